@@ -1,0 +1,198 @@
+/* libvkmill: run scans, reductions and softmaxes on the GPU that a vkmill daemon holds.
+ *
+ * Errors. A call that can fail returns a vkm_status, and vkm_last_error() then has a sentence that
+ * names the cause. The library never prints, aborts or raises SIGPIPE, and never sends a request
+ * twice. Once a call returns VKM_NO_DAEMON the client stays dead: close it and connect again.
+ *
+ * Threads. Any threads may share a client and its buffers. A job belongs to one thread at a time,
+ * and nothing may be in use while it is being closed or freed.
+ *
+ * Order. What one client submits takes effect in that order wherever it touches the same buffer.
+ *
+ * Fork. In a forked child, closing or freeing an inherited handle touches nothing of the parent's,
+ * and any other use of one returns VKM_FORKED. */
+#ifndef VKMILL_H
+#define VKMILL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "vkmill_codes.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define VKM_API __attribute__((visibility("default")))
+
+typedef struct vkm_client vkm_client;
+typedef struct vkm_buffer vkm_buffer;
+typedef struct vkm_job vkm_job;
+
+/* ---- Names ---- */
+
+/* The library's release, such as "0.1.0". */
+VKM_API const char *vkm_version(void);
+/* Why this thread's latest failed call failed. Valid until the thread's next call. */
+VKM_API const char *vkm_last_error(void);
+/* The protocol's name of a status, such as "bad_argument". */
+VKM_API const char *vkm_status_name(vkm_status status);
+/* "u32", "f16" and so on; NULL for an unknown type. */
+VKM_API const char *vkm_dtype_name(vkm_dtype dtype);
+/* Bytes in one element; 0 for an unknown type. */
+VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
+
+/* ---- Tensors ---- */
+
+#define VKM_STRIDED 1u /* a flag: `strides` is set */
+
+/* An array in the caller's memory (`data`) or in a resident buffer (`buffer` and `offset`).
+ * Start from zeroes: without strides and packing it is dense, in C order. */
+typedef struct vkm_tensor {
+    vkm_dtype dtype;
+    uint32_t ndim;
+    uint64_t shape[VKM_MAX_DIMS];
+    uint64_t strides[VKM_MAX_DIMS]; /* in elements; 0 broadcasts an input */
+    uint32_t flags;
+    int16_t pack_axis;   /* index c of this axis lies at (c / lanes) * stride + c % lanes */
+    uint16_t pack_lanes; /* 4 or 8; 0 when no axis is packed */
+    void *data;          /* never written when the tensor is an input */
+    vkm_buffer *buffer;
+    uint64_t offset;      /* in bytes from the buffer's start; a multiple of the element size */
+    uint64_t reserved[4]; /* zeroes */
+} vkm_tensor;
+
+/* A dense tensor of one or of two dimensions in the caller's memory. */
+VKM_API vkm_tensor vkm_vector(vkm_dtype dtype, const void *data, uint64_t length);
+VKM_API vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t columns);
+
+/* ---- Named arguments ---- */
+
+typedef enum vkm_arg_kind {
+    VKM_ARG_END = 0,
+    VKM_ARG_BOOL = 1,  /* value.u, 0 or 1 */
+    VKM_ARG_INT = 2,   /* value.i */
+    VKM_ARG_UINT = 3,  /* value.u */
+    VKM_ARG_FLOAT = 4, /* value.f */
+    VKM_ARG_TEXT = 5,  /* value.text */
+    VKM_ARG_INPUT = 6, /* value.input */
+    VKM_ARG_OUTPUT = 7 /* value.output */
+} vkm_arg_kind;
+
+/* An option, input or output under the name that docs/operations.md gives it. A list of them ends
+ * with vkm_end(), and NULL is the empty list. An option that is left out takes its default. */
+typedef struct vkm_arg {
+    const char *name;
+    vkm_arg_kind kind;
+    union {
+        uint64_t u;
+        int64_t i;
+        double f;
+        const char *text;
+        const vkm_tensor *input;
+        vkm_tensor *output;
+    } value;
+} vkm_arg;
+
+/* These keep the pointers that they are given, and copy nothing. */
+VKM_API vkm_arg vkm_bool(const char *name, int value);
+VKM_API vkm_arg vkm_int(const char *name, int64_t value);
+VKM_API vkm_arg vkm_uint(const char *name, uint64_t value);
+VKM_API vkm_arg vkm_float(const char *name, double value);
+VKM_API vkm_arg vkm_text(const char *name, const char *value);
+VKM_API vkm_arg vkm_input(const char *name, const vkm_tensor *tensor);
+VKM_API vkm_arg vkm_output(const char *name, vkm_tensor *tensor);
+VKM_API vkm_arg vkm_end(void);
+
+/* A list written in place, in C: VKM_ARGS(vkm_text("op", "max"), vkm_int("axis", 0)). */
+#define VKM_ARGS(...) ((const vkm_arg[]){__VA_ARGS__, vkm_end()})
+
+/* The entry of that name, or NULL. */
+VKM_API const vkm_arg *vkm_arg_find(const vkm_arg *args, const char *name);
+
+/* ---- Connections ---- */
+
+/* `address` is a daemon's directory or an nng URL. NULL means $VKMILL_ADDRESS, then the user's
+ * directory, then the system's. On failure *client is NULL. */
+VKM_API vkm_status vkm_connect(const char *address, vkm_client **client);
+/* Ends the connection and frees its buffers and jobs. NULL is allowed. */
+VKM_API void vkm_close(vkm_client *client);
+
+/* Asks the daemon for "hello" (versions, limits, operations) or "status". *facts is the reply as a
+ * flat list with dotted names, such as "limits.message_bytes" and "devices.0.name"; numbers that
+ * are not negative are VKM_ARG_UINT. Free it with vkm_facts_free(), which allows NULL. */
+VKM_API vkm_status vkm_query(vkm_client *client, const char *topic, vkm_arg **facts);
+VKM_API void vkm_facts_free(vkm_arg *facts);
+/* Tells the daemon to finish the work that it has accepted and exit. */
+VKM_API vkm_status vkm_stop_daemon(vkm_client *client);
+
+/* ---- Resident buffers ---- */
+
+/* Device memory, zeroed, that lasts until it is freed or its client closes. */
+VKM_API vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+/* These block, and move any number of bytes. */
+VKM_API vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const void *data,
+                                    uint64_t size);
+VKM_API vkm_status vkm_buffer_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size);
+VKM_API uint64_t vkm_buffer_size(const vkm_buffer *buffer);
+/* Jobs already submitted on the buffer still finish. NULL is allowed. */
+VKM_API void vkm_buffer_free(vkm_buffer *buffer);
+
+/* ---- Operations, blocking ---- */
+
+/* `out` must have the result's dtype and shape, and may be the input itself. `args` holds the
+ * options, and for softmax the input "mask". */
+VKM_API vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+VKM_API vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
+                                   const vkm_arg *args);
+VKM_API vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                              const vkm_arg *args);
+VKM_API vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                               const vkm_arg *args);
+VKM_API vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+
+/* ---- Requests ---- */
+
+/* One operation, such as "scan", with its inputs, outputs and options in one list. */
+typedef struct vkm_step {
+    const char *operation;
+    const vkm_arg *args;
+} vkm_step;
+
+/* Checks the steps without running them or reading any data, and sets dtype, ndim and shape of
+ * each output tensor, so that the caller can allocate it. */
+VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count);
+
+/* Starts the steps, which run in order. `args` holds options of the whole request:
+ * vkm_bool("stats", 1) asks for vkm_job_stats().
+ *
+ * On return the steps, the tensor structs and the inputs' memory are the caller's again; the
+ * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays
+ * larger than a message are sent, and while the daemon's limit of requests is in flight.
+ * On failure *job is NULL; what the daemon refuses may be reported here or by vkm_wait(). */
+VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count,
+                              const vkm_arg *args, vkm_job **job);
+/* Waits up to `timeout_ms` (0 polls; negative waits for ever) and returns VKM_PENDING or, as often
+ * as it is asked, the job's status. Outputs in the caller's memory are written by this call. */
+VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
+/* What the daemon measured of a job that succeeded, such as "gpu_ns" and "batch_jobs"; NULL when
+ * it was not asked for. The job owns the list. */
+VKM_API const vkm_arg *vkm_job_stats(const vkm_job *job);
+/* A job freed before its end still runs, but writes nothing more to the caller's memory.
+ * NULL is allowed. */
+VKM_API void vkm_job_free(vkm_job *job);
+/* Submit, wait and free in one call. */
+VKM_API vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count,
+                           const vkm_arg *args);
+
+/* A descriptor for poll() or an event loop. It is readable while some job has an answer that
+ * vkm_wait() has not yet collected. The client owns it: do not read or close it. */
+VKM_API vkm_status vkm_poll_fd(vkm_client *client, int *fd);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,34 @@
+/* What plans need to know of the device and its kernels. Plain data, with no Vulkan in it. */
+#ifndef GPU_KERNEL_H
+#define GPU_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KERNEL_CONSTANTS 20
+
+/* A SPIR-V module that the build embedded. */
+struct shader {
+    const char *name;
+    const uint32_t *words;
+    size_t size; /* in bytes */
+};
+
+/* A pipeline's identity, with no padding, so it can be hashed and compared as bytes.
+ * constants[i] is the specialisation constant of id i, and constants[0] is the workgroup's size. */
+struct kernel {
+    const struct shader *shader;
+    uint32_t constants[KERNEL_CONSTANTS];
+};
+
+enum gpu_class { GPU_CLASS_OTHER, GPU_CLASS_NVIDIA, GPU_CLASS_CPU };
+
+struct gpu_traits {
+    enum gpu_class device_class; /* NVIDIA means NVIDIA's own driver */
+    uint32_t subgroup_size;      /* every pipeline runs in full subgroups of this size */
+    uint32_t max_threads;        /* in a workgroup of such subgroups */
+    bool has_f64;                /* with infinities and NaN preserved */
+};
+
+#endif

@@ -1,0 +1,22 @@
+/* Checking and planning a step, whatever its operation. */
+#ifndef OPS_OPS_H
+#define OPS_OPS_H
+
+#include "daemon/ops/plan.h"
+#include "daemon/ops/tuning.h"
+#include "proto/step.h"
+
+/* Checks a decoded step's layouts, types and options, and that no output overlaps an input other
+ * than by being it. Resolves every layout, giving the outputs their dtype and shape.
+ * It is left to the caller to check that each operand's span lies within its bytes or buffer. */
+bool ops_check(struct step *step, const struct tuning *tuning, struct error *error);
+
+/* Plans a checked step. A step with nothing to write has no dispatch. It fails only for want of
+ * memory, and then leaves nothing to free. */
+bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
+              struct error *error);
+
+/* A sentence for the fault in a status word. */
+const char *ops_fault_text(uint32_t fault);
+
+#endif

@@ -1,0 +1,39 @@
+/* A plan: the dispatches of one step as plain data, made without a device. */
+#ifndef OPS_PLAN_H
+#define OPS_PLAN_H
+
+#include "daemon/gpu/kernel.h"
+#include "proto/operations.h"
+#include "shaders/job.h"
+
+#define PLAN_SCRATCH_ALIGNMENT 256
+
+/* What an address in a record counts from. */
+enum plan_base {
+    BASE_NONE,
+    BASE_SCRATCH,
+    BASE_INPUT,                                      /* plus the input's position */
+    BASE_OUTPUT = BASE_INPUT + OPERATION_MAX_INPUTS, /* plus the output's position */
+    BASE_COUNT = BASE_OUTPUT + OPERATION_MAX_OUTPUTS
+};
+
+/* Whoever runs it adds the device address of bases[i] to record.address[i], sets record.status and
+ * record.step, and dispatches at least record.groups workgroups, which is never 0. */
+struct dispatch {
+    struct kernel kernel;
+    struct job_record record;
+    uint8_t bases[JOB_ADDRESSES];
+};
+
+/* Each dispatch needs a barrier after the one before it. Together they write every element and
+ * padding lane of each output, and read no scratch byte that they have not written. */
+struct plan {
+    struct dispatch *dispatches;
+    uint32_t count;
+    uint64_t scratch_size;
+    uint64_t cost; /* roughly the bytes that the kernels read and write */
+};
+
+void plan_free(struct plan *plan);
+
+#endif

@@ -1,0 +1,17 @@
+/* The protocol's version and stated limits; docs/protocol.md explains each. */
+#ifndef PROTO_BOUNDS_H
+#define PROTO_BOUNDS_H
+
+#include <stdint.h>
+
+#define PROTO_VERSION 1
+#define PROTO_MAX_MESSAGE_BYTES (UINT64_C(16) << 20)
+#define PROTO_MAX_NESTING 16
+#define PROTO_MAX_STEPS 64
+#define PROTO_MAX_ELEMENTS (UINT64_C(1) << 36)
+#define PROTO_MAX_SPAN_BYTES (UINT64_C(1) << 48)
+#define PROTO_MAX_IN_FLIGHT 256
+#define PROTO_MAX_BUFFERS 65536
+#define PROTO_ID_WINDOW 65536
+
+#endif

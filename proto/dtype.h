@@ -1,0 +1,26 @@
+/* Facts about element types. */
+#ifndef PROTO_DTYPE_H
+#define PROTO_DTYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/vkmill_codes.h"
+
+/* Entry i names the type i + 1; the list ends with NULL. */
+extern const char *const dtype_names[];
+
+/* NULL, 0 and VKM_NO_DTYPE for what is unknown. */
+const char *dtype_name(vkm_dtype dtype);
+unsigned dtype_size(vkm_dtype dtype);
+vkm_dtype dtype_from_name(const char *name, size_t length);
+
+bool dtype_is_float(vkm_dtype dtype);
+bool dtype_is_signed_integer(vkm_dtype dtype);
+
+/* IEEE binary16, rounding to nearest and ties to even. */
+uint16_t half_from_double(double value);
+double half_to_double(uint16_t bits);
+
+#endif

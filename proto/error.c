@@ -1,0 +1,54 @@
+#include "proto/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/names.h"
+
+static const char *const status_names[] = {
+    [VKM_OK] = "ok",
+    [VKM_BAD_MESSAGE] = "bad_message",
+    [VKM_BAD_ARGUMENT] = "bad_argument",
+    [VKM_BAD_HANDLE] = "bad_handle",
+    [VKM_UNSUPPORTED] = "unsupported",
+    [VKM_TOO_LARGE] = "too_large",
+    [VKM_NO_MEMORY] = "no_memory",
+    [VKM_BUSY] = "busy",
+    [VKM_DUPLICATE] = "duplicate",
+    [VKM_DEVICE_ERROR] = "device_error",
+    [VKM_STOPPING] = "stopping",
+    [VKM_DENIED] = "denied",
+    [VKM_NO_DAEMON] = "no_daemon",
+    [VKM_PENDING] = "pending",
+    [VKM_FORKED] = "forked",
+    [VKM_FAILED] = "failed",
+    NULL,
+};
+
+void error_set(struct error *error, vkm_status status, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    error->status = status;
+    vsnprintf(error->message, sizeof error->message, format, args);
+    va_end(args);
+}
+
+void error_prefix(struct error *error, const char *format, ...) {
+    char context[96];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(context, sizeof context, format, args);
+    va_end(args);
+    const struct error cause = *error;
+    error_set(error, cause.status, "%s: %s", context, cause.message);
+}
+
+const char *status_name(vkm_status status) {
+    return status_names[(unsigned)status <= VKM_FAILED ? status : VKM_FAILED];
+}
+
+vkm_status status_from_name(const char *name, size_t length) {
+    int index = names_find(status_names, name, length);
+    return index < 0 ? VKM_FAILED : (vkm_status)index;
+}

@@ -1,0 +1,43 @@
+/* A tensor's type and shape, and where each element lies. */
+#ifndef PROTO_LAYOUT_H
+#define PROTO_LAYOUT_H
+
+#include <stdint.h>
+
+#include "proto/error.h"
+
+struct layout {
+    vkm_dtype dtype;
+    uint32_t ndim;
+    uint64_t shape[VKM_MAX_DIMS];
+    bool has_strides;
+    uint64_t strides[VKM_MAX_DIMS]; /* in elements */
+    int64_t pack_axis;
+    uint64_t pack_lanes; /* 0 when no axis is packed */
+
+    /* Set by layout_resolve(), which also fills in default strides and makes pack_axis positive. */
+    uint64_t elements; /* the product of the shape */
+    uint64_t span;     /* bytes from the first element to the end of the last, or of its padding */
+    bool dense;        /* C order with no gaps and no packing */
+};
+
+/* Checks the layout against the limits, without overflow, and completes it. */
+bool layout_resolve(struct layout *layout, struct error *error);
+
+/* The rest need a resolved layout. */
+
+/* Refuses an output in which two elements might share an address. */
+bool layout_check_writable(const struct layout *layout, struct error *error);
+/* Whether the two put the same elements in the same bytes. */
+bool layout_same_places(const struct layout *a, const struct layout *b);
+bool layout_same_shape(const struct layout *a, const struct layout *b);
+/* The dense layout of the same shape, with the given type. */
+struct layout layout_dense_like(const struct layout *layout, vkm_dtype dtype);
+
+/* A shape as "[2, 3]", for messages. */
+struct shape_text {
+    char text[VKM_MAX_DIMS * 22 + 3];
+};
+struct shape_text layout_shape_text(const struct layout *layout);
+
+#endif

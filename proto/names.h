@@ -1,0 +1,22 @@
+/* Looking up names that arrive with a length and no terminator. */
+#ifndef PROTO_NAMES_H
+#define PROTO_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+static inline bool name_is(const char *known, const char *name, size_t length) {
+    return strlen(known) == length && memcmp(known, name, length) == 0;
+}
+
+/* The position in a list that ends with NULL, or -1. */
+static inline int names_find(const char *const *names, const char *name, size_t length) {
+    for (int i = 0; names[i]; i++) {
+        if (name_is(names[i], name, length))
+            return i;
+    }
+    return -1;
+}
+
+#endif

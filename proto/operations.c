@@ -1,0 +1,91 @@
+#include "proto/operations.h"
+
+#include "proto/dtype.h"
+#include "proto/names.h"
+
+const char *const fold_names[] = {"sum",    "prod",   "min",       "max", "mean",
+                                  "argmin", "argmax", "logsumexp", NULL};
+static const char *const scan_folds[] = {"sum", "prod", "min", "max", NULL};
+
+#define FLAG(name, id, help)                                                                       \
+    { name, id, OPTION_TYPE_FLAG, NULL, help }
+#define AXIS(help)                                                                                 \
+    { "axis", OPTION_AXIS, OPTION_TYPE_INTEGER, NULL, help }
+#define LAST_AXIS AXIS("the axis to work along; negative counts from the end (default: the last)")
+#define OUT_DTYPE                                                                                  \
+    { "out_dtype", OPTION_OUT_DTYPE, OPTION_TYPE_CHOICE, dtype_names, "the result's type" }
+
+const struct operation operations[OPERATION_COUNT] = {
+    {
+        .name = "scan",
+        .id = OPERATION_SCAN,
+        .help = "running sum, product, minimum or maximum along an axis",
+        .inputs = {{"x", false, "the values"}},
+        .outputs = {{"out", false, "the running fold"}},
+        .options =
+            {
+                {"op", OPTION_OP, OPTION_TYPE_CHOICE, scan_folds, "the fold (default: sum)"},
+                LAST_AXIS,
+                FLAG("exclusive", OPTION_EXCLUSIVE, "leave each element out of its own result"),
+                FLAG("reverse", OPTION_REVERSE, "run from the end of the axis to its start"),
+                {"initial", OPTION_INITIAL, OPTION_TYPE_NUMBER, NULL, "a value to fold in first"},
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "sort_offset",
+        .id = OPERATION_SORT_OFFSET,
+        .help = "a radix-sort pass's digit counts [groups, digits] to scatter offsets",
+        .inputs = {{"counts", false, "what each group holds of each digit"}},
+        .outputs = {{"out", false, "where each group writes each digit"}},
+        .options = {OUT_DTYPE},
+    },
+    {
+        .name = "reduce",
+        .id = OPERATION_REDUCE,
+        .help = "fold one axis, or everything, to one value",
+        .inputs = {{"x", false, "the values"}},
+        .outputs = {{"out", false, "the folded values"}},
+        .options =
+            {
+                {"op", OPTION_OP, OPTION_TYPE_CHOICE, fold_names, "the fold (default: sum)"},
+                AXIS("the axis to fold; negative counts from the end (default: all of them)"),
+                FLAG("keepdims", OPTION_KEEPDIMS, "keep each folded axis, with length 1"),
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "softmax",
+        .id = OPERATION_SOFTMAX,
+        .help = "softmax of x / temperature + mask along an axis",
+        .inputs = {{"x", false, "the logits"},
+                   {"mask", true, "floats to add, or u8 that keeps where it is not zero"}},
+        .outputs = {{"out", false, "the probabilities"}},
+        .options =
+            {
+                LAST_AXIS,
+                FLAG("log", OPTION_LOG, "give the logarithm of the softmax"),
+                {"temperature", OPTION_TEMPERATURE, OPTION_TYPE_NUMBER, NULL,
+                 "divide by this first; finite and above 0 (default: 1)"},
+                FLAG("masked_zero", OPTION_MASKED_ZERO,
+                     "give zeros, not NaN, for a row that is all -inf"),
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "copy",
+        .id = OPERATION_COPY,
+        .help = "the same values in another type or layout",
+        .inputs = {{"x", false, "the values"}},
+        .outputs = {{"out", false, "the copy"}},
+        .options = {OUT_DTYPE},
+    },
+};
+
+const struct operation *operation_find(const char *name, size_t length) {
+    for (int i = 0; i < OPERATION_COUNT; i++) {
+        if (name_is(operations[i].name, name, length))
+            return &operations[i];
+    }
+    return NULL;
+}

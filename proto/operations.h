@@ -1,0 +1,86 @@
+/* The table of operations, from which the decoder, `hello` and the command line learn their names
+ * and parameters. */
+#ifndef PROTO_OPERATIONS_H
+#define PROTO_OPERATIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define OPERATION_MAX_INPUTS 2
+#define OPERATION_MAX_OUTPUTS 1
+#define OPERATION_MAX_OPTIONS 6
+
+enum operation_id {
+    OPERATION_SCAN,
+    OPERATION_SORT_OFFSET,
+    OPERATION_REDUCE,
+    OPERATION_SOFTMAX,
+    OPERATION_COPY,
+    OPERATION_COUNT
+};
+
+/* An option's meaning, whichever operation has it. */
+enum option_id {
+    OPTION_OP,
+    OPTION_AXIS,
+    OPTION_EXCLUSIVE,
+    OPTION_REVERSE,
+    OPTION_INITIAL,
+    OPTION_KEEPDIMS,
+    OPTION_LOG,
+    OPTION_TEMPERATURE,
+    OPTION_MASKED_ZERO,
+    OPTION_OUT_DTYPE,
+    OPTION_COUNT
+};
+
+enum option_type {
+    OPTION_TYPE_FLAG,
+    OPTION_TYPE_INTEGER, /* fits an i64 */
+    OPTION_TYPE_NUMBER,  /* any i64, u64 or f64 */
+    OPTION_TYPE_CHOICE   /* one of `choices` */
+};
+
+/* The choices of `op`, in the order of their names. A scan has the first four. */
+enum fold {
+    FOLD_SUM,
+    FOLD_PROD,
+    FOLD_MIN,
+    FOLD_MAX,
+    FOLD_MEAN,
+    FOLD_ARGMIN,
+    FOLD_ARGMAX,
+    FOLD_LOGSUMEXP
+};
+extern const char *const fold_names[];
+
+struct option_spec {
+    const char *name;
+    enum option_id id;
+    enum option_type type;
+    const char *const *choices; /* ends with NULL */
+    const char *help;
+};
+
+struct tensor_spec {
+    const char *name;
+    bool optional;
+    const char *help;
+};
+
+/* Each list ends with an entry whose name is NULL. */
+struct operation {
+    const char *name;
+    enum operation_id id;
+    const char *help;
+    struct tensor_spec inputs[OPERATION_MAX_INPUTS + 1];
+    struct tensor_spec outputs[OPERATION_MAX_OUTPUTS + 1];
+    struct option_spec options[OPERATION_MAX_OPTIONS + 1];
+};
+
+extern const struct operation operations[OPERATION_COUNT];
+
+/* NULL for an unknown name. */
+const struct operation *operation_find(const char *name, size_t length);
+
+#endif

@@ -1,0 +1,47 @@
+/* One decoded step of a request. */
+#ifndef PROTO_STEP_H
+#define PROTO_STEP_H
+
+#include "proto/layout.h"
+#include "proto/operations.h"
+
+struct number {
+    enum { NUMBER_UNSIGNED, NUMBER_NEGATIVE, NUMBER_FLOAT } kind;
+    union {
+        uint64_t u;
+        int64_t i;
+        double f;
+    };
+};
+
+/* An option that was left out is all zeroes. */
+struct option_value {
+    bool given;
+    union {
+        struct number number;
+        int64_t integer;
+        unsigned choice; /* a position in the option's choices */
+        bool flag;
+    };
+};
+
+struct operand {
+    bool given;
+    bool has_shape;        /* an output may leave out its shape, and its dtype (VKM_NO_DTYPE) */
+    uint32_t stride_count; /* of an output with strides and no shape, to check against the result */
+    struct layout layout;
+    uint64_t buffer; /* a handle; 0 when the data travels in the messages */
+    uint64_t offset;
+    const void *data; /* an input's inline bytes: inside the message, and unaligned */
+    uint64_t data_size;
+};
+
+/* Inputs and outputs are in the order of the operation's table entry. */
+struct step {
+    const struct operation *operation;
+    struct operand inputs[OPERATION_MAX_INPUTS];
+    struct operand outputs[OPERATION_MAX_OUTPUTS];
+    struct option_value options[OPTION_COUNT];
+};
+
+#endif

@@ -1,0 +1,60 @@
+/* What the host tells a kernel, defined once for C and GLSL. */
+#ifndef SHADERS_JOB_H
+#define SHADERS_JOB_H
+
+#ifndef VULKAN /* glslang defines it */
+#include <stdint.h>
+#endif
+
+#define JOB_MAX_DIMS 8
+
+/* Positions in job_record.address. */
+#define JOB_IN 0
+#define JOB_OUT 1
+#define JOB_SIDE_IN 2  /* carries, look-back state, or the second half of earlier partial results  \
+                        */
+#define JOB_SIDE_OUT 3 /* the second half of partial results */
+#define JOB_MASK 4
+#define JOB_ADDRESSES 5
+
+/* A status word starts as 0. A kernel that fails writes (step + 1) << JOB_FAULT_BITS | fault, and
+ * the job's later steps then do nothing. */
+#define JOB_FAULT_BITS 8
+#define JOB_FAULT_LOOK_BACK 1
+
+/* job_record.flags */
+#define JOB_EXCLUSIVE 1
+#define JOB_INITIAL 2
+#define JOB_MEAN 4
+#define JOB_MASKED_ZERO 8
+
+/* One dispatch's arguments, in device memory. The only push constant is the address of a table of
+ * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */
+struct job_record {
+    uint64_t address[JOB_ADDRESSES];
+    uint64_t status; /* the address of the job's 32-bit status word */
+    uint32_t step;
+    uint32_t groups; /* workgroups numbered from here on do nothing */
+    uint32_t flags;
+    uint32_t tiles; /* along one line */
+
+    /* The data as [outer, length, inner]. A line is the `length` elements of one (outer, inner). */
+    uint64_t length;
+    uint64_t inner;
+    uint64_t inner_padded; /* lines are numbered as if inner were this */
+    uint64_t lines;        /* outer * inner_padded */
+    uint64_t scalar;       /* the bits of an initial value, a divisor or a scale */
+    uint32_t blocks;       /* workgroups that one tile of every line takes */
+    uint32_t ndim;
+
+    /* A relayout's axes, the fastest first. A mask's three strides are in in_strides. */
+    uint32_t in_pack_axis;
+    uint32_t in_pack_shift; /* log2 of the lanes; 0 when no axis is packed */
+    uint32_t out_pack_axis;
+    uint32_t out_pack_shift;
+    uint64_t shape[JOB_MAX_DIMS];
+    uint64_t in_strides[JOB_MAX_DIMS];
+    uint64_t out_strides[JOB_MAX_DIMS];
+};
+
+#endif
