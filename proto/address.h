@@ -1,0 +1,23 @@
+/* Where a daemon listens by default. */
+#ifndef PROTO_ADDRESS_H
+#define PROTO_ADDRESS_H
+
+#include "proto/error.h"
+
+#define ADDRESS_SYSTEM_DIR "/run/vkmill"
+#define ADDRESS_RPC_SOCKET "rpc.sock"
+
+/* $XDG_RUNTIME_DIR/vkmill, or /tmp/vkmill-UID where that is not an absolute path. Creates nothing.
+ */
+bool address_user_dir(char *path, size_t size, struct error *error);
+
+/* Anyone can make a name in /tmp, so the user's directory is trusted only if it is a real
+ * directory, ours, and closed to others. Fails with VKM_NO_DAEMON if it is missing, and otherwise
+ * with VKM_DENIED. */
+bool address_check_private(const char *dir, struct error *error);
+
+/* The nng URL of the daemon in `dir`. Fails if the path is too long for a socket. */
+#define ADDRESS_URL_SIZE 128
+bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *error);
+
+#endif
