@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command beside a daemon of its own, which it finds through $VKMILL_ADDRESS.
 # Fails, showing the daemon's log, if the command or the daemon does.
+# shellcheck disable=SC2317 # It takes functions that only a trap calls for dead code.
 set -euo pipefail
 
 # Opening a device takes seconds on a busy machine; a daemon that needs a minute is stuck.
