@@ -10,7 +10,8 @@
  * Order. What one client submits takes effect in that order wherever it touches the same buffer.
  *
  * Fork. In a forked child, closing or freeing an inherited handle touches nothing of the parent's,
- * and any other use of one returns VKM_FORKED. */
+ * and any other use of one returns VKM_FORKED. vkm_connect() may return it too, if the parent
+ * called vkm_connect() before the fork; a child that is forked earlier, or that execs, is free. */
 #ifndef VKMILL_H
 #define VKMILL_H
 
@@ -47,7 +48,11 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 #define VKM_STRIDED 1u /* a flag: `strides` is set */
 
 /* An array in the caller's memory (`data`) or in a resident buffer (`buffer` and `offset`).
- * Start from zeroes: without strides and packing it is dense, in C order. */
+ * Start from zeroes: without strides and packing it is dense, in C order.
+ *
+ * Gaps that strides leave in the caller's memory are neither read nor written, and an output's
+ * padding lanes are written as zero. An output may be its step's first input, with the same
+ * elements in the same bytes; any other overlap of an output's range within a step is refused. */
 typedef struct vkm_tensor {
     vkm_dtype dtype;
     uint32_t ndim;
@@ -80,7 +85,8 @@ typedef enum vkm_arg_kind {
 } vkm_arg_kind;
 
 /* An option, input or output under the name that docs/operations.md gives it. A list of them ends
- * with vkm_end(), and NULL is the empty list. An option that is left out takes its default. */
+ * with vkm_end(), and NULL is the empty list. An option that is left out takes its default.
+ * A step has at most 32 entries, and each name at most once. */
 typedef struct vkm_arg {
     const char *name;
     vkm_arg_kind kind;
@@ -162,11 +168,16 @@ typedef struct vkm_step {
 } vkm_step;
 
 /* Checks the steps without running them or reading any data, and sets dtype, ndim and shape of
- * each output tensor, so that the caller can allocate it. */
+ * each output tensor, so that the caller can allocate it. What an output held before is ignored. */
 VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count);
 
 /* Starts the steps, which run in order. `args` holds options of the whole request:
  * vkm_bool("stats", 1) asks for vkm_job_stats().
+ *
+ * A step sees what an earlier one wrote. In the caller's memory, its input must then be the same
+ * elements in the same bytes as the latest output whose range it overlaps; any other overlap is
+ * refused. Separate jobs are different: this call reads the caller's memory as it is now, so wait
+ * for a job before submitting another that reads its outputs there, or use a resident buffer.
  *
  * On return the steps, the tensor structs and the inputs' memory are the caller's again; the
  * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays
@@ -175,7 +186,9 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
 VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count,
                               const vkm_arg *args, vkm_job **job);
 /* Waits up to `timeout_ms` (0 polls; negative waits for ever) and returns VKM_PENDING or, as often
- * as it is asked, the job's status. Outputs in the caller's memory are written by this call. */
+ * as it is asked, the job's status. Outputs in the caller's memory are written by this call;
+ * fetching those that are larger than a message does not count against the timeout, and if that
+ * fails they may be partly written. A job that the daemon refuses or fails writes nothing there. */
 VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
 /* What the daemon measured of a job that succeeded, such as "gpu_ns" and "batch_jobs"; NULL when
  * it was not asked for. The job owns the list. */

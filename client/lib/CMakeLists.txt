@@ -1,0 +1,31 @@
+add_library(vkmill SHARED args.c bindings.c blocking.c buffer.c call.c client.c facts.c host.c job.c
+            link_nng.c packet.c steps.c values.c)
+add_library(vkmill::vkmill ALIAS vkmill)
+set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)
+# nng's threads outlive every client and run this library's code, so dlclose() must not unmap it.
+target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+
+# A copy keeps the rest of proto/, such as its error.h, off the users' include path.
+set(codes_header ${CMAKE_CURRENT_BINARY_DIR}/include/vkmill_codes.h)
+configure_file(${PROJECT_SOURCE_DIR}/proto/vkmill_codes.h ${codes_header} COPYONLY)
+target_include_directories(vkmill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
+
+# Both package files find the rest from their own place, so an installed tree can move.
+set(pkgconfig_to_prefix ${CMAKE_INSTALL_PREFIX})
+cmake_path(RELATIVE_PATH pkgconfig_to_prefix BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+           OUTPUT_VARIABLE prefix_to_include)
+configure_file(vkmill.pc.in vkmill.pc @ONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(vkmill-config-version.cmake COMPATIBILITY SameMajorVersion)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vkmill)
+install(TARGETS vkmill EXPORT vkmill LIBRARY INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/client/include/vkmill.h ${codes_header} TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/vkmill.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(EXPORT vkmill NAMESPACE vkmill:: FILE vkmill-config.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/vkmill-config-version.cmake DESTINATION ${package_dir})

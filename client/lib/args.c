@@ -1,0 +1,80 @@
+#include "client/lib/args.h"
+
+#include <string.h>
+
+#include "client/lib/client.h"
+
+static bool check_value(const vkm_arg *arg, struct error *error) {
+    switch (arg->kind) {
+    case VKM_ARG_BOOL:
+    case VKM_ARG_INT:
+    case VKM_ARG_UINT:
+    case VKM_ARG_FLOAT:
+        return true;
+    case VKM_ARG_TEXT:
+        return require(arg->value.text, arg->name, error);
+    case VKM_ARG_INPUT:
+        return require(arg->value.input, arg->name, error);
+    case VKM_ARG_OUTPUT:
+        return require(arg->value.output, arg->name, error);
+    default:
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s has the unknown kind %d", arg->name,
+                    (int)arg->kind);
+    }
+}
+
+bool args_check(const vkm_arg *args, struct error *error) {
+    FOR_EACH_ARG(arg, args) {
+        if (arg - args == ARGS_MAX_COUNT)
+            return FAIL(error, VKM_TOO_LARGE, "a list has at most %d arguments", ARGS_MAX_COUNT);
+        if (!require(arg->name, "an argument's name", error))
+            return false;
+        if (strlen(arg->name) > ARGS_MAX_NAME) {
+            return FAIL(error, VKM_BAD_ARGUMENT, "a name has at most %d bytes, unlike %s",
+                        ARGS_MAX_NAME, arg->name);
+        }
+        if (vkm_arg_find(args, arg->name) != arg)
+            return FAIL(error, VKM_BAD_ARGUMENT, "%s is given twice", arg->name);
+        if (!check_value(arg, error))
+            return false;
+    }
+    return true;
+}
+
+struct arg_counts args_count(const vkm_arg *args) {
+    struct arg_counts counts = {0};
+    FOR_EACH_ARG(arg, args) {
+        if (arg->kind == VKM_ARG_INPUT)
+            counts.inputs++;
+        else if (arg->kind == VKM_ARG_OUTPUT)
+            counts.outputs++;
+        else
+            counts.options++;
+    }
+    return counts;
+}
+
+void args_pack_options(msgpack_packer *packer, const vkm_arg *args) {
+    FOR_EACH_ARG(arg, args) {
+        switch (arg->kind) {
+        case VKM_ARG_BOOL:
+            pack_key_bool(packer, arg->name, arg->value.u != 0);
+            break;
+        case VKM_ARG_INT:
+            pack_key_int(packer, arg->name, arg->value.i);
+            break;
+        case VKM_ARG_UINT:
+            pack_key_uint(packer, arg->name, arg->value.u);
+            break;
+        case VKM_ARG_FLOAT:
+            pack_string(packer, arg->name);
+            msgpack_pack_double(packer, arg->value.f);
+            break;
+        case VKM_ARG_TEXT:
+            pack_key_string(packer, arg->name, arg->value.text);
+            break;
+        default:
+            break;
+        }
+    }
+}

@@ -1,0 +1,46 @@
+/* The tensors of a request, checked, and the way that each one's data goes. */
+#ifndef LIB_BINDINGS_H
+#define LIB_BINDINGS_H
+
+#include "client/lib/args.h"
+#include "client/lib/client.h"
+#include "client/lib/host.h"
+
+enum route {
+    ROUTE_NONE,     /* only described */
+    ROUTE_RESIDENT, /* in the caller's buffer */
+    ROUTE_INLINE,   /* in the caller's memory, and within the request or its reply */
+    ROUTE_STAGED    /* in the caller's memory, and through a temporary buffer */
+};
+
+struct binding {
+    char name[ARGS_MAX_NAME + 1];
+    size_t step;
+    bool output;
+    enum route route;
+    struct layout layout; /* as the daemon is told it; no dtype for an output to be described */
+    struct host_array host;
+    uint64_t handle;
+    uint64_t offset;
+    /* The earlier binding whose temporary buffer this one uses; NULL if it has its own. */
+    struct binding *lender;
+};
+
+/* In the order of the steps, with each step's inputs before its outputs. */
+struct bindings {
+    struct binding *items;
+    size_t count;
+    bool any_staged;
+};
+
+#define FOR_EACH_BINDING(binding, bindings)                                                        \
+    for (struct binding * (binding) = (bindings)->items;                                           \
+         (binding) != (bindings)->items + (bindings)->count; (binding)++)
+
+/* Both start from zeroes and leave `items` for the caller to free, even when they fail. */
+bool bindings_for_describe(struct bindings *bindings, const vkm_step *steps, size_t count,
+                           struct error *error);
+bool bindings_for_run(struct bindings *bindings, const vkm_client *client, const vkm_step *steps,
+                      size_t count, struct error *error);
+
+#endif

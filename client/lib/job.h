@@ -1,0 +1,19 @@
+/* A submitted request, until its caller frees it. */
+#ifndef LIB_JOB_H
+#define LIB_JOB_H
+
+#include "client/lib/steps.h"
+
+struct vkm_job {
+    vkm_client *client;
+    struct bindings bindings;
+    struct call *call; /* NULL once the job has ended */
+    struct error outcome;
+    vkm_arg *stats;
+    LIST_ENTRY(vkm_job) entry;
+};
+
+/* Frees the job and tells the daemon nothing. */
+void job_forget(vkm_job *job);
+
+#endif

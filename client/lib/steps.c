@@ -1,0 +1,115 @@
+#include "client/lib/steps.h"
+
+#include "proto/dtype.h"
+
+static void pack_data(struct packet *packet, const struct host_array *array) {
+    size_t size = host_size(array);
+    pack_key_bin(&packet->packer, "data", size);
+    void *place = size ? packet_extend(packet, size) : NULL;
+    if (place)
+        host_gather(array, 0, place, size);
+}
+
+static void pack_tensor(struct packet *packet, const struct binding *binding) {
+    msgpack_packer *packer = &packet->packer;
+    const struct layout *layout = &binding->layout;
+    if (layout->dtype == VKM_NO_DTYPE) {
+        pack_key_map(packer, binding->name, 0);
+        return;
+    }
+    bool travels = packet->is_job && binding->route == ROUTE_INLINE;
+    bool has_data = travels && !binding->output;
+    pack_key_map(packer, binding->name,
+                 2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
+                     (binding->handle != 0) + (binding->offset != 0));
+    pack_key_string(packer, "dtype", dtype_name(layout->dtype));
+    pack_key_uints(packer, "shape", layout->shape, layout->ndim);
+    if (layout->has_strides)
+        pack_key_uints(packer, "strides", layout->strides, layout->ndim);
+    if (layout->pack_lanes) {
+        pack_key_int(packer, "pack_axis", layout->pack_axis);
+        pack_key_uint(packer, "pack_lanes", layout->pack_lanes);
+    }
+    if (binding->handle)
+        pack_key_uint(packer, "buffer", binding->handle);
+    if (binding->offset)
+        pack_key_uint(packer, "offset", binding->offset);
+    if (has_data)
+        pack_data(packet, &binding->host);
+    else if (travels)
+        packet->reply_bytes += host_size(&binding->host);
+}
+
+static void pack_steps(struct packet *packet, const vkm_step *steps, size_t count,
+                       const struct bindings *bindings) {
+    msgpack_packer *packer = &packet->packer;
+    const struct binding *next = bindings->items;
+    pack_key_array(packer, "steps", count);
+    for (size_t i = 0; i < count; i++) {
+        struct arg_counts counts = args_count(steps[i].args);
+        msgpack_pack_map(packer, 4);
+        pack_key_string(packer, "operation", steps[i].operation);
+        pack_key_map(packer, "options", counts.options);
+        args_pack_options(packer, steps[i].args);
+        pack_key_map(packer, "inputs", counts.inputs);
+        while (counts.inputs--)
+            pack_tensor(packet, next++);
+        pack_key_map(packer, "outputs", counts.outputs);
+        while (counts.outputs--)
+            pack_tensor(packet, next++);
+    }
+}
+
+struct call *steps_run(vkm_client *client, const vkm_step *steps, size_t count,
+                       const struct bindings *bindings, const vkm_arg *options,
+                       struct error *error) {
+    struct packet packet;
+    packet_begin(&packet, "run", 1 + args_count(options).options);
+    packet.is_job = true;
+    args_pack_options(&packet.packer, options);
+    pack_steps(&packet, steps, count, bindings);
+    return call_start(client, &packet, error);
+}
+
+struct call *steps_describe(vkm_client *client, const vkm_step *steps, size_t count,
+                            const struct bindings *bindings, struct error *error) {
+    struct packet packet;
+    packet_begin(&packet, "describe", 1);
+    pack_steps(&packet, steps, count, bindings);
+    return call_start(client, &packet, error);
+}
+
+const msgpack_object *steps_find_output(const msgpack_object *reply, const struct binding *output) {
+    const msgpack_object *steps = unpack_find_typed(reply, "steps", MSGPACK_OBJECT_ARRAY);
+    if (!steps || output->step >= steps->via.array.size)
+        return NULL;
+    return unpack_find(unpack_find(&steps->via.array.ptr[output->step], "outputs"), output->name);
+}
+
+static bool read_shape(const msgpack_object *shape, struct layout *layout) {
+    if (!shape || shape->via.array.size > VKM_MAX_DIMS)
+        return false;
+    layout->ndim = shape->via.array.size;
+    for (uint32_t axis = 0; axis < layout->ndim; axis++) {
+        const msgpack_object *length = &shape->via.array.ptr[axis];
+        if (length->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+            return false;
+        layout->shape[axis] = length->via.u64;
+    }
+    return true;
+}
+
+bool steps_read_result(const msgpack_object *reply, const struct binding *output,
+                       struct layout *result, struct error *error) {
+    const msgpack_object *entry = steps_find_output(reply, output);
+    const msgpack_object *dtype = unpack_find_typed(entry, "dtype", MSGPACK_OBJECT_STR);
+    *result = (struct layout){0};
+    if (dtype)
+        result->dtype = dtype_from_name(dtype->via.str.ptr, dtype->via.str.size);
+    if (read_shape(unpack_find_typed(entry, "shape", MSGPACK_OBJECT_ARRAY), result) &&
+        layout_resolve(result, error))
+        return true;
+    return FAIL(error, VKM_BAD_MESSAGE,
+                "the daemon's reply has no known type and shape for output %s of step %zu",
+                output->name, output->step);
+}
