@@ -8,8 +8,40 @@ pkg_search_module(msgpack REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 # -DNNG_ROOT=PREFIX picks an nng other than the system's.
 find_path(NNG_INCLUDE_DIR nng/nng.h HINTS ${NNG_ROOT}/include REQUIRED)
 find_library(NNG_LIBRARY nng HINTS ${NNG_ROOT}/lib REQUIRED)
+
+# A shared nng that is not the system's travels with the build and with an install, along with the
+# Mbed TLS that it loads from beside itself. Its own directory stays off every search path: conda
+# keeps a libstdc++ there, which would shadow the one that the Vulkan driver needs.
+set(nng_location ${NNG_LIBRARY})
+cmake_path(GET NNG_LIBRARY PARENT_PATH nng_dir)
+set(carried "")
+if(NOT nng_dir IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES AND NNG_LIBRARY MATCHES "\\.so$")
+  file(GLOB carried RELATIVE ${nng_dir} ${nng_dir}/libnng.so.* ${nng_dir}/libmbed*.so.*)
+  list(FILTER carried INCLUDE REGEX "\\.so\\.[0-9]+$")
+endif()
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+foreach(name IN LISTS carried)
+  set(copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name})
+  file(COPY_FILE ${nng_dir}/${name} ${copy} ONLY_IF_DIFFERENT)
+  install(FILES ${copy} DESTINATION ${CMAKE_INSTALL_LIBDIR}/vkmill)
+  if(name MATCHES "^libnng")
+    set(nng_location ${copy})
+  endif()
+endforeach()
+if(NOT carried)
+  # A copy from an earlier configuration would shadow the system's.
+  file(REMOVE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libnng.so.1)
+endif()
+
+# Installed programs find libvkmill, and they and it find a carried nng, wherever the prefix moves.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+list(APPEND CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
+if(carried)
+  list(APPEND CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib}/vkmill $ORIGIN/vkmill)
+endif()
+
 add_library(Deps::nng UNKNOWN IMPORTED)
-set_target_properties(Deps::nng PROPERTIES IMPORTED_LOCATION ${NNG_LIBRARY}
+set_target_properties(Deps::nng PROPERTIES IMPORTED_LOCATION ${nng_location}
                       INTERFACE_INCLUDE_DIRECTORIES ${NNG_INCLUDE_DIR}
                       INTERFACE_LINK_LIBRARIES Threads::Threads)
 
