@@ -1,0 +1,37 @@
+find_program(GLSLANG NAMES glslang glslangValidator REQUIRED)
+file(GLOB includes CONFIGURE_DEPENDS *.h */*.glsl)
+set(modules)
+
+# kernel(FILE ACCUMULATOR...) compiles a module for each accumulator, named like scan_u32.
+function(kernel file)
+  get_filename_component(name ${file} NAME_WE)
+  foreach(accumulator ${ARGN})
+    string(TOUPPER ACC_${accumulator} define)
+    set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}_${accumulator}.spv)
+    add_custom_command(
+      OUTPUT ${module}
+      COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 -D${define} -I${CMAKE_CURRENT_SOURCE_DIR}
+              -o ${module} ${CMAKE_CURRENT_SOURCE_DIR}/${file}
+      DEPENDS ${file} ${includes}
+      VERBATIM)
+    list(APPEND modules ${module})
+  endforeach()
+  set(modules ${modules} PARENT_SCOPE)
+endfunction()
+
+kernel(copy/convert.comp u32 u64 f64)
+kernel(copy/relayout.comp u32 u64 f64)
+kernel(reduce/reduce.comp u32 u64 f32 f64)
+kernel(scan/clear.comp u32)
+kernel(scan/scan.comp u32 u64 f32 f64)
+kernel(softmax/softmax.comp f32 f64)
+kernel(softmax/summarise.comp f32 f64)
+
+add_custom_command(
+  OUTPUT modules.c
+  COMMAND ${CMAKE_COMMAND} "-DMODULES=${modules}" -DOUTPUT=modules.c
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS ${modules} embed.cmake
+  VERBATIM)
+add_library(vkmill-shaders STATIC ${CMAKE_CURRENT_BINARY_DIR}/modules.c)
+target_include_directories(vkmill-shaders PUBLIC ${PROJECT_SOURCE_DIR})

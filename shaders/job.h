@@ -11,11 +11,11 @@
 /* Positions in job_record.address. */
 #define JOB_IN 0
 #define JOB_OUT 1
-#define JOB_SIDE_IN 2  /* carries, look-back state, or the second half of earlier partial results  \
-                        */
-#define JOB_SIDE_OUT 3 /* the second half of partial results */
-#define JOB_MASK 4
-#define JOB_ADDRESSES 5
+#define JOB_SIDE_IN 2  /* the indices or sums that go with an earlier pass's partial results */
+#define JOB_SIDE_OUT 3 /* those of this pass */
+#define JOB_CARRY 4    /* what other tiles contribute: carries, look-back state or peaks */
+#define JOB_MASK 5
+#define JOB_ADDRESSES 6
 
 /* A status word starts as 0. A kernel that fails writes (step + 1) << JOB_FAULT_BITS | fault, and
  * the job's later steps then do nothing. */
@@ -27,6 +27,7 @@
 #define JOB_INITIAL 2
 #define JOB_MEAN 4
 #define JOB_MASKED_ZERO 8
+#define JOB_LOGSUMEXP 16
 
 /* One dispatch's arguments, in device memory. The only push constant is the address of a table of
  * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */
@@ -38,8 +39,8 @@ struct job_record {
     uint32_t flags;
     uint32_t tiles; /* along one line */
 
-    /* The data as [outer, length, inner]. A line is the `length` elements of one (outer, inner). */
-    uint64_t length;
+    /* The data as [outer, extent, inner]. A line is the `extent` elements of one (outer, inner). */
+    uint64_t extent;
     uint64_t inner;
     uint64_t inner_padded; /* lines are numbered as if inner were this */
     uint64_t lines;        /* outer * inner_padded */

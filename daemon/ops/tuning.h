@@ -1,13 +1,29 @@
-/* The values that fit kernels to a class of device. */
+/* The values that fit kernels to a class of device. docs/kernels.md explains the terms. */
 #ifndef OPS_TUNING_H
 #define OPS_TUNING_H
 
 #include "daemon/gpu/kernel.h"
 #include "proto/error.h"
 
+/* Sizes are powers of two. Items are counted in 32-bit words: a 64-bit accumulator halves them. */
 struct tuning {
     uint32_t subgroup_size;
     bool has_f64;
+    bool native_half; /* the driver's f16 conversions round to nearest and keep denormals */
+
+    uint32_t threads;      /* in an ordinary workgroup */
+    uint32_t max_threads;  /* in one that keeps a whole line on chip */
+    uint32_t items;        /* the most that a thread holds */
+    uint32_t row_items;    /* what a thread holds of rows that leave a choice */
+    uint32_t column_items; /* and of columns */
+    uint32_t copy_items;   /* and of a dense copy */
+    uint32_t lines;        /* the most short lines that a thread takes at once */
+    uint32_t row_team;     /* the fewest threads on a row, so that accesses fill memory's sectors */
+    uint32_t across;       /* columns side by side */
+
+    uint32_t look_back;       /* 1 where the driver runs workgroups in order, to their end */
+    uint32_t look_back_tiles; /* with this many tiles of max_threads, a scan uses that size */
+    uint32_t spins;           /* reads before a look-back gives up */
 };
 
 /* The table's row for the device, within the device's limits. */

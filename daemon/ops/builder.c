@@ -1,0 +1,100 @@
+#include "daemon/ops/builder.h"
+
+#include <stdlib.h>
+
+#include "proto/dtype.h"
+
+_Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64 &&
+                   TYPE_I64 == VKM_I64 && TYPE_F16 == VKM_F16 && TYPE_F32 == VKM_F32 &&
+                   TYPE_F64 == VKM_F64 && TYPE_U8 == VKM_U8,
+               "shaders number the types as the protocol does");
+_Static_assert(OP_SUM == FOLD_SUM && OP_PROD == FOLD_PROD && OP_MIN == FOLD_MIN &&
+                   OP_MAX == FOLD_MAX && OP_ARGMIN == FOLD_ARGMIN && OP_ARGMAX == FOLD_ARGMAX,
+               "shaders number the folds as the protocol does");
+_Static_assert(JOB_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
+_Static_assert(ID_SPINS < KERNEL_CONSTANTS, "a kernel holds every constant");
+
+void plan_free(struct plan *plan) {
+    free(plan->dispatches);
+    *plan = (struct plan){0};
+}
+
+struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view) {
+    struct array array = {BASE_SCRATCH, builder->plan.scratch_size, dtype};
+    uint64_t bytes = view.outer * view.extent * view.inner * dtype_size(dtype);
+    builder->plan.scratch_size += divide_up(bytes, PLAN_SCRATCH_ALIGNMENT) * PLAN_SCRATCH_ALIGNMENT;
+    return array;
+}
+
+void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array) {
+    dispatch->bases[slot] = (uint8_t)array.base;
+    dispatch->record.address[slot] = array.offset;
+}
+
+static struct dispatch *next_dispatch(struct builder *builder) {
+    struct plan *plan = &builder->plan;
+    if (plan->count == builder->capacity) {
+        uint32_t capacity = 2 * builder->capacity + 1;
+        struct dispatch *grown = reallocarray(plan->dispatches, capacity, sizeof *grown);
+        if (!grown) {
+            builder->out_of_memory = true;
+            return &builder->spare;
+        }
+        plan->dispatches = grown;
+        builder->capacity = capacity;
+    }
+    return &plan->dispatches[plan->count++];
+}
+
+static struct dispatch *add(struct builder *builder, const struct shader *shader, uint64_t elements,
+                            struct array in, struct array out) {
+    struct dispatch *dispatch = next_dispatch(builder);
+    *dispatch = (struct dispatch){.kernel.shader = shader};
+    uint32_t *constants = dispatch->kernel.constants;
+    constants[ID_SUBGROUP] = builder->tuning->subgroup_size;
+    constants[ID_NATIVE_HALF] = builder->tuning->native_half;
+    constants[ID_IN_TYPE] = in.dtype;
+    constants[ID_OUT_TYPE] = out.dtype;
+    dispatch_bind(dispatch, JOB_IN, in);
+    dispatch_bind(dispatch, JOB_OUT, out);
+    builder->plan.cost += elements * (dtype_size(in.dtype) + dtype_size(out.dtype));
+    return dispatch;
+}
+
+struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
+                            uint32_t thread_items, struct array in, struct array out) {
+    uint32_t threads = builder->tuning->threads;
+    struct dispatch *dispatch = add(builder, shader, count, in, out);
+    dispatch->kernel.constants[ID_THREADS] = threads;
+    dispatch->record.extent = count;
+    dispatch->record.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
+    return dispatch;
+}
+
+struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
+                             const struct geometry *geometry, struct array in, struct array out) {
+    struct view view = geometry->view;
+    uint64_t elements = view.outer * (view.extent ? view.extent : 1) * view.inner;
+    struct dispatch *dispatch = add(builder, &modules[geometry->accumulator], elements, in, out);
+
+    uint32_t *constants = dispatch->kernel.constants;
+    constants[ID_THREADS] = geometry->threads;
+    constants[ID_ACROSS] = geometry->across;
+    constants[ID_TEAM] = geometry->team;
+    constants[ID_CHUNKS] = geometry->chunks;
+    constants[ID_CHUNK] = geometry->chunk;
+    constants[ID_LINES] = geometry->lines;
+    constants[ID_REVERSE] = geometry->reverse;
+
+    struct job_record *record = &dispatch->record;
+    record->extent = view.extent;
+    record->inner = view.inner;
+    /* Few columns keep to their own teams' slab; many run on into the next one. */
+    record->inner_padded = view.inner < geometry->across ? geometry->across : view.inner;
+    record->lines = view.outer * record->inner_padded;
+    uint64_t block_lines = (uint64_t)geometry->threads / geometry->team * geometry->lines;
+    record->blocks = (uint32_t)divide_up(record->lines, block_lines);
+    record->tiles = (uint32_t)geometry_tiles(geometry);
+    record->groups = record->blocks * record->tiles;
+    return dispatch;
+}

@@ -1,0 +1,37 @@
+/* Adding dispatches and scratch memory to a plan. */
+#ifndef OPS_BUILDER_H
+#define OPS_BUILDER_H
+
+#include "daemon/ops/geometry.h"
+#include "daemon/ops/plan.h"
+#include "shaders/constants.h"
+
+/* Elements of one type at a place that the plan can name. All zeroes is "none". */
+struct array {
+    enum plan_base base;
+    uint64_t offset;
+    vkm_dtype dtype;
+};
+
+struct builder {
+    const struct tuning *tuning;
+    struct plan plan;
+    uint32_t capacity;
+    bool out_of_memory;
+    struct dispatch spare; /* handed out once memory has run out, so that planners need not check */
+};
+
+struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view);
+
+/* The dispatch that these return is valid until the next is added. */
+
+/* A kernel in which each thread takes `thread_items` of `count` things. */
+struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
+                            uint32_t thread_items, struct array in, struct array out);
+/* A kernel of the geometry's accumulator, with a workgroup for each tile. */
+struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
+                             const struct geometry *geometry, struct array in, struct array out);
+
+void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array);
+
+#endif

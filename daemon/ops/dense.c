@@ -1,0 +1,124 @@
+#include "daemon/ops/dense.h"
+
+#include "proto/dtype.h"
+
+static enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to) {
+    if (from != to && (from == VKM_F64 || to == VKM_F64))
+        return ACC_F64;
+    return dtype_size(from) == 8 || dtype_size(to) == 8 ? ACC_U64 : ACC_U32;
+}
+
+static bool is_packed(const struct layout *layout, uint32_t axis) {
+    return layout->pack_lanes && layout->pack_axis == axis;
+}
+
+/* The axes by the output's strides, smallest first, so that neighbouring threads write together. */
+static void order_axes(const struct layout *to, uint32_t *order) {
+    for (uint32_t count = 0; count < to->ndim; count++) {
+        uint32_t axis = to->ndim - 1 - count;
+        uint32_t place = count;
+        for (; place > 0 && to->strides[order[place - 1]] > to->strides[axis]; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+}
+
+/* Fills in the record's axes and returns the elements to write. Every axis costs each element a
+ * division, so those of length 1 are dropped and those that continue the one before are merged. */
+static uint64_t describe_axes(const struct layout *from, const struct layout *to,
+                              struct job_record *record) {
+    uint32_t order[VKM_MAX_DIMS];
+    order_axes(to, order);
+    uint64_t elements = 1;
+    bool can_merge = false;
+    for (uint32_t i = 0; i < to->ndim; i++) {
+        uint32_t axis = order[i];
+        uint32_t next = record->ndim;
+        uint64_t length = to->shape[axis];
+        bool plain = !is_packed(from, axis) && !is_packed(to, axis);
+        if (is_packed(from, axis)) {
+            record->in_pack_axis = next;
+            record->in_pack_shift = (uint32_t)__builtin_ctzll(from->pack_lanes);
+        }
+        if (is_packed(to, axis)) {
+            record->out_pack_axis = next;
+            record->out_pack_shift = (uint32_t)__builtin_ctzll(to->pack_lanes);
+            record->inner = length;
+            length = divide_up(length, to->pack_lanes) * to->pack_lanes;
+        }
+        elements *= length;
+        if (plain && length == 1)
+            continue;
+        if (plain && can_merge &&
+            from->strides[axis] == record->in_strides[next - 1] * record->shape[next - 1] &&
+            to->strides[axis] == record->out_strides[next - 1] * record->shape[next - 1]) {
+            record->shape[next - 1] *= length;
+            continue;
+        }
+        record->shape[next] = length;
+        record->in_strides[next] = from->strides[axis];
+        record->out_strides[next] = to->strides[axis];
+        record->ndim++;
+        can_merge = plain;
+    }
+    return elements;
+}
+
+void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
+                struct array to, const struct layout *to_layout) {
+    enum accumulator accumulator = copy_accumulator(from.dtype, to.dtype);
+    if (to_layout->elements == 0)
+        return;
+    if (from_layout->dense && to_layout->dense) {
+        struct geometry geometry = geometry_for(builder->tuning, view_flat(to_layout), from.dtype,
+                                                accumulator, TILING_COPY);
+        build_tiled(builder, convert_modules, &geometry, from, to);
+        return;
+    }
+    struct job_record axes = {0};
+    uint64_t elements = describe_axes(from_layout, to_layout, &axes);
+    struct dispatch *dispatch =
+        build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
+    axes.groups = dispatch->record.groups;
+    dispatch->record = axes;
+    dispatch_bind(dispatch, JOB_IN, from);
+    dispatch_bind(dispatch, JOB_OUT, to);
+}
+
+struct array step_input(const struct step *step, unsigned index) {
+    return (struct array){(enum plan_base)(BASE_INPUT + index), 0,
+                          step->inputs[index].layout.dtype};
+}
+
+struct array step_output(const struct step *step) {
+    return (struct array){BASE_OUTPUT, 0, step->outputs[0].layout.dtype};
+}
+
+struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype) {
+    if (layout->dense && layout->dtype == dtype)
+        return place;
+    struct layout dense = layout_dense_like(layout, dtype);
+    struct array copy = build_scratch(builder, dtype, view_flat(layout));
+    build_copy(builder, place, layout, copy, &dense);
+    return copy;
+}
+
+struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return dense_form(builder, step_input(step, 0), &step->inputs[0].layout, dtype);
+}
+
+struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    const struct layout *layout = &step->outputs[0].layout;
+    if (layout->dense && layout->dtype == dtype)
+        return step_output(step);
+    return build_scratch(builder, dtype, view_flat(layout));
+}
+
+void deliver_output(struct builder *builder, const struct step *step, struct array result) {
+    if (result.base == BASE_OUTPUT)
+        return;
+    const struct layout *layout = &step->outputs[0].layout;
+    struct layout dense = layout_dense_like(layout, result.dtype);
+    build_copy(builder, result, &dense, step_output(step), layout);
+}

@@ -1,0 +1,26 @@
+/* Kernels that fold see only dense tensors of the types that suit them. These put a copy before or
+ * after them where a step's tensors differ, and cost nothing where they do not. */
+#ifndef OPS_DENSE_H
+#define OPS_DENSE_H
+
+#include "daemon/ops/builder.h"
+#include "proto/step.h"
+
+/* Copies between two resolved layouts of one shape, at the places `from` and `to`. */
+void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
+                struct array to, const struct layout *to_layout);
+
+/* An input or output where it lies, in its own layout. */
+struct array step_input(const struct step *step, unsigned index);
+struct array step_output(const struct step *step);
+
+/* The tensor at `place`, dense and of the given type. */
+struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype);
+/* dense_form() of the step's first input. */
+struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
+/* Where to write a dense result of the given type; then hand it to deliver_output(). */
+struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype);
+void deliver_output(struct builder *builder, const struct step *step, struct array result);
+
+#endif

@@ -1,0 +1,39 @@
+/* What scans and reductions share: the types that a fold runs in, and its passes over tiles. */
+#ifndef OPS_FOLD_H
+#define OPS_FOLD_H
+
+#include "daemon/ops/builder.h"
+
+/* The table of docs/operations.md. */
+vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out);
+/* A float type's bits for the nearest value. */
+uint64_t float_bits(double value, vkm_dtype dtype);
+
+struct fold_types {
+    enum fold fold; /* as the kernel knows it: a mean is a sum */
+    enum accumulator accumulator;
+    vkm_dtype loaded;  /* what the kernel reads; anything else is converted first */
+    vkm_dtype carried; /* partial results and initial values */
+    vkm_dtype stored;  /* what the kernel writes; anything else is converted afterwards */
+};
+
+struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out);
+
+/* Folds each tile of `in` into `out`. */
+struct dispatch *build_tile_folds(struct builder *builder, const struct fold_types *types,
+                                  const struct geometry *geometry, struct array in,
+                                  struct array out);
+/* The same into new scratch, of the view geometry_partials(). */
+struct array build_partials(struct builder *builder, const struct fold_types *types,
+                            const struct geometry *geometry, struct array in);
+
+/* Scans each tile of `in` into `out`, starting from its entry in `carries` if there are any. */
+struct dispatch *build_tile_scans(struct builder *builder, const struct fold_types *types,
+                                  const struct geometry *geometry, struct array in,
+                                  struct array carries, struct array out);
+/* An inclusive scan of whole lines. Flags set on the returned dispatch make it exclusive, or give
+ * it an initial value. `out` may be `in`. */
+struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
+                            struct view view, bool reverse, struct array in, struct array out);
+
+#endif

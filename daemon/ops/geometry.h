@@ -1,0 +1,44 @@
+/* How a kernel's threads divide a tensor: the host's side of shaders/lib/tile.glsl. */
+#ifndef OPS_GEOMETRY_H
+#define OPS_GEOMETRY_H
+
+#include "daemon/ops/tuning.h"
+#include "proto/layout.h"
+#include "shaders/modules.h"
+
+/* A dense tensor as [outer, extent, inner], to be folded along the middle. */
+struct view {
+    uint64_t outer, extent, inner;
+};
+
+struct geometry {
+    struct view view;
+    enum accumulator accumulator;
+    uint32_t threads, across, team, chunks, chunk, lines;
+    bool reverse;
+};
+
+enum tiling {
+    TILING_FOLD,      /* a line stays whole if it can */
+    TILING_LOOK_BACK, /* the same, with the tiles that suit look-back if it cannot */
+    TILING_TWO_LOADS, /* a thread holds two tensors' elements at once */
+    TILING_COPY       /* one row, with nothing to fold */
+};
+
+static inline uint64_t divide_up(uint64_t a, uint64_t b) {
+    return (a + b - 1) / b;
+}
+
+struct view view_along(const struct layout *layout, uint32_t axis);
+struct view view_flat(const struct layout *layout);
+
+/* Depends on nothing but its arguments, which is what keeps results the same bit for bit. */
+struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype in_dtype,
+                             enum accumulator accumulator, enum tiling tiling);
+
+/* Tiles along one line: at least 1, even of an empty line. */
+uint64_t geometry_tiles(const struct geometry *geometry);
+/* The view of one result for each tile. */
+struct view geometry_partials(const struct geometry *geometry);
+
+#endif

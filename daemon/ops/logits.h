@@ -1,0 +1,31 @@
+/* What softmax and logsumexp share: each line's peak, and its sum of exponentials from that peak.
+ */
+#ifndef OPS_LOGITS_H
+#define OPS_LOGITS_H
+
+#include "daemon/ops/builder.h"
+
+struct logits {
+    struct array x;
+    struct view view;
+    double temperature;
+    struct array mask;        /* or none */
+    uint64_t mask_strides[3]; /* of [outer, extent, inner] */
+    vkm_dtype result_dtype;
+};
+
+struct summary {
+    struct array peaks, sums;
+};
+
+struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits);
+
+/* A kernel that loads the logits through shaders/softmax/logits.glsl. */
+struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
+                                 const struct logits *logits, struct array out);
+
+/* One peak and one sum for each line, in new scratch. */
+struct summary build_summary(struct builder *builder, const struct logits *logits);
+void build_logsumexp(struct builder *builder, const struct logits *logits, struct array out);
+
+#endif

@@ -1,0 +1,61 @@
+#include "daemon/ops/operation.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "daemon/ops/fold.h"
+#include "proto/dtype.h"
+
+/* A tensor with no dimensions counts as a vector. */
+static int64_t axis_count(const struct step *step) {
+    return MAX(step->inputs[0].layout.ndim, 1);
+}
+
+bool check_axis(const struct step *step, struct error *error) {
+    int64_t axis = step->options[OPTION_AXIS].integer;
+    if (axis < -axis_count(step) || axis >= axis_count(step))
+        return FAIL(error, VKM_BAD_ARGUMENT, "axis %" PRId64 " is out of range for shape %s", axis,
+                    layout_shape_text(&step->inputs[0].layout).text);
+    return true;
+}
+
+uint32_t step_axis(const struct step *step) {
+    const struct option_value *option = &step->options[OPTION_AXIS];
+    int64_t axis = option->given ? option->integer : -1;
+    return (uint32_t)(axis < 0 ? axis + axis_count(step) : axis);
+}
+
+vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual) {
+    const struct option_value *option = &step->options[OPTION_OUT_DTYPE];
+    return option->given ? (vkm_dtype)(option->choice + 1) : usual;
+}
+
+bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
+                        struct error *error) {
+    vkm_dtype in = step->inputs[0].layout.dtype;
+    *result = step_out_dtype(step, dtype_is_float(in) ? in : VKM_F64);
+    if (!dtype_is_float(*result))
+        return FAIL(error, VKM_BAD_ARGUMENT, "out_dtype is %s, but %s needs a float type",
+                    dtype_name(*result), what);
+    return true;
+}
+
+bool check_device_has(const struct tuning *tuning, vkm_dtype dtype, struct error *error) {
+    if (dtype == VKM_F64 && !tuning->has_f64)
+        return FAIL(error, VKM_UNSUPPORTED, "the job needs f64, which this device lacks");
+    return true;
+}
+
+bool check_fold_types(const struct tuning *tuning, vkm_dtype in, vkm_dtype out,
+                      struct error *error) {
+    if (in == VKM_U8 || out == VKM_U8)
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s is u8, which is only for masks and copy",
+                    in == VKM_U8 ? "the input's dtype" : "out_dtype");
+    return check_device_has(tuning, working_dtype(in, out), error);
+}
+
+double number_to_double(struct number number) {
+    if (number.kind == NUMBER_FLOAT)
+        return number.f;
+    return number.kind == NUMBER_NEGATIVE ? (double)number.i : (double)number.u;
+}

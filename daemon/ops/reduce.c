@@ -1,0 +1,121 @@
+#include <inttypes.h>
+
+#include "daemon/ops/dense.h"
+#include "daemon/ops/fold.h"
+#include "daemon/ops/logits.h"
+#include "daemon/ops/operation.h"
+#include "proto/dtype.h"
+
+static enum fold fold_of(const struct step *step) {
+    return (enum fold)step->options[OPTION_OP].choice;
+}
+
+static bool finds_index(enum fold fold) {
+    return fold == FOLD_ARGMIN || fold == FOLD_ARGMAX;
+}
+
+static struct view view_of(const struct step *step) {
+    const struct layout *x = &step->inputs[0].layout;
+    return step->options[OPTION_AXIS].given ? view_along(x, step_axis(step)) : view_flat(x);
+}
+
+static bool check_index_dtype(vkm_dtype dtype, uint64_t extent, struct error *error) {
+    uint64_t most = dtype == VKM_I32 ? INT32_MAX : dtype == VKM_U32 ? UINT32_MAX : INT64_MAX;
+    if (dtype_is_float(dtype) || dtype == VKM_U8 || extent - 1 > most)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "out_dtype is %s, but indices up to %" PRIu64
+                    " need a 32- or 64-bit integer type that holds them",
+                    dtype_name(dtype), extent - 1);
+    return true;
+}
+
+static bool check_types(const struct step *step, const struct tuning *tuning, vkm_dtype *result,
+                        struct error *error) {
+    enum fold fold = fold_of(step);
+    vkm_dtype in = step->inputs[0].layout.dtype;
+    *result = step_out_dtype(step, finds_index(fold) ? VKM_I64 : in);
+    if (finds_index(fold))
+        return check_index_dtype(*result, view_of(step).extent, error) &&
+               check_fold_types(tuning, in, in, error);
+    if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
+        !check_float_result(step, fold_names[fold], result, error))
+        return false;
+    return check_fold_types(tuning, in, *result, error);
+}
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    const struct layout *x = &step->inputs[0].layout;
+    enum fold fold = fold_of(step);
+    if (!check_axis(step, error))
+        return false;
+    if (view_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
+                    fold_names[fold], layout_shape_text(x).text);
+    for (uint32_t axis = 0; axis < x->ndim; axis++) {
+        if (step->options[OPTION_AXIS].given && axis != step_axis(step))
+            result->shape[result->ndim++] = x->shape[axis];
+        else if (step->options[OPTION_KEEPDIMS].flag)
+            result->shape[result->ndim++] = 1;
+    }
+    return check_types(step, tuning, &result->dtype, error);
+}
+
+/* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
+ * index beside its value, and write only the index at the end. */
+static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
+                                     struct view view, struct array in, struct array out) {
+    bool with_index = finds_index(types->fold);
+    struct array indices = {0};
+    for (;;) {
+        struct geometry geometry =
+            geometry_for(builder->tuning, view, in.dtype, types->accumulator, TILING_FOLD);
+        view = geometry_partials(&geometry);
+        bool last = view.extent == 1;
+        struct array values = !last        ? build_scratch(builder, types->carried, view)
+                              : with_index ? (struct array){.dtype = types->carried}
+                                           : out;
+        struct dispatch *dispatch = build_tile_folds(builder, types, &geometry, in, values);
+        if (with_index) {
+            dispatch_bind(dispatch, JOB_SIDE_IN, indices);
+            indices = last ? out : build_scratch(builder, VKM_I64, view);
+            dispatch_bind(dispatch, JOB_SIDE_OUT, indices);
+        }
+        if (last)
+            return dispatch;
+        in = values;
+    }
+}
+
+static void plan_logsumexp(const struct step *step, struct builder *builder) {
+    struct logits logits = {
+        .x = dense_input(builder, step, step->inputs[0].layout.dtype),
+        .view = view_of(step),
+        .temperature = 1,
+        .result_dtype = step->outputs[0].layout.dtype,
+    };
+    struct array out = dense_output(builder, step, logits.result_dtype);
+    build_logsumexp(builder, &logits, out);
+    deliver_output(builder, step, out);
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    enum fold fold = fold_of(step);
+    if (fold == FOLD_LOGSUMEXP) {
+        plan_logsumexp(step, builder);
+        return;
+    }
+    vkm_dtype x_dtype = step->inputs[0].layout.dtype;
+    struct fold_types types =
+        fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : step->outputs[0].layout.dtype);
+    struct array in = dense_input(builder, step, types.loaded);
+    struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
+    struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
+    if (fold == FOLD_MEAN) {
+        last->record.flags = JOB_MEAN;
+        last->record.scalar = view_of(step).extent;
+    }
+    deliver_output(builder, step, out);
+}
+
+const struct operation_code reduce_code = {check, plan};

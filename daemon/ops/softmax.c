@@ -1,0 +1,125 @@
+#include <math.h>
+
+#include "daemon/ops/dense.h"
+#include "daemon/ops/logits.h"
+#include "daemon/ops/operation.h"
+#include "proto/dtype.h"
+
+enum { X, MASK };
+
+static double temperature_of(const struct step *step) {
+    const struct option_value *option = &step->options[OPTION_TEMPERATURE];
+    return option->given ? number_to_double(option->number) : 1;
+}
+
+static bool broadcasts(const struct layout *mask, const struct layout *x) {
+    if (mask->ndim > x->ndim)
+        return false;
+    for (uint32_t axis = 0; axis < mask->ndim; axis++) {
+        if (mask->shape[axis] != 1 && mask->shape[axis] != x->shape[axis + x->ndim - mask->ndim])
+            return false;
+    }
+    return true;
+}
+
+static bool check_mask(const struct layout *mask, const struct layout *x, struct error *error) {
+    if (mask->dtype != VKM_U8 && !dtype_is_float(mask->dtype))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "mask is %s; it must be a float type, to add, or u8, to keep where it is not 0",
+                    dtype_name(mask->dtype));
+    if (!broadcasts(mask, x))
+        return FAIL(error, VKM_BAD_ARGUMENT, "mask of shape %s does not broadcast to %s",
+                    layout_shape_text(mask).text, layout_shape_text(x).text);
+    return true;
+}
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    const struct layout *x = &step->inputs[X].layout;
+    vkm_dtype dtype = VKM_NO_DTYPE;
+    if (!check_axis(step, error) || !check_float_result(step, "softmax", &dtype, error) ||
+        !check_fold_types(tuning, x->dtype, dtype, error))
+        return false;
+    double temperature = temperature_of(step);
+    if (!isfinite(temperature) || temperature <= 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "temperature is %g; it must be finite and above 0",
+                    temperature);
+    *result = layout_dense_like(x, dtype);
+    return !step->inputs[MASK].given || check_mask(&step->inputs[MASK].layout, x, error);
+}
+
+/* The mask in x's shape, with a stride of 0 along each axis that it repeats on. */
+static struct layout broadcast_mask(const struct layout *mask, const struct layout *x) {
+    struct layout wide = layout_dense_like(x, mask->dtype);
+    uint32_t added = x->ndim - mask->ndim;
+    for (uint32_t axis = 0; axis < x->ndim; axis++) {
+        bool repeats = axis < added || mask->shape[axis - added] == 1;
+        wide.strides[axis] = repeats ? 0 : mask->strides[axis - added];
+    }
+    if (mask->pack_lanes && mask->shape[mask->pack_axis] > 1) {
+        wide.pack_lanes = mask->pack_lanes;
+        wide.pack_axis = mask->pack_axis + added;
+    }
+    wide.dense = false;
+    return wide;
+}
+
+/* Whether one stride walks the axes from `first` up to `end`. */
+static bool single_stride(const struct layout *layout, uint32_t first, uint32_t end,
+                          uint64_t *stride) {
+    uint64_t walked = 1;
+    *stride = 0;
+    for (uint32_t axis = end; axis-- > first;) {
+        if (axis >= layout->ndim || layout->shape[axis] == 1)
+            continue;
+        if (walked == 1)
+            *stride = layout->strides[axis];
+        if (layout->strides[axis] != *stride * walked)
+            return false;
+        walked *= layout->shape[axis];
+    }
+    return true;
+}
+
+static bool three_strides(const struct layout *layout, uint32_t axis, uint64_t *strides) {
+    return !layout->pack_lanes && single_stride(layout, 0, axis, &strides[0]) &&
+           single_stride(layout, axis, axis + 1, &strides[1]) &&
+           single_stride(layout, axis + 1, layout->ndim, &strides[2]);
+}
+
+/* The kernel reads a mask through three strides. One that needs more is written out in full. */
+static void place_mask(const struct step *step, struct builder *builder, struct logits *logits) {
+    struct layout mask = broadcast_mask(&step->inputs[MASK].layout, &step->inputs[X].layout);
+    logits->mask = step_input(step, MASK);
+    if (three_strides(&mask, step_axis(step), logits->mask_strides))
+        return;
+    logits->mask = dense_form(builder, logits->mask, &mask, mask.dtype);
+    mask = layout_dense_like(&mask, mask.dtype);
+    three_strides(&mask, step_axis(step), logits->mask_strides);
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    const struct layout *x = &step->inputs[X].layout;
+    struct logits logits = {
+        .x = dense_input(builder, step, x->dtype),
+        .view = view_along(x, step_axis(step)),
+        .temperature = temperature_of(step),
+        .result_dtype = step->outputs[0].layout.dtype,
+    };
+    if (step->inputs[MASK].given)
+        place_mask(step, builder, &logits);
+    struct geometry geometry = logits_geometry(builder->tuning, &logits);
+    bool whole = geometry_tiles(&geometry) == 1;
+    struct summary summary = whole ? (struct summary){0} : build_summary(builder, &logits);
+
+    struct array out = dense_output(builder, step, logits.result_dtype);
+    struct dispatch *last = build_on_logits(builder, softmax_modules, &logits, out);
+    last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
+    last->kernel.constants[ID_LOG] = step->options[OPTION_LOG].flag;
+    last->record.flags = step->options[OPTION_MASKED_ZERO].flag ? JOB_MASKED_ZERO : 0;
+    dispatch_bind(last, JOB_CARRY, summary.peaks);
+    dispatch_bind(last, JOB_SIDE_IN, summary.sums);
+    deliver_output(builder, step, out);
+}
+
+const struct operation_code softmax_code = {check, plan};

@@ -1,0 +1,144 @@
+#include "daemon/ops/tuning.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "proto/names.h"
+
+/* lavapipe silently ends an invocation's loops after 65,535 iterations in all. */
+#define CPU_SPINS 16384
+
+static const struct tuning table[] = {
+    [GPU_CLASS_NVIDIA] = {.threads = 256,
+                          .max_threads = 1024,
+                          .items = 32,
+                          .row_items = 16,
+                          .column_items = 32,
+                          .copy_items = 16,
+                          .lines = 8,
+                          .row_team = 8,
+                          .across = 32,
+                          .look_back = 1,
+                          .look_back_tiles = 256,
+                          .spins = 1 << 22},
+    /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
+    [GPU_CLASS_OTHER] = {.threads = 256,
+                         .max_threads = 512,
+                         .items = 16,
+                         .row_items = 16,
+                         .column_items = 16,
+                         .copy_items = 16,
+                         .lines = 4,
+                         .row_team = 8,
+                         .across = 32,
+                         .look_back_tiles = 256,
+                         .spins = 1 << 20},
+    /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
+    [GPU_CLASS_CPU] = {.threads = 64,
+                       .max_threads = 128,
+                       .items = 8,
+                       .row_items = 8,
+                       .column_items = 8,
+                       .copy_items = 8,
+                       .lines = 2,
+                       .row_team = 4,
+                       .across = 16,
+                       .look_back_tiles = 256,
+                       .spins = CPU_SPINS},
+};
+
+static const char *const class_names[] = {
+    [GPU_CLASS_OTHER] = "other", [GPU_CLASS_NVIDIA] = "nvidia", [GPU_CLASS_CPU] = "cpu", NULL};
+
+#define SETTING(field, least, most)                                                                \
+    { #field, offsetof(struct tuning, field), least, most }
+
+static const struct setting {
+    const char *name;
+    size_t offset;
+    uint32_t least, most;
+} settings_table[] = {
+    SETTING(threads, 32, 1024),   SETTING(max_threads, 32, 1024),
+    SETTING(items, 4, 64),        SETTING(row_items, 4, 64),
+    SETTING(column_items, 4, 64), SETTING(copy_items, 4, 64),
+    SETTING(lines, 1, 16),        SETTING(row_team, 1, 32),
+    SETTING(across, 2, 256),      SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),   SETTING(look_back_tiles, 1, 1 << 30),
+};
+
+static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
+    uint32_t most_threads = UINT32_C(1) << (31 - __builtin_clz(traits->max_threads));
+    tuning->subgroup_size = traits->subgroup_size;
+    tuning->has_f64 = traits->has_f64;
+    tuning->native_half = traits->device_class == GPU_CLASS_NVIDIA;
+    tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), most_threads);
+    tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), most_threads);
+    tuning->across = MIN(tuning->across, tuning->threads);
+    tuning->row_items = MIN(tuning->row_items, tuning->items);
+    tuning->column_items = MIN(tuning->column_items, tuning->items);
+    if (traits->device_class == GPU_CLASS_CPU)
+        tuning->spins = MIN(tuning->spins, CPU_SPINS);
+}
+
+struct tuning tuning_for(const struct gpu_traits *traits) {
+    struct tuning tuning = table[traits->device_class];
+    fit_to_device(&tuning, traits);
+    return tuning;
+}
+
+/* Another class's sizes, but not its trust in look-back: that is a fact about the driver. */
+static bool set_class(struct tuning *tuning, const char *value, size_t length,
+                      struct error *error) {
+    int row = names_find(class_names, value, length);
+    if (row < 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "class must be nvidia, other or cpu");
+    uint32_t look_back = tuning->look_back;
+    *tuning = table[row];
+    tuning->look_back = look_back;
+    return true;
+}
+
+static bool set_number(struct tuning *tuning, const struct setting *setting, const char *value,
+                       size_t length, struct error *error) {
+    char *end = NULL;
+    unsigned long number = strtoul(value, &end, 10);
+    if (length == 0 || end != value + length || number < setting->least || number > setting->most ||
+        (number & (number - 1)))
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s must be a power of two from %u to %u",
+                    setting->name, setting->least, setting->most);
+    uint32_t narrow = (uint32_t)number;
+    memcpy((char *)tuning + setting->offset, &narrow, sizeof narrow);
+    return true;
+}
+
+static bool set_one(struct tuning *tuning, const char *text, size_t length, struct error *error) {
+    const char *equals = memchr(text, '=', length);
+    if (!equals)
+        return FAIL(error, VKM_BAD_ARGUMENT, "\"%.*s\" is not NAME=VALUE", (int)length, text);
+    size_t name_length = (size_t)(equals - text);
+    size_t value_length = length - name_length - 1;
+    if (name_is("class", text, name_length))
+        return set_class(tuning, equals + 1, value_length, error);
+    for (size_t i = 0; i < sizeof settings_table / sizeof *settings_table; i++) {
+        if (name_is(settings_table[i].name, text, name_length))
+            return set_number(tuning, &settings_table[i], equals + 1, value_length, error);
+    }
+    return FAIL(error, VKM_BAD_ARGUMENT, "\"%.*s\" is not a tuning value", (int)name_length, text);
+}
+
+bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, const char *settings,
+                     struct error *error) {
+    while (*settings) {
+        size_t length = strcspn(settings, ",");
+        if (!set_one(tuning, settings, length, error))
+            return false;
+        settings += length + (settings[length] == ',');
+    }
+    fit_to_device(tuning, traits);
+    return true;
+}
+
+bool tuning_single_pass(const struct tuning *tuning) {
+    return tuning->look_back;
+}

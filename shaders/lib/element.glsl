@@ -1,0 +1,143 @@
+// Element types: their bits in memory, and conversions. A `type` is always a specialisation
+// constant, so each function shrinks to the few instructions of one case.
+
+layout(constant_id = ID_NATIVE_HALF) const uint NATIVE_HALF = 0;
+
+layout(buffer_reference, scalar, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
+layout(buffer_reference, scalar, buffer_reference_align = 2) buffer Bytes2 { uint16_t value; };
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Bytes4 { uint value; };
+layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Bytes8 { uint64_t value; };
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+
+#define INFINITE real_t(uintBitsToFloat(0x7f800000u))
+#define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
+
+uint size_of(uint type) {
+    if (type == TYPE_U64 || type == TYPE_I64 || type == TYPE_F64)
+        return 8;
+    return type == TYPE_U8 ? 1 : type == TYPE_F16 ? 2 : 4;
+}
+
+bool is_float(uint type) {
+    return type == TYPE_F16 || type == TYPE_F32 || type == TYPE_F64;
+}
+
+bool is_signed(uint type) {
+    return type == TYPE_I32 || type == TYPE_I64;
+}
+
+bits_t top_bit(uint type) {
+    return bits_t(1) << (8 * size_of(type) - 1);
+}
+
+bits_t all_bits(uint type) {
+    return top_bit(type) | (top_bit(type) - 1);
+}
+
+bits_t load_element(uint64_t address, uint type) {
+    if (size_of(type) == 1)
+        return uint(Bytes1(address).value);
+    if (size_of(type) == 2)
+        return uint(Bytes2(address).value);
+    if (size_of(type) == 4)
+        return Bytes4(address).value;
+    return bits_t(Bytes8(address).value);
+}
+
+void store_element(uint64_t address, uint type, bits_t bits) {
+    if (size_of(type) == 1)
+        Bytes1(address).value = uint8_t(uint(bits));
+    else if (size_of(type) == 2)
+        Bytes2(address).value = uint16_t(uint(bits));
+    else if (size_of(type) == 4)
+        Bytes4(address).value = uint(bits);
+    else
+        Bytes8(address).value = bits;
+}
+
+float half_to_float(uint bits) {
+    if (NATIVE_HALF == 0 && (bits & 0x7c00u) == 0) {
+        uint magnitude = floatBitsToUint(float(bits & 0x3ffu) * (1.0 / 16777216.0));
+        return uintBitsToFloat(magnitude | (bits & 0x8000u) << 16);
+    }
+    return unpackHalf2x16(bits).x;
+}
+
+// Rounds to nearest, ties to even.
+uint float_to_half(float value) {
+    if (NATIVE_HALF != 0)
+        return packHalf2x16(vec2(value, 0));
+    uint sign = floatBitsToUint(value) >> 16 & 0x8000u;
+    uint magnitude = floatBitsToUint(value) & 0x7fffffffu;
+    if (magnitude >= 0x47800000u) // 65536
+        return sign | (magnitude > 0x7f800000u ? 0x7e00u : 0x7c00u);
+    if (magnitude < 0x38800000u) // 2^-14, below which halves count in steps of 2^-24
+        return sign | uint(roundEven(uintBitsToFloat(magnitude) * 16777216.0));
+    uint rebased = magnitude - (112u << 23);
+    return sign | (rebased + 0xfffu + (rebased >> 13 & 1u)) >> 13;
+}
+
+bits_t widen_integer(bits_t bits, uint type) {
+#ifdef ACC_WIDE
+    if (type == TYPE_I32)
+        return uint64_t(int64_t(int(uint(bits))));
+#endif
+    return bits;
+}
+
+real_t to_real(bits_t bits, uint type) {
+    if (type == TYPE_F16)
+        return half_to_float(uint(bits));
+    if (type == TYPE_F32)
+        return uintBitsToFloat(uint(bits));
+#ifdef ACC_F64
+    if (type == TYPE_F64)
+        return uint64BitsToDouble(bits);
+#endif
+    if (size_of(type) == 8)
+        return is_signed(type) ? real_t(int64_t(bits)) : real_t(bits);
+    return is_signed(type) ? real_t(int(uint(bits))) : real_t(uint(bits));
+}
+
+// `type` is a float type.
+bits_t from_real(real_t value, uint type) {
+    float single = float(value);
+#ifdef ACC_F64
+    if (type == TYPE_F64)
+        return doubleBitsToUint64(value);
+    // Rounding twice can go the wrong way at a tie, unless the first rounding is to odd.
+    if (type == TYPE_F16 && double(single) != value) {
+        uint toward_zero = floatBitsToUint(single) - uint(abs(double(single)) > abs(value));
+        single = uintBitsToFloat(toward_zero | 1u);
+    }
+#endif
+    return type == TYPE_F16 ? float_to_half(single) : floatBitsToUint(single);
+}
+
+bits_t real_to_integer(real_t value, uint type) {
+    bits_t highest = is_signed(type) ? top_bit(type) - 1 : all_bits(type);
+    real_t beyond = real_t(top_bit(type)) * (is_signed(type) ? 1 : 2);
+    if (isnan(value))
+        return 0;
+    if (value >= beyond)
+        return highest;
+    if (!is_signed(type))
+        return value <= 0 ? bits_t(0) : bits_t(value);
+    return value <= -beyond ? top_bit(type) : bits_t(int64_t(value));
+}
+
+bits_t convert(bits_t bits, uint from, uint to) {
+    if (from == to)
+        return bits;
+    if (!is_float(from) && !is_float(to))
+        return widen_integer(bits, from) & all_bits(to);
+    real_t value = to_real(bits, from);
+#ifdef ACC_F64
+    // A device may flush an f32 denormal as it widens it, and min and max must stay exact.
+    if (from == TYPE_F32 && (bits & 0x7f800000u) == 0) {
+        double magnitude = double(uint(bits) & 0x7fffffu) * uint64BitsToDouble(874ul << 52);
+        value = uint64BitsToDouble(doubleBitsToUint64(magnitude) | (bits >> 31) << 63);
+    }
+#endif
+    return is_float(to) ? from_real(value, to) : real_to_integer(value, to) & all_bits(to);
+}

@@ -1,0 +1,102 @@
+// What every kernel starts with: its accumulator, its job record and its place in the grid.
+// The build compiles a kernel once for each accumulator, defining ACC_U32, ACC_U64, ACC_F32 or
+// ACC_F64, so that a device without f64 never meets a module that needs it.
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_spirv_intrinsics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
+
+#include "constants.h"
+#include "job.h"
+
+// SignedZeroInfNanPreserve: without it a driver may assume that no value is infinite or NaN.
+spirv_execution_mode(capabilities = [4466], 4461, 32);
+
+// acc_t is what folds work in, bits_t holds any element's bits, real_t is the widest float.
+#if defined(ACC_U32)
+#define acc_t uint
+#elif defined(ACC_U64)
+#define acc_t uint64_t
+#define ACC_WIDE
+#elif defined(ACC_F32)
+#define acc_t float
+#define ACC_TYPE TYPE_F32
+#define ACC_FLOAT
+#else
+#define acc_t double
+#define ACC_TYPE TYPE_F64
+#define ACC_WIDE
+#define ACC_FLOAT
+#endif
+
+#ifdef ACC_WIDE
+#define bits_t uint64_t
+#else
+#define bits_t uint
+#endif
+
+#ifdef ACC_F64
+#define real_t double
+spirv_execution_mode(capabilities = [4466], 4461, 64);
+#else
+#define real_t float
+#endif
+
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+
+layout(local_size_x_id = ID_THREADS) in;
+layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
+layout(constant_id = ID_IN_TYPE) const uint IN_TYPE = TYPE_U32;
+layout(constant_id = ID_OUT_TYPE) const uint OUT_TYPE = TYPE_U32;
+layout(constant_id = ID_PASS) const uint PASS = PASS_PLAIN;
+const uint THREADS = gl_WorkGroupSize.x;
+
+layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
+    job_record at[];
+};
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
+    uint value;
+};
+layout(push_constant) uniform Arguments {
+    Records records;
+};
+
+#define job records.at[gl_WorkGroupID.z]
+
+uint group_index() {
+    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+}
+
+// Consecutive within a subgroup, which Vulkan does not promise of gl_LocalInvocationIndex.
+uint thread_index() {
+    return gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID;
+}
+
+bool has_flag(uint flag) {
+    return (job.flags & flag) != 0;
+}
+
+// Only an earlier step's fault counts, so the answer cannot change under a running workgroup.
+bool group_is_idle() {
+    if (group_index() >= job.groups)
+        return true;
+    return job.step != 0 && (StatusWord(job.status).value >> JOB_FAULT_BITS) - 1 < job.step;
+}
+
+void fail_job(uint fault) {
+    StatusWord(job.status).value = (job.step + 1) << JOB_FAULT_BITS | fault;
+}
+
+// 64-bit division takes a long routine on GPUs, and few tensors need it.
+uint64_t quotient(uint64_t a, uint64_t b) {
+    if ((a | b) >> 32 == 0)
+        return uint(a) / uint(b);
+    return a / b;
+}

@@ -1,0 +1,96 @@
+// Folds and scans across a team, in an order that the geometry alone decides.
+// Every thread of the workgroup must make the same calls.
+
+acc_t identity(uint op) {
+#ifdef ACC_FLOAT
+    if (op == OP_MAX)
+        return -INFINITE;
+#endif
+    return acc_t(op == OP_PROD ? 1 : 0);
+}
+
+// `op` is OP_SUM, OP_PROD or OP_MAX.
+acc_t combine(uint op, acc_t a, acc_t b) {
+    precise acc_t result = op == OP_SUM ? a + b : op == OP_PROD ? a * b : max(a, b);
+    return result;
+}
+
+// Shuffles move 32-bit words, which needs no device feature for wider types.
+#if defined(ACC_F64)
+#define SHUFFLE(how, value, by) packDouble2x32(how(unpackDouble2x32(value), by))
+#elif defined(ACC_U64)
+#define SHUFFLE(how, value, by) packUint2x32(how(unpackUint2x32(value), by))
+#else
+#define SHUFFLE(how, value, by) how(value, by)
+#endif
+
+#define EACH_DOUBLING(distance) [[unroll]] for (uint distance = 1; distance < LANES; distance *= 2)
+
+// Every lane gets the fold of its part.
+acc_t part_fold(uint op, acc_t value) {
+    EACH_DOUBLING(distance)
+        value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS));
+    return value;
+}
+
+// Returns the fold of the part's earlier lanes, and gives the fold of all its lanes.
+acc_t part_scan(uint op, acc_t value, out acc_t total) {
+    total = value;
+    if (LANES == 1)
+        return identity(op);
+    EACH_DOUBLING(distance) {
+        acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
+        if (team_lane() >= distance)
+            value = combine(op, earlier, value);
+    }
+    total = SHUFFLE(subgroupShuffle, value, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
+    acc_t before = SHUFFLE(subgroupShuffleUp, value, ACROSS);
+    return team_lane() == 0 ? identity(op) : before;
+}
+
+const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
+shared acc_t part_totals[PART_SLOTS];
+
+// From each part's total, returns the fold of the earlier parts and gives that of the whole team.
+acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
+    total = part_total;
+    acc_t before = identity(op);
+    if (PARTS == 1)
+        return before;
+    uint first = thread_index() / (ACROSS * TEAM) * ACROSS * PARTS + thread_index() % ACROSS;
+    if (team_lane() == 0)
+        part_totals[first + team_part() * ACROSS] = part_total;
+    barrier();
+    total = identity(op);
+    if (PARTS <= LANES) {
+        // A lane for each part is quicker than every lane walking over all of them.
+        acc_t mine = team_lane() < PARTS ? part_totals[first + team_lane() * ACROSS] : total;
+        acc_t earlier = part_scan(op, mine, total);
+        uint owner = gl_SubgroupInvocationID + (team_part() - team_lane()) * ACROSS;
+        before = SHUFFLE(subgroupShuffle, earlier, owner);
+    } else {
+        UNROLLED(part, PARTS) {
+            if (part == team_part())
+                before = total;
+            total = combine(op, total, part_totals[first + part * ACROSS]);
+        }
+    }
+    barrier();
+    return before;
+}
+
+// Every thread gets the fold of its team.
+acc_t team_fold(uint op, acc_t value) {
+    acc_t total;
+    scan_parts(op, part_fold(op, value), total);
+    return total;
+}
+
+acc_t items[ITEMS];
+
+// The fold of one line's tile.
+acc_t line_fold(uint op, uint line) {
+    acc_t value = items[line * LINE_ITEMS];
+    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, items[line * LINE_ITEMS + item + 1]);
+    return team_fold(op, value);
+}

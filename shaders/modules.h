@@ -1,0 +1,17 @@
+/* The compiled kernels, by accumulator. CMakeLists.txt says which accumulators each one has. */
+#ifndef SHADERS_MODULES_H
+#define SHADERS_MODULES_H
+
+#include "daemon/gpu/kernel.h"
+
+enum accumulator { ACC_U32, ACC_U64, ACC_F32, ACC_F64, ACC_COUNT };
+
+extern const struct shader clear_modules[ACC_COUNT];
+extern const struct shader convert_modules[ACC_COUNT];
+extern const struct shader reduce_modules[ACC_COUNT];
+extern const struct shader relayout_modules[ACC_COUNT];
+extern const struct shader scan_modules[ACC_COUNT];
+extern const struct shader softmax_modules[ACC_COUNT];
+extern const struct shader summarise_modules[ACC_COUNT];
+
+#endif

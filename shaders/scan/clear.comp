@@ -1,0 +1,11 @@
+#version 460
+// Zeroes the look-back state: `extent` words of 8 bytes.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+
+void main() {
+    uint64_t word = uint64_t(group_index()) * THREADS + thread_index();
+    if (!group_is_idle() && word < job.extent)
+        Bytes8(job.address[JOB_OUT] + word * 8).value = 0;
+}

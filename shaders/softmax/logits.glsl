@@ -1,0 +1,46 @@
+// Loading logits, and measuring them from their line's peak.
+
+layout(constant_id = ID_MASK_TYPE) const uint MASK_TYPE = TYPE_NONE;
+
+// With a float mask job.scalar is the temperature, which must be applied before the mask is added.
+// Otherwise it is 2 / temperature, and is applied to differences, which keeps large logits exact.
+acc_t job_scalar() {
+    return to_real(bits_t(job.scalar), ACC_TYPE);
+}
+
+void load_logits() {
+    load_tile(JOB_IN, IN_TYPE);
+    UNROLLED(i, ITEMS) items[i] = to_real(raw[i], IN_TYPE);
+    if (MASK_TYPE != TYPE_NONE) {
+        load_strided_tile(JOB_MASK, MASK_TYPE,
+                          u64vec3(job.in_strides[0], job.in_strides[1], job.in_strides[2]));
+        if (is_float(MASK_TYPE) && job_scalar() != 1)
+            UNROLLED(i, ITEMS) items[i] /= job_scalar();
+        UNROLLED(i, ITEMS) {
+            if (is_float(MASK_TYPE))
+                items[i] += to_real(raw[i], MASK_TYPE);
+            else if (raw[i] == 0)
+                items[i] = -INFINITE;
+        }
+    }
+    UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
+        if (!item_exists(line, item))
+            items[line * LINE_ITEMS + item] = -INFINITE;
+    }
+}
+
+// Replaces a line's logits by (logit - peak) / temperature. An infinite peak counts as 0, so that
+// the sum of exponentials is 0 for a line of -inf and infinite for one that holds +inf.
+void measure_from(uint line, acc_t peak) {
+    acc_t half_peak = isinf(peak) ? acc_t(0) : peak * acc_t(0.5); // halves cannot overflow
+    acc_t scale = is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
+    UNROLLED(item, LINE_ITEMS) {
+        uint i = line * LINE_ITEMS + item;
+        precise acc_t distance = fma(items[i], acc_t(0.5), -half_peak) * scale;
+        items[i] = distance;
+    }
+}
+
+bool is_positive_and_finite(acc_t sum) {
+    return sum > 0 && sum < INFINITE;
+}

@@ -1,0 +1,50 @@
+#version 460
+// The softmax of lines that fit one tile or, in a carried pass, of lines whose peaks and sums
+// are at JOB_CARRY and JOB_SIDE_IN.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/tile.glsl"
+#include "lib/transfer.glsl"
+#include "lib/team.glsl"
+#include "lib/exp.glsl"
+#include "softmax/logits.glsl"
+
+layout(constant_id = ID_LOG) const uint LOG = 0;
+
+acc_t carried(uint slot, uint line) {
+    if (!present[line])
+        return 0;
+    return to_real(load_element(entry_address(slot, ACC_TYPE, line, 1, 0), ACC_TYPE), ACC_TYPE);
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_tile();
+    load_logits();
+    UNROLLED(line, LINES) {
+        uint first = line * LINE_ITEMS;
+        measure_from(line, PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line));
+
+        acc_t sum = 0;
+        UNROLLED(item, LINE_ITEMS) {
+            acc_t weight = exponential(items[first + item]);
+            sum = combine(OP_SUM, sum, weight);
+            if (LOG == 0)
+                items[first + item] = weight;
+        }
+        sum = PASS == PASS_CARRIED ? carried(JOB_SIDE_IN, line) : team_fold(OP_SUM, sum);
+
+        bool zeros = sum == 0 && has_flag(JOB_MASKED_ZERO);
+        acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
+        if (!is_positive_and_finite(sum))
+            norm = zeros ? acc_t(0) : NOT_A_NUMBER;
+        UNROLLED(item, LINE_ITEMS) {
+            acc_t value = items[first + item];
+            value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
+            raw[first + item] = from_real(value, OUT_TYPE);
+        }
+    }
+    store_tile(JOB_OUT, OUT_TYPE);
+}
