@@ -1,0 +1,144 @@
+/* vkmill-bench: the kernels' speed, through a running daemon. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "report.h"
+
+enum { EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
+
+static const char usage[] =
+    "Usage: vkmill-bench [OPTIONS] [CASE...]\n"
+    "Times jobs on resident random data by the device's timestamps, and checks their output.\n"
+    "Without a CASE it runs the standard cases. GB/s counts one read, and one write unless the\n"
+    "operation is a reduction.\n"
+    "\n"
+    "A CASE is OPERATION:DTYPE:SHAPE[:axis=N][:offset=BYTES], such as softmax:f32:2^16x1024.\n"
+    "The operations are copy, scan, sum, argmax, softmax and sort-offset.\n"
+    "\n"
+    "  --connect ADDRESS  the daemon (default: as for the vkmill command)\n"
+    "  --filter REGEX     only the cases whose names match, before --shrink\n"
+    "  --limits           also the copies that speeds are compared with (the default when\n"
+    "                     neither cases nor a filter are given)\n"
+    "  --neighbours       also each case at the odd sizes beside it, and at an unaligned offset\n"
+    "  --repeats N        timed runs of each case (default 21; fewer if it is slow)\n"
+    "  --shrink N         make each case N times smaller, for a slow device (a power of two)\n"
+    "  --json             print JSON Lines: the device, then a line for each case\n"
+    "  --list             print the cases' names and run nothing\n"
+    "  --help\n"
+    "\n"
+    "Exit status: 0 done, 1 a failed or wrong job, 2 usage, 3 no daemon.\n";
+
+struct options {
+    struct selection selection;
+    const char *address;
+    uint64_t repeats;
+    bool json, list, help;
+};
+
+static bool parse_count(const char *flag, uint64_t most, uint64_t *count) {
+    char *end;
+    *count = strtoull(optarg, &end, 10);
+    if (*end == '\0' && *count >= 1 && *count <= most)
+        return true;
+    fprintf(stderr, "vkmill-bench: %s takes a number from 1 to %ju\n", flag, (uintmax_t)most);
+    return false;
+}
+
+static bool parse_option(int letter, struct options *options) {
+    switch (letter) {
+    case 'c':
+        options->address = optarg;
+        return true;
+    case 'f':
+        options->selection.filter = optarg;
+        return true;
+    case 'r':
+        return parse_count("--repeats", MAX_REPEATS, &options->repeats);
+    case 's':
+        return parse_count("--shrink", UINT64_C(1) << 32, &options->selection.shrink);
+    case 'L':
+        return options->selection.limits = true;
+    case 'n':
+        return options->selection.neighbours = true;
+    case 'j':
+        return options->json = true;
+    case 'l':
+        return options->list = true;
+    case 'h':
+        return options->help = true;
+    default:
+        return false;
+    }
+}
+
+static bool parse_options(int argc, char **argv, struct options *options) {
+    static const struct option known[] = {
+        {"connect", required_argument, NULL, 'c'}, {"filter", required_argument, NULL, 'f'},
+        {"repeats", required_argument, NULL, 'r'}, {"shrink", required_argument, NULL, 's'},
+        {"limits", no_argument, NULL, 'L'},        {"neighbours", no_argument, NULL, 'n'},
+        {"json", no_argument, NULL, 'j'},          {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    *options = (struct options){.repeats = 21};
+    for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
+        if (!parse_option(letter, options))
+            return false;
+    options->selection.specs = argv + optind;
+    options->selection.spec_count = (size_t)(argc - optind);
+    if (optind == argc && !options->selection.filter)
+        options->selection.limits = true;
+    return true;
+}
+
+static int run_suite(const struct options *options, const struct suite *suite) {
+    struct bench bench;
+    struct report report = {.json = options->json};
+    vkm_status status = bench_open(&bench, options->address, suite);
+    if (status == VKM_OK)
+        status = report_device(&report, bench.client);
+    if (status != VKM_OK)
+        fprintf(stderr, "vkmill-bench: %s\n", vkm_last_error());
+
+    /* One failed case leaves the others worth timing, while the daemon lives. */
+    bool ready = status == VKM_OK;
+    for (size_t i = 0; ready && status != VKM_NO_DAEMON && i < suite->count; i++) {
+        const struct bench_case *c = &suite->cases[i];
+        struct timing timing;
+        struct error error;
+        if (bench_measure(&bench, c, (unsigned)options->repeats, &timing, &error)) {
+            report_timing(&report, c, &timing);
+        } else {
+            report_failure(&report, c, error.message);
+            status = error.status;
+        }
+        fflush(stdout);
+    }
+    bench_close(&bench);
+    return status == VKM_NO_DAEMON ? EXIT_NO_DAEMON : status != VKM_OK;
+}
+
+int main(int argc, char **argv) {
+    struct options options;
+    if (!parse_options(argc, argv, &options)) {
+        fputs("Try vkmill-bench --help.\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (options.help) {
+        fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    }
+    static struct suite suite;
+    struct error error;
+    if (!suite_select(&options.selection, &suite, &error)) {
+        fprintf(stderr, "vkmill-bench: %s\n", error.message);
+        return EXIT_USAGE;
+    }
+    if (!options.list)
+        return run_suite(&options, &suite);
+    for (size_t i = 0; i < suite.count; i++) {
+        char name[CASE_NAME_SIZE];
+        case_name(&suite.cases[i], name);
+        puts(name);
+    }
+    return EXIT_SUCCESS;
+}

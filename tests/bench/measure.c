@@ -1,0 +1,130 @@
+#include "measure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+#include "data.h"
+
+/* Untimed runs bring the clocks up and the cache to its steady state: until either bound. */
+#define WARM_RUNS 20
+#define WARM_NS 10000000
+/* A slow case stops repeating after this much device time, once it has a median of three. */
+#define PATIENCE_NS 500000000
+
+vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite) {
+    *bench = (struct bench){0};
+    uint64_t in = 0, out = 0;
+    for (size_t i = 0; i < suite->count; i++) {
+        const struct bench_case *c = &suite->cases[i];
+        in = in > case_in_extent(c) ? in : case_in_extent(c);
+        out = out > case_out_extent(c) ? out : case_out_extent(c);
+    }
+    vkm_status status = vkm_connect(address, &bench->client);
+    if (status == VKM_OK)
+        status = vkm_buffer_alloc(bench->client, in, &bench->input);
+    if (status == VKM_OK) /* poison is written in whole words */
+        status = vkm_buffer_alloc(bench->client, (out + 3) / 4 * 4, &bench->output);
+    return status;
+}
+
+void bench_close(struct bench *bench) {
+    vkm_close(bench->client);
+}
+
+/* Keeps the first failure's message, which any later call of the library replaces. */
+static bool succeeded(vkm_status status, struct error *error) {
+    return status == VKM_OK || FAIL(error, status, "%s", vkm_last_error());
+}
+
+static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *ns,
+                     struct error *error) {
+    vkm_tensor x = {
+        .dtype = c->dtype, .ndim = c->ndim, .buffer = bench->input, .offset = c->offset};
+    vkm_tensor out = {.dtype = case_out_dtype(c),
+                      .ndim = c->ndim,
+                      .buffer = bench->output,
+                      .offset = case_out_offset(c)};
+    for (uint32_t i = 0; i < c->ndim; i++) {
+        bool folded = case_reduces(c) && (c->axis == ALL_AXES || c->axis == (int)i);
+        x.shape[i] = c->shape[i];
+        out.shape[i] = folded ? 1 : c->shape[i];
+    }
+
+    vkm_arg args[6] = {vkm_input("x", &x), vkm_output("out", &out)}, *next = args + 2;
+    vkm_step step = {work_names[c->work], args};
+    if (c->work == WORK_SORT_OFFSET) {
+        step.operation = "sort_offset";
+        args[0] = vkm_input("counts", &x);
+    } else if (c->axis != ALL_AXES) {
+        *next++ = vkm_int("axis", c->axis);
+    }
+    if (case_reduces(c)) {
+        step.operation = "reduce";
+        *next++ = vkm_text("op", work_names[c->work]);
+        *next = vkm_bool("keepdims", 1);
+    }
+
+    vkm_job *job;
+    bool ok = succeeded(vkm_submit(bench->client, &step, 1, VKM_ARGS(vkm_bool("stats", 1)), &job),
+                        error) &&
+              succeeded(vkm_wait(job, -1), error);
+    if (ok) {
+        const vkm_arg *time = vkm_arg_find(vkm_job_stats(job), "gpu_ns");
+        const vkm_arg *jobs = vkm_arg_find(vkm_job_stats(job), "batch_jobs");
+        if (!time || time->value.u == 0)
+            ok = FAIL(error, VKM_UNSUPPORTED, "the device gave no timestamps");
+        else if (jobs && jobs->value.u > 1)
+            ok = FAIL(error, VKM_BUSY, "another client's job shared the timed submission");
+        else
+            *ns = time->value.u;
+    }
+    vkm_job_free(job);
+    return ok;
+}
+
+static int ascending(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned repeats,
+                      struct timing *timing, struct error *error) {
+    /* The poison follows a first run, so a kernel that works only once is caught too. */
+    uint64_t ns = 0, samples[MAX_REPEATS];
+    if (!run_once(bench, c, &ns, error) ||
+        !succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error))
+        return false;
+    for (uint64_t runs = 0, spent = 0; runs < smaller(WARM_RUNS, repeats) && spent < WARM_NS;
+         runs++, spent += ns)
+        if (!run_once(bench, c, &ns, error))
+            return false;
+    unsigned count = 0;
+    uint64_t spent = 0;
+    do {
+        if (!run_once(bench, c, &ns, error))
+            return false;
+        samples[count++] = ns;
+        spent += ns;
+    } while (count < repeats && (count < 3 || spent < PATIENCE_NS));
+    qsort(samples, count, sizeof *samples, ascending);
+    *timing = (struct timing){samples[count / 2], samples[0], count};
+    return true;
+}
+
+bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
+                   struct timing *timing, struct error *error) {
+    if (bench->filled != c->dtype) {
+        bench->filled = VKM_NO_DTYPE;
+        if (!succeeded(data_fill(bench->client, bench->input, c->dtype), error))
+            return false;
+        bench->filled = c->dtype;
+    }
+    bool peak = c->work == WORK_ARGMAX;
+    if (peak && !succeeded(data_set_peak(bench->input, c, true), error))
+        return false;
+    bool ok = time_runs(bench, c, repeats, timing, error) && check_output(c, bench->output, error);
+    if (peak && data_set_peak(bench->input, c, false) != VKM_OK)
+        bench->filled = VKM_NO_DTYPE;
+    return ok;
+}

@@ -1,0 +1,30 @@
+/* Times cases through a daemon, by the device's timestamps, on resident data. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <vkmill.h>
+
+#include "suite.h"
+
+#define MAX_REPEATS 1000
+
+struct bench {
+    vkm_client *client;
+    vkm_buffer *input, *output; /* large enough for every case */
+    vkm_dtype filled;           /* the type of the data now in the input */
+};
+
+struct timing {
+    uint64_t median_ns, least_ns;
+    unsigned repeats;
+};
+
+/* Call bench_close() whether or not this succeeds. */
+vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite);
+void bench_close(struct bench *bench);
+
+/* Fails if the daemon refuses the case or its output is wrong. */
+bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
+                   struct timing *timing, struct error *error);
+
+#endif
