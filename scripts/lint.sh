@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Runs every linter, even after one has failed, on the files that git does not ignore.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=scripts/setup.sh
+source "$root/scripts/setup.sh"
+
+need "${build_packages[@]}" libcmocka-dev git:git clang-format:clang-format clang-tidy:clang-tidy \
+    shellcheck:shellcheck spirv-val:spirv-tools
+need_venv "$root/tests/requirements-lint.txt"
+# clang-tidy needs each file's compiler flags, and spirv-val the compiled shaders.
+build_with_tests "$build" vkmill-shaders
+cd "$root"
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+shaders() {
+    printf '%s\0' "$build"/shaders/*.spv
+}
+
+failed=()
+# lint NAME [XARGS_OPTION...] COMMAND... runs the command on the files named on standard input.
+lint() {
+    say "$1"
+    xargs -0 "${@:2}" || failed+=("$1")
+}
+
+lint clang-format clang-format --dry-run --Werror < <(files '*.[ch]' '*.cu')
+lint shellcheck shellcheck --external-sources < <(files '*.sh' run .ci/run)
+lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py')
+lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py')
+lint mypy "$venv/bin/mypy" < <(files '*.py' ':!tests/*'; files 'tests/bench/*.py' ':!*/test_*')
+lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
+# Without carets, clang does not count the warnings that it hides in system headers.
+lint clang-tidy -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
+    --extra-arg=-fno-caret-diagnostics < <(files '*.c')
+
+if ((${#failed[@]} > 0)); then
+    say "Failed: ${failed[*]}"
+    exit 1
+fi
+say "All linters passed"

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Installs what is missing and builds. Sourced by scripts that have set $root to the repository.
+# Progress goes to standard error.
+
+build=${root:?}/build
+venv=$build/venv
+
+say() {
+    echo "== $*" >&2
+}
+
+apt_get() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=120 "$@" >&2
+}
+
+installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+# Each argument is a Debian package, or COMMAND:PACKAGE where that command from anywhere will do.
+need() {
+    local item missing=()
+    for item in "$@"; do
+        if [[ $item == *:* ]]; then
+            command -v "${item%:*}" >/dev/null || missing+=("${item#*:}")
+        else
+            installed "$item" || missing+=("$item")
+        fi
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ! command -v apt-get >/dev/null; then
+        say "There is no apt here. Assuming that you have the equivalents of: ${missing[*]}"
+        return 0
+    fi
+    say "Installing ${missing[*]}"
+    # One broken source fails the update, while the lists that matter may well be fresh.
+    apt_get update || true
+    if ! apt_get install -y --no-install-recommends "${missing[@]}" 2>&1 | tail -n 5 >&2; then
+        say "Could not install ${missing[*]}. Install them as root, then run this again."
+        exit 1
+    fi
+}
+
+# need_venv REQUIREMENTS_FILE. With every pin satisfied, pip does not use the network.
+need_venv() {
+    need python3:python3
+    if [[ ! -x $venv/bin/pip ]]; then
+        python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
+        python3 -m venv --clear "$venv"
+    fi
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1" >&2
+}
+
+system_nng_is_safe() {
+    cc -fsyntax-only -x c - 2>/dev/null <<'END'
+#include <nng/nng.h>
+_Static_assert(NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION >= 9, "");
+END
+}
+
+# Sets NNG_ROOT, which stays empty for the system's nng.
+choose_nng() {
+    [[ ! -v NNG_ROOT ]] || return 0
+    NNG_ROOT=
+    ! system_nng_is_safe || return 0
+    local private=$build/nng
+    if [[ ! -e $private/lib/libnng.so ]] && command -v micromamba >/dev/null; then
+        say "Installing nng from conda-forge into build/nng"
+        micromamba create --quiet -y -p "$private" -c conda-forge 'nng>=1.9,<2' >&2 ||
+            rm -rf "$private"
+    fi
+    if [[ -e $private/lib/libnng.so ]]; then
+        NNG_ROOT=$private
+        return 0
+    fi
+    say "WARNING: this system's nng is older than 1.9. With it, a client that dies at the wrong" \
+        "moment can stop vkmilld from accepting others, and the tests of that are skipped." \
+        "Put micromamba on PATH, or set NNG_ROOT to the prefix of a newer nng."
+}
+
+# Mesa brings lavapipe, which runs on any CPU, and the drivers of AMD and Intel.
+build_packages=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config
+    glslangValidator:glslang-tools libvulkan-dev mesa-vulkan-drivers libuv1-dev libmsgpack-dev
+    libcsv-dev libnng-dev)
+
+# cmake_build DIRECTORY [-DOPTION...] [TARGET...]
+cmake_build() {
+    local directory=$1 word options=() targets=()
+    for word in "${@:2}"; do
+        if [[ $word == -D* ]]; then options+=("$word"); else targets+=("$word"); fi
+    done
+    choose_nng
+    say "Building in ${directory#"$root"/}"
+    # The variable, unlike -G, yields to the generator of a directory that is already configured.
+    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$directory" --log-level=WARNING \
+        -U 'NNG_*' "-DNNG_ROOT=$NNG_ROOT" "${options[@]}" >/dev/null
+    cmake --build "$directory" --parallel "$(nproc)" --target "${targets[@]:-all}" >&2
+}
+
+build_programs() {
+    need "${build_packages[@]}"
+    cmake_build "$build" -DVKMILL_TESTS=OFF
+}
+
+# Takes the arguments of cmake_build.
+build_with_tests() {
+    need "${build_packages[@]}" libcmocka-dev
+    cmake_build "$@" -DVKMILL_TESTS=ON
+}

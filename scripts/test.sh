@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs every test on a sanitised build, on lavapipe, and counts the results.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=scripts/setup.sh
+source "$root/scripts/setup.sh"
+checked=$build/sanitized
+
+need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++
+need_venv "$root/tests/requirements.txt"
+build_programs
+build_with_tests "$checked" -DVKMILL_SANITIZE=ON -DVKMILL_WERROR=ON
+
+# The same driver on every machine, whatever GPU it has. Older loaders read the second name.
+lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)
+export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
+export UBSAN_OPTIONS=print_stacktrace=1
+export VKMILL_BUILD=$checked
+unset VKMILL_ADDRESS
+
+cd "$root"
+rm -f "$checked"/{ctest,pytest}.xml
+status=0
+say "Running the C tests"
+ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    --output-junit "$checked/ctest.xml" || status=1
+say "Running the Python tests"
+"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" || status=1
+"$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest}.xml || status=1
+exit "$status"
