@@ -1,0 +1,56 @@
+add_executable(vkmill-conformance
+               array.c cases_edges.c cases_huge.c cases_known.c cases_options.c cases_public.c
+               cases_requests.c cases_same_bits.c cover.c data.c main.c number.c reference.c run.c
+               runner.c spec.c suite.c trial.c)
+target_link_libraries(vkmill-conformance PRIVATE vkmill::vkmill Threads::Threads m)
+
+if(NOT TARGET vkmilld)
+  return()
+endif()
+
+set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>)
+set(conformance $<TARGET_FILE:vkmill-conformance>)
+# Runs the rest of its line, with --full if the test's environment has VKMILL_FULL=1.
+set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || set -- "$@" --full && exec "$@"]] sh)
+
+# lavapipe_test(NAME SUBGROUP SINGLE_PASS [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...) checks
+# that lavapipe really has that subgroup size and scan path, and runs with validation.
+function(lavapipe_test name subgroup single_pass)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" TUNE "ENV;COMMAND")
+  if(arg_TUNE)
+    set(tune --tune ${arg_TUNE})
+  endif()
+  add_test(NAME conformance.${name}
+           COMMAND ${with_daemon} --device llvmpipe --validate ${tune} -- ${arg_COMMAND}
+                   --expect device.subgroup_size=${subgroup}
+                   --expect device.single_pass_scan=${single_pass})
+  math(EXPR vector_bits "32 * ${subgroup}")
+  set_property(TEST conformance.${name}
+               PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV})
+  set_property(TEST conformance.${name} PROPERTY TIMEOUT 600)
+endfunction()
+
+# Building pipelines takes most of the time, so only this entry runs every group. The others run
+# what their setting bears on, each with a seed that picks other kernels.
+lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
+set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
+
+lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ --shard 1/2)
+lavapipe_test(subgroup16 16 false COMMAND ${conformance} --seed 16 --filter edges/ --shard 1/2)
+lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
+              COMMAND ${conformance} --seed 32 --filter edges/ --shard 1/5)
+
+# lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
+# must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
+lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
+              COMMAND ${conformance} --seed 2 --filter long-scan/ --filter "deep/0:"
+                      --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/)
+lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
+              COMMAND ${conformance} --seed 3 --filter long-scan/ --allow-device-error)
+
+# Keeps the cases that need a large GPU in working order.
+lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17)
+
+add_test(NAME conformance.gpu COMMAND ${with_daemon} -- ${maybe_full} ${conformance} --require-gpu)
+set_tests_properties(conformance.gpu PROPERTIES TIMEOUT 7200
+                     SKIP_REGULAR_EXPRESSION "the daemon's device is not a GPU")

@@ -1,0 +1,131 @@
+/* Cases with answers known by hand, most of which some GPU library has got wrong. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "reference.h"
+#include "suite.h"
+#include "trial.h"
+
+static bool has_answer(struct run *run, const struct trial *trial) {
+    const struct spec *spec = &trial->spec;
+    vkm_dtype type = spec_result_type(spec);
+    for (uint64_t i = 0; spec->answer.count && i < trial->out.count; i++) {
+        real got = load(type, trial->result, i);
+        real want = convert(values_at(&spec->answer, i, trial->out.count), VKM_F64, type);
+        real slack = spec->operation == SOFTMAX ? SOFTMAX_TOLERANCE * want : 0;
+        if (!(got == want || fabsl(got - want) <= slack || (isnan(got) && isnan(want))))
+            return fail(run, "out[%" PRIu64 "] is %.20Lg, but is known to be %.20Lg", i, got, want);
+    }
+    return true;
+}
+
+/* The reference must agree too, so these cases also test it. */
+static bool check_known(struct run *run, const struct spec *spec) {
+    struct trial trial;
+    bool passed =
+        trial_create(run, &trial, spec) && trial_run(run, &trial) && has_answer(run, &trial);
+    trial_free(&trial);
+    return passed;
+}
+
+static void add(struct suite *suite, struct spec spec, struct shape shape, struct values given,
+                struct values answer) {
+    spec.shape = shape;
+    spec.data = GIVEN;
+    spec.given = given;
+    spec.answer = answer;
+    suite_add(suite, check_known, spec);
+}
+
+static struct spec job(enum operation operation, enum fold fold, vkm_dtype type) {
+    return (struct spec){.operation = operation, .fold = fold, .dtype = type};
+}
+
+static void add_sums(struct suite *suite) {
+    /* The reference sums ones exactly, so these need no list of answers. */
+    const struct values counting = {0};
+    const uint64_t lengths[] = {4, 516, 5000, 131076};
+    struct spec scan = job(SCAN, SUM, VKM_U32), planes = scan;
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        add(suite, scan, SHAPE(lengths[i]), VALUES(1), counting);
+        add(suite, job(SCAN, SUM, VKM_F32), SHAPE(lengths[i]), VALUES(1), counting);
+    }
+    add(suite, scan, SHAPE(2), VALUES(4294967295, 2), VALUES(4294967295, 1));
+    add(suite, job(SCAN, SUM, VKM_I64), SHAPE(2), VALUES(INT64_MAX, 1),
+        VALUES(INT64_MAX, INT64_MIN));
+    add(suite, job(SORT_OFFSET, SUM, VKM_U32), SHAPE(2, 2), VALUES(1, 2, 3, 4), VALUES(0, 4, 1, 6));
+    add(suite, job(REDUCE, MEAN, VKM_F16), SHAPE(65536), VALUES(2), VALUES(2));
+    add(suite, job(REDUCE, MEAN, VKM_U32), SHAPE(3), VALUES(4294967295), VALUES(4294967295));
+
+    suite_begin(suite, "known/large");
+    add(suite, scan, SHAPE((1 << 25) + 1), VALUES(1), counting);
+    planes.has_axis = true;
+    add(suite, planes, SHAPE(2, 1280, 1280), VALUES(1), counting);
+    add(suite, job(REDUCE, SUM, VKM_F32), SHAPE(1 << 23), VALUES(1), VALUES(8388608));
+}
+
+static void add_extremes(struct suite *suite, vkm_dtype type) {
+    struct spec min = job(REDUCE, MIN, type), max = job(REDUCE, MAX, type);
+    struct spec argmin = job(REDUCE, ARGMIN, type), argmax = job(REDUCE, ARGMAX, type);
+    add(suite, min, SHAPE(10), VALUES(INFINITY), VALUES(INFINITY));
+    add(suite, max, SHAPE(10), VALUES(-INFINITY), VALUES(-INFINITY));
+    add(suite, max, SHAPE(2), VALUES(NAN, 1), VALUES(NAN));
+    add(suite, max, SHAPE(2), VALUES(1, NAN), VALUES(NAN));
+    add(suite, min, SHAPE(2), VALUES(1, -NAN), VALUES(NAN));
+    add(suite, min, SHAPE(2), VALUES(0.0, -0.0), VALUES(-0.0));
+    add(suite, max, SHAPE(2), VALUES(-0.0, 0.0), VALUES(0.0));
+    add(suite, argmax, SHAPE(2), VALUES(-0.0, 0.0), VALUES(0));
+    add(suite, argmin, SHAPE(2), VALUES(0.0, -0.0), VALUES(0));
+    add(suite, argmax, SHAPE(10), VALUES(-INFINITY), VALUES(0));
+    add(suite, argmax, SHAPE(10), VALUES(INFINITY, -NAN, NAN), VALUES(8));
+    add(suite, argmin, SHAPE(10), VALUES(-INFINITY, NAN, -NAN), VALUES(8));
+}
+
+static void add_softmaxes(struct suite *suite) {
+    struct spec softmax = job(SOFTMAX, SUM, VKM_F32), zeroing = softmax, cold = softmax;
+    struct spec logsumexp = job(REDUCE, LOGSUMEXP, VKM_F32);
+    add(suite, softmax, SHAPE(36), VALUES(0), VALUES(1 / 36.0));
+    add(suite, softmax, SHAPE(36), VALUES(200), VALUES(1 / 36.0));
+    add(suite, softmax, SHAPE(2), VALUES(-1e4), VALUES(0.5));
+    add(suite, softmax, SHAPE(32768), VALUES(-INFINITY, 0), VALUES(0, 1));
+    add(suite, softmax, SHAPE(70000), VALUES(-INFINITY, 0), VALUES(0, 1));
+    add(suite, softmax, SHAPE(2), VALUES(-FLT_MAX, FLT_MAX), VALUES(0, 1));
+    add(suite, softmax, SHAPE(2), VALUES(-FLT_MAX), VALUES(0.5));
+    add(suite, softmax, SHAPE(36), VALUES(-INFINITY), VALUES(NAN));
+    add(suite, softmax, SHAPE(36), VALUES(1, INFINITY), VALUES(NAN));
+    zeroing.masked_zero = true;
+    add(suite, zeroing, SHAPE(36), VALUES(-INFINITY), VALUES(0));
+    add(suite, zeroing, SHAPE(70000), VALUES(-INFINITY), VALUES(0));
+    add(suite, zeroing, SHAPE(70000), VALUES(-INFINITY, NAN), VALUES(NAN));
+    zeroing.log = true;
+    add(suite, zeroing, SHAPE(36), VALUES(-INFINITY), VALUES(0));
+    /* Temperatures whose reciprocals, or whose quotients, are out of an f32's range. */
+    cold.temperature = 1e-60;
+    add(suite, cold, SHAPE(3), VALUES(1, 2, 2), VALUES(0, 0.5, 0.5));
+    cold.temperature = 0.25;
+    add(suite, cold, SHAPE(2), VALUES(FLT_MAX), VALUES(0.5));
+    cold.temperature = 1e60;
+    add(suite, cold, SHAPE(3), VALUES(-INFINITY, 1, 2), VALUES(0, 0.5, 0.5));
+
+    add(suite, logsumexp, SHAPE(10), VALUES(-INFINITY), VALUES(-INFINITY));
+    add(suite, logsumexp, SHAPE(10), VALUES(1, INFINITY, INFINITY), VALUES(INFINITY));
+    add(suite, logsumexp, SHAPE(10), VALUES(INFINITY, NAN), VALUES(NAN));
+}
+
+static void add_empties(struct suite *suite) {
+    const struct values none = {0};
+    add(suite, job(REDUCE, SUM, VKM_F32), SHAPE(0), none, VALUES(0));
+    add(suite, job(REDUCE, PROD, VKM_I64), SHAPE(0), none, VALUES(1));
+    add(suite, job(REDUCE, MEAN, VKM_F32), SHAPE(0), none, VALUES(NAN));
+    add(suite, job(REDUCE, LOGSUMEXP, VKM_F16), SHAPE(3, 0), none, VALUES(-INFINITY));
+}
+
+void add_known_cases(struct suite *suite) {
+    suite_begin(suite, "known/small");
+    add_extremes(suite, VKM_F16);
+    add_extremes(suite, VKM_F32);
+    add_extremes(suite, VKM_F64);
+    add_softmaxes(suite);
+    add_empties(suite);
+    add_sums(suite);
+}

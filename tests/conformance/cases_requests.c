@@ -1,0 +1,196 @@
+/* What holds between jobs: the order of steps and of requests, and that none leaves bytes behind.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "data.h"
+#include "reference.h"
+#include "suite.h"
+#include "trial.h"
+
+enum { SLOTS = 3, STEPS = 8, POOL_BUFFERS = 4 };
+
+/* Steps that read and write a few slots of one buffer at random, so that each kind of hazard
+ * (read after write, write after read, write after write) comes up. */
+struct chain {
+    struct spec specs[STEPS];
+    vkm_tensor x[STEPS], out[STEPS];
+    struct call calls[STEPS];
+    vkm_step steps[STEPS];
+    vkm_buffer *buffer;
+    uint64_t size;
+    char *start, *end, *bytes; /* the buffer before the steps, after them, and as last read */
+};
+
+static struct spec choose_step(const struct spec *base, struct random *random) {
+    static const struct spec steps[] = {
+        {.operation = SCAN},
+        {.operation = SCAN, .reverse = true},
+        {.operation = REDUCE},
+        {.operation = COPY},
+        {.operation = SORT_OFFSET},
+        /* These keep floats in range however often they are applied. */
+        {.operation = SCAN, .fold = MAX},
+        {.operation = REDUCE, .fold = MEAN},
+        {.operation = SOFTMAX, .log = true},
+    };
+    enum { INTEGER_STEPS = 5 };
+    struct spec spec =
+        steps[is_float(base->dtype) ? random_between(random, INTEGER_STEPS, COUNT(steps) - 1)
+                                    : random_below(random, INTEGER_STEPS)];
+    spec.dtype = base->dtype;
+    spec.shape = base->shape;
+    spec.has_axis = spec.operation != COPY && spec.operation != SORT_OFFSET;
+    spec.axis = (int)random_below(random, 2);
+    return spec;
+}
+
+static bool chain_init(struct run *run, struct chain *chain, const struct spec *base) {
+    struct random random = {base->seed};
+    struct spec all = *base;
+    all.shape.dims[0] *= SLOTS;
+    chain->start = data_input(&all, &random);
+    chain->size = shape_count(&all.shape) * vkm_dtype_size(base->dtype);
+    chain->end = memcpy(allocate(chain->size, 1), chain->start, chain->size);
+    chain->bytes = allocate(chain->size, 1);
+    if (!succeeds(run, vkm_buffer_alloc(run->client, chain->size, &chain->buffer)))
+        return false;
+    for (int i = 0; i < STEPS; i++) {
+        struct spec *spec = &chain->specs[i];
+        *spec = choose_step(base, &random);
+        struct shape shape = spec_result_shape(spec);
+        uint64_t from = random_below(&random, SLOTS);
+        uint64_t to =
+            (from + random_between(&random, spec->operation == REDUCE, SLOTS - 1)) % SLOTS;
+        chain->x[i] = shape_tensor(&spec->shape, spec->dtype);
+        chain->out[i] = shape_tensor(&shape, spec->dtype);
+        chain->x[i].buffer = chain->out[i].buffer = chain->buffer;
+        chain->x[i].offset = from * (chain->size / SLOTS);
+        chain->out[i].offset = to * (chain->size / SLOTS);
+        call_init(&chain->calls[i], spec, &chain->x[i], NULL, &chain->out[i]);
+        chain->steps[i] = chain->calls[i].step;
+    }
+    return true;
+}
+
+static bool rewind_chain(struct run *run, const struct chain *chain) {
+    return succeeds(run, vkm_buffer_write(chain->buffer, 0, chain->start, chain->size));
+}
+
+static bool read_chain(struct run *run, const struct chain *chain) {
+    return succeeds(run, vkm_buffer_read(chain->buffer, 0, chain->bytes, chain->size));
+}
+
+/* Finds the chain's end by checking each step alone against the reference. */
+static bool run_one_by_one(struct run *run, const struct chain *chain) {
+    bool passed = rewind_chain(run, chain);
+    for (int i = 0; passed && i < STEPS; i++) {
+        passed = succeeds(run, vkm_run(run->client, &chain->steps[i], 1, NULL)) &&
+                 read_chain(run, chain) &&
+                 reference_check(run, &chain->specs[i], chain->end + chain->x[i].offset, NULL,
+                                 chain->bytes + chain->out[i].offset);
+        memcpy(chain->end, chain->bytes, chain->size);
+    }
+    return passed;
+}
+
+/* Sends the steps in requests of `group` and reads the buffer, all without waiting for any. */
+static bool run_in_groups(struct run *run, const struct chain *chain, size_t group,
+                          const char *complaint) {
+    vkm_job *jobs[STEPS] = {0};
+    bool passed = rewind_chain(run, chain);
+    for (size_t i = 0; passed && i < STEPS; i += group)
+        passed = succeeds(run, vkm_submit(run->client, &chain->steps[i], group, NULL, &jobs[i]));
+    passed = passed && read_chain(run, chain);
+    for (size_t i = 0; i < STEPS; i += group) {
+        passed = passed && succeeds(run, vkm_wait(jobs[i], -1));
+        vkm_job_free(jobs[i]);
+    }
+    return passed && same_bytes(run, chain->bytes, chain->end, chain->size, complaint);
+}
+
+static bool check_chain(struct run *run, const struct spec *spec) {
+    struct chain *chain = allocate(1, sizeof *chain);
+    bool passed = chain_init(run, chain, spec) && run_one_by_one(run, chain) &&
+                  run_in_groups(run, chain, STEPS, "the steps differ in one request") &&
+                  run_in_groups(run, chain, 2, "the steps differ in pipelined pairs") &&
+                  run_in_groups(run, chain, 1, "the steps differ in pipelined requests");
+    vkm_buffer_free(chain->buffer);
+    free(chain->start);
+    free(chain->end);
+    free(chain->bytes);
+    free(chain);
+    return passed;
+}
+
+/* Another client fills buffers, staging and scratch memory with poison, and leaves. */
+static bool poison_pools(struct run *run, uint64_t elements) {
+    vkm_client *other;
+    if (!succeeds(run, vkm_connect(NULL, &other)))
+        return false;
+    void *poison = memset(allocate(elements, 4), POISON, elements * 4);
+    vkm_tensor host = vkm_vector(VKM_U32, poison, elements), repeated = host;
+    repeated.flags = VKM_STRIDED;
+    bool passed = true;
+    for (int i = 0; passed && i < POOL_BUFFERS; i++) {
+        vkm_tensor resident = vkm_vector(VKM_U32, NULL, elements);
+        passed =
+            succeeds(run, vkm_buffer_alloc(other, elements * 4, &resident.buffer)) &&
+            succeeds(run, vkm_scan(other, &repeated, &resident, VKM_ARGS(vkm_text("op", "max")))) &&
+            succeeds(run, vkm_copy(other, &resident, &host, NULL));
+        if (i % 2) /* the rest go with the connection */
+            vkm_buffer_free(resident.buffer);
+    }
+    vkm_close(other);
+    free(poison);
+    return passed;
+}
+
+/* New buffers are zero, both to a read and to a kernel. */
+static bool check_new_buffers(struct run *run, uint64_t elements) {
+    void *zeros = allocate(elements, 4), *bytes = allocate(elements, 4);
+    vkm_buffer *buffers[2 * POOL_BUFFERS] = {0};
+    bool passed = true;
+    for (size_t i = 0; passed && i < COUNT(buffers); i++) {
+        vkm_tensor x = vkm_vector(VKM_U32, NULL, elements), out = x;
+        out.data = memset(bytes, NAN_BYTE, elements * 4);
+        passed = succeeds(run, vkm_buffer_alloc(run->client, elements * 4, &buffers[i]));
+        x.buffer = buffers[i];
+        passed = passed &&
+                 succeeds(run, i % 2 ? vkm_buffer_read(x.buffer, 0, bytes, elements * 4)
+                                     : vkm_copy(run->client, &x, &out, NULL)) &&
+                 same_bytes(run, bytes, zeros, elements * 4, "a new buffer holds old bytes");
+    }
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        vkm_buffer_free(buffers[i]);
+    free(zeros);
+    free(bytes);
+    return passed;
+}
+
+static bool check_leftovers(struct run *run, const struct spec *spec) {
+    uint64_t elements = spec->shape.dims[0];
+    return poison_pools(run, elements) && check_new_buffers(run, elements) &&
+           poison_pools(run, elements) && check_spec(run, spec);
+}
+
+void add_request_cases(struct suite *suite) {
+    suite_begin(suite, "chains");
+    for (int i = 0; i < (suite->full ? 24 : 4); i++) {
+        struct spec spec = {
+            .dtype = i % 2 ? VKM_F32 : VKM_U32, .x.resident = true, .in_place = true};
+        spec.shape = i % 4 < 2 ? SHAPE(5, 33001) : SHAPE(300, 20);
+        suite_add(suite, check_chain, spec);
+    }
+
+    /* These outputs hold bytes that no input element accounts for: an empty axis's identities, and
+     * padding lanes. The sizes run from a corner of a slab to more than a message. */
+    const uint64_t sizes[] = {3, 1001, 70001, 4300001};
+    suite_begin(suite, "leftovers");
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        struct spec spec = {.operation = REDUCE, .dtype = VKM_U32, .has_axis = true, .axis = 1};
+        spec.shape = SHAPE(sizes[i], 0);
+        spec.out.layout = i + 1 < COUNT(sizes) ? PACKED8 : DENSE;
+        suite_add(suite, check_leftovers, spec);
+    }
+}

@@ -1,0 +1,106 @@
+#include "cover.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "trial.h"
+
+enum {
+    CANDIDATES = 48, /* rows compared for each one taken; more would save few cases */
+    ATTEMPTS = 2000, /* levels that fit in none of this many random rows do not go together */
+};
+
+#define FREE UINT32_MAX
+
+struct covering {
+    struct suite *suite;
+    const struct design *design;
+    struct spec base;
+    bool met[MAX_FACTORS][MAX_LEVELS][MAX_FACTORS][MAX_LEVELS];
+};
+
+/* Counts the pairs that the row would be the first to hold, and with `take` marks them. */
+static unsigned new_pairs(struct covering *covering, const unsigned *row, bool take) {
+    unsigned count = 0;
+    for (unsigned a = 0; a < MAX_FACTORS; a++) {
+        for (unsigned b = a + 1; b < MAX_FACTORS; b++) {
+            bool *met = &covering->met[a][row[a]][b][row[b]];
+            count += !*met;
+            *met = *met || take;
+        }
+    }
+    return count;
+}
+
+/* Adds the best of some random rows that agree with `fixed` wherever it is not FREE. */
+static void add_row(struct covering *covering, const unsigned *fixed, unsigned candidates) {
+    struct random *random = &covering->suite->random;
+    unsigned row[MAX_FACTORS], best_row[MAX_FACTORS], found = 0, best_gain = 0;
+    struct spec best = covering->base;
+    for (unsigned attempt = 0; attempt < ATTEMPTS && found < candidates; attempt++) {
+        for (unsigned f = 0; f < MAX_FACTORS; f++)
+            row[f] = fixed[f] != FREE ? fixed[f]
+                                      : (unsigned)random_below(random, covering->design->levels[f]);
+        struct spec spec = covering->base;
+        if (!covering->design->build(row, random, &spec))
+            continue;
+        unsigned gain = new_pairs(covering, row, false);
+        if (found++ == 0 || gain > best_gain) {
+            best = spec;
+            best_gain = gain;
+            memcpy(best_row, row, sizeof row);
+        }
+    }
+    if (found) {
+        new_pairs(covering, best_row, true);
+        suite_add(covering->suite, check_spec, best);
+    }
+}
+
+static void free_all(unsigned *fixed) {
+    for (unsigned f = 0; f < MAX_FACTORS; f++)
+        fixed[f] = FREE;
+}
+
+static void cover_pair(struct covering *covering, unsigned a, unsigned b) {
+    const unsigned *levels = covering->design->levels;
+    unsigned fixed[MAX_FACTORS];
+    free_all(fixed);
+    for (fixed[a] = 0; fixed[a] < levels[a]; fixed[a]++)
+        for (fixed[b] = 0; fixed[b] < levels[b]; fixed[b]++)
+            if (!covering->met[a][fixed[a]][b][fixed[b]])
+                add_row(covering, fixed, CANDIDATES);
+}
+
+static void cross(struct covering *covering) {
+    const struct design *design = covering->design;
+    unsigned fixed[MAX_FACTORS];
+    free_all(fixed);
+    for (unsigned combination = 0;; combination++) {
+        unsigned rest = combination;
+        for (unsigned f = 0; f < design->crossed; f++) {
+            unsigned levels = design->levels[f] ? design->levels[f] : 1;
+            fixed[f] = rest % levels;
+            rest /= levels;
+        }
+        if (rest)
+            return;
+        add_row(covering, fixed, 1);
+    }
+}
+
+void cover(struct suite *suite, const struct design *design, struct spec base) {
+    struct covering *covering = allocate(1, sizeof *covering);
+    covering->suite = suite;
+    covering->design = design;
+    covering->base = base;
+    /* The factors with most levels need most rows, in which the others' pairs can ride along. */
+    for (unsigned pairs = MAX_LEVELS * MAX_LEVELS; pairs > 0; pairs--)
+        for (unsigned a = 0; a < MAX_FACTORS; a++)
+            for (unsigned b = a + 1; b < MAX_FACTORS; b++)
+                if (design->levels[a] * design->levels[b] == pairs)
+                    cover_pair(covering, a, b);
+    if (suite->full)
+        cross(covering);
+    free(covering);
+}

@@ -1,0 +1,20 @@
+/* Chooses which combinations of a job's factors to run. */
+#ifndef CONFORMANCE_COVER_H
+#define CONFORMANCE_COVER_H
+
+#include "suite.h"
+
+enum { MAX_FACTORS = 20, MAX_LEVELS = 16 };
+
+struct design {
+    unsigned levels[MAX_FACTORS]; /* how many values each factor has; 0 counts as 1 */
+    unsigned crossed;             /* a full run has every combination of this many first factors */
+    /* Fills in a spec from a level of each factor, or says that they do not go together. */
+    bool (*build)(const unsigned *row, struct random *random, struct spec *spec);
+};
+
+/* Adds cases in which every two levels of different factors meet, if they can. `base` holds what
+ * the cases have in common. */
+void cover(struct suite *suite, const struct design *design, struct spec base);
+
+#endif

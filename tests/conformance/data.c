@@ -1,0 +1,246 @@
+#include "data.h"
+
+#include <math.h>
+
+enum {
+    /* f16 holds every integer up to here, so a sum that stays below it shows each element. */
+    HALF_EXACT = 2048,
+    /* About how many doublings and halvings a line of factors holds: so few that the product of
+     * any part of it stays within f32. */
+    OCTAVES = 12,
+};
+
+/* One line of the input, whose positions count in the fold's direction. */
+struct line {
+    const struct spec *spec;
+    struct random *random;
+    void *elements;
+    uint64_t first, step, length;
+    vkm_dtype type, result;
+    bool wraps; /* the fold is one of integers */
+};
+
+static uint64_t index_of(const struct line *line, uint64_t position) {
+    return line->first +
+           (line->spec->reverse ? line->length - 1 - position : position) * line->step;
+}
+
+/* A negative value goes into an unsigned type as its magnitude. */
+static void put(const struct line *line, uint64_t position, real value) {
+    value = convert(is_signed(line->type) ? value : fabsl(value), VKM_F64, line->type);
+    store(line->type, line->elements, index_of(line, position), value);
+}
+
+static void put_bits(const struct line *line, uint64_t position, uint64_t bits) {
+    store_bits(line->type, line->elements, index_of(line, position), bits);
+}
+
+/* Any position, but often an end, where kernels go wrong most. */
+static uint64_t some_position(const struct line *line) {
+    uint64_t choice = random_below(line->random, 6);
+    return choice == 0   ? 0
+           : choice == 1 ? line->length - 1
+                         : random_below(line->random, line->length);
+}
+
+static real some_sign(const struct line *line) {
+    return one_in(line->random, 2) ? 1 : -1;
+}
+
+static uint64_t sign_bit(vkm_dtype type) {
+    return UINT64_C(1) << (8 * vkm_dtype_size(type) - 1);
+}
+
+static uint64_t smallest_normal_bits(vkm_dtype type) {
+    return UINT64_C(1) << (type == VKM_F16 ? 10 : type == VKM_F32 ? 23 : 52);
+}
+
+static void fill_terms(const struct line *line) {
+    enum data data = line->spec->data;
+    bool small = data == WHOLE || (!is_float(line->type) && line->result == VKM_F16);
+    real sum = 0;
+    for (uint64_t i = 0; i < line->length; i++) {
+        if (small) {
+            real sign = fabsl(sum) > HALF_EXACT - 8 ? -copysignl(1, sum) : some_sign(line);
+            real term = sign * random_between(line->random, 1, 3);
+            sum += term;
+            put(line, i, term);
+        } else if (!is_float(line->type)) {
+            put_bits(line, i, random_bits(line->random));
+        } else if (data == EXTREME) {
+            /* Adding one by one to a large first term rounds the same way every time. */
+            put(line, i, i == 0 ? 4096 : 0.0007);
+        } else {
+            put(line, i, 8 * random_signed(line->random) + 0.25);
+        }
+    }
+}
+
+/* Odd integers never multiply to zero. Floats differ in sign and stay near 1. */
+static void fill_factors(const struct line *line) {
+    bool repeated = line->spec->x.layout == BROADCAST;
+    bool whole = line->spec->data == WHOLE || !is_float(line->type);
+    double spread = fmin(0.5, OCTAVES / (double)line->length);
+    for (uint64_t i = 0; i < line->length; i++) {
+        if (line->wraps)
+            put_bits(line, i, random_bits(line->random) | 1);
+        else if (repeated || whole)
+            put(line, i, some_sign(line));
+        else
+            put(line, i, some_sign(line) * exp2(spread * random_signed(line->random)));
+    }
+    for (int i = 0; i < OCTAVES / 2 && !line->wraps && !repeated; i++)
+        put(line, some_position(line), some_sign(line) * (whole ? 3 : i % 2 ? 1.75 : 0.625));
+}
+
+/* Spreads -1 to 1 over values that the input's type and the result's can tell apart. */
+static real in_range(const struct line *line, real fraction) {
+    bool narrow = line->type == VKM_F16 || line->result == VKM_F16;
+    real high = narrow ? HALF_EXACT : is_float(line->type) ? 1e9 : highest(line->type);
+    return is_signed(line->type) ? fraction * high : (fraction + 1) / 2 * high;
+}
+
+static void fill_contenders(const struct line *line) {
+    const struct spec *spec = line->spec;
+    real better = spec->fold == MAX || spec->fold == ARGMAX ? 1 : -1;
+    /* A line may lie all on the losing side of zero, where a wrong identity would win. */
+    real reach = one_in(line->random, 3) ? 0.4 : 0.9;
+    uint64_t near_zero = random_between(line->random, 1, 9);
+    for (uint64_t i = 0; i < line->length; i++) {
+        real noise = random_signed(line->random);
+        /* A scan's values climb unevenly, so that its running result keeps changing. */
+        real rank =
+            spec->operation == SCAN ? (i + 2 + 2 * noise) / (line->length + 3) : fabsl(noise);
+        if (spec->data == EXTREME && is_float(line->type)) {
+            uint64_t sign = one_in(line->random, 2) ? sign_bit(line->type) : 0;
+            put_bits(line, i, sign | (uint64_t)(rank * near_zero));
+        } else if (spec->data == EXTREME) {
+            /* Neighbours at the losing end of the type, which only its lowest bits tell apart. */
+            real end = better > 0 ? lowest(line->type) : highest(line->type);
+            put(line, i, end + better * floorl(rank * near_zero));
+        } else {
+            put(line, i, in_range(line, better * (2 * reach * rank - 0.95)));
+        }
+    }
+    int winners = spec->operation == SCAN || spec->data == EXTREME ? 0
+                  : spec->data == WHOLE                            ? 3
+                                                                   : 1;
+    for (int i = 0; i < winners; i++)
+        put(line, some_position(line), in_range(line, better * (2 * reach - 0.9)));
+}
+
+static void fill_logits(const struct line *line) {
+    static const double centres[] = {1e4, -1e4, 200, -200};
+    const struct spec *spec = line->spec;
+    double centre = spec->data == EXTREME ? PICK(line->random, centres) : 0;
+    double scale = spec->temperature != 0 ? spec->temperature : 1;
+    double width = scale * (one_in(line->random, 4) ? 30 : 3);
+    for (uint64_t i = 0; i < line->length; i++) {
+        double logit = centre + width * random_signed(line->random);
+        put(line, i, spec->data == WHOLE ? round(logit) : logit);
+    }
+    /* A few elements weigh as much as all the others, so that losing one shows in a long line. */
+    for (int i = 0; i < 2 && line->length > 64; i++)
+        put(line, some_position(line), centre + width + scale * (log((double)line->length) - 2));
+}
+
+/* Values of every size, and ones at or just off halfway between two of a narrower float type. */
+static void fill_conversions(const struct line *line) {
+    for (uint64_t i = 0; i < line->length; i++) {
+        int digits = one_in(line->random, 2) ? 11 : 24;
+        uint64_t odd = random_bits(line->random) >> (63 - digits) | UINT64_C(1) << digits | 1;
+        real halfway = ldexpl(odd, -digits) + 0x1p-52L * ((int)random_below(line->random, 3) - 1);
+        int exponent = (int)random_below(line->random, line->type == VKM_F16 ? 42 : 92) - 26;
+        if (line->spec->data == EXTREME || line->type == VKM_U8)
+            put_bits(line, i, random_bits(line->random));
+        else if (line->spec->data == WHOLE)
+            put(line, i, 300 * random_signed(line->random));
+        else if (is_float(line->type))
+            put(line, i, some_sign(line) * ldexpl(halfway, exponent));
+        else
+            put_bits(line, i,
+                     (odd << random_below(line->random, 8 * vkm_dtype_size(line->type) - digits)) +
+                         random_below(line->random, 3) - 1);
+    }
+}
+
+static void add_specials(const struct line *line) {
+    uint64_t sign = sign_bit(line->type), infinity = sign - smallest_normal_bits(line->type);
+    const uint64_t floats[] = {0, infinity, infinity, infinity + 1, sign - 1};
+    const uint64_t integers[] = {0, sign - 1};
+    /* Huge integers would take a float product out of range. */
+    if (!is_float(line->type) && !line->wraps && line->spec->fold == PROD)
+        return;
+    uint64_t count =
+        line->spec->operation == COPY ? line->length / 4 + 1 : random_below(line->random, 4);
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t bits =
+            is_float(line->type) ? PICK(line->random, floats) : PICK(line->random, integers);
+        put_bits(line, some_position(line), one_in(line->random, 2) ? bits | sign : bits);
+    }
+    /* Lines that are all, or nearly all, one infinity. */
+    if (is_float(line->type) && line->spec->operation != COPY && one_in(line->random, 4)) {
+        real value = line->spec->fold == MIN || line->spec->fold == ARGMIN ? INFINITY : -INFINITY;
+        uint64_t spared = one_in(line->random, 2) ? some_position(line) : line->length;
+        for (uint64_t i = 0; i < line->length; i++)
+            if (i != spared)
+                put(line, i, value);
+    }
+}
+
+static void fill_line(const struct line *line) {
+    const struct spec *spec = line->spec;
+    if (spec->operation == COPY)
+        fill_conversions(line);
+    else if (spec->operation == SOFTMAX || spec->fold == LOGSUMEXP)
+        fill_logits(line);
+    else if (spec_selects(spec) || spec_gives_index(spec))
+        fill_contenders(line);
+    else if (spec->fold == PROD)
+        fill_factors(line);
+    else
+        fill_terms(line);
+    if (spec->data == SPECIAL)
+        add_specials(line);
+}
+
+void *data_input(const struct spec *spec, struct random *random) {
+    uint64_t count = shape_count(&spec->shape);
+    void *elements = allocate(count, vkm_dtype_size(spec->dtype));
+    if (count == 0)
+        return elements;
+    if (spec->data == GIVEN) {
+        for (uint64_t i = 0; i < count; i++)
+            store(spec->dtype, elements, i, values_at(&spec->given, i, count));
+        return elements;
+    }
+    struct lines lines = spec_lines(spec);
+    struct line line = {.spec = spec,
+                        .random = random,
+                        .elements = elements,
+                        .step = lines.inner,
+                        .length = lines.length,
+                        .type = spec->dtype,
+                        .result = spec_result_type(spec),
+                        .wraps = !is_float(spec_working_type(spec))};
+    for (uint64_t i = 0; i < lines.outer * lines.inner; i++) {
+        line.first = i / lines.inner * lines.length * lines.inner + i % lines.inner;
+        fill_line(&line);
+    }
+    return elements;
+}
+
+void *data_mask(const struct spec *spec, struct random *random) {
+    vkm_dtype type = spec->mask_dtype;
+    uint64_t count = shape_count(&spec->mask_shape);
+    void *elements = allocate(count, vkm_dtype_size(type));
+    real blocked = one_in(random, 2) ? -INFINITY : type == VKM_F16 ? -6e4 : -1e9;
+    for (uint64_t i = 0; i < count; i++) {
+        bool kept = !one_in(random, 3);
+        real value = type == VKM_U8 ? (real)(kept ? random_between(random, 1, 255) : 0)
+                     : kept         ? 2 * random_signed(random)
+                                    : blocked;
+        store(type, elements, i, convert(value, VKM_F64, type));
+    }
+    return elements;
+}

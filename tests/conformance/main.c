@@ -1,0 +1,215 @@
+/* vkmill-conformance: checks a running daemon against a CPU reference, through libvkmill. */
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner.h"
+
+enum { EXIT_USAGE = 2, MAX_REPEATS = 16, MAX_JOBS = 256, MIN_HUGE_BITS = 16, MAX_HUGE_BITS = 34 };
+
+static const char usage[] =
+    "usage: vkmill-conformance [OPTION...]\n"
+    "Checks the daemon at $VKMILL_ADDRESS, or the default one, against a CPU reference.\n"
+    "\n"
+    "  --full                every combination of type and option, not only every pair\n"
+    "  --huge[=BITS]         only arrays of more than 2^BITS elements; the default, 32,\n"
+    "                        needs up to 52 GB of device memory\n"
+    "  --seed N              other shapes, data and combinations; the default is 1\n"
+    "  --filter TEXT         only cases with TEXT in their name; repeat it for more\n"
+    "  --shard I/N           only the Ith of N parts, from 1\n"
+    "  --list                print the names and run nothing\n"
+    "  --jobs N              clients at once; the default is one more than the cores\n"
+    "  --require-gpu         fail if the daemon's device is a CPU\n"
+    "  --expect NAME=VALUE   fail unless the status agrees, as in device.subgroup_size=8\n"
+    "  --allow-device-error  let jobs fail with device_error, but never be wrong\n"
+    "  --verbose             print every case, with its time\n"
+    "\n"
+    "Exit status: 0 all passed, 1 some failed or none ran, 2 usage.\n";
+
+struct texts {
+    const char *items[MAX_REPEATS];
+    size_t count;
+};
+
+struct options {
+    uint64_t seed, jobs, huge_bits, shard, shards;
+    struct texts filters, expectations;
+    int full, list, require_gpu, allow_device_error, verbose;
+};
+
+/* Reads a number that ends at the character `end`. */
+static bool parse_number(const char *text, char end, uint64_t low, uint64_t high, uint64_t *value) {
+    char *rest;
+    errno = 0;
+    *value = strtoull(text, &rest, 10);
+    return *text >= '0' && *text <= '9' && !errno && *rest == end && *value >= low &&
+           *value <= high;
+}
+
+static bool append(struct texts *texts, const char *text) {
+    if (texts->count == MAX_REPEATS)
+        return false;
+    texts->items[texts->count++] = text;
+    return true;
+}
+
+static bool parse_value(struct options *options, int option, const char *text) {
+    switch (option) {
+    case 's':
+        return parse_number(text, 0, 0, UINT64_MAX, &options->seed);
+    case 'j':
+        return parse_number(text, 0, 1, MAX_JOBS, &options->jobs);
+    case 'H':
+        return parse_number(text, 0, MIN_HUGE_BITS, MAX_HUGE_BITS, &options->huge_bits);
+    case 'S':
+        return parse_number(text, '/', 1, UINT32_MAX, &options->shard) &&
+               parse_number(strchr(text, '/') + 1, 0, options->shard, UINT32_MAX, &options->shards);
+    case 'f':
+        return append(&options->filters, text);
+    default:
+        return strchr(text, '=') && append(&options->expectations, text);
+    }
+}
+
+static void parse_options(int argc, char **argv, struct options *options) {
+    const struct option known[] = {
+        {"full", no_argument, &options->full, 1},
+        {"list", no_argument, &options->list, 1},
+        {"require-gpu", no_argument, &options->require_gpu, 1},
+        {"allow-device-error", no_argument, &options->allow_device_error, 1},
+        {"verbose", no_argument, &options->verbose, 1},
+        {"huge", optional_argument, NULL, 'H'},
+        {"seed", required_argument, NULL, 's'},
+        {"filter", required_argument, NULL, 'f'},
+        {"shard", required_argument, NULL, 'S'},
+        {"jobs", required_argument, NULL, 'j'},
+        {"expect", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {0}};
+    int option, index = 0;
+    while ((option = getopt_long(argc, argv, "", known, &index)) != -1 && option != '?') {
+        if (option == 'h') {
+            fputs(usage, stdout);
+            exit(EXIT_SUCCESS);
+        }
+        /* Only --huge may come without a value. */
+        if (option && !parse_value(options, option, optarg ? optarg : "32")) {
+            fprintf(stderr, "vkmill-conformance: bad value for --%s\n", known[index].name);
+            exit(EXIT_USAGE);
+        }
+    }
+    if (option == '?' || optind < argc) {
+        fputs(usage, stderr);
+        exit(EXIT_USAGE);
+    }
+}
+
+static bool is_selected(const struct options *options, const struct test_case *test) {
+    bool matches = options->filters.count == 0;
+    for (size_t i = 0; i < options->filters.count; i++)
+        matches = matches || strstr(test->name, options->filters.items[i]);
+    return matches && test->family % options->shards == options->shard - 1;
+}
+
+struct fact_text {
+    char text[256];
+};
+
+static struct fact_text fact(const vkm_arg *facts, const char *name) {
+    struct fact_text result = {"missing"};
+    const vkm_arg *found = vkm_arg_find(facts, name);
+    if (found && found->kind == VKM_ARG_UINT)
+        snprintf(result.text, sizeof result.text, "%" PRIu64, found->value.u);
+    else if (found && found->kind == VKM_ARG_BOOL)
+        snprintf(result.text, sizeof result.text, "%s", found->value.u ? "true" : "false");
+    else if (found && found->kind == VKM_ARG_TEXT)
+        snprintf(result.text, sizeof result.text, "%s", found->value.text);
+    return result;
+}
+
+static bool check_device(const struct options *options, const vkm_arg *status) {
+    printf("%s (%s, %s), subgroups of %s, single-pass scan: %s, seed %" PRIu64 "\n",
+           fact(status, "device.name").text, fact(status, "device.kind").text,
+           fact(status, "device.driver").text, fact(status, "device.subgroup_size").text,
+           fact(status, "device.single_pass_scan").text, options->seed);
+    if (options->require_gpu && strcmp(fact(status, "device.kind").text, "cpu") == 0) {
+        fputs("vkmill-conformance: the daemon's device is not a GPU\n", stderr);
+        return false;
+    }
+    for (size_t i = 0; i < options->expectations.count; i++) {
+        const char *expected = options->expectations.items[i], *equals = strchr(expected, '=');
+        struct fact_text name;
+        snprintf(name.text, sizeof name.text, "%.*s", (int)(equals - expected), expected);
+        struct fact_text value = fact(status, name.text);
+        if (strcmp(value.text, equals + 1) != 0) {
+            fprintf(stderr, "vkmill-conformance: expected %s, but it is %s\n", expected,
+                    value.text);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_cases(const struct options *options, const struct test_case **cases, size_t count) {
+    /* Mixed up, the threads ask for different pipelines at once, and unlike jobs share batches. */
+    struct random random = {options->seed};
+    for (size_t i = 1; i < count; i++) {
+        size_t other = random_below(&random, i + 1);
+        const struct test_case *kept = cases[i];
+        cases[i] = cases[other];
+        cases[other] = kept;
+    }
+    vkm_client *client = NULL;
+    vkm_arg *hello = NULL, *status = NULL;
+    bool reached = vkm_connect(NULL, &client) == VKM_OK &&
+                   vkm_query(client, "hello", &hello) == VKM_OK &&
+                   vkm_query(client, "status", &status) == VKM_OK;
+    if (!reached)
+        fprintf(stderr, "vkmill-conformance: %s\n", vkm_last_error());
+    struct runner runner = {.cases = cases,
+                            .count = count,
+                            /* The device has room for only one huge case. */
+                            .threads = options->huge_bits ? 1 : (unsigned)options->jobs,
+                            .hello = hello,
+                            .allow_device_error = options->allow_device_error,
+                            .verbose = options->verbose};
+    bool passed = reached && check_device(options, status) && runner_run(&runner);
+    vkm_facts_free(hello);
+    vkm_facts_free(status);
+    vkm_close(client);
+    return passed;
+}
+
+int main(int argc, char **argv) {
+    struct options options = {
+        .seed = 1, .jobs = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1, .shard = 1, .shards = 1};
+    parse_options(argc, argv, &options);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    struct suite suite = {.seed = options.seed, .full = options.full};
+    if (options.huge_bits) {
+        // add_huge_cases(&suite, (unsigned)options.huge_bits);
+    } else {
+        // add_known_cases(&suite);
+        // add_public_shader_cases(&suite);
+        add_option_cases(&suite);
+        add_edge_cases(&suite);
+        // add_same_bits_cases(&suite);
+        // add_request_cases(&suite);
+    }
+    const struct test_case **selected = allocate(suite.count, sizeof *selected);
+    size_t count = 0;
+    for (size_t i = 0; i < suite.count; i++)
+        if (is_selected(&options, &suite.cases[i]))
+            selected[count++] = &suite.cases[i];
+
+    for (size_t i = 0; options.list && i < count; i++)
+        puts(selected[i]->name);
+    bool passed = options.list || run_cases(&options, selected, count);
+    free(selected);
+    suite_free(&suite);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

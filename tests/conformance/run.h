@@ -1,0 +1,23 @@
+/* What a case runs with, and how it reports what went wrong. */
+#ifndef CONFORMANCE_RUN_H
+#define CONFORMANCE_RUN_H
+
+#include <stdbool.h>
+#include <vkmill.h>
+
+struct run {
+    vkm_client *client;
+    bool has_f64;
+    vkm_status status; /* of the call that failed the case, if one did */
+    char failure[512]; /* the first thing that went wrong */
+};
+
+/* Records the failure and returns false. */
+bool fail(struct run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Whether a call of the library succeeded; if not, the case fails with its message. */
+bool succeeds(struct run *run, vkm_status status);
+/* Whether two ranges hold the same bytes; if not, the case fails with `complaint`. */
+bool same_bytes(struct run *run, const void *got, const void *want, uint64_t size,
+                const char *complaint);
+
+#endif

@@ -1,0 +1,104 @@
+#include "runner.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* More failures than this say nothing new, and bury the first. */
+enum { FAILURES_SHOWN = 60 };
+
+struct progress {
+    const struct runner *runner;
+    atomic_size_t next, passed, failed, skipped, given_up;
+};
+
+static bool device_has(const vkm_arg *hello, vkm_dtype type) {
+    for (const vkm_arg *fact = hello; fact->kind != VKM_ARG_END; fact++)
+        if (strncmp(fact->name, "dtypes.", strlen("dtypes.")) == 0 && fact->kind == VKM_ARG_TEXT &&
+            strcmp(fact->value.text, vkm_dtype_name(type)) == 0)
+            return true;
+    return false;
+}
+
+static vkm_dtype missing_type(const vkm_arg *hello, const struct spec *spec) {
+    const vkm_dtype needed[] = {spec->dtype, spec->mask_dtype, spec_result_type(spec),
+                                spec_working_type(spec)};
+    for (size_t i = 0; i < COUNT(needed); i++)
+        if (needed[i] && !device_has(hello, needed[i]))
+            return needed[i];
+    return VKM_NO_DTYPE;
+}
+
+static double seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* False once the daemon has gone, which no later case would survive. */
+static bool run_case(struct progress *progress, vkm_client *client, const struct test_case *test) {
+    const struct runner *runner = progress->runner;
+    vkm_dtype missing = missing_type(runner->hello, &test->spec);
+    if (missing) {
+        progress->skipped++;
+        printf("SKIP %s\n     the device lacks %s\n", test->name, vkm_dtype_name(missing));
+        return true;
+    }
+    struct run run = {.client = client, .has_f64 = device_has(runner->hello, VKM_F64)};
+    double start = seconds();
+    bool passed = test->check(&run, &test->spec);
+    if (!passed && run.status == VKM_DEVICE_ERROR && runner->allow_device_error) {
+        progress->given_up++;
+        passed = true;
+    }
+    if (passed) {
+        progress->passed++;
+        if (runner->verbose)
+            printf("ok   %s (%.2f s)\n", test->name, seconds() - start);
+    } else if (progress->failed++ < FAILURES_SHOWN || runner->verbose) {
+        printf("FAIL %s\n     %s\n", test->name, run.failure);
+    }
+    return run.status != VKM_NO_DAEMON;
+}
+
+static void *work(void *argument) {
+    struct progress *progress = argument;
+    vkm_client *client;
+    if (vkm_connect(NULL, &client) != VKM_OK) {
+        progress->failed++;
+        printf("FAIL %s\n", vkm_last_error());
+        return NULL;
+    }
+    for (size_t i = progress->next++; i < progress->runner->count; i = progress->next++)
+        if (!run_case(progress, client, progress->runner->cases[i]))
+            break;
+    vkm_close(client);
+    return NULL;
+}
+
+bool runner_run(const struct runner *runner) {
+    struct progress progress = {.runner = runner};
+    pthread_t *threads = allocate(runner->threads, sizeof *threads);
+    unsigned started = 0;
+    while (started + 1 < runner->threads &&
+           pthread_create(&threads[started], NULL, work, &progress) == 0)
+        started++;
+    work(&progress);
+    for (unsigned i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+
+    size_t passed = progress.passed, failed = progress.failed, skipped = progress.skipped;
+    if (runner->allow_device_error)
+        printf("%zu ended in device_error, which is allowed\n", (size_t)progress.given_up);
+    if (skipped)
+        printf("%zu skipped\n", skipped);
+    if (passed + failed + skipped < runner->count)
+        printf("%zu not run: the daemon has gone\n", runner->count - passed - failed - skipped);
+    if (failed)
+        puts("To repeat a case, add --filter GROUP/NUMBER: to the same --seed and --full.");
+    printf("%zu passed, %zu failed\n", passed, failed);
+    return passed > 0 && failed == 0;
+}

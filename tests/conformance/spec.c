@@ -1,0 +1,168 @@
+#include "spec.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+const char *const operation_names[] = {"scan", "reduce", "softmax", "sort_offset", "copy"};
+static const char *const fold_names[] = {"sum",  "prod",   "min",    "max",
+                                         "mean", "argmin", "argmax", "logsumexp"};
+
+real values_at(const struct values *values, uint64_t index, uint64_t count) {
+    return values->items[count - index < values->count ? values->count - (count - index) : 0];
+}
+
+uint64_t shape_count(const struct shape *shape) {
+    uint64_t count = 1;
+    for (uint32_t d = 0; d < shape->ndim; d++)
+        count *= shape->dims[d];
+    return count;
+}
+
+vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type) {
+    vkm_tensor tensor = {.dtype = type, .ndim = shape->ndim};
+    memcpy(tensor.shape, shape->dims, shape->ndim * sizeof shape->dims[0]);
+    return tensor;
+}
+
+bool spec_gives_index(const struct spec *spec) {
+    return spec->fold == ARGMIN || spec->fold == ARGMAX;
+}
+
+bool spec_gives_float(const struct spec *spec) {
+    return spec->operation == SOFTMAX || spec->fold == MEAN || spec->fold == LOGSUMEXP;
+}
+
+bool spec_selects(const struct spec *spec) {
+    return spec->fold == MIN || spec->fold == MAX;
+}
+
+vkm_dtype spec_result_type(const struct spec *spec) {
+    if (spec->out_dtype)
+        return spec->out_dtype;
+    if (spec_gives_index(spec))
+        return VKM_I64;
+    return spec_gives_float(spec) && !is_float(spec->dtype) ? VKM_F64 : spec->dtype;
+}
+
+vkm_dtype spec_working_type(const struct spec *spec) {
+    vkm_dtype input = spec->dtype;
+    vkm_dtype result = spec_gives_index(spec) ? input : spec_result_type(spec);
+    if (is_float(input))
+        return vkm_dtype_size(input) == 8 || vkm_dtype_size(result) == 8 ? VKM_F64 : VKM_F32;
+    if (is_float(result))
+        return VKM_F64;
+    return vkm_dtype_size(result) > vkm_dtype_size(input) ? result : input;
+}
+
+static bool is_folded(const struct spec *spec, int d) {
+    int ndim = (int)spec->shape.ndim;
+    if (spec->has_axis)
+        return d == spec->axis || d == spec->axis + ndim;
+    return spec->operation == SCAN || spec->operation == SOFTMAX ? d == ndim - 1 : true;
+}
+
+struct shape spec_result_shape(const struct spec *spec) {
+    struct shape result = {0};
+    for (int d = 0; d < (int)spec->shape.ndim; d++) {
+        if (spec->operation != REDUCE || !is_folded(spec, d))
+            result.dims[result.ndim++] = spec->shape.dims[d];
+        else if (spec->keepdims)
+            result.dims[result.ndim++] = 1;
+    }
+    return result;
+}
+
+struct lines spec_lines(const struct spec *spec) {
+    struct lines lines = {1, 1, 1};
+    uint64_t *unfolded = &lines.outer;
+    for (int d = 0; d < (int)spec->shape.ndim; d++) {
+        if (is_folded(spec, d)) {
+            lines.length *= spec->shape.dims[d];
+            unfolded = &lines.inner;
+        } else {
+            *unfolded *= spec->shape.dims[d];
+        }
+    }
+    return lines;
+}
+
+bool spec_is_refused(const struct spec *spec) {
+    return spec->operation == REDUCE && spec_lines(spec).length == 0 &&
+           (spec_selects(spec) || spec_gives_index(spec));
+}
+
+static vkm_arg number_arg(const char *name, real value) {
+    if (!isfinite(value) || value != truncl(value))
+        return vkm_float(name, (double)value);
+    return value > INT64_MAX ? vkm_uint(name, (uint64_t)value) : vkm_int(name, (int64_t)value);
+}
+
+size_t spec_options(const struct spec *spec, vkm_arg *args) {
+    size_t count = 0;
+    if (spec->fold != SUM)
+        args[count++] = vkm_text("op", fold_names[spec->fold]);
+    if (spec->out_dtype)
+        args[count++] = vkm_text("out_dtype", vkm_dtype_name(spec->out_dtype));
+    if (spec->has_axis)
+        args[count++] = vkm_int("axis", spec->axis);
+    if (spec->has_initial)
+        args[count++] = number_arg("initial", spec->initial);
+    if (spec->temperature != 0)
+        args[count++] = number_arg("temperature", spec->temperature);
+    const struct {
+        const char *name;
+        bool set;
+    } flags[] = {{"exclusive", spec->exclusive},
+                 {"reverse", spec->reverse},
+                 {"keepdims", spec->keepdims},
+                 {"log", spec->log},
+                 {"masked_zero", spec->masked_zero}};
+    for (size_t i = 0; i < COUNT(flags); i++)
+        if (flags[i].set)
+            args[count++] = vkm_bool(flags[i].name, 1);
+    return count;
+}
+
+static void print_tensor(FILE *file, const char *name, vkm_dtype type, const struct shape *shape,
+                         struct place place) {
+    static const char *const layouts[] = {"",         ",gaps",      ",permuted",
+                                          ",packed4", ",packed8",   ",image4",
+                                          ",image8",  ",broadcast", ",spread"};
+    fprintf(file, " %s=%s[", name, vkm_dtype_name(type));
+    for (uint32_t d = 0; d < shape->ndim; d++)
+        fprintf(file, "%s%" PRIu64, d ? "," : "", shape->dims[d]);
+    fprintf(file, "]%s%s", layouts[place.layout], place.resident ? ",resident" : "");
+    if (place.skew)
+        fprintf(file, "+%u", place.skew);
+}
+
+static void print_option(FILE *file, const vkm_arg *arg) {
+    fprintf(file, " %s", arg->name);
+    if (arg->kind == VKM_ARG_TEXT)
+        fprintf(file, "=%s", arg->value.text);
+    else if (arg->kind == VKM_ARG_INT)
+        fprintf(file, "=%" PRId64, arg->value.i);
+    else if (arg->kind == VKM_ARG_UINT)
+        fprintf(file, "=%" PRIu64, arg->value.u);
+    else if (arg->kind == VKM_ARG_FLOAT)
+        fprintf(file, "=%g", arg->value.f);
+}
+
+void spec_print(const struct spec *spec, FILE *file) {
+    static const char *const data[] = {"plain", "whole", "special", "extreme", "given"};
+    vkm_arg options[MAX_OPTIONS];
+    size_t count = spec_options(spec, options);
+    struct shape result = spec_result_shape(spec);
+    fputs(operation_names[spec->operation], file);
+    for (size_t i = 0; i < count; i++)
+        print_option(file, &options[i]);
+    print_tensor(file, "x", spec->dtype, &spec->shape, spec->x);
+    if (spec->mask_dtype)
+        print_tensor(file, "mask", spec->mask_dtype, &spec->mask_shape, spec->mask);
+    if (spec->in_place)
+        fputs(" in-place", file);
+    else
+        print_tensor(file, "out", spec_result_type(spec), &result, spec->out);
+    fprintf(file, " data=%s", data[spec->data]);
+}

@@ -1,0 +1,102 @@
+/* One job, described as plain data, and what docs/operations.md says follows from it. */
+#ifndef CONFORMANCE_SPEC_H
+#define CONFORMANCE_SPEC_H
+
+#include <stdio.h>
+
+#include "number.h"
+
+enum operation { SCAN, REDUCE, SOFTMAX, SORT_OFFSET, COPY };
+enum fold { SUM, PROD, MIN, MAX, MEAN, ARGMIN, ARGMAX, LOGSUMEXP, FOLDS, SCAN_FOLDS = MEAN };
+
+enum data {
+    PLAIN,   /* random, and suited to the fold so that no element's effect is lost */
+    WHOLE,   /* small integers: sums are exact in any order, and extremes are tied */
+    SPECIAL, /* plain, with a few NaNs, infinities, zeros or ends of the type */
+    EXTREME, /* huge logits, mixed magnitudes, or only zeros and denormals */
+    DATA_KINDS,
+    GIVEN = DATA_KINDS /* the spec's own values */
+};
+
+enum layout {
+    DENSE,
+    GAPS,     /* C order, with unused elements between steps */
+    PERMUTED, /* axes in another order */
+    PACKED4,  /* lanes last, by the default strides */
+    PACKED8,
+    IMAGE4, /* lanes last, and the packed axis inside the next one */
+    IMAGE8,
+    BROADCAST, /* one stride is 0; for inputs only */
+    LAYOUTS,
+    SPREAD = LAYOUTS /* gaps so wide that the bytes outgrow a message */
+};
+
+/* Where a tensor's elements lie. */
+struct place {
+    enum layout layout;
+    bool resident;
+    unsigned skew; /* elements past an aligned address */
+};
+
+struct shape {
+    uint32_t ndim;
+    uint64_t dims[VKM_MAX_DIMS];
+};
+
+#define SHAPE(...) ((struct shape){COUNT(((uint64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
+
+/* A tensor's last values in C order. The first of them also fills all that comes before. */
+struct values {
+    unsigned count;
+    real items[5];
+};
+
+#define VALUES(...) ((struct values){COUNT(((real[]){__VA_ARGS__})), {__VA_ARGS__}})
+
+struct spec {
+    enum operation operation;
+    enum fold fold;
+    vkm_dtype dtype, out_dtype, mask_dtype; /* the last two may be VKM_NO_DTYPE */
+    struct shape shape, mask_shape;
+    bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, in_place;
+    int axis;
+    real initial;
+    double temperature; /* 0 leaves the option out */
+    enum data data;
+    struct values given, answer; /* the answer is known to only a few cases */
+    struct place x, mask, out;
+    uint64_t seed; /* of the data and of the layouts' details */
+};
+
+/* The input as [outer, length, inner], folded along the middle. */
+struct lines {
+    uint64_t outer, length, inner;
+};
+
+/* The most entries that spec_options() writes. */
+enum { MAX_OPTIONS = 10 };
+
+extern const char *const operation_names[];
+
+real values_at(const struct values *values, uint64_t index, uint64_t count);
+uint64_t shape_count(const struct shape *shape);
+/* A dense tensor that lies nowhere yet. */
+vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type);
+
+/* Whether the result is indices; a float whatever the input; one of the input's values. */
+bool spec_gives_index(const struct spec *spec);
+bool spec_gives_float(const struct spec *spec);
+bool spec_selects(const struct spec *spec);
+
+vkm_dtype spec_result_type(const struct spec *spec);
+/* The type in which the arithmetic runs, so never f16. */
+vkm_dtype spec_working_type(const struct spec *spec);
+struct shape spec_result_shape(const struct spec *spec);
+struct lines spec_lines(const struct spec *spec);
+/* Whether the daemon must refuse the job for folding an empty axis. */
+bool spec_is_refused(const struct spec *spec);
+/* Writes the options, without an end, and returns their number. */
+size_t spec_options(const struct spec *spec, vkm_arg *args);
+void spec_print(const struct spec *spec, FILE *file);
+
+#endif

@@ -1,0 +1,45 @@
+#include "suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void suite_begin(struct suite *suite, const char *group) {
+    suite->group = group;
+    suite->group_start = suite->count;
+    suite->random.state = suite->seed;
+    for (const char *c = group; *c; c++)
+        suite->random.state = random_bits(&suite->random) + (uint8_t)*c;
+}
+
+void suite_add_sibling(struct suite *suite, check_function *check, struct spec spec) {
+    if (suite->count == suite->capacity) {
+        suite->capacity = 2 * suite->capacity + 1;
+        struct test_case *cases = allocate(suite->capacity, sizeof *cases);
+        if (suite->cases)
+            memcpy(cases, suite->cases, suite->count * sizeof *cases);
+        free(suite->cases);
+        suite->cases = cases;
+    }
+    spec.seed = random_bits(&suite->random);
+    struct test_case *added = &suite->cases[suite->count];
+    *added = (struct test_case){.check = check, .spec = spec, .family = suite->families};
+
+    size_t length;
+    FILE *name = open_memstream(&added->name, &length);
+    if (!name)
+        abort();
+    fprintf(name, "%s/%zu: ", suite->group, suite->count++ - suite->group_start);
+    spec_print(&spec, name);
+    fclose(name);
+}
+
+void suite_add(struct suite *suite, check_function *check, struct spec spec) {
+    suite->families++;
+    suite_add_sibling(suite, check, spec);
+}
+
+void suite_free(struct suite *suite) {
+    for (size_t i = 0; i < suite->count; i++)
+        free(suite->cases[i].name);
+    free(suite->cases);
+}
