@@ -1,0 +1,8 @@
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+# The readers and writers need no daemon, so the unit tests link them alone.
+file(GLOB file_sources CONFIGURE_DEPENDS files/*.c)
+add_library(vkmill-files STATIC ${file_sources})
+target_include_directories(vkmill-files PRIVATE ${CSV_INCLUDE_DIR})
+target_link_libraries(vkmill-files PUBLIC vkmill-proto PRIVATE ${CSV_LIBRARY})

@@ -1,0 +1,5 @@
+if(TARGET vkmill-files)
+  foreach(name cli_number cli_text cli_npy)
+    vkmill_unit_test(${name} vkmill-files)
+  endforeach()
+endif()

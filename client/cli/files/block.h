@@ -1,0 +1,28 @@
+/* Blocks that double as they fill. */
+#ifndef CLI_FILES_BLOCK_H
+#define CLI_FILES_BLOCK_H
+
+#include <stdlib.h>
+
+#include "proto/error.h"
+
+struct block {
+    char *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+/* Makes room for `more` bytes after the first `size`. */
+static inline bool block_reserve(struct block *block, size_t more, struct error *error) {
+    if (block->bytes && block->capacity - block->size >= more)
+        return true;
+    size_t capacity = block->size + (more > block->size ? more : block->size);
+    char *bytes = capacity >= block->size ? realloc(block->bytes, capacity ? capacity : 1) : NULL;
+    if (!bytes)
+        return FAIL(error, VKM_NO_MEMORY, "no memory for %zu bytes", capacity);
+    block->bytes = bytes;
+    block->capacity = capacity;
+    return true;
+}
+
+#endif

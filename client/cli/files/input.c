@@ -1,0 +1,152 @@
+#include "client/cli/files/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/files/block.h"
+#include "client/cli/files/npy.h"
+#include "proto/dtype.h"
+
+/* A pipe's usual capacity. */
+#define READ_BYTES 65536
+
+bool layout_options_apply(const struct layout_options *options, struct layout *layout,
+                          struct error *error) {
+    if (options->layout.has_strides && options->stride_count != layout->ndim)
+        return FAIL(error, VKM_BAD_ARGUMENT, "shape %s needs %" PRIu32 " strides, not %" PRIu32,
+                    layout_shape_text(layout).text, layout->ndim, options->stride_count);
+    layout->has_strides = options->layout.has_strides;
+    memcpy(layout->strides, options->layout.strides, sizeof layout->strides);
+    layout->pack_axis = options->layout.pack_axis;
+    layout->pack_lanes = options->layout.pack_lanes;
+    return layout_resolve(layout, error);
+}
+
+const char *input_name(const struct input *input) {
+    return path_is_standard(input->path) ? "standard input" : input->path;
+}
+
+enum format input_format(const struct input *input) {
+    enum format format = input->format ? input->format : format_of_path(input->path);
+    if (format)
+        return format;
+    return input->given.layout.dtype && input->given.has_shape ? FORMAT_RAW : FORMAT_TEXT;
+}
+
+/* Reads to the end, and puts a NUL after it. */
+static bool read_all(int fd, struct block *file, struct error *error) {
+    struct stat status;
+    size_t expected = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    if (!block_reserve(file, expected + READ_BYTES, error))
+        return false;
+    while (block_reserve(file, READ_BYTES, error)) {
+        ssize_t got = read(fd, file->bytes + file->size, file->capacity - file->size);
+        if (got == 0) {
+            file->bytes[file->size] = '\0';
+            return true;
+        }
+        if (got > 0)
+            file->size += (size_t)got;
+        else if (errno != EINTR)
+            return FAIL(error, VKM_FAILED, "cannot read: %s", strerror(errno));
+    }
+    return false;
+}
+
+static bool load(const char *path, struct block *file, struct error *error) {
+    if (path_is_standard(path))
+        return read_all(STDIN_FILENO, file, error);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FAIL(error, VKM_FAILED, "cannot open: %s", strerror(errno));
+    bool good = read_all(fd, file, error);
+    close(fd);
+    return good;
+}
+
+static bool parse_raw(const struct input *input, const struct block *file, struct array *array,
+                      struct error *error) {
+    struct layout *layout = &array->layout;
+    *layout = input->given.layout;
+    array->data = file->bytes;
+    if (!layout->dtype)
+        return FAIL(error, VKM_BAD_ARGUMENT, "raw data needs --dtype");
+    if (!input->given.has_shape) {
+        if (file->size % dtype_size(layout->dtype))
+            return FAIL(error, VKM_BAD_ARGUMENT, "%zu bytes are not a whole number of %s elements",
+                        file->size, dtype_name(layout->dtype));
+        layout->ndim = 1;
+        layout->shape[0] = file->size / dtype_size(layout->dtype);
+    }
+    if (!layout_options_apply(&input->given, layout, error))
+        return false;
+    if (layout->has_strides ? file->size >= layout->span : file->size == layout->span)
+        return true;
+    bool named_raw = input->format || format_of_path(input->path);
+    return FAIL(error, VKM_BAD_ARGUMENT, "raw %s %s needs %" PRIu64 " bytes, and there are %zu%s",
+                dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span, file->size,
+                named_raw ? "" : "; if this is text, give --format text");
+}
+
+/* .npy and text bring a type and a shape, which the options must agree with. */
+static bool reconcile(const struct layout_options *given, struct layout *layout,
+                      struct error *error) {
+    if (given->layout.has_strides || given->layout.pack_lanes)
+        return FAIL(error, VKM_BAD_ARGUMENT, "strides and packing are for raw data only");
+    if (given->layout.dtype && given->layout.dtype != layout->dtype)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "the file holds %s, not %s; --out-dtype converts the result",
+                    dtype_name(layout->dtype), dtype_name(given->layout.dtype));
+    if (!given->has_shape || layout_same_shape(&given->layout, layout))
+        return true;
+    if (!layout->dense)
+        return FAIL(error, VKM_BAD_ARGUMENT, "an array in Fortran order cannot take another shape");
+    struct layout reshaped = given->layout;
+    reshaped.dtype = layout->dtype;
+    if (!layout_resolve(&reshaped, error))
+        return false;
+    if (reshaped.elements != layout->elements)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "shape %s needs %" PRIu64 " numbers, and there are %" PRIu64,
+                    layout_shape_text(&reshaped).text, reshaped.elements, layout->elements);
+    *layout = reshaped;
+    return true;
+}
+
+static bool parse(const struct input *input, struct block *file, struct array *array,
+                  struct error *note, struct error *error) {
+    enum format format =
+        !input->format && npy_has_magic(file->bytes, file->size) ? FORMAT_NPY : input_format(input);
+    struct text_options text = input->text;
+    if (format != FORMAT_NPY && format != FORMAT_RAW) {
+        text.dtype = input->given.layout.dtype;
+        return text_parse(file->bytes, file->size, &text, array, note, error) &&
+               reconcile(&input->given, &array->layout, error);
+    }
+    if (text.column_name || text.column_number || text.separator || text.has_skip_lines)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "--column, --separator and --skip-lines are for text, and this is %s data",
+                    format_names[format - 1]);
+    bool good = format == FORMAT_RAW ? parse_raw(input, file, array, error)
+                                     : npy_parse(file->bytes, file->size, array, error) &&
+                                           reconcile(&input->given, &array->layout, error);
+    array->block = file->bytes;
+    file->bytes = NULL;
+    return good;
+}
+
+bool input_read(const struct input *input, struct array *array, struct error *note,
+                struct error *error) {
+    struct block file = {0};
+    *array = (struct array){0};
+    *note = (struct error){0};
+    bool good = load(input->path, &file, error) && parse(input, &file, array, note, error);
+    free(file.bytes);
+    if (!good)
+        array_free(array);
+    return good;
+}

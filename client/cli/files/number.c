@@ -1,0 +1,182 @@
+#include "client/cli/files/number.h"
+
+#include <errno.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "proto/dtype.h"
+
+#define DIGITS "0123456789"
+/* Below this, f64 holds every integer. */
+#define EXACT_INTEGERS 0x1p53
+
+/* Steps over the sign, which may be the typographic minus, U+2212. */
+static const char *unsigned_part(const char *text, bool *negative) {
+    static const char minus[] = "\xe2\x88\x92";
+    if (strncmp(text, minus, sizeof minus - 1) == 0) {
+        *negative = true;
+        return text + sizeof minus - 1;
+    }
+    *negative = *text == '-';
+    return text + (*text == '-' || *text == '+');
+}
+
+/* The spellings of C, Python, JSON, YAML, Windows' C library and spreadsheets; 0 for the rest. */
+static double special_value(const char *text) {
+    static const char *const infinities[] = {"inf", "infinity", ".inf", "1.#inf", "\xe2\x88\x9e"};
+    static const char *const nans[] = {"nan", "nan(ind)", ".nan", "1.#ind", "1.#qnan"};
+    for (size_t i = 0; i < sizeof infinities / sizeof *infinities; i++) {
+        if (strcasecmp(text, infinities[i]) == 0)
+            return INFINITY;
+    }
+    for (size_t i = 0; i < sizeof nans / sizeof *nans; i++) {
+        if (strcasecmp(text, nans[i]) == 0)
+            return NAN;
+    }
+    return 0;
+}
+
+/* strtod() alone would also take hexadecimal, leading space and a second sign. */
+static enum number_form decimal_form(const char *text) {
+    size_t digits = strspn(text, DIGITS);
+    const char *at = text + digits;
+    if (digits && !*at)
+        return FORM_INTEGER;
+    if (*at == '.') {
+        size_t fraction = strspn(at + 1, DIGITS);
+        digits += fraction;
+        at += fraction + 1;
+    }
+    if (*at == 'e' || *at == 'E') {
+        at += 1 + (at[1] == '-' || at[1] == '+');
+        size_t exponent = strspn(at, DIGITS);
+        if (!exponent)
+            return FORM_NONE;
+        at += exponent;
+    }
+    return digits && !*at ? FORM_FLOAT : FORM_NONE;
+}
+
+enum number_form number_form(const char *text) {
+    bool negative = false;
+    text = unsigned_part(text, &negative);
+    enum number_form form = decimal_form(text);
+    return form == FORM_NONE && special_value(text) != 0 ? FORM_FLOAT : form;
+}
+
+/* The nearest value of a float type. f32 has its own call, so that it is rounded only once. */
+static double nearest(const char *text, vkm_dtype dtype) {
+    if (dtype == VKM_F32)
+        return strtof(text, NULL);
+    double value = strtod(text, NULL);
+    return dtype == VKM_F16 ? half_to_double(half_from_double(value)) : value;
+}
+
+static void store_float(double value, vkm_dtype dtype, void *element) {
+    if (dtype == VKM_F16)
+        memcpy(element, &(uint16_t){half_from_double(value)}, sizeof(uint16_t));
+    else if (dtype == VKM_F32)
+        memcpy(element, &(float){(float)value}, sizeof(float));
+    else
+        memcpy(element, &value, sizeof value);
+}
+
+static enum number_fault parse_integer(const char *text, enum number_form form, bool negative,
+                                       vkm_dtype dtype, void *element) {
+    uint64_t magnitude = 0;
+    if (form == FORM_INTEGER) {
+        errno = 0;
+        magnitude = strtoull(text, NULL, 10);
+        if (errno)
+            return NUMBER_OUT_OF_RANGE;
+    } else {
+        errno = 0;
+        double value = strtod(text, NULL);
+        if (form == FORM_NONE || value != floor(value) || (errno && value == 0))
+            return NUMBER_NOT_WHOLE;
+        if (value >= EXACT_INTEGERS)
+            return value >= 0x1p64 ? NUMBER_OUT_OF_RANGE : NUMBER_INEXACT;
+        magnitude = (uint64_t)value;
+    }
+    uint64_t all_ones = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
+    uint64_t limit = dtype_is_signed_integer(dtype) ? all_ones / 2 + negative
+                     : negative                     ? 0
+                                                    : all_ones;
+    if (magnitude > limit)
+        return NUMBER_OUT_OF_RANGE;
+    uint64_t bits = negative ? -magnitude : magnitude;
+    memcpy(element, &bits, dtype_size(dtype));
+    return NUMBER_FINE;
+}
+
+enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element) {
+    bool negative = false;
+    text = unsigned_part(text, &negative);
+    enum number_form form = decimal_form(text);
+    double value = form == FORM_NONE ? special_value(text) : 0;
+    if (form == FORM_NONE && value == 0)
+        return NUMBER_INVALID;
+    if (!dtype_is_float(dtype))
+        return parse_integer(text, form, negative, dtype, element);
+    if (form != FORM_NONE) {
+        value = nearest(text, dtype);
+        if (isinf(value))
+            return NUMBER_OUT_OF_RANGE;
+    }
+    store_float(negative ? -value : value, dtype, element);
+    return NUMBER_FINE;
+}
+
+bool number_is_exact_f64(const char *text) {
+    bool negative = false;
+    text = unsigned_part(text, &negative);
+    text += strspn(text, "0");
+    if (strlen(text) <= DBL_DIG)
+        return true;
+    char digits[DBL_MAX_10_EXP + 2];
+    snprintf(digits, sizeof digits, "%.0f", strtod(text, NULL));
+    return strcmp(digits, text) == 0;
+}
+
+static int format_float(double value, vkm_dtype dtype, char *text) {
+    if (isnan(value))
+        return snprintf(text, NUMBER_TEXT_BYTES, "nan");
+    if (value == floor(value) && fabs(value) < EXACT_INTEGERS)
+        return snprintf(text, NUMBER_TEXT_BYTES, "%.1f", value);
+    /* A normal number that needs fewer digits than its type always keeps loses the rest as
+     * trailing zeros, so the search can start there. */
+    int digits = dtype == VKM_F64 && fabs(value) >= DBL_MIN   ? DBL_DIG
+                 : dtype == VKM_F32 && fabs(value) >= FLT_MIN ? FLT_DIG
+                                                              : 1;
+    int length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", digits, value);
+    while (digits < DBL_DECIMAL_DIG && nearest(text, dtype) != value)
+        length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", ++digits, value);
+    if (number_form(text) == FORM_INTEGER)
+        length += snprintf(text + length, NUMBER_TEXT_BYTES - (size_t)length, ".0");
+    return length;
+}
+
+size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]) {
+    union {
+        uint64_t bits;
+        uint16_t f16;
+        float f32;
+        double f64;
+    } value = {0};
+    memcpy(&value, element, dtype_size(dtype));
+    if (dtype_is_float(dtype))
+        return (size_t)format_float(dtype == VKM_F16   ? half_to_double(value.f16)
+                                    : dtype == VKM_F32 ? value.f32
+                                                       : value.f64,
+                                    dtype, text);
+    if (!dtype_is_signed_integer(dtype))
+        return (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%" PRIu64, value.bits);
+    uint64_t sign = UINT64_C(1) << (8 * dtype_size(dtype) - 1);
+    return (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64,
+                            (int64_t)((value.bits ^ sign) - sign));
+}

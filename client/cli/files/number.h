@@ -1,0 +1,37 @@
+/* One number, to and from text. */
+#ifndef CLI_FILES_NUMBER_H
+#define CLI_FILES_NUMBER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proto/vkmill_codes.h"
+
+enum number_form {
+    FORM_NONE,    /* not a number */
+    FORM_INTEGER, /* digits, with or without a sign */
+    FORM_FLOAT    /* with a point or an exponent, or a spelling of NaN or infinity */
+};
+
+enum number_form number_form(const char *text);
+
+enum number_fault {
+    NUMBER_FINE,
+    NUMBER_INVALID,      /* not a number */
+    NUMBER_OUT_OF_RANGE, /* beyond the type's ends */
+    NUMBER_NOT_WHOLE,    /* for an integer type: a fraction, NaN or infinity */
+    NUMBER_INEXACT       /* for an integer type: a float too large to name one integer */
+};
+
+/* Stores one element of the type. Floats are rounded to nearest. */
+enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element);
+
+/* Whether text of FORM_INTEGER keeps every digit as an f64. */
+bool number_is_exact_f64(const char *text);
+
+/* Writes the fewest digits that number_parse() reads back as the same element, and returns their
+ * count. A float always has FORM_FLOAT. */
+#define NUMBER_TEXT_BYTES 32
+size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]);
+
+#endif

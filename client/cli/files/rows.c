@@ -1,0 +1,127 @@
+#include "client/cli/files/rows.h"
+
+#include <string.h>
+
+void place_skip_line(struct place *place) {
+    const char *end = place->text + strcspn(place->text, "\r\n");
+    place->text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+    place->line++;
+}
+
+static int is_space(unsigned char c) {
+    return c == ' ';
+}
+
+void rows_open(struct rows *rows, struct place start, char separator) {
+    *rows = (struct rows){.start = start, .next = start, .separator = separator};
+    csv_init(&rows->parser, 0);
+    csv_set_delim(&rows->parser, (unsigned char)separator);
+    /* A tab in a line that is taken whole stays visible, as the sign of a second column. */
+    if (separator == SEPARATOR_NONE)
+        csv_set_space_func(&rows->parser, is_space);
+}
+
+void rows_close(struct rows *rows) {
+    csv_free(&rows->parser);
+    free(rows->text.bytes);
+    free(rows->offsets.bytes);
+}
+
+/* `field` is NULL for a cell that is empty and has no quotes. */
+static void on_cell(void *field, size_t size, void *context) {
+    struct rows *rows = context;
+    if (rows->failed || (!field && rows->separator == SEPARATOR_BLANKS))
+        return;
+    const char *cell = field ? field : "";
+    for (; size && *cell == ' '; size--)
+        cell++;
+    while (size && cell[size - 1] == ' ')
+        size--;
+    if (!block_reserve(&rows->text, size + 1, &rows->error) ||
+        !block_reserve(&rows->offsets, sizeof(size_t), &rows->error)) {
+        rows->failed = true;
+        return;
+    }
+    memcpy(rows->offsets.bytes + rows->offsets.size, &rows->text.size, sizeof(size_t));
+    rows->offsets.size += sizeof(size_t);
+    memcpy(rows->text.bytes + rows->text.size, cell, size);
+    rows->text.size += size;
+    rows->text.bytes[rows->text.size++] = '\0';
+    rows->quoted = field != NULL;
+    rows->count++;
+    if (size)
+        rows->used = rows->count;
+}
+
+static void on_row_end(int terminator, void *context) {
+    (void)terminator;
+    ((struct rows *)context)->ended = true;
+}
+
+static void fail_quote(struct rows *rows) {
+    rows->failed = true;
+    error_set(&rows->error, VKM_BAD_ARGUMENT, "line %zu: a quote is opened and not closed",
+              rows->start.line);
+}
+
+static void feed(struct rows *rows, const char *text, size_t size) {
+    if (rows->failed || csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows) == size)
+        return;
+    rows->failed = true;
+    if (csv_error(&rows->parser) == CSV_EPARSE)
+        fail_quote(rows);
+    else
+        error_set(&rows->error, VKM_NO_MEMORY, "line %zu: no memory for a cell", rows->start.line);
+}
+
+static void feed_line(struct rows *rows) {
+    const char *at = rows->next.text;
+    const char *stops = rows->separator == SEPARATOR_BLANKS ? "\r\n\t" : "\r\n";
+    for (;; at++) {
+        size_t size = strcspn(at, stops);
+        /* libcsv grows its buffer by a fixed step, which would take quadratic time. */
+        csv_set_blk_size(&rows->parser, csv_get_buffer_size(&rows->parser) + size + 1);
+        feed(rows, at, size);
+        at += size;
+        if (*at != '\t')
+            break;
+        feed(rows, " ", 1);
+    }
+    feed(rows, "\n", 1);
+    rows->next.text = at;
+    place_skip_line(&rows->next);
+}
+
+/* A stray quote within a line, as in 5" disks, is part of its cell. A row that goes on over lines
+ * is held to the rules, or a stray quote could swallow the rows after it. */
+static void read_row(struct rows *rows) {
+    unsigned char options = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
+    rows->start = rows->next;
+    rows->count = rows->used = rows->text.size = rows->offsets.size = 0;
+    rows->ended = false;
+    while (!rows->ended && !rows->failed && *rows->next.text) {
+        csv_set_opts(&rows->parser, options);
+        feed_line(rows);
+        options |= CSV_STRICT;
+    }
+    if (!rows->ended && !rows->failed)
+        fail_quote(rows);
+}
+
+bool rows_next(struct rows *rows) {
+    while (!rows->failed && *rows->next.text) {
+        read_row(rows);
+        /* A lone "" is how CSV writers tell a missing value from an empty row. */
+        if (rows->used || (rows->count == 1 && rows->quoted))
+            return !rows->failed;
+    }
+    return false;
+}
+
+const char *rows_cell(const struct rows *rows, size_t index) {
+    if (index >= rows->count)
+        return "";
+    size_t offset = 0;
+    memcpy(&offset, rows->offsets.bytes + index * sizeof offset, sizeof offset);
+    return rows->text.bytes + offset;
+}

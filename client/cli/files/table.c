@@ -1,0 +1,211 @@
+#include "client/cli/files/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "client/cli/files/cell.h"
+#include "client/cli/files/separator.h"
+
+/* What the rows of data look like. */
+struct body {
+    size_t width; /* 0 if no row has a number */
+    bool all_numbers;
+};
+
+static struct body sample_body(struct place start, char separator) {
+    struct body body = {0};
+    struct rows rows;
+    rows_open(&rows, start, separator);
+    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && !body.all_numbers && rows_next(&rows); n++) {
+        struct census census = row_census(&rows);
+        if (census.numerals)
+            body = (struct body){rows.used, !census.words && !census.doubtful};
+    }
+    rows_close(&rows);
+    return body;
+}
+
+/* NumPy and gnuplot put "# " before a header. A "#" that heads a column is no such mark. */
+static bool is_comment(const struct rows *rows) {
+    return strncmp(rows->start.text, "# ", 2) == 0;
+}
+
+static size_t heading_width(const struct rows *rows) {
+    return rows->used - (is_comment(rows) && rows->separator == SEPARATOR_BLANKS);
+}
+
+static const char *heading_name(const struct rows *rows, size_t index) {
+    const char *name = rows_cell(rows, index + rows->used - heading_width(rows));
+    return index == 0 && is_comment(rows) ? name + strspn(name, "# ") : name;
+}
+
+/* Counts the cells that have the name, and sets *column to one. Letter case matters only when it
+ * tells cells apart. */
+static size_t find_name(const struct rows *rows, const char *name, size_t *column) {
+    size_t matches = 0;
+    for (int exact = 1; exact >= 0 && !matches; exact--) {
+        for (size_t i = 0; i < heading_width(rows); i++) {
+            if ((exact ? strcmp : strcasecmp)(heading_name(rows, i), name) == 0) {
+                *column = i + 1;
+                matches++;
+            }
+        }
+    }
+    return matches;
+}
+
+/* The search through the rows above the data. */
+struct search {
+    const struct text_options *options;
+    struct body body;
+    struct table *table;
+    struct error *note;
+    struct place header;
+    bool header_may_be_title; /* so that the next row may take its place */
+    bool needs_header;        /* a title that holds numbers is passed over only above a header */
+    size_t name_matches;
+};
+
+static void take_title(struct search *search, const struct rows *rows) {
+    search->table->has_title = true;
+    if (!search->needs_header)
+        search->table->data = rows->next;
+}
+
+static void take_header(struct search *search, const struct rows *rows) {
+    struct table *table = search->table;
+    table->has_header = true;
+    table->data = rows->next;
+    table->width = heading_width(rows);
+    table->width_line = rows->start.line;
+    search->header = rows->start;
+    search->needs_header = false;
+    /* One word in a column of numbers is the header; the next word is a value gone wrong. */
+    bool is_phrase = rows->used > 1 || strchr(rows_cell(rows, 0), ' ');
+    bool above_gap = strchr("\r\n", *rows->next.text) != NULL;
+    search->header_may_be_title =
+        is_comment(rows) || above_gap || (is_phrase && search->body.all_numbers);
+}
+
+/* Tells of a header that has some likeness to a first value. */
+static void note_header(struct search *search, const struct rows *rows) {
+    size_t column = search->table->column;
+    const char *name = rows_cell(rows, column ? column - 1 : 0);
+    bool has_digit = (column || rows->used == 1) && strpbrk(name, "0123456789");
+    bool is_second = search->table->has_header && search->header.text[0] != '#';
+    if (!is_comment(rows) && !search->options->has_skip_lines && (has_digit || is_second))
+        error_set(search->note, VKM_OK,
+                  "line %zu: '%s' is taken as a header, not as data; --skip-lines %zu confirms it",
+                  rows->start.line, cell_excerpt(name).text, rows->next.line - 1);
+}
+
+/* False when the row is the first of the data, or the header that has the column's name. */
+static bool pass_heading(struct search *search, const struct rows *rows) {
+    const char *name = search->options->column_name;
+    if (name && (search->name_matches = find_name(rows, name, &search->table->column))) {
+        take_header(search, rows);
+        return false;
+    }
+    struct census census = row_census(rows);
+    bool has_header = search->table->has_header;
+    bool only_words = census.words && !census.numerals && !census.doubtful;
+    size_t width = heading_width(rows);
+    if (is_comment(rows)) {
+        if (width == search->body.width)
+            take_header(search, rows);
+        else
+            take_title(search, rows);
+        return true;
+    }
+    if (has_header && !search->header_may_be_title && !(name && only_words))
+        return false;
+    /* Between blanks, names of several words make a header look wider than it is. */
+    bool too_wide = width > search->body.width && rows->separator == SEPARATOR_BLANKS;
+    if (only_words && width >= search->body.width && !too_wide) {
+        note_header(search, rows);
+        take_header(search, rows);
+        return true;
+    }
+    if (has_header && search->header.text[0] != '#' && !search->body.all_numbers)
+        return false;
+    if (!only_words) {
+        bool unlike_data = search->body.all_numbers || width != search->body.width;
+        if (cell_look(rows_cell(rows, 0)) != CELL_WORDS || !unlike_data)
+            return false;
+        search->needs_header = true;
+    } else if (has_header && search->header.text[0] != '#') {
+        search->needs_header = true;
+    }
+    take_title(search, rows);
+    return true;
+}
+
+static bool fail_name(const struct search *search, struct error *error) {
+    const char *name = search->options->column_name;
+    if (search->name_matches)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "line %zu: %zu columns are named '%s'; pick one by its number",
+                    search->header.line, search->name_matches, cell_excerpt(name).text);
+    if (!search->table->has_header)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "no column is named '%s': found no header above the data; pick the column by "
+                    "its number, or pass over a title with --skip-lines",
+                    cell_excerpt(name).text);
+    char names[sizeof error->message / 2] = "";
+    size_t used = 0;
+    struct rows rows;
+    rows_open(&rows, search->header, search->table->separator);
+    rows_next(&rows);
+    for (size_t i = 0; i < heading_width(&rows) && used < sizeof names; i++)
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s'%s'", i ? ", " : "",
+                                 cell_excerpt(heading_name(&rows, i)).text);
+    rows_close(&rows);
+    return FAIL(error, VKM_BAD_ARGUMENT, "no column is named '%s'; line %zu has %s%s",
+                cell_excerpt(name).text, search->header.line, names,
+                used < sizeof names ? "" : "...");
+}
+
+/* Without a header, the first row sets the width. Where one column is read, empty cells at that
+ * row's end may be columns that later rows fill. */
+static void measure_first_row(struct table *table) {
+    struct rows rows;
+    rows_open(&rows, table->data, table->separator);
+    if (rows_next(&rows)) {
+        table->width = rows.used ? rows.used : 1;
+        table->spare = table->column ? rows.count - table->width : 0;
+        table->width_line = rows.start.line;
+    }
+    rows_close(&rows);
+}
+
+bool table_find(struct place start, const struct text_options *options, struct table *table,
+                struct error *note, struct error *error) {
+    *table = (struct table){
+        .separator = options->separator, .data = start, .column = options->column_number};
+    if (!table->separator)
+        table->separator = separator_guess(start);
+    struct search search = {.options = options,
+                            .body = sample_body(start, table->separator),
+                            .table = table,
+                            .note = note};
+    struct rows rows;
+    rows_open(&rows, start, table->separator);
+    /* With no number in sight, the first row is read as data so that it is named as the fault. */
+    bool go_on = search.body.width || options->column_name;
+    for (unsigned n = 0; go_on && n < TABLE_SAMPLE_ROWS && rows_next(&rows); n++)
+        go_on = pass_heading(&search, &rows);
+    rows_close(&rows);
+    if (rows.failed) {
+        *error = rows.error;
+        return false;
+    }
+    if (options->column_name && search.name_matches != 1)
+        return fail_name(&search, error);
+    if (!table->has_header)
+        measure_first_row(table);
+    if (table->width && table->column > table->width + table->spare)
+        return FAIL(error, VKM_BAD_ARGUMENT, "there is no column %zu: line %zu has %zu",
+                    table->column, table->width_line, table->width);
+    return table->has_header || options->separator || separator_check(table, note, error);
+}
