@@ -25,6 +25,12 @@ extern "C" {
 #endif
 
 #define VKM_API __attribute__((visibility("default")))
+/* Tells GCC that an argument's memory is not read, so that an output need not be initialised. */
+#if defined(__GNUC__) && __GNUC__ >= 11
+#define VKM_UNREAD(position) __attribute__((access(none, position)))
+#else
+#define VKM_UNREAD(position)
+#endif
 
 typedef struct vkm_client vkm_client;
 typedef struct vkm_buffer vkm_buffer;
@@ -68,8 +74,9 @@ typedef struct vkm_tensor {
 } vkm_tensor;
 
 /* A dense tensor of one or of two dimensions in the caller's memory. */
-VKM_API vkm_tensor vkm_vector(vkm_dtype dtype, const void *data, uint64_t length);
-VKM_API vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t columns);
+VKM_API vkm_tensor vkm_vector(vkm_dtype dtype, const void *data, uint64_t length) VKM_UNREAD(2);
+VKM_API vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t columns)
+    VKM_UNREAD(2);
 
 /* ---- Named arguments ---- */
 

@@ -1,0 +1,26 @@
+add_library(client-test-support STATIC support.c)
+target_link_libraries(client-test-support PUBLIC vkmill::vkmill PkgConfig::cmocka Threads::Threads m)
+
+# client_test(NAME [LAUNCHER WORD...] [ARGUMENTS WORD...] [LIBRARIES TARGET...]) builds test_NAME.c.
+function(client_test name)
+  cmake_parse_arguments(test "" "" "LAUNCHER;ARGUMENTS;LIBRARIES" ${ARGN})
+  add_executable(test_client_${name} test_${name}.c)
+  set_target_properties(test_client_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                        ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(test_client_${name} PRIVATE client-test-support ${test_LIBRARIES})
+  add_test(NAME client.${name} COMMAND ${test_LAUNCHER} $<TARGET_FILE:test_client_${name}>
+                                       ${test_ARGUMENTS})
+  set_tests_properties(client.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+client_test(values LIBRARIES vkmill-proto)
+client_test(replies LIBRARIES vkmill-proto Deps::nng)
+
+if(TARGET vkmilld)
+  set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld> --validate)
+  client_test(calls LAUNCHER ${with_daemon} --)
+  client_test(jobs LAUNCHER ${with_daemon} --)
+  client_test(memory LAUNCHER ${with_daemon} --)
+  client_test(pieces LAUNCHER ${with_daemon} --max-memory 256M --)
+  client_test(processes ARGUMENTS $<TARGET_FILE:vkmilld>)
+endif()

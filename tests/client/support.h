@@ -1,0 +1,50 @@
+/* What the library's tests share. */
+#ifndef TESTS_CLIENT_SUPPORT_H
+#define TESTS_CLIENT_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vkmill.h>
+
+#include <cmocka.h>
+
+#define MIB (UINT64_C(1) << 20)
+#define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
+/* Only a hang takes this long. */
+#define PATIENCE_MS 60000
+/* What memory holds that must not be written. */
+#define UNTOUCHED 0xA5A5A5A5u
+
+/* The call gives this status, and a last error with these words in it. */
+#define assert_fails(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
+#define assert_ok(call) assert_fails(call, VKM_OK, NULL)
+void check_status(vkm_status actual, vkm_status expected, const char *words, const char *file,
+                  int line);
+
+/* A test whose state is a client of $VKMILL_ADDRESS, and which leaves no buffer behind. */
+#define client_test(test) cmocka_unit_test_setup_teardown(test, open_client, close_client)
+int open_client(void **state);
+int close_client(void **state);
+
+/* A step from `x` to `out`, with or without options. */
+#define STEP(operation, x, ...)                                                                    \
+    ((vkm_step){operation, VKM_ARGS(vkm_input("x", x), STEP_OUTPUT(__VA_ARGS__, vkm_end()))})
+#define STEP_OUTPUT(out, ...) vkm_output("out", out), __VA_ARGS__
+
+/* A number from the daemon's status. */
+uint64_t status_number(vkm_client *client, const char *name);
+/* Waits until the daemon holds this many buffers. */
+void await_buffers(vkm_client *client, uint64_t count);
+/* A u32 vector in a new buffer. */
+vkm_tensor resident_vector(vkm_client *client, uint64_t length);
+/* The same varied numbers on every call. The caller frees them. */
+uint32_t *varied_values(size_t count);
+void assert_running_sum(const uint32_t *values, const uint32_t *sums, size_t count);
+/* Shows that the client works. */
+void assert_serves(vkm_client *client);
+bool is_readable(int fd, int timeout_ms);
+
+#endif

@@ -1,0 +1,194 @@
+/* Jobs in flight together: their order, the poll descriptor and threads. */
+#include <pthread.h>
+
+#include "support.h"
+
+static vkm_job *submit_add(vkm_client *client, vkm_tensor *x, uint32_t amount) {
+    vkm_job *job = NULL;
+    assert_ok(vkm_submit(client, &STEP("scan", x, x, vkm_uint("initial", amount)), 1, NULL, &job));
+    return job;
+}
+
+static void one_thread_submits_thousands_before_it_waits(void **state) {
+    enum { JOBS = 10000 };
+    static uint32_t values[JOBS];
+    static vkm_job *jobs[JOBS];
+    for (uint32_t i = 0; i < JOBS; i++) {
+        values[i] = i;
+        vkm_tensor x = vkm_vector(VKM_U32, &values[i], 1);
+        jobs[i] = submit_add(*state, &x, 7);
+    }
+    for (uint32_t i = JOBS; i-- > 0;) {
+        assert_ok(vkm_wait(jobs[i], PATIENCE_MS));
+        assert_int_equal(values[i], i + 7);
+        vkm_job_free(jobs[i]);
+    }
+}
+
+static void more_bytes_than_fit_in_flight(void **state) {
+    enum { JOBS = 24, EACH = MIB };
+    uint32_t *values = varied_values(EACH);
+    uint32_t *copies = calloc(JOBS * EACH, sizeof *copies);
+    vkm_job *jobs[JOBS];
+    vkm_tensor x = vkm_vector(VKM_U32, values, EACH);
+    for (size_t i = 0; i < JOBS; i++) {
+        vkm_tensor out = vkm_vector(VKM_U32, copies + i * EACH, EACH);
+        assert_ok(vkm_submit(*state, &STEP("copy", &x, &out), 1, NULL, &jobs[i]));
+    }
+    for (size_t i = 0; i < JOBS; i++) {
+        assert_ok(vkm_wait(jobs[i], PATIENCE_MS));
+        assert_int_equal(memcmp(copies + i * EACH, values, EACH * sizeof *values), 0);
+        vkm_job_free(jobs[i]);
+    }
+    free(copies);
+    free(values);
+}
+
+/* Adding and multiplying do not commute, so any swap shows. */
+static void work_on_a_buffer_keeps_its_order(void **state) {
+    vkm_tensor x = resident_vector(*state, 1);
+    uint32_t expected = 0;
+    for (uint32_t i = 0; i < 400; i++) {
+        vkm_job *job = NULL;
+        vkm_job_free(submit_add(*state, &x, i));
+        const char *fold = i % 10 ? "prod" : "refused";
+        assert_ok(vkm_submit(*state,
+                             &STEP("scan", &x, &x, vkm_text("op", fold), vkm_uint("initial", 3)), 1,
+                             NULL, &job));
+        vkm_job_free(job);
+        expected = (expected + i) * (i % 10 ? 3 : 1);
+    }
+    uint32_t result = 0;
+    vkm_tensor out = vkm_vector(VKM_U32, &result, 1);
+    vkm_job *last = NULL;
+    assert_ok(vkm_submit(*state, &STEP("copy", &x, &out), 1, NULL, &last));
+    assert_ok(vkm_buffer_write(x.buffer, 0, &(uint32_t){0}, sizeof result));
+    vkm_buffer_free(x.buffer);
+    assert_ok(vkm_wait(last, PATIENCE_MS));
+    assert_int_equal(result, expected);
+    vkm_job_free(last);
+}
+
+static void memory_is_read_by_submit_and_written_by_wait(void **state) {
+    int fd = -1;
+    uint32_t value = 5;
+    vkm_tensor x = vkm_vector(VKM_U32, &value, 1);
+    vkm_job *job = submit_add(*state, &x, 1);
+    value = UNTOUCHED;
+    x = (vkm_tensor){0};
+    assert_ok(vkm_poll_fd(*state, &fd));
+    assert_true(is_readable(fd, PATIENCE_MS));
+    assert_int_equal(value, UNTOUCHED);
+    assert_ok(vkm_wait(job, 0));
+    assert_int_equal(value, 6);
+    value = UNTOUCHED;
+    assert_ok(vkm_wait(job, 0));
+    assert_int_equal(value, UNTOUCHED);
+    assert_null(vkm_job_stats(job));
+    vkm_job_free(job);
+}
+
+static void the_descriptor_is_readable_while_an_answer_waits(void **state) {
+    vkm_tensor x = resident_vector(*state, 1);
+    vkm_job *first = submit_add(*state, &x, 1);
+    vkm_job *second = submit_add(*state, &x, 1);
+    int fd = -1;
+    assert_ok(vkm_poll_fd(*state, &fd));
+    assert_ok(vkm_wait(second, PATIENCE_MS));
+    assert_true(is_readable(fd, PATIENCE_MS));
+    assert_true(is_readable(fd, 0));
+    vkm_job_free(first);
+    assert_false(is_readable(fd, 0));
+
+    vkm_job_free(submit_add(*state, &x, 1));
+    uint32_t value = 0;
+    assert_ok(vkm_buffer_read(x.buffer, 0, &value, sizeof value));
+    assert_int_equal(value, 3);
+    assert_false(is_readable(fd, 0));
+    vkm_buffer_free(x.buffer);
+    /* `second` is left for vkm_close() to free. */
+}
+
+static void a_failure_is_repeated_with_its_message(void **state) {
+    uint32_t value = 0;
+    vkm_tensor x = vkm_vector(VKM_U32, &value, 1);
+    vkm_job *job = NULL;
+    assert_ok(vkm_submit(*state, &STEP("scan", &x, &x, vkm_int("axis", 3)), 1, NULL, &job));
+    assert_fails(vkm_wait(job, -1), VKM_BAD_ARGUMENT, "axis");
+    assert_fails(vkm_wait(NULL, 0), VKM_BAD_ARGUMENT, "job is NULL");
+    assert_fails(vkm_wait(job, 0), VKM_BAD_ARGUMENT, "axis");
+    vkm_job_free(job);
+}
+
+static void stats_come_when_asked_for(void **state) {
+    uint32_t value = 0;
+    vkm_tensor x = vkm_vector(VKM_U32, &value, 1);
+    vkm_job *job = NULL;
+    assert_ok(vkm_submit(*state, &STEP("scan", &x, &x), 1, VKM_ARGS(vkm_bool("stats", 1)), &job));
+    assert_ok(vkm_wait(job, -1));
+    assert_true(vkm_arg_find(vkm_job_stats(job), "batch_jobs")->value.u >= 1);
+    assert_int_equal(vkm_arg_find(vkm_job_stats(job), "gpu_ns")->kind, VKM_ARG_UINT);
+    vkm_job_free(job);
+}
+
+enum { THREADS = 8, ROUNDS = 40 };
+
+struct worker {
+    pthread_t thread;
+    vkm_client *client;
+    vkm_tensor counter;
+    char typo[8];
+    int mistakes; /* cmocka's assertions work only on the main thread */
+};
+
+static void *work(void *argument) {
+    struct worker *worker = argument;
+    vkm_client *client = worker->client;
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        vkm_buffer *own = NULL;
+        uint32_t back = 0;
+        vkm_tensor *x = &worker->counter;
+        worker->mistakes += vkm_scan(client, x, x, VKM_ARGS(vkm_uint("initial", 1))) ||
+                            vkm_buffer_alloc(client, sizeof round, &own) ||
+                            vkm_buffer_write(own, 0, &round, sizeof round) ||
+                            vkm_buffer_read(own, 0, &back, sizeof back) || back != round;
+        vkm_buffer_free(own);
+        worker->mistakes += vkm_scan(client, x, x, VKM_ARGS(vkm_int(worker->typo, 0))) == VKM_OK ||
+                            !strstr(vkm_last_error(), worker->typo);
+    }
+    return NULL;
+}
+
+static void threads_share_a_client_and_a_buffer(void **state) {
+    vkm_tensor counter = resident_vector(*state, 1);
+    struct worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (struct worker){.client = *state, .counter = counter, .typo = "typo0"};
+        workers[i].typo[4] = (char)('0' + i);
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    int mistakes = 0;
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(workers[i].thread, NULL);
+        mistakes += workers[i].mistakes;
+    }
+    assert_int_equal(mistakes, 0);
+    uint32_t count = 0;
+    assert_ok(vkm_buffer_read(counter.buffer, 0, &count, sizeof count));
+    assert_int_equal(count, THREADS * ROUNDS);
+    vkm_buffer_free(counter.buffer);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        client_test(one_thread_submits_thousands_before_it_waits),
+        client_test(more_bytes_than_fit_in_flight),
+        client_test(work_on_a_buffer_keeps_its_order),
+        client_test(memory_is_read_by_submit_and_written_by_wait),
+        client_test(the_descriptor_is_readable_while_an_answer_waits),
+        client_test(a_failure_is_repeated_with_its_message),
+        client_test(stats_come_when_asked_for),
+        client_test(threads_share_a_client_and_a_buffer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
