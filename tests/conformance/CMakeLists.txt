@@ -51,6 +51,11 @@ lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
 # Keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17)
 
-add_test(NAME conformance.gpu COMMAND ${with_daemon} -- ${maybe_full} ${conformance} --require-gpu)
+# Only a full run has this entry. It sees every driver, even if the other tests are held to one,
+# and goes without validation, whose layer a GPU machine may lack.
+set(only_full sh -c [[test "$VKMILL_FULL" = 1 && exec "$@" || echo "not a full run"]] sh)
+add_test(NAME conformance.gpu
+         COMMAND ${only_full} ${with_daemon} -- ${conformance} --full --require-gpu)
 set_tests_properties(conformance.gpu PROPERTIES TIMEOUT 7200
-                     SKIP_REGULAR_EXPRESSION "the daemon's device is not a GPU")
+                     ENVIRONMENT_MODIFICATION "VK_DRIVER_FILES=unset:;VK_ICD_FILENAMES=unset:"
+                     SKIP_REGULAR_EXPRESSION "not a full run;the daemon's device is not a GPU")

@@ -54,18 +54,18 @@ struct values {
 #define VALUES(...) ((struct values){COUNT(((real[]){__VA_ARGS__})), {__VA_ARGS__}})
 
 struct spec {
+    struct values given, answer; /* the answer is known to only a few cases */
+    real initial;
+    double temperature; /* 0 leaves the option out */
+    uint64_t seed;      /* of the data and of the layouts' details */
+    struct shape shape, mask_shape;
     enum operation operation;
     enum fold fold;
     vkm_dtype dtype, out_dtype, mask_dtype; /* the last two may be VKM_NO_DTYPE */
-    struct shape shape, mask_shape;
-    bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, in_place;
     int axis;
-    real initial;
-    double temperature; /* 0 leaves the option out */
+    bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, in_place;
     enum data data;
-    struct values given, answer; /* the answer is known to only a few cases */
     struct place x, mask, out;
-    uint64_t seed; /* of the data and of the layouts' details */
 };
 
 /* The input as [outer, length, inner], folded along the middle. */
