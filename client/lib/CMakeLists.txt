@@ -1,8 +1,7 @@
 add_library(vkmill SHARED args.c bindings.c blocking.c buffer.c call.c client.c facts.c host.c job.c
             link_nng.c packet.c steps.c values.c)
 add_library(vkmill::vkmill ALIAS vkmill)
-set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                      INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)
 # nng's threads outlive every client and run this library's code, so dlclose() must not unmap it.
 target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
@@ -22,7 +21,6 @@ configure_file(vkmill.pc.in vkmill.pc @ONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(vkmill-config-version.cmake COMPATIBILITY SameMajorVersion)
 
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vkmill)
 install(TARGETS vkmill EXPORT vkmill LIBRARY INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/client/include/vkmill.h ${codes_header} TYPE INCLUDE)

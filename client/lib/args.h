@@ -13,7 +13,7 @@
 #define ARGS_MAX_NAME 31
 
 #define FOR_EACH_ARG(arg, args)                                                                    \
-    for (const vkm_arg *arg = (args); (arg) && (arg)->kind != VKM_ARG_END; (arg)++)
+    for (const vkm_arg *(arg) = (args); (arg) && (arg)->kind != VKM_ARG_END; (arg)++)
 
 struct arg_counts {
     size_t inputs;

@@ -140,10 +140,8 @@ static bool bind_kind(struct bindings *bindings, const vkm_client *client, const
     return true;
 }
 
-static bool fail_in_step(size_t index, const vkm_step *steps, struct error *error) {
-    if (steps[index].operation)
-        error_prefix(error, "step %zu (%s)", index, steps[index].operation);
-    else
+static bool fail_in_step(size_t index, size_t count, struct error *error) {
+    if (count > 1)
         error_prefix(error, "step %zu", index);
     return false;
 }
@@ -160,11 +158,11 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
     size_t tensors = 0;
     for (size_t i = 0; i < count; i++) {
         if (!require(steps[i].operation, "operation", error) || !args_check(steps[i].args, error))
-            return fail_in_step(i, steps, error);
+            return fail_in_step(i, count, error);
         struct arg_counts counts = args_count(steps[i].args);
         if (client && counts.outputs == 0) {
             error_set(error, VKM_BAD_ARGUMENT, "no output is given");
-            return fail_in_step(i, steps, error);
+            return fail_in_step(i, count, error);
         }
         tensors += counts.inputs + counts.outputs;
     }
@@ -172,7 +170,7 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
     for (size_t i = 0; bindings->items && i < count; i++) {
         if (!bind_kind(bindings, client, steps, i, VKM_ARG_INPUT, error) ||
             !bind_kind(bindings, client, steps, i, VKM_ARG_OUTPUT, error))
-            return fail_in_step(i, steps, error);
+            return fail_in_step(i, count, error);
     }
     return bindings->items != NULL;
 }
