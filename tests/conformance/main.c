@@ -191,14 +191,14 @@ int main(int argc, char **argv) {
 
     struct suite suite = {.seed = options.seed, .full = options.full};
     if (options.huge_bits) {
-        // add_huge_cases(&suite, (unsigned)options.huge_bits);
+        add_huge_cases(&suite, (unsigned)options.huge_bits);
     } else {
-        // add_known_cases(&suite);
-        // add_public_shader_cases(&suite);
+        add_known_cases(&suite);
+        add_public_shader_cases(&suite);
         add_option_cases(&suite);
         add_edge_cases(&suite);
-        // add_same_bits_cases(&suite);
-        // add_request_cases(&suite);
+        add_same_bits_cases(&suite);
+        add_request_cases(&suite);
     }
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;
