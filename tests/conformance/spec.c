@@ -93,7 +93,7 @@ bool spec_is_refused(const struct spec *spec) {
 }
 
 static vkm_arg number_arg(const char *name, real value) {
-    if (!isfinite(value) || value != truncl(value))
+    if (value != truncl(value) || value < INT64_MIN || value > UINT64_MAX)
         return vkm_float(name, (double)value);
     return value > INT64_MAX ? vkm_uint(name, (uint64_t)value) : vkm_int(name, (int64_t)value);
 }
