@@ -1,0 +1,37 @@
+/* Resident buffers, and each client's table of handles. */
+#ifndef CORE_BUFFERS_H
+#define CORE_BUFFERS_H
+
+#include "daemon/core/batcher.h"
+#include "daemon/core/memory.h"
+
+struct buffer {
+    struct hazard hazard;
+    uint64_t handle;
+    uint64_t size;
+    unsigned references; /* one from the table, and one for each use by a job */
+    struct memory *memory;
+    struct region region;
+};
+
+/* Starts as zeroes. */
+struct buffer_table {
+    void *tree; /* of tsearch(), by handle */
+    uint64_t count;
+};
+
+/* Takes over the claim's region, unless it fails. */
+struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
+                           struct claim *claim, struct error *error);
+/* The buffer, if it is in the table and has `size` bytes from `offset`. */
+struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
+                            uint64_t size, struct error *error);
+/* A removed buffer lasts until its last job has released it. */
+bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *error);
+void buffers_remove_all(struct buffer_table *table);
+
+/* A job holds a buffer through its use. */
+struct use buffer_use(struct buffer *buffer, bool writes);
+void buffer_end_use(struct use use);
+
+#endif

@@ -1,0 +1,110 @@
+#include "daemon/core/state.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/log.h"
+
+/* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
+#define MAX_STAGING_BYTES (UINT64_C(1) << 30)
+
+void core_stop(struct core *core) {
+    core->stopping = true;
+    for (struct client *client = TAILQ_FIRST(&core->clients); client;
+         client = TAILQ_NEXT(client, link))
+        client_refuse_held(client);
+}
+
+static void on_idle(uv_timer_t *timer) {
+    struct core *core = timer->data;
+    if (!core->stopping)
+        log_line("stopping: no client has connected for a while");
+    core_stop(core);
+}
+
+static void watch_idleness(struct core *core) {
+    if (core->client_count || !core->settings.idle_ms)
+        uv_timer_stop(&core->idle);
+    else
+        uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
+}
+
+void core_count_client(struct core *core, bool comes) {
+    core->client_count = comes ? core->client_count + 1 : core->client_count - 1;
+    watch_idleness(core);
+}
+
+static bool advance_clients(struct core *core) {
+    bool moved = false;
+    for (struct client *client = TAILQ_FIRST(&core->active), *next; client; client = next) {
+        next = TAILQ_NEXT(client, active_link);
+        moved |= client_advance(client);
+    }
+    return moved;
+}
+
+/* Runs each time that the loop is about to sleep, so a batch has all that arrived meanwhile. One
+ * request's end can free what another waits for, so it goes on until nothing moves. */
+static void on_turn(uv_prepare_t *turn) {
+    struct core *core = turn->data;
+    while (advance_clients(core) || scheduler_feed(&core->scheduler))
+        continue;
+    if (core->scheduler.lost && !core->stopping)
+        core_stop(core);
+    if (core->stopping && !core->task_count && !core->drained) {
+        core->drained = true;
+        core->settings.on_drained(core->settings.context);
+    }
+}
+
+bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
+                 const struct core_settings *settings, struct error *error) {
+    struct core *core = *result = calloc(1, sizeof *core);
+    if (!core)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory to start");
+    core->loop = loop;
+    core->gpu = gpu;
+    core->settings = *settings;
+    TAILQ_INIT(&core->clients);
+    TAILQ_INIT(&core->active);
+    memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
+                MIN(settings->max_memory, gpu_info(gpu)->memory_size));
+    memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
+    core->pipelines = pipelines_create(loop, gpu, settings->cache_dir, error);
+    if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, error))
+        return false;
+
+    /* Handles count on from the time in microseconds, so none is ever another connection's, even of
+     * an earlier daemon, and each fits the 53 bits of a double. */
+    uv_timeval64_t now = {0};
+    uv_gettimeofday(&now);
+    core->last_handle = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+    uv_update_time(loop);
+    core->started_ms = uv_now(loop);
+
+    uv_prepare_init(loop, &core->turn);
+    uv_timer_init(loop, &core->idle);
+    core->turn.data = core->idle.data = core;
+    uv_prepare_start(&core->turn, on_turn);
+    watch_idleness(core);
+    return true;
+}
+
+void core_close(struct core *core) {
+    if (!core)
+        return;
+    advance_clients(core); /* frees those that the transports have just closed */
+    scheduler_close(&core->scheduler);
+}
+
+bool core_destroy(struct core *core) {
+    if (!core)
+        return true;
+    bool lost = core->scheduler.lost;
+    scheduler_finish(&core->scheduler);
+    pipelines_destroy(core->pipelines);
+    for (int kind = 0; kind < GPU_MEMORY_KINDS; kind++)
+        memory_finish(&core->memory[kind]);
+    free(core);
+    return !lost;
+}

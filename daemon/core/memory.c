@@ -1,0 +1,195 @@
+#include "daemon/core/memory.h"
+
+#include <inttypes.h>
+
+/* A repeated job finds its memory again, and other programs soon get back what is not in use. */
+#define SPARE_MS 2000
+#define TRIM_PERIOD_MS 500
+/* Spare host memory that outlives that, so that a small job after a pause allocates nothing. */
+#define WARM_HOST_BYTES (UINT64_C(8) << 20)
+/* Others pass a claim that waits for room only this often. Then they wait behind it, so that work
+ * in flight drains and the claim either fits or never will. */
+#define MAX_OVERTAKES 64
+
+void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum gpu_memory kind,
+                 uint64_t limit) {
+    *memory = (struct memory){.gpu = gpu, .kind = kind};
+    pool_init(&memory->pool, limit);
+    TAILQ_INIT(&memory->evicted);
+    TAILQ_INIT(&memory->destroying);
+    uv_timer_init(loop, &memory->trim);
+    memory->trim.data = memory->shrink.data = memory;
+}
+
+void memory_finish(struct memory *memory) {
+    for (struct slab *slab; (slab = pool_evict(&memory->pool, UINT64_MAX));) {
+        gpu_block_destroy(memory->gpu, slab->block);
+        pool_forget(&memory->pool, slab);
+    }
+}
+
+static void start_shrink(struct memory *memory);
+
+static void destroy_blocks(uv_work_t *work) {
+    struct memory *memory = work->data;
+    for (struct slab *slab = TAILQ_FIRST(&memory->destroying); slab;
+         slab = TAILQ_NEXT(slab, spare_link))
+        gpu_block_destroy(memory->gpu, slab->block);
+}
+
+static void on_blocks_destroyed(uv_work_t *work, int status) {
+    (void)status;
+    struct memory *memory = work->data;
+    for (struct slab *slab = TAILQ_FIRST(&memory->destroying), *next; slab; slab = next) {
+        next = TAILQ_NEXT(slab, spare_link);
+        pool_forget(&memory->pool, slab);
+        memory->changing--;
+    }
+    TAILQ_INIT(&memory->destroying);
+    start_shrink(memory);
+}
+
+static void start_shrink(struct memory *memory) {
+    if (!TAILQ_EMPTY(&memory->destroying) || TAILQ_EMPTY(&memory->evicted))
+        return;
+    TAILQ_CONCAT(&memory->destroying, &memory->evicted, spare_link);
+    uv_queue_work(memory->trim.loop, &memory->shrink, destroy_blocks, on_blocks_destroyed);
+}
+
+/* Gives back the slabs that have been spare since `latest`, down to `floor` spare bytes. */
+static void shrink(struct memory *memory, uint64_t latest, uint64_t floor) {
+    struct slab *slab;
+    while (memory->pool.spare > floor && (slab = pool_evict(&memory->pool, latest))) {
+        TAILQ_INSERT_TAIL(&memory->evicted, slab, spare_link);
+        memory->changing++;
+    }
+    start_shrink(memory);
+}
+
+static uint64_t warm_bytes(const struct memory *memory) {
+    return memory->kind == GPU_MEMORY_HOST ? WARM_HOST_BYTES : 0;
+}
+
+static void on_trim(uv_timer_t *timer) {
+    struct memory *memory = timer->data;
+    uint64_t now = uv_now(timer->loop);
+    shrink(memory, now > SPARE_MS ? now - SPARE_MS : 0, warm_bytes(memory));
+    if (memory->pool.spare <= warm_bytes(memory))
+        uv_timer_stop(timer);
+}
+
+void memory_release(struct memory *memory, struct region *region) {
+    if (!region->slab)
+        return;
+    pool_give(&memory->pool, region, uv_now(memory->trim.loop));
+    if (memory->pool.spare > warm_bytes(memory) && !uv_is_active((uv_handle_t *)&memory->trim))
+        uv_timer_start(&memory->trim, on_trim, TRIM_PERIOD_MS, TRIM_PERIOD_MS);
+}
+
+void memory_keep(struct memory *memory, const struct region *region) {
+    memory->kept += region->slab->slot_size;
+}
+
+void memory_unkeep(struct memory *memory, const struct region *region) {
+    memory->kept -= region->slab->slot_size;
+}
+
+static void create_block(uv_work_t *work) {
+    struct claim *claim = work->data;
+    claim->slab->block =
+        gpu_block_create(claim->memory->gpu, claim->memory->kind, claim->slab->size, claim->error);
+}
+
+static void on_block_created(uv_work_t *work, int status) {
+    (void)status;
+    struct claim *claim = work->data;
+    struct memory *memory = claim->memory;
+    claim->growing = false;
+    memory->changing--;
+    if (claim->slab->block) {
+        pool_take_first(&memory->pool, claim->slab, &claim->region);
+        return;
+    }
+    pool_forget(&memory->pool, claim->slab);
+    claim->failed = claim->refused;
+    claim->refused = true;
+}
+
+static enum progress grow(struct memory *memory, struct claim *claim, struct error *error) {
+    claim->slab = pool_reserve(&memory->pool, claim->size);
+    if (!claim->slab)
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a slab");
+    claim->growing = true;
+    claim->memory = memory;
+    claim->error = error;
+    claim->work.data = claim;
+    memory->changing++;
+    uv_queue_work(memory->trim.loop, &claim->work, create_block, on_block_created);
+    return PROGRESS_WAITING;
+}
+
+static enum progress full(const struct memory *memory, const struct claim *claim,
+                          struct error *error) {
+    return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                         "the device's memory has no room for %" PRIu64
+                         " bytes: buffers hold %" PRIu64 " of the %" PRIu64
+                         " that the daemon may use",
+                         claim->size, memory->kept, memory->pool.limit);
+}
+
+/* If this waits and the claim is not growing, it waits for room. */
+static enum progress attempt(struct memory *memory, struct claim *claim, struct error *error) {
+    struct pool *pool = &memory->pool;
+    uint64_t largest = gpu_info(memory->gpu)->largest_block;
+    if (claim->size > pool->limit - memory->kept)
+        return full(memory, claim, error);
+    if (claim->size > largest || pool_slot_size(claim->size) > largest)
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                             "the device's memory has no room for %" PRIu64
+                             " bytes in one piece: its limit is %" PRIu64,
+                             claim->size, largest);
+    if (memory->starved && memory->starved != claim && memory->overtakes >= MAX_OVERTAKES)
+        return PROGRESS_WAITING;
+    if (pool_take(pool, claim->size, &claim->region))
+        return PROGRESS_DONE;
+
+    bool fits = pool_slot_size(claim->size) <= pool->limit - pool->reserved;
+    if (fits && !claim->refused)
+        return grow(memory, claim, error);
+    shrink(memory, UINT64_MAX, 0);
+    if (memory->changing || pool->used > memory->kept)
+        return PROGRESS_WAITING;
+    return fits ? grow(memory, claim, error) : full(memory, claim, error);
+}
+
+static void stop_starving(struct memory *memory, const struct claim *claim) {
+    if (memory->starved == claim) {
+        memory->starved = NULL;
+        memory->overtakes = 0;
+    }
+}
+
+enum progress memory_claim(struct memory *memory, struct claim *claim, struct error *error) {
+    if (claim->region.slab)
+        return PROGRESS_DONE;
+    if (claim->growing)
+        return PROGRESS_WAITING;
+    if (claim->failed) {
+        error_prefix(error, "%" PRIu64 " bytes", claim->size);
+        return PROGRESS_FAILED;
+    }
+    enum progress progress = attempt(memory, claim, error);
+    if (progress == PROGRESS_WAITING && !claim->growing) {
+        memory->starved = memory->starved ? memory->starved : claim;
+        return progress;
+    }
+    stop_starving(memory, claim);
+    if (memory->starved && progress != PROGRESS_FAILED)
+        memory->overtakes++;
+    return progress;
+}
+
+void memory_unclaim(struct memory *memory, struct claim *claim) {
+    stop_starving(memory, claim);
+    memory_release(memory, &claim->region);
+}

@@ -1,0 +1,27 @@
+/* Each kernel's pipeline, built once on libuv's threads and cached on disk. */
+#ifndef CORE_PIPELINES_H
+#define CORE_PIPELINES_H
+
+#include <uv.h>
+
+#include "daemon/core/progress.h"
+#include "daemon/gpu/pipeline.h"
+
+/* The most builds at once. The thread pool needs more threads than this, or builds would hold up
+ * allocations and copies. */
+#define PIPELINES_MAX_BUILDS 8
+
+struct pipelines;
+
+/* `cache_dir`, which must outlast the result, is NULL for no cache on disk. */
+struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char *cache_dir,
+                                   struct error *error);
+/* Takes NULL. Once the loop has ended: saves what is new, and frees everything. */
+void pipelines_destroy(struct pipelines *pipelines);
+
+/* Starts the build if need be. A failure is reported once, and the next call tries again. */
+enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,
+                            const struct gpu_pipeline **pipeline, struct error *error);
+uint64_t pipelines_count(const struct pipelines *pipelines);
+
+#endif

@@ -1,0 +1,147 @@
+/* The end of a task: its reply, and giving back what it held. */
+#include "daemon/core/task.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/ops/ops.h"
+
+void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error *error) {
+    struct reply_writer writer;
+    reply_pack_error(reply_writer_start(&writer, NULL), id, error);
+    void *reply = exchange->door->reserve(exchange, writer.size);
+    if (!reply) {
+        exchange->door->drop(exchange);
+        return;
+    }
+    reply_pack_error(reply_writer_start(&writer, reply), id, error);
+    exchange->door->send(exchange);
+}
+
+static void release_device(struct task *task) {
+    for (; task->job.use_count; task->job.use_count--)
+        buffer_end_use(task->uses[task->job.use_count - 1]);
+    memory_unclaim(&task->client->core->memory[GPU_MEMORY_DEVICE],
+                   &task->claims[GPU_MEMORY_DEVICE]);
+}
+
+/* After the task's own reply, so that a REQ socket takes that one and discards these. */
+static void refuse_repeats(struct task *task) {
+    struct client *client = task->client;
+    while (!STAILQ_EMPTY(&task->repeats)) {
+        struct exchange *repeat = STAILQ_FIRST(&task->repeats);
+        STAILQ_REMOVE_HEAD(&task->repeats, link);
+        client->repeat_count--;
+        client->repeat_bytes -= repeat->size;
+        exchange_refuse_duplicate(repeat, task->request.id);
+    }
+}
+
+void exchange_refuse_duplicate(struct exchange *exchange, uint64_t id) {
+    struct error error;
+    error_set(&error, VKM_DUPLICATE,
+              "id %" PRIu64 " was used before on this connection, or is too far below its highest",
+              id);
+    exchange_refuse(exchange, id, &error);
+}
+
+static void end_task(struct task *task) {
+    struct client *client = task->client;
+    if (task->reply)
+        task->exchange->door->send(task->exchange);
+    else
+        task->exchange->door->drop(task->exchange);
+    refuse_repeats(task);
+
+    memory_unclaim(&client->core->memory[GPU_MEMORY_HOST], &task->claims[GPU_MEMORY_HOST]);
+    TAILQ_REMOVE(&client->tasks, task, link);
+    client->task_count--;
+    client->task_bytes -= task->bytes;
+    client->core->task_count--;
+    for (uint32_t i = 0; task->steps && i < task->request.step_count; i++)
+        plan_free(&task->steps[i].plan);
+    request_free(&task->request);
+    free(task->steps);
+    free(task->uses);
+    free(task->commands);
+    free(task);
+}
+
+/* Into task->reply; while that is NULL, it only measures. */
+static size_t pack_reply(const struct task *task) {
+    const struct request *request = &task->request;
+    struct reply_writer writer;
+    msgpack_packer *packer = reply_writer_start(&writer, task->reply);
+    if (task->failed) {
+        reply_pack_error(packer, request->id, &task->error);
+        return writer.size;
+    }
+    switch (request->command) {
+    case COMMAND_RUN:
+    case COMMAND_DESCRIBE:
+        reply_pack_steps(packer, request, &task->stats);
+        break;
+    case COMMAND_ALLOC:
+        reply_pack_ok(packer, request->id, 1);
+        pack_key_uint(packer, "buffer", request->buffer);
+        break;
+    case COMMAND_READ:
+        reply_pack_data(packer, request, task_staging(task));
+        break;
+    case COMMAND_HELLO:
+        report_hello(packer, request->id, task->client->core);
+        break;
+    case COMMAND_STATUS:
+        report_status(packer, request->id, task->client->core);
+        break;
+    case COMMAND_WRITE:
+    case COMMAND_FREE:
+    case COMMAND_STOP:
+        reply_pack_ok(packer, request->id, 0);
+        break;
+    }
+    return writer.size;
+}
+
+static void write_reply(uv_work_t *work) {
+    pack_reply(work->data);
+}
+
+static void on_reply_written(uv_work_t *work, int status) {
+    (void)status;
+    end_task(work->data);
+}
+
+void task_answer(struct task *task) {
+    release_device(task);
+    size_t size = 0;
+    if (!task->client->closed) {
+        size = pack_reply(task);
+        task->reply = task->exchange->door->reserve(task->exchange, size);
+    }
+    /* Only replies with data are large, and those read nothing outside the task. */
+    if (task->reply && size >= TASK_LARGE_COPY) {
+        uv_queue_work(task->client->core->loop, &task->work, write_reply, on_reply_written);
+        return;
+    }
+    if (task->reply)
+        pack_reply(task);
+    end_task(task);
+}
+
+void task_fail(struct task *task, const struct error *error) {
+    task->failed = true;
+    task->error = *error;
+    task_answer(task);
+}
+
+void task_ran(struct task *task, uint32_t status_word, const struct reply_stats *stats) {
+    task->stats = *stats;
+    task->failed = status_word != 0;
+    if (task->failed) {
+        error_set(&task->error, VKM_DEVICE_ERROR, "%s",
+                  ops_fault_text(status_word & ((1U << JOB_FAULT_BITS) - 1)));
+        request_blame_step(&task->request, (status_word >> JOB_FAULT_BITS) - 1, &task->error);
+    }
+    task_answer(task);
+}

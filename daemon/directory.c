@@ -1,0 +1,72 @@
+#include "daemon/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/address.h"
+
+/* It stays when the daemon goes: were it removed, two daemons could each lock a file of the name.
+ */
+#define LOCK_FILE "lock"
+
+bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
+    return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
+           FAIL(error, VKM_BAD_ARGUMENT, "the path is too long: %s", dir);
+}
+
+bool directory_create(const char *dir, struct error *error) {
+    char path[PATH_MAX];
+    if (!directory_join(path, dir, "", error))
+        return false;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+            return FAIL(error, VKM_FAILED, "cannot create the directory %s: %m", path);
+        *slash = '/';
+    }
+    return true;
+}
+
+static bool take_lock(int lock, const char *dir, struct error *error) {
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return FAIL(error, VKM_BUSY, "another vkmilld is already running in %s", dir);
+    return FAIL(error, VKM_FAILED, "cannot lock %s: %m", dir);
+}
+
+static bool remove_socket(const char *path, struct error *error) {
+    struct stat found;
+    if (lstat(path, &found) != 0)
+        return errno == ENOENT || FAIL(error, VKM_FAILED, "cannot look at %s: %m", path);
+    if (!S_ISSOCK(found.st_mode))
+        return FAIL(error, VKM_FAILED, "%s is in the way, and is not a socket", path);
+    return unlink(path) == 0 || FAIL(error, VKM_FAILED, "cannot remove %s: %m", path);
+}
+
+bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
+                     struct error *error) {
+    char url[ADDRESS_URL_SIZE], path[PATH_MAX];
+    if (!address_rpc_url(dir, url, error) || !directory_join(path, dir, LOCK_FILE, error) ||
+        !directory_join(directory->socket, dir, ADDRESS_RPC_SOCKET, error) ||
+        !directory_create(dir, error) || (must_be_private && !address_check_private(dir, error)))
+        return false;
+    directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (directory->lock < 0)
+        return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
+    if (take_lock(directory->lock, dir, error) && remove_socket(directory->socket, error))
+        return true;
+    close(directory->lock);
+    return false;
+}
+
+void directory_release(struct directory *directory) {
+    struct error ignored;
+    remove_socket(directory->socket, &ignored);
+    close(directory->lock);
+}

@@ -1,0 +1,25 @@
+/* The daemon's directory, and the lock that makes it one daemon's. */
+#ifndef DAEMON_DIRECTORY_H
+#define DAEMON_DIRECTORY_H
+
+#include <limits.h>
+
+#include "proto/error.h"
+
+bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error);
+/* Creates what is missing of the path, closed to other users. */
+bool directory_create(const char *dir, struct error *error);
+
+struct directory {
+    int lock;
+    char socket[PATH_MAX];
+};
+
+/* Creates and locks the directory, and removes the socket that a dead daemon left. It changes
+ * nothing if a daemon runs there, or if something other than a socket has the socket's name. */
+bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
+                     struct error *error);
+/* Of a claimed directory: removes the socket, and unlocks. */
+void directory_release(struct directory *directory);
+
+#endif

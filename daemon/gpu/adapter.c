@@ -1,0 +1,161 @@
+/* What a physical device offers, and whether that is enough. */
+#include "daemon/gpu/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Kernels are tuned for subgroups of this size, where the device leaves a choice. */
+#define PREFERRED_SUBGROUP_SIZE 32
+#define MAX_QUEUE_FAMILIES 16
+
+void features_chain(struct features *features) {
+    *features = (struct features){
+        .base = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &features->v11},
+        .v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                .pNext = &features->v12},
+        .v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                .pNext = &features->subgroups},
+        .subgroups = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES},
+    };
+}
+
+/* Whether the device has Vulkan 1.3, or else this extension that 1.3 took in. */
+static bool has_promoted(const struct adapter *adapter, const char *extension) {
+    if (adapter->base.properties.apiVersion >= VK_API_VERSION_1_3)
+        return true;
+    uint32_t count = 0;
+    if (vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, NULL) < 0 || !count)
+        return false;
+    VkExtensionProperties *list = calloc(count, sizeof *list);
+    bool found = false;
+    if (list && vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, list) >= 0) {
+        for (uint32_t i = 0; i < count; i++)
+            found |= strcmp(list[i].extensionName, extension) == 0;
+    }
+    free(list);
+    return found;
+}
+
+static void query(struct adapter *adapter) {
+    adapter->base.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2;
+    adapter->base.pNext = &adapter->v11;
+    adapter->v11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES;
+    adapter->v11.pNext = &adapter->v12;
+    adapter->v12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES;
+    adapter->v12.pNext = &adapter->subgroups;
+    adapter->subgroups.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES;
+    adapter->maintenance4.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES;
+    adapter->maintenance4.maxBufferSize = UINT64_MAX;
+    if (has_promoted(adapter, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        adapter->subgroups.pNext = &adapter->maintenance4;
+    vkGetPhysicalDeviceProperties2(adapter->handle, &adapter->base);
+
+    features_chain(&adapter->features);
+    vkGetPhysicalDeviceFeatures2(adapter->handle, &adapter->features.base);
+
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    for (uint32_t i = 0; i < count && !adapter->timestamp_bits; i++) {
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
+            adapter->queue_family = i;
+            adapter->timestamp_bits = families[i].timestampValidBits;
+        }
+    }
+}
+
+static const char *find_lack(const struct adapter *adapter) {
+    const struct features *has = &adapter->features;
+    const VkSubgroupFeatureFlags subgroup_operations =
+        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
+        VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
+    const struct {
+        bool met;
+        const char *reason;
+    } needs[] = {
+        {adapter->timestamp_bits != 0, "it lacks a compute queue with timestamps"},
+        {has->base.features.shaderInt64, "it lacks shaderInt64"},
+        {has->v11.storageBuffer16BitAccess, "it lacks storageBuffer16BitAccess"},
+        {has->v12.storageBuffer8BitAccess, "it lacks storageBuffer8BitAccess"},
+        {has->v12.bufferDeviceAddress, "it lacks bufferDeviceAddress"},
+        {has->v12.scalarBlockLayout, "it lacks scalarBlockLayout"},
+        {has->v12.timelineSemaphore, "it lacks timelineSemaphore"},
+        {has->subgroups.computeFullSubgroups, "it lacks computeFullSubgroups"},
+        {adapter->v12.shaderSignedZeroInfNanPreserveFloat32,
+         "it lacks shaderSignedZeroInfNanPreserveFloat32"},
+        {(adapter->v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+             (adapter->v11.subgroupSupportedOperations & subgroup_operations) ==
+                 subgroup_operations,
+         "it lacks subgroup votes or shuffles in compute shaders"},
+    };
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
+        if (!needs[i].met)
+            return needs[i].reason;
+    }
+    return NULL;
+}
+
+void adapter_inspect(struct adapter *adapter, VkPhysicalDevice handle,
+                     struct gpu_description *description) {
+    static const struct {
+        const char *name;
+        unsigned rank;
+    } kinds[] = {
+        [VK_PHYSICAL_DEVICE_TYPE_CPU] = {"cpu", 0},
+        [VK_PHYSICAL_DEVICE_TYPE_OTHER] = {"other", 1},
+        [VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU] = {"virtual", 2},
+        [VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU] = {"integrated", 3},
+        [VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU] = {"discrete", 4},
+    };
+    const VkPhysicalDeviceProperties *properties = &adapter->base.properties;
+    adapter->handle = handle;
+    vkGetPhysicalDeviceProperties(handle, &adapter->base.properties);
+    size_t kind = properties->deviceType;
+    if (kind >= sizeof kinds / sizeof *kinds)
+        kind = VK_PHYSICAL_DEVICE_TYPE_OTHER;
+    adapter->rank = kinds[kind].rank;
+    description->kind = kinds[kind].name;
+    snprintf(description->name, sizeof description->name, "%s", properties->deviceName);
+
+    if (properties->apiVersion < VK_API_VERSION_1_2) {
+        description->reason = "it lacks Vulkan 1.2";
+    } else if (!has_promoted(adapter, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+        description->reason = "it lacks " VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    } else {
+        query(adapter);
+        snprintf(description->driver, sizeof description->driver, "%s %s", adapter->v12.driverName,
+                 adapter->v12.driverInfo);
+        description->reason = find_lack(adapter);
+    }
+}
+
+bool adapter_sets_subgroup_size(const struct adapter *adapter) {
+    return adapter->features.subgroups.subgroupSizeControl &&
+           (adapter->subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
+struct gpu_traits adapter_traits(const struct adapter *adapter) {
+    const VkPhysicalDeviceLimits *limits = &adapter->base.properties.limits;
+    struct gpu_traits traits = {
+        .subgroup_size = adapter->v11.subgroupSize,
+        .has_f64 = adapter->features.base.features.shaderFloat64 &&
+                   adapter->v12.shaderSignedZeroInfNanPreserveFloat64,
+    };
+    if (adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        traits.device_class = GPU_CLASS_CPU;
+    else if (adapter->v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
+        traits.device_class = GPU_CLASS_NVIDIA;
+
+    uint64_t threads =
+        MIN(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
+    if (adapter_sets_subgroup_size(adapter)) {
+        uint32_t size = MAX(PREFERRED_SUBGROUP_SIZE, adapter->subgroups.minSubgroupSize);
+        traits.subgroup_size = MIN(size, adapter->subgroups.maxSubgroupSize);
+        threads = MIN(threads, (uint64_t)adapter->subgroups.maxComputeWorkgroupSubgroups *
+                                   traits.subgroup_size);
+    }
+    traits.max_threads = (uint32_t)threads;
+    return traits;
+}

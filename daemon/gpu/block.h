@@ -1,0 +1,31 @@
+/* A block: one allocation from the driver, with a buffer over all of it. */
+#ifndef GPU_BLOCK_H
+#define GPU_BLOCK_H
+
+#include "daemon/gpu/device.h"
+
+#define GPU_ALIGNMENT 256
+
+enum gpu_memory {
+    GPU_MEMORY_DEVICE,
+    GPU_MEMORY_HOST, /* mapped and coherent; kernels use it in place */
+    GPU_MEMORY_KINDS
+};
+
+struct gpu_block {
+    uint64_t address; /* on the device; a multiple of GPU_ALIGNMENT */
+    char *bytes;      /* the mapping of host memory */
+};
+
+/* A byte within a block. */
+struct gpu_place {
+    const struct gpu_block *block;
+    uint64_t offset;
+};
+
+/* Both are slow, and may be called from any thread. The contents start undefined. */
+struct gpu_block *gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
+                                   struct error *error);
+void gpu_block_destroy(struct gpu *gpu, struct gpu_block *block);
+
+#endif

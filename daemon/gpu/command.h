@@ -1,0 +1,35 @@
+/* What the device can be asked to do, as plain data. */
+#ifndef GPU_COMMAND_H
+#define GPU_COMMAND_H
+
+#include "daemon/gpu/block.h"
+#include "daemon/gpu/pipeline.h"
+#include "shaders/job.h"
+
+/* What one submission has room for. */
+#define GPU_BATCH_JOBS 1024
+#define GPU_BATCH_COMMANDS 4096
+
+struct gpu_command {
+    enum { GPU_DISPATCH, GPU_COPY, GPU_ZERO } kind;
+    union {
+        struct {
+            const struct gpu_pipeline *pipeline;
+            struct job_record record; /* whole but for its status word's address */
+        };
+        struct {
+            struct gpu_place from, to;
+            uint64_t size; /* not 0; for GPU_ZERO, a multiple of 4 like its offset */
+        };
+    };
+};
+
+/* Command i runs at level + i. The commands of one level run together, whatever their jobs, and see
+ * all that lower levels and earlier submissions wrote. */
+struct gpu_job {
+    const struct gpu_command *commands;
+    uint32_t count;
+    uint32_t level;
+};
+
+#endif

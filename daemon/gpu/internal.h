@@ -1,0 +1,63 @@
+/* What the files of gpu/ share. Nothing outside it includes this. */
+#ifndef GPU_INTERNAL_H
+#define GPU_INTERNAL_H
+
+#include <stdatomic.h>
+#include <vulkan/vulkan.h>
+
+#include "daemon/gpu/block.h"
+#include "daemon/gpu/device.h"
+#include "daemon/gpu/pipeline.h"
+
+/* The members are chained, so a copy is of no use. */
+struct features {
+    VkPhysicalDeviceFeatures2 base;
+    VkPhysicalDeviceVulkan11Features v11;
+    VkPhysicalDeviceVulkan12Features v12;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+};
+
+/* What a physical device offers. Of one that is too old, only `base` is filled in. */
+struct adapter {
+    VkPhysicalDevice handle;
+    VkPhysicalDeviceProperties2 base;
+    VkPhysicalDeviceVulkan11Properties v11;
+    VkPhysicalDeviceVulkan12Properties v12;
+    VkPhysicalDeviceSubgroupSizeControlProperties subgroups;
+    VkPhysicalDeviceMaintenance4Properties maintenance4;
+    struct features features;
+    uint32_t queue_family;
+    uint32_t timestamp_bits; /* 0 if no queue family will do */
+    unsigned rank;           /* higher is better */
+};
+
+struct gpu {
+    struct gpu_info info;
+    VkInstance instance;
+    VkDebugUtilsMessengerEXT messenger;
+    atomic_uint complaints;
+    struct adapter *adapters; /* one for each of info.devices */
+
+    const struct adapter *adapter;
+    VkDevice device;
+    VkPipelineLayout layout;
+    VkPipelineCache cache;
+    uint32_t memory_types[GPU_MEMORY_KINDS];
+};
+
+/* Whether the result is a success; if not, the error says "cannot ACTION" and why. */
+bool vulkan_check(VkResult result, const char *action, struct error *error);
+
+void features_chain(struct features *features);
+void adapter_inspect(struct adapter *adapter, VkPhysicalDevice handle,
+                     struct gpu_description *description);
+bool adapter_sets_subgroup_size(const struct adapter *adapter);
+struct gpu_traits adapter_traits(const struct adapter *adapter);
+
+/* Picks the memory types, and fills in the info's sizes. */
+bool block_choose_memory(struct gpu *gpu, struct error *error);
+VkBuffer block_buffer(const struct gpu_block *block);
+
+VkPipeline pipeline_handle(const struct gpu_pipeline *pipeline);
+
+#endif

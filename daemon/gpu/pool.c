@@ -1,0 +1,124 @@
+#include "daemon/gpu/pool.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* An allocation costs about the same up to a few MiB, and drivers limit their number, so a slab
+ * has many slots. It stays small enough that one busy slot pins little. */
+#define SLAB_SLOTS 64
+#define SMALLEST_SLAB (UINT64_C(256) << 10)
+#define LARGEST_SLAB (UINT64_C(8) << 20)
+/* Drivers round to pages of this size anyway. */
+#define LARGE_STEP (UINT64_C(64) << 10)
+/* A spare large slab is reused if that wastes no more than the size divided by this. */
+#define REUSE_WASTE_DIVISOR 8
+
+void pool_init(struct pool *pool, uint64_t limit) {
+    *pool = (struct pool){.limit = limit};
+    for (int i = 0; i <= POOL_CLASSES; i++)
+        TAILQ_INIT(&pool->open[i]);
+    TAILQ_INIT(&pool->spares);
+}
+
+static unsigned class_of(uint64_t size) {
+    unsigned index = 0;
+    while (index < POOL_CLASSES && size > (uint64_t)GPU_ALIGNMENT << index)
+        index++;
+    return index;
+}
+
+uint64_t pool_slot_size(uint64_t size) {
+    if (size > POOL_LARGEST_SLOT)
+        return howmany(size, LARGE_STEP) * LARGE_STEP;
+    return (uint64_t)GPU_ALIGNMENT << class_of(size);
+}
+
+static struct slab_list *open_list(struct pool *pool, const struct slab *slab) {
+    return &pool->open[class_of(slab->slot_size)];
+}
+
+static bool is_empty(const struct slab *slab) {
+    return slab->free_count * slab->slot_size == slab->size;
+}
+
+static void take_slot(struct pool *pool, struct slab *slab, struct region *region) {
+    uint64_t slot = slab->free_slots[--slab->free_count];
+    if (!slab->free_count)
+        TAILQ_REMOVE(open_list(pool, slab), slab, open_link);
+    pool->used += slab->slot_size;
+    *region = (struct region){slab, {slab->block, slot * slab->slot_size}};
+}
+
+static void end_spare(struct pool *pool, struct slab *slab) {
+    TAILQ_REMOVE(&pool->spares, slab, spare_link);
+    pool->spare -= slab->size;
+}
+
+bool pool_take(struct pool *pool, uint64_t size, struct region *region) {
+    uint64_t least = pool_slot_size(size), most = least + least / REUSE_WASTE_DIVISOR;
+    struct slab *slab = TAILQ_FIRST(&pool->open[class_of(size)]);
+    while (slab && (slab->slot_size < least || slab->slot_size > most))
+        slab = TAILQ_NEXT(slab, open_link);
+    if (!slab)
+        return false;
+    if (is_empty(slab))
+        end_spare(pool, slab);
+    take_slot(pool, slab, region);
+    return true;
+}
+
+void pool_give(struct pool *pool, struct region *region, uint64_t now) {
+    struct slab *slab = region->slab;
+    struct slab_list *open = open_list(pool, slab);
+    if (!slab->free_count)
+        TAILQ_INSERT_HEAD(open, slab, open_link);
+    slab->free_slots[slab->free_count++] = (uint16_t)(region->place.offset / slab->slot_size);
+    pool->used -= slab->slot_size;
+    *region = (struct region){0};
+    if (!is_empty(slab))
+        return;
+    /* Slabs in use fill up first, so that an empty one stays empty and can go back. */
+    TAILQ_REMOVE(open, slab, open_link);
+    TAILQ_INSERT_TAIL(open, slab, open_link);
+    slab->spare_since = now;
+    TAILQ_INSERT_TAIL(&pool->spares, slab, spare_link);
+    pool->spare += slab->size;
+}
+
+struct slab *pool_reserve(struct pool *pool, uint64_t size) {
+    uint64_t slot_size = pool_slot_size(size), slots = 1;
+    if (slot_size <= POOL_LARGEST_SLOT) {
+        uint64_t wanted = MIN(MAX(slot_size * SLAB_SLOTS, SMALLEST_SLAB), LARGEST_SLAB);
+        /* Near the limit, a slab leaves most of the room to other sizes. */
+        uint64_t share = (pool->limit - pool->reserved) / POOL_CLASSES;
+        slots = MAX(MIN(wanted, share) / slot_size, 1);
+    }
+    struct slab *slab = calloc(1, sizeof *slab + slots * sizeof *slab->free_slots);
+    if (!slab)
+        return NULL;
+    slab->size = slots * slot_size;
+    slab->slot_size = slot_size;
+    while (slots--)
+        slab->free_slots[slab->free_count++] = (uint16_t)slots;
+    pool->reserved += slab->size;
+    return slab;
+}
+
+void pool_take_first(struct pool *pool, struct slab *slab, struct region *region) {
+    TAILQ_INSERT_HEAD(open_list(pool, slab), slab, open_link);
+    take_slot(pool, slab, region);
+}
+
+struct slab *pool_evict(struct pool *pool, uint64_t latest) {
+    struct slab *slab = TAILQ_FIRST(&pool->spares);
+    if (!slab || slab->spare_since > latest)
+        return NULL;
+    end_spare(pool, slab);
+    TAILQ_REMOVE(open_list(pool, slab), slab, open_link);
+    return slab;
+}
+
+void pool_forget(struct pool *pool, struct slab *slab) {
+    pool->reserved -= slab->size;
+    free(slab);
+}

@@ -1,0 +1,31 @@
+/* Submissions, numbered from 1, which finish in order. */
+#ifndef GPU_QUEUE_H
+#define GPU_QUEUE_H
+
+#include "daemon/gpu/command.h"
+
+/* One runs and the next waits behind it, with one more for the time that the host takes to notice.
+ * More would only make batches smaller. */
+#define GPU_QUEUE_DEPTH 3
+
+struct gpu_queue;
+
+struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error);
+/* Takes NULL. Waits for the device. */
+void gpu_queue_destroy(struct gpu_queue *queue);
+
+/* Submits the next number, which takes over the results of the one GPU_QUEUE_DEPTH before it; that
+ * one must have finished. */
+bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu_job *jobs,
+                      uint32_t count, bool timed, struct error *error);
+
+/* Gives the last finished number, once that is at least `number`: at once, for 0. Any thread may
+ * call it. */
+bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
+                    struct error *error);
+
+/* Of a finished submission: each job's status word, and the time taken if it was timed. */
+const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number);
+uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
+
+#endif

@@ -1,0 +1,23 @@
+/* The door rpc.sock: nng's REQ/REP. */
+#ifndef TRANSPORT_NNG_H
+#define TRANSPORT_NNG_H
+
+#include "daemon/core/core.h"
+
+struct rpc;
+
+/* nng replaces whatever is at the socket's path, so the caller has made sure that it may. Sets *rpc
+ * even when it fails, since the loop may by then hold handles of it. */
+bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core, const char *dir,
+              struct error *error);
+
+/* Calls `done` once the clients have had time to take the replies sent so far. */
+void rpc_flush(struct rpc *rpc, void (*done)(void *context), void *context);
+
+/* Closes every client; the core must hold no exchange. Returns false if nng is stuck, and then its
+ * threads may still touch anything here, so the process must end without cleaning up. */
+bool rpc_close(struct rpc *rpc);
+/* Once the loop has ended. This and rpc_close() take NULL. */
+void rpc_destroy(struct rpc *rpc);
+
+#endif

@@ -1,0 +1,108 @@
+#include "proto/reply.h"
+
+#include <string.h>
+
+#include "proto/bounds.h"
+#include "proto/dtype.h"
+#include "proto/printable.h"
+
+static int write_bytes(void *context, const char *bytes, size_t size) {
+    struct reply_writer *writer = context;
+    if (writer->bytes && size)
+        memcpy(writer->bytes + writer->size, bytes, size);
+    writer->size += size;
+    return 0;
+}
+
+msgpack_packer *reply_writer_start(struct reply_writer *writer, void *bytes) {
+    *writer = (struct reply_writer){.bytes = bytes};
+    msgpack_packer_init(&writer->packer, writer, write_bytes);
+    return &writer->packer;
+}
+
+static void pack_head(msgpack_packer *packer, uint64_t id, vkm_status status, size_t more) {
+    msgpack_pack_map(packer, 3 + more);
+    pack_key_uint(packer, "version", PROTO_VERSION);
+    pack_key_uint(packer, "id", id);
+    pack_key_string(packer, "status", status_name(status));
+}
+
+void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more) {
+    pack_head(packer, id, VKM_OK, more);
+}
+
+void reply_pack_error(msgpack_packer *packer, uint64_t id, const struct error *error) {
+    /* A long message may have been cut within a character. */
+    char message[sizeof error->message];
+    printable_copy(message, sizeof message, error->message, strlen(error->message));
+    pack_head(packer, id, error->status, 1);
+    pack_key_string(packer, "message", message);
+}
+
+void reply_pack_data(msgpack_packer *packer, const struct request *request, const void *data) {
+    reply_pack_ok(packer, request->id, 1);
+    pack_key_bin(packer, "data", request->size);
+    msgpack_pack_bin_body(packer, data, request->size);
+}
+
+static size_t count_tensors(const struct tensor_spec *specs) {
+    size_t count = 0;
+    while (specs[count].name)
+        count++;
+    return count;
+}
+
+static void pack_outputs(msgpack_packer *packer, const struct step *step, bool ran) {
+    const struct tensor_spec *specs = step->operation->outputs;
+    pack_key_map(packer, "outputs", count_tensors(specs));
+    for (size_t i = 0; specs[i].name; i++) {
+        const struct operand *output = &step->outputs[i];
+        bool has_data = ran && !output->buffer;
+        pack_key_map(packer, specs[i].name, 2 + has_data);
+        pack_key_string(packer, "dtype", dtype_name(output->layout.dtype));
+        pack_key_uints(packer, "shape", output->layout.shape, output->layout.ndim);
+        if (has_data) {
+            pack_key_bin(packer, "data", output->layout.span);
+            msgpack_pack_bin_body(packer, output->data, output->layout.span);
+        }
+    }
+}
+
+void reply_pack_steps(msgpack_packer *packer, const struct request *request,
+                      const struct reply_stats *stats) {
+    reply_pack_ok(packer, request->id, 1 + request->stats);
+    pack_key_array(packer, "steps", request->step_count);
+    for (uint32_t i = 0; i < request->step_count; i++) {
+        msgpack_pack_map(packer, 1);
+        pack_outputs(packer, &request->steps[i], request->command == COMMAND_RUN);
+    }
+    if (request->stats) {
+        pack_key_map(packer, "stats", 3);
+        pack_key_uint(packer, "batch_jobs", stats->batch_jobs);
+        pack_key_uint(packer, "batch_clients", stats->batch_clients);
+        pack_key_uint(packer, "gpu_ns", stats->gpu_ns);
+    }
+}
+
+static void pack_tensor_names(msgpack_packer *packer, const char *key,
+                              const struct tensor_spec *specs) {
+    pack_key_array(packer, key, count_tensors(specs));
+    for (size_t i = 0; specs[i].name; i++)
+        pack_string(packer, specs[i].name);
+}
+
+void reply_pack_operations(msgpack_packer *packer) {
+    pack_key_map(packer, "operations", OPERATION_COUNT);
+    for (int i = 0; i < OPERATION_COUNT; i++) {
+        const struct operation *operation = &operations[i];
+        pack_key_map(packer, operation->name, 3);
+        pack_tensor_names(packer, "inputs", operation->inputs);
+        pack_tensor_names(packer, "outputs", operation->outputs);
+        size_t count = 0;
+        while (operation->options[count].name)
+            count++;
+        pack_key_array(packer, "options", count);
+        for (size_t option = 0; option < count; option++)
+            pack_string(packer, operation->options[option].name);
+    }
+}

@@ -1,0 +1,138 @@
+#include "proto/request.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "proto/bounds.h"
+#include "proto/request_fields.h"
+
+enum { VERSION, ID, COMMAND, AFTER, STEPS, STATS, BUFFER, OFFSET, SIZE, DATA, KEY_COUNT };
+
+static const char *const key_names[KEY_COUNT] = {"version", "id",     "command", "after", "steps",
+                                                 "stats",   "buffer", "offset",  "size",  "data"};
+
+static const char *const command_names[] = {"run",  "describe", "alloc",  "write", "read",
+                                            "free", "hello",    "status", "stop",  NULL};
+
+#define KEY(key) (1U << (key))
+
+/* Each command's keys, beside those that every request has. */
+static const struct {
+    unsigned required, optional;
+} command_keys[COMMAND_STOP + 1] = {
+    [COMMAND_RUN] = {KEY(STEPS), KEY(STATS)},
+    [COMMAND_DESCRIBE] = {KEY(STEPS), 0},
+    [COMMAND_ALLOC] = {KEY(SIZE), 0},
+    [COMMAND_WRITE] = {KEY(BUFFER) | KEY(DATA), KEY(OFFSET)},
+    [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET)},
+    [COMMAND_FREE] = {KEY(BUFFER), 0},
+};
+
+bool request_blame_step(const struct request *request, uint32_t step, struct error *error) {
+    if (request->step_count > 1)
+        error_prefix(error, "step %" PRIu32, step);
+    return false;
+}
+
+static bool decode_steps(const struct field *field, struct request *request, struct error *error) {
+    if (!field->value)
+        return true;
+    if (!field_has_type(field, MSGPACK_OBJECT_ARRAY, error))
+        return false;
+    const msgpack_object_array *list = &field->value->via.array;
+    if (list->size == 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "steps is empty");
+    if (list->size > PROTO_MAX_STEPS)
+        return FAIL(error, VKM_TOO_LARGE, "steps has %" PRIu32 " entries; the limit is %d",
+                    list->size, PROTO_MAX_STEPS);
+    request->steps = calloc(list->size, sizeof *request->steps);
+    if (!request->steps)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for the steps");
+    request->step_count = list->size;
+    for (uint32_t i = 0; i < list->size; i++) {
+        if (!request_decode_step(&list->ptr[i], request->command == COMMAND_RUN, &request->steps[i],
+                                 error))
+            return request_blame_step(request, i, error);
+    }
+    return true;
+}
+
+/* The version and the command decide which other keys are known, so they are read ahead. */
+static bool read_ahead(const msgpack_object *map, int key, struct field *field,
+                       struct error *error) {
+    *field = (struct field){.name = key_names[key], .value = unpack_find(map, key_names[key])};
+    return field->value || FAIL(error, VKM_BAD_MESSAGE, "key \"%s\" is missing", field->name);
+}
+
+static bool decode_command(const msgpack_object *map, struct request *request,
+                           struct error *error) {
+    struct field field;
+    uint64_t version = 0;
+    if (!read_ahead(map, VERSION, &field, error) || !field_uint(&field, &version, error))
+        return false;
+    if (version != PROTO_VERSION)
+        return FAIL(error, VKM_UNSUPPORTED,
+                    "protocol version %" PRIu64 " is not supported; this daemon has version %d",
+                    version, PROTO_VERSION);
+    unsigned command = 0;
+    if (!read_ahead(map, COMMAND, &field, error) ||
+        !field_choice(&field, command_names, &command, error))
+        return false;
+    request->command = (enum command)command;
+    return true;
+}
+
+static bool decode_map(const msgpack_object *map, struct request *request, struct error *error) {
+    const struct field whole = {.name = "a request", .value = map};
+    if (!field_has_type(&whole, MSGPACK_OBJECT_MAP, error) || !decode_command(map, request, error))
+        return false;
+
+    unsigned required = KEY(VERSION) | KEY(ID) | KEY(COMMAND);
+    required |= command_keys[request->command].required;
+    unsigned known = required | KEY(AFTER) | command_keys[request->command].optional;
+    struct field keys[KEY_COUNT] = {0};
+    for (int key = 0; key < KEY_COUNT; key++) {
+        keys[key].name = known & KEY(key) ? key_names[key] : NULL;
+        keys[key].required = required & KEY(key);
+    }
+    if (!fields_match(&whole, FIELD_KEY, keys, KEY_COUNT, error) ||
+        !field_uint(&keys[ID], &request->id, error) ||
+        !field_uint(&keys[AFTER], &request->after, error))
+        return false;
+    if (request->id == 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "id is 0; ids start at 1");
+    if (request->after == request->id)
+        return FAIL(error, VKM_BAD_ARGUMENT, "after is the request's own id");
+    return field_bool(&keys[STATS], &request->stats, error) &&
+           field_handle(&keys[BUFFER], &request->buffer, error) &&
+           field_uint(&keys[OFFSET], &request->offset, error) &&
+           field_uint(&keys[SIZE], &request->size, error) &&
+           field_bytes(&keys[DATA], &request->data, &request->size, error) &&
+           decode_steps(&keys[STEPS], request, error);
+}
+
+bool request_decode(const void *message, size_t size, struct request *request,
+                    struct error *error) {
+    *request = (struct request){0};
+    msgpack_unpacked parsed;
+    bool ok = unpack_message(message, size, &parsed, error);
+    if (ok) {
+        unpack_find_uint(&parsed.data, key_names[ID], &request->id);
+        unpack_find_uint(&parsed.data, key_names[AFTER], &request->after);
+    }
+    if (size > PROTO_MAX_MESSAGE_BYTES)
+        ok = FAIL(error, VKM_TOO_LARGE,
+                  "the message has %zu bytes; the limit, message_bytes, is %" PRIu64, size,
+                  PROTO_MAX_MESSAGE_BYTES);
+    ok = ok && decode_map(&parsed.data, request, error);
+    if (request->after == request->id)
+        request->after = 0; /* so that the refusal does not wait for itself */
+    msgpack_unpacked_destroy(&parsed);
+    return ok;
+}
+
+void request_free(struct request *request) {
+    free(request->steps);
+    request->steps = NULL;
+    request->step_count = 0;
+}

@@ -1,0 +1,142 @@
+/* Decoding one step, with the names that the table of operations gives. */
+#include "proto/request_fields.h"
+
+#include <inttypes.h>
+
+#include "proto/dtype.h"
+
+enum role { ROLE_INPUT, ROLE_DESCRIBED_INPUT, ROLE_OUTPUT };
+
+enum { DTYPE, SHAPE, STRIDES, PACK_AXIS, PACK_LANES, DATA, BUFFER, OFFSET, TENSOR_KEYS };
+
+static bool decode_layout(const struct field *keys, struct operand *operand, struct error *error) {
+    struct layout *layout = &operand->layout;
+    unsigned dtype = 0;
+    if (!field_choice(&keys[DTYPE], dtype_names, &dtype, error) ||
+        !field_axes(&keys[SHAPE], layout->shape, &layout->ndim, error) ||
+        !field_axes(&keys[STRIDES], layout->strides, &operand->stride_count, error) ||
+        !field_int(&keys[PACK_AXIS], &layout->pack_axis, error) ||
+        !field_uint(&keys[PACK_LANES], &layout->pack_lanes, error))
+        return false;
+    layout->dtype = keys[DTYPE].value ? (vkm_dtype)(dtype + 1) : VKM_NO_DTYPE;
+    layout->has_strides = keys[STRIDES].value != NULL;
+    operand->has_shape = keys[SHAPE].value != NULL;
+
+    if (operand->has_shape && layout->has_strides && operand->stride_count != layout->ndim)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "strides has %" PRIu32 " entries, but shape has %" PRIu32,
+                    operand->stride_count, layout->ndim);
+    if (!keys[PACK_AXIS].value != !keys[PACK_LANES].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "pack_axis and pack_lanes go together; one is missing");
+    if (keys[PACK_LANES].value && !layout->pack_lanes)
+        return FAIL(error, VKM_BAD_ARGUMENT, "pack_lanes is 0; leave it out if no axis is packed");
+    return true;
+}
+
+static bool decode_place(const struct field *keys, enum role role, struct operand *operand,
+                         struct error *error) {
+    if (keys[DATA].value && keys[BUFFER].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "a tensor has data or buffer, not both");
+    if (role == ROLE_INPUT && !keys[DATA].value && !keys[BUFFER].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "key \"data\" or \"buffer\" is missing");
+    if (keys[OFFSET].value && !keys[BUFFER].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "offset needs key \"buffer\", which is missing");
+    return field_bytes(&keys[DATA], &operand->data, &operand->data_size, error) &&
+           field_handle(&keys[BUFFER], &operand->buffer, error) &&
+           field_uint(&keys[OFFSET], &operand->offset, error);
+}
+
+static bool decode_tensor(const msgpack_object *map, enum role role, struct operand *operand,
+                          struct error *error) {
+    bool input = role != ROLE_OUTPUT;
+    struct field keys[TENSOR_KEYS] = {
+        [DTYPE] = {.name = "dtype", .required = input},
+        [SHAPE] = {.name = "shape", .required = input},
+        [STRIDES] = {.name = "strides"},
+        [PACK_AXIS] = {.name = "pack_axis"},
+        [PACK_LANES] = {.name = "pack_lanes"},
+        [DATA] = {.name = input ? "data" : NULL},
+        [BUFFER] = {.name = "buffer"},
+        [OFFSET] = {.name = "offset"},
+    };
+    operand->given = true;
+    return fields_match(&(struct field){.name = "a tensor", .value = map}, FIELD_KEY, keys,
+                        TENSOR_KEYS, error) &&
+           decode_layout(keys, operand, error) && decode_place(keys, role, operand, error);
+}
+
+static bool decode_tensors(const struct field *map, const struct tensor_spec *specs, enum role role,
+                           struct operand *operands, struct error *error) {
+    const char *noun = role == ROLE_OUTPUT ? "output" : "input";
+    struct field tensors[OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS] = {0};
+    size_t count = 0;
+    for (; specs[count].name; count++) {
+        tensors[count].name = specs[count].name;
+        tensors[count].required = role != ROLE_OUTPUT && !specs[count].optional;
+    }
+    if (!fields_match(map, noun, tensors, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (tensors[i].value && !decode_tensor(tensors[i].value, role, &operands[i], error)) {
+            error_prefix(error, "%s %s", noun, tensors[i].name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool decode_option(const struct field *field, const struct option_spec *spec,
+                          struct option_value *option, struct error *error) {
+    option->given = field->value != NULL;
+    switch (spec->type) {
+    case OPTION_TYPE_FLAG:
+        return field_bool(field, &option->flag, error);
+    case OPTION_TYPE_INTEGER:
+        return field_int(field, &option->integer, error);
+    case OPTION_TYPE_NUMBER:
+        return field_number(field, &option->number, error);
+    case OPTION_TYPE_CHOICE:
+        break;
+    }
+    return field_choice(field, spec->choices, &option->choice, error);
+}
+
+static bool decode_options(const struct field *map, struct step *step, struct error *error) {
+    const struct option_spec *specs = step->operation->options;
+    struct field options[OPERATION_MAX_OPTIONS] = {0};
+    size_t count = 0;
+    for (; specs[count].name; count++)
+        options[count].name = specs[count].name;
+    if (!fields_match(map, "option", options, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!decode_option(&options[i], &specs[i], &step->options[specs[i].id], error))
+            return false;
+    }
+    return true;
+}
+
+bool request_decode_step(const msgpack_object *map, bool runs, struct step *step,
+                         struct error *error) {
+    enum { OPERATION, INPUTS, OUTPUTS, OPTIONS, STEP_KEYS };
+    struct field keys[STEP_KEYS] = {
+        [OPERATION] = {.name = "operation", .required = true},
+        [INPUTS] = {.name = "inputs", .required = true},
+        [OUTPUTS] = {.name = "outputs"},
+        [OPTIONS] = {.name = "options"},
+    };
+    const char *names[OPERATION_COUNT + 1] = {0};
+    for (int i = 0; i < OPERATION_COUNT; i++)
+        names[i] = operations[i].name;
+    unsigned index = 0;
+    if (!fields_match(&(struct field){.name = "a step", .value = map}, FIELD_KEY, keys, STEP_KEYS,
+                      error) ||
+        !field_choice(&keys[OPERATION], names, &index, error))
+        return false;
+    step->operation = &operations[index];
+    return decode_tensors(&keys[INPUTS], step->operation->inputs,
+                          runs ? ROLE_INPUT : ROLE_DESCRIBED_INPUT, step->inputs, error) &&
+           decode_tensors(&keys[OUTPUTS], step->operation->outputs, ROLE_OUTPUT, step->outputs,
+                          error) &&
+           decode_options(&keys[OPTIONS], step, error);
+}
