@@ -1,7 +1,6 @@
 #include "client/cli/files/cell.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -86,12 +85,6 @@ bool cell_labels_total(const char *cell) {
     return false;
 }
 
-struct cell_excerpt cell_excerpt(const char *cell) {
-    struct cell_excerpt excerpt;
-    size_t length = strnlen(cell, sizeof excerpt.text - sizeof "...");
-    while (length && (cell[length] & 0xc0) == 0x80) /* not within a UTF-8 character */
-        length--;
-    snprintf(excerpt.text, sizeof excerpt.text, "%.*s%s", (int)length, cell,
-             cell[length] ? "..." : "");
-    return excerpt;
+struct printable_name cell_excerpt(const char *cell) {
+    return printable_name(cell, strlen(cell));
 }

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#include "proto/printable.h"
+
 enum cell_look {
     CELL_EMPTY,
     CELL_WORDS,   /* could be a title or a column's name */
@@ -21,9 +23,6 @@ bool cell_may_have_thousands_point(const char *cell);
 bool cell_labels_total(const char *cell);
 
 /* A cell cut to a length that suits a message. */
-struct cell_excerpt {
-    char text[44];
-};
-struct cell_excerpt cell_excerpt(const char *cell);
+struct printable_name cell_excerpt(const char *cell);
 
 #endif

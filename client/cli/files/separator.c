@@ -97,20 +97,19 @@ bool separator_check(const struct table *table, struct error *note, struct error
     rows_close(&rows);
     if (!all || !first.text)
         return true;
-    size_t length = strcspn(first.text, "\r\n");
-    int shown = (int)(length < sizeof(struct cell_excerpt) ? length : sizeof(struct cell_excerpt));
+    struct printable_name shown = printable_name(first.text, strcspn(first.text, "\r\n"));
     const char *marks =
         mark == ',' ? "a decimal comma or thousands separators" : "thousands separators";
     /* One name above two columns, or a column of 05 and 000, is hardly a table. */
     if (padded || (mark == ',' && table->has_title))
         return FAIL(error, VKM_BAD_ARGUMENT,
-                    "line %zu: '%.*s' could be %zu columns, or one number with %s; write numbers "
+                    "line %zu: '%s' could be %zu columns, or one number with %s; write numbers "
                     "as 1234.5, or give --separator '%c'",
-                    first.line, shown, first.text, table->width, marks, mark);
+                    first.line, shown.text, table->width, marks, mark);
     if (mark == ',')
         error_set(note, VKM_OK,
-                  "line %zu: '%.*s' is read as %zu columns, not as one number with %s; "
+                  "line %zu: '%s' is read as %zu columns, not as one number with %s; "
                   "--separator ',' confirms it",
-                  first.line, shown, first.text, table->width, marks);
+                  first.line, shown.text, table->width, marks);
     return true;
 }

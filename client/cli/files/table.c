@@ -62,6 +62,7 @@ struct search {
     struct table *table;
     struct error *note;
     struct place header;
+    bool has_plain_header;    /* one that is not a comment */
     bool header_may_be_title; /* so that the next row may take its place */
     bool needs_header;        /* a title that holds numbers is passed over only above a header */
     size_t name_matches;
@@ -80,6 +81,7 @@ static void take_header(struct search *search, const struct rows *rows) {
     table->width = heading_width(rows);
     table->width_line = rows->start.line;
     search->header = rows->start;
+    search->has_plain_header = !is_comment(rows);
     search->needs_header = false;
     /* One word in a column of numbers is the header; the next word is a value gone wrong. */
     bool is_phrase = rows->used > 1 || strchr(rows_cell(rows, 0), ' ');
@@ -93,8 +95,8 @@ static void note_header(struct search *search, const struct rows *rows) {
     size_t column = search->table->column;
     const char *name = rows_cell(rows, column ? column - 1 : 0);
     bool has_digit = (column || rows->used == 1) && strpbrk(name, "0123456789");
-    bool is_second = search->table->has_header && search->header.text[0] != '#';
-    if (!is_comment(rows) && !search->options->has_skip_lines && (has_digit || is_second))
+    if (!is_comment(rows) && !search->options->has_skip_lines &&
+        (has_digit || search->has_plain_header))
         error_set(search->note, VKM_OK,
                   "line %zu: '%s' is taken as a header, not as data; --skip-lines %zu confirms it",
                   rows->start.line, cell_excerpt(name).text, rows->next.line - 1);
@@ -108,7 +110,6 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
         return false;
     }
     struct census census = row_census(rows);
-    bool has_header = search->table->has_header;
     bool only_words = census.words && !census.numerals && !census.doubtful;
     size_t width = heading_width(rows);
     if (is_comment(rows)) {
@@ -118,7 +119,7 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
             take_title(search, rows);
         return true;
     }
-    if (has_header && !search->header_may_be_title && !(name && only_words))
+    if (search->table->has_header && !search->header_may_be_title && !(name && only_words))
         return false;
     /* Between blanks, names of several words make a header look wider than it is. */
     bool too_wide = width > search->body.width && rows->separator == SEPARATOR_BLANKS;
@@ -127,16 +128,12 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
         take_header(search, rows);
         return true;
     }
-    if (has_header && search->header.text[0] != '#' && !search->body.all_numbers)
+    if (search->has_plain_header && !search->body.all_numbers)
         return false;
-    if (!only_words) {
-        bool unlike_data = search->body.all_numbers || width != search->body.width;
-        if (cell_look(rows_cell(rows, 0)) != CELL_WORDS || !unlike_data)
-            return false;
-        search->needs_header = true;
-    } else if (has_header && search->header.text[0] != '#') {
-        search->needs_header = true;
-    }
+    bool unlike_data = search->body.all_numbers || width != search->body.width;
+    if (!only_words && (cell_look(rows_cell(rows, 0)) != CELL_WORDS || !unlike_data))
+        return false;
+    search->needs_header |= !only_words || search->has_plain_header;
     take_title(search, rows);
     return true;
 }

@@ -36,7 +36,7 @@ static bool fail_cell(const struct reader *reader, size_t index, enum number_fau
                       struct error *error) {
     const char *cell = rows_cell(&reader->rows, index);
     const char *type = dtype_name(reader->dtype);
-    struct cell_excerpt shown = cell_excerpt(cell);
+    struct printable_name shown = cell_excerpt(cell);
     if (!*cell)
         error_set(error, VKM_BAD_ARGUMENT, "the cell is empty; write a missing value as nan");
     else if (fault == NUMBER_INVALID)

@@ -1,0 +1,137 @@
+/* The commands that look after a daemon. None of them starts one. */
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/cli/facts.h"
+#include "client/cli/launch.h"
+#include "client/cli/options.h"
+#include "proto/address.h"
+#include "proto/printable.h"
+
+/* A daemon gives up its directory just after it closes its socket. If the directory is still held
+ * after this long, a new daemon has it. */
+#define RELEASE_MS 2000
+
+struct shown {
+    char text[512];
+};
+
+static struct shown printable(const char *text) {
+    struct shown shown;
+    printable_copy(shown.text, sizeof shown.text, text, strlen(text));
+    return shown;
+}
+
+static void print_size(uint64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    int unit = 0;
+    while (unit < 3 && bytes >> (10 * unit + 20))
+        unit++;
+    printf(" (%.1f %s)", (double)bytes / (double)(UINT64_C(1024) << (10 * unit)), units[unit]);
+}
+
+/* Every fact is printed as it comes, so a newer daemon's are shown too. */
+static void print_status(const vkm_arg *facts) {
+    for (const vkm_arg *fact = facts; fact->kind != VKM_ARG_END; fact++) {
+        if (strncmp(fact->name, "devices.", strlen("devices.")) == 0)
+            continue;
+        printf("%-24s ", printable(fact->name).text);
+        if (fact->kind == VKM_ARG_TEXT)
+            fputs(printable(fact->value.text).text, stdout);
+        else if (fact->kind == VKM_ARG_BOOL)
+            fputs(fact->value.u ? "yes" : "no", stdout);
+        else if (fact->kind == VKM_ARG_FLOAT)
+            printf("%g", fact->value.f);
+        else if (fact->kind == VKM_ARG_INT)
+            printf("%" PRId64, fact->value.i);
+        else
+            printf("%" PRIu64, fact->value.u);
+        if (fact->kind == VKM_ARG_UINT && strstr(fact->name, "_bytes") && fact->value.u >= 1024)
+            print_size(fact->value.u);
+        putchar('\n');
+    }
+}
+
+static struct shown device_text(const vkm_arg *facts, unsigned index, const char *key) {
+    char name[64];
+    snprintf(name, sizeof name, "devices.%u.%s", index, key);
+    return printable(fact_text(facts, name));
+}
+
+/* The same table as vkmilld's --list-devices. */
+static void print_devices(const vkm_arg *facts) {
+    printf("%-5s  %-10s  %s\n", "index", "kind", "name (driver)");
+    for (unsigned i = 0; device_text(facts, i, "kind").text[0]; i++) {
+        struct shown reason = device_text(facts, i, "reason");
+        printf("%-5u  %-10s  %s (%s)%s%s\n", i, device_text(facts, i, "kind").text,
+               device_text(facts, i, "name").text, device_text(facts, i, "driver").text,
+               reason.text[0] ? ": not usable, " : "", reason.text);
+    }
+}
+
+/* Closes the client. */
+static enum exit_status show(vkm_client *client, void (*print)(const vkm_arg *facts)) {
+    vkm_arg *facts = NULL;
+    vkm_status status = vkm_query(client, "status", &facts);
+    enum exit_status result = status == VKM_OK ? EXIT_DONE : report_call(status);
+    if (facts)
+        print(facts);
+    vkm_facts_free(facts);
+    vkm_close(client);
+    return result;
+}
+
+static enum exit_status run_status(const char *address) {
+    vkm_client *client = NULL;
+    if (vkm_connect(address, &client) != VKM_OK)
+        return report_no_connection();
+    return show(client, print_status);
+}
+
+static enum exit_status run_devices(const char *address) {
+    vkm_client *client = NULL;
+    if (vkm_connect(address, &client) == VKM_OK)
+        return show(client, print_devices);
+    return launch_named_daemon(address) ? report_no_connection() : launch_list_devices();
+}
+
+/* Waits, so that whatever follows `vkmill stop` in a script finds the daemon gone. */
+static void await_exit(vkm_client *client, const char *address) {
+    vkm_arg *facts = NULL;
+    for (vkm_status status = VKM_OK; status == VKM_OK || status == VKM_STOPPING;) {
+        poll(NULL, 0, LAUNCH_POLL_MS);
+        status = vkm_query(client, "hello", &facts);
+        vkm_facts_free(facts);
+    }
+    char user_dir[PATH_MAX];
+    struct error error;
+    const char *dir = launch_named_daemon(address);
+    if (!dir && address_user_dir(user_dir, sizeof user_dir, &error))
+        dir = user_dir;
+    for (int waited = 0; dir && waited < RELEASE_MS && launch_is_occupied(dir);
+         waited += LAUNCH_POLL_MS)
+        poll(NULL, 0, LAUNCH_POLL_MS);
+}
+
+static enum exit_status run_stop(const char *address) {
+    vkm_client *client = NULL;
+    if (vkm_connect(address, &client) != VKM_OK)
+        return report_no_connection();
+    vkm_status status = vkm_stop_daemon(client);
+    bool leaving = status == VKM_OK || status == VKM_STOPPING;
+    enum exit_status result = leaving ? EXIT_DONE : report_call(status);
+    if (leaving)
+        await_exit(client, address);
+    vkm_close(client);
+    return result;
+}
+
+const struct admin_command admin_commands[] = {
+    {"status", "show the running daemon's device, memory and counts", run_status},
+    {"devices", "list the Vulkan devices", run_devices},
+    {"stop", "tell the daemon to finish its work and exit, and wait for that", run_stop},
+    {NULL, NULL, NULL},
+};

@@ -1,0 +1,46 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/help.h"
+#include "client/cli/job.h"
+
+/* A socket must not take the number of a standard stream that the caller closed. Each stand-in is
+ * opened the wrong way round, so that using it still fails. */
+static void hold_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
+static enum exit_status run(const struct arguments *arguments) {
+    if (arguments->help)
+        help_print(arguments);
+    else if (arguments->version)
+        puts("vkmill " VKMILL_VERSION);
+    else
+        return arguments->admin ? arguments->admin->run(arguments->address) : job_run(arguments);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    struct arguments arguments;
+    struct error error;
+    hold_standard_streams();
+    if (!arguments_parse(argc, argv, &arguments, &error)) {
+        const char *command = arguments.operation ? arguments.operation->name
+                              : arguments.admin   ? arguments.admin->name
+                                                  : "";
+        report("%s", error.message);
+        report("try 'vkmill %s%s--help'", spell(command).text, *command ? " " : "");
+        return EXIT_USAGE;
+    }
+    enum exit_status status = run(&arguments);
+    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+        report("standard output: cannot write: %s", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,100 @@
+#include "client/cli/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "client/cli/files/array.h"
+#include "proto/dtype.h"
+
+static const struct {
+    const char *name;
+    const char *value;
+    const char *help;
+    const char *const *choices;
+} fixed[FLAG_COUNT] = {
+    [FLAG_FORMAT] = {"format", "FORMAT", "where the name does not tell it", format_names},
+    [FLAG_DTYPE] = {"dtype", "TYPE", "the type of raw data, or to read text as", dtype_names},
+    [FLAG_SHAPE] = {"shape", "N,N...", "the lengths of the axes", NULL},
+    [FLAG_COLUMN] = {"column", "NAME|N", "text: read one column, by name or number from 1", NULL},
+    [FLAG_SEPARATOR] = {"separator", "CHAR", "text: what divides columns; also 'tab' or 'space'",
+                        NULL},
+    [FLAG_SKIP_LINES] = {"skip-lines", "N", "text: pass over the first N lines", NULL},
+    [FLAG_STRIDES] = {"strides", "N,N...", "raw: each axis's step, in elements", NULL},
+    [FLAG_PACK_AXIS] = {"pack-axis", "N", "raw: the axis that is packed in lanes", NULL},
+    [FLAG_PACK_LANES] = {"pack-lanes", "N", "raw: 4 or 8 lanes", NULL},
+    [FLAG_OUTPUT] = {"output", "FILE", ".npy, .csv, .tsv, .txt, .raw or .bin (default: print text)",
+                     NULL},
+    [FLAG_OUT_FORMAT] = {"out-format", "FORMAT", "where the name does not tell it", format_names},
+    [FLAG_OUT_STRIDES] = {"out-strides", "N,N...", "raw: each axis's step, in elements", NULL},
+    [FLAG_OUT_PACK_AXIS] = {"out-pack-axis", "N", "raw: the axis to pack in lanes", NULL},
+    [FLAG_OUT_PACK_LANES] = {"out-pack-lanes", "N", "raw: 4 or 8 lanes; 0 unpacks a packed input",
+                             NULL},
+    [FLAG_CONNECT] = {"connect", "ADDRESS",
+                      "a daemon's directory or nng URL (default: $VKMILL_ADDRESS)", NULL},
+    [FLAG_HELP] = {"help", NULL, "show this help", NULL},
+    [FLAG_VERSION] = {"version", NULL, "show the release", NULL},
+};
+
+struct spelling spell(const char *name) {
+    struct spelling spelling;
+    snprintf(spelling.text, sizeof spelling.text, "%s", name);
+    for (char *c = spelling.text; (c = strchr(c, '_'));)
+        *c = '-';
+    return spelling;
+}
+
+struct choices_text choices_text(const char *const *choices) {
+    struct choices_text out = {""};
+    size_t used = 0;
+    for (size_t i = 0; choices[i] && used < sizeof out.text; i++)
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%s", i ? "|" : "",
+                                 choices[i]);
+    return out;
+}
+
+static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last, size_t input,
+                      const char *prefix) {
+    for (enum flag_id id = first; id <= last; id++) {
+        struct spelling name;
+        snprintf(name.text, sizeof name.text, "%s%s%s", prefix, *prefix ? "-" : "", fixed[id].name);
+        flags->list[flags->count++] = (struct flag){.name = spell(name.text),
+                                                    .id = id,
+                                                    .value = fixed[id].value,
+                                                    .choices = fixed[id].choices,
+                                                    .help = fixed[id].help,
+                                                    .input = input};
+    }
+}
+
+static void add_operation(struct flags *flags, const struct operation *operation) {
+    static const char *const values[] = {[OPTION_TYPE_FLAG] = NULL,
+                                         [OPTION_TYPE_INTEGER] = "N",
+                                         [OPTION_TYPE_NUMBER] = "NUMBER",
+                                         [OPTION_TYPE_CHOICE] = "NAME"};
+    const struct tensor_spec *inputs = operation->inputs;
+    for (const struct option_spec *option = operation->options; option->name; option++)
+        flags->list[flags->count++] = (struct flag){.name = spell(option->name),
+                                                    .id = FLAG_OPTION,
+                                                    .value = values[option->type],
+                                                    .choices = option->choices,
+                                                    .help = option->help,
+                                                    .option = option};
+    for (size_t i = 0; inputs[i].name; i++) {
+        if (inputs[i].optional)
+            flags->list[flags->count++] = (struct flag){.name = spell(inputs[i].name),
+                                                        .id = FLAG_INPUT_PATH,
+                                                        .value = "FILE",
+                                                        .help = inputs[i].help,
+                                                        .input = i};
+    }
+    for (size_t i = 0; inputs[i].name; i++)
+        add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, i ? inputs[i].name : "");
+    add_fixed(flags, FLAG_OUTPUT, FLAG_OUT_PACK_LANES, 0, "");
+}
+
+void flags_list(const struct operation *operation, struct flags *flags) {
+    flags->count = 0;
+    if (operation)
+        add_operation(flags, operation);
+    add_fixed(flags, FLAG_CONNECT, FLAG_VERSION, 0, "");
+}

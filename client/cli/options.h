@@ -1,0 +1,74 @@
+/* The commands, and the options that each takes: one list for the parser and the help. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "client/cli/report.h"
+#include "proto/operations.h"
+
+/* A command that is not an operation. The list ends with an entry whose name is NULL. */
+struct admin_command {
+    const char *name;
+    const char *help;
+    enum exit_status (*run)(const char *address);
+};
+extern const struct admin_command admin_commands[];
+
+/* In the order of the help's sections. */
+enum flag_id {
+    FLAG_OPTION,     /* one of the operation's */
+    FLAG_INPUT_PATH, /* an optional input of the operation */
+
+    FLAG_FORMAT,
+    FLAG_DTYPE,
+    FLAG_SHAPE,
+    FLAG_COLUMN,
+    FLAG_SEPARATOR,
+    FLAG_SKIP_LINES,
+    FLAG_STRIDES,
+    FLAG_PACK_AXIS,
+    FLAG_PACK_LANES,
+
+    FLAG_OUTPUT,
+    FLAG_OUT_FORMAT,
+    FLAG_OUT_STRIDES,
+    FLAG_OUT_PACK_AXIS,
+    FLAG_OUT_PACK_LANES,
+
+    FLAG_CONNECT,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_COUNT
+};
+
+/* A name as the command line spells it, with '-' for '_'. */
+struct spelling {
+    char text[48];
+};
+struct spelling spell(const char *name);
+
+struct flag {
+    struct spelling name;
+    enum flag_id id;
+    const char *value;          /* what the help calls it; NULL if the flag takes none */
+    const char *const *choices; /* NULL, or the values, ending with NULL */
+    const char *help;
+    const struct option_spec *option; /* for FLAG_OPTION */
+    size_t input;                     /* which input it describes */
+};
+
+struct flags {
+    struct flag list[OPERATION_MAX_OPTIONS + OPERATION_MAX_INPUTS * FLAG_COUNT];
+    size_t count;
+};
+
+/* The flags of an operation; with NULL, those that every command takes. The first input's have
+ * plain names, such as --dtype, and another's start with its name, as in --mask-dtype. */
+void flags_list(const struct operation *operation, struct flags *flags);
+
+/* A flag's choices as "a|b|c". */
+struct choices_text {
+    char text[256];
+};
+struct choices_text choices_text(const char *const *choices);
+
+#endif

@@ -1,0 +1,160 @@
+#include "client/cli/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/files/number.h"
+#include "client/cli/files/rows.h"
+#include "proto/names.h"
+
+#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
+
+/* `dtype` is VKM_I64 or VKM_U64. */
+static bool parse_integer(const char *value, vkm_dtype dtype, void *result, struct error *error) {
+    if (number_form(value) != FORM_INTEGER)
+        return BAD(error, "'%s' is not an integer", value);
+    return !number_parse(value, dtype, result) || BAD(error, "%s is out of range", value);
+}
+
+/* An integer travels as one, so that it keeps all 64 bits. Only a float has a negative zero. */
+static bool parse_number(const char *value, vkm_arg *arg, struct error *error) {
+    enum number_form form = number_form(value);
+    if (form == FORM_NONE)
+        return BAD(error, "'%s' is not a number", value);
+    if (form == FORM_INTEGER && strcmp(value, "-0") != 0) {
+        arg->kind = VKM_ARG_INT;
+        if (!number_parse(value, VKM_I64, &arg->value.i))
+            return true;
+        arg->kind = VKM_ARG_UINT;
+        return !number_parse(value, VKM_U64, &arg->value.u) ||
+               BAD(error, "%s is beyond 64 bits; write it with a point to round it", value);
+    }
+    arg->kind = VKM_ARG_FLOAT;
+    return !number_parse(value, VKM_F64, &arg->value.f) ||
+           BAD(error, "%s is out of range for f64", value);
+}
+
+static bool parse_option(const struct option_spec *option, const char *value, vkm_arg *arg,
+                         struct error *error) {
+    *arg = option->type == OPTION_TYPE_FLAG     ? vkm_bool(option->name, 1)
+           : option->type == OPTION_TYPE_CHOICE ? vkm_text(option->name, value)
+                                                : vkm_int(option->name, 0);
+    if (option->type == OPTION_TYPE_INTEGER)
+        return parse_integer(value, VKM_I64, &arg->value.i, error);
+    return option->type != OPTION_TYPE_NUMBER || parse_number(value, arg, error);
+}
+
+/* Takes "2,3" and "2x3", and "(2, 3)" and "[2, 3]" as NumPy and this program print them. */
+static bool parse_list(const char *value, uint64_t list[VKM_MAX_DIMS], uint32_t *count,
+                       struct error *error) {
+    const char *close = *value == '(' ? ")" : *value == '[' ? "]" : "";
+    const char *at = value + strlen(close);
+    for (*count = 0; strcmp(at, close) != 0; ++*count) {
+        if (*count == VKM_MAX_DIMS)
+            return BAD(error, "'%s' has more than %d axes", value, VKM_MAX_DIMS);
+        char *end = NULL;
+        errno = 0;
+        list[*count] = strtoull(at, &end, 10);
+        if (!isdigit((unsigned char)*at) || errno)
+            return BAD(error, "'%s' is not a list of integers from 0 up, such as 2,3", value);
+        at = end + (*end == ',' || *end == 'x');
+        at += strspn(at, " ");
+    }
+    return true;
+}
+
+static bool parse_column(const char *value, struct text_options *text, struct error *error) {
+    if (number_form(value) != FORM_INTEGER) {
+        text->column_name = value;
+        return *value || BAD(error, "the name is empty");
+    }
+    return (!number_parse(value, VKM_U64, &text->column_number) && text->column_number) ||
+           BAD(error, "%s is out of range: columns count from 1", value);
+}
+
+static bool parse_separator(const char *value, char *separator, struct error *error) {
+    if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
+        *separator = '\t';
+    else if (strcmp(value, "space") == 0)
+        *separator = SEPARATOR_BLANKS;
+    else if (strlen(value) == 1 && !isalnum((unsigned char)*value) && !strchr("\"+-.\r\n", *value))
+        *separator = *value;
+    else
+        return BAD(error, "'%s' is not tab, space or a punctuation mark that no number has", value);
+    return true;
+}
+
+static bool parse_layout(enum flag_id id, const char *value, struct layout_options *given,
+                         struct error *error) {
+    struct layout *layout = &given->layout;
+    if (id == FLAG_SHAPE) {
+        given->has_shape = true;
+        return parse_list(value, layout->shape, &layout->ndim, error);
+    }
+    if (id == FLAG_STRIDES || id == FLAG_OUT_STRIDES) {
+        layout->has_strides = true;
+        return parse_list(value, layout->strides, &given->stride_count, error);
+    }
+    if (id == FLAG_PACK_AXIS || id == FLAG_OUT_PACK_AXIS) {
+        given->has_pack_axis = true;
+        return parse_integer(value, VKM_I64, &layout->pack_axis, error);
+    }
+    given->has_pack_lanes = true;
+    return parse_integer(value, VKM_U64, &layout->pack_lanes, error);
+}
+
+bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
+                 struct error *error) {
+    struct input *input = &arguments->inputs[flag->input];
+    int choice = flag->choices ? names_find(flag->choices, value, strlen(value)) : 0;
+    if (choice < 0)
+        return BAD(error, "'%s' is not one of %s", value, choices_text(flag->choices).text);
+    switch (flag->id) {
+    case FLAG_OPTION:
+        return parse_option(flag->option, value,
+                            &arguments->options[flag->option - arguments->operation->options],
+                            error);
+    case FLAG_INPUT_PATH:
+        input->path = value;
+        return true;
+    case FLAG_FORMAT:
+        input->format = (enum format)(choice + 1);
+        return true;
+    case FLAG_DTYPE:
+        input->given.layout.dtype = (vkm_dtype)(choice + 1);
+        return true;
+    case FLAG_COLUMN:
+        return parse_column(value, &input->text, error);
+    case FLAG_SEPARATOR:
+        return parse_separator(value, &input->text.separator, error);
+    case FLAG_SKIP_LINES:
+        input->text.has_skip_lines = true;
+        return parse_integer(value, VKM_U64, &input->text.skip_lines, error);
+    case FLAG_SHAPE:
+    case FLAG_STRIDES:
+    case FLAG_PACK_AXIS:
+    case FLAG_PACK_LANES:
+        return parse_layout(flag->id, value, &input->given, error);
+    case FLAG_OUTPUT:
+        arguments->output = value;
+        return *value || BAD(error, "the name is empty");
+    case FLAG_OUT_FORMAT:
+        arguments->out_format = (enum format)(choice + 1);
+        return true;
+    case FLAG_OUT_STRIDES:
+    case FLAG_OUT_PACK_AXIS:
+    case FLAG_OUT_PACK_LANES:
+        return parse_layout(flag->id, value, &arguments->out_layout, error);
+    case FLAG_CONNECT:
+        arguments->address = value;
+        return *value || BAD(error, "the address is empty");
+    case FLAG_VERSION:
+        arguments->version = true;
+        return true;
+    default:
+        arguments->help = true;
+        return true;
+    }
+}

@@ -1,0 +1,71 @@
+"""Fixtures that run the vkmill command in a temporary directory."""
+
+import os
+import subprocess
+
+import pytest
+
+PATIENCE_SECONDS = 120
+
+
+class Command:
+    """Runs vkmill with an environment, and requires the exit status."""
+
+    def __init__(self, program, env):
+        self.program = program
+        self.env = env
+
+    def start(self, *words, **streams):
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+        return subprocess.Popen([self.program, *map(str, words)], env=self.env, **streams)
+
+    def run(self, *words, stdin=b"", status=0, **streams):
+        """Gives standard output as bytes, and standard error as text."""
+        with self.start(*words, **streams) as process:
+            data = stdin.encode() if isinstance(stdin, str) else stdin
+            try:
+                out, err = process.communicate(data, PATIENCE_SECONDS)
+            finally:
+                process.kill()
+        message = err.decode(errors="replace")
+        assert process.returncode == status, message
+        assert "Sanitizer" not in message
+        assert "runtime error" not in message
+        return out, message
+
+    def __call__(self, *words, **options):
+        """The text of a run that succeeds and has nothing to say."""
+        out, message = self.run(*words, **options)
+        assert message == ""
+        return out.decode()
+
+    def refusal(self, *words, status=1, **options):
+        """The message of a run that fails and prints no result."""
+        out, message = self.run(*words, status=status, **options)
+        assert not out
+        assert message.startswith("vkmill: ")
+        return message
+
+
+@pytest.fixture
+def command_at(bin_dir, tmp_path, monkeypatch):
+    """command_at(address) gives a Command; None leaves the address to its default."""
+    monkeypatch.chdir(tmp_path)
+
+    def make(address, **variables):
+        env = {name: value for name, value in os.environ.items() if name != "VKMILL_ADDRESS"}
+        env |= {"VKMILL_ADDRESS": str(address)} if address else {}
+        return Command(bin_dir / "vkmill", env | variables)
+
+    return make
+
+
+@pytest.fixture
+def vkmill(command_at, daemon):
+    return command_at(daemon.dir)
+
+
+@pytest.fixture
+def offline(command_at):
+    """The command with an address at which no daemon runs."""
+    return command_at("nowhere")

@@ -1,0 +1,168 @@
+"""status, devices, stop, and the daemon that an operation starts."""
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+def daemons_in(home):
+    """The live vkmilld processes whose command line names a directory under `home`."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            words = (entry / "cmdline").read_bytes().split(b"\0")
+            if words[0].endswith(b"vkmilld") and bytes(home / "vkmill") in words:
+                found.append(int(entry.name))
+    return found
+
+
+def wait_until_none_in(home):
+    deadline = time.monotonic() + 60
+    while daemons_in(home):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def home():
+    """A private XDG_RUNTIME_DIR, short enough for a socket, in which no daemon is left."""
+    if Path("/run/vkmill").exists():
+        pytest.skip("the default address would reach this machine's own daemon")
+    path = Path(tempfile.mkdtemp(prefix="vkmill-"))
+    yield path
+    for pid in daemons_in(path):
+        os.kill(pid, signal.SIGTERM)
+    wait_until_none_in(path)
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def fresh(command_at, home):
+    """The command as a new user has it: no address, and no daemon."""
+    return command_at(None, XDG_RUNTIME_DIR=str(home), XDG_CACHE_HOME=str(home / "cache"))
+
+
+def test_status_devices_and_stop(command_at, start_daemon):
+    daemon = start_daemon()
+    vkmill = command_at("nowhere")
+    assert vkmill("--connect", daemon.dir, "reduce", stdin="1 2") == "3\n"
+    status = vkmill("status", "--connect", daemon.url)
+    assert re.search(rf"^pid +{daemon.process.pid}$", status, re.MULTILINE)
+    assert re.search(r"^jobs +1$", status, re.MULTILINE)
+    device = re.search(r"^device.name +(.*)$", status, re.MULTILINE)[1]
+    assert device in vkmill("--connect", daemon.dir, "devices")
+    assert vkmill("--connect", daemon.dir, "stop") == ""
+    vkmill.refusal("--connect", daemon.dir, "status", status=3)
+    assert daemon.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("command", ["scan", "status", "devices", "stop"])
+def test_a_named_daemon_is_never_started(fresh, home, command):
+    assert "nowhere" in fresh.refusal("--connect", "nowhere", command, status=3)
+    fresh.env["VKMILL_ADDRESS"] = "nowhere"
+    assert "nowhere" in fresh.refusal(command, status=3)
+    assert not (home / "vkmill").exists()
+
+
+def test_only_operations_start_a_daemon(fresh, home, vkmill):
+    fresh.refusal("status", status=3)
+    fresh.refusal("stop", status=3)
+    assert fresh("devices") == vkmill("devices")
+    assert not (home / "vkmill").exists()
+
+
+def test_the_daemon_starts_once_and_holds_nothing_of_the_caller(fresh, home):
+    reader, writer = os.pipe()
+    out, message = fresh.run("scan", stdin="1\n2\n3\n", pass_fds=[writer])
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as pipe:
+        os.set_blocking(reader, False)
+        assert pipe.read() == b""
+    assert out == b"1\n3\n6\n"
+    on_cpu = bool(re.search(r"^device.kind +cpu$", fresh("status"), re.MULTILINE))
+    assert message.count("is a CPU") == on_cpu
+    [pid] = daemons_in(home)
+    assert os.getsid(pid) == pid
+    assert os.readlink(f"/proc/{pid}/cwd") == "/"
+    assert os.readlink(f"/proc/{pid}/fd/2") == str(home / "vkmill/vkmilld.log")
+    assert b"--idle-exit" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    assert fresh("reduce", stdin="1\n2\n3\n") == "6\n"
+    assert daemons_in(home) == [pid]
+    fresh("stop")
+    wait_until_none_in(home)
+
+
+def run_many(fresh, count, meanwhile=lambda: None):
+    Path("x.txt").write_text("1\n2\n")
+    words = ("scan", "x.txt", "--initial")
+    processes = [fresh.start(*words, i, stdin=subprocess.DEVNULL) for i in range(count)]
+    meanwhile()
+    results = [process.communicate(timeout=120) for process in processes]
+    for i, (out, message) in enumerate(results):
+        assert (processes[i].returncode, out) == (0, f"{i + 1}\n{i + 3}\n".encode()), message
+    return b"".join(message for _, message in results)
+
+
+def test_many_commands_at_once_share_one_daemon(fresh, home):
+    assert run_many(fresh, 12).count(b"is a CPU") <= 1
+    assert len(daemons_in(home)) == 1
+    assert re.search(r"^jobs +12$", fresh("status"), re.MULTILINE)
+
+
+def test_commands_outlast_a_daemon_that_is_leaving(fresh, home, start_daemon):
+    leaving = start_daemon(dir=home / "vkmill")
+    run_many(fresh, 6, meanwhile=leaving.process.terminate)
+    assert leaving.process.wait(60) == 0
+    run_many(fresh, 1)
+    assert len(daemons_in(home)) == 1
+
+
+def test_a_command_waits_for_a_daemon_to_give_up_its_directory(fresh, home, start_daemon):
+    start_daemon(dir=home / "vkmill").stop()
+    with open(home / "vkmill/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+        def release_later():
+            time.sleep(0.5)
+            assert not daemons_in(home)
+            fcntl.flock(lock, fcntl.LOCK_UN)
+
+        run_many(fresh, 2, meanwhile=release_later)
+
+
+def test_a_killed_daemon_is_replaced(fresh, home):
+    fresh.run("scan", stdin="1")
+    os.kill(*daemons_in(home), signal.SIGKILL)
+    assert fresh.run("scan", stdin="2")[0] == b"2\n"
+
+
+def test_a_daemon_that_cannot_start_gives_its_reason(fresh, home):
+    fresh.env |= dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(home / "none.json"))
+    assert "Vulkan" in fresh.refusal("scan", stdin="1", status=3)
+    assert not daemons_in(home)
+
+
+def test_a_directory_that_others_can_enter_is_refused(fresh, home):
+    (home / "vkmill").mkdir()
+    (home / "vkmill").chmod(0o777)
+    assert "open to other users" in fresh.refusal("scan", stdin="1", status=3)
+    assert not os.listdir(home / "vkmill")
+
+
+def test_vkmilld_is_sought_on_the_path(fresh, bin_dir, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "lib").symlink_to(bin_dir.parent / "lib")
+    fresh.program = shutil.copy(fresh.program, tmp_path / "bin")
+    fresh.env["PATH"] = str(tmp_path)
+    assert "cannot run vkmilld" in fresh.refusal("scan", stdin="1", status=3)
+    fresh.env["PATH"] = str(bin_dir)
+    assert fresh.run("scan", stdin="1")[0] == b"1\n"

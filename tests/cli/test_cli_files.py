@@ -1,0 +1,152 @@
+"""Reading and writing files, with NumPy as the other side."""
+
+import io
+import os
+import resource
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+DTYPES = {"u8": "u1", "u32": "u4", "i32": "i4", "u64": "u8", "i64": "i8"}
+DTYPES |= {"f16": "f2", "f32": "f4", "f64": "f8"}
+
+
+def npy(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def copied(vkmill, data, *words):
+    return np.load(io.BytesIO(vkmill.run("copy", "--out-format", "npy", *words, stdin=data)[0]))
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_every_type_survives_npy_and_text(vkmill, name):
+    dtype = np.dtype(DTYPES[name])
+    x = np.frombuffer(np.random.default_rng(3).bytes(600 * dtype.itemsize), dtype)
+    x = np.where(np.isnan(x), dtype.type(1), x).reshape(20, 30)
+    swapped = np.asfortranarray(x.astype(dtype.newbyteorder(">")))
+    text = vkmill("copy", stdin=npy(swapped))
+    np.testing.assert_array_equal(np.loadtxt(io.StringIO(text), dtype), x)
+    again = copied(vkmill, text, "--dtype", name)
+    assert (again.dtype, again.shape, again.tobytes()) == (x.dtype, x.shape, x.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("x", "version"),
+    [
+        (np.array(2.5), (1, 0)),
+        (np.zeros((2, 0, 3), np.float32), (2, 0)),
+        (np.asfortranarray(np.arange(24).reshape(2, 3, 4)), (3, 0)),
+    ],
+)
+def test_npy_versions_and_shapes(vkmill, x, version):
+    result = copied(vkmill, npy(x, version))
+    assert (result.dtype, result.shape, result.tolist()) == (x.dtype, x.shape, x.tolist())
+
+
+def test_the_extension_picks_the_format(vkmill):
+    for name, expected in {
+        "a.csv": b"1,2\n3,4\n",
+        "a.TSV": b"1\t2\n3\t4\n",
+        "a.txt": b"1 2\n3 4\n",
+        "plain": b"1 2\n3 4\n",
+        "a.Bin": b"\1\2\3\4",
+    }.items():
+        vkmill("copy", "--dtype", "u8", "-o", name, stdin="1 2\n3 4\n")
+        assert Path(name).read_bytes() == expected
+
+
+def test_standard_input_is_raw_with_dtype_and_shape(vkmill):
+    words = ("copy", "--dtype", "u8", "--shape", "(2, 2)")
+    assert vkmill(*words, stdin="1\n2\n") == "49 10\n50 10\n"
+    assert vkmill(*words, "--format", "text", stdin="1 2 3 4") == "1 2\n3 4\n"
+
+
+def test_a_spreadsheets_export(vkmill):
+    rows = ["\ufeffStock, May 2024;;", ";;", "Item;Price;", '"Ink; red";1.5;', "Pen;2;", ";;", ""]
+    Path("STOCK.CSV").write_bytes("\r\n".join(rows).encode())
+    assert vkmill("scan", "--column", "price", "STOCK.CSV") == "1.5\n3.5\n"
+    assert vkmill("scan", "--column", 2, "STOCK.CSV") == "1.5\n3.5\n"
+
+
+def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
+    out, message = vkmill.run("reduce", stdin="1,5\n2,5\n")
+    assert out == b"13\n"
+    assert "decimal comma" in message
+    assert vkmill("reduce", "--separator", ",", stdin="1,5\n2,5\n") == "13\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "words", "cause"),
+    [
+        ("x.csv", b"a,b\n1,2\n3,four\n", "", "x.csv: line 3, column 2: 'four' is not a number"),
+        ("x.txt", b"1\n%n\x1b[2J\n", "", "'%n\\x1b[2J' is not a number"),
+        ("x.txt", "1\n2\n".encode("utf-16"), "", "UTF-16"),
+        ("x.txt", b"1\n2\n3\n", "--shape 2,2", "shape [2, 2] needs 4 numbers, and there are 3"),
+        ("x.npy", npy(np.ones(9))[:-1], "", "truncated"),
+        ("x.npy", npy(np.ones(9, complex)), "", "'<c16' is not supported"),
+        ("x.npy", npy(np.ones(9)), "--dtype f32", "holds f64, not f32"),
+        ("x.npy", npy(np.ones(9)), "--column 1", "for text"),
+        ("x.npy", b"1\n2\n", "", "not a .npy file"),
+        ("x.raw", bytes(7), "--dtype f32", "7 bytes are not a whole number of f32"),
+        ("x.raw", bytes(12), "--dtype f32 --shape 2", "needs 8 bytes, and there are 12"),
+        ("x.raw", bytes(8), "--dtype f32 --shape 2 --strides 2", "needs 12 bytes"),
+        ("x.raw", bytes(8), "--dtype f32 --shape 2 --strides 1,1", "needs 1 strides, not 2"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_bad_input_is_named_before_any_daemon_is_needed(offline, name, data, words, cause):
+    Path(name).write_bytes(data)
+    assert cause in offline.refusal("scan", name, *words.split())
+
+
+def test_unreadable_inputs(offline):
+    assert "gone.npy: cannot open" in offline.refusal("scan", "gone.npy")
+    assert "directory" in offline.refusal("scan", ".")
+
+
+def test_a_failure_leaves_the_old_output(vkmill):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    Path("out.txt").write_text("old")
+    vkmill.refusal("scan", "--axis", 5, "-o", "out.txt", stdin="1")
+    message = vkmill.refusal("scan", "-o", "out.txt", stdin="1\n" * 99, preexec_fn=limit_file_size)
+    assert "out.txt: cannot write: File too large" in message
+    assert os.listdir() == ["out.txt"]
+    assert Path("out.txt").read_text() == "old"
+
+
+def test_write_errors_are_reported(vkmill):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in vkmill.refusal("scan", stdin="1", stdout=full)
+        assert "No space left" in vkmill.refusal("--help", stdout=full)
+    assert "No such file" in vkmill.refusal("scan", "-o", "gone/out.txt", stdin="1")
+
+
+def test_links_are_followed_and_modes_kept(vkmill):
+    os.mkdir("sub")
+    os.symlink("real.txt", "sub/link.txt")
+    real = Path("sub/real.txt")
+    vkmill("scan", "-o", "sub/link.txt", stdin="1", umask=0o027)
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+    real.chmod(0o604)
+    vkmill("scan", "-o", "sub/link.txt", stdin="2")
+    assert os.path.islink("sub/link.txt")
+    assert (real.read_text(), stat.S_IMODE(real.stat().st_mode)) == ("2\n", 0o604)
+
+
+def test_streams_are_written_in_place(vkmill):
+    os.mkfifo("fifo")
+    with open(os.open("fifo", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        vkmill("scan", "-o", "fifo", stdin="1")
+        assert reader.read() == "1\n"
+    with open("log", "ab", buffering=0) as log:
+        log.write(b"before\n")
+        vkmill.run("scan", "-o", "/dev/stdout", stdin="1", stdout=log)
+        vkmill.run("scan", "-o", "/dev/fd/1", stdin="2", stdout=log)
+    assert Path("log").read_text() == "before\n1\n2\n"

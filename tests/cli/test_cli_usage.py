@@ -1,0 +1,94 @@
+"""Mistakes of usage, the help, and the examples in the help and the manual."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("", "no command"),
+        ("sort_offset", "unknown command 'sort_offset'"),
+        ("--axis 0 scan", "options go after it"),
+        ("scan --keepdims", "unknown option '--keepdims'"),
+        ("scan --excl", "unknown option '--excl'"),
+        ("scan -x", "unknown option '-x'"),
+        ("scan --axis", "--axis needs a value"),
+        ("scan -o", "-o needs a value"),
+        ("scan --reverse=no", "--reverse takes no value"),
+        ("scan --axis 1.5", "--axis: '1.5' is not an integer"),
+        ("scan --axis 0 --axis 1", "given twice"),
+        ("scan --op mean", "not one of sum|prod|min|max"),
+        ("scan --initial 18446744073709551616", "beyond 64 bits"),
+        ("scan --shape 2,-3", "not a list"),
+        ("scan --shape 1,1,1,1,1,1,1,1,1", "more than 8 axes"),
+        ("scan --column 0", "count from 1"),
+        ("scan --separator .", "--separator"),
+        ("scan a b", "'b' is one input too many"),
+        ("scan x.raw", "needs --dtype"),
+        ("scan --pack-lanes 4", "go together"),
+        ("scan -o x.xlsx", "--out-format"),
+        ("scan --out-strides 2 -o x.npy", "must be raw"),
+        ("softmax --mask -", "only one input"),
+        ("softmax --mask-dtype u8", "needs --mask"),
+        ("status now", "too many"),
+    ],
+)
+def test_a_mistake_of_usage_exits_with_2(offline, words, cause):
+    message = offline.refusal(*words.split(), status=2)
+    assert cause in message
+    assert "--help" in message
+
+
+def test_version(offline):
+    assert re.fullmatch(r"vkmill \d+\.\d+\.\d+\n", offline("--version"))
+
+
+def test_the_help_and_the_manual_cover_every_command(offline):
+    overview = offline("--help")
+    operations_page = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    for command in [*OPERATIONS, "status", "devices", "stop"]:
+        assert f"\n  {command} " in overview
+        assert f"`{command}`" in MANUAL
+        text = offline(command, "--help")
+        assert text.startswith(f"Usage: vkmill {command} ")
+        for name in re.findall(r"^  (?:-., )?--([a-z-]+)", text, re.MULTILINE):
+            assert f"--{name}" in MANUAL or f"`{name.replace('-', '_')}`" in operations_page
+
+
+@pytest.fixture
+def shell(vkmill):
+    env = vkmill.env | {"PATH": f"{vkmill.program.parent}:{vkmill.env['PATH']}"}
+
+    def run(line):
+        command = ["bash", "-o", "pipefail", "-c", f"exec 2>&1; {line}"]
+        return subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, timeout=120)
+
+    return run
+
+
+def test_the_helps_examples_run(vkmill, shell):
+    for name in ("prices.npy", "logits.npy"):
+        np.save(name, np.eye(3, dtype=np.float32))
+    np.arange(5, dtype="<u4").tofile("sizes.bin")
+    Path("sales.csv").write_text("item,price\npen,2\n")
+    Path("keep.txt").write_text("1 0 1\n")
+    for command in OPERATIONS:
+        for line in vkmill(command, "--help").split("Examples:\n")[1].splitlines():
+            result = shell(line)
+            assert result.returncode == 0, result.stdout
+
+
+def test_the_manuals_examples_print_what_it_shows(shell):
+    sessions = "".join(re.findall(r"```console\n(.*?)```", MANUAL, re.DOTALL))
+    examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.MULTILINE)
+    assert examples
+    for line, shown in examples:
+        assert shell(line).stdout == shown, line
