@@ -17,7 +17,7 @@ static void each_operation_has_its_call(void **state) {
     assert_ok(vkm_reduce(*state, &x, &out, VKM_ARGS(vkm_text("op", "prod"))));
     assert_int_equal(result[0], 24);
 
-    float floats[4];
+    float floats[4] = {0};
     out = vkm_matrix(VKM_F32, floats, 2, 2);
     assert_ok(vkm_copy(*state, &x, &out, VKM_ARGS(vkm_text("out_dtype", "f32"))));
     assert_memory_equal(floats, ((float[]){1, 2, 3, 4}), sizeof floats);

@@ -1,0 +1,248 @@
+"""How the daemon starts, treats its directory and cache, loses clients, and ends."""
+
+import os
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from wire import (
+    MIB,
+    PATIENCE_SECONDS,
+    Client,
+    eventually,
+    receive,
+    resident,
+    step,
+    values_of,
+)
+
+
+@pytest.fixture
+def home():
+    """A directory with a name short enough for a socket's address."""
+    with tempfile.TemporaryDirectory(prefix="vkmill-") as name:
+        yield Path(name)
+
+
+@pytest.fixture
+def vkmilld(bin_dir, home):
+    """Runs a daemon that is expected to end by itself."""
+
+    def run(*flags):
+        return subprocess.run(
+            [bin_dir / "vkmilld", *flags],
+            env={**os.environ, "XDG_RUNTIME_DIR": str(home), "XDG_CACHE_HOME": str(home)},
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+
+    return run
+
+
+def assert_serves(daemon):
+    with Client(daemon.url) as client:
+        client.assert_served()
+
+
+def assert_ends_cleanly(daemon):
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0, daemon.log()
+    assert not (daemon.dir / "rpc.sock").exists()
+
+
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGINT", "stop"])
+def test_accepted_work_is_finished(start_daemon, how):
+    daemon = start_daemon()
+    with Client(daemon.url) as client:
+        x = resident(client.alloc(4 * MIB), MIB)
+        steps = [step("scan", x, x, op="max", initial=3), step("reduce", x)]
+        jobs = [client.start("run", steps=steps, after=id - 1, id=id) for id in range(2, 5)]
+        # This follows the jobs, so its answer shows that they are accepted.
+        status = client.call("status", id=5, after=4)
+        assert status["queued"] > 0, "the jobs ended too soon to show anything"
+        if how == "stop":
+            client.call("stop", id=6)
+        else:
+            daemon.process.send_signal(getattr(signal, how))
+        for job in jobs:
+            assert values_of(receive(job)["steps"][-1]["outputs"]["out"]) == [3 * MIB]
+        assert_ends_cleanly(daemon)
+
+
+def test_a_request_that_waits_for_ever_does_not_hold_up_the_end(start_daemon):
+    daemon = start_daemon()
+    with Client(daemon.url) as client:
+        client.start("hello", id=1000, after=999)
+        client.assert_served()
+        daemon.process.terminate()
+        assert_ends_cleanly(daemon)
+
+
+def test_a_second_daemon_is_refused(daemon, vkmilld):
+    with Client(daemon.url) as client:
+        buffer = client.upload([1, 2])
+        second = vkmilld("--dir", daemon.dir)
+        assert second.returncode == 1
+        assert str(daemon.dir) in second.stderr
+        assert client.download(buffer, 2) == [1, 2]
+    assert_serves(daemon)
+
+
+def test_a_killed_daemons_directory_is_taken_over(start_daemon):
+    first = start_daemon()
+    first.process.kill()
+    first.process.wait()
+    assert (first.dir / "rpc.sock").is_socket()
+    assert_serves(start_daemon(dir=first.dir))
+
+
+def test_the_socket_is_private_whatever_the_umask(start_daemon):
+    before = os.umask(0)
+    try:
+        daemon = start_daemon()
+    finally:
+        os.umask(before)
+    assert stat.S_IMODE(daemon.dir.stat().st_mode) == 0o700
+    assert stat.S_IMODE((daemon.dir / "rpc.sock").stat().st_mode) == 0o600
+
+
+def test_a_default_directory_that_is_open_to_others_is_refused(vkmilld, home):
+    (home / "vkmill").mkdir()
+    (home / "vkmill").chmod(0o777)
+    result = vkmilld()
+    assert result.returncode == 1
+    assert str(home / "vkmill") in result.stderr
+
+
+def test_a_file_at_the_sockets_path_is_kept(vkmilld, home):
+    (home / "rpc.sock").write_text("precious")
+    result = vkmilld("--dir", home)
+    assert result.returncode == 1
+    assert "rpc.sock" in result.stderr
+    assert (home / "rpc.sock").read_text() == "precious"
+
+
+def flip(data, position):
+    return data[:position] + bytes([data[position] ^ 0xFF]) + data[position + 1 :]
+
+
+def test_a_damaged_or_foreign_cache_is_ignored(start_daemon, home):
+    def serve_once():
+        daemon = start_daemon("--cache-dir", home)
+        assert_serves(daemon)
+        daemon.stop()
+        return daemon.log()
+
+    assert "ignor" not in serve_once()
+    [cache] = [path for path in home.rglob("*") if path.is_file()]
+    good = cache.read_bytes()
+    assert "ignor" not in serve_once()
+    for bad in (good[: len(good) // 2], flip(good, len(good) - 1), b"another program's" * 99):
+        cache.write_bytes(bad)
+        assert "ignor" in serve_once()
+        assert cache.read_bytes() != bad
+
+
+def test_the_device_is_picked_by_index_or_name(daemon, start_daemon, vkmilld):
+    with Client(daemon.url) as client:
+        device = client.status()["device"]
+    assert device["name"] in vkmilld("--list-devices").stdout
+    assert device["name"] in daemon.log()
+    assert ("CPU" in daemon.log()) == (device["kind"] == "cpu")
+    for choice in device["index"], device["name"]:
+        with Client(start_daemon("--device", choice).url) as client:
+            assert client.status()["device"]["name"] == device["name"]
+
+
+@pytest.mark.parametrize("choice", ["99", "abacus"])
+def test_a_device_that_is_not_there(vkmilld, home, choice):
+    result = vkmilld("--device", choice)
+    assert result.returncode == 1
+    assert choice in result.stderr
+    assert not (home / "vkmill/rpc.sock").exists()
+
+
+@pytest.mark.parametrize(
+    "flags", [["--frobnicate"], ["--max-memory", "lots"], ["--idle-exit", "-1"]], ids=" ".join
+)
+def test_bad_flags(vkmilld, flags):
+    result = vkmilld(*flags)
+    assert result.returncode == 2
+    assert flags[0] in result.stderr
+
+
+def holdings(client):
+    status = client.status()
+    return status["clients"], status["buffers"], status["memory"]["used_bytes"]
+
+
+def test_a_connections_end_frees_its_buffers(start_daemon):
+    daemon = start_daemon()
+    with Client(daemon.url) as watcher:
+        before = holdings(watcher)
+        with Client(daemon.url) as leaver:
+            for size in 4, MIB, 100 * MIB:
+                leaver.alloc(size)
+            assert holdings(watcher)[:2] == (2, 3)
+        eventually(lambda: holdings(watcher) == before)
+
+
+def test_idle_exit_waits_for_the_last_client(start_daemon):
+    daemon = start_daemon("--idle-exit", "2")
+    with Client(daemon.url) as client:
+        client.call("hello")
+        time.sleep(2.5)
+        client.call("hello")
+    assert_ends_cleanly(daemon)
+
+
+def test_idle_exit_with_no_client_at_all(vkmilld):
+    assert vkmilld("--idle-exit", "1").returncode == 0
+
+
+VICTIM = """
+import sys
+from wire import *
+client = Client(sys.argv[1])
+x = resident(client.alloc(8 * MIB), MIB)
+for _ in range(4):
+    client.start("run", steps=[step("scan", x)])
+print(flush=True)
+input()
+client.start("write", buffer=x["buffer"], data=bytes(8 * MIB))
+print(flush=True)
+input()
+"""
+
+
+@pytest.mark.safe_nng
+def test_clients_killed_in_the_middle_of_a_message(start_daemon):
+    """Each has jobs in flight. The daemon is paused, so the last message cannot all be sent."""
+    daemon = start_daemon()
+    with Client(daemon.url) as watcher:
+        before = holdings(watcher)
+        for _ in range(4):
+            with subprocess.Popen(
+                [sys.executable, "-c", VICTIM, daemon.url],
+                cwd=Path(__file__).parent,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+            ) as victim:
+                try:
+                    assert victim.stdout.readline() == b"\n"
+                    daemon.process.send_signal(signal.SIGSTOP)
+                    victim.stdin.write(b"\n")
+                    assert victim.stdout.readline() == b"\n"
+                finally:
+                    victim.kill()
+                    victim.wait()
+                    daemon.process.send_signal(signal.SIGCONT)
+            watcher.assert_served()
+        eventually(lambda: holdings(watcher) == before)
+    assert_serves(daemon)
