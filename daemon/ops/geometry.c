@@ -10,7 +10,10 @@
 #define MAX_CHUNK 8
 
 static uint64_t power_of_two_from(uint64_t n) {
-    return n <= 1 ? 1 : UINT64_C(1) << (64 - __builtin_clzll(n - 1));
+    uint64_t power = 1;
+    while (power < n)
+        power *= 2;
+    return power;
 }
 
 struct view view_along(const struct layout *layout, uint32_t axis) {
@@ -26,8 +29,9 @@ struct view view_flat(const struct layout *layout) {
 
 /* Rows that follow each other are aligned only to a chunk that divides their length. */
 static uint32_t row_chunk(struct view view, vkm_dtype in_dtype, uint32_t items) {
-    uint32_t chunk = MIN(MIN(VECTOR_BYTES / dtype_size(in_dtype), MAX_CHUNK), items);
-    while (chunk > power_of_two_from(view.extent) || (view.outer > 1 && view.extent % chunk))
+    uint32_t chunk = MAX_CHUNK;
+    while (chunk > 1 && (chunk * dtype_size(in_dtype) > VECTOR_BYTES || chunk > items ||
+                         chunk > view.extent || (view.outer > 1 && (view.extent & (chunk - 1)))))
         chunk /= 2;
     return chunk;
 }
@@ -47,7 +51,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     uint32_t words = accumulator == ACC_U64 || accumulator == ACC_F64 ? 2 : 1;
     uint32_t most_items = (tiling == TILING_COPY ? tuning->copy_items : tuning->items) / words;
     if (tiling == TILING_TWO_LOADS)
-        most_items = MAX(most_items / 2, 2);
+        most_items = most_items / 2;
     uint32_t items = MIN((rows ? tuning->row_items : tuning->column_items) / words, most_items);
 
     struct geometry geometry = {

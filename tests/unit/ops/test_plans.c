@@ -52,7 +52,7 @@ static void nothing_to_write_means_no_dispatch(void **state) {
 static unsigned short seed[3] = {1, 2, 3};
 
 static uint64_t below(uint64_t bound) {
-    return (uint64_t)nrand48(seed) % bound;
+    return (uint64_t)(erand48(seed) * (double)bound);
 }
 
 /* Up to the limit of 2^36 elements, which no test could run. */
