@@ -119,32 +119,33 @@ static int run(struct daemon *daemon, const struct options *options, const char 
     return EXIT_SUCCESS;
 }
 
-static void close_handle(uv_handle_t *handle, void *context) {
-    (void)context;
-    uv_close(handle, NULL);
+static int with_complaints(int status) {
+    if (!gpu_complaints())
+        return status;
+    log_error("the validation layer had %u complaints", gpu_complaints());
+    return EXIT_FAILURE;
 }
 
 static int finish(struct daemon *daemon, int status) {
     bool stuck = !rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
-    core_close(daemon->core);
+    if (!core_close(daemon->core))
+        status = EXIT_FAILURE;
     if (stuck) {
         log_warning("nng does not close; exiting without it");
-        _exit(status);
+        _exit(with_complaints(status));
     }
-    uv_walk(&daemon->loop, close_handle, NULL);
-    /* Closing their handles gave the signals back their power to kill. */
-    for (size_t i = 0; i < STOP_SIGNALS; i++)
+    /* Stopping its handle gives a signal back its power to kill. */
+    for (size_t i = 0; i < STOP_SIGNALS; i++) {
+        uv_signal_stop(&daemon->signals[i]);
         signal(stop_signals[i], SIG_IGN);
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&daemon->loop);
+    }
+    core_end_loop(&daemon->loop);
     rpc_destroy(daemon->rpc);
-    bool healthy = core_destroy(daemon->core);
-    unsigned complaints = gpu_destroy(daemon->gpu);
-    if (complaints)
-        log_error("the validation layer had %u complaints", complaints);
-    return healthy && !complaints ? status : EXIT_FAILURE;
+    core_destroy(daemon->core);
+    gpu_destroy(daemon->gpu);
+    return with_complaints(status);
 }
 
 static int serve(const struct options *options) {

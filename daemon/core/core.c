@@ -90,21 +90,31 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     return true;
 }
 
-void core_close(struct core *core) {
-    if (!core)
-        return;
-    advance_clients(core); /* frees those that the transports have just closed */
-    scheduler_close(&core->scheduler);
-}
-
-bool core_destroy(struct core *core) {
+bool core_close(struct core *core) {
     if (!core)
         return true;
-    bool lost = core->scheduler.lost;
+    advance_clients(core); /* frees those that the transports have just closed */
+    scheduler_close(&core->scheduler);
+    return !core->scheduler.lost;
+}
+
+static void close_handle(uv_handle_t *handle, void *context) {
+    (void)context;
+    uv_close(handle, NULL);
+}
+
+void core_end_loop(uv_loop_t *loop) {
+    uv_walk(loop, close_handle, NULL);
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+}
+
+void core_destroy(struct core *core) {
+    if (!core)
+        return;
     scheduler_finish(&core->scheduler);
     pipelines_destroy(core->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_KINDS; kind++)
         memory_finish(&core->memory[kind]);
     free(core);
-    return !lost;
 }

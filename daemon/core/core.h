@@ -26,10 +26,12 @@ bool core_create(struct core **core, uv_loop_t *loop, struct gpu *gpu,
                  const struct core_settings *settings, struct error *error);
 /* Refuses new requests, and finishes the accepted ones. */
 void core_stop(struct core *core);
-/* The end, in this order: close the transports, core_close(), close the loop's handles and run it
- * out, core_destroy(). Both take NULL. The last returns false if the device failed. */
-void core_close(struct core *core);
-bool core_destroy(struct core *core);
+/* The end, in this order, after the transports have closed. `core` may be NULL. core_close()
+ * returns false if the device was lost. core_end_loop() closes every handle and waits for libuv's
+ * threads. */
+bool core_close(struct core *core);
+void core_end_loop(uv_loop_t *loop);
+void core_destroy(struct core *core);
 
 /* One request, and the way back for its reply. A transport embeds it in something of its own. */
 struct exchange {

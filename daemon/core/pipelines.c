@@ -171,6 +171,7 @@ struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char 
     struct pipelines *pipelines = calloc(1, sizeof *pipelines);
     if (!pipelines) {
         error_set(error, VKM_NO_MEMORY, "no host memory for the pipelines");
+        gpu_cache_close(gpu);
         return NULL;
     }
     pipelines->gpu = gpu;
@@ -193,5 +194,6 @@ void pipelines_destroy(struct pipelines *pipelines) {
     if (pipelines->unsaved)
         save(pipelines);
     tdestroy(pipelines->tree, destroy_entry);
+    gpu_cache_close(pipelines->gpu);
     free(pipelines);
 }

@@ -1,5 +1,6 @@
 #include "daemon/gpu/internal.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,14 +32,21 @@ bool vulkan_check(VkResult result, const char *action, struct error *error) {
     return FAIL(error, VKM_DEVICE_ERROR, "cannot %s: VkResult %d", action, (int)result);
 }
 
+/* Not part of a gpu, since the last complaints come as that is destroyed. */
+static atomic_uint complaints;
+
+unsigned gpu_complaints(void) {
+    return complaints;
+}
+
 static VKAPI_ATTR VkBool32 VKAPI_CALL on_complaint(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                                                    VkDebugUtilsMessageTypeFlagsEXT types,
                                                    const VkDebugUtilsMessengerCallbackDataEXT *data,
                                                    void *context) {
     (void)severity;
     (void)types;
-    struct gpu *gpu = context;
-    gpu->complaints++;
+    (void)context;
+    complaints++;
     log_line("validation: %s", data->pMessage);
     return VK_FALSE;
 }
@@ -55,7 +63,6 @@ static bool create_instance(struct gpu *gpu, bool validate, struct error *error)
         .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
                        VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
         .pfnUserCallback = on_complaint,
-        .pUserData = gpu,
     };
     const VkValidationFeatureEnableEXT synchronization =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
@@ -224,11 +231,10 @@ const struct gpu_info *gpu_info(const struct gpu *gpu) {
     return &gpu->info;
 }
 
-unsigned gpu_destroy(struct gpu *gpu) {
+void gpu_destroy(struct gpu *gpu) {
     if (!gpu)
-        return 0;
+        return;
     if (gpu->device) {
-        vkDestroyPipelineCache(gpu->device, gpu->cache, NULL);
         vkDestroyPipelineLayout(gpu->device, gpu->layout, NULL);
         vkDestroyDevice(gpu->device, NULL);
     }
@@ -241,8 +247,6 @@ unsigned gpu_destroy(struct gpu *gpu) {
     sanitizer_check_leaks();
     if (gpu->instance)
         vkDestroyInstance(gpu->instance, NULL);
-    unsigned complaints = gpu->complaints;
     free(gpu->adapters);
     free(gpu);
-    return complaints;
 }

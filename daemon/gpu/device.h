@@ -39,7 +39,10 @@ struct gpu *gpu_create(bool validate, struct error *error);
 /* Opens the device with this index or with this text in its name, or for NULL the best one. */
 bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error);
 const struct gpu_info *gpu_info(const struct gpu *gpu);
-/* Takes NULL. Returns how many warnings and errors the validation layer logged. */
-unsigned gpu_destroy(struct gpu *gpu);
+/* Takes NULL. */
+void gpu_destroy(struct gpu *gpu);
+
+/* How many warnings and errors the validation layer has logged in this process. */
+unsigned gpu_complaints(void);
 
 #endif

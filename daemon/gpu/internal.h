@@ -2,7 +2,6 @@
 #ifndef GPU_INTERNAL_H
 #define GPU_INTERNAL_H
 
-#include <stdatomic.h>
 #include <vulkan/vulkan.h>
 
 #include "daemon/gpu/block.h"
@@ -35,7 +34,6 @@ struct gpu {
     struct gpu_info info;
     VkInstance instance;
     VkDebugUtilsMessengerEXT messenger;
-    atomic_uint complaints;
     struct adapter *adapters; /* one for each of info.devices */
 
     const struct adapter *adapter;

@@ -20,6 +20,11 @@ bool gpu_cache_open(struct gpu *gpu, const void *data, size_t size, struct error
                         "create the pipeline cache", error);
 }
 
+void gpu_cache_close(struct gpu *gpu) {
+    vkDestroyPipelineCache(gpu->device, gpu->cache, NULL);
+    gpu->cache = VK_NULL_HANDLE;
+}
+
 void *gpu_cache_export(struct gpu *gpu, size_t *size, struct error *error) {
     const char *action = "read the driver's pipeline cache";
     if (!vulkan_check(vkGetPipelineCacheData(gpu->device, gpu->cache, size, NULL), action, error))

@@ -1,0 +1,14 @@
+foreach(name batcher cache_file id_window pool request unpack)
+  vkmill_unit_test(${name} vkmill-core)
+endforeach()
+
+# These drive the core on a real device, through a door of their own. Wrapping some calls lets them
+# hold submissions back and make the driver fail.
+add_library(core-rig OBJECT rig.c)
+target_link_libraries(core-rig PUBLIC vkmill-core PkgConfig::cmocka)
+foreach(function gpu_block_create gpu_pipeline_create gpu_queue_statuses gpu_queue_submit
+                 gpu_queue_wait)
+  target_link_options(core-rig INTERFACE LINKER:--wrap=${function})
+endforeach()
+vkmill_unit_test(core_faults core-rig)
+vkmill_unit_test(core_order core-rig)

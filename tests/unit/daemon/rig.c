@@ -1,0 +1,203 @@
+#include "tests/unit/daemon/rig.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/gpu/queue.h"
+
+#define PATIENCE_NS UINT64_C(60000000000)
+#define SETTLE_TURNS 30
+
+struct rig rig;
+static struct gpu *device;
+static uv_loop_t loop;
+static struct call *calls;
+static unsigned ends;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's */
+#define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
+WRAP(gpu_block_create);
+WRAP(gpu_pipeline_create);
+WRAP(gpu_queue_statuses);
+WRAP(gpu_queue_submit);
+WRAP(gpu_queue_wait);
+
+struct gpu_block *__wrap_gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
+                                          struct error *error) {
+    if (kind == GPU_MEMORY_DEVICE && rig.blocks++ < rig.blocks_to_refuse) {
+        error_set(error, VKM_NO_MEMORY, "the test refuses");
+        return NULL;
+    }
+    struct gpu_block *block = __real_gpu_block_create(gpu, kind, size, error);
+    if (block && block->bytes)
+        memset(block->bytes, 0xee, size);
+    return block;
+}
+
+struct gpu_pipeline *__wrap_gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
+                                                struct error *error) {
+    while (rig.builds_stalled)
+        uv_sleep(1);
+    error_set(error, VKM_DEVICE_ERROR, "the test refuses");
+    return rig.build_fails ? NULL : __real_gpu_pipeline_create(gpu, kernel, error);
+}
+
+const uint32_t *__wrap_gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {
+    static uint32_t statuses[GPU_BATCH_JOBS];
+    memcpy(statuses, __real_gpu_queue_statuses(queue, number), sizeof statuses);
+    statuses[0] |= rig.first_status;
+    return statuses;
+}
+
+bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu_job *jobs,
+                             uint32_t count, bool timed, struct error *error) {
+    return rig.submit_fails ? FAIL(error, VKM_NO_MEMORY, "the test refuses")
+                            : __real_gpu_queue_submit(queue, number, jobs, count, timed, error);
+}
+
+bool __wrap_gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
+                           struct error *error) {
+    if (number == 0) /* a poll sees nothing, which leaves it all to the waiting thread */
+        return true;
+    bool ok = __real_gpu_queue_wait(queue, number, finished, error);
+    while (rig.stalled)
+        uv_sleep(1);
+    return rig.wait_fails ? FAIL(error, VKM_DEVICE_ERROR, "the test lost the device") : ok;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void *reserve(struct exchange *exchange, size_t size) {
+    struct call *call = (struct call *)exchange;
+    call->reply_size = size;
+    return call->reply = malloc(size);
+}
+
+static void end_call(struct exchange *exchange) {
+    struct call *call = (struct call *)exchange;
+    assert_int_equal(call->ended, 0);
+    call->ended = ++ends;
+}
+
+struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...) {
+    static const struct door door = {reserve, end_call, end_call};
+    char words[1024];
+    int head = snprintf(words, sizeof words, "{%d version 1 id %" PRIu64 " ", keys + 2, id);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(words + head, sizeof words - (size_t)head, format, args);
+    va_end(args);
+
+    struct call *call = calloc(1, sizeof *call);
+    pack_words(&call->request, words);
+    call->earlier = calls;
+    calls = call;
+    call->exchange = (struct exchange){.door = &door,
+                                       .bytes = call->request.data,
+                                       .size = call->request.size,
+                                       .unread_bytes = rig.unread_bytes};
+    client_receive(rig.clients[client], &call->exchange);
+    return call;
+}
+
+static void turn(uint64_t deadline) {
+    assert_true(uv_hrtime() < deadline);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    uv_sleep(1);
+}
+
+void rig_settle(void) {
+    for (int i = 0; i < SETTLE_TURNS; i++)
+        turn(UINT64_MAX);
+}
+
+const msgpack_object *rig_expect(struct call *call, const char *status) {
+    for (uint64_t deadline = uv_hrtime() + PATIENCE_NS; !call->ended;)
+        turn(deadline);
+    struct error error;
+    assert_true(unpack_message(call->reply, call->reply_size, &call->parsed, &error));
+    if (!unpack_is(unpack_find(&call->parsed.data, "status"), status)) {
+        msgpack_object_print(stderr, call->parsed.data);
+        fail_msg("the status is not %s", status);
+    }
+    return &call->parsed.data;
+}
+
+uint64_t rig_number(const msgpack_object *map, const char *key) {
+    uint64_t number = 0;
+    assert_true(unpack_find_uint(map, key, &number));
+    return number;
+}
+
+msgpack_object_bin rig_data(const msgpack_object *reply) {
+    const msgpack_object *steps = unpack_find(reply, "steps");
+    if (steps)
+        reply = unpack_find(unpack_find(steps->via.array.ptr, "outputs"), "out");
+    return unpack_find(reply, "data")->via.bin;
+}
+
+uint64_t rig_alloc(int client, uint64_t id, uint64_t size) {
+    struct call *call = rig_send(client, id, 2, "command alloc size %" PRIu64, size);
+    return rig_number(rig_expect(call, "ok"), "buffer");
+}
+
+static void on_drained(void *context) {
+    (void)context;
+    rig.drained = true;
+}
+
+int rig_open(void **state) {
+    (void)state;
+    struct error error;
+    device = gpu_create(true, &error);
+    if (!device || !gpu_open(device, NULL, &error))
+        fail_msg("%s", error.message);
+    return 0;
+}
+
+/* cmocka leaves a failed group teardown out of its result, so this ends the process itself. */
+int rig_close(void **state) {
+    (void)state;
+    gpu_destroy(device);
+    if (gpu_complaints())
+        exit(EXIT_FAILURE);
+    return 0;
+}
+
+int rig_start(void **state) {
+    (void)state;
+    struct error error;
+    memset(&rig, 0, sizeof rig);
+    assert_int_equal(uv_loop_init(&loop), 0);
+    const struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
+                                           .max_memory = RIG_MEMORY,
+                                           .on_drained = on_drained};
+    assert_true(core_create(&rig.core, &loop, device, &settings, &error));
+    rig.blocks = 0;
+    rig.clients[0] = client_open(rig.core, true);
+    rig.clients[1] = client_open(rig.core, false);
+    return 0;
+}
+
+/* Whatever a test did, every exchange ends. */
+int rig_end(void **state) {
+    (void)state;
+    rig.stalled = rig.builds_stalled = false;
+    core_stop(rig.core);
+    for (uint64_t deadline = uv_hrtime() + PATIENCE_NS; !rig.drained;)
+        turn(deadline);
+    for (size_t i = 0; i < COUNT(rig.clients); i++) {
+        if (rig.clients[i])
+            client_close(rig.clients[i]);
+    }
+    assert_int_equal(core_close(rig.core), !rig.submit_fails && !rig.wait_fails);
+    core_end_loop(&loop);
+    core_destroy(rig.core);
+    for (struct call *call; (call = calls); free(call)) {
+        assert_true(call->ended);
+        calls = call->earlier;
+        msgpack_sbuffer_destroy(&call->request);
+        msgpack_unpacked_destroy(&call->parsed);
+        free(call->reply);
+    }
+    return 0;
+}

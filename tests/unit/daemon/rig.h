@@ -1,0 +1,56 @@
+/* A core on a real device, with a door that keeps its replies and a driver that can be upset. */
+#ifndef TESTS_UNIT_DAEMON_RIG_H
+#define TESTS_UNIT_DAEMON_RIG_H
+
+#include <stdatomic.h>
+
+#include "daemon/core/core.h"
+#include "proto/unpack.h"
+#include "tests/unit/daemon/unit.h"
+
+#define RIG_MEMORY (16 * MIB)
+#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_start, rig_end)
+
+struct call {
+    struct exchange exchange;
+    struct call *earlier;
+    msgpack_sbuffer request;
+    char *reply;
+    size_t reply_size;
+    msgpack_unpacked parsed;
+    unsigned ended; /* its place among all ends, from 1 */
+};
+
+extern struct rig {
+    struct core *core;
+    struct client *clients[2]; /* the owner's and another user's; NULL once a test closes one */
+    bool drained;
+    uint64_t unread_bytes;
+
+    /* The driver. */
+    atomic_bool stalled, builds_stalled; /* nothing finishes */
+    atomic_bool submit_fails, wait_fails, build_fails;
+    atomic_int blocks_to_refuse, blocks; /* of device memory */
+    uint32_t first_status;               /* the status word of each batch's first job */
+} rig;
+
+/* A group of tests shares a device, with validation on. Each test has a core of its own. */
+int rig_open(void **state);
+int rig_close(void **state);
+int rig_start(void **state);
+int rig_end(void **state);
+
+/* Sends a request of `keys` keys beside its version and id, written as for pack_words(). */
+struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+/* Runs the loop until the call ends, and requires that status. */
+const msgpack_object *rig_expect(struct call *call, const char *status);
+/* Runs the loop for long enough that what can happen usually has. */
+void rig_settle(void);
+
+uint64_t rig_alloc(int client, uint64_t id, uint64_t size);
+uint64_t rig_number(const msgpack_object *map, const char *key);
+/* The bytes of a reply to `read`, or of the first output of a `run`. */
+msgpack_object_bin rig_data(const msgpack_object *reply);
+
+#endif

@@ -1,0 +1,132 @@
+/* The core when memory runs out, clients vanish and the driver fails. */
+#include <inttypes.h>
+
+#include "daemon/ops/ops.h"
+#include "tests/unit/daemon/rig.h"
+
+#define COPY "command run steps [1 {2 operation copy inputs {1 x {3 dtype u8 shape [1 4 data #4"
+
+static struct call *ask_for(int client, uint64_t id, uint64_t size) {
+    return rig_send(client, id, 2, "command alloc size %" PRIu64, size);
+}
+
+/* Asks until `status` gives this figure for memory. Its ids stay clear of the tests' own. */
+static void await_memory(int client, const char *name, uint64_t expected) {
+    for (int tries = 0; tries < 1000; tries++) {
+        static uint64_t id = 100;
+        const msgpack_object *reply = rig_expect(rig_send(client, id++, 1, "command status"), "ok");
+        if (rig_number(unpack_find(reply, "memory"), name) == expected)
+            return;
+        rig_settle();
+    }
+    fail_msg("%s never came to %" PRIu64, name, expected);
+}
+
+/* Leaves most of the memory in a freed buffer that a stalled job of client 0 still uses. */
+static void pin_memory(void) {
+    uint64_t buffer = rig_alloc(0, 1, 12 * MIB);
+    rig.stalled = true;
+    rig_send(0, 2, 3, "command write data #4 buffer %" PRIu64, buffer);
+    rig_expect(rig_send(0, 3, 2, "command free buffer %" PRIu64, buffer), "ok");
+}
+
+TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit) {
+    pin_memory();
+    struct call *waits = ask_for(1, 1, 8 * MIB);
+    rig_expect(ask_for(0, 4, RIG_MEMORY + 1), "no_memory");
+    rig_expect(ask_for(0, 5, UINT64_MAX), "no_memory");
+    struct call *passes = ask_for(0, 6, MIB);
+    await_memory(0, "used_bytes", 13 * MIB);
+    assert_false(waits->ended);
+    rig.stalled = false;
+    rig_expect(passes, "ok");
+    rig_expect(waits, "ok");
+    rig_expect(ask_for(1, 2, 8 * MIB), "no_memory");
+}
+
+TEST(a_client_may_vanish_at_every_stage) {
+    pin_memory();
+    struct call *waits = ask_for(0, 4, 8 * MIB);
+    struct call *behind = rig_send(0, 5, 2, COPY);
+    struct call *held = rig_send(0, 9, 2, "after 8 command hello");
+    rig_settle();
+    client_close(rig.clients[0]);
+    rig.clients[0] = NULL;
+    await_memory(1, "used_bytes", 12 * MIB);
+    assert_true(waits->ended && behind->ended && held->ended);
+    rig.stalled = false;
+    rig_alloc(1, 2, RIG_MEMORY);
+}
+
+TEST(freed_memory_is_reused_zeroed_and_then_given_back) {
+    for (uint64_t id = 1; id < 13; id += 4) {
+        uint64_t buffer = rig_alloc(0, id, 2 * MIB);
+        struct call *read = rig_send(0, id + 1, 3, "command read size 4 buffer %" PRIu64, buffer);
+        rig_send(0, id + 2, 3, "command write data #4 buffer %" PRIu64, buffer);
+        rig_send(0, id + 3, 2, "command free buffer %" PRIu64, buffer);
+        assert_memory_equal(rig_data(rig_expect(read, "ok")).ptr, "\0\0\0\0", 4);
+        await_memory(1, "used_bytes", 0);
+    }
+    assert_int_equal(rig.blocks, 1);
+    await_memory(1, "reserved_bytes", 0);
+}
+
+TEST(a_refused_allocation_is_tried_once_more) {
+    rig.blocks_to_refuse = 3;
+    rig_expect(ask_for(0, 1, MIB), "no_memory");
+    await_memory(0, "reserved_bytes", 0);
+    rig_alloc(0, 3, MIB);
+    assert_int_equal(rig.blocks, 4);
+}
+
+TEST(a_failed_build_fails_its_job_and_is_tried_again) {
+    rig.build_fails = true;
+    rig_expect(rig_send(0, 1, 2, COPY), "device_error");
+    rig.build_fails = false;
+    rig_expect(rig_send(0, 2, 2, COPY), "ok");
+}
+
+TEST(a_status_word_fails_its_job_alone) {
+    rig_expect(rig_send(0, 1, 2, COPY), "ok");
+    rig.first_status = 1 << JOB_FAULT_BITS | JOB_FAULT_LOOK_BACK;
+    struct call *faulty = rig_send(0, 2, 2, COPY), *sound = rig_send(1, 1, 2, COPY);
+    const msgpack_object *reply = rig_expect(faulty, "device_error");
+    assert_true(unpack_is(unpack_find(reply, "message"), ops_fault_text(JOB_FAULT_LOOK_BACK)));
+    assert_null(unpack_find(reply, "steps"));
+    assert_memory_equal(rig_data(rig_expect(sound, "ok")).ptr, "\1\1\1\1", 4);
+}
+
+TEST(a_lost_device_fails_everything_and_stops_the_core) {
+    rig.stalled = true;
+    struct call *calls[6]; /* more than the submissions in flight, so some still wait */
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        calls[i] = ask_for((int)i % 2, i + 1, 4);
+        rig_settle();
+    }
+    rig.wait_fails = true;
+    rig.stalled = false;
+    for (size_t i = 0; i < COUNT(calls); i++)
+        rig_expect(calls[i], "device_error");
+    rig_settle();
+    assert_true(rig.drained);
+}
+
+TEST(a_refused_submission_stops_the_core_too) {
+    rig.submit_fails = true;
+    rig_expect(ask_for(0, 1, 4), "device_error");
+    rig_expect(rig_send(0, 2, 1, "command hello"), "stopping");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit),
+        RIG_TEST(a_client_may_vanish_at_every_stage),
+        RIG_TEST(freed_memory_is_reused_zeroed_and_then_given_back),
+        RIG_TEST(a_refused_allocation_is_tried_once_more),
+        RIG_TEST(a_failed_build_fails_its_job_and_is_tried_again),
+        RIG_TEST(a_status_word_fails_its_job_alone),
+        RIG_TEST(a_lost_device_fails_everything_and_stops_the_core),
+        RIG_TEST(a_refused_submission_stops_the_core_too),
+    };
+    return cmocka_run_group_tests(tests, rig_open, rig_close);
+}
