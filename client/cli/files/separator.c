@@ -106,10 +106,9 @@ bool separator_check(const struct table *table, struct error *note, struct error
                     "line %zu: '%s' could be %zu columns, or one number with %s; write numbers "
                     "as 1234.5, or give --separator '%c'",
                     first.line, shown.text, table->width, marks, mark);
-    if (mark == ',')
-        error_set(note, VKM_OK,
-                  "line %zu: '%s' is read as %zu columns, not as one number with %s; "
-                  "--separator ',' confirms it",
-                  first.line, shown.text, table->width, marks);
+    error_set(note, VKM_OK,
+              "line %zu: '%s' is read as %zu columns, not as one number with %s; "
+              "--separator '%c' confirms it",
+              first.line, shown.text, table->width, marks, mark);
     return true;
 }

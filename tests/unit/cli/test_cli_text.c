@@ -188,6 +188,7 @@ static void commas_within_numbers_never_pass_in_silence(void **state) {
         {"1 000\n2 500\n", "line 1: '1 000' could be 2 columns, or one number", {0}},
         {"a;b\n2,5;12.000\n", "line 2, column 2: the point in '12.000' could", NAMED("b")},
         {"1,5\n2,25\n", "1 5/2 25/line 1: '1,5' is read as 2 columns", {0}},
+        {"1 234\n2 500\n", "line 1: '1 234' is read as 2 columns", {0}},
         {"1,234.5\n2,500.25\n", "line 1: '1,234.5' is read as 2 columns", {0}},
     };
     check(samples, COUNT(samples), false);
