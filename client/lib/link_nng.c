@@ -7,12 +7,17 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "proto/address.h"
 #include "proto/bounds.h"
 
 /* nng cannot be told never to redial, only to wait a random part of this long: about six days. */
 #define REDIAL_MS (INT32_MAX / 4)
+
+/* Before 1.9, nng can hang for good if a socket closes while a message is on its way. There,
+ * closing first lets the replies come, and gives up when none has for this long. */
+#define DRAIN_SECONDS (NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION < 9 ? 1 : 0)
 
 struct slot {
     struct link *link;
@@ -30,6 +35,8 @@ struct link {
     pthread_mutex_t lock; /* guards the rest, and is held while any send or receive starts */
     struct slot *slots;
     struct slot *idle;
+    size_t busy;
+    pthread_cond_t slot_freed;
     bool connected;
     bool ended;
 };
@@ -99,6 +106,8 @@ static void on_progress(void *argument) {
     void *token = slot->token;
     slot->next_idle = link->idle;
     link->idle = slot;
+    link->busy--;
+    pthread_cond_signal(&link->slot_freed);
     pthread_mutex_unlock(&link->lock);
 
     link->answer(token, reply);
@@ -151,6 +160,7 @@ bool link_send(struct link *link, const struct iovec *parts, size_t count, void 
     bool ended = link->ended;
     struct slot *slot = ended ? NULL : take_slot(link);
     if (slot) {
+        link->busy++;
         slot->token = token;
         slot->sending = true;
         nng_aio_set_msg(slot->aio, message);
@@ -240,6 +250,7 @@ struct link *link_open(const char *address, link_answer *answer, struct error *e
     }
     link->answer = answer;
     pthread_mutex_init(&link->lock, NULL);
+    pthread_cond_init(&link->slot_freed, NULL);
     pthread_once(&fork_watch, watch_forks);
     int result = dial(link, is_url ? address : url);
     if (result == 0)
@@ -249,10 +260,22 @@ struct link *link_open(const char *address, link_answer *answer, struct error *e
     return NULL;
 }
 
+/* Needs the lock. */
+static void drain(struct link *link) {
+    while (DRAIN_SECONDS > 0 && link->busy > 0) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_MONOTONIC, &deadline);
+        deadline.tv_sec += DRAIN_SECONDS;
+        if (pthread_cond_clockwait(&link->slot_freed, &link->lock, CLOCK_MONOTONIC, &deadline) != 0)
+            return;
+    }
+}
+
 void link_close(struct link *link) {
     if (!link)
         return;
     pthread_mutex_lock(&link->lock);
+    drain(link);
     end(link);
     pthread_mutex_unlock(&link->lock);
     for (struct slot *slot = link->slots; slot; slot = slot->next)
@@ -265,6 +288,7 @@ void link_close(struct link *link) {
         nng_aio_free(slot->aio);
         free(slot);
     }
+    pthread_cond_destroy(&link->slot_freed);
     pthread_mutex_destroy(&link->lock);
     free(link);
 }

@@ -10,7 +10,7 @@ function(client_test name)
   target_link_libraries(test_client_${name} PRIVATE client-test-support ${test_LIBRARIES})
   add_test(NAME client.${name} COMMAND ${test_LAUNCHER} $<TARGET_FILE:test_client_${name}>
                                        ${test_ARGUMENTS})
-  set_tests_properties(client.${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(client.${name} PROPERTIES TIMEOUT 180)
 endfunction()
 
 client_test(values LIBRARIES vkmill-proto)
