@@ -70,8 +70,9 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
     if (to_layout->elements == 0)
         return;
     if (from_layout->dense && to_layout->dense) {
-        struct geometry geometry = geometry_for(builder->tuning, view_flat(to_layout), from.dtype,
-                                                accumulator, TILING_COPY);
+        struct geometry geometry =
+            geometry_for(builder->tuning, view_flat(to_layout), wider_dtype(from.dtype, to.dtype),
+                         accumulator, TILING_COPY);
         build_tiled(builder, convert_modules, &geometry, from, to);
         return;
     }

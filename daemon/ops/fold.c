@@ -6,7 +6,7 @@
 
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
     if (dtype_is_float(in) == dtype_is_float(out))
-        return dtype_size(out) > dtype_size(in) ? out : in;
+        return wider_dtype(in, out);
     if (dtype_is_float(out) || dtype_size(in) == 8 || dtype_size(out) == 8)
         return VKM_F64;
     return VKM_F32;
@@ -93,8 +93,9 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
                             struct view view, bool reverse, struct array in, struct array out) {
     bool look_back = tuning_single_pass(builder->tuning) && view.inner == 1;
-    struct geometry geometry = geometry_for(builder->tuning, view, in.dtype, types->accumulator,
-                                            look_back ? TILING_LOOK_BACK : TILING_FOLD);
+    struct geometry geometry =
+        geometry_for(builder->tuning, view, wider_dtype(in.dtype, out.dtype), types->accumulator,
+                     look_back ? TILING_LOOK_BACK : TILING_FOLD);
     geometry.reverse = reverse;
     struct array carries = {0};
     if (geometry_tiles(&geometry) > 1) {

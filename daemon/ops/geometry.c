@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "proto/dtype.h"
-
 /* The widest access that a thread can make, and the most elements that transfer.glsl puts in one.
  */
 #define VECTOR_BYTES 16
@@ -27,11 +25,20 @@ struct view view_flat(const struct layout *layout) {
     return (struct view){1, layout->elements, 1};
 }
 
-/* Rows that follow each other are aligned only to a chunk that divides their length. */
-static uint32_t row_chunk(struct view view, vkm_dtype in_dtype, uint32_t items) {
+/* Keeps three significant bits: little of a tile stays empty, and kernels stay few. */
+static uint32_t round_up_roughly(uint64_t n) {
+    uint64_t unit = MAX(power_of_two_from(n) / 8, 1);
+    return (uint32_t)MAX(divide_up(n, unit) * unit, 1);
+}
+
+/* Rows that follow each other are aligned only to a chunk that divides their length. That decides
+ * for short rows; long ones keep wide chunks, which take fewer steps between lanes. */
+static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dtype widest,
+                          uint32_t items) {
+    bool must_divide = view.outer > 1 && view.extent < tuning->ragged_extent;
     uint32_t chunk = MAX_CHUNK;
-    while (chunk > 1 && (chunk * dtype_size(in_dtype) > VECTOR_BYTES || chunk > items ||
-                         chunk > view.extent || (view.outer > 1 && (view.extent & (chunk - 1)))))
+    while (chunk > 1 && (chunk * dtype_size(widest) > VECTOR_BYTES || chunk > items ||
+                         chunk > view.extent || (must_divide && (view.extent & (chunk - 1)))))
         chunk /= 2;
     return chunk;
 }
@@ -40,12 +47,12 @@ static uint32_t row_chunk(struct view view, vkm_dtype in_dtype, uint32_t items) 
  * tiles once there are enough of them to fill the device. */
 static uint32_t long_line_threads(const struct tuning *tuning, struct view view, uint32_t items,
                                   enum tiling tiling) {
-    uint64_t large_tiles = view.outer * view.extent / ((uint64_t)tuning->max_threads * items);
-    bool large = tiling == TILING_LOOK_BACK && large_tiles >= tuning->look_back_tiles;
+    uint64_t enough = (uint64_t)tuning->look_back_tiles * tuning->max_threads * items;
+    bool large = tiling == TILING_LOOK_BACK && view.outer * view.extent >= enough;
     return large ? tuning->max_threads : tuning->threads;
 }
 
-struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype in_dtype,
+struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
     bool rows = view.inner == 1;
     uint32_t words = accumulator == ACC_U64 || accumulator == ACC_F64 ? 2 : 1;
@@ -58,23 +65,26 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         .view = view,
         .accumulator = accumulator,
         .across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across),
-        .chunk = rows ? row_chunk(view, in_dtype, items) : 1,
+        .chunk = rows ? row_chunk(tuning, view, widest, items) : 1,
     };
     uint64_t capacity = power_of_two_from(view.extent);
     if (tiling == TILING_COPY ||
         capacity > (uint64_t)tuning->max_threads / geometry.across * most_items) {
         geometry.team = long_line_threads(tuning, view, most_items, tiling) / geometry.across;
-        capacity = (uint64_t)geometry.team * most_items;
+        geometry.chunks = most_items / geometry.chunk;
     } else {
         /* Enough threads to coalesce, then more items for each before a larger workgroup. */
         uint32_t least = rows ? tuning->row_team : MAX(tuning->subgroup_size / geometry.across, 1);
         uint64_t team = MAX(capacity / items, MIN(least, capacity / geometry.chunk));
         team = MIN(team, tuning->threads / geometry.across);
         geometry.team = (uint32_t)MAX(team, capacity / most_items);
+        geometry.chunks =
+            round_up_roughly(divide_up(view.extent, (uint64_t)geometry.team * geometry.chunk));
     }
-    uint32_t line_items = (uint32_t)(capacity / geometry.team);
-    geometry.chunks = line_items / geometry.chunk;
-    geometry.lines = MIN(MAX(items / line_items, 1), tuning->lines);
+    geometry.lines = 1;
+    while (geometry.lines < tuning->lines &&
+           2 * geometry.lines * geometry.chunks * geometry.chunk <= items)
+        geometry.lines *= 2;
     geometry.threads = MAX(geometry.team * geometry.across, tuning->threads);
     return geometry;
 }

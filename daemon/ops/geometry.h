@@ -3,6 +3,7 @@
 #define OPS_GEOMETRY_H
 
 #include "daemon/ops/tuning.h"
+#include "proto/dtype.h"
 #include "proto/layout.h"
 #include "shaders/modules.h"
 
@@ -29,11 +30,16 @@ static inline uint64_t divide_up(uint64_t a, uint64_t b) {
     return (a + b - 1) / b;
 }
 
+static inline vkm_dtype wider_dtype(vkm_dtype a, vkm_dtype b) {
+    return dtype_size(b) > dtype_size(a) ? b : a;
+}
+
 struct view view_along(const struct layout *layout, uint32_t axis);
 struct view view_flat(const struct layout *layout);
 
-/* Depends on nothing but its arguments, which is what keeps results the same bit for bit. */
-struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype in_dtype,
+/* Depends on nothing but its arguments, which is what keeps results the same bit for bit.
+ * `widest` is the largest type that any kernel moves in tiles of this geometry. */
+struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling);
 
 /* Tiles along one line: at least 1, even of an empty line. */

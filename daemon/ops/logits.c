@@ -29,7 +29,9 @@ static uint64_t scale_bits(double scale, vkm_dtype dtype) {
 }
 
 struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits) {
-    return geometry_for(tuning, logits->view, logits->x.dtype,
+    vkm_dtype widest =
+        wider_dtype(wider_dtype(logits->x.dtype, logits->mask.dtype), logits->result_dtype);
+    return geometry_for(tuning, logits->view, widest,
                         summary_dtype(tuning, logits) == VKM_F64 ? ACC_F64 : ACC_F32,
                         logits->mask.base == BASE_NONE ? TILING_FOLD : TILING_TWO_LOADS);
 }

@@ -20,8 +20,9 @@ static void build_offsets(struct builder *builder, const struct fold_types *type
     if (groups == 1 || digits == 1) {
         last = build_scan(builder, types, (struct view){1, groups * digits, 1}, false, in, out);
     } else {
-        struct geometry geometry = geometry_for(builder->tuning, (struct view){1, groups, digits},
-                                                in.dtype, types->accumulator, TILING_FOLD);
+        struct geometry geometry =
+            geometry_for(builder->tuning, (struct view){1, groups, digits},
+                         wider_dtype(in.dtype, out.dtype), types->accumulator, TILING_FOLD);
         struct array starts = build_partials(builder, types, &geometry, in);
         build_offsets(builder, types, geometry_tiles(&geometry), digits, starts, starts);
         last = build_tile_scans(builder, types, &geometry, in, starts, out);

@@ -18,6 +18,7 @@ static const struct tuning table[] = {
                           .copy_items = 16,
                           .lines = 8,
                           .row_team = 8,
+                          .ragged_extent = 256,
                           .across = 32,
                           .look_back = 1,
                           .look_back_tiles = 256,
@@ -31,6 +32,7 @@ static const struct tuning table[] = {
                          .copy_items = 16,
                          .lines = 4,
                          .row_team = 8,
+                         .ragged_extent = 256,
                          .across = 32,
                          .look_back_tiles = 256,
                          .spins = 1 << 20},
@@ -43,6 +45,7 @@ static const struct tuning table[] = {
                        .copy_items = 8,
                        .lines = 2,
                        .row_team = 4,
+                       .ragged_extent = 64,
                        .across = 16,
                        .look_back_tiles = 256,
                        .spins = CPU_SPINS},
@@ -59,12 +62,19 @@ static const struct setting {
     size_t offset;
     uint32_t least, most;
 } settings_table[] = {
-    SETTING(threads, 32, 1024),   SETTING(max_threads, 32, 1024),
-    SETTING(items, 4, 64),        SETTING(row_items, 4, 64),
-    SETTING(column_items, 4, 64), SETTING(copy_items, 4, 64),
-    SETTING(lines, 1, 16),        SETTING(row_team, 1, 32),
-    SETTING(across, 2, 256),      SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),   SETTING(look_back_tiles, 1, 1 << 30),
+    SETTING(threads, 32, 1024),
+    SETTING(max_threads, 32, 1024),
+    SETTING(items, 4, 64),
+    SETTING(row_items, 4, 64),
+    SETTING(column_items, 4, 64),
+    SETTING(copy_items, 4, 64),
+    SETTING(lines, 1, 16),
+    SETTING(row_team, 1, 32),
+    SETTING(across, 2, 256),
+    SETTING(ragged_extent, 1, 1 << 30),
+    SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),
+    SETTING(look_back_tiles, 1, 1 << 30),
 };
 
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {

@@ -19,7 +19,9 @@ struct tuning {
     uint32_t copy_items;   /* and of a dense copy */
     uint32_t lines;        /* the most short lines that a thread takes at once */
     uint32_t row_team;     /* the fewest threads on a row, so that accesses fill memory's sectors */
-    uint32_t across;       /* columns side by side */
+    uint32_t
+        ragged_extent; /* rows of this length keep wide chunks even if they cannot be aligned */
+    uint32_t across;   /* columns side by side */
 
     uint32_t look_back;       /* 1 where the driver runs workgroups in order, to their end */
     uint32_t look_back_tiles; /* with this many tiles of max_threads, a scan uses that size */

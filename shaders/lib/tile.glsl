@@ -27,7 +27,7 @@ uint team_rank;        // of this thread
 uint first_position;   // of this thread's first element, within the tile
 uint64_t outer[LINES]; // each line's place in [outer, extent, inner]
 uint64_t inner[LINES];
-uint reach[LINES];     // elements from first_position to the tile's end; 0 for a line past the last
+int reach[LINES];      // from first_position to the end of the tile's elements; may be negative
 bool present[LINES];
 bits_t raw[ITEMS];
 
@@ -45,7 +45,7 @@ uint item_position(uint item) {
 }
 
 bool item_exists(uint line, uint item) {
-    return item_position(item) < reach[line];
+    return int(item_position(item)) < reach[line];
 }
 
 uint64_t inner_length() {
@@ -72,7 +72,7 @@ void find_tile() {
         outer[line] = ACROSS == 1 ? number : quotient(number, job.inner_padded);
         inner[line] = ACROSS == 1 ? 0ul : number - outer[line] * job.inner_padded;
         present[line] = number < job.lines && inner[line] < inner_length();
-        reach[line] = present[line] ? filled - min(first_position, filled) : 0;
+        reach[line] = int((present[line] ? filled : 0) - first_position);
     }
 }
 

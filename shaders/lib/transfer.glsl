@@ -1,4 +1,4 @@
-// Moving a tile between memory and `raw`, in whole chunks where they are aligned.
+// Moving a tile between memory and `raw`, in whole chunks of up to 16 bytes where they are aligned.
 
 uint64_t first_address[LINES];
 uint64_t step_bytes;
@@ -7,14 +7,22 @@ u64vec3 dense_strides() {
     return u64vec3(job.extent * inner_length(), inner_length(), 1);
 }
 
-uint64_t item_address(uint line, uint item) {
-    uint64_t distance = item_position(item) * step_bytes;
-    return REVERSE != 0 ? first_address[line] - distance : first_address[line] + distance;
+// Of the element that lies `distance` positions past the thread's first.
+uint64_t address_at(uint line, int distance) {
+    return first_address[line] + int64_t(REVERSE != 0 ? -distance : distance) * step_bytes;
 }
 
-// The item that is at the given place of a chunk in memory.
-uint chunk_item(uint chunk, uint place) {
-    return chunk * CHUNK + (REVERSE != 0 ? CHUNK - 1 - place : place);
+uint64_t item_address(uint line, uint item) {
+    return address_at(line, int(item_position(item)));
+}
+
+// A chunk lies in memory backwards when positions count from the line's end.
+uint place_of(uint index) {
+    return REVERSE != 0 ? CHUNK - 1 - index : index;
+}
+
+uint64_t chunk_address(uint line, uint chunk) {
+    return item_address(line, chunk * CHUNK + place_of(0));
 }
 
 // Points at a tensor with the given strides of [outer, extent, inner], and says whether this thread
@@ -29,56 +37,61 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     UNROLLED(line, LINES) {
         uint64_t first = outer[line] * strides.x + position * strides.y + inner[line] * strides.z;
         first_address[line] = job.address[slot] + first * size_of(type);
-        uint misalignment = uint(item_address(line, chunk_item(0, 0))) % min(chunk_bytes, 16);
-        whole = whole && (misalignment | reach[line] % CHUNK) == 0;
+        uint ragged = uint(max(reach[line], 0)) % CHUNK;
+        whole = whole && (uint(chunk_address(line, 0)) % chunk_bytes | ragged) == 0;
     }
     return whole;
 }
 
-// A chunk has at most 8 elements of 8 bytes.
-#define CHUNK_VECTORS 4
-uvec4 vectors[CHUNK_VECTORS];
-
-void load_chunk(uint64_t address, uint bytes) {
-    if (bytes == 4)
-        vectors[0].x = Bytes4(address).value;
-    else if (bytes == 8)
-        vectors[0].xy = unpackUint2x32(Bytes8(address).value);
-    UNROLLED(i, bytes / 16) vectors[i] = Bytes16(address + 16 * i).value;
+uvec4 load_chunk(uint64_t address, uint type) {
+    if (CHUNK * size_of(type) == 4)
+        return uvec4(Bytes4(address).value, 0, 0, 0);
+    if (CHUNK * size_of(type) == 8)
+        return uvec4(unpackUint2x32(Bytes8(address).value), 0, 0);
+    return Bytes16(address).value;
 }
 
-void store_chunk(uint64_t address, uint bytes) {
-    if (bytes == 4)
-        Bytes4(address).value = vectors[0].x;
-    else if (bytes == 8)
-        Bytes8(address).value = packUint2x32(vectors[0].xy);
-    UNROLLED(i, bytes / 16) Bytes16(address + 16 * i).value = vectors[i];
+void store_chunk(uint64_t address, uint type, uvec4 words) {
+    if (CHUNK * size_of(type) == 4)
+        Bytes4(address).value = words.x;
+    else if (CHUNK * size_of(type) == 8)
+        Bytes8(address).value = packUint2x32(words.xy);
+    else
+        Bytes16(address).value = words;
 }
 
-bits_t chunk_element(uint place, uint type) {
-    uint byte = place * size_of(type);
-    uint word = vectors[byte / 16][byte / 4 % 4];
+// The element that starts at `byte` of a chunk, from the word that holds that byte and the next.
+bits_t element_in(uint word, uint next_word, uint byte, uint type) {
     if (size_of(type) == 8)
-        return bits_t(packUint2x32(uvec2(word, vectors[byte / 16][(byte / 4 + 1) % 4])));
+        return bits_t(packUint2x32(uvec2(word, next_word)));
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
-void add_chunk_element(uint place, uint type, bits_t bits) {
-    uint byte = place * size_of(type);
-    vectors[byte / 16][byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
-    if (size_of(type) == 8)
-        vectors[byte / 16][(byte / 4 + 1) % 4] = uint(uint64_t(bits) >> 32);
+// The bits of `raw` above the type's width must be zero.
+uvec4 pack_chunk(uint line, uint chunk, uint type) {
+    uvec4 words = uvec4(0);
+    UNROLLED(index, CHUNK) {
+        bits_t bits = raw[line * LINE_ITEMS + chunk * CHUNK + index];
+        uint byte = place_of(index) * size_of(type);
+        words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
+        if (size_of(type) == 8)
+            words[(byte / 4 + 1) % 4] = uint(uint64_t(bits) >> 32);
+    }
+    return words;
 }
 
 // Items that do not exist are left as zero.
 void load_strided_tile(uint slot, uint type, u64vec3 strides) {
     if (aim(slot, type, strides)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
-            UNROLLED(i, CHUNK_VECTORS) vectors[i] = uvec4(0);
+            uvec4 words = uvec4(0);
             if (item_exists(line, chunk * CHUNK))
-                load_chunk(item_address(line, chunk_item(chunk, 0)), CHUNK * size_of(type));
-            UNROLLED(place, CHUNK)
-                raw[line * LINE_ITEMS + chunk_item(chunk, place)] = chunk_element(place, type);
+                words = load_chunk(chunk_address(line, chunk), type);
+            UNROLLED(index, CHUNK) {
+                uint byte = place_of(index) * size_of(type);
+                raw[line * LINE_ITEMS + chunk * CHUNK + index] =
+                    element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type);
+            }
         }
         return;
     }
@@ -93,20 +106,39 @@ void load_tile(uint slot, uint type) {
     load_strided_tile(slot, type, dense_strides());
 }
 
-// The bits of `raw` above the type's width must be zero.
-void store_tile(uint slot, uint type) {
-    if (aim(slot, type, dense_strides())) {
-        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
-            UNROLLED(i, CHUNK_VECTORS) vectors[i] = uvec4(0);
-            UNROLLED(place, CHUNK)
-                add_chunk_element(place, type, raw[line * LINE_ITEMS + chunk_item(chunk, place)]);
-            if (item_exists(line, chunk * CHUNK))
-                store_chunk(item_address(line, chunk_item(chunk, 0)), CHUNK * size_of(type));
-        }
-        return;
+const uint STAGED_CHUNKS = CHUNK > 1 ? THREADS : 1u;
+shared uvec4 staged[STAGED_CHUNKS];
+
+// A cache absorbs scattered reads, but scattered writes run at less than half the speed. So the
+// lanes trade elements until neighbouring lanes hold neighbouring ones.
+void store_unaligned_chunk(uint line, uint chunk, uint type) {
+    staged[thread_index()] = pack_chunk(line, chunk, type);
+    subgroupBarrier();
+    UNROLLED(turn, CHUNK) {
+        uint index = turn * LANES + team_lane();
+        uint holder = thread_index() - team_lane() + index / CHUNK;
+        uint byte = place_of(index % CHUNK) * size_of(type);
+        bits_t bits = element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
+        int distance = int(item_position(chunk * CHUNK) + index - team_lane() * CHUNK);
+        if (distance < reach[line])
+            store_element(address_at(line, distance), type, bits);
     }
-    UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        if (item_exists(line, item))
-            store_element(item_address(line, item), type, raw[line * LINE_ITEMS + item]);
+    subgroupBarrier();
+}
+
+void store_tile(uint slot, uint type) {
+    bool whole = aim(slot, type, dense_strides());
+    if (CHUNK == 1) {
+        UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
+            if (item_exists(line, item))
+                store_element(item_address(line, item), type, raw[line * LINE_ITEMS + item]);
+        }
+    } else if (subgroupAll(whole)) {
+        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
+            if (item_exists(line, chunk * CHUNK))
+                store_chunk(chunk_address(line, chunk), type, pack_chunk(line, chunk, type));
+        }
+    } else {
+        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) store_unaligned_chunk(line, chunk, type);
     }
 }
