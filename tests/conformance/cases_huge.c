@@ -14,7 +14,7 @@ enum {
     WINDOW = 2048,
     GUARD_BYTES = 4096,
     SPIKE_FROM_END = 777, /* past the power of two, since every array has more than this beyond */
-    SPIKE = 30,           /* outweighs 2^32 of the pattern's values, but only about eightfold */
+    SPIKE = 30,           /* outweighs 2^32 of the pattern's values, but only about fourfold */
 };
 
 struct huge {
