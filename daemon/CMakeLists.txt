@@ -14,3 +14,4 @@ target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto PkgConfig::libu
 
 add_executable(vkmilld main.c options.c transport/nng.c)
 target_link_libraries(vkmilld PRIVATE vkmill-core Deps::nng)
+install(TARGETS vkmilld RUNTIME)

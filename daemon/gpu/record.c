@@ -94,7 +94,7 @@ static uint64_t record_offset(uint32_t index) {
     return offsetof(struct table, records) + index * sizeof(struct job_record);
 }
 
-static void dispatch(const struct gpu *gpu, const struct frame *frame, uint32_t index) {
+static void set_state(const struct gpu *gpu, const struct frame *frame, uint32_t index) {
     const struct placed_command *placed = &frame->order[index];
     if (index == 0 || pipeline_of(placed) != pipeline_of(placed - 1))
         vkCmdBindPipeline(frame->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
@@ -102,8 +102,10 @@ static void dispatch(const struct gpu *gpu, const struct frame *frame, uint32_t 
     VkDeviceAddress record = frame->tables[GPU_MEMORY_DEVICE]->address + record_offset(index);
     vkCmdPushConstants(frame->commands, gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof record,
                        &record);
+}
+
+static void dispatch(const struct gpu *gpu, const struct frame *frame, uint64_t groups) {
     /* The fewest rows, of even length, so that fewer workgroups than rows are wasted. */
-    uint64_t groups = placed->command->record.groups;
     uint64_t rows =
         howmany(groups, gpu->adapter->base.properties.limits.maxComputeWorkGroupCount[0]);
     vkCmdDispatch(frame->commands, (uint32_t)howmany(groups, rows), (uint32_t)rows, 1);
@@ -125,14 +127,19 @@ void record_batch(const struct gpu *gpu, struct frame *frame, const struct gpu_j
     /* This also orders the batch after all earlier submissions. */
     barrier(frame, COMPUTE | TRANSFER, COMPUTE | TRANSFER);
 
-    if (timed)
+    if (timed && total == 0)
         timestamp(frame, 0);
     for (uint32_t i = 0; i < total; i++) {
         const struct gpu_command *command = frame->order[i].command;
+        /* State needs no barrier, so it is set while the level before still runs. */
+        if (command->kind == GPU_DISPATCH)
+            set_state(gpu, frame, i);
+        if (timed && i == 0)
+            timestamp(frame, 0);
         if (i > 0 && frame->order[i].level != frame->order[i - 1].level)
             barrier(frame, stages, stages);
         if (command->kind == GPU_DISPATCH)
-            dispatch(gpu, frame, i);
+            dispatch(gpu, frame, command->record.groups);
         else if (command->kind == GPU_COPY)
             copy(frame, command->from, command->to, command->size);
         else
