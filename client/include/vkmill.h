@@ -128,7 +128,8 @@ VKM_API const vkm_arg *vkm_arg_find(const vkm_arg *args, const char *name);
 /* `address` is a daemon's directory or an nng URL. NULL means $VKMILL_ADDRESS, then the user's
  * directory, then the system's. On failure *client is NULL. */
 VKM_API vkm_status vkm_connect(const char *address, vkm_client **client);
-/* Ends the connection and frees its buffers and jobs. NULL is allowed. */
+/* Ends the connection and frees its buffers and jobs; those not ended may never run. NULL is
+ * allowed. */
 VKM_API void vkm_close(vkm_client *client);
 
 /* Asks the daemon for "hello" (versions, limits, operations) or "status". *facts is the reply as a

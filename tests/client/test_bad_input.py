@@ -83,6 +83,11 @@ def test_nesting(client):
     assert_refused(client.exchange(b"\x91" * MIB + b"\0"), "too_large", "16")
 
 
+def test_too_many_values(client):
+    crowded = msgpack.packb({**HELLO, "crowd": [0] * 65536})
+    assert_refused(client.exchange(crowded), "too_large", "65536")
+
+
 def test_message_size(client):
     buffer = client.alloc(32 * MIB)
     client.call("write", buffer=buffer, data=bytes(16 * MIB - 100))
@@ -254,6 +259,16 @@ def test_in_flight_limit(client):
     assert client.ask("hello", id=gate)["status"] in ("ok", "busy")
     assert {receive(context)["status"] for context in contexts} == {"ok"}
     assert client.download(buffer, 1) == [256]
+
+
+def test_in_flight_bytes_limit(client):
+    """Eight of these replies are within 128 MiB, and nine are not."""
+    gate = next(client.ids)
+    read = {"after": gate, "buffer": client.alloc(15 * MIB), "size": 15 * MIB}
+    contexts = [client.start("read", **read) for _ in range(8)]
+    assert_refused(client.ask("read", **read), "busy", str(128 * MIB))
+    client.call("hello", id=gate)
+    assert [len(receive(context)["data"]) for context in contexts] == [15 * MIB] * 8
 
 
 def test_full_device(start_daemon):
