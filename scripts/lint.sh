@@ -32,7 +32,7 @@ lint clang-format clang-format --dry-run --Werror < <(files '*.[ch]' '*.cu')
 lint shellcheck shellcheck --external-sources < <(files '*.sh' run .ci/run)
 lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py')
 lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py')
-lint mypy "$venv/bin/mypy" < <(files '*.py' ':!tests/*'; files 'tests/bench/*.py' ':!*/test_*')
+lint mypy "$venv/bin/mypy" < <(files '*.py' ':!*/test_*' ':!*/conftest.py' ':!tests/client')
 lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
 # Without carets, clang does not count the warnings that it hides in system headers.
 lint clang-tidy -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
