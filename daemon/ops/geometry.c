@@ -43,49 +43,72 @@ static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dty
     return chunk;
 }
 
-/* Lines too long for one workgroup. Look-back costs a wait for each tile, so it takes the largest
- * tiles once there are enough of them to fill the device. */
-static uint32_t long_line_threads(const struct tuning *tuning, struct view view, uint32_t items,
-                                  enum tiling tiling) {
-    uint64_t enough = (uint64_t)tuning->look_back_tiles * tuning->max_threads * items;
-    bool large = tiling == TILING_LOOK_BACK && view.outer * view.extent >= enough;
-    return large ? tuning->max_threads : tuning->threads;
+/* What the tuning table allows a tensor of this class. */
+struct allowance {
+    uint32_t threads;
+    uint32_t items;      /* for a thread, where there is a choice */
+    uint32_t most_items; /* for a thread, to keep a line whole or a large tensor's tiles few */
+    uint32_t least_team; /* that makes accesses coalesce */
+};
+
+static struct allowance allowance_for(const struct tuning *tuning, const struct geometry *geometry,
+                                      enum tiling tiling) {
+    uint32_t words = geometry->accumulator == ACC_U64 || geometry->accumulator == ACC_F64 ? 2 : 1;
+    uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
+                    : tiling == TILING_TWO_LOADS ? tuning->items / 2
+                                                 : tuning->items;
+    if (geometry->view.inner == 1)
+        return (struct allowance){tuning->threads, MIN(tuning->row_items, most) / words,
+                                  most / words, tuning->row_team};
+    return (struct allowance){tuning->column_threads, MIN(tuning->column_items, most) / words,
+                              most / words, MAX(tuning->subgroup_size / geometry->across, 1)};
+}
+
+/* Enough threads to coalesce, then more items for each before a larger workgroup. A thread has work
+ * to do for each line, which a single element does not pay for. */
+static uint32_t whole_line_team(const struct geometry *geometry, struct allowance allowance) {
+    uint64_t capacity = power_of_two_from(geometry->view.extent);
+    uint64_t useful = MAX(capacity / (geometry->chunk == 1 ? 4 : geometry->chunk), 1);
+    uint64_t team = MAX(capacity / allowance.items, MIN(allowance.least_team, useful));
+    team = MIN(team, allowance.threads / geometry->across);
+    return (uint32_t)MAX(team, capacity / allowance.most_items);
 }
 
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
-    bool rows = view.inner == 1;
-    uint32_t words = accumulator == ACC_U64 || accumulator == ACC_F64 ? 2 : 1;
-    uint32_t most_items = (tiling == TILING_COPY ? tuning->copy_items : tuning->items) / words;
-    if (tiling == TILING_TWO_LOADS)
-        most_items = most_items / 2;
-    uint32_t items = MIN((rows ? tuning->row_items : tuning->column_items) / words, most_items);
-
     struct geometry geometry = {
         .view = view,
         .accumulator = accumulator,
         .across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across),
-        .chunk = rows ? row_chunk(tuning, view, widest, items) : 1,
     };
-    uint64_t capacity = power_of_two_from(view.extent);
-    if (tiling == TILING_COPY ||
-        capacity > (uint64_t)tuning->max_threads / geometry.across * most_items) {
-        geometry.team = long_line_threads(tuning, view, most_items, tiling) / geometry.across;
-        geometry.chunks = most_items / geometry.chunk;
+    struct allowance allowance = allowance_for(tuning, &geometry, tiling);
+    geometry.chunk = view.inner == 1 ? row_chunk(tuning, view, widest, allowance.items) : 1;
+
+    uint32_t line_items = allowance.most_items;
+    if (tiling != TILING_COPY &&
+        view.extent <= (uint64_t)tuning->max_threads / geometry.across * line_items) {
+        geometry.team = whole_line_team(&geometry, allowance);
+    } else if (view.outer * view.extent * view.inner < tuning->large_elements) {
+        /* Small tiles spread a small tensor over the device. */
+        geometry.team = allowance.threads / geometry.across;
+        line_items = allowance.items;
     } else {
-        /* Enough threads to coalesce, then more items for each before a larger workgroup. */
-        uint32_t least = rows ? tuning->row_team : MAX(tuning->subgroup_size / geometry.across, 1);
-        uint64_t team = MAX(capacity / items, MIN(least, capacity / geometry.chunk));
-        team = MIN(team, tuning->threads / geometry.across);
-        geometry.team = (uint32_t)MAX(team, capacity / most_items);
-        geometry.chunks =
-            round_up_roughly(divide_up(view.extent, (uint64_t)geometry.team * geometry.chunk));
+        /* Look-back costs a wait for each tile, so it takes the largest. */
+        geometry.team = (tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads) /
+                        geometry.across;
     }
+    geometry.threads = MAX(geometry.team * geometry.across, allowance.threads);
+
+    /* The tiles share the line evenly, so that the last is not nearly empty. */
+    uint64_t tiles = MAX(divide_up(view.extent, (uint64_t)geometry.team * line_items), 1);
+    geometry.chunks =
+        round_up_roughly(divide_up(view.extent, tiles * geometry.team * geometry.chunk));
+
+    uint64_t teams = geometry.threads / geometry.team;
     geometry.lines = 1;
-    while (geometry.lines < tuning->lines &&
-           2 * geometry.lines * geometry.chunks * geometry.chunk <= items)
+    while (geometry.lines < tuning->lines && geometry.lines * teams < view.outer * view.inner &&
+           2 * geometry.lines * geometry.chunks * geometry.chunk <= allowance.items)
         geometry.lines *= 2;
-    geometry.threads = MAX(geometry.team * geometry.across, tuning->threads);
     return geometry;
 }
 

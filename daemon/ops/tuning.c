@@ -11,6 +11,7 @@
 
 static const struct tuning table[] = {
     [GPU_CLASS_NVIDIA] = {.threads = 256,
+                          .column_threads = 128,
                           .max_threads = 1024,
                           .items = 32,
                           .row_items = 16,
@@ -18,13 +19,14 @@ static const struct tuning table[] = {
                           .copy_items = 16,
                           .lines = 8,
                           .row_team = 8,
-                          .ragged_extent = 256,
+                          .ragged_extent = 64,
                           .across = 32,
                           .look_back = 1,
-                          .look_back_tiles = 256,
+                          .large_elements = 1 << 23,
                           .spins = 1 << 22},
     /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
     [GPU_CLASS_OTHER] = {.threads = 256,
+                         .column_threads = 256,
                          .max_threads = 512,
                          .items = 16,
                          .row_items = 16,
@@ -32,12 +34,13 @@ static const struct tuning table[] = {
                          .copy_items = 16,
                          .lines = 4,
                          .row_team = 8,
-                         .ragged_extent = 256,
+                         .ragged_extent = 64,
                          .across = 32,
-                         .look_back_tiles = 256,
+                         .large_elements = 1 << 21,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
     [GPU_CLASS_CPU] = {.threads = 64,
+                       .column_threads = 64,
                        .max_threads = 128,
                        .items = 8,
                        .row_items = 8,
@@ -47,7 +50,7 @@ static const struct tuning table[] = {
                        .row_team = 4,
                        .ragged_extent = 64,
                        .across = 16,
-                       .look_back_tiles = 256,
+                       .large_elements = 1 << 18,
                        .spins = CPU_SPINS},
 };
 
@@ -62,19 +65,13 @@ static const struct setting {
     size_t offset;
     uint32_t least, most;
 } settings_table[] = {
-    SETTING(threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),
-    SETTING(items, 4, 64),
-    SETTING(row_items, 4, 64),
-    SETTING(column_items, 4, 64),
-    SETTING(copy_items, 4, 64),
-    SETTING(lines, 1, 16),
-    SETTING(row_team, 1, 32),
-    SETTING(across, 2, 256),
-    SETTING(ragged_extent, 1, 1 << 30),
-    SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),
-    SETTING(look_back_tiles, 1, 1 << 30),
+    SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
+    SETTING(max_threads, 32, 1024),     SETTING(items, 4, 64),
+    SETTING(row_items, 4, 64),          SETTING(column_items, 4, 64),
+    SETTING(copy_items, 4, 64),         SETTING(lines, 1, 16),
+    SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
+    SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),         SETTING(large_elements, 1, 1 << 30),
 };
 
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
@@ -84,9 +81,9 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     tuning->native_half = traits->device_class == GPU_CLASS_NVIDIA;
     tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), most_threads);
     tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), most_threads);
-    tuning->across = MIN(tuning->across, tuning->threads);
-    tuning->row_items = MIN(tuning->row_items, tuning->items);
-    tuning->column_items = MIN(tuning->column_items, tuning->items);
+    tuning->column_threads =
+        MIN(MAX(tuning->column_threads, traits->subgroup_size), tuning->max_threads);
+    tuning->across = MIN(tuning->across, tuning->column_threads);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }

@@ -11,21 +11,21 @@ struct tuning {
     bool has_f64;
     bool native_half; /* the driver's f16 conversions round to nearest and keep denormals */
 
-    uint32_t threads;      /* in an ordinary workgroup */
-    uint32_t max_threads;  /* in one that keeps a whole line on chip */
-    uint32_t items;        /* the most that a thread holds */
-    uint32_t row_items;    /* what a thread holds of rows that leave a choice */
-    uint32_t column_items; /* and of columns */
-    uint32_t copy_items;   /* and of a dense copy */
-    uint32_t lines;        /* the most short lines that a thread takes at once */
-    uint32_t row_team;     /* the fewest threads on a row, so that accesses fill memory's sectors */
-    uint32_t
-        ragged_extent; /* rows of this length keep wide chunks even if they cannot be aligned */
-    uint32_t across;   /* columns side by side */
+    uint32_t threads;        /* in an ordinary workgroup */
+    uint32_t column_threads; /* in one that takes columns */
+    uint32_t max_threads;    /* in one that keeps a whole line on chip */
+    uint32_t items;          /* the most that a thread holds */
+    uint32_t row_items;      /* what a thread holds of rows that leave a choice */
+    uint32_t column_items;   /* and of columns */
+    uint32_t copy_items;     /* and of a dense copy */
+    uint32_t lines;          /* the most short lines that a thread takes at once */
+    uint32_t row_team;       /* the fewest threads on a row, so that accesses fill whole sectors */
+    uint32_t ragged_extent;  /* rows this long keep wide chunks even if they cannot be aligned */
+    uint32_t across;         /* columns side by side */
+    uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
 
-    uint32_t look_back;       /* 1 where the driver runs workgroups in order, to their end */
-    uint32_t look_back_tiles; /* with this many tiles of max_threads, a scan uses that size */
-    uint32_t spins;           /* reads before a look-back gives up */
+    uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
+    uint32_t spins;     /* reads before a look-back gives up */
 };
 
 /* The table's row for the device, within the device's limits. */

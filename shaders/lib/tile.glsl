@@ -18,6 +18,7 @@ layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from
 const uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
 const uint LANES = TEAM < ROOM ? TEAM : ROOM;
 const uint PARTS = TEAM / LANES;
+const uint TEAMS = THREADS / TEAM;
 const uint LINE_ITEMS = CHUNKS * CHUNK;
 const uint ITEMS = LINES * LINE_ITEMS;
 const uint TILE = TEAM * LINE_ITEMS;
@@ -67,18 +68,28 @@ void find_tile() {
     first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
     uint filled = uint(min(job.extent - uint64_t(tile) * TILE, uint64_t(TILE)));
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
+    uint64_t first_line = uint64_t(block) * (LINES * TEAMS);
+    uint lines_here = uint(min(job.lines - first_line, uint64_t(LINES * TEAMS)));
     UNROLLED(line, LINES) {
-        uint64_t number = (uint64_t(block) * LINES + line) * (THREADS / TEAM) + team;
+        uint64_t number = first_line + team + line * TEAMS;
         outer[line] = ACROSS == 1 ? number : quotient(number, job.inner_padded);
         inner[line] = ACROSS == 1 ? 0ul : number - outer[line] * job.inner_padded;
-        present[line] = number < job.lines && inner[line] < inner_length();
+        present[line] = team + line * TEAMS < lines_here && inner[line] < inner_length();
         reach[line] = int((present[line] ? filled : 0) - first_position);
     }
 }
 
+// Where a line starts, given the strides of outer and inner. A thread's rows are evenly spaced,
+// which saves short ones a 64-bit multiplication each.
+uint64_t line_start(uint line, uint64_t outer_stride, uint64_t inner_stride) {
+    if (ACROSS == 1)
+        return outer[0] * outer_stride + line * (TEAMS * outer_stride);
+    return outer[line] * outer_stride + inner[line] * inner_stride;
+}
+
 // A line's entry in an array [outer, count, inner] of `type`.
 uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t index) {
-    uint64_t entry = (outer[line] * count + index) * inner_length() + inner[line];
+    uint64_t entry = line_start(line, count * inner_length(), 1) + index * inner_length();
     return job.address[slot] + entry * size_of(type);
 }
 

@@ -35,8 +35,8 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     uint chunk_bytes = CHUNK * size_of(type);
     bool whole = CHUNK > 1 && chunk_bytes >= 4 && strides.y == 1;
     UNROLLED(line, LINES) {
-        uint64_t first = outer[line] * strides.x + position * strides.y + inner[line] * strides.z;
-        first_address[line] = job.address[slot] + first * size_of(type);
+        first_address[line] = job.address[slot] + position * step_bytes +
+                              line_start(line, strides.x * size_of(type), strides.z * size_of(type));
         uint ragged = uint(max(reach[line], 0)) % CHUNK;
         whole = whole && (uint(chunk_address(line, 0)) % chunk_bytes | ragged) == 0;
     }
