@@ -22,6 +22,7 @@ static const char usage[] =
     "                     neither cases nor a filter are given)\n"
     "  --neighbours       also each case at the odd sizes beside it, and at an unaligned offset\n"
     "  --repeats N        timed runs of each case (default 21; fewer if it is slow)\n"
+    "  --warm-ms N        keep the device busy this long before timing a case (default 150)\n"
     "  --shrink N         make each case N times smaller, for a slow device (a power of two)\n"
     "  --json             print JSON Lines: the device, then a line for each case\n"
     "  --list             print the cases' names and run nothing\n"
@@ -32,7 +33,7 @@ static const char usage[] =
 struct options {
     struct selection selection;
     const char *address;
-    uint64_t repeats;
+    uint64_t repeats, warm_ms;
     bool json, list, help;
 };
 
@@ -55,6 +56,8 @@ static bool parse_option(int letter, struct options *options) {
         return true;
     case 'r':
         return parse_count("--repeats", MAX_REPEATS, &options->repeats);
+    case 'w':
+        return parse_count("--warm-ms", 60000, &options->warm_ms);
     case 's':
         return parse_count("--shrink", UINT64_C(1) << 32, &options->selection.shrink);
     case 'L':
@@ -73,13 +76,18 @@ static bool parse_option(int letter, struct options *options) {
 }
 
 static bool parse_options(int argc, char **argv, struct options *options) {
-    static const struct option known[] = {
-        {"connect", required_argument, NULL, 'c'}, {"filter", required_argument, NULL, 'f'},
-        {"repeats", required_argument, NULL, 'r'}, {"shrink", required_argument, NULL, 's'},
-        {"limits", no_argument, NULL, 'L'},        {"neighbours", no_argument, NULL, 'n'},
-        {"json", no_argument, NULL, 'j'},          {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},          {0}};
-    *options = (struct options){.repeats = 21};
+    static const struct option known[] = {{"connect", required_argument, NULL, 'c'},
+                                          {"filter", required_argument, NULL, 'f'},
+                                          {"repeats", required_argument, NULL, 'r'},
+                                          {"shrink", required_argument, NULL, 's'},
+                                          {"limits", no_argument, NULL, 'L'},
+                                          {"neighbours", no_argument, NULL, 'n'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"list", no_argument, NULL, 'l'},
+                                          {"warm-ms", required_argument, NULL, 'w'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    *options = (struct options){.repeats = 21, .warm_ms = 150};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
         if (!parse_option(letter, options))
             return false;
@@ -93,7 +101,7 @@ static bool parse_options(int argc, char **argv, struct options *options) {
 static int run_suite(const struct options *options, const struct suite *suite) {
     struct bench bench;
     struct report report = {.json = options->json};
-    vkm_status status = bench_open(&bench, options->address, suite);
+    vkm_status status = bench_open(&bench, options->address, suite, options->warm_ms * 1000000);
     if (status == VKM_OK)
         status = report_device(&report, bench.client);
     if (status != VKM_OK)

@@ -6,14 +6,16 @@
 #include "check.h"
 #include "data.h"
 
-/* Untimed runs bring the clocks up and the cache to its steady state: until either bound. */
-#define WARM_RUNS 20
-#define WARM_NS 10000000
+/* NVIDIA's driver lowers a Vulkan device's clocks unless it is kept busy, which single jobs with a
+ * round trip between them do not do. So the untimed runs go in requests of up to this many steps.
+ */
+#define WARM_STEPS 64
 /* A slow case stops repeating after this much device time, once it has a median of three. */
 #define PATIENCE_NS 500000000
 
-vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite) {
-    *bench = (struct bench){0};
+vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite,
+                      uint64_t warm_ns) {
+    *bench = (struct bench){.warm_ns = warm_ns};
     uint64_t in = 0, out = 0;
     for (size_t i = 0; i < suite->count; i++) {
         const struct bench_case *c = &suite->cases[i];
@@ -37,8 +39,8 @@ static bool succeeded(vkm_status status, struct error *error) {
     return status == VKM_OK || FAIL(error, status, "%s", vkm_last_error());
 }
 
-static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *ns,
-                     struct error *error) {
+static bool run_steps(struct bench *bench, const struct bench_case *c, size_t count, uint64_t *ns,
+                      struct error *error) {
     vkm_tensor x = {
         .dtype = c->dtype, .ndim = c->ndim, .buffer = bench->input, .offset = c->offset};
     vkm_tensor out = {.dtype = case_out_dtype(c),
@@ -65,10 +67,14 @@ static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *
         *next = vkm_bool("keepdims", 1);
     }
 
+    vkm_step steps[WARM_STEPS];
+    for (size_t i = 0; i < count; i++)
+        steps[i] = step;
     vkm_job *job;
-    bool ok = succeeded(vkm_submit(bench->client, &step, 1, VKM_ARGS(vkm_bool("stats", 1)), &job),
-                        error) &&
-              succeeded(vkm_wait(job, -1), error);
+    bool ok =
+        succeeded(vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), &job),
+                  error) &&
+        succeeded(vkm_wait(job, -1), error);
     if (ok) {
         const vkm_arg *time = vkm_arg_find(vkm_job_stats(job), "gpu_ns");
         const vkm_arg *jobs = vkm_arg_find(vkm_job_stats(job), "batch_jobs");
@@ -92,17 +98,17 @@ static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned 
                       struct timing *timing, struct error *error) {
     /* The poison follows a first run, so a kernel that works only once is caught too. */
     uint64_t ns = 0, samples[MAX_REPEATS];
-    if (!run_once(bench, c, &ns, error) ||
+    if (!run_steps(bench, c, 1, &ns, error) ||
         !succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error))
         return false;
-    for (uint64_t runs = 0, spent = 0; runs < smaller(WARM_RUNS, repeats) && spent < WARM_NS;
-         runs++, spent += ns)
-        if (!run_once(bench, c, &ns, error))
+    size_t warm_steps = (size_t)smaller(bench->warm_ns / ns + 1, WARM_STEPS);
+    for (uint64_t spent = 0; spent < bench->warm_ns; spent += ns)
+        if (!run_steps(bench, c, warm_steps, &ns, error))
             return false;
     unsigned count = 0;
     uint64_t spent = 0;
     do {
-        if (!run_once(bench, c, &ns, error))
+        if (!run_steps(bench, c, 1, &ns, error))
             return false;
         samples[count++] = ns;
         spent += ns;

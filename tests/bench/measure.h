@@ -12,6 +12,7 @@ struct bench {
     vkm_client *client;
     vkm_buffer *input, *output; /* large enough for every case */
     vkm_dtype filled;           /* the type of the data now in the input */
+    uint64_t warm_ns;           /* device time that each case runs for before it is timed */
 };
 
 struct timing {
@@ -20,7 +21,8 @@ struct timing {
 };
 
 /* Call bench_close() whether or not this succeeds. */
-vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite);
+vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite,
+                      uint64_t warm_ns);
 void bench_close(struct bench *bench);
 
 /* Fails if the daemon refuses the case or its output is wrong. */
