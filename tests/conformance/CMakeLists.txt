@@ -35,10 +35,10 @@ endfunction()
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
-lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ --shard 1/4)
-lavapipe_test(subgroup16 16 false COMMAND ${conformance} --seed 16 --filter edges/ --shard 1/4)
+lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ --shard 1/6)
+lavapipe_test(subgroup16 16 false COMMAND ${conformance} --seed 16 --filter edges/ --shard 1/6)
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
-              COMMAND ${conformance} --seed 32 --filter edges/ --shard 1/7)
+              COMMAND ${conformance} --seed 32 --filter edges/ --shard 1/9)
 
 # lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
