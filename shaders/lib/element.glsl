@@ -121,9 +121,14 @@ bits_t real_to_integer(real_t value, uint type) {
         return 0;
     if (value >= beyond)
         return highest;
-    if (!is_signed(type))
-        return value <= 0 ? bits_t(0) : bits_t(value);
-    return value <= -beyond ? top_bit(type) : bits_t(int64_t(value));
+    if (value <= (is_signed(type) ? -beyond : real_t(0)))
+        return is_signed(type) ? top_bit(type) : bits_t(0);
+    // Word by word: NVIDIA's driver 580 saturates the low word of a direct conversion to 64 bits
+    // when that word is taken on its own.
+    uint high = uint(abs(value) * real_t(1.0 / 4294967296.0));
+    uint low = uint(abs(value) - real_t(high) * real_t(4294967296.0));
+    bits_t magnitude = bits_t(packUint2x32(uvec2(low, high)));
+    return value < 0 ? 0 - magnitude : magnitude;
 }
 
 bits_t convert(bits_t bits, uint from, uint to) {
