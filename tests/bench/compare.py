@@ -34,6 +34,7 @@ def arguments() -> argparse.Namespace:
     add("--filter", metavar="REGEX", help="only the cases whose names match")
     add("--neighbours", action="store_true", help="also odd sizes and unaligned offsets")
     add("--repeats", type=int, default=21, metavar="N", help="timed runs of each case")
+    add("--warm-ms", type=int, metavar="N", help="keep the device busy this long before each case")
     add("--shrink", type=int, default=1, metavar="N", help="N times smaller, for a slow device")
     add("--peers", choices=["all", "cub", "torch", "none"], default="all", help="which to run")
     add("--cub", type=Path, metavar="FILE", help="cub_peer.cu, built (default: nvcc builds it)")
@@ -62,6 +63,7 @@ def time_vkmill(options: argparse.Namespace, directory: Path) -> tuple[Device, l
     command = [options.bin.resolve() / "vkmill-bench", "--connect", directory, "--json", "--limits"]
     command += [f"--repeats={options.repeats}", f"--shrink={options.shrink}"]
     command += [f"--filter={options.filter}"] if options.filter else []
+    command += [f"--warm-ms={options.warm_ms}"] if options.warm_ms else []
     command += ["--neighbours"] if options.neighbours else []
     with private_daemon(
         options.bin.resolve() / "vkmilld", directory, shlex.split(options.daemon_flags)

@@ -22,7 +22,7 @@ static const char usage[] =
     "                     neither cases nor a filter are given)\n"
     "  --neighbours       also each case at the odd sizes beside it, and at an unaligned offset\n"
     "  --repeats N        timed runs of each case (default 21; fewer if it is slow)\n"
-    "  --warm-ms N        keep the device busy this long before timing a case (default 150)\n"
+    "  --warm-ms N        keep the device busy this long before timing a case (default 200)\n"
     "  --shrink N         make each case N times smaller, for a slow device (a power of two)\n"
     "  --json             print JSON Lines: the device, then a line for each case\n"
     "  --list             print the cases' names and run nothing\n"
@@ -87,7 +87,7 @@ static bool parse_options(int argc, char **argv, struct options *options) {
                                           {"warm-ms", required_argument, NULL, 'w'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    *options = (struct options){.repeats = 21, .warm_ms = 150};
+    *options = (struct options){.repeats = 21, .warm_ms = 200};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
         if (!parse_option(letter, options))
             return false;

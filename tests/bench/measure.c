@@ -2,14 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "check.h"
 #include "data.h"
 
 /* NVIDIA's driver lowers a Vulkan device's clocks unless it is kept busy, which single jobs with a
- * round trip between them do not do. So the untimed runs go in requests of up to this many steps.
- */
+ * round trip between them do not do. So the untimed runs go in several requests of many steps. */
 #define WARM_STEPS 64
+#define WARM_JOBS 8
 /* A slow case stops repeating after this much device time, once it has a median of three. */
 #define PATIENCE_NS 500000000
 
@@ -39,8 +40,8 @@ static bool succeeded(vkm_status status, struct error *error) {
     return status == VKM_OK || FAIL(error, status, "%s", vkm_last_error());
 }
 
-static bool run_steps(struct bench *bench, const struct bench_case *c, size_t count, uint64_t *ns,
-                      struct error *error) {
+static vkm_status submit(struct bench *bench, const struct bench_case *c, size_t count,
+                         vkm_job **job) {
     vkm_tensor x = {
         .dtype = c->dtype, .ndim = c->ndim, .buffer = bench->input, .offset = c->offset};
     vkm_tensor out = {.dtype = case_out_dtype(c),
@@ -70,11 +71,13 @@ static bool run_steps(struct bench *bench, const struct bench_case *c, size_t co
     vkm_step steps[WARM_STEPS];
     for (size_t i = 0; i < count; i++)
         steps[i] = step;
+    return vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), job);
+}
+
+static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *ns,
+                     struct error *error) {
     vkm_job *job;
-    bool ok =
-        succeeded(vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), &job),
-                  error) &&
-        succeeded(vkm_wait(job, -1), error);
+    bool ok = succeeded(submit(bench, c, 1, &job), error) && succeeded(vkm_wait(job, -1), error);
     if (ok) {
         const vkm_arg *time = vkm_arg_find(vkm_job_stats(job), "gpu_ns");
         const vkm_arg *jobs = vkm_arg_find(vkm_job_stats(job), "batch_jobs");
@@ -89,6 +92,30 @@ static bool run_steps(struct bench *bench, const struct bench_case *c, size_t co
     return ok;
 }
 
+static uint64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static bool warm_up(struct bench *bench, const struct bench_case *c, uint64_t run_ns,
+                    struct error *error) {
+    uint64_t runs = bench->warm_ns / run_ns + 1;
+    size_t job_count = (size_t)smaller(runs, WARM_JOBS);
+    size_t steps = (size_t)smaller(runs / job_count, WARM_STEPS);
+    bool ok = true;
+    for (uint64_t end = now_ns() + bench->warm_ns; ok && now_ns() < end;) {
+        vkm_job *jobs[WARM_JOBS] = {0};
+        for (size_t i = 0; i < job_count; i++)
+            ok = ok && succeeded(submit(bench, c, steps, &jobs[i]), error);
+        for (size_t i = 0; i < job_count; i++) {
+            ok = ok && succeeded(vkm_wait(jobs[i], -1), error);
+            vkm_job_free(jobs[i]);
+        }
+    }
+    return ok;
+}
+
 static int ascending(const void *a, const void *b) {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
     return (left > right) - (left < right);
@@ -98,17 +125,14 @@ static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned 
                       struct timing *timing, struct error *error) {
     /* The poison follows a first run, so a kernel that works only once is caught too. */
     uint64_t ns = 0, samples[MAX_REPEATS];
-    if (!run_steps(bench, c, 1, &ns, error) ||
-        !succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error))
+    if (!run_once(bench, c, &ns, error) ||
+        !succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error) ||
+        !warm_up(bench, c, ns, error))
         return false;
-    size_t warm_steps = (size_t)smaller(bench->warm_ns / ns + 1, WARM_STEPS);
-    for (uint64_t spent = 0; spent < bench->warm_ns; spent += ns)
-        if (!run_steps(bench, c, warm_steps, &ns, error))
-            return false;
     unsigned count = 0;
     uint64_t spent = 0;
     do {
-        if (!run_steps(bench, c, 1, &ns, error))
+        if (!run_once(bench, c, &ns, error))
             return false;
         samples[count++] = ns;
         spent += ns;

@@ -12,7 +12,7 @@ struct bench {
     vkm_client *client;
     vkm_buffer *input, *output; /* large enough for every case */
     vkm_dtype filled;           /* the type of the data now in the input */
-    uint64_t warm_ns;           /* device time that each case runs for before it is timed */
+    uint64_t warm_ns;           /* how long each case runs before it is timed */
 };
 
 struct timing {

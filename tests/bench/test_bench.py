@@ -10,7 +10,7 @@ import tables
 from results import Result
 
 COMPARE = Path(__file__).with_name("compare.py")
-TINY = ["--shrink=16384", "--repeats=1"]
+TINY = ["--shrink=16384", "--repeats=1", "--warm-ms=1"]
 
 
 def run(*command):
