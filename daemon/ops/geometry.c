@@ -45,23 +45,41 @@ static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dty
 
 /* What the tuning table allows a tensor of this class. */
 struct allowance {
-    uint32_t threads;
+    uint32_t threads, across;
     uint32_t items;      /* for a thread, where there is a choice */
     uint32_t most_items; /* for a thread, to keep a line whole or a large tensor's tiles few */
     uint32_t least_team; /* that makes accesses coalesce */
 };
 
-static struct allowance allowance_for(const struct tuning *tuning, const struct geometry *geometry,
-                                      enum tiling tiling) {
-    uint32_t words = geometry->accumulator == ACC_U64 || geometry->accumulator == ACC_F64 ? 2 : 1;
+/* Writes to unaligned columns share memory sectors with the workgroups on both sides, which matters
+ * less the wider a workgroup is. That is not worth splitting a line that a narrow one keeps whole.
+ */
+static uint32_t column_widening(const struct tuning *tuning, struct view view,
+                                uint32_t most_items) {
+    uint64_t whole = (uint64_t)tuning->max_threads / tuning->across * most_items;
+    bool splits = view.extent <= whole && view.extent * tuning->widening > whole;
+    return view.inner >= tuning->wide_inner && !splits ? tuning->widening : 1;
+}
+
+static struct allowance allowance_for(const struct tuning *tuning, struct view view,
+                                      enum accumulator accumulator, enum tiling tiling) {
+    uint32_t words = accumulator == ACC_U64 || accumulator == ACC_F64 ? 2 : 1;
     uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
                     : tiling == TILING_TWO_LOADS ? tuning->items / 2
                                                  : tuning->items;
-    if (geometry->view.inner == 1)
-        return (struct allowance){tuning->threads, MIN(tuning->row_items, most) / words,
-                                  most / words, tuning->row_team};
-    return (struct allowance){tuning->column_threads, MIN(tuning->column_items, most) / words,
-                              most / words, MAX(tuning->subgroup_size / geometry->across, 1)};
+    if (view.inner == 1)
+        return (struct allowance){.threads = tuning->threads,
+                                  .across = 1,
+                                  .items = MIN(tuning->row_items, most) / words,
+                                  .most_items = most / words,
+                                  .least_team = tuning->row_team};
+    uint32_t widening = column_widening(tuning, view, most / words);
+    uint32_t across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across * widening);
+    return (struct allowance){.threads = tuning->column_threads * widening,
+                              .across = across,
+                              .items = MIN(tuning->column_items, most) / words,
+                              .most_items = most / words,
+                              .least_team = MAX(tuning->subgroup_size / across, 1)};
 }
 
 /* Enough threads to coalesce, then more items for each before a larger workgroup. A thread has work
@@ -76,13 +94,13 @@ static uint32_t whole_line_team(const struct geometry *geometry, struct allowanc
 
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
+    struct allowance allowance = allowance_for(tuning, view, accumulator, tiling);
     struct geometry geometry = {
         .view = view,
         .accumulator = accumulator,
-        .across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across),
+        .across = allowance.across,
+        .chunk = view.inner == 1 ? row_chunk(tuning, view, widest, allowance.items) : 1,
     };
-    struct allowance allowance = allowance_for(tuning, &geometry, tiling);
-    geometry.chunk = view.inner == 1 ? row_chunk(tuning, view, widest, allowance.items) : 1;
 
     uint32_t line_items = allowance.most_items;
     if (tiling != TILING_COPY &&

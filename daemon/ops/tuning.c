@@ -19,8 +19,10 @@ static const struct tuning table[] = {
                           .copy_items = 16,
                           .lines = 8,
                           .row_team = 8,
-                          .ragged_extent = 64,
+                          .ragged_extent = 16,
                           .across = 32,
+                          .widening = 4,
+                          .wide_inner = 1024,
                           .look_back = 1,
                           .large_elements = 1 << 23,
                           .spins = 1 << 22},
@@ -34,8 +36,10 @@ static const struct tuning table[] = {
                          .copy_items = 16,
                          .lines = 4,
                          .row_team = 8,
-                         .ragged_extent = 64,
+                         .ragged_extent = 16,
                          .across = 32,
+                         .widening = 2,
+                         .wide_inner = 1024,
                          .large_elements = 1 << 21,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
@@ -48,8 +52,10 @@ static const struct tuning table[] = {
                        .copy_items = 8,
                        .lines = 2,
                        .row_team = 4,
-                       .ragged_extent = 64,
+                       .ragged_extent = 16,
                        .across = 16,
+                       .widening = 2,
+                       .wide_inner = 256,
                        .large_elements = 1 << 18,
                        .spins = CPU_SPINS},
 };
@@ -70,6 +76,7 @@ static const struct setting {
     SETTING(row_items, 4, 64),          SETTING(column_items, 4, 64),
     SETTING(copy_items, 4, 64),         SETTING(lines, 1, 16),
     SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
+    SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
     SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
     SETTING(spins, 0, 1 << 24),         SETTING(large_elements, 1, 1 << 30),
 };
@@ -84,6 +91,7 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     tuning->column_threads =
         MIN(MAX(tuning->column_threads, traits->subgroup_size), tuning->max_threads);
     tuning->across = MIN(tuning->across, tuning->column_threads);
+    tuning->widening = MIN(tuning->widening, tuning->max_threads / tuning->column_threads);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }

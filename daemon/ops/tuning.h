@@ -22,6 +22,8 @@ struct tuning {
     uint32_t row_team;       /* the fewest threads on a row, so that accesses fill whole sectors */
     uint32_t ragged_extent;  /* rows this long keep wide chunks even if they cannot be aligned */
     uint32_t across;         /* columns side by side */
+    uint32_t widening; /* times as many, and as many threads, where inner is at least wide_inner */
+    uint32_t wide_inner;
     uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
 
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
