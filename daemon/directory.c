@@ -10,10 +10,6 @@
 
 #include "proto/address.h"
 
-/* It stays when the daemon goes: were it removed, two daemons could each lock a file of the name.
- */
-#define LOCK_FILE "lock"
-
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
     return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
            FAIL(error, VKM_BAD_ARGUMENT, "the path is too long: %s", dir);
@@ -52,7 +48,7 @@ static bool remove_socket(const char *path, struct error *error) {
 bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
                      struct error *error) {
     char url[ADDRESS_URL_SIZE], path[PATH_MAX];
-    if (!address_rpc_url(dir, url, error) || !directory_join(path, dir, LOCK_FILE, error) ||
+    if (!address_rpc_url(dir, url, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
         !directory_join(directory->socket, dir, ADDRESS_RPC_SOCKET, error) ||
         !directory_create(dir, error) || (must_be_private && !address_check_private(dir, error)))
         return false;

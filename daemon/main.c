@@ -12,6 +12,7 @@
 #include "daemon/options.h"
 #include "daemon/transport/nng.h"
 #include "proto/address.h"
+#include "proto/device_table.h"
 
 /* libuv's threads that pipeline builds leave free for allocations and copies. */
 #define OTHER_THREADS 4
@@ -39,11 +40,10 @@ static int list_devices(void) {
     if (!gpu)
         return failure(EXIT_FAILURE, &error);
     const struct gpu_info *info = gpu_info(gpu);
-    printf("%-5s  %-10s  %s\n", "index", "kind", "name (driver)");
+    device_table_heading();
     for (uint32_t i = 0; i < info->device_count; i++) {
         const struct gpu_description *device = &info->devices[i];
-        printf("%-5" PRIu32 "  %-10s  %s (%s)%s%s\n", i, device->kind, device->name, device->driver,
-               device->reason ? ": not usable, " : "", device->reason ? device->reason : "");
+        device_table_row(i, device->kind, device->name, device->driver, device->reason);
     }
     gpu_destroy(gpu);
     return EXIT_SUCCESS;

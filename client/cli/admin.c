@@ -9,6 +9,7 @@
 #include "client/cli/launch.h"
 #include "client/cli/options.h"
 #include "proto/address.h"
+#include "proto/device_table.h"
 #include "proto/printable.h"
 
 /* A daemon gives up its directory just after it closes its socket. If the directory is still held
@@ -61,14 +62,12 @@ static struct shown device_text(const vkm_arg *facts, unsigned index, const char
     return printable(fact_text(facts, name));
 }
 
-/* The same table as vkmilld's --list-devices. */
 static void print_devices(const vkm_arg *facts) {
-    printf("%-5s  %-10s  %s\n", "index", "kind", "name (driver)");
+    device_table_heading();
     for (unsigned i = 0; device_text(facts, i, "kind").text[0]; i++) {
-        struct shown reason = device_text(facts, i, "reason");
-        printf("%-5u  %-10s  %s (%s)%s%s\n", i, device_text(facts, i, "kind").text,
-               device_text(facts, i, "name").text, device_text(facts, i, "driver").text,
-               reason.text[0] ? ": not usable, " : "", reason.text);
+        device_table_row(i, device_text(facts, i, "kind").text, device_text(facts, i, "name").text,
+                         device_text(facts, i, "driver").text,
+                         device_text(facts, i, "reason").text);
     }
 }
 

@@ -19,7 +19,6 @@
 
 #define DAEMON "vkmilld"
 /* vkmilld holds the first; a command holds the second while it starts one. */
-#define DAEMON_LOCK "lock"
 #define START_LOCK "start.lock"
 #define LOG "vkmilld.log"
 
@@ -162,7 +161,7 @@ static int try_lock(const char *dir, const char *name, int open_flags, int kind)
 }
 
 bool launch_is_occupied(const char *dir) {
-    int fd = try_lock(dir, DAEMON_LOCK, O_RDONLY, LOCK_SH);
+    int fd = try_lock(dir, ADDRESS_LOCK_FILE, O_RDONLY, LOCK_SH);
     if (fd < 0)
         return errno == EWOULDBLOCK;
     close(fd);

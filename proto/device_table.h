@@ -1,0 +1,11 @@
+/* The table that `vkmilld --list-devices` and `vkmill devices` both print, on standard output. */
+#ifndef PROTO_DEVICE_TABLE_H
+#define PROTO_DEVICE_TABLE_H
+
+void device_table_heading(void);
+
+/* `reason` says why the device is not usable; it is NULL or empty for one that is. */
+void device_table_row(unsigned index, const char *kind, const char *name, const char *driver,
+                      const char *reason);
+
+#endif
