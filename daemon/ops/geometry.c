@@ -122,9 +122,10 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     geometry.chunks =
         round_up_roughly(divide_up(view.extent, tiles * geometry.team * geometry.chunk));
 
-    uint64_t teams = geometry.threads / geometry.team;
+    uint64_t threads_needed = view.outer * view.inner * geometry.team;
     geometry.lines = 1;
-    while (geometry.lines < tuning->lines && geometry.lines * teams < view.outer * view.inner &&
+    while (geometry.lines < tuning->lines &&
+           (uint64_t)geometry.lines * geometry.threads < threads_needed &&
            2 * geometry.lines * geometry.chunks * geometry.chunk <= allowance.items)
         geometry.lines *= 2;
     return geometry;

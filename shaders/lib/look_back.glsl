@@ -31,7 +31,8 @@ void publish(uint kind, acc_t value) {
     if (team_rank != 0)
         return;
     uint64_t bits = from_acc(value, CARRY_TYPE);
-    UNROLLED(word, STATE_WORDS) state_of(kind, group_index()).at[word] = READY | uint(bits >> 32 * word);
+    UNROLLED(word, STATE_WORDS)
+        state_of(kind, group_index()).at[word] = READY | uint(bits >> 32 * word);
 }
 
 acc_t await(uint kind, uint group) {
@@ -51,8 +52,9 @@ acc_t await(uint kind, uint group) {
 acc_t look_back(acc_t total) {
     publish(OWN_TOTAL, total);
     acc_t earlier = identity(OP);
+    uint kind = team_rank == TEAM - 1 ? RUNNING_TOTAL : OWN_TOTAL;
     if (team_rank < tile)
-        earlier = await(team_rank == TEAM - 1 ? RUNNING_TOTAL : OWN_TOTAL, group_index() - 1 - team_rank);
+        earlier = await(kind, group_index() - 1 - team_rank);
     acc_t carry = team_fold(OP, earlier);
     publish(RUNNING_TOTAL, combine(OP, carry, total));
     return carry;

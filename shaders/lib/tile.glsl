@@ -5,8 +5,8 @@
 // 1 for rows, and more for columns, whose neighbouring lines are neighbours in memory.
 //
 // The LANES threads of a team that share a subgroup are a part. A part holds one stretch of the
-// line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread holds
-// which element never depends on alignment, and so neither does the order of a fold.
+// line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread
+// holds which element never depends on alignment, and so neither does the order of a fold.
 
 layout(constant_id = ID_ACROSS) const uint ACROSS = 1;
 layout(constant_id = ID_TEAM) const uint TEAM = 1;

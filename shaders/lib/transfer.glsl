@@ -35,8 +35,8 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     uint chunk_bytes = CHUNK * size_of(type);
     bool whole = CHUNK > 1 && chunk_bytes >= 4 && strides.y == 1;
     UNROLLED(line, LINES) {
-        first_address[line] = job.address[slot] + position * step_bytes +
-                              line_start(line, strides.x * size_of(type), strides.z * size_of(type));
+        uint64_t start = line_start(line, strides.x * size_of(type), strides.z * size_of(type));
+        first_address[line] = job.address[slot] + position * step_bytes + start;
         uint ragged = uint(max(reach[line], 0)) % CHUNK;
         whole = whole && (uint(chunk_address(line, 0)) % chunk_bytes | ragged) == 0;
     }
@@ -118,7 +118,8 @@ void store_unaligned_chunk(uint line, uint chunk, uint type) {
         uint index = turn * LANES + team_lane();
         uint holder = thread_index() - team_lane() + index / CHUNK;
         uint byte = place_of(index % CHUNK) * size_of(type);
-        bits_t bits = element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
+        bits_t bits =
+            element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
         int distance = int(item_position(chunk * CHUNK) + index - team_lane() * CHUNK);
         if (distance < reach[line])
             store_element(address_at(line, distance), type, bits);

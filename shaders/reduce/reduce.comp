@@ -56,6 +56,7 @@ void main() {
             write_index(line, total);
 #endif
         if (speaks_for(line) && job.address[JOB_OUT] != 0)
-            store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE, from_acc(total, OUT_TYPE));
+            store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
+                          from_acc(total, OUT_TYPE));
     }
 }

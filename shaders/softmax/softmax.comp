@@ -25,7 +25,8 @@ void main() {
     load_logits();
     UNROLLED(line, LINES) {
         uint first = line * LINE_ITEMS;
-        measure_from(line, PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line));
+        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
+        measure_from(line, peak);
 
         acc_t sum = 0;
         UNROLLED(item, LINE_ITEMS) {

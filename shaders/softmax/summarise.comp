@@ -35,7 +35,8 @@ void main() {
         acc_t sum = line_fold(OP_SUM, line);
         if (speaks_for(line)) {
             acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
-            store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE, from_real(result, OUT_TYPE));
+            store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
+                          from_real(result, OUT_TYPE));
             if (!has_flag(JOB_LOGSUMEXP))
                 store_element(tile_address(JOB_SIDE_OUT, ACC_TYPE, line), ACC_TYPE,
                               from_real(sum, ACC_TYPE));
