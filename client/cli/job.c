@@ -37,18 +37,23 @@ static vkm_tensor tensor_of(const struct array *array) {
 static bool read_inputs(struct job *job) {
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct input *input = &job->arguments->inputs[i];
-        struct error note;
+        struct notes notes;
         struct error error;
         if (!input->path)
             continue;
         if (path_is_standard(input->path) && isatty(STDIN_FILENO))
             report("reading numbers from the terminal; end them with Ctrl-D");
-        if (!input_read(input, &job->inputs[i], &note, &error)) {
+        if (!input_read(input, &job->inputs[i], &notes, &error)) {
             report("%s: %s", input_name(input), error.message);
+            if (i && strstr(error.message, " --"))
+                report("for this file, such options start with --%s-",
+                       spell(job->arguments->operation->inputs[i].name).text);
             return false;
         }
-        if (note.message[0])
-            report("note: %s: %s", input_name(input), note.message);
+        for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
+            if (notes.of[kind].message[0])
+                report("note: %s: %s", input_name(input), notes.of[kind].message);
+        }
         job->input_tensors[i] = tensor_of(&job->inputs[i]);
     }
     return true;

@@ -12,7 +12,8 @@ static const struct {
     const char *help;
     const char *const *choices;
 } fixed[FLAG_COUNT] = {
-    [FLAG_FORMAT] = {"format", "FORMAT", "where the name does not tell it", format_names},
+    [FLAG_FORMAT] = {"format", "FORMAT", "the file's format (default: by its extension)",
+                     format_names},
     [FLAG_DTYPE] = {"dtype", "TYPE", "the type of raw data, or to read text as", dtype_names},
     [FLAG_SHAPE] = {"shape", "N,N...", "the lengths of the axes", NULL},
     [FLAG_COLUMN] = {"column", "NAME|N", "text: read one column, by name or number from 1", NULL},
@@ -24,7 +25,8 @@ static const struct {
     [FLAG_PACK_LANES] = {"pack-lanes", "N", "raw: 4 or 8 lanes", NULL},
     [FLAG_OUTPUT] = {"output", "FILE", ".npy, .csv, .tsv, .txt, .raw or .bin (default: print text)",
                      NULL},
-    [FLAG_OUT_FORMAT] = {"out-format", "FORMAT", "where the name does not tell it", format_names},
+    [FLAG_OUT_FORMAT] = {"out-format", "FORMAT", "the file's format (default: by its extension)",
+                         format_names},
     [FLAG_OUT_STRIDES] = {"out-strides", "N,N...", "raw: each axis's step, in elements", NULL},
     [FLAG_OUT_PACK_AXIS] = {"out-pack-axis", "N", "raw: the axis to pack in lanes", NULL},
     [FLAG_OUT_PACK_LANES] = {"out-pack-lanes", "N", "raw: 4 or 8 lanes; 0 unpacks a packed input",

@@ -62,7 +62,10 @@ def test_the_extension_picks_the_format(vkmill):
 
 def test_standard_input_is_raw_with_dtype_and_shape(vkmill):
     words = ("copy", "--dtype", "u8", "--shape", "(2, 2)")
-    assert vkmill(*words, stdin="1\n2\n") == "49 10\n50 10\n"
+    assert vkmill(*words, stdin=b"\1\2\3\4") == "1 2\n3 4\n"
+    assert "reads as text" in vkmill.refusal(*words, stdin="1\n2\n")
+    assert vkmill(*words, "--format", "raw", stdin="1\n2\n") == "49 10\n50 10\n"
+    assert vkmill(*words, "--column", "n", stdin="n\n1\n2\n3\n4") == "1 2\n3 4\n"
     assert vkmill(*words, "--format", "text", stdin="1 2 3 4") == "1 2\n3 4\n"
 
 
@@ -102,6 +105,11 @@ def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
 def test_bad_input_is_named_before_any_daemon_is_needed(offline, name, data, words, cause):
     Path(name).write_bytes(data)
     assert cause in offline.refusal("scan", name, *words.split())
+
+
+def test_advice_for_a_mask_names_its_own_options(offline):
+    Path("keep.csv").write_text("name,keep\npen,1\n")
+    assert "--mask-" in offline.refusal("softmax", "--mask", "keep.csv", stdin="1")
 
 
 def test_unreadable_inputs(offline):

@@ -30,11 +30,20 @@ const char *input_name(const struct input *input) {
     return path_is_standard(input->path) ? "standard input" : input->path;
 }
 
+static enum format named_format(const struct input *input) {
+    return input->format ? input->format : format_of_path(input->path);
+}
+
+static bool has_text_options(const struct input *input) {
+    const struct text_options *text = &input->text;
+    return text->column_name || text->column_number || text->separator || text->has_skip_lines;
+}
+
 enum format input_format(const struct input *input) {
-    enum format format = input->format ? input->format : format_of_path(input->path);
-    if (format)
-        return format;
-    return input->given.layout.dtype && input->given.has_shape ? FORMAT_RAW : FORMAT_TEXT;
+    if (named_format(input))
+        return named_format(input);
+    bool described = input->given.layout.dtype && input->given.has_shape;
+    return described && !has_text_options(input) ? FORMAT_RAW : FORMAT_TEXT;
 }
 
 /* Reads to the end, and puts a NUL after it. */
@@ -68,6 +77,17 @@ static bool load(const char *path, struct block *file, struct error *error) {
     return good;
 }
 
+static bool reads_as_text(const struct block *file) {
+    struct array array = {0};
+    struct notes notes;
+    struct error error;
+    const struct text_options options = {.dtype = VKM_F64};
+    bool is_text = text_parse(file->bytes, file->size, &options, &array, &notes, &error) &&
+                   array.layout.elements > 0;
+    array_free(&array);
+    return is_text;
+}
+
 static bool parse_raw(const struct input *input, const struct block *file, struct array *array,
                       struct error *error) {
     struct layout *layout = &array->layout;
@@ -75,6 +95,11 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
     array->data = file->bytes;
     if (!layout->dtype)
         return FAIL(error, VKM_BAD_ARGUMENT, "raw data needs --dtype");
+    /* Text can have just the size of the raw array, as "1.5\n" has that of an f32. */
+    if (!named_format(input) && reads_as_text(file))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "--dtype with --shape means raw data, but this reads as text; give --format "
+                    "text or --format raw");
     if (!input->given.has_shape) {
         if (file->size % dtype_size(layout->dtype))
             return FAIL(error, VKM_BAD_ARGUMENT, "%zu bytes are not a whole number of %s elements",
@@ -86,10 +111,9 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
         return false;
     if (layout->has_strides ? file->size >= layout->span : file->size == layout->span)
         return true;
-    bool named_raw = input->format || format_of_path(input->path);
     return FAIL(error, VKM_BAD_ARGUMENT, "raw %s %s needs %" PRIu64 " bytes, and there are %zu%s",
                 dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span, file->size,
-                named_raw ? "" : "; if this is text, give --format text");
+                named_format(input) ? "" : "; if this is text, give --format text");
 }
 
 /* .npy and text bring a type and a shape, which the options must agree with. */
@@ -118,16 +142,16 @@ static bool reconcile(const struct layout_options *given, struct layout *layout,
 }
 
 static bool parse(const struct input *input, struct block *file, struct array *array,
-                  struct error *note, struct error *error) {
+                  struct notes *notes, struct error *error) {
     enum format format =
         !input->format && npy_has_magic(file->bytes, file->size) ? FORMAT_NPY : input_format(input);
     struct text_options text = input->text;
     if (format != FORMAT_NPY && format != FORMAT_RAW) {
         text.dtype = input->given.layout.dtype;
-        return text_parse(file->bytes, file->size, &text, array, note, error) &&
+        return text_parse(file->bytes, file->size, &text, array, notes, error) &&
                reconcile(&input->given, &array->layout, error);
     }
-    if (text.column_name || text.column_number || text.separator || text.has_skip_lines)
+    if (has_text_options(input))
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "--column, --separator and --skip-lines are for text, and this is %s data",
                     format_names[format - 1]);
@@ -139,12 +163,12 @@ static bool parse(const struct input *input, struct block *file, struct array *a
     return good;
 }
 
-bool input_read(const struct input *input, struct array *array, struct error *note,
+bool input_read(const struct input *input, struct array *array, struct notes *notes,
                 struct error *error) {
     struct block file = {0};
     *array = (struct array){0};
-    *note = (struct error){0};
-    bool good = load(input->path, &file, error) && parse(input, &file, array, note, error);
+    *notes = (struct notes){0};
+    bool good = load(input->path, &file, error) && parse(input, &file, array, notes, error);
     free(file.bytes);
     if (!good)
         array_free(array);

@@ -30,8 +30,8 @@ const char *input_name(const struct input *input);
 /* The format by the options and the name. Unless `format` is set, .npy's magic overrules it. */
 enum format input_format(const struct input *input);
 
-/* `note` is as for text_parse(). Messages leave the file's name to the caller. */
-bool input_read(const struct input *input, struct array *array, struct error *note,
+/* Messages leave the file's name to the caller. */
+bool input_read(const struct input *input, struct array *array, struct notes *notes,
                 struct error *error);
 
 #endif

@@ -8,6 +8,10 @@ void place_skip_line(struct place *place) {
     place->line++;
 }
 
+struct printable_name place_excerpt(struct place place) {
+    return printable_name(place.text, strcspn(place.text, "\r\n"));
+}
+
 static int is_space(unsigned char c) {
     return c == ' ';
 }
@@ -103,6 +107,9 @@ static void read_row(struct rows *rows) {
         csv_set_opts(&rows->parser, options);
         feed_line(rows);
         options |= CSV_STRICT;
+        /* A comment ends with its line, even within quotes. */
+        if (!rows->ended && !rows->failed && rows_is_comment(rows))
+            csv_fini(&rows->parser, on_cell, on_row_end, rows);
     }
     if (!rows->ended && !rows->failed)
         fail_quote(rows);
@@ -114,6 +121,18 @@ bool rows_next(struct rows *rows) {
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
         if (rows->used || (rows->count == 1 && rows->quoted))
             return !rows->failed;
+    }
+    return false;
+}
+
+bool rows_is_comment(const struct rows *rows) {
+    return strncmp(rows->start.text, "# ", 2) == 0;
+}
+
+bool rows_next_data(struct rows *rows) {
+    while (rows_next(rows)) {
+        if (!rows_is_comment(rows))
+            return true;
     }
     return false;
 }

@@ -5,6 +5,7 @@
 #include <csv.h>
 
 #include "client/cli/files/block.h"
+#include "proto/printable.h"
 
 #define SEPARATOR_NONE '\0'  /* each line is one cell */
 #define SEPARATOR_BLANKS ' ' /* any run of spaces and tabs */
@@ -17,6 +18,8 @@ struct place {
 
 /* Moves to the start of the next line. Lines end with LF, CRLF or CR. */
 void place_skip_line(struct place *place);
+/* The rest of the line, cut to a length that suits a message. */
+struct printable_name place_excerpt(struct place place);
 
 struct rows {
     /* The latest row. */
@@ -41,6 +44,11 @@ void rows_close(struct rows *rows);
 
 /* Moves to the next row that is not empty. False at the end, and on failure. */
 bool rows_next(struct rows *rows);
+
+/* NumPy and gnuplot start a comment with "# ". A "#" that heads a column is no such mark. */
+bool rows_is_comment(const struct rows *rows);
+/* As rows_next(), passing over comments too. */
+bool rows_next_data(struct rows *rows);
 
 /* Without quotes and surrounding spaces; "" beyond the row's end. */
 const char *rows_cell(const struct rows *rows, size_t index);

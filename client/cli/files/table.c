@@ -17,7 +17,7 @@ static struct body sample_body(struct place start, char separator) {
     struct body body = {0};
     struct rows rows;
     rows_open(&rows, start, separator);
-    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && !body.all_numbers && rows_next(&rows); n++) {
+    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && !body.all_numbers && rows_next_data(&rows); n++) {
         struct census census = row_census(&rows);
         if (census.numerals)
             body = (struct body){rows.used, !census.words && !census.doubtful};
@@ -26,18 +26,13 @@ static struct body sample_body(struct place start, char separator) {
     return body;
 }
 
-/* NumPy and gnuplot put "# " before a header. A "#" that heads a column is no such mark. */
-static bool is_comment(const struct rows *rows) {
-    return strncmp(rows->start.text, "# ", 2) == 0;
-}
-
 static size_t heading_width(const struct rows *rows) {
-    return rows->used - (is_comment(rows) && rows->separator == SEPARATOR_BLANKS);
+    return rows->used - (rows_is_comment(rows) && rows->separator == SEPARATOR_BLANKS);
 }
 
 static const char *heading_name(const struct rows *rows, size_t index) {
     const char *name = rows_cell(rows, index + rows->used - heading_width(rows));
-    return index == 0 && is_comment(rows) ? name + strspn(name, "# ") : name;
+    return index == 0 && rows_is_comment(rows) ? name + strspn(name, "# ") : name;
 }
 
 /* Counts the cells that have the name, and sets *column to one. Letter case matters only when it
@@ -46,7 +41,10 @@ static size_t find_name(const struct rows *rows, const char *name, size_t *colum
     size_t matches = 0;
     for (int exact = 1; exact >= 0 && !matches; exact--) {
         for (size_t i = 0; i < heading_width(rows); i++) {
-            if ((exact ? strcmp : strcasecmp)(heading_name(rows, i), name) == 0) {
+            /* What looks like a comment's mark may be part of a name, as in "# of items". */
+            int (*compare)(const char *, const char *) = exact ? strcmp : strcasecmp;
+            if (compare(heading_name(rows, i), name) == 0 ||
+                (i == 0 && compare(rows_cell(rows, 0), name) == 0)) {
                 *column = i + 1;
                 matches++;
             }
@@ -60,16 +58,17 @@ struct search {
     const struct text_options *options;
     struct body body;
     struct table *table;
-    struct error *note;
+    struct notes *notes;
     struct place header;
     bool has_plain_header;    /* one that is not a comment */
     bool header_may_be_title; /* so that the next row may take its place */
     bool needs_header;        /* a title that holds numbers is passed over only above a header */
     size_t name_matches;
+    struct place doubtful_title; /* one that could be a row with a value missing, or a header */
 };
 
 static void take_title(struct search *search, const struct rows *rows) {
-    search->table->has_title = true;
+    search->table->has_title |= !rows_is_comment(rows);
     if (!search->needs_header)
         search->table->data = rows->next;
 }
@@ -81,13 +80,14 @@ static void take_header(struct search *search, const struct rows *rows) {
     table->width = heading_width(rows);
     table->width_line = rows->start.line;
     search->header = rows->start;
-    search->has_plain_header = !is_comment(rows);
+    search->has_plain_header = !rows_is_comment(rows);
     search->needs_header = false;
+    search->doubtful_title = (struct place){0};
     /* One word in a column of numbers is the header; the next word is a value gone wrong. */
     bool is_phrase = rows->used > 1 || strchr(rows_cell(rows, 0), ' ');
     bool above_gap = strchr("\r\n", *rows->next.text) != NULL;
     search->header_may_be_title =
-        is_comment(rows) || above_gap || (is_phrase && search->body.all_numbers);
+        rows_is_comment(rows) || above_gap || (is_phrase && search->body.all_numbers);
 }
 
 /* Tells of a header that has some likeness to a first value. */
@@ -95,11 +95,11 @@ static void note_header(struct search *search, const struct rows *rows) {
     size_t column = search->table->column;
     const char *name = rows_cell(rows, column ? column - 1 : 0);
     bool has_digit = (column || rows->used == 1) && strpbrk(name, "0123456789");
-    if (!is_comment(rows) && !search->options->has_skip_lines &&
+    if (!rows_is_comment(rows) && !search->options->has_skip_lines &&
         (has_digit || search->has_plain_header))
-        error_set(search->note, VKM_OK,
-                  "line %zu: '%s' is taken as a header, not as data; --skip-lines %zu confirms it",
-                  rows->start.line, cell_excerpt(name).text, rows->next.line - 1);
+        NOTE(search->notes, NOTE_HEADING,
+             "line %zu: '%s' is taken as a header, not as data; --skip-lines %zu confirms it",
+             rows->start.line, cell_excerpt(name).text, rows->next.line - 1);
 }
 
 /* False when the row is the first of the data, or the header that has the column's name. */
@@ -112,7 +112,9 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
     struct census census = row_census(rows);
     bool only_words = census.words && !census.numerals && !census.doubtful;
     size_t width = heading_width(rows);
-    if (is_comment(rows)) {
+    if (rows_is_comment(rows)) {
+        if (search->has_plain_header)
+            return true;
         if (width == search->body.width)
             take_header(search, rows);
         else
@@ -134,6 +136,8 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
     if (!only_words && (cell_look(rows_cell(rows, 0)) != CELL_WORDS || !unlike_data))
         return false;
     search->needs_header |= !only_words || search->has_plain_header;
+    if (!search->needs_header && (!search->body.all_numbers || (width > 1 && !too_wide)))
+        search->doubtful_title = rows->start;
     take_title(search, rows);
     return true;
 }
@@ -168,7 +172,7 @@ static bool fail_name(const struct search *search, struct error *error) {
 static void measure_first_row(struct table *table) {
     struct rows rows;
     rows_open(&rows, table->data, table->separator);
-    if (rows_next(&rows)) {
+    if (rows_next_data(&rows)) {
         table->width = rows.used ? rows.used : 1;
         table->spare = table->column ? rows.count - table->width : 0;
         table->width_line = rows.start.line;
@@ -176,16 +180,41 @@ static void measure_first_row(struct table *table) {
     rows_close(&rows);
 }
 
+/* Tells where the header, or its absence, does not quite fit the rows. */
+static void note_misfits(const struct search *search) {
+    const struct table *table = search->table;
+    struct place title = search->doubtful_title;
+    struct rows rows;
+    rows_open(&rows, table->has_header ? search->header : table->data, table->separator);
+    /* pandas and spreadsheets leave the cell above a column of row labels empty. */
+    bool empty_corner = rows_next(&rows) && !*rows_cell(&rows, 0);
+    if (empty_corner && table->has_header && !table->column)
+        NOTE(search->notes, NOTE_ROW_LABELS,
+             "line %zu: column 1 has no name, as row labels have none, but is read as data",
+             rows.start.line);
+    if (empty_corner && !table->has_header && !search->options->has_skip_lines)
+        NOTE(search->notes, NOTE_ROW_LABELS,
+             "line %zu starts with an empty cell, as a header of numbers does, but is read as "
+             "data; --skip-lines %zu passes over it",
+             rows.start.line, rows.start.line);
+    rows_close(&rows);
+    if (title.text)
+        NOTE(search->notes, NOTE_HEADING,
+             "line %zu: '%s' has fewer columns than the rows below it, and is taken as a title; "
+             "--skip-lines %zu confirms it",
+             title.line, place_excerpt(title).text, title.line);
+}
+
 bool table_find(struct place start, const struct text_options *options, struct table *table,
-                struct error *note, struct error *error) {
+                struct notes *notes, struct error *error) {
     *table = (struct table){
         .separator = options->separator, .data = start, .column = options->column_number};
     if (!table->separator)
-        table->separator = separator_guess(start);
+        table->separator = separator_guess(start, options, notes);
     struct search search = {.options = options,
                             .body = sample_body(start, table->separator),
                             .table = table,
-                            .note = note};
+                            .notes = notes};
     struct rows rows;
     rows_open(&rows, start, table->separator);
     /* With no number in sight, the first row is read as data so that it is named as the fault. */
@@ -204,5 +233,6 @@ bool table_find(struct place start, const struct text_options *options, struct t
     if (table->width && table->column > table->width + table->spare)
         return FAIL(error, VKM_BAD_ARGUMENT, "there is no column %zu: line %zu has %zu",
                     table->column, table->width_line, table->width);
-    return table->has_header || options->separator || separator_check(table, note, error);
+    note_misfits(&search);
+    return table->has_header || options->separator || separator_check(table, notes, error);
 }

@@ -11,7 +11,7 @@
 struct table {
     char separator;
     struct place data; /* where the rows of numbers start */
-    bool has_title;
+    bool has_title;    /* other than a comment */
     bool has_header;
     size_t width;      /* the header's cells, or else the first row's */
     size_t width_line; /* the line that has them */
@@ -19,8 +19,7 @@ struct table {
     size_t column;     /* the one to read, from 1; 0 for all */
 };
 
-/* `note` is as for text_parse(). */
 bool table_find(struct place start, const struct text_options *options, struct table *table,
-                struct error *note, struct error *error);
+                struct notes *notes, struct error *error);
 
 #endif

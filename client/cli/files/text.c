@@ -1,6 +1,8 @@
 #include "client/cli/files/text.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "client/cli/files/cell.h"
 #include "client/cli/files/number.h"
@@ -9,7 +11,7 @@
 
 struct reader {
     const struct text_options *options;
-    struct error *note;
+    struct notes *notes;
     struct table table;
     struct rows rows;
     vkm_dtype dtype;
@@ -21,11 +23,18 @@ struct reader {
 };
 
 /* What to do about a cell that is not a number. */
-static const char *advice(const struct reader *reader, enum cell_look look) {
+static const char *advice(const struct reader *reader, const char *cell) {
+    enum cell_look look = cell_look(cell);
+    if (strcasecmp(cell, "true") == 0 || strcasecmp(cell, "false") == 0)
+        return "; write true and false as 1 and 0";
     if (look == CELL_MARKED)
         return "; it has a decimal comma or thousands separators: write numbers as 1234.5";
     if (look == CELL_MISSING)
         return "; write a missing value as nan";
+    for (const char *c = cell; look == CELL_FLAWED && *c; c++) {
+        if (!isascii(*c))
+            return "; it has a character beyond ASCII, which may be an invisible one";
+    }
     bool first = reader->row_count == 0 && !reader->options->column_name;
     if (reader->table.width > 1 && !reader->table.column && first)
         return "; pick a column of numbers with --column, or pass over headings with --skip-lines";
@@ -41,7 +50,7 @@ static bool fail_cell(const struct reader *reader, size_t index, enum number_fau
         error_set(error, VKM_BAD_ARGUMENT, "the cell is empty; write a missing value as nan");
     else if (fault == NUMBER_INVALID)
         error_set(error, VKM_BAD_ARGUMENT, "'%s' is not a number%s", shown.text,
-                  advice(reader, cell_look(cell)));
+                  advice(reader, cell));
     else if (fault == NUMBER_NOT_WHOLE)
         error_set(error, VKM_BAD_ARGUMENT, "'%s' is not a whole number, as %s needs", shown.text,
                   type);
@@ -86,11 +95,12 @@ static bool check_width(const struct reader *reader, struct error *error) {
     if (!table->column && cell_look(rows_cell(rows, 0)) == CELL_WORDS)
         return fail_cell(reader, 0, NUMBER_INVALID, error);
     size_t cells = rows->used > table->width ? rows->used : rows->count;
+    bool may_be_split = table->separator == ',' && (cells > table->width || !table->has_header);
     return FAIL(error, VKM_BAD_ARGUMENT, "line %zu has %zu column%s, but line %zu has %zu%s",
                 rows->start.line, cells, cells == 1 ? "" : "s", table->width_line, table->width,
-                table->separator == ',' ? "; a decimal comma or a thousands separator also splits "
-                                          "a number: write numbers as 1234.5"
-                                        : "");
+                may_be_split ? "; a decimal comma or a thousands separator also splits "
+                               "a number: write numbers as 1234.5"
+                             : "");
 }
 
 /* Where one column is read, the rest of its row may show that its number is not what it seems. */
@@ -99,8 +109,14 @@ static bool check_neighbours(const struct reader *reader, struct error *error) {
     size_t column = reader->table.column;
     const char *cell = rows_cell(rows, column - 1);
     if (cell_labels_total(rows_cell(rows, 0)))
-        error_set(reader->note, VKM_OK, "line %zu: the row '%s' is read as data like the others",
-                  rows->start.line, cell_excerpt(rows_cell(rows, 0)).text);
+        NOTE(reader->notes, NOTE_TOTAL, "line %zu: the row '%s' is read as data like the others",
+             rows->start.line, cell_excerpt(rows_cell(rows, 0)).text);
+    if (reader->row_count == 0 && reader->table.separator == SEPARATOR_BLANKS &&
+        !reader->options->separator && !reader->table.has_header &&
+        strcspn(rows->start.text, ",;|\t") < strcspn(rows->start.text, "\r\n"))
+        NOTE(reader->notes, NOTE_SEPARATOR,
+             "line %zu: '%s' is split at its blanks; --separator space confirms it",
+             rows->start.line, place_excerpt(rows->start).text);
     if (reader->table.separator == ',' || !cell_may_have_thousands_point(cell))
         return true;
     for (size_t i = 0; i < rows->used; i++) {
@@ -114,6 +130,21 @@ static bool check_neighbours(const struct reader *reader, struct error *error) {
     return true;
 }
 
+/* Passes over comments, and tells of one that could be a row with a label such as "# 1". */
+static bool next_row(struct reader *reader) {
+    struct rows *rows = &reader->rows;
+    size_t column = reader->table.column;
+    while (rows_next(rows)) {
+        if (!rows_is_comment(rows))
+            return true;
+        if (column && rows->count == reader->table.width &&
+            cell_look(rows_cell(rows, column - 1)) == CELL_NUMBER)
+            NOTE(reader->notes, NOTE_COMMENT, "line %zu: '%s' is taken as a comment, not as data",
+                 rows->start.line, place_excerpt(rows->start).text);
+    }
+    return false;
+}
+
 static bool read_rows(struct reader *reader, struct error *error) {
     const struct table *table = &reader->table;
     size_t first = table->column ? table->column - 1 : 0;
@@ -122,7 +153,7 @@ static bool read_rows(struct reader *reader, struct error *error) {
     reader->values.size = 0;
     reader->too_large.status = VKM_OK;
     rows_open(&reader->rows, table->data, table->separator);
-    for (reader->row_count = 0; good && rows_next(&reader->rows); reader->row_count++) {
+    for (reader->row_count = 0; good && next_row(reader); reader->row_count++) {
         good = check_width(reader, error);
         for (size_t i = first; good && i < end; i++)
             good = read_cell(reader, i, error);
@@ -137,7 +168,7 @@ static bool read_rows(struct reader *reader, struct error *error) {
 }
 
 bool text_parse(const char *text, size_t size, const struct text_options *options,
-                struct array *array, struct error *note, struct error *error) {
+                struct array *array, struct notes *notes, struct error *error) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (memchr(text, '\0', size))
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -148,13 +179,16 @@ bool text_parse(const char *text, size_t size, const struct text_options *option
         start.text += sizeof byte_order_mark - 1;
     while (start.line <= options->skip_lines && *start.text)
         place_skip_line(&start);
+    if (start.line <= options->skip_lines)
+        return FAIL(error, VKM_BAD_ARGUMENT, "--skip-lines is more than the number of lines, %zu",
+                    start.line - 1);
 
     struct reader reader = {.options = options,
-                            .note = note,
+                            .notes = notes,
                             .dtype = options->dtype ? options->dtype : VKM_I64,
                             .inferring = !options->dtype};
-    *note = (struct error){0};
-    bool good = table_find(start, options, &reader.table, note, error) &&
+    *notes = (struct notes){0};
+    bool good = table_find(start, options, &reader.table, notes, error) &&
                 block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
     if (reader.met_float) {
         reader.dtype = VKM_F64;

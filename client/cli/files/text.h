@@ -16,10 +16,24 @@ struct text_options {
     bool has_skip_lines; /* the user has said where the table starts */
 };
 
-/* `text` has `size` bytes and then a NUL. One column gives a vector, and more a matrix. On success
- * the message of `note` is empty, or tells of a guess that the user should know about. */
+/* Guesses that the user should know about: one of each kind at most, so that none hides another.
+ * The message of a kind with nothing to tell is empty. */
+enum note_kind {
+    NOTE_SEPARATOR,
+    NOTE_HEADING,
+    NOTE_ROW_LABELS,
+    NOTE_COMMENT,
+    NOTE_TOTAL,
+    NOTE_KINDS
+};
+struct notes {
+    struct error of[NOTE_KINDS];
+};
+#define NOTE(notes, kind, ...) error_set(&(notes)->of[kind], VKM_OK, __VA_ARGS__)
+
+/* `text` has `size` bytes and then a NUL. One column gives a vector, and more a matrix. */
 bool text_parse(const char *text, size_t size, const struct text_options *options,
-                struct array *array, struct error *note, struct error *error);
+                struct array *array, struct notes *notes, struct error *error);
 
 /* Writes a dense array: a vector as a number a line, and others as a line for each run of the last
  * axis. Stops at an error, which stays with the stream. */

@@ -17,16 +17,17 @@ struct sample {
 /* Gives "DTYPE SHAPE ROW/ROW/" and then any note, or else the error. Free it. */
 static char *outcome(const char *text, size_t size, const struct text_options *options) {
     struct array array = {0};
-    struct error note;
+    struct notes notes;
     struct error error;
-    if (!text_parse(text, size, options, &array, &note, &error))
+    if (!text_parse(text, size, options, &array, &notes, &error))
         return strdup(error.message);
     char *result = NULL;
     FILE *stream = open_memstream(&result, &size);
     fprintf(stream, "%s %s ", dtype_name(array.layout.dtype),
             layout_shape_text(&array.layout).text);
     text_write(stream, &array, ' ');
-    fputs(note.message, stream);
+    for (size_t kind = 0; kind < NOTE_KINDS; kind++)
+        fputs(notes.of[kind].message, stream);
     fclose(stream);
     array_free(&array);
     for (char *c = result; (c = strchr(c, '\n'));)
@@ -76,6 +77,9 @@ static void a_matrix_as_people_save_it(void **state) {
         "Sales report 2024\na b c\n1.5 2 3\n4 5 6\n",
         "first value  second value  third\n1.5 2 3\n4 5 6\n",
         "# made on 3 May\n# a b c\n1.5 2 3\n4 5 6\n",
+        "a b c\n# run 1\n1.5 2 3\n# 7 8 9\n4 5 6\n# end\n",
+        "# \"from\n1.5 2 3\n# here\"\n4 5 6\n",
+        "Author,Bob\nYear,2024\na b c\n1.5 2 3\n4 5 6\n",
         NULL,
     };
     check_all_give(texts, (struct text_options){0}, "f64 [2, 3] 1.5 2.0 3.0/4.0 5.0 6.0/");
@@ -92,6 +96,8 @@ static void a_column_as_people_save_it(void **state) {
         ",price\n0,3\n1,40\n",
         "# name price\npen 3\n\"red ink\" 40\n",
         "Price list\nprice\n3\n40\n",
+        "day,price\n2024 01 15,3\n2024 01 16,40\n",
+        "price,sizes\n3,1;2;3\n40,4;5;6\n",
         NULL,
     };
     check_all_give(texts, (struct text_options)NAMED("price"), "i64 [2] 3/40/");
@@ -111,6 +117,7 @@ static void shapes_and_types(void **state) {
         {"9007199254740993\n", "f64 [1] 9007199254740992.0/", {.dtype = VKM_F64}},
         {"1e3\n2.0\n", "u32 [2] 1000/2/", {.dtype = VKM_U32}},
         {"a,b\n", "i64 [0] ", NAMED("b")},
+        {"# of items,price\n2,5\n", "i64 [1] 2/", NAMED("# of items")},
         {"pen,3\nink,4\n", "i64 [2] 3/4/", NUMBERED(2)},
         {"Stock\nname,n\npen,3\nink,4\n", "i64 [2] 3/4/", NUMBERED(2)},
         {"pen,3,\nink,4,red\n", "i64 [2] 3/4/", NUMBERED(2)},
@@ -143,6 +150,9 @@ static void faults_are_named_by_line_and_column(void **state) {
         {"1\n-1\n", "line 2, column 1: '-1' is out of range for u32", {.dtype = VKM_U32}},
         {"a,b\n1,2\n", "no column is named 'c'; line 1 has 'a', 'b'", NAMED("c")},
         {"a,b\nx,1\nTotal:,1\n", "1/1/line 3: the row 'Total:' is read as data", NAMED("b")},
+        {"True\nFalse\n", "write true and false as 1 and 0", {0}},
+        {"1\n\ufeff2\n", "may be an invisible one", {0}},
+        {"1\n2\n", "more than the number of lines, 2", {.skip_lines = 3}},
         {"a,a\n1,2\n", "2 columns are named 'a'", NAMED("a")},
         {"a,b\n1,2\n", "there is no column 3", NUMBERED(3)},
     };
@@ -194,6 +204,24 @@ static void commas_within_numbers_never_pass_in_silence(void **state) {
     check(samples, COUNT(samples), false);
 }
 
+static void doubtful_readings_are_noted(void **state) {
+    (void)state;
+    static const struct sample samples[] = {
+        {"pen,\nink,4\n", "4/line 1: 'pen,' has fewer columns", NUMBERED(2)},
+        {"name,n\npen,1,500\n", "1/line 1: 'name,n' has fewer columns", NUMBERED(2)},
+        {"a,b\n1,5,2,5\n", "line 1: 'a,b' has fewer columns", {0}},
+        {",a\n0,5\n1,7\n", "0 5/1 7/line 1: column 1 has no name", {0}},
+        {",2023\npen,5\n", "2023/5/line 1 starts with an empty cell", NUMBERED(2)},
+        {"day\tn\n2024 01 15\t7\n2024 01 16\t8\n", "7/8/the rows could be split", NUMBERED(2)},
+        {"2024 01 15,7\n", "line 1: '2024 01 15,7' is split at its blanks", NUMBERED(2)},
+        {"id,n\n# 2,5\n3,4\n", "[1] 4/line 2: '# 2,5' is taken as a comment", NUMBERED(2)},
+        {"id,n\n3,4\n# 2,5\n", "[1] 4/line 3: '# 2,5' is taken as a comment", NAMED("n")},
+        {"# my data\n1,2\n3,4\n", "1 2/3 4/line 2: '1,2' is read as 2 columns", {0}},
+        {"id,q1\nx,1\nTotal,1\n", "confirms itline 3: the row 'Total'", NUMBERED(2)},
+    };
+    check(samples, COUNT(samples), false);
+}
+
 static void utf16_is_refused(void **state) {
     (void)state;
     static const char text[] = {'\xff', '\xfe', '1', 0, '\n', 0, 0};
@@ -210,6 +238,7 @@ int main(void) {
         cmocka_unit_test(faults_are_named_by_line_and_column),
         cmocka_unit_test(a_bad_first_row_is_not_taken_for_a_heading),
         cmocka_unit_test(commas_within_numbers_never_pass_in_silence),
+        cmocka_unit_test(doubtful_readings_are_noted),
         cmocka_unit_test(utf16_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
