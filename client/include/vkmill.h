@@ -51,7 +51,7 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 
 /* ---- Tensors ---- */
 
-#define VKM_STRIDED 1u /* a flag: `strides` is set */
+#define VKM_STRIDED 1u /* a flag that `strides` needs, unless they are C order's own */
 
 /* An array in the caller's memory (`data`) or in a resident buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.
@@ -93,7 +93,7 @@ typedef enum vkm_arg_kind {
 
 /* An option, input or output under the name that docs/operations.md gives it. A list of them ends
  * with vkm_end(), and NULL is the empty list. An option that is left out takes its default.
- * A step has at most 32 entries, and each name at most once. */
+ * A step has at most 32 entries and each name at most once, and a request at most 1,024 tensors. */
 typedef struct vkm_arg {
     const char *name;
     vkm_arg_kind kind;
@@ -149,7 +149,8 @@ VKM_API vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const v
                                     uint64_t size);
 VKM_API vkm_status vkm_buffer_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size);
 VKM_API uint64_t vkm_buffer_size(const vkm_buffer *buffer);
-/* Jobs already submitted on the buffer still finish. NULL is allowed. */
+/* Jobs already submitted on the buffer still finish. Like vkm_submit(), it blocks while the
+ * daemon's limit of requests is in flight. NULL is allowed. */
 VKM_API void vkm_buffer_free(vkm_buffer *buffer);
 
 /* ---- Operations, blocking ---- */

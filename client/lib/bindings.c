@@ -6,6 +6,22 @@
 #include "client/lib/buffer.h"
 #include "proto/bounds.h"
 #include "proto/operations.h"
+#include "proto/unpack.h"
+
+/* The daemon cannot read the id of a message with too many values, and every later request would
+ * wait for that id. A tensor takes at most 32 values, so this leaves half for all the rest. */
+#define MAX_TENSORS (UNPACK_MAX_VALUES / 64)
+
+/* Strides without their flag would give a wrong answer in silence. C order's own do no harm. */
+static bool check_strides_are_used(const vkm_tensor *tensor, const struct layout *layout,
+                                   struct error *error) {
+    for (uint32_t axis = 0; axis < layout->ndim && layout->elements > 0; axis++) {
+        uint64_t stride = tensor->strides[axis];
+        if (stride && layout->shape[axis] > 1 && stride != layout->strides[axis])
+            return FAIL(error, VKM_BAD_ARGUMENT, "strides are set, but flags lacks VKM_STRIDED");
+    }
+    return true;
+}
 
 static bool read_layout(const vkm_tensor *tensor, struct layout *layout, struct error *error) {
     if (tensor->flags & ~VKM_STRIDED)
@@ -23,7 +39,7 @@ static bool read_layout(const vkm_tensor *tensor, struct layout *layout, struct 
                               .pack_lanes = tensor->pack_lanes};
     memcpy(layout->shape, tensor->shape, sizeof layout->shape);
     memcpy(layout->strides, tensor->strides, sizeof layout->strides);
-    return layout_resolve(layout, error);
+    return layout_resolve(layout, error) && check_strides_are_used(tensor, layout, error);
 }
 
 static bool bind_buffer(struct binding *binding, const vkm_client *client, const vkm_tensor *tensor,
@@ -166,6 +182,9 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
         }
         tensors += counts.inputs + counts.outputs;
     }
+    if (tensors > MAX_TENSORS)
+        return FAIL(error, VKM_TOO_LARGE, "%zu tensors in one request are past the limit of %d",
+                    tensors, MAX_TENSORS);
     bindings->items = allocate(tensors, sizeof *bindings->items, error);
     for (size_t i = 0; bindings->items && i < count; i++) {
         if (!bind_kind(bindings, client, steps, i, VKM_ARG_INPUT, error) ||

@@ -95,6 +95,7 @@ static void bad_tensors_are_named(void **state) {
     REFUSED(x.ndim = 9, VKM_TOO_LARGE, "9 dimensions");
     REFUSED(x.shape[0] = UINT64_MAX, VKM_TOO_LARGE, "elements");
     REFUSED((x.flags = VKM_STRIDED, x.strides[0] = UINT64_MAX), VKM_TOO_LARGE, "strides");
+    REFUSED(x.strides[0] = 2, VKM_BAD_ARGUMENT, "VKM_STRIDED");
     REFUSED(x.pack_lanes = 3, VKM_BAD_ARGUMENT, "pack_lanes");
     REFUSED((x = resident, x.offset = 4), VKM_BAD_ARGUMENT, "past a buffer of 16 bytes");
     REFUSED((x = resident, x.offset = UINT64_MAX - 3), VKM_BAD_ARGUMENT, "past a buffer");
@@ -162,6 +163,31 @@ static void bad_requests_are_named(void **state) {
     assert_serves(*state);
 }
 
+/* The daemon would not find the id of a request with this many values, and every later request
+ * would wait for that id. */
+static void too_many_tensors_leave_the_client_usable(void **state) {
+    vkm_tensor x = resident_vector(*state, 8);
+    x.ndim = VKM_MAX_DIMS;
+    for (size_t axis = 0; axis < VKM_MAX_DIMS; axis++)
+        x.shape[axis] = 1;
+    x.flags = VKM_STRIDED;
+    x.pack_lanes = 4;
+    x.offset = 4;
+    char names[32][4];
+    vkm_arg args[33] = {0};
+    for (size_t i = 0; i < LENGTH_OF(names); i++) {
+        snprintf(names[i], sizeof names[i], "a%zu", i);
+        args[i] = vkm_output(names[i], &x);
+    }
+    vkm_step steps[64];
+    for (size_t i = 0; i < LENGTH_OF(steps); i++)
+        steps[i] = (vkm_step){"scan", args};
+    assert_fails(vkm_run(*state, steps, 32, NULL), VKM_BAD_ARGUMENT, "missing");
+    assert_fails(vkm_run(*state, steps, 64, NULL), VKM_TOO_LARGE, "2048 tensors");
+    assert_serves(*state);
+    vkm_buffer_free(x.buffer);
+}
+
 static void a_buffer_belongs_to_its_client(void **state) {
     vkm_client *other = NULL;
     assert_ok(vkm_connect(NULL, &other));
@@ -173,11 +199,16 @@ static void a_buffer_belongs_to_its_client(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        client_test(each_operation_has_its_call),    client_test(scalars_arrive_exactly),
-        client_test(empty_arrays_need_no_memory),    client_test(describe_gives_type_and_shape),
-        client_test(queries_are_flat_lists),         client_test(bad_tensors_are_named),
-        client_test(bad_arguments_are_named),        client_test(bad_requests_are_named),
+        client_test(each_operation_has_its_call),
+        client_test(scalars_arrive_exactly),
+        client_test(empty_arrays_need_no_memory),
+        client_test(describe_gives_type_and_shape),
+        client_test(queries_are_flat_lists),
+        client_test(bad_tensors_are_named),
+        client_test(bad_arguments_are_named),
+        client_test(bad_requests_are_named),
         client_test(a_buffer_belongs_to_its_client),
+        client_test(too_many_tensors_leave_the_client_usable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
