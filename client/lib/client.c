@@ -52,8 +52,11 @@ static struct link *open_default(struct error *error) {
         if (link || error->status != VKM_NO_DAEMON)
             return link;
     }
-    struct error system_error;
-    struct link *link = link_open(ADDRESS_SYSTEM_DIR, call_answer, &system_error);
+    /* Dialling starts nng, which forked children then cannot use, so it is not done in vain. */
+    struct error system_error = {.status = VKM_NO_DAEMON};
+    struct link *link = access(ADDRESS_SYSTEM_DIR, F_OK) == 0
+                            ? link_open(ADDRESS_SYSTEM_DIR, call_answer, &system_error)
+                            : NULL;
     if (link)
         return link;
     if (system_error.status != VKM_NO_DAEMON)
