@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -9,6 +10,9 @@
 #include <unistd.h>
 
 #include "proto/address.h"
+
+/* A look at the lock takes microseconds, unless a busy machine suspends it halfway. */
+#define LOOK_PATIENCE_MS 5000
 
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
     return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
@@ -28,9 +32,16 @@ bool directory_create(const char *dir, struct error *error) {
     return true;
 }
 
+/* A daemon's lock is exclusive. A shared one is a command's, which only looks and lets go. */
 static bool take_lock(int lock, const char *dir, struct error *error) {
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0)
-        return true;
+    for (int waited_ms = 0; waited_ms < LOOK_PATIENCE_MS; waited_ms++) {
+        if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+            return true;
+        if (errno != EWOULDBLOCK || flock(lock, LOCK_SH | LOCK_NB) != 0)
+            break;
+        flock(lock, LOCK_UN);
+        poll(NULL, 0, 1);
+    }
     if (errno == EWOULDBLOCK)
         return FAIL(error, VKM_BUSY, "another vkmilld is already running in %s", dir);
     return FAIL(error, VKM_FAILED, "cannot lock %s: %m", dir);

@@ -1,4 +1,5 @@
 /* vkmilld: starting, running and ending the daemon. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,6 +33,17 @@ struct daemon {
 static int failure(int status, const struct error *error) {
     log_error("%s", error->message);
     return status;
+}
+
+/* A closed one's number would go to a client's socket, which would then get the log, or to libuv,
+ * which aborts when it closes such a descriptor. */
+static void fill_standard_descriptors(void) {
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
 }
 
 static int list_devices(void) {
@@ -91,6 +103,7 @@ static void announce(const struct gpu_info *info, const char *dir, int ready_fd)
     if (write(ready_fd, "\n", 1) != 1)
         log_warning("cannot write to --ready-fd %d: %m", ready_fd);
     close(ready_fd);
+    fill_standard_descriptors();
 }
 
 static int run(struct daemon *daemon, const struct options *options, const char *dir) {
@@ -175,6 +188,7 @@ int main(int argc, char **argv) {
         log_error("%s; see vkmilld --help", error.message);
         return EXIT_USAGE;
     }
+    fill_standard_descriptors();
     switch (options.action) {
     case ACTION_HELP:
         fputs(options_help, stdout);

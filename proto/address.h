@@ -6,8 +6,9 @@
 
 #define ADDRESS_SYSTEM_DIR "/run/vkmill"
 #define ADDRESS_RPC_SOCKET "rpc.sock"
-/* A daemon holds an exclusive flock on this file while it owns its directory. The file stays when
- * the daemon goes: were it removed, two daemons could each lock a file of the name. */
+/* A daemon holds an exclusive flock on this file while it owns its directory; to see whether one
+ * does, take a shared lock and let go. The file stays when the daemon goes: were it removed, two
+ * daemons could each lock a file of the name. */
 #define ADDRESS_LOCK_FILE "lock"
 
 /* $XDG_RUNTIME_DIR/vkmill, or /tmp/vkmill-UID where that is not an absolute path. Creates nothing.

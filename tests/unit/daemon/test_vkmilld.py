@@ -1,10 +1,13 @@
 """vkmilld beside clients that misbehave below nng's API, and on a machine that lacks something."""
 
+import fcntl
 import os
 import signal
 import socket
 import struct
 import subprocess
+import tempfile
+import threading
 
 import msgpack
 import pynng
@@ -82,3 +85,35 @@ def test_no_driver_is_said_plainly(bin_dir, tmp_path):
     )
     assert result.returncode == 1
     assert "no Vulkan driver is installed" in result.stderr
+
+
+def test_a_validation_message_fails_the_exit_status(start_daemon):
+    """The layer's checks of best practice always warn, if only that debugging is on."""
+    env = {"VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT"}
+    daemon = start_daemon(env=env)
+    daemon.process.terminate()
+    assert daemon.process.wait(PATIENCE_SECONDS) == 1
+    assert "vkmilld: validation: " in daemon.log()
+    assert "the validation layer had" in daemon.log()
+
+
+def test_a_look_at_the_lock_is_not_taken_for_a_daemon(start_daemon):
+    first = start_daemon()
+    first.stop()
+    with open(first.dir / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        letting_go = threading.Timer(0.5, fcntl.flock, (lock, fcntl.LOCK_UN))
+        letting_go.start()
+        try:
+            second = start_daemon(dir=first.dir)
+        finally:
+            letting_go.join()
+    connect(second).close()
+
+
+def test_closed_standard_descriptors_do_no_harm(bin_dir):
+    with tempfile.TemporaryDirectory(prefix="vkmill-") as home:
+        flags = ["--dir", home, "--cache-dir", home, "--idle-exit", "0.01"]
+        command = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", bin_dir / "vkmilld", *flags]
+        assert subprocess.run(command, timeout=PATIENCE_SECONDS).returncode == 0
+        assert os.path.getsize(f"{home}/lock") == 0
