@@ -18,13 +18,9 @@ bool task_blame_operand(struct task *task, uint32_t step, int operand) {
     return request_blame_step(&task->request, step, &task->error);
 }
 
-static bool check_operand(const struct operand *operand, bool input, struct error *error) {
+static bool check_data(const struct operand *operand, struct error *error) {
     const struct layout *layout = &operand->layout;
-    if (operand->buffer && operand->offset % dtype_size(layout->dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "offset %" PRIu64 " is not a multiple of the %u bytes of one %s",
-                    operand->offset, dtype_size(layout->dtype), dtype_name(layout->dtype));
-    if (operand->buffer || !input || operand->data_size == layout->span ||
+    if (!operand->given || operand->buffer || operand->data_size == layout->span ||
         (layout->has_strides && operand->data_size > layout->span))
         return true;
     return FAIL(error, VKM_BAD_ARGUMENT,
@@ -42,7 +38,7 @@ static bool check_steps(struct task *task, uint64_t *reply_bytes) {
         for (int i = 0; i < STEP_OPERANDS && request->command == COMMAND_RUN; i++) {
             const struct operand *operand = step_operand(step, i);
             bool input = i < OPERATION_MAX_INPUTS;
-            if (operand->layout.dtype && !check_operand(operand, input, &task->error))
+            if (input && !check_data(operand, &task->error))
                 return task_blame_operand(task, index, i);
             if (!input && !operand->buffer)
                 *reply_bytes += operand->layout.span;

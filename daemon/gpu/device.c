@@ -159,21 +159,16 @@ static bool choose_device(struct gpu *gpu, const char *wanted, struct error *err
     return gpu->adapter != NULL;
 }
 
-/* Only what kernels may use: some features, such as robust access, cost time once they are on. */
+/* Only what kernels use: some features, such as robust access, cost time once they are on. */
 static void select_features(struct features *on, const struct features *has) {
     features_chain(on);
     on->base.features.shaderInt64 = VK_TRUE;
-    on->base.features.shaderInt16 = has->base.features.shaderInt16;
     on->base.features.shaderFloat64 = has->base.features.shaderFloat64;
     on->v11.storageBuffer16BitAccess = VK_TRUE;
     on->v12.storageBuffer8BitAccess = VK_TRUE;
     on->v12.bufferDeviceAddress = VK_TRUE;
     on->v12.scalarBlockLayout = VK_TRUE;
     on->v12.timelineSemaphore = VK_TRUE;
-    on->v12.shaderSubgroupExtendedTypes = has->v12.shaderSubgroupExtendedTypes;
-    on->v12.shaderBufferInt64Atomics = has->v12.shaderBufferInt64Atomics;
-    on->v12.vulkanMemoryModel = has->v12.vulkanMemoryModelDeviceScope;
-    on->v12.vulkanMemoryModelDeviceScope = has->v12.vulkanMemoryModelDeviceScope;
     on->subgroups.subgroupSizeControl = has->subgroups.subgroupSizeControl;
     on->subgroups.computeFullSubgroups = VK_TRUE;
 }
