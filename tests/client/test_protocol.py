@@ -150,7 +150,7 @@ def test_a_step_sees_the_one_before(client):
     reply = client.call("run", steps=steps, stats=True)
     assert decode(reply["steps"][1]["outputs"]["out"]["data"]) == [1, 4, 10]
     assert reply["stats"]["batch_jobs"] >= reply["stats"]["batch_clients"] >= 1
-    assert reply["stats"]["gpu_ns"] >= 0
+    assert reply["stats"]["gpu_ns"] > 0
 
 
 def test_all_steps_are_checked_before_any_runs(client):
