@@ -6,11 +6,12 @@ set(modules)
 function(kernel file)
   get_filename_component(name ${file} NAME_WE)
   foreach(accumulator ${ARGN})
-    string(TOUPPER ACC_${accumulator} define)
+    string(TOUPPER -DACC_${accumulator} defines)
+    string(REPLACE SCALED "SCALED;-DACC_F" defines ${defines})
     set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}_${accumulator}.spv)
     add_custom_command(
       OUTPUT ${module}
-      COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 -D${define} -I${CMAKE_CURRENT_SOURCE_DIR}
+      COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${defines} -I${CMAKE_CURRENT_SOURCE_DIR}
               -o ${module} ${CMAKE_CURRENT_SOURCE_DIR}/${file}
       DEPENDS ${file} ${includes}
       VERBATIM)
@@ -21,9 +22,9 @@ endfunction()
 
 kernel(copy/convert.comp u32 u64 f64)
 kernel(copy/relayout.comp u32 u64 f64)
-kernel(reduce/reduce.comp u32 u64 f32 f64)
+kernel(reduce/reduce.comp u32 u64 f32 f64 scaled32 scaled64)
 kernel(scan/clear.comp u32)
-kernel(scan/scan.comp u32 u64 f32 f64)
+kernel(scan/scan.comp u32 u64 f32 f64 scaled32 scaled64)
 kernel(softmax/softmax.comp f32 f64)
 kernel(softmax/summarise.comp f32 f64)
 

@@ -32,6 +32,9 @@
 #define TYPE_F32 6
 #define TYPE_F64 7
 #define TYPE_U8 8
+/* A partial product, which only kernels see: lib/scaled.glsl. */
+#define TYPE_SCALED 15
+#define SCALED_BYTES 16
 
 /* As enum fold. */
 #define OP_SUM 0

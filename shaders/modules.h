@@ -4,7 +4,7 @@
 
 #include "daemon/gpu/kernel.h"
 
-enum accumulator { ACC_U32, ACC_U64, ACC_F32, ACC_F64, ACC_COUNT };
+enum accumulator { ACC_U32, ACC_U64, ACC_F32, ACC_F64, ACC_SCALED32, ACC_SCALED64, ACC_COUNT };
 
 extern const struct shader clear_modules[ACC_COUNT];
 extern const struct shader convert_modules[ACC_COUNT];

@@ -18,7 +18,7 @@
 #include "proto/address.h"
 
 #define DAEMON "vkmilld"
-/* vkmilld holds the first; a command holds the second while it starts one. */
+/* A command holds this lock while it starts a daemon. */
 #define START_LOCK "start.lock"
 #define LOG "vkmilld.log"
 

@@ -85,6 +85,7 @@ static const char *find_lack(const struct adapter *adapter) {
         {has->subgroups.computeFullSubgroups, "it lacks computeFullSubgroups"},
         {adapter->v12.shaderSignedZeroInfNanPreserveFloat32,
          "it lacks shaderSignedZeroInfNanPreserveFloat32"},
+        {adapter->v12.shaderRoundingModeRTEFloat32, "it lacks shaderRoundingModeRTEFloat32"},
         {(adapter->v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
              (adapter->v11.subgroupSupportedOperations & subgroup_operations) ==
                  subgroup_operations,
@@ -141,7 +142,8 @@ struct gpu_traits adapter_traits(const struct adapter *adapter) {
     struct gpu_traits traits = {
         .subgroup_size = adapter->v11.subgroupSize,
         .has_f64 = adapter->features.base.features.shaderFloat64 &&
-                   adapter->v12.shaderSignedZeroInfNanPreserveFloat64,
+                   adapter->v12.shaderSignedZeroInfNanPreserveFloat64 &&
+                   adapter->v12.shaderRoundingModeRTEFloat64,
     };
     if (adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
         traits.device_class = GPU_CLASS_CPU;

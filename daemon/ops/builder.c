@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "proto/dtype.h"
-
 _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64 &&
                    TYPE_I64 == VKM_I64 && TYPE_F16 == VKM_F16 && TYPE_F32 == VKM_F32 &&
                    TYPE_F64 == VKM_F64 && TYPE_U8 == VKM_U8,
@@ -21,7 +19,7 @@ void plan_free(struct plan *plan) {
 
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view) {
     struct array array = {BASE_SCRATCH, builder->plan.scratch_size, dtype};
-    uint64_t bytes = view.outer * view.extent * view.inner * dtype_size(dtype);
+    uint64_t bytes = view.outer * view.extent * view.inner * element_size(dtype);
     builder->plan.scratch_size += divide_up(bytes, PLAN_SCRATCH_ALIGNMENT) * PLAN_SCRATCH_ALIGNMENT;
     return array;
 }
@@ -57,7 +55,7 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
     constants[ID_OUT_TYPE] = out.dtype;
     dispatch_bind(dispatch, JOB_IN, in);
     dispatch_bind(dispatch, JOB_OUT, out);
-    builder->plan.cost += elements * (dtype_size(in.dtype) + dtype_size(out.dtype));
+    builder->plan.cost += elements * (element_size(in.dtype) + element_size(out.dtype));
     return dispatch;
 }
 

@@ -4,7 +4,6 @@
 
 #include "daemon/ops/geometry.h"
 #include "daemon/ops/plan.h"
-#include "shaders/constants.h"
 
 /* Elements of one type at a place that the plan can name. All zeroes is "none". */
 struct array {

@@ -7,9 +7,7 @@
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
     if (dtype_is_float(in) == dtype_is_float(out))
         return wider_dtype(in, out);
-    if (dtype_is_float(out) || dtype_size(in) == 8 || dtype_size(out) == 8)
-        return VKM_F64;
-    return VKM_F32;
+    return dtype_is_float(out) ? VKM_F64 : out;
 }
 
 uint64_t float_bits(double value, vkm_dtype dtype) {
@@ -26,26 +24,35 @@ uint64_t float_bits(double value, vkm_dtype dtype) {
     return bits;
 }
 
+/* A fold on integers, or on keys made of the type's bits. */
+static struct fold_types plain_types(enum fold fold, vkm_dtype dtype) {
+    return (struct fold_types){
+        fold, dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32, dtype, dtype, dtype, dtype};
+}
+
+static struct fold_types float_types(enum fold fold, vkm_dtype in, vkm_dtype out) {
+    bool wide = working_dtype(in, out) == VKM_F64;
+    vkm_dtype real = wide ? VKM_F64 : VKM_F32;
+    if (fold == FOLD_PROD)
+        return (struct fold_types){fold, wide ? ACC_SCALED64 : ACC_SCALED32, in, real, DTYPE_SCALED,
+                                   out};
+    return (struct fold_types){FOLD_SUM, wide ? ACC_F64 : ACC_F32, in, real, real, out};
+}
+
 struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
     vkm_dtype work = working_dtype(in, out);
-    bool wide = dtype_size(work) == 8;
-    struct fold_types types = {.fold = fold == FOLD_MEAN ? FOLD_SUM : fold,
-                               .accumulator = wide ? ACC_U64 : ACC_U32,
-                               .loaded = work,
-                               .carried = work,
-                               .stored = work};
-    if (types.fold != FOLD_SUM && types.fold != FOLD_PROD)
-        return types; /* comparisons run on keys made of the working type's bits */
-
-    types.loaded = in;
-    if (dtype_is_float(work)) {
-        types.accumulator = wide ? ACC_F64 : ACC_F32;
-        types.carried = wide ? VKM_F64 : VKM_F32;
-        if (dtype_is_float(out))
-            types.stored = out;
-    } else if (dtype_size(out) == dtype_size(work)) {
-        types.stored = out; /* wrapping arithmetic gives the same bits with or without a sign */
+    if (fold != FOLD_SUM && fold != FOLD_PROD && fold != FOLD_MEAN) {
+        bool loses_sign = dtype_is_signed_integer(in) && work == VKM_U64;
+        return plain_types(fold, loses_sign ? in : work);
     }
+    if (dtype_is_float(work))
+        return float_types(fold, in, out);
+    /* Wrapping arithmetic gives the same bits with or without a sign. */
+    struct fold_types types = plain_types(fold, work);
+    if (!dtype_is_float(in))
+        types.loaded = in;
+    if (dtype_size(out) == dtype_size(work))
+        types.stored = out;
     return types;
 }
 
@@ -90,12 +97,26 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
     return dispatch;
 }
 
+/* Look-back rounds its running total once for each workgroup's worth of tiles. This many roundings
+ * of an f32, with those within the tiles, stay inside the error that a sum is allowed. */
+#define MAX_F32_HOPS 128
+
+static bool can_look_back(const struct tuning *tuning, const struct fold_types *types,
+                          const struct geometry *geometry) {
+    if (!tuning_single_pass(tuning) || geometry->view.inner != 1 || types->carried == DTYPE_SCALED)
+        return false;
+    return types->accumulator != ACC_F32 ||
+           geometry_tiles(geometry) <= (uint64_t)MAX_F32_HOPS * geometry->team;
+}
+
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
                             struct view view, bool reverse, struct array in, struct array out) {
-    bool look_back = tuning_single_pass(builder->tuning) && view.inner == 1;
+    vkm_dtype widest = wider_dtype(in.dtype, out.dtype);
     struct geometry geometry =
-        geometry_for(builder->tuning, view, wider_dtype(in.dtype, out.dtype), types->accumulator,
-                     look_back ? TILING_LOOK_BACK : TILING_FOLD);
+        geometry_for(builder->tuning, view, widest, types->accumulator, TILING_LOOK_BACK);
+    bool look_back = can_look_back(builder->tuning, types, &geometry);
+    if (!look_back)
+        geometry = geometry_for(builder->tuning, view, widest, types->accumulator, TILING_FOLD);
     geometry.reverse = reverse;
     struct array carries = {0};
     if (geometry_tiles(&geometry) > 1) {

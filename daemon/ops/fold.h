@@ -13,7 +13,8 @@ struct fold_types {
     enum fold fold; /* as the kernel knows it: a mean is a sum */
     enum accumulator accumulator;
     vkm_dtype loaded;  /* what the kernel reads; anything else is converted first */
-    vkm_dtype carried; /* partial results and initial values */
+    vkm_dtype initial; /* an initial value */
+    vkm_dtype carried; /* partial results */
     vkm_dtype stored;  /* what the kernel writes; anything else is converted afterwards */
 };
 

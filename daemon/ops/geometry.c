@@ -37,7 +37,7 @@ static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dty
                           uint32_t items) {
     bool must_divide = view.outer > 1 && view.extent < tuning->ragged_extent;
     uint32_t chunk = MAX_CHUNK;
-    while (chunk > 1 && (chunk * dtype_size(widest) > VECTOR_BYTES || chunk > items ||
+    while (chunk > 1 && (chunk * element_size(widest) > VECTOR_BYTES || chunk > items ||
                          chunk > view.extent || (must_divide && (view.extent & (chunk - 1)))))
         chunk /= 2;
     return chunk;
@@ -63,7 +63,10 @@ static uint32_t column_widening(const struct tuning *tuning, struct view view,
 
 static struct allowance allowance_for(const struct tuning *tuning, struct view view,
                                       enum accumulator accumulator, enum tiling tiling) {
-    uint32_t words = accumulator == ACC_U64 || accumulator == ACC_F64 ? 2 : 1;
+    static const uint32_t accumulator_words[ACC_COUNT] = {
+        [ACC_U32] = 1, [ACC_U64] = 2,      [ACC_F32] = 1,
+        [ACC_F64] = 2, [ACC_SCALED32] = 2, [ACC_SCALED64] = 4};
+    uint32_t words = accumulator_words[accumulator];
     uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
                     : tiling == TILING_TWO_LOADS ? tuning->items / 2
                                                  : tuning->items;

@@ -5,6 +5,7 @@
 #include "daemon/ops/tuning.h"
 #include "proto/dtype.h"
 #include "proto/layout.h"
+#include "shaders/constants.h"
 #include "shaders/modules.h"
 
 /* A dense tensor as [outer, extent, inner], to be folded along the middle. */
@@ -30,8 +31,14 @@ static inline uint64_t divide_up(uint64_t a, uint64_t b) {
     return (a + b - 1) / b;
 }
 
+#define DTYPE_SCALED ((vkm_dtype)TYPE_SCALED)
+
+static inline unsigned element_size(vkm_dtype dtype) {
+    return dtype == DTYPE_SCALED ? SCALED_BYTES : dtype_size(dtype);
+}
+
 static inline vkm_dtype wider_dtype(vkm_dtype a, vkm_dtype b) {
-    return dtype_size(b) > dtype_size(a) ? b : a;
+    return element_size(b) > element_size(a) ? b : a;
 }
 
 struct view view_along(const struct layout *layout, uint32_t axis);

@@ -1,32 +1,61 @@
 #include <math.h>
+#include <sys/param.h>
 
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 #include "daemon/ops/operation.h"
 #include "proto/dtype.h"
 
-/* The bits of a number in an integer type, if that type holds it exactly. */
-static bool integer_bits(struct number number, vkm_dtype dtype, uint64_t *bits) {
-    if (number.kind == NUMBER_FLOAT) {
-        double value = number.f;
-        if (value != trunc(value) || value < -0x1p63 || value >= 0x1p64)
-            return false;
-        number = value < 0 ? (struct number){NUMBER_NEGATIVE, .i = (int64_t)value}
-                           : (struct number){NUMBER_UNSIGNED, .u = (uint64_t)value};
-    }
-    uint64_t all = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
-    bool is_signed = dtype_is_signed_integer(dtype);
-    uint64_t highest = is_signed ? all >> 1 : all;
-    *bits = number.u & all;
-    return number.kind == NUMBER_NEGATIVE ? is_signed && ~number.u <= highest : number.u <= highest;
+static uint64_t all_bits(vkm_dtype dtype) {
+    return UINT64_MAX >> (64 - 8 * dtype_size(dtype));
 }
 
-static bool initial_bits(const struct step *step, vkm_dtype dtype, uint64_t *bits) {
-    struct number initial = step->options[OPTION_INITIAL].number;
-    if (!dtype_is_float(dtype))
-        return integer_bits(initial, dtype, bits);
-    *bits = float_bits(number_to_double(initial), dtype);
+static uint64_t highest(vkm_dtype dtype) {
+    return all_bits(dtype) >> dtype_is_signed_integer(dtype);
+}
+
+static int64_t lowest(vkm_dtype dtype) {
+    return dtype_is_signed_integer(dtype) ? -(int64_t)highest(dtype) - 1 : 0;
+}
+
+static bool holds(vkm_dtype dtype, struct number whole) {
+    return whole.kind == NUMBER_NEGATIVE ? whole.i >= lowest(dtype) : whole.u <= highest(dtype);
+}
+
+static bool make_whole(struct number *number) {
+    double value = number->f;
+    if (number->kind != NUMBER_FLOAT)
+        return true;
+    if (value != trunc(value) || value < -0x1p63 || value >= 0x1p64)
+        return false;
+    *number = value < 0 ? (struct number){NUMBER_NEGATIVE, .i = (int64_t)value}
+                        : (struct number){NUMBER_UNSIGNED, .u = (uint64_t)value};
     return true;
+}
+
+static bool compares(const struct fold_types *types) {
+    return types->fold == FOLD_MIN || types->fold == FOLD_MAX;
+}
+
+static bool initial_bits(const struct step *step, const struct fold_types *types, vkm_dtype out,
+                         uint64_t *bits) {
+    struct number initial = step->options[OPTION_INITIAL].number;
+    if (dtype_is_float(types->initial)) {
+        *bits = float_bits(number_to_double(initial), types->initial);
+        return true;
+    }
+    if (!make_whole(&initial))
+        return false;
+    *bits = initial.u & all_bits(types->initial);
+    /* Wrapping arithmetic can also go on from any of its own results. */
+    return holds(types->initial, initial) || (!compares(types) && holds(out, initial));
+}
+
+/* The kernel's own identity for min or max would wrap in a result type that cannot hold it. */
+static uint64_t identity_bits(const struct fold_types *types, vkm_dtype out) {
+    if (types->fold == FOLD_MIN)
+        return MIN(highest(types->initial), highest(out));
+    return (uint64_t)MAX(lowest(types->initial), lowest(out)) & all_bits(types->initial);
 }
 
 static struct fold_types types_of(const struct step *step, vkm_dtype out) {
@@ -40,26 +69,33 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     *result = layout_dense_like(x, step_out_dtype(step, x->dtype));
     if (!check_axis(step, error) || !check_fold_types(tuning, x->dtype, result->dtype, error))
         return false;
-    vkm_dtype carried = types_of(step, result->dtype).carried;
+    struct fold_types types = types_of(step, result->dtype);
     uint64_t bits = 0;
-    if (!initial_bits(step, carried, &bits))
+    if (!initial_bits(step, &types, result->dtype, &bits))
         return FAIL(error, VKM_BAD_ARGUMENT, "initial must be a whole number that %s can hold",
-                    dtype_name(carried));
+                    dtype_name(types.initial));
     return true;
 }
 
 static void plan(const struct step *step, struct builder *builder) {
     const struct option_value *options = step->options;
-    struct fold_types types = types_of(step, step->outputs[0].layout.dtype);
+    vkm_dtype result = step->outputs[0].layout.dtype;
+    struct fold_types types = types_of(step, result);
     struct array in = dense_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, types.stored);
     struct view view = view_along(&step->inputs[0].layout, step_axis(step));
 
     struct dispatch *last =
         build_scan(builder, &types, view, options[OPTION_REVERSE].flag, in, out);
-    last->record.flags = (options[OPTION_EXCLUSIVE].flag ? JOB_EXCLUSIVE : 0) |
-                         (options[OPTION_INITIAL].given ? JOB_INITIAL : 0);
-    initial_bits(step, types.carried, &last->record.scalar);
+    bool exclusive = options[OPTION_EXCLUSIVE].flag;
+    last->record.flags = exclusive ? JOB_EXCLUSIVE : 0;
+    if (options[OPTION_INITIAL].given) {
+        last->record.flags |= JOB_INITIAL;
+        initial_bits(step, &types, result, &last->record.scalar);
+    } else if (exclusive && compares(&types) && !dtype_is_float(result)) {
+        last->record.flags |= JOB_INITIAL;
+        last->record.scalar = identity_bits(&types, result);
+    }
     deliver_output(builder, step, out);
 }
 

@@ -72,9 +72,9 @@ static const struct setting {
     uint32_t least, most;
 } settings_table[] = {
     SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),     SETTING(items, 4, 64),
-    SETTING(row_items, 4, 64),          SETTING(column_items, 4, 64),
-    SETTING(copy_items, 4, 64),         SETTING(lines, 1, 16),
+    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 64),
+    SETTING(row_items, 8, 64),          SETTING(column_items, 8, 64),
+    SETTING(copy_items, 8, 64),         SETTING(lines, 1, 16),
     SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
     SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
     SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),

@@ -5,7 +5,7 @@
 #include "daemon/gpu/kernel.h"
 #include "proto/error.h"
 
-/* Sizes are powers of two. Items are counted in 32-bit words: a 64-bit accumulator halves them. */
+/* Sizes are powers of two. Items are counted in 32-bit words: wider accumulators get fewer. */
 struct tuning {
     uint32_t subgroup_size;
     bool has_f64;

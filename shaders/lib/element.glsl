@@ -13,6 +13,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
 
 uint size_of(uint type) {
+    if (type == TYPE_SCALED)
+        return SCALED_BYTES;
     if (type == TYPE_U64 || type == TYPE_I64 || type == TYPE_F64)
         return 8;
     return type == TYPE_U8 ? 1 : type == TYPE_F16 ? 2 : 4;

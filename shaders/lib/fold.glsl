@@ -8,7 +8,17 @@ const bool FINDS_INDEX = FOLD == OP_ARGMIN || FOLD == OP_ARGMAX;
 const bool SEEKS_LEAST = FOLD == OP_MIN || FOLD == OP_ARGMIN;
 const uint OP = FOLD <= OP_PROD ? FOLD : uint(OP_MAX);
 
-#ifdef ACC_FLOAT
+#if defined(ACC_SCALED)
+
+acc_t to_acc(bits_t bits, uint type) {
+    return scaled(to_real(bits, type), 0);
+}
+
+bits_t from_acc(acc_t value, uint type) {
+    return from_real(unscaled(value), type);
+}
+
+#elif defined(ACC_FLOAT)
 
 acc_t to_acc(bits_t bits, uint type) {
     return to_real(bits, type);
@@ -51,10 +61,51 @@ bits_t from_acc(acc_t key, uint type) {
 
 #endif
 
+acc_t load_acc(uint64_t address, uint type) {
+#ifdef ACC_SCALED
+    if (type == TYPE_SCALED)
+        return Bytes16(address).value.xyz;
+#endif
+    return to_acc(load_element(address, type), type);
+}
+
+void store_acc(uint64_t address, uint type, acc_t value) {
+#ifdef ACC_SCALED
+    if (type == TYPE_SCALED) {
+        Bytes16(address).value = uvec4(value, 0);
+        return;
+    }
+#endif
+    store_element(address, type, from_acc(value, type));
+}
+
+// A scaled element is too wide for `raw`, and is a whole chunk by itself.
 void load_items() {
+    if (IN_TYPE == TYPE_SCALED) {
+        aim(JOB_IN, IN_TYPE, dense_strides());
+        UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
+            items[line * LINE_ITEMS + item] = identity(OP);
+            if (item_exists(line, item))
+                items[line * LINE_ITEMS + item] = load_acc(item_address(line, item), IN_TYPE);
+        }
+        return;
+    }
     load_tile(JOB_IN, IN_TYPE);
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
         acc_t value = to_acc(raw[line * LINE_ITEMS + item], IN_TYPE);
         items[line * LINE_ITEMS + item] = item_exists(line, item) ? value : identity(OP);
     }
+}
+
+void store_items() {
+    if (OUT_TYPE == TYPE_SCALED) {
+        aim(JOB_OUT, OUT_TYPE, dense_strides());
+        UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
+            if (item_exists(line, item))
+                store_acc(item_address(line, item), OUT_TYPE, items[line * LINE_ITEMS + item]);
+        }
+        return;
+    }
+    UNROLLED(i, ITEMS) raw[i] = from_acc(items[i], OUT_TYPE);
+    store_tile(JOB_OUT, OUT_TYPE);
 }

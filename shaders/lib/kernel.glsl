@@ -1,6 +1,7 @@
 // What every kernel starts with: its accumulator, its job record and its place in the grid.
 // The build compiles a kernel once for each accumulator, defining ACC_U32, ACC_U64, ACC_F32 or
-// ACC_F64, so that a device without f64 never meets a module that needs it.
+// ACC_F64, so that a device without f64 never meets a module that needs it. With ACC_SCALED as
+// well, the accumulator is a float with an exponent of its own: see scaled.glsl.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -17,8 +18,12 @@
 #include "constants.h"
 #include "job.h"
 
-// SignedZeroInfNanPreserve: without it a driver may assume that no value is infinite or NaN.
-spirv_execution_mode(capabilities = [4466], 4461, 32);
+// Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN, and without
+// RoundingModeRTE it may round toward zero.
+#define STRICT_FLOATS(width)                                  \
+    spirv_execution_mode(capabilities = [4466], 4461, width); \
+    spirv_execution_mode(capabilities = [4467], 4462, width)
+STRICT_FLOATS(32);
 
 // acc_t is what folds work in, bits_t holds any element's bits, real_t is the widest float.
 #if defined(ACC_U32)
@@ -37,6 +42,11 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 #define ACC_FLOAT
 #endif
 
+#ifdef ACC_SCALED
+#undef acc_t
+#define acc_t uvec3
+#endif
+
 #ifdef ACC_WIDE
 #define bits_t uint64_t
 #else
@@ -45,7 +55,7 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 
 #ifdef ACC_F64
 #define real_t double
-spirv_execution_mode(capabilities = [4466], 4461, 64);
+STRICT_FLOATS(64);
 #else
 #define real_t float
 #endif

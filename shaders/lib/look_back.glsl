@@ -49,13 +49,20 @@ acc_t await(uint kind, uint group) {
     return to_acc(bits_t(bits), CARRY_TYPE);
 }
 
+shared acc_t distant_total;
+
+// The running total stays out of the team's fold, so it is rounded once for each TEAM tiles.
 acc_t look_back(acc_t total) {
     publish(OWN_TOTAL, total);
+    bool last = team_rank == TEAM - 1;
     acc_t earlier = identity(OP);
-    uint kind = team_rank == TEAM - 1 ? RUNNING_TOTAL : OWN_TOTAL;
     if (team_rank < tile)
-        earlier = await(kind, group_index() - 1 - team_rank);
-    acc_t carry = team_fold(OP, earlier);
-    publish(RUNNING_TOTAL, combine(OP, carry, total));
-    return carry;
+        earlier = await(last ? RUNNING_TOTAL : OWN_TOTAL, group_index() - 1 - team_rank);
+    if (last)
+        distant_total = earlier;
+    acc_t near = team_fold(OP, last ? identity(OP) : earlier);
+    if (PARTS == 1) // otherwise the fold has had one
+        barrier();
+    publish(RUNNING_TOTAL, combine(OP, distant_total, combine(OP, near, total)));
+    return combine(OP, distant_total, near);
 }

@@ -1,6 +1,10 @@
 // Folds and scans across a team, in an order that the geometry alone decides.
 // Every thread of the workgroup must make the same calls.
 
+#ifdef ACC_SCALED
+#include "lib/scaled.glsl"
+#else
+
 acc_t identity(uint op) {
 #ifdef ACC_FLOAT
     if (op == OP_MAX)
@@ -15,8 +19,10 @@ acc_t combine(uint op, acc_t a, acc_t b) {
     return result;
 }
 
+#endif
+
 // Shuffles move 32-bit words, which needs no device feature for wider types.
-#if defined(ACC_F64)
+#if defined(ACC_F64) && !defined(ACC_SCALED)
 #define SHUFFLE(how, value, by) packDouble2x32(how(unpackDouble2x32(value), by))
 #elif defined(ACC_U64)
 #define SHUFFLE(how, value, by) packUint2x32(how(unpackUint2x32(value), by))
@@ -88,9 +94,17 @@ acc_t team_fold(uint op, acc_t value) {
 
 acc_t items[ITEMS];
 
+// A thread folds its items in several strands, which keeps down the roundings that any one meets.
+const uint STRANDS = LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
+
 // The fold of one line's tile.
 acc_t line_fold(uint op, uint line) {
-    acc_t value = items[line * LINE_ITEMS];
-    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, items[line * LINE_ITEMS + item + 1]);
-    return team_fold(op, value);
+    acc_t strands[STRANDS];
+    UNROLLED(item, LINE_ITEMS) {
+        acc_t value = items[line * LINE_ITEMS + item];
+        uint strand = item % STRANDS;
+        strands[strand] = item < STRANDS ? value : combine(op, strands[strand], value);
+    }
+    UNROLLED(i, STRANDS - 1) strands[0] = combine(op, strands[0], strands[i + 1]);
+    return team_fold(op, strands[0]);
 }

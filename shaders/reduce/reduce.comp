@@ -9,7 +9,7 @@
 #include "lib/team.glsl"
 #include "lib/fold.glsl"
 
-#ifdef ACC_FLOAT
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
 
 // A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
 acc_t mean_of(acc_t sum) {
@@ -21,7 +21,7 @@ acc_t mean_of(acc_t sum) {
     return isinf(refined) || isnan(refined) ? mean : refined;
 }
 
-#else
+#elif !defined(ACC_FLOAT)
 
 void write_index(uint line, acc_t best) {
     // The largest complement is the earliest position.
@@ -48,15 +48,14 @@ void main() {
     load_items();
     UNROLLED(line, LINES) {
         acc_t total = line_fold(OP, line);
-#ifdef ACC_FLOAT
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
         if (has_flag(JOB_MEAN))
             total = mean_of(total);
-#else
+#elif !defined(ACC_FLOAT)
         if (FINDS_INDEX)
             write_index(line, total);
 #endif
         if (speaks_for(line) && job.address[JOB_OUT] != 0)
-            store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
-                          from_acc(total, OUT_TYPE));
+            store_acc(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE, total);
     }
 }

@@ -8,14 +8,18 @@
 #include "lib/team.glsl"
 #include "lib/fold.glsl"
 
-// The type of carries and of the initial value.
 #ifdef ACC_FLOAT
-const uint CARRY_TYPE = ACC_TYPE;
+const uint INITIAL_TYPE = ACC_TYPE;
 #else
-const uint CARRY_TYPE = OUT_TYPE;
+const uint INITIAL_TYPE = OUT_TYPE;
 #endif
 
+#ifdef ACC_SCALED
+const uint CARRY_TYPE = TYPE_SCALED;
+#else
+const uint CARRY_TYPE = INITIAL_TYPE;
 #include "lib/look_back.glsl"
+#endif
 
 // Scans a part's stretch of the line in place, and returns its total.
 acc_t scan_stretch(uint line, bool exclusive) {
@@ -44,19 +48,20 @@ void main() {
     UNROLLED(line, LINES) {
         acc_t carry = identity(OP);
         if (PASS == PASS_CARRIED && present[line])
-            carry = to_acc(load_element(tile_address(JOB_CARRY, CARRY_TYPE, line), CARRY_TYPE),
-                           CARRY_TYPE);
+            carry = load_acc(tile_address(JOB_CARRY, CARRY_TYPE, line), CARRY_TYPE);
         acc_t total;
         acc_t before = scan_parts(OP, scan_stretch(line, has_flag(JOB_EXCLUSIVE)), total);
+#ifndef ACC_SCALED
         if (PASS == PASS_LOOK_BACK)
             carry = look_back(total);
+#endif
         if (has_flag(JOB_INITIAL))
-            carry = combine(OP, to_acc(bits_t(job.scalar), CARRY_TYPE), carry);
+            carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
         before = combine(OP, carry, before);
         UNROLLED(item, LINE_ITEMS) {
             uint i = line * LINE_ITEMS + item;
-            raw[i] = from_acc(combine(OP, before, items[i]), OUT_TYPE);
+            items[i] = combine(OP, before, items[i]);
         }
     }
-    store_tile(JOB_OUT, OUT_TYPE);
+    store_items();
 }

@@ -45,6 +45,9 @@ lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
 lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
               COMMAND ${conformance} --seed 2 --filter long-scan/ --filter "deep/0:"
                       --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/)
+# Small workgroups make the chain of running totals as long as it is on billions of elements.
+lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
+              ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/)
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
               COMMAND ${conformance} --seed 3 --filter long-scan/ --allow-device-error)
 

@@ -62,6 +62,13 @@ static void add_sums(struct suite *suite) {
     planes.has_axis = true;
     add(suite, planes, SHAPE(2, 1280, 1280), VALUES(1), counting);
     add(suite, job(REDUCE, SUM, VKM_F32), SHAPE(1 << 23), VALUES(1), VALUES(8388608));
+
+    /* After the 1, runs of small terms come to just under what rounding keeps or drops. */
+    struct spec creeping = job(SCAN, SUM, VKM_F32);
+    creeping.reverse = true;
+    suite_begin(suite, "known/creeping");
+    add(suite, creeping, SHAPE(1 << 20), VALUES(0x1.fcp-37, 1), counting);
+    add(suite, creeping, SHAPE(1 << 22), VALUES(0x1.fcp-37, 1), counting);
 }
 
 static void add_extremes(struct suite *suite, vkm_dtype type) {
@@ -79,6 +86,46 @@ static void add_extremes(struct suite *suite, vkm_dtype type) {
     add(suite, argmax, SHAPE(10), VALUES(-INFINITY), VALUES(0));
     add(suite, argmax, SHAPE(10), VALUES(INFINITY, -NAN, NAN), VALUES(8));
     add(suite, argmin, SHAPE(10), VALUES(-INFINITY, NAN, -NAN), VALUES(8));
+}
+
+/* Parts of these leave the type's range, though the whole does not. */
+static void add_products(struct suite *suite, vkm_dtype type, real large) {
+    struct spec prod = job(REDUCE, PROD, type), scan = job(SCAN, PROD, type), columns = prod;
+    real small = 1 / large;
+    add(suite, prod, SHAPE(5000), VALUES(2, 0), VALUES(0));
+    add(suite, prod, SHAPE(5000), VALUES(0.5, -INFINITY), VALUES(-INFINITY));
+    add(suite, prod, SHAPE(3), VALUES(2, 0, INFINITY), VALUES(NAN));
+    add(suite, prod, SHAPE(4), VALUES(large, large, small, small), VALUES(1));
+    add(suite, scan, SHAPE(4), VALUES(small, small, large, large), VALUES(small, 0, small, 1));
+    scan.reverse = true;
+    add(suite, scan, SHAPE(70000), VALUES(3, 0), VALUES(0));
+    columns.has_axis = true;
+    add(suite, columns, SHAPE(5000, 2), VALUES(2, 0, 0), VALUES(0));
+}
+
+static struct spec into(vkm_dtype result, struct spec spec) {
+    spec.out_dtype = result;
+    return spec;
+}
+
+static void add_other_result_types(struct suite *suite) {
+    struct spec least = into(VKM_I32, job(SCAN, MIN, VKM_I64));
+    struct spec most = into(VKM_I32, job(SCAN, MAX, VKM_I64));
+    least.exclusive = most.exclusive = true;
+    add(suite, least, SHAPE(3), VALUES(5, 3, 4), VALUES(INT32_MAX, 5, 3));
+    add(suite, most, SHAPE(3), VALUES(-5, 3, 4), VALUES(INT32_MIN, -5, 3));
+    add(suite, into(VKM_U64, job(REDUCE, MAX, VKM_I32)), SHAPE(2), VALUES(-1, 5), VALUES(5));
+
+    struct spec whole = into(VKM_I32, job(SCAN, SUM, VKM_F32));
+    add(suite, whole, SHAPE(3), VALUES(0x1p24, 1, 1), VALUES(0x1p24, 0x1p24 + 1, 0x1p24 + 2));
+    add(suite, whole, SHAPE(3), VALUES(0.5), VALUES(0));
+    add(suite, into(VKM_U64, job(COPY, SUM, VKM_F32)), SHAPE(64), VALUES(0x1.8p62),
+        VALUES(0x1.8p62));
+
+    struct spec continued = into(VKM_I32, job(SCAN, SUM, VKM_U32));
+    continued.has_initial = true;
+    continued.initial = -5;
+    add(suite, continued, SHAPE(2), VALUES(1, 7), VALUES(-4, 3));
 }
 
 static void add_softmaxes(struct suite *suite) {
@@ -125,6 +172,9 @@ void add_known_cases(struct suite *suite) {
     add_extremes(suite, VKM_F16);
     add_extremes(suite, VKM_F32);
     add_extremes(suite, VKM_F64);
+    add_products(suite, VKM_F32, 0x1p100);
+    add_products(suite, VKM_F64, 0x1p1000);
+    add_other_result_types(suite);
     add_softmaxes(suite);
     add_empties(suite);
     add_sums(suite);

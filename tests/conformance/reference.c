@@ -118,7 +118,11 @@ static void check_scan(struct check *check, uint64_t first) {
     struct lines lines = check->lines;
     struct total total = identity(check);
     if (spec->has_initial)
-        fold_in(check, &total, convert(spec->initial, VKM_F64, check->working));
+        fold_in(check, &total,
+                is_float(check->working) ? convert(spec->initial, VKM_F64, check->working)
+                                         : spec->initial);
+    else if (spec->exclusive && (spec->fold == MIN || spec->fold == MAX))
+        fold_in(check, &total, spec->fold == MIN ? highest(check->result) : lowest(check->result));
     for (uint64_t i = 0; i < lines.length; i++) {
         uint64_t index = first + (spec->reverse ? lines.length - 1 - i : i) * lines.inner;
         if (spec->exclusive)

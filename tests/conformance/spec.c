@@ -48,10 +48,14 @@ vkm_dtype spec_result_type(const struct spec *spec) {
 vkm_dtype spec_working_type(const struct spec *spec) {
     vkm_dtype input = spec->dtype;
     vkm_dtype result = spec_gives_index(spec) ? input : spec_result_type(spec);
+    if (is_float(input) && !is_float(result))
+        return result;
     if (is_float(input))
         return vkm_dtype_size(input) == 8 || vkm_dtype_size(result) == 8 ? VKM_F64 : VKM_F32;
     if (is_float(result))
         return VKM_F64;
+    if ((spec->fold == MIN || spec->fold == MAX) && is_signed(input) && !is_signed(result))
+        return input;
     return vkm_dtype_size(result) > vkm_dtype_size(input) ? result : input;
 }
 

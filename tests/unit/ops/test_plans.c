@@ -1,8 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/dtype.h"
-#include "shaders/constants.h"
+#include "daemon/ops/geometry.h"
 #include "tests/unit/ops/steps.h"
 
 static struct plan planned(const struct gpu_traits *device, struct step *step) {
@@ -31,6 +30,14 @@ static void scans_look_back_only_where_the_driver_allows(void **state) {
     struct step step = step_of(OPERATION_SCAN, tensor(VKM_U32, SHAPE(1 << 22)));
     assert_shaders(&nvidia, step, "clear_u32 scan_u32 ");
     assert_shaders(&without_f64, step, "reduce_u32 scan_u32 scan_u32 ");
+}
+
+static void an_f32_sum_looks_back_only_within_its_error_bound(void **state) {
+    (void)state;
+    struct step step = step_of(OPERATION_SCAN, tensor(VKM_F32, SHAPE(UINT64_C(1) << 32)));
+    assert_shaders(&nvidia, step, "clear_u32 scan_f32 ");
+    step.inputs[0].layout.shape[0]++;
+    assert_shaders(&nvidia, step, "reduce_f32 clear_u32 scan_f32 scan_f32 ");
 }
 
 static void only_other_layouts_pay_for_a_copy(void **state) {
@@ -96,7 +103,7 @@ static void assert_reads_within(const struct dispatch *dispatch, const struct st
                                 const struct plan *plan) {
     const struct job_record *record = &dispatch->record;
     uint64_t elements = record->lines / record->inner_padded * record->extent * record->inner;
-    uint64_t bytes = elements * dtype_size((vkm_dtype)dispatch->kernel.constants[ID_IN_TYPE]);
+    uint64_t bytes = elements * element_size((vkm_dtype)dispatch->kernel.constants[ID_IN_TYPE]);
     if (dispatch->bases[JOB_IN] == BASE_SCRATCH)
         assert_true(record->address[JOB_IN] + bytes <= plan->scratch_size);
     else
@@ -131,6 +138,7 @@ static void random_plans_cover_their_tensors_and_fit_the_device(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scans_look_back_only_where_the_driver_allows),
+        cmocka_unit_test(an_f32_sum_looks_back_only_within_its_error_bound),
         cmocka_unit_test(only_other_layouts_pay_for_a_copy),
         cmocka_unit_test(nothing_to_write_means_no_dispatch),
         cmocka_unit_test(random_plans_cover_their_tensors_and_fit_the_device),
