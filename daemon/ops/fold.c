@@ -49,7 +49,7 @@ struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
         return float_types(fold, in, out);
     /* Wrapping arithmetic gives the same bits with or without a sign. */
     struct fold_types types = plain_types(fold, work);
-    if (!dtype_is_float(in))
+    if (in != VKM_F64) /* which the integer kernels cannot convert */
         types.loaded = in;
     if (dtype_size(out) == dtype_size(work))
         types.stored = out;

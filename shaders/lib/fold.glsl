@@ -36,7 +36,7 @@ bits_t infinity_bits(uint type) {
 
 acc_t to_acc(bits_t bits, uint type) {
     if (OP != OP_MAX)
-        return widen_integer(bits, type);
+        return is_float(type) ? convert(bits, type, OUT_TYPE) : widen_integer(bits, type);
     bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));

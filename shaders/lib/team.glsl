@@ -94,17 +94,14 @@ acc_t team_fold(uint op, acc_t value) {
 
 acc_t items[ITEMS];
 
-// A thread folds its items in several strands, which keeps down the roundings that any one meets.
-const uint STRANDS = LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
-
-// The fold of one line's tile.
-acc_t line_fold(uint op, uint line) {
-    acc_t strands[STRANDS];
+// The fold of one line's tile. A thread folds its items in up to 4 strands: more of them take more
+// registers, but keep down the roundings that any one item meets.
+acc_t line_fold(uint op, uint line, uint strands) {
+    acc_t folds[4];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = items[line * LINE_ITEMS + item];
-        uint strand = item % STRANDS;
-        strands[strand] = item < STRANDS ? value : combine(op, strands[strand], value);
+        folds[item % strands] = item < strands ? value : combine(op, folds[item % strands], value);
     }
-    UNROLLED(i, STRANDS - 1) strands[0] = combine(op, strands[0], strands[i + 1]);
-    return team_fold(op, strands[0]);
+    UNROLLED(i, min(strands, LINE_ITEMS) - 1) folds[0] = combine(op, folds[0], folds[i + 1]);
+    return team_fold(op, folds[0]);
 }

@@ -47,7 +47,7 @@ void main() {
     find_tile();
     load_items();
     UNROLLED(line, LINES) {
-        acc_t total = line_fold(OP, line);
+        acc_t total = line_fold(OP, line, OP == OP_SUM ? 4 : 1);
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
         if (has_flag(JOB_MEAN))
             total = mean_of(total);

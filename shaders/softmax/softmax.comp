@@ -25,7 +25,7 @@ void main() {
     load_logits();
     UNROLLED(line, LINES) {
         uint first = line * LINE_ITEMS;
-        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
+        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line, 1);
         measure_from(line, peak);
 
         acc_t sum = 0;

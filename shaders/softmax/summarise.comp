@@ -24,7 +24,7 @@ void main() {
     if (PASS == PASS_CARRIED)
         load_tile(JOB_SIDE_IN, ACC_TYPE);
     UNROLLED(line, LINES) {
-        acc_t peak = line_fold(OP_MAX, line);
+        acc_t peak = line_fold(OP_MAX, line, 1);
         measure_from(line, peak);
         UNROLLED(item, LINE_ITEMS) {
             uint i = line * LINE_ITEMS + item;
@@ -32,7 +32,7 @@ void main() {
             if (PASS == PASS_CARRIED)
                 items[i] *= to_real(raw[i], ACC_TYPE);
         }
-        acc_t sum = line_fold(OP_SUM, line);
+        acc_t sum = line_fold(OP_SUM, line, 1);
         if (speaks_for(line)) {
             acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
             store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
