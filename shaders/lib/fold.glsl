@@ -36,7 +36,7 @@ bits_t infinity_bits(uint type) {
 
 acc_t to_acc(bits_t bits, uint type) {
     if (OP != OP_MAX)
-        return is_float(type) ? convert(bits, type, OUT_TYPE) : widen_integer(bits, type);
+        return widen_integer(bits, type);
     bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
@@ -91,6 +91,12 @@ void load_items() {
         return;
     }
     load_tile(JOB_IN, IN_TYPE);
+#ifndef ACC_FLOAT
+    // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
+    // a u32 scan two thirds of its speed on NVIDIA's driver.
+    if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_F32))
+        UNROLLED(i, ITEMS) raw[i] = convert(raw[i], IN_TYPE, OUT_TYPE);
+#endif
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
         acc_t value = to_acc(raw[line * LINE_ITEMS + item], IN_TYPE);
         items[line * LINE_ITEMS + item] = item_exists(line, item) ? value : identity(OP);

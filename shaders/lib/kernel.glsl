@@ -18,11 +18,15 @@
 #include "constants.h"
 #include "job.h"
 
-// Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN, and without
-// RoundingModeRTE it may round toward zero.
-#define STRICT_FLOATS(width)                                  \
-    spirv_execution_mode(capabilities = [4466], 4461, width); \
-    spirv_execution_mode(capabilities = [4467], 4462, width)
+// Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN. Without
+// RoundingModeRTE it may round toward zero, which a kernel with room in its error bound can allow.
+#define PRESERVE_SPECIALS(width) spirv_execution_mode(capabilities = [4466], 4461, width)
+#define ROUND_TO_NEAREST(width) spirv_execution_mode(capabilities = [4467], 4462, width)
+#ifdef ANY_ROUNDING
+#define STRICT_FLOATS(width) PRESERVE_SPECIALS(width)
+#else
+#define STRICT_FLOATS(width) PRESERVE_SPECIALS(width); ROUND_TO_NEAREST(width)
+#endif
 STRICT_FLOATS(32);
 
 // acc_t is what folds work in, bits_t holds any element's bits, real_t is the widest float.

@@ -94,14 +94,9 @@ acc_t team_fold(uint op, acc_t value) {
 
 acc_t items[ITEMS];
 
-// The fold of one line's tile. A thread folds its items in up to 4 strands: more of them take more
-// registers, but keep down the roundings that any one item meets.
-acc_t line_fold(uint op, uint line, uint strands) {
-    acc_t folds[4];
-    UNROLLED(item, LINE_ITEMS) {
-        acc_t value = items[line * LINE_ITEMS + item];
-        folds[item % strands] = item < strands ? value : combine(op, folds[item % strands], value);
-    }
-    UNROLLED(i, min(strands, LINE_ITEMS) - 1) folds[0] = combine(op, folds[0], folds[i + 1]);
-    return team_fold(op, folds[0]);
+// The fold of one line's tile.
+acc_t line_fold(uint op, uint line) {
+    acc_t value = items[line * LINE_ITEMS];
+    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, items[line * LINE_ITEMS + item + 1]);
+    return team_fold(op, value);
 }

@@ -41,13 +41,26 @@ void write_index(uint line, acc_t best) {
 
 #endif
 
+// A thread adds in several strands, which keeps down the roundings that any one item meets.
+const uint STRANDS = LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
+
+acc_t line_sum(uint line) {
+    acc_t sums[STRANDS];
+    UNROLLED(item, LINE_ITEMS) {
+        acc_t value = items[line * LINE_ITEMS + item];
+        sums[item % STRANDS] = item < STRANDS ? value : combine(OP, sums[item % STRANDS], value);
+    }
+    UNROLLED(i, STRANDS - 1) sums[0] = combine(OP, sums[0], sums[i + 1]);
+    return team_fold(OP, sums[0]);
+}
+
 void main() {
     if (group_is_idle())
         return;
     find_tile();
     load_items();
     UNROLLED(line, LINES) {
-        acc_t total = line_fold(OP, line, OP == OP_SUM ? 4 : 1);
+        acc_t total = OP == OP_SUM ? line_sum(line) : line_fold(OP, line);
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
         if (has_flag(JOB_MEAN))
             total = mean_of(total);

@@ -2,6 +2,7 @@
 // The softmax of lines that fit one tile or, in a carried pass, of lines whose peaks and sums
 // are at JOB_CARRY and JOB_SIDE_IN.
 #extension GL_GOOGLE_include_directive : require
+#define ANY_ROUNDING
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
 #include "lib/tile.glsl"
@@ -25,7 +26,7 @@ void main() {
     load_logits();
     UNROLLED(line, LINES) {
         uint first = line * LINE_ITEMS;
-        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line, 1);
+        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
         measure_from(line, peak);
 
         acc_t sum = 0;

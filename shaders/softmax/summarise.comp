@@ -2,6 +2,7 @@
 // Gives each tile's peak and its sum of exponentials from that peak, or with JOB_LOGSUMEXP their
 // logsumexp. In a carried pass the input is earlier peaks, each weighted by its sum.
 #extension GL_GOOGLE_include_directive : require
+#define ANY_ROUNDING
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
 #include "lib/tile.glsl"
@@ -24,7 +25,7 @@ void main() {
     if (PASS == PASS_CARRIED)
         load_tile(JOB_SIDE_IN, ACC_TYPE);
     UNROLLED(line, LINES) {
-        acc_t peak = line_fold(OP_MAX, line, 1);
+        acc_t peak = line_fold(OP_MAX, line);
         measure_from(line, peak);
         UNROLLED(item, LINE_ITEMS) {
             uint i = line * LINE_ITEMS + item;
@@ -32,7 +33,7 @@ void main() {
             if (PASS == PASS_CARRIED)
                 items[i] *= to_real(raw[i], ACC_TYPE);
         }
-        acc_t sum = line_fold(OP_SUM, line, 1);
+        acc_t sum = line_fold(OP_SUM, line);
         if (speaks_for(line)) {
             acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
             store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
