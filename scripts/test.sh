@@ -15,6 +15,9 @@ build_with_tests "$checked" -DVKMILL_SANITIZE=ON -DVKMILL_WERROR=ON
 # The same driver on every machine, whatever GPU it has. Older loaders read the second name.
 lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)
 export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
+# Compiling kernels is most of the tests' time, and LLVM's optimiser much of that. A full run
+# keeps it.
+[[ ${VKMILL_FULL:-} == 1 ]] || export GALLIVM_PERF=nopt
 export UBSAN_OPTIONS=print_stacktrace=1
 export VKMILL_BUILD=$checked
 unset VKMILL_ADDRESS
@@ -22,10 +25,13 @@ unset VKMILL_ADDRESS
 cd "$root"
 rm -f "$checked"/{ctest,pytest}.xml
 status=0
-say "Running the C tests"
+say "Running the C tests, and the Python tests beside them"
+"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" >"$checked/pytest.log" 2>&1 &
+pytest=$!
+trap 'kill "$pytest" 2>/dev/null; exit 130' INT TERM
 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --output-junit "$checked/ctest.xml" || status=1
-say "Running the Python tests"
-"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" || status=1
+wait "$pytest" || status=1
+cat "$checked/pytest.log"
 "$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest}.xml || status=1
 exit "$status"
