@@ -10,8 +10,12 @@ endif()
 
 set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
-# Runs the rest of its line, with --full if the test's environment has VKMILL_FULL=1.
-set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || set -- "$@" --full && exec "$@"]] sh)
+# Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
+# without the tile edges, which the entries for other subgroup sizes and tunings share out.
+set(groups options known public same-bits chains leftovers deep shapes long-scan)
+list(JOIN groups "/ --filter " filters)
+set(maybe_full sh -c
+    "test \"$VKMILL_FULL\" != 1 || exec \"$@\" --full && exec \"$@\" --filter ${filters}/" sh)
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...) checks
 # that lavapipe really has that subgroup size and scan path, and runs with validation.
@@ -25,12 +29,14 @@ function(lavapipe_test name subgroup single_pass)
                    --expect device.subgroup_size=${subgroup}
                    --expect device.single_pass_scan=${single_pass})
   math(EXPR vector_bits "32 * ${subgroup}")
+  # The driver's compiler allocates so often that ASan's default bookkeeping shows in the time.
   set_property(TEST conformance.${name}
-               PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV})
+               PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV}
+                        ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16)
   set_property(TEST conformance.${name} PROPERTY TIMEOUT 600)
 endfunction()
 
-# Building pipelines takes most of the time, so only this entry runs every group. The others run
+# Building pipelines takes most of the time, so only this entry runs many groups. The others run
 # what their setting bears on, each with a seed that picks other kernels.
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
