@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 bool address_user_dir(char *path, size_t size, struct error *error) {
@@ -35,13 +35,22 @@ bool address_check_private(const char *dir, struct error *error) {
     return true;
 }
 
-bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *error) {
-    size_t longest = sizeof((struct sockaddr_un){0}.sun_path) - sizeof("/" ADDRESS_RPC_SOCKET);
+bool address_lane(const char *dir, struct sockaddr_un *address, struct error *error) {
+    size_t longest = sizeof address->sun_path - sizeof("/" ADDRESS_LANE_SOCKET);
     if (strlen(dir) > longest) {
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "a socket's directory has a name of at most %zu bytes, and this is longer: %s",
                     longest, dir);
     }
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    snprintf(address->sun_path, sizeof address->sun_path, "%s/" ADDRESS_LANE_SOCKET, dir);
+    return true;
+}
+
+bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *error) {
+    struct sockaddr_un longer;
+    if (!address_lane(dir, &longer, error))
+        return false;
     snprintf(url, ADDRESS_URL_SIZE, "ipc://%s/" ADDRESS_RPC_SOCKET, dir);
     return true;
 }

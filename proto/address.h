@@ -2,10 +2,13 @@
 #ifndef PROTO_ADDRESS_H
 #define PROTO_ADDRESS_H
 
+#include <sys/un.h>
+
 #include "proto/error.h"
 
 #define ADDRESS_SYSTEM_DIR "/run/vkmill"
 #define ADDRESS_RPC_SOCKET "rpc.sock"
+#define ADDRESS_LANE_SOCKET "lane.sock"
 /* A daemon holds an exclusive flock on this file while it owns its directory; to see whether one
  * does, take a shared lock and let go. The file stays when the daemon goes: were it removed, two
  * daemons could each lock a file of the name. */
@@ -20,7 +23,8 @@ bool address_user_dir(char *path, size_t size, struct error *error);
  * with VKM_DENIED. */
 bool address_check_private(const char *dir, struct error *error);
 
-/* The nng URL of the daemon in `dir`. Fails if the path is too long for a socket. */
+/* The two doors of the daemon in `dir`. Both fail if either's path is too long for a socket. */
+bool address_lane(const char *dir, struct sockaddr_un *address, struct error *error);
 #define ADDRESS_URL_SIZE 128
 bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *error);
 

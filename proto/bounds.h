@@ -13,5 +13,6 @@
 #define PROTO_MAX_IN_FLIGHT 256
 #define PROTO_MAX_BUFFERS 65536
 #define PROTO_ID_WINDOW 65536
+#define PROTO_MAX_PRIORITY 4 /* and the least is its negative */
 
 #endif

@@ -23,6 +23,8 @@ static const char *const status_names[] = {
     [VKM_PENDING] = "pending",
     [VKM_FORKED] = "forked",
     [VKM_FAILED] = "failed",
+    [VKM_EXPIRED] = "expired",
+    [VKM_CANCELLED] = "cancelled",
     NULL,
 };
 
@@ -45,7 +47,8 @@ void error_prefix(struct error *error, const char *format, ...) {
 }
 
 const char *status_name(vkm_status status) {
-    return status_names[(unsigned)status <= VKM_FAILED ? status : VKM_FAILED];
+    size_t count = sizeof status_names / sizeof *status_names - 1;
+    return status_names[(size_t)status < count ? status : VKM_FAILED];
 }
 
 vkm_status status_from_name(const char *name, size_t length) {

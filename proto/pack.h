@@ -12,6 +12,8 @@ void pack_string(msgpack_packer *packer, const char *text);
 /* A map's key and its value. */
 void pack_key_string(msgpack_packer *packer, const char *key, const char *text);
 void pack_key_uint(msgpack_packer *packer, const char *key, uint64_t value);
+/* Always in nine bytes. The daemon knows a request again if only such numbers differ. */
+void pack_key_wide(msgpack_packer *packer, const char *key, uint64_t value);
 void pack_key_int(msgpack_packer *packer, const char *key, int64_t value);
 void pack_key_bool(msgpack_packer *packer, const char *key, bool value);
 /* A list of numbers, such as a shape. */

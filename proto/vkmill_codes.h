@@ -33,7 +33,9 @@ typedef enum vkm_status {
     VKM_NO_DAEMON = 12,   /* nothing answers at the address, or the connection has ended */
     VKM_PENDING = 13,     /* a wait ran out; the job goes on */
     VKM_FORKED = 14,      /* the call cannot work in this forked child */
-    VKM_FAILED = 15       /* any other failure, or a code newer than this library */
+    VKM_FAILED = 15,      /* any other failure, or a code newer than this library */
+    VKM_EXPIRED = 16,     /* the job's deadline passed before it began: nothing ran */
+    VKM_CANCELLED = 17    /* the job was cancelled before it began: nothing ran */
 } vkm_status;
 
 #endif

@@ -140,10 +140,16 @@ VKM_API void vkm_facts_free(vkm_arg *facts);
 /* Tells the daemon to finish the work that it has accepted and exit. */
 VKM_API vkm_status vkm_stop_daemon(vkm_client *client);
 
-/* ---- Resident buffers ---- */
+/* ---- Resident and shared buffers ---- */
 
 /* Device memory, zeroed, that lasts until it is freed or its client closes. */
 VKM_API vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+/* Host memory, zeroed, that the GPU reads and writes in place; it lasts as long. A tensor names it
+ * by `buffer` and `offset`, like any buffer. From submitting a job until it has ended, leave alone
+ * the ranges that it uses, with any gaps in them. Through an nng URL this is VKM_UNSUPPORTED. */
+VKM_API vkm_status vkm_buffer_alloc_shared(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+/* A shared buffer's bytes, aligned to a page; NULL for a resident buffer. */
+VKM_API void *vkm_buffer_data(const vkm_buffer *buffer);
 /* These block, and move any number of bytes. */
 VKM_API vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const void *data,
                                     uint64_t size);
@@ -181,7 +187,10 @@ typedef struct vkm_step {
 VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count);
 
 /* Starts the steps, which run in order. `args` holds options of the whole request:
- * vkm_bool("stats", 1) asks for vkm_job_stats().
+ *   vkm_bool("stats", 1)         asks for vkm_job_stats();
+ *   vkm_int("priority", n)       from -4 to 4: each step doubles the job's share of the device
+ *                                against the same user's other clients;
+ *   vkm_uint("deadline_us", n)   ends it with VKM_EXPIRED if it waits longer than that to begin.
  *
  * A step sees what an earlier one wrote. In the caller's memory, its input must then be the same
  * elements in the same bytes as the latest output whose range it overlaps; any other overlap is
@@ -199,8 +208,11 @@ VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t 
  * fetching those that are larger than a message does not count against the timeout, and if that
  * fails they may be partly written. A job that the daemon refuses or fails writes nothing there. */
 VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
-/* What the daemon measured of a job that succeeded, such as "gpu_ns" and "batch_jobs"; NULL when
- * it was not asked for. The job owns the list. */
+/* Withdraws a job that has not begun, which then ends with VKM_CANCELLED. One that has begun or
+ * ended is left alone, and that is no error: vkm_wait() tells which it was. */
+VKM_API vkm_status vkm_cancel(vkm_job *job);
+/* What the daemon measured of a job that succeeded, such as "queue_ns", "gpu_ns" and "batch_jobs";
+ * NULL when it was not asked for. The job owns the list. */
 VKM_API const vkm_arg *vkm_job_stats(const vkm_job *job);
 /* A job freed before its end still runs, but writes nothing more to the caller's memory.
  * NULL is allowed. */

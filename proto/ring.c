@@ -1,0 +1,88 @@
+#include "proto/ring.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+void ring_open_client(struct ring_end *end, struct lane_memory *memory) {
+    *end = (struct ring_end){.mine = &memory->client,
+                             .theirs = &memory->daemon,
+                             .incoming = memory->replies,
+                             .outgoing = memory->requests};
+}
+
+void ring_open_daemon(struct ring_end *end, struct lane_memory *memory) {
+    *end = (struct ring_end){.mine = &memory->daemon,
+                             .theirs = &memory->client,
+                             .incoming = memory->requests,
+                             .outgoing = memory->replies};
+}
+
+/* Whether a ring can hold what lies between its two counts. */
+static bool is_sound(struct ring_end *end, uint64_t written, uint64_t read) {
+    if (written - read > LANE_RING_BYTES)
+        end->corrupt = true;
+    return !end->corrupt;
+}
+
+size_t ring_readable(struct ring_end *end) {
+    uint64_t written = atomic_load_explicit(&end->theirs->written, memory_order_acquire);
+    return is_sound(end, written, end->read) ? written - end->read : 0;
+}
+
+void ring_read(struct ring_end *end, void *to, size_t size) {
+    size_t start = end->read % LANE_RING_BYTES, first = MIN(size, LANE_RING_BYTES - start);
+    memcpy(to, end->incoming + start, first);
+    if (first < size)
+        memcpy((char *)to + first, end->incoming, size - first);
+    end->read += size;
+}
+
+/* The other side's count is a cache miss, so it is read only when the room last seen is too little.
+ */
+static size_t room_for(struct ring_end *end, size_t size) {
+    if (end->write_limit - end->written < size) {
+        uint64_t read = atomic_load_explicit(&end->theirs->read, memory_order_acquire);
+        end->write_limit =
+            is_sound(end, end->written, read) ? read + LANE_RING_BYTES : end->written;
+    }
+    return MIN(size, end->write_limit - end->written);
+}
+
+size_t ring_write(struct ring_end *end, const void *from, size_t size) {
+    size = room_for(end, size);
+    size_t start = end->written % LANE_RING_BYTES, first = MIN(size, LANE_RING_BYTES - start);
+    if (first)
+        memcpy(end->outgoing + start, from, first);
+    if (first < size)
+        memcpy(end->outgoing, (const char *)from + first, size - first);
+    end->written += size;
+    return size;
+}
+
+bool ring_has_room(struct ring_end *end) {
+    return room_for(end, 1) != 0;
+}
+
+void ring_publish_written(struct ring_end *end) {
+    atomic_store_explicit(&end->mine->written, end->written, memory_order_release);
+}
+
+void ring_publish_read(struct ring_end *end) {
+    atomic_store_explicit(&end->mine->read, end->read, memory_order_release);
+}
+
+/* With the fence in ring_want(): either this sees the wish, or the sleeper sees the counts. */
+bool ring_must_wake(struct ring_end *end, uint32_t what) {
+    atomic_thread_fence(memory_order_seq_cst);
+    return (atomic_load_explicit(&end->theirs->wants, memory_order_relaxed) & what) &&
+           atomic_exchange(&end->theirs->wants, 0);
+}
+
+void ring_want(struct ring_end *end, uint32_t what) {
+    atomic_store_explicit(&end->mine->wants, what, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+bool ring_unwant(struct ring_end *end) {
+    return atomic_exchange(&end->mine->wants, 0) != 0;
+}
