@@ -47,26 +47,34 @@ static bool take_lock(int lock, const char *dir, struct error *error) {
     return FAIL(error, VKM_FAILED, "cannot lock %s: %m", dir);
 }
 
-static bool remove_socket(const char *path, struct error *error) {
+static bool is_socket_or_absent(const char *path, struct error *error) {
     struct stat found;
     if (lstat(path, &found) != 0)
         return errno == ENOENT || FAIL(error, VKM_FAILED, "cannot look at %s: %m", path);
-    if (!S_ISSOCK(found.st_mode))
-        return FAIL(error, VKM_FAILED, "%s is in the way, and is not a socket", path);
-    return unlink(path) == 0 || FAIL(error, VKM_FAILED, "cannot remove %s: %m", path);
+    return S_ISSOCK(found.st_mode) ||
+           FAIL(error, VKM_FAILED, "%s is in the way, and is not a socket", path);
+}
+
+static bool remove_socket(const char *path, struct error *error) {
+    return is_socket_or_absent(path, error) &&
+           (unlink(path) == 0 || errno == ENOENT ||
+            FAIL(error, VKM_FAILED, "cannot remove %s: %m", path));
 }
 
 bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
                      struct error *error) {
     char url[ADDRESS_URL_SIZE], path[PATH_MAX];
     if (!address_rpc_url(dir, url, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
-        !directory_join(directory->socket, dir, ADDRESS_RPC_SOCKET, error) ||
+        !directory_join(directory->rpc_socket, dir, ADDRESS_RPC_SOCKET, error) ||
+        !directory_join(directory->lane_socket, dir, ADDRESS_LANE_SOCKET, error) ||
         !directory_create(dir, error) || (must_be_private && !address_check_private(dir, error)))
         return false;
     directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (directory->lock < 0)
         return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
-    if (take_lock(directory->lock, dir, error) && remove_socket(directory->socket, error))
+    if (take_lock(directory->lock, dir, error) &&
+        is_socket_or_absent(directory->lane_socket, error) &&
+        remove_socket(directory->rpc_socket, error) && remove_socket(directory->lane_socket, error))
         return true;
     close(directory->lock);
     return false;
@@ -74,6 +82,7 @@ bool directory_claim(struct directory *directory, const char *dir, bool must_be_
 
 void directory_release(struct directory *directory) {
     struct error ignored;
-    remove_socket(directory->socket, &ignored);
+    remove_socket(directory->rpc_socket, &ignored);
+    remove_socket(directory->lane_socket, &ignored);
     close(directory->lock);
 }

@@ -12,14 +12,14 @@ bool directory_create(const char *dir, struct error *error);
 
 struct directory {
     int lock;
-    char socket[PATH_MAX];
+    char rpc_socket[PATH_MAX], lane_socket[PATH_MAX];
 };
 
-/* Creates and locks the directory, and removes the socket that a dead daemon left. It changes
- * nothing if a daemon runs there, or if something other than a socket has the socket's name. */
+/* Creates and locks the directory, and removes the sockets that a dead daemon left. It changes
+ * nothing if a daemon runs there, or if something other than a socket has a socket's name. */
 bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
                      struct error *error);
-/* Of a claimed directory: removes the socket, and unlocks. */
+/* Of a claimed directory: removes the sockets, and unlocks. */
 void directory_release(struct directory *directory);
 
 #endif

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/core/core.h"
@@ -11,12 +12,16 @@
 #include "daemon/directory.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
+#include "daemon/transport/lane.h"
 #include "daemon/transport/nng.h"
 #include "proto/address.h"
 #include "proto/device_table.h"
 
 /* libuv's threads that pipeline builds leave free for allocations and copies. */
 #define OTHER_THREADS 4
+/* How long a stop gives clients to take their replies, and how often it looks. */
+#define FLUSH_DEADLINE_MS 3000
+#define FLUSH_PERIOD_MS 5
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 #define STOP_SIGNALS (sizeof stop_signals / sizeof *stop_signals)
@@ -28,6 +33,9 @@ struct daemon {
     struct gpu *gpu;
     struct core *core;
     struct rpc *rpc;
+    struct lanes *lanes;
+    uv_timer_t flush;
+    uint64_t flush_deadline;
 };
 
 static int failure(int status, const struct error *error) {
@@ -67,14 +75,26 @@ static void on_signal(uv_signal_t *handle, int number) {
     core_stop(daemon->core);
 }
 
-static void on_flushed(void *context) {
-    struct daemon *daemon = context;
-    uv_stop(&daemon->loop);
+static void on_flush_tick(uv_timer_t *timer) {
+    struct daemon *daemon = timer->data;
+    if ((rpc_is_flushed(daemon->rpc) && lanes_are_flushed(daemon->lanes)) ||
+        uv_now(&daemon->loop) >= daemon->flush_deadline)
+        uv_stop(&daemon->loop);
 }
 
 static void on_drained(void *context) {
     struct daemon *daemon = context;
-    rpc_flush(daemon->rpc, on_flushed, daemon);
+    daemon->flush_deadline = uv_now(&daemon->loop) + FLUSH_DEADLINE_MS;
+    uv_timer_init(&daemon->loop, &daemon->flush);
+    daemon->flush.data = daemon;
+    uv_timer_start(&daemon->flush, on_flush_tick, 0, FLUSH_PERIOD_MS);
+}
+
+/* Each client takes a descriptor, and the usual soft limit is 1,024. */
+static void allow_all_descriptors(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 /* The callbacks come only once the loop runs, so a signal during the start waits for that. */
@@ -118,6 +138,8 @@ static int run(struct daemon *daemon, const struct options *options, const char 
         .tuning = tuning_for(&info->traits),
         .cache_dir = options->cache_dir,
         .max_memory = options->max_memory,
+        .max_shared = options->max_shared ? options->max_shared : uv_get_total_memory() / 2,
+        .no_import = options->no_import,
         .idle_ms = options->idle_ms,
         .on_drained = on_drained,
         .context = daemon,
@@ -125,6 +147,7 @@ static int run(struct daemon *daemon, const struct options *options, const char 
     if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
     if (!core_create(&daemon->core, &daemon->loop, daemon->gpu, &settings, &error) ||
+        !lanes_open(&daemon->lanes, &daemon->loop, daemon->core, dir, &error) ||
         !rpc_open(&daemon->rpc, &daemon->loop, daemon->core, dir, &error))
         return failure(EXIT_FAILURE, &error);
     announce(info, dir, options->ready_fd);
@@ -140,6 +163,7 @@ static int with_complaints(int status) {
 }
 
 static int finish(struct daemon *daemon, int status) {
+    lanes_close(daemon->lanes);
     bool stuck = !rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
@@ -155,6 +179,7 @@ static int finish(struct daemon *daemon, int status) {
         signal(stop_signals[i], SIG_IGN);
     }
     core_end_loop(&daemon->loop);
+    lanes_destroy(daemon->lanes);
     rpc_destroy(daemon->rpc);
     core_destroy(daemon->core);
     gpu_destroy(daemon->gpu);
@@ -170,6 +195,7 @@ static int serve(const struct options *options) {
         !directory_claim(&daemon.directory, dir, !options->dir, &error))
         return failure(EXIT_FAILURE, &error);
 
+    allow_all_descriptors();
     char threads[16];
     snprintf(threads, sizeof threads, "%d", PIPELINES_MAX_BUILDS + OTHER_THREADS);
     setenv("UV_THREADPOOL_SIZE", threads, 1);

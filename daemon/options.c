@@ -17,13 +17,15 @@ const char options_help[] =
     "Usage: vkmilld [OPTIONS]\n"
     "Holds one Vulkan device, and runs scans, reductions and softmaxes on it for any process.\n"
     "\n"
-    "  --dir DIR             listen on DIR/rpc.sock (default: $XDG_RUNTIME_DIR/vkmill,\n"
+    "  --dir DIR             listen in DIR (default: $XDG_RUNTIME_DIR/vkmill,\n"
     "                        or /tmp/vkmill-UID)\n"
     "  --device INDEX|NAME   use this device, or one with NAME in its name (default: the best)\n"
     "  --list-devices        show the devices, and exit\n"
     "  --cache-dir DIR       keep compiled kernels here (default: $XDG_CACHE_HOME/vkmill,\n"
     "                        or ~/.cache/vkmill)\n"
     "  --max-memory BYTES    use no more device memory than this; K, M and G count in 1024s\n"
+    "  --max-shared BYTES    accept no more shared buffers than this (default: half the RAM)\n"
+    "  --no-import           copy shared buffers, as where the driver cannot use them in place\n"
     "  --idle-exit SECONDS   exit after this long with no connection\n"
     "  --ready-fd N          once listening, write a newline to descriptor N and close it\n"
     "  --validate            run Vulkan's validation layer; any complaint fails the exit status\n"
@@ -72,7 +74,21 @@ static bool parse_descriptor(const char *text, int *fd) {
 }
 
 /* Above every character, so that no short option is mistaken for one. */
-enum { DIRECTORY = 256, DEVICE, LIST, CACHE, MEMORY, IDLE, READY, VALIDATE, TUNE, HELP, VERSION };
+enum {
+    DIRECTORY = 256,
+    DEVICE,
+    LIST,
+    CACHE,
+    MEMORY,
+    SHARED,
+    NO_IMPORT,
+    IDLE,
+    READY,
+    VALIDATE,
+    TUNE,
+    HELP,
+    VERSION
+};
 
 /* Returns what the value should have been, or NULL if it is good. */
 static const char *apply(struct options *options, int option, const char *value) {
@@ -87,7 +103,13 @@ static const char *apply(struct options *options, int option, const char *value)
         options->cache_dir = value;
         return *value ? NULL : "a directory";
     case MEMORY:
-        return parse_bytes(value, &options->max_memory) ? NULL : "a size above 0, such as 512M";
+    case SHARED:
+        return parse_bytes(value, option == MEMORY ? &options->max_memory : &options->max_shared)
+                   ? NULL
+                   : "a size above 0, such as 512M";
+    case NO_IMPORT:
+        options->no_import = true;
+        return NULL;
     case IDLE:
         return parse_seconds(value, &options->idle_ms) ? NULL : "a number of seconds above 0";
     case READY:
@@ -121,6 +143,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         {"list-devices", no_argument, NULL, LIST},
         {"cache-dir", required_argument, NULL, CACHE},
         {"max-memory", required_argument, NULL, MEMORY},
+        {"max-shared", required_argument, NULL, SHARED},
+        {"no-import", no_argument, NULL, NO_IMPORT},
         {"idle-exit", required_argument, NULL, IDLE},
         {"ready-fd", required_argument, NULL, READY},
         {"validate", no_argument, NULL, VALIDATE},

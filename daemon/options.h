@@ -16,8 +16,10 @@ struct options {
     const char *cache_dir; /* NULL if there is no place for one */
     const char *tune;      /* or NULL */
     uint64_t max_memory;
-    uint64_t idle_ms; /* 0 for never */
-    int ready_fd;     /* or -1 */
+    uint64_t max_shared; /* 0 for the default */
+    uint64_t idle_ms;    /* 0 for never */
+    int ready_fd;        /* or -1 */
+    bool no_import;
     bool validate;
     char default_cache_dir[PATH_MAX];
 };

@@ -1,5 +1,6 @@
 #include "proto/reply.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "proto/bounds.h"
@@ -22,9 +23,16 @@ msgpack_packer *reply_writer_start(struct reply_writer *writer, void *bytes) {
 
 static void pack_head(msgpack_packer *packer, uint64_t id, vkm_status status, size_t more) {
     msgpack_pack_map(packer, 3 + more);
+    pack_key_wide(packer, "id", id);
     pack_key_uint(packer, "version", PROTO_VERSION);
-    pack_key_uint(packer, "id", id);
     pack_key_string(packer, "status", status_name(status));
+}
+
+void reply_set_id(void *reply, uint64_t id) {
+    /* A short map's head, the key's head, the key, and the number's head. */
+    const size_t position = 1 + 1 + strlen("id") + 1;
+    uint64_t bytes = htobe64(id);
+    memcpy((char *)reply + position, &bytes, sizeof bytes);
 }
 
 void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more) {
@@ -77,7 +85,8 @@ void reply_pack_steps(msgpack_packer *packer, const struct request *request,
         pack_outputs(packer, &request->steps[i], request->command == COMMAND_RUN);
     }
     if (request->stats) {
-        pack_key_map(packer, "stats", 3);
+        pack_key_map(packer, "stats", 4);
+        pack_key_uint(packer, "queue_ns", stats->queue_ns);
         pack_key_uint(packer, "batch_jobs", stats->batch_jobs);
         pack_key_uint(packer, "batch_clients", stats->batch_clients);
         pack_key_uint(packer, "gpu_ns", stats->gpu_ns);

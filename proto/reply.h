@@ -19,6 +19,7 @@ struct reply_stats {
     uint64_t batch_jobs;
     uint64_t batch_clients;
     uint64_t gpu_ns;
+    uint64_t queue_ns;
 };
 
 void reply_pack_error(msgpack_packer *packer, uint64_t id, const struct error *error);
@@ -27,6 +28,8 @@ void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more);
 /* The reply to `run` or `describe`, from checked steps. An inline output's bytes are its `data`. */
 void reply_pack_steps(msgpack_packer *packer, const struct request *request,
                       const struct reply_stats *stats);
+/* Makes what reply_pack_steps() wrote the reply to another request. */
+void reply_set_id(void *reply, uint64_t id);
 /* The reply to `read`. */
 void reply_pack_data(msgpack_packer *packer, const struct request *request, const void *data);
 /* The key "operations" of `hello`. */

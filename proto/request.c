@@ -6,13 +6,35 @@
 #include "proto/bounds.h"
 #include "proto/request_fields.h"
 
-enum { VERSION, ID, COMMAND, AFTER, STEPS, STATS, BUFFER, OFFSET, SIZE, DATA, KEY_COUNT };
+enum {
+    VERSION,
+    ID,
+    COMMAND,
+    AFTER,
+    STEPS,
+    STATS,
+    PRIORITY,
+    DEADLINE,
+    BUFFER,
+    OFFSET,
+    FROM,
+    FROM_OFFSET,
+    TO,
+    TO_OFFSET,
+    SIZE,
+    DATA,
+    JOB,
+    KEY_COUNT
+};
 
-static const char *const key_names[KEY_COUNT] = {"version", "id",     "command", "after", "steps",
-                                                 "stats",   "buffer", "offset",  "size",  "data"};
+static const char *const key_names[KEY_COUNT] = {
+    "version",  "id",          "command", "after",  "steps", "stats",
+    "priority", "deadline_us", "buffer",  "offset", "from",  "from_offset",
+    "to",       "to_offset",   "size",    "data",   "job"};
 
-static const char *const command_names[] = {"run",  "describe", "alloc",  "write", "read",
-                                            "free", "hello",    "status", "stop",  NULL};
+static const char *const command_names[] = {"run",    "describe", "alloc", "share",  "write",
+                                            "read",   "transfer", "free",  "cancel", "hello",
+                                            "status", "stop",     NULL};
 
 #define KEY(key) (1U << (key))
 
@@ -20,18 +42,31 @@ static const char *const command_names[] = {"run",  "describe", "alloc",  "write
 static const struct {
     unsigned required, optional;
 } command_keys[COMMAND_STOP + 1] = {
-    [COMMAND_RUN] = {KEY(STEPS), KEY(STATS)},
+    [COMMAND_RUN] = {KEY(STEPS), KEY(STATS) | KEY(PRIORITY) | KEY(DEADLINE)},
     [COMMAND_DESCRIBE] = {KEY(STEPS), 0},
     [COMMAND_ALLOC] = {KEY(SIZE), 0},
+    [COMMAND_SHARE] = {KEY(SIZE), 0},
     [COMMAND_WRITE] = {KEY(BUFFER) | KEY(DATA), KEY(OFFSET)},
     [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET)},
+    [COMMAND_TRANSFER] = {KEY(FROM) | KEY(TO) | KEY(SIZE), KEY(FROM_OFFSET) | KEY(TO_OFFSET)},
     [COMMAND_FREE] = {KEY(BUFFER), 0},
+    [COMMAND_CANCEL] = {KEY(JOB), 0},
 };
 
 bool request_blame_step(const struct request *request, uint32_t step, struct error *error) {
     if (request->step_count > 1)
         error_prefix(error, "step %" PRIu32, step);
     return false;
+}
+
+bool request_blame_operand(const struct request *request, uint32_t step, int operand,
+                           struct error *error) {
+    const struct operation *operation = request->steps[step].operation;
+    if (operand < OPERATION_MAX_INPUTS)
+        error_prefix(error, "input %s", operation->inputs[operand].name);
+    else
+        error_prefix(error, "output %s", operation->outputs[operand - OPERATION_MAX_INPUTS].name);
+    return request_blame_step(request, step, error);
 }
 
 static bool decode_steps(const struct field *field, struct request *request, struct error *error) {
@@ -82,6 +117,18 @@ static bool decode_command(const msgpack_object *map, struct request *request,
     return true;
 }
 
+static bool decode_turn(const struct field *keys, struct request *request, struct error *error) {
+    request->has_deadline = keys[DEADLINE].value != NULL;
+    request->deadline_at = field_wide_at(&keys[DEADLINE]);
+    if (!field_uint(&keys[DEADLINE], &request->deadline_us, error) ||
+        !field_int(&keys[PRIORITY], &request->priority, error))
+        return false;
+    if (request->priority < -PROTO_MAX_PRIORITY || request->priority > PROTO_MAX_PRIORITY)
+        return FAIL(error, VKM_BAD_ARGUMENT, "priority is %" PRId64 ", but must be from -%d to %d",
+                    request->priority, PROTO_MAX_PRIORITY, PROTO_MAX_PRIORITY);
+    return true;
+}
+
 static bool decode_map(const msgpack_object *map, struct request *request, struct error *error) {
     const struct field whole = {.name = "a request", .value = map};
     if (!field_has_type(&whole, MSGPACK_OBJECT_MAP, error) || !decode_command(map, request, error))
@@ -103,7 +150,14 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
         return FAIL(error, VKM_BAD_ARGUMENT, "id is 0; ids start at 1");
     if (request->after == request->id)
         return FAIL(error, VKM_BAD_ARGUMENT, "after is the request's own id");
-    return field_bool(&keys[STATS], &request->stats, error) &&
+    request->id_at = field_wide_at(&keys[ID]);
+    request->after_at = field_wide_at(&keys[AFTER]);
+    return field_bool(&keys[STATS], &request->stats, error) && decode_turn(keys, request, error) &&
+           field_handle(&keys[FROM], &request->from, error) &&
+           field_uint(&keys[FROM_OFFSET], &request->from_offset, error) &&
+           field_handle(&keys[TO], &request->buffer, error) &&
+           field_uint(&keys[TO_OFFSET], &request->offset, error) &&
+           field_uint(&keys[JOB], &request->job, error) &&
            field_handle(&keys[BUFFER], &request->buffer, error) &&
            field_uint(&keys[OFFSET], &request->offset, error) &&
            field_uint(&keys[SIZE], &request->size, error) &&

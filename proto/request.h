@@ -8,9 +8,12 @@ enum command {
     COMMAND_RUN,
     COMMAND_DESCRIBE,
     COMMAND_ALLOC,
+    COMMAND_SHARE,
     COMMAND_WRITE,
     COMMAND_READ,
+    COMMAND_TRANSFER,
     COMMAND_FREE,
+    COMMAND_CANCEL,
     COMMAND_HELLO,
     COMMAND_STATUS,
     COMMAND_STOP
@@ -25,11 +28,17 @@ struct request {
     struct step *steps;
     uint32_t step_count;
     bool stats;
+    bool has_deadline;
+    uint64_t deadline_us;
+    int64_t priority;
 
-    uint64_t buffer;
-    uint64_t offset;
-    uint64_t size;    /* to allocate or read, or of `data` */
+    uint64_t buffer, offset; /* of a transfer, where it writes */
+    uint64_t from, from_offset;
+    uint64_t size;    /* to allocate or move, or of `data` */
     const void *data; /* inside the message */
+    uint64_t job;
+
+    const char *id_at, *after_at, *deadline_at; /* as field_wide_at() gives them */
 };
 
 /* Checks the message's form; what its values mean together is for the operations to check. The
@@ -40,5 +49,8 @@ void request_free(struct request *request);
 
 /* Says in the error which step it is about, if there are several, and returns false. */
 bool request_blame_step(const struct request *request, uint32_t step, struct error *error);
+/* Likewise, and which of its operands. */
+bool request_blame_operand(const struct request *request, uint32_t step, int operand,
+                           struct error *error);
 
 #endif

@@ -33,6 +33,10 @@ bool field_choice(const struct field *field, const char *const *choices, unsigne
 bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32_t *count,
                 struct error *error);
 
+/* Where in the message a matched field's eight bytes are, if it is written as msgpack's uint 64;
+ * otherwise NULL. */
+const char *field_wide_at(const struct field *field);
+
 /* One entry of `steps`, into a zeroed step. Only a step that will run needs its inputs' bytes. */
 bool request_decode_step(const msgpack_object *map, bool runs, struct step *step,
                          struct error *error);

@@ -41,6 +41,8 @@ static bool decode_place(const struct field *keys, enum role role, struct operan
         return FAIL(error, VKM_BAD_MESSAGE, "key \"data\" or \"buffer\" is missing");
     if (keys[OFFSET].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "offset needs key \"buffer\", which is missing");
+    operand->buffer_at = field_wide_at(&keys[BUFFER]);
+    operand->offset_at = field_wide_at(&keys[OFFSET]);
     return field_bytes(&keys[DATA], &operand->data, &operand->data_size, error) &&
            field_handle(&keys[BUFFER], &operand->buffer, error) &&
            field_uint(&keys[OFFSET], &operand->offset, error);

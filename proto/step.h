@@ -34,6 +34,7 @@ struct operand {
     uint64_t offset;
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
+    const char *buffer_at, *offset_at; /* as field_wide_at() gives them */
 };
 
 /* Inputs and outputs are in the order of the operation's table entry. */
@@ -43,5 +44,12 @@ struct step {
     struct operand outputs[OPERATION_MAX_OUTPUTS];
     struct option_value options[OPTION_COUNT];
 };
+
+#define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)
+
+/* Operand i of STEP_OPERANDS: the inputs, then the outputs. */
+static inline struct operand *step_operand(struct step *step, int i) {
+    return i < OPERATION_MAX_INPUTS ? &step->inputs[i] : &step->outputs[i - OPERATION_MAX_INPUTS];
+}
 
 #endif

@@ -1,72 +1,76 @@
 #include "daemon/core/batcher.h"
 
-#include <stddef.h>
 #include <sys/param.h>
 
-void batcher_init(struct batcher *batcher) {
-    *batcher = (struct batcher){0};
-    TAILQ_INIT(&batcher->turns);
-}
+#include "proto/bounds.h"
 
-void job_queue_init(struct job_queue *queue) {
-    *queue = (struct job_queue){0};
+_Static_assert(2 * PROTO_MAX_PRIORITY == FAIR_MAX_WEIGHT_LOG, "each priority has a weight");
+
+void job_queue_init(struct job_queue *queue, struct share *share) {
+    queue->share = share;
     TAILQ_INIT(&queue->jobs);
 }
 
+/* A queue bids with its first job, and a user with the job of the queue whose turn is next. Only
+ * the first of those bids has a priority. */
+static void renew_bids(struct batcher *batcher, struct job_queue *queue) {
+    struct share *share = queue->share;
+    const struct job *job = TAILQ_FIRST(&queue->jobs);
+    if (job)
+        fair_bid(&share->queues, &queue->turn, job->cost,
+                 (unsigned)(job->priority + PROTO_MAX_PRIORITY));
+    else
+        fair_withdraw(&share->queues, &queue->turn);
+    const struct contender *next = fair_next(&share->queues);
+    if (next)
+        fair_bid(&batcher->shares, &share->turn, next->cost, 0);
+    else
+        fair_withdraw(&batcher->shares, &share->turn);
+}
+
 void batcher_add(struct batcher *batcher, struct job_queue *queue, struct job *job) {
-    if (TAILQ_EMPTY(&queue->jobs))
-        TAILQ_INSERT_TAIL(&batcher->turns, queue, link);
     TAILQ_INSERT_TAIL(&queue->jobs, job, link);
     batcher->waiting++;
+    if (job == TAILQ_FIRST(&queue->jobs))
+        renew_bids(batcher, queue);
 }
 
-struct job *batcher_withdraw(struct batcher *batcher, struct job_queue *queue) {
-    struct job *job = TAILQ_FIRST(&queue->jobs);
-    if (!job)
-        return NULL;
+void batcher_withdraw(struct batcher *batcher, struct job_queue *queue, struct job *job) {
+    bool was_first = job == TAILQ_FIRST(&queue->jobs);
     TAILQ_REMOVE(&queue->jobs, job, link);
     batcher->waiting--;
-    TAILQ_REMOVE(&batcher->turns, queue, link);
-    if (!TAILQ_EMPTY(&queue->jobs))
-        TAILQ_INSERT_TAIL(&batcher->turns, queue, link);
-    return job;
+    if (was_first)
+        renew_bids(batcher, queue);
 }
 
-/* A job starts at the first level where earlier jobs have finished with its buffers. Earlier
- * batches need no thought, since each submission starts with a barrier. */
-static void place(struct job *job, uint64_t batch) {
-    uint32_t level = 0;
-    for (uint32_t i = 0; i < job->use_count; i++) {
-        struct hazard *hazard = job->uses[i].hazard;
-        if (hazard->batch != batch)
-            *hazard = (struct hazard){.batch = batch};
-        level = MAX(level, job->uses[i].writes ? hazard->write_level : hazard->read_level);
+static void place(struct batch *batch, uint64_t number, struct job_queue *queue, struct job *job) {
+    if (queue->batch != number) {
+        batch->follows = MAX(batch->follows, queue->batch);
+        batch->clients++;
+        queue->batch = number;
+        queue->hazards.count = 0;
     }
-    job->work.level = level;
-    uint32_t end = level + job->work.count;
-    for (uint32_t i = 0; i < job->use_count; i++) {
-        struct hazard *hazard = job->uses[i].hazard;
-        hazard->write_level = MAX(hazard->write_level, end);
-        if (job->uses[i].writes)
-            hazard->read_level = end;
-    }
+    job->work.level = hazards_add(&queue->hazards, job->uses, job->use_count, job->work.count);
+    batch->jobs[batch->count++] = job;
+    batch->cost += job->cost;
 }
 
-void batcher_take(struct batcher *batcher, uint64_t budget, struct batch *batch) {
-    uint64_t number = ++batcher->batches;
+void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch) {
     uint32_t commands = 0;
     batch->count = batch->clients = 0;
-    batch->cost = 0;
-    while (!TAILQ_EMPTY(&batcher->turns) && batch->count < GPU_BATCH_JOBS && batch->cost < budget) {
-        struct job_queue *queue = TAILQ_FIRST(&batcher->turns);
-        commands += TAILQ_FIRST(&queue->jobs)->work.count;
-        if (commands > GPU_BATCH_COMMANDS)
+    batch->cost = batch->follows = 0;
+    while (batcher->waiting && batch->count < GPU_BATCH_JOBS) {
+        struct share *share = (struct share *)fair_next(&batcher->shares);
+        struct job_queue *queue = (struct job_queue *)fair_next(&share->queues);
+        struct job *job = TAILQ_FIRST(&queue->jobs);
+        commands += job->work.count;
+        if (commands > GPU_BATCH_COMMANDS ||
+            (batch->cost + job->cost > budget && (batch->count || !takes_large)))
             break;
-        struct job *job = batcher_withdraw(batcher, queue);
-        place(job, number);
-        batch->jobs[batch->count++] = job;
-        batch->cost += job->cost;
-        batch->clients += queue->batch != number;
-        queue->batch = number;
+        fair_serve(&batcher->shares, &share->turn);
+        fair_serve(&share->queues, &queue->turn);
+        batcher_withdraw(batcher, queue, job);
+        place(batch, batcher->batches + 1, queue, job);
     }
+    batcher->batches += batch->count != 0;
 }

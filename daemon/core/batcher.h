@@ -4,39 +4,39 @@
 
 #include <sys/queue.h>
 
+#include "daemon/core/fair.h"
+#include "daemon/core/hazards.h"
 #include "daemon/gpu/command.h"
-
-/* How the batch being formed has touched a buffer. Starts as zeroes. */
-struct hazard {
-    uint64_t batch;
-    uint32_t read_level;  /* the first at which its last write is over */
-    uint32_t write_level; /* the first at which every use is over */
-};
-
-struct use {
-    struct hazard *hazard;
-    bool writes;
-};
 
 struct job {
     TAILQ_ENTRY(job) link;
     struct gpu_job work; /* of at most GPU_BATCH_COMMANDS; the batcher sets its level */
     const struct use *uses;
     uint32_t use_count;
-    uint64_t cost;
+    int priority;
+    uint64_t cost; /* above 0 */
 };
 TAILQ_HEAD(job_list, job);
 
-/* One client's waiting jobs, which leave in order. */
-struct job_queue {
-    TAILQ_ENTRY(job_queue) link;
-    struct job_list jobs;
-    uint64_t batch; /* the last that took from it */
+/* One user's share of the device. Starts as zeroes. */
+struct share {
+    struct contender turn; /* first, among the users */
+    struct fair queues;
 };
 
+/* One client's waiting jobs, which leave in order. */
+struct job_queue {
+    struct contender turn; /* first, among its user's queues */
+    struct share *share;
+    struct job_list jobs;
+    uint64_t batch;         /* the last that took from it */
+    struct hazards hazards; /* in that one */
+};
+
+/* Starts as zeroes. */
 struct batcher {
-    TAILQ_HEAD(, job_queue) turns; /* the queues that have jobs; the next to give one is first */
-    uint64_t batches;
+    struct fair shares;
+    uint64_t batches; /* that had jobs, which are numbered from 1 */
     uint64_t waiting;
 };
 
@@ -45,17 +45,17 @@ struct batch {
     uint32_t count;
     uint32_t clients;
     uint64_t cost;
+    uint64_t follows; /* the last earlier batch that had a job of these clients */
 };
 
-void batcher_init(struct batcher *batcher);
-void job_queue_init(struct job_queue *queue);
+/* Into zeroes. */
+void job_queue_init(struct job_queue *queue, struct share *share);
 
 void batcher_add(struct batcher *batcher, struct job_queue *queue, struct job *job);
-/* Takes back the queue's first job; NULL if it has none. */
-struct job *batcher_withdraw(struct batcher *batcher, struct job_queue *queue);
+void batcher_withdraw(struct batcher *batcher, struct job_queue *queue, struct job *job);
 
-/* Takes a job from each queue in turn, until none waits, the batch is full, or its cost has reached
- * `budget`. The last job may take it past that, so that a job of any cost gets its turn. */
-void batcher_take(struct batcher *batcher, uint64_t budget, struct batch *batch);
+/* Takes jobs in their fair order, for as long as the batch has room and its cost stays within
+ * `budget`. A job that costs more goes alone, and only if `takes_large`; no other passes it. */
+void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch);
 
 #endif

@@ -11,8 +11,8 @@ static int by_handle(const void *left, const void *right) {
     return (a->handle > b->handle) - (a->handle < b->handle);
 }
 
-struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
-                           struct claim *claim, struct error *error) {
+static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t size,
+                          struct error *error) {
     if (table->count == PROTO_MAX_BUFFERS) {
         error_set(error, VKM_TOO_LARGE, "the connection is at its limit of %d buffers",
                   PROTO_MAX_BUFFERS);
@@ -27,8 +27,26 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct m
         return NULL;
     }
     table->count++;
-    buffer->size = claim->size;
+    buffer->size = size;
     buffer->references = 1;
+    return buffer;
+}
+
+struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
+                                  struct mapping *mapping, struct error *error) {
+    struct buffer *buffer = add(table, handle, size, error);
+    if (buffer) {
+        buffer->mapping = mapping;
+        buffer->region.place.block = mapping->block;
+    }
+    return buffer;
+}
+
+struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
+                           struct claim *claim, struct error *error) {
+    struct buffer *buffer = add(table, handle, claim->size, error);
+    if (!buffer)
+        return NULL;
     buffer->memory = memory;
     buffer->region = claim->region;
     claim->region = (struct region){0};
@@ -58,13 +76,17 @@ struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, u
 static void release(struct buffer *buffer) {
     if (--buffer->references)
         return;
-    memory_release(buffer->memory, &buffer->region);
+    if (buffer->mapping)
+        mapping_destroy(buffer->mapping);
+    else
+        memory_release(buffer->memory, &buffer->region);
     free(buffer);
 }
 
 static void disown(void *entry) {
     struct buffer *buffer = entry;
-    memory_unkeep(buffer->memory, &buffer->region);
+    if (!buffer->mapping)
+        memory_unkeep(buffer->memory, &buffer->region);
     release(buffer);
 }
 
@@ -83,11 +105,16 @@ void buffers_remove_all(struct buffer_table *table) {
     *table = (struct buffer_table){0};
 }
 
-struct use buffer_use(struct buffer *buffer, bool writes) {
+struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes) {
+    const struct gpu_place *place = &buffer->region.place;
     buffer->references++;
-    return (struct use){&buffer->hazard, writes};
+    return (struct use){.address = place->block->address + place->offset + offset,
+                        .size = size,
+                        .writes = writes,
+                        .replaces = writes,
+                        .buffer = buffer};
 }
 
-void buffer_end_use(struct use use) {
-    release((struct buffer *)((char *)use.hazard - offsetof(struct buffer, hazard)));
+void buffer_end_use(const struct use *use) {
+    release(use->buffer);
 }

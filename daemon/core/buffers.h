@@ -1,17 +1,18 @@
-/* Resident buffers, and each client's table of handles. */
+/* Resident and shared buffers, and each client's table of handles. */
 #ifndef CORE_BUFFERS_H
 #define CORE_BUFFERS_H
 
-#include "daemon/core/batcher.h"
+#include "daemon/core/hazards.h"
 #include "daemon/core/memory.h"
+#include "daemon/core/sharing.h"
 
 struct buffer {
-    struct hazard hazard;
     uint64_t handle;
     uint64_t size;
     unsigned references; /* one from the table, and one for each use by a job */
     struct memory *memory;
-    struct region region;
+    struct region region;    /* of a shared buffer, only its place */
+    struct mapping *mapping; /* NULL for a resident one */
 };
 
 /* Starts as zeroes. */
@@ -23,6 +24,9 @@ struct buffer_table {
 /* Takes over the claim's region, unless it fails. */
 struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
                            struct claim *claim, struct error *error);
+/* Likewise takes over an attached mapping. */
+struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
+                                  struct mapping *mapping, struct error *error);
 /* The buffer, if it is in the table and has `size` bytes from `offset`. */
 struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
                             uint64_t size, struct error *error);
@@ -31,7 +35,7 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
 void buffers_remove_all(struct buffer_table *table);
 
 /* A job holds a buffer through its use. */
-struct use buffer_use(struct buffer *buffer, bool writes);
-void buffer_end_use(struct use use);
+struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes);
+void buffer_end_use(const struct use *use);
 
 #endif

@@ -34,29 +34,6 @@ void core_count_client(struct core *core, bool comes) {
     watch_idleness(core);
 }
 
-static bool advance_clients(struct core *core) {
-    bool moved = false;
-    for (struct client *client = TAILQ_FIRST(&core->active), *next; client; client = next) {
-        next = TAILQ_NEXT(client, active_link);
-        moved |= client_advance(client);
-    }
-    return moved;
-}
-
-/* Runs each time that the loop is about to sleep, so a batch has all that arrived meanwhile. One
- * request's end can free what another waits for, so it goes on until nothing moves. */
-static void on_turn(uv_prepare_t *turn) {
-    struct core *core = turn->data;
-    while (advance_clients(core) || scheduler_feed(&core->scheduler))
-        continue;
-    if (core->scheduler.lost && !core->stopping)
-        core_stop(core);
-    if (core->stopping && !core->task_count && !core->drained) {
-        core->drained = true;
-        core->settings.on_drained(core->settings.context);
-    }
-}
-
 bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
                  const struct core_settings *settings, struct error *error) {
     struct core *core = *result = calloc(1, sizeof *core);
@@ -70,6 +47,10 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
                 MIN(settings->max_memory, gpu_info(gpu)->memory_size));
     memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
+    core->sharing = (struct sharing){.loop = loop,
+                                     .gpu = gpu,
+                                     .imports = gpu_info(gpu)->imports && !settings->no_import,
+                                     .limit = settings->max_shared};
     core->pipelines = pipelines_create(loop, gpu, settings->cache_dir, error);
     if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, error))
         return false;
@@ -82,10 +63,9 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     uv_update_time(loop);
     core->started_ms = uv_now(loop);
 
-    uv_prepare_init(loop, &core->turn);
     uv_timer_init(loop, &core->idle);
-    core->turn.data = core->idle.data = core;
-    uv_prepare_start(&core->turn, on_turn);
+    core->idle.data = core;
+    core_start_turns(core);
     watch_idleness(core);
     return true;
 }
@@ -93,14 +73,15 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
 bool core_close(struct core *core) {
     if (!core)
         return true;
-    advance_clients(core); /* frees those that the transports have just closed */
+    core_advance_clients(core); /* frees those that the transports have just closed */
     scheduler_close(&core->scheduler);
     return !core->scheduler.lost;
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {
     (void)context;
-    uv_close(handle, NULL);
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
 }
 
 void core_end_loop(uv_loop_t *loop) {
@@ -114,7 +95,7 @@ void core_destroy(struct core *core) {
         return;
     scheduler_finish(&core->scheduler);
     pipelines_destroy(core->pipelines);
-    for (int kind = 0; kind < GPU_MEMORY_KINDS; kind++)
+    for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
         memory_finish(&core->memory[kind]);
     free(core);
 }

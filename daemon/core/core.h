@@ -14,7 +14,8 @@ struct client;
 struct core_settings {
     struct tuning tuning;
     const char *cache_dir; /* NULL for none */
-    uint64_t max_memory;
+    uint64_t max_memory, max_shared;
+    bool no_import;
     uint64_t idle_ms; /* stops after this long with no client; 0 for never */
     /* Called once, after a stop, when every accepted request has been answered. */
     void (*on_drained)(void *context);
@@ -39,6 +40,8 @@ struct exchange {
     const void *bytes; /* they last, unchanged, until the exchange ends */
     size_t size;
     uint64_t unread_bytes; /* of the client's earlier replies that the transport still holds */
+    const int
+        *descriptor; /* during client_receive() only; -1 for none, NULL if the door has none */
     STAILQ_ENTRY(exchange) link; /* the core's */
 };
 
@@ -51,8 +54,20 @@ struct door {
     void (*drop)(struct exchange *exchange);
 };
 
-/* NULL for want of memory. `owner` says that the peer runs as the daemon's user. */
-struct client *client_open(struct core *core, bool owner);
+/* While it is busy the loop spins, and asks each transport for news in place of being woken. */
+struct poller {
+    /* Returns whether there was any. `now` is of uv_hrtime(). */
+    bool (*poll)(struct poller *poller, uint64_t now);
+    /* Sees to it that news wakes the loop. Returns false if some has come already. May be NULL. */
+    bool (*doze)(struct poller *poller);
+    SLIST_ENTRY(poller) link; /* the core's */
+};
+void core_add_poller(struct core *core, struct poller *poller);
+/* For how long it pays a client to spin for a reply from this device. */
+uint32_t core_client_spin_ns(const struct core *core);
+
+/* NULL for want of memory. */
+struct client *client_open(struct core *core, uid_t uid);
 void client_receive(struct client *client, struct exchange *exchange);
 /* The transport may not use the client again. Its exchanges still end as usual, now or later. */
 void client_close(struct client *client);

@@ -13,9 +13,9 @@
 
 struct cached {
     struct kernel kernel; /* first, as the key */
-    STAILQ_ENTRY(cached) link;
+    TAILQ_ENTRY(cached) link;
     struct pipelines *owner;
-    enum { ENTRY_ABSENT, ENTRY_BUILDING, ENTRY_BUILT, ENTRY_FAILED } state;
+    enum { ENTRY_ABSENT, ENTRY_AHEAD, ENTRY_BUILDING, ENTRY_BUILT, ENTRY_FAILED } state;
     struct gpu_pipeline *pipeline;
     struct error error;
     uv_work_t work;
@@ -25,7 +25,7 @@ struct pipelines {
     struct gpu *gpu;
     void *tree; /* of tsearch() */
     uint64_t built;
-    STAILQ_HEAD(, cached) queue;
+    TAILQ_HEAD(cached_list, cached) needed, ahead; /* builds that have not begun */
     unsigned building;
 
     const char *cache_dir;
@@ -97,9 +97,14 @@ static void on_built(uv_work_t *work, int status) {
 }
 
 static void start_builds(struct pipelines *pipelines) {
-    while (pipelines->building < PIPELINES_MAX_BUILDS && !STAILQ_EMPTY(&pipelines->queue)) {
-        struct cached *entry = STAILQ_FIRST(&pipelines->queue);
-        STAILQ_REMOVE_HEAD(&pipelines->queue, link);
+    while (pipelines->building < PIPELINES_MAX_BUILDS) {
+        struct cached_list *queue =
+            TAILQ_EMPTY(&pipelines->needed) ? &pipelines->ahead : &pipelines->needed;
+        struct cached *entry = TAILQ_FIRST(queue);
+        if (!entry)
+            return;
+        TAILQ_REMOVE(queue, entry, link);
+        entry->state = ENTRY_BUILDING;
         pipelines->building++;
         uv_queue_work(pipelines->timer.loop, &entry->work, run_build, on_built);
     }
@@ -126,7 +131,8 @@ static struct cached *find_or_add(struct pipelines *pipelines, const struct kern
 }
 
 enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,
-                            const struct gpu_pipeline **pipeline, struct error *error) {
+                            bool needed_now, const struct gpu_pipeline **pipeline,
+                            struct error *error) {
     struct cached *entry = find_or_add(pipelines, kernel);
     if (!entry)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a pipeline");
@@ -140,10 +146,15 @@ enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *ke
         return PROGRESS_FAILED;
     }
     if (entry->state == ENTRY_ABSENT) {
-        entry->state = ENTRY_BUILDING;
-        STAILQ_INSERT_TAIL(&pipelines->queue, entry, link);
-        start_builds(pipelines);
+        entry->state = ENTRY_AHEAD;
+        TAILQ_INSERT_TAIL(&pipelines->ahead, entry, link);
     }
+    if (entry->state == ENTRY_AHEAD && needed_now) {
+        entry->state = ENTRY_BUILDING;
+        TAILQ_REMOVE(&pipelines->ahead, entry, link);
+        TAILQ_INSERT_TAIL(&pipelines->needed, entry, link);
+    }
+    start_builds(pipelines);
     return PROGRESS_WAITING;
 }
 
@@ -176,7 +187,8 @@ struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char 
     }
     pipelines->gpu = gpu;
     pipelines->cache_dir = cache_dir;
-    STAILQ_INIT(&pipelines->queue);
+    TAILQ_INIT(&pipelines->needed);
+    TAILQ_INIT(&pipelines->ahead);
     uv_timer_init(loop, &pipelines->timer);
     pipelines->timer.data = pipelines->save.data = pipelines;
     return pipelines;

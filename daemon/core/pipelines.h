@@ -19,9 +19,11 @@ struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char 
 /* Takes NULL. Once the loop has ended: saves what is new, and frees everything. */
 void pipelines_destroy(struct pipelines *pipelines);
 
-/* Starts the build if need be. A failure is reported once, and the next call tries again. */
+/* Starts the build if need be. A failure is reported once, and the next call tries again.
+ * Builds that a client is held up by, `needed_now`, go before those asked for ahead of time. */
 enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,
-                            const struct gpu_pipeline **pipeline, struct error *error);
+                            bool needed_now, const struct gpu_pipeline **pipeline,
+                            struct error *error);
 uint64_t pipelines_count(const struct pipelines *pipelines);
 
 #endif

@@ -63,9 +63,10 @@ static void pack_device(msgpack_packer *packer, const struct gpu_info *info, uin
 static void pack_devices(msgpack_packer *packer, const struct core *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     pack_string(packer, "device");
-    pack_device(packer, info, info->index, 2);
+    pack_device(packer, info, info->index, 3);
     pack_key_uint(packer, "subgroup_size", core->settings.tuning.subgroup_size);
     pack_key_bool(packer, "single_pass_scan", tuning_single_pass(&core->settings.tuning));
+    pack_key_bool(packer, "shares_in_place", core->sharing.imports);
 
     pack_key_array(packer, "devices", info->device_count);
     for (uint32_t i = 0; i < info->device_count; i++) {
@@ -91,6 +92,7 @@ void report_status(msgpack_packer *packer, uint64_t id, const struct core *core)
         {"pipelines", pipelines_count(core->pipelines)},
         {"jobs", core->scheduler.jobs},
         {"submissions", core->scheduler.submitted},
+        {"dispatches", gpu_queue_dispatches(core->scheduler.queue)},
         {"largest_batch", core->scheduler.largest_batch},
     };
     const struct pool *pool = &core->memory[GPU_MEMORY_DEVICE].pool;
@@ -99,10 +101,16 @@ void report_status(msgpack_packer *packer, uint64_t id, const struct core *core)
         {"reserved_bytes", pool->reserved},
         {"used_bytes", pool->used},
     };
-    reply_pack_ok(packer, id, 4 + COUNT(counts));
+    const struct figure shared[] = {
+        {"total_bytes", core->sharing.limit},
+        {"used_bytes", core->sharing.used},
+    };
+    reply_pack_ok(packer, id, 5 + COUNT(counts));
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_devices(packer, core);
     pack_key_map(packer, "memory", COUNT(memory));
     pack_figures(packer, memory, COUNT(memory));
+    pack_key_map(packer, "shared_memory", COUNT(shared));
+    pack_figures(packer, shared, COUNT(shared));
     pack_figures(packer, counts, COUNT(counts));
 }

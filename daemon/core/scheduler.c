@@ -3,14 +3,23 @@
 #include "daemon/core/task.h"
 #include "daemon/log.h"
 
-/* The cost in flight, in bytes moved, past which jobs wait in their clients' queues, where they get
- * fair turns. It is about a millisecond of a fast GPU, and some tens of a CPU. */
-#define GPU_MAX_COST (UINT64_C(2) << 30)
-#define CPU_MAX_COST (UINT64_C(16) << 20)
+#define MIB (UINT64_C(1) << 20)
 
-/* A sleeping thread learns of a finished job some tens of microseconds late, which matters only to
- * jobs shorter than this. A CPU device is never polled: it needs the core itself. */
-#define POLL_NS 300000
+/* On a fast GPU a full batch takes about 0.1 ms, and `large_may_join` a third of a millisecond. So
+ * a small job waits for little more than one large one, and the device rests between only such jobs
+ * as dwarf the pause. Being woken takes some tens of microseconds, which a short spin saves. */
+static const struct pace gpu_pace = {.has_bus = true,
+                                     .batch_cost = 256 * MIB,
+                                     .large_may_join = 1024 * MIB,
+                                     .busy_spin_ns = 2000000,
+                                     .idle_spin_ns = 200000,
+                                     .client_spin_ns = 100000};
+/* A CPU device needs the cores itself. */
+static const struct pace cpu_pace = {.batch_cost = 4 * MIB,
+                                     .large_may_join = 16 * MIB,
+                                     .busy_spin_ns = 20000,
+                                     .idle_spin_ns = 20000,
+                                     .client_spin_ns = 10000};
 
 static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];
@@ -28,47 +37,52 @@ static void lose_device(struct scheduler *scheduler, const struct error *error) 
     scheduler->lost = true;
     scheduler->loss = *error;
     scheduler->loss.status = VKM_DEVICE_ERROR;
-    while (scheduler->retired < scheduler->submitted)
+    while (scheduler_is_busy(scheduler))
         fail_batch(batch_of(scheduler, ++scheduler->retired), &scheduler->loss);
     scheduler->cost_in_flight = 0;
 }
 
-static bool is_timed(const struct batch *batch) {
-    for (uint32_t i = 0; i < batch->count; i++) {
-        if (task_of(batch->jobs[i])->request.stats)
-            return true;
-    }
-    return false;
-}
-
 static void retire(struct scheduler *scheduler, uint64_t finished) {
-    while (scheduler->retired < finished && scheduler->retired < scheduler->submitted) {
+    while (scheduler->retired < finished && scheduler_is_busy(scheduler)) {
         uint64_t number = ++scheduler->retired;
         const struct batch *batch = batch_of(scheduler, number);
         const uint32_t *statuses = gpu_queue_statuses(scheduler->queue, number);
-        struct reply_stats stats = {batch->count, batch->clients, 0};
-        if (is_timed(batch))
+        uint64_t timed_at = scheduler->timed_at[number % GPU_QUEUE_DEPTH];
+        struct reply_stats stats = {.batch_jobs = batch->count, .batch_clients = batch->clients};
+        if (timed_at)
             stats.gpu_ns = gpu_queue_nanoseconds(scheduler->queue, number);
         scheduler->cost_in_flight -= batch->cost;
-        for (uint32_t i = 0; i < batch->count; i++)
-            task_ran(task_of(batch->jobs[i]), statuses[i], &stats);
+        for (uint32_t i = 0; i < batch->count; i++) {
+            struct task *task = task_of(batch->jobs[i]);
+            stats.queue_ns = timed_at - task->arrived_at;
+            task_ran(task, statuses[i], &stats);
+        }
     }
 }
 
-static void on_poll(uv_idle_t *poll) {
-    struct scheduler *scheduler = poll->data;
+bool scheduler_poll(struct scheduler *scheduler) {
+    if (!scheduler_is_busy(scheduler))
+        return false;
     struct error error;
-    uint64_t finished = 0;
+    uint64_t finished = 0, before = scheduler->retired;
     if (gpu_queue_wait(scheduler->queue, 0, &finished, &error))
         retire(scheduler, finished);
     else
         lose_device(scheduler, &error);
-    if (scheduler->retired == scheduler->submitted || uv_hrtime() > scheduler->poll_until)
-        uv_idle_stop(poll);
+    return scheduler->retired != before;
+}
+
+void scheduler_doze(struct scheduler *scheduler) {
+    if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy)
+        return;
+    scheduler->waiter_is_busy = true;
+    scheduler->awaited = scheduler->retired + 1;
+    uv_sem_post(&scheduler->to_wait_for);
 }
 
 static void on_wake(uv_async_t *wake) {
     struct scheduler *scheduler = wake->data;
+    scheduler->waiter_is_busy = false;
     retire(scheduler, scheduler->finished);
     if (scheduler->wait_failed)
         lose_device(scheduler, &scheduler->wait_error);
@@ -76,13 +90,12 @@ static void on_wake(uv_async_t *wake) {
 
 static void wait_for_submissions(void *context) {
     struct scheduler *scheduler = context;
-    for (uint64_t number = 1, finished = 0; !scheduler->wait_failed; number++) {
+    while (!scheduler->wait_failed) {
         uv_sem_wait(&scheduler->to_wait_for);
         if (scheduler->quit)
             return;
-        if (finished >= number)
-            continue;
-        if (gpu_queue_wait(scheduler->queue, number, &finished, &scheduler->wait_error))
+        uint64_t finished = 0;
+        if (gpu_queue_wait(scheduler->queue, scheduler->awaited, &finished, &scheduler->wait_error))
             scheduler->finished = finished;
         else
             scheduler->wait_failed = true;
@@ -91,55 +104,58 @@ static void wait_for_submissions(void *context) {
 }
 
 static bool submit(struct scheduler *scheduler, const struct batch *batch) {
-    struct error error;
     struct gpu_job jobs[GPU_BATCH_JOBS];
-    for (uint32_t i = 0; i < batch->count; i++)
-        jobs[i] = batch->jobs[i]->work;
-    if (!gpu_queue_submit(scheduler->queue, scheduler->submitted + 1, jobs, batch->count,
-                          is_timed(batch), &error)) {
+    struct gpu_submission submission = {
+        .jobs = jobs, .count = batch->count, .follows = batch->follows > scheduler->retired};
+    for (uint32_t i = 0; i < batch->count; i++) {
+        struct task *task = task_of(batch->jobs[i]);
+        task->state = TASK_BEGUN;
+        jobs[i] = task->job.work;
+        submission.timed |= task->request.stats;
+    }
+    /* Or its time would take in the end of the batch before. */
+    submission.follows |= submission.timed && scheduler_is_busy(scheduler);
+    uint64_t number = scheduler->submitted + 1;
+    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? uv_hrtime() : 0;
+    struct error error;
+    if (!gpu_queue_submit(scheduler->queue, number, &submission, &error)) {
         /* Even for want of memory: queued jobs count on this batch having zeroed new buffers. */
         lose_device(scheduler, &error);
         return false;
     }
-    scheduler->submitted++;
+    scheduler->submitted = number;
     scheduler->cost_in_flight += batch->cost;
     scheduler->jobs += batch->count;
     if (batch->count > scheduler->largest_batch)
         scheduler->largest_batch = batch->count;
-    uv_sem_post(&scheduler->to_wait_for);
-    if (scheduler->polls) {
-        scheduler->poll_until = uv_hrtime() + POLL_NS;
-        uv_idle_start(&scheduler->poll, on_poll);
-    }
     return true;
 }
 
 bool scheduler_feed(struct scheduler *scheduler) {
-    bool failed = false;
+    const struct pace *pace = scheduler->pace;
+    bool fed = false;
     while (scheduler->batcher.waiting &&
-           scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH &&
-           scheduler->cost_in_flight < scheduler->max_cost) {
+           scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH) {
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
-        batcher_take(&scheduler->batcher, scheduler->max_cost - scheduler->cost_in_flight, batch);
-        if (scheduler->lost || !submit(scheduler, batch)) {
+        batcher_take(&scheduler->batcher, pace->batch_cost,
+                     scheduler->cost_in_flight <= pace->large_may_join, batch);
+        if (batch->count == 0)
+            break;
+        if (scheduler->lost || !submit(scheduler, batch))
             fail_batch(batch, &scheduler->loss);
-            failed = true;
-        }
+        fed = true;
     }
-    return failed;
+    return fed;
 }
 
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
                     struct error *error) {
-    batcher_init(&scheduler->batcher);
-    scheduler->polls = gpu_info(gpu)->traits.device_class != GPU_CLASS_CPU;
-    scheduler->max_cost = scheduler->polls ? GPU_MAX_COST : CPU_MAX_COST;
+    scheduler->pace = gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU ? &cpu_pace : &gpu_pace;
     scheduler->queue = gpu_queue_create(gpu, error);
     if (!scheduler->queue)
         return false;
-    uv_idle_init(loop, &scheduler->poll);
     int result = uv_async_init(loop, &scheduler->wake, on_wake);
-    scheduler->poll.data = scheduler->wake.data = scheduler;
+    scheduler->wake.data = scheduler;
     if (result == 0)
         result = uv_sem_init(&scheduler->to_wait_for, 0);
     if (result == 0) {

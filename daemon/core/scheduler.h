@@ -8,28 +8,37 @@
 #include "daemon/core/batcher.h"
 #include "daemon/gpu/queue.h"
 
+/* What suits a kind of device. Costs are roughly bytes moved. */
+struct pace {
+    bool has_bus;
+    uint64_t batch_cost;     /* the most, since a batch's jobs all end together */
+    uint64_t large_may_join; /* the cost in flight up to which a job of more is submitted */
+    /* The loop spins for this long after anything happened, with work in flight and without. */
+    uint64_t busy_spin_ns, idle_spin_ns;
+    uint32_t client_spin_ns;
+};
+
 struct scheduler {
+    const struct pace *pace;
     struct gpu_queue *queue;
     struct batcher batcher;
     struct batch batches[GPU_QUEUE_DEPTH]; /* by number, modulo the depth */
+    uint64_t timed_at[GPU_QUEUE_DEPTH];    /* its submission, if a job asks for stats; else 0 */
     uint64_t submitted, retired;           /* the last numbers */
-    uint64_t cost_in_flight, max_cost;
+    uint64_t cost_in_flight;
     uint64_t jobs, largest_batch;
     bool lost;
     struct error loss;
 
-    /* The loop polls a GPU for a short while. A thread that sleeps in the driver covers the rest.
-     */
-    bool polls;
-    uint64_t poll_until;
-    uv_idle_t poll;
+    /* While the loop sleeps, a thread that sleeps in the driver wakes it for the oldest batch. */
     uv_async_t wake;
     bool has_waiter;
     uv_thread_t waiter;
-    uv_sem_t to_wait_for; /* posted for each submission, and once more to quit */
+    uv_sem_t to_wait_for; /* posted for each wait, and once more to quit */
+    bool waiter_is_busy;
     atomic_bool quit, wait_failed;
     struct error wait_error;
-    _Atomic uint64_t finished;
+    _Atomic uint64_t awaited, finished;
 };
 
 /* Into zeroes. */
@@ -39,7 +48,15 @@ bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gp
 void scheduler_close(struct scheduler *scheduler);
 void scheduler_finish(struct scheduler *scheduler);
 
-/* Submits what waits, as far as there is room. Returns whether that failed any job. */
+/* Each returns whether it did anything. One answers the jobs that have finished, and the other
+ * submits what waits, as far as there is room. */
+bool scheduler_poll(struct scheduler *scheduler);
 bool scheduler_feed(struct scheduler *scheduler);
+/* Sees to it that the end of a batch wakes the loop. */
+void scheduler_doze(struct scheduler *scheduler);
+
+static inline bool scheduler_is_busy(const struct scheduler *scheduler) {
+    return scheduler->retired < scheduler->submitted;
+}
 
 #endif

@@ -5,7 +5,7 @@
 #include "daemon/core/buffers.h"
 #include "daemon/core/core.h"
 #include "daemon/core/id_window.h"
-#include "daemon/core/pipelines.h"
+#include "daemon/core/memo.h"
 #include "daemon/core/scheduler.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
@@ -14,49 +14,76 @@
 
 TAILQ_HEAD(task_list, task);
 
+/* All the connections of one uid. */
+struct user {
+    struct share share;
+    LIST_ENTRY(user) link;
+    uid_t uid;
+    unsigned clients;
+};
+
 struct client {
     struct core *core;
+    struct user *user;
     TAILQ_ENTRY(client) link, active_link;
     bool active;
-    bool owner;
     bool closed;
-    struct id_window ids;
     struct buffer_table buffers;
+    struct memo memo;
 
     /* A task passes through these in order, and is in `tasks` until it is answered. */
     struct task_list held;  /* for the request that it must follow */
     struct task_list inbox; /* only the first is being prepared, so they take effect in order */
-    struct job_queue ready;
     struct task_list tasks;
 
     uint32_t task_count, repeat_count;
+    uint32_t cancel_count; /* of the tasks; they have a limit of their own */
     uint64_t task_bytes, repeat_bytes;
+
+    struct id_window ids;
+    struct job_queue ready; /* the tasks that have been prepared */
 };
 
 struct core {
     uv_loop_t *loop;
     struct gpu *gpu;
     struct core_settings settings;
-    struct memory memory[GPU_MEMORY_KINDS];
+    struct memory memory[GPU_MEMORY_POOLS];
+    struct sharing sharing;
     struct pipelines *pipelines;
     struct scheduler scheduler;
 
+    LIST_HEAD(, user) users;
     TAILQ_HEAD(, client) clients;
     TAILQ_HEAD(, client) active; /* those with something in their inbox, or closed */
     uint64_t client_count, task_count;
     uint64_t last_handle;
     uint64_t started_ms;
     bool stopping, drained;
-    uv_prepare_t turn;
     uv_timer_t idle;
+
+    struct ranking deadlines; /* of the tasks that have one and are not yet submitted */
+    uv_timer_t next_deadline;
+
+    SLIST_HEAD(, poller) pollers;
+    uint64_t moved_at; /* when anything last happened */
+    uv_prepare_t turn;
+    uv_idle_t awake;
 };
+
+/* turn.c: from here on the core does its work each time that the loop is about to sleep. */
+void core_start_turns(struct core *core);
+bool core_advance_clients(struct core *core);
 
 /* Counts a client that comes or goes, for the idle timer. */
 void core_count_client(struct core *core, bool comes);
 
+void client_activate(struct client *client);
 /* Takes an active client's requests as far as they go, and frees it if it is closed and has none.
  * Returns whether any of them moved. */
 bool client_advance(struct client *client);
+/* NULL if the request of that id has not come, or has been answered. */
+struct task *client_find_task(const struct client *client, uint64_t id);
 /* Answers the requests that still wait for an earlier one, since that can no longer be accepted. */
 void client_refuse_held(struct client *client);
 

@@ -1,10 +1,70 @@
-/* The end of a task: its reply, and giving back what it held. */
+/* The beginning of a task, and its end: its reply, and giving back what it held. */
 #include "daemon/core/task.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/ops/ops.h"
+
+static void copy_places(struct task *task) {
+    const struct request *request = &task->request;
+    struct binding *binding = task->bindings;
+    binding[BINDING_TARGET] = (struct binding){request->buffer, request->offset, NULL};
+    binding[BINDING_SOURCE] = (struct binding){request->from, request->from_offset, NULL};
+    for (uint32_t step = 0; step < request->step_count; step++) {
+        for (int i = 0; i < STEP_OPERANDS; i++) {
+            const struct operand *operand = step_operand(&request->steps[step], i);
+            *binding++ = (struct binding){operand->buffer, operand->offset, NULL};
+        }
+    }
+}
+
+struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe) {
+    size_t steps = recipe->request.step_count;
+    size_t operands = steps ? steps * STEP_OPERANDS : PLAIN_BINDINGS;
+    size_t commands = steps ? recipe->dispatches : 1;
+    struct task *task =
+        malloc(sizeof *task + operands * (sizeof(struct binding) + sizeof(struct use)) +
+               commands * sizeof(struct gpu_command));
+    if (!task)
+        return NULL;
+    memset(task, 0, offsetof(struct task, error));
+    task->client = client;
+    task->exchange = exchange;
+    task->recipe = recipe;
+    task->request = recipe->request;
+    task->bytes = exchange->size + recipe->reply_bytes;
+    task->bindings = (struct binding *)(task + 1);
+    task->job.uses = task->uses = (struct use *)(task->bindings + operands);
+    task->job.work.commands = task->commands = (struct gpu_command *)(task->uses + operands);
+    task->work.data = task;
+    STAILQ_INIT(&task->repeats);
+    copy_places(task);
+    if (task->request.stats || task->request.has_deadline)
+        task->arrived_at = uv_hrtime();
+
+    TAILQ_INSERT_TAIL(&client->tasks, task, link);
+    client->task_count++;
+    client->cancel_count += task->request.command == COMMAND_CANCEL;
+    client->task_bytes += task->bytes;
+    client->core->task_count++;
+    return task;
+}
+
+static void on_worked(uv_work_t *work, int status) {
+    (void)status;
+    struct task *task = work->data;
+    task->in_thread = false;
+}
+
+void task_work(struct task *task, uint64_t bytes, uv_work_cb work) {
+    task->in_thread = bytes >= TASK_LARGE_COPY;
+    if (task->in_thread)
+        uv_queue_work(task->client->core->loop, &task->work, work, on_worked);
+    else
+        work(&task->work);
+}
 
 void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error *error) {
     struct reply_writer writer;
@@ -20,7 +80,9 @@ void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error 
 
 static void release_device(struct task *task) {
     for (; task->job.use_count; task->job.use_count--)
-        buffer_end_use(task->uses[task->job.use_count - 1]);
+        buffer_end_use(&task->uses[task->job.use_count - 1]);
+    mapping_destroy(task->mapping);
+    ranking_remove(&task->client->core->deadlines, &task->deadline);
     memory_unclaim(&task->client->core->memory[GPU_MEMORY_DEVICE],
                    &task->claims[GPU_MEMORY_DEVICE]);
 }
@@ -56,14 +118,10 @@ static void end_task(struct task *task) {
     memory_unclaim(&client->core->memory[GPU_MEMORY_HOST], &task->claims[GPU_MEMORY_HOST]);
     TAILQ_REMOVE(&client->tasks, task, link);
     client->task_count--;
+    client->cancel_count -= task->request.command == COMMAND_CANCEL;
     client->task_bytes -= task->bytes;
     client->core->task_count--;
-    for (uint32_t i = 0; task->steps && i < task->request.step_count; i++)
-        plan_free(&task->steps[i].plan);
-    request_free(&task->request);
-    free(task->steps);
-    free(task->uses);
-    free(task->commands);
+    recipe_release(task->recipe);
     free(task);
 }
 
@@ -76,12 +134,20 @@ static size_t pack_reply(const struct task *task) {
         reply_pack_error(packer, request->id, &task->error);
         return writer.size;
     }
+    size_t size;
+    const char *known = memo_reply(task->recipe, &size);
+    if (known) {
+        if (task->reply)
+            reply_set_id(memcpy(task->reply, known, size), request->id);
+        return size;
+    }
     switch (request->command) {
     case COMMAND_RUN:
     case COMMAND_DESCRIBE:
         reply_pack_steps(packer, request, &task->stats);
         break;
     case COMMAND_ALLOC:
+    case COMMAND_SHARE:
         reply_pack_ok(packer, request->id, 1);
         pack_key_uint(packer, "buffer", request->buffer);
         break;
@@ -94,7 +160,12 @@ static size_t pack_reply(const struct task *task) {
     case COMMAND_STATUS:
         report_status(packer, request->id, task->client->core);
         break;
+    case COMMAND_CANCEL:
+        reply_pack_ok(packer, request->id, 1);
+        pack_key_bool(packer, "cancelled", task->cancelled);
+        break;
     case COMMAND_WRITE:
+    case COMMAND_TRANSFER:
     case COMMAND_FREE:
     case COMMAND_STOP:
         reply_pack_ok(packer, request->id, 0);
@@ -113,7 +184,13 @@ static void on_reply_written(uv_work_t *work, int status) {
 }
 
 void task_answer(struct task *task) {
+    task->state = TASK_BEGUN;
     release_device(task);
+    if (task->withdrawal) {
+        task->failed = true;
+        error_set(&task->error, task->withdrawal, "the job %s before it began",
+                  task->withdrawal == VKM_EXPIRED ? "passed its deadline" : "was cancelled");
+    }
     size_t size = 0;
     if (!task->client->closed) {
         size = pack_reply(task);
@@ -135,6 +212,15 @@ void task_fail(struct task *task, const struct error *error) {
     task_answer(task);
 }
 
+static void empty_twins(uv_work_t *work) {
+    task_empty_twins(work->data);
+}
+
+static void on_twins_emptied(uv_work_t *work, int status) {
+    (void)status;
+    task_answer(work->data);
+}
+
 void task_ran(struct task *task, uint32_t status_word, const struct reply_stats *stats) {
     task->stats = *stats;
     task->failed = status_word != 0;
@@ -142,6 +228,11 @@ void task_ran(struct task *task, uint32_t status_word, const struct reply_stats 
         error_set(&task->error, VKM_DEVICE_ERROR, "%s",
                   ops_fault_text(status_word & ((1U << JOB_FAULT_BITS) - 1)));
         request_blame_step(&task->request, (status_word >> JOB_FAULT_BITS) - 1, &task->error);
+    } else if (task->twin_bytes >= TASK_LARGE_COPY) {
+        uv_queue_work(task->client->core->loop, &task->work, empty_twins, on_twins_emptied);
+        return;
+    } else if (task->twin_bytes) {
+        task_empty_twins(task);
     }
     task_answer(task);
 }

@@ -3,46 +3,50 @@
 #define CORE_TASK_H
 
 #include "daemon/core/state.h"
-#include "daemon/ops/plan.h"
 #include "proto/reply.h"
 
 /* A copy of this size takes about as long as handing it to a thread and back. */
 #define TASK_LARGE_COPY (UINT64_C(256) << 10)
 
-#define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)
-
 /* Where an operand's bytes are: in a buffer, or else in the task's staging memory. */
 struct binding {
-    struct buffer *buffer;
-    uint64_t offset;
+    uint64_t handle, offset;
+    struct buffer *buffer; /* once the task is being prepared */
 };
 
-struct planned_step {
-    struct plan plan;
-    struct binding bindings[STEP_OPERANDS]; /* the inputs, then the outputs */
-};
+/* A request that is not a `run` has these two. */
+enum { BINDING_TARGET, BINDING_SOURCE, PLAIN_BINDINGS };
 
 struct task {
     struct job job; /* first, for task_of() */
     TAILQ_ENTRY(task) link, waiting_link;
+    enum { TASK_HELD, TASK_IN_INBOX, TASK_READY, TASK_BEGUN } state;
+    bool failed;
+    bool in_thread;        /* a thread is using the task */
+    vkm_status withdrawal; /* VKM_CANCELLED or VKM_EXPIRED, if it is not to run */
     struct client *client;
     struct exchange *exchange;
     STAILQ_HEAD(, exchange) repeats; /* the same id again, to be answered after this */
-    struct request request;
-    struct error error;
-    bool failed;
-    uint64_t bytes; /* charged to the client */
+    struct recipe *recipe;
+    struct request request; /* the recipe's, as it was when this one came */
+    uint64_t bytes;         /* charged to the client */
+    uint64_t arrived_at;    /* set only if it has stats or a deadline */
+    struct ranked deadline;
+    bool cancelled; /* the answer to `cancel` */
 
-    /* Of a request for the device. */
+    /* Of a request for the device. The arrays lie after the task. */
     unsigned stage;
-    struct planned_step *steps;
-    struct binding target; /* of `alloc`, `read` and `write` */
+    struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
-    struct claim claims[GPU_MEMORY_KINDS]; /* scratch or a new buffer, and staging */
+    uint64_t twin_bytes;     /* of its uses, in shared buffers that have a twin */
+    struct mapping *mapping; /* of `share`, until it is a buffer's */
     struct reply_stats stats;
     void *reply;
-    bool copying; /* a thread is using the task */
+    struct claim claims[GPU_MEMORY_POOLS]; /* scratch or a new buffer, and staging */
+
+    /* Not zeroed. */
+    struct error error;
     uv_work_t work;
 };
 
@@ -50,27 +54,35 @@ static inline struct task *task_of(struct job *job) {
     return (struct task *)job;
 }
 
-/* Operand i of STEP_OPERANDS. */
-static inline struct operand *step_operand(struct step *step, int i) {
-    return i < OPERATION_MAX_INPUTS ? &step->inputs[i] : &step->outputs[i - OPERATION_MAX_INPUTS];
-}
-
 static inline char *task_staging(const struct task *task) {
     const struct gpu_place *place = &task->claims[GPU_MEMORY_HOST].region.place;
     return place->block ? place->block->bytes + place->offset : NULL;
 }
 
-/* check.c: all that can be known of a request without its buffers. Gives the data in its reply. */
-bool task_check(struct task *task, uint64_t *reply_bytes);
-/* Plans a `run`, and starts to build its pipelines while it waits in the inbox. */
-bool task_plan(struct task *task);
-enum progress task_find_pipelines(struct task *task);
-/* Says in the task's error which operand it is about, and returns false. */
-bool task_blame_operand(struct task *task, uint32_t step, int operand);
+/* Takes over a reference to the recipe, unless it fails for want of memory. */
+struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe);
+/* Runs `work` on a thread if it copies enough, and else at once; `in_thread` is set meanwhile. */
+void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 
 /* prepare.c: turns the first task of an inbox into a job, with its buffers, pipelines and memory.
  */
 enum progress task_prepare(struct task *task);
+/* commands.c: the last part of that. */
+void task_write_commands(struct task *task);
+
+/* twins.c: a job's ranges of shared buffers that kernels cannot use in place. */
+bool task_twins_are_free(const struct task *task);
+void task_fill_twins(const struct task *task);
+void task_empty_twins(const struct task *task);
+
+/* withdraw.c: ending tasks before they begin. */
+void task_watch_deadline(struct task *task);
+/* Returns whether any has passed. */
+bool core_expire_deadlines(struct core *core);
+/* Has the next one wake the loop. */
+void core_await_deadline(struct core *core);
+/* Answers the requests to cancel that are in the inbox. Returns whether there were any. */
+bool client_take_cancels(struct client *client);
 
 /* task.c: each ends a task that is in no queue, now or once its reply is written. */
 void task_answer(struct task *task);

@@ -21,10 +21,7 @@ void features_chain(struct features *features) {
     };
 }
 
-/* Whether the device has Vulkan 1.3, or else this extension that 1.3 took in. */
-static bool has_promoted(const struct adapter *adapter, const char *extension) {
-    if (adapter->base.properties.apiVersion >= VK_API_VERSION_1_3)
-        return true;
+static bool has_extension(const struct adapter *adapter, const char *extension) {
     uint32_t count = 0;
     if (vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, NULL) < 0 || !count)
         return false;
@@ -36,6 +33,12 @@ static bool has_promoted(const struct adapter *adapter, const char *extension) {
     }
     free(list);
     return found;
+}
+
+/* Whether the device has Vulkan 1.3, or else this extension that 1.3 took in. */
+static bool has_promoted(const struct adapter *adapter, const char *extension) {
+    return adapter->base.properties.apiVersion >= VK_API_VERSION_1_3 ||
+           has_extension(adapter, extension);
 }
 
 static void query(struct adapter *adapter) {
@@ -50,6 +53,12 @@ static void query(struct adapter *adapter) {
     adapter->maintenance4.maxBufferSize = UINT64_MAX;
     if (has_promoted(adapter, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
         adapter->subgroups.pNext = &adapter->maintenance4;
+    if (has_extension(adapter, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME)) {
+        adapter->host_memory.sType =
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT;
+        adapter->host_memory.pNext = adapter->base.pNext;
+        adapter->base.pNext = &adapter->host_memory;
+    }
     vkGetPhysicalDeviceProperties2(adapter->handle, &adapter->base);
 
     features_chain(&adapter->features);

@@ -1,7 +1,12 @@
 #include "daemon/gpu/internal.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+#define MAPPED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+#define HOST_POINTER VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
 struct block {
     struct gpu_block shown;
@@ -13,10 +18,15 @@ VkBuffer block_buffer(const struct gpu_block *block) {
     return ((const struct block *)block)->buffer;
 }
 
-static bool create_buffer(struct gpu *gpu, uint64_t size, VkBuffer *buffer,
+static bool create_buffer(struct gpu *gpu, uint64_t size, bool imported, VkBuffer *buffer,
                           VkMemoryRequirements *needs, struct error *error) {
+    const VkExternalMemoryBufferCreateInfo external = {
+        .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+        .handleTypes = HOST_POINTER,
+    };
     const VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .pNext = imported ? &external : NULL,
         .size = size,
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
@@ -31,59 +41,78 @@ static bool create_buffer(struct gpu *gpu, uint64_t size, VkBuffer *buffer,
 
 /* Vulkan lists the plainer and faster of two types first, and promises that a buffer has both a
  * device-local and a coherent one. */
-static uint32_t first_type(const VkPhysicalDeviceMemoryProperties *memory, uint32_t allowed,
-                           VkMemoryPropertyFlags flags) {
-    uint32_t type = 0;
-    while (type < memory->memoryTypeCount &&
-           !(allowed >> type & 1 && (memory->memoryTypes[type].propertyFlags & flags) == flags))
-        type++;
-    return type;
+static uint32_t first_type(const struct gpu *gpu, uint32_t allowed, VkMemoryPropertyFlags flags,
+                           uint32_t otherwise) {
+    for (uint32_t type = 0; type < gpu->memory.memoryTypeCount; type++) {
+        if (allowed >> type & 1 && (gpu->memory.memoryTypes[type].propertyFlags & flags) == flags)
+            return type;
+    }
+    return otherwise;
+}
+
+static uint32_t host_type(const struct gpu *gpu, uint32_t allowed) {
+    return first_type(gpu, allowed, MAPPED | VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
+                      first_type(gpu, allowed, MAPPED, VK_MAX_MEMORY_TYPES));
+}
+
+/* Some drivers have the extension, but import only memory that no file backs. */
+static bool can_import_memfd(struct gpu *gpu) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    uint64_t alignment = gpu->adapter->host_memory.minImportedHostPointerAlignment;
+    if (!alignment || alignment > page)
+        return false;
+    /* The kernel backs a shared anonymous mapping as it does a memfd. */
+    void *bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    struct error unused;
+    struct gpu_block *block = gpu_block_import(gpu, bytes, page, &unused);
+    bool imported = block != NULL;
+    gpu_block_destroy(gpu, block);
+    munmap(bytes, page);
+    return imported;
 }
 
 bool block_choose_memory(struct gpu *gpu, struct error *error) {
     /* All buffers of one usage allow the same types. */
     VkBuffer probe;
     VkMemoryRequirements needs;
-    if (!create_buffer(gpu, GPU_ALIGNMENT, &probe, &needs, error))
+    if (!create_buffer(gpu, GPU_ALIGNMENT, false, &probe, &needs, error))
         return false;
     vkDestroyBuffer(gpu->device, probe, NULL);
 
-    VkPhysicalDeviceMemoryProperties memory;
-    vkGetPhysicalDeviceMemoryProperties(gpu->adapter->handle, &memory);
-    const VkMemoryPropertyFlags mapped =
-        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    vkGetPhysicalDeviceMemoryProperties(gpu->adapter->handle, &gpu->memory);
     uint32_t allowed = needs.memoryTypeBits;
-    uint32_t device = first_type(&memory, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    uint32_t host = first_type(&memory, allowed, mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
-    if (host == memory.memoryTypeCount)
-        host = first_type(&memory, allowed, mapped);
+    uint32_t device = first_type(gpu, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0);
+    uint32_t host = host_type(gpu, allowed);
     gpu->memory_types[GPU_MEMORY_DEVICE] = device;
     gpu->memory_types[GPU_MEMORY_HOST] = host;
+    gpu->memory_types[GPU_MEMORY_WINDOW] =
+        first_type(gpu, allowed, MAPPED | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, host);
+    gpu->info.imports = can_import_memfd(gpu);
 
     /* GPU drivers grant far more than their stated largest allocation, or refuse cleanly. A CPU
      * driver takes anything that malloc() gives, and then addresses it with 32 bits. */
     struct gpu_info *info = &gpu->info;
-    info->memory_size = memory.memoryHeaps[memory.memoryTypes[device].heapIndex].size;
+    info->memory_size = gpu->memory.memoryHeaps[gpu->memory.memoryTypes[device].heapIndex].size;
     info->largest_block = MIN(info->memory_size, gpu->adapter->maintenance4.maxBufferSize);
     if (info->traits.device_class == GPU_CLASS_CPU)
         info->largest_block = MIN(info->largest_block, gpu->adapter->v11.maxMemoryAllocationSize);
     return true;
 }
 
-static bool fill_block(struct gpu *gpu, enum gpu_memory kind, uint64_t size, struct block *block,
-                       struct error *error) {
-    VkMemoryRequirements needs;
-    if (!create_buffer(gpu, size, &block->buffer, &needs, error))
-        return false;
+static bool allocate(struct gpu *gpu, uint32_t type, uint64_t size, const void *import,
+                     struct block *block, struct error *error) {
     const VkMemoryAllocateFlagsInfo flags = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+        .pNext = import,
         .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
     };
     const VkMemoryAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
         .pNext = &flags,
-        .allocationSize = needs.size,
-        .memoryTypeIndex = gpu->memory_types[kind],
+        .allocationSize = size,
+        .memoryTypeIndex = type,
     };
     VkDeviceMemory memory;
     if (!vulkan_check(vkAllocateMemory(gpu->device, &info, NULL, &memory), "allocate", error))
@@ -101,25 +130,69 @@ static bool fill_block(struct gpu *gpu, enum gpu_memory kind, uint64_t size, str
     if (block->shown.address % GPU_ALIGNMENT)
         return FAIL(error, VKM_DEVICE_ERROR, "the driver's memory is not aligned to %d bytes",
                     GPU_ALIGNMENT);
+    return true;
+}
+
+static bool fill_block(struct gpu *gpu, enum gpu_memory kind, uint64_t size, struct block *block,
+                       struct error *error) {
+    VkMemoryRequirements needs;
     void *bytes = NULL;
-    if (kind == GPU_MEMORY_HOST &&
-        !vulkan_check(vkMapMemory(gpu->device, memory, 0, VK_WHOLE_SIZE, 0, &bytes), "map memory",
-                      error))
+    if (!create_buffer(gpu, size, false, &block->buffer, &needs, error) ||
+        !allocate(gpu, gpu->memory_types[kind], needs.size, NULL, block, error) ||
+        (kind != GPU_MEMORY_DEVICE &&
+         !vulkan_check(vkMapMemory(gpu->device, block->memory, 0, VK_WHOLE_SIZE, 0, &bytes),
+                       "map memory", error)))
         return false;
     block->shown.bytes = bytes;
     return true;
 }
 
+static bool fill_imported(struct gpu *gpu, void *bytes, uint64_t size, struct block *block,
+                          struct error *error) {
+    PFN_vkGetMemoryHostPointerPropertiesEXT inspect =
+        (PFN_vkGetMemoryHostPointerPropertiesEXT)vkGetDeviceProcAddr(
+            gpu->device, "vkGetMemoryHostPointerPropertiesEXT");
+    VkMemoryHostPointerPropertiesEXT pointer = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    VkMemoryRequirements needs;
+    if (!vulkan_check(inspect(gpu->device, HOST_POINTER, bytes, &pointer), "import memory",
+                      error) ||
+        !create_buffer(gpu, size, true, &block->buffer, &needs, error))
+        return false;
+    uint32_t type = host_type(gpu, pointer.memoryTypeBits & needs.memoryTypeBits);
+    if (type == VK_MAX_MEMORY_TYPES || needs.size > size)
+        return FAIL(error, VKM_UNSUPPORTED, "the driver cannot use this memory in place");
+    const VkImportMemoryHostPointerInfoEXT import = {
+        .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+        .handleType = HOST_POINTER,
+        .pHostPointer = bytes,
+    };
+    block->shown.bytes = bytes;
+    return allocate(gpu, type, size, &import, block, error);
+}
+
+static struct block *new_block(struct error *error) {
+    struct block *block = calloc(1, sizeof *block);
+    if (!block)
+        error_set(error, VKM_NO_MEMORY, "no host memory for a block");
+    return block;
+}
+
 struct gpu_block *gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
                                    struct error *error) {
-    struct block *block = calloc(1, sizeof *block);
-    if (!block) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a block");
-        return NULL;
-    }
-    if (fill_block(gpu, kind, size, block, error))
+    struct block *block = new_block(error);
+    if (block && fill_block(gpu, kind, size, block, error))
         return &block->shown;
-    gpu_block_destroy(gpu, &block->shown);
+    gpu_block_destroy(gpu, (struct gpu_block *)block);
+    return NULL;
+}
+
+struct gpu_block *gpu_block_import(struct gpu *gpu, void *bytes, uint64_t size,
+                                   struct error *error) {
+    struct block *block = new_block(error);
+    if (block && fill_imported(gpu, bytes, size, block, error))
+        return &block->shown;
+    gpu_block_destroy(gpu, (struct gpu_block *)block);
     return NULL;
 }
 

@@ -15,7 +15,9 @@ struct gpu_command {
     union {
         struct {
             const struct gpu_pipeline *pipeline;
-            struct job_record record; /* whole but for its status word's address */
+            const struct job_record *record; /* whole but for these, and its status word */
+            uint64_t address[JOB_ADDRESSES];
+            uint32_t step;
         };
         struct {
             struct gpu_place from, to;
@@ -30,6 +32,13 @@ struct gpu_job {
     const struct gpu_command *commands;
     uint32_t count;
     uint32_t level;
+};
+
+struct gpu_submission {
+    const struct gpu_job *jobs;
+    uint32_t count;
+    bool timed;
+    bool follows; /* it may depend on an earlier submission that is not known to have finished */
 };
 
 #endif

@@ -174,8 +174,13 @@ static void select_features(struct features *on, const struct features *has) {
 }
 
 static bool create_device(struct gpu *gpu, struct error *error) {
-    static const char *const extensions[] = {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
     const struct adapter *adapter = gpu->adapter;
+    const char *extensions[2];
+    uint32_t extension_count = 0;
+    if (adapter->base.properties.apiVersion < VK_API_VERSION_1_3)
+        extensions[extension_count++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    if (adapter->host_memory.minImportedHostPointerAlignment)
+        extensions[extension_count++] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
     struct features features;
     select_features(&features, &adapter->features);
     const float priority = 1;
@@ -190,7 +195,7 @@ static bool create_device(struct gpu *gpu, struct error *error) {
         .pNext = &features.base,
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
-        .enabledExtensionCount = adapter->base.properties.apiVersion < VK_API_VERSION_1_3 ? 1 : 0,
+        .enabledExtensionCount = extension_count,
         .ppEnabledExtensionNames = extensions,
     };
     VkDevice device;

@@ -24,6 +24,7 @@ struct adapter {
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroups;
     VkPhysicalDeviceMaintenance4Properties maintenance4;
+    VkPhysicalDeviceExternalMemoryHostPropertiesEXT host_memory; /* zeroes without the extension */
     struct features features;
     uint32_t queue_family;
     uint32_t timestamp_bits; /* 0 if no queue family will do */
@@ -40,6 +41,7 @@ struct gpu {
     VkDevice device;
     VkPipelineLayout layout;
     VkPipelineCache cache;
+    VkPhysicalDeviceMemoryProperties memory;
     uint32_t memory_types[GPU_MEMORY_KINDS];
 };
 
@@ -52,7 +54,7 @@ void adapter_inspect(struct adapter *adapter, VkPhysicalDevice handle,
 bool adapter_sets_subgroup_size(const struct adapter *adapter);
 struct gpu_traits adapter_traits(const struct adapter *adapter);
 
-/* Picks the memory types, and fills in the info's sizes. */
+/* Picks the memory types, and fills in what the info says of memory. */
 bool block_choose_memory(struct gpu *gpu, struct error *error);
 VkBuffer block_buffer(const struct gpu_block *block);
 

@@ -8,6 +8,7 @@ struct gpu_queue {
     struct gpu *gpu;
     VkQueue handle;
     VkSemaphore timeline; /* its value is the last finished number */
+    uint64_t dispatches;
     struct frame frames[GPU_QUEUE_DEPTH];
 };
 
@@ -35,12 +36,13 @@ static bool create_frame(struct gpu *gpu, struct frame *frame, struct error *err
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
-    for (enum gpu_memory kind = 0; kind < GPU_MEMORY_KINDS; kind++) {
-        frame->tables[kind] = gpu_block_create(gpu, kind, sizeof(struct table), error);
-        if (!frame->tables[kind])
-            return false;
-    }
-    return true;
+    frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
+    if (!frame->table) /* Other programs may have filled the window. */
+        frame->table = gpu_block_create(gpu, GPU_MEMORY_HOST, sizeof(struct table), error);
+    if (frame->table)
+        frame->statuses =
+            gpu_block_create(gpu, GPU_MEMORY_HOST, GPU_BATCH_JOBS * sizeof(uint32_t), error);
+    return frame->statuses != NULL;
 }
 
 struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error) {
@@ -76,15 +78,15 @@ void gpu_queue_destroy(struct gpu_queue *queue) {
         struct frame *frame = &queue->frames[i];
         vkDestroyCommandPool(gpu->device, frame->pool, NULL);
         vkDestroyQueryPool(gpu->device, frame->timestamps, NULL);
-        for (int kind = 0; kind < GPU_MEMORY_KINDS; kind++)
-            gpu_block_destroy(gpu, frame->tables[kind]);
+        gpu_block_destroy(gpu, frame->table);
+        gpu_block_destroy(gpu, frame->statuses);
     }
     vkDestroySemaphore(gpu->device, queue->timeline, NULL);
     free(queue);
 }
 
-bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu_job *jobs,
-                      uint32_t count, bool timed, struct error *error) {
+bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
+                      const struct gpu_submission *submission, struct error *error) {
     const char *action = "submit the job";
     struct frame *frame = &queue->frames[number % GPU_QUEUE_DEPTH];
     const VkCommandBufferBeginInfo begin = {
@@ -94,7 +96,7 @@ bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu
     if (!vulkan_check(vkResetCommandPool(queue->gpu->device, frame->pool, 0), action, error) ||
         !vulkan_check(vkBeginCommandBuffer(frame->commands, &begin), action, error))
         return false;
-    record_batch(queue->gpu, frame, jobs, count, timed);
+    queue->dispatches += record_batch(queue->gpu, frame, submission);
 
     const VkTimelineSemaphoreSubmitInfo signal = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -132,8 +134,11 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
 }
 
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {
-    const struct frame *frame = &queue->frames[number % GPU_QUEUE_DEPTH];
-    return ((const struct table *)frame->tables[GPU_MEMORY_HOST]->bytes)->statuses;
+    return record_statuses(&queue->frames[number % GPU_QUEUE_DEPTH]);
+}
+
+uint64_t gpu_queue_dispatches(const struct gpu_queue *queue) {
+    return queue->dispatches;
 }
 
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number) {

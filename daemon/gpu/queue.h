@@ -16,8 +16,8 @@ void gpu_queue_destroy(struct gpu_queue *queue);
 
 /* Submits the next number, which takes over the results of the one GPU_QUEUE_DEPTH before it; that
  * one must have finished. */
-bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu_job *jobs,
-                      uint32_t count, bool timed, struct error *error);
+bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
+                      const struct gpu_submission *submission, struct error *error);
 
 /* Gives the last finished number, once that is at least `number`: at once, for 0. Any thread may
  * call it. */
@@ -27,5 +27,8 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
 /* Of a finished submission: each job's status word, and the time taken if it was timed. */
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number);
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
+
+/* Recorded so far. */
+uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 
 #endif

@@ -98,6 +98,15 @@ static uint32_t whole_line_team(const struct geometry *geometry, struct allowanc
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
     struct allowance allowance = allowance_for(tuning, view, accumulator, tiling);
+    /* A lone short line takes one workgroup whatever its length. Shaped like the longest of them,
+     * all have one pipeline, and so can share a dispatch. */
+    uint64_t one_workgroup = (uint64_t)allowance.threads * allowance.items;
+    if (view.outer == 1 && view.inner == 1 && view.extent < one_workgroup) {
+        struct geometry longest =
+            geometry_for(tuning, (struct view){1, one_workgroup, 1}, widest, accumulator, tiling);
+        longest.view = view;
+        return longest;
+    }
     struct geometry geometry = {
         .view = view,
         .accumulator = accumulator,

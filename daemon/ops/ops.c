@@ -12,12 +12,16 @@ static const struct operation_code *const codes[OPERATION_COUNT] = {
     [OPERATION_COPY] = &copy_code,
 };
 
+static bool is_aligned(const struct operand *operand) {
+    return (operand->offset & (dtype_size(operand->layout.dtype) - 1)) == 0;
+}
+
 static bool resolve_operand(struct operand *operand, const struct tuning *tuning,
                             struct error *error) {
     struct layout *layout = &operand->layout;
     if (!layout_resolve(layout, error) || !check_device_has(tuning, layout->dtype, error))
         return false;
-    if (operand->offset % dtype_size(layout->dtype))
+    if (!is_aligned(operand))
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "offset %" PRIu64 " is not a multiple of the %u bytes of %s", operand->offset,
                     dtype_size(layout->dtype), dtype_name(layout->dtype));
@@ -83,6 +87,15 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
         return false;
     }
     return true;
+}
+
+bool ops_places_fit(struct step *step) {
+    for (int i = 0; i < STEP_OPERANDS; i++) {
+        if (step_operand(step, i)->given && !is_aligned(step_operand(step, i)))
+            return false;
+    }
+    struct error unused;
+    return check_overlaps(step, &unused);
 }
 
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,

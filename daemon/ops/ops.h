@@ -11,6 +11,10 @@
  * It is left to the caller to check that each operand's span lies within its bytes or buffer. */
 bool ops_check(struct step *step, const struct tuning *tuning, struct error *error);
 
+/* Whether a checked step would still pass, after a change to its operands' buffers and offsets.
+ * Plans do not depend on those. */
+bool ops_places_fit(struct step *step);
+
 /* Plans a checked step. A step with nothing to write has no dispatch. It fails only for want of
  * memory, and then leaves nothing to free. */
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,

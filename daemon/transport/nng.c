@@ -6,9 +6,9 @@
 #include <nng/protocol/reqrep0/rep.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "daemon/log.h"
 #include "proto/address.h"
@@ -23,13 +23,13 @@
 #define MAX_UNREAD_REPLIES (16 * PROTO_MAX_IN_FLIGHT)
 
 /* nng says when it starts to write a reply, but not when it has finished, and closing the socket
- * cuts the reply short. So shutdown gives each reply time by its size, up to a deadline. */
+ * cuts the reply short. So shutdown gives each reply time by its size. */
 #define LINGER_MS 50
 #define LINGER_BYTES_PER_MS 8192
-#define FLUSH_DEADLINE_MS 3000
-#define FLUSH_PERIOD_MS 5
 /* Before 1.9, nng's close can hang for good. */
 #define CLOSE_DEADLINE_SECONDS 2
+
+#define NO_USER ((uid_t)-1)
 
 struct event {
     STAILQ_ENTRY(event) link;
@@ -41,7 +41,7 @@ STAILQ_HEAD(event_list, event);
 
 struct peer {
     nng_pipe pipe; /* first, as the key */
-    bool owner;
+    uid_t uid;
     struct event opened, closed;
     struct client *client;
     unsigned references; /* one until it is closed, and one for each call */
@@ -62,10 +62,12 @@ struct call {
 };
 
 struct rpc {
+    struct poller poller; /* first, for poll_events() */
     struct core *core;
     nng_socket socket;
     bool has_socket;
     uv_async_t wake;
+    atomic_bool has_events;
 
     pthread_mutex_t lock; /* of the next two */
     struct event_list events;
@@ -75,11 +77,7 @@ struct rpc {
     SLIST_HEAD(, call) spares;
     unsigned spare_count, receivers, peer_count, sending;
     bool closed;
-
-    uv_timer_t flush;
-    uint64_t quiet_at, flush_deadline;
-    void (*on_flushed)(void *context);
-    void *flush_context;
+    uint64_t quiet_at;
 };
 
 static int by_pipe(const void *left, const void *right) {
@@ -98,6 +96,7 @@ static struct peer *find_peer(struct rpc *rpc, nng_pipe pipe) {
 static void post_and_unlock(struct rpc *rpc, struct event *event) {
     if (event)
         STAILQ_INSERT_TAIL(&rpc->events, event, link);
+    rpc->has_events = true;
     pthread_mutex_unlock(&rpc->lock);
     uv_async_send(&rpc->wake);
 }
@@ -109,8 +108,7 @@ static void on_pipe_added(nng_pipe pipe, nng_pipe_ev kind, void *context) {
     if (peer) {
         uint64_t uid = 0;
         peer->pipe = pipe;
-        peer->owner =
-            nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &uid) == 0 && uid == geteuid();
+        peer->uid = nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &uid) ? NO_USER : (uid_t)uid;
         peer->opened = (struct event){.kind = PEER_OPENED, .peer = peer};
         peer->closed = (struct event){.kind = PEER_CLOSED, .peer = peer};
     }
@@ -270,7 +268,7 @@ static void on_sent(struct rpc *rpc, struct call *call) {
 static void on_opened(struct rpc *rpc, struct peer *peer) {
     rpc->peer_count++;
     peer->references = 1;
-    peer->client = client_open(rpc->core, peer->owner);
+    peer->client = client_open(rpc->core, peer->uid);
     if (!peer->client)
         nng_pipe_close(peer->pipe);
 }
@@ -287,6 +285,7 @@ static void handle_events(struct rpc *rpc) {
     struct event_list events = STAILQ_HEAD_INITIALIZER(events);
     pthread_mutex_lock(&rpc->lock);
     STAILQ_CONCAT(&events, &rpc->events);
+    rpc->has_events = false;
     pthread_mutex_unlock(&rpc->lock);
     for (struct event *event = STAILQ_FIRST(&events), *next; event; event = next) {
         next = STAILQ_NEXT(event, link);
@@ -308,9 +307,19 @@ static void handle_events(struct rpc *rpc) {
     }
 }
 
+static bool poll_events(struct poller *poller, uint64_t now) {
+    (void)now;
+    struct rpc *rpc = (struct rpc *)poller;
+    if (!rpc->has_events)
+        return false;
+    handle_events(rpc);
+    post_receivers(rpc);
+    return true;
+}
+
+/* Waking the loop is enough: its turn polls. */
 static void on_wake(uv_async_t *wake) {
-    handle_events(wake->data);
-    post_receivers(wake->data);
+    (void)wake;
 }
 
 static void warn_of_old_nng(void) {
@@ -352,11 +361,11 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, const cha
     rpc->core = core;
     pthread_mutex_init(&rpc->lock, NULL);
     STAILQ_INIT(&rpc->events);
-    uv_timer_init(loop, &rpc->flush);
     int result = uv_async_init(loop, &rpc->wake, on_wake);
     if (result != 0)
         return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", url, uv_strerror(result));
-    rpc->flush.data = rpc->wake.data = rpc;
+    rpc->poller.poll = poll_events;
+    core_add_poller(core, &rpc->poller);
 
     warn_of_old_nng();
     result = listen_at(rpc, url);
@@ -368,20 +377,8 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, const cha
                 nng_strerror(result ? result : NNG_ENOMEM));
 }
 
-static void on_flush_tick(uv_timer_t *timer) {
-    struct rpc *rpc = timer->data;
-    uint64_t now = uv_now(timer->loop);
-    if (rpc->peer_count && (rpc->sending || now < rpc->quiet_at) && now < rpc->flush_deadline)
-        return;
-    uv_timer_stop(timer);
-    rpc->on_flushed(rpc->flush_context);
-}
-
-void rpc_flush(struct rpc *rpc, void (*done)(void *context), void *context) {
-    rpc->on_flushed = done;
-    rpc->flush_context = context;
-    rpc->flush_deadline = uv_now(rpc->flush.loop) + FLUSH_DEADLINE_MS;
-    uv_timer_start(&rpc->flush, on_flush_tick, 0, FLUSH_PERIOD_MS);
+bool rpc_is_flushed(const struct rpc *rpc) {
+    return !rpc->peer_count || (!rpc->sending && uv_now(rpc->wake.loop) >= rpc->quiet_at);
 }
 
 static void *close_socket(void *context) {

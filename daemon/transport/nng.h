@@ -11,8 +11,8 @@ struct rpc;
 bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core, const char *dir,
               struct error *error);
 
-/* Calls `done` once the clients have had time to take the replies sent so far. */
-void rpc_flush(struct rpc *rpc, void (*done)(void *context), void *context);
+/* Whether the clients have had time to take the replies sent so far. */
+bool rpc_is_flushed(const struct rpc *rpc);
 
 /* Closes every client; the core must hold no exchange. Returns false if nng is stuck, and then its
  * threads may still touch anything here, so the process must end without cleaning up. */

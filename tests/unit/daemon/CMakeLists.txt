@@ -1,4 +1,4 @@
-foreach(name batcher cache_file id_window pool request unpack)
+foreach(name batcher cache_file id_window pool request ring unpack)
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 
@@ -12,3 +12,4 @@ foreach(function gpu_block_create gpu_pipeline_create gpu_queue_statuses gpu_que
 endforeach()
 vkmill_unit_test(core_faults core-rig)
 vkmill_unit_test(core_order core-rig)
+vkmill_unit_test(core_withdraw core-rig)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "daemon/gpu/queue.h"
 
@@ -49,10 +50,10 @@ const uint32_t *__wrap_gpu_queue_statuses(const struct gpu_queue *queue, uint64_
     return statuses;
 }
 
-bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number, const struct gpu_job *jobs,
-                             uint32_t count, bool timed, struct error *error) {
+bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
+                             const struct gpu_submission *submission, struct error *error) {
     return rig.submit_fails ? FAIL(error, VKM_NO_MEMORY, "the test refuses")
-                            : __real_gpu_queue_submit(queue, number, jobs, count, timed, error);
+                            : __real_gpu_queue_submit(queue, number, submission, error);
 }
 
 bool __wrap_gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
@@ -173,8 +174,8 @@ int rig_start(void **state) {
                                            .on_drained = on_drained};
     assert_true(core_create(&rig.core, &loop, device, &settings, &error));
     rig.blocks = 0;
-    rig.clients[0] = client_open(rig.core, true);
-    rig.clients[1] = client_open(rig.core, false);
+    rig.clients[0] = client_open(rig.core, geteuid());
+    rig.clients[1] = client_open(rig.core, geteuid() + 1);
     return 0;
 }
 

@@ -1,14 +1,18 @@
 #include "daemon/core/batcher.h"
 #include "tests/unit/daemon/unit.h"
 
-#define JOBS 2000
+#define JOBS 4000
+#define QUEUES 16
+#define ANY_COST UINT64_MAX
+#define OTHER_USERS (QUEUES - 1) /* the queue of a second user */
 
 static struct {
     struct batcher batcher;
-    struct job_queue queues[3];
-    struct hazard buffers[4];
+    struct share shares[2];
+    struct job_queue queues[QUEUES];
     struct job jobs[JOBS];
     struct use uses[JOBS][2];
+    int owners[JOBS];
     size_t count;
     struct batch batch;
 } world;
@@ -16,108 +20,200 @@ static struct {
 static int reset(void **state) {
     (void)state;
     memset(&world, 0, sizeof world);
-    batcher_init(&world.batcher);
-    for (size_t i = 0; i < COUNT(world.queues); i++)
-        job_queue_init(&world.queues[i]);
+    for (int i = 0; i < QUEUES; i++)
+        job_queue_init(&world.queues[i], &world.shares[i == OTHER_USERS]);
     return 0;
 }
 
-static struct job *add(int client, uint32_t commands, uint64_t cost) {
+static struct job *add_at(int priority, int client, uint32_t commands, uint64_t cost) {
     struct job *job = &world.jobs[world.count];
-    *job = (struct job){.work.count = commands, .cost = cost, .uses = world.uses[world.count++]};
+    world.owners[world.count] = client;
+    *job = (struct job){.work.count = commands,
+                        .cost = cost,
+                        .priority = priority,
+                        .uses = world.uses[world.count++]};
     batcher_add(&world.batcher, &world.queues[client], job);
     return job;
 }
 
-static struct job *touch(struct job *job, uint32_t buffer, bool writes) {
-    world.uses[job - world.jobs][job->use_count++] = (struct use){&world.buffers[buffer], writes};
+static struct job *add(int client, uint32_t commands, uint64_t cost) {
+    return add_at(0, client, commands, cost);
+}
+
+static void flood(int client, int priority, int jobs, uint64_t cost) {
+    while (jobs--)
+        add_at(priority, client, 1, cost);
+}
+
+static struct job *touch(struct job *job, uint64_t address, uint64_t size, bool writes) {
+    world.uses[job - world.jobs][job->use_count++] =
+        (struct use){.address = address, .size = size, .writes = writes};
     return job;
 }
 
 static const struct batch *take(uint64_t budget) {
-    batcher_take(&world.batcher, budget, &world.batch);
+    batcher_take(&world.batcher, budget, true, &world.batch);
     return &world.batch;
 }
 
+/* Takes jobs one by one until their cost is `total`, and adds up each client's part. */
+static void serve(uint64_t total, uint64_t served[QUEUES]) {
+    memset(served, 0, QUEUES * sizeof *served);
+    for (uint64_t sum = 0; sum < total; sum += world.batch.cost) {
+        assert_int_equal(take(0)->count, 1);
+        served[world.owners[world.batch.jobs[0] - world.jobs]] += world.batch.cost;
+    }
+}
+
 TEST(only_conflicts_add_levels) {
-    const struct job *write = touch(add(0, 2, 1), 0, true);
-    const struct job *reads[] = {touch(add(0, 3, 1), 0, false), touch(add(0, 1, 1), 0, false)};
-    const struct job *rewrite = touch(add(0, 1, 1), 0, true);
-    const struct job *apart[] = {touch(add(0, 1, 1), 1, true), add(1, 4, 1)};
-    assert_int_equal(take(100)->count, 6);
+    const struct job *write = touch(add(0, 2, 1), 0, 100, true);
+    const struct job *reads[] = {touch(add(0, 3, 1), 0, 1, false),
+                                 touch(add(0, 1, 1), 99, 1, false)};
+    const struct job *rewrite = touch(add(0, 1, 1), 0, 100, true);
+    const struct job *apart[] = {touch(add(0, 1, 1), 100, 8, true), add(1, 4, 1),
+                                 touch(add(0, 1, 1), 50, 0, true)};
+    assert_int_equal(take(100)->count, 7);
     assert_int_equal(world.batch.clients, 2);
-    assert_int_equal(write->work.level + apart[0]->work.level + apart[1]->work.level, 0);
+    assert_int_equal(world.batch.follows, 0);
+    assert_int_equal(
+        write->work.level + apart[0]->work.level + apart[1]->work.level + apart[2]->work.level, 0);
     assert_int_equal(reads[0]->work.level, 2);
     assert_int_equal(reads[1]->work.level, 2);
     assert_int_equal(rewrite->work.level, 5);
 
-    const struct job *later = touch(add(0, 1, 1), 0, true);
+    const struct job *later = touch(add(0, 1, 1), 0, 100, true);
     assert_int_equal(take(100)->clients, 1);
     assert_int_equal(later->work.level, 0);
+    assert_int_equal(world.batch.follows, 1);
+    add(2, 1, 1);
+    assert_int_equal(take(100)->follows, 0);
 }
 
-static bool conflict(const struct job *a, const struct job *b) {
-    bool found = false;
-    for (int i = 0; i < 4; i++) {
-        const struct use *x = &a->uses[i / 2], *y = &b->uses[i % 2];
-        found |= x->hazard == y->hazard && (x->writes || y->writes);
-    }
-    return found;
-}
-
-TEST(each_job_starts_where_its_last_conflict_ends) {
-    for (int i = 0; i < 300; i++)
-        touch(touch(add(0, draw(4), 1), draw(4), false), draw(4), draw(3) == 0);
-    assert_int_equal(take(1000)->count, 300);
-    for (const struct job *job = world.jobs; job < world.jobs + world.count; job++) {
-        uint32_t level = 0;
-        for (const struct job *earlier = world.jobs; earlier < job; earlier++) {
-            if (conflict(job, earlier) && earlier->work.level + earlier->work.count > level)
+/* The first level at which every earlier job that it conflicts with is over. */
+static uint32_t earliest(const struct job *job) {
+    uint32_t level = 0;
+    for (const struct job *earlier = world.jobs; earlier < job; earlier++) {
+        for (int i = 0; i < 4; i++) {
+            if (uses_conflict(&job->uses[i / 2], &earlier->uses[i % 2]) &&
+                earlier->work.level + earlier->work.count > level)
                 level = earlier->work.level + earlier->work.count;
         }
-        assert_int_equal(job->work.level, level);
+    }
+    return level;
+}
+
+TEST(jobs_on_whole_slots_start_where_their_last_conflict_ends) {
+    for (int i = 0; i < 300; i++)
+        touch(touch(add(0, draw(4), 1), 8 * draw(40), 8, false), 8 * draw(40), 8, draw(3) == 0);
+    assert_int_equal(take(1000)->count, 300);
+    for (const struct job *job = world.jobs; job < world.jobs + world.count; job++)
+        assert_int_equal(job->work.level, earliest(job));
+}
+
+TEST(no_job_starts_early_however_ranges_overlap_or_however_many_they_are) {
+    for (int i = 0; i < GPU_BATCH_JOBS; i++)
+        touch(touch(add(0, 1 + draw(3), 1), draw(200000), 1 + draw(60), false), draw(200000),
+              1 + draw(60), draw(2));
+    assert_int_equal(take(ANY_COST)->count, GPU_BATCH_JOBS);
+    assert_int_equal(world.queues[0].hazards.count / 8, HAZARD_SPANS / 8);
+    for (const struct job *job = world.jobs; job < world.jobs + world.count; job++)
+        assert_true(job->work.level >= earliest(job));
+}
+
+TEST(small_jobs_pass_floods_and_never_share_a_batch_with_them) {
+    for (int client = 0; client < 12; client++)
+        flood(client, 0, 10, 100000);
+    for (int round = 0; round < 30; round++) {
+        assert_int_equal(take(10)->cost, 100000);
+        /* At most one more large job goes before each small one. */
+        const struct job *small = add(12, 1, 1);
+        if (take(10)->jobs[0] != small)
+            assert_ptr_equal(take(10)->jobs[0], small);
+        assert_int_equal(world.batch.count, 1);
     }
 }
 
-TEST(a_flood_does_not_starve_others) {
-    for (int i = 0; i < 100; i++)
-        add(0, 1, 1000);
-    const struct job *small[] = {add(1, 1, 1), add(2, 1, 1)};
-    assert_int_equal(take(10)->count, 1);
-    assert_int_equal(world.batch.cost, 1000);
-    assert_int_equal(take(10)->count, 3);
-    assert_int_equal(world.batch.clients, 3);
-    assert_memory_equal(world.batch.jobs, small, sizeof small);
-    assert_ptr_equal(world.batch.jobs[2], &world.jobs[1]);
-    assert_int_equal(world.batcher.waiting, 98);
+TEST(a_large_job_keeps_its_turn_until_there_is_room) {
+    flood(0, 0, 1000, 1);
+    const struct job *large = add(1, 1, 100);
+    size_t passed = 0;
+    do {
+        batcher_take(&world.batcher, 10, false, &world.batch);
+        passed += world.batch.count;
+    } while (world.batch.count);
+    assert_in_range(passed, 99, 100);
+    assert_ptr_equal(take(10)->jobs[0], large);
+}
+
+TEST(clients_get_equal_cost_and_idleness_earns_nothing) {
+    uint64_t served[QUEUES];
+    flood(0, 0, 2000, 10);
+    flood(1, 0, 100, 300);
+    serve(12000, served);
+    assert_in_range(served[0], 5700, 6300);
+    flood(2, 0, 1000, 20);
+    serve(9000, served);
+    for (int client = 0; client < 3; client++)
+        assert_in_range(served[client], 2600, 3400);
+}
+
+TEST(priority_divides_only_its_users_share) {
+    uint64_t served[QUEUES];
+    flood(0, 4, 1000, 10);
+    flood(1, 2, 1000, 10);
+    flood(2, -4, 10, 10);
+    flood(OTHER_USERS, -4, 1500, 10);
+    serve(20000, served);
+    assert_in_range(served[OTHER_USERS], 9990, 10010);
+    assert_in_range(served[0], 7950, 8000);
+    assert_in_range(served[1], 1970, 2000);
+    assert_in_range(served[2], 30, 40);
+}
+
+TEST(more_clients_buy_no_larger_share) {
+    uint64_t served[QUEUES];
+    for (int client = 0; client < OTHER_USERS; client++)
+        flood(client, 0, 100, 7);
+    flood(OTHER_USERS, 0, 200, 50);
+    serve(10000, served);
+    assert_in_range(served[OTHER_USERS], 4950, 5050);
 }
 
 TEST(a_batch_stops_at_its_capacity) {
-    for (int i = 0; i < GPU_BATCH_JOBS + 1; i++)
-        add(0, 1, 0);
-    const struct job *longest = add(0, GPU_BATCH_COMMANDS, 0);
-    assert_int_equal(take(1)->count, GPU_BATCH_JOBS);
-    assert_int_equal(take(1)->count, 1);
-    assert_int_equal(take(1)->count, 1);
+    flood(0, 0, GPU_BATCH_JOBS + 1, 1);
+    const struct job *longest = add(0, GPU_BATCH_COMMANDS, 1);
+    assert_int_equal(take(ANY_COST)->count, GPU_BATCH_JOBS);
+    assert_int_equal(take(ANY_COST)->count, 1);
+    assert_int_equal(take(ANY_COST)->count, 1);
     assert_ptr_equal(world.batch.jobs[0], longest);
-    assert_int_equal(take(1)->count, 0);
+    assert_int_equal(take(ANY_COST)->count, 0);
+    assert_int_equal(world.batcher.batches, 3);
 }
 
 TEST(withdrawn_jobs_do_not_run) {
-    const struct job *gone = add(0, 1, 1), *stays = add(1, 1, 1);
-    assert_ptr_equal(batcher_withdraw(&world.batcher, &world.queues[0]), gone);
-    assert_null(batcher_withdraw(&world.batcher, &world.queues[0]));
+    struct job *first = add(0, 1, 1), *stays = add(0, 1, 1), *last = add(0, 1, 1);
+    struct job *only = add(OTHER_USERS, 1, 1);
+    batcher_withdraw(&world.batcher, &world.queues[0], last);
+    batcher_withdraw(&world.batcher, &world.queues[0], first);
+    batcher_withdraw(&world.batcher, &world.queues[OTHER_USERS], only);
     assert_int_equal(take(10)->count, 1);
     assert_ptr_equal(world.batch.jobs[0], stays);
 }
 
+#define FRESH(name) cmocka_unit_test_setup(name, reset)
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(only_conflicts_add_levels, reset),
-        cmocka_unit_test_setup(each_job_starts_where_its_last_conflict_ends, reset),
-        cmocka_unit_test_setup(a_flood_does_not_starve_others, reset),
-        cmocka_unit_test_setup(a_batch_stops_at_its_capacity, reset),
-        cmocka_unit_test_setup(withdrawn_jobs_do_not_run, reset),
+        FRESH(only_conflicts_add_levels),
+        FRESH(jobs_on_whole_slots_start_where_their_last_conflict_ends),
+        FRESH(no_job_starts_early_however_ranges_overlap_or_however_many_they_are),
+        FRESH(small_jobs_pass_floods_and_never_share_a_batch_with_them),
+        FRESH(a_large_job_keeps_its_turn_until_there_is_room),
+        FRESH(clients_get_equal_cost_and_idleness_earns_nothing),
+        FRESH(priority_divides_only_its_users_share),
+        FRESH(more_clients_buy_no_larger_share),
+        FRESH(a_batch_stops_at_its_capacity),
+        FRESH(withdrawn_jobs_do_not_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,167 @@
+/* Which of a client's requests are accepted, and in what order they join its inbox. */
+#include "daemon/core/task.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const struct error stopping = {VKM_STOPPING, "the daemon is shutting down"};
+
+void client_refuse_held(struct client *client) {
+    for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
+        next = TAILQ_NEXT(task, waiting_link);
+        task_fail(task, &stopping);
+    }
+    TAILQ_INIT(&client->held);
+}
+
+struct task *client_find_task(const struct client *client, uint64_t id) {
+    struct task *task = TAILQ_LAST(&client->tasks, task_list);
+    while (task && task->request.id != id)
+        task = TAILQ_PREV(task, task_list, link);
+    return task;
+}
+
+static bool must_hold(const struct client *client, uint64_t after) {
+    if (after && !id_window_has(&client->ids, after))
+        return true;
+    const struct task *held = TAILQ_FIRST(&client->held);
+    while (held && held->request.id != after)
+        held = TAILQ_NEXT(held, waiting_link);
+    return held != NULL;
+}
+
+static void admit(struct client *client, struct task *task) {
+    TAILQ_INSERT_TAIL(&client->inbox, task, waiting_link);
+    task->state = TASK_IN_INBOX;
+    client_activate(client);
+}
+
+/* Admits the requests that were held for this id, then those that were held for them. */
+static void admit_followers(struct client *client, uint64_t id) {
+    struct task *leader = TAILQ_LAST(&client->inbox, task_list);
+    for (;;) {
+        for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
+            next = TAILQ_NEXT(task, waiting_link);
+            if (task->request.after == id) {
+                TAILQ_REMOVE(&client->held, task, waiting_link);
+                admit(client, task);
+            }
+        }
+        leader = leader ? TAILQ_NEXT(leader, waiting_link) : TAILQ_FIRST(&client->inbox);
+        if (!leader)
+            return;
+        id = leader->request.id;
+    }
+}
+
+static void receive_repeat(struct client *client, struct exchange *exchange, uint64_t id) {
+    struct task *first = client_find_task(client, id);
+    if (!first) {
+        exchange_refuse_duplicate(exchange, id);
+        admit_followers(client, id);
+    } else if (client->repeat_count == PROTO_MAX_IN_FLIGHT ||
+               client->repeat_bytes + exchange->size > CLIENT_MAX_BYTES) {
+        /* `busy` would overtake the real answer, and a socket that resends would take it. */
+        exchange->door->drop(exchange);
+    } else {
+        STAILQ_INSERT_TAIL(&first->repeats, exchange, link);
+        client->repeat_count++;
+        client->repeat_bytes += exchange->size;
+    }
+}
+
+static bool has_room(const struct client *client, const struct exchange *exchange,
+                     const struct recipe *recipe, struct error *error) {
+    if (client->core->stopping) {
+        *error = stopping;
+        return false;
+    }
+    bool cancels = recipe->request.command == COMMAND_CANCEL;
+    if ((cancels ? client->cancel_count : client->task_count - client->cancel_count) ==
+        PROTO_MAX_IN_FLIGHT)
+        return FAIL(error, VKM_BUSY, "the connection is at its limit, in_flight, of %d requests",
+                    PROTO_MAX_IN_FLIGHT);
+    if (client->task_bytes + exchange->unread_bytes + exchange->size + recipe->reply_bytes >
+        CLIENT_MAX_BYTES)
+        return FAIL(error, VKM_BUSY,
+                    "the connection's requests and replies would pass the limit, in_flight_bytes, "
+                    "of %" PRIu64,
+                    CLIENT_MAX_BYTES);
+    return true;
+}
+
+/* Its pipelines start to build while it waits in the inbox. */
+static bool plan(struct client *client, const struct exchange *exchange, struct recipe *recipe,
+                 struct error *error) {
+    struct core *core = client->core;
+    if (!recipe_plan(recipe, &core->settings.tuning, error) ||
+        recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED)
+        return false;
+    memo_keep(&client->memo, recipe, exchange->bytes, exchange->size);
+    return true;
+}
+
+static bool map_descriptor(struct task *task) {
+    if (!task->exchange->descriptor)
+        return FAIL(&task->error, VKM_UNSUPPORTED,
+                    "share needs the lane: nng cannot carry a descriptor");
+    task->mapping = mapping_create(&task->client->core->sharing, *task->exchange->descriptor,
+                                   task->request.size, &task->error);
+    return task->mapping != NULL;
+}
+
+/* A request that is not sound, as `fault` says, still takes its place, so that those after it keep
+ * theirs. */
+static bool accept_task(struct client *client, struct exchange *exchange, struct recipe *recipe,
+                        bool sound, struct error *fault, struct error *refusal) {
+    bool fresh = !recipe->pattern;
+    if (sound && fresh)
+        sound = recipe_check(recipe, &client->core->settings.tuning, fault);
+    if (!has_room(client, exchange, recipe, refusal))
+        return false;
+    if (sound && fresh && recipe->request.command == COMMAND_RUN)
+        sound = plan(client, exchange, recipe, fault);
+    struct task *task = task_create(client, exchange, recipe);
+    if (!task)
+        return FAIL(refusal, VKM_NO_MEMORY, "no host memory for the request");
+    if (!sound)
+        task->error = *fault;
+    task->failed = !sound || (task->request.command == COMMAND_SHARE && !map_descriptor(task));
+    task_watch_deadline(task);
+
+    if (must_hold(client, task->request.after)) {
+        TAILQ_INSERT_TAIL(&client->held, task, waiting_link);
+    } else {
+        admit(client, task);
+        admit_followers(client, task->request.id);
+    }
+    return true;
+}
+
+void client_receive(struct client *client, struct exchange *exchange) {
+    static const struct error no_memory = {VKM_NO_MEMORY, "no host memory to read the request"};
+    struct error fault, refusal;
+    bool sound = true;
+    struct recipe *recipe = memo_recall(&client->memo, exchange->bytes, exchange->size);
+    if (!recipe) {
+        recipe = calloc(1, sizeof *recipe);
+        if (!recipe) {
+            exchange_refuse(exchange, 0, &no_memory);
+            return;
+        }
+        recipe->references = 1;
+        sound = request_decode(exchange->bytes, exchange->size, &recipe->request, &fault);
+    }
+    uint64_t id = recipe->request.id;
+    if (id == 0) {
+        exchange_refuse(exchange, id, &fault);
+    } else if (!id_window_add(&client->ids, id)) {
+        receive_repeat(client, exchange, id);
+    } else if (accept_task(client, exchange, recipe, sound, &fault, &refusal)) {
+        return;
+    } else {
+        exchange_refuse(exchange, id, &refusal);
+        admit_followers(client, id);
+    }
+    recipe_release(recipe);
+}

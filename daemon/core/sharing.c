@@ -1,0 +1,114 @@
+#include "daemon/core/sharing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "proto/lane.h"
+
+/* A page that a file has lost, or a huge page that the system cannot give, is a SIGBUS to whoever
+ * touches it. The seals come first, since asking for them never waits on a file system. */
+static bool check_file(int descriptor, uint64_t size, struct error *error) {
+    struct statfs system;
+    struct stat file;
+    if (descriptor < 0)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "exactly one descriptor must come with it, and none reached the daemon");
+    int seals = fcntl(descriptor, F_GET_SEALS);
+    if (seals < 0 || fstatfs(descriptor, &system) != 0 || system.f_type != TMPFS_MAGIC ||
+        fstat(descriptor, &file) != 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "the descriptor is not a memfd of ordinary pages");
+    if (!(seals & F_SEAL_SHRINK))
+        return FAIL(error, VKM_BAD_ARGUMENT, "the memfd is not sealed with F_SEAL_SHRINK");
+    if ((uint64_t)file.st_size != size)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "the memfd's size is %" PRIu64 " bytes, but must be %" PRIu64,
+                    (uint64_t)file.st_size, size);
+    return true;
+}
+
+void *sharing_map(int descriptor, uint64_t size, struct error *error) {
+    if (!check_file(descriptor, size, error))
+        return NULL;
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (bytes != MAP_FAILED)
+        return bytes;
+    error_set(error, errno == ENOMEM ? VKM_NO_MEMORY : VKM_BAD_ARGUMENT,
+              "cannot map the memfd for writing: %m");
+    return NULL;
+}
+
+static uint64_t whole_pages(uint64_t size) {
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    return howmany(size, page) * page;
+}
+
+static bool has_room(const struct sharing *sharing, uint64_t size, struct error *error) {
+    uint64_t largest = gpu_info(sharing->gpu)->largest_block;
+    if (size > largest || whole_pages(size) > largest)
+        return FAIL(error, VKM_NO_MEMORY,
+                    "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
+                    size, largest);
+    if (lane_file_size(size) > sharing->limit - sharing->used)
+        return FAIL(error, VKM_NO_MEMORY,
+                    "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
+                    " of the %" PRIu64 " that the daemon's --max-shared allows",
+                    size, sharing->used, sharing->limit);
+    return true;
+}
+
+struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
+                               struct error *error) {
+    if (!has_room(sharing, size, error))
+        return NULL;
+    struct mapping *mapping = calloc(1, sizeof *mapping);
+    if (!mapping) {
+        error_set(error, VKM_NO_MEMORY, "no host memory for a shared buffer");
+        return NULL;
+    }
+    mapping->sharing = sharing;
+    mapping->file_size = lane_file_size(size);
+    mapping->bytes = sharing_map(descriptor, mapping->file_size, error);
+    if (!mapping->bytes) {
+        free(mapping);
+        return NULL;
+    }
+    sharing->used += mapping->file_size;
+    return mapping;
+}
+
+bool mapping_attach(struct mapping *mapping, struct error *error) {
+    struct gpu *gpu = mapping->sharing->gpu;
+    if (mapping->sharing->imports)
+        mapping->block =
+            gpu_block_import(gpu, mapping->bytes, whole_pages(mapping->file_size), error);
+    if (!mapping->block)
+        mapping->block = gpu_block_create(gpu, GPU_MEMORY_HOST, mapping->file_size, error);
+    return mapping->block != NULL;
+}
+
+static void detach(uv_work_t *work) {
+    struct mapping *mapping = work->data;
+    gpu_block_destroy(mapping->sharing->gpu, mapping->block);
+    munmap(mapping->bytes, mapping->file_size);
+}
+
+static void on_detached(uv_work_t *work, int status) {
+    (void)status;
+    free(work->data);
+}
+
+void mapping_destroy(struct mapping *mapping) {
+    if (!mapping)
+        return;
+    mapping->sharing->used -= mapping->file_size;
+    mapping->work.data = mapping;
+    uv_queue_work(mapping->sharing->loop, &mapping->work, detach, on_detached);
+}

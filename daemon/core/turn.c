@@ -1,0 +1,90 @@
+/* The loop's turn: moving everything on, spinning while more is likely, and going to sleep. */
+#include "daemon/core/task.h"
+
+/* A spin leaves this often for libuv to see to sockets, timers, signals and its threads. */
+#define SLICE_NS 100000
+
+void core_add_poller(struct core *core, struct poller *poller) {
+    SLIST_INSERT_HEAD(&core->pollers, poller, link);
+}
+
+uint32_t core_client_spin_ns(const struct core *core) {
+    return core->scheduler.pace->client_spin_ns;
+}
+
+bool core_advance_clients(struct core *core) {
+    bool moved = false;
+    for (struct client *client = TAILQ_FIRST(&core->active), *next; client; client = next) {
+        next = TAILQ_NEXT(client, active_link);
+        moved |= client_advance(client);
+    }
+    return moved;
+}
+
+/* Replies go out before requests come in, and a batch has all that has come. */
+static bool move(struct core *core, uint64_t now) {
+    bool moved = scheduler_poll(&core->scheduler);
+    for (struct poller *poller = SLIST_FIRST(&core->pollers); poller;
+         poller = SLIST_NEXT(poller, link))
+        moved |= poller->poll(poller, now);
+    moved |= core_advance_clients(core);
+    moved |= core_expire_deadlines(core);
+    moved |= scheduler_feed(&core->scheduler);
+    return moved;
+}
+
+/* Returns whether it is still worth going on. One request's end can free what another waits for, so
+ * it always is after something has moved. */
+static bool spin(struct core *core) {
+    const struct pace *pace = core->scheduler.pace;
+    for (uint64_t now = uv_hrtime(), end = now + SLICE_NS; now < end;) {
+        bool moved = move(core, now);
+        uint64_t patience =
+            scheduler_is_busy(&core->scheduler) ? pace->busy_spin_ns : pace->idle_spin_ns;
+        now = uv_hrtime();
+        if (moved)
+            core->moved_at = now;
+        else if (now - core->moved_at > patience)
+            return false;
+    }
+    return true;
+}
+
+static bool doze(struct core *core) {
+    for (struct poller *poller = SLIST_FIRST(&core->pollers); poller;
+         poller = SLIST_NEXT(poller, link)) {
+        if (poller->doze && !poller->doze(poller))
+            return false;
+    }
+    scheduler_doze(&core->scheduler);
+    core_await_deadline(core);
+    return true;
+}
+
+/* libuv does not sleep while an idle handle is active. */
+static void stay_awake(uv_idle_t *awake) {
+    (void)awake;
+}
+
+static void on_turn(uv_prepare_t *turn) {
+    struct core *core = turn->data;
+    bool goes_on = spin(core);
+    if (core->scheduler.lost && !core->stopping)
+        core_stop(core);
+    if (goes_on || !doze(core))
+        uv_idle_start(&core->awake, stay_awake);
+    else
+        uv_idle_stop(&core->awake);
+    if (core->stopping && !core->task_count && !core->drained) {
+        core->drained = true;
+        core->settings.on_drained(core->settings.context);
+    }
+}
+
+void core_start_turns(struct core *core) {
+    uv_idle_init(core->loop, &core->awake);
+    uv_timer_init(core->loop, &core->next_deadline);
+    uv_prepare_init(core->loop, &core->turn);
+    core->turn.data = core;
+    uv_prepare_start(&core->turn, on_turn);
+}

@@ -1,0 +1,258 @@
+/* The lane's messages. A request is copied out of its ring before anything reads it, since the
+ * client can rewrite the ring at any moment. */
+#include "daemon/transport/lane_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "proto/bounds.h"
+
+/* A lane that has been quiet for this long is no longer polled, so idle clients cost nothing. */
+#define QUIET_NS 50000000
+/* A client with news in this long is taken to want a core. */
+#define CROWD_NS 1000000
+/* The reply to a small job needs no allocation of its own. */
+#define SHORT_REPLY_BYTES 160
+
+struct call {
+    struct exchange exchange; /* first, for call_of() */
+    struct lane *lane;
+    STAILQ_ENTRY(call) link;
+    bool takes_descriptor;
+    size_t moved; /* of the request, and then of the reply */
+    char *reply;  /* with its frame */
+    size_t reply_size;
+    char short_reply[SHORT_REPLY_BYTES];
+    char request[];
+};
+
+static struct call *call_of(struct exchange *exchange) {
+    return (struct call *)exchange;
+}
+
+static void free_call(struct call *call) {
+    if (call && call->reply != call->short_reply)
+        free(call->reply);
+    free(call);
+}
+
+void lane_watch(struct lane *lane) {
+    if (lane->wants)
+        ring_unwant(&lane->ring);
+    lane->wants = 0;
+    lane->news_at = 0; /* the next poll has the time */
+    if (!lane->watched)
+        TAILQ_INSERT_TAIL(&lane->lanes->watched, lane, watch_link);
+    lane->watched = true;
+}
+
+static void unwatch(struct lane *lane) {
+    if (lane->watched)
+        TAILQ_REMOVE(&lane->lanes->watched, lane, watch_link);
+    lane->watched = false;
+}
+
+void lane_drop_messages(struct lane *lane) {
+    unwatch(lane);
+    free_call(lane->incoming);
+    for (struct call *call; (call = STAILQ_FIRST(&lane->backlog)); free_call(call))
+        STAILQ_REMOVE_HEAD(&lane->backlog, link);
+}
+
+/* Closing it here would pull the client from under the core. */
+static void fail(struct lane *lane, const char *fault) {
+    lane->fault = fault;
+    if (lane->client)
+        lane_watch(lane);
+}
+
+static void note_news(struct lane *lane, uint32_t what) {
+    lane->unpublished |= what;
+    lane->lanes->unpublished = true;
+    lane_watch(lane);
+}
+
+static void write_backlog(struct lane *lane) {
+    for (struct call *call; (call = STAILQ_FIRST(&lane->backlog)); free_call(call)) {
+        size_t size =
+            ring_write(&lane->ring, call->reply + call->moved, call->reply_size - call->moved);
+        if (size)
+            note_news(lane, LANE_WANTS_DATA);
+        call->moved += size;
+        if (call->moved < call->reply_size)
+            return;
+        STAILQ_REMOVE_HEAD(&lane->backlog, link);
+    }
+}
+
+static void *reserve_reply(struct exchange *exchange, size_t size) {
+    struct call *call = call_of(exchange);
+    const struct lane_frame frame = {.size = (uint32_t)size};
+    call->reply_size = sizeof frame + size;
+    call->reply =
+        call->reply_size <= SHORT_REPLY_BYTES ? call->short_reply : malloc(call->reply_size);
+    if (call->reply)
+        return mempcpy(call->reply, &frame, sizeof frame);
+    fail(call->lane, "no host memory for a reply");
+    return NULL;
+}
+
+static void end_exchange(struct lane *lane) {
+    lane->calls--;
+    lane_release(lane);
+}
+
+static void drop_call(struct exchange *exchange) {
+    struct lane *lane = call_of(exchange)->lane;
+    free_call(call_of(exchange));
+    end_exchange(lane);
+}
+
+static void send_reply(struct exchange *exchange) {
+    struct call *call = call_of(exchange);
+    struct lane *lane = call->lane;
+    if (!lane->client) {
+        drop_call(exchange);
+        return;
+    }
+    call->moved = 0;
+    STAILQ_INSERT_TAIL(&lane->backlog, call, link);
+    lane_watch(lane);
+    write_backlog(lane);
+    end_exchange(lane);
+}
+
+static const struct door door = {reserve_reply, send_reply, drop_call};
+
+static struct call *read_frame(struct lane *lane) {
+    struct lane_frame frame;
+    ring_read(&lane->ring, &frame, sizeof frame);
+    /* A request somewhat past the limit gets an error that says so. */
+    if (frame.size > 2 * PROTO_MAX_MESSAGE_BYTES || frame.flags & ~LANE_FRAME_DESCRIPTOR) {
+        fail(lane, "a message has an impossible size or an unknown flag");
+        return NULL;
+    }
+    struct call *call = malloc(sizeof *call + frame.size);
+    if (!call) {
+        fail(lane, "no host memory for a request");
+        return NULL;
+    }
+    call->exchange = (struct exchange){.door = &door, .bytes = call->request, .size = frame.size};
+    call->lane = lane;
+    call->takes_descriptor = frame.flags & LANE_FRAME_DESCRIPTOR;
+    call->moved = 0;
+    call->reply = NULL;
+    return call;
+}
+
+static void deliver(struct lane *lane, struct call *call) {
+    int descriptor = call->takes_descriptor ? lane_take_descriptor(lane) : -1;
+    call->exchange.descriptor = &descriptor;
+    lane->calls++;
+    client_receive(lane->client, &call->exchange);
+    lane_close_descriptor(lane, descriptor);
+}
+
+static size_t least_worth_reading(const struct lane *lane) {
+    return lane->incoming ? 1 : sizeof(struct lane_frame);
+}
+
+/* A client that does not read is not read, which bounds what it makes the daemon hold. */
+static void read_requests(struct lane *lane) {
+    uint64_t start = lane->ring.read, end = start + ring_readable(&lane->ring);
+    while (STAILQ_EMPTY(&lane->backlog) && !lane->fault &&
+           end - lane->ring.read >= least_worth_reading(lane)) {
+        struct call *call = lane->incoming ? lane->incoming : read_frame(lane);
+        if (!call)
+            return;
+        size_t size = MIN(end - lane->ring.read, call->exchange.size - call->moved);
+        ring_read(&lane->ring, call->request + call->moved, size);
+        call->moved += size;
+        lane->incoming = call->moved < call->exchange.size ? call : NULL;
+        if (!lane->incoming)
+            deliver(lane, call);
+    }
+    if (lane->ring.read != start)
+        note_news(lane, LANE_WANTS_ROOM);
+}
+
+/* With more busy clients than cores, those that spin would take the time of those that work. */
+static void advise(struct lane *lane) {
+    const struct lanes *lanes = lane->lanes;
+    uint32_t spin_ns = lanes->crowd + 1 < lanes->cores ? core_client_spin_ns(lanes->core) : 0;
+    if (spin_ns != lane->spin_ns)
+        atomic_store_explicit(&lane->memory->spin_ns, spin_ns, memory_order_relaxed);
+    lane->spin_ns = spin_ns;
+}
+
+/* All the counts go out before the first fence waits for any of them. */
+static bool publish(struct lanes *lanes) {
+    if (!lanes->unpublished)
+        return false;
+    lanes->unpublished = false;
+    struct lane *first = TAILQ_FIRST(&lanes->watched);
+    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+        if (lane->unpublished & LANE_WANTS_DATA)
+            ring_publish_written(&lane->ring);
+        if (lane->unpublished & LANE_WANTS_ROOM)
+            ring_publish_read(&lane->ring);
+    }
+    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+        if (!lane->unpublished)
+            continue;
+        advise(lane);
+        if (ring_must_wake(&lane->ring, lane->unpublished))
+            lane_ring_bell(lane);
+        lane->unpublished = 0;
+    }
+    return true;
+}
+
+/* Returns false if what it would be woken for is there already. */
+static bool ask_for_bell(struct lane *lane) {
+    bool blocked = !STAILQ_EMPTY(&lane->backlog);
+    if (!lane->wants)
+        ring_want(&lane->ring, lane->wants = blocked ? LANE_WANTS_ROOM : LANE_WANTS_DATA);
+    bool ready = blocked ? ring_has_room(&lane->ring)
+                         : ring_readable(&lane->ring) >= least_worth_reading(lane);
+    return !ready && !lane->ring.corrupt && !lane->fault && !lane->unpublished;
+}
+
+static bool poll_lanes(struct poller *poller, uint64_t now) {
+    struct lanes *lanes = (struct lanes *)poller;
+    bool moved = publish(lanes);
+    unsigned crowd = 0;
+    for (struct lane *lane = TAILQ_FIRST(&lanes->watched), *next; lane; lane = next) {
+        next = TAILQ_NEXT(lane, watch_link);
+        write_backlog(lane);
+        read_requests(lane);
+        lane->news_at = lane->news_at ? lane->news_at : now;
+        crowd += now - lane->news_at < CROWD_NS;
+        if (lane->ring.corrupt)
+            lane->fault = "its ring has an impossible count";
+        if (lane->fault) {
+            lane_close(lane);
+            moved = true;
+        } else if (now - lane->news_at > QUIET_NS && ask_for_bell(lane)) {
+            unwatch(lane);
+        }
+    }
+    lanes->crowd = crowd;
+    return moved || lanes->unpublished;
+}
+
+static bool doze(struct poller *poller) {
+    struct lanes *lanes = (struct lanes *)poller;
+    struct lane *lane = TAILQ_FIRST(&lanes->watched);
+    while (lane && ask_for_bell(lane))
+        lane = TAILQ_NEXT(lane, watch_link);
+    return !lane;
+}
+
+void lanes_start_polling(struct lanes *lanes) {
+    TAILQ_INIT(&lanes->watched);
+    lanes->cores = uv_available_parallelism();
+    lanes->poller = (struct poller){.poll = poll_lanes, .doze = doze};
+    core_add_poller(lanes->core, &lanes->poller);
+}

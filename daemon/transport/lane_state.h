@@ -1,0 +1,64 @@
+/* What the lane's files share. lane.c has the socket, and lane_rings.c the messages. */
+#ifndef TRANSPORT_LANE_STATE_H
+#define TRANSPORT_LANE_STATE_H
+
+#include "daemon/transport/lane.h"
+#include "proto/ring.h"
+
+/* One client's connection. */
+struct lane {
+    struct lanes *lanes;
+    struct client *client; /* NULL before the greeting, and after the end */
+    struct lane_memory *memory;
+    struct ring_end ring;
+    const char *fault;    /* why it is to be closed at the next poll */
+    uint32_t wants;       /* the bell that it last asked for, if it has been quiet since */
+    uint32_t spin_ns;     /* the advice that it was last given */
+    uint32_t unpublished; /* LANE_WANTS_DATA for what was written, and _ROOM for what was read */
+    uint64_t news_at;
+    bool watched;
+    TAILQ_ENTRY(lane) watch_link;
+
+    struct call *incoming;       /* a request of which only a part has come */
+    STAILQ_HEAD(, call) backlog; /* replies that the ring has no room for */
+    unsigned calls;              /* that the core holds */
+
+    LIST_ENTRY(lane) link;
+    int socket;
+    uv_poll_t socket_poll;
+    bool socket_closed;
+    int descriptors[LANE_MAX_DESCRIPTORS]; /* the oldest first; -1 for one that was lost */
+    unsigned descriptor_count;
+};
+
+struct lanes {
+    struct poller poller; /* first, for its callbacks */
+    struct core *core;
+    uv_loop_t *loop;
+    LIST_HEAD(, lane) all;
+    TAILQ_HEAD(, lane) watched; /* whose rings are polled; the rest ring a bell */
+    unsigned crowd, cores;      /* the lanes that are busy, and the processors that they share */
+    bool unpublished;
+
+    int listener;
+    uv_poll_t listener_poll;
+    uv_timer_t pause;
+};
+
+/* lane.c */
+void lane_close(struct lane *lane);
+/* Frees a closed lane once nothing refers to it. */
+void lane_release(struct lane *lane);
+void lane_ring_bell(const struct lane *lane);
+/* The next descriptor that the client sent, or -1. The caller passes it to lane_close_descriptor().
+ */
+int lane_take_descriptor(struct lane *lane);
+void lane_close_descriptor(const struct lane *lane, int descriptor);
+
+/* lane_rings.c */
+void lanes_start_polling(struct lanes *lanes);
+void lane_watch(struct lane *lane);
+/* Stops watching it, and drops the messages that are on their way. */
+void lane_drop_messages(struct lane *lane);
+
+#endif
