@@ -1,0 +1,88 @@
+/* vkmill-load: a running daemon's throughput and latency, as client processes see them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cpu.h"
+#include "figures.h"
+#include "process.h"
+#include "progress.h"
+#include "report.h"
+
+enum { EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
+
+static void print_holdings(const char *when, const struct holdings *held) {
+    fprintf(stderr,
+            "  %s: %" PRIu64 " clients, %" PRIu64 " buffers, %" PRIu64 " bytes on the device, "
+            "%" PRIu64 " shared\n",
+            when, held->clients, held->buffers, held->device_bytes, held->shared_bytes);
+}
+
+/* Says what is amiss, if anything is. */
+static bool is_sound(const struct outcome *outcome) {
+    if (outcome->errors || outcome->wrong) {
+        fprintf(stderr, "vkmill-load: %" PRIu64 " wrong and %" PRIu64 " failed, such as %s\n",
+                outcome->wrong, outcome->errors, outcome->first_fault.message);
+    }
+    if (outcome->cleanup == CLEANUP_LEAKED) {
+        fputs("vkmill-load: the daemon holds more than it did before the run\n", stderr);
+        print_holdings("before", &outcome->held_before);
+        print_holdings("after", &outcome->held_after);
+    }
+    return !outcome->errors && !outcome->wrong && outcome->cleanup != CLEANUP_LEAKED;
+}
+
+static bool run_all(const struct options *options, bool *sound, struct error *error) {
+    struct status daemon;
+    struct report report;
+    if (!status_fetch(&options->common, &daemon, error))
+        return false;
+    if (!options->json)
+        report_begin(&report, options, &daemon);
+
+    /* The CPU is timed once for each mix, before any client competes with it. */
+    double cpu_seconds[MAX_LIST];
+    size_t mixes = options->each_size ? options->common.mix.size_count : 1;
+    for (size_t run = 0, mix = 0; run < options_run_count(options); run++) {
+        const struct plan plan = options_plan(options, run);
+        struct outcome outcome;
+        fflush(stdout);
+        progress_show("timing one CPU core");
+        if ((run < mixes && !cpu_measure(&plan, &cpu_seconds[mix], error)) ||
+            !run_plan(&plan, &outcome, error))
+            return false;
+        outcome.cpu_seconds = cpu_seconds[mix];
+        mix = mix + 1 < mixes ? mix + 1 : 0;
+        progress_clear();
+        if (options->json)
+            figures_print_json(&plan, &daemon, &outcome);
+        else
+            report_run(&report, &plan, &outcome);
+        if (fflush(stdout) != 0)
+            return FAIL(error, VKM_FAILED, "cannot write the report");
+        *sound &= is_sound(&outcome);
+    }
+    return true;
+}
+
+int main(int argc, char **argv) {
+    static struct options options;
+    struct error error;
+    if (!options_parse(&options, argc, argv, &error)) {
+        fprintf(stderr, "vkmill-load: %s\nTry vkmill-load --help.\n", error.message);
+        return EXIT_USAGE;
+    }
+    if (options.help || options.version) {
+        fputs(options.help ? options_help : "vkmill-load " VKMILL_VERSION "\n", stdout);
+        return EXIT_SUCCESS;
+    }
+    process_take_signals();
+    bool sound = true, finished = run_all(&options, &sound, &error);
+    progress_clear();
+    process_obey_signal();
+    if (finished)
+        return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+    fprintf(stderr, "vkmill-load: %s\n", error.message);
+    bool gone = error.status == VKM_NO_DAEMON || error.status == VKM_STOPPING;
+    return gone ? EXIT_NO_DAEMON : EXIT_FAILURE;
+}

@@ -1,0 +1,57 @@
+#include "workload.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool workload_init(struct workload *workload, const struct mix *mix, uint64_t seed, uint64_t stream,
+                   struct error *error) {
+    *workload = (struct workload){.mix = mix, .random = {seed}};
+    workload->random.state = random_bits(&workload->random) + stream;
+    workload->random.state = random_bits(&workload->random);
+    for (size_t i = 0; i < mix->op_count; i++) {
+        struct tape *tape = &workload->tapes[mix->ops[i]];
+        if (!tape->length &&
+            !tape_init(tape, mix->ops[i], mix_largest_input(mix), &workload->random, error))
+            return false;
+    }
+    return true;
+}
+
+void workload_free(struct workload *workload) {
+    for (int op = 0; op < OP_COUNT; op++)
+        tape_free(&workload->tapes[op]);
+}
+
+void workload_shift(struct workload *workload, struct work *work) {
+    workload->turn = (workload->turn + 1) % TAPE_STARTS;
+    work->window.start = (uint64_t)workload->turn * TAPE_STEP;
+}
+
+struct work workload_make(struct workload *workload, enum op op, uint64_t size) {
+    struct work work = {op, {.size = op_size(op, size)}};
+    workload_shift(workload, &work);
+    return work;
+}
+
+/* Most runs have one of everything, and need not pay for a division. */
+static uint64_t choose(struct workload *workload, uint64_t count) {
+    return count > 1 ? random_below(&workload->random, count) : 0;
+}
+
+struct work workload_draw(struct workload *workload) {
+    const struct mix *mix = workload->mix;
+    enum op op = mix->ops[choose(workload, mix->op_count)];
+    struct size_range range = mix->sizes[choose(workload, mix->size_count)];
+    return workload_make(workload, op, range.low + choose(workload, range.high - range.low + 1));
+}
+
+union element *array_allocate(uint64_t count, struct error *error) {
+    void *array;
+    uint64_t bytes = count * ELEMENT_BYTES;
+    if (posix_memalign(&array, (size_t)getpagesize(), bytes) == 0)
+        return memset(array, 0, bytes);
+    error_set(error, VKM_NO_MEMORY, "no memory for an array of %" PRIu64 " bytes", bytes);
+    return NULL;
+}
