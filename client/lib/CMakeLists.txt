@@ -1,5 +1,6 @@
-add_library(vkmill SHARED args.c bindings.c blocking.c buffer.c call.c client.c facts.c host.c job.c
-            link_nng.c packet.c steps.c values.c)
+add_library(vkmill SHARED args.c beacon.c bindings.c blocking.c buffer.c call.c client.c envelope.c
+            facts.c fork.c host.c inbox.c job.c lane_socket.c link_lane.c link_nng.c mapping.c
+            packet.c regions.c routes.c staging.c steps.c transfer.c values.c wait.c)
 add_library(vkmill::vkmill ALIAS vkmill)
 set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)

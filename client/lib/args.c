@@ -54,8 +54,18 @@ struct arg_counts args_count(const vkm_arg *args) {
     return counts;
 }
 
+/* It differs from job to job, in requests that the daemon would otherwise know again. */
+static bool is_deadline(const vkm_arg *arg) {
+    return (arg->kind == VKM_ARG_UINT || (arg->kind == VKM_ARG_INT && arg->value.i >= 0)) &&
+           strcmp(arg->name, "deadline_us") == 0;
+}
+
 void args_pack_options(msgpack_packer *packer, const vkm_arg *args) {
     FOR_EACH_ARG(arg, args) {
+        if (is_deadline(arg)) {
+            pack_key_wide(packer, arg->name, arg->value.u);
+            continue;
+        }
         switch (arg->kind) {
         case VKM_ARG_BOOL:
             pack_key_bool(packer, arg->name, arg->value.u != 0);

@@ -48,7 +48,7 @@ static bool bind_buffer(struct binding *binding, const vkm_client *client, const
         return FAIL(error, VKM_BAD_ARGUMENT, "both data and buffer are set");
     if (tensor->buffer->client != client)
         return FAIL(error, VKM_BAD_HANDLE, "the buffer belongs to another client");
-    binding->route = ROUTE_RESIDENT;
+    binding->route = ROUTE_BUFFER;
     binding->handle = tensor->buffer->handle;
     binding->offset = tensor->offset;
     return buffer_check_range(tensor->buffer, tensor->offset, binding->layout.span, error);
@@ -88,16 +88,16 @@ static bool bind_tensor(struct binding *binding, const vkm_client *client, const
 }
 
 static bool on_host(const struct binding *binding) {
-    return binding->route == ROUTE_INLINE || binding->route == ROUTE_STAGED;
+    return binding->route == ROUTE_INLINE || binding->route == ROUTE_TEMPORARY;
 }
 
 static void borrow(struct binding *binding, struct binding *lender) {
-    binding->route = lender->route = ROUTE_STAGED;
+    binding->route = lender->route = ROUTE_TEMPORARY;
     binding->lender = lender;
 }
 
 /* The caller's memory is written only after the last step, so an input that an earlier step writes
- * must come from that step's temporary buffer. */
+ * must come from that step's buffer. */
 static bool relate_input(const struct bindings *bindings, struct binding *input,
                          struct error *error) {
     for (struct binding *earlier = input; earlier != bindings->items;) {
@@ -117,7 +117,7 @@ static bool relate_input(const struct bindings *bindings, struct binding *input,
 }
 
 /* An output may be the first input itself, as in a buffer. It then has that input as its lender,
- * and choose_routes() decides whether they need a buffer at all. */
+ * and routes_choose() decides whether they need a buffer at all. */
 static bool relate_output(const struct bindings *bindings, struct binding *output,
                           const char *operation_name, struct error *error) {
     const struct operation *operation = operation_find(operation_name, strlen(operation_name));
@@ -194,26 +194,6 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
     return bindings->items != NULL;
 }
 
-/* Data may fill half of a message each way, which leaves ample room for its description. */
-static void choose_routes(struct bindings *bindings, uint64_t message_bytes) {
-    uint64_t request_room = message_bytes / 2;
-    uint64_t reply_room = message_bytes / 2;
-    FOR_EACH_BINDING(binding, bindings) {
-        if (binding->route == ROUTE_INLINE) {
-            uint64_t *room = binding->output ? &reply_room : &request_room;
-            uint64_t size = host_size(&binding->host);
-            if (size <= *room)
-                *room -= size;
-            else
-                binding->route = ROUTE_STAGED;
-        }
-        if (binding->route != ROUTE_STAGED ||
-            (binding->lender && binding->lender->route != ROUTE_STAGED))
-            binding->lender = NULL;
-        bindings->any_staged |= binding->route == ROUTE_STAGED;
-    }
-}
-
 bool bindings_for_describe(struct bindings *bindings, const vkm_step *steps, size_t count,
                            struct error *error) {
     return bind_steps(bindings, NULL, steps, count, error);
@@ -221,8 +201,5 @@ bool bindings_for_describe(struct bindings *bindings, const vkm_step *steps, siz
 
 bool bindings_for_run(struct bindings *bindings, const vkm_client *client, const vkm_step *steps,
                       size_t count, struct error *error) {
-    if (!bind_steps(bindings, client, steps, count, error))
-        return false;
-    choose_routes(bindings, client->max_message_bytes);
-    return true;
+    return bind_steps(bindings, client, steps, count, error);
 }

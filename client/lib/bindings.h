@@ -7,22 +7,25 @@
 #include "client/lib/host.h"
 
 enum route {
-    ROUTE_NONE,     /* only described */
-    ROUTE_RESIDENT, /* in the caller's buffer */
-    ROUTE_INLINE,   /* in the caller's memory, and within the request or its reply */
-    ROUTE_STAGED    /* in the caller's memory, and through a temporary buffer */
+    ROUTE_NONE,   /* only described */
+    ROUTE_BUFFER, /* in the caller's buffer, resident or shared */
+    /* The rest are in the caller's memory. */
+    ROUTE_INLINE,   /* within the request or its reply */
+    ROUTE_STAGING,  /* copied to or from staging, where the kernels use it */
+    ROUTE_TEMPORARY /* through a resident buffer of the library's */
 };
 
 struct binding {
     char name[ARGS_MAX_NAME + 1];
     size_t step;
     bool output;
+    bool suits_staging;
     enum route route;
     struct layout layout; /* as the daemon is told it; no dtype for an output to be described */
     struct host_array host;
     uint64_t handle;
     uint64_t offset;
-    /* The earlier binding whose temporary buffer this one uses; NULL if it has its own. */
+    /* The earlier binding whose buffer or staging this one uses; NULL if it has its own. */
     struct binding *lender;
 };
 
@@ -30,14 +33,16 @@ struct binding {
 struct bindings {
     struct binding *items;
     size_t count;
-    bool any_staged;
+    bool any_temporary;
+    bool any_in_reply;
 };
 
 #define FOR_EACH_BINDING(binding, bindings)                                                        \
     for (struct binding * (binding) = (bindings)->items;                                           \
          (binding) != (bindings)->items + (bindings)->count; (binding)++)
 
-/* Both start from zeroes and leave `items` for the caller to free, even when they fail. */
+/* Both start from zeroes and leave `items` for the caller to free, even when they fail. After
+ * the second, the routes in the caller's memory are still to be chosen. */
 bool bindings_for_describe(struct bindings *bindings, const vkm_step *steps, size_t count,
                            struct error *error);
 bool bindings_for_run(struct bindings *bindings, const vkm_client *client, const vkm_step *steps,

@@ -1,14 +1,14 @@
-/* Resident buffers: the caller's, and by bare handle the library's temporary ones. */
+/* The daemon's buffers: the caller's, and by bare handle the library's own. */
 #ifndef LIB_BUFFER_H
 #define LIB_BUFFER_H
 
 #include "client/lib/client.h"
-#include "client/lib/host.h"
 
 struct vkm_buffer {
     vkm_client *client;
     uint64_t handle;
     uint64_t size;
+    struct mapping mapping; /* of a shared buffer */
     LIST_ENTRY(vkm_buffer) entry;
 };
 
@@ -17,14 +17,14 @@ bool buffer_check_range(const vkm_buffer *buffer, uint64_t offset, uint64_t size
 /* Frees the struct and tells the daemon nothing. */
 void buffer_forget(vkm_buffer *buffer);
 
+/* A resident buffer. */
 bool buffer_acquire(vkm_client *client, uint64_t size, uint64_t *handle, struct error *error);
+/* Maps new memory and starts `share`. The caller closes the mapping even if this fails. */
+struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
+                          struct mapping *mapping, struct error *error);
+/* Waits for the handle that the call brings, and frees the call. NULL fails as in call_reply(). */
+bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error);
 /* Does not wait for the daemon's answer. */
 void buffer_release(vkm_client *client, uint64_t handle);
-
-/* These move the array's travelling form, in pieces, and block until it has all arrived. */
-bool buffer_upload(vkm_client *client, uint64_t handle, uint64_t offset,
-                   const struct host_array *array, struct error *error);
-bool buffer_download(vkm_client *client, uint64_t handle, uint64_t offset,
-                     const struct host_array *array, struct error *error);
 
 #endif

@@ -1,131 +1,133 @@
 #include "client/lib/call.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/eventfd.h>
-#include <time.h>
 
-#include "proto/bounds.h"
+#include "client/lib/envelope.h"
+#include "client/lib/wait.h"
+#include "proto/lane.h"
 
-/* Of requests and their replies together: enough to keep the socket full, and a bound on what one
+/* Of requests and their replies together: enough to keep the link full, and a bound on what one
  * client makes the daemon hold. */
 #define MAX_BYTES_IN_FLIGHT (UINT64_C(64) << 20)
-#define NS_PER_MS 1000000
-#define NS_PER_SECOND 1000000000
 
-struct call {
-    vkm_client *client;
-    uint64_t id;
-    uint64_t bytes; /* its share of `bytes_in_flight` */
-    msgpack_unpacked parsed;
-
-    /* Guarded by the client's lock. */
-    pthread_cond_t arrival;
-    struct link_reply reply;
-    bool answered;
-    bool abandoned; /* call_answer() frees it */
-    bool pollable;  /* once answered, it counts in `uncollected` */
+struct place {
+    const struct queue *queue;
+    uint64_t ticket;
 };
 
-/* The keys that every request has. Their longest form takes 62 bytes. */
-struct envelope {
-    char bytes[96];
-    size_t size;
-};
-
-static int append_to_envelope(void *argument, const char *bytes, size_t size) {
-    struct envelope *envelope = argument;
-    memcpy(envelope->bytes + envelope->size, bytes, size);
-    envelope->size += size;
-    return 0;
+static bool is_first(const void *subject) {
+    const struct place *place = subject;
+    return place->queue->serving == place->ticket;
 }
 
-static struct envelope make_envelope(const struct packet *packet, uint64_t id) {
-    struct envelope envelope = {.size = 0};
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, &envelope, append_to_envelope);
-    msgpack_pack_map(&packer, packet->keys + (id > 1 ? 4 : 3));
-    pack_key_uint(&packer, "version", PROTO_VERSION);
-    pack_key_uint(&packer, "id", id);
-    if (id > 1)
-        pack_key_uint(&packer, "after", id - 1);
-    pack_key_string(&packer, "command", packet->command);
-    return envelope;
+/* The caller leaves the queue by raising `serving`. */
+static void queue_up(vkm_client *client, struct queue *queue) {
+    wait_for_thread(client, is_first, &(struct place){queue, queue->issued++});
 }
 
-static void destroy(struct call *call) {
-    msgpack_unpacked_destroy(&call->parsed);
-    link_reply_free(&call->reply);
-    pthread_cond_destroy(&call->arrival);
-    free(call);
+static bool has_room_in_flight(const void *subject) {
+    const struct call *call = subject;
+    const struct inbox *inbox = &call->client->inbox;
+    if (call->is_cancel)
+        return inbox->cancels < call->client->max_in_flight;
+    return inbox->requests < call->client->max_in_flight &&
+           inbox->bytes + call->bytes <= MAX_BYTES_IN_FLIGHT &&
+           inbox->files + call->has_file <= LANE_MAX_DESCRIPTORS;
 }
 
-/* Room comes back when a reply arrives, not when it is collected, so a thread that only submits
- * cannot block itself. */
-static void take_room(const struct call *call) {
-    vkm_client *client = call->client;
-    pthread_mutex_lock(&client->lock);
-    while (client->in_flight >= client->max_in_flight ||
-           client->bytes_in_flight + call->bytes > MAX_BYTES_IN_FLIGHT)
-        pthread_cond_wait(&client->room, &client->lock);
-    client->in_flight++;
-    client->bytes_in_flight += call->bytes;
-    pthread_mutex_unlock(&client->lock);
+static bool has_room_in_ring(const void *subject) {
+    const vkm_client *client = subject;
+    return lane_has_room(client->lane) || lane_ended(client->lane);
 }
 
-/* Needs the lock. */
-static void return_room(const struct call *call) {
-    call->client->in_flight--;
-    call->client->bytes_in_flight -= call->bytes;
-    pthread_cond_signal(&call->client->room);
+/* The first part is for the frame's header. */
+static bool send_on_lane(vkm_client *client, struct iovec *parts, size_t count, int file,
+                         struct error *error) {
+    struct lane *lane = client->lane;
+    struct lane_frame frame = {.flags = file ? LANE_FRAME_DESCRIPTOR : 0};
+    for (size_t i = 1; i < count; i++)
+        frame.size += (uint32_t)parts[i].iov_len;
+    parts[0] = (struct iovec){&frame, sizeof frame};
+    if (file && !lane_pass(lane, file, error) && !lane_ended(lane))
+        return false;
+    while (!lane_ended(lane)) {
+        if (lane_write(lane, parts, count))
+            return true;
+        wait_for_daemon(client, has_room_in_ring, client, -1);
+    }
+    return FAIL(error, VKM_NO_DAEMON, "the connection to the daemon has ended: %s",
+                lane_ended(lane));
 }
 
-/* Needs `send_lock`. An id is used only if its request is sent, as the next one waits for it. */
+/* An id is used only if its request is sent, as through nng the next one waits for it. A cancel
+ * follows its job alone there, so it is no link in the chain. */
 static bool send_next(struct call *call, const struct packet *packet, struct error *error) {
     vkm_client *client = call->client;
     call->id = client->last_id + 1;
-    struct envelope envelope = make_envelope(packet, call->id);
-    size_t size = envelope.size + packet->size + packet->tail_size;
-    if (size > client->max_message_bytes) {
-        return FAIL(error, VKM_TOO_LARGE, "a request of %zu bytes is past the limit of %" PRIu64,
-                    size, client->max_message_bytes);
-    }
-    call->bytes = size + packet->reply_bytes;
-    take_room(call);
-    const struct iovec parts[] = {{envelope.bytes, envelope.size},
-                                  {packet->bytes, packet->size},
-                                  {(void *)packet->tail, packet->tail_size}};
-    if (link_send(client->link, parts, sizeof parts / sizeof *parts, call, error)) {
-        client->last_id++;
-        return true;
-    }
+    uint64_t after = call->is_cancel ? packet->cancels : client->last_in_chain;
+    struct envelope envelope;
+    envelope_write(&envelope, packet, call->id, client->lane ? 0 : after);
+    struct iovec parts[] = {{NULL, 0},
+                            {envelope.bytes, envelope.size},
+                            {packet->bytes, packet->size},
+                            {(void *)packet->tail, packet->tail_size}};
+    const size_t count = sizeof parts / sizeof *parts;
+    if (!(client->lane ? send_on_lane(client, parts, count, packet->file, error)
+                       : rpc_send(client->rpc, parts, count, call, error)))
+        return false;
+    client->last_id = call->id;
+    if (!call->is_cancel)
+        client->last_in_chain = call->id;
+    inbox_add(call);
+    return true;
+}
+
+static bool send_in_turn(struct call *call, const struct packet *packet, struct error *error) {
+    vkm_client *client = call->client;
+    struct queue *for_room = call->is_cancel ? &client->cancel_queue : &client->request_queue;
     pthread_mutex_lock(&client->lock);
-    return_room(call);
+    queue_up(client, for_room);
+    wait_for_daemon(client, has_room_in_flight, call, -1);
+    queue_up(client, &client->link_queue);
+    bool sent = send_next(call, packet, error);
+    client->link_queue.serving++;
+    for_room->serving++;
+    wait_announce(client);
     pthread_mutex_unlock(&client->lock);
-    return false;
+    return sent;
+}
+
+static struct call *make_call(vkm_client *client, const struct packet *packet,
+                              struct error *error) {
+    if (packet->out_of_memory) {
+        error_set(error, VKM_NO_MEMORY, "no host memory to write a request");
+        return NULL;
+    }
+    size_t size = ENVELOPE_MAX_BYTES + packet->size + packet->tail_size;
+    if (size > client->max_message_bytes) {
+        error_set(error, VKM_TOO_LARGE, "a request of %zu bytes is past the limit of %" PRIu64,
+                  size, client->max_message_bytes);
+        return NULL;
+    }
+    struct call *call = allocate_unset(sizeof *call, error);
+    if (call) {
+        *call = (struct call){.client = client,
+                              .bytes = packet->cancels ? 0 : size + packet->reply_bytes,
+                              .is_cancel = packet->cancels != 0,
+                              .has_file = packet->file != 0,
+                              .pollable = packet->is_job};
+    }
+    return call;
 }
 
 struct call *call_start(vkm_client *client, struct packet *packet, struct error *error) {
-    struct call *call = NULL;
-    if (packet->out_of_memory)
-        error_set(error, VKM_NO_MEMORY, "no host memory to write a request");
-    else
-        call = allocate(1, sizeof *call, error);
-    if (call) {
-        call->client = client;
-        call->pollable = packet->is_job;
-        pthread_cond_init(&call->arrival, NULL);
-        pthread_mutex_lock(&client->send_lock);
-        bool sent = send_next(call, packet, error);
-        pthread_mutex_unlock(&client->send_lock);
-        if (!sent) {
-            destroy(call);
-            call = NULL;
-        }
+    struct call *call = make_call(client, packet, error);
+    if (call && !send_in_turn(call, packet, error)) {
+        free(call);
+        call = NULL;
     }
-    free(packet->bytes);
+    packet_free(packet);
     return call;
 }
 
@@ -133,68 +135,27 @@ void call_answer(void *token, struct link_reply reply) {
     struct call *call = token;
     vkm_client *client = call->client;
     pthread_mutex_lock(&client->lock);
-    return_room(call);
-    call->reply = reply;
-    call->answered = true;
-    if (call->pollable && client->uncollected++ == 0 && client->poll_fd >= 0)
-        eventfd_write(client->poll_fd, 1);
-    bool abandoned = call->abandoned;
-    pthread_cond_signal(&call->arrival);
+    inbox_answer(call, reply);
+    wait_announce(client);
     pthread_mutex_unlock(&client->lock);
-    if (abandoned)
-        destroy(call);
 }
 
-/* Takes the call out of the poll descriptor's count for good. Needs the lock. */
-static void collect(struct call *call) {
-    vkm_client *client = call->client;
-    eventfd_t count = 0;
-    if (call->pollable && call->answered && --client->uncollected == 0 && client->poll_fd >= 0)
-        eventfd_read(client->poll_fd, &count);
-    call->pollable = false;
-}
-
-static struct timespec time_after(int ms) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t ns = now.tv_nsec + (int64_t)ms * NS_PER_MS;
-    return (struct timespec){now.tv_sec + ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+static bool is_answered(const void *call) {
+    return ((const struct call *)call)->answered;
 }
 
 bool call_wait(struct call *call, int timeout_ms) {
-    pthread_mutex_t *lock = &call->client->lock;
-    struct timespec deadline = timeout_ms > 0 ? time_after(timeout_ms) : (struct timespec){0};
-    pthread_mutex_lock(lock);
-    while (!call->answered && timeout_ms != 0) {
-        if (timeout_ms < 0)
-            pthread_cond_wait(&call->arrival, lock);
-        else if (pthread_cond_clockwait(&call->arrival, lock, CLOCK_MONOTONIC, &deadline) != 0)
-            break;
+    vkm_client *client = call->client;
+    if (call->seen)
+        return true;
+    pthread_mutex_lock(&client->lock);
+    call->seen = wait_for_daemon(client, is_answered, call, timeout_ms);
+    if (call->seen) {
+        inbox_collect(call);
+        wait_announce(client);
     }
-    bool answered = call->answered;
-    if (answered)
-        collect(call);
-    pthread_mutex_unlock(lock);
-    return answered;
-}
-
-static bool check_envelope(const struct call *call, struct error *error) {
-    const msgpack_object *reply = &call->parsed.data;
-    const msgpack_object *status = unpack_find_typed(reply, "status", MSGPACK_OBJECT_STR);
-    if (!status)
-        return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply has no status");
-    vkm_status code = status_from_name(status->via.str.ptr, status->via.str.size);
-    if (code != VKM_OK) {
-        const msgpack_object *message = unpack_find_typed(reply, "message", MSGPACK_OBJECT_STR);
-        msgpack_object_str text = (message ? message : status)->via.str;
-        /* From vkm_wait(), VKM_PENDING must mean that the job goes on. */
-        return FAIL(error, code == VKM_PENDING ? VKM_FAILED : code, "%.*s", (int)text.size,
-                    text.ptr);
-    }
-    uint64_t id = 0;
-    if (!unpack_find_uint(reply, "id", &id) || id != call->id)
-        return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply is not to this request");
-    return true;
+    pthread_mutex_unlock(&client->lock);
+    return call->seen;
 }
 
 const msgpack_object *call_reply(struct call *call, struct error *error) {
@@ -202,27 +163,53 @@ const msgpack_object *call_reply(struct call *call, struct error *error) {
         return NULL;
     call_wait(call, -1);
     if (!call->reply.holder) {
-        error_set(error, VKM_NO_DAEMON, "the connection ended before the daemon answered");
+        const struct lane *lane = call->client->lane;
+        error_set(error, VKM_NO_DAEMON, "the connection ended before the daemon answered%s%s",
+                  lane ? ": " : "", lane ? lane_ended(lane) : "");
         return NULL;
     }
-    if (!unpack_message(call->reply.bytes, call->reply.size, &call->parsed, error)) {
-        error_prefix(error, "the daemon's reply");
-        return NULL;
-    }
-    return check_envelope(call, error) ? &call->parsed.data : NULL;
+    return envelope_open(&call->reply, call->id, &call->parsed, error) ? &call->parsed.data : NULL;
 }
 
-void call_free(struct call *call) {
-    if (!call)
-        return;
+bool call_succeeded(struct call *call, struct error *error) {
+    return call && call_wait(call, -1) &&
+           (envelope_plainly_ok(&call->reply, call->id) || call_reply(call, error));
+}
+
+bool call_cancel(struct call *call, struct error *error) {
     vkm_client *client = call->client;
     pthread_mutex_lock(&client->lock);
-    collect(call);
-    call->abandoned = true;
     bool answered = call->answered;
     pthread_mutex_unlock(&client->lock);
     if (answered)
-        destroy(call);
+        return true;
+    struct packet packet;
+    packet_begin(&packet, "cancel", 1);
+    pack_key_uint(&packet.packer, "job", call->id);
+    packet.cancels = call->id;
+    struct call *cancel = call_start(client, &packet, error);
+    bool sent = cancel != NULL;
+    call_free(cancel);
+    return sent;
+}
+
+void call_free_with(vkm_client *client, struct call *call, struct region *region) {
+    if (!call && !region)
+        return;
+    pthread_mutex_lock(&client->lock);
+    if (call) {
+        call->region = region;
+        inbox_abandon(call);
+        wait_announce(client);
+    } else {
+        regions_release(&client->staging.regions, region);
+    }
+    pthread_mutex_unlock(&client->lock);
+}
+
+void call_free(struct call *call) {
+    if (call)
+        call_free_with(call->client, call, NULL);
 }
 
 vkm_status vkm_poll_fd(vkm_client *client, int *fd) {
@@ -230,11 +217,8 @@ vkm_status vkm_poll_fd(vkm_client *client, int *fd) {
     if (!client_usable(client, &error) || !require(fd, "fd", &error))
         return conclude(false, &error);
     pthread_mutex_lock(&client->lock);
-    if (client->poll_fd < 0)
-        client->poll_fd = eventfd(client->uncollected > 0, EFD_CLOEXEC | EFD_NONBLOCK);
-    *fd = client->poll_fd;
-    if (*fd < 0)
-        error_set(&error, VKM_FAILED, "cannot make a descriptor: %s", strerror(errno));
+    *fd = beacon_open(client, &error);
+    wait_announce(client);
     pthread_mutex_unlock(&client->lock);
     return conclude(*fd >= 0, &error);
 }

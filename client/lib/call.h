@@ -1,13 +1,11 @@
-/* One request and its reply. A client's calls take effect in the order of their starts, and stay
- * within the daemon's limits. A call belongs to one thread at a time. */
+/* One request and its reply, through either door. A client's calls take effect in the order of
+ * their starts, and stay within the daemon's limits. A call belongs to one thread at a time. */
 #ifndef LIB_CALL_H
 #define LIB_CALL_H
 
 #include "client/lib/client.h"
 #include "client/lib/packet.h"
 #include "proto/unpack.h"
-
-struct call;
 
 /* Blocks until there is room in flight, then sends the packet. Frees the packet either way. */
 struct call *call_start(vkm_client *client, struct packet *packet, struct error *error);
@@ -16,10 +14,16 @@ bool call_wait(struct call *call, int timeout_ms);
 /* Waits, and gives the reply if its status is ok; the call owns it. Ask once. A NULL call gives
  * NULL and leaves `error` as call_start() set it. */
 const msgpack_object *call_reply(struct call *call, struct error *error);
-/* Does not wait: a reply that is still to come is dropped. NULL is allowed. */
+/* The same, and quicker, where the status is all that matters. */
+bool call_succeeded(struct call *call, struct error *error);
+/* Asks the daemon to withdraw the call, unless it has been answered. Does not wait. */
+bool call_cancel(struct call *call, struct error *error);
+/* Does not wait: a reply that is still to come is dropped, and only then is `region` released.
+ * Both may be NULL. */
+void call_free_with(vkm_client *client, struct call *call, struct region *region);
 void call_free(struct call *call);
 
-/* For link_open(). */
-link_answer call_answer;
+/* For rpc_open(). */
+rpc_answer call_answer;
 
 #endif

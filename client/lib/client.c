@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "client/lib/buffer.h"
 #include "client/lib/facts.h"
@@ -12,8 +11,6 @@
 #include "proto/address.h"
 #include "proto/bounds.h"
 
-/* A daemon answers `hello` from memory, so one that takes this long is stuck, or is no daemon. */
-#define HELLO_TIMEOUT_MS 30000
 /* With less, half a message would not hold the description of the longest request. */
 #define MIN_MESSAGE_BYTES (UINT64_C(256) << 10)
 
@@ -26,39 +23,46 @@ const char *vkm_last_error(void) {
 vkm_status conclude(bool succeeded, const struct error *error) {
     if (succeeded)
         return VKM_OK;
-    last_error = *error;
+    memcpy(last_error.message, error->message, strlen(error->message) + 1);
     return error->status;
 }
 
-void *allocate(size_t count, size_t size, struct error *error) {
-    void *memory = calloc(MAX(count, 1), size);
+static void *explain_null(void *memory, size_t size, struct error *error) {
     if (!memory)
-        error_set(error, VKM_NO_MEMORY, "no host memory for %zu bytes", count * size);
+        error_set(error, VKM_NO_MEMORY, "no host memory for %zu bytes", size);
     return memory;
+}
+
+void *allocate(size_t count, size_t size, struct error *error) {
+    return explain_null(calloc(MAX(count, 1), size), count * size, error);
+}
+
+void *allocate_unset(size_t size, struct error *error) {
+    return explain_null(malloc(MAX(size, 1)), size, error);
 }
 
 bool client_usable(const vkm_client *client, struct error *error) {
     if (!require(client, "client", error))
         return false;
-    if (link_inherited(client->link))
-        return FAIL(error, VKM_FORKED, "the handle belongs to the parent of this forked process");
+    if (client_inherited(client)) {
+        return FAIL(error, VKM_FORKED,
+                    "the handle belongs to the parent of this forked process, which needs a "
+                    "vkm_connect() of its own");
+    }
     return true;
 }
 
-static struct link *open_default(struct error *error) {
+static struct lane *open_default(struct error *error) {
     char dir[PATH_MAX];
     if (address_user_dir(dir, sizeof dir, error) && address_check_private(dir, error)) {
-        struct link *link = link_open(dir, call_answer, error);
-        if (link || error->status != VKM_NO_DAEMON)
-            return link;
+        struct lane *lane = lane_open(dir, error);
+        if (lane || error->status != VKM_NO_DAEMON)
+            return lane;
     }
-    /* Dialling starts nng, which forked children then cannot use, so it is not done in vain. */
-    struct error system_error = {.status = VKM_NO_DAEMON};
-    struct link *link = access(ADDRESS_SYSTEM_DIR, F_OK) == 0
-                            ? link_open(ADDRESS_SYSTEM_DIR, call_answer, &system_error)
-                            : NULL;
-    if (link)
-        return link;
+    struct error system_error;
+    struct lane *lane = lane_open(ADDRESS_SYSTEM_DIR, &system_error);
+    if (lane)
+        return lane;
     if (system_error.status != VKM_NO_DAEMON)
         *error = system_error;
     else if (error->status == VKM_NO_DAEMON)
@@ -71,9 +75,13 @@ static bool open_link(vkm_client *client, const char *address, struct error *err
         return FAIL(error, VKM_BAD_ARGUMENT, "the address is empty; NULL means the default");
     if (!address)
         address = secure_getenv("VKMILL_ADDRESS");
-    client->link =
-        address && address[0] ? link_open(address, call_answer, error) : open_default(error);
-    return client->link != NULL;
+    if (!address || !address[0])
+        client->lane = open_default(error);
+    else if (strstr(address, "://"))
+        client->rpc = rpc_open(address, call_answer, error);
+    else
+        client->lane = lane_open(address, error);
+    return client->lane || client->rpc;
 }
 
 static struct call *start_command(vkm_client *client, const char *command, struct error *error) {
@@ -100,10 +108,9 @@ static bool greet(vkm_client *client, struct error *error) {
     if (!call)
         return false;
     const msgpack_object *hello = NULL;
-    if (call_wait(call, HELLO_TIMEOUT_MS))
+    if ((!client->lane || lane_await_welcome(client->lane, error)) &&
+        (call_wait(call, LINK_PATIENCE_MS) || link_timed_out(error)))
         hello = call_reply(call, error);
-    else
-        error_set(error, VKM_NO_DAEMON, "the daemon did not answer in %d ms", HELLO_TIMEOUT_MS);
     bool greeted = hello && adopt_limits(client, hello, error);
     call_free(call);
     return greeted;
@@ -118,10 +125,11 @@ vkm_status vkm_connect(const char *address, vkm_client **client) {
         return conclude(false, &error);
     made->max_message_bytes = MIN_MESSAGE_BYTES;
     made->max_in_flight = 1;
-    made->poll_fd = -1;
-    pthread_mutex_init(&made->send_lock, NULL);
+    made->generation = fork_generation;
+    staging_init(&made->staging);
     pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->room, NULL);
+    TAILQ_INIT(&made->inbox.calls);
+    TAILQ_INIT(&made->waiters);
     if (open_link(made, address, &error) && greet(made, &error))
         return VKM_OK;
     *client = NULL;
@@ -130,18 +138,21 @@ vkm_status vkm_connect(const char *address, vkm_client **client) {
 }
 
 void vkm_close(vkm_client *client) {
-    if (!client || (client->link && link_inherited(client->link)))
+    if (!client || client_inherited(client))
         return;
-    link_close(client->link);
+    rpc_close(client->rpc);
+    if (client->lane) {
+        lane_end(client->lane, "the client is closed");
+        inbox_receive(client);
+    }
     while (!LIST_EMPTY(&client->jobs))
         job_forget(LIST_FIRST(&client->jobs));
     while (!LIST_EMPTY(&client->buffers))
         buffer_forget(LIST_FIRST(&client->buffers));
-    if (client->poll_fd >= 0)
-        close(client->poll_fd);
-    pthread_cond_destroy(&client->room);
+    staging_destroy(&client->staging);
+    beacon_close(&client->beacon);
+    lane_close(client->lane);
     pthread_mutex_destroy(&client->lock);
-    pthread_mutex_destroy(&client->send_lock);
     free(client);
 }
 
@@ -169,7 +180,7 @@ vkm_status vkm_stop_daemon(vkm_client *client) {
     struct call *call =
         client_usable(client, &error) ? start_command(client, "stop", &error) : NULL;
     /* nng can lose a reply that the connection's end follows closely. The daemon has then gone. */
-    bool stopped = call && (call_reply(call, &error) || error.status == VKM_NO_DAEMON);
+    bool stopped = call && (call_succeeded(call, &error) || error.status == VKM_NO_DAEMON);
     call_free(call);
     return conclude(stopped, &error);
 }

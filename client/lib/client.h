@@ -6,28 +6,49 @@
 #include <sys/queue.h>
 #include <vkmill.h>
 
-#include "client/lib/link.h"
+#include "client/lib/beacon.h"
+#include "client/lib/inbox.h"
+#include "client/lib/link_lane.h"
+#include "client/lib/link_nng.h"
+#include "client/lib/staging.h"
+
+/* Threads that are served in the order in which they came. */
+struct queue {
+    uint64_t issued;
+    uint64_t serving;
+};
 
 struct vkm_client {
-    struct link *link;
-    /* The daemon's limits, fixed once connected. */
+    /* Fixed once connected. There is one link or the other. */
+    unsigned generation; /* of the process that connected */
+    struct lane *lane;
+    struct rpc *rpc;
     uint64_t max_message_bytes;
     uint64_t max_in_flight;
 
-    /* Held from the wait for room until the request is sent, so that ids have no gaps and small
-     * requests cannot starve a large one. Taken before `lock`. */
-    pthread_mutex_t send_lock;
-    uint64_t last_id;
+    struct staging staging;
 
-    pthread_mutex_t lock; /* guards the rest, and the state of every call */
-    pthread_cond_t room;
-    uint64_t in_flight;
-    uint64_t bytes_in_flight;
-    uint64_t uncollected; /* answered jobs; `poll_fd` is readable while there are any */
-    int poll_fd;          /* -1 until someone asks for it */
+    pthread_mutex_t lock; /* guards the lane, the rest, and the state of every call */
+    /* For room in flight, so that small requests cannot starve a large one, and so that a cancel
+     * does not wait behind the jobs that it is for. Then for the link, one message at a time. */
+    struct queue request_queue;
+    struct queue cancel_queue;
+    struct queue link_queue;
+    uint64_t last_id;
+    uint64_t last_in_chain; /* what the next request through nng comes `after` */
+    struct inbox inbox;
+    struct beacon beacon;
+    TAILQ_HEAD(, waiter) waiters;
+    bool driven; /* a thread is waiting on the lane */
     LIST_HEAD(, vkm_buffer) buffers;
     LIST_HEAD(, vkm_job) jobs;
 };
+
+/* Whether this process is a fork of the one that connected. If so, nothing of the client may be
+ * touched: its lock may be held, and its socket and rings are gone. */
+static inline bool client_inherited(const vkm_client *client) {
+    return client->generation != fork_generation;
+}
 
 /* Refuses a client that is NULL or inherited through fork(). */
 bool client_usable(const vkm_client *client, struct error *error);
@@ -37,8 +58,10 @@ static inline bool require(const void *pointer, const char *name, struct error *
     return pointer || FAIL(error, VKM_BAD_ARGUMENT, "%s is NULL", name);
 }
 
-/* calloc() that explains its failure. */
+/* calloc() and malloc() that explain their failure. The second is for what every job needs, as
+ * glibc's calloc() passes over the thread's cache. */
 void *allocate(size_t count, size_t size, struct error *error);
+void *allocate_unset(size_t size, struct error *error);
 
 /* A public call's status. A failure becomes the thread's last error. */
 vkm_status conclude(bool succeeded, const struct error *error);

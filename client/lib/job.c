@@ -5,21 +5,24 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/facts.h"
+#include "client/lib/routes.h"
+#include "client/lib/transfer.h"
 #include "proto/names.h"
 
 static bool owns_buffer(const struct binding *binding) {
-    return binding->route == ROUTE_STAGED && !binding->lender;
+    return binding->route == ROUTE_TEMPORARY && !binding->lender;
 }
 
 /* All that can be refused cheaply is refused before any array is sent. */
-static bool stage(vkm_job *job, const vkm_step *steps, size_t count, struct error *error) {
+static bool fill_temporaries(vkm_job *job, const vkm_step *steps, size_t count,
+                             struct error *error) {
     struct call *check = steps_describe(job->client, steps, count, &job->bindings, error);
-    bool valid = call_reply(check, error) != NULL;
+    bool valid = call_succeeded(check, error);
     call_free(check);
     if (!valid)
         return false;
     FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->lender)
+        if (binding->lender && binding->route == ROUTE_TEMPORARY)
             binding->handle = binding->lender->handle;
         else if (owns_buffer(binding) &&
                  !buffer_acquire(job->client, host_size(&binding->host), &binding->handle, error))
@@ -27,7 +30,7 @@ static bool stage(vkm_job *job, const vkm_step *steps, size_t count, struct erro
     }
     FOR_EACH_BINDING(binding, &job->bindings) {
         if (owns_buffer(binding) && !binding->output &&
-            !buffer_upload(job->client, binding->handle, 0, &binding->host, error))
+            !transfer_upload(job->client, binding->handle, 0, &binding->host, error))
             return false;
     }
     return true;
@@ -52,6 +55,18 @@ static void release_buffers(vkm_job *job, bool keep_outputs) {
     }
 }
 
+static char *place_in_staging(const vkm_job *job, const struct binding *binding) {
+    return job->region->chunk->mapping.data + binding->offset;
+}
+
+static void fill_staging(const vkm_job *job) {
+    FOR_EACH_BINDING(binding, &job->bindings) {
+        if (binding->route == ROUTE_STAGING && !binding->output && !binding->lender)
+            host_gather(&binding->host, 0, place_in_staging(job, binding),
+                        host_size(&binding->host));
+    }
+}
+
 static bool check_request_options(const vkm_arg *args, struct error *error) {
     static const char *const own_keys[] = {"version", "id", "after", "command", "steps", NULL};
     if (!args_check(args, error))
@@ -67,9 +82,13 @@ static bool check_request_options(const vkm_arg *args, struct error *error) {
 static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_arg *args,
                   struct error *error) {
     if (!check_request_options(args, error) ||
-        !bindings_for_run(&job->bindings, job->client, steps, count, error) ||
-        (job->bindings.any_staged && !stage(job, steps, count, error)))
+        !bindings_for_run(&job->bindings, job->client, steps, count, error))
         return false;
+    job->wants_stats = vkm_arg_find(args, "stats") != NULL;
+    job->region = routes_choose(&job->bindings, job->client);
+    if (job->bindings.any_temporary && !fill_temporaries(job, steps, count, error))
+        return false;
+    fill_staging(job);
     job->call = steps_run(job->client, steps, count, &job->bindings, args, error);
     if (job->call)
         release_buffers(job, true);
@@ -82,9 +101,10 @@ vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, c
     if (!require(job, "job", &error))
         return conclude(false, &error);
     *job = NULL;
-    vkm_job *made = client_usable(client, &error) ? allocate(1, sizeof *made, &error) : NULL;
+    vkm_job *made = client_usable(client, &error) ? allocate_unset(sizeof *made, &error) : NULL;
     if (!made)
         return conclude(false, &error);
+    memset(made, 0, offsetof(vkm_job, outcome.message));
     made->client = client;
     pthread_mutex_lock(&client->lock);
     LIST_INSERT_HEAD(&client->jobs, made, entry);
@@ -115,30 +135,43 @@ static bool check_output(const msgpack_object *reply, const struct binding *outp
                 output->name, output->step);
 }
 
-static bool write_output(vkm_client *client, const msgpack_object *reply,
+static bool write_output(const vkm_job *job, const msgpack_object *reply,
                          const struct binding *output, struct error *error) {
     if (output->route == ROUTE_INLINE) {
         msgpack_object_bin data = inline_data(reply, output)->via.bin;
         host_scatter(&output->host, 0, data.ptr, data.size);
-    } else if (!buffer_download(client, output->handle, 0, &output->host, error)) {
+    } else if (output->route == ROUTE_STAGING) {
+        host_scatter(&output->host, 0, place_in_staging(job, output), host_size(&output->host));
+    } else if (!transfer_download(job->client, output->handle, 0, &output->host, error)) {
         return false;
     }
     host_zero_padding(&output->host);
     return true;
 }
 
-static bool deliver(vkm_job *job, struct error *error) {
-    const msgpack_object *reply = call_reply(job->call, error);
-    if (!reply)
+/* Leaves `reply` NULL where it holds neither data nor stats. The daemon has then said all that
+ * matters by accepting the outputs' types and shapes. */
+static bool check_reply(const vkm_job *job, const msgpack_object **reply, struct error *error) {
+    if (!job->bindings.any_in_reply && !job->wants_stats)
+        return call_succeeded(job->call, error);
+    *reply = call_reply(job->call, error);
+    if (!*reply)
         return false;
     FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && !check_output(reply, binding, error))
+        if (binding->output && !check_output(*reply, binding, error))
             return false;
     }
+    return true;
+}
+
+static bool deliver(vkm_job *job, struct error *error) {
+    const msgpack_object *reply = NULL;
+    if (!check_reply(job, &reply, error))
+        return false;
     /* In the order of the steps, so that the last to write a byte wins. */
     FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && binding->route != ROUTE_RESIDENT &&
-            !write_output(job->client, reply, binding, error))
+        if (binding->output && binding->route != ROUTE_BUFFER &&
+            !write_output(job, reply, binding, error))
             return false;
     }
     const msgpack_object *stats = unpack_find_typed(reply, "stats", MSGPACK_OBJECT_MAP);
@@ -147,20 +180,33 @@ static bool deliver(vkm_job *job, struct error *error) {
     return !stats || job->stats;
 }
 
+static void drop_call(vkm_job *job) {
+    call_free_with(job->client, job->call, job->region);
+    job->call = NULL;
+    job->region = NULL;
+}
+
 vkm_status vkm_wait(vkm_job *job, int timeout_ms) {
+    static const struct error pending = {VKM_PENDING, "the job has not ended yet"};
     struct error error;
     if (!require(job, "job", &error) || !client_usable(job->client, &error))
         return conclude(false, &error);
     if (job->call) {
         if (!call_wait(job->call, timeout_ms))
-            return conclude(FAIL(&error, VKM_PENDING, "the job has not ended yet"), &error);
+            return conclude(false, &pending);
         if (!deliver(job, &error))
             job->outcome = error;
-        call_free(job->call);
-        job->call = NULL;
+        drop_call(job);
         release_buffers(job, false);
     }
     return conclude(job->outcome.status == VKM_OK, &job->outcome);
+}
+
+vkm_status vkm_cancel(vkm_job *job) {
+    struct error error;
+    return conclude(require(job, "job", &error) && client_usable(job->client, &error) &&
+                        (!job->call || call_cancel(job->call, &error)),
+                    &error);
 }
 
 const vkm_arg *vkm_job_stats(const vkm_job *job) {
@@ -171,14 +217,14 @@ void job_forget(vkm_job *job) {
     pthread_mutex_lock(&job->client->lock);
     LIST_REMOVE(job, entry);
     pthread_mutex_unlock(&job->client->lock);
-    call_free(job->call);
+    drop_call(job);
     vkm_facts_free(job->stats);
     free(job->bindings.items);
     free(job);
 }
 
 void vkm_job_free(vkm_job *job) {
-    if (!job || link_inherited(job->client->link))
+    if (!job || client_inherited(job->client))
         return;
     release_buffers(job, false);
     job_forget(job);

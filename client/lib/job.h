@@ -7,10 +7,12 @@
 struct vkm_job {
     vkm_client *client;
     struct bindings bindings;
-    struct call *call; /* NULL once the job has ended */
-    struct error outcome;
+    struct call *call;     /* NULL once the job has ended */
+    struct region *region; /* of staging, until then */
+    bool wants_stats;
     vkm_arg *stats;
     LIST_ENTRY(vkm_job) entry;
+    struct error outcome; /* last, as its message needs no zeroes */
 };
 
 /* Frees the job and tells the daemon nothing. */

@@ -1,15 +1,15 @@
-/* The link through rpc.sock: an nng REQ socket, with a context for each request in flight. */
-#include "client/lib/link.h"
+#include "client/lib/link_nng.h"
 
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "proto/address.h"
+#include "client/lib/fork.h"
 #include "proto/bounds.h"
 
 /* nng cannot be told never to redial, only to wait a random part of this long: about six days. */
@@ -19,8 +19,9 @@
  * closing first lets the replies come, and gives up when none has for this long. */
 #define DRAIN_SECONDS (NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION < 9 ? 1 : 0)
 
+/* One request in flight. */
 struct slot {
-    struct link *link;
+    struct rpc *link;
     struct slot *next;
     struct slot *next_idle;
     nng_ctx context;
@@ -29,9 +30,9 @@ struct slot {
     void *token;
 };
 
-struct link {
+struct rpc {
     nng_socket socket;
-    link_answer *answer;
+    rpc_answer *answer;
     pthread_mutex_t lock; /* guards the rest, and is held while any send or receive starts */
     struct slot *slots;
     struct slot *idle;
@@ -41,26 +42,16 @@ struct link {
     bool ended;
 };
 
-/* nng aborts when it is called in a child that was forked after its first use. */
-static bool forked;
-static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
+/* Of the process that started nng, or 0. nng aborts when it is called in a fork of that one. */
+static atomic_uint starter_generation;
 
-static void note_fork(void) {
-    forked = true;
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-bool link_inherited(const struct link *link) {
-    (void)link; /* A child can open no link of its own. */
-    return forked;
+static void free_message(void *message) {
+    nng_msg_free(message);
 }
 
 /* Cancelling completes each request through its callback, so a reply that nng has already matched
  * still wins. Needs the lock. */
-static void end(struct link *link) {
+static void end(struct rpc *link) {
     if (link->ended)
         return;
     link->ended = true;
@@ -69,7 +60,7 @@ static void end(struct link *link) {
 }
 
 static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument) {
-    struct link *link = argument;
+    struct rpc *link = argument;
     pthread_mutex_lock(&link->lock);
     bool redialled = event == NNG_PIPE_EV_ADD_PRE && link->connected;
     if (link->connected)
@@ -83,7 +74,7 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument) {
 
 static void on_progress(void *argument) {
     struct slot *slot = argument;
-    struct link *link = slot->link;
+    struct rpc *link = slot->link;
     struct link_reply reply = {0};
 
     pthread_mutex_lock(&link->lock);
@@ -97,7 +88,8 @@ static void on_progress(void *argument) {
     }
     nng_msg *message = nng_aio_get_msg(slot->aio);
     if (succeeded && !was_sending) {
-        reply = (struct link_reply){nng_msg_body(message), nng_msg_len(message), message};
+        reply =
+            (struct link_reply){nng_msg_body(message), nng_msg_len(message), message, free_message};
     } else {
         if (!succeeded && was_sending)
             nng_msg_free(message);
@@ -114,7 +106,7 @@ static void on_progress(void *argument) {
 }
 
 /* Needs the lock. */
-static struct slot *take_slot(struct link *link) {
+static struct slot *take_slot(struct rpc *link) {
     struct slot *slot = link->idle;
     if (slot) {
         link->idle = slot->next_idle;
@@ -150,8 +142,8 @@ static nng_msg *join(const struct iovec *parts, size_t count) {
     return message;
 }
 
-bool link_send(struct link *link, const struct iovec *parts, size_t count, void *token,
-               struct error *error) {
+bool rpc_send(struct rpc *link, const struct iovec *parts, size_t count, void *token,
+              struct error *error) {
     nng_msg *message = join(parts, count);
     if (!message)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for a request");
@@ -176,12 +168,6 @@ bool link_send(struct link *link, const struct iovec *parts, size_t count, void 
     return FAIL(error, VKM_NO_MEMORY, "no host memory to keep track of a request");
 }
 
-void link_reply_free(struct link_reply *reply) {
-    if (reply->holder)
-        nng_msg_free(reply->holder);
-    *reply = (struct link_reply){0};
-}
-
 /* The first socket starts nng's threads, which inherit this mask and so leave the program's signals
  * to its own threads. */
 static int open_socket(nng_socket *socket) {
@@ -194,7 +180,7 @@ static int open_socket(nng_socket *socket) {
     return result;
 }
 
-static int dial(struct link *link, const char *url) {
+static int dial(struct rpc *link, const char *url) {
     int result = open_socket(&link->socket);
     nng_socket socket = link->socket;
     if (!result)
@@ -231,19 +217,15 @@ static void explain_dial(int result, const char *address, struct error *error) {
     }
 }
 
-struct link *link_open(const char *address, link_answer *answer, struct error *error) {
-    if (forked) {
+struct rpc *rpc_open(const char *url, rpc_answer *answer, struct error *error) {
+    if (starter_generation && starter_generation != fork_generation) {
         error_set(error, VKM_FORKED,
-                  "nng cannot work in a child that was forked after its parent called "
-                  "vkm_connect(): fork first, or exec");
+                  "nng cannot work in a child that was forked after its parent connected to a "
+                  "URL: give the daemon's directory as the address, or fork first");
         return NULL;
     }
-    char url[ADDRESS_URL_SIZE];
-    bool is_url = strstr(address, "://") != NULL;
-    if (!is_url && !address_rpc_url(address, url, error))
-        return NULL;
-
-    struct link *link = calloc(1, sizeof *link);
+    starter_generation = fork_generation;
+    struct rpc *link = calloc(1, sizeof *link);
     if (!link) {
         error_set(error, VKM_NO_MEMORY, "no host memory for a connection");
         return NULL;
@@ -251,17 +233,16 @@ struct link *link_open(const char *address, link_answer *answer, struct error *e
     link->answer = answer;
     pthread_mutex_init(&link->lock, NULL);
     pthread_cond_init(&link->slot_freed, NULL);
-    pthread_once(&fork_watch, watch_forks);
-    int result = dial(link, is_url ? address : url);
+    int result = dial(link, url);
     if (result == 0)
         return link;
-    explain_dial(result, address, error);
-    link_close(link);
+    explain_dial(result, url, error);
+    rpc_close(link);
     return NULL;
 }
 
 /* Needs the lock. */
-static void drain(struct link *link) {
+static void drain(struct rpc *link) {
     while (DRAIN_SECONDS > 0 && link->busy > 0) {
         struct timespec deadline;
         clock_gettime(CLOCK_MONOTONIC, &deadline);
@@ -271,7 +252,7 @@ static void drain(struct link *link) {
     }
 }
 
-void link_close(struct link *link) {
+void rpc_close(struct rpc *link) {
     if (!link)
         return;
     pthread_mutex_lock(&link->lock);

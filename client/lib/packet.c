@@ -1,25 +1,28 @@
 #include "client/lib/packet.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Holds the usual request, and what follows an inline array, without growing again. */
-#define SPARE_BYTES 512
+static bool grow(struct packet *packet, size_t size) {
+    size_t capacity = MAX(2 * packet->capacity, packet->size + size + PACKET_SPARE_BYTES);
+    bool first = packet->bytes == packet->first_bytes;
+    char *bytes = realloc(first ? NULL : packet->bytes, capacity);
+    if (!bytes) {
+        packet->out_of_memory = true;
+        return false;
+    }
+    if (first)
+        memcpy(bytes, packet->first_bytes, packet->size);
+    packet->bytes = bytes;
+    packet->capacity = capacity;
+    return true;
+}
 
 void *packet_extend(struct packet *packet, size_t size) {
-    if (packet->out_of_memory)
+    if (size > packet->capacity - packet->size && !grow(packet, size))
         return NULL;
-    if (size > packet->capacity - packet->size) {
-        size_t capacity = MAX(2 * packet->capacity, packet->size + size + SPARE_BYTES);
-        char *bytes = realloc(packet->bytes, capacity);
-        if (!bytes) {
-            packet->out_of_memory = true;
-            return NULL;
-        }
-        packet->bytes = bytes;
-        packet->capacity = capacity;
-    }
     packet->size += size;
     return packet->bytes + packet->size - size;
 }
@@ -32,6 +35,15 @@ static int append(void *packet, const char *bytes, size_t size) {
 }
 
 void packet_begin(struct packet *packet, const char *command, size_t keys) {
-    *packet = (struct packet){.command = command, .keys = keys};
+    memset(packet, 0, offsetof(struct packet, first_bytes));
+    packet->bytes = packet->first_bytes;
+    packet->capacity = sizeof packet->first_bytes;
+    packet->command = command;
+    packet->keys = keys;
     msgpack_packer_init(&packet->packer, packet, append);
+}
+
+void packet_free(struct packet *packet) {
+    if (packet->bytes != packet->first_bytes)
+        free(packet->bytes);
 }

@@ -18,10 +18,11 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         return;
     }
     bool travels = packet->is_job && binding->route == ROUTE_INLINE;
+    bool in_buffer = packet->is_job && binding->handle;
     bool has_data = travels && !binding->output;
     pack_key_map(packer, binding->name,
                  2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
-                     (binding->handle != 0) + (binding->offset != 0));
+                     (in_buffer ? 2 : 0));
     pack_key_string(packer, "dtype", dtype_name(layout->dtype));
     pack_key_uints(packer, "shape", layout->shape, layout->ndim);
     if (layout->has_strides)
@@ -30,10 +31,10 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         pack_key_int(packer, "pack_axis", layout->pack_axis);
         pack_key_uint(packer, "pack_lanes", layout->pack_lanes);
     }
-    if (binding->handle)
-        pack_key_uint(packer, "buffer", binding->handle);
-    if (binding->offset)
-        pack_key_uint(packer, "offset", binding->offset);
+    if (in_buffer) {
+        pack_key_wide(packer, "buffer", binding->handle);
+        pack_key_wide(packer, "offset", binding->offset);
+    }
     if (has_data)
         pack_data(packet, &binding->host);
     else if (travels)

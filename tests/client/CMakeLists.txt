@@ -1,4 +1,4 @@
-add_library(client-test-support STATIC support.c)
+add_library(client-test-support STATIC daemon.c support.c)
 target_link_libraries(client-test-support PUBLIC vkmill::vkmill PkgConfig::cmocka Threads::Threads m)
 
 # client_test(NAME [LAUNCHER WORD...] [ARGUMENTS WORD...] [LIBRARIES TARGET...]) builds test_NAME.c.
@@ -22,5 +22,12 @@ if(TARGET vkmilld)
   client_test(jobs LAUNCHER ${with_daemon} --)
   client_test(memory LAUNCHER ${with_daemon} --)
   client_test(pieces LAUNCHER ${with_daemon} --max-memory 256M --)
-  client_test(processes ARGUMENTS $<TARGET_FILE:vkmilld>)
+  client_test(processes ARGUMENTS $<TARGET_FILE:vkmilld> LIBRARIES vkmill-proto)
+  client_test(turns ARGUMENTS $<TARGET_FILE:vkmilld>)
+  client_test(fork LAUNCHER ${with_daemon} --)
+  set(scant --max-shared 96M)
+  client_test(lane LAUNCHER ${with_daemon} ${scant} --)
+  add_test(NAME client.lane_no_import COMMAND ${with_daemon} ${scant} --no-import --
+                                              $<TARGET_FILE:test_client_lane>)
+  set_tests_properties(client.lane_no_import PROPERTIES TIMEOUT 180)
 endif()

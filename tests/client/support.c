@@ -1,6 +1,10 @@
 #include "support.h"
 
+#include <dirent.h>
 #include <poll.h>
+#include <stdio.h>
+
+bool on_lane = true;
 
 void check_status(vkm_status actual, vkm_status expected, const char *words, const char *file,
                   int line) {
@@ -11,16 +15,32 @@ void check_status(vkm_status actual, vkm_status expected, const char *words, con
     _fail(file, line);
 }
 
-int open_client(void **state) {
+const char *address_of_door(bool lane) {
+    static char url[128];
+    const char *dir = getenv("VKMILL_ADDRESS");
+    assert_non_null(dir);
+    snprintf(url, sizeof url, "ipc://%s/rpc.sock", dir);
+    return lane ? dir : url;
+}
+
+vkm_client *new_client(void) {
     vkm_client *client = NULL;
-    assert_non_null(getenv("VKMILL_ADDRESS"));
-    assert_ok(vkm_connect(NULL, &client));
-    *state = client;
+    assert_ok(vkm_connect(address_of_door(on_lane), &client));
+    return client;
+}
+
+int open_client(void **state) {
+    *state = new_client();
     return 0;
 }
 
 int close_client(void **state) {
-    await_buffers(*state, 0);
+    /* Staging's buffers last as long as their client. */
+    if (on_lane) {
+        vkm_close(*state);
+        *state = new_client();
+    }
+    await_status(*state, "buffers", 0);
     vkm_close(*state);
     return 0;
 }
@@ -35,9 +55,9 @@ uint64_t status_number(vkm_client *client, const char *name) {
     return number;
 }
 
-void await_buffers(vkm_client *client, uint64_t count) {
+void await_status(vkm_client *client, const char *name, uint64_t number) {
     const int pause_ms = 5;
-    for (int waited = 0; status_number(client, "buffers") != count; waited += pause_ms) {
+    for (int waited = 0; status_number(client, name) != number; waited += pause_ms) {
         assert_true(waited < PATIENCE_MS);
         poll(NULL, 0, pause_ms);
     }
@@ -47,6 +67,12 @@ vkm_tensor resident_vector(vkm_client *client, uint64_t length) {
     vkm_tensor tensor = vkm_vector(VKM_U32, NULL, length);
     assert_ok(vkm_buffer_alloc(client, length * sizeof(uint32_t), &tensor.buffer));
     return tensor;
+}
+
+vkm_job *submit_add(vkm_client *client, vkm_tensor *x, uint32_t amount) {
+    vkm_job *job = NULL;
+    assert_ok(vkm_submit(client, &STEP("scan", x, x, vkm_uint("initial", amount)), 1, NULL, &job));
+    return job;
 }
 
 uint32_t *varied_values(size_t count) {
@@ -77,4 +103,31 @@ void assert_serves(vkm_client *client) {
 
 bool is_readable(int fd, int timeout_ms) {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) == 1;
+}
+
+int count_entries(const char *path) {
+    int count = 0;
+    DIR *listing = opendir(path);
+    for (struct dirent *entry = NULL; listing && (entry = readdir(listing));)
+        count += entry->d_name[0] != '.';
+    assert_true(listing && closedir(listing) == 0);
+    return count;
+}
+
+int count_mappings(size_t size, void **last) {
+    int count = 0;
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "re");
+    while (maps && fgets(line, sizeof line, maps)) {
+        void *start = NULL;
+        void *end = NULL;
+        if (!strstr(line, "memfd:vkmill") || sscanf(line, "%p-%p", &start, &end) != 2 ||
+            (size && (uintptr_t)end - (uintptr_t)start != size))
+            continue;
+        count++;
+        if (last)
+            *last = start;
+    }
+    assert_true(maps && fclose(maps) == 0);
+    return count;
 }

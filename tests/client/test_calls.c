@@ -189,8 +189,7 @@ static void too_many_tensors_leave_the_client_usable(void **state) {
 }
 
 static void a_buffer_belongs_to_its_client(void **state) {
-    vkm_client *other = NULL;
-    assert_ok(vkm_connect(NULL, &other));
+    vkm_client *other = new_client();
     vkm_tensor x = resident_vector(other, 4);
     assert_fails(vkm_scan(*state, &x, &x, NULL), VKM_BAD_HANDLE, "another client");
     assert_ok(vkm_scan(other, &x, &x, NULL));
@@ -210,5 +209,5 @@ int main(void) {
         client_test(a_buffer_belongs_to_its_client),
         client_test(too_many_tensors_leave_the_client_usable),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_through_both_doors(tests);
 }

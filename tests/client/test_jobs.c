@@ -1,13 +1,8 @@
 /* Jobs in flight together: their order, the poll descriptor and threads. */
 #include <pthread.h>
+#include <unistd.h>
 
 #include "support.h"
-
-static vkm_job *submit_add(vkm_client *client, vkm_tensor *x, uint32_t amount) {
-    vkm_job *job = NULL;
-    assert_ok(vkm_submit(client, &STEP("scan", x, x, vkm_uint("initial", amount)), 1, NULL, &job));
-    return job;
-}
 
 static void one_thread_submits_thousands_before_it_waits(void **state) {
     enum { JOBS = 10000 };
@@ -109,6 +104,38 @@ static void the_descriptor_is_readable_while_an_answer_waits(void **state) {
     /* `second` is left for vkm_close() to free. */
 }
 
+/* Each reply is longer than the lane's ring until staging has grown, and has to be fetched in
+ * parts. */
+static void an_event_loop_collects_every_job(void **state) {
+    enum { JOBS = 40, EACH = 20000 };
+    uint32_t *values = varied_values(EACH);
+    uint32_t *sums = calloc(JOBS * EACH, sizeof *sums);
+    vkm_tensor x = vkm_vector(VKM_U32, values, EACH);
+    vkm_job *jobs[JOBS];
+    int fd = -1;
+    assert_ok(vkm_poll_fd(*state, &fd));
+    for (size_t i = 0; i < JOBS; i++) {
+        vkm_tensor out = vkm_vector(VKM_U32, sums + i * EACH, EACH);
+        assert_ok(vkm_submit(*state, &STEP("scan", &x, &out), 1, NULL, &jobs[i]));
+    }
+    for (size_t left = JOBS; left > 0;) {
+        assert_true(is_readable(fd, PATIENCE_MS));
+        for (size_t i = 0; i < JOBS; i++) {
+            vkm_status status = jobs[i] ? vkm_wait(jobs[i], 0) : VKM_PENDING;
+            if (status == VKM_PENDING)
+                continue;
+            assert_ok(status);
+            assert_running_sum(values, sums + i * EACH, EACH);
+            vkm_job_free(jobs[i]);
+            jobs[i] = NULL;
+            left--;
+        }
+    }
+    assert_false(is_readable(fd, 20));
+    free(sums);
+    free(values);
+}
+
 static void a_failure_is_repeated_with_its_message(void **state) {
     uint32_t value = 0;
     vkm_tensor x = vkm_vector(VKM_U32, &value, 1);
@@ -159,13 +186,12 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void threads_share_a_client_and_a_buffer(void **state) {
-    vkm_tensor counter = resident_vector(*state, 1);
+static void run_workers(vkm_client *client, vkm_tensor counter, void *(*task)(void *)) {
     struct worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.client = *state, .counter = counter, .typo = "typo0"};
+        workers[i] = (struct worker){.client = client, .counter = counter, .typo = "typo0"};
         workers[i].typo[4] = (char)('0' + i);
-        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, task, &workers[i]), 0);
     }
     int mistakes = 0;
     for (int i = 0; i < THREADS; i++) {
@@ -173,10 +199,53 @@ static void threads_share_a_client_and_a_buffer(void **state) {
         mistakes += workers[i].mistakes;
     }
     assert_int_equal(mistakes, 0);
+}
+
+static void threads_share_a_client_and_a_buffer(void **state) {
+    vkm_tensor counter = resident_vector(*state, 1);
+    run_workers(*state, counter, work);
     uint32_t count = 0;
     assert_ok(vkm_buffer_read(counter.buffer, 0, &count, sizeof count));
     assert_int_equal(count, THREADS * ROUNDS);
     vkm_buffer_free(counter.buffer);
+}
+
+/* Blocks, times out, polls or cancels, by turns. */
+static vkm_status finish(vkm_job *job, uint32_t manner) {
+    vkm_status status = manner == 3 ? vkm_cancel(job) : VKM_OK;
+    if (status != VKM_OK)
+        return status;
+    while ((status = vkm_wait(job, (int)(manner % 3) - 1)) == VKM_PENDING)
+        usleep(100);
+    return status;
+}
+
+static void *work_in_ordinary_memory(void *argument) {
+    enum { LENGTH = 20000 };
+    struct worker *worker = argument;
+    const uint32_t own = (uint32_t)worker->typo[4];
+    uint32_t values[LENGTH];
+    vkm_tensor x = vkm_vector(VKM_U32, values, LENGTH);
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        memset(values, 0, sizeof values);
+        values[0] = own * ROUNDS + round;
+        vkm_job *job = NULL;
+        vkm_status status = vkm_submit(worker->client, &STEP("scan", &x, &x), 1, NULL, &job);
+        if (status == VKM_OK)
+            status = finish(job, (own + round) % 4);
+        worker->mistakes += status == VKM_OK ? values[LENGTH - 1] != own * ROUNDS + round
+                                             : status != VKM_CANCELLED || values[LENGTH - 1] != 0;
+        vkm_job_free(job);
+    }
+    return NULL;
+}
+
+static void threads_wait_in_every_way_at_once(void **state) {
+    run_workers(*state, (vkm_tensor){0}, work_in_ordinary_memory);
+    int fd = -1;
+    assert_ok(vkm_poll_fd(*state, &fd));
+    run_workers(*state, (vkm_tensor){0}, work_in_ordinary_memory);
+    assert_false(is_readable(fd, 0));
 }
 
 int main(void) {
@@ -186,9 +255,11 @@ int main(void) {
         client_test(work_on_a_buffer_keeps_its_order),
         client_test(memory_is_read_by_submit_and_written_by_wait),
         client_test(the_descriptor_is_readable_while_an_answer_waits),
+        client_test(an_event_loop_collects_every_job),
         client_test(a_failure_is_repeated_with_its_message),
         client_test(stats_come_when_asked_for),
         client_test(threads_share_a_client_and_a_buffer),
+        client_test(threads_wait_in_every_way_at_once),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_through_both_doors(tests);
 }

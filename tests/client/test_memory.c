@@ -162,5 +162,5 @@ int main(void) {
         client_test(a_step_sees_what_an_earlier_one_wrote),
         client_test(the_last_step_to_write_wins),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_through_both_doors(tests);
 }

@@ -29,7 +29,9 @@ static void a_buffer_moves_any_number_of_bytes(void **state) {
 }
 
 static void scans_work_on_both_sides_of_the_threshold(void **state) {
-    const size_t lengths[] = {2 * MIB, 2 * MIB + 1, LARGE};
+    const size_t threshold = on_lane ? MIB : 2 * MIB;
+    /* On the lane the first goes inline, and has staging grow for the second. */
+    const size_t lengths[] = {threshold, threshold, threshold + 1, LARGE};
     uint32_t *values = varied_values(LARGE);
     uint32_t *sums = malloc((LARGE + 1) * sizeof *sums);
     for (size_t i = 0; i < LENGTH_OF(lengths); i++) {
@@ -68,7 +70,7 @@ static void work_in_place_takes_one_buffer(void **state) {
     vkm_tensor x = vkm_vector(VKM_U32, values, LARGE);
     vkm_job *job = NULL;
     assert_ok(vkm_submit(*state, &STEP("scan", &x, &x), 1, NULL, &job));
-    assert_int_equal(status_number(*state, "buffers"), 1);
+    assert_int_equal(status_number(*state, "buffers"), on_lane ? 2 : 1); /* with staging */
     vkm_job_free(job);
     uint32_t *original = varied_values(LARGE);
     assert_int_equal(memcmp(values, original, LARGE * sizeof *values), 0);
@@ -126,5 +128,5 @@ int main(void) {
         client_test(small_steps_that_are_large_together),
         client_test(a_hopeless_request_uploads_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_through_both_doors(tests);
 }

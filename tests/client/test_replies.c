@@ -89,7 +89,7 @@ static void assert_outcome(struct script script, vkm_status expected, const char
     vkm_tensor second = vkm_vector(VKM_U32, memory + 2, 2);
     const vkm_step steps[] = {STEP("scan", &first, &first), STEP("scan", &second, &second)};
     vkm_client *client = NULL;
-    assert_ok(vkm_connect(dir, &client));
+    assert_ok(vkm_connect(url, &client));
     vkm_status status = vkm_run(client, steps, 2, NULL);
     vkm_close(client);
     pthread_join(thread, NULL);

@@ -56,6 +56,7 @@ static void null_handles_are_harmless(void **state) {
     vkm_facts_free(NULL);
     assert_null(vkm_job_stats(NULL));
     assert_int_equal(vkm_buffer_size(NULL), 0);
+    assert_null(vkm_buffer_data(NULL));
     int fd = 0;
     vkm_arg *facts = NULL;
     vkm_buffer *buffer = NULL;
@@ -66,6 +67,8 @@ static void null_handles_are_harmless(void **state) {
     assert_fails(vkm_stop_daemon(NULL), VKM_BAD_ARGUMENT, "client is NULL");
     assert_fails(vkm_poll_fd(NULL, &fd), VKM_BAD_ARGUMENT, "client is NULL");
     assert_fails(vkm_buffer_alloc(NULL, 4, &buffer), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_buffer_alloc_shared(NULL, 4, &buffer), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_cancel(NULL), VKM_BAD_ARGUMENT, "job is NULL");
     assert_fails(vkm_buffer_read(NULL, 0, &fd, 4), VKM_BAD_ARGUMENT, "buffer is NULL");
     assert_fails(vkm_wait(NULL, 0), VKM_BAD_ARGUMENT, "job is NULL");
 }
@@ -81,7 +84,7 @@ static void bad_addresses_are_named(void **state) {
     assert_null(client);
     assert_fails(vkm_connect("", &client), VKM_BAD_ARGUMENT, "empty");
     assert_fails(vkm_connect("pigeon://loft", &client), VKM_BAD_ARGUMENT, "pigeon://loft");
-    assert_fails(vkm_connect(too_long, &client), VKM_BAD_ARGUMENT, "at most 98 bytes");
+    assert_fails(vkm_connect(too_long, &client), VKM_BAD_ARGUMENT, "at most 97 bytes");
     assert_int_equal(rmdir(dir), 0);
 }
 
