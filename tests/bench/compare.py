@@ -1,137 +1,124 @@
 #!/usr/bin/env python3
-"""Times vkmill's kernels beside CUB, PyTorch and the memory's limits, and prints the ratios.
+"""Times vkmill's kernels and its service beside their peers, and prints the ratios as Markdown.
 
-It starts a daemon of its own. The exit status is 1 if a job failed or gave a wrong result;
-a missed bar or a missing peer is only reported.
+It starts daemons of its own. The exit status is 1 if one of vkmill's jobs failed or gave a wrong
+result; a missed bar or a missing peer is only reported.
 """
 
 import argparse
 import dataclasses
 import json
-import os
-import shlex
 import signal
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
-import tables
-from peers import CubPeer, TorchPeer, time_peer
-from results import Device, Result, parse, ratio
+import kernels
+import service
+from programs import Failure
+from results import Figures
 
 BUILT = Path(__file__).resolve().parents[2] / "build/bin"
+PARTS = {"kernels": kernels.compare, "service": service.compare}
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def seconds(text: str) -> float:
+    if not 0.01 <= float(text) <= 600:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0.01 to 600")
+    return float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def rows(text: str) -> list[str]:
+    for name in text.split(","):
+        if name not in service.ROWS:
+            raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(service.ROWS)}")
+    return text.split(",")
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
+    add("--only", choices=PARTS, help="one part (default: both, or that of the cases or rows)")
     add("--bin", type=Path, default=BUILT, metavar="DIR", help="the programs (default: build/bin)")
     add("--daemon-flags", default="", metavar="FLAGS", help="such as --daemon-flags='--device 1'")
+    add("--shrink", type=count, default=1, metavar="N", help="N times smaller, for a slow device")
+    peers = ["all", "cub", "torch", "cuda", "none"]
+    add("--peers", choices=peers, default="all", help="which to run; cuda is the service's")
+    add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+
+    add = parser.add_argument_group("the kernels").add_argument
+    add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
     add("--filter", metavar="REGEX", help="only the cases whose names match")
     add("--neighbours", action="store_true", help="also odd sizes and unaligned offsets")
     add("--repeats", type=int, default=21, metavar="N", help="timed runs of each case")
     add("--warm-ms", type=int, metavar="N", help="keep the device busy this long before each case")
-    add("--shrink", type=int, default=1, metavar="N", help="N times smaller, for a slow device")
-    add("--peers", choices=["all", "cub", "torch", "none"], default="all", help="which to run")
     add("--cub", type=Path, metavar="FILE", help="cub_peer.cu, built (default: nvcc builds it)")
     add("--python", type=Path, metavar="FILE", help="a Python with PyTorch (default: this one)")
-    add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
-    return parser.parse_args()
+
+    add = parser.add_argument_group("the service").add_argument
+    add("--rows", type=rows, metavar="ROW,...", help=f"only these of: {', '.join(service.ROWS)}")
+    add("--seconds", type=seconds, default=0.5, metavar="S", help="to time each row (default: 0.5)")
+    add("--warm-up", type=seconds, metavar="S", help="untimed, before every run (default: varies)")
+    add("--cuda", type=Path, metavar="FILE", help="service_peer.cu, built (default: by nvcc)")
+    add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")
+
+    options = parser.parse_args()
+    options.bin = options.bin.resolve()
+    picked = {"kernels": options.cases or options.filter, "service": options.rows}
+    named = [part for part in PARTS if picked[part]]
+    options.parts = [options.only] if options.only else named or list(PARTS)
+    options.rows = options.rows or list(service.ROWS)
+    if set(named) - set(options.parts):
+        parser.error(f"--only {options.only} leaves out the cases or rows that are named")
+    if options.plot and not ("service" in options.parts and "curve" in options.rows):
+        parser.error("--plot needs the service's row curve")
+    # Found out after the run, this would cost its figures.
+    for path in filter(None, (options.json, options.plot)):
+        if not path.parent.is_dir():
+            parser.error(f"{path.parent} is not a directory")
+    return options
 
 
-@contextmanager
-def private_daemon(program: Path, directory: Path, flags: list[str]) -> Iterator[None]:
-    ready, tell = os.pipe()
-    command = [str(program), "--dir", str(directory), "--ready-fd", str(tell), *flags]
-    with open(ready, "rb") as pipe, subprocess.Popen(command, pass_fds=[tell]) as process:
-        try:
-            os.close(tell)
-            if not pipe.readline():
-                sys.exit("compare.py: vkmilld did not start")
-            yield
-        finally:
-            process.terminate()
-    if process.returncode:
-        print(f"compare.py: vkmilld ended with status {process.returncode}", file=sys.stderr)
+def stop(caught: int, _frame: object) -> None:
+    """Leaving by an exception ends every child, and a second signal must not cut that short."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    sys.exit(128 + caught)
 
 
-def time_vkmill(options: argparse.Namespace, directory: Path) -> tuple[Device, list[Result]]:
-    command = [options.bin.resolve() / "vkmill-bench", "--connect", directory, "--json", "--limits"]
-    command += [f"--repeats={options.repeats}", f"--shrink={options.shrink}"]
-    command += [f"--filter={options.filter}"] if options.filter else []
-    command += [f"--warm-ms={options.warm_ms}"] if options.warm_ms else []
-    command += ["--neighbours"] if options.neighbours else []
-    with private_daemon(
-        options.bin.resolve() / "vkmilld", directory, shlex.split(options.daemon_flags)
-    ):
-        bench = subprocess.run([*command, *options.cases], stdout=subprocess.PIPE, text=True)
-    if bench.returncode < 0 or len(bench.stdout.splitlines()) < 2:
-        print(f"compare.py: vkmill-bench ended with status {bench.returncode}", file=sys.stderr)
-        sys.exit(max(bench.returncode, 1))
-    return parse(bench.stdout)
-
-
-def report(
-    device: Device, results: list[Result], read: Result, notes: list[str], small: bool
-) -> str:
-    copy_limit, read_limit = results[0].speed, ratio(read.traffic, read.peer_ns)
-    notes = [f"vkmill ran on {device.device} ({device.driver}).", *notes]
-    if device.kind == "cpu":
-        notes.append("**The device is a CPU**: these figures say nothing of a GPU's speed.")
-    if small:
-        notes.append("**The cases are shrunk**, so no bar is judged.")
-    notes.append(
-        f"The copy limit is vkmill's `{results[0].name}`: {tables.figure(copy_limit)} GB/s."
-    )
-    notes.append(
-        f"The read limit, for reductions, is a CUDA kernel's: {tables.figure(read_limit)} GB/s."
-        if read_limit
-        else "No read limit was measured, so reductions are compared with the copy limit."
-    )
-    judged = device.kind != "cpu" and not small
-    parts = ["\n".join(f"- {note}" for note in notes)]
-    parts.append(tables.speeds(results, copy_limit, read_limit or copy_limit, judged))
-    if any(result.neighbours for result in results):
-        parts.append(tables.neighbours(results))
-    return "\n\n".join(parts)
-
-
-def compare(options: argparse.Namespace, stack: ExitStack) -> bool:
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vkmill-")))
-    cub = CubPeer(stack, options.cub, scratch) if options.peers in ("all", "cub") else None
-    torch = TorchPeer(stack, options.python) if options.peers in ("all", "torch") else None
-    device, results = time_vkmill(options, scratch / "run")
-
-    # The first result is the copy limit; the read limit reads the same input.
-    read = dataclasses.replace(results[0], operation="read", traffic=results[0].traffic // 2)
-    for_cub = [read, *(r for r in results if r.peer in ("CUB", "cudaMemcpy"))]
-    for_torch = [r for r in results if r.peer == "PyTorch"]
-    notes = time_peer("CUB", cub, device, for_cub, options.repeats)
-    notes += time_peer("PyTorch", torch, device, for_torch, options.repeats)
-
-    print(report(device, results, read, notes, options.shrink > 1))
-    failed = [r for result in results for r in (result, *result.neighbours) if r.error]
-    for result in failed:
-        print(f"compare.py: {result.name}: {result.error}", file=sys.stderr)
-    if options.json:
-        figures = {"device": device, "notes": notes, "read_ns": read.peer_ns, "results": results}
-        options.json.write_text(json.dumps(figures, default=dataclasses.asdict, indent=1))
-    return not failed
+def run_part(part: str, options: argparse.Namespace, record: Figures) -> bool:
+    try:
+        with tempfile.TemporaryDirectory(prefix="vkmill-") as scratch, ExitStack() as stack:
+            return PARTS[part](options, stack, Path(scratch), record)
+    except (Failure, OSError) as error:
+        print(f"compare.py: {error}", file=sys.stderr)
+        return False
 
 
 def main() -> None:
-    # Leaving by an exception stops the daemon and the peers.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
+    options = arguments()
+    record: Figures = {}
+    right = True
     try:
-        with ExitStack() as stack:
-            sys.exit(0 if compare(arguments(), stack) else 1)
-    except OSError as error:
-        sys.exit(f"compare.py: {error}")
+        for part in options.parts:
+            if len(options.parts) > 1:
+                print(f"## The {part}\n")
+            right &= run_part(part, options, record)
+            print(flush=True)
+    finally:
+        if options.json:
+            options.json.write_text(json.dumps(record, default=dataclasses.asdict, indent=1))
+    sys.exit(0 if right else 1)
 
 
 if __name__ == "__main__":

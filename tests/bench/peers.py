@@ -43,12 +43,16 @@ class Program:
         return out.splitlines()
 
 
+def nvcc(source: str, binary: Path) -> list[str | Path]:
+    """The command that builds a CUDA peer."""
+    return ["nvcc", "-O3", "-std=c++17", "-arch=native", HERE / source, "-o", binary]
+
+
 class CubPeer:
     def __init__(self, stack: ExitStack, prebuilt: Path | None, scratch: Path) -> None:
         self._stack = stack
         self._binary = prebuilt.resolve() if prebuilt else scratch / "cub_peer"
-        command = ("nvcc", "-O3", "-std=c++17", "-arch=native", HERE / "cub_peer.cu", "-o")
-        self._compiler = None if prebuilt else Program(stack, *command, self._binary)
+        self._compiler = None if prebuilt else Program(stack, *nvcc("cub_peer.cu", self._binary))
 
     def ask(self, device: Device, lines: list[str]) -> list[str]:
         if device.kind == "cpu":

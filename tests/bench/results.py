@@ -2,6 +2,10 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
+
+# One JSON object.
+Figures = dict[str, Any]
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from results import Result, ratio
+from results import Device, Result, ratio
 
 # An odd size or an unaligned offset may cost this much more time for each byte.
 NEIGHBOUR_ALLOWANCE = 1.15
@@ -18,6 +18,24 @@ def figure(value: float) -> str:
     if not value:
         return "-"
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def bullets(notes: Iterable[str]) -> str:
+    return "\n".join(f"- {note}" for note in notes)
+
+
+def setting(device: Device, small: bool) -> list[str]:
+    notes = [f"vkmill ran on {device.device} ({device.driver})."]
+    if device.kind == "cpu":
+        notes.append("**The device is a CPU**: these figures say nothing of a GPU's speed.")
+    if small:
+        notes.append("**The cases are shrunk**, so no bar is judged.")
+    return notes
+
+
+def tally(verdicts: list[str]) -> str:
+    met, unjudged = verdicts.count("met"), verdicts.count("not judged")
+    return f"{met} met, {len(verdicts) - met - unjudged} missed, {unjudged} not judged."
 
 
 def verdict(result: Result, judged: bool) -> str:
@@ -53,9 +71,7 @@ def speeds(results: list[Result], copy_limit: float, read_limit: float, judged: 
         parts.append(table(header, rows))
     verdicts = [verdict(r, judged) for r in results if r.first_bar]
     if verdicts:
-        met, unjudged = verdicts.count("met"), verdicts.count("not judged")
-        missed = len(verdicts) - met - unjudged
-        parts.append(f"First bars: {met} met, {missed} missed, {unjudged} not judged.")
+        parts.append(f"First bars: {tally(verdicts)}")
     return "\n\n".join(parts)
 
 

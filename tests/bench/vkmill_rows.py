@@ -1,0 +1,126 @@
+"""Measures vkmill's side of the service rows, with vkmill-load."""
+
+import argparse
+import time
+from contextlib import ExitStack
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from card import Card
+from measurements import TEAMS, Measurements
+from programs import PATIENCE_SECONDS, Process, finish, private_daemon
+from results import Figures
+
+# NVIDIA's driver lowers a Vulkan program's clock after about 4 s of light load.
+CLOCK_FALL_SECONDS = 5
+# Filling a large array leaves the device idle for seconds, and its clocks need time to rise again.
+CLOCK_RISE_SECONDS = 0.75
+# Any other warm-up, as a share of the timed seconds.
+WARM_UP_SHARE = 0.4
+# The shares of --seconds for a row without a bar, a rate of the curve and a size of the sweep.
+EXTRA_SHARE, RATE_SHARE, SIZE_SHARE = 0.6, 0.5, 0.1
+# On a GPU, what a run needs beyond its warm-up and its timed seconds is far below this.
+GPU_PATIENCE_SECONDS = 20
+
+LARGE_ELEMENTS = 1 << 28
+CURVE_CLIENTS = 12
+RATES = (5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_000, 1_000_000, 2_000_000, 5_000_000)
+SIZES = tuple(4**power for power in range(5, 13))
+SWEEPS = [(op, memory) for op in ("scan", "sum", "softmax") for memory in ("ordinary", "shared")]
+CROWDS = {"crowd/{}/1": (64, 1), "crowd/{}/32": (64, 32)}
+MIX, MIX_SIZES = (12, 32), "1-4096"
+NOISY_CLIENTS = 4
+
+
+def team(clients: int, depth: int) -> list[str]:
+    return [f"--clients={clients}", f"--depth={depth}"]
+
+
+class VkmillRows:
+    """One daemon serves the rows, and ends with `stack`."""
+
+    def __init__(
+        self,
+        options: argparse.Namespace,
+        taken: Measurements,
+        card: Card,
+        directory: Path,
+        stack: ExitStack,
+    ) -> None:
+        self._options, self._taken, self._card, self._directory = options, taken, card, directory
+        self._stack = stack
+        self._daemon: Process | None = None
+
+    def _load(self, door: str, flags: list[str], share: float, settling: float) -> Figures:
+        options = self._options
+        if not self._daemon:
+            self._daemon = self._stack.enter_context(private_daemon(options, self._directory))
+            settling = CLOCK_FALL_SECONDS
+        seconds = options.seconds * share
+        gpu = self._taken.device.kind != "cpu"
+        warm_up = options.warm_up or max(settling if gpu else 0, WARM_UP_SHARE * seconds)
+        patience = GPU_PATIENCE_SECONDS if gpu else PATIENCE_SECONDS
+        command = [options.bin / "vkmill-load", "--connect", self._directory, "--door", door]
+        command += [f"--seconds={seconds:.4f}", f"--warm-up={warm_up:.4f}", "--json", *flags]
+        start = time.monotonic()
+        figures = finish(command, patience + warm_up + seconds).figures()
+        clock = self._card.clock_since(start + warm_up)
+        if self._daemon.poll() is not None:
+            figures["error"] = f"vkmilld ended with status {self._daemon.returncode}"
+        if "error" in figures:
+            # Whatever state the daemon is in, the next row does not inherit it.
+            self._stack.close()
+            self._daemon = None
+        return figures | {"warm_up": warm_up, "asked_seconds": seconds} | clock
+
+    def run(self, name: str, *flags: str, share: float = 1, settling: float = 0) -> None:
+        """`settling` is the least warm-up on a GPU."""
+        row, door = name.split("/")[:2]
+        if row in self._options.rows:
+            self._taken.take(name, partial(self._load, door, [*flags], share, settling))
+
+    def curve(self, door: str) -> None:
+        """One stall of the machine can pass for overload, so it takes two to end the sweep."""
+        overloads = 0
+        for rate in sorted({max(rate // self._options.shrink, 100) for rate in RATES}):
+            name, flags = f"curve/{door}/{rate}", [f"--clients={CURVE_CLIENTS}", f"--rate={rate}"]
+            self.run(name, *flags, share=RATE_SHARE)
+            overloads += not self._taken.kept_up(name)
+            if overloads == 2 or self._taken.error(name):
+                break
+
+    def sizes(self) -> None:
+        largest = max(SIZES[-1] // self._options.shrink, SIZES[0])
+        for size, (op, memory) in product((size for size in SIZES if size <= largest), SWEEPS):
+            series = f"sizes/lane/{op}-{memory}"
+            if not any(map(self._taken.error, self._taken.points(series).values())):
+                flags = [f"--op={op}", f"--memory={memory}", f"--size={size}"]
+                self.run(f"{series}/{size}", *flags, share=SIZE_SHARE)
+
+    def small_jobs(self, door: str) -> None:
+        self.run(f"single/{door}", *team(*TEAMS["single"]), settling=CLOCK_FALL_SECONDS)
+        self.run(f"connect/{door}", "--scenario=connect", share=EXTRA_SHARE)
+        self.curve(door)
+        for row in ("nng", "pool", "deep"):
+            self.run(f"{row}/{door}", *team(*TEAMS[row]))
+        self.run(f"mix/{door}", *team(*MIX), f"--size={MIX_SIZES}", share=EXTRA_SHARE)
+        for name, crowd in CROWDS.items():
+            self.run(name.format(door), *team(*crowd), share=EXTRA_SHARE)
+
+    def measure(self) -> None:
+        """The clock rises quickly and falls slowly. So after each warm-up that is long enough for
+        it to fall, the rows go from light loads to heavy ones."""
+        self.small_jobs("nng")
+        self.sizes()
+        self.small_jobs("lane")
+        size = max(LARGE_ELEMENTS // self._options.shrink, 1)
+        for op in ("sum", "scan"):
+            flags = [f"--op={op}", "--memory=shared", f"--size={size}"]
+            self.run(f"{op}/lane", *flags, settling=CLOCK_RISE_SECONDS)
+            # The median job's speed leaves out the client's checking between jobs.
+            if us := self._taken.get(f"{op}/lane", "p50_us"):
+                self._taken.figures[f"{op}/lane"]["input_gb_per_second"] = 4 * size / us / 1e3
+        noise = ["--scenario=noisy", f"--noise-size={size}", f"--clients={NOISY_CLIENTS}"]
+        for door in ("lane", "nng"):
+            self.run(f"noisy/{door}", *noise, settling=CLOCK_RISE_SECONDS)
