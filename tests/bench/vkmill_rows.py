@@ -20,8 +20,8 @@ CLOCK_RISE_SECONDS = 0.75
 WARM_UP_SHARE = 0.4
 # The shares of --seconds for a row without a bar, a rate of the curve and a size of the sweep.
 EXTRA_SHARE, RATE_SHARE, SIZE_SHARE = 0.6, 0.5, 0.1
-# On a GPU, what a run needs beyond its warm-up and its timed seconds is far below this.
-GPU_PATIENCE_SECONDS = 20
+# Beyond its warm-up and timed seconds, a run on a GPU needs only the time to fill and check arrays.
+GPU_PATIENCE_SECONDS = 30
 
 LARGE_ELEMENTS = 1 << 28
 CURVE_CLIENTS = 12
