@@ -1,4 +1,4 @@
-foreach(name first resident)
+foreach(name first resident shared)
   add_executable(example-${name} ${name}.c)
   set_target_properties(example-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/examples OUTPUT_NAME ${name})

@@ -9,9 +9,13 @@
  *
  * Order. What one client submits takes effect in that order wherever it touches the same buffer.
  *
- * Fork. In a forked child, closing or freeing an inherited handle touches nothing of the parent's,
- * and any other use of one returns VKM_FORKED. vkm_connect() may return it too, if the parent
- * called vkm_connect() before the fork; a child that is forked earlier, or that execs, is free. */
+ * Doors. A directory's address takes the lane, which is shared memory and starts no thread. A URL
+ * takes nng, which is slower and starts threads of its own. Results have the same bits.
+ *
+ * Fork. A forked child connects anew. Closing or freeing an inherited handle there touches nothing
+ * of the parent's, and any other use of one returns VKM_FORKED; a shared buffer's bytes stay
+ * mapped, and shared. Only connecting to a URL is VKM_FORKED too, if the parent did so before the
+ * fork. */
 #ifndef VKMILL_H
 #define VKMILL_H
 
@@ -53,7 +57,7 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 
 #define VKM_STRIDED 1u /* a flag that `strides` needs, unless they are C order's own */
 
-/* An array in the caller's memory (`data`) or in a resident buffer (`buffer` and `offset`).
+/* An array in the caller's memory (`data`) or in a buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.
  *
  * Gaps that strides leave in the caller's memory are neither read nor written, and an output's
@@ -148,9 +152,9 @@ VKM_API vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffe
  * by `buffer` and `offset`, like any buffer. From submitting a job until it has ended, leave alone
  * the ranges that it uses, with any gaps in them. Through an nng URL this is VKM_UNSUPPORTED. */
 VKM_API vkm_status vkm_buffer_alloc_shared(vkm_client *client, uint64_t size, vkm_buffer **buffer);
-/* A shared buffer's bytes, aligned to a page; NULL for a resident buffer. */
+/* A shared buffer's bytes, aligned to a page, until it is freed; NULL for a resident buffer. */
 VKM_API void *vkm_buffer_data(const vkm_buffer *buffer);
-/* These block, and move any number of bytes. */
+/* These block, move any number of bytes, and keep their order with jobs on either kind. */
 VKM_API vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const void *data,
                                     uint64_t size);
 VKM_API vkm_status vkm_buffer_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size);
@@ -195,21 +199,22 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
  * A step sees what an earlier one wrote. In the caller's memory, its input must then be the same
  * elements in the same bytes as the latest output whose range it overlaps; any other overlap is
  * refused. Separate jobs are different: this call reads the caller's memory as it is now, so wait
- * for a job before submitting another that reads its outputs there, or use a resident buffer.
+ * for a job before submitting another that reads its outputs there, or use a buffer.
  *
  * On return the steps, the tensor structs and the inputs' memory are the caller's again; the
- * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays
- * larger than a message are sent, and while the daemon's limit of requests is in flight.
+ * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays are
+ * sent, and while the daemon's limit of requests is in flight or the lane's ring is full.
  * On failure *job is NULL; what the daemon refuses may be reported here or by vkm_wait(). */
 VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count,
                               const vkm_arg *args, vkm_job **job);
 /* Waits up to `timeout_ms` (0 polls; negative waits for ever) and returns VKM_PENDING or, as often
  * as it is asked, the job's status. Outputs in the caller's memory are written by this call;
- * fetching those that are larger than a message does not count against the timeout, and if that
- * fails they may be partly written. A job that the daemon refuses or fails writes nothing there. */
+ * fetching those of several MiB does not count against the timeout, and if that fails they may be
+ * partly written. A job that is refused, fails, expires or is cancelled writes nothing there. */
 VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
 /* Withdraws a job that has not begun, which then ends with VKM_CANCELLED. One that has begun or
- * ended is left alone, and that is no error: vkm_wait() tells which it was. */
+ * ended is left alone, and that is no error: vkm_wait() tells which it was. This call does not
+ * wait for the daemon's answer, nor for room behind the jobs in flight. */
 VKM_API vkm_status vkm_cancel(vkm_job *job);
 /* What the daemon measured of a job that succeeded, such as "queue_ns", "gpu_ns" and "batch_jobs";
  * NULL when it was not asked for. The job owns the list. */
@@ -222,7 +227,10 @@ VKM_API vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t cou
                            const vkm_arg *args);
 
 /* A descriptor for poll() or an event loop. It is readable while some job has an answer that
- * vkm_wait() has not yet collected. The client owns it: do not read or close it. */
+ * vkm_wait() has not yet collected. On the lane it may also be readable while a job is still
+ * pending; a vkm_wait(job, 0) that returns VKM_PENDING moves the job along and clears that. It is
+ * not readable once every job has been collected or freed. The client owns it: do not read or close
+ * it. */
 VKM_API vkm_status vkm_poll_fd(vkm_client *client, int *fd);
 
 #ifdef __cplusplus

@@ -32,11 +32,11 @@ static bool read_layout(const vkm_tensor *tensor, struct layout *layout, struct 
             return FAIL(error, VKM_BAD_ARGUMENT,
                         "reserved is not zero: start a tensor from zeroes");
     }
-    *layout = (struct layout){.dtype = tensor->dtype,
-                              .ndim = tensor->ndim,
-                              .has_strides = tensor->flags & VKM_STRIDED,
-                              .pack_axis = tensor->pack_axis,
-                              .pack_lanes = tensor->pack_lanes};
+    layout->dtype = tensor->dtype;
+    layout->ndim = tensor->ndim;
+    layout->has_strides = tensor->flags & VKM_STRIDED;
+    layout->pack_axis = tensor->pack_axis;
+    layout->pack_lanes = tensor->pack_lanes;
     memcpy(layout->shape, tensor->shape, sizeof layout->shape);
     memcpy(layout->strides, tensor->strides, sizeof layout->strides);
     return layout_resolve(layout, error) && check_strides_are_used(tensor, layout, error);
@@ -64,8 +64,10 @@ static bool bind_memory(struct binding *binding, const vkm_tensor *tensor, struc
     if (binding->output && !layout_check_writable(&binding->layout, error))
         return false;
     binding->route = ROUTE_INLINE;
-    binding->host = (struct host_array){tensor->data, binding->layout};
-    binding->layout = host_compact(&binding->host);
+    binding->host.data = tensor->data;
+    binding->host.layout = binding->layout;
+    if (binding->layout.has_strides || binding->layout.pack_lanes)
+        binding->layout = host_compact(&binding->host);
     return true;
 }
 
@@ -145,6 +147,7 @@ static bool bind_kind(struct bindings *bindings, const vkm_client *client, const
         if (arg->kind != kind)
             continue;
         struct binding *binding = &bindings->items[bindings->count++];
+        memset(binding, 0, offsetof(struct binding, layout.shape));
         binding->step = index;
         if (!bind_tensor(binding, client, arg, error))
             return false;
@@ -185,7 +188,7 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
     if (tensors > MAX_TENSORS)
         return FAIL(error, VKM_TOO_LARGE, "%zu tensors in one request are past the limit of %d",
                     tensors, MAX_TENSORS);
-    bindings->items = allocate(tensors, sizeof *bindings->items, error);
+    bindings->items = allocate_unset(tensors * sizeof *bindings->items, error);
     for (size_t i = 0; bindings->items && i < count; i++) {
         if (!bind_kind(bindings, client, steps, i, VKM_ARG_INPUT, error) ||
             !bind_kind(bindings, client, steps, i, VKM_ARG_OUTPUT, error))

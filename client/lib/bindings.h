@@ -21,12 +21,13 @@ struct binding {
     bool output;
     bool suits_staging;
     enum route route;
-    struct layout layout; /* as the daemon is told it; no dtype for an output to be described */
-    struct host_array host;
     uint64_t handle;
     uint64_t offset;
     /* The earlier binding whose buffer or staging this one uses; NULL if it has its own. */
     struct binding *lender;
+    /* These are large, so they come last and do not start from zeroes. */
+    struct layout layout;   /* as the daemon is told it; no dtype for an output to be described */
+    struct host_array host; /* only in the caller's memory */
 };
 
 /* In the order of the steps, with each step's inputs before its outputs. */

@@ -46,13 +46,16 @@ vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, cons
 static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg input, vkm_tensor *out,
                           const vkm_arg *args) {
     /* A list that is too long arrives cut, but still too long, so vkm_submit() refuses it. */
-    vkm_arg all[ARGS_MAX_COUNT + 2] = {input, vkm_output("out", out)};
+    vkm_arg all[ARGS_MAX_COUNT + 2];
+    all[0] = input;
+    all[1] = vkm_output("out", out);
     size_t count = 2;
     FOR_EACH_ARG(arg, args) {
         if (count > ARGS_MAX_COUNT)
             break;
         all[count++] = *arg;
     }
+    all[count] = vkm_end();
     return vkm_run(client, &(vkm_step){operation, all}, 1, NULL);
 }
 

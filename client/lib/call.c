@@ -173,7 +173,7 @@ const msgpack_object *call_reply(struct call *call, struct error *error) {
 
 bool call_succeeded(struct call *call, struct error *error) {
     return call && call_wait(call, -1) &&
-           (envelope_plainly_ok(&call->reply, call->id) || call_reply(call, error));
+           (envelope_glance(&call->reply) == call->id || call_reply(call, error));
 }
 
 bool call_cancel(struct call *call, struct error *error) {

@@ -1,5 +1,6 @@
 #include "client/lib/envelope.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "proto/bounds.h"
@@ -24,34 +25,29 @@ void envelope_write(struct envelope *envelope, const struct packet *packet, uint
     pack_key_string(&packer, "command", packet->command);
 }
 
-/* vkmilld starts each reply with a short map's header, then version, id and status. Parsing a whole
- * reply costs as much as all the rest of a small job, which needs no more of it than these. */
-static const char before_id[] = "\xa7version\x01\xa2id";
-static const char ok_after_id[] = "\xa6status\xa2ok";
-_Static_assert(PROTO_VERSION == 1, "before_id holds the version");
+/* How vkmilld starts a success. Parsing a whole reply costs as much as all the rest of a small job,
+ * which needs no more of it than this. */
+static const struct head {
+    uint8_t map; /* the header of a map of up to 15 keys; the count is in its low half */
+    char before_id[4];
+    char id[8];
+    char after_id[19];
+} success = {0x80, "\xa2id\xcf", "", "\xa7version\x01\xa6status\xa2ok"};
+_Static_assert(PROTO_VERSION == 1, "after_id holds the version");
 
-enum { FIXINT_END = 0x80, FIXMAP = 0x80, UINT_8 = 0xcc, UINT_64 = 0xcf };
-
-/* Gives the id and the bytes up to its end, or 0 if the reply starts in another way. */
-static uint64_t glance(const struct link_reply *reply, size_t *used) {
-    const uint8_t *bytes = (const uint8_t *)reply->bytes;
-    size_t at = 1 + strlen(before_id);
-    if (reply->size <= at + sizeof(uint64_t) || (bytes[0] & 0xf0) != FIXMAP ||
-        memcmp(bytes + 1, before_id, strlen(before_id)) != 0)
+uint64_t envelope_glance(const struct link_reply *reply) {
+    const struct head *head = (const struct head *)reply->bytes;
+    if (reply->size < sizeof *head || (head->map & 0xf0) != success.map ||
+        memcmp(head->before_id, success.before_id, sizeof head->before_id) != 0 ||
+        memcmp(head->after_id, success.after_id, sizeof head->after_id) != 0)
         return 0;
-    uint8_t format = bytes[at++];
-    uint64_t id = format < FIXINT_END ? format : 0;
-    if (format >= UINT_8 && format <= UINT_64) {
-        for (int left = 1 << (format - UINT_8); left > 0; left--)
-            id = id << 8 | bytes[at++];
-    }
-    *used = at;
-    return id;
+    uint64_t id = 0;
+    memcpy(&id, head->id, sizeof id);
+    return be64toh(id);
 }
 
 uint64_t envelope_id(const struct link_reply *reply) {
-    size_t used = 0;
-    uint64_t id = glance(reply, &used);
+    uint64_t id = envelope_glance(reply);
     if (id)
         return id;
     msgpack_unpacked parsed;
@@ -60,12 +56,6 @@ uint64_t envelope_id(const struct link_reply *reply) {
         unpack_find_uint(&parsed.data, "id", &id);
     msgpack_unpacked_destroy(&parsed);
     return id;
-}
-
-bool envelope_plainly_ok(const struct link_reply *reply, uint64_t id) {
-    size_t used = 0;
-    return glance(reply, &used) == id && reply->size - used >= strlen(ok_after_id) &&
-           memcmp(reply->bytes + used, ok_after_id, strlen(ok_after_id)) == 0;
 }
 
 bool envelope_open(const struct link_reply *reply, uint64_t id, msgpack_unpacked *parsed,

@@ -20,8 +20,8 @@ void envelope_write(struct envelope *envelope, const struct packet *packet, uint
 
 /* A reply's id, or 0. */
 uint64_t envelope_id(const struct link_reply *reply);
-/* Whether a glance shows a success for this id. If not, envelope_open() knows. */
-bool envelope_plainly_ok(const struct link_reply *reply, uint64_t id);
+/* The same if a glance shows a success, and otherwise 0, which says nothing about the reply. */
+uint64_t envelope_glance(const struct link_reply *reply);
 /* Parses a reply into `parsed`, which the caller destroys, and fails as its status says. */
 bool envelope_open(const struct link_reply *reply, uint64_t id, msgpack_unpacked *parsed,
                    struct error *error);

@@ -46,6 +46,8 @@ static bool holds_output(const vkm_job *job, uint64_t handle) {
 
 /* The daemon keeps a freed buffer until the work on it has finished. */
 static void release_buffers(vkm_job *job, bool keep_outputs) {
+    if (!job->bindings.any_temporary)
+        return;
     FOR_EACH_BINDING(binding, &job->bindings) {
         if (owns_buffer(binding) && binding->handle &&
             !(keep_outputs && holds_output(job, binding->handle))) {

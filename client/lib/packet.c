@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool grow(struct packet *packet, size_t size) {
+bool packet_grow(struct packet *packet, size_t size) {
     size_t capacity = MAX(2 * packet->capacity, packet->size + size + PACKET_SPARE_BYTES);
     bool first = packet->bytes == packet->first_bytes;
     char *bytes = realloc(first ? NULL : packet->bytes, capacity);
@@ -20,16 +20,11 @@ static bool grow(struct packet *packet, size_t size) {
     return true;
 }
 
-void *packet_extend(struct packet *packet, size_t size) {
-    if (size > packet->capacity - packet->size && !grow(packet, size))
-        return NULL;
-    packet->size += size;
-    return packet->bytes + packet->size - size;
-}
-
 static int append(void *packet, const char *bytes, size_t size) {
-    void *place = size ? packet_extend(packet, size) : NULL;
-    if (place)
+    char *place = packet_extend(packet, size);
+    if (place && size == 1)
+        *place = *bytes;
+    else if (place && size)
         memcpy(place, bytes, size);
     return 0;
 }

@@ -3,6 +3,8 @@
 #ifndef LIB_PACKET_H
 #define LIB_PACKET_H
 
+#include <string.h>
+
 #include "proto/pack.h"
 
 /* Holds the usual request, and what follows an inline array, without growing again. */
@@ -30,8 +32,27 @@ struct packet {
 
 /* The caller goes on to write `keys` keys and their values. */
 void packet_begin(struct packet *packet, const char *command, size_t keys);
-/* Appends `size` bytes, above 0, for the caller to fill. NULL if memory has run out. */
-void *packet_extend(struct packet *packet, size_t size);
 void packet_free(struct packet *packet);
+
+bool packet_grow(struct packet *packet, size_t size);
+
+/* Appends `size` bytes for the caller to fill. NULL if memory has run out. */
+static inline void *packet_extend(struct packet *packet, size_t size) {
+    if (size > packet->capacity - packet->size && !packet_grow(packet, size))
+        return NULL;
+    packet->size += size;
+    return packet->bytes + packet->size - size;
+}
+
+/* pack_string() for up to 31 bytes, without the packer's callbacks. Such names are most of a
+ * request, and this writes a constant one in a few instructions. */
+static inline void packet_name(struct packet *packet, const char *name) {
+    const size_t length = strlen(name);
+    uint8_t *place = packet_extend(packet, 1 + length);
+    if (place) {
+        *place = (uint8_t)(0xa0 | length);
+        mempcpy(place + 1, name, length);
+    }
+}
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/call.h"
+#include "client/lib/wait.h"
 
 /* The area starts at the first and at least doubles, since the daemon takes about a millisecond to
  * accept each part. It never shrinks, and the daemon may pin it, so it stops at the second. */
@@ -28,6 +29,11 @@ void staging_destroy(struct staging *staging) {
 static struct region *find_room(vkm_client *client, uint64_t size) {
     pthread_mutex_lock(&client->lock);
     struct region *region = regions_reserve(&client->staging.regions, size);
+    if (!region) {
+        /* Jobs that were freed early give their regions back as their replies are read. */
+        wait_receive(client);
+        region = regions_reserve(&client->staging.regions, size);
+    }
     pthread_mutex_unlock(&client->lock);
     return region;
 }

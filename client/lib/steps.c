@@ -10,20 +10,26 @@ static void pack_data(struct packet *packet, const struct host_array *array) {
         host_gather(array, 0, place, size);
 }
 
+static inline void open_map(struct packet *packet, const char *name, size_t count) {
+    packet_name(packet, name);
+    msgpack_pack_map(&packet->packer, count);
+}
+
 static void pack_tensor(struct packet *packet, const struct binding *binding) {
     msgpack_packer *packer = &packet->packer;
     const struct layout *layout = &binding->layout;
     if (layout->dtype == VKM_NO_DTYPE) {
-        pack_key_map(packer, binding->name, 0);
+        open_map(packet, binding->name, 0);
         return;
     }
     bool travels = packet->is_job && binding->route == ROUTE_INLINE;
     bool in_buffer = packet->is_job && binding->handle;
     bool has_data = travels && !binding->output;
-    pack_key_map(packer, binding->name,
-                 2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
-                     (in_buffer ? 2 : 0));
-    pack_key_string(packer, "dtype", dtype_name(layout->dtype));
+    open_map(packet, binding->name,
+             2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
+                 (in_buffer ? 2 : 0));
+    packet_name(packet, "dtype");
+    packet_name(packet, dtype_name(layout->dtype));
     pack_key_uints(packer, "shape", layout->shape, layout->ndim);
     if (layout->has_strides)
         pack_key_uints(packer, "strides", layout->strides, layout->ndim);
@@ -45,17 +51,21 @@ static void pack_steps(struct packet *packet, const vkm_step *steps, size_t coun
                        const struct bindings *bindings) {
     msgpack_packer *packer = &packet->packer;
     const struct binding *next = bindings->items;
-    pack_key_array(packer, "steps", count);
+    packet_name(packet, "steps");
+    msgpack_pack_array(packer, count);
     for (size_t i = 0; i < count; i++) {
         struct arg_counts counts = args_count(steps[i].args);
-        msgpack_pack_map(packer, 4);
-        pack_key_string(packer, "operation", steps[i].operation);
-        pack_key_map(packer, "options", counts.options);
-        args_pack_options(packer, steps[i].args);
-        pack_key_map(packer, "inputs", counts.inputs);
+        msgpack_pack_map(packer, counts.options ? 4 : 3);
+        packet_name(packet, "operation");
+        pack_string(packer, steps[i].operation);
+        if (counts.options) {
+            open_map(packet, "options", counts.options);
+            args_pack_options(packer, steps[i].args);
+        }
+        open_map(packet, "inputs", counts.inputs);
         while (counts.inputs--)
             pack_tensor(packet, next++);
-        pack_key_map(packer, "outputs", counts.outputs);
+        open_map(packet, "outputs", counts.outputs);
         while (counts.outputs--)
             pack_tensor(packet, next++);
     }

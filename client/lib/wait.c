@@ -23,7 +23,7 @@ void wait_announce(vkm_client *client) {
     }
 }
 
-static void receive(vkm_client *client) {
+void wait_receive(vkm_client *client) {
     inbox_receive(client);
     wait_announce(client);
 }
@@ -44,7 +44,7 @@ static void drive(vkm_client *client, int64_t deadline) {
     client->driven = true;
     lane_wait(client->lane, &client->lock, deadline);
     client->driven = false;
-    receive(client);
+    wait_receive(client);
 }
 
 /* The one that this wakes either drives, or leaves and wakes the next. */
@@ -60,13 +60,13 @@ static void hand_over(vkm_client *client) {
 bool wait_for_daemon(vkm_client *client, wait_condition *holds, const void *subject,
                      int timeout_ms) {
     if (client->lane && !holds(subject))
-        receive(client);
+        wait_receive(client);
     if (holds(subject))
         return true;
     if (timeout_ms == 0) {
         if (client->lane) {
             lane_check(client->lane);
-            receive(client);
+            wait_receive(client);
         }
         return holds(subject);
     }

@@ -18,5 +18,7 @@ void wait_for_thread(vkm_client *client, wait_condition *holds, const void *subj
 
 /* After a change that a waiter or the poll descriptor may depend on. */
 void wait_announce(vkm_client *client);
+/* Takes the replies that the lane holds, and announces them. */
+void wait_receive(vkm_client *client);
 
 #endif

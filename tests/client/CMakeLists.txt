@@ -15,6 +15,10 @@ endfunction()
 
 client_test(values LIBRARIES vkmill-proto)
 client_test(replies LIBRARIES vkmill-proto Deps::nng)
+client_test(parts LIBRARIES vkmill-proto)
+set(lib ${PROJECT_SOURCE_DIR}/client/lib)
+target_sources(test_client_parts PRIVATE ${lib}/envelope.c ${lib}/fork.c ${lib}/mapping.c
+               ${lib}/regions.c)
 
 if(TARGET vkmilld)
   set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld> --validate)

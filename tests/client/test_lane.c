@@ -128,6 +128,13 @@ static void staging_starts_with_the_second_job_and_is_reused(void **state) {
     await_status(*state, SHARED_BYTES, 64 << 10);
     for (int i = 0; i < 500; i++)
         assert_serves(*state);
+    uint32_t value = 0;
+    vkm_tensor x = vkm_vector(VKM_U32, &value, 1);
+    for (int i = 0; i < 500; i++) {
+        vkm_job_free(submit_add(*state, &x, 1));
+        if (i % 100 == 0)
+            assert_serves(*state);
+    }
     assert_int_equal(status_number(*state, SHARED_BYTES), 64 << 10);
 }
 
