@@ -41,7 +41,7 @@ static bool run_all(const struct options *options, bool *sound, struct error *er
         report_begin(&report, options, &daemon);
 
     /* The CPU is timed once for each mix, before any client competes with it. */
-    double cpu_seconds[MAX_LIST];
+    double cpu_seconds[MAX_LIST] = {0};
     size_t mixes = options->each_size ? options->common.mix.size_count : 1;
     for (size_t run = 0, mix = 0; run < options_run_count(options); run++) {
         const struct plan plan = options_plan(options, run);
