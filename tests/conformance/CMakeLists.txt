@@ -1,8 +1,8 @@
 add_executable(vkmill-conformance
                array.c cases_edges.c cases_huge.c cases_known.c cases_options.c cases_public.c
-               cases_requests.c cases_same_bits.c cover.c data.c main.c number.c reference.c run.c
-               runner.c spec.c suite.c trial.c)
-target_link_libraries(vkmill-conformance PRIVATE vkmill::vkmill Threads::Threads m)
+               cases_requests.c cases_same_bits.c cases_together.c chain.c cover.c crowd.c data.c
+               main.c number.c reference.c run.c runner.c spec.c suite.c transcript.c trial.c)
+target_link_libraries(vkmill-conformance PRIVATE vkmill::vkmill vkmill-proto Threads::Threads m)
 
 if(NOT TARGET vkmilld)
   return()
@@ -12,22 +12,30 @@ set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkm
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # without the tile edges, which the entries for other subgroup sizes and tunings share out.
-set(groups options known public same-bits chains leftovers deep shapes long-scan)
+set(groups options known public same-bits fusing chains leftovers deep shapes long-scan)
 list(JOIN groups "/ --filter " filters)
 set(maybe_full sh -c
     "test \"$VKMILL_FULL\" != 1 || exec \"$@\" --full && exec \"$@\" --filter ${filters}/" sh)
 
-# lavapipe_test(NAME SUBGROUP SINGLE_PASS [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...) checks
-# that lavapipe really has that subgroup size and scan path, and runs with validation.
+# lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
+# checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
+# with validation.
 function(lavapipe_test name subgroup single_pass)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" TUNE "ENV;COMMAND")
+  cmake_parse_arguments(PARSE_ARGV 3 arg NO_IMPORT TUNE "ENV;COMMAND")
+  set(flags --device llvmpipe --validate)
+  set(in_place true)
   if(arg_TUNE)
-    set(tune --tune ${arg_TUNE})
+    list(APPEND flags --tune ${arg_TUNE})
+  endif()
+  if(arg_NO_IMPORT)
+    list(APPEND flags --no-import)
+    set(in_place false)
   endif()
   add_test(NAME conformance.${name}
-           COMMAND ${with_daemon} --device llvmpipe --validate ${tune} -- ${arg_COMMAND}
+           COMMAND ${with_daemon} ${flags} -- ${arg_COMMAND}
                    --expect device.subgroup_size=${subgroup}
-                   --expect device.single_pass_scan=${single_pass})
+                   --expect device.single_pass_scan=${single_pass}
+                   --expect device.shares_in_place=${in_place})
   math(EXPR vector_bits "32 * ${subgroup}")
   # The driver's compiler allocates so often that ASan's default bookkeeping shows in the time.
   set_property(TEST conformance.${name}
@@ -45,6 +53,12 @@ lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ 
 lavapipe_test(subgroup16 16 false COMMAND ${conformance} --seed 16 --filter edges/ --shard 1/6)
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
               COMMAND ${conformance} --seed 32 --filter edges/ --shard 1/9)
+
+# The daemon copies shared buffers here, as it does for a driver that will not import them. Which
+# kernel runs makes no difference to that, so these cases take few.
+lavapipe_test(no_import 8 false NO_IMPORT
+              COMMAND ${conformance} --door lane --filter "same-bits/place/0:"
+                      --filter "fusing/small/0:" --filter fusing/ranges/ --filter "chains/3:")
 
 # lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.

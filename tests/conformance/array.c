@@ -126,13 +126,15 @@ bool array_create(struct run *run, struct array *array, vkm_dtype type, const st
     if (elements)
         scatter(array, array->bytes, elements, filler);
     array->before = memcpy(allocate(array->size, 1), array->bytes, array->size);
-    if (!place.resident) {
+    if (place.memory == ORDINARY) {
         tensor->data = array->bytes + array->start;
         return true;
     }
     tensor->offset = array->start;
-    return succeeds(run, vkm_buffer_alloc(run->client, array->size, &tensor->buffer)) &&
-           succeeds(run, vkm_buffer_write(tensor->buffer, 0, array->bytes, array->size));
+    bool shared = place.memory == SHARED && run->door->shares;
+    return succeeds(run, (shared ? vkm_buffer_alloc_shared
+                                 : vkm_buffer_alloc)(run->client, array->size, &tensor->buffer)) &&
+           array_store(run, array);
 }
 
 void array_free(struct array *array) {
@@ -141,18 +143,32 @@ void array_free(struct array *array) {
     free(array->before);
 }
 
-static bool fetch(struct run *run, struct array *array) {
+/* A shared buffer's bytes go by its pointer, which must show what a job has written. */
+bool array_store(struct run *run, const struct array *array) {
     vkm_buffer *buffer = array->tensor.buffer;
-    return !buffer || succeeds(run, vkm_buffer_read(buffer, 0, array->bytes, array->size));
+    void *shared = buffer ? vkm_buffer_data(buffer) : NULL;
+    if (shared)
+        memcpy(shared, array->before, array->size);
+    return !buffer || shared ||
+           succeeds(run, vkm_buffer_write(buffer, 0, array->before, array->size));
+}
+
+bool array_fetch(struct run *run, struct array *array) {
+    vkm_buffer *buffer = array->tensor.buffer;
+    const void *shared = buffer ? vkm_buffer_data(buffer) : NULL;
+    if (shared)
+        memcpy(array->bytes, shared, array->size);
+    return !buffer || shared ||
+           succeeds(run, vkm_buffer_read(buffer, 0, array->bytes, array->size));
 }
 
 bool array_check_input(struct run *run, struct array *array) {
-    return fetch(run, array) &&
+    return array_fetch(run, array) &&
            same_bytes(run, array->bytes, array->before, array->size, "an input changed");
 }
 
 bool array_check_output(struct run *run, struct array *array) {
-    if (!fetch(run, array))
+    if (!array_fetch(run, array))
         return false;
     void *elements = array_elements(array);
     scatter(array, array->before, elements, 0);

@@ -1,4 +1,4 @@
-/* A tensor in any layout, between guard bytes, in host memory or a resident buffer. */
+/* A tensor in any layout, between guard bytes, in ordinary memory or a buffer. */
 #ifndef CONFORMANCE_ARRAY_H
 #define CONFORMANCE_ARRAY_H
 
@@ -17,7 +17,7 @@ struct array {
     uint64_t count;    /* of elements */
     uint64_t start;    /* of the tensor within `bytes` */
     uint64_t size;     /* of `bytes`, guards included */
-    uint8_t *bytes;    /* the host tensor's memory, or a copy of the resident one's */
+    uint8_t *bytes;    /* the tensor's ordinary memory, or a copy of its buffer */
     uint8_t *before;   /* `bytes` as the job found them */
 };
 
@@ -28,6 +28,9 @@ bool array_create(struct run *run, struct array *array, vkm_dtype type, const st
 void array_free(struct array *array);
 /* The elements in C order, for the caller to free. */
 void *array_elements(const struct array *array);
+/* These copy `before` to the array's buffer, and that to `bytes`, if it has one. */
+bool array_store(struct run *run, const struct array *array);
+bool array_fetch(struct run *run, struct array *array);
 /* After a job, these fetch the bytes. An input must be unchanged. An output may have changed only
  * in its elements and its padding lanes, which must be zero. */
 bool array_check_input(struct run *run, struct array *array);

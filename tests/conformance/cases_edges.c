@@ -33,8 +33,8 @@ static struct spec vary(struct random *random, struct spec spec, struct shape sh
     spec.shape = shape;
     spec.data = PICK(random, data);
     spec.exclusive = spec.operation == SCAN && one_in(random, 2);
-    /* Only in a resident buffer do the guards lie next to what a kernel touches. */
-    spec.x.resident = spec.out.resident = true;
+    /* Only in a buffer do the guards lie next to what a kernel touches. */
+    spec.x.memory = spec.out.memory = one_in(random, 3) ? SHARED : RESIDENT;
     if (one_in(random, 4)) {
         spec.x.skew = (unsigned)random_below(random, 8);
         spec.out.skew = (unsigned)random_below(random, 8);

@@ -7,6 +7,7 @@
 
 #include "reference.h"
 #include "suite.h"
+#include "transcript.h"
 #include "trial.h"
 
 enum {
@@ -122,7 +123,8 @@ static bool check_window(struct run *run, const struct huge *huge, uint64_t midd
     uint64_t count = huge->out_count - first < WINDOW ? huge->out_count - first : WINDOW;
     void *values = allocate(count, size);
     bool passed =
-        succeeds(run, vkm_buffer_read(huge->out.buffer, first * size, values, count * size));
+        succeeds(run, vkm_buffer_read(huge->out.buffer, first * size, values, count * size)) &&
+        transcript_note(run, values, count * size);
     for (uint64_t i = 0; passed && i < count; i++) {
         real got = load(huge->out.dtype, values, i), want = expected(huge, first + i);
         if (!is_close(huge, got, want))
@@ -208,7 +210,8 @@ void add_huge_cases(struct suite *suite, unsigned bits) {
     suite_begin(suite, "huge");
     for (size_t i = 0; i < COUNT(specs); i++) {
         struct spec spec = specs[i];
-        spec.has_axis = spec.x.resident = spec.out.resident = true;
+        spec.has_axis = true;
+        spec.x.memory = spec.out.memory = RESIDENT;
         spec.axis = 1;
         spec.data = WHOLE;
         suite_add(suite, check_huge, spec);

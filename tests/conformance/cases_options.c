@@ -28,11 +28,13 @@ enum factor {
 
 enum axis_form { FROM_START, FROM_END, LEFT_OUT, AXIS_FORMS };
 enum mask_form { SAME_SHAPE, ALONG_AXIS, ACROSS_AXIS, SOME_AXES, MASK_FORMS };
-enum home { HOST, RESIDENT, RESIDENT_SKEWED, HOMES, IN_PLACE = HOMES };
+/* A kind of memory, in which the tensor is skewed at random, or one of these. */
+enum home { ALIGNED = MEMORIES, HOMES, IN_PLACE = HOMES };
 
 /* u8 comes last, since only `copy` takes it. */
 static const vkm_dtype types[] = {VKM_U32, VKM_I32, VKM_U64, VKM_I64,
                                   VKM_F16, VKM_F32, VKM_F64, VKM_U8};
+enum { INTEGER_TYPES = 4 };
 static const vkm_dtype mask_types[] = {VKM_NO_DTYPE, VKM_U8, VKM_F16, VKM_F32, VKM_F64};
 static const double temperatures[] = {0, 0.7, 3};
 
@@ -80,9 +82,9 @@ static bool choose_axis(enum axis_form form, struct spec *spec) {
 }
 
 static struct place choose_place(unsigned layout, unsigned home, struct random *random) {
-    return (struct place){.layout = layout,
-                          .resident = home != HOST,
-                          .skew = home == RESIDENT ? 0 : (unsigned)random_between(random, 1, 7)};
+    if (home >= ALIGNED)
+        return (struct place){.layout = layout, .memory = one_in(random, 3) ? SHARED : RESIDENT};
+    return (struct place){layout, home, (unsigned)random_between(random, 1, 7)};
 }
 
 static void choose_mask(enum mask_form form, struct random *random, struct spec *spec) {
@@ -199,6 +201,13 @@ void add_option_cases(struct suite *suite) {
     struct design sort_offset = common_design();
     sort_offset.levels[SHAPE_CLASS] = NO_DIMS;
     sort_offset.levels[AXIS_FORM] = 0;
+    /* Nearly every case compiles a kernel. These are the scan's kernels and copies, whose own
+     * group has every type and layout, so floats and the rarer layouts wait for a full run. */
+    if (!suite->full) {
+        sort_offset.levels[TYPE] = INTEGER_TYPES;
+        sort_offset.levels[OUT_TYPE] = INTEGER_TYPES + 1;
+        sort_offset.levels[X_LAYOUT] = sort_offset.levels[OUT_LAYOUT] = PACKED4 + 1;
+    }
     add_design(suite, "options/sort_offset", SORT_OFFSET, &sort_offset);
 
     struct design copy = common_design();

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "data.h"
-#include "reference.h"
 #include "suite.h"
 #include "trial.h"
 
@@ -71,7 +70,7 @@ static bool check_packed(struct run *run, const struct spec *spec, vkm_tensor x,
     for (uint64_t i = 0; i < count; i++)
         memcpy(result + i * size, (char *)out.data + index(spec, i) * size, size);
     void *padded = lay_out(spec, index, result, span, 0);
-    passed = passed && reference_check(run, spec, values, NULL, result) &&
+    passed = passed && check_result(run, spec, values, NULL, result, out.data, span * size) &&
              same_bytes(run, out.data, padded, span * size, "a padding lane is not zero");
     free(padded);
     free(out.data);
@@ -103,9 +102,10 @@ static bool check_blob(struct run *run, const struct spec *spec) {
     memcpy(x.strides, strides, sizeof strides);
     x.flags = VKM_STRIDED;
     x.data = lay_out(spec, blob_index, values, spec->shape.dims[0] * cstep(spec), NAN_BYTE);
-    out.data = allocate(shape_count(&shape), vkm_dtype_size(spec->dtype));
+    uint64_t size = shape_count(&shape) * vkm_dtype_size(spec->dtype);
+    out.data = allocate(size, 1);
     bool passed = succeeds(run, call_run(run, spec, &x, &out)) &&
-                  reference_check(run, spec, values, NULL, out.data);
+                  check_result(run, spec, values, NULL, out.data, out.data, size);
     free(out.data);
     free(x.data);
     free(values);

@@ -3,24 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data.h"
-#include "reference.h"
+#include "chain.h"
 #include "suite.h"
-#include "trial.h"
 
 enum { SLOTS = 3, STEPS = 8, POOL_BUFFERS = 4 };
-
-/* Steps that read and write a few slots of one buffer at random, so that each kind of hazard
- * (read after write, write after read, write after write) comes up. */
-struct chain {
-    struct spec specs[STEPS];
-    vkm_tensor x[STEPS], out[STEPS];
-    struct call calls[STEPS];
-    vkm_step steps[STEPS];
-    vkm_buffer *buffer;
-    uint64_t size;
-    char *start, *end, *bytes; /* the buffer before the steps, after them, and as last read */
-};
 
 static struct spec choose_step(const struct spec *base, struct random *random) {
     static const struct spec steps[] = {
@@ -45,80 +31,46 @@ static struct spec choose_step(const struct spec *base, struct random *random) {
     return spec;
 }
 
-static bool chain_init(struct run *run, struct chain *chain, const struct spec *base) {
+/* Steps that read and write a few slots of one buffer at random, so that each kind of hazard
+ * (read after write, write after read, write after write) comes up. */
+static void add_steps(struct chain *chain, const struct spec *base) {
     struct random random = {base->seed};
-    struct spec all = *base;
-    all.shape.dims[0] *= SLOTS;
-    chain->start = data_input(&all, &random);
-    chain->size = shape_count(&all.shape) * vkm_dtype_size(base->dtype);
-    chain->end = memcpy(allocate(chain->size, 1), chain->start, chain->size);
-    chain->bytes = allocate(chain->size, 1);
-    if (!succeeds(run, vkm_buffer_alloc(run->client, chain->size, &chain->buffer)))
-        return false;
+    uint64_t slot = shape_count(&base->shape);
     for (int i = 0; i < STEPS; i++) {
-        struct spec *spec = &chain->specs[i];
-        *spec = choose_step(base, &random);
-        struct shape shape = spec_result_shape(spec);
+        struct spec spec = choose_step(base, &random);
         uint64_t from = random_below(&random, SLOTS);
-        uint64_t to =
-            (from + random_between(&random, spec->operation == REDUCE, SLOTS - 1)) % SLOTS;
-        chain->x[i] = shape_tensor(&spec->shape, spec->dtype);
-        chain->out[i] = shape_tensor(&shape, spec->dtype);
-        chain->x[i].buffer = chain->out[i].buffer = chain->buffer;
-        chain->x[i].offset = from * (chain->size / SLOTS);
-        chain->out[i].offset = to * (chain->size / SLOTS);
-        call_init(&chain->calls[i], spec, &chain->x[i], NULL, &chain->out[i]);
-        chain->steps[i] = chain->calls[i].step;
+        uint64_t to = (from + random_between(&random, spec.operation == REDUCE, SLOTS - 1)) % SLOTS;
+        chain_add(chain, &spec, from * slot, to * slot);
     }
-    return true;
-}
-
-static bool rewind_chain(struct run *run, const struct chain *chain) {
-    return succeeds(run, vkm_buffer_write(chain->buffer, 0, chain->start, chain->size));
-}
-
-static bool read_chain(struct run *run, const struct chain *chain) {
-    return succeeds(run, vkm_buffer_read(chain->buffer, 0, chain->bytes, chain->size));
-}
-
-/* Finds the chain's end by checking each step alone against the reference. */
-static bool run_one_by_one(struct run *run, const struct chain *chain) {
-    bool passed = rewind_chain(run, chain);
-    for (int i = 0; passed && i < STEPS; i++) {
-        passed = succeeds(run, vkm_run(run->client, &chain->steps[i], 1, NULL)) &&
-                 read_chain(run, chain) &&
-                 reference_check(run, &chain->specs[i], chain->end + chain->x[i].offset, NULL,
-                                 chain->bytes + chain->out[i].offset);
-        memcpy(chain->end, chain->bytes, chain->size);
-    }
-    return passed;
 }
 
 /* Sends the steps in requests of `group` and reads the buffer, all without waiting for any. */
-static bool run_in_groups(struct run *run, const struct chain *chain, size_t group,
+static bool run_in_groups(struct run *run, struct chain *chain, size_t group,
                           const char *complaint) {
     vkm_job *jobs[STEPS] = {0};
-    bool passed = rewind_chain(run, chain);
+    struct array *array = &chain->array;
+    bool passed = chain_rewind(run, chain);
     for (size_t i = 0; passed && i < STEPS; i += group)
         passed = succeeds(run, vkm_submit(run->client, &chain->steps[i], group, NULL, &jobs[i]));
-    passed = passed && read_chain(run, chain);
+    passed = passed &&
+             succeeds(run, vkm_buffer_read(array->tensor.buffer, 0, array->bytes, array->size)) &&
+             same_bytes(run, array->bytes, chain->end, array->size, complaint);
     for (size_t i = 0; i < STEPS; i += group) {
         passed = passed && succeeds(run, vkm_wait(jobs[i], -1));
         vkm_job_free(jobs[i]);
     }
-    return passed && same_bytes(run, chain->bytes, chain->end, chain->size, complaint);
+    return passed && chain_check_end(run, chain, complaint);
 }
 
 static bool check_chain(struct run *run, const struct spec *spec) {
     struct chain *chain = allocate(1, sizeof *chain);
-    bool passed = chain_init(run, chain, spec) && run_one_by_one(run, chain) &&
-                  run_in_groups(run, chain, STEPS, "the steps differ in one request") &&
-                  run_in_groups(run, chain, 2, "the steps differ in pipelined pairs") &&
-                  run_in_groups(run, chain, 1, "the steps differ in pipelined requests");
-    vkm_buffer_free(chain->buffer);
-    free(chain->start);
-    free(chain->end);
-    free(chain->bytes);
+    bool passed = chain_create(run, chain, spec, SLOTS * shape_count(&spec->shape));
+    add_steps(chain, spec);
+    passed = passed && chain_run_one_by_one(run, chain) &&
+             run_in_groups(run, chain, STEPS, "the steps differ in one request") &&
+             run_in_groups(run, chain, 2, "the steps differ in pipelined pairs") &&
+             run_in_groups(run, chain, 1, "the steps differ in pipelined requests");
+    chain_free(chain);
     free(chain);
     return passed;
 }
@@ -126,7 +78,7 @@ static bool check_chain(struct run *run, const struct spec *spec) {
 /* Another client fills buffers, staging and scratch memory with poison, and leaves. */
 static bool poison_pools(struct run *run, uint64_t elements) {
     vkm_client *other;
-    if (!succeeds(run, vkm_connect(NULL, &other)))
+    if (!succeeds(run, vkm_connect(run->door->address, &other)))
         return false;
     void *poison = memset(allocate(elements, 4), POISON, elements * 4);
     vkm_tensor host = vkm_vector(VKM_U32, poison, elements), repeated = host;
@@ -177,8 +129,9 @@ static bool check_leftovers(struct run *run, const struct spec *spec) {
 void add_request_cases(struct suite *suite) {
     suite_begin(suite, "chains");
     for (int i = 0; i < (suite->full ? 24 : 4); i++) {
-        struct spec spec = {
-            .dtype = i % 2 ? VKM_F32 : VKM_U32, .x.resident = true, .in_place = true};
+        struct spec spec = {.dtype = i % 2 ? VKM_F32 : VKM_U32, .in_place = true};
+        /* The first four have each type and each shape in both kinds of buffer. */
+        spec.x.memory = (i + i / 2 + i / 4) % 2 ? RESIDENT : SHARED;
         spec.shape = i % 4 < 2 ? SHAPE(5, 33001) : SHAPE(300, 20);
         suite_add(suite, check_chain, spec);
     }

@@ -1,6 +1,7 @@
 #include "data.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     /* f16 holds every integer up to here, so a sum that stays below it shows each element. */
@@ -204,14 +205,24 @@ static void fill_line(const struct line *line) {
         add_specials(line);
 }
 
+/* The first value may fill tens of millions of elements, so it is spread by doubling. */
+static void fill_given(const struct spec *spec, char *elements, uint64_t count) {
+    size_t size = vkm_dtype_size(spec->dtype);
+    store(spec->dtype, elements, 0, spec->given.items[0]);
+    for (uint64_t done = 1; done < count; done *= 2)
+        memcpy(elements + done * size, elements,
+               (done < count - done ? done : count - done) * size);
+    for (uint64_t i = count > spec->given.count ? count - spec->given.count : 0; i < count; i++)
+        store(spec->dtype, elements, i, values_at(&spec->given, i, count));
+}
+
 void *data_input(const struct spec *spec, struct random *random) {
     uint64_t count = shape_count(&spec->shape);
     void *elements = allocate(count, vkm_dtype_size(spec->dtype));
     if (count == 0)
         return elements;
     if (spec->data == GIVEN) {
-        for (uint64_t i = 0; i < count; i++)
-            store(spec->dtype, elements, i, values_at(&spec->given, i, count));
+        fill_given(spec, elements, count);
         return elements;
     }
     struct lines lines = spec_lines(spec);

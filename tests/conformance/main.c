@@ -2,18 +2,22 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/address.h"
 #include "runner.h"
 
 enum { EXIT_USAGE = 2, MAX_REPEATS = 16, MAX_JOBS = 256, MIN_HUGE_BITS = 16, MAX_HUGE_BITS = 34 };
 
 static const char usage[] =
     "usage: vkmill-conformance [OPTION...]\n"
-    "Checks the daemon at $VKMILL_ADDRESS, or the default one, against a CPU reference.\n"
+    "Checks the daemon in the directory $VKMILL_ADDRESS, or the user's, against a CPU reference.\n"
+    "Each case runs through the lane, and must then give the same bits through nng.\n"
     "\n"
+    "  --door lane|nng       only through this door\n"
     "  --full                every combination of type and option, not only every pair\n"
     "  --huge[=BITS]         only arrays of more than 2^BITS elements; the default, 32,\n"
     "                        needs up to 52 GB of device memory\n"
@@ -36,6 +40,7 @@ struct texts {
 
 struct options {
     uint64_t seed, jobs, huge_bits, shard, shards;
+    const char *door; /* NULL for both */
     struct texts filters, expectations;
     int full, list, require_gpu, allow_device_error, verbose;
 };
@@ -67,6 +72,9 @@ static bool parse_value(struct options *options, int option, const char *text) {
     case 'S':
         return parse_number(text, '/', 1, UINT32_MAX, &options->shard) &&
                parse_number(strchr(text, '/') + 1, 0, options->shard, UINT32_MAX, &options->shards);
+    case 'd':
+        options->door = text;
+        return strcmp(text, "lane") == 0 || strcmp(text, "nng") == 0;
     case 'f':
         return append(&options->filters, text);
     default:
@@ -82,6 +90,7 @@ static void parse_options(int argc, char **argv, struct options *options) {
         {"allow-device-error", no_argument, &options->allow_device_error, 1},
         {"verbose", no_argument, &options->verbose, 1},
         {"huge", optional_argument, NULL, 'H'},
+        {"door", required_argument, NULL, 'd'},
         {"seed", required_argument, NULL, 's'},
         {"filter", required_argument, NULL, 'f'},
         {"shard", required_argument, NULL, 'S'},
@@ -153,6 +162,28 @@ static bool check_device(const struct options *options, const vkm_arg *status) {
     return true;
 }
 
+struct doors {
+    char dir[PATH_MAX], url[ADDRESS_URL_SIZE];
+    struct door list[MAX_DOORS];
+    size_t count;
+};
+
+static bool find_doors(const char *only, struct doors *doors) {
+    const char *named = getenv("VKMILL_ADDRESS"), *dir = named && *named ? named : doors->dir;
+    const struct door all[MAX_DOORS] = {{"lane", dir, true}, {"nng", doors->url, false}};
+    for (size_t i = 0; i < MAX_DOORS; i++)
+        if (!only || strcmp(only, all[i].name) == 0)
+            doors->list[doors->count++] = all[i];
+    struct error error;
+    bool found = (dir == named || address_user_dir(doors->dir, sizeof doors->dir, &error)) &&
+                 (!strstr(dir, "://") || FAIL(&error, VKM_BAD_ARGUMENT,
+                                              "VKMILL_ADDRESS must be a directory, not a URL")) &&
+                 address_rpc_url(dir, doors->url, &error);
+    if (!found)
+        fprintf(stderr, "vkmill-conformance: %s\n", error.message);
+    return found;
+}
+
 static bool run_cases(const struct options *options, const struct test_case **cases, size_t count) {
     /* Mixed up, the threads ask for different pipelines at once, and unlike jobs share batches. */
     struct random random = {options->seed};
@@ -162,14 +193,19 @@ static bool run_cases(const struct options *options, const struct test_case **ca
         cases[i] = cases[other];
         cases[other] = kept;
     }
+    struct doors doors = {0};
+    if (!find_doors(options->door, &doors))
+        return false;
     vkm_client *client = NULL;
     vkm_arg *hello = NULL, *status = NULL;
-    bool reached = vkm_connect(NULL, &client) == VKM_OK &&
+    bool reached = vkm_connect(doors.list[0].address, &client) == VKM_OK &&
                    vkm_query(client, "hello", &hello) == VKM_OK &&
                    vkm_query(client, "status", &status) == VKM_OK;
     if (!reached)
         fprintf(stderr, "vkmill-conformance: %s\n", vkm_last_error());
-    struct runner runner = {.cases = cases,
+    struct runner runner = {.doors = doors.list,
+                            .door_count = doors.count,
+                            .cases = cases,
                             .count = count,
                             /* The device has room for only one huge case. */
                             .threads = options->huge_bits ? 1 : (unsigned)options->jobs,
@@ -199,6 +235,7 @@ int main(int argc, char **argv) {
         add_edge_cases(&suite);
         add_same_bits_cases(&suite);
         add_request_cases(&suite);
+        add_fusing_cases(&suite);
     }
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;

@@ -5,8 +5,17 @@
 #include <stdbool.h>
 #include <vkmill.h>
 
+/* A way to the daemon. */
+struct door {
+    const char *name; /* "lane" or "nng" */
+    const char *address;
+    bool shares; /* it has shared buffers */
+};
+
 struct run {
+    const struct door *door;
     vkm_client *client;
+    struct transcript *transcript;
     bool has_f64;
     vkm_status status; /* of the call that failed the case, if one did */
     char failure[512]; /* the first thing that went wrong */

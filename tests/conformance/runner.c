@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "transcript.h"
+
 /* More failures than this say nothing new, and bury the first. */
 enum { FAILURES_SHOWN = 60 };
 
@@ -37,8 +39,28 @@ static double seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+/* `run` is left as that of the last door that the case reached. */
+static bool run_doors(const struct runner *runner, vkm_client *const *clients,
+                      const struct test_case *test, struct run *run) {
+    struct transcript transcript = {0};
+    bool passed = true;
+    for (size_t i = 0; passed && i < runner->door_count; i++) {
+        *run = (struct run){.door = &runner->doors[i],
+                            .client = clients[i],
+                            .transcript = &transcript,
+                            .has_f64 = device_has(runner->hello, VKM_F64)};
+        passed = test->check(run, &test->spec) &&
+                 (!transcript.due || fail(run, "fewer results than through the first door"));
+        transcript_replay(&transcript);
+    }
+    transcript_free(&transcript);
+    run->transcript = NULL;
+    return passed;
+}
+
 /* False once the daemon has gone, which no later case would survive. */
-static bool run_case(struct progress *progress, vkm_client *client, const struct test_case *test) {
+static bool run_case(struct progress *progress, vkm_client *const *clients,
+                     const struct test_case *test) {
     const struct runner *runner = progress->runner;
     vkm_dtype missing = missing_type(runner->hello, &test->spec);
     if (missing) {
@@ -46,9 +68,9 @@ static bool run_case(struct progress *progress, vkm_client *client, const struct
         printf("SKIP %s\n     the device lacks %s\n", test->name, vkm_dtype_name(missing));
         return true;
     }
-    struct run run = {.client = client, .has_f64 = device_has(runner->hello, VKM_F64)};
+    struct run run = {.door = runner->doors};
     double start = seconds();
-    bool passed = test->check(&run, &test->spec);
+    bool passed = run_doors(runner, clients, test, &run);
     if (!passed && run.status == VKM_DEVICE_ERROR && runner->allow_device_error) {
         progress->given_up++;
         passed = true;
@@ -58,23 +80,26 @@ static bool run_case(struct progress *progress, vkm_client *client, const struct
         if (runner->verbose)
             printf("ok   %s (%.2f s)\n", test->name, seconds() - start);
     } else if (progress->failed++ < FAILURES_SHOWN || runner->verbose) {
-        printf("FAIL %s\n     %s\n", test->name, run.failure);
+        printf("FAIL %s\n     %s: %s\n", test->name, run.door->name, run.failure);
     }
     return run.status != VKM_NO_DAEMON;
 }
 
 static void *work(void *argument) {
     struct progress *progress = argument;
-    vkm_client *client;
-    if (vkm_connect(NULL, &client) != VKM_OK) {
+    const struct runner *runner = progress->runner;
+    vkm_client *clients[MAX_DOORS] = {0};
+    bool alive = true;
+    for (size_t i = 0; alive && i < runner->door_count; i++)
+        alive = vkm_connect(runner->doors[i].address, &clients[i]) == VKM_OK;
+    if (!alive) {
         progress->failed++;
         printf("FAIL %s\n", vkm_last_error());
-        return NULL;
     }
-    for (size_t i = progress->next++; i < progress->runner->count; i = progress->next++)
-        if (!run_case(progress, client, progress->runner->cases[i]))
-            break;
-    vkm_close(client);
+    for (size_t i; alive && (i = progress->next++) < runner->count;)
+        alive = run_case(progress, clients, runner->cases[i]);
+    for (size_t i = 0; i < MAX_DOORS; i++)
+        vkm_close(clients[i]);
     return NULL;
 }
 

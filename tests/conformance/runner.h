@@ -1,10 +1,14 @@
-/* Runs cases on several threads, each a client of its own. */
+/* Runs cases on several threads, each with a client of its own at every door. */
 #ifndef CONFORMANCE_RUNNER_H
 #define CONFORMANCE_RUNNER_H
 
 #include "suite.h"
 
+enum { MAX_DOORS = 2 };
+
 struct runner {
+    const struct door *doors; /* the first is checked against the reference, the next against it */
+    size_t door_count;
     const struct test_case *const *cases;
     size_t count;
     unsigned threads;

@@ -133,10 +133,11 @@ static void print_tensor(FILE *file, const char *name, vkm_dtype type, const str
     static const char *const layouts[] = {"",         ",gaps",      ",permuted",
                                           ",packed4", ",packed8",   ",image4",
                                           ",image8",  ",broadcast", ",spread"};
+    static const char *const memories[] = {"", ",resident", ",shared"};
     fprintf(file, " %s=%s[", name, vkm_dtype_name(type));
     for (uint32_t d = 0; d < shape->ndim; d++)
         fprintf(file, "%s%" PRIu64, d ? "," : "", shape->dims[d]);
-    fprintf(file, "]%s%s", layouts[place.layout], place.resident ? ",resident" : "");
+    fprintf(file, "]%s%s", layouts[place.layout], memories[place.memory]);
     if (place.skew)
         fprintf(file, "+%u", place.skew);
 }

@@ -31,10 +31,13 @@ enum layout {
     SPREAD = LAYOUTS /* gaps so wide that the bytes outgrow a message */
 };
 
+/* nng has no shared buffers, so there a resident one stands in. */
+enum memory { ORDINARY, RESIDENT, SHARED, MEMORIES };
+
 /* Where a tensor's elements lie. */
 struct place {
     enum layout layout;
-    bool resident;
+    enum memory memory;
     unsigned skew; /* elements past an aligned address */
 };
 

@@ -32,12 +32,16 @@ void suite_add(struct suite *suite, check_function *check, struct spec spec);
 void suite_add_sibling(struct suite *suite, check_function *check, struct spec spec);
 void suite_free(struct suite *suite);
 
+/* Runs jobs like the spec alone, and then from several clients at once. */
+check_function check_batch;
+
 void add_known_cases(struct suite *suite);
 void add_public_shader_cases(struct suite *suite);
 void add_option_cases(struct suite *suite);
 void add_edge_cases(struct suite *suite);
 void add_same_bits_cases(struct suite *suite);
 void add_request_cases(struct suite *suite);
+void add_fusing_cases(struct suite *suite);
 /* Arrays of a little over 2^bits elements. */
 void add_huge_cases(struct suite *suite, unsigned bits);
 

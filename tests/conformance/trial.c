@@ -4,6 +4,7 @@
 
 #include "data.h"
 #include "reference.h"
+#include "transcript.h"
 
 void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
                const vkm_tensor *mask, vkm_tensor *out) {
@@ -21,6 +22,12 @@ vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *
     struct call call;
     call_init(&call, spec, x, NULL, out);
     return vkm_run(run->client, &call.step, 1, NULL);
+}
+
+bool check_result(struct run *run, const struct spec *spec, const void *x, const void *mask,
+                  const void *result, const void *bytes, uint64_t size) {
+    return transcript_note(run, bytes, size) &&
+           (run->transcript->replaying || reference_check(run, spec, x, mask, result));
 }
 
 static bool create_input(struct run *run, struct array *array, vkm_dtype type,
@@ -67,8 +74,12 @@ void trial_free(struct trial *trial) {
     free(trial->result);
 }
 
+static struct array *output_of(struct trial *trial) {
+    return trial->spec.in_place ? &trial->x : &trial->out;
+}
+
 bool trial_collect(struct run *run, struct trial *trial) {
-    struct array *out = trial->spec.in_place ? &trial->x : &trial->out;
+    struct array *out = output_of(trial);
     if (!array_check_output(run, out))
         return false;
     trial->result = array_elements(out);
@@ -81,8 +92,15 @@ bool trial_run(struct run *run, struct trial *trial) {
     if (spec_is_refused(&trial->spec))
         return status == VKM_BAD_ARGUMENT ||
                fail(run, "an empty axis gave %s, not bad_argument", vkm_status_name(status));
+    const struct array *out = output_of(trial);
     return succeeds(run, status) && trial_collect(run, trial) &&
-           reference_check(run, &trial->spec, trial->x_values, trial->mask_values, trial->result);
+           check_result(run, &trial->spec, trial->x_values, trial->mask_values, trial->result,
+                        out->bytes, out->size);
+}
+
+bool trial_agrees(struct run *run, const struct trial *got, const struct trial *want,
+                  const char *complaint) {
+    return same_bytes(run, got->result, want->result, want->result_size, complaint);
 }
 
 bool check_spec(struct run *run, const struct spec *spec) {

@@ -16,6 +16,11 @@ void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
 /* Runs a spec that has no mask on tensors of the caller's. */
 vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *x, vkm_tensor *out);
 
+/* Through a case's first door, compares `result` with the reference. Through its second, compares
+ * `bytes`, which hold the result with its gaps and guards, with those of the first. */
+bool check_result(struct run *run, const struct spec *spec, const void *x, const void *mask,
+                  const void *result, const void *bytes, uint64_t size);
+
 struct trial {
     struct spec spec;
     struct array x, mask, out;
@@ -32,10 +37,13 @@ bool trial_create(struct run *run, struct trial *trial, const struct spec *spec)
 void trial_free(struct trial *trial);
 /* After the job: checks every byte that is not part of the result, and fetches those that are. */
 bool trial_collect(struct run *run, struct trial *trial);
-/* Runs the job, collects it and compares it with the reference. */
+/* Runs the job, collects it and checks the result. */
 bool trial_run(struct run *run, struct trial *trial);
+/* Whether two collected trials have results of the same bits. */
+bool trial_agrees(struct run *run, const struct trial *got, const struct trial *want,
+                  const char *complaint);
 
-/* The usual case: all of the above. */
+/* The usual case: creates a trial and runs it. */
 bool check_spec(struct run *run, const struct spec *spec);
 
 #endif

@@ -1,0 +1,22 @@
+/* The bytes that a case got through its first door, which it must get again through the second. */
+#ifndef CONFORMANCE_TRANSCRIPT_H
+#define CONFORMANCE_TRANSCRIPT_H
+
+#include "run.h"
+
+struct entry;
+
+/* Starts as zeroes. */
+struct transcript {
+    struct entry *first, *last;
+    const struct entry *due; /* the next to be matched */
+    bool replaying;
+};
+
+/* Keeps the bytes in the run's transcript or, when that is replaying, matches them with its next
+ * entry. A case must do so in the same order on every run. */
+bool transcript_note(struct run *run, const void *bytes, uint64_t size);
+void transcript_replay(struct transcript *transcript);
+void transcript_free(struct transcript *transcript);
+
+#endif
