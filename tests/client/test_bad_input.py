@@ -1,4 +1,4 @@
-"""Each bad request gets a clear error, and the daemon and its clients go on."""
+"""Each bad request gets a clear error, through either door, and all the clients go on."""
 
 import msgpack
 import pynng
@@ -6,6 +6,7 @@ import pytest
 from wire import (
     MIB,
     Client,
+    assert_refused,
     eventually,
     in_place,
     receive,
@@ -17,6 +18,7 @@ from wire import (
 
 X = tensor([1, 2, 3, 4])
 SCAN = step("scan", X)
+RUN = {"command": "run", "steps": [SCAN]}
 HELLO = {"version": 1, "id": 1000, "command": "hello"}
 
 
@@ -27,19 +29,13 @@ def bystander(daemon):
 
 
 @pytest.fixture
-def client(daemon, bystander):
+def client(daemon, connect, bystander):
     """After the test, this connection, its buffer, and another's must all still work."""
-    with Client(daemon.url) as connected:
+    with connect(daemon) as connected:
         own = connected.upload([7, 8, 9])
         yield connected
         for each, buffer in ((connected, own), bystander):
             assert values_of(each.run(step("scan", resident(buffer, 3)))) == [7, 15, 24]
-
-
-def assert_refused(reply, status, *words):
-    assert reply["status"] == status, reply
-    assert all(word in reply["message"] for word in words), reply
-    assert reply["message"]
 
 
 def nested(depth):
@@ -102,6 +98,7 @@ def test_message_size(client):
 
 @pytest.mark.safe_nng
 @pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("connect", ["nng"], indirect=True)
 def test_a_far_larger_message_ends_only_its_connection(daemon):
     with Client(daemon.url) as greedy, pytest.raises(pynng.ConnectionReset):
         greedy.exchange(bytes(33 * MIB))
@@ -123,6 +120,19 @@ def test_a_far_larger_message_ends_only_its_connection(daemon):
         ({"after": 1000}, "bad_argument", "after"),
         ({"command": "alloc"}, "bad_message", "size"),
         ({"command": "alloc", "size": 1.5}, "bad_message", "size"),
+        ({"command": "cancel"}, "bad_message", "job"),
+        ({"command": "cancel", "job": "last"}, "bad_message", "job"),
+        ({"command": "transfer", "from": 1, "size": 4}, "bad_message", "to"),
+        ({"priority": 1}, "bad_message", "priority"),
+        ({**RUN, "priority": 5}, "bad_argument", "priority"),
+        ({**RUN, "priority": -5}, "bad_argument", "priority"),
+        ({**RUN, "priority": 2**32}, "bad_argument", "priority"),
+        ({**RUN, "priority": 2**64 - 1}, None, "priority"),
+        ({**RUN, "priority": 1.0}, "bad_message", "priority"),
+        ({**RUN, "priority": "high"}, "bad_message", "priority"),
+        ({**RUN, "priority": True}, "bad_message", "priority"),
+        ({**RUN, "deadline_us": -1}, None, "deadline_us"),
+        ({**RUN, "deadline_us": 0.5}, "bad_message", "deadline_us"),
         ({"command": "run", "steps": {}}, "bad_message", "steps"),
         ({"command": "run", "steps": []}, "bad_argument", "steps"),
         ({"command": "run", "steps": [SCAN] * 65}, "too_large", "64"),
@@ -194,10 +204,12 @@ def test_a_name_comes_back_as_harmless_text(client, daemon):
 
 @pytest.mark.parametrize("offset", [4, 16, 20, 2**32, 2**64 - 16, 2**64 - 4])
 def test_ranges(client, offset):
-    buffer = client.upload([1, 2, 3, 4])
+    buffer, other = client.upload([1, 2, 3, 4]), client.alloc(64)
     for command, keys in [
         ("read", {"buffer": buffer, "offset": offset, "size": 16}),
         ("write", {"buffer": buffer, "offset": offset, "data": bytes(16)}),
+        ("transfer", {"from": buffer, "from_offset": offset, "to": other, "size": 16}),
+        ("transfer", {"from": other, "to": buffer, "to_offset": offset, "size": 16}),
         ("run", {"steps": [step("scan", resident(buffer, 4, offset=offset))]}),
         ("run", {"steps": [step("scan", X, {"buffer": buffer, "offset": offset})]}),
         ("run", {"steps": [step("scan", X, {"buffer": buffer, "strides": [2]})]}),
@@ -220,16 +232,22 @@ def test_overlap(client):
         step("scan", x, {"buffer": buffer}, out_dtype="u64"),
     ):
         assert_refused(client.ask("run", steps=[bad]), "bad_argument", "overlap")
+    for source, target in (0, 0), (0, 7), (7, 0):
+        keys = {"from": buffer, "from_offset": source, "to": buffer, "to_offset": target}
+        assert_refused(client.ask("transfer", size=8, **keys), "bad_argument", "overlap")
     client.run(step("scan", x, {"buffer": buffer, "offset": 8}))
     assert client.download(buffer, 4) == [1, 2, 1, 3]
 
 
 def assert_bad_handle(client, buffer):
+    own = client.alloc(4)
     for command, keys in [
         ("read", {"buffer": buffer, "size": 4}),
         ("write", {"buffer": buffer, "data": bytes(4)}),
         ("run", {"steps": [step("scan", resident(buffer, 1))]}),
         ("run", {"steps": [step("scan", tensor([1]), {"buffer": buffer})]}),
+        ("transfer", {"from": buffer, "to": own, "size": 4}),
+        ("transfer", {"from": own, "to": buffer, "size": 4}),
         ("free", {"buffer": buffer}),
     ]:
         assert_refused(client.ask(command, **keys), "bad_handle")
@@ -295,10 +313,10 @@ def test_full_device(start_daemon):
 
 
 @pytest.mark.parametrize("size", [4, 1000, MIB, 12 * MIB])
-def test_nobody_sees_what_another_left(client, daemon, size):
+def test_nobody_sees_what_another_left(client, daemon, connect, size):
     """The client's own small buffer keeps the pool from going back to the driver."""
     before = client.status()["clients"]
-    with Client(daemon.url) as earlier:
+    with connect(daemon) as earlier:
         for _ in range(3):
             buffer = earlier.alloc(size)
             earlier.call("write", buffer=buffer, data=b"\xa5" * size)

@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
+from lane import WANTS_ROOM, Lane, frame
+from observe import await_holdings, baseline, holdings
 from wire import (
     MIB,
     PATIENCE_SECONDS,
@@ -20,6 +22,8 @@ from wire import (
     step,
     values_of,
 )
+
+SOCKETS = ["rpc.sock", "lane.sock"]
 
 
 @pytest.fixture
@@ -46,19 +50,24 @@ def vkmilld(bin_dir, home):
 
 
 def assert_serves(daemon):
-    with Client(daemon.url) as client:
+    with Client(daemon.url) as client, Lane(daemon.dir) as lane:
         client.assert_served()
+        lane.assert_served()
 
 
 def assert_ends_cleanly(daemon):
     assert daemon.process.wait(PATIENCE_SECONDS) == 0, daemon.log()
-    assert not (daemon.dir / "rpc.sock").exists()
+    assert not any((daemon.dir / name).exists() for name in SOCKETS)
 
 
-@pytest.mark.parametrize("how", ["SIGTERM", "SIGINT", "stop"])
-def test_accepted_work_is_finished(start_daemon, how):
+@pytest.mark.parametrize(
+    ("connect", "how"),
+    [("lane", "SIGTERM"), ("nng", "SIGINT"), ("nng", "stop")],
+    indirect=["connect"],
+)
+def test_accepted_work_is_finished(start_daemon, connect, how):
     daemon = start_daemon()
-    with Client(daemon.url) as client:
+    with connect(daemon) as client:
         x = resident(client.alloc(4 * MIB), MIB)
         steps = [step("scan", x, x, op="max", initial=3), step("reduce", x)]
         jobs = [client.start("run", steps=steps, after=id - 1, id=id) for id in range(2, 5)]
@@ -83,6 +92,28 @@ def test_a_request_that_waits_for_ever_does_not_hold_up_the_end(start_daemon):
         assert_ends_cleanly(daemon)
 
 
+def test_a_stop_ends_every_lane(start_daemon):
+    """Neither a client that is idle, nor one that is silent, deaf or slow, holds it up."""
+    daemon = start_daemon()
+    with (
+        Lane(daemon.dir) as idle,
+        Lane(daemon.dir, greet=False) as silent,
+        Lane(daemon.dir) as deaf,
+        Lane(daemon.dir) as slow,
+        Lane(daemon.dir) as owner,
+    ):
+        _, memory = idle.share(MIB)
+        memory[:4] = b"kept"
+        slow.write(frame(bytes(100))[:50])
+        deaf.start("read", buffer=deaf.alloc(MIB), size=MIB)
+        eventually(lambda: deaf.daemon_wants.load() & WANTS_ROOM)
+        owner.call("stop")
+        assert_ends_cleanly(daemon)
+        for lane in idle, silent, deaf, slow, owner:
+            lane.await_hangup()
+        assert memory[:4] == b"kept"
+
+
 def test_a_second_daemon_is_refused(daemon, vkmilld):
     with Client(daemon.url) as client:
         buffer = client.upload([1, 2])
@@ -97,18 +128,19 @@ def test_a_killed_daemons_directory_is_taken_over(start_daemon):
     first = start_daemon()
     first.process.kill()
     first.process.wait()
-    assert (first.dir / "rpc.sock").is_socket()
+    assert all((first.dir / name).is_socket() for name in SOCKETS)
     assert_serves(start_daemon(dir=first.dir))
 
 
-def test_the_socket_is_private_whatever_the_umask(start_daemon):
+def test_the_sockets_are_private_whatever_the_umask(start_daemon):
     before = os.umask(0)
     try:
         daemon = start_daemon()
     finally:
         os.umask(before)
     assert stat.S_IMODE(daemon.dir.stat().st_mode) == 0o700
-    assert stat.S_IMODE((daemon.dir / "rpc.sock").stat().st_mode) == 0o600
+    for name in SOCKETS:
+        assert stat.S_IMODE((daemon.dir / name).stat().st_mode) == 0o600
 
 
 def test_a_default_directory_that_is_open_to_others_is_refused(vkmilld, home):
@@ -119,12 +151,14 @@ def test_a_default_directory_that_is_open_to_others_is_refused(vkmilld, home):
     assert str(home / "vkmill") in result.stderr
 
 
-def test_a_file_at_the_sockets_path_is_kept(vkmilld, home):
-    (home / "rpc.sock").write_text("precious")
+@pytest.mark.parametrize("name", SOCKETS)
+def test_a_file_at_a_sockets_path_is_kept(vkmilld, home, name):
+    (home / name).write_text("precious")
     result = vkmilld("--dir", home)
     assert result.returncode == 1
-    assert "rpc.sock" in result.stderr
-    assert (home / "rpc.sock").read_text() == "precious"
+    assert name in result.stderr
+    assert (home / name).read_text() == "precious"
+    assert not any(path.is_socket() for path in home.iterdir())
 
 
 def flip(data, position):
@@ -168,7 +202,9 @@ def test_a_device_that_is_not_there(vkmilld, home, choice):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--frobnicate"], ["--max-memory", "lots"], ["--idle-exit", "-1"]], ids=" ".join
+    "flags",
+    [["--frobnicate"], ["--max-memory", "lots"], ["--max-shared", "-1"], ["--idle-exit", "-1"]],
+    ids=" ".join,
 )
 def test_bad_flags(vkmilld, flags):
     result = vkmilld(*flags)
@@ -176,25 +212,20 @@ def test_bad_flags(vkmilld, flags):
     assert flags[0] in result.stderr
 
 
-def holdings(client):
-    status = client.status()
-    return status["clients"], status["buffers"], status["memory"]["used_bytes"]
-
-
 def test_a_connections_end_frees_its_buffers(start_daemon):
     daemon = start_daemon()
     with Client(daemon.url) as watcher:
-        before = holdings(watcher)
+        before = baseline(watcher)
         with Client(daemon.url) as leaver:
             for size in 4, MIB, 100 * MIB:
                 leaver.alloc(size)
             assert holdings(watcher)[:2] == (2, 3)
-        eventually(lambda: holdings(watcher) == before)
+        await_holdings(watcher, before)
 
 
-def test_idle_exit_waits_for_the_last_client(start_daemon):
+def test_idle_exit_waits_for_the_last_client(start_daemon, connect):
     daemon = start_daemon("--idle-exit", "2")
-    with Client(daemon.url) as client:
+    with connect(daemon) as client:
         client.call("hello")
         time.sleep(2.5)
         client.call("hello")
@@ -225,7 +256,7 @@ def test_clients_killed_in_the_middle_of_a_message(start_daemon):
     """Each has jobs in flight. The daemon is paused, so the last message cannot all be sent."""
     daemon = start_daemon()
     with Client(daemon.url) as watcher:
-        before = holdings(watcher)
+        before = baseline(watcher)
         for _ in range(4):
             with subprocess.Popen(
                 [sys.executable, "-c", VICTIM, daemon.url],
@@ -244,5 +275,5 @@ def test_clients_killed_in_the_middle_of_a_message(start_daemon):
                     victim.wait()
                     daemon.process.send_signal(signal.SIGCONT)
             watcher.assert_served()
-        eventually(lambda: holdings(watcher) == before)
+        await_holdings(watcher, before)
     assert_serves(daemon)

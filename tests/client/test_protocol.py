@@ -1,4 +1,4 @@
-"""docs/protocol.md is enough to write a client."""
+"""docs/protocol.md is enough to write a client, and holds through both doors."""
 
 import math
 import re
@@ -29,8 +29,8 @@ PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
 
 
 @pytest.fixture
-def client(daemon):
-    with Client(daemon.url) as connected:
+def client(daemon, connect):
+    with connect(daemon) as connected:
         yield connected
 
 
@@ -76,8 +76,10 @@ def test_status(client, daemon):
     assert status["queued"] == 0
     memory = status["memory"]
     assert 1 << 20 <= memory["used_bytes"] <= memory["reserved_bytes"] <= memory["total_bytes"]
+    assert status["shared_memory"]["used_bytes"] == 0 < status["shared_memory"]["total_bytes"]
+    assert status["dispatches"] > before["dispatches"]
     device = status["device"]
-    assert {"driver", "subgroup_size", "single_pass_scan"} <= set(device)
+    assert {"driver", "subgroup_size", "single_pass_scan", "shares_in_place"} <= set(device)
     listed = status["devices"][device["index"]]
     assert (listed["name"], listed["kind"]) == (device["name"], device["kind"])
     assert listed["usable"] is True
@@ -89,6 +91,16 @@ def test_buffer_commands(client):
     assert client.call("read", buffer=buffer, size=9)["data"] == b"\0\0\0mill\0\0"
     assert client.call("read", buffer=buffer, offset=4, size=3)["data"] == b"ill"
     client.call("free", buffer=buffer)
+
+
+def test_transfer(client):
+    first, second = client.alloc(8), client.alloc(5)
+    client.call("write", buffer=first, data=b"windmill")
+    client.call("transfer", **{"from": first}, to=second, size=3, from_offset=4, to_offset=1)
+    assert client.call("read", buffer=second, size=5)["data"] == b"\0mil\0"
+    client.call("transfer", **{"from": first}, to=first, size=4, to_offset=4)
+    client.call("transfer", **{"from": second}, to=first, size=0, from_offset=5, to_offset=8)
+    assert client.call("read", buffer=first, size=8)["data"] == b"windwind"
 
 
 def test_describe_runs_nothing(client):

@@ -1,8 +1,9 @@
-"""A client made of stock pynng and msgpack, from docs/protocol.md alone."""
+"""The protocol in stock msgpack, and a client in stock pynng, from docs/protocol.md alone."""
 
 import itertools
 import struct
 import time
+from collections import namedtuple
 
 import msgpack
 import pynng
@@ -19,6 +20,7 @@ FORMATS = {
     "f64": "d",
     "u8": "B",
 }
+Started = namedtuple("Started", ["id", "recv"])
 
 
 def encode(values, dtype="u32"):
@@ -55,6 +57,12 @@ def receive(channel):
     return msgpack.unpackb(channel.recv())
 
 
+def assert_refused(reply, status, *words):
+    assert reply["status"] == status, reply
+    assert all(word in reply["message"] for word in words), reply
+    assert reply["message"]
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
@@ -62,31 +70,20 @@ def eventually(condition):
         time.sleep(0.01)
 
 
-class Client:
-    def __init__(self, url, resend_time=-1):
-        self.socket = pynng.Req0(
-            resend_time=resend_time,
-            recv_timeout=PATIENCE_SECONDS * 1000,
-            send_timeout=PATIENCE_SECONDS * 1000,
-        )
-        self.socket.dial(url, block=True)
+class Connection:
+    """What both doors have in common. Each adds exchange(), send() and close()."""
+
+    def __init__(self):
         self.ids = itertools.count(1)
-        self.contexts = []
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
-        for context in self.contexts:
-            context.close()
-        self.socket.close()
+        self.close()
 
     def message(self, command, **keys):
         return {"version": 1, "id": next(self.ids), "command": command, **keys}
-
-    def exchange(self, data):
-        self.socket.send(data)
-        return receive(self.socket)
 
     def ask(self, command, **keys):
         """The reply, whatever its status."""
@@ -101,11 +98,9 @@ class Client:
         return reply
 
     def start(self, command, **keys):
-        """Sends a request on a context of its own, for receive()."""
-        context = self.socket.new_context()
-        self.contexts.append(context)
-        context.send(msgpack.packb(self.message(command, **keys)))
-        return context
+        """Sends a request, and gives what receive() takes its reply from."""
+        message = self.message(command, **keys)
+        return Started(message["id"], self.send(msgpack.packb(message), message["id"]))
 
     def run(self, *steps):
         """The last step's output."""
@@ -127,3 +122,31 @@ class Client:
 
     def assert_served(self):
         assert values_of(self.run(step("scan", tensor([3, 1, 4])))) == [3, 4, 8]
+
+
+class Client(Connection):
+    def __init__(self, url, resend_time=-1):
+        super().__init__()
+        self.socket = pynng.Req0(
+            resend_time=resend_time,
+            recv_timeout=PATIENCE_SECONDS * 1000,
+            send_timeout=PATIENCE_SECONDS * 1000,
+        )
+        self.socket.dial(url, block=True)
+        self.contexts = []
+
+    def close(self):
+        for context in self.contexts:
+            context.close()
+        self.socket.close()
+
+    def exchange(self, data):
+        self.socket.send(data)
+        return receive(self.socket)
+
+    def send(self, data, id):
+        """Gives a function that waits for the reply's bytes."""
+        context = self.socket.new_context()
+        self.contexts.append(context)
+        context.send(data)
+        return context.recv

@@ -1,0 +1,76 @@
+"""What a daemon holds and does, as its status and /proc show it."""
+
+import contextlib
+import os
+import signal
+from collections import namedtuple
+from pathlib import Path
+
+from lane import MEMFD_NAME
+from wire import eventually
+
+Holdings = namedtuple("Holdings", "clients buffers device_bytes shared_bytes descriptors mappings")
+
+
+def open_files(pid):
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    return targets
+
+
+def holdings(client):
+    """Only the kinds of descriptor that clients bring count: the driver's files come and go."""
+    status = client.status()
+    pid = status["pid"]
+    return Holdings(
+        status["clients"],
+        status["buffers"],
+        status["memory"]["used_bytes"],
+        status["shared_memory"]["used_bytes"],
+        sum(
+            name.startswith(("socket:", "pipe:")) or MEMFD_NAME in name for name in open_files(pid)
+        ),
+        Path(f"/proc/{pid}/maps").read_text().count(MEMFD_NAME),
+    )
+
+
+def baseline(client):
+    """The daemon closes a memfd in the background once it has mapped it; this waits for that."""
+    pid = client.status()["pid"]
+    eventually(lambda: not any(MEMFD_NAME in name for name in open_files(pid)))
+    return holdings(client)
+
+
+def await_holdings(client, expected):
+    try:
+        eventually(lambda: holdings(client) == expected)
+    except AssertionError:
+        raise AssertionError(f"the daemon holds {holdings(client)}, not {expected}") from None
+
+
+def process_fields(daemon):
+    """Those of /proc/PID/stat, numbered from 1 as its manual does."""
+    after_name = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2]
+    return dict(enumerate(after_name.split(), 3))
+
+
+def cpu_ticks(daemon):
+    fields = process_fields(daemon)
+    return int(fields[14]) + int(fields[15])
+
+
+def resident_bytes(daemon):
+    return int(process_fields(daemon)[24]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@contextlib.contextmanager
+def paused(daemon):
+    """The daemon finds all that is sent meanwhile at once."""
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        eventually(lambda: process_fields(daemon)[3] == "T")
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
