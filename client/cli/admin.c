@@ -16,6 +16,9 @@
  * after this long, a new daemon has it. */
 #define RELEASE_MS 2000
 
+/* Room for the longest of a status's names. */
+#define NAME_COLUMNS 26
+
 struct shown {
     char text[512];
 };
@@ -39,7 +42,7 @@ static void print_status(const vkm_arg *facts) {
     for (const vkm_arg *fact = facts; fact->kind != VKM_ARG_END; fact++) {
         if (strncmp(fact->name, "devices.", strlen("devices.")) == 0)
             continue;
-        printf("%-24s ", printable(fact->name).text);
+        printf("%-*s ", NAME_COLUMNS, printable(fact->name).text);
         if (fact->kind == VKM_ARG_TEXT)
             fputs(printable(fact->value.text).text, stdout);
         else if (fact->kind == VKM_ARG_BOOL)

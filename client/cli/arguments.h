@@ -19,6 +19,9 @@ struct arguments {
     vkm_arg options[OPERATION_MAX_OPTIONS];
     struct input inputs[OPERATION_MAX_INPUTS];
 
+    int64_t priority;
+    uint64_t deadline_us; /* 0 for none */
+
     const char *output;
     enum format out_format; /* never FORMAT_UNKNOWN for an operation */
     struct layout_options out_layout;

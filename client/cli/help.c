@@ -82,6 +82,7 @@ static void print_operation(const struct operation *operation, const struct flag
                name.text);
     }
     print_flags(flags, "Output", FLAG_OUTPUT, FLAG_OUT_PACK_LANES);
+    print_flags(flags, "On a busy daemon", FLAG_PRIORITY, FLAG_DEADLINE);
     print_flags(flags, "General", FLAG_CONNECT, FLAG_VERSION);
     print_examples(operation);
 }

@@ -108,6 +108,17 @@ static void explain_inferred_types(const struct job *job) {
     }
 }
 
+static vkm_status run_step(const struct job *job) {
+    const struct arguments *arguments = job->arguments;
+    vkm_arg options[3], *option = options;
+    if (arguments->priority)
+        *option++ = vkm_int("priority", arguments->priority);
+    if (arguments->deadline_us)
+        *option++ = vkm_uint("deadline_us", arguments->deadline_us);
+    *option = vkm_end();
+    return vkm_run(job->client, &job->step, 1, options);
+}
+
 /* Sets *again, and says nothing, if the daemon has left without starting the job. */
 static enum exit_status attempt(struct job *job, bool may_retry, bool *again) {
     struct error error;
@@ -122,7 +133,7 @@ static enum exit_status attempt(struct job *job, bool may_retry, bool *again) {
         return EXIT_FAILED;
     }
     if (described)
-        status = vkm_run(job->client, &job->step, 1, NULL);
+        status = run_step(job);
     *again = may_retry && (status == VKM_STOPPING || (status == VKM_NO_DAEMON && !described));
     if (status == VKM_OK || *again)
         return EXIT_DONE;

@@ -31,6 +31,10 @@ static const struct {
     [FLAG_OUT_PACK_AXIS] = {"out-pack-axis", "N", "raw: the axis to pack in lanes", NULL},
     [FLAG_OUT_PACK_LANES] = {"out-pack-lanes", "N", "raw: 4 or 8 lanes; 0 unpacks a packed input",
                              NULL},
+    [FLAG_PRIORITY] = {"priority", "N", "-4 to 4: each step doubles its share among your own jobs",
+                       NULL},
+    [FLAG_DEADLINE] = {"deadline", "SECONDS", "fail if the job waits longer than this to begin",
+                       NULL},
     [FLAG_CONNECT] = {"connect", "ADDRESS",
                       "a daemon's directory or nng URL (default: $VKMILL_ADDRESS)", NULL},
     [FLAG_HELP] = {"help", NULL, "show this help", NULL},
@@ -91,7 +95,7 @@ static void add_operation(struct flags *flags, const struct operation *operation
     }
     for (size_t i = 0; inputs[i].name; i++)
         add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, i ? inputs[i].name : "");
-    add_fixed(flags, FLAG_OUTPUT, FLAG_OUT_PACK_LANES, 0, "");
+    add_fixed(flags, FLAG_OUTPUT, FLAG_DEADLINE, 0, "");
 }
 
 void flags_list(const struct operation *operation, struct flags *flags) {

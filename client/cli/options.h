@@ -34,6 +34,9 @@ enum flag_id {
     FLAG_OUT_PACK_AXIS,
     FLAG_OUT_PACK_LANES,
 
+    FLAG_PRIORITY,
+    FLAG_DEADLINE,
+
     FLAG_CONNECT,
     FLAG_HELP,
     FLAG_VERSION,

@@ -2,11 +2,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/files/number.h"
 #include "client/cli/files/rows.h"
+#include "proto/bounds.h"
 #include "proto/names.h"
 
 #define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
@@ -105,6 +107,23 @@ static bool parse_layout(enum flag_id id, const char *value, struct layout_optio
     return parse_integer(value, VKM_U64, &layout->pack_lanes, error);
 }
 
+static bool parse_priority(const char *value, int64_t *priority, struct error *error) {
+    return parse_integer(value, VKM_I64, priority, error) &&
+           ((*priority >= -PROTO_MAX_PRIORITY && *priority <= PROTO_MAX_PRIORITY) ||
+            BAD(error, "%s is not from -%d to %d", value, PROTO_MAX_PRIORITY, PROTO_MAX_PRIORITY));
+}
+
+static bool parse_deadline(const char *value, uint64_t *microseconds, struct error *error) {
+    double seconds = 0;
+    if (number_form(value) == FORM_NONE || number_parse(value, VKM_F64, &seconds) || !(seconds > 0))
+        return BAD(error, "'%s' is not a number of seconds above 0", value);
+    double rounded = ceil(seconds * 1e6);
+    if (rounded >= (double)UINT64_MAX)
+        return BAD(error, "%s is out of range", value);
+    *microseconds = (uint64_t)rounded;
+    return true;
+}
+
 bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
                  struct error *error) {
     struct input *input = &arguments->inputs[flag->input];
@@ -147,6 +166,10 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     case FLAG_OUT_PACK_AXIS:
     case FLAG_OUT_PACK_LANES:
         return parse_layout(flag->id, value, &arguments->out_layout, error);
+    case FLAG_PRIORITY:
+        return parse_priority(value, &arguments->priority, error);
+    case FLAG_DEADLINE:
+        return parse_deadline(value, &arguments->deadline_us, error);
     case FLAG_CONNECT:
         arguments->address = value;
         return *value || BAD(error, "the address is empty");

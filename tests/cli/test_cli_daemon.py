@@ -58,11 +58,29 @@ def test_status_devices_and_stop(command_at, start_daemon):
     status = vkmill("status", "--connect", daemon.url)
     assert re.search(rf"^pid +{daemon.process.pid}$", status, re.MULTILINE)
     assert re.search(r"^jobs +1$", status, re.MULTILINE)
+    assert re.search(r"^device.shares_in_place +(yes|no)$", status, re.MULTILINE)
+    assert re.search(r"^shared_memory.total_bytes +\d+ \([\d.]+ .iB\)$", status, re.MULTILINE)
+    assert len({re.match(r"\S+ +", line).end() for line in status.splitlines()}) == 1
     device = re.search(r"^device.name +(.*)$", status, re.MULTILINE)[1]
     assert device in vkmill("--connect", daemon.dir, "devices")
     assert vkmill("--connect", daemon.dir, "stop") == ""
     vkmill.refusal("--connect", daemon.dir, "status", status=3)
     assert daemon.process.wait(60) == 0
+
+
+def test_a_directory_takes_the_lane_and_a_url_nng(command_at, start_daemon):
+    daemon = start_daemon()
+    (daemon.dir / "rpc.sock").rename(daemon.dir / "moved.sock")
+    for address in daemon.dir, f"ipc://{daemon.dir}/moved.sock":
+        assert command_at(address)("reduce", "--priority", 4, stdin="1 2") == "3\n"
+
+
+def test_a_job_past_its_deadline_writes_nothing(command_at, start_daemon):
+    """A new daemon has to compile the kernel, which takes more than a microsecond."""
+    vkmill = command_at(start_daemon().dir)
+    assert "deadline" in vkmill.refusal("reduce", "--deadline", 1e-6, "-o", "out", stdin="1 2")
+    assert not Path("out").exists()
+    assert vkmill("reduce", "--deadline", 600, stdin="1 2") == "3\n"
 
 
 @pytest.mark.parametrize("command", ["scan", "status", "devices", "stop"])
