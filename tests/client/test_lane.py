@@ -1,7 +1,6 @@
 """docs/lane.md is enough to write a client: the rings, sleeping, and shared buffers."""
 
 import contextlib
-import itertools
 import random
 import select
 import time
@@ -164,31 +163,51 @@ def test_descriptors_are_taken_in_order(lane):
     assert [lane.download(lane.claim(4)["buffer"], 1) for _ in files] == [[n] for n in range(8)]
 
 
-@pytest.mark.parametrize("flags", [[], ["--no-import"]], ids=["imported", "copied"])
-def test_jobs_and_transfers_touch_only_their_ranges(daemon, start_daemon, neighbour, flags):
+@pytest.fixture(params=["imported", "copied"])
+def sharer(request, daemon, start_daemon, neighbour):
+    """A client of each way in which a daemon takes shared memory."""
+    copied = request.param == "copied"
+    with Lane((start_daemon("--no-import") if copied else daemon).dir) as connected:
+        assert not (copied and connected.status()["device"]["shares_in_place"])
+        yield connected
+
+
+def test_jobs_and_transfers_touch_only_their_ranges(sharer):
     """The client goes on writing right beside them, which a copy of too much would undo."""
-    with Lane((start_daemon(*flags) if flags else daemon).dir) as lane:
-        assert not (flags and lane.status()["device"]["shares_in_place"])
-        (shared, memory), device = lane.share(40), lane.alloc(12)
-        words = memoryview(memory).cast("I")
-        memory[4:16] = encode([1, 2, 3])
-        started = [
-            lane.start("transfer", **{"from": shared}, from_offset=4, to=device, size=12),
-            lane.start("run", steps=[step("scan", resident(device, 3), {"buffer": device})]),
-            lane.start("transfer", **{"from": device}, to=shared, to_offset=20, size=12),
-        ]
-        x = resident(shared, 3, offset=20)
-        started.append(lane.start("run", steps=[step("scan", x, x)]))
-        for count in itertools.count(1):
-            words[0] += 1
-            words[4] += 1
-            words[8] += 1
-            lane.read_some()
-            if len(lane.replies) == len(started):
-                assert decode(memory[:40]) == [count, 1, 2, 3, count, 1, 4, 10, count, 0]
-                break
-            time.sleep(0.0001)
-        assert {receive(each)["status"] for each in started} == {"ok"}
+    (shared, memory), device = sharer.share(40), sharer.alloc(12)
+    words, x = memoryview(memory).cast("I"), resident(shared, 3, offset=20)
+    memory[4:16] = encode([1, 2, 3])
+    started = [
+        sharer.start("transfer", **{"from": shared}, from_offset=4, to=device, size=12),
+        sharer.start("run", steps=[step("scan", resident(device, 3), {"buffer": device})]),
+        sharer.start("transfer", **{"from": device}, to=shared, to_offset=20, size=12),
+        sharer.start("run", steps=[step("scan", x, x)]),
+    ]
+    count = 0
+
+    def is_answered():
+        nonlocal count
+        count += 1
+        for beside in 0, 4, 8:
+            words[beside] += 1
+        sharer.read_some()
+        return len(sharer.replies) == len(started)
+
+    eventually(is_answered)
+    assert {receive(each)["status"] for each in started} == {"ok"}
+    assert decode(memory[:40]) == [count, 1, 2, 3, count, 1, 4, 10, count, 0]
+
+
+def test_a_job_sees_what_one_that_is_still_running_wrote(sharer):
+    """The first job adds 1 at once, and is busy elsewhere when the second comes to add 10."""
+    (shared, memory), large = sharer.share(4), sharer.alloc(8 * MIB)
+    copy = step("copy", resident(large, MIB), resident(large, MIB, offset=4 * MIB))
+    for rounds, delay in enumerate([0, 0.002, 0.01, 0.03], 1):
+        first = sharer.start("run", steps=[in_place(shared, initial=1), copy])
+        time.sleep(delay)
+        sharer.run(in_place(shared, initial=10))
+        assert receive(first)["status"] == "ok"
+        assert decode(memory[:4]) == [11 * rounds]
 
 
 def test_accepted_work_on_a_freed_shared_buffer_finishes(daemon, lane):
