@@ -11,6 +11,7 @@
 static const struct pace gpu_pace = {.has_bus = true,
                                      .batch_cost = 256 * MIB,
                                      .large_may_join = 1024 * MIB,
+                                     .submission_ns = 13000,
                                      .busy_spin_ns = 2000000,
                                      .idle_spin_ns = 200000,
                                      .client_spin_ns = 100000};
@@ -116,7 +117,8 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     /* Or its time would take in the end of the batch before. */
     submission.follows |= submission.timed && scheduler_is_busy(scheduler);
     uint64_t number = scheduler->submitted + 1;
-    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? uv_hrtime() : 0;
+    scheduler->submitted_at = uv_hrtime();
+    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? scheduler->submitted_at : 0;
     struct error error;
     if (!gpu_queue_submit(scheduler->queue, number, &submission, &error)) {
         /* Even for want of memory: queued jobs count on this batch having zeroed new buffers. */
@@ -131,11 +133,16 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     return true;
 }
 
+static bool has_room(const struct scheduler *scheduler) {
+    return !scheduler_is_busy(scheduler) ||
+           (scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH &&
+            uv_hrtime() - scheduler->submitted_at >= scheduler->pace->submission_ns);
+}
+
 bool scheduler_feed(struct scheduler *scheduler) {
     const struct pace *pace = scheduler->pace;
     bool fed = false;
-    while (scheduler->batcher.waiting &&
-           scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH) {
+    while (scheduler->batcher.waiting && has_room(scheduler)) {
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
         batcher_take(&scheduler->batcher, pace->batch_cost,
                      scheduler->cost_in_flight <= pace->large_may_join, batch);

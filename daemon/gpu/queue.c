@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/gpu/record.h"
+#include "daemon/gpu/frame.h"
 
 struct gpu_queue {
     struct gpu *gpu;
@@ -10,40 +10,8 @@ struct gpu_queue {
     VkSemaphore timeline; /* its value is the last finished number */
     uint64_t dispatches;
     struct frame frames[GPU_QUEUE_DEPTH];
+    struct agenda agenda; /* of the batch being submitted */
 };
-
-static bool create_frame(struct gpu *gpu, struct frame *frame, struct error *error) {
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-        .queueFamilyIndex = gpu->adapter->queue_family,
-    };
-    if (!vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
-                      "create a command pool", error))
-        return false;
-    const VkCommandBufferAllocateInfo commands = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = frame->pool,
-        .commandBufferCount = 1,
-    };
-    const VkQueryPoolCreateInfo queries = {
-        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-        .queryType = VK_QUERY_TYPE_TIMESTAMP,
-        .queryCount = 2,
-    };
-    if (!vulkan_check(vkAllocateCommandBuffers(gpu->device, &commands, &frame->commands),
-                      "create a command buffer", error) ||
-        !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
-                      "create timestamps", error))
-        return false;
-    frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
-    if (!frame->table) /* Other programs may have filled the window. */
-        frame->table = gpu_block_create(gpu, GPU_MEMORY_HOST, sizeof(struct table), error);
-    if (frame->table)
-        frame->statuses =
-            gpu_block_create(gpu, GPU_MEMORY_HOST, GPU_BATCH_JOBS * sizeof(uint32_t), error);
-    return frame->statuses != NULL;
-}
 
 struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error) {
     struct gpu_queue *queue = calloc(1, sizeof *queue);
@@ -62,7 +30,7 @@ struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error) {
     bool ok = vulkan_check(vkCreateSemaphore(gpu->device, &info, NULL, &queue->timeline),
                            "create a semaphore", error);
     for (int i = 0; ok && i < GPU_QUEUE_DEPTH; i++)
-        ok = create_frame(gpu, &queue->frames[i], error);
+        ok = frame_init(gpu, &queue->frames[i], error);
     if (ok)
         return queue;
     gpu_queue_destroy(queue);
@@ -74,30 +42,20 @@ void gpu_queue_destroy(struct gpu_queue *queue) {
         return;
     struct gpu *gpu = queue->gpu;
     vkQueueWaitIdle(queue->handle);
-    for (int i = 0; i < GPU_QUEUE_DEPTH; i++) {
-        struct frame *frame = &queue->frames[i];
-        vkDestroyCommandPool(gpu->device, frame->pool, NULL);
-        vkDestroyQueryPool(gpu->device, frame->timestamps, NULL);
-        gpu_block_destroy(gpu, frame->table);
-        gpu_block_destroy(gpu, frame->statuses);
-    }
+    for (int i = 0; i < GPU_QUEUE_DEPTH; i++)
+        frame_finish(gpu, &queue->frames[i]);
     vkDestroySemaphore(gpu->device, queue->timeline, NULL);
     free(queue);
 }
 
 bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                       const struct gpu_submission *submission, struct error *error) {
-    const char *action = "submit the job";
-    struct frame *frame = &queue->frames[number % GPU_QUEUE_DEPTH];
-    const VkCommandBufferBeginInfo begin = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
-    };
-    if (!vulkan_check(vkResetCommandPool(queue->gpu->device, frame->pool, 0), action, error) ||
-        !vulkan_check(vkBeginCommandBuffer(frame->commands, &begin), action, error))
+    agenda_make(&queue->agenda, submission->jobs, submission->count);
+    queue->dispatches += queue->agenda.dispatch_count;
+    VkCommandBuffer commands = frame_load(queue->gpu, &queue->frames[number % GPU_QUEUE_DEPTH],
+                                          submission, &queue->agenda, error);
+    if (!commands)
         return false;
-    queue->dispatches += record_batch(queue->gpu, frame, submission);
-
     const VkTimelineSemaphoreSubmitInfo signal = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
         .signalSemaphoreValueCount = 1,
@@ -107,12 +65,12 @@ bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .pNext = &signal,
         .commandBufferCount = 1,
-        .pCommandBuffers = &frame->commands,
+        .pCommandBuffers = &commands,
         .signalSemaphoreCount = 1,
         .pSignalSemaphores = &queue->timeline,
     };
-    return vulkan_check(vkEndCommandBuffer(frame->commands), action, error) &&
-           vulkan_check(vkQueueSubmit(queue->handle, 1, &submit, VK_NULL_HANDLE), action, error);
+    return vulkan_check(vkQueueSubmit(queue->handle, 1, &submit, VK_NULL_HANDLE), "submit the job",
+                        error);
 }
 
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
@@ -134,7 +92,7 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
 }
 
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {
-    return record_statuses(&queue->frames[number % GPU_QUEUE_DEPTH]);
+    return frame_statuses(&queue->frames[number % GPU_QUEUE_DEPTH]);
 }
 
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue) {

@@ -1,0 +1,58 @@
+#include "daemon/gpu/agenda.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Each job of a fused dispatch gets as many workgroups as the largest, and its spare ones end at
+ * once. So jobs fuse if they are all this small, or within a factor of two. */
+#define FEW_GROUPS 8
+/* Jobs of more fill the device anyway. It is below any device's limit for one dimension. */
+#define MAX_FUSED_GROUPS 1024
+
+/* Within a level, each pipeline is bound once, and jobs that can fuse are neighbours. */
+static int compare(const void *left, const void *right) {
+    const struct placed_command *a = left, *b = right;
+    if (a->level != b->level)
+        return a->level < b->level ? -1 : 1;
+    if (a->pipeline != b->pipeline)
+        return (uintptr_t)a->pipeline < (uintptr_t)b->pipeline ? -1 : 1;
+    return (a->groups > b->groups) - (a->groups < b->groups);
+}
+
+static void order_commands(struct agenda *agenda, const struct gpu_job *jobs, uint32_t count) {
+    struct placed_command *placed = agenda->order;
+    bool sorted = true;
+    for (uint32_t job = 0; job < count; job++) {
+        for (uint32_t i = 0; i < jobs[job].count; i++, placed++) {
+            const struct gpu_command *command = &jobs[job].commands[i];
+            *placed = (struct placed_command){command, .job = job, .level = jobs[job].level + i};
+            if (command->kind == GPU_DISPATCH) {
+                placed->pipeline = command->pipeline;
+                placed->groups = command->record->groups;
+            }
+            sorted = sorted && (placed == agenda->order || compare(placed - 1, placed) <= 0);
+        }
+    }
+    agenda->command_count = (uint32_t)(placed - agenda->order);
+    if (!sorted)
+        qsort(agenda->order, agenda->command_count, sizeof *agenda->order, compare);
+}
+
+static bool can_fuse(const struct placed_command *first, const struct placed_command *later) {
+    uint64_t most = MIN(MAX(UINT64_C(2) * first->groups, FEW_GROUPS), MAX_FUSED_GROUPS);
+    return first->pipeline && later->pipeline == first->pipeline && later->level == first->level &&
+           later->groups <= most;
+}
+
+void agenda_make(struct agenda *agenda, const struct gpu_job *jobs, uint32_t count) {
+    order_commands(agenda, jobs, count);
+    agenda->action_count = agenda->dispatch_count = 0;
+    for (uint32_t start = 0, end; start < agenda->command_count; start = end) {
+        const struct placed_command *first = &agenda->order[start];
+        for (end = start + 1; end < agenda->command_count && can_fuse(first, &agenda->order[end]);)
+            end++;
+        agenda->actions[agenda->action_count++] = (struct action){
+            first->pipeline, start, end - start, agenda->order[end - 1].groups, first->level};
+        agenda->dispatch_count += first->pipeline != NULL;
+    }
+}
