@@ -41,14 +41,9 @@ static bool has_room_in_ring(const void *subject) {
     return lane_has_room(client->lane) || lane_ended(client->lane);
 }
 
-/* The first part is for the frame's header. */
 static bool send_on_lane(vkm_client *client, struct iovec *parts, size_t count, int file,
                          struct error *error) {
     struct lane *lane = client->lane;
-    struct lane_frame frame = {.flags = file ? LANE_FRAME_DESCRIPTOR : 0};
-    for (size_t i = 1; i < count; i++)
-        frame.size += (uint32_t)parts[i].iov_len;
-    parts[0] = (struct iovec){&frame, sizeof frame};
     if (file && !lane_pass(lane, file, error) && !lane_ended(lane))
         return false;
     while (!lane_ended(lane)) {
@@ -68,7 +63,9 @@ static bool send_next(struct call *call, const struct packet *packet, struct err
     uint64_t after = call->is_cancel ? packet->cancels : client->last_in_chain;
     struct envelope envelope;
     envelope_write(&envelope, packet, call->id, client->lane ? 0 : after);
-    struct iovec parts[] = {{NULL, 0},
+    struct lane_frame frame = {(uint32_t)(envelope.size + packet->size + packet->tail_size),
+                               packet->file ? LANE_FRAME_DESCRIPTOR : 0};
+    struct iovec parts[] = {{&frame, client->lane ? sizeof frame : 0},
                             {envelope.bytes, envelope.size},
                             {packet->bytes, packet->size},
                             {(void *)packet->tail, packet->tail_size}};

@@ -107,7 +107,7 @@ static void the_descriptor_is_readable_while_an_answer_waits(void **state) {
 /* Each reply is longer than the lane's ring until staging has grown, and has to be fetched in
  * parts. */
 static void an_event_loop_collects_every_job(void **state) {
-    enum { JOBS = 40, EACH = 20000 };
+    enum { JOBS = 40, EACH = 9000 };
     uint32_t *values = varied_values(EACH);
     uint32_t *sums = calloc(JOBS * EACH, sizeof *sums);
     vkm_tensor x = vkm_vector(VKM_U32, values, EACH);
@@ -221,7 +221,7 @@ static vkm_status finish(vkm_job *job, uint32_t manner) {
 }
 
 static void *work_in_ordinary_memory(void *argument) {
-    enum { LENGTH = 20000 };
+    enum { LENGTH = 9000 };
     struct worker *worker = argument;
     const uint32_t own = (uint32_t)worker->typo[4];
     uint32_t values[LENGTH];

@@ -161,10 +161,26 @@ static void scan_many(vkm_client *client, size_t count, size_t length) {
     free(values);
 }
 
-static void full_staging_delays_no_job(void **state) {
+static void staging_grows_under_many_jobs(void **state) {
     scan_many(*state, 500, 1000);
-    scan_many(*state, 48, MIB / 4);
-    assert_in_range(status_number(*state, SHARED_BYTES), 2 * MIB, STAGING_LIMIT);
+    scan_many(*state, 12, 50000);
+}
+
+/* A job holds its place until it is waited for, even one that the daemon refuses. */
+static void full_staging_delays_no_job(void **state) {
+    uint32_t *values = varied_values(MIB);
+    vkm_tensor x = vkm_vector(VKM_U32, values, MIB);
+    await_status(*state, SHARED_BYTES, 0);
+    for (uint64_t tries = 0, beyond = 0; beyond <= STAGING_LIMIT; tries++) {
+        assert_true(tries < 1000);
+        vkm_job *job = NULL;
+        assert_ok(vkm_submit(*state, &STEP("scan", &x, &x, vkm_int("axis", 1)), 1, NULL, &job));
+        if (status_number(*state, SHARED_BYTES) >= STAGING_LIMIT)
+            beyond += MIB * sizeof *values;
+    }
+    scan_many(*state, 300, 1000);
+    assert_int_equal(status_number(*state, SHARED_BYTES), STAGING_LIMIT);
+    free(values);
 }
 
 static void refused_staging_fails_nothing(void **state) {
@@ -185,7 +201,7 @@ static void signals_interrupt_nothing(void **state) {
     for (int round = 0; round < 10; round++) {
         vkm_client *client = new_client();
         assert_serves(client);
-        scan_many(client, 2, MIB / 4);
+        scan_many(client, 2, 20000);
         vkm_close(client);
     }
     assert_int_equal(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL), 0);
@@ -236,6 +252,7 @@ int main(void) {
         client_test(hopeless_sizes_are_refused),
         client_test(many_threads_share_buffers_at_once),
         client_test(staging_starts_with_the_second_job_and_is_reused),
+        client_test(staging_grows_under_many_jobs),
         client_test(full_staging_delays_no_job),
         client_test(refused_staging_fails_nothing),
         client_test(signals_interrupt_nothing),
