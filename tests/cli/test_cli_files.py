@@ -117,7 +117,10 @@ def test_unreadable_inputs(offline):
     assert "directory" in offline.refusal("scan", ".")
 
 
-def test_a_failure_leaves_the_old_output(vkmill):
+def test_a_failure_leaves_the_old_output(command_at, daemon):
+    """The lane's memory is a file too, which the limit would refuse first."""
+    vkmill = command_at(daemon.url)
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
