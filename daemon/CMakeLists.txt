@@ -13,6 +13,7 @@ add_library(vkmill-core STATIC
 target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto PkgConfig::libuv
                       PRIVATE PkgConfig::vulkan)
 
-add_executable(vkmilld main.c options.c transport/lane.c transport/lane_rings.c transport/nng.c)
+add_executable(vkmilld main.c options.c transport/lane.c transport/lane_rings.c transport/nng.c
+               transport/ringers.c)
 target_link_libraries(vkmilld PRIVATE vkmill-core Deps::nng)
 install(TARGETS vkmilld RUNTIME)

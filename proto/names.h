@@ -7,7 +7,9 @@
 #include <string.h>
 
 static inline bool name_is(const char *known, const char *name, size_t length) {
-    return strlen(known) == length && memcmp(known, name, length) == 0;
+    /* Most names differ at once, which saves the calls. */
+    return (length == 0 || *known == *name) && strlen(known) == length &&
+           memcmp(known, name, length) == 0;
 }
 
 /* The position in a list that ends with NULL, or -1. */

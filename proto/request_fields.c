@@ -6,8 +6,6 @@
 #include "proto/names.h"
 #include "proto/printable.h"
 
-#define UINT64_FORMAT 0xcf
-
 static const char *type_text(msgpack_object_type type) {
     static const char *const texts[] = {
         [MSGPACK_OBJECT_NIL] = "nil",
@@ -203,5 +201,5 @@ const char *field_wide_at(const struct field *field) {
     const msgpack_object_kv *pair =
         (const void *)((const char *)field->value - offsetof(msgpack_object_kv, val));
     const char *format = pair->key.via.str.ptr + pair->key.via.str.size;
-    return (uint8_t)*format == UINT64_FORMAT ? format + 1 : NULL;
+    return (uint8_t)*format == UNPACK_UINT64_FORMAT ? format + 1 : NULL;
 }

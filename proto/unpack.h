@@ -11,6 +11,9 @@
  * many. The longest valid request holds about a sixth of them. */
 #define UNPACK_MAX_VALUES 65536
 
+/* The byte before the eight of a uint 64. */
+#define UNPACK_UINT64_FORMAT 0xcf
+
 /* Parses exactly one value, within PROTO_MAX_NESTING and UNPACK_MAX_VALUES, into `parsed->data`.
  * Strings and binaries point into `bytes`, unaligned. Whether or not it succeeds, release `parsed`
  * with msgpack_unpacked_destroy(). */

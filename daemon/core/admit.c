@@ -97,7 +97,7 @@ static bool plan(struct client *client, const struct exchange *exchange, struct 
     if (!recipe_plan(recipe, &core->settings.tuning, error) ||
         recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED)
         return false;
-    memo_keep(&client->memo, recipe, exchange->bytes, exchange->size);
+    memo_keep(&client->user->memo, recipe, exchange->bytes, exchange->size);
     return true;
 }
 
@@ -142,7 +142,7 @@ void client_receive(struct client *client, struct exchange *exchange) {
     static const struct error no_memory = {VKM_NO_MEMORY, "no host memory to read the request"};
     struct error fault, refusal;
     bool sound = true;
-    struct recipe *recipe = memo_recall(&client->memo, exchange->bytes, exchange->size);
+    struct recipe *recipe = memo_recall(&client->user->memo, exchange->bytes, exchange->size);
     if (!recipe) {
         recipe = calloc(1, sizeof *recipe);
         if (!recipe) {

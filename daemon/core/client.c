@@ -37,10 +37,10 @@ struct client *client_open(struct core *core, uid_t uid) {
 static void destroy(struct client *client) {
     if (--client->user->clients == 0) {
         LIST_REMOVE(client->user, link);
+        memo_clear(&client->user->memo);
         free(client->user);
     }
     TAILQ_REMOVE(&client->core->clients, client, link);
-    memo_clear(&client->memo);
     free(client);
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/core/state.h"
+#include "daemon/core/task.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -42,6 +42,7 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     core->loop = loop;
     core->gpu = gpu;
     core->settings = *settings;
+    core->spare_tasks.size = task_size(STEP_OPERANDS, 1); /* a small job's */
     TAILQ_INIT(&core->clients);
     TAILQ_INIT(&core->active);
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
@@ -97,5 +98,6 @@ void core_destroy(struct core *core) {
     pipelines_destroy(core->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
         memory_finish(&core->memory[kind]);
+    spares_clear(&core->spare_tasks);
     free(core);
 }

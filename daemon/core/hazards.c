@@ -5,14 +5,10 @@
 
 /* The spans that a use overlaps are those from *first up to the result. */
 static uint32_t find(const struct hazards *hazards, const struct use *use, uint32_t *first) {
+    /* A search with no branch on the data, which would be mispredicted half the time. */
     uint32_t low = 0;
-    for (uint32_t high = hazards->count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (hazards->spans[middle].end <= use->address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    for (uint32_t length = hazards->count; length; length /= 2)
+        low += (length - length / 2) * (hazards->spans[low + length / 2].end <= use->address);
     *first = low;
     while (use->size && low < hazards->count &&
            hazards->spans[low].start < use->address + use->size)

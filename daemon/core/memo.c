@@ -3,28 +3,54 @@
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/ops/ops.h"
 #include "proto/reply.h"
+#include "proto/unpack.h"
 
-/* These bound what an idle client holds. Beside a longer request's kernels, decoding is little. */
+/* What one user's recipes may hold. */
+#define MAX_BYTES ((size_t)16 << 20)
+/* Beside a longer request's kernels, decoding it is little. */
 #define MAX_MESSAGE_BYTES 1024
 #define MAX_STEPS 4
 #define MAX_BLANKS (3 + 2 * STEP_OPERANDS * MAX_STEPS)
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* A wide number in the message that may differ each time, and where the recipe has it. */
 struct blank {
-    size_t position;
     uint64_t *value;
+    uint32_t position;
     bool is_handle;
 };
 
 struct pattern {
     size_t size, reply_size;
-    struct blank blanks[MAX_BLANKS]; /* by position */
     unsigned blank_count;
-    char bytes[]; /* the message, then the reply */
+    struct blank blanks[MAX_BLANKS]; /* by position */
+    char bytes[];                    /* the message, then the reply */
 };
+
+/* Without decoding, it leaves out whatever looks like a wide number. A wrong guess costs only a
+ * miss.
+ */
+static uint64_t hash_of(const char *message, size_t size) {
+    char bytes[MAX_MESSAGE_BYTES + 2 * sizeof(uint64_t)];
+    memset(mempcpy(bytes, message, size), 0, sizeof(uint64_t));
+    for (const char *at = message, *end = message + size;
+         at < end && (at = memchr(at, UNPACK_UINT64_FORMAT, (size_t)(end - at)));
+         at += MIN(1 + sizeof(uint64_t), (size_t)(end - at)))
+        memset(bytes + (at - message) + 1, 0, sizeof(uint64_t));
+    uint64_t hash = size;
+    for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, bytes + i, sizeof word);
+        hash = (hash ^ word) * GOLDEN_RATIO;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
 
 static bool matches(const struct pattern *pattern, const char *message, size_t size) {
     if (pattern->size != size)
@@ -59,23 +85,33 @@ static bool fill_blanks(struct recipe *recipe, const char *message) {
     return request->id != 0 && request->after != request->id;
 }
 
-static void put_first(struct memo *memo, unsigned old_place, struct recipe *recipe) {
-    memmove(memo->recipes + 1, memo->recipes, old_place * sizeof *memo->recipes);
-    memo->recipes[0] = recipe;
-    recipe->references++;
+static void put_first(struct memo_entry *set, int old_way, struct memo_entry entry) {
+    for (int way = old_way; way > 0; way--)
+        set[way] = set[way - 1];
+    set[0] = entry;
+}
+
+static struct recipe *find(struct memo *memo, const char *message, size_t size) {
+    if (memo->latest && matches(memo->latest->pattern, message, size))
+        return memo->latest;
+    uint64_t hash = hash_of(message, size);
+    struct memo_entry *set = memo->sets[hash % MEMO_SETS];
+    for (int way = 0; way < MEMO_WAYS; way++) {
+        const struct memo_entry entry = set[way];
+        if (entry.hash == hash && entry.recipe && matches(entry.recipe->pattern, message, size)) {
+            put_first(set, way, entry);
+            return memo->latest = entry.recipe;
+        }
+    }
+    return NULL;
 }
 
 struct recipe *memo_recall(struct memo *memo, const char *message, size_t size) {
-    for (unsigned i = 0; i < memo->count; i++) {
-        struct recipe *recipe = memo->recipes[i];
-        if (!matches(recipe->pattern, message, size))
-            continue;
-        if (!fill_blanks(recipe, message))
-            return NULL;
-        put_first(memo, i, recipe);
-        return recipe;
-    }
-    return NULL;
+    struct recipe *recipe = size <= MAX_MESSAGE_BYTES ? find(memo, message, size) : NULL;
+    if (!recipe || !fill_blanks(recipe, message))
+        return NULL;
+    recipe->references++;
+    return recipe;
 }
 
 /* Inline data is the message's own, and a short id never comes twice. */
@@ -96,7 +132,7 @@ static void add_blank(struct pattern *pattern, const char *message, const char *
                       bool is_handle) {
     if (!at)
         return;
-    struct blank blank = {(size_t)(at - message), value, is_handle};
+    struct blank blank = {value, (uint32_t)(at - message), is_handle};
     unsigned place = pattern->blank_count++;
     for (; place > 0 && pattern->blanks[place - 1].position > blank.position; place--)
         pattern->blanks[place] = pattern->blanks[place - 1];
@@ -125,11 +161,35 @@ static size_t pack_reply(const struct request *request, char *bytes) {
     return writer.size;
 }
 
+/* Roughly. */
+static size_t bytes_of(const struct recipe *recipe) {
+    return sizeof *recipe + recipe->request.step_count * sizeof(struct step) +
+           recipe->dispatches * sizeof(struct dispatch) + sizeof(struct pattern) +
+           MAX_MESSAGE_BYTES / 2;
+}
+
+static void forget(struct memo *memo, struct memo_entry *entry) {
+    if (!entry->recipe)
+        return;
+    if (memo->latest == entry->recipe)
+        memo->latest = NULL;
+    memo->bytes -= bytes_of(entry->recipe);
+    recipe_release(entry->recipe);
+    entry->recipe = NULL;
+}
+
 void memo_keep(struct memo *memo, struct recipe *recipe, const char *message, size_t size) {
     struct request *request = &recipe->request;
     if (!can_recur(request, size))
         return;
-    struct pattern *pattern = malloc(sizeof *pattern + size + pack_reply(request, NULL));
+    uint64_t hash = hash_of(message, size);
+    struct memo_entry *set = memo->sets[hash % MEMO_SETS];
+    forget(memo, &set[MEMO_WAYS - 1]);
+    for (int way = MEMO_WAYS - 1; way >= 0 && memo->bytes + bytes_of(recipe) > MAX_BYTES; way--)
+        forget(memo, &set[way]);
+    struct pattern *pattern = memo->bytes + bytes_of(recipe) <= MAX_BYTES
+                                  ? malloc(sizeof *pattern + size + pack_reply(request, NULL))
+                                  : NULL;
     if (!pattern)
         return;
     pattern->size = size;
@@ -138,14 +198,17 @@ void memo_keep(struct memo *memo, struct recipe *recipe, const char *message, si
     pattern->reply_size = pack_reply(request, pattern->bytes + size);
     find_blanks(pattern, request, message);
     recipe->pattern = pattern;
-    if (memo->count == MEMO_RECIPES)
-        recipe_release(memo->recipes[--memo->count]);
-    put_first(memo, memo->count++, recipe);
+    recipe->references++;
+    memo->bytes += bytes_of(recipe);
+    memo->latest = recipe;
+    put_first(set, MEMO_WAYS - 1, (struct memo_entry){hash, recipe});
 }
 
 void memo_clear(struct memo *memo) {
-    while (memo->count)
-        recipe_release(memo->recipes[--memo->count]);
+    for (int set = 0; memo->bytes && set < MEMO_SETS; set++) {
+        for (int way = 0; way < MEMO_WAYS; way++)
+            forget(memo, &memo->sets[set][way]);
+    }
 }
 
 const char *memo_reply(const struct recipe *recipe, size_t *size) {

@@ -1,16 +1,24 @@
-/* A client's recent recipes. Workers send one request over and over, with other ids and offsets,
+/* A user's recent recipes. Workers send one request over and over, with other ids and offsets,
  * and decoding, checking and planning it would be most of the daemon's work on a small job. */
 #ifndef CORE_MEMO_H
 #define CORE_MEMO_H
 
 #include "daemon/core/recipe.h"
 
-#define MEMO_RECIPES 16
+/* Enough for a few operations on every length up to some thousands. */
+#define MEMO_SETS 2048
+#define MEMO_WAYS 4
+
+struct memo_entry {
+    uint64_t hash;
+    struct recipe *recipe;
+};
 
 /* Starts as zeroes. */
 struct memo {
-    struct recipe *recipes[MEMO_RECIPES]; /* the latest first */
-    unsigned count;
+    struct recipe *latest; /* or NULL */
+    size_t bytes;
+    struct memo_entry sets[MEMO_SETS][MEMO_WAYS]; /* in each, the latest first */
 };
 
 /* A new reference to a planned recipe that is exactly what decoding this message would give, or

@@ -7,6 +7,7 @@
 #include "daemon/core/id_window.h"
 #include "daemon/core/memo.h"
 #include "daemon/core/scheduler.h"
+#include "daemon/core/spares.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
  * flight, since the daemon may count a reply for a moment after the client has it. */
@@ -20,6 +21,7 @@ struct user {
     LIST_ENTRY(user) link;
     uid_t uid;
     unsigned clients;
+    struct memo memo; /* A worker pool shares it, and no other user can time what is in it. */
 };
 
 struct client {
@@ -29,7 +31,6 @@ struct client {
     bool active;
     bool closed;
     struct buffer_table buffers;
-    struct memo memo;
 
     /* A task passes through these in order, and is in `tasks` until it is answered. */
     struct task_list held;  /* for the request that it must follow */
@@ -69,6 +70,8 @@ struct core {
     uint64_t moved_at; /* when anything last happened */
     uv_prepare_t turn;
     uv_idle_t awake;
+
+    struct spares spare_tasks;
 };
 
 /* turn.c: from here on the core does its work each time that the loop is about to sleep. */

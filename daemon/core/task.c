@@ -20,16 +20,21 @@ static void copy_places(struct task *task) {
     }
 }
 
+size_t task_size(size_t operands, size_t commands) {
+    return sizeof(struct task) + operands * (sizeof(struct binding) + sizeof(struct use)) +
+           commands * sizeof(struct gpu_command);
+}
+
 struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe) {
     size_t steps = recipe->request.step_count;
     size_t operands = steps ? steps * STEP_OPERANDS : PLAIN_BINDINGS;
     size_t commands = steps ? recipe->dispatches : 1;
-    struct task *task =
-        malloc(sizeof *task + operands * (sizeof(struct binding) + sizeof(struct use)) +
-               commands * sizeof(struct gpu_command));
+    size_t size = task_size(operands, commands);
+    struct task *task = spares_take(&client->core->spare_tasks, size);
     if (!task)
         return NULL;
     memset(task, 0, offsetof(struct task, error));
+    task->size = size;
     task->client = client;
     task->exchange = exchange;
     task->recipe = recipe;
@@ -122,7 +127,7 @@ static void end_task(struct task *task) {
     client->task_bytes -= task->bytes;
     client->core->task_count--;
     recipe_release(task->recipe);
-    free(task);
+    spares_give(&client->core->spare_tasks, task, task->size);
 }
 
 /* Into task->reply; while that is NULL, it only measures. */

@@ -24,6 +24,7 @@ struct task {
     bool failed;
     bool in_thread;        /* a thread is using the task */
     vkm_status withdrawal; /* VKM_CANCELLED or VKM_EXPIRED, if it is not to run */
+    size_t size;           /* with its arrays */
     struct client *client;
     struct exchange *exchange;
     STAILQ_HEAD(, exchange) repeats; /* the same id again, to be answered after this */
@@ -59,6 +60,7 @@ static inline char *task_staging(const struct task *task) {
     return place->block ? place->block->bytes + place->offset : NULL;
 }
 
+size_t task_size(size_t operands, size_t commands);
 /* Takes over a reference to the recipe, unless it fails for want of memory. */
 struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe);
 /* Runs `work` on a thread if it copies enough, and else at once; `in_thread` is set meanwhile. */

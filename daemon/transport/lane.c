@@ -81,20 +81,29 @@ int lane_take_descriptor(struct lane *lane) {
     return descriptor;
 }
 
-/* A full socket holds bells enough, and a broken one is noticed when it is read. */
-void lane_ring_bell(const struct lane *lane) {
-    send(lane->socket, "", 1, MSG_NOSIGNAL);
-}
-
 void lane_release(struct lane *lane) {
     if (lane->socket_closed && !lane->calls)
         free(lane);
 }
 
-static void on_socket_closed(uv_handle_t *handle) {
-    struct lane *lane = handle->data;
+/* Its queue may hold descriptors, so this too can be slow. */
+static void close_socket(uv_work_t *work) {
+    const struct lane *lane = work->data;
+    ringers_flush(lane->lanes->ringers, lane->socket);
+    close(lane->socket);
+}
+
+static void on_socket_closed(uv_work_t *work, int status) {
+    (void)status;
+    struct lane *lane = work->data;
     lane->socket_closed = true;
     lane_release(lane);
+}
+
+static void on_poll_closed(uv_handle_t *handle) {
+    struct lane *lane = handle->data;
+    lane->closing.data = lane;
+    uv_queue_work(handle->loop, &lane->closing, close_socket, on_socket_closed);
 }
 
 void lane_close(struct lane *lane) {
@@ -110,10 +119,8 @@ void lane_close(struct lane *lane) {
     while (lane->descriptor_count)
         lane_close_descriptor(lane, lane->descriptors[--lane->descriptor_count]);
     LIST_REMOVE(lane, link);
-    uv_close((uv_handle_t *)&lane->socket_poll, on_socket_closed);
-    /* Its queue may hold descriptors too. */
     shutdown(lane->socket, SHUT_RDWR);
-    lane_close_descriptor(lane, lane->socket);
+    uv_close((uv_handle_t *)&lane->socket_poll, on_poll_closed);
 }
 
 static bool check_greeting(const char *packet, size_t size, struct error *error) {
@@ -238,8 +245,7 @@ bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct core *core, const
     uv_timer_init(loop, &lanes->pause);
     lanes->listener_poll.data = lanes->pause.data = lanes;
     listen_again(&lanes->pause);
-    lanes_start_polling(lanes);
-    return true;
+    return lanes_start_polling(lanes, error);
 }
 
 bool lanes_are_flushed(const struct lanes *lanes) {
@@ -259,7 +265,11 @@ void lanes_close(struct lanes *lanes) {
 }
 
 void lanes_destroy(struct lanes *lanes) {
-    if (lanes && lanes->listener >= 0)
+    if (!lanes)
+        return;
+    if (lanes->listener >= 0)
         close(lanes->listener);
+    ringers_destroy(lanes->ringers);
+    spares_clear(&lanes->spare_calls);
     free(lanes);
 }

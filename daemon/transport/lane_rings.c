@@ -12,7 +12,11 @@
 #define QUIET_NS 50000000
 /* A client with news in this long is taken to want a core. */
 #define CROWD_NS 1000000
-/* The reply to a small job needs no allocation of its own. */
+/* A ringer wakes about as many clients as this many cores can run. */
+#define CORES_PER_RINGER 8
+#define MAX_RINGERS 4
+/* A small job's request and reply need no allocation of their own. */
+#define SHORT_REQUEST_BYTES 320
 #define SHORT_REPLY_BYTES 160
 
 struct call {
@@ -32,9 +36,11 @@ static struct call *call_of(struct exchange *exchange) {
 }
 
 static void free_call(struct call *call) {
-    if (call && call->reply != call->short_reply)
+    if (!call)
+        return;
+    if (call->reply != call->short_reply)
         free(call->reply);
-    free(call);
+    spares_give(&call->lane->lanes->spare_calls, call, sizeof *call + call->exchange.size);
 }
 
 void lane_watch(struct lane *lane) {
@@ -133,7 +139,7 @@ static struct call *read_frame(struct lane *lane) {
         fail(lane, "a message has an impossible size or an unknown flag");
         return NULL;
     }
-    struct call *call = malloc(sizeof *call + frame.size);
+    struct call *call = spares_take(&lane->lanes->spare_calls, sizeof *call + frame.size);
     if (!call) {
         fail(lane, "no host memory for a request");
         return NULL;
@@ -177,10 +183,14 @@ static void read_requests(struct lane *lane) {
         note_news(lane, LANE_WANTS_ROOM);
 }
 
-/* With more busy clients than cores, those that spin would take the time of those that work. */
+/* With more busy clients than cores, those that spin would take the time of those that work. Then
+ * half the cores may spin, and the other clients sleep. */
 static void advise(struct lane *lane) {
-    const struct lanes *lanes = lane->lanes;
-    uint32_t spin_ns = lanes->crowd + 1 < lanes->cores ? core_client_spin_ns(lanes->core) : 0;
+    struct lanes *lanes = lane->lanes;
+    unsigned others = lanes->spinners - (lane->spin_ns && lanes->spinners);
+    bool spins = lanes->crowd + 1 < lanes->cores || others < lanes->cores / 2;
+    lanes->spinners = others + spins;
+    uint32_t spin_ns = spins ? core_client_spin_ns(lanes->core) : 0;
     if (spin_ns != lane->spin_ns)
         atomic_store_explicit(&lane->memory->spin_ns, spin_ns, memory_order_relaxed);
     lane->spin_ns = spin_ns;
@@ -198,12 +208,13 @@ static bool publish(struct lanes *lanes) {
         if (lane->unpublished & LANE_WANTS_ROOM)
             ring_publish_read(&lane->ring);
     }
+    unsigned bells = 0;
     for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
         if (!lane->unpublished)
             continue;
         advise(lane);
         if (ring_must_wake(&lane->ring, lane->unpublished))
-            lane_ring_bell(lane);
+            ringers_ring(lanes->ringers, lane->socket, bells++ > 0);
         lane->unpublished = 0;
     }
     return true;
@@ -222,13 +233,15 @@ static bool ask_for_bell(struct lane *lane) {
 static bool poll_lanes(struct poller *poller, uint64_t now) {
     struct lanes *lanes = (struct lanes *)poller;
     bool moved = publish(lanes);
-    unsigned crowd = 0;
+    unsigned crowd = 0, spinners = 0;
     for (struct lane *lane = TAILQ_FIRST(&lanes->watched), *next; lane; lane = next) {
         next = TAILQ_NEXT(lane, watch_link);
         write_backlog(lane);
         read_requests(lane);
         lane->news_at = lane->news_at ? lane->news_at : now;
-        crowd += now - lane->news_at < CROWD_NS;
+        bool busy = now - lane->news_at < CROWD_NS;
+        crowd += busy;
+        spinners += busy && lane->spin_ns;
         if (lane->ring.corrupt)
             lane->fault = "its ring has an impossible count";
         if (lane->fault) {
@@ -239,6 +252,7 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
         }
     }
     lanes->crowd = crowd;
+    lanes->spinners = spinners;
     return moved || lanes->unpublished;
 }
 
@@ -250,9 +264,13 @@ static bool doze(struct poller *poller) {
     return !lane;
 }
 
-void lanes_start_polling(struct lanes *lanes) {
+bool lanes_start_polling(struct lanes *lanes, struct error *error) {
     TAILQ_INIT(&lanes->watched);
     lanes->cores = uv_available_parallelism();
+    lanes->spare_calls.size = sizeof(struct call) + SHORT_REQUEST_BYTES;
+    lanes->ringers = ringers_create(MIN(howmany(lanes->cores, CORES_PER_RINGER), MAX_RINGERS),
+                                    core_client_spin_ns(lanes->core), error);
     lanes->poller = (struct poller){.poll = poll_lanes, .doze = doze};
     core_add_poller(lanes->core, &lanes->poller);
+    return lanes->ringers != NULL;
 }

@@ -2,7 +2,9 @@
 #ifndef TRANSPORT_LANE_STATE_H
 #define TRANSPORT_LANE_STATE_H
 
+#include "daemon/core/spares.h"
 #include "daemon/transport/lane.h"
+#include "daemon/transport/ringers.h"
 #include "proto/ring.h"
 
 /* One client's connection. */
@@ -26,6 +28,7 @@ struct lane {
     LIST_ENTRY(lane) link;
     int socket;
     uv_poll_t socket_poll;
+    uv_work_t closing;
     bool socket_closed;
     int descriptors[LANE_MAX_DESCRIPTORS]; /* the oldest first; -1 for one that was lost */
     unsigned descriptor_count;
@@ -37,26 +40,28 @@ struct lanes {
     uv_loop_t *loop;
     LIST_HEAD(, lane) all;
     TAILQ_HEAD(, lane) watched; /* whose rings are polled; the rest ring a bell */
-    unsigned crowd, cores;      /* the lanes that are busy, and the processors that they share */
+    unsigned cores;
+    unsigned crowd, spinners; /* the lanes that are busy, and those of them advised to spin */
+    struct ringers *ringers;
     bool unpublished;
 
     int listener;
     uv_poll_t listener_poll;
     uv_timer_t pause;
+    struct spares spare_calls;
 };
 
 /* lane.c */
 void lane_close(struct lane *lane);
 /* Frees a closed lane once nothing refers to it. */
 void lane_release(struct lane *lane);
-void lane_ring_bell(const struct lane *lane);
 /* The next descriptor that the client sent, or -1. The caller passes it to lane_close_descriptor().
  */
 int lane_take_descriptor(struct lane *lane);
 void lane_close_descriptor(const struct lane *lane, int descriptor);
 
 /* lane_rings.c */
-void lanes_start_polling(struct lanes *lanes);
+bool lanes_start_polling(struct lanes *lanes, struct error *error);
 void lane_watch(struct lane *lane);
 /* Stops watching it, and drops the messages that are on their way. */
 void lane_drop_messages(struct lane *lane);
