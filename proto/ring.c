@@ -3,6 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* The lines that come next were last in the other side's cache, so they are fetched early. */
+#define CACHE_LINE 64
+#define LINES_AHEAD 4
+
 void ring_open_client(struct ring_end *end, struct lane_memory *memory) {
     *end = (struct ring_end){.mine = &memory->client,
                              .theirs = &memory->daemon,
@@ -26,7 +30,8 @@ static bool is_sound(struct ring_end *end, uint64_t written, uint64_t read) {
 
 size_t ring_readable(struct ring_end *end) {
     uint64_t written = atomic_load_explicit(&end->theirs->written, memory_order_acquire);
-    return is_sound(end, written, end->read) ? written - end->read : 0;
+    end->read_limit = is_sound(end, written, end->read) ? written : end->read;
+    return end->read_limit - end->read;
 }
 
 void ring_read(struct ring_end *end, void *to, size_t size) {
@@ -35,6 +40,10 @@ void ring_read(struct ring_end *end, void *to, size_t size) {
     if (first < size)
         memcpy((char *)to + first, end->incoming, size - first);
     end->read += size;
+    for (uint64_t ahead = CACHE_LINE; ahead <= LINES_AHEAD * CACHE_LINE; ahead += CACHE_LINE) {
+        if (end->read + ahead < end->read_limit)
+            __builtin_prefetch(end->incoming + (end->read + ahead) % LANE_RING_BYTES);
+    }
 }
 
 /* The other side's count is a cache miss, so it is read only when the room last seen is too little.
@@ -56,6 +65,8 @@ size_t ring_write(struct ring_end *end, const void *from, size_t size) {
     if (first < size)
         memcpy(end->outgoing, (const char *)from + first, size - first);
     end->written += size;
+    for (uint64_t ahead = CACHE_LINE; ahead <= LINES_AHEAD * CACHE_LINE; ahead += CACHE_LINE)
+        __builtin_prefetch(end->outgoing + (end->written + ahead) % LANE_RING_BYTES, 1);
     return size;
 }
 

@@ -13,8 +13,8 @@ struct ring_end {
     const char *incoming;
     char *outgoing;
     uint64_t read, written;
-    uint64_t write_limit; /* as far as the other side's count allowed when it was last looked at */
-    atomic_bool corrupt;  /* that count was impossible; nothing is readable or writable after it */
+    uint64_t read_limit, write_limit; /* by the other side's counts, when they were last seen */
+    atomic_bool corrupt; /* one was impossible; nothing is readable or writable after it */
 };
 
 void ring_open_client(struct ring_end *end, struct lane_memory *memory);

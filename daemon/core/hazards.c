@@ -7,8 +7,10 @@
 static uint32_t find(const struct hazards *hazards, const struct use *use, uint32_t *first) {
     /* A search with no branch on the data, which would be mispredicted half the time. */
     uint32_t low = 0;
-    for (uint32_t length = hazards->count; length; length /= 2)
-        low += (length - length / 2) * (hazards->spans[low + length / 2].end <= use->address);
+    for (uint32_t length = hazards->count; length; length /= 2) {
+        uint32_t past = low + length - length / 2;
+        low = hazards->spans[low + length / 2].end <= use->address ? past : low;
+    }
     *first = low;
     while (use->size && low < hazards->count &&
            hazards->spans[low].start < use->address + use->size)

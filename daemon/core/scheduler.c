@@ -53,11 +53,8 @@ static void retire(struct scheduler *scheduler, uint64_t finished) {
         if (timed_at)
             stats.gpu_ns = gpu_queue_nanoseconds(scheduler->queue, number);
         scheduler->cost_in_flight -= batch->cost;
-        for (uint32_t i = 0; i < batch->count; i++) {
-            struct task *task = task_of(batch->jobs[i]);
-            stats.queue_ns = timed_at - task->arrived_at;
-            task_ran(task, statuses[i], &stats);
-        }
+        for (uint32_t i = 0; i < batch->count; i++)
+            task_ran(task_of(batch->jobs[i]), statuses[i], timed_at, &stats);
     }
 }
 

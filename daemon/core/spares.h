@@ -11,8 +11,8 @@
 #define SPARES_KEPT SPARES_MAX
 #endif
 
-/* A full submission's worth. */
-#define SPARES_MAX 1024
+/* For the submissions in flight, and the next. */
+#define SPARES_MAX 4096
 
 /* Starts as zeroes but for `size`. Larger blocks are not kept. */
 struct spares {

@@ -226,8 +226,12 @@ static void on_twins_emptied(uv_work_t *work, int status) {
     task_answer(work->data);
 }
 
-void task_ran(struct task *task, uint32_t status_word, const struct reply_stats *stats) {
-    task->stats = *stats;
+void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
+              const struct reply_stats *stats) {
+    if (task->request.stats) {
+        task->stats = *stats;
+        task->stats.queue_ns = submitted_at - task->arrived_at;
+    }
     task->failed = status_word != 0;
     if (task->failed) {
         error_set(&task->error, VKM_DEVICE_ERROR, "%s",

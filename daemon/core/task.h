@@ -89,7 +89,8 @@ bool client_take_cancels(struct client *client);
 /* task.c: each ends a task that is in no queue, now or once its reply is written. */
 void task_answer(struct task *task);
 void task_fail(struct task *task, const struct error *error);
-void task_ran(struct task *task, uint32_t status_word, const struct reply_stats *stats);
+void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
+              const struct reply_stats *stats);
 /* These answer a request that has no task. */
 void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error *error);
 void exchange_refuse_duplicate(struct exchange *exchange, uint64_t id);
