@@ -67,23 +67,35 @@ static void attach_mapping(uv_work_t *work) {
     mapping_attach(task->mapping, &task->error);
 }
 
-static enum progress share(struct task *task) {
+static void on_mapping_attached(uv_work_t *work, int status) {
+    (void)status;
+    struct task *task = work->data;
     struct client *client = task->client;
-    if (task->stage++ == 0) {
-        task_work(task, UINT64_MAX, attach_mapping);
-        return PROGRESS_WAITING;
-    }
+    client->attaching = false;
     task->request.buffer = ++client->core->last_handle;
-    if (!task->mapping->block ||
-        !buffers_add_shared(&client->buffers, task->request.buffer, task->request.size,
-                            task->mapping, &task->error))
-        return PROGRESS_FAILED;
-    task->mapping = NULL;
-    return PROGRESS_DONE;
+    task->failed = client->closed || !task->mapping->block ||
+                   !buffers_add_shared(&client->buffers, task->request.buffer, task->request.size,
+                                       task->mapping, &task->error);
+    if (!task->failed)
+        task->mapping = NULL;
+    task_answer(task);
 }
 
-/* Does what needs no submission. For the rest it sets *is_job, and prepares the job. */
-static enum progress perform(struct task *task, bool *is_job) {
+/* No request can name the buffer before the reply, so none need wait for it. One at a time leaves
+ * threads for other clients. */
+static void start_sharing(struct task *task) {
+    task->state = TASK_BEGUN;
+    task->client->attaching = true;
+    uv_queue_work(task->client->core->loop, &task->work, attach_mapping, on_mapping_attached);
+}
+
+static void queue_job(struct task *task) {
+    task->state = TASK_READY;
+    batcher_add(&task->client->core->scheduler.batcher, &task->client->ready, &task->job);
+}
+
+/* Does what is quick. If there is more to do once the task has left the inbox, it sets *next. */
+static enum progress perform(struct task *task, void (**next)(struct task *)) {
     struct client *client = task->client;
     if (client->closed && task->request.command != COMMAND_STOP)
         return PROGRESS_DONE;
@@ -93,7 +105,8 @@ static enum progress perform(struct task *task, bool *is_job) {
                    ? PROGRESS_DONE
                    : PROGRESS_FAILED;
     case COMMAND_SHARE:
-        return share(task);
+        *next = start_sharing;
+        return client->attaching ? PROGRESS_WAITING : PROGRESS_DONE;
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");
@@ -104,7 +117,7 @@ static enum progress perform(struct task *task, bool *is_job) {
     case COMMAND_STATUS:
         return PROGRESS_DONE;
     default:
-        *is_job = true;
+        *next = queue_job;
         return task_prepare(task);
     }
 }
@@ -114,20 +127,18 @@ static bool advance_first(struct client *client, struct task *task) {
     if (task->in_thread || task->claims[GPU_MEMORY_HOST].growing ||
         task->claims[GPU_MEMORY_DEVICE].growing)
         return false;
-    bool is_job = false;
+    void (*next)(struct task *) = task_answer;
     if (!task->failed && !task->withdrawal) {
-        enum progress progress = perform(task, &is_job);
+        enum progress progress = perform(task, &next);
         if (progress == PROGRESS_WAITING)
             return false;
         task->failed = progress == PROGRESS_FAILED;
     }
     TAILQ_REMOVE(&client->inbox, task, waiting_link);
-    if (is_job && !task->failed) {
-        task->state = TASK_READY;
-        batcher_add(&client->core->scheduler.batcher, &client->ready, &task->job);
-    } else {
+    if (task->failed)
         task_answer(task);
-    }
+    else
+        next(task);
     return true;
 }
 

@@ -30,6 +30,7 @@ struct client {
     TAILQ_ENTRY(client) link, active_link;
     bool active;
     bool closed;
+    bool attaching; /* a thread is importing a shared buffer of its */
     struct buffer_table buffers;
 
     /* A task passes through these in order, and is in `tasks` until it is answered. */
