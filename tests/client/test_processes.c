@@ -188,6 +188,44 @@ static void a_sleeping_thread_lets_others_submit(void **state) {
     free(values);
 }
 
+static void *wait_for_death(void *job) {
+    return vkm_wait(job, -1) == VKM_NO_DAEMON ? job : NULL;
+}
+
+/* The work takes seconds on the fastest device, and is never finished: that the sleeper learns of
+ * the daemon's death shows that the other replies all came before its own. */
+static void replies_pass_a_thread_that_waits_for_a_long_job(void **state) {
+    enum { JOBS = 200, STEPS = 64, LONGER_THAN_THE_RING = 100000 };
+    vkm_tensor x = resident_vector(*state, 64 * MIB);
+    const vkm_step step = STEP("scan", &x, &x);
+    vkm_step steps[STEPS];
+    vkm_job *jobs[JOBS];
+    for (size_t i = 0; i < STEPS; i++)
+        steps[i] = step;
+    for (size_t i = 0; i < JOBS; i++)
+        assert_ok(vkm_submit(*state, steps, STEPS, NULL, &jobs[i]));
+    pthread_t sleeper;
+    assert_int_equal(pthread_create(&sleeper, NULL, wait_for_death, jobs[JOBS - 1]), 0);
+    /* This thread probably waits first, and has to leave the lane to the sleeper. */
+    vkm_status early = vkm_wait(jobs[JOBS - 2], 20);
+
+    static uint32_t values[LONGER_THAN_THE_RING];
+    x = vkm_vector(VKM_U32, values, LENGTH_OF(values));
+    int answers = 0;
+    for (int round = 0; round < 5; round++) {
+        vkm_arg *facts = NULL;
+        answers += vkm_query(*state, "status", &facts) == VKM_OK;
+        answers += vkm_scan(*state, &x, &x, VKM_ARGS(vkm_int("axis", 1))) == VKM_BAD_ARGUMENT;
+        vkm_facts_free(facts);
+    }
+    end_daemon(SIGKILL);
+    void *outlived = NULL;
+    pthread_join(sleeper, &outlived);
+    assert_int_equal(early, VKM_PENDING);
+    assert_int_equal(answers, 10);
+    assert_ptr_equal(outlived, jobs[JOBS - 1]);
+}
+
 static struct lane_memory *find_rings(void) {
     void *rings = NULL;
     assert_int_equal(count_mappings(sizeof(struct lane_memory), &rings), 1);
@@ -260,6 +298,7 @@ int main(int argc, char **argv) {
         daemon_test(polling_alone_learns_of_death),
         daemon_test(the_descriptor_tells_of_death_once),
         daemon_test(a_sleeping_thread_lets_others_submit),
+        daemon_test(replies_pass_a_thread_that_waits_for_a_long_job),
     };
     const struct CMUnitTest lane_tests[] = {
         daemon_test(each_form_of_address_works),
