@@ -38,6 +38,14 @@ struct lane {
     int64_t next_check;
 };
 
+static bool map_rings(struct lane *lane, struct private_fd *file, const char *dir,
+                      struct error *error) {
+    if (mapping_open(&lane->mapping, file, sizeof *lane->memory, MAPPING_NOT_INHERITED, error))
+        return true;
+    error_prefix(error, "cannot connect to %s", dir);
+    return false;
+}
+
 struct lane *lane_open(const char *dir, struct error *error) {
     struct lane *lane = calloc(1, sizeof *lane);
     if (!lane) {
@@ -45,10 +53,9 @@ struct lane *lane_open(const char *dir, struct error *error) {
         return NULL;
     }
     struct private_fd file = {0};
-    bool opened =
-        lane_socket_connect(&lane->socket, dir, error) &&
-        mapping_open(&lane->mapping, &file, sizeof *lane->memory, MAPPING_NOT_INHERITED, error) &&
-        lane_socket_greet(lane->socket.fd, file.fd, error);
+    bool opened = lane_socket_connect(&lane->socket, dir, error) &&
+                  map_rings(lane, &file, dir, error) &&
+                  lane_socket_greet(lane->socket.fd, file.fd, error);
     private_fd_close(&file);
     if (!opened) {
         lane_close(lane);

@@ -93,6 +93,19 @@ static void hopeless_sizes_are_refused(void **state) {
     assert_serves(*state);
 }
 
+/* The caller asked for no shared memory, so the error says what it is for. */
+static void a_limit_on_files_is_explained_by_connect(void **state) {
+    struct rlimit before;
+    vkm_client *client = NULL;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, before.rlim_max}), 0);
+    vkm_status status = vkm_connect(NULL, &client);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_fails(status, VKM_NO_MEMORY, "cannot connect to");
+    assert_non_null(strstr(vkm_last_error(), "ulimit -f"));
+    assert_serves(*state);
+}
+
 /* Sizes differ, so a descriptor that went to another's request would be refused. */
 static void *share_buffers(void *client) {
     static _Atomic uint64_t pages;
@@ -250,6 +263,7 @@ int main(void) {
         client_test(kernels_use_a_shared_buffer),
         client_test(reads_and_writes_keep_their_order_with_jobs),
         client_test(hopeless_sizes_are_refused),
+        client_test(a_limit_on_files_is_explained_by_connect),
         client_test(many_threads_share_buffers_at_once),
         client_test(staging_starts_with_the_second_job_and_is_reused),
         client_test(staging_grows_under_many_jobs),
