@@ -5,7 +5,8 @@
  * twice. Once a call returns VKM_NO_DAEMON the client stays dead: close it and connect again.
  *
  * Threads. Any threads may share a client and its buffers. A job belongs to one thread at a time,
- * and nothing may be in use while it is being closed or freed.
+ * and nothing may be in use while it is being closed or freed. A signal interrupts no call. Make
+ * none from a signal handler, and do not pthread_cancel() a thread that is in one.
  *
  * Order. What one client submits takes effect in that order wherever it touches the same buffer.
  *
@@ -220,17 +221,17 @@ VKM_API vkm_status vkm_cancel(vkm_job *job);
  * NULL when it was not asked for. The job owns the list. */
 VKM_API const vkm_arg *vkm_job_stats(const vkm_job *job);
 /* A job freed before its end still runs, but writes nothing more to the caller's memory.
- * NULL is allowed. */
+ * With outputs of several MiB there, this may block like vkm_buffer_free(). NULL is allowed. */
 VKM_API void vkm_job_free(vkm_job *job);
 /* Submit, wait and free in one call. */
 VKM_API vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count,
                            const vkm_arg *args);
 
-/* A descriptor for poll() or an event loop. It is readable while some job has an answer that
- * vkm_wait() has not yet collected. On the lane it may also be readable while a job is still
- * pending; a vkm_wait(job, 0) that returns VKM_PENDING moves the job along and clears that. It is
- * not readable once every job has been collected or freed. The client owns it: do not read or close
- * it. */
+/* A descriptor for poll() or an event loop. It is readable while some job from vkm_submit() has an
+ * answer that vkm_wait() has not yet collected. On the lane it may also be readable while a job is
+ * still pending; a vkm_wait(job, 0) that returns VKM_PENDING moves the job along and clears that.
+ * It is not readable once every job has been collected or freed. An edge-triggered loop must ask
+ * about every job at each event. The client owns the descriptor: do not read or close it. */
 VKM_API vkm_status vkm_poll_fd(vkm_client *client, int *fd);
 
 #ifdef __cplusplus

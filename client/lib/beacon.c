@@ -47,11 +47,13 @@ void beacon_update(vkm_client *client) {
     }
     bool lit = client->inbox.uncollected > 0;
     eventfd_t count = 0;
-    if (lit && !beacon->lit)
+    /* Even if it is readable already: an edge-triggered loop may have passed over this job. */
+    if (lit && beacon->answers != client->inbox.answers)
         eventfd_write(beacon->event, 1);
     else if (!lit && beacon->lit)
         eventfd_read(beacon->event, &count);
     beacon->lit = lit;
+    beacon->answers = client->inbox.answers;
 }
 
 void beacon_close(struct beacon *beacon) {

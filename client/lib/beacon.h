@@ -8,8 +8,9 @@
 
 /* A descriptor of 0 is not open. */
 struct beacon {
-    int event; /* an eventfd, readable while an answer waits to be collected */
-    int epoll; /* on the lane: that, and the socket while a job has no answer yet */
+    int event;        /* an eventfd, readable while an answer waits to be collected */
+    int epoll;        /* on the lane: that, and the socket while a job has no answer yet */
+    uint64_t answers; /* the inbox's, at the latest update */
     bool lit;
     bool watching;
 };

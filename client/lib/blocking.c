@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/steps.h"
+#include "client/lib/job.h"
 
 static bool fill_outputs(const msgpack_object *reply, const vkm_step *steps,
                          const struct bindings *bindings, struct error *error) {
@@ -36,7 +36,7 @@ vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count)
 
 vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args) {
     vkm_job *job = NULL;
-    vkm_status status = vkm_submit(client, steps, count, args, &job);
+    vkm_status status = job_submit(client, steps, count, args, false, &job);
     if (status == VKM_OK)
         status = vkm_wait(job, -1);
     vkm_job_free(job);
@@ -45,7 +45,7 @@ vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, cons
 
 static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg input, vkm_tensor *out,
                           const vkm_arg *args) {
-    /* A list that is too long arrives cut, but still too long, so vkm_submit() refuses it. */
+    /* A list that is too long arrives cut, but still too long, so vkm_run() refuses it. */
     vkm_arg all[ARGS_MAX_COUNT + 2];
     all[0] = input;
     all[1] = vkm_output("out", out);

@@ -113,7 +113,7 @@ static struct call *make_call(vkm_client *client, const struct packet *packet,
                               .bytes = packet->cancels ? 0 : size + packet->reply_bytes,
                               .is_cancel = packet->cancels != 0,
                               .has_file = packet->file != 0,
-                              .pollable = packet->is_job};
+                              .pollable = packet->pollable};
     }
     return call;
 }

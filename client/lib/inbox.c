@@ -33,6 +33,7 @@ void inbox_answer(struct call *call, struct link_reply reply) {
     inbox->bytes -= call->bytes;
     inbox->awaited -= call->pollable;
     inbox->uncollected += call->pollable;
+    inbox->answers += call->pollable;
     call->reply = reply;
     call->answered = true;
     if (call->abandoned)

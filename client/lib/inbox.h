@@ -37,6 +37,7 @@ struct inbox {
     uint64_t awaited; /* jobs that someone may wait for */
 
     uint64_t uncollected; /* jobs that have an answer, which no one has asked for */
+    uint64_t answers;     /* that have ever counted in that */
 };
 
 /* Of a call that has been sent. */

@@ -91,14 +91,14 @@ static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_a
     if (job->bindings.any_temporary && !fill_temporaries(job, steps, count, error))
         return false;
     fill_staging(job);
-    job->call = steps_run(job->client, steps, count, &job->bindings, args, error);
+    job->call = steps_run(job->client, steps, count, &job->bindings, args, job->pollable, error);
     if (job->call)
         release_buffers(job, true);
     return job->call != NULL;
 }
 
-vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
-                      vkm_job **job) {
+vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
+                      bool pollable, vkm_job **job) {
     struct error error;
     if (!require(job, "job", &error))
         return conclude(false, &error);
@@ -108,6 +108,7 @@ vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, c
         return conclude(false, &error);
     memset(made, 0, offsetof(vkm_job, outcome.message));
     made->client = client;
+    made->pollable = pollable;
     pthread_mutex_lock(&client->lock);
     LIST_INSERT_HEAD(&client->jobs, made, entry);
     pthread_mutex_unlock(&client->lock);
@@ -117,6 +118,11 @@ vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, c
     }
     *job = made;
     return VKM_OK;
+}
+
+vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
+                      vkm_job **job) {
+    return job_submit(client, steps, count, args, true, job);
 }
 
 static const msgpack_object *inline_data(const msgpack_object *reply,

@@ -9,12 +9,17 @@ struct vkm_job {
     struct bindings bindings;
     struct call *call;     /* NULL once the job has ended */
     struct region *region; /* of staging, until then */
+    bool pollable;
     bool wants_stats;
     vkm_arg *stats;
     LIST_ENTRY(vkm_job) entry;
     struct error outcome; /* last, as its message needs no zeroes */
 };
 
+/* vkm_submit(). Only a job that is `pollable` touches the poll descriptor, which takes several
+ * system calls. */
+vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
+                      bool pollable, vkm_job **job);
 /* Frees the job and tells the daemon nothing. */
 void job_forget(vkm_job *job);
 

@@ -23,7 +23,8 @@ struct packet {
     const void *tail; /* the last value's bytes, where they are sent from the caller's memory */
     size_t tail_size;
     uint64_t reply_bytes; /* of data that the reply will carry */
-    bool is_job;          /* its answer makes the poll descriptor readable */
+    bool is_job;          /* its tensors have data */
+    bool pollable;        /* its answer makes the poll descriptor readable */
     uint64_t cancels;     /* the id that a `cancel` names */
     int file;             /* the descriptor that a `share` takes, or 0 */
 

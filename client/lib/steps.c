@@ -72,11 +72,12 @@ static void pack_steps(struct packet *packet, const vkm_step *steps, size_t coun
 }
 
 struct call *steps_run(vkm_client *client, const vkm_step *steps, size_t count,
-                       const struct bindings *bindings, const vkm_arg *options,
+                       const struct bindings *bindings, const vkm_arg *options, bool pollable,
                        struct error *error) {
     struct packet packet;
     packet_begin(&packet, "run", 1 + args_count(options).options);
     packet.is_job = true;
+    packet.pollable = pollable;
     args_pack_options(&packet.packer, options);
     pack_steps(&packet, steps, count, bindings);
     return call_start(client, &packet, error);

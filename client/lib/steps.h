@@ -7,7 +7,7 @@
 
 /* Starts `run`, with the request's own options, which are checked. */
 struct call *steps_run(vkm_client *client, const vkm_step *steps, size_t count,
-                       const struct bindings *bindings, const vkm_arg *options,
+                       const struct bindings *bindings, const vkm_arg *options, bool pollable,
                        struct error *error);
 /* Starts `describe`, which carries no data. */
 struct call *steps_describe(vkm_client *client, const vkm_step *steps, size_t count,

@@ -1,5 +1,7 @@
 /* Jobs in flight together: their order, the poll descriptor and threads. */
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "support.h"
@@ -102,6 +104,57 @@ static void the_descriptor_is_readable_while_an_answer_waits(void **state) {
     assert_false(is_readable(fd, 0));
     vkm_buffer_free(x.buffer);
     /* `second` is left for vkm_close() to free. */
+}
+
+/* Otherwise such a loop would sleep on an answer that came while it collected another. */
+static void each_answer_wakes_an_edge_triggered_loop(void **state) {
+    int fd = -1;
+    int loop = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    vkm_tensor x = resident_vector(*state, 1);
+    assert_ok(vkm_poll_fd(*state, &fd));
+    assert_int_equal(epoll_ctl(loop, EPOLL_CTL_ADD, fd, &event), 0);
+    for (uint32_t jobs = 1; jobs <= 3; jobs++) {
+        uint32_t value = 0;
+        submit_add(*state, &x, 1);
+        assert_ok(vkm_buffer_read(x.buffer, 0, &value, sizeof value));
+        assert_int_equal(value, jobs);
+        assert_int_equal(epoll_wait(loop, &event, 1, PATIENCE_MS), 1);
+    }
+    close(loop);
+    vkm_buffer_free(x.buffer);
+}
+
+struct blocker {
+    vkm_client *client;
+    atomic_bool finished;
+    uint32_t value;
+};
+
+enum { BLOCKING_CALLS = 200 };
+
+static void *make_blocking_calls(void *argument) {
+    struct blocker *blocker = argument;
+    vkm_tensor x = vkm_vector(VKM_U32, &blocker->value, 1);
+    for (int i = 0; i < BLOCKING_CALLS; i++)
+        vkm_scan(blocker->client, &x, &x, VKM_ARGS(vkm_uint("initial", 1)));
+    blocker->finished = true;
+    return NULL;
+}
+
+/* The loop has no job to wait for, and so could not clear the descriptor. */
+static void blocking_calls_wake_no_event_loop(void **state) {
+    int fd = -1;
+    bool woken = false;
+    struct blocker blocker = {.client = *state};
+    pthread_t thread;
+    assert_ok(vkm_poll_fd(*state, &fd));
+    assert_int_equal(pthread_create(&thread, NULL, make_blocking_calls, &blocker), 0);
+    while (!woken && !blocker.finished)
+        woken = is_readable(fd, 10);
+    pthread_join(thread, NULL);
+    assert_false(woken);
+    assert_int_equal(blocker.value, BLOCKING_CALLS);
 }
 
 /* Each reply is longer than the lane's ring until staging has grown, and has to be fetched in
@@ -255,6 +308,8 @@ int main(void) {
         client_test(work_on_a_buffer_keeps_its_order),
         client_test(memory_is_read_by_submit_and_written_by_wait),
         client_test(the_descriptor_is_readable_while_an_answer_waits),
+        client_test(each_answer_wakes_an_edge_triggered_loop),
+        client_test(blocking_calls_wake_no_event_loop),
         client_test(an_event_loop_collects_every_job),
         client_test(a_failure_is_repeated_with_its_message),
         client_test(stats_come_when_asked_for),
