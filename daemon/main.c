@@ -126,6 +126,11 @@ static void announce(const struct gpu_info *info, const char *dir, int ready_fd)
     fill_standard_descriptors();
 }
 
+static uint64_t usable_memory(void) {
+    uint64_t of_cgroup = uv_get_constrained_memory(), total = uv_get_total_memory();
+    return of_cgroup && of_cgroup < total ? of_cgroup : total;
+}
+
 static int run(struct daemon *daemon, const struct options *options, const char *dir) {
     struct error error;
     if (!watch_signals(daemon, &error))
@@ -138,7 +143,7 @@ static int run(struct daemon *daemon, const struct options *options, const char 
         .tuning = tuning_for(&info->traits),
         .cache_dir = options->cache_dir,
         .max_memory = options->max_memory,
-        .max_shared = options->max_shared ? options->max_shared : uv_get_total_memory() / 2,
+        .max_shared = options->max_shared ? options->max_shared : usable_memory() / 2,
         .no_import = options->no_import,
         .idle_ms = options->idle_ms,
         .on_drained = on_drained,

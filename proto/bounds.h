@@ -12,6 +12,7 @@
 #define PROTO_MAX_SPAN_BYTES (UINT64_C(1) << 48)
 #define PROTO_MAX_IN_FLIGHT 256
 #define PROTO_MAX_BUFFERS 65536
+#define PROTO_MAX_SHARED_BUFFERS 4096
 #define PROTO_ID_WINDOW 65536
 #define PROTO_MAX_PRIORITY 4 /* and the least is its negative */
 

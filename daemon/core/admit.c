@@ -21,9 +21,12 @@ struct task *client_find_task(const struct client *client, uint64_t id) {
     return task;
 }
 
-static bool must_hold(const struct client *client, uint64_t after) {
+static bool must_hold(const struct client *client, const struct request *request) {
+    uint64_t after = request->after;
     if (after && !id_window_has(&client->ids, after))
         return true;
+    if (request->command == COMMAND_CANCEL) /* Its job need only have come. */
+        return false;
     const struct task *held = TAILQ_FIRST(&client->held);
     while (held && held->request.id != after)
         held = TAILQ_NEXT(held, waiting_link);
@@ -129,7 +132,7 @@ static bool accept_task(struct client *client, struct exchange *exchange, struct
     task->failed = !sound || (task->request.command == COMMAND_SHARE && !map_descriptor(task));
     task_watch_deadline(task);
 
-    if (must_hold(client, task->request.after)) {
+    if (must_hold(client, &task->request)) {
         TAILQ_INSERT_TAIL(&client->held, task, waiting_link);
     } else {
         admit(client, task);

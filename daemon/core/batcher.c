@@ -48,29 +48,46 @@ static void place(struct batch *batch, uint64_t number, struct job_queue *queue,
         batch->follows = MAX(batch->follows, queue->batch);
         batch->clients++;
         queue->batch = number;
-        queue->hazards.count = 0;
     }
-    job->work.level = hazards_add(&queue->hazards, job->uses, job->use_count, job->work.count);
+    uint32_t end = job->work.level + job->work.count;
+    hazards_add(&queue->hazards, job->uses, job->use_count, end);
+    batch->levels = MAX(batch->levels, end);
     batch->jobs[batch->count++] = job;
-    batch->cost += job->cost;
+}
+
+/* What a job adds to a batch is known only once it is its turn, so the bids are raised then. */
+static void charge(struct batcher *batcher, struct job_queue *queue, uint64_t cost) {
+    if (cost != queue->turn.cost) {
+        fair_raise(&queue->share->queues, &queue->turn, cost);
+        fair_raise(&batcher->shares, &queue->share->turn, cost);
+    }
+    fair_serve(&queue->share->queues, &queue->turn);
+    fair_serve(&batcher->shares, &queue->share->turn);
 }
 
 void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch) {
+    uint64_t number = batcher->batches + 1;
     uint32_t commands = 0;
     batch->count = batch->clients = 0;
+    batch->levels = 1;
     batch->cost = batch->follows = 0;
     while (batcher->waiting && batch->count < GPU_BATCH_JOBS) {
         struct share *share = (struct share *)fair_next(&batcher->shares);
         struct job_queue *queue = (struct job_queue *)fair_next(&share->queues);
         struct job *job = TAILQ_FIRST(&queue->jobs);
+        if (queue->batch != number)
+            queue->hazards.count = 0;
+        job->work.level = hazards_level(&queue->hazards, job->uses, job->use_count);
+        uint32_t levels = MAX(batch->levels, job->work.level + job->work.count);
+        uint64_t cost = job->cost + (levels - batch->levels) * batcher->level_cost;
         commands += job->work.count;
         if (commands > GPU_BATCH_COMMANDS ||
-            (batch->cost + job->cost > budget && (batch->count || !takes_large)))
+            (batch->cost + cost > budget && (batch->count || !takes_large)))
             break;
-        fair_serve(&batcher->shares, &share->turn);
-        fair_serve(&share->queues, &queue->turn);
+        charge(batcher, queue, cost);
         batcher_withdraw(batcher, queue, job);
-        place(batch, batcher->batches + 1, queue, job);
+        place(batch, number, queue, job);
+        batch->cost += cost;
     }
     batcher->batches += batch->count != 0;
 }

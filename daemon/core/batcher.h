@@ -33,8 +33,9 @@ struct job_queue {
     struct hazards hazards; /* in that one */
 };
 
-/* Starts as zeroes. */
+/* Starts as zeroes but for `level_cost`. */
 struct batcher {
+    uint64_t level_cost; /* of each level after a batch's first, for the job that adds it */
     struct fair shares;
     uint64_t batches; /* that had jobs, which are numbered from 1 */
     uint64_t waiting;
@@ -44,6 +45,7 @@ struct batch {
     struct job *jobs[GPU_BATCH_JOBS];
     uint32_t count;
     uint32_t clients;
+    uint32_t levels;
     uint64_t cost;
     uint64_t follows; /* the last earlier batch that had a job of these clients */
 };

@@ -34,8 +34,14 @@ static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t 
 
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
                                   struct mapping *mapping, struct error *error) {
+    if (table->shared_count == PROTO_MAX_SHARED_BUFFERS) {
+        error_set(error, VKM_TOO_LARGE, "the connection is at its limit of %d shared buffers",
+                  PROTO_MAX_SHARED_BUFFERS);
+        return NULL;
+    }
     struct buffer *buffer = add(table, handle, size, error);
     if (buffer) {
+        table->shared_count++;
         buffer->mapping = mapping;
         buffer->region.place.block = mapping->block;
     }
@@ -96,6 +102,7 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
         return false;
     tdelete(buffer, &table->tree, by_handle);
     table->count--;
+    table->shared_count -= buffer->mapping != NULL;
     disown(buffer);
     return true;
 }

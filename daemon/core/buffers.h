@@ -18,7 +18,7 @@ struct buffer {
 /* Starts as zeroes. */
 struct buffer_table {
     void *tree; /* of tsearch(), by handle */
-    uint64_t count;
+    uint64_t count, shared_count;
 };
 
 /* Takes over the claim's region, unless it fails. */

@@ -106,7 +106,9 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
                    : PROGRESS_FAILED;
     case COMMAND_SHARE:
         *next = start_sharing;
-        return client->attaching ? PROGRESS_WAITING : PROGRESS_DONE;
+        if (client->attaching)
+            return PROGRESS_WAITING;
+        return mapping_charge(task->mapping, &task->error) ? PROGRESS_DONE : PROGRESS_FAILED;
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");

@@ -13,6 +13,10 @@ void fair_bid(struct fair *fair, struct contender *contender, uint64_t cost, uns
                   contender->start + ((rank_t)cost << (FAIR_MAX_WEIGHT_LOG - weight_log)));
 }
 
+void fair_raise(struct fair *fair, struct contender *contender, uint64_t cost) {
+    fair_bid(fair, contender, cost, (unsigned)__builtin_ctz(contender->weight));
+}
+
 void fair_withdraw(struct fair *fair, struct contender *contender) {
     fair->weights -= contender->weight;
     contender->weight = 0;

@@ -24,11 +24,13 @@ struct fair {
 
 /* Makes or replaces a bid, with a weight of 2 to the power `weight_log`. */
 void fair_bid(struct fair *fair, struct contender *contender, uint64_t cost, unsigned weight_log);
+/* Replaces only the cost of a bid. */
+void fair_raise(struct fair *fair, struct contender *contender, uint64_t cost);
 void fair_withdraw(struct fair *fair, struct contender *contender);
 
 /* NULL if no one bids. */
 struct contender *fair_next(struct fair *fair);
-/* Charges that one for its bid, which it must then replace or withdraw. */
+/* Charges that one for its bid, perhaps raised, which it must then replace or withdraw. */
 void fair_serve(struct fair *fair, struct contender *contender);
 
 #endif

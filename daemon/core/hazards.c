@@ -38,8 +38,7 @@ static void note(struct hazards *hazards, const struct use *use, uint32_t end_le
     hazards->count = hazards->count + 1 - (last - first);
 }
 
-uint32_t hazards_add(struct hazards *hazards, const struct use *uses, uint32_t count,
-                     uint32_t length) {
+uint32_t hazards_level(const struct hazards *hazards, const struct use *uses, uint32_t count) {
     uint32_t level = 0;
     for (const struct use *use = uses; use < uses + count; use++) {
         for (uint32_t i, last = find(hazards, use, &i); i < last; i++) {
@@ -47,9 +46,13 @@ uint32_t hazards_add(struct hazards *hazards, const struct use *uses, uint32_t c
             level = MAX(level, use->writes ? span->write_level : span->read_level);
         }
     }
+    return level;
+}
+
+void hazards_add(struct hazards *hazards, const struct use *uses, uint32_t count,
+                 uint32_t end_level) {
     for (const struct use *use = uses; use < uses + count; use++) {
         if (use->size)
-            note(hazards, use, level + length);
+            note(hazards, use, end_level);
     }
-    return level;
 }

@@ -34,8 +34,10 @@ struct hazards {
     struct span spans[HAZARD_SPANS];
 };
 
-/* Adds a job of `length` levels, and returns the first level at which it may start. */
-uint32_t hazards_add(struct hazards *hazards, const struct use *uses, uint32_t count,
-                     uint32_t length);
+/* The first level at which a job may start. */
+uint32_t hazards_level(const struct hazards *hazards, const struct use *uses, uint32_t count);
+/* Adds a job that is over at `end_level`. */
+void hazards_add(struct hazards *hazards, const struct use *uses, uint32_t count,
+                 uint32_t end_level);
 
 #endif

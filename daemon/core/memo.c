@@ -185,11 +185,9 @@ void memo_keep(struct memo *memo, struct recipe *recipe, const char *message, si
     uint64_t hash = hash_of(message, size);
     struct memo_entry *set = memo->sets[hash % MEMO_SETS];
     forget(memo, &set[MEMO_WAYS - 1]);
-    for (int way = MEMO_WAYS - 1; way >= 0 && memo->bytes + bytes_of(recipe) > MAX_BYTES; way--)
-        forget(memo, &set[way]);
-    struct pattern *pattern = memo->bytes + bytes_of(recipe) <= MAX_BYTES
-                                  ? malloc(sizeof *pattern + size + pack_reply(request, NULL))
-                                  : NULL;
+    for (; memo->bytes + bytes_of(recipe) > MAX_BYTES; memo->hand++)
+        forget(memo, &memo->sets[memo->hand / MEMO_WAYS % MEMO_SETS][memo->hand % MEMO_WAYS]);
+    struct pattern *pattern = malloc(sizeof *pattern + size + pack_reply(request, NULL));
     if (!pattern)
         return;
     pattern->size = size;

@@ -18,6 +18,7 @@ struct memo_entry {
 struct memo {
     struct recipe *latest; /* or NULL */
     size_t bytes;
+    unsigned hand; /* goes round the entries, forgetting them when the bytes are too many */
     struct memo_entry sets[MEMO_SETS][MEMO_WAYS]; /* in each, the latest first */
 };
 

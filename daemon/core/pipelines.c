@@ -15,7 +15,14 @@ struct cached {
     struct kernel kernel; /* first, as the key */
     TAILQ_ENTRY(cached) link;
     struct pipelines *owner;
-    enum { ENTRY_ABSENT, ENTRY_AHEAD, ENTRY_BUILDING, ENTRY_BUILT, ENTRY_FAILED } state;
+    enum {
+        ENTRY_ABSENT,
+        ENTRY_AHEAD,
+        ENTRY_NEEDED,
+        ENTRY_BUILDING,
+        ENTRY_BUILT,
+        ENTRY_FAILED
+    } state;
     struct gpu_pipeline *pipeline;
     struct error error;
     uv_work_t work;
@@ -150,7 +157,7 @@ enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *ke
         TAILQ_INSERT_TAIL(&pipelines->ahead, entry, link);
     }
     if (entry->state == ENTRY_AHEAD && needed_now) {
-        entry->state = ENTRY_BUILDING;
+        entry->state = ENTRY_NEEDED;
         TAILQ_REMOVE(&pipelines->ahead, entry, link);
         TAILQ_INSERT_TAIL(&pipelines->needed, entry, link);
     }

@@ -40,6 +40,7 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
         {"in_flight", PROTO_MAX_IN_FLIGHT},
         {"in_flight_bytes", CLIENT_MAX_BYTES},
         {"buffers", PROTO_MAX_BUFFERS},
+        {"shared_buffers", PROTO_MAX_SHARED_BUFFERS},
     };
     reply_pack_ok(packer, id, 5);
     pack_key_string(packer, "release", VKMILL_VERSION);

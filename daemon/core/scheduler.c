@@ -10,6 +10,7 @@
  * as dwarf the pause. Being woken takes some tens of microseconds, which a short spin saves. */
 static const struct pace gpu_pace = {.has_bus = true,
                                      .batch_cost = 256 * MIB,
+                                     .level_cost = 8 * MIB,
                                      .large_may_join = 1024 * MIB,
                                      .submission_ns = 13000,
                                      .busy_spin_ns = 2000000,
@@ -17,6 +18,7 @@ static const struct pace gpu_pace = {.has_bus = true,
                                      .client_spin_ns = 100000};
 /* A CPU device needs the cores itself. */
 static const struct pace cpu_pace = {.batch_cost = 4 * MIB,
+                                     .level_cost = MIB / 8,
                                      .large_may_join = 16 * MIB,
                                      .busy_spin_ns = 20000,
                                      .idle_spin_ns = 20000,
@@ -63,19 +65,26 @@ bool scheduler_poll(struct scheduler *scheduler) {
         return false;
     struct error error;
     uint64_t finished = 0, before = scheduler->retired;
-    if (gpu_queue_wait(scheduler->queue, 0, &finished, &error))
+    if (gpu_queue_poll(scheduler->queue, &finished, &error))
         retire(scheduler, finished);
     else
         lose_device(scheduler, &error);
     return scheduler->retired != before;
 }
 
-void scheduler_doze(struct scheduler *scheduler) {
+bool scheduler_doze(struct scheduler *scheduler) {
+    struct error error;
     if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy)
-        return;
+        return true;
+    uint64_t oldest = scheduler->retired + 1;
+    if (!gpu_queue_ready_wait(scheduler->queue, &oldest, &error)) {
+        lose_device(scheduler, &error);
+        return false;
+    }
     scheduler->waiter_is_busy = true;
-    scheduler->awaited = scheduler->retired + 1;
+    scheduler->awaited = oldest;
     uv_sem_post(&scheduler->to_wait_for);
+    return true;
 }
 
 static void on_wake(uv_async_t *wake) {
@@ -103,8 +112,10 @@ static void wait_for_submissions(void *context) {
 
 static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     struct gpu_job jobs[GPU_BATCH_JOBS];
-    struct gpu_submission submission = {
-        .jobs = jobs, .count = batch->count, .follows = batch->follows > scheduler->retired};
+    struct gpu_submission submission = {.jobs = jobs,
+                                        .count = batch->count,
+                                        .brief = batch->cost <= scheduler->pace->batch_cost,
+                                        .follows = batch->follows > scheduler->retired};
     for (uint32_t i = 0; i < batch->count; i++) {
         struct task *task = task_of(batch->jobs[i]);
         task->state = TASK_BEGUN;
@@ -130,7 +141,7 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     return true;
 }
 
-static bool has_room(const struct scheduler *scheduler) {
+static bool may_submit(const struct scheduler *scheduler) {
     return !scheduler_is_busy(scheduler) ||
            (scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH &&
             uv_hrtime() - scheduler->submitted_at >= scheduler->pace->submission_ns);
@@ -139,7 +150,7 @@ static bool has_room(const struct scheduler *scheduler) {
 bool scheduler_feed(struct scheduler *scheduler) {
     const struct pace *pace = scheduler->pace;
     bool fed = false;
-    while (scheduler->batcher.waiting && has_room(scheduler)) {
+    while (scheduler->batcher.waiting && may_submit(scheduler)) {
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
         batcher_take(&scheduler->batcher, pace->batch_cost,
                      scheduler->cost_in_flight <= pace->large_may_join, batch);
@@ -155,6 +166,7 @@ bool scheduler_feed(struct scheduler *scheduler) {
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
                     struct error *error) {
     scheduler->pace = gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU ? &cpu_pace : &gpu_pace;
+    scheduler->batcher.level_cost = scheduler->pace->level_cost;
     scheduler->queue = gpu_queue_create(gpu, error);
     if (!scheduler->queue)
         return false;

@@ -12,6 +12,7 @@
 struct pace {
     bool has_bus;
     uint64_t batch_cost;     /* the most, since a batch's jobs all end together */
+    uint64_t level_cost;     /* of a barrier and the dispatch after it */
     uint64_t large_may_join; /* the cost in flight up to which a job of more is submitted */
     /* What any submission takes of the device. The next would only wait there, so it waits here,
      * where more jobs can join it. */
@@ -56,8 +57,9 @@ void scheduler_finish(struct scheduler *scheduler);
  * submits what waits, as far as there is room. */
 bool scheduler_poll(struct scheduler *scheduler);
 bool scheduler_feed(struct scheduler *scheduler);
-/* Sees to it that the end of a batch wakes the loop. */
-void scheduler_doze(struct scheduler *scheduler);
+/* Sees to it that the end of a batch wakes the loop. Returns false if it failed the jobs instead.
+ */
+bool scheduler_doze(struct scheduler *scheduler);
 
 static inline bool scheduler_is_busy(const struct scheduler *scheduler) {
     return scheduler->retired < scheduler->submitted;

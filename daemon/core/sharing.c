@@ -13,6 +13,9 @@
 
 #include "proto/lane.h"
 
+/* Linux gives a process 65,530 mappings by default, and the driver needs its part of them. */
+#define MAX_MAPPINGS 16384
+
 /* A page that a file has lost, or a huge page that the system cannot give, is a SIGBUS to whoever
  * touches it. The seals come first, since asking for them never waits on a file system. */
 static bool check_file(int descriptor, uint64_t size, struct error *error) {
@@ -50,23 +53,22 @@ static uint64_t whole_pages(uint64_t size) {
     return howmany(size, page) * page;
 }
 
-static bool has_room(const struct sharing *sharing, uint64_t size, struct error *error) {
+static bool can_map(const struct sharing *sharing, uint64_t size, struct error *error) {
     uint64_t largest = gpu_info(sharing->gpu)->largest_block;
     if (size > largest || whole_pages(size) > largest)
         return FAIL(error, VKM_NO_MEMORY,
                     "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
                     size, largest);
-    if (lane_file_size(size) > sharing->limit - sharing->used)
+    if (sharing->mappings >= MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2))
         return FAIL(error, VKM_NO_MEMORY,
-                    "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
-                    " of the %" PRIu64 " that the daemon's --max-shared allows",
-                    size, sharing->used, sharing->limit);
+                    "the daemon is at its limit of %" PRIu32 " shared buffers for all clients",
+                    sharing->mappings);
     return true;
 }
 
 struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
                                struct error *error) {
-    if (!has_room(sharing, size, error))
+    if (!can_map(sharing, size, error))
         return NULL;
     struct mapping *mapping = calloc(1, sizeof *mapping);
     if (!mapping) {
@@ -80,8 +82,20 @@ struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t
         free(mapping);
         return NULL;
     }
-    sharing->used += mapping->file_size;
+    sharing->mappings++;
     return mapping;
+}
+
+bool mapping_charge(struct mapping *mapping, struct error *error) {
+    struct sharing *sharing = mapping->sharing;
+    if (mapping->file_size > sharing->limit - sharing->used)
+        return FAIL(error, VKM_NO_MEMORY,
+                    "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
+                    " of the %" PRIu64 " that the daemon's --max-shared allows",
+                    mapping->file_size, sharing->used, sharing->limit);
+    sharing->used += mapping->file_size;
+    mapping->charged = true;
+    return true;
 }
 
 bool mapping_attach(struct mapping *mapping, struct error *error) {
@@ -108,7 +122,9 @@ static void on_detached(uv_work_t *work, int status) {
 void mapping_destroy(struct mapping *mapping) {
     if (!mapping)
         return;
-    mapping->sharing->used -= mapping->file_size;
+    mapping->sharing->mappings--;
+    if (mapping->charged)
+        mapping->sharing->used -= mapping->file_size;
     mapping->work.data = mapping;
     uv_queue_work(mapping->sharing->loop, &mapping->work, detach, on_detached);
 }

@@ -14,7 +14,8 @@ struct sharing {
     uv_loop_t *loop;
     struct gpu *gpu;
     bool imports;
-    uint64_t limit, used;
+    uint64_t limit, used; /* bytes */
+    uint32_t mappings;
 };
 
 /* One shared buffer's memory. Where the driver does not import it, kernels work on a *twin* in host
@@ -23,12 +24,15 @@ struct mapping {
     struct sharing *sharing;
     char *bytes;
     uint64_t file_size;
+    bool charged;
     struct gpu_block *block; /* over `bytes`, or their twin */
     uv_work_t work;
 };
 
 struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
                                struct error *error);
+/* Counts its bytes against the limit. */
+bool mapping_charge(struct mapping *mapping, struct error *error);
 /* Gives it its block. This is slow, and may be called from any thread. */
 bool mapping_attach(struct mapping *mapping, struct error *error);
 /* Takes NULL. The slow part is left to a thread. */

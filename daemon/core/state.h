@@ -64,7 +64,7 @@ struct core {
     bool stopping, drained;
     uv_timer_t idle;
 
-    struct ranking deadlines; /* of the tasks that have one and are not yet submitted */
+    struct ranking deadlines; /* of the tasks that have one */
     uv_timer_t next_deadline;
 
     SLIST_HEAD(, poller) pollers;

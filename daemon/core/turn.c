@@ -56,9 +56,8 @@ static bool doze(struct core *core) {
         if (poller->doze && !poller->doze(poller))
             return false;
     }
-    scheduler_doze(&core->scheduler);
     core_await_deadline(core);
-    return true;
+    return scheduler_doze(&core->scheduler);
 }
 
 /* libuv does not sleep while an idle handle is active. */

@@ -68,11 +68,11 @@ static void query(struct adapter *adapter) {
     uint32_t count = MAX_QUEUE_FAMILIES;
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     /* A family without graphics has less state to set up, and so starts each submission sooner. */
-    for (uint32_t i = count; i-- > 0;) {
-        VkQueueFlags flags = families[i].queueFlags;
-        bool has_better = adapter->timestamp_bits && flags & VK_QUEUE_GRAPHICS_BIT &&
-                          !(families[adapter->queue_family].queueFlags & VK_QUEUE_GRAPHICS_BIT);
-        if (flags & VK_QUEUE_COMPUTE_BIT && families[i].timestampValidBits && !has_better) {
+    for (uint32_t i = 0; i < count; i++) {
+        bool usable =
+            families[i].queueFlags & VK_QUEUE_COMPUTE_BIT && families[i].timestampValidBits;
+        if (usable &&
+            (!adapter->timestamp_bits || !(families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT))) {
             adapter->queue_family = i;
             adapter->timestamp_bits = families[i].timestampValidBits;
         }

@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #define MAPPED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+#define USAGE                                                                                      \
+    (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |              \
+     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 #define HOST_POINTER VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
 struct block {
@@ -28,8 +31,7 @@ static bool create_buffer(struct gpu *gpu, uint64_t size, bool imported, VkBuffe
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = imported ? &external : NULL,
         .size = size,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
-                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+        .usage = USAGE,
     };
     VkBuffer created;
     if (!vulkan_check(vkCreateBuffer(gpu->device, &info, NULL, &created), "create a buffer", error))
@@ -60,6 +62,16 @@ static bool can_import_memfd(struct gpu *gpu) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     uint64_t alignment = gpu->adapter->host_memory.minImportedHostPointerAlignment;
     if (!alignment || alignment > page)
+        return false;
+    const VkPhysicalDeviceExternalBufferInfo kind = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+        .usage = USAGE,
+        .handleType = HOST_POINTER,
+    };
+    VkExternalBufferProperties support = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+    vkGetPhysicalDeviceExternalBufferProperties(gpu->adapter->handle, &kind, &support);
+    if (!(support.externalMemoryProperties.externalMemoryFeatures &
+          VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT))
         return false;
     /* The kernel backs a shared anonymous mapping as it does a memfd. */
     void *bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -95,6 +107,7 @@ bool block_choose_memory(struct gpu *gpu, struct error *error) {
      * driver takes anything that malloc() gives, and then addresses it with 32 bits. */
     struct gpu_info *info = &gpu->info;
     info->memory_size = gpu->memory.memoryHeaps[gpu->memory.memoryTypes[device].heapIndex].size;
+    info->most_blocks = gpu->adapter->base.properties.limits.maxMemoryAllocationCount;
     info->largest_block = MIN(info->memory_size, gpu->adapter->maintenance4.maxBufferSize);
     if (info->traits.device_class == GPU_CLASS_CPU)
         info->largest_block = MIN(info->largest_block, gpu->adapter->v11.maxMemoryAllocationSize);

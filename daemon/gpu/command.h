@@ -38,6 +38,7 @@ struct gpu_submission {
     const struct gpu_job *jobs;
     uint32_t count;
     bool timed;
+    bool brief;   /* it will probably end while the caller still polls */
     bool follows; /* it may depend on an earlier submission that is not known to have finished */
 };
 

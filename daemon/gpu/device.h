@@ -30,7 +30,8 @@ struct gpu_info {
     struct gpu_identity identity;
     uint64_t memory_size;   /* of the heap that holds device memory */
     uint64_t largest_block; /* that is worth asking the driver for */
-    bool imports;           /* kernels can use a mapped memfd in place */
+    uint32_t most_blocks;
+    bool imports; /* kernels can use a mapped memfd in place */
 };
 
 struct gpu;

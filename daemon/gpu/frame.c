@@ -35,7 +35,10 @@ bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error) {
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
         .queryCount = 2,
     };
+    const VkEventCreateInfo event = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
     if (!create_commands(gpu, frame, error) ||
+        !vulkan_check(vkCreateEvent(gpu->device, &event, NULL, &frame->event), "create an event",
+                      error) ||
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
@@ -50,6 +53,7 @@ bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error) {
 
 void frame_finish(struct gpu *gpu, struct frame *frame) {
     vkDestroyCommandPool(gpu->device, frame->pool, NULL);
+    vkDestroyEvent(gpu->device, frame->event, NULL);
     vkDestroyQueryPool(gpu->device, frame->timestamps, NULL);
     gpu_block_destroy(gpu, frame->table);
     gpu_block_destroy(gpu, frame->statuses);
@@ -99,6 +103,12 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
     }
 }
 
+void frame_load(struct frame *frame, const struct gpu_submission *submission,
+                const struct agenda *agenda) {
+    clear_statuses(frame, submission);
+    write_records(frame, submission->jobs, agenda);
+}
+
 /* Those that cannot be used again all take the first. */
 static struct recording *recording_for(struct frame *frame, const struct recording *wanted) {
     uint64_t hash = 0;
@@ -110,12 +120,9 @@ static struct recording *recording_for(struct frame *frame, const struct recordi
     return &frame->recordings[wanted->action_count ? 1 + hash % (FRAME_RECORDINGS - 1) : 0];
 }
 
-VkCommandBuffer frame_load(const struct gpu *gpu, struct frame *frame,
-                           const struct gpu_submission *submission, const struct agenda *agenda,
-                           struct error *error) {
-    clear_statuses(frame, submission);
-    write_records(frame, submission->jobs, agenda);
-
+struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
+                               const struct gpu_submission *submission, const struct agenda *agenda,
+                               uint64_t signalled, bool *reused, struct error *error) {
     /* A copy names buffers, which may not last. Pipelines do. */
     struct recording wanted = {.follows = submission->follows};
     if (agenda->action_count <= RECORDING_ACTIONS &&
@@ -124,21 +131,28 @@ VkCommandBuffer frame_load(const struct gpu *gpu, struct frame *frame,
     size_t size = wanted.action_count * sizeof *wanted.actions;
     memcpy(wanted.actions, agenda->actions, size);
     struct recording *recording = recording_for(frame, &wanted);
-    if (size && recording->action_count == wanted.action_count &&
-        recording->follows == wanted.follows &&
-        memcmp(recording->actions, wanted.actions, size) == 0)
-        return recording->commands;
+    *reused = size && recording->action_count == wanted.action_count &&
+              recording->follows == wanted.follows &&
+              memcmp(recording->actions, wanted.actions, size) == 0;
+    if (*reused)
+        return recording;
+    /* Only the timeline frees a recording for replacing. The first's last use has signalled it. */
+    if (recording->last_use > signalled) {
+        wanted.action_count = 0;
+        recording = recording_for(frame, &wanted);
+    }
 
     const struct recorder recorder = {
         .gpu = gpu,
         .commands = recording->commands,
         .records = frame->table->address + offsetof(struct table, records),
         .timestamps = submission->timed ? frame->timestamps : VK_NULL_HANDLE,
+        .event = wanted.action_count ? frame->event : VK_NULL_HANDLE,
     };
     recording->action_count = 0;
     if (!record_batch(&recorder, agenda, submission->follows, error))
         return NULL;
     wanted.commands = recording->commands;
     *recording = wanted;
-    return recording->commands;
+    return recording;
 }

@@ -11,6 +11,7 @@
 
 struct recording {
     VkCommandBuffer commands;
+    uint64_t last_use; /* a submission's number */
     bool follows;
     uint32_t action_count; /* 0 if it cannot be used again */
     struct action actions[RECORDING_ACTIONS];
@@ -19,6 +20,8 @@ struct recording {
 /* Starts as zeroes. */
 struct frame {
     VkCommandPool pool;
+    VkEvent event;          /* which every recording that can be used again sets at its end */
+    bool signals;           /* its submission signals the timeline; otherwise the event tells */
     VkQueryPool timestamps; /* before and after */
     struct gpu_block *table, *statuses;
     struct recording recordings[FRAME_RECORDINGS]; /* by a hash of their actions */
@@ -29,10 +32,14 @@ struct frame {
 bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error);
 void frame_finish(struct gpu *gpu, struct frame *frame);
 
-/* Writes the batch's job records, and gives the commands that run it; NULL if that fails. */
-VkCommandBuffer frame_load(const struct gpu *gpu, struct frame *frame,
-                           const struct gpu_submission *submission, const struct agenda *agenda,
-                           struct error *error);
+/* Writes the batch's job records. */
+void frame_load(struct frame *frame, const struct gpu_submission *submission,
+                const struct agenda *agenda);
+/* The commands that run it, or NULL if recording fails. Sets *reused if they were there already.
+ * `signalled` is a value that the timeline is known to have reached. The caller sets `last_use`. */
+struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
+                               const struct gpu_submission *submission, const struct agenda *agenda,
+                               uint64_t signalled, bool *reused, struct error *error);
 /* Each job's status word, once the batch has finished. */
 const uint32_t *frame_statuses(const struct frame *frame);
 

@@ -1,13 +1,22 @@
 #include "daemon/gpu/queue.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/gpu/frame.h"
+
+/* Signalling a semaphore raises an interrupt, which can cost a core more than a small job takes. So
+ * a brief submission of reused commands only sets an event. Every so often one signals all the
+ * same, for the driver and any layer to let go of what they keep of those before it. */
+#define MAX_UNSIGNALLED 1024
 
 struct gpu_queue {
     struct gpu *gpu;
     VkQueue handle;
-    VkSemaphore timeline; /* its value is the last finished number */
+    VkSemaphore timeline; /* its value is a finished number */
+    uint64_t submitted, last_signal;
+    uint64_t finished,
+        signalled; /* as far as polls have seen: by either means, and by the timeline */
     uint64_t dispatches;
     struct frame frames[GPU_QUEUE_DEPTH];
     struct agenda agenda; /* of the batch being submitted */
@@ -48,47 +57,107 @@ void gpu_queue_destroy(struct gpu_queue *queue) {
     free(queue);
 }
 
-bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
-                      const struct gpu_submission *submission, struct error *error) {
-    agenda_make(&queue->agenda, submission->jobs, submission->count);
-    queue->dispatches += queue->agenda.dispatch_count;
-    VkCommandBuffer commands = frame_load(queue->gpu, &queue->frames[number % GPU_QUEUE_DEPTH],
-                                          submission, &queue->agenda, error);
-    if (!commands)
-        return false;
+static struct frame *frame_of(struct gpu_queue *queue, uint64_t number) {
+    return &queue->frames[number % GPU_QUEUE_DEPTH];
+}
+
+/* Of no commands, if those are NULL. */
+static bool submit(struct gpu_queue *queue, VkCommandBuffer commands, bool signals,
+                   struct error *error) {
     const VkTimelineSemaphoreSubmitInfo signal = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
         .signalSemaphoreValueCount = 1,
-        .pSignalSemaphoreValues = &number,
+        .pSignalSemaphoreValues = &queue->submitted,
     };
-    const VkSubmitInfo submit = {
+    const VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext = &signal,
-        .commandBufferCount = 1,
+        .pNext = signals ? &signal : NULL,
+        .commandBufferCount = commands ? 1 : 0,
         .pCommandBuffers = &commands,
-        .signalSemaphoreCount = 1,
+        .signalSemaphoreCount = signals ? 1 : 0,
         .pSignalSemaphores = &queue->timeline,
     };
-    return vulkan_check(vkQueueSubmit(queue->handle, 1, &submit, VK_NULL_HANDLE), "submit the job",
+    if (signals)
+        queue->last_signal = queue->submitted;
+    return vulkan_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "submit the job",
                         error);
+}
+
+static bool signal_latest(struct gpu_queue *queue, struct error *error) {
+    if (queue->last_signal == queue->submitted)
+        return true;
+    frame_of(queue, queue->submitted)->signals = true;
+    return submit(queue, NULL, true, error);
+}
+
+/* The validation layer can follow a wait only for a value that is itself signalled. */
+bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error) {
+    while (*number < queue->submitted && !frame_of(queue, *number)->signals)
+        ++*number;
+    return *number < queue->submitted || signal_latest(queue, error);
+}
+
+bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
+                      const struct gpu_submission *submission, struct error *error) {
+    struct frame *frame = frame_of(queue, number);
+    if (number > GPU_QUEUE_DEPTH)
+        queue->finished = MAX(queue->finished, number - GPU_QUEUE_DEPTH);
+    /* Or whoever waits for the one before would wait for this one too. */
+    if (!submission->brief && queue->finished < queue->submitted && !signal_latest(queue, error))
+        return false;
+
+    agenda_make(&queue->agenda, submission->jobs, submission->count);
+    queue->dispatches += queue->agenda.dispatch_count;
+    frame_load(frame, submission, &queue->agenda);
+    bool reused = false;
+    struct recording *recording = frame_record(queue->gpu, frame, submission, &queue->agenda,
+                                               queue->signalled, &reused, error);
+    if (!recording)
+        return false;
+    recording->last_use = queue->submitted = number;
+    frame->signals = !reused || !submission->brief || number - queue->last_signal > MAX_UNSIGNALLED;
+    return (frame->signals || vulkan_check(vkResetEvent(queue->gpu->device, frame->event),
+                                           "submit the job", error)) &&
+           submit(queue, recording->commands, frame->signals, error);
+}
+
+static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct error *error) {
+    VkResult result = vkGetSemaphoreCounterValue(queue->gpu->device, queue->timeline, value);
+    /* A driver may release the waiters of a lost device by signalling the highest value. */
+    return vulkan_check(result == VK_SUCCESS && *value == UINT64_MAX ? VK_ERROR_DEVICE_LOST
+                                                                     : result,
+                        "finish the job", error);
+}
+
+bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
+    for (bool ended = true; ended && queue->finished < queue->submitted; queue->finished += ended) {
+        const struct frame *frame = frame_of(queue, queue->finished + 1);
+        if (frame->signals) {
+            if (!read_timeline(queue, &queue->signalled, error))
+                return false;
+            ended = queue->signalled > queue->finished;
+        } else {
+            VkResult result = vkGetEventStatus(queue->gpu->device, frame->event);
+            if (!vulkan_check(result, "finish the job", error))
+                return false;
+            ended = result == VK_EVENT_SET;
+        }
+    }
+    *finished = queue->finished;
+    return true;
 }
 
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                     struct error *error) {
-    const char *action = "finish the job";
-    VkDevice device = queue->gpu->device;
     const VkSemaphoreWaitInfo wait = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
         .semaphoreCount = 1,
         .pSemaphores = &queue->timeline,
         .pValues = &number,
     };
-    if (number && !vulkan_check(vkWaitSemaphores(device, &wait, UINT64_MAX), action, error))
-        return false;
-    if (!vulkan_check(vkGetSemaphoreCounterValue(device, queue->timeline, finished), action, error))
-        return false;
-    /* A driver may release the waiters of a lost device by signalling the highest value. */
-    return *finished != UINT64_MAX || vulkan_check(VK_ERROR_DEVICE_LOST, action, error);
+    return vulkan_check(vkWaitSemaphores(queue->gpu->device, &wait, UINT64_MAX), "finish the job",
+                        error) &&
+           read_timeline(queue, finished, error);
 }
 
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {

@@ -19,8 +19,11 @@ void gpu_queue_destroy(struct gpu_queue *queue);
 bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                       const struct gpu_submission *submission, struct error *error);
 
-/* Gives the last finished number, once that is at least `number`: at once, for 0. Any thread may
- * call it. */
+/* Gives the last finished number. */
+bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error);
+/* Raises a number in flight to one that can be waited for, which ends at most a moment later. */
+bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error);
+/* Sleeps until it can give a finished number of at least `number`. Any thread may call this one. */
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                     struct error *error);
 

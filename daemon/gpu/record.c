@@ -94,7 +94,12 @@ static void record_actions(const struct recorder *recorder, const struct agenda 
 
 bool record_batch(const struct recorder *recorder, const struct agenda *agenda, bool follows,
                   struct error *error) {
-    const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+    /* Until a semaphore says otherwise, Vulkan counts it as pending even after its event is set. */
+    const VkCommandBufferBeginInfo begin = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = recorder->event ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+                                 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
     if (!vulkan_check(vkBeginCommandBuffer(recorder->commands, &begin), "record the job", error))
         return false;
     VkPipelineStageFlags stages = (agenda->dispatch_count ? COMPUTE : 0) |
@@ -106,5 +111,7 @@ bool record_batch(const struct recorder *recorder, const struct agenda *agenda, 
     record_actions(recorder, agenda, stages);
     if (stages)
         barrier(recorder, stages, HOST);
+    if (recorder->event)
+        vkCmdSetEvent(recorder->commands, recorder->event, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     return vulkan_check(vkEndCommandBuffer(recorder->commands), "record the job", error);
 }

@@ -10,6 +10,7 @@ struct recorder {
     VkCommandBuffer commands;
     VkDeviceAddress records; /* one for each command of the agenda's order */
     VkQueryPool timestamps;  /* if it is timed */
+    VkEvent event;           /* set at the end, if it may be submitted again */
 };
 
 /* Replaces what the command buffer held. */

@@ -19,6 +19,7 @@ static unsigned ends;
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(gpu_block_create);
 WRAP(gpu_pipeline_create);
+WRAP(gpu_queue_poll);
 WRAP(gpu_queue_statuses);
 WRAP(gpu_queue_submit);
 WRAP(gpu_queue_wait);
@@ -56,10 +57,16 @@ bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                             : __real_gpu_queue_submit(queue, number, submission, error);
 }
 
+/* It sees nothing, which leaves it all to the waiting thread. */
+bool __wrap_gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
+    (void)queue;
+    (void)error;
+    *finished = 0;
+    return true;
+}
+
 bool __wrap_gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                            struct error *error) {
-    if (number == 0) /* a poll sees nothing, which leaves it all to the waiting thread */
-        return true;
     bool ok = __real_gpu_queue_wait(queue, number, finished, error);
     while (rig.stalled)
         uv_sleep(1);

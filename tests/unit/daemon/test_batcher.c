@@ -179,6 +179,26 @@ TEST(more_clients_buy_no_larger_share) {
     assert_in_range(served[OTHER_USERS], 4950, 5050);
 }
 
+TEST(levels_cost_the_job_that_adds_them_and_no_other) {
+    world.batcher.level_cost = 100;
+    for (int i = 0; i < 50; i++)
+        add(1, 3, 1);
+    assert_int_equal(take(1000)->count, 50);
+    assert_int_equal(world.batch.cost, 250);
+
+    for (int i = 0; i < 200; i++)
+        touch(add(0, 1, 1), 0, 4, true);
+    assert_int_equal(take(1000)->count, 10);
+    flood(2, 0, 1000, 1);
+    take(500);
+    take(500);
+    size_t chained = 0;
+    for (uint32_t i = 0; i < world.batch.count; i++)
+        chained += world.batch.jobs[i]->use_count;
+    assert_in_range(chained, 1, 4);
+    assert_true(world.batch.count > 150);
+}
+
 TEST(a_batch_stops_at_its_capacity) {
     flood(0, 0, GPU_BATCH_JOBS + 1, 1);
     const struct job *longest = add(0, GPU_BATCH_COMMANDS, 1);
@@ -212,6 +232,7 @@ int main(void) {
         FRESH(clients_get_equal_cost_and_idleness_earns_nothing),
         FRESH(priority_divides_only_its_users_share),
         FRESH(more_clients_buy_no_larger_share),
+        FRESH(levels_cost_the_job_that_adds_them_and_no_other),
         FRESH(a_batch_stops_at_its_capacity),
         FRESH(withdrawn_jobs_do_not_run),
     };
