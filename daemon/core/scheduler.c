@@ -12,7 +12,7 @@ static const struct pace gpu_pace = {.has_bus = true,
                                      .batch_cost = 256 * MIB,
                                      .level_cost = 8 * MIB,
                                      .large_may_join = 1024 * MIB,
-                                     .submission_ns = 13000,
+                                     .submission_ns = 12000,
                                      .busy_spin_ns = 2000000,
                                      .idle_spin_ns = 200000,
                                      .client_spin_ns = 100000};
