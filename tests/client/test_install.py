@@ -46,7 +46,12 @@ def flags(library):
 
 
 @pytest.mark.parametrize(
-    ("name", "printed"), [("first", "1 3 6 10"), ("resident", "min 0, max 999, sum 499500000")]
+    ("name", "printed"),
+    [
+        ("first", "1 3 6 10"),
+        ("resident", "min 0, max 999, sum 499500000"),
+        ("shared", "the last list starts at 2499996"),
+    ],
 )
 def test_example(bin_dir, daemon, name, printed):
     assert output(bin_dir.parent / "examples" / name, VKMILL_ADDRESS=daemon.dir) == printed + "\n"

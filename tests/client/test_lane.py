@@ -7,7 +7,16 @@ import time
 
 import msgpack
 import pytest
-from lane import PAGE_BYTES, RING_BYTES, WANTS_DATA, WANTS_ROOM, Lane, file_size, memfd
+from lane import (
+    PAGE_BYTES,
+    RING_BYTES,
+    TAKES_DESCRIPTOR,
+    WANTS_DATA,
+    WANTS_ROOM,
+    Lane,
+    file_size,
+    memfd,
+)
 from observe import await_holdings, baseline, cpu_ticks, holdings, paused
 from wire import (
     MIB,
@@ -232,3 +241,23 @@ def test_max_shared_counts_all_clients(start_daemon):
         for _ in range(2):
             assert lane.offer(file, MIB // 2)["status"] == "ok"
         assert_refused(lane.offer(file, MIB // 2), "no_memory")
+
+
+def test_a_share_gets_the_room_of_a_free_just_before_it(start_daemon):
+    daemon = start_daemon("--max-shared", "1M")
+    with Lane(daemon.dir) as lane, memfd(MIB) as file:
+        buffer, _ = lane.share(MIB)
+        with paused(daemon):
+            lane.ring(file)
+            lane.write(lane.framed("free", buffer=buffer))
+            lane.write(lane.framed("share", TAKES_DESCRIPTOR, size=MIB))
+        assert [msgpack.unpackb(lane.take())["status"] for _ in range(2)] == ["ok", "ok"]
+
+
+def test_a_connection_has_a_limit_of_shared_buffers(lane):
+    limit = lane.call("hello")["limits"]["shared_buffers"]
+    with memfd(PAGE_BYTES) as file:
+        buffers = [lane.offer(file, 4)["buffer"] for _ in range(limit)]
+        assert_refused(lane.offer(file, 4), "too_large", f"{limit} shared buffers")
+        lane.call("free", buffer=buffers[0])
+        assert lane.offer(file, 4)["status"] == "ok"

@@ -55,6 +55,7 @@ def test_hello(client):
         "elements": 2**36,
         "in_flight": 256,
         "buffers": 65536,
+        "shared_buffers": 4096,
     }
     assert hello["limits"].items() >= stated.items()
     assert all(f"| `{name}` |" in PAGE for name in hello["limits"])
