@@ -65,7 +65,7 @@ def arguments() -> argparse.Namespace:
 
     add = parser.add_argument_group("the service").add_argument
     add("--rows", type=rows, metavar="ROW,...", help=f"only these of: {', '.join(service.ROWS)}")
-    add("--seconds", type=seconds, default=0.5, metavar="S", help="to time each row (default: 0.5)")
+    add("--seconds", type=seconds, default=1, metavar="S", help="to time each row (default: 1)")
     add("--warm-up", type=seconds, metavar="S", help="untimed, before every run (default: varies)")
     add("--cuda", type=Path, metavar="FILE", help="service_peer.cu, built (default: by nvcc)")
     add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")

@@ -14,8 +14,8 @@ from programs import Failure, Process, private_daemon, read_line, running
 from results import Device, Figures
 
 CLIENTS = 200
-# The daemon polls for a moment after its last job.
-SETTLE_SECONDS = 0.1
+# After its last job the daemon saves its pipelines, and within 3 s returns spare memory.
+SETTLE_SECONDS = 3.5
 
 
 class Holder:
@@ -59,6 +59,11 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(clock.value)
 
 
+def loop_seconds(pid: int) -> float:
+    """Of its first thread, which runs the event loop and does the work of every job."""
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def measure(options: argparse.Namespace, directory: Path, door: str, card: Card) -> Figures:
     """The daemon is new, for memory that an earlier row had freed would hide the growth."""
     clients = max(CLIENTS // options.shrink, 4)
@@ -67,9 +72,9 @@ def measure(options: argparse.Namespace, directory: Path, door: str, card: Card)
         used, reserved = holder.add(1)
         on_card, resident = card.used_bytes(), resident_bytes(daemon.pid)
         used_after, reserved_after = holder.add(clients)
-        time.sleep(SETTLE_SECONDS)
+        time.sleep(SETTLE_SECONDS / options.shrink)
 
-        start, cpu = time.monotonic(), cpu_seconds(daemon.pid)
+        start, cpu, loop = time.monotonic(), cpu_seconds(daemon.pid), loop_seconds(daemon.pid)
         on_card_after = card.used_bytes()
         time.sleep(max(start + 2 * options.seconds - time.monotonic(), 0))
         cpu, seconds = cpu_seconds(daemon.pid) - cpu, time.monotonic() - start
@@ -77,6 +82,7 @@ def measure(options: argparse.Namespace, directory: Path, door: str, card: Card)
             "clients": clients,
             "seconds": seconds,
             "cpu_percent": 100 * cpu / seconds,
+            "loop_cpu_percent": 100 * (loop_seconds(daemon.pid) - loop) / seconds,
             "bytes_per_client": (resident_bytes(daemon.pid) - resident) / clients,
             "device_bytes_per_client": (used_after - used) / clients,
             "device_reserved_growth_bytes": reserved_after - reserved,

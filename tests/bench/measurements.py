@@ -17,8 +17,8 @@ OVERRUN = 1.1
 # What a line of progress shows, of the figures that a measurement has.
 HEADLINES = (
     *("jobs_per_second", "p50_us", "p99_us", "mean_batch", "cpu_us", "device_bytes"),
-    *("to_device_gb_per_second", "each_way_gb_per_second", "cpu_percent", "bytes_per_client"),
-    *("device_bytes_per_client", "card_growth_bytes", "error"),
+    *("to_device_gb_per_second", "each_way_gb_per_second", "cpu_percent", "loop_cpu_percent"),
+    *("bytes_per_client", "device_bytes_per_client", "card_growth_bytes", "error"),
 )
 # What a child process, or its output, can make a measurement raise.
 MISHAPS = (Failure, OSError, ValueError, LookupError, subprocess.TimeoutExpired)

@@ -66,6 +66,11 @@ def card_memory(taken: Measurements) -> str:
     return f"By nvidia-smi, the card's memory grew by {' and '.join(growths)}." if growths else ""
 
 
+def idle_loop(taken: Measurements) -> str:
+    share = taken.get("idle/lane", "loop_cpu_percent")
+    return "" if share is None else f"The idle daemon's event loop takes {share:.3f}% of a core."
+
+
 def small_jobs(taken: Measurements) -> str:
     loads = [(f"{row}/{{}}", team, "") for row, team in TEAMS.items()]
     loads += [(name, team, "") for name, team in CROWDS.items()]
@@ -131,5 +136,5 @@ def sizes(taken: Measurements) -> str:
 def report(taken: Measurements, lines: list[Judged]) -> str:
     failures = [f"**`{name}` failed**: {e}." for name in taken.figures if (e := taken.error(name))]
     parts = [bullets([*taken.notes, *failures]), bar_table(lines) if lines else ""]
-    parts += [card_memory(taken), small_jobs(taken), curve(taken), sizes(taken)]
+    parts += [idle_loop(taken), card_memory(taken), small_jobs(taken), curve(taken), sizes(taken)]
     return "\n\n".join(filter(None, parts))

@@ -16,16 +16,20 @@ from results import Figures
 CLOCK_FALL_SECONDS = 5
 # Filling a large array leaves the device idle for seconds, and its clocks need time to rise again.
 CLOCK_RISE_SECONDS = 0.75
+# New clients' staging areas grow for a moment, and each growth stalls the daemon.
+GROWTH_SECONDS = 0.6
+# At a new rate the clock takes this long to find its level.
+RATE_SECONDS = 1.5
 # Any other warm-up, as a share of the timed seconds.
 WARM_UP_SHARE = 0.4
-# The shares of --seconds for a row without a bar, a rate of the curve and a size of the sweep.
-EXTRA_SHARE, RATE_SHARE, SIZE_SHARE = 0.6, 0.5, 0.1
+# The shares of --seconds for a row without a bar, and for a size of the sweep.
+EXTRA_SHARE, SIZE_SHARE = 0.6, 0.1
 # Beyond its warm-up and timed seconds, a run on a GPU needs only the time to fill and check arrays.
 GPU_PATIENCE_SECONDS = 30
 
 LARGE_ELEMENTS = 1 << 28
 CURVE_CLIENTS = 12
-RATES = (5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_000, 1_000_000, 2_000_000, 5_000_000)
+RATES = tuple(1000 * k for k in (2, 5, 10, 20, 50, 100, 200, 400, 700, 1000, 1400, 2000, 5000))
 SIZES = tuple(4**power for power in range(5, 13))
 SWEEPS = [(op, memory) for op in ("scan", "sum", "softmax") for memory in ("ordinary", "shared")]
 CROWDS = {"crowd/{}/1": (64, 1), "crowd/{}/32": (64, 32)}
@@ -85,7 +89,7 @@ class VkmillRows:
         overloads = 0
         for rate in sorted({max(rate // self._options.shrink, 100) for rate in RATES}):
             name, flags = f"curve/{door}/{rate}", [f"--clients={CURVE_CLIENTS}", f"--rate={rate}"]
-            self.run(name, *flags, share=RATE_SHARE)
+            self.run(name, *flags, settling=RATE_SECONDS)
             overloads += not self._taken.kept_up(name)
             if overloads == 2 or self._taken.error(name):
                 break
@@ -103,14 +107,13 @@ class VkmillRows:
         self.run(f"connect/{door}", "--scenario=connect", share=EXTRA_SHARE)
         self.curve(door)
         for row in ("nng", "pool", "deep"):
-            self.run(f"{row}/{door}", *team(*TEAMS[row]))
-        self.run(f"mix/{door}", *team(*MIX), f"--size={MIX_SIZES}", share=EXTRA_SHARE)
-        for name, crowd in CROWDS.items():
-            self.run(name.format(door), *team(*crowd), share=EXTRA_SHARE)
+            self.run(f"{row}/{door}", *team(*TEAMS[row]), settling=GROWTH_SECONDS)
+        extras = {name.format(door): team(*crowd) for name, crowd in CROWDS.items()}
+        for name, flags in {f"mix/{door}": [*team(*MIX), f"--size={MIX_SIZES}"], **extras}.items():
+            self.run(name, *flags, share=EXTRA_SHARE, settling=GROWTH_SECONDS)
 
     def measure(self) -> None:
-        """The clock rises quickly and falls slowly. So after each warm-up that is long enough for
-        it to fall, the rows go from light loads to heavy ones."""
+        """The clock rises quickly and falls slowly, so the rows go from light loads to heavy."""
         self.small_jobs("nng")
         self.sizes()
         self.small_jobs("lane")
