@@ -47,10 +47,11 @@ static bool prime_size(struct session *session, uint64_t size) {
     return true;
 }
 
-/* Kernels are chosen by the power of two that a size reaches, and by whether it is odd. */
+/* Kernels are chosen by a size's three leading bits, and by whether it is odd. */
 static bool prime_range(struct session *session, struct size_range range) {
     for (uint64_t power = 1; power <= range.high; power *= 2) {
-        const uint64_t sizes[] = {power - 1, power, power + 1, power + power / 2};
+        const uint64_t sizes[] = {power - 1,     power,         power + 1,
+                                  power * 5 / 4, power * 6 / 4, power * 7 / 4};
         for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
             if (sizes[i] > range.low && sizes[i] < range.high && !prime_size(session, sizes[i]))
                 return false;

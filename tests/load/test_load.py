@@ -90,6 +90,12 @@ def test_a_mix(runs, door, memory):
     assert (run["memory"], run["sizes"], run["size"]) == (memory, f"1020-1024,{LARGE}", None)
 
 
+def test_a_range_has_its_pipelines_before_it_is_timed(runs):
+    # Six, seven and eight rows take a kernel each. The warm-up's one job has not seven.
+    [run] = runs("--op", "sort-offset", "--size", "96-128", "--seed", 2)
+    assert run["pipelines_built"] == 0
+
+
 @DOORS
 def test_an_open_loop_sends_its_rate(runs, door):
     [run] = runs("--door", door, "--rate", 400, "--clients", 2, "--seconds", 0.5)
