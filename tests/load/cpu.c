@@ -45,18 +45,31 @@ static bool prepare(struct bench *bench, const struct tape *tape, struct error *
            FAIL(error, VKM_FAILED, "the CPU's own %s is wrong", op_names[tape->op]);
 }
 
-static double time_jobs(struct bench *bench, double seconds) {
+/* The mean job's time, whichever sizes of the range happen to be drawn. */
+static double time_range(struct bench *bench, enum op op, struct size_range range, double seconds) {
     int64_t start = time_now(), now;
-    uint64_t jobs = 0;
+    uint64_t elements = 0;
     do {
-        for (uint64_t elements = 0; elements < ELEMENTS_PER_LOOK; jobs++) {
-            struct work work = workload_draw(&bench->workload);
+        for (uint64_t look = elements + ELEMENTS_PER_LOOK; elements < look;) {
+            struct work work = workload_draw_from(&bench->workload, op, range);
             compute(bench, work);
             elements += work.window.size;
         }
         now = time_now();
     } while (now - start < time_of_seconds(seconds));
-    return time_in_seconds(now - start) / (double)jobs;
+    double mean_size = (double)(op_size(op, range.low) + op_size(op, range.high)) / 2;
+    return time_in_seconds(now - start) / (double)elements * mean_size;
+}
+
+/* Each part is timed alone. So few large jobs fit in the time that a random draw would give them
+ * far from their share. */
+static double time_mix(struct bench *bench, const struct mix *mix, double seconds) {
+    double parts = (double)(mix->op_count * mix->size_count), total = 0;
+    for (size_t i = 0; i < mix->op_count; i++) {
+        for (size_t j = 0; j < mix->size_count; j++)
+            total += time_range(bench, mix->ops[i], mix->sizes[j], seconds / parts);
+    }
+    return total / parts;
 }
 
 static bool measure(const void *argument, void *seconds_per_job, struct error *error) {
@@ -68,7 +81,8 @@ static bool measure(const void *argument, void *seconds_per_job, struct error *e
         ready = !tape->length || prepare(&bench, tape, error);
     }
     if (ready)
-        *(double *)seconds_per_job = time_jobs(&bench, fmin(plan->seconds, LONGEST_SECONDS));
+        *(double *)seconds_per_job =
+            time_mix(&bench, &plan->mix, fmin(plan->seconds, LONGEST_SECONDS));
     for (int op = 0; op < OP_COUNT; op++)
         free(bench.inputs[op]);
     free(bench.output);

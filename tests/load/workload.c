@@ -40,11 +40,14 @@ static uint64_t choose(struct workload *workload, uint64_t count) {
     return count > 1 ? random_below(&workload->random, count) : 0;
 }
 
+struct work workload_draw_from(struct workload *workload, enum op op, struct size_range range) {
+    return workload_make(workload, op, range.low + choose(workload, range.high - range.low + 1));
+}
+
 struct work workload_draw(struct workload *workload) {
     const struct mix *mix = workload->mix;
     enum op op = mix->ops[choose(workload, mix->op_count)];
-    struct size_range range = mix->sizes[choose(workload, mix->size_count)];
-    return workload_make(workload, op, range.low + choose(workload, range.high - range.low + 1));
+    return workload_draw_from(workload, op, mix->sizes[choose(workload, mix->size_count)]);
 }
 
 union element *array_allocate(uint64_t count, struct error *error) {

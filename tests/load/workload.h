@@ -23,6 +23,8 @@ void workload_free(struct workload *workload);
 
 /* A job on the next window. */
 struct work workload_make(struct workload *workload, enum op op, uint64_t size);
+/* The same, with a random size of the range. */
+struct work workload_draw_from(struct workload *workload, enum op op, struct size_range range);
 /* The same, with a random operation and size of the mix. */
 struct work workload_draw(struct workload *workload);
 /* Moves a job to the next window. */
