@@ -59,8 +59,12 @@ void crew_kill_neighbours(struct crew *crew) {
     kill_from(crew, crew->plan->clients);
 }
 
-void crew_close(struct crew *crew) {
+void crew_kill_all(struct crew *crew) {
     kill_from(crew, 0);
+}
+
+void crew_close(struct crew *crew) {
+    crew_kill_all(crew);
     if (crew->tallies)
         munmap(crew->tallies, crew->count * sizeof *crew->tallies);
     free(crew->members);

@@ -34,5 +34,6 @@ bool crew_begin(struct crew *crew, double seconds, struct error *error);
 /* Returns when the clients have ended the stage. Fails if a process fails, crashes or hangs. */
 bool crew_await(struct crew *crew, struct error *error);
 void crew_kill_neighbours(struct crew *crew);
+void crew_kill_all(struct crew *crew);
 
 #endif

@@ -32,6 +32,10 @@ static bool is_sound(const struct outcome *outcome) {
     return !outcome->errors && !outcome->wrong && outcome->cleanup != CLEANUP_LEAKED;
 }
 
+static bool daemon_is_gone(const struct error *error) {
+    return error->status == VKM_NO_DAEMON || error->status == VKM_STOPPING;
+}
+
 static bool run_all(const struct options *options, bool *sound, struct error *error) {
     struct status daemon;
     struct report report;
@@ -48,12 +52,18 @@ static bool run_all(const struct options *options, bool *sound, struct error *er
         struct outcome outcome;
         fflush(stdout);
         progress_show("timing one CPU core");
-        if ((run < mixes && !cpu_measure(&plan, &cpu_seconds[mix], error)) ||
-            !run_plan(&plan, &outcome, error))
+        if (run < mixes && !cpu_measure(&plan, &cpu_seconds[mix], error))
             return false;
+        bool finished = run_plan(&plan, &outcome, error);
+        progress_clear();
+        if (!finished) {
+            /* A daemon's last failed jobs say why it has gone. */
+            if (outcome.wrong || daemon_is_gone(error))
+                *sound &= is_sound(&outcome);
+            return false;
+        }
         outcome.cpu_seconds = cpu_seconds[mix];
         mix = mix + 1 < mixes ? mix + 1 : 0;
-        progress_clear();
         if (options->json)
             figures_print_json(&plan, &daemon, &outcome);
         else
@@ -83,6 +93,5 @@ int main(int argc, char **argv) {
     if (finished)
         return sound ? EXIT_SUCCESS : EXIT_FAILURE;
     fprintf(stderr, "vkmill-load: %s\n", error.message);
-    bool gone = error.status == VKM_NO_DAEMON || error.status == VKM_STOPPING;
-    return gone ? EXIT_NO_DAEMON : EXIT_FAILURE;
+    return sound && daemon_is_gone(&error) ? EXIT_NO_DAEMON : EXIT_FAILURE;
 }

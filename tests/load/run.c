@@ -70,8 +70,8 @@ static bool run_crew(const struct plan *plan, struct outcome *outcome, struct er
     bool done = crew_open(&crew, plan, error) && crew_await(&crew, error) &&
                 run_stage(&crew, plan->warm_up, error) && measure(&crew, outcome, error) &&
                 run_stage(&crew, 0, error);
-    if (done)
-        add_faults(&crew, outcome);
+    crew_kill_all(&crew);
+    add_faults(&crew, outcome);
     crew_close(&crew);
     return done;
 }

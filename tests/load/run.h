@@ -23,7 +23,8 @@ struct outcome {
     double cpu_seconds; /* a job; for the caller to fill in */
 };
 
-/* Fails if the run cannot be finished. Jobs that fail or are wrong are part of the outcome. */
+/* Fails if the run cannot be finished. Jobs that fail or are wrong are part of the outcome, even
+ * then. */
 bool run_plan(const struct plan *plan, struct outcome *outcome, struct error *error);
 
 #endif

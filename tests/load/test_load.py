@@ -277,14 +277,32 @@ def test_a_floats_last_bit_may_differ(start, daemon):
     assert (status, run["wrong"]) == (0, 0)
 
 
-def test_one_failed_job_fails_the_run(start, daemon):
-    def spoil(reply, number):
-        if number == 3:
-            reply.update(status="device_error", message="the device fell over")
+def fail_the_third(reply, number):
+    if number == 3:
+        reply.update(status="device_error", message="the device fell over")
 
-    status, run, errors = spoiled_run(start, daemon, spoil)
+
+def test_one_failed_job_fails_the_run(start, daemon):
+    status, run, errors = spoiled_run(start, daemon, fail_the_third)
     assert (status, run["wrong"], run["errors"]) == (1, 0, 1)
     assert "the device fell over" in errors
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [(flip(0, 0, run=3), "the result is wrong"), (fail_the_third, "the device fell over")],
+)
+def test_a_daemons_end_does_not_hide_an_earlier_fault(start, daemon, spoil, fault):
+    def spoil_and_stop(reply, number):
+        spoil(reply, number)
+        if number == 4:
+            reply.update(status="stopping", message="the daemon is leaving")
+
+    with proxy(daemon, spoil_and_stop) as url:
+        status, _, errors = finish(start("--connect", url, "--seconds", 1000))
+    assert status == 1
+    assert fault in errors
+    assert "the daemon is leaving" in errors
 
 
 # ---- Runs that cannot finish ----
