@@ -37,9 +37,8 @@ static void read_facts(const vkm_arg *facts, struct status *status) {
 static bool ask(const void *address, void *status, struct error *error) {
     vkm_client *client;
     vkm_arg *facts = NULL;
-    vkm_status outcome = vkm_connect(address, &client);
-    if (outcome == VKM_OK)
-        outcome = vkm_query(client, "status", &facts);
+    bool connected = vkm_connect(address, &client) == VKM_OK;
+    vkm_status outcome = connected ? vkm_query(client, "status", &facts) : VKM_NO_DAEMON;
     if (outcome == VKM_OK)
         read_facts(facts, status);
     else

@@ -400,6 +400,12 @@ def test_no_daemon(start, daemon, door):
     assert "absent" in errors
 
 
+def test_an_address_that_nng_refuses_is_no_daemon(start):
+    status, _, errors = finish(start("--connect", "bogus://nowhere"))
+    assert status == 3
+    assert "bogus://nowhere" in errors
+
+
 @pytest.mark.parametrize(
     ("flags", "named"),
     [
