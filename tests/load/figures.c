@@ -26,8 +26,9 @@ struct figures figures_of(const struct plan *plan, const struct outcome *outcome
         .cpu_jobs_per_second = 1 / outcome->cpu_seconds,
         .cpu_us = outcome->cpu_seconds * 1e6,
         .cores = MIN(plan->clients, usable_cores()),
+        .by_latency = plan->rate > 0 || plan->scenario == SCENARIO_CONNECT,
     };
-    figures.speedup = plan->rate > 0
+    figures.speedup = figures.by_latency
                           ? figures.cpu_us / figures.mean_us
                           : figures.jobs_per_second / figures.cpu_jobs_per_second / figures.cores;
     return figures;

@@ -9,9 +9,10 @@ struct figures {
     double mean_us, p50_us, p90_us, p99_us, p999_us, max_us;
     double cpu_jobs_per_second, cpu_us;
     /* How many times faster the daemon is than the clients would be alone. A closed loop compares
-     * throughput, with a core for each client. An open loop's is set by its rate, so it compares
-     * mean latency. */
+     * throughput, with a core for each client. An open loop's is set by its rate, and that of
+     * the scenario "connect" by starting processes, so those compare mean latency. */
     double speedup;
+    bool by_latency;
     unsigned cores; /* that the clients could use */
 };
 

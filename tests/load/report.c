@@ -85,7 +85,7 @@ static void print_notes(const struct plan *plan, const struct outcome *outcome, 
     }
 }
 
-static void print_verdict(const struct plan *plan, const struct figures *figures) {
+static void print_verdict(const struct figures *figures) {
     if (!(figures->speedup > 0)) {
         puts("\nNo job gave a right result, so there is nothing to compare.");
         return;
@@ -93,7 +93,7 @@ static void print_verdict(const struct plan *plan, const struct figures *figures
     bool pays = figures->speedup > 1;
     printf("\nThe daemon %s at this size: it is %s times %s than ", pays ? "pays" : "does not pay",
            shown(pays ? figures->speedup : 1 / figures->speedup).text, pays ? "faster" : "slower");
-    if (plan->rate > 0)
+    if (figures->by_latency)
         puts("a CPU core, by mean latency.");
     else if (figures->cores == 1)
         puts("one CPU core.");
@@ -117,7 +117,7 @@ static void print_alone(const struct plan *plan, const struct outcome *outcome,
     printf("one core    %s jobs/s, %s us a job\n", shown(figures->cpu_jobs_per_second).text,
            shown(figures->cpu_us).text);
     print_notes(plan, outcome, false);
-    print_verdict(plan, figures);
+    print_verdict(figures);
 }
 
 static void print_row(const struct report *report, const struct plan *plan,

@@ -50,6 +50,8 @@ static bool prime_alone(const struct plan *plan, struct workload *workload, stru
 /* Runs one job in a new process, which keeps the tally while this one waits. */
 static bool connect_once(const struct plan *plan, struct workload *workload, struct tally *tally) {
     struct work work = workload_draw(workload);
+    /* A child's draws end with it, so each would otherwise check the same spots. */
+    random_bits(&workload->random);
     pid_t pid = process_fork(&tally->fatal);
     if (pid == 0) {
         _exit(!(tally->stage == STAGE_PREPARING ? prime_alone(plan, workload, tally)

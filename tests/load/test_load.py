@@ -174,6 +174,7 @@ def test_a_process_for_each_job(runs, door):
     [run] = runs("--scenario", "connect", "--door", door, "--clients", 2)
     assert run["jobs"] >= 2
     assert 0 < run["mean_us"] * run["jobs"] <= 2 * run["seconds"] * 1e6
+    assert run["speedup"] == pytest.approx(run["cpu_us"] / run["mean_us"])
 
 
 # ---- Wrong results ----
