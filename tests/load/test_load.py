@@ -156,9 +156,13 @@ def test_a_noisy_neighbour(runs):
     "flags", [["--memory", "shared"], pytest.param(["--door", "nng"], marks=pytest.mark.safe_nng)]
 )
 def test_killed_clients_leave_nothing(runs, flags):
-    [run] = runs("--scenario", "kill", "--depth", 4, "--seconds", 0.3, *flags)
-    assert run["killed"] >= 2
-    assert run["leaked"] is False
+    def some_die_at_random():
+        [run] = runs("--scenario", "kill", "--depth", 4, "--seconds", 0.3, *flags)
+        assert run["leaked"] is False
+        # The two that are alive at the end are killed too.
+        return run["killed"] > 2
+
+    eventually(some_die_at_random)
 
 
 @pytest.mark.safe_nng
