@@ -64,7 +64,7 @@ static void put_count(const char *key, uint64_t count) {
 
 static void put_number(const char *key, double number) {
     if (isfinite(number))
-        printf(", \"%s\": %.10g", key, number);
+        printf(", \"%s\": %.11g", key, number);
     else
         put_word(key, "null");
 }
