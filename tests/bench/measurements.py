@@ -13,7 +13,7 @@ DOORS = ("lane", "nng")
 # The rows that are closed loops of small jobs: their processes, and the jobs in flight in each.
 TEAMS = {"single": (1, 1), "pool": (12, 1), "deep": (12, 32), "nng": (1, 64)}
 # An open loop that takes this many times as long as its arrivals did is overloaded.
-OVERRUN = 1.1
+OVERRUN = 1.02
 # What a line of progress shows, of the figures that a measurement has.
 HEADLINES = (
     *("jobs_per_second", "p50_us", "p99_us", "mean_batch", "cpu_us", "device_bytes"),
