@@ -91,8 +91,8 @@ def test_a_mix(runs, door, memory):
 
 
 def test_a_range_has_its_pipelines_before_it_is_timed(runs):
-    # Six, seven and eight rows take a kernel each. The warm-up's one job has not seven.
-    [run] = runs("--op", "sort-offset", "--size", "96-128", "--seed", 2)
+    # Six, seven and eight rows take a kernel each. With this seed, no warm-up job has seven.
+    [run] = runs("--op", "sort-offset", "--size", "96-128", "--seed", 5)
     assert run["pipelines_built"] == 0
 
 
