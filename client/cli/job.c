@@ -7,7 +7,7 @@
 #include "client/cli/launch.h"
 #include "proto/dtype.h"
 
-/* A daemon can leave between our connecting and its taking the job; twice running is rare. */
+/* A daemon can leave between our connecting and its answering; twice running is rare. */
 #define MAX_ATTEMPTS 4
 
 struct job {
@@ -119,7 +119,8 @@ static vkm_status run_step(const struct job *job) {
     return vkm_run(job->client, &job->step, 1, options);
 }
 
-/* Sets *again, and says nothing, if the daemon has left without starting the job. */
+/* Sets *again, and says nothing, if the daemon has left. A job changes no input, so it can be
+ * run again however far it got. */
 static enum exit_status attempt(struct job *job, bool may_retry, bool *again) {
     struct error error;
     enum exit_status connected = launch_connect(job->arguments->address, &job->client);
@@ -127,14 +128,13 @@ static enum exit_status attempt(struct job *job, bool may_retry, bool *again) {
         return connected;
     job->output_tensor = (vkm_tensor){0};
     vkm_status status = vkm_describe(job->client, &job->step, 1);
-    bool described = status == VKM_OK;
-    if (described && !allocate_output(job, &error)) {
+    if (status == VKM_OK && !allocate_output(job, &error)) {
         report("output: %s", error.message);
         return EXIT_FAILED;
     }
-    if (described)
+    if (status == VKM_OK)
         status = run_step(job);
-    *again = may_retry && (status == VKM_STOPPING || (status == VKM_NO_DAEMON && !described));
+    *again = may_retry && (status == VKM_STOPPING || status == VKM_NO_DAEMON);
     if (status == VKM_OK || *again)
         return EXIT_DONE;
     enum exit_status exit_status = report_call(status);

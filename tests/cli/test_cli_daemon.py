@@ -163,6 +163,21 @@ def test_a_killed_daemon_is_replaced(fresh, home):
     assert fresh.run("scan", stdin="2")[0] == b"2\n"
 
 
+def test_a_job_whose_daemon_goes_is_run_again(fresh, home, start_daemon):
+    doomed = start_daemon(dir=home / "vkmill").process
+    count = 1 << 21
+    Path("x.txt").write_text("1\n" * count)
+    command = fresh.start("reduce", "x.txt", stdin=subprocess.DEVNULL)
+    # After the rings, the daemon maps the staging area, through which the job's input comes.
+    maps = Path(f"/proc/{doomed.pid}/maps")
+    while maps.read_text().count("memfd:vkmill") < 2 and command.poll() is None:
+        time.sleep(0.001)
+    doomed.kill()
+    doomed.wait()
+    out, message = command.communicate(timeout=120)
+    assert (command.returncode, out) == (0, b"%d\n" % count), message
+
+
 def test_a_daemon_that_cannot_start_gives_its_reason(fresh, home):
     fresh.env |= dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(home / "none.json"))
     assert "Vulkan" in fresh.refusal("scan", stdin="1", status=3)
