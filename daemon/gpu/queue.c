@@ -15,8 +15,8 @@ struct gpu_queue {
     VkQueue handle;
     VkSemaphore timeline; /* its value is a finished number */
     uint64_t submitted, last_signal;
-    uint64_t finished,
-        signalled; /* as far as polls have seen: by either means, and by the timeline */
+    /* As far as polls have seen: by either means, and by the timeline. */
+    uint64_t finished, signalled;
     uint64_t dispatches;
     struct frame frames[GPU_QUEUE_DEPTH];
     struct agenda agenda; /* of the batch being submitted */
