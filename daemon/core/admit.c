@@ -57,6 +57,21 @@ static void admit_followers(struct client *client, uint64_t id) {
     }
 }
 
+/* Admits the cancels that came before the request that they follow, although that one is held. */
+static void admit_cancels(struct client *client, uint64_t id) {
+    struct task *task = TAILQ_FIRST(&client->held);
+    while (task && client->cancel_count) {
+        if (task->request.command != COMMAND_CANCEL || task->request.after != id) {
+            task = TAILQ_NEXT(task, waiting_link);
+            continue;
+        }
+        TAILQ_REMOVE(&client->held, task, waiting_link);
+        admit(client, task);
+        admit_followers(client, task->request.id);
+        task = TAILQ_FIRST(&client->held);
+    }
+}
+
 static void receive_repeat(struct client *client, struct exchange *exchange, uint64_t id) {
     struct task *first = client_find_task(client, id);
     if (!first) {
@@ -134,6 +149,7 @@ static bool accept_task(struct client *client, struct exchange *exchange, struct
 
     if (must_hold(client, &task->request)) {
         TAILQ_INSERT_TAIL(&client->held, task, waiting_link);
+        admit_cancels(client, task->request.id);
     } else {
         admit(client, task);
         admit_followers(client, task->request.id);

@@ -267,12 +267,20 @@ def test_foreign_handle(client, bystander):
     assert_bad_handle(client, bystander[1])
 
 
+def start_and_arrive(client, command, **keys):
+    """nng can reorder requests. A cancel is answered once the request that it follows has come,
+    and takes no place among the others. This one names the first request, which is long over."""
+    started = client.start(command, **keys)
+    assert not client.call("cancel", job=1, after=started.id)["cancelled"]
+    return started
+
+
 def test_in_flight_limit(client):
     """Each request waits for one that is sent last, so all of them are unanswered together."""
     buffer = client.alloc(4)
     gate = next(client.ids)
     add = {"after": gate, "steps": [in_place(buffer, initial=1)]}
-    contexts = [client.start("run", **add) for _ in range(256)]
+    contexts = [start_and_arrive(client, "run", **add) for _ in range(256)]
     assert_refused(client.ask("status"), "busy", "256")
     assert client.ask("hello", id=gate)["status"] in ("ok", "busy")
     assert {receive(context)["status"] for context in contexts} == {"ok"}
@@ -283,7 +291,7 @@ def test_in_flight_bytes_limit(client):
     """Eight of these replies are within 128 MiB, and nine are not."""
     gate = next(client.ids)
     read = {"after": gate, "buffer": client.alloc(15 * MIB), "size": 15 * MIB}
-    contexts = [client.start("read", **read) for _ in range(8)]
+    contexts = [start_and_arrive(client, "read", **read) for _ in range(8)]
     assert_refused(client.ask("read", **read), "busy", str(128 * MIB))
     client.call("hello", id=gate)
     assert [len(receive(context)["data"]) for context in contexts] == [15 * MIB] * 8

@@ -69,6 +69,16 @@ TEST(a_cancel_that_follows_a_held_job_is_not_held_with_it) {
     rig_expect(doomed, "cancelled");
 }
 
+TEST(a_cancel_that_overtakes_a_held_job_is_not_held_with_it) {
+    struct call *follower = rig_send(0, 4, 2, "after 3 command hello");
+    struct call *call = rig_send(0, 3, 3, "after 2 command cancel job 2");
+    struct call *doomed = rig_send(0, 2, 3, "after 1 " COPY);
+    assert_true(unpack_find(rig_expect(call, "ok"), "cancelled")->via.boolean);
+    rig_expect(follower, "ok");
+    rig_send(0, 1, 1, "command hello");
+    rig_expect(doomed, "cancelled");
+}
+
 TEST(a_deadline_ends_a_job_while_the_device_is_still_busy) {
     occupy_device();
     struct call *patient = rig_send(0, 1, 3, "deadline_us 18446744073709551615 " COPY);
@@ -97,6 +107,7 @@ int main(void) {
         RIG_TEST(a_cancel_passes_a_full_inbox_that_waits_for_a_build),
         RIG_TEST(a_held_job_that_is_cancelled_keeps_its_followers_in_order),
         RIG_TEST(a_cancel_that_follows_a_held_job_is_not_held_with_it),
+        RIG_TEST(a_cancel_that_overtakes_a_held_job_is_not_held_with_it),
         RIG_TEST(a_deadline_ends_a_job_while_the_device_is_still_busy),
         RIG_TEST(a_deadline_does_not_stop_a_job_that_has_begun),
     };
