@@ -39,13 +39,13 @@ static void admit(struct client *client, struct task *task) {
     client_activate(client);
 }
 
-/* Admits the requests that were held for this id, then those that were held for them. */
+/* Admits the requests that were held for this id and need not be, then their own followers. */
 static void admit_followers(struct client *client, uint64_t id) {
     struct task *leader = TAILQ_LAST(&client->inbox, task_list);
     for (;;) {
         for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
             next = TAILQ_NEXT(task, waiting_link);
-            if (task->request.after == id) {
+            if (task->request.after == id && !must_hold(client, &task->request)) {
                 TAILQ_REMOVE(&client->held, task, waiting_link);
                 admit(client, task);
             }
@@ -54,21 +54,6 @@ static void admit_followers(struct client *client, uint64_t id) {
         if (!leader)
             return;
         id = leader->request.id;
-    }
-}
-
-/* Admits the cancels that came before the request that they follow, although that one is held. */
-static void admit_cancels(struct client *client, uint64_t id) {
-    struct task *task = TAILQ_FIRST(&client->held);
-    while (task && client->cancel_count) {
-        if (task->request.command != COMMAND_CANCEL || task->request.after != id) {
-            task = TAILQ_NEXT(task, waiting_link);
-            continue;
-        }
-        TAILQ_REMOVE(&client->held, task, waiting_link);
-        admit(client, task);
-        admit_followers(client, task->request.id);
-        task = TAILQ_FIRST(&client->held);
     }
 }
 
@@ -147,13 +132,11 @@ static bool accept_task(struct client *client, struct exchange *exchange, struct
     task->failed = !sound || (task->request.command == COMMAND_SHARE && !map_descriptor(task));
     task_watch_deadline(task);
 
-    if (must_hold(client, &task->request)) {
+    if (must_hold(client, &task->request))
         TAILQ_INSERT_TAIL(&client->held, task, waiting_link);
-        admit_cancels(client, task->request.id);
-    } else {
+    else
         admit(client, task);
-        admit_followers(client, task->request.id);
-    }
+    admit_followers(client, task->request.id);
     return true;
 }
 
