@@ -65,9 +65,10 @@ def assert_refused(reply, status, *words):
 
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
+    return value
 
 
 class Connection:

@@ -14,8 +14,6 @@
 #define OPEN_LOOP_BYTES (UINT64_C(64) << 20)
 #define GIB 0x1p30
 
-#define REFUSE(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
-
 const char options_help[] =
     "Usage: vkmill-load [OPTIONS]\n"
     "Loads a running vkmill daemon from client processes, checks their results, and reports\n"

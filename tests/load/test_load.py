@@ -8,14 +8,13 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import msgpack
 import pynng
 import pytest
+from wire import PATIENCE_SECONDS, eventually
 
-PATIENCE_SECONDS = 60
 BRIEF = ["--seconds", "0.05", "--warm-up", "0"]
 DOORS = pytest.mark.parametrize("door", ["lane", "nng"])
 # Each class of size costs the daemon a pipeline, so the tests keep to few. LARGE is checked in
@@ -326,14 +325,6 @@ def is_running(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return value
 
 
 @pytest.fixture

@@ -14,8 +14,6 @@
 #define MAX_RATE 1e9
 #define MAX_SECONDS 1e6
 
-#define REFUSE(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
-
 /* A decimal number, with no sign. These readers move `*at` past what they have read. */
 static bool read_number(const char **at, double *number) {
     const char *start = *at;

@@ -5,6 +5,8 @@
 #include "plan.h"
 #include "proto/error.h"
 
+#define REFUSE(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
+
 struct numbers {
     double values[MAX_LIST];
     size_t count;
