@@ -108,7 +108,7 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
         *next = start_sharing;
         if (client->attaching)
             return PROGRESS_WAITING;
-        return mapping_charge(task->mapping, &task->error) ? PROGRESS_DONE : PROGRESS_FAILED;
+        return mapping_charge(task->mapping, &task->error);
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");

@@ -48,10 +48,8 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
                 MIN(settings->max_memory, gpu_info(gpu)->memory_size));
     memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
-    core->sharing = (struct sharing){.loop = loop,
-                                     .gpu = gpu,
-                                     .imports = gpu_info(gpu)->imports && !settings->no_import,
-                                     .limit = settings->max_shared};
+    sharing_init(&core->sharing, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
+                 settings->max_shared);
     core->pipelines = pipelines_create(loop, gpu, settings->cache_dir, error);
     if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, error))
         return false;

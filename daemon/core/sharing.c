@@ -48,6 +48,12 @@ void *sharing_map(int descriptor, uint64_t size, struct error *error) {
     return NULL;
 }
 
+void sharing_init(struct sharing *sharing, uv_loop_t *loop, struct gpu *gpu, bool imports,
+                  uint64_t limit) {
+    *sharing = (struct sharing){.loop = loop, .gpu = gpu, .imports = imports, .limit = limit};
+    STAILQ_INIT(&sharing->backlog);
+}
+
 static uint64_t whole_pages(uint64_t size) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     return howmany(size, page) * page;
@@ -59,10 +65,13 @@ static bool can_map(const struct sharing *sharing, uint64_t size, struct error *
         return FAIL(error, VKM_NO_MEMORY,
                     "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
                     size, largest);
-    if (sharing->mappings >= MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2))
+    /* Clients that leave do not wait, so they can take the backlog past its own limit. */
+    uint32_t overflow = sharing->backlog_count - MIN(sharing->backlog_count, SHARING_MAX_BACKLOG);
+    uint32_t most = MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2);
+    if (sharing->mappings + overflow >= most)
         return FAIL(error, VKM_NO_MEMORY,
                     "the daemon is at its limit of %" PRIu32 " shared buffers for all clients",
-                    sharing->mappings);
+                    most);
     return true;
 }
 
@@ -86,16 +95,22 @@ struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t
     return mapping;
 }
 
-bool mapping_charge(struct mapping *mapping, struct error *error) {
+/* The charge comes before the wait for bytes, so that later buffers cannot take the room. */
+enum progress mapping_charge(struct mapping *mapping, struct error *error) {
     struct sharing *sharing = mapping->sharing;
-    if (mapping->file_size > sharing->limit - sharing->used)
-        return FAIL(error, VKM_NO_MEMORY,
-                    "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
-                    " of the %" PRIu64 " that the daemon's --max-shared allows",
-                    mapping->file_size, sharing->used, sharing->limit);
-    sharing->used += mapping->file_size;
-    mapping->charged = true;
-    return true;
+    if (sharing->backlog_count >= SHARING_MAX_BACKLOG)
+        return PROGRESS_WAITING;
+    if (!mapping->charge) {
+        if (mapping->file_size > sharing->limit - sharing->used)
+            return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                                 "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
+                                 " of the %" PRIu64 " that the daemon's --max-shared allows",
+                                 mapping->file_size, sharing->used, sharing->limit);
+        mapping->charge = mapping->file_size;
+        sharing->used += mapping->charge;
+    }
+    bool fits = sharing->backlog_bytes <= sharing->limit - sharing->used;
+    return fits ? PROGRESS_DONE : PROGRESS_WAITING;
 }
 
 bool mapping_attach(struct mapping *mapping, struct error *error) {
@@ -114,17 +129,33 @@ static void detach(uv_work_t *work) {
     munmap(mapping->bytes, mapping->file_size);
 }
 
+static void start_detaching(struct sharing *sharing);
+
 static void on_detached(uv_work_t *work, int status) {
     (void)status;
-    free(work->data);
+    struct mapping *mapping = work->data;
+    struct sharing *sharing = mapping->sharing;
+    STAILQ_REMOVE_HEAD(&sharing->backlog, link);
+    sharing->backlog_bytes -= mapping->charge;
+    free(mapping);
+    if (--sharing->backlog_count)
+        start_detaching(sharing);
+}
+
+static void start_detaching(struct sharing *sharing) {
+    struct mapping *first = STAILQ_FIRST(&sharing->backlog);
+    first->work.data = first;
+    uv_queue_work(sharing->loop, &first->work, detach, on_detached);
 }
 
 void mapping_destroy(struct mapping *mapping) {
     if (!mapping)
         return;
-    mapping->sharing->mappings--;
-    if (mapping->charged)
-        mapping->sharing->used -= mapping->file_size;
-    mapping->work.data = mapping;
-    uv_queue_work(mapping->sharing->loop, &mapping->work, detach, on_detached);
+    struct sharing *sharing = mapping->sharing;
+    sharing->mappings--;
+    sharing->used -= mapping->charge;
+    sharing->backlog_bytes += mapping->charge;
+    STAILQ_INSERT_TAIL(&sharing->backlog, mapping, link);
+    if (sharing->backlog_count++ == 0)
+        start_detaching(sharing);
 }

@@ -2,12 +2,17 @@
 #ifndef CORE_SHARING_H
 #define CORE_SHARING_H
 
+#include <sys/queue.h>
 #include <uv.h>
 
+#include "daemon/core/progress.h"
 #include "daemon/gpu/block.h"
 
 /* Maps a client's memfd, if it has exactly `size` bytes that its owner cannot take away. */
 void *sharing_map(int descriptor, uint64_t size, struct error *error);
+
+/* New shared buffers wait while this many freed ones have yet to leave the driver. */
+#define SHARING_MAX_BACKLOG 1024
 
 /* All clients' shared buffers. */
 struct sharing {
@@ -16,7 +21,16 @@ struct sharing {
     bool imports;
     uint64_t limit, used; /* bytes */
     uint32_t mappings;
+
+    /* Freed ones, which `used` and `mappings` leave out. A driver may be slow to let go of each, so
+     * only the first takes one of libuv's threads. */
+    STAILQ_HEAD(, mapping) backlog;
+    uint32_t backlog_count;
+    uint64_t backlog_bytes;
 };
+
+void sharing_init(struct sharing *sharing, uv_loop_t *loop, struct gpu *gpu, bool imports,
+                  uint64_t limit);
 
 /* One shared buffer's memory. Where the driver does not import it, kernels work on a *twin* in host
  * memory of the driver's own, and each job copies its ranges there and back. */
@@ -24,15 +38,16 @@ struct mapping {
     struct sharing *sharing;
     char *bytes;
     uint64_t file_size;
-    bool charged;
+    uint64_t charge;         /* against the limit: its size, or as yet 0 */
     struct gpu_block *block; /* over `bytes`, or their twin */
     uv_work_t work;
+    STAILQ_ENTRY(mapping) link;
 };
 
 struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
                                struct error *error);
-/* Counts its bytes against the limit. */
-bool mapping_charge(struct mapping *mapping, struct error *error);
+/* Counts its bytes against the limit. It waits while the backlog holds the room that it needs. */
+enum progress mapping_charge(struct mapping *mapping, struct error *error);
 /* Gives it its block. This is slow, and may be called from any thread. */
 bool mapping_attach(struct mapping *mapping, struct error *error);
 /* Takes NULL. The slow part is left to a thread. */

@@ -18,6 +18,7 @@ static unsigned ends;
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's */
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(gpu_block_create);
+WRAP(gpu_block_destroy);
 WRAP(gpu_pipeline_create);
 WRAP(gpu_queue_poll);
 WRAP(gpu_queue_statuses);
@@ -34,6 +35,13 @@ struct gpu_block *__wrap_gpu_block_create(struct gpu *gpu, enum gpu_memory kind,
     if (block && block->bytes)
         memset(block->bytes, 0xee, size);
     return block;
+}
+
+void __wrap_gpu_block_destroy(struct gpu *gpu, struct gpu_block *block) {
+    rig.frees++;
+    while (rig.frees_stalled)
+        uv_sleep(1);
+    __real_gpu_block_destroy(gpu, block);
 }
 
 struct gpu_pipeline *__wrap_gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
@@ -102,6 +110,7 @@ struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...
     call->exchange = (struct exchange){.door = &door,
                                        .bytes = call->request.data,
                                        .size = call->request.size,
+                                       .descriptor = rig.descriptor,
                                        .unread_bytes = rig.unread_bytes};
     client_receive(rig.clients[client], &call->exchange);
     return call;
@@ -178,6 +187,7 @@ int rig_start(void **state) {
     assert_int_equal(uv_loop_init(&loop), 0);
     const struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
                                            .max_memory = RIG_MEMORY,
+                                           .max_shared = RIG_MEMORY,
                                            .on_drained = on_drained};
     assert_true(core_create(&rig.core, &loop, device, &settings, &error));
     rig.blocks = 0;
@@ -189,7 +199,7 @@ int rig_start(void **state) {
 /* Whatever a test did, every exchange ends. */
 int rig_end(void **state) {
     (void)state;
-    rig.stalled = rig.builds_stalled = false;
+    rig.stalled = rig.builds_stalled = rig.frees_stalled = false;
     core_stop(rig.core);
     for (uint64_t deadline = uv_hrtime() + PATIENCE_NS; !rig.drained;)
         turn(deadline);

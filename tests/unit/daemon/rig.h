@@ -26,11 +26,13 @@ extern struct rig {
     struct client *clients[2]; /* the owner's and another user's; NULL once a test closes one */
     bool drained;
     uint64_t unread_bytes;
+    const int *descriptor; /* that comes with each request */
 
     /* The driver. */
-    atomic_bool stalled, builds_stalled; /* nothing finishes */
+    atomic_bool stalled, builds_stalled, frees_stalled; /* nothing finishes */
     atomic_bool submit_fails, wait_fails, build_fails;
     atomic_int blocks_to_refuse, blocks; /* of device memory */
+    atomic_int frees;                    /* of any block, counted as they begin */
     uint32_t first_status;               /* the status word of each batch's first job */
 } rig;
 
