@@ -3,7 +3,7 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 
 # Everything below the transports, as a library for the unit tests.
 add_library(vkmill-core STATIC
-            core/admit.c core/batcher.c core/buffers.c core/cache_file.c core/client.c
+            core/admit.c core/attach.c core/batcher.c core/buffers.c core/cache_file.c core/client.c
             core/commands.c core/core.c core/fair.c core/hazards.c core/id_window.c core/memo.c
             core/memory.c core/pipelines.c core/prepare.c core/ranking.c core/recipe.c core/report.c
             core/scheduler.c core/sharing.c core/task.c core/turn.c core/twins.c core/withdraw.c

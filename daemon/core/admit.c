@@ -4,12 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct error stopping = {VKM_STOPPING, "the daemon is shutting down"};
-
 void client_refuse_held(struct client *client) {
     for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
         next = TAILQ_NEXT(task, waiting_link);
-        task_fail(task, &stopping);
+        task_fail(task, &core_stopping);
     }
     TAILQ_INIT(&client->held);
 }
@@ -76,7 +74,7 @@ static void receive_repeat(struct client *client, struct exchange *exchange, uin
 static bool has_room(const struct client *client, const struct exchange *exchange,
                      const struct recipe *recipe, struct error *error) {
     if (client->core->stopping) {
-        *error = stopping;
+        *error = core_stopping;
         return false;
     }
     bool cancels = recipe->request.command == COMMAND_CANCEL;

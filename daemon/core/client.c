@@ -62,33 +62,6 @@ void client_close(struct client *client) {
     client_activate(client);
 }
 
-static void attach_mapping(uv_work_t *work) {
-    struct task *task = work->data;
-    mapping_attach(task->mapping, &task->error);
-}
-
-static void on_mapping_attached(uv_work_t *work, int status) {
-    (void)status;
-    struct task *task = work->data;
-    struct client *client = task->client;
-    client->attaching = false;
-    task->request.buffer = ++client->core->last_handle;
-    task->failed = client->closed || !task->mapping->block ||
-                   !buffers_add_shared(&client->buffers, task->request.buffer, task->request.size,
-                                       task->mapping, &task->error);
-    if (!task->failed)
-        task->mapping = NULL;
-    task_answer(task);
-}
-
-/* No request can name the buffer before the reply, so none need wait for it. One at a time leaves
- * threads for other clients. */
-static void start_sharing(struct task *task) {
-    task->state = TASK_BEGUN;
-    task->client->attaching = true;
-    uv_queue_work(task->client->core->loop, &task->work, attach_mapping, on_mapping_attached);
-}
-
 static void queue_job(struct task *task) {
     task->state = TASK_READY;
     batcher_add(&task->client->core->scheduler.batcher, &task->client->ready, &task->job);
@@ -105,10 +78,9 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
                    ? PROGRESS_DONE
                    : PROGRESS_FAILED;
     case COMMAND_SHARE:
-        *next = start_sharing;
-        if (client->attaching)
-            return PROGRESS_WAITING;
-        return mapping_charge(task->mapping, &task->error);
+        /* One at a time leaves threads for other clients. */
+        *next = task_queue_attach;
+        return client->attaching ? PROGRESS_WAITING : PROGRESS_DONE;
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");

@@ -8,6 +8,8 @@
 /* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
 #define MAX_STAGING_BYTES (UINT64_C(1) << 30)
 
+const struct error core_stopping = {VKM_STOPPING, "the daemon is shutting down"};
+
 void core_stop(struct core *core) {
     core->stopping = true;
     for (struct client *client = TAILQ_FIRST(&core->clients); client;
@@ -45,6 +47,7 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     core->spare_tasks.size = task_size(STEP_OPERANDS, 1); /* a small job's */
     TAILQ_INIT(&core->clients);
     TAILQ_INIT(&core->active);
+    TAILQ_INIT(&core->to_attach);
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
                 MIN(settings->max_memory, gpu_info(gpu)->memory_size));
     memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);

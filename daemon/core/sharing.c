@@ -95,22 +95,22 @@ struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t
     return mapping;
 }
 
-/* The charge comes before the wait for bytes, so that later buffers cannot take the room. */
 enum progress mapping_charge(struct mapping *mapping, struct error *error) {
     struct sharing *sharing = mapping->sharing;
+    /* Even before a refusal, which adds to the backlog. */
     if (sharing->backlog_count >= SHARING_MAX_BACKLOG)
         return PROGRESS_WAITING;
-    if (!mapping->charge) {
-        if (mapping->file_size > sharing->limit - sharing->used)
-            return PROGRESS_FAIL(error, VKM_NO_MEMORY,
-                                 "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
-                                 " of the %" PRIu64 " that the daemon's --max-shared allows",
-                                 mapping->file_size, sharing->used, sharing->limit);
-        mapping->charge = mapping->file_size;
-        sharing->used += mapping->charge;
-    }
-    bool fits = sharing->backlog_bytes <= sharing->limit - sharing->used;
-    return fits ? PROGRESS_DONE : PROGRESS_WAITING;
+    uint64_t room = sharing->limit - sharing->used;
+    if (mapping->file_size > room)
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                             "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
+                             " of the %" PRIu64 " that the daemon's --max-shared allows",
+                             mapping->file_size, sharing->used, sharing->limit);
+    if (mapping->file_size > room - sharing->backlog_bytes)
+        return PROGRESS_WAITING;
+    mapping->charge = mapping->file_size;
+    sharing->used += mapping->charge;
+    return PROGRESS_DONE;
 }
 
 bool mapping_attach(struct mapping *mapping, struct error *error) {

@@ -30,7 +30,7 @@ struct client {
     TAILQ_ENTRY(client) link, active_link;
     bool active;
     bool closed;
-    bool attaching; /* a thread is importing a shared buffer of its */
+    bool attaching; /* a shared buffer of its is in `to_attach`, or with a thread */
     struct buffer_table buffers;
 
     /* A task passes through these in order, and is in `tasks` until it is answered. */
@@ -52,6 +52,7 @@ struct core {
     struct core_settings settings;
     struct memory memory[GPU_MEMORY_POOLS];
     struct sharing sharing;
+    struct task_list to_attach; /* `share` requests that wait for room */
     struct pipelines *pipelines;
     struct scheduler scheduler;
 
@@ -74,6 +75,8 @@ struct core {
 
     struct spares spare_tasks;
 };
+
+extern const struct error core_stopping;
 
 /* turn.c: from here on the core does its work each time that the loop is about to sleep. */
 void core_start_turns(struct core *core);

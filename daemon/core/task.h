@@ -77,6 +77,12 @@ bool task_twins_are_free(const struct task *task);
 void task_fill_twins(const struct task *task);
 void task_empty_twins(const struct task *task);
 
+/* attach.c: no request can name a shared buffer before its reply, so `share` waits for room and for
+ * the driver outside its inbox. */
+void task_queue_attach(struct task *task);
+/* Returns whether any left the queue. */
+bool core_start_attaching(struct core *core);
+
 /* withdraw.c: ending tasks before they begin. */
 void task_watch_deadline(struct task *task);
 /* Returns whether any has passed. */

@@ -28,6 +28,7 @@ static bool move(struct core *core, uint64_t now) {
          poller = SLIST_NEXT(poller, link))
         moved |= poller->poll(poller, now);
     moved |= core_advance_clients(core);
+    moved |= core_start_attaching(core);
     moved |= core_expire_deadlines(core);
     moved |= scheduler_feed(&core->scheduler);
     return moved;

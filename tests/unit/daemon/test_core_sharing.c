@@ -77,28 +77,50 @@ TEST(small_buffers_do_not_starve_a_large_one) {
     rig_expect(small, "ok");
 }
 
-TEST(a_client_that_leaves_while_it_waits_gives_its_room_back) {
+/* Leaves half of the room with the driver, and client 0 waiting for all of it. */
+static struct call *wait_for_room(void) {
     rig.frees_stalled = true;
-    unshare_buffer(0, share(0, RIG_MEMORY));
-    expect_waiting(offer(0, RIG_MEMORY));
+    unshare_buffer(0, share(0, RIG_MEMORY / 2));
+    struct call *waits = offer(0, RIG_MEMORY);
+    expect_waiting(waits);
+    return waits;
+}
+
+TEST(jobs_pass_their_clients_waiting_buffer) {
+    struct call *waits = wait_for_room();
+    rig_alloc(0, ++last_id, MIB);
+    assert_false(waits->ended);
+}
+
+TEST(a_client_that_leaves_while_it_waits_holds_no_room) {
+    wait_for_room();
     client_close(rig.clients[0]);
     rig.clients[0] = NULL;
-    rig_settle();
-    rig.frees_stalled = false;
-    share(1, RIG_MEMORY);
+    share(1, RIG_MEMORY / 2);
+}
+
+TEST(a_stop_ends_the_wait) {
+    struct call *waits = wait_for_room();
+    core_stop(rig.core);
+    rig_expect(waits, "stopping");
 }
 
 /* Refused ones were mapped too, and are the quickest to make. */
-TEST(a_backlog_of_frees_holds_new_buffers_back) {
+TEST(a_full_backlog_holds_new_buffers_back_and_lets_them_in_by_turn) {
     rig.frees_stalled = true;
     unshare_buffer(0, share(0, PAGE));
     for (int i = 1; i < SHARING_MAX_BACKLOG; i++)
         rig_expect(offer(0, RIG_MEMORY + PAGE), "no_memory");
-    struct call *waits = offer(0, PAGE);
-    expect_waiting(waits);
-    rig_alloc(1, ++last_id, MIB);
+    struct call *first = offer(0, RIG_MEMORY + PAGE), *flood[64];
+    for (size_t i = 0; i < COUNT(flood); i++)
+        flood[i] = offer(0, RIG_MEMORY + PAGE);
+    expect_waiting(first);
+    struct call *other = offer(1, RIG_MEMORY + PAGE);
+    expect_waiting(other);
+
     rig.frees_stalled = false;
-    rig_expect(waits, "ok");
+    rig_expect(flood[COUNT(flood) - 1], "no_memory");
+    assert_in_range(other->ended, first->ended + 1, flood[0]->ended - 1);
 }
 
 int main(void) {
@@ -106,8 +128,10 @@ int main(void) {
         RIG_TEST(slow_frees_leave_threads_for_other_clients),
         RIG_TEST(bytes_that_the_driver_still_holds_count_against_the_limit),
         RIG_TEST(small_buffers_do_not_starve_a_large_one),
-        RIG_TEST(a_client_that_leaves_while_it_waits_gives_its_room_back),
-        RIG_TEST(a_backlog_of_frees_holds_new_buffers_back),
+        RIG_TEST(jobs_pass_their_clients_waiting_buffer),
+        RIG_TEST(a_client_that_leaves_while_it_waits_holds_no_room),
+        RIG_TEST(a_stop_ends_the_wait),
+        RIG_TEST(a_full_backlog_holds_new_buffers_back_and_lets_them_in_by_turn),
     };
     return cmocka_run_group_tests(tests, rig_open, rig_close);
 }

@@ -1,0 +1,58 @@
+/* Taking a `share` request from its client's inbox to a buffer that jobs can name. */
+#include "daemon/core/task.h"
+
+static void attach_mapping(uv_work_t *work) {
+    struct task *task = work->data;
+    mapping_attach(task->mapping, &task->error);
+}
+
+static void end_attaching(struct task *task) {
+    task->client->attaching = false;
+    task_answer(task);
+}
+
+static void on_mapping_attached(uv_work_t *work, int status) {
+    (void)status;
+    struct task *task = work->data;
+    struct client *client = task->client;
+    task->request.buffer = ++client->core->last_handle;
+    task->failed = client->closed || !task->mapping->block ||
+                   !buffers_add_shared(&client->buffers, task->request.buffer, task->request.size,
+                                       task->mapping, &task->error);
+    if (!task->failed)
+        task->mapping = NULL;
+    end_attaching(task);
+}
+
+void task_queue_attach(struct task *task) {
+    task->state = TASK_BEGUN;
+    task->client->attaching = true;
+    TAILQ_INSERT_TAIL(&task->client->core->to_attach, task, waiting_link);
+}
+
+static enum progress find_room(struct task *task) {
+    if (task->client->closed)
+        return PROGRESS_FAILED;
+    enum progress progress = mapping_charge(task->mapping, &task->error);
+    if (progress != PROGRESS_WAITING || !task->client->core->stopping)
+        return progress;
+    task->error = core_stopping;
+    return PROGRESS_FAILED;
+}
+
+/* None passes the first, or small buffers could starve a large one. */
+bool core_start_attaching(struct core *core) {
+    bool moved = false;
+    for (struct task *task; (task = TAILQ_FIRST(&core->to_attach)); moved = true) {
+        enum progress progress = find_room(task);
+        if (progress == PROGRESS_WAITING)
+            break;
+        TAILQ_REMOVE(&core->to_attach, task, waiting_link);
+        task->failed = progress == PROGRESS_FAILED;
+        if (task->failed)
+            end_attaching(task);
+        else
+            uv_queue_work(core->loop, &task->work, attach_mapping, on_mapping_attached);
+    }
+    return moved;
+}
