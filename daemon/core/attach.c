@@ -6,8 +6,18 @@ static void attach_mapping(uv_work_t *work) {
     mapping_attach(task->mapping, &task->error);
 }
 
+/* One at a time leaves threads for other clients. */
+static void take_next_share(struct client *client) {
+    struct task *task = TAILQ_FIRST(&client->shares);
+    client->attaching = task != NULL;
+    if (!task)
+        return;
+    TAILQ_REMOVE(&client->shares, task, waiting_link);
+    TAILQ_INSERT_TAIL(&client->core->to_attach, task, waiting_link);
+}
+
 static void end_attaching(struct task *task) {
-    task->client->attaching = false;
+    take_next_share(task->client);
     task_answer(task);
 }
 
@@ -26,8 +36,9 @@ static void on_mapping_attached(uv_work_t *work, int status) {
 
 void task_queue_attach(struct task *task) {
     task->state = TASK_BEGUN;
-    task->client->attaching = true;
-    TAILQ_INSERT_TAIL(&task->client->core->to_attach, task, waiting_link);
+    TAILQ_INSERT_TAIL(&task->client->shares, task, waiting_link);
+    if (!task->client->attaching)
+        take_next_share(task->client);
 }
 
 static enum progress find_room(struct task *task) {

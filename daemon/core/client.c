@@ -27,6 +27,7 @@ struct client *client_open(struct core *core, uid_t uid) {
     client->user = user;
     TAILQ_INIT(&client->held);
     TAILQ_INIT(&client->inbox);
+    TAILQ_INIT(&client->shares);
     TAILQ_INIT(&client->tasks);
     job_queue_init(&client->ready, &user->share);
     TAILQ_INSERT_TAIL(&core->clients, client, link);
@@ -78,9 +79,8 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
                    ? PROGRESS_DONE
                    : PROGRESS_FAILED;
     case COMMAND_SHARE:
-        /* One at a time leaves threads for other clients. */
         *next = task_queue_attach;
-        return client->attaching ? PROGRESS_WAITING : PROGRESS_DONE;
+        return PROGRESS_DONE;
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");

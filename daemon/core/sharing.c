@@ -13,8 +13,12 @@
 
 #include "proto/lane.h"
 
-/* Linux gives a process 65,530 mappings by default, and the driver needs its part of them. */
+/* Linux gives a process 65,530 mappings by default. Freed buffers may hold as many again as this,
+ * and the driver needs its part. */
 #define MAX_MAPPINGS 16384
+
+/* How long a backlog's thread works before it gives back the room that it has made. */
+#define UNDO_NS 1000000
 
 /* A page that a file has lost, or a huge page that the system cannot give, is a SIGBUS to whoever
  * touches it. The seals come first, since asking for them never waits on a file system. */
@@ -48,15 +52,26 @@ void *sharing_map(int descriptor, uint64_t size, struct error *error) {
     return NULL;
 }
 
+static void backlog_init(struct backlog *backlog) {
+    STAILQ_INIT(&backlog->queued);
+    STAILQ_INIT(&backlog->begun);
+    backlog->work.data = backlog;
+}
+
 void sharing_init(struct sharing *sharing, uv_loop_t *loop, struct gpu *gpu, bool imports,
                   uint64_t limit) {
     *sharing = (struct sharing){.loop = loop, .gpu = gpu, .imports = imports, .limit = limit};
-    STAILQ_INIT(&sharing->backlog);
+    backlog_init(&sharing->freed);
+    backlog_init(&sharing->uncharged);
 }
 
 static uint64_t whole_pages(uint64_t size) {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     return howmany(size, page) * page;
+}
+
+static uint32_t most_mappings(const struct sharing *sharing) {
+    return MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2);
 }
 
 static bool can_map(const struct sharing *sharing, uint64_t size, struct error *error) {
@@ -65,13 +80,10 @@ static bool can_map(const struct sharing *sharing, uint64_t size, struct error *
         return FAIL(error, VKM_NO_MEMORY,
                     "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
                     size, largest);
-    /* Clients that leave do not wait, so they can take the backlog past its own limit. */
-    uint32_t overflow = sharing->backlog_count - MIN(sharing->backlog_count, SHARING_MAX_BACKLOG);
-    uint32_t most = MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2);
-    if (sharing->mappings + overflow >= most)
+    if (sharing->mappings + sharing->uncharged.count >= most_mappings(sharing))
         return FAIL(error, VKM_NO_MEMORY,
                     "the daemon is at its limit of %" PRIu32 " shared buffers for all clients",
-                    most);
+                    most_mappings(sharing));
     return true;
 }
 
@@ -97,19 +109,18 @@ struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t
 
 enum progress mapping_charge(struct mapping *mapping, struct error *error) {
     struct sharing *sharing = mapping->sharing;
-    /* Even before a refusal, which adds to the backlog. */
-    if (sharing->backlog_count >= SHARING_MAX_BACKLOG)
-        return PROGRESS_WAITING;
     uint64_t room = sharing->limit - sharing->used;
     if (mapping->file_size > room)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY,
                              "no room to share %" PRIu64 " bytes: shared buffers hold %" PRIu64
                              " of the %" PRIu64 " that the daemon's --max-shared allows",
                              mapping->file_size, sharing->used, sharing->limit);
-    if (mapping->file_size > room - sharing->backlog_bytes)
+    if (mapping->file_size > room - sharing->freed.bytes ||
+        sharing->charged + sharing->freed.count >= most_mappings(sharing))
         return PROGRESS_WAITING;
     mapping->charge = mapping->file_size;
     sharing->used += mapping->charge;
+    sharing->charged++;
     return PROGRESS_DONE;
 }
 
@@ -123,39 +134,48 @@ bool mapping_attach(struct mapping *mapping, struct error *error) {
     return mapping->block != NULL;
 }
 
-static void detach(uv_work_t *work) {
-    struct mapping *mapping = work->data;
-    gpu_block_destroy(mapping->sharing->gpu, mapping->block);
-    munmap(mapping->bytes, mapping->file_size);
+static void undo_some(uv_work_t *work) {
+    struct backlog *backlog = work->data;
+    uint64_t end = uv_hrtime() + UNDO_NS;
+    do {
+        struct mapping *mapping = STAILQ_FIRST(&backlog->begun);
+        STAILQ_REMOVE_HEAD(&backlog->begun, link);
+        gpu_block_destroy(mapping->sharing->gpu, mapping->block);
+        munmap(mapping->bytes, mapping->file_size);
+        backlog->undone_count++;
+        backlog->undone_bytes += mapping->charge;
+        free(mapping);
+    } while (!STAILQ_EMPTY(&backlog->begun) && uv_hrtime() < end);
 }
 
-static void start_detaching(struct sharing *sharing);
+static void on_undone(uv_work_t *work, int status);
 
-static void on_detached(uv_work_t *work, int status) {
+static void start_undoing(uv_loop_t *loop, struct backlog *backlog) {
+    STAILQ_CONCAT(&backlog->begun, &backlog->queued);
+    backlog->undone_count = 0;
+    backlog->undone_bytes = 0;
+    uv_queue_work(loop, &backlog->work, undo_some, on_undone);
+}
+
+static void on_undone(uv_work_t *work, int status) {
     (void)status;
-    struct mapping *mapping = work->data;
-    struct sharing *sharing = mapping->sharing;
-    STAILQ_REMOVE_HEAD(&sharing->backlog, link);
-    sharing->backlog_bytes -= mapping->charge;
-    free(mapping);
-    if (--sharing->backlog_count)
-        start_detaching(sharing);
-}
-
-static void start_detaching(struct sharing *sharing) {
-    struct mapping *first = STAILQ_FIRST(&sharing->backlog);
-    first->work.data = first;
-    uv_queue_work(sharing->loop, &first->work, detach, on_detached);
+    struct backlog *backlog = work->data;
+    backlog->count -= backlog->undone_count;
+    backlog->bytes -= backlog->undone_bytes;
+    if (backlog->count)
+        start_undoing(work->loop, backlog);
 }
 
 void mapping_destroy(struct mapping *mapping) {
     if (!mapping)
         return;
     struct sharing *sharing = mapping->sharing;
+    struct backlog *backlog = mapping->charge ? &sharing->freed : &sharing->uncharged;
     sharing->mappings--;
+    sharing->charged -= mapping->charge != 0;
     sharing->used -= mapping->charge;
-    sharing->backlog_bytes += mapping->charge;
-    STAILQ_INSERT_TAIL(&sharing->backlog, mapping, link);
-    if (sharing->backlog_count++ == 0)
-        start_detaching(sharing);
+    backlog->bytes += mapping->charge;
+    STAILQ_INSERT_TAIL(&backlog->queued, mapping, link);
+    if (backlog->count++ == 0)
+        start_undoing(sharing->loop, backlog);
 }

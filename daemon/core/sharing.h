@@ -11,22 +11,25 @@
 /* Maps a client's memfd, if it has exactly `size` bytes that its owner cannot take away. */
 void *sharing_map(int descriptor, uint64_t size, struct error *error);
 
-/* New shared buffers wait while this many freed ones have yet to leave the driver. */
-#define SHARING_MAX_BACKLOG 1024
+/* Mappings that have been destroyed, but not yet undone. That may be slow for each, so all of them
+ * take only one of libuv's threads. */
+struct backlog {
+    STAILQ_HEAD(, mapping) queued;
+    STAILQ_HEAD(, mapping) begun; /* the thread's, while it runs */
+    uint32_t count, undone_count;
+    uint64_t bytes, undone_bytes;
+    uv_work_t work;
+};
 
 /* All clients' shared buffers. */
 struct sharing {
     uv_loop_t *loop;
     struct gpu *gpu;
     bool imports;
-    uint64_t limit, used; /* bytes */
-    uint32_t mappings;
-
-    /* Freed ones, which `used` and `mappings` leave out. A driver may be slow to let go of each, so
-     * only the first takes one of libuv's threads. */
-    STAILQ_HEAD(, mapping) backlog;
-    uint32_t backlog_count;
-    uint64_t backlog_bytes;
+    uint64_t limit, used;       /* bytes */
+    uint32_t mappings, charged; /* Like `used`, these leave out the backlogs. */
+    /* Those that were never charged hold no room, and need not wait for the driver. */
+    struct backlog freed, uncharged;
 };
 
 void sharing_init(struct sharing *sharing, uv_loop_t *loop, struct gpu *gpu, bool imports,
@@ -40,13 +43,12 @@ struct mapping {
     uint64_t file_size;
     uint64_t charge;         /* against the limit: its size, or as yet 0 */
     struct gpu_block *block; /* over `bytes`, or their twin */
-    uv_work_t work;
     STAILQ_ENTRY(mapping) link;
 };
 
 struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
                                struct error *error);
-/* Counts its bytes against the limit. It waits while the backlog holds the room that it needs. */
+/* Counts it against the limits. It waits while freed ones hold the room that it needs. */
 enum progress mapping_charge(struct mapping *mapping, struct error *error);
 /* Gives it its block. This is slow, and may be called from any thread. */
 bool mapping_attach(struct mapping *mapping, struct error *error);

@@ -34,8 +34,9 @@ struct client {
     struct buffer_table buffers;
 
     /* A task passes through these in order, and is in `tasks` until it is answered. */
-    struct task_list held;  /* for the request that it must follow */
-    struct task_list inbox; /* only the first is being prepared, so they take effect in order */
+    struct task_list held;   /* for the request that it must follow */
+    struct task_list inbox;  /* only the first is being prepared, so they take effect in order */
+    struct task_list shares; /* `share` requests behind the one that is attaching */
     struct task_list tasks;
 
     uint32_t task_count, repeat_count;

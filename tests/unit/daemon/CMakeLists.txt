@@ -6,8 +6,8 @@ endforeach()
 # hold submissions back and make the driver fail.
 add_library(core-rig OBJECT rig.c)
 target_link_libraries(core-rig PUBLIC vkmill-core PkgConfig::cmocka)
-foreach(function gpu_block_create gpu_block_destroy gpu_pipeline_create gpu_queue_poll
-                 gpu_queue_statuses gpu_queue_submit gpu_queue_wait)
+foreach(function gpu_block_create gpu_block_destroy gpu_info gpu_pipeline_create
+                 gpu_queue_poll gpu_queue_statuses gpu_queue_submit gpu_queue_wait)
   target_link_options(core-rig INTERFACE LINKER:--wrap=${function})
 endforeach()
 vkmill_unit_test(core_faults core-rig)

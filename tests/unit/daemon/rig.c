@@ -19,6 +19,7 @@ static unsigned ends;
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(gpu_block_create);
 WRAP(gpu_block_destroy);
+WRAP(gpu_info);
 WRAP(gpu_pipeline_create);
 WRAP(gpu_queue_poll);
 WRAP(gpu_queue_statuses);
@@ -38,10 +39,14 @@ struct gpu_block *__wrap_gpu_block_create(struct gpu *gpu, enum gpu_memory kind,
 }
 
 void __wrap_gpu_block_destroy(struct gpu *gpu, struct gpu_block *block) {
-    rig.frees++;
-    while (rig.frees_stalled)
+    rig.frees += block != NULL;
+    while (block && rig.frees_stalled)
         uv_sleep(1);
     __real_gpu_block_destroy(gpu, block);
+}
+
+const struct gpu_info *__wrap_gpu_info(const struct gpu *gpu) {
+    return rig.info ? rig.info : __real_gpu_info(gpu);
 }
 
 struct gpu_pipeline *__wrap_gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,

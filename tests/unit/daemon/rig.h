@@ -32,6 +32,7 @@ extern struct rig {
     atomic_bool stalled, builds_stalled, frees_stalled; /* nothing finishes */
     atomic_bool submit_fails, wait_fails, build_fails;
     atomic_int blocks_to_refuse, blocks; /* of device memory */
+    const struct gpu_info *info;         /* in place of the device's own */
     atomic_int frees;                    /* of any block, counted as they begin */
     uint32_t first_status;               /* the status word of each batch's first job */
 } rig;

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/core/sharing.h"
+#include "daemon/core/state.h"
 #include "tests/unit/daemon/rig.h"
 
 #define PAGE 4096
@@ -86,14 +86,17 @@ static struct call *wait_for_room(void) {
     return waits;
 }
 
-TEST(jobs_pass_their_clients_waiting_buffer) {
-    struct call *waits = wait_for_room();
+TEST(jobs_pass_their_clients_waiting_buffers) {
+    struct call *first = wait_for_room(), *second = offer(0, PAGE);
     rig_alloc(0, ++last_id, MIB);
-    assert_false(waits->ended);
+    assert_false(first->ended);
+    assert_false(second->ended);
 }
 
 TEST(a_client_that_leaves_while_it_waits_holds_no_room) {
     wait_for_room();
+    offer(0, RIG_MEMORY / 2);
+    rig_settle();
     client_close(rig.clients[0]);
     rig.clients[0] = NULL;
     share(1, RIG_MEMORY / 2);
@@ -105,22 +108,58 @@ TEST(a_stop_ends_the_wait) {
     rig_expect(waits, "stopping");
 }
 
-/* Refused ones were mapped too, and are the quickest to make. */
-TEST(a_full_backlog_holds_new_buffers_back_and_lets_them_in_by_turn) {
-    rig.frees_stalled = true;
-    unshare_buffer(0, share(0, PAGE));
-    for (int i = 1; i < SHARING_MAX_BACKLOG; i++)
-        rig_expect(offer(0, RIG_MEMORY + PAGE), "no_memory");
-    struct call *first = offer(0, RIG_MEMORY + PAGE), *flood[64];
+TEST(clients_take_turns_for_room) {
+    wait_for_room();
+    struct call *flood[64];
     for (size_t i = 0; i < COUNT(flood); i++)
         flood[i] = offer(0, RIG_MEMORY + PAGE);
-    expect_waiting(first);
     struct call *other = offer(1, RIG_MEMORY + PAGE);
     expect_waiting(other);
 
     rig.frees_stalled = false;
     rig_expect(flood[COUNT(flood) - 1], "no_memory");
-    assert_in_range(other->ended, first->ended + 1, flood[0]->ended - 1);
+    assert_in_range(other->ended, 1, flood[0]->ended - 1);
+}
+
+TEST(many_freed_buffers_hold_no_one_back_while_there_is_room) {
+    rig.frees_stalled = true;
+    for (int i = 0; i < 1100; i++)
+        unshare_buffer(0, share(0, PAGE));
+    share(1, PAGE);
+}
+
+/* Shared buffers may be half of the driver's allocations. */
+static void allow_buffers(uint32_t count) {
+    static struct gpu_info info;
+    info = *gpu_info(rig.core->gpu);
+    info.most_blocks = 2 * count;
+    rig.info = &info;
+}
+
+TEST(buffers_that_the_driver_still_holds_count_against_the_limit) {
+    allow_buffers(3);
+    rig.frees_stalled = true;
+    share(0, PAGE);
+    unshare_buffer(0, share(0, PAGE));
+    unshare_buffer(0, share(0, PAGE));
+    struct call *waits = offer(1, PAGE);
+    expect_waiting(waits);
+    rig.frees_stalled = false;
+    rig_expect(waits, "ok");
+    share(1, PAGE);
+    rig_expect(offer(1, PAGE), "no_memory");
+}
+
+TEST(refused_buffers_do_not_wait_for_the_driver) {
+    allow_buffers(3);
+    rig.frees_stalled = true;
+    unshare_buffer(0, share(0, PAGE));
+    for (int i = 0; i < 8; i++) {
+        rig_expect(offer(0, RIG_MEMORY + PAGE), "no_memory");
+        for (int waits = 0; rig.core->sharing.uncharged.count; rig_settle())
+            assert_true(++waits < 100);
+    }
+    share(1, PAGE);
 }
 
 int main(void) {
@@ -128,10 +167,13 @@ int main(void) {
         RIG_TEST(slow_frees_leave_threads_for_other_clients),
         RIG_TEST(bytes_that_the_driver_still_holds_count_against_the_limit),
         RIG_TEST(small_buffers_do_not_starve_a_large_one),
-        RIG_TEST(jobs_pass_their_clients_waiting_buffer),
+        RIG_TEST(jobs_pass_their_clients_waiting_buffers),
         RIG_TEST(a_client_that_leaves_while_it_waits_holds_no_room),
         RIG_TEST(a_stop_ends_the_wait),
-        RIG_TEST(a_full_backlog_holds_new_buffers_back_and_lets_them_in_by_turn),
+        RIG_TEST(clients_take_turns_for_room),
+        RIG_TEST(many_freed_buffers_hold_no_one_back_while_there_is_room),
+        RIG_TEST(buffers_that_the_driver_still_holds_count_against_the_limit),
+        RIG_TEST(refused_buffers_do_not_wait_for_the_driver),
     };
     return cmocka_run_group_tests(tests, rig_open, rig_close);
 }
