@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/gpu/family.h"
+
 /* Kernels are tuned for subgroups of this size, where the device leaves a choice. */
 #define PREFERRED_SUBGROUP_SIZE 32
 #define MAX_QUEUE_FAMILIES 16
@@ -41,6 +43,28 @@ static bool has_promoted(const struct adapter *adapter, const char *extension) {
            has_extension(adapter, extension);
 }
 
+static enum gpu_class device_class(const struct adapter *adapter) {
+    if (adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        return GPU_CLASS_CPU;
+    return adapter->v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? GPU_CLASS_NVIDIA
+                                                                    : GPU_CLASS_OTHER;
+}
+
+static void choose_family(struct adapter *adapter) {
+    VkQueueFamilyProperties properties[MAX_QUEUE_FAMILIES];
+    struct gpu_family families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, properties);
+    for (uint32_t i = 0; i < count; i++) {
+        VkQueueFlags flags = properties[i].queueFlags;
+        families[i].usable = flags & VK_QUEUE_COMPUTE_BIT && properties[i].timestampValidBits;
+        families[i].graphics = flags & VK_QUEUE_GRAPHICS_BIT;
+    }
+    adapter->queue_family = gpu_family_choose(device_class(adapter), families, count);
+    if (adapter->queue_family < count)
+        adapter->timestamp_bits = properties[adapter->queue_family].timestampValidBits;
+}
+
 static void query(struct adapter *adapter) {
     adapter->base.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2;
     adapter->base.pNext = &adapter->v11;
@@ -63,20 +87,7 @@ static void query(struct adapter *adapter) {
 
     features_chain(&adapter->features);
     vkGetPhysicalDeviceFeatures2(adapter->handle, &adapter->features.base);
-
-    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
-    uint32_t count = MAX_QUEUE_FAMILIES;
-    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
-    /* A family without graphics has less state to set up, and so starts each submission sooner. */
-    for (uint32_t i = 0; i < count; i++) {
-        bool usable =
-            families[i].queueFlags & VK_QUEUE_COMPUTE_BIT && families[i].timestampValidBits;
-        if (usable &&
-            (!adapter->timestamp_bits || !(families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT))) {
-            adapter->queue_family = i;
-            adapter->timestamp_bits = families[i].timestampValidBits;
-        }
-    }
+    choose_family(adapter);
 }
 
 static const char *find_lack(const struct adapter *adapter) {
@@ -153,15 +164,12 @@ bool adapter_sets_subgroup_size(const struct adapter *adapter) {
 struct gpu_traits adapter_traits(const struct adapter *adapter) {
     const VkPhysicalDeviceLimits *limits = &adapter->base.properties.limits;
     struct gpu_traits traits = {
+        .device_class = device_class(adapter),
         .subgroup_size = adapter->v11.subgroupSize,
         .has_f64 = adapter->features.base.features.shaderFloat64 &&
                    adapter->v12.shaderSignedZeroInfNanPreserveFloat64 &&
                    adapter->v12.shaderRoundingModeRTEFloat64,
     };
-    if (adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
-        traits.device_class = GPU_CLASS_CPU;
-    else if (adapter->v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
-        traits.device_class = GPU_CLASS_NVIDIA;
 
     uint64_t threads =
         MIN(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);

@@ -82,11 +82,14 @@ lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
 # Keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17)
 
-# Only a full run has this entry. It sees every driver, even if the other tests are held to one,
-# and goes without validation, whose layer a GPU machine may lack.
+# Only a full run has these entries. They see every driver, even if the other tests are held to
+# one, and go without validation, whose layer a GPU machine may lack.
 set(only_full sh -c [[test "$VKMILL_FULL" = 1 && exec "$@" || echo "not a full run"]] sh)
 add_test(NAME conformance.gpu
          COMMAND ${only_full} ${with_daemon} -- ${conformance} --full --require-gpu)
-set_tests_properties(conformance.gpu PROPERTIES TIMEOUT 7200
+add_test(NAME conformance.gpu_restarts
+         COMMAND ${only_full} ${CMAKE_CURRENT_SOURCE_DIR}/restarts.sh $<TARGET_FILE_DIR:vkmilld> 30
+                 --door lane --require-gpu)
+set_tests_properties(conformance.gpu conformance.gpu_restarts PROPERTIES TIMEOUT 7200
                      ENVIRONMENT_MODIFICATION "VK_DRIVER_FILES=unset:;VK_ICD_FILENAMES=unset:"
                      SKIP_REGULAR_EXPRESSION "not a full run;the daemon's device is not a GPU")
