@@ -41,9 +41,21 @@ void task_queue_attach(struct task *task) {
         take_next_share(task->client);
 }
 
+void client_drop_shares(struct client *client) {
+    for (struct task *task; (task = TAILQ_FIRST(&client->shares));) {
+        TAILQ_REMOVE(&client->shares, task, waiting_link);
+        task_answer(task);
+    }
+    struct task *task = TAILQ_FIRST(&client->core->to_attach);
+    while (task && task->client != client)
+        task = TAILQ_NEXT(task, waiting_link);
+    if (task) {
+        TAILQ_REMOVE(&client->core->to_attach, task, waiting_link);
+        end_attaching(task);
+    }
+}
+
 static enum progress find_room(struct task *task) {
-    if (task->client->closed)
-        return PROGRESS_FAILED;
     enum progress progress = mapping_charge(task->mapping, &task->error);
     if (progress != PROGRESS_WAITING || !task->client->core->stopping)
         return progress;

@@ -54,6 +54,7 @@ void client_activate(struct client *client) {
 void client_close(struct client *client) {
     client->closed = true;
     client_refuse_held(client);
+    client_drop_shares(client);
     for (struct job *job; (job = TAILQ_LAST(&client->ready.jobs, job_list));) {
         batcher_withdraw(&client->core->scheduler.batcher, &client->ready, job);
         task_answer(task_of(job));

@@ -80,6 +80,8 @@ void task_empty_twins(const struct task *task);
 /* attach.c: no request can name a shared buffer before its reply, so `share` waits for room and for
  * the driver outside its inbox. */
 void task_queue_attach(struct task *task);
+/* Ends those of a closed client that the driver has not yet been given. */
+void client_drop_shares(struct client *client);
 /* Returns whether any left the queue. */
 bool core_start_attaching(struct core *core);
 

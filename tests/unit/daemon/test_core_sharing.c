@@ -102,6 +102,19 @@ TEST(a_client_that_leaves_while_it_waits_holds_no_room) {
     share(1, RIG_MEMORY / 2);
 }
 
+TEST(a_client_that_leaves_behind_a_waiting_one_holds_no_mappings) {
+    struct call *waits = wait_for_room();
+    for (int i = 0; i < 8; i++)
+        offer(1, PAGE);
+    rig_settle();
+    client_close(rig.clients[1]);
+    rig.clients[1] = NULL;
+    expect_waiting(waits);
+    assert_int_equal(rig.core->sharing.mappings, 1);
+    rig.frees_stalled = false;
+    rig_expect(waits, "ok");
+}
+
 TEST(a_stop_ends_the_wait) {
     struct call *waits = wait_for_room();
     core_stop(rig.core);
@@ -169,6 +182,7 @@ int main(void) {
         RIG_TEST(small_buffers_do_not_starve_a_large_one),
         RIG_TEST(jobs_pass_their_clients_waiting_buffers),
         RIG_TEST(a_client_that_leaves_while_it_waits_holds_no_room),
+        RIG_TEST(a_client_that_leaves_behind_a_waiting_one_holds_no_mappings),
         RIG_TEST(a_stop_ends_the_wait),
         RIG_TEST(clients_take_turns_for_room),
         RIG_TEST(many_freed_buffers_hold_no_one_back_while_there_is_room),
