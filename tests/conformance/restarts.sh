@@ -4,7 +4,7 @@
 # a driver may leave a submission unfinished.
 set -euo pipefail
 
-readonly patience_seconds=600
+readonly patience_seconds=120
 
 if (($# < 2)); then
     echo "usage: $0 BIN_DIR DAEMONS [CONFORMANCE_OPTION...]" >&2
@@ -19,6 +19,6 @@ trap 'rm -rf "$cache"' EXIT
 
 for ((daemon = 1; daemon <= daemons; daemon++)); do
     echo "daemon $daemon of $daemons"
-    "$(dirname "$0")/../with-daemon.sh" "$bin_dir" --cache-dir "$cache" -- \
-        timeout "$patience_seconds" "$bin_dir/vkmill-conformance" "$@"
+    setpriv --pdeathsig TERM -- "$(dirname "$0")/../with-daemon.sh" "$bin_dir" \
+        --cache-dir "$cache" -- timeout "$patience_seconds" "$bin_dir/vkmill-conformance" "$@"
 done
