@@ -47,7 +47,7 @@ endfunction()
 # Building pipelines takes most of the time, so only this entry runs many groups. The others run
 # what their setting bears on, each with a seed that picks other kernels.
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
-set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 RUN_SERIAL ON COST 1000)
+set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
 lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ --shard 1/6)
 # Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles a scan of narrow
@@ -90,6 +90,6 @@ add_test(NAME conformance.gpu
 add_test(NAME conformance.gpu_restarts
          COMMAND ${only_full} ${CMAKE_CURRENT_SOURCE_DIR}/restarts.sh $<TARGET_FILE_DIR:vkmilld> 30
                  --door lane --require-gpu)
-set_tests_properties(conformance.gpu conformance.gpu_restarts PROPERTIES TIMEOUT 7200
+set_tests_properties(conformance.gpu conformance.gpu_restarts PROPERTIES TIMEOUT 7200 RUN_SERIAL ON
                      ENVIRONMENT_MODIFICATION "VK_DRIVER_FILES=unset:;VK_ICD_FILENAMES=unset:"
                      SKIP_REGULAR_EXPRESSION "not a full run;the daemon's device is not a GPU")
