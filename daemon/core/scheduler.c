@@ -12,7 +12,7 @@ static const struct pace gpu_pace = {.has_bus = true,
                                      .batch_cost = 256 * MIB,
                                      .level_cost = 8 * MIB,
                                      .large_may_join = 1024 * MIB,
-                                     .submission_ns = 12000,
+                                     .gather_ns = 10000,
                                      .busy_spin_ns = 2000000,
                                      .idle_spin_ns = 200000,
                                      .client_spin_ns = 100000};
@@ -48,6 +48,7 @@ static void lose_device(struct scheduler *scheduler, const struct error *error) 
 static void retire(struct scheduler *scheduler, uint64_t finished) {
     while (scheduler->retired < finished && scheduler_is_busy(scheduler)) {
         uint64_t number = ++scheduler->retired;
+        scheduler->gathering_since = uv_hrtime();
         const struct batch *batch = batch_of(scheduler, number);
         const uint32_t *statuses = gpu_queue_statuses(scheduler->queue, number);
         uint64_t timed_at = scheduler->timed_at[number % GPU_QUEUE_DEPTH];
@@ -125,8 +126,8 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     /* Or its time would take in the end of the batch before. */
     submission.follows |= submission.timed && scheduler_is_busy(scheduler);
     uint64_t number = scheduler->submitted + 1;
-    scheduler->submitted_at = uv_hrtime();
-    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? scheduler->submitted_at : 0;
+    uint64_t now = scheduler->gathering_since = uv_hrtime();
+    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? now : 0;
     struct error error;
     if (!gpu_queue_submit(scheduler->queue, number, &submission, &error)) {
         /* Even for want of memory: queued jobs count on this batch having zeroed new buffers. */
@@ -144,7 +145,7 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
 static bool may_submit(const struct scheduler *scheduler) {
     return !scheduler_is_busy(scheduler) ||
            (scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH &&
-            uv_hrtime() - scheduler->submitted_at >= scheduler->pace->submission_ns);
+            uv_hrtime() - scheduler->gathering_since >= scheduler->pace->gather_ns);
 }
 
 bool scheduler_feed(struct scheduler *scheduler) {

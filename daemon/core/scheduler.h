@@ -14,9 +14,10 @@ struct pace {
     uint64_t batch_cost;     /* the most, since a batch's jobs all end together */
     uint64_t level_cost;     /* of a barrier and the dispatch after it */
     uint64_t large_may_join; /* the cost in flight up to which a job of more is submitted */
-    /* What any submission takes of the device. The next would only wait there, so it waits here,
-     * where more jobs can join it. */
-    uint64_t submission_ns;
+    /* While the device is busy, a submission comes this long after one was made or ended. It would
+     * only wait there, so it waits here, where the clients just answered can join it. Best between
+     * half and all of the least that a submission takes of the device. */
+    uint64_t gather_ns;
     /* The loop spins for this long after anything happened, with work in flight and without. */
     uint64_t busy_spin_ns, idle_spin_ns;
     uint32_t client_spin_ns;
@@ -29,7 +30,7 @@ struct scheduler {
     struct batch batches[GPU_QUEUE_DEPTH]; /* by number, modulo the depth */
     uint64_t timed_at[GPU_QUEUE_DEPTH];    /* its submission, if a job asks for stats; else 0 */
     uint64_t submitted, retired;           /* the last numbers */
-    uint64_t submitted_at;
+    uint64_t gathering_since;
     uint64_t cost_in_flight;
     uint64_t jobs, largest_batch;
     bool lost;
