@@ -75,6 +75,8 @@ bool scheduler_poll(struct scheduler *scheduler) {
 
 bool scheduler_doze(struct scheduler *scheduler) {
     struct error error;
+    if (scheduler->gathering) /* No event marks the end of that. */
+        return false;
     if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy)
         return true;
     uint64_t oldest = scheduler->retired + 1;
@@ -142,16 +144,16 @@ static bool submit(struct scheduler *scheduler, const struct batch *batch) {
     return true;
 }
 
-static bool may_submit(const struct scheduler *scheduler) {
-    return !scheduler_is_busy(scheduler) ||
-           (scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH &&
-            uv_hrtime() - scheduler->gathering_since >= scheduler->pace->gather_ns);
-}
-
 bool scheduler_feed(struct scheduler *scheduler) {
     const struct pace *pace = scheduler->pace;
     bool fed = false;
-    while (scheduler->batcher.waiting && may_submit(scheduler)) {
+    scheduler->gathering = false;
+    while (scheduler->batcher.waiting &&
+           scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH) {
+        scheduler->gathering = scheduler_is_busy(scheduler) &&
+                               uv_hrtime() - scheduler->gathering_since < pace->gather_ns;
+        if (scheduler->gathering)
+            break;
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
         batcher_take(&scheduler->batcher, pace->batch_cost,
                      scheduler->cost_in_flight <= pace->large_may_join, batch);

@@ -31,6 +31,7 @@ struct scheduler {
     uint64_t timed_at[GPU_QUEUE_DEPTH];    /* its submission, if a job asks for stats; else 0 */
     uint64_t submitted, retired;           /* the last numbers */
     uint64_t gathering_since;
+    bool gathering; /* only that wait held jobs back from the last feed */
     uint64_t cost_in_flight;
     uint64_t jobs, largest_batch;
     bool lost;
@@ -58,8 +59,8 @@ void scheduler_finish(struct scheduler *scheduler);
  * submits what waits, as far as there is room. */
 bool scheduler_poll(struct scheduler *scheduler);
 bool scheduler_feed(struct scheduler *scheduler);
-/* Sees to it that the end of a batch wakes the loop. Returns false if it failed the jobs instead.
- */
+/* Sees to it that the end of a batch wakes the loop. Returns false if the loop must not sleep,
+ * because a batch is about to go or jobs have just been failed. */
 bool scheduler_doze(struct scheduler *scheduler);
 
 static inline bool scheduler_is_busy(const struct scheduler *scheduler) {

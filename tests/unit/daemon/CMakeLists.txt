@@ -12,5 +12,6 @@ foreach(function gpu_block_create gpu_block_destroy gpu_info gpu_pipeline_create
 endforeach()
 vkmill_unit_test(core_faults core-rig)
 vkmill_unit_test(core_order core-rig)
+vkmill_unit_test(core_pacing core-rig)
 vkmill_unit_test(core_sharing core-rig)
 vkmill_unit_test(core_withdraw core-rig)
