@@ -1,5 +1,6 @@
 #include "crew.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -97,8 +98,11 @@ static bool member_ended(struct crew *crew, unsigned index, int status, struct e
         return true;
     if (index < crew->plan->clients)
         error_prefix(error, "client %u", index + 1);
+    else if (is_victim(crew, index))
+        error_prefix(error, "a victim");
     else
-        error_prefix(error, "%s", is_victim(crew, index) ? "a victim" : "the noisy neighbour");
+        error_prefix(error, "the noisy neighbour, with --noise-size %" PRIu64,
+                     crew->plan->noise_size);
     return false;
 }
 

@@ -83,6 +83,7 @@ static void put_plan(const struct plan *plan) {
     put_count("clients", plan->clients);
     put_count("depth", plan->depth);
     put_number("rate", plan->rate > 0 ? plan->rate : NAN);
+    put_count("seed", plan->seed);
 }
 
 void figures_print_json(const struct plan *plan, const struct status *daemon,
@@ -111,8 +112,10 @@ void figures_print_json(const struct plan *plan, const struct status *daemon,
     put_number("cpu_jobs_per_second", figures.cpu_jobs_per_second);
     put_number("cpu_us", figures.cpu_us);
     put_number("speedup", figures.speedup);
-    if (plan->scenario == SCENARIO_NOISY)
+    if (plan->scenario == SCENARIO_NOISY) {
+        put_count("noise_size", plan->noise_size);
         put_number("noise_jobs_per_second", outcome->noise_jobs_per_second);
+    }
     if (plan->scenario == SCENARIO_KILL) {
         put_count("killed", outcome->killed);
         put_word("leaked", leaked[outcome->cleanup]);

@@ -166,7 +166,7 @@ void report_run(struct report *report, const struct plan *plan, const struct out
         print_paying_size(report);
         report->largest_loser = 0;
     } else if (!options->each_size && report->runs == options_run_count(options)) {
-        printf("The daemon pays at this size, with a speedup above 1, in %zu of these %zu runs.\n",
+        printf("%zu of these %zu runs have a speedup above 1, where the daemon pays.\n",
                report->paying_runs, report->runs);
     }
 }

@@ -66,7 +66,7 @@ def runs(report):
 def test_a_closed_loops_figures_agree_with_each_other(runs, door):
     [run] = runs("--door", door)
     settings = {"door": door, "scenario": "steady", "memory": "ordinary", "op": "scan"}
-    settings |= {"size": 1024, "clients": 1, "depth": 1, "rate": None, "unsent": 0}
+    settings |= {"size": 1024, "clients": 1, "depth": 1, "rate": None, "seed": 1, "unsent": 0}
     assert run.items() >= settings.items()
     assert run["seconds"] >= 0.05
     assert run["jobs_per_second"] == pytest.approx(run["jobs"] / run["seconds"])
@@ -146,7 +146,7 @@ def test_the_address_comes_from_the_environment(start, daemon):
 
 def test_a_noisy_neighbour(runs):
     [run] = runs("--scenario", "noisy", "--noise-size", LARGE, "--seconds", 0.5)
-    assert run["scenario"] == "noisy"
+    assert (run["scenario"], run["noise_size"]) == ("noisy", LARGE)
     assert run["noise_jobs_per_second"] > 0
     assert run["gb_per_second"] == pytest.approx(run["jobs_per_second"] * 8192 / 1e9)
 
