@@ -195,7 +195,8 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
  *   vkm_bool("stats", 1)         asks for vkm_job_stats();
  *   vkm_int("priority", n)       from -4 to 4: each step doubles the job's share of the device
  *                                against the same user's other clients;
- *   vkm_uint("deadline_us", n)   ends it with VKM_EXPIRED if it waits longer than that to begin.
+ *   vkm_uint("deadline_us", n)   ends it with VKM_EXPIRED if it waits longer than that to begin,
+ *                                not counting the time for which this call blocks.
  *
  * A step sees what an earlier one wrote. In the caller's memory, its input must then be the same
  * elements in the same bytes as the latest output whose range it overlaps; any other overlap is
@@ -217,8 +218,8 @@ VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
  * ended is left alone, and that is no error: vkm_wait() tells which it was. This call does not
  * wait for the daemon's answer, nor for room behind the jobs in flight. */
 VKM_API vkm_status vkm_cancel(vkm_job *job);
-/* What the daemon measured of a job that succeeded, such as "queue_ns", "gpu_ns" and "batch_jobs";
- * NULL when it was not asked for. The job owns the list. */
+/* What the daemon measured of a job that succeeded, such as its "queue_ns", and the "gpu_ns" and
+ * "batch_jobs" of its whole batch; NULL when it was not asked for. The job owns the list. */
 VKM_API const vkm_arg *vkm_job_stats(const vkm_job *job);
 /* A job freed before its end still runs, but writes nothing more to the caller's memory.
  * With outputs of several MiB there, this may block like vkm_buffer_free(). NULL is allowed. */

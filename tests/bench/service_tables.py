@@ -110,7 +110,7 @@ def break_even(gains: dict[int, float]) -> str:
     if not gains:
         return "-"
     if gains[max(gains)] < 1:
-        return "at every size"
+        return "at the largest size"
     for (large, high), (small, low) in pairwise(sorted(gains.items(), reverse=True)):
         if low < 1:
             size = small * (large / small) ** (math.log(low) / math.log(low / high))

@@ -164,7 +164,7 @@ def test_each_bar_is_judged_in_its_own_direction():
     [
         ({1000: 0.5, 4000: 2}, "below 2,000"),
         ({10: 0.5, 100: 3, 1000: 0.5, 4000: 2}, "below 2,000"),
-        ({1000: 2, 4000: 0.9}, "at every size"),
+        ({1000: 2, 4000: 0.9}, "at the largest size"),
         ({1000: 1, 4000: 2}, "at no size"),
     ],
 )
