@@ -10,6 +10,8 @@
 
 #define RIG_MEMORY (16 * MIB)
 #define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_start, rig_end)
+/* Two keys for rig_send(): a job that needs no buffer. */
+#define RIG_COPY "command run steps [1 {2 operation copy inputs {1 x {3 dtype u8 shape [1 4 data #4"
 
 struct call {
     struct exchange exchange;

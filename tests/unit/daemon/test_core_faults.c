@@ -4,8 +4,6 @@
 #include "daemon/ops/ops.h"
 #include "tests/unit/daemon/rig.h"
 
-#define COPY "command run steps [1 {2 operation copy inputs {1 x {3 dtype u8 shape [1 4 data #4"
-
 static struct call *ask_for(int client, uint64_t id, uint64_t size) {
     return rig_send(client, id, 2, "command alloc size %" PRIu64, size);
 }
@@ -47,7 +45,7 @@ TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit) {
 TEST(a_client_may_vanish_at_every_stage) {
     pin_memory();
     struct call *waits = ask_for(0, 4, 8 * MIB);
-    struct call *behind = rig_send(0, 5, 2, COPY);
+    struct call *behind = rig_send(0, 5, 2, RIG_COPY);
     struct call *held = rig_send(0, 9, 2, "after 8 command hello");
     rig_settle();
     client_close(rig.clients[0]);
@@ -81,15 +79,15 @@ TEST(a_refused_allocation_is_tried_once_more) {
 
 TEST(a_failed_build_fails_its_job_and_is_tried_again) {
     rig.build_fails = true;
-    rig_expect(rig_send(0, 1, 2, COPY), "device_error");
+    rig_expect(rig_send(0, 1, 2, RIG_COPY), "device_error");
     rig.build_fails = false;
-    rig_expect(rig_send(0, 2, 2, COPY), "ok");
+    rig_expect(rig_send(0, 2, 2, RIG_COPY), "ok");
 }
 
 TEST(a_status_word_fails_its_job_alone) {
-    rig_expect(rig_send(0, 1, 2, COPY), "ok");
+    rig_expect(rig_send(0, 1, 2, RIG_COPY), "ok");
     rig.first_status = 1 << JOB_FAULT_BITS | JOB_FAULT_LOOK_BACK;
-    struct call *faulty = rig_send(0, 2, 2, COPY), *sound = rig_send(1, 1, 2, COPY);
+    struct call *faulty = rig_send(0, 2, 2, RIG_COPY), *sound = rig_send(1, 1, 2, RIG_COPY);
     const msgpack_object *reply = rig_expect(faulty, "device_error");
     assert_true(unpack_is(unpack_find(reply, "message"), ops_fault_text(JOB_FAULT_LOOK_BACK)));
     assert_null(unpack_find(reply, "steps"));

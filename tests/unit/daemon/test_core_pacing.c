@@ -2,8 +2,6 @@
 #include "daemon/core/state.h"
 #include "tests/unit/daemon/rig.h"
 
-#define COPY "command run steps [1 {2 operation copy inputs {1 x {3 dtype u8 shape [1 4 data #4"
-
 static struct pace pace;
 
 static const struct scheduler *gather_for_ever(void) {
@@ -22,19 +20,19 @@ static bool loop_would_sleep(void) {
 TEST(a_job_that_finds_the_device_idle_goes_at_once) {
     gather_for_ever();
     for (uint64_t id = 1; id <= 3; id++)
-        rig_expect(rig_send(0, id, 2, COPY), "ok");
+        rig_expect(rig_send(0, id, 2, RIG_COPY), "ok");
 }
 
 TEST(jobs_gather_into_one_batch_and_the_loop_stays_awake_to_send_it) {
     const struct scheduler *scheduler = gather_for_ever();
-    rig_expect(rig_send(0, 1, 2, COPY), "ok");
+    rig_expect(rig_send(0, 1, 2, RIG_COPY), "ok");
     rig.stalled = true;
-    rig_send(0, 2, 2, COPY);
+    rig_send(0, 2, 2, RIG_COPY);
     assert_true(loop_would_sleep());
     assert_int_equal(scheduler->submitted, 2);
 
     for (int client = 0; client < 2; client++) {
-        rig_send(client, 3, 2, COPY);
+        rig_send(client, 3, 2, RIG_COPY);
         assert_false(loop_would_sleep());
     }
     assert_int_equal(scheduler->submitted, 2);

@@ -5,8 +5,6 @@
 #include "proto/bounds.h"
 #include "tests/unit/daemon/rig.h"
 
-#define COPY "command run steps [1 {2 operation copy inputs {1 x {3 dtype u8 shape [1 4 data #4"
-
 static bool cancel(int client, uint64_t id, uint64_t job) {
     struct call *call = rig_send(client, id, 2, "command cancel job %" PRIu64, job);
     return unpack_find(rig_expect(call, "ok"), "cancelled")->via.boolean;
@@ -14,17 +12,17 @@ static bool cancel(int client, uint64_t id, uint64_t job) {
 
 /* Client 1 fills every submission, so that later jobs wait in the batcher. */
 static void occupy_device(void) {
-    rig_expect(rig_send(1, 1, 2, COPY), "ok");
+    rig_expect(rig_send(1, 1, 2, RIG_COPY), "ok");
     rig.stalled = true;
     for (uint64_t i = 0; i < GPU_QUEUE_DEPTH; i++) {
-        rig_send(1, 2 + i, 2, COPY);
+        rig_send(1, 2 + i, 2, RIG_COPY);
         rig_settle();
     }
 }
 
 TEST(only_a_waiting_job_of_the_same_client_is_cancelled) {
     occupy_device();
-    struct call *doomed = rig_send(0, 1, 2, COPY), *spared = rig_send(0, 2, 2, COPY);
+    struct call *doomed = rig_send(0, 1, 2, RIG_COPY), *spared = rig_send(0, 2, 2, RIG_COPY);
     rig_send(0, 3, 2, "command alloc size 4");
     rig_settle();
     assert_false(cancel(1, 100, 1)); /* ended */
@@ -42,7 +40,7 @@ TEST(a_cancel_passes_a_full_inbox_that_waits_for_a_build) {
     rig.builds_stalled = true;
     struct call *calls[PROTO_MAX_IN_FLIGHT];
     for (uint64_t i = 0; i < COUNT(calls); i++)
-        calls[i] = rig_send(0, 1 + i, 2, COPY);
+        calls[i] = rig_send(0, 1 + i, 2, RIG_COPY);
     assert_true(cancel(0, 1000, 7));
     assert_true(cancel(0, 1001, 1));
     rig_expect(calls[6], "cancelled");
@@ -52,7 +50,7 @@ TEST(a_cancel_passes_a_full_inbox_that_waits_for_a_build) {
 }
 
 TEST(a_held_job_that_is_cancelled_keeps_its_followers_in_order) {
-    struct call *doomed = rig_send(0, 2, 3, "after 1 " COPY);
+    struct call *doomed = rig_send(0, 2, 3, "after 1 " RIG_COPY);
     struct call *follower = rig_send(0, 3, 2, "after 2 command hello");
     assert_true(cancel(0, 4, 2));
     assert_false(follower->ended);
@@ -62,7 +60,7 @@ TEST(a_held_job_that_is_cancelled_keeps_its_followers_in_order) {
 }
 
 TEST(a_cancel_that_follows_a_held_job_is_not_held_with_it) {
-    struct call *doomed = rig_send(0, 2, 3, "after 1 " COPY);
+    struct call *doomed = rig_send(0, 2, 3, "after 1 " RIG_COPY);
     struct call *call = rig_send(0, 3, 3, "after 2 command cancel job 2");
     assert_true(unpack_find(rig_expect(call, "ok"), "cancelled")->via.boolean);
     rig_send(0, 1, 1, "command hello");
@@ -72,7 +70,7 @@ TEST(a_cancel_that_follows_a_held_job_is_not_held_with_it) {
 TEST(a_cancel_that_overtakes_a_held_job_is_not_held_with_it) {
     struct call *follower = rig_send(0, 4, 2, "after 3 command hello");
     struct call *call = rig_send(0, 3, 3, "after 2 command cancel job 2");
-    struct call *doomed = rig_send(0, 2, 3, "after 1 " COPY);
+    struct call *doomed = rig_send(0, 2, 3, "after 1 " RIG_COPY);
     assert_true(unpack_find(rig_expect(call, "ok"), "cancelled")->via.boolean);
     rig_expect(follower, "ok");
     rig_send(0, 1, 1, "command hello");
@@ -81,8 +79,8 @@ TEST(a_cancel_that_overtakes_a_held_job_is_not_held_with_it) {
 
 TEST(a_deadline_ends_a_job_while_the_device_is_still_busy) {
     occupy_device();
-    struct call *patient = rig_send(0, 1, 3, "deadline_us 18446744073709551615 " COPY);
-    struct call *hasty = rig_send(0, 2, 3, "deadline_us 2000 " COPY);
+    struct call *patient = rig_send(0, 1, 3, "deadline_us 18446744073709551615 " RIG_COPY);
+    struct call *hasty = rig_send(0, 2, 3, "deadline_us 2000 " RIG_COPY);
     rig_expect(hasty, "expired");
     assert_false(patient->ended);
     rig.stalled = false;
@@ -90,10 +88,10 @@ TEST(a_deadline_ends_a_job_while_the_device_is_still_busy) {
 }
 
 TEST(a_deadline_does_not_stop_a_job_that_has_begun) {
-    rig_expect(rig_send(0, 1, 3, "deadline_us 0 " COPY), "expired");
-    rig_expect(rig_send(0, 2, 2, COPY), "ok");
+    rig_expect(rig_send(0, 1, 3, "deadline_us 0 " RIG_COPY), "expired");
+    rig_expect(rig_send(0, 2, 2, RIG_COPY), "ok");
     rig.stalled = true;
-    struct call *begun = rig_send(0, 3, 3, "deadline_us 1000000 " COPY);
+    struct call *begun = rig_send(0, 3, 3, "deadline_us 1000000 " RIG_COPY);
     rig_settle();
     uv_sleep(1000);
     rig_settle();
