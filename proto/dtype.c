@@ -4,8 +4,9 @@
 
 #include "proto/names.h"
 
-const char *const dtype_names[] = {"u32", "i32", "u64", "i64", "f16", "f32", "f64", "u8", NULL};
-static const unsigned char sizes[] = {4, 4, 8, 8, 2, 4, 8, 1};
+const char *const dtype_names[] = {"u32", "i32", "u64", "i64", "f16",  "f32", "f64",
+                                   "u8",  "i8",  "u16", "i16", "bf16", NULL};
+static const unsigned char sizes[] = {4, 4, 8, 8, 2, 4, 8, 1, 1, 2, 2, 2};
 
 static bool is_known(vkm_dtype dtype) {
     return (unsigned)dtype - 1 < sizeof sizes;
@@ -24,31 +25,56 @@ vkm_dtype dtype_from_name(const char *name, size_t length) {
 }
 
 bool dtype_is_float(vkm_dtype dtype) {
-    return dtype == VKM_F16 || dtype == VKM_F32 || dtype == VKM_F64;
+    return dtype == VKM_F16 || dtype == VKM_BF16 || dtype == VKM_F32 || dtype == VKM_F64;
 }
 
 bool dtype_is_signed_integer(vkm_dtype dtype) {
-    return dtype == VKM_I32 || dtype == VKM_I64;
+    return dtype == VKM_I8 || dtype == VKM_I16 || dtype == VKM_I32 || dtype == VKM_I64;
+}
+
+bool dtype_is_unsigned_integer(vkm_dtype dtype) {
+    return is_known(dtype) && !dtype_is_float(dtype) && !dtype_is_signed_integer(dtype);
+}
+
+/* The 16-bit floats differ only in how many bits the fraction takes from the exponent. */
+#define HALF_FRACTION 10
+#define BFLOAT_FRACTION 7
+
+static uint16_t short_from_double(double value, int fraction_bits) {
+    int bias = 0x3fff >> fraction_bits;
+    unsigned sign = signbit(value) ? 0x8000 : 0, infinity = 0x8000 - (1U << fraction_bits);
+    double magnitude = fabs(value);
+    if (isnan(value))
+        return (uint16_t)(sign | infinity | infinity >> 1);
+    if (magnitude >= ldexp(2, bias))
+        return (uint16_t)(sign | infinity);
+    /* A significand that rounds up to a power of two carries into the exponent, as it should. */
+    int exponent = magnitude < ldexp(2, -bias) ? 1 - bias : ilogb(magnitude);
+    unsigned significand = (unsigned)nearbyint(ldexp(magnitude, fraction_bits - exponent));
+    return (uint16_t)(sign | (((unsigned)(exponent + bias - 1) << fraction_bits) + significand));
+}
+
+static double short_to_double(uint16_t bits, int fraction_bits) {
+    int bias = 0x3fff >> fraction_bits, one = 1 << fraction_bits;
+    int exponent = (bits & 0x7fff) >> fraction_bits, fraction = bits & (one - 1);
+    double magnitude = exponent > 2 * bias ? (fraction ? NAN : INFINITY)
+                       : exponent == 0     ? ldexp(fraction, 1 - bias - fraction_bits)
+                                           : ldexp(fraction + one, exponent - bias - fraction_bits);
+    return bits & 0x8000 ? -magnitude : magnitude;
 }
 
 uint16_t half_from_double(double value) {
-    unsigned sign = signbit(value) ? 0x8000 : 0;
-    double magnitude = fabs(value);
-    if (isnan(value))
-        return (uint16_t)(sign | 0x7e00);
-    if (magnitude >= 65520)
-        return (uint16_t)(sign | 0x7c00);
-    /* A significand that rounds up to 2048 carries into the exponent, as it should. */
-    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
-    unsigned significand = (unsigned)nearbyint(ldexp(magnitude, 10 - exponent));
-    return (uint16_t)(sign | (((unsigned)(exponent + 14) << 10) + significand));
+    return short_from_double(value, HALF_FRACTION);
 }
 
 double half_to_double(uint16_t bits) {
-    int exponent = bits >> 10 & 31;
-    int fraction = bits & 1023;
-    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                       : exponent == 0 ? ldexp(fraction, -24)
-                                       : ldexp(fraction + 1024, exponent - 25);
-    return bits & 0x8000 ? -magnitude : magnitude;
+    return short_to_double(bits, HALF_FRACTION);
+}
+
+uint16_t bfloat_from_double(double value) {
+    return short_from_double(value, BFLOAT_FRACTION);
+}
+
+double bfloat_to_double(uint16_t bits) {
+    return short_to_double(bits, BFLOAT_FRACTION);
 }

@@ -18,9 +18,12 @@ vkm_dtype dtype_from_name(const char *name, size_t length);
 
 bool dtype_is_float(vkm_dtype dtype);
 bool dtype_is_signed_integer(vkm_dtype dtype);
+bool dtype_is_unsigned_integer(vkm_dtype dtype);
 
-/* IEEE binary16, rounding to nearest and ties to even. */
+/* f16 and bf16, rounding to nearest and ties to even. */
 uint16_t half_from_double(double value);
 double half_to_double(uint16_t bits);
+uint16_t bfloat_from_double(double value);
+double bfloat_to_double(uint16_t bits);
 
 #endif

@@ -9,8 +9,11 @@ static const char *const scan_folds[] = {"sum", "prod", "min", "max", NULL};
 
 #define FLAG(name, id, help)                                                                       \
     { name, id, OPTION_TYPE_FLAG, NULL, help }
-#define AXIS(help)                                                                                 \
-    { "axis", OPTION_AXIS, OPTION_TYPE_INTEGER, NULL, help }
+#define INTEGER(name, id, help)                                                                    \
+    { name, id, OPTION_TYPE_INTEGER, NULL, help }
+#define BITS(help)                                                                                 \
+    { "bits", OPTION_BITS, OPTION_TYPE_BITS, NULL, help }
+#define AXIS(help) INTEGER("axis", OPTION_AXIS, help)
 #define LAST_AXIS AXIS("the axis to work along; negative counts from the end (default: the last)")
 #define OUT_DTYPE                                                                                  \
     { "out_dtype", OPTION_OUT_DTYPE, OPTION_TYPE_CHOICE, dtype_names, "the result's type" }
@@ -79,6 +82,50 @@ const struct operation operations[OPERATION_COUNT] = {
         .inputs = {{"x", false, "the values"}},
         .outputs = {{"out", false, "the copy"}},
         .options = {OUT_DTYPE},
+    },
+    {
+        .name = "sort",
+        .id = OPERATION_SORT,
+        .help = "stable sort along an axis",
+        .inputs = {{"x", false, "the keys"}, {"values", true, "values to move with the keys"}},
+        .outputs = {{"keys", true, "the keys in order"},
+                    {"indices", true, "where each key was"},
+                    {"values", true, "the values in their keys' order"}},
+        .options =
+            {
+                LAST_AXIS,
+                FLAG("descending", OPTION_DESCENDING, "put the greatest key first"),
+                BITS("compare only bits LO up to, not including, HI of an unsigned key"),
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "histogram",
+        .id = OPERATION_HISTOGRAM,
+        .help = "count each integer value, or each digit",
+        .inputs = {{"x", false, "the integers"}},
+        .outputs = {{"out", false, "the counts"}},
+        .options =
+            {
+                INTEGER("bins", OPTION_BINS, "count the values from 0 to N - 1"),
+                BITS("count the digits in bits LO up to, not including, HI of unsigned values"),
+                INTEGER("tile", OPTION_TILE, "give a row of counts for every N elements"),
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "topk",
+        .id = OPERATION_TOPK,
+        .help = "the k greatest keys along an axis, in order",
+        .inputs = {{"x", false, "the keys"}},
+        .outputs = {{"keys", true, "the chosen keys"}, {"indices", true, "where each key was"}},
+        .options =
+            {
+                INTEGER("k", OPTION_K, "how many to give, up to the axis's length"),
+                LAST_AXIS,
+                FLAG("smallest", OPTION_SMALLEST, "give the least keys, the least first"),
+                OUT_DTYPE,
+            },
     },
 };
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #define OPERATION_MAX_INPUTS 2
-#define OPERATION_MAX_OUTPUTS 1
+#define OPERATION_MAX_OUTPUTS 3
 #define OPERATION_MAX_OPTIONS 6
 
 enum operation_id {
@@ -16,6 +16,9 @@ enum operation_id {
     OPERATION_REDUCE,
     OPERATION_SOFTMAX,
     OPERATION_COPY,
+    OPERATION_SORT,
+    OPERATION_HISTOGRAM,
+    OPERATION_TOPK,
     OPERATION_COUNT
 };
 
@@ -31,6 +34,12 @@ enum option_id {
     OPTION_TEMPERATURE,
     OPTION_MASKED_ZERO,
     OPTION_OUT_DTYPE,
+    OPTION_DESCENDING,
+    OPTION_BITS,
+    OPTION_BINS,
+    OPTION_TILE,
+    OPTION_K,
+    OPTION_SMALLEST,
     OPTION_COUNT
 };
 
@@ -38,6 +47,7 @@ enum option_type {
     OPTION_TYPE_FLAG,
     OPTION_TYPE_INTEGER, /* fits an i64 */
     OPTION_TYPE_NUMBER,  /* any i64, u64 or f64 */
+    OPTION_TYPE_BITS,    /* "LO:HI" */
     OPTION_TYPE_CHOICE   /* one of `choices` */
 };
 
@@ -53,6 +63,9 @@ enum fold {
     FOLD_LOGSUMEXP
 };
 extern const char *const fold_names[];
+
+/* The outputs of sort; topk has the first two. */
+enum { OUTPUT_KEYS, OUTPUT_INDICES, OUTPUT_VALUES };
 
 struct option_spec {
     const char *name;

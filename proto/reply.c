@@ -62,9 +62,14 @@ static size_t count_tensors(const struct tensor_spec *specs) {
 
 static void pack_outputs(msgpack_packer *packer, const struct step *step, bool ran) {
     const struct tensor_spec *specs = step->operation->outputs;
-    pack_key_map(packer, "outputs", count_tensors(specs));
+    size_t count = 0;
+    for (size_t i = 0; specs[i].name; i++)
+        count += step->outputs[i].given;
+    pack_key_map(packer, "outputs", count);
     for (size_t i = 0; specs[i].name; i++) {
         const struct operand *output = &step->outputs[i];
+        if (!output->given)
+            continue;
         bool has_data = ran && !output->buffer;
         pack_key_map(packer, specs[i].name, 2 + has_data);
         pack_key_string(packer, "dtype", dtype_name(output->layout.dtype));

@@ -1,5 +1,6 @@
 #include "proto/request_fields.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -129,6 +130,31 @@ bool field_number(const struct field *field, struct number *result, struct error
     default:
         return wrong_type(field, "a number", error);
     }
+}
+
+#define MAX_BIT 64
+
+/* Stops once the number is too large for a bit's. */
+static bool take_bit_number(const char **at, const char *end, uint32_t *number) {
+    const char *start = *at;
+    for (*number = 0; *at < end && isdigit((unsigned char)**at) && *number <= MAX_BIT; ++*at)
+        *number = 10 * *number + (uint32_t)(**at - '0');
+    return *at > start && *number <= MAX_BIT;
+}
+
+bool field_bits(const struct field *field, struct bit_range *result, struct error *error) {
+    if (!field->value)
+        return true;
+    if (field->value->type != MSGPACK_OBJECT_STR)
+        return wrong_type(field, "a string such as \"8:16\"", error);
+    const msgpack_object_str *text = &field->value->via.str;
+    const char *at = text->ptr, *end = at + text->size;
+    if (take_bit_number(&at, end, &result->low) && at < end && *at++ == ':' &&
+        take_bit_number(&at, end, &result->high) && at == end && result->low < result->high)
+        return true;
+    return FAIL(error, VKM_BAD_ARGUMENT,
+                "%s is \"%s\"; it must be LO:HI, with LO below HI and HI at most %d", field->name,
+                printable_name(text->ptr, text->size).text, MAX_BIT);
 }
 
 bool field_bool(const struct field *field, bool *result, struct error *error) {

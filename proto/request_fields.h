@@ -23,6 +23,8 @@ bool field_has_type(const struct field *field, msgpack_object_type type, struct 
 bool field_uint(const struct field *field, uint64_t *result, struct error *error);
 bool field_int(const struct field *field, int64_t *result, struct error *error);
 bool field_number(const struct field *field, struct number *result, struct error *error);
+/* "LO:HI", with LO below HI and HI at most 64. */
+bool field_bits(const struct field *field, struct bit_range *result, struct error *error);
 bool field_bool(const struct field *field, bool *result, struct error *error);
 bool field_handle(const struct field *field, uint64_t *result, struct error *error);
 bool field_bytes(const struct field *field, const void **data, uint64_t *size, struct error *error);

@@ -97,6 +97,8 @@ static bool decode_option(const struct field *field, const struct option_spec *s
         return field_int(field, &option->integer, error);
     case OPTION_TYPE_NUMBER:
         return field_number(field, &option->number, error);
+    case OPTION_TYPE_BITS:
+        return field_bits(field, &option->bits, error);
     case OPTION_TYPE_CHOICE:
         break;
     }

@@ -14,12 +14,18 @@ struct number {
     };
 };
 
+/* From bit `low` up to, not including, bit `high`; the least significant is bit 0. */
+struct bit_range {
+    uint32_t low, high;
+};
+
 /* An option that was left out is all zeroes. */
 struct option_value {
     bool given;
     union {
         struct number number;
         int64_t integer;
+        struct bit_range bits;
         unsigned choice; /* a position in the option's choices */
         bool flag;
     };

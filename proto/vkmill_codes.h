@@ -14,7 +14,11 @@ typedef enum vkm_dtype {
     VKM_F16 = 5,
     VKM_F32 = 6,
     VKM_F64 = 7,
-    VKM_U8 = 8 /* for masks and `copy`; also NumPy's bool */
+    VKM_U8 = 8, /* also NumPy's bool */
+    VKM_I8 = 9,
+    VKM_U16 = 10,
+    VKM_I16 = 11,
+    VKM_BF16 = 12 /* the upper 16 bits of an f32 */
 } vkm_dtype;
 
 typedef enum vkm_status {

@@ -1,4 +1,4 @@
-/* libvkmill: run scans, reductions and softmaxes on the GPU that a vkmill daemon holds.
+/* libvkmill: run scans, sorts, reductions and softmaxes on the GPU that a vkmill daemon holds.
  *
  * Errors. A call that can fail returns a vkm_status, and vkm_last_error() then has a sentence that
  * names the cause. The library never prints, aborts or raises SIGPIPE, and never sends a request
