@@ -9,9 +9,11 @@
 static bool has_answer(struct run *run, const struct trial *trial) {
     const struct spec *spec = &trial->spec;
     vkm_dtype type = spec_result_type(spec);
-    for (uint64_t i = 0; spec->answer.count && i < trial->out.count; i++) {
-        real got = load(type, trial->result, i);
-        real want = convert(values_at(&spec->answer, i, trial->out.count), VKM_F64, type);
+    enum output output = spec_main_output(spec);
+    uint64_t count = trial->homes[output]->count;
+    for (uint64_t i = 0; spec->answer.count && i < count; i++) {
+        real got = load(type, trial->results[output], i);
+        real want = convert(values_at(&spec->answer, i, count), VKM_F64, type);
         real slack = spec->operation == SOFTMAX ? SOFTMAX_TOLERANCE * want : 0;
         if (!(got == want || fabsl(got - want) <= slack || (isnan(got) && isnan(want))))
             return fail(run, "out[%" PRIu64 "] is %.20Lg, but is known to be %.20Lg", i, got, want);
@@ -167,6 +169,41 @@ static void add_empties(struct suite *suite) {
     add(suite, job(REDUCE, LOGSUMEXP, VKM_F16), SHAPE(3, 0), none, VALUES(-INFINITY));
 }
 
+static void add_orders(struct suite *suite) {
+    struct spec sort = job(SORT, SUM, VKM_F32), topk = job(TOPK, SUM, VKM_F32);
+    suite_begin(suite, "sort/known");
+    add(suite, sort, SHAPE(4), VALUES(NAN, 2, -INFINITY, -1), VALUES(-INFINITY, -1, 2, NAN));
+    sort.indices = sort.without_keys = true;
+    add(suite, sort, SHAPE(5), VALUES(-NAN, 1, -0.0, 0.0, -INFINITY), VALUES(4, 2, 3, 1, 0));
+    add(suite, sort, SHAPE(4), VALUES(0.0, NAN, -0.0, -NAN), VALUES(0, 2, 1, 3));
+    sort.descending = true;
+    add(suite, sort, SHAPE(3), VALUES(1, 2, 1), VALUES(1, 0, 2));
+    add(suite, sort, SHAPE(5), VALUES(-0.0, -NAN, 0.0, INFINITY, NAN), VALUES(1, 4, 3, 0, 2));
+    sort = job(SORT, SUM, VKM_U32);
+    sort.bits = (struct bits){4, 8};
+    add(suite, sort, SHAPE(3), VALUES(0x02f, 0x110, 0x020), VALUES(0x110, 0x02f, 0x020));
+
+    suite_begin(suite, "topk/known");
+    topk.k = 2;
+    topk.descending = true;
+    add(suite, topk, SHAPE(4), VALUES(1, INFINITY, -NAN, 5), VALUES(NAN, INFINITY));
+    topk.indices = topk.without_keys = true;
+    add(suite, topk, SHAPE(4), VALUES(1, 1, 1, 5), VALUES(3, 0));
+    add(suite, topk, SHAPE(70000), VALUES(1, 5), VALUES(69999, 0));
+    topk.descending = false;
+    add(suite, topk, SHAPE(4), VALUES(-NAN, 0.0, -0.0, -1), VALUES(3, 1));
+}
+
+static void add_counts(struct suite *suite) {
+    struct spec values = job(HISTOGRAM, SUM, VKM_U32), digits = values;
+    suite_begin(suite, "histogram/known");
+    values.bins = 3;
+    add(suite, values, SHAPE(70000), VALUES(2, 0), VALUES(1, 0, 69999));
+    digits.bits = (struct bits){1, 2};
+    digits.tile = 3;
+    add(suite, digits, SHAPE(5), VALUES(2, 5, 7, 1, 4), VALUES(1, 2, 2, 0));
+}
+
 void add_known_cases(struct suite *suite) {
     suite_begin(suite, "known/small");
     add_extremes(suite, VKM_F16);
@@ -178,4 +215,6 @@ void add_known_cases(struct suite *suite) {
     add_softmaxes(suite);
     add_empties(suite);
     add_sums(suite);
+    add_orders(suite);
+    add_counts(suite);
 }

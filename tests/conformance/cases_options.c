@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cover.h"
+#include "factors.h"
 
 /* A full run crosses those up to SHAPE_CLASS. */
 enum factor {
@@ -26,66 +27,12 @@ enum factor {
     OUT_HOME,
 };
 
-enum axis_form { FROM_START, FROM_END, LEFT_OUT, AXIS_FORMS };
 enum mask_form { SAME_SHAPE, ALONG_AXIS, ACROSS_AXIS, SOME_AXES, MASK_FORMS };
-/* A kind of memory, in which the tensor is skewed at random, or one of these. */
-enum home { ALIGNED = MEMORIES, HOMES, IN_PLACE = HOMES };
 
-/* u8 comes last, since only `copy` takes it. */
 static const vkm_dtype types[] = {VKM_U32, VKM_I32, VKM_U64, VKM_I64,
                                   VKM_F16, VKM_F32, VKM_F64, VKM_U8};
-enum { INTEGER_TYPES = 4 };
 static const vkm_dtype mask_types[] = {VKM_NO_DTYPE, VKM_U8, VKM_F16, VKM_F32, VKM_F64};
 static const double temperatures[] = {0, 0.7, 3};
-
-/* The ranges of [outer, length, inner]. */
-static const uint64_t shape_classes[][3][2] = {
-    {{1, 5}, {0, 0}, {1, 3}},         /* an empty axis */
-    {{0, 0}, {1, 5}, {1, 3}},         /* no lines */
-    {{1, 300}, {1, 1}, {1, 2}},       /* nothing to fold */
-    {{1, 700}, {2, 16}, {1, 1}},      /* short rows */
-    {{2, 40}, {17, 1000}, {1, 1}},    /* rows of up to a small tile */
-    {{1, 3}, {33000, 40000}, {1, 1}}, /* rows of several tiles on any device */
-    {{1, 20}, {2, 60}, {2, 31}},      /* narrow columns */
-    {{1, 3}, {2, 60}, {32, 300}},     /* wide columns */
-    {{1, 2}, {4100, 9000}, {2, 7}},   /* long narrow columns */
-    {{1, 2}, {520, 700}, {32, 70}},   /* long wide columns */
-};
-enum { NO_DIMS = COUNT(shape_classes), MANY_DIMS, SHAPE_CLASSES };
-
-static void choose_shape(unsigned class, struct random *random, struct spec *spec) {
-    struct shape *shape = &spec->shape;
-    if (class == MANY_DIMS) {
-        shape->ndim = (uint32_t)random_between(random, 4, VKM_MAX_DIMS);
-        for (uint32_t d = 0; d < shape->ndim; d++)
-            shape->dims[d] = random_between(random, 1, 12 - shape->ndim);
-        spec->axis = (int)random_below(random, shape->ndim);
-    }
-    for (int part = 0; class < NO_DIMS && part < 3; part++) {
-        const uint64_t *range = shape_classes[class][part];
-        uint64_t length = random_between(random, range[0], range[1]);
-        if (length > 8 && one_in(random, 3))
-            length -= length % 8; /* for the kernels that load vectors */
-        if (part == 1)
-            spec->axis = (int)shape->ndim;
-        if (part == 1 || length != 1 || one_in(random, 4))
-            shape->dims[shape->ndim++] = length;
-    }
-}
-
-static bool choose_axis(enum axis_form form, struct spec *spec) {
-    int ndim = spec->shape.ndim ? (int)spec->shape.ndim : 1;
-    spec->has_axis = form != LEFT_OUT && spec->operation != COPY;
-    if (form == FROM_END)
-        spec->axis -= ndim;
-    return form != LEFT_OUT || spec->operation == REDUCE || spec->axis == ndim - 1;
-}
-
-static struct place choose_place(unsigned layout, unsigned home, struct random *random) {
-    if (home >= ALIGNED)
-        return (struct place){.layout = layout, .memory = one_in(random, 3) ? SHARED : RESIDENT};
-    return (struct place){layout, home, (unsigned)random_between(random, 1, 7)};
-}
 
 static void choose_mask(enum mask_form form, struct random *random, struct spec *spec) {
     uint32_t ndim = spec->shape.ndim;
@@ -173,30 +120,24 @@ static struct design common_design(void) {
                            .build = build};
 }
 
-static void add_design(struct suite *suite, const char *group, enum operation operation,
-                       const struct design *design) {
-    suite_begin(suite, group);
-    cover(suite, design, (struct spec){.operation = operation});
-}
-
 void add_option_cases(struct suite *suite) {
     struct design scan = common_design();
     scan.levels[FOLD] = SCAN_FOLDS;
     scan.levels[EXCLUSIVE] = scan.levels[REVERSE] = scan.levels[INITIAL] = 2;
-    add_design(suite, "options/scan", SCAN, &scan);
+    cover(suite, "options/scan", &scan, SCAN);
 
     struct design reduce = common_design();
     reduce.levels[FOLD] = FOLDS;
     reduce.levels[KEEPDIMS] = 2;
     reduce.levels[OUT_HOME] = HOMES;
-    add_design(suite, "options/reduce", REDUCE, &reduce);
+    cover(suite, "options/reduce", &reduce, REDUCE);
 
     struct design softmax = common_design();
     softmax.levels[LOG] = softmax.levels[MASKED_ZERO] = 2;
     softmax.levels[TEMPERATURE] = COUNT(temperatures);
     softmax.levels[MASK_TYPE] = COUNT(mask_types);
     softmax.levels[MASK_FORM] = MASK_FORMS;
-    add_design(suite, "options/softmax", SOFTMAX, &softmax);
+    cover(suite, "options/softmax", &softmax, SOFTMAX);
 
     struct design sort_offset = common_design();
     sort_offset.levels[SHAPE_CLASS] = NO_DIMS;
@@ -204,15 +145,15 @@ void add_option_cases(struct suite *suite) {
     /* Nearly every case compiles a kernel. These are the scan's kernels and copies, whose own
      * group has every type and layout, so floats and the rarer layouts wait for a full run. */
     if (!suite->full) {
-        sort_offset.levels[TYPE] = INTEGER_TYPES;
-        sort_offset.levels[OUT_TYPE] = INTEGER_TYPES + 1;
+        sort_offset.levels[TYPE] = 4;
+        sort_offset.levels[OUT_TYPE] = 5;
         sort_offset.levels[X_LAYOUT] = sort_offset.levels[OUT_LAYOUT] = PACKED4 + 1;
     }
-    add_design(suite, "options/sort_offset", SORT_OFFSET, &sort_offset);
+    cover(suite, "options/sort_offset", &sort_offset, SORT_OFFSET);
 
     struct design copy = common_design();
     copy.levels[TYPE]++;
     copy.levels[OUT_TYPE]++;
     copy.levels[AXIS_FORM] = 0;
-    add_design(suite, "options/copy", COPY, &copy);
+    cover(suite, "options/copy", &copy, COPY);
 }

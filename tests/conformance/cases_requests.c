@@ -126,6 +126,13 @@ static bool check_leftovers(struct run *run, const struct spec *spec) {
            poison_pools(run, elements) && check_spec(run, spec);
 }
 
+bool check_after_poison(struct run *run, const struct spec *spec) {
+    /* As much as the counts of digits take, the keys, and all scratch memory together. */
+    uint64_t count = shape_count(&spec->shape);
+    return poison_pools(run, count / 16 + 1) && poison_pools(run, count) &&
+           poison_pools(run, 8 * count) && check_spec(run, spec);
+}
+
 void add_request_cases(struct suite *suite) {
     suite_begin(suite, "chains");
     for (int i = 0; i < (suite->full ? 24 : 4); i++) {

@@ -5,6 +5,7 @@
 
 #include "chain.h"
 #include "crowd.h"
+#include "factors.h"
 #include "suite.h"
 
 enum {
@@ -29,7 +30,7 @@ static bool run_together(struct crowd *crowd, void *context) {
         passed = trial_create(crowd_member(crowd, created), &together[created],
                               &company->alone[created].spec);
     for (size_t i = 0; passed && i < created; i++)
-        passed = crowd_submit(crowd, i, &together[i].call.step);
+        passed = crowd_submit(crowd, i, &together[i].call.step, spec_is_refused(&together[i].spec));
     passed = crowd_wait(crowd) && passed;
     for (size_t i = 0; i < created; i++) {
         passed = passed && trial_collect(crowd->run, &together[i]) &&
@@ -44,7 +45,7 @@ static bool check_company(struct run *run, const struct spec *spec, size_t count
                           void (*vary)(struct spec *job, struct random *random)) {
     struct company *company = allocate(1, sizeof *company);
     struct random random = {spec->seed};
-    struct crowd crowd = {0};
+    struct crowd crowd = {.must_fuse = spec->operation == SORT};
     bool passed = crowd_connect(&crowd, run);
     for (; passed && company->count < count; company->count++) {
         struct trial *alone = &company->alone[company->count];
@@ -110,6 +111,53 @@ static bool check_assorted(struct run *run, const struct spec *spec) {
     return check_company(run, spec, SMALL_JOBS, vary_widely);
 }
 
+/* Varies all that is no part of a pipeline, and gives some histograms a value outside the bins. */
+static void vary_keys(struct spec *job, struct random *random) {
+    uint64_t length = near_length(random, job->shape.dims[1]);
+    job->shape = SHAPE(random_between(random, 1, job->shape.dims[0]), length);
+    job->pattern = random_below(random, PATTERNS);
+    job->x.skew = (unsigned)random_below(random, 4);
+    job->out.skew = (unsigned)random_below(random, 4);
+    job->values = job->x;
+    job->values_out = job->indices_out = job->out;
+    job->descending = spec_sorts(job) && one_in(random, 2);
+    job->k = job->k ? random_between(random, 1, job->k) : 0;
+    if (job->operation == SORT && !is_signed(job->dtype) && one_in(random, 2))
+        job->bits = choose_bits(random, job->dtype, type_bits(job->dtype));
+    if (job->operation == HISTOGRAM) {
+        job->bins = near_length(random, job->bins);
+        job->stray = one_in(random, 4) ? job->bins : 0;
+    }
+}
+
+static bool check_keys(struct run *run, const struct spec *spec) {
+    return check_company(run, spec, SMALL_JOBS, vary_keys);
+}
+
+static void add_key_cases(struct suite *suite) {
+    const struct spec sorts[] = {
+        {.dtype = VKM_U32, .shape = SHAPE(2, 256)},
+        {.dtype = VKM_F32, .shape = SHAPE(3, 64), .indices = true, .without_keys = true},
+        {.dtype = VKM_U32, .shape = SHAPE(1, 512), .values_dtype = VKM_U32},
+    };
+    suite_begin(suite, "sort/fusing");
+    for (size_t i = 0; i < COUNT(sorts); i++) {
+        struct spec spec = sorts[i];
+        spec.operation = SORT;
+        suite_add(suite, check_keys, spec);
+        suite->cases[suite->count - 1].alone = true;
+    }
+    struct spec topk = {.operation = TOPK, .dtype = VKM_F32, .indices = true, .k = 40};
+    topk.shape = SHAPE(2, 1024);
+    suite_begin(suite, "topk/together");
+    suite_add(suite, check_keys, topk);
+
+    struct spec histogram = {.operation = HISTOGRAM, .dtype = VKM_U32, .bins = 256};
+    histogram.shape = SHAPE(2, 1024);
+    suite_begin(suite, "histogram/together");
+    suite_add(suite, check_keys, histogram);
+}
+
 /* Where a range starts: anywhere, or on, just beside or one element into one of the last step's. */
 static uint64_t choose_start(struct random *random, uint64_t length, const uint64_t last[2],
                              uint64_t last_length) {
@@ -144,7 +192,7 @@ static bool run_chains(struct crowd *crowd, void *context) {
     for (size_t c = 0; passed && c < CROWD_CLIENTS; c++)
         passed = chain_rewind(crowd->run, &chains[c]);
     for (size_t i = 0; passed && i < CROWD_CLIENTS * MAX_LINKS; i++)
-        passed = crowd_submit(crowd, i, &chains[i % CROWD_CLIENTS].steps[i / CROWD_CLIENTS]);
+        passed = crowd_submit(crowd, i, &chains[i % CROWD_CLIENTS].steps[i / CROWD_CLIENTS], false);
     passed = crowd_wait(crowd) && passed;
     for (size_t c = 0; passed && c < CROWD_CLIENTS; c++)
         passed = chain_check_end(crowd->run, &chains[c], "jobs on one buffer lost their order");
@@ -198,4 +246,5 @@ void add_fusing_cases(struct suite *suite) {
         spec.shape = SHAPE(RANGE_ELEMENTS);
         suite_add(suite, check_ranges, spec);
     }
+    add_key_cases(suite);
 }

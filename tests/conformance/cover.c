@@ -16,6 +16,7 @@ struct covering {
     struct suite *suite;
     const struct design *design;
     struct spec base;
+    bool seen[MAX_FACTORS][MAX_LEVELS];
     bool met[MAX_FACTORS][MAX_LEVELS][MAX_FACTORS][MAX_LEVELS];
 };
 
@@ -32,6 +33,16 @@ static unsigned new_pairs(struct covering *covering, const unsigned *row, bool t
     return count;
 }
 
+static unsigned new_levels(struct covering *covering, const unsigned *row, bool take) {
+    unsigned count = 0;
+    for (unsigned f = 0; f < MAX_FACTORS; f++) {
+        bool *seen = &covering->seen[f][row[f]];
+        count += !*seen;
+        *seen = *seen || take;
+    }
+    return count;
+}
+
 /* Adds the best of some random rows that agree with `fixed` wherever it is not FREE. */
 static void add_row(struct covering *covering, const unsigned *fixed, unsigned candidates) {
     struct random *random = &covering->suite->random;
@@ -44,7 +55,8 @@ static void add_row(struct covering *covering, const unsigned *fixed, unsigned c
         struct spec spec = covering->base;
         if (!covering->design->build(row, random, &spec))
             continue;
-        unsigned gain = new_pairs(covering, row, false);
+        unsigned gain = MAX_FACTORS * MAX_FACTORS * new_levels(covering, row, false) +
+                        new_pairs(covering, row, false);
         if (found++ == 0 || gain > best_gain) {
             best = spec;
             best_gain = gain;
@@ -53,6 +65,7 @@ static void add_row(struct covering *covering, const unsigned *fixed, unsigned c
     }
     if (found) {
         new_pairs(covering, best_row, true);
+        covering->suite->optional = new_levels(covering, best_row, true) == 0;
         suite_add(covering->suite, check_spec, best);
     }
 }
@@ -60,6 +73,16 @@ static void add_row(struct covering *covering, const unsigned *fixed, unsigned c
 static void free_all(unsigned *fixed) {
     for (unsigned f = 0; f < MAX_FACTORS; f++)
         fixed[f] = FREE;
+}
+
+static void cover_levels(struct covering *covering) {
+    unsigned fixed[MAX_FACTORS];
+    for (unsigned f = 0; f < MAX_FACTORS; f++) {
+        free_all(fixed);
+        for (fixed[f] = 0; fixed[f] < covering->design->levels[f]; fixed[f]++)
+            if (!covering->seen[f][fixed[f]])
+                add_row(covering, fixed, CANDIDATES);
+    }
 }
 
 static void cover_pair(struct covering *covering, unsigned a, unsigned b) {
@@ -89,11 +112,14 @@ static void cross(struct covering *covering) {
     }
 }
 
-void cover(struct suite *suite, const struct design *design, struct spec base) {
+void cover(struct suite *suite, const char *group, const struct design *design,
+           enum operation operation) {
+    suite_begin(suite, group);
     struct covering *covering = allocate(1, sizeof *covering);
     covering->suite = suite;
     covering->design = design;
-    covering->base = base;
+    covering->base.operation = operation;
+    cover_levels(covering);
     /* The factors with most levels need most rows, in which the others' pairs can ride along. */
     for (unsigned pairs = MAX_LEVELS * MAX_LEVELS; pairs > 0; pairs--)
         for (unsigned a = 0; a < MAX_FACTORS; a++)

@@ -13,8 +13,9 @@ struct design {
     bool (*build)(const unsigned *row, struct random *random, struct spec *spec);
 };
 
-/* Adds cases in which every two levels of different factors meet, if they can. `base` holds what
- * the cases have in common. */
-void cover(struct suite *suite, const struct design *design, struct spec base);
+/* Adds a group of cases in which every two levels of different factors meet, if they can. The first
+ * few have every level once, and the rest are optional. */
+void cover(struct suite *suite, const char *group, const struct design *design,
+           enum operation operation);
 
 #endif

@@ -42,8 +42,19 @@ static bool submit_load(struct crowd *crowd) {
     return passed;
 }
 
-bool crowd_submit(struct crowd *crowd, size_t index, const vkm_step *step) {
-    return (crowd->load || submit_load(crowd)) &&
+static bool count_dispatches(struct crowd *crowd, uint64_t *count) {
+    vkm_arg *status = NULL;
+    if (!succeeds(crowd->run, vkm_query(crowd->own, "status", &status)))
+        return false;
+    const vkm_arg *found = vkm_arg_find(status, "dispatches");
+    *count = found ? found->value.u : 0;
+    vkm_facts_free(status);
+    return found || fail(crowd->run, "the status does not count dispatches");
+}
+
+bool crowd_submit(struct crowd *crowd, size_t index, const vkm_step *step, bool refused) {
+    crowd->refused[crowd->count] = refused;
+    return (crowd->load || (count_dispatches(crowd, &crowd->dispatches) && submit_load(crowd))) &&
            succeeds(crowd->run,
                     vkm_submit(crowd->clients[index % CROWD_CLIENTS], step, 1,
                                VKM_ARGS(vkm_bool("stats", 1)), &crowd->jobs[crowd->count++]));
@@ -65,11 +76,16 @@ bool crowd_wait(struct crowd *crowd) {
     bool passed = true;
     for (size_t i = 0; i < crowd->count; i++) {
         vkm_job *job = crowd->jobs[i];
-        passed =
-            passed && job && succeeds(crowd->run, vkm_wait(job, -1)) && check_stats(crowd, job);
+        passed = passed && job &&
+                 (crowd->refused[i]
+                      ? is_refusal(crowd->run, vkm_wait(job, -1))
+                      : succeeds(crowd->run, vkm_wait(job, -1)) && check_stats(crowd, job));
         vkm_job_free(job);
     }
-    passed = passed && crowd->load && succeeds(crowd->run, vkm_wait(crowd->load, -1));
+    uint64_t dispatches = 0;
+    passed = passed && crowd->load && succeeds(crowd->run, vkm_wait(crowd->load, -1)) &&
+             count_dispatches(crowd, &dispatches);
+    crowd->fused = crowd->fused || (passed && dispatches - crowd->dispatches < crowd->count);
     vkm_job_free(crowd->load);
     crowd->load = NULL;
     crowd->count = 0;
@@ -81,8 +97,9 @@ bool crowd_mingle(struct crowd *crowd, bool (*round)(struct crowd *crowd, void *
     for (; crowd->round < ROUNDS; crowd->round++) {
         if (!round(crowd, context))
             return false;
-        if (crowd->mingled)
+        if (crowd->mingled && (crowd->fused || !crowd->must_fuse))
             return true;
     }
-    return fail(crowd->run, "no two clients ever shared a submission");
+    return fail(crowd->run, "no two clients ever shared a %s",
+                crowd->mingled ? "dispatch" : "submission");
 }

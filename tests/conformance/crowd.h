@@ -11,9 +11,13 @@ struct crowd {
     struct run *run;
     vkm_client *own, *clients[CROWD_CLIENTS];
     vkm_job *load, *jobs[CROWD_JOBS];
-    size_t count;   /* of jobs in this round */
-    unsigned round; /* from 0 */
-    bool mingled;   /* some job's submission held another client's too */
+    bool refused[CROWD_JOBS]; /* the job must end in bad_argument */
+    bool must_fuse;           /* the daemon has no other work, so its dispatches can be counted */
+    size_t count;             /* of jobs in this round */
+    uint64_t dispatches;      /* the daemon's count before it */
+    bool fused;               /* some round took fewer dispatches than it had jobs */
+    unsigned round;           /* from 0 */
+    bool mingled;             /* some job's submission held another client's too */
 };
 
 /* Connects through the run's door. Close the crowd even if this fails, and after freeing what its
@@ -25,10 +29,11 @@ struct run *crowd_member(struct crowd *crowd, size_t index);
 
 /* Starts a job of that client. A round's first also gives the device other work, so that the jobs
  * have to wait together. */
-bool crowd_submit(struct crowd *crowd, size_t index, const vkm_step *step);
+bool crowd_submit(struct crowd *crowd, size_t index, const vkm_step *step, bool refused);
 /* Waits for the round's jobs. Call it after a failure too, before freeing their arrays. */
 bool crowd_wait(struct crowd *crowd);
-/* Repeats a round, which submits and waits, until clients have shared a submission. */
+/* Repeats a round, which submits and waits, until clients have shared a submission and, if they
+ * must, a dispatch. */
 bool crowd_mingle(struct crowd *crowd, bool (*round)(struct crowd *crowd, void *context),
                   void *context);
 

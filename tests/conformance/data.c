@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "keys.h"
+
 enum {
     /* f16 holds every integer up to here, so a sum that stays below it shows each element. */
     HALF_EXACT = 2048,
@@ -46,14 +48,6 @@ static uint64_t some_position(const struct line *line) {
 
 static real some_sign(const struct line *line) {
     return one_in(line->random, 2) ? 1 : -1;
-}
-
-static uint64_t sign_bit(vkm_dtype type) {
-    return UINT64_C(1) << (8 * vkm_dtype_size(type) - 1);
-}
-
-static uint64_t smallest_normal_bits(vkm_dtype type) {
-    return UINT64_C(1) << (type == VKM_F16 ? 10 : type == VKM_F32 ? 23 : 52);
 }
 
 static void fill_terms(const struct line *line) {
@@ -166,7 +160,7 @@ static void fill_conversions(const struct line *line) {
 }
 
 static void add_specials(const struct line *line) {
-    uint64_t sign = sign_bit(line->type), infinity = sign - smallest_normal_bits(line->type);
+    uint64_t sign = sign_bit(line->type), infinity = infinity_bits(line->type);
     const uint64_t floats[] = {0, infinity, infinity, infinity + 1, sign - 1};
     const uint64_t integers[] = {0, sign - 1};
     /* Huge integers would take a float product out of range. */
@@ -225,6 +219,10 @@ void *data_input(const struct spec *spec, struct random *random) {
         fill_given(spec, elements, count);
         return elements;
     }
+    if (spec_takes_keys(spec)) {
+        keys_fill(spec, random, elements);
+        return elements;
+    }
     struct lines lines = spec_lines(spec);
     struct line line = {.spec = spec,
                         .random = random,
@@ -235,7 +233,7 @@ void *data_input(const struct spec *spec, struct random *random) {
                         .result = spec_result_type(spec),
                         .wraps = !is_float(spec_working_type(spec))};
     for (uint64_t i = 0; i < lines.outer * lines.inner; i++) {
-        line.first = i / lines.inner * lines.length * lines.inner + i % lines.inner;
+        line.first = line_start(lines, i);
         fill_line(&line);
     }
     return elements;
@@ -253,5 +251,13 @@ void *data_mask(const struct spec *spec, struct random *random) {
                                     : blocked;
         store(type, elements, i, convert(value, VKM_F64, type));
     }
+    return elements;
+}
+
+void *data_values(const struct spec *spec, struct random *random) {
+    uint64_t count = shape_count(&spec->shape);
+    void *elements = allocate(count, vkm_dtype_size(spec->values_dtype));
+    for (uint64_t i = 0; i < count; i++)
+        store_bits(spec->values_dtype, elements, i, random_bits(random));
     return elements;
 }

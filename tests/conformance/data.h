@@ -7,5 +7,6 @@
 
 void *data_input(const struct spec *spec, struct random *random);
 void *data_mask(const struct spec *spec, struct random *random);
+void *data_values(const struct spec *spec, struct random *random);
 
 #endif

@@ -24,6 +24,8 @@ static const char usage[] =
     "  --seed N              other shapes, data and combinations; the default is 1\n"
     "  --filter TEXT         only cases with TEXT in their name; repeat it for more\n"
     "  --shard I/N           only the Ith of N parts, from 1\n"
+    "  --sample N            the cases that show each answer, option and type once, and\n"
+    "                        one in N of the rest\n"
     "  --list                print the names and run nothing\n"
     "  --jobs N              clients at once; the default is one more than the cores\n"
     "  --require-gpu         fail if the daemon's device is a CPU\n"
@@ -39,7 +41,7 @@ struct texts {
 };
 
 struct options {
-    uint64_t seed, jobs, huge_bits, shard, shards;
+    uint64_t seed, jobs, huge_bits, shard, shards, sample;
     const char *door; /* NULL for both */
     struct texts filters, expectations;
     int full, list, require_gpu, allow_device_error, verbose;
@@ -72,6 +74,8 @@ static bool parse_value(struct options *options, int option, const char *text) {
     case 'S':
         return parse_number(text, '/', 1, UINT32_MAX, &options->shard) &&
                parse_number(strchr(text, '/') + 1, 0, options->shard, UINT32_MAX, &options->shards);
+    case 'n':
+        return parse_number(text, 0, 1, UINT32_MAX, &options->sample);
     case 'd':
         options->door = text;
         return strcmp(text, "lane") == 0 || strcmp(text, "nng") == 0;
@@ -94,6 +98,7 @@ static void parse_options(int argc, char **argv, struct options *options) {
         {"seed", required_argument, NULL, 's'},
         {"filter", required_argument, NULL, 'f'},
         {"shard", required_argument, NULL, 'S'},
+        {"sample", required_argument, NULL, 'n'},
         {"jobs", required_argument, NULL, 'j'},
         {"expect", required_argument, NULL, 'e'},
         {"help", no_argument, NULL, 'h'},
@@ -120,7 +125,9 @@ static bool is_selected(const struct options *options, const struct test_case *t
     bool matches = options->filters.count == 0;
     for (size_t i = 0; i < options->filters.count; i++)
         matches = matches || strstr(test->name, options->filters.items[i]);
-    return matches && test->family % options->shards == options->shard - 1;
+    struct random lot = {options->seed << 32 ^ test->family};
+    return matches && (!test->optional || one_in(&lot, options->sample)) &&
+           test->family % options->shards == options->shard - 1;
 }
 
 struct fact_text {
@@ -220,8 +227,11 @@ static bool run_cases(const struct options *options, const struct test_case **ca
 }
 
 int main(int argc, char **argv) {
-    struct options options = {
-        .seed = 1, .jobs = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1, .shard = 1, .shards = 1};
+    struct options options = {.seed = 1,
+                              .jobs = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1,
+                              .shard = 1,
+                              .shards = 1,
+                              .sample = 1};
     parse_options(argc, argv, &options);
     setvbuf(stdout, NULL, _IOLBF, 0);
 
@@ -236,6 +246,10 @@ int main(int argc, char **argv) {
         add_same_bits_cases(&suite);
         add_request_cases(&suite);
         add_fusing_cases(&suite);
+        add_sort_cases(&suite);
+        add_topk_cases(&suite);
+        add_histogram_cases(&suite);
+        add_key_option_cases(&suite);
     }
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;

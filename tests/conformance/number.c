@@ -7,14 +7,35 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is a word's first bytes");
 
-enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00, HALF_LARGEST = 65504 };
+const vkm_dtype all_types[TYPES] = {VKM_U32, VKM_U64, VKM_U8,  VKM_U16, VKM_I32, VKM_I64,
+                                    VKM_I8,  VKM_I16, VKM_F32, VKM_F64, VKM_F16, VKM_BF16};
 
 bool is_float(vkm_dtype type) {
-    return type == VKM_F16 || type == VKM_F32 || type == VKM_F64;
+    return type == VKM_F16 || type == VKM_BF16 || type == VKM_F32 || type == VKM_F64;
+}
+
+int fraction_bits(vkm_dtype type) {
+    return type == VKM_BF16 ? 7 : type == VKM_F16 ? 10 : type == VKM_F32 ? 23 : 52;
+}
+
+unsigned type_bits(vkm_dtype type) {
+    return 8 * (unsigned)vkm_dtype_size(type);
+}
+
+uint64_t low_bits(unsigned count) {
+    return UINT64_MAX >> (64 - count);
+}
+
+uint64_t sign_bit(vkm_dtype type) {
+    return UINT64_C(1) << (type_bits(type) - 1);
+}
+
+uint64_t infinity_bits(vkm_dtype type) {
+    return sign_bit(type) - (UINT64_C(1) << fraction_bits(type));
 }
 
 bool is_signed(vkm_dtype type) {
-    return type == VKM_I32 || type == VKM_I64 || is_float(type);
+    return type != VKM_U8 && type != VKM_U16 && type != VKM_U32 && type != VKM_U64;
 }
 
 real lowest(vkm_dtype type) {
@@ -24,58 +45,73 @@ real lowest(vkm_dtype type) {
 real highest(vkm_dtype type) {
     if (is_float(type))
         return INFINITY;
-    return UINT64_MAX >> (64 - 8 * vkm_dtype_size(type) + is_signed(type));
+    return low_bits(type_bits(type) - is_signed(type));
 }
 
-static double half_value(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31);
-    double fraction = (double)(bits & 1023);
-    double size = exponent == 31  ? (fraction > 0 ? NAN : INFINITY)
-                  : exponent == 0 ? fraction * 0x1p-24
-                                  : (1024 + fraction) * 0x1p-25 * (1 << exponent);
-    return bits & HALF_SIGN ? -size : size;
+/* ---- The 16-bit floats, f16 and bf16 ---- */
+
+/* The power of two that is the smallest denormal. */
+static int least_spacing(vkm_dtype type) {
+    return type == VKM_F16 ? -24 : -133;
 }
 
-/* Which power of two lies between neighbouring f16 values of this size. */
-static int half_spacing(double size) {
-    return size < 0x1p-14 ? -24 : ilogb(size) - 10;
+static double short_value(vkm_dtype type, uint64_t bits) {
+    uint64_t magnitude = bits & ~sign_bit(type), one = UINT64_C(1) << fraction_bits(type);
+    int exponent = (int)(magnitude / one);
+    double size = magnitude > infinity_bits(type)    ? NAN
+                  : magnitude == infinity_bits(type) ? INFINITY
+                  : exponent == 0
+                      ? ldexp((double)magnitude, least_spacing(type))
+                      : ldexp((double)(one + magnitude % one), least_spacing(type) + exponent - 1);
+    return bits & sign_bit(type) ? -size : size;
 }
 
-static uint64_t half_bits(double value) {
-    uint64_t sign = signbit(value) ? HALF_SIGN : 0;
+/* Which power of two lies between neighbouring values of this finite size. */
+static int short_spacing(vkm_dtype type, real size) {
+    int spacing = size == 0 ? least_spacing(type) : ilogbl(size) - fraction_bits(type);
+    return spacing > least_spacing(type) ? spacing : least_spacing(type);
+}
+
+static uint64_t short_bits(vkm_dtype type, real value) {
+    uint64_t sign = signbit(value) ? sign_bit(type) : 0, infinity = infinity_bits(type);
     if (!isfinite(value))
-        return sign | (isnan(value) ? HALF_NAN : HALF_INFINITY);
-    int spacing = half_spacing(fabs(value));
-    return sign | (((uint64_t)(spacing + 24) << 10) + (uint64_t)ldexp(fabs(value), -spacing));
+        return sign | infinity | (isnan(value) ? infinity >> 1 : 0);
+    int spacing = short_spacing(type, value);
+    return sign | (((uint64_t)(spacing - least_spacing(type)) << fraction_bits(type)) +
+                   (uint64_t)ldexpl(fabsl(value), -spacing));
 }
 
-static real round_to_half(real value) {
-    if (!(fabsl(value) < 2 * HALF_LARGEST))
-        return value * INFINITY;
-    real spacing = ldexp(1, half_spacing(fabs((double)value)));
+static real round_to_short(vkm_dtype type, real value) {
+    if (!isfinite(value))
+        return value;
+    real spacing = ldexpl(1, short_spacing(type, value));
     real rounded = rintl(value / spacing) * spacing;
-    return fabsl(rounded) > HALF_LARGEST ? rounded * INFINITY : rounded;
+    return fabsl(rounded) > short_value(type, infinity_bits(type) - 1) ? rounded * INFINITY
+                                                                       : rounded;
+}
+
+/* ---- Elements of any type ---- */
+
+uint64_t load_bits(vkm_dtype type, const void *elements, uint64_t index) {
+    switch (vkm_dtype_size(type)) {
+    case 1:
+        return ((const uint8_t *)elements)[index];
+    case 2:
+        return ((const uint16_t *)elements)[index];
+    case 4:
+        return ((const uint32_t *)elements)[index];
+    default:
+        return ((const uint64_t *)elements)[index];
+    }
 }
 
 real load(vkm_dtype type, const void *elements, uint64_t index) {
-    switch (type) {
-    case VKM_U8:
-        return ((const uint8_t *)elements)[index];
-    case VKM_U32:
-        return ((const uint32_t *)elements)[index];
-    case VKM_I32:
-        return ((const int32_t *)elements)[index];
-    case VKM_U64:
-        return ((const uint64_t *)elements)[index];
-    case VKM_I64:
-        return ((const int64_t *)elements)[index];
-    case VKM_F16:
-        return half_value(((const uint16_t *)elements)[index]);
-    case VKM_F32:
-        return ((const float *)elements)[index];
-    default:
+    if (type == VKM_F64)
         return ((const double *)elements)[index];
-    }
+    if (type == VKM_F32)
+        return ((const float *)elements)[index];
+    uint64_t bits = load_bits(type, elements, index);
+    return is_float(type) ? short_value(type, bits) : wrap(type, bits);
 }
 
 void store_bits(vkm_dtype type, void *elements, uint64_t index, uint64_t bits) {
@@ -90,7 +126,7 @@ void store(vkm_dtype type, void *elements, uint64_t index, real value) {
         ((float *)elements)[index] = (float)value;
     else
         store_bits(type, elements, index,
-                   type == VKM_F16 ? half_bits((double)value) : to_bits(value));
+                   is_float(type) ? short_bits(type, value) : to_bits(value));
 }
 
 uint64_t to_bits(real integer) {
@@ -101,6 +137,12 @@ real wrap(vkm_dtype type, uint64_t bits) {
     switch (type) {
     case VKM_U8:
         return (uint8_t)bits;
+    case VKM_I8:
+        return (int8_t)bits;
+    case VKM_U16:
+        return (uint16_t)bits;
+    case VKM_I16:
+        return (int16_t)bits;
     case VKM_U32:
         return (uint32_t)bits;
     case VKM_I32:
@@ -113,8 +155,8 @@ real wrap(vkm_dtype type, uint64_t bits) {
 }
 
 real convert(real value, vkm_dtype from, vkm_dtype to) {
-    if (to == VKM_F16)
-        return round_to_half(value);
+    if (to == VKM_F16 || to == VKM_BF16)
+        return round_to_short(to, value);
     if (to == VKM_F32)
         return (float)value;
     if (to == VKM_F64)

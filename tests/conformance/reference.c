@@ -245,7 +245,7 @@ static void check_lines(struct check *check) {
     bool exponential = spec->operation == SOFTMAX || spec->fold == LOGSUMEXP;
     struct logit *logits = allocate(exponential ? lines.length : 0, sizeof *logits);
     for (uint64_t line = 0; line < lines.outer * lines.inner; line++) {
-        uint64_t first = line / lines.inner * lines.length * lines.inner + line % lines.inner;
+        uint64_t first = line_start(lines, line);
         if (exponential)
             check_exponentials(check, first, line, logits);
         else if (spec->operation == SCAN)

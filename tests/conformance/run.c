@@ -22,6 +22,12 @@ bool succeeds(struct run *run, vkm_status status) {
     return fail(run, "%s: %s", vkm_status_name(status), vkm_last_error());
 }
 
+bool is_refusal(struct run *run, vkm_status status) {
+    if (status == VKM_OK)
+        return fail(run, "the job succeeded, but must end in bad_argument");
+    return status == VKM_BAD_ARGUMENT || succeeds(run, status);
+}
+
 bool same_bytes(struct run *run, const void *got, const void *want, uint64_t size,
                 const char *complaint) {
     if (memcmp(got, want, size) == 0)

@@ -25,6 +25,8 @@ struct run {
 bool fail(struct run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Whether a call of the library succeeded; if not, the case fails with its message. */
 bool succeeds(struct run *run, vkm_status status);
+/* Whether a call ended in bad_argument, as it had to; if not, the case fails. */
+bool is_refusal(struct run *run, vkm_status status);
 /* Whether two ranges hold the same bytes; if not, the case fails with `complaint`. */
 bool same_bytes(struct run *run, const void *got, const void *want, uint64_t size,
                 const char *complaint);

@@ -13,6 +13,7 @@ enum { FAILURES_SHOWN = 60 };
 
 struct progress {
     const struct runner *runner;
+    bool alone; /* which cases are due */
     atomic_size_t next, passed, failed, skipped, given_up;
 };
 
@@ -25,8 +26,8 @@ static bool device_has(const vkm_arg *hello, vkm_dtype type) {
 }
 
 static vkm_dtype missing_type(const vkm_arg *hello, const struct spec *spec) {
-    const vkm_dtype needed[] = {spec->dtype, spec->mask_dtype, spec_result_type(spec),
-                                spec_working_type(spec)};
+    const vkm_dtype needed[] = {spec->dtype, spec->mask_dtype, spec->values_dtype,
+                                spec_result_type(spec), spec_working_type(spec)};
     for (size_t i = 0; i < COUNT(needed); i++)
         if (needed[i] && !device_has(hello, needed[i]))
             return needed[i];
@@ -97,7 +98,8 @@ static void *work(void *argument) {
         printf("FAIL %s\n", vkm_last_error());
     }
     for (size_t i; alive && (i = progress->next++) < runner->count;)
-        alive = run_case(progress, clients, runner->cases[i]);
+        alive = runner->cases[i]->alone != progress->alone ||
+                run_case(progress, clients, runner->cases[i]);
     for (size_t i = 0; i < MAX_DOORS; i++)
         vkm_close(clients[i]);
     return NULL;
@@ -114,6 +116,9 @@ bool runner_run(const struct runner *runner) {
     for (unsigned i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
     free(threads);
+    progress.alone = true;
+    progress.next = 0;
+    work(&progress);
 
     size_t passed = progress.passed, failed = progress.failed, skipped = progress.skipped;
     if (runner->allow_device_error)

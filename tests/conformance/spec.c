@@ -4,12 +4,17 @@
 #include <math.h>
 #include <string.h>
 
-const char *const operation_names[] = {"scan", "reduce", "softmax", "sort_offset", "copy"};
+const char *const operation_names[] = {"scan", "reduce", "softmax", "sort_offset",
+                                       "copy", "sort",   "topk",    "histogram"};
 static const char *const fold_names[] = {"sum",  "prod",   "min",    "max",
                                          "mean", "argmin", "argmax", "logsumexp"};
 
 real values_at(const struct values *values, uint64_t index, uint64_t count) {
     return values->items[count - index < values->count ? values->count - (count - index) : 0];
+}
+
+uint64_t line_start(struct lines lines, uint64_t line) {
+    return line / lines.inner * lines.length * lines.inner + line % lines.inner;
 }
 
 uint64_t shape_count(const struct shape *shape) {
@@ -26,7 +31,7 @@ vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type) {
 }
 
 bool spec_gives_index(const struct spec *spec) {
-    return spec->fold == ARGMIN || spec->fold == ARGMAX;
+    return spec->fold == ARGMIN || spec->fold == ARGMAX || spec->indices;
 }
 
 bool spec_gives_float(const struct spec *spec) {
@@ -37,17 +42,59 @@ bool spec_selects(const struct spec *spec) {
     return spec->fold == MIN || spec->fold == MAX;
 }
 
+bool spec_sorts(const struct spec *spec) {
+    return spec->operation == SORT || spec->operation == TOPK;
+}
+
+bool spec_takes_keys(const struct spec *spec) {
+    return spec_sorts(spec) || spec->operation == HISTOGRAM;
+}
+
+enum output spec_main_output(const struct spec *spec) {
+    return spec->indices ? INDICES : OUT;
+}
+
 vkm_dtype spec_result_type(const struct spec *spec) {
     if (spec->out_dtype)
         return spec->out_dtype;
-    if (spec_gives_index(spec))
+    if (spec_gives_index(spec) || spec->operation == HISTOGRAM)
         return VKM_I64;
-    return spec_gives_float(spec) && !is_float(spec->dtype) ? VKM_F64 : spec->dtype;
+    if (is_float(spec->dtype) || spec->operation == COPY || spec_sorts(spec) || spec_selects(spec))
+        return spec->dtype;
+    if (spec_gives_float(spec))
+        return VKM_F64;
+    if (vkm_dtype_size(spec->dtype) < 4)
+        return is_signed(spec->dtype) ? VKM_I64 : VKM_U64;
+    return spec->dtype;
+}
+
+vkm_dtype spec_output_type(const struct spec *spec, enum output output) {
+    if (output == MOVED_VALUES)
+        return spec->values_dtype;
+    if (output == INDICES ? !spec->indices : spec->without_keys)
+        return VKM_NO_DTYPE;
+    return output == spec_main_output(spec) ? spec_result_type(spec) : spec->dtype;
+}
+
+const char *spec_output_name(const struct spec *spec, enum output output) {
+    static const char *const names[] = {"keys", "indices", "values"};
+    return spec_sorts(spec) ? names[output] : "out";
+}
+
+struct place spec_output_place(const struct spec *spec, enum output output) {
+    return output == OUT ? spec->out : output == INDICES ? spec->indices_out : spec->values_out;
+}
+
+bool spec_overwrites(const struct spec *spec, enum output output) {
+    if (output == MOVED_VALUES)
+        return spec->values_in_place;
+    return spec->in_place && output == (spec->without_keys ? INDICES : OUT);
 }
 
 vkm_dtype spec_working_type(const struct spec *spec) {
     vkm_dtype input = spec->dtype;
-    vkm_dtype result = spec_gives_index(spec) ? input : spec_result_type(spec);
+    vkm_dtype result =
+        spec_gives_index(spec) || spec_takes_keys(spec) ? input : spec_result_type(spec);
     if (is_float(input) && !is_float(result))
         return result;
     if (is_float(input))
@@ -63,13 +110,26 @@ static bool is_folded(const struct spec *spec, int d) {
     int ndim = (int)spec->shape.ndim;
     if (spec->has_axis)
         return d == spec->axis || d == spec->axis + ndim;
-    return spec->operation == SCAN || spec->operation == SOFTMAX ? d == ndim - 1 : true;
+    bool takes_last = spec->operation == SCAN || spec->operation == SOFTMAX || spec_sorts(spec);
+    return !takes_last || d == ndim - 1;
+}
+
+uint64_t spec_bins(const struct spec *spec) {
+    return spec->bins ? spec->bins : UINT64_C(1) << (spec->bits.high - spec->bits.low);
 }
 
 struct shape spec_result_shape(const struct spec *spec) {
+    if (spec->operation == HISTOGRAM && spec->tile) {
+        uint64_t count = shape_count(&spec->shape);
+        return SHAPE(count / spec->tile + (count % spec->tile != 0), spec_bins(spec));
+    }
+    if (spec->operation == HISTOGRAM)
+        return SHAPE(spec_bins(spec));
     struct shape result = {0};
     for (int d = 0; d < (int)spec->shape.ndim; d++) {
-        if (spec->operation != REDUCE || !is_folded(spec, d))
+        if (spec->operation == TOPK && is_folded(spec, d))
+            result.dims[result.ndim++] = spec->k;
+        else if (spec->operation != REDUCE || !is_folded(spec, d))
             result.dims[result.ndim++] = spec->shape.dims[d];
         else if (spec->keepdims)
             result.dims[result.ndim++] = 1;
@@ -92,6 +152,8 @@ struct lines spec_lines(const struct spec *spec) {
 }
 
 bool spec_is_refused(const struct spec *spec) {
+    if (spec->operation == HISTOGRAM)
+        return spec->stray != 0;
     return spec->operation == REDUCE && spec_lines(spec).length == 0 &&
            (spec_selects(spec) || spec_gives_index(spec));
 }
@@ -102,7 +164,8 @@ static vkm_arg number_arg(const char *name, real value) {
     return value > INT64_MAX ? vkm_uint(name, (uint64_t)value) : vkm_int(name, (int64_t)value);
 }
 
-size_t spec_options(const struct spec *spec, vkm_arg *args) {
+void spec_options(const struct spec *spec, struct option_list *options) {
+    vkm_arg *args = options->args;
     size_t count = 0;
     if (spec->fold != SUM)
         args[count++] = vkm_text("op", fold_names[spec->fold]);
@@ -114,6 +177,16 @@ size_t spec_options(const struct spec *spec, vkm_arg *args) {
         args[count++] = number_arg("initial", spec->initial);
     if (spec->temperature != 0)
         args[count++] = number_arg("temperature", spec->temperature);
+    if (spec->operation == TOPK)
+        args[count++] = vkm_uint("k", spec->k);
+    if (spec->bins)
+        args[count++] = vkm_uint("bins", spec->bins);
+    if (spec->tile)
+        args[count++] = vkm_uint("tile", spec->tile);
+    if (spec->bits.high) {
+        snprintf(options->bits, sizeof options->bits, "%u:%u", spec->bits.low, spec->bits.high);
+        args[count++] = vkm_text("bits", options->bits);
+    }
     const struct {
         const char *name;
         bool set;
@@ -121,11 +194,13 @@ size_t spec_options(const struct spec *spec, vkm_arg *args) {
                  {"reverse", spec->reverse},
                  {"keepdims", spec->keepdims},
                  {"log", spec->log},
+                 {"descending", spec->operation == SORT && spec->descending},
+                 {"smallest", spec->operation == TOPK && !spec->descending},
                  {"masked_zero", spec->masked_zero}};
     for (size_t i = 0; i < COUNT(flags); i++)
         if (flags[i].set)
             args[count++] = vkm_bool(flags[i].name, 1);
-    return count;
+    options->count = count;
 }
 
 static void print_tensor(FILE *file, const char *name, vkm_dtype type, const struct shape *shape,
@@ -156,18 +231,30 @@ static void print_option(FILE *file, const vkm_arg *arg) {
 
 void spec_print(const struct spec *spec, FILE *file) {
     static const char *const data[] = {"plain", "whole", "special", "extreme", "given"};
-    vkm_arg options[MAX_OPTIONS];
-    size_t count = spec_options(spec, options);
+    static const char *const patterns[] = {"random", "rising",   "falling", "equal",   "few",
+                                           "tied",   "one-byte", "skewed",  "centred", "ends"};
+    struct option_list options;
+    spec_options(spec, &options);
     struct shape result = spec_result_shape(spec);
     fputs(operation_names[spec->operation], file);
-    for (size_t i = 0; i < count; i++)
-        print_option(file, &options[i]);
+    for (size_t i = 0; i < options.count; i++)
+        print_option(file, &options.args[i]);
     print_tensor(file, "x", spec->dtype, &spec->shape, spec->x);
     if (spec->mask_dtype)
         print_tensor(file, "mask", spec->mask_dtype, &spec->mask_shape, spec->mask);
-    if (spec->in_place)
-        fputs(" in-place", file);
-    else
-        print_tensor(file, "out", spec_result_type(spec), &result, spec->out);
-    fprintf(file, " data=%s", data[spec->data]);
+    if (spec->values_dtype)
+        print_tensor(file, "values", spec->values_dtype, &spec->shape, spec->values);
+    fputs(" ->", file);
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        const char *name = spec_output_name(spec, output);
+        vkm_dtype type = spec_output_type(spec, output);
+        if (type && spec_overwrites(spec, output))
+            fprintf(file, " %s=in-place", name);
+        else if (type)
+            print_tensor(file, name, type, &result, spec_output_place(spec, output));
+    }
+    bool patterned = spec_takes_keys(spec) && spec->data != GIVEN;
+    fprintf(file, " data=%s", patterned ? patterns[spec->pattern] : data[spec->data]);
+    if (spec->stray != 0)
+        fprintf(file, " stray=%.20Lg", spec->stray);
 }

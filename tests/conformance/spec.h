@@ -6,7 +6,7 @@
 
 #include "number.h"
 
-enum operation { SCAN, REDUCE, SOFTMAX, SORT_OFFSET, COPY };
+enum operation { SCAN, REDUCE, SOFTMAX, SORT_OFFSET, COPY, SORT, TOPK, HISTOGRAM };
 enum fold { SUM, PROD, MIN, MAX, MEAN, ARGMIN, ARGMAX, LOGSUMEXP, FOLDS, SCAN_FOLDS = MEAN };
 
 enum data {
@@ -17,6 +17,24 @@ enum data {
     DATA_KINDS,
     GIVEN = DATA_KINDS /* the spec's own values */
 };
+
+/* What sort, topk and histogram take in place of a kind of data. */
+enum pattern {
+    RANDOM, /* every bit */
+    RISING, /* sorted, with ties */
+    FALLING,
+    EQUAL,    /* though not always in their bits */
+    FEW,      /* from two to five values */
+    TIED,     /* each value about four times */
+    ONE_BYTE, /* the other bytes are the same in every key */
+    SKEWED,   /* most bits are clear, so some digits are far more common than others */
+    CENTRED,  /* small numbers of both signs, like logits */
+    ENDS,     /* of the type; zeros, infinities, NaNs and denormals */
+    PATTERNS
+};
+
+/* OUT is the only output of most operations, and the keys of sort and topk. */
+enum output { OUT, INDICES, MOVED_VALUES, OUTPUTS };
 
 enum layout {
     DENSE,
@@ -56,6 +74,11 @@ struct values {
 
 #define VALUES(...) ((struct values){COUNT(((real[]){__VA_ARGS__})), {__VA_ARGS__}})
 
+/* From bit `low` up to, not including, bit `high`. Zeroes leave the option out. */
+struct bits {
+    unsigned low, high;
+};
+
 struct spec {
     struct values given, answer; /* the answer is known to only a few cases */
     real initial;
@@ -69,6 +92,15 @@ struct spec {
     bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, in_place;
     enum data data;
     struct place x, mask, out;
+
+    /* Of sort, topk and histogram. `in_place` puts the keys, or else the indices, over `x`. */
+    real stray;             /* if not 0, one element has this value, which is outside the bins */
+    uint64_t k, bins, tile; /* 0 leaves the last two out */
+    struct bits bits;
+    enum pattern pattern;
+    vkm_dtype values_dtype; /* may be VKM_NO_DTYPE */
+    bool descending, indices, without_keys, values_in_place;
+    struct place indices_out, values, values_out;
 };
 
 /* The input as [outer, length, inner], folded along the middle. */
@@ -76,12 +108,20 @@ struct lines {
     uint64_t outer, length, inner;
 };
 
-/* The most entries that spec_options() writes. */
 enum { MAX_OPTIONS = 10 };
+
+/* The options of a step. It points into itself, so it must not move. */
+struct option_list {
+    vkm_arg args[MAX_OPTIONS];
+    size_t count;
+    char bits[24];
+};
 
 extern const char *const operation_names[];
 
 real values_at(const struct values *values, uint64_t index, uint64_t count);
+/* The index of a line's first element. */
+uint64_t line_start(struct lines lines, uint64_t line);
 uint64_t shape_count(const struct shape *shape);
 /* A dense tensor that lies nowhere yet. */
 vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type);
@@ -90,16 +130,29 @@ vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type);
 bool spec_gives_index(const struct spec *spec);
 bool spec_gives_float(const struct spec *spec);
 bool spec_selects(const struct spec *spec);
+/* Whether it is a sort or a topk; one of those or a histogram. */
+bool spec_sorts(const struct spec *spec);
+bool spec_takes_keys(const struct spec *spec);
 
+/* The output that `out_dtype` bears on, and its type. */
+enum output spec_main_output(const struct spec *spec);
 vkm_dtype spec_result_type(const struct spec *spec);
-/* The type in which the arithmetic runs, so never f16. */
+/* VKM_NO_DTYPE for an output that the job lacks. */
+vkm_dtype spec_output_type(const struct spec *spec, enum output output);
+const char *spec_output_name(const struct spec *spec, enum output output);
+struct place spec_output_place(const struct spec *spec, enum output output);
+/* Whether the output lies on an input. */
+bool spec_overwrites(const struct spec *spec, enum output output);
+/* The type in which the arithmetic runs, so never f16 or bf16. */
 vkm_dtype spec_working_type(const struct spec *spec);
+uint64_t spec_bins(const struct spec *spec);
+/* That of every output. */
 struct shape spec_result_shape(const struct spec *spec);
 struct lines spec_lines(const struct spec *spec);
-/* Whether the daemon must refuse the job for folding an empty axis. */
+/* Whether the daemon must refuse the job for folding an empty axis, or for a value outside the
+ * bins. */
 bool spec_is_refused(const struct spec *spec);
-/* Writes the options, without an end, and returns their number. */
-size_t spec_options(const struct spec *spec, vkm_arg *args);
+void spec_options(const struct spec *spec, struct option_list *options);
 void spec_print(const struct spec *spec, FILE *file);
 
 #endif

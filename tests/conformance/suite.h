@@ -13,6 +13,8 @@ struct test_case {
     check_function *check;
     struct spec spec;
     uint64_t family; /* cases of one family share pipelines, so they go in one shard */
+    bool optional;   /* a sample may leave its family out */
+    bool alone;      /* it runs while no other case does */
 };
 
 struct suite {
@@ -24,16 +26,29 @@ struct suite {
     size_t group_start;   /* its first case */
     struct random random; /* its own, so that no group's cases depend on another's */
     uint64_t families;
+    bool optional; /* of the cases being added; a group starts without it */
 };
 
 void suite_begin(struct suite *suite, const char *group);
 /* Adds a case that starts a family, or one that joins the last. Each gets its own seed. */
 void suite_add(struct suite *suite, check_function *check, struct spec spec);
 void suite_add_sibling(struct suite *suite, check_function *check, struct spec spec);
+
+struct kernel_group {
+    const char *name;
+    void (*add_siblings)(struct suite *suite, size_t kernel);
+};
+
+/* Fills each group, up to one with no name, for each of `count` kernels. A kernel's cases are one
+ * family across the groups, and those after the first `usual` are optional. */
+void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, size_t usual,
+                       size_t count);
 void suite_free(struct suite *suite);
 
 /* Runs jobs like the spec alone, and then from several clients at once. */
 check_function check_batch;
+/* Runs the spec after another client has filled the daemon's spare memory with poison. */
+check_function check_after_poison;
 
 void add_known_cases(struct suite *suite);
 void add_public_shader_cases(struct suite *suite);
@@ -42,6 +57,10 @@ void add_edge_cases(struct suite *suite);
 void add_same_bits_cases(struct suite *suite);
 void add_request_cases(struct suite *suite);
 void add_fusing_cases(struct suite *suite);
+void add_sort_cases(struct suite *suite);
+void add_topk_cases(struct suite *suite);
+void add_histogram_cases(struct suite *suite);
+void add_key_option_cases(struct suite *suite);
 /* Arrays of a little over 2^bits elements. */
 void add_huge_cases(struct suite *suite, unsigned bits);
 

@@ -1,18 +1,24 @@
 #include "trial.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "data.h"
 #include "reference.h"
+#include "reference_keys.h"
 #include "transcript.h"
 
 void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
-               const vkm_tensor *mask, vkm_tensor *out) {
-    size_t count = spec_options(spec, call->args);
+               const vkm_tensor *second, vkm_tensor *outputs) {
+    spec_options(spec, &call->options);
+    size_t count = call->options.count;
+    memcpy(call->args, call->options.args, count * sizeof call->args[0]);
     call->args[count++] = vkm_input(spec->operation == SORT_OFFSET ? "counts" : "x", x);
-    if (mask)
-        call->args[count++] = vkm_input("mask", mask);
-    call->args[count++] = vkm_output("out", out);
+    if (spec->mask_dtype || spec->values_dtype)
+        call->args[count++] = vkm_input(spec->mask_dtype ? "mask" : "values", second);
+    for (enum output output = OUT; output < OUTPUTS; output++)
+        if (spec_output_type(spec, output))
+            call->args[count++] = vkm_output(spec_output_name(spec, output), &outputs[output]);
     call->args[count] = vkm_end();
     call->step = (vkm_step){operation_names[spec->operation], call->args};
 }
@@ -24,10 +30,21 @@ vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *
     return vkm_run(run->client, &call.step, 1, NULL);
 }
 
+static bool check_reference(struct run *run, const struct spec *spec, const void *x,
+                            const void *second, const void *const *results) {
+    if (run->transcript->replaying)
+        return true;
+    if (spec_sorts(spec))
+        return reference_check_sort(run, spec, x, second, results);
+    if (spec->operation == HISTOGRAM)
+        return reference_check_histogram(run, spec, x, results[OUT]);
+    return reference_check(run, spec, x, second, results[OUT]);
+}
+
 bool check_result(struct run *run, const struct spec *spec, const void *x, const void *mask,
                   const void *result, const void *bytes, uint64_t size) {
-    return transcript_note(run, bytes, size) &&
-           (run->transcript->replaying || reference_check(run, spec, x, mask, result));
+    const void *results[OUTPUTS] = {result};
+    return transcript_note(run, bytes, size) && check_reference(run, spec, x, mask, results);
 }
 
 static bool create_input(struct run *run, struct array *array, vkm_dtype type,
@@ -42,65 +59,115 @@ static bool create_input(struct run *run, struct array *array, vkm_dtype type,
     return true;
 }
 
+static bool create_inputs(struct run *run, struct trial *trial, struct random *random) {
+    const struct spec *spec = &trial->spec;
+    struct array *inputs = trial->inputs;
+    void **given = trial->given;
+    bool passed = true;
+    given[0] = data_input(spec, random);
+    if (spec->mask_dtype) {
+        given[1] = data_mask(spec, random);
+        passed = create_input(run, &inputs[1], spec->mask_dtype, &spec->mask_shape, spec->mask,
+                              &given[1], random);
+    } else if (spec->values_dtype) {
+        given[1] = data_values(spec, random);
+        passed = create_input(run, &inputs[1], spec->values_dtype, &spec->shape, spec->values,
+                              &given[1], random);
+    }
+    return passed &&
+           create_input(run, &inputs[0], spec->dtype, &spec->shape, spec->x, &given[0], random);
+}
+
 bool trial_create(struct run *run, struct trial *trial, const struct spec *spec) {
     struct random random = {spec->seed};
     struct shape shape = spec_result_shape(spec);
-    vkm_dtype type = spec_result_type(spec);
-    *trial =
-        (struct trial){.spec = *spec, .result_size = shape_count(&shape) * vkm_dtype_size(type)};
-    trial->x_values = data_input(spec, &random);
-    if (spec->mask_dtype) {
-        trial->mask_values = data_mask(spec, &random);
-        if (!create_input(run, &trial->mask, spec->mask_dtype, &spec->mask_shape, spec->mask,
-                          &trial->mask_values, &random))
-            return false;
-    }
-    if (!create_input(run, &trial->x, spec->dtype, &spec->shape, spec->x, &trial->x_values,
-                      &random))
+    *trial = (struct trial){.spec = *spec};
+    if (!create_inputs(run, trial, &random))
         return false;
-    trial->overwritten = trial->x.tensor;
-    trial->overwritten.dtype = type;
-    call_init(&trial->call, spec, &trial->x.tensor, spec->mask_dtype ? &trial->mask.tensor : NULL,
-              spec->in_place ? &trial->overwritten : &trial->out.tensor);
-    return spec->in_place || array_create(run, &trial->out, type, &shape, spec->out, NULL, &random);
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        vkm_dtype type = spec_output_type(spec, output);
+        struct array *home = &trial->outputs[output];
+        if (!type)
+            continue;
+        if (spec_overwrites(spec, output))
+            home = &trial->inputs[output == MOVED_VALUES];
+        else if (!array_create(run, home, type, &shape, spec_output_place(spec, output), NULL,
+                               &random))
+            return false;
+        trial->homes[output] = home;
+        trial->tensors[output] = home->tensor;
+        trial->tensors[output].dtype = type;
+    }
+    call_init(&trial->call, spec, &trial->inputs[0].tensor, &trial->inputs[1].tensor,
+              trial->tensors);
+    return true;
 }
 
 void trial_free(struct trial *trial) {
-    array_free(&trial->x);
-    array_free(&trial->mask);
-    array_free(&trial->out);
-    free(trial->x_values);
-    free(trial->mask_values);
-    free(trial->result);
+    for (int i = 0; i < INPUTS; i++) {
+        array_free(&trial->inputs[i]);
+        free(trial->given[i]);
+    }
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        array_free(&trial->outputs[output]);
+        free(trial->results[output]);
+    }
 }
 
-static struct array *output_of(struct trial *trial) {
-    return trial->spec.in_place ? &trial->x : &trial->out;
+static bool is_overwritten(const struct trial *trial, const struct array *input) {
+    for (enum output output = OUT; output < OUTPUTS; output++)
+        if (trial->homes[output] == input)
+            return true;
+    return false;
+}
+
+/* A job that fails writes nothing in ordinary memory, and in a buffer nothing past its output. */
+static bool check_unused(struct run *run, struct array *out) {
+    if (!out->tensor.buffer)
+        return same_bytes(run, out->bytes, out->before, out->size, "a failed job wrote its output");
+    return out->tensor.pack_lanes || array_check_output(run, out);
 }
 
 bool trial_collect(struct run *run, struct trial *trial) {
-    struct array *out = output_of(trial);
-    if (!array_check_output(run, out))
-        return false;
-    trial->result = array_elements(out);
-    return (trial->spec.in_place || array_check_input(run, &trial->x)) &&
-           (!trial->spec.mask_dtype || array_check_input(run, &trial->mask));
+    bool refused = spec_is_refused(&trial->spec);
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        struct array *home = trial->homes[output];
+        if (home && !(refused ? check_unused : array_check_output)(run, home))
+            return false;
+        if (home && !refused)
+            trial->results[output] = array_elements(home);
+    }
+    for (int i = 0; i < INPUTS; i++)
+        if (trial->given[i] && !is_overwritten(trial, &trial->inputs[i]) &&
+            !array_check_input(run, &trial->inputs[i]))
+            return false;
+    return true;
 }
 
 bool trial_run(struct run *run, struct trial *trial) {
+    bool refused = spec_is_refused(&trial->spec);
     vkm_status status = vkm_run(run->client, &trial->call.step, 1, NULL);
-    if (spec_is_refused(&trial->spec))
-        return status == VKM_BAD_ARGUMENT ||
-               fail(run, "an empty axis gave %s, not bad_argument", vkm_status_name(status));
-    const struct array *out = output_of(trial);
-    return succeeds(run, status) && trial_collect(run, trial) &&
-           check_result(run, &trial->spec, trial->x_values, trial->mask_values, trial->result,
-                        out->bytes, out->size);
+    bool passed = (refused ? is_refusal : succeeds)(run, status) && trial_collect(run, trial);
+    if (refused)
+        return passed;
+    for (enum output output = OUT; passed && output < OUTPUTS; output++) {
+        const struct array *home = trial->homes[output];
+        passed = !home || transcript_note(run, home->bytes, home->size);
+    }
+    return passed && check_reference(run, &trial->spec, trial->given[0], trial->given[1],
+                                     (const void *const *)trial->results);
 }
 
 bool trial_agrees(struct run *run, const struct trial *got, const struct trial *want,
                   const char *complaint) {
-    return same_bytes(run, got->result, want->result, want->result_size, complaint);
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        if (!want->results[output])
+            continue;
+        uint64_t size = want->homes[output]->count * vkm_dtype_size(want->tensors[output].dtype);
+        if (!same_bytes(run, got->results[output], want->results[output], size, complaint))
+            return false;
+    }
+    return true;
 }
 
 bool check_spec(struct run *run, const struct spec *spec) {

@@ -4,16 +4,20 @@
 
 #include "array.h"
 
+enum { INPUTS = 2 };
+
 /* A step with room for its arguments. It points into itself, so it must not move. */
 struct call {
     vkm_step step;
-    vkm_arg args[MAX_OPTIONS + 4];
+    struct option_list options;
+    vkm_arg args[MAX_OPTIONS + INPUTS + OUTPUTS + 1];
 };
 
-/* `mask` may be NULL. */
+/* `second` is the mask or the values, if the spec has either. `outputs` goes by `enum output`, and
+ * may end after the last that the spec has. */
 void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
-               const vkm_tensor *mask, vkm_tensor *out);
-/* Runs a spec that has no mask on tensors of the caller's. */
+               const vkm_tensor *second, vkm_tensor *outputs);
+/* Runs a spec that has one input and one output on tensors of the caller's. */
 vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *x, vkm_tensor *out);
 
 /* Through a case's first door, compares `result` with the reference. Through its second, compares
@@ -23,11 +27,11 @@ bool check_result(struct run *run, const struct spec *spec, const void *x, const
 
 struct trial {
     struct spec spec;
-    struct array x, mask, out;
-    vkm_tensor overwritten;       /* `x` in the result's type, for a job in place */
-    void *x_values, *mask_values; /* dense */
-    void *result;                 /* dense; set by trial_collect() */
-    uint64_t result_size;
+    struct array inputs[INPUTS], outputs[OUTPUTS];
+    struct array *homes[OUTPUTS]; /* where each output lies, which may be an input; or NULL */
+    vkm_tensor tensors[OUTPUTS];
+    void *given[INPUTS];    /* dense */
+    void *results[OUTPUTS]; /* dense; set by trial_collect() */
     struct call call;
 };
 
@@ -35,7 +39,8 @@ struct trial {
  * Free the trial even if this fails. */
 bool trial_create(struct run *run, struct trial *trial, const struct spec *spec);
 void trial_free(struct trial *trial);
-/* After the job: checks every byte that is not part of the result, and fetches those that are. */
+/* After the job: checks every byte that is not part of the result, and fetches those that are.
+ * A job that was refused has no result. */
 bool trial_collect(struct run *run, struct trial *trial);
 /* Runs the job, collects it and checks the result. */
 bool trial_run(struct run *run, struct trial *trial);

@@ -1,0 +1,140 @@
+/* sort, topk and histogram with every type, option, output, class of shape and layout. */
+#include "cover.h"
+#include "factors.h"
+
+/* A full run crosses those up to OUT_TYPE. */
+enum factor {
+    TYPE,
+    ASKED,
+    VALUES_SIZE,
+    OUT_TYPE,
+    DESCENDING,
+    BITS,
+    AMOUNT, /* of keys chosen, or of bins */
+    TILE,
+    SHAPE_CLASS,
+    AXIS_FORM,
+    PATTERN,
+    X_LAYOUT,
+    OUT_LAYOUT,
+    X_HOME,
+    OUT_HOME,
+    VALUES_HOME,
+};
+
+/* Besides the values, which are an output whenever they are an input. */
+enum asked { ONLY_KEYS, ONLY_INDICES, BOTH, NEITHER, ASKED_FORMS };
+enum amount { NONE, ONE, SOME, THIRD, MOST, ALL, AMOUNTS };
+enum { VALUE_SIZES = 5, TILE_FORMS = 3, WIDEST_DIGIT = 14 };
+
+/* Level 0 is no values, and the others are of 1, 2, 4 and 8 bytes. */
+static vkm_dtype choose_values(unsigned level, struct random *random) {
+    vkm_dtype type = VKM_NO_DTYPE;
+    while (level && vkm_dtype_size(type) != 1U << (level - 1))
+        type = PICK(random, all_types);
+    return type;
+}
+
+static bool choose_types(const unsigned *row, struct random *random, struct spec *spec) {
+    spec->dtype = all_types[row[TYPE]];
+    spec->out_dtype = row[OUT_TYPE] ? all_types[row[OUT_TYPE] - 1] : VKM_NO_DTYPE;
+    spec->values_dtype = choose_values(row[VALUES_SIZE], random);
+    spec->indices = row[ASKED] == ONLY_INDICES || row[ASKED] == BOTH;
+    spec->without_keys = row[ASKED] == ONLY_INDICES || row[ASKED] == NEITHER;
+    if (row[ASKED] == NEITHER)
+        return spec->values_dtype && !spec->out_dtype;
+    vkm_dtype result = spec_result_type(spec);
+    return (!spec->indices && spec->operation != HISTOGRAM) ||
+           (!is_float(result) && vkm_dtype_size(result) >= 4);
+}
+
+static void choose_k(enum amount amount, struct random *random, struct spec *spec) {
+    uint64_t length = spec_lines(spec).length;
+    const uint64_t ks[AMOUNTS] = {
+        0, 1, random_between(random, 2, 64), length / 3, length - length / 4, length};
+    spec->k = ks[amount] < length ? ks[amount] : length;
+}
+
+static void choose_bins(const unsigned *row, struct random *random, struct spec *spec) {
+    static const uint64_t most_bins[AMOUNTS] = {1, 16, 256, 2000, 8192, 20000};
+    uint64_t count = shape_count(&spec->shape);
+    if (!spec->bits.high)
+        spec->bins = random_between(random, most_bins[row[AMOUNT]] / 2 + 1, most_bins[row[AMOUNT]]);
+    if (row[TILE])
+        spec->tile = count / (row[TILE] == 1 ? 2 : 23) + 1;
+}
+
+static struct place any_place(struct random *random, unsigned layouts, unsigned home) {
+    return choose_place(one_in(random, 2) ? DENSE : (unsigned)random_below(random, layouts), home,
+                        random);
+}
+
+static bool choose_places(const unsigned *row, struct random *random, struct spec *spec) {
+    spec->x = choose_place(row[X_LAYOUT], row[X_HOME], random);
+    spec->out = spec->indices_out = choose_place(row[OUT_LAYOUT], row[OUT_HOME], random);
+    if (row[ASKED] == BOTH)
+        spec->indices_out = any_place(random, BROADCAST, (unsigned)random_below(random, HOMES));
+    spec->values = any_place(random, LAYOUTS, (unsigned)random_below(random, HOMES));
+    spec->values_out = any_place(random, BROADCAST, row[VALUES_HOME]);
+    spec->values_in_place = row[VALUES_HOME] == IN_PLACE;
+    if (spec->values_in_place && (!spec->values_dtype || spec->values.layout == BROADCAST))
+        return false;
+    spec->in_place = row[OUT_HOME] == IN_PLACE;
+    vkm_dtype first = spec_output_type(spec, spec->without_keys ? INDICES : OUT);
+    return !spec->in_place || (spec->x.layout == spec->out.layout &&
+                               vkm_dtype_size(first) == vkm_dtype_size(spec->dtype) &&
+                               (spec->operation == SORT || row[AMOUNT] == ALL));
+}
+
+static bool build(const unsigned *row, struct random *random, struct spec *spec) {
+    if (!choose_types(row, random, spec) || (row[BITS] && is_signed(spec->dtype)))
+        return false;
+    spec->descending = row[DESCENDING];
+    spec->pattern = row[PATTERN];
+    if (row[BITS])
+        spec->bits = choose_bits(random, spec->dtype, spec->operation == SORT ? 64 : WIDEST_DIGIT);
+    choose_shape(row[SHAPE_CLASS], random, spec);
+    if (spec->operation == HISTOGRAM)
+        choose_bins(row, random, spec);
+    else if (!choose_axis(row[AXIS_FORM], spec))
+        return false;
+    if (spec->operation == TOPK) {
+        if (spec->shape.ndim == 0) /* it has no axis to give the length k */
+            return false;
+        choose_k(row[AMOUNT], random, spec);
+    }
+    return choose_places(row, random, spec);
+}
+
+void add_key_option_cases(struct suite *suite) {
+    struct design common = {.levels = {[TYPE] = TYPES,
+                                       [OUT_TYPE] = TYPES + 1,
+                                       [SHAPE_CLASS] = SHAPE_CLASSES,
+                                       [PATTERN] = PATTERNS,
+                                       [X_LAYOUT] = LAYOUTS,
+                                       [OUT_LAYOUT] = BROADCAST,
+                                       [X_HOME] = HOMES,
+                                       [OUT_HOME] = HOMES},
+                            .crossed = OUT_TYPE,
+                            .build = build};
+    struct design histogram = common;
+    histogram.levels[TYPE] = INTEGER_TYPES;
+    histogram.levels[BITS] = 2;
+    histogram.levels[AMOUNT] = AMOUNTS;
+    histogram.levels[TILE] = TILE_FORMS;
+    cover(suite, "histogram/options", &histogram, HISTOGRAM);
+
+    common.levels[DESCENDING] = 2;
+    common.levels[AXIS_FORM] = AXIS_FORMS;
+    common.levels[OUT_HOME] = HOMES + 1;
+    struct design sort = common, topk = common;
+    sort.levels[ASKED] = ASKED_FORMS;
+    sort.levels[VALUES_SIZE] = VALUE_SIZES;
+    sort.levels[BITS] = 2;
+    sort.levels[VALUES_HOME] = HOMES + 1;
+    cover(suite, "sort/options", &sort, SORT);
+
+    topk.levels[ASKED] = NEITHER;
+    topk.levels[AMOUNT] = AMOUNTS;
+    cover(suite, "topk/options", &topk, TOPK);
+}

@@ -1,0 +1,153 @@
+/* Each path of sort, at the lengths where it begins and ends, with every pattern of keys. */
+#include "factors.h"
+#include "suite.h"
+#include "tiles.h"
+#include "trial.h"
+
+/* What takes pipelines of its own. Every run has the first few, which the other groups reuse. */
+enum { KEYS_32, PAIRS_32, INDICES_F32, PAIRS_64, PAIRS_8, USUAL_KERNELS };
+static const struct spec kernels[] = {
+    [KEYS_32] = {.dtype = VKM_U32},
+    [PAIRS_32] = {.dtype = VKM_U32, .values_dtype = VKM_U32},
+    [INDICES_F32] = {.dtype = VKM_F32, .indices = true},
+    [PAIRS_64] = {.dtype = VKM_U64, .values_dtype = VKM_I64},
+    [PAIRS_8] = {.dtype = VKM_U8, .values_dtype = VKM_I16},
+    {.dtype = VKM_F32},
+    {.dtype = VKM_I32, .indices = true, .without_keys = true, .out_dtype = VKM_U32},
+    {.dtype = VKM_I64},
+    {.dtype = VKM_F64, .indices = true, .values_dtype = VKM_F32},
+    {.dtype = VKM_F16, .values_dtype = VKM_U8},
+    {.dtype = VKM_BF16, .indices = true, .out_dtype = VKM_I32},
+    {.dtype = VKM_U16, .values_dtype = VKM_F64, .without_keys = true},
+    {.dtype = VKM_I16},
+    {.dtype = VKM_I8, .indices = true},
+    {.dtype = VKM_U8},
+};
+
+/* One for each path on any device: among other lines, in a workgroup alone, and in many tiles. */
+static const uint64_t path_lengths[] = {100, 400, 4000, 5000, 26001};
+
+static struct spec vary(struct suite *suite, size_t kernel, struct shape shape) {
+    struct spec spec = kernels[kernel];
+    spec.operation = SORT;
+    spec = vary_keys_and_places(&suite->random, spec, shape);
+    spec.in_place = !spec.without_keys && one_in(&suite->random, 4);
+    spec.values_in_place = spec.values_dtype && one_in(&suite->random, 4);
+    return spec;
+}
+
+static void add_edges(struct suite *suite, size_t kernel) {
+    struct tiles tiles = sort_tiles(suite->full);
+    for (uint64_t length = 0; length <= 2; length++)
+        suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(length)));
+    for (size_t t = 0; t < tiles.count; t++) {
+        for (uint64_t edge = tiles.sizes[t]; edge <= 3 * tiles.sizes[t]; edge += tiles.sizes[t]) {
+            for (uint64_t length = edge - 1; length <= edge + 1; length++) {
+                uint64_t rows = one_in(&suite->random, 4) ? 2 : 1;
+                suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, length)));
+            }
+        }
+    }
+}
+
+static void add_patterns(struct suite *suite, size_t kernel) {
+    for (size_t i = 0; i < COUNT(path_lengths); i++) {
+        for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
+            struct spec spec =
+                vary(suite, kernel, SHAPE(path_lengths[i] < 1000 ? 9 : 1, path_lengths[i]));
+            spec.pattern = pattern;
+            suite_add_sibling(suite, check_spec, spec);
+            spec.descending = !spec.descending;
+            if (suite->full || pattern == EQUAL || pattern == ENDS)
+                suite_add_sibling(suite, check_spec, spec);
+        }
+    }
+}
+
+/* Lines that share a workgroup, of which the last is full, has one line, or lacks one. */
+static void add_short_rows(struct suite *suite, size_t kernel) {
+    struct tiles tiles = short_tiles();
+    for (size_t t = 0; t < tiles.count; t++) {
+        uint64_t tile = tiles.sizes[t];
+        /* Past 256 lines, a line's number in its workgroup takes a second digit. */
+        const uint64_t lengths[] = {
+            1,  2,        3,        tile / 256 - 1, tile / 256, tile / 256 + 1,
+            33, tile / 3, tile / 2, tile / 2 + 1};
+        for (size_t i = 0; i < COUNT(lengths); i++) {
+            if (lengths[i] == 0)
+                continue;
+            uint64_t rows = tile / lengths[i] * 2 + random_below(&suite->random, 3) - 1;
+            suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, lengths[i])));
+        }
+    }
+}
+
+static void add_long_rows(struct suite *suite, size_t kernel) {
+    /* The larger have more lines than one dimension of a dispatch has workgroups on a CPU, and
+     * more tiles than a GPU runs at once. */
+    const struct shape shapes[] = {SHAPE(37, 700), SHAPE(3, 13001), SHAPE(140003)};
+    const struct shape larger[] = {SHAPE(66001, 129), SHAPE(130, 12289), SHAPE((1 << 23) + 77)};
+    for (size_t i = 0; i < COUNT(shapes); i++)
+        suite_add_sibling(suite, check_spec, vary(suite, kernel, shapes[i]));
+    for (size_t i = 0; suite->full && kernel < USUAL_KERNELS && i < COUNT(larger); i++)
+        suite_add_sibling(suite, check_spec, vary(suite, kernel, larger[i]));
+}
+
+static void add_bit_ranges(struct suite *suite, size_t kernel) {
+    static const struct bits ranges[] = {{0, 1},   {7, 8},   {2, 7},   {0, 8},  {0, 9},   {5, 16},
+                                         {3, 22},  {31, 32}, {8, 32},  {0, 32}, {31, 33}, {27, 44},
+                                         {32, 40}, {63, 64}, {13, 64}, {0, 64}};
+    vkm_dtype type = kernels[kernel].dtype;
+    for (size_t r = 0; !is_signed(type) && r < COUNT(ranges); r++) {
+        for (size_t i = 0; ranges[r].high <= type_bits(type) && i < COUNT(path_lengths); i++) {
+            struct spec spec =
+                vary(suite, kernel, SHAPE(path_lengths[i] < 1000 ? 5 : 1, path_lengths[i]));
+            spec.bits = ranges[r];
+            if (suite->full || i == 0 || one_in(&suite->random, 2))
+                suite_add_sibling(suite, check_spec, spec);
+        }
+    }
+}
+
+/* An odd number of passes cannot end where it began by going to and fro, and one pass has nowhere
+ * to go. */
+static void add_in_place(struct suite *suite, size_t kernel) {
+    vkm_dtype type = kernels[kernel].dtype;
+    bool pairs = kernels[kernel].values_dtype;
+    for (unsigned high = 0; high < (is_signed(type) ? 1 : type_bits(type)) && high <= 24;
+         high += 8) {
+        for (unsigned which = 1; which <= (pairs ? 3 : 1); which++) {
+            struct spec spec = vary(suite, kernel, SHAPE(path_lengths[COUNT(path_lengths) - 1]));
+            spec.pattern = RANDOM;
+            spec.bits.high = high;
+            spec.in_place = which & 1;
+            spec.values_in_place = which & 2;
+            if (!spec.in_place || !spec.without_keys || spec.indices)
+                suite_add_sibling(suite, check_spec, spec);
+        }
+    }
+}
+
+static void add_leftovers(struct suite *suite, size_t kernel) {
+    suite_add_sibling(suite, check_after_poison, vary(suite, kernel, SHAPE(3, 77)));
+    suite_add_sibling(suite, check_after_poison, vary(suite, kernel, SHAPE(2, 13001)));
+}
+
+/* Every array outgrows a message. */
+static void add_pieces(struct suite *suite) {
+    struct spec spec = vary(suite, PAIRS_32, SHAPE(3, 700));
+    spec.x = spec.values = spec.out = spec.values_out = (struct place){.layout = SPREAD};
+    spec.in_place = spec.values_in_place = false;
+    suite_begin(suite, "sort/pieces");
+    suite_add(suite, check_spec, spec);
+}
+
+void add_sort_cases(struct suite *suite) {
+    static const struct kernel_group groups[] = {
+        {"sort/edges", add_edges},           {"sort/patterns", add_patterns},
+        {"sort/short-rows", add_short_rows}, {"sort/long-rows", add_long_rows},
+        {"sort/bits", add_bit_ranges},       {"sort/in-place", add_in_place},
+        {"sort/leftovers", add_leftovers},   {0}};
+    suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
+    add_pieces(suite);
+}

@@ -1,0 +1,23 @@
+/* The lengths at which sort, topk and histogram change their path or take another tile. */
+#ifndef CONFORMANCE_TILES_H
+#define CONFORMANCE_TILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_TILES = 64 };
+
+struct tiles {
+    size_t count;
+    uint64_t sizes[MAX_TILES];
+};
+
+/* The most keys that a workgroup of short lines sorts, on each class of device. */
+struct tiles short_tiles(void);
+/* Those, and the tiles of longer lines. With `full`, every tile that a tuning could choose. */
+struct tiles sort_tiles(bool full);
+/* The tiles in which topk selects. */
+struct tiles select_tiles(void);
+
+#endif
