@@ -1,127 +1,16 @@
 #include "cases.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
-/* Keeps every size in bytes, and every sum of the check, within 64 bits. */
-#define MAX_COUNT (UINT64_C(1) << 35)
-
-const char *const work_names[] = {"copy", "scan", "sum", "argmax", "softmax", "sort-offset", NULL};
-
-static bool skip(const char **at, const char *word) {
-    if (strncmp(*at, word, strlen(word)) != 0)
-        return false;
-    *at += strlen(word);
-    return true;
-}
-
-/* A decimal number or a power of two, such as 2^28. */
-static bool parse_number(const char **at, uint64_t *number) {
-    bool power = skip(at, "2^");
-    if (!isdigit((unsigned char)**at))
-        return false;
-    char *end;
-    *number = strtoull(*at, &end, 10);
-    *at = end;
-    if (power)
-        *number = *number < 64 ? UINT64_C(1) << *number : UINT64_MAX;
-    return *number <= MAX_COUNT;
-}
-
-/* The index of the name that comes next, before a colon, or -1. */
-static int parse_name(const char **at, const char *const *names) {
-    for (int i = 0; names[i]; i++) {
-        const char *rest = *at;
-        if (skip(&rest, names[i]) && skip(&rest, ":")) {
-            *at = rest;
-            return i;
-        }
-    }
-    return -1;
-}
-
-static bool parse_shape(const char **at, struct bench_case *c) {
-    uint64_t count = 1;
-    do {
-        uint64_t length;
-        if (c->ndim == VKM_MAX_DIMS || !parse_number(at, &length) || length == 0 ||
-            length > MAX_COUNT / count)
-            return false;
-        count *= length;
-        c->shape[c->ndim++] = length;
-    } while (skip(at, "x"));
-    return true;
-}
-
-static int default_axis(const struct bench_case *c) {
-    if (c->work == WORK_SCAN || c->work == WORK_SOFTMAX)
-        return (int)c->ndim - 1;
-    return c->work == WORK_SORT_OFFSET ? 0 : ALL_AXES;
-}
-
-static bool parse_options(const char *at, struct bench_case *c, struct error *error) {
-    bool takes_axis = c->work != WORK_COPY && c->work != WORK_SORT_OFFSET;
-    while (*at) {
-        uint64_t axis;
-        if (takes_axis && skip(&at, ":axis=")) {
-            if (!parse_number(&at, &axis) || axis >= c->ndim)
-                return FAIL(error, VKM_BAD_ARGUMENT, "the axis must be from 0 to %u", c->ndim - 1);
-            c->axis = (int)axis;
-        } else if (skip(&at, ":offset=")) {
-            if (!parse_number(&at, &c->offset) || c->offset % dtype_size(c->dtype) != 0)
-                return FAIL(error, VKM_BAD_ARGUMENT, "the offset must be a multiple of %u bytes",
-                            dtype_size(c->dtype));
-        } else {
-            return FAIL(error, VKM_BAD_ARGUMENT, "only %s:offset=BYTES may follow the shape",
-                        takes_axis ? ":axis=N and " : "");
-        }
-    }
-    return true;
-}
-
-bool case_parse(const char *text, struct bench_case *c, struct error *error) {
-    *c = (struct bench_case){0};
-    int work = parse_name(&text, work_names);
-    if (work < 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "it must start with an operation and a colon");
-    c->work = (enum work)work;
-    c->dtype = (vkm_dtype)(parse_name(&text, dtype_names) + 1);
-    if (c->dtype == VKM_NO_DTYPE || c->dtype == VKM_U8)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the type must be u32, i32, u64, i64, f16, f32 or f64, before a colon");
-    if (!parse_shape(&text, c))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the shape must be like 2^20x3, with 1 to 2^35 elements on up to %d axes",
-                    VKM_MAX_DIMS);
-    if (c->work == WORK_SOFTMAX && !dtype_is_float(c->dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT, "softmax is timed on float types only");
-    if (c->work == WORK_SORT_OFFSET && c->ndim != 2)
-        return FAIL(error, VKM_BAD_ARGUMENT, "sort-offset needs the shape GROUPSxDIGITS");
-    c->axis = default_axis(c);
-    return parse_options(text, c, error);
-}
-
-void case_name(const struct bench_case *c, char name[CASE_NAME_SIZE]) {
-    char *at = name + sprintf(name, "%s:%s", work_names[c->work], dtype_name(c->dtype));
-    for (uint32_t i = 0; i < c->ndim; i++) {
-        uint64_t length = c->shape[i];
-        *at++ = i ? 'x' : ':';
-        if (length >= 1 << 20 && (length & (length - 1)) == 0)
-            at += sprintf(at, "2^%d", __builtin_ctzll(length));
-        else
-            at += sprintf(at, "%" PRIu64, length);
-    }
-    if (c->ndim > 1 && c->axis != ALL_AXES && c->work != WORK_SORT_OFFSET)
-        at += sprintf(at, ":axis=%d", c->axis);
-    if (c->offset)
-        sprintf(at, ":offset=%" PRIu64, c->offset);
-}
+/* A buffer's second tensor starts as far past a multiple of this as its first. */
+#define REGION_ALIGNMENT 4096
 
 bool case_reduces(const struct bench_case *c) {
-    return c->work == WORK_SUM || c->work == WORK_ARGMAX;
+    return c->work == WORK_SUM || c->work == WORK_MAX || c->work == WORK_ARGMAX;
+}
+
+bool case_takes_keys(const struct bench_case *c) {
+    return c->work >= WORK_SORT;
 }
 
 static uint64_t count_from(const struct bench_case *c, uint32_t axis) {
@@ -139,31 +28,90 @@ uint64_t case_length(const struct bench_case *c) {
     return c->axis == ALL_AXES ? case_count(c) : c->shape[c->axis];
 }
 
+uint64_t case_out_length(const struct bench_case *c) {
+    if (c->work == WORK_HISTOGRAM)
+        return HISTOGRAM_BINS;
+    if (c->work == WORK_TOPK)
+        return c->k;
+    return case_reduces(c) ? 1 : case_length(c);
+}
+
 uint64_t case_stride(const struct bench_case *c) {
     return c->axis == ALL_AXES ? 1 : count_from(c, (uint32_t)c->axis + 1);
 }
 
-vkm_dtype case_out_dtype(const struct bench_case *c) {
-    return c->work == WORK_ARGMAX ? VKM_I64 : c->dtype;
+static uint64_t infinity_bits(vkm_dtype dtype) {
+    switch (dtype) {
+    case VKM_F16:
+        return half_from_double(INFINITY);
+    case VKM_BF16:
+        return bfloat_from_double(INFINITY);
+    case VKM_F32:
+        return UINT64_C(0xff) << 23;
+    case VKM_F64:
+        return UINT64_C(0x7ff) << 52;
+    default:
+        return 0;
+    }
 }
 
-uint64_t case_out_count(const struct bench_case *c) {
-    return case_count(c) / (case_reduces(c) ? case_length(c) : 1);
+struct key_source case_key_source(const struct bench_case *c) {
+    return (struct key_source){c->keys, 8 * dtype_size(c->dtype), dtype_is_signed_integer(c->dtype),
+                               infinity_bits(c->dtype), UINT64_MAX / case_count(c)};
 }
 
-uint64_t case_out_offset(const struct bench_case *c) {
-    uint64_t size = dtype_size(case_out_dtype(c));
-    return (c->offset + size - 1) / size * size;
+static vkm_dtype out_dtype(const struct bench_case *c) {
+    if (c->work == WORK_ARGMAX || c->work == WORK_HISTOGRAM)
+        return VKM_I64;
+    bool sums = c->work == WORK_SCAN || c->work == WORK_SUM || c->work == WORK_SORT_OFFSET;
+    if (sums && dtype_size(c->dtype) < 4 && !dtype_is_float(c->dtype))
+        return dtype_is_signed_integer(c->dtype) ? VKM_I64 : VKM_U64;
+    return c->dtype;
+}
+
+static uint64_t bytes(struct region region) {
+    return region.count * dtype_size(region.dtype);
+}
+
+static uint64_t end(struct region region) {
+    return region.offset + bytes(region);
+}
+
+static uint64_t round_up(uint64_t value, uint64_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+static struct region place(const struct bench_case *c, vkm_dtype dtype, uint64_t count,
+                           uint64_t after) {
+    uint64_t offset = round_up(after, REGION_ALIGNMENT) + round_up(c->offset, dtype_size(dtype));
+    return (struct region){dtype, offset, count};
+}
+
+struct regions case_regions(const struct bench_case *c) {
+    uint64_t count = case_count(c), out_count = count / case_length(c) * case_out_length(c);
+    struct regions r = {.x = place(c, c->dtype, count, 0),
+                        .out = place(c, out_dtype(c), out_count, 0)};
+    if (c->work == WORK_PAIRS) {
+        r.values = place(c, VKM_U32, count, end(r.x));
+        r.payload = place(c, VKM_U32, count, end(r.out));
+    } else if (c->work == WORK_ARGSORT || c->work == WORK_TOPK) {
+        r.payload = place(c, VKM_I64, out_count, end(r.out));
+    }
+    return r;
 }
 
 uint64_t case_in_extent(const struct bench_case *c) {
-    return c->offset + case_count(c) * dtype_size(c->dtype);
+    struct regions r = case_regions(c);
+    return end(r.values.count ? r.values : r.x);
 }
 
 uint64_t case_out_extent(const struct bench_case *c) {
-    return case_out_offset(c) + case_out_count(c) * dtype_size(case_out_dtype(c));
+    struct regions r = case_regions(c);
+    return end(r.payload.count ? r.payload : r.out);
 }
 
 uint64_t case_traffic(const struct bench_case *c) {
-    return case_count(c) * dtype_size(c->dtype) * (case_reduces(c) ? 1 : 2);
+    struct regions r = case_regions(c);
+    uint64_t written = case_reduces(c) && !c->all_traffic ? 0 : bytes(r.out) + bytes(r.payload);
+    return bytes(r.x) + bytes(r.values) + written;
 }

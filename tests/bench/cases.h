@@ -1,47 +1,80 @@
-/* One piece of work to time, and its text form: OPERATION:DTYPE:SHAPE[:axis=N][:offset=BYTES]. */
+/* One piece of work to time, and where its tensors lie in the input and the output buffer. */
 #ifndef BENCH_CASES_H
 #define BENCH_CASES_H
 
 #include <stdint.h>
 
+#include "keys.h"
 #include "proto/dtype.h"
-#include "proto/error.h"
 
-enum work { WORK_COPY, WORK_SCAN, WORK_SUM, WORK_ARGMAX, WORK_SOFTMAX, WORK_SORT_OFFSET };
-extern const char *const work_names[];
+/* Those from WORK_SORT on take keys. */
+enum work {
+    WORK_COPY,
+    WORK_SCAN,
+    WORK_SUM,
+    WORK_MAX,
+    WORK_ARGMAX,
+    WORK_SOFTMAX,
+    WORK_SORT_OFFSET,
+    WORK_SORT,
+    WORK_PAIRS,
+    WORK_ARGSORT,
+    WORK_TOPK,
+    WORK_HISTOGRAM
+};
 
 #define ALL_AXES (-1)
-#define CASE_NAME_SIZE 256
+/* A histogram counts the lowest byte. */
+#define HISTOGRAM_BITS "0:8"
+#define HISTOGRAM_BINS 256
+
+/* The least speeds that are wanted, as ratios; 0 for none. */
+struct bars {
+    double peer, limit;
+    double uniform; /* to the same case on uniform keys */
+};
 
 struct bench_case {
     enum work work;
     vkm_dtype dtype;
     uint32_t ndim;
     uint64_t shape[VKM_MAX_DIMS];
-    int axis;         /* ALL_AXES when the work takes the tensor as one line */
-    uint64_t offset;  /* of the input and the output in their buffers, in bytes */
-    double first_bar; /* the least speed that is wanted, as a ratio to the peer's; 0 for none */
-    bool neighbour;   /* a variation of the nearest earlier case that is not one */
+    int axis;        /* ALL_AXES when the work takes the tensor as one line */
+    uint64_t offset; /* of each tensor from an aligned address, in bytes, rounded up to elements */
+    enum key_kind keys;
+    uint64_t k;
+    bool all_traffic; /* a reduction's output counts as traffic too */
+    struct bars bars;
+    bool neighbour; /* a variation of the nearest earlier case that is not one */
+    bool random;    /* one of the random shapes */
 };
 
-bool case_parse(const char *text, struct bench_case *parsed, struct error *error);
-void case_name(const struct bench_case *c, char name[CASE_NAME_SIZE]);
+/* A dense tensor in one of the two buffers. One that a case does not have has no elements. */
+struct region {
+    vkm_dtype dtype;
+    uint64_t offset, count;
+};
+
+/* `values` are those of pairs. `payload` is what a sort gives beside its keys. */
+struct regions {
+    struct region x, values, out, payload;
+};
 
 bool case_reduces(const struct bench_case *c);
+bool case_takes_keys(const struct bench_case *c);
 uint64_t case_count(const struct bench_case *c);
-/* The elements in a line along the axis, and the distance between two of them. */
+/* The elements in a line along the axis, in the input and the output, and the distance between two
+ * of them. */
 uint64_t case_length(const struct bench_case *c);
+uint64_t case_out_length(const struct bench_case *c);
 uint64_t case_stride(const struct bench_case *c);
 
-vkm_dtype case_out_dtype(const struct bench_case *c);
-uint64_t case_out_count(const struct bench_case *c);
-/* The case's offset, rounded up to a whole element of the output. */
-uint64_t case_out_offset(const struct bench_case *c);
-
-/* The bytes from the start of each buffer to the end of the tensor in it. */
+struct key_source case_key_source(const struct bench_case *c);
+struct regions case_regions(const struct bench_case *c);
+/* The bytes from the start of each buffer to the end of the last tensor in it. */
 uint64_t case_in_extent(const struct bench_case *c);
 uint64_t case_out_extent(const struct bench_case *c);
-/* The least traffic: one read, and one write unless the work is a reduction. */
+/* The least traffic: each tensor once, without a reduction's output unless the case asks. */
 uint64_t case_traffic(const struct bench_case *c);
 
 #endif

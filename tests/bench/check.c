@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "data.h"
+#include "elements.h"
 
 #define WINDOWS 24
 #define WINDOW_ELEMENTS 4096
-/* The CPU finds an argmax by looking, so long lines get narrower windows. */
-#define ARGMAX_READS_PER_WINDOW (1 << 18)
+/* The CPU finds a maximum by looking, so long lines get narrower windows. */
+#define MAX_READS_PER_WINDOW (1 << 18)
 /* Exponentials are summed in fixed point with this many steps to 1. */
 #define EXP_SCALE 0x1p26
 /* Of a softmax, and of the size that a random sum of that length has. For long sums this is far
@@ -28,6 +29,7 @@ static struct {
 /* The case's geometry, and the state that one window's elements share. */
 struct checker {
     const struct bench_case *c;
+    struct region out;
     uint64_t first, length, stride; /* in elements of the input buffer */
     uint64_t digits, digits_sum;    /* sort-offset: the sum of the columns before `digits` */
 };
@@ -62,18 +64,21 @@ static uint64_t line_sum(const struct checker *k, uint64_t start, uint64_t count
     return laps * walk.total + walk.places[to].sum_before - walk.places[from].sum_before;
 }
 
-static uint64_t line_argmax(const struct checker *k, uint64_t start) {
+struct maximum {
+    uint64_t index;
+    int64_t level;
+};
+
+static struct maximum line_maximum(const struct checker *k, uint64_t start) {
     uint64_t peak = data_peak_index(k->c);
+    int64_t peak_level = data_peak_level(k->c->dtype);
     if (peak >= start && (peak - start) % k->stride == 0 && (peak - start) / k->stride < k->length)
-        return (peak - start) / k->stride;
-    uint64_t best = 0;
-    int64_t highest = INT64_MIN;
-    for (uint64_t i = 0; i < smaller(k->length, PERIOD); i++) {
+        return (struct maximum){(peak - start) / k->stride, peak_level};
+    struct maximum best = {0, INT64_MIN};
+    for (uint64_t i = 0; i < smaller(k->length, PERIOD) && best.level < peak_level - 1; i++) {
         int64_t level = data_level(k->c->dtype, k->first + start + i * k->stride);
-        if (level > highest) {
-            highest = level;
-            best = i;
-        }
+        if (level > best.level)
+            best = (struct maximum){i, level};
     }
     return best;
 }
@@ -91,13 +96,17 @@ static struct answer sum_answer(const struct checker *k, uint64_t levels, uint64
     return (struct answer){levels, value, TOLERANCE * (fabs(value) + 2 * sqrt((double)terms))};
 }
 
+static struct answer exact_answer(const struct checker *k, int64_t level) {
+    return (struct answer){(uint64_t)level, (double)level * data_unit(k->c->dtype), 0};
+}
+
 static struct answer expect(struct checker *k, uint64_t index) {
     uint64_t out_length = case_reduces(k->c) ? 1 : k->length;
     uint64_t inner = index % k->stride, along = index / k->stride % out_length;
     uint64_t start = index / k->stride / out_length * k->length * k->stride + inner;
     switch (k->c->work) {
     case WORK_COPY:
-        return sum_answer(k, (uint64_t)data_level(k->c->dtype, k->first + index), 0);
+        return exact_answer(k, data_level(k->c->dtype, k->first + index));
     case WORK_SCAN:
         return sum_answer(k, line_sum(k, start, along + 1), along + 1);
     case WORK_SUM:
@@ -105,9 +114,11 @@ static struct answer expect(struct checker *k, uint64_t index) {
     case WORK_SORT_OFFSET:
         return sum_answer(k, sum_of_lower_digits(k, inner) + line_sum(k, start, along),
                           inner * k->length + along);
+    case WORK_MAX:
+        return exact_answer(k, line_maximum(k, start).level);
     case WORK_ARGMAX:
-        return (struct answer){.bits = line_argmax(k, start)};
-    case WORK_SOFTMAX:
+        return (struct answer){.bits = line_maximum(k, start).index};
+    default:
         break;
     }
     double share =
@@ -123,16 +134,18 @@ static bool compare(vkm_dtype dtype, const void *element, struct answer want, st
     } got = {0};
     memcpy(&got, element, dtype_size(dtype));
     if (!dtype_is_float(dtype)) {
-        uint64_t bits = dtype_size(dtype) == 4 ? (uint32_t)want.bits : want.bits;
+        uint64_t bits = want.bits & UINT64_MAX >> (64 - 8 * dtype_size(dtype));
         return got.bits == bits ||
                FAIL(error, VKM_FAILED, "%" PRIu64 " in place of %" PRIu64, got.bits, bits);
     }
     double value = dtype == VKM_F32 ? got.f32 : got.f64;
     double low = want.value - want.tolerance, high = want.value + want.tolerance;
-    if (dtype == VKM_F16) {
-        value = half_to_double((uint16_t)got.bits);
-        low = half_to_double(half_from_double(low));
-        high = half_to_double(half_from_double(high));
+    if (dtype_size(dtype) == 2) {
+        double (*widen)(uint16_t) = dtype == VKM_F16 ? half_to_double : bfloat_to_double;
+        uint16_t (*narrow)(double) = dtype == VKM_F16 ? half_from_double : bfloat_from_double;
+        value = widen((uint16_t)got.bits);
+        low = widen(narrow(low));
+        high = widen(narrow(high));
     }
     return (value >= low && value <= high) ||
            FAIL(error, VKM_FAILED, "%.9g in place of %.9g", value, want.value);
@@ -141,12 +154,11 @@ static bool compare(vkm_dtype dtype, const void *element, struct answer want, st
 static bool check_window(struct checker *k, vkm_buffer *output, uint64_t start, uint64_t width,
                          struct error *error) {
     unsigned char bytes[WINDOW_ELEMENTS * sizeof(uint64_t)];
-    vkm_dtype dtype = case_out_dtype(k->c);
+    vkm_dtype dtype = k->out.dtype;
     uint64_t size = dtype_size(dtype);
-    vkm_status status =
-        vkm_buffer_read(output, case_out_offset(k->c) + start * size, bytes, width * size);
-    if (status != VKM_OK)
-        return FAIL(error, status, "%s", vkm_last_error());
+    if (!succeeded(vkm_buffer_read(output, k->out.offset + start * size, bytes, width * size),
+                   error))
+        return false;
     for (uint64_t i = 0; i < width; i++) {
         if (!compare(dtype, bytes + i * size, expect(k, start + i), error)) {
             error_prefix(error, "wrong result at element %" PRIu64, start + i);
@@ -158,15 +170,16 @@ static bool check_window(struct checker *k, vkm_buffer *output, uint64_t start, 
 
 bool check_output(const struct bench_case *c, vkm_buffer *output, struct error *error) {
     struct checker k = {.c = c,
+                        .out = case_regions(c).out,
                         .first = c->offset / dtype_size(c->dtype),
                         .length = case_length(c),
                         .stride = case_stride(c)};
     if (k.stride % PERIOD == 0)
         return FAIL(error, VKM_BAD_ARGUMENT, "the stride is a multiple of the data's period, %d",
                     PERIOD);
-    uint64_t count = case_out_count(c), width = smaller(count, WINDOW_ELEMENTS);
-    if (c->work == WORK_ARGMAX)
-        width = smaller(width, 1 + ARGMAX_READS_PER_WINDOW / k.length);
+    uint64_t count = k.out.count, width = smaller(count, WINDOW_ELEMENTS);
+    if (c->work == WORK_MAX || c->work == WORK_ARGMAX)
+        width = smaller(width, 1 + MAX_READS_PER_WINDOW / k.length);
     else if (c->work != WORK_COPY)
         prepare_walk(&k);
     uint64_t last = count - width;

@@ -3,28 +3,22 @@
 #include <math.h>
 #include <string.h>
 
+#include "elements.h"
+
 /* The host's side of an upload. */
 static unsigned char block[PERIOD * sizeof(uint64_t)];
-
-uint64_t scramble(uint64_t seed) {
-    for (int round = 0; round < 3; round++) {
-        seed = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15);
-        seed ^= seed >> 31;
-    }
-    return seed;
-}
 
 /* The bits of a level, apart from its sign: few enough that the peak fits the type exactly. */
 static int level_bits(vkm_dtype dtype) {
     if (dtype_is_float(dtype))
-        return dtype == VKM_F16 ? 10 : 23;
+        return dtype == VKM_BF16 ? 7 : dtype == VKM_F16 ? 10 : 23;
     return (int)dtype_size(dtype) * 8 - 2;
 }
 
 int64_t data_level(vkm_dtype dtype, uint64_t index) {
     uint64_t bits = scramble(index % PERIOD);
     int64_t level = (int64_t)(bits >> (64 - level_bits(dtype)));
-    return dtype_is_float(dtype) && (bits & 1) ? -level : level;
+    return (bits & 1) && !dtype_is_unsigned_integer(dtype) ? -level : level;
 }
 
 double data_unit(vkm_dtype dtype) {
@@ -35,12 +29,18 @@ static void encode(vkm_dtype dtype, int64_t level, void *element) {
     double value = (double)level * data_unit(dtype);
     if (dtype == VKM_F16)
         memcpy(element, &(uint16_t){half_from_double(value)}, 2);
+    else if (dtype == VKM_BF16)
+        memcpy(element, &(uint16_t){bfloat_from_double(value)}, 2);
     else if (dtype == VKM_F32)
         memcpy(element, &(float){(float)value}, 4);
     else if (dtype == VKM_F64)
         memcpy(element, &value, 8);
     else
         memcpy(element, &level, dtype_size(dtype));
+}
+
+int64_t data_peak_level(vkm_dtype dtype) {
+    return INT64_C(1) << level_bits(dtype);
 }
 
 uint64_t data_peak_index(const struct bench_case *c) {
@@ -50,8 +50,7 @@ uint64_t data_peak_index(const struct bench_case *c) {
 vkm_status data_set_peak(vkm_buffer *input, const struct bench_case *c, bool present) {
     unsigned size = dtype_size(c->dtype);
     uint64_t index = c->offset / size + data_peak_index(c);
-    int64_t peak = INT64_C(1) << level_bits(c->dtype);
-    encode(c->dtype, present ? peak : data_level(c->dtype, index), block);
+    encode(c->dtype, present ? data_peak_level(c->dtype) : data_level(c->dtype, index), block);
     return vkm_buffer_write(input, index * size, block, size);
 }
 

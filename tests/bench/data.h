@@ -1,5 +1,6 @@
-/* The benchmark's input: a random block, repeated on the device, so that gigabytes cost one small
- * upload. Every element is an integer "level" times a unit, which makes the CPU's sums exact. */
+/* The input of work that takes no keys: a random block, repeated on the device, so that gigabytes
+ * cost one small upload. Every element is an integer "level" times a unit, which makes the CPU's
+ * sums exact. */
 #ifndef BENCH_DATA_H
 #define BENCH_DATA_H
 
@@ -14,20 +15,14 @@
 int64_t data_level(vkm_dtype dtype, uint64_t index);
 double data_unit(vkm_dtype dtype);
 
-/* Since the input repeats, its first maximum is always near its start. So argmax gets one element
- * above all others, at this index of its tensor. */
+/* Since the input repeats, its first maximum is always near its start. So max and argmax get one
+ * element above all others, at this index of its tensor. */
+int64_t data_peak_level(vkm_dtype dtype);
 uint64_t data_peak_index(const struct bench_case *c);
 vkm_status data_set_peak(vkm_buffer *input, const struct bench_case *c, bool present);
 
 vkm_status data_fill(vkm_client *client, vkm_buffer *input, vkm_dtype dtype);
 /* Sets all bits, which makes a NaN of every float, in the first `size` bytes. */
 vkm_status data_poison(vkm_client *client, vkm_buffer *output, uint64_t size);
-
-static inline uint64_t smaller(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-/* Well-mixed bits that depend on `seed` alone. */
-uint64_t scramble(uint64_t seed);
 
 #endif

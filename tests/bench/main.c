@@ -3,26 +3,41 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "names.h"
 #include "report.h"
+
+#define STANDARD_RANDOM_COUNT 200
+#define NOT_GIVEN UINT64_MAX
 
 enum { EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
 
 static const char usage[] =
     "Usage: vkmill-bench [OPTIONS] [CASE...]\n"
     "Times jobs on resident random data by the device's timestamps, and checks their output.\n"
-    "Without a CASE it runs the standard cases. GB/s counts one read, and one write unless the\n"
-    "operation is a reduction.\n"
+    "Without a CASE it runs the standard cases and 200 random shapes. GB/s counts each input\n"
+    "and output once, but not a reduction's output.\n"
     "\n"
-    "A CASE is OPERATION:DTYPE:SHAPE[:axis=N][:offset=BYTES], such as softmax:f32:2^16x1024.\n"
-    "The operations are copy, scan, sum, argmax, softmax and sort-offset.\n"
+    "A CASE is OPERATION:DTYPE:SHAPE[:OPTION]..., such as softmax:f32:2^16x1024:axis=0.\n"
+    "The operations are copy, scan, sum, max, argmax, softmax and sort-offset, and on keys: sort,\n"
+    "pairs (with u32 values), argsort (with i64 indices), topk and histogram (of bits 0:8).\n"
+    "\n"
+    "  :axis=N            default: the last, or all for a reduction\n"
+    "  :offset=BYTES      of each tensor, from an aligned address\n"
+    "  :k=N               how many topk gives\n"
+    "  :keys=KIND         uniform (the default), equal, few, low-entropy, zipf, sorted or normal\n"
+    "  :traffic=all       GB/s counts a reduction's output too\n"
     "\n"
     "  --connect ADDRESS  the daemon (default: as for the vkmill command)\n"
     "  --filter REGEX     only the cases whose names match, before --shrink\n"
-    "  --limits           also the copies that speeds are compared with (the default when\n"
+    "  --random N         N random shapes in place of the standard cases; 0 gives the standard\n"
+    "                     cases alone, as --filter does\n"
+    "  --seed N           of the random shapes (default 1)\n"
+    "  --limits           also the cases that speeds are compared with (the default when\n"
     "                     neither cases nor a filter are given)\n"
     "  --neighbours       also each case at the odd sizes beside it, and at an unaligned offset\n"
     "  --repeats N        timed runs of each case (default 21; fewer if it is slow)\n"
-    "  --warm-ms N        keep the device busy this long before timing a case (default 200)\n"
+    "  --warm-ms N        keep the device busy this long before timing a case (default 200),\n"
+    "                     and a fifth of it before a random shape\n"
     "  --shrink N         make each case N times smaller, for a slow device (a power of two)\n"
     "  --json             print JSON Lines: the device, then a line for each case\n"
     "  --list             print the cases' names and run nothing\n"
@@ -37,12 +52,13 @@ struct options {
     bool json, list, help;
 };
 
-static bool parse_count(const char *flag, uint64_t most, uint64_t *count) {
+static bool parse_count(const char *flag, uint64_t least, uint64_t most, uint64_t *count) {
     char *end;
     *count = strtoull(optarg, &end, 10);
-    if (*end == '\0' && *count >= 1 && *count <= most)
+    if (end > optarg && *end == '\0' && *count >= least && *count <= most)
         return true;
-    fprintf(stderr, "vkmill-bench: %s takes a number from 1 to %ju\n", flag, (uintmax_t)most);
+    fprintf(stderr, "vkmill-bench: %s takes a number from %ju to %ju\n", flag, (uintmax_t)least,
+            (uintmax_t)most);
     return false;
 }
 
@@ -55,11 +71,15 @@ static bool parse_option(int letter, struct options *options) {
         options->selection.filter = optarg;
         return true;
     case 'r':
-        return parse_count("--repeats", MAX_REPEATS, &options->repeats);
+        return parse_count("--repeats", 1, MAX_REPEATS, &options->repeats);
     case 'w':
-        return parse_count("--warm-ms", 60000, &options->warm_ms);
+        return parse_count("--warm-ms", 1, 60000, &options->warm_ms);
     case 's':
-        return parse_count("--shrink", UINT64_C(1) << 32, &options->selection.shrink);
+        return parse_count("--shrink", 1, UINT64_C(1) << 32, &options->selection.shrink);
+    case 'R':
+        return parse_count("--random", 0, SUITE_MAX_RANDOM, &options->selection.random_count);
+    case 'S':
+        return parse_count("--seed", 0, UINT32_MAX, &options->selection.seed);
     case 'L':
         return options->selection.limits = true;
     case 'n':
@@ -80,6 +100,8 @@ static bool parse_options(int argc, char **argv, struct options *options) {
                                           {"filter", required_argument, NULL, 'f'},
                                           {"repeats", required_argument, NULL, 'r'},
                                           {"shrink", required_argument, NULL, 's'},
+                                          {"random", required_argument, NULL, 'R'},
+                                          {"seed", required_argument, NULL, 'S'},
                                           {"limits", no_argument, NULL, 'L'},
                                           {"neighbours", no_argument, NULL, 'n'},
                                           {"json", no_argument, NULL, 'j'},
@@ -87,14 +109,20 @@ static bool parse_options(int argc, char **argv, struct options *options) {
                                           {"warm-ms", required_argument, NULL, 'w'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    *options = (struct options){.repeats = 21, .warm_ms = 200};
+    *options = (struct options){
+        .selection = {.random_count = NOT_GIVEN, .seed = 1}, .repeats = 21, .warm_ms = 200};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
         if (!parse_option(letter, options))
             return false;
-    options->selection.specs = argv + optind;
-    options->selection.spec_count = (size_t)(argc - optind);
-    if (optind == argc && !options->selection.filter)
-        options->selection.limits = true;
+    struct selection *selection = &options->selection;
+    selection->specs = argv + optind;
+    selection->spec_count = (size_t)(argc - optind);
+    bool everything = optind == argc && !selection->filter;
+    selection->limits |= everything;
+    selection->standard =
+        optind == argc && (selection->random_count == NOT_GIVEN || selection->random_count == 0);
+    if (selection->random_count == NOT_GIVEN)
+        selection->random_count = everything ? STANDARD_RANDOM_COUNT : 0;
     return true;
 }
 

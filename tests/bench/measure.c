@@ -5,12 +5,18 @@
 #include <time.h>
 
 #include "check.h"
+#include "check_keys.h"
 #include "data.h"
+#include "elements.h"
+#include "key_data.h"
+#include "step.h"
 
 /* NVIDIA's driver lowers a Vulkan device's clocks unless it is kept busy, which single jobs with a
  * round trip between them do not do. So the untimed runs go in several requests of many steps. */
 #define WARM_STEPS 64
 #define WARM_JOBS 8
+/* The random shapes are many, and only keep up a clock that is high: they warm this much less. */
+#define RANDOM_WARM_DIVISOR 5
 /* A slow case stops repeating after this much device time, once it has a median of three. */
 #define PATIENCE_NS 500000000
 
@@ -35,42 +41,13 @@ void bench_close(struct bench *bench) {
     vkm_close(bench->client);
 }
 
-/* Keeps the first failure's message, which any later call of the library replaces. */
-static bool succeeded(vkm_status status, struct error *error) {
-    return status == VKM_OK || FAIL(error, status, "%s", vkm_last_error());
-}
-
 static vkm_status submit(struct bench *bench, const struct bench_case *c, size_t count,
                          vkm_job **job) {
-    vkm_tensor x = {
-        .dtype = c->dtype, .ndim = c->ndim, .buffer = bench->input, .offset = c->offset};
-    vkm_tensor out = {.dtype = case_out_dtype(c),
-                      .ndim = c->ndim,
-                      .buffer = bench->output,
-                      .offset = case_out_offset(c)};
-    for (uint32_t i = 0; i < c->ndim; i++) {
-        bool folded = case_reduces(c) && (c->axis == ALL_AXES || c->axis == (int)i);
-        x.shape[i] = c->shape[i];
-        out.shape[i] = folded ? 1 : c->shape[i];
-    }
-
-    vkm_arg args[6] = {vkm_input("x", &x), vkm_output("out", &out)}, *next = args + 2;
-    vkm_step step = {work_names[c->work], args};
-    if (c->work == WORK_SORT_OFFSET) {
-        step.operation = "sort_offset";
-        args[0] = vkm_input("counts", &x);
-    } else if (c->axis != ALL_AXES) {
-        *next++ = vkm_int("axis", c->axis);
-    }
-    if (case_reduces(c)) {
-        step.operation = "reduce";
-        *next++ = vkm_text("op", work_names[c->work]);
-        *next = vkm_bool("keepdims", 1);
-    }
-
+    struct step step;
+    step_build(&step, c, bench->input, bench->output);
     vkm_step steps[WARM_STEPS];
     for (size_t i = 0; i < count; i++)
-        steps[i] = step;
+        steps[i] = (vkm_step){step.operation, step.args};
     return vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), job);
 }
 
@@ -100,11 +77,13 @@ static uint64_t now_ns(void) {
 
 static bool warm_up(struct bench *bench, const struct bench_case *c, uint64_t run_ns,
                     struct error *error) {
-    uint64_t runs = bench->warm_ns / run_ns + 1;
+    uint64_t warm_ns = bench->warm_ns / (c->random && bench->warm ? RANDOM_WARM_DIVISOR : 1);
+    bench->warm = true;
+    uint64_t runs = warm_ns / run_ns + 1;
     size_t job_count = (size_t)smaller(runs, WARM_JOBS);
     size_t steps = (size_t)smaller(runs / job_count, WARM_STEPS);
     bool ok = true;
-    for (uint64_t end = now_ns() + bench->warm_ns; ok && now_ns() < end;) {
+    for (uint64_t end = now_ns() + warm_ns; ok && now_ns() < end;) {
         vkm_job *jobs[WARM_JOBS] = {0};
         for (size_t i = 0; i < job_count; i++)
             ok = ok && succeeded(submit(bench, c, steps, &jobs[i]), error);
@@ -142,19 +121,33 @@ static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned 
     return true;
 }
 
+static bool input_serves(const struct bench_case *had, const struct bench_case *c) {
+    if (had->dtype != c->dtype || case_takes_keys(had) != case_takes_keys(c))
+        return false;
+    return !case_takes_keys(c) ||
+           (had->keys == c->keys && had->offset == c->offset && case_count(had) == case_count(c) &&
+            (had->work == WORK_PAIRS || c->work != WORK_PAIRS));
+}
+
+static bool fill_input(struct bench *bench, const struct bench_case *c, struct error *error) {
+    if (input_serves(&bench->filled, c))
+        return true;
+    bool ok = case_takes_keys(c)
+                  ? key_data_fill(c, bench->input, error)
+                  : succeeded(data_fill(bench->client, bench->input, c->dtype), error);
+    bench->filled = ok ? *c : (struct bench_case){0};
+    return ok;
+}
+
 bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
                    struct timing *timing, struct error *error) {
-    if (bench->filled != c->dtype) {
-        bench->filled = VKM_NO_DTYPE;
-        if (!succeeded(data_fill(bench->client, bench->input, c->dtype), error))
-            return false;
-        bench->filled = c->dtype;
-    }
-    bool peak = c->work == WORK_ARGMAX;
-    if (peak && !succeeded(data_set_peak(bench->input, c, true), error))
+    bool peak = c->work == WORK_MAX || c->work == WORK_ARGMAX;
+    if (!fill_input(bench, c, error) ||
+        (peak && !succeeded(data_set_peak(bench->input, c, true), error)))
         return false;
-    bool ok = time_runs(bench, c, repeats, timing, error) && check_output(c, bench->output, error);
+    bool ok = time_runs(bench, c, repeats, timing, error) &&
+              (case_takes_keys(c) ? check_keys : check_output)(c, bench->output, error);
     if (peak && data_set_peak(bench->input, c, false) != VKM_OK)
-        bench->filled = VKM_NO_DTYPE;
+        bench->filled.dtype = VKM_NO_DTYPE;
     return ok;
 }

@@ -11,8 +11,9 @@
 struct bench {
     vkm_client *client;
     vkm_buffer *input, *output; /* large enough for every case */
-    vkm_dtype filled;           /* the type of the data now in the input */
-    uint64_t warm_ns;           /* how long each case runs before it is timed */
+    struct bench_case filled;   /* the case whose data is in the input; no type if none is */
+    uint64_t warm_ns;           /* how long a case runs before it is timed */
+    bool warm;                  /* an earlier case has raised the device's clock */
 };
 
 struct timing {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "names.h"
+
 static void print_json_text(const char *key, const char *text) {
     printf("\"%s\": \"", key);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
@@ -31,8 +33,8 @@ vkm_status report_device(const struct report *report, vkm_client *client) {
         print_json_text("driver", driver);
         puts("}");
     } else {
-        printf("%s (%s), %s\n%-44s %11s %11s %8s\n", name, kind, driver, "case", "median us",
-               "least us", "GB/s");
+        printf("%s (%s), %s\n%-56s %11s %11s %8s %9s\n", name, kind, driver, "case", "median us",
+               "least us", "GB/s", "G keys/s");
     }
     vkm_facts_free(facts);
     return VKM_OK;
@@ -43,7 +45,7 @@ static void print_case(const struct report *report, const struct bench_case *c) 
     char name[CASE_NAME_SIZE];
     case_name(c, name);
     if (!report->json) {
-        printf(c->neighbour ? "  %-42s" : "%-44s", name);
+        printf(c->neighbour ? "  %-54s" : "%-56s", name);
         return;
     }
     printf("{\"name\": \"%s\", \"operation\": \"%s\", \"dtype\": \"%s\", \"shape\": [", name,
@@ -51,9 +53,13 @@ static void print_case(const struct report *report, const struct bench_case *c) 
     for (uint32_t i = 0; i < c->ndim; i++)
         printf("%s%" PRIu64, i ? ", " : "", c->shape[i]);
     printf(c->axis == ALL_AXES ? "], \"axis\": null" : "], \"axis\": %d", c->axis);
-    printf(", \"offset\": %" PRIu64 ", \"traffic\": %" PRIu64
-           ", \"first_bar\": %g, \"neighbour\": %s, ",
-           c->offset, case_traffic(c), c->first_bar, c->neighbour ? "true" : "false");
+    printf(", \"offset\": %" PRIu64 ", \"traffic\": %" PRIu64, c->offset, case_traffic(c));
+    if (case_takes_keys(c))
+        printf(", \"keys\": \"%s\", \"k\": %" PRIu64, key_kind_names[c->keys], c->k);
+    printf(", \"bars\": {\"peer\": %g, \"limit\": %g, \"uniform\": %g}", c->bars.peer,
+           c->bars.limit, c->bars.uniform);
+    printf(", \"neighbour\": %s, \"random\": %s, ", c->neighbour ? "true" : "false",
+           c->random ? "true" : "false");
 }
 
 void report_timing(struct report *report, const struct bench_case *c, const struct timing *timing) {
@@ -68,6 +74,8 @@ void report_timing(struct report *report, const struct bench_case *c, const stru
     }
     printf(" %11.1f %11.1f %8.*f", (double)timing->median_ns / 1e3, (double)timing->least_ns / 1e3,
            speed < 10 ? 2 : 0, speed);
+    if (case_takes_keys(c))
+        printf(" %9.2f", (double)case_count(c) / (double)timing->median_ns);
     if (c->neighbour && report->base_speed > 0)
         printf("  %.2f of its case", speed / report->base_speed);
     putchar('\n');

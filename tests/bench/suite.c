@@ -2,41 +2,71 @@
 
 #include <regex.h>
 
+#include "elements.h"
+#include "names.h"
+#include "shapes.h"
+
 /* Large enough that neither the cache nor the launch shows in its speed. */
 #define COPY_LIMIT "copy:u32:2^28"
 
-/* Each shape of the grid is timed under three operations. */
+#define RANDOM_BAR 0.4
+
+/* Each shape of the grid is timed under three operations, with a bar on the limit for softmax and
+ * one for the others. */
 // clang-format off
-#define GRID(shape) {"softmax:f32:" shape, 0.9}, {"sum:f32:" shape, 0.9}, {"scan:f32:" shape, 0.9}
+#define GRID(shape, softmax, others) \
+    {"softmax:f32:" shape, {.peer = 1, .limit = (softmax)}}, \
+    {"sum:f32:" shape, {.peer = 1, .limit = (others)}}, \
+    {"scan:f32:" shape, {.peer = 1, .limit = (others)}}
 // clang-format on
+/* A softmax along a last axis of up to 32,768. */
+#define ON_CHIP 0.85
 
 static const struct {
     const char *spec;
-    double first_bar;
+    struct bars bars;
 } standard[] = {
-    {"scan:u32:2^28", 1.0},
-    {"scan:f32:2^28", 1.0},
-    {"sum:f32:2^28", 0.95},
-    {"argmax:f32:2^28", 0.95},
-    {"scan:u32:2^24", 0},
-    {"scan:u32:2^20", 0},
-    {"scan:f32:2^24", 0},
-    {"scan:f32:2^20", 0},
-    {"sum:f32:2^24", 0},
-    {"sum:f32:2^20", 0},
-    {"sort-offset:u32:65536x256", 0.4},
-    GRID("2^24x3:axis=1"),
-    GRID("2^21x32:axis=1"),
-    GRID("65536x1024:axis=1"),
-    GRID("16384x4096:axis=1"),
-    GRID("2048x32768:axis=1"),
-    GRID("512x131072:axis=1"),
-    GRID("8x131072:axis=1"),
-    GRID("1x2^26:axis=1"),
-    GRID("8192x8192:axis=0"),
-    GRID("64x21x65536:axis=1"),
-    GRID("2^22x16:axis=0"),
-    {"softmax:f16:16384x4096:axis=1", 0},
+    {"scan:u32:2^28", {.peer = 1.08}},
+    {"scan:f32:2^28", {.peer = 1.08}},
+    {"sum:f32:2^28", {.peer = 1}},
+    {"argmax:f32:2^28", {.peer = 1}},
+    {"scan:u32:2^24", {.peer = 1}},
+    {"scan:u32:2^20", {.peer = 1}},
+    {"scan:f32:2^24", {.peer = 1}},
+    {"scan:f32:2^20", {.peer = 1}},
+    {"sum:f32:2^24", {.peer = 1}},
+    {"sum:f32:2^20", {.peer = 1}},
+    {"sort-offset:u32:65536x256", {.peer = 0.5}},
+    {"pairs:u32:2^28", {.peer = 0.85}},
+    {"sort:u32:2^28", {.peer = 0.85}},
+    {"histogram:u32:2^28", {.peer = 0}},
+    {"sort:u32:2^28:keys=equal", {.uniform = 0.8}},
+    {"sort:u32:2^28:keys=few", {.uniform = 0.8}},
+    {"sort:u32:2^28:keys=low-entropy", {.uniform = 0.8}},
+    {"sort:u32:2^28:keys=zipf", {.uniform = 0.8}},
+    {"sort:u32:2^28:keys=sorted", {.uniform = 0.8}},
+    {"sort:u32:2^24", {.peer = 0.8}},
+    {"sort:u32:2^20", {.peer = 0.8}},
+    {"sort:u64:2^27", {.peer = 0.8}},
+    {"argsort:f32:64x131072", {.peer = 1.5}},
+    {"topk:f32:64x131072:k=50", {.peer = 1.5}},
+    {"topk:f32:64x131072:k=50:keys=normal", {.peer = 1.5}},
+    GRID("2^24x3:axis=1", ON_CHIP, 0.6),
+    GRID("2^21x32:axis=1", ON_CHIP, 0.6),
+    GRID("65536x1024:axis=1", ON_CHIP, 0.6),
+    GRID("16384x4096:axis=1", ON_CHIP, 0.6),
+    GRID("2048x32768:axis=1", ON_CHIP, 0.6),
+    GRID("512x131072:axis=1", 0.6, 0.6),
+    GRID("8x131072:axis=1", 0, 0),
+    GRID("1x2^26:axis=1", 0.6, 0.6),
+    GRID("8192x8192:axis=0", 0.6, 0.6),
+    GRID("64x21x65536:axis=1", 0.6, 0.6),
+    GRID("2^22x16:axis=0", 0.6, 0.6),
+    {"softmax:f16:2^24x3", {.limit = ON_CHIP}},
+    {"softmax:f16:2^21x32", {.limit = ON_CHIP}},
+    {"softmax:f16:65536x1024", {.limit = ON_CHIP}},
+    {"softmax:f16:16384x4096", {.limit = ON_CHIP}},
+    {"softmax:f16:2048x32768", {.limit = ON_CHIP}},
 };
 
 /* Halves the longest axis each time, so that a shape keeps its character. */
@@ -48,6 +78,7 @@ static void shrink(struct bench_case *c, uint64_t factor) {
                 longest = i;
         c->shape[longest] = (c->shape[longest] + 1) / 2;
     }
+    c->k = smaller(c->k, case_length(c));
 }
 
 static bool add(struct suite *suite, struct bench_case c, struct error *error) {
@@ -60,7 +91,7 @@ static bool add(struct suite *suite, struct bench_case c, struct error *error) {
 /* The odd sizes just below and just above, and an offset that spoils wide loads. */
 static bool add_neighbours(struct suite *suite, struct bench_case c, struct error *error) {
     c.neighbour = true;
-    c.first_bar = 0;
+    c.bars = (struct bars){0};
     struct bench_case below = c, above = c, moved = c;
     for (uint32_t i = 0; i < c.ndim; i++) {
         if (c.shape[i] % 2 == 0) {
@@ -68,42 +99,79 @@ static bool add_neighbours(struct suite *suite, struct bench_case c, struct erro
             above.shape[i]++;
         }
     }
+    below.k = smaller(c.k, case_length(&below));
     moved.offset += dtype_size(c.dtype) > 4 ? 8 : 4;
     return add(suite, below, error) && add(suite, above, error) && add(suite, moved, error);
 }
 
-static bool add_selected(const struct selection *selection, struct suite *suite,
-                         struct bench_case c, struct error *error) {
-    shrink(&c, selection->shrink);
-    if (selection->limits && c.work == WORK_SORT_OFFSET) {
-        struct bench_case copy = c;
-        copy.work = WORK_COPY;
-        copy.axis = ALL_AXES;
-        copy.first_bar = 0;
-        if (!add(suite, copy, error))
-            return false;
+static bool has_case(const struct suite *suite, const struct bench_case *c) {
+    char wanted[CASE_NAME_SIZE], name[CASE_NAME_SIZE];
+    case_name(c, wanted);
+    for (size_t i = 0; i < suite->count; i++) {
+        case_name(&suite->cases[i], name);
+        if (!suite->cases[i].neighbour && strcmp(name, wanted) == 0)
+            return true;
     }
-    return add(suite, c, error) && (!selection->neighbours || add_neighbours(suite, c, error));
+    return false;
 }
 
-static bool add_matching(const struct selection *selection, const regex_t *filter,
-                         struct suite *suite, struct error *error) {
-    bool given = selection->spec_count > 0;
-    size_t count = given ? selection->spec_count : sizeof standard / sizeof *standard;
-    size_t before = suite->count;
+/* What a case's speed is compared with: a copy of sort-offset's counts, or uniform keys. */
+static bool add_baseline(struct suite *suite, struct bench_case c, struct error *error) {
+    c.bars = (struct bars){0};
+    if (c.work == WORK_SORT_OFFSET) {
+        c.work = WORK_COPY;
+        c.axis = ALL_AXES;
+        return add(suite, c, error);
+    }
+    bool skewed = c.keys != KEYS_UNIFORM;
+    c.keys = KEYS_UNIFORM;
+    return !skewed || has_case(suite, &c) || add(suite, c, error);
+}
+
+struct selector {
+    const struct selection *selection;
+    regex_t filter;
+    struct suite *suite;
+};
+
+static bool add_if_matching(struct selector *s, struct bench_case c, struct error *error) {
+    char name[CASE_NAME_SIZE];
+    case_name(&c, name);
+    if (regexec(&s->filter, name, 0, NULL, 0) != 0)
+        return true;
+    shrink(&c, s->selection->shrink);
+    return (!s->selection->limits || add_baseline(s->suite, c, error)) && add(s->suite, c, error) &&
+           (!s->selection->neighbours || c.random || add_neighbours(s->suite, c, error));
+}
+
+static bool add_named(struct selector *s, struct error *error) {
+    bool given = !s->selection->standard;
+    size_t count = given ? s->selection->spec_count : sizeof standard / sizeof *standard;
     for (size_t i = 0; i < count; i++) {
         struct bench_case c;
-        if (!case_parse(given ? selection->specs[i] : standard[i].spec, &c, error)) {
+        if (!case_parse(given ? s->selection->specs[i] : standard[i].spec, &c, error)) {
             error_prefix(error, "case %zu", i + 1);
             return false;
         }
-        c.first_bar = given ? 0 : standard[i].first_bar;
-        char name[CASE_NAME_SIZE];
-        case_name(&c, name);
-        if (regexec(filter, name, 0, NULL, 0) == 0 && !add_selected(selection, suite, c, error))
+        if (!given)
+            c.bars = standard[i].bars;
+        if (!add_if_matching(s, c, error))
             return false;
     }
-    return suite->count > before || FAIL(error, VKM_BAD_ARGUMENT, "no case matches the filter");
+    return true;
+}
+
+/* Type by type, so that each type's input is made once. */
+static bool add_random(struct selector *s, struct error *error) {
+    for (int dtype = 1; dtype_name((vkm_dtype)dtype); dtype++) {
+        for (uint64_t i = 0; i < s->selection->random_count; i++) {
+            struct bench_case c = shapes_draw(s->selection->seed, i);
+            c.bars.limit = RANDOM_BAR;
+            if (c.dtype == (vkm_dtype)dtype && !add_if_matching(s, c, error))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool suite_select(const struct selection *selection, struct suite *suite, struct error *error) {
@@ -113,10 +181,12 @@ bool suite_select(const struct selection *selection, struct suite *suite, struct
             return false;
         shrink(&suite->cases[0], selection->shrink);
     }
-    regex_t filter;
-    if (regcomp(&filter, selection->filter ? selection->filter : "^", REG_EXTENDED | REG_NOSUB))
+    struct selector s = {.selection = selection, .suite = suite};
+    if (regcomp(&s.filter, selection->filter ? selection->filter : "^", REG_EXTENDED | REG_NOSUB))
         return FAIL(error, VKM_BAD_ARGUMENT, "the filter is not a regular expression");
-    bool ok = add_matching(selection, &filter, suite, error);
-    regfree(&filter);
-    return ok;
+    size_t before = suite->count;
+    bool ok = add_named(&s, error) && add_random(&s, error);
+    regfree(&s.filter);
+    return ok &&
+           (suite->count > before || FAIL(error, VKM_BAD_ARGUMENT, "no case matches the filter"));
 }

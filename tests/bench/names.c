@@ -1,0 +1,157 @@
+#include "names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Keeps every size in bytes, and every sum of the check, within 64 bits. */
+#define MAX_COUNT (UINT64_C(1) << 35)
+
+const char *const work_names[] = {"copy",    "scan",        "sum",  "max",   "argmax",
+                                  "softmax", "sort-offset", "sort", "pairs", "argsort",
+                                  "topk",    "histogram",   NULL};
+const char *const key_kind_names[] = {KEY_KIND_NAMES, NULL};
+
+static bool skip(const char **at, const char *word) {
+    if (strncmp(*at, word, strlen(word)) != 0)
+        return false;
+    *at += strlen(word);
+    return true;
+}
+
+/* A decimal number or a power of two, such as 2^28. */
+static bool parse_number(const char **at, uint64_t *number) {
+    bool power = skip(at, "2^");
+    if (!isdigit((unsigned char)**at))
+        return false;
+    char *end;
+    *number = strtoull(*at, &end, 10);
+    *at = end;
+    if (power)
+        *number = *number < 64 ? UINT64_C(1) << *number : UINT64_MAX;
+    return *number <= MAX_COUNT;
+}
+
+/* The index of the name that comes next, before a colon or the end, or -1. */
+static int parse_name(const char **at, const char *const *names) {
+    for (int i = 0; names[i]; i++) {
+        const char *rest = *at;
+        if (skip(&rest, names[i]) && (*rest == ':' || *rest == '\0')) {
+            *at = rest;
+            return i;
+        }
+    }
+    return -1;
+}
+
+static bool parse_shape(const char **at, struct bench_case *c) {
+    uint64_t count = 1;
+    do {
+        uint64_t length;
+        if (c->ndim == VKM_MAX_DIMS || !parse_number(at, &length) || length == 0 ||
+            length > MAX_COUNT / count)
+            return false;
+        count *= length;
+        c->shape[c->ndim++] = length;
+    } while (skip(at, "x"));
+    return true;
+}
+
+static bool takes_axis(const struct bench_case *c) {
+    return c->work != WORK_COPY && c->work != WORK_SORT_OFFSET && c->work != WORK_HISTOGRAM;
+}
+
+static int default_axis(const struct bench_case *c) {
+    if (takes_axis(c) && !case_reduces(c))
+        return (int)c->ndim - 1;
+    return c->work == WORK_SORT_OFFSET ? 0 : ALL_AXES;
+}
+
+static bool parse_option(const char **at, struct bench_case *c, struct error *error) {
+    if (takes_axis(c) && skip(at, ":axis=")) {
+        uint64_t axis;
+        if (!parse_number(at, &axis) || axis >= c->ndim)
+            return FAIL(error, VKM_BAD_ARGUMENT, "the axis must be from 0 to %u", c->ndim - 1);
+        c->axis = (int)axis;
+        return true;
+    }
+    if (case_takes_keys(c) && skip(at, ":keys=")) {
+        int kind = parse_name(at, key_kind_names);
+        if (kind < 0)
+            return FAIL(
+                error, VKM_BAD_ARGUMENT,
+                "the keys must be uniform, equal, few, low-entropy, zipf, sorted or normal");
+        c->keys = (enum key_kind)kind;
+        return true;
+    }
+    if (skip(at, ":offset="))
+        return (parse_number(at, &c->offset) && c->offset % dtype_size(c->dtype) == 0) ||
+               FAIL(error, VKM_BAD_ARGUMENT, "the offset must be a multiple of %u bytes",
+                    dtype_size(c->dtype));
+    if (c->work == WORK_TOPK && skip(at, ":k="))
+        return parse_number(at, &c->k) || FAIL(error, VKM_BAD_ARGUMENT, "k must be a number");
+    if (case_reduces(c) && skip(at, ":traffic=all"))
+        return c->all_traffic = true;
+    return FAIL(error, VKM_BAD_ARGUMENT, "only %s%s%s%s:offset=BYTES may follow the shape",
+                takes_axis(c) ? ":axis=N, " : "", c->work == WORK_TOPK ? ":k=N, " : "",
+                case_takes_keys(c) ? ":keys=KIND, " : "", case_reduces(c) ? ":traffic=all, " : "");
+}
+
+static bool suits_its_work(const struct bench_case *c, struct error *error) {
+    if (c->work == WORK_SOFTMAX && !dtype_is_float(c->dtype))
+        return FAIL(error, VKM_BAD_ARGUMENT, "softmax is timed on float types only");
+    if (c->work == WORK_HISTOGRAM && !dtype_is_unsigned_integer(c->dtype))
+        return FAIL(error, VKM_BAD_ARGUMENT, "histogram is timed on unsigned types only");
+    if (c->work == WORK_SORT_OFFSET && c->ndim != 2)
+        return FAIL(error, VKM_BAD_ARGUMENT, "sort-offset needs the shape GROUPSxDIGITS");
+    if (c->work == WORK_PAIRS && case_count(c) > UINT32_MAX)
+        return FAIL(error, VKM_BAD_ARGUMENT, "pairs are timed below 2^32 elements only");
+    if (c->work == WORK_TOPK && (c->k == 0 || c->k > case_length(c)))
+        return FAIL(error, VKM_BAD_ARGUMENT, "topk needs :k=N, from 1 to the axis's length");
+    return true;
+}
+
+bool case_parse(const char *text, struct bench_case *c, struct error *error) {
+    *c = (struct bench_case){0};
+    int work = parse_name(&text, work_names);
+    if (work < 0 || !skip(&text, ":"))
+        return FAIL(error, VKM_BAD_ARGUMENT, "it must start with an operation and a colon");
+    c->work = (enum work)work;
+    c->dtype = (vkm_dtype)(parse_name(&text, dtype_names) + 1);
+    if (c->dtype == VKM_NO_DTYPE || !skip(&text, ":"))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "a type such as u8, i32 or bf16 must come second, before a colon");
+    if (!parse_shape(&text, c))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "the shape must be like 2^20x3, with 1 to 2^35 elements on up to %d axes",
+                    VKM_MAX_DIMS);
+    c->axis = default_axis(c);
+    while (*text)
+        if (!parse_option(&text, c, error))
+            return false;
+    return suits_its_work(c, error);
+}
+
+void case_name(const struct bench_case *c, char name[CASE_NAME_SIZE]) {
+    char *at = name + sprintf(name, "%s:%s", work_names[c->work], dtype_name(c->dtype));
+    for (uint32_t i = 0; i < c->ndim; i++) {
+        uint64_t length = c->shape[i];
+        *at++ = i ? 'x' : ':';
+        if (length >= 1 << 20 && (length & (length - 1)) == 0)
+            at += sprintf(at, "2^%d", __builtin_ctzll(length));
+        else
+            at += sprintf(at, "%" PRIu64, length);
+    }
+    if (c->ndim > 1 && c->axis != ALL_AXES && c->work != WORK_SORT_OFFSET)
+        at += sprintf(at, ":axis=%d", c->axis);
+    if (c->k)
+        at += sprintf(at, ":k=%" PRIu64, c->k);
+    if (c->keys != KEYS_UNIFORM)
+        at += sprintf(at, ":keys=%s", key_kind_names[c->keys]);
+    if (c->offset)
+        at += sprintf(at, ":offset=%" PRIu64, c->offset);
+    if (c->all_traffic)
+        sprintf(at, ":traffic=all");
+}
