@@ -62,8 +62,9 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
  * Start from zeroes: without strides and packing it is dense, in C order.
  *
  * Gaps that strides leave in the caller's memory are neither read nor written, and an output's
- * padding lanes are written as zero. An output may be its step's first input, with the same
- * elements in the same bytes; any other overlap of an output's range within a step is refused. */
+ * padding lanes are written as zero. An output may be its step's first input, or the input of its
+ * own name, with the same elements in the same bytes. Any other overlap of an output's range within
+ * a step is refused, with another output too. */
 typedef struct vkm_tensor {
     vkm_dtype dtype;
     uint32_t ndim;
@@ -98,7 +99,8 @@ typedef enum vkm_arg_kind {
 
 /* An option, input or output under the name that docs/operations.md gives it. A list of them ends
  * with vkm_end(), and NULL is the empty list. An option that is left out takes its default.
- * A step has at most 32 entries and each name at most once, and a request at most 1,024 tensors. */
+ * A step has at most 32 entries, and a request at most 1,024 tensors. A name comes at most once in
+ * a list, or once as an input and once as an output. */
 typedef struct vkm_arg {
     const char *name;
     vkm_arg_kind kind;
@@ -125,7 +127,7 @@ VKM_API vkm_arg vkm_end(void);
 /* A list written in place, in C: VKM_ARGS(vkm_text("op", "max"), vkm_int("axis", 0)). */
 #define VKM_ARGS(...) ((const vkm_arg[]){__VA_ARGS__, vkm_end()})
 
-/* The entry of that name, or NULL. */
+/* The first entry of that name, or NULL. */
 VKM_API const vkm_arg *vkm_arg_find(const vkm_arg *args, const char *name);
 
 /* ---- Connections ---- */
@@ -177,6 +179,15 @@ VKM_API vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tenso
 VKM_API vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
                                const vkm_arg *args);
 VKM_API vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+/* `args` needs vkm_int("bins", n), or a range such as vkm_text("bits", "8:16"). */
+VKM_API vkm_status vkm_histogram(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                                 const vkm_arg *args);
+/* `args` may also hold the output "indices", and for a sort an input and an output that are both
+ * named "values". `keys` may be NULL if `args` has an output. vkm_topk() needs vkm_int("k", k). */
+VKM_API vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
+                            const vkm_arg *args);
+VKM_API vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
                             const vkm_arg *args);
 
 /* ---- Requests ---- */

@@ -23,6 +23,19 @@ static bool check_value(const vkm_arg *arg, struct error *error) {
     }
 }
 
+static bool are_input_and_output(const vkm_arg *a, const vkm_arg *b) {
+    return (a->kind == VKM_ARG_INPUT && b->kind == VKM_ARG_OUTPUT) ||
+           (a->kind == VKM_ARG_OUTPUT && b->kind == VKM_ARG_INPUT);
+}
+
+static bool is_repeat(const vkm_arg *args, const vkm_arg *arg) {
+    for (const vkm_arg *earlier = args; earlier != arg; earlier++) {
+        if (!are_input_and_output(earlier, arg) && strcmp(earlier->name, arg->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool args_check(const vkm_arg *args, struct error *error) {
     FOR_EACH_ARG(arg, args) {
         if (arg - args == ARGS_MAX_COUNT)
@@ -33,7 +46,7 @@ bool args_check(const vkm_arg *args, struct error *error) {
             return FAIL(error, VKM_BAD_ARGUMENT, "a name has at most %d bytes, unlike %s",
                         ARGS_MAX_NAME, arg->name);
         }
-        if (vkm_arg_find(args, arg->name) != arg)
+        if (is_repeat(args, arg))
             return FAIL(error, VKM_BAD_ARGUMENT, "%s is given twice", arg->name);
         if (!check_value(arg, error))
             return false;
@@ -52,6 +65,14 @@ struct arg_counts args_count(const vkm_arg *args) {
             counts.options++;
     }
     return counts;
+}
+
+vkm_tensor *args_find_output(const vkm_arg *args, const char *name) {
+    FOR_EACH_ARG(arg, args) {
+        if (arg->kind == VKM_ARG_OUTPUT && strcmp(arg->name, name) == 0)
+            return arg->value.output;
+    }
+    return NULL;
 }
 
 /* It differs from job to job, in requests that the daemon would otherwise know again. */

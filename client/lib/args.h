@@ -21,11 +21,13 @@ struct arg_counts {
     size_t options;
 };
 
-/* Refuses NULL pointers, unknown kinds, repeated names and what is past the limits above. */
+/* Refuses NULL pointers, unknown kinds, repeated names and what is past the limits above. An input
+ * and an output may share a name. */
 bool args_check(const vkm_arg *args, struct error *error);
 
 /* The rest need a checked list. */
 struct arg_counts args_count(const vkm_arg *args);
+vkm_tensor *args_find_output(const vkm_arg *args, const char *name);
 /* Writes each option as a key and a value. */
 void args_pack_options(msgpack_packer *packer, const vkm_arg *args);
 

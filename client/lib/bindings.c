@@ -118,21 +118,30 @@ static bool relate_input(const struct bindings *bindings, struct binding *input,
     return true;
 }
 
-/* An output may be the first input itself, as in a buffer. It then has that input as its lender,
- * and routes_choose() decides whether they need a buffer at all. */
+/* The daemon alone judges an operation that this library does not know. */
+static bool may_replace(const struct operation *operation, const struct binding *output,
+                        const struct binding *input) {
+    return !operation || strcmp(input->name, operation->inputs[0].name) == 0 ||
+           strcmp(input->name, output->name) == 0;
+}
+
+/* An output may be an input itself, as in a buffer. It then has that input as its lender, and
+ * routes_choose() decides whether they need a buffer at all. */
 static bool relate_output(const struct bindings *bindings, struct binding *output,
                           const char *operation_name, struct error *error) {
-    const struct operation *operation = operation_find(operation_name, strlen(operation_name));
     for (struct binding *other = bindings->items; other != output; other++) {
         if (other->step != output->step || !on_host(other) ||
             !host_overlap(&other->host, &output->host))
             continue;
-        if (other->output || !other->layout.dense ||
-            !host_same_places(&other->host, &output->host) ||
-            (operation && strcmp(other->name, operation->inputs[0].name) != 0)) {
+        if (other->output)
+            return FAIL(error, VKM_BAD_ARGUMENT, "output %s overlaps output %s", output->name,
+                        other->name);
+        const struct operation *operation = operation_find(operation_name, strlen(operation_name));
+        if (!other->layout.dense || !host_same_places(&other->host, &output->host) ||
+            !may_replace(operation, output, other)) {
             return FAIL(error, VKM_BAD_ARGUMENT,
-                        "output %s overlaps %s; it may only be the first input itself, with the "
-                        "same elements in the same bytes",
+                        "output %s overlaps %s; it may only be the first input or the input of its "
+                        "own name, with the same elements in the same bytes",
                         output->name, other->name);
         }
         if (operation)

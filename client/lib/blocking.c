@@ -13,7 +13,7 @@ static bool fill_outputs(const msgpack_object *reply, const vkm_step *steps,
     FOR_EACH_BINDING(binding, bindings) {
         if (!binding->output)
             continue;
-        vkm_tensor *tensor = vkm_arg_find(steps[binding->step].args, binding->name)->value.output;
+        vkm_tensor *tensor = args_find_output(steps[binding->step].args, binding->name);
         tensor->dtype = binding->layout.dtype;
         tensor->ndim = binding->layout.ndim;
         memcpy(tensor->shape, binding->layout.shape, sizeof tensor->shape);
@@ -43,13 +43,14 @@ vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, cons
     return status;
 }
 
-static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg input, vkm_tensor *out,
+/* `output` is vkm_end() where `args` has them all. */
+static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg input, vkm_arg output,
                           const vkm_arg *args) {
     /* A list that is too long arrives cut, but still too long, so vkm_run() refuses it. */
     vkm_arg all[ARGS_MAX_COUNT + 2];
     all[0] = input;
-    all[1] = vkm_output("out", out);
-    size_t count = 2;
+    all[1] = output;
+    size_t count = output.kind == VKM_ARG_END ? 1 : 2;
     FOR_EACH_ARG(arg, args) {
         if (count > ARGS_MAX_COUNT)
             break;
@@ -60,24 +61,44 @@ static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg inp
 }
 
 vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run_one(client, "scan", vkm_input("x", x), out, args);
+    return run_one(client, "scan", vkm_input("x", x), vkm_output("out", out), args);
 }
 
 vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
                            const vkm_arg *args) {
-    return run_one(client, "sort_offset", vkm_input("counts", counts), out, args);
+    return run_one(client, "sort_offset", vkm_input("counts", counts), vkm_output("out", out),
+                   args);
 }
 
 vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
                       const vkm_arg *args) {
-    return run_one(client, "reduce", vkm_input("x", x), out, args);
+    return run_one(client, "reduce", vkm_input("x", x), vkm_output("out", out), args);
 }
 
 vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
                        const vkm_arg *args) {
-    return run_one(client, "softmax", vkm_input("x", x), out, args);
+    return run_one(client, "softmax", vkm_input("x", x), vkm_output("out", out), args);
 }
 
 vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run_one(client, "copy", vkm_input("x", x), out, args);
+    return run_one(client, "copy", vkm_input("x", x), vkm_output("out", out), args);
+}
+
+static vkm_arg keys_if_any(vkm_tensor *keys) {
+    return keys ? vkm_output("keys", keys) : vkm_end();
+}
+
+vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
+                    const vkm_arg *args) {
+    return run_one(client, "sort", vkm_input("x", x), keys_if_any(keys), args);
+}
+
+vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
+                    const vkm_arg *args) {
+    return run_one(client, "topk", vkm_input("x", x), keys_if_any(keys), args);
+}
+
+vkm_status vkm_histogram(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                         const vkm_arg *args) {
+    return run_one(client, "histogram", vkm_input("x", x), vkm_output("out", out), args);
 }

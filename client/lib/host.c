@@ -74,8 +74,10 @@ static void copy_run(char *to, size_t to_step, const char *from, size_t from_ste
         copy_each(to, to_step, from, from_step, count, sizeof(uint32_t));
     else if (size == sizeof(uint64_t))
         copy_each(to, to_step, from, from_step, count, sizeof(uint64_t));
+    else if (size == sizeof(uint16_t))
+        copy_each(to, to_step, from, from_step, count, sizeof(uint16_t));
     else
-        copy_each(to, to_step, from, from_step, count, size);
+        copy_each(to, to_step, from, from_step, count, sizeof(uint8_t));
 }
 
 /* Visits `count` elements from the `first`, in runs along the last axis. Needs an axis. */
