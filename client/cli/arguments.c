@@ -3,6 +3,8 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "client/cli/files/destination.h"
+#include "client/cli/files/output.h"
 #include "client/cli/values.h"
 #include "proto/names.h"
 
@@ -69,9 +71,8 @@ static bool take_flag(struct parser *parser, int code, const char *word, struct 
     int length = (int)strcspn(word, "=");
     for (size_t i = 0; i < parser->flags.count; i++) {
         const struct flag *flag = &parser->flags.list[i];
-        int letter = flag->id == FLAG_OUTPUT ? 'o' : flag->id == FLAG_HELP ? 'h' : 0;
         if (is_long ? !name_is(flag->name.text, word + 2, (size_t)length - 2)
-                    : !letter || letter != (code == ':' ? optopt : code))
+                    : !flag->letter || flag->letter != (code == ':' ? optopt : code))
             continue;
         if (code == ':' || code == '?')
             return BAD(error, "%.*s %s value", length, word, flag->value ? "needs a" : "takes no");
@@ -86,6 +87,17 @@ static bool take_flag(struct parser *parser, int code, const char *word, struct 
     bool has_command = parser->arguments->operation || parser->arguments->admin;
     return BAD(error, "unknown option '%.*s'%s", length, word,
                has_command ? "" : "; a command's options go after it");
+}
+
+static bool check_needed(const struct parser *parser, struct error *error) {
+    size_t needed = 0, given = 0;
+    for (size_t i = 0; i < parser->flags.count; i++) {
+        needed += parser->flags.list[i].needed;
+        given += parser->flags.list[i].needed && parser->seen[i];
+    }
+    return needed == 0 || given == 1 ||
+           BAD(error, "%s needs %s%s", spell(parser->arguments->operation->name).text,
+               needed_text(&parser->flags, " or ").text, given ? ", and not both" : "");
 }
 
 static bool check_packing(const struct layout_options *given, const char *prefix,
@@ -112,25 +124,41 @@ static bool check_inputs(struct parser *parser, struct error *error) {
     }
     for (size_t i = 0; i < parser->flags.count; i++) {
         const struct flag *flag = &parser->flags.list[i];
+        struct spelling input = spell(specs[flag->input].name);
         if (parser->seen[i] && !inputs[flag->input].path)
-            return BAD(error, "--%s needs --%s", flag->name.text,
-                       spell(specs[flag->input].name).text);
+            return BAD(error, "--%s needs --%s", flag->name.text, input.text);
+        if (flag->id == FLAG_OUTPUT_PATH && !parser->seen[i] && inputs[flag->input].path)
+            return BAD(error, "--%s needs --%s", input.text, flag->name.text);
     }
     return from_stdin <= 1 || BAD(error, "only one input can come from standard input");
 }
 
-static bool check_output(struct arguments *arguments, struct error *error) {
-    const struct layout_options *layout = &arguments->out_layout;
-    const char *path = arguments->output;
-    if (!arguments->out_format)
-        arguments->out_format = path && path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
-    if (!arguments->out_format)
-        return BAD(error, "the output's format is unknown: name it .npy, .csv, .tsv, .txt, .raw or "
-                          ".bin, or give --out-format");
-    if ((layout->layout.has_strides || layout->layout.pack_lanes) &&
-        arguments->out_format != FORMAT_RAW)
+static bool settle_format(struct output *output) {
+    const char *path = output->path;
+    if (!output->format)
+        output->format = path && path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+    return output->format != FORMAT_UNKNOWN;
+}
+
+static bool check_outputs(struct arguments *arguments, struct error *error) {
+    static const char advice[] = "name it .npy, .csv, .tsv, .txt, .raw or .bin";
+    struct output *result = &arguments->outputs[0];
+    if (!result->name)
+        result->name = arguments->operation->outputs[0].name;
+    if (!settle_format(result))
+        return BAD(error, "the output's format is unknown: %s, or give --out-format", advice);
+    for (struct output *other = result + 1; other < result + OPERATION_MAX_INPUTS; other++) {
+        if (other->name && !settle_format(other))
+            return BAD(error, "the format of --%s-out is unknown: %s", spell(other->name).text,
+                       advice);
+        if (other->name && destinations_collide(result->path, other->path))
+            return BAD(error, "the %s and the %s would both go to %s", result->name, other->name,
+                       output_name(other->path));
+    }
+    const struct layout *layout = &result->layout.layout;
+    if ((layout->has_strides || layout->pack_lanes) && result->format != FORMAT_RAW)
         return BAD(error, "an output with strides or packing must be raw");
-    return check_packing(layout, "out-", error);
+    return check_packing(&result->layout, "out-", error);
 }
 
 bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error) {
@@ -138,8 +166,8 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
     *arguments = (struct arguments){0};
     load_flags(&parser);
     /* The leading '-' keeps the words in order, so the command can change the list of options. */
-    for (int at = 1, code = 0; (code = getopt_long(argc, argv, "-:o:h", parser.options, NULL)) >= 0;
-         at = optind) {
+    for (int at = 1, code = 0;
+         (code = getopt_long(argc, argv, "-:o:hk:", parser.options, NULL)) >= 0; at = optind) {
         if (code == CODE_WORD ? !take_word(&parser, optarg, error)
                               : !take_flag(&parser, code, argv[at], error))
             return false;
@@ -152,5 +180,6 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
         return true;
     if (!arguments->operation)
         return BAD(error, "no command is given");
-    return check_inputs(&parser, error) && check_output(arguments, error);
+    return check_needed(&parser, error) && check_inputs(&parser, error) &&
+           check_outputs(arguments, error);
 }

@@ -7,6 +7,13 @@
 #include "client/cli/files/input.h"
 #include "client/cli/options.h"
 
+struct output {
+    const char *name;   /* among the operation's outputs; NULL if it is not asked for */
+    const char *path;   /* NULL or "-" for standard output */
+    enum format format; /* never FORMAT_UNKNOWN with a name */
+    struct layout_options layout;
+};
+
 struct arguments {
     /* One of these is set, unless `help` or `version` is. */
     const struct operation *operation;
@@ -22,9 +29,8 @@ struct arguments {
     int64_t priority;
     uint64_t deadline_us; /* 0 for none */
 
-    const char *output;
-    enum format out_format; /* never FORMAT_UNKNOWN for an operation */
-    struct layout_options out_layout;
+    /* The first is the result. Each other has the name of the input at its index. */
+    struct output outputs[OPERATION_MAX_INPUTS];
 };
 
 /* Fails on a mistake of usage. Keeps pointers into argv. */

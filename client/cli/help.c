@@ -21,6 +21,12 @@ static const struct {
     {"softmax", "vkmill softmax --temperature 0.7 logits.npy -o probabilities.npy"},
     {"softmax", "vkmill softmax --mask keep.txt --mask-dtype u8 logits.npy"},
     {"copy", "vkmill copy --out-dtype f32 prices.npy -o prices.csv"},
+    {"sort", "vkmill sort --descending --column price sales.csv"},
+    {"sort", "vkmill sort --indices --axis 0 prices.npy -o order.npy"},
+    {"sort", "vkmill sort keys.npy -o sorted.npy --values ids.npy --values-out moved.npy"},
+    {"histogram", "seq 0 9 | vkmill histogram --bins 10"},
+    {"histogram", "vkmill histogram --bits 0:8 --tile 1024 --dtype u32 sizes.bin"},
+    {"topk", "vkmill topk -k 2 --indices logits.npy"},
 };
 
 static void print_entry(const char *name, const char *help) {
@@ -29,7 +35,9 @@ static void print_entry(const char *name, const char *help) {
 
 static void print_flag(const struct flag *flag) {
     char name[2 * sizeof flag->name];
-    const char *letter = flag->id == FLAG_OUTPUT ? "-o, " : flag->id == FLAG_HELP ? "-h, " : "";
+    char letter[sizeof "-o, "] = "";
+    if (flag->letter)
+        snprintf(letter, sizeof letter, "-%c, ", flag->letter);
     snprintf(name, sizeof name, "%s--%s %s", letter, flag->name.text,
              flag->value ? flag->value : "");
     print_entry(name, flag->help);
@@ -41,7 +49,7 @@ static void print_flags(const struct flags *flags, const char *title, enum flag_
                         enum flag_id last) {
     printf("\n%s:\n", title);
     for (const struct flag *flag = flags->list; flag < flags->list + flags->count; flag++) {
-        bool is_repeat = flag->input && flag->id != FLAG_INPUT_PATH;
+        bool is_repeat = flag->input && flag->id >= FLAG_FORMAT;
         if (flag->id >= first && flag->id <= last && !is_repeat)
             print_flag(flag);
     }
@@ -65,7 +73,9 @@ static void print_summary(const char *help) {
 
 static void print_operation(const struct operation *operation, const struct flags *flags) {
     const struct tensor_spec *inputs = operation->inputs;
-    printf("Usage: vkmill %s [OPTIONS]", spell(operation->name).text);
+    struct choices_text needed = needed_text(flags, " | ");
+    printf("Usage: vkmill %s %s%s[OPTIONS]", spell(operation->name).text, needed.text,
+           *needed.text ? " " : "");
     for (size_t i = 0; inputs[i].name; i++)
         fputs(inputs[i].optional ? "" : " [INPUT]", stdout);
     puts(" [-o OUTPUT]");
@@ -74,7 +84,7 @@ static void print_operation(const struct operation *operation, const struct flag
         if (!inputs[i].optional)
             printf("INPUT holds %s. With - or no name it is standard input.\n", inputs[i].help);
     }
-    print_flags(flags, "Options", FLAG_OPTION, FLAG_INPUT_PATH);
+    print_flags(flags, "Options", FLAG_OPTION, FLAG_OUTPUT_PATH);
     print_flags(flags, "Input", FLAG_FORMAT, FLAG_PACK_LANES);
     for (size_t i = 1; inputs[i].name; i++) {
         struct spelling name = spell(inputs[i].name);
@@ -99,7 +109,7 @@ static void print_program(const struct flags *flags) {
     print_flags(flags, "Options", FLAG_CONNECT, FLAG_VERSION);
     printf("\nFiles are .npy, raw (with --dtype and --shape) or text: a number a line, or rows\n"
            "with commas, semicolons, tabs or spaces. - or no name is standard input or output.\n"
-           "Types: %s. Text is i64 if all of it is integers, else f64.\n",
+           "Types: %s.\nText is i64 if all of it is integers, else f64.\n",
            choices_text(dtype_names).text);
     print_examples(NULL);
     puts("\nExit status: 0 done, 1 bad input or failed job, 2 usage, 3 no daemon.");

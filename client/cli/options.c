@@ -12,6 +12,7 @@ static const struct {
     const char *help;
     const char *const *choices;
 } fixed[FLAG_COUNT] = {
+    [FLAG_INDICES] = {"indices", NULL, "write where each key was, in place of the keys", NULL},
     [FLAG_FORMAT] = {"format", "FORMAT", "the file's format (default: by its extension)",
                      format_names},
     [FLAG_DTYPE] = {"dtype", "TYPE", "the type of raw data, or to read text as", dtype_names},
@@ -41,6 +42,8 @@ static const struct {
     [FLAG_VERSION] = {"version", NULL, "show the release", NULL},
 };
 
+static const char letters[FLAG_COUNT] = {[FLAG_OUTPUT] = 'o', [FLAG_HELP] = 'h'};
+
 struct spelling spell(const char *name) {
     struct spelling spelling;
     snprintf(spelling.text, sizeof spelling.text, "%s", name);
@@ -58,12 +61,34 @@ struct choices_text choices_text(const char *const *choices) {
     return out;
 }
 
+struct choices_text needed_text(const struct flags *flags, const char *between) {
+    struct choices_text out = {""};
+    size_t used = 0;
+    for (size_t i = 0; i < flags->count && used < sizeof out.text; i++) {
+        const struct flag *flag = &flags->list[i];
+        if (flag->needed)
+            used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%s%s %s",
+                                     used ? between : "", flag->letter ? "-" : "--",
+                                     flag->name.text, flag->value);
+    }
+    return out;
+}
+
+const struct tensor_spec *output_named(const struct operation *operation, const char *name) {
+    for (const struct tensor_spec *output = operation->outputs; output->name; output++) {
+        if (strcmp(output->name, name) == 0)
+            return output;
+    }
+    return NULL;
+}
+
 static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last, size_t input,
                       const char *prefix) {
     for (enum flag_id id = first; id <= last; id++) {
         struct spelling name;
         snprintf(name.text, sizeof name.text, "%s%s%s", prefix, *prefix ? "-" : "", fixed[id].name);
         flags->list[flags->count++] = (struct flag){.name = spell(name.text),
+                                                    .letter = letters[id],
                                                     .id = id,
                                                     .value = fixed[id].value,
                                                     .choices = fixed[id].choices,
@@ -72,26 +97,51 @@ static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last
     }
 }
 
-static void add_operation(struct flags *flags, const struct operation *operation) {
+/* An option with no default, or one of a pair that have none. */
+static bool is_needed(const struct operation *operation, const struct option_spec *option) {
+    return option->id == OPTION_K || option->id == OPTION_BINS ||
+           (option->id == OPTION_BITS && operation->id == OPERATION_HISTOGRAM);
+}
+
+static void add_options(struct flags *flags, const struct operation *operation) {
     static const char *const values[] = {[OPTION_TYPE_FLAG] = NULL,
                                          [OPTION_TYPE_INTEGER] = "N",
                                          [OPTION_TYPE_NUMBER] = "NUMBER",
+                                         [OPTION_TYPE_BITS] = "LO:HI",
                                          [OPTION_TYPE_CHOICE] = "NAME"};
-    const struct tensor_spec *inputs = operation->inputs;
-    for (const struct option_spec *option = operation->options; option->name; option++)
+    for (const struct option_spec *option = operation->options; option->name; option++) {
+        bool is_k = option->id == OPTION_K;
         flags->list[flags->count++] = (struct flag){.name = spell(option->name),
+                                                    .letter = is_k ? 'k' : '\0',
                                                     .id = FLAG_OPTION,
-                                                    .value = values[option->type],
+                                                    .value = is_k ? "K" : values[option->type],
                                                     .choices = option->choices,
                                                     .help = option->help,
-                                                    .option = option};
+                                                    .option = option,
+                                                    .needed = is_needed(operation, option)};
+    }
+}
+
+static void add_file(struct flags *flags, enum flag_id id, const struct tensor_spec *spec,
+                     size_t input) {
+    struct spelling name;
+    snprintf(name.text, sizeof name.text, "%s%s", spec->name, id == FLAG_OUTPUT_PATH ? "-out" : "");
+    flags->list[flags->count++] = (struct flag){
+        .name = spell(name.text), .id = id, .value = "FILE", .help = spec->help, .input = input};
+}
+
+static void add_operation(struct flags *flags, const struct operation *operation) {
+    const struct tensor_spec *inputs = operation->inputs;
+    add_options(flags, operation);
+    if (output_named(operation, fixed[FLAG_INDICES].name))
+        add_fixed(flags, FLAG_INDICES, FLAG_INDICES, 0, "");
     for (size_t i = 0; inputs[i].name; i++) {
-        if (inputs[i].optional)
-            flags->list[flags->count++] = (struct flag){.name = spell(inputs[i].name),
-                                                        .id = FLAG_INPUT_PATH,
-                                                        .value = "FILE",
-                                                        .help = inputs[i].help,
-                                                        .input = i};
+        if (!inputs[i].optional)
+            continue;
+        add_file(flags, FLAG_INPUT_PATH, &inputs[i], i);
+        const struct tensor_spec *output = output_named(operation, inputs[i].name);
+        if (output)
+            add_file(flags, FLAG_OUTPUT_PATH, output, i);
     }
     for (size_t i = 0; inputs[i].name; i++)
         add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, i ? inputs[i].name : "");

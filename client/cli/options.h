@@ -15,8 +15,10 @@ extern const struct admin_command admin_commands[];
 
 /* In the order of the help's sections. */
 enum flag_id {
-    FLAG_OPTION,     /* one of the operation's */
-    FLAG_INPUT_PATH, /* an optional input of the operation */
+    FLAG_OPTION,      /* one of the operation's */
+    FLAG_INDICES,     /* its output of that name, in place of its first */
+    FLAG_INPUT_PATH,  /* an optional input of the operation */
+    FLAG_OUTPUT_PATH, /* the output that has such an input's name */
 
     FLAG_FORMAT,
     FLAG_DTYPE,
@@ -51,12 +53,14 @@ struct spelling spell(const char *name);
 
 struct flag {
     struct spelling name;
+    char letter; /* of its short form, or 0 */
     enum flag_id id;
     const char *value;          /* what the help calls it; NULL if the flag takes none */
     const char *const *choices; /* NULL, or the values, ending with NULL */
     const char *help;
     const struct option_spec *option; /* for FLAG_OPTION */
     size_t input;                     /* which input it describes */
+    bool needed;                      /* a command takes exactly one of the flags that are */
 };
 
 struct flags {
@@ -68,10 +72,15 @@ struct flags {
  * plain names, such as --dtype, and another's start with its name, as in --mask-dtype. */
 void flags_list(const struct operation *operation, struct flags *flags);
 
+/* The operation's output of that name, or NULL. */
+const struct tensor_spec *output_named(const struct operation *operation, const char *name);
+
 /* A flag's choices as "a|b|c". */
 struct choices_text {
     char text[256];
 };
 struct choices_text choices_text(const char *const *choices);
+/* The needed flags with their values, such as "--bins N" and "--bits LO:HI", and `between` them. */
+struct choices_text needed_text(const struct flags *flags, const char *between);
 
 #endif

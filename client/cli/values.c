@@ -10,6 +10,7 @@
 #include "client/cli/files/rows.h"
 #include "proto/bounds.h"
 #include "proto/names.h"
+#include "proto/request_fields.h"
 
 #define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 
@@ -38,14 +39,30 @@ static bool parse_number(const char *value, vkm_arg *arg, struct error *error) {
            BAD(error, "%s is out of range for f64", value);
 }
 
+/* By the protocol's own decoder. */
+static bool check_bits(const char *value, struct error *error) {
+    const msgpack_object text = {.type = MSGPACK_OBJECT_STR,
+                                 .via.str = {.size = (uint32_t)strlen(value), .ptr = value}};
+    struct bit_range range;
+    return field_bits(&(struct field){.name = "the range", .value = &text}, &range, error);
+}
+
 static bool parse_option(const struct option_spec *option, const char *value, vkm_arg *arg,
                          struct error *error) {
-    *arg = option->type == OPTION_TYPE_FLAG     ? vkm_bool(option->name, 1)
-           : option->type == OPTION_TYPE_CHOICE ? vkm_text(option->name, value)
-                                                : vkm_int(option->name, 0);
-    if (option->type == OPTION_TYPE_INTEGER)
+    switch (option->type) {
+    case OPTION_TYPE_FLAG:
+        *arg = vkm_bool(option->name, 1);
+        return true;
+    case OPTION_TYPE_INTEGER:
+        *arg = vkm_int(option->name, 0);
         return parse_integer(value, VKM_I64, &arg->value.i, error);
-    return option->type != OPTION_TYPE_NUMBER || parse_number(value, arg, error);
+    case OPTION_TYPE_NUMBER:
+        *arg = vkm_int(option->name, 0);
+        return parse_number(value, arg, error);
+    default:
+        *arg = vkm_text(option->name, value);
+        return option->type != OPTION_TYPE_BITS || check_bits(value, error);
+    }
 }
 
 /* Takes "2,3" and "2x3", and "(2, 3)" and "[2, 3]" as NumPy and this program print them. */
@@ -127,6 +144,7 @@ static bool parse_deadline(const char *value, uint64_t *microseconds, struct err
 bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
                  struct error *error) {
     struct input *input = &arguments->inputs[flag->input];
+    struct output *output = &arguments->outputs[flag->input];
     int choice = flag->choices ? names_find(flag->choices, value, strlen(value)) : 0;
     if (choice < 0)
         return BAD(error, "'%s' is not one of %s", value, choices_text(flag->choices).text);
@@ -137,6 +155,9 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
                             error);
     case FLAG_INPUT_PATH:
         input->path = value;
+        return true;
+    case FLAG_INDICES:
+        output->name = arguments->operation->outputs[OUTPUT_INDICES].name;
         return true;
     case FLAG_FORMAT:
         input->format = (enum format)(choice + 1);
@@ -156,16 +177,19 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     case FLAG_PACK_AXIS:
     case FLAG_PACK_LANES:
         return parse_layout(flag->id, value, &input->given, error);
+    case FLAG_OUTPUT_PATH:
+        output->name = arguments->operation->inputs[flag->input].name;
+        /* fall through */
     case FLAG_OUTPUT:
-        arguments->output = value;
+        output->path = value;
         return *value || BAD(error, "the name is empty");
     case FLAG_OUT_FORMAT:
-        arguments->out_format = (enum format)(choice + 1);
+        output->format = (enum format)(choice + 1);
         return true;
     case FLAG_OUT_STRIDES:
     case FLAG_OUT_PACK_AXIS:
     case FLAG_OUT_PACK_LANES:
-        return parse_layout(flag->id, value, &arguments->out_layout, error);
+        return parse_layout(flag->id, value, &output->layout, error);
     case FLAG_PRIORITY:
         return parse_priority(value, &arguments->priority, error);
     case FLAG_DEADLINE:

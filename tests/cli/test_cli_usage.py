@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
-OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy"]
+OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,24 @@ OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy"]
         ("scan --out-strides 2 -o x.npy", "must be raw"),
         ("softmax --mask -", "only one input"),
         ("softmax --mask-dtype u8", "needs --mask"),
+        ("topk", "topk needs -k K"),
+        ("topk -k", "-k needs a value"),
+        ("topk -k few", "'few' is not an integer"),
+        ("topk -k 1 --k 2", "given twice"),
+        ("topk -k 1 --values v.txt", "unknown option '--values'"),
+        ("sort -k 1", "unknown option '-k'"),
+        ("scan --indices", "unknown option '--indices'"),
+        ("histogram --tile 4", "needs --bins N or --bits LO:HI"),
+        ("histogram --bins 4 --bits 0:2", "not both"),
+        ("sort --bits 8", "must be LO:HI"),
+        ("sort --bits 8:8", "LO below HI"),
+        ("sort --values v.txt", "--values needs --values-out"),
+        ("sort --values-out v.txt", "--values-out needs --values"),
+        ("sort --values v.raw --values-out v.txt", "needs --values-dtype"),
+        ("sort --values v.txt --values-out v.xlsx", "format of --values-out is unknown"),
+        ("sort --values v.txt --values-out -", "both go to standard output"),
+        ("sort --values v.txt --values-out /dev/stdout", "both go to"),
+        ("sort --values v.txt --values-out a.txt -o a.txt", "both go to a.txt"),
         ("status now", "too many"),
     ],
 )
@@ -83,7 +101,7 @@ def shell(vkmill):
 
 
 def test_the_helps_examples_run(vkmill, shell):
-    for name in ("prices.npy", "logits.npy"):
+    for name in ("prices.npy", "logits.npy", "keys.npy", "ids.npy"):
         np.save(name, np.eye(3, dtype=np.float32))
     np.arange(5, dtype="<u4").tofile("sizes.bin")
     Path("sales.csv").write_text("item,price\npen,2\n")

@@ -25,6 +25,10 @@ bool npy_has_magic(const char *bytes, size_t size) {
     return size >= MAGIC_BYTES && memcmp(bytes, MAGIC, MAGIC_BYTES) == 0;
 }
 
+bool npy_holds(vkm_dtype dtype) {
+    return dtype != VKM_BF16;
+}
+
 static char kind_of(vkm_dtype dtype) {
     return (char)(dtype_is_float(dtype) ? 'f' : dtype_is_signed_integer(dtype) ? 'i' : 'u');
 }
@@ -104,7 +108,8 @@ static bool resolve_dtype(struct header *header, struct error *error) {
     if (strcmp(code, "b1") == 0)
         code = "u1";
     for (vkm_dtype dtype = 1; dtype_name(dtype); dtype++) {
-        if (code[0] == kind_of(dtype) && code[1] == (char)('0' + dtype_size(dtype)) && !code[2]) {
+        if (npy_holds(dtype) && code[0] == kind_of(dtype) &&
+            code[1] == (char)('0' + dtype_size(dtype)) && !code[2]) {
             header->layout.dtype = dtype;
             return true;
         }

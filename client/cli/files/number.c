@@ -14,6 +14,8 @@
 #define DIGITS "0123456789"
 /* Below this, f64 holds every integer. */
 #define EXACT_INTEGERS 0x1p53
+/* From here up, most digits of a whole bf16 say nothing, so it takes an exponent. */
+#define WHOLE_BFLOATS 0x1p16
 
 /* Steps over the sign, which may be the typographic minus, U+2212. */
 static const char *unsigned_part(const char *text, bool *negative) {
@@ -69,17 +71,29 @@ enum number_form number_form(const char *text) {
     return form == FORM_NONE && special_value(text) != 0 ? FORM_FLOAT : form;
 }
 
+static bool is_short(vkm_dtype dtype) {
+    return dtype == VKM_F16 || dtype == VKM_BF16;
+}
+
+static uint16_t short_bits(double value, vkm_dtype dtype) {
+    return dtype == VKM_F16 ? half_from_double(value) : bfloat_from_double(value);
+}
+
+static double short_value(uint16_t bits, vkm_dtype dtype) {
+    return dtype == VKM_F16 ? half_to_double(bits) : bfloat_to_double(bits);
+}
+
 /* The nearest value of a float type. f32 has its own call, so that it is rounded only once. */
 static double nearest(const char *text, vkm_dtype dtype) {
     if (dtype == VKM_F32)
         return strtof(text, NULL);
     double value = strtod(text, NULL);
-    return dtype == VKM_F16 ? half_to_double(half_from_double(value)) : value;
+    return is_short(dtype) ? short_value(short_bits(value, dtype), dtype) : value;
 }
 
 static void store_float(double value, vkm_dtype dtype, void *element) {
-    if (dtype == VKM_F16)
-        memcpy(element, &(uint16_t){half_from_double(value)}, sizeof(uint16_t));
+    if (is_short(dtype))
+        memcpy(element, &(uint16_t){short_bits(value, dtype)}, sizeof(uint16_t));
     else if (dtype == VKM_F32)
         memcpy(element, &(float){(float)value}, sizeof(float));
     else
@@ -146,7 +160,7 @@ bool number_is_exact_f64(const char *text) {
 static int format_float(double value, vkm_dtype dtype, char *text) {
     if (isnan(value))
         return snprintf(text, NUMBER_TEXT_BYTES, "nan");
-    if (value == floor(value) && fabs(value) < EXACT_INTEGERS)
+    if (value == floor(value) && fabs(value) < (dtype == VKM_BF16 ? WHOLE_BFLOATS : EXACT_INTEGERS))
         return snprintf(text, NUMBER_TEXT_BYTES, "%.1f", value);
     /* A normal number that needs fewer digits than its type always keeps loses the rest as
      * trailing zeros, so the search can start there. */
@@ -164,13 +178,13 @@ static int format_float(double value, vkm_dtype dtype, char *text) {
 size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]) {
     union {
         uint64_t bits;
-        uint16_t f16;
+        uint16_t bits16;
         float f32;
         double f64;
     } value = {0};
     memcpy(&value, element, dtype_size(dtype));
     if (dtype_is_float(dtype))
-        return (size_t)format_float(dtype == VKM_F16   ? half_to_double(value.f16)
+        return (size_t)format_float(is_short(dtype)    ? short_value(value.bits16, dtype)
                                     : dtype == VKM_F32 ? value.f32
                                                        : value.f64,
                                     dtype, text);

@@ -2,31 +2,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/files/text.h"
 
-/* Linux's own limit on a chain of symbolic links. */
-#define MAX_LINKS 40
+/* The copies that are not yet in place, which a fatal signal removes; empty where there is none. */
+static char temporaries[OUTPUT_MAX_FILES][PATH_MAX];
 
-/* The unfinished file, which a fatal signal removes. */
-static char temporary[PATH_MAX];
+static void remove_temporaries(void) {
+    for (size_t i = 0; i < OUTPUT_MAX_FILES; i++) {
+        if (temporaries[i][0])
+            unlink(temporaries[i]);
+        temporaries[i][0] = '\0';
+    }
+}
 
 static void remove_and_die(int signal_number) {
-    unlink(temporary);
+    remove_temporaries();
     raise(signal_number);
 }
 
-static void remove_temporary_on_signals(void) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
+static void remove_temporaries_on_signals(void) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
     struct sigaction action = {.sa_handler = remove_and_die, .sa_flags = SA_RESETHAND};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         struct sigaction old;
@@ -70,38 +72,6 @@ static bool write_to(int fd, bool sync, enum format format, const struct array *
     return fclose(stream) == 0 ? good : good && fail_write(error);
 }
 
-/* Puts `name` in place of the path's last part. */
-static bool sibling(const char *path, const char *name, char result[PATH_MAX]) {
-    int directory = name[0] == '/' ? 0 : (int)(basename(path) - path);
-    errno = ENAMETOOLONG;
-    return snprintf(result, PATH_MAX, "%.*s%s", directory, path, name) < PATH_MAX;
-}
-
-/* Follows symbolic links to the name to replace, which need not exist. A link in /proc, which is
- * where /dev/stdout and /dev/fd lead, stands for a file that someone holds open. */
-static bool follow_links(const char *path, char target[PATH_MAX], bool *held_open) {
-    if (!sibling("", path, target))
-        return false;
-    for (int hops = 0; hops < MAX_LINKS; hops++) {
-        char link[PATH_MAX];
-        char next[PATH_MAX];
-        ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0)
-            return true;
-        link[length] = '\0';
-        struct statfs filesystem;
-        *held_open = sibling(target, ".", next) && statfs(next, &filesystem) == 0 &&
-                     filesystem.f_type == PROC_SUPER_MAGIC;
-        if (*held_open)
-            return true;
-        if (!sibling(target, link, next))
-            return false;
-        memcpy(target, next, PATH_MAX);
-    }
-    errno = ELOOP;
-    return false;
-}
-
 /* Gives a new file the mode that open() would, and a replacement the old file's owner and mode.
  * Where the group cannot be kept, another group does not inherit its rights. */
 static void set_access(int fd, const struct stat *old) {
@@ -113,37 +83,66 @@ static void set_access(int fd, const struct stat *old) {
     fchmod(fd, mode); /* Some file systems have no modes. */
 }
 
-static bool replace(const char *target, const struct stat *old, enum format format,
-                    const struct array *array, struct error *error) {
-    if ((old && access(target, W_OK) != 0) || !sibling(target, ".vkmill-XXXXXX", temporary))
+static bool write_copy(const struct output_file *file, const struct destination *destination,
+                       char temporary[PATH_MAX], struct error *error) {
+    const struct stat *old = destination->exists ? &destination->status : NULL;
+    char name[PATH_MAX];
+    if ((old && access(destination->target, W_OK) != 0) ||
+        !path_sibling(destination->target, ".vkmill-XXXXXX", name))
         return fail_write(error);
-    remove_temporary_on_signals();
-    int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0)
+    remove_temporaries_on_signals();
+    int fd = mkostemp(memcpy(temporary, name, PATH_MAX), O_CLOEXEC);
+    if (fd < 0) {
+        temporary[0] = '\0';
         return FAIL(error, VKM_FAILED, "cannot create a file in its directory: %s",
                     strerror(errno));
+    }
     set_access(fd, old);
     /* Without the sync, a crash could leave neither the old contents nor the new. */
-    bool good = write_to(fd, old != NULL, format, array, error) &&
-                (rename(temporary, target) == 0 || fail_write(error));
-    if (!good)
-        unlink(temporary);
-    temporary[0] = '\0';
-    return good;
+    return write_to(fd, old != NULL, file->format, file->array, error);
 }
 
-bool output_write(const char *path, enum format format, const struct array *array,
-                  struct error *error) {
-    if (path_is_standard(path) || strcmp(path, "/dev/stdout") == 0)
-        return write_array(stdout, format, array, error);
-    char target[PATH_MAX];
-    bool held_open = false;
-    if (!follow_links(path, target, &held_open))
+static bool write_in_place(const struct output_file *file, const struct destination *destination,
+                           struct error *error) {
+    if (destination->kind == DESTINATION_STANDARD)
+        return write_array(stdout, file->format, file->array, error);
+    int append = destination->kind == DESTINATION_HELD_OPEN ? O_APPEND : 0;
+    return write_to(open(destination->target, O_WRONLY | O_CLOEXEC | append), false, file->format,
+                    file->array, error);
+}
+
+/* Every file passes a stage before any starts the next, so what cannot be undone comes last. */
+enum stage { STAGE_FIND, STAGE_COPY, STAGE_STREAM, STAGE_RENAME, STAGE_COUNT };
+
+static bool advance(enum stage stage, const struct output_file *file,
+                    struct destination *destination, char temporary[PATH_MAX],
+                    struct error *error) {
+    if (stage == STAGE_FIND)
+        return destination_find(file->path, destination) || fail_write(error);
+    if (destination->kind != DESTINATION_FILE)
+        return stage != STAGE_STREAM || write_in_place(file, destination, error);
+    if (stage != STAGE_RENAME)
+        return stage != STAGE_COPY || write_copy(file, destination, temporary, error);
+    if (rename(temporary, destination->target) != 0)
         return fail_write(error);
-    struct stat old;
-    bool exists = stat(target, &old) == 0;
-    if (held_open || (exists && !S_ISREG(old.st_mode)))
-        return write_to(open(target, O_WRONLY | O_CLOEXEC | (held_open ? O_APPEND : 0)), false,
-                        format, array, error);
-    return replace(target, exists ? &old : NULL, format, array, error);
+    temporary[0] = '\0';
+    return true;
+}
+
+const char *output_name(const char *path) {
+    return path_is_standard(path) ? "standard output" : path;
+}
+
+bool output_write(const struct output_file *files, size_t count, size_t *culprit,
+                  struct error *error) {
+    struct destination destinations[OUTPUT_MAX_FILES];
+    bool good = true;
+    for (enum stage stage = STAGE_FIND; good && stage < STAGE_COUNT; stage++) {
+        for (size_t i = 0; good && i < count; i++) {
+            good = advance(stage, &files[i], &destinations[i], temporaries[i], error);
+            *culprit = i;
+        }
+    }
+    remove_temporaries();
+    return good;
 }

@@ -1,12 +1,22 @@
-/* Writes an array to a file, which is replaced only on success. */
+/* Writes arrays to files, which are replaced only if all of them can be written. */
 #ifndef CLI_FILES_OUTPUT_H
 #define CLI_FILES_OUTPUT_H
 
 #include "client/cli/files/array.h"
 
-/* `path` is NULL or "-" for standard output. Only FORMAT_RAW takes an array that is not dense.
- * Messages leave the file's name to the caller. */
-bool output_write(const char *path, enum format format, const struct array *array,
+#define OUTPUT_MAX_FILES 2
+
+struct output_file {
+    const char *path; /* NULL or "-" for standard output */
+    enum format format;
+    const struct array *array; /* only FORMAT_RAW takes one that is not dense */
+};
+
+/* The path, or "standard output". */
+const char *output_name(const char *path);
+
+/* On failure, *culprit is the index of the file whose name the message leaves to the caller. */
+bool output_write(const struct output_file *files, size_t count, size_t *culprit,
                   struct error *error);
 
 #endif

@@ -42,6 +42,31 @@ static void big_endian_fortran_order_becomes_swapped_strides(void **state) {
     assert_memory_equal(array.data, "\3\2\1\0\7\6\5\4", 8);
 }
 
+static void narrow_types_are_read_in_either_byte_order(void **state) {
+    (void)state;
+    static const struct {
+        const char *descr;
+        vkm_dtype dtype;
+        int length;
+        const char *bytes;
+    } cases[] = {{"|b1", VKM_U8, 2, "\0\1"},
+                 {"|i1", VKM_I8, 2, "\0\1"},
+                 {"<u2", VKM_U16, 1, "\0\1"},
+                 {">i2", VKM_I16, 1, "\1\0"},
+                 {"<f2", VKM_F16, 1, "\0\1"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char header[200];
+        snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': False, 'shape': (%d,)}",
+                 cases[i].descr, cases[i].length);
+        struct file file = make_file(header, 2);
+        struct array array = {0};
+        struct error error;
+        assert_true(npy_parse(file.bytes, file.size, &array, &error));
+        assert_int_equal(array.layout.dtype, cases[i].dtype);
+        assert_memory_equal(array.data, cases[i].bytes, 2);
+    }
+}
+
 static void every_truncation_is_refused(void **state) {
     (void)state;
     struct file file = make_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }\n", 12);
@@ -97,6 +122,7 @@ static void written_headers_are_aligned_and_read_back(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(big_endian_fortran_order_becomes_swapped_strides),
+        cmocka_unit_test(narrow_types_are_read_in_either_byte_order),
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(bad_headers_are_refused_by_cause),
         cmocka_unit_test(written_headers_are_aligned_and_read_back),

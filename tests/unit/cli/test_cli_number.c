@@ -18,6 +18,9 @@ static void integers_reach_both_ends_and_no_further(void **state) {
         const char *below, *lowest, *highest, *above;
     } ends[] = {
         {VKM_U8, "-1", "0", "255", "256"},
+        {VKM_I8, "-129", "-128", "127", "128"},
+        {VKM_U16, "-1", "0", "65535", "65536"},
+        {VKM_I16, "-32769", "-32768", "32767", "32768"},
         {VKM_U32, "-1", "0", "4294967295", "4294967296"},
         {VKM_I32, "-2147483649", "-2147483648", "2147483647", "2147483648"},
         {VKM_U64, "-1", "0", "18446744073709551615", "18446744073709551616"},
@@ -44,7 +47,7 @@ static void values_that_a_type_cannot_hold_are_refused(void **state) {
         {"-inf", VKM_I64, NUMBER_NOT_WHOLE},     {"1e-999", VKM_I64, NUMBER_NOT_WHOLE},
         {"1e30", VKM_U64, NUMBER_OUT_OF_RANGE},  {"9007199254740993.0", VKM_I64, NUMBER_INEXACT},
         {"65520", VKM_F16, NUMBER_OUT_OF_RANGE}, {"1e39", VKM_F32, NUMBER_OUT_OF_RANGE},
-        {"1e309", VKM_F64, NUMBER_OUT_OF_RANGE},
+        {"1e309", VKM_F64, NUMBER_OUT_OF_RANGE}, {"3.4e38", VKM_BF16, NUMBER_OUT_OF_RANGE},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         uint64_t element = 0;
@@ -68,6 +71,12 @@ static void floats_print_short_and_stay_floats(void **state) {
     assert_reprinted("0.1", VKM_F64, "0.1");
     assert_reprinted("0.1", VKM_F32, "0.1");
     assert_reprinted("0.1", VKM_F16, "0.1");
+    assert_reprinted("0.1", VKM_BF16, "0.1");
+    assert_reprinted("3.14159", VKM_BF16, "3.14");
+    assert_reprinted("257", VKM_BF16, "256.0");
+    assert_reprinted("1e10", VKM_BF16, "1e+10");
+    assert_reprinted("3.39e38", VKM_BF16, "3.39e+38");
+    assert_reprinted("9.2e-41", VKM_BF16, "9e-41");
     assert_reprinted("0.30000000000000004", VKM_F64, "0.30000000000000004");
     assert_reprinted("+3", VKM_F64, "3.0");
     assert_reprinted("-0", VKM_F32, "-0.0");
@@ -99,6 +108,7 @@ static void every_float_reads_back(void **state) {
     for (uint64_t half = 0; half <= UINT16_MAX; half++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         assert_reads_back(half, VKM_F16);
+        assert_reads_back(half, VKM_BF16);
         assert_reads_back(random >> 32, VKM_F32);
         assert_reads_back(random, VKM_F64);
     }
