@@ -1,4 +1,4 @@
-/* Lengths on the edges of tiles, which are powers of two of any size, and random shapes. */
+/* Lengths on the edges of tiles, which are powers of two of any size, and odd and random shapes. */
 #include "suite.h"
 #include "trial.h"
 
@@ -8,8 +8,7 @@ enum {
     CASE_ELEMENTS = 300000,   /* keeps the reference quick */
 };
 
-static const vkm_dtype types[] = {VKM_U32, VKM_I32, VKM_U64, VKM_I64, VKM_F16, VKM_F32, VKM_F64};
-static const vkm_dtype float_types[] = {VKM_F16, VKM_F32, VKM_F64};
+static const vkm_dtype float_types[] = {VKM_F16, VKM_BF16, VKM_F32, VKM_F64};
 static const enum operation operations[] = {SCAN, REDUCE, SOFTMAX};
 /* Either side of each width to which columns are padded. */
 static const uint64_t widths[] = {2, 3, 4, 5, 8, 9, 16, 17, 31, 32, 33, 64, 68};
@@ -17,7 +16,7 @@ static const uint64_t widths[] = {2, 3, 4, 5, 8, 9, 16, 17, 31, 32, 33, 64, 68};
 /* Chooses what takes a pipeline of its own. */
 static struct spec choose_kernel(struct random *random, enum operation operation) {
     struct spec spec = {.operation = operation, .has_axis = true, .axis = 1};
-    spec.dtype = operation == SOFTMAX ? PICK(random, float_types) : PICK(random, types);
+    spec.dtype = operation == SOFTMAX ? PICK(random, float_types) : PICK(random, all_types);
     if (operation == SOFTMAX) {
         spec.log = one_in(random, 3);
     } else if (!one_in(random, 3)) {
@@ -36,16 +35,16 @@ static struct spec vary(struct random *random, struct spec spec, struct shape sh
     /* Only in a buffer do the guards lie next to what a kernel touches. */
     spec.x.memory = spec.out.memory = one_in(random, 3) ? SHARED : RESIDENT;
     if (one_in(random, 4)) {
-        spec.x.skew = (unsigned)random_below(random, 8);
-        spec.out.skew = (unsigned)random_below(random, 8);
+        spec.x.skew = (unsigned)random_below(random, 16);
+        spec.out.skew = (unsigned)random_below(random, 16);
     }
-    spec.in_place = spec.operation != REDUCE && spec.operation != SORT_OFFSET && one_in(random, 4);
+    spec.in_place = spec_fits_in_place(&spec) && spec.operation != SORT_OFFSET && one_in(random, 4);
     return spec;
 }
 
 static void add_edge(struct suite *suite, struct spec kernel, unsigned bits, uint64_t inner) {
     struct random *random = &suite->random;
-    int64_t vector = kernel.dtype == VKM_F16 ? 8 : 4;
+    int64_t size = (int64_t)vkm_dtype_size(kernel.dtype), vector = size < 4 ? 16 / size : 4;
     const int64_t offsets[] = {0, -1, 1, -vector, vector};
     for (size_t i = 0; i < COUNT(offsets); i++) {
         int64_t length = (INT64_C(1) << bits) + offsets[i];
@@ -101,10 +100,12 @@ static void add_deep_cases(struct suite *suite) {
     struct random *random = &suite->random;
     suite_begin(suite, "deep");
     for (size_t i = 0; i < COUNT(operations); i++) {
-        for (size_t s = 0; s < COUNT(shapes) * (suite->full ? 4 : 1); s++)
+        for (size_t s = 0; s < COUNT(shapes) * (suite->full ? 4 : 1); s++) {
+            suite->optional = s > 0;
             suite_add(
                 suite, check_spec,
                 vary(random, choose_kernel(random, operations[i]), shapes[s % COUNT(shapes)]));
+        }
         for (size_t s = 0; suite->full && s < COUNT(larger); s++)
             suite_add(suite, check_spec,
                       vary(random, choose_kernel(random, operations[i]), larger[s]));
@@ -118,12 +119,14 @@ static void add_long_scans(struct suite *suite) {
     struct random *random = &suite->random;
     suite_begin(suite, "long-scan");
     for (enum fold fold = SUM; fold < SCAN_FOLDS; fold++) {
-        for (size_t t = 0; t < COUNT(types); t++) {
-            if (!suite->full && t % SCAN_FOLDS != fold && !(fold == SUM && types[t] == VKM_F32))
+        for (size_t t = 0; t < TYPES; t++) {
+            if (!suite->full && t % SCAN_FOLDS != fold)
                 continue;
             struct spec kernel = choose_kernel(random, SCAN);
             kernel.fold = fold;
-            kernel.dtype = types[t];
+            kernel.dtype = all_types[t];
+            /* A sum of words, and each fold on one type of float. */
+            suite->optional = t != 0 && t != INTEGER_TYPES + fold;
             for (size_t s = 0; s < COUNT(shapes); s++)
                 (s ? suite_add_sibling : suite_add)(suite, check_spec,
                                                     vary(random, kernel, shapes[s]));
@@ -139,6 +142,7 @@ static void add_long_scans(struct suite *suite) {
 static void add_random_shapes(struct suite *suite) {
     struct random *random = &suite->random;
     suite_begin(suite, "shapes");
+    suite->optional = true;
     for (uint32_t i = 0; i < VKM_MAX_DIMS * (suite->full ? 12 : 1); i++) {
         struct shape shape = {.ndim = i % VKM_MAX_DIMS + 1};
         for (uint32_t d = 0; d < shape.ndim; d++)
@@ -156,6 +160,44 @@ static void add_random_shapes(struct suite *suite) {
     }
 }
 
+/* Several elements share a word, so odd lengths and offsets put lines' ends inside words. */
+static void add_narrow_shapes(struct suite *suite, struct spec kernel) {
+    static const uint64_t classes[][3] = {{1, 250000, 1}, {3, 40000, 1},  {40, 1500, 1},
+                                          {300, 100, 1},  {4000, 10, 1},  {1, 30000, 5},
+                                          {30, 50, 14},   {1, 2000, 100}, {2, 10, 3000}};
+    struct random *random = &suite->random;
+    for (size_t c = 0; c < COUNT(classes); c++) {
+        struct shape shape = {.ndim = 3};
+        for (int d = 0; d < 3; d++)
+            shape.dims[d] = random_between(random, classes[c][d] / 2, classes[c][d]) | 1;
+        struct spec spec = vary(random, kernel, shape);
+        spec.x.skew = (unsigned)random_between(random, 1, 15);
+        spec.out.skew = (unsigned)random_between(random, 1, 15);
+        suite_add(suite, check_spec, spec);
+    }
+}
+
+static void add_narrow_cases(struct suite *suite, const char *group, enum operation operation,
+                             unsigned folds) {
+    static const vkm_dtype types[] = {VKM_U8, VKM_I8, VKM_U16, VKM_I16, VKM_F16, VKM_BF16};
+    struct random *random = &suite->random;
+    suite_begin(suite, group);
+    suite->optional = true;
+    for (size_t t = 0; t < COUNT(types); t++) {
+        for (enum fold fold = SUM; fold < (suite->full ? folds : 1); fold++) {
+            struct spec kernel = choose_kernel(random, operation);
+            kernel.dtype = types[t];
+            if (suite->full)
+                kernel.fold = fold;
+            add_narrow_shapes(suite, kernel);
+            /* The other width of result: 32 bits from a float, and the input's from an integer. */
+            kernel.out_dtype = is_float(types[t]) || spec_gives_float(&kernel) ? VKM_F32 : types[t];
+            if (suite->full && fold == SUM)
+                add_narrow_shapes(suite, kernel);
+        }
+    }
+}
+
 void add_edge_cases(struct suite *suite) {
     add_edges(suite, "edges/scan", SCAN);
     add_edges(suite, "edges/reduce", REDUCE);
@@ -164,4 +206,7 @@ void add_edge_cases(struct suite *suite) {
     add_deep_cases(suite);
     add_long_scans(suite);
     add_random_shapes(suite);
+    add_narrow_cases(suite, "narrow/scan", SCAN, SCAN_FOLDS);
+    add_narrow_cases(suite, "narrow/reduce", REDUCE, FOLDS);
+    add_narrow_cases(suite, "narrow/softmax", SOFTMAX, 1);
 }

@@ -129,7 +129,7 @@ static void add_leftovers(struct suite *suite, size_t kernel) {
         suite_add_sibling(suite, check_after_poison, spec);
         spec.shape = SHAPE(bins[i]);
         spec.in_place = true;
-        if (vkm_dtype_size(spec.dtype) == vkm_dtype_size(spec_result_type(&spec)))
+        if (spec_fits_in_place(&spec))
             suite_add_sibling(suite, check_spec, spec);
     }
 }

@@ -199,6 +199,9 @@ void add_huge_cases(struct suite *suite, unsigned bits) {
         {.operation = REDUCE, .dtype = VKM_F32, .shape = SHAPE(1, n)},
         {.operation = REDUCE, .fold = ARGMAX, .dtype = VKM_F32, .shape = SHAPE(1, n)},
         {.operation = SOFTMAX, .dtype = VKM_F32, .shape = SHAPE(1, n)},
+        {.operation = REDUCE, .dtype = VKM_U8, .shape = SHAPE(1, n + 1)},
+        {.operation = REDUCE, .fold = ARGMAX, .dtype = VKM_BF16, .shape = SHAPE(1, n)},
+        {.operation = SCAN, .dtype = VKM_I8, .out_dtype = VKM_U32, .shape = SHAPE(1, n)},
         /* A strided axis. */
         {.operation = SCAN, .dtype = VKM_U32, .shape = SHAPE(1, n / 1000 + 1, 1000)},
         {.operation = REDUCE, .dtype = VKM_U32, .shape = SHAPE(1, n / 1000 + 1, 1000)},
@@ -214,6 +217,7 @@ void add_huge_cases(struct suite *suite, unsigned bits) {
         spec.x.memory = spec.out.memory = RESIDENT;
         spec.axis = 1;
         spec.data = WHOLE;
+        suite->optional = spec.dtype != VKM_F32 && i > 0;
         suite_add(suite, check_huge, spec);
     }
 }

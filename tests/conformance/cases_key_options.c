@@ -43,9 +43,7 @@ static bool choose_types(const unsigned *row, struct random *random, struct spec
     spec->without_keys = row[ASKED] == ONLY_INDICES || row[ASKED] == NEITHER;
     if (row[ASKED] == NEITHER)
         return spec->values_dtype && !spec->out_dtype;
-    vkm_dtype result = spec_result_type(spec);
-    return (!spec->indices && spec->operation != HISTOGRAM) ||
-           (!is_float(result) && vkm_dtype_size(result) >= 4);
+    return spec_counts_fit(spec);
 }
 
 static void choose_k(enum amount amount, struct random *random, struct spec *spec) {
@@ -80,9 +78,7 @@ static bool choose_places(const unsigned *row, struct random *random, struct spe
     if (spec->values_in_place && (!spec->values_dtype || spec->values.layout == BROADCAST))
         return false;
     spec->in_place = row[OUT_HOME] == IN_PLACE;
-    vkm_dtype first = spec_output_type(spec, spec->without_keys ? INDICES : OUT);
-    return !spec->in_place || (spec->x.layout == spec->out.layout &&
-                               vkm_dtype_size(first) == vkm_dtype_size(spec->dtype) &&
+    return !spec->in_place || (spec->x.layout == spec->out.layout && spec_fits_in_place(spec) &&
                                (spec->operation == SORT || row[AMOUNT] == ALL));
 }
 

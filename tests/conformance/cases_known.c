@@ -130,6 +130,49 @@ static void add_other_result_types(struct suite *suite) {
     add(suite, continued, SHAPE(2), VALUES(1, 7), VALUES(-4, 3));
 }
 
+static void add_narrow_integers(struct suite *suite) {
+    add(suite, job(REDUCE, SUM, VKM_U8), SHAPE(70000), VALUES(255), VALUES(17850000));
+    add(suite, job(REDUCE, SUM, VKM_U16), SHAPE(70000), VALUES(65535), VALUES(4587450000));
+    add(suite, job(SCAN, SUM, VKM_I8), SHAPE(3), VALUES(-128, -128, 127), VALUES(-128, -256, -129));
+    add(suite, job(REDUCE, PROD, VKM_I16), SHAPE(3), VALUES(-32768), VALUES(-0x1p45));
+    add(suite, job(REDUCE, MAX, VKM_I8), SHAPE(3), VALUES(-128, -1, -2), VALUES(-1));
+    add(suite, job(SCAN, MIN, VKM_U16), SHAPE(3), VALUES(65535, 32768, 32767),
+        VALUES(65535, 32768, 32767));
+    add(suite, into(VKM_U8, job(SCAN, SUM, VKM_U8)), SHAPE(2), VALUES(255, 2), VALUES(255, 1));
+    add(suite, into(VKM_U64, job(COPY, SUM, VKM_I8)), SHAPE(2), VALUES(-1, 127),
+        VALUES(UINT64_MAX, 127));
+    add(suite, into(VKM_I8, job(COPY, SUM, VKM_F32)), SHAPE(4), VALUES(-300, -1.9, NAN, 128),
+        VALUES(-128, -1, 0, 127));
+
+    struct spec least = job(SCAN, MIN, VKM_I16);
+    least.exclusive = true;
+    add(suite, least, SHAPE(3), VALUES(5, -3, 4), VALUES(INT16_MAX, 5, -3));
+}
+
+static void add_bfloats(struct suite *suite) {
+    /* In bf16 itself, 256 + 1 is 256. */
+    add(suite, job(REDUCE, SUM, VKM_BF16), SHAPE(4096), VALUES(1), VALUES(4096));
+    add(suite, job(SCAN, SUM, VKM_BF16), SHAPE(4), VALUES(256, 1, 1, 1),
+        VALUES(256, 256, 258, 260));
+
+    struct spec from_f32 = into(VKM_BF16, job(COPY, SUM, VKM_F32));
+    add(suite, from_f32, SHAPE(5), VALUES(0x1.01p0, 0x1.03p0, 0x1.fefp127, 0x1.ffp127, NAN),
+        VALUES(1, 0x1.04p0, 0x1.fep127, INFINITY, NAN));
+    add(suite, from_f32, SHAPE(3), VALUES(0x1p-134, 0x1.1p-134, 0x3p-134),
+        VALUES(0, 0x1p-133, 0x1p-132));
+    /* By way of f32, each of these would become a tie and round the other way. */
+    add(suite, into(VKM_BF16, job(COPY, SUM, VKM_F64)), SHAPE(3),
+        VALUES(0x1.0100000001p0, 0x1.02ffffffffp0, 0x1.00000001p-134),
+        VALUES(0x1.02p0, 0x1.02p0, 0x1p-133));
+
+    add(suite, job(REDUCE, MAX, VKM_BF16), SHAPE(3), VALUES(0, 0x3p-133, 0x1p-133),
+        VALUES(0x3p-133));
+    add(suite, job(REDUCE, MIN, VKM_BF16), SHAPE(3), VALUES(0, -0x1p-133, 0x1p-133),
+        VALUES(-0x1p-133));
+    add(suite, into(VKM_F64, job(COPY, SUM, VKM_BF16)), SHAPE(2), VALUES(0x1p-133, -0x7fp-133),
+        VALUES(0x1p-133, -0x7fp-133));
+}
+
 static void add_softmaxes(struct suite *suite) {
     struct spec softmax = job(SOFTMAX, SUM, VKM_F32), zeroing = softmax, cold = softmax;
     struct spec logsumexp = job(REDUCE, LOGSUMEXP, VKM_F32);
@@ -207,6 +250,7 @@ static void add_counts(struct suite *suite) {
 void add_known_cases(struct suite *suite) {
     suite_begin(suite, "known/small");
     add_extremes(suite, VKM_F16);
+    add_extremes(suite, VKM_BF16);
     add_extremes(suite, VKM_F32);
     add_extremes(suite, VKM_F64);
     add_products(suite, VKM_F32, 0x1p100);
@@ -215,6 +259,9 @@ void add_known_cases(struct suite *suite) {
     add_softmaxes(suite);
     add_empties(suite);
     add_sums(suite);
+    suite_begin(suite, "known/narrow");
+    add_narrow_integers(suite);
+    add_bfloats(suite);
     add_orders(suite);
     add_counts(suite);
 }

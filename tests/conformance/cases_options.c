@@ -29,9 +29,7 @@ enum factor {
 
 enum mask_form { SAME_SHAPE, ALONG_AXIS, ACROSS_AXIS, SOME_AXES, MASK_FORMS };
 
-static const vkm_dtype types[] = {VKM_U32, VKM_I32, VKM_U64, VKM_I64,
-                                  VKM_F16, VKM_F32, VKM_F64, VKM_U8};
-static const vkm_dtype mask_types[] = {VKM_NO_DTYPE, VKM_U8, VKM_F16, VKM_F32, VKM_F64};
+static const vkm_dtype mask_types[] = {VKM_NO_DTYPE, VKM_U8, VKM_F16, VKM_BF16, VKM_F32, VKM_F64};
 static const double temperatures[] = {0, 0.7, 3};
 
 static void choose_mask(enum mask_form form, struct random *random, struct spec *spec) {
@@ -58,20 +56,14 @@ static real choose_initial(const struct spec *spec, struct random *random) {
     }
     if (spec->data == SPECIAL && one_in(random, 3))
         return one_in(random, 2) ? INFINITY : -INFINITY;
-    return spec->data == WHOLE || spec->dtype == VKM_F16 ? -3 : 1.1;
-}
-
-static bool can_overwrite(const struct spec *spec) {
-    return spec->operation != REDUCE && spec->x.layout == spec->out.layout &&
-           vkm_dtype_size(spec->dtype) == vkm_dtype_size(spec_result_type(spec));
+    return spec->data == WHOLE || is_short_float(spec->dtype) ? -3 : 1.1;
 }
 
 static bool build(const unsigned *row, struct random *random, struct spec *spec) {
-    spec->dtype = types[row[TYPE]];
-    spec->out_dtype = row[OUT_TYPE] ? types[row[OUT_TYPE] - 1] : VKM_NO_DTYPE;
+    spec->dtype = all_types[row[TYPE]];
+    spec->out_dtype = row[OUT_TYPE] ? all_types[row[OUT_TYPE] - 1] : VKM_NO_DTYPE;
     spec->fold = row[FOLD];
-    bool float_result = is_float(spec_result_type(spec));
-    if (float_result ? spec_gives_index(spec) : spec_gives_float(spec))
+    if (!spec_counts_fit(spec) || (spec_gives_float(spec) && !is_float(spec_result_type(spec))))
         return false;
 
     spec->exclusive = row[EXCLUSIVE];
@@ -89,7 +81,7 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
     spec->x = choose_place(row[X_LAYOUT], row[X_HOME], random);
     spec->out = choose_place(row[OUT_LAYOUT], row[OUT_HOME], random);
     spec->in_place = row[OUT_HOME] == IN_PLACE;
-    if (spec->in_place && !can_overwrite(spec))
+    if (spec->in_place && (!spec_fits_in_place(spec) || spec->x.layout != spec->out.layout))
         return false;
 
     if (spec->operation == SORT_OFFSET) {
@@ -107,8 +99,8 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
 }
 
 static struct design common_design(void) {
-    return (struct design){.levels = {[TYPE] = COUNT(types) - 1,
-                                      [OUT_TYPE] = COUNT(types),
+    return (struct design){.levels = {[TYPE] = TYPES,
+                                      [OUT_TYPE] = TYPES + 1,
                                       [SHAPE_CLASS] = SHAPE_CLASSES,
                                       [AXIS_FORM] = AXIS_FORMS,
                                       [DATA] = DATA_KINDS,
@@ -145,15 +137,13 @@ void add_option_cases(struct suite *suite) {
     /* Nearly every case compiles a kernel. These are the scan's kernels and copies, whose own
      * group has every type and layout, so floats and the rarer layouts wait for a full run. */
     if (!suite->full) {
-        sort_offset.levels[TYPE] = 4;
-        sort_offset.levels[OUT_TYPE] = 5;
+        sort_offset.levels[TYPE] = INTEGER_TYPES;
+        sort_offset.levels[OUT_TYPE] = INTEGER_TYPES + 1;
         sort_offset.levels[X_LAYOUT] = sort_offset.levels[OUT_LAYOUT] = PACKED4 + 1;
     }
     cover(suite, "options/sort_offset", &sort_offset, SORT_OFFSET);
 
     struct design copy = common_design();
-    copy.levels[TYPE]++;
-    copy.levels[OUT_TYPE]++;
     copy.levels[AXIS_FORM] = 0;
     cover(suite, "options/copy", &copy, COPY);
 }

@@ -15,12 +15,13 @@ static struct spec choose_step(const struct spec *base, struct random *random) {
         {.operation = REDUCE},
         {.operation = COPY},
         {.operation = SORT_OFFSET},
+        {.operation = SORT},
         /* These keep floats in range however often they are applied. */
         {.operation = SCAN, .fold = MAX},
         {.operation = REDUCE, .fold = MEAN},
         {.operation = SOFTMAX, .log = true},
     };
-    enum { INTEGER_STEPS = 5 };
+    enum { INTEGER_STEPS = 6 };
     struct spec spec =
         steps[is_float(base->dtype) ? random_between(random, INTEGER_STEPS, COUNT(steps) - 1)
                                     : random_below(random, INTEGER_STEPS)];

@@ -52,7 +52,7 @@ void add_same_bits_cases(struct suite *suite) {
         {.operation = REDUCE, .fold = LOGSUMEXP},
         {.operation = SOFTMAX, .log = true, .mask_dtype = VKM_F32, .temperature = 0.7},
     };
-    static const vkm_dtype types[] = {VKM_F32, VKM_F16, VKM_F64};
+    static const vkm_dtype types[] = {VKM_F32, VKM_F16, VKM_F64, VKM_BF16};
     const struct shape shapes[] = {SHAPE(5, 1000, 1), SHAPE(2, 40000, 1), SHAPE(2, 1100, 12)};
     for (int batched = 0; batched < 2; batched++) {
         suite_begin(suite, batched ? "same-bits/batch" : "same-bits/place");
@@ -69,6 +69,7 @@ void add_same_bits_cases(struct suite *suite) {
                 spec.has_axis = true;
                 spec.x.memory = spec.out.memory = RESIDENT;
                 spec.axis = 1;
+                suite->optional = k >= 3 || (!batched && s != (k + 1) % 3);
                 suite_add(suite, batched ? check_batch : check_places, spec);
             }
         }

@@ -31,7 +31,7 @@ static struct spec vary(struct suite *suite, size_t kernel, struct shape shape) 
     struct spec spec = kernels[kernel];
     spec.operation = SORT;
     spec = vary_keys_and_places(&suite->random, spec, shape);
-    spec.in_place = !spec.without_keys && one_in(&suite->random, 4);
+    spec.in_place = spec_fits_in_place(&spec) && one_in(&suite->random, 4);
     spec.values_in_place = spec.values_dtype && one_in(&suite->random, 4);
     return spec;
 }
@@ -122,7 +122,7 @@ static void add_in_place(struct suite *suite, size_t kernel) {
             spec.bits.high = high;
             spec.in_place = which & 1;
             spec.values_in_place = which & 2;
-            if (!spec.in_place || !spec.without_keys || spec.indices)
+            if (!spec.in_place || spec_fits_in_place(&spec))
                 suite_add_sibling(suite, check_spec, spec);
         }
     }

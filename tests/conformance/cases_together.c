@@ -237,9 +237,12 @@ void add_fusing_cases(struct suite *suite) {
         }
     }
 
-    /* Neighbours of f16 can share a word. */
-    const struct spec ordered[] = {{.operation = SCAN, .dtype = VKM_U32},
-                                   {.operation = COPY, .dtype = VKM_F16}};
+    /* Neighbours of a narrow type can share a word. */
+    const struct spec ordered[] = {
+        {.operation = SCAN, .dtype = VKM_U32},
+        {.operation = COPY, .dtype = VKM_F16},
+        {.operation = SORT, .dtype = VKM_U8},
+    };
     suite_begin(suite, "fusing/ranges");
     for (size_t i = 0; i < COUNT(ordered) * (suite->full ? 16 : 1); i++) {
         struct spec spec = ordered[i % COUNT(ordered)];

@@ -8,6 +8,7 @@
 enum {
     /* f16 holds every integer up to here, so a sum that stays below it shows each element. */
     HALF_EXACT = 2048,
+    BFLOAT_EXACT = 256,
     /* About how many doublings and halvings a line of factors holds: so few that the product of
      * any part of it stays within f32. */
     OCTAVES = 12,
@@ -52,11 +53,11 @@ static real some_sign(const struct line *line) {
 
 static void fill_terms(const struct line *line) {
     enum data data = line->spec->data;
-    bool small = data == WHOLE || (!is_float(line->type) && line->result == VKM_F16);
-    real sum = 0;
+    bool small = data == WHOLE || (!is_float(line->type) && is_short_float(line->result));
+    real sum = 0, exact = line->result == VKM_BF16 ? BFLOAT_EXACT : HALF_EXACT;
     for (uint64_t i = 0; i < line->length; i++) {
         if (small) {
-            real sign = fabsl(sum) > HALF_EXACT - 8 ? -copysignl(1, sum) : some_sign(line);
+            real sign = fabsl(sum) > exact - 8 ? -copysignl(1, sum) : some_sign(line);
             real term = sign * random_between(line->random, 1, 3);
             sum += term;
             put(line, i, term);
@@ -91,7 +92,8 @@ static void fill_factors(const struct line *line) {
 /* Spreads -1 to 1 over values that the input's type and the result's can tell apart. */
 static real in_range(const struct line *line, real fraction) {
     bool narrow = line->type == VKM_F16 || line->result == VKM_F16;
-    real high = narrow ? HALF_EXACT : is_float(line->type) ? 1e9 : highest(line->type);
+    real high = narrow ? HALF_EXACT : is_float(line->type) ? 1e9 : INFINITY;
+    high = fminl(high, highest(is_float(line->type) ? line->result : line->type));
     return is_signed(line->type) ? fraction * high : (fraction + 1) / 2 * high;
 }
 
@@ -141,12 +143,14 @@ static void fill_logits(const struct line *line) {
 
 /* Values of every size, and ones at or just off halfway between two of a narrower float type. */
 static void fill_conversions(const struct line *line) {
+    static const vkm_dtype narrower[] = {VKM_BF16, VKM_F16, VKM_F32};
+    bool narrow = !is_float(line->type) && vkm_dtype_size(line->type) < 4;
     for (uint64_t i = 0; i < line->length; i++) {
-        int digits = one_in(line->random, 2) ? 11 : 24;
+        int digits = fraction_bits(PICK(line->random, narrower)) + 1;
         uint64_t odd = random_bits(line->random) >> (63 - digits) | UINT64_C(1) << digits | 1;
         real halfway = ldexpl(odd, -digits) + 0x1p-52L * ((int)random_below(line->random, 3) - 1);
         int exponent = (int)random_below(line->random, line->type == VKM_F16 ? 42 : 92) - 26;
-        if (line->spec->data == EXTREME || line->type == VKM_U8)
+        if (line->spec->data == EXTREME || narrow)
             put_bits(line, i, random_bits(line->random));
         else if (line->spec->data == WHOLE)
             put(line, i, 300 * random_signed(line->random));
@@ -154,7 +158,7 @@ static void fill_conversions(const struct line *line) {
             put(line, i, some_sign(line) * ldexpl(halfway, exponent));
         else
             put_bits(line, i,
-                     (odd << random_below(line->random, 8 * vkm_dtype_size(line->type) - digits)) +
+                     (odd << random_below(line->random, type_bits(line->type) - digits)) +
                          random_below(line->random, 3) - 1);
     }
 }

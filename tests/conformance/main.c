@@ -19,8 +19,8 @@ static const char usage[] =
     "\n"
     "  --door lane|nng       only through this door\n"
     "  --full                every combination of type and option, not only every pair\n"
-    "  --huge[=BITS]         only arrays of more than 2^BITS elements; the default, 32,\n"
-    "                        needs up to 52 GB of device memory\n"
+    "  --huge[=BITS]         only arrays of over 2^BITS elements, or 2^(BITS-4) to sort; the\n"
+    "                        default, 32, needs up to 52 GB of device memory\n"
     "  --seed N              other shapes, data and combinations; the default is 1\n"
     "  --filter TEXT         only cases with TEXT in their name; repeat it for more\n"
     "  --shard I/N           only the Ith of N parts, from 1\n"
@@ -238,6 +238,7 @@ int main(int argc, char **argv) {
     struct suite suite = {.seed = options.seed, .full = options.full};
     if (options.huge_bits) {
         add_huge_cases(&suite, (unsigned)options.huge_bits);
+        add_huge_key_cases(&suite, (unsigned)options.huge_bits);
     } else {
         add_known_cases(&suite);
         add_public_shader_cases(&suite);

@@ -11,7 +11,11 @@ const vkm_dtype all_types[TYPES] = {VKM_U32, VKM_U64, VKM_U8,  VKM_U16, VKM_I32,
                                     VKM_I8,  VKM_I16, VKM_F32, VKM_F64, VKM_F16, VKM_BF16};
 
 bool is_float(vkm_dtype type) {
-    return type == VKM_F16 || type == VKM_BF16 || type == VKM_F32 || type == VKM_F64;
+    return is_short_float(type) || type == VKM_F32 || type == VKM_F64;
+}
+
+bool is_short_float(vkm_dtype type) {
+    return type == VKM_F16 || type == VKM_BF16;
 }
 
 int fraction_bits(vkm_dtype type) {
@@ -155,7 +159,7 @@ real wrap(vkm_dtype type, uint64_t bits) {
 }
 
 real convert(real value, vkm_dtype from, vkm_dtype to) {
-    if (to == VKM_F16 || to == VKM_BF16)
+    if (is_short_float(to))
         return round_to_short(to, value);
     if (to == VKM_F32)
         return (float)value;

@@ -11,11 +11,13 @@
 typedef long double real;
 _Static_assert(LDBL_MANT_DIG >= 64, "a real must hold every 64-bit integer, and outdo f64");
 
-/* Every type: the integers, unsigned ones first, and then the floats. */
-enum { UNSIGNED_TYPES = 4, INTEGER_TYPES = 8, TYPES = 12 };
+/* Every type: the integers, and then the floats. */
+enum { INTEGER_TYPES = 8, TYPES = 12 };
 extern const vkm_dtype all_types[TYPES];
 
 bool is_float(vkm_dtype type);
+/* Whether it is f16 or bf16. */
+bool is_short_float(vkm_dtype type);
 /* How many bits of a float type's significand are stored. */
 int fraction_bits(vkm_dtype type);
 unsigned type_bits(vkm_dtype type);

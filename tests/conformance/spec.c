@@ -85,10 +85,25 @@ struct place spec_output_place(const struct spec *spec, enum output output) {
     return output == OUT ? spec->out : output == INDICES ? spec->indices_out : spec->values_out;
 }
 
+bool spec_counts_fit(const struct spec *spec) {
+    vkm_dtype type = spec_result_type(spec);
+    bool counts = spec_gives_index(spec) || spec->operation == HISTOGRAM;
+    return !counts || (!is_float(type) && vkm_dtype_size(type) >= 4);
+}
+
+static enum output first_output(const struct spec *spec) {
+    return spec->without_keys ? INDICES : OUT;
+}
+
+bool spec_fits_in_place(const struct spec *spec) {
+    vkm_dtype type = spec_output_type(spec, first_output(spec));
+    return spec->operation != REDUCE && vkm_dtype_size(type) == vkm_dtype_size(spec->dtype);
+}
+
 bool spec_overwrites(const struct spec *spec, enum output output) {
     if (output == MOVED_VALUES)
         return spec->values_in_place;
-    return spec->in_place && output == (spec->without_keys ? INDICES : OUT);
+    return spec->in_place && output == first_output(spec);
 }
 
 vkm_dtype spec_working_type(const struct spec *spec) {

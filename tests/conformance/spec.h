@@ -141,6 +141,10 @@ vkm_dtype spec_result_type(const struct spec *spec);
 vkm_dtype spec_output_type(const struct spec *spec, enum output output);
 const char *spec_output_name(const struct spec *spec, enum output output);
 struct place spec_output_place(const struct spec *spec, enum output output);
+/* Whether indices and counts, if the job gives any, have a type that they may have. */
+bool spec_counts_fit(const struct spec *spec);
+/* Whether the first output has elements of the input's size, and the job is no reduction. */
+bool spec_fits_in_place(const struct spec *spec);
 /* Whether the output lies on an input. */
 bool spec_overwrites(const struct spec *spec, enum output output);
 /* The type in which the arithmetic runs, so never f16 or bf16. */
