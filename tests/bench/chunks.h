@@ -7,8 +7,8 @@
 #include "proto/error.h"
 
 #define CHUNK_ELEMENTS (UINT64_C(1) << 18)
-/* Two chunks of a sort's two outputs. */
-#define CHUNK_SCRATCH_BYTES (4 * CHUNK_ELEMENTS * sizeof(uint64_t))
+/* Two chunks of each of two outputs, of 8 bytes an element. */
+#define CHUNK_SCRATCH_BYTES (CHUNK_ELEMENTS * 2 * 2 * 8)
 
 struct chunk {
     uint64_t start, count;

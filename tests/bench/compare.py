@@ -57,6 +57,8 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument_group("the kernels").add_argument
     add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
     add("--filter", metavar="REGEX", help="only the cases whose names match")
+    add("--random", type=int, metavar="N", help="only N random shapes; 0 for only the other cases")
+    add("--seed", type=int, metavar="N", help="of the random shapes (default: 1)")
     add("--neighbours", action="store_true", help="also odd sizes and unaligned offsets")
     add("--repeats", type=int, default=21, metavar="N", help="timed runs of each case")
     add("--warm-ms", type=int, metavar="N", help="keep the device busy this long before each case")
@@ -72,7 +74,10 @@ def arguments() -> argparse.Namespace:
 
     options = parser.parse_args()
     options.bin = options.bin.resolve()
-    picked = {"kernels": options.cases or options.filter, "service": options.rows}
+    picked = {
+        "kernels": options.cases or options.filter or options.random is not None,
+        "service": options.rows,
+    }
     named = [part for part in PARTS if picked[part]]
     options.parts = [options.only] if options.only else named or list(PARTS)
     options.rows = options.rows or list(service.ROWS)

@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "keys.h"
+
 namespace {
 
 constexpr int BLOCKS = 4096, THREADS = 256;
@@ -45,12 +47,7 @@ template <class T> struct Memory {
 template <class T> __global__ void fill(T *x, size_t count, size_t peak, unsigned long long *sum) {
     unsigned long long own = 0;
     for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
-        uint64_t bits = i;
-        for (int round = 0; round < 3; round++) {
-            bits = (bits + 1) * 0x9e3779b97f4a7c15;
-            bits ^= bits >> 31;
-        }
-        uint32_t level = i == peak ? LEVELS : bits % LEVELS;
+        uint32_t level = i == peak ? LEVELS : scramble(i) % LEVELS;
         x[i] = T(level);
         own += level;
     }
@@ -156,16 +153,81 @@ template <class T> double measure(const std::string &work, int count, size_t fir
     return ns;
 }
 
+template <class T>
+__global__ void fill_keys(key_source source, T *keys, uint32_t *values, size_t count) {
+    for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
+        keys[i] = T(key_at(&source, i));
+        if (values)
+            values[i] = uint32_t(i);
+    }
+}
+
+// Both tallies stay 0 after a right sort: the misplaced keys, and a checksum less the input's.
+template <class T>
+__global__ void tally_faults(const T *x, const T *keys, const uint32_t *values, size_t count,
+                             unsigned long long *tallies) {
+    unsigned long long misplaced = 0, checksum = 0;
+    for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
+        checksum += scramble(keys[i]) - scramble(x[i]);
+        misplaced += i > 0 && keys[i - 1] > keys[i];
+        if (values) {
+            misplaced += values[i] >= count || x[values[i]] != keys[i];
+            misplaced += i > 0 && keys[i - 1] == keys[i] && values[i - 1] >= values[i];
+        }
+    }
+    atomicAdd(&tallies[0], misplaced);
+    atomicAdd(&tallies[1], checksum);
+}
+
+// These forms of the sort leave their input as it was, as vkmill's does.
+template <class T>
+double measure_sort(bool pairs, key_kind kind, int count, size_t offset, int repeats) {
+    size_t first = offset / sizeof(T), first_value = offset / sizeof(uint32_t);
+    size_t value_count = pairs ? first_value + count : 0;
+    Memory<T> input(first + count), output(first + count);
+    Memory<uint32_t> input_values(value_count), output_values(value_count);
+    T *x = input.data + first, *keys = output.data + first;
+    uint32_t *values = pairs ? input_values.data + first_value : nullptr;
+    uint32_t *moved = pairs ? output_values.data + first_value : nullptr;
+    key_source source = {kind, 8 * sizeof(T), false, 0, UINT64_MAX / count};
+    fill_keys<<<BLOCKS, THREADS>>>(source, x, values, count);
+    check(cudaGetLastError());
+
+    double ns = cub_median_ns(repeats, [&](void *scratch, size_t &size) {
+        return pairs ? cub::DeviceRadixSort::SortPairs(scratch, size, x, keys, values, moved, count)
+                     : cub::DeviceRadixSort::SortKeys(scratch, size, x, keys, count);
+    });
+    Memory<unsigned long long> tallies(2);
+    tally_faults<<<BLOCKS, THREADS>>>(x, keys, moved, count, tallies.data);
+    check(cudaGetLastError());
+    if (tallies.at(0) || tallies.at(1))
+        throw std::runtime_error("wrong result");
+    return ns;
+}
+
+key_kind find_kind(const std::string &name) {
+    const std::vector<std::string> names = {KEY_KIND_NAMES};
+    auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end())
+        throw std::runtime_error("no such kind of keys");
+    return key_kind(found - names.begin());
+}
+
 double answer(const std::string &line) {
     std::istringstream words(line);
-    std::string work, dtype, axis;
+    std::string work, dtype, axis, keys;
     int repeats = 0;
-    size_t offset = 0, count = 1;
-    words >> repeats >> work >> dtype >> axis >> offset;
+    size_t offset = 0, k = 0, count = 1;
+    words >> repeats >> work >> dtype >> axis >> offset >> keys >> k;
     for (size_t length; words >> length;)
         count *= length;
-    if (repeats < 1 || count > INT_MAX || (dtype != "u32" && dtype != "f32"))
-        throw std::runtime_error("only u32 and f32 are timed, below 2^31 elements");
+    bool sorts = work == "sort" || work == "pairs";
+    if (repeats < 1 || count > INT_MAX || (dtype != "u32" && dtype != (sorts ? "u64" : "f32")))
+        throw std::runtime_error("only u32, f32 and u64 keys are timed, below 2^31 elements");
+    if (sorts)
+        return (dtype == "u32" ? measure_sort<uint32_t>
+                               : measure_sort<uint64_t>)(work == "pairs", find_kind(keys), count,
+                                                         offset, repeats);
     return (dtype == "u32" ? measure<uint32_t> : measure<float>)(work, count, offset / 4, repeats);
 }
 

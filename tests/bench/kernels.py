@@ -2,14 +2,18 @@
 
 import argparse
 import dataclasses
+import json
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import tables
+from card import Card
+from kernel_bars import Limits
 from peers import CubPeer, TorchPeer, time_peer
-from programs import Failure, private_daemon
+from programs import Failure, private_daemon, running
 from results import Device, Figures, Result, parse, ratio
 
 
@@ -19,11 +23,21 @@ def time_vkmill(options: argparse.Namespace, directory: Path) -> tuple[Device, l
     command += [f"--filter={options.filter}"] if options.filter else []
     command += [f"--warm-ms={options.warm_ms}"] if options.warm_ms else []
     command += ["--neighbours"] if options.neighbours else []
-    with private_daemon(options, directory):
-        bench = subprocess.run([*command, *options.cases], stdout=subprocess.PIPE, text=True)
-    if bench.returncode < 0 or len(bench.stdout.splitlines()) < 2:
-        raise Failure(f"vkmill-bench ended with status {bench.returncode}")
-    return parse(bench.stdout)
+    command += [f"--random={options.random}"] if options.random is not None else []
+    command += [f"--seed={options.seed}"] if options.seed is not None else []
+    lines: list[Figures] = []
+    with private_daemon(options, directory), ExitStack() as stack:
+        card = Card(stack)
+        bench = stack.enter_context(running([*command, *options.cases], stdout=subprocess.PIPE))
+        for line in bench.stdout or ():
+            if line.endswith(b"}\n"):
+                lines.append(json.loads(line))
+                if "name" in lines[-1]:
+                    lines[-1]["sm_mhz"] = card.clock_since(time.monotonic()).get("sm_mhz", [0])[-1]
+        status = bench.wait()
+    if status < 0 or len(lines) < 2:
+        raise Failure(f"vkmill-bench ended with status {status}")
+    return parse(lines[0], lines[1:])
 
 
 def report(
@@ -40,11 +54,14 @@ def report(
         else "No read limit was measured, so reductions are compared with the copy limit."
     )
     judged = device.kind != "cpu" and not small
+    limits = Limits(copy_limit, read_limit or copy_limit)
     parts = [tables.bullets(notes)]
-    parts.append(tables.speeds(results, copy_limit, read_limit or copy_limit, judged))
+    parts += tables.speeds([r for r in results if not r.random], limits, judged)
     if any(result.neighbours for result in results):
         parts.append(tables.neighbours(results))
-    return "\n\n".join(parts)
+    if random := [r for r in results if r.random]:
+        parts.append(tables.random_shapes(random, limits))
+    return "\n\n".join([*parts, tables.misses(results, limits, judged)])
 
 
 def compare(options: argparse.Namespace, stack: ExitStack, scratch: Path, record: Figures) -> bool:

@@ -1,8 +1,9 @@
 """Runs the peers, each a program of its own that starts up while vkmill is being timed.
 
-A peer reads one case a line: REPEATS OPERATION DTYPE AXIS OFFSET LENGTH..., where AXIS may be
-"all". It prints its device's name, its own name and release, then a line for each case: the median
-time in nanoseconds, or what went wrong. The PyTorch peer first reads "cuda" or "cpu".
+A peer reads one case a line: REPEATS OPERATION DTYPE AXIS OFFSET KEYS K LENGTH..., where AXIS may
+be "all" and KEYS "none". It prints its device's name, its own name and release, then a line for
+each case: the median time in nanoseconds, or what went wrong. The PyTorch peer first reads "cuda"
+or "cpu".
 """
 
 import subprocess
@@ -78,6 +79,7 @@ def time_peer(
         return [f"{name} was not run."]
     lines = [
         f"{repeats} {c.operation} {c.dtype} {'all' if c.axis is None else c.axis} {c.offset} "
+        + f"{c.keys or 'none'} {c.k} "
         + " ".join(map(str, c.shape))
         for c in cases
     ]

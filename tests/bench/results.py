@@ -1,11 +1,16 @@
-"""What vkmill-bench measured, read from its JSON Lines."""
+"""What vkmill-bench measured, from its JSON Lines."""
 
-import json
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 # One JSON object.
 Figures = dict[str, Any]
+
+CUB_DTYPES = {
+    **dict.fromkeys(("scan", "sum", "argmax"), ("u32", "f32")),
+    **dict.fromkeys(("sort", "pairs"), ("u32", "u64")),
+}
 
 
 @dataclass
@@ -13,6 +18,15 @@ class Device:
     device: str
     kind: str
     driver: str
+
+
+@dataclass
+class Bars:
+    """The least speeds that are wanted, as ratios; 0 for none."""
+
+    peer: float = 0
+    limit: float = 0
+    uniform: float = 0
 
 
 @dataclass
@@ -24,27 +38,40 @@ class Result:
     axis: int | None
     offset: int
     traffic: int
-    first_bar: float
-    neighbour: bool
+    bars: Bars
+    neighbour: bool = False
+    random: bool = False
+    keys: str = ""  # their kind, if the operation takes keys
+    k: int = 0
     ns: float = 0  # 0 when the case failed
     least_ns: float = 0
     repeats: int = 0
     error: str = ""
     peer_ns: float = 0  # 0 when the peer has no time for it
+    uniform_ns: float = 0  # of the same case on uniform keys, if its own are not
+    sm_mhz: int = 0  # the card's clock when the case ended, if nvidia-smi gave it
     neighbours: list["Result"] = field(default_factory=list)
 
     @property
     def peer(self) -> str:
+        """Empty if no peer does the same work."""
+        if self.random or self.operation == "histogram":
+            return ""
         if self.operation == "copy":
             return "cudaMemcpy"
         if self.operation == "sort-offset":
             return "copy"
-        flat = len(self.shape) == 1 and self.operation != "softmax"
-        return "CUB" if flat and self.dtype in ("u32", "f32") else "PyTorch"
+        if len(self.shape) == 1 and self.dtype in CUB_DTYPES.get(self.operation, ()):
+            return "CUB"
+        return "" if self.operation in ("sort", "pairs") else "PyTorch"
 
     @property
     def reduces(self) -> bool:
-        return self.operation in ("sum", "argmax")
+        return self.operation in ("sum", "max", "argmax", "topk", "histogram")
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def speed(self) -> float:
@@ -57,15 +84,18 @@ def ratio(over: float, under: float) -> float:
     return over / under if under else 0
 
 
-def parse(text: str) -> tuple[Device, list[Result]]:
-    """Neighbours go under their case, and a sort-offset takes the copy before it as its peer."""
-    header, *rows = map(json.loads, text.splitlines())
+def parse(header: Figures, rows: list[Figures]) -> tuple[Device, list[Result]]:
+    """Neighbours go under their case, and a case takes the times of its baselines before it."""
     results: list[Result] = []
-    for result in (Result(**row) for row in rows):
+    for row in rows:
+        result = Result(**{**row, "bars": Bars(**row["bars"])})
         if result.neighbour:
             results[-1].neighbours.append(result)
             continue
         if result.peer == "copy":
             result.peer_ns = results[-1].ns
+        uniform = result.name.replace(f":keys={result.keys}", "")
+        if uniform != result.name:
+            result.uniform_ns = next((r.ns for r in results if r.name == uniform), 0)
         results.append(result)
     return Device(**header), results

@@ -1,13 +1,15 @@
 """The benchmark runs and checks its cases. Nothing here depends on how fast they are."""
 
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import tables
-from results import Result
+from kernel_bars import Limits
+from results import Bars, Result
 
 COMPARE = Path(__file__).with_name("compare.py")
 TINY = ["--shrink=16384", "--repeats=1", "--warm-ms=1"]
@@ -17,13 +19,46 @@ def run(*command):
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
-def test_the_standard_cases_are_timed_and_right(bin_dir, daemon):
-    bench = run(bin_dir / "vkmill-bench", "--connect", daemon.dir, "--json", *TINY)
+def listed(bin_dir, *arguments):
+    bench = run(bin_dir / "vkmill-bench", "--list", *arguments)
+    assert bench.returncode == 0, bench.stderr
+    return bench.stdout.split()
+
+
+def timed(bin_dir, daemon, *arguments):
+    bench = run(bin_dir / "vkmill-bench", "--connect", daemon.dir, "--json", *arguments)
     assert bench.returncode == 0, bench.stdout + bench.stderr
     device, *cases = map(json.loads, bench.stdout.splitlines())
     assert device["device"]
-    assert sum(case["first_bar"] > 0 for case in cases) == 38
     assert all(case["ns"] > 0 for case in cases)
+    return cases
+
+
+def test_the_standard_cases_are_timed_and_right(bin_dir, daemon):
+    cases = timed(bin_dir, daemon, "--random=0", *TINY)
+    counts = [sum(case["bars"][kind] > 0 for case in cases) for kind in vars(Bars())]
+    assert counts == [52, 35, 5]
+
+
+def test_narrow_types_count_their_real_bytes(bin_dir, daemon):
+    cases = ["scan:i8:100:offset=3", "max:bf16:10x10:axis=1:traffic=all"]
+    assert [case["traffic"] for case in timed(bin_dir, daemon, *cases, *TINY[1:])] == [900, 220]
+
+
+def test_random_shapes_follow_their_seed_and_can_be_named(bin_dir):
+    names = listed(bin_dir, "--random=200")[1:]
+    assert names == listed(bin_dir)[-200:] == listed(bin_dir, *names)
+    assert not set(names) & set(listed(bin_dir, "--random=200", "--seed=2"))
+    works, dtypes, shapes = zip(*(name.split(":")[:3] for name in names), strict=True)
+    assert (len(set(works)), len(set(dtypes))) == (5, 12)
+    for dtype, shape in zip(dtypes, shapes, strict=True):
+        bits = math.prod(map(int, shape.split("x"))) * int(dtype.lstrip("buif"))
+        assert 64 <= bits / 2**23 <= 256
+
+
+def test_skewed_keys_bring_their_uniform_case_once(bin_dir):
+    names = listed(bin_dir, "--limits", "--filter=keys=(few|zipf)")[1:]
+    assert names == ["sort:u32:2^28", "sort:u32:2^28:keys=few", "sort:u32:2^28:keys=zipf"]
 
 
 def test_cases_longer_than_the_random_block_are_right(bin_dir, daemon):
@@ -36,7 +71,7 @@ def test_cases_longer_than_the_random_block_are_right(bin_dir, daemon):
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
-        ("sort:u32:8", "operation"),
+        ("shuffle:u32:8", "operation"),
         ("scan:f8:8", "type"),
         ("scan:u32:0", "shape"),
         ("scan:u32:2^30x2^30", "shape"),
@@ -45,6 +80,12 @@ def test_cases_longer_than_the_random_block_are_right(bin_dir, daemon):
         ("copy:u32:8:axis=0", "only :offset"),
         ("softmax:u32:8", "float"),
         ("sort-offset:u32:8", "GROUPSxDIGITS"),
+        ("sort:u32:8:keys=odd", "zipf"),
+        ("scan:u32:8:keys=few", "only :axis=N, :offset"),
+        ("topk:f32:8", ":k=N"),
+        ("topk:f32:8x4:k=5", ":k=N"),
+        ("histogram:f32:8", "unsigned"),
+        ("--random=", "--random"),
         ("--filter=(", "regular expression"),
         ("--filter=nothing", "no case matches"),
         ("--repeats=0", "--repeats"),
@@ -63,16 +104,37 @@ def test_compare_says_what_it_could_not_judge(bin_dir, tmp_path):
     compare = run(*command)
     assert compare.returncode == 0, compare.stderr
     assert "**PyTorch is missing**" in compare.stdout
-    assert "First bars: 0 met, 0 missed, 2 not judged." in compare.stdout
+    assert "Bars: 0 met, 0 missed, 2 not judged." in compare.stdout
     _, copy, sort_offset, _ = json.loads((tmp_path / "figures.json").read_text())["results"]
     assert (sort_offset["peer_ns"], sort_offset["shape"]) == (copy["ns"], copy["shape"])
     assert len(sort_offset["neighbours"]) == 3
 
 
-def test_a_bar_is_a_ratio_of_speeds():
-    def case(ns):
-        return Result("a", "sum", "f32", [8], None, 0, 9000, 0.9, False, ns=ns, peer_ns=90)
+LIMITS = Limits(copy=100, read=180)
 
-    text = tables.speeds([case(100), case(101)], copy_limit=100, read_limit=180, judged=True)
-    assert "| `a` | 0.10 | 90.0 | 0.09 | 100 | 0.90 | 0.50 | 0.9 met |" in text
-    assert text.endswith("First bars: 1 met, 1 missed, 0 not judged.")
+
+def result(name, ns, bars, operation="sum", **others):
+    return Result(name, operation, "u32", [500], None, 0, 9000, bars, ns=ns, **others)
+
+
+def test_a_bar_is_a_ratio_of_speeds():
+    cases = [result("a", ns, Bars(peer=0.9, limit=0.4), peer_ns=90) for ns in (100, 101)]
+    cases.append(result("b", 100, Bars(uniform=0.8), "sort", keys="few", uniform_ns=70))
+    sums, sorts = tables.speeds(cases, LIMITS, judged=True)
+    assert "| 0.10 | 90.0 | 0.09 | 100 | 0.90 | 0.50 | 0.9 x CUB met; 0.4 x limit met |" in sums
+    assert "| 0.10 | 5.00 | - | - | - | 0.90 | 0.70 | 0.8 x uniform **MISSED** |" in sorts
+    assert tables.misses(cases, LIMITS, judged=True).splitlines() == [
+        "Bars: 3 met, 2 missed, 0 not judged.",
+        "",
+        "- `a`: 0.891 x CUB, for a bar of 0.9",
+        "- `b`: 0.700 x uniform, for a bar of 0.8",
+    ]
+
+
+def test_the_random_shapes_share_a_bar():
+    cases = [result(f"r{ns}", ns, Bars(limit=0.4), random=True) for ns in range(50, 160, 10)]
+    summary, _, _, _, worst, *others = tables.random_shapes(cases, LIMITS).splitlines()
+    assert "3 of 11 are under 0.4 of the limit, and the median is 0.50" in summary
+    assert (worst.split()[1], len(others)) == ("`r150`", 9)
+    text = tables.misses(cases, LIMITS, judged=True)
+    assert text.startswith("Bars: 0 met, 1 missed, 0 not judged.\n\n- 3 of 11 random shapes")
