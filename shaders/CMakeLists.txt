@@ -20,13 +20,20 @@ function(kernel file)
   set(modules ${modules} PARENT_SCOPE)
 endfunction()
 
+kernel(copy/clear.comp u32)
 kernel(copy/convert.comp u32 u64 f64)
 kernel(copy/relayout.comp u32 u64 f64)
+kernel(histogram/histogram.comp u32 u64)
 kernel(reduce/reduce.comp u32 u64 f32 f64 scaled32 scaled64)
-kernel(scan/clear.comp u32)
 kernel(scan/scan.comp u32 u64 f32 f64 scaled32 scaled64)
 kernel(softmax/softmax.comp f32 f64)
 kernel(softmax/summarise.comp f32 f64)
+kernel(sort/count.comp u32 u64)
+kernel(sort/gather.comp u32)
+kernel(sort/rows.comp u32 u64)
+kernel(sort/sweep.comp u32 u64)
+kernel(topk/choose.comp u32)
+kernel(topk/select.comp u32 u64)
 
 add_custom_command(
   OUTPUT modules.c

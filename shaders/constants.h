@@ -22,6 +22,17 @@
 #define ID_ROUGH_EXP 15 /* f32's exp is enough, though the kernel works in f64 */
 #define ID_SPINS 16
 
+/* Of the kernels that order keys: see lib/keys.glsl. */
+#define ID_ITEMS 17
+#define ID_PAYLOAD_TYPE 18
+#define ID_WINDOW 19
+#define ID_COUNTING 20
+#define ID_PLACES 21
+#define ID_COPIES 22
+#define ID_SELECTING 23
+#define ID_RANKING 24
+#define ID_COUNT 25
+
 /* As vkm_dtype. */
 #define TYPE_NONE 0
 #define TYPE_U32 1
@@ -32,6 +43,10 @@
 #define TYPE_F32 6
 #define TYPE_F64 7
 #define TYPE_U8 8
+#define TYPE_I8 9
+#define TYPE_U16 10
+#define TYPE_I16 11
+#define TYPE_BF16 12
 /* A partial product, which only kernels see: lib/scaled.glsl. */
 #define TYPE_SCALED 15
 #define SCALED_BYTES 16
@@ -48,6 +63,26 @@
 #define PASS_PLAIN 0     /* it needs nothing */
 #define PASS_CARRIED 1   /* from an earlier dispatch */
 #define PASS_LOOK_BACK 2 /* from the workgroups before it in this dispatch */
+
+/* A radix pass orders keys by one digit, which has DIGITS values. */
+#define DIGIT_BITS 8
+#define DIGITS 256
+/* A sweep's look-back keeps a place in the row in this many bits. */
+#define SWEEP_COUNT_BITS 30
+
+/* What sort/count.comp counts. */
+#define COUNT_ROWS 0       /* it adds to each row's counts */
+#define COUNT_TILES 1      /* it writes each tile's */
+#define COUNT_CANDIDATES 2 /* it adds the keys that tie with the row's threshold so far */
+
+/* What topk/select.comp does. */
+#define SELECT_TILES 0 /* it finds each tile's threshold, and writes the keys that pass */
+#define SELECT_TALLY 1 /* it counts each tile's keys ahead of the row's threshold, and at it */
+#define SELECT_ROWS 2  /* it writes those, given the tallies of the tiles before */
+#define THRESHOLD_BYTES 16
+
+/* Bins that a workgroup counts in shared memory. */
+#define HISTOGRAM_COUNTERS 4096
 
 /* Elements that one thread of a relayout moves. */
 #define RELAYOUT_ITEMS 4

@@ -16,11 +16,15 @@
 #define JOB_CARRY 4    /* what other tiles contribute: carries, look-back state or peaks */
 #define JOB_MASK 5
 #define JOB_ADDRESSES 6
+/* Kernels that order keys have their payload at the sides, and use these. */
+#define JOB_THRESHOLDS JOB_CARRY
+#define JOB_COUNTS JOB_MASK
 
 /* A status word starts as 0. A kernel that fails writes (step + 1) << JOB_FAULT_BITS | fault, and
  * the job's later steps then do nothing. */
 #define JOB_FAULT_BITS 8
 #define JOB_FAULT_LOOK_BACK 1
+#define JOB_FAULT_OUTSIDE_BINS 2
 
 /* job_record.flags */
 #define JOB_EXCLUSIVE 1
@@ -28,6 +32,8 @@
 #define JOB_MEAN 4
 #define JOB_MASKED_ZERO 8
 #define JOB_LOGSUMEXP 16
+#define JOB_AFTER_WAIT 32 /* an earlier dispatch of the step looks back, and so may have given up  \
+                           */
 
 /* One dispatch's arguments, in device memory. The only push constant is the address of a table of
  * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */
@@ -44,9 +50,16 @@ struct job_record {
     uint64_t inner;
     uint64_t inner_padded; /* lines are numbered as if inner were this */
     uint64_t lines;        /* outer * inner_padded */
-    uint64_t scalar;       /* the bits of an initial value, a divisor or a scale */
+    uint64_t scalar;       /* the bits of an initial value, a divisor, a scale or a mask */
     uint32_t blocks;       /* workgroups that one tile of every line takes */
     uint32_t ndim;
+
+    /* Of kernels that order keys. */
+    uint32_t low_bit, high_bit; /* those still to compare */
+    uint32_t sweep;             /* how many came before this one */
+    uint32_t rounds;            /* tiles that a workgroup counts */
+    uint32_t kept;              /* of each row's keys, from the first in order */
+    uint32_t unused;            /* C and GLSL agree only where there is no padding */
 
     /* A relayout's axes, the fastest first. A mask's three strides are in in_strides. */
     uint32_t in_pack_axis;

@@ -6,12 +6,19 @@
 
 enum accumulator { ACC_U32, ACC_U64, ACC_F32, ACC_F64, ACC_SCALED32, ACC_SCALED64, ACC_COUNT };
 
+extern const struct shader choose_modules[ACC_COUNT];
 extern const struct shader clear_modules[ACC_COUNT];
 extern const struct shader convert_modules[ACC_COUNT];
+extern const struct shader count_modules[ACC_COUNT];
+extern const struct shader gather_modules[ACC_COUNT];
+extern const struct shader histogram_modules[ACC_COUNT];
 extern const struct shader reduce_modules[ACC_COUNT];
 extern const struct shader relayout_modules[ACC_COUNT];
+extern const struct shader rows_modules[ACC_COUNT];
 extern const struct shader scan_modules[ACC_COUNT];
+extern const struct shader select_modules[ACC_COUNT];
 extern const struct shader softmax_modules[ACC_COUNT];
 extern const struct shader summarise_modules[ACC_COUNT];
+extern const struct shader sweep_modules[ACC_COUNT];
 
 #endif

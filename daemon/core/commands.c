@@ -29,6 +29,10 @@ static void write_dispatches(struct task *task) {
         for (int i = 0; i < STEP_OPERANDS; i++)
             bases[BASE_INPUT + i] =
                 address_of(place_of(task, task->bindings[step * STEP_OPERANDS + i]));
+        const struct buffer *first_input = task->bindings[step * STEP_OPERANDS].buffer;
+        bases[BASE_SNAPSHOT] = first_input && !first_input->mapping
+                                   ? bases[BASE_INPUT]
+                                   : bases[BASE_SCRATCH] + plan->snapshot_offset;
         for (uint32_t i = 0; i < plan->count; i++, count++) {
             const struct dispatch *dispatch = &plan->dispatches[i];
             struct gpu_command *command = &task->commands[count];

@@ -234,9 +234,10 @@ void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
     }
     task->failed = status_word != 0;
     if (task->failed) {
-        error_set(&task->error, VKM_DEVICE_ERROR, "%s",
-                  ops_fault_text(status_word & ((1U << JOB_FAULT_BITS) - 1)));
-        request_blame_step(&task->request, (status_word >> JOB_FAULT_BITS) - 1, &task->error);
+        uint32_t step = (status_word >> JOB_FAULT_BITS) - 1;
+        ops_explain_fault(&task->request.steps[step], status_word & ((1U << JOB_FAULT_BITS) - 1),
+                          &task->error);
+        request_blame_step(&task->request, step, &task->error);
     } else if (task->twin_bytes >= TASK_LARGE_COPY) {
         uv_queue_work(task->client->core->loop, &task->work, empty_twins, on_twins_emptied);
         return;

@@ -94,6 +94,7 @@ static const char *find_lack(const struct adapter *adapter) {
     const struct features *has = &adapter->features;
     const VkSubgroupFeatureFlags subgroup_operations =
         VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
+        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
         VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
     const struct {
         bool met;
@@ -113,7 +114,7 @@ static const char *find_lack(const struct adapter *adapter) {
         {(adapter->v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
              (adapter->v11.subgroupSupportedOperations & subgroup_operations) ==
                  subgroup_operations,
-         "it lacks subgroup votes or shuffles in compute shaders"},
+         "it lacks subgroup votes, ballots, sums or shuffles in compute shaders"},
     };
     for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
         if (!needs[i].met)
@@ -166,6 +167,7 @@ struct gpu_traits adapter_traits(const struct adapter *adapter) {
     struct gpu_traits traits = {
         .device_class = device_class(adapter),
         .subgroup_size = adapter->v11.subgroupSize,
+        .shared_bytes = limits->maxComputeSharedMemorySize,
         .has_f64 = adapter->features.base.features.shaderFloat64 &&
                    adapter->v12.shaderSignedZeroInfNanPreserveFloat64 &&
                    adapter->v12.shaderRoundingModeRTEFloat64,

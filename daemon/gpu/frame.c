@@ -3,7 +3,8 @@
 #include <string.h>
 
 /* A read across the bus takes as long as a small kernel does, so kernels read this from the window.
- * Only a job of several steps reads its status word; the others' words are in host memory. */
+ * Only a job that goes on after a possible fault reads its status word; the others' words are in
+ * host memory. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
     struct job_record records[GPU_BATCH_COMMANDS];
@@ -65,7 +66,8 @@ static struct table *table_of(const struct frame *frame) {
 
 static bool is_chained(const struct gpu_job *job) {
     const struct gpu_command *last = job->count ? &job->commands[job->count - 1] : NULL;
-    return last && last->kind == GPU_DISPATCH && last->step != 0;
+    return last && last->kind == GPU_DISPATCH &&
+           (last->step != 0 || last->record->flags & JOB_AFTER_WAIT);
 }
 
 static void clear_statuses(struct frame *frame, const struct gpu_submission *submission) {

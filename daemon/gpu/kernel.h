@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_CONSTANTS 20
+#define KERNEL_CONSTANTS 26
 
 /* A SPIR-V module that the build embedded. */
 struct shader {
@@ -28,6 +28,7 @@ struct gpu_traits {
     enum gpu_class device_class; /* NVIDIA means NVIDIA's own driver */
     uint32_t subgroup_size;      /* every pipeline runs in full subgroups of this size */
     uint32_t max_threads;        /* in a workgroup of such subgroups */
+    uint32_t shared_bytes;       /* of a workgroup's memory */
     bool has_f64;                /* with infinities and NaN preserved */
 };
 

@@ -4,13 +4,14 @@
 
 _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64 &&
                    TYPE_I64 == VKM_I64 && TYPE_F16 == VKM_F16 && TYPE_F32 == VKM_F32 &&
-                   TYPE_F64 == VKM_F64 && TYPE_U8 == VKM_U8,
+                   TYPE_F64 == VKM_F64 && TYPE_U8 == VKM_U8 && TYPE_I8 == VKM_I8 &&
+                   TYPE_U16 == VKM_U16 && TYPE_I16 == VKM_I16 && TYPE_BF16 == VKM_BF16,
                "shaders number the types as the protocol does");
 _Static_assert(OP_SUM == FOLD_SUM && OP_PROD == FOLD_PROD && OP_MIN == FOLD_MIN &&
                    OP_MAX == FOLD_MAX && OP_ARGMIN == FOLD_ARGMIN && OP_ARGMAX == FOLD_ARGMAX,
                "shaders number the folds as the protocol does");
 _Static_assert(JOB_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
-_Static_assert(ID_SPINS < KERNEL_CONSTANTS, "a kernel holds every constant");
+_Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
 void plan_free(struct plan *plan) {
     free(plan->dispatches);
@@ -67,6 +68,13 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
     dispatch->record.extent = count;
     dispatch->record.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
     return dispatch;
+}
+
+void build_clear(struct builder *builder, struct array first) {
+    first.dtype = VKM_U64;
+    build_flat(builder, &clear_modules[ACC_U32],
+               (builder->plan.scratch_size - first.offset) / sizeof(uint64_t), 1, (struct array){0},
+               first);
 }
 
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,

@@ -11,7 +11,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 }
 
 static void plan(const struct step *step, struct builder *builder) {
-    build_copy(builder, step_input(step, 0), &step->inputs[0].layout, step_output(step),
+    build_copy(builder, step_input(step, 0), &step->inputs[0].layout, step_output(step, 0),
                &step->outputs[0].layout);
 }
 

@@ -64,16 +64,21 @@ static uint64_t describe_axes(const struct layout *from, const struct layout *to
     return elements;
 }
 
+void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
+                      struct array to) {
+    struct geometry geometry = geometry_for(builder->tuning, (struct view){1, elements, 1},
+                                            wider_dtype(from.dtype, to.dtype),
+                                            copy_accumulator(from.dtype, to.dtype), TILING_COPY);
+    build_tiled(builder, convert_modules, &geometry, from, to);
+}
+
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
                 struct array to, const struct layout *to_layout) {
     enum accumulator accumulator = copy_accumulator(from.dtype, to.dtype);
     if (to_layout->elements == 0)
         return;
     if (from_layout->dense && to_layout->dense) {
-        struct geometry geometry =
-            geometry_for(builder->tuning, view_flat(to_layout), wider_dtype(from.dtype, to.dtype),
-                         accumulator, TILING_COPY);
-        build_tiled(builder, convert_modules, &geometry, from, to);
+        build_dense_copy(builder, to_layout->elements, from, to);
         return;
     }
     struct job_record axes = {0};
@@ -91,8 +96,9 @@ struct array step_input(const struct step *step, unsigned index) {
                           step->inputs[index].layout.dtype};
 }
 
-struct array step_output(const struct step *step) {
-    return (struct array){BASE_OUTPUT, 0, step->outputs[0].layout.dtype};
+struct array step_output(const struct step *step, unsigned index) {
+    return (struct array){(enum plan_base)(BASE_OUTPUT + index), 0,
+                          step->outputs[index].layout.dtype};
 }
 
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
@@ -112,7 +118,7 @@ struct array dense_input(struct builder *builder, const struct step *step, vkm_d
 struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     const struct layout *layout = &step->outputs[0].layout;
     if (layout->dense && layout->dtype == dtype)
-        return step_output(step);
+        return step_output(step, 0);
     return build_scratch(builder, dtype, view_flat(layout));
 }
 
@@ -121,5 +127,5 @@ void deliver_output(struct builder *builder, const struct step *step, struct arr
         return;
     const struct layout *layout = &step->outputs[0].layout;
     struct layout dense = layout_dense_like(layout, result.dtype);
-    build_copy(builder, result, &dense, step_output(step), layout);
+    build_copy(builder, result, &dense, step_output(step, 0), layout);
 }

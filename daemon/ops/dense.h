@@ -10,9 +10,12 @@
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
                 struct array to, const struct layout *to_layout);
 
+void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
+                      struct array to);
+
 /* An input or output where it lies, in its own layout. */
 struct array step_input(const struct step *step, unsigned index);
-struct array step_output(const struct step *step);
+struct array step_output(const struct step *step, unsigned index);
 
 /* The tensor at `place`, dense and of the given type. */
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,

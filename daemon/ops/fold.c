@@ -13,6 +13,8 @@ vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
 uint64_t float_bits(double value, vkm_dtype dtype) {
     if (dtype == VKM_F16)
         return half_from_double(value);
+    if (dtype == VKM_BF16)
+        return bfloat_from_double(value);
     if (dtype == VKM_F32) {
         float single = (float)value;
         uint32_t bits = 0;
@@ -42,7 +44,7 @@ static struct fold_types float_types(enum fold fold, vkm_dtype in, vkm_dtype out
 struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
     vkm_dtype work = working_dtype(in, out);
     if (fold != FOLD_SUM && fold != FOLD_PROD && fold != FOLD_MEAN) {
-        bool loses_sign = dtype_is_signed_integer(in) && work == VKM_U64;
+        bool loses_sign = dtype_is_signed_integer(in) && dtype_is_unsigned_integer(work);
         return plain_types(fold, loses_sign ? in : work);
     }
     if (dtype_is_float(work))
@@ -89,8 +91,7 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
     struct view words = geometry_partials(geometry);
     words.inner = dtype_size(types->carried) == 8 ? 4 : 2;
     struct array state = build_scratch(builder, VKM_U64, words);
-    build_flat(builder, &clear_modules[ACC_U32], words.outer * words.extent * words.inner, 1,
-               (struct array){0}, state);
+    build_clear(builder, state);
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
@@ -127,4 +128,23 @@ struct dispatch *build_scan(struct builder *builder, const struct fold_types *ty
             ->record.flags = JOB_EXCLUSIVE;
     }
     return build_tile_scans(builder, types, &geometry, in, carries, out);
+}
+
+/* The offsets of a tile of groups start from the offsets of the tiles' totals, which is the same
+ * problem with fewer groups. One group, or one digit, is a plain exclusive scan. */
+void build_offsets(struct builder *builder, const struct fold_types *types, struct view view,
+                   struct array in, struct array out) {
+    struct dispatch *last = NULL;
+    if (view.extent == 1 || view.inner == 1) {
+        struct view rows = {view.outer, view.extent * view.inner, 1};
+        last = build_scan(builder, types, rows, false, in, out);
+    } else {
+        struct geometry geometry =
+            geometry_for(builder->tuning, view, wider_dtype(in.dtype, out.dtype),
+                         types->accumulator, TILING_FOLD);
+        struct array starts = build_partials(builder, types, &geometry, in);
+        build_offsets(builder, types, geometry_partials(&geometry), starts, starts);
+        last = build_tile_scans(builder, types, &geometry, in, starts, out);
+    }
+    last->record.flags = JOB_EXCLUSIVE;
 }

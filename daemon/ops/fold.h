@@ -36,5 +36,8 @@ struct dispatch *build_tile_scans(struct builder *builder, const struct fold_typ
  * it an initial value. `out` may be `in`. */
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
                             struct view view, bool reverse, struct array in, struct array out);
+/* From counts [outer, groups, digits] to the scatter offsets of each `outer`. `out` may be `in`. */
+void build_offsets(struct builder *builder, const struct fold_types *types, struct view view,
+                   struct array in, struct array out);
 
 #endif

@@ -37,6 +37,10 @@ static inline unsigned element_size(vkm_dtype dtype) {
     return dtype == DTYPE_SCALED ? SCALED_BYTES : dtype_size(dtype);
 }
 
+static inline uint64_t all_bits(vkm_dtype dtype) {
+    return UINT64_MAX >> (64 - 8 * dtype_size(dtype));
+}
+
 static inline vkm_dtype wider_dtype(vkm_dtype a, vkm_dtype b) {
     return element_size(b) > element_size(a) ? b : a;
 }

@@ -30,6 +30,25 @@ vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual) {
     return option->given ? (vkm_dtype)(option->choice + 1) : usual;
 }
 
+vkm_dtype step_sum_dtype(const struct step *step) {
+    vkm_dtype in = step->inputs[0].layout.dtype;
+    if (dtype_is_float(in) || dtype_size(in) >= 4)
+        return step_out_dtype(step, in);
+    return step_out_dtype(step, dtype_is_signed_integer(in) ? VKM_I64 : VKM_U64);
+}
+
+bool check_whole_result(const struct step *step, const char *what, uint64_t most, vkm_dtype *result,
+                        struct error *error) {
+    *result = step_out_dtype(step, VKM_I64);
+    uint64_t room = *result == VKM_I32 ? INT32_MAX : *result == VKM_U32 ? UINT32_MAX : INT64_MAX;
+    if (dtype_is_float(*result) || dtype_size(*result) < 4 || most > room)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "out_dtype is %s, but %s up to %" PRIu64
+                    " need a 32- or 64-bit integer type that holds them",
+                    dtype_name(*result), what, most);
+    return true;
+}
+
 bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
                         struct error *error) {
     vkm_dtype in = step->inputs[0].layout.dtype;
@@ -48,10 +67,19 @@ bool check_device_has(const struct tuning *tuning, vkm_dtype dtype, struct error
 
 bool check_fold_types(const struct tuning *tuning, vkm_dtype in, vkm_dtype out,
                       struct error *error) {
-    if (in == VKM_U8 || out == VKM_U8)
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s is u8, which is only for masks and copy",
-                    in == VKM_U8 ? "the input's dtype" : "out_dtype");
     return check_device_has(tuning, working_dtype(in, out), error);
+}
+
+bool check_bits(const struct step *step, struct error *error) {
+    const struct option_value *option = &step->options[OPTION_BITS];
+    vkm_dtype dtype = step->inputs[0].layout.dtype;
+    if (option->given && !dtype_is_unsigned_integer(dtype))
+        return FAIL(error, VKM_BAD_ARGUMENT, "bits needs an unsigned integer type, but x is %s",
+                    dtype_name(dtype));
+    if (option->bits.high > 8 * dtype_size(dtype))
+        return FAIL(error, VKM_BAD_ARGUMENT, "bits is %u:%u, but %s has only %u bits",
+                    option->bits.low, option->bits.high, dtype_name(dtype), 8 * dtype_size(dtype));
+    return true;
 }
 
 double number_to_double(struct number number) {

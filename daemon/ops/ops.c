@@ -7,9 +7,10 @@
 #include "proto/dtype.h"
 
 static const struct operation_code *const codes[OPERATION_COUNT] = {
-    [OPERATION_SCAN] = &scan_code,     [OPERATION_SORT_OFFSET] = &sort_offset_code,
-    [OPERATION_REDUCE] = &reduce_code, [OPERATION_SOFTMAX] = &softmax_code,
-    [OPERATION_COPY] = &copy_code,
+    [OPERATION_SCAN] = &scan_code,           [OPERATION_SORT_OFFSET] = &sort_offset_code,
+    [OPERATION_REDUCE] = &reduce_code,       [OPERATION_SOFTMAX] = &softmax_code,
+    [OPERATION_COPY] = &copy_code,           [OPERATION_SORT] = &sort_code,
+    [OPERATION_HISTOGRAM] = &histogram_code, [OPERATION_TOPK] = &topk_code,
 };
 
 static bool is_aligned(const struct operand *operand) {
@@ -54,18 +55,48 @@ static bool overlap(const struct operand *a, const struct operand *b) {
                                   : a->offset - b->offset < b->layout.span;
 }
 
-static bool check_overlaps(const struct step *step, struct error *error) {
-    const struct operand *out = &step->outputs[0];
+static bool is_same_place(const struct operand *a, const struct operand *b) {
+    return a->offset == b->offset && layout_same_places(&a->layout, &b->layout);
+}
+
+/* The input that an output may replace: the one of its own name, or else the first. */
+static unsigned replaced_input(const struct operation *operation, unsigned output) {
+    for (unsigned i = 0; operation->inputs[i].name; i++) {
+        if (strcmp(operation->inputs[i].name, operation->outputs[output].name) == 0)
+            return i;
+    }
+    return 0;
+}
+
+static bool check_overlaps(const struct step *step, unsigned output, struct error *error) {
+    const struct operation *operation = step->operation;
+    const struct operand *out = &step->outputs[output];
     for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct operand *in = &step->inputs[i];
-        if (!in->given || !overlap(in, out))
-            continue;
-        if (i > 0 || in->offset != out->offset || !layout_same_places(&in->layout, &out->layout))
+        if (overlap(in, out) && (i != replaced_input(operation, output) || !is_same_place(in, out)))
             return FAIL(error, VKM_BAD_ARGUMENT,
                         "it overlaps input %s; it may only be %s itself, element for element",
-                        step->operation->inputs[i].name, step->operation->inputs[0].name);
+                        operation->inputs[i].name,
+                        operation->inputs[replaced_input(operation, output)].name);
+    }
+    for (unsigned i = 0; i < output; i++) {
+        if (overlap(&step->outputs[i], out))
+            return FAIL(error, VKM_BAD_ARGUMENT, "it overlaps output %s",
+                        operation->outputs[i].name);
     }
     return true;
+}
+
+/* A step that names no output has the first, and those that go with its inputs. */
+static void give_default_outputs(struct step *step) {
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        if (step->outputs[i].given)
+            return;
+    }
+    for (unsigned i = 0; step->operation->outputs[i].name; i++) {
+        unsigned input = replaced_input(step->operation, i);
+        step->outputs[i].given = i == 0 || (input != 0 && step->inputs[input].given);
+    }
 }
 
 bool ops_check(struct step *step, const struct tuning *tuning, struct error *error) {
@@ -78,13 +109,17 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
             return false;
         }
     }
-    struct layout result = {0};
-    if (!codes[operation->id]->check(step, tuning, &result, error))
+    give_default_outputs(step);
+    struct layout results[OPERATION_MAX_OUTPUTS] = {0};
+    if (!codes[operation->id]->check(step, tuning, results, error))
         return false;
-    if (!resolve_output(&step->outputs[0], &result, tuning, error) ||
-        !check_overlaps(step, error)) {
-        error_prefix(error, "output %s", operation->outputs[0].name);
-        return false;
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        if (step->outputs[i].given &&
+            (!resolve_output(&step->outputs[i], &results[i], tuning, error) ||
+             !check_overlaps(step, i, error))) {
+            error_prefix(error, "output %s", operation->outputs[i].name);
+            return false;
+        }
     }
     return true;
 }
@@ -95,25 +130,52 @@ bool ops_places_fit(struct step *step) {
             return false;
     }
     struct error unused;
-    return check_overlaps(step, &unused);
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        if (step->outputs[i].given && !check_overlaps(step, i, &unused))
+            return false;
+    }
+    return true;
+}
+
+static bool has_results(const struct step *step) {
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        if (step->outputs[i].layout.elements > 0)
+            return true;
+    }
+    return false;
+}
+
+static void mark_dispatches_after_waits(struct plan *plan) {
+    bool waited = false;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        struct dispatch *dispatch = &plan->dispatches[i];
+        dispatch->record.flags |= waited ? JOB_AFTER_WAIT : 0;
+        waited = waited || dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
+    }
 }
 
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
               struct error *error) {
     struct builder builder = {.tuning = tuning};
-    if (step->outputs[0].layout.elements > 0)
+    if (has_results(step))
         codes[step->operation->id]->plan(step, &builder);
     *plan = builder.plan;
     if (builder.out_of_memory) {
         plan_free(plan);
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
+    mark_dispatches_after_waits(plan);
     return true;
 }
 
-const char *ops_fault_text(uint32_t fault) {
-    if (fault == JOB_FAULT_LOOK_BACK)
-        return "a single-pass scan gave up waiting for an earlier workgroup; "
-               "start vkmilld with --tune look_back=0 for this driver";
-    return "a kernel reported an unknown fault";
+void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error) {
+    if (fault == JOB_FAULT_OUTSIDE_BINS)
+        error_set(error, VKM_BAD_ARGUMENT, "x holds a value outside the bins, 0 to %" PRId64,
+                  step->options[OPTION_BINS].integer - 1);
+    else if (fault == JOB_FAULT_LOOK_BACK)
+        error_set(error, VKM_DEVICE_ERROR,
+                  "a single-pass scan or sort gave up waiting for an earlier workgroup; "
+                  "start vkmilld with --tune look_back=0 for this driver");
+    else
+        error_set(error, VKM_DEVICE_ERROR, "a kernel reported an unknown fault");
 }

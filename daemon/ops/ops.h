@@ -7,8 +7,9 @@
 #include "proto/step.h"
 
 /* Checks a decoded step's layouts, types and options, and that no output overlaps an input other
- * than by being it. Resolves every layout, giving the outputs their dtype and shape.
- * It is left to the caller to check that each operand's span lies within its bytes or buffer. */
+ * than by being it. Resolves every layout, giving the outputs their dtype and shape, and marks as
+ * given the outputs that the step has by default. It is left to the caller to check that each
+ * operand's span lies within its bytes or buffer. */
 bool ops_check(struct step *step, const struct tuning *tuning, struct error *error);
 
 /* Whether a checked step would still pass, after a change to its operands' buffers and offsets.
@@ -20,7 +21,7 @@ bool ops_places_fit(struct step *step);
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
               struct error *error);
 
-/* A sentence for the fault in a status word. */
-const char *ops_fault_text(uint32_t fault);
+/* The error for the fault that a step left in its status word. */
+void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error);
 
 #endif

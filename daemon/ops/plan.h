@@ -12,6 +12,9 @@
 enum plan_base {
     BASE_NONE,
     BASE_SCRATCH,
+    /* The first input where no client can rewrite it. That is the input itself if it is resident,
+     * and otherwise the scratch at snapshot_offset, which a kernel fills when the two differ. */
+    BASE_SNAPSHOT,
     BASE_INPUT,                                      /* plus the input's position */
     BASE_OUTPUT = BASE_INPUT + OPERATION_MAX_INPUTS, /* plus the output's position */
     BASE_COUNT = BASE_OUTPUT + OPERATION_MAX_OUTPUTS
@@ -30,7 +33,7 @@ struct dispatch {
 struct plan {
     struct dispatch *dispatches;
     uint32_t count;
-    uint64_t scratch_size;
+    uint64_t scratch_size, snapshot_offset;
     uint64_t cost; /* roughly the bytes that the kernels read and write */
 };
 

@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 #include "daemon/ops/logits.h"
@@ -19,24 +17,14 @@ static struct view view_of(const struct step *step) {
     return step->options[OPTION_AXIS].given ? view_along(x, step_axis(step)) : view_flat(x);
 }
 
-static bool check_index_dtype(vkm_dtype dtype, uint64_t extent, struct error *error) {
-    uint64_t most = dtype == VKM_I32 ? INT32_MAX : dtype == VKM_U32 ? UINT32_MAX : INT64_MAX;
-    if (dtype_is_float(dtype) || dtype == VKM_U8 || extent - 1 > most)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "out_dtype is %s, but indices up to %" PRIu64
-                    " need a 32- or 64-bit integer type that holds them",
-                    dtype_name(dtype), extent - 1);
-    return true;
-}
-
 static bool check_types(const struct step *step, const struct tuning *tuning, vkm_dtype *result,
                         struct error *error) {
     enum fold fold = fold_of(step);
     vkm_dtype in = step->inputs[0].layout.dtype;
-    *result = step_out_dtype(step, finds_index(fold) ? VKM_I64 : in);
     if (finds_index(fold))
-        return check_index_dtype(*result, view_of(step).extent, error) &&
-               check_fold_types(tuning, in, in, error);
+        return check_whole_result(step, "indices", view_of(step).extent - 1, result, error);
+    *result =
+        fold == FOLD_SUM || fold == FOLD_PROD ? step_sum_dtype(step) : step_out_dtype(step, in);
     if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
         !check_float_result(step, fold_names[fold], result, error))
         return false;

@@ -6,10 +6,6 @@
 #include "daemon/ops/operation.h"
 #include "proto/dtype.h"
 
-static uint64_t all_bits(vkm_dtype dtype) {
-    return UINT64_MAX >> (64 - 8 * dtype_size(dtype));
-}
-
 static uint64_t highest(vkm_dtype dtype) {
     return all_bits(dtype) >> dtype_is_signed_integer(dtype);
 }
@@ -66,7 +62,8 @@ static struct fold_types types_of(const struct step *step, vkm_dtype out) {
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error) {
     const struct layout *x = &step->inputs[0].layout;
-    *result = layout_dense_like(x, step_out_dtype(step, x->dtype));
+    bool adds = step->options[OPTION_OP].choice <= FOLD_PROD;
+    *result = layout_dense_like(x, adds ? step_sum_dtype(step) : step_out_dtype(step, x->dtype));
     if (!check_axis(step, error) || !check_fold_types(tuning, x->dtype, result->dtype, error))
         return false;
     struct fold_types types = types_of(step, result->dtype);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "proto/names.h"
+#include "shaders/constants.h"
 
 /* lavapipe silently ends an invocation's loops after 65,535 iterations in all. */
 #define CPU_SPINS 16384
@@ -23,6 +24,15 @@ static const struct tuning table[] = {
                           .across = 32,
                           .widening = 4,
                           .wide_inner = 1024,
+                          .sort_threads = 512,
+                          .sort_items = 16,
+                          .pair_items = 16,
+                          .wide_items = 12,
+                          .short_items = 8,
+                          .select_items = 16,
+                          .count_slots = 32,
+                          .count_groups = 512,
+                          .window = 4,
                           .look_back = 1,
                           .large_elements = 1 << 23,
                           .spins = 1 << 22},
@@ -40,6 +50,15 @@ static const struct tuning table[] = {
                          .across = 32,
                          .widening = 2,
                          .wide_inner = 1024,
+                         .sort_threads = 256,
+                         .sort_items = 16,
+                         .pair_items = 12,
+                         .wide_items = 8,
+                         .short_items = 8,
+                         .select_items = 16,
+                         .count_slots = 16,
+                         .count_groups = 256,
+                         .window = 4,
                          .large_elements = 1 << 21,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
@@ -56,6 +75,15 @@ static const struct tuning table[] = {
                        .across = 16,
                        .widening = 2,
                        .wide_inner = 256,
+                       .sort_threads = 64,
+                       .sort_items = 8,
+                       .pair_items = 8,
+                       .wide_items = 8,
+                       .short_items = 4,
+                       .select_items = 8,
+                       .count_slots = 8,
+                       .count_groups = 16,
+                       .window = 2,
                        .large_elements = 1 << 18,
                        .spins = CPU_SPINS},
 };
@@ -64,25 +92,68 @@ static const char *const class_names[] = {
     [GPU_CLASS_OTHER] = "other", [GPU_CLASS_NVIDIA] = "nvidia", [GPU_CLASS_CPU] = "cpu", NULL};
 
 #define SETTING(field, least, most)                                                                \
-    { #field, offsetof(struct tuning, field), least, most }
+    { #field, offsetof(struct tuning, field), least, most, true }
+#define ANY_SIZE(field, least, most)                                                               \
+    { #field, offsetof(struct tuning, field), least, most, false }
 
 static const struct setting {
     const char *name;
     size_t offset;
     uint32_t least, most;
+    bool power_of_two;
 } settings_table[] = {
-    SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 64),
-    SETTING(row_items, 8, 64),          SETTING(column_items, 8, 64),
-    SETTING(copy_items, 8, 64),         SETTING(lines, 1, 16),
-    SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
-    SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
-    SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),         SETTING(large_elements, 1, 1 << 30),
+    SETTING(threads, 32, 1024),
+    SETTING(column_threads, 32, 1024),
+    SETTING(max_threads, 32, 1024),
+    SETTING(items, 8, 64),
+    SETTING(row_items, 8, 64),
+    SETTING(column_items, 8, 64),
+    SETTING(copy_items, 8, 64),
+    SETTING(lines, 1, 16),
+    SETTING(row_team, 1, 32),
+    SETTING(across, 2, 256),
+    SETTING(widening, 1, 32),
+    SETTING(wide_inner, 1, 1 << 30),
+    SETTING(ragged_extent, 1, 1 << 30),
+    SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),
+    SETTING(large_elements, 1, 1 << 30),
+    ANY_SIZE(sort_threads, 32, 1024),
+    ANY_SIZE(sort_items, 1, 48),
+    ANY_SIZE(pair_items, 1, 48),
+    ANY_SIZE(wide_items, 1, 48),
+    ANY_SIZE(short_items, 1, 48),
+    ANY_SIZE(select_items, 1, 32),
+    SETTING(count_slots, 8, 32),
+    ANY_SIZE(count_groups, 1, 1 << 20),
+    ANY_SIZE(window, 1, 32),
+    ANY_SIZE(ranking, 0, 9),
 };
 
+/* The greatest that is not above n. */
+static uint32_t power_of_two_below(uint32_t n) {
+    return UINT32_C(1) << (31 - __builtin_clz(n));
+}
+
+/* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
+ * a tile or each subgroup's counts, and less than two more rows of counts. */
+static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
+    uint32_t words = traits->shared_bytes / 4 - 2 * DIGITS, subgroup = traits->subgroup_size;
+    uint32_t threads =
+        MIN(MIN(tuning->sort_threads, traits->max_threads), words / DIGITS * subgroup);
+    threads = threads < DIGITS ? power_of_two_below(threads) : threads / subgroup * subgroup;
+    tuning->sort_threads = MAX(threads, subgroup);
+    uint32_t most_items = words / tuning->sort_threads;
+    tuning->sort_items = MIN(tuning->sort_items, most_items);
+    tuning->pair_items = MIN(tuning->pair_items, most_items);
+    tuning->wide_items = MIN(tuning->wide_items, most_items);
+    tuning->short_items = MIN(tuning->short_items, most_items);
+    tuning->count_slots =
+        MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
+}
+
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
-    uint32_t most_threads = UINT32_C(1) << (31 - __builtin_clz(traits->max_threads));
+    uint32_t most_threads = power_of_two_below(traits->max_threads);
     tuning->subgroup_size = traits->subgroup_size;
     tuning->has_f64 = traits->has_f64;
     tuning->native_half = traits->device_class == GPU_CLASS_NVIDIA;
@@ -92,6 +163,7 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
         MIN(MAX(tuning->column_threads, traits->subgroup_size), tuning->max_threads);
     tuning->across = MIN(tuning->across, tuning->column_threads);
     tuning->widening = MIN(tuning->widening, tuning->max_threads / tuning->column_threads);
+    fit_sorts(tuning, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }
@@ -119,9 +191,10 @@ static bool set_number(struct tuning *tuning, const struct setting *setting, con
     char *end = NULL;
     unsigned long number = strtoul(value, &end, 10);
     if (length == 0 || end != value + length || number < setting->least || number > setting->most ||
-        (number & (number - 1)))
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s must be a power of two from %u to %u",
-                    setting->name, setting->least, setting->most);
+        (setting->power_of_two && (number & (number - 1))))
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s must be a %s from %u to %u", setting->name,
+                    setting->power_of_two ? "power of two" : "whole number", setting->least,
+                    setting->most);
     uint32_t narrow = (uint32_t)number;
     memcpy((char *)tuning + setting->offset, &narrow, sizeof narrow);
     return true;

@@ -26,6 +26,18 @@ struct tuning {
     uint32_t wide_inner;
     uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
 
+    /* A sort's sizes need not be powers of two, nor its items count in words. */
+    uint32_t sort_threads; /* in a workgroup that takes a tile of a long line */
+    uint32_t sort_items;   /* a thread's keys there */
+    uint32_t pair_items;   /* with a payload */
+    uint32_t wide_items;   /* with 64-bit keys or values */
+    uint32_t short_items;  /* of short lines, which share a workgroup, and of a small tensor */
+    uint32_t select_items; /* when counting or selecting */
+    uint32_t count_slots;  /* counters for each digit, so that lanes seldom meet at one */
+    uint32_t count_groups; /* workgroups that fill the device as they count */
+    uint32_t window;       /* earlier tiles that a sort's look-back reads at once */
+    uint32_t ranking;
+
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* reads before a look-back gives up */
 };
@@ -35,7 +47,7 @@ struct tuning tuning_for(const struct gpu_traits *traits);
 /* Applies "NAME=VALUE[,NAME=VALUE...]", the argument of `vkmilld --tune`. */
 bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, const char *settings,
                      struct error *error);
-/* Whether long scans take one pass, with look-back. */
+/* Whether long scans, and each digit of long sorts, take one pass, with look-back. */
 bool tuning_single_pass(const struct tuning *tuning);
 
 #endif

@@ -17,15 +17,17 @@ uint size_of(uint type) {
         return SCALED_BYTES;
     if (type == TYPE_U64 || type == TYPE_I64 || type == TYPE_F64)
         return 8;
-    return type == TYPE_U8 ? 1 : type == TYPE_F16 ? 2 : 4;
+    if (type == TYPE_U16 || type == TYPE_I16 || type == TYPE_F16 || type == TYPE_BF16)
+        return 2;
+    return type == TYPE_U8 || type == TYPE_I8 ? 1 : 4;
 }
 
 bool is_float(uint type) {
-    return type == TYPE_F16 || type == TYPE_F32 || type == TYPE_F64;
+    return type == TYPE_F16 || type == TYPE_BF16 || type == TYPE_F32 || type == TYPE_F64;
 }
 
 bool is_signed(uint type) {
-    return type == TYPE_I32 || type == TYPE_I64;
+    return type == TYPE_I8 || type == TYPE_I16 || type == TYPE_I32 || type == TYPE_I64;
 }
 
 bits_t top_bit(uint type) {
@@ -34,6 +36,11 @@ bits_t top_bit(uint type) {
 
 bits_t all_bits(uint type) {
     return top_bit(type) | (top_bit(type) - 1);
+}
+
+bits_t infinity_bits(uint type) {
+    uint fraction = type == TYPE_BF16 ? 7 : type == TYPE_F16 ? 10 : type == TYPE_F32 ? 23 : 52;
+    return top_bit(type) - bits_t(1ul << fraction);
 }
 
 bits_t load_element(uint64_t address, uint type) {
@@ -79,26 +86,35 @@ uint float_to_half(float value) {
     return sign | (rebased + 0xfffu + (rebased >> 13 & 1u)) >> 13;
 }
 
+// Rounds to nearest, ties to even.
+uint single_to_bfloat(uint bits) {
+    if ((bits & 0x7fffffffu) > 0x7f800000u)
+        return bits >> 16 | 0x40u;
+    return bits + 0x7fffu + (bits >> 16 & 1u) >> 16;
+}
+
+// Of a signed type of up to 32 bits.
+int to_int(bits_t bits, uint type) {
+    uint spare = 32 - 8 * size_of(type);
+    return int(uint(bits) << spare) >> spare;
+}
+
 bits_t widen_integer(bits_t bits, uint type) {
-#ifdef ACC_WIDE
-    if (type == TYPE_I32)
-        return uint64_t(int64_t(int(uint(bits))));
-#endif
-    return bits;
+    return is_signed(type) && size_of(type) < 8 ? bits_t(int64_t(to_int(bits, type))) : bits;
 }
 
 real_t to_real(bits_t bits, uint type) {
     if (type == TYPE_F16)
         return half_to_float(uint(bits));
-    if (type == TYPE_F32)
-        return uintBitsToFloat(uint(bits));
+    if (type == TYPE_F32 || type == TYPE_BF16)
+        return uintBitsToFloat(uint(bits) << (type == TYPE_BF16 ? 16 : 0));
 #ifdef ACC_F64
     if (type == TYPE_F64)
         return uint64BitsToDouble(bits);
 #endif
     if (size_of(type) == 8)
         return is_signed(type) ? real_t(int64_t(bits)) : real_t(bits);
-    return is_signed(type) ? real_t(int(uint(bits))) : real_t(uint(bits));
+    return is_signed(type) ? real_t(to_int(bits, type)) : real_t(uint(bits));
 }
 
 // `type` is a float type.
@@ -108,11 +124,13 @@ bits_t from_real(real_t value, uint type) {
     if (type == TYPE_F64)
         return doubleBitsToUint64(value);
     // Rounding twice can go the wrong way at a tie, unless the first rounding is to odd.
-    if (type == TYPE_F16 && double(single) != value) {
+    if (size_of(type) == 2 && double(single) != value) {
         uint toward_zero = floatBitsToUint(single) - uint(abs(double(single)) > abs(value));
         single = uintBitsToFloat(toward_zero | 1u);
     }
 #endif
+    if (type == TYPE_BF16)
+        return single_to_bfloat(floatBitsToUint(single));
     return type == TYPE_F16 ? float_to_half(single) : floatBitsToUint(single);
 }
 
@@ -133,14 +151,32 @@ bits_t real_to_integer(real_t value, uint type) {
     return value < 0 ? 0 - magnitude : magnitude;
 }
 
+uint integer_to_odd_single(bits_t bits, uint type) {
+    bool negative = is_signed(type) && bits >= top_bit(type);
+    uint64_t magnitude = negative ? 0 - bits & all_bits(type) : bits;
+    uvec2 words = unpackUint2x32(magnitude);
+    int excess = max((words.y != 0 ? 32 + findMSB(words.y) : findMSB(words.x)) - 23, 0);
+    uint leading = uint(magnitude >> excess) | uint(magnitude >> excess << excess != magnitude);
+    return floatBitsToUint(float(leading)) + (excess << 23) | uint(negative) << 31;
+}
+
 bits_t convert(bits_t bits, uint from, uint to) {
     if (from == to)
         return bits;
     if (!is_float(from) && !is_float(to))
         return widen_integer(bits, from) & all_bits(to);
+    // A device may flush an f32 denormal as it converts it, and min and max must stay exact.
+    if (from == TYPE_BF16) {
+        bits <<= 16;
+        from = TYPE_F32;
+    }
+    if (from == TYPE_F32 && (to == TYPE_F32 || to == TYPE_BF16))
+        return to == TYPE_F32 ? uint(bits) : single_to_bfloat(uint(bits));
+    // Through f32, a long integer would be rounded twice, unless the first rounding is to odd.
+    if (!is_float(from) && size_of(from) >= 4 && to == TYPE_BF16)
+        return single_to_bfloat(integer_to_odd_single(bits, from));
     real_t value = to_real(bits, from);
 #ifdef ACC_F64
-    // A device may flush an f32 denormal as it widens it, and min and max must stay exact.
     if (from == TYPE_F32 && (bits & 0x7f800000u) == 0) {
         double magnitude = double(uint(bits) & 0x7fffffu) * uint64BitsToDouble(874ul << 52);
         value = uint64BitsToDouble(doubleBitsToUint64(magnitude) | (bits >> 31) << 63);

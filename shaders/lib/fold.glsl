@@ -30,10 +30,6 @@ bits_t from_acc(acc_t value, uint type) {
 
 #else
 
-bits_t infinity_bits(uint type) {
-    return bits_t(type == TYPE_F16 ? 0x7c00ul : type == TYPE_F32 ? 0x7f800000ul : 0x7fful << 52);
-}
-
 acc_t to_acc(bits_t bits, uint type) {
     if (OP != OP_MAX)
         return widen_integer(bits, type);
@@ -48,7 +44,7 @@ acc_t to_acc(bits_t bits, uint type) {
 
 bits_t from_acc(acc_t key, uint type) {
     if (OP != OP_MAX)
-        return key;
+        return key & all_bits(type);
     bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return key ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
@@ -94,7 +90,7 @@ void load_items() {
 #ifndef ACC_FLOAT
     // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
     // a u32 scan two thirds of its speed on NVIDIA's driver.
-    if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_F32))
+    if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_BF16 || IN_TYPE == TYPE_F32))
         UNROLLED(i, ITEMS) raw[i] = convert(raw[i], IN_TYPE, OUT_TYPE);
 #endif
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {

@@ -98,9 +98,14 @@ bool has_flag(uint flag) {
     return (job.flags & flag) != 0;
 }
 
-// Only an earlier step's fault counts, so the answer cannot change under a running workgroup.
+// Whether a wait in this step has run out, which may have left holes in its scratch.
+bool follows_fault() {
+    return has_flag(JOB_AFTER_WAIT) && StatusWord(job.status).value != 0;
+}
+
+// Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
-    if (group_index() >= job.groups)
+    if (group_index() >= job.groups || (PASS != PASS_LOOK_BACK && follows_fault()))
         return true;
     return job.step != 0 && (StatusWord(job.status).value >> JOB_FAULT_BITS) - 1 < job.step;
 }

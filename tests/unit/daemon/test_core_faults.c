@@ -89,7 +89,9 @@ TEST(a_status_word_fails_its_job_alone) {
     rig.first_status = 1 << JOB_FAULT_BITS | JOB_FAULT_LOOK_BACK;
     struct call *faulty = rig_send(0, 2, 2, RIG_COPY), *sound = rig_send(1, 1, 2, RIG_COPY);
     const msgpack_object *reply = rig_expect(faulty, "device_error");
-    assert_true(unpack_is(unpack_find(reply, "message"), ops_fault_text(JOB_FAULT_LOOK_BACK)));
+    struct error expected;
+    ops_explain_fault(NULL, JOB_FAULT_LOOK_BACK, &expected);
+    assert_true(unpack_is(unpack_find(reply, "message"), expected.message));
     assert_null(unpack_find(reply, "steps"));
     assert_memory_equal(rig_data(rig_expect(sound, "ok")).ptr, "\1\1\1\1", 4);
 }

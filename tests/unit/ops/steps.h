@@ -12,8 +12,8 @@
 
 #include "daemon/ops/ops.h"
 
-static const struct gpu_traits nvidia = {GPU_CLASS_NVIDIA, 32, 1024, true};
-static const struct gpu_traits without_f64 = {GPU_CLASS_OTHER, 16, 256, false};
+static const struct gpu_traits nvidia = {GPU_CLASS_NVIDIA, 32, 1024, 49152, true};
+static const struct gpu_traits without_f64 = {GPU_CLASS_OTHER, 16, 256, 32768, false};
 
 #define SHAPE(...)                                                                                 \
     sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), (uint64_t[]) {                           \

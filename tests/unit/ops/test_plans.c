@@ -114,9 +114,9 @@ static void random_plans_cover_their_tensors_and_fit_the_device(void **state) {
     (void)state;
     const struct gpu_traits devices[] = {nvidia,
                                          without_f64,
-                                         {GPU_CLASS_OTHER, 64, 1024, true},
-                                         {GPU_CLASS_OTHER, 8, 448, true},
-                                         {GPU_CLASS_CPU, 4, 128, true}};
+                                         {GPU_CLASS_OTHER, 64, 1024, 49152, true},
+                                         {GPU_CLASS_OTHER, 8, 448, 16384, true},
+                                         {GPU_CLASS_CPU, 4, 128, 32768, true}};
     for (unsigned round = 0; round < 20000; round++) {
         const struct gpu_traits *device = &devices[round % (sizeof devices / sizeof *devices)];
         struct step step = random_step(device);

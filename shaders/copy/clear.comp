@@ -1,5 +1,5 @@
 #version 460
-// Zeroes the look-back state: `extent` words of 8 bytes.
+// Zeroes `extent` words of 8 bytes.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"

@@ -1,0 +1,140 @@
+#include "daemon/ops/radix.h"
+
+#include <sys/param.h>
+
+#include "daemon/ops/dense.h"
+#include "daemon/ops/fold.h"
+
+/* A pass takes about as long as this many copies of its data. */
+#define PASS_COST 2
+
+static uint32_t passes_of(const struct ordering *ordering) {
+    return (uint32_t)divide_up(ordering->bits.high - ordering->bits.low, DIGIT_BITS);
+}
+
+static uint32_t tile_items(const struct tuning *tuning, struct records in, struct records out) {
+    if (dtype_size(in.keys.dtype) == 8 || dtype_size(in.payload.dtype) == 8)
+        return tuning->wide_items;
+    return out.payload.base == BASE_NONE ? tuning->sort_items : tuning->pair_items;
+}
+
+static void build_short_rows(struct builder *builder, const struct ordering *ordering,
+                             uint32_t items, struct records in, struct records out) {
+    uint64_t cost = builder->plan.cost;
+    struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, items, 1, in, out);
+    dispatch->kernel.constants[ID_RANKING] = builder->tuning->ranking;
+    uint64_t tile = (uint64_t)builder->tuning->sort_threads * items;
+    dispatch->record.groups = (uint32_t)divide_up(ordering->rows, tile / ordering->length);
+    builder->plan.cost += (builder->plan.cost - cost) * PASS_COST * passes_of(ordering);
+}
+
+/* What the passes over long rows share. */
+struct sweeps {
+    uint32_t items;
+    bool look_back;
+    struct view tiles;   /* [rows, tiles, DIGITS] */
+    struct array places; /* of that view: look-back state, or scatter offsets */
+    struct array counts; /* with look-back, each row's counts of every digit */
+};
+
+static struct sweeps prepare_sweeps(struct builder *builder, const struct ordering *ordering,
+                                    uint32_t items) {
+    uint64_t tiles = divide_up(ordering->length, (uint64_t)builder->tuning->sort_threads * items);
+    struct sweeps sweeps = {
+        .items = items,
+        .look_back =
+            tuning_single_pass(builder->tuning) && ordering->length >> SWEEP_COUNT_BITS == 0,
+        .tiles = {ordering->rows, tiles, DIGITS},
+    };
+    sweeps.places = build_scratch(builder, VKM_U32, sweeps.tiles);
+    if (sweeps.look_back) {
+        struct view counts = {ordering->rows, DIGITS, dtype_size(ordering->dtype)};
+        sweeps.counts = build_scratch(builder, VKM_U32, counts);
+        build_clear(builder, sweeps.places);
+    }
+    return sweeps;
+}
+
+/* Look-back needs only the rows' totals, and one reading gives those of every pass. */
+static void build_places(struct builder *builder, const struct ordering *digit,
+                         const struct sweeps *sweeps, uint32_t pass, struct array keys,
+                         struct array snapshot) {
+    if (!sweeps->look_back) {
+        struct fold_types types = fold_types_for(FOLD_SUM, VKM_U32, VKM_U32);
+        build_digit_counts(builder, digit, COUNT_TILES, sweeps->items, keys, snapshot,
+                           sweeps->places);
+        build_offsets(builder, &types, sweeps->tiles, sweeps->places, sweeps->places);
+    } else if (pass == 0) {
+        build_digit_counts(builder, digit, COUNT_ROWS, builder->tuning->select_items, keys,
+                           snapshot, sweeps->counts);
+    }
+}
+
+static void build_sweep(struct builder *builder, const struct ordering *digit,
+                        const struct sweeps *sweeps, uint32_t pass, struct records in,
+                        struct records out) {
+    uint64_t cost = builder->plan.cost;
+    struct dispatch *dispatch =
+        build_on_keys(builder, sweep_modules, digit, sweeps->items, 1, in, out);
+    builder->plan.cost += (builder->plan.cost - cost) * (PASS_COST - 1);
+    uint32_t *constants = dispatch->kernel.constants;
+    constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
+    constants[ID_SPINS] = builder->tuning->spins;
+    constants[ID_WINDOW] = builder->tuning->window;
+    constants[ID_RANKING] = builder->tuning->ranking;
+    dispatch->record.sweep = pass;
+    dispatch_bind(dispatch, JOB_CARRY, sweeps->places);
+    dispatch_bind(dispatch, JOB_COUNTS, sweeps->counts);
+}
+
+static void copy_out(struct builder *builder, const struct ordering *ordering, struct array from,
+                     struct array to) {
+    if (to.base != BASE_NONE)
+        build_dense_copy(builder, ordering->rows * ordering->kept, from, to);
+}
+
+/* Only the last pass writes to the result, which a client may be rewriting. It never reads the
+ * input, which may be the same memory, so a lone pass is followed by a copy. */
+static void build_long_rows(struct builder *builder, const struct ordering *ordering,
+                            uint32_t items, struct records in, struct records out) {
+    uint32_t passes = passes_of(ordering);
+    struct view all = {ordering->rows, ordering->length, 1};
+    vkm_dtype payload_dtype = in.payload.base == BASE_NONE ? VKM_U32 : in.payload.dtype;
+    struct records spares[2] = {0};
+    for (uint32_t i = 0; i < 2; i++) {
+        spares[i].keys = build_scratch(builder, ordering->dtype, all);
+        if (out.payload.base != BASE_NONE && (i == 0 || passes > 2))
+            spares[i].payload = build_scratch(builder, payload_dtype, all);
+    }
+    struct sweeps sweeps = prepare_sweeps(builder, ordering, items);
+
+    for (uint32_t pass = 0; pass < passes; pass++) {
+        bool last = pass == passes - 1;
+        struct ordering digit = *ordering;
+        digit.bits.low += pass * DIGIT_BITS;
+        digit.kept = last ? ordering->kept : ordering->length;
+        struct array counted = in.keys;
+        in.keys = snapshot_of(builder, counted, spares[1].keys);
+        build_places(builder, &digit, &sweeps, pass, counted,
+                     in.keys.base == BASE_SNAPSHOT ? in.keys : (struct array){0});
+        struct records next = last && pass > 0 ? out : spares[pass % 2];
+        build_sweep(builder, &digit, &sweeps, pass, in, next);
+        in = next;
+    }
+    if (passes == 1) {
+        copy_out(builder, ordering, in.keys, out.keys);
+        copy_out(builder, ordering, in.payload, out.payload);
+    }
+}
+
+void build_sort(struct builder *builder, const struct ordering *ordering, struct records in,
+                struct records out) {
+    const struct tuning *tuning = builder->tuning;
+    uint32_t items = tile_items(tuning, in, out);
+    if (ordering->length <= (uint64_t)tuning->sort_threads * tuning->short_items)
+        build_short_rows(builder, ordering, tuning->short_items, in, out);
+    else if (ordering->length <= (uint64_t)tuning->sort_threads * items)
+        build_short_rows(builder, ordering, items, in, out);
+    else
+        build_long_rows(builder, ordering, items, in, out);
+}

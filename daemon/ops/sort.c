@@ -1,0 +1,71 @@
+#include "daemon/ops/dense.h"
+#include "daemon/ops/operation.h"
+#include "daemon/ops/radix.h"
+#include "daemon/ops/rows.h"
+
+enum { X, VALUES };
+
+static bool check_values(const struct step *step, struct layout *result, struct error *error) {
+    const struct operand *values = &step->inputs[VALUES];
+    if (values->given != step->outputs[OUTPUT_VALUES].given)
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s values is missing; it goes with the %s values",
+                    values->given ? "output" : "input", values->given ? "input" : "output");
+    if (values->given && !layout_same_shape(&values->layout, &step->inputs[X].layout))
+        return FAIL(error, VKM_BAD_ARGUMENT, "values has shape %s; it must be x's, %s",
+                    layout_shape_text(&values->layout).text,
+                    layout_shape_text(&step->inputs[X].layout).text);
+    if (step->options[OPTION_OUT_DTYPE].given && !step->outputs[OUTPUT_KEYS].given &&
+        !step->outputs[OUTPUT_INDICES].given)
+        return FAIL(error, VKM_BAD_ARGUMENT, "out_dtype needs the output keys or indices");
+    *result = values->layout;
+    return true;
+}
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *results,
+                  struct error *error) {
+    (void)tuning;
+    return check_axis(step, error) && check_bits(step, error) &&
+           check_ordered_results(step, step_length(step), results, error) &&
+           check_values(step, &results[OUTPUT_VALUES], error);
+}
+
+/* A sort moves one payload. Where that is the positions, they fetch the values afterwards, from a
+ * copy: the output may be the input, and scattered reads across a bus are slow. */
+static void build_both(struct builder *builder, const struct step *step,
+                       const struct ordering *ordering, struct records in, struct records out) {
+    struct view all = {ordering->rows, ordering->length, 1};
+    struct array values = in.payload, positions = build_scratch(builder, VKM_U32, all);
+    if (values.base != BASE_SCRATCH) {
+        values = build_scratch(builder, values.dtype, all);
+        build_dense_copy(builder, all.outer * all.extent, in.payload, values);
+    }
+    build_sort(builder, ordering, (struct records){.keys = in.keys},
+               (struct records){out.keys, positions});
+
+    struct ordering by_position = {.dtype = VKM_U32, .rows = all.outer, .length = all.extent};
+    uint32_t items = builder->tuning->short_items;
+    build_on_keys(builder, gather_modules, &by_position, items, 1,
+                  (struct records){positions, values}, (struct records){.payload = out.payload})
+        ->record.groups = (uint32_t)divide_up(all.outer * all.extent,
+                                              (uint64_t)builder->tuning->sort_threads * items);
+    deliver_rows(builder, step, OUTPUT_INDICES, positions);
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    struct ordering ordering = step_ordering(step, step->options[OPTION_DESCENDING].flag);
+    bool has_values = step->inputs[VALUES].given;
+    unsigned payload = has_values ? OUTPUT_VALUES : OUTPUT_INDICES;
+    struct records in = {.keys = rows_input(builder, step, X)};
+    if (has_values)
+        in.payload = rows_input(builder, step, VALUES);
+    struct records out = {.keys = rows_output(builder, step, OUTPUT_KEYS, ordering.dtype)};
+    out.payload = rows_output(builder, step, payload, step->outputs[payload].layout.dtype);
+    if (has_values && step->outputs[OUTPUT_INDICES].given)
+        build_both(builder, step, &ordering, in, out);
+    else
+        build_sort(builder, &ordering, in, out);
+    deliver_rows(builder, step, OUTPUT_KEYS, out.keys);
+    deliver_rows(builder, step, payload, out.payload);
+}
+
+const struct operation_code sort_code = {check, plan};

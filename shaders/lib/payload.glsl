@@ -1,0 +1,26 @@
+// What moves with each key: a value from JOB_SIDE_IN or, where PAYLOAD_TYPE is none, the key's
+// position in its row. It goes to JOB_SIDE_OUT as OUT_TYPE. Both types are unsigned integers.
+
+layout(constant_id = ID_PAYLOAD_TYPE) const uint PAYLOAD_TYPE = TYPE_NONE;
+const bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;
+
+uvec2 load_payload(uint64_t address, uint position) {
+    if (PAYLOAD_TYPE == TYPE_NONE)
+        return uvec2(position, 0);
+    if (size_of(PAYLOAD_TYPE) == 8)
+        return unpackUint2x32(Bytes8(address).value);
+    return uvec2(load_element(address, PAYLOAD_TYPE), 0);
+}
+
+void store_payload(uint64_t address, uvec2 words) {
+    if (size_of(OUT_TYPE) == 8)
+        Bytes8(address).value = packUint2x32(words);
+    else
+        store_element(address, OUT_TYPE, words.x);
+}
+
+// Of an element in the array at job.address[slot], which 32 bits number from its `first`.
+uint64_t element_address(uint slot, uint type, uint64_t first, uint index) {
+    uint64_t start = job.address[slot] + first * size_of(type);
+    return start + uint64_t(index) * size_of(type);
+}

@@ -1,0 +1,70 @@
+#version 460
+// Counts the digits of job.rounds tiles of a row, at PLACES places from job.low_bit up, into
+// JOB_COUNTS. COUNTING says whose counts they are. If JOB_OUT is elsewhere than JOB_IN, the keys are
+// copied there as they were counted.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/keys.glsl"
+#include "topk/threshold.glsl"
+
+layout(constant_id = ID_COUNTING) const uint COUNTING = COUNT_ROWS;
+layout(constant_id = ID_PLACES) const uint PLACES = 1;
+layout(constant_id = ID_COPIES) const uint COPIES = 1;
+
+// [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. With
+// a slot for each bank of shared memory, no two lanes meet, however skewed the keys are.
+const uint SLOTS = PLACES * COPIES;
+shared uint counters[DIGITS * SLOTS];
+
+void count_keys(place here) {
+    bits_t flip = bits_t(job.scalar);
+    bits_t prefix = COUNTING == COUNT_CANDIDATES ? bits_t(threshold_of(here.row).prefix) : bits_t(0);
+    bool copies = job.address[JOB_OUT] != 0 && job.address[JOB_OUT] != job.address[JOB_IN];
+    uint slots[PLACES], lows[PLACES], masks[PLACES];
+    UNROLLED(turn, PLACES) {
+        slots[turn] = (thread_index() + turn * COPIES) % SLOTS;
+        uint low = job.low_bit + slots[turn] / COPIES * DIGIT_BITS;
+        masks[turn] = digit_mask(low);
+        lows[turn] = masks[turn] != 0 ? low : 0;
+    }
+    for (uint done = 0; done < here.filled; done += TILE) {
+        uint filled = here.filled - done;
+        load_keys(here.first + done, filled);
+        UNROLLED(item, ITEMS) {
+            bits_t order = order_of(keys[item], flip);
+            if (key_exists(item, filled) &&
+                (COUNTING != COUNT_CANDIDATES || order >> lows[0] >> DIGIT_BITS == prefix))
+                UNROLLED(turn, PLACES) atomicAdd(
+                    counters[(uint(order >> lows[turn]) & masks[turn]) * SLOTS + slots[turn]], 1);
+        }
+        if (!copies)
+            continue;
+        UNROLLED(item, ITEMS) {
+            if (key_exists(item, filled))
+                store_element(item_address(JOB_OUT, IN_TYPE, here.first + done, item), IN_TYPE,
+                              keys[item]);
+        }
+    }
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    place here = find_place(job.rounds * TILE);
+    for (uint counter = thread_index(); counter < DIGITS * SLOTS; counter += THREADS)
+        counters[counter] = 0;
+    barrier();
+    count_keys(here);
+    barrier();
+    uint64_t first = uint64_t(COUNTING == COUNT_TILES ? group_index() : here.row) * DIGITS * PLACES;
+    for (uint entry = thread_index(); entry < DIGITS * PLACES; entry += THREADS) {
+        uint count = 0;
+        UNROLLED(copy, COPIES) count += counters[entry * COPIES + (entry / PLACES + copy) % COPIES];
+        Bytes4 total = Bytes4(job.address[JOB_COUNTS] + (first + entry) * 4);
+        if (COUNTING == COUNT_TILES)
+            total.value = count;
+        else if (count != 0)
+            atomicAdd(total.value, count);
+    }
+}

@@ -1,0 +1,26 @@
+#version 460
+// Fetches each row's values from JOB_SIDE_IN, by the u32 positions that a sort left at JOB_IN.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/keys.glsl"
+#include "lib/payload.glsl"
+
+void main() {
+    if (group_is_idle())
+        return;
+    uint64_t first = uint64_t(group_index()) * TILE;
+    uint filled = uint(min(job.lines * job.extent - first, uint64_t(TILE)));
+    load_keys(first, filled);
+    uvec2 values[ITEMS];
+    UNROLLED(item, ITEMS) {
+        uint64_t row = quotient(first + min(key_position(item), filled - 1), job.extent);
+        uint position = min(keys[item], uint(job.extent) - 1);
+        values[item] =
+            load_payload(element_address(JOB_SIDE_IN, PAYLOAD_TYPE, row * job.extent, position), 0);
+    }
+    UNROLLED(item, ITEMS) {
+        if (key_exists(item, filled))
+            store_payload(item_address(JOB_SIDE_OUT, OUT_TYPE, first, item), values[item]);
+    }
+}

@@ -1,0 +1,48 @@
+// Where a tile's keys of each digit go, from the workgroups that hold the row's earlier tiles.
+//
+// JOB_CARRY has a word for each tile and digit: first the tile's own count, then the place after
+// its last such key. The words start as zeroes, and each pass rewrites them all with the other
+// parity, so they need no clearing between passes. Every wait is bounded.
+
+layout(constant_id = ID_SPINS) const uint SPINS = 1;
+// Predecessors that are read at once. One at a time falls behind the rate at which tiles start.
+layout(constant_id = ID_WINDOW) const uint WINDOW = 1;
+
+layout(buffer_reference, scalar, buffer_reference_align = 4) coherent volatile buffer StateWord {
+    uint value;
+};
+
+#define PARITY (2u << SWEEP_COUNT_BITS)
+#define COMPLETE (1u << SWEEP_COUNT_BITS)
+
+uint parity() {
+    return job.sweep % 2 == 0 ? PARITY : 0;
+}
+
+StateWord state_of(uint group, uint digit) {
+    return StateWord(job.address[JOB_CARRY] + digit * 4 + uint64_t(group) * (DIGITS * 4));
+}
+
+void publish(uint digit, uint kind, uint count) {
+    state_of(group_index(), digit).value = parity() | kind | count % COMPLETE;
+}
+
+// The first tile's word is always complete, so the walk never passes it.
+uint look_back(uint tile, uint digit) {
+    uint first = group_index() - tile, sum = 0;
+    for (uint spins = 0; spins <= SPINS; spins++) {
+        uint words[WINDOW];
+        UNROLLED(back, WINDOW)
+            words[back] = state_of(first + max(int(tile - 1 - back), 0), digit).value ^ parity();
+        UNROLLED(back, WINDOW) {
+            if (words[back] >= PARITY)
+                break;
+            sum += words[back];
+            if (sum >= COMPLETE)
+                return sum - COMPLETE;
+            tile--;
+        }
+    }
+    fail_job(JOB_FAULT_LOOK_BACK);
+    return 0;
+}

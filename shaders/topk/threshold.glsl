@@ -1,0 +1,10 @@
+// What a radix select has found of the last key that a row keeps. It starts as zeroes.
+
+layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Threshold {
+    uint64_t prefix; // the leading digits of its order
+    uint ahead;      // keys whose leading digits are less
+};
+
+Threshold threshold_of(uint row) {
+    return Threshold(job.address[JOB_THRESHOLDS] + uint64_t(row) * THRESHOLD_BYTES);
+}
