@@ -13,11 +13,9 @@ endif()
 set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
-# without the tile edges, which the entries for other subgroup sizes and tunings share out.
-set(groups options known public same-bits fusing chains leftovers deep shapes long-scan)
-list(JOIN groups "/ --filter " filters)
-set(maybe_full sh -c
-    "test \"$VKMILL_FULL\" != 1 || exec \"$@\" --full && exec \"$@\" --filter ${filters}/" sh)
+# on a sample.
+set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 16]] sh)
+set(key_paths --filter sort/paths/ --filter topk/paths/)
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
@@ -51,7 +49,8 @@ endfunction()
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
-lavapipe_test(subgroup4 4 false COMMAND ${conformance} --seed 4 --filter edges/ --shard 1/6)
+lavapipe_test(subgroup4 4 false
+              COMMAND ${conformance} --seed 4 --sample 8 --filter edges/ ${key_paths})
 # Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles a scan of narrow
 # columns. There only sort_offset runs the scan's kernel, on single columns.
 file(STRINGS /proc/cpuinfo avx512 REGEX "avx512f" LIMIT_COUNT 1)
@@ -60,9 +59,10 @@ if(avx512)
 else()
   set(wide_edges --filter edges/reduce/ --filter edges/softmax/ --filter edges/sort_offset/)
 endif()
-lavapipe_test(subgroup16 16 false COMMAND ${conformance} --seed 16 ${wide_edges} --shard 1/6)
+lavapipe_test(subgroup16 16 false
+              COMMAND ${conformance} --seed 16 --sample 8 ${wide_edges} ${key_paths})
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
-              COMMAND ${conformance} --seed 32 --filter edges/ --shard 1/9)
+              COMMAND ${conformance} --seed 32 --sample 12 --filter edges/ ${key_paths})
 
 # The daemon copies shared buffers here, as it does for a driver that will not import them. Which
 # kernel runs makes no difference to that, so these cases take few.
@@ -73,16 +73,19 @@ lavapipe_test(no_import 8 false NO_IMPORT
 # lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
 lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
-              COMMAND ${conformance} --seed 2 --filter long-scan/ --filter "deep/0:"
-                      --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/)
+              COMMAND ${conformance} --seed 2 --sample 16 --filter long-scan/ --filter "deep/0:"
+                      --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/
+                      --filter sort/long-rows/ --filter sort/in-place/ --filter sort/leftovers/
+                      ${key_paths})
 # Small workgroups make the chain of running totals as long as it is on billions of elements.
 lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
               ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/)
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
-              COMMAND ${conformance} --seed 3 --filter long-scan/ --allow-device-error)
+              COMMAND ${conformance} --seed 3 --sample 16 --filter long-scan/ --filter sort/paths/
+                      --allow-device-error)
 
 # Keeps the cases that need a large GPU in working order.
-lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17)
+lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample 4)
 
 # Only a full run has these entries. They see every driver, even if the other tests are held to
 # one, and go without validation, whose layer a GPU machine may lack.

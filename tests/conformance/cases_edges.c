@@ -67,6 +67,7 @@ static bool is_quick(unsigned bits, uint64_t inner) {
 static void add_edges(struct suite *suite, const char *group, enum operation operation) {
     struct random *random = &suite->random;
     suite_begin(suite, group);
+    suite->optional = true;
     for (unsigned bits = 1; bits <= LONGEST_ROW_BITS; bits++)
         for (int i = 0; i < (suite->full ? 8 : 1); i++)
             add_edge(suite, choose_kernel(random, operation), bits, 1);
@@ -84,6 +85,7 @@ static void add_sort_offset_edges(struct suite *suite) {
     static const uint64_t digits[] = {1, 2, 16, 17, 256, 1025};
     struct spec kernel = {.operation = SORT_OFFSET, .dtype = VKM_U32};
     suite_begin(suite, "edges/sort_offset");
+    suite->optional = true;
     for (unsigned bits = 1; bits <= LONGEST_COLUMN_BITS; bits++)
         for (size_t i = 0; i < COUNT(digits); i++)
             if (is_quick(bits, digits[i]) && (suite->full || one_in(&suite->random, 8)))

@@ -44,7 +44,7 @@ static void add_patterns(struct suite *suite, size_t kernel) {
     }
 }
 
-static void add_edges(struct suite *suite, size_t kernel) {
+static void add_lengths(struct suite *suite, size_t kernel) {
     struct tiles tiles = sort_tiles(suite->full && kernel == 0);
     for (size_t t = 0; t < tiles.count; t++)
         for (uint64_t count = tiles.sizes[t] - 1; count <= tiles.sizes[t] + 1; count++)
@@ -137,7 +137,7 @@ static void add_leftovers(struct suite *suite, size_t kernel) {
 void add_histogram_cases(struct suite *suite) {
     static const struct kernel_group groups[] = {
         {"histogram/bins", add_bins},           {"histogram/patterns", add_patterns},
-        {"histogram/edges", add_edges},         {"histogram/tiles", add_tiles},
+        {"histogram/lengths", add_lengths},     {"histogram/tiles", add_tiles},
         {"histogram/digits", add_digits},       {"histogram/strays", add_strays},
         {"histogram/leftovers", add_leftovers}, {0}};
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));

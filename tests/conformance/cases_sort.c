@@ -27,6 +27,10 @@ static const struct spec kernels[] = {
 /* One for each path on any device: among other lines, in a workgroup alone, and in many tiles. */
 static const uint64_t path_lengths[] = {100, 400, 4000, 5000, 26001};
 
+static struct shape path_shape(size_t path) {
+    return SHAPE(path_lengths[path] < 1000 ? 9 : 1, path_lengths[path]);
+}
+
 static struct spec vary(struct suite *suite, size_t kernel, struct shape shape) {
     struct spec spec = kernels[kernel];
     spec.operation = SORT;
@@ -36,7 +40,7 @@ static struct spec vary(struct suite *suite, size_t kernel, struct shape shape) 
     return spec;
 }
 
-static void add_edges(struct suite *suite, size_t kernel) {
+static void add_lengths(struct suite *suite, size_t kernel) {
     struct tiles tiles = sort_tiles(suite->full);
     for (uint64_t length = 0; length <= 2; length++)
         suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(length)));
@@ -53,8 +57,7 @@ static void add_edges(struct suite *suite, size_t kernel) {
 static void add_patterns(struct suite *suite, size_t kernel) {
     for (size_t i = 0; i < COUNT(path_lengths); i++) {
         for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
-            struct spec spec =
-                vary(suite, kernel, SHAPE(path_lengths[i] < 1000 ? 9 : 1, path_lengths[i]));
+            struct spec spec = vary(suite, kernel, path_shape(i));
             spec.pattern = pattern;
             suite_add_sibling(suite, check_spec, spec);
             spec.descending = !spec.descending;
@@ -100,8 +103,7 @@ static void add_bit_ranges(struct suite *suite, size_t kernel) {
     vkm_dtype type = kernels[kernel].dtype;
     for (size_t r = 0; !is_signed(type) && r < COUNT(ranges); r++) {
         for (size_t i = 0; ranges[r].high <= type_bits(type) && i < COUNT(path_lengths); i++) {
-            struct spec spec =
-                vary(suite, kernel, SHAPE(path_lengths[i] < 1000 ? 5 : 1, path_lengths[i]));
+            struct spec spec = vary(suite, kernel, path_shape(i));
             spec.bits = ranges[r];
             if (suite->full || i == 0 || one_in(&suite->random, 2))
                 suite_add_sibling(suite, check_spec, spec);
@@ -133,21 +135,34 @@ static void add_leftovers(struct suite *suite, size_t kernel) {
     suite_add_sibling(suite, check_after_poison, vary(suite, kernel, SHAPE(2, 13001)));
 }
 
+/* Few enough for any setting of the daemon. The seed picks the kernel. */
+static void add_paths(struct suite *suite) {
+    suite_begin(suite, "sort/paths");
+    for (size_t i = 0; i < COUNT(path_lengths); i++) {
+        for (int tied = 0; tied < 2; tied++) {
+            struct spec spec = vary(suite, suite->seed % USUAL_KERNELS, path_shape(i));
+            spec.pattern = tied ? FEW : RANDOM;
+            suite_add(suite, check_spec, spec);
+        }
+    }
+}
+
 /* Every array outgrows a message. */
 static void add_pieces(struct suite *suite) {
+    suite_begin(suite, "sort/pieces");
     struct spec spec = vary(suite, PAIRS_32, SHAPE(3, 700));
     spec.x = spec.values = spec.out = spec.values_out = (struct place){.layout = SPREAD};
     spec.in_place = spec.values_in_place = false;
-    suite_begin(suite, "sort/pieces");
     suite_add(suite, check_spec, spec);
 }
 
 void add_sort_cases(struct suite *suite) {
     static const struct kernel_group groups[] = {
-        {"sort/edges", add_edges},           {"sort/patterns", add_patterns},
+        {"sort/lengths", add_lengths},       {"sort/patterns", add_patterns},
         {"sort/short-rows", add_short_rows}, {"sort/long-rows", add_long_rows},
         {"sort/bits", add_bit_ranges},       {"sort/in-place", add_in_place},
         {"sort/leftovers", add_leftovers},   {0}};
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
+    add_paths(suite);
     add_pieces(suite);
 }

@@ -35,7 +35,7 @@ static void add(struct suite *suite, size_t kernel, uint64_t length, uint64_t k)
         suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, length), k));
 }
 
-static void add_edges(struct suite *suite, size_t kernel) {
+static void add_lengths(struct suite *suite, size_t kernel) {
     struct tiles tiles = select_tiles();
     for (size_t t = 0; t < tiles.count; t++) {
         uint64_t tile = tiles.sizes[t];
@@ -91,10 +91,16 @@ static void add_leftovers(struct suite *suite, size_t kernel) {
 }
 
 void add_topk_cases(struct suite *suite) {
-    static const struct kernel_group groups[] = {{"topk/edges", add_edges},
+    static const struct kernel_group groups[] = {{"topk/lengths", add_lengths},
                                                  {"topk/k", add_ks},
                                                  {"topk/patterns", add_patterns},
                                                  {"topk/leftovers", add_leftovers},
                                                  {0}};
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
+
+    /* Few enough for any setting of the daemon. */
+    suite_begin(suite, "topk/paths");
+    add(suite, 0, 200, path_ks[0]);
+    for (size_t i = 0; i < COUNT(path_ks); i++)
+        add(suite, 0, LONG_LINE, path_ks[i]);
 }
