@@ -14,7 +14,7 @@ set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkm
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # on a sample.
-set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 16]] sh)
+set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 32]] sh)
 set(key_paths --filter sort/paths/ --filter topk/paths/)
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)

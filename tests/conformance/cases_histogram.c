@@ -29,7 +29,7 @@ static void add_bins(struct suite *suite, size_t kernel) {
     for (size_t i = 0; i < COUNT(bins); i++) {
         struct spec spec = vary(suite, kernel, LONG_INPUT, bins[i]);
         spec.pattern = i % 2 ? RANDOM : ENDS;
-        suite_add_sibling(suite, check_spec, spec);
+        suite_add_spare(suite, check_spec, spec, i % USUAL_KERNELS != kernel);
         suite_add_sibling(suite, check_spec, vary(suite, kernel, i % 3, bins[i]));
     }
 }
@@ -38,9 +38,9 @@ static void add_patterns(struct suite *suite, size_t kernel) {
     for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
         struct spec spec = vary(suite, kernel, LONG_INPUT, 100);
         spec.pattern = pattern;
-        suite_add_sibling(suite, check_spec, spec);
+        suite_add_spare(suite, check_spec, spec, kernel > 0);
         spec.bins = 10007;
-        suite_add_sibling(suite, check_spec, spec);
+        suite_add_spare(suite, check_spec, spec, kernel > 0);
     }
 }
 

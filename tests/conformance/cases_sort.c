@@ -24,8 +24,10 @@ static const struct spec kernels[] = {
     {.dtype = VKM_U8},
 };
 
-/* One for each path on any device: among other lines, in a workgroup alone, and in many tiles. */
-static const uint64_t path_lengths[] = {100, 400, 4000, 5000, 26001};
+/* One for each path on any device: among other lines, in a workgroup alone, and in many tiles.
+ * The first few take every path of a CPU. */
+enum { CPU_PATHS = 3 };
+static const uint64_t path_lengths[] = {100, 400, 3000, 5000, 26001};
 
 static struct shape path_shape(size_t path) {
     return SHAPE(path_lengths[path] < 1000 ? 9 : 1, path_lengths[path]);
@@ -48,7 +50,8 @@ static void add_lengths(struct suite *suite, size_t kernel) {
         for (uint64_t edge = tiles.sizes[t]; edge <= 3 * tiles.sizes[t]; edge += tiles.sizes[t]) {
             for (uint64_t length = edge - 1; length <= edge + 1; length++) {
                 uint64_t rows = one_in(&suite->random, 4) ? 2 : 1;
-                suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, length)));
+                suite_add_spare(suite, check_spec, vary(suite, kernel, SHAPE(rows, length)),
+                                only_on_gpus(tiles.sizes[t]));
             }
         }
     }
@@ -59,10 +62,10 @@ static void add_patterns(struct suite *suite, size_t kernel) {
         for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
             struct spec spec = vary(suite, kernel, path_shape(i));
             spec.pattern = pattern;
-            suite_add_sibling(suite, check_spec, spec);
+            suite_add_spare(suite, check_spec, spec, i >= CPU_PATHS);
             spec.descending = !spec.descending;
             if (suite->full || pattern == EQUAL || pattern == ENDS)
-                suite_add_sibling(suite, check_spec, spec);
+                suite_add_spare(suite, check_spec, spec, i >= CPU_PATHS);
         }
     }
 }
@@ -80,7 +83,8 @@ static void add_short_rows(struct suite *suite, size_t kernel) {
             if (lengths[i] == 0)
                 continue;
             uint64_t rows = tile / lengths[i] * 2 + random_below(&suite->random, 3) - 1;
-            suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, lengths[i])));
+            suite_add_spare(suite, check_spec, vary(suite, kernel, SHAPE(rows, lengths[i])),
+                            only_on_gpus(tile));
         }
     }
 }
@@ -106,7 +110,7 @@ static void add_bit_ranges(struct suite *suite, size_t kernel) {
             struct spec spec = vary(suite, kernel, path_shape(i));
             spec.bits = ranges[r];
             if (suite->full || i == 0 || one_in(&suite->random, 2))
-                suite_add_sibling(suite, check_spec, spec);
+                suite_add_spare(suite, check_spec, spec, i >= CPU_PATHS);
         }
     }
 }

@@ -29,16 +29,17 @@ static struct spec vary(struct suite *suite, size_t kernel, struct shape shape, 
     return vary_keys_and_places(&suite->random, spec, shape);
 }
 
-static void add(struct suite *suite, size_t kernel, uint64_t length, uint64_t k) {
+static void add(struct suite *suite, size_t kernel, uint64_t length, uint64_t k, bool spare) {
     uint64_t rows = random_between(&suite->random, 1, length < 1000 ? 40 : 2);
     if (k <= length)
-        suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(rows, length), k));
+        suite_add_spare(suite, check_spec, vary(suite, kernel, SHAPE(rows, length), k), spare);
 }
 
 static void add_lengths(struct suite *suite, size_t kernel) {
     struct tiles tiles = select_tiles();
     for (size_t t = 0; t < tiles.count; t++) {
         uint64_t tile = tiles.sizes[t];
+        bool spare = only_on_gpus(tile);
         for (uint64_t edge = tile; edge <= 3 * tile; edge += tile) {
             for (uint64_t length = edge - 1; length <= edge + 1; length++) {
                 /* A last tile of one key has fewer than k. */
@@ -46,13 +47,13 @@ static void add_lengths(struct suite *suite, size_t kernel) {
                 size_t chosen = random_below(&suite->random, COUNT(ks));
                 for (size_t i = 0; i < COUNT(ks); i++)
                     if (suite->full || i == chosen)
-                        add(suite, kernel, length, ks[i]);
+                        add(suite, kernel, length, ks[i], spare);
             }
         }
         /* The tiles' winners fill one tile, or need further rounds. */
-        add(suite, kernel, 4 * tile, tile / 4);
-        add(suite, kernel, 4 * tile + 1, tile / 4);
-        add(suite, kernel, 17 * tile + 5, tile / 4 - 1);
+        add(suite, kernel, 4 * tile, tile / 4, spare);
+        add(suite, kernel, 4 * tile + 1, tile / 4, spare);
+        add(suite, kernel, 17 * tile + 5, tile / 4 - 1, spare);
     }
 }
 
@@ -62,11 +63,11 @@ static void add_ks(struct suite *suite, size_t kernel) {
         uint64_t length = lengths[i];
         const uint64_t ks[] = {0, 1, 2, 10, length / 2, length / 2 + 1, length - 1, length};
         for (size_t j = 0; j < (length <= 2 ? length + 1 : COUNT(ks)); j++)
-            add(suite, kernel, length, ks[j]);
+            add(suite, kernel, length, ks[j], length == LONG_LINE);
     }
     if (suite->full) {
-        add(suite, kernel, (1 << 21) + 77, 100);
-        add(suite, kernel, (1 << 21) + 77, 100001);
+        add(suite, kernel, (1 << 21) + 77, 100, true);
+        add(suite, kernel, (1 << 21) + 77, 100001, true);
     }
 }
 
@@ -76,7 +77,7 @@ static void add_patterns(struct suite *suite, size_t kernel) {
         for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
             struct spec spec = vary(suite, kernel, SHAPE(LONG_LINE), path_ks[i]);
             spec.pattern = pattern;
-            suite_add_sibling(suite, check_spec, spec);
+            suite_add_spare(suite, check_spec, spec, kernel > 0 && pattern != TIED);
             spec.descending = !spec.descending;
             if (suite->full || pattern == ENDS)
                 suite_add_sibling(suite, check_spec, spec);
@@ -100,7 +101,7 @@ void add_topk_cases(struct suite *suite) {
 
     /* Few enough for any setting of the daemon. */
     suite_begin(suite, "topk/paths");
-    add(suite, 0, 200, path_ks[0]);
+    add(suite, 0, 200, path_ks[0], false);
     for (size_t i = 0; i < COUNT(path_ks); i++)
-        add(suite, 0, LONG_LINE, path_ks[i]);
+        add(suite, 0, LONG_LINE, path_ks[i], false);
 }

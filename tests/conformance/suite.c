@@ -40,6 +40,11 @@ void suite_add(struct suite *suite, check_function *check, struct spec spec) {
     suite_add_sibling(suite, check, spec);
 }
 
+void suite_add_spare(struct suite *suite, check_function *check, struct spec spec, bool spare) {
+    suite_add_sibling(suite, check, spec);
+    suite->cases[suite->count - 1].optional = suite->optional || spare;
+}
+
 void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, size_t usual,
                        size_t count) {
     uint64_t first = suite->families + 1;

@@ -13,7 +13,7 @@ struct test_case {
     check_function *check;
     struct spec spec;
     uint64_t family; /* cases of one family share pipelines, so they go in one shard */
-    bool optional;   /* a sample may leave its family out */
+    bool optional;   /* a sample has it only if its family is drawn */
     bool alone;      /* it runs while no other case does */
 };
 
@@ -33,6 +33,9 @@ void suite_begin(struct suite *suite, const char *group);
 /* Adds a case that starts a family, or one that joins the last. Each gets its own seed. */
 void suite_add(struct suite *suite, check_function *check, struct spec spec);
 void suite_add_sibling(struct suite *suite, check_function *check, struct spec spec);
+
+/* Adds a sibling that a sample may leave out if it is `spare`, whatever the rest of its family. */
+void suite_add_spare(struct suite *suite, check_function *check, struct spec spec, bool spare);
 
 struct kernel_group {
     const char *name;

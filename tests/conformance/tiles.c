@@ -7,7 +7,7 @@ static const struct {
     uint64_t threads[4], least_items, most_items; /* a long line's tile is a product of these */
 } table = {
     .short_lines = {256, 2048, 4096},
-    .long_lines = {512, 4096, 6144, 7680, 8192},
+    .long_lines = {512, 2048, 3072, 4096, 6144, 8192},
     .selection = {512, 4096, 8192},
     .threads = {256, 384, 512},
     .least_items = 8,
@@ -25,6 +25,10 @@ static struct tiles with_sizes(struct tiles tiles, const uint64_t *sizes) {
     for (; *sizes; sizes++)
         add_size(&tiles, *sizes);
     return tiles;
+}
+
+bool only_on_gpus(uint64_t tile) {
+    return tile > table.long_lines[0];
 }
 
 struct tiles short_tiles(void) {

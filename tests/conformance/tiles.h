@@ -13,6 +13,7 @@ struct tiles {
     uint64_t sizes[MAX_TILES];
 };
 
+bool only_on_gpus(uint64_t tile);
 /* The most keys that a workgroup of short lines sorts, on each class of device. */
 struct tiles short_tiles(void);
 /* Those, and the tiles of longer lines. With `full`, every tile that a tuning could choose. */
