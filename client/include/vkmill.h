@@ -62,9 +62,9 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
  * Start from zeroes: without strides and packing it is dense, in C order.
  *
  * Gaps that strides leave in the caller's memory are neither read nor written, and an output's
- * padding lanes are written as zero. An output may be its step's first input, or the input of its
- * own name, with the same elements in the same bytes. Any other overlap of an output's range within
- * a step is refused, with another output too. */
+ * padding lanes are written as zero. An output may be its step's input of the same name or, if
+ * there is none, its first input, with the same elements in the same bytes. Any other overlap of an
+ * output's range within a step is refused, with another output too. */
 typedef struct vkm_tensor {
     vkm_dtype dtype;
     uint32_t ndim;

@@ -118,11 +118,13 @@ static bool relate_input(const struct bindings *bindings, struct binding *input,
     return true;
 }
 
-/* The daemon alone judges an operation that this library does not know. */
-static bool may_replace(const struct operation *operation, const struct binding *output,
-                        const struct binding *input) {
-    return !operation || strcmp(input->name, operation->inputs[0].name) == 0 ||
-           strcmp(input->name, output->name) == 0;
+/* The input that an output may be: the one of its own name, or else the first. */
+static const char *replaceable_input(const struct operation *operation, const char *output_name) {
+    for (const struct tensor_spec *input = operation->inputs; input->name; input++) {
+        if (strcmp(input->name, output_name) == 0)
+            return input->name;
+    }
+    return operation->inputs[0].name;
 }
 
 /* An output may be an input itself, as in a buffer. It then has that input as its lender, and
@@ -137,12 +139,14 @@ static bool relate_output(const struct bindings *bindings, struct binding *outpu
             return FAIL(error, VKM_BAD_ARGUMENT, "output %s overlaps output %s", output->name,
                         other->name);
         const struct operation *operation = operation_find(operation_name, strlen(operation_name));
+        /* Of an operation that this library does not know, any input will do. */
+        const char *allowed = operation ? replaceable_input(operation, output->name) : other->name;
         if (!other->layout.dense || !host_same_places(&other->host, &output->host) ||
-            !may_replace(operation, output, other)) {
+            strcmp(other->name, allowed) != 0) {
             return FAIL(error, VKM_BAD_ARGUMENT,
-                        "output %s overlaps %s; it may only be the first input or the input of its "
-                        "own name, with the same elements in the same bytes",
-                        output->name, other->name);
+                        "output %s overlaps %s; it may only be input %s itself, with the same "
+                        "elements in the same bytes",
+                        output->name, other->name, allowed);
         }
         if (operation)
             output->lender = other;
