@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import resource
 import stat
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 DTYPES = {"u8": "u1", "u32": "u4", "i32": "i4", "u64": "u8", "i64": "i8"}
-DTYPES |= {"f16": "f2", "f32": "f4", "f64": "f8"}
+DTYPES |= {"i8": "i1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4", "f64": "f8"}
 
 
 def npy(array, version=None):
@@ -33,6 +34,31 @@ def test_every_type_survives_npy_and_text(vkmill, name):
     np.testing.assert_array_equal(np.loadtxt(io.StringIO(text), dtype), x)
     again = copied(vkmill, text, "--dtype", name)
     assert (again.dtype, again.shape, again.tobytes()) == (x.dtype, x.shape, x.tobytes())
+
+
+def test_bf16_survives_raw_and_text(vkmill):
+    bits = np.arange(1 << 16, dtype="<u2")
+    bits = bits[bits & 0x7FFF <= 0x7F80]
+    bits.tofile("x.raw")
+    text = vkmill("copy", "--dtype", "bf16", "x.raw")
+    exact = (bits.astype(np.uint32) << 16).view(np.float32)
+    np.testing.assert_allclose(np.loadtxt(io.StringIO(text)), exact, rtol=2**-8, atol=2**-134)
+    vkmill("copy", "--dtype", "bf16", "-o", "again.raw", stdin=text)
+    assert Path("again.raw").read_bytes() == bits.tobytes()
+
+
+def test_bf16_is_refused_for_npy_before_the_job_runs(vkmill):
+    def jobs():
+        return re.search(r"^jobs\W+(\d+)$", vkmill("status"), re.MULTILINE)[1]
+
+    before = jobs()
+    message = vkmill.refusal("scan", "--dtype", "bf16", "-o", "x.npy", stdin="1")
+    assert "x.npy: .npy has no type for bf16; give --out-dtype f32, or write raw" in message
+    assert (jobs(), os.listdir()) == (before, [])
+
+
+def test_bools_are_counted(vkmill):
+    assert vkmill("reduce", stdin=npy(np.arange(900) % 3 > 0)) == "600\n"
 
 
 @pytest.mark.parametrize(
@@ -90,6 +116,8 @@ def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
         ("x.txt", b"1\n%n\x1b[2J\n", "", "'%n\\x1b[2J' is not a number"),
         ("x.txt", "1\n2\n".encode("utf-16"), "", "UTF-16"),
         ("x.txt", b"1\n2\n3\n", "--shape 2,2", "shape [2, 2] needs 4 numbers, and there are 3"),
+        ("x.txt", b"1\n128\n", "--dtype i8", "line 2, column 1: '128' is out of range for i8"),
+        ("x.txt", b"1e39\n", "--dtype bf16", "'1e39' is out of range for bf16"),
         ("x.npy", npy(np.ones(9))[:-1], "", "truncated"),
         ("x.npy", npy(np.ones(9, complex)), "", "'<c16' is not supported"),
         ("x.npy", npy(np.ones(9)), "--dtype f32", "holds f64, not f32"),

@@ -161,7 +161,6 @@ BAD_STEPS = {
     "output": ({**SCAN, "outputs": {"result": {}}}, "bad_argument", "result"),
     "fold": (step("scan", X, op="argmax"), "bad_argument", "argmax"),
     "dtype": (scan_of(dtype="c64"), "bad_argument", "c64"),
-    "mask dtype as x": (step("scan", tensor([1], "u8")), "bad_argument", "u8"),
     "integer softmax": (step("softmax", X, out_dtype="u32"), "bad_argument", "u32"),
     "output dtype": (step("scan", X, {"dtype": "f32"}), "bad_argument", "f32"),
     "output shape": (step("scan", X, {"shape": [5]}), "bad_argument", "[5]"),

@@ -119,6 +119,18 @@ static void a_hopeless_request_uploads_nothing(void **state) {
     assert_serves(*state);
 }
 
+/* The keys fit on the device, and no second copy of them does. */
+static void a_sort_without_room_for_its_scratch_is_refused(void **state) {
+    uint32_t first[] = {3, 1, 2};
+    vkm_tensor x = resident_vector(*state, 36 * MIB);
+    assert_ok(vkm_buffer_write(x.buffer, 0, first, sizeof first));
+    assert_fails(vkm_sort(*state, &x, &x, NULL), VKM_NO_MEMORY, "");
+    assert_ok(vkm_buffer_read(x.buffer, 0, first, sizeof first));
+    assert_memory_equal(first, ((uint32_t[]){3, 1, 2}), sizeof first);
+    assert_serves(*state);
+    vkm_buffer_free(x.buffer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         client_test(a_buffer_moves_any_number_of_bytes),
@@ -127,6 +139,7 @@ int main(void) {
         client_test(work_in_place_takes_one_buffer),
         client_test(small_steps_that_are_large_together),
         client_test(a_hopeless_request_uploads_nothing),
+        client_test(a_sort_without_room_for_its_scratch_is_refused),
     };
     return run_through_both_doors(tests);
 }

@@ -46,7 +46,8 @@ def test_hello(client):
     hello = client.call("hello")
     assert re.fullmatch(r"\d+\.\d+\.\d+", hello["release"])
     assert 1 in hello["protocol_versions"]
-    assert set(hello["dtypes"]) == set(FORMATS)
+    assert set(hello["dtypes"]) == {*FORMATS, "i8", "u16", "i16", "bf16"}
+    assert all(f"`{name}`" in PAGE for name in [*hello["dtypes"], *hello["operations"]])
     stated = {
         "message_bytes": 16 << 20,
         "nesting": 16,
@@ -59,7 +60,9 @@ def test_hello(client):
     }
     assert hello["limits"].items() >= stated.items()
     assert all(f"| `{name}` |" in PAGE for name in hello["limits"])
-    assert set(hello["operations"]) == {"scan", "sort_offset", "reduce", "softmax", "copy"}
+    core, sorting = {"scan", "sort_offset", "reduce", "softmax"}, {"sort", "topk", "histogram"}
+    assert set(hello["operations"]) == {*core, *sorting, "copy"}
+    assert hello["operations"]["sort"]["outputs"] == ["keys", "indices", "values"]
     softmax = hello["operations"]["softmax"]
     assert (softmax["inputs"], softmax["outputs"]) == (["x", "mask"], ["out"])
     assert "temperature" in softmax["options"]

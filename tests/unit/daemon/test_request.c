@@ -1,6 +1,7 @@
 #include <locale.h>
 
 #include "daemon/ops/ops.h"
+#include "proto/pack.h"
 #include "proto/reply.h"
 #include "proto/unpack.h"
 #include "tests/unit/daemon/unit.h"
@@ -10,6 +11,7 @@
 #define X "x {3 dtype u32 shape [1 2 data #8 "
 #define SCAN_OF(tensor) RUN "{2 operation scan inputs {1 x " tensor
 #define SCAN_WITH(options) RUN "{3 operation scan inputs {1 " X "options " options
+#define SORT_BY(bits) RUN "{3 operation sort inputs {1 " X "options {1 bits " bits
 
 static const char *const valid[] = {
     "{6 " HEAD "run after 3 stats true steps [2 "
@@ -19,15 +21,31 @@ static const char *const valid[] = {
     "mask {3 dtype u8 shape [0 data #1 "
     "x {5 dtype f32 shape [2 3 5 pack_axis 0 pack_lanes 4 buffer 8",
     "{4 " HEAD "describe steps [1 {2 operation reduce inputs {1 x {2 dtype i64 shape [2 70000 9",
+    "{4 " HEAD "run steps [3 "
+    "{3 operation topk options {2 k 70 smallest true inputs {1 "
+    "x {3 dtype i16 shape [2 3 9000 buffer 8 "
+    "{3 operation histogram options {2 bins 9 tile 100 inputs {1 "
+    "x {3 dtype i8 shape [1 7000 buffer 8 "
+    "{4 operation sort inputs {2 " X "values {3 dtype bf16 shape [1 2 data #4 "
+    "outputs {2 values {0 indices {0 options {2 descending true bits '8:16",
     "{6 " HEAD "write buffer 5 offset 2 data #3",
     "{5 " HEAD "read buffer 5 size 18446744073709551615",
 };
 
 static msgpack_sbuffer message;
 
+/* What follows a quote is one last string, whatever it starts with. */
 static bool decode(const char *words, struct request *request, struct error *error) {
     msgpack_sbuffer_clear(&message);
-    pack_words(&message, words);
+    const char *quote = strchrnul(words, '\'');
+    char *before = strndup(words, (size_t)(quote - words));
+    pack_words(&message, before);
+    free(before);
+    if (*quote) {
+        msgpack_packer packer;
+        msgpack_packer_init(&packer, &message, msgpack_sbuffer_write);
+        pack_string(&packer, quote + 1);
+    }
     return request_decode(message.data, message.size, request, error);
 }
 
@@ -55,6 +73,22 @@ TEST(steps_are_decoded_by_the_table) {
     assert_int_equal(softmax->inputs[1].layout.dtype, VKM_U8);
     assert_false(softmax->outputs[0].given);
     assert_true(softmax->options[OPTION_TEMPERATURE].number.f == 0.5);
+    request_free(&request);
+}
+
+TEST(sorts_are_decoded_by_the_table) {
+    struct request request;
+    struct error error;
+    assert_true(decode(valid[2], &request, &error));
+    const struct step *topk = &request.steps[0], *histogram = topk + 1, *sort = topk + 2;
+    const struct bit_range *bits = &sort->options[OPTION_BITS].bits;
+    assert_true(bits->low == 8 && bits->high == 16 && sort->options[OPTION_DESCENDING].flag);
+    assert_int_equal(sort->inputs[1].layout.dtype, VKM_BF16);
+    assert_false(sort->outputs[OUTPUT_KEYS].given);
+    assert_true(sort->outputs[OUTPUT_INDICES].given && sort->outputs[OUTPUT_VALUES].given);
+    assert_true(topk->options[OPTION_K].integer == 70 && topk->options[OPTION_SMALLEST].flag);
+    assert_int_equal(histogram->options[OPTION_BINS].integer, 9);
+    assert_int_equal(histogram->options[OPTION_TILE].integer, 100);
     request_free(&request);
 }
 
@@ -91,6 +125,11 @@ TEST(each_mistake_is_named) {
         {SCAN_WITH("{1 op mean"), VKM_BAD_ARGUMENT, "(known: sum, prod, min, max)"},
         {SCAN_WITH("{1 reverse 1"), VKM_BAD_MESSAGE, "reverse must be a bool"},
         {SCAN_WITH("{1 axis 18446744073709551615"), VKM_BAD_ARGUMENT, "out of range"},
+        {SORT_BY("8"), VKM_BAD_MESSAGE, "bits must be a string"},
+        {SORT_BY("'8:"), VKM_BAD_ARGUMENT, "LO:HI"},
+        {SORT_BY("'8:8"), VKM_BAD_ARGUMENT, "LO below HI"},
+        {SORT_BY("'0:65"), VKM_BAD_ARGUMENT, "at most 64"},
+        {SORT_BY("'0:4294967304"), VKM_BAD_ARGUMENT, "at most 64"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct request request;
@@ -104,7 +143,8 @@ TEST(each_mistake_is_named) {
 }
 
 static bool check_and_plan(struct request *request, struct error *error) {
-    const struct tuning tuning = tuning_for(&(struct gpu_traits){GPU_CLASS_NVIDIA, 32, 1024, true});
+    const struct tuning tuning =
+        tuning_for(&(struct gpu_traits){GPU_CLASS_NVIDIA, 32, 1024, 48 << 10, true});
     for (uint32_t i = 0; i < request->step_count; i++) {
         struct plan plan;
         if (!ops_check(&request->steps[i], &tuning, error))
@@ -160,6 +200,7 @@ TEST(mutants_are_refused_or_planned) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_are_decoded_by_the_table),
+        cmocka_unit_test(sorts_are_decoded_by_the_table),
         cmocka_unit_test(each_mistake_is_named),
         cmocka_unit_test(mutants_are_refused_or_planned),
     };

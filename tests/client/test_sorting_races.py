@@ -1,0 +1,144 @@
+"""A client that rewrites its shared memory under a job may get a wrong order, and nothing worse."""
+
+import contextlib
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from arrays import described, make_step
+
+POISON = 0xDEADBEEF
+GUARD = 0xA5
+GUARD_BYTES = 4096
+# As an index it is far out of range.
+SCRIBBLE = 0x7B
+ROWS, LONG = (30, 300), (12_001,)
+# Indices as wide as the values share their kernels.
+NARROW = {"out_dtype": "u32"}
+
+# The operation, its inputs' shape, its outputs and its options.
+JOBS = {
+    "rows": ("sort", ROWS, ["keys", "indices", "values"], NARROW),
+    "long keys": ("sort", LONG, ["keys"], {}),
+    "long indices": ("sort", LONG, ["keys", "indices"], NARROW),
+    "long values": ("sort", LONG, ["keys", "values"], {}),
+    "small k": ("topk", LONG, ["keys", "indices"], {"k": 20, **NARROW}),
+    "large k": ("topk", LONG, ["keys", "indices"], {"k": 3000, **NARROW}),
+    "histogram": ("histogram", LONG, ["out"], {"bits": "24:32", "tile": 1000}),
+}
+
+
+class Output:
+    """An output between guards, in a shared or a resident buffer that starts as guard bytes."""
+
+    def __init__(self, lane, description, shared):
+        self.lane, self.shape = lane, description["shape"]
+        self.dtype = np.dtype({"u32": "u4", "i64": "i8"}[description["dtype"]])
+        self.size = 2 * GUARD_BYTES + self.dtype.itemsize * int(np.prod(self.shape))
+        self.buffer, self.memory = (
+            lane.share(self.size) if shared else (lane.alloc(self.size), None)
+        )
+        self.tensor = {"buffer": self.buffer, "offset": GUARD_BYTES}
+        lane.call("write", buffer=self.buffer, data=bytes([GUARD]) * self.size)
+
+    def within(self, data):
+        inner = np.frombuffer(data, np.uint8, self.size)[GUARD_BYTES:-GUARD_BYTES]
+        return inner.view(self.dtype).reshape(self.shape)
+
+    def filled_with(self, byte):
+        return np.frombuffer(bytes([byte]) * 8, self.dtype)[0]
+
+    def result(self):
+        data = self.lane.call("read", buffer=self.buffer, size=self.size)["data"]
+        assert data[:GUARD_BYTES] == data[-GUARD_BYTES:] == bytes([GUARD]) * GUARD_BYTES
+        return self.within(data)
+
+
+@contextlib.contextmanager
+def rewriting(targets):
+    """Each target is an array and the contents that it takes in turn, a whole element at a time."""
+    running, done = threading.Event(), threading.Event()
+
+    def rewrite():
+        for turn in itertools.count():
+            for array, contents in targets:
+                np.bitwise_or(contents[turn % len(contents)], 0, out=array)
+            running.set()
+            if done.is_set():
+                return
+
+    thread = threading.Thread(target=rewrite)
+    thread.start()
+    try:
+        assert running.wait(60)
+        yield
+        assert thread.is_alive()
+    finally:
+        done.set()
+        thread.join()
+
+
+def poison_the_pool(client, job):
+    """The same job takes the same scratch, and freed buffers reach the rest of the pool."""
+    operation, shape, names, options = job
+    poison = np.full(shape, POISON, np.uint32)
+    inputs = dict.fromkeys({"x"} | {"values"} & set(names), poison)
+    client.call("run", steps=[make_step(operation, inputs, names, **options)])
+    buffers = {client.alloc(1 << log): 1 << log for log in range(8, 21)}
+    for buffer, size in buffers.items():
+        client.call("write", buffer=buffer, data=POISON.to_bytes(4, "little") * (size // 4))
+    for buffer in buffers:
+        client.call("free", buffer=buffer)
+
+
+def assert_distinct_and_within(indices, length):
+    ordered = np.sort(indices)
+    assert ordered.max() < length
+    assert np.diff(ordered).all()
+
+
+@pytest.mark.parametrize("place", ["resident", "shared", "scribbled"])
+@pytest.mark.parametrize("name", JOBS)
+def test_rewritten_keys_harm_only_the_order(lane, neighbour, name, place):
+    operation, shape, names, options = JOBS[name]
+    random = np.random.default_rng(list(f"{name} {place}".encode()))
+    own = np.sort(random.integers(1, 2**32, 1000, np.uint32))
+    # What one pass counts of these is far from what the next finds.
+    contents = [random.choice(some, shape) for some in (own, own[:1], own[-3:], own, own[-1:])]
+    inputs, targets = {}, []
+    for each in {"x"} | {"values"} & set(names):
+        buffer, memory = lane.share(contents[0].nbytes)
+        inputs[each] = described(contents[0], buffer=buffer)
+        targets.append((np.ndarray(shape, np.uint32, memory), contents))
+    reply = lane.call("describe", steps=[make_step(operation, inputs, names, **options)])
+    outputs = {
+        each: Output(lane, description, place != "resident")
+        for each, description in reply["steps"][0]["outputs"].items()
+    }
+    if place == "scribbled":
+        targets += [
+            (out.within(out.memory), [out.filled_with(SCRIBBLE)]) for out in outputs.values()
+        ]
+    tensors = {each: out.tensor for each, out in outputs.items()}
+
+    poison_the_pool(neighbour, JOBS[name])
+    with rewriting(targets):
+        lane.call("run", steps=[make_step(operation, inputs, tensors, **options)])
+        found = {each: output.result() for each, output in outputs.items()}
+
+    for each, result in found.items():
+        if place == "scribbled":
+            left = result[result != outputs[each].filled_with(SCRIBBLE)]
+            if each == "out":
+                # A count may have been added to a scribble.
+                assert POISON not in left.view(np.uint32)
+            else:
+                assert np.isin(left, np.arange(shape[-1]) if each == "indices" else own).all()
+        elif each == "indices":
+            assert_distinct_and_within(result, shape[-1])
+        elif each == "out":
+            assert result.sum(1).tolist() == [1000] * 12 + [1]
+            assert not np.delete(result, own >> 24, 1).any()
+        else:
+            assert np.isin(result, own).all()
