@@ -85,5 +85,25 @@ paste logits.txt out | verify 2000000 '{
     for (i = 1; i <= 1000; i++) expect($(1000 + i), weight[i] / total, 5e-5 * weight[i] / total)
 }'
 
+show "topk: the best 5 of each row" topk -k 5 --dtype f32 logits.txt
+paste logits.txt out | verify 10000 '{
+    for (k = 1; k <= 5; k++) {
+        best = 1
+        for (i = 2; i <= 1000; i++) if ($i > $best) best = i
+        expect($(1000 + k), $best, 0)
+        $best = -5
+    }
+}'
+
+show "histogram: how often each of the integers occurs" histogram --bins 100 sizes.txt
+verify 100 'NR == FNR { seen[$1]++; next } { expect($1, seen[FNR - 1], 0) }' sizes.txt out
+
+random_table 1000000 1 %d 0 1000000 >keys.txt
+show "sort: 1,000,000 integers" sort --dtype u32 keys.txt
+verify 1000000 '
+    NR == FNR { seen[$1]++; next }
+    { while (!seen[key + 0]-- && key < 1000000) key++; expect($1, key, 0) }
+' keys.txt out
+
 echo
-echo "All four operations are right. Try your own:  seq 10 | build/bin/vkmill scan"
+echo "All seven operations are right. Try your own:  seq 10 | build/bin/vkmill scan"
