@@ -14,8 +14,9 @@ set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkm
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # on a sample.
-set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 32]] sh)
-set(key_paths --filter sort/paths/ --filter topk/paths/)
+set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 100]] sh)
+# Each path of sort, and topk's selection by tiles.
+set(key_paths --filter sort/paths/ --filter "topk/paths/1:")
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
@@ -50,19 +51,20 @@ lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
 lavapipe_test(subgroup4 4 false
-              COMMAND ${conformance} --seed 4 --sample 8 --filter edges/ ${key_paths})
+              COMMAND ${conformance} --seed 4 --sample 12 --filter edges/ ${key_paths}
+                      --filter "topk/paths/2:")
 # Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles a scan of narrow
-# columns. There only sort_offset runs the scan's kernel, on single columns.
+# columns. There the scan's kernel runs only on a row, and within the sorts.
 file(STRINGS /proc/cpuinfo avx512 REGEX "avx512f" LIMIT_COUNT 1)
 if(avx512)
   set(wide_edges --filter edges/)
 else()
-  set(wide_edges --filter edges/reduce/ --filter edges/softmax/ --filter edges/sort_offset/)
+  set(wide_edges --filter edges/reduce/ --filter edges/softmax/ --filter public/mnn-cumsum/)
 endif()
 lavapipe_test(subgroup16 16 false
-              COMMAND ${conformance} --seed 16 --sample 8 ${wide_edges} ${key_paths})
+              COMMAND ${conformance} --seed 16 --sample 12 ${wide_edges} ${key_paths})
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
-              COMMAND ${conformance} --seed 32 --sample 12 --filter edges/ ${key_paths})
+              COMMAND ${conformance} --seed 32 --sample 16 --filter edges/ ${key_paths})
 
 # The daemon copies shared buffers here, as it does for a driver that will not import them. Which
 # kernel runs makes no difference to that, so these cases take few.
@@ -73,15 +75,15 @@ lavapipe_test(no_import 8 false NO_IMPORT
 # lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
 lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
-              COMMAND ${conformance} --seed 2 --sample 16 --filter long-scan/ --filter "deep/0:"
+              COMMAND ${conformance} --seed 2 --sample 100 --filter long-scan/ --filter "deep/0:"
                       --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/
                       --filter sort/long-rows/ --filter sort/in-place/ --filter sort/leftovers/
-                      ${key_paths})
+                      --filter "topk/paths/2:" --filter "topk/paths/3:")
 # Small workgroups make the chain of running totals as long as it is on billions of elements.
 lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
               ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/)
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
-              COMMAND ${conformance} --seed 3 --sample 16 --filter long-scan/ --filter sort/paths/
+              COMMAND ${conformance} --seed 3 --sample 100 --filter long-scan/ --filter sort/paths/
                       --allow-device-error)
 
 # Keeps the cases that need a large GPU in working order.

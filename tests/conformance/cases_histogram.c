@@ -4,7 +4,7 @@
 #include "tiles.h"
 #include "trial.h"
 
-/* What takes pipelines of its own. Every run has the first few. */
+/* What takes pipelines of its own. A sample has the first few. */
 enum { USUAL_KERNELS = 3 };
 static const struct spec kernels[] = {
     {.dtype = VKM_U32}, {.dtype = VKM_I64, .out_dtype = VKM_U32},

@@ -130,6 +130,8 @@ void add_key_option_cases(struct suite *suite) {
     sort.levels[VALUES_HOME] = HOMES + 1;
     cover(suite, "sort/options", &sort, SORT);
 
+    /* It shares its order of keys, its layouts and its costliest kernels with sort. */
+    topk.sampled = 4;
     topk.levels[ASKED] = NEITHER;
     topk.levels[AMOUNT] = AMOUNTS;
     cover(suite, "topk/options", &topk, TOPK);

@@ -4,14 +4,15 @@
 #include "tiles.h"
 #include "trial.h"
 
-/* What takes pipelines of its own. Every run has the first few, which the other groups reuse. */
-enum { KEYS_32, PAIRS_32, INDICES_F32, PAIRS_64, PAIRS_8, USUAL_KERNELS };
+/* What takes pipelines of its own. A sample has the first few. */
+enum { PAIRS_32, INDICES_F32, KEYS_64, USUAL_KERNELS, LARGE_KERNELS = 6 };
 static const struct spec kernels[] = {
-    [KEYS_32] = {.dtype = VKM_U32},
     [PAIRS_32] = {.dtype = VKM_U32, .values_dtype = VKM_U32},
     [INDICES_F32] = {.dtype = VKM_F32, .indices = true},
-    [PAIRS_64] = {.dtype = VKM_U64, .values_dtype = VKM_I64},
-    [PAIRS_8] = {.dtype = VKM_U8, .values_dtype = VKM_I16},
+    [KEYS_64] = {.dtype = VKM_U64},
+    {.dtype = VKM_U32},
+    {.dtype = VKM_U64, .values_dtype = VKM_I64},
+    {.dtype = VKM_U8, .values_dtype = VKM_I16},
     {.dtype = VKM_F32},
     {.dtype = VKM_I32, .indices = true, .without_keys = true, .out_dtype = VKM_U32},
     {.dtype = VKM_I64},
@@ -96,7 +97,7 @@ static void add_long_rows(struct suite *suite, size_t kernel) {
     const struct shape larger[] = {SHAPE(66001, 129), SHAPE(130, 12289), SHAPE((1 << 23) + 77)};
     for (size_t i = 0; i < COUNT(shapes); i++)
         suite_add_sibling(suite, check_spec, vary(suite, kernel, shapes[i]));
-    for (size_t i = 0; suite->full && kernel < USUAL_KERNELS && i < COUNT(larger); i++)
+    for (size_t i = 0; suite->full && kernel < LARGE_KERNELS && i < COUNT(larger); i++)
         suite_add_sibling(suite, check_spec, vary(suite, kernel, larger[i]));
 }
 

@@ -4,8 +4,8 @@
 #include "tiles.h"
 #include "trial.h"
 
-/* What takes pipelines of its own. Every run has the first few. */
-enum { USUAL_KERNELS = 2 };
+/* What takes pipelines of its own. A sample has the first. */
+enum { USUAL_KERNELS = 1 };
 static const struct spec kernels[] = {
     {.dtype = VKM_F32, .indices = true},
     {.dtype = VKM_U64},
@@ -77,7 +77,7 @@ static void add_patterns(struct suite *suite, size_t kernel) {
         for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
             struct spec spec = vary(suite, kernel, SHAPE(LONG_LINE), path_ks[i]);
             spec.pattern = pattern;
-            suite_add_spare(suite, check_spec, spec, kernel > 0 && pattern != TIED);
+            suite_add_sibling(suite, check_spec, spec);
             spec.descending = !spec.descending;
             if (suite->full || pattern == ENDS)
                 suite_add_sibling(suite, check_spec, spec);

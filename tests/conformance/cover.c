@@ -65,8 +65,11 @@ static void add_row(struct covering *covering, const unsigned *fixed, unsigned c
     }
     if (found) {
         new_pairs(covering, best_row, true);
-        covering->suite->optional = new_levels(covering, best_row, true) == 0;
-        suite_add(covering->suite, check_spec, best);
+        struct suite *suite = covering->suite;
+        unsigned sampled = covering->design->sampled;
+        suite->optional = new_levels(covering, best_row, true) == 0 ||
+                          (sampled && suite->count - suite->group_start >= sampled);
+        suite_add(suite, check_spec, best);
     }
 }
 

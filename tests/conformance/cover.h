@@ -9,6 +9,7 @@ enum { MAX_FACTORS = 20, MAX_LEVELS = 16 };
 struct design {
     unsigned levels[MAX_FACTORS]; /* how many values each factor has; 0 counts as 1 */
     unsigned crossed;             /* a full run has every combination of this many first factors */
+    unsigned sampled; /* if not 0, a sample need have only this many cases, not every level */
     /* Fills in a spec from a level of each factor, or says that they do not go together. */
     bool (*build)(const unsigned *row, struct random *random, struct spec *spec);
 };
