@@ -14,7 +14,7 @@ set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkm
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # on a sample.
-set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 100]] sh)
+set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 1000]] sh)
 # Each path of sort, and topk's selection by tiles.
 set(key_paths --filter sort/paths/ --filter "topk/paths/1:")
 
@@ -64,7 +64,7 @@ endif()
 lavapipe_test(subgroup16 16 false
               COMMAND ${conformance} --seed 16 --sample 12 ${wide_edges} ${key_paths})
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
-              COMMAND ${conformance} --seed 32 --sample 16 --filter edges/ ${key_paths})
+              COMMAND ${conformance} --seed 32 --sample 20 --filter edges/ ${key_paths})
 
 # The daemon copies shared buffers here, as it does for a driver that will not import them. Which
 # kernel runs makes no difference to that, so these cases take few.
@@ -75,16 +75,17 @@ lavapipe_test(no_import 8 false NO_IMPORT
 # lavapipe promises no progress between workgroups. On one thread they run in order, so look-back
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
 lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
-              COMMAND ${conformance} --seed 2 --sample 100 --filter long-scan/ --filter "deep/0:"
-                      --filter "same-bits/place/1:" --filter "same-bits/batch/0:" --filter chains/
+              COMMAND ${conformance} --seed 2 --sample 1000 --filter long-scan/ --filter "deep/0:"
+                      --filter "same-bits/place/1:" --filter "same-bits/batch/0:"
+                      --filter "chains/0:" --filter "chains/1:"
                       --filter sort/long-rows/ --filter sort/in-place/ --filter sort/leftovers/
                       --filter "topk/paths/2:" --filter "topk/paths/3:")
 # Small workgroups make the chain of running totals as long as it is on billions of elements.
 lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
               ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/)
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
-              COMMAND ${conformance} --seed 3 --sample 100 --filter long-scan/ --filter sort/paths/
-                      --allow-device-error)
+              COMMAND ${conformance} --seed 3 --sample 1000 --filter long-scan/
+                      --filter sort/paths/ --allow-device-error)
 
 # Keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample 4)

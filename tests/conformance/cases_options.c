@@ -134,6 +134,7 @@ void add_option_cases(struct suite *suite) {
     struct design sort_offset = common_design();
     sort_offset.levels[SHAPE_CLASS] = NO_DIMS;
     sort_offset.levels[AXIS_FORM] = 0;
+    sort_offset.sampled = 4;
     /* Nearly every case compiles a kernel. These are the scan's kernels and copies, whose own
      * group has every type and layout, so floats and the rarer layouts wait for a full run. */
     if (!suite->full) {
