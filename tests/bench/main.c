@@ -137,6 +137,8 @@ static int run_suite(const struct options *options, const struct suite *suite) {
 
     /* One failed case leaves the others worth timing, while the daemon lives. */
     bool ready = status == VKM_OK;
+    if (ready)
+        bench_build_pipelines(&bench, suite);
     for (size_t i = 0; ready && status != VKM_NO_DAEMON && i < suite->count; i++) {
         const struct bench_case *c = &suite->cases[i];
         struct timing timing;

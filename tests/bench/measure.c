@@ -15,8 +15,15 @@
  * round trip between them do not do. So the untimed runs go in several requests of many steps. */
 #define WARM_STEPS 64
 #define WARM_JOBS 8
-/* The random shapes are many, and only keep up a clock that is high: they warm this much less. */
+/* The random shapes are many, so they warm this much less. */
 #define RANDOM_WARM_DIVISOR 5
+/* The clock may fall while the host fills or checks. Warming goes on until the probe is within an
+ * eighth of its best, but ends after this long, or that many times as long as was asked. */
+#define MOST_WARM_NS 1000000000
+#define MOST_WARM_FACTOR 25
+#define PROBE_LENGTH 4096
+#define PROBE_RUNS 5
+#define BUILDS_AT_ONCE 32
 /* A slow case stops repeating after this much device time, once it has a median of three. */
 #define PATIENCE_NS 500000000
 
@@ -32,6 +39,8 @@ vkm_status bench_open(struct bench *bench, const char *address, const struct sui
     vkm_status status = vkm_connect(address, &bench->client);
     if (status == VKM_OK)
         status = vkm_buffer_alloc(bench->client, in, &bench->input);
+    if (status == VKM_OK)
+        status = vkm_buffer_alloc(bench->client, PROBE_LENGTH * sizeof(uint32_t), &bench->probe);
     if (status == VKM_OK) /* poison is written in whole words */
         status = vkm_buffer_alloc(bench->client, (out + 3) / 4 * 4, &bench->output);
     return status;
@@ -51,10 +60,21 @@ static vkm_status submit(struct bench *bench, const struct bench_case *c, size_t
     return vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), job);
 }
 
-static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *ns,
-                     struct error *error) {
-    vkm_job *job;
-    bool ok = succeeded(submit(bench, c, 1, &job), error) && succeeded(vkm_wait(job, -1), error);
+void bench_build_pipelines(struct bench *bench, const struct suite *suite) {
+    for (size_t first = 0; first < suite->count; first += BUILDS_AT_ONCE) {
+        vkm_job *jobs[BUILDS_AT_ONCE] = {0};
+        for (size_t i = 0; i < BUILDS_AT_ONCE && first + i < suite->count; i++)
+            submit(bench, &suite->cases[first + i], 1, &jobs[i]);
+        for (size_t i = 0; i < BUILDS_AT_ONCE; i++) {
+            vkm_wait(jobs[i], -1);
+            vkm_job_free(jobs[i]);
+        }
+    }
+}
+
+/* Waits for a job and frees it. */
+static bool take_time(vkm_job *job, uint64_t *ns, struct error *error) {
+    bool ok = succeeded(vkm_wait(job, -1), error);
     if (ok) {
         const vkm_arg *time = vkm_arg_find(vkm_job_stats(job), "gpu_ns");
         const vkm_arg *jobs = vkm_arg_find(vkm_job_stats(job), "batch_jobs");
@@ -69,16 +89,37 @@ static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *
     return ok;
 }
 
+static bool run_once(struct bench *bench, const struct bench_case *c, uint64_t *ns,
+                     struct error *error) {
+    vkm_job *job;
+    return succeeded(submit(bench, c, 1, &job), error) && take_time(job, ns, error);
+}
+
+static bool time_probe(struct bench *bench, uint64_t *least_ns, struct error *error) {
+    vkm_tensor x = vkm_vector(VKM_U32, NULL, PROBE_LENGTH);
+    x.buffer = bench->probe;
+    const vkm_step step = {"scan", VKM_ARGS(vkm_input("x", &x), vkm_output("out", &x))};
+    *least_ns = UINT64_MAX;
+    for (int run = 0; run < PROBE_RUNS; run++) {
+        vkm_job *job;
+        uint64_t ns = 0;
+        if (!succeeded(vkm_submit(bench->client, &step, 1, VKM_ARGS(vkm_bool("stats", 1)), &job),
+                       error) ||
+            !take_time(job, &ns, error))
+            return false;
+        *least_ns = smaller(*least_ns, ns);
+    }
+    return true;
+}
+
 static uint64_t now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static bool warm_up(struct bench *bench, const struct bench_case *c, uint64_t run_ns,
-                    struct error *error) {
-    uint64_t warm_ns = bench->warm_ns / (c->random && bench->warm ? RANDOM_WARM_DIVISOR : 1);
-    bench->warm = true;
+static bool keep_busy(struct bench *bench, const struct bench_case *c, uint64_t run_ns,
+                      uint64_t warm_ns, struct error *error) {
     uint64_t runs = warm_ns / run_ns + 1;
     size_t job_count = (size_t)smaller(runs, WARM_JOBS);
     size_t steps = (size_t)smaller(runs / job_count, WARM_STEPS);
@@ -93,6 +134,19 @@ static bool warm_up(struct bench *bench, const struct bench_case *c, uint64_t ru
         }
     }
     return ok;
+}
+
+/* The first case has no best to compare with, and so warms for the longest. */
+static bool warm_up(struct bench *bench, const struct bench_case *c, uint64_t run_ns,
+                    struct error *error) {
+    uint64_t warm_ns = bench->warm_ns / (c->random ? RANDOM_WARM_DIVISOR : 1), probe_ns = 0;
+    uint64_t end = now_ns() + smaller(MOST_WARM_NS, MOST_WARM_FACTOR * bench->warm_ns);
+    do {
+        if (!keep_busy(bench, c, run_ns, warm_ns, error) || !time_probe(bench, &probe_ns, error))
+            return false;
+    } while (probe_ns > bench->probe_ns + bench->probe_ns / 8 && now_ns() < end);
+    bench->probe_ns = bench->probe_ns ? smaller(bench->probe_ns, probe_ns) : probe_ns;
+    return true;
 }
 
 static int ascending(const void *a, const void *b) {

@@ -13,7 +13,8 @@ struct bench {
     vkm_buffer *input, *output; /* large enough for every case */
     struct bench_case filled;   /* the case whose data is in the input; no type if none is */
     uint64_t warm_ns;           /* how long a case runs before it is timed */
-    bool warm;                  /* an earlier case has raised the device's clock */
+    vkm_buffer *probe;          /* for a small job whose time follows the device's clock */
+    uint64_t probe_ns;          /* its least time so far, or 0 */
 };
 
 struct timing {
@@ -25,6 +26,10 @@ struct timing {
 vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite,
                       uint64_t warm_ns);
 void bench_close(struct bench *bench);
+
+/* Runs every case once, so that no pipeline's build leaves the device idle between two timings.
+ * What fails here fails again in bench_measure(). */
+void bench_build_pipelines(struct bench *bench, const struct suite *suite);
 
 /* Fails if the daemon refuses the case or its output is wrong. */
 bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
