@@ -31,7 +31,8 @@
 #define ID_COPIES 22
 #define ID_SELECTING 23
 #define ID_RANKING 24
-#define ID_COUNT 25
+#define ID_SLABS 25
+#define ID_COUNT 26
 
 /* As vkm_dtype. */
 #define TYPE_NONE 0
@@ -63,6 +64,7 @@
 #define PASS_PLAIN 0     /* it needs nothing */
 #define PASS_CARRIED 1   /* from an earlier dispatch */
 #define PASS_LOOK_BACK 2 /* from the workgroups before it in this dispatch */
+#define PASS_ROUNDS 3    /* a reduction's workgroup takes several tiles: see reduce/reduce.comp */
 
 /* A radix pass orders keys by one digit, which has DIGITS values. */
 #define DIGIT_BITS 8

@@ -19,6 +19,7 @@
 /* Kernels that order keys have their payload at the sides, and use these. */
 #define JOB_THRESHOLDS JOB_CARRY
 #define JOB_COUNTS JOB_MASK
+#define JOB_PARTIALS JOB_MASK /* of a reduction that finishes in one dispatch */
 
 /* A status word starts as 0. A kernel that fails writes (step + 1) << JOB_FAULT_BITS | fault, and
  * the job's later steps then do nothing. */
@@ -32,8 +33,12 @@
 #define JOB_MEAN 4
 #define JOB_MASKED_ZERO 8
 #define JOB_LOGSUMEXP 16
-#define JOB_AFTER_WAIT 32 /* an earlier dispatch of the step looks back, and so may have given up  \
-                           */
+#define JOB_AFTER_WAIT                                                                             \
+    32 /* an earlier dispatch of the step looks back, and so may have given up                     \
+        */
+
+/* The most that job_record.zeroes may be. A small state needs no dispatch to clear it. */
+#define JOB_MAX_ZEROES 4096
 
 /* One dispatch's arguments, in device memory. The only push constant is the address of a table of
  * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */
@@ -43,13 +48,16 @@ struct job_record {
     uint32_t step;
     uint32_t groups; /* workgroups numbered from here on do nothing */
     uint32_t flags;
-    uint32_t tiles; /* along one line */
+    uint32_t tiles; /* along one line; or runs of them, where a workgroup takes `rounds` */
+    uint32_t rounds;
+    uint32_t zeroes; /* bytes of them that come with the record, at address[JOB_CARRY] */
 
     /* The data as [outer, extent, inner]. A line is the `extent` elements of one (outer, inner). */
+    uint64_t outer;
     uint64_t extent;
     uint64_t inner;
     uint64_t inner_padded; /* lines are numbered as if inner were this */
-    uint64_t lines;        /* outer * inner_padded */
+    uint64_t lines;        /* outer * inner_padded, or one slab's share of that */
     uint64_t scalar;       /* the bits of an initial value, a divisor, a scale or a mask */
     uint32_t blocks;       /* workgroups that one tile of every line takes */
     uint32_t ndim;
@@ -57,9 +65,7 @@ struct job_record {
     /* Of kernels that order keys. */
     uint32_t low_bit, high_bit; /* those still to compare */
     uint32_t sweep;             /* how many came before this one */
-    uint32_t rounds;            /* tiles that a workgroup counts */
     uint32_t kept;              /* of each row's keys, from the first in order */
-    uint32_t unused;            /* C and GLSL agree only where there is no padding */
 
     /* A relayout's axes, the fastest first. A mask's three strides are in in_strides. */
     uint32_t in_pack_axis;

@@ -10,7 +10,7 @@
 
 struct job {
     TAILQ_ENTRY(job) link;
-    struct gpu_job work; /* of at most GPU_BATCH_COMMANDS; the batcher sets its level */
+    struct gpu_job work; /* it fits a batch; the batcher sets its level */
     const struct use *uses;
     uint32_t use_count;
     int priority;

@@ -40,6 +40,7 @@ static void write_dispatches(struct task *task) {
             command->pipeline = recipe->pipelines[count];
             command->record = &dispatch->record;
             command->step = step;
+            task->job.work.zeroes += dispatch->record.zeroes;
             for (int slot = 0; slot < JOB_ADDRESSES; slot++)
                 command->address[slot] =
                     dispatch->record.address[slot] + bases[dispatch->bases[slot]];

@@ -10,6 +10,8 @@
 #include "proto/dtype.h"
 #include "proto/reply.h"
 
+_Static_assert(PROTO_MAX_STEPS *JOB_MAX_ZEROES <= GPU_BATCH_ZEROES, "any job's zeroes fit a batch");
+
 static bool check_data(const struct operand *operand, struct error *error) {
     const struct layout *layout = &operand->layout;
     if (!operand->given || operand->buffer || operand->data_size == layout->span ||

@@ -9,6 +9,7 @@
 /* What one submission has room for. */
 #define GPU_BATCH_JOBS 1024
 #define GPU_BATCH_COMMANDS 4096
+#define GPU_BATCH_ZEROES (256 * JOB_MAX_ZEROES)
 
 struct gpu_command {
     enum { GPU_DISPATCH, GPU_COPY, GPU_ZERO } kind;
@@ -32,6 +33,7 @@ struct gpu_job {
     const struct gpu_command *commands;
     uint32_t count;
     uint32_t level;
+    uint32_t zeroes; /* the sum of its records' */
 };
 
 struct gpu_submission {

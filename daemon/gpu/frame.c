@@ -8,6 +8,7 @@
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
     struct job_record records[GPU_BATCH_COMMANDS];
+    char zeroes[GPU_BATCH_ZEROES];
 };
 
 static bool create_commands(struct gpu *gpu, struct frame *frame, struct error *error) {
@@ -91,6 +92,7 @@ const uint32_t *frame_statuses(const struct frame *frame) {
 /* Command i of the order has record i. The window is quick only for writes in order. */
 static void write_records(const struct frame *frame, const struct gpu_job *jobs,
                           const struct agenda *agenda) {
+    uint32_t zeroes = 0;
     for (uint32_t i = 0; i < agenda->command_count; i++) {
         const struct placed_command *placed = &agenda->order[i];
         if (!placed->pipeline)
@@ -101,8 +103,13 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
         memcpy(record.address, placed->command->address, sizeof record.address);
         record.step = placed->command->step;
         record.status = home->address + placed->job * sizeof(uint32_t);
+        if (record.zeroes)
+            record.address[JOB_CARRY] =
+                frame->table->address + offsetof(struct table, zeroes) + zeroes;
+        zeroes += record.zeroes;
         table_of(frame)->records[i] = record;
     }
+    memset(table_of(frame)->zeroes, 0, zeroes);
 }
 
 void frame_load(struct frame *frame, const struct gpu_submission *submission,

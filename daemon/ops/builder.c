@@ -90,16 +90,16 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_CHUNKS] = geometry->chunks;
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
+    constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 
     struct job_record *record = &dispatch->record;
     record->extent = view.extent;
     record->inner = view.inner;
-    /* Few columns keep to their own teams' slab; many run on into the next one. */
-    record->inner_padded = view.inner < geometry->across ? geometry->across : view.inner;
-    record->lines = view.outer * record->inner_padded;
-    uint64_t block_lines = (uint64_t)geometry->threads / geometry->team * geometry->lines;
-    record->blocks = (uint32_t)divide_up(record->lines, block_lines);
+    record->outer = view.outer;
+    record->inner_padded = geometry_padded_inner(geometry);
+    record->lines = geometry_lines(geometry);
+    record->blocks = (uint32_t)geometry_blocks(geometry);
     record->tiles = (uint32_t)geometry_tiles(geometry);
     record->groups = record->blocks * record->tiles;
     return dispatch;

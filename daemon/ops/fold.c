@@ -58,10 +58,17 @@ struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
     return types;
 }
 
+enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in) {
+    bool narrow = types->fold == FOLD_SUM && types->accumulator == ACC_U64 &&
+                  element_size(in) < 4 && !dtype_is_float(in);
+    return narrow ? ACC_U32 : types->accumulator;
+}
+
 struct dispatch *build_tile_folds(struct builder *builder, const struct fold_types *types,
                                   const struct geometry *geometry, struct array in,
                                   struct array out) {
     struct dispatch *dispatch = build_tiled(builder, reduce_modules, geometry, in, out);
+    dispatch->kernel.shader = &reduce_modules[fold_accumulator(types, in.dtype)];
     dispatch->kernel.constants[ID_FOLD] = types->fold;
     return dispatch;
 }
@@ -83,16 +90,23 @@ struct dispatch *build_tile_scans(struct builder *builder, const struct fold_typ
     return dispatch;
 }
 
-/* Each tile's state is its own total and its running total, in 8 bytes for every 32 bits. Scratch
- * may hold anything that a client chose, so the state is cleared before each use. */
+/* Each tile's state is its own total and, where a row has more tiles than a team has threads, its
+ * running total, in 8 bytes for every 32 bits. Scratch may hold anything that a client chose, so a
+ * state there is cleared before each use. */
 static struct dispatch *build_look_back(struct builder *builder, const struct fold_types *types,
                                         const struct geometry *geometry, struct array in,
                                         struct array out) {
     struct view words = geometry_partials(geometry);
-    words.inner = dtype_size(types->carried) == 8 ? 4 : 2;
-    struct array state = build_scratch(builder, VKM_U64, words);
-    build_clear(builder, state);
+    words.inner =
+        divide_up(dtype_size(types->carried), 4) * (words.extent > geometry->team ? 2 : 1);
+    uint64_t bytes = words.outer * words.extent * words.inner * sizeof(uint64_t);
+    struct array state = {0};
+    if (bytes > JOB_MAX_ZEROES) {
+        state = build_scratch(builder, VKM_U64, words);
+        build_clear(builder, state);
+    }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
+    dispatch->record.zeroes = bytes > JOB_MAX_ZEROES ? 0 : (uint32_t)bytes;
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
     return dispatch;
@@ -115,7 +129,9 @@ struct dispatch *build_scan(struct builder *builder, const struct fold_types *ty
     vkm_dtype widest = wider_dtype(in.dtype, out.dtype);
     struct geometry geometry =
         geometry_for(builder->tuning, view, widest, types->accumulator, TILING_LOOK_BACK);
-    bool look_back = can_look_back(builder->tuning, types, &geometry);
+    /* Reading a narrow input twice costs less than waiting. */
+    bool look_back = can_look_back(builder->tuning, types, &geometry) &&
+                     element_size(out.dtype) < 4 * element_size(in.dtype);
     if (!look_back)
         geometry = geometry_for(builder->tuning, view, widest, types->accumulator, TILING_FOLD);
     geometry.reverse = reverse;

@@ -62,7 +62,8 @@ static uint32_t column_widening(const struct tuning *tuning, struct view view,
 }
 
 static struct allowance allowance_for(const struct tuning *tuning, struct view view,
-                                      enum accumulator accumulator, enum tiling tiling) {
+                                      vkm_dtype widest, enum accumulator accumulator,
+                                      enum tiling tiling) {
     static const uint32_t accumulator_words[ACC_COUNT] = {
         [ACC_U32] = 1, [ACC_U64] = 2,      [ACC_F32] = 1,
         [ACC_F64] = 2, [ACC_SCALED32] = 2, [ACC_SCALED64] = 4};
@@ -70,12 +71,14 @@ static struct allowance allowance_for(const struct tuning *tuning, struct view v
     uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
                     : tiling == TILING_TWO_LOADS ? tuning->items / 2
                                                  : tuning->items;
+    /* Narrow elements take more items to keep as many bytes in flight. */
     if (view.inner == 1)
-        return (struct allowance){.threads = tuning->threads,
-                                  .across = 1,
-                                  .items = MIN(tuning->row_items, most) / words,
-                                  .most_items = most / words,
-                                  .least_team = tuning->row_team};
+        return (struct allowance){
+            .threads = tuning->threads,
+            .across = 1,
+            .items = MIN(tuning->row_items * (element_size(widest) < 4 ? 2 : 1), most) / words,
+            .most_items = most / words,
+            .least_team = tuning->row_team};
     uint32_t widening = column_widening(tuning, view, most / words);
     uint32_t across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across * widening);
     return (struct allowance){.threads = tuning->column_threads * widening,
@@ -97,7 +100,7 @@ static uint32_t whole_line_team(const struct geometry *geometry, struct allowanc
 
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
-    struct allowance allowance = allowance_for(tuning, view, accumulator, tiling);
+    struct allowance allowance = allowance_for(tuning, view, widest, accumulator, tiling);
     /* A lone short line takes one workgroup whatever its length. Shaped like the longest of them,
      * all have one pipeline, and so can share a dispatch. */
     uint64_t one_workgroup = (uint64_t)allowance.threads * allowance.items;
@@ -140,12 +143,34 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
            (uint64_t)geometry.lines * geometry.threads < threads_needed &&
            2 * geometry.lines * geometry.chunks * geometry.chunk <= allowance.items)
         geometry.lines *= 2;
+    /* Whichever of outer and inner has more to spare is padded to a thread's lines. */
+    geometry.slabs = geometry.lines > 1 && view.inner > 1 &&
+                     view.outer * (geometry.threads / geometry.team) >= view.inner;
     return geometry;
 }
 
 uint64_t geometry_tiles(const struct geometry *geometry) {
     uint64_t tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
     return MAX(divide_up(geometry->view.extent, tile), 1);
+}
+
+uint64_t geometry_padded_inner(const struct geometry *geometry) {
+    uint64_t inner = geometry->view.inner;
+    uint64_t block = (uint64_t)geometry->threads / geometry->team * geometry->lines;
+    if (inner > 1 && geometry->lines > 1 && !geometry->slabs)
+        return divide_up(inner, block) * block;
+    /* Few columns keep to their own teams' outer; many run on into the next one. */
+    return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
+}
+
+uint64_t geometry_lines(const struct geometry *geometry) {
+    return divide_up(geometry->view.outer, geometry->slabs ? geometry->lines : 1) *
+           geometry_padded_inner(geometry);
+}
+
+uint64_t geometry_blocks(const struct geometry *geometry) {
+    uint64_t teams = geometry->threads / geometry->team;
+    return divide_up(geometry_lines(geometry), teams * (geometry->slabs ? 1 : geometry->lines));
 }
 
 struct view geometry_partials(const struct geometry *geometry) {

@@ -17,6 +17,7 @@ struct geometry {
     struct view view;
     enum accumulator accumulator;
     uint32_t threads, across, team, chunks, chunk, lines;
+    bool slabs; /* as in tile.glsl */
     bool reverse;
 };
 
@@ -55,6 +56,11 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 
 /* Tiles along one line: at least 1, even of an empty line. */
 uint64_t geometry_tiles(const struct geometry *geometry);
+/* Lines are numbered as if `inner` were this. */
+uint64_t geometry_padded_inner(const struct geometry *geometry);
+/* The lines that are numbered, and the workgroups that one tile of each takes. */
+uint64_t geometry_lines(const struct geometry *geometry);
+uint64_t geometry_blocks(const struct geometry *geometry);
 /* The view of one result for each tile. */
 struct view geometry_partials(const struct geometry *geometry);
 

@@ -29,7 +29,8 @@ struct dispatch {
 };
 
 /* Each dispatch needs a barrier after the one before it. Together they write every element and
- * padding lane of each output, and read no scratch byte that they have not written. */
+ * padding lane of each output, and read no scratch byte that they have not written. Their zeroes
+ * come to at most JOB_MAX_ZEROES. */
 struct plan {
     struct dispatch *dispatches;
     uint32_t count;

@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 #include "daemon/ops/logits.h"
@@ -49,6 +51,50 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     return check_types(step, tuning, &result->dtype, error);
 }
 
+/* Each round, and each partial result that a thread folds to finish, adds a rounding. These keep an
+ * f32 sum within its error bound. */
+#define MAX_ROUNDS 32
+#define MAX_FINISH_ITEMS 32
+
+/* How one dispatch shortens the lines. */
+struct pass {
+    uint32_t rounds; /* tiles for each workgroup */
+    uint64_t runs;   /* workgroups along a line */
+    bool finishes;   /* the last of those folds the others' results */
+};
+
+static struct pass pass_for(const struct tuning *tuning, const struct geometry *geometry,
+                            bool narrow_sum) {
+    uint64_t tiles = geometry_tiles(geometry), blocks = geometry_blocks(geometry);
+    if (tiles == 1 || geometry->lines > 1)
+        return (struct pass){1, tiles, false};
+    uint64_t most = MAX_ROUNDS,
+             tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
+    if (narrow_sum)
+        most = MIN(most, NARROW_SUM_ELEMENTS / tile);
+    uint64_t rounds =
+        MIN(divide_up(tiles * blocks * geometry->threads, tuning->fold_threads), most);
+    struct pass pass = {.runs = divide_up(tiles, rounds)};
+    pass.rounds = (uint32_t)divide_up(tiles, pass.runs);
+    pass.finishes = pass.runs > 1 && pass.runs <= (uint64_t)geometry->team * MAX_FINISH_ITEMS &&
+                    blocks * sizeof(uint32_t) <= JOB_MAX_ZEROES && !narrow_sum;
+    return pass;
+}
+
+static void apply_pass(struct builder *builder, struct dispatch *dispatch, struct pass pass,
+                       struct view partials) {
+    struct job_record *record = &dispatch->record;
+    dispatch->kernel.constants[ID_PASS] =
+        pass.rounds > 1 || pass.finishes ? PASS_ROUNDS : PASS_PLAIN;
+    record->rounds = pass.rounds;
+    record->tiles = (uint32_t)pass.runs;
+    record->groups = record->blocks * record->tiles;
+    if (pass.finishes) {
+        dispatch_bind(dispatch, JOB_PARTIALS, build_scratch(builder, DTYPE_SCALED, partials));
+        record->zeroes = (uint32_t)(divide_up(record->blocks, 2) * sizeof(uint64_t));
+    }
+}
+
 /* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
  * index beside its value, and write only the index at the end. */
 static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
@@ -56,14 +102,17 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
     bool with_index = finds_index(types->fold);
     struct array indices = {0};
     for (;;) {
+        enum accumulator accumulator = fold_accumulator(types, in.dtype);
         struct geometry geometry =
-            geometry_for(builder->tuning, view, in.dtype, types->accumulator, TILING_FOLD);
-        view = geometry_partials(&geometry);
-        bool last = view.extent == 1;
+            geometry_for(builder->tuning, view, in.dtype, accumulator, TILING_FOLD);
+        struct pass pass = pass_for(builder->tuning, &geometry, accumulator != types->accumulator);
+        view.extent = pass.runs;
+        bool last = pass.runs == 1 || pass.finishes;
         struct array values = !last        ? build_scratch(builder, types->carried, view)
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
         struct dispatch *dispatch = build_tile_folds(builder, types, &geometry, in, values);
+        apply_pass(builder, dispatch, pass, view);
         if (with_index) {
             dispatch_bind(dispatch, JOB_SIDE_IN, indices);
             indices = last ? out : build_scratch(builder, VKM_I64, view);

@@ -35,6 +35,7 @@ static const struct tuning table[] = {
                           .window = 4,
                           .look_back = 1,
                           .large_elements = 1 << 23,
+                          .fold_threads = 1 << 20,
                           .spins = 1 << 22},
     /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
     [GPU_CLASS_OTHER] = {.threads = 256,
@@ -60,6 +61,7 @@ static const struct tuning table[] = {
                          .count_groups = 256,
                          .window = 4,
                          .large_elements = 1 << 21,
+                         .fold_threads = 1 << 18,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
     [GPU_CLASS_CPU] = {.threads = 64,
@@ -85,6 +87,7 @@ static const struct tuning table[] = {
                        .count_groups = 16,
                        .window = 2,
                        .large_elements = 1 << 18,
+                       .fold_threads = 1 << 12,
                        .spins = CPU_SPINS},
 };
 
@@ -118,6 +121,7 @@ static const struct setting {
     SETTING(look_back, 0, 1),
     SETTING(spins, 0, 1 << 24),
     SETTING(large_elements, 1, 1 << 30),
+    SETTING(fold_threads, 1, 1 << 30),
     ANY_SIZE(sort_threads, 32, 1024),
     ANY_SIZE(sort_items, 1, 48),
     ANY_SIZE(pair_items, 1, 48),

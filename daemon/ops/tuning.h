@@ -25,6 +25,7 @@ struct tuning {
     uint32_t widening; /* times as many, and as many threads, where inner is at least wide_inner */
     uint32_t wide_inner;
     uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
+    uint32_t fold_threads;   /* beyond this many in all, a reduction's threads take several tiles */
 
     /* A sort's sizes need not be powers of two, nor its items count in words. */
     uint32_t sort_threads; /* in a workgroup that takes a tile of a long line */

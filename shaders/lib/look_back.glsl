@@ -63,6 +63,7 @@ acc_t look_back(acc_t total) {
     acc_t near = team_fold(OP, last ? identity(OP) : earlier);
     if (PARTS == 1) // otherwise the fold has had one
         barrier();
-    publish(RUNNING_TOTAL, combine(OP, distant_total, combine(OP, near, total)));
+    if (tile + TEAM < job.tiles) // Only then will a later tile ask, and the state have room.
+        publish(RUNNING_TOTAL, combine(OP, distant_total, combine(OP, near, total)));
     return combine(OP, distant_total, near);
 }

@@ -13,6 +13,8 @@ layout(constant_id = ID_TEAM) const uint TEAM = 1;
 layout(constant_id = ID_CHUNKS) const uint CHUNKS = 1;
 layout(constant_id = ID_CHUNK) const uint CHUNK = 1;
 layout(constant_id = ID_LINES) const uint LINES = 1;
+// A thread's columns are one in each of LINES slabs of `outer`. Otherwise they share their outer.
+layout(constant_id = ID_SLABS) const uint SLABS = 0;
 layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from the line's end
 
 const uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
@@ -23,11 +25,12 @@ const uint LINE_ITEMS = CHUNKS * CHUNK;
 const uint ITEMS = LINES * LINE_ITEMS;
 const uint TILE = TEAM * LINE_ITEMS;
 
+uint block;            // which of the workgroups' sets of lines
 uint tile;             // along the line
+uint64_t tile_start;   // its position there
 uint team_rank;        // of this thread
 uint first_position;   // of this thread's first element, within the tile
-uint64_t outer[LINES]; // each line's place in [outer, extent, inner]
-uint64_t inner[LINES];
+uint64_t outer, inner; // the first line's place in [outer, extent, inner]
 int reach[LINES];      // from first_position to the end of the tile's elements; may be negative
 bool present[LINES];
 bits_t raw[ITEMS];
@@ -53,44 +56,61 @@ uint64_t inner_length() {
     return ACROSS == 1 ? 1ul : job.inner;
 }
 
+// Moves on to the tile that starts at this position of the lines.
+void enter_tile(uint64_t start) {
+    tile_start = start;
+    uint filled = uint(min(job.extent - start, uint64_t(TILE)));
+    UNROLLED(line, LINES) reach[line] = int((present[line] ? filled : 0) - first_position);
+}
+
+// From one of a thread's lines to the next, in outer and in inner. The spacing is even, so that
+// short lines need no division and no multiplication each.
+u64vec2 line_spacing() {
+    if (ACROSS == 1)
+        return u64vec2(TEAMS, 0);
+    return SLABS != 0 ? u64vec2((job.outer + LINES - 1) / LINES, 0) : u64vec2(0, TEAMS);
+}
+
 void find_tile() {
-    // Neighbouring workgroups take neighbouring memory: along a row, or across columns.
-    uint block;
+    // Neighbouring workgroups take neighbouring memory: along a row, or across columns. A second
+    // reading starts from the end, which the cache still holds.
+    uint group = PASS == PASS_CARRIED ? job.groups - 1 - group_index() : group_index();
     if (ACROSS == 1) {
-        block = job.tiles == 1 ? group_index() : group_index() / job.tiles;
-        tile = group_index() - block * job.tiles;
+        block = job.tiles == 1 ? group : group / job.tiles;
+        tile = group - block * job.tiles;
     } else {
-        tile = group_index() / job.blocks;
-        block = group_index() - tile * job.blocks;
+        tile = job.tiles == 1 ? 0 : group / job.blocks;
+        block = group - tile * job.blocks;
     }
     uint thread = thread_index();
     team_rank = thread / ACROSS % TEAM;
     first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
-    uint filled = uint(min(job.extent - uint64_t(tile) * TILE, uint64_t(TILE)));
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
-    uint64_t first_line = uint64_t(block) * (LINES * TEAMS);
-    uint lines_here = uint(min(job.lines - first_line, uint64_t(LINES * TEAMS)));
+    uint64_t number = uint64_t(block) * (SLABS != 0 ? TEAMS : LINES * TEAMS) + team;
+    outer = ACROSS == 1 ? number : quotient(number, job.inner_padded);
+    inner = ACROSS == 1 ? 0ul : number - outer * job.inner_padded;
+
+    bool any = number < job.lines && inner < inner_length();
+    uint64_t left = ACROSS == 1 ? job.lines - number : job.inner - inner;
+    uint room = any ? uint(min(left, uint64_t(LINES * TEAMS))) : 0;
     UNROLLED(line, LINES) {
-        uint64_t number = first_line + team + line * TEAMS;
-        outer[line] = ACROSS == 1 ? number : quotient(number, job.inner_padded);
-        inner[line] = ACROSS == 1 ? 0ul : number - outer[line] * job.inner_padded;
-        present[line] = team + line * TEAMS < lines_here && inner[line] < inner_length();
-        reach[line] = int((present[line] ? filled : 0) - first_position);
+        present[line] =
+            SLABS != 0 ? any && outer + line * line_spacing().x < job.outer : line * TEAMS < room;
     }
+    enter_tile(uint64_t(tile) * TILE);
 }
 
-// Where a line starts, given the strides of outer and inner. A thread's rows are evenly spaced,
-// which saves short ones a 64-bit multiplication each.
+// Where a line starts, given the strides of outer and inner.
 uint64_t line_start(uint line, uint64_t outer_stride, uint64_t inner_stride) {
-    if (ACROSS == 1)
-        return outer[0] * outer_stride + line * (TEAMS * outer_stride);
-    return outer[line] * outer_stride + inner[line] * inner_stride;
+    u64vec2 spacing = line_spacing();
+    return outer * outer_stride + inner * inner_stride +
+           line * (spacing.x * outer_stride + spacing.y * inner_stride);
 }
 
 // A line's entry in an array [outer, count, inner] of `type`.
 uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t index) {
-    uint64_t entry = line_start(line, count * inner_length(), 1) + index * inner_length();
-    return job.address[slot] + entry * size_of(type);
+    uint64_t step = inner_length() * size_of(type);
+    return job.address[slot] + index * step + line_start(line, count * step, size_of(type));
 }
 
 // This tile's entry in an array [outer, tiles, inner].

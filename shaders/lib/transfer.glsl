@@ -28,7 +28,7 @@ uint64_t chunk_address(uint line, uint chunk) {
 // Points at a tensor with the given strides of [outer, extent, inner], and says whether this thread
 // can move all that it holds in whole, aligned chunks.
 bool aim(uint slot, uint type, u64vec3 strides) {
-    uint64_t position = uint64_t(tile) * TILE + first_position;
+    uint64_t position = tile_start + first_position;
     if (REVERSE != 0)
         position = job.extent - 1 - position;
     step_bytes = strides.y * size_of(type);

@@ -1,6 +1,10 @@
 #version 460
-// Folds each tile to one entry of [outer, tiles, inner]. The arg forms also write where the winner
-// lies to JOB_SIDE_OUT; after the first pass they look that up in JOB_SIDE_IN.
+// Folds each tile, or with PASS_ROUNDS each run of job.rounds tiles, to one entry of
+// [outer, tiles, inner]. If there is a JOB_PARTIALS those entries go there, and the workgroup that
+// writes a line's last one folds them to the line's result.
+//
+// The arg forms also write where the winner lies to JOB_SIDE_OUT; after the first pass they look
+// that up in JOB_SIDE_IN.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -8,67 +12,73 @@
 #include "lib/transfer.glsl"
 #include "lib/team.glsl"
 #include "lib/fold.glsl"
-
-#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
-
-// A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
-acc_t mean_of(acc_t sum) {
-    acc_t count = acc_t(job.scalar);
-    if (job.scalar == 0)
-        return NOT_A_NUMBER;
-    precise acc_t mean = sum / count;
-    precise acc_t refined = mean + fma(-mean, count, sum) / count;
-    return isinf(refined) || isnan(refined) ? mean : refined;
-}
-
-#elif !defined(ACC_FLOAT)
-
-void write_index(uint line, acc_t best) {
-    // The largest complement is the earliest position.
-    uint earliest = 0;
-    UNROLLED(back, LINE_ITEMS) {
-        uint item = LINE_ITEMS - 1 - back;
-        if (items[line * LINE_ITEMS + item] == best)
-            earliest = ~(first_position + item_position(item));
-    }
-    uint64_t index = uint64_t(tile) * TILE + ~uint(team_fold(OP_MAX, earliest));
-    if (!speaks_for(line))
-        return;
-    if (job.address[JOB_SIDE_IN] != 0)
-        index = Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, index)).value;
-    Bytes8(tile_address(JOB_SIDE_OUT, TYPE_I64, line)).value = index;
-}
-
-#endif
+#include "reduce/result.glsl"
+#include "reduce/finish.glsl"
 
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
-const uint STRANDS = LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
+const uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
 
-acc_t line_sum(uint line) {
-    acc_t sums[STRANDS];
+acc_t thread_fold(uint line) {
+    acc_t folds[STRANDS];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = items[line * LINE_ITEMS + item];
-        sums[item % STRANDS] = item < STRANDS ? value : combine(OP, sums[item % STRANDS], value);
+        folds[item % STRANDS] = item < STRANDS ? value : combine(OP, folds[item % STRANDS], value);
     }
-    UNROLLED(i, STRANDS - 1) sums[0] = combine(OP, sums[0], sums[i + 1]);
-    return team_fold(OP, sums[0]);
+    UNROLLED(i, STRANDS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
+    return folds[0];
+}
+
+// Of the first item that equals `value`, within the tile.
+uint position_of(uint line, acc_t value) {
+    uint position = 0;
+    UNROLLED(back, LINE_ITEMS) {
+        uint item = LINE_ITEMS - 1 - back;
+        if (items[line * LINE_ITEMS + item] == value)
+            position = item_position(item);
+    }
+    return first_position + position;
+}
+
+running thread_rounds(uint64_t start) {
+    running so_far = running(identity(OP), first_position);
+    uint rounds = uint(min((job.extent - start + TILE - 1) / TILE, uint64_t(job.rounds)));
+    for (uint round = 0; round < rounds; round++) {
+        enter_tile(start + round * TILE);
+        load_items();
+        acc_t value = thread_fold(0);
+        if (overtakes(value, so_far))
+            so_far.position = round * TILE + position_of(0, value);
+        so_far.value = combine(OP, so_far.value, value);
+    }
+    return so_far;
+}
+
+uint64_t index_of(uint line, uint64_t position) {
+    if (!FINDS_INDEX || job.address[JOB_SIDE_IN] == 0)
+        return position;
+    return Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
 }
 
 void main() {
     if (group_is_idle())
         return;
     find_tile();
-    load_items();
-    UNROLLED(line, LINES) {
-        acc_t total = OP == OP_SUM ? line_sum(line) : line_fold(OP, line);
-#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
-        if (has_flag(JOB_MEAN))
-            total = mean_of(total);
-#elif !defined(ACC_FLOAT)
-        if (FINDS_INDEX)
-            write_index(line, total);
-#endif
-        if (speaks_for(line) && job.address[JOB_OUT] != 0)
-            store_acc(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE, total);
+    if (PASS == PASS_PLAIN) {
+        load_items();
+        UNROLLED(line, LINES) {
+            acc_t value = thread_fold(line);
+            running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
+            if (speaks_for(line))
+                write_result(line, job.tiles, tile, total.value,
+                             index_of(line, tile_start + total.position));
+        }
+        return;
     }
+    uint64_t start = tile_start * job.rounds;
+    running total = team_result(thread_rounds(start));
+    uint64_t index = speaks_for(0) ? index_of(0, start + total.position) : 0;
+    if (job.address[JOB_PARTIALS] != 0)
+        finish(total.value, index);
+    else if (speaks_for(0))
+        write_result(0, job.tiles, tile, total.value, index);
 }

@@ -1,0 +1,55 @@
+// A fold so far, and writing it out.
+
+struct running {
+    acc_t value;
+    uint position; // of the winner, for the arg forms
+};
+
+// Whether the arg forms prefer a later value to the winner so far.
+bool overtakes(acc_t later, running so_far) {
+#ifdef ACC_FLOAT
+    return false;
+#else
+    return FINDS_INDEX && later > so_far.value;
+#endif
+}
+
+running team_result(running own) {
+    running total = running(team_fold(OP, own.value), 0);
+#ifndef ACC_FLOAT
+    if (FINDS_INDEX) // The largest complement is the earliest position.
+        total.position = ~uint(team_fold(OP_MAX, own.value == total.value ? ~own.position : 0));
+#endif
+    return total;
+}
+
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
+// A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
+acc_t mean_of(acc_t sum) {
+    acc_t count = acc_t(job.scalar);
+    if (job.scalar == 0)
+        return NOT_A_NUMBER;
+    precise acc_t mean = sum / count;
+    precise acc_t refined = mean + fma(-mean, count, sum) / count;
+    return isinf(refined) || isnan(refined) ? mean : refined;
+}
+#endif
+
+// To a line's `entry` in [outer, count, inner].
+void write_result(uint line, uint count, uint entry, acc_t value, uint64_t index) {
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
+    if (has_flag(JOB_MEAN))
+        value = mean_of(value);
+#endif
+    if (FINDS_INDEX)
+        Bytes8(entry_address(JOB_SIDE_OUT, TYPE_I64, line, count, entry)).value = index;
+    uint64_t address = entry_address(JOB_OUT, OUT_TYPE, line, count, entry);
+#ifdef ACC_U32
+    if (size_of(OUT_TYPE) == 8) { // a sum of narrow integers
+        Bytes8(address).value = is_signed(IN_TYPE) ? uint64_t(int64_t(int(value))) : uint64_t(value);
+        return;
+    }
+#endif
+    if (!FINDS_INDEX || job.address[JOB_OUT] != 0)
+        store_acc(address, OUT_TYPE, value);
+}
