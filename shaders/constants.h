@@ -32,7 +32,9 @@
 #define ID_SELECTING 23
 #define ID_RANKING 24
 #define ID_SLABS 25
-#define ID_COUNT 26
+#define ID_FAR 26
+#define ID_GAP 27
+#define ID_COUNT 28
 
 /* As vkm_dtype. */
 #define TYPE_NONE 0

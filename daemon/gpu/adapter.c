@@ -94,7 +94,7 @@ static const char *find_lack(const struct adapter *adapter) {
     const struct features *has = &adapter->features;
     const VkSubgroupFeatureFlags subgroup_operations =
         VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
-        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+        VK_SUBGROUP_FEATURE_BALLOT_BIT | 
         VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
     const struct {
         bool met;
@@ -114,7 +114,7 @@ static const char *find_lack(const struct adapter *adapter) {
         {(adapter->v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
              (adapter->v11.subgroupSupportedOperations & subgroup_operations) ==
                  subgroup_operations,
-         "it lacks subgroup votes, ballots, sums or shuffles in compute shaders"},
+         "it lacks subgroup votes, ballots or shuffles in compute shaders"},
     };
     for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
         if (!needs[i].met)

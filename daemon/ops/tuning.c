@@ -131,7 +131,7 @@ static const struct setting {
     SETTING(count_slots, 8, 32),
     ANY_SIZE(count_groups, 1, 1 << 20),
     ANY_SIZE(window, 1, 32),
-    ANY_SIZE(ranking, 0, 9),
+    ANY_SIZE(ranking, 0, 999),
 };
 
 /* The greatest that is not above n. */

@@ -10,7 +10,7 @@ void main() {
     if (group_is_idle())
         return;
     find_tile();
-    load_tile(JOB_IN, IN_TYPE);
+    load_tile(JOB_IN, IN_TYPE, 0);
     UNROLLED(i, ITEMS) raw[i] = convert(raw[i], IN_TYPE, OUT_TYPE);
     store_tile(JOB_OUT, OUT_TYPE);
 }

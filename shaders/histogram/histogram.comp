@@ -36,13 +36,16 @@ void main() {
     bits_t mask = bits_t(job.scalar), last_bin = bits_t(min(bins - 1, uint64_t(mask)));
     if (is_signed(IN_TYPE))
         last_bin = min(last_bin, top_bit(IN_TYPE) - 1);
+    uint low = job.low_bit;
     bool outside = false;
     for (uint done = 0; done < filled; done += TILE) {
         load_keys(first + done, filled - done);
         UNROLLED(item, ITEMS) {
-            bits_t bin = keys[item] >> job.low_bit & mask;
+            bits_t bin = keys[item] >> low & mask;
+            if (!key_exists(item, filled - done))
+                continue;
             outside = outside || bin > last_bin;
-            if (!key_exists(item, filled - done) || bin > last_bin)
+            if (bin > last_bin)
                 continue;
             uint position = done + key_position(item), row = 0;
             if (position >= first_row_end)

@@ -75,6 +75,18 @@ void store_acc(uint64_t address, uint type, acc_t value) {
     store_element(address, type, from_acc(value, type));
 }
 
+// An element that changes no fold.
+bits_t neutral_element() {
+    bits_t top = top_bit(IN_TYPE), infinity = infinity_bits(IN_TYPE);
+    if (OP == OP_SUM)
+        return 0;
+    if (OP == OP_PROD)
+        return is_float(IN_TYPE) ? infinity >> 1 & infinity : 1;
+    if (is_float(IN_TYPE))
+        return SEEKS_LEAST ? infinity : top | infinity;
+    return (SEEKS_LEAST ? all_bits(IN_TYPE) : 0) ^ (is_signed(IN_TYPE) ? top : 0);
+}
+
 // A scaled element is too wide for `raw`, and is a whole chunk by itself.
 void load_items() {
     if (IN_TYPE == TYPE_SCALED) {
@@ -86,17 +98,14 @@ void load_items() {
         }
         return;
     }
-    load_tile(JOB_IN, IN_TYPE);
+    load_tile(JOB_IN, IN_TYPE, neutral_element());
 #ifndef ACC_FLOAT
     // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
     // a u32 scan two thirds of its speed on NVIDIA's driver.
     if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_BF16 || IN_TYPE == TYPE_F32))
         UNROLLED(i, ITEMS) raw[i] = convert(raw[i], IN_TYPE, OUT_TYPE);
 #endif
-    UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        acc_t value = to_acc(raw[line * LINE_ITEMS + item], IN_TYPE);
-        items[line * LINE_ITEMS + item] = item_exists(line, item) ? value : identity(OP);
-    }
+    UNROLLED(i, ITEMS) items[i] = to_acc(raw[i], IN_TYPE);
 }
 
 void store_items() {

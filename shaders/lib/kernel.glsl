@@ -105,7 +105,11 @@ bool follows_fault() {
 
 // Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
-    if (group_index() >= job.groups || (PASS != PASS_LOOK_BACK && follows_fault()))
+    // Never all ones. Reading across the record at once saves waiting for its parts in turn.
+    uint spread = uint(job.address[JOB_IN]) & uint(job.address[JOB_CARRY]) & uint(job.outer) &
+                  uint(job.inner) & job.tiles & job.blocks & job.kept & job.zeroes;
+    if (group_index() >= (spread == ~0u ? 0 : job.groups) ||
+        (PASS != PASS_LOOK_BACK && follows_fault()))
         return true;
     return job.step != 0 && (StatusWord(job.status).value >> JOB_FAULT_BITS) - 1 < job.step;
 }

@@ -9,7 +9,7 @@ const uint TILE = THREADS * ITEMS;
 bits_t keys[ITEMS];
 
 uint key_position(uint item) {
-    return (gl_SubgroupID * ITEMS + item) * SUBGROUP + gl_SubgroupInvocationID;
+    return gl_SubgroupID * ITEMS * SUBGROUP + gl_SubgroupInvocationID + item * SUBGROUP;
 }
 
 // Written so that a thread's items differ only in a constant.
@@ -17,32 +17,64 @@ bool key_exists(uint item, uint filled) {
     return int(item * SUBGROUP) < int(filled - key_position(0));
 }
 
-uint64_t item_address(uint slot, uint type, uint64_t first, uint item) {
-    uint64_t start = job.address[slot] + (first + key_position(0)) * size_of(type);
-    return start + item * SUBGROUP * size_of(type);
+// A compiler leaves what is under a condition there, and so repeats it for every item. An array's
+// address is therefore worked out once, by these, before the loop over its items.
+uint64_t array_from(uint slot, uint type, uint64_t first) {
+    return job.address[slot] + first * size_of(type);
 }
 
+uint64_t items_from(uint slot, uint type, uint64_t first) {
+    return array_from(slot, type, first + key_position(0));
+}
+
+uint64_t element_at(uint64_t array, uint type, uint index) {
+    return array + uint64_t(index) * size_of(type);
+}
+
+uint64_t item_at(uint64_t items, uint type, uint item) {
+    return items + item * SUBGROUP * size_of(type);
+}
+
+// An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit of
+// an integer. job.scalar flips that bit, and all of them to put the greatest key first.
+bits_t unflipped_order(bits_t key) {
+    if (!is_float(IN_TYPE))
+        return key;
+    bits_t infinity = infinity_bits(IN_TYPE), magnitude = key & top_bit(IN_TYPE) - 1;
+    bits_t order = key >= top_bit(IN_TYPE) ? infinity - magnitude : infinity + magnitude;
+    return magnitude > infinity ? all_bits(IN_TYPE) : order;
+}
+
+// Missing keys are filled in with the last in order, all of whose digits are the greatest.
 void load_keys(uint64_t first, uint filled) {
+    uint64_t from = items_from(JOB_IN, IN_TYPE, first);
+    if (filled >= TILE) {
+        UNROLLED(item, ITEMS) keys[item] = load_element(item_at(from, IN_TYPE, item), IN_TYPE);
+        return;
+    }
+    bits_t last = bits_t(job.scalar) ^ all_bits(IN_TYPE);
+    if (is_float(IN_TYPE) && last == 0)
+        last = top_bit(IN_TYPE) | infinity_bits(IN_TYPE);
     UNROLLED(item, ITEMS) {
-        keys[item] = 0;
+        keys[item] = last;
         if (key_exists(item, filled))
-            keys[item] = load_element(item_address(JOB_IN, IN_TYPE, first, item), IN_TYPE);
+            keys[item] = load_element(item_at(from, IN_TYPE, item), IN_TYPE);
     }
 }
 
-// An unsigned number that is less for a key that comes earlier, and equal for equal keys. `flip`
-// has the sign bit of a signed integer, and is complemented to put the greatest first.
-bits_t order_of(bits_t key, bits_t flip) {
-    if (!is_float(IN_TYPE))
-        return key ^ flip;
-    bits_t top = top_bit(IN_TYPE), magnitude = key & top - 1;
-    bits_t order = key >= top ? top - magnitude : top + magnitude;
-    return (magnitude > infinity_bits(IN_TYPE) ? all_bits(IN_TYPE) : order) ^ flip;
+struct digit_place {
+    uint low, flip, mask;
+};
+
+// The digit that starts at bit `low`. It ends at job.high_bit at the latest, and so may be empty.
+digit_place digit_at(uint low) {
+    uint mask = (1u << clamp(int(job.high_bit - low), 0, DIGIT_BITS)) - 1;
+    low %= 8 * size_of(IN_TYPE);
+    return digit_place(low, uint(bits_t(job.scalar) >> low), mask);
 }
 
-// Of the digit that starts at bit `low`, where the compared bits end at job.high_bit.
-uint digit_mask(uint low) {
-    return (1u << clamp(int(job.high_bit - low), 0, DIGIT_BITS)) - 1;
+uint digit_of(bits_t key, digit_place at) {
+    return (uint(unflipped_order(key) >> at.low) ^ at.flip) & at.mask;
 }
 
 // Where each workgroup has one stretch of a row.
@@ -52,7 +84,8 @@ struct place {
 };
 
 place find_place(uint stretch) {
-    uint row = group_index() / job.tiles, tile = group_index() - row * job.tiles;
+    uint row = group_index() < job.tiles ? 0 : group_index() / job.tiles;
+    uint tile = group_index() - row * job.tiles;
     uint start = tile * stretch;
     return place(row, tile, min(uint(job.extent) - start, stretch), row * job.extent + start);
 }

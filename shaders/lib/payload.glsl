@@ -18,9 +18,3 @@ void store_payload(uint64_t address, uvec2 words) {
     else
         store_element(address, OUT_TYPE, words.x);
 }
-
-// Of an element in the array at job.address[slot], which 32 bits number from its `first`.
-uint64_t element_address(uint slot, uint type, uint64_t first, uint index) {
-    uint64_t start = job.address[slot] + first * size_of(type);
-    return start + uint64_t(index) * size_of(type);
-}

@@ -100,17 +100,23 @@ void find_tile() {
     enter_tile(uint64_t(tile) * TILE);
 }
 
-// Where a line starts, given the strides of outer and inner.
-uint64_t line_start(uint line, uint64_t outer_stride, uint64_t inner_stride) {
-    u64vec2 spacing = line_spacing();
-    return outer * outer_stride + inner * inner_stride +
-           line * (spacing.x * outer_stride + spacing.y * inner_stride);
+// Where the thread's first line starts, and how far the next lies from it, given the strides of
+// outer and inner.
+uint64_t first_line_start(u64vec2 strides) {
+    return outer * strides.x + inner * strides.y;
 }
 
-// A line's entry in an array [outer, count, inner] of `type`.
+uint64_t line_distance(u64vec2 strides) {
+    return line_spacing().x * strides.x + line_spacing().y * strides.y;
+}
+
+// A line's entry in an array [outer, count, inner] of `type`. Call it outside any condition that
+// differs from line to line, or the compiler repeats all of it for each.
 uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t index) {
     uint64_t step = inner_length() * size_of(type);
-    return job.address[slot] + index * step + line_start(line, count * step, size_of(type));
+    u64vec2 strides = u64vec2(count * step, size_of(type));
+    return job.address[slot] + index * step + first_line_start(strides) +
+           line * line_distance(strides);
 }
 
 // This tile's entry in an array [outer, tiles, inner].

@@ -1,7 +1,8 @@
 // Moving a tile between memory and `raw`, in whole chunks of up to 16 bytes where they are aligned.
 
-uint64_t first_address[LINES];
-uint64_t step_bytes;
+layout(constant_id = ID_FAR) const uint FAR = 0; // a step along a line may need over 32 bits
+
+uint64_t first_address, line_bytes, step_bytes;
 
 u64vec3 dense_strides() {
     return u64vec3(job.extent * inner_length(), inner_length(), 1);
@@ -9,7 +10,11 @@ u64vec3 dense_strides() {
 
 // Of the element that lies `distance` positions past the thread's first.
 uint64_t address_at(uint line, int distance) {
-    return first_address[line] + int64_t(REVERSE != 0 ? -distance : distance) * step_bytes;
+    uint64_t start = first_address + line * line_bytes;
+    if (ACROSS == 1)
+        return start + int64_t(REVERSE != 0 ? -distance : distance) * step_bytes;
+    uint64_t offset = uint64_t(uint(distance)) * (FAR != 0 ? step_bytes : uint(step_bytes));
+    return REVERSE != 0 ? start - offset : start + offset;
 }
 
 uint64_t item_address(uint line, uint item) {
@@ -34,9 +39,10 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     step_bytes = strides.y * size_of(type);
     uint chunk_bytes = CHUNK * size_of(type);
     bool whole = CHUNK > 1 && chunk_bytes >= 4 && strides.y == 1;
+    u64vec2 bytes = strides.xz * size_of(type);
+    first_address = job.address[slot] + position * step_bytes + first_line_start(bytes);
+    line_bytes = line_distance(bytes);
     UNROLLED(line, LINES) {
-        uint64_t start = line_start(line, strides.x * size_of(type), strides.z * size_of(type));
-        first_address[line] = job.address[slot] + position * step_bytes + start;
         uint ragged = uint(max(reach[line], 0)) % CHUNK;
         whole = whole && (uint(chunk_address(line, 0)) % chunk_bytes | ragged) == 0;
     }
@@ -80,11 +86,18 @@ uvec4 pack_chunk(uint line, uint chunk, uint type) {
     return words;
 }
 
-// Items that do not exist are left as zero.
-void load_strided_tile(uint slot, uint type, u64vec3 strides) {
+// A chunk in which every element is `bits`.
+uvec4 chunk_of(bits_t bits, uint type) {
+    if (size_of(type) == 8)
+        return unpackUint2x32(uint64_t(bits)).xyxy;
+    return uvec4(uint(bits) * (~0u / uint(all_bits(type))));
+}
+
+// Items that do not exist get the bits of `filler`.
+void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     if (aim(slot, type, strides)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
-            uvec4 words = uvec4(0);
+            uvec4 words = chunk_of(filler, type);
             if (item_exists(line, chunk * CHUNK))
                 words = load_chunk(chunk_address(line, chunk), type);
             UNROLLED(index, CHUNK) {
@@ -96,14 +109,14 @@ void load_strided_tile(uint slot, uint type, u64vec3 strides) {
         return;
     }
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        raw[line * LINE_ITEMS + item] = 0;
+        raw[line * LINE_ITEMS + item] = filler;
         if (item_exists(line, item))
             raw[line * LINE_ITEMS + item] = load_element(item_address(line, item), type);
     }
 }
 
-void load_tile(uint slot, uint type) {
-    load_strided_tile(slot, type, dense_strides());
+void load_tile(uint slot, uint type, bits_t filler) {
+    load_strided_tile(slot, type, dense_strides(), filler);
 }
 
 const uint STAGED_CHUNKS = CHUNK > 1 ? THREADS : 1u;

@@ -54,7 +54,7 @@ running thread_rounds(uint64_t start) {
 }
 
 uint64_t index_of(uint line, uint64_t position) {
-    if (!FINDS_INDEX || job.address[JOB_SIDE_IN] == 0)
+    if (!FINDS_INDEX || job.address[JOB_SIDE_IN] == 0 || !speaks_for(line))
         return position;
     return Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
 }
@@ -68,17 +68,16 @@ void main() {
         UNROLLED(line, LINES) {
             acc_t value = thread_fold(line);
             running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
-            if (speaks_for(line))
-                write_result(line, job.tiles, tile, total.value,
-                             index_of(line, tile_start + total.position));
+            write_result(line, job.tiles, tile, total.value,
+                         index_of(line, tile_start + total.position));
         }
         return;
     }
     uint64_t start = tile_start * job.rounds;
     running total = team_result(thread_rounds(start));
-    uint64_t index = speaks_for(0) ? index_of(0, start + total.position) : 0;
+    uint64_t index = index_of(0, start + total.position);
     if (job.address[JOB_PARTIALS] != 0)
         finish(total.value, index);
-    else if (speaks_for(0))
+    else
         write_result(0, job.tiles, tile, total.value, index);
 }

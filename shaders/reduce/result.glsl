@@ -35,21 +35,25 @@ acc_t mean_of(acc_t sum) {
 }
 #endif
 
-// To a line's `entry` in [outer, count, inner].
+// To a line's `entry` in [outer, count, inner]. All of a team may call it.
 void write_result(uint line, uint count, uint entry, acc_t value, uint64_t index) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
     if (has_flag(JOB_MEAN))
         value = mean_of(value);
 #endif
-    if (FINDS_INDEX)
-        Bytes8(entry_address(JOB_SIDE_OUT, TYPE_I64, line, count, entry)).value = index;
     uint64_t address = entry_address(JOB_OUT, OUT_TYPE, line, count, entry);
+    uint64_t index_address = entry_address(JOB_SIDE_OUT, TYPE_I64, line, count, entry);
+    bool has_value = !FINDS_INDEX || job.address[JOB_OUT] != 0;
+    if (!speaks_for(line))
+        return;
+    if (FINDS_INDEX)
+        Bytes8(index_address).value = index;
 #ifdef ACC_U32
     if (size_of(OUT_TYPE) == 8) { // a sum of narrow integers
         Bytes8(address).value = is_signed(IN_TYPE) ? uint64_t(int64_t(int(value))) : uint64_t(value);
         return;
     }
 #endif
-    if (!FINDS_INDEX || job.address[JOB_OUT] != 0)
+    if (has_value)
         store_acc(address, OUT_TYPE, value);
 }

@@ -9,11 +9,11 @@ acc_t job_scalar() {
 }
 
 void load_logits() {
-    load_tile(JOB_IN, IN_TYPE);
+    load_tile(JOB_IN, IN_TYPE, top_bit(IN_TYPE) | infinity_bits(IN_TYPE));
     UNROLLED(i, ITEMS) items[i] = to_real(raw[i], IN_TYPE);
     if (MASK_TYPE != TYPE_NONE) {
         load_strided_tile(JOB_MASK, MASK_TYPE,
-                          u64vec3(job.in_strides[0], job.in_strides[1], job.in_strides[2]));
+                          u64vec3(job.in_strides[0], job.in_strides[1], job.in_strides[2]), 0);
         if (is_float(MASK_TYPE) && job_scalar() != 1)
             UNROLLED(i, ITEMS) items[i] /= job_scalar();
         UNROLLED(i, ITEMS) {
@@ -24,7 +24,7 @@ void load_logits() {
         }
     }
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        if (!item_exists(line, item))
+        if (!is_float(IN_TYPE) && !item_exists(line, item))
             items[line * LINE_ITEMS + item] = -INFINITE;
     }
 }

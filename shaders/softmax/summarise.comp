@@ -23,7 +23,7 @@ void main() {
     find_tile();
     load_logits();
     if (PASS == PASS_CARRIED)
-        load_tile(JOB_SIDE_IN, ACC_TYPE);
+        load_tile(JOB_SIDE_IN, ACC_TYPE, 0);
     UNROLLED(line, LINES) {
         acc_t peak = line_fold(OP_MAX, line);
         measure_from(line, peak);

@@ -21,29 +21,27 @@ void count_keys(place here) {
     bits_t flip = bits_t(job.scalar);
     bits_t prefix = COUNTING == COUNT_CANDIDATES ? bits_t(threshold_of(here.row).prefix) : bits_t(0);
     bool copies = job.address[JOB_OUT] != 0 && job.address[JOB_OUT] != job.address[JOB_IN];
-    uint slots[PLACES], lows[PLACES], masks[PLACES];
+    uint slots[PLACES];
+    digit_place digits[PLACES];
     UNROLLED(turn, PLACES) {
         slots[turn] = (thread_index() + turn * COPIES) % SLOTS;
-        uint low = job.low_bit + slots[turn] / COPIES * DIGIT_BITS;
-        masks[turn] = digit_mask(low);
-        lows[turn] = masks[turn] != 0 ? low : 0;
+        digits[turn] = digit_at(job.low_bit + slots[turn] / COPIES * DIGIT_BITS);
     }
     for (uint done = 0; done < here.filled; done += TILE) {
         uint filled = here.filled - done;
         load_keys(here.first + done, filled);
         UNROLLED(item, ITEMS) {
-            bits_t order = order_of(keys[item], flip);
-            if (key_exists(item, filled) &&
-                (COUNTING != COUNT_CANDIDATES || order >> lows[0] >> DIGIT_BITS == prefix))
-                UNROLLED(turn, PLACES) atomicAdd(
-                    counters[(uint(order >> lows[turn]) & masks[turn]) * SLOTS + slots[turn]], 1);
+            bits_t leading = (unflipped_order(keys[item]) ^ flip) >> digits[0].low >> DIGIT_BITS;
+            if (key_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
+                UNROLLED(turn, PLACES)
+                    atomicAdd(counters[digit_of(keys[item], digits[turn]) * SLOTS + slots[turn]], 1);
         }
         if (!copies)
             continue;
+        uint64_t to = items_from(JOB_OUT, IN_TYPE, here.first + done);
         UNROLLED(item, ITEMS) {
             if (key_exists(item, filled))
-                store_element(item_address(JOB_OUT, IN_TYPE, here.first + done, item), IN_TYPE,
-                              keys[item]);
+                store_element(item_at(to, IN_TYPE, item), IN_TYPE, keys[item]);
         }
     }
 }

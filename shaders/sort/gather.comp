@@ -17,10 +17,11 @@ void main() {
         uint64_t row = quotient(first + min(key_position(item), filled - 1), job.extent);
         uint position = min(keys[item], uint(job.extent) - 1);
         values[item] =
-            load_payload(element_address(JOB_SIDE_IN, PAYLOAD_TYPE, row * job.extent, position), 0);
+            load_payload(array_from(JOB_SIDE_IN, PAYLOAD_TYPE, row * job.extent + position), 0);
     }
+    uint64_t to = items_from(JOB_SIDE_OUT, OUT_TYPE, first);
     UNROLLED(item, ITEMS) {
         if (key_exists(item, filled))
-            store_payload(item_address(JOB_SIDE_OUT, OUT_TYPE, first, item), values[item]);
+            store_payload(item_at(to, OUT_TYPE, item), values[item]);
     }
 }

@@ -14,18 +14,16 @@
 uint origins[ITEMS];
 #define ROW_SHIFT 16
 
-void sort_tile(uint rows, uint filled) {
-    bits_t flip = bits_t(job.scalar);
+void sort_tile(uint rows) {
     uint key_passes = (job.high_bit - job.low_bit + DIGIT_BITS - 1) / DIGIT_BITS;
     uint passes = key_passes + uint(rows > 1) + uint(rows > DIGITS);
     for (uint pass = 0; pass < passes; pass++) {
-        bool by_key = pass < key_passes;
-        uint low = by_key ? job.low_bit + pass * DIGIT_BITS : 0;
-        uint row_low = by_key ? 0 : ROW_SHIFT + (pass - key_passes) * DIGIT_BITS;
-        uint mask = by_key ? digit_mask(low) : DIGITS - 1;
-        UNROLLED(item, ITEMS) {
-            uint digit = by_key ? uint(order_of(keys[item], flip) >> low) : origins[item] >> row_low;
-            ranks[item] = key_exists(item, filled) ? digit & mask : DIGITS - 1;
+        if (pass < key_passes) {
+            digit_place digit = digit_at(job.low_bit + pass * DIGIT_BITS);
+            UNROLLED(item, ITEMS) ranks[item] = digit_of(keys[item], digit);
+        } else {
+            uint low = ROW_SHIFT + (pass - key_passes) * DIGIT_BITS;
+            UNROLLED(item, ITEMS) ranks[item] = (origins[item] >> low) % DIGITS;
         }
         count_digits();
         rank_items();
@@ -42,32 +40,30 @@ void main() {
     uint64_t first_row = uint64_t(group_index()) * (TILE / extent);
     uint rows = uint(min(job.lines - first_row, uint64_t(TILE / extent))), filled = rows * extent;
     load_keys(first_row * extent, filled);
+    // The keys that were filled in end the last row.
     UNROLLED(item, ITEMS)
-        origins[item] = key_position(item) / extent << ROW_SHIFT | key_position(item);
-    sort_tile(rows, filled);
+        origins[item] = min(key_position(item) / extent, rows - 1) << ROW_SHIFT | key_position(item);
+    sort_tile(rows);
 
+    uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, first_row * extent);
     uvec2 payload[ITEMS];
     UNROLLED(item, HAS_PAYLOAD ? ITEMS : 0) {
-        uint origin = origins[item] % (1u << ROW_SHIFT), row = origins[item] >> ROW_SHIFT;
-        payload[item] = uvec2(0);
-        if (key_exists(item, filled))
-            payload[item] =
-                load_payload(element_address(JOB_SIDE_IN, PAYLOAD_TYPE, first_row * extent, origin),
-                             origin - row * extent);
+        uint origin = min(origins[item] % (1u << ROW_SHIFT), filled - 1);
+        payload[item] = load_payload(element_at(from, PAYLOAD_TYPE, origin),
+                                     origin - (origins[item] >> ROW_SHIFT) * extent);
     }
     if (PAYLOAD_TYPE != TYPE_NONE) {
         groupMemoryBarrier();
         barrier();
     }
+    uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
+    uint64_t keys_to = array_from(JOB_OUT, IN_TYPE, first_row * kept);
+    uint64_t payload_to = array_from(JOB_SIDE_OUT, OUT_TYPE, first_row * kept);
     UNROLLED(item, ITEMS) {
         uint row = origins[item] >> ROW_SHIFT, rank = key_position(item) - row * extent;
-        uint index = row * kept + rank;
-        bool wanted = key_exists(item, filled) && rank < kept;
-        if (wanted && job.address[JOB_OUT] != 0)
-            store_element(element_address(JOB_OUT, IN_TYPE, first_row * kept, index), IN_TYPE,
-                          keys[item]);
-        if (wanted && HAS_PAYLOAD)
-            store_payload(element_address(JOB_SIDE_OUT, OUT_TYPE, first_row * kept, index),
-                          payload[item]);
+        if (rank < keys_kept)
+            store_element(element_at(keys_to, IN_TYPE, row * kept + rank), IN_TYPE, keys[item]);
+        if (rank < kept && HAS_PAYLOAD)
+            store_payload(element_at(payload_to, OUT_TYPE, row * kept + rank), payload[item]);
     }
 }

@@ -17,11 +17,11 @@ shared uint moves[DIGITS];
 uint row_starts[OWNED];
 
 void start_row(uint row) {
+    uint64_t from = array_from(JOB_COUNTS, TYPE_U32, uint64_t(row) * DIGITS * size_of(IN_TYPE));
     uint counts[OWNED];
     UNROLLED(which, OWNED) {
         uint entry = owned_digit(which) % DIGITS * size_of(IN_TYPE) + job.sweep;
-        uint64_t first = uint64_t(row) * DIGITS * size_of(IN_TYPE);
-        counts[which] = Bytes4(element_address(JOB_COUNTS, TYPE_U32, first, entry)).value;
+        counts[which] = Bytes4(element_at(from, TYPE_U32, entry)).value;
     }
     uint start = count_below(counts);
     UNROLLED(which, OWNED) {
@@ -50,60 +50,62 @@ void find_moves(uint tile) {
     }
 }
 
+uint payload_low[ITEMS], payload_high[ITEMS];
+
+void load_tile_payload(place here) {
+    uint64_t from = items_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first);
+    UNROLLED(item, ITEMS) {
+        uvec2 words = uvec2(0);
+        if (PAYLOAD_TYPE == TYPE_NONE || key_exists(item, here.filled))
+            words = load_payload(item_at(from, PAYLOAD_TYPE, item),
+                                 here.tile * TILE + key_position(item));
+        payload_low[item] = words.x;
+        payload_high[item] = words.y;
+    }
+}
+
 void main() {
     if (group_is_idle())
         return;
     place here = find_place(TILE);
     load_keys(here.first, here.filled);
-    // After a pass that gave up, scratch has holes with other jobs' bytes in them.
-    uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : job.kept;
     UNROLLED(which, OWNED) row_starts[which] = 0;
     if (PASS == PASS_LOOK_BACK && here.tile == 0)
         start_row(here.row);
 
-    // Missing keys take the last digit, and so stay at the tile's end.
-    bits_t flip = bits_t(job.scalar);
-    uint low = job.low_bit, mask = digit_mask(low);
-    UNROLLED(item, ITEMS) {
-        uint digit = uint(order_of(keys[item], flip) >> low) & mask;
-        ranks[item] = key_exists(item, here.filled) ? digit : DIGITS - 1;
-    }
+    digit_place digit = digit_at(job.low_bit);
+    UNROLLED(item, ITEMS) ranks[item] = digit_of(keys[item], digit);
     count_digits();
     if (PASS == PASS_LOOK_BACK && owns_digits())
         announce_counts(here.tile);
     rank_items();
     reorder_keys();
-
-    uint low_words[ITEMS], high_words[ITEMS];
-    UNROLLED(item, HAS_PAYLOAD ? ITEMS : 0) {
-        uvec2 words = uvec2(0);
-        if (key_exists(item, here.filled))
-            words = load_payload(item_address(JOB_SIDE_IN, PAYLOAD_TYPE, here.first, item),
-                                 here.tile * TILE + key_position(item));
-        low_words[item] = words.x;
-        high_words[item] = words.y;
-    }
+    if (HAS_PAYLOAD)
+        load_tile_payload(here);
+    // After a pass that gave up, scratch has holes with other jobs' bytes in them.
+    uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : job.kept;
     if (owns_digits())
         find_moves(here.tile);
     barrier();
 
-    uint64_t first_out = uint64_t(here.row) * kept;
+    // The keys that were filled in come last of all, and so lie past the row's end.
     uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
+    uint64_t to = array_from(JOB_OUT, IN_TYPE, uint64_t(here.row) * kept);
     uint places[ITEMS];
     UNROLLED(item, ITEMS) {
-        places[item] = moves[uint(order_of(keys[item], flip) >> low) & mask] + key_position(item);
-        if (key_exists(item, here.filled) && places[item] < keys_kept)
-            store_element(element_address(JOB_OUT, IN_TYPE, first_out, places[item]), IN_TYPE,
-                          keys[item]);
+        places[item] = moves[digit_of(keys[item], digit)] + key_position(item);
+        if (places[item] < keys_kept)
+            store_element(element_at(to, IN_TYPE, places[item]), IN_TYPE, keys[item]);
     }
     if (!HAS_PAYLOAD)
         return;
-    reorder(low_words);
+    to = array_from(JOB_SIDE_OUT, OUT_TYPE, uint64_t(here.row) * kept);
+    reorder(payload_low);
     if (size_of(PAYLOAD_TYPE) == 8)
-        reorder(high_words);
+        reorder(payload_high);
     UNROLLED(item, ITEMS) {
-        if (key_exists(item, here.filled) && places[item] < kept)
-            store_payload(element_address(JOB_SIDE_OUT, OUT_TYPE, first_out, places[item]),
-                          uvec2(low_words[item], high_words[item]));
+        if (places[item] < kept)
+            store_payload(element_at(to, OUT_TYPE, places[item]),
+                          uvec2(payload_low[item], payload_high[item]));
     }
 }

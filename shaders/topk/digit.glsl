@@ -11,7 +11,7 @@ shared choice chosen;
 choice choose_digit(uint counts[OWNED], uint wanted) {
     uint ahead = count_below(counts);
     UNROLLED(which, OWNED) {
-        if (ahead < wanted && wanted <= ahead + counts[which])
+        if (owns_digits() && ahead < wanted && wanted <= ahead + counts[which])
             chosen = choice(owned_digit(which), ahead, counts[which]);
         ahead += counts[which];
     }

@@ -68,11 +68,11 @@ void write_kept(place here, uint64_t first_out, uint ahead, uint tied) {
         tied += count_lanes(tying);
         if (own == 0 || (own == TIE && tie >= ties) || index >= job.kept)
             continue;
-        store_element(element_address(JOB_OUT, IN_TYPE, first_out, index), IN_TYPE, keys[item]);
+        store_element(array_from(JOB_OUT, IN_TYPE, first_out + index), IN_TYPE, keys[item]);
+        uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first + key_position(item));
         if (HAS_PAYLOAD)
-            store_payload(element_address(JOB_SIDE_OUT, OUT_TYPE, first_out, index),
-                          load_payload(item_address(JOB_SIDE_IN, PAYLOAD_TYPE, here.first, item),
-                                       here.tile * TILE + key_position(item)));
+            store_payload(array_from(JOB_SIDE_OUT, OUT_TYPE, first_out + index),
+                          load_payload(from, here.tile * TILE + key_position(item)));
     }
 }
 
@@ -81,7 +81,7 @@ void main() {
         return;
     place here = find_place(TILE);
     load_keys(here.first, here.filled);
-    UNROLLED(item, ITEMS) orders[item] = order_of(keys[item], bits_t(job.scalar));
+    UNROLLED(item, ITEMS) orders[item] = unflipped_order(keys[item]) ^ bits_t(job.scalar);
     if (SELECTING == SELECT_TILES) {
         find_tile_threshold(here.filled);
     } else {
@@ -92,12 +92,12 @@ void main() {
 
     uint own = 0;
     UNROLLED(item, ITEMS) own += standing(item, here.filled);
-    uint sum = subgroupAdd(own), earlier = sum_of_earlier_subgroups(sum);
+    uint so_far = sum_to_thread(own, SUBGROUPS), earlier = subgroupShuffle(so_far - own, 0);
     uvec2 before = uvec2(earlier % TIE, earlier / TIE);
     Bytes8 tally = Bytes8(job.address[JOB_COUNTS] + uint64_t(group_index()) * 8);
     if (SELECTING == SELECT_TALLY) {
         if (thread_index() == THREADS - 1)
-            tally.value = packUint2x32(before + uvec2(sum % TIE, sum / TIE));
+            tally.value = packUint2x32(uvec2(so_far % TIE, so_far / TIE));
         return;
     }
     uint64_t first_out = here.row * job.inner; // the length of an output row
@@ -105,6 +105,6 @@ void main() {
         first_out += here.tile * job.kept;
     else
         before += unpackUint2x32(tally.value);
-    if (sum != 0)
+    if (subgroupAny(own != 0))
         write_kept(here, first_out, before.x, before.y);
 }
