@@ -33,8 +33,7 @@
 #define ID_RANKING 24
 #define ID_SLABS 25
 #define ID_FAR 26
-#define ID_GAP 27
-#define ID_COUNT 28
+#define ID_COUNT 27
 
 /* As vkm_dtype. */
 #define TYPE_NONE 0

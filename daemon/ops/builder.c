@@ -91,7 +91,6 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
     constants[ID_FAR] = view.inner > UINT32_MAX / SCALED_BYTES;
-    constants[ID_GAP] = builder->tuning->ranking >> 3;
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 

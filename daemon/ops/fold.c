@@ -68,7 +68,6 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
                                   const struct geometry *geometry, struct array in,
                                   struct array out) {
     struct dispatch *dispatch = build_tiled(builder, reduce_modules, geometry, in, out);
-    dispatch->kernel.shader = &reduce_modules[fold_accumulator(types, in.dtype)];
     dispatch->kernel.constants[ID_FOLD] = types->fold;
     return dispatch;
 }
@@ -118,7 +117,8 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
 
 static bool can_look_back(const struct tuning *tuning, const struct fold_types *types,
                           const struct geometry *geometry) {
-    if (!tuning_single_pass(tuning) || geometry->view.inner != 1 || types->carried == DTYPE_SCALED)
+    if (!tuning_single_pass(tuning) || geometry->view.inner != 1 ||
+        types->carried == DTYPE_SCALED || geometry->accumulator != types->accumulator)
         return false;
     return types->accumulator != ACC_F32 ||
            geometry_tiles(geometry) <= (uint64_t)MAX_F32_HOPS * geometry->team;
@@ -127,13 +127,12 @@ static bool can_look_back(const struct tuning *tuning, const struct fold_types *
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
                             struct view view, bool reverse, struct array in, struct array out) {
     vkm_dtype widest = wider_dtype(in.dtype, out.dtype);
+    enum accumulator accumulator = fold_accumulator(types, in.dtype);
     struct geometry geometry =
-        geometry_for(builder->tuning, view, widest, types->accumulator, TILING_LOOK_BACK);
-    /* Reading a narrow input twice costs less than waiting. */
-    bool look_back = can_look_back(builder->tuning, types, &geometry) &&
-                     element_size(out.dtype) < 4 * element_size(in.dtype);
+        geometry_for(builder->tuning, view, widest, accumulator, TILING_LOOK_BACK);
+    bool look_back = can_look_back(builder->tuning, types, &geometry);
     if (!look_back)
-        geometry = geometry_for(builder->tuning, view, widest, types->accumulator, TILING_FOLD);
+        geometry = geometry_for(builder->tuning, view, widest, accumulator, TILING_FOLD);
     geometry.reverse = reverse;
     struct array carries = {0};
     if (geometry_tiles(&geometry) > 1) {
@@ -157,7 +156,7 @@ void build_offsets(struct builder *builder, const struct fold_types *types, stru
     } else {
         struct geometry geometry =
             geometry_for(builder->tuning, view, wider_dtype(in.dtype, out.dtype),
-                         types->accumulator, TILING_FOLD);
+                         fold_accumulator(types, in.dtype), TILING_FOLD);
         struct array starts = build_partials(builder, types, &geometry, in);
         build_offsets(builder, types, geometry_partials(&geometry), starts, starts);
         last = build_tile_scans(builder, types, &geometry, in, starts, out);

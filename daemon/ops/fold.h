@@ -20,7 +20,7 @@ struct fold_types {
 
 struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out);
 
-/* What a kernel that only folds `in` accumulates in. A sum of this many narrow integers fits 32
+/* What a tile of `in` accumulates in. A sum of this many narrow integers fits 32
  * bits, whatever its result's type. */
 #define NARROW_SUM_ELEMENTS 65536
 enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in);

@@ -139,7 +139,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 
     uint64_t threads_needed = view.outer * view.inner * geometry.team;
     geometry.lines = 1;
-    while (geometry.lines < tuning->lines &&
+    while (tiles == 1 && geometry.lines < tuning->lines &&
            (uint64_t)geometry.lines * geometry.threads < threads_needed &&
            2 * geometry.lines * geometry.chunks * geometry.chunk <= allowance.items)
         geometry.lines *= 2;

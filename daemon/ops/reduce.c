@@ -53,7 +53,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 
 /* Each round, and each partial result that a thread folds to finish, adds a rounding. These keep an
  * f32 sum within its error bound. */
-#define MAX_ROUNDS 32
+#define MAX_ROUNDS 64
 #define MAX_FINISH_ITEMS 32
 
 /* How one dispatch shortens the lines. */
@@ -66,7 +66,7 @@ struct pass {
 static struct pass pass_for(const struct tuning *tuning, const struct geometry *geometry,
                             bool narrow_sum) {
     uint64_t tiles = geometry_tiles(geometry), blocks = geometry_blocks(geometry);
-    if (tiles == 1 || geometry->lines > 1)
+    if (tiles == 1)
         return (struct pass){1, tiles, false};
     uint64_t most = MAX_ROUNDS,
              tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;

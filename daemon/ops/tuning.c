@@ -35,7 +35,7 @@ static const struct tuning table[] = {
                           .window = 4,
                           .look_back = 1,
                           .large_elements = 1 << 23,
-                          .fold_threads = 1 << 20,
+                          .fold_threads = 1 << 17,
                           .spins = 1 << 22},
     /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
     [GPU_CLASS_OTHER] = {.threads = 256,
@@ -105,32 +105,19 @@ static const struct setting {
     uint32_t least, most;
     bool power_of_two;
 } settings_table[] = {
-    SETTING(threads, 32, 1024),
-    SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),
-    SETTING(items, 8, 64),
-    SETTING(row_items, 8, 64),
-    SETTING(column_items, 8, 64),
-    SETTING(copy_items, 8, 64),
-    SETTING(lines, 1, 16),
-    SETTING(row_team, 1, 32),
-    SETTING(across, 2, 256),
-    SETTING(widening, 1, 32),
-    SETTING(wide_inner, 1, 1 << 30),
-    SETTING(ragged_extent, 1, 1 << 30),
-    SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),
-    SETTING(large_elements, 1, 1 << 30),
-    SETTING(fold_threads, 1, 1 << 30),
-    ANY_SIZE(sort_threads, 32, 1024),
-    ANY_SIZE(sort_items, 1, 48),
-    ANY_SIZE(pair_items, 1, 48),
-    ANY_SIZE(wide_items, 1, 48),
-    ANY_SIZE(short_items, 1, 48),
-    ANY_SIZE(select_items, 1, 32),
-    SETTING(count_slots, 8, 32),
-    ANY_SIZE(count_groups, 1, 1 << 20),
-    ANY_SIZE(window, 1, 32),
+    SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
+    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 64),
+    SETTING(row_items, 8, 64),          SETTING(column_items, 8, 64),
+    SETTING(copy_items, 8, 64),         SETTING(lines, 1, 16),
+    SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
+    SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
+    SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),         SETTING(large_elements, 1, 1 << 30),
+    ANY_SIZE(fold_threads, 1, 1 << 30), ANY_SIZE(sort_threads, 32, 1024),
+    ANY_SIZE(sort_items, 1, 48),        ANY_SIZE(pair_items, 1, 48),
+    ANY_SIZE(wide_items, 1, 48),        ANY_SIZE(short_items, 1, 48),
+    ANY_SIZE(select_items, 1, 32),      SETTING(count_slots, 8, 32),
+    ANY_SIZE(count_groups, 1, 1 << 20), ANY_SIZE(window, 1, 32),
     ANY_SIZE(ranking, 0, 999),
 };
 
@@ -140,14 +127,13 @@ static uint32_t power_of_two_below(uint32_t n) {
 }
 
 /* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
- * a tile or each subgroup's counts, and less than two more rows of counts. */
+ * a tile, a row of counts for each subgroup, and less than two rows more. */
 static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
-    uint32_t words = traits->shared_bytes / 4 - 2 * DIGITS, subgroup = traits->subgroup_size;
-    uint32_t threads =
-        MIN(MIN(tuning->sort_threads, traits->max_threads), words / DIGITS * subgroup);
+    uint32_t rows = traits->shared_bytes / 4 / DIGITS - 2, subgroup = traits->subgroup_size;
+    uint32_t threads = MIN(MIN(tuning->sort_threads, traits->max_threads), rows * 2 / 3 * subgroup);
     threads = threads < DIGITS ? power_of_two_below(threads) : threads / subgroup * subgroup;
     tuning->sort_threads = MAX(threads, subgroup);
-    uint32_t most_items = words / tuning->sort_threads;
+    uint32_t most_items = (rows - tuning->sort_threads / subgroup) * DIGITS / tuning->sort_threads;
     tuning->sort_items = MIN(tuning->sort_items, most_items);
     tuning->pair_items = MIN(tuning->pair_items, most_items);
     tuning->wide_items = MIN(tuning->wide_items, most_items);

@@ -41,7 +41,7 @@ void main() {
     for (uint done = 0; done < filled; done += TILE) {
         load_keys(first + done, filled - done);
         UNROLLED(item, ITEMS) {
-            bits_t bin = keys[item] >> low & mask;
+            bits_t bin = key_of(item) >> low & mask;
             if (!key_exists(item, filled - done))
                 continue;
             outside = outside || bin > last_bin;

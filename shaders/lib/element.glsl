@@ -53,7 +53,7 @@ bits_t load_element(uint64_t address, uint type) {
     return bits_t(Bytes8(address).value);
 }
 
-void store_element(uint64_t address, uint type, bits_t bits) {
+void store_element(uint64_t address, uint type, uint64_t bits) {
     if (size_of(type) == 1)
         Bytes1(address).value = uint8_t(uint(bits));
     else if (size_of(type) == 2)
@@ -97,6 +97,11 @@ uint single_to_bfloat(uint bits) {
 int to_int(bits_t bits, uint type) {
     uint spare = 32 - 8 * size_of(type);
     return int(uint(bits) << spare) >> spare;
+}
+
+// A 32-bit sum of elements of `type`.
+uint64_t widen_word(uint word, uint type) {
+    return is_signed(type) ? uint64_t(int64_t(int(word))) : uint64_t(word);
 }
 
 bits_t widen_integer(bits_t bits, uint type) {

@@ -44,7 +44,7 @@ acc_t to_acc(bits_t bits, uint type) {
 
 bits_t from_acc(acc_t key, uint type) {
     if (OP != OP_MAX)
-        return key & all_bits(type);
+        return size_of(type) < 4 ? key & all_bits(type) : key;
     bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return key ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
@@ -92,9 +92,9 @@ void load_items() {
     if (IN_TYPE == TYPE_SCALED) {
         aim(JOB_IN, IN_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-            items[line * LINE_ITEMS + item] = identity(OP);
+            set_item(line * LINE_ITEMS + item, identity(OP));
             if (item_exists(line, item))
-                items[line * LINE_ITEMS + item] = load_acc(item_address(line, item), IN_TYPE);
+                set_item(line * LINE_ITEMS + item, load_acc(item_address(line, item), IN_TYPE));
         }
         return;
     }
@@ -103,9 +103,9 @@ void load_items() {
     // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
     // a u32 scan two thirds of its speed on NVIDIA's driver.
     if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_BF16 || IN_TYPE == TYPE_F32))
-        UNROLLED(i, ITEMS) raw[i] = convert(raw[i], IN_TYPE, OUT_TYPE);
+        UNROLLED(i, ITEMS) set_raw(i, convert(raw_of(i), IN_TYPE, OUT_TYPE));
 #endif
-    UNROLLED(i, ITEMS) items[i] = to_acc(raw[i], IN_TYPE);
+    UNROLLED(i, ITEMS) set_item(i, to_acc(raw_of(i), IN_TYPE));
 }
 
 void store_items() {
@@ -113,10 +113,10 @@ void store_items() {
         aim(JOB_OUT, OUT_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             if (item_exists(line, item))
-                store_acc(item_address(line, item), OUT_TYPE, items[line * LINE_ITEMS + item]);
+                store_acc(item_address(line, item), OUT_TYPE, item_of(line * LINE_ITEMS + item));
         }
         return;
     }
-    UNROLLED(i, ITEMS) raw[i] = from_acc(items[i], OUT_TYPE);
+    UNROLLED(i, ITEMS) set_raw(i, from_acc(item_of(i), OUT_TYPE));
     store_tile(JOB_OUT, OUT_TYPE);
 }

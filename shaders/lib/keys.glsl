@@ -6,7 +6,17 @@
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
 const uint TILE = THREADS * ITEMS;
 
-bits_t keys[ITEMS];
+// In words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
+uint key_low[ITEMS], key_high[ITEMS];
+
+bits_t key_of(uint item) {
+    return bits_t(packUint2x32(uvec2(key_low[item], key_high[item])));
+}
+
+void set_key(uint item, bits_t key) {
+    key_low[item] = uint(key);
+    key_high[item] = uint(uint64_t(key) >> 32);
+}
 
 uint key_position(uint item) {
     return gl_SubgroupID * ITEMS * SUBGROUP + gl_SubgroupInvocationID + item * SUBGROUP;
@@ -49,16 +59,16 @@ bits_t unflipped_order(bits_t key) {
 void load_keys(uint64_t first, uint filled) {
     uint64_t from = items_from(JOB_IN, IN_TYPE, first);
     if (filled >= TILE) {
-        UNROLLED(item, ITEMS) keys[item] = load_element(item_at(from, IN_TYPE, item), IN_TYPE);
+        UNROLLED(item, ITEMS) set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
         return;
     }
     bits_t last = bits_t(job.scalar) ^ all_bits(IN_TYPE);
     if (is_float(IN_TYPE) && last == 0)
         last = top_bit(IN_TYPE) | infinity_bits(IN_TYPE);
     UNROLLED(item, ITEMS) {
-        keys[item] = last;
+        set_key(item, last);
         if (key_exists(item, filled))
-            keys[item] = load_element(item_at(from, IN_TYPE, item), IN_TYPE);
+            set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
     }
 }
 

@@ -21,11 +21,17 @@ acc_t combine(uint op, acc_t a, acc_t b) {
 
 #endif
 
+#if defined(ACC_F64)
+#define WORDS unpackDouble2x32
+#define JOINED packDouble2x32
+#else
+#define WORDS unpackUint2x32
+#define JOINED packUint2x32
+#endif
+
 // Shuffles move 32-bit words, which needs no device feature for wider types.
-#if defined(ACC_F64) && !defined(ACC_SCALED)
-#define SHUFFLE(how, value, by) packDouble2x32(how(unpackDouble2x32(value), by))
-#elif defined(ACC_U64)
-#define SHUFFLE(how, value, by) packUint2x32(how(unpackUint2x32(value), by))
+#if defined(ACC_WIDE) && !defined(ACC_SCALED)
+#define SHUFFLE(how, value, by) JOINED(how(WORDS(value), by))
 #else
 #define SHUFFLE(how, value, by) how(value, by)
 #endif
@@ -92,11 +98,26 @@ acc_t team_fold(uint op, acc_t value) {
     return total;
 }
 
-acc_t items[ITEMS];
+#if defined(ACC_WIDE) && !defined(ACC_SCALED)
+uint item_low[ITEMS], item_high[ITEMS];
+
+acc_t item_of(uint i) {
+    return JOINED(uvec2(item_low[i], item_high[i]));
+}
+
+void set_item(uint i, acc_t value) {
+    item_low[i] = WORDS(value).x;
+    item_high[i] = WORDS(value).y;
+}
+#else
+acc_t whole_items[ITEMS];
+#define item_of(i) whole_items[i]
+#define set_item(i, value) whole_items[i] = value
+#endif
 
 // The fold of one line's tile.
 acc_t line_fold(uint op, uint line) {
-    acc_t value = items[line * LINE_ITEMS];
-    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, items[line * LINE_ITEMS + item + 1]);
+    acc_t value = item_of(line * LINE_ITEMS);
+    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, item_of(line * LINE_ITEMS + item + 1));
     return team_fold(op, value);
 }

@@ -33,7 +33,19 @@ uint first_position;   // of this thread's first element, within the tile
 uint64_t outer, inner; // the first line's place in [outer, extent, inner]
 int reach[LINES];      // from first_position to the end of the tile's elements; may be negative
 bool present[LINES];
-bits_t raw[ITEMS];
+
+// The elements' bits. Arrays are kept in words, since NVIDIA's compiler leaves some arrays of 64-bit
+// elements in memory.
+uint raw_low[ITEMS], raw_high[ITEMS];
+
+bits_t raw_of(uint i) {
+    return bits_t(packUint2x32(uvec2(raw_low[i], raw_high[i])));
+}
+
+void set_raw(uint i, bits_t bits) {
+    raw_low[i] = uint(bits);
+    raw_high[i] = uint(uint64_t(bits) >> 32);
+}
 
 uint team_lane() {
     return team_rank % LANES;

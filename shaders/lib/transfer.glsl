@@ -67,21 +67,32 @@ void store_chunk(uint64_t address, uint type, uvec4 words) {
 }
 
 // The element that starts at `byte` of a chunk, from the word that holds that byte and the next.
-bits_t element_in(uint word, uint next_word, uint byte, uint type) {
+uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     if (size_of(type) == 8)
-        return bits_t(packUint2x32(uvec2(word, next_word)));
+        return packUint2x32(uvec2(word, next_word));
     return word >> byte % 4 * 8 & uint(all_bits(type));
+}
+
+// A narrow module can store 64-bit sums: its line's base, plus a raw word of IN_TYPE's sign.
+uvec2 widening_bases[LINES];
+
+uint64_t bits_to_store(uint i, uint type) {
+#ifndef ACC_WIDE
+    if (size_of(type) == 8)
+        return packUint2x32(widening_bases[i / LINE_ITEMS]) + widen_word(raw_of(i), IN_TYPE);
+#endif
+    return raw_of(i);
 }
 
 // The bits of `raw` above the type's width must be zero.
 uvec4 pack_chunk(uint line, uint chunk, uint type) {
     uvec4 words = uvec4(0);
     UNROLLED(index, CHUNK) {
-        bits_t bits = raw[line * LINE_ITEMS + chunk * CHUNK + index];
+        uint64_t bits = bits_to_store(line * LINE_ITEMS + chunk * CHUNK + index, type);
         uint byte = place_of(index) * size_of(type);
         words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
         if (size_of(type) == 8)
-            words[(byte / 4 + 1) % 4] = uint(uint64_t(bits) >> 32);
+            words[(byte / 4 + 1) % 4] = uint(bits >> 32);
     }
     return words;
 }
@@ -102,16 +113,16 @@ void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
                 words = load_chunk(chunk_address(line, chunk), type);
             UNROLLED(index, CHUNK) {
                 uint byte = place_of(index) * size_of(type);
-                raw[line * LINE_ITEMS + chunk * CHUNK + index] =
-                    element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type);
+                set_raw(line * LINE_ITEMS + chunk * CHUNK + index,
+                    bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type)));
             }
         }
         return;
     }
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        raw[line * LINE_ITEMS + item] = filler;
+        set_raw(line * LINE_ITEMS + item, filler);
         if (item_exists(line, item))
-            raw[line * LINE_ITEMS + item] = load_element(item_address(line, item), type);
+            set_raw(line * LINE_ITEMS + item, load_element(item_address(line, item), type));
     }
 }
 
@@ -131,7 +142,7 @@ void store_unaligned_chunk(uint line, uint chunk, uint type) {
         uint index = turn * LANES + team_lane();
         uint holder = thread_index() - team_lane() + index / CHUNK;
         uint byte = place_of(index % CHUNK) * size_of(type);
-        bits_t bits =
+        uint64_t bits =
             element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
         int distance = int(item_position(chunk * CHUNK) + index - team_lane() * CHUNK);
         if (distance < reach[line])
@@ -145,7 +156,8 @@ void store_tile(uint slot, uint type) {
     if (CHUNK == 1) {
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             if (item_exists(line, item))
-                store_element(item_address(line, item), type, raw[line * LINE_ITEMS + item]);
+                store_element(item_address(line, item), type,
+                              bits_to_store(line * LINE_ITEMS + item, type));
         }
     } else if (subgroupAll(whole)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {

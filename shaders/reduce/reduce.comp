@@ -21,7 +21,7 @@ const uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
 acc_t thread_fold(uint line) {
     acc_t folds[STRANDS];
     UNROLLED(item, LINE_ITEMS) {
-        acc_t value = items[line * LINE_ITEMS + item];
+        acc_t value = item_of(line * LINE_ITEMS + item);
         folds[item % STRANDS] = item < STRANDS ? value : combine(OP, folds[item % STRANDS], value);
     }
     UNROLLED(i, STRANDS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
@@ -33,30 +33,31 @@ uint position_of(uint line, acc_t value) {
     uint position = 0;
     UNROLLED(back, LINE_ITEMS) {
         uint item = LINE_ITEMS - 1 - back;
-        if (items[line * LINE_ITEMS + item] == value)
+        if (item_of(line * LINE_ITEMS + item) == value)
             position = item_position(item);
     }
     return first_position + position;
 }
 
-running thread_rounds(uint64_t start) {
+// Of every `spacing`th tile from the one at `start`. A position counts only those tiles.
+running thread_rounds(uint64_t start, uint spacing) {
     running so_far = running(identity(OP), first_position);
-    uint rounds = uint(min((job.extent - start + TILE - 1) / TILE, uint64_t(job.rounds)));
-    for (uint round = 0; round < rounds; round++) {
-        enter_tile(start + round * TILE);
+    acc_t part_best = identity(OP);
+    for (uint round = 0; round < job.rounds && start < job.extent; round++) {
+        enter_tile(start);
+        start += spacing * TILE;
         load_items();
         acc_t value = thread_fold(0);
-        if (overtakes(value, so_far))
-            so_far.position = round * TILE + position_of(0, value);
-        so_far.value = combine(OP, so_far.value, value);
+        if (!FINDS_INDEX) {
+            so_far.value = combine(OP, so_far.value, value);
+            continue;
+        }
+        // Few values beat all that their part has seen, and only those need finding.
+        if (overtakes(value, part_best))
+            so_far = running(value, round * TILE + position_of(0, value));
+        part_best = part_fold(OP, so_far.value);
     }
     return so_far;
-}
-
-uint64_t index_of(uint line, uint64_t position) {
-    if (!FINDS_INDEX || job.address[JOB_SIDE_IN] == 0 || !speaks_for(line))
-        return position;
-    return Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
 }
 
 void main() {
@@ -68,16 +69,20 @@ void main() {
         UNROLLED(line, LINES) {
             acc_t value = thread_fold(line);
             running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
-            write_result(line, job.tiles, tile, total.value,
-                         index_of(line, tile_start + total.position));
+            write_result(line, job.tiles, tile, total.value, tile_start + total.position);
         }
         return;
     }
-    uint64_t start = tile_start * job.rounds;
-    running total = team_result(thread_rounds(start));
-    uint64_t index = index_of(0, start + total.position);
-    if (job.address[JOB_PARTIALS] != 0)
-        finish(total.value, index);
+    // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
+    // runs of tiles, so that its first of equals is the line's.
+    bool finishes = job.address[JOB_PARTIALS] != 0;
+    uint64_t start = finishes ? tile_start : tile_start * job.rounds;
+    uint spacing = finishes ? job.tiles : 1;
+    running total = team_result(thread_rounds(start, spacing));
+    uint64_t position =
+        start + uint64_t(total.position / TILE * spacing) * TILE + total.position % TILE;
+    if (finishes)
+        finish(total.value, position);
     else
-        write_result(0, job.tiles, tile, total.value, index);
+        write_result(0, job.tiles, tile, total.value, position);
 }

@@ -6,11 +6,11 @@ struct running {
 };
 
 // Whether the arg forms prefer a later value to the winner so far.
-bool overtakes(acc_t later, running so_far) {
+bool overtakes(acc_t later, acc_t winner) {
 #ifdef ACC_FLOAT
     return false;
 #else
-    return FINDS_INDEX && later > so_far.value;
+    return FINDS_INDEX && later > winner;
 #endif
 }
 
@@ -36,7 +36,7 @@ acc_t mean_of(acc_t sum) {
 #endif
 
 // To a line's `entry` in [outer, count, inner]. All of a team may call it.
-void write_result(uint line, uint count, uint entry, acc_t value, uint64_t index) {
+void write_result(uint line, uint count, uint entry, acc_t value, uint64_t position) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
     if (has_flag(JOB_MEAN))
         value = mean_of(value);
@@ -46,11 +46,13 @@ void write_result(uint line, uint count, uint entry, acc_t value, uint64_t index
     bool has_value = !FINDS_INDEX || job.address[JOB_OUT] != 0;
     if (!speaks_for(line))
         return;
+    if (FINDS_INDEX && job.address[JOB_SIDE_IN] != 0)
+        position = Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
     if (FINDS_INDEX)
-        Bytes8(index_address).value = index;
+        Bytes8(index_address).value = position;
 #ifdef ACC_U32
     if (size_of(OUT_TYPE) == 8) { // a sum of narrow integers
-        Bytes8(address).value = is_signed(IN_TYPE) ? uint64_t(int64_t(int(value))) : uint64_t(value);
+        Bytes8(address).value = widen_word(value, IN_TYPE);
         return;
     }
 #endif

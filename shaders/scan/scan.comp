@@ -26,18 +26,35 @@ acc_t scan_stretch(uint line, bool exclusive) {
     acc_t so_far = identity(OP);
     UNROLLED(chunk, CHUNKS) {
         uint first = line * LINE_ITEMS + chunk * CHUNK;
-        acc_t chunk_total = items[first];
-        UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, items[first + i + 1]);
+        acc_t chunk_total = item_of(first);
+        UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, item_of(first + i + 1));
         acc_t lanes_total;
         acc_t before = combine(OP, so_far, part_scan(OP, chunk_total, lanes_total));
         UNROLLED(i, CHUNK) {
-            acc_t after = combine(OP, before, items[first + i]);
-            items[first + i] = exclusive ? before : after;
+            acc_t after = combine(OP, before, item_of(first + i));
+            set_item(first + i, exclusive ? before : after);
             before = after;
         }
         so_far = combine(OP, so_far, lanes_total);
     }
     return so_far;
+}
+
+// A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
+#ifdef ACC_U32
+const bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
+#else
+const bool WIDENS = false;
+#endif
+
+acc_t carried_into(uint line) {
+    uint64_t address = tile_address(JOB_CARRY, CARRY_TYPE, line);
+    bool carried = PASS == PASS_CARRIED && present[line];
+    if (!WIDENS)
+        return carried ? load_acc(address, CARRY_TYPE) : identity(OP);
+    uint64_t base = has_flag(JOB_INITIAL) ? job.scalar : 0;
+    widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
+    return identity(OP);
 }
 
 void main() {
@@ -46,21 +63,18 @@ void main() {
     find_tile();
     load_items();
     UNROLLED(line, LINES) {
-        acc_t carry = identity(OP);
-        if (PASS == PASS_CARRIED && present[line])
-            carry = load_acc(tile_address(JOB_CARRY, CARRY_TYPE, line), CARRY_TYPE);
-        acc_t total;
+        acc_t carry = carried_into(line), total;
         acc_t before = scan_parts(OP, scan_stretch(line, has_flag(JOB_EXCLUSIVE)), total);
 #ifndef ACC_SCALED
         if (PASS == PASS_LOOK_BACK)
             carry = look_back(total);
 #endif
-        if (has_flag(JOB_INITIAL))
+        if (has_flag(JOB_INITIAL) && !WIDENS)
             carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
         before = combine(OP, carry, before);
         UNROLLED(item, LINE_ITEMS) {
             uint i = line * LINE_ITEMS + item;
-            items[i] = combine(OP, before, items[i]);
+            set_item(i, combine(OP, before, item_of(i)));
         }
     }
     store_items();

@@ -10,22 +10,22 @@ acc_t job_scalar() {
 
 void load_logits() {
     load_tile(JOB_IN, IN_TYPE, top_bit(IN_TYPE) | infinity_bits(IN_TYPE));
-    UNROLLED(i, ITEMS) items[i] = to_real(raw[i], IN_TYPE);
+    UNROLLED(i, ITEMS) set_item(i, to_real(raw_of(i), IN_TYPE));
     if (MASK_TYPE != TYPE_NONE) {
         load_strided_tile(JOB_MASK, MASK_TYPE,
                           u64vec3(job.in_strides[0], job.in_strides[1], job.in_strides[2]), 0);
         if (is_float(MASK_TYPE) && job_scalar() != 1)
-            UNROLLED(i, ITEMS) items[i] /= job_scalar();
+            UNROLLED(i, ITEMS) set_item(i, item_of(i) / job_scalar());
         UNROLLED(i, ITEMS) {
             if (is_float(MASK_TYPE))
-                items[i] += to_real(raw[i], MASK_TYPE);
-            else if (raw[i] == 0)
-                items[i] = -INFINITE;
+                set_item(i, item_of(i) + to_real(raw_of(i), MASK_TYPE));
+            else if (raw_of(i) == 0)
+                set_item(i, -INFINITE);
         }
     }
     UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
         if (!is_float(IN_TYPE) && !item_exists(line, item))
-            items[line * LINE_ITEMS + item] = -INFINITE;
+            set_item(line * LINE_ITEMS + item, -INFINITE);
     }
 }
 
@@ -36,8 +36,8 @@ void measure_from(uint line, acc_t peak) {
     acc_t scale = is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
     UNROLLED(item, LINE_ITEMS) {
         uint i = line * LINE_ITEMS + item;
-        precise acc_t distance = fma(items[i], acc_t(0.5), -half_peak) * scale;
-        items[i] = distance;
+        precise acc_t distance = fma(item_of(i), acc_t(0.5), -half_peak) * scale;
+        set_item(i, distance);
     }
 }
 

@@ -31,10 +31,10 @@ void main() {
 
         acc_t sum = 0;
         UNROLLED(item, LINE_ITEMS) {
-            acc_t weight = exponential(items[first + item]);
+            acc_t weight = exponential(item_of(first + item));
             sum = combine(OP_SUM, sum, weight);
             if (LOG == 0)
-                items[first + item] = weight;
+                set_item(first + item, weight);
         }
         sum = PASS == PASS_CARRIED ? carried(JOB_SIDE_IN, line) : team_fold(OP_SUM, sum);
 
@@ -43,9 +43,9 @@ void main() {
         if (!is_positive_and_finite(sum))
             norm = zeros ? acc_t(0) : NOT_A_NUMBER;
         UNROLLED(item, LINE_ITEMS) {
-            acc_t value = items[first + item];
+            acc_t value = item_of(first + item);
             value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
-            raw[first + item] = from_real(value, OUT_TYPE);
+            set_raw(first + item, from_real(value, OUT_TYPE));
         }
     }
     store_tile(JOB_OUT, OUT_TYPE);

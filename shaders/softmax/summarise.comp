@@ -29,9 +29,9 @@ void main() {
         measure_from(line, peak);
         UNROLLED(item, LINE_ITEMS) {
             uint i = line * LINE_ITEMS + item;
-            items[i] = exponential(items[i]);
+            set_item(i, exponential(item_of(i)));
             if (PASS == PASS_CARRIED)
-                items[i] *= to_real(raw[i], ACC_TYPE);
+                set_item(i, item_of(i) * to_real(raw_of(i), ACC_TYPE));
         }
         acc_t sum = line_fold(OP_SUM, line);
         if (speaks_for(line)) {

@@ -31,17 +31,17 @@ void count_keys(place here) {
         uint filled = here.filled - done;
         load_keys(here.first + done, filled);
         UNROLLED(item, ITEMS) {
-            bits_t leading = (unflipped_order(keys[item]) ^ flip) >> digits[0].low >> DIGIT_BITS;
+            bits_t leading = (unflipped_order(key_of(item)) ^ flip) >> digits[0].low >> DIGIT_BITS;
             if (key_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
                 UNROLLED(turn, PLACES)
-                    atomicAdd(counters[digit_of(keys[item], digits[turn]) * SLOTS + slots[turn]], 1);
+                    atomicAdd(counters[digit_of(key_of(item), digits[turn]) * SLOTS + slots[turn]], 1);
         }
         if (!copies)
             continue;
         uint64_t to = items_from(JOB_OUT, IN_TYPE, here.first + done);
         UNROLLED(item, ITEMS) {
             if (key_exists(item, filled))
-                store_element(item_at(to, IN_TYPE, item), IN_TYPE, keys[item]);
+                store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));
         }
     }
 }

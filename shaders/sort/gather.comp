@@ -15,7 +15,7 @@ void main() {
     uvec2 values[ITEMS];
     UNROLLED(item, ITEMS) {
         uint64_t row = quotient(first + min(key_position(item), filled - 1), job.extent);
-        uint position = min(keys[item], uint(job.extent) - 1);
+        uint position = min(key_of(item), uint(job.extent) - 1);
         values[item] =
             load_payload(array_from(JOB_SIDE_IN, PAYLOAD_TYPE, row * job.extent + position), 0);
     }

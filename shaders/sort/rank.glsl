@@ -2,13 +2,47 @@
 
 layout(constant_id = ID_RANKING) const uint RANKING = 0;
 
-// First a count of each digit for each subgroup, then the tile's words on their way to their ranks.
-const uint BOARD_WORDS = TILE > SUBGROUPS * DIGITS ? TILE : SUBGROUPS * DIGITS;
-shared uint board[BOARD_WORDS];
+// For each subgroup and digit: first a count, then the next free position in the ordered tile.
+shared uint counters[SUBGROUPS * DIGITS];
+// One word of every item, on its way to its rank.
+shared uint board[TILE];
 
-// Each item's digit before count_digits(), and its position in the new order after rank_items().
-uint ranks[ITEMS];
+uint digits[ITEMS], ranks[ITEMS];
 uint digit_counts[OWNED], digit_starts[OWNED];
+
+uint own_counter(uint digit) {
+    return gl_SubgroupID * DIGITS + digit;
+}
+
+// Counting comes before ranking, so that later tiles learn the counts early.
+void count_digits() {
+    UNROLLED(turn, DIGITS / SUBGROUP)
+        counters[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
+    subgroupBarrier();
+    UNROLLED(item, ITEMS) atomicAdd(counters[own_counter(digits[item])], 1);
+    barrier();
+    UNROLLED(which, OWNED) {
+        digit_counts[which] = 0;
+        if (owns_digits())
+            UNROLLED(subgroup, SUBGROUPS)
+                digit_counts[which] += counters[subgroup * DIGITS + owned_digit(which)];
+    }
+}
+
+void start_digits() {
+    uint start = count_below(digit_counts);
+    if (owns_digits()) {
+        UNROLLED(which, OWNED) {
+            digit_starts[which] = start;
+            UNROLLED(subgroup, SUBGROUPS) {
+                uint counter = subgroup * DIGITS + owned_digit(which), count = counters[counter];
+                counters[counter] = start;
+                start += count;
+            }
+        }
+    }
+    barrier();
+}
 
 uvec4 lanes_with(uint digit) {
     uvec4 peers = SUBGROUP % 32 == 0 ? uvec4(~0u) : subgroupBallot(true);
@@ -20,48 +54,18 @@ uvec4 lanes_with(uint digit) {
     return peers;
 }
 
-void count_digits() {
-    uint counters = gl_SubgroupID * DIGITS;
-    UNROLLED(turn, DIGITS / SUBGROUP) board[counters + turn * SUBGROUP + gl_SubgroupInvocationID] = 0;
-    subgroupBarrier();
+// Also puts the keys' low words on the board.
+void rank_items() {
     UNROLLED(item, ITEMS) {
-        uint digit = ranks[item];
-        if (RANKING == 1) {
-            ranks[item] = atomicAdd(board[counters + digit], DIGITS) + digit;
-            continue;
-        }
-        uvec4 peers = lanes_with(digit);
-        uint earlier = board[counters + digit] + count_lanes(peers & gl_SubgroupLtMask) * DIGITS;
+        uint counter = own_counter(digits[item]);
+        uvec4 peers = lanes_with(digits[item]);
+        ranks[item] = counters[counter] + count_lanes(peers & gl_SubgroupLtMask);
         subgroupBarrier();
         if (!any_lane(peers & gl_SubgroupGtMask))
-            board[counters + digit] = earlier + DIGITS;
+            counters[counter] = ranks[item] + 1;
         subgroupBarrier();
-        ranks[item] = earlier + digit; // counters count in DIGITS, which leaves room for this
+        board[ranks[item]] = key_low[item];
     }
-    barrier();
-    UNROLLED(which, OWNED) {
-        uint count = 0;
-        if (owns_digits())
-            UNROLLED(subgroup, SUBGROUPS) count += board[subgroup * DIGITS + owned_digit(which)];
-        digit_counts[which] = count / DIGITS;
-    }
-}
-
-void rank_items() {
-    uint start = count_below(digit_counts);
-    if (owns_digits()) {
-        UNROLLED(which, OWNED) {
-            digit_starts[which] = start;
-            UNROLLED(subgroup, SUBGROUPS) {
-                uint counter = subgroup * DIGITS + owned_digit(which), count = board[counter];
-                board[counter] = start;
-                start += count / DIGITS;
-            }
-        }
-    }
-    barrier();
-    UNROLLED(item, ITEMS)
-        ranks[item] = board[gl_SubgroupID * DIGITS + ranks[item] % DIGITS] + ranks[item] / DIGITS;
 }
 
 // Moves one word of every item to its rank.
@@ -72,14 +76,9 @@ void reorder(inout uint words[ITEMS]) {
     UNROLLED(item, ITEMS) words[item] = board[key_position(item)];
 }
 
-void reorder_keys() {
-    uint low[ITEMS], high[ITEMS];
-    UNROLLED(item, ITEMS) {
-        low[item] = uint(keys[item]);
-        high[item] = uint(uint64_t(keys[item]) >> 32);
-    }
-    reorder(low);
+void take_ordered_keys() {
+    barrier();
+    UNROLLED(item, ITEMS) key_low[item] = board[key_position(item)];
     if (size_of(IN_TYPE) == 8)
-        reorder(high);
-    UNROLLED(item, ITEMS) keys[item] = bits_t(packUint2x32(uvec2(low[item], high[item])));
+        reorder(key_high);
 }

@@ -20,16 +20,16 @@ void sort_tile(uint rows) {
     for (uint pass = 0; pass < passes; pass++) {
         if (pass < key_passes) {
             digit_place digit = digit_at(job.low_bit + pass * DIGIT_BITS);
-            UNROLLED(item, ITEMS) ranks[item] = digit_of(keys[item], digit);
+            UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
         } else {
             uint low = ROW_SHIFT + (pass - key_passes) * DIGIT_BITS;
-            UNROLLED(item, ITEMS) ranks[item] = (origins[item] >> low) % DIGITS;
+            UNROLLED(item, ITEMS) digits[item] = (origins[item] >> low) % DIGITS;
         }
         count_digits();
+        start_digits();
         rank_items();
-        reorder_keys();
+        take_ordered_keys();
         reorder(origins);
-        barrier();
     }
 }
 
@@ -62,7 +62,7 @@ void main() {
     UNROLLED(item, ITEMS) {
         uint row = origins[item] >> ROW_SHIFT, rank = key_position(item) - row * extent;
         if (rank < keys_kept)
-            store_element(element_at(keys_to, IN_TYPE, row * kept + rank), IN_TYPE, keys[item]);
+            store_element(element_at(keys_to, IN_TYPE, row * kept + rank), IN_TYPE, key_of(item));
         if (rank < kept && HAS_PAYLOAD)
             store_payload(element_at(payload_to, OUT_TYPE, row * kept + rank), payload[item]);
     }

@@ -74,28 +74,32 @@ void main() {
         start_row(here.row);
 
     digit_place digit = digit_at(job.low_bit);
-    UNROLLED(item, ITEMS) ranks[item] = digit_of(keys[item], digit);
+    UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
     count_digits();
     if (PASS == PASS_LOOK_BACK && owns_digits())
         announce_counts(here.tile);
+    if (HAS_PAYLOAD && RANKING == 1)
+        load_tile_payload(here);
+    start_digits();
     rank_items();
-    reorder_keys();
-    if (HAS_PAYLOAD)
+    if (HAS_PAYLOAD && RANKING == 0)
         load_tile_payload(here);
     // After a pass that gave up, scratch has holes with other jobs' bytes in them.
     uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : job.kept;
     if (owns_digits())
         find_moves(here.tile);
-    barrier();
+    if (HAS_PAYLOAD && RANKING == 2)
+        load_tile_payload(here);
+    take_ordered_keys();
 
     // The keys that were filled in come last of all, and so lie past the row's end.
     uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
     uint64_t to = array_from(JOB_OUT, IN_TYPE, uint64_t(here.row) * kept);
     uint places[ITEMS];
     UNROLLED(item, ITEMS) {
-        places[item] = moves[digit_of(keys[item], digit)] + key_position(item);
+        places[item] = moves[digit_of(key_of(item), digit)] + key_position(item);
         if (places[item] < keys_kept)
-            store_element(element_at(to, IN_TYPE, places[item]), IN_TYPE, keys[item]);
+            store_element(element_at(to, IN_TYPE, places[item]), IN_TYPE, key_of(item));
     }
     if (!HAS_PAYLOAD)
         return;

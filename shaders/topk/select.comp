@@ -68,7 +68,7 @@ void write_kept(place here, uint64_t first_out, uint ahead, uint tied) {
         tied += count_lanes(tying);
         if (own == 0 || (own == TIE && tie >= ties) || index >= job.kept)
             continue;
-        store_element(array_from(JOB_OUT, IN_TYPE, first_out + index), IN_TYPE, keys[item]);
+        store_element(array_from(JOB_OUT, IN_TYPE, first_out + index), IN_TYPE, key_of(item));
         uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first + key_position(item));
         if (HAS_PAYLOAD)
             store_payload(array_from(JOB_SIDE_OUT, OUT_TYPE, first_out + index),
@@ -81,7 +81,7 @@ void main() {
         return;
     place here = find_place(TILE);
     load_keys(here.first, here.filled);
-    UNROLLED(item, ITEMS) orders[item] = unflipped_order(keys[item]) ^ bits_t(job.scalar);
+    UNROLLED(item, ITEMS) orders[item] = unflipped_order(key_of(item)) ^ bits_t(job.scalar);
     if (SELECTING == SELECT_TILES) {
         find_tile_threshold(here.filled);
     } else {
