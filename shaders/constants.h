@@ -32,7 +32,7 @@
 #define ID_SELECTING 23
 #define ID_RANKING 24
 #define ID_SLABS 25
-#define ID_FAR 26
+#define ID_MEAN 26
 #define ID_COUNT 27
 
 /* As vkm_dtype. */

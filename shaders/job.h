@@ -30,7 +30,6 @@
 /* job_record.flags */
 #define JOB_EXCLUSIVE 1
 #define JOB_INITIAL 2
-#define JOB_MEAN 4
 #define JOB_MASKED_ZERO 8
 #define JOB_LOGSUMEXP 16
 #define JOB_AFTER_WAIT                                                                             \

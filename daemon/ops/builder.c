@@ -90,7 +90,7 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_CHUNKS] = geometry->chunks;
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
-    constants[ID_FAR] = view.inner > UINT32_MAX / SCALED_BYTES;
+    constants[ID_RANKING] = builder->tuning->ranking;
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 

@@ -42,7 +42,6 @@ struct dispatch *build_on_logits(struct builder *builder, const struct shader *m
     struct dispatch *dispatch = build_tiled(builder, modules, &geometry, logits->x, out);
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
-    dispatch->kernel.constants[ID_FAR] |= logits->mask_strides[1] > UINT32_MAX / sizeof(double);
     dispatch_bind(dispatch, JOB_MASK, logits->mask);
     memcpy(dispatch->record.in_strides, logits->mask_strides, sizeof logits->mask_strides);
     double scale =

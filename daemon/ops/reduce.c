@@ -149,7 +149,7 @@ static void plan(const struct step *step, struct builder *builder) {
     struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
     struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
     if (fold == FOLD_MEAN) {
-        last->record.flags = JOB_MEAN;
+        last->kernel.constants[ID_MEAN] = true;
         last->record.scalar = view_of(step).extent;
     }
     deliver_output(builder, step, out);

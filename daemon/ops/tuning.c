@@ -106,9 +106,9 @@ static const struct setting {
     bool power_of_two;
 } settings_table[] = {
     SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 64),
-    SETTING(row_items, 8, 64),          SETTING(column_items, 8, 64),
-    SETTING(copy_items, 8, 64),         SETTING(lines, 1, 16),
+    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 32),
+    SETTING(row_items, 8, 32),          SETTING(column_items, 8, 32),
+    SETTING(copy_items, 8, 32),         SETTING(lines, 1, 8),
     SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
     SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
     SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
@@ -127,13 +127,13 @@ static uint32_t power_of_two_below(uint32_t n) {
 }
 
 /* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
- * a tile, a row of counts for each subgroup, and less than two rows more. */
+ * a tile or a row of counts for each subgroup, and less than two rows more. */
 static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
     uint32_t rows = traits->shared_bytes / 4 / DIGITS - 2, subgroup = traits->subgroup_size;
-    uint32_t threads = MIN(MIN(tuning->sort_threads, traits->max_threads), rows * 2 / 3 * subgroup);
+    uint32_t threads = MIN(MIN(tuning->sort_threads, traits->max_threads), rows * subgroup);
     threads = threads < DIGITS ? power_of_two_below(threads) : threads / subgroup * subgroup;
     tuning->sort_threads = MAX(threads, subgroup);
-    uint32_t most_items = (rows - tuning->sort_threads / subgroup) * DIGITS / tuning->sort_threads;
+    uint32_t most_items = rows * DIGITS / tuning->sort_threads;
     tuning->sort_items = MIN(tuning->sort_items, most_items);
     tuning->pair_items = MIN(tuning->pair_items, most_items);
     tuning->wide_items = MIN(tuning->wide_items, most_items);

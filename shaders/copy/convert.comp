@@ -12,5 +12,5 @@ void main() {
     find_tile();
     load_tile(JOB_IN, IN_TYPE, 0);
     UNROLLED(i, ITEMS) set_raw(i, convert(raw_of(i), IN_TYPE, OUT_TYPE));
-    store_tile(JOB_OUT, OUT_TYPE);
+    store_tile();
 }

@@ -118,5 +118,5 @@ void store_items() {
         return;
     }
     UNROLLED(i, ITEMS) set_raw(i, from_acc(item_of(i), OUT_TYPE));
-    store_tile(JOB_OUT, OUT_TYPE);
+    store_tile();
 }

@@ -17,6 +17,8 @@ layout(constant_id = ID_LINES) const uint LINES = 1;
 layout(constant_id = ID_SLABS) const uint SLABS = 0;
 layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from the line's end
 
+#define EACH_LINE(function) CALL_EIGHT(function, 0, LINES)
+
 const uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
 const uint LANES = TEAM < ROOM ? TEAM : ROOM;
 const uint PARTS = TEAM / LANES;

@@ -1,7 +1,5 @@
 // Moving a tile between memory and `raw`, in whole chunks of up to 16 bytes where they are aligned.
 
-layout(constant_id = ID_FAR) const uint FAR = 0; // a step along a line may need over 32 bits
-
 uint64_t first_address, line_bytes, step_bytes;
 
 u64vec3 dense_strides() {
@@ -10,11 +8,8 @@ u64vec3 dense_strides() {
 
 // Of the element that lies `distance` positions past the thread's first.
 uint64_t address_at(uint line, int distance) {
-    uint64_t start = first_address + line * line_bytes;
-    if (ACROSS == 1)
-        return start + int64_t(REVERSE != 0 ? -distance : distance) * step_bytes;
-    uint64_t offset = uint64_t(uint(distance)) * (FAR != 0 ? step_bytes : uint(step_bytes));
-    return REVERSE != 0 ? start - offset : start + offset;
+    int64_t steps = REVERSE != 0 ? -distance : distance;
+    return first_address + line * line_bytes + steps * step_bytes;
 }
 
 uint64_t item_address(uint line, uint item) {
@@ -104,25 +99,80 @@ uvec4 chunk_of(bits_t bits, uint type) {
     return uvec4(uint(bits) * (~0u / uint(all_bits(type))));
 }
 
+void unpack_chunk(uint line, uint chunk, uint type, uvec4 words) {
+    UNROLLED(index, CHUNK) {
+        uint byte = place_of(index) * size_of(type);
+        set_raw(line * LINE_ITEMS + chunk * CHUNK + index,
+                bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type)));
+    }
+}
+
+// A chunk of narrow elements at any address, from the aligned words that hold any which exist.
+uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler) {
+    int size = int(CHUNK * size_of(type));
+    int held = clamp(reach[line] - int(item_position(chunk * CHUNK)), 0, int(CHUNK));
+    int missing = size - held * int(size_of(type));
+    uint64_t address = chunk_address(line, 0);
+    int skew = int(uint(address) % 4), distance = int(item_position(chunk * CHUNK) * size_of(type));
+    address += int64_t((REVERSE != 0 ? -distance : distance) - skew);
+    int start = skew + (REVERSE != 0 ? missing : 0), end = skew + size - (REVERSE != 0 ? 0 : missing);
+    uint words[5];
+    UNROLLED(word, 5) {
+        words[word] = 0;
+        if (4 * word <= size && held > 0 && 4 * word < end && 4 * word + 4 > start)
+            words[word] = Bytes4(address + 4 * word).value;
+    }
+    UNROLLED(word, 4) {
+        uint bits = uint(packUint2x32(uvec2(words[word], words[word + 1])) >> 8 * skew);
+        int low_bytes = clamp((REVERSE != 0 ? missing : size - missing) - 4 * int(word), 0, 4);
+        uint high = uint(0xfffffffful << 8 * low_bytes), kept = REVERSE != 0 ? high : ~high;
+        filler[word] = bits & kept | filler[word] & ~kept;
+    }
+    return filler;
+}
+
+// Whether a column's thread holds all of its items, and so can move them with no condition on each.
+// Conditions keep few reads in flight. A thread's last line is the first to be absent.
+bool holds_full_columns() {
+    return ACROSS > 1 && item_exists(LINES - 1, LINE_ITEMS - 1);
+}
+
+// From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.
+uint64_t after_item(uint64_t address, uint item) {
+    int64_t steps = int(item_position(item + 1) - item_position(item));
+    return address + (REVERSE != 0 ? -steps : steps) * step_bytes;
+}
+
+void load_elements(uint type, bool all_exist) {
+    UNROLLED(line, LINES) {
+        uint64_t address = item_address(line, 0);
+        UNROLLED(item, LINE_ITEMS) {
+            if (all_exist || item_exists(line, item))
+                set_raw(line * LINE_ITEMS + item, load_element(address, type));
+            address = after_item(address, item);
+        }
+    }
+}
+
 // Items that do not exist get the bits of `filler`.
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
+    UNROLLED(i, ITEMS) set_raw(i, filler);
     if (aim(slot, type, strides)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
             uvec4 words = chunk_of(filler, type);
             if (item_exists(line, chunk * CHUNK))
                 words = load_chunk(chunk_address(line, chunk), type);
-            UNROLLED(index, CHUNK) {
-                uint byte = place_of(index) * size_of(type);
-                set_raw(line * LINE_ITEMS + chunk * CHUNK + index,
-                    bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type)));
-            }
+            unpack_chunk(line, chunk, type, words);
         }
-        return;
-    }
-    UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-        set_raw(line * LINE_ITEMS + item, filler);
-        if (item_exists(line, item))
-            set_raw(line * LINE_ITEMS + item, load_element(item_address(line, item), type));
+    } else if (size_of(type) < 4 && CHUNK * size_of(type) >= 4 && strides.y == 1) {
+        UNROLLED(i, LINES * CHUNKS) {
+            uvec4 words = load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, chunk_of(filler, type));
+            unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
+        }
+    } else if (holds_full_columns()) {
+        load_elements(type, true);
+    } else if (ACROSS == 1 || item_exists(0, 0)) {
+        load_elements(type, false);
     }
 }
 
@@ -151,20 +201,36 @@ void store_unaligned_chunk(uint line, uint chunk, uint type) {
     subgroupBarrier();
 }
 
-void store_tile(uint slot, uint type) {
-    bool whole = aim(slot, type, dense_strides());
-    if (CHUNK == 1) {
-        UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
-            if (item_exists(line, item))
-                store_element(item_address(line, item), type,
-                              bits_to_store(line * LINE_ITEMS + item, type));
+void store_unaligned(uint chunk_of_all) {
+    store_unaligned_chunk(chunk_of_all / CHUNKS, chunk_of_all % CHUNKS, OUT_TYPE);
+}
+
+void store_elements(bool all_exist) {
+    UNROLLED(line, LINES) {
+        uint64_t address = item_address(line, 0);
+        UNROLLED(item, LINE_ITEMS) {
+            if (all_exist || item_exists(line, item))
+                store_element(address, OUT_TYPE, bits_to_store(line * LINE_ITEMS + item, OUT_TYPE));
+            address = after_item(address, item);
         }
+    }
+}
+
+// To JOB_OUT.
+void store_tile() {
+    bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
+    if (CHUNK == 1) {
+        if (holds_full_columns())
+            store_elements(true);
+        else if (ACROSS == 1 || item_exists(0, 0))
+            store_elements(false);
     } else if (subgroupAll(whole)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
             if (item_exists(line, chunk * CHUNK))
-                store_chunk(chunk_address(line, chunk), type, pack_chunk(line, chunk, type));
+                store_chunk(chunk_address(line, chunk), OUT_TYPE, pack_chunk(line, chunk, OUT_TYPE));
         }
     } else {
-        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) store_unaligned_chunk(line, chunk, type);
+        CALL_EIGHT(store_unaligned, 0, LINES * CHUNKS);
+        CALL_EIGHT(store_unaligned, 8, LINES * CHUNKS);
     }
 }

@@ -60,17 +60,19 @@ running thread_rounds(uint64_t start, uint spacing) {
     return so_far;
 }
 
+void fold_line(uint line) {
+    acc_t value = thread_fold(line);
+    running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
+    write_result(line, job.tiles, tile, total.value, tile_start + total.position);
+}
+
 void main() {
     if (group_is_idle())
         return;
     find_tile();
     if (PASS == PASS_PLAIN) {
         load_items();
-        UNROLLED(line, LINES) {
-            acc_t value = thread_fold(line);
-            running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
-            write_result(line, job.tiles, tile, total.value, tile_start + total.position);
-        }
+        EACH_LINE(fold_line);
         return;
     }
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take

@@ -1,5 +1,7 @@
 // A fold so far, and writing it out.
 
+layout(constant_id = ID_MEAN) const uint MEAN = 0; // divide by job.scalar
+
 struct running {
     acc_t value;
     uint position; // of the winner, for the arg forms
@@ -38,7 +40,7 @@ acc_t mean_of(acc_t sum) {
 // To a line's `entry` in [outer, count, inner]. All of a team may call it.
 void write_result(uint line, uint count, uint entry, acc_t value, uint64_t position) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
-    if (has_flag(JOB_MEAN))
+    if (MEAN != 0)
         value = mean_of(value);
 #endif
     uint64_t address = entry_address(JOB_OUT, OUT_TYPE, line, count, entry);

@@ -57,25 +57,27 @@ acc_t carried_into(uint line) {
     return identity(OP);
 }
 
+void scan_line(uint line) {
+            acc_t carry = carried_into(line), total;
+            acc_t before = scan_parts(OP, scan_stretch(line, has_flag(JOB_EXCLUSIVE)), total);
+    #ifndef ACC_SCALED
+            if (PASS == PASS_LOOK_BACK)
+                carry = look_back(total);
+    #endif
+            if (has_flag(JOB_INITIAL) && !WIDENS)
+                carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
+            before = combine(OP, carry, before);
+            UNROLLED(item, LINE_ITEMS) {
+                uint i = line * LINE_ITEMS + item;
+                set_item(i, combine(OP, before, item_of(i)));
+            }
+}
+
 void main() {
     if (group_is_idle())
         return;
     find_tile();
     load_items();
-    UNROLLED(line, LINES) {
-        acc_t carry = carried_into(line), total;
-        acc_t before = scan_parts(OP, scan_stretch(line, has_flag(JOB_EXCLUSIVE)), total);
-#ifndef ACC_SCALED
-        if (PASS == PASS_LOOK_BACK)
-            carry = look_back(total);
-#endif
-        if (has_flag(JOB_INITIAL) && !WIDENS)
-            carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
-        before = combine(OP, carry, before);
-        UNROLLED(item, LINE_ITEMS) {
-            uint i = line * LINE_ITEMS + item;
-            set_item(i, combine(OP, before, item_of(i)));
-        }
-    }
+    EACH_LINE(scan_line);
     store_items();
 }

@@ -19,34 +19,36 @@ acc_t carried(uint slot, uint line) {
     return to_real(load_element(entry_address(slot, ACC_TYPE, line, 1, 0), ACC_TYPE), ACC_TYPE);
 }
 
+void normalise_line(uint line) {
+    uint first = line * LINE_ITEMS;
+    acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
+    measure_from(line, peak);
+
+    acc_t sum = 0;
+    UNROLLED(item, LINE_ITEMS) {
+        acc_t weight = exponential(item_of(first + item));
+        sum = combine(OP_SUM, sum, weight);
+        if (LOG == 0)
+            set_item(first + item, weight);
+    }
+    sum = PASS == PASS_CARRIED ? carried(JOB_SIDE_IN, line) : team_fold(OP_SUM, sum);
+
+    bool zeros = sum == 0 && has_flag(JOB_MASKED_ZERO);
+    acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
+    if (!is_positive_and_finite(sum))
+        norm = zeros ? acc_t(0) : NOT_A_NUMBER;
+    UNROLLED(item, LINE_ITEMS) {
+        acc_t value = item_of(first + item);
+        value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
+        set_raw(first + item, from_real(value, OUT_TYPE));
+    }
+}
+
 void main() {
     if (group_is_idle())
         return;
     find_tile();
     load_logits();
-    UNROLLED(line, LINES) {
-        uint first = line * LINE_ITEMS;
-        acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
-        measure_from(line, peak);
-
-        acc_t sum = 0;
-        UNROLLED(item, LINE_ITEMS) {
-            acc_t weight = exponential(item_of(first + item));
-            sum = combine(OP_SUM, sum, weight);
-            if (LOG == 0)
-                set_item(first + item, weight);
-        }
-        sum = PASS == PASS_CARRIED ? carried(JOB_SIDE_IN, line) : team_fold(OP_SUM, sum);
-
-        bool zeros = sum == 0 && has_flag(JOB_MASKED_ZERO);
-        acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
-        if (!is_positive_and_finite(sum))
-            norm = zeros ? acc_t(0) : NOT_A_NUMBER;
-        UNROLLED(item, LINE_ITEMS) {
-            acc_t value = item_of(first + item);
-            value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
-            set_raw(first + item, from_real(value, OUT_TYPE));
-        }
-    }
-    store_tile(JOB_OUT, OUT_TYPE);
+    EACH_LINE(normalise_line);
+    store_tile();
 }

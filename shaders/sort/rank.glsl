@@ -2,10 +2,11 @@
 
 layout(constant_id = ID_RANKING) const uint RANKING = 0;
 
-// For each subgroup and digit: first a count, then the next free position in the ordered tile.
-shared uint counters[SUBGROUPS * DIGITS];
-// One word of every item, on its way to its rank.
-shared uint board[TILE];
+// For each subgroup and digit, first a count and then the next free position in the ordered tile.
+// After that, one word of every item on its way to its rank. NVIDIA's driver gives all of a
+// multiprocessor's workgroups 48 KiB together, so there is no room for two arrays.
+const uint BOARD_WORDS = TILE > SUBGROUPS * DIGITS ? TILE : SUBGROUPS * DIGITS;
+shared uint board[BOARD_WORDS];
 
 uint digits[ITEMS], ranks[ITEMS];
 uint digit_counts[OWNED], digit_starts[OWNED];
@@ -17,15 +18,15 @@ uint own_counter(uint digit) {
 // Counting comes before ranking, so that later tiles learn the counts early.
 void count_digits() {
     UNROLLED(turn, DIGITS / SUBGROUP)
-        counters[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
+        board[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
     subgroupBarrier();
-    UNROLLED(item, ITEMS) atomicAdd(counters[own_counter(digits[item])], 1);
+    UNROLLED(item, ITEMS) atomicAdd(board[own_counter(digits[item])], 1);
     barrier();
     UNROLLED(which, OWNED) {
         digit_counts[which] = 0;
         if (owns_digits())
             UNROLLED(subgroup, SUBGROUPS)
-                digit_counts[which] += counters[subgroup * DIGITS + owned_digit(which)];
+                digit_counts[which] += board[subgroup * DIGITS + owned_digit(which)];
     }
 }
 
@@ -35,8 +36,8 @@ void start_digits() {
         UNROLLED(which, OWNED) {
             digit_starts[which] = start;
             UNROLLED(subgroup, SUBGROUPS) {
-                uint counter = subgroup * DIGITS + owned_digit(which), count = counters[counter];
-                counters[counter] = start;
+                uint counter = subgroup * DIGITS + owned_digit(which), count = board[counter];
+                board[counter] = start;
                 start += count;
             }
         }
@@ -54,17 +55,15 @@ uvec4 lanes_with(uint digit) {
     return peers;
 }
 
-// Also puts the keys' low words on the board.
 void rank_items() {
     UNROLLED(item, ITEMS) {
         uint counter = own_counter(digits[item]);
         uvec4 peers = lanes_with(digits[item]);
-        ranks[item] = counters[counter] + count_lanes(peers & gl_SubgroupLtMask);
+        ranks[item] = board[counter] + count_lanes(peers & gl_SubgroupLtMask);
         subgroupBarrier();
         if (!any_lane(peers & gl_SubgroupGtMask))
-            counters[counter] = ranks[item] + 1;
+            board[counter] = ranks[item] + 1;
         subgroupBarrier();
-        board[ranks[item]] = key_low[item];
     }
 }
 
@@ -74,6 +73,12 @@ void reorder(inout uint words[ITEMS]) {
     UNROLLED(item, ITEMS) board[ranks[item]] = words[item];
     barrier();
     UNROLLED(item, ITEMS) words[item] = board[key_position(item)];
+}
+
+// Between these two there is room for work that needs no key.
+void hand_in_keys() {
+    barrier();
+    UNROLLED(item, ITEMS) board[ranks[item]] = key_low[item];
 }
 
 void take_ordered_keys() {

@@ -28,8 +28,10 @@ void sort_tile(uint rows) {
         count_digits();
         start_digits();
         rank_items();
+        hand_in_keys();
         take_ordered_keys();
         reorder(origins);
+        barrier();
     }
 }
 
