@@ -65,7 +65,7 @@
 #define PASS_PLAIN 0     /* it needs nothing */
 #define PASS_CARRIED 1   /* from an earlier dispatch */
 #define PASS_LOOK_BACK 2 /* from the workgroups before it in this dispatch */
-#define PASS_ROUNDS 3    /* a reduction's workgroup takes several tiles: see reduce/reduce.comp */
+#define PASS_ROUNDS 3    /* it folds several of them itself */
 
 /* A radix pass orders keys by one digit, which has DIGITS values. */
 #define DIGIT_BITS 8

@@ -90,7 +90,6 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_CHUNKS] = geometry->chunks;
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
-    constants[ID_RANKING] = builder->tuning->ranking;
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 
@@ -104,4 +103,12 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     record->tiles = (uint32_t)geometry_tiles(geometry);
     record->groups = record->blocks * record->tiles;
     return dispatch;
+}
+
+void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs) {
+    struct job_record *record = &dispatch->record;
+    dispatch->kernel.constants[ID_PASS] = PASS_ROUNDS;
+    record->rounds = (uint32_t)divide_up(record->tiles, runs);
+    record->tiles = (uint32_t)runs;
+    record->groups = record->blocks * record->tiles;
 }

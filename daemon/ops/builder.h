@@ -30,6 +30,8 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
 /* A kernel of the geometry's accumulator, with a workgroup for each tile. */
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);
+/* Has `runs` workgroups of a tiled kernel share each line's tiles. */
+void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
 /* Zeroes the scratch from the start of `first` to the end of the latest. */
 void build_clear(struct builder *builder, struct array first);
 

@@ -59,8 +59,8 @@ struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
 }
 
 enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in) {
-    bool narrow = types->fold == FOLD_SUM && types->accumulator == ACC_U64 &&
-                  element_size(in) < 4 && !dtype_is_float(in);
+    bool narrow = types->fold == FOLD_SUM && types->accumulator == ACC_U64 && is_narrow(in) &&
+                  !dtype_is_float(in);
     return narrow ? ACC_U32 : types->accumulator;
 }
 

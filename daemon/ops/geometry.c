@@ -7,6 +7,9 @@
 #define VECTOR_BYTES 16
 #define MAX_CHUNK 8
 
+/* A thread's own set-up costs more than a tile of narrow elements, so it takes this many tiles. */
+#define NARROW_ROUNDS 4
+
 static uint64_t power_of_two_from(uint64_t n) {
     uint64_t power = 1;
     while (power < n)
@@ -54,11 +57,13 @@ struct allowance {
 /* Writes to unaligned columns share memory sectors with the workgroups on both sides, which matters
  * less the wider a workgroup is. That is not worth splitting a line that a narrow one keeps whole.
  */
-static uint32_t column_widening(const struct tuning *tuning, struct view view,
+static uint32_t column_widening(const struct tuning *tuning, struct view view, vkm_dtype widest,
                                 uint32_t most_items) {
     uint64_t whole = (uint64_t)tuning->max_threads / tuning->across * most_items;
     bool splits = view.extent <= whole && view.extent * tuning->widening > whole;
-    return view.inner >= tuning->wide_inner && !splits ? tuning->widening : 1;
+    return view.inner >= (is_narrow(widest) ? tuning->narrow_inner : tuning->wide_inner) && !splits
+               ? tuning->widening
+               : 1;
 }
 
 static struct allowance allowance_for(const struct tuning *tuning, struct view view,
@@ -76,10 +81,10 @@ static struct allowance allowance_for(const struct tuning *tuning, struct view v
         return (struct allowance){
             .threads = tuning->threads,
             .across = 1,
-            .items = MIN(tuning->row_items * (element_size(widest) < 4 ? 2 : 1), most) / words,
+            .items = MIN(tuning->row_items * (is_narrow(widest) ? 2 : 1), most) / words,
             .most_items = most / words,
             .least_team = tuning->row_team};
-    uint32_t widening = column_widening(tuning, view, most / words);
+    uint32_t widening = column_widening(tuning, view, widest, most / words);
     uint32_t across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across * widening);
     return (struct allowance){.threads = tuning->column_threads * widening,
                               .across = across,
@@ -96,6 +101,10 @@ static uint32_t whole_line_team(const struct geometry *geometry, struct allowanc
     uint64_t team = MAX(capacity / allowance.items, MIN(allowance.least_team, useful));
     team = MIN(team, allowance.threads / geometry->across);
     return (uint32_t)MAX(team, capacity / allowance.most_items);
+}
+
+static bool is_large(const struct tuning *tuning, struct view view) {
+    return view.outer * view.extent * view.inner >= tuning->large_elements;
 }
 
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
@@ -121,7 +130,10 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     if (tiling != TILING_COPY &&
         view.extent <= (uint64_t)tuning->max_threads / geometry.across * line_items) {
         geometry.team = whole_line_team(&geometry, allowance);
-    } else if (view.outer * view.extent * view.inner < tuning->large_elements) {
+        if (tiling == TILING_ROUNDS && is_narrow(widest) && is_large(tuning, view))
+            geometry.team =
+                MAX(geometry.team / NARROW_ROUNDS, MIN(geometry.team, allowance.least_team));
+    } else if (!is_large(tuning, view)) {
         /* Small tiles spread a small tensor over the device. */
         geometry.team = allowance.threads / geometry.across;
         line_items = allowance.items;
@@ -129,6 +141,8 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         /* Look-back costs a wait for each tile, so it takes the largest. */
         geometry.team = (tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads) /
                         geometry.across;
+        if (view.inner > 1 && tiling == TILING_FOLD)
+            line_items = MIN(line_items, tuning->split_items);
     }
     geometry.threads = MAX(geometry.team * geometry.across, allowance.threads);
 
@@ -160,7 +174,7 @@ uint64_t geometry_padded_inner(const struct geometry *geometry) {
     if (inner > 1 && geometry->lines > 1 && !geometry->slabs)
         return divide_up(inner, block) * block;
     /* Few columns keep to their own teams' outer; many run on into the next one. */
-    return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
+    return geometry->team > 1 && geometry->across != 32 ? MAX(inner, geometry->across) : inner;
 }
 
 uint64_t geometry_lines(const struct geometry *geometry) {
@@ -171,6 +185,19 @@ uint64_t geometry_lines(const struct geometry *geometry) {
 uint64_t geometry_blocks(const struct geometry *geometry) {
     uint64_t teams = geometry->threads / geometry->team;
     return divide_up(geometry_lines(geometry), teams * (geometry->slabs ? 1 : geometry->lines));
+}
+
+/* A read of narrow elements is small, so it takes more threads to keep the memory busy. */
+uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geometry,
+                       vkm_dtype dtype, uint64_t most_rounds) {
+    uint64_t tiles = geometry_tiles(geometry),
+             threads = geometry_blocks(geometry) * geometry->threads;
+    uint64_t wanted =
+        (uint64_t)tuning->fold_threads * (is_narrow(dtype) ? tuning->narrow_factor : 1);
+    uint64_t rounds = divide_up(tiles * threads, wanted);
+    if (tiles <= NARROW_ROUNDS && threads >= tuning->fold_threads)
+        rounds = tiles;
+    return divide_up(tiles, MIN(rounds, most_rounds));
 }
 
 struct view geometry_partials(const struct geometry *geometry) {

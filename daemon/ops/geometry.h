@@ -24,6 +24,7 @@ struct geometry {
 enum tiling {
     TILING_FOLD,      /* a line stays whole if it can */
     TILING_LOOK_BACK, /* the same, with the tiles that suit look-back if it cannot */
+    TILING_ROUNDS,    /* a workgroup that only reads may take several tiles of its lines */
     TILING_TWO_LOADS, /* a thread holds two tensors' elements at once */
     TILING_COPY       /* one row, with nothing to fold */
 };
@@ -36,6 +37,10 @@ static inline uint64_t divide_up(uint64_t a, uint64_t b) {
 
 static inline unsigned element_size(vkm_dtype dtype) {
     return dtype == DTYPE_SCALED ? SCALED_BYTES : dtype_size(dtype);
+}
+
+static inline bool is_narrow(vkm_dtype dtype) {
+    return element_size(dtype) < 4;
 }
 
 static inline uint64_t all_bits(vkm_dtype dtype) {
@@ -61,6 +66,9 @@ uint64_t geometry_padded_inner(const struct geometry *geometry);
 /* The lines that are numbered, and the workgroups that one tile of each takes. */
 uint64_t geometry_lines(const struct geometry *geometry);
 uint64_t geometry_blocks(const struct geometry *geometry);
+/* Workgroups along one line, where each may fold up to `most_rounds` tiles of `dtype`. */
+uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geometry,
+                       vkm_dtype dtype, uint64_t most_rounds);
 /* The view of one result for each tile. */
 struct view geometry_partials(const struct geometry *geometry);
 

@@ -58,7 +58,7 @@ static void build_counting(struct builder *builder, const struct step *step, str
     struct ordering all = {.dtype = x->dtype, .bits = bits->bits, .rows = 1, .length = x->elements};
     struct records in = {.keys = dense_input(builder, step, x->dtype)};
     struct dispatch *dispatch =
-        build_on_keys(builder, histogram_modules, &all, tuning->select_items,
+        build_on_keys(builder, histogram_modules, &all, tuning->count_tile,
                       counting_rounds(tuning, x->elements), in, (struct records){0});
     dispatch->kernel.constants[ID_IN_TYPE] = x->dtype;
     dispatch->kernel.constants[ID_OUT_TYPE] = counts.dtype;

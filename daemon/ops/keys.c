@@ -19,10 +19,9 @@ static uint64_t flip_of(const struct ordering *ordering) {
 }
 
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
-                               const struct ordering *ordering, uint32_t items, uint32_t rounds,
-                               struct records in, struct records out) {
+                               const struct ordering *ordering, struct tile_shape shape,
+                               uint32_t rounds, struct records in, struct records out) {
     vkm_dtype dtype = ordering->dtype;
-    uint32_t threads = builder->tuning->sort_threads;
     uint64_t elements = ordering->rows * ordering->length;
     struct dispatch *dispatch =
         build_flat(builder, &modules[dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32], elements, 1,
@@ -33,8 +32,8 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
 
     /* Types that differ only in their sign share a pipeline. */
     uint32_t *constants = dispatch->kernel.constants;
-    constants[ID_THREADS] = threads;
-    constants[ID_ITEMS] = items;
+    constants[ID_THREADS] = shape.threads;
+    constants[ID_ITEMS] = shape.items;
     constants[ID_IN_TYPE] = dtype_is_float(dtype) ? dtype : bits_dtype(dtype);
     constants[ID_PAYLOAD_TYPE] = bits_dtype(in.payload.dtype);
     constants[ID_OUT_TYPE] = bits_dtype(out.payload.dtype);
@@ -47,24 +46,24 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
     record->rounds = rounds;
     record->lines = ordering->rows;
     record->extent = ordering->length;
-    record->tiles = (uint32_t)divide_up(ordering->length, (uint64_t)threads * items * rounds);
+    record->tiles = (uint32_t)divide_up(ordering->length, tile_size(shape) * rounds);
     record->groups = (uint32_t)ordering->rows * record->tiles;
     return dispatch;
 }
 
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements) {
-    uint64_t round = (uint64_t)tuning->count_groups * tuning->sort_threads * tuning->select_items;
+    uint64_t round = tuning->count_groups * tile_size(tuning->count_tile);
     return (uint32_t)MIN(divide_up(elements, round), MAX_ROUNDS);
 }
 
 struct dispatch *build_digit_counts(struct builder *builder, const struct ordering *ordering,
-                                    uint32_t counting, uint32_t items, struct array keys,
+                                    uint32_t counting, struct tile_shape shape, struct array keys,
                                     struct array snapshot, struct array counts) {
     const struct tuning *tuning = builder->tuning;
     uint32_t rounds =
         counting == COUNT_TILES ? 1 : counting_rounds(tuning, ordering->rows * ordering->length);
     struct dispatch *dispatch =
-        build_on_keys(builder, count_modules, ordering, items, rounds,
+        build_on_keys(builder, count_modules, ordering, shape, rounds,
                       (struct records){.keys = keys}, (struct records){.keys = snapshot});
     uint32_t places = counting == COUNT_ROWS ? dtype_size(ordering->dtype) : 1;
     dispatch->kernel.constants[ID_COUNTING] = counting;

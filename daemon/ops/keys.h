@@ -24,8 +24,8 @@ vkm_dtype bits_dtype(vkm_dtype dtype);
 
 /* A kernel of shaders/lib/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
-                               const struct ordering *ordering, uint32_t items, uint32_t rounds,
-                               struct records in, struct records out);
+                               const struct ordering *ordering, struct tile_shape shape,
+                               uint32_t rounds, struct records in, struct records out);
 
 /* Tiles for each workgroup to count, so that few of them add to the same totals. */
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements);
@@ -33,7 +33,7 @@ uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements);
 /* Counts the digit at ordering->bits.low, or with COUNT_ROWS every digit from there up. The keys
  * are copied to `snapshot` if there is one. */
 struct dispatch *build_digit_counts(struct builder *builder, const struct ordering *ordering,
-                                    uint32_t counting, uint32_t items, struct array keys,
+                                    uint32_t counting, struct tile_shape shape, struct array keys,
                                     struct array snapshot, struct array counts);
 
 /* Where to read `keys` after they have been counted, so that they cannot have changed. If they are

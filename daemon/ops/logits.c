@@ -10,6 +10,9 @@
 /* Beyond this factor from 1, a temperature's reciprocal nears the ends of f32's range. */
 #define F32_TEMPERATURE_RANGE 1e30
 
+/* Each round may scale the sum so far by an exponential, whose error adds up. */
+#define MAX_ROUNDS 16
+
 static bool needs_f64(const struct logits *logits) {
     return working_dtype(logits->x.dtype, logits->result_dtype) == VKM_F64;
 }
@@ -28,18 +31,19 @@ static uint64_t scale_bits(double scale, vkm_dtype dtype) {
     return float_bits(fmin(fmax(scale, wide ? DBL_MIN : FLT_MIN), wide ? DBL_MAX : FLT_MAX), dtype);
 }
 
-struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits) {
+struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
+                                enum tiling tiling) {
     vkm_dtype widest =
         wider_dtype(wider_dtype(logits->x.dtype, logits->mask.dtype), logits->result_dtype);
     return geometry_for(tuning, logits->view, widest,
                         summary_dtype(tuning, logits) == VKM_F64 ? ACC_F64 : ACC_F32,
-                        logits->mask.base == BASE_NONE ? TILING_FOLD : TILING_TWO_LOADS);
+                        logits->mask.base == BASE_NONE ? tiling : TILING_TWO_LOADS);
 }
 
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
-                                 const struct logits *logits, struct array out) {
-    struct geometry geometry = logits_geometry(builder->tuning, logits);
-    struct dispatch *dispatch = build_tiled(builder, modules, &geometry, logits->x, out);
+                                 const struct logits *logits, const struct geometry *geometry,
+                                 struct array out) {
+    struct dispatch *dispatch = build_tiled(builder, modules, geometry, logits->x, out);
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
     dispatch_bind(dispatch, JOB_MASK, logits->mask);
@@ -69,10 +73,14 @@ static struct dispatch *build_merge(struct builder *builder, const struct logits
 static struct summary build_passes(struct builder *builder, const struct logits *logits,
                                    struct array logsumexp) {
     vkm_dtype dtype = summary_dtype(builder->tuning, logits);
-    struct geometry geometry = logits_geometry(builder->tuning, logits);
+    struct geometry geometry = logits_geometry(builder->tuning, logits, TILING_ROUNDS);
     struct summary earlier = {0};
     for (;;) {
         struct view partials = geometry_partials(&geometry);
+        bool first = earlier.peaks.base == BASE_NONE;
+        if (first)
+            partials.extent =
+                geometry_runs(builder->tuning, &geometry, logits->x.dtype, MAX_ROUNDS);
         bool finishes = partials.extent == 1 && logsumexp.base != BASE_NONE;
         struct summary next = {.peaks = logsumexp};
         if (!finishes) {
@@ -80,9 +88,10 @@ static struct summary build_passes(struct builder *builder, const struct logits 
             next.sums = build_scratch(builder, dtype, partials);
         }
         struct dispatch *dispatch =
-            earlier.peaks.base == BASE_NONE
-                ? build_on_logits(builder, summarise_modules, logits, next.peaks)
-                : build_merge(builder, logits, &geometry, earlier, next.peaks);
+            first ? build_on_logits(builder, summarise_modules, logits, &geometry, next.peaks)
+                  : build_merge(builder, logits, &geometry, earlier, next.peaks);
+        if (partials.extent < dispatch->record.tiles)
+            dispatch_in_runs(dispatch, partials.extent);
         dispatch_bind(dispatch, JOB_SIDE_OUT, next.sums);
         dispatch->record.flags = finishes ? JOB_LOGSUMEXP : 0;
         if (partials.extent == 1)

@@ -18,11 +18,13 @@ struct summary {
     struct array peaks, sums;
 };
 
-struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits);
+struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
+                                enum tiling tiling);
 
 /* A kernel that loads the logits through shaders/softmax/logits.glsl. */
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
-                                 const struct logits *logits, struct array out);
+                                 const struct logits *logits, const struct geometry *geometry,
+                                 struct array out);
 
 /* One peak and one sum for each line, in new scratch. */
 struct summary build_summary(struct builder *builder, const struct logits *logits);

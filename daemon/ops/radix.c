@@ -12,25 +12,26 @@ static uint32_t passes_of(const struct ordering *ordering) {
     return (uint32_t)divide_up(ordering->bits.high - ordering->bits.low, DIGIT_BITS);
 }
 
-static uint32_t tile_items(const struct tuning *tuning, struct records in, struct records out) {
+static struct tile_shape shape_for(const struct tuning *tuning, struct records in,
+                                   struct records out) {
     if (dtype_size(in.keys.dtype) == 8 || dtype_size(in.payload.dtype) == 8)
-        return tuning->wide_items;
-    return out.payload.base == BASE_NONE ? tuning->sort_items : tuning->pair_items;
+        return tuning->wide_tile;
+    return out.payload.base == BASE_NONE ? tuning->key_tile : tuning->pair_tile;
 }
 
 static void build_short_rows(struct builder *builder, const struct ordering *ordering,
-                             uint32_t items, struct records in, struct records out) {
+                             struct tile_shape shape, struct records in, struct records out) {
     uint64_t cost = builder->plan.cost;
-    struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, items, 1, in, out);
+    struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, shape, 1, in, out);
     dispatch->kernel.constants[ID_RANKING] = builder->tuning->ranking;
-    uint64_t tile = (uint64_t)builder->tuning->sort_threads * items;
+    uint64_t tile = tile_size(shape);
     dispatch->record.groups = (uint32_t)divide_up(ordering->rows, tile / ordering->length);
     builder->plan.cost += (builder->plan.cost - cost) * PASS_COST * passes_of(ordering);
 }
 
 /* What the passes over long rows share. */
 struct sweeps {
-    uint32_t items;
+    struct tile_shape shape;
     bool look_back;
     struct view tiles;   /* [rows, tiles, DIGITS] */
     struct array places; /* of that view: look-back state, or scatter offsets */
@@ -38,10 +39,10 @@ struct sweeps {
 };
 
 static struct sweeps prepare_sweeps(struct builder *builder, const struct ordering *ordering,
-                                    uint32_t items) {
-    uint64_t tiles = divide_up(ordering->length, (uint64_t)builder->tuning->sort_threads * items);
+                                    struct tile_shape shape) {
+    uint64_t tiles = divide_up(ordering->length, tile_size(shape));
     struct sweeps sweeps = {
-        .items = items,
+        .shape = shape,
         .look_back =
             tuning_single_pass(builder->tuning) && ordering->length >> SWEEP_COUNT_BITS == 0,
         .tiles = {ordering->rows, tiles, DIGITS},
@@ -61,12 +62,12 @@ static void build_places(struct builder *builder, const struct ordering *digit,
                          struct array snapshot) {
     if (!sweeps->look_back) {
         struct fold_types types = fold_types_for(FOLD_SUM, VKM_U32, VKM_U32);
-        build_digit_counts(builder, digit, COUNT_TILES, sweeps->items, keys, snapshot,
+        build_digit_counts(builder, digit, COUNT_TILES, sweeps->shape, keys, snapshot,
                            sweeps->places);
         build_offsets(builder, &types, sweeps->tiles, sweeps->places, sweeps->places);
     } else if (pass == 0) {
-        build_digit_counts(builder, digit, COUNT_ROWS, builder->tuning->select_items, keys,
-                           snapshot, sweeps->counts);
+        build_digit_counts(builder, digit, COUNT_ROWS, builder->tuning->count_tile, keys, snapshot,
+                           sweeps->counts);
     }
 }
 
@@ -75,7 +76,7 @@ static void build_sweep(struct builder *builder, const struct ordering *digit,
                         struct records out) {
     uint64_t cost = builder->plan.cost;
     struct dispatch *dispatch =
-        build_on_keys(builder, sweep_modules, digit, sweeps->items, 1, in, out);
+        build_on_keys(builder, sweep_modules, digit, sweeps->shape, 1, in, out);
     builder->plan.cost += (builder->plan.cost - cost) * (PASS_COST - 1);
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
@@ -96,7 +97,7 @@ static void copy_out(struct builder *builder, const struct ordering *ordering, s
 /* Only the last pass writes to the result, which a client may be rewriting. It never reads the
  * input, which may be the same memory, so a lone pass is followed by a copy. */
 static void build_long_rows(struct builder *builder, const struct ordering *ordering,
-                            uint32_t items, struct records in, struct records out) {
+                            struct tile_shape shape, struct records in, struct records out) {
     uint32_t passes = passes_of(ordering);
     struct view all = {ordering->rows, ordering->length, 1};
     vkm_dtype payload_dtype = in.payload.base == BASE_NONE ? VKM_U32 : in.payload.dtype;
@@ -106,7 +107,7 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
         if (out.payload.base != BASE_NONE && (i == 0 || passes > 2))
             spares[i].payload = build_scratch(builder, payload_dtype, all);
     }
-    struct sweeps sweeps = prepare_sweeps(builder, ordering, items);
+    struct sweeps sweeps = prepare_sweeps(builder, ordering, shape);
 
     for (uint32_t pass = 0; pass < passes; pass++) {
         bool last = pass == passes - 1;
@@ -130,11 +131,11 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
 void build_sort(struct builder *builder, const struct ordering *ordering, struct records in,
                 struct records out) {
     const struct tuning *tuning = builder->tuning;
-    uint32_t items = tile_items(tuning, in, out);
-    if (ordering->length <= (uint64_t)tuning->sort_threads * tuning->short_items)
-        build_short_rows(builder, ordering, tuning->short_items, in, out);
-    else if (ordering->length <= (uint64_t)tuning->sort_threads * items)
-        build_short_rows(builder, ordering, items, in, out);
+    struct tile_shape shape = shape_for(tuning, in, out);
+    if (ordering->length <= tile_size(tuning->short_tile))
+        build_short_rows(builder, ordering, tuning->short_tile, in, out);
+    else if (ordering->length <= tile_size(shape))
+        build_short_rows(builder, ordering, shape, in, out);
     else
-        build_long_rows(builder, ordering, items, in, out);
+        build_long_rows(builder, ordering, shape, in, out);
 }

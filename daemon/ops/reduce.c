@@ -58,41 +58,35 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 
 /* How one dispatch shortens the lines. */
 struct pass {
-    uint32_t rounds; /* tiles for each workgroup */
-    uint64_t runs;   /* workgroups along a line */
-    bool finishes;   /* the last of those folds the others' results */
+    struct geometry geometry;
+    struct view partials; /* one for each workgroup along a line */
+    bool finishes;        /* the last of those workgroups folds the others' results */
 };
 
-static struct pass pass_for(const struct tuning *tuning, const struct geometry *geometry,
-                            bool narrow_sum) {
-    uint64_t tiles = geometry_tiles(geometry), blocks = geometry_blocks(geometry);
-    if (tiles == 1)
-        return (struct pass){1, tiles, false};
-    uint64_t most = MAX_ROUNDS,
-             tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
-    if (narrow_sum)
-        most = MIN(most, NARROW_SUM_ELEMENTS / tile);
-    uint64_t rounds =
-        MIN(divide_up(tiles * blocks * geometry->threads, tuning->fold_threads), most);
-    struct pass pass = {.runs = divide_up(tiles, rounds)};
-    pass.rounds = (uint32_t)divide_up(tiles, pass.runs);
-    pass.finishes = pass.runs > 1 && pass.runs <= (uint64_t)geometry->team * MAX_FINISH_ITEMS &&
-                    blocks * sizeof(uint32_t) <= JOB_MAX_ZEROES && !narrow_sum;
-    return pass;
+static struct pass pass_for(const struct tuning *tuning, const struct fold_types *types,
+                            struct view view, vkm_dtype dtype) {
+    enum accumulator accumulator = fold_accumulator(types, dtype);
+    bool narrow_sum = accumulator != types->accumulator;
+    struct geometry geometry = geometry_for(tuning, view, dtype, accumulator, TILING_ROUNDS);
+    uint64_t tile = (uint64_t)geometry.team * geometry.chunks * geometry.chunk;
+    uint64_t most_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
+    view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
+    bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
+                    geometry_blocks(&geometry) * sizeof(uint32_t) <= JOB_MAX_ZEROES && !narrow_sum;
+    return (struct pass){geometry, view, finishes};
 }
 
-static void apply_pass(struct builder *builder, struct dispatch *dispatch, struct pass pass,
-                       struct view partials) {
-    struct job_record *record = &dispatch->record;
-    dispatch->kernel.constants[ID_PASS] =
-        pass.rounds > 1 || pass.finishes ? PASS_ROUNDS : PASS_PLAIN;
-    record->rounds = pass.rounds;
-    record->tiles = (uint32_t)pass.runs;
-    record->groups = record->blocks * record->tiles;
-    if (pass.finishes) {
-        dispatch_bind(dispatch, JOB_PARTIALS, build_scratch(builder, DTYPE_SCALED, partials));
-        record->zeroes = (uint32_t)(divide_up(record->blocks, 2) * sizeof(uint64_t));
+static struct dispatch *build_pass(struct builder *builder, const struct fold_types *types,
+                                   const struct pass *pass, struct array in, struct array out) {
+    struct dispatch *dispatch = build_tile_folds(builder, types, &pass->geometry, in, out);
+    if (pass->finishes || pass->partials.extent < dispatch->record.tiles)
+        dispatch_in_runs(dispatch, pass->partials.extent);
+    if (pass->finishes) {
+        dispatch_bind(dispatch, JOB_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
+        dispatch->record.zeroes =
+            (uint32_t)(divide_up(dispatch->record.blocks, 2) * sizeof(uint64_t));
     }
+    return dispatch;
 }
 
 /* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
@@ -102,17 +96,13 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
     bool with_index = finds_index(types->fold);
     struct array indices = {0};
     for (;;) {
-        enum accumulator accumulator = fold_accumulator(types, in.dtype);
-        struct geometry geometry =
-            geometry_for(builder->tuning, view, in.dtype, accumulator, TILING_FOLD);
-        struct pass pass = pass_for(builder->tuning, &geometry, accumulator != types->accumulator);
-        view.extent = pass.runs;
-        bool last = pass.runs == 1 || pass.finishes;
+        struct pass pass = pass_for(builder->tuning, types, view, in.dtype);
+        view = pass.partials;
+        bool last = view.extent == 1 || pass.finishes;
         struct array values = !last        ? build_scratch(builder, types->carried, view)
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
-        struct dispatch *dispatch = build_tile_folds(builder, types, &geometry, in, values);
-        apply_pass(builder, dispatch, pass, view);
+        struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
         if (with_index) {
             dispatch_bind(dispatch, JOB_SIDE_IN, indices);
             indices = last ? out : build_scratch(builder, VKM_I64, view);

@@ -5,7 +5,7 @@
 #include "daemon/ops/fold.h"
 
 static uint64_t tile_of(const struct tuning *tuning) {
-    return (uint64_t)tuning->sort_threads * tuning->select_items;
+    return tile_size(tuning->count_tile);
 }
 
 static struct records new_candidates(struct builder *builder, const struct ordering *ordering,
@@ -21,7 +21,7 @@ static struct dispatch *build_select(struct builder *builder, const struct order
                                      uint32_t selecting, struct records in, struct records out,
                                      uint64_t out_length) {
     struct dispatch *dispatch =
-        build_on_keys(builder, select_modules, ordering, builder->tuning->select_items, 1, in, out);
+        build_on_keys(builder, select_modules, ordering, builder->tuning->count_tile, 1, in, out);
     dispatch->kernel.constants[ID_SELECTING] = selecting;
     dispatch->record.inner = out_length;
     return dispatch;
@@ -52,7 +52,7 @@ static struct array build_thresholds(struct builder *builder, const struct order
         digit.bits.low = place * DIGIT_BITS;
         bool copies = keys.base != snapshot.base;
         dispatch_bind(build_digit_counts(builder, &digit, COUNT_CANDIDATES,
-                                         builder->tuning->select_items, keys,
+                                         builder->tuning->count_tile, keys,
                                          copies ? snapshot : (struct array){0}, counts),
                       JOB_THRESHOLDS, thresholds);
         keys = snapshot;

@@ -108,12 +108,12 @@ static void plan(const struct step *step, struct builder *builder) {
     };
     if (step->inputs[MASK].given)
         place_mask(step, builder, &logits);
-    struct geometry geometry = logits_geometry(builder->tuning, &logits);
+    struct geometry geometry = logits_geometry(builder->tuning, &logits, TILING_FOLD);
     bool whole = geometry_tiles(&geometry) == 1;
     struct summary summary = whole ? (struct summary){0} : build_summary(builder, &logits);
 
     struct array out = dense_output(builder, step, logits.result_dtype);
-    struct dispatch *last = build_on_logits(builder, softmax_modules, &logits, out);
+    struct dispatch *last = build_on_logits(builder, softmax_modules, &logits, &geometry, out);
     last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
     last->kernel.constants[ID_LOG] = step->options[OPTION_LOG].flag;
     last->record.flags = step->options[OPTION_MASKED_ZERO].flag ? JOB_MASKED_ZERO : 0;

@@ -43,11 +43,10 @@ static void build_both(struct builder *builder, const struct step *step,
                (struct records){out.keys, positions});
 
     struct ordering by_position = {.dtype = VKM_U32, .rows = all.outer, .length = all.extent};
-    uint32_t items = builder->tuning->short_items;
-    build_on_keys(builder, gather_modules, &by_position, items, 1,
+    struct tile_shape shape = builder->tuning->short_tile;
+    build_on_keys(builder, gather_modules, &by_position, shape, 1,
                   (struct records){positions, values}, (struct records){.payload = out.payload})
-        ->record.groups = (uint32_t)divide_up(all.outer * all.extent,
-                                              (uint64_t)builder->tuning->sort_threads * items);
+        ->record.groups = (uint32_t)divide_up(all.outer * all.extent, tile_size(shape));
     deliver_rows(builder, step, OUTPUT_INDICES, positions);
 }
 

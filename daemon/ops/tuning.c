@@ -24,13 +24,16 @@ static const struct tuning table[] = {
                           .across = 32,
                           .widening = 4,
                           .wide_inner = 1024,
-                          .sort_threads = 512,
-                          .sort_items = 16,
-                          .pair_items = 16,
-                          .wide_items = 12,
-                          .short_items = 8,
-                          .select_items = 16,
-                          .count_slots = 32,
+                          .short_tile = {256, 16},
+                          .key_tile = {256, 22},
+                          .pair_tile = {512, 22},
+                          .wide_tile = {512, 22},
+                          .count_tile = {512, 16},
+                          .narrow_inner = 1024,
+                          .split_items = 16,
+                          .narrow_factor = 8,
+                          .ranking = 5,
+                          .count_slots = 16,
                           .count_groups = 512,
                           .window = 4,
                           .look_back = 1,
@@ -51,12 +54,14 @@ static const struct tuning table[] = {
                          .across = 32,
                          .widening = 2,
                          .wide_inner = 1024,
-                         .sort_threads = 256,
-                         .sort_items = 16,
-                         .pair_items = 12,
-                         .wide_items = 8,
-                         .short_items = 8,
-                         .select_items = 16,
+                         .short_tile = {256, 8},
+                         .key_tile = {256, 16},
+                         .pair_tile = {256, 12},
+                         .wide_tile = {256, 8},
+                         .count_tile = {256, 16},
+                         .narrow_inner = 1024,
+                         .split_items = 16,
+                         .narrow_factor = 4,
                          .count_slots = 16,
                          .count_groups = 256,
                          .window = 4,
@@ -77,12 +82,14 @@ static const struct tuning table[] = {
                        .across = 16,
                        .widening = 2,
                        .wide_inner = 256,
-                       .sort_threads = 64,
-                       .sort_items = 8,
-                       .pair_items = 8,
-                       .wide_items = 8,
-                       .short_items = 4,
-                       .select_items = 8,
+                       .short_tile = {64, 4},
+                       .key_tile = {64, 8},
+                       .pair_tile = {64, 8},
+                       .wide_tile = {64, 8},
+                       .count_tile = {64, 8},
+                       .narrow_inner = 256,
+                       .split_items = 8,
+                       .narrow_factor = 1,
                        .count_slots = 8,
                        .count_groups = 16,
                        .window = 2,
@@ -99,25 +106,42 @@ static const char *const class_names[] = {
 #define ANY_SIZE(field, least, most)                                                               \
     { #field, offsetof(struct tuning, field), least, most, false }
 
+#define SHAPE(field) ANY_SIZE(field.threads, 32, 1024), ANY_SIZE(field.items, 1, 48)
+
 static const struct setting {
     const char *name;
     size_t offset;
     uint32_t least, most;
     bool power_of_two;
 } settings_table[] = {
-    SETTING(threads, 32, 1024),         SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),     SETTING(items, 8, 32),
-    SETTING(row_items, 8, 32),          SETTING(column_items, 8, 32),
-    SETTING(copy_items, 8, 32),         SETTING(lines, 1, 8),
-    SETTING(row_team, 1, 32),           SETTING(across, 2, 256),
-    SETTING(widening, 1, 32),           SETTING(wide_inner, 1, 1 << 30),
-    SETTING(ragged_extent, 1, 1 << 30), SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),         SETTING(large_elements, 1, 1 << 30),
-    ANY_SIZE(fold_threads, 1, 1 << 30), ANY_SIZE(sort_threads, 32, 1024),
-    ANY_SIZE(sort_items, 1, 48),        ANY_SIZE(pair_items, 1, 48),
-    ANY_SIZE(wide_items, 1, 48),        ANY_SIZE(short_items, 1, 48),
-    ANY_SIZE(select_items, 1, 32),      SETTING(count_slots, 8, 32),
-    ANY_SIZE(count_groups, 1, 1 << 20), ANY_SIZE(window, 1, 32),
+    SETTING(threads, 32, 1024),
+    SETTING(column_threads, 32, 1024),
+    SETTING(max_threads, 32, 1024),
+    SETTING(items, 8, 32),
+    SETTING(row_items, 8, 32),
+    SETTING(column_items, 8, 32),
+    SETTING(copy_items, 8, 32),
+    SETTING(lines, 1, 8),
+    SETTING(row_team, 1, 32),
+    SETTING(across, 2, 256),
+    SETTING(widening, 1, 32),
+    SETTING(wide_inner, 1, 1 << 30),
+    SETTING(ragged_extent, 1, 1 << 30),
+    SETTING(look_back, 0, 1),
+    SETTING(spins, 0, 1 << 24),
+    SETTING(large_elements, 1, 1 << 30),
+    ANY_SIZE(fold_threads, 1, 1 << 30),
+    SHAPE(short_tile),
+    SHAPE(key_tile),
+    SHAPE(pair_tile),
+    SHAPE(wide_tile),
+    SHAPE(count_tile),
+    SETTING(narrow_inner, 1, 1 << 30),
+    SETTING(split_items, 8, 32),
+    SETTING(narrow_factor, 1, 64),
+    SETTING(count_slots, 8, 32),
+    ANY_SIZE(count_groups, 1, 1 << 20),
+    ANY_SIZE(window, 1, 32),
     ANY_SIZE(ranking, 0, 999),
 };
 
@@ -128,16 +152,20 @@ static uint32_t power_of_two_below(uint32_t n) {
 
 /* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
  * a tile or a row of counts for each subgroup, and less than two rows more. */
-static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
+static void fit_shape(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t rows = traits->shared_bytes / 4 / DIGITS - 2, subgroup = traits->subgroup_size;
-    uint32_t threads = MIN(MIN(tuning->sort_threads, traits->max_threads), rows * subgroup);
+    uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), rows * subgroup);
     threads = threads < DIGITS ? power_of_two_below(threads) : threads / subgroup * subgroup;
-    tuning->sort_threads = MAX(threads, subgroup);
-    uint32_t most_items = rows * DIGITS / tuning->sort_threads;
-    tuning->sort_items = MIN(tuning->sort_items, most_items);
-    tuning->pair_items = MIN(tuning->pair_items, most_items);
-    tuning->wide_items = MIN(tuning->wide_items, most_items);
-    tuning->short_items = MIN(tuning->short_items, most_items);
+    shape->threads = MAX(threads, subgroup);
+    shape->items = MIN(shape->items, rows * DIGITS / shape->threads);
+}
+
+static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
+    fit_shape(&tuning->short_tile, traits);
+    fit_shape(&tuning->key_tile, traits);
+    fit_shape(&tuning->pair_tile, traits);
+    fit_shape(&tuning->wide_tile, traits);
+    fit_shape(&tuning->count_tile, traits);
     tuning->count_slots =
         MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
 }

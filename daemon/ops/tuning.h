@@ -5,6 +5,14 @@
 #include "daemon/gpu/kernel.h"
 #include "proto/error.h"
 
+struct tile_shape {
+    uint32_t threads, items;
+};
+
+static inline uint64_t tile_size(struct tile_shape shape) {
+    return (uint64_t)shape.threads * shape.items;
+}
+
 /* Sizes are powers of two. Items are counted in 32-bit words: wider accumulators get fewer. */
 struct tuning {
     uint32_t subgroup_size;
@@ -24,19 +32,20 @@ struct tuning {
     uint32_t across;         /* columns side by side */
     uint32_t widening; /* times as many, and as many threads, where inner is at least wide_inner */
     uint32_t wide_inner;
+    uint32_t narrow_inner; /* the same for elements of 8 or 16 bits */
+    uint32_t split_items, narrow_factor;
     uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
     uint32_t fold_threads;   /* beyond this many in all, a reduction's threads take several tiles */
 
-    /* A sort's sizes need not be powers of two, nor its items count in words. */
-    uint32_t sort_threads; /* in a workgroup that takes a tile of a long line */
-    uint32_t sort_items;   /* a thread's keys there */
-    uint32_t pair_items;   /* with a payload */
-    uint32_t wide_items;   /* with 64-bit keys or values */
-    uint32_t short_items;  /* of short lines, which share a workgroup, and of a small tensor */
-    uint32_t select_items; /* when counting or selecting */
-    uint32_t count_slots;  /* counters for each digit, so that lanes seldom meet at one */
-    uint32_t count_groups; /* workgroups that fill the device as they count */
-    uint32_t window;       /* earlier tiles that a sort's look-back reads at once */
+    /* Of the kernels that order keys. These need not be powers of two. */
+    struct tile_shape short_tile; /* for short lines, which share a workgroup */
+    struct tile_shape key_tile;   /* for a pass over long lines */
+    struct tile_shape pair_tile;  /* with a payload */
+    struct tile_shape wide_tile;  /* with 64-bit keys or values */
+    struct tile_shape count_tile; /* for counting and selecting */
+    uint32_t count_slots;         /* counters for each digit, so that lanes seldom meet at one */
+    uint32_t count_groups;        /* workgroups that fill the device as they count */
+    uint32_t window;              /* earlier tiles that a sort's look-back reads at once */
     uint32_t ranking;
 
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */

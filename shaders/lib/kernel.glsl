@@ -65,7 +65,7 @@ STRICT_FLOATS(64);
 #endif
 
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
-// Calls a function of one index up to 8 times. A compiler may leave a long loop rolled whatever the
+// Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever the
 // hint, and must then keep the arrays that it indexes in memory.
 #define CALL_IF(function, index, count) if ((index) < (count)) function(index)
 #define CALL_FOUR(function, first, count)                                                          \
@@ -76,6 +76,9 @@ STRICT_FLOATS(64);
 #define CALL_EIGHT(function, first, count)                                                         \
     CALL_FOUR(function, first, count);                                                             \
     CALL_FOUR(function, first + 4, count)
+#define CALL_SIXTEEN(function, first, count)                                                       \
+    CALL_EIGHT(function, first, count);                                                            \
+    CALL_EIGHT(function, first + 8, count)
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;

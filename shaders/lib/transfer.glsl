@@ -230,7 +230,6 @@ void store_tile() {
                 store_chunk(chunk_address(line, chunk), OUT_TYPE, pack_chunk(line, chunk, OUT_TYPE));
         }
     } else {
-        CALL_EIGHT(store_unaligned, 0, LINES * CHUNKS);
-        CALL_EIGHT(store_unaligned, 8, LINES * CHUNKS);
+        CALL_SIXTEEN(store_unaligned, 0, LINES * CHUNKS);
     }
 }

@@ -21,23 +21,25 @@ const uint CARRY_TYPE = INITIAL_TYPE;
 #include "lib/look_back.glsl"
 #endif
 
-// Scans a part's stretch of the line in place, and returns its total.
-acc_t scan_stretch(uint line, bool exclusive) {
-    acc_t so_far = identity(OP);
-    UNROLLED(chunk, CHUNKS) {
-        uint first = line * LINE_ITEMS + chunk * CHUNK;
-        acc_t chunk_total = item_of(first);
-        UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, item_of(first + i + 1));
-        acc_t lanes_total;
-        acc_t before = combine(OP, so_far, part_scan(OP, chunk_total, lanes_total));
-        UNROLLED(i, CHUNK) {
-            acc_t after = combine(OP, before, item_of(first + i));
-            set_item(first + i, exclusive ? before : after);
-            before = after;
-        }
-        so_far = combine(OP, so_far, lanes_total);
+// The fold of what each line's part has scanned so far.
+acc_t so_far[LINES];
+
+// Scans the next chunk of each of a part's lanes in place.
+void scan_chunk(uint chunk_of_all) {
+    uint line = chunk_of_all / CHUNKS, first = chunk_of_all * CHUNK;
+    if (chunk_of_all % CHUNKS == 0)
+        so_far[line] = identity(OP);
+    acc_t chunk_total = item_of(first);
+    UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, item_of(first + i + 1));
+    acc_t lanes_total;
+    acc_t before = combine(OP, so_far[line], part_scan(OP, chunk_total, lanes_total));
+    bool exclusive = has_flag(JOB_EXCLUSIVE);
+    UNROLLED(i, CHUNK) {
+        acc_t after = combine(OP, before, item_of(first + i));
+        set_item(first + i, exclusive ? before : after);
+        before = after;
     }
-    return so_far;
+    so_far[line] = combine(OP, so_far[line], lanes_total);
 }
 
 // A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
@@ -59,7 +61,7 @@ acc_t carried_into(uint line) {
 
 void scan_line(uint line) {
             acc_t carry = carried_into(line), total;
-            acc_t before = scan_parts(OP, scan_stretch(line, has_flag(JOB_EXCLUSIVE)), total);
+            acc_t before = scan_parts(OP, so_far[line], total);
     #ifndef ACC_SCALED
             if (PASS == PASS_LOOK_BACK)
                 carry = look_back(total);
@@ -78,6 +80,8 @@ void main() {
         return;
     find_tile();
     load_items();
+    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
+    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
     EACH_LINE(scan_line);
     store_items();
 }

@@ -29,16 +29,13 @@ void load_logits() {
     }
 }
 
-// Replaces a line's logits by (logit - peak) / temperature. An infinite peak counts as 0, so that
-// the sum of exponentials is 0 for a line of -inf and infinite for one that holds +inf.
-void measure_from(uint line, acc_t peak) {
+// (logit - peak) / temperature. An infinite peak counts as 0, so that the sum of exponentials is 0
+// for a line of -inf and infinite for one that holds +inf.
+acc_t distance_from(acc_t peak, acc_t logit) {
     acc_t half_peak = isinf(peak) ? acc_t(0) : peak * acc_t(0.5); // halves cannot overflow
     acc_t scale = is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
-    UNROLLED(item, LINE_ITEMS) {
-        uint i = line * LINE_ITEMS + item;
-        precise acc_t distance = fma(item_of(i), acc_t(0.5), -half_peak) * scale;
-        set_item(i, distance);
-    }
+    precise acc_t distance = fma(logit, acc_t(0.5), -half_peak) * scale;
+    return distance;
 }
 
 bool is_positive_and_finite(acc_t sum) {

@@ -13,25 +13,27 @@
 
 layout(constant_id = ID_LOG) const uint LOG = 0;
 
-acc_t carried(uint slot, uint line) {
-    if (!present[line])
+// Of a carried pass, in which a thread has one line.
+acc_t line_peak, line_sum;
+
+acc_t carried(uint slot) {
+    if (!present[0])
         return 0;
-    return to_real(load_element(entry_address(slot, ACC_TYPE, line, 1, 0), ACC_TYPE), ACC_TYPE);
+    return to_real(load_element(entry_address(slot, ACC_TYPE, 0, 1, 0), ACC_TYPE), ACC_TYPE);
 }
 
 void normalise_line(uint line) {
     uint first = line * LINE_ITEMS;
-    acc_t peak = PASS == PASS_CARRIED ? carried(JOB_CARRY, line) : line_fold(OP_MAX, line);
-    measure_from(line, peak);
+    acc_t peak = PASS == PASS_CARRIED ? line_peak : line_fold(OP_MAX, line);
 
     acc_t sum = 0;
     UNROLLED(item, LINE_ITEMS) {
-        acc_t weight = exponential(item_of(first + item));
+        acc_t distance = distance_from(peak, item_of(first + item));
+        acc_t weight = exponential(distance);
         sum = combine(OP_SUM, sum, weight);
-        if (LOG == 0)
-            set_item(first + item, weight);
+        set_item(first + item, LOG == 0 ? weight : distance);
     }
-    sum = PASS == PASS_CARRIED ? carried(JOB_SIDE_IN, line) : team_fold(OP_SUM, sum);
+    sum = PASS == PASS_CARRIED ? line_sum : team_fold(OP_SUM, sum);
 
     bool zeros = sum == 0 && has_flag(JOB_MASKED_ZERO);
     acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
@@ -48,6 +50,10 @@ void main() {
     if (group_is_idle())
         return;
     find_tile();
+    if (PASS == PASS_CARRIED) {
+        line_peak = carried(JOB_CARRY);
+        line_sum = carried(JOB_SIDE_IN);
+    }
     load_logits();
     EACH_LINE(normalise_line);
     store_tile();

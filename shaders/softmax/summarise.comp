@@ -1,6 +1,7 @@
 #version 460
 // Gives each tile's peak and its sum of exponentials from that peak, or with JOB_LOGSUMEXP their
-// logsumexp. In a carried pass the input is earlier peaks, each weighted by its sum.
+// logsumexp. In a carried pass the input is earlier peaks, each weighted by its sum. With
+// PASS_ROUNDS, a line's job.tiles workgroups take its tiles in turns.
 #extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "lib/kernel.glsl"
@@ -17,30 +18,60 @@ acc_t logsumexp(acc_t peak, acc_t sum) {
     return sum == 0 ? -INFINITE : sum;
 }
 
-void summarise_line(uint line) {
-    acc_t peak = line_fold(OP_MAX, line);
-    measure_from(line, peak);
+struct summary {
+    acc_t peak, sum;
+};
+
+// The same sum, measured from a peak that is at least as high.
+acc_t sum_from(acc_t peak, summary earlier) {
+    return earlier.peak == peak ? earlier.sum
+                                : earlier.sum * exponential(distance_from(peak, earlier.peak));
+}
+
+summary with_items(summary earlier, uint line) {
+    uint first = line * LINE_ITEMS;
+    acc_t peak = earlier.peak, sum = 0;
+    UNROLLED(item, LINE_ITEMS) peak = combine(OP_MAX, peak, item_of(first + item));
     UNROLLED(item, LINE_ITEMS) {
-        uint i = line * LINE_ITEMS + item;
-        set_item(i, exponential(item_of(i)));
+        acc_t weight = exponential(distance_from(peak, item_of(first + item)));
         if (PASS == PASS_CARRIED)
-            set_item(i, item_of(i) * to_real(raw_of(i), ACC_TYPE));
+            weight *= to_real(raw_of(first + item), ACC_TYPE);
+        sum = combine(OP_SUM, sum, weight);
     }
-    acc_t sum = line_fold(OP_SUM, line);
-    if (speaks_for(line)) {
-        acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
-        store_element(tile_address(JOB_OUT, OUT_TYPE, line), OUT_TYPE,
-                      from_real(result, OUT_TYPE));
-        if (!has_flag(JOB_LOGSUMEXP))
-            store_element(tile_address(JOB_SIDE_OUT, ACC_TYPE, line), ACC_TYPE,
-                          from_real(sum, ACC_TYPE));
-    }
+    return summary(peak, PASS == PASS_ROUNDS ? combine(OP_SUM, sum_from(peak, earlier), sum) : sum);
+}
+
+void write_summary(uint line, summary own) {
+    acc_t peak = team_fold(OP_MAX, own.peak);
+    acc_t sum = TEAM == 1 ? own.sum : team_fold(OP_SUM, sum_from(peak, own));
+    uint64_t out_address = tile_address(JOB_OUT, OUT_TYPE, line);
+    uint64_t sum_address = tile_address(JOB_SIDE_OUT, ACC_TYPE, line);
+    if (!speaks_for(line))
+        return;
+    acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
+    store_element(out_address, OUT_TYPE, from_real(result, OUT_TYPE));
+    if (!has_flag(JOB_LOGSUMEXP))
+        store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
+}
+
+void summarise_line(uint line) {
+    write_summary(line, with_items(summary(-INFINITE, 0), line));
 }
 
 void main() {
     if (group_is_idle())
         return;
     find_tile();
+    if (PASS == PASS_ROUNDS) {
+        summary own = summary(-INFINITE, 0);
+        for (uint64_t start = tile_start; start < job.extent; start += uint64_t(job.tiles) * TILE) {
+            enter_tile(start);
+            load_logits();
+            own = with_items(own, 0);
+        }
+        write_summary(0, own);
+        return;
+    }
     load_logits();
     if (PASS == PASS_CARRIED)
         load_tile(JOB_SIDE_IN, ACC_TYPE, 0);
