@@ -30,7 +30,7 @@
 #define ID_PLACES 21
 #define ID_COPIES 22
 #define ID_SELECTING 23
-#define ID_RANKING 24
+#define ID_ADJACENT 24
 #define ID_SLABS 25
 #define ID_MEAN 26
 #define ID_COUNT 27

@@ -37,7 +37,7 @@
         */
 
 /* The most that job_record.zeroes may be. A small state needs no dispatch to clear it. */
-#define JOB_MAX_ZEROES 4096
+#define JOB_MAX_ZEROES 8192
 
 /* One dispatch's arguments, in device memory. The only push constant is the address of a table of
  * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */

@@ -9,7 +9,7 @@
 /* What one submission has room for. */
 #define GPU_BATCH_JOBS 1024
 #define GPU_BATCH_COMMANDS 4096
-#define GPU_BATCH_ZEROES (256 * JOB_MAX_ZEROES)
+#define GPU_BATCH_ZEROES (128 * JOB_MAX_ZEROES)
 
 struct gpu_command {
     enum { GPU_DISPATCH, GPU_COPY, GPU_ZERO } kind;

@@ -90,6 +90,8 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_CHUNKS] = geometry->chunks;
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
+    constants[ID_ADJACENT] =
+        geometry->adjacent && element_size(in.dtype) == 2 && element_size(out.dtype) == 2;
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 

@@ -49,21 +49,27 @@ static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dty
 /* What the tuning table allows a tensor of this class. */
 struct allowance {
     uint32_t threads, across;
-    uint32_t items;      /* for a thread, where there is a choice */
-    uint32_t most_items; /* for a thread, to keep a line whole or a large tensor's tiles few */
-    uint32_t least_team; /* that makes accesses coalesce */
+    uint32_t most_threads; /* to keep a line whole */
+    uint32_t items;        /* for a thread, where there is a choice */
+    uint32_t most_items;   /* for a thread, to keep a line whole or a large tensor's tiles few */
+    uint32_t least_team;   /* that makes accesses coalesce */
 };
 
+/* The largest workgroup has a multiprocessor to itself, and narrow columns leave that idle. */
+static uint32_t column_most_threads(const struct tuning *tuning, vkm_dtype widest) {
+    return tuning->max_threads / (is_narrow(widest) ? 2 : 1);
+}
+
 /* Writes to unaligned columns share memory sectors with the workgroups on both sides, which matters
- * less the wider a workgroup is. That is not worth splitting a line that a narrow one keeps whole.
- */
+ * less the wider a workgroup is. That is not worth splitting a line that a narrow one keeps whole,
+ * nor leaving many threads without a column of narrow elements. */
 static uint32_t column_widening(const struct tuning *tuning, struct view view, vkm_dtype widest,
                                 uint32_t most_items) {
-    uint64_t whole = (uint64_t)tuning->max_threads / tuning->across * most_items;
+    uint64_t whole = (uint64_t)column_most_threads(tuning, widest) / tuning->across * most_items;
     bool splits = view.extent <= whole && view.extent * tuning->widening > whole;
-    return view.inner >= (is_narrow(widest) ? tuning->narrow_inner : tuning->wide_inner) && !splits
-               ? tuning->widening
-               : 1;
+    bool spans = view.inner > tuning->across && view.extent > whole &&
+                 (!is_narrow(widest) || view.inner <= (uint64_t)tuning->across * tuning->widening);
+    return spans || (view.inner >= tuning->wide_inner && !splits) ? tuning->widening : 1;
 }
 
 static struct allowance allowance_for(const struct tuning *tuning, struct view view,
@@ -81,16 +87,19 @@ static struct allowance allowance_for(const struct tuning *tuning, struct view v
         return (struct allowance){
             .threads = tuning->threads,
             .across = 1,
+            .most_threads = tuning->max_threads,
             .items = MIN(tuning->row_items * (is_narrow(widest) ? 2 : 1), most) / words,
             .most_items = most / words,
             .least_team = tuning->row_team};
     uint32_t widening = column_widening(tuning, view, widest, most / words);
     uint32_t across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across * widening);
-    return (struct allowance){.threads = tuning->column_threads * widening,
-                              .across = across,
-                              .items = MIN(tuning->column_items, most) / words,
-                              .most_items = most / words,
-                              .least_team = MAX(tuning->subgroup_size / across, 1)};
+    return (struct allowance){
+        .threads = tuning->column_threads * widening,
+        .across = across,
+        .most_threads = MAX(column_most_threads(tuning, widest), tuning->column_threads * widening),
+        .items = MIN(tuning->column_items, most) / words,
+        .most_items = most / words,
+        .least_team = MAX(tuning->subgroup_size / across, 1)};
 }
 
 /* Enough threads to coalesce, then more items for each before a larger workgroup. A thread has work
@@ -128,7 +137,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 
     uint32_t line_items = allowance.most_items;
     if (tiling != TILING_COPY &&
-        view.extent <= (uint64_t)tuning->max_threads / geometry.across * line_items) {
+        view.extent <= (uint64_t)allowance.most_threads / geometry.across * line_items) {
         geometry.team = whole_line_team(&geometry, allowance);
         if (tiling == TILING_ROUNDS && is_narrow(widest) && is_large(tuning, view))
             geometry.team =
@@ -141,8 +150,10 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         /* Look-back costs a wait for each tile, so it takes the largest. */
         geometry.team = (tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads) /
                         geometry.across;
-        if (view.inner > 1 && tiling == TILING_FOLD)
-            line_items = MIN(line_items, tuning->split_items);
+        /* Narrow columns take much arithmetic for their bytes, which more threads overlap better.
+         */
+        if (view.inner > 1 && tiling == TILING_FOLD && is_narrow(widest))
+            line_items /= 2;
     }
     geometry.threads = MAX(geometry.team * geometry.across, allowance.threads);
 
@@ -160,6 +171,9 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     /* Whichever of outer and inner has more to spare is padded to a thread's lines. */
     geometry.slabs = geometry.lines > 1 && view.inner > 1 &&
                      view.outer * (geometry.threads / geometry.team) >= view.inner;
+    geometry.adjacent = view.inner == 1 && tiling != TILING_ROUNDS && tiling != TILING_TWO_LOADS &&
+                        geometry.team == 1 && geometry.chunk == 1 &&
+                        geometry.chunks == view.extent && geometry.lines % MAX_CHUNK == 0;
     return geometry;
 }
 
@@ -174,7 +188,7 @@ uint64_t geometry_padded_inner(const struct geometry *geometry) {
     if (inner > 1 && geometry->lines > 1 && !geometry->slabs)
         return divide_up(inner, block) * block;
     /* Few columns keep to their own teams' outer; many run on into the next one. */
-    return geometry->team > 1 && geometry->across != 32 ? MAX(inner, geometry->across) : inner;
+    return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
 }
 
 uint64_t geometry_lines(const struct geometry *geometry) {

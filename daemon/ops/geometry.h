@@ -17,7 +17,7 @@ struct geometry {
     struct view view;
     enum accumulator accumulator;
     uint32_t threads, across, team, chunks, chunk, lines;
-    bool slabs; /* as in tile.glsl */
+    bool slabs, adjacent; /* as in tile.glsl */
     bool reverse;
 };
 

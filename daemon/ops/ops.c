@@ -174,7 +174,7 @@ void ops_explain_fault(const struct step *step, uint32_t fault, struct error *er
                   step->options[OPTION_BINS].integer - 1);
     else if (fault == JOB_FAULT_LOOK_BACK)
         error_set(error, VKM_DEVICE_ERROR,
-                  "a single-pass scan or sort gave up waiting for an earlier workgroup; "
+                  "a single-pass kernel gave up waiting for an earlier workgroup; "
                   "start vkmilld with --tune look_back=0 for this driver");
     else
         error_set(error, VKM_DEVICE_ERROR, "a kernel reported an unknown fault");

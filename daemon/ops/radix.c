@@ -23,7 +23,6 @@ static void build_short_rows(struct builder *builder, const struct ordering *ord
                              struct tile_shape shape, struct records in, struct records out) {
     uint64_t cost = builder->plan.cost;
     struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, shape, 1, in, out);
-    dispatch->kernel.constants[ID_RANKING] = builder->tuning->ranking;
     uint64_t tile = tile_size(shape);
     dispatch->record.groups = (uint32_t)divide_up(ordering->rows, tile / ordering->length);
     builder->plan.cost += (builder->plan.cost - cost) * PASS_COST * passes_of(ordering);
@@ -82,7 +81,6 @@ static void build_sweep(struct builder *builder, const struct ordering *digit,
     constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
     constants[ID_SPINS] = builder->tuning->spins;
     constants[ID_WINDOW] = builder->tuning->window;
-    constants[ID_RANKING] = builder->tuning->ranking;
     dispatch->record.sweep = pass;
     dispatch_bind(dispatch, JOB_CARRY, sweeps->places);
     dispatch_bind(dispatch, JOB_COUNTS, sweeps->counts);

@@ -61,7 +61,15 @@ struct pass {
     struct geometry geometry;
     struct view partials; /* one for each workgroup along a line */
     bool finishes;        /* the last of those workgroups folds the others' results */
+    bool collects;        /* it does so by waiting for them */
 };
+
+/* shaders/reduce/collect.glsl takes 8 bytes for every 32 bits. */
+static uint64_t collected_bytes(const struct fold_types *types, struct view partials) {
+    bool wide = types->accumulator == ACC_U64 || types->accumulator == ACC_F64;
+    return partials.outer * partials.extent * (1 + wide + finds_index(types->fold)) *
+           sizeof(uint64_t);
+}
 
 static struct pass pass_for(const struct tuning *tuning, const struct fold_types *types,
                             struct view view, vkm_dtype dtype) {
@@ -73,7 +81,10 @@ static struct pass pass_for(const struct tuning *tuning, const struct fold_types
     view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
     bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
                     geometry_blocks(&geometry) * sizeof(uint32_t) <= JOB_MAX_ZEROES && !narrow_sum;
-    return (struct pass){geometry, view, finishes};
+    bool collects = finishes && tuning_single_pass(tuning) && geometry.team == geometry.threads &&
+                    types->carried != DTYPE_SCALED &&
+                    collected_bytes(types, view) <= JOB_MAX_ZEROES;
+    return (struct pass){geometry, view, finishes, collects};
 }
 
 static struct dispatch *build_pass(struct builder *builder, const struct fold_types *types,
@@ -81,7 +92,10 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
     struct dispatch *dispatch = build_tile_folds(builder, types, &pass->geometry, in, out);
     if (pass->finishes || pass->partials.extent < dispatch->record.tiles)
         dispatch_in_runs(dispatch, pass->partials.extent);
-    if (pass->finishes) {
+    if (pass->collects) {
+        dispatch->kernel.constants[ID_SPINS] = MAX(builder->tuning->spins, 1);
+        dispatch->record.zeroes = (uint32_t)collected_bytes(types, pass->partials);
+    } else if (pass->finishes) {
         dispatch_bind(dispatch, JOB_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
         dispatch->record.zeroes =
             (uint32_t)(divide_up(dispatch->record.blocks, 2) * sizeof(uint64_t));

@@ -32,10 +32,9 @@ struct tuning {
     uint32_t across;         /* columns side by side */
     uint32_t widening; /* times as many, and as many threads, where inner is at least wide_inner */
     uint32_t wide_inner;
-    uint32_t narrow_inner; /* the same for elements of 8 or 16 bits */
-    uint32_t split_items, narrow_factor;
     uint32_t large_elements; /* a tensor this large fills the device with the largest tiles */
     uint32_t fold_threads;   /* beyond this many in all, a reduction's threads take several tiles */
+    uint32_t narrow_factor;  /* times as many for elements of 8 or 16 bits */
 
     /* Of the kernels that order keys. These need not be powers of two. */
     struct tile_shape short_tile; /* for short lines, which share a workgroup */
@@ -46,7 +45,6 @@ struct tuning {
     uint32_t count_slots;         /* counters for each digit, so that lanes seldom meet at one */
     uint32_t count_groups;        /* workgroups that fill the device as they count */
     uint32_t window;              /* earlier tiles that a sort's look-back reads at once */
-    uint32_t ranking;
 
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* reads before a look-back gives up */

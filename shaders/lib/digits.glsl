@@ -14,7 +14,7 @@ uint owned_digit(uint which) {
 
 // Of this lane and those before it. NVIDIA's subgroupInclusiveAdd is a long subroutine.
 uint sum_to_lane(uint value) {
-    [[unroll]] for (uint distance = 1; distance < SUBGROUP; distance *= 2) {
+    EACH_DOUBLING(distance, SUBGROUP) {
         uint earlier = subgroupShuffleUp(value, distance);
         if (gl_SubgroupInvocationID >= distance)
             value += earlier;

@@ -65,6 +65,10 @@ STRICT_FLOATS(64);
 #endif
 
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+// Each power of two below `limit`, up to the largest subgroup. Compilers unroll only counted loops.
+#define EACH_DOUBLING(distance, limit)                                                             \
+    [[unroll]] for (uint doubled = 0, distance = 1; doubled < 7; doubled++, distance *= 2)         \
+        if (distance < (limit))
 // Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever the
 // hint, and must then keep the arrays that it indexes in memory.
 #define CALL_IF(function, index, count) if ((index) < (count)) function(index)

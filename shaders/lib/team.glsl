@@ -21,12 +21,16 @@ acc_t combine(uint op, acc_t a, acc_t b) {
 
 #endif
 
+// An accumulator that is not scaled, to its low and high words and back.
 #if defined(ACC_F64)
-#define WORDS unpackDouble2x32
-#define JOINED packDouble2x32
+#define WORDS(value) unpackDouble2x32(value)
+#define JOINED(words) packDouble2x32(words)
+#elif defined(ACC_F32)
+#define WORDS(value) uvec2(floatBitsToUint(value), 0)
+#define JOINED(words) uintBitsToFloat((words).x)
 #else
-#define WORDS unpackUint2x32
-#define JOINED packUint2x32
+#define WORDS(value) unpackUint2x32(uint64_t(value))
+#define JOINED(words) acc_t(packUint2x32(words))
 #endif
 
 // Shuffles move 32-bit words, which needs no device feature for wider types.
@@ -36,11 +40,9 @@ acc_t combine(uint op, acc_t a, acc_t b) {
 #define SHUFFLE(how, value, by) how(value, by)
 #endif
 
-#define EACH_DOUBLING(distance) [[unroll]] for (uint distance = 1; distance < LANES; distance *= 2)
-
 // Every lane gets the fold of its part.
 acc_t part_fold(uint op, acc_t value) {
-    EACH_DOUBLING(distance)
+    EACH_DOUBLING(distance, LANES)
         value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS));
     return value;
 }
@@ -50,7 +52,7 @@ acc_t part_scan(uint op, acc_t value, out acc_t total) {
     total = value;
     if (LANES == 1)
         return identity(op);
-    EACH_DOUBLING(distance) {
+    EACH_DOUBLING(distance, LANES) {
         acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
         if (team_lane() >= distance)
             value = combine(op, earlier, value);

@@ -15,6 +15,9 @@ layout(constant_id = ID_CHUNK) const uint CHUNK = 1;
 layout(constant_id = ID_LINES) const uint LINES = 1;
 // A thread's columns are one in each of LINES slabs of `outer`. Otherwise they share their outer.
 layout(constant_id = ID_SLABS) const uint SLABS = 0;
+// A thread's rows are a few 16-bit elements each, in and out, and fill its items. It takes adjacent
+// ones where it can move them in vectors.
+layout(constant_id = ID_ADJACENT) const uint ADJACENT = 0;
 layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from the line's end
 
 #define EACH_LINE(function) CALL_EIGHT(function, 0, LINES)
@@ -35,6 +38,7 @@ uint first_position;   // of this thread's first element, within the tile
 uint64_t outer, inner; // the first line's place in [outer, extent, inner]
 int reach[LINES];      // from first_position to the end of the tile's elements; may be negative
 bool present[LINES];
+bool adjacent;
 
 // The elements' bits. Arrays are kept in words, since NVIDIA's compiler leaves some arrays of 64-bit
 // elements in memory.
@@ -81,7 +85,7 @@ void enter_tile(uint64_t start) {
 // short lines need no division and no multiplication each.
 u64vec2 line_spacing() {
     if (ACROSS == 1)
-        return u64vec2(TEAMS, 0);
+        return u64vec2(adjacent ? 1 : TEAMS, 0);
     return SLABS != 0 ? u64vec2((job.outer + LINES - 1) / LINES, 0) : u64vec2(0, TEAMS);
 }
 
@@ -101,7 +105,10 @@ void find_tile() {
     first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
     uint64_t number = uint64_t(block) * (SLABS != 0 ? TEAMS : LINES * TEAMS) + team;
-    outer = ACROSS == 1 ? number : quotient(number, job.inner_padded);
+    adjacent = ADJACENT != 0 && REVERSE == 0 && number - team + LINES * TEAMS <= job.lines &&
+               uint(job.address[JOB_IN] | job.address[JOB_OUT]) % 16 == 0;
+    outer = ACROSS == 1 ? number + (adjacent ? (LINES - 1) * team : 0) :
+            quotient(number, job.inner_padded);
     inner = ACROSS == 1 ? 0ul : number - outer * job.inner_padded;
 
     bool any = number < job.lines && inner < inner_length();

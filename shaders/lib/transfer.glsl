@@ -107,24 +107,28 @@ void unpack_chunk(uint line, uint chunk, uint type, uvec4 words) {
     }
 }
 
+uvec4 load_whole_chunk(uint line, uint chunk, uint type, uvec4 filler) {
+    uint64_t address = chunk_address(line, chunk);
+    return item_exists(line, chunk * CHUNK) ? load_chunk(address, type) : filler;
+}
+
 // A chunk of narrow elements at any address, from the aligned words that hold any which exist.
-uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler) {
-    int size = int(CHUNK * size_of(type));
-    int held = clamp(reach[line] - int(item_position(chunk * CHUNK)), 0, int(CHUNK));
-    int missing = size - held * int(size_of(type));
-    uint64_t address = chunk_address(line, 0);
-    int skew = int(uint(address) % 4), distance = int(item_position(chunk * CHUNK) * size_of(type));
-    address += int64_t((REVERSE != 0 ? -distance : distance) - skew);
-    int start = skew + (REVERSE != 0 ? missing : 0), end = skew + size - (REVERSE != 0 ? 0 : missing);
+uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all_exist) {
+    int size = int(CHUNK * size_of(type)), position = int(item_position(chunk * CHUNK));
+    int held = all_exist ? size : clamp(reach[line] - position, 0, int(CHUNK)) * int(size_of(type));
+    int skew = int(uint(chunk_address(line, 0)) % 4), first = REVERSE != 0 ? size - held : 0;
+    int distance = (REVERSE != 0 ? -position : position) * int(size_of(type));
+    uint64_t address = chunk_address(line, 0) - uint(skew) + int64_t(distance);
     uint words[5];
     UNROLLED(word, 5) {
+        int start = 4 * int(word) - skew;
         words[word] = 0;
-        if (4 * word <= size && held > 0 && 4 * word < end && 4 * word + 4 > start)
+        if (4 * word <= size && held > 0 && start < first + held && start + 4 > first)
             words[word] = Bytes4(address + 4 * word).value;
     }
     UNROLLED(word, 4) {
         uint bits = uint(packUint2x32(uvec2(words[word], words[word + 1])) >> 8 * skew);
-        int low_bytes = clamp((REVERSE != 0 ? missing : size - missing) - 4 * int(word), 0, 4);
+        int low_bytes = clamp((REVERSE != 0 ? first : held) - 4 * int(word), 0, 4);
         uint high = uint(0xfffffffful << 8 * low_bytes), kept = REVERSE != 0 ? high : ~high;
         filler[word] = bits & kept | filler[word] & ~kept;
     }
@@ -154,21 +158,50 @@ void load_elements(uint type, bool all_exist) {
     }
 }
 
+// Unpacking comes after the choice of path, where it can merge with the elements' first use.
+void load_narrow_rows(uint type, bool whole, uvec4 filler) {
+    uvec4 words[LINES * CHUNKS];
+    if (whole) {
+        UNROLLED(i, LINES * CHUNKS) words[i] = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler);
+    } else if (subgroupAll(item_exists(LINES - 1, LINE_ITEMS - 1))) {
+        UNROLLED(i, LINES * CHUNKS)
+            words[i] = load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, filler, true);
+    } else {
+        UNROLLED(i, LINES * CHUNKS)
+            words[i] = load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, filler, false);
+    }
+    UNROLLED(i, LINES * CHUNKS) unpack_chunk(i / CHUNKS, i % CHUNKS, type, words[i]);
+}
+
+// A thread's adjacent rows of 16-bit elements are whole vectors.
+void load_adjacent_rows() {
+    UNROLLED(vector, ITEMS / 8) {
+        uvec4 words = Bytes16(first_address + 16 * vector).value;
+        UNROLLED(i, 8) set_raw(8 * vector + i, words[i / 2] >> i % 2 * 16 & 0xffffu);
+    }
+}
+
+void store_adjacent_rows() {
+    UNROLLED(vector, ITEMS / 8) {
+        uvec4 words = uvec4(0);
+        UNROLLED(i, 8) words[i / 2] |= uint(raw_of(8 * vector + i)) << i % 2 * 16;
+        Bytes16(first_address + 16 * vector).value = words;
+    }
+}
+
 // Items that do not exist get the bits of `filler`.
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
-    if (aim(slot, type, strides)) {
-        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
-            uvec4 words = chunk_of(filler, type);
-            if (item_exists(line, chunk * CHUNK))
-                words = load_chunk(chunk_address(line, chunk), type);
-            unpack_chunk(line, chunk, type, words);
-        }
-    } else if (size_of(type) < 4 && CHUNK * size_of(type) >= 4 && strides.y == 1) {
+    bool whole = aim(slot, type, strides);
+    if (size_of(type) < 4 && CHUNK * size_of(type) >= 4 && strides.y == 1) {
+        load_narrow_rows(type, whole, chunk_of(filler, type));
+    } else if (whole) {
         UNROLLED(i, LINES * CHUNKS) {
-            uvec4 words = load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, chunk_of(filler, type));
+            uvec4 words = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, chunk_of(filler, type));
             unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
         }
+    } else if (adjacent) {
+        load_adjacent_rows();
     } else if (holds_full_columns()) {
         load_elements(type, true);
     } else if (ACROSS == 1 || item_exists(0, 0)) {
@@ -220,7 +253,9 @@ void store_elements(bool all_exist) {
 void store_tile() {
     bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
     if (CHUNK == 1) {
-        if (holds_full_columns())
+        if (adjacent)
+            store_adjacent_rows();
+        else if (holds_full_columns())
             store_elements(true);
         else if (ACROSS == 1 || item_exists(0, 0))
             store_elements(false);

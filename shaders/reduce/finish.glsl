@@ -6,18 +6,12 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Pa
     uvec4 words; // the value, then for the arg forms the winner's position
 };
 
-#if defined(ACC_SCALED)
+#ifdef ACC_SCALED
 #define PACKED(value, position) uvec4(value, 0)
 #define UNPACKED(words) words.xyz
-#elif defined(ACC_F64)
-#define PACKED(value, position) uvec4(unpackDouble2x32(value), 0, 0)
-#define UNPACKED(words) packDouble2x32(words.xy)
-#elif defined(ACC_F32)
-#define PACKED(value, position) uvec4(floatBitsToUint(value), 0, 0, 0)
-#define UNPACKED(words) uintBitsToFloat(words.x)
 #else
-#define PACKED(value, position) uvec4(unpackUint2x32(uint64_t(value)), unpackUint2x32(position))
-#define UNPACKED(words) acc_t(packUint2x32(words.xy))
+#define PACKED(value, position) uvec4(WORDS(value), unpackUint2x32(position))
+#define UNPACKED(words) JOINED(words.xy)
 #endif
 
 // Reads that a thread has in flight.
@@ -55,12 +49,9 @@ void finish(acc_t value, uint64_t position) {
         uvec4 words[FINISH_ITEMS];
         UNROLLED(i, FINISH_ITEMS) words[i] = partial_at(min(first + i * TEAM, count - 1)).words;
         UNROLLED(i, FINISH_ITEMS) {
-            acc_t value = UNPACKED(words[i]);
             uint winner = uint(packUint2x32(words[i].zw) / TILE);
-            if (FINDS_INDEX && !overtakes(own.value, value))
-                own.position = overtakes(value, own.value) ? winner : min(own.position, winner);
             if (first + i * TEAM < count)
-                own.value = combine(OP, own.value, value);
+                own = with_result(own, running(UNPACKED(words[i]), winner));
         }
     }
     running total = team_result(own);

@@ -1,7 +1,7 @@
 #version 460
 // Folds each tile, or with PASS_ROUNDS each run of job.rounds tiles, to one entry of
-// [outer, tiles, inner]. If there is a JOB_PARTIALS those entries go there, and the workgroup that
-// writes a line's last one folds them to the line's result.
+// [outer, tiles, inner]. Or, given SPINS or a JOB_PARTIALS, one of a line's workgroups goes on to
+// fold those entries to the line's result.
 //
 // The arg forms also write where the winner lies to JOB_SIDE_OUT; after the first pass they look
 // that up in JOB_SIDE_IN.
@@ -14,11 +14,39 @@
 #include "lib/fold.glsl"
 #include "reduce/result.glsl"
 #include "reduce/finish.glsl"
+#ifdef ACC_SCALED
+const uint SPINS = 0;
+#define collect(total) total
+#else
+#include "lib/wait.glsl"
+#include "reduce/collect.glsl"
+#endif
 
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
 const uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
 
+#ifdef ACC_U32
+// Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of the
+// bits. Finding those takes a fraction of the work of making every key.
+acc_t greatest_float_key(uint line) {
+    uint spare = 32 - 8 * size_of(IN_TYPE), first = raw_of(line * LINE_ITEMS) << spare;
+    uint most = first, most_signed = first, least = first;
+    UNROLLED(item, LINE_ITEMS) {
+        uint bits = raw_of(line * LINE_ITEMS + item) << spare;
+        most = max(most, bits);
+        most_signed = max(int(most_signed), int(bits));
+        least = SEEKS_LEAST ? min(least, bits) : min(int(least), int(bits));
+    }
+    return max(max(to_acc(most >> spare, IN_TYPE), to_acc(most_signed >> spare, IN_TYPE)),
+               to_acc(least >> spare, IN_TYPE));
+}
+#endif
+
 acc_t thread_fold(uint line) {
+#ifdef ACC_U32
+    if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && (!FINDS_INDEX || PASS == PASS_ROUNDS))
+        return greatest_float_key(line);
+#endif
     acc_t folds[STRANDS];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(line * LINE_ITEMS + item);
@@ -77,13 +105,15 @@ void main() {
     }
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
-    bool finishes = job.address[JOB_PARTIALS] != 0;
+    bool finishes = SPINS != 0 || job.address[JOB_PARTIALS] != 0;
     uint64_t start = finishes ? tile_start : tile_start * job.rounds;
     uint spacing = finishes ? job.tiles : 1;
     running total = team_result(thread_rounds(start, spacing));
     uint64_t position =
         start + uint64_t(total.position / TILE * spacing) * TILE + total.position % TILE;
-    if (finishes)
+    if (SPINS != 0)
+        collect(total);
+    else if (finishes)
         finish(total.value, position);
     else
         write_result(0, job.tiles, tile, total.value, position);

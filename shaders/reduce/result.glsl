@@ -16,6 +16,14 @@ bool overtakes(acc_t later, acc_t winner) {
 #endif
 }
 
+// For results that come in no order of position.
+running with_result(running so_far, running other) {
+    if (FINDS_INDEX && !overtakes(so_far.value, other.value))
+        so_far.position = overtakes(other.value, so_far.value) ? other.position
+                                                               : min(so_far.position, other.position);
+    return running(combine(OP, so_far.value, other.value), so_far.position);
+}
+
 running team_result(running own) {
     running total = running(team_fold(OP, own.value), 0);
 #ifndef ACC_FLOAT

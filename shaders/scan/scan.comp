@@ -18,7 +18,8 @@ const uint INITIAL_TYPE = OUT_TYPE;
 const uint CARRY_TYPE = TYPE_SCALED;
 #else
 const uint CARRY_TYPE = INITIAL_TYPE;
-#include "lib/look_back.glsl"
+#include "lib/wait.glsl"
+#include "scan/look_back.glsl"
 #endif
 
 // The fold of what each line's part has scanned so far.

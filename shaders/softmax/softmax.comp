@@ -42,8 +42,21 @@ void normalise_line(uint line) {
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(first + item);
         value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
-        set_raw(first + item, from_real(value, OUT_TYPE));
+        set_item(first + item, value);
     }
+}
+
+void round_results() {
+    UNROLLED(i, ITEMS) set_raw(i, from_real(item_of(i), OUT_TYPE));
+#ifdef ACC_F32
+    if (OUT_TYPE == TYPE_F16 && NATIVE_HALF != 0) { // One instruction rounds two.
+        UNROLLED(pair, ITEMS / 2) {
+            uint halves = packHalf2x16(vec2(item_of(2 * pair), item_of(2 * pair + 1)));
+            set_raw(2 * pair, halves & 0xffffu);
+            set_raw(2 * pair + 1, halves >> 16);
+        }
+    }
+#endif
 }
 
 void main() {
@@ -56,5 +69,6 @@ void main() {
     }
     load_logits();
     EACH_LINE(normalise_line);
+    round_results();
     store_tile();
 }

@@ -1,7 +1,5 @@
 // Putting a tile in the order of one digit, stably. Every thread must make the same calls.
 
-layout(constant_id = ID_RANKING) const uint RANKING = 0;
-
 // For each subgroup and digit, first a count and then the next free position in the ordered tile.
 // After that, one word of every item on its way to its rank. NVIDIA's driver gives all of a
 // multiprocessor's workgroups 48 KiB together, so there is no room for two arrays.

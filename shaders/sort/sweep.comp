@@ -64,7 +64,6 @@ void load_tile_payload(place here) {
     }
 }
 
-shared digit_place again;
 void main() {
     if (group_is_idle())
         return;
@@ -79,25 +78,15 @@ void main() {
     count_digits();
     if (PASS == PASS_LOOK_BACK && owns_digits())
         announce_counts(here.tile);
-    if (HAS_PAYLOAD && RANKING % 4 == 1)
+    if (HAS_PAYLOAD)
         load_tile_payload(here);
-    if (RANKING >= 4 && thread_index() == 0)
-        again = digit;
     start_digits();
-    if (RANKING >= 4) {
-        digit = again;
-        UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
-    }
     rank_items();
     hand_in_keys();
-    if (HAS_PAYLOAD && RANKING % 4 == 0)
-        load_tile_payload(here);
     // After a pass that gave up, scratch has holes with other jobs' bytes in them.
     uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : job.kept;
     if (owns_digits())
         find_moves(here.tile);
-    if (HAS_PAYLOAD && RANKING % 4 == 2)
-        load_tile_payload(here);
     take_ordered_keys();
 
     // The keys that were filled in come last of all, and so lie past the row's end.

@@ -1,0 +1,44 @@
+// Words that one workgroup publishes and a later one of the dispatch waits for. They lie at
+// JOB_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
+// wait is bounded.
+
+layout(constant_id = ID_SPINS) const uint SPINS = 0;
+
+// An entry carries 32 bits of value and its own ready mark, so it needs no fence.
+layout(buffer_reference, scalar, buffer_reference_align = 8) coherent volatile buffer Entry {
+    uint64_t marked;
+};
+#define READY (1ul << 32)
+
+#ifdef ACC_WIDE
+#define ACC_WORDS 2
+#else
+#define ACC_WORDS 1
+#endif
+
+void publish_word(uint64_t entry, uint word) {
+    Entry(job.address[JOB_CARRY] + entry * 8).marked = READY | word;
+}
+
+uint spins = 0;
+
+uint await_word(uint64_t entry) {
+    Entry awaited = Entry(job.address[JOB_CARRY] + entry * 8);
+    uint64_t seen = awaited.marked;
+    while (seen < READY && spins++ < SPINS)
+        seen = awaited.marked;
+    if (seen < READY)
+        fail_job(JOB_FAULT_LOOK_BACK);
+    return uint(seen);
+}
+
+// These take ACC_WORDS entries.
+void publish_acc(uint64_t entry, acc_t value) {
+    UNROLLED(word, ACC_WORDS) publish_word(entry + word, WORDS(value)[word]);
+}
+
+acc_t await_acc(uint64_t entry) {
+    uvec2 words = uvec2(0);
+    UNROLLED(word, ACC_WORDS) words[word] = await_word(entry + word);
+    return JOINED(words);
+}

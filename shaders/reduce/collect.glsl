@@ -1,0 +1,28 @@
+// The same as finish.glsl where workgroups may wait, and a team is a whole workgroup: a line's last
+// one waits for the results of all. That saves the fences, which take microseconds.
+
+const uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
+
+void collect(running total) {
+    uint first = group_index() - tile;
+    if (team_rank == 0) {
+        publish_acc(group_index() * RUN_WORDS, total.value);
+        if (FINDS_INDEX)
+            publish_word(group_index() * RUN_WORDS + ACC_WORDS, total.position);
+    }
+    if (tile != job.tiles - 1)
+        return;
+
+    // A position here is the number of the winner's tile.
+    running own = running(identity(OP), ~0u);
+    for (uint run = team_rank; run < job.tiles; run += TEAM) {
+        acc_t value = await_acc((first + run) * RUN_WORDS);
+        uint round = FINDS_INDEX ? await_word((first + run) * RUN_WORDS + ACC_WORDS) / TILE : 0;
+        own = with_result(own, running(value, round * job.tiles + run));
+    }
+    total = team_result(own);
+    uint64_t position = uint64_t(total.position) * TILE;
+    if (FINDS_INDEX)
+        position += await_word((first + total.position % job.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
+    write_result(0, 1, 0, total.value, position);
+}
