@@ -2,13 +2,13 @@
 
 #include <sys/param.h>
 
-/* The widest access that a thread can make, and the most elements that transfer.glsl puts in one.
+/* The widest access that a thread can make, and the most elements in one that is stored.
  */
 #define VECTOR_BYTES 16
 #define MAX_CHUNK 8
 
 /* A thread's own set-up costs more than a tile of narrow elements, so it takes this many tiles. */
-#define NARROW_ROUNDS 4
+#define NARROW_ROUNDS 8
 
 static uint64_t power_of_two_from(uint64_t n) {
     uint64_t power = 1;
@@ -37,9 +37,13 @@ static uint32_t round_up_roughly(uint64_t n) {
 /* Rows that follow each other are aligned only to a chunk that divides their length. That decides
  * for short rows; long ones keep wide chunks, which take fewer steps between lanes. */
 static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dtype widest,
-                          uint32_t items) {
-    bool must_divide = view.outer > 1 && view.extent < tuning->ragged_extent;
-    uint32_t chunk = MAX_CHUNK;
+                          enum tiling tiling, uint32_t items) {
+    /* Trading unaligned elements between lanes to store them costs the same whatever their size. */
+    bool trades = tiling != TILING_ROUNDS && is_narrow(widest);
+    bool must_divide =
+        view.outer > 1 && view.extent < (uint64_t)tuning->ragged_extent * (trades ? MAX_CHUNK : 1);
+    uint32_t chunk =
+        tiling == TILING_ROUNDS && view.extent / 2 > VECTOR_BYTES ? VECTOR_BYTES : MAX_CHUNK;
     while (chunk > 1 && (chunk * element_size(widest) > VECTOR_BYTES || chunk > items ||
                          chunk > view.extent || (must_divide && (view.extent & (chunk - 1)))))
         chunk /= 2;
@@ -132,7 +136,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         .view = view,
         .accumulator = accumulator,
         .across = allowance.across,
-        .chunk = view.inner == 1 ? row_chunk(tuning, view, widest, allowance.items) : 1,
+        .chunk = view.inner == 1 ? row_chunk(tuning, view, widest, tiling, allowance.items) : 1,
     };
 
     uint32_t line_items = allowance.most_items;
@@ -141,7 +145,9 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         geometry.team = whole_line_team(&geometry, allowance);
         if (tiling == TILING_ROUNDS && is_narrow(widest) && is_large(tuning, view))
             geometry.team =
-                MAX(geometry.team / NARROW_ROUNDS, MIN(geometry.team, allowance.least_team));
+                MAX(geometry.team / NARROW_ROUNDS,
+                    MIN(geometry.team,
+                        MAX(allowance.least_team / (geometry.chunk > MAX_CHUNK ? 2 : 1), 1)));
     } else if (!is_large(tuning, view)) {
         /* Small tiles spread a small tensor over the device. */
         geometry.team = allowance.threads / geometry.across;
@@ -189,6 +195,14 @@ uint64_t geometry_padded_inner(const struct geometry *geometry) {
         return divide_up(inner, block) * block;
     /* Few columns keep to their own teams' outer; many run on into the next one. */
     return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
+}
+
+bool geometry_spans(const struct tuning *tuning, const struct geometry *geometry) {
+    uint32_t across = geometry->across;
+    return across > 1 && across <= tuning->subgroup_size &&
+           geometry_padded_inner(geometry) == across &&
+           across * geometry->team >= tuning->subgroup_size && geometry->lines == 1 &&
+           !geometry->reverse && geometry->threads <= tuning->max_threads / 2;
 }
 
 uint64_t geometry_lines(const struct geometry *geometry) {

@@ -63,6 +63,8 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 uint64_t geometry_tiles(const struct geometry *geometry);
 /* Lines are numbered as if `inner` were this. */
 uint64_t geometry_padded_inner(const struct geometry *geometry);
+/* Whether each subgroup holds one stretch of a tensor of several columns, in order. */
+bool geometry_spans(const struct tuning *tuning, const struct geometry *geometry);
 /* The lines that are numbered, and the workgroups that one tile of each takes. */
 uint64_t geometry_lines(const struct geometry *geometry);
 uint64_t geometry_blocks(const struct geometry *geometry);

@@ -31,7 +31,6 @@ double logarithm(double x) {
 
 #else
 
-#define exponential exp
 #define logarithm log
 
 #endif

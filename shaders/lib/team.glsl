@@ -63,7 +63,9 @@ acc_t part_scan(uint op, acc_t value, out acc_t total) {
 }
 
 const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
-shared acc_t part_totals[PART_SLOTS];
+// Calls take the two halves in turn, so none waits until all have read the last one's.
+shared acc_t part_totals[2 * PART_SLOTS];
+uint half_in_use = 0;
 
 // From each part's total, returns the fold of the earlier parts and gives that of the whole team.
 acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
@@ -72,6 +74,8 @@ acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
     if (PARTS == 1)
         return before;
     uint first = thread_index() / (ACROSS * TEAM) * ACROSS * PARTS + thread_index() % ACROSS;
+    half_in_use ^= 1;
+    first += half_in_use * PART_SLOTS;
     if (team_lane() == 0)
         part_totals[first + team_part() * ACROSS] = part_total;
     barrier();
@@ -89,7 +93,6 @@ acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
             total = combine(op, total, part_totals[first + part * ACROSS]);
         }
     }
-    barrier();
     return before;
 }
 

@@ -67,6 +67,24 @@ uint position_of(uint line, acc_t value) {
     return first_position + position;
 }
 
+// A key of up to 16 bits leaves room for its position's complement, so one maximum finds both.
+bool packs_positions() {
+    return FINDS_INDEX && size_of(IN_TYPE) < 4 && !is_float(IN_TYPE);
+}
+
+running thread_result(uint line) {
+#ifdef ACC_U32
+    if (packs_positions()) {
+        uint best = 0;
+        UNROLLED(item, LINE_ITEMS)
+            best = max(best, item_of(line * LINE_ITEMS + item) << 16 | 0xffffu - item_position(item));
+        return running(best >> 16, first_position + (~best & 0xffffu));
+    }
+#endif
+    acc_t value = thread_fold(line);
+    return running(value, FINDS_INDEX ? position_of(line, value) : 0);
+}
+
 // Of every `spacing`th tile from the one at `start`. A position counts only those tiles.
 running thread_rounds(uint64_t start, uint spacing) {
     running so_far = running(identity(OP), first_position);
@@ -75,6 +93,12 @@ running thread_rounds(uint64_t start, uint spacing) {
         enter_tile(start);
         start += spacing * TILE;
         load_items();
+        if (packs_positions()) {
+            running own = thread_result(0);
+            if (overtakes(own.value, so_far.value))
+                so_far = running(own.value, round * TILE + own.position);
+            continue;
+        }
         acc_t value = thread_fold(0);
         if (!FINDS_INDEX) {
             so_far.value = combine(OP, so_far.value, value);
@@ -89,8 +113,7 @@ running thread_rounds(uint64_t start, uint spacing) {
 }
 
 void fold_line(uint line) {
-    acc_t value = thread_fold(line);
-    running total = team_result(running(value, FINDS_INDEX ? position_of(line, value) : 0));
+    running total = team_result(thread_result(line));
     write_result(line, job.tiles, tile, total.value, tile_start + total.position);
 }
 

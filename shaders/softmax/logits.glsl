@@ -29,13 +29,30 @@ void load_logits() {
     }
 }
 
-// (logit - peak) / temperature. An infinite peak counts as 0, so that the sum of exponentials is 0
+// (logit - peak) * scale / 2. An infinite peak counts as 0, so that the sum of exponentials is 0
 // for a line of -inf and infinite for one that holds +inf.
-acc_t distance_from(acc_t peak, acc_t logit) {
+acc_t scaled_distance(acc_t peak, acc_t logit, acc_t scale) {
     acc_t half_peak = isinf(peak) ? acc_t(0) : peak * acc_t(0.5); // halves cannot overflow
-    acc_t scale = is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
     precise acc_t distance = fma(logit, acc_t(0.5), -half_peak) * scale;
     return distance;
+}
+
+acc_t logit_scale() {
+    return is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
+}
+
+// (logit - peak) / temperature.
+acc_t distance_from(acc_t peak, acc_t logit) {
+    return scaled_distance(peak, logit, logit_scale());
+}
+
+// The exponential of that. Devices raise 2 to a power, so the change of base joins the scale.
+acc_t weight_from(acc_t peak, acc_t logit) {
+#ifdef ACC_F32
+    return exp2(scaled_distance(peak, logit, min(logit_scale(), 1e38) * 1.44269504));
+#else
+    return exponential(distance_from(peak, logit));
+#endif
 }
 
 bool is_positive_and_finite(acc_t sum) {

@@ -29,7 +29,7 @@ void normalise_line(uint line) {
     acc_t sum = 0;
     UNROLLED(item, LINE_ITEMS) {
         acc_t distance = distance_from(peak, item_of(first + item));
-        acc_t weight = exponential(distance);
+        acc_t weight = weight_from(peak, item_of(first + item));
         sum = combine(OP_SUM, sum, weight);
         set_item(first + item, LOG == 0 ? weight : distance);
     }

@@ -24,8 +24,7 @@ struct summary {
 
 // The same sum, measured from a peak that is at least as high.
 acc_t sum_from(acc_t peak, summary earlier) {
-    return earlier.peak == peak ? earlier.sum
-                                : earlier.sum * exponential(distance_from(peak, earlier.peak));
+    return earlier.peak == peak ? earlier.sum : earlier.sum * weight_from(peak, earlier.peak);
 }
 
 summary with_items(summary earlier, uint line) {
@@ -33,7 +32,7 @@ summary with_items(summary earlier, uint line) {
     acc_t peak = earlier.peak, sum = 0;
     UNROLLED(item, LINE_ITEMS) peak = combine(OP_MAX, peak, item_of(first + item));
     UNROLLED(item, LINE_ITEMS) {
-        acc_t weight = exponential(distance_from(peak, item_of(first + item)));
+        acc_t weight = weight_from(peak, item_of(first + item));
         if (PASS == PASS_CARRIED)
             weight *= to_real(raw_of(first + item), ACC_TYPE);
         sum = combine(OP_SUM, sum, weight);

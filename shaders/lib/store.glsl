@@ -1,0 +1,98 @@
+// From a tile's raw elements to memory.
+
+void store_chunk(uint64_t address, uint type, uvec4 words) {
+    if (CHUNK * size_of(type) == 4)
+        Bytes4(address).value = words.x;
+    else if (CHUNK * size_of(type) == 8)
+        Bytes8(address).value = packUint2x32(words.xy);
+    else
+        Bytes16(address).value = words;
+}
+
+// A narrow module can store 64-bit sums: its line's base, plus a raw word of IN_TYPE's sign.
+uvec2 widening_bases[LINES];
+
+uint64_t bits_to_store(uint i, uint type) {
+#ifndef ACC_WIDE
+    if (size_of(type) == 8)
+        return packUint2x32(widening_bases[i / LINE_ITEMS]) + widen_word(raw_of(i), IN_TYPE);
+#endif
+    return raw_of(i);
+}
+
+// The bits of `raw` above the type's width must be zero.
+uvec4 pack_chunk(uint line, uint chunk, uint type) {
+    uvec4 words = uvec4(0);
+    UNROLLED(index, CHUNK) {
+        uint64_t bits = bits_to_store(line * LINE_ITEMS + chunk * CHUNK + index, type);
+        uint byte = place_of(index) * size_of(type);
+        words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
+        if (size_of(type) == 8)
+            words[(byte / 4 + 1) % 4] = uint(bits >> 32);
+    }
+    return words;
+}
+
+void store_adjacent_rows() {
+    UNROLLED(vector, ITEMS / 8) {
+        uvec4 words = uvec4(0);
+        UNROLLED(i, 8) words[i / 2] |= uint(raw_of(8 * vector + i)) << i % 2 * 16;
+        Bytes16(first_address + 16 * vector).value = words;
+    }
+}
+
+const uint STAGED_CHUNKS = CHUNK > 1 ? THREADS : 1u;
+shared uvec4 staged[STAGED_CHUNKS];
+
+// A cache absorbs scattered reads, but scattered writes run at less than half the speed. So the
+// lanes trade elements until neighbouring lanes hold neighbouring ones.
+void store_unaligned_chunk(uint line, uint chunk, uint type) {
+    staged[thread_index()] = pack_chunk(line, chunk, type);
+    subgroupBarrier();
+    UNROLLED(turn, CHUNK) {
+        uint index = turn * LANES + team_lane();
+        uint holder = thread_index() - team_lane() + index / CHUNK;
+        uint byte = place_of(index % CHUNK) * size_of(type);
+        uint64_t bits =
+            element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
+        int distance = int(item_position(chunk * CHUNK) + index - team_lane() * CHUNK);
+        if (distance < reach[line])
+            store_element(address_at(line, distance), type, bits);
+    }
+    subgroupBarrier();
+}
+
+void store_unaligned(uint chunk_of_all) {
+    store_unaligned_chunk(chunk_of_all / CHUNKS, chunk_of_all % CHUNKS, OUT_TYPE);
+}
+
+void store_elements(bool all_exist) {
+    UNROLLED(line, LINES) {
+        uint64_t address = item_address(line, 0);
+        UNROLLED(item, LINE_ITEMS) {
+            if (all_exist || item_exists(line, item))
+                store_element(address, OUT_TYPE, bits_to_store(line * LINE_ITEMS + item, OUT_TYPE));
+            address = after_item(address, item);
+        }
+    }
+}
+
+// To JOB_OUT.
+void store_tile() {
+    bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
+    if (CHUNK == 1) {
+        if (adjacent)
+            store_adjacent_rows();
+        else if (holds_full_columns())
+            store_elements(true);
+        else if (ACROSS == 1 || item_exists(0, 0))
+            store_elements(false);
+    } else if (subgroupAll(whole)) {
+        UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
+            if (item_exists(line, chunk * CHUNK))
+                store_chunk(chunk_address(line, chunk), OUT_TYPE, pack_chunk(line, chunk, OUT_TYPE));
+        }
+    } else {
+        CALL_SIXTEEN(store_unaligned, 0, LINES * CHUNKS);
+    }
+}
