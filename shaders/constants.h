@@ -33,8 +33,7 @@
 #define ID_ADJACENT 24
 #define ID_SLABS 25
 #define ID_MEAN 26
-#define ID_SPANS 27
-#define ID_COUNT 28
+#define ID_COUNT 27
 
 /* As vkm_dtype. */
 #define TYPE_NONE 0

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_CONSTANTS 28
+#define KERNEL_CONSTANTS 27
 
 /* A SPIR-V module that the build embedded. */
 struct shader {

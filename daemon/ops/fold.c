@@ -69,8 +69,6 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
                                   struct array out) {
     struct dispatch *dispatch = build_tiled(builder, reduce_modules, geometry, in, out);
     dispatch->kernel.constants[ID_FOLD] = types->fold;
-    dispatch->kernel.constants[ID_SPANS] =
-        element_size(in.dtype) == 1 && geometry_spans(builder->tuning, geometry);
     return dispatch;
 }
 

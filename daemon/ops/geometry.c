@@ -140,7 +140,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     };
 
     uint32_t line_items = allowance.most_items;
-    if (tiling != TILING_COPY &&
+    if (tiling != TILING_COPY && tiling != TILING_SECOND &&
         view.extent <= (uint64_t)allowance.most_threads / geometry.across * line_items) {
         geometry.team = whole_line_team(&geometry, allowance);
         if (tiling == TILING_ROUNDS && is_narrow(widest) && is_large(tuning, view))
@@ -152,14 +152,17 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         /* Small tiles spread a small tensor over the device. */
         geometry.team = allowance.threads / geometry.across;
         line_items = allowance.items;
+        if (tiling == TILING_ROUNDS && view.inner == 1 &&
+            view.outer * view.extent <= (uint64_t)tuning->fold_threads * line_items / 2)
+            line_items = MAX(line_items / 2, geometry.chunk);
     } else {
         /* Look-back costs a wait for each tile, so it takes the largest. */
         geometry.team = (tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads) /
                         geometry.across;
-        /* Narrow columns take much arithmetic for their bytes, which more threads overlap better.
+        /* 16-bit columns take much arithmetic for their bytes, which more threads overlap better.
          */
-        if (view.inner > 1 && tiling == TILING_FOLD && is_narrow(widest))
-            line_items /= 2;
+        if (view.inner > 1 && element_size(widest) == 2)
+            line_items = MAX(line_items / (tiling == TILING_SECOND ? 4 : 2), 1);
     }
     geometry.threads = MAX(geometry.team * geometry.across, allowance.threads);
 
@@ -195,14 +198,6 @@ uint64_t geometry_padded_inner(const struct geometry *geometry) {
         return divide_up(inner, block) * block;
     /* Few columns keep to their own teams' outer; many run on into the next one. */
     return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
-}
-
-bool geometry_spans(const struct tuning *tuning, const struct geometry *geometry) {
-    uint32_t across = geometry->across;
-    return across > 1 && across <= tuning->subgroup_size &&
-           geometry_padded_inner(geometry) == across &&
-           across * geometry->team >= tuning->subgroup_size && geometry->lines == 1 &&
-           !geometry->reverse && geometry->threads <= tuning->max_threads / 2;
 }
 
 uint64_t geometry_lines(const struct geometry *geometry) {

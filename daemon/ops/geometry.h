@@ -25,6 +25,7 @@ enum tiling {
     TILING_FOLD,      /* a line stays whole if it can */
     TILING_LOOK_BACK, /* the same, with the tiles that suit look-back if it cannot */
     TILING_ROUNDS,    /* a workgroup that only reads may take several tiles of its lines */
+    TILING_SECOND,    /* of lines that do not fit a tile, and that an earlier pass has folded */
     TILING_TWO_LOADS, /* a thread holds two tensors' elements at once */
     TILING_COPY       /* one row, with nothing to fold */
 };
@@ -63,8 +64,6 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 uint64_t geometry_tiles(const struct geometry *geometry);
 /* Lines are numbered as if `inner` were this. */
 uint64_t geometry_padded_inner(const struct geometry *geometry);
-/* Whether each subgroup holds one stretch of a tensor of several columns, in order. */
-bool geometry_spans(const struct tuning *tuning, const struct geometry *geometry);
 /* The lines that are numbered, and the workgroups that one tile of each takes. */
 uint64_t geometry_lines(const struct geometry *geometry);
 uint64_t geometry_blocks(const struct geometry *geometry);

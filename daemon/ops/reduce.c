@@ -146,9 +146,16 @@ static void plan(const struct step *step, struct builder *builder) {
         plan_logsumexp(step, builder);
         return;
     }
-    vkm_dtype x_dtype = step->inputs[0].layout.dtype;
-    struct fold_types types =
-        fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : step->outputs[0].layout.dtype);
+    vkm_dtype x_dtype = step->inputs[0].layout.dtype, result = step->outputs[0].layout.dtype;
+    if (view_of(step).extent == 1 && !finds_index(fold) && !dtype_is_float(x_dtype) &&
+        !dtype_is_float(result)) {
+        struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
+        build_dense_copy(builder, step->outputs[0].layout.elements,
+                         dense_input(builder, step, x_dtype), out);
+        deliver_output(builder, step, out);
+        return;
+    }
+    struct fold_types types = fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : result);
     struct array in = dense_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
     struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);

@@ -110,6 +110,8 @@ static void plan(const struct step *step, struct builder *builder) {
         place_mask(step, builder, &logits);
     struct geometry geometry = logits_geometry(builder->tuning, &logits, TILING_FOLD);
     bool whole = geometry_tiles(&geometry) == 1;
+    if (!whole)
+        geometry = logits_geometry(builder->tuning, &logits, TILING_SECOND);
     struct summary summary = whole ? (struct summary){0} : build_summary(builder, &logits);
 
     struct array out = dense_output(builder, step, logits.result_dtype);

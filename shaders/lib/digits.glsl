@@ -12,14 +12,9 @@ uint owned_digit(uint which) {
     return thread_index() * OWNED + which;
 }
 
-// Of this lane and those before it. NVIDIA's subgroupInclusiveAdd is a long subroutine.
-uint sum_to_lane(uint value) {
-    EACH_DOUBLING(distance, SUBGROUP) {
-        uint earlier = subgroupShuffleUp(value, distance);
-        if (gl_SubgroupInvocationID >= distance)
-            value += earlier;
-    }
-    return value;
+uint from_lane_before(uint value, uint distance) {
+    uint earlier = subgroupShuffleUp(value, distance);
+    return gl_SubgroupInvocationID >= distance ? earlier : 0;
 }
 
 shared uint subgroup_sums[SUBGROUPS];
@@ -28,7 +23,8 @@ shared uint subgroup_sums[SUBGROUPS];
 // subgroups have values, and get answers. Two calls need a barrier between them.
 uint sum_to_thread(uint value, uint takers) {
     if (gl_SubgroupID < takers) {
-        value = sum_to_lane(value);
+        // NVIDIA's subgroupInclusiveAdd is a long subroutine.
+        EACH_DISTANCE(SUBGROUP, value += from_lane_before(value, distance))
         if (gl_SubgroupInvocationID == SUBGROUP - 1)
             subgroup_sums[gl_SubgroupID] = value;
     }

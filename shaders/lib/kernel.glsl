@@ -65,10 +65,6 @@ STRICT_FLOATS(64);
 #endif
 
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
-// Each power of two below `limit`, up to the largest subgroup. Compilers unroll only counted loops.
-#define EACH_DOUBLING(distance, limit)                                                             \
-    [[unroll]] for (uint doubled = 0, distance = 1; doubled < 7; doubled++, distance *= 2)         \
-        if (distance < (limit))
 // Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever the
 // hint, and must then keep the arrays that it indexes in memory.
 #define CALL_IF(function, index, count) if ((index) < (count)) function(index)
@@ -83,6 +79,17 @@ STRICT_FLOATS(64);
 #define CALL_SIXTEEN(function, first, count)                                                       \
     CALL_EIGHT(function, first, count);                                                            \
     CALL_EIGHT(function, first + 8, count)
+// Likewise, a statement for each power of two below `limit`, up to the largest subgroup.
+#define WITH_DISTANCE(value, limit, statement)                                                     \
+    if (value < (limit)) {                                                                         \
+        const uint distance = value;                                                               \
+        statement;                                                                                 \
+    }
+#define EACH_DISTANCE(limit, statement)                                                            \
+    WITH_DISTANCE(1, limit, statement) WITH_DISTANCE(2, limit, statement)                          \
+    WITH_DISTANCE(4, limit, statement) WITH_DISTANCE(8, limit, statement)                          \
+    WITH_DISTANCE(16, limit, statement) WITH_DISTANCE(32, limit, statement)                        \
+    WITH_DISTANCE(64, limit, statement)
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
@@ -124,12 +131,15 @@ bool follows_fault() {
 // Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
     // Never all ones. Reading across the record at once saves waiting for its parts in turn.
-    uint spread = uint(job.address[JOB_IN]) & uint(job.address[JOB_CARRY]) & uint(job.outer) &
-                  uint(job.inner) & job.tiles & job.blocks & job.kept & job.zeroes;
-    if (group_index() >= (spread == ~0u ? 0 : job.groups) ||
-        (PASS != PASS_LOOK_BACK && follows_fault()))
+    uint spread = uint(job.address[JOB_IN]) & job.tiles & uint(job.inner_padded) & job.blocks;
+    uint groups = job.groups, step = job.step;
+    uint follows = PASS != PASS_LOOK_BACK ? job.flags & JOB_AFTER_WAIT : 0;
+    if (group_index() >= groups - uint(spread == ~0u))
         return true;
-    return job.step != 0 && (StatusWord(job.status).value >> JOB_FAULT_BITS) - 1 < job.step;
+    if ((step | follows) == 0)
+        return false;
+    uint status = StatusWord(job.status).value;
+    return (status >> JOB_FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
 }
 
 void fail_job(uint fault) {

@@ -1,8 +1,5 @@
 // From memory to a tile's raw elements.
 
-// A reduction's elements are bytes, and a subgroup has one line of each of an outer's few columns.
-layout(constant_id = ID_SPANS) const uint SPANS = 0;
-
 uvec4 load_chunk(uint64_t address, uint type) {
     if (CHUNK * size_of(type) == 4)
         return uvec4(Bytes4(address).value, 0, 0, 0);
@@ -65,6 +62,17 @@ void load_elements(uint type, bool all_exist) {
     }
 }
 
+// Widening a narrow element waits for its read, and under a condition that holds up the reads after
+// it. So the last element is read again in place of those that do not exist.
+void load_short_column(uint type, bits_t filler) {
+    uint64_t address = item_address(0, 0);
+    UNROLLED(item, LINE_ITEMS) {
+        set_raw(item, load_element(address, type));
+        address = item_exists(0, item + 1) ? after_item(address, item) : address;
+    }
+    UNROLLED(item, LINE_ITEMS) set_raw(item, item_exists(0, item) ? raw_of(item) : filler);
+}
+
 // A chunk's words wait in the places of its first elements.
 void hold_words(uint chunk_of_all, uint type, uvec4 words) {
     UNROLLED(word, CHUNK * size_of(type) / 4) raw_low[chunk_of_all * CHUNK + word] = words[word];
@@ -72,7 +80,9 @@ void hold_words(uint chunk_of_all, uint type, uvec4 words) {
 
 // Unpacking comes after the choice of path, where it can merge with the elements' first use.
 void load_narrow_rows(uint type, bool whole, uvec4 filler) {
-    if (whole) {
+    if (whole && holds_full_row()) {
+        UNROLLED(i, CHUNKS) hold_words(i, type, load_chunk(chunk_address(0, i), type));
+    } else if (whole) {
         UNROLLED(i, LINES * CHUNKS)
             hold_words(i, type, load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler));
     } else if (PASS != PASS_PLAIN && subgroupAll(item_exists(0, LINE_ITEMS - 1))) {
@@ -86,33 +96,6 @@ void load_narrow_rows(uint type, bool whole, uvec4 filler) {
         UNROLLED(word, CHUNK * size_of(type) / 4) words[word] = raw_low[i * CHUNK + word];
         unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
     }
-}
-
-// Reading a byte for each lane keeps too little in flight. Where a subgroup spans all the columns
-// its bytes are one stretch, which it fetches in aligned vectors and shares out.
-const uint STRETCH_VECTORS = (SUBGROUP * ITEMS + 15) / 16 + 1;
-const uint FETCHED_WORDS = SPANS != 0 ? THREADS / SUBGROUP * STRETCH_VECTORS * 4 : 1u;
-shared uint fetched[FETCHED_WORDS];
-
-void load_spanned_bytes() {
-    uint row = uint(job.inner), place = team_lane() * row + uint(inner);
-    uint64_t start = first_address - place;
-    uint skew = uint(start) % 16, first_word = gl_SubgroupID * STRETCH_VECTORS * 4;
-    UNROLLED(turn, (STRETCH_VECTORS + SUBGROUP - 1) / SUBGROUP) {
-        uint vector = turn * SUBGROUP + gl_SubgroupInvocationID;
-        if (16 * vector < skew + LANES * ITEMS * row) {
-            uvec4 words = Bytes16(start - skew + 16 * vector).value;
-            UNROLLED(word, 4) fetched[first_word + 4 * vector + word] = words[word];
-        }
-    }
-    subgroupBarrier();
-    uint byte = 4 * first_word + skew + (present[0] ? place : 0);
-    UNROLLED(item, ITEMS) {
-        // Every fourth item has the same place in its word.
-        uint near = byte + item % 4 * LANES * row;
-        set_raw(item, fetched[near / 4 + item / 4 * LANES * row] >> near % 4 * 8 & 0xffu);
-    }
-    subgroupBarrier();
 }
 
 // A thread's adjacent rows of 16-bit elements are whole vectors.
@@ -129,6 +112,8 @@ void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     bool whole = aim(slot, type, strides);
     if (size_of(type) < 4 && CHUNK * size_of(type) > 4 && strides.y == 1) {
         load_narrow_rows(type, whole, chunk_of(filler, type));
+    } else if (whole && holds_full_row()) {
+        UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
     } else if (whole) {
         UNROLLED(i, LINES * CHUNKS) {
             uvec4 words = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, chunk_of(filler, type));
@@ -136,11 +121,11 @@ void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
         }
     } else if (adjacent) {
         load_adjacent_rows();
-    } else if (SPANS != 0 && subgroupAll(holds_full_columns() || inner >= job.inner) &&
-               subgroupAny(present[0])) {
-        load_spanned_bytes();
     } else if (holds_full_columns()) {
         load_elements(type, true);
+    } else if (ACROSS > 1 && LINES == 1 && size_of(type) < 4) {
+        if (item_exists(0, 0))
+            load_short_column(type, filler);
     } else if (ACROSS == 1 || item_exists(0, 0)) {
         load_elements(type, false);
     }

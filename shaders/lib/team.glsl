@@ -42,9 +42,14 @@ acc_t combine(uint op, acc_t a, acc_t b) {
 
 // Every lane gets the fold of its part.
 acc_t part_fold(uint op, acc_t value) {
-    EACH_DOUBLING(distance, LANES)
-        value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS));
+    EACH_DISTANCE(LANES,
+                  value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS)))
     return value;
+}
+
+acc_t after_lane(uint op, acc_t value, uint distance) {
+    acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
+    return team_lane() >= distance ? combine(op, earlier, value) : value;
 }
 
 // Returns the fold of the part's earlier lanes, and gives the fold of all its lanes.
@@ -52,11 +57,7 @@ acc_t part_scan(uint op, acc_t value, out acc_t total) {
     total = value;
     if (LANES == 1)
         return identity(op);
-    EACH_DOUBLING(distance, LANES) {
-        acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
-        if (team_lane() >= distance)
-            value = combine(op, earlier, value);
-    }
+    EACH_DISTANCE(LANES, value = after_lane(op, value, distance))
     total = SHUFFLE(subgroupShuffle, value, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
     acc_t before = SHUFFLE(subgroupShuffleUp, value, ACROSS);
     return team_lane() == 0 ? identity(op) : before;

@@ -29,6 +29,7 @@ const uint TEAMS = THREADS / TEAM;
 const uint LINE_ITEMS = CHUNKS * CHUNK;
 const uint ITEMS = LINES * LINE_ITEMS;
 const uint TILE = TEAM * LINE_ITEMS;
+const bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
 
 uint block;            // which of the workgroups' sets of lines
 uint tile;             // along the line
@@ -94,7 +95,7 @@ void find_tile() {
     // reading starts from the end, which the cache still holds.
     uint group = PASS == PASS_CARRIED ? job.groups - 1 - group_index() : group_index();
     if (ACROSS == 1) {
-        block = job.tiles == 1 ? group : group / job.tiles;
+        block = job.tiles == 1 ? group : job.blocks == 1 ? 0 : group / job.tiles;
         tile = group - block * job.tiles;
     } else {
         tile = job.tiles == 1 ? 0 : group / job.blocks;
@@ -115,8 +116,8 @@ void find_tile() {
     uint64_t left = ACROSS == 1 ? job.lines - number : job.inner - inner;
     uint room = any ? uint(min(left, uint64_t(LINES * TEAMS))) : 0;
     UNROLLED(line, LINES) {
-        present[line] =
-            SLABS != 0 ? any && outer + line * line_spacing().x < job.outer : line * TEAMS < room;
+        present[line] = SLABS != 0 ? any && outer + line * line_spacing().x < job.outer
+                                   : ONE_ROW || line * TEAMS < room;
     }
     enter_tile(uint64_t(tile) * TILE);
 }

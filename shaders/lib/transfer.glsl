@@ -52,6 +52,12 @@ uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
+// Whether a thread of a long row can move its whole chunks with no condition on each. The largest
+// workgroups run one at a time, so memory is idle for as long as they take to begin.
+bool holds_full_row() {
+    return ONE_ROW && item_exists(0, LINE_ITEMS - 1);
+}
+
 // Whether a column's thread holds all of its items, and so can move them with no condition on each.
 // Conditions keep few reads in flight. A thread's last line is the first to be absent.
 bool holds_full_columns() {

@@ -24,6 +24,7 @@ const uint CARRY_TYPE = INITIAL_TYPE;
 
 // The fold of what each line's part has scanned so far.
 acc_t so_far[LINES];
+bool exclusive;
 
 // Scans the next chunk of each of a part's lanes in place.
 void scan_chunk(uint chunk_of_all) {
@@ -34,13 +35,18 @@ void scan_chunk(uint chunk_of_all) {
     UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, item_of(first + i + 1));
     acc_t lanes_total;
     acc_t before = combine(OP, so_far[line], part_scan(OP, chunk_total, lanes_total));
-    bool exclusive = has_flag(JOB_EXCLUSIVE);
     UNROLLED(i, CHUNK) {
         acc_t after = combine(OP, before, item_of(first + i));
         set_item(first + i, exclusive ? before : after);
         before = after;
     }
     so_far[line] = combine(OP, so_far[line], lanes_total);
+}
+
+void scan_chunks(bool leave_out_own) {
+    exclusive = leave_out_own;
+    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
+    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
 }
 
 // A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
@@ -81,8 +87,11 @@ void main() {
         return;
     find_tile();
     load_items();
-    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
-    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
+    // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
+    if (PASS == PASS_LOOK_BACK && !has_flag(JOB_EXCLUSIVE))
+        scan_chunks(false);
+    else
+        scan_chunks(has_flag(JOB_EXCLUSIVE));
     EACH_LINE(scan_line);
     store_items();
 }

@@ -45,7 +45,7 @@ static void add_patterns(struct suite *suite, size_t kernel) {
 }
 
 static void add_lengths(struct suite *suite, size_t kernel) {
-    struct tiles tiles = sort_tiles(suite->full && kernel == 0);
+    struct tiles tiles = sort_tiles();
     for (size_t t = 0; t < tiles.count; t++)
         for (uint64_t count = tiles.sizes[t] - 1; count <= tiles.sizes[t] + 1; count++)
             suite_add_sibling(suite, check_spec, vary(suite, kernel, count, 16));

@@ -44,7 +44,7 @@ static struct spec vary(struct suite *suite, size_t kernel, struct shape shape) 
 }
 
 static void add_lengths(struct suite *suite, size_t kernel) {
-    struct tiles tiles = sort_tiles(suite->full);
+    struct tiles tiles = sort_tiles();
     for (uint64_t length = 0; length <= 2; length++)
         suite_add_sibling(suite, check_spec, vary(suite, kernel, SHAPE(length)));
     for (size_t t = 0; t < tiles.count; t++) {

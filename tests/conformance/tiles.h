@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_TILES = 64 };
+enum { MAX_TILES = 16 };
 
 struct tiles {
     size_t count;
@@ -16,8 +16,8 @@ struct tiles {
 bool only_on_gpus(uint64_t tile);
 /* The most keys that a workgroup of short lines sorts, on each class of device. */
 struct tiles short_tiles(void);
-/* Those, and the tiles of longer lines. With `full`, every tile that a tuning could choose. */
-struct tiles sort_tiles(bool full);
+/* Those, and the tiles of longer lines. */
+struct tiles sort_tiles(void);
 /* The tiles in which topk selects. */
 struct tiles select_tiles(void);
 
