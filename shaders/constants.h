@@ -11,28 +11,29 @@
 #define ID_CHUNK 5
 #define ID_LINES 6
 #define ID_REVERSE 7
+#define ID_SLABS 8
+#define ID_ADJACENT 9
 
-#define ID_IN_TYPE 8
-#define ID_OUT_TYPE 9
-#define ID_NATIVE_HALF 10 /* the driver's f16 conversions round to nearest and keep denormals */
-#define ID_FOLD 11
-#define ID_PASS 12
-#define ID_MASK_TYPE 13
-#define ID_LOG 14
-#define ID_ROUGH_EXP 15 /* f32's exp is enough, though the kernel works in f64 */
-#define ID_SPINS 16
+#define ID_IN_TYPE 10
+#define ID_OUT_TYPE 11
+#define ID_NATIVE_HALF 12 /* the driver's f16 conversions round to nearest and keep denormals */
+#define ID_FOLD 13
+#define ID_MEAN 14
+#define ID_PASS 15
+#define ID_MASK_TYPE 16
+#define ID_LOG 17
+#define ID_ROUGH_EXP 18 /* f32's exp is enough, though the kernel works in f64 */
+#define ID_SPINS 19
 
 /* Of the kernels that order keys: see lib/keys.glsl. */
-#define ID_ITEMS 17
-#define ID_PAYLOAD_TYPE 18
-#define ID_WINDOW 19
-#define ID_COUNTING 20
-#define ID_PLACES 21
-#define ID_COPIES 22
-#define ID_SELECTING 23
-#define ID_ADJACENT 24
-#define ID_SLABS 25
-#define ID_MEAN 26
+#define ID_ITEMS 20
+#define ID_PAYLOAD_TYPE 21
+#define ID_WINDOW 22
+#define ID_COUNTING 23
+#define ID_PLACES 24
+#define ID_COPIES 25
+#define ID_SELECTING 26
+
 #define ID_COUNT 27
 
 /* As vkm_dtype. */

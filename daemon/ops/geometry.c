@@ -1,31 +1,17 @@
+/* Choosing a geometry. */
 #include "daemon/ops/geometry.h"
 
 #include <sys/param.h>
 
-/* The widest access that a thread can make, and the most elements in one that is stored.
- */
+/* The widest access that a thread can make, and the most elements in one that is stored. */
 #define VECTOR_BYTES 16
 #define MAX_CHUNK 8
-
-/* A thread's own set-up costs more than a tile of narrow elements, so it takes this many tiles. */
-#define NARROW_ROUNDS 8
 
 static uint64_t power_of_two_from(uint64_t n) {
     uint64_t power = 1;
     while (power < n)
         power *= 2;
     return power;
-}
-
-struct view view_along(const struct layout *layout, uint32_t axis) {
-    struct view view = {1, 1, 1};
-    for (uint32_t i = 0; i < layout->ndim; i++)
-        *(i < axis ? &view.outer : i == axis ? &view.extent : &view.inner) *= layout->shape[i];
-    return view;
-}
-
-struct view view_flat(const struct layout *layout) {
-    return (struct view){1, layout->elements, 1};
 }
 
 /* Keeps three significant bits: little of a tile stays empty, and kernels stay few. */
@@ -120,6 +106,63 @@ static bool is_large(const struct tuning *tuning, struct view view) {
     return view.outer * view.extent * view.inner >= tuning->large_elements;
 }
 
+/* These set the team, and return the most items of a line that one of its threads holds at once. */
+
+static uint32_t share_short_lines(const struct tuning *tuning, struct geometry *geometry,
+                                  struct allowance allowance, vkm_dtype widest,
+                                  enum tiling tiling) {
+    uint32_t team = geometry->team = whole_line_team(geometry, allowance);
+    if (tiling != TILING_ROUNDS || !is_narrow(widest) || !is_large(tuning, geometry->view))
+        return allowance.most_items;
+    uint32_t least = MAX(allowance.least_team / (geometry->chunk > MAX_CHUNK ? 2 : 1), 1);
+    geometry->team = MAX(team / NARROW_ROUNDS, MIN(team, least));
+    /* A second round would cost a column of bytes more than it costs to hold them all. */
+    bool all_at_once = element_size(widest) == 1 && geometry->view.inner > 1 &&
+                       geometry->view.extent <= UINT64_C(2) * allowance.most_items;
+    return allowance.most_items * (all_at_once ? 2 : 1);
+}
+
+/* Small tiles spread a small tensor over the device. */
+static uint32_t split_small_tensor(const struct tuning *tuning, struct geometry *geometry,
+                                   struct allowance allowance, enum tiling tiling) {
+    struct view view = geometry->view;
+    geometry->team = allowance.threads / geometry->across;
+    bool has_room =
+        view.outer * view.extent <= (uint64_t)tuning->fold_threads * allowance.items / 2;
+    if (tiling == TILING_ROUNDS && view.inner == 1 && has_room)
+        return MAX(allowance.items / 2, geometry->chunk);
+    return allowance.items;
+}
+
+static uint32_t split_large_tensor(const struct tuning *tuning, struct geometry *geometry,
+                                   struct allowance allowance, vkm_dtype widest,
+                                   enum tiling tiling) {
+    /* Look-back costs a wait for each tile, so it takes the largest. */
+    uint32_t threads = tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads;
+    geometry->team = threads / geometry->across;
+    /* 16-bit columns take much arithmetic for their bytes, which more threads overlap better. */
+    if (geometry->view.inner > 1 && element_size(widest) == 2)
+        return MAX(allowance.most_items / (tiling == TILING_SECOND ? 4 : 2), 1);
+    return allowance.most_items;
+}
+
+/* Gives a thread several whole lines, while that leaves it within `items`. */
+static void gather_lines(const struct tuning *tuning, struct geometry *geometry, uint32_t items,
+                         enum tiling tiling) {
+    struct view view = geometry->view;
+    uint64_t threads_needed = view.outer * view.inner * geometry->team;
+    while (geometry->lines < tuning->lines &&
+           (uint64_t)geometry->lines * geometry->threads < threads_needed &&
+           2 * geometry->lines * geometry->chunks * geometry->chunk <= items)
+        geometry->lines *= 2;
+    /* Whichever of outer and inner has more to spare is padded to a thread's lines. */
+    geometry->slabs = geometry->lines > 1 && view.inner > 1 &&
+                      view.outer * (geometry->threads / geometry->team) >= view.inner;
+    geometry->adjacent = view.inner == 1 && tiling != TILING_ROUNDS && tiling != TILING_TWO_LOADS &&
+                         geometry->team == 1 && geometry->chunk == 1 &&
+                         geometry->chunks == view.extent && geometry->lines % MAX_CHUNK == 0;
+}
+
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling) {
     struct allowance allowance = allowance_for(tuning, view, widest, accumulator, tiling);
@@ -136,34 +179,17 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
         .view = view,
         .accumulator = accumulator,
         .across = allowance.across,
+        .lines = 1,
         .chunk = view.inner == 1 ? row_chunk(tuning, view, widest, tiling, allowance.items) : 1,
     };
 
-    uint32_t line_items = allowance.most_items;
-    if (tiling != TILING_COPY && tiling != TILING_SECOND &&
-        view.extent <= (uint64_t)allowance.most_threads / geometry.across * line_items) {
-        geometry.team = whole_line_team(&geometry, allowance);
-        if (tiling == TILING_ROUNDS && is_narrow(widest) && is_large(tuning, view))
-            geometry.team =
-                MAX(geometry.team / NARROW_ROUNDS,
-                    MIN(geometry.team,
-                        MAX(allowance.least_team / (geometry.chunk > MAX_CHUNK ? 2 : 1), 1)));
-    } else if (!is_large(tuning, view)) {
-        /* Small tiles spread a small tensor over the device. */
-        geometry.team = allowance.threads / geometry.across;
-        line_items = allowance.items;
-        if (tiling == TILING_ROUNDS && view.inner == 1 &&
-            view.outer * view.extent <= (uint64_t)tuning->fold_threads * line_items / 2)
-            line_items = MAX(line_items / 2, geometry.chunk);
-    } else {
-        /* Look-back costs a wait for each tile, so it takes the largest. */
-        geometry.team = (tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads) /
-                        geometry.across;
-        /* 16-bit columns take much arithmetic for their bytes, which more threads overlap better.
-         */
-        if (view.inner > 1 && element_size(widest) == 2)
-            line_items = MAX(line_items / (tiling == TILING_SECOND ? 4 : 2), 1);
-    }
+    bool fits =
+        tiling != TILING_COPY && tiling != TILING_SECOND &&
+        view.extent <= (uint64_t)allowance.most_threads / geometry.across * allowance.most_items;
+    uint32_t line_items = fits ? share_short_lines(tuning, &geometry, allowance, widest, tiling)
+                          : is_large(tuning, view)
+                              ? split_large_tensor(tuning, &geometry, allowance, widest, tiling)
+                              : split_small_tensor(tuning, &geometry, allowance, tiling);
     geometry.threads = MAX(geometry.team * geometry.across, allowance.threads);
 
     /* The tiles share the line evenly, so that the last is not nearly empty. */
@@ -171,58 +197,7 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
     geometry.chunks =
         round_up_roughly(divide_up(view.extent, tiles * geometry.team * geometry.chunk));
 
-    uint64_t threads_needed = view.outer * view.inner * geometry.team;
-    geometry.lines = 1;
-    while (tiles == 1 && geometry.lines < tuning->lines &&
-           (uint64_t)geometry.lines * geometry.threads < threads_needed &&
-           2 * geometry.lines * geometry.chunks * geometry.chunk <= allowance.items)
-        geometry.lines *= 2;
-    /* Whichever of outer and inner has more to spare is padded to a thread's lines. */
-    geometry.slabs = geometry.lines > 1 && view.inner > 1 &&
-                     view.outer * (geometry.threads / geometry.team) >= view.inner;
-    geometry.adjacent = view.inner == 1 && tiling != TILING_ROUNDS && tiling != TILING_TWO_LOADS &&
-                        geometry.team == 1 && geometry.chunk == 1 &&
-                        geometry.chunks == view.extent && geometry.lines % MAX_CHUNK == 0;
+    if (tiles == 1)
+        gather_lines(tuning, &geometry, allowance.items, tiling);
     return geometry;
-}
-
-uint64_t geometry_tiles(const struct geometry *geometry) {
-    uint64_t tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
-    return MAX(divide_up(geometry->view.extent, tile), 1);
-}
-
-uint64_t geometry_padded_inner(const struct geometry *geometry) {
-    uint64_t inner = geometry->view.inner;
-    uint64_t block = (uint64_t)geometry->threads / geometry->team * geometry->lines;
-    if (inner > 1 && geometry->lines > 1 && !geometry->slabs)
-        return divide_up(inner, block) * block;
-    /* Few columns keep to their own teams' outer; many run on into the next one. */
-    return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
-}
-
-uint64_t geometry_lines(const struct geometry *geometry) {
-    return divide_up(geometry->view.outer, geometry->slabs ? geometry->lines : 1) *
-           geometry_padded_inner(geometry);
-}
-
-uint64_t geometry_blocks(const struct geometry *geometry) {
-    uint64_t teams = geometry->threads / geometry->team;
-    return divide_up(geometry_lines(geometry), teams * (geometry->slabs ? 1 : geometry->lines));
-}
-
-/* A read of narrow elements is small, so it takes more threads to keep the memory busy. */
-uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geometry,
-                       vkm_dtype dtype, uint64_t most_rounds) {
-    uint64_t tiles = geometry_tiles(geometry),
-             threads = geometry_blocks(geometry) * geometry->threads;
-    uint64_t wanted =
-        (uint64_t)tuning->fold_threads * (is_narrow(dtype) ? tuning->narrow_factor : 1);
-    uint64_t rounds = divide_up(tiles * threads, wanted);
-    if (tiles <= NARROW_ROUNDS && threads >= tuning->fold_threads)
-        rounds = tiles;
-    return divide_up(tiles, MIN(rounds, most_rounds));
-}
-
-struct view geometry_partials(const struct geometry *geometry) {
-    return (struct view){geometry->view.outer, geometry_tiles(geometry), geometry->view.inner};
 }

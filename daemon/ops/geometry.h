@@ -30,6 +30,9 @@ enum tiling {
     TILING_COPY       /* one row, with nothing to fold */
 };
 
+/* A thread's own set-up costs more than a tile of narrow elements, so it takes this many tiles. */
+#define NARROW_ROUNDS 8
+
 static inline uint64_t divide_up(uint64_t a, uint64_t b) {
     return (a + b - 1) / b;
 }

@@ -123,7 +123,7 @@ static const struct setting {
     SETTING(look_back, 0, 1),
     SETTING(spins, 0, 1 << 24),
     SETTING(large_elements, 1, 1 << 30),
-    ANY_SIZE(fold_threads, 1, 1 << 30),
+    SETTING(fold_threads, 1, 1 << 30),
     SHAPE(short_tile),
     SHAPE(key_tile),
     SHAPE(pair_tile),

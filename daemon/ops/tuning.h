@@ -36,7 +36,7 @@ struct tuning {
     uint32_t fold_threads;   /* beyond this many in all, a reduction's threads take several tiles */
     uint32_t narrow_factor;  /* times as many for elements of 8 or 16 bits */
 
-    /* Of the kernels that order keys. These need not be powers of two. */
+    /* Of the kernels that order keys. Only count_slots need be a power of two. */
     struct tile_shape short_tile; /* for short lines, which share a workgroup */
     struct tile_shape key_tile;   /* for a pass over long lines */
     struct tile_shape pair_tile;  /* with a payload */

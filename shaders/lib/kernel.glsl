@@ -65,8 +65,8 @@ STRICT_FLOATS(64);
 #endif
 
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
-// Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever the
-// hint, and must then keep the arrays that it indexes in memory.
+// Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever
+// the hint, and must then keep the arrays that it indexes in memory.
 #define CALL_IF(function, index, count) if ((index) < (count)) function(index)
 #define CALL_FOUR(function, first, count)                                                          \
     CALL_IF(function, first, count);                                                               \

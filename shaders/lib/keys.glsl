@@ -45,8 +45,8 @@ uint64_t item_at(uint64_t items, uint type, uint item) {
     return items + item * SUBGROUP * size_of(type);
 }
 
-// An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit of
-// an integer. job.scalar flips that bit, and all of them to put the greatest key first.
+// An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit
+// of an integer. job.scalar flips that bit, and all of them to put the greatest key first.
 bits_t unflipped_order(bits_t key) {
     if (!is_float(IN_TYPE))
         return key;

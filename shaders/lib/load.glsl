@@ -63,19 +63,15 @@ void load_elements(uint type, bool all_exist) {
 }
 
 // Widening a narrow element waits for its read, and under a condition that holds up the reads after
-// it. So the last element is read again in place of those that do not exist.
-void load_short_column(uint type, bits_t filler) {
+// it. So the last element is read again in place of those that do not exist. The first `sure` do.
+void load_short_column(uint type, bits_t filler, uint sure) {
     uint64_t address = item_address(0, 0);
     UNROLLED(item, LINE_ITEMS) {
         set_raw(item, load_element(address, type));
-        address = item_exists(0, item + 1) ? after_item(address, item) : address;
+        address = item + 1 < sure || item_exists(0, item + 1) ? after_item(address, item) : address;
     }
-    UNROLLED(item, LINE_ITEMS) set_raw(item, item_exists(0, item) ? raw_of(item) : filler);
-}
-
-// A chunk's words wait in the places of its first elements.
-void hold_words(uint chunk_of_all, uint type, uvec4 words) {
-    UNROLLED(word, CHUNK * size_of(type) / 4) raw_low[chunk_of_all * CHUNK + word] = words[word];
+    UNROLLED(item, LINE_ITEMS)
+        set_raw(item, item < sure || item_exists(0, item) ? raw_of(item) : filler);
 }
 
 // Unpacking comes after the choice of path, where it can merge with the elements' first use.
@@ -91,11 +87,7 @@ void load_narrow_rows(uint type, bool whole, uvec4 filler) {
         UNROLLED(i, LINES * CHUNKS)
             hold_words(i, type, load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, filler, false));
     }
-    UNROLLED(i, LINES * CHUNKS) {
-        uvec4 words = uvec4(0);
-        UNROLLED(word, CHUNK * size_of(type) / 4) words[word] = raw_low[i * CHUNK + word];
-        unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
-    }
+    UNROLLED(i, LINES * CHUNKS) unpack_chunk(i / CHUNKS, i % CHUNKS, type, held_words(i, type));
 }
 
 // A thread's adjacent rows of 16-bit elements are whole vectors.
@@ -110,7 +102,7 @@ void load_adjacent_rows() {
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
     bool whole = aim(slot, type, strides);
-    if (size_of(type) < 4 && CHUNK * size_of(type) > 4 && strides.y == 1) {
+    if (is_held_as_words(type) && strides.y == 1) {
         load_narrow_rows(type, whole, chunk_of(filler, type));
     } else if (whole && holds_full_row()) {
         UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
@@ -124,8 +116,11 @@ void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     } else if (holds_full_columns()) {
         load_elements(type, true);
     } else if (ACROSS > 1 && LINES == 1 && size_of(type) < 4) {
-        if (item_exists(0, 0))
-            load_short_column(type, filler);
+        uint most = LINE_ITEMS - LINE_ITEMS / 4; // of a line that the tile was sized for
+        if (item_exists(0, most - 1))
+            load_short_column(type, filler, most);
+        else if (item_exists(0, 0))
+            load_short_column(type, filler, 1);
     } else if (ACROSS == 1 || item_exists(0, 0)) {
         load_elements(type, false);
     }

@@ -33,6 +33,12 @@ uvec4 pack_chunk(uint line, uint chunk, uint type) {
     return words;
 }
 
+uvec4 words_to_store(uint line, uint chunk) {
+    if (is_held_as_words(OUT_TYPE))
+        return held_words(line * CHUNKS + chunk, OUT_TYPE);
+    return pack_chunk(line, chunk, OUT_TYPE);
+}
+
 void store_adjacent_rows() {
     UNROLLED(vector, ITEMS / 8) {
         uvec4 words = uvec4(0);
@@ -47,7 +53,7 @@ shared uvec4 staged[STAGED_CHUNKS];
 // A cache absorbs scattered reads, but scattered writes run at less than half the speed. So the
 // lanes trade elements until neighbouring lanes hold neighbouring ones.
 void store_unaligned_chunk(uint line, uint chunk, uint type) {
-    staged[thread_index()] = pack_chunk(line, chunk, type);
+    staged[thread_index()] = words_to_store(line, chunk);
     subgroupBarrier();
     UNROLLED(turn, CHUNK) {
         uint index = turn * LANES + team_lane();
@@ -79,6 +85,10 @@ void store_elements(bool all_exist) {
 
 // To JOB_OUT.
 void store_tile() {
+    // Packing comes before the choice of path, where it can merge with the elements' last step.
+    if (is_held_as_words(OUT_TYPE))
+        UNROLLED(i, LINES * CHUNKS)
+            hold_words(i, OUT_TYPE, pack_chunk(i / CHUNKS, i % CHUNKS, OUT_TYPE));
     bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
     if (CHUNK == 1) {
         if (adjacent)
@@ -90,7 +100,7 @@ void store_tile() {
     } else if (subgroupAll(whole)) {
         UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
             if (item_exists(line, chunk * CHUNK))
-                store_chunk(chunk_address(line, chunk), OUT_TYPE, pack_chunk(line, chunk, OUT_TYPE));
+                store_chunk(chunk_address(line, chunk), OUT_TYPE, words_to_store(line, chunk));
         }
     } else {
         CALL_SIXTEEN(store_unaligned, 0, LINES * CHUNKS);

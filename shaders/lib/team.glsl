@@ -124,6 +124,7 @@ acc_t whole_items[ITEMS];
 // The fold of one line's tile.
 acc_t line_fold(uint op, uint line) {
     acc_t value = item_of(line * LINE_ITEMS);
-    UNROLLED(item, LINE_ITEMS - 1) value = combine(op, value, item_of(line * LINE_ITEMS + item + 1));
+    UNROLLED(item, LINE_ITEMS - 1)
+        value = combine(op, value, item_of(line * LINE_ITEMS + item + 1));
     return team_fold(op, value);
 }

@@ -41,8 +41,8 @@ int reach[LINES];      // from first_position to the end of the tile's elements;
 bool present[LINES];
 bool adjacent;
 
-// The elements' bits. Arrays are kept in words, since NVIDIA's compiler leaves some arrays of 64-bit
-// elements in memory.
+// The elements' bits. Arrays are kept in words, since NVIDIA's compiler leaves some arrays of
+// 64-bit elements in memory.
 uint raw_low[ITEMS], raw_high[ITEMS];
 
 bits_t raw_of(uint i) {

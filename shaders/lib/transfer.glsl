@@ -52,6 +52,21 @@ uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
+// A chunk of narrow elements may wait as words, in the places of its first elements.
+void hold_words(uint chunk_of_all, uint type, uvec4 words) {
+    UNROLLED(word, CHUNK * size_of(type) / 4) raw_low[chunk_of_all * CHUNK + word] = words[word];
+}
+
+uvec4 held_words(uint chunk_of_all, uint type) {
+    uvec4 words = uvec4(0);
+    UNROLLED(word, CHUNK * size_of(type) / 4) words[word] = raw_low[chunk_of_all * CHUNK + word];
+    return words;
+}
+
+bool is_held_as_words(uint type) {
+    return size_of(type) < 4 && CHUNK * size_of(type) > 4;
+}
+
 // Whether a thread of a long row can move its whole chunks with no condition on each. The largest
 // workgroups run one at a time, so memory is idle for as long as they take to begin.
 bool holds_full_row() {

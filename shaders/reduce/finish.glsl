@@ -10,7 +10,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Pa
 #define PACKED(value, position) uvec4(value, 0)
 #define UNPACKED(words) words.xyz
 #else
-#define PACKED(value, position) uvec4(WORDS(value), unpackUint2x32(position))
+#define PACKED(value, position) uvec4(WORDS(value), position, 0)
 #define UNPACKED(words) JOINED(words.xy)
 #endif
 
@@ -35,9 +35,9 @@ bool arrives_last() {
     return arrivals == job.tiles;
 }
 
-void finish(acc_t value, uint64_t position) {
+void finish(running total) {
     if (speaks_for(0))
-        partial_at(tile).words = PACKED(value, position);
+        partial_at(tile).words = PACKED(total.value, total.position);
     if (!arrives_last())
         return;
     memoryBarrierBuffer();
@@ -49,13 +49,14 @@ void finish(acc_t value, uint64_t position) {
         uvec4 words[FINISH_ITEMS];
         UNROLLED(i, FINISH_ITEMS) words[i] = partial_at(min(first + i * TEAM, count - 1)).words;
         UNROLLED(i, FINISH_ITEMS) {
-            uint winner = uint(packUint2x32(words[i].zw) / TILE);
+            uint winner = words[i].z / TILE * job.tiles + first + i * TEAM;
             if (first + i * TEAM < count)
                 own = with_result(own, running(UNPACKED(words[i]), winner));
         }
     }
-    running total = team_result(own);
+    total = team_result(own);
+    uint64_t position = uint64_t(total.position) * TILE;
     if (FINDS_INDEX && speaks_for(0))
-        position = packUint2x32(partial_at(total.position % job.tiles).words.zw);
+        position += partial_at(total.position % job.tiles).words.z % TILE;
     write_result(0, 1, 0, total.value, position);
 }

@@ -26,8 +26,8 @@ const uint SPINS = 0;
 const uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
 
 #ifdef ACC_U32
-// Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of the
-// bits. Finding those takes a fraction of the work of making every key.
+// Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of
+// the bits. Finding those takes a fraction of the work of making every key.
 acc_t greatest_float_key(uint line) {
     uint spare = 32 - 8 * size_of(IN_TYPE), first = raw_of(line * LINE_ITEMS) << spare;
     uint most = first, most_signed = first, least = first;
@@ -44,7 +44,8 @@ acc_t greatest_float_key(uint line) {
 
 acc_t thread_fold(uint line) {
 #ifdef ACC_U32
-    if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && (!FINDS_INDEX || PASS == PASS_ROUNDS))
+    bool needs_keys = FINDS_INDEX && PASS != PASS_ROUNDS;
+    if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && !needs_keys)
         return greatest_float_key(line);
 #endif
     acc_t folds[STRANDS];
@@ -76,8 +77,10 @@ running thread_result(uint line) {
 #ifdef ACC_U32
     if (packs_positions()) {
         uint best = 0;
-        UNROLLED(item, LINE_ITEMS)
-            best = max(best, item_of(line * LINE_ITEMS + item) << 16 | 0xffffu - item_position(item));
+        UNROLLED(item, LINE_ITEMS) {
+            uint key = item_of(line * LINE_ITEMS + item);
+            best = max(best, key << 16 | 0xffffu - item_position(item));
+        }
         return running(best >> 16, first_position + (~best & 0xffffu));
     }
 #endif
@@ -130,14 +133,11 @@ void main() {
     // runs of tiles, so that its first of equals is the line's.
     bool finishes = SPINS != 0 || job.address[JOB_PARTIALS] != 0;
     uint64_t start = finishes ? tile_start : tile_start * job.rounds;
-    uint spacing = finishes ? job.tiles : 1;
-    running total = team_result(thread_rounds(start, spacing));
-    uint64_t position =
-        start + uint64_t(total.position / TILE * spacing) * TILE + total.position % TILE;
+    running total = team_result(thread_rounds(start, finishes ? job.tiles : 1));
     if (SPINS != 0)
         collect(total);
     else if (finishes)
-        finish(total.value, position);
+        finish(total);
     else
-        write_result(0, job.tiles, tile, total.value, position);
+        write_result(0, job.tiles, tile, total.value, start + total.position);
 }

@@ -18,9 +18,10 @@ bool overtakes(acc_t later, acc_t winner) {
 
 // For results that come in no order of position.
 running with_result(running so_far, running other) {
-    if (FINDS_INDEX && !overtakes(so_far.value, other.value))
-        so_far.position = overtakes(other.value, so_far.value) ? other.position
-                                                               : min(so_far.position, other.position);
+    if (overtakes(other.value, so_far.value))
+        so_far.position = other.position;
+    else if (FINDS_INDEX && !overtakes(so_far.value, other.value))
+        so_far.position = min(so_far.position, other.position);
     return running(combine(OP, so_far.value, other.value), so_far.position);
 }
 

@@ -23,8 +23,9 @@ acc_t look_back(acc_t total) {
     publish(OWN_TOTAL, total);
     bool last = team_rank == TEAM - 1;
     acc_t earlier = identity(OP);
+    uint kind = last ? RUNNING_TOTAL : OWN_TOTAL;
     if (team_rank < tile)
-        earlier = await_acc(entry_of(last ? RUNNING_TOTAL : OWN_TOTAL, group_index() - 1 - team_rank));
+        earlier = await_acc(entry_of(kind, group_index() - 1 - team_rank));
     if (last)
         distant_total = earlier;
     acc_t near = team_fold(OP, last ? identity(OP) : earlier);

@@ -1,7 +1,7 @@
 #version 460
 // Counts the digits of job.rounds tiles of a row, at PLACES places from job.low_bit up, into
-// JOB_COUNTS. COUNTING says whose counts they are. If JOB_OUT is elsewhere than JOB_IN, the keys are
-// copied there as they were counted.
+// JOB_COUNTS. COUNTING says whose counts they are. If JOB_OUT is elsewhere than JOB_IN, the keys
+// are copied there as they were counted.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -12,14 +12,14 @@ layout(constant_id = ID_COUNTING) const uint COUNTING = COUNT_ROWS;
 layout(constant_id = ID_PLACES) const uint PLACES = 1;
 layout(constant_id = ID_COPIES) const uint COPIES = 1;
 
-// [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. With
-// a slot for each bank of shared memory, no two lanes meet, however skewed the keys are.
+// [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. So
+// few lanes meet at one counter, however skewed the keys are.
 const uint SLOTS = PLACES * COPIES;
 shared uint counters[DIGITS * SLOTS];
 
 void count_keys(place here) {
     bits_t flip = bits_t(job.scalar);
-    bits_t prefix = COUNTING == COUNT_CANDIDATES ? bits_t(threshold_of(here.row).prefix) : bits_t(0);
+    bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
     bool copies = job.address[JOB_OUT] != 0 && job.address[JOB_OUT] != job.address[JOB_IN];
     uint slots[PLACES];
     digit_place digits[PLACES];
@@ -31,10 +31,11 @@ void count_keys(place here) {
         uint filled = here.filled - done;
         load_keys(here.first + done, filled);
         UNROLLED(item, ITEMS) {
-            bits_t leading = (unflipped_order(key_of(item)) ^ flip) >> digits[0].low >> DIGIT_BITS;
+            bits_t key = key_of(item);
+            bits_t leading = (unflipped_order(key) ^ flip) >> digits[0].low >> DIGIT_BITS;
             if (key_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
                 UNROLLED(turn, PLACES)
-                    atomicAdd(counters[digit_of(key_of(item), digits[turn]) * SLOTS + slots[turn]], 1);
+                    atomicAdd(counters[digit_of(key, digits[turn]) * SLOTS + slots[turn]], 1);
         }
         if (!copies)
             continue;

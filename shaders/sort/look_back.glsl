@@ -27,10 +27,12 @@ void publish(uint digit, uint kind, uint count) {
     state_of(group_index(), digit).value = parity() | kind | count % COMPLETE;
 }
 
+uint spins = 0;
+
 // The first tile's word is always complete, so the walk never passes it.
 uint look_back(uint tile, uint digit) {
     uint first = group_index() - tile, sum = 0;
-    for (uint spins = 0; spins <= SPINS; spins++) {
+    for (; spins <= SPINS; spins++) {
         uint words[WINDOW];
         UNROLLED(back, WINDOW)
             words[back] = state_of(first + max(int(tile - 1 - back), 0), digit).value ^ parity();

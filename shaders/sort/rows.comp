@@ -43,8 +43,10 @@ void main() {
     uint rows = uint(min(job.lines - first_row, uint64_t(TILE / extent))), filled = rows * extent;
     load_keys(first_row * extent, filled);
     // The keys that were filled in end the last row.
-    UNROLLED(item, ITEMS)
-        origins[item] = min(key_position(item) / extent, rows - 1) << ROW_SHIFT | key_position(item);
+    UNROLLED(item, ITEMS) {
+        uint row = min(key_position(item) / extent, rows - 1);
+        origins[item] = row << ROW_SHIFT | key_position(item);
+    }
     sort_tile(rows);
 
     uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, first_row * extent);

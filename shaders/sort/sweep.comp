@@ -1,7 +1,7 @@
 #version 460
-// One pass of a radix sort: moves each tile's keys, and their payload, to their places by one digit.
-// A carried pass finds those places at JOB_CARRY, as [rows, tiles, DIGITS]. With look-back, a row's
-// first tile works them out from the row's counts at JOB_COUNTS.
+// One pass of a radix sort: moves each tile's keys, and their payload, to their places by one
+// digit. A carried pass finds those places at JOB_CARRY, as [rows, tiles, DIGITS]. With look-back,
+// a row's first tile works them out from the row's counts at JOB_COUNTS.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
