@@ -210,6 +210,13 @@ TEST(a_batch_stops_at_its_capacity) {
     assert_int_equal(world.batcher.batches, 3);
 }
 
+TEST(a_batch_stops_at_its_room_for_zeroes) {
+    for (int i = 0; i < 3; i++)
+        add(0, 1, 1)->work.zeroes = GPU_BATCH_ZEROES / 2;
+    assert_int_equal(take(ANY_COST)->count, 2);
+    assert_int_equal(take(ANY_COST)->count, 1);
+}
+
 TEST(withdrawn_jobs_do_not_run) {
     struct job *first = add(0, 1, 1), *stays = add(0, 1, 1), *last = add(0, 1, 1);
     struct job *only = add(OTHER_USERS, 1, 1);
@@ -234,6 +241,7 @@ int main(void) {
         FRESH(more_clients_buy_no_larger_share),
         FRESH(levels_cost_the_job_that_adds_them_and_no_other),
         FRESH(a_batch_stops_at_its_capacity),
+        FRESH(a_batch_stops_at_its_room_for_zeroes),
         FRESH(withdrawn_jobs_do_not_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

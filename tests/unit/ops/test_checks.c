@@ -42,7 +42,9 @@ static void results_have_the_documented_types(void **state) {
     struct step step = reduction(FOLD_MEAN, whole);
     step.options[OPTION_OUT_DTYPE] = dtype_choice(VKM_I64);
     refused(step, "mean needs a float type");
-    refused(step_of(OPERATION_SCAN, tensor(VKM_U8, SHAPE(5))), "u8");
+    assert_int_equal(accepted(step_of(OPERATION_SCAN, tensor(VKM_U8, SHAPE(5)))).dtype, VKM_U64);
+    assert_int_equal(accepted(reduction(FOLD_PROD, tensor(VKM_I16, SHAPE(5)))).dtype, VKM_I64);
+    assert_int_equal(accepted(reduction(FOLD_MAX, tensor(VKM_I8, SHAPE(5)))).dtype, VKM_I8);
 }
 
 static void reductions_drop_or_keep_axes(void **state) {
@@ -180,6 +182,13 @@ static void tuning_takes_known_values_only(void **state) {
         assert_false(tuning_override(&tuning, &without_f64, bad[i], &error));
 }
 
+static void a_sorted_axis_has_a_limit(void **state) {
+    (void)state;
+    accepted(step_of(OPERATION_SORT, tensor(VKM_U8, SHAPE(3, 4000000000))));
+    refused_on(&nvidia, step_of(OPERATION_SORT, tensor(VKM_U8, SHAPE(4000000001))), VKM_TOO_LARGE,
+               "the limit for sort is 4000000000");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_have_the_documented_types),
@@ -187,6 +196,7 @@ int main(void) {
         cmocka_unit_test(an_index_type_holds_every_index),
         cmocka_unit_test(an_initial_value_fits_exactly),
         cmocka_unit_test(a_device_without_f64_names_it),
+        cmocka_unit_test(a_sorted_axis_has_a_limit),
         cmocka_unit_test(sizes_never_wrap),
         cmocka_unit_test(an_output_is_its_input_or_apart),
         cmocka_unit_test(softmax_checks_its_mask_and_temperature),

@@ -1,35 +1,10 @@
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "daemon/ops/geometry.h"
-#include "tests/unit/ops/steps.h"
-
-static struct plan planned(const struct gpu_traits *device, struct step *step) {
-    struct tuning tuning = tuning_for(device);
-    struct error error = {0};
-    struct plan plan = {0};
-    if (!ops_check(step, &tuning, &error) || !ops_plan(step, &tuning, &plan, &error))
-        fail_msg("refused: %s", error.message);
-    return plan;
-}
-
-/* `names` is the plan's shaders, each followed by a space. */
-static void assert_shaders(const struct gpu_traits *device, struct step step, const char *names) {
-    struct plan plan = planned(device, &step);
-    char text[512] = "";
-    size_t used = 0;
-    for (uint32_t i = 0; i < plan.count; i++)
-        used += (size_t)snprintf(text + used, sizeof text - used, "%s ",
-                                 plan.dispatches[i].kernel.shader->name);
-    plan_free(&plan);
-    assert_string_equal(text, names);
-}
+#include "tests/unit/ops/plans.h"
 
 static void scans_look_back_only_where_the_driver_allows(void **state) {
     (void)state;
-    struct step step = step_of(OPERATION_SCAN, tensor(VKM_U32, SHAPE(1 << 22)));
+    struct step step = step_of(OPERATION_SCAN, tensor(VKM_U32, SHAPE(1 << 26)));
     assert_shaders(&nvidia, step, "clear_u32 scan_u32 ");
-    assert_shaders(&without_f64, step, "reduce_u32 scan_u32 scan_u32 ");
+    assert_shaders(&without_f64, step, "reduce_u32 reduce_u32 scan_u32 scan_u32 scan_u32 ");
 }
 
 static void an_f32_sum_looks_back_only_within_its_error_bound(void **state) {
@@ -37,7 +12,15 @@ static void an_f32_sum_looks_back_only_within_its_error_bound(void **state) {
     struct step step = step_of(OPERATION_SCAN, tensor(VKM_F32, SHAPE(UINT64_C(1) << 32)));
     assert_shaders(&nvidia, step, "clear_u32 scan_f32 ");
     step.inputs[0].layout.shape[0]++;
-    assert_shaders(&nvidia, step, "reduce_f32 clear_u32 scan_f32 scan_f32 ");
+    assert_shaders(&nvidia, step, "reduce_f32 scan_f32 scan_f32 ");
+}
+
+static void a_small_state_takes_no_dispatch_to_clear(void **state) {
+    (void)state;
+    assert_shaders(&nvidia, step_of(OPERATION_SCAN, tensor(VKM_U32, SHAPE(1 << 24))), "scan_u32 ");
+    struct step sum = step_of(OPERATION_REDUCE, tensor(VKM_F32, SHAPE(1 << 24)));
+    assert_shaders(&nvidia, sum, "reduce_f32 ");
+    assert_shaders(&without_f64, sum, "reduce_f32 ");
 }
 
 static void only_other_layouts_pay_for_a_copy(void **state) {
@@ -56,25 +39,14 @@ static void nothing_to_write_means_no_dispatch(void **state) {
     assert_shaders(&nvidia, step_of(OPERATION_REDUCE, tensor(VKM_F32, SHAPE(4, 0))), "reduce_f32 ");
 }
 
-static unsigned short seed[3] = {1, 2, 3};
-
-static uint64_t below(uint64_t bound) {
-    return (uint64_t)(erand48(seed) * (double)bound);
-}
-
-/* Up to the limit of 2^36 elements, which no test could run. */
 static struct step random_step(const struct gpu_traits *device) {
     static const vkm_dtype floats[] = {VKM_F16, VKM_F32, VKM_F64};
-    enum operation_id id = (enum operation_id)below(OPERATION_COUNT);
+    enum operation_id id = (enum operation_id)below(OPERATION_COPY + 1);
     uint64_t shape[3];
     size_t ndim = id == OPERATION_SORT_OFFSET ? 2 : 1 + below(3);
-    for (uint64_t axis = 0, bits_left = 36; axis < ndim; axis++) {
-        uint64_t bits = below(bits_left + 1);
-        shape[axis] = (UINT64_C(1) << bits) - below((UINT64_C(1) << bits) / 2 + 1);
-        bits_left -= bits;
-    }
+    draw_shape(shape, ndim, 36);
     bool any_type = device->has_f64 && below(2);
-    vkm_dtype dtype = any_type ? (vkm_dtype)(1 + below(7)) : floats[below(2)];
+    vkm_dtype dtype = any_type ? (vkm_dtype)(1 + below(VKM_BF16)) : floats[below(2)];
     struct step step = step_of(id, tensor(dtype, ndim, shape));
     step.options[OPTION_AXIS] = integer((int64_t)below(ndim));
     enum fold fold = (enum fold)below(id == OPERATION_REDUCE ? 8 : 4);
@@ -86,15 +58,20 @@ static struct step random_step(const struct gpu_traits *device) {
     return step;
 }
 
-static void assert_tiles_cover(const struct dispatch *dispatch, const struct gpu_traits *device) {
+static void assert_tiles_cover(const struct dispatch *dispatch) {
     const uint32_t *constants = dispatch->kernel.constants;
     const struct job_record *record = &dispatch->record;
-    uint32_t threads = constants[ID_THREADS];
-    assert_in_range(threads, device->subgroup_size, device->max_threads);
+    uint32_t threads = constants[ID_THREADS], slabs = constants[ID_SLABS] ? constants[ID_LINES] : 1;
     assert_int_equal(threads % (constants[ID_TEAM] * constants[ID_ACROSS]), 0);
-    uint64_t tile = (uint64_t)constants[ID_TEAM] * constants[ID_CHUNKS] * constants[ID_CHUNK];
-    assert_in_range(record->extent, (record->tiles - 1) * tile + 1, record->tiles * tile);
-    uint64_t block = (uint64_t)threads / constants[ID_TEAM] * constants[ID_LINES];
+    uint64_t run = (uint64_t)constants[ID_TEAM] * constants[ID_CHUNKS] * constants[ID_CHUNK];
+    if (constants[ID_PASS] == PASS_ROUNDS) {
+        assert_int_equal(constants[ID_LINES], 1);
+        run *= record->rounds;
+    }
+    assert_in_range(record->extent, (record->tiles - 1) * run + 1, record->tiles * run);
+    assert_true(record->inner_padded >= record->inner);
+    assert_int_equal(record->lines, divide_up(record->outer, slabs) * record->inner_padded);
+    uint64_t block = (uint64_t)threads / constants[ID_TEAM] * constants[ID_LINES] / slabs;
     assert_in_range(record->lines, (record->blocks - 1) * block + 1, record->blocks * block);
     assert_int_equal(record->groups, (uint64_t)record->blocks * record->tiles);
 }
@@ -102,7 +79,7 @@ static void assert_tiles_cover(const struct dispatch *dispatch, const struct gpu
 static void assert_reads_within(const struct dispatch *dispatch, const struct step *step,
                                 const struct plan *plan) {
     const struct job_record *record = &dispatch->record;
-    uint64_t elements = record->lines / record->inner_padded * record->extent * record->inner;
+    uint64_t elements = record->outer * record->extent * record->inner;
     uint64_t bytes = elements * element_size((vkm_dtype)dispatch->kernel.constants[ID_IN_TYPE]);
     if (dispatch->bases[JOB_IN] == BASE_SCRATCH)
         assert_true(record->address[JOB_IN] + bytes <= plan->scratch_size);
@@ -112,22 +89,15 @@ static void assert_reads_within(const struct dispatch *dispatch, const struct st
 
 static void random_plans_cover_their_tensors_and_fit_the_device(void **state) {
     (void)state;
-    const struct gpu_traits devices[] = {nvidia,
-                                         without_f64,
-                                         {GPU_CLASS_OTHER, 64, 1024, 49152, true},
-                                         {GPU_CLASS_OTHER, 8, 448, 16384, true},
-                                         {GPU_CLASS_CPU, 4, 128, 32768, true}};
     for (unsigned round = 0; round < 20000; round++) {
-        const struct gpu_traits *device = &devices[round % (sizeof devices / sizeof *devices)];
-        struct step step = random_step(device);
-        struct plan plan = planned(device, &step);
-        assert_true(plan.count > 0);
+        const struct gpu_traits device = draw_device();
+        struct step step = random_step(&device);
+        struct plan plan = planned(&device, &step);
+        assert_fits_device(&plan, &device);
         for (uint32_t i = 0; i < plan.count; i++) {
             const struct dispatch *dispatch = &plan.dispatches[i];
-            assert_non_null(dispatch->kernel.shader->words);
-            assert_true(device->has_f64 || !strstr(dispatch->kernel.shader->name, "f64"));
             if (dispatch->kernel.constants[ID_TEAM]) {
-                assert_tiles_cover(dispatch, device);
+                assert_tiles_cover(dispatch);
                 assert_reads_within(dispatch, &step, &plan);
             }
         }
@@ -139,6 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scans_look_back_only_where_the_driver_allows),
         cmocka_unit_test(an_f32_sum_looks_back_only_within_its_error_bound),
+        cmocka_unit_test(a_small_state_takes_no_dispatch_to_clear),
         cmocka_unit_test(only_other_layouts_pay_for_a_copy),
         cmocka_unit_test(nothing_to_write_means_no_dispatch),
         cmocka_unit_test(random_plans_cover_their_tensors_and_fit_the_device),
