@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* Several jobs of one client hold at most this fraction of the device's memory as scratch. */
+#define SCRATCH_SHARES 8
+
 /* The buffer is known to have the range. */
 static struct use *use(struct task *task, const struct binding *binding, uint64_t size,
                        bool writes) {
@@ -82,6 +85,18 @@ static enum progress find_pipelines(struct task *task) {
 
 static enum progress await_twins(struct task *task) {
     return !task->twin_bytes || task_twins_are_free(task) ? PROGRESS_DONE : PROGRESS_WAITING;
+}
+
+/* A queue of large sorts would otherwise hold all of the memory before its turns came. */
+static enum progress charge_scratch(struct task *task) {
+    struct client *client = task->client;
+    uint64_t size = task->recipe->scratch_size;
+    uint64_t share = client->core->memory[GPU_MEMORY_DEVICE].pool.limit / SCRATCH_SHARES;
+    if (size && client->scratch_bytes && client->scratch_bytes + size > share)
+        return PROGRESS_WAITING;
+    task->scratch_bytes = size;
+    client->scratch_bytes += size;
+    return PROGRESS_DONE;
 }
 
 static enum progress claim(struct task *task, enum gpu_memory kind, bool needed) {
@@ -165,7 +180,7 @@ enum progress task_prepare(struct task *task) {
     /* Device memory is the last thing that a job waits for. Whoever holds some is thus sure to give
      * it back, and waiting for it cannot deadlock. */
     static enum progress (*const stages[])(struct task *) = {
-        bind_buffers, find_pipelines, await_twins, claim_staging,
+        bind_buffers, find_pipelines, await_twins, charge_scratch, claim_staging,
         claim_device, start_copy,     await_copy,  write_commands,
     };
     for (; task->stage < sizeof stages / sizeof *stages; task->stage++) {

@@ -42,6 +42,7 @@ struct client {
     uint32_t task_count, repeat_count;
     uint32_t cancel_count; /* of the tasks; they have a limit of their own */
     uint64_t task_bytes, repeat_bytes;
+    uint64_t scratch_bytes; /* that its jobs hold, or are getting */
 
     struct id_window ids;
     struct job_queue ready; /* the tasks that have been prepared */

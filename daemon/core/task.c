@@ -87,6 +87,7 @@ static void release_device(struct task *task) {
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
     mapping_destroy(task->mapping);
+    task->client->scratch_bytes -= task->scratch_bytes;
     ranking_remove(&task->client->core->deadlines, &task->deadline);
     memory_unclaim(&task->client->core->memory[GPU_MEMORY_DEVICE],
                    &task->claims[GPU_MEMORY_DEVICE]);

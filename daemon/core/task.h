@@ -40,6 +40,7 @@ struct task {
     struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
+    uint64_t scratch_bytes;  /* charged to the client */
     uint64_t twin_bytes;     /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping; /* of `share`, until it is a buffer's */
     struct reply_stats stats;

@@ -42,6 +42,28 @@ TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit) {
     rig_expect(ask_for(1, 2, 8 * MIB), "no_memory");
 }
 
+/* A broadcast input is written out in scratch: 3 MiB of it, and a little more to sum that. */
+static struct call *send_scratchy(int client, uint64_t id) {
+    return rig_send(client, id, 2,
+                    "command run steps [1 {2 operation reduce inputs {1 x {4 dtype u32 "
+                    "shape [1 786432 strides [1 0 data #4");
+}
+
+TEST(a_clients_queue_holds_only_its_share_of_scratch) {
+    rig_expect(send_scratchy(0, 1), "ok");
+    rig.stalled = true;
+    struct call *calls[6];
+    for (size_t i = 0; i < COUNT(calls); i++)
+        calls[i] = send_scratchy(0, 2 + i);
+    rig_settle();
+    struct call *other = ask_for(1, 1, 12 * MIB);
+    await_memory(1, "used_bytes", 15 * MIB + 65536);
+    rig.stalled = false;
+    rig_expect(other, "ok");
+    for (size_t i = 0; i < COUNT(calls); i++)
+        rig_expect(calls[i], "ok");
+}
+
 TEST(a_client_may_vanish_at_every_stage) {
     pin_memory();
     struct call *waits = ask_for(0, 4, 8 * MIB);
@@ -120,6 +142,7 @@ TEST(a_refused_submission_stops_the_core_too) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit),
+        RIG_TEST(a_clients_queue_holds_only_its_share_of_scratch),
         RIG_TEST(a_client_may_vanish_at_every_stage),
         RIG_TEST(freed_memory_is_reused_zeroed_and_then_given_back),
         RIG_TEST(a_refused_allocation_is_tried_once_more),
