@@ -1,9 +1,9 @@
 add_executable(vkmill-conformance
                array.c cases_edges.c cases_histogram.c cases_huge.c cases_huge_keys.c
                cases_key_options.c cases_known.c cases_options.c cases_public.c cases_requests.c
-               cases_same_bits.c cases_sort.c cases_together.c cases_topk.c chain.c cover.c crowd.c
-               data.c factors.c keys.c main.c number.c reference.c reference_keys.c run.c runner.c
-               spec.c suite.c tiles.c transcript.c trial.c)
+               cases_same_bits.c cases_sort.c cases_tilings.c cases_together.c cases_topk.c chain.c
+               cover.c crowd.c data.c factors.c keys.c main.c number.c reference.c reference_keys.c
+               run.c runner.c spec.c suite.c tiles.c transcript.c trial.c)
 target_link_libraries(vkmill-conformance PRIVATE vkmill::vkmill vkmill-proto Threads::Threads m)
 
 if(NOT TARGET vkmilld)
@@ -86,6 +86,22 @@ lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
               COMMAND ${conformance} --seed 3 --sample 1000 --filter long-scan/
                       --filter sort/paths/ --allow-device-error)
+
+# With these tunings, the small shapes of cases_tilings.c take the paths of the large ones. Only the
+# groups that need NVIDIA's 32 items have them, since they double the time to compile a kernel.
+set(small_tilings ${conformance} --door lane)
+foreach(group row-rounds column-rounds further-pass logit-rounds short-columns narrow-rows
+              conversions)
+  list(APPEND small_tilings --filter tilings/small/${group}/)
+endforeach()
+lavapipe_test(tilings 8 false TUNE across=32,fold_threads=8192 COMMAND ${small_tilings})
+lavapipe_test(tilings_nvidia 8 false TUNE class=nvidia,large_elements=65536,fold_threads=256
+              COMMAND ${conformance} --door lane --filter tilings/small/adjacent-rows/
+                      --filter tilings/small/narrow-lines/)
+lavapipe_test(tilings_waiting 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
+              COMMAND ${conformance} --door lane --filter tilings/small/row-rounds/)
+lavapipe_test(tilings_giving_up 8 true TUNE look_back=1,spins=0 ENV LP_NUM_THREADS=4
+              COMMAND ${conformance} --filter tilings/giving-up/ --allow-device-error)
 
 # Keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample 4)

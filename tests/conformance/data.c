@@ -19,7 +19,7 @@ struct line {
     const struct spec *spec;
     struct random *random;
     void *elements;
-    uint64_t first, step, length;
+    uint64_t number, first, step, length;
     vkm_dtype type, result;
     bool wraps; /* the fold is one of integers */
 };
@@ -141,6 +141,36 @@ static void fill_logits(const struct line *line) {
         put(line, some_position(line), centre + width + scale * (log((double)line->length) - 2));
 }
 
+/* Where workgroups take tiles in turns, those before the first winner's meet its equals later. */
+static void fill_late_winners(const struct line *line) {
+    real better = line->spec->fold == ARGMAX ? 1 : -1, best = in_range(line, better * 0.9);
+    uint64_t first = random_between(line->random, line->length / 4, line->length * 3 / 5);
+    bool nans = line->spec->data == LATE_NANS;
+    for (uint64_t i = 0; i < line->length; i++) {
+        if (i < first || (i > first && !one_in(line->random, 8)))
+            put(line, i, in_range(line, 0.8 * random_signed(line->random)));
+        else if (nans) /* of any sign and payload */
+            put_bits(line, i, random_bits(line->random) | infinity_bits(line->type) | 1);
+        else
+            put(line, i, best);
+    }
+    if (nans)
+        put(line, first / 2, better * INFINITY);
+}
+
+/* Each tile raises the peak, and one of the last elements weighs about as much as all the rest. */
+static void fill_late_peak(const struct line *line) {
+    enum { FINITE, STRETCHES, LATE_INFINITY, ONLY_THE_PEAK, KINDS };
+    uint64_t kind = line->number % KINDS, length = line->length;
+    for (uint64_t i = 0; i < length; i++) {
+        uint64_t tenth = 10 * i / length;
+        bool masked = kind == ONLY_THE_PEAK || (kind == STRETCHES && (tenth < 3 || tenth % 3 == 0));
+        put(line, i, masked ? -INFINITY : 4.0L * i / length + random_signed(line->random));
+    }
+    put(line, length - 1 - random_below(line->random, length / 16),
+        kind == LATE_INFINITY ? INFINITY : 2 + log((double)length));
+}
+
 /* Values of every size, and ones at or just off halfway between two of a narrower float type. */
 static void fill_conversions(const struct line *line) {
     static const vkm_dtype narrower[] = {VKM_BF16, VKM_F16, VKM_F32};
@@ -191,6 +221,10 @@ static void fill_line(const struct line *line) {
     const struct spec *spec = line->spec;
     if (spec->operation == COPY)
         fill_conversions(line);
+    else if (spec->data == LATE_TIES || spec->data == LATE_NANS)
+        fill_late_winners(line);
+    else if (spec->data == LATE_PEAK)
+        fill_late_peak(line);
     else if (spec->operation == SOFTMAX || spec->fold == LOGSUMEXP)
         fill_logits(line);
     else if (spec_selects(spec) || spec_gives_index(spec))
@@ -237,6 +271,7 @@ void *data_input(const struct spec *spec, struct random *random) {
                         .result = spec_result_type(spec),
                         .wraps = !is_float(spec_working_type(spec))};
     for (uint64_t i = 0; i < lines.outer * lines.inner; i++) {
+        line.number = i;
         line.first = line_start(lines, i);
         fill_line(&line);
     }

@@ -251,6 +251,7 @@ int main(int argc, char **argv) {
         add_topk_cases(&suite);
         add_histogram_cases(&suite);
         add_key_option_cases(&suite);
+        add_tiling_cases(&suite);
     }
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;

@@ -245,7 +245,8 @@ static void print_option(FILE *file, const vkm_arg *arg) {
 }
 
 void spec_print(const struct spec *spec, FILE *file) {
-    static const char *const data[] = {"plain", "whole", "special", "extreme", "given"};
+    static const char *const data[] = {"plain", "whole",     "special",   "extreme",
+                                       "given", "late-ties", "late-nans", "late-peak"};
     static const char *const patterns[] = {"random", "rising",   "falling", "equal",   "few",
                                            "tied",   "one-byte", "skewed",  "centred", "ends"};
     struct option_list options;

@@ -15,7 +15,10 @@ enum data {
     SPECIAL, /* plain, with a few NaNs, infinities, zeros or ends of the type */
     EXTREME, /* huge logits, mixed magnitudes, or only zeros and denormals */
     DATA_KINDS,
-    GIVEN = DATA_KINDS /* the spec's own values */
+    GIVEN = DATA_KINDS, /* the spec's own values */
+    LATE_TIES,          /* from somewhere near the middle on, many elements tie for the extreme */
+    LATE_NANS,          /* the same with NaNs, after an infinity */
+    LATE_PEAK           /* rising logits; some lines have stretches of -inf, or a late +inf */
 };
 
 /* What sort, topk and histogram take in place of a kind of data. */

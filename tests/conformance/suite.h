@@ -64,6 +64,7 @@ void add_sort_cases(struct suite *suite);
 void add_topk_cases(struct suite *suite);
 void add_histogram_cases(struct suite *suite);
 void add_key_option_cases(struct suite *suite);
+void add_tiling_cases(struct suite *suite);
 /* Arrays of a little over 2^bits elements. */
 void add_huge_cases(struct suite *suite, unsigned bits);
 /* The same for histogram. Sort and topk take a sixteenth of that, or a quarter. */
