@@ -15,7 +15,7 @@
 
 const char options_help[] =
     "Usage: vkmilld [OPTIONS]\n"
-    "Holds one Vulkan device, and runs scans, reductions and softmaxes on it for any process.\n"
+    "Holds one Vulkan device, and runs scans, sorts, reductions and softmaxes for any process.\n"
     "\n"
     "  --dir DIR             listen in DIR (default: $XDG_RUNTIME_DIR/vkmill,\n"
     "                        or /tmp/vkmill-UID)\n"

@@ -227,6 +227,14 @@ static void on_twins_emptied(uv_work_t *work, int status) {
     task_answer(work->data);
 }
 
+/* Each operand in a buffer has a use, in their order. */
+static uint32_t uses_before(const struct task *task, uint32_t step) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < step * STEP_OPERANDS; i++)
+        count += task->bindings[i].buffer != NULL;
+    return count;
+}
+
 void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
               const struct reply_stats *stats) {
     if (task->request.stats) {
@@ -234,16 +242,19 @@ void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
         task->stats.queue_ns = submitted_at - task->arrived_at;
     }
     task->failed = status_word != 0;
+    task->done_uses = task->job.use_count;
     if (task->failed) {
         uint32_t step = (status_word >> JOB_FAULT_BITS) - 1;
         ops_explain_fault(&task->request.steps[step], status_word & ((1U << JOB_FAULT_BITS) - 1),
                           &task->error);
         request_blame_step(&task->request, step, &task->error);
-    } else if (task->twin_bytes >= TASK_LARGE_COPY) {
+        task->done_uses = uses_before(task, step);
+    }
+    if (task->twin_bytes >= TASK_LARGE_COPY) {
         uv_queue_work(task->client->core->loop, &task->work, empty_twins, on_twins_emptied);
         return;
-    } else if (task->twin_bytes) {
-        task_empty_twins(task);
     }
+    if (task->twin_bytes)
+        task_empty_twins(task);
     task_answer(task);
 }

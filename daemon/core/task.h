@@ -40,6 +40,7 @@ struct task {
     struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
+    uint32_t done_uses;      /* once it has run: those of the steps before any that failed */
     uint64_t scratch_bytes;  /* charged to the client */
     uint64_t twin_bytes;     /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping; /* of `share`, until it is a buffer's */

@@ -43,7 +43,7 @@ void task_fill_twins(const struct task *task) {
 }
 
 void task_empty_twins(const struct task *task) {
-    for (const struct use *use = task->uses; use < task->uses + task->job.use_count; use++) {
+    for (const struct use *use = task->uses; use < task->uses + task->done_uses; use++) {
         if (is_twinned(use) && use->writes)
             copy(use, false);
     }

@@ -51,23 +51,39 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
            check_whole_result(step, "counts", row_length(step), &result->dtype, error);
 }
 
+/* An atomic in device memory, where many may meet at one count, takes as long as moving this many
+ * bytes. */
+#define ATOMIC_COST 64
+
+/* The most tiles whose rows a workgroup can count in shared memory; 0 if one has too many. */
+static uint64_t rounds_on_chip(const struct step *step, uint64_t bins, uint64_t tile) {
+    uint64_t rows = HISTOGRAM_COUNTERS / bins, length = row_length(step);
+    if (rows >= divide_up(step->inputs[0].layout.elements, length))
+        return UINT32_MAX;
+    /* A stretch may start within a row, and so meet one more. */
+    return rows ? (rows - 1) * length / tile : 0;
+}
+
 static void build_counting(struct builder *builder, const struct step *step, struct array counts) {
     const struct tuning *tuning = builder->tuning;
     const struct layout *x = &step->inputs[0].layout, *out = &step->outputs[0].layout;
     const struct option_value *bits = &step->options[OPTION_BITS];
     struct ordering all = {.dtype = x->dtype, .bits = bits->bits, .rows = 1, .length = x->elements};
+    uint64_t bins = out->shape[out->ndim - 1];
+    uint64_t on_chip = rounds_on_chip(step, bins, tile_size(tuning->count_tile));
+    uint32_t rounds = (uint32_t)MIN(counting_rounds(tuning, x->elements), MAX(on_chip, 1));
+    builder->plan.cost += on_chip ? 0 : x->elements * ATOMIC_COST;
     struct records in = {.keys = dense_input(builder, step, x->dtype)};
-    struct dispatch *dispatch =
-        build_on_keys(builder, histogram_modules, &all, tuning->count_tile,
-                      counting_rounds(tuning, x->elements), in, (struct records){0});
+    struct dispatch *dispatch = build_on_keys(builder, histogram_modules, &all, tuning->count_tile,
+                                              rounds, in, (struct records){0});
     dispatch->kernel.constants[ID_IN_TYPE] = x->dtype;
     dispatch->kernel.constants[ID_OUT_TYPE] = counts.dtype;
     dispatch_bind(dispatch, JOB_OUT, counts);
     struct job_record *record = &dispatch->record;
     record->lines = x->elements;
     record->extent = row_length(step);
-    record->inner = out->shape[out->ndim - 1];
-    record->scalar = bits->given ? record->inner - 1 : all_bits(x->dtype);
+    record->inner = bins;
+    record->scalar = bits->given ? bins - 1 : all_bits(x->dtype);
 }
 
 /* The counting is atomic, so it stays in device memory. */

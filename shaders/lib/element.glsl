@@ -12,35 +12,38 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 #define INFINITE real_t(uintBitsToFloat(0x7f800000u))
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
 
-uint size_of(uint type) {
-    if (type == TYPE_SCALED)
-        return SCALED_BYTES;
-    if (type == TYPE_U64 || type == TYPE_I64 || type == TYPE_F64)
-        return 8;
-    if (type == TYPE_U16 || type == TYPE_I16 || type == TYPE_F16 || type == TYPE_BF16)
-        return 2;
-    return type == TYPE_U8 || type == TYPE_I8 ? 1 : 4;
+// These have no branch. A driver inlines every call before it applies the constants, and its time
+// to build a pipeline follows the size of the result.
+#define SET_OF(a, b, c, d) (1u << a | 1u << b | 1u << c | 1u << d)
+#define LOG_SIZE(type, log) uint(log) << 2 * type
+const uint LOG_SIZES = LOG_SIZE(TYPE_U16, 1) | LOG_SIZE(TYPE_I16, 1) | LOG_SIZE(TYPE_F16, 1) |
+                       LOG_SIZE(TYPE_BF16, 1) | LOG_SIZE(TYPE_U32, 2) | LOG_SIZE(TYPE_I32, 2) |
+                       LOG_SIZE(TYPE_F32, 2) | LOG_SIZE(TYPE_U64, 3) | LOG_SIZE(TYPE_I64, 3) |
+                       LOG_SIZE(TYPE_F64, 3);
+
+uint size_of(const uint type) {
+    return mix(1u << (LOG_SIZES >> 2 * type & 3u), SCALED_BYTES, type == TYPE_SCALED);
 }
 
-bool is_float(uint type) {
-    return type == TYPE_F16 || type == TYPE_BF16 || type == TYPE_F32 || type == TYPE_F64;
+bool is_float(const uint type) {
+    return (SET_OF(TYPE_F16, TYPE_BF16, TYPE_F32, TYPE_F64) >> type & 1u) != 0;
 }
 
-bool is_signed(uint type) {
-    return type == TYPE_I8 || type == TYPE_I16 || type == TYPE_I32 || type == TYPE_I64;
+bool is_signed(const uint type) {
+    return (SET_OF(TYPE_I8, TYPE_I16, TYPE_I32, TYPE_I64) >> type & 1u) != 0;
 }
 
-bits_t top_bit(uint type) {
-    return bits_t(1) << (8 * size_of(type) - 1);
+bits_t top_bit(const uint type) {
+    return bits_t(1) << 8 * size_of(type) - 1;
 }
 
-bits_t all_bits(uint type) {
-    return top_bit(type) | (top_bit(type) - 1);
+bits_t all_bits(const uint type) {
+    return top_bit(type) * 2 - 1;
 }
 
-bits_t infinity_bits(uint type) {
-    uint fraction = type == TYPE_BF16 ? 7 : type == TYPE_F16 ? 10 : type == TYPE_F32 ? 23 : 52;
-    return top_bit(type) - bits_t(1ul << fraction);
+bits_t infinity_bits(const uint type) {
+    uint fraction = mix(mix(52, 23, type == TYPE_F32), 10, type == TYPE_F16);
+    return top_bit(type) - bits_t(1ul << mix(fraction, 7, type == TYPE_BF16));
 }
 
 bits_t load_element(uint64_t address, uint type) {

@@ -92,9 +92,38 @@ void load_narrow_rows(uint type, bool whole, uvec4 filler) {
 
 // A thread's adjacent rows of 16-bit elements are whole vectors.
 void load_adjacent_rows() {
-    UNROLLED(vector, ITEMS / 8) {
+    UNROLLED(vector, ADJACENT * ITEMS / 8) {
         uvec4 words = Bytes16(first_address + 16 * vector).value;
         UNROLLED(i, 8) set_raw(8 * vector + i, words[i / 2] >> i % 2 * 16 & 0xffffu);
+    }
+}
+
+void load_columns(uint type, bits_t filler) {
+    const uint most = LINE_ITEMS - LINE_ITEMS / 4; // of a line that the tile was sized for
+    if (holds_full_columns()) {
+        load_elements(type, true);
+    } else if (LINES == 1 && size_of(type) < 4) {
+        if (item_exists(0, most - 1))
+            load_short_column(type, filler, most);
+        else if (item_exists(0, 0))
+            load_short_column(type, filler, 1);
+    } else if (item_exists(0, 0)) {
+        load_elements(type, false);
+    }
+}
+
+void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
+    if (is_held_as_words(type) && dense) {
+        load_narrow_rows(type, whole, filler);
+    } else if (whole && holds_full_row()) {
+        UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
+    } else if (whole) {
+        UNROLLED(i, LINES * CHUNKS) {
+            uvec4 words = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler);
+            unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
+        }
+    } else {
+        load_elements(type, false);
     }
 }
 
@@ -102,28 +131,14 @@ void load_adjacent_rows() {
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
     bool whole = aim(slot, type, strides);
-    if (is_held_as_words(type) && strides.y == 1) {
-        load_narrow_rows(type, whole, chunk_of(filler, type));
-    } else if (whole && holds_full_row()) {
-        UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
-    } else if (whole) {
-        UNROLLED(i, LINES * CHUNKS) {
-            uvec4 words = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, chunk_of(filler, type));
-            unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
-        }
-    } else if (adjacent) {
+    if (ACROSS > 1)
+        load_columns(type, filler);
+    else if (CHUNK > 1)
+        load_chunks(type, whole, strides.y == 1, chunk_of(filler, type));
+    else if (adjacent)
         load_adjacent_rows();
-    } else if (holds_full_columns()) {
-        load_elements(type, true);
-    } else if (ACROSS > 1 && LINES == 1 && size_of(type) < 4) {
-        uint most = LINE_ITEMS - LINE_ITEMS / 4; // of a line that the tile was sized for
-        if (item_exists(0, most - 1))
-            load_short_column(type, filler, most);
-        else if (item_exists(0, 0))
-            load_short_column(type, filler, 1);
-    } else if (ACROSS == 1 || item_exists(0, 0)) {
+    else
         load_elements(type, false);
-    }
 }
 
 void load_tile(uint slot, uint type, bits_t filler) {

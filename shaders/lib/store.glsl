@@ -40,7 +40,7 @@ uvec4 words_to_store(uint line, uint chunk) {
 }
 
 void store_adjacent_rows() {
-    UNROLLED(vector, ITEMS / 8) {
+    UNROLLED(vector, ADJACENT * ITEMS / 8) {
         uvec4 words = uvec4(0);
         UNROLLED(i, 8) words[i / 2] |= uint(raw_of(8 * vector + i)) << i % 2 * 16;
         Bytes16(first_address + 16 * vector).value = words;

@@ -5,18 +5,18 @@
 #include "lib/scaled.glsl"
 #else
 
-acc_t identity(uint op) {
+acc_t identity(const uint op) {
 #ifdef ACC_FLOAT
-    if (op == OP_MAX)
-        return -INFINITE;
+    return mix(acc_t(op == OP_PROD), -INFINITE, op == OP_MAX);
+#else
+    return acc_t(op == OP_PROD);
 #endif
-    return acc_t(op == OP_PROD ? 1 : 0);
 }
 
 // `op` is OP_SUM, OP_PROD or OP_MAX.
-acc_t combine(uint op, acc_t a, acc_t b) {
-    precise acc_t result = op == OP_SUM ? a + b : op == OP_PROD ? a * b : max(a, b);
-    return result;
+acc_t combine(const uint op, const acc_t a, const acc_t b) {
+    precise acc_t sum = a + b, product = a * b;
+    return mix(mix(max(a, b), product, op == OP_PROD), sum, op == OP_SUM);
 }
 
 #endif
@@ -47,9 +47,10 @@ acc_t part_fold(uint op, acc_t value) {
     return value;
 }
 
-acc_t after_lane(uint op, acc_t value, uint distance) {
+acc_t after_lane(const uint op, const acc_t value, const uint distance) {
     acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
-    return team_lane() >= distance ? combine(op, earlier, value) : value;
+    acc_t both = combine(op, earlier, value);
+    return team_lane() >= distance ? both : value;
 }
 
 // Returns the fold of the part's earlier lanes, and gives the fold of all its lanes.

@@ -45,8 +45,7 @@ void scan_chunk(uint chunk_of_all) {
 
 void scan_chunks(bool leave_out_own) {
     exclusive = leave_out_own;
-    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
-    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
+    UNROLLED(i, LINES * CHUNKS) scan_chunk(i);
 }
 
 // A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
@@ -67,19 +66,19 @@ acc_t carried_into(uint line) {
 }
 
 void scan_line(uint line) {
-            acc_t carry = carried_into(line), total;
-            acc_t before = scan_parts(OP, so_far[line], total);
-    #ifndef ACC_SCALED
-            if (PASS == PASS_LOOK_BACK)
-                carry = look_back(total);
-    #endif
-            if (has_flag(JOB_INITIAL) && !WIDENS)
-                carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
-            before = combine(OP, carry, before);
-            UNROLLED(item, LINE_ITEMS) {
-                uint i = line * LINE_ITEMS + item;
-                set_item(i, combine(OP, before, item_of(i)));
-            }
+    acc_t carry = carried_into(line), total;
+    acc_t before = scan_parts(OP, so_far[line], total);
+#ifndef ACC_SCALED
+    if (PASS == PASS_LOOK_BACK)
+        carry = look_back(total);
+#endif
+    if (has_flag(JOB_INITIAL) && !WIDENS)
+        carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
+    before = combine(OP, carry, before);
+    UNROLLED(item, LINE_ITEMS) {
+        uint i = line * LINE_ITEMS + item;
+        set_item(i, combine(OP, before, item_of(i)));
+    }
 }
 
 void main() {

@@ -181,6 +181,19 @@ def sharer(request, daemon, start_daemon, neighbour):
         yield connected
 
 
+def test_steps_before_a_failed_one_take_effect_and_later_ones_do_not(sharer):
+    shared, memory = sharer.share(48)
+    memory[:48] = encode([1, 2, 3, 4] + [7] * 8)
+    x = resident(shared, 4)
+    steps = [
+        step("scan", x, resident(shared, 4, offset=16)),
+        step("histogram", x, bins=2),
+        step("scan", x, resident(shared, 4, offset=32)),
+    ]
+    assert sharer.ask("run", steps=steps)["status"] == "bad_argument"
+    assert memory[:48] == encode([1, 2, 3, 4, 1, 3, 6, 10, 7, 7, 7, 7])
+
+
 def test_jobs_and_transfers_touch_only_their_ranges(sharer):
     """The client goes on writing right beside them, which a copy of too much would undo."""
     (shared, memory), device = sharer.share(40), sharer.alloc(12)

@@ -59,6 +59,19 @@ static void scratch_is_as_the_manual_says(void **state) {
     assert_in_range(scratch_of(topk_of(step.inputs[0], 50)), 1, count / 16);
 }
 
+static void a_tiled_histogram_keeps_its_rows_on_chip(void **state) {
+    (void)state;
+    struct step step = step_of(OPERATION_HISTOGRAM, tensor(VKM_U32, SHAPE(1 << 28)));
+    step.options[OPTION_BINS] = integer(256);
+    step.options[OPTION_TILE] = integer(4096);
+    struct plan plan = planned(&nvidia, &step);
+    const struct dispatch *counting = &plan.dispatches[1];
+    const uint32_t *constants = counting->kernel.constants;
+    uint32_t stretch = counting->record.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
+    assert_in_range((stretch / 4096 + 1) * 256, HISTOGRAM_COUNTERS / 2, HISTOGRAM_COUNTERS);
+    plan_free(&plan);
+}
+
 static struct step random_step(void) {
     uint64_t shape[3];
     size_t ndim = 1 + below(3);
@@ -121,6 +134,7 @@ int main(void) {
         cmocka_unit_test(short_rows_of_any_length_share_one_pipeline),
         cmocka_unit_test(topk_sorts_only_what_it_selects),
         cmocka_unit_test(scratch_is_as_the_manual_says),
+        cmocka_unit_test(a_tiled_histogram_keeps_its_rows_on_chip),
         cmocka_unit_test(random_plans_fit_the_device_and_trust_no_client_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
