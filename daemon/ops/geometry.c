@@ -82,12 +82,15 @@ static struct allowance allowance_for(const struct tuning *tuning, struct view v
             .most_items = most / words,
             .least_team = tuning->row_team};
     uint32_t widening = column_widening(tuning, view, widest, most / words);
+    /* A short column that is only read is quickest in one thread, of a smaller workgroup. */
+    bool alone = tiling == TILING_ROUNDS && !is_narrow(widest) && view.extent <= most / words;
+    widening = alone ? MIN(widening, 2) : widening;
     uint32_t across = (uint32_t)MIN(power_of_two_from(view.inner), tuning->across * widening);
     return (struct allowance){
         .threads = tuning->column_threads * widening,
         .across = across,
         .most_threads = MAX(column_most_threads(tuning, widest), tuning->column_threads * widening),
-        .items = MIN(tuning->column_items, most) / words,
+        .items = (alone ? most : MIN(tuning->column_items, most)) / words,
         .most_items = most / words,
         .least_team = MAX(tuning->subgroup_size / across, 1)};
 }
@@ -140,10 +143,13 @@ static uint32_t split_large_tensor(const struct tuning *tuning, struct geometry 
     /* Look-back costs a wait for each tile, so it takes the largest. */
     uint32_t threads = tiling == TILING_LOOK_BACK ? tuning->max_threads : allowance.threads;
     geometry->team = threads / geometry->across;
-    /* 16-bit columns take much arithmetic for their bytes, which more threads overlap better. */
-    if (geometry->view.inner > 1 && element_size(widest) == 2)
-        return MAX(allowance.most_items / (tiling == TILING_SECOND ? 4 : 2), 1);
-    return allowance.most_items;
+    if (geometry->view.inner == 1 || element_size(widest) != 2)
+        return allowance.most_items;
+    /* 16-bit columns take much arithmetic for their bytes, which more threads overlap better. That
+     * gains less where some threads have no column. */
+    bool full = geometry->view.inner >= geometry->across;
+    uint32_t halvings = tiling == TILING_SECOND ? 1 + full : tiling == TILING_ROUNDS ? full : 1;
+    return MAX(allowance.most_items >> halvings, 1);
 }
 
 /* Gives a thread several whole lines, while that leaves it within `items`. */

@@ -77,17 +77,17 @@ void load_short_column(uint type, bits_t filler, uint sure) {
 // Unpacking comes after the choice of path, where it can merge with the elements' first use.
 void load_narrow_rows(uint type, bool whole, uvec4 filler) {
     if (whole && holds_full_row()) {
-        UNROLLED(i, CHUNKS) hold_words(i, type, load_chunk(chunk_address(0, i), type));
+        UNROLLED(i, CHUNKS) hold_words(i, load_chunk(chunk_address(0, i), type));
     } else if (whole) {
         UNROLLED(i, LINES * CHUNKS)
-            hold_words(i, type, load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler));
+            hold_words(i, load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler));
     } else if (PASS != PASS_PLAIN && subgroupAll(item_exists(0, LINE_ITEMS - 1))) {
-        UNROLLED(i, CHUNKS) hold_words(i, type, load_narrow_chunk(0, i, type, filler, true));
+        UNROLLED(i, CHUNKS) hold_words(i, load_narrow_chunk(0, i, type, filler, true));
     } else {
         UNROLLED(i, LINES * CHUNKS)
-            hold_words(i, type, load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, filler, false));
+            hold_words(i, load_narrow_chunk(i / CHUNKS, i % CHUNKS, type, filler, false));
     }
-    UNROLLED(i, LINES * CHUNKS) unpack_chunk(i / CHUNKS, i % CHUNKS, type, held_words(i, type));
+    UNROLLED(i, LINES * CHUNKS) unpack_chunk(i / CHUNKS, i % CHUNKS, type, held_words(i));
 }
 
 // A thread's adjacent rows of 16-bit elements are whole vectors.

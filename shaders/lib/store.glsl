@@ -35,7 +35,7 @@ uvec4 pack_chunk(uint line, uint chunk, uint type) {
 
 uvec4 words_to_store(uint line, uint chunk) {
     if (is_held_as_words(OUT_TYPE))
-        return held_words(line * CHUNKS + chunk, OUT_TYPE);
+        return held_words(line * CHUNKS + chunk);
     return pack_chunk(line, chunk, OUT_TYPE);
 }
 
@@ -88,7 +88,7 @@ void store_tile() {
     // Packing comes before the choice of path, where it can merge with the elements' last step.
     if (is_held_as_words(OUT_TYPE))
         UNROLLED(i, LINES * CHUNKS)
-            hold_words(i, OUT_TYPE, pack_chunk(i / CHUNKS, i % CHUNKS, OUT_TYPE));
+            hold_words(i, pack_chunk(i / CHUNKS, i % CHUNKS, OUT_TYPE));
     bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
     if (CHUNK == 1) {
         if (adjacent)

@@ -52,14 +52,17 @@ uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
-// A chunk of narrow elements may wait as words, in the places of its first elements.
-void hold_words(uint chunk_of_all, uint type, uvec4 words) {
-    UNROLLED(word, CHUNK * size_of(type) / 4) raw_low[chunk_of_all * CHUNK + word] = words[word];
+// A chunk of narrow elements may wait as words, in the places of its first elements. The loops'
+// bounds are constants, or the compiler would keep the elements in memory.
+const uint HELD_WORDS = CHUNK < 4 ? CHUNK : 4u;
+
+void hold_words(uint chunk_of_all, uvec4 words) {
+    UNROLLED(word, HELD_WORDS) raw_low[chunk_of_all * CHUNK + word] = words[word];
 }
 
-uvec4 held_words(uint chunk_of_all, uint type) {
+uvec4 held_words(uint chunk_of_all) {
     uvec4 words = uvec4(0);
-    UNROLLED(word, CHUNK * size_of(type) / 4) words[word] = raw_low[chunk_of_all * CHUNK + word];
+    UNROLLED(word, HELD_WORDS) words[word] = raw_low[chunk_of_all * CHUNK + word];
     return words;
 }
 

@@ -43,9 +43,16 @@ void scan_chunk(uint chunk_of_all) {
     so_far[line] = combine(OP, so_far[line], lanes_total);
 }
 
-void scan_chunks(bool leave_out_own) {
-    exclusive = leave_out_own;
-    UNROLLED(i, LINES * CHUNKS) scan_chunk(i);
+void scan_chunks() {
+    // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
+    if (PASS == PASS_LOOK_BACK && !has_flag(JOB_EXCLUSIVE)) {
+        exclusive = false;
+        UNROLLED(i, CHUNKS) scan_chunk(i);
+        return;
+    }
+    exclusive = has_flag(JOB_EXCLUSIVE);
+    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
+    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
 }
 
 // A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
@@ -86,11 +93,7 @@ void main() {
         return;
     find_tile();
     load_items();
-    // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
-    if (PASS == PASS_LOOK_BACK && !has_flag(JOB_EXCLUSIVE))
-        scan_chunks(false);
-    else
-        scan_chunks(has_flag(JOB_EXCLUSIVE));
+    scan_chunks();
     EACH_LINE(scan_line);
     store_items();
 }

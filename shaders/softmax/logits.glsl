@@ -46,12 +46,10 @@ acc_t distance_from(acc_t peak, acc_t logit) {
     return scaled_distance(peak, logit, logit_scale());
 }
 
-#define LOG2_E 1.44269504
-
 // The exponential of that. Devices raise 2 to a power, so the change of base joins the scale.
 acc_t weight_from(acc_t peak, acc_t logit) {
 #ifdef ACC_F32
-    return exp2(scaled_distance(peak, logit, min(logit_scale(), 1e38) * LOG2_E));
+    return exp2(scaled_distance(peak, logit, min(logit_scale(), 1e38) * 1.44269504));
 #else
     return exponential(distance_from(peak, logit));
 #endif

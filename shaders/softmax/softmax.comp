@@ -13,10 +13,6 @@
 
 layout(constant_id = ID_LOG) const uint LOG = 0;
 
-// Whole rows of 16-bit elements are bound by arithmetic, and can save a step: see weigh().
-const bool SHIFTS = (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_BF16) && ONE_ROW && LOG == 0 &&
-                    PASS == PASS_PLAIN;
-
 // Of a carried pass, in which a thread has one line.
 acc_t line_peak, line_sum;
 
@@ -29,18 +25,6 @@ acc_t carried(uint slot) {
 // Replaces a line's logits by their weights, or with LOG by their distances, and sums the weights.
 acc_t weigh(uint first, acc_t peak) {
     acc_t sum = 0;
-#ifdef ACC_F32
-    // Scaling before subtracting loses the digits of a large peak, but few of a moderate one.
-    acc_t scale = logit_scale() * (LOG2_E / 2), shift = peak * scale;
-    if (SHIFTS && abs(shift) < 64) {
-        UNROLLED(item, LINE_ITEMS) {
-            precise acc_t exponent = fma(item_of(item), scale, -shift);
-            set_item(item, exp2(exponent));
-            sum = combine(OP_SUM, sum, item_of(item));
-        }
-        return sum;
-    }
-#endif
     UNROLLED(item, LINE_ITEMS) {
         acc_t logit = item_of(first + item), weight = weight_from(peak, logit);
         sum = combine(OP_SUM, sum, weight);
