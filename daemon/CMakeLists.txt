@@ -8,7 +8,7 @@ add_library(vkmill-core STATIC
             core/memory.c core/pipelines.c core/prepare.c core/ranking.c core/recipe.c core/report.c
             core/scheduler.c core/sharing.c core/task.c core/turn.c core/twins.c core/withdraw.c
             gpu/adapter.c gpu/agenda.c gpu/block.c gpu/device.c gpu/family.c gpu/frame.c
-            gpu/pipeline.c gpu/pool.c gpu/queue.c gpu/record.c gpu/sanitizer.c
+            gpu/pipeline.c gpu/pool.c gpu/prune.c gpu/queue.c gpu/record.c gpu/sanitizer.c
             directory.c log.c)
 target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto PkgConfig::libuv
                       PRIVATE PkgConfig::vulkan)

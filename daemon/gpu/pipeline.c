@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/gpu/prune.h"
+
 struct gpu_pipeline {
     VkPipeline handle;
 };
@@ -65,13 +67,18 @@ static VkResult specialise(struct gpu *gpu, VkShaderModule module, const struct 
 }
 
 static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipeline *pipeline) {
+    size_t size = 0;
+    uint32_t *words = prune_calls(kernel, &size);
+    if (!words)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
     const VkShaderModuleCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = kernel->shader->size,
-        .pCode = kernel->shader->words,
+        .codeSize = size,
+        .pCode = words,
     };
     VkShaderModule module;
     VkResult result = vkCreateShaderModule(gpu->device, &info, NULL, &module);
+    free(words);
     if (result != VK_SUCCESS)
         return result;
     result = specialise(gpu, module, kernel, pipeline);

@@ -99,6 +99,7 @@ static const char *const class_names[] = {
 #define ANY_SIZE(field, least, most)                                                               \
     { #field, offsetof(struct tuning, field), least, most, false }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): its argument is a name */
 #define SHAPE(field) ANY_SIZE(field.threads, 32, 1024), ANY_SIZE(field.items, 1, 48)
 
 static const struct setting {

@@ -1,4 +1,4 @@
-foreach(name agenda batcher cache_file family id_window pool request ring unpack)
+foreach(name agenda batcher cache_file family id_window pool prune request ring unpack)
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 

@@ -65,7 +65,11 @@ static void a_tiled_histogram_keeps_its_rows_on_chip(void **state) {
     step.options[OPTION_BINS] = integer(256);
     step.options[OPTION_TILE] = integer(4096);
     struct plan plan = planned(&nvidia, &step);
-    const struct dispatch *counting = &plan.dispatches[1];
+    struct dispatch dispatches[2] = {0};
+    assert_int_equal(plan.count, 3);
+    for (uint32_t i = 0; i < plan.count && i < 2; i++)
+        dispatches[i] = plan.dispatches[i];
+    const struct dispatch *counting = &dispatches[1];
     const uint32_t *constants = counting->kernel.constants;
     uint32_t stretch = counting->record.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
     assert_in_range((stretch / 4096 + 1) * 256, HISTOGRAM_COUNTERS / 2, HISTOGRAM_COUNTERS);
