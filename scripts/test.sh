@@ -18,6 +18,8 @@ export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
 # Compiling kernels is most of the tests' time, and LLVM's optimiser much of that. A full run
 # keeps it.
 [[ ${VKMILL_FULL:-} == 1 ]] || export GALLIVM_PERF=nopt
+# Each test's daemon has a cache directory of its own, but they need not compile a kernel again.
+export MESA_SHADER_CACHE_DIR=${MESA_SHADER_CACHE_DIR:-$checked/mesa-cache}
 export UBSAN_OPTIONS=print_stacktrace=1
 export VKMILL_BUILD=$checked
 unset VKMILL_ADDRESS

@@ -200,8 +200,8 @@ struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_
 
     /* The tiles share the line evenly, so that the last is not nearly empty. */
     uint64_t tiles = MAX(divide_up(view.extent, (uint64_t)geometry.team * line_items), 1);
-    geometry.chunks = round_up_roughly(
-        divide_up(divide_up(view.extent, tiles), (uint64_t)geometry.team * geometry.chunk));
+    uint64_t stride = MAX((uint64_t)geometry.team * geometry.chunk, 1);
+    geometry.chunks = round_up_roughly(divide_up(divide_up(view.extent, tiles), stride));
 
     if (tiles == 1)
         gather_lines(tuning, &geometry, allowance.items, tiling);

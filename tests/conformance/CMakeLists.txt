@@ -51,20 +51,20 @@ lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
 lavapipe_test(subgroup4 4 false
-              COMMAND ${conformance} --seed 4 --sample 12 --filter edges/ ${key_paths}
-                      --filter "topk/paths/2:")
-# Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles a scan of narrow
-# columns. There the scan's kernel runs only on a row, and within the sorts.
+              COMMAND ${conformance} --seed 4 --sample 40 --filter edges/ ${key_paths})
+# Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles many kernels, and more
+# with its optimiser off. There only some that it can compile are run.
 file(STRINGS /proc/cpuinfo avx512 REGEX "avx512f" LIMIT_COUNT 1)
 if(avx512)
-  set(wide_edges --filter edges/)
+  set(wide_cases --filter edges/ ${key_paths})
 else()
-  set(wide_edges --filter edges/reduce/ --filter edges/softmax/ --filter public/mnn-cumsum/)
+  set(wide_cases --filter edges/softmax/ --filter "sort/paths/0:" --filter "topk/paths/1:")
 endif()
-lavapipe_test(subgroup16 16 false
-              COMMAND ${conformance} --seed 16 --sample 12 ${wide_edges} ${key_paths})
+lavapipe_test(subgroup16 16 false ENV GALLIVM_PERF=
+              COMMAND ${conformance} --seed 16 --sample 30 ${wide_cases})
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
-              COMMAND ${conformance} --seed 32 --sample 20 --filter edges/ ${key_paths})
+              COMMAND ${conformance} --seed 32 --sample 60 --filter edges/ --filter "sort/paths/8:"
+                      --filter "topk/paths/1:")
 
 # The daemon copies shared buffers here, as it does for a driver that will not import them. Which
 # kernel runs makes no difference to that, so these cases take few.
