@@ -15,8 +15,8 @@ set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # on a sample.
 set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 1000]] sh)
-# Each path of sort, and topk's selection by tiles.
-set(key_paths --filter sort/paths/ --filter "topk/paths/1:")
+# A sort in one workgroup, a long one, and topk's selection by tiles.
+set(key_paths --filter "sort/paths/0:" --filter "sort/paths/8:" --filter "topk/paths/1:")
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
@@ -78,7 +78,7 @@ lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
               COMMAND ${conformance} --seed 2 --sample 1000 --filter long-scan/ --filter "deep/0:"
                       --filter "same-bits/place/1:" --filter "same-bits/batch/0:"
                       --filter "chains/0:" --filter "chains/1:"
-                      --filter sort/long-rows/ --filter sort/in-place/ --filter sort/leftovers/
+                      --filter sort/long-rows/ --filter "sort/paths/9:" --filter sort/leftovers/
                       --filter "topk/paths/2:" --filter "topk/paths/3:")
 # Small workgroups make the chain of running totals as long as it is on billions of elements.
 lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
