@@ -12,6 +12,18 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 #define INFINITE real_t(uintBitsToFloat(0x7f800000u))
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
 
+// Declares a thread's ITEMS elements, with a function to get one and another to set it. They are
+// kept in words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
+#define BITS_ARRAY(low, high, get, set)                                                            \
+    uint low[ITEMS], high[ITEMS];                                                                  \
+    bits_t get(uint i) {                                                                           \
+        return bits_t(packUint2x32(uvec2(low[i], high[i])));                                       \
+    }                                                                                              \
+    void set(uint i, bits_t bits) {                                                                \
+        low[i] = uint(bits);                                                                       \
+        high[i] = uint(uint64_t(bits) >> 32);                                                      \
+    }
+
 // These have no branch. A driver inlines every call before it applies the constants, and its time
 // to build a pipeline follows the size of the result.
 #define SET_OF(a, b, c, d) (1u << a | 1u << b | 1u << c | 1u << d)

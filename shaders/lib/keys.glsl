@@ -6,17 +6,7 @@
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
 const uint TILE = THREADS * ITEMS;
 
-// In words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
-uint key_low[ITEMS], key_high[ITEMS];
-
-bits_t key_of(uint item) {
-    return bits_t(packUint2x32(uvec2(key_low[item], key_high[item])));
-}
-
-void set_key(uint item, bits_t key) {
-    key_low[item] = uint(key);
-    key_high[item] = uint(uint64_t(key) >> 32);
-}
+BITS_ARRAY(key_low, key_high, key_of, set_key)
 
 uint key_position(uint item) {
     return gl_SubgroupID * ITEMS * SUBGROUP + gl_SubgroupInvocationID + item * SUBGROUP;

@@ -41,18 +41,8 @@ int reach[LINES];      // from first_position to the end of the tile's elements;
 bool present[LINES];
 bool adjacent;
 
-// The elements' bits. Arrays are kept in words, since NVIDIA's compiler leaves some arrays of
-// 64-bit elements in memory.
-uint raw_low[ITEMS], raw_high[ITEMS];
-
-bits_t raw_of(uint i) {
-    return bits_t(packUint2x32(uvec2(raw_low[i], raw_high[i])));
-}
-
-void set_raw(uint i, bits_t bits) {
-    raw_low[i] = uint(bits);
-    raw_high[i] = uint(uint64_t(bits) >> 32);
-}
+// The elements' bits.
+BITS_ARRAY(raw_low, raw_high, raw_of, set_raw)
 
 uint team_lane() {
     return team_rank % LANES;
