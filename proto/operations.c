@@ -1,5 +1,7 @@
 #include "proto/operations.h"
 
+#include <string.h>
+
 #include "proto/dtype.h"
 #include "proto/names.h"
 
@@ -135,4 +137,12 @@ const struct operation *operation_find(const char *name, size_t length) {
             return &operations[i];
     }
     return NULL;
+}
+
+unsigned operation_replaced_input(const struct operation *operation, const char *output_name) {
+    for (unsigned i = 0; operation->inputs[i].name; i++) {
+        if (strcmp(operation->inputs[i].name, output_name) == 0)
+            return i;
+    }
+    return 0;
 }

@@ -95,5 +95,7 @@ extern const struct operation operations[OPERATION_COUNT];
 
 /* NULL for an unknown name. */
 const struct operation *operation_find(const char *name, size_t length);
+/* The position of the input that an output may replace: the one of its name, or else the first. */
+unsigned operation_replaced_input(const struct operation *operation, const char *output_name);
 
 #endif

@@ -74,7 +74,7 @@ struct choices_text needed_text(const struct flags *flags, const char *between) 
     return out;
 }
 
-const struct tensor_spec *output_named(const struct operation *operation, const char *name) {
+static const struct tensor_spec *output_named(const struct operation *operation, const char *name) {
     for (const struct tensor_spec *output = operation->outputs; output->name; output++) {
         if (strcmp(output->name, name) == 0)
             return output;

@@ -72,9 +72,6 @@ struct flags {
  * plain names, such as --dtype, and another's start with its name, as in --mask-dtype. */
 void flags_list(const struct operation *operation, struct flags *flags);
 
-/* The operation's output of that name, or NULL. */
-const struct tensor_spec *output_named(const struct operation *operation, const char *name);
-
 /* A flag's choices as "a|b|c". */
 struct choices_text {
     char text[256];

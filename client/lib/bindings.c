@@ -118,15 +118,6 @@ static bool relate_input(const struct bindings *bindings, struct binding *input,
     return true;
 }
 
-/* The input that an output may be: the one of its own name, or else the first. */
-static const char *replaceable_input(const struct operation *operation, const char *output_name) {
-    for (const struct tensor_spec *input = operation->inputs; input->name; input++) {
-        if (strcmp(input->name, output_name) == 0)
-            return input->name;
-    }
-    return operation->inputs[0].name;
-}
-
 /* An output may be an input itself, as in a buffer. It then has that input as its lender, and
  * routes_choose() decides whether they need a buffer at all. */
 static bool relate_output(const struct bindings *bindings, struct binding *output,
@@ -140,7 +131,9 @@ static bool relate_output(const struct bindings *bindings, struct binding *outpu
                         other->name);
         const struct operation *operation = operation_find(operation_name, strlen(operation_name));
         /* Of an operation that this library does not know, any input will do. */
-        const char *allowed = operation ? replaceable_input(operation, output->name) : other->name;
+        const char *allowed =
+            operation ? operation->inputs[operation_replaced_input(operation, output->name)].name
+                      : other->name;
         if (!other->layout.dense || !host_same_places(&other->host, &output->host) ||
             strcmp(other->name, allowed) != 0) {
             return FAIL(error, VKM_BAD_ARGUMENT,

@@ -115,17 +115,25 @@ struct array dense_input(struct builder *builder, const struct step *step, vkm_d
     return dense_form(builder, step_input(step, 0), &step->inputs[0].layout, dtype);
 }
 
-struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype) {
-    const struct layout *layout = &step->outputs[0].layout;
+struct array dense_target(struct builder *builder, struct array place, const struct layout *layout,
+                          vkm_dtype dtype) {
     if (layout->dense && layout->dtype == dtype)
-        return step_output(step, 0);
+        return place;
     return build_scratch(builder, dtype, view_flat(layout));
 }
 
-void deliver_output(struct builder *builder, const struct step *step, struct array result) {
-    if (result.base == BASE_OUTPUT)
+void deliver_target(struct builder *builder, struct array result, struct array place,
+                    const struct layout *layout) {
+    if (result.base != BASE_SCRATCH)
         return;
-    const struct layout *layout = &step->outputs[0].layout;
     struct layout dense = layout_dense_like(layout, result.dtype);
-    build_copy(builder, result, &dense, step_output(step, 0), layout);
+    build_copy(builder, result, &dense, place, layout);
+}
+
+struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return dense_target(builder, step_output(step, 0), &step->outputs[0].layout, dtype);
+}
+
+void deliver_output(struct builder *builder, const struct step *step, struct array result) {
+    deliver_target(builder, result, step_output(step, 0), &step->outputs[0].layout);
 }

@@ -22,7 +22,12 @@ struct array dense_form(struct builder *builder, struct array place, const struc
                         vkm_dtype dtype);
 /* dense_form() of the step's first input. */
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
-/* Where to write a dense result of the given type; then hand it to deliver_output(). */
+/* Where to write a dense result of the given type for `place`; then hand it to deliver_target(). */
+struct array dense_target(struct builder *builder, struct array place, const struct layout *layout,
+                          vkm_dtype dtype);
+void deliver_target(struct builder *builder, struct array result, struct array place,
+                    const struct layout *layout);
+/* The same two for the step's first output. */
 struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype);
 void deliver_output(struct builder *builder, const struct step *step, struct array result);
 

@@ -63,6 +63,8 @@ struct view view_flat(const struct layout *layout);
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling);
 
+/* Elements of one line in a tile. */
+uint64_t geometry_tile_length(const struct geometry *geometry);
 /* Tiles along one line: at least 1, even of an empty line. */
 uint64_t geometry_tiles(const struct geometry *geometry);
 /* Lines are numbered as if `inner` were this. */

@@ -14,9 +14,12 @@ struct view view_flat(const struct layout *layout) {
     return (struct view){1, layout->elements, 1};
 }
 
+uint64_t geometry_tile_length(const struct geometry *geometry) {
+    return (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
+}
+
 uint64_t geometry_tiles(const struct geometry *geometry) {
-    uint64_t tile = (uint64_t)geometry->team * geometry->chunks * geometry->chunk;
-    return MAX(divide_up(geometry->view.extent, tile), 1);
+    return MAX(divide_up(geometry->view.extent, geometry_tile_length(geometry)), 1);
 }
 
 uint64_t geometry_padded_inner(const struct geometry *geometry) {

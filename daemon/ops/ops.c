@@ -59,25 +59,16 @@ static bool is_same_place(const struct operand *a, const struct operand *b) {
     return a->offset == b->offset && layout_same_places(&a->layout, &b->layout);
 }
 
-/* The input that an output may replace: the one of its own name, or else the first. */
-static unsigned replaced_input(const struct operation *operation, unsigned output) {
-    for (unsigned i = 0; operation->inputs[i].name; i++) {
-        if (strcmp(operation->inputs[i].name, operation->outputs[output].name) == 0)
-            return i;
-    }
-    return 0;
-}
-
 static bool check_overlaps(const struct step *step, unsigned output, struct error *error) {
     const struct operation *operation = step->operation;
     const struct operand *out = &step->outputs[output];
+    unsigned replaced = operation_replaced_input(operation, operation->outputs[output].name);
     for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct operand *in = &step->inputs[i];
-        if (overlap(in, out) && (i != replaced_input(operation, output) || !is_same_place(in, out)))
+        if (overlap(in, out) && (i != replaced || !is_same_place(in, out)))
             return FAIL(error, VKM_BAD_ARGUMENT,
                         "it overlaps input %s; it may only be %s itself, element for element",
-                        operation->inputs[i].name,
-                        operation->inputs[replaced_input(operation, output)].name);
+                        operation->inputs[i].name, operation->inputs[replaced].name);
     }
     for (unsigned i = 0; i < output; i++) {
         if (overlap(&step->outputs[i], out))
@@ -94,7 +85,8 @@ static void give_default_outputs(struct step *step) {
             return;
     }
     for (unsigned i = 0; step->operation->outputs[i].name; i++) {
-        unsigned input = replaced_input(step->operation, i);
+        unsigned input =
+            operation_replaced_input(step->operation, step->operation->outputs[i].name);
         step->outputs[i].given = i == 0 || (input != 0 && step->inputs[input].given);
     }
 }

@@ -76,7 +76,7 @@ static struct pass pass_for(const struct tuning *tuning, const struct fold_types
     enum accumulator accumulator = fold_accumulator(types, dtype);
     bool narrow_sum = accumulator != types->accumulator;
     struct geometry geometry = geometry_for(tuning, view, dtype, accumulator, TILING_ROUNDS);
-    uint64_t tile = (uint64_t)geometry.team * geometry.chunks * geometry.chunk;
+    uint64_t tile = geometry_tile_length(&geometry);
     uint64_t most_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
     view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
     bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&

@@ -73,16 +73,13 @@ struct array rows_output(struct builder *builder, const struct step *step, unsig
     if (!step->outputs[output].given)
         return (struct array){0};
     struct layout layout = with_axis_last(&step->outputs[output].layout, step_axis(step));
-    if (layout.dense && layout.dtype == dtype)
-        return step_output(step, output);
-    return build_scratch(builder, dtype, view_flat(&layout));
+    return dense_target(builder, step_output(step, output), &layout, dtype);
 }
 
 void deliver_rows(struct builder *builder, const struct step *step, unsigned output,
                   struct array rows) {
-    if (rows.base != BASE_SCRATCH || !step->outputs[output].given)
+    if (!step->outputs[output].given)
         return;
     struct layout layout = with_axis_last(&step->outputs[output].layout, step_axis(step));
-    struct layout dense = layout_dense_like(&layout, rows.dtype);
-    build_copy(builder, rows, &dense, step_output(step, output), &layout);
+    deliver_target(builder, rows, step_output(step, output), &layout);
 }
