@@ -138,7 +138,10 @@ bool layout_same_places(const struct layout *a, const struct layout *b) {
 }
 
 struct layout layout_dense_like(const struct layout *layout, vkm_dtype dtype) {
-    struct layout dense = {.dtype = dtype, .ndim = layout->ndim, .elements = layout->elements};
+    struct layout dense = {.dtype = dtype,
+                           .ndim = layout->ndim,
+                           .varying = layout->varying,
+                           .elements = layout->elements};
     memcpy(dense.shape, layout->shape, sizeof dense.shape);
     resolve_strides(&dense);
     dense.span = dense.elements * dtype_size(dtype);

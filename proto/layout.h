@@ -15,6 +15,10 @@ struct layout {
     int64_t pack_axis;
     uint64_t pack_lanes; /* 0 when no axis is packed */
 
+    /* A bit for each axis whose length depends on data that has not been seen yet. `shape` then has
+     * the most that it can be. */
+    uint32_t varying;
+
     /* Set by layout_resolve(), which also fills in default strides and makes pack_axis positive. */
     uint64_t elements; /* the product of the shape */
     uint64_t span;     /* bytes from the first element to the end of the last, or of its padding */

@@ -7,8 +7,14 @@
 
 const char *const fold_names[] = {"sum",    "prod",   "min",       "max", "mean",
                                   "argmin", "argmax", "logsumexp", NULL};
+const char *const map_op_names[] = {"add", "sub", "mul", "div", "exp", "lt", "le",
+                                    "gt",  "ge",  "eq",  "ne",  "and", "or", NULL};
 static const char *const scan_folds[] = {"sum", "prod", "min", "max", NULL};
 
+#define TENSOR(name, help)                                                                         \
+    { name, false, help, false }
+#define OPTIONAL(name, help)                                                                       \
+    { name, true, help, false }
 #define FLAG(name, id, help)                                                                       \
     { name, id, OPTION_TYPE_FLAG, NULL, help }
 #define INTEGER(name, id, help)                                                                    \
@@ -17,6 +23,7 @@ static const char *const scan_folds[] = {"sum", "prod", "min", "max", NULL};
     { "bits", OPTION_BITS, OPTION_TYPE_BITS, NULL, help }
 #define AXIS(help) INTEGER("axis", OPTION_AXIS, help)
 #define LAST_AXIS AXIS("the axis to work along; negative counts from the end (default: the last)")
+#define SEGMENTS OPTIONAL("segments", "offsets from 0 to the length of x, to work on each segment")
 #define OUT_DTYPE                                                                                  \
     { "out_dtype", OPTION_OUT_DTYPE, OPTION_TYPE_CHOICE, dtype_names, "the result's type" }
 
@@ -25,8 +32,8 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "scan",
         .id = OPERATION_SCAN,
         .help = "running sum, product, minimum or maximum along an axis",
-        .inputs = {{"x", false, "the values"}},
-        .outputs = {{"out", false, "the running fold"}},
+        .inputs = {TENSOR("x", "the values"), SEGMENTS},
+        .outputs = {TENSOR("out", "the running fold")},
         .options =
             {
                 {"op", OPTION_OP, OPTION_TYPE_CHOICE, scan_folds, "the fold (default: sum)"},
@@ -41,16 +48,16 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "sort_offset",
         .id = OPERATION_SORT_OFFSET,
         .help = "a radix-sort pass's digit counts [groups, digits] to scatter offsets",
-        .inputs = {{"counts", false, "what each group holds of each digit"}},
-        .outputs = {{"out", false, "where each group writes each digit"}},
+        .inputs = {TENSOR("counts", "what each group holds of each digit")},
+        .outputs = {TENSOR("out", "where each group writes each digit")},
         .options = {OUT_DTYPE},
     },
     {
         .name = "reduce",
         .id = OPERATION_REDUCE,
         .help = "fold one axis, or everything, to one value",
-        .inputs = {{"x", false, "the values"}},
-        .outputs = {{"out", false, "the folded values"}},
+        .inputs = {TENSOR("x", "the values"), SEGMENTS},
+        .outputs = {TENSOR("out", "the folded values")},
         .options =
             {
                 {"op", OPTION_OP, OPTION_TYPE_CHOICE, fold_names, "the fold (default: sum)"},
@@ -63,9 +70,10 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "softmax",
         .id = OPERATION_SOFTMAX,
         .help = "softmax of x / temperature + mask along an axis",
-        .inputs = {{"x", false, "the logits"},
-                   {"mask", true, "floats to add, or u8 that keeps where it is not zero"}},
-        .outputs = {{"out", false, "the probabilities"}},
+        .inputs = {TENSOR("x", "the logits"),
+                   OPTIONAL("mask", "floats to add, or u8 that keeps where it is not zero"),
+                   SEGMENTS},
+        .outputs = {TENSOR("out", "the probabilities")},
         .options =
             {
                 LAST_AXIS,
@@ -81,18 +89,19 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "copy",
         .id = OPERATION_COPY,
         .help = "the same values in another type or layout",
-        .inputs = {{"x", false, "the values"}},
-        .outputs = {{"out", false, "the copy"}},
+        .inputs = {TENSOR("x", "the values")},
+        .outputs = {TENSOR("out", "the copy")},
         .options = {OUT_DTYPE},
     },
     {
         .name = "sort",
         .id = OPERATION_SORT,
         .help = "stable sort along an axis",
-        .inputs = {{"x", false, "the keys"}, {"values", true, "values to move with the keys"}},
-        .outputs = {{"keys", true, "the keys in order"},
-                    {"indices", true, "where each key was"},
-                    {"values", true, "the values in their keys' order"}},
+        .inputs = {TENSOR("x", "the keys"), OPTIONAL("values", "values to move with the keys"),
+                   SEGMENTS},
+        .outputs = {OPTIONAL("keys", "the keys in order"),
+                    OPTIONAL("indices", "where each key was"),
+                    OPTIONAL("values", "the values in their keys' order")},
         .options =
             {
                 LAST_AXIS,
@@ -105,8 +114,8 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "histogram",
         .id = OPERATION_HISTOGRAM,
         .help = "count each integer value, or each digit",
-        .inputs = {{"x", false, "the integers"}},
-        .outputs = {{"out", false, "the counts"}},
+        .inputs = {TENSOR("x", "the integers")},
+        .outputs = {TENSOR("out", "the counts")},
         .options =
             {
                 INTEGER("bins", OPTION_BINS, "count the values from 0 to N - 1"),
@@ -119,8 +128,8 @@ const struct operation operations[OPERATION_COUNT] = {
         .name = "topk",
         .id = OPERATION_TOPK,
         .help = "the k greatest keys along an axis, in order",
-        .inputs = {{"x", false, "the keys"}},
-        .outputs = {{"keys", true, "the chosen keys"}, {"indices", true, "where each key was"}},
+        .inputs = {TENSOR("x", "the keys")},
+        .outputs = {OPTIONAL("keys", "the chosen keys"), OPTIONAL("indices", "where each key was")},
         .options =
             {
                 INTEGER("k", OPTION_K, "how many to give, up to the axis's length"),
@@ -128,6 +137,55 @@ const struct operation operations[OPERATION_COUNT] = {
                 FLAG("smallest", OPTION_SMALLEST, "give the least keys, the least first"),
                 OUT_DTYPE,
             },
+    },
+    {
+        .name = "gather",
+        .id = OPERATION_GATHER,
+        .help = "the values at the given indices along an axis",
+        .inputs = {TENSOR("x", "the values"),
+                   TENSOR("indices", "places on the axis; a vector applies to every line")},
+        .outputs = {TENSOR("out", "the chosen values")},
+        .options = {LAST_AXIS, OUT_DTYPE},
+    },
+    {
+        .name = "map",
+        .id = OPERATION_MAP,
+        .help = "arithmetic, comparison or logic on each element, with broadcasting",
+        .inputs = {TENSOR("a", "the left operand"), {"b", true, "the right operand", true}},
+        .outputs = {TENSOR("out", "the results")},
+        .options =
+            {
+                {"op", OPTION_OP, OPTION_TYPE_CHOICE, map_op_names, "what to compute"},
+                {"scalar", OPTION_SCALAR, OPTION_TYPE_NUMBER, NULL, "a number in place of b"},
+                OUT_DTYPE,
+            },
+    },
+    {
+        .name = "compact",
+        .id = OPERATION_COMPACT,
+        .help = "the values whose mask is not zero, in order",
+        .finds_length = true,
+        .inputs = {TENSOR("x", "the values"), TENSOR("mask", "keeps where it is not zero")},
+        .outputs = {TENSOR("out", "the kept values")},
+        .options = {OUT_DTYPE},
+    },
+    {
+        .name = "runs",
+        .id = OPERATION_RUNS,
+        .help = "offsets of the runs of equal keys, ready to be segments",
+        .finds_length = true,
+        .inputs = {TENSOR("x", "the keys")},
+        .outputs = {TENSOR("out", "where each run starts, then the length of x")},
+        .options = {OUT_DTYPE},
+    },
+    {
+        .name = "searchsorted",
+        .id = OPERATION_SEARCHSORTED,
+        .help = "where each query would go in sorted keys, row by row",
+        .inputs = {TENSOR("x", "the keys, ascending along the last axis"),
+                   TENSOR("queries", "the values to look for")},
+        .outputs = {TENSOR("out", "the insertion points")},
+        .options = {FLAG("right", OPTION_RIGHT, "go after equal keys, not before them"), OUT_DTYPE},
     },
 };
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define OPERATION_MAX_INPUTS 2
+#define OPERATION_MAX_INPUTS 3
 #define OPERATION_MAX_OUTPUTS 3
 #define OPERATION_MAX_OPTIONS 6
 
@@ -19,6 +19,11 @@ enum operation_id {
     OPERATION_SORT,
     OPERATION_HISTOGRAM,
     OPERATION_TOPK,
+    OPERATION_GATHER,
+    OPERATION_MAP,
+    OPERATION_COMPACT,
+    OPERATION_RUNS,
+    OPERATION_SEARCHSORTED,
     OPERATION_COUNT
 };
 
@@ -40,6 +45,8 @@ enum option_id {
     OPTION_TILE,
     OPTION_K,
     OPTION_SMALLEST,
+    OPTION_SCALAR,
+    OPTION_RIGHT,
     OPTION_COUNT
 };
 
@@ -64,6 +71,25 @@ enum fold {
 };
 extern const char *const fold_names[];
 
+/* The choices of map's `op`, in the order of their names. Those from MAP_LT on give a truth value.
+ */
+enum map_op {
+    MAP_ADD,
+    MAP_SUB,
+    MAP_MUL,
+    MAP_DIV,
+    MAP_EXP,
+    MAP_LT,
+    MAP_LE,
+    MAP_GT,
+    MAP_GE,
+    MAP_EQ,
+    MAP_NE,
+    MAP_AND,
+    MAP_OR
+};
+extern const char *const map_op_names[];
+
 /* The outputs of sort; topk has the first two. */
 enum { OUTPUT_KEYS, OUTPUT_INDICES, OUTPUT_VALUES };
 
@@ -79,6 +105,7 @@ struct tensor_spec {
     const char *name;
     bool optional;
     const char *help;
+    bool positional; /* on the command line, though it is optional */
 };
 
 /* Each list ends with an entry whose name is NULL. */
@@ -86,6 +113,7 @@ struct operation {
     const char *name;
     enum operation_id id;
     const char *help;
+    bool finds_length; /* its result is a vector whose length depends on the data */
     struct tensor_spec inputs[OPERATION_MAX_INPUTS + 1];
     struct tensor_spec outputs[OPERATION_MAX_OUTPUTS + 1];
     struct option_spec options[OPERATION_MAX_OPTIONS + 1];

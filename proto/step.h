@@ -40,6 +40,14 @@ struct operand {
     uint64_t offset;
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
+
+    /* An input that is an earlier step's output, and so lies where that one is kept. */
+    bool linked;
+    /* Of an output, which is `given` if the step computes it. */
+    bool kept;          /* densely, on the device, because a later step reads it */
+    bool unlisted;      /* it is only kept: it has no buffer, and no place in the reply */
+    uint32_t room_axes; /* those that have ever been varying, on which its own shape is only room */
+
     const char *buffer_at, *offset_at; /* as field_wide_at() gives them */
 };
 
@@ -49,6 +57,7 @@ struct step {
     struct operand inputs[OPERATION_MAX_INPUTS];
     struct operand outputs[OPERATION_MAX_OUTPUTS];
     struct option_value options[OPTION_COUNT];
+    bool in_place; /* once checked: an output is one of the inputs */
 };
 
 #define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)

@@ -26,15 +26,20 @@
 #define JOB_FAULT_BITS 8
 #define JOB_FAULT_LOOK_BACK 1
 #define JOB_FAULT_OUTSIDE_BINS 2
+#define JOB_FAULT_NO_ROOM                                                                          \
+    3 /* for the length that the step found, which it has written all the same */
+#define JOB_FAULT_OUTSIDE_AXIS 4
+#define JOB_FAULT_FIRST_OFFSET 5
+#define JOB_FAULT_LAST_OFFSET 6
+#define JOB_FAULT_OFFSET_ORDER 7
 
 /* job_record.flags */
 #define JOB_EXCLUSIVE 1
 #define JOB_INITIAL 2
 #define JOB_MASKED_ZERO 8
 #define JOB_LOGSUMEXP 16
-#define JOB_AFTER_WAIT                                                                             \
-    32 /* an earlier dispatch of the step looks back, and so may have given up                     \
-        */
+/* An earlier dispatch of the step looks back or checks its data, and so may have failed. */
+#define JOB_AFTER_RISK 32
 
 /* The most that job_record.zeroes may be. A small state needs no dispatch to clear it. */
 #define JOB_MAX_ZEROES 8192

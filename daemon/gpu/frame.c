@@ -68,7 +68,7 @@ static struct table *table_of(const struct frame *frame) {
 static bool is_chained(const struct gpu_job *job) {
     const struct gpu_command *last = job->count ? &job->commands[job->count - 1] : NULL;
     return last && last->kind == GPU_DISPATCH &&
-           (last->step != 0 || last->record->flags & JOB_AFTER_WAIT);
+           (last->step != 0 || last->record->flags & JOB_AFTER_RISK);
 }
 
 static void clear_statuses(struct frame *frame, const struct gpu_submission *submission) {

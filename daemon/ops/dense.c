@@ -97,8 +97,8 @@ struct array step_input(const struct step *step, unsigned index) {
 }
 
 struct array step_output(const struct step *step, unsigned index) {
-    return (struct array){(enum plan_base)(BASE_OUTPUT + index), 0,
-                          step->outputs[index].layout.dtype};
+    unsigned base = step->outputs[index].kept ? BASE_KEPT : BASE_OUTPUT;
+    return (struct array){(enum plan_base)(base + index), 0, step->outputs[index].layout.dtype};
 }
 
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,

@@ -1,8 +1,9 @@
 #include "daemon/ops/ops.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <sys/param.h>
 
+#include "daemon/ops/dense.h"
 #include "daemon/ops/operation.h"
 #include "proto/dtype.h"
 
@@ -29,6 +30,25 @@ static bool resolve_operand(struct operand *operand, const struct tuning *tuning
     return true;
 }
 
+/* Whether an axis that is still varying fits its room shows only later. */
+static bool check_room(const struct operand *output, const struct layout *result,
+                       struct error *error) {
+    const struct layout *layout = &output->layout;
+    bool same = layout->ndim == result->ndim, fits = true;
+    for (uint32_t axis = 0; axis < result->ndim; axis++) {
+        if (!(output->room_axes >> axis & 1))
+            same = same && layout->shape[axis] == result->shape[axis];
+        else if (!(result->varying >> axis & 1))
+            fits = fits && layout->shape[axis] >= result->shape[axis];
+    }
+    if (!same)
+        return FAIL(error, VKM_BAD_ARGUMENT, "shape is %s, but the result's is %s%s",
+                    layout_shape_text(layout).text, result->varying ? "at most " : "",
+                    layout_shape_text(result).text);
+    return fits || FAIL(error, VKM_BAD_ARGUMENT, "shape has room for %s, but the result's is %s",
+                        layout_shape_text(layout).text, layout_shape_text(result).text);
+}
+
 static bool resolve_output(struct operand *output, const struct layout *result,
                            const struct tuning *tuning, struct error *error) {
     struct layout *layout = &output->layout;
@@ -36,15 +56,21 @@ static bool resolve_output(struct operand *output, const struct layout *result,
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "dtype is %s, but the result is %s; out_dtype asks for another type",
                     dtype_name(layout->dtype), dtype_name(result->dtype));
-    if (output->has_shape && !layout_same_shape(layout, result))
-        return FAIL(error, VKM_BAD_ARGUMENT, "shape is %s, but the result's is %s",
-                    layout_shape_text(layout).text, layout_shape_text(result).text);
+    output->room_axes |= result->varying;
+    if (output->has_shape && !check_room(output, result, error))
+        return false;
+    if (output->room_axes && layout->pack_lanes)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "it cannot be packed, since its length depends on the data");
     if (layout->has_strides && !output->has_shape && output->stride_count != result->ndim)
         return FAIL(error, VKM_BAD_ARGUMENT, "there are %u strides, but the result's shape is %s",
                     output->stride_count, layout_shape_text(result).text);
     layout->dtype = result->dtype;
     layout->ndim = result->ndim;
-    memcpy(layout->shape, result->shape, sizeof layout->shape);
+    layout->varying = result->varying;
+    for (uint32_t axis = 0; axis < VKM_MAX_DIMS; axis++)
+        layout->shape[axis] =
+            output->has_shape ? MIN(layout->shape[axis], result->shape[axis]) : result->shape[axis];
     return resolve_operand(output, tuning, error) && layout_check_writable(layout, error);
 }
 
@@ -78,6 +104,16 @@ static bool check_overlaps(const struct step *step, unsigned output, struct erro
     return true;
 }
 
+static bool is_in_place(const struct step *step) {
+    for (unsigned output = 0; output < OPERATION_MAX_OUTPUTS; output++) {
+        for (unsigned i = 0; step->outputs[output].buffer && i < OPERATION_MAX_INPUTS; i++) {
+            if (overlap(&step->inputs[i], &step->outputs[output]))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A step that names no output has the first, and those that go with its inputs. */
 static void give_default_outputs(struct step *step) {
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
@@ -103,6 +139,8 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     }
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
+    if (!codes[operation->id])
+        return FAIL(error, VKM_UNSUPPORTED, "%s has no kernel", operation->name);
     if (!codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
@@ -113,6 +151,7 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
             return false;
         }
     }
+    step->in_place = is_in_place(step);
     return true;
 }
 
@@ -126,7 +165,7 @@ bool ops_places_fit(struct step *step) {
         if (step->outputs[i].given && !check_overlaps(step, i, &unused))
             return false;
     }
-    return true;
+    return step->in_place || !is_in_place(step);
 }
 
 static bool has_results(const struct step *step) {
@@ -141,16 +180,40 @@ static void mark_dispatches_after_waits(struct plan *plan) {
     bool waited = false;
     for (uint32_t i = 0; i < plan->count; i++) {
         struct dispatch *dispatch = &plan->dispatches[i];
-        dispatch->record.flags |= waited ? JOB_AFTER_WAIT : 0;
+        dispatch->record.flags |= waited ? JOB_AFTER_RISK : 0;
         waited = waited || dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
+    }
+}
+
+/* An output that is kept is written there, and copied to the client's place if it has one. A step
+ * that finds its length must write both itself. */
+static void plan_step(const struct step *step, struct builder *builder) {
+    const struct operation_code *code = codes[step->operation->id];
+    if (step->operation->finds_length) {
+        code->plan(step, builder);
+        return;
+    }
+    struct step inner = *step;
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        const struct layout *layout = &step->outputs[i].layout;
+        if (step->outputs[i].kept)
+            inner.outputs[i].layout = layout_dense_like(layout, layout->dtype);
+    }
+    code->plan(&inner, builder);
+    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+        const struct operand *output = &step->outputs[i];
+        struct array place = {(enum plan_base)(BASE_OUTPUT + i), 0, output->layout.dtype};
+        if (output->kept && !output->unlisted)
+            build_copy(builder, step_output(step, i), &inner.outputs[i].layout, place,
+                       &output->layout);
     }
 }
 
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
               struct error *error) {
     struct builder builder = {.tuning = tuning};
-    if (has_results(step))
-        codes[step->operation->id]->plan(step, &builder);
+    if (has_results(step) || step->operation->finds_length)
+        plan_step(step, &builder);
     *plan = builder.plan;
     if (builder.out_of_memory) {
         plan_free(plan);

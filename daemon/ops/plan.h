@@ -15,9 +15,11 @@ enum plan_base {
     /* The first input where no client can rewrite it. That is the input itself if it is resident,
      * and otherwise the scratch at snapshot_offset, which a kernel fills when the two differ. */
     BASE_SNAPSHOT,
-    BASE_INPUT,                                      /* plus the input's position */
+    BASE_LENGTH, /* a u64 that the host can read, for the length that the step finds */
+    BASE_INPUT,  /* plus the input's position */
     BASE_OUTPUT = BASE_INPUT + OPERATION_MAX_INPUTS, /* plus the output's position */
-    BASE_COUNT = BASE_OUTPUT + OPERATION_MAX_OUTPUTS
+    BASE_KEPT = BASE_OUTPUT + OPERATION_MAX_OUTPUTS, /* likewise, where later steps read it */
+    BASE_COUNT = BASE_KEPT + OPERATION_MAX_OUTPUTS
 };
 
 /* Whoever runs it adds the device address of bases[i] to record.address[i], sets record.status and

@@ -125,7 +125,7 @@ bool has_flag(uint flag) {
 
 // Whether a wait in this step has run out, which may have left holes in its scratch.
 bool follows_fault() {
-    return has_flag(JOB_AFTER_WAIT) && StatusWord(job.status).value != 0;
+    return has_flag(JOB_AFTER_RISK) && StatusWord(job.status).value != 0;
 }
 
 // Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
@@ -133,7 +133,7 @@ bool group_is_idle() {
     // Never all ones. Reading across the record at once saves waiting for its parts in turn.
     uint spread = uint(job.address[JOB_IN]) & job.tiles & uint(job.inner_padded) & job.blocks;
     uint groups = job.groups, step = job.step;
-    uint follows = PASS != PASS_LOOK_BACK ? job.flags & JOB_AFTER_WAIT : 0;
+    uint follows = PASS != PASS_LOOK_BACK ? job.flags & JOB_AFTER_RISK : 0;
     if (group_index() >= groups - uint(spread == ~0u))
         return true;
     if ((step | follows) == 0)

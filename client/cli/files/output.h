@@ -4,7 +4,7 @@
 
 #include "client/cli/files/array.h"
 
-#define OUTPUT_MAX_FILES 2
+#define OUTPUT_MAX_FILES 3
 
 struct output_file {
     const char *path; /* NULL or "-" for standard output */

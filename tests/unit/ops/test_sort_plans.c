@@ -104,7 +104,7 @@ static void assert_trusts_only_scratch(const struct plan *plan) {
         if (strstr(shader->name, "sweep") || one->kernel.constants[ID_SELECTING] != SELECT_TILES)
             assert_in_range(one->bases[JOB_IN], BASE_SCRATCH, BASE_SNAPSHOT);
         assert_true(one->bases[JOB_IN] < BASE_OUTPUT && one->bases[JOB_SIDE_IN] < BASE_OUTPUT);
-        assert_int_equal((one->record.flags & JOB_AFTER_WAIT) != 0, waited);
+        assert_int_equal((one->record.flags & JOB_AFTER_RISK) != 0, waited);
         waited = waited || one->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
     }
 }
