@@ -25,6 +25,8 @@ static const char *const status_names[] = {
     [VKM_FAILED] = "failed",
     [VKM_EXPIRED] = "expired",
     [VKM_CANCELLED] = "cancelled",
+    [VKM_NOT_FOUND] = "not_found",
+    [VKM_EXISTS] = "exists",
     NULL,
 };
 

@@ -39,7 +39,9 @@ typedef enum vkm_status {
     VKM_FORKED = 14,      /* the call cannot work in this forked child */
     VKM_FAILED = 15,      /* any other failure, or a code newer than this library */
     VKM_EXPIRED = 16,     /* the job's deadline passed before it began: nothing ran */
-    VKM_CANCELLED = 17    /* the job was cancelled before it began: nothing ran */
+    VKM_CANCELLED = 17,   /* the job was cancelled before it began: nothing ran */
+    VKM_NOT_FOUND = 18,   /* no buffer of this user has the name */
+    VKM_EXISTS = 19       /* a buffer of this user has the name already */
 } vkm_status;
 
 #endif
