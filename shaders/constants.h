@@ -36,6 +36,11 @@
 
 #define ID_COUNT 27
 
+/* Kernels that have no use for those on the right give their ids other meanings. */
+#define ID_SECOND_TYPE ID_MASK_TYPE /* of the second input */
+#define ID_WORK_TYPE ID_PAYLOAD_TYPE
+#define ID_MODE ID_SELECTING
+
 /* As vkm_dtype. */
 #define TYPE_NONE 0
 #define TYPE_U32 1
@@ -84,6 +89,25 @@
 #define SELECT_TALLY 1 /* it counts each tile's keys ahead of the row's threshold, and at it */
 #define SELECT_ROWS 2  /* it writes those, given the tallies of the tiles before */
 #define THRESHOLD_BYTES 16
+
+/* As enum map_op. */
+#define MODE_ADD 0
+#define MODE_SUB 1
+#define MODE_MUL 2
+#define MODE_DIV 3
+#define MODE_EXP 4
+#define MODE_LT 5
+#define MODE_LE 6
+#define MODE_GT 7
+#define MODE_GE 8
+#define MODE_EQ 9
+#define MODE_NE 10
+#define MODE_AND 11
+#define MODE_OR 12
+
+/* What compact/mark.comp marks. */
+#define MARK_NOT_ZERO 0
+#define MARK_RUNS 1 /* the first key of each run, and the place after the last */
 
 /* Bins that a workgroup counts in shared memory. */
 #define HISTOGRAM_COUNTERS 4096

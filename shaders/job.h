@@ -36,6 +36,7 @@
 /* job_record.flags */
 #define JOB_EXCLUSIVE 1
 #define JOB_INITIAL 2
+#define JOB_RIGHT 4 /* a search passes equal keys */
 #define JOB_MASKED_ZERO 8
 #define JOB_LOGSUMEXP 16
 /* An earlier dispatch of the step looks back or checks its data, and so may have failed. */
@@ -71,7 +72,8 @@ struct job_record {
     uint32_t sweep;             /* how many came before this one */
     uint32_t kept;              /* of each row's keys, from the first in order */
 
-    /* A relayout's axes, the fastest first. A mask's three strides are in in_strides. */
+    /* The axes of a relayout or a broadcast, the fastest first. A mask's three strides are in
+     * in_strides. */
     uint32_t in_pack_axis;
     uint32_t in_pack_shift; /* log2 of the lanes; 0 when no axis is packed */
     uint32_t out_pack_axis;

@@ -12,13 +12,18 @@ extern const struct shader convert_modules[ACC_COUNT];
 extern const struct shader count_modules[ACC_COUNT];
 extern const struct shader gather_modules[ACC_COUNT];
 extern const struct shader histogram_modules[ACC_COUNT];
+extern const struct shader map_modules[ACC_COUNT];
+extern const struct shader mark_modules[ACC_COUNT];
+extern const struct shader pick_modules[ACC_COUNT];
 extern const struct shader reduce_modules[ACC_COUNT];
 extern const struct shader relayout_modules[ACC_COUNT];
 extern const struct shader rows_modules[ACC_COUNT];
 extern const struct shader scan_modules[ACC_COUNT];
+extern const struct shader search_modules[ACC_COUNT];
 extern const struct shader select_modules[ACC_COUNT];
 extern const struct shader softmax_modules[ACC_COUNT];
 extern const struct shader summarise_modules[ACC_COUNT];
 extern const struct shader sweep_modules[ACC_COUNT];
+extern const struct shader take_modules[ACC_COUNT];
 
 #endif

@@ -10,6 +10,12 @@ _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64
 _Static_assert(OP_SUM == FOLD_SUM && OP_PROD == FOLD_PROD && OP_MIN == FOLD_MIN &&
                    OP_MAX == FOLD_MAX && OP_ARGMIN == FOLD_ARGMIN && OP_ARGMAX == FOLD_ARGMAX,
                "shaders number the folds as the protocol does");
+_Static_assert(MODE_ADD == MAP_ADD && MODE_SUB == MAP_SUB && MODE_MUL == MAP_MUL &&
+                   MODE_DIV == MAP_DIV && MODE_EXP == MAP_EXP && MODE_LT == MAP_LT &&
+                   MODE_LE == MAP_LE && MODE_GT == MAP_GT && MODE_GE == MAP_GE &&
+                   MODE_EQ == MAP_EQ && MODE_NE == MAP_NE && MODE_AND == MAP_AND &&
+                   MODE_OR == MAP_OR,
+               "shaders number map's operations as the protocol does");
 _Static_assert(JOB_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
 _Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
@@ -67,6 +73,16 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
     dispatch->kernel.constants[ID_THREADS] = threads;
     dispatch->record.extent = count;
     dispatch->record.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
+    return dispatch;
+}
+
+struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
+                               struct tile_shape shape, struct array in, struct array out) {
+    struct dispatch *dispatch = add(builder, shader, count, in, out);
+    dispatch->kernel.constants[ID_THREADS] = shape.threads;
+    dispatch->kernel.constants[ID_ITEMS] = shape.items;
+    dispatch->record.extent = count;
+    dispatch->record.groups = (uint32_t)divide_up(count ? count : 1, tile_size(shape));
     return dispatch;
 }
 

@@ -27,6 +27,10 @@ struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view
 /* A kernel in which each thread takes `thread_items` of `count` things. */
 struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
                             uint32_t thread_items, struct array in, struct array out);
+/* A kernel of shaders/lib/stripes.glsl, with a workgroup for each tile of `count` things, or one.
+ */
+struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
+                               struct tile_shape shape, struct array in, struct array out);
 /* A kernel of the geometry's accumulator, with a workgroup for each tile. */
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);

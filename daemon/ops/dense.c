@@ -2,7 +2,7 @@
 
 #include "proto/dtype.h"
 
-static enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to) {
+enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to) {
     if (from != to && (from == VKM_F64 || to == VKM_F64))
         return ACC_F64;
     return dtype_size(from) == 8 || dtype_size(to) == 8 ? ACC_U64 : ACC_U32;
@@ -105,6 +105,11 @@ struct array dense_form(struct builder *builder, struct array place, const struc
                         vkm_dtype dtype) {
     if (layout->dense && layout->dtype == dtype)
         return place;
+    return dense_copy(builder, place, layout, dtype);
+}
+
+struct array dense_copy(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype) {
     struct layout dense = layout_dense_like(layout, dtype);
     struct array copy = build_scratch(builder, dtype, view_flat(layout));
     build_copy(builder, place, layout, copy, &dense);
@@ -113,6 +118,11 @@ struct array dense_form(struct builder *builder, struct array place, const struc
 
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     return dense_form(builder, step_input(step, 0), &step->inputs[0].layout, dtype);
+}
+
+struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return (step->in_place ? dense_copy : dense_form)(builder, step_input(step, 0),
+                                                      &step->inputs[0].layout, dtype);
 }
 
 struct array dense_target(struct builder *builder, struct array place, const struct layout *layout,

@@ -6,6 +6,9 @@
 #include "daemon/ops/builder.h"
 #include "proto/step.h"
 
+/* Of a kernel that converts between the two. */
+enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to);
+
 /* Copies between two resolved layouts of one shape, at the places `from` and `to`. */
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
                 struct array to, const struct layout *to_layout);
@@ -20,8 +23,14 @@ struct array step_output(const struct step *step, unsigned index);
 /* The tensor at `place`, dense and of the given type. */
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
                         vkm_dtype dtype);
+/* The same in new scratch, even if it is so already. */
+struct array dense_copy(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype);
 /* dense_form() of the step's first input. */
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
+/* The same, for a kernel that cannot write where it reads. */
+struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
+
 /* Where to write a dense result of the given type for `place`; then hand it to deliver_target(). */
 struct array dense_target(struct builder *builder, struct array place, const struct layout *layout,
                           vkm_dtype dtype);

@@ -45,6 +45,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
                     dtype_name(x->dtype));
     if (!check_positive(tile, "tile", error))
         return false;
+    result->varying = tile->given && x->varying;
     if (tile->given)
         result->shape[result->ndim++] = divide_up(x->elements, (uint64_t)tile->integer);
     return check_bins(step, &result->shape[result->ndim++], error) &&

@@ -25,6 +25,42 @@ uint32_t step_axis(const struct step *step) {
     return (uint32_t)(axis < 0 ? axis + axis_count(step) : axis);
 }
 
+uint64_t step_length(const struct step *step) {
+    return view_along(&step->inputs[0].layout, step_axis(step)).extent;
+}
+
+bool check_line_length(const struct step *step, struct error *error) {
+    return step_length(step) <= MAX_LINE_LENGTH ||
+           FAIL(error, VKM_TOO_LARGE,
+                "the axis has %" PRIu64 " elements; the limit for %s is %" PRIu64,
+                step_length(step), step->operation->name, MAX_LINE_LENGTH);
+}
+
+bool check_same_shape(const struct step *step, unsigned input, struct error *error) {
+    const struct layout *x = &step->inputs[0].layout, *other = &step->inputs[input].layout;
+    bool same = other->ndim == x->ndim;
+    for (uint32_t axis = 0; same && axis < x->ndim; axis++)
+        same = other->shape[axis] == x->shape[axis] || axis_varies(x, axis) ||
+               axis_varies(other, axis);
+    return same || FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be x's, %s",
+                        step->operation->inputs[input].name, layout_shape_text(other).text,
+                        layout_shape_text(x).text);
+}
+
+bool check_integers(const struct step *step, unsigned input, struct error *error) {
+    vkm_dtype dtype = step->inputs[input].layout.dtype;
+    return !dtype_is_float(dtype) ||
+           FAIL(error, VKM_BAD_ARGUMENT, "%s is %s; it must be an integer type",
+                step->operation->inputs[input].name, dtype_name(dtype));
+}
+
+bool check_vector(const struct step *step, unsigned input, struct error *error) {
+    const struct layout *layout = &step->inputs[input].layout;
+    return layout->ndim <= 1 ||
+           FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be a vector",
+                step->operation->inputs[input].name, layout_shape_text(layout).text);
+}
+
 vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual) {
     const struct option_value *option = &step->options[OPTION_OUT_DTYPE];
     return option->given ? (vkm_dtype)(option->choice + 1) : usual;
@@ -86,4 +122,17 @@ double number_to_double(struct number number) {
     if (number.kind == NUMBER_FLOAT)
         return number.f;
     return number.kind == NUMBER_NEGATIVE ? (double)number.i : (double)number.u;
+}
+
+uint64_t dtype_highest(vkm_dtype dtype) {
+    return all_bits(dtype) >> dtype_is_signed_integer(dtype);
+}
+
+int64_t dtype_lowest(vkm_dtype dtype) {
+    return dtype_is_signed_integer(dtype) ? -(int64_t)dtype_highest(dtype) - 1 : 0;
+}
+
+bool dtype_holds(vkm_dtype dtype, struct number whole) {
+    return whole.kind == NUMBER_NEGATIVE ? whole.i >= dtype_lowest(dtype)
+                                         : whole.u <= dtype_highest(dtype);
 }

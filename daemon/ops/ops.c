@@ -8,10 +8,19 @@
 #include "proto/dtype.h"
 
 static const struct operation_code *const codes[OPERATION_COUNT] = {
-    [OPERATION_SCAN] = &scan_code,           [OPERATION_SORT_OFFSET] = &sort_offset_code,
-    [OPERATION_REDUCE] = &reduce_code,       [OPERATION_SOFTMAX] = &softmax_code,
-    [OPERATION_COPY] = &copy_code,           [OPERATION_SORT] = &sort_code,
-    [OPERATION_HISTOGRAM] = &histogram_code, [OPERATION_TOPK] = &topk_code,
+    [OPERATION_SCAN] = &scan_code,
+    [OPERATION_SORT_OFFSET] = &sort_offset_code,
+    [OPERATION_REDUCE] = &reduce_code,
+    [OPERATION_SOFTMAX] = &softmax_code,
+    [OPERATION_COPY] = &copy_code,
+    [OPERATION_SORT] = &sort_code,
+    [OPERATION_HISTOGRAM] = &histogram_code,
+    [OPERATION_TOPK] = &topk_code,
+    [OPERATION_GATHER] = &gather_code,
+    [OPERATION_MAP] = &map_code,
+    [OPERATION_COMPACT] = &compact_code,
+    [OPERATION_RUNS] = &runs_code,
+    [OPERATION_SEARCHSORTED] = &searchsorted_code,
 };
 
 static bool is_aligned(const struct operand *operand) {
@@ -139,8 +148,6 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     }
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
-    if (!codes[operation->id])
-        return FAIL(error, VKM_UNSUPPORTED, "%s has no kernel", operation->name);
     if (!codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
@@ -227,6 +234,10 @@ void ops_explain_fault(const struct step *step, uint32_t fault, struct error *er
     if (fault == JOB_FAULT_OUTSIDE_BINS)
         error_set(error, VKM_BAD_ARGUMENT, "x holds a value outside the bins, 0 to %" PRId64,
                   step->options[OPTION_BINS].integer - 1);
+    else if (fault == JOB_FAULT_OUTSIDE_AXIS)
+        error_set(error, VKM_BAD_ARGUMENT,
+                  "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
+                  step_axis(step), step_length(step));
     else if (fault == JOB_FAULT_LOOK_BACK)
         error_set(error, VKM_DEVICE_ERROR,
                   "a single-pass kernel gave up waiting for an earlier workgroup; "

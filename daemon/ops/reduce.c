@@ -43,10 +43,12 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
                     fold_names[fold], layout_shape_text(x).text);
     for (uint32_t axis = 0; axis < x->ndim; axis++) {
-        if (step->options[OPTION_AXIS].given && axis != step_axis(step))
+        if (step->options[OPTION_AXIS].given && axis != step_axis(step)) {
+            result->varying |= (uint32_t)axis_varies(x, axis) << result->ndim;
             result->shape[result->ndim++] = x->shape[axis];
-        else if (step->options[OPTION_KEEPDIMS].flag)
+        } else if (step->options[OPTION_KEEPDIMS].flag) {
             result->shape[result->ndim++] = 1;
+        }
     }
     return check_types(step, tuning, &result->dtype, error);
 }

@@ -1,25 +1,15 @@
 #include "daemon/ops/rows.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "daemon/ops/dense.h"
 #include "daemon/ops/operation.h"
 
-/* Kernels number a line's keys, and a tile more, in 32 bits. */
-#define MAX_LENGTH UINT64_C(4000000000)
-
-uint64_t step_length(const struct step *step) {
-    return view_along(&step->inputs[0].layout, step_axis(step)).extent;
-}
-
 bool check_ordered_results(const struct step *step, uint64_t kept, struct layout *results,
                            struct error *error) {
     uint64_t length = step_length(step);
-    if (length > MAX_LENGTH)
-        return FAIL(error, VKM_TOO_LARGE,
-                    "the axis has %" PRIu64 " elements; the limit for %s is %" PRIu64, length,
-                    step->operation->name, MAX_LENGTH);
+    if (!check_line_length(step, error))
+        return false;
     struct layout *keys = &results[OUTPUT_KEYS], *indices = &results[OUTPUT_INDICES];
     *keys = step->inputs[0].layout;
     if (kept != length) {

@@ -4,8 +4,6 @@
 
 #include "daemon/ops/keys.h"
 
-/* Of the checked axis. */
-uint64_t step_length(const struct step *step);
 /* Checks the axis's length, and gives the results `keys` and `indices` with `kept` along it. */
 bool check_ordered_results(const struct step *step, uint64_t kept, struct layout *results,
                            struct error *error);

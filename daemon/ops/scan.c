@@ -6,18 +6,6 @@
 #include "daemon/ops/operation.h"
 #include "proto/dtype.h"
 
-static uint64_t highest(vkm_dtype dtype) {
-    return all_bits(dtype) >> dtype_is_signed_integer(dtype);
-}
-
-static int64_t lowest(vkm_dtype dtype) {
-    return dtype_is_signed_integer(dtype) ? -(int64_t)highest(dtype) - 1 : 0;
-}
-
-static bool holds(vkm_dtype dtype, struct number whole) {
-    return whole.kind == NUMBER_NEGATIVE ? whole.i >= lowest(dtype) : whole.u <= highest(dtype);
-}
-
 static bool make_whole(struct number *number) {
     double value = number->f;
     if (number->kind != NUMBER_FLOAT)
@@ -44,14 +32,15 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
         return false;
     *bits = initial.u & all_bits(types->initial);
     /* Wrapping arithmetic can also go on from any of its own results. */
-    return holds(types->initial, initial) || (!compares(types) && holds(out, initial));
+    return dtype_holds(types->initial, initial) || (!compares(types) && dtype_holds(out, initial));
 }
 
 /* The kernel's own identity for min or max would wrap in a result type that cannot hold it. */
 static uint64_t identity_bits(const struct fold_types *types, vkm_dtype out) {
     if (types->fold == FOLD_MIN)
-        return MIN(highest(types->initial), highest(out));
-    return (uint64_t)MAX(lowest(types->initial), lowest(out)) & all_bits(types->initial);
+        return MIN(dtype_highest(types->initial), dtype_highest(out));
+    return (uint64_t)MAX(dtype_lowest(types->initial), dtype_lowest(out)) &
+           all_bits(types->initial);
 }
 
 static struct fold_types types_of(const struct step *step, vkm_dtype out) {

@@ -16,7 +16,9 @@ static bool broadcasts(const struct layout *mask, const struct layout *x) {
     if (mask->ndim > x->ndim)
         return false;
     for (uint32_t axis = 0; axis < mask->ndim; axis++) {
-        if (mask->shape[axis] != 1 && mask->shape[axis] != x->shape[axis + x->ndim - mask->ndim])
+        uint32_t own = axis + x->ndim - mask->ndim;
+        if (mask->shape[axis] != 1 && mask->shape[axis] != x->shape[own] &&
+            !axis_varies(mask, axis) && !axis_varies(x, own))
             return false;
     }
     return true;

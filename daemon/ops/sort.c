@@ -10,14 +10,12 @@ static bool check_values(const struct step *step, struct layout *result, struct 
     if (values->given != step->outputs[OUTPUT_VALUES].given)
         return FAIL(error, VKM_BAD_ARGUMENT, "%s values is missing; it goes with the %s values",
                     values->given ? "output" : "input", values->given ? "input" : "output");
-    if (values->given && !layout_same_shape(&values->layout, &step->inputs[X].layout))
-        return FAIL(error, VKM_BAD_ARGUMENT, "values has shape %s; it must be x's, %s",
-                    layout_shape_text(&values->layout).text,
-                    layout_shape_text(&step->inputs[X].layout).text);
+    if (values->given && !check_same_shape(step, VALUES, error))
+        return false;
     if (step->options[OPTION_OUT_DTYPE].given && !step->outputs[OUTPUT_KEYS].given &&
         !step->outputs[OUTPUT_INDICES].given)
         return FAIL(error, VKM_BAD_ARGUMENT, "out_dtype needs the output keys or indices");
-    *result = values->layout;
+    *result = layout_dense_like(&step->inputs[X].layout, values->layout.dtype);
     return true;
 }
 

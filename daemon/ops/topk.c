@@ -17,7 +17,10 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "k is %" PRId64 "; it must be from 0 to the axis's length, %" PRIu64,
                     k->integer, step_length(step));
-    return check_ordered_results(step, (uint64_t)k->integer, results, error);
+    if (!check_ordered_results(step, (uint64_t)k->integer, results, error))
+        return false;
+    results[OUTPUT_KEYS].varying = results[OUTPUT_INDICES].varying &= ~(1U << step_axis(step));
+    return true;
 }
 
 static void plan(const struct step *step, struct builder *builder) {

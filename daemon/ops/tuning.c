@@ -29,6 +29,10 @@ static const struct tuning table[] = {
                           .pair_tile = {512, 22},
                           .wide_tile = {384, 15},
                           .count_tile = {512, 16},
+                          .flat_tile = {256, 8},
+                          .pick_tile = {256, 16},
+                          .segment_tile = {256, 15},
+                          .window_tile = {256, 8},
                           .narrow_factor = 8,
                           .count_slots = 16,
                           .count_groups = 512,
@@ -56,6 +60,10 @@ static const struct tuning table[] = {
                          .pair_tile = {256, 12},
                          .wide_tile = {256, 8},
                          .count_tile = {256, 16},
+                         .flat_tile = {256, 4},
+                         .pick_tile = {256, 16},
+                         .segment_tile = {256, 11},
+                         .window_tile = {256, 8},
                          .narrow_factor = 4,
                          .count_slots = 16,
                          .count_groups = 256,
@@ -82,6 +90,10 @@ static const struct tuning table[] = {
                        .pair_tile = {64, 8},
                        .wide_tile = {64, 8},
                        .count_tile = {64, 8},
+                       .flat_tile = {64, 2},
+                       .pick_tile = {64, 8},
+                       .segment_tile = {64, 7},
+                       .window_tile = {128, 4},
                        .narrow_factor = 1,
                        .count_slots = 8,
                        .count_groups = 16,
@@ -130,6 +142,10 @@ static const struct setting {
     SHAPE(pair_tile),
     SHAPE(wide_tile),
     SHAPE(count_tile),
+    SHAPE(flat_tile),
+    SHAPE(pick_tile),
+    SHAPE(segment_tile),
+    SHAPE(window_tile),
     SETTING(narrow_factor, 1, 64),
     SETTING(count_slots, 8, 32),
     ANY_SIZE(count_groups, 1, 1 << 20),
@@ -161,6 +177,13 @@ static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
         MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
 }
 
+/* Shared memory holds 8 bytes for each item, and a few words for each thread. */
+static void fit_marked_shape(struct tile_shape *shape, const struct gpu_traits *traits) {
+    uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), traits->shared_bytes / 64);
+    shape->threads = MAX(power_of_two_below(threads), traits->subgroup_size);
+    shape->items = MIN(MIN(shape->items, 32), traits->shared_bytes / 8 / shape->threads - 2);
+}
+
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
     uint32_t most_threads = power_of_two_below(traits->max_threads);
     tuning->subgroup_size = traits->subgroup_size;
@@ -173,6 +196,10 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     tuning->across = MIN(tuning->across, tuning->column_threads);
     tuning->widening = MIN(tuning->widening, tuning->max_threads / tuning->column_threads);
     fit_sorts(tuning, traits);
+    fit_marked_shape(&tuning->flat_tile, traits);
+    fit_marked_shape(&tuning->pick_tile, traits);
+    fit_marked_shape(&tuning->segment_tile, traits);
+    fit_marked_shape(&tuning->window_tile, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }

@@ -58,6 +58,17 @@ bits_t infinity_bits(const uint type) {
     return top_bit(type) - bits_t(1ul << mix(fraction, 7, type == TYPE_BF16));
 }
 
+// An unsigned number that is less for a lesser float, the same for both zeroes, and greatest for NaN.
+bits_t float_order(bits_t bits, const uint type) {
+    bits_t infinity = infinity_bits(type), magnitude = bits & top_bit(type) - 1;
+    bits_t order = bits >= top_bit(type) ? infinity - magnitude : infinity + magnitude;
+    return magnitude > infinity ? all_bits(type) : order;
+}
+
+bool is_zero(bits_t bits, const uint type) {
+    return (bits & all_bits(type) >> uint(is_float(type))) == 0;
+}
+
 bits_t load_element(uint64_t address, uint type) {
     if (size_of(type) == 1)
         return uint(Bytes1(address).value);
@@ -121,6 +132,13 @@ uint64_t widen_word(uint word, uint type) {
 
 bits_t widen_integer(bits_t bits, uint type) {
     return is_signed(type) && size_of(type) < 8 ? bits_t(int64_t(to_int(bits, type))) : bits;
+}
+
+// An integer of any type, in any module.
+uint64_t load_integer(uint64_t address, uint type) {
+    if (size_of(type) == 8)
+        return Bytes8(address).value;
+    return widen_word(uint(widen_integer(load_element(address, type), type)), type);
 }
 
 real_t to_real(bits_t bits, uint type) {

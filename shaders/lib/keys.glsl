@@ -1,48 +1,15 @@
 // A tile of keys to put in order. The rows are dense, and each has job.extent keys.
-//
-// A subgroup holds one stretch of the tile, its lanes taking turns, so accesses coalesce at any
-// alignment. Positions rise by lane, then by item, then by subgroup.
 
-layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
-const uint TILE = THREADS * ITEMS;
+#include "lib/stripes.glsl"
 
 BITS_ARRAY(key_low, key_high, key_of, set_key)
-
-uint key_position(uint item) {
-    return gl_SubgroupID * ITEMS * SUBGROUP + gl_SubgroupInvocationID + item * SUBGROUP;
-}
-
-// Written so that a thread's items differ only in a constant.
-bool key_exists(uint item, uint filled) {
-    return int(item * SUBGROUP) < int(filled - key_position(0));
-}
-
-// A compiler leaves what is under a condition there, and so repeats it for every item. An array's
-// address is therefore worked out once, by these, before the loop over its items.
-uint64_t array_from(uint slot, uint type, uint64_t first) {
-    return job.address[slot] + first * size_of(type);
-}
-
-uint64_t items_from(uint slot, uint type, uint64_t first) {
-    return array_from(slot, type, first + key_position(0));
-}
-
-uint64_t element_at(uint64_t array, uint type, uint index) {
-    return array + uint64_t(index) * size_of(type);
-}
-
-uint64_t item_at(uint64_t items, uint type, uint item) {
-    return items + item * SUBGROUP * size_of(type);
-}
 
 // An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit
 // of an integer. job.scalar flips that bit, and all of them to put the greatest key first.
 bits_t unflipped_order(bits_t key) {
     if (!is_float(IN_TYPE))
         return key;
-    bits_t infinity = infinity_bits(IN_TYPE), magnitude = key & top_bit(IN_TYPE) - 1;
-    bits_t order = key >= top_bit(IN_TYPE) ? infinity - magnitude : infinity + magnitude;
-    return magnitude > infinity ? all_bits(IN_TYPE) : order;
+    return float_order(key, IN_TYPE);
 }
 
 // Missing keys are filled in with the last in order, all of whose digits are the greatest.

@@ -1,0 +1,48 @@
+#version 460
+// Marks and counts the elements to keep, of job.extent places. job.inner of those hold an element.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/keys.glsl"
+#include "compact/marks.glsl"
+
+layout(constant_id = ID_MODE) const uint MODE = MARK_NOT_ZERO;
+
+uint mark_runs(uint held) {
+    UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));
+    uint start = gl_SubgroupID * ITEMS * SUBGROUP;
+    bool follows = tile_first() + start > 0 && start < held;
+    uint64_t address = array_from(JOB_IN, IN_TYPE, tile_first() + start - 1);
+    bits_t before = follows ? unflipped_order(load_element(address, IN_TYPE)) : 0;
+    uvec2 earlier = unpackUint2x32(uint64_t(before));
+    uint marks = uint(!follows && gl_SubgroupInvocationID == 0);
+    UNROLLED(item, ITEMS) {
+        bool differs = word_before(key_low[item], earlier.x) != key_low[item];
+        if (size_of(IN_TYPE) == 8)
+            differs = word_before(key_high[item], earlier.y) != key_high[item] || differs;
+        earlier = uvec2(key_low[item], key_high[item]);
+        marks |= uint(differs || !key_exists(item, held)) << item;
+    }
+    return marks;
+}
+
+uint mark_not_zero() {
+    uint marks = 0;
+    UNROLLED(item, ITEMS) marks |= uint(!is_zero(key_of(item), IN_TYPE)) << item;
+    return marks;
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    uint held = uint(min(job.inner - tile_first(), uint64_t(TILE)));
+    load_keys(tile_first(), held);
+    uint marks = MODE == MARK_RUNS ? mark_runs(held) : mark_not_zero();
+    uint own = (max(int(tile_filled() - key_position(0)), 0) + SUBGROUP - 1) / SUBGROUP;
+    marks &= own >= 32 ? ~0u : (1u << own) - 1;
+    own_marks().value = marks;
+    uint count = bitCount(marks);
+    EACH_DISTANCE(SUBGROUP, count += subgroupShuffleXor(count, distance))
+    if (gl_SubgroupInvocationID == 0)
+        store_element(count_address(), COUNT_TYPE, count);
+}
