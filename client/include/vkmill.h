@@ -1,12 +1,13 @@
-/* libvkmill: run scans, sorts, reductions and softmaxes on the GPU that a vkmill daemon holds.
+/* libvkmill: run scans, sorts, reductions and chains of them on the GPU that a vkmill daemon holds.
  *
  * Errors. A call that can fail returns a vkm_status, and vkm_last_error() then has a sentence that
  * names the cause. The library never prints, aborts or raises SIGPIPE, and never sends a request
  * twice. Once a call returns VKM_NO_DAEMON the client stays dead: close it and connect again.
  *
- * Threads. Any threads may share a client and its buffers. A job belongs to one thread at a time,
- * and nothing may be in use while it is being closed or freed. A signal interrupts no call. Make
- * none from a signal handler, and do not pthread_cancel() a thread that is in one.
+ * Threads. Any threads may share a client and its buffers. A job or a chain belongs to one
+ * thread at a time, and nothing may be in use while it is being closed or freed. A signal
+ * interrupts no call. Make none from a signal handler, and do not pthread_cancel() a thread that is
+ * in one.
  *
  * Order. What one client submits takes effect in that order wherever it touches the same buffer.
  *
@@ -40,6 +41,7 @@ extern "C" {
 typedef struct vkm_client vkm_client;
 typedef struct vkm_buffer vkm_buffer;
 typedef struct vkm_job vkm_job;
+typedef struct vkm_chain vkm_chain;
 
 /* ---- Names ---- */
 
@@ -56,7 +58,9 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 
 /* ---- Tensors ---- */
 
-#define VKM_STRIDED 1u /* a flag that `strides` needs, unless they are C order's own */
+#define VKM_STRIDED 1u      /* a flag that `strides` needs, unless they are C order's own */
+#define VKM_INTERMEDIATE 2u /* set by vkm_intermediate() */
+#define VKM_VIEW 4u         /* set by vkm_view(); `data` then points at the tensor that is viewed */
 
 /* An array in the caller's memory (`data`) or in a buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.
@@ -64,7 +68,12 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
  * Gaps that strides leave in the caller's memory are neither read nor written, and an output's
  * padding lanes are written as zero. An output may be its step's input of the same name or, if
  * there is none, its first input, with the same elements in the same bytes. Any other overlap of an
- * output's range within a step is refused, with another output too. */
+ * output's range within a step is refused, with another output too.
+ *
+ * The length of the result of compact or runs depends on the data, and so does that of what later
+ * steps make from it. On such a varying axis an output's `shape` is room, which may be 0 with no
+ * memory at all. The result takes the start of the room, dense in its true shape unless the tensor
+ * has VKM_STRIDED, and the rest is left alone. One that needs more is VKM_BAD_ARGUMENT. */
 typedef struct vkm_tensor {
     vkm_dtype dtype;
     uint32_t ndim;
@@ -83,6 +92,18 @@ typedef struct vkm_tensor {
 VKM_API vkm_tensor vkm_vector(vkm_dtype dtype, const void *data, uint64_t length) VKM_UNREAD(2);
 VKM_API vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t columns)
     VKM_UNREAD(2);
+
+/* A result that stays on the device, and lasts only for its request. It has no memory, and its type
+ * and shape are ignored. It is known by its address: a step that has the same pointer as an input
+ * reads what the latest earlier step wrote there, and may also have it as an output. Reading one
+ * that no earlier step writes is VKM_BAD_ARGUMENT. So is writing one that no later step reads,
+ * unless the step can do without that output, as a sort that gives indices can without keys. */
+VKM_API vkm_tensor vkm_intermediate(void);
+/* An input that is an earlier step's output, usually an intermediate, in another shape. `source` is
+ * that output's pointer, and `shape` has `ndim` lengths, which are copied. To slice, transpose or
+ * broadcast, go on to set `offset`, or `strides` and VKM_STRIDED; they count within the result as
+ * if it were dense. The type stays the source's. A result whose length varies has no views. */
+VKM_API vkm_tensor vkm_view(const vkm_tensor *source, uint32_t ndim, const uint64_t *shape);
 
 /* ---- Named arguments ---- */
 
@@ -139,9 +160,10 @@ VKM_API vkm_status vkm_connect(const char *address, vkm_client **client);
  * allowed. */
 VKM_API void vkm_close(vkm_client *client);
 
-/* Asks the daemon for "hello" (versions, limits, operations) or "status". *facts is the reply as a
- * flat list with dotted names, such as "limits.message_bytes" and "devices.0.name"; numbers that
- * are not negative are VKM_ARG_UINT. Free it with vkm_facts_free(), which allows NULL. */
+/* Asks the daemon for "hello" (versions, limits, operations), "status", or "list" (the named
+ * buffers, in order of name). *facts is the reply as a flat list with dotted names, such as
+ * "limits.message_bytes", "devices.0.name" and "names.0.shape.0"; numbers that are not negative are
+ * VKM_ARG_UINT. Free it with vkm_facts_free(), which allows NULL. */
 VKM_API vkm_status vkm_query(vkm_client *client, const char *topic, vkm_arg **facts);
 VKM_API void vkm_facts_free(vkm_arg *facts);
 /* Tells the daemon to finish the work that it has accepted and exit. */
@@ -166,10 +188,30 @@ VKM_API uint64_t vkm_buffer_size(const vkm_buffer *buffer);
  * daemon's limit of requests is in flight. NULL is allowed. */
 VKM_API void vkm_buffer_free(vkm_buffer *buffer);
 
+/* ---- Named buffers ---- */
+
+/* Gives the tensor a name, under which every client of the same user can read it, until the name is
+ * removed or replaced or the daemon stops. A name is 1 to 255 bytes of UTF-8 with no control
+ * characters. One that is taken is VKM_EXISTS, unless `args` has vkm_bool("replace", 1).
+ *
+ * A dense tensor at the start of a resident buffer is published as it lies, after the client's
+ * earlier jobs. The whole buffer is then read-only for good: writing to it or publishing it again
+ * is refused, the first with VKM_DENIED. The caller still frees it, which leaves the name alone.
+ * Any other tensor is copied to a new resident buffer, and is the caller's again on return. */
+VKM_API vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *tensor,
+                               const vkm_arg *args);
+/* Overwrites *tensor with the published one, or with u8 [size] if that has no type. Its `buffer` is
+ * new and read-only; free it with vkm_buffer_free(). It keeps its bytes whatever becomes of the
+ * name. On failure, such as VKM_NOT_FOUND, *tensor is zeroes. */
+VKM_API vkm_status vkm_open(vkm_client *client, const char *name, vkm_tensor *tensor);
+/* Forgets the name, or returns VKM_NOT_FOUND. The memory goes once no buffer or job uses it. */
+VKM_API vkm_status vkm_remove(vkm_client *client, const char *name);
+
 /* ---- Operations, blocking ---- */
 
 /* `out` must have the result's dtype and shape, and may be the input itself. `args` holds the
- * options, and for softmax the input "mask". */
+ * options and any further inputs: "mask" for softmax, and "segments" for scan, reduce, softmax and
+ * sort. */
 VKM_API vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
                             const vkm_arg *args);
 VKM_API vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
@@ -189,6 +231,20 @@ VKM_API vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor 
                             const vkm_arg *args);
 VKM_API vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
                             const vkm_arg *args);
+VKM_API vkm_status vkm_gather(vkm_client *client, const vkm_tensor *x, const vkm_tensor *indices,
+                              vkm_tensor *out, const vkm_arg *args);
+/* `args` needs an operator such as vkm_text("op", "add"). `b` is NULL for "exp", or where `args`
+ * has the number "scalar". */
+VKM_API vkm_status vkm_map(vkm_client *client, const vkm_tensor *a, const vkm_tensor *b,
+                           vkm_tensor *out, const vkm_arg *args);
+VKM_API vkm_status vkm_searchsorted(vkm_client *client, const vkm_tensor *x,
+                                    const vkm_tensor *queries, vkm_tensor *out,
+                                    const vkm_arg *args);
+/* `out` is a vector whose length is room. On success these set it to the true length. */
+VKM_API vkm_status vkm_compact(vkm_client *client, const vkm_tensor *x, const vkm_tensor *mask,
+                               vkm_tensor *out, const vkm_arg *args);
+VKM_API vkm_status vkm_runs(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
 
 /* ---- Requests ---- */
 
@@ -199,7 +255,9 @@ typedef struct vkm_step {
 } vkm_step;
 
 /* Checks the steps without running them or reading any data, and sets dtype, ndim and shape of
- * each output tensor, so that the caller can allocate it. What an output held before is ignored. */
+ * each output tensor, intermediates too, so that the caller can allocate it. A varying length is
+ * set to the most that it can be. What an output held before is ignored, also by a later step that
+ * has the same pointer as an input. On failure no tensor is changed. */
 VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count);
 
 /* Starts the steps, which run in order. `args` holds options of the whole request:
@@ -211,8 +269,10 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
  *
  * A step sees what an earlier one wrote. In the caller's memory, its input must then be the same
  * elements in the same bytes as the latest output whose range it overlaps; any other overlap is
- * refused. Separate jobs are different: this call reads the caller's memory as it is now, so wait
- * for a job before submitting another that reads its outputs there, or use a buffer.
+ * refused. A varying length passes to a step that has the output's own pointer as an input, whether
+ * that is an intermediate, in the caller's memory or in a buffer. Separate jobs are different: this
+ * call reads the caller's memory as it is now, so wait for a job before submitting another that
+ * reads its outputs there, or use a buffer.
  *
  * On return the steps, the tensor structs and the inputs' memory are the caller's again; the
  * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays are
@@ -232,10 +292,16 @@ VKM_API vkm_status vkm_cancel(vkm_job *job);
 /* What the daemon measured of a job that succeeded, such as its "queue_ns", and the "gpu_ns" and
  * "batch_jobs" of its whole batch; NULL when it was not asked for. The job owns the list. */
 VKM_API const vkm_arg *vkm_job_stats(const vkm_job *job);
+/* The true shape of the output of that name, such as "out", in a step counted from 0. Lengths past
+ * its ndim are 0. Until vkm_wait() has seen the job end this is VKM_PENDING, and if the job failed,
+ * its status. An output that the step lacks, or an intermediate, is VKM_BAD_ARGUMENT. */
+VKM_API vkm_status vkm_job_shape(const vkm_job *job, size_t step, const char *output,
+                                 uint64_t shape[VKM_MAX_DIMS]);
 /* A job freed before its end still runs, but writes nothing more to the caller's memory.
  * With outputs of several MiB there, this may block like vkm_buffer_free(). NULL is allowed. */
 VKM_API void vkm_job_free(vkm_job *job);
-/* Submit, wait and free in one call. */
+/* Submit, wait and free in one call. On success it also sets each varying length in the outputs'
+ * `shape` to the true one, so set the room again before such a tensor is next an output. */
 VKM_API vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count,
                            const vkm_arg *args);
 
@@ -245,6 +311,63 @@ VKM_API vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t cou
  * It is not readable once every job has been collected or freed. An edge-triggered loop must ask
  * about every job at each event. The client owns the descriptor: do not read or close it. */
 VKM_API vkm_status vkm_poll_fd(vkm_client *client, int *fd);
+
+/* ---- Chains ---- */
+
+/* A list of up to 64 steps that is built call by call, and runs as one request, as often as wanted.
+ *
+ * A chain copies the lists of arguments and their strings, but keeps only pointers to the client
+ * and the tensors, and reads those anew at each run. So the client, the tensor structs and the
+ * sources of views must stay where they are until the last call that runs, submits or describes the
+ * chain has returned; between runs the caller may change the tensors and their data. A job needs
+ * nothing of its chain. vkm_close() frees no chain: vkm_chain_free() does, before or after it.
+ *
+ * Building cannot fail aloud. The first error stays with the chain, and every call that returns a
+ * status reports it. That goes for a NULL chain too, which is what lack of memory gives here. */
+VKM_API vkm_chain *vkm_chain_create(vkm_client *client);
+/* NULL is allowed. */
+VKM_API void vkm_chain_free(vkm_chain *chain);
+
+/* Appends any operation, with its inputs, outputs and options in one list. */
+VKM_API void vkm_chain_add(vkm_chain *chain, const char *operation, const vkm_arg *args);
+/* Each of these appends what the blocking call of its name would do. */
+VKM_API void vkm_chain_scan(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+VKM_API void vkm_chain_sort_offset(vkm_chain *chain, const vkm_tensor *counts, vkm_tensor *out,
+                                   const vkm_arg *args);
+VKM_API void vkm_chain_reduce(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                              const vkm_arg *args);
+VKM_API void vkm_chain_softmax(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                               const vkm_arg *args);
+VKM_API void vkm_chain_copy(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+VKM_API void vkm_chain_histogram(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                                 const vkm_arg *args);
+VKM_API void vkm_chain_sort(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys,
+                            const vkm_arg *args);
+VKM_API void vkm_chain_topk(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys,
+                            const vkm_arg *args);
+VKM_API void vkm_chain_gather(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *indices,
+                              vkm_tensor *out, const vkm_arg *args);
+VKM_API void vkm_chain_map(vkm_chain *chain, const vkm_tensor *a, const vkm_tensor *b,
+                           vkm_tensor *out, const vkm_arg *args);
+VKM_API void vkm_chain_searchsorted(vkm_chain *chain, const vkm_tensor *x,
+                                    const vkm_tensor *queries, vkm_tensor *out,
+                                    const vkm_arg *args);
+VKM_API void vkm_chain_compact(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *mask,
+                               vkm_tensor *out, const vkm_arg *args);
+VKM_API void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+                            const vkm_arg *args);
+
+/* vkm_describe(), vkm_run() and vkm_submit() on the chain's steps.
+ *
+ * Where vkm_chain_run() has set an output's `shape` to its true length, each of the three first
+ * puts the room back, so that the chain can simply run again. They do not if the caller has since
+ * changed that tensor's type, shape, data, buffer or offset: the shape that it has then is its
+ * room. */
+VKM_API vkm_status vkm_chain_describe(vkm_chain *chain);
+VKM_API vkm_status vkm_chain_run(vkm_chain *chain, const vkm_arg *args);
+VKM_API vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job);
 
 #ifdef __cplusplus
 }

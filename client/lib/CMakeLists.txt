@@ -1,6 +1,7 @@
-add_library(vkmill SHARED args.c beacon.c bindings.c blocking.c buffer.c call.c client.c envelope.c
-            facts.c fork.c host.c inbox.c job.c lane_socket.c link_lane.c link_nng.c mapping.c
-            packet.c regions.c routes.c staging.c steps.c transfer.c values.c wait.c)
+add_library(vkmill SHARED args.c beacon.c bindings.c blocking.c buffer.c call.c chain.c client.c
+            delivery.c envelope.c facts.c flow.c fork.c host.c inbox.c job.c lane_socket.c
+            link_lane.c link_nng.c mapping.c named.c packet.c regions.c routes.c staging.c steps.c
+            tensor.c transfer.c values.c wait.c wrappers.c)
 add_library(vkmill::vkmill ALIAS vkmill)
 set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/lib/client.h"
+#include "proto/names.h"
 
 static bool check_value(const vkm_arg *arg, struct error *error) {
     switch (arg->kind) {
@@ -54,6 +55,22 @@ bool args_check(const vkm_arg *args, struct error *error) {
     return true;
 }
 
+static bool is_among(const char *const *names, const char *name) {
+    return names_find(names, name, strlen(name)) >= 0;
+}
+
+bool args_check_options(const vkm_arg *args, const char *const *own_keys, struct error *error) {
+    static const char *const envelope_keys[] = {"version", "id", "after", "command", NULL};
+    if (!args_check(args, error))
+        return false;
+    FOR_EACH_ARG(arg, args) {
+        if (arg->kind == VKM_ARG_INPUT || arg->kind == VKM_ARG_OUTPUT ||
+            is_among(envelope_keys, arg->name) || is_among(own_keys, arg->name))
+            return FAIL(error, VKM_BAD_ARGUMENT, "%s is not an option of a request", arg->name);
+    }
+    return true;
+}
+
 struct arg_counts args_count(const vkm_arg *args) {
     struct arg_counts counts = {0};
     FOR_EACH_ARG(arg, args) {
@@ -67,12 +84,12 @@ struct arg_counts args_count(const vkm_arg *args) {
     return counts;
 }
 
-vkm_tensor *args_find_output(const vkm_arg *args, const char *name) {
+bool args_has_input(const vkm_arg *args, const char *name) {
     FOR_EACH_ARG(arg, args) {
-        if (arg->kind == VKM_ARG_OUTPUT && strcmp(arg->name, name) == 0)
-            return arg->value.output;
+        if (arg->kind == VKM_ARG_INPUT && strcmp(arg->name, name) == 0)
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 /* It differs from job to job, in requests that the daemon would otherwise know again. */

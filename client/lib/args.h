@@ -24,10 +24,13 @@ struct arg_counts {
 /* Refuses NULL pointers, unknown kinds, repeated names and what is past the limits above. An input
  * and an output may share a name. */
 bool args_check(const vkm_arg *args, struct error *error);
+/* The same for a whole request's options, which may not be tensors, nor take the name of a key that
+ * the library writes: the envelope's, or one of `own_keys`, which ends with NULL. */
+bool args_check_options(const vkm_arg *args, const char *const *own_keys, struct error *error);
 
 /* The rest need a checked list. */
 struct arg_counts args_count(const vkm_arg *args);
-vkm_tensor *args_find_output(const vkm_arg *args, const char *name);
+bool args_has_input(const vkm_arg *args, const char *name);
 /* Writes each option as a key and a value. */
 void args_pack_options(msgpack_packer *packer, const vkm_arg *args);
 

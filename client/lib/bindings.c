@@ -1,69 +1,31 @@
 #include "client/lib/bindings.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "client/lib/buffer.h"
+#include "client/lib/flow.h"
+#include "client/lib/tensor.h"
 #include "proto/bounds.h"
-#include "proto/operations.h"
 #include "proto/unpack.h"
 
 /* The daemon cannot read the id of a message with too many values, and every later request would
  * wait for that id. A tensor takes at most 32 values, so this leaves half for all the rest. */
 #define MAX_TENSORS (UNPACK_MAX_VALUES / 64)
 
-/* Strides without their flag would give a wrong answer in silence. C order's own do no harm. */
-static bool check_strides_are_used(const vkm_tensor *tensor, const struct layout *layout,
-                                   struct error *error) {
-    for (uint32_t axis = 0; axis < layout->ndim && layout->elements > 0; axis++) {
-        uint64_t stride = tensor->strides[axis];
-        if (stride && layout->shape[axis] > 1 && stride != layout->strides[axis])
-            return FAIL(error, VKM_BAD_ARGUMENT, "strides are set, but flags lacks VKM_STRIDED");
+static bool bind_place(struct binding *binding, const vkm_client *client, struct error *error) {
+    const vkm_tensor *tensor = binding->tensor;
+    if (!tensor_check_place(tensor, &binding->layout, client, error))
+        return false;
+    if (tensor->buffer) {
+        binding->route = ROUTE_BUFFER;
+        binding->handle = tensor->buffer->handle;
+        binding->offset = tensor->offset;
+        return true;
     }
-    return true;
-}
-
-static bool read_layout(const vkm_tensor *tensor, struct layout *layout, struct error *error) {
-    if (tensor->flags & ~VKM_STRIDED)
-        return FAIL(error, VKM_BAD_ARGUMENT, "flags 0x%" PRIx32 " are unknown to this library",
-                    tensor->flags & ~VKM_STRIDED);
-    for (size_t i = 0; i < sizeof tensor->reserved / sizeof *tensor->reserved; i++) {
-        if (tensor->reserved[i])
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "reserved is not zero: start a tensor from zeroes");
-    }
-    layout->dtype = tensor->dtype;
-    layout->ndim = tensor->ndim;
-    layout->has_strides = tensor->flags & VKM_STRIDED;
-    layout->pack_axis = tensor->pack_axis;
-    layout->pack_lanes = tensor->pack_lanes;
-    memcpy(layout->shape, tensor->shape, sizeof layout->shape);
-    memcpy(layout->strides, tensor->strides, sizeof layout->strides);
-    return layout_resolve(layout, error) && check_strides_are_used(tensor, layout, error);
-}
-
-static bool bind_buffer(struct binding *binding, const vkm_client *client, const vkm_tensor *tensor,
-                        struct error *error) {
-    if (tensor->data)
-        return FAIL(error, VKM_BAD_ARGUMENT, "both data and buffer are set");
-    if (tensor->buffer->client != client)
-        return FAIL(error, VKM_BAD_HANDLE, "the buffer belongs to another client");
-    binding->route = ROUTE_BUFFER;
-    binding->handle = tensor->buffer->handle;
-    binding->offset = tensor->offset;
-    return buffer_check_range(tensor->buffer, tensor->offset, binding->layout.span, error);
-}
-
-static bool bind_memory(struct binding *binding, const vkm_tensor *tensor, struct error *error) {
-    if (!tensor->data && binding->layout.elements > 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "data and buffer are both NULL");
-    if (tensor->offset)
-        return FAIL(error, VKM_BAD_ARGUMENT, "offset is set, but there is no buffer");
-    if (binding->layout.span > UINTPTR_MAX - (uintptr_t)tensor->data)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the array reaches past the end of memory");
     if (binding->output && !layout_check_writable(&binding->layout, error))
         return false;
     binding->route = ROUTE_INLINE;
+    binding->on_host = true;
     binding->host.data = tensor->data;
     binding->host.layout = binding->layout;
     if (binding->layout.has_strides || binding->layout.pack_lanes)
@@ -71,97 +33,81 @@ static bool bind_memory(struct binding *binding, const vkm_tensor *tensor, struc
     return true;
 }
 
+static bool bind_view(const struct bindings *bindings, struct binding *binding,
+                      struct error *error) {
+    if (binding->output)
+        return FAIL(error, VKM_BAD_ARGUMENT, "a view can only be an input");
+    if (!tensor_read_view(binding->tensor, &binding->layout, error))
+        return false;
+    binding->is_view = true;
+    binding->offset = binding->tensor->offset;
+    return flow_link(bindings, binding, binding->tensor->data) ||
+           FAIL(error, VKM_BAD_ARGUMENT, "no earlier step writes the source of this view");
+}
+
+static bool bind_intermediate(const struct bindings *bindings, struct binding *binding,
+                              struct error *error) {
+    if (!tensor_check_intermediate(binding->tensor, error))
+        return false;
+    binding->route = ROUTE_KEPT;
+    return binding->output || flow_link(bindings, binding, binding->tensor) ||
+           FAIL(error, VKM_BAD_ARGUMENT,
+                "no earlier step writes this intermediate, which is known by its address");
+}
+
 /* Without a client, the tensor is only to be described. */
-static bool bind_tensor(struct binding *binding, const vkm_client *client, const vkm_arg *arg,
-                        struct error *error) {
-    memcpy(binding->name, arg->name, strlen(arg->name) + 1);
-    binding->output = arg->kind == VKM_ARG_OUTPUT;
-    if (!client && binding->output)
+static bool bind_tensor(const struct bindings *bindings, struct binding *binding,
+                        const vkm_client *client, struct error *error) {
+    const vkm_tensor *tensor = binding->tensor;
+    if (!client && (binding->output || flow_link(bindings, binding, tensor)))
         return true;
-    const vkm_tensor *tensor = binding->output ? arg->value.output : arg->value.input;
-    bool bound = read_layout(tensor, &binding->layout, error);
-    if (bound && client) {
-        bound = tensor->buffer ? bind_buffer(binding, client, tensor, error)
-                               : bind_memory(binding, tensor, error);
-    }
-    if (!bound)
-        error_prefix(error, "%s %s", binding->output ? "output" : "input", binding->name);
-    return bound;
+    if (tensor->flags & VKM_VIEW)
+        return bind_view(bindings, binding, error);
+    if (tensor->flags & VKM_INTERMEDIATE)
+        return bind_intermediate(bindings, binding, error);
+    return tensor_read_layout(tensor, &binding->layout, error) &&
+           (!client || bind_place(binding, client, error));
 }
 
-static bool on_host(const struct binding *binding) {
-    return binding->route == ROUTE_INLINE || binding->route == ROUTE_TEMPORARY;
+static struct binding *add_binding(struct bindings *bindings, const vkm_client *client, size_t step,
+                                   const vkm_arg *arg, struct error *error) {
+    struct binding *binding = &bindings->items[bindings->count++];
+    memset(binding, 0, offsetof(struct binding, layout.shape));
+    memcpy(binding->name, arg->name, strlen(arg->name) + 1);
+    binding->step = step;
+    binding->output = arg->kind == VKM_ARG_OUTPUT;
+    binding->tensor = binding->output ? arg->value.output : (vkm_tensor *)arg->value.input;
+    if (bind_tensor(bindings, binding, client, error))
+        return binding;
+    error_prefix(error, "%s %s", binding->output ? "output" : "input", binding->name);
+    return NULL;
 }
 
-static void borrow(struct binding *binding, struct binding *lender) {
-    binding->route = lender->route = ROUTE_TEMPORARY;
-    binding->lender = lender;
-}
-
-/* The caller's memory is written only after the last step, so an input that an earlier step writes
- * must come from that step's buffer. */
-static bool relate_input(const struct bindings *bindings, struct binding *input,
-                         struct error *error) {
-    for (struct binding *earlier = input; earlier != bindings->items;) {
-        earlier--;
-        if (!earlier->output || !on_host(earlier) || !host_overlap(&earlier->host, &input->host))
+static bool bind_step(struct bindings *bindings, const vkm_client *client, const vkm_step *step,
+                      size_t index, struct error *error) {
+    const struct operation *operation = operation_find(step->operation, strlen(step->operation));
+    /* An operation that is newer than this library may find a length too. */
+    bool may_vary = !operation || operation->finds_length;
+    FOR_EACH_ARG(arg, step->args) {
+        if (arg->kind != VKM_ARG_INPUT)
             continue;
-        if (!host_same_places(&earlier->host, &input->host)) {
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "input %s overlaps memory that step %zu writes, but is not the same "
-                        "elements in the same bytes; pass it through a resident buffer",
-                        input->name, earlier->step);
-        }
-        borrow(input, earlier);
-        break;
-    }
-    return true;
-}
-
-/* An output may be an input itself, as in a buffer. It then has that input as its lender, and
- * routes_choose() decides whether they need a buffer at all. */
-static bool relate_output(const struct bindings *bindings, struct binding *output,
-                          const char *operation_name, struct error *error) {
-    for (struct binding *other = bindings->items; other != output; other++) {
-        if (other->step != output->step || !on_host(other) ||
-            !host_overlap(&other->host, &output->host))
-            continue;
-        if (other->output)
-            return FAIL(error, VKM_BAD_ARGUMENT, "output %s overlaps output %s", output->name,
-                        other->name);
-        const struct operation *operation = operation_find(operation_name, strlen(operation_name));
-        /* Of an operation that this library does not know, any input will do. */
-        const char *allowed =
-            operation ? operation->inputs[operation_replaced_input(operation, output->name)].name
-                      : other->name;
-        if (!other->layout.dense || !host_same_places(&other->host, &output->host) ||
-            strcmp(other->name, allowed) != 0) {
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "output %s overlaps %s; it may only be input %s itself, with the same "
-                        "elements in the same bytes",
-                        output->name, other->name, allowed);
-        }
-        if (operation)
-            output->lender = other;
-    }
-    return true;
-}
-
-static bool bind_kind(struct bindings *bindings, const vkm_client *client, const vkm_step *steps,
-                      size_t index, vkm_arg_kind kind, struct error *error) {
-    FOR_EACH_ARG(arg, steps[index].args) {
-        if (arg->kind != kind)
-            continue;
-        struct binding *binding = &bindings->items[bindings->count++];
-        memset(binding, 0, offsetof(struct binding, layout.shape));
-        binding->step = index;
-        if (!bind_tensor(binding, client, arg, error))
+        struct binding *input = add_binding(bindings, client, index, arg, error);
+        if (!input || (index > 0 && !flow_relate_input(bindings, input, error)))
             return false;
-        if (on_host(binding) &&
-            !(binding->output ? relate_output(bindings, binding, steps[index].operation, error)
-                              : relate_input(bindings, binding, error)))
+        may_vary |= input->source && input->source->may_vary;
+    }
+    FOR_EACH_ARG(arg, step->args) {
+        if (arg->kind != VKM_ARG_OUTPUT)
+            continue;
+        struct binding *output = add_binding(bindings, client, index, arg, error);
+        if (!output)
+            return false;
+        output->may_vary = may_vary;
+        bindings->any_kept |= output->route == ROUTE_KEPT;
+        if (!flow_relate_output(bindings, output, operation, error))
             return false;
     }
+    bindings->any_may_vary |= may_vary;
     return true;
 }
 
@@ -196,8 +142,11 @@ static bool bind_steps(struct bindings *bindings, const vkm_client *client, cons
                     tensors, MAX_TENSORS);
     bindings->items = allocate_unset(tensors * sizeof *bindings->items, error);
     for (size_t i = 0; bindings->items && i < count; i++) {
-        if (!bind_kind(bindings, client, steps, i, VKM_ARG_INPUT, error) ||
-            !bind_kind(bindings, client, steps, i, VKM_ARG_OUTPUT, error))
+        if (!bind_step(bindings, client, &steps[i], i, error))
+            return fail_in_step(i, count, error);
+    }
+    for (size_t i = 0; bindings->any_kept && i < count; i++) {
+        if (!flow_check_unread(bindings, i, steps[i].args, error))
             return fail_in_step(i, count, error);
     }
     return bindings->items != NULL;

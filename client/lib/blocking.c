@@ -4,8 +4,8 @@
 
 #include "client/lib/job.h"
 
-static bool fill_outputs(const msgpack_object *reply, const vkm_step *steps,
-                         const struct bindings *bindings, struct error *error) {
+static bool fill_outputs(const msgpack_object *reply, const struct bindings *bindings,
+                         struct error *error) {
     FOR_EACH_BINDING(binding, bindings) {
         if (binding->output && !steps_read_result(reply, binding, &binding->layout, error))
             return false;
@@ -13,7 +13,7 @@ static bool fill_outputs(const msgpack_object *reply, const vkm_step *steps,
     FOR_EACH_BINDING(binding, bindings) {
         if (!binding->output)
             continue;
-        vkm_tensor *tensor = args_find_output(steps[binding->step].args, binding->name);
+        vkm_tensor *tensor = binding->tensor;
         tensor->dtype = binding->layout.dtype;
         tensor->ndim = binding->layout.ndim;
         memcpy(tensor->shape, binding->layout.shape, sizeof tensor->shape);
@@ -28,10 +28,22 @@ vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_t count)
     if (client_usable(client, &error) && bindings_for_describe(&bindings, steps, count, &error))
         call = steps_describe(client, steps, count, &bindings, &error);
     const msgpack_object *reply = call_reply(call, &error);
-    bool described = reply && fill_outputs(reply, steps, &bindings, &error);
+    bool described = reply && fill_outputs(reply, &bindings, &error);
     call_free(call);
     free(bindings.items);
     return conclude(described, &error);
+}
+
+/* The latest step to write a tensor counts. One whose shape stays is not written, as threads may
+ * share it. */
+static void set_true_shapes(const struct bindings *bindings) {
+    FOR_EACH_BINDING(binding, bindings) {
+        if (!binding_is_delivered(binding))
+            continue;
+        size_t size = binding->layout.ndim * sizeof *binding->layout.shape;
+        if (memcmp(binding->tensor->shape, binding->layout.shape, size) != 0)
+            memcpy(binding->tensor->shape, binding->layout.shape, size);
+    }
 }
 
 vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args) {
@@ -39,66 +51,8 @@ vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, cons
     vkm_status status = job_submit(client, steps, count, args, false, &job);
     if (status == VKM_OK)
         status = vkm_wait(job, -1);
+    if (status == VKM_OK && job->bindings.any_may_vary)
+        set_true_shapes(&job->bindings);
     vkm_job_free(job);
     return status;
-}
-
-/* `output` is vkm_end() where `args` has them all. */
-static vkm_status run_one(vkm_client *client, const char *operation, vkm_arg input, vkm_arg output,
-                          const vkm_arg *args) {
-    /* A list that is too long arrives cut, but still too long, so vkm_run() refuses it. */
-    vkm_arg all[ARGS_MAX_COUNT + 2];
-    all[0] = input;
-    all[1] = output;
-    size_t count = output.kind == VKM_ARG_END ? 1 : 2;
-    FOR_EACH_ARG(arg, args) {
-        if (count > ARGS_MAX_COUNT)
-            break;
-        all[count++] = *arg;
-    }
-    all[count] = vkm_end();
-    return vkm_run(client, &(vkm_step){operation, all}, 1, NULL);
-}
-
-vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run_one(client, "scan", vkm_input("x", x), vkm_output("out", out), args);
-}
-
-vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
-                           const vkm_arg *args) {
-    return run_one(client, "sort_offset", vkm_input("counts", counts), vkm_output("out", out),
-                   args);
-}
-
-vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                      const vkm_arg *args) {
-    return run_one(client, "reduce", vkm_input("x", x), vkm_output("out", out), args);
-}
-
-vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                       const vkm_arg *args) {
-    return run_one(client, "softmax", vkm_input("x", x), vkm_output("out", out), args);
-}
-
-vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run_one(client, "copy", vkm_input("x", x), vkm_output("out", out), args);
-}
-
-static vkm_arg keys_if_any(vkm_tensor *keys) {
-    return keys ? vkm_output("keys", keys) : vkm_end();
-}
-
-vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                    const vkm_arg *args) {
-    return run_one(client, "sort", vkm_input("x", x), keys_if_any(keys), args);
-}
-
-vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                    const vkm_arg *args) {
-    return run_one(client, "topk", vkm_input("x", x), keys_if_any(keys), args);
-}
-
-vkm_status vkm_histogram(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                         const vkm_arg *args) {
-    return run_one(client, "histogram", vkm_input("x", x), vkm_output("out", out), args);
 }

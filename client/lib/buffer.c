@@ -15,11 +15,15 @@ static struct call *ask_for_buffer(vkm_client *client, uint64_t size, int file,
     return call_start(client, &packet, error);
 }
 
-bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error) {
-    const msgpack_object *reply = call_reply(call, error);
+bool buffer_read_handle(const msgpack_object *reply, uint64_t *handle, struct error *error) {
     bool taken = reply && unpack_find_uint(reply, "buffer", handle) && *handle != 0;
     if (reply && !taken)
         error_set(error, VKM_BAD_MESSAGE, "the daemon's reply has no buffer");
+    return taken;
+}
+
+bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error) {
+    bool taken = buffer_read_handle(call_reply(call, error), handle, error);
     call_free(call);
     return taken;
 }
@@ -61,19 +65,26 @@ bool buffer_check_range(const vkm_buffer *buffer, uint64_t offset, uint64_t size
                 size, offset, buffer->size);
 }
 
+vkm_buffer *buffer_create(vkm_client *client, struct error *error) {
+    vkm_buffer *buffer = client_usable(client, error) ? allocate(1, sizeof *buffer, error) : NULL;
+    if (!buffer)
+        return NULL;
+    buffer->client = client;
+    pthread_mutex_lock(&client->lock);
+    LIST_INSERT_HEAD(&client->buffers, buffer, entry);
+    pthread_mutex_unlock(&client->lock);
+    return buffer;
+}
+
 static vkm_status make_buffer(vkm_client *client, uint64_t size, bool shared, vkm_buffer **buffer) {
     struct error error;
     if (!require(buffer, "buffer", &error))
         return conclude(false, &error);
     *buffer = NULL;
-    vkm_buffer *made = client_usable(client, &error) ? allocate(1, sizeof *made, &error) : NULL;
+    vkm_buffer *made = buffer_create(client, &error);
     if (!made)
         return conclude(false, &error);
-    made->client = client;
     made->size = size;
-    pthread_mutex_lock(&client->lock);
-    LIST_INSERT_HEAD(&client->buffers, made, entry);
-    pthread_mutex_unlock(&client->lock);
     struct call *call = shared
                             ? buffer_share(client, size, MAPPING_INHERITED, &made->mapping, &error)
                             : ask_for_buffer(client, size, 0, &error);
@@ -133,6 +144,7 @@ void buffer_forget(vkm_buffer *buffer) {
 void vkm_buffer_free(vkm_buffer *buffer) {
     if (!buffer || client_inherited(buffer->client))
         return;
-    buffer_release(buffer->client, buffer->handle);
+    if (buffer->handle)
+        buffer_release(buffer->client, buffer->handle);
     buffer_forget(buffer);
 }

@@ -2,6 +2,8 @@
 #ifndef LIB_BUFFER_H
 #define LIB_BUFFER_H
 
+#include <msgpack.h>
+
 #include "client/lib/client.h"
 
 struct vkm_buffer {
@@ -14,6 +16,8 @@ struct vkm_buffer {
 
 bool buffer_check_range(const vkm_buffer *buffer, uint64_t offset, uint64_t size,
                         struct error *error);
+/* A struct with no handle or size yet, which the client owns. Refuses a client that is unusable. */
+vkm_buffer *buffer_create(vkm_client *client, struct error *error);
 /* Frees the struct and tells the daemon nothing. */
 void buffer_forget(vkm_buffer *buffer);
 
@@ -22,6 +26,8 @@ bool buffer_acquire(vkm_client *client, uint64_t size, uint64_t *handle, struct 
 /* Maps new memory and starts `share`. The caller closes the mapping even if this fails. */
 struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
                           struct mapping *mapping, struct error *error);
+/* The handle in a reply. NULL fails and leaves `error` alone. */
+bool buffer_read_handle(const msgpack_object *reply, uint64_t *handle, struct error *error);
 /* Waits for the handle that the call brings, and frees the call. NULL fails as in call_reply(). */
 bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error);
 /* Does not wait for the daemon's answer. */

@@ -173,6 +173,13 @@ bool call_succeeded(struct call *call, struct error *error) {
            (envelope_glance(&call->reply) == call->id || call_reply(call, error));
 }
 
+bool call_ask(vkm_client *client, struct packet *packet, struct error *error) {
+    struct call *call = call_start(client, packet, error);
+    bool succeeded = call_succeeded(call, error);
+    call_free(call);
+    return succeeded;
+}
+
 bool call_cancel(struct call *call, struct error *error) {
     vkm_client *client = call->client;
     pthread_mutex_lock(&client->lock);

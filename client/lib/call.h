@@ -16,6 +16,8 @@ bool call_wait(struct call *call, int timeout_ms);
 const msgpack_object *call_reply(struct call *call, struct error *error);
 /* The same, and quicker, where the status is all that matters. */
 bool call_succeeded(struct call *call, struct error *error);
+/* A whole call of that kind, from its start to its freeing. */
+bool call_ask(vkm_client *client, struct packet *packet, struct error *error);
 /* Asks the daemon to withdraw the call, unless it has been answered. Does not wait. */
 bool call_cancel(struct call *call, struct error *error);
 /* Does not wait: a reply that is still to come is dropped, and only then is `region` released.

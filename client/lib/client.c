@@ -10,6 +10,7 @@
 #include "client/lib/job.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
+#include "proto/names.h"
 
 /* With less, half a message would not hold the description of the longest request. */
 #define MIN_MESSAGE_BYTES (UINT64_C(256) << 10)
@@ -163,8 +164,9 @@ vkm_status vkm_query(vkm_client *client, const char *topic, vkm_arg **facts) {
     *facts = NULL;
     if (!client_usable(client, &error) || !require(topic, "topic", &error))
         return conclude(false, &error);
-    if (strcmp(topic, "hello") != 0 && strcmp(topic, "status") != 0) {
-        error_set(&error, VKM_BAD_ARGUMENT, "topic \"%s\" is neither hello nor status", topic);
+    static const char *const topics[] = {"hello", "status", "list", NULL};
+    if (names_find(topics, topic, strlen(topic)) < 0) {
+        error_set(&error, VKM_BAD_ARGUMENT, "topic \"%s\" is not hello, status or list", topic);
         return conclude(false, &error);
     }
     struct call *call = start_command(client, topic, &error);

@@ -45,6 +45,12 @@ struct layout host_compact(struct host_array *array) {
     return sent;
 }
 
+void host_shorten(struct host_array *array, const uint64_t *shape) {
+    memcpy(array->layout.shape, shape, array->layout.ndim * sizeof *shape);
+    struct error unused;
+    layout_resolve(&array->layout, &unused);
+}
+
 /* In elements. */
 static uint64_t place_of(const struct layout *layout, const uint64_t *index) {
     uint64_t place = 0;

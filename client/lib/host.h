@@ -19,6 +19,9 @@ uint64_t host_size(const struct host_array *array);
  * original tensor within the bytes that travel. */
 struct layout host_compact(struct host_array *array);
 
+/* Cuts the array down to a shape that fits in it. Only strides that the caller gave are kept. */
+void host_shorten(struct host_array *array, const uint64_t *shape);
+
 void host_gather(const struct host_array *array, uint64_t offset, void *to, size_t size);
 void host_scatter(const struct host_array *array, uint64_t offset, const void *from, size_t size);
 void host_zero_padding(const struct host_array *array);

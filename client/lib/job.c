@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "client/lib/buffer.h"
-#include "client/lib/facts.h"
+#include "client/lib/delivery.h"
 #include "client/lib/routes.h"
 #include "client/lib/transfer.h"
-#include "proto/names.h"
+
+static const struct error pending = {VKM_PENDING, "the job has not ended yet"};
 
 static bool owns_buffer(const struct binding *binding) {
     return binding->route == ROUTE_TEMPORARY && !binding->lender;
@@ -57,33 +58,18 @@ static void release_buffers(vkm_job *job, bool keep_outputs) {
     }
 }
 
-static char *place_in_staging(const vkm_job *job, const struct binding *binding) {
-    return job->region->chunk->mapping.data + binding->offset;
-}
-
 static void fill_staging(const vkm_job *job) {
     FOR_EACH_BINDING(binding, &job->bindings) {
         if (binding->route == ROUTE_STAGING && !binding->output && !binding->lender)
-            host_gather(&binding->host, 0, place_in_staging(job, binding),
+            host_gather(&binding->host, 0, job_staged_bytes(job, binding),
                         host_size(&binding->host));
     }
 }
 
-static bool check_request_options(const vkm_arg *args, struct error *error) {
-    static const char *const own_keys[] = {"version", "id", "after", "command", "steps", NULL};
-    if (!args_check(args, error))
-        return false;
-    FOR_EACH_ARG(arg, args) {
-        if (arg->kind == VKM_ARG_INPUT || arg->kind == VKM_ARG_OUTPUT ||
-            names_find(own_keys, arg->name, strlen(arg->name)) >= 0)
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s is not an option of a request", arg->name);
-    }
-    return true;
-}
-
 static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_arg *args,
                   struct error *error) {
-    if (!check_request_options(args, error) ||
+    static const char *const own_keys[] = {"steps", NULL};
+    if (!args_check_options(args, own_keys, error) ||
         !bindings_for_run(&job->bindings, job->client, steps, count, error))
         return false;
     job->wants_stats = vkm_arg_find(args, "stats") != NULL;
@@ -125,69 +111,6 @@ vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, c
     return job_submit(client, steps, count, args, true, job);
 }
 
-static const msgpack_object *inline_data(const msgpack_object *reply,
-                                         const struct binding *output) {
-    return unpack_find_typed(steps_find_output(reply, output), "data", MSGPACK_OBJECT_BIN);
-}
-
-static bool check_output(const msgpack_object *reply, const struct binding *output,
-                         struct error *error) {
-    struct layout result;
-    if (!steps_read_result(reply, output, &result, error))
-        return false;
-    const msgpack_object *data = inline_data(reply, output);
-    if (result.dtype == output->layout.dtype && layout_same_shape(&result, &output->layout) &&
-        (output->route != ROUTE_INLINE || (data && data->via.bin.size == result.span)))
-        return true;
-    return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply does not fit output %s of step %zu",
-                output->name, output->step);
-}
-
-static bool write_output(const vkm_job *job, const msgpack_object *reply,
-                         const struct binding *output, struct error *error) {
-    if (output->route == ROUTE_INLINE) {
-        msgpack_object_bin data = inline_data(reply, output)->via.bin;
-        host_scatter(&output->host, 0, data.ptr, data.size);
-    } else if (output->route == ROUTE_STAGING) {
-        host_scatter(&output->host, 0, place_in_staging(job, output), host_size(&output->host));
-    } else if (!transfer_download(job->client, output->handle, 0, &output->host, error)) {
-        return false;
-    }
-    host_zero_padding(&output->host);
-    return true;
-}
-
-/* Leaves `reply` NULL where it holds neither data nor stats. The daemon has then said all that
- * matters by accepting the outputs' types and shapes. */
-static bool check_reply(const vkm_job *job, const msgpack_object **reply, struct error *error) {
-    if (!job->bindings.any_in_reply && !job->wants_stats)
-        return call_succeeded(job->call, error);
-    *reply = call_reply(job->call, error);
-    if (!*reply)
-        return false;
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && !check_output(*reply, binding, error))
-            return false;
-    }
-    return true;
-}
-
-static bool deliver(vkm_job *job, struct error *error) {
-    const msgpack_object *reply = NULL;
-    if (!check_reply(job, &reply, error))
-        return false;
-    /* In the order of the steps, so that the last to write a byte wins. */
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && binding->route != ROUTE_BUFFER &&
-            !write_output(job, reply, binding, error))
-            return false;
-    }
-    const msgpack_object *stats = unpack_find_typed(reply, "stats", MSGPACK_OBJECT_MAP);
-    if (stats)
-        job->stats = facts_flatten(stats, error);
-    return !stats || job->stats;
-}
-
 static void drop_call(vkm_job *job) {
     call_free_with(job->client, job->call, job->region);
     job->call = NULL;
@@ -195,7 +118,6 @@ static void drop_call(vkm_job *job) {
 }
 
 vkm_status vkm_wait(vkm_job *job, int timeout_ms) {
-    static const struct error pending = {VKM_PENDING, "the job has not ended yet"};
     struct error error;
     if (!require(job, "job", &error) || !client_usable(job->client, &error))
         return conclude(false, &error);
@@ -219,6 +141,32 @@ vkm_status vkm_cancel(vkm_job *job) {
 
 const vkm_arg *vkm_job_stats(const vkm_job *job) {
     return job ? job->stats : NULL;
+}
+
+static const struct binding *find_output(const vkm_job *job, size_t step, const char *name,
+                                         struct error *error) {
+    FOR_EACH_BINDING(binding, &job->bindings) {
+        if (binding->step == step && binding_is_delivered(binding) &&
+            strcmp(binding->name, name) == 0)
+            return binding;
+    }
+    error_set(error, VKM_BAD_ARGUMENT,
+              "the job has no step %zu with an output %s in memory or a buffer", step, name);
+    return NULL;
+}
+
+vkm_status vkm_job_shape(const vkm_job *job, size_t step, const char *output,
+                         uint64_t shape[VKM_MAX_DIMS]) {
+    struct error error;
+    if (!require(job, "job", &error) || !client_usable(job->client, &error) ||
+        !require(output, "output", &error) || !require(shape, "shape", &error))
+        return conclude(false, &error);
+    if (job->call || job->outcome.status != VKM_OK)
+        return conclude(false, job->call ? &pending : &job->outcome);
+    const struct binding *found = find_output(job, step, output, &error);
+    for (uint32_t axis = 0; found && axis < VKM_MAX_DIMS; axis++)
+        shape[axis] = axis < found->layout.ndim ? found->layout.shape[axis] : 0;
+    return conclude(found != NULL, &error);
 }
 
 void job_forget(vkm_job *job) {

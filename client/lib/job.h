@@ -16,6 +16,10 @@ struct vkm_job {
     struct error outcome; /* last, as its message needs no zeroes */
 };
 
+static inline char *job_staged_bytes(const vkm_job *job, const struct binding *binding) {
+    return job->region->chunk->mapping.data + binding->offset;
+}
+
 /* vkm_submit(). Only a job that is `pollable` touches the poll descriptor, which takes several
  * system calls. */
 vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,

@@ -12,7 +12,7 @@
 static uint64_t lay_out(struct bindings *bindings) {
     uint64_t total = 0;
     FOR_EACH_BINDING(binding, bindings) {
-        if (binding->route == ROUTE_BUFFER || binding->lender)
+        if (!binding_travels(binding) || binding->lender)
             continue;
         uint64_t size = host_size(&binding->host);
         binding->suits_staging =
@@ -41,7 +41,7 @@ struct region *routes_choose(struct bindings *bindings, vkm_client *client) {
     uint64_t request_room = client->max_message_bytes / 2;
     uint64_t reply_room = request_room;
     FOR_EACH_BINDING(binding, bindings) {
-        if (binding->route == ROUTE_BUFFER || (region && place_in_staging(binding, region)))
+        if (!binding_travels(binding) || (region && place_in_staging(binding, region)))
             continue;
         binding->offset = 0;
         if (binding->route == ROUTE_INLINE) {

@@ -15,6 +15,20 @@ static inline void open_map(struct packet *packet, const char *name, size_t coun
     msgpack_pack_map(&packet->packer, count);
 }
 
+static void pack_link(struct packet *packet, const struct binding *input) {
+    msgpack_packer *packer = &packet->packer;
+    const struct layout *layout = &input->layout;
+    open_map(packet, input->name, input->is_view ? 4 + layout->has_strides : 2);
+    pack_key_uint(packer, "step", input->source->step);
+    pack_key_string(packer, "output", input->source->name);
+    if (!input->is_view)
+        return;
+    pack_key_uints(packer, "shape", layout->shape, layout->ndim);
+    pack_key_uint(packer, "offset", input->offset);
+    if (layout->has_strides)
+        pack_key_uints(packer, "strides", layout->strides, layout->ndim);
+}
+
 static void pack_tensor(struct packet *packet, const struct binding *binding) {
     msgpack_packer *packer = &packet->packer;
     const struct layout *layout = &binding->layout;
@@ -47,6 +61,27 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         packet->reply_bytes += host_size(&binding->host);
 }
 
+static void pack_inputs(struct packet *packet, const struct binding *inputs, size_t count) {
+    open_map(packet, "inputs", count);
+    for (size_t i = 0; i < count; i++) {
+        if (inputs[i].source)
+            pack_link(packet, &inputs[i]);
+        else
+            pack_tensor(packet, &inputs[i]);
+    }
+}
+
+static void pack_outputs(struct packet *packet, const struct binding *outputs, size_t count) {
+    size_t delivered = 0;
+    for (size_t i = 0; i < count; i++)
+        delivered += binding_is_delivered(&outputs[i]);
+    open_map(packet, "outputs", delivered);
+    for (size_t i = 0; i < count; i++) {
+        if (binding_is_delivered(&outputs[i]))
+            pack_tensor(packet, &outputs[i]);
+    }
+}
+
 static void pack_steps(struct packet *packet, const vkm_step *steps, size_t count,
                        const struct bindings *bindings) {
     msgpack_packer *packer = &packet->packer;
@@ -62,12 +97,9 @@ static void pack_steps(struct packet *packet, const vkm_step *steps, size_t coun
             open_map(packet, "options", counts.options);
             args_pack_options(packer, steps[i].args);
         }
-        open_map(packet, "inputs", counts.inputs);
-        while (counts.inputs--)
-            pack_tensor(packet, next++);
-        open_map(packet, "outputs", counts.outputs);
-        while (counts.outputs--)
-            pack_tensor(packet, next++);
+        pack_inputs(packet, next, counts.inputs);
+        pack_outputs(packet, next + counts.inputs, counts.outputs);
+        next += counts.inputs + counts.outputs;
     }
 }
 
@@ -111,15 +143,19 @@ static bool read_shape(const msgpack_object *shape, struct layout *layout) {
     return true;
 }
 
+bool steps_read_layout(const msgpack_object *map, struct layout *layout) {
+    const msgpack_object *dtype = unpack_find_typed(map, "dtype", MSGPACK_OBJECT_STR);
+    *layout = (struct layout){0};
+    if (dtype)
+        layout->dtype = dtype_from_name(dtype->via.str.ptr, dtype->via.str.size);
+    struct error unused;
+    return read_shape(unpack_find_typed(map, "shape", MSGPACK_OBJECT_ARRAY), layout) &&
+           layout_resolve(layout, &unused);
+}
+
 bool steps_read_result(const msgpack_object *reply, const struct binding *output,
                        struct layout *result, struct error *error) {
-    const msgpack_object *entry = steps_find_output(reply, output);
-    const msgpack_object *dtype = unpack_find_typed(entry, "dtype", MSGPACK_OBJECT_STR);
-    *result = (struct layout){0};
-    if (dtype)
-        result->dtype = dtype_from_name(dtype->via.str.ptr, dtype->via.str.size);
-    if (read_shape(unpack_find_typed(entry, "shape", MSGPACK_OBJECT_ARRAY), result) &&
-        layout_resolve(result, error))
+    if (steps_read_layout(steps_find_output(reply, output), result))
         return true;
     return FAIL(error, VKM_BAD_MESSAGE,
                 "the daemon's reply has no known type and shape for output %s of step %zu",

@@ -15,7 +15,9 @@ struct call *steps_describe(vkm_client *client, const vkm_step *steps, size_t co
 
 /* The reply's entry for an output, or NULL. */
 const msgpack_object *steps_find_output(const msgpack_object *reply, const struct binding *output);
-/* The type and shape in that entry, as a dense layout. */
+/* A map's `dtype` and `shape`, as a dense layout. False if they are missing or unknown. */
+bool steps_read_layout(const msgpack_object *map, struct layout *layout);
+/* The same of an output's entry. */
 bool steps_read_result(const msgpack_object *reply, const struct binding *output,
                        struct layout *result, struct error *error);
 

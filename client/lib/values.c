@@ -29,6 +29,18 @@ vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t
     return (vkm_tensor){.dtype = dtype, .ndim = 2, .shape = {rows, columns}, .data = (void *)data};
 }
 
+vkm_tensor vkm_intermediate(void) {
+    return (vkm_tensor){.flags = VKM_INTERMEDIATE};
+}
+
+/* Too many dimensions, or none of their lengths, show when the view is used. */
+vkm_tensor vkm_view(const vkm_tensor *source, uint32_t ndim, const uint64_t *shape) {
+    vkm_tensor view = {.ndim = ndim, .flags = VKM_VIEW, .data = (void *)source};
+    for (uint32_t axis = 0; axis < ndim && axis < VKM_MAX_DIMS; axis++)
+        view.shape[axis] = shape ? shape[axis] : UINT64_MAX;
+    return view;
+}
+
 vkm_arg vkm_bool(const char *name, int value) {
     return (vkm_arg){name, VKM_ARG_BOOL, {.u = value != 0}};
 }
