@@ -1,13 +1,12 @@
-/* libvkmill: run scans, sorts, reductions and chains of them on the GPU that a vkmill daemon holds.
+/* libvkmill: run scans, sorts, reductions and chains of them on a vkmill daemon's GPU.
  *
  * Errors. A call that can fail returns a vkm_status, and vkm_last_error() then has a sentence that
  * names the cause. The library never prints, aborts or raises SIGPIPE, and never sends a request
  * twice. Once a call returns VKM_NO_DAEMON the client stays dead: close it and connect again.
  *
- * Threads. Any threads may share a client and its buffers. A job or a chain belongs to one
- * thread at a time, and nothing may be in use while it is being closed or freed. A signal
- * interrupts no call. Make none from a signal handler, and do not pthread_cancel() a thread that is
- * in one.
+ * Threads. Any threads may share a client and its buffers. A job or a chain belongs to one thread
+ * at a time, and nothing may be in use while it is being closed or freed. A signal interrupts no
+ * call. Make none from a signal handler, and do not pthread_cancel() a thread that is in one.
  *
  * Order. What one client submits takes effect in that order wherever it touches the same buffer.
  *

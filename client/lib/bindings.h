@@ -24,7 +24,8 @@ struct binding {
     bool on_host;  /* the tensor is in the caller's memory, whatever its route */
     bool may_vary; /* an output whose length might depend on the data, as only the daemon knows */
     bool is_read;  /* an output that is some input's source */
-    bool is_view;  /* an input that sees its source through `layout` and `offset` */
+    bool is_replaced; /* a later output covers every one of its bytes */
+    bool is_view;     /* an input that sees its source through `layout` and `offset` */
     bool suits_staging;
     enum route route;
     uint64_t handle;
@@ -32,7 +33,7 @@ struct binding {
     /* The earlier binding whose buffer or staging this one uses; NULL if it has its own. */
     struct binding *lender;
     /* The output that the daemon gives this input. */
-    const struct binding *source;
+    struct binding *source;
     /* These are large, so they come last and do not start from zeroes. */
     struct layout layout;   /* as the daemon is told it; no dtype for an output to be described */
     struct host_array host; /* only if `on_host` */

@@ -80,7 +80,8 @@ bool deliver(vkm_job *job, struct error *error) {
         return false;
     /* In the order of the steps, so that the last to write a byte wins. */
     FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && binding->on_host && !write_output(job, reply, binding, error))
+        if (binding->output && binding->on_host && !binding->is_replaced &&
+            !write_output(job, reply, binding, error))
             return false;
     }
     const msgpack_object *stats = unpack_find_typed(reply, "stats", MSGPACK_OBJECT_MAP);

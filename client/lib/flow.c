@@ -90,8 +90,13 @@ static bool check_in_place(const struct binding *output, const struct binding *o
                 output->name, other->name, allowed);
 }
 
-/* An output may be an input itself, as in a buffer. It then has that input as its lender, and
- * routes_choose() decides whether they need a buffer at all. */
+/* The output takes the place of its input, or of the output that this input is. routes_choose()
+ * decides whether they need a buffer at all. */
+static void replace(struct binding *output, struct binding *input) {
+    output->lender = input->source ? input->source : input;
+    output->lender->is_replaced = true;
+}
+
 bool flow_relate_output(const struct bindings *bindings, struct binding *output,
                         const struct operation *operation, struct error *error) {
     for (struct binding *other = bindings->items; other != output; other++) {
@@ -104,8 +109,8 @@ bool flow_relate_output(const struct bindings *bindings, struct binding *output,
             continue;
         if (!check_in_place(output, other, operation, error))
             return false;
-        if (binding_travels(other) && !output->may_vary)
-            output->lender = other;
+        if (!output->may_vary)
+            replace(output, other);
     }
     return true;
 }

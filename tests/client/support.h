@@ -43,6 +43,13 @@ int close_client(void **state);
     ((vkm_step){operation, VKM_ARGS(vkm_input("x", x), STEP_OUTPUT(__VA_ARGS__, vkm_end()))})
 #define STEP_OUTPUT(out, ...) vkm_output("out", out), __VA_ARGS__
 
+/* A u32 vector of these numbers, which lasts to the end of the block. */
+#define NUMBERS(...)                                                                               \
+    vkm_vector(VKM_U32, (uint32_t[]){__VA_ARGS__}, LENGTH_OF(((uint32_t[]){__VA_ARGS__})))
+/* The memory starts with these u32. */
+#define assert_numbers(memory, ...)                                                                \
+    assert_memory_equal(memory, ((uint32_t[]){__VA_ARGS__}), sizeof((uint32_t[]){__VA_ARGS__}))
+
 /* A number from the daemon's status. */
 uint64_t status_number(vkm_client *client, const char *name);
 /* Waits until it is this. */

@@ -37,9 +37,13 @@ static void inherited_handles_are_refused_and_harm_nothing(void **state) {
     assert_ok(vkm_poll_fd(*state, &fd));
     assert_true(is_readable(fd, PATIENCE_MS));
 
+    vkm_chain *chain = vkm_chain_create(*state);
+    vkm_chain_scan(chain, &x, &x, NULL);
     uint32_t value = 0;
     pid_t child = fork();
     if (child == 0) {
+        uint64_t shape[VKM_MAX_DIMS];
+        vkm_tensor opened;
         vkm_buffer *buffer = NULL;
         vkm_arg *facts = NULL;
         const vkm_status results[] = {
@@ -47,6 +51,11 @@ static void inherited_handles_are_refused_and_harm_nothing(void **state) {
             vkm_describe(*state, &STEP("scan", &x, &x), 1),
             vkm_wait(job, -1),
             vkm_cancel(job),
+            vkm_job_shape(job, 0, "out", shape),
+            vkm_chain_run(chain, NULL),
+            vkm_publish(*state, "x", &x, NULL),
+            vkm_open(*state, "x", &opened),
+            vkm_remove(*state, "x"),
             vkm_buffer_alloc(*state, 4, &buffer),
             vkm_buffer_alloc_shared(*state, 4, &buffer),
             vkm_buffer_write(x.buffer, 0, &value, sizeof value),
@@ -61,12 +70,14 @@ static void inherited_handles_are_refused_and_harm_nothing(void **state) {
         /* Its descriptors and mappings may take the places of the parent's. */
         vkm_client *own = NULL;
         mistakes += vkm_connect(address_of_door(true), &own) != VKM_OK;
+        vkm_chain_free(chain);
         vkm_job_free(job);
         vkm_buffer_free(x.buffer);
         vkm_close(*state);
         _exit(mistakes + mistakes_in_adding(own, 4));
     }
     assert_child_content(child);
+    vkm_chain_free(chain);
     assert_true(is_readable(fd, 0));
     assert_ok(vkm_wait(job, PATIENCE_MS));
     assert_ok(vkm_buffer_read(x.buffer, 0, &value, sizeof value));

@@ -18,10 +18,11 @@ struct script {
     const char *dtype;
     uint64_t length;
     size_t bytes;
-    size_t cut; /* bytes that are missing from the message's end */
+    bool varies; /* the second step is `runs`, and its reply says that its length varies */
+    size_t cut;  /* bytes that are missing from the message's end */
 };
 
-static const struct script honest = {"ok", 2, 2, "u32", 2, 8, 0};
+static const struct script honest = {"ok", 2, 2, "u32", 2, 8, false, 0};
 
 struct server {
     nng_socket socket;
@@ -48,7 +49,9 @@ static void pack_result(msgpack_packer *packer, const struct script *script) {
         const struct script *output = i == 0 ? &honest : script;
         msgpack_pack_map(packer, 1);
         pack_key_map(packer, "outputs", 1);
-        pack_key_map(packer, "out", 3);
+        pack_key_map(packer, "out", 3 + output->varies);
+        if (output->varies)
+            pack_key_uints(packer, "varying_axes", &(uint64_t){0}, 1);
         pack_key_string(packer, "dtype", output->dtype);
         pack_key_uints(packer, "shape", &output->length, 1);
         pack_key_bin(packer, "data", output->bytes);
@@ -87,7 +90,8 @@ static void assert_outcome(struct script script, vkm_status expected, const char
     uint32_t memory[] = {UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED};
     vkm_tensor first = vkm_vector(VKM_U32, memory, 2);
     vkm_tensor second = vkm_vector(VKM_U32, memory + 2, 2);
-    const vkm_step steps[] = {STEP("scan", &first, &first), STEP("scan", &second, &second)};
+    const vkm_step steps[] = {STEP("scan", &first, &first),
+                              STEP(script.varies ? "runs" : "scan", &second, &second)};
     vkm_client *client = NULL;
     assert_ok(vkm_connect(url, &client));
     vkm_status status = vkm_run(client, steps, 2, NULL);
@@ -99,7 +103,7 @@ static void assert_outcome(struct script script, vkm_status expected, const char
 
     assert_fails(status, expected, words);
     for (size_t i = 0; i < LENGTH_OF(memory); i++)
-        assert_int_equal(memory[i], expected == VKM_OK && i < 4 ? 0 : UNTOUCHED);
+        assert_int_equal(memory[i], expected == VKM_OK && i < 2 + script.length ? 0 : UNTOUCHED);
 }
 
 #define assert_refused(change, status, words)                                                      \
@@ -126,6 +130,20 @@ static void a_wrong_reply_writes_nothing(void **state) {
     assert_refused(script.cut = 1, VKM_BAD_MESSAGE, "the daemon's reply");
 }
 
+static void a_varying_length_stays_within_its_room(void **state) {
+    (void)state;
+    struct script varying = honest;
+    varying.varies = true;
+    varying.length = 1;
+    assert_outcome(varying, VKM_BAD_MESSAGE, "out of step 1");
+    varying.bytes = 4;
+    assert_outcome(varying, VKM_OK, NULL);
+    varying.length = 3;
+    varying.bytes = 12;
+    assert_outcome(varying, VKM_BAD_MESSAGE, "out of step 1");
+    assert_refused((script.length = 1, script.bytes = 4), VKM_BAD_MESSAGE, "out of step 1");
+}
+
 static void an_unknown_status_is_a_failure(void **state) {
     (void)state;
     assert_refused(script.status = "overheated", VKM_FAILED, "overheated");
@@ -136,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unknown_keys_are_ignored),
         cmocka_unit_test(a_wrong_reply_writes_nothing),
+        cmocka_unit_test(a_varying_length_stays_within_its_room),
         cmocka_unit_test(an_unknown_status_is_a_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

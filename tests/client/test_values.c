@@ -21,6 +21,7 @@ static void structs_keep_their_layout(void **state) {
     assert_int_equal(offsetof(vkm_tensor, buffer), 152);
     assert_int_equal(offsetof(vkm_tensor, offset), 160);
     assert_int_equal(offsetof(vkm_tensor, reserved), 168);
+    assert_true(VKM_STRIDED == 1 && VKM_INTERMEDIATE == 2 && VKM_VIEW == 4);
     assert_int_equal(sizeof(vkm_arg), 24);
     assert_int_equal(offsetof(vkm_arg, kind), 8);
     assert_int_equal(offsetof(vkm_arg, value), 16);
@@ -54,6 +55,7 @@ static void null_handles_are_harmless(void **state) {
     vkm_buffer_free(NULL);
     vkm_job_free(NULL);
     vkm_facts_free(NULL);
+    vkm_chain_free(NULL);
     assert_null(vkm_job_stats(NULL));
     assert_int_equal(vkm_buffer_size(NULL), 0);
     assert_null(vkm_buffer_data(NULL));
@@ -71,6 +73,26 @@ static void null_handles_are_harmless(void **state) {
     assert_fails(vkm_cancel(NULL), VKM_BAD_ARGUMENT, "job is NULL");
     assert_fails(vkm_buffer_read(NULL, 0, &fd, 4), VKM_BAD_ARGUMENT, "buffer is NULL");
     assert_fails(vkm_wait(NULL, 0), VKM_BAD_ARGUMENT, "job is NULL");
+    assert_fails(vkm_job_shape(NULL, 0, "out", NULL), VKM_BAD_ARGUMENT, "job is NULL");
+    vkm_tensor x = {0};
+    assert_fails(vkm_publish(NULL, "a", &x, NULL), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_open(NULL, "a", &x), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_remove(NULL, "a"), VKM_BAD_ARGUMENT, "client is NULL");
+}
+
+static void a_chain_that_cannot_exist_says_so_when_it_runs(void **state) {
+    (void)state;
+    vkm_tensor x = {0};
+    vkm_job *job = (vkm_job *)&x;
+    vkm_chain_scan(NULL, &x, &x, NULL);
+    assert_fails(vkm_chain_run(NULL, NULL), VKM_BAD_ARGUMENT, "chain is NULL");
+    assert_fails(vkm_chain_describe(NULL), VKM_BAD_ARGUMENT, "chain is NULL");
+    assert_fails(vkm_chain_submit(NULL, NULL, &job), VKM_BAD_ARGUMENT, "chain is NULL");
+    assert_null(job);
+    vkm_chain *chain = vkm_chain_create(NULL);
+    vkm_chain_scan(chain, &x, &x, NULL);
+    assert_fails(vkm_chain_run(chain, NULL), VKM_BAD_ARGUMENT, "client is NULL");
+    vkm_chain_free(chain);
 }
 
 static void bad_addresses_are_named(void **state) {
@@ -135,6 +157,7 @@ int main(void) {
         cmocka_unit_test(names_are_the_protocols),
         cmocka_unit_test(arguments_are_found_by_name),
         cmocka_unit_test(null_handles_are_harmless),
+        cmocka_unit_test(a_chain_that_cannot_exist_says_so_when_it_runs),
         cmocka_unit_test(bad_addresses_are_named),
         cmocka_unit_test(the_users_directory_follows_the_environment),
         cmocka_unit_test(only_a_private_directory_is_trusted),
