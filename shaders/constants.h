@@ -109,6 +109,18 @@
 #define MARK_NOT_ZERO 0
 #define MARK_RUNS 1 /* the first key of each run, and the place after the last */
 
+/* What a kernel that folds segments does: see segments/carries.glsl. */
+#define SEGMENT_TAILS 0
+#define SEGMENT_CARRIES 1
+#define SEGMENT_ENDS 2     /* it writes a result for each segment */
+#define SEGMENT_ELEMENTS 3 /* and for each element */
+#define TAIL_BYTES 32
+
+/* What segments/long_tiles.comp does. */
+#define LONG_COUNT 0
+#define LONG_DESCRIBE 1
+#define LONG_TILE_BYTES 16
+
 /* Bins that a workgroup counts in shared memory. */
 #define HISTOGRAM_COUNTERS 4096
 

@@ -20,6 +20,9 @@
 #define JOB_THRESHOLDS JOB_CARRY
 #define JOB_COUNTS JOB_MASK
 #define JOB_PARTIALS JOB_MASK /* of a reduction that finishes in one dispatch */
+/* Of kernels on segments. */
+#define JOB_SEGMENTS JOB_CARRY
+#define JOB_TAILS JOB_SIDE_IN
 
 /* A status word starts as 0. A kernel that fails writes (step + 1) << JOB_FAULT_BITS | fault, and
  * the job's later steps then do nothing. */

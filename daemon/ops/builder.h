@@ -16,6 +16,7 @@ struct builder {
     const struct tuning *tuning;
     struct plan plan;
     uint32_t capacity;
+    uint32_t zeroes; /* that its scans have taken */
     bool out_of_memory;
     struct dispatch spare; /* handed out once memory has run out, so that planners need not check */
 };

@@ -38,10 +38,7 @@ static struct marks build_marks(struct builder *builder, const struct step *step
     bind_marks(dispatch, &marks);
     dispatch->kernel.constants[ID_MODE] = mode;
     dispatch->record.inner = layout->elements;
-
-    struct fold_types types = fold_types_for(FOLD_SUM, marks.counts.dtype, marks.counts.dtype);
-    build_scan(builder, &types, subgroups, false, marks.counts, marks.counts)->record.flags =
-        JOB_EXCLUSIVE;
+    build_starts(builder, marks.counts, subgroups.extent);
     return marks;
 }
 

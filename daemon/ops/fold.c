@@ -1,7 +1,9 @@
 #include "daemon/ops/fold.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "daemon/ops/operation.h"
 #include "proto/dtype.h"
 
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
@@ -58,6 +60,13 @@ struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
     return types;
 }
 
+uint64_t identity_bits(const struct fold_types *types, vkm_dtype out) {
+    if (types->fold == FOLD_MIN)
+        return MIN(dtype_highest(types->initial), dtype_highest(out));
+    return (uint64_t)MAX(dtype_lowest(types->initial), dtype_lowest(out)) &
+           all_bits(types->initial);
+}
+
 enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in) {
     bool narrow = types->fold == FOLD_SUM && types->accumulator == ACC_U64 && is_narrow(in) &&
                   !dtype_is_float(in);
@@ -100,12 +109,14 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
         divide_up(dtype_size(types->carried), 4) * (words.extent > geometry->team ? 2 : 1);
     uint64_t bytes = words.outer * words.extent * words.inner * sizeof(uint64_t);
     struct array state = {0};
-    if (bytes > JOB_MAX_ZEROES) {
+    uint32_t zeroes = builder->zeroes + bytes <= JOB_MAX_ZEROES ? (uint32_t)bytes : 0;
+    builder->zeroes += zeroes;
+    if (!zeroes) {
         state = build_scratch(builder, VKM_U64, words);
         build_clear(builder, state);
     }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
-    dispatch->record.zeroes = bytes > JOB_MAX_ZEROES ? 0 : (uint32_t)bytes;
+    dispatch->record.zeroes = zeroes;
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
     return dispatch;
@@ -162,4 +173,10 @@ void build_offsets(struct builder *builder, const struct fold_types *types, stru
         last = build_tile_scans(builder, types, &geometry, in, starts, out);
     }
     last->record.flags = JOB_EXCLUSIVE;
+}
+
+void build_starts(struct builder *builder, struct array counts, uint64_t length) {
+    struct fold_types types = fold_types_for(FOLD_SUM, counts.dtype, counts.dtype);
+    build_scan(builder, &types, (struct view){1, length, 1}, false, counts, counts)->record.flags =
+        JOB_EXCLUSIVE;
 }

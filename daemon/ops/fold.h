@@ -20,10 +20,16 @@ struct fold_types {
 
 struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out);
 
+/* Of an integer min or max. The kernel's own would wrap in a result type that cannot hold it. */
+uint64_t identity_bits(const struct fold_types *types, vkm_dtype out);
+
 /* What a tile of `in` accumulates in. A sum of this many narrow integers fits 32
  * bits, whatever its result's type. */
 #define NARROW_SUM_ELEMENTS 65536
 enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in);
+
+/* An exclusive sum of a vector of unsigned counts, in place. */
+void build_starts(struct builder *builder, struct array counts, uint64_t length);
 
 /* Folds each tile of `in` into `out`. */
 struct dispatch *build_tile_folds(struct builder *builder, const struct fold_types *types,

@@ -56,6 +56,13 @@ uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements) {
     return (uint32_t)MIN(divide_up(elements, round), MAX_ROUNDS);
 }
 
+void dispatch_counting(struct dispatch *dispatch, const struct tuning *tuning, uint32_t counting,
+                       uint32_t places) {
+    dispatch->kernel.constants[ID_COUNTING] = counting;
+    dispatch->kernel.constants[ID_PLACES] = places;
+    dispatch->kernel.constants[ID_COPIES] = MIN(tuning->count_slots / places, MAX_COPIES);
+}
+
 struct dispatch *build_digit_counts(struct builder *builder, const struct ordering *ordering,
                                     uint32_t counting, struct tile_shape shape, struct array keys,
                                     struct array snapshot, struct array counts) {
@@ -65,10 +72,8 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
     struct dispatch *dispatch =
         build_on_keys(builder, count_modules, ordering, shape, rounds,
                       (struct records){.keys = keys}, (struct records){.keys = snapshot});
-    uint32_t places = counting == COUNT_ROWS ? dtype_size(ordering->dtype) : 1;
-    dispatch->kernel.constants[ID_COUNTING] = counting;
-    dispatch->kernel.constants[ID_PLACES] = places;
-    dispatch->kernel.constants[ID_COPIES] = MIN(tuning->count_slots / places, MAX_COPIES);
+    dispatch_counting(dispatch, tuning, counting,
+                      counting == COUNT_ROWS ? dtype_size(ordering->dtype) : 1);
     dispatch_bind(dispatch, JOB_COUNTS, counts);
     return dispatch;
 }

@@ -30,6 +30,10 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
 /* Tiles for each workgroup to count, so that few of them add to the same totals. */
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements);
 
+/* Sets the constants of shaders/sort/count.glsl. */
+void dispatch_counting(struct dispatch *dispatch, const struct tuning *tuning, uint32_t counting,
+                       uint32_t places);
+
 /* Counts the digit at ordering->bits.low, or with COUNT_ROWS every digit from there up. The keys
  * are copied to `snapshot` if there is one. */
 struct dispatch *build_digit_counts(struct builder *builder, const struct ordering *ordering,

@@ -31,26 +31,34 @@ static uint64_t scale_bits(double scale, vkm_dtype dtype) {
     return float_bits(fmin(fmax(scale, wide ? DBL_MIN : FLT_MIN), wide ? DBL_MAX : FLT_MAX), dtype);
 }
 
+enum accumulator logits_accumulator(const struct tuning *tuning, const struct logits *logits) {
+    return summary_dtype(tuning, logits) == VKM_F64 ? ACC_F64 : ACC_F32;
+}
+
 struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
                                 enum tiling tiling) {
     vkm_dtype widest =
         wider_dtype(wider_dtype(logits->x.dtype, logits->mask.dtype), logits->result_dtype);
-    return geometry_for(tuning, logits->view, widest,
-                        summary_dtype(tuning, logits) == VKM_F64 ? ACC_F64 : ACC_F32,
+    return geometry_for(tuning, logits->view, widest, logits_accumulator(tuning, logits),
                         logits->mask.base == BASE_NONE ? tiling : TILING_TWO_LOADS);
 }
 
-struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
-                                 const struct logits *logits, const struct geometry *geometry,
-                                 struct array out) {
-    struct dispatch *dispatch = build_tiled(builder, modules, geometry, logits->x, out);
+void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
+                        const struct logits *logits) {
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
     dispatch_bind(dispatch, JOB_MASK, logits->mask);
     memcpy(dispatch->record.in_strides, logits->mask_strides, sizeof logits->mask_strides);
     double scale =
         dtype_is_float(logits->mask.dtype) ? logits->temperature : 2 / logits->temperature;
-    dispatch->record.scalar = scale_bits(scale, summary_dtype(builder->tuning, logits));
+    dispatch->record.scalar = scale_bits(scale, summary_dtype(tuning, logits));
+}
+
+struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
+                                 const struct logits *logits, const struct geometry *geometry,
+                                 struct array out) {
+    struct dispatch *dispatch = build_tiled(builder, modules, geometry, logits->x, out);
+    dispatch_on_logits(dispatch, builder->tuning, logits);
     return dispatch;
 }
 

@@ -18,9 +18,13 @@ struct summary {
     struct array peaks, sums;
 };
 
+enum accumulator logits_accumulator(const struct tuning *tuning, const struct logits *logits);
 struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
                                 enum tiling tiling);
 
+/* Tells a kernel of shaders/softmax/weights.glsl of the mask and the temperature. */
+void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
+                        const struct logits *logits);
 /* A kernel that loads the logits through shaders/softmax/logits.glsl. */
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
                                  const struct logits *logits, const struct geometry *geometry,

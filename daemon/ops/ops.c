@@ -5,6 +5,7 @@
 
 #include "daemon/ops/dense.h"
 #include "daemon/ops/operation.h"
+#include "daemon/ops/segments.h"
 #include "proto/dtype.h"
 
 static const struct operation_code *const codes[OPERATION_COUNT] = {
@@ -148,7 +149,7 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     }
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
-    if (!codes[operation->id]->check(step, tuning, results, error))
+    if (!check_segments(step, error) || !codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].given &&
@@ -183,12 +184,13 @@ static bool has_results(const struct step *step) {
     return false;
 }
 
-static void mark_dispatches_after_waits(struct plan *plan) {
-    bool waited = false;
+static void mark_dispatches_after_risks(struct plan *plan) {
+    bool risked = false;
     for (uint32_t i = 0; i < plan->count; i++) {
         struct dispatch *dispatch = &plan->dispatches[i];
-        dispatch->record.flags |= waited ? JOB_AFTER_RISK : 0;
-        waited = waited || dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
+        dispatch->record.flags |= risked ? JOB_AFTER_RISK : 0;
+        risked =
+            risked || dispatch->checks || dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
     }
 }
 
@@ -219,29 +221,13 @@ static void plan_step(const struct step *step, struct builder *builder) {
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
               struct error *error) {
     struct builder builder = {.tuning = tuning};
-    if (has_results(step) || step->operation->finds_length)
+    if (has_results(step) || step->operation->finds_length || step_segments(step))
         plan_step(step, &builder);
     *plan = builder.plan;
     if (builder.out_of_memory) {
         plan_free(plan);
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
-    mark_dispatches_after_waits(plan);
+    mark_dispatches_after_risks(plan);
     return true;
-}
-
-void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error) {
-    if (fault == JOB_FAULT_OUTSIDE_BINS)
-        error_set(error, VKM_BAD_ARGUMENT, "x holds a value outside the bins, 0 to %" PRId64,
-                  step->options[OPTION_BINS].integer - 1);
-    else if (fault == JOB_FAULT_OUTSIDE_AXIS)
-        error_set(error, VKM_BAD_ARGUMENT,
-                  "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
-                  step_axis(step), step_length(step));
-    else if (fault == JOB_FAULT_LOOK_BACK)
-        error_set(error, VKM_DEVICE_ERROR,
-                  "a single-pass kernel gave up waiting for an earlier workgroup; "
-                  "start vkmilld with --tune look_back=0 for this driver");
-    else
-        error_set(error, VKM_DEVICE_ERROR, "a kernel reported an unknown fault");
 }

@@ -28,6 +28,7 @@ struct dispatch {
     struct kernel kernel;
     struct job_record record;
     uint8_t bases[JOB_ADDRESSES];
+    bool checks; /* data that the later dispatches rely on */
 };
 
 /* Each dispatch needs a barrier after the one before it. Together they write every element and

@@ -5,15 +5,11 @@
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 
-/* A pass takes about as long as this many copies of its data. */
-#define PASS_COST 2
-
-static uint32_t passes_of(const struct ordering *ordering) {
+uint32_t passes_of(const struct ordering *ordering) {
     return (uint32_t)divide_up(ordering->bits.high - ordering->bits.low, DIGIT_BITS);
 }
 
-static struct tile_shape shape_for(const struct tuning *tuning, struct records in,
-                                   struct records out) {
+struct tile_shape sweep_shape(const struct tuning *tuning, struct records in, struct records out) {
     if (dtype_size(in.keys.dtype) == 8 || dtype_size(in.payload.dtype) == 8)
         return tuning->wide_tile;
     return out.payload.base == BASE_NONE ? tuning->key_tile : tuning->pair_tile;
@@ -129,7 +125,7 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
 void build_sort(struct builder *builder, const struct ordering *ordering, struct records in,
                 struct records out) {
     const struct tuning *tuning = builder->tuning;
-    struct tile_shape shape = shape_for(tuning, in, out);
+    struct tile_shape shape = sweep_shape(tuning, in, out);
     if (ordering->length <= tile_size(tuning->short_tile))
         build_short_rows(builder, ordering, tuning->short_tile, in, out);
     else if (ordering->length <= tile_size(shape))

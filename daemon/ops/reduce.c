@@ -1,9 +1,11 @@
+#include <math.h>
 #include <sys/param.h>
 
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 #include "daemon/ops/logits.h"
 #include "daemon/ops/operation.h"
+#include "daemon/ops/segment_folds.h"
 #include "proto/dtype.h"
 
 static enum fold fold_of(const struct step *step) {
@@ -24,7 +26,7 @@ static bool check_types(const struct step *step, const struct tuning *tuning, vk
     enum fold fold = fold_of(step);
     vkm_dtype in = step->inputs[0].layout.dtype;
     if (finds_index(fold))
-        return check_whole_result(step, "indices", view_of(step).extent - 1, result, error);
+        return check_whole_result(step, "indices", MAX(view_of(step).extent, 1) - 1, result, error);
     *result =
         fold == FOLD_SUM || fold == FOLD_PROD ? step_sum_dtype(step) : step_out_dtype(step, in);
     if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
@@ -33,12 +35,27 @@ static bool check_types(const struct step *step, const struct tuning *tuning, vk
     return check_fold_types(tuning, in, *result, error);
 }
 
+static bool check_segmented(const struct step *step, const struct tuning *tuning,
+                            struct layout *result, struct error *error) {
+    const struct layout *offsets = &step_segments(step)->layout;
+    *result = (struct layout){
+        .ndim = 1, .shape = {MAX(offsets->elements, 1) - 1}, .varying = offsets->varying};
+    if (!check_types(step, tuning, &result->dtype, error))
+        return false;
+    return !finds_index(fold_of(step)) || dtype_is_signed_integer(result->dtype) ||
+           FAIL(error, VKM_BAD_ARGUMENT,
+                "out_dtype is %s, but the index of an empty segment, -1, needs a signed type",
+                dtype_name(result->dtype));
+}
+
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error) {
     const struct layout *x = &step->inputs[0].layout;
     enum fold fold = fold_of(step);
     if (!check_axis(step, error))
         return false;
+    if (step_segments(step))
+        return check_segmented(step, tuning, result, error);
     if (view_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
         return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
                     fold_names[fold], layout_shape_text(x).text);
@@ -132,13 +149,40 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
 
 static void plan_logsumexp(const struct step *step, struct builder *builder) {
     struct logits logits = {
-        .x = dense_input(builder, step, step->inputs[0].layout.dtype),
+        .x = (step_segments(step) ? separate_input : dense_input)(builder, step,
+                                                                  step->inputs[0].layout.dtype),
         .view = view_of(step),
         .temperature = 1,
         .result_dtype = step->outputs[0].layout.dtype,
     };
     struct array out = dense_output(builder, step, logits.result_dtype);
-    build_logsumexp(builder, &logits, out);
+    if (step_segments(step))
+        build_segment_logsumexp(builder, step, &logits, out);
+    else
+        build_logsumexp(builder, &logits, out);
+    deliver_output(builder, step, out);
+}
+
+/* What the kernel writes for an empty segment of min or max. */
+static uint64_t empty_bits(const struct fold_types *types, vkm_dtype result) {
+    if (dtype_is_float(types->stored))
+        return float_bits(types->fold == FOLD_MIN ? INFINITY : -INFINITY, types->stored);
+    return identity_bits(types, result);
+}
+
+static void plan_segments(const struct step *step, const struct fold_types *types,
+                          struct builder *builder) {
+    struct segments segments = build_fold_segments(builder, step, types->accumulator, false);
+    if (segments.count == 0)
+        return;
+    vkm_dtype result = step->outputs[0].layout.dtype;
+    struct array in = separate_input(builder, step, segment_input_dtype(types));
+    struct array out =
+        dense_output(builder, step, finds_index(types->fold) ? result : types->stored);
+    struct dispatch *last = build_segment_fold(builder, &segments, types, SEGMENT_ENDS, in, out);
+    last->kernel.constants[ID_MEAN] = fold_of(step) == FOLD_MEAN;
+    if (types->fold == FOLD_MIN || types->fold == FOLD_MAX)
+        last->record.scalar = empty_bits(types, result);
     deliver_output(builder, step, out);
 }
 
@@ -149,6 +193,11 @@ static void plan(const struct step *step, struct builder *builder) {
         return;
     }
     vkm_dtype x_dtype = step->inputs[0].layout.dtype, result = step->outputs[0].layout.dtype;
+    struct fold_types types = fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : result);
+    if (step_segments(step)) {
+        plan_segments(step, &types, builder);
+        return;
+    }
     if (view_of(step).extent == 1 && !finds_index(fold) && !dtype_is_float(x_dtype) &&
         !dtype_is_float(result)) {
         struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
@@ -157,7 +206,6 @@ static void plan(const struct step *step, struct builder *builder) {
         deliver_output(builder, step, out);
         return;
     }
-    struct fold_types types = fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : result);
     struct array in = dense_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
     struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);

@@ -31,7 +31,7 @@ struct ordering step_ordering(const struct step *step, bool descending) {
         .dtype = x->dtype,
         .descending = descending,
         .bits = bits->given ? bits->bits : (struct bit_range){0, 8 * dtype_size(x->dtype)},
-        .rows = x->elements / length,
+        .rows = x->elements / MAX(length, 1),
         .length = length,
         .kept = length,
     };

@@ -1,9 +1,9 @@
 #include <math.h>
-#include <sys/param.h>
 
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
 #include "daemon/ops/operation.h"
+#include "daemon/ops/segment_folds.h"
 #include "proto/dtype.h"
 
 static bool make_whole(struct number *number) {
@@ -35,14 +35,6 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
     return dtype_holds(types->initial, initial) || (!compares(types) && dtype_holds(out, initial));
 }
 
-/* The kernel's own identity for min or max would wrap in a result type that cannot hold it. */
-static uint64_t identity_bits(const struct fold_types *types, vkm_dtype out) {
-    if (types->fold == FOLD_MIN)
-        return MIN(dtype_highest(types->initial), dtype_highest(out));
-    return (uint64_t)MAX(dtype_lowest(types->initial), dtype_lowest(out)) &
-           all_bits(types->initial);
-}
-
 static struct fold_types types_of(const struct step *step, vkm_dtype out) {
     enum fold fold = (enum fold)step->options[OPTION_OP].choice;
     return fold_types_for(fold, step->inputs[0].layout.dtype, out);
@@ -67,12 +59,21 @@ static void plan(const struct step *step, struct builder *builder) {
     const struct option_value *options = step->options;
     vkm_dtype result = step->outputs[0].layout.dtype;
     struct fold_types types = types_of(step, result);
-    struct array in = dense_input(builder, step, types.loaded);
+    struct segments segments = {0};
+    bool reverse = options[OPTION_REVERSE].flag;
+    if (step_segments(step)) {
+        segments = build_fold_segments(builder, step, types.accumulator, reverse);
+        if (segments.length == 0)
+            return;
+    }
+    struct array in = dense_input(builder, step,
+                                  step_segments(step) ? segment_input_dtype(&types) : types.loaded);
     struct array out = dense_output(builder, step, types.stored);
     struct view view = view_along(&step->inputs[0].layout, step_axis(step));
-
     struct dispatch *last =
-        build_scan(builder, &types, view, options[OPTION_REVERSE].flag, in, out);
+        step_segments(step)
+            ? build_segment_fold(builder, &segments, &types, SEGMENT_ELEMENTS, in, out)
+            : build_scan(builder, &types, view, reverse, in, out);
     bool exclusive = options[OPTION_EXCLUSIVE].flag;
     last->record.flags = exclusive ? JOB_EXCLUSIVE : 0;
     if (options[OPTION_INITIAL].given) {

@@ -3,6 +3,7 @@
 #include "daemon/ops/dense.h"
 #include "daemon/ops/logits.h"
 #include "daemon/ops/operation.h"
+#include "daemon/ops/segment_folds.h"
 #include "proto/dtype.h"
 
 enum { X, MASK };
@@ -100,6 +101,20 @@ static void place_mask(const struct step *step, struct builder *builder, struct 
     three_strides(&mask, step_axis(step), logits->mask_strides);
 }
 
+static struct dispatch *build_lines(struct builder *builder, const struct logits *logits,
+                                    struct array out) {
+    struct geometry geometry = logits_geometry(builder->tuning, logits, TILING_FOLD);
+    bool whole = geometry_tiles(&geometry) == 1;
+    if (!whole)
+        geometry = logits_geometry(builder->tuning, logits, TILING_SECOND);
+    struct summary summary = whole ? (struct summary){0} : build_summary(builder, logits);
+    struct dispatch *last = build_on_logits(builder, softmax_modules, logits, &geometry, out);
+    last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
+    dispatch_bind(last, JOB_CARRY, summary.peaks);
+    dispatch_bind(last, JOB_SIDE_IN, summary.sums);
+    return last;
+}
+
 static void plan(const struct step *step, struct builder *builder) {
     const struct layout *x = &step->inputs[X].layout;
     struct logits logits = {
@@ -110,19 +125,13 @@ static void plan(const struct step *step, struct builder *builder) {
     };
     if (step->inputs[MASK].given)
         place_mask(step, builder, &logits);
-    struct geometry geometry = logits_geometry(builder->tuning, &logits, TILING_FOLD);
-    bool whole = geometry_tiles(&geometry) == 1;
-    if (!whole)
-        geometry = logits_geometry(builder->tuning, &logits, TILING_SECOND);
-    struct summary summary = whole ? (struct summary){0} : build_summary(builder, &logits);
-
     struct array out = dense_output(builder, step, logits.result_dtype);
-    struct dispatch *last = build_on_logits(builder, softmax_modules, &logits, &geometry, out);
-    last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
+    struct dispatch *last = step_segments(step) ? build_segment_softmax(builder, step, &logits, out)
+                                                : build_lines(builder, &logits, out);
+    if (!last)
+        return;
     last->kernel.constants[ID_LOG] = step->options[OPTION_LOG].flag;
     last->record.flags = step->options[OPTION_MASKED_ZERO].flag ? JOB_MASKED_ZERO : 0;
-    dispatch_bind(last, JOB_CARRY, summary.peaks);
-    dispatch_bind(last, JOB_SIDE_IN, summary.sums);
     deliver_output(builder, step, out);
 }
 

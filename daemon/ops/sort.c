@@ -2,6 +2,7 @@
 #include "daemon/ops/operation.h"
 #include "daemon/ops/radix.h"
 #include "daemon/ops/rows.h"
+#include "daemon/ops/segment_sort.h"
 
 enum { X, VALUES };
 
@@ -57,10 +58,19 @@ static void plan(const struct step *step, struct builder *builder) {
         in.payload = rows_input(builder, step, VALUES);
     struct records out = {.keys = rows_output(builder, step, OUTPUT_KEYS, ordering.dtype)};
     out.payload = rows_output(builder, step, payload, step->outputs[payload].layout.dtype);
-    if (has_values && step->outputs[OUTPUT_INDICES].given)
+    bool both = has_values && step->outputs[OUTPUT_INDICES].given;
+    if (step_segments(step)) {
+        struct array indices = both ? rows_output(builder, step, OUTPUT_INDICES,
+                                                  step->outputs[OUTPUT_INDICES].layout.dtype)
+                                    : (struct array){0};
+        build_segment_sort(builder, step, &ordering, in, out, indices);
+        if (both)
+            deliver_rows(builder, step, OUTPUT_INDICES, indices);
+    } else if (both) {
         build_both(builder, step, &ordering, in, out);
-    else
+    } else {
         build_sort(builder, &ordering, in, out);
+    }
     deliver_rows(builder, step, OUTPUT_KEYS, out.keys);
     deliver_rows(builder, step, payload, out.payload);
 }

@@ -34,23 +34,11 @@ running team_result(running own) {
     return total;
 }
 
-#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
-// A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
-acc_t mean_of(acc_t sum) {
-    acc_t count = acc_t(job.scalar);
-    if (job.scalar == 0)
-        return NOT_A_NUMBER;
-    precise acc_t mean = sum / count;
-    precise acc_t refined = mean + fma(-mean, count, sum) / count;
-    return isinf(refined) || isnan(refined) ? mean : refined;
-}
-#endif
-
 // To a line's `entry` in [outer, count, inner]. All of a team may call it.
 void write_result(uint line, uint count, uint entry, acc_t value, uint64_t position) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
     if (MEAN != 0)
-        value = mean_of(value);
+        value = mean_of(value, job.scalar);
 #endif
     uint64_t address = entry_address(JOB_OUT, OUT_TYPE, line, count, entry);
     uint64_t index_address = entry_address(JOB_SIDE_OUT, TYPE_I64, line, count, entry);

@@ -8,12 +8,6 @@
 #include "lib/team.glsl"
 #include "lib/fold.glsl"
 
-#ifdef ACC_FLOAT
-const uint INITIAL_TYPE = ACC_TYPE;
-#else
-const uint INITIAL_TYPE = OUT_TYPE;
-#endif
-
 #ifdef ACC_SCALED
 const uint CARRY_TYPE = TYPE_SCALED;
 #else

@@ -12,12 +12,6 @@
 #include "lib/exp.glsl"
 #include "softmax/logits.glsl"
 
-acc_t logsumexp(acc_t peak, acc_t sum) {
-    if (is_positive_and_finite(sum))
-        return peak + logarithm(sum);
-    return sum == 0 ? -INFINITE : sum;
-}
-
 struct summary {
     acc_t peak, sum;
 };

@@ -6,60 +6,16 @@
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
 #include "lib/keys.glsl"
-#include "topk/threshold.glsl"
-
-layout(constant_id = ID_COUNTING) const uint COUNTING = COUNT_ROWS;
-layout(constant_id = ID_PLACES) const uint PLACES = 1;
-layout(constant_id = ID_COPIES) const uint COPIES = 1;
-
-// [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. So
-// few lanes meet at one counter, however skewed the keys are.
-const uint SLOTS = PLACES * COPIES;
-shared uint counters[DIGITS * SLOTS];
-
-void count_keys(place here) {
-    bits_t flip = bits_t(job.scalar);
-    bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
-    bool copies = job.address[JOB_OUT] != 0 && job.address[JOB_OUT] != job.address[JOB_IN];
-    uint slots[PLACES];
-    digit_place digits[PLACES];
-    UNROLLED(turn, PLACES) {
-        slots[turn] = (thread_index() + turn * COPIES) % SLOTS;
-        digits[turn] = digit_at(job.low_bit + slots[turn] / COPIES * DIGIT_BITS);
-    }
-    for (uint done = 0; done < here.filled; done += TILE) {
-        uint filled = here.filled - done;
-        load_keys(here.first + done, filled);
-        UNROLLED(item, ITEMS) {
-            bits_t key = key_of(item);
-            bits_t leading = (unflipped_order(key) ^ flip) >> digits[0].low >> DIGIT_BITS;
-            if (key_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
-                UNROLLED(turn, PLACES)
-                    atomicAdd(counters[digit_of(key, digits[turn]) * SLOTS + slots[turn]], 1);
-        }
-        if (!copies)
-            continue;
-        uint64_t to = items_from(JOB_OUT, IN_TYPE, here.first + done);
-        UNROLLED(item, ITEMS) {
-            if (key_exists(item, filled))
-                store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));
-        }
-    }
-}
+#include "sort/count.glsl"
 
 void main() {
     if (group_is_idle())
         return;
     place here = find_place(job.rounds * TILE);
-    for (uint counter = thread_index(); counter < DIGITS * SLOTS; counter += THREADS)
-        counters[counter] = 0;
-    barrier();
-    count_keys(here);
-    barrier();
+    count_stretch(here);
     uint64_t first = uint64_t(COUNTING == COUNT_TILES ? group_index() : here.row) * DIGITS * PLACES;
     for (uint entry = thread_index(); entry < DIGITS * PLACES; entry += THREADS) {
-        uint count = 0;
-        UNROLLED(copy, COPIES) count += counters[entry * COPIES + (entry / PLACES + copy) % COPIES];
+        uint count = count_of(entry);
         Bytes4 total = Bytes4(job.address[JOB_COUNTS] + (first + entry) * 4);
         if (COUNTING == COUNT_TILES)
             total.value = count;

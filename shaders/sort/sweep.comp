@@ -10,10 +10,9 @@
 #include "lib/lanes.glsl"
 #include "lib/payload.glsl"
 #include "sort/rank.glsl"
+#include "sort/scatter.glsl"
 #include "sort/look_back.glsl"
 
-// For each digit, from a position in the ordered tile to one in the row.
-shared uint moves[DIGITS];
 uint row_starts[OWNED];
 
 void start_row(uint row) {
@@ -50,20 +49,6 @@ void find_moves(uint tile) {
     }
 }
 
-uint payload_low[ITEMS], payload_high[ITEMS];
-
-void load_tile_payload(place here) {
-    uint64_t from = items_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first);
-    UNROLLED(item, ITEMS) {
-        uvec2 words = uvec2(0);
-        if (PAYLOAD_TYPE == TYPE_NONE || key_exists(item, here.filled))
-            words = load_payload(item_at(from, PAYLOAD_TYPE, item),
-                                 here.tile * TILE + key_position(item));
-        payload_low[item] = words.x;
-        payload_high[item] = words.y;
-    }
-}
-
 void main() {
     if (group_is_idle())
         return;
@@ -87,26 +72,5 @@ void main() {
     uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : job.kept;
     if (owns_digits())
         find_moves(here.tile);
-    take_ordered_keys();
-
-    // The keys that were filled in come last of all, and so lie past the row's end.
-    uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
-    uint64_t to = array_from(JOB_OUT, IN_TYPE, uint64_t(here.row) * kept);
-    uint places[ITEMS];
-    UNROLLED(item, ITEMS) {
-        places[item] = moves[digit_of(key_of(item), digit)] + key_position(item);
-        if (places[item] < keys_kept)
-            store_element(element_at(to, IN_TYPE, places[item]), IN_TYPE, key_of(item));
-    }
-    if (!HAS_PAYLOAD)
-        return;
-    to = array_from(JOB_SIDE_OUT, OUT_TYPE, uint64_t(here.row) * kept);
-    reorder(payload_low);
-    if (size_of(PAYLOAD_TYPE) == 8)
-        reorder(payload_high);
-    UNROLLED(item, ITEMS) {
-        if (places[item] < kept)
-            store_payload(element_at(to, OUT_TYPE, places[item]),
-                          uvec2(payload_low[item], payload_high[item]));
-    }
+    scatter(digit, uint64_t(here.row) * kept, kept);
 }

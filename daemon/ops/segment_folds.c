@@ -1,0 +1,116 @@
+#include "daemon/ops/segment_folds.h"
+
+/* What the passes of one fold share. It is of logits if it has any. */
+struct folding {
+    const struct segments *segments;
+    enum accumulator accumulator;
+    enum fold fold;
+    const struct logits *logits;
+    struct array in, tails;
+};
+
+/* Wider elements get fewer items, and still an odd number. */
+static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator accumulator) {
+    struct tile_shape shape = tuning->segment_tile;
+    if (accumulator != ACC_U32 && accumulator != ACC_F32)
+        shape.items = shape.items / 2 | 1;
+    return shape;
+}
+
+struct segments build_fold_segments(struct builder *builder, const struct step *step,
+                                    enum accumulator accumulator, bool reverse) {
+    return build_segments(builder, step, tile_size(shape_for(builder->tuning, accumulator)),
+                          reverse);
+}
+
+vkm_dtype segment_input_dtype(const struct fold_types *types) {
+    return dtype_is_float(types->initial) || !dtype_is_float(types->loaded) ? types->loaded
+                                                                            : types->initial;
+}
+
+static struct dispatch *build_pass(struct builder *builder, const struct folding *folding,
+                                   uint32_t mode, uint64_t count, struct array in,
+                                   struct array out) {
+    const struct shader *modules = folding->logits ? segment_logits_modules : segment_fold_modules;
+    struct tile_shape shape = shape_for(builder->tuning, folding->accumulator);
+    shape.items = mode == SEGMENT_CARRIES ? 1 : shape.items;
+    struct dispatch *dispatch =
+        build_striped(builder, &modules[folding->accumulator], count, shape, in, out);
+    dispatch->kernel.constants[ID_MODE] = mode;
+    dispatch->kernel.constants[ID_FOLD] = folding->fold;
+    dispatch_bind(dispatch, JOB_TAILS, folding->tails);
+    if (folding->logits)
+        dispatch_on_logits(dispatch, builder->tuning, folding->logits);
+    return dispatch;
+}
+
+static struct dispatch *build_stretches(struct builder *builder, const struct folding *folding,
+                                        uint32_t mode, struct array out) {
+    const struct segments *segments = folding->segments;
+    struct dispatch *dispatch =
+        build_pass(builder, folding, mode, segments->count + segments->length, folding->in, out);
+    dispatch_on_segments(dispatch, segments);
+    dispatch->kernel.constants[ID_REVERSE] = segments->reverse;
+    return dispatch;
+}
+
+static void build_carries(struct builder *builder, struct folding *folding) {
+    uint64_t stretches = folding->segments->stretches, fan = builder->tuning->segment_tile.threads;
+    if (stretches == 1)
+        return;
+    uint64_t entries = 1;
+    for (uint64_t count = stretches; count > 1; count = divide_up(count, fan))
+        entries += count;
+    folding->tails = build_scratch(builder, VKM_U8, (struct view){entries, TAIL_BYTES, 1});
+    build_stretches(builder, folding, SEGMENT_TAILS, (struct array){0});
+
+    struct folding level = *folding;
+    for (uint64_t count = stretches; count > 1; count = divide_up(count, fan)) {
+        struct array next = {BASE_SCRATCH, level.tails.offset + count * TAIL_BYTES, VKM_NO_DTYPE};
+        build_pass(builder, &level, SEGMENT_CARRIES, count, (struct array){0}, next);
+        level.tails = next;
+    }
+}
+
+struct dispatch *build_segment_fold(struct builder *builder, const struct segments *segments,
+                                    const struct fold_types *types, uint32_t mode, struct array in,
+                                    struct array out) {
+    struct folding folding = {segments, types->accumulator, types->fold, .in = in};
+    build_carries(builder, &folding);
+    return build_stretches(builder, &folding, mode, out);
+}
+
+static struct folding start_logits(struct builder *builder, const struct step *step,
+                                   const struct logits *logits, struct segments *segments) {
+    struct folding folding = {segments, logits_accumulator(builder->tuning, logits),
+                              .logits = logits, .in = logits->x};
+    *segments = build_fold_segments(builder, step, folding.accumulator, false);
+    return folding;
+}
+
+struct dispatch *build_segment_softmax(struct builder *builder, const struct step *step,
+                                       const struct logits *logits, struct array out) {
+    struct segments segments;
+    struct folding folding = start_logits(builder, step, logits, &segments);
+    if (segments.length == 0 || segments.count == 0)
+        return NULL;
+    build_carries(builder, &folding);
+    struct array summaries =
+        build_scratch(builder, folding.accumulator == ACC_F64 ? VKM_F64 : VKM_F32,
+                      (struct view){segments.count, 2, 1});
+    summaries.dtype = VKM_NO_DTYPE;
+    build_stretches(builder, &folding, SEGMENT_ENDS, summaries);
+    struct dispatch *last = build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
+    dispatch_bind(last, JOB_SIDE_OUT, summaries);
+    return last;
+}
+
+void build_segment_logsumexp(struct builder *builder, const struct step *step,
+                             const struct logits *logits, struct array out) {
+    struct segments segments;
+    struct folding folding = start_logits(builder, step, logits, &segments);
+    if (segments.count == 0)
+        return;
+    build_carries(builder, &folding);
+    build_stretches(builder, &folding, SEGMENT_ENDS, out);
+}

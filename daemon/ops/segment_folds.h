@@ -1,0 +1,27 @@
+/* Scans, reductions and softmaxes of segments: the passes of shaders/segments/carries.glsl. */
+#ifndef OPS_SEGMENT_FOLDS_H
+#define OPS_SEGMENT_FOLDS_H
+
+#include "daemon/ops/fold.h"
+#include "daemon/ops/logits.h"
+#include "daemon/ops/segments.h"
+
+/* build_segments(), in the stretches of a fold with that accumulator. */
+struct segments build_fold_segments(struct builder *builder, const struct step *step,
+                                    enum accumulator accumulator, bool reverse);
+/* In place of types->loaded. */
+vkm_dtype segment_input_dtype(const struct fold_types *types);
+/* A scan for SEGMENT_ELEMENTS, and a reduction for SEGMENT_ENDS, of at least one segment. It
+ * returns the last dispatch. `out` may be `in` only for a scan. */
+struct dispatch *build_segment_fold(struct builder *builder, const struct segments *segments,
+                                    const struct fold_types *types, uint32_t mode, struct array in,
+                                    struct array out);
+
+/* These check the offsets themselves. The first returns the last dispatch, or NULL for no logits.
+ */
+struct dispatch *build_segment_softmax(struct builder *builder, const struct step *step,
+                                       const struct logits *logits, struct array out);
+void build_segment_logsumexp(struct builder *builder, const struct step *step,
+                             const struct logits *logits, struct array out);
+
+#endif

@@ -1,0 +1,133 @@
+#include "daemon/ops/segment_sort.h"
+
+#include <sys/param.h>
+
+#include "daemon/ops/fold.h"
+#include "daemon/ops/radix.h"
+
+/* Most of the list of long tiles is seldom in use, so a workgroup takes this many of its entries.
+ */
+#define LIST_ROUNDS 8
+
+struct sorting {
+    const struct ordering *ordering;
+    struct segments segments;
+    uint64_t longest_short;
+    /* Of the long segments, as in shaders/segments/long.glsl. */
+    struct tile_shape shape;
+    uint64_t tiles; /* the most that there can be */
+    struct array list, counts;
+    struct records spares[2];
+};
+
+static void build_short(struct builder *builder, const struct sorting *sorting, struct records in,
+                        struct records out) {
+    uint64_t cost = builder->plan.cost;
+    struct dispatch *dispatch = build_on_keys(builder, short_sort_modules, sorting->ordering,
+                                              builder->tuning->window_tile, 1, in, out);
+    builder->plan.cost += (builder->plan.cost - cost) * PASS_COST;
+    dispatch_on_segments(dispatch, &sorting->segments);
+    dispatch->record.groups = dispatch->record.tiles;
+    dispatch->record.inner = sorting->longest_short;
+}
+
+static void build_listing(struct builder *builder, const struct sorting *sorting, uint32_t mode,
+                          uint64_t threads, struct array starts) {
+    struct dispatch *dispatch = build_flat(builder, &long_tiles_modules[ACC_U32], threads, 1,
+                                           (struct array){0}, sorting->list);
+    dispatch_on_segments(dispatch, &sorting->segments);
+    dispatch_bind(dispatch, JOB_COUNTS, starts);
+    dispatch->kernel.constants[ID_MODE] = mode;
+    dispatch->record.inner = sorting->longest_short;
+    dispatch->record.rounds = (uint32_t)tile_size(sorting->shape);
+    dispatch->record.kept = (uint32_t)sorting->tiles;
+}
+
+static void prepare_long(struct builder *builder, struct sorting *sorting,
+                         vkm_dtype payload_dtype) {
+    const struct segments *segments = &sorting->segments;
+    struct view all = {1, segments->length, 1}, stretches = {1, segments->stretches + 1, 1};
+    for (uint32_t i = 0; i < 2; i++) {
+        sorting->spares[i].keys = build_scratch(builder, sorting->ordering->dtype, all);
+        if (payload_dtype != VKM_NO_DTYPE && (i == 0 || passes_of(sorting->ordering) > 2))
+            sorting->spares[i].payload = build_scratch(builder, payload_dtype, all);
+    }
+    sorting->tiles = segments->length / tile_size(sorting->shape) +
+                     MIN(segments->count, segments->length / (sorting->longest_short + 1));
+    sorting->list =
+        build_scratch(builder, VKM_U8, (struct view){sorting->tiles, LONG_TILE_BYTES, 1});
+    sorting->counts = build_scratch(builder, VKM_U32, (struct view){sorting->tiles, DIGITS, 1});
+    struct array starts = build_scratch(builder, VKM_U32, stretches);
+    build_listing(builder, sorting, LONG_COUNT, stretches.extent, starts);
+    build_starts(builder, starts, stretches.extent);
+    build_listing(builder, sorting, LONG_DESCRIBE, sorting->tiles, starts);
+}
+
+static struct dispatch *build_on_list(struct builder *builder, const struct sorting *sorting,
+                                      const struct shader *modules, const struct ordering *digit,
+                                      struct records in, struct records out) {
+    struct dispatch *dispatch = build_on_keys(builder, modules, digit, sorting->shape, 1, in, out);
+    dispatch_bind(dispatch, JOB_SEGMENTS, sorting->list);
+    dispatch_bind(dispatch, JOB_COUNTS, sorting->counts);
+    uint64_t groups = MAX(divide_up(sorting->tiles, LIST_ROUNDS), builder->tuning->count_groups);
+    dispatch->record.tiles = (uint32_t)sorting->tiles;
+    dispatch->record.groups = (uint32_t)MIN(groups, sorting->tiles);
+    return dispatch;
+}
+
+/* As for long rows, only the last pass writes to the result, and it never reads the input. A copy
+ * would undo the short segments, so a lone pass is followed by one on an empty digit. */
+static void build_long(struct builder *builder, const struct sorting *sorting, struct records in,
+                       struct records out) {
+    uint32_t passes = MAX(passes_of(sorting->ordering), 2);
+    struct records spares[2] = {sorting->spares[0], sorting->spares[1]};
+    spares[0].payload.dtype = spares[1].payload.dtype =
+        in.payload.base == BASE_NONE && out.payload.base != BASE_NONE ? VKM_U32 : in.payload.dtype;
+    for (uint32_t pass = 0; pass < passes; pass++) {
+        struct ordering digit = *sorting->ordering;
+        digit.bits.low += pass * DIGIT_BITS;
+        struct records counted = {.keys = in.keys}, snapshot = {0};
+        in.keys = snapshot_of(builder, counted.keys, spares[1].keys);
+        if (in.keys.base == BASE_SNAPSHOT)
+            snapshot.keys = in.keys;
+        dispatch_counting(
+            build_on_list(builder, sorting, long_count_modules, &digit, counted, snapshot),
+            builder->tuning, COUNT_TILES, 1);
+        /* Entries past those in use hold anything, and nothing depends on them. */
+        build_starts(builder, sorting->counts, sorting->tiles * DIGITS);
+        struct records next = pass == passes - 1 ? out : spares[pass % 2];
+        build_on_list(builder, sorting, long_sweep_modules, &digit, in, next);
+        in = next;
+    }
+}
+
+static void build_sorted(struct builder *builder, const struct sorting *sorting, struct records in,
+                         struct records out) {
+    build_short(builder, sorting, in, out);
+    if (sorting->tiles)
+        build_long(builder, sorting, in, out);
+}
+
+/* A sort moves one payload, so indices beside values take a sort of their own. It comes first,
+ * since the other may replace the keys. */
+void build_segment_sort(struct builder *builder, const struct step *step,
+                        const struct ordering *ordering, struct records in, struct records out,
+                        struct array indices) {
+    struct sorting sorting = {
+        .ordering = ordering,
+        .longest_short = tile_size(builder->tuning->window_tile) / 2,
+        .shape = sweep_shape(builder->tuning, in, out),
+    };
+    sorting.segments = build_segments(builder, step, sorting.longest_short, false);
+    if (sorting.segments.length == 0 || sorting.segments.count == 0)
+        return;
+    bool has_indices = indices.base != BASE_NONE ||
+                       (in.payload.base == BASE_NONE && out.payload.base != BASE_NONE);
+    if (sorting.segments.length > sorting.longest_short)
+        prepare_long(builder, &sorting,
+                     has_indices ? wider_dtype(VKM_U32, in.payload.dtype) : in.payload.dtype);
+    if (indices.base != BASE_NONE)
+        build_sorted(builder, &sorting, (struct records){.keys = in.keys},
+                     (struct records){.payload = indices});
+    build_sorted(builder, &sorting, in, out);
+}

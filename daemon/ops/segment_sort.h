@@ -1,0 +1,13 @@
+/* A stable sort of each segment: short ones within a workgroup, and long ones by radix passes. */
+#ifndef OPS_SEGMENT_SORT_H
+#define OPS_SEGMENT_SORT_H
+
+#include "daemon/ops/keys.h"
+#include "daemon/ops/segments.h"
+
+/* As build_sort() of one row. Where the payload is values, `indices` may ask for those as well. */
+void build_segment_sort(struct builder *builder, const struct step *step,
+                        const struct ordering *ordering, struct records in, struct records out,
+                        struct array indices);
+
+#endif

@@ -1,0 +1,76 @@
+// Elements to accumulators and back, for the fold of a scan or a reduction.
+//
+// min, max and the arg forms all take the largest of unsigned keys: exact for denormals, which
+// float comparisons may flush, and with NaN as the largest key so that it is passed on.
+
+layout(constant_id = ID_FOLD) const uint FOLD = OP_SUM;
+const bool FINDS_INDEX = FOLD == OP_ARGMIN || FOLD == OP_ARGMAX;
+const bool SEEKS_LEAST = FOLD == OP_MIN || FOLD == OP_ARGMIN;
+const uint OP = FOLD <= OP_PROD ? FOLD : uint(OP_MAX);
+
+#if defined(ACC_SCALED)
+
+acc_t to_acc(bits_t bits, uint type) {
+    return scaled(to_real(bits, type), 0);
+}
+
+bits_t from_acc(acc_t value, uint type) {
+    return from_real(unscaled(value), type);
+}
+
+#elif defined(ACC_FLOAT)
+
+acc_t to_acc(bits_t bits, uint type) {
+    return to_real(bits, type);
+}
+
+bits_t from_acc(acc_t value, uint type) {
+    return from_real(value, type);
+}
+
+#else
+
+acc_t to_acc(bits_t bits, uint type) {
+    if (OP != OP_MAX)
+        return widen_integer(bits, type);
+    bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
+    if (!is_float(type))
+        return bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
+    if (FINDS_INDEX && bits == top_bit(type)) // -0 and +0 are equals
+        bits = 0;
+    bits_t key = bits ^ direction ^ (bits >= top_bit(type) ? all_bits(type) : top_bit(type));
+    return (bits & ~top_bit(type)) > infinity_bits(type) ? all_bits(type) : key;
+}
+
+bits_t from_acc(acc_t key, uint type) {
+    if (OP != OP_MAX)
+        return size_of(type) < 4 ? key & all_bits(type) : key;
+    bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
+    if (!is_float(type))
+        return key ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
+    if (key == all_bits(type))
+        return infinity_bits(type) | infinity_bits(type) >> 1; // the quiet NaN
+    // The identity, key 0, lies below every float and stands for the infinity at that end.
+    key = max(key, top_bit(type) - 1 - infinity_bits(type)) ^ direction;
+    return key ^ (key >= top_bit(type) ? top_bit(type) : all_bits(type));
+}
+
+#endif
+
+#ifdef ACC_FLOAT
+const uint INITIAL_TYPE = ACC_TYPE;
+#else
+const uint INITIAL_TYPE = OUT_TYPE;
+#endif
+
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
+// A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
+acc_t mean_of(acc_t sum, uint64_t terms) {
+    acc_t count = acc_t(terms);
+    if (terms == 0)
+        return NOT_A_NUMBER;
+    precise acc_t mean = sum / count;
+    precise acc_t refined = mean + fma(-mean, count, sum) / count;
+    return isinf(refined) || isnan(refined) ? mean : refined;
+}
+#endif

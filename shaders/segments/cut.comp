@@ -1,0 +1,24 @@
+#version 460
+// Makes the table's cuts, job.inner items apart, for job.tiles stretches. It also finishes checking
+// the offsets, at every job.rounds of them.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "segments/table.glsl"
+
+void main() {
+    if (group_is_idle())
+        return;
+    uint index = group_index() * THREADS + thread_index(), count = uint(job.lines);
+    uint64_t seam = (index + 1ul) * job.rounds;
+    if (seam <= count && offset_of(uint(seam) - 1) > offset_of(uint(seam)))
+        fail_job(JOB_FAULT_OFFSET_ORDER);
+    if (index > job.tiles)
+        return;
+    uint place = index * uint(job.inner), ends = 0;
+    for (uint left = count; left > 0; left /= 2) {
+        uint end = ends + left / 2;
+        ends += offset_of(end + 1) + end < place ? left - left / 2 : 0;
+    }
+    ends_before(index).value = ends;
+}

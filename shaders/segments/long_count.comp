@@ -1,0 +1,20 @@
+#version 460
+// Counts one digit in each tile of the long segments. Like sort/count.comp, it may copy the keys.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/keys.glsl"
+#include "sort/count.glsl"
+#include "segments/long.glsl"
+
+void main() {
+    if (group_is_idle())
+        return;
+    long_tile tile;
+    for (uint index = group_index(); find_long_tile(index, tile); index += job.groups) {
+        count_stretch(tile.here);
+        for (uint digit = thread_index(); digit < DIGITS; digit += THREADS)
+            digit_entry(tile, digit).value = count_of(digit);
+        barrier();
+    }
+}

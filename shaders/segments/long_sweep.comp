@@ -1,0 +1,41 @@
+#version 460
+// One pass of a radix sort of the long segments, whose counts have been scanned.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/keys.glsl"
+#include "lib/digits.glsl"
+#include "lib/lanes.glsl"
+#include "lib/payload.glsl"
+#include "sort/rank.glsl"
+#include "sort/scatter.glsl"
+#include "segments/long.glsl"
+
+void sweep(long_tile tile) {
+    load_keys(tile.here.first, tile.here.filled);
+    uint starts[OWNED];
+    UNROLLED(which, OWNED)
+        starts[which] = digit_entry(tile, owned_digit(which) % DIGITS).value - Bytes4(tile.counts).value;
+
+    digit_place digit = digit_at(job.low_bit);
+    UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
+    count_digits();
+    if (HAS_PAYLOAD)
+        load_tile_payload(tile.here);
+    start_digits();
+    rank_items();
+    hand_in_keys();
+    if (owns_digits())
+        UNROLLED(which, OWNED) moves[owned_digit(which)] = starts[which] - digit_starts[which];
+    scatter(digit, tile.segment_start, tile.segment_length);
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    long_tile tile;
+    for (uint index = group_index(); find_long_tile(index, tile); index += job.groups) {
+        sweep(tile);
+        barrier();
+    }
+}

@@ -1,0 +1,140 @@
+#version 460
+// The softmax or logsumexp of segments, in the pass that MODE names. SEGMENT_ENDS gives each one's
+// peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS finds
+// those peaks and sums at JOB_SIDE_OUT.
+#extension GL_GOOGLE_include_directive : require
+#include "lib/kernel.glsl"
+#include "lib/element.glsl"
+#include "lib/digits.glsl"
+#include "lib/lanes.glsl"
+#include "lib/combine.glsl"
+#include "lib/exp.glsl"
+#include "softmax/weights.glsl"
+#include "segments/table.glsl"
+#include "segments/stretch.glsl"
+
+layout(constant_id = ID_LOG) const uint LOG = 0;
+
+#ifdef ACC_F64
+const uint STATE_WORDS = 4;
+#define PEAK(state) JOINED((state).xy)
+#define SUM(state) JOINED((state).zw)
+#define STATE(peak, sum) uvec4(WORDS(peak), WORDS(sum))
+#else
+const uint STATE_WORDS = 2;
+#define PEAK(state) JOINED((state).xx)
+#define SUM(state) JOINED((state).yy)
+#define STATE(peak, sum) uvec4(WORDS(peak).x, WORDS(sum).x, 0, 0)
+#endif
+
+uvec4 no_terms() {
+    return STATE(-INFINITE, acc_t(0));
+}
+
+// The sum is 0 for -inf, and passes on +inf and NaN.
+uvec4 term_of(bits_t bits, uint position) {
+    acc_t logit = to_real(bits, ACC_TYPE);
+    acc_t sum = logit == -INFINITE ? acc_t(0) : isinf(logit) || isnan(logit) ? logit : acc_t(1);
+    return STATE(logit, sum);
+}
+
+uvec4 merged(uvec4 a, uvec4 b) {
+    bool rises = PEAK(b) > PEAK(a);
+    uvec4 high = rises ? b : a, low = rises ? a : b;
+    acc_t weight = PEAK(low) == PEAK(high) ? acc_t(1) : weight_from(PEAK(high), PEAK(low));
+    return STATE(PEAK(high), combine(OP_SUM, SUM(high), SUM(low) * weight));
+}
+
+acc_t masked(acc_t logit, bits_t mask, acc_t temperature) {
+    if (is_float(MASK_TYPE))
+        return (temperature == 1 ? logit : logit / temperature) + to_real(mask, MASK_TYPE);
+    return mask == 0 ? -INFINITE : logit;
+}
+
+void load_turns(uint first, uint count) {
+    uint64_t from = turns_from(JOB_IN, IN_TYPE, first);
+    uint64_t mask_bytes = job.in_strides[1] * size_of(MASK_TYPE);
+    uint64_t masks = job.address[JOB_MASK] + first * mask_bytes;
+    acc_t temperature = job_scalar();
+    UNROLLED(item, ITEMS)
+        hold(item, has_turn(item, count) ? load_element(turn_at(from, IN_TYPE, item), IN_TYPE) : 0);
+    UNROLLED(item, ITEMS) {
+        acc_t logit = to_real(held(item), IN_TYPE);
+        if (MASK_TYPE != TYPE_NONE && has_turn(item, count))
+            logit = masked(logit, load_element(masks + turn_of(item) * mask_bytes, MASK_TYPE), temperature);
+        hold(item, from_real(logit, ACC_TYPE));
+    }
+}
+
+#include "segments/carries.glsl"
+
+uint64_t summary_address(uint64_t summaries, uint segment) {
+    return summaries + uint64_t(segment) * STATE_WORDS * 4;
+}
+
+void write_summary(uint64_t to, uint segment, uvec4 state) {
+    if (OUT_TYPE != TYPE_NONE)
+        store_element(to + uint64_t(segment) * size_of(OUT_TYPE), OUT_TYPE,
+                      from_real(logsumexp(PEAK(state), SUM(state)), OUT_TYPE));
+    else if (STATE_WORDS == 4)
+        Bytes16(summary_address(to, segment)).value = state;
+    else
+        Bytes8(summary_address(to, segment)).value = packUint2x32(state.xy);
+}
+
+uvec4 read_summary(uint64_t from, uint segment) {
+    if (STATE_WORDS == 4)
+        return Bytes16(summary_address(from, segment)).value;
+    return uvec4(unpackUint2x32(Bytes8(summary_address(from, segment)).value), 0, 0);
+}
+
+void summarise_to_ends() {
+    find_stretch();
+    if (end_count == 0)
+        return;
+    uvec4 so_far = fold_to_thread();
+    uint64_t to = job.address[JOB_OUT];
+    uint segment = first_end + earlier_ends;
+    UNROLLED(item, ITEMS) {
+        if (is_end(item))
+            write_summary(to, segment++, so_far);
+        so_far = is_end(item) ? no_terms() : with_item(so_far, item, 0);
+    }
+}
+
+acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
+    acc_t peak = PEAK(summary), sum = SUM(summary);
+    acc_t value = LOG != 0 ? distance_from(peak, logit) - logarithm(sum) : weight_from(peak, logit) / sum;
+    return is_positive_and_finite(sum) ? value : sum == 0 && masked_zero ? acc_t(0) : NOT_A_NUMBER;
+}
+
+void normalise_elements() {
+    find_stretch();
+    load_turns(first_element, element_count);
+    start_walk();
+    barrier();
+    uint64_t from = job.address[JOB_SIDE_OUT];
+    bool masked_zero = has_flag(JOB_MASKED_ZERO);
+    uint element = earlier_elements, segment = first_end + earlier_ends, last = uint(job.lines) - 1;
+    UNROLLED(item, ITEMS) {
+        uvec4 summary = read_summary(from, min(segment, last));
+        acc_t value = normalised(to_real(held(item), ACC_TYPE), summary, masked_zero);
+        if (!is_end(item))
+            board[element++] = from_real(value, OUT_TYPE);
+        segment += uint(is_end(item));
+    }
+    store_elements();
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    if (MODE == SEGMENT_TAILS)
+        fold_tail();
+    if (MODE == SEGMENT_CARRIES)
+        scan_level();
+    if (MODE == SEGMENT_ENDS)
+        summarise_to_ends();
+    if (MODE == SEGMENT_ELEMENTS)
+        normalise_elements();
+}

@@ -1,0 +1,45 @@
+// Measuring logits from their line's peak.
+
+layout(constant_id = ID_MASK_TYPE) const uint MASK_TYPE = TYPE_NONE;
+
+// With a float mask job.scalar is the temperature, which must be applied before the mask is added.
+// Otherwise it is 2 / temperature, and is applied to differences, which keeps large logits exact.
+acc_t job_scalar() {
+    return to_real(bits_t(job.scalar), ACC_TYPE);
+}
+
+// (logit - peak) * scale / 2. An infinite peak counts as 0, so that the sum of exponentials is 0
+// for a line of -inf and infinite for one that holds +inf.
+acc_t scaled_distance(acc_t peak, acc_t logit, acc_t scale) {
+    acc_t half_peak = isinf(peak) ? acc_t(0) : peak * acc_t(0.5); // halves cannot overflow
+    precise acc_t distance = fma(logit, acc_t(0.5), -half_peak) * scale;
+    return distance;
+}
+
+acc_t logit_scale() {
+    return is_float(MASK_TYPE) ? acc_t(2) : job_scalar();
+}
+
+// (logit - peak) / temperature.
+acc_t distance_from(acc_t peak, acc_t logit) {
+    return scaled_distance(peak, logit, logit_scale());
+}
+
+// The exponential of that. Devices raise 2 to a power, so the change of base joins the scale.
+acc_t weight_from(acc_t peak, acc_t logit) {
+#ifdef ACC_F32
+    return exp2(scaled_distance(peak, logit, min(logit_scale(), 1e38) * 1.44269504));
+#else
+    return exponential(distance_from(peak, logit));
+#endif
+}
+
+bool is_positive_and_finite(acc_t sum) {
+    return sum > 0 && sum < INFINITE;
+}
+
+acc_t logsumexp(acc_t peak, acc_t sum) {
+    if (is_positive_and_finite(sum))
+        return peak + logarithm(sum);
+    return sum == 0 ? -INFINITE : sum;
+}
