@@ -44,12 +44,13 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 
 static void plan(const struct step *step, struct builder *builder) {
     const struct layout *result = &step->outputs[0].layout;
-    struct source x = source_of(builder, step, X, true),
+    struct source x = source_of(builder, step, X, false),
                   indices = source_of(builder, step, INDICES, false);
     uint64_t stride = x.layout.strides[step_axis(step)];
     x.layout = lines_of(step, &x.layout);
     indices.layout = along_axis(step, &indices.layout);
-    struct array out = dense_output(builder, step, result->dtype);
+    /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
+    struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result)) : dense_output(builder, step, result->dtype);
     const struct shader *shader = &take_modules[copy_accumulator(x.array.dtype, out.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &indices, result, out);
     uint32_t *constants = dispatch->kernel.constants;
@@ -57,6 +58,7 @@ static void plan(const struct step *step, struct builder *builder) {
         constants[ID_IN_TYPE] = constants[ID_OUT_TYPE] = bits_dtype(out.dtype);
     dispatch->record.inner = step_length(step);
     dispatch->record.scalar = stride;
+    dispatch->checks = true;
     builder->plan.cost += result->elements * SCATTERED_READ_COST;
     deliver_output(builder, step, out);
 }

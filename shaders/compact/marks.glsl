@@ -5,7 +5,8 @@
 layout(constant_id = ID_WORK_TYPE) const uint COUNT_TYPE = TYPE_U32;
 
 Bytes4 own_marks() {
-    return Bytes4(array_from(JOB_MASK, TYPE_U32, uint64_t(group_index()) * THREADS + thread_index()));
+    return Bytes4(
+        array_from(JOB_MASK, TYPE_U32, uint64_t(group_index()) * THREADS + thread_index()));
 }
 
 uint64_t count_address() {

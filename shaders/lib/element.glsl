@@ -58,7 +58,8 @@ bits_t infinity_bits(const uint type) {
     return top_bit(type) - bits_t(1ul << mix(fraction, 7, type == TYPE_BF16));
 }
 
-// An unsigned number that is less for a lesser float, the same for both zeroes, and greatest for NaN.
+// An unsigned number that is less for a lesser float, the same for both zeroes, and greatest for
+// NaN.
 bits_t float_order(bits_t bits, const uint type) {
     bits_t infinity = infinity_bits(type), magnitude = bits & top_bit(type) - 1;
     bits_t order = bits >= top_bit(type) ? infinity - magnitude : infinity + magnitude;

@@ -32,7 +32,8 @@ void main() {
         UNROLLED(item, ITEMS) {
             standing key = standing_of(key_of(item), IN_TYPE);
             standing query = standing_of(query_of(item), SECOND_TYPE);
-            passed[item] += (right ? !precedes(query, key) : precedes(key, query)) ? left - left / 2 : 0;
+            passed[item] +=
+                (right ? !precedes(query, key) : precedes(key, query)) ? left - left / 2 : 0;
         }
     }
     UNROLLED(item, ITEMS) set_result(item, passed[item]);

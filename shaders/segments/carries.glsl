@@ -1,11 +1,11 @@
 // What a segment brings into a stretch from the ones before.
 //
-// SEGMENT_TAILS folds each stretch's elements after its last end. SEGMENT_CARRIES scans those tails,
-// THREADS to a workgroup, and leaves each workgroup's total in a further level for the next such
-// pass. No workgroup waits for another, and only the offsets decide the order of the fold.
+// SEGMENT_TAILS folds each stretch's elements after its last end. SEGMENT_CARRIES scans those
+// tails, THREADS to a workgroup, and leaves each workgroup's total in a further level for the next
+// such pass. No workgroup waits for another, and only the offsets decide the order of the fold.
 //
-// The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by no_terms(), term_of()
-// and merged().
+// The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by no_terms(),
+// term_of() and merged().
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;

@@ -1,5 +1,5 @@
-// The tiles of long segments, listed at JOB_SEGMENTS. The list has job.tiles entries, enough for any
-// offsets, and the workgroups take them in turns up to the first that is not in use.
+// The tiles of long segments, listed at JOB_SEGMENTS. The list has job.tiles entries, enough for
+// any offsets, and the workgroups take them in turns up to the first that is not in use.
 //
 // JOB_COUNTS has [segment][digit][tile], so that one plain scan of the counts gives every place.
 
@@ -15,7 +15,7 @@ bool find_long_tile(uint index, out long_tile found) {
         return false;
     uvec4 entry = Bytes16(job.address[JOB_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES).value;
     uint start = entry.x, length = entry.y, tile = entry.z;
-    found = long_tile(start, length, place(0, tile, min(length - tile * TILE, TILE), start + tile * TILE),
+found = long_tile(start, length, place(0, tile, min(length - tile * TILE, TILE), start + tile * TILE),
                       array_from(JOB_COUNTS, TYPE_U32, uint64_t(index - tile) * DIGITS),
                       (length + TILE - 1) / TILE);
     return length != 0;

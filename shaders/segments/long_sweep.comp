@@ -15,7 +15,8 @@ void sweep(long_tile tile) {
     load_keys(tile.here.first, tile.here.filled);
     uint starts[OWNED];
     UNROLLED(which, OWNED)
-        starts[which] = digit_entry(tile, owned_digit(which) % DIGITS).value - Bytes4(tile.counts).value;
+        starts[which] =
+            digit_entry(tile, owned_digit(which) % DIGITS).value - Bytes4(tile.counts).value;
 
     digit_place digit = digit_at(job.low_bit);
     UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);

@@ -1,8 +1,8 @@
 #version 460
 // Lists the tiles, of job.rounds keys, of the segments that have more than job.inner. Of those that
 // end in a stretch, only the first can. LONG_COUNT gives each of job.tiles stretches its number of
-// tiles at JOB_COUNTS, and 0 after the last. Once those are scanned, LONG_DESCRIBE fills in job.kept
-// entries at JOB_OUT, as long.glsl reads them.
+// tiles at JOB_COUNTS, and 0 after the last. Once those are scanned, LONG_DESCRIBE fills in
+// job.kept entries at JOB_OUT, as long.glsl reads them.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -20,7 +20,8 @@ uvec2 first_segment(uint stretch) {
 }
 
 void count_tiles(uint stretch) {
-    bool has_end = stretch < job.tiles && ends_before(stretch).value != ends_before(stretch + 1).value;
+    bool has_end =
+        stretch < job.tiles && ends_before(stretch).value != ends_before(stretch + 1).value;
     uint length = has_end ? first_segment(stretch).y : 0;
     count_of(stretch).value = length > job.inner ? (length + job.rounds - 1) / job.rounds : 0;
 }

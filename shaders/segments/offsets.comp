@@ -1,7 +1,7 @@
 #version 460
-// Checks job.extent offsets into job.inner elements, and copies them to JOB_OUT as u32. Each is read
-// once, so cut.comp checks where one subgroup's offsets meet the next one's. With REVERSE, the copy
-// is of the same segments in the reversed elements.
+// Checks job.extent offsets into job.inner elements, and copies them to JOB_OUT as u32. Each is
+// read once, so cut.comp checks where one subgroup's offsets meet the next one's. With REVERSE, the
+// copy is of the same segments in the reversed elements.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -39,7 +39,8 @@ void main() {
         Bytes4(item_at(to, TYPE_U32, item)).value = offset;
         if (offset < before)
             fault = JOB_FAULT_OFFSET_ORDER;
-        if (offset > length || (position == 0 && offset != 0) || (position == last && offset != length))
+        if (offset > length || (position == 0 && offset != 0) ||
+            (position == last && offset != length))
             fault = fault_at(position, last);
     }
     if (fault != 0)

@@ -40,7 +40,8 @@ uvec4 term_of(bits_t bits, uint position) {
 uvec4 merged(uvec4 a, uvec4 b) {
 #ifndef ACC_FLOAT
     if (FINDS_INDEX)
-        return (VALUE(a) == VALUE(b) ? a[VALUE_WORDS] < b[VALUE_WORDS] : VALUE(a) > VALUE(b)) ? a : b;
+        return (VALUE(a) == VALUE(b) ? a[VALUE_WORDS] < b[VALUE_WORDS] : VALUE(a) > VALUE(b)) ? a
+                                                                                              : b;
 #endif
     return STATE(combine(OP, VALUE(a), VALUE(b)), 0);
 }
@@ -55,7 +56,8 @@ void load_turns(uint first, uint count) {
 
 void scan_elements() {
     find_stretch();
-    uvec4 start = has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
+    uvec4 start =
+        has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
     uvec4 so_far = merged(start, fold_to_thread());
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint element = earlier_elements;
@@ -95,14 +97,16 @@ void reduce_to_ends() {
     uint element = earlier_elements, end = earlier_ends;
     UNROLLED(item, ITEMS) {
         if (is_end(item))
-            board[end++] = FINDS_INDEX ? so_far[VALUE_WORDS] : from_acc(VALUE(so_far), INITIAL_TYPE);
+            board[end++] =
+                FINDS_INDEX ? so_far[VALUE_WORDS] : from_acc(VALUE(so_far), INITIAL_TYPE);
         so_far = is_end(item) ? no_terms() : with_item(so_far, item, element);
         element += uint(!is_end(item));
     }
     barrier();
     uint64_t to = job.address[JOB_OUT] + uint64_t(first_end) * size_of(OUT_TYPE);
     for (end = thread_index(); end < end_count; end += THREADS)
-        store_element(to + end * size_of(OUT_TYPE), OUT_TYPE, result_of(board[end], first_end + end));
+        store_element(to + end * size_of(OUT_TYPE), OUT_TYPE,
+                      result_of(board[end], first_end + end));
 }
 
 void main() {

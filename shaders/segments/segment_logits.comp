@@ -61,7 +61,8 @@ void load_turns(uint first, uint count) {
     UNROLLED(item, ITEMS) {
         acc_t logit = to_real(held(item), IN_TYPE);
         if (MASK_TYPE != TYPE_NONE && has_turn(item, count))
-            logit = masked(logit, load_element(masks + turn_of(item) * mask_bytes, MASK_TYPE), temperature);
+            logit = masked(logit, load_element(masks + turn_of(item) * mask_bytes, MASK_TYPE),
+                           temperature);
         hold(item, from_real(logit, ACC_TYPE));
     }
 }
@@ -104,7 +105,8 @@ void summarise_to_ends() {
 
 acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
     acc_t peak = PEAK(summary), sum = SUM(summary);
-    acc_t value = LOG != 0 ? distance_from(peak, logit) - logarithm(sum) : weight_from(peak, logit) / sum;
+    acc_t value =
+        LOG != 0 ? distance_from(peak, logit) - logarithm(sum) : weight_from(peak, logit) / sum;
     return is_positive_and_finite(sum) ? value : sum == 0 && masked_zero ? acc_t(0) : NOT_A_NUMBER;
 }
 

@@ -1,7 +1,8 @@
 #version 460
-// Sorts the segments that end in a stretch and have up to job.inner keys, which together fit a tile.
-// It is a merge sort in which each key stays with its thread, and finds its rank in the run beside its
-// own by a binary search. So the time follows the longest segment. Each key is read once.
+// Sorts the segments that end in a stretch and have up to job.inner keys, which together fit a
+// tile. It is a merge sort in which each key stays with its thread, and finds its rank in the run
+// beside its own by a binary search. So the time follows the longest segment. Each key is read
+// once.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -60,7 +61,8 @@ void post_orders() {
 }
 
 bits_t posted_order(uint position) {
-    return bits_t(packUint2x32(uvec2(board_low[position], size_of(IN_TYPE) == 8 ? board_high[position] : 0)));
+    return bits_t(
+        packUint2x32(uvec2(board_low[position], size_of(IN_TYPE) == 8 ? board_high[position] : 0)));
 }
 
 // Of runs of this width, in pairs. A key of the second also passes the first's equal keys.
@@ -113,7 +115,8 @@ void move_payload() {
     UNROLLED(item, ITEMS) {
         uvec2 words = uvec2(0);
         if (key_exists(item, filled))
-            words = load_payload(item_at(from, PAYLOAD_TYPE, item), key_position(item) - starts[item]);
+            words =
+                load_payload(item_at(from, PAYLOAD_TYPE, item), key_position(item) - starts[item]);
         low[item] = words.x;
         high[item] = words.y;
     }
@@ -130,7 +133,8 @@ void move_payload() {
 void main() {
     if (group_is_idle())
         return;
-    uint segment = ends_before(group_index()).value, last_head = ends_before(group_index() + 1).value;
+    uint segment = ends_before(group_index()).value,
+         last_head = ends_before(group_index() + 1).value;
     if (segment == last_head)
         return;
     uint second = offset_of(segment + 1), end = offset_of(last_head);

@@ -28,7 +28,8 @@ bool has_turn(uint item, uint count) {
 // The address of the thread's first turn among those from `first` on, and from that, of the others.
 uint64_t turns_from(uint slot, uint type, uint first) {
     int64_t position = int64_t(first) + thread_index();
-    return job.address[slot] + (REVERSE != 0 ? job.extent - 1 - position : position) * size_of(type);
+    return job.address[slot] +
+           (REVERSE != 0 ? job.extent - 1 - position : position) * size_of(type);
 }
 
 uint64_t turn_at(uint64_t turns, uint type, uint item) {
