@@ -1,5 +1,6 @@
 # The part that needs only buffers, which its test replaces.
-add_library(bench-keys STATIC cases.c check_keys.c chunks.c key_data.c names.c)
+add_library(bench-keys STATIC cases.c check_keys.c chunks.c key_data.c names.c regions.c
+            segments.c selection.c)
 target_include_directories(bench-keys PUBLIC
                            $<TARGET_PROPERTY:vkmill,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(bench-keys PUBLIC vkmill-proto Threads::Threads m)

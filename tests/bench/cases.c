@@ -10,7 +10,15 @@ bool case_reduces(const struct bench_case *c) {
 }
 
 bool case_takes_keys(const struct bench_case *c) {
-    return c->work >= WORK_SORT;
+    return c->work >= WORK_SORT && c->work <= WORK_HISTOGRAM;
+}
+
+bool case_is_selection(const struct bench_case *c) {
+    return c->work >= WORK_COMPACT;
+}
+
+bool case_has_segments(const struct bench_case *c) {
+    return c->segment_dtype != VKM_NO_DTYPE;
 }
 
 static uint64_t count_from(const struct bench_case *c, uint32_t axis) {
@@ -61,8 +69,11 @@ struct key_source case_key_source(const struct bench_case *c) {
 }
 
 static vkm_dtype out_dtype(const struct bench_case *c) {
-    if (c->work == WORK_ARGMAX || c->work == WORK_HISTOGRAM)
+    if (c->work == WORK_ARGMAX || c->work == WORK_HISTOGRAM || c->work == WORK_RUNS ||
+        c->work == WORK_SEARCHSORTED)
         return VKM_I64;
+    if (c->work == WORK_LT)
+        return VKM_U8;
     bool sums = c->work == WORK_SCAN || c->work == WORK_SUM || c->work == WORK_SORT_OFFSET;
     if (sums && dtype_size(c->dtype) < 4 && !dtype_is_float(c->dtype))
         return dtype_is_signed_integer(c->dtype) ? VKM_I64 : VKM_U64;
@@ -87,16 +98,58 @@ static struct region place(const struct bench_case *c, vkm_dtype dtype, uint64_t
     return (struct region){dtype, offset, count};
 }
 
-struct regions case_regions(const struct bench_case *c) {
-    uint64_t count = case_count(c), out_count = count / case_length(c) * case_out_length(c);
-    struct regions r = {.x = place(c, c->dtype, count, 0),
-                        .out = place(c, out_dtype(c), out_count, 0)};
-    if (c->work == WORK_PAIRS) {
-        r.values = place(c, VKM_U32, count, end(r.x));
-        r.payload = place(c, VKM_U32, count, end(r.out));
-    } else if (c->work == WORK_ARGSORT || c->work == WORK_TOPK) {
-        r.payload = place(c, VKM_I64, out_count, end(r.out));
+/* A power law takes millions of steps, and every job asks, so the latest answer is kept. */
+static uint64_t segment_count(const struct bench_case *c) {
+    static _Thread_local struct {
+        enum pattern_kind kind;
+        uint64_t elements, segments;
+    } latest;
+    uint64_t count = case_count(c);
+    if (c->pattern.kind == PATTERN_EVEN)
+        return round_up(count, c->pattern.length) / c->pattern.length;
+    if (latest.kind != c->pattern.kind || latest.elements != count) {
+        latest.kind = c->pattern.kind;
+        latest.elements = count;
+        latest.segments = 0;
+        for (uint64_t at = 0; at < count;)
+            at = segment_end(c->pattern, count, latest.segments++, at);
     }
+    return latest.segments;
+}
+
+static uint64_t out_count(const struct bench_case *c) {
+    if (case_has_segments(c) && case_reduces(c))
+        return segment_count(c);
+    return case_count(c) / case_length(c) * case_out_length(c) + (c->work == WORK_RUNS);
+}
+
+static vkm_dtype second_dtype(const struct bench_case *c) {
+    switch (c->work) {
+    case WORK_PAIRS:
+    case WORK_GATHER:
+        return VKM_U32;
+    case WORK_COMPACT:
+        return VKM_U8;
+    case WORK_ADD:
+    case WORK_SEARCHSORTED:
+        return c->dtype;
+    default:
+        return VKM_NO_DTYPE;
+    }
+}
+
+struct regions case_regions(const struct bench_case *c) {
+    uint64_t count = case_count(c);
+    struct regions r = {.x = place(c, c->dtype, c->table ? c->table : count, 0),
+                        .out = place(c, out_dtype(c), out_count(c), 0)};
+    if (second_dtype(c) != VKM_NO_DTYPE)
+        r.values = place(c, second_dtype(c), count, end(r.x));
+    if (c->work == WORK_PAIRS)
+        r.payload = place(c, VKM_U32, count, end(r.out));
+    else if (c->work == WORK_ARGSORT || c->work == WORK_TOPK)
+        r.payload = place(c, VKM_I64, r.out.count, end(r.out));
+    if (case_has_segments(c))
+        r.segments = place(c, c->segment_dtype, segment_count(c) + 1, 0);
     return r;
 }
 
@@ -110,8 +163,17 @@ uint64_t case_out_extent(const struct bench_case *c) {
     return end(r.payload.count ? r.payload : r.out);
 }
 
+uint64_t case_segments_extent(const struct bench_case *c) {
+    return end(case_regions(c).segments);
+}
+
 uint64_t case_traffic(const struct bench_case *c) {
     struct regions r = case_regions(c);
-    uint64_t written = case_reduces(c) && !c->all_traffic ? 0 : bytes(r.out) + bytes(r.payload);
-    return bytes(r.x) + bytes(r.values) + written;
+    if (c->work == WORK_COMPACT)
+        r.out.count = r.out.count * c->keep / 100;
+    else if (c->work == WORK_RUNS)
+        r.out.count = r.x.count / c->run + 1;
+    else if (case_reduces(c) && !c->all_traffic && !case_has_segments(c))
+        r.out.count = 0;
+    return bytes(r.x) + bytes(r.values) + bytes(r.segments) + bytes(r.out) + bytes(r.payload);
 }

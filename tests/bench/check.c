@@ -6,6 +6,7 @@
 
 #include "data.h"
 #include "elements.h"
+#include "regions.h"
 
 #define WINDOWS 24
 #define WINDOW_ELEMENTS 4096
@@ -29,9 +30,15 @@ static struct {
 /* The case's geometry, and the state that one window's elements share. */
 struct checker {
     const struct bench_case *c;
+    const struct segments *segments;
     struct region out;
     uint64_t first, length, stride; /* in elements of the input buffer */
     uint64_t digits, digits_sum;    /* sort-offset: the sum of the columns before `digits` */
+};
+
+/* The line that an element of the output belongs to, and its place in that. */
+struct line {
+    uint64_t start, length, along;
 };
 
 /* Integers are compared as `bits`, floats as `value`. */
@@ -69,13 +76,15 @@ struct maximum {
     int64_t level;
 };
 
-static struct maximum line_maximum(const struct checker *k, uint64_t start) {
+static struct maximum line_maximum(const struct checker *k, struct line line) {
+    uint64_t start = line.start;
     uint64_t peak = data_peak_index(k->c);
     int64_t peak_level = data_peak_level(k->c->dtype);
-    if (peak >= start && (peak - start) % k->stride == 0 && (peak - start) / k->stride < k->length)
+    if (peak >= start && (peak - start) % k->stride == 0 &&
+        (peak - start) / k->stride < line.length)
         return (struct maximum){(peak - start) / k->stride, peak_level};
-    struct maximum best = {0, INT64_MIN};
-    for (uint64_t i = 0; i < smaller(k->length, PERIOD) && best.level < peak_level - 1; i++) {
+    struct maximum best = {UINT64_MAX, INT64_MIN};
+    for (uint64_t i = 0; i < smaller(line.length, PERIOD) && best.level < peak_level - 1; i++) {
         int64_t level = data_level(k->c->dtype, k->first + start + i * k->stride);
         if (level > best.level)
             best = (struct maximum){i, level};
@@ -100,29 +109,40 @@ static struct answer exact_answer(const struct checker *k, int64_t level) {
     return (struct answer){(uint64_t)level, (double)level * data_unit(k->c->dtype), 0};
 }
 
+static struct line find_line(const struct checker *k, uint64_t index) {
+    if (k->segments) {
+        uint64_t segment = case_reduces(k->c) ? index : segments_find(k->segments, index);
+        uint64_t start = k->segments->offsets[segment];
+        return (struct line){start, segments_length(k->segments, segment),
+                             case_reduces(k->c) ? 0 : index - start};
+    }
+    uint64_t out_length = case_reduces(k->c) ? 1 : k->length, row = index / k->stride;
+    return (struct line){row / out_length * k->length * k->stride + index % k->stride, k->length,
+                         row % out_length};
+}
+
 static struct answer expect(struct checker *k, uint64_t index) {
-    uint64_t out_length = case_reduces(k->c) ? 1 : k->length;
-    uint64_t inner = index % k->stride, along = index / k->stride % out_length;
-    uint64_t start = index / k->stride / out_length * k->length * k->stride + inner;
+    struct line line = find_line(k, index);
+    uint64_t inner = index % k->stride, start = line.start, along = line.along;
     switch (k->c->work) {
     case WORK_COPY:
         return exact_answer(k, data_level(k->c->dtype, k->first + index));
     case WORK_SCAN:
         return sum_answer(k, line_sum(k, start, along + 1), along + 1);
     case WORK_SUM:
-        return sum_answer(k, line_sum(k, start, k->length), k->length);
+        return sum_answer(k, line_sum(k, start, line.length), line.length);
     case WORK_SORT_OFFSET:
         return sum_answer(k, sum_of_lower_digits(k, inner) + line_sum(k, start, along),
                           inner * k->length + along);
     case WORK_MAX:
-        return exact_answer(k, line_maximum(k, start).level);
+        return exact_answer(k, line_maximum(k, line).level);
     case WORK_ARGMAX:
-        return (struct answer){.bits = line_maximum(k, start).index};
+        return (struct answer){.bits = line_maximum(k, line).index};
     default:
         break;
     }
     double share =
-        exponential(k->c->dtype, k->first + index) / (double)line_sum(k, start, k->length);
+        exponential(k->c->dtype, k->first + index) / (double)line_sum(k, start, line.length);
     return (struct answer){.value = share, .tolerance = TOLERANCE * share};
 }
 
@@ -156,8 +176,7 @@ static bool check_window(struct checker *k, vkm_buffer *output, uint64_t start, 
     unsigned char bytes[WINDOW_ELEMENTS * sizeof(uint64_t)];
     vkm_dtype dtype = k->out.dtype;
     uint64_t size = dtype_size(dtype);
-    if (!succeeded(vkm_buffer_read(output, k->out.offset + start * size, bytes, width * size),
-                   error))
+    if (!region_read(output, k->out, start, width, bytes, error))
         return false;
     for (uint64_t i = 0; i < width; i++) {
         if (!compare(dtype, bytes + i * size, expect(k, start + i), error)) {
@@ -168,8 +187,16 @@ static bool check_window(struct checker *k, vkm_buffer *output, uint64_t start, 
     return true;
 }
 
-bool check_output(const struct bench_case *c, vkm_buffer *output, struct error *error) {
+/* Few of a reduction's results are of long segments, so random windows would miss them. */
+static uint64_t end_of_longest(const struct checker *k) {
+    uint64_t next = segments_longest(k->segments) + 1;
+    return case_reduces(k->c) ? next : k->segments->offsets[next];
+}
+
+bool check_output(const struct bench_case *c, const struct segments *segments, vkm_buffer *output,
+                  struct error *error) {
     struct checker k = {.c = c,
+                        .segments = segments,
                         .out = case_regions(c).out,
                         .first = c->offset / dtype_size(c->dtype),
                         .length = case_length(c),
@@ -179,12 +206,15 @@ bool check_output(const struct bench_case *c, vkm_buffer *output, struct error *
                     PERIOD);
     uint64_t count = k.out.count, width = smaller(count, WINDOW_ELEMENTS);
     if (c->work == WORK_MAX || c->work == WORK_ARGMAX)
-        width = smaller(width, 1 + MAX_READS_PER_WINDOW / k.length);
+        width = smaller(width, 1 + MAX_READS_PER_WINDOW / (case_count(c) / count));
     else if (c->work != WORK_COPY)
         prepare_walk(&k);
     uint64_t last = count - width;
     for (uint64_t i = 0; i < WINDOWS - 1 && last > 0; i++)
         if (!check_window(&k, output, i == 0 ? 0 : scramble(i) % last, width, error))
             return false;
+    if (segments &&
+        !check_window(&k, output, larger(end_of_longest(&k), width) - width, width, error))
+        return false;
     return check_window(&k, output, last, width, error);
 }

@@ -1,13 +1,14 @@
-/* Compares windows of a fold's or a copy's output, the first and the last among them, with the
- * CPU's answer. */
+/* Compares windows of a fold's or a copy's output, the first, the last and the end of the longest
+ * segment among them, with the CPU's answer. */
 #ifndef BENCH_CHECK_H
 #define BENCH_CHECK_H
 
 #include <vkmill.h>
 
-#include "cases.h"
-#include "proto/error.h"
+#include "segments.h"
 
-bool check_output(const struct bench_case *c, vkm_buffer *output, struct error *error);
+/* `segments` is NULL if the case has none. */
+bool check_output(const struct bench_case *c, const struct segments *segments, vkm_buffer *output,
+                  struct error *error);
 
 #endif

@@ -5,9 +5,11 @@
 
 #include "chunks.h"
 #include "elements.h"
+#include "regions.h"
 
 struct checker {
     enum work work;
+    const struct segments *segments;
     vkm_buffer *output;
     struct key_source source;
     struct regions regions;
@@ -19,20 +21,13 @@ struct checker {
 /* An element of the output, and where it is. */
 struct place {
     uint64_t index, along, inner;
-    uint64_t line; /* the index in the input of its line's first key */
+    uint64_t line;            /* the index in the input of its line's first key */
+    uint64_t length, segment; /* of that line; its number, if it is a segment */
 };
 
 struct entry {
     uint64_t key, payload;
 };
-
-static bool read_elements(const struct checker *k, struct region region, uint64_t start,
-                          uint64_t count, unsigned char *to, struct error *error) {
-    uint64_t size = dtype_size(region.dtype);
-    return count * size == 0 ||
-           succeeded(vkm_buffer_read(k->output, region.offset + start * size, to, count * size),
-                     error);
-}
 
 static uint64_t chunk_lead(const struct checker *k, const struct chunk *chunk) {
     return smaller(k->stride, chunk->count);
@@ -43,23 +38,36 @@ static bool read_chunk(const struct checker *k, struct region region, const stru
                        unsigned char *to, struct error *error) {
     uint64_t size = dtype_size(region.dtype), lead = chunk_lead(k, chunk);
     uint64_t absent = smaller(lead, k->stride - smaller(k->stride, chunk->start));
-    return read_elements(k, region, chunk->start + absent - k->stride, lead - absent,
-                         to + absent * size, error) &&
-           read_elements(k, region, chunk->start, chunk->count, to + lead * size, error);
+    return region_read(k->output, region, chunk->start + absent - k->stride, lead - absent,
+                       to + absent * size, error) &&
+           region_read(k->output, region, chunk->start, chunk->count, to + lead * size, error);
+}
+
+static struct place in_segment(const struct checker *k, uint64_t index, uint64_t segment) {
+    while (segment + 1 < k->segments->count && k->segments->offsets[segment + 1] <= index)
+        segment++;
+    uint64_t line = k->segments->offsets[segment];
+    return (struct place){index,  index - line, 0, line, segments_length(k->segments, segment),
+                          segment};
 }
 
 static struct place locate(const struct checker *k, uint64_t index) {
+    if (k->segments)
+        return in_segment(k, index, segments_find(k->segments, index));
     uint64_t inner = index % k->stride, row = index / k->stride;
-    return (struct place){index, row % k->out_length, inner,
-                          row / k->out_length * k->length * k->stride + inner};
+    return (struct place){index,     row % k->out_length,
+                          inner,     row / k->out_length * k->length * k->stride + inner,
+                          k->length, 0};
 }
 
 /* Divides only where a new group of lines begins. */
 static struct place next_place(const struct checker *k, struct place at) {
+    if (k->segments)
+        return in_segment(k, at.index + 1, at.segment);
     if (at.inner + 1 < k->stride)
-        return (struct place){at.index + 1, at.along, at.inner + 1, at.line + 1};
+        return (struct place){at.index + 1, at.along, at.inner + 1, at.line + 1, at.length, 0};
     if (at.along + 1 < k->out_length)
-        return (struct place){at.index + 1, at.along + 1, 0, at.line - at.inner};
+        return (struct place){at.index + 1, at.along + 1, 0, at.line - at.inner, at.length, 0};
     return locate(k, at.index + 1);
 }
 
@@ -78,7 +86,7 @@ static bool has_origin(const struct checker *k, struct place at, struct entry en
         if (at.line + along * k->stride != entry.payload)
             return false;
     }
-    return along < k->length && key_at(&k->source, at.line + along * k->stride) == entry.key;
+    return along < at.length && key_at(&k->source, at.line + along * k->stride) == entry.key;
 }
 
 static uint64_t count_preceding(const struct checker *k, struct place at, struct entry entry) {
@@ -144,7 +152,7 @@ static bool count_chunk(void *context, const struct chunk *chunk, struct error *
 static bool check_histogram(struct checker *k, struct error *error) {
     uint64_t got[HISTOGRAM_BINS] = {0};
     if (!chunks_visit(k->regions.x.count, count_chunk, k, error) ||
-        !read_elements(k, k->regions.out, 0, HISTOGRAM_BINS, (unsigned char *)got, error))
+        !region_read(k->output, k->regions.out, 0, HISTOGRAM_BINS, (unsigned char *)got, error))
         return false;
     for (int bin = 0; bin < HISTOGRAM_BINS; bin++) {
         uint64_t want = k->counts[bin];
@@ -156,8 +164,10 @@ static bool check_histogram(struct checker *k, struct error *error) {
     return true;
 }
 
-bool check_keys(const struct bench_case *c, vkm_buffer *output, struct error *error) {
+bool check_keys(const struct bench_case *c, const struct segments *segments, vkm_buffer *output,
+                struct error *error) {
     struct checker k = {.work = c->work,
+                        .segments = segments,
                         .output = output,
                         .source = case_key_source(c),
                         .regions = case_regions(c),

@@ -4,9 +4,10 @@
 
 #include <vkmill.h>
 
-#include "cases.h"
-#include "proto/error.h"
+#include "segments.h"
 
-bool check_keys(const struct bench_case *c, vkm_buffer *output, struct error *error);
+/* `segments` is NULL if the case has none. */
+bool check_keys(const struct bench_case *c, const struct segments *segments, vkm_buffer *output,
+                struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cub/cub.cuh>
 #include <iostream>
 #include <sstream>
@@ -12,11 +13,14 @@
 #include <vector>
 
 #include "keys.h"
+#include "patterns.h"
 
 namespace {
 
 constexpr int BLOCKS = 4096, THREADS = 256;
-constexpr int WARM_RUNS = 5;
+constexpr size_t WARM_RUNS = 5;
+// A slow call stops repeating after this much device time, once it has run twice.
+constexpr double PATIENCE_MS = 500;
 // About 100 microseconds: ample for the host to queue one call behind it.
 constexpr long long HOLD_CYCLES = 200000;
 // Each element is a random level below this, which a float holds exactly. One peak is at it.
@@ -32,6 +36,9 @@ template <class T> struct Memory {
     explicit Memory(size_t count) {
         check(cudaMalloc(&data, std::max<size_t>(count, 1) * sizeof(T)));
         check(cudaMemset(data, 0, count * sizeof(T)));
+    }
+    explicit Memory(const std::vector<T> &values) : Memory(values.size()) {
+        check(cudaMemcpy(data, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
     }
     Memory(const Memory &) = delete;
     ~Memory() {
@@ -77,19 +84,22 @@ template <class Call> double median_ns(int repeats, Call call) {
     cudaEvent_t start, stop;
     check(cudaEventCreate(&start));
     check(cudaEventCreate(&stop));
-    std::vector<float> ms(WARM_RUNS + repeats);
-    for (float &sample : ms) {
+    std::vector<float> ms;
+    double spent = 0;
+    while (ms.size() < WARM_RUNS + repeats && (ms.size() < 2 || spent < PATIENCE_MS)) {
         hold<<<1, 1>>>();
         check(cudaEventRecord(start));
         check(call());
         check(cudaEventRecord(stop));
         check(cudaEventSynchronize(stop));
-        check(cudaEventElapsedTime(&sample, start, stop));
+        check(cudaEventElapsedTime(&ms.emplace_back(), start, stop));
+        spent += ms.back();
     }
     check(cudaEventDestroy(start));
     check(cudaEventDestroy(stop));
-    std::sort(ms.begin() + WARM_RUNS, ms.end());
-    return ms[WARM_RUNS + repeats / 2] * 1e6;
+    ms.erase(ms.begin(), ms.begin() + std::min(WARM_RUNS, ms.size() / 2));
+    std::sort(ms.begin(), ms.end());
+    return ms[ms.size() / 2] * 1e6;
 }
 
 // A CUB call says how much scratch memory it needs when it is given none.
@@ -162,73 +172,234 @@ __global__ void fill_keys(key_source source, T *keys, uint32_t *values, size_t c
     }
 }
 
+struct Question {
+    std::string work, dtype, segment_dtype;
+    int repeats = 0, count = 0, keep = 0;
+    size_t offset = 0;
+    key_kind keys = KEYS_UNIFORM;
+    pattern segments = {};
+};
+
+template <class Offset> std::vector<Offset> make_offsets(pattern segments, int count) {
+    std::vector<Offset> offsets = {0};
+    while (offsets.back() < count)
+        offsets.push_back(Offset(segment_end(segments, count, offsets.size() - 1, offsets.back())));
+    return offsets;
+}
+
+template <class Offset> __device__ size_t segment_start(const Offset *offsets, size_t n, size_t i) {
+    size_t low = 0;
+    for (size_t high = n; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        (size_t(offsets[middle]) <= i ? low : high) = middle;
+    }
+    return offsets[low];
+}
+
 // Both tallies stay 0 after a right sort: the misplaced keys, and a checksum less the input's.
-template <class T>
+template <class T, class Offset>
 __global__ void tally_faults(const T *x, const T *keys, const uint32_t *values, size_t count,
-                             unsigned long long *tallies) {
+                             const Offset *offsets, size_t n, unsigned long long *tallies) {
     unsigned long long misplaced = 0, checksum = 0;
     for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
-        checksum += scramble(keys[i]) - scramble(x[i]);
-        misplaced += i > 0 && keys[i - 1] > keys[i];
+        size_t start = segment_start(offsets, n, i);
+        checksum += scramble(keys[i] ^ scramble(start)) - scramble(x[i] ^ scramble(start));
+        misplaced += i > start && keys[i - 1] > keys[i];
         if (values) {
             misplaced += values[i] >= count || x[values[i]] != keys[i];
-            misplaced += i > 0 && keys[i - 1] == keys[i] && values[i - 1] >= values[i];
+            misplaced += i > start && keys[i - 1] == keys[i] && values[i - 1] >= values[i];
         }
     }
     atomicAdd(&tallies[0], misplaced);
     atomicAdd(&tallies[1], checksum);
 }
 
-// These forms of the sort leave their input as it was, as vkmill's does.
-template <class T>
-double measure_sort(bool pairs, key_kind kind, int count, size_t offset, int repeats) {
-    size_t first = offset / sizeof(T), first_value = offset / sizeof(uint32_t);
-    size_t value_count = pairs ? first_value + count : 0;
-    Memory<T> input(first + count), output(first + count);
+// Times and checks sort(scratch, size, x, keys, values, moved), whose last two are null for keys
+// alone. The forms of CUB's sorts that are used leave their input as it was, as vkmill's does.
+template <class T, class Offset, class Sort>
+double time_sort(const Question &q, const Offset *offsets, size_t n, Sort sort) {
+    bool pairs = q.work == "pairs";
+    size_t first = q.offset / sizeof(T), first_value = q.offset / sizeof(uint32_t);
+    size_t value_count = pairs ? first_value + q.count : 0;
+    Memory<T> input(first + q.count), output(first + q.count);
     Memory<uint32_t> input_values(value_count), output_values(value_count);
     T *x = input.data + first, *keys = output.data + first;
     uint32_t *values = pairs ? input_values.data + first_value : nullptr;
     uint32_t *moved = pairs ? output_values.data + first_value : nullptr;
-    key_source source = {kind, 8 * sizeof(T), false, 0, UINT64_MAX / count};
-    fill_keys<<<BLOCKS, THREADS>>>(source, x, values, count);
+    key_source source = {q.keys, 8 * sizeof(T), false, 0, UINT64_MAX / q.count};
+    fill_keys<<<BLOCKS, THREADS>>>(source, x, values, q.count);
     check(cudaGetLastError());
 
-    double ns = cub_median_ns(repeats, [&](void *scratch, size_t &size) {
-        return pairs ? cub::DeviceRadixSort::SortPairs(scratch, size, x, keys, values, moved, count)
-                     : cub::DeviceRadixSort::SortKeys(scratch, size, x, keys, count);
+    double ns = cub_median_ns(q.repeats, [&](void *scratch, size_t &size) {
+        return sort(scratch, size, x, keys, values, moved);
     });
     Memory<unsigned long long> tallies(2);
-    tally_faults<<<BLOCKS, THREADS>>>(x, keys, moved, count, tallies.data);
+    tally_faults<<<BLOCKS, THREADS>>>(x, keys, moved, q.count, offsets, n, tallies.data);
     check(cudaGetLastError());
     if (tallies.at(0) || tallies.at(1))
         throw std::runtime_error("wrong result");
     return ns;
 }
 
-key_kind find_kind(const std::string &name) {
-    const std::vector<std::string> names = {KEY_KIND_NAMES};
-    auto found = std::find(names.begin(), names.end(), name);
-    if (found == names.end())
-        throw std::runtime_error("no such kind of keys");
-    return key_kind(found - names.begin());
+template <class T> double measure_sort(const Question &q) {
+    Memory<int> whole(std::vector<int>{0, q.count});
+    auto sort = [&](void *scratch, size_t &size, T *x, T *keys, uint32_t *values, uint32_t *moved) {
+        using Sort = cub::DeviceRadixSort;
+        return values ? Sort::SortPairs(scratch, size, x, keys, values, moved, q.count)
+                      : Sort::SortKeys(scratch, size, x, keys, q.count);
+    };
+    return time_sort<T>(q, whole.data, 1, sort);
 }
 
-double answer(const std::string &line) {
+std::string whole_number(double value) {
+    return std::to_string(std::llround(value));
+}
+
+// The faster of CUB's two stable sorts, and then both of their times.
+template <class Offset>
+std::string measure_segmented_sort(const Question &q, const Offset *offsets, int n) {
+    using T = uint32_t;
+    auto by_size = [&](void *scratch, size_t &size, T *x, T *keys, T *values, T *moved) {
+        using Sort = cub::DeviceSegmentedSort;
+        return values
+                   ? Sort::StableSortPairs(scratch, size, x, keys, values, moved, q.count, n,
+                                           offsets, offsets + 1)
+                   : Sort::StableSortKeys(scratch, size, x, keys, q.count, n, offsets, offsets + 1);
+    };
+    auto by_radix = [&](void *scratch, size_t &size, T *x, T *keys, T *values, T *moved) {
+        using Sort = cub::DeviceSegmentedRadixSort;
+        return values ? Sort::SortPairs(scratch, size, x, keys, values, moved, q.count, n, offsets,
+                                        offsets + 1)
+                      : Sort::SortKeys(scratch, size, x, keys, q.count, n, offsets, offsets + 1);
+    };
+    double first = time_sort<T>(q, offsets, n, by_size);
+    double second = time_sort<T>(q, offsets, n, by_radix);
+    return whole_number(std::min(first, second)) + " DeviceSegmentedSort took " +
+           whole_number(first / 1e3) + " µs, and DeviceSegmentedRadixSort " +
+           whole_number(second / 1e3);
+}
+
+template <class T> std::vector<T> download(const T *from, size_t count) {
+    std::vector<T> values(count);
+    check(cudaMemcpy(values.data(), from, count * sizeof(T), cudaMemcpyDeviceToHost));
+    return values;
+}
+
+template <class Offset>
+double measure_segmented_sum(const Question &q, const Offset *offsets, int n) {
+    size_t first = q.offset / sizeof(float);
+    Memory<float> input(first + q.count), output(first + n);
+    Memory<unsigned long long> total(1);
+    float *x = input.data + first, *out = output.data + first;
+    fill<<<BLOCKS, THREADS>>>(x, q.count, q.count, total.data);
+    check(cudaGetLastError());
+
+    double ns = cub_median_ns(q.repeats, [&](void *scratch, size_t &size) {
+        return cub::DeviceSegmentedReduce::Sum(scratch, size, x, out, n, offsets, offsets + 1);
+    });
+    std::vector<float> sums = download(out, n);
+    std::vector<Offset> ends = download(offsets + 1, n);
+    for (int segment = 0, i = 0; segment < n; segment++) {
+        unsigned long long sum = 0;
+        for (; i < ends[segment]; i++)
+            sum += scramble(i) % LEVELS;
+        if (!is_sum(sums[segment], sum))
+            throw std::runtime_error("wrong result");
+    }
+    return ns;
+}
+
+template <class Offset> std::string measure_segments(const Question &q) {
+    std::vector<Offset> offsets = make_offsets<Offset>(q.segments, q.count);
+    Memory<Offset> resident(offsets);
+    int n = int(offsets.size() - 1);
+    if (q.work == "sum" && q.dtype == "f32")
+        return whole_number(measure_segmented_sum(q, resident.data, n));
+    if ((q.work == "sort" || q.work == "pairs") && q.dtype == "u32")
+        return measure_segmented_sort(q, resident.data, n);
+    throw std::runtime_error("only sums of f32 and sorts of u32 are timed in segments");
+}
+
+// Each element is its index, so that the output shows where it came from.
+__global__ void fill_masked(uint32_t *x, uint8_t *mask, size_t count, int keep,
+                            unsigned long long *kept) {
+    unsigned long long own = 0;
+    for (size_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
+        x[i] = uint32_t(i);
+        own += mask[i] = mask_keeps(keep, i);
+    }
+    atomicAdd(kept, own);
+}
+
+double measure_compact(const Question &q) {
+    size_t first = q.offset / sizeof(uint32_t);
+    Memory<uint32_t> input(first + q.count), output(first + q.count);
+    Memory<uint8_t> flags(q.offset + q.count);
+    Memory<unsigned long long> kept(1);
+    Memory<int> length(1);
+    uint32_t *x = input.data + first, *out = output.data + first;
+    uint8_t *mask = flags.data + q.offset;
+    fill_masked<<<BLOCKS, THREADS>>>(x, mask, q.count, q.keep, kept.data);
+    check(cudaGetLastError());
+
+    double ns = cub_median_ns(q.repeats, [&](void *scratch, size_t &size) {
+        return cub::DeviceSelect::Flagged(scratch, size, x, mask, out, length.data, q.count);
+    });
+    std::vector<uint32_t> got = download(out, kept.at(0));
+    bool right = size_t(length.at(0)) == got.size();
+    for (size_t i = 0; right && i < got.size(); i++)
+        right = mask_keeps(q.keep, got[i]) && (i == 0 || got[i - 1] < got[i]);
+    if (!right)
+        throw std::runtime_error("wrong result");
+    return ns;
+}
+
+int find_name(const std::string &name, const std::vector<std::string> &names) {
+    auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end())
+        throw std::runtime_error("no such kind as " + name);
+    return int(found - names.begin());
+}
+
+pattern find_pattern(const std::string &name) {
+    if (uint64_t length = std::strtoull(name.c_str(), nullptr, 10))
+        return {PATTERN_EVEN, length};
+    return {pattern_kind(find_name(name, {PATTERN_NAMES})), 0};
+}
+
+Question parse(const std::string &line) {
     std::istringstream words(line);
-    std::string work, dtype, axis, keys;
-    int repeats = 0;
-    size_t offset = 0, k = 0, count = 1;
-    words >> repeats >> work >> dtype >> axis >> offset >> keys >> k;
+    Question q;
+    std::string axis, keys, extra, segments;
+    size_t k = 0, count = 1;
+    words >> q.repeats >> q.work >> q.dtype >> axis >> q.offset >> keys >> k;
     for (size_t length; words >> length;)
         count *= length;
-    bool sorts = work == "sort" || work == "pairs";
-    if (repeats < 1 || count > INT_MAX || (dtype != "u32" && dtype != (sorts ? "u64" : "f32")))
-        throw std::runtime_error("only u32, f32 and u64 keys are timed, below 2^31 elements");
+    words.clear();
+    if (words >> extra && extra == "keep")
+        words >> q.keep;
+    else if (words >> segments >> q.segment_dtype)
+        q.segments = find_pattern(segments);
+    if (keys != "none")
+        q.keys = key_kind(find_name(keys, {KEY_KIND_NAMES}));
+    if (q.repeats < 1 || count > INT_MAX)
+        throw std::runtime_error("only cases below 2^31 elements are timed");
+    q.count = int(count);
+    return q;
+}
+
+std::string answer(const Question &q) {
+    if (!q.segment_dtype.empty())
+        return (q.segment_dtype == "i64" ? measure_segments<int64_t> : measure_segments<int>)(q);
+    bool sorts = q.work == "sort" || q.work == "pairs", u32 = q.dtype == "u32";
+    if (q.work == "compact" && u32)
+        return whole_number(measure_compact(q));
+    if (!u32 && q.dtype != (sorts ? "u64" : "f32"))
+        throw std::runtime_error("only u32, f32 and u64 keys are timed");
     if (sorts)
-        return (dtype == "u32" ? measure_sort<uint32_t>
-                               : measure_sort<uint64_t>)(work == "pairs", find_kind(keys), count,
-                                                         offset, repeats);
-    return (dtype == "u32" ? measure<uint32_t> : measure<float>)(work, count, offset / 4, repeats);
+        return whole_number((u32 ? measure_sort<uint32_t> : measure_sort<uint64_t>)(q));
+    return whole_number(
+        (u32 ? measure<uint32_t> : measure<float>)(q.work, q.count, q.offset / 4, q.repeats));
 }
 
 } // namespace
@@ -243,7 +414,7 @@ int main() {
                 CUB_SUBMINOR_VERSION);
     for (std::string line; std::getline(std::cin, line);) {
         try {
-            std::printf("%.0f\n", answer(line));
+            std::printf("%s\n", answer(parse(line)).c_str());
         } catch (const std::runtime_error &error) {
             std::printf("%s\n", error.what());
         }

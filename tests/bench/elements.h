@@ -11,6 +11,10 @@ static inline uint64_t smaller(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
+static inline uint64_t larger(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
 /* A copy of a constant size is one instruction, and any other a call. */
 static inline void element_copy(void *to, const void *from, unsigned size) {
     if (size == 4)

@@ -9,6 +9,7 @@
 #include "data.h"
 #include "elements.h"
 #include "key_data.h"
+#include "selection.h"
 #include "step.h"
 
 /* NVIDIA's driver lowers a Vulkan device's clocks unless it is kept busy, which single jobs with a
@@ -30,17 +31,20 @@
 vkm_status bench_open(struct bench *bench, const char *address, const struct suite *suite,
                       uint64_t warm_ns) {
     *bench = (struct bench){.warm_ns = warm_ns};
-    uint64_t in = 0, out = 0;
+    uint64_t in = 0, out = 0, offsets = 0;
     for (size_t i = 0; i < suite->count; i++) {
         const struct bench_case *c = &suite->cases[i];
-        in = in > case_in_extent(c) ? in : case_in_extent(c);
-        out = out > case_out_extent(c) ? out : case_out_extent(c);
+        in = larger(in, case_in_extent(c));
+        out = larger(out, case_out_extent(c));
+        offsets = larger(offsets, case_segments_extent(c));
     }
     vkm_status status = vkm_connect(address, &bench->client);
     if (status == VKM_OK)
         status = vkm_buffer_alloc(bench->client, in, &bench->input);
     if (status == VKM_OK)
         status = vkm_buffer_alloc(bench->client, PROBE_LENGTH * sizeof(uint32_t), &bench->probe);
+    if (status == VKM_OK && offsets)
+        status = vkm_buffer_alloc(bench->client, offsets, &bench->offsets);
     if (status == VKM_OK) /* poison is written in whole words */
         status = vkm_buffer_alloc(bench->client, (out + 3) / 4 * 4, &bench->output);
     return status;
@@ -48,12 +52,13 @@ vkm_status bench_open(struct bench *bench, const char *address, const struct sui
 
 void bench_close(struct bench *bench) {
     vkm_close(bench->client);
+    free(bench->segments.offsets);
 }
 
 static vkm_status submit(struct bench *bench, const struct bench_case *c, size_t count,
                          vkm_job **job) {
     struct step step;
-    step_build(&step, c, bench->input, bench->output);
+    step_build(&step, c, bench->input, bench->output, bench->offsets);
     vkm_step steps[WARM_STEPS];
     for (size_t i = 0; i < count; i++)
         steps[i] = (vkm_step){step.operation, step.args};
@@ -176,7 +181,8 @@ static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned 
 }
 
 static bool input_serves(const struct bench_case *had, const struct bench_case *c) {
-    if (had->dtype != c->dtype || case_takes_keys(had) != case_takes_keys(c))
+    if (had->dtype != c->dtype || case_takes_keys(had) != case_takes_keys(c) ||
+        case_is_selection(had) || case_is_selection(c))
         return false;
     return !case_takes_keys(c) ||
            (had->keys == c->keys && had->offset == c->offset && case_count(had) == case_count(c) &&
@@ -186,21 +192,29 @@ static bool input_serves(const struct bench_case *had, const struct bench_case *
 static bool fill_input(struct bench *bench, const struct bench_case *c, struct error *error) {
     if (input_serves(&bench->filled, c))
         return true;
-    bool ok = case_takes_keys(c)
+    bool ok = case_is_selection(c) ? selection_fill(c, bench->input, error)
+              : case_takes_keys(c)
                   ? key_data_fill(c, bench->input, error)
                   : succeeded(data_fill(bench->client, bench->input, c->dtype), error);
     bench->filled = ok ? *c : (struct bench_case){0};
     return ok;
 }
 
+static bool check(struct bench *bench, const struct bench_case *c, struct error *error) {
+    if (case_is_selection(c))
+        return selection_check(c, bench->output, error);
+    const struct segments *segments = case_has_segments(c) ? &bench->segments : NULL;
+    return (case_takes_keys(c) ? check_keys : check_output)(c, segments, bench->output, error);
+}
+
 bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
                    struct timing *timing, struct error *error) {
     bool peak = c->work == WORK_MAX || c->work == WORK_ARGMAX;
     if (!fill_input(bench, c, error) ||
+        (case_has_segments(c) && !segments_fill(&bench->segments, c, bench->offsets, error)) ||
         (peak && !succeeded(data_set_peak(bench->input, c, true), error)))
         return false;
-    bool ok = time_runs(bench, c, repeats, timing, error) &&
-              (case_takes_keys(c) ? check_keys : check_output)(c, bench->output, error);
+    bool ok = time_runs(bench, c, repeats, timing, error) && check(bench, c, error);
     if (peak && data_set_peak(bench->input, c, false) != VKM_OK)
         bench->filled.dtype = VKM_NO_DTYPE;
     return ok;

@@ -4,6 +4,7 @@
 
 #include <vkmill.h>
 
+#include "segments.h"
 #include "suite.h"
 
 #define MAX_REPEATS 1000
@@ -11,6 +12,8 @@
 struct bench {
     vkm_client *client;
     vkm_buffer *input, *output; /* large enough for every case */
+    vkm_buffer *offsets;        /* likewise; NULL if no case has segments */
+    struct segments segments;   /* what those are */
     struct bench_case filled;   /* the case whose data is in the input; no type if none is */
     uint64_t warm_ns;           /* how long a case runs before it is timed */
     vkm_buffer *probe;          /* for a small job whose time follows the device's clock */

@@ -1,9 +1,9 @@
 """Runs the peers, each a program of its own that starts up while vkmill is being timed.
 
 A peer reads one case a line: REPEATS OPERATION DTYPE AXIS OFFSET KEYS K LENGTH..., where AXIS may
-be "all" and KEYS "none". It prints its device's name, its own name and release, then a line for
-each case: the median time in nanoseconds, or what went wrong. The PyTorch peer first reads "cuda"
-or "cpu".
+be "all" and KEYS "none". For CUB, "segments PATTERN DTYPE" or "keep PERCENT" may follow. It prints
+its device's name, its own name and release, then a line for each case: the median time in
+nanoseconds with any remark, or what went wrong. The PyTorch peer first reads "cuda" or "cpu".
 """
 
 import subprocess
@@ -71,18 +71,21 @@ class TorchPeer:
         return self._program.output(["cpu" if device.kind == "cpu" else "cuda", *lines])
 
 
+def question(c: Result, repeats: int) -> str:
+    axis = "all" if c.axis is None else c.axis
+    words = [repeats, c.operation, c.dtype, axis, c.offset, c.keys or "none", c.k, *c.shape]
+    words += ["segments", c.segments, c.segment_dtype] if c.segments else []
+    words += ["keep", c.keep] if c.keep else []
+    return " ".join(map(str, words))
+
+
 def time_peer(
     name: str, peer: CubPeer | TorchPeer | None, device: Device, cases: list[Result], repeats: int
 ) -> list[str]:
     """Sets each case's peer_ns, and returns sentences about the peer for the report."""
     if not peer or not cases:
         return [f"{name} was not run."]
-    lines = [
-        f"{repeats} {c.operation} {c.dtype} {'all' if c.axis is None else c.axis} {c.offset} "
-        + f"{c.keys or 'none'} {c.k} "
-        + " ".join(map(str, c.shape))
-        for c in cases
-    ]
+    lines = [question(case, repeats) for case in cases]
     try:
         peer_device, release, *answers = peer.ask(device, lines)
     except PeerMissing as reason:
@@ -91,8 +94,10 @@ def time_peer(
     if device.kind != "cpu" and peer_device != device.device:
         notes.append(f"**That is not the name of vkmill's device**, {device.device}.")
     for case, answer in zip(cases, answers, strict=True):
-        if answer.isdigit():
-            case.peer_ns = int(answer)
+        ns, _, remark = answer.partition(" ")
+        if ns.isdigit():
+            case.peer_ns = int(ns)
+            notes += [f"On `{case.name}`, {remark}."] if remark else []
         else:
             notes.append(f"**{name} failed** on `{case.name}`: {answer}.")
     return notes

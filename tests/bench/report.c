@@ -56,6 +56,14 @@ static void print_case(const struct report *report, const struct bench_case *c) 
     printf(", \"offset\": %" PRIu64 ", \"traffic\": %" PRIu64, c->offset, case_traffic(c));
     if (case_takes_keys(c))
         printf(", \"keys\": \"%s\", \"k\": %" PRIu64, key_kind_names[c->keys], c->k);
+    if (case_has_segments(c)) {
+        char pattern[PATTERN_NAME_SIZE];
+        pattern_name(c->pattern, pattern);
+        printf(", \"segments\": \"%s\", \"segment_dtype\": \"%s\"", pattern,
+               dtype_name(c->segment_dtype));
+    }
+    if (c->keep)
+        printf(", \"keep\": %" PRIu64, c->keep);
     printf(", \"bars\": {\"peer\": %g, \"limit\": %g, \"uniform\": %g}", c->bars.peer,
            c->bars.limit, c->bars.uniform);
     printf(", \"neighbour\": %s, \"random\": %s, ", c->neighbour ? "true" : "false",

@@ -10,7 +10,10 @@ Figures = dict[str, Any]
 CUB_DTYPES = {
     **dict.fromkeys(("scan", "sum", "argmax"), ("u32", "f32")),
     **dict.fromkeys(("sort", "pairs"), ("u32", "u64")),
+    "compact": ("u32",),
 }
+CUB_SEGMENTED = (("sum", "f32"), ("sort", "u32"), ("pairs", "u32"))
+WITHOUT_PEER = ("histogram", "runs", "add", "lt", "gather", "searchsorted")
 
 
 @dataclass
@@ -43,6 +46,9 @@ class Result:
     random: bool = False
     keys: str = ""  # their kind, if the operation takes keys
     k: int = 0
+    segments: str = ""  # their pattern, if the case has them
+    segment_dtype: str = ""
+    keep: int = 0
     ns: float = 0  # 0 when the case failed
     least_ns: float = 0
     repeats: int = 0
@@ -55,15 +61,17 @@ class Result:
     @property
     def peer(self) -> str:
         """Empty if no peer does the same work."""
-        if self.random or self.operation == "histogram":
+        if self.random or self.operation in WITHOUT_PEER:
             return ""
+        if self.segments:
+            return "CUB" if (self.operation, self.dtype) in CUB_SEGMENTED else ""
         if self.operation == "copy":
             return "cudaMemcpy"
         if self.operation == "sort-offset":
             return "copy"
         if len(self.shape) == 1 and self.dtype in CUB_DTYPES.get(self.operation, ()):
             return "CUB"
-        return "" if self.operation in ("sort", "pairs") else "PyTorch"
+        return "" if self.operation in ("sort", "pairs", "compact") else "PyTorch"
 
     @property
     def reduces(self) -> bool:

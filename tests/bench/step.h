@@ -10,10 +10,10 @@
 struct step {
     const char *operation;
     vkm_arg args[8];
-    vkm_tensor x, values, out, payload;
+    vkm_tensor x, values, out, payload, segments;
 };
 
 void step_build(struct step *step, const struct bench_case *c, vkm_buffer *input,
-                vkm_buffer *output);
+                vkm_buffer *output, vkm_buffer *segments);
 
 #endif

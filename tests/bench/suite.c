@@ -18,6 +18,11 @@
     {"softmax:f32:" shape, {.peer = 1, .limit = (softmax)}}, \
     {"sum:f32:" shape, {.peer = 1, .limit = (others)}}, \
     {"scan:f32:" shape, {.peer = 1, .limit = (others)}}
+#define SEGMENTED(pattern) \
+    {"scan:f32:2^26:segments=" pattern, {.limit = 0.5}}, \
+    {"sum:f32:2^26:segments=" pattern, {.limit = 0.5}}, \
+    {"argmax:f32:2^26:segments=" pattern, {.peer = 0}}, \
+    {"softmax:f32:2^26:segments=" pattern, {.peer = 0}}
 // clang-format on
 /* A softmax along a last axis of up to 32,768. */
 #define ON_CHIP 0.85
@@ -67,11 +72,34 @@ static const struct {
     {"softmax:f16:65536x1024", {.limit = ON_CHIP}},
     {"softmax:f16:16384x4096", {.limit = ON_CHIP}},
     {"softmax:f16:2048x32768", {.limit = ON_CHIP}},
+    SEGMENTED("4"),
+    SEGMENTED("huge"),
+    SEGMENTED("power-law"),
+    {"pairs:u32:2^26:segments=4", {.peer = 0}},
+    {"pairs:u32:2^26:segments=huge", {.peer = 0}},
+    {"pairs:u32:2^26:segments=power-law", {.peer = 0}},
+    {"sort:u32:2^26:segments=4", {.peer = 1}},
+    {"sort:u32:2^26:segments=huge", {.peer = 1}},
+    {"sort:u32:2^26:segments=power-law", {.peer = 1}},
+    {"sort:u32:2^26:segments=100", {.peer = 0}},
+    {"sort:u32:2^26:segments=3000", {.peer = 0}},
+    {"compact:u32:2^26:keep=50", {.peer = 0.7}},
+    {"compact:u32:2^26:keep=1", {.peer = 0.7}},
+    {"compact:u32:2^26:keep=99", {.peer = 0.7}},
+    {"runs:u32:2^26:run=4", {.peer = 0}},
+    {"runs:u32:2^26:run=100", {.peer = 0}},
+    {"add:f32:2^26", {.peer = 0}},
+    {"lt:f32:2^26", {.peer = 0}},
+    {"gather:u32:2^26", {.peer = 0}},
+    {"gather:u32:2^26:table=2^20", {.peer = 0}},
+    {"searchsorted:u32:2^26", {.peer = 0}},
+    {"searchsorted:u32:2^26:table=2^20", {.peer = 0}},
 };
 
 /* Halves the longest axis each time, so that a shape keeps its character. */
 static void shrink(struct bench_case *c, uint64_t factor) {
     for (; factor > 1; factor /= 2) {
+        c->table = (c->table + 1) / 2;
         uint32_t longest = 0;
         for (uint32_t i = 1; i < c->ndim; i++)
             if (c->shape[i] > c->shape[longest])

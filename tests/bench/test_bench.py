@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import tables
 from kernel_bars import Limits
-from results import Bars, Result
+from peers import time_peer
+from results import Bars, Device, Result
 
 COMPARE = Path(__file__).with_name("compare.py")
 TINY = ["--shrink=16384", "--repeats=1", "--warm-ms=1"]
@@ -37,12 +38,18 @@ def timed(bin_dir, daemon, *arguments):
 def test_the_standard_cases_are_timed_and_right(bin_dir, daemon):
     cases = timed(bin_dir, daemon, "--random=0", *TINY)
     counts = [sum(case["bars"][kind] > 0 for case in cases) for kind in vars(Bars())]
-    assert counts == [52, 35, 5]
+    assert counts == [58, 41, 5]
 
 
 def test_narrow_types_count_their_real_bytes(bin_dir, daemon):
     cases = ["scan:i8:100:offset=3", "max:bf16:10x10:axis=1:traffic=all"]
     assert [case["traffic"] for case in timed(bin_dir, daemon, *cases, *TINY[1:])] == [900, 220]
+
+
+def test_offsets_masks_and_results_count_as_traffic(bin_dir, daemon):
+    cases = ["sum:f32:1000:segments=4", "compact:u32:1000:keep=50", "gather:u32:1000:table=10"]
+    traffic = [case["traffic"] for case in timed(bin_dir, daemon, *cases, *TINY[1:])]
+    assert traffic == [4000 + 1004 + 1000, 4000 + 1000 + 2000, 40 + 4000 + 4000]
 
 
 def test_random_shapes_follow_their_seed_and_can_be_named(bin_dir):
@@ -81,10 +88,16 @@ def test_cases_longer_than_the_random_block_are_right(bin_dir, daemon):
         ("softmax:u32:8", "float"),
         ("sort-offset:u32:8", "GROUPSxDIGITS"),
         ("sort:u32:8:keys=odd", "zipf"),
-        ("scan:u32:8:keys=few", "only :axis=N, :offset"),
+        ("scan:u32:8:keys=few", "only :axis=N, :segments=PATTERN, :offset"),
         ("topk:f32:8", ":k=N"),
         ("topk:f32:8x4:k=5", ":k=N"),
         ("histogram:f32:8", "unsigned"),
+        ("scan:u32:8:segments=0", "power-law"),
+        ("sort:u32:8x2:segments=4", "vector"),
+        ("compact:u32:8", ":keep=PERCENT"),
+        ("compact:u32:8:keep=101", "1 to 100"),
+        ("runs:u32:8", ":run=N"),
+        ("add:u32:8", "f32 only"),
         ("--random=", "--random"),
         ("--filter=(", "regular expression"),
         ("--filter=nothing", "no case matches"),
@@ -129,6 +142,17 @@ def test_a_bar_is_a_ratio_of_speeds():
         "- `a`: 0.891 x CUB, for a bar of 0.9",
         "- `b`: 0.700 x uniform, for a bar of 0.8",
     ]
+
+
+def test_cub_gets_the_same_segments_and_its_remark_is_kept():
+    class Cub:
+        def ask(self, _device, lines):
+            assert lines == ["3 sort u32 all 0 uniform 0 500 segments huge i64"]
+            return ["card", "CUB 3", "80 both were timed"]
+
+    case = result("a", 100, Bars(), "sort", keys="uniform", segments="huge", segment_dtype="i64")
+    notes = time_peer(case.peer, Cub(), Device("card", "discrete", ""), [case], 3)
+    assert (case.peer, case.peer_ns, notes[1:]) == ("CUB", 80, ["On `a`, both were timed."])
 
 
 def test_the_random_shapes_share_a_bar():

@@ -1,4 +1,5 @@
-/* The benchmark passes a right sort and catches wrong ones. Its buffers are plain memory here. */
+/* The benchmark passes right sorts and selections, and catches wrong ones. Its buffers are plain
+ * memory here. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -13,6 +14,7 @@
 #include "elements.h"
 #include "key_data.h"
 #include "names.h"
+#include "selection.h"
 
 struct vkm_buffer {
     unsigned char *bytes;
@@ -34,7 +36,8 @@ const char *vkm_last_error(void) {
 
 static struct bench_case c;
 static struct regions regions;
-static vkm_buffer input, output;
+static struct segments segments;
+static vkm_buffer input, output, offsets;
 
 static uint64_t get(vkm_buffer buffer, struct region region, uint64_t index) {
     return element_get(buffer.bytes + region.offset, dtype_size(region.dtype), index);
@@ -91,34 +94,67 @@ static void sort_lines(uint64_t skipped) {
     test_free(order);
 }
 
+/* Sorts in the segments that were uploaded. */
+static void sort_segments(void) {
+    uint64_t *order = test_malloc(regions.x.count * sizeof *order);
+    for (uint64_t i = 0; i < regions.x.count; i++)
+        order[i] = i;
+    for (uint64_t i = 0; i + 1 < regions.segments.count; i++) {
+        uint64_t start = get(offsets, regions.segments, i);
+        qsort(order + start, get(offsets, regions.segments, i + 1) - start, sizeof *order,
+              stable_order);
+    }
+    for (uint64_t i = 0; i < regions.x.count; i++)
+        move(i, order[i]);
+    test_free(order);
+}
+
 static int free_buffers(void **state) {
     (void)state;
     free(input.bytes);
     free(output.bytes);
+    free(offsets.bytes);
+    free(segments.offsets);
+    segments = (struct segments){0};
     return 0;
 }
 
-static void run_rightly(const char *name) {
+static bool passes(struct error *error) {
+    if (case_is_selection(&c))
+        return selection_check(&c, &output, error);
+    return check_keys(&c, case_has_segments(&c) ? &segments : NULL, &output, error);
+}
+
+static void prepare(const char *name) {
     struct error error;
     assert_true(case_parse(name, &c, &error));
     regions = case_regions(&c);
     free_buffers(NULL);
     input.bytes = calloc(1, case_in_extent(&c));
     output.bytes = calloc(1, case_out_extent(&c));
-    assert_true(key_data_fill(&c, &input, &error));
-    if (c.work != WORK_HISTOGRAM)
+    offsets.bytes = calloc(1, case_segments_extent(&c) + 1);
+    assert_true((case_is_selection(&c) ? selection_fill : key_data_fill)(&c, &input, &error));
+    assert_true(!case_has_segments(&c) || segments_fill(&segments, &c, &offsets, &error));
+}
+
+static void run_rightly(const char *name) {
+    struct error error;
+    prepare(name);
+    if (case_has_segments(&c))
+        sort_segments();
+    else if (c.work != WORK_HISTOGRAM)
         sort_lines(0);
     for (uint64_t i = 0; c.work == WORK_HISTOGRAM && i < regions.x.count; i++) {
         uint64_t bin = get(input, regions.x, i) % HISTOGRAM_BINS;
         set(regions.out, bin, get(output, regions.out, bin) + 1);
     }
-    if (!check_keys(&c, &output, &error))
+    if (!passes(&error))
         fail_msg("%s: %s", name, error.message);
 }
 
 static void assert_caught(const char *cause) {
     struct error error;
-    assert_false(check_keys(&c, &output, &error));
+    assert_false(passes(&error));
     if (!strstr(error.message, cause))
         fail_msg("%s", error.message);
 }
@@ -196,6 +232,58 @@ static void a_wrong_count_is_caught(void **state) {
     assert_caught("element 255");
 }
 
+static void a_sort_across_segments_is_caught(void **state) {
+    (void)state;
+    run_rightly("sort:u32:300000:segments=power-law");
+    sort_lines(0);
+    assert_caught("not the input's");
+    run_rightly("pairs:u32:1000:segments=huge:i64:keys=few");
+    sort_lines(0);
+    assert_caught("does not go with its key");
+}
+
+static void the_power_law_has_empty_tiny_and_huge_segments(void **state) {
+    (void)state;
+    prepare("sort:u8:2^20:segments=power-law");
+    uint64_t empty = 0, in_tiny = 0, in_huge = 0;
+    for (uint64_t i = 0; i < segments.count; i++) {
+        uint64_t length = segments_length(&segments, i);
+        empty += length == 0;
+        in_tiny += length < 16 ? length : 0;
+        in_huge += length >= regions.x.count / 256 ? length : 0;
+    }
+    assert_true(empty > 0 && in_tiny > regions.x.count / 10 && in_huge > regions.x.count / 10);
+    assert_int_equal(segments.offsets[segments.count], regions.x.count);
+}
+
+/* compact or runs. Gives the result's length. */
+static uint64_t select_rightly(const char *name) {
+    prepare(name);
+    memset(output.bytes, 0xff, case_out_extent(&c));
+    uint64_t length = 0;
+    for (uint64_t i = 0; i < regions.out.count; i++) {
+        if (c.work == WORK_COMPACT && get(input, regions.values, i))
+            set(regions.out, length++, get(input, regions.x, i));
+        if (c.work == WORK_RUNS && (i % regions.x.count == 0 || key_value(i - 1) != key_value(i)))
+            set(regions.out, length++, i);
+    }
+    struct error error;
+    assert_true(passes(&error));
+    return length;
+}
+
+static void a_selection_too_long_or_too_short_is_caught(void **state) {
+    (void)state;
+    const char *const names[] = {"compact:u32:300000:keep=50", "runs:u32:1001:run=4"};
+    for (int i = 0; i < 2; i++) {
+        uint64_t length = select_rightly(names[i]);
+        set(regions.out, length, 0);
+        assert_caught("it has over");
+        set(regions.out, length - 1, UINT64_MAX);
+        assert_caught("at element");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_and_kind_passes),
@@ -205,6 +293,9 @@ int main(void) {
         cmocka_unit_test(a_payload_of_another_key_or_line_is_caught),
         cmocka_unit_test(a_topk_that_misses_the_greatest_is_caught),
         cmocka_unit_test(a_wrong_count_is_caught),
+        cmocka_unit_test(a_sort_across_segments_is_caught),
+        cmocka_unit_test(the_power_law_has_empty_tiny_and_huge_segments),
+        cmocka_unit_test(a_selection_too_long_or_too_short_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, free_buffers);
 }
