@@ -15,6 +15,12 @@ static inline void open_map(struct packet *packet, const char *name, size_t coun
     msgpack_pack_map(&packet->packer, count);
 }
 
+/* pack_key_wide() for a constant name. */
+static inline void pack_wide(struct packet *packet, const char *name, uint64_t value) {
+    packet_name(packet, name);
+    msgpack_pack_fix_uint64(&packet->packer, value);
+}
+
 static void pack_link(struct packet *packet, const struct binding *input) {
     msgpack_packer *packer = &packet->packer;
     const struct layout *layout = &input->layout;
@@ -52,8 +58,8 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         pack_key_uint(packer, "pack_lanes", layout->pack_lanes);
     }
     if (in_buffer) {
-        pack_key_wide(packer, "buffer", binding->handle);
-        pack_key_wide(packer, "offset", binding->offset);
+        pack_wide(packet, "buffer", binding->handle);
+        pack_wide(packet, "offset", binding->offset);
     }
     if (has_data)
         pack_data(packet, &binding->host);
