@@ -50,7 +50,8 @@ static void plan(const struct step *step, struct builder *builder) {
     x.layout = lines_of(step, &x.layout);
     indices.layout = along_axis(step, &indices.layout);
     /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
-    struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result)) : dense_output(builder, step, result->dtype);
+    struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result))
+                                      : dense_output(builder, step, result->dtype);
     const struct shader *shader = &take_modules[copy_accumulator(x.array.dtype, out.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &indices, result, out);
     uint32_t *constants = dispatch->kernel.constants;

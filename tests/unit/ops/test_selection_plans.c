@@ -10,7 +10,8 @@ static struct step pair_of(enum operation_id id, struct operand first, struct op
 
 static struct step segmented(enum operation_id id, struct operand x, uint64_t count) {
     struct step step = step_of(id, x);
-    step.inputs[id == OPERATION_SORT || id == OPERATION_SOFTMAX ? 2 : 1] = tensor(VKM_I64, SHAPE(count + 1));
+    step.inputs[id == OPERATION_SORT || id == OPERATION_SOFTMAX ? 2 : 1] =
+        tensor(VKM_I64, SHAPE(count + 1));
     return step;
 }
 
@@ -34,7 +35,8 @@ static void assert_result(struct step step, vkm_dtype dtype, const char *shape, 
     assert_int_equal(step.outputs[0].layout.varying, varying);
 }
 
-static void assert_refusal(const struct gpu_traits *device, struct step step, vkm_status status, const char *words) {
+static void assert_refusal(const struct gpu_traits *device, struct step step, vkm_status status,
+                           const char *words) {
     struct tuning tuning = tuning_for(device);
     struct error error = {0};
     assert_false(ops_check(&step, &tuning, &error));
@@ -46,10 +48,10 @@ static void assert_refusal(const struct gpu_traits *device, struct step step, vk
 static void types_mix_as_in_numpy(void **state) {
     (void)state;
     static const vkm_dtype rows[][3] = {
-        {VKM_U8, VKM_I8, VKM_I16},   {VKM_U8, VKM_I16, VKM_I16},   {VKM_U16, VKM_I8, VKM_I32},
-        {VKM_U32, VKM_I32, VKM_I64}, {VKM_U32, VKM_I64, VKM_I64},  {VKM_U64, VKM_I8, VKM_F64},
-        {VKM_U64, VKM_I64, VKM_F64}, {VKM_U16, VKM_U64, VKM_U64},  {VKM_F16, VKM_I8, VKM_F16},
-        {VKM_F16, VKM_U16, VKM_F32}, {VKM_F32, VKM_I16, VKM_F32},  {VKM_F32, VKM_I32, VKM_F64},
+        {VKM_U8, VKM_I8, VKM_I16},    {VKM_U8, VKM_I16, VKM_I16},   {VKM_U16, VKM_I8, VKM_I32},
+        {VKM_U32, VKM_I32, VKM_I64},  {VKM_U32, VKM_I64, VKM_I64},  {VKM_U64, VKM_I8, VKM_F64},
+        {VKM_U64, VKM_I64, VKM_F64},  {VKM_U16, VKM_U64, VKM_U64},  {VKM_F16, VKM_I8, VKM_F16},
+        {VKM_F16, VKM_U16, VKM_F32},  {VKM_F32, VKM_I16, VKM_F32},  {VKM_F32, VKM_I32, VKM_F64},
         {VKM_BF16, VKM_U8, VKM_BF16}, {VKM_BF16, VKM_F16, VKM_F32}, {VKM_F16, VKM_F64, VKM_F64},
     };
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
@@ -93,7 +95,8 @@ static void wrong_arguments_are_named(void **state) {
     struct operand x = tensor(VKM_F32, SHAPE(6)), matrix = tensor(VKM_I32, SHAPE(2, 3)), none = {0};
     assert_refusal(&nvidia, segmented(OPERATION_SCAN, matrix, 2), VKM_BAD_ARGUMENT, "a vector");
     assert_refusal(&nvidia, pair_of(OPERATION_SCAN, x, x), VKM_BAD_ARGUMENT, "segments is f32");
-    assert_refusal(&nvidia, pair_of(OPERATION_SCAN, x, tensor(VKM_U8, SHAPE(0))), VKM_BAD_ARGUMENT, "n + 1");
+    assert_refusal(&nvidia, pair_of(OPERATION_SCAN, x, tensor(VKM_U8, SHAPE(0))), VKM_BAD_ARGUMENT,
+                   "n + 1");
     assert_refusal(&nvidia, segmented(OPERATION_SCAN, x, 4000000000), VKM_TOO_LARGE, "4000000000");
     assert_refusal(&nvidia, pair_of(OPERATION_MAP, x, x), VKM_BAD_ARGUMENT, "op is missing");
     assert_refusal(&nvidia, map_of(MAP_ADD, x, none), VKM_BAD_ARGUMENT, "neither");
@@ -115,14 +118,17 @@ static void wrong_arguments_are_named(void **state) {
 
 static void offsets_are_checked_even_with_nothing_to_write(void **state) {
     (void)state;
-    const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX, OPERATION_SORT};
+    const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX,
+                                     OPERATION_SORT};
     for (size_t i = 0; i < 4; i++)
-        assert_shaders(&nvidia, segmented(ids[i], tensor(VKM_F32, SHAPE(0)), 0), "offsets_u32 cut_u32 ");
+        assert_shaders(&nvidia, segmented(ids[i], tensor(VKM_F32, SHAPE(0)), 0),
+                       "offsets_u32 cut_u32 ");
 }
 
 static void a_remembered_plan_is_not_used_in_place(void **state) {
     (void)state;
-    struct step step = pair_of(OPERATION_GATHER, tensor(VKM_U32, SHAPE(8)), tensor(VKM_U8, SHAPE(8)));
+    struct step step =
+        pair_of(OPERATION_GATHER, tensor(VKM_U32, SHAPE(8)), tensor(VKM_U8, SHAPE(8)));
     step.inputs[0].buffer = 1;
     step.outputs[0] = (struct operand){.given = true, .buffer = 2};
     struct plan plan = planned(&nvidia, &step);
@@ -134,7 +140,8 @@ static void a_remembered_plan_is_not_used_in_place(void **state) {
 }
 
 static struct step random_segmented(const struct gpu_traits *device) {
-    static const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX, OPERATION_SORT};
+    static const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX,
+                                            OPERATION_SORT};
     uint64_t length, count;
     draw_shape(&length, 1, 31);
     draw_shape(&count, 1, 30);
@@ -159,7 +166,8 @@ static void random_segments_fit_the_device_and_are_checked_first(void **state) {
         struct plan plan = planned(&device, &step);
         assert_fits_device(&plan, &device);
         unsigned offsets = BASE_INPUT + (step.inputs[2].given ? 2 : 1), readers = 0;
-        for (const struct dispatch *one = plan.dispatches; one < plan.dispatches + plan.count; one++) {
+        for (const struct dispatch *one = plan.dispatches; one < plan.dispatches + plan.count;
+             one++) {
             assert_int_equal((one->record.flags & JOB_AFTER_RISK) != 0, readers);
             for (int slot = 0; slot < JOB_ADDRESSES; slot++) {
                 assert_true(readers || one->bases[slot] < BASE_OUTPUT);
