@@ -137,6 +137,12 @@ bool array_create(struct run *run, struct array *array, vkm_dtype type, const st
            array_store(run, array);
 }
 
+void array_shorten(struct array *array, uint64_t length) {
+    if (array->count)
+        array->count = array->count / array->tensor.shape[0] * length;
+    array->tensor.shape[0] = length;
+}
+
 void array_free(struct array *array) {
     vkm_buffer_free(array->tensor.buffer);
     free(array->bytes);

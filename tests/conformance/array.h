@@ -26,6 +26,8 @@ struct array {
 bool array_create(struct run *run, struct array *array, vkm_dtype type, const struct shape *shape,
                   struct place place, const void *elements, struct random *random);
 void array_free(struct array *array);
+/* Makes all past `length` of the first axis part of the guard. */
+void array_shorten(struct array *array, uint64_t length);
 /* The elements in C order, for the caller to free. */
 void *array_elements(const struct array *array);
 /* These copy `before` to the array's buffer, and that to `bytes`, if it has one. */

@@ -13,6 +13,7 @@
 enum {
     PERIOD = 1021, /* a prime, so that no tile, line or wrapped index falls in step with it */
     WINDOW = 2048,
+    MOST_SEGMENTS = 3,
     GUARD_BYTES = 4096,
     SPIKE_FROM_END = 777, /* past the power of two, since every array has more than this beyond */
     SPIKE = 30,           /* outweighs 2^32 of the pattern's values, but only about fourfold */
@@ -171,6 +172,26 @@ static bool check_whole(struct run *run, const struct huge *huge) {
     return fold_output(run, huge, SUM, type, wrap(type, expected_checksum(huge)));
 }
 
+/* With segments, each row is one. */
+static vkm_status run_huge(struct run *run, struct huge *huge) {
+    if (!huge->spec->segments.dtype)
+        return call_run(run, huge->spec, &huge->x, &huge->out);
+    uint64_t offsets[MOST_SEGMENTS + 1];
+    for (uint64_t i = 0; i <= huge->lines.outer; i++)
+        offsets[i] = i * huge->lines.length;
+    vkm_tensor segments = vkm_vector(VKM_I64, offsets, huge->lines.outer + 1), x = huge->x,
+               out = huge->out;
+    x.ndim = out.ndim = 1;
+    x.shape[0] = huge->count;
+    out.shape[0] = huge->out_count;
+    struct spec flat = *huge->spec;
+    flat.has_axis = false;
+    struct call call;
+    call_init(&call, &flat, &x, NULL, &out);
+    call_add_segments(&call, &segments);
+    return vkm_run(run->client, &call.step, 1, NULL);
+}
+
 static bool check_huge(struct run *run, const struct spec *spec) {
     struct shape shape = spec_result_shape(spec);
     struct huge huge = {.spec = spec,
@@ -182,11 +203,37 @@ static bool check_huge(struct run *run, const struct spec *spec) {
     uint64_t out_size = huge.out_count * vkm_dtype_size(huge.out.dtype) + GUARD_BYTES;
     bool passed = build_input(run, &huge) &&
                   succeeds(run, vkm_buffer_alloc(run->client, out_size, &huge.out.buffer)) &&
-                  succeeds(run, call_run(run, spec, &huge.x, &huge.out)) &&
-                  check_windows(run, &huge) && check_whole(run, &huge);
+                  succeeds(run, run_huge(run, &huge)) && check_windows(run, &huge) &&
+                  check_whole(run, &huge);
     vkm_buffer_free(huge.x.buffer);
     vkm_buffer_free(huge.out.buffer);
     return passed;
+}
+
+static void add(struct suite *suite, struct spec spec) {
+    spec.has_axis = true;
+    spec.x.memory = spec.out.memory = RESIDENT;
+    spec.axis = 1;
+    spec.data = WHOLE;
+    suite_add(suite, check_huge, spec);
+}
+
+static void add_few_segments(struct suite *suite, unsigned bits) {
+    uint64_t n = (UINT64_C(1) << bits) + 70001;
+    const struct spec specs[] = {
+        {.operation = SCAN, .dtype = VKM_U32, .shape = SHAPE(1, n)},
+        {.operation = SCAN, .dtype = VKM_U32, .shape = SHAPE(MOST_SEGMENTS, n), .reverse = true},
+        {.operation = REDUCE, .dtype = VKM_F32, .shape = SHAPE(MOST_SEGMENTS, n)},
+        {.operation = REDUCE, .fold = ARGMAX, .dtype = VKM_F32, .shape = SHAPE(1, n)},
+        {.operation = SOFTMAX, .dtype = VKM_F32, .shape = SHAPE(1, n)},
+    };
+    suite_begin(suite, "segments/huge/few");
+    for (size_t i = 0; i < COUNT(specs); i++) {
+        struct spec spec = specs[i];
+        spec.segments = (struct operand){.dtype = VKM_I64, .shape = SHAPE(spec.shape.dims[0] + 1)};
+        suite->optional = i != 2;
+        add(suite, spec);
+    }
 }
 
 void add_huge_cases(struct suite *suite, unsigned bits) {
@@ -212,12 +259,8 @@ void add_huge_cases(struct suite *suite, unsigned bits) {
     };
     suite_begin(suite, "huge");
     for (size_t i = 0; i < COUNT(specs); i++) {
-        struct spec spec = specs[i];
-        spec.has_axis = true;
-        spec.x.memory = spec.out.memory = RESIDENT;
-        spec.axis = 1;
-        spec.data = WHOLE;
-        suite->optional = spec.dtype != VKM_F32 && i > 0;
-        suite_add(suite, check_huge, spec);
+        suite->optional = specs[i].dtype != VKM_F32 && i > 0;
+        add(suite, specs[i]);
     }
+    add_few_segments(suite, (bits < 32 ? bits : 32) - 4);
 }

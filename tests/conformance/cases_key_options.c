@@ -62,11 +62,6 @@ static void choose_bins(const unsigned *row, struct random *random, struct spec 
         spec->tile = count / (row[TILE] == 1 ? 2 : 23) + 1;
 }
 
-static struct place any_place(struct random *random, unsigned layouts, unsigned home) {
-    return choose_place(one_in(random, 2) ? DENSE : (unsigned)random_below(random, layouts), home,
-                        random);
-}
-
 static bool choose_places(const unsigned *row, struct random *random, struct spec *spec) {
     spec->x = choose_place(row[X_LAYOUT], row[X_HOME], random);
     spec->out = spec->indices_out = choose_place(row[OUT_LAYOUT], row[OUT_HOME], random);
@@ -89,7 +84,10 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
     spec->pattern = row[PATTERN];
     if (row[BITS])
         spec->bits = choose_bits(random, spec->dtype, spec->operation == SORT ? 64 : WIDEST_DIGIT);
-    choose_shape(row[SHAPE_CLASS], random, spec);
+    if (spec->segments.dtype)
+        choose_cut(row[SHAPE_CLASS] % CUTS, random, spec);
+    else
+        choose_shape(row[SHAPE_CLASS], random, spec);
     if (spec->operation == HISTOGRAM)
         choose_bins(row, random, spec);
     else if (!choose_axis(row[AXIS_FORM], spec))
@@ -129,6 +127,7 @@ void add_key_option_cases(struct suite *suite) {
     sort.levels[BITS] = 2;
     sort.levels[VALUES_HOME] = HOMES + 1;
     cover(suite, "sort/options", &sort, SORT);
+    cover_segments(suite, "segments/sort/options", &sort, SORT);
 
     /* It shares its order of keys, its layouts and its costliest kernels with sort. */
     topk.sampled = 4;

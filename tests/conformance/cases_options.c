@@ -92,7 +92,10 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
         spec->shape.dims[1] = random_between(random, digits[0], digits[1]);
         return true;
     }
-    choose_shape(row[SHAPE_CLASS], random, spec);
+    if (spec->segments.dtype)
+        choose_cut(row[SHAPE_CLASS] % CUTS, random, spec);
+    else
+        choose_shape(row[SHAPE_CLASS], random, spec);
     if (spec->mask_dtype)
         choose_mask(row[MASK_FORM], random, spec);
     return choose_axis(row[AXIS_FORM], spec);
@@ -117,12 +120,14 @@ void add_option_cases(struct suite *suite) {
     scan.levels[FOLD] = SCAN_FOLDS;
     scan.levels[EXCLUSIVE] = scan.levels[REVERSE] = scan.levels[INITIAL] = 2;
     cover(suite, "options/scan", &scan, SCAN);
+    cover_segments(suite, "segments/scan/options", &scan, SCAN);
 
     struct design reduce = common_design();
     reduce.levels[FOLD] = FOLDS;
     reduce.levels[KEEPDIMS] = 2;
     reduce.levels[OUT_HOME] = HOMES;
     cover(suite, "options/reduce", &reduce, REDUCE);
+    cover_segments(suite, "segments/reduce/options", &reduce, REDUCE);
 
     struct design softmax = common_design();
     softmax.levels[LOG] = softmax.levels[MASKED_ZERO] = 2;
@@ -130,6 +135,7 @@ void add_option_cases(struct suite *suite) {
     softmax.levels[MASK_TYPE] = COUNT(mask_types);
     softmax.levels[MASK_FORM] = MASK_FORMS;
     cover(suite, "options/softmax", &softmax, SOFTMAX);
+    cover_segments(suite, "segments/softmax/options", &softmax, SOFTMAX);
 
     struct design sort_offset = common_design();
     sort_offset.levels[SHAPE_CLASS] = NO_DIMS;

@@ -66,7 +66,12 @@ static bool check_company(struct run *run, const struct spec *spec, size_t count
 }
 
 static void vary_rows(struct spec *job, struct random *random) {
-    job->shape.dims[0] += random_below(random, 3);
+    uint64_t more = random_below(random, 3);
+    if (job->second.shape.dims[0] == job->shape.dims[0])
+        job->second.shape.dims[0] += more;
+    job->shape.dims[0] += more;
+    if (job->flaw && !one_in(random, 4))
+        job->flaw = SOUND;
 }
 
 bool check_batch(struct run *run, const struct spec *spec) {

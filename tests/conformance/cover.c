@@ -115,16 +115,17 @@ static void cross(struct covering *covering) {
     }
 }
 
-void cover(struct suite *suite, const char *group, const struct design *design,
-           enum operation operation) {
+static void cover_from(struct suite *suite, const char *group, const struct design *design,
+                       const struct spec *base) {
     suite_begin(suite, group);
     struct covering *covering = allocate(1, sizeof *covering);
     covering->suite = suite;
     covering->design = design;
-    covering->base.operation = operation;
+    covering->base = *base;
     cover_levels(covering);
     /* The factors with most levels need most rows, in which the others' pairs can ride along. */
-    for (unsigned pairs = MAX_LEVELS * MAX_LEVELS; pairs > 0; pairs--)
+    for (unsigned pairs = MAX_LEVELS * MAX_LEVELS; pairs > 0 && (suite->full || !design->thin);
+         pairs--)
         for (unsigned a = 0; a < MAX_FACTORS; a++)
             for (unsigned b = a + 1; b < MAX_FACTORS; b++)
                 if (design->levels[a] * design->levels[b] == pairs)
@@ -132,4 +133,19 @@ void cover(struct suite *suite, const char *group, const struct design *design,
     if (suite->full)
         cross(covering);
     free(covering);
+}
+
+void cover(struct suite *suite, const char *group, const struct design *design,
+           enum operation operation) {
+    cover_from(suite, group, design, &(struct spec){.operation = operation});
+}
+
+void cover_segments(struct suite *suite, const char *group, const struct design *design,
+                    enum operation operation) {
+    struct design thin = *design;
+    thin.crossed = 0;
+    thin.sampled = 2;
+    thin.thin = true;
+    cover_from(suite, group, &thin,
+               &(struct spec){.operation = operation, .segments.dtype = VKM_I64});
 }

@@ -10,6 +10,7 @@ struct design {
     unsigned levels[MAX_FACTORS]; /* how many values each factor has; 0 counts as 1 */
     unsigned crossed;             /* a full run has every combination of this many first factors */
     unsigned sampled; /* if not 0, a sample need have only this many cases, not every level */
+    bool thin;        /* only a full run has the pairs; others have every level once */
     /* Fills in a spec from a level of each factor, or says that they do not go together. */
     bool (*build)(const unsigned *row, struct random *random, struct spec *spec);
 };
@@ -18,5 +19,8 @@ struct design {
  * few have every level once, and the rest are optional. */
 void cover(struct suite *suite, const char *group, const struct design *design,
            enum operation operation);
+/* A thin cover of the same design, whose `build` is given a spec that has segments. */
+void cover_segments(struct suite *suite, const char *group, const struct design *design,
+                    enum operation operation);
 
 #endif

@@ -47,6 +47,28 @@ struct place choose_place(unsigned layout, unsigned home, struct random *random)
     return (struct place){layout, home, (unsigned)random_between(random, 1, 7)};
 }
 
+struct place any_place(struct random *random, unsigned layouts, unsigned home) {
+    return choose_place(one_in(random, 2) ? DENSE : (unsigned)random_below(random, layouts), home,
+                        random);
+}
+
+void choose_cut(enum cut cut, struct random *random, struct spec *spec) {
+    static const uint64_t most_elements[] = {127, 30000, 30000, 60000},
+                          most_segments[] = {20, 300, 9000};
+    uint64_t most = PICK(random, most_elements), length = random_between(random, most / 2, most);
+    most = PICK(random, most_segments);
+    uint64_t count = random_between(random, 2, most);
+    struct operand segments = {.shape = SHAPE(count + 1)};
+    do
+        segments.dtype = all_types[random_below(random, INTEGER_TYPES)];
+    while (highest(segments.dtype) < length);
+    unsigned home = (unsigned)random_below(random, HOMES);
+    segments.place = any_place(random, PACKED4 + 1, home);
+    spec->shape = SHAPE(length);
+    spec->segments = segments;
+    spec->cut = cut;
+}
+
 struct bits choose_bits(struct random *random, vkm_dtype type, unsigned widest) {
     unsigned all = type_bits(type);
     unsigned width = (unsigned)random_between(random, 1, widest < all ? widest : all);
@@ -70,5 +92,6 @@ struct spec vary_keys_and_places(struct random *random, struct spec spec, struct
     spec.out = near_guards(random, memory, skewed);
     spec.indices_out = near_guards(random, memory, skewed);
     spec.values_out = near_guards(random, memory, skewed);
+    spec.second.place = spec.segments.place = spec.mask = spec.values;
     return spec;
 }

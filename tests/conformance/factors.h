@@ -21,7 +21,12 @@ bool choose_axis(enum axis_form form, struct spec *spec);
 struct place choose_place(unsigned layout, unsigned home, struct random *random);
 struct bits choose_bits(struct random *random, vkm_dtype type, unsigned widest);
 
-/* A sort, topk or histogram of that shape, with any keys and direction, dense in a buffer. */
+/* Makes the input a vector in segments, whose offsets have any type that holds them. */
+void choose_cut(enum cut cut, struct random *random, struct spec *spec);
+/* A place that is dense half of the time, and otherwise in one of the first `layouts`. */
+struct place any_place(struct random *random, unsigned layouts, unsigned home);
+
+/* A job of that shape, with any keys and direction, dense in a buffer. */
 struct spec vary_keys_and_places(struct random *random, struct spec spec, struct shape shape);
 
 #endif

@@ -239,6 +239,7 @@ int main(int argc, char **argv) {
     if (options.huge_bits) {
         add_huge_cases(&suite, (unsigned)options.huge_bits);
         add_huge_key_cases(&suite, (unsigned)options.huge_bits);
+        add_huge_repeat_cases(&suite, (unsigned)options.huge_bits);
     } else {
         add_known_cases(&suite);
         add_public_shader_cases(&suite);
@@ -252,6 +253,10 @@ int main(int argc, char **argv) {
         add_histogram_cases(&suite);
         add_key_option_cases(&suite);
         add_tiling_cases(&suite);
+        add_segment_cases(&suite);
+        add_selection_cases(&suite);
+        add_selection_option_cases(&suite);
+        add_linked_cases(&suite);
     }
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;

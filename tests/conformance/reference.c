@@ -17,20 +17,23 @@ struct check {
     char first_wrong[256];
 };
 
-/* The result must be what some number within `slack` of `want`, of type `from`, converts to. */
-static void expect(struct check *check, uint64_t index, vkm_dtype from, real want, real slack) {
-    real got = load(check->result, check->out, index);
-    real rounded = convert(want, from, check->result);
+bool reference_allows(real got, vkm_dtype result, vkm_dtype from, real want, real slack) {
+    real rounded = convert(want, from, result);
     if (isnan(rounded) ? isnan(got)
                        : got == rounded && (slack != EXACT || !signbit(got) == !signbit(rounded)))
-        return;
-    if (isfinite(want) && slack > 0 && got >= convert(want - slack, from, check->result) &&
-        got <= convert(want + slack, from, check->result))
+        return true;
+    return isfinite(want) && slack > 0 && got >= convert(want - slack, from, result) &&
+           got <= convert(want + slack, from, result);
+}
+
+static void expect(struct check *check, uint64_t index, vkm_dtype from, real want, real slack) {
+    real got = load(check->result, check->out, index);
+    if (reference_allows(got, check->result, from, want, slack))
         return;
     if (check->wrong++ == 0)
         snprintf(check->first_wrong, sizeof check->first_wrong,
                  "out[%" PRIu64 "] is %.20Lg, want %.20Lg within %.3Lg", index, got,
-                 slack > 0 ? want : rounded, fmaxl(slack, 0));
+                 slack > 0 ? want : convert(want, from, check->result), fmaxl(slack, 0));
 }
 
 static real input(const struct check *check, uint64_t index) {
@@ -173,15 +176,9 @@ struct logit {
 };
 
 static real mask_at(const struct check *check, uint64_t index) {
-    const struct shape *shape = &check->spec->shape, *mask = &check->spec->mask_shape;
-    uint64_t at = 0, stride = 1;
-    for (uint32_t back = 1; back <= mask->ndim; back++) {
-        uint64_t length = shape->dims[shape->ndim - back], own = mask->dims[mask->ndim - back];
-        at += (own == 1 ? 0 : index % length) * stride;
-        index /= length;
-        stride *= own;
-    }
-    return load(check->spec->mask_dtype, check->mask, at);
+    const struct spec *spec = check->spec;
+    return load(spec->mask_dtype, check->mask,
+                broadcast_index(&spec->mask_shape, &spec->shape, index));
 }
 
 static struct logit logit_at(const struct check *check, uint64_t index, real temperature) {

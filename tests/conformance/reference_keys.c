@@ -15,11 +15,14 @@ static real key_at(const struct spec *spec, const void *x, uint64_t index) {
     return load_bits(spec->dtype, x, index) >> bits.low & low_bits(bits.high - bits.low);
 }
 
+real ordered_key(real key) {
+    /* Infinity steps down to make room for NaN above it. */
+    return isnan(key) ? INFINITY : key == INFINITY ? LDBL_MAX : key;
+}
+
 struct rank reference_rank(const struct spec *spec, const void *x, uint64_t index,
                            uint64_t position) {
-    real key = key_at(spec, x, index);
-    /* Infinity steps down to make room for NaN above it. */
-    key = isnan(key) ? INFINITY : key == INFINITY ? LDBL_MAX : key;
+    real key = ordered_key(key_at(spec, x, index));
     return (struct rank){spec->descending ? -key : key, position};
 }
 
@@ -77,14 +80,17 @@ static void sort_lines(const struct spec *spec, const void *x, const void *value
     }
 }
 
+bool reference_check_moved(struct run *run, const char *name, vkm_dtype from, vkm_dtype to,
+                           const void *got, const void *want, uint64_t count) {
+    struct spec copy = {.operation = COPY, .dtype = from, .out_dtype = to, .shape = SHAPE(count)};
+    return from == to ? same_elements(run, name, to, got, want, count)
+                      : reference_check(run, &copy, want, NULL, got);
+}
+
 bool reference_check_sort(struct run *run, const struct spec *spec, const void *x,
                           const void *values, const void *const *results) {
-    /* Keys of another type are a copy of the sorted ones. */
-    struct spec copy = {.operation = COPY,
-                        .dtype = spec->dtype,
-                        .out_dtype = spec_output_type(spec, OUT),
-                        .shape = spec_result_shape(spec)};
-    uint64_t count = shape_count(&copy.shape);
+    struct shape shape = spec_result_shape(spec);
+    uint64_t count = shape_count(&shape);
     const vkm_dtype types[] = {spec->dtype, spec_output_type(spec, INDICES), spec->values_dtype};
     void *wanted[OUTPUTS];
     for (enum output output = OUT; output < OUTPUTS; output++)
@@ -94,10 +100,9 @@ bool reference_check_sort(struct run *run, const struct spec *spec, const void *
     bool passed = true;
     for (enum output output = OUT; output < OUTPUTS; output++) {
         if (passed && results[output])
-            passed = output == OUT && copy.out_dtype != copy.dtype
-                         ? reference_check(run, &copy, wanted[OUT], NULL, results[OUT])
-                         : same_elements(run, spec_output_name(spec, output), types[output],
-                                         results[output], wanted[output], count);
+            passed = reference_check_moved(run, spec_output_name(spec, output), types[output],
+                                           spec_output_type(spec, output), results[output],
+                                           wanted[output], count);
         free(wanted[output]);
     }
     return passed;

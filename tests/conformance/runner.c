@@ -26,8 +26,9 @@ static bool device_has(const vkm_arg *hello, vkm_dtype type) {
 }
 
 static vkm_dtype missing_type(const vkm_arg *hello, const struct spec *spec) {
-    const vkm_dtype needed[] = {spec->dtype, spec->mask_dtype, spec->values_dtype,
-                                spec_result_type(spec), spec_working_type(spec)};
+    const vkm_dtype needed[] = {
+        spec->dtype,        spec->mask_dtype,       spec->values_dtype,
+        spec->second.dtype, spec_result_type(spec), spec_working_type(spec)};
     for (size_t i = 0; i < COUNT(needed); i++)
         if (needed[i] && !device_has(hello, needed[i]))
             return needed[i];

@@ -6,7 +6,23 @@
 
 #include "number.h"
 
-enum operation { SCAN, REDUCE, SOFTMAX, SORT_OFFSET, COPY, SORT, TOPK, HISTOGRAM };
+enum operation {
+    SCAN,
+    REDUCE,
+    SOFTMAX,
+    SORT_OFFSET,
+    COPY,
+    SORT,
+    TOPK,
+    HISTOGRAM,
+    GATHER,
+    MAP,
+    COMPACT,
+    RUNS,
+    SEARCHSORTED
+};
+/* Those from LT on give a truth value. */
+enum map { ADD, SUB, MUL, DIV, EXP, LT, LE, GT, GE, EQ, NE, AND, OR, MAPS };
 enum fold { SUM, PROD, MIN, MAX, MEAN, ARGMIN, ARGMAX, LOGSUMEXP, FOLDS, SCAN_FOLDS = MEAN };
 
 enum data {
@@ -21,7 +37,7 @@ enum data {
     LATE_PEAK           /* rising logits; some lines have stretches of -inf, or a late +inf */
 };
 
-/* What sort, topk and histogram take in place of a kind of data. */
+/* What all but the folds and copy take in place of a kind of data. */
 enum pattern {
     RANDOM, /* every bit */
     RISING, /* sorted, with ties */
@@ -34,6 +50,41 @@ enum pattern {
     CENTRED,  /* small numbers of both signs, like logits */
     ENDS,     /* of the type; zeros, infinities, NaNs and denormals */
     PATTERNS
+};
+
+/* How a vector falls into segments. */
+enum cut {
+    EVEN,
+    NEARLY_EVEN, /* each offset is up to one from an even cut's */
+    ANYWHERE,
+    POWER_LAW,
+    EMPTY_START, /* nine in ten are empty, all in a row */
+    EMPTY_MIDDLE,
+    EMPTY_END,
+    LONG_AND_SHORT, /* one in eight is long, and the others have up to three elements */
+    CUTS
+};
+
+/* Which elements a compaction keeps, or start a run. */
+enum density { HALF, NO_ELEMENT, EVERY_ELEMENT, RARE, NEARLY_ALL, BANDS, ONLY_LAST, DENSITIES };
+
+/* Of an output whose length depends on the data. */
+enum room { MOST_ROOM, EXACT_ROOM, SPARE_ROOM, ROOMS };
+
+/* What is wrong with the inputs. All but the last must fail the job. */
+enum flaw {
+    SOUND,
+    LATE_START, /* of the offsets */
+    FALLS,
+    EARLY_END,
+    LATE_END,
+    NO_OFFSETS,
+    NEGATIVE,  /* an offset, or an index that counts back past the start */
+    JUST_PAST, /* this and the next two: an offset or an index is too large */
+    HIGH_WORD, /* by 2^32 */
+    ALL_ONES,  /* of an unsigned type */
+    NO_ROOM,   /* for the last element */
+    UNSORTED
 };
 
 /* OUT is the only output of most operations, and the keys of sort and topk. */
@@ -82,6 +133,13 @@ struct bits {
     unsigned low, high;
 };
 
+/* An input that a job lacks has no type. */
+struct operand {
+    vkm_dtype dtype;
+    struct shape shape;
+    struct place place;
+};
+
 struct spec {
     struct values given, answer; /* the answer is known to only a few cases */
     real initial;
@@ -104,6 +162,18 @@ struct spec {
     vkm_dtype values_dtype; /* may be VKM_NO_DTYPE */
     bool descending, indices, without_keys, values_in_place;
     struct place indices_out, values, values_out;
+
+    struct operand segments;
+    struct operand second; /* gather's indices, map's b, compact's mask, or the queries */
+    real scalar;           /* map's, if it has no `second` and is not exp */
+    enum cut cut;
+    enum map map;
+    enum density density;
+    enum room room;
+    enum flaw flaw;
+    bool float_scalar, right;
+
+    const char *title; /* of a linked chain's steps */
 };
 
 /* The input as [outer, length, inner], folded along the middle. */
@@ -126,6 +196,9 @@ real values_at(const struct values *values, uint64_t index, uint64_t count);
 /* The index of a line's first element. */
 uint64_t line_start(struct lines lines, uint64_t line);
 uint64_t shape_count(const struct shape *shape);
+bool same_shape(const struct shape *a, const struct shape *b);
+/* Which element of the shape `own` stands at an index of a shape that it broadcasts to. */
+uint64_t broadcast_index(const struct shape *own, const struct shape *whole, uint64_t index);
 /* A dense tensor that lies nowhere yet. */
 vkm_tensor shape_tensor(const struct shape *shape, vkm_dtype type);
 
@@ -136,6 +209,14 @@ bool spec_selects(const struct spec *spec);
 /* Whether it is a sort or a topk; one of those or a histogram. */
 bool spec_sorts(const struct spec *spec);
 bool spec_takes_keys(const struct spec *spec);
+/* Whether it is gather or a later operation; one whose length depends on the data. */
+bool spec_is_selection(const struct spec *spec);
+bool spec_finds_length(const struct spec *spec);
+bool spec_has_scalar(const struct spec *spec);
+
+/* The names of the first input and of the mask, values or `second`, if the job has one. */
+const char *spec_input_name(const struct spec *spec);
+const char *spec_second_name(const struct spec *spec);
 
 /* The output that `out_dtype` bears on, and its type. */
 enum output spec_main_output(const struct spec *spec);
@@ -153,11 +234,11 @@ bool spec_overwrites(const struct spec *spec, enum output output);
 /* The type in which the arithmetic runs, so never f16 or bf16. */
 vkm_dtype spec_working_type(const struct spec *spec);
 uint64_t spec_bins(const struct spec *spec);
-/* That of every output. */
+/* That of every output, or the most that it can be. */
 struct shape spec_result_shape(const struct spec *spec);
 struct lines spec_lines(const struct spec *spec);
-/* Whether the daemon must refuse the job for folding an empty axis, or for a value outside the
- * bins. */
+/* Whether the daemon must refuse the job for a flaw, for folding an empty axis, or for a value
+ * outside the bins. */
 bool spec_is_refused(const struct spec *spec);
 void spec_options(const struct spec *spec, struct option_list *options);
 void spec_print(const struct spec *spec, FILE *file);

@@ -48,7 +48,7 @@ void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, s
                        size_t count);
 void suite_free(struct suite *suite);
 
-/* Runs jobs like the spec alone, and then from several clients at once. */
+/* Runs jobs like the spec alone, and then from several clients at once. Only some have its flaw. */
 check_function check_batch;
 /* Runs the spec after another client has filled the daemon's spare memory with poison. */
 check_function check_after_poison;
@@ -64,10 +64,16 @@ void add_sort_cases(struct suite *suite);
 void add_topk_cases(struct suite *suite);
 void add_histogram_cases(struct suite *suite);
 void add_key_option_cases(struct suite *suite);
+void add_segment_cases(struct suite *suite);
+void add_selection_cases(struct suite *suite);
+void add_selection_option_cases(struct suite *suite);
+void add_linked_cases(struct suite *suite);
 void add_tiling_cases(struct suite *suite);
 /* Arrays of a little over 2^bits elements. */
 void add_huge_cases(struct suite *suite, unsigned bits);
 /* The same for histogram. Sort and topk take a sixteenth of that, or a quarter. */
 void add_huge_key_cases(struct suite *suite, unsigned bits);
+/* The same for selection, and a sixteenth of that in many segments. */
+void add_huge_repeat_cases(struct suite *suite, unsigned bits);
 
 #endif

@@ -1,11 +1,15 @@
 #include "trial.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "data.h"
+#include "data_selection.h"
 #include "reference.h"
 #include "reference_keys.h"
+#include "reference_selection.h"
+#include "segments.h"
 #include "transcript.h"
 
 void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
@@ -13,14 +17,22 @@ void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
     spec_options(spec, &call->options);
     size_t count = call->options.count;
     memcpy(call->args, call->options.args, count * sizeof call->args[0]);
-    call->args[count++] = vkm_input(spec->operation == SORT_OFFSET ? "counts" : "x", x);
-    if (spec->mask_dtype || spec->values_dtype)
-        call->args[count++] = vkm_input(spec->mask_dtype ? "mask" : "values", second);
+    call->args[count++] = vkm_input(spec_input_name(spec), x);
+    if (spec_second_name(spec))
+        call->args[count++] = vkm_input(spec_second_name(spec), second);
     for (enum output output = OUT; output < OUTPUTS; output++)
         if (spec_output_type(spec, output))
             call->args[count++] = vkm_output(spec_output_name(spec, output), &outputs[output]);
     call->args[count] = vkm_end();
     call->step = (vkm_step){operation_names[spec->operation], call->args};
+}
+
+void call_add_segments(struct call *call, const vkm_tensor *segments) {
+    vkm_arg *last = call->args;
+    while (last->kind != VKM_ARG_END)
+        last++;
+    last[0] = vkm_input("segments", segments);
+    last[1] = vkm_end();
 }
 
 vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *x,
@@ -34,6 +46,10 @@ static bool check_reference(struct run *run, const struct spec *spec, const void
                             const void *second, const void *const *results) {
     if (run->transcript->replaying)
         return true;
+    if (spec->segments.dtype)
+        return segments_check(run, spec, x, second, results);
+    if (spec_is_selection(spec))
+        return reference_check_selection(run, spec, x, second, results[OUT]);
     if (spec_sorts(spec))
         return reference_check_sort(run, spec, x, second, results);
     if (spec->operation == HISTOGRAM)
@@ -59,12 +75,29 @@ static bool create_input(struct run *run, struct array *array, vkm_dtype type,
     return true;
 }
 
+static bool create_operand(struct run *run, struct trial *trial, int input, struct operand operand,
+                           void *values, struct random *random) {
+    trial->given[input] = values;
+    return create_input(run, &trial->inputs[input], operand.dtype, &operand.shape, operand.place,
+                        &trial->given[input], random);
+}
+
+static bool create_segments(struct run *run, struct trial *trial, struct random *random) {
+    struct operand segments = trial->spec.segments;
+    if (trial->spec.flaw == NO_OFFSETS)
+        segments.shape = SHAPE(0);
+    return !segments.dtype ||
+           create_operand(run, trial, SEGMENTS, segments, segments_offsets(&trial->spec), random);
+}
+
 static bool create_inputs(struct run *run, struct trial *trial, struct random *random) {
     const struct spec *spec = &trial->spec;
     struct array *inputs = trial->inputs;
     void **given = trial->given;
     bool passed = true;
-    given[0] = data_input(spec, random);
+    given[0] = (spec->segments.dtype      ? segments_input
+                : spec_is_selection(spec) ? selection_input
+                                          : data_input)(spec, random);
     if (spec->mask_dtype) {
         given[1] = data_mask(spec, random);
         passed = create_input(run, &inputs[1], spec->mask_dtype, &spec->mask_shape, spec->mask,
@@ -73,9 +106,18 @@ static bool create_inputs(struct run *run, struct trial *trial, struct random *r
         given[1] = data_values(spec, random);
         passed = create_input(run, &inputs[1], spec->values_dtype, &spec->shape, spec->values,
                               &given[1], random);
+    } else if (spec->second.dtype) {
+        passed = create_operand(run, trial, 1, spec->second,
+                                selection_second(spec, given[0], random), random);
     }
     return passed &&
-           create_input(run, &inputs[0], spec->dtype, &spec->shape, spec->x, &given[0], random);
+           create_input(run, &inputs[0], spec->dtype, &spec->shape, spec->x, &given[0], random) &&
+           create_segments(run, trial, random);
+}
+
+static uint64_t choose_room(const struct spec *spec, uint64_t length, uint64_t most) {
+    const uint64_t rooms[ROOMS] = {most, length, length + 5};
+    return spec->flaw == NO_ROOM ? length - 1 : rooms[spec->room];
 }
 
 bool trial_create(struct run *run, struct trial *trial, const struct spec *spec) {
@@ -84,6 +126,10 @@ bool trial_create(struct run *run, struct trial *trial, const struct spec *spec)
     *trial = (struct trial){.spec = *spec};
     if (!create_inputs(run, trial, &random))
         return false;
+    if (spec_finds_length(spec)) {
+        trial->length = reference_length(spec, trial->given[0], trial->given[1]);
+        shape.dims[0] = choose_room(spec, trial->length, shape.dims[0]);
+    }
     for (enum output output = OUT; output < OUTPUTS; output++) {
         vkm_dtype type = spec_output_type(spec, output);
         struct array *home = &trial->outputs[output];
@@ -100,6 +146,8 @@ bool trial_create(struct run *run, struct trial *trial, const struct spec *spec)
     }
     call_init(&trial->call, spec, &trial->inputs[0].tensor, &trial->inputs[1].tensor,
               trial->tensors);
+    if (spec->segments.dtype)
+        call_add_segments(&trial->call, &trial->inputs[SEGMENTS].tensor);
     return true;
 }
 
@@ -121,10 +169,12 @@ static bool is_overwritten(const struct trial *trial, const struct array *input)
     return false;
 }
 
-/* A job that fails writes nothing in ordinary memory, and in a buffer nothing past its output. */
-static bool check_unused(struct run *run, struct array *out) {
-    if (!out->tensor.buffer)
-        return same_bytes(run, out->bytes, out->before, out->size, "a failed job wrote its output");
+/* A job that fails writes nothing in ordinary memory, and in a buffer nothing past its output.
+ * With bad offsets it writes nothing at all. */
+static bool check_unused(struct run *run, const struct spec *spec, struct array *out) {
+    if (!out->tensor.buffer || spec->segments.dtype)
+        return array_fetch(run, out) &&
+               same_bytes(run, out->bytes, out->before, out->size, "a failed job wrote its output");
     return out->tensor.pack_lanes || array_check_output(run, out);
 }
 
@@ -132,7 +182,10 @@ bool trial_collect(struct run *run, struct trial *trial) {
     bool refused = spec_is_refused(&trial->spec);
     for (enum output output = OUT; output < OUTPUTS; output++) {
         struct array *home = trial->homes[output];
-        if (home && !(refused ? check_unused : array_check_output)(run, home))
+        if (home && !refused && spec_finds_length(&trial->spec))
+            array_shorten(home, trial->length);
+        if (home &&
+            !(refused ? check_unused(run, &trial->spec, home) : array_check_output(run, home)))
             return false;
         if (home && !refused)
             trial->results[output] = array_elements(home);
@@ -144,10 +197,18 @@ bool trial_collect(struct run *run, struct trial *trial) {
     return true;
 }
 
+static bool check_length(struct run *run, const struct trial *trial) {
+    uint64_t got = trial->tensors[OUT].shape[0];
+    return !spec_finds_length(&trial->spec) || spec_is_refused(&trial->spec) ||
+           got == trial->length ||
+           fail(run, "the length is %" PRIu64 ", want %" PRIu64, got, trial->length);
+}
+
 bool trial_run(struct run *run, struct trial *trial) {
     bool refused = spec_is_refused(&trial->spec);
     vkm_status status = vkm_run(run->client, &trial->call.step, 1, NULL);
-    bool passed = (refused ? is_refusal : succeeds)(run, status) && trial_collect(run, trial);
+    bool passed = (refused ? is_refusal : succeeds)(run, status) && check_length(run, trial) &&
+                  trial_collect(run, trial);
     if (refused)
         return passed;
     for (enum output output = OUT; passed && output < OUTPUTS; output++) {
@@ -175,4 +236,10 @@ bool check_spec(struct run *run, const struct spec *spec) {
     bool passed = trial_create(run, &trial, spec) && trial_run(run, &trial);
     trial_free(&trial);
     return passed;
+}
+
+bool check_flaw(struct run *run, const struct spec *spec) {
+    struct spec sound = *spec;
+    sound.flaw = SOUND;
+    return check_spec(run, spec) && check_spec(run, &sound);
 }

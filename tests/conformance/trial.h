@@ -4,7 +4,7 @@
 
 #include "array.h"
 
-enum { INPUTS = 2 };
+enum { SEGMENTS = 2, INPUTS };
 
 /* A step with room for its arguments. It points into itself, so it must not move. */
 struct call {
@@ -13,10 +13,11 @@ struct call {
     vkm_arg args[MAX_OPTIONS + INPUTS + OUTPUTS + 1];
 };
 
-/* `second` is the mask or the values, if the spec has either. `outputs` goes by `enum output`, and
+/* `second` is the mask, values or other second input, if any. `outputs` goes by `enum output`, and
  * may end after the last that the spec has. */
 void call_init(struct call *call, const struct spec *spec, const vkm_tensor *x,
                const vkm_tensor *second, vkm_tensor *outputs);
+void call_add_segments(struct call *call, const vkm_tensor *segments);
 /* Runs a spec that has one input and one output on tensors of the caller's. */
 vkm_status call_run(struct run *run, const struct spec *spec, const vkm_tensor *x, vkm_tensor *out);
 
@@ -32,6 +33,7 @@ struct trial {
     vkm_tensor tensors[OUTPUTS];
     void *given[INPUTS];    /* dense */
     void *results[OUTPUTS]; /* dense; set by trial_collect() */
+    uint64_t length;        /* of a result whose length depends on the data */
     struct call call;
 };
 
@@ -50,5 +52,7 @@ bool trial_agrees(struct run *run, const struct trial *got, const struct trial *
 
 /* The usual case: creates a trial and runs it. */
 bool check_spec(struct run *run, const struct spec *spec);
+/* Runs a spec that has a flaw, and then the same without. */
+bool check_flaw(struct run *run, const struct spec *spec);
 
 #endif
