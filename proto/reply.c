@@ -60,20 +60,36 @@ static size_t count_tensors(const struct tensor_spec *specs) {
     return count;
 }
 
+static bool is_listed(const struct operand *output) {
+    return output->given && !output->unlisted;
+}
+
+static void pack_varying_axes(msgpack_packer *packer, uint32_t axes) {
+    pack_key_array(packer, "varying_axes", (size_t)__builtin_popcount(axes));
+    for (; axes; axes &= axes - 1)
+        msgpack_pack_int(packer, __builtin_ctz(axes));
+}
+
+void reply_pack_type(msgpack_packer *packer, const struct layout *layout) {
+    pack_key_string(packer, "dtype", dtype_name(layout->dtype));
+    pack_key_uints(packer, "shape", layout->shape, layout->ndim);
+}
+
 static void pack_outputs(msgpack_packer *packer, const struct step *step, bool ran) {
     const struct tensor_spec *specs = step->operation->outputs;
     size_t count = 0;
     for (size_t i = 0; specs[i].name; i++)
-        count += step->outputs[i].given;
+        count += is_listed(&step->outputs[i]);
     pack_key_map(packer, "outputs", count);
     for (size_t i = 0; specs[i].name; i++) {
         const struct operand *output = &step->outputs[i];
-        if (!output->given)
+        if (!is_listed(output))
             continue;
         bool has_data = ran && !output->buffer;
-        pack_key_map(packer, specs[i].name, 2 + has_data);
-        pack_key_string(packer, "dtype", dtype_name(output->layout.dtype));
-        pack_key_uints(packer, "shape", output->layout.shape, output->layout.ndim);
+        pack_key_map(packer, specs[i].name, 2 + (output->room_axes != 0) + has_data);
+        reply_pack_type(packer, &output->layout);
+        if (output->room_axes)
+            pack_varying_axes(packer, output->room_axes);
         if (has_data) {
             pack_key_bin(packer, "data", output->layout.span);
             msgpack_pack_bin_body(packer, output->data, output->layout.span);

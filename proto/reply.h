@@ -25,6 +25,8 @@ struct reply_stats {
 void reply_pack_error(msgpack_packer *packer, uint64_t id, const struct error *error);
 /* The head of a success; the caller packs `more` keys after it. */
 void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more);
+/* The keys "dtype" and "shape". */
+void reply_pack_type(msgpack_packer *packer, const struct layout *layout);
 /* The reply to `run` or `describe`, from checked steps. An inline output's bytes are its `data`. */
 void reply_pack_steps(msgpack_packer *packer, const struct request *request,
                       const struct reply_stats *stats);

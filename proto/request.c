@@ -85,8 +85,7 @@ static bool decode_steps(const struct field *field, struct request *request, str
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the steps");
     request->step_count = list->size;
     for (uint32_t i = 0; i < list->size; i++) {
-        if (!request_decode_step(&list->ptr[i], request->command == COMMAND_RUN, &request->steps[i],
-                                 error))
+        if (!request_decode_step(&list->ptr[i], request, i, error))
             return request_blame_step(request, i, error);
     }
     return true;

@@ -2,7 +2,7 @@
 #ifndef PROTO_REQUEST_FIELDS_H
 #define PROTO_REQUEST_FIELDS_H
 
-#include "proto/step.h"
+#include "proto/request.h"
 #include "proto/unpack.h"
 
 /* One key of a map, and its value if it is there. A field with no name matches nothing. */
@@ -39,8 +39,8 @@ bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32
  * otherwise NULL. */
 const char *field_wide_at(const struct field *field);
 
-/* One entry of `steps`, into a zeroed step. Only a step that will run needs its inputs' bytes. */
-bool request_decode_step(const msgpack_object *map, bool runs, struct step *step,
+/* One entry of `steps`, into a zeroed step. It marks the earlier steps' outputs that it reads. */
+bool request_decode_step(const msgpack_object *map, struct request *request, uint32_t index,
                          struct error *error);
 
 #endif

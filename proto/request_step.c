@@ -7,7 +7,25 @@
 
 enum role { ROLE_INPUT, ROLE_DESCRIBED_INPUT, ROLE_OUTPUT };
 
-enum { DTYPE, SHAPE, STRIDES, PACK_AXIS, PACK_LANES, DATA, BUFFER, OFFSET, TENSOR_KEYS };
+enum {
+    DTYPE,
+    SHAPE,
+    STRIDES,
+    PACK_AXIS,
+    PACK_LANES,
+    DATA,
+    BUFFER,
+    OFFSET,
+    STEP,
+    OUTPUT,
+    TENSOR_KEYS
+};
+
+/* The steps before the one that is being decoded. */
+struct earlier {
+    struct step *steps;
+    uint32_t count;
+};
 
 static bool decode_layout(const struct field *keys, struct operand *operand, struct error *error) {
     struct layout *layout = &operand->layout;
@@ -48,9 +66,53 @@ static bool decode_place(const struct field *keys, enum role role, struct operan
            field_uint(&keys[OFFSET], &operand->offset, error);
 }
 
-static bool decode_tensor(const msgpack_object *map, enum role role, struct operand *operand,
+static bool decode_source(const struct field *keys, struct earlier earlier, struct operand *input,
                           struct error *error) {
+    uint64_t index = 0;
+    if (!field_uint(&keys[STEP], &index, error))
+        return false;
+    if (index >= earlier.count)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "step is %" PRIu64 ", but must be an earlier step than this one, %" PRIu32,
+                    index, earlier.count);
+    struct step *source = &earlier.steps[index];
+    const char *names[OPERATION_MAX_OUTPUTS + 1] = {0};
+    for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
+        names[i] = source->operation->outputs[i].name;
+    unsigned position = 0;
+    if (!field_choice(&keys[OUTPUT], names, &position, error))
+        return false;
+    input->source_step = (uint8_t)index;
+    input->source_output = (uint8_t)position;
+    struct operand *output = &source->outputs[position];
+    output->unlisted |= !output->given;
+    output->given = output->kept = true;
+    return true;
+}
+
+static bool decode_link(const msgpack_object *map, struct earlier earlier, struct operand *input,
+                        struct error *error) {
+    struct field keys[TENSOR_KEYS] = {
+        [SHAPE] = {.name = "shape"},   [STRIDES] = {.name = "strides"},
+        [OFFSET] = {.name = "offset"}, [STEP] = {.name = "step", .required = true},
+        [OUTPUT] = {.name = "output"},
+    };
+    input->given = input->linked = true;
+    if (!fields_match(&(struct field){.name = "a tensor", .value = map}, FIELD_KEY, keys,
+                      TENSOR_KEYS, error))
+        return false;
+    if (!keys[SHAPE].value && (keys[STRIDES].value || keys[OFFSET].value))
+        return FAIL(error, VKM_BAD_MESSAGE, "%s needs key \"shape\", which is missing",
+                    keys[STRIDES].value ? "strides" : "offset");
+    return decode_source(keys, earlier, input, error) && decode_layout(keys, input, error) &&
+           field_uint(&keys[OFFSET], &input->offset, error);
+}
+
+static bool decode_tensor(const msgpack_object *map, enum role role, struct earlier earlier,
+                          struct operand *operand, struct error *error) {
     bool input = role != ROLE_OUTPUT;
+    if (input && (unpack_find(map, "step") || unpack_find(map, "output")))
+        return decode_link(map, earlier, operand, error);
     struct field keys[TENSOR_KEYS] = {
         [DTYPE] = {.name = "dtype", .required = input},
         [SHAPE] = {.name = "shape", .required = input},
@@ -68,7 +130,7 @@ static bool decode_tensor(const msgpack_object *map, enum role role, struct oper
 }
 
 static bool decode_tensors(const struct field *map, const struct tensor_spec *specs, enum role role,
-                           struct operand *operands, struct error *error) {
+                           struct earlier earlier, struct operand *operands, struct error *error) {
     const char *noun = role == ROLE_OUTPUT ? "output" : "input";
     struct field tensors[OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS] = {0};
     size_t count = 0;
@@ -79,7 +141,8 @@ static bool decode_tensors(const struct field *map, const struct tensor_spec *sp
     if (!fields_match(map, noun, tensors, count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (tensors[i].value && !decode_tensor(tensors[i].value, role, &operands[i], error)) {
+        if (tensors[i].value &&
+            !decode_tensor(tensors[i].value, role, earlier, &operands[i], error)) {
             error_prefix(error, "%s %s", noun, tensors[i].name);
             return false;
         }
@@ -120,7 +183,7 @@ static bool decode_options(const struct field *map, struct step *step, struct er
     return true;
 }
 
-bool request_decode_step(const msgpack_object *map, bool runs, struct step *step,
+bool request_decode_step(const msgpack_object *map, struct request *request, uint32_t index,
                          struct error *error) {
     enum { OPERATION, INPUTS, OUTPUTS, OPTIONS, STEP_KEYS };
     struct field keys[STEP_KEYS] = {
@@ -132,15 +195,18 @@ bool request_decode_step(const msgpack_object *map, bool runs, struct step *step
     const char *names[OPERATION_COUNT + 1] = {0};
     for (int i = 0; i < OPERATION_COUNT; i++)
         names[i] = operations[i].name;
-    unsigned index = 0;
+    unsigned chosen = 0;
     if (!fields_match(&(struct field){.name = "a step", .value = map}, FIELD_KEY, keys, STEP_KEYS,
                       error) ||
-        !field_choice(&keys[OPERATION], names, &index, error))
+        !field_choice(&keys[OPERATION], names, &chosen, error))
         return false;
-    step->operation = &operations[index];
+    const struct earlier earlier = {request->steps, index};
+    struct step *step = &request->steps[index];
+    bool runs = request->command == COMMAND_RUN;
+    step->operation = &operations[chosen];
     return decode_tensors(&keys[INPUTS], step->operation->inputs,
-                          runs ? ROLE_INPUT : ROLE_DESCRIBED_INPUT, step->inputs, error) &&
-           decode_tensors(&keys[OUTPUTS], step->operation->outputs, ROLE_OUTPUT, step->outputs,
-                          error) &&
+                          runs ? ROLE_INPUT : ROLE_DESCRIBED_INPUT, earlier, step->inputs, error) &&
+           decode_tensors(&keys[OUTPUTS], step->operation->outputs, ROLE_OUTPUT, earlier,
+                          step->outputs, error) &&
            decode_options(&keys[OPTIONS], step, error);
 }

@@ -41,8 +41,10 @@ struct operand {
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
 
-    /* An input that is an earlier step's output, and so lies where that one is kept. */
+    /* An input that is an earlier step's output, and so lies where that one is kept. With a shape,
+     * it is a view of those bytes from `offset`. */
     bool linked;
+    uint8_t source_step, source_output;
     /* Of an output, which is `given` if the step computes it. */
     bool kept;          /* densely, on the device, because a later step reads it */
     bool unlisted;      /* it is only kept: it has no buffer, and no place in the reply */
@@ -59,6 +61,11 @@ struct step {
     struct option_value options[OPTION_COUNT];
     bool in_place; /* once checked: an output is one of the inputs */
 };
+
+/* Whether its bytes are in the request or the reply. */
+static inline bool operand_is_inline(const struct operand *operand) {
+    return operand->given && !operand->buffer && !operand->linked && !operand->unlisted;
+}
 
 #define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)
 

@@ -51,6 +51,12 @@ void client_activate(struct client *client) {
     client->active = true;
 }
 
+void client_resume(struct client *client, struct task *task) {
+    client->awaited = NULL;
+    TAILQ_INSERT_HEAD(&client->inbox, task, waiting_link);
+    client_activate(client);
+}
+
 void client_close(struct client *client) {
     client->closed = true;
     client_refuse_held(client);
@@ -65,7 +71,10 @@ void client_close(struct client *client) {
 }
 
 static void queue_job(struct task *task) {
-    task->state = TASK_READY;
+    if (task->state != TASK_BEGUN)
+        task->state = TASK_READY;
+    if (task_has_more_phases(task))
+        task->client->awaited = task;
     batcher_add(&task->client->core->scheduler.batcher, &task->client->ready, &task->job);
 }
 
@@ -97,10 +106,14 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
     }
 }
 
+static bool is_with_a_thread(const struct task *task) {
+    return task->in_thread || task->claims[GPU_MEMORY_HOST].growing ||
+           task->claims[GPU_MEMORY_DEVICE].growing || (task->sequel && task->sequel->extra.growing);
+}
+
 /* Returns whether the first task left the inbox. */
 static bool advance_first(struct client *client, struct task *task) {
-    if (task->in_thread || task->claims[GPU_MEMORY_HOST].growing ||
-        task->claims[GPU_MEMORY_DEVICE].growing)
+    if (client->awaited || is_with_a_thread(task))
         return false;
     void (*next)(struct task *) = task_answer;
     if (!task->failed && !task->withdrawal) {
@@ -111,7 +124,7 @@ static bool advance_first(struct client *client, struct task *task) {
     }
     TAILQ_REMOVE(&client->inbox, task, waiting_link);
     if (task->failed)
-        task_answer(task);
+        task_deliver(task);
     else
         next(task);
     return true;

@@ -19,25 +19,55 @@ static uint64_t address_of(struct gpu_place place) {
     return place.block ? place.block->address + place.offset : 0;
 }
 
-static void write_dispatches(struct task *task) {
-    const struct recipe *recipe = task->recipe;
-    uint64_t bases[BASE_COUNT] = {[BASE_SCRATCH] =
-                                      address_of(task->claims[GPU_MEMORY_DEVICE].region.place)};
-    uint32_t count = 0;
-    for (uint32_t step = 0; step < task->request.step_count; step++) {
-        const struct plan *plan = &recipe->plans[step];
-        for (int i = 0; i < STEP_OPERANDS; i++)
+static uint64_t claimed_address(const struct claim *claim) {
+    return address_of(claim->region.place);
+}
+
+/* Returns how many of the step's bytes are in host memory. */
+static uint64_t find_bases(const struct task *task, uint32_t index, uint64_t bases[BASE_COUNT]) {
+    struct step *step = &task->request.steps[index];
+    const struct planned *planned = &task->recipe->steps[index];
+    const struct binding *bindings = &task->bindings[index * STEP_OPERANDS];
+    uint64_t scratch = claimed_address(&task->claims[GPU_MEMORY_DEVICE]), in_host = 0;
+    bool is_private = true;
+    for (int i = 0; i < STEP_OPERANDS; i++) {
+        const struct operand *operand = step_operand(step, i);
+        if (operand->linked) {
             bases[BASE_INPUT + i] =
-                address_of(place_of(task, task->bindings[step * STEP_OPERANDS + i]));
-        const struct buffer *first_input = task->bindings[step * STEP_OPERANDS].buffer;
-        bases[BASE_SNAPSHOT] = first_input && !first_input->mapping
-                                   ? bases[BASE_INPUT]
-                                   : bases[BASE_SCRATCH] + plan->snapshot_offset;
+                scratch + recipe_source(task->recipe, operand)->offset + operand->offset;
+        } else if (operand->given && !operand->unlisted) {
+            bases[BASE_INPUT + i] = address_of(place_of(task, bindings[i]));
+            bool resident = bindings[i].buffer && !bindings[i].buffer->mapping;
+            in_host += resident ? 0 : operand->layout.span;
+            is_private &= resident || i != 0;
+        }
+    }
+    for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
+        bases[BASE_KEPT + i] = scratch + planned->kept[i].offset;
+    bases[BASE_SCRATCH] = outgrew_its_scratch(planned) ? claimed_address(&task->sequel->extra)
+                                                       : scratch + planned->scratch.offset;
+    bases[BASE_SNAPSHOT] =
+        is_private ? bases[BASE_INPUT] : bases[BASE_SCRATCH] + planned->plan.snapshot_offset;
+    bases[BASE_LENGTH] =
+        claimed_address(&task->claims[GPU_MEMORY_HOST]) + task_length_offset(index);
+    return in_host;
+}
+
+/* Like write_copy(), it returns the bytes that the job moves in host memory. */
+static uint64_t write_dispatches(struct task *task) {
+    const struct phase *phase = &task->recipe->phase;
+    uint64_t in_host = 0;
+    uint32_t count = 0;
+    task->job.work.zeroes = 0;
+    for (uint32_t step = phase->first; step < phase->end; step++) {
+        const struct plan *plan = &task->recipe->steps[step].plan;
+        uint64_t bases[BASE_COUNT] = {0};
+        in_host += find_bases(task, step, bases);
         for (uint32_t i = 0; i < plan->count; i++, count++) {
             const struct dispatch *dispatch = &plan->dispatches[i];
             struct gpu_command *command = &task->commands[count];
             command->kind = GPU_DISPATCH;
-            command->pipeline = recipe->pipelines[count];
+            command->pipeline = phase->pipelines[count];
             command->record = &dispatch->record;
             command->step = step;
             task->job.work.zeroes += dispatch->record.zeroes;
@@ -47,11 +77,12 @@ static void write_dispatches(struct task *task) {
         }
     }
     task->job.work.count = count;
-    task->job.cost = recipe->cost;
+    task->job.cost = phase->cost;
+    return in_host;
 }
 
 /* Only a `transfer` has a source buffer; without one, that binding is the staging memory. */
-static void write_copy(struct task *task) {
+static uint64_t write_copy(struct task *task) {
     struct gpu_place target = place_of(task, task->bindings[BINDING_TARGET]);
     struct gpu_place other = place_of(task, task->bindings[BINDING_SOURCE]);
     struct gpu_command *command = task->commands;
@@ -66,9 +97,6 @@ static void write_copy(struct task *task) {
     }
     task->job.work.count = command->size != 0;
     task->job.cost = command->size;
-}
-
-static uint64_t host_bytes(const struct task *task) {
     uint64_t bytes = task->claims[GPU_MEMORY_HOST].size;
     for (const struct use *use = task->uses; use < task->uses + task->job.use_count; use++)
         bytes += use->buffer->mapping ? use->size : 0;
@@ -76,12 +104,10 @@ static uint64_t host_bytes(const struct task *task) {
 }
 
 void task_write_commands(struct task *task) {
-    if (task->request.command == COMMAND_RUN)
-        write_dispatches(task);
-    else
-        write_copy(task);
+    uint64_t in_host =
+        task->request.command == COMMAND_RUN ? write_dispatches(task) : write_copy(task);
     task->job.priority = (int)task->request.priority;
     task->job.cost += LEAST_COST;
     if (task->client->core->scheduler.pace->has_bus)
-        task->job.cost += host_bytes(task) * HOST_COST_FACTOR;
+        task->job.cost += in_host * HOST_COST_FACTOR;
 }

@@ -120,8 +120,7 @@ static bool can_recur(const struct request *request, size_t size) {
         return false;
     for (uint32_t step = 0; step < request->step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++) {
-            const struct operand *operand = step_operand(&request->steps[step], i);
-            if (!operand->buffer && operand->layout.dtype != VKM_NO_DTYPE)
+            if (operand_is_inline(step_operand(&request->steps[step], i)))
                 return false;
         }
     }
@@ -163,8 +162,9 @@ static size_t pack_reply(const struct request *request, char *bytes) {
 
 /* Roughly. */
 static size_t bytes_of(const struct recipe *recipe) {
-    return sizeof *recipe + recipe->request.step_count * sizeof(struct step) +
-           recipe->dispatches * sizeof(struct dispatch) + sizeof(struct pattern) +
+    return sizeof *recipe +
+           recipe->request.step_count * (sizeof(struct step) + sizeof(struct planned)) +
+           recipe->phase.dispatches * sizeof(struct dispatch) + sizeof(struct pattern) +
            MAX_MESSAGE_BYTES / 2;
 }
 
@@ -180,7 +180,7 @@ static void forget(struct memo *memo, struct memo_entry *entry) {
 
 void memo_keep(struct memo *memo, struct recipe *recipe, const char *message, size_t size) {
     struct request *request = &recipe->request;
-    if (!can_recur(request, size))
+    if (recipe->varies || !can_recur(request, size))
         return;
     uint64_t hash = hash_of(message, size);
     struct memo_entry *set = memo->sets[hash % MEMO_SETS];

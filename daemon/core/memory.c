@@ -130,6 +130,12 @@ static enum progress grow(struct memory *memory, struct claim *claim, struct err
 
 static enum progress full(const struct memory *memory, const struct claim *claim,
                           struct error *error) {
+    if (claim->impatient)
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                             "the device's memory has no room for %" PRIu64
+                             " more bytes: buffers and jobs hold %" PRIu64 " of the %" PRIu64
+                             " that the daemon may use",
+                             claim->size, memory->pool.used, memory->pool.limit);
     return PROGRESS_FAIL(error, VKM_NO_MEMORY,
                          "the device's memory has no room for %" PRIu64
                          " bytes: buffers hold %" PRIu64 " of the %" PRIu64
@@ -148,7 +154,8 @@ static enum progress attempt(struct memory *memory, struct claim *claim, struct 
                              "the device's memory has no room for %" PRIu64
                              " bytes in one piece: its limit is %" PRIu64,
                              claim->size, largest);
-    if (memory->starved && memory->starved != claim && memory->overtakes >= MAX_OVERTAKES)
+    if (!claim->impatient && memory->starved && memory->starved != claim &&
+        memory->overtakes >= MAX_OVERTAKES)
         return PROGRESS_WAITING;
     if (pool_take(pool, claim->size, &claim->region))
         return PROGRESS_DONE;
@@ -157,7 +164,8 @@ static enum progress attempt(struct memory *memory, struct claim *claim, struct 
     if (fits && !claim->refused)
         return grow(memory, claim, error);
     shrink(memory, UINT64_MAX, 0);
-    if (memory->changing || pool->used > memory->kept)
+    if (claim->impatient ? !TAILQ_EMPTY(&memory->destroying)
+                         : memory->changing || pool->used > memory->kept)
         return PROGRESS_WAITING;
     return fits ? grow(memory, claim, error) : full(memory, claim, error);
 }

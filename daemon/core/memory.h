@@ -22,9 +22,10 @@ struct memory {
     struct slab_list evicted, destroying;
 };
 
-/* The wish for a region. It starts as zeroes but for `size`. */
+/* The wish for a region. It starts as zeroes but for `size` and `impatient`. */
 struct claim {
     uint64_t size;
+    bool impatient; /* its job holds a region already, so it waits for nothing but the driver */
     struct region region;
 
     bool growing; /* a thread is using the claim */

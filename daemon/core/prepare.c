@@ -28,18 +28,22 @@ static bool bind_steps(struct task *task) {
     uint64_t *staged = &task->claims[GPU_MEMORY_HOST].size;
     struct binding *binding = task->bindings;
     task->claims[GPU_MEMORY_DEVICE].size = task->recipe->scratch_size;
+    if (task->recipe->varies)
+        *staged = roundup(task_length_offset(task->request.step_count), GPU_ALIGNMENT);
     for (uint32_t step = 0; step < task->request.step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++, binding++) {
-            const struct layout *layout = &step_operand(&task->request.steps[step], i)->layout;
-            if (!binding->handle) {
+            const struct operand *operand = step_operand(&task->request.steps[step], i);
+            const struct layout *layout = &operand->layout;
+            if (operand_is_inline(operand)) {
                 binding->offset = *staged;
                 *staged += howmany(layout->span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
-                continue;
             }
+            if (!binding->handle)
+                continue;
             struct use *bound = bind_buffer(task, binding, layout->span, i >= OPERATION_MAX_INPUTS);
             if (!bound)
                 return request_blame_operand(&task->request, step, i, &task->error);
-            bound->replaces = bound->writes && layout->dense;
+            bound->replaces = bound->writes && layout->dense && !operand->room_axes;
         }
     }
     return true;
@@ -120,18 +124,21 @@ static void fill_staging(struct task *task) {
     char *staging = task_staging(task);
     if (request->command == COMMAND_WRITE)
         memcpy(staging, request->data, request->size);
+    if (task->recipe->varies)
+        memset(staging, 0, task_length_offset(request->step_count));
     for (uint32_t step = 0; step < request->step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++, binding++) {
             struct operand *operand = step_operand(&request->steps[step], i);
-            if (binding->buffer || !operand->layout.span)
+            if (!operand_is_inline(operand) || !operand->layout.span)
                 continue;
             char *bytes = staging + binding->offset;
             if (i < OPERATION_MAX_INPUTS) {
                 memcpy(bytes, operand->data, operand->layout.span);
                 continue;
             }
-            /* Kernels leave the gaps alone, and there the memory holds another job's bytes. */
-            if (!operand->layout.dense)
+            /* Kernels leave the gaps alone, and there the memory holds another job's bytes.
+             * Strides that leave none in the room may leave some in a shorter result. */
+            if (!operand->layout.dense || (operand->room_axes && operand->layout.has_strides))
                 memset(bytes, 0, operand->layout.span);
             operand->data = bytes;
         }
@@ -177,13 +184,17 @@ static enum progress write_commands(struct task *task) {
 }
 
 enum progress task_prepare(struct task *task) {
-    /* Device memory is the last thing that a job waits for. Whoever holds some is thus sure to give
-     * it back, and waiting for it cannot deadlock. */
-    static enum progress (*const stages[])(struct task *) = {
+    typedef enum progress (*const stage)(struct task *);
+    /* Device memory is the last thing that a job waits for, but for the driver. Whoever holds some
+     * is thus sure to give it back, and waiting for it cannot deadlock. */
+    static stage first_phase[] = {
         bind_buffers, find_pipelines, await_twins, charge_scratch, claim_staging,
-        claim_device, start_copy,     await_copy,  write_commands,
+        claim_device, start_copy,     await_copy,  write_commands, NULL,
     };
-    for (; task->stage < sizeof stages / sizeof *stages; task->stage++) {
+    static stage later_phase[] = {task_plan_phase, find_pipelines, task_claim_extra, write_commands,
+                                  NULL};
+    stage *stages = task->state == TASK_BEGUN ? later_phase : first_phase;
+    for (; stages[task->stage]; task->stage++) {
         enum progress progress = stages[task->stage](task);
         if (progress != PROGRESS_DONE)
             return progress;

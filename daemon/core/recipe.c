@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/core/links.h"
 #include "daemon/gpu/command.h"
 #include "daemon/ops/ops.h"
 #include "proto/bounds.h"
@@ -14,7 +15,7 @@ _Static_assert(PROTO_MAX_STEPS *JOB_MAX_ZEROES <= GPU_BATCH_ZEROES, "any job's z
 
 static bool check_data(const struct operand *operand, struct error *error) {
     const struct layout *layout = &operand->layout;
-    if (!operand->given || operand->buffer || operand->data_size == layout->span ||
+    if (!operand_is_inline(operand) || operand->data_size == layout->span ||
         (layout->has_strides && operand->data_size > layout->span))
         return true;
     return FAIL(error, VKM_BAD_ARGUMENT,
@@ -23,18 +24,22 @@ static bool check_data(const struct operand *operand, struct error *error) {
                 layout->has_strides ? "with its strides at least " : "", layout->span);
 }
 
-static bool check_steps(const struct request *request, const struct tuning *tuning,
-                        uint64_t *reply_bytes, struct error *error) {
+static bool check_steps(struct recipe *recipe, const struct tuning *tuning, uint64_t *reply_bytes,
+                        struct error *error) {
+    const struct request *request = &recipe->request;
     for (uint32_t index = 0; index < request->step_count; index++) {
         struct step *step = &request->steps[index];
+        if (!links_resolve(request, index, error))
+            return false;
         if (!ops_check(step, tuning, error))
             return request_blame_step(request, index, error);
+        recipe->varies |= step->operation->finds_length;
         for (int i = 0; i < STEP_OPERANDS && request->command == COMMAND_RUN; i++) {
             const struct operand *operand = step_operand(step, i);
             bool input = i < OPERATION_MAX_INPUTS;
             if (input && !check_data(operand, error))
                 return request_blame_operand(request, index, i, error);
-            if (!input && !operand->buffer)
+            if (!input && operand_is_inline(operand))
                 *reply_bytes += operand->layout.span;
         }
     }
@@ -55,50 +60,95 @@ static uint64_t measure_reply(const struct request *request) {
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error) {
     const struct request *request = &recipe->request;
     uint64_t bytes = request->command == COMMAND_READ ? request->size : 0;
-    if (!check_steps(request, tuning, &bytes, error))
+    if (!check_steps(recipe, tuning, &bytes, error))
         return false;
     /* Only data can fill a message: the rest of the longest reply is a few KiB. */
     if (bytes > PROTO_MAX_MESSAGE_BYTES ||
         (bytes > PROTO_MAX_MESSAGE_BYTES / 2 && measure_reply(request) > PROTO_MAX_MESSAGE_BYTES))
         return FAIL(error, VKM_TOO_LARGE,
                     "a reply with %" PRIu64 " bytes of data is past the limit, message_bytes, of "
-                    "%" PRIu64 "; read it from a buffer in pieces",
-                    bytes, PROTO_MAX_MESSAGE_BYTES);
+                    "%" PRIu64 "; %sread it from a buffer in pieces",
+                    bytes, PROTO_MAX_MESSAGE_BYTES,
+                    recipe->varies ? "give the outputs shapes with less room, or " : "");
     recipe->reply_bytes = bytes;
     return true;
 }
 
+/* A step's own scratch lasts for that step, and an output that is kept until its last reader. */
+static size_t list_slots(struct recipe *recipe, struct slot **slots) {
+    size_t count = 0;
+    for (uint32_t index = 0; index < recipe->request.step_count; index++) {
+        const struct step *step = &recipe->request.steps[index];
+        struct planned *planned = &recipe->steps[index];
+        planned->scratch = (struct slot){planned->plan.scratch_size, index, index, 0};
+        if (planned->scratch.size)
+            slots[count++] = &planned->scratch;
+        for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+            const struct layout *layout = &step->outputs[i].layout;
+            if (!step->outputs[i].kept)
+                continue;
+            planned->kept[i] =
+                (struct slot){layout->elements * dtype_size(layout->dtype), index, index, 0};
+            slots[count++] = &planned->kept[i];
+        }
+        for (int i = 0; i < OPERATION_MAX_INPUTS; i++) {
+            if (step->inputs[i].linked)
+                recipe_source(recipe, &step->inputs[i])->last = index;
+        }
+    }
+    return count;
+}
+
 bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct error *error) {
     const struct request *request = &recipe->request;
-    uint32_t dispatches = 0;
-    recipe->plans = calloc(request->step_count, sizeof *recipe->plans);
-    if (!recipe->plans)
+    recipe->steps = calloc(request->step_count, sizeof *recipe->steps);
+    if (!recipe->steps)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
     for (uint32_t step = 0; step < request->step_count; step++) {
-        struct plan *plan = &recipe->plans[step];
-        if (!ops_plan(&request->steps[step], tuning, plan, error))
+        if (!ops_plan(&request->steps[step], tuning, &recipe->steps[step].plan, error))
             return request_blame_step(request, step, error);
-        dispatches += plan->count;
-        recipe->cost += plan->cost;
-        /* Steps run one after another, so they share their scratch. */
-        recipe->scratch_size = MAX(recipe->scratch_size, plan->scratch_size);
     }
-    if (dispatches > GPU_BATCH_COMMANDS)
-        return FAIL(error, VKM_TOO_LARGE, "the steps take %" PRIu32 " kernels; the limit is %d",
-                    dispatches, GPU_BATCH_COMMANDS);
-    recipe->dispatches = dispatches;
-    recipe->pipelines = calloc(MAX(dispatches, 1), sizeof *recipe->pipelines);
-    return recipe->pipelines || FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
+    struct slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
+    recipe->scratch_size =
+        placement_arrange(slots, list_slots(recipe, slots), PLAN_SCRATCH_ALIGNMENT);
+    uint32_t end = 1;
+    while (end < request->step_count && !links_await_length(request, end))
+        end++;
+    return recipe_set_phase(recipe, 0, end, error);
+}
+
+static bool check_kernel_count(const struct recipe *recipe, struct error *error) {
+    uint32_t count = 0;
+    for (uint32_t step = 0; step < recipe->request.step_count; step++)
+        count += recipe->steps[step].plan.count;
+    return count <= GPU_BATCH_COMMANDS ||
+           FAIL(error, VKM_TOO_LARGE, "the steps take %" PRIu32 " kernels; the limit is %d", count,
+                GPU_BATCH_COMMANDS);
+}
+
+bool recipe_set_phase(struct recipe *recipe, uint32_t first, uint32_t end, struct error *error) {
+    if (!check_kernel_count(recipe, error))
+        return false;
+    struct phase *phase = &recipe->phase;
+    free(phase->pipelines);
+    *phase = (struct phase){.first = first, .end = end};
+    for (uint32_t step = first; step < end; step++) {
+        phase->dispatches += recipe->steps[step].plan.count;
+        phase->cost += recipe->steps[step].plan.cost;
+    }
+    phase->pipelines = calloc(MAX(phase->dispatches, 1), sizeof *phase->pipelines);
+    return phase->pipelines || FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
 }
 
 enum progress recipe_find_pipelines(struct recipe *recipe, struct pipelines *pipelines,
                                     bool needed_now, struct error *error) {
-    if (recipe->has_pipelines)
+    struct phase *phase = &recipe->phase;
+    if (phase->has_pipelines)
         return PROGRESS_DONE;
     enum progress all = PROGRESS_DONE;
-    const struct gpu_pipeline **pipeline = recipe->pipelines;
-    for (uint32_t step = 0; step < recipe->request.step_count; step++) {
-        const struct plan *plan = &recipe->plans[step];
+    const struct gpu_pipeline **pipeline = phase->pipelines;
+    for (uint32_t step = phase->first; step < phase->end; step++) {
+        const struct plan *plan = &recipe->steps[step].plan;
         for (uint32_t i = 0; i < plan->count; i++, pipeline++) {
             if (*pipeline)
                 continue;
@@ -110,18 +160,18 @@ enum progress recipe_find_pipelines(struct recipe *recipe, struct pipelines *pip
                 all = one;
         }
     }
-    recipe->has_pipelines = all == PROGRESS_DONE;
+    phase->has_pipelines = all == PROGRESS_DONE;
     return all;
 }
 
 void recipe_release(struct recipe *recipe) {
     if (--recipe->references)
         return;
-    for (uint32_t i = 0; recipe->plans && i < recipe->request.step_count; i++)
-        plan_free(&recipe->plans[i]);
+    for (uint32_t i = 0; recipe->steps && i < recipe->request.step_count; i++)
+        plan_free(&recipe->steps[i].plan);
     request_free(&recipe->request);
-    free(recipe->plans);
-    free(recipe->pipelines);
+    free(recipe->steps);
+    free(recipe->phase.pipelines);
     free(recipe->pattern);
     free(recipe);
 }

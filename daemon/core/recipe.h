@@ -3,31 +3,61 @@
 #define CORE_RECIPE_H
 
 #include "daemon/core/pipelines.h"
+#include "daemon/core/placement.h"
 #include "daemon/ops/plan.h"
 #include "daemon/ops/tuning.h"
 #include "proto/request.h"
 
-/* Tasks may share one. Its ids, deadline, handles and offsets are those of the latest. */
+/* A step's plan, and its parts of the job's scratch. */
+struct planned {
+    struct plan plan;
+    struct slot scratch, kept[OPERATION_MAX_OUTPUTS];
+};
+
+/* Only a plan that was made again, once its lengths were known, can have. */
+static inline bool outgrew_its_scratch(const struct planned *step) {
+    return step->plan.scratch_size > step->scratch.size;
+}
+
+/* The steps that go to the device together: up to the first that needs a length which they find. */
+struct phase {
+    uint32_t first, end;
+    const struct gpu_pipeline **pipelines; /* one for each dispatch */
+    uint32_t dispatches;
+    bool has_pipelines;
+    uint64_t cost;
+};
+
+/* Tasks may share one, unless it `varies`. Its ids, deadline, handles and offsets are those of the
+ * latest. */
 struct recipe {
     unsigned references;
     struct request request;
     uint64_t reply_bytes; /* of data */
+    bool varies;          /* a length depends on the data, so its task changes it on the way */
 
     /* Of a `run`. */
-    struct plan *plans;                    /* one for each step */
-    const struct gpu_pipeline **pipelines; /* one for each dispatch */
-    uint32_t dispatches;
-    bool has_pipelines;
-    uint64_t cost, scratch_size;
+    struct planned *steps;
+    struct phase phase;
+    uint64_t scratch_size;
 
     struct pattern *pattern; /* of one that is remembered; a single allocation */
 };
 
+/* Where the output that a linked input names is kept. */
+static inline struct slot *recipe_source(const struct recipe *recipe, const struct operand *input) {
+    return &recipe->steps[input->source_step].kept[input->source_output];
+}
+
 /* These fill in a decoded recipe, in this order. Only a `run` is planned. */
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error);
 bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct error *error);
+/* Those of its phase. */
 enum progress recipe_find_pipelines(struct recipe *recipe, struct pipelines *pipelines,
                                     bool needed_now, struct error *error);
+
+/* Moves on to steps whose plans are exact. */
+bool recipe_set_phase(struct recipe *recipe, uint32_t first, uint32_t end, struct error *error);
 
 void recipe_release(struct recipe *recipe);
 

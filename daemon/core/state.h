@@ -38,6 +38,7 @@ struct client {
     struct task_list inbox;  /* only the first is being prepared, so they take effect in order */
     struct task_list shares; /* `share` requests behind the one that is attaching */
     struct task_list tasks;
+    struct task *awaited; /* a job with a phase to come, for which the inbox stands still */
 
     uint32_t task_count, repeat_count;
     uint32_t cancel_count; /* of the tasks; they have a limit of their own */
@@ -88,6 +89,8 @@ bool core_advance_clients(struct core *core);
 void core_count_client(struct core *core, bool comes);
 
 void client_activate(struct client *client);
+/* Puts a task whose phase has run back at the head of the inbox. */
+void client_resume(struct client *client, struct task *task);
 /* Takes an active client's requests as far as they go, and frees it if it is closed and has none.
  * Returns whether any of them moved. */
 bool client_advance(struct client *client);

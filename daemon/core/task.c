@@ -4,8 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "daemon/ops/ops.h"
+#include <sys/param.h>
 
 static void copy_places(struct task *task) {
     const struct request *request = &task->request;
@@ -28,7 +27,7 @@ size_t task_size(size_t operands, size_t commands) {
 struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe) {
     size_t steps = recipe->request.step_count;
     size_t operands = steps ? steps * STEP_OPERANDS : PLAIN_BINDINGS;
-    size_t commands = steps ? recipe->dispatches : 1;
+    size_t commands = steps ? recipe->phase.dispatches : 1;
     size_t size = task_size(operands, commands);
     struct task *task = spares_take(&client->core->spare_tasks, size);
     if (!task)
@@ -87,6 +86,10 @@ static void release_device(struct task *task) {
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
     mapping_destroy(task->mapping);
+    if (task->sequel)
+        task_drop_sequel(task);
+    if (task->client->awaited == task)
+        task->client->awaited = NULL;
     task->client->scratch_bytes -= task->scratch_bytes;
     ranking_remove(&task->client->core->deadlines, &task->deadline);
     memory_unclaim(&task->client->core->memory[GPU_MEMORY_DEVICE],
@@ -235,26 +238,37 @@ static uint32_t uses_before(const struct task *task, uint32_t step) {
     return count;
 }
 
-void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
-              const struct reply_stats *stats) {
-    if (task->request.stats) {
-        task->stats = *stats;
-        task->stats.queue_ns = submitted_at - task->arrived_at;
-    }
-    task->failed = status_word != 0;
-    task->done_uses = task->job.use_count;
-    if (task->failed) {
-        uint32_t step = (status_word >> JOB_FAULT_BITS) - 1;
-        ops_explain_fault(&task->request.steps[step], status_word & ((1U << JOB_FAULT_BITS) - 1),
-                          &task->error);
-        request_blame_step(&task->request, step, &task->error);
-        task->done_uses = uses_before(task, step);
-    }
-    if (task->twin_bytes >= TASK_LARGE_COPY) {
+void task_deliver(struct task *task) {
+    uint64_t bytes = task->done_uses ? task->twin_bytes : 0;
+    if (bytes >= TASK_LARGE_COPY) {
         uv_queue_work(task->client->core->loop, &task->work, empty_twins, on_twins_emptied);
         return;
     }
-    if (task->twin_bytes)
+    if (bytes)
         task_empty_twins(task);
     task_answer(task);
+}
+
+static void add_stats(struct task *task, uint64_t submitted_at, const struct reply_stats *phase) {
+    struct reply_stats *stats = &task->stats;
+    if (task->recipe->phase.first == 0)
+        stats->queue_ns = submitted_at - task->arrived_at;
+    stats->gpu_ns += phase->gpu_ns;
+    stats->batch_jobs = MAX(stats->batch_jobs, phase->batch_jobs);
+    stats->batch_clients = MAX(stats->batch_clients, phase->batch_clients);
+}
+
+void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
+              const struct reply_stats *stats) {
+    if (task->request.stats)
+        add_stats(task, submitted_at, stats);
+    uint32_t done = task_end_phase(task, status_word);
+    task->done_uses =
+        done == task->request.step_count ? task->job.use_count : uses_before(task, done);
+    if (task->failed || !task_has_more_phases(task)) {
+        task_deliver(task);
+        return;
+    }
+    task->stage = 0;
+    client_resume(task->client, task);
 }

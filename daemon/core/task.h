@@ -8,7 +8,8 @@
 /* A copy of this size takes about as long as handing it to a thread and back. */
 #define TASK_LARGE_COPY (UINT64_C(256) << 10)
 
-/* Where an operand's bytes are: in a buffer, or else in the task's staging memory. */
+/* Where an operand's bytes are: in a buffer, or else in the task's staging memory, unless it is
+ * only in its scratch. */
 struct binding {
     uint64_t handle, offset;
     struct buffer *buffer; /* once the task is being prepared */
@@ -16,6 +17,14 @@ struct binding {
 
 /* A request that is not a `run` has these two. */
 enum { BINDING_TARGET, BINDING_SOURCE, PLAIN_BINDINGS };
+
+/* What a chain needs from its second phase on. */
+struct sequel {
+    struct gpu_command *commands;
+    struct claim extra; /* scratch for the phase's steps that outgrew their own */
+    bool refused;       /* the step after the phase */
+    struct error refusal;
+};
 
 struct task {
     struct job job; /* first, for task_of() */
@@ -40,7 +49,8 @@ struct task {
     struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
-    uint32_t done_uses;      /* once it has run: those of the steps before any that failed */
+    struct sequel *sequel;
+    uint32_t done_uses;      /* those of the steps that have run and not failed */
     uint64_t scratch_bytes;  /* charged to the client */
     uint64_t twin_bytes;     /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping; /* of `share`, until it is a buffer's */
@@ -62,6 +72,15 @@ static inline char *task_staging(const struct task *task) {
     return place->block ? place->block->bytes + place->offset : NULL;
 }
 
+/* The staging memory of a recipe that varies starts with a word for the length of each step. */
+static inline uint64_t task_length_offset(uint32_t step) {
+    return step * sizeof(uint64_t);
+}
+
+static inline bool task_has_more_phases(const struct task *task) {
+    return task->recipe->phase.end < task->request.step_count;
+}
+
 size_t task_size(size_t operands, size_t commands);
 /* Takes over a reference to the recipe, unless it fails for want of memory. */
 struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe);
@@ -73,6 +92,14 @@ void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 enum progress task_prepare(struct task *task);
 /* commands.c: the last part of that. */
 void task_write_commands(struct task *task);
+
+/* phases.c: takes the lengths that a job found, or its fault, and returns how many of the request's
+ * steps have now succeeded. */
+uint32_t task_end_phase(struct task *task, uint32_t status_word);
+/* Stages of preparing any phase but the first. */
+enum progress task_plan_phase(struct task *task);
+enum progress task_claim_extra(struct task *task);
+void task_drop_sequel(struct task *task);
 
 /* twins.c: a job's ranges of shared buffers that kernels cannot use in place. */
 bool task_twins_are_free(const struct task *task);
@@ -99,6 +126,9 @@ bool client_take_cancels(struct client *client);
 /* task.c: each ends a task that is in no queue, now or once its reply is written. */
 void task_answer(struct task *task);
 void task_fail(struct task *task, const struct error *error);
+/* Hands over what its steps wrote to twins, if any have run, and then answers. */
+void task_deliver(struct task *task);
+/* Or, if it has another phase, has that prepared. */
 void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
               const struct reply_stats *stats);
 /* These answer a request that has no task. */
