@@ -26,7 +26,7 @@ const char options_help[] =
     "  --max-memory BYTES    use no more device memory than this; K, M and G count in 1024s\n"
     "  --max-shared BYTES    accept no more shared buffers than this (default: half the RAM)\n"
     "  --no-import           copy shared buffers, as where the driver cannot use them in place\n"
-    "  --idle-exit SECONDS   exit after this long with no connection\n"
+    "  --idle-exit SECONDS   exit after this long with no connection or named buffer\n"
     "  --ready-fd N          once listening, write a newline to descriptor N and close it\n"
     "  --validate            run Vulkan's validation layer; any complaint fails the exit status\n"
     "  --tune NAME=VALUE,... change the kernels' tuning, as in look_back=0 or class=other\n"

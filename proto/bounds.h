@@ -13,6 +13,8 @@
 #define PROTO_MAX_IN_FLIGHT 256
 #define PROTO_MAX_BUFFERS 65536
 #define PROTO_MAX_SHARED_BUFFERS 4096
+#define PROTO_MAX_NAMED_BUFFERS 2048 /* each is up to 17 of the values in the reply to `list` */
+#define PROTO_MAX_NAME_BYTES 255
 #define PROTO_ID_WINDOW 65536
 #define PROTO_MAX_PRIORITY 4 /* and the least is its negative */
 

@@ -24,6 +24,15 @@ static size_t character_size(const uint8_t *text, size_t length) {
     return code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : size;
 }
 
+bool is_printable(const char *text, size_t length) {
+    for (size_t at = 0, size; at < length; at += size) {
+        size = character_size((const uint8_t *)text + at, length - at);
+        if (!size)
+            return false;
+    }
+    return true;
+}
+
 void printable_copy(char *out, size_t size, const char *text, size_t length) {
     static const char dots[] = "...";
     size_t used = 0, cut = 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/bounds.h"
+#include "proto/dtype.h"
 #include "proto/request_fields.h"
 
 enum {
@@ -24,17 +25,21 @@ enum {
     SIZE,
     DATA,
     JOB,
+    NAME,
+    DTYPE,
+    SHAPE,
+    REPLACE,
     KEY_COUNT
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "version",  "id",          "command", "after",  "steps", "stats",
-    "priority", "deadline_us", "buffer",  "offset", "from",  "from_offset",
-    "to",       "to_offset",   "size",    "data",   "job"};
+    "version",     "id",     "command", "after", "steps",       "stats", "priority",
+    "deadline_us", "buffer", "offset",  "from",  "from_offset", "to",    "to_offset",
+    "size",        "data",   "job",     "name",  "dtype",       "shape", "replace"};
 
-static const char *const command_names[] = {"run",    "describe", "alloc", "share",  "write",
-                                            "read",   "transfer", "free",  "cancel", "hello",
-                                            "status", "stop",     NULL};
+static const char *const command_names[] = {
+    "run",  "describe", "alloc", "share",  "write", "read",   "transfer", "free", "publish",
+    "open", "remove",   "list",  "cancel", "hello", "status", "stop",     NULL};
 
 #define KEY(key) (1U << (key))
 
@@ -50,6 +55,9 @@ static const struct {
     [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET)},
     [COMMAND_TRANSFER] = {KEY(FROM) | KEY(TO) | KEY(SIZE), KEY(FROM_OFFSET) | KEY(TO_OFFSET)},
     [COMMAND_FREE] = {KEY(BUFFER), 0},
+    [COMMAND_PUBLISH] = {KEY(BUFFER) | KEY(NAME), KEY(DTYPE) | KEY(SHAPE) | KEY(REPLACE)},
+    [COMMAND_OPEN] = {KEY(NAME), 0},
+    [COMMAND_REMOVE] = {KEY(NAME), 0},
     [COMMAND_CANCEL] = {KEY(JOB), 0},
 };
 
@@ -128,6 +136,30 @@ static bool decode_turn(const struct field *keys, struct request *request, struc
     return true;
 }
 
+static bool decode_type(const struct field *keys, struct layout *type, struct error *error) {
+    if (!keys[DTYPE].value != !keys[SHAPE].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "dtype and shape go together; one is missing");
+    if (!keys[DTYPE].value)
+        return true;
+    unsigned dtype = 0;
+    if (!field_choice(&keys[DTYPE], dtype_names, &dtype, error) ||
+        !field_axes(&keys[SHAPE], type->shape, &type->ndim, error))
+        return false;
+    type->dtype = (vkm_dtype)(dtype + 1);
+    return layout_resolve(type, error);
+}
+
+static bool decode_naming(const struct field *keys, struct request *request, struct error *error) {
+    if (!keys[NAME].value)
+        return true;
+    struct naming *naming = request->naming = calloc(1, sizeof *naming);
+    if (!naming)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for the name");
+    return field_text(&keys[NAME], naming->name, PROTO_MAX_NAME_BYTES, error) &&
+           decode_type(keys, &naming->type, error) &&
+           field_bool(&keys[REPLACE], &naming->replace, error);
+}
+
 static bool decode_map(const msgpack_object *map, struct request *request, struct error *error) {
     const struct field whole = {.name = "a request", .value = map};
     if (!field_has_type(&whole, MSGPACK_OBJECT_MAP, error) || !decode_command(map, request, error))
@@ -161,7 +193,7 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
            field_uint(&keys[OFFSET], &request->offset, error) &&
            field_uint(&keys[SIZE], &request->size, error) &&
            field_bytes(&keys[DATA], &request->data, &request->size, error) &&
-           decode_steps(&keys[STEPS], request, error);
+           decode_naming(keys, request, error) && decode_steps(&keys[STEPS], request, error);
 }
 
 bool request_decode(const void *message, size_t size, struct request *request,
@@ -186,6 +218,8 @@ bool request_decode(const void *message, size_t size, struct request *request,
 
 void request_free(struct request *request) {
     free(request->steps);
+    free(request->naming);
     request->steps = NULL;
+    request->naming = NULL;
     request->step_count = 0;
 }

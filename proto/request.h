@@ -2,6 +2,7 @@
 #ifndef PROTO_REQUEST_H
 #define PROTO_REQUEST_H
 
+#include "proto/bounds.h"
 #include "proto/step.h"
 
 enum command {
@@ -13,10 +14,21 @@ enum command {
     COMMAND_READ,
     COMMAND_TRANSFER,
     COMMAND_FREE,
+    COMMAND_PUBLISH,
+    COMMAND_OPEN,
+    COMMAND_REMOVE,
+    COMMAND_LIST,
     COMMAND_CANCEL,
     COMMAND_HELLO,
     COMMAND_STATUS,
     COMMAND_STOP
+};
+
+/* Of a command that has a name. */
+struct naming {
+    char name[PROTO_MAX_NAME_BYTES + 1];
+    struct layout type; /* resolved, or all zeroes */
+    bool replace;
 };
 
 /* What a command has no key for is zero. */
@@ -37,6 +49,7 @@ struct request {
     uint64_t size;    /* to allocate or move, or of `data` */
     const void *data; /* inside the message */
     uint64_t job;
+    struct naming *naming;
 
     const char *id_at, *after_at, *deadline_at; /* as field_wide_at() gives them */
 };

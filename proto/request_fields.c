@@ -183,6 +183,25 @@ bool field_bytes(const struct field *field, const void **data, uint64_t *size,
     return true;
 }
 
+bool field_text(const struct field *field, char *result, uint32_t most, struct error *error) {
+    if (!field->value)
+        return true;
+    if (!field_has_type(field, MSGPACK_OBJECT_STR, error))
+        return false;
+    const msgpack_object_str *text = &field->value->via.str;
+    if (text->size == 0 || text->size > most)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "%s has %" PRIu32 " bytes, but must have from 1 to %" PRIu32, field->name,
+                    text->size, most);
+    if (!is_printable(text->ptr, text->size))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "%s is \"%s\", but must be UTF-8 with no control characters", field->name,
+                    printable_name(text->ptr, text->size).text);
+    memcpy(result, text->ptr, text->size);
+    result[text->size] = '\0';
+    return true;
+}
+
 bool field_choice(const struct field *field, const char *const *choices, unsigned *result,
                   struct error *error) {
     if (!field->value)

@@ -28,6 +28,8 @@ bool field_bits(const struct field *field, struct bit_range *result, struct erro
 bool field_bool(const struct field *field, bool *result, struct error *error);
 bool field_handle(const struct field *field, uint64_t *result, struct error *error);
 bool field_bytes(const struct field *field, const void **data, uint64_t *size, struct error *error);
+/* From 1 to `most` printable bytes, which are copied and then terminated. */
+bool field_text(const struct field *field, char *result, uint32_t most, struct error *error);
 /* A position in `choices`, which ends with NULL. */
 bool field_choice(const struct field *field, const char *const *choices, unsigned *result,
                   struct error *error);

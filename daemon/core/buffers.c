@@ -6,30 +6,45 @@
 
 #include "proto/bounds.h"
 
-static int by_handle(const void *left, const void *right) {
-    const struct buffer *a = left, *b = right;
-    return (a->handle > b->handle) - (a->handle < b->handle);
+struct handle {
+    uint64_t number;
+    struct buffer *buffer;
+};
+
+static int by_number(const void *left, const void *right) {
+    const struct handle *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buffer *buffer,
+                        struct error *error) {
+    if (table->count == PROTO_MAX_BUFFERS)
+        return FAIL(error, VKM_TOO_LARGE, "the connection is at its limit of %d buffers",
+                    PROTO_MAX_BUFFERS);
+    struct handle *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (struct handle){handle, buffer};
+    if (!entry || !tsearch(entry, &table->tree, by_number)) {
+        free(entry);
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for a handle");
+    }
+    table->count++;
+    buffer_hold(buffer);
+    return true;
 }
 
 static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t size,
                           struct error *error) {
-    if (table->count == PROTO_MAX_BUFFERS) {
-        error_set(error, VKM_TOO_LARGE, "the connection is at its limit of %d buffers",
-                  PROTO_MAX_BUFFERS);
-        return NULL;
-    }
     struct buffer *buffer = calloc(1, sizeof *buffer);
-    if (buffer)
-        buffer->handle = handle;
-    if (!buffer || !tsearch(buffer, &table->tree, by_handle)) {
-        free(buffer);
+    if (!buffer) {
         error_set(error, VKM_NO_MEMORY, "no host memory for a buffer");
         return NULL;
     }
-    table->count++;
     buffer->size = size;
-    buffer->references = 1;
-    return buffer;
+    if (buffers_add_handle(table, handle, buffer, error))
+        return buffer;
+    free(buffer);
+    return NULL;
 }
 
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
@@ -57,18 +72,27 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct m
     buffer->region = claim->region;
     claim->region = (struct region){0};
     memory_keep(memory, &buffer->region);
+    buffer->account = table->account;
+    *buffer->account += buffer->region.slab->slot_size;
     return buffer;
+}
+
+static struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
+                                  struct error *error) {
+    struct handle **node = tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+    if (node)
+        return *node;
+    error_set(error, VKM_BAD_HANDLE,
+              "buffer %" PRIu64 " was freed, or is not a handle of this connection", handle);
+    return NULL;
 }
 
 struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
                             uint64_t size, struct error *error) {
-    struct buffer **node = tfind(&(struct buffer){.handle = handle}, &table->tree, by_handle);
-    if (!node) {
-        error_set(error, VKM_BAD_HANDLE,
-                  "buffer %" PRIu64 " was freed, or is not a handle of this connection", handle);
+    const struct handle *entry = find_handle(table, handle, error);
+    if (!entry)
         return NULL;
-    }
-    struct buffer *buffer = *node;
+    struct buffer *buffer = entry->buffer;
     if (offset > buffer->size || size > buffer->size - offset) {
         error_set(error, VKM_BAD_ARGUMENT,
                   "%" PRIu64 " bytes at offset %" PRIu64
@@ -79,42 +103,54 @@ struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, u
     return buffer;
 }
 
-static void release(struct buffer *buffer) {
-    if (--buffer->references)
+static void release_if_unused(struct buffer *buffer) {
+    if (buffer->holders || buffer->uses)
         return;
-    if (buffer->mapping)
+    if (buffer->mapping) {
         mapping_destroy(buffer->mapping);
-    else
+    } else {
+        *buffer->account -= buffer->region.slab->slot_size;
         memory_release(buffer->memory, &buffer->region);
+    }
     free(buffer);
 }
 
-static void disown(void *entry) {
-    struct buffer *buffer = entry;
-    if (!buffer->mapping)
+void buffer_hold(struct buffer *buffer) {
+    buffer->holders++;
+}
+
+void buffer_let_go(struct buffer *buffer) {
+    if (--buffer->holders == 0 && !buffer->mapping)
         memory_unkeep(buffer->memory, &buffer->region);
-    release(buffer);
+    release_if_unused(buffer);
+}
+
+static void destroy_handle(void *node) {
+    struct handle *entry = node;
+    buffer_let_go(entry->buffer);
+    free(entry);
 }
 
 bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *error) {
-    struct buffer *buffer = buffers_find(table, handle, 0, 0, error);
-    if (!buffer)
+    struct handle *entry = find_handle(table, handle, error);
+    if (!entry)
         return false;
-    tdelete(buffer, &table->tree, by_handle);
+    tdelete(entry, &table->tree, by_number);
     table->count--;
-    table->shared_count -= buffer->mapping != NULL;
-    disown(buffer);
+    table->shared_count -= entry->buffer->mapping != NULL;
+    destroy_handle(entry);
     return true;
 }
 
 void buffers_remove_all(struct buffer_table *table) {
-    tdestroy(table->tree, disown);
-    *table = (struct buffer_table){0};
+    tdestroy(table->tree, destroy_handle);
+    *table = (struct buffer_table){.account = table->account};
 }
 
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes) {
     const struct gpu_place *place = &buffer->region.place;
-    buffer->references++;
+    buffer->uses++;
+    buffer->writers += writes;
     return (struct use){.address = place->block->address + place->offset + offset,
                         .size = size,
                         .writes = writes,
@@ -123,5 +159,7 @@ struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, boo
 }
 
 void buffer_end_use(const struct use *use) {
-    release(use->buffer);
+    use->buffer->uses--;
+    use->buffer->writers -= use->writes;
+    release_if_unused(use->buffer);
 }

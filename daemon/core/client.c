@@ -25,6 +25,7 @@ struct client *client_open(struct core *core, uid_t uid) {
     user->clients++;
     client->core = core;
     client->user = user;
+    client->buffers.account = &user->buffer_bytes;
     TAILQ_INIT(&client->held);
     TAILQ_INIT(&client->inbox);
     TAILQ_INIT(&client->shares);
@@ -35,12 +36,27 @@ struct client *client_open(struct core *core, uid_t uid) {
     return client;
 }
 
-static void destroy(struct client *client) {
-    if (--client->user->clients == 0) {
-        LIST_REMOVE(client->user, link);
-        memo_clear(&client->user->memo);
-        free(client->user);
+static void release_if_absent(struct user *user) {
+    if (user->clients)
+        return;
+    memo_clear(&user->memo);
+    if (user->catalog.count)
+        return;
+    LIST_REMOVE(user, link);
+    free(user);
+}
+
+void core_forget_names(struct core *core) {
+    for (struct user *user = LIST_FIRST(&core->users), *next; user; user = next) {
+        next = LIST_NEXT(user, link);
+        catalog_clear(&user->catalog);
+        release_if_absent(user);
     }
+}
+
+static void destroy(struct client *client) {
+    client->user->clients--;
+    release_if_absent(client->user);
     TAILQ_REMOVE(&client->core->clients, client, link);
     free(client);
 }
@@ -85,9 +101,14 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
         return PROGRESS_DONE;
     switch (task->request.command) {
     case COMMAND_FREE:
-        return buffers_remove(&client->buffers, task->request.buffer, &task->error)
-                   ? PROGRESS_DONE
-                   : PROGRESS_FAILED;
+        return done_if(buffers_remove(&client->buffers, task->request.buffer, &task->error));
+    case COMMAND_PUBLISH:
+        return task_publish(task);
+    case COMMAND_OPEN:
+        return done_if(task_open(task));
+    case COMMAND_REMOVE:
+        return done_if(
+            catalog_remove(&client->user->catalog, task->request.naming->name, &task->error));
     case COMMAND_SHARE:
         *next = task_queue_attach;
         return PROGRESS_DONE;
@@ -97,6 +118,7 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
         core_stop(client->core);
         return PROGRESS_DONE;
     case COMMAND_DESCRIBE:
+    case COMMAND_LIST:
     case COMMAND_HELLO:
     case COMMAND_STATUS:
         return PROGRESS_DONE;

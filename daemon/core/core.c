@@ -24,8 +24,16 @@ static void on_idle(uv_timer_t *timer) {
     core_stop(core);
 }
 
+static bool holds_names(const struct core *core) {
+    const struct user *user = LIST_FIRST(&core->users);
+    while (user && !user->catalog.count)
+        user = LIST_NEXT(user, link);
+    return user != NULL;
+}
+
+/* Only a client changes the names, so its leaving is the time to look at them. */
 static void watch_idleness(struct core *core) {
-    if (core->client_count || !core->settings.idle_ms)
+    if (core->client_count || !core->settings.idle_ms || holds_names(core))
         uv_timer_stop(&core->idle);
     else
         uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
@@ -76,6 +84,7 @@ bool core_close(struct core *core) {
     if (!core)
         return true;
     core_advance_clients(core); /* frees those that the transports have just closed */
+    core_forget_names(core);
     scheduler_close(&core->scheduler);
     return !core->scheduler.lost;
 }

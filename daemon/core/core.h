@@ -16,7 +16,7 @@ struct core_settings {
     const char *cache_dir; /* NULL for none */
     uint64_t max_memory, max_shared;
     bool no_import;
-    uint64_t idle_ms; /* stops after this long with no client; 0 for never */
+    uint64_t idle_ms; /* stops after this long with no client and no name; 0 for never */
     /* Called once, after a stop, when every accepted request has been answered. */
     void (*on_drained)(void *context);
     void *context;

@@ -1,6 +1,7 @@
 /* Turning a checked request into a job: its buffers, pipelines, memory and data. */
 #include "daemon/core/task.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,6 +22,11 @@ static struct use *bind_buffer(struct task *task, struct binding *binding, uint6
                                bool writes) {
     binding->buffer =
         buffers_find(&task->client->buffers, binding->handle, binding->offset, size, &task->error);
+    if (binding->buffer && writes && binding->buffer->published) {
+        error_set(&task->error, VKM_DENIED, "buffer %" PRIu64 " was published, so it is read-only",
+                  binding->handle);
+        return NULL;
+    }
     return binding->buffer ? use(task, binding, size, writes) : NULL;
 }
 
@@ -80,7 +86,7 @@ static bool bind_request(struct task *task) {
 }
 
 static enum progress bind_buffers(struct task *task) {
-    return bind_request(task) ? PROGRESS_DONE : PROGRESS_FAILED;
+    return done_if(bind_request(task));
 }
 
 static enum progress find_pipelines(struct task *task) {

@@ -10,4 +10,8 @@ enum progress { PROGRESS_DONE, PROGRESS_WAITING, PROGRESS_FAILED };
 /* For `return PROGRESS_FAIL(error, status, format, ...)`. */
 #define PROGRESS_FAIL(...) (error_set(__VA_ARGS__), PROGRESS_FAILED)
 
+static inline enum progress done_if(bool succeeded) {
+    return succeeded ? PROGRESS_DONE : PROGRESS_FAILED;
+}
+
 #endif

@@ -11,6 +11,9 @@
 #include "proto/dtype.h"
 #include "proto/reply.h"
 
+/* What `list` counts for against in_flight_bytes: an entry has less than this beside its name. */
+#define LONGEST_LIST_BYTES ((uint64_t)PROTO_MAX_NAMED_BUFFERS * (PROTO_MAX_NAME_BYTES + 128))
+
 _Static_assert(PROTO_MAX_STEPS *JOB_MAX_ZEROES <= GPU_BATCH_ZEROES, "any job's zeroes fit a batch");
 
 static bool check_data(const struct operand *operand, struct error *error) {
@@ -59,7 +62,9 @@ static uint64_t measure_reply(const struct request *request) {
 
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error) {
     const struct request *request = &recipe->request;
-    uint64_t bytes = request->command == COMMAND_READ ? request->size : 0;
+    uint64_t bytes = request->command == COMMAND_READ   ? request->size
+                     : request->command == COMMAND_LIST ? LONGEST_LIST_BYTES
+                                                        : 0;
     if (!check_steps(recipe, tuning, &bytes, error))
         return false;
     /* Only data can fill a message: the rest of the longest reply is a few KiB. */

@@ -1,4 +1,4 @@
-/* The replies to `hello` and `status`. */
+/* The replies to `hello`, `status`, `open` and `list`. */
 #include "daemon/core/task.h"
 
 #include <unistd.h>
@@ -41,6 +41,8 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
         {"in_flight_bytes", CLIENT_MAX_BYTES},
         {"buffers", PROTO_MAX_BUFFERS},
         {"shared_buffers", PROTO_MAX_SHARED_BUFFERS},
+        {"named_buffers", PROTO_MAX_NAMED_BUFFERS},
+        {"name_bytes", PROTO_MAX_NAME_BYTES},
     };
     reply_pack_ok(packer, id, 5);
     pack_key_string(packer, "release", VKMILL_VERSION);
@@ -79,7 +81,21 @@ static void pack_devices(msgpack_packer *packer, const struct core *core) {
     }
 }
 
-void report_status(msgpack_packer *packer, uint64_t id, const struct core *core) {
+static void pack_user(msgpack_packer *packer, const struct user *user) {
+    uint64_t named_bytes = 0;
+    for (uint32_t i = 0; i < user->catalog.count; i++)
+        named_bytes += user->catalog.entries[i]->buffer->size;
+    const struct figure figures[] = {
+        {"buffer_bytes", user->buffer_bytes},
+        {"named_buffers", user->catalog.count},
+        {"named_bytes", named_bytes},
+    };
+    pack_key_map(packer, "user", COUNT(figures));
+    pack_figures(packer, figures, COUNT(figures));
+}
+
+void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller) {
+    const struct core *core = caller->core;
     uint64_t buffers = 0;
     for (const struct client *client = TAILQ_FIRST(&core->clients); client;
          client = TAILQ_NEXT(client, link))
@@ -106,12 +122,39 @@ void report_status(msgpack_packer *packer, uint64_t id, const struct core *core)
         {"total_bytes", core->sharing.limit},
         {"used_bytes", core->sharing.used},
     };
-    reply_pack_ok(packer, id, 5 + COUNT(counts));
+    reply_pack_ok(packer, id, 6 + COUNT(counts));
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_devices(packer, core);
     pack_key_map(packer, "memory", COUNT(memory));
     pack_figures(packer, memory, COUNT(memory));
     pack_key_map(packer, "shared_memory", COUNT(shared));
     pack_figures(packer, shared, COUNT(shared));
+    pack_user(packer, caller->user);
     pack_figures(packer, counts, COUNT(counts));
+}
+
+static size_t count_contents(const struct named *named) {
+    return named->type.dtype == VKM_NO_DTYPE ? 1 : 3;
+}
+
+static void pack_contents(msgpack_packer *packer, const struct named *named) {
+    pack_key_uint(packer, "size", named->buffer->size);
+    if (named->type.dtype != VKM_NO_DTYPE)
+        reply_pack_type(packer, &named->type);
+}
+
+void report_opened(msgpack_packer *packer, const struct task *task) {
+    reply_pack_ok(packer, task->request.id, 1 + count_contents(task->opened));
+    pack_key_uint(packer, "buffer", task->request.buffer);
+    pack_contents(packer, task->opened);
+}
+
+void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog) {
+    reply_pack_ok(packer, id, 1);
+    pack_key_array(packer, "names", catalog->count);
+    for (uint32_t i = 0; i < catalog->count; i++) {
+        msgpack_pack_map(packer, 1 + count_contents(catalog->entries[i]));
+        pack_key_string(packer, "name", catalog->entries[i]->name);
+        pack_contents(packer, catalog->entries[i]);
+    }
 }

@@ -3,6 +3,7 @@
 #define CORE_STATE_H
 
 #include "daemon/core/buffers.h"
+#include "daemon/core/catalog.h"
 #include "daemon/core/core.h"
 #include "daemon/core/id_window.h"
 #include "daemon/core/memo.h"
@@ -15,12 +16,14 @@
 
 TAILQ_HEAD(task_list, task);
 
-/* All the connections of one uid. */
+/* All the connections of one uid, and its named buffers. It lasts while it has either. */
 struct user {
     struct share share;
     LIST_ENTRY(user) link;
     uid_t uid;
     unsigned clients;
+    uint64_t buffer_bytes; /* of device memory, until they are released */
+    struct catalog catalog;
     struct memo memo; /* A worker pool shares it, and no other user can time what is in it. */
 };
 
@@ -87,6 +90,9 @@ bool core_advance_clients(struct core *core);
 
 /* Counts a client that comes or goes, for the idle timer. */
 void core_count_client(struct core *core, bool comes);
+
+/* Ends the named buffers, and the users that have nothing else. */
+void core_forget_names(struct core *core);
 
 void client_activate(struct client *client);
 /* Puts a task whose phase has run back at the head of the inbox. */

@@ -167,7 +167,13 @@ static size_t pack_reply(const struct task *task) {
         report_hello(packer, request->id, task->client->core);
         break;
     case COMMAND_STATUS:
-        report_status(packer, request->id, task->client->core);
+        report_status(packer, request->id, task->client);
+        break;
+    case COMMAND_OPEN:
+        report_opened(packer, task);
+        break;
+    case COMMAND_LIST:
+        report_names(packer, request->id, &task->client->user->catalog);
         break;
     case COMMAND_CANCEL:
         reply_pack_ok(packer, request->id, 1);
@@ -176,6 +182,8 @@ static size_t pack_reply(const struct task *task) {
     case COMMAND_WRITE:
     case COMMAND_TRANSFER:
     case COMMAND_FREE:
+    case COMMAND_PUBLISH:
+    case COMMAND_REMOVE:
     case COMMAND_STOP:
         reply_pack_ok(packer, request->id, 0);
         break;
@@ -205,8 +213,8 @@ void task_answer(struct task *task) {
         size = pack_reply(task);
         task->reply = task->exchange->door->reserve(task->exchange, size);
     }
-    /* Only replies with data are large, and those read nothing outside the task. */
-    if (task->reply && size >= TASK_LARGE_COPY) {
+    /* Replies with data read nothing outside the task. Of the others, only a list is ever large. */
+    if (task->reply && size >= TASK_LARGE_COPY && task->request.command != COMMAND_LIST) {
         uv_queue_work(task->client->core->loop, &task->work, write_reply, on_reply_written);
         return;
     }

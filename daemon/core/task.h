@@ -42,7 +42,8 @@ struct task {
     uint64_t bytes;         /* charged to the client */
     uint64_t arrived_at;    /* set only if it has stats or a deadline */
     struct ranked deadline;
-    bool cancelled; /* the answer to `cancel` */
+    bool cancelled;             /* the answer to `cancel` */
+    const struct named *opened; /* the answer to `open`, which is packed at once */
 
     /* Of a request for the device. The arrays lie after the task. */
     unsigned stage;
@@ -114,6 +115,10 @@ void client_drop_shares(struct client *client);
 /* Returns whether any left the queue. */
 bool core_start_attaching(struct core *core);
 
+/* naming.c */
+enum progress task_publish(struct task *task);
+bool task_open(struct task *task);
+
 /* withdraw.c: ending tasks before they begin. */
 void task_watch_deadline(struct task *task);
 /* Returns whether any has passed. */
@@ -137,6 +142,8 @@ void exchange_refuse_duplicate(struct exchange *exchange, uint64_t id);
 
 /* report.c */
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
-void report_status(msgpack_packer *packer, uint64_t id, const struct core *core);
+void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller);
+void report_opened(msgpack_packer *packer, const struct task *task);
+void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog);
 
 #endif
