@@ -115,6 +115,10 @@
 #define SEGMENT_ENDS 2     /* it writes a result for each segment */
 #define SEGMENT_ELEMENTS 3 /* and for each element */
 #define TAIL_BYTES 32
+#define STRETCH_ROWS 32
+
+/* A subgroup sorts segments of up to this many keys, and no more than it has lanes. */
+#define TINY_KEYS 16
 
 /* What segments/long_tiles.comp does. */
 #define LONG_COUNT 0

@@ -11,9 +11,11 @@ extern const struct shader clear_modules[ACC_COUNT];
 extern const struct shader convert_modules[ACC_COUNT];
 extern const struct shader count_modules[ACC_COUNT];
 extern const struct shader cut_modules[ACC_COUNT];
+extern const struct shader ends_modules[ACC_COUNT];
 extern const struct shader gather_modules[ACC_COUNT];
 extern const struct shader histogram_modules[ACC_COUNT];
 extern const struct shader long_count_modules[ACC_COUNT];
+extern const struct shader long_scan_modules[ACC_COUNT];
 extern const struct shader long_sweep_modules[ACC_COUNT];
 extern const struct shader long_tiles_modules[ACC_COUNT];
 extern const struct shader map_modules[ACC_COUNT];
@@ -33,5 +35,6 @@ extern const struct shader softmax_modules[ACC_COUNT];
 extern const struct shader summarise_modules[ACC_COUNT];
 extern const struct shader sweep_modules[ACC_COUNT];
 extern const struct shader take_modules[ACC_COUNT];
+extern const struct shader tiny_sort_modules[ACC_COUNT];
 
 #endif

@@ -172,7 +172,8 @@ static uint64_t empty_bits(const struct fold_types *types, vkm_dtype result) {
 
 static void plan_segments(const struct step *step, const struct fold_types *types,
                           struct builder *builder) {
-    struct segments segments = build_fold_segments(builder, step, types->accumulator, false);
+    struct segments segments =
+        build_marked_segments(builder, step, false, fold_of(step) > FOLD_PROD);
     if (segments.count == 0)
         return;
     vkm_dtype result = step->outputs[0].layout.dtype;

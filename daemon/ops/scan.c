@@ -62,8 +62,8 @@ static void plan(const struct step *step, struct builder *builder) {
     struct segments segments = {0};
     bool reverse = options[OPTION_REVERSE].flag;
     if (step_segments(step)) {
-        segments = build_fold_segments(builder, step, types.accumulator, reverse);
-        if (segments.length == 0)
+        segments = build_marked_segments(builder, step, reverse, false);
+        if (segments.length == 0 || segments.count == 0)
             return;
     }
     struct array in = dense_input(builder, step,

@@ -9,33 +9,29 @@ struct folding {
     struct array in, tails;
 };
 
-/* Wider elements get fewer items, and still an odd number. */
-static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator accumulator) {
-    struct tile_shape shape = tuning->segment_tile;
-    if (accumulator != ACC_U32 && accumulator != ACC_F32)
-        shape.items = shape.items / 2 | 1;
-    return shape;
-}
-
-struct segments build_fold_segments(struct builder *builder, const struct step *step,
-                                    enum accumulator accumulator, bool reverse) {
-    return build_segments(builder, step, tile_size(shape_for(builder->tuning, accumulator)),
-                          reverse);
-}
-
 vkm_dtype segment_input_dtype(const struct fold_types *types) {
     return dtype_is_float(types->initial) || !dtype_is_float(types->loaded) ? types->loaded
                                                                             : types->initial;
+}
+
+/* Wider elements get fewer rows at a time. */
+static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator accumulator,
+                                   uint32_t mode) {
+    if (mode == SEGMENT_CARRIES)
+        return (struct tile_shape){tuning->max_threads, 1};
+    struct tile_shape shape = mode == SEGMENT_TAILS ? tuning->tail_tile : tuning->segment_tile;
+    if (accumulator != ACC_U32 && accumulator != ACC_F32)
+        shape.items = (shape.items + 1) / 2;
+    return shape;
 }
 
 static struct dispatch *build_pass(struct builder *builder, const struct folding *folding,
                                    uint32_t mode, uint64_t count, struct array in,
                                    struct array out) {
     const struct shader *modules = folding->logits ? segment_logits_modules : segment_fold_modules;
-    struct tile_shape shape = shape_for(builder->tuning, folding->accumulator);
-    shape.items = mode == SEGMENT_CARRIES ? 1 : shape.items;
     struct dispatch *dispatch =
-        build_striped(builder, &modules[folding->accumulator], count, shape, in, out);
+        build_striped(builder, &modules[folding->accumulator], count,
+                      shape_for(builder->tuning, folding->accumulator, mode), in, out);
     dispatch->kernel.constants[ID_MODE] = mode;
     dispatch->kernel.constants[ID_FOLD] = folding->fold;
     dispatch_bind(dispatch, JOB_TAILS, folding->tails);
@@ -50,12 +46,17 @@ static struct dispatch *build_stretches(struct builder *builder, const struct fo
     struct dispatch *dispatch =
         build_pass(builder, folding, mode, segments->count + segments->length, folding->in, out);
     dispatch_on_segments(dispatch, segments);
-    dispatch->kernel.constants[ID_REVERSE] = segments->reverse;
+    dispatch_bind(dispatch, JOB_SIDE_OUT, segments->offsets);
+    uint32_t *constants = dispatch->kernel.constants;
+    constants[ID_REVERSE] = segments->reverse;
+    dispatch->record.groups =
+        (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / constants[ID_SUBGROUP]);
+    dispatch->record.rounds = builder->tuning->max_threads;
     return dispatch;
 }
 
 static void build_carries(struct builder *builder, struct folding *folding) {
-    uint64_t stretches = folding->segments->stretches, fan = builder->tuning->segment_tile.threads;
+    uint64_t stretches = folding->segments->stretches, fan = builder->tuning->max_threads;
     if (stretches == 1)
         return;
     uint64_t entries = 1;
@@ -84,7 +85,7 @@ static struct folding start_logits(struct builder *builder, const struct step *s
                                    const struct logits *logits, struct segments *segments) {
     struct folding folding = {segments, logits_accumulator(builder->tuning, logits),
                               .logits = logits, .in = logits->x};
-    *segments = build_fold_segments(builder, step, folding.accumulator, false);
+    *segments = build_marked_segments(builder, step, false, false);
     return folding;
 }
 

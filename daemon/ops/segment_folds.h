@@ -6,9 +6,6 @@
 #include "daemon/ops/logits.h"
 #include "daemon/ops/segments.h"
 
-/* build_segments(), in the stretches of a fold with that accumulator. */
-struct segments build_fold_segments(struct builder *builder, const struct step *step,
-                                    enum accumulator accumulator, bool reverse);
 /* In place of types->loaded. */
 vkm_dtype segment_input_dtype(const struct fold_types *types);
 /* A scan for SEGMENT_ELEMENTS, and a reduction for SEGMENT_ENDS, of at least one segment. It

@@ -5,9 +5,12 @@
 #include "daemon/ops/fold.h"
 #include "daemon/ops/radix.h"
 
-/* Most of the list of long tiles is seldom in use, so a workgroup takes this many of its entries.
- */
-#define LIST_ROUNDS 8
+/* Often no stretch has a short segment, and most of the list of long tiles is not in use. So that
+ * such a kernel ends quickly, each workgroup takes up to this many. */
+#define STRETCH_ROUNDS 16
+#define LIST_ROUNDS 64
+/* Segments that a team of lanes sorts at once. No subgroup has fewer lanes. */
+#define TINY_ITEMS 4
 
 struct sorting {
     const struct ordering *ordering;
@@ -20,15 +23,30 @@ struct sorting {
     struct records spares[2];
 };
 
+static struct dispatch *build_on_table(struct builder *builder, const struct sorting *sorting,
+                                       const struct shader *modules, struct tile_shape shape,
+                                       struct records in, struct records out) {
+    struct dispatch *dispatch =
+        build_on_keys(builder, modules, sorting->ordering, shape, 1, in, out);
+    dispatch_on_segments(dispatch, &sorting->segments);
+    dispatch->record.inner = sorting->longest_short;
+    return dispatch;
+}
+
+static void build_tiny(struct builder *builder, const struct sorting *sorting, struct records in,
+                       struct records out) {
+    struct tile_shape shape = {builder->tuning->threads, TINY_ITEMS};
+    build_on_table(builder, sorting, tiny_sort_modules, shape, in, out)->record.groups =
+        (uint32_t)divide_up(sorting->segments.count, shape.threads);
+}
+
 static void build_short(struct builder *builder, const struct sorting *sorting, struct records in,
                         struct records out) {
-    uint64_t cost = builder->plan.cost;
-    struct dispatch *dispatch = build_on_keys(builder, short_sort_modules, sorting->ordering,
-                                              builder->tuning->window_tile, 1, in, out);
-    builder->plan.cost += (builder->plan.cost - cost) * PASS_COST;
-    dispatch_on_segments(dispatch, &sorting->segments);
-    dispatch->record.groups = dispatch->record.tiles;
-    dispatch->record.inner = sorting->longest_short;
+    const struct tuning *tuning = builder->tuning;
+    struct job_record *record =
+        &build_on_table(builder, sorting, short_sort_modules, tuning->window_tile, in, out)->record;
+    record->rounds = MIN(1 + record->tiles / (8 * tuning->count_groups), STRETCH_ROUNDS);
+    record->groups = (uint32_t)divide_up(record->tiles, record->rounds);
 }
 
 static void build_listing(struct builder *builder, const struct sorting *sorting, uint32_t mode,
@@ -56,23 +74,39 @@ static void prepare_long(struct builder *builder, struct sorting *sorting,
                      MIN(segments->count, segments->length / (sorting->longest_short + 1));
     sorting->list =
         build_scratch(builder, VKM_U8, (struct view){sorting->tiles, LONG_TILE_BYTES, 1});
-    sorting->counts = build_scratch(builder, VKM_U32, (struct view){sorting->tiles, DIGITS, 1});
+    sorting->counts = build_scratch(builder, VKM_U32, (struct view){sorting->tiles, DIGITS + 1, 1});
     struct array starts = build_scratch(builder, VKM_U32, stretches);
     build_listing(builder, sorting, LONG_COUNT, stretches.extent, starts);
     build_starts(builder, starts, stretches.extent);
     build_listing(builder, sorting, LONG_DESCRIBE, sorting->tiles, starts);
 }
 
-static struct dispatch *build_on_list(struct builder *builder, const struct sorting *sorting,
-                                      const struct shader *modules, const struct ordering *digit,
-                                      struct records in, struct records out) {
-    struct dispatch *dispatch = build_on_keys(builder, modules, digit, sorting->shape, 1, in, out);
+static struct dispatch *on_list(struct dispatch *dispatch, const struct tuning *tuning,
+                                const struct sorting *sorting) {
     dispatch_bind(dispatch, JOB_SEGMENTS, sorting->list);
     dispatch_bind(dispatch, JOB_COUNTS, sorting->counts);
-    uint64_t groups = MAX(divide_up(sorting->tiles, LIST_ROUNDS), builder->tuning->count_groups);
+    uint64_t groups = MAX(divide_up(sorting->tiles, LIST_ROUNDS), 4 * tuning->count_groups);
     dispatch->record.tiles = (uint32_t)sorting->tiles;
     dispatch->record.groups = (uint32_t)MIN(groups, sorting->tiles);
     return dispatch;
+}
+
+static struct dispatch *build_on_list(struct builder *builder, const struct sorting *sorting,
+                                      const struct shader *modules, const struct ordering *digit,
+                                      struct records in, struct records out) {
+    return on_list(build_on_keys(builder, modules, digit, sorting->shape, 1, in, out),
+                   builder->tuning, sorting);
+}
+
+/* The sums of chunks past those in use hold anything, and nothing depends on them. */
+static void build_places(struct builder *builder, const struct sorting *sorting) {
+    on_list(build_flat(builder, &long_scan_modules[ACC_U32], sorting->tiles, 1, (struct array){0},
+                       (struct array){0}),
+            builder->tuning, sorting)
+        ->kernel.constants[ID_ITEMS] = 1;
+    struct array sums = sorting->counts;
+    sums.offset += sorting->tiles * DIGITS * dtype_size(sums.dtype);
+    build_starts(builder, sums, sorting->tiles);
 }
 
 /* As for long rows, only the last pass writes to the result, and it never reads the input. A copy
@@ -93,8 +127,7 @@ static void build_long(struct builder *builder, const struct sorting *sorting, s
         dispatch_counting(
             build_on_list(builder, sorting, long_count_modules, &digit, counted, snapshot),
             builder->tuning, COUNT_TILES, 1);
-        /* Entries past those in use hold anything, and nothing depends on them. */
-        build_starts(builder, sorting->counts, sorting->tiles * DIGITS);
+        build_places(builder, sorting);
         struct records next = pass == passes - 1 ? out : spares[pass % 2];
         build_on_list(builder, sorting, long_sweep_modules, &digit, in, next);
         in = next;
@@ -103,6 +136,7 @@ static void build_long(struct builder *builder, const struct sorting *sorting, s
 
 static void build_sorted(struct builder *builder, const struct sorting *sorting, struct records in,
                          struct records out) {
+    build_tiny(builder, sorting, in, out);
     build_short(builder, sorting, in, out);
     if (sorting->tiles)
         build_long(builder, sorting, in, out);
@@ -118,7 +152,7 @@ void build_segment_sort(struct builder *builder, const struct step *step,
         .longest_short = tile_size(builder->tuning->window_tile) / 2,
         .shape = sweep_shape(builder->tuning, in, out),
     };
-    sorting.segments = build_segments(builder, step, sorting.longest_short, false);
+    sorting.segments = build_cut_segments(builder, step, sorting.longest_short);
     if (sorting.segments.length == 0 || sorting.segments.count == 0)
         return;
     bool has_indices = indices.base != BASE_NONE ||

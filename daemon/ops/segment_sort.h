@@ -1,4 +1,5 @@
-/* A stable sort of each segment: short ones within a workgroup, and long ones by radix passes. */
+/* A stable sort of each segment: tiny ones in a subgroup, short ones in a workgroup, and long ones
+ * by radix passes. */
 #ifndef OPS_SEGMENT_SORT_H
 #define OPS_SEGMENT_SORT_H
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "daemon/ops/dense.h"
+#include "daemon/ops/fold.h"
 #include "daemon/ops/operation.h"
 
 /* 0, which is x's, if the operation takes none. */
@@ -46,26 +47,60 @@ void dispatch_on_segments(struct dispatch *dispatch, const struct segments *segm
     dispatch->record.tiles = (uint32_t)segments->stretches;
 }
 
-struct segments build_segments(struct builder *builder, const struct step *step, uint64_t stretch,
-                               bool reverse) {
-    const struct layout *layout = &step_segments(step)->layout;
-    struct segments segments = {.count = layout->elements - 1,
-                                .length = step->inputs[0].layout.elements,
-                                .reverse = reverse};
+static struct segments segments_of(const struct step *step, uint64_t stretch) {
+    struct segments segments = {.count = step_segments(step)->layout.elements - 1,
+                                .length = step->inputs[0].layout.elements};
     segments.stretches = divide_up(segments.count + segments.length, stretch);
+    return segments;
+}
+
+static struct dispatch *build_check(struct builder *builder, const struct step *step,
+                                    struct array copy) {
+    const struct layout *layout = &step_segments(step)->layout;
     struct array offsets =
         dense_form(builder, step_input(step, position_of(step)), layout, layout->dtype);
-    segments.table = build_scratch(builder, VKM_U32,
-                                   (struct view){1, layout->elements + segments.stretches + 1, 1});
+    struct dispatch *dispatch = build_striped(builder, &offsets_modules[ACC_U32], layout->elements,
+                                              builder->tuning->offset_tile, offsets, copy);
+    dispatch->kernel.constants[ID_OUT_TYPE] = VKM_U32;
+    dispatch->record.inner = step->inputs[0].layout.elements;
+    dispatch->checks = true;
+    return dispatch;
+}
 
-    struct tile_shape shape = builder->tuning->pick_tile;
-    struct dispatch *copy = build_striped(builder, &offsets_modules[ACC_U32], layout->elements,
-                                          shape, offsets, segments.table);
-    copy->kernel.constants[ID_REVERSE] = reverse;
-    copy->record.inner = segments.length;
-    copy->checks = true;
+struct segments build_marked_segments(struct builder *builder, const struct step *step,
+                                      bool reverse, bool with_offsets) {
+    uint64_t lanes = builder->tuning->subgroup_size;
+    struct segments segments = segments_of(step, lanes * STRETCH_ROWS);
+    segments.reverse = reverse;
+    if (with_offsets)
+        segments.offsets = build_scratch(builder, VKM_U32, (struct view){1, segments.count + 1, 1});
+    uint64_t words = segments.stretches * lanes;
+    segments.table =
+        build_scratch(builder, VKM_U32, (struct view){1, words + segments.stretches + 1, 1});
+    build_clear(builder, segments.table);
+    struct dispatch *check = build_check(builder, step, segments.offsets);
+    check->kernel.constants[ID_REVERSE] = reverse;
+    dispatch_bind(check, JOB_SEGMENTS, segments.table);
+    if (segments.count == 0)
+        return segments;
 
-    uint32_t seam = builder->tuning->subgroup_size * shape.items;
+    dispatch_on_segments(
+        build_flat(builder, &ends_modules[ACC_U32], words, 1, (struct array){0}, (struct array){0}),
+        &segments);
+    struct array counts = segments.table;
+    counts.offset += words * dtype_size(counts.dtype);
+    build_starts(builder, counts, segments.stretches + 1);
+    return segments;
+}
+
+struct segments build_cut_segments(struct builder *builder, const struct step *step,
+                                   uint64_t stretch) {
+    struct segments segments = segments_of(step, stretch);
+    segments.table = build_scratch(
+        builder, VKM_U32, (struct view){1, segments.count + 1 + 2 * (segments.stretches + 1), 1});
+    build_check(builder, step, segments.table);
+
+    uint32_t seam = builder->tuning->subgroup_size * builder->tuning->offset_tile.items;
     struct dispatch *cut = build_flat(builder, &cut_modules[ACC_U32],
                                       MAX(segments.stretches + 1, segments.count / seam), 1,
                                       (struct array){0}, (struct array){0});

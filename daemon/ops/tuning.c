@@ -31,8 +31,10 @@ static const struct tuning table[] = {
                           .count_tile = {512, 16},
                           .flat_tile = {256, 8},
                           .pick_tile = {256, 16},
-                          .segment_tile = {256, 15},
-                          .window_tile = {256, 8},
+                          .offset_tile = {256, 8},
+                          .segment_tile = {128, 8},
+                          .tail_tile = {128, 16},
+                          .window_tile = {512, 4},
                           .narrow_factor = 8,
                           .count_slots = 16,
                           .count_groups = 512,
@@ -62,7 +64,9 @@ static const struct tuning table[] = {
                          .count_tile = {256, 16},
                          .flat_tile = {256, 4},
                          .pick_tile = {256, 16},
-                         .segment_tile = {256, 11},
+                         .offset_tile = {256, 8},
+                         .segment_tile = {256, 8},
+                         .tail_tile = {256, 8},
                          .window_tile = {256, 8},
                          .narrow_factor = 4,
                          .count_slots = 16,
@@ -92,7 +96,9 @@ static const struct tuning table[] = {
                        .count_tile = {64, 8},
                        .flat_tile = {64, 2},
                        .pick_tile = {64, 8},
-                       .segment_tile = {64, 7},
+                       .offset_tile = {64, 4},
+                       .segment_tile = {64, 2},
+                       .tail_tile = {64, 2},
                        .window_tile = {128, 4},
                        .narrow_factor = 1,
                        .count_slots = 8,
@@ -144,7 +150,9 @@ static const struct setting {
     SHAPE(count_tile),
     SHAPE(flat_tile),
     SHAPE(pick_tile),
+    SHAPE(offset_tile),
     SHAPE(segment_tile),
+    SHAPE(tail_tile),
     SHAPE(window_tile),
     SETTING(narrow_factor, 1, 64),
     SETTING(count_slots, 8, 32),
@@ -177,11 +185,12 @@ static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
         MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
 }
 
-/* Shared memory holds 8 bytes for each item, and a few words for each thread. */
+/* Shared memory holds 8 bytes for each item, and as many for each thread. */
 static void fit_marked_shape(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), traits->shared_bytes / 64);
     shape->threads = MAX(power_of_two_below(threads), traits->subgroup_size);
-    shape->items = MIN(MIN(shape->items, 32), traits->shared_bytes / 8 / shape->threads - 2);
+    shape->items =
+        power_of_two_below(MIN(shape->items, traits->shared_bytes / 8 / shape->threads - 1));
 }
 
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
@@ -198,7 +207,9 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     fit_sorts(tuning, traits);
     fit_marked_shape(&tuning->flat_tile, traits);
     fit_marked_shape(&tuning->pick_tile, traits);
+    fit_marked_shape(&tuning->offset_tile, traits);
     fit_marked_shape(&tuning->segment_tile, traits);
+    fit_marked_shape(&tuning->tail_tile, traits);
     fit_marked_shape(&tuning->window_tile, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);

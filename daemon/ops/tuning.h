@@ -46,10 +46,12 @@ struct tuning {
     uint32_t count_groups;        /* workgroups that fill the device as they count */
     uint32_t window;              /* earlier tiles that a sort's look-back reads at once */
 
-    /* Of segments and selection. A thread keeps a bit for each item in one word. */
+    /* Of segments and selection. Both of a shape's sizes are powers of two, with up to 32 items. */
     struct tile_shape flat_tile;    /* for map, gather and searchsorted */
-    struct tile_shape pick_tile;    /* for compact and runs, and for checking offsets */
-    struct tile_shape segment_tile; /* for folds; an odd number of items avoids bank conflicts */
+    struct tile_shape pick_tile;    /* for compact and runs */
+    struct tile_shape offset_tile;  /* for checking offsets */
+    struct tile_shape segment_tile; /* for folds; its items are the rows that are read at once */
+    struct tile_shape tail_tile;    /* likewise, for their tails */
     struct tile_shape window_tile;  /* for sorting segments of up to half its size */
 
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */

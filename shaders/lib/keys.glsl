@@ -29,6 +29,11 @@ void load_keys(uint64_t first, uint filled) {
     }
 }
 
+// Those from job.low_bit up to job.high_bit.
+bits_t compared_bits() {
+    return ~bits_t(0) << job.low_bit & all_bits(IN_TYPE) >> 8 * size_of(IN_TYPE) - job.high_bit;
+}
+
 struct digit_place {
     uint low, flip, mask;
 };

@@ -14,3 +14,11 @@ bool any_lane(uvec4 lanes) {
     UNROLLED(word, LANE_WORDS) some |= lanes[word];
     return some != 0;
 }
+
+// -1 for none.
+int last_lane(uvec4 lanes) {
+    int last = findMSB(lanes[0]);
+    UNROLLED(word, LANE_WORDS - 1)
+        last = lanes[word + 1] != 0 ? int(32 * word + 32) + findMSB(lanes[word + 1]) : last;
+    return last;
+}

@@ -5,7 +5,7 @@
 // such pass. No workgroup waits for another, and only the offsets decide the order of the fold.
 //
 // The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by no_terms(),
-// term_of() and merged().
+// term_of() and merged(), and what becomes of a whole segment's by write_segment().
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;
@@ -21,18 +21,59 @@ uvec4 state_before(uvec4 state, uint distance) {
     return state;
 }
 
-shared uvec4 subgroup_tails[SUBGROUPS];
-shared bool subgroup_closed[SUBGROUPS];
+uvec4 after_lanes(uvec4 state, uint distance, uint reach) {
+    uvec4 both = merged(state_before(state, distance), state);
+    return distance <= reach ? both : state;
+}
+
+// Each lane gets the fold of its own state and those of the `reach` lanes before it.
+uvec4 scan_lanes(uvec4 state, uint reach) {
+    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, reach))
+    return state;
+}
+
+void write_tail(Tail tail, uvec4 state, bool closed) {
+    tail.state = state;
+    tail.closed = uint(closed);
+}
+
+void fold_tail() {
+    if (!find_stretch())
+        return;
+    uint lane = gl_SubgroupInvocationID,
+         after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + lane + 1;
+    if (end_count != 0) {
+        EACH_DISTANCE(SUBGROUP, after = max(after, subgroupShuffleXor(after, distance)))
+    }
+    uint64_t elements = elements_in(JOB_IN, IN_TYPE);
+    uvec4 own = no_terms();
+    for (uint first = after - end_count; first < element_count; first += ITEMS * SUBGROUP) {
+        UNROLLED(row, ITEMS) {
+            uint index = first + row * SUBGROUP + lane;
+            hold(row, load_term(elements, index, index < element_count));
+        }
+        uvec4 rows = no_terms();
+        UNROLLED(row, ITEMS) {
+            uint index = first + row * SUBGROUP + lane;
+            if (index < element_count)
+                rows = merged(rows, term_of(held(row), first_element + index));
+        }
+        own = merged(own, rows);
+    }
+    own = scan_lanes(own, lane);
+    if (lane == SUBGROUP - 1)
+        write_tail(tail_at(JOB_TAILS, stretch_index()), own, end_count != 0);
+}
+
+const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
+shared uvec4 subgroup_tails[SHARED_TAILS];
+shared bool subgroup_closed[SHARED_TAILS];
 
 // From each thread's tail, that of all the threads before it. Every thread must call it.
 uvec4 scan_tails(uvec4 state, inout bool closed) {
-    uvec4 lanes = subgroupBallot(closed), own_lanes = lanes & gl_SubgroupLeMask;
+    uvec4 lanes = subgroupBallot(closed);
     uint lane = gl_SubgroupInvocationID;
-    uint reach = lane - (any_lane(own_lanes) ? subgroupBallotFindMSB(own_lanes) : 0);
-    for (uint distance = 1; distance < SUBGROUP; distance *= 2) {
-        uvec4 both = merged(state_before(state, distance), state);
-        state = distance <= reach ? both : state;
-    }
+    state = scan_lanes(state, lane - max(last_lane(lanes & gl_SubgroupLeMask), 0));
     if (lane == SUBGROUP - 1) {
         subgroup_tails[gl_SubgroupID] = state;
         subgroup_closed[gl_SubgroupID] = any_lane(lanes);
@@ -48,29 +89,6 @@ uvec4 scan_tails(uvec4 state, inout bool closed) {
     return state;
 }
 
-// The last thread writes it.
-void write_total(uint slot, uvec4 own, bool own_closed, uvec4 before, bool closed) {
-    if (thread_index() == THREADS - 1) {
-        tail_at(slot, group_index()).state = own_closed ? own : merged(before, own);
-        tail_at(slot, group_index()).closed = uint(own_closed || closed);
-    }
-}
-
-void fold_tail() {
-    find_stretch();
-    uint first = end_count == 0 ? first_element : offset_of(first_end + end_count);
-    uint count = first_element + element_count - first;
-    load_turns(first, count);
-    uvec4 own = no_terms();
-    UNROLLED(item, ITEMS) {
-        if (has_turn(item, count))
-            own = merged(own, term_of(held(item), first + turn_of(item)));
-    }
-    bool closed = false;
-    uvec4 before = scan_tails(own, closed);
-    write_total(JOB_TAILS, own, false, before, end_count != 0);
-}
-
 // Of the job.extent tails at JOB_TAILS. The next level is at JOB_OUT.
 void scan_level() {
     uint index = group_index() * THREADS + thread_index();
@@ -79,41 +97,59 @@ void scan_level() {
     uvec4 own = exists ? tail.state : no_terms();
     bool own_closed = exists && tail.closed != 0, closed = own_closed;
     uvec4 before = scan_tails(own, closed);
-    if (exists) {
-        tail.state = before;
-        tail.closed = uint(closed);
-    }
-    write_total(JOB_OUT, own, own_closed, before, closed);
+    if (exists)
+        write_tail(tail, before, closed);
+    if (thread_index() == THREADS - 1)
+        write_tail(tail_at(JOB_OUT, group_index()), own_closed ? own : merged(before, own),
+                   own_closed || closed);
 }
 
-uvec4 carry_into_stretch() {
-    uvec4 carry = no_terms();
-    uint level = 0, index = group_index();
-    for (uint count = job.groups; index > 0; count = (count + THREADS - 1) / THREADS) {
+// The fold of the open segment's elements before the present row.
+uvec4 carry;
+
+// Each level has an entry for every job.rounds of the one before.
+void find_carry() {
+    carry = no_terms();
+    uint level = 0, index = stretch_index(), shift = findMSB(job.rounds);
+    for (uint count = job.tiles; index > 0; count = (count - 1 >> shift) + 1) {
         Tail tail = tail_at(JOB_TAILS, level + index);
         carry = merged(tail.state, carry);
-        index = tail.closed != 0 ? 0 : index / THREADS;
+        index = tail.closed != 0 ? 0 : index >> shift;
         level += count;
     }
-    return carry;
 }
 
-uvec4 with_item(uvec4 state, uint item, uint element) {
-    return merged(state, term_of(held(item), first_element + element));
+// The fold of the lane's segment up to its item in the next row, which for an end is all of it.
+uvec4 fold_row(uint row, bool exclusive) {
+    uint lane = gl_SubgroupInvocationID;
+    int end_before = last_lane(subgroupBallot(is_end(row)) & gl_SubgroupLtMask);
+    uint reach = lane - 1 - end_before;
+    uvec4 state = is_end(row) ? no_terms() : term_of(held(row), first_element + element_of(row));
+    state = scan_lanes(state, reach);
+    uvec4 opening = end_before < 0 ? carry : no_terms();
+    state = merged(opening, state);
+    carry = is_end(row) ? no_terms() : state;
+    UNROLLED(word, STATE_WORDS) carry[word] = subgroupShuffle(carry[word], SUBGROUP - 1);
+    if (!exclusive)
+        return state;
+    state = state_before(state, 1);
+    return reach == 0 ? opening : state;
 }
 
-// Starts the walk, and returns the fold of the open segment's elements before the thread's own.
-// After that the board is free.
-uvec4 fold_to_thread() {
-    load_turns(first_element, element_count);
-    uvec4 carry = thread_index() == 0 ? carry_into_stretch() : no_terms(), own = carry;
-    start_walk();
-    uint element = earlier_elements;
-    UNROLLED(item, ITEMS) {
-        own = is_end(item) ? no_terms() : with_item(own, item, element);
-        element += uint(!is_end(item));
+void write_segment(uint64_t results, uint segment, uvec4 state);
+
+// The elements after the last end are in the tail.
+void fold_to_ends() {
+    if (!find_stretch() || end_count == 0)
+        return;
+    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = job.address[JOB_OUT];
+    find_carry();
+    for (; ends_passed < end_count; next_rows()) {
+        load_rows(elements);
+        UNROLLED(row, ITEMS) {
+            uvec4 state = fold_row(row, false);
+            if (is_end(row))
+                write_segment(results, first_end + earlier_ends[row], state);
+        }
     }
-    bool closed = own_ends != 0;
-    uvec4 before = scan_tails(own, closed);
-    return thread_index() == 0 ? carry : before;
 }

@@ -1,6 +1,6 @@
 #version 460
-// Makes the table's cuts, job.inner items apart, for job.tiles stretches. It also finishes checking
-// the offsets, at every job.rounds of them.
+// Makes the table's cuts, job.inner items apart. It also checks the copied offsets at every
+// job.rounds, where two subgroups read the same one, which a client may have changed in between.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -21,4 +21,5 @@ void main() {
         ends += offset_of(end + 1) + end < place ? left - left / 2 : 0;
     }
     ends_before(index).value = ends;
+    has_short(index).value = 0;
 }

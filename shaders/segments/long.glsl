@@ -1,26 +1,38 @@
 // The tiles of long segments, listed at JOB_SEGMENTS. The list has job.tiles entries, enough for
 // any offsets, and the workgroups take them in turns up to the first that is not in use.
 //
-// JOB_COUNTS has [segment][digit][tile], so that one plain scan of the counts gives every place.
+// JOB_COUNTS has [segment][digit][tile], so that one scan of the counts gives every place.
+// Only those in use are scanned, DIGITS at a time, and the sums of those chunks follow the counts.
 
 struct long_tile {
     uint segment_start, segment_length;
     place here;
-    uint64_t counts; // the address of the segment's
-    uint tiles;      // of the segment
+    uint first_index, tiles; // of the segment
 };
 
+// The segment's start and length, and the tile's number in it. The length is 0 if it is not in use.
+uvec4 list_entry(uint index) {
+    return index < job.tiles
+               ? Bytes16(job.address[JOB_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES).value
+               : uvec4(0);
+}
+
 bool find_long_tile(uint index, out long_tile found) {
-    if (index >= job.tiles)
-        return false;
-    uvec4 entry = Bytes16(job.address[JOB_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES).value;
+    uvec4 entry = list_entry(index);
     uint start = entry.x, length = entry.y, tile = entry.z;
-found = long_tile(start, length, place(0, tile, min(length - tile * TILE, TILE), start + tile * TILE),
-                      array_from(JOB_COUNTS, TYPE_U32, uint64_t(index - tile) * DIGITS),
-                      (length + TILE - 1) / TILE);
+    place here = place(0, tile, min(length - tile * TILE, TILE), start + tile * TILE);
+    found = long_tile(start, length, here, index - tile, (length + TILE - 1) / TILE);
     return length != 0;
 }
 
-Bytes4 digit_entry(long_tile tile, uint digit) {
-    return Bytes4(element_at(tile.counts, TYPE_U32, digit * tile.tiles + tile.here.tile));
+uint64_t digit_entry(long_tile tile, uint digit) {
+    return uint64_t(tile.first_index) * DIGITS + digit * tile.tiles + tile.here.tile;
+}
+
+Bytes4 count_at(uint64_t entry) {
+    return Bytes4(array_from(JOB_COUNTS, TYPE_U32, entry));
+}
+
+Bytes4 chunk_sum(uint chunk) {
+    return count_at(uint64_t(job.tiles) * DIGITS + chunk);
 }

@@ -14,7 +14,7 @@ void main() {
     for (uint index = group_index(); find_long_tile(index, tile); index += job.groups) {
         count_stretch(tile.here);
         for (uint digit = thread_index(); digit < DIGITS; digit += THREADS)
-            digit_entry(tile, digit).value = count_of(digit);
+            count_at(digit_entry(tile, digit)).value = count_of(digit);
         barrier();
     }
 }

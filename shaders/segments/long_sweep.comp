@@ -14,9 +14,11 @@
 void sweep(long_tile tile) {
     load_keys(tile.here.first, tile.here.filled);
     uint starts[OWNED];
-    UNROLLED(which, OWNED)
-        starts[which] =
-            digit_entry(tile, owned_digit(which) % DIGITS).value - Bytes4(tile.counts).value;
+    UNROLLED(which, OWNED) {
+        uint64_t entry = digit_entry(tile, owned_digit(which) % DIGITS);
+        starts[which] = count_at(entry).value + chunk_sum(uint(entry / DIGITS)).value -
+                        chunk_sum(tile.first_index).value;
+    }
 
     digit_place digit = digit_at(job.low_bit);
     UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);

@@ -1,14 +1,12 @@
 #version 460
-// Scans or reduces segments, in the pass that MODE names. An empty segment's min or max is
-// job.scalar.
+// Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
+// the offsets at JOB_SIDE_OUT. An empty segment's min or max is job.scalar.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
-#include "lib/digits.glsl"
 #include "lib/lanes.glsl"
 #include "lib/combine.glsl"
 #include "lib/terms.glsl"
-#include "segments/table.glsl"
 #include "segments/stretch.glsl"
 
 layout(constant_id = ID_MEAN) const uint MEAN = 0;
@@ -46,67 +44,50 @@ uvec4 merged(uvec4 a, uvec4 b) {
     return STATE(combine(OP, VALUE(a), VALUE(b)), 0);
 }
 
-void load_turns(uint first, uint count) {
-    uint64_t from = turns_from(JOB_IN, IN_TYPE, first);
-    UNROLLED(item, ITEMS)
-        hold(item, has_turn(item, count) ? load_element(turn_at(from, IN_TYPE, item), IN_TYPE) : 0);
+bits_t load_term(uint64_t elements, uint index, bool exists) {
+    return exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0;
 }
 
 #include "segments/carries.glsl"
 
 void scan_elements() {
-    find_stretch();
+    if (!find_stretch())
+        return;
     uvec4 start =
         has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
-    uvec4 so_far = merged(start, fold_to_thread());
     bool exclusive = has_flag(JOB_EXCLUSIVE);
-    uint element = earlier_elements;
-    UNROLLED(item, ITEMS) {
-        uvec4 after = with_item(so_far, item, element);
-        if (!is_end(item))
-            board[element++] = from_acc(VALUE(exclusive ? so_far : after), OUT_TYPE);
-        so_far = is_end(item) ? start : after;
+    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
+    find_carry();
+    for (; row_start - ends_passed < element_count; next_rows()) {
+        load_rows(elements);
+        UNROLLED(row, ITEMS) {
+            uvec4 state = merged(start, fold_row(row, exclusive));
+            if (has_element(row))
+                store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
+                              from_acc(VALUE(state), OUT_TYPE));
+        }
     }
-    store_elements();
 }
 
-// From what the board has of a segment's fold: the winner's position, or a value of INITIAL_TYPE.
-uint64_t result_of(bits_t folded, uint segment) {
-    bool needs_offsets = OP == OP_MAX || MEAN != 0;
-    uint start = needs_offsets ? offset_of(segment) : 0;
-    uint length = needs_offsets ? offset_of(segment + 1) - start : 1;
-#ifdef ACC_FLOAT
-    real_t value = to_real(folded, ACC_TYPE);
-#ifndef ACC_SCALED
-    if (MEAN != 0)
-        value = mean_of(value, length);
-#endif
-    return from_real(value, OUT_TYPE);
+uint64_t result_of(uvec4 state, uint segment) {
+    if (OP != OP_MAX && MEAN == 0)
+        return from_acc(VALUE(state), OUT_TYPE);
+    uint64_t offsets = job.address[JOB_SIDE_OUT] + uint64_t(segment) * 4;
+    uint start = Bytes4(offsets).value, length = Bytes4(offsets + 4).value - start;
+#if defined(ACC_SCALED)
+    return 0;
+#elif defined(ACC_FLOAT)
+    return from_acc(mean_of(VALUE(state), length), OUT_TYPE);
 #else
     if (FINDS_INDEX)
-        return length == 0 ? ~0ul : uint64_t(uint(folded) - start);
-    return length == 0 ? job.scalar : folded;
+        return length == 0 ? ~0ul : uint64_t(state[VALUE_WORDS] - start);
+    return length == 0 ? job.scalar : from_acc(VALUE(state), OUT_TYPE);
 #endif
 }
 
-void reduce_to_ends() {
-    find_stretch();
-    if (end_count == 0)
-        return;
-    uvec4 so_far = fold_to_thread();
-    uint element = earlier_elements, end = earlier_ends;
-    UNROLLED(item, ITEMS) {
-        if (is_end(item))
-            board[end++] =
-                FINDS_INDEX ? so_far[VALUE_WORDS] : from_acc(VALUE(so_far), INITIAL_TYPE);
-        so_far = is_end(item) ? no_terms() : with_item(so_far, item, element);
-        element += uint(!is_end(item));
-    }
-    barrier();
-    uint64_t to = job.address[JOB_OUT] + uint64_t(first_end) * size_of(OUT_TYPE);
-    for (end = thread_index(); end < end_count; end += THREADS)
-        store_element(to + end * size_of(OUT_TYPE), OUT_TYPE,
-                      result_of(board[end], first_end + end));
+void write_segment(uint64_t results, uint segment, uvec4 state) {
+    store_element(results + uint64_t(segment) * size_of(OUT_TYPE), OUT_TYPE,
+                  result_of(state, segment));
 }
 
 void main() {
@@ -117,7 +98,7 @@ void main() {
     if (MODE == SEGMENT_CARRIES)
         scan_level();
     if (MODE == SEGMENT_ENDS)
-        reduce_to_ends();
+        fold_to_ends();
     if (MODE == SEGMENT_ELEMENTS)
         scan_elements();
 }

@@ -5,12 +5,10 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
-#include "lib/digits.glsl"
 #include "lib/lanes.glsl"
 #include "lib/combine.glsl"
 #include "lib/exp.glsl"
 #include "softmax/weights.glsl"
-#include "segments/table.glsl"
 #include "segments/stretch.glsl"
 
 layout(constant_id = ID_LOG) const uint LOG = 0;
@@ -51,20 +49,15 @@ acc_t masked(acc_t logit, bits_t mask, acc_t temperature) {
     return mask == 0 ? -INFINITE : logit;
 }
 
-void load_turns(uint first, uint count) {
-    uint64_t from = turns_from(JOB_IN, IN_TYPE, first);
-    uint64_t mask_bytes = job.in_strides[1] * size_of(MASK_TYPE);
-    uint64_t masks = job.address[JOB_MASK] + first * mask_bytes;
-    acc_t temperature = job_scalar();
-    UNROLLED(item, ITEMS)
-        hold(item, has_turn(item, count) ? load_element(turn_at(from, IN_TYPE, item), IN_TYPE) : 0);
-    UNROLLED(item, ITEMS) {
-        acc_t logit = to_real(held(item), IN_TYPE);
-        if (MASK_TYPE != TYPE_NONE && has_turn(item, count))
-            logit = masked(logit, load_element(masks + turn_of(item) * mask_bytes, MASK_TYPE),
-                           temperature);
-        hold(item, from_real(logit, ACC_TYPE));
+bits_t load_term(uint64_t elements, uint index, bool exists) {
+    acc_t logit =
+        to_real(exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0, IN_TYPE);
+    if (MASK_TYPE != TYPE_NONE) {
+        uint64_t place = (first_element + index) * job.in_strides[1] * size_of(MASK_TYPE);
+        bits_t mask = exists ? load_element(job.address[JOB_MASK] + place, MASK_TYPE) : 0;
+        logit = masked(logit, mask, job_scalar());
     }
+    return from_real(logit, ACC_TYPE);
 }
 
 #include "segments/carries.glsl"
@@ -73,7 +66,7 @@ uint64_t summary_address(uint64_t summaries, uint segment) {
     return summaries + uint64_t(segment) * STATE_WORDS * 4;
 }
 
-void write_summary(uint64_t to, uint segment, uvec4 state) {
+void write_segment(uint64_t to, uint segment, uvec4 state) {
     if (OUT_TYPE != TYPE_NONE)
         store_element(to + uint64_t(segment) * size_of(OUT_TYPE), OUT_TYPE,
                       from_real(logsumexp(PEAK(state), SUM(state)), OUT_TYPE));
@@ -89,20 +82,6 @@ uvec4 read_summary(uint64_t from, uint segment) {
     return uvec4(unpackUint2x32(Bytes8(summary_address(from, segment)).value), 0, 0);
 }
 
-void summarise_to_ends() {
-    find_stretch();
-    if (end_count == 0)
-        return;
-    uvec4 so_far = fold_to_thread();
-    uint64_t to = job.address[JOB_OUT];
-    uint segment = first_end + earlier_ends;
-    UNROLLED(item, ITEMS) {
-        if (is_end(item))
-            write_summary(to, segment++, so_far);
-        so_far = is_end(item) ? no_terms() : with_item(so_far, item, 0);
-    }
-}
-
 acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
     acc_t peak = PEAK(summary), sum = SUM(summary);
     acc_t value =
@@ -111,21 +90,24 @@ acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
 }
 
 void normalise_elements() {
-    find_stretch();
-    load_turns(first_element, element_count);
-    start_walk();
-    barrier();
+    if (!find_stretch())
+        return;
+    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
     uint64_t from = job.address[JOB_SIDE_OUT];
     bool masked_zero = has_flag(JOB_MASKED_ZERO);
-    uint element = earlier_elements, segment = first_end + earlier_ends, last = uint(job.lines) - 1;
-    UNROLLED(item, ITEMS) {
-        uvec4 summary = read_summary(from, min(segment, last));
-        acc_t value = normalised(to_real(held(item), ACC_TYPE), summary, masked_zero);
-        if (!is_end(item))
-            board[element++] = from_real(value, OUT_TYPE);
-        segment += uint(is_end(item));
+    uint last = uint(job.lines) - 1;
+    for (; row_start - ends_passed < element_count; next_rows()) {
+        load_rows(elements);
+        uvec4 summaries[ITEMS];
+        UNROLLED(row, ITEMS)
+        summaries[row] = read_summary(from, min(first_end + earlier_ends[row], last));
+        UNROLLED(row, ITEMS) {
+            acc_t value = normalised(to_real(held(row), ACC_TYPE), summaries[row], masked_zero);
+            if (has_element(row))
+                store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
+                              from_real(value, OUT_TYPE));
+        }
     }
-    store_elements();
 }
 
 void main() {
@@ -136,7 +118,7 @@ void main() {
     if (MODE == SEGMENT_CARRIES)
         scan_level();
     if (MODE == SEGMENT_ENDS)
-        summarise_to_ends();
+        fold_to_ends();
     if (MODE == SEGMENT_ELEMENTS)
         normalise_elements();
 }

@@ -1,8 +1,9 @@
 #version 460
-// Sorts the segments that end in a stretch and have up to job.inner keys, which together fit a
-// tile. It is a merge sort in which each key stays with its thread, and finds its rank in the run
-// beside its own by a binary search. So the time follows the longest segment. Each key is read
-// once.
+// Sorts the short segments: those that are not tiny, and have up to job.inner keys. All that end in
+// one stretch fit a tile, and a workgroup takes job.rounds stretches.
+//
+// It is a merge sort in which each key stays with its thread, and finds its rank in the run beside
+// its own by a binary search. So the time follows the longest segment. Each key is read once.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -17,7 +18,7 @@ shared uint heads[HEAD_WORDS];
 shared uint rank_bits; // those that any key's rank in its segment can have
 
 uint first, filled;
-uint starts[ITEMS], lengths[ITEMS], ranks[ITEMS]; // a key that does not exist has no length
+uint starts[ITEMS], lengths[ITEMS], ranks[ITEMS]; // a key that is not to be sorted has no length
 BITS_ARRAY(order_low, order_high, order_of, set_order)
 
 void mark_heads(uint first_segment, uint last_head) {
@@ -46,13 +47,14 @@ void find_segment(uint item) {
     while (after == 0)
         after = heads[++on];
     starts[item] = back * 32 + findMSB(before);
-    lengths[item] = key_exists(item, filled) ? on * 32 + findLSB(after) - starts[item] : 0;
+    uint length = on * 32 + findLSB(after) - starts[item];
+    lengths[item] = key_exists(item, filled) && length > TINY ? length : 0;
     ranks[item] = position - starts[item];
 }
 
 void post_orders() {
     UNROLLED(item, ITEMS) {
-        if (!key_exists(item, filled))
+        if (lengths[item] == 0)
             continue;
         board_low[starts[item] + ranks[item]] = order_low[item];
         if (size_of(IN_TYPE) == 8)
@@ -91,7 +93,7 @@ void merge_runs(uint width) {
 void reorder(inout uint words[ITEMS]) {
     barrier();
     UNROLLED(item, ITEMS) {
-        if (key_exists(item, filled))
+        if (lengths[item] != 0)
             board_low[starts[item] + ranks[item]] = words[item];
     }
     barrier();
@@ -104,7 +106,7 @@ void move_keys() {
         reorder(key_high);
     uint64_t to = items_from(JOB_OUT, IN_TYPE, first);
     UNROLLED(item, ITEMS) {
-        if (key_exists(item, filled))
+        if (lengths[item] != 0)
             store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));
     }
 }
@@ -114,7 +116,7 @@ void move_payload() {
     uint low[ITEMS], high[ITEMS];
     UNROLLED(item, ITEMS) {
         uvec2 words = uvec2(0);
-        if (key_exists(item, filled))
+        if (lengths[item] != 0)
             words =
                 load_payload(item_at(from, PAYLOAD_TYPE, item), key_position(item) - starts[item]);
         low[item] = words.x;
@@ -125,18 +127,13 @@ void move_payload() {
         reorder(high);
     uint64_t to = items_from(JOB_SIDE_OUT, OUT_TYPE, first);
     UNROLLED(item, ITEMS) {
-        if (key_exists(item, filled))
+        if (lengths[item] != 0)
             store_payload(item_at(to, OUT_TYPE, item), uvec2(low[item], high[item]));
     }
 }
 
-void main() {
-    if (group_is_idle())
-        return;
-    uint segment = ends_before(group_index()).value,
-         last_head = ends_before(group_index() + 1).value;
-    if (segment == last_head)
-        return;
+void sort_stretch(uint stretch) {
+    uint segment = ends_before(stretch).value, last_head = ends_before(stretch + 1).value;
     uint second = offset_of(segment + 1), end = offset_of(last_head);
     first = offset_of(segment);
     if (second - first > job.inner) {
@@ -144,14 +141,12 @@ void main() {
         segment++;
     }
     filled = end - first;
-    if (filled == 0)
-        return;
     load_keys(first, filled);
     mark_heads(segment, last_head);
 
     bool has_keys = gl_SubgroupID * ITEMS * SUBGROUP < filled;
-    bits_t flip = bits_t(job.scalar), compared = ~bits_t(0) << job.low_bit;
-    compared &= all_bits(IN_TYPE) >> 8 * size_of(IN_TYPE) - job.high_bit;
+    bits_t flip = bits_t(job.scalar), compared = compared_bits();
+    UNROLLED(item, ITEMS) lengths[item] = 0;
     if (has_keys) {
         UNROLLED(item, ITEMS) {
             find_segment(item);
@@ -170,4 +165,15 @@ void main() {
         move_keys();
     if (HAS_PAYLOAD)
         move_payload();
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    uint first_stretch = group_index() * job.rounds;
+    for (uint stretch = first_stretch; stretch < min(first_stretch + job.rounds, job.tiles);
+         stretch++) {
+        if (has_short(stretch).value != 0)
+            sort_stretch(stretch);
+    }
 }

@@ -1,8 +1,11 @@
-// The table at JOB_SEGMENTS, of job.lines segments of job.extent elements.
+// The job.lines segments of job.extent keys, as a sort finds them at JOB_SEGMENTS.
 //
-// It starts with a checked copy of their offsets, which no client can rewrite. To share the work
-// out evenly, each segment's end counts as one more item after its elements, and that sequence is
-// cut into equal stretches. The table goes on with the number of ends before each cut.
+// First comes a checked copy of their offsets, which no client can rewrite. As in marks.glsl, the
+// sequence of keys and ends is cut into job.tiles equal stretches. Next is the number of ends
+// before each cut, and then for each stretch whether a segment ends in it that is neither tiny nor
+// long.
+
+const uint TINY = SUBGROUP < TINY_KEYS ? SUBGROUP : uint(TINY_KEYS);
 
 Bytes4 table_entry(uint64_t index) {
     return Bytes4(job.address[JOB_SEGMENTS] + index * 4);
@@ -14,4 +17,8 @@ uint offset_of(uint segment) {
 
 Bytes4 ends_before(uint cut) {
     return table_entry(job.lines + 1 + cut);
+}
+
+Bytes4 has_short(uint stretch) {
+    return table_entry(job.lines + 2 + job.tiles + stretch);
 }

@@ -122,7 +122,8 @@ static void offsets_are_checked_even_with_nothing_to_write(void **state) {
                                      OPERATION_SORT};
     for (size_t i = 0; i < 4; i++)
         assert_shaders(&nvidia, segmented(ids[i], tensor(VKM_F32, SHAPE(0)), 0),
-                       "offsets_u32 cut_u32 ");
+                       ids[i] == OPERATION_SORT ? "offsets_u32 cut_u32 "
+                                                : "clear_u32 offsets_u32 ");
 }
 
 static void a_remembered_plan_is_not_used_in_place(void **state) {
