@@ -7,8 +7,8 @@ add_library(vkmill-files STATIC ${file_sources})
 target_include_directories(vkmill-files PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(vkmill-files PUBLIC vkmill-proto PRIVATE ${CSV_LIBRARY})
 
-add_executable(vkmill-cli admin.c arguments.c help.c job.c launch.c main.c options.c report.c
-               values.c)
+add_executable(vkmill-cli admin.c arguments.c checks.c help.c job.c launch.c main.c operand.c
+               options.c report.c roles.c session.c store.c values.c)
 set_target_properties(vkmill-cli PROPERTIES OUTPUT_NAME vkmill)
 target_link_libraries(vkmill-cli PRIVATE vkmill-files vkmill::vkmill)
 install(TARGETS vkmill-cli RUNTIME COMPONENT cli)

@@ -1,4 +1,5 @@
-/* The commands that look after a daemon. None of them starts one. */
+/* The list of commands that are not operations, and those that look after a daemon, none of which
+ * starts one. */
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -7,10 +8,9 @@
 
 #include "client/cli/facts.h"
 #include "client/cli/launch.h"
-#include "client/cli/options.h"
+#include "client/cli/store.h"
 #include "proto/address.h"
 #include "proto/device_table.h"
-#include "proto/printable.h"
 
 /* A daemon gives up its directory just after it closes its socket. If the directory is still held
  * after this long, a new daemon has it. */
@@ -18,16 +18,6 @@
 
 /* Room for the longest of a status's names. */
 #define NAME_COLUMNS 26
-
-struct shown {
-    char text[512];
-};
-
-static struct shown printable(const char *text) {
-    struct shown shown;
-    printable_copy(shown.text, sizeof shown.text, text, strlen(text));
-    return shown;
-}
 
 static void print_size(uint64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
@@ -40,11 +30,11 @@ static void print_size(uint64_t bytes) {
 /* Every fact is printed as it comes, so a newer daemon's are shown too. */
 static void print_status(const vkm_arg *facts) {
     for (const vkm_arg *fact = facts; fact->kind != VKM_ARG_END; fact++) {
-        if (strncmp(fact->name, "devices.", strlen("devices.")) == 0)
+        if (fact_starts_with(fact, "devices."))
             continue;
-        printf("%-*s ", NAME_COLUMNS, printable(fact->name).text);
+        printf("%-*s ", NAME_COLUMNS, fact_shown(fact->name).text);
         if (fact->kind == VKM_ARG_TEXT)
-            fputs(printable(fact->value.text).text, stdout);
+            fputs(fact_shown(fact->value.text).text, stdout);
         else if (fact->kind == VKM_ARG_BOOL)
             fputs(fact->value.u ? "yes" : "no", stdout);
         else if (fact->kind == VKM_ARG_FLOAT)
@@ -62,7 +52,7 @@ static void print_status(const vkm_arg *facts) {
 static struct shown device_text(const vkm_arg *facts, unsigned index, const char *key) {
     char name[64];
     snprintf(name, sizeof name, "devices.%u.%s", index, key);
-    return printable(fact_text(facts, name));
+    return fact_shown(fact_text(facts, name));
 }
 
 static void print_devices(const vkm_arg *facts) {
@@ -86,14 +76,16 @@ static enum exit_status show(vkm_client *client, void (*print)(const vkm_arg *fa
     return result;
 }
 
-static enum exit_status run_status(const char *address) {
+static enum exit_status run_status(const struct arguments *arguments) {
+    const char *address = arguments->address;
     vkm_client *client = NULL;
     if (vkm_connect(address, &client) != VKM_OK)
         return report_no_connection();
     return show(client, print_status);
 }
 
-static enum exit_status run_devices(const char *address) {
+static enum exit_status run_devices(const struct arguments *arguments) {
+    const char *address = arguments->address;
     vkm_client *client = NULL;
     if (vkm_connect(address, &client) == VKM_OK)
         return show(client, print_devices);
@@ -118,7 +110,8 @@ static void await_exit(vkm_client *client, const char *address) {
         poll(NULL, 0, LAUNCH_POLL_MS);
 }
 
-static enum exit_status run_stop(const char *address) {
+static enum exit_status run_stop(const struct arguments *arguments) {
+    const char *address = arguments->address;
     vkm_client *client = NULL;
     if (vkm_connect(address, &client) != VKM_OK)
         return report_no_connection();
@@ -132,8 +125,24 @@ static enum exit_status run_stop(const char *address) {
 }
 
 const struct admin_command admin_commands[] = {
-    {"status", "show the running daemon's device, memory and counts", run_status},
-    {"devices", "list the Vulkan devices", run_devices},
-    {"stop", "tell the daemon to finish its work and exit, and wait for that", run_stop},
-    {NULL, NULL, NULL},
+    {.name = "put",
+     .help = "keep an array on the device under a name, to use as @NAME",
+     .run = store_put,
+     .most_names = 1,
+     .has_input = true},
+    {.name = "get",
+     .help = "write a named array",
+     .run = store_get,
+     .most_names = 1,
+     .has_output = true},
+    {.name = "ls", .help = "list the named arrays: name, type, shape and bytes", .run = store_list},
+    {.name = "rm", .help = "remove named arrays", .run = store_remove, .most_names = SIZE_MAX},
+    {.name = "status",
+     .help = "show the running daemon's device, memory and counts",
+     .run = run_status},
+    {.name = "devices", .help = "list the Vulkan devices", .run = run_devices},
+    {.name = "stop",
+     .help = "tell the daemon to finish its work and exit, and wait for that",
+     .run = run_stop},
+    {.name = NULL},
 };

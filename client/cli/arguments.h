@@ -22,6 +22,9 @@ struct arguments {
     bool version;
     const char *address;
 
+    char **names; /* of arrays, for a command that is not an operation */
+    size_t name_count;
+
     /* In the order of the operation's table entry. What was left out has no name, or no path. */
     vkm_arg options[OPERATION_MAX_OPTIONS];
     struct input inputs[OPERATION_MAX_INPUTS];
@@ -33,7 +36,10 @@ struct arguments {
     struct output outputs[OPERATION_MAX_INPUTS];
 };
 
-/* Fails on a mistake of usage. Keeps pointers into argv. */
+/* Fails on a mistake of usage. Keeps pointers into argv, and gathers the names at its start. */
 bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error);
+
+/* NULL if the operation's option was left out. */
+const vkm_arg *arguments_option(const struct arguments *arguments, enum option_id id);
 
 #endif

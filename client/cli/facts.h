@@ -2,12 +2,33 @@
 #ifndef CLI_FACTS_H
 #define CLI_FACTS_H
 
+#include <stdbool.h>
+#include <string.h>
+
 #include <vkmill.h>
+
+#include "proto/printable.h"
 
 /* "" if there is no text of that name. */
 static inline const char *fact_text(const vkm_arg *facts, const char *name) {
     const vkm_arg *fact = vkm_arg_find(facts, name);
     return fact && fact->kind == VKM_ARG_TEXT ? fact->value.text : "";
+}
+
+/* False at the list's end. */
+static inline bool fact_starts_with(const vkm_arg *fact, const char *prefix) {
+    return fact->kind != VKM_ARG_END && strncmp(fact->name, prefix, strlen(prefix)) == 0;
+}
+
+/* The daemon's text, fit for a terminal. */
+struct shown {
+    char text[1024];
+};
+
+static inline struct shown fact_shown(const char *text) {
+    struct shown shown;
+    printable_copy(shown.text, sizeof shown.text, text, strlen(text));
+    return shown;
 }
 
 #endif

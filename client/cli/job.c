@@ -1,17 +1,13 @@
 #include "client/cli/job.h"
 
+#include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "client/cli/files/npy.h"
 #include "client/cli/files/output.h"
-#include "client/cli/launch.h"
+#include "client/cli/operand.h"
+#include "client/cli/roles.h"
+#include "client/cli/session.h"
 #include "proto/dtype.h"
-
-/* A daemon can leave between our connecting and its answering; twice running is rare. */
-#define MAX_ATTEMPTS 4
-
-_Static_assert(OPERATION_MAX_INPUTS <= OUTPUT_MAX_FILES, "each input may have an output file");
 
 struct job {
     const struct arguments *arguments;
@@ -21,50 +17,39 @@ struct job {
     vkm_tensor output_tensors[OPERATION_MAX_INPUTS];
     vkm_arg args[OPERATION_MAX_OPTIONS + 2 * OPERATION_MAX_INPUTS + 1];
     vkm_step step;
-    vkm_client *client;
+    bool has_named_input;
 };
-
-static vkm_tensor tensor_of(const struct array *array) {
-    const struct layout *layout = &array->layout;
-    vkm_tensor tensor = {.dtype = layout->dtype,
-                         .ndim = layout->ndim,
-                         .flags = layout->has_strides ? VKM_STRIDED : 0,
-                         .pack_axis = (int16_t)layout->pack_axis,
-                         .pack_lanes = (uint16_t)layout->pack_lanes,
-                         .data = array->data};
-    memcpy(tensor.shape, layout->shape, sizeof tensor.shape);
-    memcpy(tensor.strides, layout->strides, sizeof tensor.strides);
-    return tensor;
-}
 
 static void free_arrays(struct array arrays[OPERATION_MAX_INPUTS]) {
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
         array_free(&arrays[i]);
 }
 
-static bool read_inputs(struct job *job) {
+static bool read_files(struct job *job) {
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct input *input = &job->arguments->inputs[i];
-        struct notes notes;
-        struct error error;
-        if (!input->path)
-            continue;
-        if (path_is_standard(input->path) && isatty(STDIN_FILENO))
-            report("reading numbers from the terminal; end them with Ctrl-D");
-        if (!input_read(input, &job->inputs[i], &notes, &error)) {
-            report("%s: %s", input_name(input), error.message);
-            if (i && strstr(error.message, " --"))
-                report("for this file, such options start with --%s-",
-                       spell(job->arguments->operation->inputs[i].name).text);
+        if (input_stored_name(input))
+            job->has_named_input = true;
+        else if (input->path && !operand_read(job->arguments, i, &job->inputs[i]))
             return false;
-        }
-        for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
-            if (notes.of[kind].message[0])
-                report("note: %s: %s", input_name(input), notes.of[kind].message);
-        }
-        job->input_tensors[i] = tensor_of(&job->inputs[i]);
     }
     return true;
+}
+
+static enum exit_status bind_inputs(struct job *job, vkm_client *client) {
+    vkm_buffer *buffers[OPERATION_MAX_INPUTS] = {0};
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        const struct input *input = &job->arguments->inputs[i];
+        enum exit_status status = input_stored_name(input)
+                                      ? operand_open(client, input, &job->inputs[i], &buffers[i])
+                                      : EXIT_DONE;
+        if (status != EXIT_DONE)
+            return status;
+    }
+    roles_fit_shapes(job->arguments, job->inputs);
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
+        job->input_tensors[i] = operand_tensor(&job->inputs[i], buffers[i]);
+    return EXIT_DONE;
 }
 
 static void make_step(struct job *job) {
@@ -93,20 +78,20 @@ static bool allocate_output(struct job *job, size_t index, struct error *error) 
     struct array *array = &job->outputs[index];
     struct layout *layout = &array->layout;
     vkm_tensor *tensor = &job->output_tensors[index];
-    if (output->format == FORMAT_NPY && !npy_holds(tensor->dtype))
-        return FAIL(error, VKM_UNSUPPORTED, ".npy has no type for %s; %swrite raw data or text",
-                    dtype_name(tensor->dtype), index ? "" : "give --out-dtype f32, or ");
-    *layout = (struct layout){.dtype = tensor->dtype, .ndim = tensor->ndim};
-    memcpy(layout->shape, tensor->shape, sizeof layout->shape);
+    if (!output_check_type(output->format, tensor->dtype, index ? "" : "give --out-dtype f32, or ",
+                           error))
+        return false;
+    *layout = operand_layout(tensor);
     if (output->format == FORMAT_RAW && input->pack_lanes && !wanted.has_pack_lanes &&
-        !wanted.layout.has_strides && layout_same_shape(input, layout)) {
+        !wanted.layout.has_strides && layout_same_shape(input, layout) &&
+        !job->arguments->operation->finds_length) {
         wanted = (struct layout_options){.layout = *input, .stride_count = input->ndim};
         wanted.layout.has_strides = input->has_strides && layout_check_writable(input, error);
     }
     if (!layout_options_apply(&wanted, layout, error) || !layout_check_writable(layout, error) ||
         !array_allocate(array, error))
         return false;
-    *tensor = tensor_of(array);
+    *tensor = operand_tensor(array, NULL);
     return true;
 }
 
@@ -122,27 +107,55 @@ static bool allocate_outputs(struct job *job) {
     return true;
 }
 
+/* The library has set the tensor's true length, which its array had only room for. */
+static bool trim_result(struct job *job) {
+    struct layout *layout = &job->outputs[0].layout;
+    struct error error;
+    layout->shape[0] = job->output_tensors[0].shape[0];
+    if (layout_resolve(layout, &error))
+        return true;
+    report("%s", error.message);
+    return false;
+}
+
+static bool mentions(const char *message, const char *word) {
+    for (const char *at = message; (at = strstr(at, word)); at++) {
+        if ((at == message || !isalnum((unsigned char)at[-1])) &&
+            !isalnum((unsigned char)at[strlen(word)]))
+            return true;
+    }
+    return false;
+}
+
 /* The input that the daemon's message is about: the first, unless it names another. */
 static size_t blamed_input(const struct arguments *arguments, const char *message) {
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
-        if (arguments->inputs[i].path && strstr(message, arguments->operation->inputs[i].name))
+        if (arguments->inputs[i].path && mentions(message, arguments->operation->inputs[i].name))
             return i;
     }
     return 0;
 }
 
-/* The daemon names an input's type without knowing that the user never chose it. */
-static void explain_inferred_type(const struct job *job) {
+/* The daemon names an input's type or shape without knowing that the user never chose it. */
+static void explain_refusal(const struct job *job, const char *message) {
     const struct arguments *arguments = job->arguments;
-    size_t i = blamed_input(arguments, vkm_last_error());
-    const char *type = dtype_name(job->inputs[i].layout.dtype);
-    if (job->inputs[i].dtype_inferred && strstr(vkm_last_error(), type))
-        report("%s is read as %s; --%s%sdtype picks another type",
-               input_name(&arguments->inputs[i]), type,
-               i ? spell(arguments->operation->inputs[i].name).text : "", i ? "-" : "");
+    size_t i = blamed_input(arguments, message);
+    const struct input *input = &arguments->inputs[i];
+    const struct array *array = &job->inputs[i];
+    struct spelling prefix = input_prefix(arguments->operation, i);
+    const char *type = dtype_name(array->layout.dtype);
+    if (array->dtype_inferred && mentions(message, type))
+        report("%s is read as %s; --%sdtype picks another type", input_name(input), type,
+               prefix.text);
+    else if (input_stored_name(input) && mentions(message, type))
+        report("%s holds %s; put's --dtype picks the type of text", input->path, type);
+    else if (i && array->from_text && array->layout.ndim == 2 &&
+             input_has_column(&arguments->inputs[0]))
+        report("%s is read whole for %s; --%scolumn picks one column", input_name(input),
+               input_label(arguments->operation, i).text, prefix.text);
 }
 
-static vkm_status run_step(const struct job *job) {
+static vkm_status run_step(const struct job *job, vkm_client *client) {
     const struct arguments *arguments = job->arguments;
     vkm_arg options[3], *option = options;
     if (arguments->priority)
@@ -150,64 +163,38 @@ static vkm_status run_step(const struct job *job) {
     if (arguments->deadline_us)
         *option++ = vkm_uint("deadline_us", arguments->deadline_us);
     *option = vkm_end();
-    return vkm_run(job->client, &job->step, 1, options);
+    return vkm_run(client, &job->step, 1, options);
 }
 
-/* Sets *again, and says nothing, if the daemon has left. A job changes no input, so it can be
- * run again however far it got. */
-static enum exit_status attempt(struct job *job, bool may_retry, bool *again) {
-    enum exit_status connected = launch_connect(job->arguments->address, &job->client);
-    if (connected != EXIT_DONE)
-        return connected;
-    vkm_status status = vkm_describe(job->client, &job->step, 1);
+/* A job changes no input, so it can be run again however far it got. */
+static enum exit_status attempt(vkm_client *client, void *context) {
+    struct job *job = context;
+    free_arrays(job->outputs);
+    enum exit_status result = bind_inputs(job, client);
+    if (result != EXIT_DONE)
+        return result;
+    vkm_status status = vkm_describe(client, &job->step, 1);
     if (status == VKM_OK && !allocate_outputs(job))
         return EXIT_FAILED;
     if (status == VKM_OK)
-        status = run_step(job);
-    *again = may_retry && (status == VKM_STOPPING || status == VKM_NO_DAEMON);
-    if (status == VKM_OK || *again)
-        return EXIT_DONE;
-    enum exit_status exit_status = report_call(status);
+        status = run_step(job, client);
+    result = session_outcome(status, NULL);
     if (status == VKM_BAD_ARGUMENT || status == VKM_UNSUPPORTED)
-        explain_inferred_type(job);
-    return exit_status;
-}
-
-static enum exit_status compute(struct job *job) {
-    enum exit_status status = EXIT_DONE;
-    bool on_demand = !launch_named_daemon(job->arguments->address);
-    bool again = true;
-    make_step(job);
-    for (int attempts = 1; again; attempts++) {
-        again = false;
-        free_arrays(job->outputs);
-        status = attempt(job, on_demand && attempts < MAX_ATTEMPTS, &again);
-        vkm_close(job->client);
-        job->client = NULL;
-    }
-    return status;
-}
-
-static bool write_outputs(const struct job *job) {
-    struct output_file files[OPERATION_MAX_INPUTS] = {0};
-    size_t count = 0, culprit = 0;
-    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
-        const struct output *output = &job->arguments->outputs[i];
-        if (output->name)
-            files[count++] = (struct output_file){output->path, output->format, &job->outputs[i]};
-    }
-    struct error error;
-    if (output_write(files, count, &culprit, &error))
-        return true;
-    report("%s: %s", output_name(files[culprit].path), error.message);
-    return false;
+        explain_refusal(job, vkm_last_error());
+    if (status == VKM_OK && job->arguments->operation->finds_length && !trim_result(job))
+        return EXIT_FAILED;
+    return result;
 }
 
 enum exit_status job_run(const struct arguments *arguments) {
     struct job job = {.arguments = arguments};
-    enum exit_status status = read_inputs(&job) ? compute(&job) : EXIT_FAILED;
+    enum exit_status status = EXIT_FAILED;
+    make_step(&job);
+    /* A daemon that has just started has no names. */
+    if (read_files(&job))
+        status = session_run(arguments->address, !job.has_named_input, attempt, &job);
     free_arrays(job.inputs);
-    if (status == EXIT_DONE && !write_outputs(&job))
+    if (status == EXIT_DONE && !operand_write(arguments, job.outputs))
         status = EXIT_FAILED;
     free_arrays(job.outputs);
     return status;

@@ -21,7 +21,7 @@ static enum exit_status run(const struct arguments *arguments) {
     else if (arguments->version)
         puts("vkmill " VKMILL_VERSION);
     else
-        return arguments->admin ? arguments->admin->run(arguments->address) : job_run(arguments);
+        return arguments->admin ? arguments->admin->run(arguments) : job_run(arguments);
     return EXIT_DONE;
 }
 

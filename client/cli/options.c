@@ -1,5 +1,6 @@
 #include "client/cli/options.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -52,6 +53,34 @@ struct spelling spell(const char *name) {
     return spelling;
 }
 
+bool input_is_positional(const struct tensor_spec *spec) {
+    return !spec->optional || spec->positional;
+}
+
+struct spelling input_label(const struct operation *operation, size_t input) {
+    static const char *const firsts[OPERATION_COUNT] = {[OPERATION_GATHER] = "VALUES",
+                                                        [OPERATION_MAP] = "A",
+                                                        [OPERATION_COMPACT] = "VALUES",
+                                                        [OPERATION_RUNS] = "KEYS",
+                                                        [OPERATION_SEARCHSORTED] = "SORTED"};
+    if (input == 0)
+        return spell(operation && firsts[operation->id] ? firsts[operation->id] : "INPUT");
+    const struct tensor_spec *spec = &operation->inputs[input];
+    struct spelling label;
+    snprintf(label.text, sizeof label.text, "%s%s", input_is_positional(spec) ? "" : "--",
+             spec->name);
+    for (char *c = label.text; input_is_positional(spec) && *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return spell(label.text);
+}
+
+struct spelling input_prefix(const struct operation *operation, size_t input) {
+    struct spelling prefix = {""};
+    if (input)
+        snprintf(prefix.text, sizeof prefix.text, "%s-", operation->inputs[input].name);
+    return spell(prefix.text);
+}
+
 struct choices_text choices_text(const char *const *choices) {
     struct choices_text out = {""};
     size_t used = 0;
@@ -86,7 +115,7 @@ static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last
                       const char *prefix) {
     for (enum flag_id id = first; id <= last; id++) {
         struct spelling name;
-        snprintf(name.text, sizeof name.text, "%s%s%s", prefix, *prefix ? "-" : "", fixed[id].name);
+        snprintf(name.text, sizeof name.text, "%.24s%s", prefix, fixed[id].name);
         flags->list[flags->count++] = (struct flag){.name = spell(name.text),
                                                     .letter = letters[id],
                                                     .id = id,
@@ -100,7 +129,8 @@ static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last
 /* An option with no default, or one of a pair that have none. */
 static bool is_needed(const struct operation *operation, const struct option_spec *option) {
     return option->id == OPTION_K || option->id == OPTION_BINS ||
-           (option->id == OPTION_BITS && operation->id == OPERATION_HISTOGRAM);
+           (option->id == OPTION_BITS && operation->id == OPERATION_HISTOGRAM) ||
+           (option->id == OPTION_OP && operation->id == OPERATION_MAP);
 }
 
 static void add_options(struct flags *flags, const struct operation *operation) {
@@ -136,7 +166,7 @@ static void add_operation(struct flags *flags, const struct operation *operation
     if (output_named(operation, fixed[FLAG_INDICES].name))
         add_fixed(flags, FLAG_INDICES, FLAG_INDICES, 0, "");
     for (size_t i = 0; inputs[i].name; i++) {
-        if (!inputs[i].optional)
+        if (input_is_positional(&inputs[i]))
             continue;
         add_file(flags, FLAG_INPUT_PATH, &inputs[i], i);
         const struct tensor_spec *output = output_named(operation, inputs[i].name);
@@ -144,13 +174,18 @@ static void add_operation(struct flags *flags, const struct operation *operation
             add_file(flags, FLAG_OUTPUT_PATH, output, i);
     }
     for (size_t i = 0; inputs[i].name; i++)
-        add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, i ? inputs[i].name : "");
+        add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, input_prefix(operation, i).text);
     add_fixed(flags, FLAG_OUTPUT, FLAG_DEADLINE, 0, "");
 }
 
-void flags_list(const struct operation *operation, struct flags *flags) {
+void flags_list(const struct operation *operation, const struct admin_command *admin,
+                struct flags *flags) {
     flags->count = 0;
     if (operation)
         add_operation(flags, operation);
+    if (admin && admin->has_input)
+        add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, 0, "");
+    if (admin && admin->has_output)
+        add_fixed(flags, FLAG_OUTPUT, FLAG_OUT_FORMAT, 0, "");
     add_fixed(flags, FLAG_CONNECT, FLAG_VERSION, 0, "");
 }

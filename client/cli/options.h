@@ -5,11 +5,16 @@
 #include "client/cli/report.h"
 #include "proto/operations.h"
 
+struct arguments;
+
 /* A command that is not an operation. The list ends with an entry whose name is NULL. */
 struct admin_command {
     const char *name;
     const char *help;
-    enum exit_status (*run)(const char *address);
+    enum exit_status (*run)(const struct arguments *arguments);
+    size_t most_names; /* of arrays; if it takes any, it needs one */
+    bool has_input;    /* after the name */
+    bool has_output;
 };
 extern const struct admin_command admin_commands[];
 
@@ -51,6 +56,14 @@ struct spelling {
 };
 struct spelling spell(const char *name);
 
+/* Whether an input is given by its place among the words, and not by an option. */
+bool input_is_positional(const struct tensor_spec *spec);
+/* For these two, `operation` may be NULL with input 0. */
+/* How the help and messages call an input: "VALUES", or "--mask" for one that an option gives. */
+struct spelling input_label(const struct operation *operation, size_t input);
+/* What the names of an input's flags start with: nothing for the first, or else as in "mask-". */
+struct spelling input_prefix(const struct operation *operation, size_t input);
+
 struct flag {
     struct spelling name;
     char letter; /* of its short form, or 0 */
@@ -68,9 +81,9 @@ struct flags {
     size_t count;
 };
 
-/* The flags of an operation; with NULL, those that every command takes. The first input's have
- * plain names, such as --dtype, and another's start with its name, as in --mask-dtype. */
-void flags_list(const struct operation *operation, struct flags *flags);
+/* The flags of a command; with two NULLs, those that every command takes. */
+void flags_list(const struct operation *operation, const struct admin_command *admin,
+                struct flags *flags);
 
 /* A flag's choices as "a|b|c". */
 struct choices_text {

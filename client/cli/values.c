@@ -141,6 +141,15 @@ static bool parse_deadline(const char *value, uint64_t *microseconds, struct err
     return true;
 }
 
+static bool check_output_path(const char *path, struct error *error) {
+    if (*path == '@')
+        return BAD(error,
+                   "an @NAME is only an input; to keep a result, pipe it as --out-format npy "
+                   "to put, and for a file, write ./%s",
+                   path);
+    return *path || BAD(error, "the name is empty");
+}
+
 bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
                  struct error *error) {
     struct input *input = &arguments->inputs[flag->input];
@@ -182,7 +191,7 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
         /* fall through */
     case FLAG_OUTPUT:
         output->path = value;
-        return *value || BAD(error, "the name is empty");
+        return check_output_path(value, error);
     case FLAG_OUT_FORMAT:
         output->format = (enum format)(choice + 1);
         return true;

@@ -83,19 +83,24 @@ def test_a_job_past_its_deadline_writes_nothing(command_at, start_daemon):
     assert vkmill("reduce", "--deadline", 600, stdin="1 2") == "3\n"
 
 
-@pytest.mark.parametrize("command", ["scan", "status", "devices", "stop"])
+@pytest.mark.parametrize("command", ["scan", "put x", "get x", "ls", "status", "devices", "stop"])
 def test_a_named_daemon_is_never_started(fresh, home, command):
-    assert "nowhere" in fresh.refusal("--connect", "nowhere", command, status=3)
+    assert "nowhere" in fresh.refusal("--connect", "nowhere", *command.split(), status=3)
     fresh.env["VKMILL_ADDRESS"] = "nowhere"
-    assert "nowhere" in fresh.refusal(command, status=3)
+    assert "nowhere" in fresh.refusal(*command.split(), status=3)
     assert not (home / "vkmill").exists()
 
 
-def test_only_operations_start_a_daemon(fresh, home, vkmill):
+def test_only_operations_and_put_start_a_daemon(fresh, home, vkmill):
     fresh.refusal("status", status=3)
     fresh.refusal("stop", status=3)
     assert fresh("devices") == vkmill("devices")
+    assert fresh("ls") == ""
+    for words in "get x", "rm x", "scan @x", "put y @x":
+        assert "no array is named 'x': no daemon is running" in fresh.refusal(*words.split())
     assert not (home / "vkmill").exists()
+    fresh.run("put", "x", stdin="1\n2\n")
+    assert fresh("get", "x") == "1\n2\n"
 
 
 def test_the_daemon_starts_once_and_holds_nothing_of_the_caller(fresh, home):

@@ -49,16 +49,26 @@ def test_initial_is_exact(vkmill, dtype, initial):
 def test_masks_come_in_every_file_form(vkmill, tmp_path):
     np.save("keep.npy", [True, False, True])
     (tmp_path / "keep.txt").write_text("1 0 1")
+    np.save("ones.npy", [1, 0, 1])
+    (tmp_path / "keep.csv").write_text("name,keep\na,TRUE\nb,FALSE\nc,TRUE\n")
+    (tmp_path / "floats.txt").write_text("1.0 0.0 1.0")
+    (tmp_path / "counts.txt").write_text("1 0 2")
     (tmp_path / "add.csv").write_text("name,bias\na,0\nb,-inf\nc,0\n")
     (tmp_path / "keep.bin").write_bytes(b"\1\0\1")
     for mask in (
         "keep.npy",
-        "keep.txt --mask-dtype u8",
+        "ones.npy",
+        "keep.txt",
+        "keep.csv --mask-column keep",
+        "floats.txt --mask-dtype u8",
         "add.csv --mask-column bias",
         "keep.bin --mask-dtype u8",
     ):
         assert vkmill("softmax", "--mask", *mask.split(), stdin="7 8 7") == "0.5 0.0 0.5\n"
-    assert "--mask-dtype" in vkmill.refusal("softmax", "--mask", "keep.txt", stdin="7 8 7")
+    assert "--mask-dtype" in vkmill.refusal("softmax", "--mask", "counts.txt", stdin="7 8 7")
+    out, message = vkmill.run("softmax", "--mask", "floats.txt", stdin="7 8 7")
+    np.testing.assert_allclose(np.array(out.split(), float), [1 / 3] * 3)
+    assert "are added" in message
 
 
 def pack(x, padding):

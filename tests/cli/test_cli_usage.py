@@ -9,6 +9,8 @@ import pytest
 
 MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
 OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
+OPERATIONS += ["gather", "map", "compact", "runs", "searchsorted"]
+NAME_COMMANDS = ["put", "get", "ls", "rm"]
 
 
 @pytest.mark.parametrize(
@@ -64,6 +66,32 @@ OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histo
         ("sort --values v.txt --values-out -", "both go to standard output"),
         ("sort --values v.txt --values-out /dev/stdout", "both go to"),
         ("sort --values v.txt --values-out a.txt -o a.txt", "both go to a.txt"),
+        ("gather", "only one input can come from standard input, not both VALUES and INDICES"),
+        ("gather a b c", "'c' is one input too many"),
+        ("gather a i.raw --dtype f32", "i.raw: raw data needs --indices-dtype"),
+        ("compact --column a --mask-column b", "only one input can come from standard input"),
+        ("compact - /dev/stdin", "only one input can come from standard input"),
+        ("scan --segments -", "not both INPUT and --segments"),
+        ("scan --segments-dtype u32", "--segments-dtype needs --segments"),
+        ("map a b", "map needs --op NAME"),
+        ("map --op add a", "needs B or --scalar"),
+        ("map --op add a b --scalar 1", "not both"),
+        ("map --op exp a b", "takes neither"),
+        ("map --op add a -3", "a number goes after --scalar"),
+        ("map --op add a --scalar 1 --b-dtype f32", "--b-dtype needs B"),
+        ("scan @", "@ needs a name"),
+        ("scan @x --column 1", "--column is for a file, and @x is a named array"),
+        ("scan @x --format raw", "--format is for a file"),
+        ("scan --segments @s --segments-skip-lines 1", "--segments-skip-lines is for a file"),
+        ("scan -o @x", "write ./@x"),
+        ("put", "put needs a NAME"),
+        ("put @x a", "without its @"),
+        ("put x a b", "'b' is one word too many"),
+        ("put x a.raw", "needs --dtype"),
+        ("get x y", "too many"),
+        ("get x --dtype f32", "unknown option '--dtype'"),
+        ("get x -o x.xlsx", "--out-format"),
+        ("rm", "rm needs a NAME"),
         ("status now", "too many"),
     ],
 )
@@ -80,7 +108,7 @@ def test_version(offline):
 def test_the_help_and_the_manual_cover_every_command(offline):
     overview = offline("--help")
     operations_page = (Path(__file__).parents[2] / "docs/operations.md").read_text()
-    for command in [*OPERATIONS, "status", "devices", "stop"]:
+    for command in [*OPERATIONS, *NAME_COMMANDS, "status", "devices", "stop"]:
         assert f"\n  {command} " in overview
         assert f"`{command}`" in MANUAL
         text = offline(command, "--help")
@@ -104,9 +132,10 @@ def test_the_helps_examples_run(vkmill, shell):
     for name in ("prices.npy", "logits.npy", "keys.npy", "ids.npy"):
         np.save(name, np.eye(3, dtype=np.float32))
     np.arange(5, dtype="<u4").tofile("sizes.bin")
-    Path("sales.csv").write_text("item,price\npen,2\n")
+    Path("sales.csv").write_text("item,price,count,paid\npen,2,3,True\n")
+    Path("offsets.txt").write_text("0\n2\n5\n")
     Path("keep.txt").write_text("1 0 1\n")
-    for command in OPERATIONS:
+    for command in OPERATIONS + NAME_COMMANDS:
         for line in vkmill(command, "--help").split("Examples:\n")[1].splitlines():
             result = shell(line)
             assert result.returncode == 0, result.stdout

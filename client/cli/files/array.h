@@ -8,7 +8,8 @@ struct array {
     struct layout layout; /* resolved */
     void *data;           /* little-endian; somewhere in `block` */
     void *block;          /* what array_free() frees */
-    bool dtype_inferred;  /* from the look of the numbers in a text */
+    bool from_text;
+    bool dtype_inferred; /* from the look of the numbers in a text */
 };
 
 /* Zeroed memory for an array whose layout is set. */

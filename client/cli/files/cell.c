@@ -11,9 +11,8 @@
 #define MAX_UNIT_LETTERS 4
 
 static bool is_missing(const char *cell) {
-    static const char *const marks[] = {"na",      "n/a",  "n.a.", "<na>", "null", "none",
-                                        "nil",     "-",    "--",   "?",    ".",    "\\n",
-                                        "missing", "#n/a", "true", "false"};
+    static const char *const marks[] = {"na", "n/a", "n.a.", "<na>", "null", "none",    "nil",
+                                        "-",  "--",  "?",    ".",    "\\n",  "missing", "#n/a"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         if (strcasecmp(cell, marks[i]) == 0)
             return true;
@@ -57,10 +56,14 @@ static bool is_flawed(const char *cell) {
     return letters == 1 && !strchr(cell, ' ') && strpbrk(cell, "OolI.");
 }
 
+const char *cell_truth(const char *cell) {
+    return strcasecmp(cell, "true") == 0 ? "1" : strcasecmp(cell, "false") == 0 ? "0" : NULL;
+}
+
 enum cell_look cell_look(const char *cell) {
     if (!*cell)
         return CELL_EMPTY;
-    if (number_form(cell) != FORM_NONE)
+    if (number_form(cell) != FORM_NONE || cell_truth(cell))
         return CELL_NUMBER;
     if (is_marked(cell))
         return CELL_MARKED;

@@ -12,10 +12,13 @@ enum cell_look {
     CELL_MISSING, /* a mark for a missing value, such as N/A */
     CELL_FLAWED,  /* a number with a typo, a unit or a currency, or a date */
     CELL_MARKED,  /* digits with a decimal comma or thousands separators */
-    CELL_NUMBER
+    CELL_NUMBER   /* or true or false */
 };
 
 enum cell_look cell_look(const char *cell);
+
+/* "1" for true and "0" for false, in either letter case; NULL for anything else. */
+const char *cell_truth(const char *cell);
 
 /* Whether a number has the form of 12.000. */
 bool cell_may_have_thousands_point(const char *cell);

@@ -30,13 +30,39 @@ const char *input_name(const struct input *input) {
     return path_is_standard(input->path) ? "standard input" : input->path;
 }
 
+const char *input_stored_name(const struct input *input) {
+    return input->path && *input->path == '@' ? input->path + 1 : NULL;
+}
+
+bool input_has_column(const struct input *input) {
+    return input->text.column_name || input->text.column_number;
+}
+
+vkm_dtype input_dtype(const struct input *input) {
+    return input->given.layout.dtype ? input->given.layout.dtype : input->implied_dtype;
+}
+
+static bool is_pipe(const struct input *input, struct stat *status) {
+    if (input_stored_name(input))
+        return false;
+    int failed =
+        path_is_standard(input->path) ? fstat(STDIN_FILENO, status) : stat(input->path, status);
+    return !failed && S_ISFIFO(status->st_mode);
+}
+
+bool inputs_share_stream(const struct input *a, const struct input *b) {
+    struct stat first, second;
+    return (path_is_standard(a->path) && path_is_standard(b->path)) ||
+           (is_pipe(a, &first) && is_pipe(b, &second) && first.st_dev == second.st_dev &&
+            first.st_ino == second.st_ino);
+}
+
 static enum format named_format(const struct input *input) {
     return input->format ? input->format : format_of_path(input->path);
 }
 
 static bool has_text_options(const struct input *input) {
-    const struct text_options *text = &input->text;
-    return text->column_name || text->column_number || text->separator || text->has_skip_lines;
+    return input_has_column(input) || input->text.separator || input->text.has_skip_lines;
 }
 
 enum format input_format(const struct input *input) {
@@ -92,6 +118,7 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
                       struct error *error) {
     struct layout *layout = &array->layout;
     *layout = input->given.layout;
+    layout->dtype = input_dtype(input);
     array->data = file->bytes;
     if (!layout->dtype)
         return FAIL(error, VKM_BAD_ARGUMENT, "raw data needs --dtype");
@@ -116,14 +143,12 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
                 named_format(input) ? "" : "; if this is text, give --format text");
 }
 
-/* .npy and text bring a type and a shape, which the options must agree with. */
-static bool reconcile(const struct layout_options *given, struct layout *layout,
-                      struct error *error) {
+bool input_reconcile(const struct input *input, struct layout *layout, struct error *error) {
+    const struct layout_options *given = &input->given;
     if (given->layout.has_strides || given->layout.pack_lanes)
         return FAIL(error, VKM_BAD_ARGUMENT, "strides and packing are for raw data only");
     if (given->layout.dtype && given->layout.dtype != layout->dtype)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the file holds %s, not %s; --out-dtype converts the result",
+        return FAIL(error, VKM_BAD_ARGUMENT, "it holds %s, not %s; --out-dtype converts the result",
                     dtype_name(layout->dtype), dtype_name(given->layout.dtype));
     if (!given->has_shape || layout_same_shape(&given->layout, layout))
         return true;
@@ -147,9 +172,9 @@ static bool parse(const struct input *input, struct block *file, struct array *a
         !input->format && npy_has_magic(file->bytes, file->size) ? FORMAT_NPY : input_format(input);
     struct text_options text = input->text;
     if (format != FORMAT_NPY && format != FORMAT_RAW) {
-        text.dtype = input->given.layout.dtype;
+        text.dtype = input_dtype(input);
         return text_parse(file->bytes, file->size, &text, array, notes, error) &&
-               reconcile(&input->given, &array->layout, error);
+               input_reconcile(input, &array->layout, error);
     }
     if (has_text_options(input))
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -157,7 +182,7 @@ static bool parse(const struct input *input, struct block *file, struct array *a
                     format_names[format - 1]);
     bool good = format == FORMAT_RAW ? parse_raw(input, file, array, error)
                                      : npy_parse(file->bytes, file->size, array, error) &&
-                                           reconcile(&input->given, &array->layout, error);
+                                           input_reconcile(input, &array->layout, error);
     array->block = file->bytes;
     file->bytes = NULL;
     return good;

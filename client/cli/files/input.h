@@ -18,8 +18,9 @@ bool layout_options_apply(const struct layout_options *options, struct layout *l
                           struct error *error);
 
 struct input {
-    const char *path; /* NULL or "-" for standard input */
+    const char *path; /* NULL or "-" for standard input; "@NAME" for an array of the daemon's */
     enum format format;
+    vkm_dtype implied_dtype; /* for text and raw data, where none is given */
     struct layout_options given;
     struct text_options text; /* its dtype is not used */
 };
@@ -27,8 +28,20 @@ struct input {
 /* The path, or "standard input". */
 const char *input_name(const struct input *input);
 
+/* The name after the @, or NULL for a file. */
+const char *input_stored_name(const struct input *input);
+bool input_has_column(const struct input *input);
+/* The type that is given or implied, if any. */
+vkm_dtype input_dtype(const struct input *input);
+/* Whether reading one would leave nothing for the other, as with a pipe. */
+bool inputs_share_stream(const struct input *a, const struct input *b);
+
 /* The format by the options and the name. Unless `format` is set, .npy's magic overrules it. */
 enum format input_format(const struct input *input);
+
+/* Holds an array that brings its own type and shape to the options: checks the one, and changes the
+ * other. */
+bool input_reconcile(const struct input *input, struct layout *layout, struct error *error);
 
 /* Messages leave the file's name to the caller. */
 bool input_read(const struct input *input, struct array *array, struct notes *notes,

@@ -10,6 +10,7 @@
 #include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/files/text.h"
+#include "proto/dtype.h"
 
 /* The copies that are not yet in place, which a fatal signal removes; empty where there is none. */
 static char temporaries[OUTPUT_MAX_FILES][PATH_MAX];
@@ -131,6 +132,13 @@ static bool advance(enum stage stage, const struct output_file *file,
 
 const char *output_name(const char *path) {
     return path_is_standard(path) ? "standard output" : path;
+}
+
+bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
+                       struct error *error) {
+    return format != FORMAT_NPY || npy_holds(dtype) ||
+           FAIL(error, VKM_UNSUPPORTED, ".npy has no type for %s; %swrite raw data or text",
+                dtype_name(dtype), remedy);
 }
 
 bool output_write(const struct output_file *files, size_t count, size_t *culprit,

@@ -15,6 +15,10 @@ struct output_file {
 /* The path, or "standard output". */
 const char *output_name(const char *path);
 
+/* Refuses a type that the format lacks. `remedy` is "", or another way out that ends with "or ". */
+bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
+                       struct error *error);
+
 /* On failure, *culprit is the index of the file whose name the message leaves to the caller. */
 bool output_write(const struct output_file *files, size_t count, size_t *culprit,
                   struct error *error);

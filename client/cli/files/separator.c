@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "client/cli/files/cell.h"
-#include "client/cli/files/number.h"
 
 struct census row_census(const struct rows *rows) {
     struct census census = {0};
@@ -20,7 +19,7 @@ struct census row_census(const struct rows *rows) {
  * as wide as the row before. A title with a year in it thus weighs less than a row of data. */
 static unsigned row_score(const struct rows *rows, struct census census, size_t count_before) {
     if (rows->separator == SEPARATOR_NONE)
-        return number_form(rows_cell(rows, 0)) == FORM_NONE ? 0 : 3;
+        return cell_look(rows_cell(rows, 0)) == CELL_NUMBER ? 3 : 0;
     if (rows->count < 2)
         return 0;
     bool all_numbers = census.numerals && !census.words && !census.doubtful;

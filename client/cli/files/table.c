@@ -123,6 +123,11 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
     }
     if (search->table->has_header && !search->header_may_be_title && !(name && only_words))
         return false;
+    /* In a file of one column, "" is an empty row above a header, and else a missing value. */
+    if (!rows->used) {
+        search->needs_header = true;
+        return true;
+    }
     /* Between blanks, names of several words make a header look wider than it is. */
     bool too_wide = width > search->body.width && rows->separator == SEPARATOR_BLANKS;
     if (only_words && width >= search->body.width && !too_wide) {

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "client/cli/files/cell.h"
 #include "client/cli/files/number.h"
@@ -16,6 +15,7 @@ struct reader {
     struct rows rows;
     vkm_dtype dtype;
     bool inferring;
+    bool of_truths; /* the first value is true or false, so all must be */
     struct block values;
     uint64_t row_count;
     bool met_float;         /* while inferring and reading as i64: start again as f64 */
@@ -25,8 +25,8 @@ struct reader {
 /* What to do about a cell that is not a number. */
 static const char *advice(const struct reader *reader, const char *cell) {
     enum cell_look look = cell_look(cell);
-    if (strcasecmp(cell, "true") == 0 || strcasecmp(cell, "false") == 0)
-        return "; write true and false as 1 and 0";
+    if (cell_truth(cell))
+        return "; among numbers, write true and false as 1 and 0";
     if (look == CELL_MARKED)
         return "; it has a decimal comma or thousands separators: write numbers as 1234.5";
     if (look == CELL_MISSING)
@@ -46,7 +46,10 @@ static bool fail_cell(const struct reader *reader, size_t index, enum number_fau
     const char *cell = rows_cell(&reader->rows, index);
     const char *type = dtype_name(reader->dtype);
     struct printable_name shown = cell_excerpt(cell);
-    if (!*cell)
+    if (reader->of_truths)
+        error_set(error, VKM_BAD_ARGUMENT, "'%s' is not true or false, as the first value is",
+                  shown.text);
+    else if (!*cell)
         error_set(error, VKM_BAD_ARGUMENT, "the cell is empty; write a missing value as nan");
     else if (fault == NUMBER_INVALID)
         error_set(error, VKM_BAD_ARGUMENT, "'%s' is not a number%s", shown.text,
@@ -66,6 +69,12 @@ static bool fail_cell(const struct reader *reader, size_t index, enum number_fau
 
 static bool read_cell(struct reader *reader, size_t index, struct error *error) {
     const char *cell = rows_cell(&reader->rows, index);
+    if (reader->values.size == 0 && cell_truth(cell)) {
+        reader->of_truths = true;
+        reader->dtype = reader->inferring ? VKM_U8 : reader->dtype;
+    }
+    if (reader->of_truths && !(cell = cell_truth(cell)))
+        return fail_cell(reader, index, NUMBER_INVALID, error);
     enum number_form form = reader->inferring ? number_form(cell) : FORM_NONE;
     if (form == FORM_FLOAT && reader->dtype == VKM_I64) {
         reader->met_float = true;
@@ -201,6 +210,7 @@ bool text_parse(const char *text, size_t size, const struct text_options *option
                    .shape = {reader.row_count, is_matrix ? reader.table.width : 0}},
         .data = reader.values.bytes,
         .block = reader.values.bytes,
+        .from_text = true,
         .dtype_inferred = reader.inferring,
     };
     if (good && layout_resolve(&array->layout, error))

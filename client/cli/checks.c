@@ -1,0 +1,159 @@
+#include "client/cli/checks.h"
+
+#include <string.h>
+
+#include "client/cli/files/destination.h"
+#include "client/cli/files/output.h"
+#include "client/cli/roles.h"
+
+#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
+
+static bool check_needed(const struct operation *operation, const struct flags *flags,
+                         const bool seen[], struct error *error) {
+    size_t needed = 0, given = 0;
+    for (size_t i = 0; i < flags->count; i++) {
+        needed += flags->list[i].needed;
+        given += flags->list[i].needed && seen[i];
+    }
+    return needed == 0 || given == 1 ||
+           BAD(error, "%s needs %s%s", spell(operation->name).text, needed_text(flags, " or ").text,
+               given ? ", and not both" : "");
+}
+
+static bool check_packing(const struct layout_options *given, const char *prefix,
+                          struct error *error) {
+    return given->has_pack_axis == (given->layout.pack_lanes != 0) ||
+           BAD(error, "--%spack-axis and --%spack-lanes go together", prefix, prefix);
+}
+
+static bool check_input(const struct input *input, const char *prefix, struct error *error) {
+    const char *name = input_stored_name(input);
+    if (name)
+        return *name || BAD(error, "@ needs a name after it; for a file, write ./@");
+    if (!check_packing(&input->given, prefix, error))
+        return false;
+    return input_format(input) != FORMAT_RAW || input_dtype(input) ||
+           BAD(error, "%s: raw data needs --%sdtype", input_name(input), prefix);
+}
+
+/* Whether the input that a flag describes is there, and of a kind that the flag suits. */
+static bool check_flag(const struct arguments *arguments, const struct flag *flag, bool seen,
+                       struct error *error) {
+    const struct input *input = &arguments->inputs[flag->input];
+    const char *name = flag->name.text;
+    if (seen && flag->input && !input->path)
+        return BAD(error, "--%s needs %s", name,
+                   input_label(arguments->operation, flag->input).text);
+    if (flag->id == FLAG_OUTPUT_PATH && !seen && input->path)
+        return BAD(error, "%s needs --%s", input_label(arguments->operation, flag->input).text,
+                   name);
+    bool is_for_files = flag->id >= FLAG_FORMAT && flag->id <= FLAG_PACK_LANES &&
+                        flag->id != FLAG_DTYPE && flag->id != FLAG_SHAPE;
+    return !seen || !is_for_files || !input_stored_name(input) ||
+           BAD(error, "--%s is for a file, and %s is a named array; give such options to put", name,
+               input->path);
+}
+
+static bool check_streams(const struct arguments *arguments, struct error *error) {
+    const struct input *inputs = arguments->inputs;
+    for (size_t b = 1; b < OPERATION_MAX_INPUTS; b++) {
+        for (size_t a = 0; a < b; a++) {
+            if (inputs[a].path && inputs[b].path && inputs_share_stream(&inputs[a], &inputs[b]))
+                return BAD(error,
+                           "only one input can come from %s, not both %s and %s; name a file",
+                           input_name(&inputs[a]), input_label(arguments->operation, a).text,
+                           input_label(arguments->operation, b).text);
+        }
+    }
+    return true;
+}
+
+static bool check_inputs(struct arguments *arguments, const struct flags *flags, const bool seen[],
+                         struct error *error) {
+    const struct operation *operation = arguments->operation;
+    struct input *inputs = arguments->inputs;
+    if (!inputs[0].path)
+        inputs[0].path = "-";
+    if (operation)
+        roles_imply(arguments);
+    for (size_t i = 1; operation && operation->inputs[i].name; i++) {
+        if (!inputs[i].path && !operation->inputs[i].optional)
+            inputs[i].path = "-";
+    }
+    for (size_t i = 0; i < flags->count; i++) {
+        if (!check_flag(arguments, &flags->list[i], seen[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        if (inputs[i].path && !check_input(&inputs[i], input_prefix(operation, i).text, error))
+            return false;
+    }
+    return check_streams(arguments, error);
+}
+
+static bool check_operands(const struct arguments *arguments, struct error *error) {
+    const char *op = arguments_option(arguments, OPTION_OP)->value.text;
+    int given =
+        (arguments->inputs[1].path != NULL) + (arguments_option(arguments, OPTION_SCALAR) != NULL);
+    if (strcmp(op, map_op_names[MAP_EXP]) == 0)
+        return !given || BAD(error, "--op %s takes neither B nor --scalar", op);
+    return given == 1 ||
+           BAD(error, "--op %s needs B or --scalar%s", op, given ? ", and not both" : "");
+}
+
+static bool settle_format(struct output *output) {
+    const char *path = output->path;
+    if (!output->format)
+        output->format = path && path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+    return output->format != FORMAT_UNKNOWN;
+}
+
+static bool check_outputs(struct arguments *arguments, const char *usual_name,
+                          struct error *error) {
+    static const char advice[] = "name it .npy, .csv, .tsv, .txt, .raw or .bin";
+    struct output *result = &arguments->outputs[0];
+    if (!result->name)
+        result->name = usual_name;
+    if (!settle_format(result))
+        return BAD(error, "the output's format is unknown: %s, or give --out-format", advice);
+    for (struct output *other = result + 1; other < result + OPERATION_MAX_INPUTS; other++) {
+        if (other->name && !settle_format(other))
+            return BAD(error, "the format of --%s-out is unknown: %s", spell(other->name).text,
+                       advice);
+        if (other->name && destinations_collide(result->path, other->path))
+            return BAD(error, "the %s and the %s would both go to %s", result->name, other->name,
+                       output_name(other->path));
+    }
+    const struct layout *layout = &result->layout.layout;
+    if ((layout->has_strides || layout->pack_lanes) && result->format != FORMAT_RAW)
+        return BAD(error, "an output with strides or packing must be raw");
+    return check_packing(&result->layout, "out-", error);
+}
+
+static bool check_names(const struct arguments *arguments, struct error *error) {
+    const struct admin_command *admin = arguments->admin;
+    if (admin->most_names && !arguments->name_count)
+        return BAD(error, "%s needs a NAME", admin->name);
+    for (size_t i = 0; i < arguments->name_count; i++) {
+        if (!*arguments->names[i])
+            return BAD(error, "the name is empty");
+    }
+    return !admin->has_input || *arguments->names[0] != '@' ||
+           BAD(error, "give the name without its @, which only marks it as an input");
+}
+
+bool checks_pass(struct arguments *arguments, const struct flags *flags, const bool seen[],
+                 struct error *error) {
+    const struct operation *operation = arguments->operation;
+    const struct admin_command *admin = arguments->admin;
+    if (admin)
+        return check_names(arguments, error) &&
+               (!admin->has_input || check_inputs(arguments, flags, seen, error)) &&
+               (!admin->has_output || check_outputs(arguments, arguments->names[0], error));
+    if (!operation)
+        return BAD(error, "no command is given");
+    return check_needed(operation, flags, seen, error) &&
+           check_inputs(arguments, flags, seen, error) &&
+           (operation->id != OPERATION_MAP || check_operands(arguments, error)) &&
+           check_outputs(arguments, operation->outputs[0].name, error);
+}

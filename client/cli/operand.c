@@ -1,0 +1,123 @@
+#include "client/cli/operand.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/files/number.h"
+#include "client/cli/files/output.h"
+#include "client/cli/roles.h"
+#include "client/cli/session.h"
+#include "proto/dtype.h"
+
+_Static_assert(OPERATION_MAX_INPUTS <= OUTPUT_MAX_FILES, "each input may have an output file");
+
+vkm_tensor operand_tensor(const struct array *array, vkm_buffer *buffer) {
+    const struct layout *layout = &array->layout;
+    vkm_tensor tensor = {.dtype = layout->dtype,
+                         .ndim = layout->ndim,
+                         .flags = layout->has_strides ? VKM_STRIDED : 0,
+                         .pack_axis = (int16_t)layout->pack_axis,
+                         .pack_lanes = (uint16_t)layout->pack_lanes,
+                         .data = array->data,
+                         .buffer = buffer};
+    memcpy(tensor.shape, layout->shape, sizeof tensor.shape);
+    memcpy(tensor.strides, layout->strides, sizeof tensor.strides);
+    return tensor;
+}
+
+struct layout operand_layout(const vkm_tensor *tensor) {
+    struct layout layout = {.dtype = tensor->dtype, .ndim = tensor->ndim};
+    memcpy(layout.shape, tensor->shape, sizeof layout.shape);
+    return layout;
+}
+
+/* The readers' messages know only the main input's options. */
+static void advise_on_other(const struct arguments *arguments, size_t index, const char *message) {
+    const struct input *input = &arguments->inputs[index];
+    struct spelling prefix = input_prefix(arguments->operation, index);
+    bool follows_main = role_of(arguments->operation, index) == ROLE_PEER && input->implied_dtype &&
+                        !input->given.layout.dtype;
+    if (strstr(message, " --"))
+        report("for this file, such options start with --%s", prefix.text);
+    else if (follows_main && strstr(message, dtype_name(input->implied_dtype)))
+        report("this file follows --dtype; --%sdtype picks another type", prefix.text);
+    else if (arguments->operation->id == OPERATION_MAP && number_form(input->path) != FORM_NONE)
+        report("for a number, give --scalar %s", input->path);
+}
+
+bool operand_read(const struct arguments *arguments, size_t index, struct array *array) {
+    const struct input *input = &arguments->inputs[index];
+    struct notes notes;
+    struct error error;
+    if (path_is_standard(input->path) && isatty(STDIN_FILENO))
+        report("reading numbers from the terminal; end them with Ctrl-D");
+    if (!input_read(input, array, &notes, &error)) {
+        report("%s: %s", input_name(input), error.message);
+        if (index)
+            advise_on_other(arguments, index, error.message);
+        return false;
+    }
+    for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
+        const char *message = notes.of[kind].message;
+        if (*message && index && strstr(message, " --"))
+            report("note: %s: %s (for this file, options start with --%s)", input_name(input),
+                   message, input_prefix(arguments->operation, index).text);
+        else if (*message)
+            report("note: %s: %s", input_name(input), message);
+    }
+    if (role_of(arguments->operation, index) == ROLE_MASK)
+        roles_settle_mask(input, array);
+    return true;
+}
+
+enum exit_status operand_outcome(const vkm_client *client, vkm_status status, const char *name) {
+    if (status != VKM_NOT_FOUND)
+        return session_outcome(status, status == VKM_OK ? NULL : name);
+    report("no array is named '%s'%s", name,
+           *name == '@' ? "; an @ goes only before a name that stands in place of a file"
+           : client     ? ""
+                        : ": no daemon is running, and names end with their daemon");
+    return EXIT_FAILED;
+}
+
+enum exit_status operand_open_name(vkm_client *client, const char *name, struct array *array,
+                                   vkm_buffer **buffer) {
+    vkm_tensor tensor = {0};
+    struct error error;
+    vkm_status status = client ? vkm_open(client, name, &tensor) : VKM_NOT_FOUND;
+    if (status != VKM_OK)
+        return operand_outcome(client, status, name);
+    *array = (struct array){.layout = operand_layout(&tensor)};
+    *buffer = tensor.buffer;
+    if (layout_resolve(&array->layout, &error))
+        return EXIT_DONE;
+    report("%s: %s", name, error.message);
+    return EXIT_FAILED;
+}
+
+enum exit_status operand_open(vkm_client *client, const struct input *input, struct array *array,
+                              vkm_buffer **buffer) {
+    struct error error;
+    enum exit_status status = operand_open_name(client, input_stored_name(input), array, buffer);
+    if (status == EXIT_FAILED && access(input->path, F_OK) == 0)
+        report("for the file of that name, write ./%s", input->path);
+    if (status != EXIT_DONE || input_reconcile(input, &array->layout, &error))
+        return status;
+    report("%s: %s", input->path, error.message);
+    return EXIT_FAILED;
+}
+
+bool operand_write(const struct arguments *arguments, const struct array arrays[]) {
+    struct output_file files[OPERATION_MAX_INPUTS] = {0};
+    size_t count = 0, culprit = 0;
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        const struct output *output = &arguments->outputs[i];
+        if (output->name)
+            files[count++] = (struct output_file){output->path, output->format, &arrays[i]};
+    }
+    struct error error;
+    if (output_write(files, count, &culprit, &error))
+        return true;
+    report("%s: %s", output_name(files[culprit].path), error.message);
+    return false;
+}

@@ -1,0 +1,28 @@
+/* What each input is to its operation, and what follows from that for a file's type and shape. */
+#ifndef CLI_ROLES_H
+#define CLI_ROLES_H
+
+#include "client/cli/arguments.h"
+
+enum role {
+    ROLE_MAIN,    /* the first input */
+    ROLE_PEER,    /* numbers of the main input's kind, to combine or compare with it */
+    ROLE_OFFSETS, /* a vector of integers */
+    ROLE_INDICES,
+    ROLE_MASK,  /* keeps where it is not zero, or is added if it is a float; broadcasts */
+    ROLE_TANDEM /* has an element for each of the main input's */
+};
+
+/* `operation` may be NULL for input 0. */
+enum role role_of(const struct operation *operation, size_t input);
+
+/* Gives the other inputs what the main input's file and options imply for them. */
+void roles_imply(struct arguments *arguments);
+
+/* Makes a mask of integers that are all 0 or 1 a u8. */
+void roles_settle_mask(const struct input *input, struct array *mask);
+
+/* Takes a single row or column as the vector that the operation needs. */
+void roles_fit_shapes(const struct arguments *arguments, struct array inputs[]);
+
+#endif

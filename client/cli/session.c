@@ -1,0 +1,40 @@
+#include "client/cli/session.h"
+
+#include "client/cli/launch.h"
+
+/* A daemon can leave between our connecting and its answering; twice running is rare. */
+#define MAX_ATTEMPTS 4
+
+static bool is_gone(vkm_status status) {
+    return status == VKM_NO_DAEMON || status == VKM_STOPPING;
+}
+
+enum exit_status session_outcome(vkm_status status, const char *subject) {
+    if (status == VKM_OK || is_gone(status))
+        return status == VKM_OK ? EXIT_DONE : EXIT_NO_DAEMON;
+    report("%s%s%s", subject ? subject : "", subject ? ": " : "", vkm_last_error());
+    return EXIT_FAILED;
+}
+
+static enum exit_status connect_if_running(const char *address, vkm_client **client) {
+    vkm_status status = vkm_connect(address, client);
+    bool is_absent = is_gone(status) && !launch_named_daemon(address);
+    return status == VKM_OK || is_absent ? EXIT_DONE : report_no_connection();
+}
+
+enum exit_status session_run(const char *address, bool may_start, session_work *work,
+                             void *context) {
+    for (int left = launch_named_daemon(address) ? 0 : MAX_ATTEMPTS - 1;; left--) {
+        vkm_client *client = NULL;
+        enum exit_status status =
+            may_start ? launch_connect(address, &client) : connect_if_running(address, &client);
+        if (status != EXIT_DONE)
+            return status;
+        status = work(client, context);
+        if (status == EXIT_NO_DAEMON && !left)
+            report_no_connection();
+        vkm_close(client);
+        if (status != EXIT_NO_DAEMON || !left)
+            return status;
+    }
+}

@@ -1,0 +1,155 @@
+#include "client/cli/store.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/cli/facts.h"
+#include "client/cli/files/output.h"
+#include "client/cli/operand.h"
+#include "client/cli/session.h"
+#include "proto/dtype.h"
+
+struct errand {
+    const struct arguments *arguments;
+    struct array array;
+};
+
+/* A published buffer takes no second name. */
+static vkm_status duplicate(vkm_client *client, uint64_t size, vkm_tensor *tensor) {
+    vkm_tensor original = *tensor;
+    vkm_status status = vkm_buffer_alloc(client, size, &tensor->buffer);
+    return status == VKM_OK ? vkm_copy(client, &original, tensor, NULL) : status;
+}
+
+static enum exit_status put(vkm_client *client, void *context) {
+    struct errand *errand = context;
+    const struct input *input = &errand->arguments->inputs[0];
+    const char *name = errand->arguments->names[0];
+    vkm_buffer *buffer = NULL;
+    enum exit_status opened =
+        input_stored_name(input) ? operand_open(client, input, &errand->array, &buffer) : EXIT_DONE;
+    if (opened != EXIT_DONE)
+        return opened;
+    vkm_tensor tensor = operand_tensor(&errand->array, buffer);
+    vkm_status status = buffer ? duplicate(client, vkm_buffer_size(buffer), &tensor) : VKM_OK;
+    if (status == VKM_OK)
+        status = vkm_publish(client, name, &tensor, VKM_ARGS(vkm_bool("replace", 1)));
+    return session_outcome(status, name);
+}
+
+enum exit_status store_put(const struct arguments *arguments) {
+    struct errand errand = {.arguments = arguments};
+    bool is_file = !input_stored_name(&arguments->inputs[0]);
+    if (is_file && !operand_read(arguments, 0, &errand.array))
+        return EXIT_FAILED;
+    enum exit_status status = session_run(arguments->address, is_file, put, &errand);
+    array_free(&errand.array);
+    return status;
+}
+
+static enum exit_status get(vkm_client *client, void *context) {
+    struct errand *errand = context;
+    struct array *array = &errand->array;
+    const struct output *output = &errand->arguments->outputs[0];
+    const char *name = errand->arguments->names[0];
+    vkm_buffer *buffer = NULL;
+    struct error error;
+    array_free(array);
+    enum exit_status opened = operand_open_name(client, name, array, &buffer);
+    if (opened != EXIT_DONE)
+        return opened;
+    if (!output_check_type(output->format, array->layout.dtype, "", &error) ||
+        !array_allocate(array, &error)) {
+        report("%s: %s", output_name(output->path), error.message);
+        return EXIT_FAILED;
+    }
+    return session_outcome(vkm_buffer_read(buffer, 0, array->data, array->layout.span), name);
+}
+
+enum exit_status store_get(const struct arguments *arguments) {
+    struct errand errand = {.arguments = arguments};
+    enum exit_status status = session_run(arguments->address, false, get, &errand);
+    if (status == EXIT_DONE && !operand_write(arguments, &errand.array))
+        status = EXIT_FAILED;
+    array_free(&errand.array);
+    return status;
+}
+
+/* One entry of the reply to "list". */
+struct entry {
+    const char *name;
+    const char *dtype; /* NULL if it was published without one */
+    uint64_t size;
+    uint64_t shape[VKM_MAX_DIMS];
+    unsigned ndim;
+};
+
+/* Takes the facts that start with "names.INDEX.", which lie together, and moves past them. */
+static struct entry take_entry(const vkm_arg **facts, size_t index) {
+    struct entry entry = {0};
+    char prefix[sizeof "names.18446744073709551615."];
+    size_t length = (size_t)snprintf(prefix, sizeof prefix, "names.%zu.", index);
+    while ((*facts)->kind != VKM_ARG_END && !fact_starts_with(*facts, prefix))
+        ++*facts;
+    for (; fact_starts_with(*facts, prefix); ++*facts) {
+        const vkm_arg *fact = *facts;
+        const char *key = fact->name + length;
+        if (strcmp(key, "name") == 0 && fact->kind == VKM_ARG_TEXT)
+            entry.name = fact->value.text;
+        else if (strcmp(key, "dtype") == 0 && fact->kind == VKM_ARG_TEXT)
+            entry.dtype = fact->value.text;
+        else if (strcmp(key, "size") == 0)
+            entry.size = fact->value.u;
+        else if (strncmp(key, "shape.", strlen("shape.")) == 0 && entry.ndim < VKM_MAX_DIMS)
+            entry.shape[entry.ndim++] = fact->value.u;
+    }
+    return entry;
+}
+
+/* Bytes with no type are listed as they are opened: as a vector of u8. */
+static void print_entry(struct entry entry) {
+    if (!entry.dtype)
+        entry = (struct entry){entry.name, dtype_name(VKM_U8), entry.size, {entry.size}, 1};
+    printf("%s\t%s\t%s", fact_shown(entry.name).text, fact_shown(entry.dtype).text,
+           entry.ndim ? "" : "[]");
+    for (unsigned axis = 0; axis < entry.ndim; axis++)
+        printf("%s%" PRIu64, axis ? "," : "", entry.shape[axis]);
+    printf("\t%" PRIu64 "\n", entry.size);
+}
+
+static enum exit_status list(vkm_client *client, void *context) {
+    (void)context;
+    vkm_arg *facts = NULL;
+    vkm_status status = client ? vkm_query(client, "list", &facts) : VKM_OK;
+    const vkm_arg *next = facts;
+    for (size_t index = 0; next && next->kind != VKM_ARG_END; index++) {
+        struct entry entry = take_entry(&next, index);
+        if (entry.name)
+            print_entry(entry);
+    }
+    vkm_facts_free(facts);
+    return session_outcome(status, NULL);
+}
+
+enum exit_status store_list(const struct arguments *arguments) {
+    return session_run(arguments->address, false, list, NULL);
+}
+
+/* Like rm(1), this goes on past a name that is missing. */
+static enum exit_status remove_names(vkm_client *client, void *context) {
+    const struct arguments *arguments = ((struct errand *)context)->arguments;
+    enum exit_status result = EXIT_DONE;
+    for (size_t i = 0; i < arguments->name_count && result != EXIT_NO_DAEMON; i++) {
+        const char *name = arguments->names[i];
+        enum exit_status status =
+            operand_outcome(client, client ? vkm_remove(client, name) : VKM_NOT_FOUND, name);
+        if (status != EXIT_DONE)
+            result = status;
+    }
+    return result;
+}
+
+enum exit_status store_remove(const struct arguments *arguments) {
+    return session_run(arguments->address, false, remove_names,
+                       &(struct errand){.arguments = arguments});
+}

@@ -1,0 +1,100 @@
+"""put, get, ls, rm and @NAME."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from arrays import assert_same_bits
+
+
+@pytest.fixture(autouse=True)
+def no_names_are_left(vkmill):
+    yield
+    names = [line.split("\t")[0] for line in vkmill("ls").splitlines()]
+    if names:
+        vkmill("rm", "--", *names)
+    assert vkmill("ls") == ""
+
+
+@pytest.mark.parametrize(
+    ("x", "listed"),
+    [
+        (np.arange(6, dtype=np.float16).reshape(2, 3), "f16\t2,3\t12"),
+        (np.asfortranarray(np.arange(6).reshape(2, 3)), "i64\t2,3\t48"),
+        (np.array(2.5), "f64\t[]\t8"),
+        (np.zeros((2, 0), np.int32), "i32\t2,0\t0"),
+        (np.arange(5_000_001, dtype=np.uint32), "u32\t5000001\t20000004"),
+    ],
+    ids=["matrix", "fortran", "scalar", "empty", "large"],
+)
+def test_an_array_comes_back_as_it_was_put(vkmill, x, listed):
+    np.save("x.npy", x)
+    assert vkmill("put", "x", "x.npy") == ""
+    assert vkmill("ls") == f"x\t{listed}\n"
+    vkmill("get", "x", "-o", "back.npy")
+    assert_same_bits(np.load("back.npy"), x.copy("C"))
+
+
+def test_put_reads_as_an_operation_does(vkmill):
+    vkmill("put", "price", "--column", "price", "--dtype", "bf16", stdin="item;price\npen;1.5\n")
+    assert vkmill("get", "price") == "1.5\n"
+    assert vkmill.run("get", "price", "--out-format", "raw")[0] == b"\xc0\x3f"
+    assert "no type for bf16" in vkmill.refusal("get", "price", "-o", "price.npy")
+    assert os.listdir() == []
+
+
+def test_put_replaces_only_on_success(vkmill):
+    vkmill("put", "x", stdin="1")
+    vkmill("put", "old", "@x")
+    vkmill("put", "x", stdin="2 3")
+    assert "'oops' is not a number" in vkmill.refusal("put", "x", stdin="4\noops\n")
+    assert (vkmill("get", "x"), vkmill("get", "old")) == ("2 3\n", "1\n")
+
+
+def test_a_name_serves_as_any_input(vkmill):
+    for name, text in {"x": "3 1 2", "keep": "True False True", "ids": "2\n0\n1\n"}.items():
+        vkmill("put", name, stdin=text)
+    vkmill("put", "offsets", stdin="0 1 3")
+    assert vkmill("compact", "@x", "@keep") == "3\n2\n"
+    assert vkmill("gather", "-", "@ids", stdin="7\n8\n9\n") == "9\n7\n8\n"
+    assert vkmill("map", "--op", "sub", "@x", "@x") == "0 0 0\n"
+    assert vkmill("softmax", "--mask", "@keep", stdin="7 8 7") == "0.5 0.0 0.5\n"
+    assert vkmill("sort", "@x", "--values", "@ids", "--values-out", "ids.txt") == "1 2 3\n"
+    assert Path("ids.txt").read_text() == "0 1 2\n"
+    assert vkmill("get", "x") == "3 1 2\n"
+    assert vkmill("reduce", "@x", "--segments", "@offsets") == "3\n3\n"
+
+
+def test_shape_applies_to_a_name_and_dtype_must_agree(vkmill):
+    vkmill("put", "x", stdin="1\n2\n3\n4\n")
+    assert vkmill("copy", "@x", "--dtype", "i64", "--shape", "2,2") == "1 2\n3 4\n"
+    assert "@x: it holds i64, not f32" in vkmill.refusal("copy", "@x", "--dtype", "f32")
+    assert "@x: shape [3] needs 3 numbers" in vkmill.refusal("copy", "@x", "--shape", 3)
+
+
+def test_a_missing_name_exits_with_1(vkmill):
+    for words in "get gone -o out.txt", "rm gone", "scan @gone", "scan --segments @gone":
+        assert vkmill.refusal(*words.split()) == "vkmill: no array is named 'gone'\n"
+    assert os.listdir() == []
+    for name in "ab":
+        vkmill("put", name, stdin="1")
+    assert "'gone'" in vkmill.refusal("rm", "a", "gone", "b")
+    assert vkmill("ls") == ""
+
+
+def test_a_file_may_start_with_an_at_sign(vkmill):
+    vkmill("copy", "-o", "./@x", stdin="1")
+    assert "write ./@x" in vkmill.refusal("copy", "@x")
+    assert vkmill("copy", "./@x") == "1\n"
+
+
+def test_names_stay_text(vkmill):
+    names = ["%s%n", "-x", "007", "a b/../c.raw", "n" * 255, "größe", *(f"k{i}" for i in range(5))]
+    for name in names:
+        vkmill("put", "--", name, stdin="1")
+    assert vkmill("ls") == "".join(f"{name}\ti64\t1\t8\n" for name in sorted(names))
+    assert vkmill("copy", "@a b/../c.raw") == "1\n"
+    for name in "a\x1b[2J", "a\tb", "n" * 256:
+        message = vkmill.refusal("put", name, stdin="1")
+        assert message.removesuffix("\n").isprintable()
