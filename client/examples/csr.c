@@ -1,0 +1,86 @@
+/* Turns an edge list into a CSR graph: vertex v's edges lead to COLUMNS[OFFSETS[v]] up to, not
+ * including, COLUMNS[OFFSETS[v + 1]], in the order that the list has them.
+ *
+ * EDGES has a row "source target" for each edge. Vertices count from 0, and without VERTICES the
+ * last is the highest that an edge names. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <vkmill.h>
+
+#include "support/device.h"
+#include "support/files.h"
+#include "support/stopwatch.h"
+
+static void build_csr(vkm_client *client, const vkm_tensor *sources, const vkm_tensor *targets,
+                      vkm_tensor *offsets, vkm_tensor *columns) {
+    /* A sort is quicker for each byte of the keys that it can leave out. */
+    uint64_t vertices = offsets->shape[0] - 1;
+    int width = 1;
+    while (vertices > 1ull << width)
+        width++;
+    char bits[16];
+    snprintf(bits, sizeof bits, "0:%d", width);
+
+    uint32_t one = 1;
+    vkm_tensor ones = vkm_vector(VKM_U32, &one, vertices + 1);
+    ones.flags = VKM_STRIDED; /* with a stride of 0 */
+    vkm_tensor from = vkm_intermediate(), to = vkm_intermediate(), rows = vkm_intermediate(),
+               neighbours = vkm_intermediate(), ids = vkm_intermediate();
+
+    vkm_chain *chain = vkm_chain_create(client);
+    /* A sort passes over its data several times, and the bus should carry it once. */
+    vkm_chain_copy(chain, sources, &from, NULL);
+    vkm_chain_copy(chain, targets, &to, NULL);
+    vkm_chain_sort(chain, &from, &rows,
+                   VKM_ARGS(vkm_text("bits", bits), vkm_input("values", &to),
+                            vkm_output("values", &neighbours)));
+    vkm_chain_copy(chain, &neighbours, columns, NULL);
+    /* Row v starts where v would go among the sorted sources, whether it has edges or not. */
+    vkm_chain_scan(chain, &ones, &ids, VKM_ARGS(vkm_bool("exclusive", 1)));
+    vkm_chain_searchsorted(chain, &rows, &ids, offsets, VKM_ARGS(vkm_text("out_dtype", "u32")));
+    while (stopwatch_repeat())
+        check(vkm_chain_run(chain, NULL));
+    vkm_chain_free(chain);
+}
+
+static uint32_t count_vertices(const uint32_t *ends, uint64_t edges, const char *given) {
+    uint32_t limit = UINT32_MAX, count = 0;
+    if (given)
+        read_number("VERTICES", given, VKM_U32, &limit);
+    for (uint64_t i = 0; i < 2 * edges; i++) {
+        if (ends[i] >= limit)
+            fail("edge %" PRIu64 " has vertex %u, and vertices must be below %u", i / 2, ends[i],
+                 limit);
+        count = ends[i] < count ? count : ends[i] + 1;
+    }
+    return given ? limit : count;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4 && argc != 5)
+        fail("usage: csr EDGES OFFSETS COLUMNS [VERTICES]");
+    vkm_tensor list = read_file(argv[1], VKM_U32);
+    const uint32_t *ends = list.data;
+    uint64_t edges = element_count(&list) / 2;
+    if (element_count(&list) && (list.ndim != 2 || list.shape[1] != 2))
+        fail("%s must have two columns: a source and a target", argv[1]);
+    uint64_t vertices = count_vertices(ends, edges, argv[4]);
+
+    vkm_client *client = connect_to_daemon();
+    vkm_tensor sources = share(client, vkm_vector(VKM_U32, NULL, edges));
+    vkm_tensor targets = share(client, vkm_vector(VKM_U32, NULL, edges));
+    vkm_tensor offsets = share(client, vkm_vector(VKM_U32, NULL, vertices + 1));
+    vkm_tensor columns = share(client, vkm_vector(VKM_U32, NULL, edges));
+    uint32_t *source = vkm_buffer_data(sources.buffer), *target = vkm_buffer_data(targets.buffer);
+    for (uint64_t i = 0; i < edges; i++) {
+        source[i] = ends[2 * i];
+        target[i] = ends[2 * i + 1];
+    }
+    build_csr(client, &sources, &targets, &offsets, &columns);
+    write_file(argv[2], &offsets);
+    write_file(argv[3], &columns);
+    vkm_close(client);
+    free(list.data);
+    return 0;
+}

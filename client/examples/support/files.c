@@ -1,0 +1,160 @@
+#include "client/examples/support/files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/files/input.h"
+#include "client/cli/files/number.h"
+#include "client/cli/files/output.h"
+#include "client/examples/support/stopwatch.h"
+#include "proto/dtype.h"
+#include "proto/printable.h"
+
+static void say(const char *text) {
+    char shown[PATH_MAX];
+    printable_copy(shown, sizeof shown, text, strlen(text));
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, shown);
+}
+
+void fail(const char *format, ...) {
+    char line[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    say(line);
+    _Exit(1);
+}
+
+void *allocate(uint64_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        fail("no memory for %" PRIu64 " elements of %zu bytes", count, size);
+    return memory;
+}
+
+uint64_t element_count(const vkm_tensor *tensor) {
+    uint64_t count = 1;
+    for (uint32_t axis = 0; axis < tensor->ndim; axis++)
+        count *= tensor->shape[axis];
+    return count;
+}
+
+bool holds_floats(const vkm_tensor *tensor) {
+    return dtype_is_float(tensor->dtype);
+}
+
+/* The element that is number `index` in C order, whatever the file's order. */
+static const char *element_at(const struct array *array, uint64_t index) {
+    const struct layout *layout = &array->layout;
+    uint64_t place = 0;
+    for (uint32_t axis = layout->ndim; axis-- > 0; index /= layout->shape[axis])
+        place += index % layout->shape[axis] * layout->strides[axis];
+    return (const char *)array->data + place * dtype_size(layout->dtype);
+}
+
+/* A long double holds every value of every type. */
+static long double value_of(const void *element, vkm_dtype dtype) {
+    union {
+        uint64_t bits;
+        double f64;
+        float f32;
+    } number = {0};
+    memcpy(&number, element, dtype_size(dtype));
+    if (dtype == VKM_F16)
+        return half_to_double((uint16_t)number.bits);
+    if (dtype_is_float(dtype))
+        return dtype == VKM_F32 ? number.f32 : number.f64;
+    uint64_t sign = dtype_is_signed_integer(dtype) ? 1ull << (8 * dtype_size(dtype) - 1) : 0;
+    return (long double)(number.bits & ~sign) - (long double)(number.bits & sign);
+}
+
+/* Whether the type, which is f32, f64 or an integer, holds the value. Floats may round it. */
+static bool store(long double value, vkm_dtype dtype, void *element) {
+    if (dtype == VKM_F32)
+        *(float *)element = (float)value;
+    if (dtype == VKM_F64)
+        *(double *)element = (double)value;
+    if (dtype_is_float(dtype))
+        return !isfinite(value) || isfinite(value_of(element, dtype));
+    if (!(value >= INT64_MIN && value <= UINT64_MAX))
+        return false;
+    uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    memcpy(element, &bits, dtype_size(dtype));
+    return value_of(element, dtype) == value;
+}
+
+static void convert(const char *path, const struct array *array, vkm_tensor *tensor) {
+    const struct layout *layout = &array->layout;
+    size_t size = dtype_size(tensor->dtype);
+    bool same_type = layout->dtype == tensor->dtype;
+    if (same_type && layout->dense) {
+        memcpy(tensor->data, array->data, layout->span);
+        return;
+    }
+    for (uint64_t i = 0; i < layout->elements; i++) {
+        const char *from = element_at(array, i);
+        char *to = (char *)tensor->data + i * size;
+        if (same_type) {
+            memcpy(to, from, size);
+        } else if (!store(value_of(from, layout->dtype), tensor->dtype, to)) {
+            fail("%s: element %" PRIu64 " is %.20Lg, which does not fit %s", path, i,
+                 value_of(from, layout->dtype), dtype_name(tensor->dtype));
+        }
+    }
+}
+
+vkm_tensor read_file(const char *path, vkm_dtype dtype) {
+    struct input input = {.path = path};
+    struct array array;
+    struct notes notes;
+    struct error error;
+    stopwatch_lap("setup");
+    if (!input_read(&input, &array, &notes, &error))
+        fail("%s: %s", input_name(&input), error.message);
+    for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
+        if (notes.of[kind].message[0]) {
+            error_prefix(&notes.of[kind], "%s", input_name(&input));
+            say(notes.of[kind].message);
+        }
+    }
+    vkm_tensor tensor = {.dtype = dtype ? dtype : array.layout.dtype, .ndim = array.layout.ndim};
+    memcpy(tensor.shape, array.layout.shape, tensor.ndim * sizeof *tensor.shape);
+    tensor.data = allocate(array.layout.elements, dtype_size(tensor.dtype));
+    convert(input_name(&input), &array, &tensor);
+    array_free(&array);
+    stopwatch_lap("read");
+    return tensor;
+}
+
+void write_file(const char *path, const vkm_tensor *tensor) {
+    struct array array = {.layout = {.dtype = tensor->dtype, .ndim = tensor->ndim},
+                          .data = tensor->buffer ? vkm_buffer_data(tensor->buffer) : tensor->data};
+    memcpy(array.layout.shape, tensor->shape, sizeof tensor->shape);
+    enum format format = format_of_path(path);
+    struct output_file file = {path, format ? format : FORMAT_TEXT, &array};
+    struct error error;
+    size_t culprit;
+    if (!layout_resolve(&array.layout, &error) || !output_write(&file, 1, &culprit, &error))
+        fail("%s: %s", output_name(path), error.message);
+}
+
+void read_number(const char *name, const char *text, vkm_dtype dtype, void *number) {
+    if (number_parse(text, dtype, number) != NUMBER_FINE)
+        fail("%s is '%s', which is not a number that fits %s", name, text, dtype_name(dtype));
+}
+
+vkm_arg number_option(const char *option, const char *name, const char *text) {
+    bool is_integer = number_form(text) == FORM_INTEGER;
+    vkm_dtype dtype = !is_integer ? VKM_F64 : text[0] == '-' ? VKM_I64 : VKM_U64;
+    vkm_arg arg = dtype == VKM_F64   ? vkm_float(option, 0)
+                  : dtype == VKM_I64 ? vkm_int(option, 0)
+                                     : vkm_uint(option, 0);
+    read_number(name, text, dtype, &arg.value);
+    return arg;
+}
