@@ -12,10 +12,19 @@
 #include "support/files.h"
 #include "support/stopwatch.h"
 
-static void build_csr(vkm_client *client, const vkm_tensor *sources, const vkm_tensor *targets,
-                      vkm_tensor *offsets, vkm_tensor *columns) {
+/* A column of an earlier step's u32 result, which has `edges` rows of two. */
+static vkm_tensor column_of(const vkm_tensor *list, uint64_t edges, uint64_t column) {
+    vkm_tensor view = vkm_view(list, 1, &edges);
+    view.flags |= VKM_STRIDED;
+    view.strides[0] = 2;
+    view.offset = edges ? column * sizeof(uint32_t) : 0;
+    return view;
+}
+
+static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *offsets,
+                      vkm_tensor *columns) {
+    uint64_t edges = list->shape[0], vertices = offsets->shape[0] - 1;
     /* A sort is quicker for each byte of the keys that it can leave out. */
-    uint64_t vertices = offsets->shape[0] - 1;
     int width = 1;
     while (vertices > 1ull << width)
         width++;
@@ -25,15 +34,15 @@ static void build_csr(vkm_client *client, const vkm_tensor *sources, const vkm_t
     uint32_t one = 1;
     vkm_tensor ones = vkm_vector(VKM_U32, &one, vertices + 1);
     ones.flags = VKM_STRIDED; /* with a stride of 0 */
-    vkm_tensor from = vkm_intermediate(), to = vkm_intermediate(), rows = vkm_intermediate(),
+    vkm_tensor local = vkm_intermediate(), rows = vkm_intermediate(),
                neighbours = vkm_intermediate(), ids = vkm_intermediate();
+    vkm_tensor sources = column_of(&local, edges, 0), targets = column_of(&local, edges, 1);
 
     vkm_chain *chain = vkm_chain_create(client);
-    /* A sort passes over its data several times, and the bus should carry it once. */
-    vkm_chain_copy(chain, sources, &from, NULL);
-    vkm_chain_copy(chain, targets, &to, NULL);
-    vkm_chain_sort(chain, &from, &rows,
-                   VKM_ARGS(vkm_text("bits", bits), vkm_input("values", &to),
+    /* A sort passes over its data several times, so copies take that across the bus. */
+    vkm_chain_copy(chain, list, &local, NULL);
+    vkm_chain_sort(chain, &sources, &rows,
+                   VKM_ARGS(vkm_text("bits", bits), vkm_input("values", &targets),
                             vkm_output("values", &neighbours)));
     vkm_chain_copy(chain, &neighbours, columns, NULL);
     /* Row v starts where v would go among the sorted sources, whether it has edges or not. */
@@ -60,27 +69,20 @@ static uint32_t count_vertices(const uint32_t *ends, uint64_t edges, const char 
 int main(int argc, char **argv) {
     if (argc != 4 && argc != 5)
         fail("usage: csr EDGES OFFSETS COLUMNS [VERTICES]");
-    vkm_tensor list = read_file(argv[1], VKM_U32);
-    const uint32_t *ends = list.data;
-    uint64_t edges = element_count(&list) / 2;
-    if (element_count(&list) && (list.ndim != 2 || list.shape[1] != 2))
+    vkm_tensor file = read_file(argv[1], VKM_U32);
+    uint64_t edges = element_count(&file) / 2;
+    if (element_count(&file) && (file.ndim != 2 || file.shape[1] != 2))
         fail("%s must have two columns: a source and a target", argv[1]);
-    uint64_t vertices = count_vertices(ends, edges, argv[4]);
+    uint64_t vertices = count_vertices(file.data, edges, argv[4]);
 
     vkm_client *client = connect_to_daemon();
-    vkm_tensor sources = share(client, vkm_vector(VKM_U32, NULL, edges));
-    vkm_tensor targets = share(client, vkm_vector(VKM_U32, NULL, edges));
+    vkm_tensor list = share(client, vkm_matrix(VKM_U32, file.data, edges, 2));
     vkm_tensor offsets = share(client, vkm_vector(VKM_U32, NULL, vertices + 1));
     vkm_tensor columns = share(client, vkm_vector(VKM_U32, NULL, edges));
-    uint32_t *source = vkm_buffer_data(sources.buffer), *target = vkm_buffer_data(targets.buffer);
-    for (uint64_t i = 0; i < edges; i++) {
-        source[i] = ends[2 * i];
-        target[i] = ends[2 * i + 1];
-    }
-    build_csr(client, &sources, &targets, &offsets, &columns);
+    build_csr(client, &list, &offsets, &columns);
     write_file(argv[2], &offsets);
     write_file(argv[3], &columns);
     vkm_close(client);
-    free(list.data);
+    free(file.data);
     return 0;
 }

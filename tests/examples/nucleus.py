@@ -27,5 +27,5 @@ def wrong_draws(
         right = (chosen >= 0) & (ranks <= latest) & (chances[ranks] > 0)
         right &= running[ranks] >= draws * running[soonest] - SLACK
         right &= running[ranks] - chances[ranks] <= draws * running[latest] + SLACK
-        wrong += np.count_nonzero(~right)
-    return int(wrong)
+        wrong += int(np.count_nonzero(~right))
+    return wrong

@@ -121,8 +121,8 @@ def top_p(bench: Bench, random: np.random.Generator) -> Race:
     tokens = [np.load(bench.work / f"{side}-tokens.npy") for side in ("gpu", "cpu")]
     agreed = not any(wrong_draws(logits, randoms, TEMPERATURE, P, each) for each in tokens)
     note = (
-        f"{rows} x {width:,} normal f32 logits with a deviation of 2, temperature {TEMPERATURE} and "
-        f"p {P}. The sides chose the same token in {np.sum(tokens[0] == tokens[1])} rows."
+        f"{rows} x {width:,} normal f32 logits with a deviation of 2, temperature {TEMPERATURE} "
+        f"and p {P}. The sides chose the same token in {np.sum(tokens[0] == tokens[1])} rows."
     )
     return Race("top_p", 10, gpu, cpu, agreed, note)
 
@@ -133,7 +133,7 @@ def milliseconds(seconds: float) -> str:
 
 def table_rows(race: Race, judged: bool) -> list[str]:
     (first, *warm), (cpu_first, *cpu_warm) = race.gpu["run"], race.cpu["run"]
-    rows = []
+    rows: list[str] = []
     for label, gpu, cpu in [
         ("warm", statistics.median(warm), statistics.median(cpu_warm)),
         ("first run", first, cpu_first),
