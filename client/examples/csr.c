@@ -31,22 +31,24 @@ static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *of
     char bits[16];
     snprintf(bits, sizeof bits, "0:%d", width);
 
-    uint32_t one = 1;
-    vkm_tensor ones = vkm_vector(VKM_U32, &one, vertices + 1);
-    ones.flags = VKM_STRIDED; /* with a stride of 0 */
+    vkm_tensor one = vkm_vector(VKM_U32, &(uint32_t){1}, 1);
     vkm_tensor local = vkm_intermediate(), rows = vkm_intermediate(),
-               neighbours = vkm_intermediate(), ids = vkm_intermediate();
+               neighbours = vkm_intermediate(), unit = vkm_intermediate(), ids = vkm_intermediate();
+    vkm_tensor ones = vkm_view(&unit, 1, offsets->shape);
+    ones.flags |= VKM_STRIDED; /* with a stride of 0 */
     vkm_tensor sources = column_of(&local, edges, 0), targets = column_of(&local, edges, 1);
 
     vkm_chain *chain = vkm_chain_create(client);
-    /* A sort passes over its data several times, so copies take that across the bus. */
+    /* A sort passes over its data several times, so copies do the crossing of the bus. */
     vkm_chain_copy(chain, list, &local, NULL);
     vkm_chain_sort(chain, &sources, &rows,
                    VKM_ARGS(vkm_text("bits", bits), vkm_input("values", &targets),
                             vkm_output("values", &neighbours)));
     vkm_chain_copy(chain, &neighbours, columns, NULL);
-    /* Row v starts where v would go among the sorted sources, whether it has edges or not. */
+    /* 0, 1, 2, ... from a single 1 that is broadcast on the device. */
+    vkm_chain_copy(chain, &one, &unit, NULL);
     vkm_chain_scan(chain, &ones, &ids, VKM_ARGS(vkm_bool("exclusive", 1)));
+    /* Row v starts where v would go among the sorted sources, whether it has edges or not. */
     vkm_chain_searchsorted(chain, &rows, &ids, offsets, VKM_ARGS(vkm_text("out_dtype", "u32")));
     while (stopwatch_repeat())
         check(vkm_chain_run(chain, NULL));
