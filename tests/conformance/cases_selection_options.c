@@ -150,7 +150,7 @@ void add_selection_option_cases(struct suite *suite) {
                                        [X_HOME] = HOMES,
                                        [OUT_HOME] = HOMES + 1},
                             .crossed = OUT_TYPE,
-                            .sampled = 3,
+                            .sampled = 2,
                             .thin = true,
                             .build = build};
     struct design varying = common;

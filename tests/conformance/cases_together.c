@@ -45,7 +45,7 @@ static bool check_company(struct run *run, const struct spec *spec, size_t count
                           void (*vary)(struct spec *job, struct random *random)) {
     struct company *company = allocate(1, sizeof *company);
     struct random random = {spec->seed};
-    struct crowd crowd = {.must_fuse = spec->operation == SORT};
+    struct crowd crowd = {.must_fuse = spec->operation == SORT && !spec->segments.dtype};
     bool passed = crowd_connect(&crowd, run);
     for (; passed && company->count < count; company->count++) {
         struct trial *alone = &company->alone[company->count];

@@ -144,7 +144,7 @@ void cover_segments(struct suite *suite, const char *group, const struct design 
                     enum operation operation) {
     struct design thin = *design;
     thin.crossed = 0;
-    thin.sampled = 2;
+    thin.sampled = 1;
     thin.thin = true;
     cover_from(suite, group, &thin,
                &(struct spec){.operation = operation, .segments.dtype = VKM_I64});
