@@ -20,6 +20,9 @@ export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
 [[ ${VKMILL_FULL:-} == 1 ]] || export GALLIVM_PERF=nopt
 # Each test's daemon has a cache directory of its own, but they need not compile a kernel again.
 export MESA_SHADER_CACHE_DIR=${MESA_SHADER_CACHE_DIR:-$checked/mesa-cache}
+# The driver allocates so often that ASan's default bookkeeping shows in the time. For whole stacks
+# of allocation in a report, run the test alone.
+export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16
 export UBSAN_OPTIONS=print_stacktrace=1
 export VKMILL_BUILD=$checked
 unset VKMILL_ADDRESS

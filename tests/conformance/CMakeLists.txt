@@ -13,6 +13,10 @@ if(NOT TARGET vkmilld)
   return()
 endif()
 
+if(VKMILL_SANITIZE)
+  target_sources(vkmilld PRIVATE plain_new.c)
+endif()
+
 set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
@@ -20,6 +24,11 @@ set(conformance $<TARGET_FILE:vkmill-conformance>)
 set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 1000]] sh)
 # A sort in one workgroup, a long one, and topk's selection by tiles.
 set(key_paths --filter "sort/paths/0:" --filter "sort/paths/8:" --filter "topk/paths/1:")
+# Uneven segments of each operation, and a compaction and runs of many stretches.
+set(segment_paths --filter "selection/compact/49:" --filter "selection/runs/49:")
+foreach(operation scan reduce softmax sort)
+  list(APPEND segment_paths --filter "segments/${operation}/13:")
+endforeach()
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
@@ -41,10 +50,8 @@ function(lavapipe_test name subgroup single_pass)
                    --expect device.single_pass_scan=${single_pass}
                    --expect device.shares_in_place=${in_place})
   math(EXPR vector_bits "32 * ${subgroup}")
-  # The driver's compiler allocates so often that ASan's default bookkeeping shows in the time.
   set_property(TEST conformance.${name}
-               PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV}
-                        ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16)
+               PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV})
   set_property(TEST conformance.${name} PROPERTY TIMEOUT 600)
 endfunction()
 
@@ -54,7 +61,8 @@ lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
 lavapipe_test(subgroup4 4 false
-              COMMAND ${conformance} --seed 4 --sample 40 --filter edges/ ${key_paths})
+              COMMAND ${conformance} --seed 4 --sample 40 --filter edges/ ${key_paths}
+                      ${segment_paths})
 # Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles many kernels, and more
 # with its optimiser off. There only some that it can compile are run.
 file(STRINGS /proc/cpuinfo avx512 REGEX "avx512f" LIMIT_COUNT 1)

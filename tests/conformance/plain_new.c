@@ -1,0 +1,46 @@
+/* Linked into the sanitised daemon, so that C++'s `new` and `delete` go to glibc and not to ASan.
+ * vkmill has no C++, but lavapipe's compiler allocates so often that ASan would double its time. */
+#include <malloc.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are glibc's and the sanitizer's */
+void *__libc_malloc(size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+void __libc_free(void *memory);
+int __libc_mallopt(int parameter, int value);
+void __lsan_register_root_region(const void *start, size_t size);
+
+/* What only a C++ object points to is no leak, so those are kept where LeakSanitizer will look. */
+__attribute__((constructor)) static void show_heap(void) {
+    __libc_mallopt(M_ARENA_MAX, 1);
+    __libc_mallopt(M_MMAP_MAX, 0);
+    __lsan_register_root_region(sbrk(0), (size_t)1 << 36);
+}
+
+/* The forms with a size or `nothrow` only add arguments, which these ignore. */
+#define OPERATOR(name, target)                                                                     \
+    __attribute__((visibility("default"), alias(#target))) __typeof__(target) name
+
+static void *plain_new(size_t size) {
+    return __libc_malloc(size);
+}
+
+static void *aligned_new(size_t size, size_t alignment) {
+    return __libc_memalign(alignment, size);
+}
+
+static void plain_delete(void *memory) {
+    __libc_free(memory);
+}
+
+OPERATOR(_Znwm, plain_new);
+OPERATOR(_ZnwmRKSt9nothrow_t, plain_new);
+OPERATOR(_ZnwmSt11align_val_t, aligned_new);
+OPERATOR(_ZnwmSt11align_val_tRKSt9nothrow_t, aligned_new);
+OPERATOR(_ZdlPv, plain_delete);
+OPERATOR(_ZdlPvm, plain_delete);
+OPERATOR(_ZdlPvRKSt9nothrow_t, plain_delete);
+OPERATOR(_ZdlPvSt11align_val_t, plain_delete);
+OPERATOR(_ZdlPvmSt11align_val_t, plain_delete);
+OPERATOR(_ZdlPvSt11align_val_tRKSt9nothrow_t, plain_delete);
+/* NOLINTEND(bugprone-reserved-identifier) */
