@@ -8,6 +8,7 @@ from observe import paused
 from wire import (
     MIB,
     PATIENCE_SECONDS,
+    Client,
     assert_refused,
     encode,
     eventually,
@@ -151,14 +152,17 @@ def test_named_buffers_hold_their_memory_until_they_are_removed(start_daemon):
         client.alloc(4 * MIB)
 
 
-def test_the_longest_list_fits_a_message(daemon, connect, lane):
+def test_the_longest_list_fits_a_message(daemon, lane):
     limits = lane.call("hello")["limits"]
     given = [f"{i:0{limits['name_bytes']}}" for i in range(limits["named_buffers"])]
-    for name in given:
-        lane.call("publish", buffer=lane.alloc(1), name=name, dtype="u8", shape=[1] * 8)
+    for start in range(0, len(given), 128):
+        jobs = [lane.start("alloc", size=1) for _ in range(128)]
+        for name, job in zip(given[start:], jobs, strict=False):
+            buffer = receive(job)["buffer"]
+            lane.call("publish", buffer=buffer, name=name, dtype="u8", shape=[1] * 8)
     assert 17 * len(given) + 9 <= limits["values"]
-    with connect(daemon) as client:
-        assert names(client) == given
+    with Client(daemon.url) as client:
+        assert names(client) == names(lane) == given
     buffer = lane.alloc(1)
     assert_refused(lane.ask("publish", buffer=buffer, name="a"), "too_large", str(len(given)))
     lane.call("publish", buffer=buffer, name=given[7], replace=True)

@@ -1,4 +1,5 @@
-foreach(name agenda batcher cache_file family id_window pool prune request ring unpack)
+foreach(name agenda batcher cache_file family id_window placement pool prune request ring
+             unpack)
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 
@@ -11,7 +12,9 @@ foreach(function gpu_block_create gpu_block_destroy gpu_info gpu_pipeline_create
   target_link_options(core-rig INTERFACE LINKER:--wrap=${function})
 endforeach()
 vkmill_unit_test(core_faults core-rig)
+vkmill_unit_test(core_names core-rig)
 vkmill_unit_test(core_order core-rig)
 vkmill_unit_test(core_pacing core-rig)
+vkmill_unit_test(core_phases core-rig)
 vkmill_unit_test(core_sharing core-rig)
 vkmill_unit_test(core_withdraw core-rig)
