@@ -112,8 +112,8 @@ struct tensor_spec {
 struct operation {
     const char *name;
     enum operation_id id;
-    const char *help;
     bool finds_length; /* its result is a vector whose length depends on the data */
+    const char *help;
     struct tensor_spec inputs[OPERATION_MAX_INPUTS + 1];
     struct tensor_spec outputs[OPERATION_MAX_OUTPUTS + 1];
     struct option_spec options[OPERATION_MAX_OPTIONS + 1];

@@ -84,9 +84,9 @@ struct segments build_marked_segments(struct builder *builder, const struct step
     if (segments.count == 0)
         return segments;
 
-    dispatch_on_segments(
-        build_flat(builder, &ends_modules[ACC_U32], words, 1, (struct array){0}, (struct array){0}),
-        &segments);
+    dispatch_on_segments(build_flat(builder, &ends_modules[ACC_U32], segments.stretches, 1,
+                                    (struct array){0}, (struct array){0}),
+                         &segments);
     struct array counts = segments.table;
     counts.offset += words * dtype_size(counts.dtype);
     build_starts(builder, counts, segments.stretches + 1);

@@ -144,7 +144,7 @@ void fold_to_ends() {
         return;
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = job.address[JOB_OUT];
     find_carry();
-    for (; ends_passed < end_count; next_rows()) {
+    for (; subgroupAny(marks != 0); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
             uvec4 state = fold_row(row, false);

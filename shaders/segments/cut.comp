@@ -1,6 +1,7 @@
 #version 460
-// Makes the table's cuts, job.inner items apart. It also checks the copied offsets at every
-// job.rounds, where two subgroups read the same one, which a client may have changed in between.
+// Makes the table's cuts, job.inner items apart. It also checks the copies of those offsets that
+// were read more than once, since a client may have changed them in between: the last, and every
+// job.rounds.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -13,6 +14,8 @@ void main() {
     uint64_t seam = (index + 1ul) * job.rounds;
     if (seam <= count && offset_of(uint(seam) - 1) > offset_of(uint(seam)))
         fail_job(JOB_FAULT_OFFSET_ORDER);
+    if (index == 0 && offset_of(count) != job.extent)
+        fail_job(JOB_FAULT_LAST_OFFSET);
     if (index > job.tiles)
         return;
     uint place = index * uint(job.inner), ends = 0;

@@ -6,11 +6,11 @@
 #include "segments/marks.glsl"
 
 void main() {
-    if (group_is_idle() || stretch_index() >= job.tiles)
+    uint stretch = group_index() * THREADS + thread_index();
+    if (group_is_idle() || stretch >= job.tiles)
         return;
-    uint lane = gl_SubgroupInvocationID;
-    uint count = bitCount(marks_of(job.address[JOB_SEGMENTS], stretch_index(), lane).value);
-    EACH_DISTANCE(SUBGROUP, count += subgroupShuffleXor(count, distance))
-    if (lane == 0)
-        ends_before(stretch_index()).value = count;
+    uint64_t marks = uint64_t(marks_of(job.address[JOB_SEGMENTS], stretch, 0));
+    uvec4 counts = uvec4(0);
+    UNROLLED(lanes, SUBGROUP / 4) counts += bitCount(Bytes16(marks + 16 * lanes).value);
+    ends_before(stretch).value = counts.x + counts.y + counts.z + counts.w;
 }

@@ -13,13 +13,6 @@ layout(constant_id = ID_REVERSE) const uint REVERSE = 0;
 uint64_t from;
 uint last, length;
 
-uint fault_at(uint position) {
-    position = REVERSE != 0 ? last - position : position;
-    return position == last ? JOB_FAULT_LAST_OFFSET
-           : position == 0  ? JOB_FAULT_FIRST_OFFSET
-                            : JOB_FAULT_OFFSET_ORDER;
-}
-
 // All ones for an offset outside the elements.
 uint offset_at(uint position) {
     position = min(position, last);
@@ -28,36 +21,49 @@ uint offset_at(uint position) {
     return offset > length ? ~0u : REVERSE != 0 ? length - uint(offset) : uint(offset);
 }
 
+// Every thread that finds something wrong names the same cause.
+uint first_fault() {
+    if (load_integer(from, IN_TYPE) != 0)
+        return JOB_FAULT_FIRST_OFFSET;
+    bool ends = load_integer(element_at(from, IN_TYPE, last), IN_TYPE) == length;
+    return ends ? JOB_FAULT_OFFSET_ORDER : JOB_FAULT_LAST_OFFSET;
+}
+
 void main() {
     if (group_is_idle())
         return;
     from = job.address[JOB_IN];
     last = uint(job.extent) - 1;
     length = uint(job.inner);
-    uint first = uint(tile_first()), offsets[ITEMS];
-    uint earlier = offset_at(max(first + gl_SubgroupID * ITEMS * SUBGROUP, 1) - 1);
-    UNROLLED(item, ITEMS) offsets[item] = offset_at(first + key_position(item));
+    uint first = uint(tile_first()) + key_position(0), offsets[ITEMS];
+    uint earlier = offset_at(max(first - gl_SubgroupInvocationID, 1) - 1);
+    UNROLLED(item, ITEMS) offsets[item] = offset_at(first + item * SUBGROUP);
 
-    bool copies = job.address[JOB_OUT] != 0;
-    uint64_t to = items_from(JOB_OUT, TYPE_U32, first), table = job.address[JOB_SEGMENTS];
-    uint fault = 0;
+    bool disordered = false;
     UNROLLED(item, ITEMS) {
-        uint position = first + key_position(item), offset = offsets[item];
-        uint before = word_before(offset, earlier), end = offset + position - 1;
-        earlier = offset;
-        if (position > last)
-            continue;
-        if (copies)
-            Bytes4(item_at(to, TYPE_U32, item)).value = offset;
-        if (table != 0 && position != 0 && offset <= length)
-            atomicOr(marks_of(table, end / STRETCH, end % SUBGROUP).value,
-                     1u << end % STRETCH / SUBGROUP);
-        if (offset < before && before <= length)
-            fault = JOB_FAULT_OFFSET_ORDER;
-        if (offset > length || (position == 0 && offset != 0) ||
-            (position == last && offset != length))
-            fault = fault_at(position);
+        uint before = word_before(offsets[item], earlier);
+        earlier = offsets[item];
+        disordered = disordered || earlier < before || earlier > length;
     }
-    if (fault != 0)
-        fail_job(fault);
+    bool has_last = first + (ITEMS - 1) * SUBGROUP >= last;
+    if (disordered || (first == 0 && offsets[0] != 0) || (has_last && earlier != length)) {
+        fail_job(first_fault());
+        return;
+    }
+
+    uint64_t to = array_from(JOB_OUT, TYPE_U32, first), table = job.address[JOB_SEGMENTS];
+    if (job.address[JOB_OUT] != 0) {
+        UNROLLED(item, ITEMS) {
+            if (first + item * SUBGROUP <= last)
+                Bytes4(item_at(to, TYPE_U32, item)).value = offsets[item];
+        }
+    }
+    if (table != 0) {
+        UNROLLED(item, ITEMS) {
+            uint segment = first + item * SUBGROUP - 1, end = offsets[item] + segment;
+            if (segment < last)
+                atomicOr(marks_of(table, end / STRETCH, end % SUBGROUP).value,
+                         1u << end % STRETCH / SUBGROUP);
+        }
+    }
 }

@@ -58,7 +58,7 @@ void scan_elements() {
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
     find_carry();
-    for (; row_start - ends_passed < element_count; next_rows()) {
+    for (; has_more_elements(); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
             uvec4 state = merged(start, fold_row(row, exclusive));

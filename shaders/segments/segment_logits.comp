@@ -96,7 +96,7 @@ void normalise_elements() {
     uint64_t from = job.address[JOB_SIDE_OUT];
     bool masked_zero = has_flag(JOB_MASKED_ZERO);
     uint last = uint(job.lines) - 1;
-    for (; row_start - ends_passed < element_count; next_rows()) {
+    for (; has_more_elements(); next_rows()) {
         load_rows(elements);
         uvec4 summaries[ITEMS];
         UNROLLED(row, ITEMS)

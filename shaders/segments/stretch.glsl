@@ -66,6 +66,11 @@ void load_rows(uint64_t elements) {
     }
 }
 
+// The vote shows the compiler that all lanes stay in a loop together.
+bool has_more_elements() {
+    return subgroupAny(row_start - ends_passed < element_count);
+}
+
 void next_rows() {
     marks = marks >> 1 >> ITEMS - 1;
     row_start += ITEMS * SUBGROUP;

@@ -7,6 +7,7 @@
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
 #include "lib/keys.glsl"
+#include "lib/lanes.glsl"
 #include "lib/payload.glsl"
 #include "segments/table.glsl"
 
@@ -21,6 +22,7 @@ void find_segments() {
         has_short((own_start + own_length + segment) / uint(job.inner)).value = 1;
     longest = own_length = own_length > TINY ? 0 : own_length;
     EACH_DISTANCE(SUBGROUP, longest = max(longest, subgroupShuffleXor(longest, distance)))
+    longest = subgroupBroadcastFirst(longest); // shows the compiler that the lanes loop together
     team_log = findMSB(max(longest, ITEMS) - 1) + 1;
 }
 
