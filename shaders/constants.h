@@ -114,7 +114,8 @@
 #define SEGMENT_CARRIES 1
 #define SEGMENT_ENDS 2     /* it writes a result for each segment */
 #define SEGMENT_ELEMENTS 3 /* and for each element */
-#define TAIL_BYTES 32
+#define SEGMENT_HEADS 4
+#define TAIL_BYTES 48
 #define STRETCH_ROWS 32
 
 /* A subgroup sorts segments of up to this many keys, and no more than it has lanes. */

@@ -180,10 +180,9 @@ static void plan_segments(const struct step *step, const struct fold_types *type
     struct array in = separate_input(builder, step, segment_input_dtype(types));
     struct array out =
         dense_output(builder, step, finds_index(types->fold) ? result : types->stored);
-    struct dispatch *last = build_segment_fold(builder, &segments, types, SEGMENT_ENDS, in, out);
-    last->kernel.constants[ID_MEAN] = fold_of(step) == FOLD_MEAN;
-    if (types->fold == FOLD_MIN || types->fold == FOLD_MAX)
-        last->record.scalar = empty_bits(types, result);
+    bool compares = types->fold == FOLD_MIN || types->fold == FOLD_MAX;
+    build_segment_reduce(builder, &segments, types, fold_of(step) == FOLD_MEAN,
+                         compares ? empty_bits(types, result) : 0, in, out);
     deliver_output(builder, step, out);
 }
 

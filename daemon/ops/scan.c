@@ -70,10 +70,9 @@ static void plan(const struct step *step, struct builder *builder) {
                                   step_segments(step) ? segment_input_dtype(&types) : types.loaded);
     struct array out = dense_output(builder, step, types.stored);
     struct view view = view_along(&step->inputs[0].layout, step_axis(step));
-    struct dispatch *last =
-        step_segments(step)
-            ? build_segment_fold(builder, &segments, &types, SEGMENT_ELEMENTS, in, out)
-            : build_scan(builder, &types, view, reverse, in, out);
+    struct dispatch *last = step_segments(step)
+                                ? build_segment_scan(builder, &segments, &types, in, out)
+                                : build_scan(builder, &types, view, reverse, in, out);
     bool exclusive = options[OPTION_EXCLUSIVE].flag;
     last->record.flags = exclusive ? JOB_EXCLUSIVE : 0;
     if (options[OPTION_INITIAL].given) {

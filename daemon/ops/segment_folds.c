@@ -6,6 +6,8 @@ struct folding {
     enum accumulator accumulator;
     enum fold fold;
     const struct logits *logits;
+    bool mean;
+    uint64_t empty;
     struct array in, tails;
 };
 
@@ -19,6 +21,8 @@ static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator
                                    uint32_t mode) {
     if (mode == SEGMENT_CARRIES)
         return (struct tile_shape){tuning->max_threads, 1};
+    if (mode == SEGMENT_HEADS)
+        return (struct tile_shape){tuning->threads, 1};
     struct tile_shape shape = mode == SEGMENT_TAILS ? tuning->tail_tile : tuning->segment_tile;
     if (accumulator != ACC_U32 && accumulator != ACC_F32)
         shape.items = (shape.items + 1) / 2;
@@ -49,36 +53,65 @@ static struct dispatch *build_stretches(struct builder *builder, const struct fo
     dispatch_bind(dispatch, JOB_SIDE_OUT, segments->offsets);
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_REVERSE] = segments->reverse;
+    uint32_t team = mode == SEGMENT_HEADS ? 1 : constants[ID_SUBGROUP];
     dispatch->record.groups =
-        (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / constants[ID_SUBGROUP]);
+        (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / team);
     dispatch->record.rounds = builder->tuning->max_threads;
     return dispatch;
 }
 
-static void build_carries(struct builder *builder, struct folding *folding) {
-    uint64_t stretches = folding->segments->stretches, fan = builder->tuning->max_threads;
-    if (stretches == 1)
-        return;
-    uint64_t entries = 1;
-    for (uint64_t count = stretches; count > 1; count = divide_up(count, fan))
+static void reserve_tails(struct builder *builder, struct folding *folding) {
+    uint64_t entries = 1, fan = builder->tuning->max_threads;
+    for (uint64_t count = folding->segments->stretches; count > 1; count = divide_up(count, fan))
         entries += count;
     folding->tails = build_scratch(builder, VKM_U8, (struct view){entries, TAIL_BYTES, 1});
-    build_stretches(builder, folding, SEGMENT_TAILS, (struct array){0});
+}
 
+static void build_carries(struct builder *builder, const struct folding *folding) {
+    uint64_t fan = builder->tuning->max_threads;
     struct folding level = *folding;
-    for (uint64_t count = stretches; count > 1; count = divide_up(count, fan)) {
+    for (uint64_t count = folding->segments->stretches; count > 1; count = divide_up(count, fan)) {
         struct array next = {BASE_SCRATCH, level.tails.offset + count * TAIL_BYTES, VKM_NO_DTYPE};
         build_pass(builder, &level, SEGMENT_CARRIES, count, (struct array){0}, next);
         level.tails = next;
     }
 }
 
-struct dispatch *build_segment_fold(struct builder *builder, const struct segments *segments,
-                                    const struct fold_types *types, uint32_t mode, struct array in,
+struct dispatch *build_segment_scan(struct builder *builder, const struct segments *segments,
+                                    const struct fold_types *types, struct array in,
                                     struct array out) {
     struct folding folding = {segments, types->accumulator, types->fold, .in = in};
-    build_carries(builder, &folding);
-    return build_stretches(builder, &folding, mode, out);
+    if (segments->stretches > 1) {
+        reserve_tails(builder, &folding);
+        build_stretches(builder, &folding, SEGMENT_TAILS, (struct array){0});
+        build_carries(builder, &folding);
+    }
+    return build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
+}
+
+static void build_results(struct builder *builder, const struct folding *folding, uint32_t mode,
+                          struct array out) {
+    struct dispatch *dispatch = build_stretches(builder, folding, mode, out);
+    if (folding->logits)
+        return;
+    dispatch->kernel.constants[ID_MEAN] = folding->mean;
+    dispatch->record.scalar = folding->empty;
+}
+
+static void build_reduction(struct builder *builder, struct folding *folding, struct array out) {
+    reserve_tails(builder, folding);
+    build_results(builder, folding, SEGMENT_ENDS, out);
+    build_carries(builder, folding);
+    if (folding->segments->stretches > 1)
+        build_results(builder, folding, SEGMENT_HEADS, out);
+}
+
+void build_segment_reduce(struct builder *builder, const struct segments *segments,
+                          const struct fold_types *types, bool mean, uint64_t empty,
+                          struct array in, struct array out) {
+    struct folding folding = {segments, types->accumulator, types->fold, NULL, mean, empty,
+                              .in = in};
+    build_reduction(builder, &folding, out);
 }
 
 static struct folding start_logits(struct builder *builder, const struct step *step,
@@ -95,12 +128,11 @@ struct dispatch *build_segment_softmax(struct builder *builder, const struct ste
     struct folding folding = start_logits(builder, step, logits, &segments);
     if (segments.length == 0 || segments.count == 0)
         return NULL;
-    build_carries(builder, &folding);
     struct array summaries =
         build_scratch(builder, folding.accumulator == ACC_F64 ? VKM_F64 : VKM_F32,
                       (struct view){segments.count, 2, 1});
     summaries.dtype = VKM_NO_DTYPE;
-    build_stretches(builder, &folding, SEGMENT_ENDS, summaries);
+    build_reduction(builder, &folding, summaries);
     struct dispatch *last = build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
     dispatch_bind(last, JOB_SIDE_OUT, summaries);
     return last;
@@ -110,8 +142,6 @@ void build_segment_logsumexp(struct builder *builder, const struct step *step,
                              const struct logits *logits, struct array out) {
     struct segments segments;
     struct folding folding = start_logits(builder, step, logits, &segments);
-    if (segments.count == 0)
-        return;
-    build_carries(builder, &folding);
-    build_stretches(builder, &folding, SEGMENT_ENDS, out);
+    if (segments.count > 0)
+        build_reduction(builder, &folding, out);
 }

@@ -8,14 +8,16 @@
 
 /* In place of types->loaded. */
 vkm_dtype segment_input_dtype(const struct fold_types *types);
-/* A scan for SEGMENT_ELEMENTS, and a reduction for SEGMENT_ENDS, of at least one segment. It
- * returns the last dispatch. `out` may be `in` only for a scan. */
-struct dispatch *build_segment_fold(struct builder *builder, const struct segments *segments,
-                                    const struct fold_types *types, uint32_t mode, struct array in,
+/* Of at least one segment. It returns the last dispatch. `out` may be `in`. */
+struct dispatch *build_segment_scan(struct builder *builder, const struct segments *segments,
+                                    const struct fold_types *types, struct array in,
                                     struct array out);
+/* Of at least one segment. `empty` has the bits of an empty segment's min or max. */
+void build_segment_reduce(struct builder *builder, const struct segments *segments,
+                          const struct fold_types *types, bool mean, uint64_t empty,
+                          struct array in, struct array out);
 
-/* These check the offsets themselves. The first returns the last dispatch, or NULL for no logits.
- */
+/* These check the offsets too. The first returns the last dispatch, or NULL for no logits. */
 struct dispatch *build_segment_softmax(struct builder *builder, const struct step *step,
                                        const struct logits *logits, struct array out);
 void build_segment_logsumexp(struct builder *builder, const struct step *step,

@@ -4,12 +4,16 @@
 // tails, THREADS to a workgroup, and leaves each workgroup's total in a further level for the next
 // such pass. No workgroup waits for another, and only the offsets decide the order of the fold.
 //
+// A reduction reads its elements once: SEGMENT_ENDS finds the tails too, and takes no carry. So the
+// first segment to end in a stretch has only its head there, which SEGMENT_HEADS completes.
+//
 // The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by no_terms(),
 // term_of() and merged(), and what becomes of a whole segment's by write_segment().
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;
     uint closed; // an end comes before the terms, so nothing earlier belongs with them
+    uvec4 head;
 };
 
 Tail tail_at(uint slot, uint index) {
@@ -37,17 +41,11 @@ void write_tail(Tail tail, uvec4 state, bool closed) {
     tail.closed = uint(closed);
 }
 
-void fold_tail() {
-    if (!find_stretch())
-        return;
-    uint lane = gl_SubgroupInvocationID,
-         after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + lane + 1;
-    if (end_count != 0) {
-        EACH_DISTANCE(SUBGROUP, after = max(after, subgroupShuffleXor(after, distance)))
-    }
-    uint64_t elements = elements_in(JOB_IN, IN_TYPE);
+// Writes the stretch's tail: `before`, and the elements from `first` on.
+void fold_rest(uint64_t elements, uint first, uvec4 before) {
+    uint lane = gl_SubgroupInvocationID;
     uvec4 own = no_terms();
-    for (uint first = after - end_count; first < element_count; first += ITEMS * SUBGROUP) {
+    for (; first < element_count; first += ITEMS * SUBGROUP) {
         UNROLLED(row, ITEMS) {
             uint index = first + row * SUBGROUP + lane;
             hold(row, load_term(elements, index, index < element_count));
@@ -62,7 +60,17 @@ void fold_tail() {
     }
     own = scan_lanes(own, lane);
     if (lane == SUBGROUP - 1)
-        write_tail(tail_at(JOB_TAILS, stretch_index()), own, end_count != 0);
+        write_tail(tail_at(JOB_TAILS, stretch_index()), merged(before, own), end_count != 0);
+}
+
+void fold_tail() {
+    if (!find_stretch())
+        return;
+    uint after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + gl_SubgroupInvocationID + 1;
+    if (end_count != 0) {
+        EACH_DISTANCE(SUBGROUP, after = max(after, subgroupShuffleXor(after, distance)))
+    }
+    fold_rest(elements_in(JOB_IN, IN_TYPE), after - end_count, no_terms());
 }
 
 const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
@@ -108,9 +116,9 @@ void scan_level() {
 uvec4 carry;
 
 // Each level has an entry for every job.rounds of the one before.
-void find_carry() {
+void find_carry(uint stretch) {
     carry = no_terms();
-    uint level = 0, index = stretch_index(), shift = findMSB(job.rounds);
+    uint level = 0, index = stretch, shift = findMSB(job.rounds);
     for (uint count = job.tiles; index > 0; count = (count - 1 >> shift) + 1) {
         Tail tail = tail_at(JOB_TAILS, level + index);
         carry = merged(tail.state, carry);
@@ -138,18 +146,33 @@ uvec4 fold_row(uint row, bool exclusive) {
 
 void write_segment(uint64_t results, uint segment, uvec4 state);
 
-// The elements after the last end are in the tail.
 void fold_to_ends() {
-    if (!find_stretch() || end_count == 0)
+    if (!find_stretch())
         return;
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = job.address[JOB_OUT];
-    find_carry();
+    Tail tail = tail_at(JOB_TAILS, stretch_index());
+    carry = no_terms();
     for (; subgroupAny(marks != 0); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
             uvec4 state = fold_row(row, false);
             if (is_end(row))
                 write_segment(results, first_end + earlier_ends[row], state);
+            if (is_end(row) && earlier_ends[row] == 0)
+                tail.head = state;
         }
     }
+    fold_rest(elements, row_start - ends_passed, carry);
+}
+
+// A thread for each stretch.
+void complete_head() {
+    uint stretch = group_index() * THREADS + thread_index();
+    if (stretch == 0 || stretch >= job.tiles)
+        return;
+    uint segment = ends_before(stretch).value;
+    if (segment == ends_before(stretch + 1).value)
+        return;
+    find_carry(stretch);
+    write_segment(job.address[JOB_OUT], segment, merged(carry, tail_at(JOB_TAILS, stretch).head));
 }

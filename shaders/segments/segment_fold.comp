@@ -57,7 +57,7 @@ void scan_elements() {
         has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
-    find_carry();
+    find_carry(stretch_index());
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
@@ -99,6 +99,8 @@ void main() {
         scan_level();
     if (MODE == SEGMENT_ENDS)
         fold_to_ends();
+    if (MODE == SEGMENT_HEADS)
+        complete_head();
     if (MODE == SEGMENT_ELEMENTS)
         scan_elements();
 }

@@ -1,7 +1,7 @@
 #version 460
-// The softmax or logsumexp of segments, in the pass that MODE names. SEGMENT_ENDS gives each one's
-// peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS finds
-// those peaks and sums at JOB_SIDE_OUT.
+// The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
+// one's peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
+// finds those peaks and sums at JOB_SIDE_OUT.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -113,12 +113,12 @@ void normalise_elements() {
 void main() {
     if (group_is_idle())
         return;
-    if (MODE == SEGMENT_TAILS)
-        fold_tail();
     if (MODE == SEGMENT_CARRIES)
         scan_level();
     if (MODE == SEGMENT_ENDS)
         fold_to_ends();
+    if (MODE == SEGMENT_HEADS)
+        complete_head();
     if (MODE == SEGMENT_ELEMENTS)
         normalise_elements();
 }
