@@ -29,6 +29,12 @@ uint first_fault() {
     return ends ? JOB_FAULT_OFFSET_ORDER : JOB_FAULT_LAST_OFFSET;
 }
 
+// In the word that has the item `end`.
+void mark(uint64_t table, uint end, uint rows) {
+    if (rows != 0)
+        atomicOr(marks_of(table, end / STRETCH, end % SUBGROUP).value, rows);
+}
+
 void main() {
     if (group_is_idle())
         return;
@@ -58,12 +64,19 @@ void main() {
                 Bytes4(item_at(to, TYPE_U32, item)).value = offsets[item];
         }
     }
-    if (table != 0) {
-        UNROLLED(item, ITEMS) {
-            uint segment = first + item * SUBGROUP - 1, end = offsets[item] + segment;
-            if (segment < last)
-                atomicOr(marks_of(table, end / STRETCH, end % SUBGROUP).value,
-                         1u << end % STRETCH / SUBGROUP);
+    if (table == 0)
+        return;
+    // If the segments are of one length, a thread's ends are in one lane, and share their words.
+    uint gathered = 0, word = 0;
+    UNROLLED(item, ITEMS) {
+        uint segment = first + item * SUBGROUP - 1, end = offsets[item] + segment;
+        uint next = end & ~(STRETCH - SUBGROUP);
+        if (next != word) {
+            mark(table, word, gathered);
+            gathered = 0;
         }
+        word = next;
+        gathered |= uint(segment < last) << end % STRETCH / SUBGROUP;
     }
+    mark(table, word, gathered);
 }
