@@ -23,7 +23,9 @@ static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator
         return (struct tile_shape){tuning->max_threads, 1};
     if (mode == SEGMENT_HEADS)
         return (struct tile_shape){tuning->threads, 1};
-    struct tile_shape shape = mode == SEGMENT_TAILS ? tuning->tail_tile : tuning->segment_tile;
+    struct tile_shape shape = mode == SEGMENT_TAILS  ? tuning->tail_tile
+                              : mode == SEGMENT_ENDS ? tuning->end_tile
+                                                     : tuning->segment_tile;
     if (accumulator != ACC_U32 && accumulator != ACC_F32)
         shape.items = (shape.items + 1) / 2;
     return shape;

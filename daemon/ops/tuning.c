@@ -34,6 +34,7 @@ static const struct tuning table[] = {
                           .offset_tile = {256, 8},
                           .segment_tile = {128, 8},
                           .tail_tile = {128, 16},
+                          .end_tile = {128, 4},
                           .window_tile = {512, 4},
                           .narrow_factor = 8,
                           .count_slots = 16,
@@ -67,6 +68,7 @@ static const struct tuning table[] = {
                          .offset_tile = {256, 8},
                          .segment_tile = {256, 8},
                          .tail_tile = {256, 8},
+                         .end_tile = {256, 4},
                          .window_tile = {256, 8},
                          .narrow_factor = 4,
                          .count_slots = 16,
@@ -99,6 +101,7 @@ static const struct tuning table[] = {
                        .offset_tile = {64, 4},
                        .segment_tile = {64, 2},
                        .tail_tile = {64, 2},
+                       .end_tile = {64, 2},
                        .window_tile = {128, 4},
                        .narrow_factor = 1,
                        .count_slots = 8,
@@ -153,6 +156,7 @@ static const struct setting {
     SHAPE(offset_tile),
     SHAPE(segment_tile),
     SHAPE(tail_tile),
+    SHAPE(end_tile),
     SHAPE(window_tile),
     SETTING(narrow_factor, 1, 64),
     SETTING(count_slots, 8, 32),
@@ -210,6 +214,7 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     fit_marked_shape(&tuning->offset_tile, traits);
     fit_marked_shape(&tuning->segment_tile, traits);
     fit_marked_shape(&tuning->tail_tile, traits);
+    fit_marked_shape(&tuning->end_tile, traits);
     fit_marked_shape(&tuning->window_tile, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);

@@ -50,8 +50,9 @@ struct tuning {
     struct tile_shape flat_tile;    /* for map, gather and searchsorted */
     struct tile_shape pick_tile;    /* for compact and runs */
     struct tile_shape offset_tile;  /* for checking offsets */
-    struct tile_shape segment_tile; /* for folds; its items are the rows that are read at once */
+    struct tile_shape segment_tile; /* for scans; its items are the rows that are read at once */
     struct tile_shape tail_tile;    /* likewise, for their tails */
+    struct tile_shape end_tile;     /* likewise, for reductions */
     struct tile_shape window_tile;  /* for sorting segments of up to half its size */
 
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */

@@ -30,15 +30,9 @@ uvec4 after_lanes(uvec4 state, uint distance, uint reach) {
     return distance <= reach ? both : state;
 }
 
-// Among segments of fewer items than this, a scan skips its longer steps.
-const uint NEAR = SUBGROUP < 8 ? SUBGROUP : 8u;
-
 // Each lane gets the fold of its own state and those of the `reach` lanes before it.
 uvec4 scan_lanes(uvec4 state, uint reach) {
-    EACH_DISTANCE(NEAR, state = after_lanes(state, distance, reach))
-    if (NEAR < SUBGROUP && subgroupAny(reach >= NEAR)) {
-        EACH_DISTANCE(SUBGROUP / NEAR, state = after_lanes(state, distance * NEAR, reach))
-    }
+    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, reach))
     return state;
 }
 

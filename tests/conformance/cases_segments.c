@@ -67,8 +67,9 @@ static const struct split splits[] = {
 /* Their carries take two levels on a GPU, and three on a CPU. */
 static const struct split large_splits[] = {
     {3, 2100000, ANYWHERE}, {50000, 2100000, POWER_LAW}, {1200000, 900000, EMPTY_MIDDLE}};
-/* Elements and ends of segments in a tile of a fold, starting with the CPU's. */
-static const uint64_t fold_tiles[] = {64 * 7, 256 * 7, 256 * 15};
+/* Elements and ends of segments in a fold's stretch on the CPU, and in a GPU's and its workgroup.
+ */
+static const uint64_t fold_tiles[] = {256, 1024, 4096};
 
 static struct spec vary(struct suite *suite, struct spec spec, struct split split) {
     static const double temperatures[] = {0, 0.7, 3};
