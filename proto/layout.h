@@ -10,10 +10,10 @@ struct layout {
     vkm_dtype dtype;
     uint32_t ndim;
     uint64_t shape[VKM_MAX_DIMS];
-    bool has_strides;
-    uint64_t strides[VKM_MAX_DIMS]; /* in elements */
     int64_t pack_axis;
-    uint64_t pack_lanes; /* 0 when no axis is packed */
+    uint64_t pack_lanes;            /* 0 when no axis is packed */
+    uint64_t strides[VKM_MAX_DIMS]; /* in elements */
+    bool has_strides;
 
     /* A bit for each axis whose length depends on data that has not been seen yet. `shape` then has
      * the most that it can be. */

@@ -106,4 +106,4 @@ verify 1000000 '
 ' keys.txt out
 
 echo
-echo "All seven operations are right. Try your own:  seq 10 | build/bin/vkmill scan"
+echo "All seven results are right. Try your own:  seq 10 | build/bin/vkmill scan"

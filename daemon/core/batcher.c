@@ -85,6 +85,8 @@ void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, st
         if (commands > GPU_BATCH_COMMANDS || zeroes > GPU_BATCH_ZEROES ||
             (batch->cost + cost > budget && (batch->count || !takes_large)))
             break;
+        if (batch->count == 0 && cost - job->cost > budget / 2)
+            budget += cost - job->cost - budget / 2;
         charge(batcher, queue, cost);
         batcher_withdraw(batcher, queue, job);
         place(batch, number, queue, job);

@@ -57,7 +57,8 @@ void batcher_add(struct batcher *batcher, struct job_queue *queue, struct job *j
 void batcher_withdraw(struct batcher *batcher, struct job_queue *queue, struct job *job);
 
 /* Takes jobs in their fair order, for as long as the batch has room and its cost stays within
- * `budget`. A job that costs more goes alone, and only if `takes_large`; no other passes it. */
+ * `budget`. A job that costs more goes first, and only if `takes_large`; no other passes it. The
+ * first job's levels take at most half of the budget from the others, which can share them. */
 void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch);
 
 #endif

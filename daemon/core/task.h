@@ -42,8 +42,8 @@ struct task {
     uint64_t bytes;         /* charged to the client */
     uint64_t arrived_at;    /* set only if it has stats or a deadline */
     struct ranked deadline;
-    bool cancelled;             /* the answer to `cancel` */
     const struct named *opened; /* the answer to `open`, which is packed at once */
+    bool cancelled;             /* the answer to `cancel` */
 
     /* Of a request for the device. The arrays lie after the task. */
     unsigned stage;

@@ -199,6 +199,19 @@ TEST(levels_cost_the_job_that_adds_them_and_no_other) {
     assert_true(world.batch.count > 150);
 }
 
+TEST(long_chains_on_little_data_share_their_levels) {
+    world.batcher.level_cost = 100;
+    for (int client = 0; client < 8; client++)
+        add(client, 40, 100);
+    assert_int_equal(take(1000)->count, 5);
+    assert_int_equal(world.batch.levels, 40);
+    assert_int_equal(take(1000)->count, 3);
+
+    add(0, 40, 1000);
+    add(0, 40, 1);
+    assert_int_equal(take(1000)->count, 1);
+}
+
 TEST(a_batch_stops_at_its_capacity) {
     flood(0, 0, GPU_BATCH_JOBS + 1, 1);
     const struct job *longest = add(0, GPU_BATCH_COMMANDS, 1);
@@ -240,6 +253,7 @@ int main(void) {
         FRESH(priority_divides_only_its_users_share),
         FRESH(more_clients_buy_no_larger_share),
         FRESH(levels_cost_the_job_that_adds_them_and_no_other),
+        FRESH(long_chains_on_little_data_share_their_levels),
         FRESH(a_batch_stops_at_its_capacity),
         FRESH(a_batch_stops_at_its_room_for_zeroes),
         FRESH(withdrawn_jobs_do_not_run),
