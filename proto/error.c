@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/names.h"
+#include "proto/printable.h"
 
 static const char *const status_names[] = {
     [VKM_OK] = "ok",
@@ -36,6 +37,11 @@ void error_set(struct error *error, vkm_status status, const char *format, ...) 
     error->status = status;
     vsnprintf(error->message, sizeof error->message, format, args);
     va_end(args);
+}
+
+bool error_name_exists(struct error *error, const char *name) {
+    return FAIL(error, VKM_EXISTS, "a buffer is named \"%s\" already; remove or replace it",
+                printable_name(name, strlen(name)).text);
 }
 
 void error_prefix(struct error *error, const char *format, ...) {

@@ -18,6 +18,9 @@ void error_set(struct error *error, vkm_status status, const char *format, ...)
 /* For `return FAIL(error, status, format, ...)` from a function that returns true on success. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 
+/* Sets VKM_EXISTS for that buffer's name, and returns false. */
+bool error_name_exists(struct error *error, const char *name);
+
 /* Puts "CONTEXT: " before the message. */
 void error_prefix(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

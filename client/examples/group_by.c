@@ -33,8 +33,10 @@ static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tenso
     /* A group's keys are all alike, so the least of them will do. */
     vkm_chain_reduce(chain, &sorted_keys, groups,
                      VKM_ARGS(vkm_input("segments", &starts), vkm_text("op", "min")));
-    while (stopwatch_repeat())
+    while (stopwatch_repeat()) {
+        groups->shape[0] = sums->shape[0] = keys->shape[0]; /* room, which a run cuts to length */
         check(vkm_chain_run(chain, NULL));
+    }
     vkm_chain_free(chain);
 }
 

@@ -194,9 +194,11 @@ VKM_API void vkm_buffer_free(vkm_buffer *buffer);
  * characters. One that is taken is VKM_EXISTS, unless `args` has vkm_bool("replace", 1).
  *
  * A dense tensor at the start of a resident buffer is published as it lies, after the client's
- * earlier jobs. The whole buffer is then read-only for good: writing to it or publishing it again
- * is refused, the first with VKM_DENIED. The caller still frees it, which leaves the name alone.
- * Any other tensor is copied to a new resident buffer, and is the caller's again on return. */
+ * earlier jobs. The whole buffer is then read-only for good, and writing to it is VKM_DENIED. It
+ * may take further names. The caller still frees it, which leaves the names alone. Any other tensor
+ * is copied to a new resident buffer, if the name is to be had, and is the caller's again on
+ * return.
+ */
 VKM_API vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *tensor,
                                const vkm_arg *args);
 /* Overwrites *tensor with the published one, or with u8 [size] if that has no type. Its `buffer` is
@@ -358,12 +360,8 @@ VKM_API void vkm_chain_compact(vkm_chain *chain, const vkm_tensor *x, const vkm_
 VKM_API void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
                             const vkm_arg *args);
 
-/* vkm_describe(), vkm_run() and vkm_submit() on the chain's steps.
- *
- * Where vkm_chain_run() has set an output's `shape` to its true length, each of the three first
- * puts the room back, so that the chain can simply run again. They do not if the caller has since
- * changed that tensor's type, shape, data, buffer or offset: the shape that it has then is its
- * room. */
+/* vkm_describe(), vkm_run() and vkm_submit() on the chain's steps. So where a run has set an
+ * output's `shape` to its true length, set the room again before the next. */
 VKM_API vkm_status vkm_chain_describe(vkm_chain *chain);
 VKM_API vkm_status vkm_chain_run(vkm_chain *chain, const vkm_arg *args);
 VKM_API vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job);

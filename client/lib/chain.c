@@ -6,20 +6,10 @@
 #include "client/lib/client.h"
 #include "proto/bounds.h"
 
-/* An output, and what the latest run found and left in it. */
-struct room {
-    vkm_tensor *tensor;
-    uint64_t shape[VKM_MAX_DIMS];
-    bool was_cut; /* to its true length, which `left` has */
-    vkm_tensor left;
-};
-
 struct vkm_chain {
     vkm_client *client;
     vkm_step steps[PROTO_MAX_STEPS]; /* each one's `args` is an allocation that holds all of it */
     size_t count;
-    struct room *rooms;
-    size_t room_count;
     struct error error; /* the first in building it */
 };
 
@@ -35,7 +25,6 @@ void vkm_chain_free(vkm_chain *chain) {
         return;
     for (size_t i = 0; i < chain->count; i++)
         free((void *)chain->steps[i].args);
-    free(chain->rooms);
     free(chain);
 }
 
@@ -70,19 +59,6 @@ static bool copy_step(vkm_step *step, const char *operation, const vkm_arg *args
     return true;
 }
 
-static bool add_rooms(vkm_chain *chain, const vkm_arg *args, struct error *error) {
-    FOR_EACH_ARG(arg, args) {
-        if (arg->kind != VKM_ARG_OUTPUT)
-            continue;
-        struct room *rooms = reallocarray(chain->rooms, chain->room_count + 1, sizeof *rooms);
-        if (!rooms)
-            return FAIL(error, VKM_NO_MEMORY, "no host memory for the chain to grow");
-        chain->rooms = rooms;
-        rooms[chain->room_count++] = (struct room){.tensor = arg->value.output};
-    }
-    return true;
-}
-
 void vkm_chain_add(vkm_chain *chain, const char *operation, const vkm_arg *args) {
     if (!chain || chain->error.status != VKM_OK)
         return;
@@ -90,60 +66,33 @@ void vkm_chain_add(vkm_chain *chain, const char *operation, const vkm_arg *args)
     if (chain->count == PROTO_MAX_STEPS)
         error_set(error, VKM_TOO_LARGE, "a chain has at most %d steps", PROTO_MAX_STEPS);
     else if (require(operation, "operation", error) && args_check(args, error) &&
-             add_rooms(chain, args, error) &&
              copy_step(&chain->steps[chain->count], operation, args, error))
         chain->count++;
     if (error->status != VKM_OK)
         error_prefix(error, "step %zu", chain->count);
 }
 
-static bool is_as_left(const struct room *room) {
-    const vkm_tensor *now = room->tensor;
-    const vkm_tensor *left = &room->left;
-    return now->data == left->data && now->buffer == left->buffer && now->offset == left->offset &&
-           now->dtype == left->dtype && now->ndim == left->ndim &&
-           memcmp(now->shape, left->shape, sizeof now->shape) == 0;
-}
-
-/* Reports the chain's error, or else gives each output its room. */
-static vkm_status prepare(vkm_chain *chain) {
+static vkm_status check(const vkm_chain *chain) {
     struct error error;
     if (!require(chain, "chain", &error) || !client_usable(chain->client, &error))
         return conclude(false, &error);
-    if (chain->error.status != VKM_OK)
-        return conclude(false, &chain->error);
-    for (size_t i = 0; i < chain->room_count; i++) {
-        struct room *room = &chain->rooms[i];
-        if (room->was_cut && is_as_left(room))
-            memcpy(room->tensor->shape, room->shape, sizeof room->shape);
-        memcpy(room->shape, room->tensor->shape, sizeof room->shape);
-        room->was_cut = false;
-    }
-    return VKM_OK;
+    return conclude(chain->error.status == VKM_OK, &chain->error);
 }
 
 vkm_status vkm_chain_describe(vkm_chain *chain) {
-    vkm_status status = prepare(chain);
+    vkm_status status = check(chain);
     return status == VKM_OK ? vkm_describe(chain->client, chain->steps, chain->count) : status;
 }
 
 vkm_status vkm_chain_run(vkm_chain *chain, const vkm_arg *args) {
-    vkm_status status = prepare(chain);
-    if (status == VKM_OK)
-        status = vkm_run(chain->client, chain->steps, chain->count, args);
-    for (size_t i = 0; status == VKM_OK && i < chain->room_count; i++) {
-        struct room *room = &chain->rooms[i];
-        room->was_cut = memcmp(room->shape, room->tensor->shape, sizeof room->shape) != 0;
-        if (room->was_cut)
-            room->left = *room->tensor;
-    }
-    return status;
+    vkm_status status = check(chain);
+    return status == VKM_OK ? vkm_run(chain->client, chain->steps, chain->count, args) : status;
 }
 
 vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job) {
     if (job)
         *job = NULL;
-    vkm_status status = prepare(chain);
+    vkm_status status = check(chain);
     return status == VKM_OK ? vkm_submit(chain->client, chain->steps, chain->count, args, job)
                             : status;
 }

@@ -36,6 +36,18 @@ static vkm_status fill(vkm_buffer *buffer, const vkm_tensor *tensor, const struc
     return conclude(transfer_upload(buffer->client, buffer->handle, 0, &array, &error), &error);
 }
 
+/* Spares an upload that the daemon would refuse for its name. */
+static vkm_status check_name(vkm_client *client, const char *name, const vkm_arg *args) {
+    vkm_tensor taken;
+    vkm_status status = vkm_open(client, name, &taken);
+    vkm_buffer_free(taken.buffer);
+    if (status != VKM_OK)
+        return status == VKM_NOT_FOUND ? VKM_OK : status;
+    const vkm_arg *replace = vkm_arg_find(args, "replace");
+    struct error error;
+    return conclude((replace && replace->value.u) || error_name_exists(&error, name), &error);
+}
+
 static vkm_status publish_copy(vkm_client *client, const char *name, const vkm_tensor *tensor,
                                const struct layout *layout, const vkm_arg *args) {
     vkm_buffer *copy = NULL;
@@ -61,7 +73,8 @@ vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *t
         return conclude(false, &error);
     if (tensor->buffer && !vkm_buffer_data(tensor->buffer) && tensor->offset == 0 && layout.dense)
         return publish(tensor->buffer, name, &layout, args);
-    return publish_copy(client, name, tensor, &layout, args);
+    vkm_status status = check_name(client, name, args);
+    return status == VKM_OK ? publish_copy(client, name, tensor, &layout, args) : status;
 }
 
 static bool begin_with_name(struct packet *packet, const char *command, const char *name,

@@ -41,8 +41,7 @@ bool catalog_add(struct catalog *catalog, const struct named *entry, bool replac
     uint32_t place;
     bool exists = search(catalog, entry->name, &place);
     if (exists && !replace)
-        return FAIL(error, VKM_EXISTS, "a buffer is named \"%s\" already; remove or replace it",
-                    printable_name(entry->name, strlen(entry->name)).text);
+        return error_name_exists(error, entry->name);
     if (!exists && catalog->count == PROTO_MAX_NAMED_BUFFERS)
         return FAIL(error, VKM_TOO_LARGE, "the user is at the limit of %d named buffers",
                     PROTO_MAX_NAMED_BUFFERS);

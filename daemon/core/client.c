@@ -94,10 +94,16 @@ static void queue_job(struct task *task) {
     batcher_add(&task->client->core->scheduler.batcher, &task->client->ready, &task->job);
 }
 
+static bool only_asks(const struct task *task) {
+    enum command command = task->request.command;
+    return command == COMMAND_DESCRIBE || command == COMMAND_LIST || command == COMMAND_HELLO ||
+           command == COMMAND_STATUS;
+}
+
 /* Does what is quick. If there is more to do once the task has left the inbox, it sets *next. */
 static enum progress perform(struct task *task, void (**next)(struct task *)) {
     struct client *client = task->client;
-    if (client->closed && task->request.command != COMMAND_STOP)
+    if (only_asks(task) || (client->closed && task->request.command != COMMAND_STOP))
         return PROGRESS_DONE;
     switch (task->request.command) {
     case COMMAND_FREE:
@@ -117,11 +123,6 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");
         core_stop(client->core);
         return PROGRESS_DONE;
-    case COMMAND_DESCRIBE:
-    case COMMAND_LIST:
-    case COMMAND_HELLO:
-    case COMMAND_STATUS:
-        return PROGRESS_DONE;
     default:
         *next = queue_job;
         return task_prepare(task);
@@ -135,7 +136,7 @@ static bool is_with_a_thread(const struct task *task) {
 
 /* Returns whether the first task left the inbox. */
 static bool advance_first(struct client *client, struct task *task) {
-    if (client->awaited || is_with_a_thread(task))
+    if (is_with_a_thread(task) || (client->awaited && !task->withdrawal && !only_asks(task)))
         return false;
     void (*next)(struct task *) = task_answer;
     if (!task->failed && !task->withdrawal) {

@@ -12,9 +12,6 @@ static bool can_publish(const struct request *request, const struct buffer *buff
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "buffer %" PRIu64 " is shared, and only a resident one can be published",
                     request->buffer);
-    if (buffer->published)
-        return FAIL(error, VKM_BAD_ARGUMENT, "buffer %" PRIu64 " has been published already",
-                    request->buffer);
     const struct layout *type = &request->naming->type;
     return type->span <= buffer->size ||
            FAIL(error, VKM_BAD_ARGUMENT,
@@ -33,9 +30,10 @@ enum progress task_publish(struct task *task) {
         return PROGRESS_WAITING;
     struct named entry = {.buffer = buffer, .type = request->naming->type};
     memcpy(entry.name, request->naming->name, sizeof entry.name);
-    buffer->published =
-        catalog_add(&client->user->catalog, &entry, request->naming->replace, &task->error);
-    return done_if(buffer->published);
+    if (!catalog_add(&client->user->catalog, &entry, request->naming->replace, &task->error))
+        return PROGRESS_FAILED;
+    buffer->published = true;
+    return PROGRESS_DONE;
 }
 
 bool task_open(struct task *task) {

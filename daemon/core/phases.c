@@ -137,7 +137,11 @@ enum progress task_plan_phase(struct task *task) {
 
 enum progress task_claim_extra(struct task *task) {
     struct claim *extra = &task->sequel->extra;
-    return extra->size ? memory_claim(device_memory(task), extra, &task->error) : PROGRESS_DONE;
+    enum progress progress =
+        extra->size ? memory_claim(device_memory(task), extra, &task->error) : PROGRESS_DONE;
+    if (progress == PROGRESS_FAILED)
+        request_blame_step(&task->request, task->recipe->phase.first, &task->error);
+    return progress;
 }
 
 void task_drop_sequel(struct task *task) {

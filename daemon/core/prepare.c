@@ -120,8 +120,12 @@ static enum progress claim_staging(struct task *task) {
 }
 
 static enum progress claim_device(struct task *task) {
-    return claim(task, GPU_MEMORY_DEVICE,
-                 task->claims[GPU_MEMORY_DEVICE].size || task->request.command == COMMAND_ALLOC);
+    enum progress progress =
+        claim(task, GPU_MEMORY_DEVICE,
+              task->claims[GPU_MEMORY_DEVICE].size || task->request.command == COMMAND_ALLOC);
+    if (progress == PROGRESS_FAILED && task->recipe->varies)
+        error_prefix(&task->error, "scratch for the most that compact or runs could give");
+    return progress;
 }
 
 static void fill_staging(struct task *task) {

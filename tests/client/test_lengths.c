@@ -129,7 +129,7 @@ static void a_matrix_is_dense_in_its_true_shape_unless_strided(void **state) {
     }
 }
 
-static void a_chain_remembers_the_room_of_the_same_memory(void **state) {
+static void each_run_of_a_chain_takes_the_shapes_that_it_finds(void **state) {
     vkm_tensor x = NUMBERS(0, 5, 0), out = NUMBERS(U, U, U);
     vkm_chain *chain = vkm_chain_create(*state);
     vkm_chain_compact(chain, &x, &x, &out, NULL);
@@ -137,13 +137,12 @@ static void a_chain_remembers_the_room_of_the_same_memory(void **state) {
     assert_ok(vkm_chain_run(chain, NULL));
     assert_int_equal(out.shape[0], 1);
     x = NUMBERS(1, 0, 2);
+    assert_fails(vkm_chain_run(chain, NULL), VKM_BAD_ARGUMENT, "room");
+    assert_numbers(out.data, 5, U, U);
+    out.shape[0] = 3;
     assert_ok(vkm_chain_run(chain, NULL));
     assert_int_equal(out.shape[0], 2);
     assert_numbers(out.data, 1, 3, U);
-
-    x = NUMBERS(1, 2, 3);
-    out = NUMBERS(U, U);
-    assert_fails(vkm_chain_run(chain, NULL), VKM_BAD_ARGUMENT, "room");
     vkm_chain_free(chain);
 }
 
@@ -183,7 +182,7 @@ int main(void) {
         client_test(another_tensor_of_the_buffer_has_its_own_length),
         client_test(a_varying_result_has_one_type_and_no_views),
         client_test(a_matrix_is_dense_in_its_true_shape_unless_strided),
-        client_test(a_chain_remembers_the_room_of_the_same_memory),
+        client_test(each_run_of_a_chain_takes_the_shapes_that_it_finds),
         client_test(a_job_tells_its_shapes_once_it_has_ended),
     };
     return run_through_both_doors(tests);

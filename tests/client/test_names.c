@@ -33,8 +33,11 @@ static void a_resident_buffer_is_published_as_it_lies(void **state) {
     assert_ok(vkm_publish(publisher, "sevens", &x, NULL));
     assert_fails(vkm_buffer_write(x.buffer, 0, "a", 1), VKM_DENIED, "read-only");
     assert_fails(vkm_scan(publisher, &x, &x, NULL), VKM_DENIED, "read-only");
-    assert_int_not_equal(vkm_publish(publisher, "again", &x, NULL), VKM_OK);
+    assert_ok(vkm_publish(publisher, "again", &x, NULL));
+    assert_fails(vkm_publish(publisher, "again", &x, NULL), VKM_EXISTS, "again");
+    assert_fails(vkm_buffer_write(x.buffer, 0, "a", 1), VKM_DENIED, "read-only");
     vkm_close(publisher);
+    assert_holds(*state, "again", NUMBERS(7, 7));
 
     vkm_tensor out = NUMBERS(0, 0);
     assert_ok(vkm_open(*state, "sevens", &x));
@@ -43,6 +46,16 @@ static void a_resident_buffer_is_published_as_it_lies(void **state) {
     assert_fails(vkm_scan(*state, &out, &x, NULL), VKM_DENIED, "read-only");
     vkm_buffer_free(x.buffer);
     assert_holds(*state, "sevens", NUMBERS(7, 7));
+}
+
+static void a_name_is_checked_before_anything_is_uploaded(void **state) {
+    const vkm_tensor small = NUMBERS(1);
+    vkm_tensor huge = vkm_vector(VKM_U32, small.data, UINT64_C(1) << 38);
+    huge.flags = VKM_STRIDED;
+    assert_fails(vkm_publish(*state, "", &huge, REPLACE), VKM_BAD_ARGUMENT, "name");
+    assert_ok(vkm_publish(*state, "x", &small, NULL));
+    assert_fails(vkm_publish(*state, "x", &huge, NULL), VKM_EXISTS, "already");
+    assert_holds(*state, "x", small);
 }
 
 static void any_other_tensor_is_copied(void **state) {
@@ -190,6 +203,7 @@ int main(void) {
     };
     const struct CMUnitTest tests[] = {
         client_test(a_resident_buffer_is_published_as_it_lies),
+        client_test(a_name_is_checked_before_anything_is_uploaded),
         client_test(any_other_tensor_is_copied),
         client_test(a_name_is_replaced_only_when_asked),
         client_test(names_are_listed_in_order),

@@ -83,7 +83,6 @@ def test_no_handle_can_write_to_a_published_buffer(client):
             ("run", {"steps": [step("copy", tensor([9]), {"buffer": buffer})]}),
         ]:
             assert_refused(client.ask(command, **keys), "denied", "published", "read-only")
-        assert_refused(client.ask("publish", buffer=buffer, name="b"), "bad_argument", "already")
         client.call("transfer", **{"from": buffer, "to": other, "size": 8})
         assert client.download(other, 2) == [1, 2]
 

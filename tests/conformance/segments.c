@@ -29,7 +29,8 @@ static real weight(const struct spec *spec, uint64_t segment, struct random *ran
     case EMPTY_END:
         return twentieth > 1 ? 0 : uniform;
     case LONG_AND_SHORT:
-        return one_in(random, 8) ? uniform * 2 * spec->shape.dims[0] / count * 8 : 3 * uniform;
+        return one_in(random, 8) ? uniform * 16 * (double)spec->shape.dims[0] / (double)count
+                                 : 3 * uniform;
     default:
         return 1;
     }

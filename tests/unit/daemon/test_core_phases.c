@@ -44,6 +44,20 @@ TEST(a_chain_that_has_begun_holds_its_clients_requests_and_cannot_be_withdrawn) 
     assert_true(chain->ended < later->ended);
 }
 
+TEST(questions_and_withdrawn_jobs_do_not_wait_for_a_chain) {
+    rig_expect(rig_send(0, 1, 2, CHAIN), "ok");
+    rig.stalled = true;
+    struct call *chain = rig_send(0, 2, 2, CHAIN);
+    rig_expect(rig_send(0, 3, 1, "command status"), "ok");
+    rig_expect(rig_send(0, 4, 3, "deadline_us 1000 " RIG_COPY), "expired");
+    struct call *doomed = rig_send(0, 5, 2, RIG_COPY);
+    rig_send(0, 6, 2, "command cancel job 5");
+    rig_expect(doomed, "cancelled");
+    assert_false(chain->ended);
+    rig.stalled = false;
+    rig_expect(chain, "ok");
+}
+
 TEST(a_client_may_vanish_between_phases) {
     struct call *chain = stall_between_phases(NEVER), *later = rig_send(0, 3, 2, RIG_COPY);
     client_close(rig.clients[0]);
@@ -55,7 +69,8 @@ TEST(a_client_may_vanish_between_phases) {
 TEST(a_client_may_vanish_during_a_first_phase) {
     rig_expect(rig_send(0, 1, 2, CHAIN), "ok");
     rig.stalled = true;
-    struct call *chain = rig_send(0, 2, 2, CHAIN), *later = rig_send(0, 3, 1, "command hello");
+    struct call *chain = rig_send(0, 2, 2, CHAIN),
+                *later = rig_send(0, 3, 2, "command alloc size 4");
     rig_settle();
     client_close(rig.clients[0]);
     rig.clients[0] = NULL;
@@ -74,7 +89,8 @@ TEST(a_stop_lets_a_chain_finish) {
 }
 
 TEST(a_failed_build_ends_a_chain_and_frees_its_client) {
-    struct call *chain = stall_between_phases(NEVER), *later = rig_send(0, 3, 1, "command hello");
+    struct call *chain = stall_between_phases(NEVER),
+                *later = rig_send(0, 3, 2, "command alloc size 4");
     rig.build_fails = true;
     rig.builds_stalled = false;
     rig_expect(chain, "device_error");
@@ -95,6 +111,7 @@ TEST(a_lost_device_ends_a_chain_and_those_behind_it) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_chain_that_has_begun_holds_its_clients_requests_and_cannot_be_withdrawn),
+        RIG_TEST(questions_and_withdrawn_jobs_do_not_wait_for_a_chain),
         RIG_TEST(a_client_may_vanish_between_phases),
         RIG_TEST(a_client_may_vanish_during_a_first_phase),
         RIG_TEST(a_stop_lets_a_chain_finish),
