@@ -65,7 +65,13 @@ bool operand_read(const struct arguments *arguments, size_t index, struct array 
         else if (*message)
             report("note: %s: %s", input_name(input), message);
     }
-    if (role_of(arguments->operation, index) == ROLE_MASK)
+    enum role role = role_of(arguments->operation, index);
+    if (array->of_truths && (role == ROLE_INDICES || role == ROLE_OFFSETS)) {
+        report("%s: true and false are not positions; compact selects by a mask",
+               input_name(input));
+        return false;
+    }
+    if (role == ROLE_MASK)
         roles_settle_mask(input, array);
     return true;
 }

@@ -93,7 +93,10 @@ static void make_vector(struct layout *layout) {
         *layout = vector;
 }
 
-static bool needs_vector(const struct arguments *arguments) {
+static bool needs_vector(const struct arguments *arguments, const struct array inputs[]) {
+    const struct layout *queries = &inputs[1].layout;
+    if (arguments->operation->id == OPERATION_SEARCHSORTED)
+        return inputs[0].layout.shape[0] == 1 && queries->ndim > 1 && queries->shape[0] != 1;
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
         if (arguments->inputs[i].path && role_of(arguments->operation, i) == ROLE_OFFSETS)
             return true;
@@ -101,23 +104,53 @@ static bool needs_vector(const struct arguments *arguments) {
     return arguments->operation->id == OPERATION_RUNS;
 }
 
-/* Along a matrix's first axis, a row as wide as the matrix could also hold an index a column. */
+/* Along a matrix's first axis, a row as wide as the matrix could hold an index for each column. A
+ * named one may have been text. */
 static void note_row_of_indices(const struct arguments *arguments, size_t input,
-                                const struct layout *x, const struct layout *row) {
+                                const struct layout *x, const struct array *array) {
+    const struct input *indices = &arguments->inputs[input];
+    const struct layout *row = &array->layout;
     const vkm_arg *axis = arguments_option(arguments, OPTION_AXIS);
-    if (axis && x->ndim == 2 && axis->value.i % 2 == 0 &&
+    if ((array->from_text || input_stored_name(indices)) && axis && x->ndim == 2 &&
+        axis->value.i % 2 == 0 &&
         layout_same_shape(row, &(struct layout){.ndim = 2, .shape = {1, x->shape[1]}}))
-        report("note: %s: one row is taken as a vector, which picks whole rows; --indices-shape "
-               "%" PRIu64 " confirms it, and --indices-shape 1,%" PRIu64 " picks in each column",
-               input_name(&arguments->inputs[input]), row->elements, row->elements);
+        report("note: %s: one row is taken as a %s; --indices-shape "
+               "%" PRIu64 " picks whole rows, and --indices-shape 1,%" PRIu64
+               " picks in each column",
+               input_name(indices), array->from_text ? "vector" : "matrix", row->elements,
+               row->elements);
+}
+
+/* Text shows a matrix's last axis only if its length is not 1. */
+static void note_column(const struct arguments *arguments, size_t input, const struct layout *x,
+                        const struct layout *column) {
+    const vkm_arg *axis = arguments_option(arguments, OPTION_AXIS);
+    const struct spelling prefix = input_prefix(arguments->operation, input);
+    if (x->ndim == 2 && column->ndim == 1 && x->shape[0] > 1 && column->elements == x->shape[0] &&
+        !(axis && axis->value.i % 2 == 0))
+        report("note: %s: one column is taken as a vector, which applies to every row; --%sshape "
+               "%" PRIu64 " confirms it, and --%sshape %" PRIu64 ",1 gives each row its own",
+               input_name(&arguments->inputs[input]), prefix.text, column->elements, prefix.text,
+               column->elements);
+}
+
+static void note_precision(const struct input *input, const struct layout *x,
+                           const struct array *peer) {
+    if (peer->dtype_inferred && peer->layout.dtype == VKM_F64 && dtype_is_float(x->dtype) &&
+        x->dtype != VKM_F64)
+        report("note: %s is read as f64, and the first input holds %s; with --dtype %s, equal "
+               "numbers stay equal",
+               input_name(input), dtype_name(x->dtype), dtype_name(x->dtype));
 }
 
 static void fit_other(const struct arguments *arguments, size_t input, const struct layout *x,
                       struct array *array) {
     enum role role = role_of(arguments->operation, input);
     struct layout *layout = &array->layout;
-    if (role == ROLE_INDICES && array->from_text)
-        note_row_of_indices(arguments, input, x, layout);
+    if (role == ROLE_INDICES)
+        note_row_of_indices(arguments, input, x, array);
+    if ((role == ROLE_INDICES || role == ROLE_PEER) && array->from_text)
+        note_column(arguments, input, x, layout);
     if (is_line(layout) &&
         (array->from_text || role == ROLE_OFFSETS || (role != ROLE_PEER && x->ndim == 1)))
         make_vector(layout);
@@ -128,10 +161,12 @@ static void fit_other(const struct arguments *arguments, size_t input, const str
 
 void roles_fit_shapes(const struct arguments *arguments, struct array inputs[]) {
     struct layout *x = &inputs[0].layout;
-    if (!arguments->inputs[0].given.has_shape && is_line(x) && needs_vector(arguments))
+    if (!arguments->inputs[0].given.has_shape && is_line(x) && needs_vector(arguments, inputs))
         make_vector(x);
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
         if (arguments->inputs[i].path && !arguments->inputs[i].given.has_shape)
             fit_other(arguments, i, x, &inputs[i]);
+        if (arguments->inputs[i].path && role_of(arguments->operation, i) == ROLE_PEER)
+            note_precision(&arguments->inputs[i], x, &inputs[i]);
     }
 }

@@ -14,13 +14,6 @@ struct errand {
     struct array array;
 };
 
-/* A published buffer takes no second name. */
-static vkm_status duplicate(vkm_client *client, uint64_t size, vkm_tensor *tensor) {
-    vkm_tensor original = *tensor;
-    vkm_status status = vkm_buffer_alloc(client, size, &tensor->buffer);
-    return status == VKM_OK ? vkm_copy(client, &original, tensor, NULL) : status;
-}
-
 static enum exit_status put(vkm_client *client, void *context) {
     struct errand *errand = context;
     const struct input *input = &errand->arguments->inputs[0];
@@ -31,10 +24,17 @@ static enum exit_status put(vkm_client *client, void *context) {
     if (opened != EXIT_DONE)
         return opened;
     vkm_tensor tensor = operand_tensor(&errand->array, buffer);
-    vkm_status status = buffer ? duplicate(client, vkm_buffer_size(buffer), &tensor) : VKM_OK;
-    if (status == VKM_OK)
-        status = vkm_publish(client, name, &tensor, VKM_ARGS(vkm_bool("replace", 1)));
+    vkm_status status = vkm_publish(client, name, &tensor, VKM_ARGS(vkm_bool("replace", 1)));
     return session_outcome(status, name);
+}
+
+/* A command that fails leaves its pipe empty, which must not take the place of a good array. */
+static bool is_meant(const struct input *input, const struct array *array) {
+    if (array->layout.elements || !array->from_text || input->format ||
+        !path_is_standard(input->path))
+        return true;
+    report("standard input has no numbers; to store an empty array, give --format text");
+    return false;
 }
 
 enum exit_status store_put(const struct arguments *arguments) {
@@ -42,7 +42,9 @@ enum exit_status store_put(const struct arguments *arguments) {
     bool is_file = !input_stored_name(&arguments->inputs[0]);
     if (is_file && !operand_read(arguments, 0, &errand.array))
         return EXIT_FAILED;
-    enum exit_status status = session_run(arguments->address, is_file, put, &errand);
+    enum exit_status status = is_meant(&arguments->inputs[0], &errand.array)
+                                  ? session_run(arguments->address, is_file, put, &errand)
+                                  : EXIT_FAILED;
     array_free(&errand.array);
     return status;
 }

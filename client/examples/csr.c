@@ -82,8 +82,7 @@ int main(int argc, char **argv) {
     vkm_tensor offsets = share(client, vkm_vector(VKM_U32, NULL, vertices + 1));
     vkm_tensor columns = share(client, vkm_vector(VKM_U32, NULL, edges));
     build_csr(client, &list, &offsets, &columns);
-    write_file(argv[2], &offsets);
-    write_file(argv[3], &columns);
+    write_pair(argv[2], &offsets, argv[3], &columns);
     vkm_close(client);
     free(file.data);
     return 0;

@@ -1,7 +1,7 @@
 /* SELECT key, SUM(value) WHERE filter >= LEAST GROUP BY key ORDER BY key.
  *
- * KEYS, VALUES and FILTER are columns of one length. Each is @NAME, if it is published already, or
- * a file, which this publishes with its path as the name. Integers are summed in 64 bits, and
+ * KEYS, VALUES and FILTER are columns of one length. Each is @NAME, if it is published, or
+ * a file, which is uploaded for this run alone. Integers are summed in 64 bits, and
  * floats as f64. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -42,15 +42,21 @@ static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tenso
 
 static vkm_tensor open_column(vkm_client *client, const char *argument) {
     vkm_tensor column;
-    if (argument[0] != '@') {
+    if (argument[0] == '@') {
+        check(vkm_open(client, argument + 1, &column));
+    } else {
         column = read_file(argument, VKM_NO_DTYPE);
-        check(vkm_publish(client, argument, &column, VKM_ARGS(vkm_bool("replace", 1))));
-        stopwatch_lap("publish");
+        uint64_t bytes = element_count(&column) * vkm_dtype_size(column.dtype);
+        check(vkm_buffer_alloc(client, bytes, &column.buffer));
+        check(vkm_buffer_write(column.buffer, 0, column.data, bytes));
+        stopwatch_lap("upload");
         free(column.data);
+        column.data = NULL;
     }
-    check(vkm_open(client, argument + (argument[0] == '@'), &column));
-    if (column.ndim != 1)
+    if (column.ndim > 2 || (column.ndim == 2 && column.shape[0] != 1 && column.shape[1] != 1))
         fail("%s is not one column; `vkmill put --column` publishes one of a table", argument);
+    column.shape[0] = element_count(&column);
+    column.ndim = 1;
     return column;
 }
 
@@ -72,8 +78,7 @@ int main(int argc, char **argv) {
     vkm_tensor groups = vkm_vector(keys.dtype, allocate(rows, vkm_dtype_size(keys.dtype)), rows);
     vkm_tensor sums = vkm_vector(wide, allocate(rows, vkm_dtype_size(wide)), rows);
     group_by(client, &keys, &values, &filter, least, &groups, &sums);
-    write_file(argv[5], &groups);
-    write_file(argv[6], &sums);
+    write_pair(argv[5], &groups, argv[6], &sums);
     vkm_close(client);
     free(groups.data);
     free(sums.data);

@@ -70,6 +70,8 @@ int main(int argc, char **argv) {
     double temperature, p;
     read_number("TEMPERATURE", argv[3], VKM_F64, &temperature);
     read_number("P", argv[4], VKM_F64, &p);
+    if (!(temperature > 0))
+        fail("TEMPERATURE is %s, and must be above 0; a tiny P picks the likeliest token", argv[3]);
     if (!(p > 0 && p <= 1))
         fail("P is %s, outside (0, 1]", argv[4]);
     vkm_tensor x = read_file(argv[1], VKM_F32), u = read_file(argv[2], VKM_F64);

@@ -88,7 +88,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     if (scalar->given && !dtype_is_float(types.second) &&
         !dtype_holds(types.second, scalar->number))
         return FAIL(error, VKM_BAD_ARGUMENT,
-                    "scalar does not fit %s; a wider out_dtype makes room for it",
+                    "scalar does not fit %s; give a float scalar, or an out_dtype that holds it",
                     dtype_name(types.second));
     result->dtype = types.result;
     return check_device_has(tuning, types.work, error);

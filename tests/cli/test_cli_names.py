@@ -98,3 +98,18 @@ def test_names_stay_text(vkmill):
     for name in "a\x1b[2J", "a\tb", "n" * 256:
         message = vkmill.refusal("put", name, stdin="1")
         assert message.removesuffix("\n").isprintable()
+
+
+def test_an_empty_pipe_replaces_nothing_unless_it_is_meant(vkmill):
+    vkmill("put", "x", stdin="1")
+    assert "standard input has no numbers" in vkmill.refusal("put", "x")
+    assert vkmill("get", "x") == "1\n"
+    vkmill("put", "x", "--format", "text")
+    assert vkmill("ls") == "x\ti64\t0\t0\n"
+
+
+def test_a_named_row_of_indices_gets_a_note(vkmill):
+    vkmill("put", "picks", stdin="1 0")
+    out, note = vkmill.run("gather", "-", "@picks", "--axis", 0, stdin="1 2\n3 4\n")
+    assert out == b"3 2\n"
+    assert "taken as a matrix; --indices-shape 2 picks whole rows" in note

@@ -147,3 +147,32 @@ def test_a_refused_job_writes_nothing(vkmill, words, stdin, cause):
     Path("table.txt").write_text("1 2\n3 4\n5 6\n")
     assert cause in vkmill.refusal(*words.split(), "-o", "out.txt", stdin=stdin)
     assert not Path("out.txt").exists()
+
+
+def test_a_column_as_long_as_a_matrix_gets_a_note(vkmill):
+    Path("m.txt").write_text("5 6\n7 8\n")
+    out, note = vkmill.run("map", "--op", "sub", "m.txt", "-", stdin="1\n2\n")
+    assert out == b"4 4\n6 6\n"
+    assert "--b-shape 2,1 gives each row its own" in note
+    assert (
+        vkmill("map", "--op", "sub", "m.txt", "-", "--b-shape", "2,1", stdin="1\n2\n")
+        == "4 5\n5 6\n"
+    )
+
+
+def test_text_beside_narrow_floats_gets_a_note(vkmill):
+    np.save("x.npy", np.float32([0.1]))
+    assert "with --dtype f32" in vkmill.run("map", "--op", "eq", "x.npy", "-", stdin="0.1")[1]
+    assert vkmill("map", "--op", "eq", "x.npy", "-", "--dtype", "f32", stdin="0.1") == "1\n"
+
+
+def test_a_mask_is_not_taken_for_indices(vkmill):
+    np.save("x.npy", X)
+    np.save("keep.npy", X > 0)
+    assert "not positions" in vkmill.refusal("gather", "x.npy", "keep.npy")
+    assert "not positions" in vkmill.refusal("gather", "x.npy", "-", stdin="True\nFalse\n")
+
+
+def test_one_sorted_row_serves_a_matrix_of_queries(vkmill):
+    Path("m.txt").write_text("0 2\n4 9\n")
+    assert vkmill("searchsorted", "-", "m.txt", stdin="1 3 5\n") == "0 1\n2 3\n"

@@ -37,8 +37,7 @@ int main(int argc, char **argv) {
     vkm_tensor columns = vkm_vector(VKM_U32, allocate_huge(edges, 4), edges);
     while (stopwatch_repeat())
         counting_sort(sources, targets, edges, vertices, offsets.data, columns.data);
-    write_file(argv[2], &offsets);
-    write_file(argv[3], &columns);
+    write_pair(argv[2], &offsets, argv[3], &columns);
     free(sources);
     free(targets);
     free(list.data);

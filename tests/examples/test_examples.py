@@ -100,6 +100,13 @@ def test_group_by(both, rows, groups, least, found):
     assert sums == [values[(keys == key) & (marks >= least)].sum() for key in got_keys]
 
 
+def test_group_by_takes_rows_and_leaves_names_alone(shell):
+    Path("keys").write_text("7 3 7\n")
+    shell("sh", "-c", "echo 5 | vkmill put keys")
+    assert shell("group_by", "keys", "keys", "keys", 0, "groups", "-") == "3\n14\n"
+    assert shell("sh", "-c", "vkmill get keys && vkmill rm keys") == "5\n"
+
+
 def sample(both, logits, randoms, p):
     """The tokens for two rows, with the same random numbers."""
     logits, randoms = np.array(logits, np.float32), np.array([randoms] * 2, np.float64)
@@ -147,6 +154,9 @@ def test_top_p_of_no_rows(both):
         ("csr in out out", "0 1 2\n1 2 0\n", "in must have two columns"),
         ("csr in out out", "0 1\n2 x\n", "in: line 2, column 2: 'x' is not a number"),
         ("csr in out out many", "0 1\n", "VERTICES is 'many'"),
+        ("csr in out ./out", "0 1\n", "both results would go to out"),
+        ("csr in out absent/out", "0 1\n", "absent/out"),
+        ("csr in out out.npz", "0 1\n", "out.npz: name it .npy"),
         ("csr absent out out", "", "absent: cannot open"),
         ("csr in", "", "usage: csr EDGES"),
         ("group_by in in half 0 out out", "1\n2\n", "differ in length: 2, 2 and 1 rows"),
@@ -156,7 +166,7 @@ def test_top_p_of_no_rows(both):
         ("top_p in half 1 0 out", "1 2\n", "P is 0, outside (0, 1]"),
         ("top_p in half 1 1.5 out", "1 2\n", "P is 1.5, outside (0, 1]"),
         ("top_p in half 1 nan out", "1 2\n", "P is nan, outside (0, 1]"),
-        ("top_p in half 0 1 out", "1 2\n", "temperature"),
+        ("top_p in half 0 1 out", "1 2\n", "TEMPERATURE is 0"),
         ("top_p in half 1 1 out", "1 2\n3 4\n", "2 rows of logits, and 1 of random numbers"),
         ("top_p in half 1 1 out", "1 nan\n", "row 0 has the logit nan"),
         ("top_p in half 1 1 out", "1 1e39\n", "does not fit f32"),

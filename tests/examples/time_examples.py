@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,16 +96,16 @@ def group_by(bench: Bench, random: np.random.Generator) -> Race:
     def rest(side: str) -> list[object]:
         return [50, f"{side}-groups.npy", f"{side}-sums.npy"]
 
-    publishing = sum(bench.run("examples/group_by", *files, *rest("gpu"), seconds=0)["publish"])
-    try:
+    uploading = sum(bench.run("examples/group_by", *files, *rest("gpu"), seconds=0)["upload"])
+    with ExitStack() as published:
+        for file in files:
+            bench.run("bin/vkmill", "put", file, file)
+            published.callback(bench.run, "bin/vkmill", "rm", file)
         names = [f"@{file}" for file in files]
         gpu, cpu = bench.race("group_by", lambda side: names + rest(side), [*files, *rest("cpu")])
-    finally:
-        for file in files:
-            bench.run("bin/vkmill", "rm", file)
     note = (
         f"{rows:,} rows with i64 values and {groups:,} random i64 keys; an i32 filter keeps half. "
-        f"Publishing the columns from ordinary memory, once, took {milliseconds(publishing)} ms."
+        f"Uploading the columns from ordinary memory, once, took {milliseconds(uploading)} ms."
     )
     return Race("group_by", 20, gpu, cpu, bench.same("groups", "sums"), note)
 

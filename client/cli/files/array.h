@@ -9,6 +9,7 @@ struct array {
     void *data;           /* little-endian; somewhere in `block` */
     void *block;          /* what array_free() frees */
     bool from_text;
+    bool of_truths;      /* the file had true and false */
     bool dtype_inferred; /* from the look of the numbers in a text */
 };
 

@@ -148,7 +148,8 @@ bool input_reconcile(const struct input *input, struct layout *layout, struct er
     if (given->layout.has_strides || given->layout.pack_lanes)
         return FAIL(error, VKM_BAD_ARGUMENT, "strides and packing are for raw data only");
     if (given->layout.dtype && given->layout.dtype != layout->dtype)
-        return FAIL(error, VKM_BAD_ARGUMENT, "it holds %s, not %s; --out-dtype converts the result",
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "it holds %s, not %s; an operation's --out-dtype converts its result",
                     dtype_name(layout->dtype), dtype_name(given->layout.dtype));
     if (!given->has_shape || layout_same_shape(&given->layout, layout))
         return true;

@@ -190,6 +190,7 @@ bool npy_parse(char *bytes, size_t size, struct array *array, struct error *erro
         swap_bytes(bytes + start, layout);
     array->layout = *layout;
     array->data = bytes + start;
+    array->of_truths = strstr(header.descr, "b1") != NULL;
     return true;
 }
 

@@ -211,6 +211,7 @@ bool text_parse(const char *text, size_t size, const struct text_options *option
         .data = reader.values.bytes,
         .block = reader.values.bytes,
         .from_text = true,
+        .of_truths = reader.of_truths,
         .dtype_inferred = reader.inferring,
     };
     if (good && layout_resolve(&array->layout, error))

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/files/destination.h"
 #include "client/cli/files/input.h"
 #include "client/cli/files/number.h"
 #include "client/cli/files/output.h"
@@ -109,6 +110,11 @@ static void convert(const char *path, const struct array *array, vkm_tensor *ten
     }
 }
 
+/* The readers' advice names the command's options. */
+static const char *where_options_go(const struct error *error) {
+    return strstr(error->message, " --") ? " (in `vkmill copy FILE -o NEW.npy`)" : "";
+}
+
 vkm_tensor read_file(const char *path, vkm_dtype dtype) {
     struct input input = {.path = path};
     struct array array;
@@ -116,12 +122,14 @@ vkm_tensor read_file(const char *path, vkm_dtype dtype) {
     struct error error;
     stopwatch_lap("setup");
     if (!input_read(&input, &array, &notes, &error))
-        fail("%s: %s", input_name(&input), error.message);
+        fail("%s: %s%s", input_name(&input), error.message, where_options_go(&error));
     for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
-        if (notes.of[kind].message[0]) {
-            error_prefix(&notes.of[kind], "%s", input_name(&input));
-            say(notes.of[kind].message);
-        }
+        const struct error *note = &notes.of[kind];
+        char line[PATH_MAX];
+        snprintf(line, sizeof line, "%s: %s%s", input_name(&input), note->message,
+                 where_options_go(note));
+        if (note->message[0])
+            say(line);
     }
     vkm_tensor tensor = {.dtype = dtype ? dtype : array.layout.dtype, .ndim = array.layout.ndim};
     memcpy(tensor.shape, array.layout.shape, tensor.ndim * sizeof *tensor.shape);
@@ -132,16 +140,41 @@ vkm_tensor read_file(const char *path, vkm_dtype dtype) {
     return tensor;
 }
 
-void write_file(const char *path, const vkm_tensor *tensor) {
-    struct array array = {.layout = {.dtype = tensor->dtype, .ndim = tensor->ndim},
-                          .data = tensor->buffer ? vkm_buffer_data(tensor->buffer) : tensor->data};
-    memcpy(array.layout.shape, tensor->shape, sizeof tensor->shape);
-    enum format format = format_of_path(path);
-    struct output_file file = {path, format ? format : FORMAT_TEXT, &array};
+static struct output_file prepare(const char *path, const vkm_tensor *tensor, struct array *array) {
+    *array =
+        (struct array){.layout = {.dtype = tensor->dtype, .ndim = tensor->ndim},
+                       .data = tensor->buffer ? vkm_buffer_data(tensor->buffer) : tensor->data};
+    memcpy(array->layout.shape, tensor->shape, sizeof tensor->shape);
+    struct error error;
+    if (!layout_resolve(&array->layout, &error))
+        fail("%s: %s", output_name(path), error.message);
+    enum format format = path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+    if (format == FORMAT_UNKNOWN)
+        fail("%s: name it .npy, .csv, .tsv, .txt, .raw or .bin", path);
+    return (struct output_file){path, format, array};
+}
+
+static void write_all(const struct output_file *files, size_t count) {
     struct error error;
     size_t culprit;
-    if (!layout_resolve(&array.layout, &error) || !output_write(&file, 1, &culprit, &error))
-        fail("%s: %s", output_name(path), error.message);
+    if (!output_write(files, count, &culprit, &error))
+        fail("%s: %s", output_name(files[culprit].path), error.message);
+}
+
+void write_file(const char *path, const vkm_tensor *tensor) {
+    struct array array;
+    const struct output_file file = prepare(path, tensor, &array);
+    write_all(&file, 1);
+}
+
+void write_pair(const char *path, const vkm_tensor *tensor, const char *other_path,
+                const vkm_tensor *other) {
+    if (destinations_collide(path, other_path))
+        fail("both results would go to %s", output_name(path));
+    struct array arrays[2];
+    const struct output_file files[] = {prepare(path, tensor, &arrays[0]),
+                                        prepare(other_path, other, &arrays[1])};
+    write_all(files, 2);
 }
 
 void read_number(const char *name, const char *text, vkm_dtype dtype, void *number) {

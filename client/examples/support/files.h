@@ -22,6 +22,9 @@ vkm_tensor read_file(const char *path, vkm_dtype dtype);
 /* Writes a dense tensor, from ordinary memory or a shared buffer, in the format of the path's
  * extension. "-" is standard output. */
 void write_file(const char *path, const vkm_tensor *tensor);
+/* Likewise, but neither file is replaced unless both can be. */
+void write_pair(const char *path, const vkm_tensor *tensor, const char *other_path,
+                const vkm_tensor *other);
 
 /* Stores the argument that the usage calls `name` as one element of `dtype`. */
 void read_number(const char *name, const char *text, vkm_dtype dtype, void *number);
