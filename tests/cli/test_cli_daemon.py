@@ -83,7 +83,9 @@ def test_a_job_past_its_deadline_writes_nothing(command_at, start_daemon):
     assert vkmill("reduce", "--deadline", 600, stdin="1 2") == "3\n"
 
 
-@pytest.mark.parametrize("command", ["scan", "put x", "get x", "ls", "status", "devices", "stop"])
+@pytest.mark.parametrize(
+    "command", ["scan", "put x --format text", "get x", "ls", "status", "devices", "stop"]
+)
 def test_a_named_daemon_is_never_started(fresh, home, command):
     assert "nowhere" in fresh.refusal("--connect", "nowhere", *command.split(), status=3)
     fresh.env["VKMILL_ADDRESS"] = "nowhere"

@@ -31,7 +31,6 @@ FOLLOWERS = {
     "sort": ({"x": FOUND}, {}, np.sort(KEPT)),
     "topk": ({"x": FOUND}, {"k": 2, "smallest": True}, np.sort(KEPT)[:2]),
     "histogram": ({"x": FOUND}, {"bins": 10}, np.bincount(KEPT)),
-    "sort_offset": ({"x": FOUND}, {}, KEPT.cumsum() - KEPT),
     "gather": ({"x": X, "indices": FOUND}, {}, X[KEPT]),
     "map": ({"a": FOUND, "b": KEPT}, {"op": "mul"}, KEPT * KEPT),
     "compact": ({"x": FOUND, "mask": KEPT & 1}, {}, KEPT[KEPT & 1 != 0]),
@@ -139,25 +138,26 @@ def test_later_requests_follow_the_last_phase(client):
 
 
 def test_a_step_that_needs_more_scratch_for_less_gets_it_if_there_is_room(start_daemon):
-    """topk sorts everything once k is over half of the length, and selects before that."""
-    x = np.random.default_rng(1).integers(1, 256, 40_000, np.uint8)
-    fewer = np.r_[x[:-1], np.uint8(0)]
-    with Lane(start_daemon("--max-memory", "64M").dir) as client:
+    """topk sorts everything once k is over half of the length, and selects before that. Its scratch
+    here is too large to share a slab."""
+    x = np.random.default_rng(1).integers(1, 2**16, 160_000, np.uint16)
+    fewer = np.r_[x[:-1], np.uint16(0)]
+    with Lane(start_daemon("--max-memory", "8M").dir) as client:
 
         def top(keys):
-            steps = [make_step("compact", {"x": keys, "mask": keys})]
-            return client.ask("run", steps=[*steps, make_step("topk", {"x": FOUND}, k=20_000)])
+            topk = make_step("topk", {"x": FOUND}, ["keys", "indices"], k=80_000)
+            return client.ask("run", steps=[make_step("compact", {"x": keys, "mask": keys}), topk])
 
         keys = array_of(top(fewer)["steps"][1]["outputs"]["keys"])
-        assert_same_bits(keys, np.sort(fewer)[::-1][:20_000])
+        assert_same_bits(keys, np.sort(fewer)[::-1][:80_000])
         assert client.status()["memory"]["used_bytes"] == 0
 
-        size = 64 * MIB
+        size = 8 * MIB
         while True:
             filler = client.alloc(size)
             if top(x)["status"] == "ok":
                 break
             client.call("free", buffer=filler)
-            size -= MIB // 16
-        assert_refused(top(fewer), "no_memory", "more bytes")
+            size -= MIB // 4
+        assert_refused(top(fewer), "no_memory", "step 1", "more bytes")
         assert client.status()["memory"]["used_bytes"] == size

@@ -50,7 +50,7 @@ static void a_resident_buffer_is_published_as_it_lies(void **state) {
 
 static void a_name_is_checked_before_anything_is_uploaded(void **state) {
     const vkm_tensor small = NUMBERS(1);
-    vkm_tensor huge = vkm_vector(VKM_U32, small.data, UINT64_C(1) << 38);
+    vkm_tensor huge = vkm_vector(VKM_U32, small.data, UINT64_C(1) << 35);
     huge.flags = VKM_STRIDED;
     assert_fails(vkm_publish(*state, "", &huge, REPLACE), VKM_BAD_ARGUMENT, "name");
     assert_ok(vkm_publish(*state, "x", &small, NULL));

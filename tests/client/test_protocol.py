@@ -61,10 +61,11 @@ def test_hello(client):
     assert hello["limits"].items() >= stated.items()
     assert all(f"| `{name}` |" in PAGE for name in hello["limits"])
     core, sorting = {"scan", "sort_offset", "reduce", "softmax"}, {"sort", "topk", "histogram"}
-    assert set(hello["operations"]) == {*core, *sorting, "copy"}
+    selection = {"map", "gather", "compact", "runs", "searchsorted"}
+    assert set(hello["operations"]) == {*core, *sorting, *selection, "copy"}
     assert hello["operations"]["sort"]["outputs"] == ["keys", "indices", "values"]
     softmax = hello["operations"]["softmax"]
-    assert (softmax["inputs"], softmax["outputs"]) == (["x", "mask"], ["out"])
+    assert (softmax["inputs"], softmax["outputs"]) == (["x", "mask", "segments"], ["out"])
     assert "temperature" in softmax["options"]
 
 
