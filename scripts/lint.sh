@@ -34,8 +34,12 @@ lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py')
 lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py')
 lint mypy "$venv/bin/mypy" < <(files '*.py' ':!*/test_*' ':!*/conftest.py' ':!tests/client')
 lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
+# The analyser spends most of its time on the few functions whose paths it cannot exhaust.
+depth=()
+[[ ${VKMILL_FULL:-} == 1 ]] ||
+    depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=40000})
 # Without carets, clang does not count the warnings that it hides in system headers.
-lint clang-tidy -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
+lint clang-tidy -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" "${depth[@]}" \
     --extra-arg=-fno-caret-diagnostics < <(files '*.c')
 
 if ((${#failed[@]} > 0)); then

@@ -23,6 +23,7 @@ export MESA_SHADER_CACHE_DIR=${MESA_SHADER_CACHE_DIR:-$checked/mesa-cache}
 # The driver allocates so often that ASan's default bookkeeping shows in the time. For whole stacks
 # of allocation in a report, run the test alone.
 export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16
+export LSAN_OPTIONS="suppressions='$root/tests/lsan.supp':print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
 export VKMILL_BUILD=$checked
 unset VKMILL_ADDRESS
