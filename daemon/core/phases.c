@@ -107,8 +107,11 @@ static void size_extra_scratch(struct task *task) {
     memory_unclaim(device_memory(task), extra);
     *extra = (struct claim){.impatient = true};
     for (uint32_t step = recipe->phase.first; step < recipe->phase.end; step++) {
-        if (outgrew_its_scratch(&recipe->steps[step]))
-            extra->size = MAX(extra->size, recipe->steps[step].plan.scratch_size);
+        const struct planned *planned = &recipe->steps[step];
+        if (outgrew_its_scratch(planned) && planned->plan.scratch_size > extra->size) {
+            extra->size = planned->plan.scratch_size;
+            task->sequel->neediest = step;
+        }
     }
 }
 
@@ -140,7 +143,7 @@ enum progress task_claim_extra(struct task *task) {
     enum progress progress =
         extra->size ? memory_claim(device_memory(task), extra, &task->error) : PROGRESS_DONE;
     if (progress == PROGRESS_FAILED)
-        request_blame_step(&task->request, task->recipe->phase.first, &task->error);
+        request_blame_step(&task->request, task->sequel->neediest, &task->error);
     return progress;
 }
 

@@ -22,6 +22,7 @@ enum { BINDING_TARGET, BINDING_SOURCE, PLAIN_BINDINGS };
 struct sequel {
     struct gpu_command *commands;
     struct claim extra; /* scratch for the phase's steps that outgrew their own */
+    uint32_t neediest;  /* of those steps, which sets its size */
     bool refused;       /* the step after the phase */
     struct error refusal;
 };

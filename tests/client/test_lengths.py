@@ -144,9 +144,10 @@ def test_a_step_that_needs_more_scratch_for_less_gets_it_if_there_is_room(start_
     fewer = np.r_[x[:-1], np.uint16(0)]
     with Lane(start_daemon("--max-memory", "8M").dir) as client:
 
-        def top(keys):
+        def top(keys, *between):
             topk = make_step("topk", {"x": FOUND}, ["keys", "indices"], k=80_000)
-            return client.ask("run", steps=[make_step("compact", {"x": keys, "mask": keys}), topk])
+            compact = make_step("compact", {"x": keys, "mask": keys})
+            return client.ask("run", steps=[compact, *between, topk])
 
         keys = array_of(top(fewer)["steps"][1]["outputs"]["keys"])
         assert_same_bits(keys, np.sort(fewer)[::-1][:80_000])
@@ -160,4 +161,6 @@ def test_a_step_that_needs_more_scratch_for_less_gets_it_if_there_is_room(start_
             client.call("free", buffer=filler)
             size -= MIB // 4
         assert_refused(top(fewer), "no_memory", "step 1", "more bytes")
+        reader = make_step("gather", {"x": FOUND, "indices": np.int64([0])})
+        assert_refused(top(fewer, reader), "no_memory", "step 2", "more bytes")
         assert client.status()["memory"]["used_bytes"] == size
