@@ -102,24 +102,23 @@ static bool check_operands(const struct arguments *arguments, struct error *erro
 }
 
 static bool settle_format(struct output *output) {
-    const char *path = output->path;
     if (!output->format)
-        output->format = path && path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+        output->format = output_format(output->path);
     return output->format != FORMAT_UNKNOWN;
 }
 
 static bool check_outputs(struct arguments *arguments, const char *usual_name,
                           struct error *error) {
-    static const char advice[] = "name it .npy, .csv, .tsv, .txt, .raw or .bin";
     struct output *result = &arguments->outputs[0];
     if (!result->name)
         result->name = usual_name;
     if (!settle_format(result))
-        return BAD(error, "the output's format is unknown: %s, or give --out-format", advice);
+        return BAD(error, "the output's format is unknown: %s, or give --out-format",
+                   OUTPUT_NAME_ADVICE);
     for (struct output *other = result + 1; other < result + OPERATION_MAX_INPUTS; other++) {
         if (other->name && !settle_format(other))
             return BAD(error, "the format of --%s-out is unknown: %s", spell(other->name).text,
-                       advice);
+                       OUTPUT_NAME_ADVICE);
         if (other->name && destinations_collide(result->path, other->path))
             return BAD(error, "the %s and the %s would both go to %s", result->name, other->name,
                        output_name(other->path));

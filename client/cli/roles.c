@@ -104,15 +104,20 @@ static bool needs_vector(const struct arguments *arguments, const struct array i
     return arguments->operation->id == OPERATION_RUNS;
 }
 
+/* Of a matrix: 0 or -2. */
+static bool is_along_first_axis(const struct arguments *arguments) {
+    const vkm_arg *axis = arguments_option(arguments, OPTION_AXIS);
+    return axis && axis->value.i % 2 == 0;
+}
+
 /* Along a matrix's first axis, a row as wide as the matrix could hold an index for each column. A
  * named one may have been text. */
 static void note_row_of_indices(const struct arguments *arguments, size_t input,
                                 const struct layout *x, const struct array *array) {
     const struct input *indices = &arguments->inputs[input];
     const struct layout *row = &array->layout;
-    const vkm_arg *axis = arguments_option(arguments, OPTION_AXIS);
-    if ((array->from_text || input_stored_name(indices)) && axis && x->ndim == 2 &&
-        axis->value.i % 2 == 0 &&
+    if ((array->from_text || input_stored_name(indices)) && x->ndim == 2 &&
+        is_along_first_axis(arguments) &&
         layout_same_shape(row, &(struct layout){.ndim = 2, .shape = {1, x->shape[1]}}))
         report("note: %s: one row is taken as a %s; --indices-shape "
                "%" PRIu64 " picks whole rows, and --indices-shape 1,%" PRIu64
@@ -124,10 +129,9 @@ static void note_row_of_indices(const struct arguments *arguments, size_t input,
 /* Text shows a matrix's last axis only if its length is not 1. */
 static void note_column(const struct arguments *arguments, size_t input, const struct layout *x,
                         const struct layout *column) {
-    const vkm_arg *axis = arguments_option(arguments, OPTION_AXIS);
     const struct spelling prefix = input_prefix(arguments->operation, input);
     if (x->ndim == 2 && column->ndim == 1 && x->shape[0] > 1 && column->elements == x->shape[0] &&
-        !(axis && axis->value.i % 2 == 0))
+        !is_along_first_axis(arguments))
         report("note: %s: one column is taken as a vector, which applies to every row; --%sshape "
                "%" PRIu64 " confirms it, and --%sshape %" PRIu64 ",1 gives each row its own",
                input_name(&arguments->inputs[input]), prefix.text, column->elements, prefix.text,

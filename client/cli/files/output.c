@@ -134,6 +134,10 @@ const char *output_name(const char *path) {
     return path_is_standard(path) ? "standard output" : path;
 }
 
+enum format output_format(const char *path) {
+    return path && path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+}
+
 bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
                        struct error *error) {
     return format != FORMAT_NPY || npy_holds(dtype) ||

@@ -15,6 +15,10 @@ struct output_file {
 /* The path, or "standard output". */
 const char *output_name(const char *path);
 
+/* By the extension, and text without one. For FORMAT_UNKNOWN, tell the user OUTPUT_NAME_ADVICE. */
+enum format output_format(const char *path);
+#define OUTPUT_NAME_ADVICE "name it .npy, .csv, .tsv, .txt, .raw or .bin"
+
 /* Refuses a type that the format lacks. `remedy` is "", or another way out that ends with "or ". */
 bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
                        struct error *error);

@@ -125,11 +125,12 @@ vkm_tensor read_file(const char *path, vkm_dtype dtype) {
         fail("%s: %s%s", input_name(&input), error.message, where_options_go(&error));
     for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
         const struct error *note = &notes.of[kind];
+        if (!note->message[0])
+            continue;
         char line[PATH_MAX];
         snprintf(line, sizeof line, "%s: %s%s", input_name(&input), note->message,
                  where_options_go(note));
-        if (note->message[0])
-            say(line);
+        say(line);
     }
     vkm_tensor tensor = {.dtype = dtype ? dtype : array.layout.dtype, .ndim = array.layout.ndim};
     memcpy(tensor.shape, array.layout.shape, tensor.ndim * sizeof *tensor.shape);
@@ -148,9 +149,9 @@ static struct output_file prepare(const char *path, const vkm_tensor *tensor, st
     struct error error;
     if (!layout_resolve(&array->layout, &error))
         fail("%s: %s", output_name(path), error.message);
-    enum format format = path_extension(path) ? format_of_path(path) : FORMAT_TEXT;
+    enum format format = output_format(path);
     if (format == FORMAT_UNKNOWN)
-        fail("%s: name it .npy, .csv, .tsv, .txt, .raw or .bin", path);
+        fail("%s: %s", path, OUTPUT_NAME_ADVICE);
     return (struct output_file){path, format, array};
 }
 
