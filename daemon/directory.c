@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -13,23 +14,30 @@
 
 /* A look at the lock takes microseconds, unless a busy machine suspends it halfway. */
 #define LOOK_PATIENCE_MS 5000
+/* A daemon that is killed can lose its lock before its sockets. */
+#define DEATH_PATIENCE_MS 2000
 
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
     return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
            FAIL(error, VKM_BAD_ARGUMENT, "the path is too long: %s", dir);
 }
 
-bool directory_create(const char *dir, struct error *error) {
+/* The mode does not depend on the umask. */
+static bool create_with_mode(const char *dir, mode_t mode, struct error *error) {
     char path[PATH_MAX];
     if (!directory_join(path, dir, "", error))
         return false;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        if (mkdir(path, mode) == 0 ? chmod(path, mode) != 0 : errno != EEXIST)
             return FAIL(error, VKM_FAILED, "cannot create the directory %s: %m", path);
         *slash = '/';
     }
     return true;
+}
+
+bool directory_create(const char *dir, struct error *error) {
+    return create_with_mode(dir, 0700, error);
 }
 
 /* A daemon's lock is exclusive. A shared one is a command's, which only looks and lets go. */
@@ -61,28 +69,57 @@ static bool remove_socket(const char *path, struct error *error) {
             FAIL(error, VKM_FAILED, "cannot remove %s: %m", path));
 }
 
-bool directory_claim(struct directory *directory, const char *dir, bool must_be_private,
-                     struct error *error) {
-    char url[ADDRESS_URL_SIZE], path[PATH_MAX];
-    if (!address_rpc_url(dir, url, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
+static bool lane_is_vacant(const char *dir, const struct sockaddr_un *lane, struct error *error) {
+    for (int waited_ms = 0; address_is_listened_at(lane); waited_ms += 10) {
+        if (waited_ms >= DEATH_PATIENCE_MS)
+            return FAIL(error, VKM_BUSY,
+                        "another program listens in %s; if it is systemd, stop vkmill.socket first",
+                        dir);
+        poll(NULL, 0, 10);
+    }
+    return is_socket_or_absent(lane->sun_path, error);
+}
+
+bool directory_claim(struct directory *directory, bool must_be_private, struct error *error) {
+    const char *dir = directory->path;
+    struct sockaddr_un lane;
+    char path[PATH_MAX];
+    if (!address_lane(dir, &lane, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
         !directory_join(directory->rpc_socket, dir, ADDRESS_RPC_SOCKET, error) ||
         !directory_join(directory->lane_socket, dir, ADDRESS_LANE_SOCKET, error) ||
-        !directory_create(dir, error) || (must_be_private && !address_check_private(dir, error)))
+        !create_with_mode(dir, directory->group == NO_GROUP ? 0700 : 0755, error) ||
+        (must_be_private && !address_check_private(dir, error)))
         return false;
     directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (directory->lock < 0)
         return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
+    bool keeps_lane = directory->passed_lane >= 0;
     if (take_lock(directory->lock, dir, error) &&
-        is_socket_or_absent(directory->lane_socket, error) &&
-        remove_socket(directory->rpc_socket, error) && remove_socket(directory->lane_socket, error))
+        (keeps_lane || lane_is_vacant(dir, &lane, error)) &&
+        remove_socket(directory->rpc_socket, error) &&
+        (keeps_lane || remove_socket(directory->lane_socket, error)))
         return true;
     close(directory->lock);
     return false;
 }
 
+/* A sandbox may forbid chown() even where it would change nothing. */
+bool directory_permit(const struct directory *directory, const char *socket, struct error *error) {
+    struct stat found;
+    gid_t group = directory->group;
+    if (group != NO_GROUP && (lstat(socket, &found) != 0 ||
+                              (found.st_gid != group && lchown(socket, (uid_t)-1, group) != 0)))
+        return FAIL(error, VKM_DENIED,
+                    "cannot give %s to group %ju, which the daemon's user must be in: %m", socket,
+                    (uintmax_t)group);
+    return chmod(socket, group == NO_GROUP ? 0600 : 0660) == 0 ||
+           FAIL(error, VKM_FAILED, "cannot set the mode of %s: %m", socket);
+}
+
 void directory_release(struct directory *directory) {
     struct error ignored;
     remove_socket(directory->rpc_socket, &ignored);
-    remove_socket(directory->lane_socket, &ignored);
+    if (directory->passed_lane < 0)
+        remove_socket(directory->lane_socket, &ignored);
     close(directory->lock);
 }

@@ -2,9 +2,15 @@
 #ifndef DAEMON_LOG_H
 #define DAEMON_LOG_H
 
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#include <syslog.h>
 
-#define log_warning(...) log_line("warning: " __VA_ARGS__)
-#define log_error(...) log_line("error: " __VA_ARGS__)
+/* Before any other thread starts: from here on, lines to the journal carry their priority in its
+ * form. */
+void log_open(void);
+void log_at(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#define log_line(...) log_at(LOG_INFO, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
+#define log_error(...) log_at(LOG_ERR, __VA_ARGS__)
 
 #endif

@@ -1,176 +1,212 @@
 #include "daemon/options.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "daemon/directory.h"
+#include "daemon/option_values.h"
+#include "proto/bounds.h"
+#include "proto/names.h"
 
-/* About thirty years; it keeps the milliseconds well within 64 bits. */
-#define MAX_IDLE_SECONDS 1e9
+#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
+#define AT(field) offsetof(struct options, field)
 
-const char options_help[] =
-    "Usage: vkmilld [OPTIONS]\n"
-    "Holds one Vulkan device, and runs scans, sorts, reductions and softmaxes for any process.\n"
-    "\n"
-    "  --dir DIR             listen in DIR (default: $XDG_RUNTIME_DIR/vkmill,\n"
-    "                        or /tmp/vkmill-UID)\n"
-    "  --device INDEX|NAME   use this device, or one with NAME in its name (default: the best)\n"
-    "  --list-devices        show the devices, and exit\n"
-    "  --cache-dir DIR       keep compiled kernels here (default: $XDG_CACHE_HOME/vkmill,\n"
-    "                        or ~/.cache/vkmill)\n"
-    "  --max-memory BYTES    use no more device memory than this; K, M and G count in 1024s\n"
-    "  --max-shared BYTES    accept no more shared buffers than this (default: half the RAM)\n"
-    "  --no-import           copy shared buffers, as where the driver cannot use them in place\n"
-    "  --idle-exit SECONDS   exit after this long with no connection or named buffer\n"
-    "  --ready-fd N          once listening, write a newline to descriptor N and close it\n"
-    "  --validate            run Vulkan's validation layer; any complaint fails the exit status\n"
-    "  --tune NAME=VALUE,... change the kernels' tuning, as in look_back=0 or class=other\n"
-    "  --help                show this, and exit\n"
-    "  --version             show the release, and exit\n"
-    "\n"
-    "SIGTERM, SIGINT and `vkmill stop` finish accepted work, then exit.\n"
-    "Exit status: 0 stopped as asked, 1 failure, 2 usage.\n";
+/* Each lane takes a mapping, and Linux gives a process 65,530. */
+#define DEFAULT_CLIENTS 8192
+/* 256 connections with all that they may have in flight, and 32 with all their bytes. */
+#define DEFAULT_USER_QUEUE 65536
+#define DEFAULT_USER_QUEUE_BYTES (UINT64_C(4) << 30)
 
-/* Leaves `*rest` after the digits. */
-static bool parse_digits(const char *text, uint64_t *value, char **rest) {
-    errno = 0;
-    *value = strtoull(text, rest, 10);
-    return isdigit((unsigned char)*text) && errno == 0;
-}
+static const struct setting {
+    const char *name;
+    const struct value_kind *kind;
+    size_t field;
+    const char *help;
+    const char *heading; /* of the help's section that it starts */
+} settings[] = {
+    {"dir", &value_dir, AT(dir), "listen here (default: $XDG_RUNTIME_DIR/vkmill)", "Settings"},
+    {"group", &value_group, AT(group), "let this group connect too", NULL},
+    {"device", &value_device, AT(device), "use this device (default: the best)", NULL},
+    {"cache-dir", &value_dir, AT(cache_dir),
+     "keep compiled kernels here (default: ~/.cache/vkmill)", NULL},
+    {"warm-up", &value_flag, AT(warm_up), "compile the commonest kernels before being ready", NULL},
+    {"metrics-port", &value_port, AT(metrics_port), "serve Prometheus metrics on 127.0.0.1", NULL},
+    {"hang-timeout", &value_seconds, AT(hang_ms),
+     "reset a device that is stuck this long (default: 30)", NULL},
+    {"idle-exit", &value_seconds, AT(idle_ms),
+     "exit after this long with no client or named buffer", NULL},
 
-static bool parse_bytes(const char *text, uint64_t *bytes) {
-    static const char units[] = "KMG";
-    char *rest;
-    if (!parse_digits(text, bytes, &rest) || *bytes == 0)
-        return false;
-    if (!*rest)
-        return true;
-    const char *unit = strchr(units, toupper((unsigned char)*rest));
-    return unit && !rest[1] &&
-           !__builtin_mul_overflow(*bytes, UINT64_C(1) << 10 * (unit - units + 1), bytes);
-}
+    {"max-memory", &value_size, AT(memory), "device memory in all (default: 100%)", "Limits"},
+    {"max-user-memory", &value_size, AT(user_memory), "device memory of one user", NULL},
+    {"max-client-memory", &value_size, AT(client_memory), "device memory of one connection", NULL},
+    {"max-shared", &value_size, AT(shared), "pinned memory in all (default: 50% of the RAM)", NULL},
+    {"max-user-shared", &value_size, AT(user_shared), "pinned memory of one user", NULL},
+    {"max-client-shared", &value_size, AT(client_shared), "pinned memory of one connection", NULL},
+    {"max-clients", &value_count, AT(clients.count), "connections in all (default: 8192)", NULL},
+    {"max-user-clients", &value_portion, AT(user_clients), "connections of one user", NULL},
+    {"max-user-queue", &value_count, AT(user_queue), "jobs of one user (default: 65536)", NULL},
+    {"max-user-queue-bytes", &value_bytes, AT(user_queue_bytes),
+     "messages of one user (default: 4G)", NULL},
+    {"max-client-queue", &value_depth, AT(client_queue),
+     "requests of one connection (default: 256)", NULL},
 
-static bool parse_seconds(const char *text, uint64_t *ms) {
-    char *rest;
-    double seconds = strtod(text, &rest);
-    if (*rest || !(seconds > 0 && seconds <= MAX_IDLE_SECONDS))
-        return false;
-    *ms = (uint64_t)ceil(seconds * 1000);
-    return true;
-}
+    {"no-import", &value_flag, AT(no_import), "copy shared buffers, as some drivers must",
+     "For testing"},
+    {"validate", &value_flag, AT(validate), "run Vulkan's validation layer, and fail if it objects",
+     NULL},
+    {"tune", &value_tuning, AT(tune), "change the kernels' tuning, as in look_back=0", NULL},
 
-static bool parse_descriptor(const char *text, int *fd) {
-    char *rest;
-    uint64_t number;
-    if (!parse_digits(text, &number, &rest) || *rest || number > INT_MAX)
-        return false;
-    *fd = (int)number;
-    return fcntl(*fd, F_GETFD) != -1;
-}
-
-/* Above every character, so that no short option is mistaken for one. */
-enum {
-    DIRECTORY = 256,
-    DEVICE,
-    LIST,
-    CACHE,
-    MEMORY,
-    SHARED,
-    NO_IMPORT,
-    IDLE,
-    READY,
-    VALIDATE,
-    TUNE,
-    HELP,
-    VERSION
+    {"config", &value_file, AT(config), "read settings (default: ~/.config/vkmill/vkmilld.conf)",
+     "Only on the command line"},
+    {"ready-fd", &value_descriptor, AT(ready_fd), "once ready, write a newline to N and close it",
+     NULL},
+    {"list-devices", &value_flag, AT(list_devices), "show the devices, and exit", NULL},
+    {"help", &value_flag, AT(help), "show this, and exit", NULL},
+    {"version", &value_flag, AT(version), "show the release, and exit", NULL},
 };
+#define SETTING_COUNT (sizeof settings / sizeof *settings)
+#define COMMAND_LINE_ONLY 5 /* the last ones */
 
-/* Returns what the value should have been, or NULL if it is good. */
-static const char *apply(struct options *options, int option, const char *value) {
-    switch (option) {
-    case DIRECTORY:
-        options->dir = value;
-        return *value ? NULL : "a directory";
-    case DEVICE:
-        options->device = value;
-        return *value ? NULL : "an index or a name";
-    case CACHE:
-        options->cache_dir = value;
-        return *value ? NULL : "a directory";
-    case MEMORY:
-    case SHARED:
-        return parse_bytes(value, option == MEMORY ? &options->max_memory : &options->max_shared)
-                   ? NULL
-                   : "a size above 0, such as 512M";
-    case NO_IMPORT:
-        options->no_import = true;
-        return NULL;
-    case IDLE:
-        return parse_seconds(value, &options->idle_ms) ? NULL : "a number of seconds above 0";
-    case READY:
-        return parse_descriptor(value, &options->ready_fd) ? NULL : "an open descriptor";
-    case TUNE:
-        options->tune = value;
-        return NULL;
-    case VALIDATE:
-        options->validate = true;
-        return NULL;
-    case LIST:
-        options->action = ACTION_LIST_DEVICES;
-        return NULL;
-    default:
-        options->action = option == HELP ? ACTION_HELP : ACTION_VERSION;
-        return NULL;
+_Static_assert(SETTING_COUNT <= 64, "each has a bit");
+
+void options_print_help(void) {
+    puts("Usage: vkmilld [OPTIONS]\n\n"
+         "Holds one Vulkan device, and runs scans, sorts, reductions and softmaxes for any "
+         "process.");
+    for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
+        char flag[64];
+        snprintf(flag, sizeof flag, "--%s %s", setting->name,
+                 setting->kind->label ? setting->kind->label : "");
+        if (setting->heading)
+            printf("\n%s:\n", setting->heading);
+        printf("  %-28s  %s\n", flag, setting->help);
     }
+    puts("\nA SIZE is bytes, with K, M, G or T in 1024s, or a share of the limit for all, as 25%.\n"
+         "A user may have all the memory and connections, or with --group half of each.\n"
+         "The configuration file has a line NAME = VALUE for each setting. Flags override it.\n\n"
+         "SIGTERM, SIGINT and `vkmill stop` finish accepted work, then exit.\n\n"
+         "Exit status: 0 stopped as asked, 1 failure, 2 usage or bad configuration.");
+}
+
+static const struct setting *find_setting(const char *name, size_t length) {
+    for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
+        if (name_is(setting->name, name, length))
+            return setting;
+    }
+    return NULL;
+}
+
+static uint64_t bit_of(const struct setting *setting) {
+    return UINT64_C(1) << (setting - settings);
+}
+
+static bool apply(struct options *options, const struct setting *setting, const char *dashes,
+                  const char *value, struct error *error) {
+    return setting->kind->parse(value, (char *)options + setting->field) ||
+           BAD(error, "%s%s needs %s, not \"%s\"", dashes, setting->name, setting->kind->wanted,
+               value);
+}
+
+bool options_configure(struct options *options, uint64_t *seen, const char *name, const char *value,
+                       struct error *error) {
+    const struct setting *setting = find_setting(name, strlen(name));
+    if (!setting)
+        return BAD(error, "unknown setting \"%s\"", name);
+    if (setting >= settings + SETTING_COUNT - COMMAND_LINE_ONLY)
+        return BAD(error, "%s works only on the command line", name);
+    if (*seen & bit_of(setting))
+        return BAD(error, "%s is set twice", name);
+    *seen |= bit_of(setting);
+    if (setting->kind == &value_dir && value[0] != '/')
+        return BAD(error, "%s needs a path that starts with /, not \"%s\"", name, value);
+    size_t size = strlen(value) + 1;
+    if (size > sizeof options->texts - options->texts_size)
+        return BAD(error, "the values are too long");
+    value = memcpy(options->texts + options->texts_size, value, size);
+    options->texts_size += size;
+    struct options overridden;
+    return apply(options->given & bit_of(setting) ? &overridden : options, setting, "", value,
+                 error);
 }
 
 /* The XDG specification has a relative path ignored. */
-static bool under_variable(char path[PATH_MAX], const char *variable, const char *name) {
-    const char *base = getenv(variable);
-    struct error ignored;
-    return base && base[0] == '/' && directory_join(path, base, name, &ignored);
+bool options_xdg_path(char path[PATH_MAX], const char *variable, const char *fallback,
+                      const char *name) {
+    const char *base = getenv(variable), *home = getenv("HOME");
+    if (base && base[0] == '/')
+        return snprintf(path, PATH_MAX, "%s/%s", base, name) < PATH_MAX;
+    return home && home[0] == '/' &&
+           snprintf(path, PATH_MAX, "%s/%s/%s", home, fallback, name) < PATH_MAX;
 }
 
-bool options_parse(struct options *options, int argc, char **argv, struct error *error) {
-    static const struct option known[] = {
-        {"dir", required_argument, NULL, DIRECTORY},
-        {"device", required_argument, NULL, DEVICE},
-        {"list-devices", no_argument, NULL, LIST},
-        {"cache-dir", required_argument, NULL, CACHE},
-        {"max-memory", required_argument, NULL, MEMORY},
-        {"max-shared", required_argument, NULL, SHARED},
-        {"no-import", no_argument, NULL, NO_IMPORT},
-        {"idle-exit", required_argument, NULL, IDLE},
-        {"ready-fd", required_argument, NULL, READY},
-        {"validate", no_argument, NULL, VALIDATE},
-        {"tune", required_argument, NULL, TUNE},
-        {"help", no_argument, NULL, HELP},
-        {"version", no_argument, NULL, VERSION},
-        {0},
-    };
-    *options = (struct options){.max_memory = UINT64_MAX, .ready_fd = -1};
-    if (under_variable(options->default_cache_dir, "XDG_CACHE_HOME", "vkmill") ||
-        under_variable(options->default_cache_dir, "HOME", ".cache/vkmill"))
+/* `word` is the option as it was typed. An abbreviation is refused, since a later release's option
+ * could make it ambiguous. */
+static bool take_flag(struct options *options, int code, const char *word, struct error *error) {
+    const char *name = code == 'h' ? "--help" : word;
+    size_t length = strcspn(name, "=");
+    const struct setting *setting = name[1] == '-' ? find_setting(name + 2, length - 2) : NULL;
+    if (!setting)
+        return BAD(error, "unknown option %s", word);
+    if (code == ':' || code == '?')
+        return BAD(error, "--%s %s value", setting->name, code == ':' ? "needs a" : "takes no");
+    options->given |= bit_of(setting);
+    return apply(options, setting, "--", setting->kind->label ? optarg : "yes", error);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, bool restarted,
+                   struct error *error) {
+    struct option known[SETTING_COUNT + 1] = {0};
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        known[i] =
+            (struct option){.name = settings[i].name, .has_arg = settings[i].kind->label != NULL};
+    *options = (struct options){.group = NO_GROUP, .ready_fd = -1};
+    if (options_xdg_path(options->default_cache_dir, "XDG_CACHE_HOME", ".cache", "vkmill"))
         options->cache_dir = options->default_cache_dir;
 
-    for (;;) {
-        const char *word = argv[optind];
-        int index = 0, option = getopt_long(argc, argv, "+:", known, &index);
-        if (option == -1)
-            return optind >= argc ||
-                   FAIL(error, VKM_BAD_ARGUMENT, "unexpected argument \"%s\"", argv[optind]);
-        if (option == ':')
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s needs a value", word);
-        if (option == '?')
-            return FAIL(error, VKM_BAD_ARGUMENT, "unknown option %s", word);
-        const char *wanted = apply(options, option, optarg);
-        if (wanted)
-            return FAIL(error, VKM_BAD_ARGUMENT, "--%s needs %s, not \"%s\"", known[index].name,
-                        wanted, optarg);
+    for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
+         at = optind) {
+        if (!take_flag(options, code, argv[at], error))
+            return false;
     }
+    if (optind < argc)
+        return BAD(error, "unexpected argument \"%s\"", argv[optind]);
+    if (restarted)
+        options->ready_fd = -1;
+    return options->ready_fd < 0 || fcntl(options->ready_fd, F_GETFD) != -1 ||
+           BAD(error, "--ready-fd needs an open descriptor, not \"%d\"", options->ready_fd);
+}
+
+static uint64_t resolve(struct amount amount, uint64_t whole, uint64_t default_percent) {
+    uint64_t percent = amount.percent ? amount.percent : default_percent;
+    if (amount.count)
+        return amount.count;
+    return MAX(whole / 100 * percent + whole % 100 * percent / 100, 1);
+}
+
+static uint64_t part(struct amount amount, uint64_t whole, uint64_t default_percent) {
+    return MIN(resolve(amount, whole, default_percent), whole);
+}
+
+struct quotas options_quotas(const struct options *options, uint64_t device_bytes,
+                             uint64_t host_bytes) {
+    uint64_t user_percent = options->group == NO_GROUP ? 100 : 50;
+    uint64_t memory = part(options->memory, device_bytes, 100);
+    uint64_t shared = resolve(options->shared, host_bytes, 50);
+    uint64_t clients = resolve(options->clients, DEFAULT_CLIENTS, 100);
+    return (struct quotas){
+        .memory = memory,
+        .user_memory = part(options->user_memory, memory, user_percent),
+        .client_memory = part(options->client_memory, memory, 100),
+        .shared = shared,
+        .user_shared = part(options->user_shared, shared, user_percent),
+        .client_shared = part(options->client_shared, shared, 100),
+        .clients = clients,
+        .user_clients = part(options->user_clients, clients, user_percent),
+        .user_queue = options->user_queue ? options->user_queue : DEFAULT_USER_QUEUE,
+        .user_queue_bytes = resolve(options->user_queue_bytes, DEFAULT_USER_QUEUE_BYTES, 100),
+        .client_queue = options->client_queue ? options->client_queue : PROTO_MAX_IN_FLIGHT,
+    };
 }

@@ -1,31 +1,54 @@
-/* vkmilld's command line. */
+/* vkmilld's options, from its command line and its configuration file. */
 #ifndef DAEMON_OPTIONS_H
 #define DAEMON_OPTIONS_H
 
 #include <limits.h>
 #include <stdint.h>
 
-#include "proto/error.h"
+#include "daemon/core/quota.h"
+#include "daemon/directory.h"
 
 #define EXIT_USAGE 2
 
-struct options {
-    enum { ACTION_SERVE, ACTION_LIST_DEVICES, ACTION_HELP, ACTION_VERSION } action;
-    const char *dir;       /* NULL for the user's */
-    const char *device;    /* NULL for the best */
-    const char *cache_dir; /* NULL if there is no place for one */
-    const char *tune;      /* or NULL */
-    uint64_t max_memory;
-    uint64_t max_shared; /* 0 for the default */
-    uint64_t idle_ms;    /* 0 for never */
-    int ready_fd;        /* or -1 */
-    bool no_import;
-    bool validate;
-    char default_cache_dir[PATH_MAX];
+/* One of the two is above 0 if the option was given. */
+struct amount {
+    uint64_t count, percent;
 };
 
-extern const char options_help[];
+/* What is not given is zero, NULL or as said. */
+struct options {
+    bool help, version, list_devices;
+    const char *config, *dir, *device, *cache_dir, *tune;
+    gid_t group;  /* or NO_GROUP */
+    int ready_fd; /* or -1 */
+    uint64_t metrics_port;
+    struct amount memory, user_memory, client_memory;
+    struct amount shared, user_shared, client_shared;
+    struct amount clients, user_clients, user_queue_bytes;
+    uint64_t user_queue, client_queue;
+    uint64_t idle_ms, hang_ms;
+    bool warm_up, no_import, validate;
 
-bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+    uint64_t given; /* a bit for each option */
+    char default_cache_dir[PATH_MAX];
+    char texts[PATH_MAX]; /* of the file's values */
+    size_t texts_size;
+};
+
+void options_print_help(void);
+
+/* `restarted` says that --ready-fd has been used, and closed. */
+bool options_parse(struct options *options, int argc, char **argv, bool restarted,
+                   struct error *error);
+/* One setting of the configuration file. It is checked, but yields to the command line's. `seen`
+ * starts as 0. */
+bool options_configure(struct options *options, uint64_t *seen, const char *name, const char *value,
+                       struct error *error);
+/* `name` under $`variable`, or else under `fallback` in the home directory. */
+bool options_xdg_path(char path[PATH_MAX], const char *variable, const char *fallback,
+                      const char *name);
+
+struct quotas options_quotas(const struct options *options, uint64_t device_bytes,
+                             uint64_t host_bytes);
 
 #endif

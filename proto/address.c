@@ -54,3 +54,14 @@ bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *
     snprintf(url, ADDRESS_URL_SIZE, "ipc://%s/" ADDRESS_RPC_SOCKET, dir);
     return true;
 }
+
+/* Linux refuses a connection of the wrong type as such only if the socket is live. */
+bool address_is_listened_at(const struct sockaddr_un *lane) {
+    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return false;
+    bool live =
+        connect(probe, (const struct sockaddr *)lane, sizeof *lane) != 0 && errno == EPROTOTYPE;
+    close(probe);
+    return live;
+}

@@ -28,4 +28,7 @@ bool address_lane(const char *dir, struct sockaddr_un *address, struct error *er
 #define ADDRESS_URL_SIZE 128
 bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *error);
 
+/* Tells a live socket from one that a dead daemon left, without starting a service behind it. */
+bool address_is_listened_at(const struct sockaddr_un *lane);
+
 #endif

@@ -10,6 +10,6 @@ void device_table_row(unsigned index, const char *kind, const char *name, const 
                       const char *reason) {
     printf("%-5u  %-10s  %s (%s)", index, kind, name, driver);
     if (reason && reason[0])
-        printf(": not usable, %s", reason);
+        printf(DEVICE_TABLE_UNUSABLE "%s", reason);
     putchar('\n');
 }

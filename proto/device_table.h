@@ -2,6 +2,8 @@
 #ifndef PROTO_DEVICE_TABLE_H
 #define PROTO_DEVICE_TABLE_H
 
+#define DEVICE_TABLE_UNUSABLE ": not usable, "
+
 void device_table_heading(void);
 
 /* `reason` says why the device is not usable; it is NULL or empty for one that is. */

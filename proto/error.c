@@ -28,8 +28,12 @@ static const char *const status_names[] = {
     [VKM_CANCELLED] = "cancelled",
     [VKM_NOT_FOUND] = "not_found",
     [VKM_EXISTS] = "exists",
+    [VKM_DEVICE_LOST] = "device_lost",
+    [VKM_BUFFER_LOST] = "buffer_lost",
     NULL,
 };
+
+_Static_assert(sizeof status_names / sizeof *status_names == STATUS_COUNT + 1, "each has a name");
 
 void error_set(struct error *error, vkm_status status, const char *format, ...) {
     va_list args;
@@ -55,8 +59,7 @@ void error_prefix(struct error *error, const char *format, ...) {
 }
 
 const char *status_name(vkm_status status) {
-    size_t count = sizeof status_names / sizeof *status_names - 1;
-    return status_names[(size_t)status < count ? status : VKM_FAILED];
+    return status_names[(size_t)status < STATUS_COUNT ? status : VKM_FAILED];
 }
 
 vkm_status status_from_name(const char *name, size_t length) {

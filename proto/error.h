@@ -7,6 +7,8 @@
 
 #include "proto/vkmill_codes.h"
 
+#define STATUS_COUNT (VKM_BUFFER_LOST + 1)
+
 struct error {
     vkm_status status;
     char message[384];

@@ -54,6 +54,13 @@ struct request {
     const char *id_at, *after_at, *deadline_at; /* as field_wide_at() gives them */
 };
 
+/* Whether it goes to the device. */
+static inline bool request_is_job(const struct request *request) {
+    enum command command = request->command;
+    return command == COMMAND_RUN || command == COMMAND_ALLOC || command == COMMAND_WRITE ||
+           command == COMMAND_READ || command == COMMAND_TRANSFER;
+}
+
 /* Checks the message's form; what its values mean together is for the operations to check. The
  * request points into the message. Even a failure sets `id` and `after` if they can be read, and
  * needs request_free(). */

@@ -41,7 +41,9 @@ typedef enum vkm_status {
     VKM_EXPIRED = 16,     /* the job's deadline passed before it began: nothing ran */
     VKM_CANCELLED = 17,   /* the job was cancelled before it began: nothing ran */
     VKM_NOT_FOUND = 18,   /* no buffer of this user has the name */
-    VKM_EXISTS = 19       /* a buffer of this user has the name already */
+    VKM_EXISTS = 19,      /* a buffer of this user has the name already */
+    VKM_DEVICE_LOST = 20, /* the device was lost or hung under the job; a new job can succeed */
+    VKM_BUFFER_LOST = 21  /* a resident buffer's bytes went with a lost device: free it */
 } vkm_status;
 
 #endif

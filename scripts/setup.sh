@@ -84,7 +84,8 @@ choose_nng() {
 # Mesa brings lavapipe, which runs on any CPU, and the drivers of AMD and Intel.
 build_packages=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config
     glslangValidator:glslang-tools libvulkan-dev mesa-vulkan-drivers libuv1-dev libmsgpack-dev
-    libcsv-dev libnng-dev)
+    libcsv-dev libnng-dev libsystemd-dev libmicrohttpd-dev libinih-dev libjson-c-dev
+    help2man:help2man)
 
 # cmake_build DIRECTORY [-DOPTION...] [TARGET...]
 cmake_build() {

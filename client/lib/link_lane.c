@@ -17,7 +17,7 @@
 /* A turn of the spin takes about as long as reading the clock, which delays noticing a reply. */
 #define TURNS_PER_CLOCK 16
 
-#define HUNG_UP "the daemon hung up"
+#define HUNG_UP "the daemon hung up, and its resident buffers are lost"
 #define CORRUPT "the daemon's ring is corrupt"
 
 struct lane {

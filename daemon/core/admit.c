@@ -58,7 +58,7 @@ static void admit_followers(struct client *client, uint64_t id) {
 static void receive_repeat(struct client *client, struct exchange *exchange, uint64_t id) {
     struct task *first = client_find_task(client, id);
     if (!first) {
-        exchange_refuse_duplicate(exchange, id);
+        client_refuse_duplicate(client, exchange, id);
         admit_followers(client, id);
     } else if (client->repeat_count == PROTO_MAX_IN_FLIGHT ||
                client->repeat_bytes + exchange->size > CLIENT_MAX_BYTES) {
@@ -78,10 +78,10 @@ static bool has_room(const struct client *client, const struct exchange *exchang
         return false;
     }
     bool cancels = recipe->request.command == COMMAND_CANCEL;
-    if ((cancels ? client->cancel_count : client->task_count - client->cancel_count) ==
-        PROTO_MAX_IN_FLIGHT)
-        return FAIL(error, VKM_BUSY, "the connection is at its limit, in_flight, of %d requests",
-                    PROTO_MAX_IN_FLIGHT);
+    uint64_t most = client->core->settings.quotas.client_queue;
+    if ((cancels ? client->cancel_count : client->task_count - client->cancel_count) == most)
+        return FAIL(error, VKM_BUSY,
+                    "the connection is at its limit, in_flight, of %" PRIu64 " requests", most);
     if (client->task_bytes + exchange->unread_bytes + exchange->size + recipe->reply_bytes >
         CLIENT_MAX_BYTES)
         return FAIL(error, VKM_BUSY,
@@ -96,7 +96,8 @@ static bool plan(struct client *client, const struct exchange *exchange, struct 
                  struct error *error) {
     struct core *core = client->core;
     if (!recipe_plan(recipe, &core->settings.tuning, error) ||
-        recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED)
+        (core_has_device(core) &&
+         recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED))
         return false;
     memo_keep(&client->user->memo, recipe, exchange->bytes, exchange->size);
     return true;
@@ -106,8 +107,11 @@ static bool map_descriptor(struct task *task) {
     if (!task->exchange->descriptor)
         return FAIL(&task->error, VKM_UNSUPPORTED,
                     "share needs the lane: nng cannot carry a descriptor");
-    task->mapping = mapping_create(&task->client->core->sharing, *task->exchange->descriptor,
-                                   task->request.size, &task->error);
+    struct client *client = task->client;
+    if (quota_admits_mapping(client, &task->error))
+        task->mapping =
+            mapping_create(&client->core->sharing, &client->user->shared,
+                           *task->exchange->descriptor, task->request.size, &task->error);
     return task->mapping != NULL;
 }
 
@@ -120,6 +124,14 @@ static bool accept_task(struct client *client, struct exchange *exchange, struct
         sound = recipe_check(recipe, &client->core->settings.tuning, fault);
     if (!has_room(client, exchange, recipe, refusal))
         return false;
+    /* No client can know that its user is at a quota, so this refusal too must keep the order. */
+    if (!quota_admits_request(client, &recipe->request, exchange->size + recipe->reply_bytes,
+                              refusal)) {
+        if (!must_hold(client, &recipe->request) || quota_is_flouted(client))
+            return false;
+        *fault = *refusal;
+        sound = false;
+    }
     if (sound && fresh && recipe->request.command == COMMAND_RUN)
         sound = plan(client, exchange, recipe, fault);
     struct task *task = task_create(client, exchange, recipe);
@@ -146,7 +158,7 @@ void client_receive(struct client *client, struct exchange *exchange) {
     if (!recipe) {
         recipe = calloc(1, sizeof *recipe);
         if (!recipe) {
-            exchange_refuse(exchange, 0, &no_memory);
+            client_refuse(client, exchange, 0, &no_memory);
             return;
         }
         recipe->references = 1;
@@ -154,13 +166,13 @@ void client_receive(struct client *client, struct exchange *exchange) {
     }
     uint64_t id = recipe->request.id;
     if (id == 0) {
-        exchange_refuse(exchange, id, &fault);
+        client_refuse(client, exchange, id, &fault);
     } else if (!id_window_add(&client->ids, id)) {
         receive_repeat(client, exchange, id);
     } else if (accept_task(client, exchange, recipe, sound, &fault, &refusal)) {
         return;
     } else {
-        exchange_refuse(exchange, id, &refusal);
+        client_refuse(client, exchange, id, &refusal);
         admit_followers(client, id);
     }
     recipe_release(recipe);

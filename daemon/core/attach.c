@@ -25,6 +25,7 @@ static void on_mapping_attached(uv_work_t *work, int status) {
     (void)status;
     struct task *task = work->data;
     struct client *client = task->client;
+    client->core->attaching--;
     task->request.buffer = ++client->core->last_handle;
     task->failed = client->closed || !task->mapping->block ||
                    !buffers_add_shared(&client->buffers, task->request.buffer, task->request.size,
@@ -56,7 +57,11 @@ void client_drop_shares(struct client *client) {
 }
 
 static enum progress find_room(struct task *task) {
-    enum progress progress = mapping_charge(task->mapping, &task->error);
+    if (!quota_admits_shared(task->client, task->mapping->file_size, &task->error))
+        return PROGRESS_FAILED;
+    enum progress progress = core_has_device(task->client->core)
+                                 ? mapping_charge(task->mapping, &task->error)
+                                 : PROGRESS_WAITING;
     if (progress != PROGRESS_WAITING || !task->client->core->stopping)
         return progress;
     task->error = core_stopping;
@@ -72,6 +77,7 @@ bool core_start_attaching(struct core *core) {
             break;
         TAILQ_REMOVE(&core->to_attach, task, waiting_link);
         task->failed = progress == PROGRESS_FAILED;
+        core->attaching += !task->failed;
         if (task->failed)
             end_attaching(task);
         else

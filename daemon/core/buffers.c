@@ -9,6 +9,7 @@
 struct handle {
     uint64_t number;
     struct buffer *buffer;
+    bool made_it;
 };
 
 static int by_number(const void *left, const void *right) {
@@ -16,21 +17,25 @@ static int by_number(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buffer *buffer,
-                        struct error *error) {
+static bool add_handle(struct buffer_table *table, struct handle handle, struct error *error) {
     if (table->count == PROTO_MAX_BUFFERS)
         return FAIL(error, VKM_TOO_LARGE, "the connection is at its limit of %d buffers",
                     PROTO_MAX_BUFFERS);
     struct handle *entry = malloc(sizeof *entry);
     if (entry)
-        *entry = (struct handle){handle, buffer};
+        *entry = handle;
     if (!entry || !tsearch(entry, &table->tree, by_number)) {
         free(entry);
         return FAIL(error, VKM_NO_MEMORY, "no host memory for a handle");
     }
     table->count++;
-    buffer_hold(buffer);
+    buffer_hold(handle.buffer);
     return true;
+}
+
+bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buffer *buffer,
+                        struct error *error) {
+    return add_handle(table, (struct handle){handle, buffer, false}, error);
 }
 
 static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t size,
@@ -41,10 +46,12 @@ static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t 
         return NULL;
     }
     buffer->size = size;
-    if (buffers_add_handle(table, handle, buffer, error))
-        return buffer;
-    free(buffer);
-    return NULL;
+    if (!add_handle(table, (struct handle){handle, buffer, true}, error)) {
+        free(buffer);
+        return NULL;
+    }
+    LIST_INSERT_HEAD(&table->registry->buffers, buffer, link);
+    return buffer;
 }
 
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
@@ -57,6 +64,7 @@ struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, u
     struct buffer *buffer = add(table, handle, size, error);
     if (buffer) {
         table->shared_count++;
+        table->shared_bytes += mapping->file_size;
         buffer->mapping = mapping;
         buffer->region.place.block = mapping->block;
     }
@@ -73,8 +81,17 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct m
     claim->region = (struct region){0};
     memory_keep(memory, &buffer->region);
     buffer->account = table->account;
-    *buffer->account += buffer->region.slab->slot_size;
+    uint64_t bytes = pool_slot_size(buffer->size);
+    buffer->account->kept += bytes;
+    buffer->account->held += bytes;
+    table->device_bytes += bytes;
     return buffer;
+}
+
+static void *report_lost(uint64_t handle, struct error *error) {
+    error_set(error, VKM_BUFFER_LOST, "buffer %" PRIu64 " was lost when the device was reset",
+              handle);
+    return NULL;
 }
 
 static struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
@@ -82,6 +99,8 @@ static struct handle *find_handle(const struct buffer_table *table, uint64_t han
     struct handle **node = tfind(&(struct handle){.number = handle}, &table->tree, by_number);
     if (node)
         return *node;
+    if (handle >= table->registry->first_lost && handle < table->registry->end_lost)
+        return report_lost(handle, error);
     error_set(error, VKM_BAD_HANDLE,
               "buffer %" PRIu64 " was freed, or is not a handle of this connection", handle);
     return NULL;
@@ -93,6 +112,8 @@ struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, u
     if (!entry)
         return NULL;
     struct buffer *buffer = entry->buffer;
+    if (buffer->lost)
+        return report_lost(handle, error);
     if (offset > buffer->size || size > buffer->size - offset) {
         error_set(error, VKM_BAD_ARGUMENT,
                   "%" PRIu64 " bytes at offset %" PRIu64
@@ -104,15 +125,32 @@ struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, u
 }
 
 static void release_if_unused(struct buffer *buffer) {
-    if (buffer->holders || buffer->uses)
+    if (buffer->uses || (buffer->holders && !buffer->lost))
         return;
-    if (buffer->mapping) {
-        mapping_destroy(buffer->mapping);
-    } else {
-        *buffer->account -= buffer->region.slab->slot_size;
+    if (buffer->region.slab) {
+        buffer->account->held -= pool_slot_size(buffer->size);
         memory_release(buffer->memory, &buffer->region);
     }
+    if (buffer->holders)
+        return;
+    mapping_destroy(buffer->mapping);
+    LIST_REMOVE(buffer, link);
     free(buffer);
+}
+
+static void unkeep(struct buffer *buffer) {
+    memory_unkeep(buffer->memory, &buffer->region);
+    buffer->account->kept -= pool_slot_size(buffer->size);
+}
+
+void buffer_lose(struct buffer *buffer) {
+    if (buffer->mapping || buffer->lost)
+        return;
+    buffer->lost = true;
+    if (!buffer->holders) /* Its last job releases it. */
+        return;
+    unkeep(buffer);
+    release_if_unused(buffer);
 }
 
 void buffer_hold(struct buffer *buffer) {
@@ -120,8 +158,8 @@ void buffer_hold(struct buffer *buffer) {
 }
 
 void buffer_let_go(struct buffer *buffer) {
-    if (--buffer->holders == 0 && !buffer->mapping)
-        memory_unkeep(buffer->memory, &buffer->region);
+    if (--buffer->holders == 0 && !buffer->mapping && !buffer->lost)
+        unkeep(buffer);
     release_if_unused(buffer);
 }
 
@@ -137,14 +175,20 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
         return false;
     tdelete(entry, &table->tree, by_number);
     table->count--;
-    table->shared_count -= entry->buffer->mapping != NULL;
+    const struct buffer *buffer = entry->buffer;
+    if (buffer->mapping) {
+        table->shared_count--;
+        table->shared_bytes -= buffer->mapping->file_size;
+    } else if (entry->made_it && !buffer->lost) {
+        table->device_bytes -= pool_slot_size(buffer->size);
+    }
     destroy_handle(entry);
     return true;
 }
 
 void buffers_remove_all(struct buffer_table *table) {
     tdestroy(table->tree, destroy_handle);
-    *table = (struct buffer_table){.account = table->account};
+    *table = (struct buffer_table){.account = table->account, .registry = table->registry};
 }
 
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes) {

@@ -6,23 +6,38 @@
 #include "daemon/core/memory.h"
 #include "daemon/core/sharing.h"
 
+/* The device memory in one user's buffers. */
+struct device_account {
+    uint64_t kept; /* by a handle or a name */
+    uint64_t held; /* by those, or by jobs */
+};
+
 struct buffer {
+    LIST_ENTRY(buffer) link;
     uint64_t size;
-    unsigned holders;  /* handles, and its name */
-    unsigned uses;     /* by jobs; it lasts while it has either */
-    unsigned writers;  /* of those */
-    bool published;    /* now or ever, and so read-only */
-    uint64_t *account; /* of a resident one: its table's */
+    unsigned holders;               /* handles, and its name */
+    unsigned uses;                  /* by jobs; it lasts while it has either */
+    unsigned writers;               /* of those */
+    bool published;                 /* now or ever, and so read-only */
+    bool lost;                      /* with the device */
+    struct device_account *account; /* of a resident one: its table's */
     struct memory *memory;
     struct region region;    /* of a shared buffer, only its place */
     struct mapping *mapping; /* NULL for a resident one */
 };
 
-/* Starts as zeroes but for `account`. */
+struct registry {
+    LIST_HEAD(, buffer) buffers;   /* every one */
+    uint64_t first_lost, end_lost; /* the handles that ended with an abandoned device */
+};
+
+/* Starts as zeroes but for the last two, which must outlast its buffers. */
 struct buffer_table {
     void *tree; /* of tsearch(), by handle */
     uint64_t count, shared_count;
-    uint64_t *account; /* the device memory in its user's buffers; it must outlast them */
+    uint64_t device_bytes, shared_bytes; /* in the buffers that it made and has a handle to */
+    struct device_account *account;
+    struct registry *registry;
 };
 
 /* Takes over the claim's region, unless it fails. */
@@ -44,6 +59,10 @@ void buffers_remove_all(struct buffer_table *table);
 /* Only what is held already may gain a holder. */
 void buffer_hold(struct buffer *buffer);
 void buffer_let_go(struct buffer *buffer);
+
+/* A resident buffer is never found again, and gives back its memory once no job uses it. Its
+ * table's `device_bytes` is left to the caller. */
+void buffer_lose(struct buffer *buffer);
 
 /* A job holds a buffer through its use. */
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes);

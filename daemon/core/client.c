@@ -4,35 +4,50 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct user *find_or_add_user(struct core *core, uid_t uid) {
+static struct user *find_user(const struct core *core, uid_t uid) {
     struct user *user = LIST_FIRST(&core->users);
     while (user && user->uid != uid)
         user = LIST_NEXT(user, link);
-    if (!user && (user = calloc(1, sizeof *user))) {
+    return user;
+}
+
+static struct user *add_user(struct core *core, uid_t uid) {
+    struct user *user = calloc(1, sizeof *user);
+    if (user) {
         user->uid = uid;
+        TAILQ_INIT(&user->device_line);
+        TAILQ_INIT(&user->staging_line);
         LIST_INSERT_HEAD(&core->users, user, link);
     }
     return user;
 }
 
-struct client *client_open(struct core *core, uid_t uid) {
+struct client *client_open(struct core *core, uid_t uid, struct error *error) {
+    struct user *user = find_user(core, uid);
+    if (!quota_admits_client(core, user, error)) {
+        core->meters.errors[error->status]++;
+        return NULL;
+    }
     struct client *client = calloc(1, sizeof *client);
-    struct user *user = client ? find_or_add_user(core, uid) : NULL;
-    if (!user) {
+    if (!client || !(user || (user = add_user(core, uid)))) {
         free(client);
+        error_set(error, VKM_NO_MEMORY, "no host memory for a client");
         return NULL;
     }
     user->clients++;
+    user->connected++;
     client->core = core;
     client->user = user;
-    client->buffers.account = &user->buffer_bytes;
+    client->buffers.account = &user->buffers;
+    client->buffers.registry = &core->registry;
     TAILQ_INIT(&client->held);
     TAILQ_INIT(&client->inbox);
     TAILQ_INIT(&client->shares);
     TAILQ_INIT(&client->tasks);
     job_queue_init(&client->ready, &user->share);
     TAILQ_INSERT_TAIL(&core->clients, client, link);
-    core_count_client(core, true);
+    core->client_count++;
+    core_watch_idleness(core);
     return client;
 }
 
@@ -82,7 +97,10 @@ void client_close(struct client *client) {
         task_answer(task_of(job));
     }
     buffers_remove_all(&client->buffers);
-    core_count_client(client->core, false);
+    client_let_go(client, client->transport_bytes);
+    client->user->connected--;
+    client->core->client_count--;
+    core_watch_idleness(client->core);
     client_activate(client);
 }
 
@@ -98,6 +116,16 @@ static bool only_asks(const struct task *task) {
     enum command command = task->request.command;
     return command == COMMAND_DESCRIBE || command == COMMAND_LIST || command == COMMAND_HELLO ||
            command == COMMAND_STATUS;
+}
+
+/* A job that came before the device was lost may depend on one that was lost with it. */
+static enum progress prepare_if_able(struct task *task) {
+    struct core *core = task->client->core;
+    if (task->resets != core->recovery.resets || core_is_abandoned(core)) {
+        task->error = core->scheduler.loss;
+        return PROGRESS_FAILED;
+    }
+    return core_has_device(core) ? task_prepare(task) : PROGRESS_WAITING;
 }
 
 /* Does what is quick. If there is more to do once the task has left the inbox, it sets *next. */
@@ -125,7 +153,7 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
         return PROGRESS_DONE;
     default:
         *next = queue_job;
-        return task_prepare(task);
+        return prepare_if_able(task);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "daemon/core/task.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "daemon/log.h"
 
@@ -31,17 +30,29 @@ static bool holds_names(const struct core *core) {
     return user != NULL;
 }
 
-/* Only a client changes the names, so its leaving is the time to look at them. */
-static void watch_idleness(struct core *core) {
+void core_watch_idleness(struct core *core) {
     if (core->client_count || !core->settings.idle_ms || holds_names(core))
         uv_timer_stop(&core->idle);
     else
         uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
 }
 
-void core_count_client(struct core *core, bool comes) {
-    core->client_count = comes ? core->client_count + 1 : core->client_count - 1;
-    watch_idleness(core);
+void core_warm_up(struct core *core) {
+    if (core->settings.warms_up)
+        warm_up_start(&core->warm_up, &core->settings.tuning);
+}
+
+bool core_is_stopping(const struct core *core) {
+    return core->stopping;
+}
+
+bool core_has_requests(const struct core *core) {
+    return core->task_count != 0;
+}
+
+struct past core_past(const struct core *core) {
+    uint64_t earlier = core->settings.past.first_handle;
+    return (struct past){core->recovery.resets, earlier ? earlier : core->first_handle};
 }
 
 bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
@@ -57,12 +68,12 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     TAILQ_INIT(&core->active);
     TAILQ_INIT(&core->to_attach);
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
-                MIN(settings->max_memory, gpu_info(gpu)->memory_size));
+                settings->quotas.memory);
     memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
     sharing_init(&core->sharing, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
-                 settings->max_shared);
+                 settings->quotas.shared);
     core->pipelines = pipelines_create(loop, gpu, settings->cache_dir, error);
-    if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, error))
+    if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, &core->meters, error))
         return false;
 
     /* Handles count on from the time in microseconds, so none is ever another connection's, even of
@@ -70,23 +81,29 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     uv_timeval64_t now = {0};
     uv_gettimeofday(&now);
     core->last_handle = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+    core->first_handle = core->last_handle;
+    core->registry.first_lost = settings->past.first_handle;
+    core->registry.end_lost = settings->past.first_handle ? core->first_handle : 0;
     uv_update_time(loop);
-    core->started_ms = uv_now(loop);
+    core->started_ms = core->meters.older_ms = core->meters.newer_ms = uv_now(loop);
+    core->now = uv_hrtime();
 
     uv_timer_init(loop, &core->idle);
     core->idle.data = core;
+    recovery_init(core);
+    core_warm_up(core);
     core_start_turns(core);
-    watch_idleness(core);
+    core_watch_idleness(core);
     return true;
 }
 
-bool core_close(struct core *core) {
+void core_close(struct core *core) {
     if (!core)
-        return true;
+        return;
     core_advance_clients(core); /* frees those that the transports have just closed */
     core_forget_names(core);
     scheduler_close(&core->scheduler);
-    return !core->scheduler.lost;
+    warm_up_drop(&core->warm_up);
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {

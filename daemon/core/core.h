@@ -2,23 +2,38 @@
 #ifndef CORE_CORE_H
 #define CORE_CORE_H
 
+#include <stdio.h>
 #include <sys/queue.h>
 #include <uv.h>
 
+#include "daemon/core/quota.h"
 #include "daemon/gpu/device.h"
 #include "daemon/ops/tuning.h"
 
 struct core;
 struct client;
 
+/* What a daemon that abandons its device tells the one that takes its place. */
+struct past {
+    uint64_t resets;
+    uint64_t first_handle; /* 0 if there was no such daemon */
+};
+
 struct core_settings {
     struct tuning tuning;
     const char *cache_dir; /* NULL for none */
-    uint64_t max_memory, max_shared;
-    bool no_import;
+    const char *nng_release;
+    struct quotas quotas; /* whose memory is at most the device's */
+    struct past past;
+    bool no_import, warms_up;
+    uint64_t hang_ms; /* the longest that the device may finish nothing, or take to come back */
     uint64_t idle_ms; /* stops after this long with no client and no name; 0 for never */
-    /* Called once, after a stop, when every accepted request has been answered. */
+    /* Each is called at most once: when any warm-up has ended; after a stop, when every accepted
+     * request has been answered; and when the device is past recovery. After the last, the core
+     * must be stopped, may never drain, and cannot be closed. */
+    void (*on_ready)(void *context);
     void (*on_drained)(void *context);
+    void (*on_abandoned)(void *context);
     void *context;
 };
 
@@ -27,10 +42,16 @@ bool core_create(struct core **core, uv_loop_t *loop, struct gpu *gpu,
                  const struct core_settings *settings, struct error *error);
 /* Refuses new requests, and finishes the accepted ones. */
 void core_stop(struct core *core);
-/* The end, in this order, after the transports have closed. `core` may be NULL. core_close()
- * returns false if the device was lost. core_end_loop() closes every handle and waits for libuv's
- * threads. */
-bool core_close(struct core *core);
+/* Whether the device is idle, or has finished something since the call that set *mark. */
+bool core_made_progress(const struct core *core, uint64_t *mark);
+bool core_is_abandoned(const struct core *core);
+bool core_is_stopping(const struct core *core);
+bool core_has_requests(const struct core *core);
+struct past core_past(const struct core *core);
+void core_write_metrics(const struct core *core, FILE *out);
+/* The end, in this order, after the transports have closed. `core` may be NULL. core_end_loop()
+ * closes every handle and waits for libuv's threads. */
+void core_close(struct core *core);
 void core_end_loop(uv_loop_t *loop);
 void core_destroy(struct core *core);
 
@@ -66,8 +87,13 @@ void core_add_poller(struct core *core, struct poller *poller);
 /* For how long it pays a client to spin for a reply from this device. */
 uint32_t core_client_spin_ns(const struct core *core);
 
-/* NULL for want of memory. */
-struct client *client_open(struct core *core, uid_t uid);
+struct client *client_open(struct core *core, uid_t uid, struct error *error);
+/* Counts bytes of messages that the transport holds for the client, until they are let go or the
+ * client closes. Returns false if its user is so far past the quota that it should be cut off. */
+bool client_hold(struct client *client, uint64_t bytes);
+void client_let_go(struct client *client, uint64_t bytes);
+/* Answers a request of a connection that client_open() refused. */
+void exchange_turn_away(struct exchange *exchange, const struct error *error);
 void client_receive(struct client *client, struct exchange *exchange);
 /* The transport may not use the client again. Its exchanges still end as usual, now or later. */
 void client_close(struct client *client);

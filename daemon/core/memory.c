@@ -66,6 +66,11 @@ static void shrink(struct memory *memory, uint64_t latest, uint64_t floor) {
     start_shrink(memory);
 }
 
+bool memory_drain(struct memory *memory) {
+    shrink(memory, UINT64_MAX, 0);
+    return memory->pool.reserved == 0;
+}
+
 static uint64_t warm_bytes(const struct memory *memory) {
     return memory->kind == GPU_MEMORY_HOST ? WARM_HOST_BYTES : 0;
 }

@@ -42,6 +42,9 @@ void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum g
 /* Once the loop has ended, and every region has been released. */
 void memory_finish(struct memory *memory);
 
+/* Gives back every spare block, and returns whether none of any kind is left. */
+bool memory_drain(struct memory *memory);
+
 /* Sets claim->region. It waits, rather than fails, while work in flight may yet make room. `error`
  * must last as long as the claim. */
 enum progress memory_claim(struct memory *memory, struct claim *claim, struct error *error);

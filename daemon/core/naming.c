@@ -39,6 +39,11 @@ enum progress task_publish(struct task *task) {
 bool task_open(struct task *task) {
     struct client *client = task->client;
     task->opened = catalog_find(&client->user->catalog, task->request.naming->name, &task->error);
+    if (!task->opened && client->core->recovery.resets) {
+        const struct error cause = task->error;
+        error_set(&task->error, cause.status, "%s; names from before the device's reset are lost",
+                  cause.message);
+    }
     task->request.buffer = ++client->core->last_handle;
     return task->opened && buffers_add_handle(&client->buffers, task->request.buffer,
                                               task->opened->buffer, &task->error);

@@ -101,10 +101,12 @@ static uint32_t plan_steps(struct task *task, uint32_t step) {
     return step;
 }
 
-static void size_extra_scratch(struct task *task) {
+static bool size_extra_scratch(struct task *task) {
     const struct recipe *recipe = task->recipe;
     struct claim *extra = &task->sequel->extra;
     memory_unclaim(device_memory(task), extra);
+    quota_refund(task, task->sequel->charged);
+    task->sequel->charged = 0;
     *extra = (struct claim){.impatient = true};
     for (uint32_t step = recipe->phase.first; step < recipe->phase.end; step++) {
         const struct planned *planned = &recipe->steps[step];
@@ -113,6 +115,10 @@ static void size_extra_scratch(struct task *task) {
             task->sequel->neediest = step;
         }
     }
+    if (extra->size && !quota_charge_extra(task, extra->size))
+        return request_blame_step(&task->request, task->sequel->neediest, &task->error);
+    task->sequel->charged = extra->size;
+    return true;
 }
 
 static enum progress no_host_memory(struct task *task) {
@@ -129,9 +135,8 @@ enum progress task_plan_phase(struct task *task) {
         task->error = sequel->refusal;
         return PROGRESS_FAILED;
     }
-    if (!recipe_set_phase(recipe, first, end, &task->error))
+    if (!recipe_set_phase(recipe, first, end, &task->error) || !size_extra_scratch(task))
         return PROGRESS_FAILED;
-    size_extra_scratch(task);
     free(sequel->commands);
     sequel->commands = calloc(MAX(recipe->phase.dispatches, 1), sizeof *sequel->commands);
     task->job.work.commands = task->commands = sequel->commands;

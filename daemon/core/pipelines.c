@@ -36,7 +36,7 @@ struct pipelines {
     unsigned building;
 
     const char *cache_dir;
-    bool unsaved, saving, warned;
+    bool unsaved, saving, warned, paused;
     uv_timer_t timer;
     uv_work_t save;
 };
@@ -74,7 +74,7 @@ static void on_save_due(uv_timer_t *timer) {
 }
 
 static void schedule_save(struct pipelines *pipelines) {
-    if (pipelines->unsaved && !pipelines->saving)
+    if (pipelines->unsaved && !pipelines->saving && !pipelines->paused)
         uv_timer_start(&pipelines->timer, on_save_due, SAVE_DELAY_MS, 0);
 }
 
@@ -169,7 +169,9 @@ uint64_t pipelines_count(const struct pipelines *pipelines) {
     return pipelines->built;
 }
 
-static bool open_cache(struct gpu *gpu, const char *dir, struct error *error) {
+bool pipelines_load(struct pipelines *pipelines, struct error *error) {
+    struct gpu *gpu = pipelines->gpu;
+    const char *dir = pipelines->cache_dir;
     size_t size = 0;
     void *data = NULL;
     if (dir) {
@@ -184,16 +186,17 @@ static bool open_cache(struct gpu *gpu, const char *dir, struct error *error) {
 
 struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char *cache_dir,
                                    struct error *error) {
-    if (!open_cache(gpu, cache_dir, error))
-        return NULL;
     struct pipelines *pipelines = calloc(1, sizeof *pipelines);
     if (!pipelines) {
         error_set(error, VKM_NO_MEMORY, "no host memory for the pipelines");
-        gpu_cache_close(gpu);
         return NULL;
     }
     pipelines->gpu = gpu;
     pipelines->cache_dir = cache_dir;
+    if (!pipelines_load(pipelines, error)) {
+        free(pipelines);
+        return NULL;
+    }
     TAILQ_INIT(&pipelines->needed);
     TAILQ_INIT(&pipelines->ahead);
     uv_timer_init(loop, &pipelines->timer);
@@ -207,12 +210,33 @@ static void destroy_entry(void *node) {
     free(entry);
 }
 
+void pipelines_pause(struct pipelines *pipelines) {
+    pipelines->paused = true;
+    TAILQ_INIT(&pipelines->needed);
+    TAILQ_INIT(&pipelines->ahead);
+    uv_timer_stop(&pipelines->timer);
+}
+
+bool pipelines_are_quiet(const struct pipelines *pipelines) {
+    return !pipelines->building && !pipelines->saving;
+}
+
+void pipelines_unload(struct pipelines *pipelines) {
+    tdestroy(pipelines->tree, destroy_entry);
+    pipelines->tree = NULL;
+    gpu_cache_close(pipelines->gpu);
+}
+
+void pipelines_resume(struct pipelines *pipelines) {
+    pipelines->paused = pipelines->unsaved = false;
+    pipelines->built = 0;
+}
+
 void pipelines_destroy(struct pipelines *pipelines) {
     if (!pipelines)
         return;
     if (pipelines->unsaved)
         save(pipelines);
-    tdestroy(pipelines->tree, destroy_entry);
-    gpu_cache_close(pipelines->gpu);
+    pipelines_unload(pipelines);
     free(pipelines);
 }

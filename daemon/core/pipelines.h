@@ -19,6 +19,14 @@ struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char 
 /* Takes NULL. Once the loop has ended: saves what is new, and frees everything. */
 void pipelines_destroy(struct pipelines *pipelines);
 
+/* Changing the device, in this order, with no call of pipelines_get() meanwhile: pause; once they
+ * are quiet, unload and load, from any thread; resume. */
+void pipelines_pause(struct pipelines *pipelines);
+bool pipelines_are_quiet(const struct pipelines *pipelines);
+void pipelines_unload(struct pipelines *pipelines);
+bool pipelines_load(struct pipelines *pipelines, struct error *error);
+void pipelines_resume(struct pipelines *pipelines);
+
 /* Starts the build if need be. A failure is reported once, and the next call tries again.
  * Builds that a client is held up by, `needed_now`, go before those asked for ahead of time. */
 enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,

@@ -5,9 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Several jobs of one client hold at most this fraction of the device's memory as scratch. */
-#define SCRATCH_SHARES 8
-
 /* The buffer is known to have the range. */
 static struct use *use(struct task *task, const struct binding *binding, uint64_t size,
                        bool writes) {
@@ -97,18 +94,6 @@ static enum progress await_twins(struct task *task) {
     return !task->twin_bytes || task_twins_are_free(task) ? PROGRESS_DONE : PROGRESS_WAITING;
 }
 
-/* A queue of large sorts would otherwise hold all of the memory before its turns came. */
-static enum progress charge_scratch(struct task *task) {
-    struct client *client = task->client;
-    uint64_t size = task->recipe->scratch_size;
-    uint64_t share = client->core->memory[GPU_MEMORY_DEVICE].pool.limit / SCRATCH_SHARES;
-    if (size && client->scratch_bytes && client->scratch_bytes + size > share)
-        return PROGRESS_WAITING;
-    task->scratch_bytes = size;
-    client->scratch_bytes += size;
-    return PROGRESS_DONE;
-}
-
 static enum progress claim(struct task *task, enum gpu_memory kind, bool needed) {
     if (!needed)
         return PROGRESS_DONE;
@@ -177,6 +162,7 @@ static enum progress await_copy(struct task *task) {
 static bool add_buffer(struct task *task) {
     struct core *core = task->client->core;
     struct binding *target = &task->bindings[BINDING_TARGET];
+    quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
     task->request.buffer = ++core->last_handle;
     target->buffer =
         buffers_add(&task->client->buffers, task->request.buffer, &core->memory[GPU_MEMORY_DEVICE],
@@ -198,8 +184,9 @@ enum progress task_prepare(struct task *task) {
     /* Device memory is the last thing that a job waits for, but for the driver. Whoever holds some
      * is thus sure to give it back, and waiting for it cannot deadlock. */
     static stage first_phase[] = {
-        bind_buffers, find_pipelines, await_twins, charge_scratch, claim_staging,
-        claim_device, start_copy,     await_copy,  write_commands, NULL,
+        bind_buffers,         find_pipelines, await_twins,  quota_charge_device,
+        quota_charge_staging, claim_staging,  claim_device, start_copy,
+        await_copy,           write_commands, NULL,
     };
     static stage later_phase[] = {task_plan_phase, find_pipelines, task_claim_extra, write_commands,
                                   NULL};

@@ -1,7 +1,6 @@
 #include "daemon/core/scheduler.h"
 
 #include "daemon/core/task.h"
-#include "daemon/log.h"
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -28,27 +27,34 @@ static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];
 }
 
-static void fail_batch(struct batch *batch, const struct error *error) {
+void scheduler_lose(struct scheduler *scheduler, const struct error *cause) {
+    if (scheduler->lost)
+        return;
+    scheduler->lost = true;
+    scheduler->loss = *cause;
+    scheduler->loss.status = VKM_DEVICE_LOST;
+}
+
+static void fail_batch(const struct batch *batch, const struct error *error) {
     for (uint32_t i = 0; i < batch->count; i++)
         task_fail(task_of(batch->jobs[i]), error);
 }
 
-static void lose_device(struct scheduler *scheduler, const struct error *error) {
-    if (scheduler->lost)
-        return;
-    log_error("%s", error->message);
-    scheduler->lost = true;
-    scheduler->loss = *error;
-    scheduler->loss.status = VKM_DEVICE_ERROR;
+void scheduler_fail_all(struct scheduler *scheduler) {
     while (scheduler_is_busy(scheduler))
         fail_batch(batch_of(scheduler, ++scheduler->retired), &scheduler->loss);
     scheduler->cost_in_flight = 0;
+    while (scheduler->batcher.waiting) {
+        struct batch *batch = batch_of(scheduler, scheduler->retired = ++scheduler->submitted);
+        batcher_take(&scheduler->batcher, scheduler->pace->batch_cost, true, batch);
+        fail_batch(batch, &scheduler->loss);
+    }
 }
 
 static void retire(struct scheduler *scheduler, uint64_t finished) {
     while (scheduler->retired < finished && scheduler_is_busy(scheduler)) {
         uint64_t number = ++scheduler->retired;
-        scheduler->gathering_since = uv_hrtime();
+        uint64_t now = scheduler->gathering_since = uv_hrtime();
         const struct batch *batch = batch_of(scheduler, number);
         const uint32_t *statuses = gpu_queue_statuses(scheduler->queue, number);
         uint64_t timed_at = scheduler->timed_at[number % GPU_QUEUE_DEPTH];
@@ -57,19 +63,19 @@ static void retire(struct scheduler *scheduler, uint64_t finished) {
             stats.gpu_ns = gpu_queue_nanoseconds(scheduler->queue, number);
         scheduler->cost_in_flight -= batch->cost;
         for (uint32_t i = 0; i < batch->count; i++)
-            task_ran(task_of(batch->jobs[i]), statuses[i], timed_at, &stats);
+            task_ran(task_of(batch->jobs[i]), statuses[i], timed_at, now, &stats);
     }
 }
 
 bool scheduler_poll(struct scheduler *scheduler) {
-    if (!scheduler_is_busy(scheduler))
+    if (!scheduler_is_busy(scheduler) || scheduler->lost)
         return false;
     struct error error;
     uint64_t finished = 0, before = scheduler->retired;
     if (gpu_queue_poll(scheduler->queue, &finished, &error))
         retire(scheduler, finished);
     else
-        lose_device(scheduler, &error);
+        scheduler_lose(scheduler, &error);
     return scheduler->retired != before;
 }
 
@@ -77,11 +83,11 @@ bool scheduler_doze(struct scheduler *scheduler) {
     struct error error;
     if (scheduler->gathering) /* No event marks the end of that. */
         return false;
-    if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy)
+    if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy || scheduler->lost)
         return true;
     uint64_t oldest = scheduler->retired + 1;
     if (!gpu_queue_ready_wait(scheduler->queue, &oldest, &error)) {
-        lose_device(scheduler, &error);
+        scheduler_lose(scheduler, &error);
         return false;
     }
     scheduler->waiter_is_busy = true;
@@ -93,14 +99,15 @@ bool scheduler_doze(struct scheduler *scheduler) {
 static void on_wake(uv_async_t *wake) {
     struct scheduler *scheduler = wake->data;
     scheduler->waiter_is_busy = false;
-    retire(scheduler, scheduler->finished);
-    if (scheduler->wait_failed)
-        lose_device(scheduler, &scheduler->wait_error);
+    if (atomic_exchange(&scheduler->wait_failed, false))
+        scheduler_lose(scheduler, &scheduler->wait_error);
+    if (!scheduler->lost)
+        retire(scheduler, scheduler->finished);
 }
 
 static void wait_for_submissions(void *context) {
     struct scheduler *scheduler = context;
-    while (!scheduler->wait_failed) {
+    for (;;) {
         uv_sem_wait(&scheduler->to_wait_for);
         if (scheduler->quit)
             return;
@@ -113,42 +120,42 @@ static void wait_for_submissions(void *context) {
     }
 }
 
-static bool submit(struct scheduler *scheduler, const struct batch *batch) {
+static void submit(struct scheduler *scheduler, const struct batch *batch) {
     struct gpu_job jobs[GPU_BATCH_JOBS];
     struct gpu_submission submission = {.jobs = jobs,
                                         .count = batch->count,
                                         .brief = batch->cost <= scheduler->pace->batch_cost,
                                         .follows = batch->follows > scheduler->retired};
+    struct tally *tallies = scheduler->meters->totals;
+    uint64_t now = scheduler->gathering_since = uv_hrtime();
     for (uint32_t i = 0; i < batch->count; i++) {
         struct task *task = task_of(batch->jobs[i]);
+        if (task->state != TASK_BEGUN)
+            tally_add(&tallies[METER_QUEUE_NS], now - task->arrived_at);
         task->state = TASK_BEGUN;
         jobs[i] = task->job.work;
         submission.timed |= task->request.stats;
     }
     /* Or its time would take in the end of the batch before. */
     submission.follows |= submission.timed && scheduler_is_busy(scheduler);
-    uint64_t number = scheduler->submitted + 1;
-    uint64_t now = scheduler->gathering_since = uv_hrtime();
+    uint64_t number = ++scheduler->submitted;
     scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? now : 0;
     struct error error;
-    if (!gpu_queue_submit(scheduler->queue, number, &submission, &error)) {
-        /* Even for want of memory: queued jobs count on this batch having zeroed new buffers. */
-        lose_device(scheduler, &error);
-        return false;
-    }
-    scheduler->submitted = number;
+    /* Even for want of memory: queued jobs count on this batch having zeroed new buffers. */
+    if (!gpu_queue_submit(scheduler->queue, number, &submission, &error))
+        scheduler_lose(scheduler, &error);
     scheduler->cost_in_flight += batch->cost;
-    scheduler->jobs += batch->count;
+    scheduler->dispatches += gpu_queue_dispatches(scheduler->queue);
+    tally_add(&tallies[METER_BATCH_JOBS], batch->count);
     if (batch->count > scheduler->largest_batch)
         scheduler->largest_batch = batch->count;
-    return true;
 }
 
 bool scheduler_feed(struct scheduler *scheduler) {
     const struct pace *pace = scheduler->pace;
     bool fed = false;
     scheduler->gathering = false;
-    while (scheduler->batcher.waiting &&
+    while (scheduler->batcher.waiting && !scheduler->lost &&
            scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH) {
         scheduler->gathering = scheduler_is_busy(scheduler) &&
                                uv_hrtime() - scheduler->gathering_since < pace->gather_ns;
@@ -159,19 +166,23 @@ bool scheduler_feed(struct scheduler *scheduler) {
                      scheduler->cost_in_flight <= pace->large_may_join, batch);
         if (batch->count == 0)
             break;
-        if (scheduler->lost || !submit(scheduler, batch))
-            fail_batch(batch, &scheduler->loss);
+        submit(scheduler, batch);
         fed = true;
     }
     return fed;
 }
 
+bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct error *error) {
+    scheduler->queue = gpu_queue_create(gpu, scheduler->submitted, error);
+    return scheduler->queue != NULL;
+}
+
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    struct error *error) {
+                    struct meters *meters, struct error *error) {
+    scheduler->meters = meters;
     scheduler->pace = gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU ? &cpu_pace : &gpu_pace;
     scheduler->batcher.level_cost = scheduler->pace->level_cost;
-    scheduler->queue = gpu_queue_create(gpu, error);
-    if (!scheduler->queue)
+    if (!scheduler_open_queue(scheduler, gpu, error))
         return false;
     int result = uv_async_init(loop, &scheduler->wake, on_wake);
     scheduler->wake.data = scheduler;
@@ -198,4 +209,5 @@ void scheduler_close(struct scheduler *scheduler) {
 
 void scheduler_finish(struct scheduler *scheduler) {
     gpu_queue_destroy(scheduler->queue);
+    scheduler->queue = NULL;
 }

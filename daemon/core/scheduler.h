@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "daemon/core/batcher.h"
+#include "daemon/core/meters.h"
 #include "daemon/gpu/queue.h"
 
 /* What suits a kind of device. Costs are roughly bytes moved. */
@@ -33,8 +34,9 @@ struct scheduler {
     uint64_t gathering_since;
     bool gathering; /* only that wait held jobs back from the last feed */
     uint64_t cost_in_flight;
-    uint64_t jobs, largest_batch;
-    bool lost;
+    struct meters *meters;
+    uint64_t dispatches, largest_batch;
+    bool lost; /* Nothing is submitted or retired until its owner has replaced the queue. */
     struct error loss;
 
     /* While the loop sleeps, a thread that sleeps in the driver wakes it for the oldest batch. */
@@ -50,17 +52,23 @@ struct scheduler {
 
 /* Into zeroes. */
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    struct error *error);
+                    struct meters *meters, struct error *error);
 /* Ends the waiting thread, before the loop's handles are closed. */
 void scheduler_close(struct scheduler *scheduler);
+/* Destroy the queue, and make a new one. After a loss, any thread may call these. */
 void scheduler_finish(struct scheduler *scheduler);
+bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct error *error);
+
+void scheduler_lose(struct scheduler *scheduler, const struct error *cause);
+/* After a loss: answers every job, submitted or not. */
+void scheduler_fail_all(struct scheduler *scheduler);
 
 /* Each returns whether it did anything. One answers the jobs that have finished, and the other
  * submits what waits, as far as there is room. */
 bool scheduler_poll(struct scheduler *scheduler);
 bool scheduler_feed(struct scheduler *scheduler);
 /* Sees to it that the end of a batch wakes the loop. Returns false if the loop must not sleep,
- * because a batch is about to go or jobs have just been failed. */
+ * because a batch is about to go or the device has just been lost. */
 bool scheduler_doze(struct scheduler *scheduler);
 
 static inline bool scheduler_is_busy(const struct scheduler *scheduler) {

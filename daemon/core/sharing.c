@@ -70,7 +70,7 @@ static uint64_t whole_pages(uint64_t size) {
     return howmany(size, page) * page;
 }
 
-static uint32_t most_mappings(const struct sharing *sharing) {
+uint32_t sharing_most_mappings(const struct sharing *sharing) {
     return MIN(MAX_MAPPINGS, gpu_info(sharing->gpu)->most_blocks / 2);
 }
 
@@ -80,15 +80,15 @@ static bool can_map(const struct sharing *sharing, uint64_t size, struct error *
         return FAIL(error, VKM_NO_MEMORY,
                     "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
                     size, largest);
-    if (sharing->mappings + sharing->uncharged.count >= most_mappings(sharing))
+    if (sharing->mappings + sharing->uncharged.count >= sharing_most_mappings(sharing))
         return FAIL(error, VKM_NO_MEMORY,
                     "the daemon is at its limit of %" PRIu32 " shared buffers for all clients",
-                    most_mappings(sharing));
+                    sharing_most_mappings(sharing));
     return true;
 }
 
-struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t size,
-                               struct error *error) {
+struct mapping *mapping_create(struct sharing *sharing, struct shared_account *account,
+                               int descriptor, uint64_t size, struct error *error) {
     if (!can_map(sharing, size, error))
         return NULL;
     struct mapping *mapping = calloc(1, sizeof *mapping);
@@ -104,6 +104,8 @@ struct mapping *mapping_create(struct sharing *sharing, int descriptor, uint64_t
         return NULL;
     }
     sharing->mappings++;
+    mapping->account = account;
+    account->mappings++;
     return mapping;
 }
 
@@ -116,11 +118,12 @@ enum progress mapping_charge(struct mapping *mapping, struct error *error) {
                              " of the %" PRIu64 " that the daemon's --max-shared allows",
                              mapping->file_size, sharing->used, sharing->limit);
     if (mapping->file_size > room - sharing->freed.bytes ||
-        sharing->charged + sharing->freed.count >= most_mappings(sharing))
+        sharing->charged + sharing->freed.count >= sharing_most_mappings(sharing))
         return PROGRESS_WAITING;
     mapping->charge = mapping->file_size;
     sharing->used += mapping->charge;
     sharing->charged++;
+    mapping->account->bytes += mapping->charge;
     return PROGRESS_DONE;
 }
 
@@ -134,13 +137,18 @@ bool mapping_attach(struct mapping *mapping, struct error *error) {
     return mapping->block != NULL;
 }
 
+void mapping_detach(struct mapping *mapping) {
+    gpu_block_destroy(mapping->sharing->gpu, mapping->block);
+    mapping->block = NULL;
+}
+
 static void undo_some(uv_work_t *work) {
     struct backlog *backlog = work->data;
     uint64_t end = uv_hrtime() + UNDO_NS;
     do {
         struct mapping *mapping = STAILQ_FIRST(&backlog->begun);
         STAILQ_REMOVE_HEAD(&backlog->begun, link);
-        gpu_block_destroy(mapping->sharing->gpu, mapping->block);
+        mapping_detach(mapping);
         munmap(mapping->bytes, mapping->file_size);
         backlog->undone_count++;
         backlog->undone_bytes += mapping->charge;
@@ -174,8 +182,16 @@ void mapping_destroy(struct mapping *mapping) {
     sharing->mappings--;
     sharing->charged -= mapping->charge != 0;
     sharing->used -= mapping->charge;
+    mapping->account->mappings--;
+    mapping->account->bytes -= mapping->charge;
     backlog->bytes += mapping->charge;
     STAILQ_INSERT_TAIL(&backlog->queued, mapping, link);
-    if (backlog->count++ == 0)
+    if (backlog->count++ == 0 && !(sharing->paused && mapping->charge))
         start_undoing(sharing->loop, backlog);
+}
+
+void sharing_resume(struct sharing *sharing) {
+    sharing->paused = false;
+    if (sharing->freed.count)
+        start_undoing(sharing->loop, &sharing->freed);
 }

@@ -7,8 +7,10 @@
 #include "daemon/core/core.h"
 #include "daemon/core/id_window.h"
 #include "daemon/core/memo.h"
+#include "daemon/core/recovery.h"
 #include "daemon/core/scheduler.h"
 #include "daemon/core/spares.h"
+#include "daemon/core/warm_up.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
  * flight, since the daemon may count a reply for a moment after the client has it. */
@@ -21,8 +23,13 @@ struct user {
     struct share share;
     LIST_ENTRY(user) link;
     uid_t uid;
-    unsigned clients;
-    uint64_t buffer_bytes; /* of device memory, until they are released */
+    unsigned clients, connected; /* A closed client lasts until its tasks have ended. */
+    uint64_t jobs;
+    uint64_t message_bytes; /* of its tasks, and in the transports */
+    struct device_account buffers;
+    struct shared_account shared;
+    uint64_t scratch_bytes, staging_bytes;
+    struct task_list device_line, staging_line; /* those that wait for room under a quota */
     struct catalog catalog;
     struct memo memo; /* A worker pool shares it, and no other user can time what is in it. */
 };
@@ -45,8 +52,8 @@ struct client {
 
     uint32_t task_count, repeat_count;
     uint32_t cancel_count; /* of the tasks; they have a limit of their own */
-    uint64_t task_bytes, repeat_bytes;
-    uint64_t scratch_bytes; /* that its jobs hold, or are getting */
+    uint64_t task_bytes, repeat_bytes, transport_bytes;
+    uint64_t scratch_bytes; /* that its jobs hold or are getting, a new buffer included */
 
     struct id_window ids;
     struct job_queue ready; /* the tasks that have been prepared */
@@ -59,22 +66,28 @@ struct core {
     struct memory memory[GPU_MEMORY_POOLS];
     struct sharing sharing;
     struct task_list to_attach; /* `share` requests that wait for room */
+    unsigned attaching;         /* and those that are with a thread */
+    struct registry registry;
     struct pipelines *pipelines;
+    struct warm_up warm_up;
     struct scheduler scheduler;
+    struct recovery recovery;
+    struct meters meters;
 
     LIST_HEAD(, user) users;
     TAILQ_HEAD(, client) clients;
     TAILQ_HEAD(, client) active; /* those with something in their inbox, or closed */
     uint64_t client_count, task_count;
-    uint64_t last_handle;
+    uint64_t first_handle, last_handle;
     uint64_t started_ms;
-    bool stopping, drained;
+    bool ready, stopping, drained;
     uv_timer_t idle;
 
     struct ranking deadlines; /* of the tasks that have one */
     uv_timer_t next_deadline;
 
     SLIST_HEAD(, poller) pollers;
+    uint64_t now;      /* when the pollers were last asked */
     uint64_t moved_at; /* when anything last happened */
     uv_prepare_t turn;
     uv_idle_t awake;
@@ -88,8 +101,11 @@ extern const struct error core_stopping;
 void core_start_turns(struct core *core);
 bool core_advance_clients(struct core *core);
 
-/* Counts a client that comes or goes, for the idle timer. */
-void core_count_client(struct core *core, bool comes);
+/* After a change to the clients or the names. */
+void core_watch_idleness(struct core *core);
+void core_warm_up(struct core *core);
+/* False from a loss until the device is back. */
+bool core_has_device(const struct core *core);
 
 /* Ends the named buffers, and the users that have nothing else. */
 void core_forget_names(struct core *core);

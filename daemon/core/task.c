@@ -45,13 +45,16 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
     task->work.data = task;
     STAILQ_INIT(&task->repeats);
     copy_places(task);
-    if (task->request.stats || task->request.has_deadline)
-        task->arrived_at = uv_hrtime();
+    bool is_timed = task->request.stats || task->request.has_deadline;
+    task->arrived_at = is_timed ? uv_hrtime() : client->core->now;
+    task->resets = client->core->recovery.resets;
 
     TAILQ_INSERT_TAIL(&client->tasks, task, link);
     client->task_count++;
     client->cancel_count += task->request.command == COMMAND_CANCEL;
     client->task_bytes += task->bytes;
+    client->user->message_bytes += task->bytes;
+    client->user->jobs += request_is_job(&task->request);
     client->core->task_count++;
     return task;
 }
@@ -70,7 +73,7 @@ void task_work(struct task *task, uint64_t bytes, uv_work_cb work) {
         work(&task->work);
 }
 
-void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error *error) {
+static void refuse(struct exchange *exchange, uint64_t id, const struct error *error) {
     struct reply_writer writer;
     reply_pack_error(reply_writer_start(&writer, NULL), id, error);
     void *reply = exchange->door->reserve(exchange, writer.size);
@@ -82,6 +85,20 @@ void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error 
     exchange->door->send(exchange);
 }
 
+void client_refuse(struct client *client, struct exchange *exchange, uint64_t id,
+                   const struct error *error) {
+    client->core->meters.errors[error->status]++;
+    refuse(exchange, id, error);
+}
+
+void exchange_turn_away(struct exchange *exchange, const struct error *error) {
+    struct request request = {0};
+    struct error unused;
+    request_decode(exchange->bytes, exchange->size, &request, &unused);
+    refuse(exchange, request.id, error);
+    request_free(&request);
+}
+
 static void release_device(struct task *task) {
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
@@ -90,7 +107,8 @@ static void release_device(struct task *task) {
         task_drop_sequel(task);
     if (task->client->awaited == task)
         task->client->awaited = NULL;
-    task->client->scratch_bytes -= task->scratch_bytes;
+    quota_refund(task, task->scratch_bytes);
+    quota_leave_line(task);
     ranking_remove(&task->client->core->deadlines, &task->deadline);
     memory_unclaim(&task->client->core->memory[GPU_MEMORY_DEVICE],
                    &task->claims[GPU_MEMORY_DEVICE]);
@@ -104,16 +122,16 @@ static void refuse_repeats(struct task *task) {
         STAILQ_REMOVE_HEAD(&task->repeats, link);
         client->repeat_count--;
         client->repeat_bytes -= repeat->size;
-        exchange_refuse_duplicate(repeat, task->request.id);
+        client_refuse_duplicate(client, repeat, task->request.id);
     }
 }
 
-void exchange_refuse_duplicate(struct exchange *exchange, uint64_t id) {
+void client_refuse_duplicate(struct client *client, struct exchange *exchange, uint64_t id) {
     struct error error;
     error_set(&error, VKM_DUPLICATE,
               "id %" PRIu64 " was used before on this connection, or is too far below its highest",
               id);
-    exchange_refuse(exchange, id, &error);
+    client_refuse(client, exchange, id, &error);
 }
 
 static void end_task(struct task *task) {
@@ -129,6 +147,9 @@ static void end_task(struct task *task) {
     client->task_count--;
     client->cancel_count -= task->request.command == COMMAND_CANCEL;
     client->task_bytes -= task->bytes;
+    client->user->message_bytes -= task->bytes;
+    client->user->jobs -= request_is_job(&task->request);
+    client->user->staging_bytes -= task->staging_bytes;
     client->core->task_count--;
     recipe_release(task->recipe);
     spares_give(&client->core->spare_tasks, task, task->size);
@@ -210,11 +231,13 @@ void task_answer(struct task *task) {
     }
     size_t size = 0;
     if (!task->client->closed) {
+        if (task->failed)
+            task->client->core->meters.errors[task->error.status]++;
         size = pack_reply(task);
         task->reply = task->exchange->door->reserve(task->exchange, size);
     }
-    /* Replies with data read nothing outside the task. Of the others, only a list is ever large. */
-    if (task->reply && size >= TASK_LARGE_COPY && task->request.command != COMMAND_LIST) {
+    /* Only a job's reply reads nothing outside its task. */
+    if (task->reply && size >= TASK_LARGE_COPY && request_is_job(&task->request)) {
         uv_queue_work(task->client->core->loop, &task->work, write_reply, on_reply_written);
         return;
     }
@@ -224,6 +247,9 @@ void task_answer(struct task *task) {
 }
 
 void task_fail(struct task *task, const struct error *error) {
+    struct error unused;
+    if (task->request.command == COMMAND_ALLOC) /* Its client will never learn the handle. */
+        buffers_remove(&task->client->buffers, task->request.buffer, &unused);
     task->failed = true;
     task->error = *error;
     task_answer(task);
@@ -266,7 +292,7 @@ static void add_stats(struct task *task, uint64_t submitted_at, const struct rep
     stats->batch_clients = MAX(stats->batch_clients, phase->batch_clients);
 }
 
-void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
+void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at, uint64_t ended_at,
               const struct reply_stats *stats) {
     if (task->request.stats)
         add_stats(task, submitted_at, stats);
@@ -274,6 +300,8 @@ void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
     task->done_uses =
         done == task->request.step_count ? task->job.use_count : uses_before(task, done);
     if (task->failed || !task_has_more_phases(task)) {
+        tally_add(&task->client->core->meters.totals[METER_LATENCY_NS],
+                  ended_at - task->arrived_at);
         task_deliver(task);
         return;
     }

@@ -22,6 +22,7 @@ enum { BINDING_TARGET, BINDING_SOURCE, PLAIN_BINDINGS };
 struct sequel {
     struct gpu_command *commands;
     struct claim extra; /* scratch for the phase's steps that outgrew their own */
+    uint64_t charged;   /* for that */
     uint32_t neediest;  /* of those steps, which sets its size */
     bool refused;       /* the step after the phase */
     struct error refusal;
@@ -29,7 +30,8 @@ struct sequel {
 
 struct task {
     struct job job; /* first, for task_of() */
-    TAILQ_ENTRY(task) link, waiting_link;
+    TAILQ_ENTRY(task) link, waiting_link, line_link;
+    struct task_list *line; /* of its user's, if it waits in one */
     enum { TASK_HELD, TASK_IN_INBOX, TASK_READY, TASK_BEGUN } state;
     bool failed;
     bool in_thread;        /* a thread is using the task */
@@ -41,7 +43,8 @@ struct task {
     struct recipe *recipe;
     struct request request; /* the recipe's, as it was when this one came */
     uint64_t bytes;         /* charged to the client */
-    uint64_t arrived_at;    /* set only if it has stats or a deadline */
+    uint64_t arrived_at;    /* exact only if it has stats or a deadline */
+    uint64_t resets;        /* of the device, before it came */
     struct ranked deadline;
     const struct named *opened; /* the answer to `open`, which is packed at once */
     bool cancelled;             /* the answer to `cancel` */
@@ -52,10 +55,10 @@ struct task {
     struct use *uses;
     struct gpu_command *commands;
     struct sequel *sequel;
-    uint32_t done_uses;      /* those of the steps that have run and not failed */
-    uint64_t scratch_bytes;  /* charged to the client */
-    uint64_t twin_bytes;     /* of its uses, in shared buffers that have a twin */
-    struct mapping *mapping; /* of `share`, until it is a buffer's */
+    uint32_t done_uses;                    /* those of the steps that have run and not failed */
+    uint64_t scratch_bytes, staging_bytes; /* charged against the quotas */
+    uint64_t twin_bytes;                   /* of its uses, in shared buffers that have a twin */
+    struct mapping *mapping;               /* of `share`, until it is a buffer's */
     struct reply_stats stats;
     void *reply;
     struct claim claims[GPU_MEMORY_POOLS]; /* scratch or a new buffer, and staging */
@@ -116,6 +119,22 @@ void client_drop_shares(struct client *client);
 /* Returns whether any left the queue. */
 bool core_start_attaching(struct core *core);
 
+/* quota.c. `user` is NULL for one that has no client yet. */
+bool quota_admits_client(const struct core *core, const struct user *user, struct error *error);
+bool quota_admits_request(const struct client *client, const struct request *request,
+                          uint64_t bytes, struct error *error);
+/* Whether the user's messages hold so much that even their order is no reason to keep more. */
+bool quota_is_flouted(const struct client *client);
+bool quota_admits_mapping(const struct client *client, struct error *error);
+bool quota_admits_shared(const struct client *client, uint64_t size, struct error *error);
+/* Stages of preparing: each charges one of the task's claims. */
+enum progress quota_charge_device(struct task *task);
+enum progress quota_charge_staging(struct task *task);
+/* More device memory for a task that holds some, and so may not wait. */
+bool quota_charge_extra(struct task *task, uint64_t size);
+void quota_refund(struct task *task, uint64_t bytes);
+void quota_leave_line(struct task *task);
+
 /* naming.c */
 enum progress task_publish(struct task *task);
 bool task_open(struct task *task);
@@ -135,16 +154,18 @@ void task_fail(struct task *task, const struct error *error);
 /* Hands over what its steps wrote to twins, if any have run, and then answers. */
 void task_deliver(struct task *task);
 /* Or, if it has another phase, has that prepared. */
-void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at,
+void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at, uint64_t ended_at,
               const struct reply_stats *stats);
 /* These answer a request that has no task. */
-void exchange_refuse(struct exchange *exchange, uint64_t id, const struct error *error);
-void exchange_refuse_duplicate(struct exchange *exchange, uint64_t id);
+void client_refuse(struct client *client, struct exchange *exchange, uint64_t id,
+                   const struct error *error);
+void client_refuse_duplicate(struct client *client, struct exchange *exchange, uint64_t id);
 
 /* report.c */
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
-void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller);
 void report_opened(msgpack_packer *packer, const struct task *task);
 void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog);
+/* status.c */
+void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller);
 
 #endif

@@ -23,6 +23,7 @@ bool core_advance_clients(struct core *core) {
 
 /* Replies go out before requests come in, and a batch has all that has come. */
 static bool move(struct core *core, uint64_t now) {
+    core->now = now;
     bool moved = scheduler_poll(&core->scheduler);
     for (struct poller *poller = SLIST_FIRST(&core->pollers); poller;
          poller = SLIST_NEXT(poller, link))
@@ -31,6 +32,7 @@ static bool move(struct core *core, uint64_t now) {
     moved |= core_start_attaching(core);
     moved |= core_expire_deadlines(core);
     moved |= scheduler_feed(&core->scheduler);
+    moved |= recovery_advance(core);
     return moved;
 }
 
@@ -68,14 +70,18 @@ static void stay_awake(uv_idle_t *awake) {
 
 static void on_turn(uv_prepare_t *turn) {
     struct core *core = turn->data;
+    meters_age(&core->meters, uv_now(core->loop));
     bool goes_on = spin(core);
-    if (core->scheduler.lost && !core->stopping)
-        core_stop(core);
+    if (core_has_device(core) && warm_up_advance(&core->warm_up, core->pipelines) && !core->ready) {
+        core->ready = true;
+        core->settings.on_ready(core->settings.context);
+    }
+    recovery_watch(core);
     if (goes_on || !doze(core))
         uv_idle_start(&core->awake, stay_awake);
     else
         uv_idle_stop(&core->awake);
-    if (core->stopping && !core->task_count && !core->drained) {
+    if (core->stopping && !core->task_count && !core->scheduler.lost && !core->drained) {
         core->drained = true;
         core->settings.on_drained(core->settings.context);
     }

@@ -47,7 +47,7 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL on_complaint(VkDebugUtilsMessageSeverityFl
     (void)types;
     (void)context;
     complaints++;
-    log_line("validation: %s", data->pMessage);
+    log_at(LOG_NOTICE, "validation: %s", data->pMessage);
     return VK_FALSE;
 }
 
@@ -227,6 +227,20 @@ bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
     return create_device(gpu, error) && block_choose_memory(gpu, error);
 }
 
+static void destroy_device(struct gpu *gpu) {
+    if (!gpu->device)
+        return;
+    vkDestroyPipelineLayout(gpu->device, gpu->layout, NULL);
+    vkDestroyDevice(gpu->device, NULL);
+    gpu->layout = VK_NULL_HANDLE;
+    gpu->device = VK_NULL_HANDLE;
+}
+
+bool gpu_reopen(struct gpu *gpu, struct error *error) {
+    destroy_device(gpu);
+    return create_device(gpu, error);
+}
+
 const struct gpu_info *gpu_info(const struct gpu *gpu) {
     return &gpu->info;
 }
@@ -234,10 +248,7 @@ const struct gpu_info *gpu_info(const struct gpu *gpu) {
 void gpu_destroy(struct gpu *gpu) {
     if (!gpu)
         return;
-    if (gpu->device) {
-        vkDestroyPipelineLayout(gpu->device, gpu->layout, NULL);
-        vkDestroyDevice(gpu->device, NULL);
-    }
+    destroy_device(gpu);
     if (gpu->messenger) {
         PFN_vkDestroyDebugUtilsMessengerEXT destroy =
             (PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(

@@ -40,6 +40,9 @@ struct gpu;
 struct gpu *gpu_create(bool validate, struct error *error);
 /* Opens the device with this index or with this text in its name, or for NULL the best one. */
 bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error);
+/* Replaces the open device with a new one, once everything made from it has been destroyed. The
+ * info stays as it is, so another thread may read that meanwhile. */
+bool gpu_reopen(struct gpu *gpu, struct error *error);
 const struct gpu_info *gpu_info(const struct gpu *gpu);
 /* Takes NULL. */
 void gpu_destroy(struct gpu *gpu);

@@ -17,22 +17,23 @@ struct gpu_queue {
     uint64_t submitted, last_signal;
     /* As far as polls have seen: by either means, and by the timeline. */
     uint64_t finished, signalled;
-    uint64_t dispatches;
     struct frame frames[GPU_QUEUE_DEPTH];
     struct agenda agenda; /* of the batch being submitted */
 };
 
-struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error) {
+struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error *error) {
     struct gpu_queue *queue = calloc(1, sizeof *queue);
     if (!queue) {
         error_set(error, VKM_NO_MEMORY, "no host memory for the queue");
         return NULL;
     }
     queue->gpu = gpu;
+    queue->submitted = queue->last_signal = queue->finished = queue->signalled = last;
     vkGetDeviceQueue(gpu->device, gpu->adapter->queue_family, 0, &queue->handle);
     const VkSemaphoreTypeCreateInfo type = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE,
+        .initialValue = last,
     };
     const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
                                         .pNext = &type};
@@ -44,6 +45,11 @@ struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error) {
         return queue;
     gpu_queue_destroy(queue);
     return NULL;
+}
+
+bool gpu_queue_settle(struct gpu_queue *queue, struct error *error) {
+    VkResult result = vkQueueWaitIdle(queue->handle);
+    return result == VK_ERROR_DEVICE_LOST || vulkan_check(result, "wait for the device", error);
 }
 
 void gpu_queue_destroy(struct gpu_queue *queue) {
@@ -107,7 +113,6 @@ bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
         return false;
 
     agenda_make(&queue->agenda, submission->jobs, submission->count);
-    queue->dispatches += queue->agenda.dispatch_count;
     frame_load(frame, submission, &queue->agenda);
     bool reused = false;
     struct recording *recording = frame_record(queue->gpu, frame, submission, &queue->agenda,
@@ -165,7 +170,7 @@ const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t numbe
 }
 
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue) {
-    return queue->dispatches;
+    return queue->agenda.dispatch_count;
 }
 
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number) {

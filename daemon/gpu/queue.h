@@ -10,7 +10,10 @@
 
 struct gpu_queue;
 
-struct gpu_queue *gpu_queue_create(struct gpu *gpu, struct error *error);
+/* Its numbers go on from `last`. */
+struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error *error);
+/* After a failure: waits until the device, lost or not, will touch no memory again. */
+bool gpu_queue_settle(struct gpu_queue *queue, struct error *error);
 /* Takes NULL. Waits for the device. */
 void gpu_queue_destroy(struct gpu_queue *queue);
 
@@ -31,7 +34,7 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number);
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
 
-/* Recorded so far. */
+/* Of the latest submission. */
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 
 #endif

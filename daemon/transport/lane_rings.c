@@ -24,6 +24,7 @@ struct call {
     struct lane *lane;
     STAILQ_ENTRY(call) link;
     bool takes_descriptor;
+    size_t held;  /* bytes that count against its user while the lane waits for the client */
     size_t moved; /* of the request, and then of the reply */
     char *reply;  /* with its frame */
     size_t reply_size;
@@ -35,9 +36,16 @@ static struct call *call_of(struct exchange *exchange) {
     return (struct call *)exchange;
 }
 
+static void let_go(struct call *call) {
+    if (call->held && call->lane->client)
+        client_let_go(call->lane->client, call->held);
+    call->held = 0;
+}
+
 static void free_call(struct call *call) {
     if (!call)
         return;
+    let_go(call);
     if (call->reply != call->short_reply)
         free(call->reply);
     spares_give(&call->lane->lanes->spare_calls, call, sizeof *call + call->exchange.size);
@@ -71,6 +79,12 @@ static void fail(struct lane *lane, const char *fault) {
     lane->fault = fault;
     if (lane->client)
         lane_watch(lane);
+}
+
+static void hold(struct call *call, size_t bytes) {
+    call->held = bytes;
+    if (!client_hold(call->lane->client, bytes))
+        fail(call->lane, "its user's messages hold twice what --max-user-queue-bytes allows");
 }
 
 static void note_news(struct lane *lane, uint32_t what) {
@@ -126,6 +140,8 @@ static void send_reply(struct exchange *exchange) {
     STAILQ_INSERT_TAIL(&lane->backlog, call, link);
     lane_watch(lane);
     write_backlog(lane);
+    if (!STAILQ_EMPTY(&lane->backlog)) /* It is then the last there. */
+        hold(call, exchange->size + call->reply_size);
     end_exchange(lane);
 }
 
@@ -147,7 +163,7 @@ static struct call *read_frame(struct lane *lane) {
     call->exchange = (struct exchange){.door = &door, .bytes = call->request, .size = frame.size};
     call->lane = lane;
     call->takes_descriptor = frame.flags & LANE_FRAME_DESCRIPTOR;
-    call->moved = 0;
+    call->held = call->moved = 0;
     call->reply = NULL;
     return call;
 }
@@ -156,8 +172,9 @@ static void deliver(struct lane *lane, struct call *call) {
     int descriptor = call->takes_descriptor ? lane_take_descriptor(lane) : -1;
     call->exchange.descriptor = &descriptor;
     lane->calls++;
+    let_go(call);
     client_receive(lane->client, &call->exchange);
-    lane_close_descriptor(lane, descriptor);
+    lanes_close_descriptor(lane->lanes, descriptor);
 }
 
 static size_t least_worth_reading(const struct lane *lane) {
@@ -178,6 +195,8 @@ static void read_requests(struct lane *lane) {
         lane->incoming = call->moved < call->exchange.size ? call : NULL;
         if (!lane->incoming)
             deliver(lane, call);
+        else if (!call->held)
+            hold(call, call->exchange.size);
     }
     if (lane->ring.read != start)
         note_news(lane, LANE_WANTS_ROOM);

@@ -1,6 +1,9 @@
-/* What the lane's files share. lane.c has the socket, and lane_rings.c the messages. */
+/* What the lane's files share. lane_listener.c has the listener, lane.c a connection's
+ * socket, and lane_rings.c its messages. */
 #ifndef TRANSPORT_LANE_STATE_H
 #define TRANSPORT_LANE_STATE_H
+
+#include <sys/socket.h>
 
 #include "daemon/core/spares.h"
 #include "daemon/transport/lane.h"
@@ -10,8 +13,8 @@
 /* One client's connection. */
 struct lane {
     struct lanes *lanes;
-    struct client *client; /* NULL before the greeting, and after the end */
-    struct lane_memory *memory;
+    struct client *client;      /* NULL after the end */
+    struct lane_memory *memory; /* NULL before the greeting */
     struct ring_end ring;
     const char *fault;    /* why it is to be closed at the next poll */
     uint32_t wants;       /* the bell that it last asked for, if it has been quiet since */
@@ -27,6 +30,7 @@ struct lane {
 
     LIST_ENTRY(lane) link;
     int socket;
+    struct ucred peer;
     uv_poll_t socket_poll;
     uv_work_t closing;
     bool socket_closed;
@@ -46,19 +50,23 @@ struct lanes {
     bool unpublished;
 
     int listener;
+    bool listener_was_passed; /* and so outlasts the daemon */
     uv_poll_t listener_poll;
     uv_timer_t pause;
     struct spares spare_calls;
 };
 
 /* lane.c */
+/* Takes over a socket that was just accepted. */
+void lane_open(struct lanes *lanes, int socket);
 void lane_close(struct lane *lane);
 /* Frees a closed lane once nothing refers to it. */
 void lane_release(struct lane *lane);
-/* The next descriptor that the client sent, or -1. The caller passes it to lane_close_descriptor().
+/* The next descriptor that the client sent, or -1. The caller passes it to
+ * lanes_close_descriptor().
  */
 int lane_take_descriptor(struct lane *lane);
-void lane_close_descriptor(const struct lane *lane, int descriptor);
+void lanes_close_descriptor(const struct lanes *lanes, int descriptor);
 
 /* lane_rings.c */
 bool lanes_start_polling(struct lanes *lanes, struct error *error);

@@ -13,6 +13,7 @@
 #include "daemon/log.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
+#include "proto/nng_release.h"
 
 /* Contexts that wait for a request. Only the loop replaces them, so this also bounds what nng can
  * take in while the loop is busy. */
@@ -29,6 +30,9 @@
 /* Before 1.9, nng's close can hang for good. */
 #define CLOSE_DEADLINE_SECONDS 2
 
+/* A connection past a quota stays, to be told so, until this many more have been refused. */
+#define MAX_REFUSED 32
+
 #define NO_USER ((uid_t)-1)
 
 struct event {
@@ -43,7 +47,8 @@ struct peer {
     nng_pipe pipe; /* first, as the key */
     uid_t uid;
     struct event opened, closed;
-    struct client *client;
+    struct client *client; /* NULL if it was refused, and once it is closed */
+    struct error refusal;
     unsigned references; /* one until it is closed, and one for each call */
     unsigned unread_replies;
     uint64_t unread_bytes;
@@ -76,6 +81,8 @@ struct rpc {
     LIST_HEAD(, call) calls;
     SLIST_HEAD(, call) spares;
     unsigned spare_count, receivers, peer_count, sending;
+    nng_pipe refused[MAX_REFUSED];
+    unsigned refusals;
     bool closed;
     uint64_t quiet_at;
 };
@@ -197,9 +204,12 @@ static void send_reply(struct exchange *exchange) {
     free_message(&call->request);
     peer->unread_bytes += call->reply_size;
     if (++peer->unread_replies == MAX_UNREAD_REPLIES) {
-        log_warning("closing a connection that does not read its replies");
+        log_warning("closing a connection (uid %ju) that does not read its replies",
+                    (uintmax_t)peer->uid);
         nng_pipe_close(peer->pipe);
     }
+    if (peer->client && !client_hold(peer->client, call->reply_size))
+        nng_pipe_close(peer->pipe);
     call->rpc->sending++;
     call->event.kind = SENT;
     nng_aio_set_msg(call->aio, call->reply);
@@ -245,7 +255,7 @@ static void on_received(struct rpc *rpc, struct call *call) {
     rpc->receivers--;
     if (peer)
         peer->references++;
-    if (!peer || !peer->client || rpc->closed) {
+    if (!peer || rpc->closed) {
         recycle(call);
         return;
     }
@@ -253,24 +263,33 @@ static void on_received(struct rpc *rpc, struct call *call) {
                                        .bytes = nng_msg_body(call->request),
                                        .size = nng_msg_len(call->request),
                                        .unread_bytes = peer->unread_bytes};
-    client_receive(peer->client, &call->exchange);
+    if (peer->client)
+        client_receive(peer->client, &call->exchange);
+    else
+        exchange_turn_away(&call->exchange, &peer->refusal);
 }
 
 static void on_sent(struct rpc *rpc, struct call *call) {
     uint64_t quiet_at = uv_now(rpc->wake.loop) + LINGER_MS + call->reply_size / LINGER_BYTES_PER_MS;
     rpc->quiet_at = MAX(rpc->quiet_at, quiet_at);
     rpc->sending--;
-    call->event.peer->unread_replies--;
-    call->event.peer->unread_bytes -= call->reply_size;
+    struct peer *peer = call->event.peer;
+    peer->unread_replies--;
+    peer->unread_bytes -= call->reply_size;
+    if (peer->client)
+        client_let_go(peer->client, call->reply_size);
     recycle(call);
 }
 
 static void on_opened(struct rpc *rpc, struct peer *peer) {
     rpc->peer_count++;
     peer->references = 1;
-    peer->client = client_open(rpc->core, peer->uid);
-    if (!peer->client)
-        nng_pipe_close(peer->pipe);
+    peer->client = client_open(rpc->core, peer->uid, &peer->refusal);
+    if (peer->client)
+        return;
+    nng_pipe *place = &rpc->refused[rpc->refusals++ % MAX_REFUSED];
+    nng_pipe_close(*place); /* Of one that has gone, or of none, this does nothing. */
+    *place = peer->pipe;
 }
 
 static void close_peer(void *node) {
@@ -322,10 +341,12 @@ static void on_wake(uv_async_t *wake) {
     (void)wake;
 }
 
+const char *rpc_nng_release(void) {
+    return nng_version();
+}
+
 static void warn_of_old_nng(void) {
-    char *rest;
-    unsigned long major = strtoul(nng_version(), &rest, 10);
-    if (major == 1 && strtoul(rest + 1, NULL, 10) < 9)
+    if (!nng_release_is_safe(nng_version()))
         log_warning("nng %s is unsafe as a server: a client that dies at the wrong moment can keep "
                     "all others out. Use nng 1.9 or newer.",
                     nng_version());
@@ -350,10 +371,10 @@ static int listen_at(struct rpc *rpc, const char *url) {
     return result == 0 ? nng_listener_start(listener, 0) : result;
 }
 
-bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, const char *dir,
-              struct error *error) {
+bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core,
+              const struct directory *directory, struct error *error) {
     char url[ADDRESS_URL_SIZE];
-    if (!address_rpc_url(dir, url, error))
+    if (!address_rpc_url(directory->path, url, error))
         return false;
     struct rpc *rpc = *opened = calloc(1, sizeof *rpc);
     if (!rpc)
@@ -372,7 +393,7 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, const cha
     if (result == 0)
         post_receivers(rpc);
     if (rpc->receivers)
-        return true;
+        return directory_permit(directory, directory->rpc_socket, error);
     return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", url,
                 nng_strerror(result ? result : NNG_ENOMEM));
 }

@@ -3,13 +3,16 @@
 #define TRANSPORT_NNG_H
 
 #include "daemon/core/core.h"
+#include "daemon/directory.h"
 
 struct rpc;
 
+const char *rpc_nng_release(void);
+
 /* nng replaces whatever is at the socket's path, so the caller has made sure that it may. Sets *rpc
  * even when it fails, since the loop may by then hold handles of it. */
-bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core, const char *dir,
-              struct error *error);
+bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core,
+              const struct directory *directory, struct error *error);
 
 /* Whether the clients have had time to take the replies sent so far. */
 bool rpc_is_flushed(const struct rpc *rpc);

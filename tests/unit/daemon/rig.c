@@ -5,11 +5,23 @@
 #include <unistd.h>
 
 #include "daemon/gpu/queue.h"
+#include "proto/bounds.h"
 
 #define PATIENCE_NS UINT64_C(60000000000)
 #define SETTLE_TURNS 30
 
 struct rig rig;
+struct quotas rig_quotas = {.memory = RIG_MEMORY,
+                            .user_memory = RIG_MEMORY,
+                            .client_memory = RIG_MEMORY,
+                            .shared = RIG_MEMORY,
+                            .user_shared = RIG_MEMORY,
+                            .client_shared = RIG_MEMORY,
+                            .clients = 8,
+                            .user_clients = 8,
+                            .user_queue = UINT32_MAX,
+                            .client_queue = PROTO_MAX_IN_FLIGHT,
+                            .user_queue_bytes = UINT32_MAX};
 static struct gpu *device;
 static uv_loop_t loop;
 static struct call *calls;
@@ -66,8 +78,9 @@ const uint32_t *__wrap_gpu_queue_statuses(const struct gpu_queue *queue, uint64_
 
 bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                              const struct gpu_submission *submission, struct error *error) {
-    return rig.submit_fails ? FAIL(error, VKM_NO_MEMORY, "the test refuses")
-                            : __real_gpu_queue_submit(queue, number, submission, error);
+    return atomic_exchange(&rig.submit_fails, false)
+               ? FAIL(error, VKM_NO_MEMORY, "the test refuses")
+               : __real_gpu_queue_submit(queue, number, submission, error);
 }
 
 /* It sees nothing, which leaves it all to the waiting thread. */
@@ -83,7 +96,9 @@ bool __wrap_gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *f
     bool ok = __real_gpu_queue_wait(queue, number, finished, error);
     while (rig.stalled)
         uv_sleep(1);
-    return rig.wait_fails ? FAIL(error, VKM_DEVICE_ERROR, "the test lost the device") : ok;
+    return atomic_exchange(&rig.wait_fails, false)
+               ? FAIL(error, VKM_DEVICE_ERROR, "the test lost the device")
+               : ok;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -162,6 +177,15 @@ uint64_t rig_alloc(int client, uint64_t id, uint64_t size) {
     return rig_number(rig_expect(call, "ok"), "buffer");
 }
 
+static void on_ready(void *context) {
+    (void)context;
+}
+
+static void on_abandoned(void *context) {
+    (void)context;
+    fail_msg("the core gave up on its device");
+}
+
 static void on_drained(void *context) {
     (void)context;
     rig.drained = true;
@@ -191,13 +215,16 @@ int rig_start(void **state) {
     memset(&rig, 0, sizeof rig);
     assert_int_equal(uv_loop_init(&loop), 0);
     const struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
-                                           .max_memory = RIG_MEMORY,
-                                           .max_shared = RIG_MEMORY,
+                                           .nng_release = "none",
+                                           .quotas = rig_quotas,
+                                           .hang_ms = PATIENCE_NS / 1000000,
+                                           .on_ready = on_ready,
+                                           .on_abandoned = on_abandoned,
                                            .on_drained = on_drained};
     assert_true(core_create(&rig.core, &loop, device, &settings, &error));
     rig.blocks = 0;
-    rig.clients[0] = client_open(rig.core, geteuid());
-    rig.clients[1] = client_open(rig.core, geteuid() + 1);
+    rig.clients[0] = client_open(rig.core, geteuid(), &error);
+    rig.clients[1] = client_open(rig.core, geteuid() + 1, &error);
     return 0;
 }
 
@@ -212,7 +239,7 @@ int rig_end(void **state) {
         if (rig.clients[i])
             client_close(rig.clients[i]);
     }
-    assert_int_equal(core_close(rig.core), !rig.submit_fails && !rig.wait_fails);
+    core_close(rig.core);
     core_end_loop(&loop);
     core_destroy(rig.core);
     for (struct call *call; (call = calls); free(call)) {

@@ -32,12 +32,15 @@ extern struct rig {
 
     /* The driver. */
     atomic_bool stalled, builds_stalled, frees_stalled; /* nothing finishes */
-    atomic_bool submit_fails, wait_fails, build_fails;
+    atomic_bool submit_fails, wait_fails;               /* once */
+    atomic_bool build_fails;
     atomic_int blocks_to_refuse, blocks; /* of device memory */
     const struct gpu_info *info;         /* in place of the device's own */
     atomic_int frees;                    /* of any block, counted as they begin */
     uint32_t first_status;               /* the status word of each batch's first job */
 } rig;
+/* Of the cores that start from here on. By default only the memory for all binds. */
+extern struct quotas rig_quotas;
 
 /* A group of tests shares a device, with validation on. Each test has a core of its own. */
 int rig_open(void **state);

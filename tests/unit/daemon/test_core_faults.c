@@ -118,7 +118,7 @@ TEST(a_status_word_fails_its_job_alone) {
     assert_memory_equal(rig_data(rig_expect(sound, "ok")).ptr, "\1\1\1\1", 4);
 }
 
-TEST(a_lost_device_fails_everything_and_stops_the_core) {
+TEST(a_lost_device_fails_everything_and_is_replaced) {
     rig.stalled = true;
     struct call *calls[6]; /* more than the submissions in flight, so some still wait */
     for (size_t i = 0; i < COUNT(calls); i++) {
@@ -128,15 +128,28 @@ TEST(a_lost_device_fails_everything_and_stops_the_core) {
     rig.wait_fails = true;
     rig.stalled = false;
     for (size_t i = 0; i < COUNT(calls); i++)
-        rig_expect(calls[i], "device_error");
-    rig_settle();
-    assert_true(rig.drained);
+        rig_expect(calls[i], "device_lost");
+    await_memory(0, "used_bytes", 0);
+    rig_alloc(1, 7, RIG_MEMORY);
+    assert_int_equal(rig_number(rig_expect(rig_send(1, 8, 1, "command status"), "ok"), "buffers"),
+                     1);
 }
 
-TEST(a_refused_submission_stops_the_core_too) {
+TEST(a_refused_submission_resets_the_device_too) {
     rig.submit_fails = true;
-    rig_expect(ask_for(0, 1, 4), "device_error");
-    rig_expect(rig_send(0, 2, 1, "command hello"), "stopping");
+    rig_expect(ask_for(0, 1, 4), "device_lost");
+    rig_expect(rig_send(0, 2, 2, RIG_COPY), "ok");
+}
+
+TEST(a_stop_during_a_reset_waits_for_it) {
+    rig.submit_fails = rig.frees_stalled = true;
+    rig_expect(ask_for(0, 1, 4), "device_lost");
+    struct call *waits = rig_send(1, 1, 2, RIG_COPY);
+    core_stop(rig.core);
+    rig_settle();
+    assert_false(waits->ended || rig.drained);
+    rig.frees_stalled = false;
+    rig_expect(waits, "ok");
 }
 
 int main(void) {
@@ -148,8 +161,9 @@ int main(void) {
         RIG_TEST(a_refused_allocation_is_tried_once_more),
         RIG_TEST(a_failed_build_fails_its_job_and_is_tried_again),
         RIG_TEST(a_status_word_fails_its_job_alone),
-        RIG_TEST(a_lost_device_fails_everything_and_stops_the_core),
-        RIG_TEST(a_refused_submission_stops_the_core_too),
+        RIG_TEST(a_lost_device_fails_everything_and_is_replaced),
+        RIG_TEST(a_refused_submission_resets_the_device_too),
+        RIG_TEST(a_stop_during_a_reset_waits_for_it),
     };
     return cmocka_run_group_tests(tests, rig_open, rig_close);
 }

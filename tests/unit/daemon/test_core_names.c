@@ -27,7 +27,7 @@ TEST(each_user_has_names_and_memory_of_their_own) {
 
 TEST(a_name_appears_only_once_the_writes_before_it_have_ended) {
     client_close(rig.clients[1]);
-    rig.clients[1] = client_open(rig.core, geteuid());
+    rig.clients[1] = client_open(rig.core, geteuid(), &(struct error){0});
     uint64_t buffer = rig_alloc(0, 1, 4);
     rig.stalled = true;
     rig_send(0, 2, 3, "command write data #4 buffer %" PRIu64, buffer);

@@ -104,8 +104,9 @@ TEST(a_lost_device_ends_a_chain_and_those_behind_it) {
     rig_settle();
     rig.wait_fails = true;
     rig.stalled = false;
-    rig_expect(chain, "device_error");
-    rig_expect(later, "device_error");
+    rig_expect(chain, "device_lost");
+    rig_expect(later, "device_lost");
+    rig_expect(rig_send(0, 4, 2, CHAIN), "ok");
 }
 
 int main(void) {

@@ -1,0 +1,193 @@
+/* A lost device is replaced in this process, and clients keep their connections. A hung one cannot
+ * be: Vulkan has no way to end a submission, and it could write to a client's memory at any later
+ * time. So that takes a new process, as does a replacement that fails. */
+#include "daemon/core/task.h"
+
+#include <sys/param.h>
+
+#include "daemon/log.h"
+
+/* Ticks are counted, not time, so that a process that was suspended does not look hung. */
+#define TICKS_TO_HANG 8
+
+bool core_has_device(const struct core *core) {
+    return core->recovery.state == DEVICE_READY;
+}
+
+bool core_is_abandoned(const struct core *core) {
+    return core->recovery.state == DEVICE_ABANDONED;
+}
+
+bool core_made_progress(const struct core *core, uint64_t *mark) {
+    const struct scheduler *scheduler = &core->scheduler;
+    bool moved = !scheduler_is_busy(scheduler) || scheduler->retired != *mark;
+    *mark = scheduler->retired;
+    return moved && core_has_device(core);
+}
+
+static void forsake_contents(struct core *core) {
+    core->recovery.resets++;
+    for (struct buffer *buffer = LIST_FIRST(&core->registry.buffers); buffer;
+         buffer = LIST_NEXT(buffer, link))
+        buffer_lose(buffer);
+    for (struct client *client = TAILQ_FIRST(&core->clients); client;
+         client = TAILQ_NEXT(client, link))
+        client->buffers.device_bytes = 0;
+    for (struct user *user = LIST_FIRST(&core->users); user; user = LIST_NEXT(user, link))
+        memo_clear(&user->memo);
+    core_forget_names(core);
+    core_watch_idleness(core);
+    warm_up_drop(&core->warm_up);
+    pipelines_pause(core->pipelines);
+}
+
+static void abandon(struct core *core, const char *cause) {
+    log_error("%s", cause);
+    if (core_has_device(core)) {
+        struct error error;
+        error_set(&error, VKM_DEVICE_LOST, "%s", cause);
+        scheduler_lose(&core->scheduler, &error);
+        forsake_contents(core);
+    }
+    core->recovery.state = DEVICE_ABANDONED;
+    core->sharing.paused = true;
+    scheduler_fail_all(&core->scheduler);
+    core->settings.on_abandoned(core->settings.context);
+}
+
+static void on_tick(uv_timer_t *timer) {
+    struct core *core = timer->data;
+    struct recovery *recovery = &core->recovery;
+    if (core_made_progress(core, &recovery->seen_retired) || core_is_abandoned(core)) {
+        recovery->still_ticks = 0;
+        uv_timer_stop(timer);
+    } else if (++recovery->still_ticks == TICKS_TO_HANG) {
+        struct error cause;
+        error_set(&cause, VKM_DEVICE_LOST, "the device %s for %g seconds",
+                  core_has_device(core) ? "hung: it finished nothing" : "has not come back",
+                  (double)core->settings.hang_ms / 1000);
+        abandon(core, cause.message);
+    }
+}
+
+void recovery_watch(struct core *core) {
+    struct recovery *recovery = &core->recovery;
+    bool idle = core_has_device(core) && !scheduler_is_busy(&core->scheduler);
+    if (idle || core_is_abandoned(core) || uv_is_active((uv_handle_t *)&recovery->watch))
+        return;
+    uint64_t period = howmany(core->settings.hang_ms, TICKS_TO_HANG);
+    recovery->seen_retired = core->scheduler.retired;
+    uv_timer_start(&recovery->watch, on_tick, period, period);
+}
+
+static void settle(uv_work_t *work) {
+    struct core *core = work->data;
+    core->recovery.failed = !gpu_queue_settle(core->scheduler.queue, &core->recovery.error);
+}
+
+/* Whether the recovery goes on, now that its thread has ended. */
+static bool thread_succeeded(struct core *core) {
+    if (!core_is_abandoned(core) && core->recovery.failed)
+        abandon(core, core->recovery.error.message);
+    return !core_is_abandoned(core);
+}
+
+static void on_settled(uv_work_t *work, int status) {
+    (void)status;
+    struct core *core = work->data;
+    if (!thread_succeeded(core))
+        return;
+    core->recovery.state = DEVICE_DRAINING;
+    scheduler_fail_all(&core->scheduler);
+}
+
+static bool is_drained(struct core *core) {
+    bool drained = !core->scheduler.waiter_is_busy && !core->attaching &&
+                   !core->sharing.freed.count && pipelines_are_quiet(core->pipelines);
+    for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
+        drained &= memory_drain(&core->memory[kind]);
+    for (const struct buffer *buffer = LIST_FIRST(&core->registry.buffers); drained && buffer;
+         buffer = LIST_NEXT(buffer, link))
+        drained = !buffer->uses;
+    return drained;
+}
+
+static bool replace_device(struct core *core, struct error *error) {
+    struct mapping *mappings = core->recovery.mappings;
+    for (struct mapping *mapping = mappings; mapping; mapping = mapping->next_to_move)
+        mapping_detach(mapping);
+    scheduler_finish(&core->scheduler);
+    pipelines_unload(core->pipelines);
+    if (!gpu_reopen(core->gpu, error) || !pipelines_load(core->pipelines, error) ||
+        !scheduler_open_queue(&core->scheduler, core->gpu, error))
+        return false;
+    for (struct mapping *mapping = mappings; mapping; mapping = mapping->next_to_move) {
+        if (!mapping_attach(mapping, error))
+            return false;
+    }
+    return true;
+}
+
+static void reopen(uv_work_t *work) {
+    struct core *core = work->data;
+    core->recovery.failed = !replace_device(core, &core->recovery.error);
+}
+
+static void on_reopened(uv_work_t *work, int status) {
+    (void)status;
+    struct core *core = work->data;
+    if (!thread_succeeded(core))
+        return;
+    for (struct buffer *buffer = LIST_FIRST(&core->registry.buffers); buffer;
+         buffer = LIST_NEXT(buffer, link)) {
+        if (buffer->mapping)
+            buffer->region.place.block = buffer->mapping->block;
+    }
+    sharing_resume(&core->sharing);
+    pipelines_resume(core->pipelines);
+    core->scheduler.lost = false;
+    core->recovery.state = DEVICE_READY;
+    core->recovery.still_ticks = 0;
+    core_warm_up(core);
+    log_line("the device is back; resident and named buffers are lost");
+}
+
+/* The mappings outlast the thread even if their buffers are freed, since sharing is paused. */
+static void start_reopening(struct core *core) {
+    struct recovery *recovery = &core->recovery;
+    recovery->state = DEVICE_REOPENING;
+    core->sharing.paused = true;
+    recovery->mappings = NULL;
+    for (struct buffer *buffer = LIST_FIRST(&core->registry.buffers); buffer;
+         buffer = LIST_NEXT(buffer, link)) {
+        if (buffer->mapping) {
+            buffer->mapping->next_to_move = recovery->mappings;
+            recovery->mappings = buffer->mapping;
+        }
+    }
+    uv_queue_work(core->loop, &recovery->work, reopen, on_reopened);
+}
+
+bool recovery_advance(struct core *core) {
+    struct recovery *recovery = &core->recovery;
+    if (!core->scheduler.lost)
+        return false;
+    if (recovery->state == DEVICE_READY) {
+        log_error("%s; resetting the device", core->scheduler.loss.message);
+        forsake_contents(core);
+        recovery->state = DEVICE_SETTLING;
+        recovery->still_ticks = 0;
+        uv_queue_work(core->loop, &recovery->work, settle, on_settled);
+        return true;
+    }
+    if (recovery->state != DEVICE_DRAINING || !is_drained(core))
+        return false;
+    start_reopening(core);
+    return true;
+}
+
+void recovery_init(struct core *core) {
+    core->recovery.resets = core->settings.past.resets;
+    uv_timer_init(core->loop, &core->recovery.watch);
+    core->recovery.watch.data = core->recovery.work.data = core;
+}

@@ -1,0 +1,268 @@
+#include "daemon/serve.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/core/pipelines.h"
+#include "daemon/directory.h"
+#include "daemon/log.h"
+#include "daemon/restart.h"
+#include "daemon/service.h"
+#include "daemon/transport/lane.h"
+#include "daemon/transport/metrics.h"
+#include "daemon/transport/nng.h"
+#include "proto/address.h"
+
+/* libuv's threads that pipeline builds leave free for allocations and copies. */
+#define OTHER_THREADS 4
+/* How long a stop gives clients to take their replies, and how often it looks. */
+#define FLUSH_DEADLINE_MS 3000
+#define FLUSH_PERIOD_MS 5
+/* A GPU's longest job takes seconds. A CPU's can take minutes. */
+#define GPU_HANG_MS 30000
+#define CPU_HANG_MS 600000
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+#define STOP_SIGNALS (sizeof stop_signals / sizeof *stop_signals)
+
+struct daemon {
+    const struct options *options;
+    struct past past;
+    uv_loop_t loop;
+    uv_signal_t signals[STOP_SIGNALS];
+    struct directory directory;
+    struct gpu *gpu;
+    struct core *core;
+    struct rpc *rpc;
+    struct lanes *lanes;
+    struct metrics *metrics;
+    struct service service;
+    uv_timer_t flush;
+    uint64_t flush_deadline;
+    bool restarts;
+};
+
+static int failure(int status, const struct error *error) {
+    log_error("%s", error->message);
+    return status;
+}
+
+void serve_fill_standard_descriptors(void) {
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    struct daemon *daemon = handle->data;
+    log_line("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    daemon->restarts = false;
+    core_stop(daemon->core);
+}
+
+static void on_flush_tick(uv_timer_t *timer) {
+    struct daemon *daemon = timer->data;
+    if ((!core_has_requests(daemon->core) && rpc_is_flushed(daemon->rpc) &&
+         lanes_are_flushed(daemon->lanes)) ||
+        uv_now(&daemon->loop) >= daemon->flush_deadline)
+        uv_stop(&daemon->loop);
+}
+
+static void flush_and_leave(struct daemon *daemon) {
+    daemon->flush_deadline = uv_now(&daemon->loop) + FLUSH_DEADLINE_MS;
+    uv_timer_start(&daemon->flush, on_flush_tick, 0, FLUSH_PERIOD_MS);
+}
+
+static void on_drained(void *context) {
+    service_say_stopping();
+    flush_and_leave(context);
+}
+
+static void on_abandoned(void *context) {
+    struct daemon *daemon = context;
+    daemon->restarts = !core_is_stopping(daemon->core);
+    core_stop(daemon->core);
+    flush_and_leave(daemon);
+}
+
+/* Each client takes a descriptor, and the usual soft limit is 1,024. */
+static void allow_all_descriptors(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* The callbacks come only once the loop runs, so a signal during the start waits for that. */
+static bool watch_signals(struct daemon *daemon, struct error *error) {
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < STOP_SIGNALS; i++) {
+        uv_signal_t *handle = &daemon->signals[i];
+        int result = uv_signal_init(&daemon->loop, handle);
+        handle->data = daemon;
+        if (result == 0)
+            result = uv_signal_start(handle, on_signal, stop_signals[i]);
+        if (result != 0)
+            return FAIL(error, VKM_FAILED, "cannot watch for signals: %s", uv_strerror(result));
+    }
+    return true;
+}
+
+static void on_ready(void *context) {
+    struct daemon *daemon = context;
+    const struct gpu_info *info = gpu_info(daemon->gpu);
+    int ready_fd = daemon->options->ready_fd;
+    service_say_ready(info->devices[info->index].name);
+    if (ready_fd < 0)
+        return;
+    if (write(ready_fd, "\n", 1) != 1)
+        log_warning("cannot write to --ready-fd %d: %m", ready_fd);
+    /* The number may be a standard stream's, which another thread must never find free. */
+    int null = ready_fd <= STDERR_FILENO ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+    if (null >= 0)
+        dup2(null, ready_fd);
+    close(null >= 0 ? null : ready_fd);
+}
+
+static void announce(const struct gpu_info *info, const char *dir) {
+    const struct gpu_description *device = &info->devices[info->index];
+    log_line("device %" PRIu32 ": %s (%s)", info->index, device->name, device->driver);
+    if (info->traits.device_class == GPU_CLASS_CPU)
+        log_at(LOG_NOTICE, "this device is a CPU, not a GPU: results are right, but slow");
+    log_line("listening in %s", dir);
+}
+
+static uint64_t usable_memory(void) {
+    uint64_t of_cgroup = uv_get_constrained_memory(), total = uv_get_total_memory();
+    return of_cgroup && of_cgroup < total ? of_cgroup : total;
+}
+
+static struct core_settings settings_for(struct daemon *daemon, const struct gpu_info *info) {
+    const struct options *options = daemon->options;
+    uint64_t usual_hang_ms = info->traits.device_class == GPU_CLASS_CPU ? CPU_HANG_MS : GPU_HANG_MS;
+    return (struct core_settings){
+        .tuning = tuning_for(&info->traits),
+        .cache_dir = options->cache_dir,
+        .nng_release = rpc_nng_release(),
+        .quotas = options_quotas(options, info->memory_size, usable_memory()),
+        .past = daemon->past,
+        .no_import = options->no_import,
+        .warms_up = options->warm_up,
+        .hang_ms = options->hang_ms ? options->hang_ms : usual_hang_ms,
+        .idle_ms = options->idle_ms,
+        .on_ready = on_ready,
+        .on_drained = on_drained,
+        .on_abandoned = on_abandoned,
+        .context = daemon,
+    };
+}
+
+static bool open_doors(struct daemon *daemon, struct error *error) {
+    uint16_t port = (uint16_t)daemon->options->metrics_port;
+    return (!port || metrics_open(&daemon->metrics, &daemon->loop, daemon->core, port, error)) &&
+           lanes_open(&daemon->lanes, &daemon->loop, daemon->core, &daemon->directory, error) &&
+           rpc_open(&daemon->rpc, &daemon->loop, daemon->core, &daemon->directory, error);
+}
+
+static int run(struct daemon *daemon) {
+    const struct options *options = daemon->options;
+    struct error error;
+    uv_timer_init(&daemon->loop, &daemon->flush);
+    daemon->flush.data = daemon;
+    if (!watch_signals(daemon, &error))
+        return failure(EXIT_FAILURE, &error);
+    daemon->gpu = gpu_create(options->validate, &error);
+    if (!daemon->gpu || !gpu_open(daemon->gpu, options->device, &error))
+        return failure(EXIT_FAILURE, &error);
+    const struct gpu_info *info = gpu_info(daemon->gpu);
+    struct core_settings settings = settings_for(daemon, info);
+    if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
+        return failure(EXIT_USAGE, &error);
+    if (!core_create(&daemon->core, &daemon->loop, daemon->gpu, &settings, &error) ||
+        !open_doors(daemon, &error))
+        return failure(EXIT_FAILURE, &error);
+    announce(info, daemon->directory.path);
+    service_start_watchdog(&daemon->service, &daemon->loop, daemon->core);
+    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    return EXIT_SUCCESS;
+}
+
+/* Any call into the driver could now block for good. */
+static _Noreturn void leave_device(struct daemon *daemon) {
+    directory_release(&daemon->directory);
+    if (!daemon->restarts)
+        _exit(EXIT_FAILURE);
+    log_at(LOG_NOTICE, "restarting, which ends every connection");
+    service_say_restarting();
+    restart(core_past(daemon->core), daemon->directory.passed_lane);
+}
+
+static int with_complaints(int status) {
+    if (!gpu_complaints())
+        return status;
+    log_error("the validation layer had %u complaints", gpu_complaints());
+    return EXIT_FAILURE;
+}
+
+static int finish(struct daemon *daemon, int status) {
+    if (daemon->core && core_is_abandoned(daemon->core))
+        leave_device(daemon);
+    lanes_close(daemon->lanes);
+    bool stuck = !rpc_close(daemon->rpc);
+    /* A new daemon may start while this one gives the device back. */
+    directory_release(&daemon->directory);
+    core_close(daemon->core);
+    if (stuck) {
+        log_warning("nng does not close; exiting without it");
+        _exit(with_complaints(status));
+    }
+    /* Stopping its handle gives a signal back its power to kill. */
+    for (size_t i = 0; i < STOP_SIGNALS; i++) {
+        uv_signal_stop(&daemon->signals[i]);
+        signal(stop_signals[i], SIG_IGN);
+    }
+    core_end_loop(&daemon->loop);
+    metrics_destroy(daemon->metrics);
+    lanes_destroy(daemon->lanes);
+    rpc_destroy(daemon->rpc);
+    core_destroy(daemon->core);
+    gpu_destroy(daemon->gpu);
+    return with_complaints(status);
+}
+
+int serve(const struct options *options, struct past past) {
+    struct daemon daemon = {.options = options, .past = past};
+    struct directory *directory = &daemon.directory;
+    struct error error;
+    char user_dir[PATH_MAX];
+    directory->path = options->dir ? options->dir : user_dir;
+    directory->group = options->group;
+    if (!options->dir && options->group != NO_GROUP) {
+        log_error("--group needs --dir, since the default directory is closed to other users");
+        return EXIT_USAGE;
+    }
+    if (!options->dir && !address_user_dir(user_dir, sizeof user_dir, &error))
+        return failure(EXIT_FAILURE, &error);
+    if (!service_take_listener(directory->path, &directory->passed_lane, &error))
+        return failure(EXIT_USAGE, &error);
+    if (!directory_claim(directory, !options->dir, &error))
+        return failure(EXIT_FAILURE, &error);
+
+    allow_all_descriptors();
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", PIPELINES_MAX_BUILDS + OTHER_THREADS);
+    setenv("UV_THREADPOOL_SIZE", threads, 1);
+    int result = uv_loop_init(&daemon.loop);
+    if (result == 0)
+        return finish(&daemon, run(&daemon));
+    log_error("cannot start the event loop: %s", uv_strerror(result));
+    directory_release(&daemon.directory);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,98 @@
+/* The lane's listening socket, and the beginning and end of all its connections. */
+#include "daemon/transport/lane_state.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "proto/address.h"
+
+/* At one go, so that a flood of them holds no one else up. */
+#define MAX_ACCEPTS 32
+/* After a failure to accept, such as for want of descriptors, which would only repeat at once. */
+#define ACCEPT_PAUSE_MS 100
+
+static void listen_again(uv_timer_t *pause);
+
+static void on_connections(uv_poll_t *poll, int status, int events) {
+    (void)status;
+    (void)events;
+    struct lanes *lanes = poll->data;
+    for (int i = 0; i < MAX_ACCEPTS; i++) {
+        int socket = accept4(lanes->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket < 0 && errno != EAGAIN) {
+            uv_poll_stop(poll);
+            uv_timer_start(&lanes->pause, listen_again, ACCEPT_PAUSE_MS, 0);
+        }
+        if (socket < 0)
+            return;
+        lane_open(lanes, socket);
+    }
+}
+
+static void listen_again(uv_timer_t *pause) {
+    struct lanes *lanes = pause->data;
+    uv_poll_start(&lanes->listener_poll, UV_READABLE, on_connections);
+}
+
+/* No one can connect before listen(), so the mode is never too wide. */
+static bool listen_in(struct lanes *lanes, const struct directory *directory, struct error *error) {
+    struct sockaddr_un address;
+    if (!address_lane(directory->path, &address, error))
+        return false;
+    lanes->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool bound = lanes->listener >= 0 &&
+                 bind(lanes->listener, (const struct sockaddr *)&address, sizeof address) == 0;
+    if (bound && !directory_permit(directory, address.sun_path, error))
+        return false;
+    return (bound && listen(lanes->listener, SOMAXCONN) == 0) ||
+           FAIL(error, VKM_FAILED, "cannot listen at %s: %m", address.sun_path);
+}
+
+bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct core *core,
+                const struct directory *directory, struct error *error) {
+    struct lanes *lanes = *opened = calloc(1, sizeof *lanes);
+    if (!lanes)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory to listen");
+    lanes->core = core;
+    lanes->loop = loop;
+    lanes->listener = directory->passed_lane;
+    lanes->listener_was_passed = lanes->listener >= 0;
+    if (!lanes->listener_was_passed && !listen_in(lanes, directory, error))
+        return false;
+    /* This also keeps a listener that was passed from blocking. */
+    int result = uv_poll_init(loop, &lanes->listener_poll, lanes->listener);
+    if (result != 0)
+        return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", directory->lane_socket,
+                    uv_strerror(result));
+    uv_timer_init(loop, &lanes->pause);
+    lanes->listener_poll.data = lanes->pause.data = lanes;
+    listen_again(&lanes->pause);
+    return lanes_start_polling(lanes, error);
+}
+
+bool lanes_are_flushed(const struct lanes *lanes) {
+    const struct lane *lane = LIST_FIRST(&lanes->all);
+    while (lane && STAILQ_EMPTY(&lane->backlog))
+        lane = LIST_NEXT(lane, link);
+    return !lane && !lanes->unpublished;
+}
+
+void lanes_close(struct lanes *lanes) {
+    if (!lanes)
+        return;
+    if (lanes->listener >= 0 && !lanes->listener_was_passed)
+        shutdown(lanes->listener, SHUT_RDWR);
+    while (!LIST_EMPTY(&lanes->all))
+        lane_close(LIST_FIRST(&lanes->all));
+}
+
+void lanes_destroy(struct lanes *lanes) {
+    if (!lanes)
+        return;
+    if (lanes->listener >= 0)
+        close(lanes->listener);
+    ringers_destroy(lanes->ringers);
+    spares_clear(&lanes->spare_calls);
+    free(lanes);
+}

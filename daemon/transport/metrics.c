@@ -1,0 +1,129 @@
+#include "daemon/transport/metrics.h"
+
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Any user can connect, so these bound the descriptors and the time that they can take. */
+#define MAX_CONNECTIONS 16U
+#define IDLE_SECONDS 5U
+#define REST_MS 10
+
+struct metrics {
+    const struct core *core;
+    struct MHD_Daemon *server;
+    uv_poll_t poll;
+    uv_timer_t timer;
+};
+
+static struct MHD_Response *fixed_response(const char *text) {
+    return MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
+}
+
+static struct MHD_Response *metrics_response(const struct core *core) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    core_write_metrics(core, out);
+    bool whole = !ferror(out);
+    struct MHD_Response *response =
+        fclose(out) == 0 && whole
+            ? MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY)
+            : NULL;
+    free(text);
+    return response;
+}
+
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *body,
+                              size_t *body_size, void **state) {
+    (void)version, (void)body, (void)body_size, (void)state;
+    const struct metrics *metrics = context;
+    bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    unsigned status = strcmp(path, "/metrics") != 0 ? MHD_HTTP_NOT_FOUND
+                      : reads                       ? MHD_HTTP_OK
+                                                    : MHD_HTTP_METHOD_NOT_ALLOWED;
+    struct MHD_Response *response = status == MHD_HTTP_OK
+                                        ? metrics_response(metrics->core)
+                                        : fixed_response("There is only GET /metrics.\n");
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    MHD_add_response_header(response, "Allow", "GET, HEAD");
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static void on_rested(uv_timer_t *timer);
+
+static void serve(struct metrics *metrics) {
+    MHD_run(metrics->server);
+    uv_poll_stop(&metrics->poll);
+    uv_timer_start(&metrics->timer, on_rested, REST_MS, 0);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    serve(poll->data);
+}
+
+static void on_due(uv_timer_t *timer) {
+    serve(timer->data);
+}
+
+static void on_rested(uv_timer_t *timer) {
+    struct metrics *metrics = timer->data;
+    MHD_UNSIGNED_LONG_LONG due_ms = 0;
+    uv_poll_start(&metrics->poll, UV_READABLE, on_readable);
+    if (MHD_get_timeout(metrics->server, &due_ms) == MHD_YES)
+        uv_timer_start(timer, on_due, due_ms, 0);
+}
+
+static int listen_on_loopback(uint16_t port, struct error *error) {
+    const struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener >= 0 &&
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(listener, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(listener, MAX_CONNECTIONS) == 0)
+        return listener;
+    error_set(error, VKM_FAILED, "cannot serve metrics at 127.0.0.1:%u: %m", port);
+    if (listener >= 0)
+        close(listener);
+    return -1;
+}
+
+bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct core *core, uint16_t port,
+                  struct error *error) {
+    struct metrics *metrics = *opened = calloc(1, sizeof *metrics);
+    if (!metrics)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory to serve metrics");
+    metrics->core = core;
+    int listener = listen_on_loopback(port, error);
+    if (listener < 0)
+        return false;
+    metrics->server =
+        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, metrics, MHD_OPTION_LISTEN_SOCKET,
+                         listener, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    const union MHD_DaemonInfo *info =
+        metrics->server ? MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD) : NULL;
+    if (!info || uv_poll_init(loop, &metrics->poll, info->epoll_fd) != 0)
+        return FAIL(error, VKM_FAILED, "cannot start the server of metrics");
+    uv_timer_init(loop, &metrics->timer);
+    metrics->poll.data = metrics->timer.data = metrics;
+    on_rested(&metrics->timer);
+    return true;
+}
+
+void metrics_destroy(struct metrics *metrics) {
+    if (metrics && metrics->server)
+        MHD_stop_daemon(metrics->server);
+    free(metrics);
+}
