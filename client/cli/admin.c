@@ -1,13 +1,13 @@
 /* The list of commands that are not operations, and those that look after a daemon, none of which
  * starts one. */
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "client/cli/doctor/doctor.h"
 #include "client/cli/facts.h"
 #include "client/cli/launch.h"
+#include "client/cli/status.h"
 #include "client/cli/store.h"
 #include "proto/address.h"
 #include "proto/device_table.h"
@@ -16,61 +16,27 @@
  * after this long, a new daemon has it. */
 #define RELEASE_MS 2000
 
-/* Room for the longest of a status's names. */
-#define NAME_COLUMNS 26
-
-static void print_size(uint64_t bytes) {
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    int unit = 0;
-    while (unit < 3 && bytes >> (10 * unit + 20))
-        unit++;
-    printf(" (%.1f %s)", (double)bytes / (double)(UINT64_C(1024) << (10 * unit)), units[unit]);
-}
-
-/* Every fact is printed as it comes, so a newer daemon's are shown too. */
-static void print_status(const vkm_arg *facts) {
-    for (const vkm_arg *fact = facts; fact->kind != VKM_ARG_END; fact++) {
-        if (fact_starts_with(fact, "devices."))
-            continue;
-        printf("%-*s ", NAME_COLUMNS, fact_shown(fact->name).text);
-        if (fact->kind == VKM_ARG_TEXT)
-            fputs(fact_shown(fact->value.text).text, stdout);
-        else if (fact->kind == VKM_ARG_BOOL)
-            fputs(fact->value.u ? "yes" : "no", stdout);
-        else if (fact->kind == VKM_ARG_FLOAT)
-            printf("%g", fact->value.f);
-        else if (fact->kind == VKM_ARG_INT)
-            printf("%" PRId64, fact->value.i);
-        else
-            printf("%" PRIu64, fact->value.u);
-        if (fact->kind == VKM_ARG_UINT && strstr(fact->name, "_bytes") && fact->value.u >= 1024)
-            print_size(fact->value.u);
-        putchar('\n');
-    }
-}
-
 static struct shown device_text(const vkm_arg *facts, unsigned index, const char *key) {
     char name[64];
     snprintf(name, sizeof name, "devices.%u.%s", index, key);
     return fact_shown(fact_text(facts, name));
 }
 
-static void print_devices(const vkm_arg *facts) {
+static enum exit_status print_devices(const vkm_arg *facts) {
     device_table_heading();
     for (unsigned i = 0; device_text(facts, i, "kind").text[0]; i++) {
         device_table_row(i, device_text(facts, i, "kind").text, device_text(facts, i, "name").text,
                          device_text(facts, i, "driver").text,
                          device_text(facts, i, "reason").text);
     }
+    return EXIT_DONE;
 }
 
 /* Closes the client. */
-static enum exit_status show(vkm_client *client, void (*print)(const vkm_arg *facts)) {
+static enum exit_status show(vkm_client *client, enum exit_status (*print)(const vkm_arg *facts)) {
     vkm_arg *facts = NULL;
     vkm_status status = vkm_query(client, "status", &facts);
-    enum exit_status result = status == VKM_OK ? EXIT_DONE : report_call(status);
-    if (facts)
-        print(facts);
+    enum exit_status result = status == VKM_OK ? print(facts) : report_call(status);
     vkm_facts_free(facts);
     vkm_close(client);
     return result;
@@ -81,7 +47,7 @@ static enum exit_status run_status(const struct arguments *arguments) {
     vkm_client *client = NULL;
     if (vkm_connect(address, &client) != VKM_OK)
         return report_no_connection();
-    return show(client, print_status);
+    return show(client, arguments->json ? status_print_json : status_print);
 }
 
 static enum exit_status run_devices(const struct arguments *arguments) {
@@ -138,8 +104,12 @@ const struct admin_command admin_commands[] = {
     {.name = "ls", .help = "list the named arrays: name, type, shape and bytes", .run = store_list},
     {.name = "rm", .help = "remove named arrays", .run = store_remove, .most_names = SIZE_MAX},
     {.name = "status",
-     .help = "show the running daemon's device, memory and counts",
-     .run = run_status},
+     .help = "show the running daemon's device, memory, clients, queue and latencies",
+     .run = run_status,
+     .has_json = true},
+    {.name = "doctor",
+     .help = "look for what is wrong with the daemon or the device, and say what to do",
+     .run = doctor_run},
     {.name = "devices", .help = "list the Vulkan devices", .run = run_devices},
     {.name = "stop",
      .help = "tell the daemon to finish its work and exit, and wait for that",

@@ -36,18 +36,10 @@ static void load_flags(struct parser *parser) {
 
 static bool take_command(struct parser *parser, const char *word, struct error *error) {
     struct arguments *arguments = parser->arguments;
-    for (size_t i = 0; i < OPERATION_COUNT; i++) {
-        if (strcmp(spell(operations[i].name).text, word) == 0)
-            arguments->operation = &operations[i];
-    }
-    for (const struct admin_command *admin = admin_commands; admin->name; admin++) {
-        if (strcmp(admin->name, word) == 0)
-            arguments->admin = admin;
-    }
+    bool found = command_find(word, &arguments->operation, &arguments->admin);
     arguments->help |= strcmp(word, "help") == 0;
     load_flags(parser);
-    return arguments->operation || arguments->admin || strcmp(word, "help") == 0 ||
-           BAD(error, "unknown command '%s'", word);
+    return found || strcmp(word, "help") == 0 || BAD(error, "unknown command '%s'", word);
 }
 
 /* The first input that a word may give and none has, or NULL. */

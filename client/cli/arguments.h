@@ -20,6 +20,7 @@ struct arguments {
     const struct admin_command *admin;
     bool help;
     bool version;
+    bool json;
     const char *address;
 
     char **names; /* of arrays, for a command that is not an operation */

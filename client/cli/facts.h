@@ -15,6 +15,12 @@ static inline const char *fact_text(const vkm_arg *facts, const char *name) {
     return fact && fact->kind == VKM_ARG_TEXT ? fact->value.text : "";
 }
 
+/* 0 if there is no count or flag of that name. */
+static inline uint64_t fact_number(const vkm_arg *facts, const char *name) {
+    const vkm_arg *fact = vkm_arg_find(facts, name);
+    return fact && (fact->kind == VKM_ARG_UINT || fact->kind == VKM_ARG_BOOL) ? fact->value.u : 0;
+}
+
 /* False at the list's end. */
 static inline bool fact_starts_with(const vkm_arg *fact, const char *prefix) {
     return fact->kind != VKM_ARG_END && strncmp(fact->name, prefix, strlen(prefix)) == 0;

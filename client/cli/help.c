@@ -148,7 +148,7 @@ static void print_admin(const struct admin_command *admin, const struct flags *f
     }
     if (admin->has_output)
         print_flags(flags, "Output", FLAG_OUTPUT, FLAG_OUT_FORMAT);
-    print_flags(flags, "General", FLAG_CONNECT, FLAG_VERSION);
+    print_flags(flags, "General", FLAG_JSON, FLAG_VERSION);
     print_examples(admin->name);
 }
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,7 +21,6 @@
 #define DAEMON "vkmilld"
 /* A command holds this lock while it starts a daemon. */
 #define START_LOCK "start.lock"
-#define LOG "vkmilld.log"
 
 /* Long enough to stay warm between commands typed by hand. */
 #define IDLE_SECONDS "300"
@@ -54,6 +54,36 @@ enum exit_status launch_list_devices(void) {
     const char *program = find_daemon(path);
     execlp(program, program, "--list-devices", (char *)NULL);
     return report_not_run(errno);
+}
+
+static int spawn_into(int output, const char *option, pid_t *pid) {
+    char path[PATH_MAX];
+    const char *words[] = {find_daemon(path), option, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    bool unprepared = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
+                      posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    int cause =
+        unprepared ? ENOMEM : posix_spawnp(pid, words[0], &actions, NULL, (char **)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+bool launch_ask(const char *option, char *text, size_t size) {
+    pid_t pid = 0;
+    int wait_status = -1, output = memfd_create(DAEMON, MFD_CLOEXEC);
+    int cause = output < 0 ? errno : spawn_into(output, option, &pid);
+    if (cause) {
+        snprintf(text, size, "it belongs beside vkmill or on PATH: %s", strerror(cause));
+    } else {
+        signal(SIGCHLD, SIG_DFL);
+        waitpid(pid, &wait_status, 0);
+        ssize_t length = pread(output, text, size - 1, 0);
+        text[length > 0 ? length : 0] = '\0';
+    }
+    if (output >= 0)
+        close(output);
+    return wait_status == 0;
 }
 
 /* A session of its own, and nothing of the caller's: no descriptor, working directory or signal
@@ -114,9 +144,9 @@ static void report_failed_start(FILE *log, int wait_status) {
 
 /* The log of the daemon before, which may tell why that one ended, is kept beside the new one. */
 static FILE *open_log(const char *dir) {
-    char path[PATH_MAX + sizeof LOG];
+    char path[PATH_MAX + sizeof LAUNCH_LOG];
     char old[sizeof path + sizeof ".old"];
-    snprintf(path, sizeof path, "%s/" LOG, dir);
+    snprintf(path, sizeof path, "%s/" LAUNCH_LOG, dir);
     snprintf(old, sizeof old, "%s.old", path);
     rename(path, old);
     return fopen(path, "a+e");

@@ -10,6 +10,8 @@
 
 /* How often a wait for another process looks again. */
 #define LAUNCH_POLL_MS 10
+/* In the directory of a daemon that a command has started. */
+#define LAUNCH_LOG "vkmilld.log"
 
 /* The daemon that the user has named, by `address` or by $VKMILL_ADDRESS; NULL for none. */
 const char *launch_named_daemon(const char *address);
@@ -22,5 +24,9 @@ bool launch_is_occupied(const char *dir);
 
 /* Replaces this process with `vkmilld --list-devices`, or reports why not. */
 enum exit_status launch_list_devices(void);
+
+/* Runs vkmilld with one option, and returns whether it succeeded. `text` gets the start of all that
+ * it printed, or else why it did not run. */
+bool launch_ask(const char *option, char *text, size_t size);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/complete.h"
 #include "client/cli/help.h"
 #include "client/cli/job.h"
 
@@ -29,6 +30,10 @@ int main(int argc, char **argv) {
     struct arguments arguments;
     struct error error;
     hold_standard_streams();
+    if (argc > 1 && strcmp(argv[1], COMPLETE_COMMAND) == 0) {
+        complete_print(argc - 2, argv + 2);
+        return EXIT_DONE;
+    }
     if (!arguments_parse(argc, argv, &arguments, &error)) {
         const char *command = arguments.operation ? arguments.operation->name
                               : arguments.admin   ? arguments.admin->name

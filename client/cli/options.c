@@ -37,6 +37,7 @@ static const struct {
                        NULL},
     [FLAG_DEADLINE] = {"deadline", "SECONDS", "fail if the job waits longer than this to begin",
                        NULL},
+    [FLAG_JSON] = {"json", NULL, "print it as one JSON object", NULL},
     [FLAG_CONNECT] = {"connect", "ADDRESS",
                       "a daemon's directory or nng URL (default: $VKMILL_ADDRESS)", NULL},
     [FLAG_HELP] = {"help", NULL, "show this help", NULL},
@@ -51,6 +52,19 @@ struct spelling spell(const char *name) {
     for (char *c = spelling.text; (c = strchr(c, '_'));)
         *c = '-';
     return spelling;
+}
+
+bool command_find(const char *word, const struct operation **operation,
+                  const struct admin_command **admin) {
+    for (size_t i = 0; i < OPERATION_COUNT; i++) {
+        if (strcmp(spell(operations[i].name).text, word) == 0)
+            *operation = &operations[i];
+    }
+    for (const struct admin_command *each = admin_commands; each->name; each++) {
+        if (strcmp(each->name, word) == 0)
+            *admin = each;
+    }
+    return *operation || *admin;
 }
 
 bool input_is_positional(const struct tensor_spec *spec) {
@@ -187,5 +201,5 @@ void flags_list(const struct operation *operation, const struct admin_command *a
         add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, 0, "");
     if (admin && admin->has_output)
         add_fixed(flags, FLAG_OUTPUT, FLAG_OUT_FORMAT, 0, "");
-    add_fixed(flags, FLAG_CONNECT, FLAG_VERSION, 0, "");
+    add_fixed(flags, admin && admin->has_json ? FLAG_JSON : FLAG_CONNECT, FLAG_VERSION, 0, "");
 }

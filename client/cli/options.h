@@ -15,8 +15,13 @@ struct admin_command {
     size_t most_names; /* of arrays; if it takes any, it needs one */
     bool has_input;    /* after the name */
     bool has_output;
+    bool has_json;
 };
 extern const struct admin_command admin_commands[];
+
+/* Sets one of the two, or returns false. */
+bool command_find(const char *word, const struct operation **operation,
+                  const struct admin_command **admin);
 
 /* In the order of the help's sections. */
 enum flag_id {
@@ -44,6 +49,7 @@ enum flag_id {
     FLAG_PRIORITY,
     FLAG_DEADLINE,
 
+    FLAG_JSON,
     FLAG_CONNECT,
     FLAG_HELP,
     FLAG_VERSION,

@@ -1,0 +1,109 @@
+/* Why no daemon can be reached. */
+#include "client/cli/doctor/doctor.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/launch.h"
+#include "proto/address.h"
+
+bool doctor_advise_group(const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0 || !(file.st_mode & S_IWGRP) || group_member(file.st_gid))
+        return false;
+    const struct passwd *user = getpwuid(geteuid());
+    const struct group *group = getgrgid(file.st_gid);
+    bool is_listed = false;
+    for (char **member = group ? group->gr_mem : NULL; user && member && *member; member++)
+        is_listed |= strcmp(*member, user->pw_name) == 0;
+    if (is_listed)
+        doctor_remedy("log in again: you joined the group %s after this login began",
+                      group->gr_name);
+    else if (user && group)
+        doctor_remedy("as root, run `usermod -aG %s %s`; then log in again", group->gr_name,
+                      user->pw_name);
+    else
+        doctor_remedy("run in group %ju, as with a container's --group-add",
+                      (uintmax_t)file.st_gid);
+    return true;
+}
+
+static void explain_denial(const char *dir) {
+    struct sockaddr_un lane;
+    struct error unused;
+    doctor_problem("permission: %s", vkm_last_error());
+    if (!dir || !address_lane(dir, &lane, &unused) || !doctor_advise_group(lane.sun_path))
+        doctor_remedy("have the daemon's owner start it with --group, naming a group of yours, in "
+                      "a directory that you may enter");
+}
+
+/* Returns false if there is no trace of a daemon. */
+static bool explain_remains(const char *dir) {
+    struct sockaddr_un lane;
+    struct error unused;
+    if (!address_lane(dir, &lane, &unused) || access(lane.sun_path, F_OK) != 0)
+        return false;
+    if (address_is_listened_at(&lane))
+        doctor_problem("daemon: the one in %s is stuck, or cannot start: %s", dir,
+                       vkm_last_error());
+    else
+        doctor_problem("daemon: the one in %s is dead, and left its socket behind", dir);
+    char log[sizeof lane.sun_path + sizeof LAUNCH_LOG];
+    snprintf(log, sizeof log, "%s/" LAUNCH_LOG, dir);
+    if (strcmp(dir, ADDRESS_SYSTEM_DIR) == 0)
+        doctor_remedy("read `journalctl -u vkmill`, then run `systemctl restart vkmill` as root");
+    else if (access(log, F_OK) == 0)
+        doctor_remedy("read %s and kill any vkmilld of yours; the next operation starts a new one",
+                      log);
+    else
+        doctor_remedy("read its log, then start it again: `systemctl --user restart vkmill`, or "
+                      "`vkmilld --dir %s`",
+                      dir);
+    return true;
+}
+
+static void explain_named(const char *address, vkm_status status) {
+    const char *dir = strstr(address, "://") ? NULL : address;
+    if (status == VKM_DENIED) {
+        explain_denial(dir);
+    } else if (status != VKM_NO_DAEMON || !dir || !explain_remains(dir)) {
+        doctor_problem("daemon: %s", vkm_last_error());
+        doctor_remedy("correct --connect or $VKMILL_ADDRESS, or start a daemon there with `vkmilld "
+                      "--dir DIR`; a container needs that directory mounted");
+    }
+}
+
+static void explain_default(vkm_status status) {
+    char dir[PATH_MAX];
+    struct error error;
+    if (!address_user_dir(dir, sizeof dir, &error)) {
+        doctor_problem("daemon: %s", error.message);
+        doctor_remedy("correct XDG_RUNTIME_DIR, or name a daemon with $VKMILL_ADDRESS");
+    } else if (!address_check_private(dir, &error) && error.status == VKM_DENIED) {
+        doctor_problem("permission: %s", error.message);
+        doctor_remedy("remove %s, or make it a directory of yours with mode 700", dir);
+    } else if (status == VKM_DENIED) {
+        explain_denial(ADDRESS_SYSTEM_DIR);
+    } else if (status != VKM_NO_DAEMON) {
+        explain_named(dir, status);
+    } else if (!explain_remains(dir) && !explain_remains(ADDRESS_SYSTEM_DIR)) {
+        doctor_ok("daemon: none is running; the vkmill command starts one when it needs to");
+    }
+}
+
+void doctor_explain_connection(const char *address, vkm_status status) {
+    if (status == VKM_BUSY || status == VKM_STOPPING) {
+        doctor_problem("daemon: %s", vkm_last_error());
+        doctor_remedy("%s", status == VKM_BUSY
+                                ? "close other clients, or have the daemon's owner raise that limit"
+                                : "try again in a moment");
+    } else if (address) {
+        explain_named(address, status);
+    } else {
+        explain_default(status);
+    }
+}

@@ -1,0 +1,142 @@
+/* The device, its driver and nng. */
+#include "client/cli/doctor/doctor.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/facts.h"
+#include "client/cli/launch.h"
+#include "proto/device_table.h"
+#include "proto/nng_release.h"
+
+#define INSTALL_A_DRIVER                                                                           \
+    "install the GPU's Vulkan driver: NVIDIA's with its graphics libraries, or for AMD and Intel " \
+    "mesa-vulkan-drivers"
+
+static void check_nng(const char *release) {
+    if (nng_release_is_safe(release)) {
+        doctor_ok("nng: %s", release);
+        return;
+    }
+    doctor_problem("nng: %s is too old; a client that dies can keep others out of rpc.sock",
+                   release);
+    doctor_remedy("build vkmill with nng 1.9 or newer (cmake -DNNG_ROOT=PREFIX); until then, give "
+                  "clients the daemon's directory, not a URL");
+}
+
+static void check_driver_variables(void) {
+    static const char *const variables[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        if (getenv(variables[i]))
+            doctor_remedy("or unset %s, which hides every driver that it does not name",
+                          variables[i]);
+    }
+}
+
+static void check_device_files(void) {
+    glob_t found = {0};
+    glob("/dev/{dri/renderD*,nvidiactl,nvidia[0-9]*}", GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        if (access(found.gl_pathv[i], R_OK | W_OK) == 0)
+            continue;
+        doctor_problem("permission: you may not open the GPU's %s", found.gl_pathv[i]);
+        if (!doctor_advise_group(found.gl_pathv[i]))
+            doctor_remedy("have root give you access to it, or use the system's vkmill service");
+        break;
+    }
+    globfree(&found);
+}
+
+static void report_cpu(const char *name) {
+    doctor_problem("device: %s is a CPU, not a GPU, so results are right but slow", name);
+}
+
+static bool has_usable_gpu(const vkm_arg *facts) {
+    for (unsigned i = 0;; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "devices.%u.kind", i);
+        const char *kind = fact_text(facts, name);
+        snprintf(name, sizeof name, "devices.%u.usable", i);
+        if (!*kind || (strcmp(kind, "cpu") != 0 && fact_number(facts, name)))
+            return *kind;
+    }
+}
+
+void doctor_check_daemon(const vkm_arg *facts) {
+    const char *device = fact_text(facts, "device.name");
+    doctor_ok("daemon: release %s answers, with pid %" PRIu64, fact_text(facts, "release"),
+              fact_number(facts, "pid"));
+    if (strcmp(fact_text(facts, "device.kind"), "cpu") != 0) {
+        doctor_ok("device: %s (%s)", device, fact_text(facts, "device.driver"));
+    } else {
+        report_cpu(device);
+        doctor_remedy("%s", has_usable_gpu(facts)
+                                ? "start the daemon without --device: it has a GPU to choose"
+                                : INSTALL_A_DRIVER
+                                "; let the daemon's user open the GPU's files in "
+                                "/dev; then restart it. `vkmill devices` lists "
+                                "any GPU that it cannot use");
+    }
+    uint64_t resets = fact_number(facts, "device.resets");
+    if (resets) {
+        doctor_problem("device: it was lost or hung, and the count of resets is %" PRIu64, resets);
+        doctor_remedy("look for the cause in the daemon's log and the kernel's (`journalctl -k`)");
+    }
+    check_nng(fact_text(facts, "nng_release"));
+}
+
+/* Of `vkmilld --list-devices`. */
+static void check_devices(char *table) {
+    const char *cpu = NULL;
+    bool has_gpu = false;
+    strsep(&table, "\n"); /* the heading */
+    for (const char *row; (row = strsep(&table, "\n"));) {
+        char kind[16];
+        int start = 0;
+        if (sscanf(row, "%*u %15s %n", kind, &start) != 1)
+            continue;
+        if (strstr(row, DEVICE_TABLE_UNUSABLE)) {
+            doctor_say("note", "device: %s", row + start);
+        } else if (strcmp(kind, "cpu") == 0) {
+            cpu = row + start;
+        } else {
+            doctor_ok("device: %s", row + start);
+            has_gpu = true;
+        }
+    }
+    if (has_gpu)
+        return;
+    if (cpu)
+        report_cpu(cpu);
+    else
+        doctor_problem("device: none has what vkmill needs");
+    doctor_remedy(INSTALL_A_DRIVER ", in a recent version");
+    check_driver_variables();
+    check_device_files();
+}
+
+void doctor_check_machine(void) {
+    char text[16384], release[32];
+    bool has_run = launch_ask("--version", text, sizeof text);
+    if (!has_run) {
+        doctor_problem("vkmilld: %.*s", (int)strcspn(text, "\n"), text);
+        doctor_remedy("install vkmill's daemon with its libraries, such as the Vulkan loader "
+                      "libvulkan1; or use another's through $VKMILL_ADDRESS");
+        return;
+    }
+    const char *line = strstr(text, "\nnng ");
+    if (line && sscanf(line, " nng %31s", release) == 1)
+        check_nng(release);
+    if (launch_ask("--list-devices", text, sizeof text)) {
+        check_devices(text);
+        return;
+    }
+    const char *cause = strstr(text, "vkmilld: error: ");
+    cause = cause ? cause + strlen("vkmilld: error: ") : text;
+    doctor_problem("driver: %.*s", (int)strcspn(cause, "\n"), cause);
+    doctor_remedy(INSTALL_A_DRIVER ", which also has lavapipe for machines with no GPU");
+    check_driver_variables();
+    check_device_files();
+}
