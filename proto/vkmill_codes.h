@@ -1,5 +1,6 @@
 /* Element types and status codes, shared by libvkmill and the daemon. Include <vkmill.h> instead.
- * The numbers never change. Later releases may add more, so keep a default case. */
+ * The numbers never change. Later releases may add more, so keep a default case. No value is
+ * ever a MAX_ENUM, which only keeps its type 32 bits wide under any compiler. */
 #ifndef VKMILL_CODES_H
 #define VKMILL_CODES_H
 
@@ -18,7 +19,8 @@ typedef enum vkm_dtype {
     VKM_I8 = 9,
     VKM_U16 = 10,
     VKM_I16 = 11,
-    VKM_BF16 = 12 /* the upper 16 bits of an f32 */
+    VKM_BF16 = 12, /* the upper 16 bits of an f32 */
+    VKM_DTYPE_MAX_ENUM = 0x7fffffff
 } vkm_dtype;
 
 typedef enum vkm_status {
@@ -28,8 +30,8 @@ typedef enum vkm_status {
     VKM_BAD_HANDLE = 3,   /* a buffer that was freed, or is another connection's */
     VKM_UNSUPPORTED = 4,  /* a protocol version, or a type, that this daemon or device lacks */
     VKM_TOO_LARGE = 5,    /* past a stated limit of size or nesting */
-    VKM_NO_MEMORY = 6,    /* the device or the host is full */
-    VKM_BUSY = 7,         /* too many requests in flight: nothing ran, and it may be sent again */
+    VKM_NO_MEMORY = 6,    /* the device, the host or a quota of memory is full */
+    VKM_BUSY = 7,         /* too many requests or connections: nothing ran; try again */
     VKM_DUPLICATE = 8,    /* the request's id was used before on this connection */
     VKM_DEVICE_ERROR = 9, /* the device failed the job; its outputs hold no result */
     VKM_STOPPING = 10,    /* the daemon is shutting down: nothing ran */
@@ -43,7 +45,8 @@ typedef enum vkm_status {
     VKM_NOT_FOUND = 18,   /* no buffer of this user has the name */
     VKM_EXISTS = 19,      /* a buffer of this user has the name already */
     VKM_DEVICE_LOST = 20, /* the device was lost or hung under the job; a new job can succeed */
-    VKM_BUFFER_LOST = 21  /* a resident buffer's bytes went with a lost device: free it */
+    VKM_BUFFER_LOST = 21, /* a resident buffer's bytes went with a lost device: free it */
+    VKM_STATUS_MAX_ENUM = 0x7fffffff
 } vkm_status;
 
 #endif

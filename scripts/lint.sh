@@ -29,7 +29,7 @@ lint() {
 }
 
 lint clang-format clang-format --dry-run --Werror < <(files '*.[ch]' '*.cu')
-lint shellcheck shellcheck --external-sources < <(files '*.sh' run .ci/run)
+lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.bash' run .ci/run 'packaging/debian/p*')
 lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py')
 lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py')
 lint mypy "$venv/bin/mypy" < <(files '*.py' ':!*/test_*' ':!*/conftest.py' ':!tests/client')

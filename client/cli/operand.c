@@ -15,7 +15,7 @@ vkm_tensor operand_tensor(const struct array *array, vkm_buffer *buffer) {
     const struct layout *layout = &array->layout;
     vkm_tensor tensor = {.dtype = layout->dtype,
                          .ndim = layout->ndim,
-                         .flags = layout->has_strides ? VKM_STRIDED : 0,
+                         .flags = layout->has_strides ? VKM_TENSOR_STRIDED : 0,
                          .pack_axis = (int16_t)layout->pack_axis,
                          .pack_lanes = (uint16_t)layout->pack_lanes,
                          .data = array->data,
@@ -90,7 +90,7 @@ enum exit_status operand_open_name(vkm_client *client, const char *name, struct 
                                    vkm_buffer **buffer) {
     vkm_tensor tensor = {0};
     struct error error;
-    vkm_status status = client ? vkm_open(client, name, &tensor) : VKM_NOT_FOUND;
+    vkm_status status = client ? vkm_open_named(client, name, &tensor) : VKM_NOT_FOUND;
     if (status != VKM_OK)
         return operand_outcome(client, status, name);
     *array = (struct array){.layout = operand_layout(&tensor)};

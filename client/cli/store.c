@@ -144,7 +144,7 @@ static enum exit_status remove_names(vkm_client *client, void *context) {
     for (size_t i = 0; i < arguments->name_count && result != EXIT_NO_DAEMON; i++) {
         const char *name = arguments->names[i];
         enum exit_status status =
-            operand_outcome(client, client ? vkm_remove(client, name) : VKM_NOT_FOUND, name);
+            operand_outcome(client, client ? vkm_remove_named(client, name) : VKM_NOT_FOUND, name);
         if (status != EXIT_DONE)
             result = status;
     }

@@ -15,7 +15,7 @@
 /* A column of an earlier step's u32 result, which has `edges` rows of two. */
 static vkm_tensor column_of(const vkm_tensor *list, uint64_t edges, uint64_t column) {
     vkm_tensor view = vkm_view(list, 1, &edges);
-    view.flags |= VKM_STRIDED;
+    view.flags |= VKM_TENSOR_STRIDED;
     view.strides[0] = 2;
     view.offset = edges ? column * sizeof(uint32_t) : 0;
     return view;
@@ -35,7 +35,7 @@ static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *of
     vkm_tensor local = vkm_intermediate(), rows = vkm_intermediate(),
                neighbours = vkm_intermediate(), unit = vkm_intermediate(), ids = vkm_intermediate();
     vkm_tensor ones = vkm_view(&unit, 1, offsets->shape);
-    ones.flags |= VKM_STRIDED; /* with a stride of 0 */
+    ones.flags |= VKM_TENSOR_STRIDED; /* with a stride of 0 */
     vkm_tensor sources = column_of(&local, edges, 0), targets = column_of(&local, edges, 1);
 
     vkm_chain *chain = vkm_chain_create(client);

@@ -43,7 +43,7 @@ static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tenso
 static vkm_tensor open_column(vkm_client *client, const char *argument) {
     vkm_tensor column;
     if (argument[0] == '@') {
-        check(vkm_open(client, argument + 1, &column));
+        check(vkm_open_named(client, argument + 1, &column));
     } else {
         column = read_file(argument, VKM_NO_DTYPE);
         uint64_t bytes = element_count(&column) * vkm_dtype_size(column.dtype);

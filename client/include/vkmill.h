@@ -3,6 +3,8 @@
  * Errors. A call that can fail returns a vkm_status, and vkm_last_error() then has a sentence that
  * names the cause. The library never prints, aborts or raises SIGPIPE, and never sends a request
  * twice. Once a call returns VKM_NO_DAEMON the client stays dead: close it and connect again.
+ * After VKM_DEVICE_LOST it still works, with its shared buffers; its resident ones are then
+ * VKM_BUFFER_LOST. Any job can be VKM_BUSY while its user is at the daemon's limit of queued jobs.
  *
  * Threads. Any threads may share a client and its buffers. A job or a chain belongs to one thread
  * at a time, and nothing may be in use while it is being closed or freed. A signal interrupts no
@@ -28,6 +30,11 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The release of this header; vkm_version() gives the library's. */
+#define VKM_VERSION_MAJOR 0
+#define VKM_VERSION_MINOR 1
+#define VKM_VERSION_PATCH 0
 
 #define VKM_API __attribute__((visibility("default")))
 /* Tells GCC that an argument's memory is not read, so that an output need not be initialised. */
@@ -57,9 +64,10 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 
 /* ---- Tensors ---- */
 
-#define VKM_STRIDED 1u      /* a flag that `strides` needs, unless they are C order's own */
-#define VKM_INTERMEDIATE 2u /* set by vkm_intermediate() */
-#define VKM_VIEW 4u         /* set by vkm_view(); `data` then points at the tensor that is viewed */
+#define VKM_TENSOR_STRIDED 1u      /* a flag that `strides` needs, unless they are C order's own */
+#define VKM_TENSOR_INTERMEDIATE 2u /* set by vkm_intermediate() */
+#define VKM_TENSOR_VIEW 4u /* set by vkm_view(); `data` then points at the tensor that is viewed   \
+                            */
 
 /* An array in the caller's memory (`data`) or in a buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.
@@ -72,7 +80,7 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
  * The length of the result of compact or runs depends on the data, and so does that of what later
  * steps make from it. On such a varying axis an output's `shape` is room, which may be 0 with no
  * memory at all. The result takes the start of the room, dense in its true shape unless the tensor
- * has VKM_STRIDED, and the rest is left alone. One that needs more is VKM_BAD_ARGUMENT. */
+ * has VKM_TENSOR_STRIDED, and the rest is left alone. One that needs more is VKM_BAD_ARGUMENT. */
 typedef struct vkm_tensor {
     vkm_dtype dtype;
     uint32_t ndim;
@@ -100,21 +108,23 @@ VKM_API vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, 
 VKM_API vkm_tensor vkm_intermediate(void);
 /* An input that is an earlier step's output, usually an intermediate, in another shape. `source` is
  * that output's pointer, and `shape` has `ndim` lengths, which are copied. To slice, transpose or
- * broadcast, go on to set `offset`, or `strides` and VKM_STRIDED; they count within the result as
- * if it were dense. The type stays the source's. A result whose length varies has no views. */
+ * broadcast, go on to set `offset`, or `strides` and VKM_TENSOR_STRIDED; they count within the
+ * result as if it were dense. The type stays the source's. A result whose length varies has no
+ * views. */
 VKM_API vkm_tensor vkm_view(const vkm_tensor *source, uint32_t ndim, const uint64_t *shape);
 
 /* ---- Named arguments ---- */
 
 typedef enum vkm_arg_kind {
     VKM_ARG_END = 0,
-    VKM_ARG_BOOL = 1,  /* value.u, 0 or 1 */
-    VKM_ARG_INT = 2,   /* value.i */
-    VKM_ARG_UINT = 3,  /* value.u */
-    VKM_ARG_FLOAT = 4, /* value.f */
-    VKM_ARG_TEXT = 5,  /* value.text */
-    VKM_ARG_INPUT = 6, /* value.input */
-    VKM_ARG_OUTPUT = 7 /* value.output */
+    VKM_ARG_BOOL = 1,   /* value.u, 0 or 1 */
+    VKM_ARG_INT = 2,    /* value.i */
+    VKM_ARG_UINT = 3,   /* value.u */
+    VKM_ARG_FLOAT = 4,  /* value.f */
+    VKM_ARG_TEXT = 5,   /* value.text */
+    VKM_ARG_INPUT = 6,  /* value.input */
+    VKM_ARG_OUTPUT = 7, /* value.output */
+    VKM_ARG_MAX_ENUM = 0x7fffffff
 } vkm_arg_kind;
 
 /* An option, input or output under the name that docs/operations.md gives it. A list of them ends
@@ -153,7 +163,8 @@ VKM_API const vkm_arg *vkm_arg_find(const vkm_arg *args, const char *name);
 /* ---- Connections ---- */
 
 /* `address` is a daemon's directory or an nng URL. NULL means $VKMILL_ADDRESS, then the user's
- * directory, then the system's. On failure *client is NULL. */
+ * directory, then the system's. At a limit of connections this is VKM_BUSY. On failure *client is
+ * NULL. */
 VKM_API vkm_status vkm_connect(const char *address, vkm_client **client);
 /* Ends the connection and frees its buffers and jobs; those not ended may never run. NULL is
  * allowed. */
@@ -204,9 +215,9 @@ VKM_API vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_t
 /* Overwrites *tensor with the published one, or with u8 [size] if that has no type. Its `buffer` is
  * new and read-only; free it with vkm_buffer_free(). It keeps its bytes whatever becomes of the
  * name. On failure, such as VKM_NOT_FOUND, *tensor is zeroes. */
-VKM_API vkm_status vkm_open(vkm_client *client, const char *name, vkm_tensor *tensor);
+VKM_API vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor);
 /* Forgets the name, or returns VKM_NOT_FOUND. The memory goes once no buffer or job uses it. */
-VKM_API vkm_status vkm_remove(vkm_client *client, const char *name);
+VKM_API vkm_status vkm_remove_named(vkm_client *client, const char *name);
 
 /* ---- Operations, blocking ---- */
 
@@ -365,6 +376,8 @@ VKM_API void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *o
 VKM_API vkm_status vkm_chain_describe(vkm_chain *chain);
 VKM_API vkm_status vkm_chain_run(vkm_chain *chain, const vkm_arg *args);
 VKM_API vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job);
+
+#undef VKM_UNREAD
 
 #ifdef __cplusplus
 }

@@ -6,7 +6,9 @@ add_library(vkmill::vkmill ALIAS vkmill)
 set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)
 # nng's threads outlive every client and run this library's code, so dlclose() must not unmap it.
-target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/vkmill.map)
+set_property(TARGET vkmill PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/vkmill.map)
 
 # A copy keeps the rest of proto/, such as its error.h, off the users' include path.
 set(codes_header ${CMAKE_CURRENT_BINARY_DIR}/include/vkmill_codes.h)

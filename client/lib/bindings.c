@@ -61,9 +61,9 @@ static bool bind_tensor(const struct bindings *bindings, struct binding *binding
     const vkm_tensor *tensor = binding->tensor;
     if (!client && (binding->output || flow_link(bindings, binding, tensor)))
         return true;
-    if (tensor->flags & VKM_VIEW)
+    if (tensor->flags & VKM_TENSOR_VIEW)
         return bind_view(bindings, binding, error);
-    if (tensor->flags & VKM_INTERMEDIATE)
+    if (tensor->flags & VKM_TENSOR_INTERMEDIATE)
         return bind_intermediate(bindings, binding, error);
     return tensor_read_layout(tensor, &binding->layout, error) &&
            (!client || bind_place(binding, client, error));

@@ -39,7 +39,7 @@ static vkm_status fill(vkm_buffer *buffer, const vkm_tensor *tensor, const struc
 /* Spares an upload that the daemon would refuse for its name. */
 static vkm_status check_name(vkm_client *client, const char *name, const vkm_arg *args) {
     vkm_tensor taken;
-    vkm_status status = vkm_open(client, name, &taken);
+    vkm_status status = vkm_open_named(client, name, &taken);
     vkm_buffer_free(taken.buffer);
     if (status != VKM_OK)
         return status == VKM_NOT_FOUND ? VKM_OK : status;
@@ -94,10 +94,11 @@ static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct 
         return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply has no size");
     *layout = host_bytes(NULL, buffer->size).layout;
     return !unpack_find(reply, "dtype") || steps_read_layout(reply, layout) ||
-           FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply has no known type and shape");
+           FAIL(error, VKM_UNSUPPORTED,
+                "the buffer has a type or shape that this library does not know");
 }
 
-vkm_status vkm_open(vkm_client *client, const char *name, vkm_tensor *tensor) {
+vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor) {
     struct error error;
     if (!require(tensor, "tensor", &error))
         return conclude(false, &error);
@@ -117,7 +118,7 @@ vkm_status vkm_open(vkm_client *client, const char *name, vkm_tensor *tensor) {
     return conclude(opened, &error);
 }
 
-vkm_status vkm_remove(vkm_client *client, const char *name) {
+vkm_status vkm_remove_named(vkm_client *client, const char *name) {
     struct error error;
     struct packet packet;
     return conclude(client_usable(client, &error) &&

@@ -5,7 +5,7 @@
 
 #include "client/lib/buffer.h"
 
-#define KNOWN_FLAGS (VKM_STRIDED | VKM_INTERMEDIATE | VKM_VIEW)
+#define KNOWN_FLAGS (VKM_TENSOR_STRIDED | VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW)
 
 static bool check_unused_bits(const vkm_tensor *tensor, struct error *error) {
     if (tensor->flags & ~KNOWN_FLAGS)
@@ -25,7 +25,8 @@ static bool check_strides_are_used(const vkm_tensor *tensor, const struct layout
     for (uint32_t axis = 0; axis < layout->ndim && layout->elements > 0; axis++) {
         uint64_t stride = tensor->strides[axis];
         if (stride && layout->shape[axis] > 1 && stride != layout->strides[axis])
-            return FAIL(error, VKM_BAD_ARGUMENT, "strides are set, but flags lacks VKM_STRIDED");
+            return FAIL(error, VKM_BAD_ARGUMENT,
+                        "strides are set, but flags lacks VKM_TENSOR_STRIDED");
     }
     return true;
 }
@@ -34,7 +35,7 @@ static bool read_as(vkm_dtype dtype, const vkm_tensor *tensor, struct layout *la
                     struct error *error) {
     layout->dtype = dtype;
     layout->ndim = tensor->ndim;
-    layout->has_strides = tensor->flags & VKM_STRIDED;
+    layout->has_strides = tensor->flags & VKM_TENSOR_STRIDED;
     layout->pack_axis = tensor->pack_axis;
     layout->pack_lanes = tensor->pack_lanes;
     layout->varying = 0;
@@ -45,7 +46,7 @@ static bool read_as(vkm_dtype dtype, const vkm_tensor *tensor, struct layout *la
 }
 
 bool tensor_read_layout(const vkm_tensor *tensor, struct layout *layout, struct error *error) {
-    if (tensor->flags & (VKM_INTERMEDIATE | VKM_VIEW))
+    if (tensor->flags & (VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW))
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "an intermediate or a view exists only within a request's steps");
     return read_as(tensor->dtype, tensor, layout, error);
@@ -82,7 +83,7 @@ bool tensor_read_view(const vkm_tensor *tensor, struct layout *layout, struct er
 bool tensor_check_intermediate(const vkm_tensor *tensor, struct error *error) {
     if (tensor->data || tensor->buffer)
         return FAIL(error, VKM_BAD_ARGUMENT, "an intermediate has no data or buffer");
-    if (tensor->offset || tensor->pack_lanes || tensor->flags & VKM_STRIDED)
+    if (tensor->offset || tensor->pack_lanes || tensor->flags & VKM_TENSOR_STRIDED)
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "an intermediate has no offset, strides or packing; see vkm_view()");
     return check_unused_bits(tensor, error);

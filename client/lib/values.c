@@ -30,12 +30,12 @@ vkm_tensor vkm_matrix(vkm_dtype dtype, const void *data, uint64_t rows, uint64_t
 }
 
 vkm_tensor vkm_intermediate(void) {
-    return (vkm_tensor){.flags = VKM_INTERMEDIATE};
+    return (vkm_tensor){.flags = VKM_TENSOR_INTERMEDIATE};
 }
 
 /* Too many dimensions, or none of their lengths, show when the view is used. */
 vkm_tensor vkm_view(const vkm_tensor *source, uint32_t ndim, const uint64_t *shape) {
-    vkm_tensor view = {.ndim = ndim, .flags = VKM_VIEW, .data = (void *)source};
+    vkm_tensor view = {.ndim = ndim, .flags = VKM_TENSOR_VIEW, .data = (void *)source};
     for (uint32_t axis = 0; axis < ndim && axis < VKM_MAX_DIMS; axis++)
         view.shape[axis] = shape ? shape[axis] : UINT64_MAX;
     return view;

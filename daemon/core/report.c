@@ -22,8 +22,8 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
     const struct quotas *quotas = &core->settings.quotas;
     const struct figure limits[] = {
         {"message_bytes", PROTO_MAX_MESSAGE_BYTES},
-        {"nesting", PROTO_MAX_NESTING},
-        {"values", UNPACK_MAX_VALUES},
+        {"message_depth", PROTO_MAX_NESTING},
+        {"message_values", UNPACK_MAX_VALUES},
         {"steps", PROTO_MAX_STEPS},
         {"dims", VKM_MAX_DIMS},
         {"elements", PROTO_MAX_ELEMENTS},

@@ -94,14 +94,14 @@ static void bad_tensors_are_named(void **state) {
     REFUSED(x.dtype = (vkm_dtype)99, VKM_BAD_ARGUMENT, "dtype 99");
     REFUSED(x.ndim = 9, VKM_TOO_LARGE, "9 dimensions");
     REFUSED(x.shape[0] = UINT64_MAX, VKM_TOO_LARGE, "elements");
-    REFUSED((x.flags = VKM_STRIDED, x.strides[0] = UINT64_MAX), VKM_TOO_LARGE, "strides");
-    REFUSED(x.strides[0] = 2, VKM_BAD_ARGUMENT, "VKM_STRIDED");
+    REFUSED((x.flags = VKM_TENSOR_STRIDED, x.strides[0] = UINT64_MAX), VKM_TOO_LARGE, "strides");
+    REFUSED(x.strides[0] = 2, VKM_BAD_ARGUMENT, "VKM_TENSOR_STRIDED");
     REFUSED(x.pack_lanes = 3, VKM_BAD_ARGUMENT, "pack_lanes");
     REFUSED((x = resident, x.offset = 4), VKM_BAD_ARGUMENT, "past a buffer of 16 bytes");
     REFUSED((x = resident, x.offset = UINT64_MAX - 3), VKM_BAD_ARGUMENT, "past a buffer");
     REFUSED(x.shape[0] = 3, VKM_BAD_ARGUMENT, "shape");
     REFUSED(x.dtype = VKM_F32, VKM_BAD_ARGUMENT, "f32");
-    REFUSED(out.flags = VKM_STRIDED, VKM_BAD_ARGUMENT, "output out: stride 0");
+    REFUSED(out.flags = VKM_TENSOR_STRIDED, VKM_BAD_ARGUMENT, "output out: stride 0");
     assert_int_equal(result[0], UNTOUCHED);
     vkm_buffer_free(resident.buffer);
     assert_serves(*state);
@@ -170,7 +170,7 @@ static void too_many_tensors_leave_the_client_usable(void **state) {
     x.ndim = VKM_MAX_DIMS;
     for (size_t axis = 0; axis < VKM_MAX_DIMS; axis++)
         x.shape[axis] = 1;
-    x.flags = VKM_STRIDED;
+    x.flags = VKM_TENSOR_STRIDED;
     x.pack_lanes = 4;
     x.offset = 4;
     char names[32][4];

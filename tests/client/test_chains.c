@@ -129,7 +129,7 @@ static void describe_follows_intermediates(void **state) {
     vkm_chain_runs(chain, &sums, &out, NULL);
     assert_ok(vkm_chain_describe(chain));
     vkm_chain_free(chain);
-    assert_true(t.dtype == VKM_U64 && t.ndim == 2 && t.flags == VKM_INTERMEDIATE);
+    assert_true(t.dtype == VKM_U64 && t.ndim == 2 && t.flags == VKM_TENSOR_INTERMEDIATE);
     assert_true(sums.dtype == VKM_U64 && sums.ndim == 1 && sums.shape[0] == 7);
     assert_true(out.dtype == VKM_I64 && out.ndim == 1 && out.shape[0] == 8);
 }
@@ -144,7 +144,7 @@ static void a_view_slices_and_transposes(void **state) {
     uint32_t result[6];
     vkm_tensor t = vkm_intermediate(), out = vkm_matrix(VKM_U32, result, 3, 2);
     vkm_tensor view = vkm_view(&t, 2, out.shape);
-    view.flags |= VKM_STRIDED;
+    view.flags |= VKM_TENSOR_STRIDED;
     view.strides[0] = 1;
     view.strides[1] = 3;
     assert_ok(copy_view(*state, &t, view, &out));
@@ -172,7 +172,7 @@ static void an_output_in_memory_is_read_in_any_shape_or_type(void **state) {
     assert_numbers(result, 1, 2, 3, 4, 5, 6);
 
     vkm_tensor twice = vkm_matrix(VKM_U32, memset(middle, 0, sizeof middle), 2, 6);
-    twice.flags = VKM_STRIDED;
+    twice.flags = VKM_TENSOR_STRIDED;
     twice.strides[1] = 1;
     out = vkm_matrix(VKM_U32, result, 2, 6);
     assert_ok(copy_view(*state, &t, twice, &out));

@@ -10,7 +10,7 @@ static void assert_takes_the_start(vkm_client *client, size_t room, size_t strid
     uint32_t *memory = memset(malloc(size), (uint8_t)UNTOUCHED, size);
     vkm_tensor x = NUMBERS(1, 2, 3, 4), mask = NUMBERS(1, 1, 0, 1);
     vkm_tensor out = vkm_vector(VKM_U32, memory, room);
-    out.flags = stride > 1 ? VKM_STRIDED : 0;
+    out.flags = stride > 1 ? VKM_TENSOR_STRIDED : 0;
     out.strides[0] = stride;
     assert_ok(vkm_compact(client, &x, &mask, &out, NULL));
     assert_int_equal(out.shape[0], LENGTH_OF(kept));
@@ -113,7 +113,7 @@ static void a_matrix_is_dense_in_its_true_shape_unless_strided(void **state) {
     for (int strided = 0; strided < 2; strided++) {
         uint32_t memory[] = {U, U, U, U, U, U};
         vkm_tensor out = vkm_matrix(VKM_U32, memory, 2, 3);
-        out.flags = strided ? VKM_STRIDED : 0;
+        out.flags = strided ? VKM_TENSOR_STRIDED : 0;
         out.strides[0] = strided ? 3 : 0;
         out.strides[1] = 1;
         vkm_chain *chain = vkm_chain_create(*state);

@@ -5,7 +5,7 @@
 #include "support.h"
 
 static vkm_tensor strided(vkm_tensor tensor, uint64_t first, uint64_t second) {
-    tensor.flags = VKM_STRIDED;
+    tensor.flags = VKM_TENSOR_STRIDED;
     tensor.strides[0] = first;
     tensor.strides[1] = second;
     return tensor;

@@ -14,8 +14,8 @@ static void assert_holds(vkm_client *client, const char *name, vkm_tensor expect
     for (uint32_t axis = 0; axis < expected.ndim; axis++)
         size *= expected.shape[axis];
     vkm_tensor opened;
-    assert_ok(vkm_open(client, name, &opened));
-    assert_ok(vkm_remove(client, name));
+    assert_ok(vkm_open_named(client, name, &opened));
+    assert_ok(vkm_remove_named(client, name));
     assert_true(opened.dtype == expected.dtype && opened.ndim == expected.ndim);
     assert_memory_equal(opened.shape, expected.shape, sizeof opened.shape);
     assert_int_equal(vkm_buffer_size(opened.buffer), size);
@@ -40,7 +40,7 @@ static void a_resident_buffer_is_published_as_it_lies(void **state) {
     assert_holds(*state, "again", NUMBERS(7, 7));
 
     vkm_tensor out = NUMBERS(0, 0);
-    assert_ok(vkm_open(*state, "sevens", &x));
+    assert_ok(vkm_open_named(*state, "sevens", &x));
     assert_ok(vkm_scan(*state, &x, &out, NULL));
     assert_numbers(out.data, 7, 14);
     assert_fails(vkm_scan(*state, &out, &x, NULL), VKM_DENIED, "read-only");
@@ -51,7 +51,7 @@ static void a_resident_buffer_is_published_as_it_lies(void **state) {
 static void a_name_is_checked_before_anything_is_uploaded(void **state) {
     const vkm_tensor small = NUMBERS(1);
     vkm_tensor huge = vkm_vector(VKM_U32, small.data, UINT64_C(1) << 35);
-    huge.flags = VKM_STRIDED;
+    huge.flags = VKM_TENSOR_STRIDED;
     assert_fails(vkm_publish(*state, "", &huge, REPLACE), VKM_BAD_ARGUMENT, "name");
     assert_ok(vkm_publish(*state, "x", &small, NULL));
     assert_fails(vkm_publish(*state, "x", &huge, NULL), VKM_EXISTS, "already");
@@ -69,7 +69,7 @@ static void any_other_tensor_is_copied(void **state) {
     free(large.data);
 
     vkm_tensor spread = vkm_matrix(VKM_U32, (uint32_t[]){1, 0, 2}, 2, 2);
-    spread.flags = VKM_STRIDED;
+    spread.flags = VKM_TENSOR_STRIDED;
     spread.strides[0] = 2;
     assert_ok(vkm_publish(*state, "x", &spread, NULL));
     assert_holds(*state, "x", vkm_matrix(VKM_U32, (uint32_t[]){1, 1, 2, 2}, 2, 2));
@@ -97,7 +97,7 @@ static void a_shared_buffer_is_copied(void **state) {
 static void a_name_is_replaced_only_when_asked(void **state) {
     vkm_tensor first = NUMBERS(1), second = resident_vector(*state, 2), before;
     assert_ok(vkm_publish(*state, "x", &first, NULL));
-    assert_ok(vkm_open(*state, "x", &before));
+    assert_ok(vkm_open_named(*state, "x", &before));
     assert_fails(vkm_publish(*state, "x", &first, NULL), VKM_EXISTS, "x");
     assert_fails(vkm_publish(*state, "x", &second, NULL), VKM_EXISTS, "x");
     assert_ok(vkm_buffer_write(second.buffer, 0, (uint32_t[]){2, 3}, 8));
@@ -132,12 +132,12 @@ static void names_are_listed_in_order(void **state) {
 
 static void bad_calls_are_named(void **state) {
     vkm_tensor x = NUMBERS(1), t = vkm_intermediate(), opened = x;
-    assert_fails(vkm_open(*state, "absent", &opened), VKM_NOT_FOUND, "absent");
+    assert_fails(vkm_open_named(*state, "absent", &opened), VKM_NOT_FOUND, "absent");
     assert_memory_equal(&opened, &(vkm_tensor){0}, sizeof opened);
-    assert_fails(vkm_remove(*state, "absent"), VKM_NOT_FOUND, "absent");
-    assert_fails(vkm_open(*state, NULL, &opened), VKM_BAD_ARGUMENT, "name is NULL");
-    assert_fails(vkm_open(*state, "x", NULL), VKM_BAD_ARGUMENT, "tensor is NULL");
-    assert_fails(vkm_remove(*state, NULL), VKM_BAD_ARGUMENT, "name is NULL");
+    assert_fails(vkm_remove_named(*state, "absent"), VKM_NOT_FOUND, "absent");
+    assert_fails(vkm_open_named(*state, NULL, &opened), VKM_BAD_ARGUMENT, "name is NULL");
+    assert_fails(vkm_open_named(*state, "x", NULL), VKM_BAD_ARGUMENT, "tensor is NULL");
+    assert_fails(vkm_remove_named(*state, NULL), VKM_BAD_ARGUMENT, "name is NULL");
     assert_fails(vkm_publish(*state, NULL, &x, NULL), VKM_BAD_ARGUMENT, "name is NULL");
     assert_fails(vkm_publish(*state, "", &x, NULL), VKM_BAD_ARGUMENT, "name");
     assert_fails(vkm_publish(*state, "a\nb", &x, NULL), VKM_BAD_ARGUMENT, "name");
@@ -155,7 +155,8 @@ static void bad_calls_are_named(void **state) {
 static bool reads_a_pair(vkm_client *client) {
     uint32_t pair[] = {0, 1};
     vkm_tensor x;
-    bool failed = vkm_open(client, "pair", &x) || vkm_buffer_read(x.buffer, 0, pair, sizeof pair);
+    bool failed =
+        vkm_open_named(client, "pair", &x) || vkm_buffer_read(x.buffer, 0, pair, sizeof pair);
     vkm_buffer_free(x.buffer);
     return !failed && pair[0] == pair[1];
 }
@@ -193,7 +194,7 @@ static void threads_replace_and_open_at_once(void **state) {
     for (size_t i = 0; i < LENGTH_OF(threads); i++)
         pthread_join(threads[i], NULL);
     assert_int_equal(mistakes, 0);
-    assert_ok(vkm_remove(*state, "pair"));
+    assert_ok(vkm_remove_named(*state, "pair"));
 }
 
 int main(void) {

@@ -159,7 +159,7 @@ def test_the_longest_list_fits_a_message(daemon, lane):
         for name, job in zip(given[start:], jobs, strict=False):
             buffer = receive(job)["buffer"]
             lane.call("publish", buffer=buffer, name=name, dtype="u8", shape=[1] * 8)
-    assert 17 * len(given) + 9 <= limits["values"]
+    assert 17 * len(given) + 9 <= limits["message_values"]
     with Client(daemon.url) as client:
         assert names(client) == names(lane) == given
     buffer = lane.alloc(1)

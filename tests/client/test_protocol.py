@@ -50,7 +50,7 @@ def test_hello(client):
     assert all(f"`{name}`" in PAGE for name in [*hello["dtypes"], *hello["operations"]])
     stated = {
         "message_bytes": 16 << 20,
-        "nesting": 16,
+        "message_depth": 16,
         "steps": 64,
         "dims": 8,
         "elements": 2**36,

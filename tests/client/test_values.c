@@ -21,7 +21,7 @@ static void structs_keep_their_layout(void **state) {
     assert_int_equal(offsetof(vkm_tensor, buffer), 152);
     assert_int_equal(offsetof(vkm_tensor, offset), 160);
     assert_int_equal(offsetof(vkm_tensor, reserved), 168);
-    assert_true(VKM_STRIDED == 1 && VKM_INTERMEDIATE == 2 && VKM_VIEW == 4);
+    assert_true(VKM_TENSOR_STRIDED == 1 && VKM_TENSOR_INTERMEDIATE == 2 && VKM_TENSOR_VIEW == 4);
     assert_int_equal(sizeof(vkm_arg), 24);
     assert_int_equal(offsetof(vkm_arg, kind), 8);
     assert_int_equal(offsetof(vkm_arg, value), 16);
@@ -76,8 +76,8 @@ static void null_handles_are_harmless(void **state) {
     assert_fails(vkm_job_shape(NULL, 0, "out", NULL), VKM_BAD_ARGUMENT, "job is NULL");
     vkm_tensor x = {0};
     assert_fails(vkm_publish(NULL, "a", &x, NULL), VKM_BAD_ARGUMENT, "client is NULL");
-    assert_fails(vkm_open(NULL, "a", &x), VKM_BAD_ARGUMENT, "client is NULL");
-    assert_fails(vkm_remove(NULL, "a"), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_open_named(NULL, "a", &x), VKM_BAD_ARGUMENT, "client is NULL");
+    assert_fails(vkm_remove_named(NULL, "a"), VKM_BAD_ARGUMENT, "client is NULL");
 }
 
 static void a_chain_that_cannot_exist_says_so_when_it_runs(void **state) {

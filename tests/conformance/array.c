@@ -35,7 +35,7 @@ static void choose_strides(vkm_tensor *tensor, enum layout layout, struct random
         tensor->pack_lanes = layout == PACKED4 || layout == IMAGE4 ? 4 : 8;
     }
     if (layout != DENSE && layout != PACKED4 && layout != PACKED8)
-        tensor->flags = VKM_STRIDED;
+        tensor->flags = VKM_TENSOR_STRIDED;
     if (layout == PERMUTED || layout == IMAGE4 || layout == IMAGE8)
         swap(&order[chosen], &order[(chosen + 1) % ndim]);
     for (uint32_t d = 2; layout == PERMUTED && d < ndim; d++)

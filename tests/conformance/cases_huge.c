@@ -94,7 +94,7 @@ static bool build_input(struct run *run, struct huge *huge) {
     uint64_t rows = huge->count / PERIOD + 2, spike = huge->count - SPIKE_FROM_END;
     vkm_tensor repeated = vkm_matrix(type, values, rows, PERIOD);
     vkm_tensor whole = vkm_matrix(type, NULL, rows, PERIOD);
-    repeated.flags = VKM_STRIDED;
+    repeated.flags = VKM_TENSOR_STRIDED;
     repeated.strides[1] = 1;
     bool passed =
         succeeds(run, vkm_buffer_alloc(run->client, rows * PERIOD * size, &whole.buffer)) &&

@@ -31,7 +31,7 @@ static bool repeat_input(struct run *run, struct repeats *huge, int input) {
         return true;
     vkm_tensor repeated = vkm_matrix(type, huge->period.given[input], huge->rows, PERIOD);
     vkm_tensor whole = vkm_matrix(type, NULL, huge->rows, PERIOD);
-    repeated.flags = VKM_STRIDED;
+    repeated.flags = VKM_TENSOR_STRIDED;
     repeated.strides[1] = 1;
     bool passed = create_rows(run, &huge->inputs[input], type, huge->rows * PERIOD);
     whole.buffer = huge->inputs[input].buffer;

@@ -86,7 +86,7 @@ static bool check_nc4hw4(struct run *run, const struct spec *spec) {
     vkm_tensor buffer = shape_tensor(&spec->shape, spec->dtype), image = buffer;
     const uint64_t strides[] = {dims[2] * slices * row, row, slices * row, LANES};
     memcpy(image.strides, strides, sizeof strides);
-    image.flags = VKM_STRIDED;
+    image.flags = VKM_TENSOR_STRIDED;
     return check_packed(run, spec, buffer, buffer_index, 0) &&
            check_packed(run, spec, buffer, buffer_index, NAN_BYTE) &&
            check_packed(run, spec, image, image_index, 0) &&
@@ -100,7 +100,7 @@ static bool check_blob(struct run *run, const struct spec *spec) {
     vkm_tensor x = shape_tensor(&spec->shape, spec->dtype), out = shape_tensor(&shape, spec->dtype);
     const uint64_t strides[] = {cstep(spec), spec->shape.dims[2], 1};
     memcpy(x.strides, strides, sizeof strides);
-    x.flags = VKM_STRIDED;
+    x.flags = VKM_TENSOR_STRIDED;
     x.data = lay_out(spec, blob_index, values, spec->shape.dims[0] * cstep(spec), NAN_BYTE);
     uint64_t size = shape_count(&shape) * vkm_dtype_size(spec->dtype);
     out.data = allocate(size, 1);

@@ -83,7 +83,7 @@ static bool poison_pools(struct run *run, uint64_t elements) {
         return false;
     void *poison = memset(allocate(elements, 4), POISON, elements * 4);
     vkm_tensor host = vkm_vector(VKM_U32, poison, elements), repeated = host;
-    repeated.flags = VKM_STRIDED;
+    repeated.flags = VKM_TENSOR_STRIDED;
     bool passed = true;
     for (int i = 0; passed && i < POOL_BUFFERS; i++) {
         vkm_tensor resident = vkm_vector(VKM_U32, NULL, elements);

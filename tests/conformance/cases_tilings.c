@@ -127,7 +127,7 @@ static bool poison_scratch(struct run *run, uint64_t words) {
     uint32_t poison = POISON * 0x01010101U;
     vkm_tensor out = shape_tensor(&SHAPE(words / 2, 2), VKM_U32), repeated = out;
     repeated.data = &poison;
-    repeated.flags = VKM_STRIDED;
+    repeated.flags = VKM_TENSOR_STRIDED;
     bool passed = succeeds(run, vkm_buffer_alloc(other, words * 4, &out.buffer)) &&
                   succeeds(run, vkm_scan(other, &repeated, &out, VKM_ARGS(vkm_text("op", "max"))));
     vkm_buffer_free(out.buffer);

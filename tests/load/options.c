@@ -147,7 +147,11 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
     };
     while (optind < argc) {
         const char *word = argv[optind];
-        int index = 0, option = getopt_long(argc, argv, "+:", flags, &index);
+        int index = 0, option = getopt_long(argc, argv, "+:h", flags, &index);
+        /* A later release's option could make an abbreviation ambiguous. */
+        if (option >= CONNECT && strcspn(word, "=") != 2 + strlen(flags[index].name))
+            option = '?';
+        option = option == 'h' ? HELP : option;
         struct error wanted;
         if (option < CONNECT) {
             const char *fault = option == ':' ? "needs a value" : "is not an option";

@@ -1,0 +1,9 @@
+#compdef vkmill vkmilld vkmill-load
+
+if [[ $service != vkmill ]]; then
+    _gnu_generic
+    return
+fi
+local -a offers
+offers=(${(f)"$(${~words[1]} __complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+if ((${#offers})); then compadd -a offers; else _files; fi
