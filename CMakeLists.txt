@@ -6,7 +6,7 @@ option(VKMILL_CLI "Build the vkmill command, which needs libcsv and json-c" ${PR
 option(VKMILL_LOAD "Build vkmill-load, the load harness" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_TESTS "Build the tests and the benchmark, which need cmocka" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_WERROR "Treat compiler warnings as errors" OFF)
-option(VKMILL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(VKMILL_SANITIZE "" CACHE STRING "Build with a sanitizer, address or thread, and with UBSan")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
@@ -28,9 +28,9 @@ if(VKMILL_WERROR)
   add_compile_options(-Werror)
 endif()
 if(VKMILL_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_options(-fsanitize=${VKMILL_SANITIZE},undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options(-fsanitize=${VKMILL_SANITIZE},undefined)
 endif()
 
 include(cmake/Dependencies.cmake)

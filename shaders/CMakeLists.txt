@@ -1,3 +1,12 @@
+# Another build's library of them, which is only data, saves a second build from compiling them.
+if(VKMILL_SHADERS_FROM)
+  add_library(vkmill-shaders STATIC IMPORTED GLOBAL)
+  set_target_properties(vkmill-shaders PROPERTIES
+                        IMPORTED_LOCATION ${VKMILL_SHADERS_FROM}/shaders/libvkmill-shaders.a
+                        INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+  return()
+endif()
+
 find_program(GLSLANG NAMES glslang glslangValidator REQUIRED)
 file(GLOB includes CONFIGURE_DEPENDS *.h */*.glsl)
 set(modules)

@@ -5,7 +5,6 @@ import signal
 import stat
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -27,20 +26,13 @@ SOCKETS = ["rpc.sock", "lane.sock"]
 
 
 @pytest.fixture
-def home():
-    """A directory with a name short enough for a socket's address."""
-    with tempfile.TemporaryDirectory(prefix="vkmill-") as name:
-        yield Path(name)
-
-
-@pytest.fixture
-def vkmilld(bin_dir, home):
+def vkmilld(bin_dir, short_path):
     """Runs a daemon that is expected to end by itself."""
 
     def run(*flags):
         return subprocess.run(
             [bin_dir / "vkmilld", *flags],
-            env={**os.environ, "XDG_RUNTIME_DIR": str(home), "XDG_CACHE_HOME": str(home)},
+            env={**os.environ, "XDG_RUNTIME_DIR": str(short_path), "XDG_CACHE_HOME": str(short_path)},
             capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,
@@ -143,37 +135,37 @@ def test_the_sockets_are_private_whatever_the_umask(start_daemon):
         assert stat.S_IMODE((daemon.dir / name).stat().st_mode) == 0o600
 
 
-def test_a_default_directory_that_is_open_to_others_is_refused(vkmilld, home):
-    (home / "vkmill").mkdir()
-    (home / "vkmill").chmod(0o777)
+def test_a_default_directory_that_is_open_to_others_is_refused(vkmilld, short_path):
+    (short_path / "vkmill").mkdir()
+    (short_path / "vkmill").chmod(0o777)
     result = vkmilld()
     assert result.returncode == 1
-    assert str(home / "vkmill") in result.stderr
+    assert str(short_path / "vkmill") in result.stderr
 
 
 @pytest.mark.parametrize("name", SOCKETS)
-def test_a_file_at_a_sockets_path_is_kept(vkmilld, home, name):
-    (home / name).write_text("precious")
-    result = vkmilld("--dir", home)
+def test_a_file_at_a_sockets_path_is_kept(vkmilld, short_path, name):
+    (short_path / name).write_text("precious")
+    result = vkmilld("--dir", short_path)
     assert result.returncode == 1
     assert name in result.stderr
-    assert (home / name).read_text() == "precious"
-    assert not any(path.is_socket() for path in home.iterdir())
+    assert (short_path / name).read_text() == "precious"
+    assert not any(path.is_socket() for path in short_path.iterdir())
 
 
 def flip(data, position):
     return data[:position] + bytes([data[position] ^ 0xFF]) + data[position + 1 :]
 
 
-def test_a_damaged_or_foreign_cache_is_ignored(start_daemon, home):
+def test_a_damaged_or_foreign_cache_is_ignored(start_daemon, short_path):
     def serve_once():
-        daemon = start_daemon("--cache-dir", home)
+        daemon = start_daemon("--cache-dir", short_path)
         assert_serves(daemon)
         daemon.stop()
         return daemon.log()
 
     assert "ignor" not in serve_once()
-    [cache] = [path for path in home.rglob("*") if path.is_file()]
+    [cache] = [path for path in short_path.rglob("*") if path.is_file()]
     good = cache.read_bytes()
     assert "ignor" not in serve_once()
     for bad in (good[: len(good) // 2], flip(good, len(good) - 1), b"another program's" * 99):
@@ -194,11 +186,11 @@ def test_the_device_is_picked_by_index_or_name(daemon, start_daemon, vkmilld):
 
 
 @pytest.mark.parametrize("choice", ["99", "abacus"])
-def test_a_device_that_is_not_there(vkmilld, home, choice):
+def test_a_device_that_is_not_there(vkmilld, short_path, choice):
     result = vkmilld("--device", choice)
     assert result.returncode == 1
     assert choice in result.stderr
-    assert not (home / "vkmill/rpc.sock").exists()
+    assert not (short_path / "vkmill/rpc.sock").exists()
 
 
 @pytest.mark.parametrize(

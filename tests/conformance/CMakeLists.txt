@@ -13,7 +13,7 @@ if(NOT TARGET vkmilld)
   return()
 endif()
 
-if(VKMILL_SANITIZE)
+if(VKMILL_SANITIZE STREQUAL address)
   target_sources(vkmilld PRIVATE plain_new.c)
 endif()
 

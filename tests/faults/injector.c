@@ -1,0 +1,208 @@
+/* Linked into vkmilld-faulty, this stands between the daemon and its allocator and driver. A test
+ * steers it through the file in $VKMILL_FAULTS, which tests/faults/steering.py also describes. */
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <msgpack.h>
+#include <nng/nng.h>
+#include <nng/protocol/reqrep0/rep.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <vulkan/vulkan.h>
+
+#define MAX_PATHS 8192
+#define MAX_FRAMES 24
+
+enum kind { KIND_NONE, KIND_HOST, KIND_VULKAN };
+
+static struct control {
+    /* A call of this kind fails the first `turns` times in a round that its chain of callers comes
+     * up, unless it has failed at that turn before, in this process or an earlier one. */
+    _Atomic uint32_t kind, turns, round;
+    _Atomic uint32_t stalled; /* the device seems to finish nothing */
+    _Atomic uint32_t held;    /* vkCreateDevice() waits */
+    _Atomic uint32_t doomed; /* each bit fails the next call of one function as for a lost device */
+    _Atomic uint32_t injected;
+    struct path {
+        uint64_t hash;
+        uint32_t round, seen, failed;
+    } paths[MAX_PATHS];
+} * control;
+
+enum { DOOM_SUBMIT = 1, DOOM_FINISH = 2, DOOM_OPEN = 4 };
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): names of the linker's */
+extern const char __executable_start[], __etext[];
+__typeof__(mmap) __real_mmap;
+
+__attribute__((constructor)) static void open_control(void) {
+    const char *path = getenv("VKMILL_FAULTS");
+    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (file < 0 || ftruncate(file, sizeof *control) != 0)
+        abort();
+    control = __real_mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    control->stalled = control->held = 0; /* A new process has a new device. */
+}
+
+static uint64_t hash_callers(void) {
+    void *frames[MAX_FRAMES];
+    uint64_t hash = 1;
+    for (int count = backtrace(frames, MAX_FRAMES), i = 0; i < count; i++) {
+        const char *code = frames[i];
+        if (code >= __executable_start && code < __etext)
+            hash = (hash ^ (uint64_t)(code - __executable_start)) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
+static bool fails(enum kind kind, const char *name) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (control->kind != kind)
+        return false;
+    uint64_t hash = hash_callers();
+    pthread_mutex_lock(&lock);
+    size_t place = hash % MAX_PATHS;
+    while (control->paths[place].hash && control->paths[place].hash != hash)
+        place = (place + 1) % MAX_PATHS;
+    struct path *path = &control->paths[place];
+    path->hash = hash;
+    path->seen = path->round == control->round ? path->seen + 1 : 1;
+    path->round = control->round;
+    bool due = path->seen == path->failed + 1 && path->seen <= control->turns;
+    if (due) {
+        path->failed++;
+        path->seen = UINT32_MAX / 2;
+        control->injected++;
+        dprintf(STDERR_FILENO, "injected: %s\n", name);
+    }
+    pthread_mutex_unlock(&lock);
+    errno = due ? ENOMEM : errno;
+    return due;
+}
+
+static bool is_doomed(uint32_t bit) {
+    return atomic_fetch_and(&control->doomed, ~bit) & bit;
+}
+
+#define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name
+#define WRAP(kind, type, name, failure, parameters, arguments)                                     \
+    DECLARE(name);                                                                                 \
+    type __wrap_##name parameters {                                                                \
+        return fails(kind, #name) ? (failure) : __real_##name arguments;                           \
+    }
+#define HOST(...) WRAP(KIND_HOST, __VA_ARGS__)
+#define VULKAN(name, ...)                                                                          \
+    WRAP(KIND_VULKAN, VkResult, name, VK_ERROR_OUT_OF_HOST_MEMORY, __VA_ARGS__)
+#define CREATE(name, info, handle)                                                                 \
+    VULKAN(name, (VkDevice d, const info *i, const VkAllocationCallbacks *a, handle *h),           \
+           (d, i, a, h))
+
+/* clang-format off */
+HOST(void *, malloc, NULL, (size_t s), (s))
+HOST(void *, calloc, NULL, (size_t n, size_t s), (n, s))
+HOST(void *, reallocarray, NULL, (void *p, size_t n, size_t s), (p, n, s))
+HOST(void *, tsearch, NULL, (const void *k, void **t, __compar_fn_t c), (k, t, c))
+HOST(void *, mmap, MAP_FAILED, (void *a, size_t s, int p, int f, int d, off_t o), (a, s, p, f, d, o))
+HOST(FILE *, open_memstream, NULL, (char **t, size_t *s), (t, s))
+HOST(int, nng_aio_alloc, NNG_ENOMEM, (nng_aio **a, void (*f)(void *), void *c), (a, f, c))
+HOST(int, nng_ctx_open, NNG_ENOMEM, (nng_ctx *c, nng_socket s), (c, s))
+HOST(int, nng_msg_alloc, NNG_ENOMEM, (nng_msg **m, size_t s), (m, s))
+HOST(int, nng_rep0_open, NNG_ENOMEM, (nng_socket *s), (s))
+HOST(msgpack_unpack_return, msgpack_unpack_next, MSGPACK_UNPACK_NOMEM_ERROR,
+     (msgpack_unpacked *r, const char *d, size_t s, size_t *o), (r, d, s, o))
+
+CREATE(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
+CREATE(vkCreateBuffer, VkBufferCreateInfo, VkBuffer)
+CREATE(vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool)
+CREATE(vkCreateEvent, VkEventCreateInfo, VkEvent)
+CREATE(vkCreatePipelineCache, VkPipelineCacheCreateInfo, VkPipelineCache)
+CREATE(vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout)
+CREATE(vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool)
+CREATE(vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore)
+CREATE(vkCreateShaderModule, VkShaderModuleCreateInfo, VkShaderModule)
+VULKAN(vkAllocateCommandBuffers,
+       (VkDevice d, const VkCommandBufferAllocateInfo *i, VkCommandBuffer *c), (d, i, c))
+VULKAN(vkBeginCommandBuffer, (VkCommandBuffer c, const VkCommandBufferBeginInfo *i), (c, i))
+VULKAN(vkBindBufferMemory, (VkDevice d, VkBuffer b, VkDeviceMemory m, VkDeviceSize o), (d, b, m, o))
+VULKAN(vkCreateComputePipelines,
+       (VkDevice d, VkPipelineCache c, uint32_t n, const VkComputePipelineCreateInfo *i,
+        const VkAllocationCallbacks *a, VkPipeline *p), (d, c, n, i, a, p))
+VULKAN(vkCreateInstance,
+       (const VkInstanceCreateInfo *i, const VkAllocationCallbacks *a, VkInstance *h), (i, a, h))
+VULKAN(vkEndCommandBuffer, (VkCommandBuffer c), (c))
+VULKAN(vkEnumerateDeviceExtensionProperties,
+       (VkPhysicalDevice d, const char *l, uint32_t *n, VkExtensionProperties *p), (d, l, n, p))
+VULKAN(vkEnumeratePhysicalDevices, (VkInstance i, uint32_t *n, VkPhysicalDevice *d), (i, n, d))
+VULKAN(vkGetPipelineCacheData, (VkDevice d, VkPipelineCache c, size_t *s, void *b), (d, c, s, b))
+VULKAN(vkGetQueryPoolResults,
+       (VkDevice d, VkQueryPool q, uint32_t f, uint32_t n, size_t s, void *b, VkDeviceSize t,
+        VkQueryResultFlags l), (d, q, f, n, s, b, t, l))
+VULKAN(vkMapMemory,
+       (VkDevice d, VkDeviceMemory m, VkDeviceSize o, VkDeviceSize s, VkMemoryMapFlags f, void **b),
+       (d, m, o, s, f, b))
+VULKAN(vkResetEvent, (VkDevice d, VkEvent e), (d, e))
+/* clang-format on */
+
+DECLARE(vkCreateDevice);
+VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkDevice *device) {
+    while (control->held)
+        usleep(1000);
+    if (is_doomed(DOOM_OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
+        return VK_ERROR_DEVICE_LOST;
+    return __real_vkCreateDevice(adapter, info, allocator, device);
+}
+
+DECLARE(vkQueueSubmit);
+VkResult __wrap_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info,
+                              VkFence fence) {
+    if (is_doomed(DOOM_SUBMIT))
+        return VK_ERROR_DEVICE_LOST;
+    return fails(KIND_VULKAN, "vkQueueSubmit") ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                                               : __real_vkQueueSubmit(queue, count, info, fence);
+}
+
+static VkResult finish(const char *name, VkResult result) {
+    return is_doomed(DOOM_FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
+}
+
+DECLARE(vkGetEventStatus);
+VkResult __wrap_vkGetEventStatus(VkDevice device, VkEvent event) {
+    if (control->stalled)
+        return VK_EVENT_RESET;
+    return finish("vkGetEventStatus", __real_vkGetEventStatus(device, event));
+}
+
+DECLARE(vkGetSemaphoreCounterValue);
+VkResult __wrap_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline, uint64_t *value) {
+    *value = 0;
+    if (control->stalled)
+        return VK_SUCCESS;
+    return finish("vkGetSemaphoreCounterValue",
+                  __real_vkGetSemaphoreCounterValue(device, timeline, value));
+}
+
+DECLARE(vkWaitSemaphores);
+VkResult __wrap_vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t ns) {
+    VkResult result = __real_vkWaitSemaphores(device, info, ns);
+    while (control->stalled)
+        usleep(1000);
+    return finish("vkWaitSemaphores", result);
+}
+
+/* The real device is not lost, so it must still be waited for. */
+DECLARE(vkQueueWaitIdle);
+VkResult __wrap_vkQueueWaitIdle(VkQueue queue) {
+    VkResult result = __real_vkQueueWaitIdle(queue);
+    while (control->stalled)
+        usleep(1000);
+    return fails(KIND_VULKAN, "vkQueueWaitIdle") ? VK_ERROR_OUT_OF_HOST_MEMORY : result;
+}
+/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */

@@ -1,0 +1,19 @@
+"""The head of the control file of tests/faults/injector.c, which says what each word does."""
+
+import ctypes
+import mmap
+from pathlib import Path
+
+KIND_HOST, KIND_VULKAN = 1, 2
+DOOM_SUBMIT, DOOM_FINISH, DOOM_OPEN = 1, 2, 4
+WORDS = ("kind", "turns", "round", "stalled", "held", "doomed", "injected")
+
+
+class Faults(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_uint32) for name in WORDS]
+
+
+def open_faults(path: Path) -> Faults:
+    with path.open("w+b") as file:
+        file.truncate(ctypes.sizeof(Faults))
+        return Faults.from_buffer(mmap.mmap(file.fileno(), 0))

@@ -1,0 +1,163 @@
+"""Clients in their thousands, and a daemon that runs short of descriptors or is killed."""
+
+import contextlib
+import os
+import resource
+import socket
+import struct
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import msgpack
+import pytest
+from connected import Neighbour
+from lane import Lane, memfd
+from observe import await_holdings, baseline, cpu_ticks, holdings, open_files, resident_bytes
+from wire import MIB, PATIENCE_SECONDS, Client, assert_refused, eventually
+
+REQ_GREETING = b"\0SP\0\0\x30\0\0"
+# ThreadSanitizer's run needs the variety, and not the numbers.
+SCALE = int(os.environ.get("VKMILL_CROWD_DIVISOR", 1))
+
+
+@pytest.fixture
+def crowd(bin_dir):
+    def start(*words):
+        command = [bin_dir.parent / "tests/bin/vkmill-crowd", *map(str, words)]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+    return start
+
+
+def serve_beside(process, neighbour):
+    while process.poll() is None:
+        neighbour.assert_served()
+        time.sleep(0.02)
+    assert process.returncode == 0
+
+
+@pytest.mark.safe_nng
+def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
+    """Memory is compared over the last three quarters, once the allocators have their reserves."""
+    daemon = start_daemon(validate=False)
+    with Neighbour(daemon.dir) as neighbour:
+        neighbour.assert_served()
+        before, sizes = baseline(neighbour), []
+        for count in 500, 1500:
+            with crowd("kill", count // SCALE, daemon.dir, daemon.url) as victims:
+                serve_beside(victims, neighbour)
+            await_holdings(neighbour, before)
+            eventually(lambda: neighbour.status()["memory"]["reserved_bytes"] == 0)
+            sizes.append(resident_bytes(daemon))
+        assert neighbour.status()["jobs"] > 2000 // SCALE
+        assert SCALE > 1 or sizes[1] < sizes[0] + 32 * MIB
+
+
+@pytest.mark.safe_nng
+def test_a_thousand_clients_at_once(daemon, neighbour, crowd):
+    with crowd("gather", 1000 // SCALE, *[daemon.dir] * 9, daemon.url) as members:
+        assert members.stdout.readline() == b"\n"
+        assert neighbour.status()["clients"] == 1000 // SCALE + 1
+        members.stdin.write(b"\n")
+        serve_beside(members, neighbour)
+
+
+def plain_socket(daemon, door):
+    kind = socket.SOCK_SEQPACKET if door == "lane" else socket.SOCK_STREAM
+    plain = socket.socket(socket.AF_UNIX, kind)
+    plain.connect(f"{daemon.dir}/{door}.sock")
+    plain.settimeout(PATIENCE_SECONDS)
+    return plain
+
+
+@pytest.mark.safe_nng
+@pytest.mark.parametrize(
+    ("door", "sent"),
+    [
+        ("lane", b""),
+        ("rpc", b""),
+        ("rpc", REQ_GREETING[:4]),
+        ("rpc", REQ_GREETING),
+        ("rpc", REQ_GREETING + struct.pack(">BQ", 1, MIB)[:5]),
+        ("rpc", REQ_GREETING + struct.pack(">BQ", 1, MIB) + bytes(999)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else len(value),
+)
+def test_connect_and_close_or_half_a_message(daemon, neighbour, door, sent):
+    with plain_socket(daemon, door) as stays:
+        if sent:
+            stays.sendall(sent)
+        for _ in range(20):
+            with plain_socket(daemon, door) as leaves:
+                leaves.sendall(sent)
+        neighbour.assert_served()
+        with Client(daemon.url) as newcomer:
+            newcomer.assert_served()
+
+
+@pytest.mark.safe_nng
+def test_a_client_that_never_reads_leaves_nothing_behind(daemon, neighbour, connect):
+    with connect(daemon) as watcher, plain_socket(daemon, "rpc") as deaf, Lane(daemon.dir) as lane:
+        deaf.sendall(REQ_GREETING)
+        for id in range(1, 1000):
+            body = struct.pack(">I", 1 << 31 | id) + msgpack.packb(lane.message("hello", id=id))
+            deaf.sendall(struct.pack(">BQ", 1, len(body)) + body)
+        lane.start("read", buffer=lane.alloc(4 * MIB), size=4 * MIB)
+        eventually(lambda: watcher.status()["user"]["queued_bytes"] > 4 * MIB)
+        neighbour.assert_served()
+    eventually(lambda: neighbour.status()["user"]["queued_bytes"] < 100)
+
+
+@pytest.mark.safe_nng
+def test_descriptors_exhausted(start_daemon):
+    daemon = start_daemon()
+    pid = daemon.process.pid
+    with Neighbour(daemon.dir) as neighbour:
+        neighbour.assert_served()
+        before = baseline(neighbour)
+        limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        few = max(map(int, os.listdir(f"/proc/{pid}/fd"))) + 8
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (few, limits[1]))
+        with contextlib.ExitStack() as stack:
+            for door in ["lane", "rpc"] * 24:
+                stack.enter_context(plain_socket(daemon, door))
+            eventually(lambda: len(open_files(pid)) == few)
+            neighbour.assert_served()
+            with memfd(4096) as file:
+                assert_refused(neighbour.offer(file, 4096), "bad_argument", "reached the daemon")
+            ticks = cpu_ticks(daemon)
+            time.sleep(1)
+            assert cpu_ticks(daemon) - ticks < os.sysconf("SC_CLK_TCK") // 2
+        with Client(daemon.url) as client:
+            client.assert_served()
+        eventually(lambda: holdings(neighbour)[:4] == before[:4])
+        with Lane(daemon.dir) as lane:
+            lane.assert_served()
+        await_holdings(neighbour, before)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.safe_nng
+def test_every_waiting_client_learns_of_a_kill_within_a_second(start_faulty, faults, command):
+    """They wait in libvkmill, on both doors, for a device that has stalled."""
+
+    def scan(address):
+        result = command("--connect", address, "scan", input="1 2 3")
+        return result, time.monotonic()
+
+    daemon = start_faulty()
+    addresses = [daemon.dir, daemon.url] * 4
+    with Lane(daemon.dir) as watcher, ThreadPoolExecutor(len(addresses)) as pool:
+        assert scan(daemon.dir)[0].returncode == 0
+        faults.stalled = 1
+        waiting = [pool.submit(scan, address) for address in addresses]
+        eventually(lambda: watcher.status()["user"]["queued_jobs"] == len(addresses))
+        killed_at = time.monotonic()
+        daemon.process.kill()
+        for result, ended_at in (each.result() for each in waiting):
+            assert result.returncode == 3, result.stderr
+            assert ended_at - killed_at < 1
+    daemon.process.wait()
+    start_faulty(dir=daemon.dir)
+    assert [scan(address)[0].stdout for address in addresses[:2]] == ["1 3 6\n"] * 2

@@ -1,0 +1,151 @@
+"""A device that is lost or hung, as tests/faults/injector.c makes it seem."""
+
+import socket
+
+import pytest
+from connected import Neighbour
+from lane import Lane
+from observe import await_holdings, baseline
+from steering import DOOM_FINISH, DOOM_OPEN, DOOM_SUBMIT
+from wire import (
+    MIB,
+    PATIENCE_SECONDS,
+    Client,
+    assert_refused,
+    eventually,
+    receive,
+    resident,
+    step,
+    tensor,
+    values_of,
+)
+
+SCAN = [step("scan", tensor([3, 1, 4]))]
+
+
+@pytest.mark.parametrize(
+    ("connect", "doom", "flags"),
+    [("lane", DOOM_SUBMIT, []), ("nng", DOOM_FINISH, []), ("lane", DOOM_FINISH, ["--no-import"])],
+    indirect=["connect"],
+)
+def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, connect, doom, flags):
+    daemon = start_faulty(*flags)
+    with Neighbour(daemon.dir) as neighbour:
+        neighbour.assert_served()
+        before = baseline(neighbour)
+        with connect(daemon) as client:
+            for resets in 1, 2:
+                buffer = client.upload([1, 2, 3])
+                client.call("publish", buffer=client.alloc(MIB), name="column")
+                faults.doomed = doom
+                assert_refused(client.ask("run", steps=SCAN), "device_lost", "lost")
+                client.assert_served()
+                neighbour.assert_served()
+
+                scan = [step("scan", resident(buffer, 3))]
+                assert_refused(client.ask("run", steps=scan), "buffer_lost", str(buffer))
+                assert_refused(client.ask("read", buffer=buffer, size=4), "buffer_lost")
+                assert_refused(client.ask("publish", buffer=buffer, name="x"), "buffer_lost")
+                assert_refused(client.ask("open", name="column"), "not_found", "reset")
+                client.call("free", buffer=buffer)
+                status = client.status()
+                assert (status["device"]["resets"], status["pid"]) == (resets, daemon.process.pid)
+                assert status["user"]["buffer_bytes"] == status["memory"]["used_bytes"] == 0
+        await_holdings(neighbour, before)
+
+
+def test_jobs_behind_a_lost_one_fail_and_later_ones_wait(start_faulty, faults):
+    daemon = start_faulty()
+    with Neighbour(daemon.dir) as neighbour, Lane(daemon.dir) as client, Lane(daemon.dir) as other:
+        client.assert_served()
+        other.share(MIB)
+        faults.stalled = faults.held = 1
+        jobs = [client.start("run", steps=SCAN) for _ in range(20)]
+        eventually(lambda: neighbour.status()["user"]["queued_jobs"] == len(jobs))
+        faults.doomed, faults.stalled = DOOM_FINISH, 0
+        assert {receive(job)["status"] for job in jobs} == {"device_lost"}
+
+        later = client.start("run", steps=SCAN)
+        other.close()
+        eventually(lambda: neighbour.status()["clients"] == 2)
+        assert not neighbour.status()["device"]["ready"]
+        faults.held = 0
+        assert values_of(receive(later)["steps"][0]["outputs"]["out"]) == [3, 4, 8]
+        neighbour.assert_served()
+        eventually(lambda: neighbour.status()["shared_memory"]["used_bytes"] == 4096)
+
+
+def await_restart(daemon):
+    eventually(lambda: daemon.log().count("listening in") == 2)
+    assert daemon.process.poll() is None
+
+
+def test_a_hung_device_takes_a_new_process(start_faulty, faults, connect):
+    daemon = start_faulty("--hang-timeout", 3)
+    with connect(daemon) as client, Neighbour(daemon.dir) as neighbour:
+        buffer = client.upload([1, 2, 3])
+        faults.stalled = 1
+        job = client.start("read", buffer=buffer, size=4)
+        assert neighbour.status()["device"]["ready"]
+        assert_refused(receive(job), "device_lost", "hung", "3 seconds")
+        neighbour.await_hangup()
+    await_restart(daemon)
+    with connect(daemon) as client:
+        assert_refused(client.ask("read", buffer=buffer, size=4), "buffer_lost")
+        assert_refused(client.ask("read", buffer=1, size=4), "bad_handle")
+        assert client.download(client.upload([5, 6]), 2) == [5, 6]
+        assert client.status()["device"]["resets"] == 1
+
+
+@pytest.mark.parametrize("trouble", ["refused", "stuck"])
+def test_so_does_a_device_that_cannot_be_opened_again(start_faulty, faults, trouble):
+    daemon = start_faulty("--hang-timeout", 3)
+    with Lane(daemon.dir) as client:
+        faults.held = trouble == "stuck"
+        faults.doomed = DOOM_SUBMIT | (DOOM_OPEN if trouble == "refused" else 0)
+        assert_refused(client.ask("alloc", size=4), "device_lost")
+        client.await_hangup()
+    await_restart(daemon)
+    with Client(daemon.url) as client:
+        assert client.download(client.upload([5, 6]), 2) == [5, 6]
+
+
+def test_a_hang_does_not_hold_up_a_stop(start_faulty, faults):
+    daemon = start_faulty("--hang-timeout", 1)
+    with Lane(daemon.dir) as client, Lane(daemon.dir) as owner:
+        faults.stalled = 1
+        job = client.start("alloc", size=4)
+        eventually(lambda: owner.status()["submissions"])
+        owner.call("stop")
+        assert_refused(receive(job), "device_lost", "hung")
+    assert daemon.process.wait(PATIENCE_SECONDS) == 1
+
+
+def test_the_watchdog_hears_only_of_progress(start_faulty, faults, manager):
+    def pings(seconds):
+        manager.drain()
+        return manager.listen(seconds).count("WATCHDOG=1")
+
+    daemon = start_faulty(env={**manager.env, "WATCHDOG_USEC": "400000"})
+    with Lane(daemon.dir) as client, Lane(daemon.dir) as watcher:
+        manager.expect("WATCHDOG=1")
+        faults.stalled = 1
+        job = client.start("alloc", size=4)
+        eventually(lambda: watcher.status()["submissions"])
+        assert pings(0.6) == 0
+        faults.stalled = 0
+        assert receive(job)["status"] == "ok"
+        manager.expect("WATCHDOG=1")
+
+
+def test_a_passed_socket_outlasts_a_restart(start_faulty, faults, short_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(f"{short_path}/lane.sock")
+        listener.listen()
+        daemon = start_faulty("--hang-timeout", 3, dir=short_path, listener=listener)
+    with Lane(daemon.dir) as client:
+        faults.stalled = 1
+        assert_refused(client.ask("alloc", size=4), "device_lost")
+        client.await_hangup()
+    with Lane(daemon.dir) as client:
+        assert client.status()["device"]["resets"] == 1
