@@ -45,6 +45,8 @@ static char *read_line(char *line, int size, void *context) {
         if (length == size - 1)
             return refuse_line(reading, "the line is too long");
         line[length++] = (char)c;
+        if (reading->bytes == 3 && length == 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0)
+            length = 0; /* A byte order mark must not hide that a comment follows. */
     }
     line[length] = '\0';
     return length || c != EOF ? line : NULL;

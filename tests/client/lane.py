@@ -86,8 +86,13 @@ class Lane(Connection):
         socket.send_fds(self.socket, [data], [file.fileno() for file in files])
 
     def greet(self, data, *files):
-        self.packet(data, *files)
-        reply = msgpack.unpackb(self.socket.recv(PAGE_BYTES))
+        """A daemon at its limit of connections answers and hangs up without reading this."""
+        with contextlib.suppress(ConnectionError):
+            self.packet(data, *files)
+        try:
+            reply = msgpack.unpackb(self.socket.recv(PAGE_BYTES))
+        except ConnectionResetError:
+            reply = msgpack.unpackb(self.socket.recv(PAGE_BYTES))
         assert (reply["version"], reply["id"]) == (1, 0)
         return reply
 

@@ -1,4 +1,4 @@
-/* What needs no daemon: the public structs, names and addresses. */
+/* What needs no daemon: names and addresses. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,30 +6,12 @@
 #include "proto/address.h"
 #include "support.h"
 
-static void structs_keep_their_layout(void **state) {
-    (void)state;
-    if (sizeof(void *) != 8)
-        skip();
-    assert_int_equal(sizeof(vkm_tensor), 200);
-    assert_int_equal(offsetof(vkm_tensor, ndim), 4);
-    assert_int_equal(offsetof(vkm_tensor, shape), 8);
-    assert_int_equal(offsetof(vkm_tensor, strides), 72);
-    assert_int_equal(offsetof(vkm_tensor, flags), 136);
-    assert_int_equal(offsetof(vkm_tensor, pack_axis), 140);
-    assert_int_equal(offsetof(vkm_tensor, pack_lanes), 142);
-    assert_int_equal(offsetof(vkm_tensor, data), 144);
-    assert_int_equal(offsetof(vkm_tensor, buffer), 152);
-    assert_int_equal(offsetof(vkm_tensor, offset), 160);
-    assert_int_equal(offsetof(vkm_tensor, reserved), 168);
-    assert_true(VKM_TENSOR_STRIDED == 1 && VKM_TENSOR_INTERMEDIATE == 2 && VKM_TENSOR_VIEW == 4);
-    assert_int_equal(sizeof(vkm_arg), 24);
-    assert_int_equal(offsetof(vkm_arg, kind), 8);
-    assert_int_equal(offsetof(vkm_arg, value), 16);
-    assert_int_equal(sizeof(vkm_step), 16);
-}
-
 static void names_are_the_protocols(void **state) {
     (void)state;
+    char release[32];
+    snprintf(release, sizeof release, "%d.%d.%d", VKM_VERSION_MAJOR, VKM_VERSION_MINOR,
+             VKM_VERSION_PATCH);
+    assert_string_equal(release, VKMILL_VERSION);
     assert_string_equal(vkm_version(), VKMILL_VERSION);
     assert_string_equal(vkm_status_name(VKM_BAD_ARGUMENT), "bad_argument");
     assert_string_equal(vkm_status_name((vkm_status)999), "failed");
@@ -153,7 +135,6 @@ static void only_a_private_directory_is_trusted(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(structs_keep_their_layout),
         cmocka_unit_test(names_are_the_protocols),
         cmocka_unit_test(arguments_are_found_by_name),
         cmocka_unit_test(null_handles_are_harmless),

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The package and its units under a real systemd. This adds users and services, so it is only for the
 # throwaway machine of in-vm.sh.
-set -euo pipefail
+set -Eeuo pipefail
 trap 'echo "FAILED at line $LINENO"; journalctl --no-pager -n 40' ERR
 
 passed() {
@@ -9,11 +9,11 @@ passed() {
 }
 
 eventually() {
-    for _ in {1..600}; do
-        "$@" && return
+    local end=$((SECONDS + 120))
+    until "$@"; do
+        ((SECONDS < end)) || return 1
         sleep 0.5
     done
-    return 1
 }
 
 as() {

@@ -1,0 +1,2 @@
+add_library(released-api OBJECT api.c)
+target_link_libraries(released-api PRIVATE vkmill::vkmill)

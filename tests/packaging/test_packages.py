@@ -1,0 +1,158 @@
+"""Each way of getting vkmill runs a job and builds the README's example, with no checkout."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+# Packages are not made of a sanitized build.
+PLAIN_BUILD = Path(os.environ.get("VKMILL_PLAIN_BUILD", ROOT / "build"))
+EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+HIDE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+HIDE += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
+CONSUMER = """
+cmake_minimum_required(VERSION 3.22)
+project(user C)
+{}
+add_executable(example example.c)
+target_link_libraries(example vkmill::vkmill)
+"""
+
+
+def output(*command, cwd="/", stdin="", **variables):
+    env = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    result = subprocess.run(
+        command, env=env, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def afar():
+    """Like output(), in a mount namespace where the checkout is empty."""
+    if subprocess.run([*HIDE, "true"]).returncode:
+        pytest.skip("this user cannot have a mount namespace")
+    assert output(*HIDE, "ls", ROOT) == ""
+    return lambda *command, **options: output(*HIDE, *command, **options)
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    place = tmp_path_factory.mktemp("packages")
+    output("cpack", "--config", PLAIN_BUILD / "CPackConfig.cmake", "-B", place)
+    return place
+
+
+@pytest.fixture(scope="module", params=["install", "deb", "tar.gz"])
+def prefix(request, packages, tmp_path_factory):
+    place = tmp_path_factory.mktemp("prefix")
+    if request.param == "install":
+        output("cmake", "--install", PLAIN_BUILD, "--prefix", place)
+        return place
+    [package] = packages.glob(f"*.{request.param}")
+    if request.param == "deb":
+        output("dpkg-deb", "--extract", package, place)
+    else:
+        output("tar", "-xf", package, "-C", place)
+    [top] = place.iterdir()
+    return top
+
+
+def test_the_main_job_and_the_example(prefix, afar, short_path):
+    [library] = prefix.rglob("libvkmill.so")
+    env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
+    (short_path / "example.c").write_text(EXAMPLE)
+    (short_path / "CMakeLists.txt").write_text(CONSUMER.format("find_package(vkmill 0.1 REQUIRED)"))
+    search = {"PKG_CONFIG_LIBDIR": library.parent / "pkgconfig"}
+    flags = shlex.split(afar("pkg-config", "--cflags", "--libs", "vkmill", **search))
+    afar("cc", "-std=c99", "-pedantic", "-Wall", "-Werror", "example.c", *flags, cwd=short_path)
+    afar("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=short_path)
+    afar("cmake", "--build", "build", cwd=short_path)
+
+    with_daemon = shutil.copy(ROOT / "tests/with-daemon.sh", short_path)
+    script = '"$0/bin/vkmill" scan && LD_LIBRARY_PATH=$1 ./a.out && build/example'
+    command = [with_daemon, prefix / "bin", "--", "sh", "-c", script, prefix, library.parent]
+    printed = afar(*command, cwd=short_path, stdin="1 2 3 4", **env)
+    assert printed == "1 3 6 10\n" * 3
+
+
+def test_the_contents(prefix):
+    for pattern in [
+        "bin/vkmill-load",
+        "lib*/**/libvkmill.so.0",
+        "lib/systemd/system/vkmill.socket",
+        "lib/sysusers.d/vkmill.conf",
+        "share/systemd/user/vkmill.service",
+        "share/doc/vkmill/docs/operators.md",
+        "share/doc/vkmill/vkmilld.conf",
+        "share/man/man1/vkmill-sort.1",
+        "share/man/man3/vkmill.3",
+        "share/zsh/site-functions/_vkmill",
+        "share/fish/vendor_completions.d/vkmill.fish",
+    ]:
+        assert list(prefix.glob(pattern)), pattern
+    assert r"\-\-max\-user\-memory" in (prefix / "share/man/man8/vkmilld.8").read_text()
+    unit = (prefix / "lib/systemd/system/vkmill.service").read_text()
+    program = re.search(r"^ExecStart=(\S+)", unit, re.MULTILINE)[1]
+    assert program in ("vkmilld", "/usr/bin/vkmilld", f"{prefix}/bin/vkmilld")
+
+
+def test_the_deb_names_what_it_needs(packages):
+    [package] = packages.glob("*.deb")
+    depends = output("dpkg-deb", "--field", package, "Depends")
+    assert all(name in depends for name in ("libvulkan1", "libuv1", "libsystemd0"))
+
+
+@pytest.mark.parametrize(
+    ("line", "offers"),
+    [
+        ("vkmill so", "softmax sort sort-offset"),
+        ("vkmill --connect sort sta", "status"),
+        ("vkmill status --j", "--json"),
+        ("vkmill scan --op m", "max min"),
+        ("vkmill scan -o ", ""),
+        ("vkmilld --max-user-q", "--max-user-queue --max-user-queue-bytes"),
+        ("vkmill-load --sc", "--scenario"),
+    ],
+)
+def test_completion_in_bash(line, offers):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        read -r _ _ _ _ function _ < <(complete -p "$1"); "$function" "$1" "${!#}"
+        echo "${COMPREPLY[@]}" """
+    source = ROOT / "packaging/completions/vkmill.bash"
+    path = f"{PLAIN_BUILD}/bin:{os.environ['PATH']}"
+    printed = output("bash", "-c", script, source, *line.split(" "), PATH=path)
+    assert sorted(printed.split()) == offers.split()
+
+
+def test_fetch_content_builds_the_client_alone(afar, daemon, tmp_path):
+    """Of all the packages, pkg-config can find only msgpack-c, and CMake has no glslang."""
+    repository, known = tmp_path / "vkmill", tmp_path / "pkgconfig"
+    ignored = shutil.ignore_patterns(".*", "build", "__pycache__")
+    shutil.copytree(ROOT, repository, ignore=ignored)
+    identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for words in ["init", "-b", "main"], ["add", "."], [*identity, "commit", "-m", "All"]:
+        output("git", *words, cwd=repository)
+    known.mkdir()
+    for line in output("pkg-config", "--list-all").splitlines():
+        if line.startswith("msgpack"):
+            name = line.split()[0]
+            folder = output("pkg-config", "--variable=pcfiledir", name).strip()
+            shutil.copy(f"{folder}/{name}.pc", known)
+
+    fetch = f"""include(FetchContent)
+        FetchContent_Declare(vkmill GIT_REPOSITORY "file://{repository}" GIT_TAG main)
+        FetchContent_MakeAvailable(vkmill)"""
+    (tmp_path / "CMakeLists.txt").write_text(CONSUMER.format(fetch))
+    (tmp_path / "example.c").write_text(EXAMPLE)
+    afar("cmake", "-GNinja", "-Bbuild", cwd=tmp_path, PKG_CONFIG_LIBDIR=known, PKG_CONFIG_PATH="")
+    afar("cmake", "--build", "build", cwd=tmp_path)
+    assert "GLSLANG" not in (tmp_path / "build/CMakeCache.txt").read_text()
+    assert not re.search("vulkan|libuv", afar("ldd", tmp_path / "build/example"))
+    assert afar(tmp_path / "build/example", VKMILL_ADDRESS=daemon.dir) == "1 3 6 10\n"

@@ -1,0 +1,174 @@
+"""What one user of a shared daemon can take from another, or learn of them."""
+
+import os
+import stat
+from pathlib import Path
+
+import pynng
+import pytest
+from lane import HEADER, Lane, memfd
+from observe import open_files
+from wire import MIB, assert_refused, eventually, receive, resident, step, tensor, values_of
+
+on_the_lane = pytest.mark.parametrize("connect", ["lane"], indirect=True)
+
+
+def test_users_are_kept_apart(site):
+    shared = site()
+    with pytest.raises((PermissionError, pynng.exceptions.PermissionDenied)):
+        shared.stranger()
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in shared.daemon.dir.glob("*.sock")]
+    assert modes == [0o660] * 2
+
+    alice, bob = shared.alice(), shared.bob()
+    secret = alice.upload([0x5EC2E7] * 1024)
+    alice.call("publish", buffer=secret, name="payroll")
+    assert bob.call("list")["names"] == []
+    assert_refused(bob.ask("open", name="payroll"), "not_found")
+    assert_refused(bob.ask("remove", name="payroll"), "not_found")
+    assert_refused(bob.ask("read", buffer=secret, size=4), "bad_handle")
+    assert_refused(bob.ask("free", buffer=secret), "bad_handle")
+    bob.call("publish", buffer=bob.upload([1]), name="payroll")
+    assert alice.call("open", name="payroll")["size"] == 4096
+
+    alice.call("free", buffer=alice.upload([0x5EC2E7] * 1024))
+    assert bob.download(bob.alloc(4096), 1024) == [0] * 1024
+    gaps = bob.run(step("copy", tensor([7, 7]), {"strides": [1023]}))
+    assert values_of(gaps) == [7, *[0] * 1022, 7]
+
+    status = bob.status()
+    assert status["other_users"] == [] and status["user"]["named_bytes"] == 4
+    others = shared.client(0).status()["other_users"]
+    assert sorted(user["named_bytes"] for user in others) == [4, 4096]
+
+    assert_refused(bob.ask("stop"), "denied", "owner")
+    alice.assert_served()
+
+
+def scratchy(mebibytes):
+    """A broadcast input is written out in scratch."""
+    return [step("reduce", tensor([1], shape=[mebibytes * MIB // 4], strides=[0]))]
+
+
+def test_more_connections_buy_no_more_device_memory(site):
+    shared = site("--max-memory", "32M", "--max-client-memory", "10M")
+    first, second, bob = shared.alice(), shared.alice(), shared.bob()
+    limits = first.call("hello")["limits"]
+    assert (limits["user_memory_bytes"], limits["client_memory_bytes"]) == (16 * MIB, 10 * MIB)
+    buffer = first.alloc(10 * MIB)
+    assert_refused(first.ask("alloc", size=0), "no_memory", "--max-client-memory")
+    assert_refused(second.ask("alloc", size=7 * MIB), "no_memory", "--max-user-memory")
+    assert_refused(second.ask("run", steps=scratchy(7)), "no_memory", "--max-user-memory")
+
+    # Jobs that fit one at a time take turns.
+    jobs = [each.start("run", steps=scratchy(4)) for each in (second, shared.alice()) * 3]
+    for job in jobs:
+        assert values_of(receive(job)["steps"][0]["outputs"]["out"]) == [MIB]
+    bob.alloc(10 * MIB)
+
+    first.call("publish", buffer=buffer, name="kept")
+    first.close()
+    eventually(lambda: second.status()["user"]["clients"] == 2)
+    assert_refused(second.ask("alloc", size=7 * MIB), "no_memory", "--max-user-memory")
+    second.call("remove", name="kept")
+    second.call("free", buffer=second.alloc(10 * MIB))
+    second.alloc(10 * MIB)
+    user = second.status()["user"]
+    assert (user["buffer_bytes"], user["scratch_bytes"]) == (10 * MIB, 0)
+
+
+@on_the_lane
+def test_more_connections_buy_no_more_pinned_memory(site):
+    def offer(client, size):
+        with memfd(size) as file:
+            return client.offer(file, size)
+
+    shared = site("--max-shared", "8M", "--max-client-shared", "3M")
+    first, second = shared.alice(), shared.alice()
+    buffer, _ = first.share(3 * MIB)
+    assert_refused(offer(first, 4096), "no_memory", "--max-client-shared")
+    assert_refused(offer(second, 2 * MIB), "no_memory", "--max-user-shared")
+    shared.bob().share(3 * MIB)
+    first.call("free", buffer=buffer)
+    second.share(3 * MIB)
+    first.share(MIB)
+    assert first.status()["user"]["shared_bytes"] == 4 * MIB
+
+
+def refusal(open_client):
+    """The lane refuses the greeting, and nng the first request."""
+    try:
+        return str(open_client().ask("hello"))
+    except AssertionError as error:
+        return str(error)
+
+
+def test_connections_are_limited_for_a_user_and_in_all(site, command):
+    shared = site("--max-clients", 4)
+    first = shared.alice()
+    first.call("hello")
+    silent = shared.alice(lambda daemon: Lane(daemon.dir, greet=False))
+    eventually(lambda: first.status()["clients"] == 2)
+    assert "--max-user-clients" in refusal(shared.alice)
+    for _ in range(2):
+        shared.bob().call("hello")
+    for address in shared.daemon.dir, shared.daemon.url:
+        result = command("--connect", address, "status")
+        assert result.returncode == 3 and "--max-clients" in result.stderr
+    assert "raise that limit" in command("--connect", shared.daemon.dir, "doctor").stdout
+    silent.close()
+    eventually(lambda: first.status()["clients"] == 3)
+    shared.alice().assert_served()
+    assert first.status()["errors"]["busy"] == 4
+
+
+def test_queued_jobs_are_limited_for_a_connection_and_a_user(site):
+    """A job that follows a request which has not come stays in the queue."""
+    shared = site("--max-user-queue", 5, "--max-client-queue", 4)
+    first, second = shared.alice(), shared.alice()
+    assert first.call("hello")["limits"]["in_flight"] == 4
+    held = [first.start("alloc", size=4, id=100 + i, after=99) for i in range(4)]
+    eventually(lambda: second.status()["user"]["queued_jobs"] == 4)
+    assert_refused(first.ask("alloc", size=4), "busy", "in_flight")
+    held.append(second.start("alloc", size=4, id=100, after=99))
+    eventually(lambda: second.status()["user"]["queued_jobs"] == 5)
+    assert_refused(second.ask("alloc", size=4), "busy", "--max-user-queue")
+    shared.bob().assert_served()
+
+    # A refusal keeps its place, or what follows it could pass what it follows.
+    refused = second.start("alloc", size=4, id=101, after=100)
+    eventually(lambda: second.status()["queued"] == 6)
+    first.ask("hello", id=99)
+    second.ask("hello", id=99)
+    assert [receive(job)["status"] for job in [*held, refused]] == ["ok"] * 5 + ["busy"]
+    second.assert_served()
+
+
+@on_the_lane
+def test_a_users_messages_are_limited_even_when_unfinished(site):
+    shared = site("--max-user-queue-bytes", "4M")
+    first, second, third = shared.alice(), shared.alice(), shared.alice()
+    buffer = second.alloc(2 * MIB)
+    first.write(HEADER.pack(3 * MIB, 0) + bytes(100))
+    eventually(lambda: second.status()["user"]["queued_bytes"] > 3 * MIB)
+    assert_refused(second.ask("read", buffer=buffer, size=2 * MIB), "busy", "queue-bytes")
+    third.write(HEADER.pack(6 * MIB, 0) + bytes(100))
+    third.await_hangup()
+    first.close()
+    eventually(lambda: second.status()["user"]["queued_bytes"] < 100)
+    second.run(step("scan", resident(buffer, MIB // 2)))
+
+
+def test_only_local_sockets_take_work(daemon):
+    inodes = {name[8:-1] for name in open_files(daemon.process.pid) if name.startswith("socket:")}
+    local = {line.split()[6] for line in Path("/proc/net/unix").read_text().splitlines()}
+    assert inodes and inodes <= local
+
+
+def test_a_group_that_the_daemon_cannot_use(command, short_path):
+    for flags, cause in [
+        (["--group", "no-such-group", "--dir", short_path], "no-such-group"),
+        (["--group", os.getegid()], "--dir"),
+    ]:
+        result = command(*flags, program="vkmilld")
+        assert result.returncode == 2 and cause in result.stderr

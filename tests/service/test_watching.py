@@ -1,0 +1,139 @@
+"""vkmill status, the metrics and vkmill doctor."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import threading
+
+import pytest
+from daemons import BUILD, StartFailed
+from lane import Lane
+from wire import PATIENCE_SECONDS, assert_refused
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def fetch(port, method="GET", path="/metrics"):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
+    with contextlib.closing(connection):
+        connection.request(method, path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def test_status_and_metrics_tell_of_the_same_work(start_daemon, command):
+    port = free_port()
+    daemon = start_daemon("--metrics-port", port)
+    idle = json.loads(command("--connect", daemon.dir, "status", "--json").stdout)
+    assert (idle["errors"], idle["other_users"], idle["recent"]["latency_ns"]["p99"]) == ({}, [], 0)
+    with Lane(daemon.dir) as client, socket.create_connection(("127.0.0.1", port)) as slow:
+        slow.sendall(b"GET /met")
+        client.alloc(4096)
+        for _ in range(9):
+            client.assert_served()
+        assert_refused(client.ask("free", buffer=1), "bad_handle")
+        status = json.loads(command("--connect", daemon.dir, "status", "--json").stdout)
+        assert status.keys() == client.status().keys() - {"version", "id", "status"}
+        assert status["devices"] == client.status()["devices"]
+        shown = command("--connect", daemon.dir, "status").stdout
+        code, text = fetch(port)
+
+    recent = status["recent"]
+    assert recent["batch_jobs"] == {"count": 10, "mean": 1, "p50": 1, "p99": 1, "max": 1}
+    assert 0 < recent["queue_ns"]["p50"] <= recent["latency_ns"]["p50"] <= recent["latency_ns"]["max"]
+    assert re.search(r"^recent.latency_ns.p99 +\d+ \([\d.]+ [um]?s\)$", shown, re.MULTILINE)
+
+    assert code == 200
+    lint = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    assert (lint.returncode, lint.stdout + lint.stderr) == (0, "")
+    samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    for name, value in {
+        "jobs_total": 10,
+        "memory_used_bytes": 4096,
+        'errors_total{status="bad_handle"}': 1,
+        'batch_jobs_bucket{le="1"}': 10,
+        'job_latency_seconds_bucket{le="34.359738368"}': 10,
+        "job_latency_seconds_sum": recent["latency_ns"]["mean"] * 10 / 1e9,
+    }.items():
+        assert float(samples[f"vkmill_{name}"]) == pytest.approx(value, rel=1e-4)
+
+    assert (fetch(port, path="/")[0], fetch(port, "POST")[0]) == (404, 405)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", port))
+    with pytest.raises(StartFailed, match=f"127.0.0.1:{port}"):
+        start_daemon("--metrics-port", port)
+
+
+@pytest.fixture
+def doctor(command, short_path):
+    """Gives each problem with its remedies, and requires the exit status that goes with them."""
+
+    def run(*words, env=None, **options):
+        env = {"XDG_RUNTIME_DIR": str(short_path), "VKMILL_ADDRESS": "", **(env or {})}
+        result = command(*words, "doctor", env=env, **options)
+        problems = re.findall(r"^problem .*\n(?:  remedy .*\n)*", result.stdout, re.MULTILINE)
+        assert result.returncode == bool(problems), result.stderr
+        assert all("remedy" in problem for problem in problems)
+        return problems
+
+    return run
+
+
+def assert_found(problems, *words):
+    assert any(all(word in problem for word in words) for problem in problems), problems
+
+
+def test_doctor_on_a_cpu_and_with_no_driver(doctor, daemon, short_path):
+    with Lane(daemon.dir) as client:
+        if client.status()["device"]["kind"] == "cpu":
+            assert_found(doctor("--connect", daemon.dir), "is a CPU", "Vulkan driver")
+            assert_found(doctor("--connect", short_path), "is a CPU", "Vulkan driver")
+    none = dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], str(short_path))
+    problems = doctor("--connect", short_path, env=none)
+    assert_found(problems, "no Vulkan driver", "install", "unset VK_DRIVER_FILES")
+    assert_found(problems, "no daemon answers", "vkmilld --dir")
+
+
+def test_doctor_on_a_dead_daemon_and_a_mute_one(doctor, start_daemon, short_path):
+    daemon = start_daemon(dir=short_path / "vkmill")
+    daemon.process.kill()
+    daemon.process.wait()
+    assert_found(doctor("--connect", daemon.dir), "is dead", "start it again")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(f"{short_path}/lane.sock")
+        listener.listen()
+        threading.Thread(target=lambda: listener.accept()[0].close()).start()
+        assert_found(doctor("--connect", short_path), "stuck", "log")
+
+
+@pytest.mark.parametrize(("release", "is_old"), [("1.5.2", True), ("1.8.0", True), ("1.11.0", False)])
+def test_doctor_on_a_gpu_with_each_nng(doctor, bin_dir, short_path, release, is_old):
+    """The command asks the vkmilld that is beside it."""
+    shutil.copy(bin_dir / "vkmill", short_path)
+    table = r"index kind name\n0      discrete    Big GPU (its driver)\n"
+    script = f'[ "$1" = --version ] && printf "vkmilld 0.1.0\\nnng {release}\\n" || printf "{table}"'
+    (short_path / "vkmilld").write_text(f"#!/bin/sh\n{script}\n")
+    (short_path / "vkmilld").chmod(0o755)
+    env = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
+    problems = doctor("--connect", short_path, program=short_path / "vkmill", env=env)
+    assert len(problems) == 1 + is_old  # and that no daemon answers
+    assert is_old == any("1.9 or newer" in problem for problem in problems)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_doctor_on_permissions(doctor, start_daemon, bin_dir, short_path):
+    shutil.copy(bin_dir / "vkmill", short_path)
+    shutil.copytree(BUILD / "lib", short_path / "lib")
+    stranger = {"program": short_path / "vkmill", "user": 61003, "group": 61003, "extra_groups": []}
+    stranger["env"] = {"LD_LIBRARY_PATH": str(short_path / "lib"), "LSAN_OPTIONS": ""}
+    private, shared = start_daemon(), start_daemon("--group", 61000, dir=short_path / "run")
+    assert_found(doctor("--connect", private.dir, **stranger), "permission", "--group")
+    assert_found(doctor("--connect", shared.dir, **stranger), "permission", "group 61000")
