@@ -6,11 +6,32 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 # shellcheck source=scripts/setup.sh
 source "$root/scripts/setup.sh"
 checked=$build/sanitized
+threaded=$build/threaded
 
-need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++
+# Debian has it only with the server, whose package would start a service here.
+need_promtool() {
+    PATH=$PATH:$build/prometheus/usr/bin
+    ! command -v promtool >/dev/null || return 0
+    say "Unpacking promtool into build/prometheus"
+    mkdir -p "$build/prometheus"
+    (
+        cd "$build/prometheus"
+        apt-get -qq download prometheus 2>/dev/null || { apt_get update && apt-get -qq download prometheus; }
+        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+        rm prometheus_*.deb
+    )
+}
+
+need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++ git:git file:file \
+    dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd
+need_promtool
 need_venv "$root/tests/requirements.txt"
 build_programs
-build_with_tests "$checked" -DVKMILL_SANITIZE=ON -DVKMILL_WERROR=ON
+options=(-DVKMILL_WERROR=ON "-DVKMILL_SHADERS_FROM=$build" -DCMAKE_BUILD_TYPE=Checked
+    "-DCMAKE_C_FLAGS_CHECKED=-O1 -g1")
+build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address
+build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
+    vkmilld vkmilld-faulty vkmill-cli vkmill-crowd test_client_jobs
 
 # The same driver on every machine, whatever GPU it has. Older loaders read the second name.
 lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)

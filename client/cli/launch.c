@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "client/cli/facts.h"
@@ -235,17 +236,24 @@ static void report_if_cpu(vkm_client *client) {
     vkm_facts_free(facts);
 }
 
+static time_t seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
 enum exit_status launch_connect(const char *address, vkm_client **client) {
     vkm_status status = vkm_connect(address, client);
     if (launch_named_daemon(address))
         return status == VKM_OK ? EXIT_DONE : report_no_connection();
     char dir[PATH_MAX];
     bool started = false;
-    for (int waited = 0; status == VKM_NO_DAEMON || status == VKM_STOPPING;
-         waited += LAUNCH_POLL_MS) {
+    /* By the clock, since one attempt can wait long at a socket that a service manager holds. */
+    for (time_t end = seconds_now() + PATIENCE_MS / 1000;
+         status == VKM_NO_DAEMON || status == VKM_STOPPING;) {
         if (started)
             return report_no_connection();
-        if (waited >= PATIENCE_MS) {
+        if (seconds_now() > end) {
             report("the daemon in %s neither answers nor leaves", dir);
             return EXIT_NO_DAEMON;
         }

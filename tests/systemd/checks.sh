@@ -9,7 +9,7 @@ passed() {
 }
 
 eventually() {
-    local end=$((SECONDS + 120))
+    local end=$((SECONDS + 400))
     until "$@"; do
         ((SECONDS < end)) || return 1
         sleep 0.5

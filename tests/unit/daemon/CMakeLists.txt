@@ -1,5 +1,5 @@
-foreach(name agenda batcher cache_file family id_window placement pool prune request ring
-             unpack)
+foreach(name agenda batcher cache_file family id_window meters placement pool prune request
+             ring unpack)
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 

@@ -11,17 +11,17 @@
 #define SETTLE_TURNS 30
 
 struct rig rig;
-struct quotas rig_quotas = {.memory = RIG_MEMORY,
-                            .user_memory = RIG_MEMORY,
-                            .client_memory = RIG_MEMORY,
-                            .shared = RIG_MEMORY,
-                            .user_shared = RIG_MEMORY,
-                            .client_shared = RIG_MEMORY,
-                            .clients = 8,
-                            .user_clients = 8,
-                            .user_queue = UINT32_MAX,
-                            .client_queue = PROTO_MAX_IN_FLIGHT,
-                            .user_queue_bytes = UINT32_MAX};
+static const struct quotas quotas = {.memory = RIG_MEMORY,
+                                     .user_memory = RIG_MEMORY,
+                                     .client_memory = RIG_MEMORY,
+                                     .shared = RIG_MEMORY,
+                                     .user_shared = RIG_MEMORY,
+                                     .client_shared = RIG_MEMORY,
+                                     .clients = 8,
+                                     .user_clients = 8,
+                                     .user_queue = UINT32_MAX,
+                                     .client_queue = PROTO_MAX_IN_FLIGHT,
+                                     .user_queue_bytes = UINT32_MAX};
 static struct gpu *device;
 static uv_loop_t loop;
 static struct call *calls;
@@ -216,7 +216,7 @@ int rig_start(void **state) {
     assert_int_equal(uv_loop_init(&loop), 0);
     const struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
                                            .nng_release = "none",
-                                           .quotas = rig_quotas,
+                                           .quotas = quotas,
                                            .hang_ms = PATIENCE_NS / 1000000,
                                            .on_ready = on_ready,
                                            .on_abandoned = on_abandoned,

@@ -39,8 +39,6 @@ extern struct rig {
     atomic_int frees;                    /* of any block, counted as they begin */
     uint32_t first_status;               /* the status word of each batch's first job */
 } rig;
-/* Of the cores that start from here on. By default only the memory for all binds. */
-extern struct quotas rig_quotas;
 
 /* A group of tests shares a device, with validation on. Each test has a core of its own. */
 int rig_open(void **state);
