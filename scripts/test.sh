@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test on a sanitised build, on lavapipe, and counts the results.
+# Runs every test on sanitised builds, on lavapipe, and counts the results.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -46,11 +46,23 @@ export MESA_SHADER_CACHE_DIR=${MESA_SHADER_CACHE_DIR:-$checked/mesa-cache}
 export ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16
 export LSAN_OPTIONS="suppressions='$root/tests/lsan.supp':print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
-export VKMILL_BUILD=$checked
+export TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0
+export VKMILL_BUILD=$checked VKMILL_PLAIN_BUILD=$build XDG_CONFIG_HOME=/dev/null
 unset VKMILL_ADDRESS
 
+# GCC 12's ThreadSanitizer cannot start where the kernel spreads mappings widely.
+race_tests() {
+    local fixed=(setarch --addr-no-randomize) result=0
+    VKMILL_BUILD=$threaded VKMILL_CROWD_DIVISOR=10 "${fixed[@]}" "$venv/bin/pytest" --quiet \
+        --junit-xml "$checked/races.xml" -k "killed_at_random or at_once or lost" \
+        tests/faults/test_{crowds,device}.py || result=1
+    "${fixed[@]}" tests/with-daemon.sh "$threaded/bin" -- "$threaded/tests/bin/test_client_jobs" \
+        >"$checked/jobs.log" 2>&1 || { cat "$checked/jobs.log" && result=1; }
+    return "$result"
+}
+
 cd "$root"
-rm -f "$checked"/{ctest,pytest}.xml
+rm -f "$checked"/{ctest,pytest,races}.xml
 status=0
 say "Running the C tests, and the Python tests beside them"
 "$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" >"$checked/pytest.log" 2>&1 &
@@ -58,7 +70,10 @@ pytest=$!
 trap 'kill "$pytest" 2>/dev/null; exit 130' INT TERM
 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --output-junit "$checked/ctest.xml" || status=1
+say "Running crowds and lost devices under ThreadSanitizer"
+race_tests || status=1
+scripts/fuzz.sh || status=1
 wait "$pytest" || status=1
 cat "$checked/pytest.log"
-"$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest}.xml || status=1
+"$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest,races}.xml || status=1
 exit "$status"

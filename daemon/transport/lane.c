@@ -17,20 +17,33 @@
  */
 #define MAX_PACKETS 1024
 
-static void on_descriptor_closed(uv_fs_t *request) {
-    uv_fs_req_cleanup(request);
-    free(request);
+struct closing {
+    uv_work_t work; /* first */
+    int descriptor;
+};
+
+/* uv_fs_close() would do, but ThreadSanitizer does not see it, and takes the number's next use for
+ * a race. */
+static void close_descriptor(uv_work_t *work) {
+    close(((struct closing *)work)->descriptor);
+}
+
+static void on_descriptor_closed(uv_work_t *work, int status) {
+    (void)status;
+    free(work);
 }
 
 /* Closing a file of a client's choice can take as long as that client likes. */
 void lanes_close_descriptor(const struct lanes *lanes, int descriptor) {
     if (descriptor < 0)
         return;
-    uv_fs_t *request = malloc(sizeof *request);
-    if (request)
-        uv_fs_close(lanes->loop, request, descriptor, on_descriptor_closed);
-    else
+    struct closing *closing = malloc(sizeof *closing);
+    if (!closing) {
         close(descriptor);
+        return;
+    }
+    closing->descriptor = descriptor;
+    uv_queue_work(lanes->loop, &closing->work, close_descriptor, on_descriptor_closed);
 }
 
 static void keep_descriptor(struct lane *lane, const struct msghdr *message) {

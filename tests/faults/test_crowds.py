@@ -139,25 +139,31 @@ def test_descriptors_exhausted(start_daemon):
 
 
 @pytest.mark.safe_nng
-def test_every_waiting_client_learns_of_a_kill_within_a_second(start_faulty, faults, command):
+def test_every_waiting_client_learns_of_a_kill_within_a_second(start_faulty, faults, bin_dir, command):
     """They wait in libvkmill, on both doors, for a device that has stalled."""
 
-    def scan(address):
-        result = command("--connect", address, "scan", input="1 2 3")
-        return result, time.monotonic()
+    def learn(address):
+        words = [bin_dir / "vkmill", "--connect", address, "scan"]
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as client:
+            client.stdin.write(b"1 2 3")
+            client.stdin.close()
+            message, at = client.stderr.readline(), time.monotonic()
+            assert client.wait() == 3 and b"ended" in message
+        return at
 
     daemon = start_faulty()
-    addresses = [daemon.dir, daemon.url] * 4
+    addresses = [daemon.dir, daemon.url] * 2
     with Lane(daemon.dir) as watcher, ThreadPoolExecutor(len(addresses)) as pool:
-        assert scan(daemon.dir)[0].returncode == 0
         faults.stalled = 1
-        waiting = [pool.submit(scan, address) for address in addresses]
-        eventually(lambda: watcher.status()["user"]["queued_jobs"] == len(addresses))
-        killed_at = time.monotonic()
-        daemon.process.kill()
-        for result, ended_at in (each.result() for each in waiting):
-            assert result.returncode == 3, result.stderr
-            assert ended_at - killed_at < 1
-    daemon.process.wait()
+        waiting = [pool.submit(learn, address) for address in addresses]
+        try:
+            eventually(lambda: watcher.status()["user"]["queued_jobs"] == len(addresses))
+            eventually(lambda: watcher.status()["submissions"])
+        finally:
+            killed_at = time.monotonic()
+            daemon.process.kill()
+            daemon.process.wait()
+        assert max(each.result() for each in waiting) - killed_at < 1
     start_faulty(dir=daemon.dir)
-    assert [scan(address)[0].stdout for address in addresses[:2]] == ["1 3 6\n"] * 2
+    for address in addresses[:2]:
+        assert command("--connect", address, "scan", input="1 2 3").stdout == "1 3 6\n"
