@@ -44,6 +44,8 @@ static char *read_line(char *line, int size, void *context) {
             continue;
         if (length == size - 1)
             return refuse_line(reading, "the line is too long");
+        if (length && line[0] == '[' && memchr(line, ']', (size_t)length) && !isspace(c))
+            return refuse_line(reading, "a setting needs a line of its own");
         line[length++] = (char)c;
         if (reading->bytes == 3 && length == 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0)
             length = 0; /* A byte order mark must not hide that a comment follows. */

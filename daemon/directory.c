@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/log.h"
 #include "proto/address.h"
 
 /* A look at the lock takes microseconds, unless a busy machine suspends it halfway. */
@@ -80,6 +81,14 @@ static bool lane_is_vacant(const char *dir, const struct sockaddr_un *lane, stru
     return is_socket_or_absent(lane->sun_path, error);
 }
 
+static void warn_if_closed(const struct directory *directory) {
+    struct stat found;
+    if (stat(directory->path, &found) == 0 && !(found.st_mode & S_IXOTH) &&
+        !(found.st_gid == directory->group && found.st_mode & S_IXGRP))
+        log_warning("the group cannot enter %s, whose mode is %03o", directory->path,
+                    (unsigned)(found.st_mode & ACCESSPERMS));
+}
+
 bool directory_claim(struct directory *directory, bool must_be_private, struct error *error) {
     const char *dir = directory->path;
     struct sockaddr_un lane;
@@ -90,7 +99,10 @@ bool directory_claim(struct directory *directory, bool must_be_private, struct e
         !create_with_mode(dir, directory->group == NO_GROUP ? 0700 : 0755, error) ||
         (must_be_private && !address_check_private(dir, error)))
         return false;
-    directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (directory->group != NO_GROUP)
+        warn_if_closed(directory);
+    if (directory->lock < 0)
+        directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (directory->lock < 0)
         return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
     bool keeps_lane = directory->passed_lane >= 0;
@@ -116,10 +128,14 @@ bool directory_permit(const struct directory *directory, const char *socket, str
            FAIL(error, VKM_FAILED, "cannot set the mode of %s: %m", socket);
 }
 
-void directory_release(struct directory *directory) {
+void directory_remove_sockets(const struct directory *directory) {
     struct error ignored;
     remove_socket(directory->rpc_socket, &ignored);
     if (directory->passed_lane < 0)
         remove_socket(directory->lane_socket, &ignored);
+}
+
+void directory_release(struct directory *directory) {
+    directory_remove_sockets(directory);
     close(directory->lock);
 }

@@ -1,5 +1,4 @@
 /* vkmilld: what its command line asks for. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/config.h"
@@ -29,9 +28,9 @@ static int list_devices(void) {
 int main(int argc, char **argv) {
     struct options options;
     struct error error;
-    const struct past past = restart_init(argv);
+    const struct legacy legacy = restart_init(argv);
     log_open();
-    if (!options_parse(&options, argc, argv, past.first_handle != 0, &error)) {
+    if (!options_parse(&options, argc, argv, legacy_exists(&legacy), &error)) {
         log_error("%s; see vkmilld --help", error.message);
         return EXIT_USAGE;
     }
@@ -46,9 +45,9 @@ int main(int argc, char **argv) {
     }
     if (options.list_devices)
         return list_devices();
-    if (!config_load(&options, &error)) {
+    if (!legacy_exists(&legacy) && !config_load(&options, &error)) {
         log_error("%s", error.message);
         return EXIT_USAGE;
     }
-    return serve(&options, past);
+    return serve(&options, &legacy);
 }

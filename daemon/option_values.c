@@ -101,6 +101,11 @@ static bool parse_size(const char *text, void *field) {
     return parse_percent(text, field) || parse_bytes(text, field);
 }
 
+static bool parse_room(const char *text, void *field) {
+    return parse_bytes(text, field) &&
+           ((struct amount *)field)->count >= 2 * PROTO_MAX_MESSAGE_BYTES;
+}
+
 static bool parse_portion(const char *text, void *field) {
     struct amount *amount = field;
     if (parse_percent(text, amount))
@@ -120,8 +125,7 @@ const struct value_kind value_count = {"N", "a whole number above 0", parse_coun
 const struct value_kind value_depth = {"N", "a number from 1 to 256", parse_depth};
 const struct value_kind value_port = {"PORT", "a port from 1 to 65535", parse_port};
 const struct value_kind value_seconds = {"SECONDS", "a number of seconds above 0", parse_seconds};
-const struct value_kind value_bytes = {"BYTES", "a size above 0, such as 512M or 2GiB",
-                                       parse_bytes};
+const struct value_kind value_room = {"BYTES", "a size of at least 32M", parse_room};
 const struct value_kind value_size = {"SIZE", "a size above 0, such as 512M, 2GiB or 25%",
                                       parse_size};
 const struct value_kind value_portion = {"N", "a whole number above 0, or a share such as 25%",

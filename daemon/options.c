@@ -35,7 +35,7 @@ static const struct setting {
     {"warm-up", &value_flag, AT(warm_up), "compile the commonest kernels before being ready", NULL},
     {"metrics-port", &value_port, AT(metrics_port), "serve Prometheus metrics on 127.0.0.1", NULL},
     {"hang-timeout", &value_seconds, AT(hang_ms),
-     "reset a device that is stuck this long (default: 30)", NULL},
+     "reset a device stuck this long (default: 30; CPU: 600)", NULL},
     {"idle-exit", &value_seconds, AT(idle_ms),
      "exit after this long with no client or named buffer", NULL},
 
@@ -48,7 +48,7 @@ static const struct setting {
     {"max-clients", &value_count, AT(clients.count), "connections in all (default: 8192)", NULL},
     {"max-user-clients", &value_portion, AT(user_clients), "connections of one user", NULL},
     {"max-user-queue", &value_count, AT(user_queue), "jobs of one user (default: 65536)", NULL},
-    {"max-user-queue-bytes", &value_bytes, AT(user_queue_bytes),
+    {"max-user-queue-bytes", &value_room, AT(user_queue_bytes),
      "messages of one user (default: 4G)", NULL},
     {"max-client-queue", &value_depth, AT(client_queue),
      "requests of one connection (default: 256)", NULL},
@@ -122,14 +122,22 @@ bool options_configure(struct options *options, uint64_t *seen, const char *name
     *seen |= bit_of(setting);
     if (setting->kind == &value_dir && value[0] != '/')
         return BAD(error, "%s needs a path that starts with /, not \"%s\"", name, value);
-    size_t size = strlen(value) + 1;
-    if (size > sizeof options->texts - options->texts_size)
-        return BAD(error, "the values are too long");
-    value = memcpy(options->texts + options->texts_size, value, size);
-    options->texts_size += size;
     struct options overridden;
-    return apply(options->given & bit_of(setting) ? &overridden : options, setting, "", value,
-                 error);
+    if (options->given & bit_of(setting))
+        return apply(&overridden, setting, "", value, error);
+    char *flag = options->file_flags + options->file_flags_size;
+    size_t room = sizeof options->file_flags - options->file_flags_size;
+    size_t length = (size_t)snprintf(flag, room, "--%s=%s", name, value);
+    if (length >= room)
+        return BAD(error, "the values are too long");
+    char *equals = strchr(flag, '=');
+    if (!apply(options, setting, "", equals + 1, error))
+        return false;
+    if (!setting->kind->label)
+        *equals = '\0';
+    if (setting->kind->label || *((bool *)options + setting->field))
+        options->file_flags_size += strlen(flag) + 1;
+    return true;
 }
 
 /* The XDG specification has a relative path ignored. */

@@ -31,8 +31,9 @@ struct options {
 
     uint64_t given; /* a bit for each option */
     char default_cache_dir[PATH_MAX];
-    char texts[PATH_MAX]; /* of the file's values */
-    size_t texts_size;
+    /* The settings that were taken from the file, as flags, each ending in a zero. */
+    char file_flags[PATH_MAX];
+    size_t file_flags_size;
 };
 
 void options_print_help(void);

@@ -16,53 +16,59 @@ static char **arguments;
 /* Read at the start: after an upgrade, /proc/self/exe names a file that was deleted. */
 static char program[PATH_MAX];
 
-struct past restart_init(char **argv) {
-    struct past past = {0};
+struct legacy restart_init(char **argv) {
+    struct legacy legacy = {.lock = -1};
     char *text = getenv(VARIABLE);
     if (text) {
-        past.resets = strtoull(text, &text, 10);
-        past.first_handle = strtoull(text, NULL, 10);
+        legacy.past.resets = strtoull(text, &text, 10);
+        legacy.past.first_handle = strtoull(text, &text, 10);
+        legacy.model = strtoull(text, &text, 10);
+        legacy.lock = (int)strtol(text, NULL, 10);
         unsetenv(VARIABLE);
     }
     arguments = argv;
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         snprintf(program, sizeof program, "%s", argv[0]);
-    return past;
+    return legacy;
 }
 
 /* A driver need not have marked its descriptors to be closed. */
-static void close_at_exec(int kept) {
+static void close_at_exec(int lock, int listener) {
     struct dirent *entry;
     DIR *open_ones = opendir("/proc/self/fd");
     while (open_ones && (entry = readdir(open_ones))) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd > STDERR_FILENO)
-            fcntl(fd, F_SETFD, fd == kept ? 0 : FD_CLOEXEC);
+            fcntl(fd, F_SETFD, fd == lock || fd == listener ? 0 : FD_CLOEXEC);
     }
     if (open_ones)
         closedir(open_ones);
 }
 
-/* setenv() is not safe beside other threads. */
-static char **environment_with(char *entry) {
+/* A copy of a list that ends in NULL, with more strings that each end in a zero. */
+static char **extend(char **list, char *more, size_t more_size) {
     size_t count = 0;
-    while (environ[count])
+    while (list[count])
         count++;
-    char **entries = calloc(count + 2, sizeof *entries);
-    if (entries) {
-        memcpy(entries, environ, count * sizeof *entries);
-        entries[count] = entry;
-    }
-    return entries;
+    char **longer = calloc(count + more_size + 1, sizeof *longer);
+    if (!longer)
+        return NULL;
+    memcpy(longer, list, count * sizeof *longer);
+    for (char *next = more; next < more + more_size; next += strlen(next) + 1)
+        longer[count++] = next;
+    return longer;
 }
 
-void restart(struct past past, int listener) {
-    char entry[sizeof VARIABLE + 48];
-    snprintf(entry, sizeof entry, VARIABLE "=%" PRIu64 " %" PRIu64, past.resets, past.first_handle);
-    char **environment = environment_with(entry);
-    close_at_exec(listener);
-    if (environment)
-        execvpe(program, arguments, environment);
+void restart(const struct legacy *legacy, const struct options *options, int listener) {
+    char entry[sizeof VARIABLE + 80];
+    snprintf(entry, sizeof entry, VARIABLE "=%" PRIu64 " %" PRIu64 " %" PRIu64 " %d",
+             legacy->past.resets, legacy->past.first_handle, legacy->model, legacy->lock);
+    /* setenv() is not safe beside other threads. */
+    char **environment = extend(environ, entry, strlen(entry) + 1);
+    char **words = extend(arguments, (char *)options->file_flags, options->file_flags_size);
+    close_at_exec(legacy->lock, listener);
+    if (environment && words)
+        execvpe(program, words, environment);
     log_error("cannot restart %s: %m", program);
     _exit(EXIT_FAILURE);
 }

@@ -4,10 +4,23 @@
 #define DAEMON_RESTART_H
 
 #include "daemon/core/core.h"
+#include "daemon/options.h"
 
-/* First of all. Gives what the daemon before this one left, or zeroes. */
-struct past restart_init(char **argv);
-/* Keeps only the standard streams, and `listener` unless that is -1. */
-_Noreturn void restart(struct past past, int listener);
+/* What one daemon leaves to the next. */
+struct legacy {
+    struct past past;
+    int lock;       /* the directory's, so that no other daemon comes between; or -1 */
+    uint64_t model; /* of the device, which the next must find again */
+};
+
+static inline bool legacy_exists(const struct legacy *legacy) {
+    return legacy->lock >= 0;
+}
+
+/* First of all. */
+struct legacy restart_init(char **argv);
+/* The file's settings go on as flags, since the file may have changed. It keeps only the standard
+ * streams, the lock, and `listener` unless that is -1. */
+_Noreturn void restart(const struct legacy *legacy, const struct options *options, int listener);
 
 #endif

@@ -11,7 +11,6 @@
 #include "daemon/core/pipelines.h"
 #include "daemon/directory.h"
 #include "daemon/log.h"
-#include "daemon/restart.h"
 #include "daemon/service.h"
 #include "daemon/transport/lane.h"
 #include "daemon/transport/metrics.h"
@@ -32,7 +31,7 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct daemon {
     const struct options *options;
-    struct past past;
+    const struct legacy *legacy;
     uv_loop_t loop;
     uv_signal_t signals[STOP_SIGNALS];
     struct directory directory;
@@ -152,7 +151,7 @@ static struct core_settings settings_for(struct daemon *daemon, const struct gpu
         .cache_dir = options->cache_dir,
         .nng_release = rpc_nng_release(),
         .quotas = options_quotas(options, info->memory_size, usable_memory()),
-        .past = daemon->past,
+        .past = daemon->legacy->past,
         .no_import = options->no_import,
         .warms_up = options->warm_up,
         .hang_ms = options->hang_ms ? options->hang_ms : usual_hang_ms,
@@ -171,6 +170,11 @@ static bool open_doors(struct daemon *daemon, struct error *error) {
            rpc_open(&daemon->rpc, &daemon->loop, daemon->core, &daemon->directory, error);
 }
 
+static uint64_t model_of(const struct gpu *gpu) {
+    const struct gpu_identity *identity = &gpu_info(gpu)->identity;
+    return (uint64_t)identity->vendor << 32 | identity->device;
+}
+
 static int run(struct daemon *daemon) {
     const struct options *options = daemon->options;
     struct error error;
@@ -182,6 +186,10 @@ static int run(struct daemon *daemon) {
     if (!daemon->gpu || !gpu_open(daemon->gpu, options->device, &error))
         return failure(EXIT_FAILURE, &error);
     const struct gpu_info *info = gpu_info(daemon->gpu);
+    if (legacy_exists(daemon->legacy) && model_of(daemon->gpu) != daemon->legacy->model) {
+        log_error("the device is gone, and %s is another", info->devices[info->index].name);
+        return EXIT_FAILURE;
+    }
     struct core_settings settings = settings_for(daemon, info);
     if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
@@ -196,12 +204,14 @@ static int run(struct daemon *daemon) {
 
 /* Any call into the driver could now block for good. */
 static _Noreturn void leave_device(struct daemon *daemon) {
-    directory_release(&daemon->directory);
+    directory_remove_sockets(&daemon->directory);
     if (!daemon->restarts)
         _exit(EXIT_FAILURE);
     log_at(LOG_NOTICE, "restarting, which ends every connection");
     service_say_restarting();
-    restart(core_past(daemon->core), daemon->directory.passed_lane);
+    const struct legacy legacy = {core_past(daemon->core), daemon->directory.lock,
+                                  model_of(daemon->gpu)};
+    restart(&legacy, daemon->options, daemon->directory.passed_lane);
 }
 
 static int with_complaints(int status) {
@@ -237,13 +247,14 @@ static int finish(struct daemon *daemon, int status) {
     return with_complaints(status);
 }
 
-int serve(const struct options *options, struct past past) {
-    struct daemon daemon = {.options = options, .past = past};
+int serve(const struct options *options, const struct legacy *legacy) {
+    struct daemon daemon = {.options = options, .legacy = legacy};
     struct directory *directory = &daemon.directory;
     struct error error;
     char user_dir[PATH_MAX];
     directory->path = options->dir ? options->dir : user_dir;
     directory->group = options->group;
+    directory->lock = legacy->lock;
     if (!options->dir && options->group != NO_GROUP) {
         log_error("--group needs --dir, since the default directory is closed to other users");
         return EXIT_USAGE;

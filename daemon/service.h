@@ -7,7 +7,7 @@
 struct service {
     struct core *core;
     uv_timer_t watchdog;
-    uint64_t progress_mark;
+    struct progress_mark progress_mark;
 };
 
 /* Sets *listener to the socket that was passed for the lane in `dir`, or to -1. */

@@ -15,7 +15,10 @@ page() {
             printf '[NAME]\n%s \\- %s\n' "$name" "$summary"
             [[ ! -f $here/$name.h2m ]] || cat "$here/$name.h2m"
             printf '[SEE ALSO]\n%s, and the manual in share/doc/vkmill.\n' "$see_also"
-        ) --output "$pages/man$section/$name.$section" "${@:5}"
+        ) "${@:5}" |
+        # Each example keeps its line.
+        awk '/^\.(SH|PP)/ && open {print ".fi"; open = 0} {print} /^\.SH EXAMPLES/ {print ".nf"; open = 1}' \
+            >"$pages/man$section/$name.$section"
 }
 
 for program in "${@:3}"; do

@@ -159,9 +159,9 @@ static void print_program(const struct flags *flags) {
          "and holds no named array.\n\n"
          "Commands ('vkmill COMMAND --help' has the options of each):");
     for (size_t i = 0; i < OPERATION_COUNT; i++)
-        printf("  %-12s %s\n", spell(operations[i].name).text, operations[i].help);
+        printf("  %-12s  %s\n", spell(operations[i].name).text, operations[i].help);
     for (const struct admin_command *admin = admin_commands; admin->name; admin++)
-        printf("  %-12s %s\n", admin->name, admin->help);
+        printf("  %-12s  %s\n", admin->name, admin->help);
     print_flags(flags, "Options", FLAG_CONNECT, FLAG_VERSION);
     printf("\nFiles are .npy, raw (with --dtype and --shape) or text: a number a line, or rows\n"
            "with commas, semicolons, tabs or spaces. - or no name is standard input or output.\n"

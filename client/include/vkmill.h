@@ -64,10 +64,10 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 
 /* ---- Tensors ---- */
 
-#define VKM_TENSOR_STRIDED 1u      /* a flag that `strides` needs, unless they are C order's own */
+/* Flags. A view's `data` points at the tensor that is viewed. */
+#define VKM_TENSOR_STRIDED 1u      /* `strides` needs it, unless they are C order's own */
 #define VKM_TENSOR_INTERMEDIATE 2u /* set by vkm_intermediate() */
-#define VKM_TENSOR_VIEW 4u /* set by vkm_view(); `data` then points at the tensor that is viewed   \
-                            */
+#define VKM_TENSOR_VIEW 4u         /* set by vkm_view() */
 
 /* An array in the caller's memory (`data`) or in a buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.

@@ -53,9 +53,6 @@ static bool write_output(const vkm_job *job, const msgpack_object *reply,
     } else if (output->route == ROUTE_STAGING) {
         host_scatter(&output->host, 0, job_staged_bytes(job, output), host_size(&output->host));
     } else if (!transfer_download(job->client, output->handle, 0, &output->host, error)) {
-        if (error->status == VKM_BUSY) /* That would say that nothing ran. */
-            error->status = VKM_FAILED;
-        error_prefix(error, "the job ran, but its result cannot be fetched");
         return false;
     }
     host_zero_padding(&output->host);

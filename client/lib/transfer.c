@@ -1,8 +1,10 @@
 #include "client/lib/transfer.h"
 
+#include <poll.h>
 #include <sys/param.h>
 
 #include "client/lib/call.h"
+#include "client/lib/deadline.h"
 
 /* A piece is large enough that its round trip costs little beside its bytes. With several in
  * flight, the caller's copy, the link and the device's copy overlap. Through staging the caller's
@@ -104,6 +106,26 @@ static bool finish_piece(const struct transfer *transfer, const struct piece *pi
     return bytes != NULL;
 }
 
+/* The user's other processes can fill its queue at any time, and half a transfer is of no use. A
+ * piece that was `busy` did nothing, so a new request for it is no repeat. */
+static bool insist(const struct transfer *transfer, struct piece *piece, struct error *error) {
+    for (int64_t deadline = 0; !finish_piece(transfer, piece, error);) {
+        if (error->status != VKM_BUSY)
+            return false;
+        deadline = deadline ? deadline : deadline_after(LINK_PATIENCE_MS);
+        if (now_ns() >= deadline) {
+            error->status = VKM_FAILED; /* Earlier pieces have moved. */
+            return false;
+        }
+        call_free(piece->call);
+        poll(NULL, 0, 1);
+        if (!start_piece(transfer, piece, error))
+            return false;
+        call_wait(piece->call, -1);
+    }
+    return true;
+}
+
 static bool move_pieces(const struct transfer *transfer, uint64_t piece_bytes, uint64_t in_flight,
                         struct error *error) {
     const uint64_t size = host_size(transfer->array);
@@ -115,7 +137,7 @@ static bool move_pieces(const struct transfer *transfer, uint64_t piece_bytes, u
         if (piece->call) {
             /* Even after a failure, the daemon may use the region until it has answered. */
             call_wait(piece->call, -1);
-            going = going && finish_piece(transfer, piece, error);
+            going = going && insist(transfer, piece, error);
             call_free(piece->call);
             piece->call = NULL;
         }

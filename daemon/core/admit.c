@@ -61,13 +61,15 @@ static void receive_repeat(struct client *client, struct exchange *exchange, uin
         client_refuse_duplicate(client, exchange, id);
         admit_followers(client, id);
     } else if (client->repeat_count == PROTO_MAX_IN_FLIGHT ||
-               client->repeat_bytes + exchange->size > CLIENT_MAX_BYTES) {
+               client->repeat_bytes + exchange->size > CLIENT_MAX_BYTES ||
+               quota_is_flouted(client)) {
         /* `busy` would overtake the real answer, and a socket that resends would take it. */
         exchange->door->drop(exchange);
     } else {
         STAILQ_INSERT_TAIL(&first->repeats, exchange, link);
         client->repeat_count++;
         client->repeat_bytes += exchange->size;
+        client->user->message_bytes += exchange->size;
     }
 }
 

@@ -125,7 +125,10 @@ static enum progress prepare_if_able(struct task *task) {
         task->error = core->scheduler.loss;
         return PROGRESS_FAILED;
     }
-    return core_has_device(core) ? task_prepare(task) : PROGRESS_WAITING;
+    enum progress progress = core_has_device(core) ? task_prepare(task) : PROGRESS_WAITING;
+    if (progress == PROGRESS_FAILED && task->error.status == VKM_DEVICE_LOST)
+        scheduler_lose(&core->scheduler, &task->error);
+    return progress;
 }
 
 /* Does what is quick. If there is more to do once the task has left the inbox, it sets *next. */

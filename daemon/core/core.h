@@ -19,6 +19,11 @@ struct past {
     uint64_t first_handle; /* 0 if there was no such daemon */
 };
 
+/* What the device had finished at some time. Starts as zeroes. */
+struct progress_mark {
+    uint64_t submissions, allocations;
+};
+
 struct core_settings {
     struct tuning tuning;
     const char *cache_dir; /* NULL for none */
@@ -42,8 +47,9 @@ bool core_create(struct core **core, uv_loop_t *loop, struct gpu *gpu,
                  const struct core_settings *settings, struct error *error);
 /* Refuses new requests, and finishes the accepted ones. */
 void core_stop(struct core *core);
-/* Whether the device is idle, or has finished something since the call that set *mark. */
-bool core_made_progress(const struct core *core, uint64_t *mark);
+/* Whether the device is idle, has finished something since the call that set *mark, or has work so
+ * large that it need not have. */
+bool core_made_progress(const struct core *core, struct progress_mark *mark);
 bool core_is_abandoned(const struct core *core);
 bool core_is_stopping(const struct core *core);
 bool core_has_requests(const struct core *core);

@@ -44,6 +44,7 @@ static void on_blocks_destroyed(uv_work_t *work, int status) {
         next = TAILQ_NEXT(slab, spare_link);
         pool_forget(&memory->pool, slab);
         memory->changing--;
+        memory->changes++;
     }
     TAILQ_INIT(&memory->destroying);
     start_shrink(memory);
@@ -111,6 +112,7 @@ static void on_block_created(uv_work_t *work, int status) {
     struct memory *memory = claim->memory;
     claim->growing = false;
     memory->changing--;
+    memory->changes++;
     if (claim->slab->block) {
         pool_take_first(&memory->pool, claim->slab, &claim->region);
         return;

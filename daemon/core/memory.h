@@ -13,6 +13,7 @@ struct memory {
     struct pool pool;
     uint64_t kept;     /* the part of pool.used that no work in flight will give back */
     unsigned changing; /* blocks being created or destroyed */
+    uint64_t changes;  /* that have ended */
     uv_timer_t trim;
 
     struct claim *starved; /* the claim that has waited longest for room */

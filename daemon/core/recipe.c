@@ -65,6 +65,7 @@ bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct err
     uint64_t bytes = request->command == COMMAND_READ   ? request->size
                      : request->command == COMMAND_LIST ? LONGEST_LIST_BYTES
                                                         : 0;
+    recipe->footprint = sizeof *recipe + request->step_count * sizeof *request->steps;
     if (!check_steps(recipe, tuning, &bytes, error))
         return false;
     /* Only data can fill a message: the rest of the longest reply is a few KiB. */
@@ -112,6 +113,8 @@ bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct erro
     for (uint32_t step = 0; step < request->step_count; step++) {
         if (!ops_plan(&request->steps[step], tuning, &recipe->steps[step].plan, error))
             return request_blame_step(request, step, error);
+        recipe->footprint +=
+            sizeof *recipe->steps + recipe->steps[step].plan.count * sizeof(struct dispatch);
     }
     struct slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
     recipe->scratch_size =

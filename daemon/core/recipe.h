@@ -34,6 +34,7 @@ struct recipe {
     unsigned references;
     struct request request;
     uint64_t reply_bytes; /* of data */
+    uint64_t footprint;   /* roughly the host memory of its steps and plans */
     bool varies;          /* a length depends on the data, so its task changes it on the way */
 
     /* Of a `run`. */

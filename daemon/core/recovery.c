@@ -18,11 +18,37 @@ bool core_is_abandoned(const struct core *core) {
     return core->recovery.state == DEVICE_ABANDONED;
 }
 
-bool core_made_progress(const struct core *core, uint64_t *mark) {
-    const struct scheduler *scheduler = &core->scheduler;
-    bool moved = !scheduler_is_busy(scheduler) || scheduler->retired != *mark;
-    *mark = scheduler->retired;
+/* Builds and imports are left out: how long they take is up to the CPU, and to the client. */
+static bool awaits_device(const struct core *core) {
+    return scheduler_is_busy(&core->scheduler) || core->memory[GPU_MEMORY_DEVICE].changing ||
+           core->memory[GPU_MEMORY_HOST].changing;
+}
+
+static struct progress_mark mark_now(const struct core *core) {
+    return (struct progress_mark){core->scheduler.retired,
+                                  core->memory[GPU_MEMORY_DEVICE].changes +
+                                      core->memory[GPU_MEMORY_HOST].changes};
+}
+
+/* Allocations that end must not hide a submission that does not. */
+static bool has_moved(const struct core *core, struct progress_mark *mark) {
+    const struct progress_mark before = *mark;
+    *mark = mark_now(core);
+    bool moved = !awaits_device(core) || mark->submissions != before.submissions ||
+                 (!scheduler_is_busy(&core->scheduler) && mark->allocations != before.allocations);
     return moved && core_has_device(core);
+}
+
+/* The ticks that a huge job may take before the timeout starts. */
+static uint64_t ticks_of_grace(const struct core *core) {
+    const struct scheduler *scheduler = &core->scheduler;
+    return core_has_device(core)
+               ? scheduler->cost_in_flight / scheduler->pace->patient_cost * TICKS_TO_HANG
+               : 0;
+}
+
+bool core_made_progress(const struct core *core, struct progress_mark *mark) {
+    return has_moved(core, mark) || core->recovery.still_ticks < ticks_of_grace(core);
 }
 
 static void forsake_contents(struct core *core) {
@@ -58,25 +84,25 @@ static void abandon(struct core *core, const char *cause) {
 static void on_tick(uv_timer_t *timer) {
     struct core *core = timer->data;
     struct recovery *recovery = &core->recovery;
-    if (core_made_progress(core, &recovery->seen_retired) || core_is_abandoned(core)) {
+    if (has_moved(core, &recovery->seen) || core_is_abandoned(core)) {
         recovery->still_ticks = 0;
         uv_timer_stop(timer);
-    } else if (++recovery->still_ticks == TICKS_TO_HANG) {
+    } else if (++recovery->still_ticks >= TICKS_TO_HANG + ticks_of_grace(core)) {
         struct error cause;
         error_set(&cause, VKM_DEVICE_LOST, "the device %s for %g seconds",
                   core_has_device(core) ? "hung: it finished nothing" : "has not come back",
-                  (double)core->settings.hang_ms / 1000);
+                  (double)(core->settings.hang_ms * recovery->still_ticks) / TICKS_TO_HANG / 1000);
         abandon(core, cause.message);
     }
 }
 
 void recovery_watch(struct core *core) {
     struct recovery *recovery = &core->recovery;
-    bool idle = core_has_device(core) && !scheduler_is_busy(&core->scheduler);
+    bool idle = core_has_device(core) && !awaits_device(core);
     if (idle || core_is_abandoned(core) || uv_is_active((uv_handle_t *)&recovery->watch))
         return;
     uint64_t period = howmany(core->settings.hang_ms, TICKS_TO_HANG);
-    recovery->seen_retired = core->scheduler.retired;
+    recovery->seen = mark_now(core);
     uv_timer_start(&recovery->watch, on_tick, period, period);
 }
 

@@ -2,11 +2,7 @@
 #ifndef CORE_RECOVERY_H
 #define CORE_RECOVERY_H
 
-#include <uv.h>
-
-#include "proto/error.h"
-
-struct core;
+#include "daemon/core/core.h"
 
 struct recovery {
     enum {
@@ -19,8 +15,8 @@ struct recovery {
     uint64_t resets; /* A task that came before the latest one fails. */
 
     uv_timer_t watch;
-    uint64_t seen_retired;
-    unsigned still_ticks;
+    struct progress_mark seen;
+    uint64_t still_ticks;
 
     /* The thread's, while it runs. */
     uv_work_t work;

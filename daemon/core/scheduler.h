@@ -14,6 +14,7 @@ struct pace {
     bool has_bus;
     uint64_t batch_cost;     /* the most, since a batch's jobs all end together */
     uint64_t level_cost;     /* of a barrier and the dispatch after it */
+    uint64_t patient_cost;   /* each such cost in flight may take one more hang timeout */
     uint64_t large_may_join; /* the cost in flight up to which a job of more is submitted */
     /* While the device is busy, a submission comes this long after one was made or ended. It would
      * only wait there, so it waits here, where the clients just answered can join it. Best between

@@ -53,7 +53,8 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
     client->task_count++;
     client->cancel_count += task->request.command == COMMAND_CANCEL;
     client->task_bytes += task->bytes;
-    client->user->message_bytes += task->bytes;
+    task->user_bytes = task->bytes + size + recipe->footprint;
+    client->user->message_bytes += task->user_bytes;
     client->user->jobs += request_is_job(&task->request);
     client->core->task_count++;
     return task;
@@ -122,6 +123,7 @@ static void refuse_repeats(struct task *task) {
         STAILQ_REMOVE_HEAD(&task->repeats, link);
         client->repeat_count--;
         client->repeat_bytes -= repeat->size;
+        client->user->message_bytes -= repeat->size;
         client_refuse_duplicate(client, repeat, task->request.id);
     }
 }
@@ -147,7 +149,7 @@ static void end_task(struct task *task) {
     client->task_count--;
     client->cancel_count -= task->request.command == COMMAND_CANCEL;
     client->task_bytes -= task->bytes;
-    client->user->message_bytes -= task->bytes;
+    client->user->message_bytes -= task->user_bytes;
     client->user->jobs -= request_is_job(&task->request);
     client->user->staging_bytes -= task->staging_bytes;
     client->core->task_count--;

@@ -43,6 +43,7 @@ struct task {
     struct recipe *recipe;
     struct request request; /* the recipe's, as it was when this one came */
     uint64_t bytes;         /* charged to the client */
+    uint64_t user_bytes;    /* those, and what the daemon has made of the request */
     uint64_t arrived_at;    /* exact only if it has stats or a deadline */
     uint64_t resets;        /* of the device, before it came */
     struct ranked deadline;

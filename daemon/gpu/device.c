@@ -18,7 +18,7 @@ bool vulkan_check(VkResult result, const char *action, struct error *error) {
         {VK_ERROR_OUT_OF_HOST_MEMORY, VKM_NO_MEMORY, "the host is out of memory"},
         {VK_ERROR_OUT_OF_DEVICE_MEMORY, VKM_NO_MEMORY, "the device is out of memory"},
         {VK_ERROR_TOO_MANY_OBJECTS, VKM_NO_MEMORY, "the driver holds too many objects"},
-        {VK_ERROR_DEVICE_LOST, VKM_DEVICE_ERROR, "the device was lost"},
+        {VK_ERROR_DEVICE_LOST, VKM_DEVICE_LOST, "the device was lost"},
         {VK_ERROR_INITIALIZATION_FAILED, VKM_DEVICE_ERROR, "the driver failed to initialise"},
         {VK_ERROR_INCOMPATIBLE_DRIVER, VKM_DEVICE_ERROR, "no Vulkan driver is installed"},
         {VK_ERROR_LAYER_NOT_PRESENT, VKM_UNSUPPORTED, VALIDATION_LAYER " is not installed"},

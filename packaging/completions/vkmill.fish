@@ -1,7 +1,7 @@
 function __vkmill_offers
     set -l words (commandline -opc)
     set -l begun (commandline -ct)
-    vkmill __complete $words[2..] "$begun" 2>/dev/null
+    $words[1] __complete $words[2..] "$begun" 2>/dev/null
 end
 
 function __vkmill_flags

@@ -27,7 +27,9 @@ class Daemon:
     as by systemd. The constructor returns once the daemon is ready.
     """
 
-    def __init__(self, *flags, env=None, dir=None, program=None, launcher=(), listener=None, validate=True):
+    def __init__(
+        self, *flags, env=None, dir=None, program=None, launcher=(), listener=None, validate=True
+    ):
         # pytest's own temporary paths can be too long for a socket's address.
         self._home = Path(tempfile.mkdtemp(prefix="vkmill-"))
         self.dir = Path(dir) if dir else self._home / "run"

@@ -32,7 +32,11 @@ def vkmilld(bin_dir, short_path):
     def run(*flags):
         return subprocess.run(
             [bin_dir / "vkmilld", *flags],
-            env={**os.environ, "XDG_RUNTIME_DIR": str(short_path), "XDG_CACHE_HOME": str(short_path)},
+            env={
+                **os.environ,
+                "XDG_RUNTIME_DIR": str(short_path),
+                "XDG_CACHE_HOME": str(short_path),
+            },
             capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,

@@ -20,7 +20,7 @@ UNPROMISED = {"errors", "devices", "dtypes", "subgroup_size", "single_pass_scan"
 def test_the_exported_symbols(bin_dir):
     command = ["nm", "--dynamic", "--defined-only", "--format=just-symbols"]
     listed = subprocess.check_output([*command, bin_dir.parent / "lib/libvkmill.so"], text=True)
-    exported = {name.replace("@@", "@") for name in listed.split() if "@" in name}
+    exported = {name.replace("@@", "@") for name in listed.split() if name[:7] != "VKMILL_"}
     text = (HERE / "api.c").read_text()
     parts = re.split(r"/\* Since (VKMILL_[\d.]+) \*/", text)[1:]
     pinned = {
@@ -66,11 +66,15 @@ def replay(client, exchanges):
         assert reply["status"] == expected["status"], (msgpack.unpackb(request), reply)
         if "buffer" in expected:
             handles[expected.pop("buffer")] = reply["buffer"]
-        assert_covers(reply, expected, msgpack.unpackb(request)["command"] not in ("hello", "status"))
+        assert_covers(
+            reply, expected, msgpack.unpackb(request)["command"] not in ("hello", "status")
+        )
 
 
 def test_the_recorded_messages(daemon, connect):
-    conversations = [json.loads(line) for line in (HERE / "messages.jsonl").read_text().splitlines()]
+    conversations = [
+        json.loads(line) for line in (HERE / "messages.jsonl").read_text().splitlines()
+    ]
     assert len(conversations) > 20
     for conversation in conversations:
         with connect(daemon) as client:

@@ -83,6 +83,8 @@ static _Noreturn void be_victim(const char *address) {
     if (dies_early)
         schedule_death();
     require(vkm_connect(address, &client) == VKM_OK, "connecting");
+    if (!dies_early && lrand48() % 2) /* However busy the machine is, some get to work. */
+        scan_buffer(client, false);
     if (!dies_early)
         schedule_death();
     for (;;) {

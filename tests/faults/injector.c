@@ -26,7 +26,7 @@ static struct control {
      * up, unless it has failed at that turn before, in this process or an earlier one. */
     _Atomic uint32_t kind, turns, round;
     _Atomic uint32_t stalled; /* the device seems to finish nothing */
-    _Atomic uint32_t held;    /* vkCreateDevice() waits */
+    _Atomic uint32_t held;    /* a function waits while its bit is set */
     _Atomic uint32_t doomed; /* each bit fails the next call of one function as for a lost device */
     _Atomic uint32_t injected;
     struct path {
@@ -35,7 +35,7 @@ static struct control {
     } paths[MAX_PATHS];
 } * control;
 
-enum { DOOM_SUBMIT = 1, DOOM_FINISH = 2, DOOM_OPEN = 4 };
+enum { SUBMIT = 1, FINISH = 2, OPEN = 4, ALLOCATE = 8 };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): names of the linker's */
 extern const char __executable_start[], __etext[];
@@ -118,7 +118,6 @@ HOST(int, nng_rep0_open, NNG_ENOMEM, (nng_socket *s), (s))
 HOST(msgpack_unpack_return, msgpack_unpack_next, MSGPACK_UNPACK_NOMEM_ERROR,
      (msgpack_unpacked *r, const char *d, size_t s, size_t *o), (r, d, s, o))
 
-CREATE(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
 CREATE(vkCreateBuffer, VkBufferCreateInfo, VkBuffer)
 CREATE(vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool)
 CREATE(vkCreateEvent, VkEventCreateInfo, VkEvent)
@@ -153,24 +152,37 @@ VULKAN(vkResetEvent, (VkDevice d, VkEvent e), (d, e))
 DECLARE(vkCreateDevice);
 VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDevice *device) {
-    while (control->held)
+    control->doomed &= ~(uint32_t)ALLOCATE;
+    while (control->held & OPEN)
         usleep(1000);
-    if (is_doomed(DOOM_OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
+    if (is_doomed(OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
         return VK_ERROR_DEVICE_LOST;
     return __real_vkCreateDevice(adapter, info, allocator, device);
+}
+
+DECLARE(vkAllocateMemory);
+VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
+                                 const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
+    while (control->held & ALLOCATE)
+        usleep(1000);
+    if (control->doomed & ALLOCATE) /* until the device is replaced */
+        return VK_ERROR_DEVICE_LOST;
+    return fails(KIND_VULKAN, "vkAllocateMemory")
+               ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+               : __real_vkAllocateMemory(device, info, allocator, memory);
 }
 
 DECLARE(vkQueueSubmit);
 VkResult __wrap_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info,
                               VkFence fence) {
-    if (is_doomed(DOOM_SUBMIT))
+    if (is_doomed(SUBMIT))
         return VK_ERROR_DEVICE_LOST;
     return fails(KIND_VULKAN, "vkQueueSubmit") ? VK_ERROR_OUT_OF_DEVICE_MEMORY
                                                : __real_vkQueueSubmit(queue, count, info, fence);
 }
 
 static VkResult finish(const char *name, VkResult result) {
-    return is_doomed(DOOM_FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
+    return is_doomed(FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
 }
 
 DECLARE(vkGetEventStatus);

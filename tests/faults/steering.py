@@ -5,7 +5,7 @@ import mmap
 from pathlib import Path
 
 KIND_HOST, KIND_VULKAN = 1, 2
-DOOM_SUBMIT, DOOM_FINISH, DOOM_OPEN = 1, 2, 4
+SUBMIT, FINISH, OPEN, ALLOCATE = 1, 2, 4, 8
 WORDS = ("kind", "turns", "round", "stalled", "held", "doomed", "injected")
 
 

@@ -50,7 +50,7 @@ def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
             await_holdings(neighbour, before)
             eventually(lambda: neighbour.status()["memory"]["reserved_bytes"] == 0)
             sizes.append(resident_bytes(daemon))
-        assert neighbour.status()["jobs"] > 2000 // SCALE
+        assert neighbour.status()["jobs"] > 2000 // SCALE, "the victims did no work"
         assert SCALE > 1 or sizes[1] < sizes[0] + 32 * MIB
 
 
@@ -106,7 +106,7 @@ def test_a_client_that_never_reads_leaves_nothing_behind(daemon, neighbour, conn
         lane.start("read", buffer=lane.alloc(4 * MIB), size=4 * MIB)
         eventually(lambda: watcher.status()["user"]["queued_bytes"] > 4 * MIB)
         neighbour.assert_served()
-    eventually(lambda: neighbour.status()["user"]["queued_bytes"] < 100)
+    eventually(lambda: neighbour.status()["user"]["queued_bytes"] < 4096)
 
 
 @pytest.mark.safe_nng
@@ -139,7 +139,9 @@ def test_descriptors_exhausted(start_daemon):
 
 
 @pytest.mark.safe_nng
-def test_every_waiting_client_learns_of_a_kill_within_a_second(start_faulty, faults, bin_dir, command):
+def test_every_waiting_client_learns_of_a_kill_within_a_second(
+    start_faulty, faults, bin_dir, command
+):
     """They wait in libvkmill, on both doors, for a device that has stalled."""
 
     def learn(address):

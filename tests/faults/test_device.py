@@ -1,12 +1,14 @@
 """A device that is lost or hung, as tests/faults/injector.c makes it seem."""
 
+import fcntl
 import socket
+import time
 
 import pytest
 from connected import Neighbour
 from lane import Lane
 from observe import await_holdings, baseline
-from steering import DOOM_FINISH, DOOM_OPEN, DOOM_SUBMIT
+from steering import ALLOCATE, FINISH, OPEN, SUBMIT
 from wire import (
     MIB,
     PATIENCE_SECONDS,
@@ -25,7 +27,7 @@ SCAN = [step("scan", tensor([3, 1, 4]))]
 
 @pytest.mark.parametrize(
     ("connect", "doom", "flags"),
-    [("lane", DOOM_SUBMIT, []), ("nng", DOOM_FINISH, []), ("lane", DOOM_FINISH, ["--no-import"])],
+    [("lane", SUBMIT, []), ("nng", FINISH, []), ("lane", FINISH, ["--no-import"])],
     indirect=["connect"],
 )
 def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, connect, doom, flags):
@@ -59,10 +61,10 @@ def test_jobs_behind_a_lost_one_fail_and_later_ones_wait(start_faulty, faults):
     with Neighbour(daemon.dir) as neighbour, Lane(daemon.dir) as client, Lane(daemon.dir) as other:
         client.assert_served()
         other.share(MIB)
-        faults.stalled = faults.held = 1
+        faults.stalled, faults.held = 1, OPEN
         jobs = [client.start("run", steps=SCAN) for _ in range(20)]
         eventually(lambda: neighbour.status()["user"]["queued_jobs"] == len(jobs))
-        faults.doomed, faults.stalled = DOOM_FINISH, 0
+        faults.doomed, faults.stalled = FINISH, 0
         assert {receive(job)["status"] for job in jobs} == {"device_lost"}
 
         later = client.start("run", steps=SCAN)
@@ -101,8 +103,8 @@ def test_a_hung_device_takes_a_new_process(start_faulty, faults, connect):
 def test_so_does_a_device_that_cannot_be_opened_again(start_faulty, faults, trouble):
     daemon = start_faulty("--hang-timeout", 3)
     with Lane(daemon.dir) as client:
-        faults.held = trouble == "stuck"
-        faults.doomed = DOOM_SUBMIT | (DOOM_OPEN if trouble == "refused" else 0)
+        faults.held = OPEN if trouble == "stuck" else 0
+        faults.doomed = SUBMIT | (OPEN if trouble == "refused" else 0)
         assert_refused(client.ask("alloc", size=4), "device_lost")
         client.await_hangup()
     await_restart(daemon)
@@ -110,8 +112,51 @@ def test_so_does_a_device_that_cannot_be_opened_again(start_faulty, faults, trou
         assert client.download(client.upload([5, 6]), 2) == [5, 6]
 
 
+def test_an_allocation_can_find_the_device_lost_or_hung(start_faulty, faults):
+    daemon = start_faulty("--hang-timeout", 3)
+    with Lane(daemon.dir) as client:
+        faults.doomed = ALLOCATE
+        assert_refused(client.ask("alloc", size=4), "device_lost")
+        client.alloc(4)
+        faults.held = ALLOCATE
+        client.start("alloc", size=8 * MIB)
+        client.await_hangup()
+    await_restart(daemon)
+
+
+def test_a_restart_keeps_the_lock_and_the_settings(start_faulty, faults, tmp_path):
+    (tmp_path / "conf").write_text("hang-timeout=3\nno-import=yes\nwarm-up=no\nmax-memory=1M")
+    daemon = start_faulty("--config", tmp_path / "conf", "--max-memory", "64M")
+    (tmp_path / "conf").write_text("a slip")
+    with Lane(daemon.dir) as client, (daemon.dir / "lock").open() as lock:
+        faults.stalled = 1
+        client.start("alloc", size=4)
+        while daemon.log().count("listening in") < 2:
+            with pytest.raises(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            time.sleep(0.002)
+    with Lane(daemon.dir) as client:
+        status = client.status()
+    assert (status["memory"]["total_bytes"], status["pipelines"]) == (64 * MIB, 0)
+    assert not status["device"]["shares_in_place"]
+
+
+def test_a_huge_job_is_given_longer(start_faulty, faults, manager):
+    daemon = start_faulty("--hang-timeout", 2, env={**manager.env, "WATCHDOG_USEC": "400000"})
+    with Lane(daemon.dir) as client:
+        if client.status()["device"]["kind"] != "cpu":
+            pytest.skip("on a GPU, so large a job takes hundreds of GiB")
+        faults.stalled = 1
+        job = client.start("alloc", size=800 * MIB)
+        time.sleep(3)
+        manager.drain()
+        manager.expect("WATCHDOG=1")
+        faults.stalled = 0
+        assert receive(job)["status"] == "ok"
+
+
 def test_a_hang_does_not_hold_up_a_stop(start_faulty, faults):
-    daemon = start_faulty("--hang-timeout", 1)
+    daemon = start_faulty("--hang-timeout", 3)
     with Lane(daemon.dir) as client, Lane(daemon.dir) as owner:
         faults.stalled = 1
         job = client.start("alloc", size=4)

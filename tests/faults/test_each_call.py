@@ -18,7 +18,10 @@ from wire import MIB, PATIENCE_SECONDS, Client, decode, encode, resident, step, 
 FULL = os.environ.get("VKMILL_FULL") == "1"
 VALUES, SUMS = [3, 1, 4], [3, 4, 8]
 CHAIN = [
-    {"operation": "compact", "inputs": {"x": tensor([3, 9, 1, 4]), "mask": tensor([1, 0, 1, 1], "u8")}},
+    {
+        "operation": "compact",
+        "inputs": {"x": tensor([3, 9, 1, 4]), "mask": tensor([1, 0, 1, 1], "u8")},
+    },
     step("scan", {"step": 0}),
 ]
 HONEST = {"no_memory", "device_lost", "buffer_lost"}
@@ -172,7 +175,12 @@ def test_each_call_fails_in_turn(start_faulty, faults, kind):
     if kind == KIND_HOST:
         assert failed >= {"malloc", "calloc", "tsearch", "mmap", "nng_msg_alloc", "reallocarray"}
     else:
-        assert failed >= {"vkCreateDevice", "vkCreateComputePipelines", "vkQueueSubmit", "vkMapMemory"}
+        assert failed >= {
+            "vkCreateDevice",
+            "vkCreateComputePipelines",
+            "vkQueueSubmit",
+            "vkMapMemory",
+        }
 
 
 def test_every_call_that_can_fail_has_a_stand_in(bin_dir):
@@ -189,4 +197,6 @@ def test_every_call_that_can_fail_has_a_stand_in(bin_dir):
     fallible |= {"malloc", "calloc", "realloc", "reallocarray", "strdup", "aligned_alloc", "mmap"}
     used = symbols("--undefined-only", bin_dir / "vkmilld") & fallible
     assert len(used) > 20
-    assert {f"__wrap_{name}" for name in used} <= symbols(bin_dir.parent / "tests/bin/vkmilld-faulty")
+    assert {f"__wrap_{name}" for name in used} <= symbols(
+        bin_dir.parent / "tests/bin/vkmilld-faulty"
+    )

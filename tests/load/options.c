@@ -48,6 +48,7 @@ const char options_help[] =
     "Several operations or sizes are a mix, drawn at random for each job. Several numbers of\n"
     "clients, depths or rates are a sweep, with a run for each combination.\n"
     "\n"
+    "Examples:\n"
     "  vkmill-load --clients 1,4,12 --depth 1,32\n"
     "  vkmill-load --clients 4 --rate 10K,100K --op scan,softmax --size 100-4K\n"
     "  vkmill-load --memory shared --size 1K-16M --each-size --seconds 1\n"

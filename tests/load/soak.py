@@ -1,7 +1,7 @@
 """soak.py BIN_DIR [JOBS [SECONDS]], beside the daemon in $VKMILL_ADDRESS.
 
-Runs rounds of mixed, checked jobs until there have been JOBS, and prints what the daemon holds after
-each. It fails on a wrong result, a failed job, or a daemon that grows after its second round.
+Runs rounds of mixed, checked jobs until there have been JOBS, and prints what the daemon holds
+after each. It fails on a wrong result, a failed job, or a daemon that grows after round two.
 """
 
 import json

@@ -35,9 +35,9 @@ def output(*command, cwd="/", stdin="", **variables):
 
 @pytest.fixture(scope="module")
 def afar():
-    """Like output(), in a mount namespace where the checkout is empty."""
+    """Like output(), in a mount namespace where the checkout is empty, if this user can have one."""
     if subprocess.run([*HIDE, "true"]).returncode:
-        pytest.skip("this user cannot have a mount namespace")
+        return output
     assert output(*HIDE, "ls", ROOT) == ""
     return lambda *command, **options: output(*HIDE, *command, **options)
 
@@ -98,6 +98,10 @@ def test_the_contents(prefix):
     ]:
         assert list(prefix.glob(pattern)), pattern
     assert r"\-\-max\-user\-memory" in (prefix / "share/man/man8/vkmilld.8").read_text()
+    page = (prefix / "share/man/man1/vkmill.1").read_text()
+    assert ".TP\nsearchsorted\n" in page and ".SH EXAMPLES\n.nf\n" in page
+    if list(prefix.rglob("libmbedtls*")):
+        assert list(prefix.glob("share/doc/vkmill/licenses/nng/*"))
     unit = (prefix / "lib/systemd/system/vkmill.service").read_text()
     program = re.search(r"^ExecStart=(\S+)", unit, re.MULTILINE)[1]
     assert program in ("vkmilld", "/usr/bin/vkmilld", f"{prefix}/bin/vkmilld")

@@ -6,7 +6,9 @@ import os
 import pytest
 
 # Numbers that need no account.
-ALICE, BOB, STRANGER, GROUP = 61001, 61002, 61003, 61000
+ALICE, BOB, STRANGER = 61001, 61002, 61003
+IS_ROOT = os.geteuid() == 0
+GROUP = 61000 if IS_ROOT else os.getegid()
 
 
 @contextlib.contextmanager
@@ -25,13 +27,16 @@ def acting_as(uid, groups):
 
 
 class Site:
-    """A daemon of root's that is open to GROUP. Its clients are closed with it."""
+    """A daemon that is open to GROUP. Its clients are closed with it."""
 
     def __init__(self, daemon, connect, stack):
         self.daemon, self._connect, self._stack = daemon, connect, stack
 
     def client(self, uid, connect=None):
-        with acting_as(uid, [] if uid == STRANGER else [GROUP]):
+        if not IS_ROOT and uid != ALICE:
+            pytest.skip("only root can act as a second user")
+        groups = [] if uid == STRANGER else [GROUP]
+        with acting_as(uid, groups) if IS_ROOT else contextlib.nullcontext():
             return self._stack.enter_context((connect or self._connect)(self.daemon))
 
     def alice(self, connect=None):
@@ -46,9 +51,9 @@ class Site:
 
 @pytest.fixture
 def site(start_daemon, short_path, connect):
-    if os.geteuid() != 0:
-        pytest.skip("only root can act as several users")
     with contextlib.ExitStack() as stack:
         yield lambda *flags, **options: Site(
-            start_daemon("--group", GROUP, *flags, dir=short_path / "run", **options), connect, stack
+            start_daemon("--group", GROUP, *flags, dir=short_path / "run", **options),
+            connect,
+            stack,
         )

@@ -48,6 +48,8 @@ def test_a_file_as_people_save_it_and_a_flag_above_it(start_daemon, tmp_path):
         (b"device = 0\ndevice = 1", "line 2: device is set twice"),
         (b"cache-dir = ~/cache", "starts with /"),
         (b"ready-fd = 1", "only on the command line"),
+        (b"[vkmilld] device = 7", "a line of its own"),
+        (b"max-user-queue-bytes = 1M", "at least 32M"),
         (b"[other]\ndevice = 0", "[other]"),
         (b"device = " + b"x" * 300, "too long"),
         ("device = 0".encode("utf-16"), "not UTF-8"),
@@ -70,7 +72,12 @@ def test_a_file_that_cannot_be_read(command, tmp_path, name, cause):
 
 @pytest.mark.parametrize(
     ("program", "flag"),
-    [("vkmilld", "--vers"), ("vkmilld", "--warm-up=1"), ("vkmill-load", "--vers"), ("vkmill", "--vers")],
+    [
+        ("vkmilld", "--vers"),
+        ("vkmilld", "--warm-up=1"),
+        ("vkmill-load", "--vers"),
+        ("vkmill", "--vers"),
+    ],
 )
 def test_options_are_spelled_in_full(command, program, flag):
     assert command(flag, program=program).returncode == 2

@@ -38,7 +38,9 @@ def listener(short_path):
         yield listening
 
 
-def test_clients_wait_at_a_passed_socket_for_each_daemon(start_daemon, listener, short_path, command):
+def test_clients_wait_at_a_passed_socket_for_each_daemon(
+    start_daemon, listener, short_path, command
+):
     for _ in range(2):
         with Lane(short_path, greet=False) as early:
             daemon = start_daemon(dir=short_path, listener=listener)
@@ -71,7 +73,9 @@ def test_only_the_journal_gets_priorities(bin_dir, tmp_path, offset, start):
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     place = tmp_path_factory.mktemp("units") / "100% odd"
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", place], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", place], check=True, capture_output=True
+    )
     return place
 
 

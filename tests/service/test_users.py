@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+import numpy as np
 import pynng
 import pytest
 from lane import HEADER, Lane, memfd
@@ -52,7 +53,7 @@ def scratchy(mebibytes):
 
 def test_more_connections_buy_no_more_device_memory(site):
     shared = site("--max-memory", "32M", "--max-client-memory", "10M")
-    first, second, bob = shared.alice(), shared.alice(), shared.bob()
+    first, second = shared.alice(), shared.alice()
     limits = first.call("hello")["limits"]
     assert (limits["user_memory_bytes"], limits["client_memory_bytes"]) == (16 * MIB, 10 * MIB)
     buffer = first.alloc(10 * MIB)
@@ -64,7 +65,6 @@ def test_more_connections_buy_no_more_device_memory(site):
     jobs = [each.start("run", steps=scratchy(4)) for each in (second, shared.alice()) * 3]
     for job in jobs:
         assert values_of(receive(job)["steps"][0]["outputs"]["out"]) == [MIB]
-    bob.alloc(10 * MIB)
 
     first.call("publish", buffer=buffer, name="kept")
     first.close()
@@ -75,6 +75,7 @@ def test_more_connections_buy_no_more_device_memory(site):
     second.alloc(10 * MIB)
     user = second.status()["user"]
     assert (user["buffer_bytes"], user["scratch_bytes"]) == (10 * MIB, 0)
+    shared.bob().alloc(10 * MIB)
 
 
 @on_the_lane
@@ -88,11 +89,11 @@ def test_more_connections_buy_no_more_pinned_memory(site):
     buffer, _ = first.share(3 * MIB)
     assert_refused(offer(first, 4096), "no_memory", "--max-client-shared")
     assert_refused(offer(second, 2 * MIB), "no_memory", "--max-user-shared")
-    shared.bob().share(3 * MIB)
     first.call("free", buffer=buffer)
     second.share(3 * MIB)
     first.share(MIB)
     assert first.status()["user"]["shared_bytes"] == 4 * MIB
+    shared.bob().share(3 * MIB)
 
 
 def refusal(open_client):
@@ -146,17 +147,47 @@ def test_queued_jobs_are_limited_for_a_connection_and_a_user(site):
 
 @on_the_lane
 def test_a_users_messages_are_limited_even_when_unfinished(site):
-    shared = site("--max-user-queue-bytes", "4M")
-    first, second, third = shared.alice(), shared.alice(), shared.alice()
-    buffer = second.alloc(2 * MIB)
-    first.write(HEADER.pack(3 * MIB, 0) + bytes(100))
-    eventually(lambda: second.status()["user"]["queued_bytes"] > 3 * MIB)
-    assert_refused(second.ask("read", buffer=buffer, size=2 * MIB), "busy", "queue-bytes")
-    third.write(HEADER.pack(6 * MIB, 0) + bytes(100))
+    shared = site("--max-user-queue-bytes", "32M")
+    first, second, third, asker = (shared.alice() for _ in range(4))
+    buffer = asker.alloc(4 * MIB)
+    for client in first, second:
+        client.write(HEADER.pack(30 * MIB, 0) + bytes(100))
+    eventually(lambda: asker.status()["user"]["queued_bytes"] > 60 * MIB)
+    assert_refused(asker.ask("read", buffer=buffer, size=4), "busy", "queue-bytes")
+    third.write(HEADER.pack(30 * MIB, 0) + bytes(100))
     third.await_hangup()
     first.close()
-    eventually(lambda: second.status()["user"]["queued_bytes"] < 100)
-    second.run(step("scan", resident(buffer, MIB // 2)))
+    second.close()
+    eventually(lambda: asker.status()["user"]["queued_bytes"] < 4096)
+    asker.run(step("scan", resident(buffer, MIB)))
+
+
+@on_the_lane
+def test_repeats_and_plans_count_as_the_users_messages(site):
+    shared = site()
+    client, asker = shared.alice(), shared.alice()
+    chain = [step("scan", tensor([1]))] + [step("scan", {"step": i}) for i in range(63)]
+    client.start("run", steps=chain, id=100, after=99)
+    eventually(lambda: 100_000 < asker.status()["user"]["queued_bytes"] < MIB)
+    client.start("write", buffer=1, data=bytes(MIB), id=100)
+    eventually(lambda: asker.status()["user"]["queued_bytes"] > MIB)
+    client.close()
+    eventually(lambda: asker.status()["user"]["queued_bytes"] < 4096)
+
+
+def test_the_library_moves_large_arrays_under_the_smallest_quota(start_daemon, command, tmp_path):
+    daemon = start_daemon("--max-user-queue", 1)
+    values = np.arange(4 * MIB, dtype="u4")
+    np.save(tmp_path / "x.npy", values)
+    for address in daemon.dir, daemon.url:
+        result = command("--connect", address, "copy", "x.npy", "-o", "y.npy", cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        assert np.array_equal(np.load(tmp_path / "y.npy"), values)
+
+
+def test_a_directory_that_shuts_the_group_out(start_daemon, short_path):
+    short_path.chmod(0o700)
+    assert "cannot enter" in start_daemon("--group", os.getegid(), dir=short_path).log()
 
 
 def test_only_local_sockets_take_work(daemon):

@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from daemons import BUILD, StartFailed
@@ -48,12 +49,20 @@ def test_status_and_metrics_tell_of_the_same_work(start_daemon, command):
 
     recent = status["recent"]
     assert recent["batch_jobs"] == {"count": 10, "mean": 1, "p50": 1, "p99": 1, "max": 1}
-    assert 0 < recent["queue_ns"]["p50"] <= recent["latency_ns"]["p50"] <= recent["latency_ns"]["max"]
+    assert (
+        0 < recent["queue_ns"]["p50"] <= recent["latency_ns"]["p50"] <= recent["latency_ns"]["max"]
+    )
     assert re.search(r"^recent.latency_ns.p99 +\d+ \([\d.]+ [um]?s\)$", shown, re.MULTILINE)
 
     assert code == 200
-    lint = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    lint = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
+    )
     assert (lint.returncode, lint.stdout + lint.stderr) == (0, "")
+    pinned = Path(__file__).parents[1] / "compatibility/metrics.txt"
+    assert set(pinned.read_text().splitlines()) <= set(
+        re.findall(r"^# TYPE (.*)", text, re.MULTILINE)
+    )
     samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
     for name, value in {
         "jobs_total": 10,
@@ -106,7 +115,8 @@ def test_doctor_on_a_dead_daemon_and_a_mute_one(doctor, start_daemon, short_path
     daemon = start_daemon(dir=short_path / "vkmill")
     daemon.process.kill()
     daemon.process.wait()
-    assert_found(doctor("--connect", daemon.dir), "is dead", "start it again")
+    for address in daemon.dir, daemon.url:
+        assert_found(doctor("--connect", address), "is dead", "start it again")
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         listener.bind(f"{short_path}/lane.sock")
         listener.listen()
@@ -114,12 +124,16 @@ def test_doctor_on_a_dead_daemon_and_a_mute_one(doctor, start_daemon, short_path
         assert_found(doctor("--connect", short_path), "stuck", "log")
 
 
-@pytest.mark.parametrize(("release", "is_old"), [("1.5.2", True), ("1.8.0", True), ("1.11.0", False)])
+@pytest.mark.parametrize(
+    ("release", "is_old"), [("1.5.2", True), ("1.8.0", True), ("1.11.0", False)]
+)
 def test_doctor_on_a_gpu_with_each_nng(doctor, bin_dir, short_path, release, is_old):
     """The command asks the vkmilld that is beside it."""
     shutil.copy(bin_dir / "vkmill", short_path)
     table = r"index kind name\n0      discrete    Big GPU (its driver)\n"
-    script = f'[ "$1" = --version ] && printf "vkmilld 0.1.0\\nnng {release}\\n" || printf "{table}"'
+    script = (
+        f'[ "$1" = --version ] && printf "vkmilld 0.1.0\\nnng {release}\\n" || printf "{table}"'
+    )
     (short_path / "vkmilld").write_text(f"#!/bin/sh\n{script}\n")
     (short_path / "vkmilld").chmod(0o755)
     env = {"LD_LIBRARY_PATH": str(BUILD / "lib")}

@@ -88,12 +88,13 @@ passed "after a hang the daemon replaces itself, within its sandbox"
 
 configure "max-memory = lots"
 systemctl restart vkmill 2>/dev/null || true
-shows ExecMainStatus 2
-shows ActiveState failed
 says "vkmilld.conf, line 1" journalctl -u vkmill -p err
-passed "a bad setting is named, and not retried"
-
+scans member &
+sleep 3
 configure ""
+wait $!
+passed "a bad setting is named, and a waiting client is served once it is mended"
+
 mkdir /etc/systemd/system/vkmill.service.d
 printf '[Service]\nWatchdogSec=8\n' >/etc/systemd/system/vkmill.service.d/short.conf
 systemctl daemon-reload

@@ -66,8 +66,22 @@ static bool explain_remains(const char *dir) {
     return true;
 }
 
+/* NULL for a URL that names no daemon's directory. */
+static const char *directory_of(const char *address, char dir[PATH_MAX]) {
+    static const char scheme[] = "ipc://";
+    if (!strstr(address, "://"))
+        return address;
+    const char *name = strrchr(address, '/'), *path = address + strlen(scheme);
+    if (strncmp(address, scheme, strlen(scheme)) != 0 || name <= path ||
+        strcmp(name, "/" ADDRESS_RPC_SOCKET) != 0)
+        return NULL;
+    snprintf(dir, PATH_MAX, "%.*s", (int)(name - path), path);
+    return dir;
+}
+
 static void explain_named(const char *address, vkm_status status) {
-    const char *dir = strstr(address, "://") ? NULL : address;
+    char path[PATH_MAX];
+    const char *dir = directory_of(address, path);
     if (status == VKM_DENIED) {
         explain_denial(dir);
     } else if (status != VKM_NO_DAEMON || !dir || !explain_remains(dir)) {

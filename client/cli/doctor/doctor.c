@@ -29,7 +29,7 @@ enum exit_status doctor_run(const struct arguments *arguments) {
         doctor_explain_connection(launch_named_daemon(arguments->address), status);
     /* A daemon that refuses this user has a device of its own. */
     if (status == VKM_NO_DAEMON)
-        doctor_check_machine();
+        doctor_check_machine(!launch_named_daemon(arguments->address));
     vkm_facts_free(facts);
     vkm_close(client);
     return found_problem ? EXIT_FAILED : EXIT_DONE;

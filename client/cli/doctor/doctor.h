@@ -22,6 +22,6 @@ void doctor_explain_connection(const char *address, vkm_status status);
 
 /* machine.c. What a daemon has, by its status; and what one would have if it started here. */
 void doctor_check_daemon(const vkm_arg *facts);
-void doctor_check_machine(void);
+void doctor_check_machine(bool needs_own_daemon);
 
 #endif

@@ -117,9 +117,11 @@ static void check_devices(char *table) {
     check_device_files();
 }
 
-void doctor_check_machine(void) {
+void doctor_check_machine(bool needs_own_daemon) {
     char text[16384], release[32];
     bool has_run = launch_ask("--version", text, sizeof text);
+    if (!has_run && !needs_own_daemon)
+        return;
     if (!has_run) {
         doctor_problem("vkmilld: %.*s", (int)strcspn(text, "\n"), text);
         doctor_remedy("install vkmill's daemon with its libraries, such as the Vulkan loader "
