@@ -7,6 +7,7 @@ option(VKMILL_LOAD "Build vkmill-load, the load harness" ${PROJECT_IS_TOP_LEVEL}
 option(VKMILL_TESTS "Build the tests and the benchmark, which need cmocka" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_WERROR "Treat compiler warnings as errors" OFF)
 set(VKMILL_SANITIZE "" CACHE STRING "Build with a sanitizer, address or thread, and with UBSan")
+option(VKMILL_FUZZ "Build the tests' libFuzzer targets, which need clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
@@ -31,6 +32,10 @@ if(VKMILL_SANITIZE)
   add_compile_options(-fsanitize=${VKMILL_SANITIZE},undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VKMILL_SANITIZE},undefined)
+endif()
+if(VKMILL_FUZZ)
+  # The stack's depth varies with its address, so that a seeded run would not repeat.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -1,0 +1,148 @@
+/* The input is the command's options for a file, and then the file. An array that is read must come
+ * back the same when it is written and read again. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/cli/files/input.h"
+#include "client/cli/files/npy.h"
+#include "client/cli/files/number.h"
+#include "tests/fuzz/fuzz.h"
+
+#define NAME_BYTES 4
+
+enum { HAS_SHAPE = 1, HAS_STRIDES = 2, IS_PACKED = 4, HAS_SKIP = 8, BY_NAME = 16, IMPLIED = 32 };
+
+/* Mostly small, and otherwise near a power of two. */
+static uint64_t take_number(struct source *source) {
+    uint64_t byte = take(source, 1);
+    return byte < 128 ? byte : (UINT64_C(1) << byte % 64) - byte / 64 % 2;
+}
+
+static void take_layout(struct source *source, uint64_t flags, struct layout_options *given) {
+    struct layout *layout = &given->layout;
+    given->has_shape = flags & HAS_SHAPE;
+    layout->ndim = given->has_shape ? take(source, 1) % (VKM_MAX_DIMS + 1) : 0;
+    for (uint32_t axis = 0; axis < layout->ndim; axis++)
+        layout->shape[axis] = take_number(source);
+    layout->has_strides = flags & HAS_STRIDES;
+    given->stride_count = layout->has_strides ? take(source, 1) % (VKM_MAX_DIMS + 1) : 0;
+    for (uint32_t axis = 0; axis < given->stride_count; axis++)
+        layout->strides[axis] = take_number(source);
+    if (flags & IS_PACKED) {
+        layout->pack_axis = (int64_t)take(source, 1) - VKM_MAX_DIMS;
+        layout->pack_lanes = take_number(source);
+    }
+}
+
+static struct input take_options(struct source *source, char name[NAME_BYTES + 1]) {
+    static const char separators[] = "\0,;\t |:#'\\\xa0";
+    struct input input = {0};
+    uint64_t flags = take(source, 1);
+    input.format = (enum format)(take(source, 1) % (FORMAT_TSV + 1));
+    vkm_dtype *dtype = flags & IMPLIED ? &input.implied_dtype : &input.given.layout.dtype;
+    *dtype = (vkm_dtype)(take(source, 1) % (VKM_BF16 + 1));
+    input.text.separator = separators[take(source, 1) % sizeof separators];
+    input.text.has_skip_lines = flags & HAS_SKIP;
+    input.text.skip_lines = flags & HAS_SKIP ? take_number(source) : 0;
+    for (int i = 0; flags & BY_NAME && i < NAME_BYTES; i++)
+        name[i] = (char)take(source, 1);
+    input.text.column_name = *name ? name : NULL;
+    input.text.column_number = flags & BY_NAME ? 0 : take_number(source);
+    take_layout(source, flags, &input.given);
+    return input;
+}
+
+static bool read_file(struct input input, struct source file, struct array *array) {
+    static int descriptor = -1;
+    static char path[32];
+    if (descriptor < 0) {
+        descriptor = memfd_create("input", MFD_CLOEXEC);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    }
+    REQUIRE(pwrite(descriptor, file.at, file.left, 0) == (ssize_t)file.left);
+    REQUIRE(ftruncate(descriptor, (off_t)file.left) == 0);
+    input.path = path;
+    struct notes notes;
+    struct error error = {0};
+    if (input_read(&input, array, &notes, &error))
+        return true;
+    require_explained(&error);
+    REQUIRE(!array->block);
+    return false;
+}
+
+/* input_read() leaves room after a file, where ASan would not see a parser stray. */
+static void parse_tightly(const struct input *input, struct source file) {
+    bool is_npy = file.left && npy_has_magic((const char *)file.at, file.left);
+    char *bytes = calloc(file.left + !is_npy, 1);
+    REQUIRE(bytes);
+    memcpy(bytes, file.at, file.left);
+    struct array array = {0};
+    struct notes notes;
+    struct error error;
+    if (is_npy)
+        npy_parse(bytes, file.left, &array, &error);
+    else
+        text_parse(bytes, file.left, &input->text, &array, &notes, &error);
+    array_free(&array);
+    free(bytes);
+}
+
+/* Text keeps neither the sign nor the payload of a NaN. */
+static void require_same_values(const struct array *a, const struct array *b) {
+    const struct layout *layout = &a->layout;
+    REQUIRE(layout->dtype == b->layout.dtype && layout->elements == b->layout.elements);
+    size_t size = dtype_size(layout->dtype);
+    for (uint64_t offset = 0; offset < layout->span; offset += size) {
+        const char *x = (const char *)a->data + offset, *y = (const char *)b->data + offset;
+        if (memcmp(x, y, size) == 0)
+            continue;
+        char before[NUMBER_TEXT_BYTES], after[NUMBER_TEXT_BYTES];
+        number_format(x, layout->dtype, before);
+        number_format(y, layout->dtype, after);
+        REQUIRE(b->from_text && strcmp(before, "nan") == 0 && strcmp(after, "nan") == 0);
+    }
+}
+
+static void write_and_read(const struct array *array, enum format format) {
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&bytes, &size);
+    REQUIRE(stream);
+    if (format == FORMAT_NPY) {
+        npy_write_header(stream, &array->layout);
+        fwrite(array->data, 1, array->layout.span, stream);
+    } else {
+        text_write(stream, array, '\t');
+    }
+    REQUIRE(fclose(stream) == 0);
+    const struct input input = {.format = format, .implied_dtype = array->layout.dtype};
+    struct array again;
+    REQUIRE(read_file(input, (struct source){(const uint8_t *)bytes, size}, &again));
+    REQUIRE(format != FORMAT_NPY || layout_same_shape(&array->layout, &again.layout));
+    require_same_values(array, &again);
+    array_free(&again);
+    free(bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct source file = {data, size};
+    char name[NAME_BYTES + 1] = "";
+    const struct input input = take_options(&file, name);
+    parse_tightly(&input, file);
+    struct array array;
+    if (!read_file(input, file, &array))
+        return 0;
+    const struct layout *layout = &array.layout, *given = &input.given.layout;
+    require_resolved(layout);
+    REQUIRE(!given->dtype || layout->dtype == given->dtype);
+    REQUIRE(!input.given.has_shape || layout_same_shape(layout, given));
+    if (array.from_text)
+        REQUIRE(layout->dense && layout->elements <= file.left);
+    else
+        REQUIRE((size_t)((char *)array.data - (char *)array.block) + layout->span <= file.left);
+    if (layout->dense)
+        write_and_read(&array, npy_holds(layout->dtype) && size % 2 ? FORMAT_NPY : FORMAT_TEXT);
+    array_free(&array);
+    return 0;
+}
