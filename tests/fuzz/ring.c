@@ -8,7 +8,6 @@
 
 #define MAX_ACTIONS 64
 #define MAX_HELD 8
-/* After a longer script's replies, nothing is new but the time that they take. */
 #define STREAM_BYTES (16 * LANE_RING_BYTES)
 #define DESCRIPTOR 1000
 
@@ -45,6 +44,8 @@ static struct world {
     struct stream requests, replies; /* what the daemon has read, and has been given to write */
     struct exchange *held[MAX_HELD];
     unsigned held_count;
+    uint64_t charged, quota;
+    bool passed_quota;
 
     struct ring_end client;
     uint64_t unsent; /* of the client's latest message */
@@ -187,8 +188,20 @@ void client_receive(struct client *client, struct exchange *exchange) {
         answer(exchange, (uint32_t)take(&world.script, 2));
 }
 
+bool client_hold(struct client *client, uint64_t bytes) {
+    REQUIRE(client);
+    world.charged += bytes;
+    world.passed_quota |= world.charged > world.quota;
+    return world.charged <= world.quota;
+}
+
+void client_let_go(struct client *client, uint64_t bytes) {
+    REQUIRE(client && bytes <= world.charged);
+    world.charged -= bytes;
+}
+
 void lane_close(struct lane *lane) {
-    REQUIRE(world.forged && lane->fault && lane->client);
+    REQUIRE((world.forged || world.passed_quota) && lane->fault && lane->client);
     lane->client = NULL;
     lane_drop_messages(lane);
 }
@@ -277,6 +290,7 @@ static void open_lane(struct source script) {
         .requests.bytes = requests,
         .replies.bytes = replies};
     lanes.cores = 1 + take(&world.script, 1) % 4;
+    world.quota = PROTO_MAX_MESSAGE_BYTES >> take(&world.script, 1) % 16;
     STAILQ_INIT(&world.lane.backlog);
     ring_open_daemon(&world.lane.ring, &memory);
     ring_open_client(&world.client, &memory);
@@ -292,6 +306,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         act(action);
     if (lane->client)
         lane_drop_messages(lane);
+    REQUIRE(!lane->client || world.charged == 0);
     lane->client = NULL;
     while (world.held_count)
         answer_held(0, 1);

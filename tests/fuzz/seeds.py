@@ -130,7 +130,7 @@ def scripts() -> Iterator[bytes]:
         b"\7\1\0\0\2\0" + poll,
         b"\x08\0\x40\0\0" + poll + reply(1) + b"\x08\1" + b"\xff" * 8 + poll,
     ):
-        yield b"\0" + script + doze + doze
+        yield bytes(2) + script + doze + doze
 
 
 def files() -> Iterator[bytes]:
