@@ -35,7 +35,7 @@ def output(*command, cwd="/", stdin="", **variables):
 
 @pytest.fixture(scope="module")
 def afar():
-    """Like output(), in a mount namespace where the checkout is empty, if this user can have one."""
+    """Like output(), in a mount namespace with an empty checkout, if this user can have one."""
     if subprocess.run([*HIDE, "true"]).returncode:
         return output
     assert output(*HIDE, "ls", ROOT) == ""
