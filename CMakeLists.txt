@@ -8,6 +8,7 @@ option(VKMILL_TESTS "Build the tests and the benchmark, which need cmocka" ${PRO
 option(VKMILL_WERROR "Treat compiler warnings as errors" OFF)
 set(VKMILL_SANITIZE "" CACHE STRING "Build with a sanitizer, address or thread, and with UBSan")
 option(VKMILL_FUZZ "Build the tests' libFuzzer targets, which need clang" OFF)
+set(VKMILL_PLAIN_BUILD "" CACHE PATH "A finished build with no sanitizer, for this one to borrow from")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)

@@ -27,7 +27,7 @@ need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++ git:gi
 need_promtool
 need_venv "$root/tests/requirements.txt"
 build_programs
-options=(-DVKMILL_WERROR=ON "-DVKMILL_SHADERS_FROM=$build" -DCMAKE_BUILD_TYPE=Checked
+options=(-DVKMILL_WERROR=ON "-DVKMILL_PLAIN_BUILD=$build" -DCMAKE_BUILD_TYPE=Checked
     "-DCMAKE_C_FLAGS_CHECKED=-O1 -g1")
 build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address
 build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \

@@ -1,8 +1,8 @@
 # Another build's library of them, which is only data, saves a second build from compiling them.
-if(VKMILL_SHADERS_FROM)
+if(VKMILL_PLAIN_BUILD)
   add_library(vkmill-shaders STATIC IMPORTED GLOBAL)
   set_target_properties(vkmill-shaders PROPERTIES
-                        IMPORTED_LOCATION ${VKMILL_SHADERS_FROM}/shaders/libvkmill-shaders.a
+                        IMPORTED_LOCATION ${VKMILL_PLAIN_BUILD}/shaders/libvkmill-shaders.a
                         INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
   return()
 endif()

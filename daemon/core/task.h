@@ -52,11 +52,11 @@ struct task {
 
     /* Of a request for the device. The arrays lie after the task. */
     unsigned stage;
+    uint32_t done_uses;       /* those of the steps that have run and not failed */
     struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
     struct sequel *sequel;
-    uint32_t done_uses;                    /* those of the steps that have run and not failed */
     uint64_t scratch_bytes, staging_bytes; /* charged against the quotas */
     uint64_t twin_bytes;                   /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping;               /* of `share`, until it is a buffer's */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_CONSTANTS 27
+#define KERNEL_CONSTANTS 28
 
 /* A SPIR-V module that the build embedded. */
 struct shader {
@@ -21,6 +21,8 @@ struct kernel {
     const struct shader *shader;
     uint32_t constants[KERNEL_CONSTANTS];
 };
+_Static_assert(sizeof(struct kernel) == sizeof(void *) + KERNEL_CONSTANTS * sizeof(uint32_t),
+               "it has no padding");
 
 enum gpu_class { GPU_CLASS_OTHER, GPU_CLASS_NVIDIA, GPU_CLASS_CPU };
 

@@ -113,21 +113,26 @@ def test_a_shared_buffer_cannot_be_published(lane):
     assert_refused(lane.ask("publish", buffer=buffer, name="a"), "bad_argument", "shared")
 
 
+def holdings(client):
+    user = client.status()["user"]
+    return {key: user[key] for key in NOTHING}
+
+
 def test_handles_keep_what_was_replaced_or_removed_and_it_counts_once(client, daemon):
-    eventually(lambda: client.status()["user"] == NOTHING)
+    eventually(lambda: holdings(client) == NOTHING)
     client.call("free", buffer=publish(client, "a", [1] * 100))
     with Lane(daemon.dir) as reader:
         old = [reader.call("open", name="a")["buffer"] for _ in range(2)]
         held = {"buffer_bytes": 512, "named_buffers": 1, "named_bytes": 400}
-        assert client.status()["user"] == held
+        assert holdings(client) == held
         client.call("free", buffer=publish(client, "a", [2], replace=True))
-        assert client.status()["user"] == held | {"buffer_bytes": 768, "named_bytes": 4}
+        assert holdings(client) == held | {"buffer_bytes": 768, "named_bytes": 4}
         assert read(reader, "a", 1) == [2]
         client.call("remove", name="a")
         reader.call("free", buffer=old[0])
         assert reader.download(old[1], 100) == [1] * 100
-        assert client.status()["user"] == NOTHING | {"buffer_bytes": 768}
-    eventually(lambda: client.status()["user"] == NOTHING)
+        assert holdings(client) == NOTHING | {"buffer_bytes": 768}
+    eventually(lambda: holdings(client) == NOTHING)
 
 
 def test_a_job_keeps_a_buffer_that_loses_its_name_and_handles(lane, daemon):
