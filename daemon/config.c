@@ -34,6 +34,10 @@ static char *read_line(char *line, int size, void *context) {
     while (!reading->failed_line && (c = getc(reading->file)) != EOF) {
         if (++reading->bytes > MAX_BYTES)
             return refuse_line(reading, "the file is larger than 1 MiB");
+        if (c == '\r' && (c = getc(reading->file)) != '\n') {
+            ungetc(c, reading->file);
+            c = '\n';
+        }
         if (c == '\n')
             break;
         if (c == '\0')

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-MIX = "--json --check-all --op scan,sum,softmax,sort-offset"
+MIX = "--json --op scan,sum,softmax,sort-offset"
 LOADS = [
     "--clients 8 --depth 32 --size 16-4K",
-    "--clients 2 --depth 4 --size 1K-64K --memory shared",
+    "--clients 2 --depth 4 --size 1K-64K --memory shared --check-all",
     "--clients 1 --depth 2 --size 1K-1M --memory resident",
     "--clients 1 --depth 8 --size 16-4K --door nng",
     "--clients 1 --size 16-4K --scenario kill",

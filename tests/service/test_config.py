@@ -39,6 +39,7 @@ def test_a_file_as_people_save_it_and_a_flag_above_it(start_daemon, tmp_path):
     ("text", "cause"),
     [
         (b"\n\nmax-memroy = 1G", 'line 3: unknown setting "max-memroy"'),
+        (b"# a\r# b\r\nwarm-up = maybe", "line 3: warm-up"),
         (b"max-memory = 1GB", "line 1: max-memory needs a size"),
         (b"max-memory = 101%", "max-memory needs a size"),
         (b"max-memory =", "max-memory needs a size"),
