@@ -73,6 +73,7 @@ static void destroy(struct client *client) {
     client->user->clients--;
     release_if_absent(client->user);
     TAILQ_REMOVE(&client->core->clients, client, link);
+    core_tidy_soon(client->core);
     free(client);
 }
 

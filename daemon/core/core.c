@@ -1,11 +1,15 @@
 #include "daemon/core/task.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "daemon/log.h"
 
 /* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
 #define MAX_STAGING_BYTES (UINT64_C(1) << 30)
+
+/* Giving back the heap's free pages can take milliseconds, so it waits for this long a lull. */
+#define LULL_MS 1000
 
 const struct error core_stopping = {VKM_STOPPING, "the daemon is shutting down"};
 
@@ -21,6 +25,18 @@ static void on_idle(uv_timer_t *timer) {
     if (!core->stopping)
         log_line("stopping: no client has connected for a while");
     core_stop(core);
+}
+
+static void on_lull(uv_timer_t *timer) {
+    struct core *core = timer->data;
+    if (core->task_count || uv_hrtime() - core->moved_at < LULL_MS * UINT64_C(1000000))
+        return;
+    malloc_trim(0);
+    uv_timer_stop(timer);
+}
+
+void core_tidy_soon(struct core *core) {
+    uv_timer_start(&core->lull, on_lull, LULL_MS, LULL_MS);
 }
 
 static bool holds_names(const struct core *core) {
@@ -89,7 +105,8 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     core->now = uv_hrtime();
 
     uv_timer_init(loop, &core->idle);
-    core->idle.data = core;
+    uv_timer_init(loop, &core->lull);
+    core->idle.data = core->lull.data = core;
     recovery_init(core);
     core_warm_up(core);
     core_start_turns(core);

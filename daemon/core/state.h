@@ -81,7 +81,7 @@ struct core {
     uint64_t first_handle, last_handle;
     uint64_t started_ms;
     bool ready, stopping, drained;
-    uv_timer_t idle;
+    uv_timer_t idle, lull;
 
     struct ranking deadlines; /* of the tasks that have one */
     uv_timer_t next_deadline;
@@ -103,6 +103,8 @@ bool core_advance_clients(struct core *core);
 
 /* After a change to the clients or the names. */
 void core_watch_idleness(struct core *core);
+/* After a client has gone: glibc would keep the most that the daemon ever held. */
+void core_tidy_soon(struct core *core);
 void core_warm_up(struct core *core);
 /* False from a loss until the device is back. */
 bool core_has_device(const struct core *core);

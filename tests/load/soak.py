@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 MIX = "--json --op scan,sum,softmax,sort-offset"
 LOADS = [
@@ -23,7 +23,7 @@ LOADS = [
 # The operations that vkmill-load lacks.
 CASES = ["sort/paths/", "topk/paths/", "histogram/bins/", "selection/", "segments/", "chains/"]
 # The daemon keeps freed memory for two seconds.
-SETTLE_SECONDS = 3
+SETTLE_SECONDS = 4
 GROWTH_MIB = 16
 
 
@@ -55,15 +55,25 @@ def run_round(programs: Path, number: int, seconds: str) -> int:
     return sum(json.loads(report)["jobs"] for report in reports)
 
 
-def holdings(programs: Path) -> tuple[int, int, int, int]:
+class Holdings(NamedTuple):
+    resident_mib: int
+    descriptors: int
+    device_bytes: int
+    shared_bytes: int
+    pipelines: int
+
+
+def holdings(programs: Path, pid: int) -> Holdings:
+    """Asking for the status takes descriptors, so that comes last."""
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    descriptors = len(os.listdir(f"/proc/{pid}/fd"))
     facts = status(programs)
-    process = Path("/proc", str(facts["pid"]))
-    pages = int((process / "statm").read_text().split()[1])
-    return (
+    return Holdings(
         pages * os.sysconf("SC_PAGE_SIZE") >> 20,
-        len(os.listdir(process / "fd")),
+        descriptors,
         facts["memory"]["reserved_bytes"],
         facts["shared_memory"]["used_bytes"],
+        facts["pipelines"],
     )
 
 
@@ -72,17 +82,18 @@ def main() -> None:
     wanted = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
     seconds = sys.argv[3] if len(sys.argv) > 3 else "30"
     jobs = 0
-    rows: list[tuple[int, int, int, int]] = []
-    print(status(programs)["device"]["name"])
-    print("round, right jobs, resident MiB, descriptors, device bytes, shared bytes")
+    rows: list[Holdings] = []
+    facts = status(programs)
+    print(facts["device"]["name"])
+    print("round", "right_jobs", *Holdings._fields, sep=", ")
     while jobs < wanted or len(rows) < 3:
         jobs += run_round(programs, len(rows) + 1, seconds)
         time.sleep(SETTLE_SECONDS)
-        rows.append(holdings(programs))
+        rows.append(holdings(programs, facts["pid"]))
         print(len(rows), jobs, *rows[-1], sep=", ", flush=True)
-    # The command that asks is itself a connection, which may or may not have been closed yet.
-    grew = rows[-1][0] > rows[1][0] + GROWTH_MIB or rows[-1][1] > rows[1][1] + 1
-    if grew or any(rows[-1][2:]):
+    early, last = rows[1], rows[-1]
+    grew = last.resident_mib > early.resident_mib + GROWTH_MIB
+    if grew or last.descriptors > early.descriptors or last.device_bytes or last.shared_bytes:
         sys.exit("the daemon holds more than it did")
 
 
