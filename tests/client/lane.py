@@ -90,9 +90,12 @@ class Lane(Connection):
         with contextlib.suppress(ConnectionError):
             self.packet(data, *files)
         try:
-            reply = msgpack.unpackb(self.socket.recv(PAGE_BYTES))
+            packet = self.socket.recv(PAGE_BYTES)
         except ConnectionResetError:
-            reply = msgpack.unpackb(self.socket.recv(PAGE_BYTES))
+            packet = self.socket.recv(PAGE_BYTES)
+        if not packet:
+            raise ConnectionResetError("the daemon hung up")
+        reply = msgpack.unpackb(packet)
         assert (reply["version"], reply["id"]) == (1, 0)
         return reply
 
