@@ -23,7 +23,7 @@ need_promtool() {
 }
 
 need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++ git:git file:file \
-    dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd
+    dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd pkill:procps
 need_promtool
 need_venv "$root/tests/requirements.txt"
 build_programs
@@ -61,19 +61,25 @@ race_tests() {
     return "$result"
 }
 
+other_tests() {
+    local result=0
+    "$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" || result=1
+    race_tests || result=1
+    scripts/fuzz.sh || result=1
+    return "$result"
+}
+
 cd "$root"
 rm -f "$checked"/{ctest,pytest,races}.xml
 status=0
-say "Running the C tests, and the Python tests beside them"
-"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" >"$checked/pytest.log" 2>&1 &
-pytest=$!
-trap 'kill "$pytest" 2>/dev/null; exit 130' INT TERM
-ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+say "Running the C tests, and beside them the Python tests, ThreadSanitizer's and the fuzz targets"
+other_tests >"$checked/others.log" 2>&1 &
+others=$!
+trap 'pkill -P "$others"; kill "$others" 2>/dev/null; exit 130' INT TERM
+# The others run one at a time, and so would end last on equal terms.
+nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --output-junit "$checked/ctest.xml" || status=1
-say "Running crowds and lost devices under ThreadSanitizer"
-race_tests || status=1
-scripts/fuzz.sh || status=1
-wait "$pytest" || status=1
-cat "$checked/pytest.log"
+wait "$others" || status=1
+cat "$checked/others.log"
 "$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest,races}.xml || status=1
 exit "$status"

@@ -34,6 +34,7 @@ struct task {
     struct task_list *line; /* of its user's, if it waits in one */
     enum { TASK_HELD, TASK_IN_INBOX, TASK_READY, TASK_BEGUN } state;
     bool failed;
+    bool cancelled;        /* the answer to `cancel` */
     bool in_thread;        /* a thread is using the task */
     vkm_status withdrawal; /* VKM_CANCELLED or VKM_EXPIRED, if it is not to run */
     size_t size;           /* with its arrays */
@@ -48,7 +49,6 @@ struct task {
     uint64_t resets;        /* of the device, before it came */
     struct ranked deadline;
     const struct named *opened; /* the answer to `open`, which is packed at once */
-    bool cancelled;             /* the answer to `cancel` */
 
     /* Of a request for the device. The arrays lie after the task. */
     unsigned stage;
