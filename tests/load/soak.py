@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 MIX = "--json --op scan,sum,softmax,sort-offset"
 LOADS = [
-    "--clients 8 --depth 32 --size 16-4K",
+    "--clients 8 --depth 256 --size 16-256",
     "--clients 2 --depth 4 --size 1K-64K --memory shared --check-all",
     "--clients 1 --depth 2 --size 1K-1M --memory resident",
     "--clients 1 --depth 8 --size 16-4K --door nng",
@@ -81,7 +81,7 @@ def holdings(programs: Path, pid: int) -> Holdings:
 def main() -> None:
     programs = Path(sys.argv[1])
     wanted = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
-    seconds = sys.argv[3] if len(sys.argv) > 3 else "30"
+    seconds = sys.argv[3] if len(sys.argv) > 3 else "20"
     jobs = 0
     rows: list[Holdings] = []
     facts = status(programs)
