@@ -68,15 +68,17 @@ lavapipe_test(subgroup4 4 false
               COMMAND ${conformance} --seed 4 --sample 40 --filter edges/ ${key_paths}
                       ${segment_paths})
 # Forced to 512 bits on a CPU without AVX-512, LLVM 15 crashes as it compiles many kernels, and more
-# with its optimiser off. There only some that it can compile are run.
+# with its optimiser off. There each case is named, since a sample may take any kernel.
 file(STRINGS /proc/cpuinfo avx512 REGEX "avx512f" LIMIT_COUNT 1)
 if(avx512)
-  set(wide_cases --filter edges/ ${key_paths})
+  set(wide_cases --sample 30 --filter edges/ ${key_paths})
 else()
-  set(wide_cases --filter edges/softmax/ --filter "sort/paths/0:" --filter "topk/paths/1:")
+  set(wide_cases edges/scan/18 edges/reduce/101 edges/reduce/125 edges/softmax/12 edges/softmax/13
+                 edges/softmax/14 edges/softmax/19 sort/paths/0 topk/paths/1)
+  list(TRANSFORM wide_cases REPLACE "(.+)" "--filter=\\1:")
 endif()
 lavapipe_test(subgroup16 16 false ENV GALLIVM_PERF=
-              COMMAND ${conformance} --seed 16 --sample 30 ${wide_cases})
+              COMMAND ${conformance} --seed 16 ${wide_cases})
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
               COMMAND ${conformance} --seed 32 --sample 60 --filter edges/ --filter "sort/paths/8:"
                       --filter "topk/paths/1:")
