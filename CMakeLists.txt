@@ -43,6 +43,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(client/lib)
+add_subdirectory(client/launch)
 if(VKMILL_DAEMON)
   add_subdirectory(shaders)
   add_subdirectory(daemon/ops)

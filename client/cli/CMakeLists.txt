@@ -9,8 +9,8 @@ target_include_directories(vkmill-files PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(vkmill-files PUBLIC vkmill-proto PRIVATE ${CSV_LIBRARY})
 
 add_executable(vkmill-cli admin.c arguments.c checks.c complete.c doctor/access.c doctor/doctor.c
-               doctor/machine.c help.c job.c launch.c main.c operand.c options.c report.c roles.c
-               session.c status.c store.c values.c)
+               doctor/machine.c help.c job.c main.c operand.c options.c report.c roles.c
+               session.c status.c store.c values.c vkmilld.c)
 set_target_properties(vkmill-cli PROPERTIES OUTPUT_NAME vkmill)
-target_link_libraries(vkmill-cli PRIVATE vkmill-files vkmill::vkmill PkgConfig::json)
+target_link_libraries(vkmill-cli PRIVATE vkmill-files vkmill-launch PkgConfig::json)
 install(TARGETS vkmill-cli RUNTIME COMPONENT cli)

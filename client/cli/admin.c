@@ -6,9 +6,10 @@
 
 #include "client/cli/doctor/doctor.h"
 #include "client/cli/facts.h"
-#include "client/cli/launch.h"
 #include "client/cli/status.h"
 #include "client/cli/store.h"
+#include "client/cli/vkmilld.h"
+#include "client/launch/launch.h"
 #include "proto/address.h"
 #include "proto/device_table.h"
 
@@ -55,7 +56,7 @@ static enum exit_status run_devices(const struct arguments *arguments) {
     vkm_client *client = NULL;
     if (vkm_connect(address, &client) == VKM_OK)
         return show(client, print_devices);
-    return launch_named_daemon(address) ? report_no_connection() : launch_list_devices();
+    return launch_named_daemon(address) ? report_no_connection() : vkmilld_list_devices();
 }
 
 /* Waits, so that whatever follows `vkmill stop` in a script finds the daemon gone. */

@@ -1,6 +1,8 @@
 #include "client/cli/session.h"
 
-#include "client/cli/launch.h"
+#include <string.h>
+
+#include "client/launch/launch.h"
 
 /* A daemon can leave between our connecting and its answering; twice running is rare. */
 #define MAX_ATTEMPTS 4
@@ -22,12 +24,21 @@ static enum exit_status connect_if_running(const char *address, vkm_client **cli
     return status == VKM_OK || is_absent ? EXIT_DONE : report_no_connection();
 }
 
+static enum exit_status connect_or_start(const char *address, vkm_client **client) {
+    struct launch launch;
+    vkm_status status = launch_connect(address, client, &launch);
+    char *rest = NULL;
+    for (char *line = strtok_r(launch.lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        report("%s", line);
+    return status == VKM_OK ? EXIT_DONE : EXIT_NO_DAEMON;
+}
+
 enum exit_status session_run(const char *address, bool may_start, session_work *work,
                              void *context) {
     for (int left = launch_named_daemon(address) ? 0 : MAX_ATTEMPTS - 1;; left--) {
         vkm_client *client = NULL;
         enum exit_status status =
-            may_start ? launch_connect(address, &client) : connect_if_running(address, &client);
+            may_start ? connect_or_start(address, &client) : connect_if_running(address, &client);
         if (status != EXIT_DONE)
             return status;
         status = work(client, context);

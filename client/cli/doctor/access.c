@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/launch.h"
+#include "client/launch/launch.h"
 #include "proto/address.h"
 
 bool doctor_advise_group(const char *path) {

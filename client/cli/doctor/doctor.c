@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "client/cli/facts.h"
-#include "client/cli/launch.h"
+#include "client/launch/launch.h"
 
 static bool found_problem;
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "client/cli/facts.h"
-#include "client/cli/launch.h"
+#include "client/cli/vkmilld.h"
 #include "proto/device_table.h"
 #include "proto/nng_release.h"
 
@@ -119,7 +119,7 @@ static void check_devices(char *table) {
 
 void doctor_check_machine(bool needs_own_daemon) {
     char text[16384], release[32];
-    bool has_run = launch_ask("--version", text, sizeof text);
+    bool has_run = vkmilld_ask("--version", text, sizeof text);
     if (!has_run && !needs_own_daemon)
         return;
     if (!has_run) {
@@ -131,7 +131,7 @@ void doctor_check_machine(bool needs_own_daemon) {
     const char *line = strstr(text, "\nnng ");
     if (line && sscanf(line, " nng %31s", release) == 1)
         check_nng(release);
-    if (launch_ask("--list-devices", text, sizeof text)) {
+    if (vkmilld_ask("--list-devices", text, sizeof text)) {
         check_devices(text);
         return;
     }

@@ -1,0 +1,286 @@
+#include "client/launch/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/address.h"
+#include "proto/printable.h"
+
+/* A process holds this lock while it starts a daemon. */
+#define START_LOCK "start.lock"
+
+/* Long enough to stay warm between commands typed by hand. */
+#define IDLE_SECONDS "300"
+/* A driver can take many seconds to wake a GPU, and a leaving daemon first finishes its work. */
+#define PATIENCE_SECONDS 60
+#define READY_FD 3
+#define READY_FD_TEXT "3"
+
+const char *launch_named_daemon(const char *address) {
+    const char *named = address ? address : getenv("VKMILL_ADDRESS");
+    return named && *named ? named : NULL;
+}
+
+const char *launch_find_daemon(char path[PATH_MAX]) {
+    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof LAUNCH_DAEMON);
+    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
+    if (!slash)
+        return LAUNCH_DAEMON;
+    memcpy(slash + 1, LAUNCH_DAEMON, sizeof LAUNCH_DAEMON);
+    return access(path, X_OK) == 0 ? path : LAUNCH_DAEMON;
+}
+
+/* Adds a line, as far as there is room. Returns false, for a caller that has failed. */
+__attribute__((format(printf, 2, 3))) static bool say(struct launch *launch, const char *format,
+                                                      ...) {
+    char line[PATH_MAX + 1024];
+    char shown[sizeof line];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    printable_copy(shown, sizeof shown, line, strlen(line));
+    size_t used = strlen(launch->lines);
+    snprintf(launch->lines + used, sizeof launch->lines - used, "%s\n", shown);
+    return false;
+}
+
+static time_t seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+/* A session of its own, and nothing of the caller's: no descriptor, working directory or signal
+ * setting. */
+static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
+    char path[PATH_MAX];
+    char index[16];
+    snprintf(index, sizeof index, "%d", device);
+    const char *program = launch_find_daemon(path);
+    const char *device_option = device == LAUNCH_ANY_DEVICE ? NULL : "--device";
+    const char *const words[] = {program,      "--dir",      dir,           "--idle-exit",
+                                 IDLE_SECONDS, "--ready-fd", READY_FD_TEXT, device_option,
+                                 index,        NULL};
+    sigset_t all;
+    sigset_t none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    /* Where the caller has closed its standard streams, `log` and `ready` may be among them. */
+    const int spare = MAX(READY_FD, MAX(log, ready)) + 1;
+    bool unprepared =
+        posix_spawn_file_actions_adddup2(&actions, ready, spare) ||
+        posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, spare, READY_FD) ||
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
+        posix_spawn_file_actions_addclosefrom_np(&actions, READY_FD + 1) ||
+        posix_spawn_file_actions_addchdir_np(&actions, "/");
+    int cause = unprepared
+                    ? ENOMEM
+                    : posix_spawnp(pid, program, &actions, &attributes, (char **)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+/* Whether the daemon has begun to listen. If not, it has ended. */
+static bool await_ready(int ready, pid_t pid, int *wait_status, struct launch *launch) {
+    char byte = 0;
+    struct pollfd watched = {.fd = ready, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&watched, 1, PATIENCE_SECONDS * 1000)) <= 0) {
+        say(launch, LAUNCH_DAEMON " is not ready after %d seconds", PATIENCE_SECONDS);
+        kill(pid, SIGKILL);
+    } else if (read(ready, &byte, 1) == 1) {
+        return true;
+    }
+    TEMP_FAILURE_RETRY(waitpid(pid, wait_status, 0));
+    return false;
+}
+
+static bool explain_failed_start(FILE *log, int wait_status, struct launch *launch) {
+    say(launch, "no daemon is running, and " LAUNCH_DAEMON " could not start%s%s",
+        WIFSIGNALED(wait_status) ? ": " : "",
+        WIFSIGNALED(wait_status) ? strsignal(WTERMSIG(wait_status)) : "");
+    rewind(log);
+    for (char line[1024]; fgets(line, sizeof line, log);)
+        say(launch, "%.*s", (int)strcspn(line, "\n"), line);
+    return false;
+}
+
+/* The log of the daemon before, which may tell why that one ended, is kept beside the new one. */
+static FILE *open_log(const char *dir) {
+    char path[PATH_MAX + sizeof LAUNCH_LOG];
+    char old[sizeof path + sizeof ".old"];
+    snprintf(path, sizeof path, "%s/" LAUNCH_LOG, dir);
+    snprintf(old, sizeof old, "%s.old", path);
+    rename(path, old);
+    return fopen(path, "a+e");
+}
+
+/* Also succeeds, with nothing started, if another daemon has taken the directory meanwhile. */
+static bool start(const char *dir, int device, struct launch *launch) {
+    int ready[2];
+    FILE *log = open_log(dir);
+    if (!log || pipe2(ready, O_CLOEXEC) != 0) {
+        say(launch, "cannot start a daemon in %s: %s", dir, strerror(errno));
+        if (log)
+            fclose(log);
+        return false;
+    }
+    pid_t pid = 0;
+    int wait_status = 0;
+    int cause = spawn(dir, device, fileno(log), ready[1], &pid);
+    close(ready[1]);
+    bool fine = true;
+    if (cause)
+        fine = say(launch, "cannot run " LAUNCH_DAEMON ", which belongs beside %s or on PATH: %s",
+                   program_invocation_short_name, strerror(cause));
+    else if (await_ready(ready[0], pid, &wait_status, launch))
+        launch->started = pid;
+    else if (!launch_is_occupied(dir))
+        fine = explain_failed_start(log, wait_status, launch);
+    close(ready[0]);
+    fclose(log);
+    return fine;
+}
+
+/* A descriptor that holds the lock; -1 with EWOULDBLOCK if another process does. */
+static int try_lock(const char *dir, const char *name, int open_flags, int kind) {
+    char path[PATH_MAX + sizeof START_LOCK];
+    snprintf(path, sizeof path, "%s/%s", dir, name);
+    int fd = open(path, open_flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0 || flock(fd, kind | LOCK_NB) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* Closing is not enough where another thread has forked meanwhile. */
+static void release_lock(int fd) {
+    flock(fd, LOCK_UN);
+    close(fd);
+}
+
+bool launch_is_occupied(const char *dir) {
+    int fd = try_lock(dir, ADDRESS_LOCK_FILE, O_RDONLY, LOCK_SH);
+    if (fd < 0)
+        return errno == EWOULDBLOCK;
+    release_lock(fd);
+    return false;
+}
+
+static bool make_private_dir(const char *dir, struct error *error) {
+    if (mkdir(dir, 0700) != 0 && errno != EEXIST)
+        return FAIL(error, VKM_FAILED, "cannot create %s: %s", dir, strerror(errno));
+    return address_check_private(dir, error);
+}
+
+bool launch_make_user_dir(char dir[PATH_MAX], struct error *error) {
+    return address_user_dir(dir, PATH_MAX, error) && make_private_dir(dir, error);
+}
+
+static bool make_dir(int device, char dir[PATH_MAX], struct launch *launch) {
+    struct error error;
+    bool made = launch_make_user_dir(dir, &error);
+    if (made && device != LAUNCH_ANY_DEVICE) {
+        size_t length = strlen(dir);
+        snprintf(dir + length, PATH_MAX - length, "/device-%d", device);
+        made = make_private_dir(dir, &error);
+    }
+    return made || say(launch, "cannot start a daemon: %s", error.message);
+}
+
+/* Starts a daemon unless another process is doing so, or one is on its way up or down. */
+static bool start_if_vacant(const char *dir, int device, struct launch *launch) {
+    int lock = try_lock(dir, START_LOCK, O_RDWR | O_CREAT, LOCK_EX);
+    if (lock < 0)
+        return errno == EWOULDBLOCK ||
+               say(launch, "cannot lock %s/" START_LOCK ": %s", dir, strerror(errno));
+    bool fine = launch_is_occupied(dir) || start(dir, device, launch);
+    release_lock(lock);
+    return fine;
+}
+
+static bool is_text(const vkm_arg *fact) {
+    return fact && fact->kind == VKM_ARG_TEXT;
+}
+
+static void warn_if_cpu(vkm_client *client, struct launch *launch) {
+    vkm_arg *facts = NULL;
+    if (vkm_query(client, "status", &facts) != VKM_OK)
+        return;
+    const vkm_arg *kind = vkm_arg_find(facts, "device.kind");
+    const vkm_arg *name = vkm_arg_find(facts, "device.name");
+    if (is_text(kind) && is_text(name) && strcmp(kind->value.text, "cpu") == 0)
+        say(launch, "started a daemon whose device is a CPU, not a GPU: %s", name->value.text);
+    vkm_facts_free(facts);
+}
+
+static vkm_status explained(vkm_status status, struct launch *launch) {
+    if (status != VKM_OK)
+        say(launch, "%s", vkm_last_error());
+    return status;
+}
+
+/* `address` is where the daemon of that device will answer, and NULL for the default. */
+static vkm_status connect_or_start(const char *address, int device, vkm_client **client,
+                                   struct launch *launch) {
+    char dir[PATH_MAX];
+    vkm_status status = vkm_connect(address, client);
+    /* By the clock, since one attempt can wait long at a socket that a service manager holds. */
+    for (time_t end = seconds_now() + PATIENCE_SECONDS;
+         (status == VKM_NO_DAEMON || status == VKM_STOPPING) && !launch->started;) {
+        if (!make_dir(device, dir, launch))
+            return VKM_NO_DAEMON;
+        if (seconds_now() > end) {
+            say(launch, "the daemon in %s neither answers nor leaves", dir);
+            return VKM_NO_DAEMON;
+        }
+        if (!start_if_vacant(dir, device, launch))
+            return VKM_NO_DAEMON;
+        if (!launch->started)
+            poll(NULL, 0, LAUNCH_POLL_MS);
+        status = vkm_connect(address, client);
+    }
+    if (status == VKM_OK && launch->started)
+        warn_if_cpu(*client, launch);
+    return explained(status, launch);
+}
+
+vkm_status launch_connect(const char *address, vkm_client **client, struct launch *launch) {
+    *launch = (struct launch){0};
+    return launch_named_daemon(address) ? explained(vkm_connect(address, client), launch)
+                                        : connect_or_start(NULL, LAUNCH_ANY_DEVICE, client, launch);
+}
+
+vkm_status launch_connect_device(int device, vkm_client **client, struct launch *launch) {
+    *launch = (struct launch){0};
+    *client = NULL;
+    char dir[PATH_MAX];
+    return make_dir(device, dir, launch) ? connect_or_start(dir, device, client, launch)
+                                         : VKM_NO_DAEMON;
+}
