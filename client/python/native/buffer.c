@@ -1,0 +1,101 @@
+#include "client/python/native/native.h"
+
+#include <search.h>
+
+/* Ranges that overlap are equal. Those in a tree never do. */
+static int compare_ranges(const void *left, const void *right) {
+    const struct buffer *a = left, *b = right;
+    if ((uintptr_t)a->data + a->size <= (uintptr_t)b->data)
+        return -1;
+    return (uintptr_t)b->data + b->size <= (uintptr_t)a->data;
+}
+
+static bool is_in_tree(const struct buffer *buffer) {
+    return buffer->data && buffer->size > 0;
+}
+
+const struct buffer *buffer_holding(struct client *client, const char *data, size_t size) {
+    const struct buffer first_byte = {.data = (char *)data, .size = 1};
+    struct buffer **found = tfind(&first_byte, &client->shared, compare_ranges);
+    return found && size <= (*found)->size - (size_t)(data - (*found)->data) ? *found : NULL;
+}
+
+PyObject *buffer_wrap(struct client *client, vkm_buffer *handle) {
+    struct buffer *buffer = (struct buffer *)PyType_GenericAlloc(buffer_type, 0);
+    if (!buffer) {
+        vkm_buffer_free(handle);
+        return NULL;
+    }
+    buffer->client = (struct client *)Py_NewRef(&client->base);
+    buffer->handle = handle;
+    buffer->data = vkm_buffer_data(handle);
+    buffer->size = vkm_buffer_size(handle);
+    if (is_in_tree(buffer) && !tsearch(buffer, &client->shared, compare_ranges)) {
+        Py_DECREF(&buffer->base);
+        return PyErr_NoMemory();
+    }
+    return &buffer->base;
+}
+
+static void destroy(PyObject *self) {
+    struct buffer *buffer = (struct buffer *)self;
+    if (is_in_tree(buffer))
+        tdelete(buffer, &buffer->client->shared, compare_ranges);
+    WITHOUT_GIL(vkm_buffer_free(buffer->handle));
+    Py_DECREF(&buffer->client->base);
+    object_free(self);
+}
+
+static int export_bytes(PyObject *self, Py_buffer *view, int flags) {
+    const struct buffer *buffer = (struct buffer *)self;
+    if (buffer->data)
+        return PyBuffer_FillInfo(view, self, buffer->data, (Py_ssize_t)buffer->size, 0, flags);
+    view->obj = NULL;
+    PyErr_SetString(PyExc_BufferError, "the buffer is on the device");
+    return -1;
+}
+
+static PyObject *get_client(PyObject *self, void *Py_UNUSED(closure)) {
+    return Py_NewRef(&((struct buffer *)self)->client->base);
+}
+
+static PyObject *move_bytes(PyObject *self, PyObject *args, bool upload) {
+    vkm_buffer *handle = ((struct buffer *)self)->handle;
+    unsigned long long offset = 0;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*", &offset, &view))
+        return NULL;
+    vkm_status status;
+    WITHOUT_GIL(status = upload ? vkm_buffer_write(handle, offset, view.buf, view.len)
+                                : vkm_buffer_read(handle, offset, view.buf, view.len));
+    PyObject *result = none_or_raise(status);
+    PyBuffer_Release(&view);
+    return result;
+}
+
+static PyObject *write_bytes(PyObject *self, PyObject *args) {
+    return move_bytes(self, args, true);
+}
+
+static PyObject *read_bytes(PyObject *self, PyObject *args) {
+    return move_bytes(self, args, false);
+}
+
+static PyMethodDef methods[] = {
+    {"write", write_bytes, METH_VARARGS, NULL},
+    {"read", read_bytes, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyGetSetDef attributes[] = {{.name = "client", .get = get_client}, {0}};
+
+PyType_Spec buffer_spec = {
+    .name = "vkmill._native.Buffer",
+    .basicsize = sizeof(struct buffer),
+    .flags = TYPE_FLAGS,
+    .slots = (PyType_Slot[]){{Py_tp_dealloc, destroy},
+                             {Py_bf_getbuffer, export_bytes},
+                             {Py_tp_methods, methods},
+                             {Py_tp_getset, attributes},
+                             {0}},
+};

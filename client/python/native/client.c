@@ -1,0 +1,134 @@
+#include "client/python/native/tensor.h"
+
+PyObject *client_wrap(vkm_client *handle) {
+    struct client *client = (struct client *)PyType_GenericAlloc(client_type, 0);
+    if (client)
+        client->handle = handle;
+    else
+        vkm_close(handle);
+    return (PyObject *)client;
+}
+
+static vkm_client *handle_of(PyObject *self) {
+    return ((struct client *)self)->handle;
+}
+
+static void destroy(PyObject *self) {
+    WITHOUT_GIL(vkm_close(handle_of(self)));
+    object_free(self);
+}
+
+static PyObject *allocate(PyObject *self, PyObject *args) {
+    Py_ssize_t size = 0;
+    int shared = 0;
+    if (!PyArg_ParseTuple(args, "np", &size, &shared))
+        return NULL;
+    vkm_buffer *buffer = NULL;
+    vkm_status status;
+    WITHOUT_GIL(status = (shared ? vkm_buffer_alloc_shared : vkm_buffer_alloc)(handle_of(self),
+                                                                               size, &buffer));
+    return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
+}
+
+static PyObject *shares(PyObject *self, PyObject *pair) {
+    vkm_tensor tensor;
+    Py_buffer view;
+    if (!tensor_parse((struct client *)self, pair, NULL, 0, &tensor, &view))
+        return NULL;
+    PyBuffer_Release(&view);
+    return PyBool_FromLong(tensor.buffer != NULL);
+}
+
+static PyObject *value_of(const vkm_arg *fact) {
+    switch (fact->kind) {
+    case VKM_ARG_BOOL:
+        return PyBool_FromLong(fact->value.u != 0);
+    case VKM_ARG_INT:
+        return PyLong_FromLongLong(fact->value.i);
+    case VKM_ARG_UINT:
+        return PyLong_FromUnsignedLongLong(fact->value.u);
+    case VKM_ARG_FLOAT:
+        return PyFloat_FromDouble(fact->value.f);
+    case VKM_ARG_TEXT:
+        return text_of(fact->value.text);
+    default:
+        return Py_NewRef(Py_None);
+    }
+}
+
+static PyObject *query(PyObject *self, PyObject *args) {
+    const char *topic = NULL;
+    if (!PyArg_ParseTuple(args, "s", &topic))
+        return NULL;
+    vkm_arg *facts = NULL;
+    vkm_status status;
+    WITHOUT_GIL(status = vkm_query(handle_of(self), topic, &facts));
+    if (status != VKM_OK)
+        return none_or_raise(status);
+    PyObject *found = PyDict_New();
+    for (const vkm_arg *fact = facts; found && fact->kind != VKM_ARG_END; fact++) {
+        PyObject *value = value_of(fact);
+        if (!value || PyDict_SetItemString(found, fact->name, value) != 0)
+            Py_CLEAR(found);
+        Py_XDECREF(value);
+    }
+    vkm_facts_free(facts);
+    return found;
+}
+
+static PyObject *publish(PyObject *self, PyObject *args) {
+    const char *name = NULL;
+    PyObject *described = NULL;
+    int replace = 0;
+    vkm_tensor tensor;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, "sOp", &name, &described, &replace) ||
+        !tensor_parse((struct client *)self, described, NULL, 0, &tensor, &view))
+        return NULL;
+    const vkm_arg options[] = {vkm_bool("replace", replace), vkm_end()};
+    vkm_status status;
+    WITHOUT_GIL(status = vkm_publish(handle_of(self), name, &tensor, options));
+    PyObject *result = none_or_raise(status);
+    PyBuffer_Release(&view);
+    return result;
+}
+
+static PyObject *open_named(PyObject *self, PyObject *args) {
+    const char *name = NULL;
+    if (!PyArg_ParseTuple(args, "s", &name))
+        return NULL;
+    vkm_tensor tensor;
+    vkm_status status;
+    WITHOUT_GIL(status = vkm_open_named(handle_of(self), name, &tensor));
+    if (status != VKM_OK)
+        return none_or_raise(status);
+    return Py_BuildValue("NiN", buffer_wrap((struct client *)self, tensor.buffer),
+                         (int)tensor.dtype, tuple_of_lengths(tensor.shape, tensor.ndim));
+}
+
+static PyObject *remove_named(PyObject *self, PyObject *args) {
+    const char *name = NULL;
+    if (!PyArg_ParseTuple(args, "s", &name))
+        return NULL;
+    vkm_status status;
+    WITHOUT_GIL(status = vkm_remove_named(handle_of(self), name));
+    return none_or_raise(status);
+}
+
+static PyMethodDef methods[] = {
+    {"submit", job_submit, METH_VARARGS, NULL},
+    {"allocate", allocate, METH_VARARGS, NULL},
+    {"shares", shares, METH_O, NULL},
+    {"query", query, METH_VARARGS, NULL},
+    {"publish", publish, METH_VARARGS, NULL},
+    {"open", open_named, METH_VARARGS, NULL},
+    {"remove", remove_named, METH_VARARGS, NULL},
+    {0},
+};
+
+PyType_Spec client_spec = {
+    .name = "vkmill._native.Client",
+    .basicsize = sizeof(struct client),
+    .flags = TYPE_FLAGS,
+    .slots = (PyType_Slot[]){{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}},
+};

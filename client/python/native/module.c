@@ -1,0 +1,96 @@
+#include "client/python/native/native.h"
+
+#include "client/launch/launch.h"
+
+PyTypeObject *client_type, *buffer_type, *job_type;
+
+PyObject *text_of(const char *utf8) {
+    return PyUnicode_DecodeUTF8(utf8, (Py_ssize_t)strlen(utf8), "replace");
+}
+
+PyObject *raise_status(vkm_status status, const char *sentence) {
+    PyObject *text = text_of(sentence);
+    PyObject *errors = text ? PyImport_ImportModule("vkmill._errors") : NULL;
+    PyObject *error =
+        errors ? PyObject_CallMethod(errors, "for_status", "sO", vkm_status_name(status), text)
+               : NULL;
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    Py_XDECREF(errors);
+    Py_XDECREF(text);
+    return NULL;
+}
+
+PyObject *none_or_raise(vkm_status status) {
+    return status == VKM_OK ? Py_NewRef(Py_None) : raise_status(status, vkm_last_error());
+}
+
+void object_free(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+static PyObject *connect_daemon(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *address = NULL;
+    Py_ssize_t length = 0;
+    int device = LAUNCH_ANY_DEVICE;
+    if (!PyArg_ParseTuple(args, "z#i", &address, &length, &device))
+        return NULL;
+    if (address && strlen(address) != (size_t)length)
+        return raise_status(VKM_BAD_ARGUMENT, "the address holds a null character");
+    vkm_client *client = NULL;
+    struct launch launch;
+    vkm_status status;
+    WITHOUT_GIL(status = device == LAUNCH_ANY_DEVICE
+                             ? launch_connect(address, &client, &launch)
+                             : launch_connect_device(device, &client, &launch));
+    char *last_newline = strrchr(launch.lines, '\n');
+    if (last_newline)
+        *last_newline = '\0';
+    if (status != VKM_OK)
+        return raise_status(status, launch.lines);
+    return Py_BuildValue("NiN", client_wrap(client), (int)launch.started, text_of(launch.lines));
+}
+
+static PyObject *user_directory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    char dir[PATH_MAX];
+    struct error error;
+    return launch_make_user_dir(dir, &error) ? PyUnicode_DecodeFSDefault(dir)
+                                             : raise_status(error.status, error.message);
+}
+
+static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
+    *type = (PyTypeObject *)PyType_FromSpec(spec);
+    return *type && PyModule_AddType(module, *type) == 0;
+}
+
+static bool add_dtypes(PyObject *module) {
+    for (int code = VKM_U32; vkm_dtype_name(code); code++) {
+        if (PyModule_AddIntConstant(module, vkm_dtype_name(code), code) != 0)
+            return false;
+    }
+    return true;
+}
+
+static PyMethodDef functions[] = {
+    {"connect", connect_daemon, METH_VARARGS, NULL},
+    {"user_directory", user_directory, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "vkmill._native", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && add_type(module, &client_spec, &client_type) &&
+        add_type(module, &buffer_spec, &buffer_type) && add_type(module, &job_spec, &job_type) &&
+        add_dtypes(module) && PyModule_AddStringConstant(module, "version", vkm_version()) == 0)
+        return module;
+    Py_XDECREF(module);
+    return NULL;
+}

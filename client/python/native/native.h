@@ -1,0 +1,57 @@
+/* vkmill._native: libvkmill's handles as Python objects. ../vkmill/_native.pyi has the interface.
+ * Every call that can wait lets go of the GIL. */
+#ifndef NATIVE_NATIVE_H
+#define NATIVE_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <vkmill.h>
+
+#define WITHOUT_GIL(statement)                                                                     \
+    do {                                                                                           \
+        PyThreadState *saved = PyEval_SaveThread();                                                \
+        statement;                                                                                 \
+        PyEval_RestoreThread(saved);                                                               \
+    } while (0)
+
+#define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
+
+/* Buffers and jobs each hold a reference to their client, so it closes after the last of them. */
+struct client {
+    PyObject base;
+    vkm_client *handle;
+    void *shared; /* its shared buffers, as a tsearch() tree in order of address */
+};
+
+struct buffer {
+    PyObject base;
+    struct client *client;
+    vkm_buffer *handle;
+    char *data; /* NULL unless it is shared */
+    size_t size;
+};
+
+extern PyType_Spec client_spec, buffer_spec, job_spec;
+extern PyTypeObject *client_type, *buffer_type, *job_type;
+
+/* Raises the exception for the status, and returns NULL. */
+PyObject *raise_status(vkm_status status, const char *sentence);
+/* None, or else raises the latest call's error. */
+PyObject *none_or_raise(vkm_status status);
+PyObject *text_of(const char *utf8);
+/* The last part of every destructor. */
+void object_free(PyObject *object);
+
+/* These two take over the handle, also when they fail. */
+PyObject *client_wrap(vkm_client *handle);
+PyObject *buffer_wrap(struct client *client, vkm_buffer *handle);
+/* The client's shared buffer that holds all of these bytes, or NULL. */
+const struct buffer *buffer_holding(struct client *client, const char *data, size_t size);
+
+PyObject *job_submit(PyObject *client, PyObject *args);
+
+#endif

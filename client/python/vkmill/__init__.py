@@ -1,0 +1,135 @@
+"""NumPy's scans, reductions, sorts and softmaxes, on a GPU that all of a machine's processes share.
+
+    >>> import vkmill
+    >>> vkmill.cumsum([1, 2, 3, 4])
+    array([ 1,  3,  6, 10])
+
+The first call finds a daemon, or starts one. `vkmill.aio` has the same functions for asyncio, and
+`vkmill.dask` has them for Dask arrays.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._arrays import DeviceArray, Lazy, Resident
+from ._chains import compute, lazy
+from ._connection import status, using
+from ._elementwise import (
+    add,
+    divide,
+    equal,
+    exp,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    logical_and,
+    logical_or,
+    multiply,
+    not_equal,
+    subtract,
+)
+from ._errors import (
+    ArgumentError,
+    DeniedError,
+    DeviceError,
+    Error,
+    ExistsError,
+    NoDaemonError,
+    NotFoundError,
+    OutOfMemoryError,
+)
+from ._folds import (
+    argmax,
+    argmin,
+    cumprod,
+    cumsum,
+    logsumexp,
+    max,
+    mean,
+    min,
+    prod,
+    scan,
+    sort_offset,
+    sum,
+)
+from ._memory import empty, resident
+from ._named import named, published
+from ._selection import bincount, count_digits, extract, take, take_along_axis
+from ._softmax import log_softmax, softmax
+from ._sorting import argsort, runs, searchsorted, sort, sort_by_key, topk
+
+__version__ = _native.version
+__all__ = [
+    "ArgumentError",
+    "DeniedError",
+    "DeviceArray",
+    "DeviceError",
+    "Error",
+    "ExistsError",
+    "Lazy",
+    "NoDaemonError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "Resident",
+    "add",
+    "argmax",
+    "argmin",
+    "argsort",
+    "bincount",
+    "compute",
+    "count_digits",
+    "cumprod",
+    "cumsum",
+    "divide",
+    "empty",
+    "equal",
+    "exp",
+    "extract",
+    "greater",
+    "greater_equal",
+    "lazy",
+    "less",
+    "less_equal",
+    "log_softmax",
+    "logical_and",
+    "logical_or",
+    "logsumexp",
+    "max",
+    "mean",
+    "min",
+    "multiply",
+    "named",
+    "not_equal",
+    "prod",
+    "published",
+    "resident",
+    "runs",
+    "scan",
+    "searchsorted",
+    "softmax",
+    "sort",
+    "sort_by_key",
+    "sort_offset",
+    "status",
+    "subtract",
+    "sum",
+    "take",
+    "take_along_axis",
+    "topk",
+    "using",
+]
+
+if TYPE_CHECKING:
+    from . import _elementwise as _elementwise
+    from . import _memory as _memory
+    from . import aio as aio
+    from . import dask as dask
+else:
+
+    def __getattr__(name):
+        # These take far longer to import than all the rest.
+        if name in ("aio", "dask"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,125 @@
+"""One call of an operation: run at once, or noted in a chain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, overload
+
+import numpy as np
+
+from . import _native
+from ._arrays import Lazy, Operand, Resident, Step
+from ._chains import (
+    check_cast,
+    check_out,
+    evaluate,
+    lazy,
+    run,
+    takes_directly,
+    unboxed,
+    varies,
+)
+from ._connection import attempt
+from ._host import DType, HostArray, Shape, dense_order, type_code
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+P = ParamSpec("P")
+
+
+class ArrayFunction(Protocol[P]):
+    """A function whose result is of the same sort as its first argument."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, a: Lazy, /, *args: P.args, **kwargs: P.kwargs) -> Lazy: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, a: Resident, /, *args: P.args, **kwargs: P.kwargs) -> Resident: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, a: ArrayLike, /, *args: P.args, **kwargs: P.kwargs) -> HostArray: ...
+
+
+def array_function(function: Callable[Concatenate[Any, P], Any]) -> ArrayFunction[P]:
+    """Only tells type checkers what it returns."""
+    return cast("ArrayFunction[P]", function)
+
+
+def noted(
+    operation: str,
+    options: dict[str, Any],
+    inputs: dict[str, Operand],
+    shape: Shape,
+    outputs: dict[str, DType],
+) -> list[Lazy]:
+    """A step's outputs, which all have one shape."""
+    read = {
+        name: lazy(x) if isinstance(x, np.ndarray) and dense_order(x) else x
+        for name, x in inputs.items()
+    }
+    step = Step(operation, options, read, shape)
+    unknown = operation in ("compact", "runs") or (bool(shape) and any(map(varies, read.values())))
+    return [Lazy((step, name), shape, dtype, varies=unknown) for name, dtype in outputs.items()]
+
+
+def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
+    """The values in the form that the operands call for: lazy, resident or NumPy's."""
+    if out is not None:
+        return evaluate(values, [out], resident=False)
+    if any(isinstance(x, Lazy) for x in operands):
+        return values
+    resident = values[0].ndim > 0 and any(isinstance(x, Resident) for x in operands)
+    return [unboxed(result) for result in evaluate(values, [None] * len(values), resident)]
+
+
+def _is_same_memory(a: HostArray, b: HostArray) -> bool:
+    same_start = a.__array_interface__["data"][0] == b.__array_interface__["data"][0]
+    return same_start and a.dtype == b.dtype and a.shape == b.shape and a.flags.c_contiguous
+
+
+def _overlap(result: HostArray, inputs: Collection[Any]) -> bool | None:
+    """False for none, True where the result replaces the first input, and None for any other."""
+    first, *others = inputs
+    if any(np.may_share_memory(result, x) for x in others):
+        return None
+    return bool(np.may_share_memory(result, first)) and (_is_same_memory(result, first) or None)
+
+
+def call(
+    operation: str,
+    options: dict[str, Any],
+    inputs: dict[str, Operand],
+    shape: Shape,
+    dtype: DType,
+    out: Any = None,
+    output: str = "out",
+    final_shape: Shape | None = None,
+    any_cast: bool = False,
+) -> Any:
+    """Gives a step's one output, of `shape`, perhaps reshaped to `final_shape`."""
+    final = shape if final_shape is None else final_shape
+    if out is not None:
+        check_out(out, final)
+        if not any_cast:
+            check_cast(dtype, out.dtype)
+    tensors: list[_native.Tensor] = []
+    places = {}
+    for name, x in inputs.items():
+        if not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
+            break
+        places[name] = len(tensors)
+        tensors.append((type_code(x.dtype), x))
+    else:
+        # The usual call, with NumPy arrays alone, is too quick to build a chain for.
+        if out is None or (isinstance(out, np.ndarray) and takes_directly(out, dtype)):
+            result = np.empty(final, dtype) if out is None else out
+            written = result if final == shape else result.reshape(shape)
+            in_place = out is not None and _overlap(written, inputs.values())
+            if in_place is not None:
+                steps = ((operation, options, places, {output: len(tensors)}),)
+                tensors.append((type_code(dtype), written))
+                attempt(run, tuple(tensors), steps, may_repeat=not in_place)
+                return unboxed(result) if out is None else out
+    (value,) = noted(operation, options, inputs, shape, {output: dtype})
+    return settled([value.reshape(final)], inputs.values(), out)[0]

@@ -1,0 +1,124 @@
+"""Which daemon a call goes to, and the process's one connection to each."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from . import _native
+from ._errors import Error, NoDaemonError, for_status
+from ._waiting import interruptibly
+
+T = TypeVar("T")
+Target = tuple[bytes | None, int]
+
+_ANY_DEVICE = -1
+_target: ContextVar[Target] = ContextVar("vkmill.target", default=(None, _ANY_DEVICE))
+_clients: dict[Target, _native.Client] = {}
+_connecting = threading.Lock()
+_started: list[int] = []
+
+
+def _enter_child() -> None:
+    global _connecting
+    _connecting = threading.Lock()
+    _clients.clear()
+    _started.clear()
+
+
+os.register_at_fork(after_in_child=_enter_child)
+
+
+@contextlib.contextmanager
+def using(
+    address: str | os.PathLike[str] | None = None, *, device: int | None = None
+) -> Iterator[None]:
+    """Sends the calls of this thread or task to another daemon than the default one.
+
+    `address` is a running daemon's directory or nng URL. `device` is an index from
+    `vkmill devices`; the user's daemon for that device is started if need be.
+    """
+    if address is not None and device is not None:
+        raise ValueError("a daemon is chosen by its address or by its device, not by both")
+    if device is not None and operator.index(device) < 0:
+        raise ValueError(f"the index of a device cannot be {device}")
+    path = None if address is None else os.fsencode(address)
+    token = _target.set((path, _ANY_DEVICE if device is None else device))
+    try:
+        yield
+    finally:
+        _target.reset(token)
+
+
+def _has_ended(child: int) -> bool:
+    try:
+        return os.waitpid(child, os.WNOHANG)[0] != 0
+    except ChildProcessError:
+        return True
+
+
+def _connect(target: Target) -> tuple[_native.Client, str]:
+    with _connecting:
+        if target in _clients:
+            return _clients[target], ""
+        client, child, warning = _native.connect(*target)
+        _started[:] = [each for each in (*_started, child) if each and not _has_ended(each)]
+        _clients[target] = client
+        return client, warning
+
+
+def _current() -> _native.Client:
+    target = _target.get()
+    client = _clients.get(target)
+    if client is None:
+        client, warning = interruptibly(lambda: _connect(target))
+        if warning:
+            warnings.warn(f"vkmill {warning}", RuntimeWarning, stacklevel=1)
+    return client
+
+
+def _forget(dead: _native.Client) -> None:
+    for target, client in list(_clients.items()):
+        if client is dead:
+            _clients.pop(target, None)
+
+
+def attempt(work: Callable[..., T], *arguments: Any, may_repeat: bool = True) -> T:
+    """Gives work(client, *arguments). If the daemon has gone, it connects anew and repeats once."""
+    client = _current()
+    try:
+        return work(client, *arguments)
+    except NoDaemonError:
+        _forget(client)
+        if not may_repeat:
+            raise
+    return attempt(work, *arguments, may_repeat=False)
+
+
+@contextlib.contextmanager
+def holding_arrays(client: _native.Client) -> Iterator[None]:
+    """Around work on resident arrays, which no other connection can do."""
+    try:
+        yield
+    except NoDaemonError as error:
+        _forget(client)
+        raise for_status(error.status, f"{error}; its resident arrays went with it") from None
+    except Error as error:
+        if error.status != "forked":
+            raise
+        raise for_status(
+            error.status,
+            "a resident array belongs to the process that made it, which has forked: "
+            "put it in vkmill.named there, and look it up here",
+        ) from None
+
+
+def status() -> dict[str, Any]:
+    """The daemon's status, under dotted names such as "device.name"."""
+    return attempt(_native.Client.query, "status")

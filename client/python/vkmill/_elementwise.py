@@ -1,0 +1,92 @@
+"""Arithmetic, comparisons and conversions, element by element."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from ._arrays import Lazy, Operand, Resident, operand
+from ._calls import array_function, call, noted
+from ._chains import copied, evaluate
+from ._host import BOOL, DType, type_name
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+_COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_ON_BOOLS = {"add": "or", "mul": "and"}
+
+
+class Binary(Protocol):
+    __name__: str
+
+    def __call__(
+        self, x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None
+    ) -> Any: ...
+
+
+def _exactly(number: int) -> Operand:
+    """For comparing with integers of any type. Past 64 bits, any larger number will do."""
+    return np.asarray(number if -(1 << 63) <= number < 1 << 64 else 1e20 if number > 0 else -1e20)
+
+
+def _map(ufunc: np.ufunc, op: str, given: tuple[Any, ...], out: Any, dtype: Any) -> Any:
+    # Python's own numbers have no type yet, and take the one that NumPy would give them.
+    operands: list[Any] = [x if type(x) in (int, float) else operand(x) for x in given]
+    kinds = [getattr(x, "dtype", type(x)) for x in operands]
+    signature = (*[None] * len(kinds), None if dtype is None else np.dtype(dtype))
+    *types, result = ufunc.resolve_dtypes((*kinds, None), signature=signature)
+    for i, x in enumerate(operands):
+        if type(x) is int and op in _COMPARISONS and np.dtype(types[i]).kind in "iuO":
+            operands[i] = _exactly(x)
+        elif type(x) in (int, float):
+            operands[i] = np.asarray(x, types[i])
+    if result == BOOL:
+        op = _ON_BOOLS.get(op, op)
+    shape = np.broadcast_shapes(*(x.shape for x in operands))
+    inputs = dict(zip("ab", operands, strict=False))
+    return call("map", {"op": op, "out_dtype": type_name(result)}, inputs, shape, result, out)
+
+
+def _binary(ufunc: np.ufunc, op: str) -> Binary:
+    def function(
+        x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None
+    ) -> Any:
+        return _map(ufunc, op, (x1, x2), out, dtype)
+
+    function.__name__ = function.__qualname__ = ufunc.__name__
+    function.__doc__ = f"As numpy.{ufunc.__name__}."
+    return function
+
+
+add = _binary(np.add, "add")
+subtract = _binary(np.subtract, "sub")
+multiply = _binary(np.multiply, "mul")
+divide = _binary(np.divide, "div")
+less = _binary(np.less, "lt")
+less_equal = _binary(np.less_equal, "le")
+greater = _binary(np.greater, "gt")
+greater_equal = _binary(np.greater_equal, "ge")
+equal = _binary(np.equal, "eq")
+not_equal = _binary(np.not_equal, "ne")
+logical_and = _binary(np.logical_and, "and")
+logical_or = _binary(np.logical_or, "or")
+
+
+@array_function
+def exp(x: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
+    """As numpy.exp."""
+    return _map(np.exp, "exp", (x,), out, dtype)
+
+
+def converted(x: Operand, dtype: DType) -> Lazy:
+    if dtype != BOOL or x.dtype == BOOL:
+        return copied(x, dtype)
+    return noted("map", {"op": "ne", "scalar": 0}, {"a": x}, x.shape, {"out": BOOL})[0]
+
+
+def convert(x: Operand, dtype: DType) -> Any:
+    """A new array of the same sort, even if it has no dimensions."""
+    value = converted(x, dtype)
+    return value if isinstance(x, Lazy) else evaluate([value], [None], isinstance(x, Resident))[0]

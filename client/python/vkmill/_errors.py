@@ -1,0 +1,63 @@
+"""libvkmill's statuses as exceptions."""
+
+
+class Error(Exception):
+    """A refusal or a failure. Its text is the daemon's or the library's sentence."""
+
+    status: str = "failed"
+    """The protocol's name for it, such as "bad_argument"."""
+
+    def __str__(self) -> str:
+        # KeyError would put it in quotes.
+        return Exception.__str__(self)
+
+
+class ArgumentError(Error, ValueError):
+    """A wrong type, shape, option or value, or one that is past a limit."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The device, the host or a quota is full."""
+
+
+class NoDaemonError(Error, ConnectionError):
+    """No daemon answers or can be started, or it went away."""
+
+
+class DeniedError(Error, PermissionError):
+    """The daemon is closed to this user, or the array is read-only."""
+
+
+class NotFoundError(Error, KeyError):
+    """No buffer has that name."""
+
+
+class ExistsError(Error, ValueError):
+    """A buffer has that name already."""
+
+
+class DeviceError(Error, RuntimeError):
+    """The device failed or was lost."""
+
+
+_CLASSES: dict[str, type[Error]] = {
+    "bad_argument": ArgumentError,
+    "bad_handle": ArgumentError,
+    "too_large": ArgumentError,
+    "unsupported": ArgumentError,
+    "no_memory": OutOfMemoryError,
+    "no_daemon": NoDaemonError,
+    "stopping": NoDaemonError,
+    "denied": DeniedError,
+    "not_found": NotFoundError,
+    "exists": ExistsError,
+    "device_error": DeviceError,
+    "device_lost": DeviceError,
+    "buffer_lost": DeviceError,
+}
+
+
+def for_status(status: str, sentence: str) -> Error:
+    error = _CLASSES.get(status, Error)(sentence)
+    error.status = status
+    return error

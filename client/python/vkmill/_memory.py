@@ -1,0 +1,79 @@
+"""Shared and resident arrays: making them, and moving their values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from . import _native
+from ._arrays import DeviceArray, Resident, broadcast, operand
+from ._chains import allocate, evaluate, lazy
+from ._connection import attempt, holding_arrays
+from ._host import HostArray, bytes_of, type_name
+from ._waiting import check_cancelled
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+# Between pieces Python sees to signals.
+_PIECE_BYTES = 256 << 20
+
+
+def empty(
+    shape: int | Sequence[int], dtype: DTypeLike = float, order: Literal["C", "F"] = "C"
+) -> HostArray:
+    """As numpy.empty, in memory that the GPU reads and writes in place. It starts as zeros.
+
+    The memory is freed with the array's last view. A forked child shares it with its parent.
+    """
+    dtype = np.dtype(dtype)
+    type_name(dtype)
+    lengths = np.broadcast_shapes(shape)
+    size = max(math.prod(lengths) * dtype.itemsize, 1)
+    buffer: Any = attempt(_native.Client.allocate, size, True)
+    return np.ndarray(lengths, dtype, buffer, order=order)
+
+
+def _move(move: Callable[[int, HostArray], None], device: Resident, host: HostArray) -> None:
+    data, offset = bytes_of(host), device._offset * device.dtype.itemsize
+    for start in range(0, len(data), _PIECE_BYTES):
+        check_cancelled()
+        move(offset + start, data[start : start + _PIECE_BYTES])
+
+
+def _upload(client: _native.Client, array: HostArray) -> Resident:
+    result = allocate(client, array.shape, array.dtype)
+    _move(result._source.write, result, array)
+    return result
+
+
+def resident(a: ArrayLike) -> Resident:
+    """A copy in device memory, or a lazy array computed there. Work on it stays there."""
+    array = operand(a)
+    if isinstance(array, DeviceArray) or not array.flags.c_contiguous:
+        result: Resident = evaluate([lazy(array)], [None], resident=True)[0]
+        return result
+    return attempt(_upload, array)
+
+
+def download(array: Resident) -> HostArray:
+    result = np.empty(array.shape, array.dtype)
+    if array._strides is not None:
+        evaluate([lazy(array)], [result], resident=False)
+    else:
+        with holding_arrays(array._source.client):
+            _move(array._source.read, array, result)
+    return result
+
+
+def assign(target: Resident, value: Any) -> None:
+    given = value if isinstance(value, DeviceArray) else np.asarray(value, target.dtype)
+    source = broadcast(operand(given), target.shape)
+    if isinstance(source, np.ndarray) and source.flags.c_contiguous and target._strides is None:
+        with holding_arrays(target._source.client):
+            _move(target._source.write, target, source)
+    else:
+        evaluate([lazy(source)], [target], resident=False)

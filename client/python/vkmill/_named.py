@@ -1,0 +1,79 @@
+"""The user's named buffers, which all of the user's processes can read."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, MutableMapping
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._arrays import Lazy, Resident, operand
+from ._chains import describe
+from ._connection import attempt, holding_arrays
+from ._errors import NotFoundError
+from ._host import type_of_code
+from ._memory import resident
+from ._waiting import interruptibly
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+def _publish(name: str, a: Any, replace: bool) -> None:
+    array = operand(a)
+    if isinstance(array, Lazy):
+        array = resident(array)
+    tensor = describe(array)
+    if isinstance(array, Resident):
+        with holding_arrays(array._source.client):
+            array._source.client.publish(name, tensor, replace)
+    else:
+        attempt(lambda client: interruptibly(lambda: client.publish(name, tensor, replace)))
+
+
+class Names(MutableMapping[str, Any]):
+    """The daemon's names, as a dictionary of read-only resident arrays.
+
+    A name outlasts the process that set it. An array that has been looked up keeps its values,
+    whatever becomes of the name.
+    """
+
+    def __getitem__(self, name: str) -> Resident:
+        buffer, code, shape = attempt(_native.Client.open, name)
+        return Resident(buffer, shape, type_of_code(code))
+
+    def __setitem__(self, name: str, a: ArrayLike) -> None:
+        _publish(name, a, replace=True)
+
+    def __delitem__(self, name: str) -> None:
+        attempt(_native.Client.remove, name)
+
+    def _list(self) -> list[str]:
+        facts = attempt(_native.Client.query, "list")
+        return [value for key, value in facts.items() if key.endswith(".name")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._list())
+
+    def __len__(self) -> int:
+        return len(self._list())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._list()
+
+    def __repr__(self) -> str:
+        return "<vkmill.named>"
+
+
+named = Names()
+
+
+@contextlib.contextmanager
+def published(name: str, a: ArrayLike) -> Iterator[Resident]:
+    """Gives the array a name for the length of a `with` block. The name must be free."""
+    _publish(name, a, replace=False)
+    try:
+        yield named[name]
+    finally:
+        with contextlib.suppress(NotFoundError):
+            del named[name]

@@ -1,0 +1,53 @@
+from typing import Any, TypeAlias, final
+
+# A tensor is one of:
+#   None                                    an intermediate;
+#   (type, array)                           memory of this process, perhaps in a shared buffer;
+#   (type, source, shape, strides, offset)  part of a Buffer, or a view of the tensor at that index.
+# Strides are in elements, or None for C order. The offset is in bytes.
+Tensor: TypeAlias = tuple[Any, ...] | None
+# The operation, its options, and the indices of its inputs and of its outputs among the tensors.
+Step: TypeAlias = tuple[str, dict[str, Any], dict[str, int], dict[str, int]]
+
+version: str
+u8: int
+i8: int
+u16: int
+i16: int
+u32: int
+i32: int
+u64: int
+i64: int
+f16: int
+bf16: int
+f32: int
+f64: int
+
+@final
+class Buffer:
+    @property
+    def client(self) -> Client: ...
+    def write(self, offset: int, data: Any, /) -> None: ...
+    def read(self, offset: int, data: Any, /) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@final
+class Job:
+    def wait(self, timeout_ms: int, /) -> bool: ...
+    def shape(self, step: int, output: str, /) -> tuple[int, ...]: ...
+    def abandon(self) -> None: ...
+
+@final
+class Client:
+    def submit(self, tensors: tuple[Tensor, ...], steps: tuple[Step, ...], /) -> Job: ...
+    def allocate(self, size: int, shared: bool, /) -> Buffer: ...
+    def shares(self, tensor: Tensor, /) -> bool: ...
+    def query(self, topic: str, /) -> dict[str, Any]: ...
+    def publish(self, name: str, tensor: Tensor, replace: bool, /) -> None: ...
+    def open(self, name: str, /) -> tuple[Buffer, int, tuple[int, ...]]: ...
+    def remove(self, name: str, /) -> None: ...
+
+# Also gives the process ID of a daemon that it started, or 0, and a warning, or "".
+# A device of -1 is any.
+def connect(address: bytes | None, device: int, /) -> tuple[Client, int, str]: ...
+def user_directory() -> str: ...

@@ -1,0 +1,103 @@
+"""Softmax and its logarithm."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arrays import broadcast, operand
+from ._calls import array_function, call, noted, settled
+from ._chains import check_cast, check_out
+from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
+from ._host import DType, is_float, type_name
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+
+def exp_type(dtype: DType) -> DType:
+    """The smallest float type that holds it, as numpy.exp gives."""
+    return dtype if is_float(dtype) else np.promote_types(dtype, np.float16)
+
+
+def _softmax(
+    given: Any, axis: Axes, dtype: Any, out: Any, mask: Any, segments: Any, **options: Any
+) -> Any:
+    x = operand(given)
+    axes = chosen_axes(axis, x.ndim)
+    result = exp_type(x.dtype) if dtype is None else np.dtype(dtype)
+    if not is_float(result):
+        raise TypeError(f"softmax needs a float type for its result, not {result}")
+    options["out_dtype"] = type_name(result)
+    inputs = with_segments(x, segments)
+    if mask is not None:
+        inputs["mask"] = operand(mask)
+    if len(axes) == 1:
+        return call("softmax", {**options, "axis": axes[0]}, inputs, x.shape, result, out)
+    lines = {name: merged(broadcast(each, x.shape), axes) for name, each in inputs.items()}
+    options["axis"], shape = 1, lines["x"].shape
+    if are_adjacent(axes):
+        return call("softmax", options, lines, shape, result, out, final_shape=x.shape)
+    if out is not None:
+        check_out(out, x.shape)
+        check_cast(result, out.dtype)
+    order = last_order(axes, x.ndim)
+    (moved,) = noted("softmax", options, lines, shape, {"out": result})
+    back = moved.reshape([x.shape[i] for i in order]).transpose(np.argsort(order))
+    return settled([back], inputs.values(), out)[0]
+
+
+@array_function
+def softmax(
+    x: ArrayLike,
+    axis: Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    temperature: float = 1.0,
+    mask: ArrayLike | None = None,
+    masked_zero: bool = False,
+    segments: ArrayLike | None = None,
+) -> Any:
+    """As scipy.special.softmax, of x / temperature.
+
+    A `mask` of bools keeps the elements where it is true, and one of floats is added. With
+    `masked_zero`, a row with nothing left gives zeros in place of NaN.
+    """
+    return _softmax(
+        x,
+        axis,
+        dtype,
+        out,
+        mask,
+        segments,
+        temperature=float(temperature),
+        masked_zero=bool(masked_zero),
+    )
+
+
+@array_function
+def log_softmax(
+    x: ArrayLike,
+    axis: Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    temperature: float = 1.0,
+    mask: ArrayLike | None = None,
+    masked_zero: bool = False,
+    segments: ArrayLike | None = None,
+) -> Any:
+    """As scipy.special.log_softmax, with the other arguments of softmax."""
+    return _softmax(
+        x,
+        axis,
+        dtype,
+        out,
+        mask,
+        segments,
+        temperature=float(temperature),
+        masked_zero=bool(masked_zero),
+        log=True,
+    )

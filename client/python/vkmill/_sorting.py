@@ -1,0 +1,131 @@
+"""Sorts, and what goes with sorted keys."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from ._arrays import Operand, flattened, operand
+from ._calls import array_function, call, noted, settled
+from ._folds import with_segments
+from ._host import INT64
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
+
+
+def bit_range(bits: tuple[int, int]) -> str:
+    low, high = map(operator.index, bits)
+    return f"{low}:{high}"
+
+
+def _along(a: Any, axis: int | None) -> tuple[Operand, int]:
+    x = operand(a)
+    return (flattened(x), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+
+
+def _options(axis: int, descending: bool, bits: Any, order: Any = None) -> dict[str, Any]:
+    if order is not None:
+        raise ValueError("order is for arrays with fields, which vkmill does not take")
+    options: dict[str, Any] = {"axis": axis, "descending": bool(descending)}
+    if bits is not None:
+        options["bits"] = bit_range(bits)
+    return options
+
+
+@array_function
+def sort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: Kind = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    out: Any = None,
+    bits: tuple[int, int] | None = None,
+    segments: ArrayLike | None = None,
+) -> Any:
+    """As numpy.sort. It is stable in both directions, whatever `kind` and `stable` say.
+
+    `bits` of (low, high) compares only those bits of unsigned keys, not including the high one.
+    """
+    x, axis = _along(a, axis)
+    options = _options(axis, descending, bits, order)
+    return call("sort", options, with_segments(x, segments), x.shape, x.dtype, out, "keys")
+
+
+@array_function
+def argsort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: Kind = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    out: Any = None,
+    bits: tuple[int, int] | None = None,
+    segments: ArrayLike | None = None,
+) -> Any:
+    """As numpy.argsort, with the arguments of sort."""
+    x = operand(a)
+    x, axis = _along(x if x.ndim else flattened(x), axis)
+    options = _options(axis, descending, bits, order)
+    return call("sort", options, with_segments(x, segments), x.shape, INT64, out, "indices")
+
+
+def sort_by_key(
+    keys: ArrayLike,
+    values: ArrayLike,
+    axis: int | None = -1,
+    *,
+    descending: bool = False,
+    bits: tuple[int, int] | None = None,
+    segments: ArrayLike | None = None,
+) -> tuple[Any, Any]:
+    """The keys in order, and the values, which have the same shape, in their keys' order."""
+    x, moved = operand(keys), operand(values)
+    if x.shape != moved.shape:
+        raise ValueError(f"the keys have the shape {x.shape}, and the values {moved.shape}")
+    (x, along), (moved, _) = _along(x, axis), _along(moved, axis)
+    inputs = {**with_segments(x, segments), "values": moved}
+    outputs = {"keys": x.dtype, "values": moved.dtype}
+    pair = noted("sort", _options(along, descending, bits), inputs, x.shape, outputs)
+    first, second = settled(pair, inputs.values())
+    return first, second
+
+
+def topk(a: ArrayLike, k: int, axis: int | None = -1, *, largest: bool = True) -> tuple[Any, Any]:
+    """The k greatest values along an axis, or the least, in order; and their indices."""
+    x, axis = _along(a, axis)
+    k = operator.index(k)
+    # The daemon explains a k that does not fit.
+    shape = (*x.shape[:axis], min(max(k, 0), x.shape[axis]), *x.shape[axis + 1 :])
+    options = {"axis": axis, "k": k, "smallest": not largest}
+    pair = noted("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
+    values, indices = settled(pair, [x])
+    return values, indices
+
+
+def searchsorted(
+    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", *, out: Any = None
+) -> Any:
+    """As numpy.searchsorted. Where `a` has several rows, each has its row of `v`, or all of it."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    x, queries = operand(a), operand(v)
+    shape = x.shape[:-1] + queries.shape if queries.ndim == 1 else queries.shape
+    inputs = {"x": x, "queries": queries}
+    return call("searchsorted", {"right": side == "right"}, inputs, shape, INT64, out)
+
+
+@array_function
+def runs(a: ArrayLike) -> Any:
+    """Where each run of equal keys in a vector starts, and then its length: fit for `segments`."""
+    x = operand(a)
+    return settled(noted("runs", {}, {"x": x}, (x.size + 1,), {"out": INT64}), [x])[0]

@@ -1,0 +1,97 @@
+"""vkmill's functions for asyncio: `await vkmill.aio.sort(x)`.
+
+Each call waits in a thread of the loop's default executor, since copying a large array would
+hold up the loop as much as the wait.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import functools
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
+
+import vkmill
+
+from ._waiting import cancelled, check_cancelled
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Awaits any function that uses vkmill.
+
+    Cancelling the task withdraws the job that it waits for. The task ends once the function has,
+    so nothing writes to an `out` in ordinary memory afterwards.
+    """
+    stop = threading.Event()
+
+    def call() -> T:
+        cancelled.set(stop)
+        check_cancelled()
+        return function(*args, **kwargs)
+
+    loop = asyncio.get_running_loop()
+    future = loop.run_in_executor(None, contextvars.copy_context().run, call)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        stop.set()
+        await asyncio.gather(future, return_exceptions=True)
+        raise
+
+
+def _awaitable(function: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
+    @functools.wraps(function)
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        return await run(function, *args, **kwargs)
+
+    call.__module__ = __name__
+    return call
+
+
+add = _awaitable(vkmill.add)
+argmax = _awaitable(vkmill.argmax)
+argmin = _awaitable(vkmill.argmin)
+argsort = _awaitable(vkmill.argsort)
+bincount = _awaitable(vkmill.bincount)
+compute = _awaitable(vkmill.compute)
+count_digits = _awaitable(vkmill.count_digits)
+cumprod = _awaitable(vkmill.cumprod)
+cumsum = _awaitable(vkmill.cumsum)
+divide = _awaitable(vkmill.divide)
+empty = _awaitable(vkmill.empty)
+equal = _awaitable(vkmill.equal)
+exp = _awaitable(vkmill.exp)
+extract = _awaitable(vkmill.extract)
+greater = _awaitable(vkmill.greater)
+greater_equal = _awaitable(vkmill.greater_equal)
+less = _awaitable(vkmill.less)
+less_equal = _awaitable(vkmill.less_equal)
+log_softmax = _awaitable(vkmill.log_softmax)
+logical_and = _awaitable(vkmill.logical_and)
+logical_or = _awaitable(vkmill.logical_or)
+logsumexp = _awaitable(vkmill.logsumexp)
+max = _awaitable(vkmill.max)
+mean = _awaitable(vkmill.mean)
+min = _awaitable(vkmill.min)
+multiply = _awaitable(vkmill.multiply)
+not_equal = _awaitable(vkmill.not_equal)
+prod = _awaitable(vkmill.prod)
+resident = _awaitable(vkmill.resident)
+runs = _awaitable(vkmill.runs)
+scan = _awaitable(vkmill.scan)
+searchsorted = _awaitable(vkmill.searchsorted)
+softmax = _awaitable(vkmill.softmax)
+sort = _awaitable(vkmill.sort)
+sort_by_key = _awaitable(vkmill.sort_by_key)
+sort_offset = _awaitable(vkmill.sort_offset)
+status = _awaitable(vkmill.status)
+subtract = _awaitable(vkmill.subtract)
+sum = _awaitable(vkmill.sum)
+take = _awaitable(vkmill.take)
+take_along_axis = _awaitable(vkmill.take_along_axis)
+topk = _awaitable(vkmill.topk)

@@ -1,0 +1,79 @@
+"""Graphs over an array's chunks."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+
+from .._host import DType, Shape, type_name
+from ._workers import on_daemon
+
+# Dask's functions have no types.
+Array: TypeAlias = Any
+dask_array: Any = da
+
+# The most totals that one task folds.
+_FAN_IN = 16
+
+
+def checked(a: Any) -> Array:
+    array = dask_array.asarray(a)
+    type_name(array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype)
+    if any(math.isnan(length) for length in array.shape):
+        raise ValueError("the sizes of the chunks are unknown: call compute_chunk_sizes() first")
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
+def each_block(
+    function: Callable[..., Any], *arrays: Array, dtype: DType, chunks: Any = None, **options: Any
+) -> Array:
+    """With `meta` given, Dask does not try the function out on the machine that builds the graph."""
+    first = arrays[0]
+    return dask_array.map_blocks(
+        functools.partial(on_daemon, function, **options),
+        *arrays,
+        token=f"vkmill-{function.__name__.strip('_')}",
+        chunks=chunks or first.chunks,
+        meta=np.empty((0,) * first.ndim, dtype),
+    )
+
+
+def totals(
+    function: Callable[..., Any], axes: Shape, *arrays: Array, dtype: DType, **options: Any
+) -> Array:
+    """Folds the axes of each block, which keeps them with a length of 1."""
+    chunks = [(1,) * len(c) if i in axes else c for i, c in enumerate(arrays[0].chunks)]
+    return each_block(function, *arrays, dtype=dtype, chunks=tuple(chunks), axis=axes, **options)
+
+
+def is_chunked(array: Array, axes: Sequence[int]) -> bool:
+    return any(array.numblocks[axis] > 1 for axis in axes)
+
+
+def folded(function: Callable[..., Any], axes: Shape, parts: Array, **options: Any) -> Array:
+    """Folds the blocks' totals, in a tree, to one along each of the axes."""
+    for axis in axes:
+        while parts.numblocks[axis] > 1:
+            parts = parts.rechunk({axis: _FAN_IN}, method="tasks")
+            parts = totals(function, axes, parts, dtype=parts.dtype, **options)
+    return parts
+
+
+def without_empty_chunks(array: Array, axes: Sequence[int]) -> Array:
+    """An axis of no length keeps one."""
+    for axis in axes:
+        lengths = array.chunks[axis]
+        if 0 in lengths and len(lengths) > 1:
+            kept = [i for i, length in enumerate(lengths) if length] or [0]
+            array = array.blocks[(slice(None),) * axis + (kept,)]
+    return array
+
+
+def working_type(dtype: DType) -> DType:
+    """For totals, so that folding them adds no error to speak of. Floats have 32 bits or more."""
+    return dtype if dtype.kind in "biu" or dtype.itemsize >= 4 else np.dtype(np.float32)

@@ -1,0 +1,165 @@
+"""Reductions: each block's total, and then a tree of those."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import vkmill
+
+from .._folds import Axes, chosen_axes, float_type
+from .._host import FLOAT64, INT64, DType, HostArray, Shape, is_float, sum_type
+from ._blocks import Array, checked, dask_array, folded, totals, without_empty_chunks, working_type
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+def _total(block: HostArray, axis: Shape, op: str, result: DType | None) -> HostArray:
+    options = {} if result is None else {"dtype": result}
+    total = getattr(vkmill, op)(block, axis, keepdims=True, **options)
+    return np.reshape(total, [1 if i in axis else n for i, n in enumerate(block.shape)])
+
+
+def _squeezed(array: Array, axes: Shape, keepdims: bool) -> Array:
+    return array if keepdims or not axes else array.squeeze(axes)
+
+
+def _require_elements(x: Array, axes: Shape, op: str) -> None:
+    if any(x.shape[axis] == 0 for axis in axes):
+        raise ValueError(f"{op} of an empty axis has no result")
+
+
+def _reduce(op: str, x: Array, axis: Axes, working: DType | None, keepdims: bool) -> Array:
+    axes = chosen_axes(axis, x.ndim)
+    if working is None:
+        _require_elements(x, axes, op)
+    options: dict[str, Any] = {"op": op, "result": working}
+    dtype = x.dtype if working is None else working
+    parts = totals(_total, axes, without_empty_chunks(x, axes), dtype=dtype, **options)
+    return _squeezed(folded(_total, axes, parts, **options), axes, keepdims)
+
+
+def product_type(dtype: DType) -> DType:
+    """One block's product can overflow where the whole does not."""
+    return FLOAT64 if is_float(dtype) else dtype
+
+
+def sum(
+    a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
+    """As numpy.sum."""
+    x = checked(a)
+    result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
+    return _reduce("sum", x, axis, working_type(result), keepdims).astype(result)
+
+
+def prod(
+    a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
+    """As numpy.prod."""
+    x = checked(a)
+    result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
+    return _reduce("prod", x, axis, product_type(result), keepdims).astype(result)
+
+
+def _float_result(x: Array, dtype: DTypeLike | None, op: str) -> DType:
+    result = float_type(x.dtype) if dtype is None else np.dtype(dtype)
+    if not is_float(result):
+        raise TypeError(f"{op} needs a float type for its result, not {result}")
+    return result
+
+
+def mean(
+    a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Array:
+    """As numpy.mean. `dtype` must be a float type."""
+    x = checked(a)
+    result = _float_result(x, dtype, "mean")
+    count = math.prod(x.shape[i] for i in chosen_axes(axis, x.ndim))
+    total = _reduce("sum", x, axis, working_type(result), keepdims)
+    return (total / (count or np.nan)).astype(result)
+
+
+def logsumexp(
+    a: Any, axis: Axes = None, *, keepdims: bool = False, dtype: DTypeLike | None = None
+) -> Array:
+    """As scipy.special.logsumexp, without weights."""
+    x = checked(a)
+    result = _float_result(x, dtype, "logsumexp")
+    return _reduce("logsumexp", x, axis, working_type(result), keepdims).astype(result)
+
+
+def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """As numpy.min."""
+    return _reduce("min", checked(a), axis, None, keepdims)
+
+
+def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """As numpy.max."""
+    return _reduce("max", checked(a), axis, None, keepdims)
+
+
+def _candidate_type(dtype: DType) -> DType:
+    return np.dtype([("value", dtype), ("index", INT64)])
+
+
+def _candidates(
+    block: HostArray, corner: HostArray, axis: Shape, op: str, whole: Shape
+) -> HostArray:
+    """The block's best values, with their indices in the whole array."""
+    start = corner["start"].reshape(-1)
+    if len(axis) == 1:
+        local = getattr(vkmill, op)(block, axis[0], keepdims=True)
+        value, index = np.take_along_axis(block, local, axis[0]), local + start[axis[0]]
+    else:
+        place = np.unravel_index(getattr(vkmill, op)(block), block.shape)
+        value = np.reshape(block[place], (1,) * block.ndim)
+        index = np.ravel_multi_index(tuple(start + place), whole)
+    found = np.empty(value.shape, _candidate_type(block.dtype))
+    found["value"], found["index"] = value, index
+    return found
+
+
+def _best(found: HostArray, axis: Shape, op: str) -> HostArray:
+    """Of equal values the first wins, and blocks are not in the order of the flattened array."""
+    along = axis[0] if len(axis) == 1 else 0
+    lines = found if len(axis) == 1 else found.reshape(-1)
+    lines = np.take_along_axis(lines, np.argsort(lines["index"], along), along)
+    place = getattr(vkmill, op)(lines["value"], along, keepdims=True)
+    shape = [1 if i in axis else n for i, n in enumerate(found.shape)]
+    return np.take_along_axis(lines, place, along).reshape(shape)
+
+
+def _corners(x: Array) -> Array:
+    """For each block, the index of its first element."""
+    corners = np.empty(x.numblocks, [("start", INT64, (x.ndim,))])
+    starts = [np.cumsum((0, *lengths[:-1])) for lengths in x.chunks]
+    corners["start"] = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
+    return dask_array.from_array(corners, chunks=1)
+
+
+def _find(op: str, a: Any, axis: int | None, keepdims: bool) -> Array:
+    x = checked(a)
+    if isinstance(axis, tuple):
+        raise TypeError(f"{op} takes one axis, or None")
+    if x.ndim == 0:
+        return _find(op, x.reshape(1), axis, keepdims=False)
+    axes = chosen_axes(axis, x.ndim)
+    _require_elements(x, axes, op)
+    x = without_empty_chunks(x, axes)
+    kind = _candidate_type(x.dtype)
+    found = totals(_candidates, axes, x, _corners(x), dtype=kind, op=op, whole=x.shape)
+    return _squeezed(folded(_best, axes, found, op=op)["index"], axes, keepdims)
+
+
+def argmin(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """As numpy.argmin."""
+    return _find("argmin", a, axis, keepdims)
+
+
+def argmax(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """As numpy.argmax."""
+    return _find("argmax", a, axis, keepdims)

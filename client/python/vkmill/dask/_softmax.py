@@ -1,0 +1,111 @@
+"""Softmax: each line's peak and the sum of exponentials below it, and then each block from those.
+
+One logsumexp would not do: beside a huge peak it has no digits left for the sum.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import vkmill
+
+from .._folds import Axes, chosen_axes, float_type
+from .._host import FLOAT64, DType, HostArray, Shape, is_float
+from .._softmax import exp_type
+from ._blocks import (
+    Array,
+    checked,
+    each_block,
+    folded,
+    is_chunked,
+    totals,
+    without_empty_chunks,
+    working_type,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+_NORM = np.dtype([("peak", FLOAT64), ("sum", FLOAT64)])
+
+
+def _softmax(
+    block: HostArray, axis: Shape, result: DType, log: bool, temperature: float
+) -> HostArray:
+    function = vkmill.log_softmax if log else vkmill.softmax
+    return np.asarray(function(block, axis, dtype=result, temperature=temperature))
+
+
+def _norm(peak: Any, total: Any) -> HostArray:
+    norm = np.empty(np.shape(peak), _NORM)
+    norm["peak"], norm["sum"] = peak, total
+    return norm
+
+
+def _lowered(x: vkmill.Lazy, peak: Any, working: DType, temperature: float) -> Any:
+    below = vkmill.subtract(x, peak.astype(working))
+    return below if temperature == 1 else below / temperature
+
+
+def _block_norm(block: HostArray, axis: Shape, working: DType, temperature: float) -> HostArray:
+    x = vkmill.lazy(block)
+    peak = x.max(axis, keepdims=True)
+    total = vkmill.exp(_lowered(x, peak, working, temperature)).sum(axis, keepdims=True)
+    return _norm(*vkmill.compute(peak, total))
+
+
+def _merged_norm(norms: HostArray, axis: Shape, temperature: float) -> HostArray:
+    peak = norms["peak"].max(axis, keepdims=True)
+    with np.errstate(all="ignore"):
+        shares = norms["sum"] * np.exp((norms["peak"] - peak) / temperature)
+    # A block that is all -inf adds nothing, though its own sum is NaN.
+    return _norm(peak, shares.sum(axis, where=norms["peak"] != -np.inf, keepdims=True))
+
+
+def _normalised(
+    block: HostArray, norm: HostArray, result: DType, working: DType, log: bool, temperature: float
+) -> HostArray:
+    below = _lowered(vkmill.lazy(block), norm["peak"], working, temperature)
+    if log:
+        with np.errstate(all="ignore"):
+            value = below - np.log(norm["sum"]).astype(working)
+    else:
+        value = vkmill.exp(below) / norm["sum"].astype(working)
+    return np.asarray(value if value.dtype == result else value.astype(result))
+
+
+def _across(a: Any, axis: Axes, dtype: DTypeLike | None, log: bool, temperature: float) -> Array:
+    x = checked(a)
+    axes = chosen_axes(axis, x.ndim)
+    result = exp_type(x.dtype) if dtype is None else np.dtype(dtype)
+    if not is_float(result):
+        raise TypeError(f"softmax needs a float type for its result, not {result}")
+    if not 0 < temperature < math.inf:
+        raise ValueError(f"temperature must be finite and above 0, not {temperature}")
+    warmth: dict[str, Any] = {"temperature": float(temperature)}
+    if not is_chunked(x, axes) or x.size == 0:
+        return each_block(_softmax, x, dtype=result, axis=axes, result=result, log=log, **warmth)
+    working = np.promote_types(working_type(float_type(x.dtype)), working_type(result))
+    filled = without_empty_chunks(x, axes)
+    norms = totals(_block_norm, axes, filled, dtype=_NORM, working=working, **warmth)
+    norm = folded(_merged_norm, axes, norms, **warmth)
+    return each_block(
+        _normalised, x, norm, dtype=result, result=result, working=working, log=log, **warmth
+    )
+
+
+def softmax(
+    x: Any, axis: Axes = None, *, dtype: DTypeLike | None = None, temperature: float = 1.0
+) -> Array:
+    """As scipy.special.softmax, of x / temperature."""
+    return _across(x, axis, dtype, False, temperature)
+
+
+def log_softmax(
+    x: Any, axis: Axes = None, *, dtype: DTypeLike | None = None, temperature: float = 1.0
+) -> Array:
+    """As scipy.special.log_softmax, of x / temperature."""
+    return _across(x, axis, dtype, True, temperature)

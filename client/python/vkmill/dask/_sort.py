@@ -1,0 +1,103 @@
+"""A stable sort in one exchange, whose chunks come out even whatever the keys.
+
+Each chunk is sorted, and every `stride`-th key of it is a sample. Put keys in order by value, then
+chunk, then place. The first R keys then hold the first m samples, for some m from
+(R - chunks * (stride - 1)) / stride to R / stride, and a chunk that gave c of those gave from
+c * stride to (c + 1) * stride - 1 of the keys. That brackets where each chunk is cut for rank R. A
+chunk of the result takes all that its two brackets span, sorts it, and drops the known excess.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+from numpy.lib.array_utils import normalize_axis_index
+
+import vkmill
+
+from .._host import HostArray
+from ._blocks import Array, checked, dask_array, without_empty_chunks
+from ._workers import on_daemon
+
+Sorter = Callable[[HostArray], HostArray]
+
+# The brackets add at most four strides from every chunk, and so an eighth to a chunk of the result.
+_STRIDES_IN_A_PIECE = 32
+
+
+def _samples(run: HostArray, stride: int) -> HostArray:
+    return run[stride - 1 :: stride].copy()
+
+
+def _plan(samples: list[HostArray], argsort: Sorter, stride: int, ranks: list[int]) -> HostArray:
+    """For each chunk of the result and each run, the start and the end of the piece to take."""
+    runs = len(samples)
+    owners = np.repeat(np.arange(runs), [len(each) for each in samples])
+    owners = owners[argsort(np.concatenate(samples))]
+
+    def given(counts: list[int]) -> HostArray:
+        """How many of the first so many samples each run gave, for each of some rising counts."""
+        parts = np.split(owners, counts)[:-1]
+        return np.cumsum([np.bincount(part, minlength=runs) for part in parts], axis=0)
+
+    fewest = [max(0, -((runs * (stride - 1) - rank) // stride)) for rank in ranks[:-1]]
+    most = [rank // stride for rank in ranks[1:]]
+    return np.stack([given(fewest) * stride, (given(most) + 1) * stride - 1], axis=-1)
+
+
+def _piece(run: HostArray, plan: HostArray, target: int, source: int) -> HostArray:
+    start, end = plan[target, source]
+    # A view would keep the whole run in memory.
+    return run[start:end].copy()
+
+
+def _merge(
+    pieces: list[HostArray], plan: HostArray, sort: Sorter, target: int, first: int, end: int
+) -> HostArray:
+    below = int(plan[target, :, 0].sum())
+    return sort(np.concatenate(pieces))[first - below : end - below]
+
+
+def sort_with(x: Array, sort: Sorter, argsort: Sorter) -> Array:
+    """Sorts a vector by two functions that sort a NumPy one. `argsort` must be stable."""
+    x = without_empty_chunks(x, [0])
+    count, token = x.numblocks[0], tokenize(x, sort, argsort)
+    run, sample, plan, piece, merge = (
+        f"vkmill-{stage}-{token}" for stage in ("run", "sample", "plan", "piece", "sort")
+    )
+    ranks = [len(x) * i // count for i in range(count + 1)]
+    graph: dict[Any, Any] = {}
+    if count == 1:
+        graph[merge, 0] = (sort, (x.name, 0))
+    else:
+        stride = max(1, len(x) // (count * count * _STRIDES_IN_A_PIECE))
+        planner = functools.partial(_plan, argsort=argsort, stride=stride, ranks=ranks)
+        graph[plan] = (planner, [(sample, i) for i in range(count)])
+        for i in range(count):
+            graph[run, i] = (sort, (x.name, i))
+            graph[sample, i] = (_samples, (run, i), stride)
+            graph |= {(piece, i, j): (_piece, (run, j), plan, i, j) for j in range(count)}
+            merger = functools.partial(
+                _merge, sort=sort, target=i, first=ranks[i], end=ranks[i + 1]
+            )
+            graph[merge, i] = (merger, [(piece, i, j) for j in range(count)], plan)
+    layers = HighLevelGraph.from_collections(merge, graph, dependencies=[x])
+    return dask_array.Array(layers, merge, (tuple(np.diff(ranks).tolist()),), meta=x._meta)
+
+
+def sort(a: Any, axis: int = -1, *, descending: bool = False) -> Array:
+    """As vkmill.sort, of a vector. The result has as many chunks as hold keys, all of one size."""
+    x = checked(a)
+    if x.ndim != 1:
+        raise ValueError(f"only a vector can be sorted across chunks, not the shape {x.shape}")
+    normalize_axis_index(axis, 1)
+    sorter, argsorter = (
+        functools.partial(on_daemon, function, descending=bool(descending))
+        for function in (vkmill.sort, vkmill.argsort)
+    )
+    return sort_with(x, sorter, argsorter)
