@@ -8,9 +8,9 @@ source "$root/scripts/setup.sh"
 
 need "${build_packages[@]}" libcmocka-dev git:git clang-format:clang-format clang-tidy:clang-tidy \
     shellcheck:shellcheck spirv-val:spirv-tools
-need_venv "$root/tests/requirements-lint.txt"
+need_python "$root/tests/requirements-lint.txt"
 # clang-tidy needs each file's compiler flags, and spirv-val the compiled shaders.
-build_with_tests "$build" vkmill-shaders
+build_with_tests "$build" "${with_python[@]}" vkmill-shaders
 cd "$root"
 
 files() {
@@ -30,9 +30,10 @@ lint() {
 
 lint clang-format clang-format --dry-run --Werror < <(files '*.[ch]' '*.cu')
 lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.bash' run .ci/run 'packaging/debian/p*')
-lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py')
-lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py')
-lint mypy "$venv/bin/mypy" < <(files '*.py' ':!*/test_*' ':!*/conftest.py' ':!tests/client')
+lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py' '*.pyi')
+lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py' '*.pyi')
+lint mypy "$venv/bin/mypy" < <(files '*.py' '*.pyi' ':!*/test_*' ':!*/conftest.py' \
+    ':!tests/client' ':!tests/python')
 lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
 # The analyser spends most of its time on the few functions whose paths it cannot exhaust.
 depth=()

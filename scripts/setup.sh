@@ -54,6 +54,17 @@ need_venv() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1" >&2
 }
 
+# need_python REQUIREMENTS_FILE also gets the headers, for a build that has ${with_python[@]}.
+need_python() {
+    need_venv "$1"
+    local headers
+    headers=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    [[ -e $headers/Python.h ]] || need python3-dev
+}
+
+# shellcheck disable=SC2034
+with_python=(-DVKMILL_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
+
 system_nng_is_safe() {
     cc -fsyntax-only -x c - 2>/dev/null <<'END'
 #include <nng/nng.h>
@@ -101,9 +112,10 @@ cmake_build() {
     cmake --build "$directory" --parallel "$(nproc)" --target "${targets[@]:-all}" >&2
 }
 
+# shellcheck disable=SC2120
 build_programs() {
     need "${build_packages[@]}"
-    cmake_build "$build" -DVKMILL_TESTS=OFF
+    cmake_build "$build" -DVKMILL_TESTS=OFF "$@"
 }
 
 # Takes the arguments of cmake_build.

@@ -25,8 +25,8 @@ need_promtool() {
 need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++ git:git file:file \
     dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd pkill:procps
 need_promtool
-need_venv "$root/tests/requirements.txt"
-build_programs
+need_python "$root/tests/requirements.txt"
+build_programs "${with_python[@]}"
 options=(-DVKMILL_WERROR=ON "-DVKMILL_PLAIN_BUILD=$build" -DCMAKE_BUILD_TYPE=Checked
     "-DCMAKE_C_FLAGS_CHECKED=-O1 -g1")
 build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times vkmill's kernels and its service beside their peers, and prints the ratios as Markdown.
+"""Times vkmill's kernels, service and Python package beside their peers, and prints Markdown.
 
 It starts daemons of its own. The exit status is 1 if one of vkmill's jobs failed or gave a wrong
 result; a missed bar or a missing peer is only reported.
@@ -14,13 +14,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import binding
 import kernels
 import service
 from programs import Failure
 from results import Figures
 
 BUILT = Path(__file__).resolve().parents[2] / "build/bin"
-PARTS = {"kernels": kernels.compare, "service": service.compare}
+PARTS = {"kernels": kernels.compare, "service": service.compare, "python": binding.compare}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -46,7 +47,7 @@ def rows(text: str) -> list[str]:
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--only", choices=PARTS, help="one part (default: both, or that of the cases or rows)")
+    add("--only", choices=PARTS, help="one part (default: all, or that of the cases or rows)")
     add("--bin", type=Path, default=BUILT, metavar="DIR", help="the programs (default: build/bin)")
     add("--daemon-flags", default="", metavar="FLAGS", help="such as --daemon-flags='--device 1'")
     add("--shrink", type=count, default=1, metavar="N", help="N times smaller, for a slow device")
@@ -72,11 +73,23 @@ def arguments() -> argparse.Namespace:
     add("--cuda", type=Path, metavar="FILE", help="service_peer.cu, built (default: by nvcc)")
     add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")
 
+    add = parser.add_argument_group(
+        "the Python package, which is in python/ beside --bin"
+    ).add_argument
+    add(
+        "--numpy",
+        type=Path,
+        metavar="FILE",
+        help="a Python with SciPy and Dask (default: this one)",
+    )
+    add("--workers", type=count, default=12, metavar="N", help="Dask's processes (default: 12)")
+
     options = parser.parse_args()
     options.bin = options.bin.resolve()
     picked = {
         "kernels": options.cases or options.filter or options.random is not None,
         "service": options.rows,
+        "python": None,
     }
     named = [part for part in PARTS if picked[part]]
     options.parts = [options.only] if options.only else named or list(PARTS)
@@ -117,7 +130,7 @@ def main() -> None:
     try:
         for part in options.parts:
             if len(options.parts) > 1:
-                print(f"## The {part}\n")
+                print(f"## {part.capitalize()}\n")
             right &= run_part(part, options, record)
             print(flush=True)
     finally:

@@ -8,6 +8,9 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(os.environ.get("VKMILL_BUILD", Path(__file__).parents[2] / "build")).resolve()
+PLAIN_BUILD = Path(
+    os.environ.get("VKMILL_PLAIN_BUILD", Path(__file__).parents[2] / "build")
+).resolve()
 # Only a hang takes this long, even with sanitizers and validation on a busy machine.
 PATIENCE_SECONDS = 60
 # Passes its standard input on as systemd does a socket.

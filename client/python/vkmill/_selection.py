@@ -82,6 +82,8 @@ def bincount(x: ArrayLike, *, minlength: int = 0) -> Any:
         bins = max(bins, int(_folds.max(values)) + 1, 1)
     elif isinstance(values, Lazy) and not bins:
         raise ValueError("bincount of a lazy array needs minlength, as the number of counts")
+    if not bins:
+        return values.astype(INT64)
     return call("histogram", {"bins": bins}, {"x": values}, (bins,), INT64)
 
 

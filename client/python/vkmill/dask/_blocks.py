@@ -23,16 +23,18 @@ _FAN_IN = 16
 
 def checked(a: Any) -> Array:
     array = dask_array.asarray(a)
-    type_name(array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
+    type_name(array.dtype)
     if any(math.isnan(length) for length in array.shape):
         raise ValueError("the sizes of the chunks are unknown: call compute_chunk_sizes() first")
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+    return array
 
 
 def each_block(
     function: Callable[..., Any], *arrays: Array, dtype: DType, chunks: Any = None, **options: Any
 ) -> Array:
-    """With `meta` given, Dask does not try the function out on the machine that builds the graph."""
+    """With `meta` given, Dask does not try the function out where the graph is built."""
     first = arrays[0]
     return dask_array.map_blocks(
         functools.partial(on_daemon, function, **options),

@@ -45,7 +45,7 @@ def _scan_from(
     block: HostArray, carry: HostArray, result: DType, axis: int, reverse: bool, **options: Any
 ) -> HostArray:
     options |= {"axis": axis, "reverse": reverse}
-    if carry.size == 1 and carry.dtype == working_type(result) and carry.dtype == block.dtype:
+    if carry.size == 1 and carry.dtype == result:
         return vkmill.scan(block, dtype=result, initial=carry.item(), **options)
     if options["op"] == "sum" and result.kind != "b":
         running = vkmill.scan(vkmill.lazy(block), dtype=carry.dtype, **options) + carry

@@ -1,0 +1,84 @@
+"""Arrays of every type and layout for Hypothesis, and how near to NumPy a result must be."""
+
+import numpy as np
+import vkmill
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+INTEGERS = [np.dtype(name) for name in ("i4", "u1", "i1", "u2", "i2", "u4", "u8", "i8")]
+FLOATS = [np.dtype(name) for name in ("f4", "f2", "f8")]
+TYPES = [*FLOATS, *INTEGERS, np.dtype(bool)]
+SPECIALS = [np.nan, np.inf, -np.inf, -0.0, 0.0]
+
+LAYOUTS = {
+    "C": lambda x: x,
+    "Fortran": lambda x: x.copy("F"),
+    "gaps": lambda x: np.stack([x, x], axis=-1)[..., 1],
+    "backwards": lambda x: np.flip(np.flip(x).copy()) if x.ndim else x,
+    "swapped": lambda x: x.astype(x.dtype.newbyteorder()),
+    "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1).reshape(x.shape),
+    "shared": lambda x: shared(x),
+    "resident": vkmill.resident,
+    "resident, transposed": lambda x: vkmill.resident(x.T.copy()).T,
+    "lazy": vkmill.lazy,
+}
+layouts = st.sampled_from(list(LAYOUTS)).map(LAYOUTS.get)
+
+
+def shared(x):
+    array = vkmill.empty(x.shape, x.dtype)
+    array[...] = x
+    return array
+
+
+def shapes(min_dims=0, min_side=0, max_side=6):
+    sides = st.sampled_from([3, 2, max_side, 1, 4, 5, min_side])
+    dims = st.sampled_from([n for n in (2, 1, 3, 2, 1, 3, 4, 0) if n >= min_dims])
+    return dims.flatmap(lambda n: st.tuples(*[sides] * n))
+
+
+@st.composite
+def arrays(draw, types=TYPES, shape=None, small=False, specials=True):
+    """Floats are moderate, with a few special values. `small` keeps integers so too."""
+    dtype = draw(st.sampled_from(types))
+    shape = draw(
+        shapes()
+        if shape is None
+        else shape
+        if isinstance(shape, st.SearchStrategy)
+        else st.just(shape)
+    )
+    random = np.random.default_rng(draw(st.integers(0, 1 << 16)))
+    if dtype.kind == "f":
+        x = np.asarray(random.integers(-24, 25, shape) / 16, dtype)
+        if specials and x.size and draw(st.booleans()):
+            x.flat[random.integers(x.size, size=2)] = random.choice(SPECIALS, 2)
+        return x
+    if small or dtype.kind == "b" or draw(st.booleans()):
+        return np.asarray(random.integers(0, 2 if dtype.kind == "b" else 5, shape), dtype)
+    return np.asarray(
+        random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    )
+
+
+def one_axis(x):
+    return st.sampled_from([*range(-x.ndim, x.ndim), None])
+
+
+def axes(x):
+    return one_axis(x) | hnp.valid_tuple_axes(x.ndim)
+
+
+def assert_same(found, expected, scale=1.0):
+    """`scale` is the size of the numbers that a float result was made from."""
+    if isinstance(found, vkmill.DeviceArray):
+        found = found.numpy()
+    else:
+        assert isinstance(found, np.ndarray if np.ndim(expected) else np.generic)
+    expected = np.asarray(expected)
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    if found.dtype.kind == "f":
+        tolerance = {2: 1e-2, 4: 5e-5, 8: 1e-11}[found.dtype.itemsize]
+        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance * scale)
+    else:
+        np.testing.assert_array_equal(found, expected)

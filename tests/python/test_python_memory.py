@@ -1,0 +1,159 @@
+"""Shared, resident, named and lazy arrays."""
+
+import gc
+import pickle
+
+import numpy as np
+import pytest
+import vkmill
+from drawing import assert_same, shared
+from hypothesis import assume, given
+from hypothesis.extra import numpy as hnp
+
+pytestmark = pytest.mark.usefixtures("served")
+X = np.arange(60, dtype="f4").reshape(3, 4, 5)
+
+
+def fact(name):
+    return vkmill.status()[name]
+
+
+def test_a_shared_array_is_used_in_place(own_daemon):
+    # A copy of it would not fit.
+    with vkmill.using(own_daemon("--max-memory=8M").dir):
+        x = vkmill.empty((2, 1 << 22), "f4")
+        assert type(x) is np.ndarray
+        x[1] = 1
+        vkmill.cumsum(memoryview(x[1]), out=x[0])
+        assert x[0, -1] == 1 << 22
+        with pytest.raises(MemoryError, match="memory"):
+            vkmill.cumsum(x[1].copy())
+
+
+def test_an_array_is_freed_with_its_last_view(own_daemon):
+    with vkmill.using(own_daemon("--max-memory=8M", "--max-shared=16M").dir):
+        gc.disable()
+        try:
+            for make in (
+                lambda: vkmill.empty(9 << 20, "u1"),
+                lambda: vkmill.resident(np.zeros(5 << 20, "u1")),
+            ):
+                view = make()[5:]
+                with pytest.raises(vkmill.OutOfMemoryError):
+                    make()
+                assert view[0].item() == 0
+                del view
+                assert all(len(make()) for _ in range(3))
+        finally:
+            gc.enable()
+
+
+@given(hnp.basic_indices(X.shape, allow_newaxis=True))
+def test_views_are_numpys(index):
+    expected = X[index]
+    assume(min(expected.strides, default=0) >= 0)
+    for array in vkmill.resident(X), vkmill.lazy(X):
+        assert_same(array[index], expected, 0)
+        assert_same(array[index].T.reshape(-1), expected.T.reshape(-1), 0)
+
+
+def test_work_on_a_resident_array_stays_there():
+    x = vkmill.resident(X)
+    y = (1 + X * -x / 2).cumsum(1)
+    assert isinstance(y, vkmill.Resident)
+    assert_same(y, (1 + X * -X / 2).cumsum(1))
+    assert_same(x.sum(), X.sum())
+    assert_same(np.sum(x, axis=0), X.sum(0))
+    assert_same(x[(x > 50) & ~(x == 55)], X[(X > 50) & (X != 55)])
+    assert_same(x[[2, 0]], X[[2, 0]])
+    assert_same(x.astype(bool), X.astype(bool))
+    assert (len(x), float(x[1, 2, 3]), repr(x)) == (
+        3,
+        33,
+        "<vkmill.Resident of float32, shape (3, 4, 5)>",
+    )
+
+
+def test_a_resident_array_can_be_assigned_to():
+    x, expected = vkmill.resident(X), X.copy()
+    for array in x, expected:
+        array[0] = X[2]
+        array[:, 1, ::2] = 7
+        array[1:] = array[:-1]
+        array += array[0]
+    assert_same(x, expected, 0)
+
+
+@pytest.mark.parametrize(
+    ("use", "kind", "cause"),
+    [
+        (lambda x: x[::-1], ValueError, "backwards"),
+        (lambda x: x[3], IndexError, "out of bounds"),
+        (lambda x: x.reshape(7), ValueError, "reshape"),
+        (bool, ValueError, "ambiguous"),
+        (pickle.dumps, TypeError, "named"),
+        (lambda x: len(vkmill.lazy(x)[x > 3]), ValueError, "depends on the data"),
+    ],
+)
+def test_what_a_device_array_cannot_do_is_named(use, kind, cause):
+    with pytest.raises(kind, match=cause):
+        use(vkmill.resident(X))
+
+
+def test_a_chain_is_one_request():
+    random = np.random.default_rng(1)
+    keys, amounts = random.integers(0, 9, 500, dtype="u4"), random.random(500, "f4")
+    before = fact("recent.latency_ns.count")
+    amount = vkmill.lazy(amounts)
+    large = amount > 0.5
+    in_order, moved = vkmill.sort_by_key(vkmill.lazy(keys)[large], amount[large])
+    sums = vkmill.sum(moved, segments=vkmill.runs(in_order))
+    assert fact("recent.latency_ns.count") == before
+    found, count, again = vkmill.compute(sums, large.sum(), sums)
+    assert fact("recent.latency_ns.count") == before + 1
+    assert_same(found, np.bincount(keys, amounts * (amounts > 0.5)).astype("f4"))
+    assert_same(again, found)
+    assert_same(count, np.sum(amounts > 0.5))
+    assert_same(in_order, np.sort(keys[amounts > 0.5]))
+
+
+def test_a_chain_reads_its_inputs_each_time_that_it_runs():
+    x, out = shared(X[0, 0]), vkmill.empty(5, "f4")
+    chain = vkmill.lazy(x).cumsum() * 2
+    for value in 1, 2:
+        x[:] = value
+        assert chain.compute(out=out).tolist() == [2 * value * i for i in range(1, 6)]
+    assert_same(vkmill.resident(chain), out)
+
+
+def test_a_chain_has_a_limit():
+    chain = vkmill.lazy(X)
+    for _ in range(2000):
+        chain = chain + 1
+    with pytest.raises(ValueError, match="64"):
+        chain.compute()
+
+
+def test_names_are_a_dictionary_for_all_processes(python):
+    vkmill.named["table"] = X
+    python("vkmill.named['sums'] = vkmill.lazy(vkmill.named['table']).sum(0)")
+    assert list(vkmill.named) == ["sums", "table"]
+    sums = vkmill.named.pop("sums")
+    vkmill.named["table"] = sums[1:]
+    assert_same(vkmill.named["table"], X.sum(0)[1:])
+    with pytest.raises(PermissionError, match="read-only"):
+        sums[0] = 0
+    del vkmill.named["table"]
+    with pytest.raises(KeyError, match="table"):
+        vkmill.named["table"]
+    assert_same(sums, X.sum(0))
+
+
+def test_a_published_name_goes_with_its_block():
+    with pytest.raises(ZeroDivisionError), vkmill.published("table", X) as table:
+        with pytest.raises(vkmill.ExistsError, match="table"), vkmill.published("table", X):
+            pass
+        assert "table" in vkmill.named
+        raise ZeroDivisionError
+    assert not vkmill.named
+    assert_same(table, X)

@@ -1,0 +1,193 @@
+"""Finding and starting a daemon, and threads, signals, tasks and forks."""
+
+import asyncio
+import contextlib
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import vkmill
+from daemons import PLAIN_BUILD
+
+pytestmark = pytest.mark.usefixtures("served")
+
+
+@contextlib.contextmanager
+def paused(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
+@pytest.fixture
+def nothing_running(short_path):
+    """The environment of a user who has vkmilld installed, and has named no daemon."""
+    yield {
+        "VKMILL_ADDRESS": "",
+        "XDG_RUNTIME_DIR": short_path,
+        "XDG_CACHE_HOME": short_path,
+        "PATH": PLAIN_BUILD / "bin",
+    }
+    for socket in short_path.glob("**/lane.sock"):
+        subprocess.run([PLAIN_BUILD / "bin/vkmill", "--connect", socket.parent, "stop"])
+
+
+def test_a_daemon_is_started_and_started_again(python, nothing_running):
+    code = """
+        import os, subprocess
+        print(vkmill.sum([1, 2]), flush=True)
+        x = vkmill.empty(2, int)
+        subprocess.run(["vkmill", "stop"], check=True)
+        x[:] = 2
+        keep = os.dup(1)
+        os.closerange(0, 3)
+        os.write(keep, str(vkmill.sum(x)).encode())
+        os._exit(0)
+    """
+    assert python(code, **nothing_running).stdout == "3\n4"
+
+
+def test_a_device_has_a_daemon_of_its_own(python, nothing_running, short_path):
+    code = """
+        with vkmill.using(device=0):
+            print(vkmill.sum([1, 2]))
+        try:
+            with vkmill.using(device=99):
+                vkmill.sum([1, 2])
+        except vkmill.NoDaemonError as error:
+            print(error)
+    """
+    total, refusal = python(code, **nothing_running).stdout.split("\n", 1)
+    assert total == "3"
+    assert "could not start" in refusal and "99" in refusal
+    assert [path.parent.name for path in short_path.glob("**/lane.sock")] == ["device-0"]
+
+
+def test_a_missing_daemon_is_named(python, nothing_running, short_path):
+    code = """
+        try:
+            vkmill.sum([1])
+        except ConnectionError as error:
+            print(error)
+    """
+    assert "cannot run vkmilld" in python(code, **{**nothing_running, "PATH": short_path}).stdout
+    named = {**nothing_running, "VKMILL_ADDRESS": short_path / "absent"}
+    assert str(short_path / "absent") in python(code, **named).stdout
+    assert not list(short_path.glob("**/lane.sock"))
+
+
+def test_a_daemon_that_returns_is_used_and_resident_arrays_are_lost(own_daemon, short_path):
+    first = own_daemon(dir=short_path / "run")
+    with vkmill.using(first.dir):
+        x = vkmill.resident([1, 2])
+        first.process.kill()
+        first.process.wait()
+        own_daemon(dir=first.dir)
+        assert vkmill.sum([1, 2]) == 3
+        with pytest.raises(vkmill.NoDaemonError, match="resident arrays went"):
+            x.sum()
+
+
+def test_a_url_is_an_address(served):
+    with vkmill.using(served.url):
+        assert vkmill.sum([1, 2]) == 3
+        with pytest.raises(vkmill.ArgumentError, match="lane"):
+            vkmill.empty(1)
+
+
+def test_importing_is_light(python):
+    code = "import sys; print({'asyncio', 'dask', 'scipy', 'subprocess'} & set(sys.modules))"
+    assert python(code).stdout == "set()\n"
+
+
+def test_threads_share_the_connection_and_its_arrays():
+    table = vkmill.resident(np.arange(100))
+
+    def work(i):
+        x = vkmill.empty(100, int)
+        x[:] = i
+        return vkmill.sum(table + x)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(200))) == [4950 + 100 * i for i in range(200)]
+
+
+def test_a_waiting_call_lets_other_threads_run(served):
+    assert vkmill.sum([1, 2]) == 3
+    with ThreadPoolExecutor(1) as pool:
+        with paused(served):
+            total = pool.submit(vkmill.sum, [1, 2])
+            threading.Event().wait(0.2)
+            assert total.running()
+        assert total.result() == 3
+
+
+@pytest.mark.parametrize("size", [10, 1 << 21])
+def test_ctrl_c_ends_a_call(python, served, size):
+    code = f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x, out = np.ones({size}, int), np.zeros({size}, int)
+        vkmill.cumsum(x)
+        os.kill({served.process.pid}, signal.SIGSTOP)
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            vkmill.cumsum(x, out=out)
+        except KeyboardInterrupt:
+            print("interrupted")
+        finally:
+            os.kill({served.process.pid}, signal.SIGCONT)
+        print(vkmill.cumsum(x)[-1], out.any())
+    """
+    assert python(code).stdout == f"interrupted\n{size} False\n"
+
+
+def test_tasks_wait_side_by_side_and_can_be_cancelled(served):
+    async def main():
+        sums = await asyncio.gather(*(vkmill.aio.sum([i, 1]) for i in range(50)))
+        assert sums == list(range(1, 51))
+        out = np.zeros(2, int)
+        with paused(served), pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(vkmill.aio.cumsum([1, 2], out=out), 0.1)
+        assert await vkmill.aio.compute(vkmill.lazy([1, 2]).sum()) == (3,)
+        assert not out.any()
+        with pytest.raises(ValueError, match="empty"):
+            await vkmill.aio.run(vkmill.min, [])
+
+    asyncio.run(main())
+
+
+def test_forked_workers_just_work(python):
+    code = """
+        import multiprocessing, threading
+
+        shared, kept = vkmill.empty((8, 4), int), vkmill.resident([1, 2])
+        stop = threading.Event()
+
+        def keep_busy():
+            while not stop.is_set():
+                assert kept.sum() == 3
+
+        def work(i):
+            vkmill.cumsum(vkmill.named["ones"] * i, out=shared[i])
+            try:
+                kept.sum()
+            except vkmill.Error as error:
+                return "vkmill.named" in str(error)
+
+        busy = threading.Thread(target=keep_busy)
+        busy.start()
+        try:
+            with vkmill.published("ones", np.ones(4, int)):
+                with multiprocessing.get_context("fork").Pool(3, maxtasksperchild=1) as pool:
+                    assert all(pool.map(work, range(8), 1))
+        finally:
+            stop.set()
+        print(vkmill.sum(shared, 1).tolist(), kept.sum())
+    """
+    assert python(code).stdout == f"{list(range(0, 80, 10))} 3\n"
