@@ -99,6 +99,9 @@ def test_totals_survive_extremes():
     )
     check(vkmill.dask.prod(pairs(1e-30, 1, 1e30, 1e30)), np.float32(1e30))
     check(vkmill.dask.sum(pairs()), np.float32(0))
+    # Dask's own arithmetic goes wrong on an axis of one element that has an empty chunk too.
+    column = da.from_array(np.ones((2, 1), "f4"), chunks=((1, 1), (0, 1)))
+    check(vkmill.dask.mean(column, 0), np.ones(1, "f4"))
     ties = np.array([[1, 1, 0, 1], [0, 1, 1, 1]], "f4")
     check(vkmill.dask.argmin(da.from_array(ties, chunks=2)), np.int64(2))
     check(vkmill.dask.argmax(da.arange(40, dtype="f4", chunks=1)), np.int64(39))
@@ -117,11 +120,7 @@ def test_only_totals_cross_between_chunks(name):
             origins[key] = read[0] if read else key
 
     with Callback(posttask=note):
-        dask.compute(
-            getattr(vkmill.dask, name)(x),
-            scheduler="sync",
-            optimize_graph=False,
-        )
+        getattr(vkmill.dask, name)(x).persist(scheduler="sync", optimize_graph=False)
     assert len(set(origins.values())) == 5
 
 

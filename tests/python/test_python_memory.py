@@ -126,6 +126,23 @@ def test_a_chain_reads_its_inputs_each_time_that_it_runs():
     assert_same(vkmill.resident(chain), out)
 
 
+def test_large_arrays_travel_in_pieces(monkeypatch):
+    monkeypatch.setattr(vkmill._running, "LARGE_BYTES", 64)
+    monkeypatch.setattr(vkmill._running, "PIECE_BYTES", 28)
+    x = X.copy()
+    sums = vkmill.cumsum(vkmill.lazy(x), 1)
+    found = vkmill.compute(sums, sums.T, sums[sums > 50], sums * x + x)
+    running = X.cumsum(1)
+    expected = running, running.T, running[running > 50], running * X + X
+    for pair in zip(found, expected, strict=True):
+        assert_same(*pair, 0)
+    assert_same(vkmill.cumsum(x, 1, out=x), running, 0)
+    assert_same(vkmill.resident(x)[1:], running[1:], 0)
+    with pytest.raises(vkmill.ArgumentError, match="temperature"):
+        vkmill.softmax(X, temperature=0, out=x)
+    assert_same(x, running, 0)
+
+
 def test_a_chain_has_a_limit():
     chain = vkmill.lazy(X)
     for _ in range(2000):

@@ -135,6 +135,9 @@ static void release(struct job *job) {
         vkm_job_free(handle);
     else if (handle)
         WITHOUT_GIL(withdraw_and_free(handle));
+    while (job->view_count > 0)
+        PyBuffer_Release(&job->views[--job->view_count]);
+    Py_CLEAR(job->described);
 }
 
 static PyObject *abandon(PyObject *self, PyObject *Py_UNUSED(args)) {
@@ -145,10 +148,7 @@ static PyObject *abandon(PyObject *self, PyObject *Py_UNUSED(args)) {
 static void destroy(PyObject *self) {
     struct job *job = (struct job *)self;
     release(job);
-    for (Py_ssize_t i = 0; i < job->view_count; i++)
-        PyBuffer_Release(&job->views[i]);
     PyMem_Free(job->views);
-    Py_DECREF(job->described);
     Py_DECREF(&job->client->base);
     object_free(self);
 }

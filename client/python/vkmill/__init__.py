@@ -125,7 +125,6 @@ if TYPE_CHECKING:
     from . import _elementwise as _elementwise
     from . import _memory as _memory
     from . import aio as aio
-    from . import dask as dask
 else:
 
     def __getattr__(name):

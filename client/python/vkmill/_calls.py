@@ -14,13 +14,13 @@ from ._chains import (
     check_out,
     evaluate,
     lazy,
-    run,
     takes_directly,
     unboxed,
     varies,
 )
 from ._connection import attempt
 from ._host import DType, HostArray, Shape, dense_order, type_code
+from ._running import run
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -12,24 +12,7 @@ from . import _native
 from ._arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
 from ._connection import attempt, holding_arrays
 from ._host import DType, HostArray, Shape, dense_order, type_code, type_name
-from ._waiting import finish, interruptibly
-
-# libvkmill copies a larger array of ordinary memory at the pace of the daemon, and so may wait.
-_STAGED_BYTES = 4 << 20
-
-
-def run(
-    client: _native.Client, tensors: tuple[_native.Tensor, ...], steps: tuple[_native.Step, ...]
-) -> _native.Job:
-    for tensor in tensors:
-        in_memory = tensor and len(tensor) == 2
-        if tensor and in_memory and tensor[1].nbytes > _STAGED_BYTES and not client.shares(tensor):
-            job = interruptibly(lambda: client.submit(tensors, steps))
-            break
-    else:
-        job = client.submit(tensors, steps)
-    finish(job)
-    return job
+from ._running import run
 
 
 def varies(array: Operand) -> bool:

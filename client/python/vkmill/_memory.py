@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,14 +12,11 @@ from . import _native
 from ._arrays import DeviceArray, Resident, broadcast, operand
 from ._chains import allocate, evaluate, lazy
 from ._connection import attempt, holding_arrays
-from ._host import HostArray, bytes_of, type_name
-from ._waiting import check_cancelled
+from ._host import HostArray, type_name
+from ._running import move
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
-
-# Between pieces Python sees to signals.
-_PIECE_BYTES = 256 << 20
 
 
 def empty(
@@ -37,16 +34,13 @@ def empty(
     return np.ndarray(lengths, dtype, buffer, order=order)
 
 
-def _move(move: Callable[[int, HostArray], None], device: Resident, host: HostArray) -> None:
-    data, offset = bytes_of(host), device._offset * device.dtype.itemsize
-    for start in range(0, len(data), _PIECE_BYTES):
-        check_cancelled()
-        move(offset + start, data[start : start + _PIECE_BYTES])
+def _start(array: Resident) -> int:
+    return array._offset * array.dtype.itemsize
 
 
 def _upload(client: _native.Client, array: HostArray) -> Resident:
     result = allocate(client, array.shape, array.dtype)
-    _move(result._source.write, result, array)
+    move(result._source.write, 0, array)
     return result
 
 
@@ -65,7 +59,7 @@ def download(array: Resident) -> HostArray:
         evaluate([lazy(array)], [result], resident=False)
     else:
         with holding_arrays(array._source.client):
-            _move(array._source.read, array, result)
+            move(array._source.read, _start(array), result)
     return result
 
 
@@ -74,6 +68,6 @@ def assign(target: Resident, value: Any) -> None:
     source = broadcast(operand(given), target.shape)
     if isinstance(source, np.ndarray) and source.flags.c_contiguous and target._strides is None:
         with holding_arrays(target._source.client):
-            _move(target._source.write, target, source)
+            move(target._source.write, _start(target), source)
     else:
         evaluate([lazy(source)], [target], resident=False)

@@ -32,34 +32,57 @@ def finish(job: _native.Job) -> None:
         raise
 
 
-def interruptibly(call: Callable[[], T]) -> T:
-    """Leaves the main thread free for signals. An interrupted call goes on, to no effect."""
-    if threading.current_thread() is not threading.main_thread():
-        return call()
+def _together(call: Callable[[], T], count: int) -> T:
+    """Runs the call in so many threads. After Ctrl-C they are told to stop, and not waited for."""
     results: list[T] = []
     errors: list[BaseException] = []
-    wanted = [True]
+    stop = cancelled.get() or threading.Event()
 
     def run() -> None:
+        cancelled.set(stop)
         try:
             results.append(call())
         except BaseException as error:
             errors.append(error)
-        if not wanted:
+        if stop.is_set():
             results.clear()
 
-    thread = threading.Thread(target=run, name="vkmill", daemon=True)
+    threads = []
     try:
-        thread.start()
-    except RuntimeError:
-        # Python starts no thread once it has begun to exit.
-        return call()
-    try:
-        while thread.is_alive():
-            thread.join(_TICK_MS / 1000)
-        if errors:
-            raise errors.pop()
-        return results[0]
-    finally:
-        wanted.clear()
+        for _ in range(count):
+            thread = threading.Thread(target=run, name="vkmill", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:
+                # Python starts no thread once it has begun to exit.
+                results.append(call())
+                break
+            threads.append(thread)
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(_TICK_MS / 1000)
+    except BaseException:
+        stop.set()
         results.clear()
+        raise
+    check_cancelled()
+    if errors:
+        del errors[1:]
+        raise errors.pop()
+    return results[0]
+
+
+def _takes_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def interruptibly(call: Callable[[], T]) -> T:
+    """Leaves the main thread free for signals."""
+    return _together(call, 1) if _takes_signals() else call()
+
+
+def side_by_side(call: Callable[[], None], count: int) -> None:
+    if count > 1:
+        _together(call, count)
+    else:
+        interruptibly(call)

@@ -38,7 +38,7 @@ def _reduce(op: str, x: Array, axis: Axes, working: DType | None, keepdims: bool
         _require_elements(x, axes, op)
     options: dict[str, Any] = {"op": op, "result": working}
     dtype = x.dtype if working is None else working
-    parts = totals(_total, axes, without_empty_chunks(x, axes), dtype=dtype, **options)
+    parts = totals(_total, axes, without_empty_chunks(x, range(x.ndim)), dtype=dtype, **options)
     return _squeezed(folded(_total, axes, parts, **options), axes, keepdims)
 
 
@@ -149,7 +149,7 @@ def _find(op: str, a: Any, axis: int | None, keepdims: bool) -> Array:
         return _find(op, x.reshape(1), axis, keepdims=False)
     axes = chosen_axes(axis, x.ndim)
     _require_elements(x, axes, op)
-    x = without_empty_chunks(x, axes)
+    x = without_empty_chunks(x, range(x.ndim))
     kind = _candidate_type(x.dtype)
     found = totals(_candidates, axes, x, _corners(x), dtype=kind, op=op, whole=x.shape)
     return _squeezed(folded(_best, axes, found, op=op)["index"], axes, keepdims)
