@@ -5,13 +5,13 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from daemons import PLAIN_BUILD
 
 ROOT = Path(__file__).resolve().parents[2]
-# Packages are not made of a sanitized build.
-PLAIN_BUILD = Path(os.environ.get("VKMILL_PLAIN_BUILD", ROOT / "build"))
 EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
 HIDE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 HIDE += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
@@ -135,14 +135,47 @@ def test_completion_in_bash(line, offers):
     assert sorted(printed.split()) == offers.split()
 
 
-def test_fetch_content_builds_the_client_alone(afar, daemon, tmp_path):
-    """Of all the packages, pkg-config can find only msgpack-c, and CMake has no glslang."""
-    repository, known = tmp_path / "vkmill", tmp_path / "pkgconfig"
-    ignored = shutil.ignore_patterns(".*", "build", "__pycache__")
-    shutil.copytree(ROOT, repository, ignore=ignored)
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    place = tmp_path_factory.mktemp("git") / "vkmill"
+    shutil.copytree(ROOT, place, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
     identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for words in ["init", "-b", "main"], ["add", "."], [*identity, "commit", "-m", "All"]:
-        output("git", *words, cwd=repository)
+        output("git", *words, cwd=place)
+    return place
+
+
+def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, short_path):
+    """It starts the daemon that is installed, and loads no library from elsewhere but glibc's."""
+    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
+    alone = ["--no-deps", "--no-index"]
+    output(
+        *pip, "wheel", *alone, "--no-build-isolation", f"git+file://{repository}", cwd=short_path
+    )
+    [wheel] = short_path.glob("vkmill-*.whl")
+    site, prefix = short_path / "site", short_path / "prefix"
+    output(*pip, "install", *alone, "--target", site, wheel)
+    output("cmake", "--install", PLAIN_BUILD, "--prefix", prefix)
+    assert (site / "vkmill/py.typed").exists() and list(site.glob("vkmill/licenses/*nng*/*"))
+    [module] = site.glob("vkmill/_native*.so")
+    loaded = re.findall(r"(\S+) => (\S+)", afar("ldd", module))
+    foreign = {name.split(".")[0] for name, path in loaded if not path.startswith(str(site))}
+    assert foreign <= {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s"}
+
+    pages = [(ROOT / name).read_text() for name in ("README.md", "docs/python.md", "docs/dask.md")]
+    examples = re.findall(r"```python\n(.*?)```", "".join(pages), re.DOTALL)
+    env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
+    program = "\n".join([*examples, "print(vkmill.__file__)"])
+    try:
+        printed = output(sys.executable, stdin=program, PYTHONPATH=site, PATH=prefix / "bin", **env)
+    finally:
+        subprocess.run([prefix / "bin/vkmill", "--connect", short_path / "vkmill", "stop"])
+    assert printed.splitlines()[-1] == str(site / "vkmill/__init__.py")
+
+
+def test_fetch_content_builds_the_client_alone(afar, daemon, repository, tmp_path):
+    """Of all the packages, pkg-config can find only msgpack-c, and CMake has no glslang."""
+    known = tmp_path / "pkgconfig"
     known.mkdir()
     for line in output("pkg-config", "--list-all").splitlines():
         if line.startswith("msgpack"):
