@@ -270,6 +270,9 @@ int serve(const struct options *options, const struct legacy *legacy) {
     char threads[16];
     snprintf(threads, sizeof threads, "%d", PIPELINES_MAX_BUILDS + OTHER_THREADS);
     setenv("UV_THREADPOOL_SIZE", threads, 1);
+    /* LLVM 15's optimiser crashes on many kernels with 64-bit values. lavapipe reads this as the
+     * devices are listed, which is before its release of LLVM can be asked. */
+    setenv("GALLIVM_PERF", "nopt", 0);
     int result = uv_loop_init(&daemon.loop);
     if (result == 0)
         return finish(&daemon, run(&daemon));

@@ -36,9 +36,6 @@ build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
 # The same driver on every machine, whatever GPU it has. Older loaders read the second name.
 lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)
 export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
-# Compiling kernels is most of the tests' time, and LLVM's optimiser much of that. A full run
-# keeps it.
-[[ ${VKMILL_FULL:-} == 1 ]] || export GALLIVM_PERF=nopt
 # Each test's daemon has a cache directory of its own, but they need not compile a kernel again.
 export MESA_SHADER_CACHE_DIR=${MESA_SHADER_CACHE_DIR:-$checked/mesa-cache}
 # The driver allocates so often that ASan's default bookkeeping shows in the time. For whole stacks
@@ -48,7 +45,7 @@ export LSAN_OPTIONS="suppressions='$root/tests/lsan.supp':print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0
 export VKMILL_BUILD=$checked VKMILL_PLAIN_BUILD=$build XDG_CONFIG_HOME=/dev/null
-unset VKMILL_ADDRESS
+unset VKMILL_ADDRESS GALLIVM_PERF
 
 # GCC 12's ThreadSanitizer cannot start where the kernel spreads mappings widely.
 race_tests() {
