@@ -110,6 +110,24 @@ def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
 
 
 @pytest.mark.parametrize(
+    ("text", "column", "total", "note"),
+    [
+        ("1\n\t\n,\n;;\n2\n", 1, "3", ""),
+        ("Price\n\nid,Price\n1,2\n3,4\n", "price", "6", ""),
+        ("Year,2024\nid,price\n1,2\n3,4\n", "price", "6", "taken as a title"),
+        ("2024-01-02\nid,price\n1,2\n3,4\n", "price", "6", "taken as a title"),
+        ("item,2023,2024\npen,1,2\nink,3,4\n", 2, "2027", "header of years"),
+        ("item;qty\npen;5.000\nink;12\n", "qty", "17.0", "thousands"),
+        ("item;qty\npen;5.000\nink;1.5\n", "qty", "6.5", ""),
+    ],
+)
+def test_a_doubtful_reading_is_noted_and_a_sure_one_is_not(vkmill, text, column, total, note):
+    out, message = vkmill.run("reduce", "--column", column, stdin=text)
+    assert out.decode() == total + "\n"
+    assert note in message if note else not message
+
+
+@pytest.mark.parametrize(
     ("name", "data", "words", "cause"),
     [
         ("x.csv", b"a,b\n1,2\n3,four\n", "", "x.csv: line 3, column 2: 'four' is not a number"),

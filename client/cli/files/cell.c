@@ -78,6 +78,11 @@ bool cell_may_have_thousands_point(const char *cell) {
     return point && point > cell && point - cell <= 3 && *cell != '0' && strlen(point) == 4;
 }
 
+bool cell_may_be_year(const char *cell) {
+    return strlen(cell) == 4 && strspn(cell, "0123456789") == 4 && strcmp(cell, "1900") >= 0 &&
+           strcmp(cell, "2100") <= 0;
+}
+
 bool cell_labels_total(const char *cell) {
     static const char *const labels[] = {"total", "totals", "grand total", "subtotal", "sum"};
     size_t length = strcspn(cell, ":");

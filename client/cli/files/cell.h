@@ -22,6 +22,7 @@ const char *cell_truth(const char *cell);
 
 /* Whether a number has the form of 12.000. */
 bool cell_may_have_thousands_point(const char *cell);
+bool cell_may_be_year(const char *cell);
 /* Whether the cell says "Total" or the like. */
 bool cell_labels_total(const char *cell);
 

@@ -118,6 +118,10 @@ static void read_row(struct rows *rows) {
 bool rows_next(struct rows *rows) {
     while (!rows->failed && *rows->next.text) {
         read_row(rows);
+        /* A file of one column does not show its separator, so a row of any is empty. */
+        if (rows->separator == SEPARATOR_NONE &&
+            strspn(rows->start.text, " \t,;|") == strcspn(rows->start.text, "\r\n"))
+            continue;
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
         if (rows->used || (rows->count == 1 && rows->quoted))
             return !rows->failed;

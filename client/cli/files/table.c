@@ -147,6 +147,30 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
     return true;
 }
 
+/* A title such as "2024" looks like data, and one such as "Price" like the header. A full row of
+ * names below it that has the column's is the header all the same. */
+static void seek_header_below(struct search *search, struct rows *rows) {
+    const struct place title = rows->start;
+    bool passes_data = !search->name_matches;
+    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && rows_next_data(rows); n++) {
+        struct census census = row_census(rows);
+        passes_data |= census.numerals > 0;
+        if (census.numerals || census.doubtful || rows->used < search->body.width)
+            continue;
+        size_t matches = find_name(rows, search->options->column_name, &search->table->column);
+        if (!matches)
+            continue;
+        if (passes_data)
+            NOTE(search->notes, NOTE_HEADING,
+                 "line %zu: '%s' is taken as a title, like all above the header on line %zu; "
+                 "--skip-lines %zu confirms it",
+                 title.line, place_excerpt(title).text, rows->start.line, rows->start.line - 1);
+        search->name_matches = matches;
+        take_header(search, rows);
+        return;
+    }
+}
+
 static bool fail_name(const struct search *search, struct error *error) {
     const char *name = search->options->column_name;
     if (search->name_matches)
@@ -185,6 +209,13 @@ static void measure_first_row(struct table *table) {
     rows_close(&rows);
 }
 
+static bool is_label_and_years(const struct rows *rows) {
+    bool years = rows->used > 1 && cell_look(rows_cell(rows, 0)) == CELL_WORDS;
+    for (size_t i = 1; years && i < rows->used; i++)
+        years = cell_may_be_year(rows_cell(rows, i));
+    return years;
+}
+
 /* Tells where the header, or its absence, does not quite fit the rows. */
 static void note_misfits(const struct search *search) {
     const struct table *table = search->table;
@@ -202,6 +233,11 @@ static void note_misfits(const struct search *search) {
              "line %zu starts with an empty cell, as a header of numbers does, but is read as "
              "data; --skip-lines %zu passes over it",
              rows.start.line, rows.start.line);
+    if (!table->has_header && !search->options->has_skip_lines && is_label_and_years(&rows))
+        NOTE(search->notes, NOTE_ROW_LABELS,
+             "line %zu: '%s' could be a header of years, but is read as data; --skip-lines %zu "
+             "passes over it",
+             rows.start.line, place_excerpt(rows.start).text, rows.start.line);
     rows_close(&rows);
     if (title.text)
         NOTE(search->notes, NOTE_HEADING,
@@ -226,6 +262,9 @@ bool table_find(struct place start, const struct text_options *options, struct t
     bool go_on = search.body.width || options->column_name;
     for (unsigned n = 0; go_on && n < TABLE_SAMPLE_ROWS && rows_next(&rows); n++)
         go_on = pass_heading(&search, &rows);
+    if (options->column_name &&
+        (!table->has_header || (table->width == 1 && search.body.width > 1)))
+        seek_header_below(&search, &rows);
     rows_close(&rows);
     if (rows.failed) {
         *error = rows.error;

@@ -19,6 +19,7 @@ struct reader {
     struct block values;
     uint64_t row_count;
     bool met_float;         /* while inferring and reading as i64: start again as f64 */
+    bool met_fraction;      /* a point that cannot be one between thousands */
     struct error too_large; /* an integer beyond i64, which a later float may yet excuse */
 };
 
@@ -67,8 +68,25 @@ static bool fail_cell(const struct reader *reader, size_t index, enum number_fau
     return false;
 }
 
+/* Where semicolons separate cells, points often separate thousands. One like 1.5 settles it. */
+static void note_point(struct reader *reader, const char *cell) {
+    struct error *note = &reader->notes->of[NOTE_POINT];
+    if (!cell_may_have_thousands_point(cell)) {
+        reader->met_fraction = true;
+        *note->message = '\0';
+    } else if (!*note->message) {
+        NOTE(reader->notes, NOTE_POINT,
+             "line %zu: the point in '%s' is read as a decimal one, not as separating thousands; "
+             "--dtype f64 confirms it",
+             reader->rows.start.line, cell_excerpt(cell).text);
+    }
+}
+
 static bool read_cell(struct reader *reader, size_t index, struct error *error) {
     const char *cell = rows_cell(&reader->rows, index);
+    if (reader->table.separator == ';' && reader->inferring && !reader->met_fraction &&
+        strchr(cell, '.'))
+        note_point(reader, cell);
     if (reader->values.size == 0 && cell_truth(cell)) {
         reader->of_truths = true;
         reader->dtype = reader->inferring ? VKM_U8 : reader->dtype;

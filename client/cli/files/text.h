@@ -24,6 +24,7 @@ enum note_kind {
     NOTE_ROW_LABELS,
     NOTE_COMMENT,
     NOTE_TOTAL,
+    NOTE_POINT,
     NOTE_KINDS
 };
 struct notes {
