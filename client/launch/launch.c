@@ -64,6 +64,20 @@ static time_t seconds_now(void) {
     return now.tv_sec;
 }
 
+/* As execvp() would find it from here. The daemon starts in another working directory. */
+static bool search_path(const char *name, char found[PATH_MAX]) {
+    for (const char *dirs = getenv("PATH"); dirs;) {
+        const char *end = strchrnul(dirs, ':');
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s/%s", (int)(end - dirs), dirs, end == dirs ? "." : "",
+                 name);
+        if (access(path, X_OK) == 0 && realpath(path, found))
+            return true;
+        dirs = *end ? end + 1 : NULL;
+    }
+    return false;
+}
+
 /* A session of its own, and nothing of the caller's: no descriptor, working directory or signal
  * setting. */
 static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
@@ -71,6 +85,8 @@ static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
     char index[16];
     snprintf(index, sizeof index, "%d", device);
     const char *program = launch_find_daemon(path);
+    if (program != path && search_path(program, path))
+        program = path;
     const char *device_option = device == LAUNCH_ANY_DEVICE ? NULL : "--device";
     const char *const words[] = {program,      "--dir",      dir,           "--idle-exit",
                                  IDLE_SECONDS, "--ready-fd", READY_FD_TEXT, device_option,
@@ -155,8 +171,8 @@ static bool start(const char *dir, int device, struct launch *launch) {
     close(ready[1]);
     bool fine = true;
     if (cause)
-        fine = say(launch, "cannot run " LAUNCH_DAEMON ", which belongs beside %s or on PATH: %s",
-                   program_invocation_short_name, strerror(cause));
+        fine = say(launch, "cannot run " LAUNCH_DAEMON ", which must be installed on PATH: %s",
+                   strerror(cause));
     else if (await_ready(ready[0], pid, &wait_status, launch))
         launch->started = pid;
     else if (!launch_is_occupied(dir))

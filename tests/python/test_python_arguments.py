@@ -81,6 +81,13 @@ def test_out_may_overlap_the_inputs(place):
     assert np.asarray(x).tolist() == [19, 19, 17, 14, 10, 5]
 
 
+def test_out_and_dtype_are_a_ufuncs():
+    assert vkmill.add(1, 1, out=(np.zeros(3, int),)).tolist() == [2, 2, 2]
+    assert vkmill.subtract([1 + 1e-10], [1.0], dtype="f4").tolist() == [0]
+    with pytest.raises(OverflowError):
+        vkmill.equal(1 << 70, 1 << 71)
+
+
 def test_a_wider_out_widens_the_sum():
     x = np.full(3, 60000, "f2")
     assert vkmill.sum(x, out=np.zeros((), "f4")) == 180000
@@ -103,7 +110,7 @@ def test_a_wider_out_widens_the_sum():
         (lambda: vkmill.topk(X, 5), vkmill.ArgumentError, r"\bk\b.*5"),
         (lambda: vkmill.softmax(X, temperature=0), vkmill.ArgumentError, "temperature"),
         (lambda: vkmill.scan(X, "median"), vkmill.ArgumentError, "median"),
-        (lambda: vkmill.take(X, [12]), vkmill.ArgumentError, "ind"),
+        (lambda: vkmill.take(X, [12]), vkmill.OutOfBoundsError, "index"),
         (lambda: vkmill.sum([1.0, 2.0], segments=[0, 3]), vkmill.ArgumentError, "segments"),
         (lambda: vkmill.empty(-1), ValueError, "negative"),
         (lambda: vkmill.empty(1, object), TypeError, "object"),

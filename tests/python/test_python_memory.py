@@ -81,6 +81,7 @@ def test_a_resident_array_can_be_assigned_to():
         array[:, 1, ::2] = 7
         array[1:] = array[:-1]
         array += array[0]
+        array[0, 0, 0], array[0, 0, 1] = array[0, 0, 1], array[0, 0, 0]
     assert_same(x, expected, 0)
 
 
@@ -93,11 +94,36 @@ def test_a_resident_array_can_be_assigned_to():
         (bool, ValueError, "ambiguous"),
         (pickle.dumps, TypeError, "named"),
         (lambda x: len(vkmill.lazy(x)[x > 3]), ValueError, "depends on the data"),
+        (lambda x: vkmill.lazy(x)[x > 3].size, ValueError, "depends on the data"),
+        (lambda x: x[[3]], IndexError, "index"),
+        (lambda x: vkmill.named.update(mask=x > 3), TypeError, "bool"),
+        (lambda x: vkmill.compute([x, x]), TypeError, "argument of its own"),
+        (lambda x: np.sqrt(x, out=x), TypeError, "sqrt"),
     ],
 )
 def test_what_a_device_array_cannot_do_is_named(use, kind, cause):
     with pytest.raises(kind, match=cause):
         use(vkmill.resident(X))
+
+
+def test_numpys_operators_take_device_arrays():
+    x, total, mask = vkmill.resident(X), np.ones_like(X), vkmill.resident(X > 10)
+    same_total, same_mask = total, mask[...]
+    total += x
+    mask &= X < 20
+    assert_same(same_total, X + 1)
+    assert_same(same_mask, (X > 10) & (X < 20))
+    assert isinstance(np.multiply(X, vkmill.lazy(x)), vkmill.Lazy)
+    assert_same(np.sqrt(x), np.sqrt(X))
+    assert x[[]].shape == (0, 4, 5)
+
+
+def test_a_result_of_known_length_can_follow_one_that_varies():
+    x = vkmill.lazy([1, 2, 3, 4])
+    kept = x[x > 2]
+    firsts = [vkmill.topk(kept, 2)[0][0], vkmill.take(kept, 0), vkmill.searchsorted(kept, [4])[0]]
+    assert vkmill.compute(*firsts, vkmill.bincount(kept, minlength=5)[3]) == (4, 3, 1, 1)
+    assert (kept.astype(bool).tolist(), vkmill.resident(kept * 2).tolist()) == ([True] * 2, [6, 8])
 
 
 def test_a_chain_is_one_request():
@@ -152,7 +178,8 @@ def test_a_chain_has_a_limit():
 
 
 def test_names_are_a_dictionary_for_all_processes(python):
-    vkmill.named["table"] = X
+    vkmill.named["table"] = table = vkmill.resident(X)
+    table[...] = 0
     python("vkmill.named['sums'] = vkmill.lazy(vkmill.named['table']).sum(0)")
     assert list(vkmill.named) == ["sums", "table"]
     sums = vkmill.named.pop("sums")

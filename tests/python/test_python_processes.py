@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import subprocess
 import threading
@@ -49,7 +50,8 @@ def test_a_daemon_is_started_and_started_again(python, nothing_running):
         os.write(keep, str(vkmill.sum(x)).encode())
         os._exit(0)
     """
-    assert python(code, **nothing_running).stdout == "3\n4"
+    relative = os.path.relpath(nothing_running["PATH"])
+    assert python(code, **{**nothing_running, "PATH": relative}).stdout == "3\n4"
 
 
 def test_a_device_has_a_daemon_of_its_own(python, nothing_running, short_path):
@@ -89,8 +91,8 @@ def test_a_daemon_that_returns_is_used_and_resident_arrays_are_lost(own_daemon, 
         first.process.wait()
         own_daemon(dir=first.dir)
         assert vkmill.sum([1, 2]) == 3
-        with pytest.raises(vkmill.NoDaemonError, match="resident arrays went"):
-            x.sum()
+        with pytest.raises(vkmill.NoDaemonError, match="resident buffers are lost"):
+            vkmill.resident([1, 2]) + x
 
 
 def test_a_url_is_an_address(served):
@@ -127,24 +129,54 @@ def test_a_waiting_call_lets_other_threads_run(served):
         assert total.result() == 3
 
 
-@pytest.mark.parametrize("size", [10, 1 << 21])
-def test_ctrl_c_ends_a_call(python, served, size):
+def test_ctrl_c_ends_any_call(python, served):
     code = f"""
         import os, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        x, out = np.ones({size}, int), np.zeros({size}, int)
-        vkmill.cumsum(x)
+        x, out, kept = np.ones(1 << 20, int), np.zeros(1 << 20, int), vkmill.resident([1])
+        vkmill.cumsum(x[:9])
+        calls = [lambda: vkmill.cumsum(x[:9], out=out[:9]), lambda: vkmill.cumsum(x, out=out)]
+        calls += [kept.cumsum, kept.numpy, vkmill.status, lambda: vkmill.empty(1)]
         os.kill({served.process.pid}, signal.SIGSTOP)
-        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
-            vkmill.cumsum(x, out=out)
-        except KeyboardInterrupt:
-            print("interrupted")
+            for call in calls:
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+                try:
+                    call()
+                except KeyboardInterrupt:
+                    print("interrupted")
         finally:
             os.kill({served.process.pid}, signal.SIGCONT)
-        print(vkmill.cumsum(x)[-1], out.any())
+        print(vkmill.cumsum(x[:9])[-1], out.any())
     """
-    assert python(code).stdout == f"interrupted\n{size} False\n"
+    try:
+        assert python(code).stdout == "interrupted\n" * 6 + "9 False\n"
+    finally:
+        served.process.send_signal(signal.SIGCONT)
+
+
+def test_a_call_works_as_python_exits(python):
+    code = """
+        class Last:
+            def __del__(self, total=vkmill.sum, print=print):
+                print(total([1, 2]))
+
+        last = Last()
+    """
+    assert python(code).stdout == "3\n"
+
+
+def test_a_task_that_waits_for_a_thread_is_cancelled_at_once():
+    async def main():
+        loop, done = asyncio.get_running_loop(), threading.Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        blocker = loop.run_in_executor(None, done.wait, 30)
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(vkmill.aio.sum([1]), 0.01)
+        done.set()
+        assert await blocker
+
+    asyncio.run(main())
 
 
 def test_tasks_wait_side_by_side_and_can_be_cancelled(served):

@@ -38,6 +38,7 @@ from ._errors import (
     ExistsError,
     NoDaemonError,
     NotFoundError,
+    OutOfBoundsError,
     OutOfMemoryError,
 )
 from ._folds import (
@@ -71,6 +72,7 @@ __all__ = [
     "Lazy",
     "NoDaemonError",
     "NotFoundError",
+    "OutOfBoundsError",
     "OutOfMemoryError",
     "Resident",
     "add",
@@ -120,6 +122,10 @@ __all__ = [
     "topk",
     "using",
 ]
+
+# Pickles and tracebacks then name nothing private.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
 
 if TYPE_CHECKING:
     from . import _elementwise as _elementwise

@@ -13,7 +13,7 @@ import numpy as np
 import vkmill
 
 from . import _native
-from ._host import BOOL, DType, HostArray, Shape, host_array
+from ._host import BOOL, INT64, DType, HostArray, Shape, host_array
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -62,8 +62,6 @@ class DeviceArray:
     """What Resident and Lazy have in common: NumPy's attributes, views and operators."""
 
     __slots__ = ("__weakref__", "_dtype", "_offset", "_shape", "_source", "_strides", "_varies")
-    # Makes NumPy's operators leave the work to these.
-    __array_priority__ = 100.0
 
     def __init__(
         self,
@@ -80,7 +78,7 @@ class DeviceArray:
 
     @property
     def shape(self) -> Shape:
-        """Where a lazy array's length depends on the data, this has the most that it can be."""
+        self._require_known_length()
         return self._shape
 
     @property
@@ -93,7 +91,7 @@ class DeviceArray:
 
     @property
     def size(self) -> int:
-        return math.prod(self._shape)
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -150,7 +148,7 @@ class DeviceArray:
             return self._slice(indices)
         if len(indices) > 1:
             raise IndexError("an array of indices or a mask must be the only index")
-        chosen = operand(indices[0])
+        chosen = integers(indices[0])
         if chosen.dtype != BOOL:
             return vkmill.take(self, chosen, axis=0)
         if chosen.shape != self._shape:
@@ -173,6 +171,11 @@ class DeviceArray:
     def copy(self: A) -> A:
         return self.astype(self._dtype)
 
+    __copy__ = copy
+
+    def __deepcopy__(self: A, memo: Any) -> A:
+        return self.copy()
+
     def numpy(self) -> HostArray:
         """The values, in a new NumPy array."""
         raise NotImplementedError
@@ -181,6 +184,12 @@ class DeviceArray:
         if copy is False:
             raise ValueError("an array on the device cannot become a NumPy array without a copy")
         return np.asarray(self.numpy(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return vkmill._elementwise.for_numpy(ufunc, method, inputs, options)
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
 
     def item(self) -> Any:
         return self.numpy().item()
@@ -213,11 +222,11 @@ class DeviceArray:
             raise TypeError("an array of bool has no negative: use ~")
         return vkmill.multiply(self, np.array(-1).astype(self._dtype))
 
-    def _logical(self, function: Callable[..., Any], other: Any) -> Any:
+    def _logical(self, function: Callable[..., Any], other: Any, out: Any = None) -> Any:
         other = operand(other)
         if self._dtype != BOOL or other.dtype != BOOL:
             raise TypeError("on the device, &, | and ~ take only arrays of bool")
-        return function(self, other)
+        return function(self, other, out)
 
     def __and__(self, other: Any) -> Any:
         return self._logical(vkmill.logical_and, other)
@@ -251,11 +260,24 @@ class Resident(DeviceArray):
     def numpy(self) -> HostArray:
         return vkmill._memory.download(self)
 
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        indices = index if isinstance(index, tuple) else (index,)
+        # As in NumPy, one element is a scalar, and with an ellipsis a view.
+        is_element = isinstance(part, Resident) and not part.ndim
+        return part.numpy()[()] if is_element and all(i is not ... for i in indices) else part
+
     def __setitem__(self, index: Any, value: Any) -> None:
         indices = index if isinstance(index, tuple) else (index,)
         if not all(map(_is_basic, indices)):
             raise IndexError("only numbers and slices can choose the elements to assign to")
         vkmill._memory.assign(self._slice(indices), value)
+
+    def __iand__(self, other: Any) -> Any:
+        return self._logical(vkmill.logical_and, other, self)
+
+    def __ior__(self, other: Any) -> Any:
+        return self._logical(vkmill.logical_or, other, self)
 
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
     __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
@@ -274,8 +296,27 @@ class Lazy(DeviceArray):
         return np.asarray(self.compute())
 
 
+class _Room(Lazy):
+    """How the functions see an array whose length depends on the data: as long as it can be."""
+
+    __slots__ = ()
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+
 def operand(given: Any) -> Operand:
-    return given if isinstance(given, DeviceArray) else host_array(given)
+    if not isinstance(given, DeviceArray):
+        return host_array(given)
+    return _Room(given._source, given._shape, given._dtype, varies=True) if given._varies else given
+
+
+def integers(given: Any) -> Operand:
+    array = operand(given)
+    # NumPy makes floats of an empty list.
+    is_untyped = isinstance(given, list | tuple | range) and not array.size
+    return array.astype(INT64) if is_untyped else array
 
 
 def flattened(array: Operand) -> Operand:

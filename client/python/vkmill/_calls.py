@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, overload
+from typing import Any, ParamSpec, Protocol, cast, overload
 
 import numpy as np
 
 from . import _native
-from ._arrays import Lazy, Operand, Resident, Step
+from ._arrays import DeviceArray, Lazy, Operand, Resident, Step
 from ._chains import (
     check_cast,
     check_out,
@@ -22,28 +22,38 @@ from ._connection import attempt
 from ._host import DType, HostArray, Shape, dense_order, type_code
 from ._running import run
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
 P = ParamSpec("P")
 
 
 class ArrayFunction(Protocol[P]):
-    """A function whose result is of the same sort as its first argument."""
+    """A function that gives a NumPy array for one."""
 
     __name__: str
 
     @overload
-    def __call__(self, a: Lazy, /, *args: P.args, **kwargs: P.kwargs) -> Lazy: ...  # type: ignore[overload-overlap]
+    def __call__(self, a: DeviceArray, /, *args: Any, **kwargs: Any) -> Any: ...
     @overload
-    def __call__(self, a: Resident, /, *args: P.args, **kwargs: P.kwargs) -> Resident: ...  # type: ignore[overload-overlap]
-    @overload
-    def __call__(self, a: ArrayLike, /, *args: P.args, **kwargs: P.kwargs) -> HostArray: ...
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> HostArray: ...
 
 
-def array_function(function: Callable[Concatenate[Any, P], Any]) -> ArrayFunction[P]:
+def array_function(function: Callable[P, Any]) -> ArrayFunction[P]:
     """Only tells type checkers what it returns."""
     return cast("ArrayFunction[P]", function)
+
+
+# Where x is a vector, the result's length follows only this input, if the step has it.
+_LENGTH_FROM = {"gather": "indices", "searchsorted": "queries", "reduce": "segments", "topk": ""}
+
+
+def _length_varies(step: Step) -> bool:
+    if step.operation in ("compact", "runs"):
+        return True
+    if not step.shape or (step.operation == "histogram" and "tile" not in step.options):
+        return False
+    if step.operation in _LENGTH_FROM and step.inputs["x"].ndim == 1:
+        deciding = step.inputs.get(_LENGTH_FROM[step.operation])
+        return deciding is not None and varies(deciding)
+    return any(map(varies, step.inputs.values()))
 
 
 def noted(
@@ -59,7 +69,7 @@ def noted(
         for name, x in inputs.items()
     }
     step = Step(operation, options, read, shape)
-    unknown = operation in ("compact", "runs") or (bool(shape) and any(map(varies, read.values())))
+    unknown = _length_varies(step)
     return [Lazy((step, name), shape, dtype, varies=unknown) for name, dtype in outputs.items()]
 
 

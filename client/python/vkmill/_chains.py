@@ -10,9 +10,10 @@ import numpy as np
 
 from . import _native
 from ._arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
-from ._connection import attempt, holding_arrays
+from ._connection import attempt, holding_arrays, is_live
 from ._host import DType, HostArray, Shape, dense_order, type_code, type_name
 from ._running import run
+from ._waiting import interruptibly
 
 
 def varies(array: Operand) -> bool:
@@ -20,6 +21,7 @@ def varies(array: Operand) -> bool:
 
 
 def copied(array: Operand, dtype: DType | None = None) -> Lazy:
+    array = operand(array)
     dtype = array.dtype if dtype is None else dtype
     step = Step("copy", {"out_dtype": type_name(dtype)}, {"x": array}, array.shape)
     return Lazy((step, "out"), array.shape, dtype, varies=varies(array))
@@ -44,7 +46,7 @@ def _is_whole_output(array: DeviceArray) -> bool:
     source = array._source
     if not isinstance(source, tuple) or array._strides is not None:
         return False
-    return array.size == math.prod(source[0].shape)
+    return math.prod(array._shape) == math.prod(source[0].shape)
 
 
 def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _native.Buffer]]:
@@ -115,7 +117,7 @@ def _shortened(room: HostArray | Resident, shape: Shape) -> HostArray | Resident
 
 def allocate(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
     size = math.prod(shape) * dtype.itemsize
-    return Resident(client.allocate(max(size, 1), False), shape, dtype)
+    return Resident(interruptibly(lambda: client.allocate(max(size, 1), False)), shape, dtype)
 
 
 def _overlaps(out: HostArray | Resident, read: list[HostArray | _native.Buffer]) -> bool:
@@ -147,7 +149,7 @@ def _prepare(
     for value, out in zip(values, outs, strict=True):
         if out is not None:
             value._require_known_length()
-            check_out(out, value.shape)
+            check_out(out, value._shape)
         if isinstance(out, Resident) and out.dtype != value.dtype:
             value = value.astype(out.dtype)
         if not _is_whole_output(value) or any(value._source == each._source for each in finals):
@@ -175,9 +177,9 @@ def _run_chain(
             # It is written last of all, by a step of its own.
             place, value = out, copied(value)
         elif place is None and resident and out is None:
-            place = allocate(client, value.shape, value.dtype)
+            place = allocate(client, value._shape, value.dtype)
         elif place is None:
-            place = np.empty(value.shape, value.dtype)
+            place = np.empty(value._shape, value.dtype)
         assert isinstance(value._source, tuple)
         rooms.append(place)
         placed[value._source] = place
@@ -195,7 +197,9 @@ def evaluate(values: Sequence[Lazy], outs: Sequence[Any], resident: bool) -> lis
     _, read = _trace(values)
     work = (*_prepare(values, outs, read), outs, resident)
     read += [out._source for out in outs if isinstance(out, Resident)]
-    owner = next((each.client for each in read if isinstance(each, _native.Buffer)), None)
+    # Among several, one that has ended can best say what is wrong.
+    clients = [each.client for each in read if isinstance(each, _native.Buffer)]
+    owner = min(clients, key=is_live, default=None)
     if owner is None:
         results = attempt(_run_chain, *work)
     else:
@@ -222,10 +226,12 @@ def compute(
     outs = [None] * len(arrays) if out is None else out
     if not isinstance(outs, tuple | list) or len(outs) != len(arrays):
         raise ValueError(f"out must be a tuple of {len(arrays)} arrays or Nones")
+    if any(isinstance(array, list | tuple) for array in arrays):
+        raise TypeError("compute takes each array as an argument of its own: use compute(*arrays)")
     values = [lazy(array) for array in arrays]
     for value, given in zip(values, outs, strict=True):
         if given is not None:
-            check_out(given, value.shape)
+            check_out(given, value._shape)
             check_cast(value.dtype, given.dtype)
     results = evaluate(values, outs, resident=False) if values else []
     return tuple(unboxed(x) if o is None else x for x, o in zip(results, outs, strict=True))

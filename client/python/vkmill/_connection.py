@@ -101,14 +101,23 @@ def attempt(work: Callable[..., T], *arguments: Any, may_repeat: bool = True) ->
     return attempt(work, *arguments, may_repeat=False)
 
 
+def ask(method: Callable[..., T], *arguments: Any) -> T:
+    """Attempts one of a client's methods that wait for the daemon."""
+    return attempt(lambda client: interruptibly(lambda: method(client, *arguments)))
+
+
+def is_live(client: _native.Client) -> bool:
+    return client in _clients.values()
+
+
 @contextlib.contextmanager
 def holding_arrays(client: _native.Client) -> Iterator[None]:
     """Around work on resident arrays, which no other connection can do."""
     try:
         yield
-    except NoDaemonError as error:
+    except NoDaemonError:
         _forget(client)
-        raise for_status(error.status, f"{error}; its resident arrays went with it") from None
+        raise
     except Error as error:
         if error.status != "forked":
             raise
@@ -121,4 +130,4 @@ def holding_arrays(client: _native.Client) -> Iterator[None]:
 
 def status() -> dict[str, Any]:
     """The daemon's status, under dotted names such as "device.name"."""
-    return attempt(_native.Client.query, "status")
+    return ask(_native.Client.query, "status")

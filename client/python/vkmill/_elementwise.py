@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ._arrays import Lazy, Operand, Resident, operand
-from ._calls import array_function, call, noted
+from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
+from ._calls import call, noted
 from ._chains import copied, evaluate
-from ._host import BOOL, DType, type_name
+from ._host import BOOL, INT64, DType, type_name
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
+    from numpy.typing import DTypeLike
+
+    from ._host import ArrayLike
 
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _ON_BOOLS = {"add": "or", "mul": "and"}
+_OPS: dict[np.ufunc, str] = {np.exp: "exp"}
+_BITWISE: dict[np.ufunc, np.ufunc] = {np.bitwise_and: np.logical_and, np.bitwise_or: np.logical_or}
 
 
 class Binary(Protocol):
@@ -37,14 +41,24 @@ def _map(ufunc: np.ufunc, op: str, given: tuple[Any, ...], out: Any, dtype: Any)
     kinds = [getattr(x, "dtype", type(x)) for x in operands]
     signature = (*[None] * len(kinds), None if dtype is None else np.dtype(dtype))
     *types, result = ufunc.resolve_dtypes((*kinds, None), signature=signature)
+    compares_integers = op in _COMPARISONS and any(
+        getattr(k, "kind", "") in ("i", "u", "b") for k in kinds
+    )
     for i, x in enumerate(operands):
-        if type(x) is int and op in _COMPARISONS and np.dtype(types[i]).kind in "iuO":
+        if type(x) is int and compares_integers:
             operands[i] = _exactly(x)
         elif type(x) in (int, float):
-            operands[i] = np.asarray(x, types[i])
+            operands[i] = np.asarray(x, INT64 if types[i].kind == "O" else types[i])
+        elif dtype is not None and result != BOOL and not np.can_cast(x.dtype, types[i]):
+            # NumPy rounds the operands first, and the daemon only the result.
+            operands[i] = operand(x.astype(types[i]))
     if result == BOOL:
         op = _ON_BOOLS.get(op, op)
+    (out,) = out if isinstance(out, tuple) else (out,)
     shape = np.broadcast_shapes(*(x.shape for x in operands))
+    if isinstance(out, np.ndarray | Resident) and out.shape != shape:
+        shape = np.broadcast_shapes(shape, out.shape)
+        operands[0] = broadcast(operands[0], shape)
     inputs = dict(zip("ab", operands, strict=False))
     return call("map", {"op": op, "out_dtype": type_name(result)}, inputs, shape, result, out)
 
@@ -55,6 +69,7 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
     ) -> Any:
         return _map(ufunc, op, (x1, x2), out, dtype)
 
+    _OPS[ufunc] = op
     function.__name__ = function.__qualname__ = ufunc.__name__
     function.__doc__ = f"As numpy.{ufunc.__name__}."
     return function
@@ -74,10 +89,29 @@ logical_and = _binary(np.logical_and, "and")
 logical_or = _binary(np.logical_or, "or")
 
 
-@array_function
 def exp(x: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
     """As numpy.exp."""
     return _map(np.exp, "exp", (x,), out, dtype)
+
+
+def for_numpy(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """NumPy's functions and operators on a device array. Those that vkmill lacks fetch it."""
+    if ufunc in _BITWISE and all(operand(x).dtype == BOOL for x in inputs):
+        ufunc = _BITWISE[ufunc]
+    if method == "__call__" and ufunc in _OPS and options.keys() <= {"out", "dtype"}:
+        return _map(ufunc, _OPS[ufunc], inputs, options.get("out"), options.get("dtype"))
+    written = inputs[:1] if method == "at" else options.get("out", ())
+    if any(isinstance(x, DeviceArray) for x in written):
+        return NotImplemented
+
+    def fetched(x: Any) -> Any:
+        return x.numpy() if isinstance(x, DeviceArray) else x
+
+    return getattr(ufunc, method)(
+        *map(fetched, inputs), **{k: fetched(x) for k, x in options.items()}
+    )
 
 
 def converted(x: Operand, dtype: DType) -> Lazy:
@@ -88,5 +122,5 @@ def converted(x: Operand, dtype: DType) -> Lazy:
 
 def convert(x: Operand, dtype: DType) -> Any:
     """A new array of the same sort, even if it has no dimensions."""
-    value = converted(x, dtype)
+    value = converted(operand(x), dtype)
     return value if isinstance(x, Lazy) else evaluate([value], [None], isinstance(x, Resident))[0]

@@ -16,6 +16,12 @@ class ArgumentError(Error, ValueError):
     """A wrong type, shape, option or value, or one that is past a limit."""
 
 
+class OutOfBoundsError(ArgumentError, IndexError):
+    """An index lies outside its axis."""
+
+    status = "bad_argument"
+
+
 class OutOfMemoryError(Error, MemoryError):
     """The device, the host or a quota is full."""
 

@@ -7,17 +7,19 @@ import operator
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ._arrays import Operand, flattened, operand
 from ._calls import array_function, call, settled
 from ._chains import lazy
-from ._host import BOOL, FLOAT64, INT64, DType, Shape, is_float, sum_type, type_name
+from ._host import BOOL, FLOAT64, INT64, DType, Shape, axis_index, is_float, sum_type, type_name
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
+    from numpy.typing import DTypeLike
 
-Axes: TypeAlias = int | tuple[int, ...] | None
+    from ._host import ArrayLike, Integer
+
+Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
 
 
 def chosen_axes(axis: Axes, ndim: int) -> Shape:
@@ -25,8 +27,8 @@ def chosen_axes(axis: Axes, ndim: int) -> Shape:
     if axis is None:
         return tuple(range(ndim))
     if isinstance(axis, tuple):
-        return tuple(sorted(normalize_axis_tuple(axis, ndim)))
-    return (normalize_axis_index(axis, ndim or 1),)[:ndim]
+        return tuple(sorted(normalize_axis_tuple(list(map(operator.index, axis)), ndim)))
+    return (axis_index(axis, ndim or 1),)[:ndim]
 
 
 def are_adjacent(axes: Shape) -> bool:
@@ -69,12 +71,12 @@ _LOGICAL = {"sum": "max", "prod": "min"}
 
 
 def _scan(
-    x: Operand, options: dict[str, Any], axis: int | None, dtype: DType, out: Any, segments: Any
+    x: Operand, options: dict[str, Any], axis: Integer | None, dtype: DType, out: Any, segments: Any
 ) -> Any:
     if axis is None or x.ndim == 0:
         x = flattened(x)
     if axis is not None:
-        options["axis"] = normalize_axis_index(axis, x.ndim)
+        options["axis"] = axis_index(axis, x.ndim)
     options["out_dtype"] = type_name(dtype)
     if dtype == BOOL:
         x = x if x.dtype == BOOL else x.astype(BOOL)
@@ -86,7 +88,7 @@ def _scan(
 @array_function
 def cumsum(
     a: ArrayLike,
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DTypeLike | None = None,
     out: Any = None,
     *,
@@ -100,7 +102,7 @@ def cumsum(
 @array_function
 def cumprod(
     a: ArrayLike,
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DTypeLike | None = None,
     out: Any = None,
     *,
@@ -115,7 +117,7 @@ def cumprod(
 def scan(
     a: ArrayLike,
     op: Literal["sum", "prod", "min", "max"] = "sum",
-    axis: int | None = None,
+    axis: Integer | None = None,
     dtype: DTypeLike | None = None,
     out: Any = None,
     *,
@@ -130,7 +132,11 @@ def scan(
     number `initial` is folded in first.
     """
     x = operand(a)
-    options: dict[str, Any] = {"op": op, "exclusive": bool(exclusive), "reverse": bool(reverse)}
+    options: dict[str, Any] = {
+        "op": str(op),
+        "exclusive": bool(exclusive),
+        "reverse": bool(reverse),
+    }
     if initial is not None:
         number = np.asarray(initial).item()
         options["initial"] = number if isinstance(number, float) else operator.index(number) + 0
@@ -265,13 +271,13 @@ def max(
     return _reduce("max", x, axis, x.dtype, out, keepdims, segments)
 
 
-def _one_axis(axis: int | None) -> int | None:
+def _one_axis(axis: Integer | None) -> int | None:
     return None if axis is None else operator.index(axis)
 
 
 def argmin(
     a: ArrayLike,
-    axis: int | None = None,
+    axis: Integer | None = None,
     out: Any = None,
     *,
     keepdims: bool = False,
@@ -283,7 +289,7 @@ def argmin(
 
 def argmax(
     a: ArrayLike,
-    axis: int | None = None,
+    axis: Integer | None = None,
     out: Any = None,
     *,
     keepdims: bool = False,

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import operator
 import sys
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import _native
 
 HostArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 DType: TypeAlias = "np.dtype[Any]"
 Shape: TypeAlias = tuple[int, ...]
+
+Integer: TypeAlias = "int | np.integer[Any]"
+
+if TYPE_CHECKING:
+    import numpy.typing
+
+    class SupportsDLPack(Protocol):
+        @property
+        def __dlpack__(self) -> Any: ...
+
+    ArrayLike: TypeAlias = numpy.typing.ArrayLike | SupportsDLPack
 
 BOOL: DType = np.dtype(np.bool_)
 INT64: DType = np.dtype(np.int64)
@@ -57,6 +70,10 @@ def is_float(dtype: DType) -> bool:
 def sum_type(dtype: DType) -> DType:
     """The type of NumPy's sums and products."""
     return dtype if is_float(dtype) else UINT64 if dtype.kind == "u" else INT64
+
+
+def axis_index(axis: Integer, ndim: int) -> int:
+    return normalize_axis_index(operator.index(axis), ndim)
 
 
 def _convert(given: Any) -> HostArray:

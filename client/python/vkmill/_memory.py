@@ -11,16 +11,18 @@ import numpy as np
 from . import _native
 from ._arrays import DeviceArray, Resident, broadcast, operand
 from ._chains import allocate, evaluate, lazy
-from ._connection import attempt, holding_arrays
+from ._connection import ask, attempt, holding_arrays
 from ._host import HostArray, type_name
 from ._running import move
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
+    from numpy.typing import DTypeLike
+
+    from ._host import ArrayLike, Integer
 
 
 def empty(
-    shape: int | Sequence[int], dtype: DTypeLike = float, order: Literal["C", "F"] = "C"
+    shape: Integer | Sequence[Integer], dtype: DTypeLike = float, order: Literal["C", "F"] = "C"
 ) -> HostArray:
     """As numpy.empty, in memory that the GPU reads and writes in place. It starts as zeros.
 
@@ -30,7 +32,7 @@ def empty(
     type_name(dtype)
     lengths = np.broadcast_shapes(shape)
     size = max(math.prod(lengths) * dtype.itemsize, 1)
-    buffer: Any = attempt(_native.Client.allocate, size, True)
+    buffer: Any = ask(_native.Client.allocate, size, True)
     return np.ndarray(lengths, dtype, buffer, order=order)
 
 

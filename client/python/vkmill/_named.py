@@ -7,28 +7,33 @@ from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arrays import Lazy, Resident, operand
+from ._arrays import DeviceArray, Resident, operand
 from ._chains import describe
-from ._connection import attempt, holding_arrays
+from ._connection import ask, holding_arrays
 from ._errors import NotFoundError
-from ._host import type_of_code
+from ._host import BOOL, type_of_code
 from ._memory import resident
 from ._waiting import interruptibly
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from ._host import ArrayLike
 
 
 def _publish(name: str, a: Any, replace: bool) -> None:
     array = operand(a)
-    if isinstance(array, Lazy):
-        array = resident(array)
-    tensor = describe(array)
-    if isinstance(array, Resident):
-        with holding_arrays(array._source.client):
-            array._source.client.publish(name, tensor, replace)
+    if array.dtype == BOOL:
+        # It would come back as uint8, and so index where a mask selects.
+        raise TypeError(
+            "a named array cannot be of bool: name its astype(uint8), and compare with 0"
+        )
+    if isinstance(array, DeviceArray):
+        # Naming a buffer makes all of it read-only, so it is a new one.
+        copy = resident(array)
+        client = copy._source.client
+        with holding_arrays(client):
+            interruptibly(lambda: client.publish(name, describe(copy), replace))
     else:
-        attempt(lambda client: interruptibly(lambda: client.publish(name, tensor, replace)))
+        ask(_native.Client.publish, name, describe(array), replace)
 
 
 class Names(MutableMapping[str, Any]):
@@ -39,17 +44,17 @@ class Names(MutableMapping[str, Any]):
     """
 
     def __getitem__(self, name: str) -> Resident:
-        buffer, code, shape = attempt(_native.Client.open, name)
+        buffer, code, shape = ask(_native.Client.open, name)
         return Resident(buffer, shape, type_of_code(code))
 
     def __setitem__(self, name: str, a: ArrayLike) -> None:
         _publish(name, a, replace=True)
 
     def __delitem__(self, name: str) -> None:
-        attempt(_native.Client.remove, name)
+        ask(_native.Client.remove, name)
 
     def _list(self) -> list[str]:
-        facts = attempt(_native.Client.query, "list")
+        facts = ask(_native.Client.query, "list")
         return [value for key, value in facts.items() if key.endswith(".name")]
 
     def __iter__(self) -> Iterator[str]:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from . import _native
+from ._errors import ArgumentError, OutOfBoundsError
 from ._host import HostArray, bytes_of
 from ._waiting import check_cancelled, finish, interruptibly, side_by_side
 
@@ -29,7 +30,7 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
     """`copy` is a buffer's `read` or `write`."""
     data = bytes_of(dense)
     if len(data) <= LARGE_BYTES:
-        copy(offset, data)
+        interruptibly(lambda: copy(offset, data))
         return
     count = -(-len(data) // PIECE_BYTES)
     starts = iter(range(0, len(data), PIECE_BYTES))
@@ -88,9 +89,15 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
 
 def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     """Returns once the job has succeeded."""
-    for tensor in tensors:
-        if _is_large(client, tensor):
-            return _run_large(client, tensors, steps)
-    job = client.submit(tensors, steps)
-    finish(job)
+    try:
+        for tensor in tensors:
+            if _is_large(client, tensor):
+                return _run_large(client, tensors, steps)
+        job = client.submit(tensors, steps)
+        finish(job)
+    except ArgumentError as error:
+        # The protocol has one status for all of a step's faults.
+        if "index" in str(error) and any(step[0] == "gather" for step in steps):
+            raise OutOfBoundsError(*error.args) from None
+        raise
     return job

@@ -6,38 +6,30 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from . import _folds
-from ._arrays import Lazy, Operand, flattened, operand
+from ._arrays import Lazy, flattened, integers, operand
 from ._calls import array_function, call, noted, settled
-from ._host import INT64, Shape
+from ._host import INT64, Shape, axis_index
 from ._sorting import bit_range
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from ._host import ArrayLike, Integer
 
 # Wider digits are refused by the daemon, before their counts could be allocated here.
 _MAX_DIGIT_BITS = 32
-
-
-def _integers(given: Any) -> Operand:
-    array = operand(given)
-    # NumPy makes floats of an empty list.
-    return array.astype(INT64) if isinstance(given, list | tuple) and not array.size else array
 
 
 def _with_length(shape: Shape, axis: int, lengths: Shape) -> Shape:
     return shape[:axis] + lengths + shape[axis + 1 :]
 
 
-@array_function
-def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Any = None) -> Any:
+def take(a: ArrayLike, indices: ArrayLike, axis: Integer | None = None, out: Any = None) -> Any:
     """As numpy.take."""
-    x, chosen = operand(a), _integers(indices)
+    x, chosen = operand(a), integers(indices)
     if axis is None or x.ndim == 0:
         x = flattened(x)
-    axis = normalize_axis_index(axis or 0, x.ndim)
+    axis = axis_index(axis or 0, x.ndim)
     shape = _with_length(x.shape, axis, (chosen.size,))
     final = _with_length(x.shape, axis, chosen.shape)
     inputs = {"x": x, "indices": flattened(chosen)}
@@ -46,13 +38,13 @@ def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Any = N
 
 @array_function
 def take_along_axis(
-    arr: ArrayLike, indices: ArrayLike, axis: int | None = -1, *, out: Any = None
+    arr: ArrayLike, indices: ArrayLike, axis: Integer | None = -1, *, out: Any = None
 ) -> Any:
     """As numpy.take_along_axis."""
-    x, chosen = operand(arr), _integers(indices)
+    x, chosen = operand(arr), integers(indices)
     if axis is None:
         x = flattened(x)
-    axis = normalize_axis_index(axis or 0, x.ndim)
+    axis = axis_index(axis or 0, x.ndim)
     if chosen.ndim != x.ndim:
         raise ValueError(f"the array has {x.ndim} dimensions, and the indices {chosen.ndim}")
     shape = np.broadcast_shapes(_with_length(x.shape, axis, (1,)), chosen.shape)
@@ -69,9 +61,9 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
 
 
 @array_function
-def bincount(x: ArrayLike, *, minlength: int = 0) -> Any:
+def bincount(x: ArrayLike, *, minlength: Integer = 0) -> Any:
     """As numpy.bincount, without weights. Of a lazy array it gives exactly `minlength` counts."""
-    values, bins = _integers(x), operator.index(minlength)
+    values, bins = integers(x), operator.index(minlength)
     if values.ndim != 1:
         raise ValueError(f"bincount takes a vector, not the shape {values.shape}")
     if bins < 0:

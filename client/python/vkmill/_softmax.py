@@ -13,7 +13,9 @@ from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_se
 from ._host import DType, is_float, type_name
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
+    from numpy.typing import DTypeLike
+
+    from ._host import ArrayLike
 
 
 def exp_type(dtype: DType) -> DType:

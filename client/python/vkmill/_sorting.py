@@ -5,15 +5,13 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any, Literal
 
-from numpy.lib.array_utils import normalize_axis_index
-
 from ._arrays import Operand, flattened, operand
 from ._calls import array_function, call, noted, settled
 from ._folds import with_segments
-from ._host import INT64
+from ._host import INT64, axis_index
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from ._host import ArrayLike, Integer
 
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
 
@@ -23,9 +21,9 @@ def bit_range(bits: tuple[int, int]) -> str:
     return f"{low}:{high}"
 
 
-def _along(a: Any, axis: int | None) -> tuple[Operand, int]:
+def _along(a: Any, axis: Integer | None) -> tuple[Operand, int]:
     x = operand(a)
-    return (flattened(x), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    return (flattened(x), 0) if axis is None else (x, axis_index(axis, x.ndim))
 
 
 def _options(axis: int, descending: bool, bits: Any, order: Any = None) -> dict[str, Any]:
@@ -40,7 +38,7 @@ def _options(axis: int, descending: bool, bits: Any, order: Any = None) -> dict[
 @array_function
 def sort(
     a: ArrayLike,
-    axis: int | None = -1,
+    axis: Integer | None = -1,
     kind: Kind = None,
     order: None = None,
     *,
@@ -62,7 +60,7 @@ def sort(
 @array_function
 def argsort(
     a: ArrayLike,
-    axis: int | None = -1,
+    axis: Integer | None = -1,
     kind: Kind = None,
     order: None = None,
     *,
@@ -82,7 +80,7 @@ def argsort(
 def sort_by_key(
     keys: ArrayLike,
     values: ArrayLike,
-    axis: int | None = -1,
+    axis: Integer | None = -1,
     *,
     descending: bool = False,
     bits: tuple[int, int] | None = None,
@@ -100,7 +98,9 @@ def sort_by_key(
     return first, second
 
 
-def topk(a: ArrayLike, k: int, axis: int | None = -1, *, largest: bool = True) -> tuple[Any, Any]:
+def topk(
+    a: ArrayLike, k: Integer, axis: Integer | None = -1, *, largest: bool = True
+) -> tuple[Any, Any]:
     """The k greatest values along an axis, or the least, in order; and their indices."""
     x, axis = _along(a, axis)
     k = operator.index(k)

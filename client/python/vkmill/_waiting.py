@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -34,6 +35,8 @@ def finish(job: _native.Job) -> None:
 
 def _together(call: Callable[[], T], count: int) -> T:
     """Runs the call in so many threads. After Ctrl-C they are told to stop, and not waited for."""
+    if sys.is_finalizing():
+        return call()
     results: list[T] = []
     errors: list[BaseException] = []
     stop = cancelled.get() or threading.Event()
@@ -54,7 +57,7 @@ def _together(call: Callable[[], T], count: int) -> T:
             try:
                 thread.start()
             except RuntimeError:
-                # Python starts no thread once it has begun to exit.
+                # There are too many, or Python 3.12 or later has begun to exit.
                 results.append(call())
                 break
             threads.append(thread)

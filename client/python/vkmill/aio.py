@@ -11,10 +11,11 @@ import contextvars
 import functools
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, overload
 
 import vkmill
 
+from ._calls import ArrayFunction
 from ._waiting import cancelled, check_cancelled
 
 P = ParamSpec("P")
@@ -27,9 +28,10 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
     Cancelling the task withdraws the job that it waits for. The task ends once the function has,
     so nothing writes to an `out` in ordinary memory afterwards.
     """
-    stop = threading.Event()
+    started, stop = threading.Event(), threading.Event()
 
     def call() -> T:
+        started.set()
         cancelled.set(stop)
         check_cancelled()
         return function(*args, **kwargs)
@@ -40,10 +42,16 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
         return await asyncio.shield(future)
     except asyncio.CancelledError:
         stop.set()
+        if not started.is_set():
+            future.cancel()
         await asyncio.gather(future, return_exceptions=True)
         raise
 
 
+@overload
+def _awaitable(function: ArrayFunction[P]) -> Callable[P, Coroutine[Any, Any, Any]]: ...
+@overload
+def _awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]: ...
 def _awaitable(function: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
     @functools.wraps(function)
     async def call(*args: Any, **kwargs: Any) -> Any:
