@@ -85,15 +85,16 @@ def large(size: int, seconds: float, warm_up: float) -> dict[str, dict[str, floa
     return times
 
 
-def dask_softmax(x: Any, axis: int) -> Any:
-    powers = np.exp(x - x.max(axis, keepdims=True))
-    return powers / powers.sum(axis, keepdims=True)
+def dask_softmax(x: Any) -> Any:
+    powers = np.exp(x - x.max())
+    return powers / powers.sum()
 
 
 def on_dask(size: int, workers: int) -> dict[str, dict[str, float]]:
     """Inputs and results stay on the workers. Dask has no sort: NumPy's takes vkmill's graph."""
     import dask.array
     import distributed
+    import scipy.special
     import vkmill.dask
     from vkmill.dask._sort import sort_with
 
@@ -109,8 +110,11 @@ def on_dask(size: int, workers: int) -> dict[str, dict[str, float]]:
         works = {
             "sum of f32": (vkmill.dask.sum(numbers), numbers.sum()),
             "cumsum of u32": (vkmill.dask.cumsum(keys), da.cumsum(keys, axis=0, method="blelloch")),
-            "softmax of f32 rows": (vkmill.dask.softmax(rows, 1), dask_softmax(rows, 1)),
-            "softmax of all the f32": (vkmill.dask.softmax(numbers), dask_softmax(numbers, 0)),
+            "softmax of f32 rows": (
+                vkmill.dask.softmax(rows, 1),
+                rows.map_blocks(scipy.special.softmax, 1, meta=rows._meta),
+            ),
+            "softmax of all the f32": (vkmill.dask.softmax(numbers), dask_softmax(numbers)),
             "sort of u32": (
                 vkmill.dask.sort(keys),
                 sort_with(keys, np.sort, partial(np.argsort, kind="stable")),

@@ -36,7 +36,7 @@ def chunked(draw, x):
 
 def check(result, expected, scale=1.0, scheduler="sync"):
     assert (result.shape, result.dtype) == (np.shape(expected), expected.dtype)
-    assert_same(np.asarray(result.compute(scheduler=scheduler))[()], expected, scale)
+    assert_same(result.compute(scheduler=scheduler), expected, scale)
 
 
 @given(
@@ -98,6 +98,17 @@ def test_totals_survive_extremes():
         np.array([0, 0, *[0.25] * 4], "f4"),
     )
     check(vkmill.dask.prod(pairs(1e-30, 1, 1e30, 1e30)), np.float32(1e30))
+    check(
+        vkmill.dask.softmax(pairs(1, 2, 3, 3), temperature=1e-50), np.array([0, 0, 0.5, 0.5], "f4")
+    )
+    for values in (
+        [0, 1, 1e200, 1e200, 1],
+        [1e-300, 1, -1e200, 1e200, 1, 1],
+        [1e300, 1, 1e-200, 1e-200, 1],
+    ):
+        x = da.from_array(np.array(values), chunks=2)
+        check(vkmill.dask.prod(x), np.prod(values), 0)
+        check(vkmill.dask.cumprod(x), np.cumprod(values), 0)
     check(vkmill.dask.sum(pairs()), np.float32(0))
     # Dask's own arithmetic goes wrong on an axis of one element that has an empty chunk too.
     column = da.from_array(np.ones((2, 1), "f4"), chunks=((1, 1), (0, 1)))
@@ -122,6 +133,36 @@ def test_only_totals_cross_between_chunks(name):
     with Callback(posttask=note):
         getattr(vkmill.dask, name)(x).persist(scheduler="sync", optimize_graph=False)
     assert len(set(origins.values())) == 5
+
+
+@pytest.mark.parametrize("name", ["cumsum", "sum", "softmax"])
+def test_thin_chunks_are_never_gathered(name):
+    x = np.arange(40 * 50, dtype="f4").reshape(40, 50) % 3
+    sizes = []
+    with Callback(posttask=lambda key, result, *_: sizes.append(np.size(result))):
+        blocks = getattr(vkmill.dask, name)(da.from_array(x, chunks=(1, 50)), 0).persist(
+            scheduler="sync"
+        )
+    assert max(sizes) <= 3 * 50
+    check(blocks, getattr(vkmill, name)(x, 0))
+
+
+def test_workers_that_share_a_process_have_a_daemon_each(own_daemon, short_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(short_path))
+    daemons = [own_daemon(), own_daemon()]
+    plugin = vkmill.dask.Daemons(addresses=[each.dir for each in daemons])
+    with distributed.Client(
+        n_workers=2,
+        processes=False,
+        protocol="tcp",
+        plugins=[plugin],
+        host="127.0.0.1",
+        dashboard_address=None,
+    ):
+        assert vkmill.dask.sum(da.ones(40, chunks=2, dtype="f4")).compute() == 40
+    assert all(map(jobs_done, daemons))
+    with pytest.raises(ValueError, match="-1"):
+        vkmill.dask.Daemons(devices=[-1])
 
 
 def test_building_a_graph_needs_no_daemon(short_path):

@@ -56,6 +56,12 @@ def using(
         _target.reset(token)
 
 
+def has_address() -> bool:
+    """Whether the user has said where the daemon is, so that none is started."""
+    address, device = _target.get()
+    return device == _ANY_DEVICE and bool(address or os.environ.get("VKMILL_ADDRESS"))
+
+
 def _has_ended(child: int) -> bool:
     try:
         return os.waitpid(child, os.WNOHANG)[0] != 0

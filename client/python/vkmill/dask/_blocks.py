@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 
 from .._host import DType, Shape, type_name
 from ._workers import on_daemon
@@ -17,8 +18,7 @@ from ._workers import on_daemon
 Array: TypeAlias = Any
 dask_array: Any = da
 
-# The most totals that one task folds.
-_FAN_IN = 16
+_MAX_FAN_IN = 32
 
 
 def checked(a: Any) -> Array:
@@ -31,13 +31,33 @@ def checked(a: Any) -> Array:
     return array
 
 
+def from_graph(name: str, graph: dict[Any, Any], source: Array, chunks: Any, dtype: DType) -> Array:
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=[source])
+    return dask_array.Array(layers, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def _located(
+    function: Callable[..., Any], block: Any, block_info: Any = None, **options: Any
+) -> Any:
+    start = [first for first, _ in block_info[0]["array-location"]]
+    return on_daemon(function, block, start=start, **options)
+
+
 def each_block(
-    function: Callable[..., Any], *arrays: Array, dtype: DType, chunks: Any = None, **options: Any
+    function: Callable[..., Any],
+    *arrays: Array,
+    dtype: DType,
+    chunks: Any = None,
+    located: bool = False,
+    **options: Any,
 ) -> Array:
-    """With `meta` given, Dask does not try the function out where the graph is built."""
+    """If `located`, the function also gets `start`, the index of its block's first element.
+
+    With `meta` given, Dask does not try the function out where the graph is built.
+    """
     first = arrays[0]
     return dask_array.map_blocks(
-        functools.partial(on_daemon, function, **options),
+        functools.partial(_located if located else on_daemon, function, **options),
         *arrays,
         token=f"vkmill-{function.__name__.strip('_')}",
         chunks=chunks or first.chunks,
@@ -57,11 +77,19 @@ def is_chunked(array: Array, axes: Sequence[int]) -> bool:
     return any(array.numblocks[axis] > 1 for axis in axes)
 
 
-def folded(function: Callable[..., Any], axes: Shape, parts: Array, **options: Any) -> Array:
-    """Folds the blocks' totals, in a tree, to one along each of the axes."""
+def fan_in(array: Array, axes: Shape) -> int:
+    """How many totals one task folds: about a chunk's worth at most."""
+    folded_into_one: int = math.prod(array.chunksize[axis] for axis in axes)
+    return min(max(folded_into_one // 4, 2), _MAX_FAN_IN)
+
+
+def folded(
+    function: Callable[..., Any], axes: Shape, parts: Array, source: Array, **options: Any
+) -> Array:
+    """Folds the totals of the source's blocks, in a tree, to one along each of the axes."""
     for axis in axes:
         while parts.numblocks[axis] > 1:
-            parts = parts.rechunk({axis: _FAN_IN}, method="tasks")
+            parts = parts.rechunk({axis: fan_in(source, axes)}, method="tasks")
             parts = totals(function, axes, parts, dtype=parts.dtype, **options)
     return parts
 

@@ -11,7 +11,8 @@ import vkmill
 
 from .._folds import Axes, chosen_axes, float_type
 from .._host import FLOAT64, INT64, DType, HostArray, Shape, is_float, sum_type
-from ._blocks import Array, checked, dask_array, folded, totals, without_empty_chunks, working_type
+from . import _products
+from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -24,7 +25,14 @@ def _total(block: HostArray, axis: Shape, op: str, result: DType | None) -> Host
 
 
 def _squeezed(array: Array, axes: Shape, keepdims: bool) -> Array:
-    return array if keepdims or not axes else array.squeeze(axes)
+    """Unlike squeeze(), an index gives a scalar where no axis is left."""
+    if not array.ndim:
+        return array[None][0]
+    return (
+        array
+        if keepdims
+        else array[tuple(0 if i in axes else slice(None) for i in range(array.ndim))]
+    )
 
 
 def _require_elements(x: Array, axes: Shape, op: str) -> None:
@@ -39,12 +47,7 @@ def _reduce(op: str, x: Array, axis: Axes, working: DType | None, keepdims: bool
     options: dict[str, Any] = {"op": op, "result": working}
     dtype = x.dtype if working is None else working
     parts = totals(_total, axes, without_empty_chunks(x, range(x.ndim)), dtype=dtype, **options)
-    return _squeezed(folded(_total, axes, parts, **options), axes, keepdims)
-
-
-def product_type(dtype: DType) -> DType:
-    """One block's product can overflow where the whole does not."""
-    return FLOAT64 if is_float(dtype) else dtype
+    return _squeezed(folded(_total, axes, parts, x, **options), axes, keepdims)
 
 
 def sum(
@@ -62,7 +65,12 @@ def prod(
     """As numpy.prod."""
     x = checked(a)
     result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
-    return _reduce("prod", x, axis, product_type(result), keepdims).astype(result)
+    if not is_float(result):
+        return _reduce("prod", x, axis, result, keepdims)
+    axes, x = chosen_axes(axis, x.ndim), without_empty_chunks(x, range(x.ndim))
+    parts = totals(_products.block_product, axes, x, dtype=_products.SCALED)
+    value = each_block(_products.value_of, folded(_products.product, axes, parts, x), dtype=FLOAT64)
+    return _squeezed(value.astype(result), axes, keepdims)
 
 
 def _float_result(x: Array, dtype: DTypeLike | None, op: str) -> DType:
@@ -88,6 +96,7 @@ def logsumexp(
 ) -> Array:
     """As scipy.special.logsumexp, without weights."""
     x = checked(a)
+    x = x if x.ndim else x.reshape(1)
     result = _float_result(x, dtype, "logsumexp")
     return _reduce("logsumexp", x, axis, working_type(result), keepdims).astype(result)
 
@@ -107,17 +116,16 @@ def _candidate_type(dtype: DType) -> DType:
 
 
 def _candidates(
-    block: HostArray, corner: HostArray, axis: Shape, op: str, whole: Shape
+    block: HostArray, start: list[int], axis: Shape, op: str, whole: Shape
 ) -> HostArray:
     """The block's best values, with their indices in the whole array."""
-    start = corner["start"].reshape(-1)
     if len(axis) == 1:
         local = getattr(vkmill, op)(block, axis[0], keepdims=True)
         value, index = np.take_along_axis(block, local, axis[0]), local + start[axis[0]]
     else:
         place = np.unravel_index(getattr(vkmill, op)(block), block.shape)
         value = np.reshape(block[place], (1,) * block.ndim)
-        index = np.ravel_multi_index(tuple(start + place), whole)
+        index = np.ravel_multi_index(tuple(np.add(start, place)), whole)
     found = np.empty(value.shape, _candidate_type(block.dtype))
     found["value"], found["index"] = value, index
     return found
@@ -133,14 +141,6 @@ def _best(found: HostArray, axis: Shape, op: str) -> HostArray:
     return np.take_along_axis(lines, place, along).reshape(shape)
 
 
-def _corners(x: Array) -> Array:
-    """For each block, the index of its first element."""
-    corners = np.empty(x.numblocks, [("start", INT64, (x.ndim,))])
-    starts = [np.cumsum((0, *lengths[:-1])) for lengths in x.chunks]
-    corners["start"] = np.stack(np.meshgrid(*starts, indexing="ij"), axis=-1)
-    return dask_array.from_array(corners, chunks=1)
-
-
 def _find(op: str, a: Any, axis: int | None, keepdims: bool) -> Array:
     x = checked(a)
     if isinstance(axis, tuple):
@@ -151,8 +151,8 @@ def _find(op: str, a: Any, axis: int | None, keepdims: bool) -> Array:
     _require_elements(x, axes, op)
     x = without_empty_chunks(x, range(x.ndim))
     kind = _candidate_type(x.dtype)
-    found = totals(_candidates, axes, x, _corners(x), dtype=kind, op=op, whole=x.shape)
-    return _squeezed(folded(_best, axes, found, op=op)["index"], axes, keepdims)
+    found = totals(_candidates, axes, x, dtype=kind, located=True, op=op, whole=x.shape)
+    return _squeezed(folded(_best, axes, found, x, op=op)["index"], axes, keepdims)
 
 
 def argmin(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:

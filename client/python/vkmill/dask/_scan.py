@@ -1,53 +1,75 @@
-"""Scans: each block's total, a scan of the totals, and then each block from its carry."""
+"""Scans: each block's total, a running fold of the totals, and then each block from its carry.
+
+The totals are folded in groups, and each group follows the one before. So no task holds many, and
+the first blocks can be finished before the last are made.
+"""
 
 from __future__ import annotations
 
+import functools
+import itertools
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from dask.base import tokenize
 
 import vkmill
 
-from .._host import DType, HostArray, Shape, sum_type
-from ._blocks import (
-    Array,
-    checked,
-    each_block,
-    is_chunked,
-    totals,
-    without_empty_chunks,
-    working_type,
-)
-from ._reduce import product_type
+from .._host import FLOAT64, DType, HostArray, axis_index, is_float, sum_type
+from . import _products
+from ._blocks import Array, checked, fan_in, from_graph, without_empty_chunks, working_type
+from ._workers import on_daemon
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 Op = Literal["sum", "prod", "min", "max"]
+_UFUNCS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 
 
-def _scan(block: HostArray, result: DType, **options: Any) -> HostArray:
-    return vkmill.scan(block, dtype=result, **options)
-
-
-def _total(block: HostArray, axis: Shape, op: Op, result: DType) -> HostArray:
-    if op in ("sum", "prod"):
-        return np.asarray(getattr(vkmill, op)(block, axis, result, keepdims=True))
-    if block.shape[axis[0]]:
+def _total(block: HostArray, op: Op, axis: int, result: DType) -> HostArray:
+    if op == "prod" and is_float(result):
+        return _products.block_product(block, (axis,))
+    if op in ("min", "max"):
         return np.asarray(getattr(vkmill, op)(block, axis, keepdims=True))
-    # An exclusive scan starts with the identity.
-    shape = [1 if i in axis else n for i, n in enumerate(block.shape)]
-    return vkmill.scan(np.zeros(shape, result), op, axis[0], exclusive=True)
+    total = np.asarray(getattr(vkmill, op)(block, axis, working_type(result), keepdims=True))
+    # Roundings would add up over many chunks.
+    return total.astype(FLOAT64) if is_float(result) else total
+
+
+def _running(totals: list[HostArray], op: Op, axis: int) -> HostArray:
+    joined = np.concatenate(totals, axis)
+    if joined.dtype == _products.SCALED:
+        return _products.running_product(joined, axis)
+    with np.errstate(all="ignore"):
+        return _UFUNCS[op].accumulate(joined, axis, joined.dtype.type)
 
 
 def _scan_from(
-    block: HostArray, carry: HostArray, result: DType, axis: int, reverse: bool, **options: Any
+    block: HostArray,
+    carry: HostArray | None,
+    result: DType,
+    op: Op,
+    axis: int,
+    reverse: bool,
+    exclusive: bool,
 ) -> HostArray:
-    options |= {"axis": axis, "reverse": reverse}
+    options: dict[str, Any] = {"op": op, "axis": axis, "reverse": reverse, "exclusive": exclusive}
+    if carry is None or not block.size:
+        return vkmill.scan(block, dtype=result, **options)
+    if carry.dtype == _products.SCALED:
+        carry = _products.value_of(carry)
+    elif op == "sum":
+        with np.errstate(over="ignore"):
+            carry = carry.astype(working_type(result))
     if carry.size == 1 and carry.dtype == result:
         return vkmill.scan(block, dtype=result, initial=carry.item(), **options)
-    if options["op"] == "sum" and result.kind != "b":
+    if op == "sum":
         running = vkmill.scan(vkmill.lazy(block), dtype=carry.dtype, **options) + carry
         return np.asarray(running if carry.dtype == result else running.astype(result))
     # The carry goes in as one more element.
@@ -55,6 +77,42 @@ def _scan_from(
     joined = np.concatenate(parts if reverse else parts[::-1], axis)
     own = (slice(None),) * axis + (slice(None, -1) if reverse else slice(1, None),)
     return vkmill.scan(joined, dtype=result, **options)[own]
+
+
+def _scan(x: Array, result: DType, op: Op, axis: int, reverse: bool, exclusive: bool) -> Array:
+    token = tokenize(x, result, op, axis, reverse, exclusive)
+    total, group, carry, name = (
+        f"vkmill-{stage}-{token}" for stage in ("total", "totals", "carry", "scan")
+    )
+    options: dict[str, Any] = {"op": op, "axis": axis}
+    take_total = functools.partial(on_daemon, _total, result=result, **options)
+    fold = functools.partial(_running, **options)
+    finish = functools.partial(
+        on_daemon, _scan_from, result=result, reverse=reverse, exclusive=exclusive, **options
+    )
+    order = range(x.numblocks[axis])[:: -1 if reverse else 1]
+    # The last block's total would be of no use.
+    carried = [k for k in order if x.chunks[axis][k]][:-1]
+    size = fan_in(x, (axis,))
+    graph: dict[Any, Any] = {}
+    for line in itertools.product(
+        *(range(1 if i == axis else n) for i, n in enumerate(x.numblocks))
+    ):
+        at = {k: (*line[:axis], k, *line[axis + 1 :]) for k in order}
+        before: list[Any] = []
+        for start in range(0, len(carried), size):
+            members = [at[k] for k in carried[start : start + size]]
+            running = (group, *members[0])
+            graph[running] = (fold, [*before, *((total, *index) for index in members)])
+            for place, index in enumerate(members, len(before)):
+                graph[(total, *index)] = (take_total, (x.name, *index))
+                graph[(carry, *index)] = (np.take, running, [place], axis)
+            before = [(carry, *members[-1])]
+        latest = None
+        for index in at.values():
+            graph[(name, *index)] = (finish, (x.name, *index), latest)
+            latest = (carry, *index) if (carry, *index) in graph else latest
+    return from_graph(name, graph, x, x.chunks, result)
 
 
 def scan(
@@ -67,29 +125,19 @@ def scan(
     reverse: bool = False,
 ) -> Array:
     """As vkmill.scan. With no `axis`, Dask first flattens the array, which may move chunks."""
-    if op not in ("sum", "prod", "min", "max"):
+    if op not in _UFUNCS:
         raise ValueError(f"op must be sum, prod, min or max, not {op!r}")
     x = checked(a)
     if (axis is None and x.ndim > 1) or x.ndim == 0:
         x = without_empty_chunks(x, range(x.ndim))
         x = x.ravel() if x.size else checked(np.empty(0, x.dtype))
-    axis = normalize_axis_index(axis or 0, x.ndim)
-    if op in ("min", "max"):
-        x = x if dtype is None else x.astype(dtype)
-        result = carried = x.dtype
-    else:
+    if op in ("sum", "prod"):
         result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
-        carried = working_type(result) if op == "sum" else product_type(result)
-    options: dict[str, Any] = {"op": op, "axis": axis, "reverse": bool(reverse)}
-    if not is_chunked(x, [axis]):
-        return each_block(_scan, x, dtype=result, result=result, exclusive=exclusive, **options)
-    parts = totals(_total, (axis,), x, dtype=carried, op=op, result=carried)
-    together = parts.rechunk({axis: -1}, method="tasks")
-    carries = each_block(_scan, together, dtype=carried, result=carried, exclusive=True, **options)
-    carries = carries.rechunk({axis: 1}, method="tasks")
-    return each_block(
-        _scan_from, x, carries, dtype=result, result=result, exclusive=exclusive, **options
-    )
+    elif dtype is None or np.dtype(dtype) == x.dtype:
+        result = x.dtype
+    else:
+        raise TypeError(f"a running {op} keeps the type of a Dask array: use astype first")
+    return _scan(x, result, op, axis_index(axis or 0, x.ndim), bool(reverse), bool(exclusive))
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:

@@ -29,6 +29,8 @@ from ._blocks import (
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+# Further from 1, a temperature could take a step out of the range of f32.
+_F32_TEMPERATURE = 1e18
 _NORM = np.dtype([("peak", FLOAT64), ("sum", FLOAT64)])
 
 
@@ -89,9 +91,11 @@ def _across(a: Any, axis: Axes, dtype: DTypeLike | None, log: bool, temperature:
     if not is_chunked(x, axes) or x.size == 0:
         return each_block(_softmax, x, dtype=result, axis=axes, result=result, log=log, **warmth)
     working = np.promote_types(working_type(float_type(x.dtype)), working_type(result))
+    if not 1 / _F32_TEMPERATURE < temperature < _F32_TEMPERATURE:
+        working = FLOAT64
     filled = without_empty_chunks(x, axes)
     norms = totals(_block_norm, axes, filled, dtype=_NORM, working=working, **warmth)
-    norm = folded(_merged_norm, axes, norms, **warmth)
+    norm = folded(_merged_norm, axes, norms, x, **warmth)
     return each_block(
         _normalised, x, norm, dtype=result, result=result, working=working, log=log, **warmth
     )

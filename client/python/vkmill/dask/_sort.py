@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 from numpy.lib.array_utils import normalize_axis_index
 
 import vkmill
 
 from .._host import HostArray
-from ._blocks import Array, checked, dask_array, without_empty_chunks
+from .._sorting import Kind
+from ._blocks import Array, checked, from_graph, without_empty_chunks
 from ._workers import on_daemon
 
 Sorter = Callable[[HostArray], HostArray]
@@ -50,10 +50,14 @@ def _plan(samples: list[HostArray], argsort: Sorter, stride: int, ranks: list[in
     return np.stack([given(fewest) * stride, (given(most) + 1) * stride - 1], axis=-1)
 
 
-def _piece(run: HostArray, plan: HostArray, target: int, source: int) -> HostArray:
-    start, end = plan[target, source]
+def _cut(run: HostArray, plan: HostArray, source: int) -> list[HostArray]:
+    """In one task, since each that needs the plan too may draw the run to where the plan is."""
+    return [run[start:end] for start, end in plan[:, source]]
+
+
+def _piece(pieces: list[HostArray], target: int) -> HostArray:
     # A view would keep the whole run in memory.
-    return run[start:end].copy()
+    return pieces[target].copy()
 
 
 def _merge(
@@ -67,8 +71,8 @@ def sort_with(x: Array, sort: Sorter, argsort: Sorter) -> Array:
     """Sorts a vector by two functions that sort a NumPy one. `argsort` must be stable."""
     x = without_empty_chunks(x, [0])
     count, token = x.numblocks[0], tokenize(x, sort, argsort)
-    run, sample, plan, piece, merge = (
-        f"vkmill-{stage}-{token}" for stage in ("run", "sample", "plan", "piece", "sort")
+    run, sample, plan, cut, piece, merge = (
+        f"vkmill-{stage}-{token}" for stage in ("run", "sample", "plan", "cut", "piece", "sort")
     )
     ranks = [len(x) * i // count for i in range(count + 1)]
     graph: dict[Any, Any] = {}
@@ -81,21 +85,28 @@ def sort_with(x: Array, sort: Sorter, argsort: Sorter) -> Array:
         for i in range(count):
             graph[run, i] = (sort, (x.name, i))
             graph[sample, i] = (_samples, (run, i), stride)
-            graph |= {(piece, i, j): (_piece, (run, j), plan, i, j) for j in range(count)}
+            graph[cut, i] = (_cut, (run, i), plan, i)
+            graph |= {(piece, i, j): (_piece, (cut, j), i) for j in range(count)}
             merger = functools.partial(
                 _merge, sort=sort, target=i, first=ranks[i], end=ranks[i + 1]
             )
             graph[merge, i] = (merger, [(piece, i, j) for j in range(count)], plan)
-    layers = HighLevelGraph.from_collections(merge, graph, dependencies=[x])
-    return dask_array.Array(layers, merge, (tuple(np.diff(ranks).tolist()),), meta=x._meta)
+    return from_graph(merge, graph, x, (tuple(np.diff(ranks).tolist()),), x.dtype)
 
 
-def sort(a: Any, axis: int = -1, *, descending: bool = False) -> Array:
+def sort(
+    a: Any,
+    axis: int | None = -1,
+    kind: Kind = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> Array:
     """As vkmill.sort, of a vector. The result has as many chunks as hold keys, all of one size."""
     x = checked(a)
     if x.ndim != 1:
         raise ValueError(f"only a vector can be sorted across chunks, not the shape {x.shape}")
-    normalize_axis_index(axis, 1)
+    normalize_axis_index(axis or 0, 1)
     sorter, argsorter = (
         functools.partial(on_daemon, function, descending=bool(descending))
         for function in (vkmill.sort, vkmill.argsort)

@@ -5,19 +5,27 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import itertools
+import logging
+import operator
 import os
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import IO, Any
 
 from distributed import Worker, WorkerPlugin, get_worker
 
 import vkmill
-from vkmill import _native
+
+from .. import _native
+from .._connection import has_address
 
 # Long enough for a service manager to start a daemon again, and for a lost device to come back.
 PATIENCE_SECONDS = 30.0
 _PAUSE_SECONDS = 0.25
+_STARTS = 2
+
+_log = logging.getLogger("vkmill.dask")
 
 
 def _take_seat() -> tuple[int, IO[bytes]]:
@@ -32,6 +40,16 @@ def _take_seat() -> tuple[int, IO[bytes]]:
         else:
             break
     return seat, file
+
+
+@dataclass
+class _Choice:
+    using: dict[str, Any]
+    shunned_until: float = 0.0
+
+
+# By the worker's ID, since several may share a process and a plugin.
+_seated: dict[str, tuple[IO[bytes], list[_Choice]]] = {}
 
 
 class Daemons(WorkerPlugin):
@@ -50,40 +68,52 @@ class Daemons(WorkerPlugin):
     ) -> None:
         if isinstance(addresses, str):
             raise TypeError("addresses must be a list, not one string")
-        self._choices: list[dict[str, Any]] = [{"device": device} for device in devices]
-        self._choices += [{"address": os.fspath(address)} for address in addresses]
-        if not self._choices:
+        self._daemons: list[dict[str, Any]] = [{"device": operator.index(each)} for each in devices]
+        self._daemons += [{"address": os.fspath(each)} for each in addresses]
+        if not self._daemons:
             raise ValueError("Daemons needs some devices or addresses")
+        for daemon in self._daemons:
+            with vkmill.using(**daemon):
+                pass  # It has checked them.
 
     def setup(self, worker: Worker) -> None:
-        seat, self._seat = _take_seat()
-        first = seat % len(self._choices)
-        self._choices = self._choices[first:] + self._choices[:first]
+        seat, file = _take_seat()
+        first = seat % len(self._daemons)
+        order = self._daemons[first:] + self._daemons[:first]
+        _seated[worker.id] = file, [_Choice(daemon) for daemon in order]
 
     def teardown(self, worker: Worker) -> None:
-        self._seat.close()
+        if worker.id in _seated:
+            _seated.pop(worker.id)[0].close()
 
 
-def _choices() -> list[dict[str, Any]]:
-    with contextlib.suppress(ValueError):  # The scheduler has no workers.
-        plugin = get_worker().plugins.get(Daemons.name)
-        if isinstance(plugin, Daemons):
-            return plugin._choices
-    return [{}]
+def _choices() -> list[_Choice]:
+    """In the order in which to try them."""
+    try:
+        _, choices = _seated[get_worker().id]
+    except (ValueError, KeyError):  # The scheduler has no workers, or they have no plugin.
+        return [_Choice({})]
+    return sorted(choices, key=lambda choice: choice.shunned_until > time.monotonic())
 
 
 def on_daemon(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """The body of every task. Those have no effects, so one that loses its daemon runs again."""
-    deadline = None
-    while True:
+    deadline, may_return = None, False
+    for turn in itertools.count(1):
         for choice in _choices():
-            try:
-                with vkmill.using(**choice) if choice else contextlib.nullcontext():
+            with vkmill.using(**choice.using) if choice.using else contextlib.nullcontext():
+                try:
                     return function(*args, **kwargs)
-            except (vkmill.NoDaemonError, vkmill.DeviceError) as error:
-                if error.status == "device_error":
-                    raise
-                deadline = deadline or time.monotonic() + PATIENCE_SECONDS
-                if time.monotonic() > deadline:
-                    raise
+                except (vkmill.NoDaemonError, vkmill.DeviceError) as error:
+                    if error.status == "device_error":
+                        raise
+                    # Waiting does nothing for a daemon that vkmill itself could not start.
+                    may_return |= has_address() or isinstance(error, vkmill.DeviceError)
+                    now = time.monotonic()
+                    deadline = deadline or now + PATIENCE_SECONDS
+                    if now > deadline or (turn > _STARTS and not may_return):
+                        raise
+                    if turn == 1:
+                        _log.warning("vkmill will run a task again: %s", error)
+                    choice.shunned_until = now + PATIENCE_SECONDS
         time.sleep(_PAUSE_SECONDS)
