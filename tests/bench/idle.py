@@ -68,8 +68,9 @@ def measure(options: argparse.Namespace, directory: Path, door: str, card: Card)
     """The daemon is new, for memory that an earlier row had freed would hide the growth."""
     clients = max(CLIENTS // options.shrink, 4)
     with private_daemon(options, directory) as daemon, holding(options, directory, door) as holder:
-        # The first client pays for what all of them share, such as the kernel.
+        # The first client pays for what all of them share, such as the kernel and its saving.
         used, reserved = holder.add(1)
+        time.sleep(SETTLE_SECONDS / options.shrink)
         on_card, resident = card.used_bytes(), resident_bytes(daemon.pid)
         used_after, reserved_after = holder.add(clients)
         time.sleep(SETTLE_SECONDS / options.shrink)

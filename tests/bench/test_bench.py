@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import tables
+from daemons import PLAIN_BUILD
 from kernel_bars import Limits
 from peers import time_peer
 from results import Bars, Device, Result
@@ -35,7 +36,9 @@ def timed(bin_dir, daemon, *arguments):
     return cases
 
 
-def test_the_standard_cases_are_timed_and_right(bin_dir, daemon):
+def test_the_standard_cases_are_timed_and_right(bin_dir, start_daemon):
+    # The sanitizers would double the time to compile their many kernels.
+    daemon = start_daemon(program=PLAIN_BUILD / "bin/vkmilld", validate=False)
     cases = timed(bin_dir, daemon, "--random=0", *TINY)
     counts = [sum(case["bars"][kind] > 0 for case in cases) for kind in vars(Bars())]
     assert counts == [58, 41, 5]

@@ -17,6 +17,7 @@ import programs
 import pytest
 import service_tables
 from card import Card
+from daemons import PLAIN_BUILD
 from measurements import Measurements
 from results import Device
 
@@ -43,6 +44,15 @@ done
 
 def measured(figures):
     return Measurements(Device("Card", "discrete", "driver"), figures=figures)
+
+
+def test_the_python_package_is_measured():
+    command = [*COMPARE, "--bin", PLAIN_BUILD / "bin", "--only=python", "--workers=1"]
+    command += ["--seconds=0.02", "--warm-up=0.02", "--shrink=16384"]
+    compare = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert compare.returncode == 0, compare.stderr
+    assert compare.stdout.count("not judged") == 4
+    assert compare.stdout.count("| sort of u32 |") == 2
 
 
 def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):

@@ -4,11 +4,14 @@ The build compiles api.c, which pins the functions' types, the structs and the c
 """
 
 import json
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import msgpack
+from daemons import PLAIN_BUILD
 
 HERE = Path(__file__).parent
 # Of these, only the keys and their types are fixed.
@@ -29,6 +32,17 @@ def test_the_exported_symbols(bin_dir):
         for name in re.findall(r"\b(vkm_\w+)\(", declarations)
     }
     assert exported == pinned
+
+
+def test_the_python_names():
+    """A later release may add parameters, after these or as keywords."""
+    env = {**os.environ, "PYTHONPATH": str(PLAIN_BUILD / "python")}
+    printed = subprocess.check_output([sys.executable, HERE / "signatures.py"], env=env, text=True)
+    offered = {line.split()[0]: line.split()[1:] for line in printed.splitlines()}
+    for name, *parameters in map(str.split, (HERE / "python.txt").read_text().splitlines()):
+        positional = [each for each in parameters if each[0] != "*"]
+        assert offered[name][: len(positional)] == positional, name
+        assert set(parameters) <= set(offered[name]), name
 
 
 def test_the_flags(command):

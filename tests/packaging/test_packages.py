@@ -150,7 +150,12 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, shor
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
     alone = ["--no-deps", "--no-index"]
     output(
-        *pip, "wheel", *alone, "--no-build-isolation", f"git+file://{repository}", cwd=short_path
+        *pip,
+        "wheel",
+        *alone,
+        "--no-build-isolation",
+        f"vkmill[dask] @ git+file://localhost{repository}",
+        cwd=short_path,
     )
     [wheel] = short_path.glob("vkmill-*.whl")
     site, prefix = short_path / "site", short_path / "prefix"
