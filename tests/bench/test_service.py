@@ -46,8 +46,13 @@ def measured(figures):
     return Measurements(Device("Card", "discrete", "driver"), figures=figures)
 
 
-def test_the_python_package_is_measured():
-    command = [*COMPARE, "--bin", PLAIN_BUILD / "bin", "--only=python", "--workers=1"]
+def test_the_python_package_is_measured(bin_dir, tmp_path):
+    # Only the sanitized build has the benchmark's programs, and only the other the package.
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/vkmill-bench-idle").symlink_to(bin_dir / "vkmill-bench-idle")
+    for name in "bin/vkmilld", "bin/vkmill-load", "python":
+        (tmp_path / name).symlink_to(PLAIN_BUILD / name)
+    command = [*COMPARE, "--bin", tmp_path / "bin", "--only=python", "--workers=1"]
     command += ["--seconds=0.02", "--warm-up=0.02", "--shrink=16384"]
     compare = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert compare.returncode == 0, compare.stderr

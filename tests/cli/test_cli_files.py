@@ -114,7 +114,7 @@ def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
     [
         ("1\n\t\n,\n;;\n2\n", 1, "3", ""),
         ("Price\n\nid,Price\n1,2\n3,4\n", "price", "6", ""),
-        ("Year,2024\nid,price\npen,2\nink,4\n", "price", "6", "taken as a title"),
+        ("2024,\nid,price\npen,2\nink,4\n", "price", "6", "taken as a title"),
         ("2024-01-02\nid,price\n1,2\n3,4\n", "price", "6", "taken as a title"),
         ("item,2023,2024\npen,1,2\nink,3,4\n", 2, "2027", "header of years"),
         ("item;qty\npen;5.000\nink;12\n", "qty", "17.0", "thousands"),

@@ -147,28 +147,29 @@ static bool pass_heading(struct search *search, const struct rows *rows) {
     return true;
 }
 
-/* A title such as "2024" looks like data, and one such as "Price" like the header. A full row of
- * names below it that has the column's is the header all the same. */
+/* A title such as "2024" looks like data, and one such as "Price" like the header. Below such
+ * narrow rows, a full one that has the column's name is the header all the same. */
 static void seek_header_below(struct search *search, struct rows *rows) {
     const struct place title = rows->start;
-    bool passes_data = !search->name_matches;
-    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && rows_next_data(rows); n++) {
+    bool has_number = false;
+    for (unsigned n = 0; rows->used < 2 || rows->used < search->body.width; n++) {
         struct census census = row_census(rows);
-        passes_data |= census.numerals > 0;
-        if (census.numerals || census.doubtful || rows->used < search->body.width)
-            continue;
-        size_t matches = find_name(rows, search->options->column_name, &search->table->column);
-        if (!matches)
-            continue;
-        if (passes_data)
-            NOTE(search->notes, NOTE_HEADING,
-                 "line %zu: '%s' is taken as a title, like all above the header on line %zu; "
-                 "--skip-lines %zu confirms it",
-                 title.line, place_excerpt(title).text, rows->start.line, rows->start.line - 1);
-        search->name_matches = matches;
-        take_header(search, rows);
-        return;
+        has_number |= census.numerals || census.doubtful;
+        if (n == TABLE_SAMPLE_ROWS || !rows_next_data(rows))
+            return;
     }
+    if (row_census(rows).numerals)
+        return;
+    size_t matches = find_name(rows, search->options->column_name, &search->table->column);
+    if (!matches)
+        return;
+    if (has_number)
+        NOTE(search->notes, NOTE_HEADING,
+             "line %zu: '%s' is taken as a title, like all above the header on line %zu; "
+             "--skip-lines %zu confirms it",
+             title.line, place_excerpt(title).text, rows->start.line, rows->start.line - 1);
+    search->name_matches = matches;
+    take_header(search, rows);
 }
 
 static bool fail_name(const struct search *search, struct error *error) {
