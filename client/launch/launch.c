@@ -65,13 +65,16 @@ static time_t seconds_now(void) {
 }
 
 /* As execvp() would find it from here. The daemon starts in another working directory. */
-static bool search_path(const char *name, char found[PATH_MAX]) {
+static bool search_path(char found[PATH_MAX]) {
     for (const char *dirs = getenv("PATH"); dirs;) {
         const char *end = strchrnul(dirs, ':');
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s/%s", (int)(end - dirs), dirs, end == dirs ? "." : "",
-                 name);
-        if (access(path, X_OK) == 0 && realpath(path, found))
+        char dir[PATH_MAX];
+        char whole[PATH_MAX];
+        struct stat file;
+        snprintf(dir, sizeof dir, "%.*s%s", (int)(end - dirs), dirs, end == dirs ? "." : "");
+        if (realpath(dir, whole) &&
+            snprintf(found, PATH_MAX, "%s/" LAUNCH_DAEMON, whole) < PATH_MAX &&
+            stat(found, &file) == 0 && S_ISREG(file.st_mode) && access(found, X_OK) == 0)
             return true;
         dirs = *end ? end + 1 : NULL;
     }
@@ -85,7 +88,7 @@ static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
     char index[16];
     snprintf(index, sizeof index, "%d", device);
     const char *program = launch_find_daemon(path);
-    if (program != path && search_path(program, path))
+    if (program != path && search_path(path))
         program = path;
     const char *device_option = device == LAUNCH_ANY_DEVICE ? NULL : "--device";
     const char *const words[] = {program,      "--dir",      dir,           "--idle-exit",

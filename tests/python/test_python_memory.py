@@ -115,6 +115,7 @@ def test_numpys_operators_take_device_arrays():
     assert_same(same_mask, (X > 10) & (X < 20))
     assert isinstance(np.multiply(X, vkmill.lazy(x)), vkmill.Lazy)
     assert_same(np.sqrt(x), np.sqrt(X))
+    assert np.array_equal(np.add(x, 1j), X + 1j)
     assert x[[]].shape == (0, 4, 5)
 
 
@@ -123,6 +124,11 @@ def test_a_result_of_known_length_can_follow_one_that_varies():
     kept = x[x > 2]
     firsts = [vkmill.topk(kept, 2)[0][0], vkmill.take(kept, 0), vkmill.searchsorted(kept, [4])[0]]
     assert vkmill.compute(*firsts, vkmill.bincount(kept, minlength=5)[3]) == (4, 3, 1, 1)
+    assert vkmill.max(kept > 3, segments=vkmill.runs(kept)).tolist() == [False, True]
+    assert kept.cumsum(dtype=bool).tolist() == [True, True]
+    for misuse in lambda: kept.reshape(4), lambda: vkmill.add(kept, 1, out=np.zeros(2, int)):
+        with pytest.raises(ValueError, match="depends on the data"):
+            misuse()
     assert (kept.astype(bool).tolist(), vkmill.resident(kept * 2).tolist()) == ([True] * 2, [6, 8])
 
 

@@ -38,7 +38,7 @@ def nothing_running(short_path):
         subprocess.run([PLAIN_BUILD / "bin/vkmill", "--connect", socket.parent, "stop"])
 
 
-def test_a_daemon_is_started_and_started_again(python, nothing_running):
+def test_a_daemon_is_started_and_started_again(python, nothing_running, short_path):
     code = """
         import os, subprocess
         print(vkmill.sum([1, 2]), flush=True)
@@ -50,7 +50,8 @@ def test_a_daemon_is_started_and_started_again(python, nothing_running):
         os.write(keep, str(vkmill.sum(x)).encode())
         os._exit(0)
     """
-    relative = os.path.relpath(nothing_running["PATH"])
+    (short_path / "vkmilld").mkdir()
+    relative = f"{short_path}:{os.path.relpath(nothing_running['PATH'])}"
     assert python(code, **{**nothing_running, "PATH": relative}).stdout == "3\n4"
 
 
@@ -153,6 +154,41 @@ def test_ctrl_c_ends_any_call(python, served):
         assert python(code).stdout == "interrupted\n" * 6 + "9 False\n"
     finally:
         served.process.send_signal(signal.SIGCONT)
+
+
+def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
+    code = """
+        import gc, os, signal, threading, time
+        gc.disable()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x, pieces = np.ones(5 << 20, int), []
+
+        def check_cancelled(check=vkmill._running.check_cancelled):
+            check()
+            pieces.append(None)
+            if len(pieces) == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.2)
+                pieces.append("last")
+
+        kept = vkmill.resident(x)
+        before = vkmill.status()["user.buffer_bytes"]
+        vkmill._running.check_cancelled = check_cancelled
+        try:
+            kept[:] = x
+        except KeyboardInterrupt:
+            print(pieces[-1])
+        pieces.clear()
+        try:
+            vkmill.cumsum(x)
+        except KeyboardInterrupt:
+            pass
+        while threading.active_count() > 1:
+            time.sleep(0.01)
+        kept[0]
+        print(vkmill.status()["user.buffer_bytes"] - before)
+    """
+    assert python(code).stdout == "last\n0\n"
 
 
 def test_a_call_works_as_python_exits(python):

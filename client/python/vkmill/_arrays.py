@@ -121,6 +121,9 @@ class DeviceArray:
 
     def reshape(self: A, *shape: Any) -> A:
         """A view if the array is dense, and otherwise a copy."""
+        if self.ndim == 1 and shape in ((-1,), ((-1,),)):
+            return self
+        self._require_known_length()
         wanted = np.broadcast_to(np.uint8(0), self._shape).reshape(*shape).shape
         if wanted == self._shape:
             return self

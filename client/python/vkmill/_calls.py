@@ -110,7 +110,8 @@ def call(
     """Gives a step's one output, of `shape`, perhaps reshaped to `final_shape`."""
     final = shape if final_shape is None else final_shape
     if out is not None:
-        check_out(out, final)
+        # Where a length varies, it is for the chain to say whether the result's does.
+        check_out(out, getattr(out, "shape", final) if any(map(varies, inputs.values())) else final)
         if not any_cast:
             check_cast(dtype, out.dtype)
     tensors: list[_native.Tensor] = []
@@ -132,4 +133,4 @@ def call(
                 attempt(run, tuple(tensors), steps, may_repeat=not in_place)
                 return unboxed(result) if out is None else out
     (value,) = noted(operation, options, inputs, shape, {output: dtype})
-    return settled([value.reshape(final)], inputs.values(), out)[0]
+    return settled([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

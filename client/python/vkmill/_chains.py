@@ -231,7 +231,7 @@ def compute(
     values = [lazy(array) for array in arrays]
     for value, given in zip(values, outs, strict=True):
         if given is not None:
-            check_out(given, value._shape)
+            check_out(given, value.shape)
             check_cast(value.dtype, given.dtype)
     results = evaluate(values, outs, resident=False) if values else []
     return tuple(unboxed(x) if o is None else x for x, o in zip(results, outs, strict=True))

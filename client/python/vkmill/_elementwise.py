@@ -8,7 +8,7 @@ import numpy as np
 
 from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from ._calls import call, noted
-from ._chains import copied, evaluate
+from ._chains import copied, evaluate, varies
 from ._host import BOOL, INT64, DType, type_name
 
 if TYPE_CHECKING:
@@ -56,7 +56,11 @@ def _map(ufunc: np.ufunc, op: str, given: tuple[Any, ...], out: Any, dtype: Any)
         op = _ON_BOOLS.get(op, op)
     (out,) = out if isinstance(out, tuple) else (out,)
     shape = np.broadcast_shapes(*(x.shape for x in operands))
-    if isinstance(out, np.ndarray | Resident) and out.shape != shape:
+    if (
+        isinstance(out, np.ndarray | Resident)
+        and out.shape != shape
+        and not any(map(varies, operands))
+    ):
         shape = np.broadcast_shapes(shape, out.shape)
         operands[0] = broadcast(operands[0], shape)
     inputs = dict(zip("ab", operands, strict=False))
@@ -94,14 +98,29 @@ def exp(x: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None) -> 
     return _map(np.exp, "exp", (x,), out, dtype)
 
 
+def _suits(inputs: tuple[Any, ...], dtype: Any) -> bool:
+    try:
+        for x in inputs:
+            if type(x) not in (int, float):
+                operand(x)
+        type_name(BOOL if dtype is None else np.dtype(dtype))
+    except TypeError:
+        return False
+    return True
+
+
 def for_numpy(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     """NumPy's functions and operators on a device array. Those that vkmill lacks fetch it."""
-    if ufunc in _BITWISE and all(operand(x).dtype == BOOL for x in inputs):
-        ufunc = _BITWISE[ufunc]
-    if method == "__call__" and ufunc in _OPS and options.keys() <= {"out", "dtype"}:
-        return _map(ufunc, _OPS[ufunc], inputs, options.get("out"), options.get("dtype"))
+    out, dtype = options.get("out"), options.get("dtype")
+    if method == "__call__" and options.keys() <= {"out", "dtype"} and _suits(inputs, dtype):
+        on_bools = dtype is None and all(
+            type(x) not in (int, float) and operand(x).dtype == BOOL for x in inputs
+        )
+        same = _BITWISE.get(ufunc, ufunc) if on_bools else ufunc
+        if same in _OPS:
+            return _map(same, _OPS[same], inputs, out, dtype)
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(x, DeviceArray) for x in written):
         return NotImplemented

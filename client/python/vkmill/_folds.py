@@ -79,7 +79,7 @@ def _scan(
         options["axis"] = axis_index(axis, x.ndim)
     options["out_dtype"] = type_name(dtype)
     if dtype == BOOL:
-        x = x if x.dtype == BOOL else x.astype(BOOL)
+        x = x if x.dtype == BOOL else operand(x.astype(BOOL))
         options["op"] = _LOGICAL.get(options["op"], options["op"])
         options["initial"] = int(bool(options.get("initial", options["op"] == "min")))
     return call("scan", options, with_segments(x, segments), x.shape, dtype, out, any_cast=True)
@@ -167,7 +167,7 @@ def _reduce(
     if dtype == BOOL and op not in ("min", "max"):
         if op not in _LOGICAL:
             raise TypeError(f"{op} cannot give bool")
-        truths = lazy(x).astype(BOOL)
+        truths = operand(lazy(x).astype(BOOL))
         count = _reduce(op, truths, axis, INT64, None, keepdims, segments)
         return settled([count.astype(BOOL)], [x, segments], out)[0]
     axes = chosen_axes(axis, x.ndim)

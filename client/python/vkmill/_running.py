@@ -30,7 +30,7 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
     """`copy` is a buffer's `read` or `write`."""
     data = bytes_of(dense)
     if len(data) <= LARGE_BYTES:
-        interruptibly(lambda: copy(offset, data))
+        side_by_side(lambda: copy(offset, data), 1)
         return
     count = -(-len(data) // PIECE_BYTES)
     starts = iter(range(0, len(data), PIECE_BYTES))
