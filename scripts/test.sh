@@ -58,23 +58,17 @@ race_tests() {
     return "$result"
 }
 
-other_tests() {
-    local result=0
-    "$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" || result=1
-    race_tests || result=1
-    return "$result"
-}
-
 cd "$root"
 rm -f "$checked"/{ctest,pytest,races}.xml
 status=0
-say "Running the C tests and the fuzz targets, and beside them the Python tests and ThreadSanitizer's"
-other_tests >"$checked/others.log" 2>&1 &
+say "Running the C tests, ThreadSanitizer's and the fuzz targets, and beside them the Python tests"
+"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" >"$checked/others.log" 2>&1 &
 others=$!
 trap 'pkill -P "$others"; kill "$others" 2>/dev/null; exit 130' INT TERM
 # The others run one at a time, and so would end last on equal terms.
 nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --output-junit "$checked/ctest.xml" || status=1
+race_tests || status=1
 scripts/fuzz.sh || status=1
 wait "$others" || status=1
 cat "$checked/others.log"
