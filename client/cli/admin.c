@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "client/cli/doctor/doctor.h"
-#include "client/cli/facts.h"
 #include "client/cli/status.h"
 #include "client/cli/store.h"
 #include "client/cli/vkmilld.h"
+#include "client/facts.h"
 #include "client/launch/launch.h"
 #include "proto/address.h"
 #include "proto/device_table.h"

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "client/cli/facts.h"
+#include "client/facts.h"
 
 static void print_size(uint64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};

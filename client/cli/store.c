@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/cli/facts.h"
 #include "client/cli/files/output.h"
 #include "client/cli/operand.h"
 #include "client/cli/session.h"
+#include "client/facts.h"
 #include "proto/dtype.h"
 
 struct errand {

@@ -16,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "client/facts.h"
 #include "proto/address.h"
 #include "proto/printable.h"
 
@@ -244,18 +245,13 @@ static bool start_if_vacant(const char *dir, int device, struct launch *launch) 
     return fine;
 }
 
-static bool is_text(const vkm_arg *fact) {
-    return fact && fact->kind == VKM_ARG_TEXT;
-}
-
 static void warn_if_cpu(vkm_client *client, struct launch *launch) {
     vkm_arg *facts = NULL;
     if (vkm_query(client, "status", &facts) != VKM_OK)
         return;
-    const vkm_arg *kind = vkm_arg_find(facts, "device.kind");
-    const vkm_arg *name = vkm_arg_find(facts, "device.name");
-    if (is_text(kind) && is_text(name) && strcmp(kind->value.text, "cpu") == 0)
-        say(launch, "started a daemon whose device is a CPU, not a GPU: %s", name->value.text);
+    if (strcmp(fact_text(facts, "device.kind"), "cpu") == 0)
+        say(launch, "started a daemon whose device is a CPU, not a GPU: %s",
+            fact_text(facts, "device.name"));
     vkm_facts_free(facts);
 }
 

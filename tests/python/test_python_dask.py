@@ -17,6 +17,7 @@ from dask.callbacks import Callback
 from drawing import arrays, assert_same, axes, one_axis, shapes
 from hypothesis import given
 from hypothesis import strategies as st
+from wire import eventually
 
 pytestmark = [
     pytest.mark.usefixtures("served"),
@@ -177,13 +178,6 @@ def test_building_a_graph_needs_no_daemon(short_path):
             vkmill.dask.min(x[:0])
 
 
-def wait_until(holds):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def jobs_done(daemon):
     with vkmill.using(daemon.dir):
         return vkmill.status()["jobs"]
@@ -210,14 +204,14 @@ def test_a_cluster_is_right_though_a_worker_and_a_daemon_are_killed(
         for future, right in zip(futures, expected, strict=True):
             assert_same(np.asarray(future.result(2 * PATIENCE_SECONDS))[()], right, 0)
         client.cancel(futures)
-        wait_until(lambda: not client.who_has())
+        eventually(lambda: not client.who_has())
 
     def stalled_run():
         """Both daemons stop with work in hand, so what follows happens in the middle of it."""
         for daemon in daemons:
             daemon.process.send_signal(signal.SIGSTOP)
         futures = client.compute(results)
-        wait_until(lambda: all(client.run(is_executing).values()))
+        eventually(lambda: all(client.run(is_executing).values()))
         time.sleep(0.2)
         return futures
 

@@ -1,7 +1,6 @@
 """Finding and starting a daemon, and threads, signals, tasks and forks."""
 
 import asyncio
-import contextlib
 import os
 import signal
 import subprocess
@@ -12,17 +11,9 @@ import numpy as np
 import pytest
 import vkmill
 from daemons import PLAIN_BUILD
+from observe import paused
 
 pytestmark = pytest.mark.usefixtures("served")
-
-
-@contextlib.contextmanager
-def paused(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
 
 
 @pytest.fixture

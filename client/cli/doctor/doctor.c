@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "client/cli/facts.h"
+#include "client/facts.h"
 #include "client/launch/launch.h"
 
 static bool found_problem;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/cli/facts.h"
 #include "client/cli/vkmilld.h"
+#include "client/facts.h"
 #include "proto/device_table.h"
 #include "proto/nng_release.h"
 

@@ -13,7 +13,7 @@ import numpy as np
 import vkmill
 
 from . import _native
-from ._host import BOOL, INT64, DType, HostArray, Shape, host_array
+from ._host import BOOL, INT64, DType, HostArray, Shape, address_of, host_array
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -97,6 +97,10 @@ class DeviceArray:
     def nbytes(self) -> int:
         return self.size * self._dtype.itemsize
 
+    @property
+    def _byte_offset(self) -> int:
+        return self._offset * self._dtype.itemsize
+
     def _require_known_length(self) -> None:
         if self._varies:
             raise ValueError("the length of this array depends on the data: compute it first")
@@ -110,7 +114,7 @@ class DeviceArray:
         steps = tuple(s if n > 1 else 0 for s, n in zip(part.strides, part.shape, strict=True))
         if part.size and min(steps, default=0) < 0:
             raise ValueError("an array on the device cannot be stepped through backwards")
-        skipped = part.__array_interface__["data"][0] - whole.__array_interface__["data"][0]
+        skipped = address_of(part) - address_of(whole)
         return type(self)(
             self._source,
             part.shape,

@@ -19,7 +19,7 @@ from ._chains import (
     varies,
 )
 from ._connection import attempt
-from ._host import DType, HostArray, Shape, dense_order, type_code
+from ._host import DType, HostArray, Shape, address_of, dense_order, type_code
 from ._running import run
 
 P = ParamSpec("P")
@@ -84,7 +84,7 @@ def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> l
 
 
 def _is_same_memory(a: HostArray, b: HostArray) -> bool:
-    same_start = a.__array_interface__["data"][0] == b.__array_interface__["data"][0]
+    same_start = address_of(a) == address_of(b)
     return same_start and a.dtype == b.dtype and a.shape == b.shape and a.flags.c_contiguous
 
 

@@ -70,8 +70,7 @@ def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
     if not isinstance(array, DeviceArray):
         return type_code(array.dtype), array if shape is None else array.reshape(shape)
     shape = array.shape if shape is None else shape
-    offset = array._offset * array.dtype.itemsize
-    return type_code(array.dtype), array._source, shape, array._strides, offset
+    return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
 
 
 class _Request:
@@ -103,9 +102,8 @@ class _Request:
             outputs[name] = self._add(None)
         if array.shape == step.shape and _is_whole_output(array):
             return outputs[name]
-        offset = array._offset * array.dtype.itemsize
         code = type_code(array.dtype)
-        return self._add((code, outputs[name], array.shape, array._strides, offset))
+        return self._add((code, outputs[name], array.shape, array._strides, array._byte_offset))
 
 
 def _shortened(room: HostArray | Resident, shape: Shape) -> HostArray | Resident:

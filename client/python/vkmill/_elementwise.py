@@ -35,9 +35,12 @@ def _exactly(number: int) -> Operand:
     return np.asarray(number if -(1 << 63) <= number < 1 << 64 else 1e20 if number > 0 else -1e20)
 
 
-def _map(ufunc: np.ufunc, op: str, given: tuple[Any, ...], out: Any, dtype: Any) -> Any:
-    # Python's own numbers have no type yet, and take the one that NumPy would give them.
-    operands: list[Any] = [x if type(x) in (int, float) else operand(x) for x in given]
+def _operands(*given: Any) -> list[Any]:
+    """Python's own numbers have no type yet, and take the one that NumPy would give them."""
+    return [x if type(x) in (int, float) else operand(x) for x in given]
+
+
+def _map(ufunc: np.ufunc, op: str, operands: list[Any], out: Any, dtype: Any) -> Any:
     kinds = [getattr(x, "dtype", type(x)) for x in operands]
     signature = (*[None] * len(kinds), None if dtype is None else np.dtype(dtype))
     *types, result = ufunc.resolve_dtypes((*kinds, None), signature=signature)
@@ -71,7 +74,7 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
     def function(
         x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None
     ) -> Any:
-        return _map(ufunc, op, (x1, x2), out, dtype)
+        return _map(ufunc, op, _operands(x1, x2), out, dtype)
 
     _OPS[ufunc] = op
     function.__name__ = function.__qualname__ = ufunc.__name__
@@ -95,18 +98,16 @@ logical_or = _binary(np.logical_or, "or")
 
 def exp(x: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
     """As numpy.exp."""
-    return _map(np.exp, "exp", (x,), out, dtype)
+    return _map(np.exp, "exp", _operands(x), out, dtype)
 
 
-def _suits(inputs: tuple[Any, ...], dtype: Any) -> bool:
+def _suitable(inputs: tuple[Any, ...], dtype: Any) -> list[Any]:
+    """The operands, or none if vkmill lacks one of the types."""
     try:
-        for x in inputs:
-            if type(x) not in (int, float):
-                operand(x)
         type_name(BOOL if dtype is None else np.dtype(dtype))
+        return _operands(*inputs)
     except TypeError:
-        return False
-    return True
+        return []
 
 
 def for_numpy(
@@ -114,13 +115,12 @@ def for_numpy(
 ) -> Any:
     """NumPy's functions and operators on a device array. Those that vkmill lacks fetch it."""
     out, dtype = options.get("out"), options.get("dtype")
-    if method == "__call__" and options.keys() <= {"out", "dtype"} and _suits(inputs, dtype):
-        on_bools = dtype is None and all(
-            type(x) not in (int, float) and operand(x).dtype == BOOL for x in inputs
-        )
+    is_plain = method == "__call__" and options.keys() <= {"out", "dtype"}
+    if is_plain and (operands := _suitable(inputs, dtype)):
+        on_bools = dtype is None and all(getattr(x, "dtype", INT64) == BOOL for x in operands)
         same = _BITWISE.get(ufunc, ufunc) if on_bools else ufunc
         if same in _OPS:
-            return _map(same, _OPS[same], inputs, out, dtype)
+            return _map(same, _OPS[same], operands, out, dtype)
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(x, DeviceArray) for x in written):
         return NotImplemented

@@ -59,11 +59,9 @@ def with_segments(x: Operand, segments: ArrayLike | None) -> dict[str, Operand]:
 
 
 def _sum_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
-    if dtype is not None:
-        return np.dtype(dtype)
-    if out is None or not hasattr(out, "dtype"):
-        return sum_type(x.dtype)
-    return np.promote_types(x.dtype, out.dtype)
+    if dtype is None and hasattr(out, "dtype"):
+        return np.promote_types(x.dtype, out.dtype)
+    return sum_type(x.dtype, dtype)
 
 
 # Sums and products of bools are their greatest and least.
@@ -139,7 +137,7 @@ def scan(
     }
     if initial is not None:
         number = np.asarray(initial).item()
-        options["initial"] = number if isinstance(number, float) else operator.index(number) + 0
+        options["initial"] = number if isinstance(number, float) else operator.index(number)
     keeps_type = op in ("min", "max") and dtype is None
     return _scan(
         x, options, axis, x.dtype if keeps_type else _sum_type(x, dtype, out), out, segments

@@ -67,8 +67,18 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biu"
 
 
-def sum_type(dtype: DType) -> DType:
-    """The type of NumPy's sums and products."""
+def float_result(op: str, asked: Any, default: DType) -> DType:
+    result: DType = default if asked is None else np.dtype(asked)
+    if not is_float(result):
+        raise TypeError(f"{op} needs a float type for its result, not {result}")
+    return result
+
+
+def sum_type(dtype: DType, asked: Any = None) -> DType:
+    """The type of NumPy's sums and products, unless another is asked for."""
+    if asked is not None:
+        result: DType = np.dtype(asked)
+        return result
     return dtype if is_float(dtype) else UINT64 if dtype.kind == "u" else INT64
 
 
@@ -102,6 +112,11 @@ def host_array(given: Any) -> HostArray:
     ):
         return array
     return array.copy()
+
+
+def address_of(array: HostArray) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
 
 
 def bytes_of(dense: HostArray) -> HostArray:

@@ -36,10 +36,6 @@ def empty(
     return np.ndarray(lengths, dtype, buffer, order=order)
 
 
-def _start(array: Resident) -> int:
-    return array._offset * array.dtype.itemsize
-
-
 def _upload(client: _native.Client, array: HostArray) -> Resident:
     result = allocate(client, array.shape, array.dtype)
     move(result._source.write, 0, array)
@@ -61,7 +57,7 @@ def download(array: Resident) -> HostArray:
         evaluate([lazy(array)], [result], resident=False)
     else:
         with holding_arrays(array._source.client):
-            move(array._source.read, _start(array), result)
+            move(array._source.read, array._byte_offset, result)
     return result
 
 
@@ -70,6 +66,6 @@ def assign(target: Resident, value: Any) -> None:
     source = broadcast(operand(given), target.shape)
     if isinstance(source, np.ndarray) and source.flags.c_contiguous and target._strides is None:
         with holding_arrays(target._source.client):
-            move(target._source.write, _start(target), source)
+            move(target._source.write, target._byte_offset, source)
     else:
         evaluate([lazy(source)], [target], resident=False)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from . import _native
 from ._errors import ArgumentError, OutOfBoundsError
-from ._host import HostArray, bytes_of
+from ._host import HostArray, address_of, bytes_of
 from ._waiting import check_cancelled, finish, interruptibly, side_by_side
 
 # Up to this, libvkmill copies an array without waiting for the daemon.
@@ -49,10 +49,6 @@ def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
     return not client.shares(tensor)
 
 
-def _place_of(array: HostArray) -> tuple[int, int]:
-    return array.__array_interface__["data"][0], array.nbytes
-
-
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
     moved = {
@@ -61,7 +57,7 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
         if tensor and _is_large(client, tensor) and tensor[1].flags.c_contiguous
     }
     # By their place in memory, so that an array that is named twice has one buffer.
-    places = {i: _place_of(array) for i, (_, array) in moved.items()}
+    places = {i: (address_of(array), array.nbytes) for i, (_, array) in moved.items()}
     buffers: dict[tuple[int, int], _native.Buffer] = {}
 
     def start() -> _native.Job:

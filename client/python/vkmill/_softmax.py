@@ -10,7 +10,7 @@ from ._arrays import broadcast, operand
 from ._calls import array_function, call, noted, settled
 from ._chains import check_cast, check_out
 from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
-from ._host import DType, is_float, type_name
+from ._host import DType, float_result, is_float, type_name
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -28,9 +28,7 @@ def _softmax(
 ) -> Any:
     x = operand(given)
     axes = chosen_axes(axis, x.ndim)
-    result = exp_type(x.dtype) if dtype is None else np.dtype(dtype)
-    if not is_float(result):
-        raise TypeError(f"softmax needs a float type for its result, not {result}")
+    result = float_result("softmax", dtype, exp_type(x.dtype))
     options["out_dtype"] = type_name(result)
     inputs = with_segments(x, segments)
     if mask is not None:

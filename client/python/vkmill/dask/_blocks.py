@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
-from .._host import DType, Shape, type_name
+from .._host import DType, Shape, is_float, type_name
 from ._workers import on_daemon
 
 # Dask's functions have no types.
@@ -66,11 +66,11 @@ def each_block(
 
 
 def totals(
-    function: Callable[..., Any], axes: Shape, *arrays: Array, dtype: DType, **options: Any
+    function: Callable[..., Any], axes: Shape, array: Array, dtype: DType, **options: Any
 ) -> Array:
     """Folds the axes of each block, which keeps them with a length of 1."""
-    chunks = [(1,) * len(c) if i in axes else c for i, c in enumerate(arrays[0].chunks)]
-    return each_block(function, *arrays, dtype=dtype, chunks=tuple(chunks), axis=axes, **options)
+    chunks = [(1,) * len(c) if i in axes else c for i, c in enumerate(array.chunks)]
+    return each_block(function, array, dtype=dtype, chunks=tuple(chunks), axis=axes, **options)
 
 
 def is_chunked(array: Array, axes: Sequence[int]) -> bool:
@@ -106,4 +106,4 @@ def without_empty_chunks(array: Array, axes: Sequence[int]) -> Array:
 
 def working_type(dtype: DType) -> DType:
     """For totals, so that folding them adds no error to speak of. Floats have 32 bits or more."""
-    return dtype if dtype.kind in "biu" or dtype.itemsize >= 4 else np.dtype(np.float32)
+    return np.dtype(np.float32) if is_float(dtype) and dtype.itemsize < 4 else dtype

@@ -10,7 +10,7 @@ import numpy as np
 import vkmill
 
 from .._folds import Axes, chosen_axes, float_type
-from .._host import FLOAT64, INT64, DType, HostArray, Shape, is_float, sum_type
+from .._host import FLOAT64, INT64, DType, HostArray, Shape, float_result, is_float, sum_type
 from . import _products
 from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
 
@@ -55,7 +55,7 @@ def sum(
 ) -> Array:
     """As numpy.sum."""
     x = checked(a)
-    result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
+    result = sum_type(x.dtype, dtype)
     return _reduce("sum", x, axis, working_type(result), keepdims).astype(result)
 
 
@@ -64,7 +64,7 @@ def prod(
 ) -> Array:
     """As numpy.prod."""
     x = checked(a)
-    result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
+    result = sum_type(x.dtype, dtype)
     if not is_float(result):
         return _reduce("prod", x, axis, result, keepdims)
     axes, x = chosen_axes(axis, x.ndim), without_empty_chunks(x, range(x.ndim))
@@ -73,19 +73,12 @@ def prod(
     return _squeezed(value.astype(result), axes, keepdims)
 
 
-def _float_result(x: Array, dtype: DTypeLike | None, op: str) -> DType:
-    result = float_type(x.dtype) if dtype is None else np.dtype(dtype)
-    if not is_float(result):
-        raise TypeError(f"{op} needs a float type for its result, not {result}")
-    return result
-
-
 def mean(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
     """As numpy.mean. `dtype` must be a float type."""
     x = checked(a)
-    result = _float_result(x, dtype, "mean")
+    result = float_result("mean", dtype, float_type(x.dtype))
     count = math.prod(x.shape[i] for i in chosen_axes(axis, x.ndim))
     total = _reduce("sum", x, axis, working_type(result), keepdims)
     return (total / (count or np.nan)).astype(result)
@@ -97,7 +90,7 @@ def logsumexp(
     """As scipy.special.logsumexp, without weights."""
     x = checked(a)
     x = x if x.ndim else x.reshape(1)
-    result = _float_result(x, dtype, "logsumexp")
+    result = float_result("logsumexp", dtype, float_type(x.dtype))
     return _reduce("logsumexp", x, axis, working_type(result), keepdims).astype(result)
 
 

@@ -132,7 +132,7 @@ def scan(
         x = without_empty_chunks(x, range(x.ndim))
         x = x.ravel() if x.size else checked(np.empty(0, x.dtype))
     if op in ("sum", "prod"):
-        result = sum_type(x.dtype) if dtype is None else np.dtype(dtype)
+        result = sum_type(x.dtype, dtype)
     elif dtype is None or np.dtype(dtype) == x.dtype:
         result = x.dtype
     else:

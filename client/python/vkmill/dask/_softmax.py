@@ -13,7 +13,7 @@ import numpy as np
 import vkmill
 
 from .._folds import Axes, chosen_axes, float_type
-from .._host import FLOAT64, DType, HostArray, Shape, is_float
+from .._host import FLOAT64, DType, HostArray, Shape, float_result
 from .._softmax import exp_type
 from ._blocks import (
     Array,
@@ -82,9 +82,7 @@ def _normalised(
 def _across(a: Any, axis: Axes, dtype: DTypeLike | None, log: bool, temperature: float) -> Array:
     x = checked(a)
     axes = chosen_axes(axis, x.ndim)
-    result = exp_type(x.dtype) if dtype is None else np.dtype(dtype)
-    if not is_float(result):
-        raise TypeError(f"softmax needs a float type for its result, not {result}")
+    result = float_result("softmax", dtype, exp_type(x.dtype))
     if not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be finite and above 0, not {temperature}")
     warmth: dict[str, Any] = {"temperature": float(temperature)}

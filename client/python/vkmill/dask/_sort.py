@@ -15,11 +15,10 @@ from typing import Any
 
 import numpy as np
 from dask.base import tokenize
-from numpy.lib.array_utils import normalize_axis_index
 
 import vkmill
 
-from .._host import HostArray
+from .._host import HostArray, axis_index
 from .._sorting import Kind
 from ._blocks import Array, checked, from_graph, without_empty_chunks
 from ._workers import on_daemon
@@ -106,7 +105,7 @@ def sort(
     x = checked(a)
     if x.ndim != 1:
         raise ValueError(f"only a vector can be sorted across chunks, not the shape {x.shape}")
-    normalize_axis_index(axis or 0, 1)
+    axis_index(axis or 0, 1)
     sorter, argsorter = (
         functools.partial(on_daemon, function, descending=bool(descending))
         for function in (vkmill.sort, vkmill.argsort)

@@ -1,6 +1,6 @@
 /* Reading what vkm_query() gives. */
-#ifndef CLI_FACTS_H
-#define CLI_FACTS_H
+#ifndef CLIENT_FACTS_H
+#define CLIENT_FACTS_H
 
 #include <stdbool.h>
 #include <string.h>
