@@ -6,6 +6,7 @@ option(VKMILL_CLI "Build the vkmill command, which needs libcsv and json-c" ${PR
 option(VKMILL_LOAD "Build vkmill-load, the load harness" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_PYTHON "Build the Python package, which needs Python's headers" OFF)
 option(VKMILL_TESTS "Build the tests and the benchmark, which need cmocka" ${PROJECT_IS_TOP_LEVEL})
+option(VKMILL_SELF_CONTAINED "Link other projects' libraries statically, as packages need" OFF)
 option(VKMILL_WERROR "Treat compiler warnings as errors" OFF)
 set(VKMILL_SANITIZE "" CACHE STRING "Build with a sanitizer, address or thread, and with UBSan")
 option(VKMILL_FUZZ "Build the tests' libFuzzer targets, which need clang" OFF)
@@ -22,6 +23,12 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# Programs keep their search path when they are installed. CMake would otherwise pad it with empty
+# entries, to rewrite it then, and the loader takes those for the working directory.
+function(vkmill_installed target)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 

@@ -1,19 +1,24 @@
-pkg_check_modules(vulkan REQUIRED IMPORTED_TARGET vulkan)
-pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
-pkg_check_modules(service REQUIRED IMPORTED_TARGET libsystemd libmicrohttpd inih)
+vkmill_dependency(libuv HEADER uv.h PACKAGE libuv1-dev LIBRARIES uv)
+vkmill_dependency(inih HEADER ini.h PACKAGE libinih-dev LIBRARIES inih)
+# The daemon loads these three when it needs them: see library.h.
+vkmill_dependency(Vulkan HEADER vulkan/vulkan.h PACKAGE libvulkan-dev)
+vkmill_dependency(libsystemd HEADER systemd/sd-daemon.h PACKAGE libsystemd-dev)
+vkmill_dependency(libmicrohttpd HEADER microhttpd.h PACKAGE libmicrohttpd-dev)
 
 # Everything below the transports, as a library for the unit tests.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c gpu/*.c)
-add_library(vkmill-core STATIC ${core_sources} directory.c log.c)
-target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto PkgConfig::libuv
-                      PRIVATE PkgConfig::vulkan)
+add_library(vkmill-core STATIC ${core_sources} directory.c library.c log.c)
+target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto Deps::libuv
+                      PRIVATE Deps::Vulkan)
 
 # The tests link these into a second daemon, whose calls they can make fail.
 file(GLOB transport_sources CONFIGURE_DEPENDS transport/*.c)
 add_library(vkmill-daemon OBJECT config.c main.c option_values.c options.c restart.c serve.c
             service.c ${transport_sources})
-target_link_libraries(vkmill-daemon PUBLIC vkmill-core Deps::nng PkgConfig::service)
+target_link_libraries(vkmill-daemon PUBLIC vkmill-core Deps::nng Deps::inih Deps::libsystemd
+                      Deps::libmicrohttpd)
 
 add_executable(vkmilld)
 target_link_libraries(vkmilld PRIVATE vkmill-daemon)
+vkmill_installed(vkmilld)
 install(TARGETS vkmilld RUNTIME)

@@ -225,14 +225,10 @@ static int finish(struct daemon *daemon, int status) {
     if (daemon->core && core_is_abandoned(daemon->core))
         leave_device(daemon);
     lanes_close(daemon->lanes);
-    bool stuck = !rpc_close(daemon->rpc);
+    rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
     core_close(daemon->core);
-    if (stuck) {
-        log_warning("nng does not close; exiting without it");
-        _exit(with_complaints(status));
-    }
     /* Stopping its handle gives a signal back its power to kill. */
     for (size_t i = 0; i < STOP_SIGNALS; i++) {
         uv_signal_stop(&daemon->signals[i]);
@@ -261,6 +257,8 @@ int serve(const struct options *options, const struct legacy *legacy) {
     }
     if (!options->dir && !address_user_dir(user_dir, sizeof user_dir, &error))
         return failure(EXIT_FAILURE, &error);
+    if (!service_open(&error))
+        return failure(EXIT_FAILURE, &error);
     if (!service_take_listener(directory->path, &directory->passed_lane, &error))
         return failure(EXIT_USAGE, &error);
     if (!directory_claim(directory, !options->dir, &error))
@@ -270,9 +268,6 @@ int serve(const struct options *options, const struct legacy *legacy) {
     char threads[16];
     snprintf(threads, sizeof threads, "%d", PIPELINES_MAX_BUILDS + OTHER_THREADS);
     setenv("UV_THREADPOOL_SIZE", threads, 1);
-    /* LLVM 15's optimiser crashes on many kernels with 64-bit values. lavapipe reads this as the
-     * devices are listed, which is before its release of LLVM can be asked. */
-    setenv("GALLIVM_PERF", "nopt", 0);
     int result = uv_loop_init(&daemon.loop);
     if (result == 0)
         return finish(&daemon, run(&daemon));

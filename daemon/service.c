@@ -1,16 +1,36 @@
 #include "daemon/service.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "daemon/library.h"
 #include "proto/address.h"
 #include "proto/printable.h"
 
 /* Twice as often as systemd advises, so that a long job that spans one look is no alarm. */
 #define LOOKS_PER_WATCHDOG 4
+
+#define SYSTEMD_FUNCTIONS(X)                                                                       \
+    X(sd_is_socket_unix) X(sd_listen_fds) X(sd_notify) X(sd_watchdog_enabled)
+
+/* The pointers stay NULL unless a service manager has started the daemon. */
+static struct { SYSTEMD_FUNCTIONS(LIBRARY_POINTER) } systemd;
+
+bool service_open(struct error *error) {
+#define ENTRY(name) {#name, &systemd.name},
+    static const struct library_function functions[] = {SYSTEMD_FUNCTIONS(ENTRY){0}};
+    return !(getenv("NOTIFY_SOCKET") || getenv("LISTEN_FDS")) ||
+           library_load("libsystemd.so.0", "libsystemd0", functions, error);
+}
+
+static void notify(const char *state) {
+    if (systemd.sd_notify)
+        systemd.sd_notify(false, state);
+}
 
 /* The two paths may be spelt differently, as with /var/run for /run. */
 static bool is_bound_at(int socket, const char *path) {
@@ -23,13 +43,14 @@ static bool is_bound_at(int socket, const char *path) {
 
 bool service_take_listener(const char *dir, int *listener, struct error *error) {
     struct sockaddr_un lane;
-    int count = sd_listen_fds(false);
+    int count = systemd.sd_listen_fds ? systemd.sd_listen_fds(false) : 0;
     *listener = -1;
     if (count == 0)
         return true;
     if (!address_lane(dir, &lane, error))
         return false;
-    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0 ||
+    if (count != 1 ||
+        systemd.sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0 ||
         !is_bound_at(SD_LISTEN_FDS_START, lane.sun_path))
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "the service manager must pass one socket, ListenSequentialPacket=%s",
@@ -41,12 +62,12 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
 static void on_watchdog_due(uv_timer_t *timer) {
     struct service *service = timer->data;
     if (core_made_progress(service->core, &service->progress_mark))
-        sd_notify(false, "WATCHDOG=1");
+        notify("WATCHDOG=1");
 }
 
 void service_start_watchdog(struct service *service, uv_loop_t *loop, struct core *core) {
     uint64_t microseconds = 0;
-    if (sd_watchdog_enabled(false, &microseconds) <= 0)
+    if (!systemd.sd_watchdog_enabled || systemd.sd_watchdog_enabled(false, &microseconds) <= 0)
         return;
     service->core = core;
     uv_timer_init(loop, &service->watchdog);
@@ -56,15 +77,16 @@ void service_start_watchdog(struct service *service, uv_loop_t *loop, struct cor
 }
 
 void service_say_ready(const char *device) {
-    char name[512];
-    printable_copy(name, sizeof name, device, strlen(device));
-    sd_notifyf(false, "READY=1\nSTATUS=Serving on %s", name);
+    char state[512] = "READY=1\nSTATUS=Serving on ";
+    size_t used = strlen(state);
+    printable_copy(state + used, sizeof state - used, device, strlen(device));
+    notify(state);
 }
 
 void service_say_restarting(void) {
-    sd_notify(false, "STATUS=Restarting to get the device back");
+    notify("STATUS=Restarting to get the device back");
 }
 
 void service_say_stopping(void) {
-    sd_notify(false, "STOPPING=1\nSTATUS=Stopping");
+    notify("STOPPING=1\nSTATUS=Stopping");
 }

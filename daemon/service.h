@@ -10,6 +10,8 @@ struct service {
     struct progress_mark progress_mark;
 };
 
+/* Loads libsystemd if a service manager has started the daemon. Call it before the rest. */
+bool service_open(struct error *error);
 /* Sets *listener to the socket that was passed for the lane in `dir`, or to -1. */
 bool service_take_listener(const char *dir, int *listener, struct error *error);
 /* From here on, the watchdog hears from the daemon while its device is idle or finishing work. */

@@ -1,6 +1,6 @@
 # The manual, the shells' completions, and CPack's packages.
-install(FILES ../README.md ../LICENSE TYPE DOC)
-install(DIRECTORY ../docs TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
+install(DIRECTORY ../docs ${VKMILL_LICENCES} TYPE DOC)
 install(FILES vkmill.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 
 set(programs)
@@ -22,7 +22,7 @@ if(programs AND HELP2MAN AND NOT CMAKE_CROSSCOMPILING)
     VERBATIM)
   add_custom_target(vkmill-man-pages ALL DEPENDS pages.stamp)
   install(DIRECTORY ${pages}/ TYPE MAN)
-elseif(programs)
+elseif(programs AND NOT SKBUILD)
   message(WARNING "The programs get no man pages: those take help2man, and a native build.")
 endif()
 
@@ -56,7 +56,8 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS init-system-helpers)
+# dpkg-shlibdeps does not see the libraries that the daemon loads as it runs.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers, libvulkan1, libsystemd0, libmicrohttpd12")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "mesa-vulkan-drivers | vulkan-icd")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(script postinst prerm postrm triggers)

@@ -6,7 +6,7 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 # shellcheck source=scripts/setup.sh
 source "$root/scripts/setup.sh"
 
-need "${build_packages[@]}" libcmocka-dev git:git clang-format:clang-format clang-tidy:clang-tidy \
+need "${test_packages[@]}" git:git clang-format:clang-format clang-tidy:clang-tidy \
     shellcheck:shellcheck spirv-val:spirv-tools
 need_python "$root/tests/requirements-lint.txt"
 # clang-tidy needs each file's compiler flags, and spirv-val the compiled shaders.

@@ -65,38 +65,11 @@ need_python() {
 # shellcheck disable=SC2034
 with_python=(-DVKMILL_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
 
-system_nng_is_safe() {
-    cc -fsyntax-only -x c - 2>/dev/null <<'END'
-#include <nng/nng.h>
-_Static_assert(NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION >= 9, "");
-END
-}
-
-# Sets NNG_ROOT, which stays empty for the system's nng.
-choose_nng() {
-    [[ ! -v NNG_ROOT ]] || return 0
-    NNG_ROOT=
-    ! system_nng_is_safe || return 0
-    local private=$build/nng
-    if [[ ! -e $private/lib/libnng.so ]] && command -v micromamba >/dev/null; then
-        say "Installing nng from conda-forge into build/nng"
-        micromamba create --quiet -y -p "$private" -c conda-forge 'nng>=1.9,<2' >&2 ||
-            rm -rf "$private"
-    fi
-    if [[ -e $private/lib/libnng.so ]]; then
-        NNG_ROOT=$private
-        return 0
-    fi
-    say "WARNING: this system's nng is older than 1.9. With it, a client that dies at the wrong" \
-        "moment can stop vkmilld from accepting others, and the tests of that are skipped." \
-        "Put micromamba on PATH, or set NNG_ROOT to the prefix of a newer nng."
-}
-
 # Mesa brings lavapipe, which runs on any CPU, and the drivers of AMD and Intel.
-build_packages=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config
+build_packages=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build ca-certificates
     glslangValidator:glslang-tools libvulkan-dev mesa-vulkan-drivers libuv1-dev libmsgpack-dev
-    libcsv-dev libnng-dev libsystemd-dev libmicrohttpd-dev libinih-dev libjson-c-dev
-    help2man:help2man)
+    libcsv-dev libsystemd-dev libmicrohttpd-dev libinih-dev libjson-c-dev help2man:help2man)
+test_packages=("${build_packages[@]}" pkg-config:pkg-config libcmocka-dev)
 
 # cmake_build DIRECTORY [-DOPTION...] [TARGET...]
 cmake_build() {
@@ -104,22 +77,21 @@ cmake_build() {
     for word in "${@:2}"; do
         if [[ $word == -D* ]]; then options+=("$word"); else targets+=("$word"); fi
     done
-    choose_nng
     say "Building in ${directory#"$root"/}"
     # The variable, unlike -G, yields to the generator of a directory that is already configured.
     CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$directory" --log-level=WARNING \
-        -U 'NNG_*' "-DNNG_ROOT=$NNG_ROOT" "${options[@]}" >/dev/null
+        "-DNNG_ROOT=${NNG_ROOT:-}" "-DNNG_ARCHIVE=${NNG_ARCHIVE:-}" "${options[@]}" >/dev/null
     cmake --build "$directory" --parallel "$(nproc)" --target "${targets[@]:-all}" >&2
 }
 
 # shellcheck disable=SC2120
 build_programs() {
     need "${build_packages[@]}"
-    cmake_build "$build" -DVKMILL_TESTS=OFF "$@"
+    cmake_build "$build" -DVKMILL_SELF_CONTAINED=ON -DVKMILL_TESTS=OFF "$@"
 }
 
 # Takes the arguments of cmake_build.
 build_with_tests() {
-    need "${build_packages[@]}" libcmocka-dev
+    need "${test_packages[@]}"
     cmake_build "$@" -DVKMILL_TESTS=ON
 }

@@ -22,7 +22,7 @@ need_promtool() {
     )
 }
 
-need "${build_packages[@]}" libcmocka-dev vulkan-validationlayers c++:g++ git:git file:file \
+need "${test_packages[@]}" vulkan-validationlayers c++:g++ git:git file:file \
     dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd pkill:procps
 need_promtool
 need_python "$root/tests/requirements.txt"

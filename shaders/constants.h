@@ -34,7 +34,9 @@
 #define ID_COPIES 25
 #define ID_SELECTING 26
 
-#define ID_COUNT 27
+#define ID_LOCKSTEP 27 /* a subgroup's lanes are one CPU thread's vector lanes */
+
+#define ID_COUNT 28
 
 /* Kernels that have no use for those on the right give their ids other meanings. */
 #define ID_SECOND_TYPE ID_MASK_TYPE /* of the second input */

@@ -44,6 +44,8 @@
 #define JOB_LOGSUMEXP 16
 /* An earlier dispatch of the step looks back or checks its data, and so may have failed. */
 #define JOB_AFTER_RISK 32
+/* This bit, shifted left by a position in job_record.address, says that an array lies there. */
+#define JOB_HAS_ARRAY 64
 
 /* The most that job_record.zeroes may be. A small state needs no dispatch to clear it. */
 #define JOB_MAX_ZEROES 8192

@@ -4,7 +4,16 @@
 
 #include "daemon/gpu/kernel.h"
 
-enum accumulator { ACC_U32, ACC_U64, ACC_F32, ACC_F64, ACC_SCALED32, ACC_SCALED64, ACC_COUNT };
+enum accumulator {
+    ACC_U32,
+    ACC_U64,
+    ACC_F32,
+    ACC_F64,
+    ACC_SCALED32,
+    ACC_SCALED64,
+    ACC_EMULATED, /* f64 in integers, for a device that has none */
+    ACC_COUNT
+};
 
 extern const struct shader choose_modules[ACC_COUNT];
 extern const struct shader clear_modules[ACC_COUNT];

@@ -1,7 +1,6 @@
 """Fixtures for the Python tests, which drive the programs that are built in $VKMILL_BUILD."""
 
 import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,19 +12,6 @@ from manager import Manager
 pytest_plugins = ["connected"]
 # No daemon of a test's reads the user's own settings.
 os.environ["XDG_CONFIG_HOME"] = os.devnull
-
-
-def nng_version():
-    """The (major, minor) of the nng that the programs are built with."""
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    include = re.search(r"^NNG_INCLUDE_DIR:\w+=(.*)$", cache, re.MULTILINE)[1]
-    header = Path(include, "nng/nng.h").read_text()
-    return tuple(map(int, re.findall(r"define NNG_(?:MAJOR|MINOR)_VERSION (\d+)", header)))
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("safe_nng") and nng_version() < (1, 9):
-        pytest.skip("built with nng {}.{}, which is unsafe as a server".format(*nng_version()))
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <json.h>
+#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,10 +1,13 @@
-add_library(vkmill SHARED args.c beacon.c bindings.c blocking.c buffer.c call.c chain.c client.c
-            delivery.c envelope.c facts.c flow.c fork.c host.c inbox.c job.c lane_socket.c
-            link_lane.c link_nng.c mapping.c named.c packet.c regions.c routes.c staging.c steps.c
-            tensor.c transfer.c values.c wait.c wrappers.c)
+# vkmill's own programs link the archive, so that each is one file that works from any place.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(vkmill-client STATIC ${sources})
+target_link_libraries(vkmill-client PUBLIC vkmill-proto PRIVATE Deps::nng Threads::Threads)
+
+add_library(vkmill SHARED $<TARGET_OBJECTS:vkmill-client>)
 add_library(vkmill::vkmill ALIAS vkmill)
 set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)
+vkmill_installed(vkmill)
 # nng's threads outlive every client and run this library's code, so dlclose() must not unmap it.
 target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/vkmill.map)
@@ -13,8 +16,10 @@ set_property(TARGET vkmill PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/vkm
 # A copy keeps the rest of proto/, such as its error.h, off the users' include path.
 set(codes_header ${CMAKE_CURRENT_BINARY_DIR}/include/vkmill_codes.h)
 configure_file(${PROJECT_SOURCE_DIR}/proto/vkmill_codes.h ${codes_header} COPYONLY)
-target_include_directories(vkmill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
-                           $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
+foreach(target vkmill vkmill-client)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
+                             $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
+endforeach()
 
 # Both package files find the rest from their own place, so an installed tree can move.
 set(pkgconfig_to_prefix ${CMAKE_INSTALL_PREFIX})

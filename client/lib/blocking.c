@@ -48,7 +48,7 @@ static void set_true_shapes(const struct bindings *bindings) {
 
 vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args) {
     vkm_job *job = NULL;
-    vkm_status status = job_submit(client, steps, count, args, false, &job);
+    vkm_status status = job_begin(client, steps, count, args, false, &job);
     if (status == VKM_OK)
         status = vkm_wait(job, -1);
     if (status == VKM_OK && job->bindings.any_may_vary)

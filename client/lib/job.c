@@ -83,8 +83,8 @@ static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_a
     return job->call != NULL;
 }
 
-vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
-                      bool pollable, vkm_job **job) {
+vkm_status job_begin(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
+                     bool pollable, vkm_job **job) {
     struct error error;
     if (!require(job, "job", &error))
         return conclude(false, &error);
@@ -108,7 +108,7 @@ vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, c
 
 vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
                       vkm_job **job) {
-    return job_submit(client, steps, count, args, true, job);
+    return job_begin(client, steps, count, args, true, job);
 }
 
 static void drop_call(vkm_job *job) {

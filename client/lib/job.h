@@ -22,8 +22,8 @@ static inline char *job_staged_bytes(const vkm_job *job, const struct binding *b
 
 /* vkm_submit(). Only a job that is `pollable` touches the poll descriptor, which takes several
  * system calls. */
-vkm_status job_submit(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
-                      bool pollable, vkm_job **job);
+vkm_status job_begin(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args,
+                     bool pollable, vkm_job **job);
 /* Frees the job and tells the daemon nothing. */
 void job_forget(vkm_job *job);
 

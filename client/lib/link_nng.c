@@ -7,17 +7,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "client/lib/fork.h"
 #include "proto/bounds.h"
 
 /* nng cannot be told never to redial, only to wait a random part of this long: about six days. */
 #define REDIAL_MS (INT32_MAX / 4)
-
-/* Before 1.9, nng can hang for good if a socket closes while a message is on its way. There,
- * closing first lets the replies come, and gives up when none has for this long. */
-#define DRAIN_SECONDS (NNG_MAJOR_VERSION == 1 && NNG_MINOR_VERSION < 9 ? 1 : 0)
 
 /* One request in flight. */
 struct slot {
@@ -36,8 +31,6 @@ struct rpc {
     pthread_mutex_t lock; /* guards the rest, and is held while any send or receive starts */
     struct slot *slots;
     struct slot *idle;
-    size_t busy;
-    pthread_cond_t slot_freed;
     bool connected;
     bool ended;
 };
@@ -67,7 +60,7 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *argument) {
         end(link);
     link->connected = true;
     pthread_mutex_unlock(&link->lock);
-    /* A new connection has none of the buffers, and older REQs would send it their requests. */
+    /* A new connection has none of the buffers, and REQ may send it the unanswered requests. */
     if (redialled)
         nng_pipe_close(pipe);
 }
@@ -98,8 +91,6 @@ static void on_progress(void *argument) {
     void *token = slot->token;
     slot->next_idle = link->idle;
     link->idle = slot;
-    link->busy--;
-    pthread_cond_signal(&link->slot_freed);
     pthread_mutex_unlock(&link->lock);
 
     link->answer(token, reply);
@@ -152,7 +143,6 @@ bool rpc_send(struct rpc *link, const struct iovec *parts, size_t count, void *t
     bool ended = link->ended;
     struct slot *slot = ended ? NULL : take_slot(link);
     if (slot) {
-        link->busy++;
         slot->token = token;
         slot->sending = true;
         nng_aio_set_msg(slot->aio, message);
@@ -232,7 +222,6 @@ struct rpc *rpc_open(const char *url, rpc_answer *answer, struct error *error) {
     }
     link->answer = answer;
     pthread_mutex_init(&link->lock, NULL);
-    pthread_cond_init(&link->slot_freed, NULL);
     int result = dial(link, url);
     if (result == 0)
         return link;
@@ -241,22 +230,10 @@ struct rpc *rpc_open(const char *url, rpc_answer *answer, struct error *error) {
     return NULL;
 }
 
-/* Needs the lock. */
-static void drain(struct rpc *link) {
-    while (DRAIN_SECONDS > 0 && link->busy > 0) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec += DRAIN_SECONDS;
-        if (pthread_cond_clockwait(&link->slot_freed, &link->lock, CLOCK_MONOTONIC, &deadline) != 0)
-            return;
-    }
-}
-
 void rpc_close(struct rpc *link) {
     if (!link)
         return;
     pthread_mutex_lock(&link->lock);
-    drain(link);
     end(link);
     pthread_mutex_unlock(&link->lock);
     for (struct slot *slot = link->slots; slot; slot = slot->next)
@@ -269,7 +246,6 @@ void rpc_close(struct rpc *link) {
         nng_aio_free(slot->aio);
         free(slot);
     }
-    pthread_cond_destroy(&link->slot_freed);
     pthread_mutex_destroy(&link->lock);
     free(link);
 }

@@ -14,7 +14,9 @@ else()
 endif()
 set(package ${PROJECT_BINARY_DIR}/python/vkmill)
 set_target_properties(vkmill-python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFFIX .${abi}.so
-                      LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+                      LIBRARY_OUTPUT_DIRECTORY ${package})
+target_link_options(vkmill-python PRIVATE LINKER:--exclude-libs,ALL)
+vkmill_installed(vkmill-python)
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/vkmill vkmill/*)
@@ -23,13 +25,14 @@ foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/vkmill/${name} ${package}/${name} SYMBOLIC)
 endforeach()
 
+# The package starts the daemon that lies in it.
+if(VKMILL_DAEMON)
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/vkmilld ${package}/vkmilld SYMBOLIC)
+endif()
+
 if(SKBUILD)
-  # Unlike a RUNPATH, an RPATH also serves the libraries that these load in turn.
-  target_link_options(vkmill-python PRIVATE LINKER:--disable-new-dtags)
-  set_target_properties(vkmill PROPERTIES BUILD_RPATH $ORIGIN)
-  target_link_options(vkmill PRIVATE LINKER:--disable-new-dtags)
-  install(TARGETS vkmill-python LIBRARY DESTINATION vkmill COMPONENT python)
-  install(CODE "set(library \"$<TARGET_SONAME_FILE:vkmill>\")
-                set(licenses \"${PROJECT_BINARY_DIR}/licenses\")" COMPONENT python)
-  install(SCRIPT carry.cmake COMPONENT python)
+  install(TARGETS vkmill-python vkmilld DESTINATION vkmill COMPONENT python)
+  install(DIRECTORY ${VKMILL_LICENCES} DESTINATION vkmill COMPONENT python)
+  install(TARGETS vkmill-cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(PROGRAMS vkmilld.py RENAME vkmilld DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()

@@ -8,9 +8,8 @@
 /* It keeps the reply well within the protocol's limit on values. */
 #define MAX_USERS_SHOWN 1024
 
-/* The head of a device's map; the caller packs `more` keys after it. */
-static void pack_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
-                        size_t more) {
+void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
+                   size_t more) {
     msgpack_pack_map(packer, 4 + more);
     pack_key_uint(packer, "index", index);
     pack_key_string(packer, "name", info->devices[index].name);
@@ -21,7 +20,8 @@ static void pack_device(msgpack_packer *packer, const struct gpu_info *info, uin
 static void pack_devices(msgpack_packer *packer, const struct core *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     pack_string(packer, "device");
-    pack_device(packer, info, info->index, 5);
+    report_device(packer, info, info->index, 6);
+    pack_key_bool(packer, "has_f64", core->settings.tuning.has_f64);
     pack_key_bool(packer, "ready", core_has_device(core));
     pack_key_uint(packer, "resets", core->recovery.resets);
     pack_key_uint(packer, "subgroup_size", core->settings.tuning.subgroup_size);
@@ -31,7 +31,7 @@ static void pack_devices(msgpack_packer *packer, const struct core *core) {
     pack_key_array(packer, "devices", info->device_count);
     for (uint32_t i = 0; i < info->device_count; i++) {
         const char *reason = info->devices[i].reason;
-        pack_device(packer, info, i, reason ? 2 : 1);
+        report_device(packer, info, i, reason ? 2 : 1);
         pack_key_bool(packer, "usable", !reason);
         if (reason)
             pack_key_string(packer, "reason", reason);

@@ -167,6 +167,9 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
 void report_opened(msgpack_packer *packer, const struct task *task);
 void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog);
 /* status.c */
+/* Packs the head of a device's map; the caller packs `more` keys after it. */
+void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
+                   size_t more);
 void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller);
 
 #endif

@@ -9,6 +9,13 @@
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
+/* In lavapipe, LLVM 15's optimiser crashes on many kernels with 64-bit values, and that of 19 and
+ * later does not. The driver reads the variable as it is loaded, before its release of LLVM can be
+ * asked. So it is first loaded with the optimiser off, and again if it turns out to be new enough.
+ */
+#define OPTIMISER_VARIABLE "GALLIVM_PERF"
+#define FIRST_SOUND_LLVM 19
+
 bool vulkan_check(VkResult result, const char *action, struct error *error) {
     static const struct {
         VkResult result;
@@ -119,13 +126,30 @@ static bool list_devices(struct gpu *gpu, struct error *error) {
     return true;
 }
 
+static void destroy_messenger(struct gpu *gpu) {
+    if (!gpu->messenger)
+        return;
+    PFN_vkDestroyDebugUtilsMessengerEXT destroy =
+        (PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(
+            gpu->instance, "vkDestroyDebugUtilsMessengerEXT");
+    destroy(gpu->instance, gpu->messenger, NULL);
+}
+
+static void destroy_instance(struct gpu *gpu) {
+    if (gpu->instance)
+        vkDestroyInstance(gpu->instance, NULL);
+    free(gpu->adapters);
+}
+
 struct gpu *gpu_create(bool validate, struct error *error) {
     struct gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu) {
         error_set(error, VKM_NO_MEMORY, "no host memory to start Vulkan");
         return NULL;
     }
-    if (create_instance(gpu, validate, error) && list_devices(gpu, error))
+    gpu->withholds_optimiser = !getenv(OPTIMISER_VARIABLE);
+    setenv(OPTIMISER_VARIABLE, "nopt", 0);
+    if (loader_open(error) && create_instance(gpu, validate, error) && list_devices(gpu, error))
         return gpu;
     gpu_destroy(gpu);
     return NULL;
@@ -214,8 +238,27 @@ static bool create_device(struct gpu *gpu, struct error *error) {
                         "create the pipeline layout", error);
 }
 
+static bool has_sound_optimiser(const struct gpu *gpu) {
+    const char *release = strstr(gpu->adapter->base.properties.deviceName, "LLVM ");
+    return gpu->adapter->v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && release &&
+           strtol(release + strlen("LLVM "), NULL, 10) >= FIRST_SOUND_LLVM;
+}
+
+/* The loader unloads a driver with its last instance. */
+static bool reload_with_optimiser(struct gpu *gpu, const char *wanted, struct error *error) {
+    bool validate = gpu->messenger != VK_NULL_HANDLE;
+    destroy_messenger(gpu);
+    destroy_instance(gpu);
+    memset(gpu, 0, sizeof *gpu);
+    unsetenv(OPTIMISER_VARIABLE);
+    return create_instance(gpu, validate, error) && list_devices(gpu, error) &&
+           choose_device(gpu, wanted, error);
+}
+
 bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
-    if (!choose_device(gpu, wanted, error))
+    if (!choose_device(gpu, wanted, error) ||
+        (gpu->withholds_optimiser && has_sound_optimiser(gpu) &&
+         !reload_with_optimiser(gpu, wanted, error)))
         return false;
     const VkPhysicalDeviceProperties *properties = &gpu->adapter->base.properties;
     struct gpu_identity *identity = &gpu->info.identity;
@@ -249,15 +292,8 @@ void gpu_destroy(struct gpu *gpu) {
     if (!gpu)
         return;
     destroy_device(gpu);
-    if (gpu->messenger) {
-        PFN_vkDestroyDebugUtilsMessengerEXT destroy =
-            (PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(
-                gpu->instance, "vkDestroyDebugUtilsMessengerEXT");
-        destroy(gpu->instance, gpu->messenger, NULL);
-    }
+    destroy_messenger(gpu);
     sanitizer_check_leaks();
-    if (gpu->instance)
-        vkDestroyInstance(gpu->instance, NULL);
-    free(gpu->adapters);
+    destroy_instance(gpu);
     free(gpu);
 }

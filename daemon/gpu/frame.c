@@ -107,6 +107,12 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
             record.address[JOB_CARRY] =
                 frame->table->address + offsetof(struct table, zeroes) + zeroes;
         zeroes += record.zeroes;
+        /* No kernel gets a null address: has_array() in shaders/lib/kernel.glsl says why. */
+        for (int slot = 0; slot < JOB_ADDRESSES; slot++) {
+            record.flags |= record.address[slot] ? JOB_HAS_ARRAY << slot : 0;
+            record.address[slot] =
+                record.address[slot] ? record.address[slot] : frame->table->address;
+        }
         table_of(frame)->records[i] = record;
     }
     memset(table_of(frame)->zeroes, 0, zeroes);

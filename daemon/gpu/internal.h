@@ -2,10 +2,9 @@
 #ifndef GPU_INTERNAL_H
 #define GPU_INTERNAL_H
 
-#include <vulkan/vulkan.h>
-
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/device.h"
+#include "daemon/gpu/loader.h"
 #include "daemon/gpu/pipeline.h"
 
 /* The members are chained, so a copy is of no use. */
@@ -35,6 +34,7 @@ struct gpu {
     struct gpu_info info;
     VkInstance instance;
     VkDebugUtilsMessengerEXT messenger;
+    bool withholds_optimiser; /* from lavapipe, and not at the user's wish */
     struct adapter *adapters; /* one for each of info.devices */
 
     const struct adapter *adapter;

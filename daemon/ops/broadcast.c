@@ -27,9 +27,9 @@ vkm_dtype common_dtype(vkm_dtype a, vkm_dtype b) {
     return wider_dtype(with_sign[dtype_size(other)], is_signed);
 }
 
-enum accumulator comparing_accumulator(vkm_dtype a, vkm_dtype b) {
+enum accumulator comparing_accumulator(const struct tuning *tuning, vkm_dtype a, vkm_dtype b) {
     if ((dtype_is_float(a) || dtype_is_float(b)) && common_dtype(a, b) == VKM_F64)
-        return ACC_F64;
+        return f64_accumulator(tuning);
     return dtype_size(wider_dtype(a, b)) == 8 ? ACC_U64 : ACC_U32;
 }
 

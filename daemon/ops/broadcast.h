@@ -17,7 +17,7 @@ struct source {
 /* NumPy's type for a mixture of the two. */
 vkm_dtype common_dtype(vkm_dtype a, vkm_dtype b);
 /* Of a kernel that compares the two through shaders/lib/compare.glsl. */
-enum accumulator comparing_accumulator(vkm_dtype a, vkm_dtype b);
+enum accumulator comparing_accumulator(const struct tuning *tuning, vkm_dtype a, vkm_dtype b);
 
 /* The same elements, with axes of length 1 added in front up to `ndim`. */
 struct layout with_dimensions(const struct layout *layout, uint32_t ndim);

@@ -57,6 +57,7 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
     *dispatch = (struct dispatch){.kernel.shader = shader};
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_SUBGROUP] = builder->tuning->subgroup_size;
+    constants[ID_LOCKSTEP] = builder->tuning->lockstep;
     constants[ID_NATIVE_HALF] = builder->tuning->native_half;
     constants[ID_IN_TYPE] = in.dtype;
     constants[ID_OUT_TYPE] = out.dtype;

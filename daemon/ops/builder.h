@@ -21,6 +21,11 @@ struct builder {
     struct dispatch spare; /* handed out once memory has run out, so that planners need not check */
 };
 
+/* The accumulator of a kernel that works in f64. */
+static inline enum accumulator f64_accumulator(const struct tuning *tuning) {
+    return tuning->has_f64 ? ACC_F64 : ACC_EMULATED;
+}
+
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view);
 
 /* The dispatch that these return is valid until the next is added. */

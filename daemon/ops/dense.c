@@ -2,9 +2,9 @@
 
 #include "proto/dtype.h"
 
-enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to) {
+enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, vkm_dtype to) {
     if (from != to && (from == VKM_F64 || to == VKM_F64))
-        return ACC_F64;
+        return f64_accumulator(tuning);
     return dtype_size(from) == 8 || dtype_size(to) == 8 ? ACC_U64 : ACC_U32;
 }
 
@@ -66,15 +66,15 @@ static uint64_t describe_axes(const struct layout *from, const struct layout *to
 
 void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
                       struct array to) {
-    struct geometry geometry = geometry_for(builder->tuning, (struct view){1, elements, 1},
-                                            wider_dtype(from.dtype, to.dtype),
-                                            copy_accumulator(from.dtype, to.dtype), TILING_COPY);
+    struct geometry geometry = geometry_for(
+        builder->tuning, (struct view){1, elements, 1}, wider_dtype(from.dtype, to.dtype),
+        copy_accumulator(builder->tuning, from.dtype, to.dtype), TILING_COPY);
     build_tiled(builder, convert_modules, &geometry, from, to);
 }
 
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
                 struct array to, const struct layout *to_layout) {
-    enum accumulator accumulator = copy_accumulator(from.dtype, to.dtype);
+    enum accumulator accumulator = copy_accumulator(builder->tuning, from.dtype, to.dtype);
     if (to_layout->elements == 0)
         return;
     if (from_layout->dense && to_layout->dense) {

@@ -7,7 +7,7 @@
 #include "proto/step.h"
 
 /* Of a kernel that converts between the two. */
-enum accumulator copy_accumulator(vkm_dtype from, vkm_dtype to);
+enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, vkm_dtype to);
 
 /* Copies between two resolved layouts of one shape, at the places `from` and `to`. */
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,

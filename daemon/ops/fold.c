@@ -34,23 +34,26 @@ static struct fold_types plain_types(enum fold fold, vkm_dtype dtype) {
         fold, dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32, dtype, dtype, dtype, dtype};
 }
 
-static struct fold_types float_types(enum fold fold, vkm_dtype in, vkm_dtype out) {
+static struct fold_types float_types(const struct tuning *tuning, enum fold fold, vkm_dtype in,
+                                     vkm_dtype out) {
     bool wide = working_dtype(in, out) == VKM_F64;
     vkm_dtype real = wide ? VKM_F64 : VKM_F32;
     if (fold == FOLD_PROD)
         return (struct fold_types){fold, wide ? ACC_SCALED64 : ACC_SCALED32, in, real, DTYPE_SCALED,
                                    out};
-    return (struct fold_types){FOLD_SUM, wide ? ACC_F64 : ACC_F32, in, real, real, out};
+    return (struct fold_types){FOLD_SUM, wide ? f64_accumulator(tuning) : ACC_F32, in, real, real,
+                               out};
 }
 
-struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out) {
+struct fold_types fold_types_for(const struct tuning *tuning, enum fold fold, vkm_dtype in,
+                                 vkm_dtype out) {
     vkm_dtype work = working_dtype(in, out);
     if (fold != FOLD_SUM && fold != FOLD_PROD && fold != FOLD_MEAN) {
         bool loses_sign = dtype_is_signed_integer(in) && dtype_is_unsigned_integer(work);
         return plain_types(fold, loses_sign ? in : work);
     }
     if (dtype_is_float(work))
-        return float_types(fold, in, out);
+        return float_types(tuning, fold, in, out);
     /* Wrapping arithmetic gives the same bits with or without a sign. */
     struct fold_types types = plain_types(fold, work);
     if (in != VKM_F64) /* which the integer kernels cannot convert */
@@ -176,7 +179,7 @@ void build_offsets(struct builder *builder, const struct fold_types *types, stru
 }
 
 void build_starts(struct builder *builder, struct array counts, uint64_t length) {
-    struct fold_types types = fold_types_for(FOLD_SUM, counts.dtype, counts.dtype);
+    struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, counts.dtype, counts.dtype);
     build_scan(builder, &types, (struct view){1, length, 1}, false, counts, counts)->record.flags =
         JOB_EXCLUSIVE;
 }

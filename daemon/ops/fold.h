@@ -18,7 +18,8 @@ struct fold_types {
     vkm_dtype stored;  /* what the kernel writes; anything else is converted afterwards */
 };
 
-struct fold_types fold_types_for(enum fold fold, vkm_dtype in, vkm_dtype out);
+struct fold_types fold_types_for(const struct tuning *tuning, enum fold fold, vkm_dtype in,
+                                 vkm_dtype out);
 
 /* Of an integer min or max. The kernel's own would wrap in a result type that cannot hold it. */
 uint64_t identity_bits(const struct fold_types *types, vkm_dtype out);

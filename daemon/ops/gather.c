@@ -52,7 +52,8 @@ static void plan(const struct step *step, struct builder *builder) {
     /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
     struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result))
                                       : dense_output(builder, step, result->dtype);
-    const struct shader *shader = &take_modules[copy_accumulator(x.array.dtype, out.dtype)];
+    const struct shader *shader =
+        &take_modules[copy_accumulator(builder->tuning, x.array.dtype, out.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &indices, result, out);
     uint32_t *constants = dispatch->kernel.constants;
     if (x.array.dtype == out.dtype)

@@ -66,8 +66,8 @@ static struct allowance allowance_for(const struct tuning *tuning, struct view v
                                       vkm_dtype widest, enum accumulator accumulator,
                                       enum tiling tiling) {
     static const uint32_t accumulator_words[ACC_COUNT] = {
-        [ACC_U32] = 1, [ACC_U64] = 2,      [ACC_F32] = 1,
-        [ACC_F64] = 2, [ACC_SCALED32] = 2, [ACC_SCALED64] = 4};
+        [ACC_U32] = 1,      [ACC_U64] = 2,      [ACC_F32] = 1,     [ACC_F64] = 2,
+        [ACC_SCALED32] = 2, [ACC_SCALED64] = 4, [ACC_EMULATED] = 4};
     uint32_t words = accumulator_words[accumulator];
     uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
                     : tiling == TILING_TWO_LOADS ? tuning->items / 2

@@ -91,7 +91,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
                     "scalar does not fit %s; give a float scalar, or an out_dtype that holds it",
                     dtype_name(types.second));
     result->dtype = types.result;
-    return check_device_has(tuning, types.work, error);
+    return op_of(step) != MAP_EXP || check_native_arithmetic(tuning, "exp", types.work, error);
 }
 
 /* A device's f32 division and exp are a few units out, so those take f64 where there is any. */
@@ -101,7 +101,7 @@ static enum accumulator accumulator_for(const struct step *step, const struct tu
     bool converts_f64 = op < MAP_LT && types->result == VKM_F64;
     if (types->work == VKM_F64 || converts_f64 ||
         ((op == MAP_DIV || op == MAP_EXP) && tuning->has_f64))
-        return ACC_F64;
+        return f64_accumulator(tuning);
     vkm_dtype widest = wider_dtype(wider_dtype(step->inputs[A].layout.dtype, types->second),
                                    wider_dtype(types->work, types->result));
     return dtype_size(widest) == 8 ? ACC_U64 : ACC_U32;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "daemon/ops/fold.h"
 #include "proto/dtype.h"
 
 /* A tensor with no dimensions counts as a vector. */
@@ -95,15 +94,13 @@ bool check_float_result(const struct step *step, const char *what, vkm_dtype *re
     return true;
 }
 
-bool check_device_has(const struct tuning *tuning, vkm_dtype dtype, struct error *error) {
-    if (dtype == VKM_F64 && !tuning->has_f64)
-        return FAIL(error, VKM_UNSUPPORTED, "the job needs f64, which this device lacks");
-    return true;
-}
-
-bool check_fold_types(const struct tuning *tuning, vkm_dtype in, vkm_dtype out,
-                      struct error *error) {
-    return check_device_has(tuning, working_dtype(in, out), error);
+bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_dtype work,
+                             struct error *error) {
+    return work != VKM_F64 || tuning->has_f64 ||
+           FAIL(error, VKM_UNSUPPORTED,
+                "this %s needs f64 arithmetic, which the device lacks; convert the input to f32 "
+                "first, as by astype(\"float32\") or --dtype f32, and ask for no f64 result",
+                what);
 }
 
 bool check_bits(const struct step *step, struct error *error) {

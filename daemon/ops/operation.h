@@ -48,10 +48,9 @@ bool check_whole_result(const struct step *step, const char *what, uint64_t most
 /* The result's type where it has to be a float, as for a mean. */
 bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
                         struct error *error);
-bool check_device_has(const struct tuning *tuning, vkm_dtype dtype, struct error *error);
-/* Refuses a working type that the device lacks. */
-bool check_fold_types(const struct tuning *tuning, vkm_dtype in, vkm_dtype out,
-                      struct error *error);
+/* For an operation that kernels do not emulate: refuses a working type that the device lacks. */
+bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_dtype work,
+                             struct error *error);
 
 /* Refuses a `bits` option that the first input's type does not have. */
 bool check_bits(const struct step *step, struct error *error);

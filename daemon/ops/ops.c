@@ -28,10 +28,9 @@ static bool is_aligned(const struct operand *operand) {
     return (operand->offset & (dtype_size(operand->layout.dtype) - 1)) == 0;
 }
 
-static bool resolve_operand(struct operand *operand, const struct tuning *tuning,
-                            struct error *error) {
+static bool resolve_operand(struct operand *operand, struct error *error) {
     struct layout *layout = &operand->layout;
-    if (!layout_resolve(layout, error) || !check_device_has(tuning, layout->dtype, error))
+    if (!layout_resolve(layout, error))
         return false;
     if (!is_aligned(operand))
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -60,7 +59,7 @@ static bool check_room(const struct operand *output, const struct layout *result
 }
 
 static bool resolve_output(struct operand *output, const struct layout *result,
-                           const struct tuning *tuning, struct error *error) {
+                           struct error *error) {
     struct layout *layout = &output->layout;
     if (layout->dtype != VKM_NO_DTYPE && layout->dtype != result->dtype)
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -81,7 +80,7 @@ static bool resolve_output(struct operand *output, const struct layout *result,
     for (uint32_t axis = 0; axis < VKM_MAX_DIMS; axis++)
         layout->shape[axis] =
             output->has_shape ? MIN(layout->shape[axis], result->shape[axis]) : result->shape[axis];
-    return resolve_operand(output, tuning, error) && layout_check_writable(layout, error);
+    return resolve_operand(output, error) && layout_check_writable(layout, error);
 }
 
 static bool overlap(const struct operand *a, const struct operand *b) {
@@ -142,7 +141,7 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     for (unsigned i = 0; operation->inputs[i].name; i++) {
         if (!step->inputs[i].given && !operation->inputs[i].optional)
             return FAIL(error, VKM_BAD_ARGUMENT, "input %s is missing", operation->inputs[i].name);
-        if (step->inputs[i].given && !resolve_operand(&step->inputs[i], tuning, error)) {
+        if (step->inputs[i].given && !resolve_operand(&step->inputs[i], error)) {
             error_prefix(error, "input %s", operation->inputs[i].name);
             return false;
         }
@@ -152,9 +151,8 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     if (!check_segments(step, error) || !codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
-        if (step->outputs[i].given &&
-            (!resolve_output(&step->outputs[i], &results[i], tuning, error) ||
-             !check_overlaps(step, i, error))) {
+        if (step->outputs[i].given && (!resolve_output(&step->outputs[i], &results[i], error) ||
+                                       !check_overlaps(step, i, error))) {
             error_prefix(error, "output %s", operation->outputs[i].name);
             return false;
         }

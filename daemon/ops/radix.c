@@ -56,7 +56,7 @@ static void build_places(struct builder *builder, const struct ordering *digit,
                          const struct sweeps *sweeps, uint32_t pass, struct array keys,
                          struct array snapshot) {
     if (!sweeps->look_back) {
-        struct fold_types types = fold_types_for(FOLD_SUM, VKM_U32, VKM_U32);
+        struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, VKM_U32, VKM_U32);
         build_digit_counts(builder, digit, COUNT_TILES, sweeps->shape, keys, snapshot,
                            sweeps->places);
         build_offsets(builder, &types, sweeps->tiles, sweeps->places, sweeps->places);

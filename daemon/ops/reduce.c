@@ -32,7 +32,8 @@ static bool check_types(const struct step *step, const struct tuning *tuning, vk
     if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
         !check_float_result(step, fold_names[fold], result, error))
         return false;
-    return check_fold_types(tuning, in, *result, error);
+    return (fold != FOLD_PROD && fold != FOLD_LOGSUMEXP) ||
+           check_native_arithmetic(tuning, fold_names[fold], working_dtype(in, *result), error);
 }
 
 static bool check_segmented(const struct step *step, const struct tuning *tuning,
@@ -85,7 +86,7 @@ struct pass {
 
 /* shaders/reduce/collect.glsl takes 8 bytes for every 32 bits. */
 static uint64_t collected_bytes(const struct fold_types *types, struct view partials) {
-    bool wide = types->accumulator == ACC_U64 || types->accumulator == ACC_F64;
+    bool wide = dtype_size(types->carried) == 8;
     return partials.outer * partials.extent * (1 + wide + finds_index(types->fold)) *
            sizeof(uint64_t);
 }
@@ -193,7 +194,8 @@ static void plan(const struct step *step, struct builder *builder) {
         return;
     }
     vkm_dtype x_dtype = step->inputs[0].layout.dtype, result = step->outputs[0].layout.dtype;
-    struct fold_types types = fold_types_for(fold, x_dtype, finds_index(fold) ? x_dtype : result);
+    struct fold_types types =
+        fold_types_for(builder->tuning, fold, x_dtype, finds_index(fold) ? x_dtype : result);
     if (step_segments(step)) {
         plan_segments(step, &types, builder);
         return;

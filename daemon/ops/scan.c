@@ -35,9 +35,10 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
     return dtype_holds(types->initial, initial) || (!compares(types) && dtype_holds(out, initial));
 }
 
-static struct fold_types types_of(const struct step *step, vkm_dtype out) {
+static struct fold_types types_of(const struct step *step, const struct tuning *tuning,
+                                  vkm_dtype out) {
     enum fold fold = (enum fold)step->options[OPTION_OP].choice;
-    return fold_types_for(fold, step->inputs[0].layout.dtype, out);
+    return fold_types_for(tuning, fold, step->inputs[0].layout.dtype, out);
 }
 
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
@@ -45,9 +46,11 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     const struct layout *x = &step->inputs[0].layout;
     bool adds = step->options[OPTION_OP].choice <= FOLD_PROD;
     *result = layout_dense_like(x, adds ? step_sum_dtype(step) : step_out_dtype(step, x->dtype));
-    if (!check_axis(step, error) || !check_fold_types(tuning, x->dtype, result->dtype, error))
+    struct fold_types types = types_of(step, tuning, result->dtype);
+    if (!check_axis(step, error) ||
+        (types.fold == FOLD_PROD &&
+         !check_native_arithmetic(tuning, "prod", working_dtype(x->dtype, result->dtype), error)))
         return false;
-    struct fold_types types = types_of(step, result->dtype);
     uint64_t bits = 0;
     if (!initial_bits(step, &types, result->dtype, &bits))
         return FAIL(error, VKM_BAD_ARGUMENT, "initial must be a whole number that %s can hold",
@@ -58,7 +61,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 static void plan(const struct step *step, struct builder *builder) {
     const struct option_value *options = step->options;
     vkm_dtype result = step->outputs[0].layout.dtype;
-    struct fold_types types = types_of(step, result);
+    struct fold_types types = types_of(step, builder->tuning, result);
     struct segments segments = {0};
     bool reverse = options[OPTION_REVERSE].flag;
     if (step_segments(step)) {

@@ -31,6 +31,7 @@ static vkm_dtype work_dtype(const struct step *step) {
 
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error) {
+    (void)tuning;
     const struct layout *x = &step->inputs[X].layout, *queries = &step->inputs[QUERIES].layout;
     struct layout rows = rows_of(x);
     if ((x->ndim > 1 && queries->ndim != 1 && !has_same_rows(x, queries)) ||
@@ -39,7 +40,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
             error, VKM_BAD_ARGUMENT,
             "queries has shape %s; it must be a vector, or match x's %s on all but the last axis",
             layout_shape_text(queries).text, layout_shape_text(x).text);
-    return check_line_length(step, error) && check_device_has(tuning, work_dtype(step), error) &&
+    return check_line_length(step, error) &&
            check_whole_result(step, "insertion points", step_length(step), &result->dtype, error);
 }
 
@@ -51,7 +52,7 @@ static void plan(const struct step *step, struct builder *builder) {
     x.layout = rows_of(&x.layout);
     struct array out = dense_output(builder, step, result->dtype);
     const struct shader *shader =
-        &search_modules[comparing_accumulator(x.array.dtype, queries.array.dtype)];
+        &search_modules[comparing_accumulator(builder->tuning, x.array.dtype, queries.array.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &queries, result, out);
     dispatch->kernel.constants[ID_WORK_TYPE] = work_dtype(step);
     dispatch->record.inner = length;

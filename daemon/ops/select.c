@@ -84,7 +84,7 @@ static struct records select_in_rows(struct builder *builder, struct ordering *o
         builder, ordering, SELECT_TALLY, (struct records){.keys = in.keys}, (struct records){0}, 0);
     dispatch_bind(tally, JOB_THRESHOLDS, thresholds);
     dispatch_bind(tally, JOB_COUNTS, tallies);
-    struct fold_types types = fold_types_for(FOLD_SUM, VKM_U64, VKM_U64);
+    struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, VKM_U64, VKM_U64);
     build_scan(builder, &types, tiles, false, tallies, tallies)->record.flags = JOB_EXCLUSIVE;
 
     struct records out = new_candidates(builder, ordering, ordering->kept, with_positions);

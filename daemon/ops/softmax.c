@@ -41,7 +41,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     const struct layout *x = &step->inputs[X].layout;
     vkm_dtype dtype = VKM_NO_DTYPE;
     if (!check_axis(step, error) || !check_float_result(step, "softmax", &dtype, error) ||
-        !check_fold_types(tuning, x->dtype, dtype, error))
+        !check_native_arithmetic(tuning, "softmax", working_dtype(x->dtype, dtype), error))
         return false;
     double temperature = temperature_of(step);
     if (!isfinite(temperature) || temperature <= 0)

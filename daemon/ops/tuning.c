@@ -142,6 +142,7 @@ static const struct setting {
     SETTING(widening, 1, 32),
     SETTING(wide_inner, 1, 1 << 30),
     SETTING(ragged_extent, 1, 1 << 30),
+    SETTING(no_f64, 0, 1),
     SETTING(look_back, 0, 1),
     SETTING(spins, 0, 1 << 24),
     SETTING(large_elements, 1, 1 << 30),
@@ -200,7 +201,8 @@ static void fit_marked_shape(struct tile_shape *shape, const struct gpu_traits *
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
     uint32_t most_threads = power_of_two_below(traits->max_threads);
     tuning->subgroup_size = traits->subgroup_size;
-    tuning->has_f64 = traits->has_f64;
+    tuning->has_f64 = traits->has_f64 && !tuning->no_f64;
+    tuning->lockstep = traits->device_class == GPU_CLASS_CPU;
     tuning->native_half = traits->device_class == GPU_CLASS_NVIDIA;
     tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), most_threads);
     tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), most_threads);
@@ -232,9 +234,10 @@ static bool set_class(struct tuning *tuning, const char *value, size_t length,
     int row = names_find(class_names, value, length);
     if (row < 0)
         return FAIL(error, VKM_BAD_ARGUMENT, "class must be nvidia, other or cpu");
-    uint32_t look_back = tuning->look_back;
+    const struct tuning before = *tuning;
     *tuning = table[row];
-    tuning->look_back = look_back;
+    tuning->look_back = before.look_back;
+    tuning->no_f64 = before.no_f64;
     return true;
 }
 

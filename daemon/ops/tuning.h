@@ -17,6 +17,7 @@ static inline uint64_t tile_size(struct tile_shape shape) {
 struct tuning {
     uint32_t subgroup_size;
     bool has_f64;
+    bool lockstep;    /* a subgroup's lanes are one CPU thread's vector lanes */
     bool native_half; /* the driver's f16 conversions round to nearest and keep denormals */
 
     uint32_t threads;        /* in an ordinary workgroup */
@@ -55,6 +56,7 @@ struct tuning {
     struct tile_shape end_tile;     /* likewise, for reductions */
     struct tile_shape window_tile;  /* for sorting segments of up to half its size */
 
+    uint32_t no_f64;    /* 1 to run as a device without f64 does */
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* reads before a look-back gives up */
 };

@@ -6,10 +6,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/library.h"
+
 /* Any user can connect, so these bound the descriptors and the time that they can take. */
 #define MAX_CONNECTIONS 16U
 #define IDLE_SECONDS 5U
 #define REST_MS 10
+
+#define HTTP_FUNCTIONS(X)                                                                          \
+    X(MHD_add_response_header)                                                                     \
+    X(MHD_create_response_from_buffer) X(MHD_destroy_response) X(MHD_get_daemon_info)              \
+        X(MHD_get_timeout) X(MHD_queue_response) X(MHD_run) X(MHD_start_daemon) X(MHD_stop_daemon)
+
+static struct { HTTP_FUNCTIONS(LIBRARY_POINTER) } http;
 
 struct metrics {
     const struct core *core;
@@ -19,7 +28,7 @@ struct metrics {
 };
 
 static struct MHD_Response *fixed_response(const char *text) {
-    return MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
+    return http.MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 }
 
 static struct MHD_Response *metrics_response(const struct core *core) {
@@ -32,7 +41,7 @@ static struct MHD_Response *metrics_response(const struct core *core) {
     bool whole = !ferror(out);
     struct MHD_Response *response =
         fclose(out) == 0 && whole
-            ? MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY)
+            ? http.MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY)
             : NULL;
     free(text);
     return response;
@@ -52,17 +61,18 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
                                         : fixed_response("There is only GET /metrics.\n");
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-    MHD_add_response_header(response, "Allow", "GET, HEAD");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+    http.MHD_add_response_header(response, "Content-Type",
+                                 "text/plain; version=0.0.4; charset=utf-8");
+    http.MHD_add_response_header(response, "Allow", "GET, HEAD");
+    enum MHD_Result result = http.MHD_queue_response(connection, status, response);
+    http.MHD_destroy_response(response);
     return result;
 }
 
 static void on_rested(uv_timer_t *timer);
 
 static void serve(struct metrics *metrics) {
-    MHD_run(metrics->server);
+    http.MHD_run(metrics->server);
     uv_poll_stop(&metrics->poll);
     uv_timer_start(&metrics->timer, on_rested, REST_MS, 0);
 }
@@ -80,7 +90,7 @@ static void on_rested(uv_timer_t *timer) {
     struct metrics *metrics = timer->data;
     MHD_UNSIGNED_LONG_LONG due_ms = 0;
     uv_poll_start(&metrics->poll, UV_READABLE, on_readable);
-    if (MHD_get_timeout(metrics->server, &due_ms) == MHD_YES)
+    if (http.MHD_get_timeout(metrics->server, &due_ms) == MHD_YES)
         uv_timer_start(timer, on_due, due_ms, 0);
 }
 
@@ -101,6 +111,12 @@ static int listen_on_loopback(uint16_t port, struct error *error) {
 
 bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct core *core, uint16_t port,
                   struct error *error) {
+#define ENTRY(name) {#name, &http.name},
+    static const struct library_function functions[] = {HTTP_FUNCTIONS(ENTRY){0}};
+    if (!library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions, error)) {
+        error_prefix(error, "--metrics-port");
+        return false;
+    }
     struct metrics *metrics = *opened = calloc(1, sizeof *metrics);
     if (!metrics)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to serve metrics");
@@ -108,12 +124,13 @@ bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct core *c
     int listener = listen_on_loopback(port, error);
     if (listener < 0)
         return false;
-    metrics->server =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, metrics, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    metrics->server = http.MHD_start_daemon(
+        MHD_USE_EPOLL, 0, NULL, NULL, answer, metrics, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_END);
     const union MHD_DaemonInfo *info =
-        metrics->server ? MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD) : NULL;
+        metrics->server ? http.MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)
+                        : NULL;
     if (!info || uv_poll_init(loop, &metrics->poll, info->epoll_fd) != 0)
         return FAIL(error, VKM_FAILED, "cannot start the server of metrics");
     uv_timer_init(loop, &metrics->timer);
@@ -124,6 +141,6 @@ bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct core *c
 
 void metrics_destroy(struct metrics *metrics) {
     if (metrics && metrics->server)
-        MHD_stop_daemon(metrics->server);
+        http.MHD_stop_daemon(metrics->server);
     free(metrics);
 }

@@ -13,7 +13,6 @@
 #include "daemon/log.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
-#include "proto/nng_release.h"
 
 /* Contexts that wait for a request. Only the loop replaces them, so this also bounds what nng can
  * take in while the loop is busy. */
@@ -27,8 +26,6 @@
  * cuts the reply short. So shutdown gives each reply time by its size. */
 #define LINGER_MS 50
 #define LINGER_BYTES_PER_MS 8192
-/* Before 1.9, nng's close can hang for good. */
-#define CLOSE_DEADLINE_SECONDS 2
 
 /* A connection past a quota stays, to be told so, until this many more have been refused. */
 #define MAX_REFUSED 32
@@ -345,13 +342,6 @@ const char *rpc_nng_release(void) {
     return nng_version();
 }
 
-static void warn_of_old_nng(void) {
-    if (!nng_release_is_safe(nng_version()))
-        log_warning("nng %s is unsafe as a server: a client that dies at the wrong moment can keep "
-                    "all others out. Use nng 1.9 or newer.",
-                    nng_version());
-}
-
 static int listen_at(struct rpc *rpc, const char *url) {
     nng_listener listener;
     int result = nng_rep0_open(&rpc->socket);
@@ -388,7 +378,6 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core,
     rpc->poller.poll = poll_events;
     core_add_poller(core, &rpc->poller);
 
-    warn_of_old_nng();
     result = listen_at(rpc, url);
     if (result == 0)
         post_receivers(rpc);
@@ -402,29 +391,16 @@ bool rpc_is_flushed(const struct rpc *rpc) {
     return !rpc->peer_count || (!rpc->sending && uv_now(rpc->wake.loop) >= rpc->quiet_at);
 }
 
-static void *close_socket(void *context) {
-    struct rpc *rpc = context;
+void rpc_close(struct rpc *rpc) {
+    if (!rpc || !rpc->has_socket)
+        return;
     nng_close(rpc->socket);
     for (struct call *call = LIST_FIRST(&rpc->calls); call; call = LIST_NEXT(call, link))
         nng_aio_stop(call->aio);
-    return NULL;
-}
-
-bool rpc_close(struct rpc *rpc) {
-    if (!rpc || !rpc->has_socket)
-        return true;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += CLOSE_DEADLINE_SECONDS;
-    pthread_t closer;
-    if (pthread_create(&closer, NULL, close_socket, rpc) != 0 ||
-        pthread_timedjoin_np(closer, NULL, &deadline) != 0)
-        return false;
     rpc->closed = true;
     handle_events(rpc);
     tdestroy(rpc->peers, close_peer);
     rpc->peers = NULL;
-    return true;
 }
 
 void rpc_destroy(struct rpc *rpc) {

@@ -17,9 +17,8 @@ bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core,
 /* Whether the clients have had time to take the replies sent so far. */
 bool rpc_is_flushed(const struct rpc *rpc);
 
-/* Closes every client; the core must hold no exchange. Returns false if nng is stuck, and then its
- * threads may still touch anything here, so the process must end without cleaning up. */
-bool rpc_close(struct rpc *rpc);
+/* Closes every client; the core must hold no exchange. */
+void rpc_close(struct rpc *rpc);
 /* Once the loop has ended. This and rpc_close() take NULL. */
 void rpc_destroy(struct rpc *rpc);
 

@@ -2,6 +2,9 @@
 
 #ifdef ACC_SCALED
 #include "lib/scaled.glsl"
+#elif defined(ACC_EMULATED) // only sums
+#define identity(op) 0ul
+#define combine(op, a, b) f64_add(a, b)
 #else
 
 acc_t identity(const uint op) {

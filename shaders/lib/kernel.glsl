@@ -1,7 +1,8 @@
 // What every kernel starts with: its accumulator, its job record and its place in the grid.
 // The build compiles a kernel once for each accumulator, defining ACC_U32, ACC_U64, ACC_F32 or
 // ACC_F64, so that a device without f64 never meets a module that needs it. With ACC_SCALED as
-// well, the accumulator is a float with an exponent of its own: see scaled.glsl.
+// well, the accumulator is a float with an exponent of its own: see scaled.glsl. ACC_EMULATED
+// takes the place of ACC_F64 on such a device: see emulated.glsl.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -40,7 +41,11 @@ STRICT_FLOATS(32);
 #define ACC_TYPE TYPE_F32
 #define ACC_FLOAT
 #else
+#ifdef ACC_EMULATED
+#define acc_t uint64_t
+#else
 #define acc_t double
+#endif
 #define ACC_TYPE TYPE_F64
 #define ACC_WIDE
 #define ACC_FLOAT
@@ -96,6 +101,7 @@ layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
 layout(constant_id = ID_IN_TYPE) const uint IN_TYPE = TYPE_U32;
 layout(constant_id = ID_OUT_TYPE) const uint OUT_TYPE = TYPE_U32;
 layout(constant_id = ID_PASS) const uint PASS = PASS_PLAIN;
+layout(constant_id = ID_LOCKSTEP) const uint LOCKSTEP = 0;
 const uint THREADS = gl_WorkGroupSize.x;
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
@@ -121,6 +127,27 @@ uint thread_index() {
 
 bool has_flag(uint flag) {
     return (job.flags & flag) != 0;
+}
+
+// Whether the plan gave this slot an array. One that it did not still has an address that can be
+// read, because lavapipe runs a load whose address is the same for a whole subgroup even when no
+// lane is active: in a short branch, and in the rest of a loop's body after its last turn.
+bool has_array(uint slot) {
+    return has_flag(JOB_HAS_ARRAY << slot);
+}
+
+// For the same reason, such an address goes through this if it may lie outside its array.
+uint64_t address_if(bool valid, uint64_t address) {
+    return valid ? address : uint64_t(records);
+}
+
+// Orders the memory accesses of a subgroup's lanes. lavapipe takes subgroupBarrier() for a barrier
+// of the whole workgroup, which is wrong where only some subgroups reach it.
+void sync_subgroup() {
+    if (LOCKSTEP != 0)
+        subgroupMemoryBarrier();
+    else
+        subgroupBarrier();
 }
 
 // Whether a wait in this step has run out, which may have left holes in its scratch.

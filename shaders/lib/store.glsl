@@ -54,7 +54,7 @@ shared uvec4 staged[STAGED_CHUNKS];
 // lanes trade elements until neighbouring lanes hold neighbouring ones.
 void store_unaligned_chunk(uint line, uint chunk, uint type) {
     staged[thread_index()] = words_to_store(line, chunk);
-    subgroupBarrier();
+    sync_subgroup();
     UNROLLED(turn, CHUNK) {
         uint index = turn * LANES + team_lane();
         uint holder = thread_index() - team_lane() + index / CHUNK;
@@ -65,7 +65,7 @@ void store_unaligned_chunk(uint line, uint chunk, uint type) {
         if (distance < reach[line])
             store_element(address_at(line, distance), type, bits);
     }
-    subgroupBarrier();
+    sync_subgroup();
 }
 
 void store_unaligned(uint chunk_of_all) {

@@ -18,6 +18,11 @@ bits_t from_acc(acc_t value, uint type) {
     return from_real(unscaled(value), type);
 }
 
+#elif defined(ACC_EMULATED)
+
+#define to_acc(bits, type) convert(bits, type, TYPE_F64)
+#define from_acc(value, type) convert(value, TYPE_F64, type)
+
 #elif defined(ACC_FLOAT)
 
 acc_t to_acc(bits_t bits, uint type) {
@@ -63,7 +68,11 @@ const uint INITIAL_TYPE = ACC_TYPE;
 const uint INITIAL_TYPE = OUT_TYPE;
 #endif
 
-#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
+#if defined(ACC_EMULATED)
+acc_t mean_of(acc_t sum, uint64_t terms) {
+    return f64_divide(sum, convert(terms, TYPE_U64, TYPE_F64));
+}
+#elif defined(ACC_FLOAT) && !defined(ACC_SCALED)
 // A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
 acc_t mean_of(acc_t sum, uint64_t terms) {
     acc_t count = acc_t(terms);

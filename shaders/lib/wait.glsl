@@ -4,8 +4,9 @@
 
 layout(constant_id = ID_SPINS) const uint SPINS = 0;
 
-// An entry carries 32 bits of value and its own ready mark, so it needs no fence.
-layout(buffer_reference, scalar, buffer_reference_align = 8) coherent volatile buffer Entry {
+// An entry carries 32 bits of value and its own ready mark, so it needs no fence. In GLSL, volatile
+// implies coherent.
+layout(buffer_reference, scalar, buffer_reference_align = 8) volatile buffer Entry {
     uint64_t marked;
 };
 #define READY (1ul << 32)

@@ -25,6 +25,15 @@ bool logic(bits_t a, bits_t b) {
     return MODE == MODE_AND ? left && right : left || right;
 }
 
+#ifdef ACC_EMULATED
+bits_t float_arithmetic(bits_t a, bits_t b) {
+    a = convert(a, IN_TYPE, TYPE_F64);
+    b = convert(b, SECOND_TYPE, TYPE_F64);
+    if (MODE == MODE_MUL)
+        return f64_multiply(a, b);
+    return MODE == MODE_DIV ? f64_divide(a, b) : f64_add(a, MODE == MODE_SUB ? b ^ F64_SIGN : b);
+}
+#else
 real_t whole_range_exp(real_t x) {
 #ifdef ACC_F64
     // exponential() stops short of both ends of the range.
@@ -46,9 +55,14 @@ real_t real_arithmetic(real_t a, real_t b) {
     return result;
 }
 
+bits_t float_arithmetic(bits_t a, bits_t b) {
+    return from_real(real_arithmetic(to_real(a, IN_TYPE), to_real(b, SECOND_TYPE)), WORK_TYPE);
+}
+#endif
+
 bits_t arithmetic(bits_t a, bits_t b) {
     if (is_float(WORK_TYPE))
-        return from_real(real_arithmetic(to_real(a, IN_TYPE), to_real(b, SECOND_TYPE)), WORK_TYPE);
+        return float_arithmetic(a, b);
     a = widen_integer(a, IN_TYPE);
     b = widen_integer(b, SECOND_TYPE);
     return (MODE == MODE_ADD ? a + b : MODE == MODE_SUB ? a - b : a * b) & all_bits(WORK_TYPE);
@@ -70,10 +84,11 @@ void main() {
         return;
     find_inputs();
     bits_t scalar = bits_t(job.scalar), truth = bits_t(job.inner);
+    bool has_second = has_array(JOB_SIDE_IN);
     UNROLLED(item, ITEMS) {
         u64vec2 addresses = addresses_of(item);
         set_result(item, load_element(addresses.x, IN_TYPE));
-        set_second(item, input_addresses.y != 0 ? load_element(addresses.y, SECOND_TYPE) : scalar);
+        set_second(item, has_second ? load_element(addresses.y, SECOND_TYPE) : scalar);
     }
     UNROLLED(item, ITEMS) set_result(item, result_for(result_of(item), second_of(item), truth));
     store_results();

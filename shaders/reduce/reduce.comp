@@ -131,7 +131,7 @@ void main() {
     }
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
-    bool finishes = SPINS != 0 || job.address[JOB_PARTIALS] != 0;
+    bool finishes = SPINS != 0 || has_array(JOB_PARTIALS);
     uint64_t start = finishes ? tile_start : tile_start * job.rounds;
     running total = team_result(thread_rounds(start, finishes ? job.tiles : 1));
     if (SPINS != 0)

@@ -58,13 +58,13 @@ void main() {
     }
 
     uint64_t to = array_from(JOB_OUT, TYPE_U32, first), table = job.address[JOB_SEGMENTS];
-    if (job.address[JOB_OUT] != 0) {
+    if (has_array(JOB_OUT)) {
         UNROLLED(item, ITEMS) {
             if (first + item * SUBGROUP <= last)
                 Bytes4(item_at(to, TYPE_U32, item)).value = offsets[item];
         }
     }
-    if (table == 0)
+    if (!has_array(JOB_SEGMENTS))
         return;
     // If the segments are of one length, a thread's ends are in one lane, and share their words.
     uint gathered = 0, word = 0;

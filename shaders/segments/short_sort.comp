@@ -161,7 +161,7 @@ void sort_stretch(uint stretch) {
             merge_runs(width);
         barrier();
     }
-    if (job.address[JOB_OUT] != 0)
+    if (has_array(JOB_OUT))
         move_keys();
     if (HAS_PAYLOAD)
         move_payload();

@@ -65,11 +65,12 @@ void sort_turns(uint first_turn) {
         }
     }
     if (PAYLOAD_TYPE != TYPE_NONE) // The result may replace the values.
-        subgroupBarrier();
+        sync_subgroup();
     keys = job.address[JOB_OUT];
     values = job.address[JOB_SIDE_OUT];
+    bool has_keys = has_array(JOB_OUT);
     UNROLLED(item, ITEMS) {
-        if (exists[item] && keys != 0)
+        if (exists[item] && has_keys)
             store_element(element_at(keys, IN_TYPE, ranks[item]), IN_TYPE, key_of(item));
         if (exists[item] && HAS_PAYLOAD)
             store_payload(element_at(values, OUT_TYPE, ranks[item]), payload[item]);

@@ -14,7 +14,7 @@ shared uint counters[DIGITS * SLOTS];
 void count_keys(place here) {
     bits_t flip = bits_t(job.scalar);
     bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
-    bool copies = job.address[JOB_OUT] != 0 && job.address[JOB_OUT] != job.address[JOB_IN];
+    bool copies = has_array(JOB_OUT) && job.address[JOB_OUT] != job.address[JOB_IN];
     uint slots[PLACES];
     digit_place digits[PLACES];
     UNROLLED(turn, PLACES) {

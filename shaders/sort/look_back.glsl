@@ -8,7 +8,7 @@ layout(constant_id = ID_SPINS) const uint SPINS = 1;
 // Predecessors that are read at once. One at a time falls behind the rate at which tiles start.
 layout(constant_id = ID_WINDOW) const uint WINDOW = 1;
 
-layout(buffer_reference, scalar, buffer_reference_align = 4) coherent volatile buffer StateWord {
+layout(buffer_reference, scalar, buffer_reference_align = 4) volatile buffer StateWord {
     uint value;
 };
 

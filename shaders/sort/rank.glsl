@@ -17,7 +17,7 @@ uint own_counter(uint digit) {
 void count_digits() {
     UNROLLED(turn, DIGITS / SUBGROUP)
         board[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
-    subgroupBarrier();
+    sync_subgroup();
     UNROLLED(item, ITEMS) atomicAdd(board[own_counter(digits[item])], 1);
     barrier();
     UNROLLED(which, OWNED) {
@@ -58,10 +58,10 @@ void rank_items() {
         uint counter = own_counter(digits[item]);
         uvec4 peers = lanes_with(digits[item]);
         ranks[item] = board[counter] + count_lanes(peers & gl_SubgroupLtMask);
-        subgroupBarrier();
+        sync_subgroup();
         if (!any_lane(peers & gl_SubgroupGtMask))
             board[counter] = ranks[item] + 1;
-        subgroupBarrier();
+        sync_subgroup();
     }
 }
 

@@ -60,7 +60,7 @@ void main() {
         groupMemoryBarrier();
         barrier();
     }
-    uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
+    uint keys_kept = has_array(JOB_OUT) ? kept : 0;
     uint64_t keys_to = array_from(JOB_OUT, IN_TYPE, first_row * kept);
     uint64_t payload_to = array_from(JOB_SIDE_OUT, OUT_TYPE, first_row * kept);
     UNROLLED(item, ITEMS) {

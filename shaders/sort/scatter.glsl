@@ -22,7 +22,7 @@ void scatter(digit_place digit, uint64_t row_first, uint kept) {
     take_ordered_keys();
 
     // The keys that were filled in come last of all, and so lie past the row's end.
-    uint keys_kept = job.address[JOB_OUT] != 0 ? kept : 0;
+    uint keys_kept = has_array(JOB_OUT) ? kept : 0;
     uint64_t to = array_from(JOB_OUT, IN_TYPE, row_first);
     uint places[ITEMS];
     UNROLLED(item, ITEMS) {

@@ -163,6 +163,6 @@ int main(int argc, char **argv) {
     stopping = true;
     kill(server, SIGKILL);
     waitpid(server, NULL, 0);
-    /* Requests are still in flight, and an old nng can hang when it is closed under them. */
+    /* nng's threads still hold requests, so nothing is cleaned up under them. */
     _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }

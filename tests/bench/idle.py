@@ -41,7 +41,6 @@ def holding(options: argparse.Namespace, directory: Path, door: str) -> Iterator
     command = [options.bin / "vkmill-bench-idle", address]
     with running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Holder(process)
-        # An old nng can stop serving when a client is killed, so the clients close by themselves.
         process.communicate(timeout=10)
 
 

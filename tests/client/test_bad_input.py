@@ -96,7 +96,6 @@ def test_message_size(client):
     assert_refused(client.ask("run", steps=halves), "too_large", limit)
 
 
-@pytest.mark.safe_nng
 @pytest.mark.usefixtures("client")
 @pytest.mark.parametrize("connect", ["nng"], indirect=True)
 def test_a_far_larger_message_ends_only_its_connection(daemon):

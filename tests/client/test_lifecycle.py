@@ -247,7 +247,6 @@ input()
 """
 
 
-@pytest.mark.safe_nng
 def test_clients_killed_in_the_middle_of_a_message(start_daemon):
     """Each has jobs in flight. The daemon is paused, so the last message cannot all be sent."""
     daemon = start_daemon()

@@ -173,6 +173,24 @@ static void add_bfloats(struct suite *suite) {
         VALUES(0x1p-133, -0x7fp-133));
 }
 
+/* Some drivers flush f32 denormals as they convert, or round an f64 twice. */
+static void add_conversions(struct suite *suite) {
+    const struct values denormals = VALUES(0x1p-149, -0x3p-140, 0x7fffffp-149);
+    add(suite, into(VKM_F64, job(COPY, SUM, VKM_F32)), SHAPE(3), denormals, denormals);
+    add(suite, into(VKM_F64, job(REDUCE, SUM, VKM_F32)), SHAPE(2), VALUES(0x1p-133, -0x1p-128),
+        VALUES(-0x1fp-133));
+    add(suite, into(VKM_F64, job(SCAN, SUM, VKM_BF16)), SHAPE(2), VALUES(0x1p-133),
+        VALUES(0x1p-133, 0x1p-132));
+    add(suite, into(VKM_F64, job(REDUCE, PROD, VKM_F32)), SHAPE(2), VALUES(0x1p-140),
+        VALUES(0x1p-280));
+    add(suite, into(VKM_F32, job(COPY, SUM, VKM_F64)), SHAPE(5),
+        VALUES(0x1p-150, 0x1.000001p-150, -0x3p-150, 0x1.ffffffp-127, 0x1.ffffffp127),
+        VALUES(0, 0x1p-149, -0x1p-148, 0x1p-126, INFINITY));
+    add(suite, into(VKM_F16, job(COPY, SUM, VKM_F64)), SHAPE(4),
+        VALUES(0x1.0020000001p0, 0x1.005fffffffp0, 0x1.00000001p-25, 0x1.ffdfffffffp15),
+        VALUES(0x1.004p0, 0x1.004p0, 0x1p-24, 65504));
+}
+
 static void add_softmaxes(struct suite *suite) {
     struct spec softmax = job(SOFTMAX, SUM, VKM_F32), zeroing = softmax, cold = softmax;
     struct spec logsumexp = job(REDUCE, LOGSUMEXP, VKM_F32);
@@ -256,6 +274,7 @@ void add_known_cases(struct suite *suite) {
     add_products(suite, VKM_F32, 0x1p100);
     add_products(suite, VKM_F64, 0x1p1000);
     add_other_result_types(suite);
+    add_conversions(suite);
     add_softmaxes(suite);
     add_empties(suite);
     add_sums(suite);

@@ -17,24 +17,6 @@ struct progress {
     atomic_size_t next, passed, failed, skipped, given_up;
 };
 
-static bool device_has(const vkm_arg *hello, vkm_dtype type) {
-    for (const vkm_arg *fact = hello; fact->kind != VKM_ARG_END; fact++)
-        if (strncmp(fact->name, "dtypes.", strlen("dtypes.")) == 0 && fact->kind == VKM_ARG_TEXT &&
-            strcmp(fact->value.text, vkm_dtype_name(type)) == 0)
-            return true;
-    return false;
-}
-
-static vkm_dtype missing_type(const vkm_arg *hello, const struct spec *spec) {
-    const vkm_dtype needed[] = {
-        spec->dtype,        spec->mask_dtype,       spec->values_dtype,
-        spec->second.dtype, spec_result_type(spec), spec_working_type(spec)};
-    for (size_t i = 0; i < COUNT(needed); i++)
-        if (needed[i] && !device_has(hello, needed[i]))
-            return needed[i];
-    return VKM_NO_DTYPE;
-}
-
 static double seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -50,7 +32,7 @@ static bool run_doors(const struct runner *runner, vkm_client *const *clients,
         *run = (struct run){.door = &runner->doors[i],
                             .client = clients[i],
                             .transcript = &transcript,
-                            .has_f64 = device_has(runner->hello, VKM_F64)};
+                            .has_f64 = vkm_arg_find(runner->hello, "device.has_f64")->value.u};
         passed = test->check(run, &test->spec) &&
                  (!transcript.due || fail(run, "fewer results than through the first door"));
         transcript_replay(&transcript);
@@ -64,15 +46,15 @@ static bool run_doors(const struct runner *runner, vkm_client *const *clients,
 static bool run_case(struct progress *progress, vkm_client *const *clients,
                      const struct test_case *test) {
     const struct runner *runner = progress->runner;
-    vkm_dtype missing = missing_type(runner->hello, &test->spec);
-    if (missing) {
-        progress->skipped++;
-        printf("SKIP %s\n     the device lacks %s\n", test->name, vkm_dtype_name(missing));
-        return true;
-    }
     struct run run = {.door = runner->doors};
     double start = seconds();
     bool passed = run_doors(runner, clients, test, &run);
+    if (!passed && !run.has_f64 && strstr(run.failure, "needs f64 arithmetic")) {
+        progress->skipped++;
+        if (runner->verbose)
+            printf("SKIP %s\n     %s\n", test->name, run.failure);
+        return true;
+    }
     if (!passed && run.status == VKM_DEVICE_ERROR && runner->allow_device_error) {
         progress->given_up++;
         passed = true;

@@ -1,5 +1,6 @@
 /* Linked into vkmilld-faulty, this stands between the daemon and its allocator and driver. A test
  * steers it through the file in $VKMILL_FAULTS, which tests/faults/steering.py also describes. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -12,12 +13,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
 #define MAX_PATHS 8192
 #define MAX_FRAMES 24
+#define MAX_INTERCEPTIONS 64
 
 enum kind { KIND_NONE, KIND_HOST, KIND_VULKAN };
 
@@ -93,13 +96,41 @@ static bool is_doomed(uint32_t bit) {
 
 #define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name
 #define WRAP(kind, type, name, failure, parameters, arguments)                                     \
-    DECLARE(name);                                                                                 \
     type __wrap_##name parameters {                                                                \
         return fails(kind, #name) ? (failure) : __real_##name arguments;                           \
     }
-#define HOST(...) WRAP(KIND_HOST, __VA_ARGS__)
+#define HOST(type, name, ...)                                                                      \
+    DECLARE(name);                                                                                 \
+    WRAP(KIND_HOST, type, name, __VA_ARGS__)
+
+/* The daemon looks up Vulkan's functions by name, and gets these in their place. */
+static struct interception {
+    const char *name;
+    void **real, *wrapper;
+} interceptions[MAX_INTERCEPTIONS];
+static size_t interception_count;
+
+#define INTERCEPT(name)                                                                            \
+    static __typeof__(name) *__real_##name, __wrap_##name;                                         \
+    __attribute__((constructor)) static void list_##name(void) {                                   \
+        interceptions[interception_count++] =                                                      \
+            (struct interception){#name, (void **)&__real_##name, __wrap_##name};                  \
+    }
+
+DECLARE(dlsym);
+void *__wrap_dlsym(void *library, const char *name) {
+    void *found = __real_dlsym(library, name);
+    for (size_t i = 0; found && i < interception_count; i++) {
+        if (strcmp(interceptions[i].name, name) == 0) {
+            *interceptions[i].real = found;
+            return interceptions[i].wrapper;
+        }
+    }
+    return found;
+}
+
 #define VULKAN(name, ...)                                                                          \
-    WRAP(KIND_VULKAN, VkResult, name, VK_ERROR_OUT_OF_HOST_MEMORY, __VA_ARGS__)
+    INTERCEPT(name) WRAP(KIND_VULKAN, VkResult, name, VK_ERROR_OUT_OF_HOST_MEMORY, __VA_ARGS__)
 #define CREATE(name, info, handle)                                                                 \
     VULKAN(name, (VkDevice d, const info *i, const VkAllocationCallbacks *a, handle *h),           \
            (d, i, a, h))
@@ -149,7 +180,7 @@ VULKAN(vkMapMemory,
 VULKAN(vkResetEvent, (VkDevice d, VkEvent e), (d, e))
 /* clang-format on */
 
-DECLARE(vkCreateDevice);
+INTERCEPT(vkCreateDevice)
 VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDevice *device) {
     control->doomed &= ~(uint32_t)ALLOCATE;
@@ -160,7 +191,7 @@ VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInf
     return __real_vkCreateDevice(adapter, info, allocator, device);
 }
 
-DECLARE(vkAllocateMemory);
+INTERCEPT(vkAllocateMemory)
 VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                  const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
     while (control->held & ALLOCATE)
@@ -172,7 +203,7 @@ VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *in
                : __real_vkAllocateMemory(device, info, allocator, memory);
 }
 
-DECLARE(vkQueueSubmit);
+INTERCEPT(vkQueueSubmit)
 VkResult __wrap_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info,
                               VkFence fence) {
     if (is_doomed(SUBMIT))
@@ -185,14 +216,14 @@ static VkResult finish(const char *name, VkResult result) {
     return is_doomed(FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
 }
 
-DECLARE(vkGetEventStatus);
+INTERCEPT(vkGetEventStatus)
 VkResult __wrap_vkGetEventStatus(VkDevice device, VkEvent event) {
     if (control->stalled)
         return VK_EVENT_RESET;
     return finish("vkGetEventStatus", __real_vkGetEventStatus(device, event));
 }
 
-DECLARE(vkGetSemaphoreCounterValue);
+INTERCEPT(vkGetSemaphoreCounterValue)
 VkResult __wrap_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline, uint64_t *value) {
     *value = 0;
     if (control->stalled)
@@ -201,7 +232,7 @@ VkResult __wrap_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline
                   __real_vkGetSemaphoreCounterValue(device, timeline, value));
 }
 
-DECLARE(vkWaitSemaphores);
+INTERCEPT(vkWaitSemaphores)
 VkResult __wrap_vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t ns) {
     VkResult result = __real_vkWaitSemaphores(device, info, ns);
     while (control->stalled)
@@ -210,7 +241,7 @@ VkResult __wrap_vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *inf
 }
 
 /* The real device is not lost, so it must still be waited for. */
-DECLARE(vkQueueWaitIdle);
+INTERCEPT(vkQueueWaitIdle)
 VkResult __wrap_vkQueueWaitIdle(VkQueue queue) {
     VkResult result = __real_vkQueueWaitIdle(queue);
     while (control->stalled)

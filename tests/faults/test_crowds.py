@@ -37,7 +37,6 @@ def serve_beside(process, neighbour):
     assert process.returncode == 0
 
 
-@pytest.mark.safe_nng
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves."""
     daemon = start_daemon(validate=False)
@@ -54,7 +53,6 @@ def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
         assert SCALE > 1 or sizes[1] < sizes[0] + 32 * MIB
 
 
-@pytest.mark.safe_nng
 def test_a_thousand_clients_at_once(daemon, neighbour, crowd):
     with crowd("gather", 1000 // SCALE, *[daemon.dir] * 9, daemon.url) as members:
         assert members.stdout.readline() == b"\n"
@@ -71,7 +69,6 @@ def plain_socket(daemon, door):
     return plain
 
 
-@pytest.mark.safe_nng
 @pytest.mark.parametrize(
     ("door", "sent"),
     [
@@ -96,7 +93,6 @@ def test_connect_and_close_or_half_a_message(daemon, neighbour, door, sent):
             newcomer.assert_served()
 
 
-@pytest.mark.safe_nng
 def test_a_client_that_never_reads_leaves_nothing_behind(daemon, neighbour, connect):
     with connect(daemon) as watcher, plain_socket(daemon, "rpc") as deaf, Lane(daemon.dir) as lane:
         deaf.sendall(REQ_GREETING)
@@ -109,7 +105,6 @@ def test_a_client_that_never_reads_leaves_nothing_behind(daemon, neighbour, conn
     eventually(lambda: neighbour.status()["user"]["queued_bytes"] < 4096)
 
 
-@pytest.mark.safe_nng
 def test_descriptors_exhausted(start_daemon):
     daemon = start_daemon()
     pid = daemon.process.pid
@@ -138,7 +133,6 @@ def test_descriptors_exhausted(start_daemon):
         resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
 
 
-@pytest.mark.safe_nng
 def test_every_waiting_client_learns_of_a_kill_within_a_second(
     start_faulty, faults, bin_dir, command
 ):

@@ -146,7 +146,6 @@ def serve_until_nothing_fails(daemon, faults, kind):
             await_holdings(neighbour, before)
 
 
-@pytest.mark.safe_nng
 @pytest.mark.parametrize("kind", [KIND_HOST, KIND_VULKAN], ids=["allocations", "vulkan"])
 def test_each_call_fails_in_turn(start_faulty, faults, kind):
     faults.turns = 4 if FULL else 1

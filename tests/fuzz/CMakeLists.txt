@@ -1,9 +1,7 @@
-pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
-
 if(NOT VKMILL_FUZZ)
   # Only so that the linter has their flags.
   add_library(fuzz-sources OBJECT EXCLUDE_FROM_ALL files.c mutator.c recipes.c request.c ring.c)
-  target_link_libraries(fuzz-sources PRIVATE vkmill-proto PkgConfig::libuv)
+  target_link_libraries(fuzz-sources PRIVATE vkmill-proto Deps::libuv)
   return()
 endif()
 
@@ -34,6 +32,6 @@ add_executable(fuzz-files files.c)
 target_link_libraries(fuzz-files PRIVATE vkmill-files)
 
 foreach(target fuzz-request fuzz-ring fuzz-files)
-  target_link_libraries(${target} PRIVATE vkmill-proto PkgConfig::libuv)
+  target_link_libraries(${target} PRIVATE vkmill-proto Deps::libuv)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
 endforeach()

@@ -152,7 +152,7 @@ def test_a_noisy_neighbour(runs):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--memory", "shared"], pytest.param(["--door", "nng"], marks=pytest.mark.safe_nng)]
+    "flags", [["--memory", "shared"], ["--door", "nng"]]
 )
 def test_killed_clients_leave_nothing(runs, flags):
     def some_die_at_random():
@@ -164,7 +164,6 @@ def test_killed_clients_leave_nothing(runs, flags):
     eventually(some_die_at_random)
 
 
-@pytest.mark.safe_nng
 def test_kill_does_not_judge_a_daemon_with_other_users(runs, daemon):
     with pynng.Req0(dial=daemon.url, block_on_dial=True) as other:
         other.send(msgpack.packb({"version": 1, "id": 1, "command": "hello"}))

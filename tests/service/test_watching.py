@@ -124,30 +124,21 @@ def test_doctor_on_a_dead_daemon_and_a_mute_one(doctor, start_daemon, short_path
         assert_found(doctor("--connect", short_path), "stuck", "log")
 
 
-@pytest.mark.parametrize(
-    ("release", "is_old"), [("1.5.2", True), ("1.8.0", True), ("1.11.0", False)]
-)
-def test_doctor_on_a_gpu_with_each_nng(doctor, bin_dir, short_path, release, is_old):
+def test_doctor_on_a_gpu(doctor, bin_dir, short_path):
     """The command asks the vkmilld that is beside it."""
     shutil.copy(bin_dir / "vkmill", short_path)
     table = r"index kind name\n0      discrete    Big GPU (its driver)\n"
-    script = (
-        f'[ "$1" = --version ] && printf "vkmilld 0.1.0\\nnng {release}\\n" || printf "{table}"'
-    )
-    (short_path / "vkmilld").write_text(f"#!/bin/sh\n{script}\n")
+    (short_path / "vkmilld").write_text(f'#!/bin/sh\nprintf "{table}"\n')
     (short_path / "vkmilld").chmod(0o755)
-    env = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
-    problems = doctor("--connect", short_path, program=short_path / "vkmill", env=env)
-    assert len(problems) == 1 + is_old  # and that no daemon answers
-    assert is_old == any("1.9 or newer" in problem for problem in problems)
+    [problem] = doctor("--connect", short_path, program=short_path / "vkmill")
+    assert "no daemon answers" in problem
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_doctor_on_permissions(doctor, start_daemon, bin_dir, short_path):
     shutil.copy(bin_dir / "vkmill", short_path)
-    shutil.copytree(BUILD / "lib", short_path / "lib")
     stranger = {"program": short_path / "vkmill", "user": 61003, "group": 61003, "extra_groups": []}
-    stranger["env"] = {"LD_LIBRARY_PATH": str(short_path / "lib"), "LSAN_OPTIONS": ""}
+    stranger["env"] = {"LSAN_OPTIONS": ""}
     private, shared = start_daemon(), start_daemon("--group", 61000, dir=short_path / "run")
     assert_found(doctor("--connect", private.dir, **stranger), "permission", "--group")
     assert_found(doctor("--connect", shared.dir, **stranger), "permission", "group 61000")

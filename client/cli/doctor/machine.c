@@ -1,4 +1,4 @@
-/* The device, its driver and nng. */
+/* The device and its driver. */
 #include "client/cli/doctor/doctor.h"
 
 #include <glob.h>
@@ -9,22 +9,10 @@
 #include "client/cli/vkmilld.h"
 #include "client/facts.h"
 #include "proto/device_table.h"
-#include "proto/nng_release.h"
 
 #define INSTALL_A_DRIVER                                                                           \
     "install the GPU's Vulkan driver: NVIDIA's with its graphics libraries, or for AMD and Intel " \
     "mesa-vulkan-drivers"
-
-static void check_nng(const char *release) {
-    if (nng_release_is_safe(release)) {
-        doctor_ok("nng: %s", release);
-        return;
-    }
-    doctor_problem("nng: %s is too old; a client that dies can keep others out of rpc.sock",
-                   release);
-    doctor_remedy("build vkmill with nng 1.9 or newer (cmake -DNNG_ROOT=PREFIX); until then, give "
-                  "clients the daemon's directory, not a URL");
-}
 
 static void check_driver_variables(void) {
     static const char *const variables[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"};
@@ -84,7 +72,6 @@ void doctor_check_daemon(const vkm_arg *facts) {
         doctor_problem("device: it was lost or hung, and the count of resets is %" PRIu64, resets);
         doctor_remedy("look for the cause in the daemon's log and the kernel's (`journalctl -k`)");
     }
-    check_nng(fact_text(facts, "nng_release"));
 }
 
 /* Of `vkmilld --list-devices`. */
@@ -118,19 +105,15 @@ static void check_devices(char *table) {
 }
 
 void doctor_check_machine(bool needs_own_daemon) {
-    char text[16384], release[32];
+    char text[16384];
     bool has_run = vkmilld_ask("--version", text, sizeof text);
     if (!has_run && !needs_own_daemon)
         return;
     if (!has_run) {
         doctor_problem("vkmilld: %.*s", (int)strcspn(text, "\n"), text);
-        doctor_remedy("install vkmill's daemon with its libraries, such as the Vulkan loader "
-                      "libvulkan1; or use another's through $VKMILL_ADDRESS");
+        doctor_remedy("install vkmill's daemon, or use another's through $VKMILL_ADDRESS");
         return;
     }
-    const char *line = strstr(text, "\nnng ");
-    if (line && sscanf(line, " nng %31s", release) == 1)
-        check_nng(release);
     if (vkmilld_ask("--list-devices", text, sizeof text)) {
         check_devices(text);
         return;

@@ -1,5 +1,3 @@
-if(TARGET vkmill-files)
-  foreach(name cli_number cli_text cli_npy)
-    vkmill_unit_test(${name} vkmill-files)
-  endforeach()
-endif()
+foreach(name cli_number cli_text cli_npy)
+  vkmill_unit_test(${name} vkmill-files)
+endforeach()

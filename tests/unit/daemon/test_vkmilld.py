@@ -43,7 +43,6 @@ def assert_serves(daemon):
         assert msgpack.unpackb(client.recv())["steps"][0]["outputs"]["out"]["data"] == b"ab"
 
 
-@pytest.mark.safe_nng
 def test_a_client_that_never_reads_is_cut_off(start_daemon):
     daemon = start_daemon()
     with connect(daemon) as deaf, pytest.raises(ConnectionError):

@@ -1,0 +1,77 @@
+/* The Vulkan loader's functions that the daemon calls. Each is a pointer of the function's name. */
+#ifndef GPU_LOADER_H
+#define GPU_LOADER_H
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
+#include "proto/error.h"
+
+#define LOADER_FUNCTIONS(X)                                                                        \
+    X(vkAllocateCommandBuffers)                                                                    \
+    X(vkAllocateMemory)                                                                            \
+    X(vkBeginCommandBuffer)                                                                        \
+    X(vkBindBufferMemory)                                                                          \
+    X(vkCmdBindPipeline)                                                                           \
+    X(vkCmdCopyBuffer)                                                                             \
+    X(vkCmdDispatch)                                                                               \
+    X(vkCmdFillBuffer)                                                                             \
+    X(vkCmdPipelineBarrier)                                                                        \
+    X(vkCmdPushConstants)                                                                          \
+    X(vkCmdResetQueryPool)                                                                         \
+    X(vkCmdSetEvent)                                                                               \
+    X(vkCmdWriteTimestamp)                                                                         \
+    X(vkCreateBuffer)                                                                              \
+    X(vkCreateCommandPool)                                                                         \
+    X(vkCreateComputePipelines)                                                                    \
+    X(vkCreateDevice)                                                                              \
+    X(vkCreateEvent)                                                                               \
+    X(vkCreateInstance)                                                                            \
+    X(vkCreatePipelineCache)                                                                       \
+    X(vkCreatePipelineLayout)                                                                      \
+    X(vkCreateQueryPool)                                                                           \
+    X(vkCreateSemaphore)                                                                           \
+    X(vkCreateShaderModule)                                                                        \
+    X(vkDestroyBuffer)                                                                             \
+    X(vkDestroyCommandPool)                                                                        \
+    X(vkDestroyDevice)                                                                             \
+    X(vkDestroyEvent)                                                                              \
+    X(vkDestroyInstance)                                                                           \
+    X(vkDestroyPipeline)                                                                           \
+    X(vkDestroyPipelineCache)                                                                      \
+    X(vkDestroyPipelineLayout)                                                                     \
+    X(vkDestroyQueryPool)                                                                          \
+    X(vkDestroySemaphore)                                                                          \
+    X(vkDestroyShaderModule)                                                                       \
+    X(vkEndCommandBuffer)                                                                          \
+    X(vkEnumerateDeviceExtensionProperties)                                                        \
+    X(vkEnumeratePhysicalDevices)                                                                  \
+    X(vkFreeMemory)                                                                                \
+    X(vkGetBufferDeviceAddress)                                                                    \
+    X(vkGetBufferMemoryRequirements)                                                               \
+    X(vkGetDeviceProcAddr)                                                                         \
+    X(vkGetDeviceQueue)                                                                            \
+    X(vkGetEventStatus)                                                                            \
+    X(vkGetInstanceProcAddr)                                                                       \
+    X(vkGetPhysicalDeviceExternalBufferProperties)                                                 \
+    X(vkGetPhysicalDeviceFeatures2)                                                                \
+    X(vkGetPhysicalDeviceMemoryProperties)                                                         \
+    X(vkGetPhysicalDeviceProperties)                                                               \
+    X(vkGetPhysicalDeviceProperties2)                                                              \
+    X(vkGetPhysicalDeviceQueueFamilyProperties)                                                    \
+    X(vkGetPipelineCacheData)                                                                      \
+    X(vkGetQueryPoolResults)                                                                       \
+    X(vkGetSemaphoreCounterValue)                                                                  \
+    X(vkMapMemory)                                                                                 \
+    X(vkQueueSubmit)                                                                               \
+    X(vkQueueWaitIdle)                                                                             \
+    X(vkResetEvent)                                                                                \
+    X(vkWaitSemaphores)
+
+#define LOADER_DECLARE(name) extern PFN_##name name;
+LOADER_FUNCTIONS(LOADER_DECLARE)
+
+/* Loads the system's Vulkan loader, and sets the pointers. */
+bool loader_open(struct error *error);
+
+#endif
