@@ -7,13 +7,13 @@ vkmill_dependency(libmicrohttpd HEADER microhttpd.h PACKAGE libmicrohttpd-dev)
 
 # Everything below the transports, as a library for the unit tests.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c gpu/*.c)
-add_library(vkmill-core STATIC ${core_sources} directory.c library.c log.c)
+add_library(vkmill-core STATIC ${core_sources} directory.c library.c limits.c log.c)
 target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto Deps::libuv
                       PRIVATE Deps::Vulkan)
 
 # The tests link these into a second daemon, whose calls they can make fail.
 file(GLOB transport_sources CONFIGURE_DEPENDS transport/*.c)
-add_library(vkmill-daemon OBJECT config.c main.c option_values.c options.c restart.c serve.c
+add_library(vkmill-daemon OBJECT config.c detach.c main.c option_values.c options.c restart.c serve.c
             service.c ${transport_sources})
 target_link_libraries(vkmill-daemon PUBLIC vkmill-core Deps::nng Deps::inih Deps::libsystemd
                       Deps::libmicrohttpd)

@@ -89,13 +89,20 @@ static void warn_if_closed(const struct directory *directory) {
                     (unsigned)(found.st_mode & ACCESSPERMS));
 }
 
+static void remember(struct socket_file *file) {
+    struct stat found = {0};
+    lstat(file->path, &found);
+    file->device = found.st_dev;
+    file->inode = found.st_ino;
+}
+
 bool directory_claim(struct directory *directory, bool must_be_private, struct error *error) {
     const char *dir = directory->path;
     struct sockaddr_un lane;
     char path[PATH_MAX];
     if (!address_lane(dir, &lane, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
-        !directory_join(directory->rpc_socket, dir, ADDRESS_RPC_SOCKET, error) ||
-        !directory_join(directory->lane_socket, dir, ADDRESS_LANE_SOCKET, error) ||
+        !directory_join(directory->rpc.path, dir, ADDRESS_RPC_SOCKET, error) ||
+        !directory_join(directory->lane.path, dir, ADDRESS_LANE_SOCKET, error) ||
         !create_with_mode(dir, directory->group == NO_GROUP ? 0700 : 0755, error) ||
         (must_be_private && !address_check_private(dir, error)))
         return false;
@@ -106,17 +113,19 @@ bool directory_claim(struct directory *directory, bool must_be_private, struct e
     if (directory->lock < 0)
         return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
     bool keeps_lane = directory->passed_lane >= 0;
+    if (keeps_lane)
+        remember(&directory->lane);
     if (take_lock(directory->lock, dir, error) &&
         (keeps_lane || lane_is_vacant(dir, &lane, error)) &&
-        remove_socket(directory->rpc_socket, error) &&
-        (keeps_lane || remove_socket(directory->lane_socket, error)))
+        remove_socket(directory->rpc.path, error) &&
+        (keeps_lane || remove_socket(directory->lane.path, error)))
         return true;
     close(directory->lock);
     return false;
 }
 
 /* A sandbox may forbid chown() even where it would change nothing. */
-bool directory_permit(const struct directory *directory, const char *socket, struct error *error) {
+static bool permit(const struct directory *directory, const char *socket, struct error *error) {
     struct stat found;
     gid_t group = directory->group;
     if (group != NO_GROUP && (lstat(socket, &found) != 0 ||
@@ -128,14 +137,37 @@ bool directory_permit(const struct directory *directory, const char *socket, str
            FAIL(error, VKM_FAILED, "cannot set the mode of %s: %m", socket);
 }
 
-void directory_remove_sockets(const struct directory *directory) {
-    struct error ignored;
-    remove_socket(directory->rpc_socket, &ignored);
+bool directory_adopt(const struct directory *directory, struct socket_file *file, const char *bound,
+                     struct error *error) {
+    if (rename(bound, file->path) != 0)
+        return FAIL(error, VKM_FAILED, "cannot move %s to %s: %m", bound, file->path);
+    remember(file);
+    return permit(directory, file->path, error);
+}
+
+/* A bound socket keeps its inode, so no other file can have taken the number. */
+bool directory_has_lost(const struct socket_file *file) {
+    struct stat found;
+    if (lstat(file->path, &found) != 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    return found.st_dev != file->device || found.st_ino != file->inode;
+}
+
+static void remove_own(struct socket_file *file) {
+    if (file->inode && !directory_has_lost(file))
+        unlink(file->path);
+    file->inode = 0;
+}
+
+void directory_remove_sockets(struct directory *directory) {
+    remove_own(&directory->rpc);
     if (directory->passed_lane < 0)
-        remove_socket(directory->lane_socket, &ignored);
+        remove_own(&directory->lane);
 }
 
 void directory_release(struct directory *directory) {
     directory_remove_sockets(directory);
-    close(directory->lock);
+    if (directory->lock >= 0)
+        close(directory->lock);
+    directory->lock = -1;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/config.h"
+#include "daemon/detach.h"
 #include "daemon/log.h"
 #include "daemon/restart.h"
 #include "daemon/serve.h"
@@ -48,6 +49,10 @@ int main(int argc, char **argv) {
     if (!legacy_exists(&legacy) && !config_load(&options, &error)) {
         log_error("%s", error.message);
         return EXIT_USAGE;
+    }
+    if (options.detach && !detach(&options.ready_fd, &error)) {
+        log_error("%s", error.message);
+        return EXIT_FAILURE;
     }
     return serve(&options, &legacy);
 }

@@ -63,12 +63,14 @@ static const struct setting {
      "Only on the command line"},
     {"ready-fd", &value_descriptor, AT(ready_fd), "once ready, write a newline to N and close it",
      NULL},
+    {"detach", &value_flag, AT(detach), "go on in the background once ready, with limits lifted",
+     NULL},
     {"list-devices", &value_flag, AT(list_devices), "show the devices, and exit", NULL},
     {"help", &value_flag, AT(help), "show this, and exit", NULL},
     {"version", &value_flag, AT(version), "show the release, and exit", NULL},
 };
 #define SETTING_COUNT (sizeof settings / sizeof *settings)
-#define COMMAND_LINE_ONLY 5 /* the last ones */
+#define COMMAND_LINE_ONLY 6 /* the last ones */
 
 _Static_assert(SETTING_COUNT <= 64, "each has a bit");
 
@@ -87,7 +89,8 @@ void options_print_help(void) {
     puts("\nA SIZE is bytes, with K, M, G or T in 1024s, or a share of the limit for all, as 25%.\n"
          "A user may have all the memory and connections, or with --group half of each.\n"
          "The configuration file has a line NAME = VALUE for each setting. Flags override it.\n\n"
-         "SIGTERM, SIGINT and `vkmill stop` finish accepted work, then exit.\n\n"
+         "SIGTERM, SIGINT and `vkmill stop` finish accepted work, then exit. SIGHUP does "
+         "nothing.\n\n"
          "Exit status: 0 stopped as asked, 1 failure, 2 usage or bad configuration.");
 }
 
@@ -181,8 +184,10 @@ bool options_parse(struct options *options, int argc, char **argv, bool restarte
     }
     if (optind < argc)
         return BAD(error, "unexpected argument \"%s\"", argv[optind]);
-    if (restarted)
+    if (restarted) {
         options->ready_fd = -1;
+        options->detach = false;
+    }
     return options->ready_fd < 0 || fcntl(options->ready_fd, F_GETFD) != -1 ||
            BAD(error, "--ready-fd needs an open descriptor, not \"%d\"", options->ready_fd);
 }

@@ -17,7 +17,7 @@ struct amount {
 
 /* What is not given is zero, NULL or as said. */
 struct options {
-    bool help, version, list_devices;
+    bool help, version, list_devices, detach;
     const char *config, *dir, *device, *cache_dir, *tune;
     gid_t group;  /* or NO_GROUP */
     int ready_fd; /* or -1 */
@@ -38,7 +38,7 @@ struct options {
 
 void options_print_help(void);
 
-/* `restarted` says that --ready-fd has been used, and closed. */
+/* `restarted` says that --ready-fd has been used, and closed, and that --detach has been done. */
 bool options_parse(struct options *options, int argc, char **argv, bool restarted,
                    struct error *error);
 /* One setting of the configuration file. It is checked, but yields to the command line's. `seen`

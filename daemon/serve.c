@@ -5,11 +5,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "daemon/core/pipelines.h"
 #include "daemon/directory.h"
+#include "daemon/limits.h"
 #include "daemon/log.h"
 #include "daemon/service.h"
 #include "daemon/transport/lane.h"
@@ -22,18 +23,20 @@
 /* How long a stop gives clients to take their replies, and how often it looks. */
 #define FLUSH_DEADLINE_MS 3000
 #define FLUSH_PERIOD_MS 5
+/* How often the daemon looks whether its sockets are still there. */
+#define DIRECTORY_WATCH_MS 1000
 /* A GPU's longest job takes seconds. A CPU's can take minutes. */
 #define GPU_HANG_MS 30000
 #define CPU_HANG_MS 600000
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
-#define STOP_SIGNALS (sizeof stop_signals / sizeof *stop_signals)
+static const int watched_signals[] = {SIGTERM, SIGINT, SIGXCPU, SIGHUP};
+#define WATCHED_SIGNALS (sizeof watched_signals / sizeof *watched_signals)
 
 struct daemon {
     const struct options *options;
     const struct legacy *legacy;
     uv_loop_t loop;
-    uv_signal_t signals[STOP_SIGNALS];
+    uv_signal_t signals[WATCHED_SIGNALS];
     struct directory directory;
     struct gpu *gpu;
     struct core *core;
@@ -41,9 +44,10 @@ struct daemon {
     struct lanes *lanes;
     struct metrics *metrics;
     struct service service;
+    uv_timer_t directory_watch;
     uv_timer_t flush;
     uint64_t flush_deadline;
-    bool restarts;
+    bool restarts, is_unreachable, lacks_rpc_socket;
 };
 
 static int failure(int status, const struct error *error) {
@@ -62,7 +66,14 @@ void serve_fill_standard_descriptors(void) {
 
 static void on_signal(uv_signal_t *handle, int number) {
     struct daemon *daemon = handle->data;
-    log_line("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    if (number == SIGHUP) {
+        log_line("ignoring SIGHUP; a restart applies new settings");
+        return;
+    }
+    if (number != SIGXCPU)
+        log_line("stopping on SIG%s", sigabbrev_np(number));
+    else if (!core_is_stopping(daemon->core))
+        log_warning("stopping: the daemon has nearly used up its limit of CPU time (ulimit -t)");
     daemon->restarts = false;
     core_stop(daemon->core);
 }
@@ -87,27 +98,21 @@ static void on_drained(void *context) {
 
 static void on_abandoned(void *context) {
     struct daemon *daemon = context;
-    daemon->restarts = !core_is_stopping(daemon->core);
+    daemon->restarts = !core_is_stopping(daemon->core) && !daemon->is_unreachable;
     core_stop(daemon->core);
     flush_and_leave(daemon);
-}
-
-/* Each client takes a descriptor, and the usual soft limit is 1,024. */
-static void allow_all_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 /* The callbacks come only once the loop runs, so a signal during the start waits for that. */
 static bool watch_signals(struct daemon *daemon, struct error *error) {
     signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < STOP_SIGNALS; i++) {
+    signal(SIGXFSZ, SIG_IGN); /* A write past the limit on a file's size then only fails. */
+    for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
         uv_signal_t *handle = &daemon->signals[i];
         int result = uv_signal_init(&daemon->loop, handle);
         handle->data = daemon;
         if (result == 0)
-            result = uv_signal_start(handle, on_signal, stop_signals[i]);
+            result = uv_signal_start(handle, on_signal, watched_signals[i]);
         if (result != 0)
             return FAIL(error, VKM_FAILED, "cannot watch for signals: %s", uv_strerror(result));
     }
@@ -128,6 +133,27 @@ static void on_ready(void *context) {
     if (null >= 0)
         dup2(null, ready_fd);
     close(null >= 0 ? null : ready_fd);
+}
+
+/* A logout or a cleaner of /tmp may remove the sockets. Clients that are connected lose nothing by
+ * that, and a new daemon can serve the others as soon as this one lets go of the directory. */
+static void on_directory_watch(uv_timer_t *timer) {
+    struct daemon *daemon = timer->data;
+    struct directory *directory = &daemon->directory;
+    if (directory_has_lost(&directory->lane)) {
+        log_error("%s was removed or replaced, so no new client can connect; the daemon will exit "
+                  "after its present ones",
+                  directory->lane.path);
+        uv_timer_stop(timer);
+        daemon->is_unreachable = true;
+        directory_release(directory);
+        core_stop_when_unused(daemon->core);
+    } else if (!daemon->lacks_rpc_socket && directory_has_lost(&directory->rpc)) {
+        log_error(
+            "%s was removed or replaced, so no new client can connect through nng until a restart",
+            directory->rpc.path);
+        daemon->lacks_rpc_socket = true;
+    }
 }
 
 static void announce(const struct gpu_info *info, const char *dir) {
@@ -198,8 +224,12 @@ static int run(struct daemon *daemon) {
         return failure(EXIT_FAILURE, &error);
     announce(info, daemon->directory.path);
     service_start_watchdog(&daemon->service, &daemon->loop, daemon->core);
+    uv_timer_init(&daemon->loop, &daemon->directory_watch);
+    daemon->directory_watch.data = daemon;
+    uv_timer_start(&daemon->directory_watch, on_directory_watch, DIRECTORY_WATCH_MS,
+                   DIRECTORY_WATCH_MS);
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    return EXIT_SUCCESS;
+    return daemon->is_unreachable ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 /* Any call into the driver could now block for good. */
@@ -209,6 +239,7 @@ static _Noreturn void leave_device(struct daemon *daemon) {
         _exit(EXIT_FAILURE);
     log_at(LOG_NOTICE, "restarting, which ends every connection");
     service_say_restarting();
+    signal(SIGHUP, SIG_IGN); /* Unlike a handler, that outlasts the restart. */
     const struct legacy legacy = {core_past(daemon->core), daemon->directory.lock,
                                   model_of(daemon->gpu)};
     restart(&legacy, daemon->options, daemon->directory.passed_lane);
@@ -224,15 +255,16 @@ static int with_complaints(int status) {
 static int finish(struct daemon *daemon, int status) {
     if (daemon->core && core_is_abandoned(daemon->core))
         leave_device(daemon);
+    directory_remove_sockets(&daemon->directory);
     lanes_close(daemon->lanes);
     rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
     core_close(daemon->core);
     /* Stopping its handle gives a signal back its power to kill. */
-    for (size_t i = 0; i < STOP_SIGNALS; i++) {
+    for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
         uv_signal_stop(&daemon->signals[i]);
-        signal(stop_signals[i], SIG_IGN);
+        signal(watched_signals[i], SIG_IGN);
     }
     core_end_loop(&daemon->loop);
     metrics_destroy(daemon->metrics);
@@ -247,6 +279,7 @@ int serve(const struct options *options, const struct legacy *legacy) {
     struct daemon daemon = {.options = options, .legacy = legacy};
     struct directory *directory = &daemon.directory;
     struct error error;
+    signal(SIGHUP, SIG_IGN);
     char user_dir[PATH_MAX];
     directory->path = options->dir ? options->dir : user_dir;
     directory->group = options->group;
@@ -264,7 +297,10 @@ int serve(const struct options *options, const struct legacy *legacy) {
     if (!directory_claim(directory, !options->dir, &error))
         return failure(EXIT_FAILURE, &error);
 
-    allow_all_descriptors();
+    limits_allow_all_descriptors();
+    if (limits_in_force().text[0])
+        log_warning("running under %s, which holds for all clients' work together",
+                    limits_in_force().text);
     char threads[16];
     snprintf(threads, sizeof threads, "%d", PIPELINES_MAX_BUILDS + OTHER_THREADS);
     setenv("UV_THREADPOOL_SIZE", threads, 1);

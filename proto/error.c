@@ -58,6 +58,13 @@ void error_prefix(struct error *error, const char *format, ...) {
     error_set(error, cause.status, "%s: %s", context, cause.message);
 }
 
+void error_blame_limits(struct error *error, const char *limits) {
+    size_t used = strlen(error->message);
+    if (limits[0])
+        snprintf(error->message + used, sizeof error->message - used,
+                 " (the daemon was started under %s)", limits);
+}
+
 const char *status_name(vkm_status status) {
     return status_names[(size_t)status < STATUS_COUNT ? status : VKM_FAILED];
 }

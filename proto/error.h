@@ -27,6 +27,9 @@ bool error_name_exists(struct error *error, const char *name);
 void error_prefix(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Adds to the message that the daemon runs under these resource limits, unless they are "". */
+void error_blame_limits(struct error *error, const char *limits);
+
 const char *status_name(vkm_status status);
 /* VKM_FAILED for an unknown name. */
 vkm_status status_from_name(const char *name, size_t length);

@@ -99,7 +99,10 @@ static void pack_outputs(msgpack_packer *packer, const struct step *step, bool r
 
 void reply_pack_steps(msgpack_packer *packer, const struct request *request,
                       const struct reply_stats *stats) {
-    reply_pack_ok(packer, request->id, 1 + request->stats);
+    bool describes = request->command == COMMAND_DESCRIBE;
+    reply_pack_ok(packer, request->id, 1 + describes + request->stats);
+    if (describes)
+        pack_key_uint(packer, "scratch_bytes", request->size);
     pack_key_array(packer, "steps", request->step_count);
     for (uint32_t i = 0; i < request->step_count; i++) {
         msgpack_pack_map(packer, 1);

@@ -29,17 +29,21 @@ enum {
     DTYPE,
     SHAPE,
     REPLACE,
+    SIZES,
+    SCRATCH,
+    CONTINUES,
     KEY_COUNT
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "version",     "id",     "command", "after", "steps",       "stats", "priority",
-    "deadline_us", "buffer", "offset",  "from",  "from_offset", "to",    "to_offset",
-    "size",        "data",   "job",     "name",  "dtype",       "shape", "replace"};
+    "version",  "id",          "command", "after",  "steps",         "stats",
+    "priority", "deadline_us", "buffer",  "offset", "from",          "from_offset",
+    "to",       "to_offset",   "size",    "data",   "job",           "name",
+    "dtype",    "shape",       "replace", "sizes",  "scratch_bytes", "continues"};
 
 static const char *const command_names[] = {
-    "run",  "describe", "alloc", "share",  "write", "read",   "transfer", "free", "publish",
-    "open", "remove",   "list",  "cancel", "hello", "status", "stop",     NULL};
+    "run",     "describe", "alloc",  "reserve", "share",  "write", "read",   "transfer", "free",
+    "publish", "open",     "remove", "list",    "cancel", "hello", "status", "stop",     NULL};
 
 #define KEY(key) (1U << (key))
 
@@ -50,14 +54,17 @@ static const struct {
     [COMMAND_RUN] = {KEY(STEPS), KEY(STATS) | KEY(PRIORITY) | KEY(DEADLINE)},
     [COMMAND_DESCRIBE] = {KEY(STEPS), 0},
     [COMMAND_ALLOC] = {KEY(SIZE), 0},
+    [COMMAND_RESERVE] = {KEY(SIZES), KEY(SCRATCH)},
     [COMMAND_SHARE] = {KEY(SIZE), 0},
-    [COMMAND_WRITE] = {KEY(BUFFER) | KEY(DATA), KEY(OFFSET)},
-    [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET)},
-    [COMMAND_TRANSFER] = {KEY(FROM) | KEY(TO) | KEY(SIZE), KEY(FROM_OFFSET) | KEY(TO_OFFSET)},
+    [COMMAND_WRITE] = {KEY(BUFFER) | KEY(DATA), KEY(OFFSET) | KEY(CONTINUES)},
+    [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET) | KEY(CONTINUES)},
+    [COMMAND_TRANSFER] = {KEY(FROM) | KEY(TO) | KEY(SIZE),
+                          KEY(FROM_OFFSET) | KEY(TO_OFFSET) | KEY(CONTINUES)},
     [COMMAND_FREE] = {KEY(BUFFER), 0},
     [COMMAND_PUBLISH] = {KEY(BUFFER) | KEY(NAME), KEY(DTYPE) | KEY(SHAPE) | KEY(REPLACE)},
     [COMMAND_OPEN] = {KEY(NAME), 0},
     [COMMAND_REMOVE] = {KEY(NAME), 0},
+    [COMMAND_LIST] = {0, KEY(NAME)},
     [COMMAND_CANCEL] = {KEY(JOB), 0},
 };
 
@@ -160,6 +167,24 @@ static bool decode_naming(const struct field *keys, struct request *request, str
            field_bool(&keys[REPLACE], &naming->replace, error);
 }
 
+static bool decode_sizes(const struct field *field, struct request *request, struct error *error) {
+    if (!field->value)
+        return true;
+    if (!field_has_type(field, MSGPACK_OBJECT_ARRAY, error))
+        return false;
+    uint32_t count = field->value->via.array.size;
+    if (count == 0)
+        return FAIL(error, VKM_BAD_ARGUMENT, "sizes is empty");
+    if (count > PROTO_MAX_RESERVED_BUFFERS)
+        return FAIL(error, VKM_TOO_LARGE, "sizes has %" PRIu32 " entries; the limit is %d", count,
+                    PROTO_MAX_RESERVED_BUFFERS);
+    request->sizes = calloc(count, sizeof *request->sizes);
+    if (!request->sizes)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for the sizes");
+    request->size_count = count;
+    return field_entries(field, request->sizes, error);
+}
+
 static bool decode_map(const msgpack_object *map, struct request *request, struct error *error) {
     const struct field whole = {.name = "a request", .value = map};
     if (!field_has_type(&whole, MSGPACK_OBJECT_MAP, error) || !decode_command(map, request, error))
@@ -192,6 +217,9 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
            field_handle(&keys[BUFFER], &request->buffer, error) &&
            field_uint(&keys[OFFSET], &request->offset, error) &&
            field_uint(&keys[SIZE], &request->size, error) &&
+           field_uint(&keys[SCRATCH], &request->size, error) &&
+           decode_sizes(&keys[SIZES], request, error) &&
+           field_bool(&keys[CONTINUES], &request->continues, error) &&
            field_bytes(&keys[DATA], &request->data, &request->size, error) &&
            decode_naming(keys, request, error) && decode_steps(&keys[STEPS], request, error);
 }
@@ -219,6 +247,9 @@ bool request_decode(const void *message, size_t size, struct request *request,
 void request_free(struct request *request) {
     free(request->steps);
     free(request->naming);
+    free(request->sizes);
+    request->sizes = NULL;
+    request->size_count = 0;
     request->steps = NULL;
     request->naming = NULL;
     request->step_count = 0;

@@ -9,6 +9,7 @@ enum command {
     COMMAND_RUN,
     COMMAND_DESCRIBE,
     COMMAND_ALLOC,
+    COMMAND_RESERVE,
     COMMAND_SHARE,
     COMMAND_WRITE,
     COMMAND_READ,
@@ -46,8 +47,11 @@ struct request {
 
     uint64_t buffer, offset; /* of a transfer, where it writes */
     uint64_t from, from_offset;
-    uint64_t size;    /* to allocate or move, or of `data` */
+    uint64_t size;    /* to allocate or move, of `data`, or of the scratch that `describe` finds */
     const void *data; /* inside the message */
+    bool continues;   /* it moves a later part of something that the client has begun to move */
+    uint64_t *sizes;  /* of the buffers to reserve; `size` is then that of their job's scratch */
+    uint32_t size_count;
     uint64_t job;
     struct naming *naming;
 
@@ -57,8 +61,8 @@ struct request {
 /* Whether it goes to the device. */
 static inline bool request_is_job(const struct request *request) {
     enum command command = request->command;
-    return command == COMMAND_RUN || command == COMMAND_ALLOC || command == COMMAND_WRITE ||
-           command == COMMAND_READ || command == COMMAND_TRANSFER;
+    return command == COMMAND_RUN || command == COMMAND_ALLOC || command == COMMAND_RESERVE ||
+           command == COMMAND_WRITE || command == COMMAND_READ || command == COMMAND_TRANSFER;
 }
 
 /* Checks the message's form; what its values mean together is for the operations to check. The

@@ -219,6 +219,18 @@ bool field_choice(const struct field *field, const char *const *choices, unsigne
     return unknown(field->name, field->value, &known, VKM_BAD_ARGUMENT, error);
 }
 
+bool field_entries(const struct field *field, uint64_t *values, struct error *error) {
+    const msgpack_object_array *list = &field->value->via.array;
+    for (uint32_t i = 0; i < list->size; i++) {
+        if (!field_uint(&(struct field){.name = "each entry", .value = &list->ptr[i]}, &values[i],
+                        error)) {
+            error_prefix(error, "%s", field->name);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32_t *count,
                 struct error *error) {
     if (!field->value)
@@ -229,15 +241,8 @@ bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32
     if (list->size > VKM_MAX_DIMS)
         return FAIL(error, VKM_TOO_LARGE, "%s has %" PRIu32 " dimensions; the limit is %d",
                     field->name, list->size, VKM_MAX_DIMS);
-    for (uint32_t axis = 0; axis < list->size; axis++) {
-        if (!field_uint(&(struct field){.name = "each entry", .value = &list->ptr[axis]},
-                        &values[axis], error)) {
-            error_prefix(error, "%s", field->name);
-            return false;
-        }
-    }
     *count = list->size;
-    return true;
+    return field_entries(field, values, error);
 }
 
 const char *field_wide_at(const struct field *field) {

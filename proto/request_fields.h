@@ -37,6 +37,9 @@ bool field_choice(const struct field *field, const char *const *choices, unsigne
 bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32_t *count,
                 struct error *error);
 
+/* Reads the numbers of a field that is known to be a list, into enough room for them. */
+bool field_entries(const struct field *field, uint64_t *values, struct error *error);
+
 /* Where in the message a matched field's eight bytes are, if it is written as msgpack's uint 64;
  * otherwise NULL. */
 const char *field_wide_at(const struct field *field);

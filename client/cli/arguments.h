@@ -21,6 +21,7 @@ struct arguments {
     bool help;
     bool version;
     bool json;
+    bool require_gpu;
     const char *address;
 
     char **names; /* of arrays, for a command that is not an operation */

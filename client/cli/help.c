@@ -131,7 +131,7 @@ static void print_operation(const struct operation *operation, const struct flag
     print_flags(flags, "Reading the first input", FLAG_FORMAT, FLAG_PACK_LANES);
     print_other_inputs(operation);
     print_flags(flags, "Output", FLAG_OUTPUT, FLAG_OUT_PACK_LANES);
-    print_flags(flags, "On a busy daemon", FLAG_PRIORITY, FLAG_DEADLINE);
+    print_flags(flags, "On a busy daemon", FLAG_PRIORITY, FLAG_REQUIRE_GPU);
     print_flags(flags, "General", FLAG_CONNECT, FLAG_VERSION);
     print_examples(operation->name);
 }

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,6 +18,11 @@ static void hold_standard_streams(void) {
 }
 
 static enum exit_status run(const struct arguments *arguments) {
+    /* A daemon on a CPU can still be examined, tidied and stopped. */
+    if (arguments->admin && !arguments->admin->has_input)
+        unsetenv(VKM_REQUIRE_GPU_VARIABLE);
+    if (arguments->require_gpu)
+        setenv(VKM_REQUIRE_GPU_VARIABLE, "1", 1);
     if (arguments->help)
         help_print(arguments);
     else if (arguments->version)

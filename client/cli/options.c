@@ -37,6 +37,7 @@ static const struct {
                        NULL},
     [FLAG_DEADLINE] = {"deadline", "SECONDS", "fail if the job waits longer than this to begin",
                        NULL},
+    [FLAG_REQUIRE_GPU] = {"require-gpu", NULL, "fail if the daemon's device is a CPU", NULL},
     [FLAG_JSON] = {"json", NULL, "print it as one JSON object", NULL},
     [FLAG_CONNECT] = {"connect", "ADDRESS",
                       "a daemon's directory or nng URL (default: $VKMILL_ADDRESS)", NULL},
@@ -189,7 +190,7 @@ static void add_operation(struct flags *flags, const struct operation *operation
     }
     for (size_t i = 0; inputs[i].name; i++)
         add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, input_prefix(operation, i).text);
-    add_fixed(flags, FLAG_OUTPUT, FLAG_DEADLINE, 0, "");
+    add_fixed(flags, FLAG_OUTPUT, FLAG_REQUIRE_GPU, 0, "");
 }
 
 void flags_list(const struct operation *operation, const struct admin_command *admin,

@@ -48,6 +48,7 @@ enum flag_id {
 
     FLAG_PRIORITY,
     FLAG_DEADLINE,
+    FLAG_REQUIRE_GPU,
 
     FLAG_JSON,
     FLAG_CONNECT,

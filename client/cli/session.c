@@ -24,12 +24,24 @@ static enum exit_status connect_if_running(const char *address, vkm_client **cli
     return status == VKM_OK || is_absent ? EXIT_DONE : report_no_connection();
 }
 
-static enum exit_status connect_or_start(const char *address, vkm_client **client) {
-    struct launch launch;
-    vkm_status status = launch_connect(address, client, &launch);
+static void report_lines(struct launch *launch) {
     char *rest = NULL;
-    for (char *line = strtok_r(launch.lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+    for (char *line = strtok_r(launch->lines, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest))
         report("%s", line);
+}
+
+static void note_cpu_once(vkm_client *client) {
+    static bool has_said;
+    struct launch launch = {0};
+    has_said = has_said || (client && launch_notice_of_cpu(client, &launch));
+    report_lines(&launch);
+}
+
+static enum exit_status connect_or_start(const char *address, vkm_client **client) {
+    struct launch launch = {0};
+    vkm_status status = launch_connect(address, client, &launch);
+    report_lines(&launch);
     return status == VKM_OK ? EXIT_DONE : EXIT_NO_DAEMON;
 }
 
@@ -41,6 +53,7 @@ enum exit_status session_run(const char *address, bool may_start, session_work *
             may_start ? connect_or_start(address, &client) : connect_if_running(address, &client);
         if (status != EXIT_DONE)
             return status;
+        note_cpu_once(client);
         status = work(client, context);
         if (status == EXIT_NO_DAEMON && !left)
             report_no_connection();

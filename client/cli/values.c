@@ -206,6 +206,9 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     case FLAG_CONNECT:
         arguments->address = value;
         return *value || BAD(error, "the address is empty");
+    case FLAG_REQUIRE_GPU:
+        arguments->require_gpu = true;
+        return true;
     case FLAG_JSON:
         arguments->json = true;
         return true;

@@ -163,9 +163,14 @@ VKM_API const vkm_arg *vkm_arg_find(const vkm_arg *args, const char *name);
 /* ---- Connections ---- */
 
 /* `address` is a daemon's directory or an nng URL. NULL means $VKMILL_ADDRESS, then the user's
- * directory, then the system's. At a limit of connections this is VKM_BUSY. On failure *client is
- * NULL. */
+ * directory, then the system's. At a limit of connections this is VKM_BUSY. If
+ * $VKMILL_REQUIRE_GPU is set to anything but "" or 0, this also fails as vkm_require_gpu() does. On
+ * failure *client is NULL. */
 VKM_API vkm_status vkm_connect(const char *address, vkm_client **client);
+#define VKM_REQUIRE_GPU_VARIABLE "VKMILL_REQUIRE_GPU"
+/* Returns VKM_DEVICE_ERROR if the daemon's device is a CPU, on which results are right but slow. A
+ * connection's device never changes, and this call does not wait. */
+VKM_API vkm_status vkm_require_gpu(const vkm_client *client);
 /* Ends the connection and frees its buffers and jobs; those not ended may never run. NULL is
  * allowed. */
 VKM_API void vkm_close(vkm_client *client);
@@ -288,8 +293,9 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
  *
  * On return the steps, the tensor structs and the inputs' memory are the caller's again; the
  * outputs' memory must stay until the job has ended or is freed. The call blocks while arrays are
- * sent, and while the daemon's limit of requests is in flight or the lane's ring is full.
- * On failure *job is NULL; what the daemon refuses may be reported here or by vkm_wait(). */
+ * sent or wait for device memory, and while the daemon's limit of requests is in flight or the
+ * lane's ring is full. On failure *job is NULL; what the daemon refuses may be reported here or by
+ * vkm_wait(). */
 VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t count,
                               const vkm_arg *args, vkm_job **job);
 /* Waits up to `timeout_ms` (0 polls; negative waits for ever) and returns VKM_PENDING or, as often

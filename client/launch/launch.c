@@ -82,19 +82,18 @@ static bool search_path(char found[PATH_MAX]) {
     return false;
 }
 
-/* A session of its own, and nothing of the caller's: no descriptor, working directory or signal
+/* The daemon gets nothing of the caller's: no session, descriptor, working directory or signal
  * setting. */
-static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
+static int spawn(const char *program, const char *dir, int device, int log, int ready, pid_t *pid) {
     char path[PATH_MAX];
     char index[16];
     snprintf(index, sizeof index, "%d", device);
-    const char *program = launch_find_daemon(path);
-    if (program != path && search_path(path))
-        program = path;
+    if (!program)
+        program = launch_find_daemon(path) == path || search_path(path) ? path : LAUNCH_DAEMON;
     const char *device_option = device == LAUNCH_ANY_DEVICE ? NULL : "--device";
-    const char *const words[] = {program,      "--dir",      dir,           "--idle-exit",
-                                 IDLE_SECONDS, "--ready-fd", READY_FD_TEXT, device_option,
-                                 index,        NULL};
+    const char *const words[] = {program,       "--detach",   "--dir",      dir,
+                                 "--idle-exit", IDLE_SECONDS, "--ready-fd", READY_FD_TEXT,
+                                 device_option, index,        NULL};
     sigset_t all;
     sigset_t none;
     sigfillset(&all);
@@ -125,18 +124,20 @@ static int spawn(const char *dir, int device, int log, int ready, pid_t *pid) {
     return cause;
 }
 
-/* Whether the daemon has begun to listen. If not, it has ended. */
+/* Whether the daemon has begun to listen. If not, it has ended. `pid` is the process that it
+ * detaches from, which ends in either case, and ends the daemon on SIGTERM. */
 static bool await_ready(int ready, pid_t pid, int *wait_status, struct launch *launch) {
     char byte = 0;
+    bool is_ready = false;
     struct pollfd watched = {.fd = ready, .events = POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&watched, 1, PATIENCE_SECONDS * 1000)) <= 0) {
         say(launch, LAUNCH_DAEMON " is not ready after %d seconds", PATIENCE_SECONDS);
-        kill(pid, SIGKILL);
-    } else if (read(ready, &byte, 1) == 1) {
-        return true;
+        kill(pid, SIGTERM);
+    } else {
+        is_ready = read(ready, &byte, 1) == 1;
     }
     TEMP_FAILURE_RETRY(waitpid(pid, wait_status, 0));
-    return false;
+    return is_ready;
 }
 
 static bool explain_failed_start(FILE *log, int wait_status, struct launch *launch) {
@@ -171,14 +172,14 @@ static bool start(const char *dir, int device, struct launch *launch) {
     }
     pid_t pid = 0;
     int wait_status = 0;
-    int cause = spawn(dir, device, fileno(log), ready[1], &pid);
+    int cause = spawn(launch->program, dir, device, fileno(log), ready[1], &pid);
     close(ready[1]);
     bool fine = true;
     if (cause)
         fine = say(launch, "cannot run " LAUNCH_DAEMON ", which must be installed on PATH: %s",
                    strerror(cause));
     else if (await_ready(ready[0], pid, &wait_status, launch))
-        launch->started = pid;
+        launch->started = true;
     else if (!launch_is_occupied(dir))
         fine = explain_failed_start(log, wait_status, launch);
     close(ready[0]);
@@ -245,14 +246,14 @@ static bool start_if_vacant(const char *dir, int device, struct launch *launch) 
     return fine;
 }
 
-static void warn_if_cpu(vkm_client *client, struct launch *launch) {
+bool launch_notice_of_cpu(vkm_client *client, struct launch *launch) {
     vkm_arg *facts = NULL;
-    if (vkm_query(client, "status", &facts) != VKM_OK)
-        return;
-    if (strcmp(fact_text(facts, "device.kind"), "cpu") == 0)
-        say(launch, "started a daemon whose device is a CPU, not a GPU: %s",
-            fact_text(facts, "device.name"));
+    if (vkm_require_gpu(client) == VKM_OK || vkm_query(client, "hello", &facts) != VKM_OK)
+        return false;
+    say(launch, "the daemon's device is a CPU, not a GPU, so results are right but slow: %s",
+        fact_text(facts, "device.name"));
     vkm_facts_free(facts);
+    return true;
 }
 
 static vkm_status explained(vkm_status status, struct launch *launch) {
@@ -281,19 +282,15 @@ static vkm_status connect_or_start(const char *address, int device, vkm_client *
             poll(NULL, 0, LAUNCH_POLL_MS);
         status = vkm_connect(address, client);
     }
-    if (status == VKM_OK && launch->started)
-        warn_if_cpu(*client, launch);
     return explained(status, launch);
 }
 
 vkm_status launch_connect(const char *address, vkm_client **client, struct launch *launch) {
-    *launch = (struct launch){0};
     return launch_named_daemon(address) ? explained(vkm_connect(address, client), launch)
                                         : connect_or_start(NULL, LAUNCH_ANY_DEVICE, client, launch);
 }
 
 vkm_status launch_connect_device(int device, vkm_client **client, struct launch *launch) {
-    *launch = (struct launch){0};
     *client = NULL;
     char dir[PATH_MAX];
     return make_dir(device, dir, launch) ? connect_or_start(dir, device, client, launch)

@@ -18,9 +18,11 @@
 #define LAUNCH_LOG "vkmilld.log"
 #define LAUNCH_ANY_DEVICE (-1)
 
+/* Starts as zeroes but for `program`. */
 struct launch {
-    pid_t started;    /* the daemon, if this call started it; it is a child of the caller's */
-    char lines[8192]; /* why the call failed, or a warning; each line ends in a newline */
+    const char *program; /* set by the caller: the daemon to start, or NULL to search for it */
+    bool started;
+    char lines[8192]; /* why the call failed; each line ends in a newline */
 };
 
 /* The daemon that the user has named, by `address` or by $VKMILL_ADDRESS; NULL for none. */
@@ -31,6 +33,9 @@ vkm_status launch_connect(const char *address, vkm_client **client, struct launc
 
 /* The same for the user's daemon on the device of that index, which has a directory of its own. */
 vkm_status launch_connect_device(int device, vkm_client **client, struct launch *launch);
+
+/* If the client's daemon is on a CPU, writes a sentence that says so and returns true. */
+bool launch_notice_of_cpu(vkm_client *client, struct launch *launch);
 
 /* Creates the user's directory if need be, and checks that it is private. */
 bool launch_make_user_dir(char dir[PATH_MAX], struct error *error);

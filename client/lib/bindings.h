@@ -32,6 +32,7 @@ struct binding {
     uint64_t offset;
     /* The earlier binding whose buffer or staging this one uses; NULL if it has its own. */
     struct binding *lender;
+    char *spilled; /* the bytes of its own temporary buffer, if that had to be freed early */
     /* The output that the daemon gives this input. */
     struct binding *source;
     /* These are large, so they come last and do not start from zeroes. */

@@ -46,11 +46,30 @@ static void set_true_shapes(const struct bindings *bindings) {
     }
 }
 
+/* A chain whose lengths vary may be refused after its first steps have written to buffers. */
+static bool can_run_again(const vkm_job *job) {
+    FOR_EACH_BINDING(binding, &job->bindings) {
+        if (binding->output && binding->route == ROUTE_BUFFER && job->bindings.any_may_vary)
+            return false;
+    }
+    return true;
+}
+
 vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args) {
     vkm_job *job = NULL;
     vkm_status status = job_begin(client, steps, count, args, false, &job);
     if (status == VKM_OK)
         status = vkm_wait(job, -1);
+    /* Other threads' large arrays may have left no room for the job's scratch. */
+    if (job && temporaries_may_be_cause(client, status) && !job->bindings.any_temporary &&
+        can_run_again(job)) {
+        vkm_job_free(job);
+        temporaries_exclude(client);
+        status = job_begin(client, steps, count, args, false, &job);
+        temporaries_admit(client);
+        if (status == VKM_OK)
+            status = vkm_wait(job, -1);
+    }
     if (status == VKM_OK && job->bindings.any_may_vary)
         set_true_shapes(&job->bindings);
     vkm_job_free(job);

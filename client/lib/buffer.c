@@ -28,10 +28,6 @@ bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error
     return taken;
 }
 
-bool buffer_acquire(vkm_client *client, uint64_t size, uint64_t *handle, struct error *error) {
-    return buffer_take_handle(ask_for_buffer(client, size, 0, error), handle, error);
-}
-
 struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
                           struct mapping *mapping, struct error *error) {
     if (!client->lane) {
@@ -88,7 +84,13 @@ static vkm_status make_buffer(vkm_client *client, uint64_t size, bool shared, vk
     struct call *call = shared
                             ? buffer_share(client, size, MAPPING_INHERITED, &made->mapping, &error)
                             : ask_for_buffer(client, size, 0, &error);
-    if (!buffer_take_handle(call, &made->handle, &error)) {
+    bool taken = buffer_take_handle(call, &made->handle, &error);
+    if (!taken && !shared && temporaries_may_be_cause(client, error.status)) {
+        temporaries_exclude(client);
+        taken = buffer_take_handle(ask_for_buffer(client, size, 0, &error), &made->handle, &error);
+        temporaries_admit(client);
+    }
+    if (!taken) {
         buffer_forget(made);
         return conclude(false, &error);
     }
@@ -117,7 +119,8 @@ static vkm_status move_bytes(vkm_buffer *buffer, uint64_t offset, const void *da
         return conclude(false, &error);
     const struct host_array array = host_bytes(data, size);
     bool moved = upload ? transfer_upload(buffer->client, buffer->handle, offset, &array, &error)
-                        : transfer_download(buffer->client, buffer->handle, offset, &array, &error);
+                        : transfer_download(buffer->client, buffer->handle, offset, &array,
+                                            buffer->is_temporary, &error);
     return conclude(moved, &error);
 }
 
@@ -144,7 +147,9 @@ void buffer_forget(vkm_buffer *buffer) {
 void vkm_buffer_free(vkm_buffer *buffer) {
     if (!buffer || client_inherited(buffer->client))
         return;
-    if (buffer->handle)
+    if (buffer->handle && buffer->handle != temporaries_placeholder(buffer))
         buffer_release(buffer->client, buffer->handle);
+    if (buffer->is_temporary)
+        temporaries_count_freed(buffer->client);
     buffer_forget(buffer);
 }

@@ -10,6 +10,7 @@ struct vkm_buffer {
     vkm_client *client;
     uint64_t handle;
     uint64_t size;
+    bool is_temporary;      /* It was reserved through moving.h. */
     struct mapping mapping; /* of a shared buffer */
     LIST_ENTRY(vkm_buffer) entry;
 };
@@ -21,8 +22,6 @@ vkm_buffer *buffer_create(vkm_client *client, struct error *error);
 /* Frees the struct and tells the daemon nothing. */
 void buffer_forget(vkm_buffer *buffer);
 
-/* A resident buffer. */
-bool buffer_acquire(vkm_client *client, uint64_t size, uint64_t *handle, struct error *error);
 /* Maps new memory and starts `share`. The caller closes the mapping even if this fails. */
 struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
                           struct mapping *mapping, struct error *error);

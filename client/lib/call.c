@@ -80,6 +80,13 @@ static bool send_next(struct call *call, const struct packet *packet, struct err
     return true;
 }
 
+/* A limit that the daemon inherited from another program is the last cause that a user suspects. */
+static bool explain_end(const vkm_client *client, struct error *error) {
+    if (error->status == VKM_NO_DAEMON || error->status == VKM_STOPPING)
+        error_blame_limits(error, client->daemon_limits);
+    return false;
+}
+
 static bool send_in_turn(struct call *call, const struct packet *packet, struct error *error) {
     vkm_client *client = call->client;
     struct queue *for_room = call->is_cancel ? &client->cancel_queue : &client->request_queue;
@@ -87,7 +94,7 @@ static bool send_in_turn(struct call *call, const struct packet *packet, struct 
     queue_up(client, for_room);
     wait_for_daemon(client, has_room_in_flight, call, -1);
     queue_up(client, &client->link_queue);
-    bool sent = send_next(call, packet, error);
+    bool sent = send_next(call, packet, error) || explain_end(client, error);
     client->link_queue.serving++;
     for_room->serving++;
     wait_announce(client);
@@ -163,9 +170,11 @@ const msgpack_object *call_reply(struct call *call, struct error *error) {
         const struct lane *lane = call->client->lane;
         error_set(error, VKM_NO_DAEMON, "the connection ended before the daemon answered%s%s",
                   lane ? ": " : "", lane ? lane_ended(lane) : "");
-        return NULL;
+    } else if (envelope_open(&call->reply, call->id, &call->parsed, error)) {
+        return &call->parsed.data;
     }
-    return envelope_open(&call->reply, call->id, &call->parsed, error) ? &call->parsed.data : NULL;
+    explain_end(call->client, error);
+    return NULL;
 }
 
 bool call_succeeded(struct call *call, struct error *error) {

@@ -11,6 +11,7 @@
 #include "proto/address.h"
 #include "proto/bounds.h"
 #include "proto/names.h"
+#include "proto/printable.h"
 
 /* With less, half a message would not hold the description of the longest request. */
 #define MIN_MESSAGE_BYTES (UINT64_C(256) << 10)
@@ -104,6 +105,37 @@ static bool adopt_limits(vkm_client *client, const msgpack_object *hello, struct
     return true;
 }
 
+static void copy_text(char *to, size_t size, const msgpack_object *map, const char *key) {
+    const msgpack_object *text = unpack_find_typed(map, key, MSGPACK_OBJECT_STR);
+    if (text)
+        printable_copy(to, size, text->via.str.ptr, text->via.str.size);
+}
+
+static void note_daemon(vkm_client *client, const msgpack_object *hello) {
+    const msgpack_object *device = unpack_find(hello, "device"),
+                         *kind = unpack_find(device, "kind");
+    if (kind && unpack_is(kind, "cpu"))
+        copy_text(client->cpu_name, sizeof client->cpu_name, device, "name");
+    copy_text(client->daemon_limits, sizeof client->daemon_limits, hello, "ulimits");
+}
+
+static bool check_gpu(const vkm_client *client, struct error *error) {
+    return !client->cpu_name[0] || FAIL(error, VKM_DEVICE_ERROR,
+                                        "a GPU is required, but the daemon's device is a CPU: %s; "
+                                        "`vkmill doctor` may tell why",
+                                        client->cpu_name);
+}
+
+vkm_status vkm_require_gpu(const vkm_client *client) {
+    struct error error;
+    return conclude(client_usable(client, &error) && check_gpu(client, &error), &error);
+}
+
+static bool user_requires_gpu(void) {
+    const char *value = secure_getenv(VKM_REQUIRE_GPU_VARIABLE);
+    return value && value[0] && strcmp(value, "0") != 0;
+}
+
 static bool greet(vkm_client *client, struct error *error) {
     struct call *call = start_command(client, "hello", error);
     if (!call)
@@ -113,8 +145,10 @@ static bool greet(vkm_client *client, struct error *error) {
         (call_wait(call, LINK_PATIENCE_MS) || link_timed_out(error)))
         hello = call_reply(call, error);
     bool greeted = hello && adopt_limits(client, hello, error);
+    if (greeted)
+        note_daemon(client, hello);
     call_free(call);
-    return greeted;
+    return greeted && (!user_requires_gpu() || check_gpu(client, error));
 }
 
 vkm_status vkm_connect(const char *address, vkm_client **client) {
@@ -128,6 +162,7 @@ vkm_status vkm_connect(const char *address, vkm_client **client) {
     made->max_in_flight = 1;
     made->generation = fork_generation;
     staging_init(&made->staging);
+    temporaries_init(&made->temporaries);
     pthread_mutex_init(&made->lock, NULL);
     TAILQ_INIT(&made->inbox.calls);
     TAILQ_INIT(&made->waiters);
@@ -151,6 +186,7 @@ void vkm_close(vkm_client *client) {
     while (!LIST_EMPTY(&client->buffers))
         buffer_forget(LIST_FIRST(&client->buffers));
     staging_destroy(&client->staging);
+    temporaries_destroy(&client->temporaries);
     beacon_close(&client->beacon);
     lane_close(client->lane);
     pthread_mutex_destroy(&client->lock);

@@ -11,6 +11,7 @@
 #include "client/lib/link_lane.h"
 #include "client/lib/link_nng.h"
 #include "client/lib/staging.h"
+#include "client/lib/temporaries.h"
 
 /* Threads that are served in the order in which they came. */
 struct queue {
@@ -25,8 +26,11 @@ struct vkm_client {
     struct rpc *rpc;
     uint64_t max_message_bytes;
     uint64_t max_in_flight;
+    char cpu_name[128];      /* of the daemon's device; "" unless that is a CPU */
+    char daemon_limits[128]; /* as `hello` gives them under "ulimits" */
 
     struct staging staging;
+    struct temporaries temporaries;
 
     pthread_mutex_t lock; /* guards the lane, the rest, and the state of every call */
     /* For room in flight, so that small requests cannot starve a large one, and so that a cancel

@@ -45,6 +45,10 @@ static bool read_output(const msgpack_object *reply, struct binding *output, str
     return !varies || take_true_shape(output, &result, error);
 }
 
+static const char *spilled_bytes(const struct binding *binding) {
+    return binding->lender ? spilled_bytes(binding->lender) : binding->spilled;
+}
+
 static bool write_output(const vkm_job *job, const msgpack_object *reply,
                          const struct binding *output, struct error *error) {
     if (output->route == ROUTE_INLINE) {
@@ -52,7 +56,9 @@ static bool write_output(const vkm_job *job, const msgpack_object *reply,
         host_scatter(&output->host, 0, data.ptr, data.size);
     } else if (output->route == ROUTE_STAGING) {
         host_scatter(&output->host, 0, job_staged_bytes(job, output), host_size(&output->host));
-    } else if (!transfer_download(job->client, output->handle, 0, &output->host, error)) {
+    } else if (spilled_bytes(output)) {
+        host_scatter(&output->host, 0, spilled_bytes(output), host_size(&output->host));
+    } else if (!transfer_download(job->client, output->handle, 0, &output->host, true, error)) {
         return false;
     }
     host_zero_padding(&output->host);

@@ -3,60 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/buffer.h"
 #include "client/lib/delivery.h"
+#include "client/lib/job_buffers.h"
 #include "client/lib/routes.h"
-#include "client/lib/transfer.h"
 
 static const struct error pending = {VKM_PENDING, "the job has not ended yet"};
-
-static bool owns_buffer(const struct binding *binding) {
-    return binding->route == ROUTE_TEMPORARY && !binding->lender;
-}
-
-/* All that can be refused cheaply is refused before any array is sent. */
-static bool fill_temporaries(vkm_job *job, const vkm_step *steps, size_t count,
-                             struct error *error) {
-    struct call *check = steps_describe(job->client, steps, count, &job->bindings, error);
-    bool valid = call_succeeded(check, error);
-    call_free(check);
-    if (!valid)
-        return false;
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->lender && binding->route == ROUTE_TEMPORARY)
-            binding->handle = binding->lender->handle;
-        else if (owns_buffer(binding) &&
-                 !buffer_acquire(job->client, host_size(&binding->host), &binding->handle, error))
-            return false;
-    }
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (owns_buffer(binding) && !binding->output &&
-            !transfer_upload(job->client, binding->handle, 0, &binding->host, error))
-            return false;
-    }
-    return true;
-}
-
-static bool holds_output(const vkm_job *job, uint64_t handle) {
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (binding->output && binding->handle == handle)
-            return true;
-    }
-    return false;
-}
-
-/* The daemon keeps a freed buffer until the work on it has finished. */
-static void release_buffers(vkm_job *job, bool keep_outputs) {
-    if (!job->bindings.any_temporary)
-        return;
-    FOR_EACH_BINDING(binding, &job->bindings) {
-        if (owns_buffer(binding) && binding->handle &&
-            !(keep_outputs && holds_output(job, binding->handle))) {
-            buffer_release(job->client, binding->handle);
-            binding->handle = 0;
-        }
-    }
-}
 
 static void fill_staging(const vkm_job *job) {
     FOR_EACH_BINDING(binding, &job->bindings) {
@@ -74,12 +25,12 @@ static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_a
         return false;
     job->wants_stats = vkm_arg_find(args, "stats") != NULL;
     job->region = routes_choose(&job->bindings, job->client);
-    if (job->bindings.any_temporary && !fill_temporaries(job, steps, count, error))
+    if (job->bindings.any_temporary && !job_buffers_fill(job, steps, count, error))
         return false;
     fill_staging(job);
     job->call = steps_run(job->client, steps, count, &job->bindings, args, job->pollable, error);
     if (job->call)
-        release_buffers(job, true);
+        job_buffers_park(job);
     return job->call != NULL;
 }
 
@@ -124,10 +75,11 @@ vkm_status vkm_wait(vkm_job *job, int timeout_ms) {
     if (job->call) {
         if (!call_wait(job->call, timeout_ms))
             return conclude(false, &pending);
+        job_buffers_unpark(job);
         if (!deliver(job, &error))
             job->outcome = error;
         drop_call(job);
-        release_buffers(job, false);
+        job_buffers_release(job);
     }
     return conclude(job->outcome.status == VKM_OK, &job->outcome);
 }
@@ -175,6 +127,8 @@ void job_forget(vkm_job *job) {
     pthread_mutex_unlock(&job->client->lock);
     drop_call(job);
     vkm_facts_free(job->stats);
+    for (size_t i = 0; job->has_buffers && i < job->bindings.count; i++)
+        free(job->bindings.items[i].spilled);
     free(job->bindings.items);
     free(job);
 }
@@ -182,6 +136,6 @@ void job_forget(vkm_job *job) {
 void vkm_job_free(vkm_job *job) {
     if (!job || client_inherited(job->client))
         return;
-    release_buffers(job, false);
+    job_buffers_release(job);
     job_forget(job);
 }

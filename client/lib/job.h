@@ -5,10 +5,12 @@
 #include "client/lib/steps.h"
 
 struct vkm_job {
+    struct parked parked; /* first, for its callback */
     vkm_client *client;
     struct bindings bindings;
     struct call *call;     /* NULL once the job has ended */
     struct region *region; /* of staging, until then */
+    bool has_buffers;      /* temporary ones, or copies of them */
     bool pollable;
     bool wants_stats;
     vkm_arg *stats;

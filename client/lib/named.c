@@ -36,16 +36,28 @@ static vkm_status fill(vkm_buffer *buffer, const vkm_tensor *tensor, const struc
     return conclude(transfer_upload(buffer->client, buffer->handle, 0, &array, &error), &error);
 }
 
+static bool begin_with_name(struct packet *packet, const char *command, const char *name,
+                            struct error *error) {
+    if (!require(name, "name", error))
+        return false;
+    packet_begin(packet, command, 1);
+    pack_key_string(&packet->packer, "name", name);
+    return true;
+}
+
 /* Spares an upload that the daemon would refuse for its name. */
 static vkm_status check_name(vkm_client *client, const char *name, const vkm_arg *args) {
-    vkm_tensor taken;
-    vkm_status status = vkm_open_named(client, name, &taken);
-    vkm_buffer_free(taken.buffer);
-    if (status != VKM_OK)
-        return status == VKM_NOT_FOUND ? VKM_OK : status;
-    const vkm_arg *replace = vkm_arg_find(args, "replace");
     struct error error;
-    return conclude((replace && replace->value.u) || error_name_exists(&error, name), &error);
+    struct packet packet;
+    struct call *call =
+        begin_with_name(&packet, "list", name, &error) ? call_start(client, &packet, &error) : NULL;
+    const msgpack_object *reply = call_reply(call, &error);
+    const msgpack_object *found = unpack_find_typed(reply, "names", MSGPACK_OBJECT_ARRAY);
+    const vkm_arg *replace = vkm_arg_find(args, "replace");
+    bool is_taken = found && found->via.array.size && !(replace && replace->value.u);
+    bool is_free = reply && (!is_taken || error_name_exists(&error, name));
+    call_free(call);
+    return conclude(is_free, &error);
 }
 
 static vkm_status publish_copy(vkm_client *client, const char *name, const vkm_tensor *tensor,
@@ -75,15 +87,6 @@ vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *t
         return publish(tensor->buffer, name, &layout, args);
     vkm_status status = check_name(client, name, args);
     return status == VKM_OK ? publish_copy(client, name, tensor, &layout, args) : status;
-}
-
-static bool begin_with_name(struct packet *packet, const char *command, const char *name,
-                            struct error *error) {
-    if (!require(name, "name", error))
-        return false;
-    packet_begin(packet, command, 1);
-    pack_key_string(&packet->packer, "name", name);
-    return true;
 }
 
 static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct layout *layout,

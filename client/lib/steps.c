@@ -43,7 +43,7 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         return;
     }
     bool travels = packet->is_job && binding->route == ROUTE_INLINE;
-    bool in_buffer = packet->is_job && binding->handle;
+    bool in_buffer = binding->handle != 0;
     bool has_data = travels && !binding->output;
     open_map(packet, binding->name,
              2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +

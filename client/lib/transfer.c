@@ -23,6 +23,8 @@ struct transfer {
     uint64_t offset;
     const struct host_array *array;
     bool upload;
+    bool has_begun;        /* The daemon has done a part of the call that this belongs to. */
+    bool continues;        /* The daemon is stopping, and takes only pieces that say so. */
     struct region *region; /* NULL when the pieces travel within messages */
 };
 
@@ -31,11 +33,19 @@ struct piece {
     uint64_t start;
     size_t size;
     uint64_t slot; /* its offset in the region */
+    bool continues;
 };
+
+static void begin_piece(struct packet *packet, const struct transfer *transfer, const char *command,
+                        size_t keys) {
+    packet_begin(packet, command, keys + transfer->continues);
+    if (transfer->continues)
+        pack_key_bool(&packet->packer, "continues", true);
+}
 
 static void pack_inline(struct packet *packet, const struct transfer *transfer,
                         const struct piece *piece) {
-    packet_begin(packet, transfer->upload ? "write" : "read", 3);
+    begin_piece(packet, transfer, transfer->upload ? "write" : "read", 3);
     pack_key_wide(&packet->packer, "buffer", transfer->handle);
     pack_key_wide(&packet->packer, "offset", transfer->offset + piece->start);
     if (!transfer->upload) {
@@ -59,7 +69,7 @@ static void pack_staged(struct packet *packet, const struct transfer *transfer,
     const struct region *region = transfer->region;
     const bool upload = transfer->upload;
     msgpack_packer *packer = &packet->packer;
-    packet_begin(packet, "transfer", 5);
+    begin_piece(packet, transfer, "transfer", 5);
     pack_key_uint(packer, upload ? "from" : "to", region->chunk->handle);
     pack_key_uint(packer, upload ? "from_offset" : "to_offset", region->offset + piece->slot);
     pack_key_uint(packer, upload ? "to" : "from", transfer->handle);
@@ -75,6 +85,7 @@ static bool start_piece(const struct transfer *transfer, struct piece *piece, st
         pack_staged(&packet, transfer, piece);
     else
         pack_inline(&packet, transfer, piece);
+    piece->continues = transfer->continues;
     piece->call = call_start(transfer->client, &packet, error);
     return piece->call != NULL;
 }
@@ -106,12 +117,17 @@ static bool finish_piece(const struct transfer *transfer, const struct piece *pi
     return bytes != NULL;
 }
 
-/* The user's other processes can fill its queue at any time, and half a transfer is of no use. A
- * piece that was `busy` did nothing, so a new request for it is no repeat. */
-static bool insist(const struct transfer *transfer, struct piece *piece, struct error *error) {
+/* The user's other processes can fill its queue at any time, or the daemon be told to stop, and
+ * half a transfer is of no use. A piece that was refused so did nothing, and a new request for it
+ * is no repeat. */
+static bool insist(struct transfer *transfer, struct piece *piece, struct error *error) {
     for (int64_t deadline = 0; !finish_piece(transfer, piece, error);) {
-        if (error->status != VKM_BUSY)
+        bool is_interrupted = error->status == VKM_STOPPING && transfer->has_begun;
+        if (is_interrupted && piece->continues)
+            error->status = VKM_NO_DAEMON; /* VKM_STOPPING would mean that nothing was done. */
+        if (is_interrupted ? piece->continues : error->status != VKM_BUSY)
             return false;
+        transfer->continues |= is_interrupted;
         deadline = deadline ? deadline : deadline_after(LINK_PATIENCE_MS);
         if (now_ns() >= deadline) {
             error->status = VKM_FAILED; /* Earlier pieces have moved. */
@@ -123,10 +139,11 @@ static bool insist(const struct transfer *transfer, struct piece *piece, struct 
             return false;
         call_wait(piece->call, -1);
     }
+    transfer->has_begun = true;
     return true;
 }
 
-static bool move_pieces(const struct transfer *transfer, uint64_t piece_bytes, uint64_t in_flight,
+static bool move_pieces(struct transfer *transfer, uint64_t piece_bytes, uint64_t in_flight,
                         struct error *error) {
     const uint64_t size = host_size(transfer->array);
     const uint64_t count = howmany(size, piece_bytes);
@@ -171,10 +188,11 @@ static bool run_transfer(struct transfer transfer, struct error *error) {
 
 bool transfer_upload(vkm_client *client, uint64_t handle, uint64_t offset,
                      const struct host_array *array, struct error *error) {
-    return run_transfer((struct transfer){client, handle, offset, array, true, NULL}, error);
+    return run_transfer((struct transfer){client, handle, offset, array, .upload = true}, error);
 }
 
 bool transfer_download(vkm_client *client, uint64_t handle, uint64_t offset,
-                       const struct host_array *array, struct error *error) {
-    return run_transfer((struct transfer){client, handle, offset, array, false, NULL}, error);
+                       const struct host_array *array, bool is_result, struct error *error) {
+    return run_transfer((struct transfer){client, handle, offset, array, .has_begun = is_result},
+                        error);
 }

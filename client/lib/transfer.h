@@ -8,7 +8,9 @@
 
 bool transfer_upload(vkm_client *client, uint64_t handle, uint64_t offset,
                      const struct host_array *array, struct error *error);
+/* `is_result` says that the buffer is a job's temporary one, which a stopping daemon lets be read.
+ */
 bool transfer_download(vkm_client *client, uint64_t handle, uint64_t offset,
-                       const struct host_array *array, struct error *error);
+                       const struct host_array *array, bool is_result, struct error *error);
 
 #endif

@@ -75,7 +75,7 @@ static void receive_repeat(struct client *client, struct exchange *exchange, uin
 
 static bool has_room(const struct client *client, const struct exchange *exchange,
                      const struct recipe *recipe, struct error *error) {
-    if (client->core->stopping) {
+    if (client->core->stopping && !stop_admits(client->core, &recipe->request)) {
         *error = core_stopping;
         return false;
     }
@@ -102,6 +102,14 @@ static bool plan(struct client *client, const struct exchange *exchange, struct 
          recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED))
         return false;
     memo_keep(&client->user->memo, recipe, exchange->bytes, exchange->size);
+    return true;
+}
+
+/* A client reserves the scratch that `describe` tells it of. */
+static bool measure_scratch(const struct core *core, struct recipe *recipe, struct error *error) {
+    if (!recipe_plan(recipe, &core->settings.tuning, error))
+        return false;
+    recipe->request.size = recipe->scratch_size;
     return true;
 }
 
@@ -136,6 +144,8 @@ static bool accept_task(struct client *client, struct exchange *exchange, struct
     }
     if (sound && fresh && recipe->request.command == COMMAND_RUN)
         sound = plan(client, exchange, recipe, fault);
+    if (sound && recipe->request.command == COMMAND_DESCRIBE)
+        sound = measure_scratch(client->core, recipe, fault);
     struct task *task = task_create(client, exchange, recipe);
     if (!task)
         return FAIL(refusal, VKM_NO_MEMORY, "no host memory for the request");

@@ -71,6 +71,63 @@ struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, u
     return buffer;
 }
 
+static uint64_t scratch_bytes(const struct buffer *buffer) {
+    return buffer->scratch.slab ? buffer->scratch.slab->slot_size : 0;
+}
+
+/* Adds a resident buffer that has a holder to the totals of kept or temporary memory, or with a
+ * `sign` of -1 takes it off them. */
+static void count(const struct buffer *buffer, int sign) {
+    uint64_t in_pool = sign * (buffer->region.slab->slot_size + scratch_bytes(buffer));
+    uint64_t charged = sign * (pool_slot_size(buffer->size) + scratch_bytes(buffer));
+    if (buffer->temporary) {
+        buffer->memory->temporary += in_pool;
+        buffer->account->temporary += charged;
+        buffer->reserver->temporary_bytes += charged;
+    } else {
+        buffer->memory->kept += in_pool;
+        buffer->account->kept += charged;
+    }
+}
+
+static void note_use(const struct buffer *buffer) {
+    if (buffer->temporary)
+        buffer->reserver->temporaries_used_ms = uv_now(buffer->memory->trim.loop);
+}
+
+void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
+                           struct region *scratch) {
+    count(buffer, -1);
+    buffer->reserver = table;
+    buffer->temporary = true;
+    buffer->scratch = *scratch;
+    *scratch = (struct region){0};
+    buffer->account->held += scratch_bytes(buffer);
+    table->device_bytes += scratch_bytes(buffer);
+    LIST_INSERT_HEAD(&table->registry->temporaries, buffer, temporary_link);
+    count(buffer, 1);
+    note_use(buffer);
+}
+
+void buffer_make_lasting(struct buffer *buffer) {
+    count(buffer, -1);
+    buffer->temporary = false;
+    LIST_REMOVE(buffer, temporary_link);
+    count(buffer, 1);
+}
+
+struct region buffer_take_scratch(struct buffer *buffer) {
+    const struct region scratch = buffer->scratch;
+    if (!scratch.slab)
+        return scratch;
+    count(buffer, -1);
+    buffer->account->held -= scratch_bytes(buffer);
+    buffer->reserver->device_bytes -= scratch_bytes(buffer);
+    buffer->scratch = (struct region){0};
+    count(buffer, 1);
+    return scratch;
+}
+
 struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
                            struct claim *claim, struct error *error) {
     struct buffer *buffer = add(table, handle, claim->size, error);
@@ -79,10 +136,9 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct m
     buffer->memory = memory;
     buffer->region = claim->region;
     claim->region = (struct region){0};
-    memory_keep(memory, &buffer->region);
     buffer->account = table->account;
     uint64_t bytes = pool_slot_size(buffer->size);
-    buffer->account->kept += bytes;
+    count(buffer, 1);
     buffer->account->held += bytes;
     table->device_bytes += bytes;
     return buffer;
@@ -139,8 +195,11 @@ static void release_if_unused(struct buffer *buffer) {
 }
 
 static void unkeep(struct buffer *buffer) {
-    memory_unkeep(buffer->memory, &buffer->region);
-    buffer->account->kept -= pool_slot_size(buffer->size);
+    struct region scratch = buffer_take_scratch(buffer);
+    memory_release(buffer->memory, &scratch);
+    if (buffer->temporary)
+        buffer_make_lasting(buffer);
+    count(buffer, -1);
 }
 
 void buffer_lose(struct buffer *buffer) {
@@ -193,6 +252,7 @@ void buffers_remove_all(struct buffer_table *table) {
 
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes) {
     const struct gpu_place *place = &buffer->region.place;
+    note_use(buffer);
     buffer->uses++;
     buffer->writers += writes;
     return (struct use){.address = place->block->address + place->offset + offset,
@@ -203,6 +263,7 @@ struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, boo
 }
 
 void buffer_end_use(const struct use *use) {
+    note_use(use->buffer);
     use->buffer->uses--;
     use->buffer->writers -= use->writes;
     release_if_unused(use->buffer);

@@ -8,8 +8,9 @@
 
 /* The device memory in one user's buffers. */
 struct device_account {
-    uint64_t kept; /* by a handle or a name */
-    uint64_t held; /* by those, or by jobs */
+    uint64_t kept;      /* by a handle or a name */
+    uint64_t temporary; /* by the handle of a temporary buffer, which is not in `kept` */
+    uint64_t held;      /* by any of those, or by jobs */
 };
 
 struct buffer {
@@ -24,10 +25,18 @@ struct buffer {
     struct memory *memory;
     struct region region;    /* of a shared buffer, only its place */
     struct mapping *mapping; /* NULL for a resident one */
+
+    /* Of a buffer that `reserve` made. */
+    struct buffer_table *reserver; /* the one table that has it; NULL for any other buffer */
+    struct region scratch;         /* for the first job that uses the buffer */
+    bool temporary;                /* It is expected to be freed soon, so claims wait for it. */
+    unsigned age_seconds;
+    LIST_ENTRY(buffer) temporary_link;
 };
 
 struct registry {
-    LIST_HEAD(, buffer) buffers;   /* every one */
+    LIST_HEAD(, buffer) buffers; /* every one */
+    LIST_HEAD(, buffer) temporaries;
     uint64_t first_lost, end_lost; /* the handles that ended with an abandoned device */
 };
 
@@ -36,6 +45,8 @@ struct buffer_table {
     void *tree; /* of tsearch(), by handle */
     uint64_t count, shared_count;
     uint64_t device_bytes, shared_bytes; /* in the buffers that it made and has a handle to */
+    uint64_t temporary_bytes;            /* of device_bytes */
+    uint64_t temporaries_used_ms;        /* when a job last began or ended on one of those */
     struct device_account *account;
     struct registry *registry;
 };
@@ -43,6 +54,13 @@ struct buffer_table {
 /* Takes over the claim's region, unless it fails. */
 struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
                            struct claim *claim, struct error *error);
+/* Makes a buffer that was just added a temporary one, which takes over `scratch` if that is set. */
+void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
+                           struct region *scratch);
+/* Makes a temporary buffer an ordinary one, for which no claim waits. */
+void buffer_make_lasting(struct buffer *buffer);
+/* Takes away the buffer's scratch, which may be no region. */
+struct region buffer_take_scratch(struct buffer *buffer);
 /* Likewise takes over an attached mapping. */
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
                                   struct mapping *mapping, struct error *error);

@@ -163,7 +163,8 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
 
 static bool is_with_a_thread(const struct task *task) {
     return task->in_thread || task->claims[GPU_MEMORY_HOST].growing ||
-           task->claims[GPU_MEMORY_DEVICE].growing || (task->sequel && task->sequel->extra.growing);
+           task->claims[GPU_MEMORY_DEVICE].growing ||
+           (task->sequel && task->sequel->extra.growing) || reserve_is_with_a_thread(task);
 }
 
 /* Returns whether the first task left the inbox. */

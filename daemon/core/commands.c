@@ -91,10 +91,6 @@ static uint64_t write_copy(struct task *task) {
     command->from = reads ? target : other;
     command->to = reads ? other : target;
     command->size = task->request.size;
-    if (task->request.command == COMMAND_ALLOC) {
-        command->kind = GPU_ZERO;
-        command->size = howmany(command->size, GPU_ALIGNMENT) * GPU_ALIGNMENT;
-    }
     task->job.work.count = command->size != 0;
     task->job.cost = command->size;
     uint64_t bytes = task->claims[GPU_MEMORY_HOST].size;
@@ -103,9 +99,23 @@ static uint64_t write_copy(struct task *task) {
     return bytes;
 }
 
+/* The task uses just its new buffers. */
+static void write_zeroing(struct task *task) {
+    for (const struct use *use = task->uses; use < task->uses + task->job.use_count; use++) {
+        uint64_t size = roundup(use->size, GPU_ALIGNMENT);
+        if (size)
+            task->commands[task->job.work.count++] = (struct gpu_command){
+                .kind = GPU_ZERO, .to = use->buffer->region.place, .size = size};
+        task->job.cost += size;
+    }
+}
+
 void task_write_commands(struct task *task) {
-    uint64_t in_host =
-        task->request.command == COMMAND_RUN ? write_dispatches(task) : write_copy(task);
+    uint64_t in_host = 0;
+    if (task->new_buffers)
+        write_zeroing(task);
+    else
+        in_host = task->request.command == COMMAND_RUN ? write_dispatches(task) : write_copy(task);
     task->job.priority = (int)task->request.priority;
     task->job.cost += LEAST_COST;
     if (task->client->core->scheduler.pace->has_bus)

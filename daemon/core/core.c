@@ -11,19 +11,11 @@
 /* Giving back the heap's free pages can take milliseconds, so it waits for this long a lull. */
 #define LULL_MS 1000
 
-const struct error core_stopping = {VKM_STOPPING, "the daemon is shutting down"};
-
-void core_stop(struct core *core) {
-    core->stopping = true;
-    for (struct client *client = TAILQ_FIRST(&core->clients); client;
-         client = TAILQ_NEXT(client, link))
-        client_refuse_held(client);
-}
-
 static void on_idle(uv_timer_t *timer) {
     struct core *core = timer->data;
     if (!core->stopping)
-        log_line("stopping: no client has connected for a while");
+        log_line("stopping: no client %s", core->is_unreachable ? "is left, and none can connect"
+                                                                : "has connected for a while");
     core_stop(core);
 }
 
@@ -46,8 +38,15 @@ static bool holds_names(const struct core *core) {
     return user != NULL;
 }
 
+void core_stop_when_unused(struct core *core) {
+    core->is_unreachable = true;
+    core_watch_idleness(core);
+}
+
 void core_watch_idleness(struct core *core) {
-    if (core->client_count || !core->settings.idle_ms || holds_names(core))
+    if (core->is_unreachable && !core->client_count)
+        uv_timer_start(&core->idle, on_idle, 0, 0);
+    else if (core->client_count || !core->settings.idle_ms || holds_names(core))
         uv_timer_stop(&core->idle);
     else
         uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
@@ -56,10 +55,6 @@ void core_watch_idleness(struct core *core) {
 void core_warm_up(struct core *core) {
     if (core->settings.warms_up)
         warm_up_start(&core->warm_up, &core->settings.tuning);
-}
-
-bool core_is_stopping(const struct core *core) {
-    return core->stopping;
 }
 
 bool core_has_requests(const struct core *core) {
@@ -106,7 +101,9 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
 
     uv_timer_init(loop, &core->idle);
     uv_timer_init(loop, &core->lull);
-    core->idle.data = core->lull.data = core;
+    uv_timer_init(loop, &core->ageing);
+    uv_timer_init(loop, &core->collecting);
+    core->idle.data = core->lull.data = core->ageing.data = core->collecting.data = core;
     recovery_init(core);
     core_warm_up(core);
     core_start_turns(core);

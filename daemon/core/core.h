@@ -45,8 +45,10 @@ struct core_settings {
 /* Sets *core even when it fails, since the loop may by then hold handles of it. */
 bool core_create(struct core **core, uv_loop_t *loop, struct gpu *gpu,
                  const struct core_settings *settings, struct error *error);
-/* Refuses new requests, and finishes the accepted ones. */
+/* Refuses new work, finishes what was accepted, and lets clients collect the results. */
 void core_stop(struct core *core);
+/* For a daemon that no new client can reach: it stops once the present ones have gone. */
+void core_stop_when_unused(struct core *core);
 /* Whether the device is idle, has finished something since the call that set *mark, or has work so
  * large that it need not have. */
 bool core_made_progress(const struct core *core, struct progress_mark *mark);

@@ -91,14 +91,19 @@ static void put_first(struct memo_entry *set, int old_way, struct memo_entry ent
     set[0] = entry;
 }
 
+/* One pattern may have two plans: one that works in place, and one that does not. */
+static bool serves(struct recipe *recipe, const char *message, size_t size) {
+    return recipe && matches(recipe->pattern, message, size) && fill_blanks(recipe, message);
+}
+
 static struct recipe *find(struct memo *memo, const char *message, size_t size) {
-    if (memo->latest && matches(memo->latest->pattern, message, size))
+    if (serves(memo->latest, message, size))
         return memo->latest;
     uint64_t hash = hash_of(message, size);
     struct memo_entry *set = memo->sets[hash % MEMO_SETS];
     for (int way = 0; way < MEMO_WAYS; way++) {
         const struct memo_entry entry = set[way];
-        if (entry.hash == hash && entry.recipe && matches(entry.recipe->pattern, message, size)) {
+        if (entry.hash == hash && serves(entry.recipe, message, size)) {
             put_first(set, way, entry);
             return memo->latest = entry.recipe;
         }
@@ -108,9 +113,8 @@ static struct recipe *find(struct memo *memo, const char *message, size_t size) 
 
 struct recipe *memo_recall(struct memo *memo, const char *message, size_t size) {
     struct recipe *recipe = size <= MAX_MESSAGE_BYTES ? find(memo, message, size) : NULL;
-    if (!recipe || !fill_blanks(recipe, message))
-        return NULL;
-    recipe->references++;
+    if (recipe)
+        recipe->references++;
     return recipe;
 }
 

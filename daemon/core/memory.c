@@ -92,14 +92,6 @@ void memory_release(struct memory *memory, struct region *region) {
         uv_timer_start(&memory->trim, on_trim, TRIM_PERIOD_MS, TRIM_PERIOD_MS);
 }
 
-void memory_keep(struct memory *memory, const struct region *region) {
-    memory->kept += region->slab->slot_size;
-}
-
-void memory_unkeep(struct memory *memory, const struct region *region) {
-    memory->kept -= region->slab->slot_size;
-}
-
 static void create_block(uv_work_t *work) {
     struct claim *claim = work->data;
     claim->slab->block =
@@ -147,22 +139,47 @@ static enum progress full(const struct memory *memory, const struct claim *claim
                          "the device's memory has no room for %" PRIu64
                          " bytes: buffers hold %" PRIu64 " of the %" PRIu64
                          " that the daemon may use",
-                         claim->size, memory->kept, memory->pool.limit);
+                         claim->size, memory->kept + memory->temporary, memory->pool.limit);
+}
+
+bool memory_is_in_flux(const struct memory *memory) {
+    return memory->changing || memory->pool.used > memory->kept + memory->temporary;
+}
+
+/* A claim that temporary buffers wait for never queues behind another, which may be waiting for
+ * those buffers. While that other one is, only new temporary buffers need to stay behind it. */
+static bool must_yield(const struct memory *memory, const struct claim *claim) {
+    const struct claim *starved = memory->starved;
+    if (!starved || starved == claim || claim->impatient || claim->blocks_temporaries ||
+        claim->beside)
+        return false;
+    bool awaits_temporaries =
+        memory->temporary > starved->beside &&
+        (starved->refused || starved->size > memory->pool.limit - memory->kept - memory->temporary);
+    return claim->is_temporary || (!awaits_temporaries && memory->overtakes >= MAX_OVERTAKES);
+}
+
+static bool may_find_room(const struct memory *memory, const struct claim *claim) {
+    if (claim->impatient)
+        return !TAILQ_EMPTY(&memory->destroying);
+    return memory_is_in_flux(memory) ||
+           (!claim->blocks_temporaries && memory->temporary > claim->beside);
 }
 
 /* If this waits and the claim is not growing, it waits for room. */
 static enum progress attempt(struct memory *memory, struct claim *claim, struct error *error) {
     struct pool *pool = &memory->pool;
     uint64_t largest = gpu_info(memory->gpu)->largest_block;
-    if (claim->size > pool->limit - memory->kept)
+    uint64_t lasting =
+        memory->kept + (claim->blocks_temporaries ? memory->temporary : claim->beside);
+    if (claim->size > pool->limit - lasting)
         return full(memory, claim, error);
     if (claim->size > largest || pool_slot_size(claim->size) > largest)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY,
                              "the device's memory has no room for %" PRIu64
                              " bytes in one piece: its limit is %" PRIu64,
                              claim->size, largest);
-    if (!claim->impatient && memory->starved && memory->starved != claim &&
-        memory->overtakes >= MAX_OVERTAKES)
+    if (must_yield(memory, claim))
         return PROGRESS_WAITING;
     if (pool_take(pool, claim->size, &claim->region))
         return PROGRESS_DONE;
@@ -171,8 +188,7 @@ static enum progress attempt(struct memory *memory, struct claim *claim, struct 
     if (fits && !claim->refused)
         return grow(memory, claim, error);
     shrink(memory, UINT64_MAX, 0);
-    if (claim->impatient ? !TAILQ_EMPTY(&memory->destroying)
-                         : memory->changing || pool->used > memory->kept)
+    if (may_find_room(memory, claim))
         return PROGRESS_WAITING;
     return fits ? grow(memory, claim, error) : full(memory, claim, error);
 }

@@ -11,7 +11,9 @@ struct memory {
     struct gpu *gpu;
     enum gpu_memory kind;
     struct pool pool;
-    uint64_t kept;     /* the part of pool.used that no work in flight will give back */
+    /* Work in flight will give back all of pool.used but these two parts. Clients will soon free
+     * the second. */
+    uint64_t kept, temporary;
     unsigned changing; /* blocks being created or destroyed */
     uint64_t changes;  /* that have ended */
     uv_timer_t trim;
@@ -23,10 +25,14 @@ struct memory {
     struct slab_list evicted, destroying;
 };
 
-/* The wish for a region. It starts as zeroes but for `size` and `impatient`. */
+/* The wish for a region. It starts as zeroes but for the first five members. */
 struct claim {
     uint64_t size;
     bool impatient; /* its job holds a region already, so it waits for nothing but the driver */
+    bool blocks_temporaries; /* Its client cannot free its temporary buffers while the claim waits.
+                              */
+    bool is_temporary;       /* It is for a temporary buffer. */
+    uint64_t beside; /* the part of memory.temporary that earlier claims of its request hold */
     struct region region;
 
     bool growing; /* a thread is using the claim */
@@ -46,15 +52,14 @@ void memory_finish(struct memory *memory);
 /* Gives back every spare block, and returns whether none of any kind is left. */
 bool memory_drain(struct memory *memory);
 
-/* Sets claim->region. It waits, rather than fails, while work in flight may yet make room. `error`
- * must last as long as the claim. */
+/* Sets claim->region. It waits, rather than fails, while work in flight or the end of a
+ * temporary buffer may yet make room. `error` must last as long as the claim. */
 enum progress memory_claim(struct memory *memory, struct claim *claim, struct error *error);
 /* Ends a claim that is not growing, and releases its region if it has one. */
 void memory_unclaim(struct memory *memory, struct claim *claim);
 void memory_release(struct memory *memory, struct region *region);
 
-/* Marks a region as one that a client keeps, so that no claim waits for it; and undoes that. */
-void memory_keep(struct memory *memory, const struct region *region);
-void memory_unkeep(struct memory *memory, const struct region *region);
+/* True if work in flight or the driver may yet give memory back. */
+bool memory_is_in_flux(const struct memory *memory);
 
 #endif

@@ -12,6 +12,10 @@ static bool can_publish(const struct request *request, const struct buffer *buff
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "buffer %" PRIu64 " is shared, and only a resident one can be published",
                     request->buffer);
+    if (buffer->reserver)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "buffer %" PRIu64 " was reserved for one job, so it cannot be published",
+                    request->buffer);
     const struct layout *type = &request->naming->type;
     return type->span <= buffer->size ||
            FAIL(error, VKM_BAD_ARGUMENT,

@@ -105,6 +105,7 @@ static enum progress claim_staging(struct task *task) {
 }
 
 static enum progress claim_device(struct task *task) {
+    task->claims[GPU_MEMORY_DEVICE].blocks_temporaries = task->client->buffers.temporary_bytes != 0;
     enum progress progress =
         claim(task, GPU_MEMORY_DEVICE,
               task->claims[GPU_MEMORY_DEVICE].size || task->request.command == COMMAND_ALLOC);
@@ -159,21 +160,9 @@ static enum progress await_copy(struct task *task) {
     return task->in_thread ? PROGRESS_WAITING : PROGRESS_DONE;
 }
 
-static bool add_buffer(struct task *task) {
-    struct core *core = task->client->core;
-    struct binding *target = &task->bindings[BINDING_TARGET];
-    quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
-    task->request.buffer = ++core->last_handle;
-    target->buffer =
-        buffers_add(&task->client->buffers, task->request.buffer, &core->memory[GPU_MEMORY_DEVICE],
-                    &task->claims[GPU_MEMORY_DEVICE], &task->error);
-    if (target->buffer)
-        use(task, target, task->request.size, true);
-    return target->buffer != NULL;
-}
-
 static enum progress write_commands(struct task *task) {
-    if (task->request.command == COMMAND_ALLOC && !add_buffer(task))
+    if (task->request.command == COMMAND_ALLOC &&
+        !task_add_buffer(task, &task->claims[GPU_MEMORY_DEVICE]))
         return PROGRESS_FAILED;
     task_write_commands(task);
     return PROGRESS_DONE;
@@ -190,7 +179,12 @@ enum progress task_prepare(struct task *task) {
     };
     static stage later_phase[] = {task_plan_phase, find_pipelines, task_claim_extra, write_commands,
                                   NULL};
-    stage *stages = task->state == TASK_BEGUN ? later_phase : first_phase;
+    static stage reserving[] = {reserve_begin, quota_charge_device, reserve_take_turn,
+                                reserve_claim, reserve_add_buffers, write_commands,
+                                NULL};
+    stage *stages = task->state == TASK_BEGUN                  ? later_phase
+                    : task->request.command == COMMAND_RESERVE ? reserving
+                                                               : first_phase;
     for (; stages[task->stage]; task->stage++) {
         enum progress progress = stages[task->stage](task);
         if (progress != PROGRESS_DONE)

@@ -108,29 +108,51 @@ void quota_refund(struct task *task, uint64_t bytes) {
     task->client->user->scratch_bytes -= bytes;
 }
 
-enum progress quota_charge_device(struct task *task) {
+/* A client that holds temporary buffers waits only for work in flight, and not in its user's line,
+ * where others may be waiting for those buffers. */
+static enum progress await_user_room(struct task *task, uint64_t size, uint64_t limit) {
     struct client *client = task->client;
     struct user *user = client->user;
+    uint64_t held = user->buffers.held + user->scratch_bytes;
+    if (!client->buffers.temporary_bytes)
+        return is_served(&user->device_line, task, fits_beside(held, size, limit))
+                   ? PROGRESS_DONE
+                   : PROGRESS_WAITING;
+    if (!fits_beside(held, size, limit) &&
+        fits_beside(user->buffers.kept + user->buffers.temporary, size, limit) &&
+        memory_is_in_flux(&client->core->memory[GPU_MEMORY_DEVICE]))
+        return PROGRESS_WAITING;
+    return done_if(require_room(held, size, limit, "user", "memory", &task->error));
+}
+
+enum progress quota_charge_device(struct task *task) {
+    struct client *client = task->client;
     const struct quotas *quotas = quotas_of(client);
-    uint64_t size = task->claims[GPU_MEMORY_DEVICE].size;
-    bool allocates = task->request.command == COMMAND_ALLOC;
-    if ((!size && !allocates) || size > quotas->memory) /* The pool refuses the second. */
+    struct claim *claim = &task->claims[GPU_MEMORY_DEVICE];
+    bool allocates = task->request.command == COMMAND_ALLOC || task->reservation;
+    if ((!claim->size && !allocates) ||
+        claim->size > quotas->memory) /* The pool refuses the second. */
         return PROGRESS_DONE;
-    size = pool_slot_size(size);
+    uint64_t size = task->reservation ? claim->size : pool_slot_size(claim->size);
+    if (reserve_take_scratch(task, &claim->region)) {
+        quota_leave_line(task);
+        charge(task, size);
+        return PROGRESS_DONE;
+    }
     uint64_t own = binding(quotas, quotas->client_memory),
              all = binding(quotas, quotas->user_memory);
     if (!require_room(client->buffers.device_bytes, size, own, "client", "memory", &task->error) ||
-        !require_room(user->buffers.kept, size, all, "user", "memory", &task->error))
+        !require_room(client->user->buffers.kept, size, all, "user", "memory", &task->error))
         return PROGRESS_FAILED;
     /* A queue of large sorts would otherwise hold all of the memory before its turns came. */
     bool hoards = !allocates && client->scratch_bytes &&
                   client->scratch_bytes + size > quotas->memory / SCRATCH_SHARES;
-    if (hoards || !fits_beside(client->buffers.device_bytes + client->scratch_bytes, size, own) ||
-        !is_served(&user->device_line, task,
-                   fits_beside(user->buffers.held + user->scratch_bytes, size, all)))
+    if (hoards || !fits_beside(client->buffers.device_bytes + client->scratch_bytes, size, own))
         return PROGRESS_WAITING;
-    charge(task, size);
-    return PROGRESS_DONE;
+    enum progress progress = await_user_room(task, size, all);
+    if (progress == PROGRESS_DONE)
+        charge(task, size);
+    return progress;
 }
 
 bool quota_charge_extra(struct task *task, uint64_t size) {

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "daemon/core/links.h"
+#include "daemon/core/memory.h"
 #include "daemon/gpu/command.h"
 #include "daemon/ops/ops.h"
 #include "proto/bounds.h"
@@ -62,10 +63,11 @@ static uint64_t measure_reply(const struct request *request) {
 
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error) {
     const struct request *request = &recipe->request;
-    uint64_t bytes = request->command == COMMAND_READ   ? request->size
-                     : request->command == COMMAND_LIST ? LONGEST_LIST_BYTES
-                                                        : 0;
-    recipe->footprint = sizeof *recipe + request->step_count * sizeof *request->steps;
+    uint64_t bytes = request->command == COMMAND_READ                       ? request->size
+                     : request->command == COMMAND_LIST && !request->naming ? LONGEST_LIST_BYTES
+                                                                            : 0;
+    recipe->footprint = sizeof *recipe + request->step_count * sizeof *request->steps +
+                        request->size_count * sizeof(struct claim);
     if (!check_steps(recipe, tuning, &bytes, error))
         return false;
     /* Only data can fill a message: the rest of the longest reply is a few KiB. */

@@ -37,7 +37,7 @@ struct recipe {
     uint64_t footprint;   /* roughly the host memory of its steps and plans */
     bool varies;          /* a length depends on the data, so its task changes it on the way */
 
-    /* Of a `run`. */
+    /* Of a request with steps. */
     struct planned *steps;
     struct phase phase;
     uint64_t scratch_size;
@@ -50,7 +50,7 @@ static inline struct slot *recipe_source(const struct recipe *recipe, const stru
     return &recipe->steps[input->source_step].kept[input->source_output];
 }
 
-/* These fill in a decoded recipe, in this order. Only a `run` is planned. */
+/* These fill in a decoded recipe, in this order. Only a request with steps is planned. */
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error);
 bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct error *error);
 /* Those of its phase. */

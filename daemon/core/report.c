@@ -1,9 +1,10 @@
-/* The replies to `hello`, `open` and `list`. */
+/* The replies to `hello`, `reserve`, `open` and `list`. */
 #include "daemon/core/task.h"
 
 #include <sys/param.h>
 
 #include "daemon/core/figures.h"
+#include "daemon/limits.h"
 #include "proto/dtype.h"
 #include "proto/unpack.h"
 
@@ -29,6 +30,7 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
         {"in_flight_bytes", CLIENT_MAX_BYTES},
         {"buffers", PROTO_MAX_BUFFERS},
         {"shared_buffers", PROTO_MAX_SHARED_BUFFERS},
+        {"reserved_buffers", PROTO_MAX_RESERVED_BUFFERS},
         {"named_buffers", PROTO_MAX_NAMED_BUFFERS},
         {"name_bytes", PROTO_MAX_NAME_BYTES},
         {"client_memory_bytes", MIN(quotas->client_memory, quotas->user_memory)},
@@ -39,10 +41,11 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
         {"user_queue", quotas->user_queue},
         {"user_queue_bytes", quotas->user_queue_bytes},
     };
-    reply_pack_ok(packer, id, 6);
+    reply_pack_ok(packer, id, 7);
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_key_uints(packer, "protocol_versions", (const uint64_t[]){PROTO_VERSION}, 1);
     pack_key_figures(packer, "limits", limits, COUNT(limits));
+    pack_key_string(packer, "ulimits", limits_in_force().text);
     pack_string(packer, "device");
     report_device(packer, gpu_info(core->gpu), gpu_info(core->gpu)->index, 1);
     pack_key_bool(packer, "has_f64", core->settings.tuning.has_f64);
@@ -66,12 +69,28 @@ void report_opened(msgpack_packer *packer, const struct task *task) {
     pack_contents(packer, task->opened);
 }
 
-void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog) {
-    reply_pack_ok(packer, id, 1);
-    pack_key_array(packer, "names", catalog->count);
-    for (uint32_t i = 0; i < catalog->count; i++) {
-        msgpack_pack_map(packer, 1 + count_contents(catalog->entries[i]));
-        pack_key_string(packer, "name", catalog->entries[i]->name);
-        pack_contents(packer, catalog->entries[i]);
-    }
+void report_reserved(msgpack_packer *packer, const struct task *task) {
+    reply_pack_ok(packer, task->request.id, 1);
+    pack_key_array(packer, "buffers", task->new_buffers);
+    for (uint32_t i = 0; i < task->new_buffers; i++)
+        msgpack_pack_uint64(packer, task->request.buffer + i);
+}
+
+static void pack_named(msgpack_packer *packer, const struct named *named) {
+    msgpack_pack_map(packer, 1 + count_contents(named));
+    pack_key_string(packer, "name", named->name);
+    pack_contents(packer, named);
+}
+
+void report_names(msgpack_packer *packer, const struct task *task) {
+    const struct catalog *catalog = &task->client->user->catalog;
+    const struct naming *only = task->request.naming;
+    struct error unused;
+    const struct named *found = only ? catalog_find(catalog, only->name, &unused) : NULL;
+    reply_pack_ok(packer, task->request.id, 1);
+    pack_key_array(packer, "names", only ? found != NULL : catalog->count);
+    if (found)
+        pack_named(packer, found);
+    for (uint32_t i = 0; !only && i < catalog->count; i++)
+        pack_named(packer, catalog->entries[i]);
 }

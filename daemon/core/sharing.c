@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "daemon/limits.h"
 #include "proto/lane.h"
 
 /* Linux gives a process 65,530 mappings by default. Freed buffers may hold as many again as this,
@@ -25,9 +26,12 @@
 static bool check_file(int descriptor, uint64_t size, struct error *error) {
     struct statfs system;
     struct stat file;
-    if (descriptor < 0)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "exactly one descriptor must come with it, and none reached the daemon");
+    if (descriptor < 0) {
+        error_set(error, VKM_BAD_ARGUMENT,
+                  "exactly one descriptor must come with it, and none reached the daemon");
+        limits_blame_descriptors(error);
+        return false;
+    }
     int seals = fcntl(descriptor, F_GET_SEALS);
     if (seals < 0 || fstatfs(descriptor, &system) != 0 || system.f_type != TMPFS_MAGIC ||
         fstat(descriptor, &file) != 0)
@@ -49,6 +53,8 @@ void *sharing_map(int descriptor, uint64_t size, struct error *error) {
         return bytes;
     error_set(error, errno == ENOMEM ? VKM_NO_MEMORY : VKM_BAD_ARGUMENT,
               "cannot map the memfd for writing: %m");
+    if (error->status == VKM_NO_MEMORY)
+        limits_blame_memory(error);
     return NULL;
 }
 

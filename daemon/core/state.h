@@ -55,6 +55,8 @@ struct client {
     uint64_t task_bytes, repeat_bytes, transport_bytes;
     uint64_t scratch_bytes; /* that its jobs hold or are getting, a new buffer included */
 
+    uint64_t next_piece_due_ms; /* until then, a stop waits for more of its transfer */
+
     struct id_window ids;
     struct job_queue ready; /* the tasks that have been prepared */
 };
@@ -68,6 +70,8 @@ struct core {
     struct task_list to_attach; /* `share` requests that wait for room */
     unsigned attaching;         /* and those that are with a thread */
     struct registry registry;
+    struct task *reserving; /* the one `reserve` that may hold a part of its memory */
+    uv_timer_t ageing;      /* of temporary buffers */
     struct pipelines *pipelines;
     struct warm_up warm_up;
     struct scheduler scheduler;
@@ -77,11 +81,12 @@ struct core {
     LIST_HEAD(, user) users;
     TAILQ_HEAD(, client) clients;
     TAILQ_HEAD(, client) active; /* those with something in their inbox, or closed */
-    uint64_t client_count, task_count;
+    uint64_t client_count, task_count, run_count;
     uint64_t first_handle, last_handle;
     uint64_t started_ms;
-    bool ready, stopping, drained;
-    uv_timer_t idle, lull;
+    bool ready, is_unreachable, stopping, drained;
+    uint64_t collecting_ms; /* that have passed since the stop with no job left to run */
+    uv_timer_t idle, lull, collecting;
 
     struct ranking deadlines; /* of the tasks that have one */
     uv_timer_t next_deadline;
@@ -100,6 +105,9 @@ extern const struct error core_stopping;
 /* turn.c: from here on the core does its work each time that the loop is about to sleep. */
 void core_start_turns(struct core *core);
 bool core_advance_clients(struct core *core);
+
+/* stop.c: whether a stop has nothing left to wait for. */
+bool core_is_drained(const struct core *core);
 
 /* After a change to the clients or the names. */
 void core_watch_idleness(struct core *core);

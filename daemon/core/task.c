@@ -26,8 +26,9 @@ size_t task_size(size_t operands, size_t commands) {
 
 struct task *task_create(struct client *client, struct exchange *exchange, struct recipe *recipe) {
     size_t steps = recipe->request.step_count;
-    size_t operands = steps ? steps * STEP_OPERANDS : PLAIN_BINDINGS;
-    size_t commands = steps ? recipe->phase.dispatches : 1;
+    size_t reserved = recipe->request.size_count;
+    size_t operands = steps ? steps * STEP_OPERANDS : MAX(reserved, PLAIN_BINDINGS);
+    size_t commands = steps ? recipe->phase.dispatches : MAX(reserved, 1);
     size_t size = task_size(operands, commands);
     struct task *task = spares_take(&client->core->spare_tasks, size);
     if (!task)
@@ -57,7 +58,22 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
     client->user->message_bytes += task->user_bytes;
     client->user->jobs += request_is_job(&task->request);
     client->core->task_count++;
+    client->core->run_count += task->request.command == COMMAND_RUN;
     return task;
+}
+
+struct buffer *task_add_buffer(struct task *task, struct claim *claim) {
+    struct core *core = task->client->core;
+    uint64_t handle = ++core->last_handle;
+    quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
+    struct buffer *buffer = buffers_add(&task->client->buffers, handle,
+                                        &core->memory[GPU_MEMORY_DEVICE], claim, &task->error);
+    if (!buffer)
+        return NULL;
+    if (task->new_buffers++ == 0)
+        task->request.buffer = handle;
+    task->uses[task->job.use_count++] = buffer_use(buffer, 0, buffer->size, true);
+    return buffer;
 }
 
 static void on_worked(uv_work_t *work, int status) {
@@ -101,11 +117,14 @@ void exchange_turn_away(struct exchange *exchange, const struct error *error) {
 }
 
 static void release_device(struct task *task) {
+    stop_note_task(task);
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
     mapping_destroy(task->mapping);
     if (task->sequel)
         task_drop_sequel(task);
+    if (task->reservation)
+        reserve_end(task);
     if (task->client->awaited == task)
         task->client->awaited = NULL;
     quota_refund(task, task->scratch_bytes);
@@ -153,6 +172,7 @@ static void end_task(struct task *task) {
     client->user->jobs -= request_is_job(&task->request);
     client->user->staging_bytes -= task->staging_bytes;
     client->core->task_count--;
+    client->core->run_count -= task->request.command == COMMAND_RUN;
     recipe_release(task->recipe);
     spares_give(&client->core->spare_tasks, task, task->size);
 }
@@ -183,6 +203,9 @@ static size_t pack_reply(const struct task *task) {
         reply_pack_ok(packer, request->id, 1);
         pack_key_uint(packer, "buffer", request->buffer);
         break;
+    case COMMAND_RESERVE:
+        report_reserved(packer, task);
+        break;
     case COMMAND_READ:
         reply_pack_data(packer, request, task_staging(task));
         break;
@@ -196,7 +219,7 @@ static size_t pack_reply(const struct task *task) {
         report_opened(packer, task);
         break;
     case COMMAND_LIST:
-        report_names(packer, request->id, &task->client->user->catalog);
+        report_names(packer, task);
         break;
     case COMMAND_CANCEL:
         reply_pack_ok(packer, request->id, 1);
@@ -226,6 +249,10 @@ static void on_reply_written(uv_work_t *work, int status) {
 void task_answer(struct task *task) {
     task->state = TASK_BEGUN;
     release_device(task);
+    struct error unused;
+    for (uint32_t i = 0; task->failed && i < task->new_buffers;
+         i++) /* No one learns the handles. */
+        buffers_remove(&task->client->buffers, task->request.buffer + i, &unused);
     if (task->withdrawal) {
         task->failed = true;
         error_set(&task->error, task->withdrawal, "the job %s before it began",
@@ -249,9 +276,6 @@ void task_answer(struct task *task) {
 }
 
 void task_fail(struct task *task, const struct error *error) {
-    struct error unused;
-    if (task->request.command == COMMAND_ALLOC) /* Its client will never learn the handle. */
-        buffers_remove(&task->client->buffers, task->request.buffer, &unused);
     task->failed = true;
     task->error = *error;
     task_answer(task);

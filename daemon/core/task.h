@@ -57,6 +57,8 @@ struct task {
     struct use *uses;
     struct gpu_command *commands;
     struct sequel *sequel;
+    struct reservation *reservation; /* of `reserve`, until its buffers exist */
+    uint32_t new_buffers;            /* that it has added, with handles from request.buffer on */
     uint64_t scratch_bytes, staging_bytes; /* charged against the quotas */
     uint64_t twin_bytes;                   /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping;               /* of `share`, until it is a buffer's */
@@ -93,6 +95,9 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
 /* Runs `work` on a thread if it copies enough, and else at once; `in_thread` is set meanwhile. */
 void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 
+/* Adds a buffer to the client's table with the claim's region, for the task to zero. */
+struct buffer *task_add_buffer(struct task *task, struct claim *claim);
+
 /* prepare.c: turns the first task of an inbox into a job, with its buffers, pipelines and memory.
  */
 enum progress task_prepare(struct task *task);
@@ -106,6 +111,23 @@ uint32_t task_end_phase(struct task *task, uint32_t status_word);
 enum progress task_plan_phase(struct task *task);
 enum progress task_claim_extra(struct task *task);
 void task_drop_sequel(struct task *task);
+
+/* reserve.c: the stages of preparing a `reserve`, in order. */
+enum progress reserve_begin(struct task *task);
+enum progress reserve_take_turn(struct task *task);
+enum progress reserve_claim(struct task *task);
+enum progress reserve_add_buffers(struct task *task);
+bool reserve_is_with_a_thread(const struct task *task);
+/* Gives back whatever the task's reservation still holds. */
+void reserve_end(struct task *task);
+/* Takes scratch that was reserved with one of a job's buffers, if it is enough for the job. */
+bool reserve_take_scratch(struct task *task, struct region *scratch);
+
+/* stop.c */
+/* Whether a daemon that is stopping still takes this request. */
+bool stop_admits(const struct core *core, const struct request *request);
+/* Notes the end of a task whose client may have more of the same transfer to send. */
+void stop_note_task(const struct task *task);
 
 /* twins.c: a job's ranges of shared buffers that kernels cannot use in place. */
 bool task_twins_are_free(const struct task *task);
@@ -165,7 +187,8 @@ void client_refuse_duplicate(struct client *client, struct exchange *exchange, u
 /* report.c */
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
 void report_opened(msgpack_packer *packer, const struct task *task);
-void report_names(msgpack_packer *packer, uint64_t id, const struct catalog *catalog);
+void report_reserved(msgpack_packer *packer, const struct task *task);
+void report_names(msgpack_packer *packer, const struct task *task);
 /* status.c */
 /* Packs the head of a device's map; the caller packs `more` keys after it. */
 void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,

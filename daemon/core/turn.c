@@ -81,7 +81,7 @@ static void on_turn(uv_prepare_t *turn) {
         uv_idle_start(&core->awake, stay_awake);
     else
         uv_idle_stop(&core->awake);
-    if (core->stopping && !core->task_count && !core->scheduler.lost && !core->drained) {
+    if (!core->drained && core_is_drained(core)) {
         core->drained = true;
         core->settings.on_drained(core->settings.context);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/gpu/sanitizer.h"
+#include "daemon/limits.h"
 #include "daemon/log.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
@@ -32,11 +33,15 @@ bool vulkan_check(VkResult result, const char *action, struct error *error) {
     };
     if (result >= VK_SUCCESS)
         return true;
+    error_set(error, VKM_DEVICE_ERROR, "cannot %s: VkResult %d", action, (int)result);
     for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
         if (causes[i].result == result)
-            return FAIL(error, causes[i].status, "cannot %s: %s", action, causes[i].text);
+            error_set(error, causes[i].status, "cannot %s: %s", action, causes[i].text);
     }
-    return FAIL(error, VKM_DEVICE_ERROR, "cannot %s: VkResult %d", action, (int)result);
+    if (error->status == VKM_NO_MEMORY)
+        limits_blame_memory(error);
+    limits_blame_descriptors(error); /* Drivers take some for memory, and for their files. */
+    return false;
 }
 
 /* Not part of a gpu, since the last complaints come as that is destroyed. */

@@ -171,7 +171,7 @@ bool ops_places_fit(struct step *step) {
         if (step->outputs[i].given && !check_overlaps(step, i, &unused))
             return false;
     }
-    return step->in_place || !is_in_place(step);
+    return step->in_place == is_in_place(step);
 }
 
 static bool has_results(const struct step *step) {

@@ -48,7 +48,10 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return FAIL(error, VKM_BAD_ARGUMENT, "temperature is %g; it must be finite and above 0",
                     temperature);
     *result = layout_dense_like(x, dtype);
-    return !step->inputs[MASK].given || check_mask(&step->inputs[MASK].layout, x, error);
+    const struct layout *mask = &step->inputs[MASK].layout;
+    return !step->inputs[MASK].given ||
+           (check_mask(mask, x, error) &&
+            check_native_arithmetic(tuning, "softmax's mask", mask->dtype, error));
 }
 
 /* The mask in x's shape, with a stride of 0 along each axis that it repeats on. */

@@ -207,15 +207,19 @@ static bool admit(struct lane *lane, struct error *error) {
     return FAIL(error, VKM_FAILED, "cannot watch the connection: %s", uv_strerror(result));
 }
 
+void lane_refuse(struct lanes *lanes, int socket, const struct error *error) {
+    send_verdict(socket, error);
+    shutdown(socket, SHUT_RDWR);
+    lanes_close_descriptor(lanes, socket);
+}
+
 void lane_open(struct lanes *lanes, int socket) {
     struct error error = {VKM_NO_MEMORY, "no host memory for a connection"};
     struct lane *lane = malloc(sizeof *lane);
     if (lane)
         *lane = (struct lane){.lanes = lanes, .socket = socket};
     if (!lane || !admit(lane, &error)) {
-        send_verdict(socket, &error);
-        shutdown(socket, SHUT_RDWR);
-        lanes_close_descriptor(lanes, socket);
+        lane_refuse(lanes, socket, &error);
         free(lane);
         return;
     }

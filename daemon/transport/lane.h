@@ -10,7 +10,7 @@ struct lanes;
 /* The directory is claimed. Sets *lanes even when it fails, since the loop may by then
  * hold handles of it. */
 bool lanes_open(struct lanes **lanes, uv_loop_t *loop, struct core *core,
-                const struct directory *directory, struct error *error);
+                struct directory *directory, struct error *error);
 
 /* Whether every reply so far is in its client's ring, where it outlasts the daemon. */
 bool lanes_are_flushed(const struct lanes *lanes);

@@ -51,6 +51,8 @@ struct lanes {
 
     int listener;
     bool listener_was_passed; /* and so outlasts the daemon */
+    int spare_descriptor;     /* held back for refusing a client when there is no other; or -1 */
+    bool has_run_short;       /* of descriptors, which is logged once */
     uv_poll_t listener_poll;
     uv_timer_t pause;
     struct spares spare_calls;
@@ -59,6 +61,8 @@ struct lanes {
 /* lane.c */
 /* Takes over a socket that was just accepted. */
 void lane_open(struct lanes *lanes, int socket);
+/* Likewise, but only to send the client this error. */
+void lane_refuse(struct lanes *lanes, int socket, const struct error *error);
 void lane_close(struct lane *lane);
 /* Frees a closed lane once nothing refers to it. */
 void lane_release(struct lane *lane);

@@ -8,6 +8,7 @@
 #include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/log.h"
@@ -29,6 +30,11 @@
 
 /* A connection past a quota stays, to be told so, until this many more have been refused. */
 #define MAX_REFUSED 32
+
+/* nng unlinks its path as it closes, whoever's socket is there by then. So it binds this name, and
+ * the socket is moved. */
+#define IPC_SCHEME "ipc://"
+#define BINDING_NAME "rpc.new"
 
 #define NO_USER ((uid_t)-1)
 
@@ -361,11 +367,10 @@ static int listen_at(struct rpc *rpc, const char *url) {
     return result == 0 ? nng_listener_start(listener, 0) : result;
 }
 
-bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core,
-              const struct directory *directory, struct error *error) {
+bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, struct directory *directory,
+              struct error *error) {
     char url[ADDRESS_URL_SIZE];
-    if (!address_rpc_url(directory->path, url, error))
-        return false;
+    snprintf(url, sizeof url, IPC_SCHEME "%s/" BINDING_NAME, directory->path);
     struct rpc *rpc = *opened = calloc(1, sizeof *rpc);
     if (!rpc)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to listen");
@@ -374,7 +379,8 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core,
     STAILQ_INIT(&rpc->events);
     int result = uv_async_init(loop, &rpc->wake, on_wake);
     if (result != 0)
-        return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", url, uv_strerror(result));
+        return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", directory->rpc.path,
+                    uv_strerror(result));
     rpc->poller.poll = poll_events;
     core_add_poller(core, &rpc->poller);
 
@@ -382,8 +388,8 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core,
     if (result == 0)
         post_receivers(rpc);
     if (rpc->receivers)
-        return directory_permit(directory, directory->rpc_socket, error);
-    return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", url,
+        return directory_adopt(directory, &directory->rpc, url + strlen(IPC_SCHEME), error);
+    return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", directory->rpc.path,
                 nng_strerror(result ? result : NNG_ENOMEM));
 }
 

@@ -9,10 +9,10 @@ struct rpc;
 
 const char *rpc_nng_release(void);
 
-/* nng replaces whatever is at the socket's path, so the caller has made sure that it may. Sets *rpc
- * even when it fails, since the loop may by then hold handles of it. */
-bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core,
-              const struct directory *directory, struct error *error);
+/* Listens in a directory that has been claimed. Sets *rpc even when it fails, since the loop may by
+ * then hold handles of it. */
+bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core, struct directory *directory,
+              struct error *error);
 
 /* Whether the clients have had time to take the replies sent so far. */
 bool rpc_is_flushed(const struct rpc *rpc);

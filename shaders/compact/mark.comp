@@ -13,8 +13,8 @@ uint mark_runs(uint held) {
     uint start = gl_SubgroupID * ITEMS * SUBGROUP;
     bool follows = tile_first() + start > 0 && start < held;
     uint64_t address = address_if(follows, array_from(JOB_IN, IN_TYPE, tile_first() + start - 1));
-    bits_t before = follows ? unflipped_order(load_element(address, IN_TYPE)) : 0;
-    uvec2 earlier = unpackUint2x32(uint64_t(before));
+    bits_t before = unflipped_order(load_element(address, IN_TYPE));
+    uvec2 earlier = unpackUint2x32(follows ? uint64_t(before) : 0);
     uint marks = uint(!follows && gl_SubgroupInvocationID == 0);
     UNROLLED(item, ITEMS) {
         bool differs = word_before(key_low[item], earlier.x) != key_low[item];

@@ -136,9 +136,10 @@ bool has_array(uint slot) {
     return has_flag(JOB_HAS_ARRAY << slot);
 }
 
-// For the same reason, such an address goes through this if it may lie outside its array.
+// For the same reason, such an address goes through this if it may lie outside its array. The load
+// must then be unconditional: under the same condition, a compiler drops this choice.
 uint64_t address_if(bool valid, uint64_t address) {
-    return valid ? address : uint64_t(records);
+    return valid ? address : uint64_t(records) & ~15ul;
 }
 
 // Orders the memory accesses of a subgroup's lanes. lavapipe takes subgroupBarrier() for a barrier

@@ -12,15 +12,16 @@ struct long_tile {
 
 // The segment's start and length, and the tile's number in it. The length is 0 if it is not in use.
 uvec4 list_entry(uint index) {
-    uint64_t offset = uint64_t(min(index, job.tiles - 1)) * LONG_TILE_BYTES;
-    return index < job.tiles ? Bytes16(job.address[JOB_SEGMENTS] + offset).value : uvec4(0);
+    uint64_t address = job.address[JOB_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES;
+    uvec4 entry = Bytes16(address_if(index < job.tiles, address)).value;
+    return index < job.tiles ? entry : uvec4(0);
 }
 
 bool find_long_tile(uint index, out long_tile found) {
     uvec4 entry = list_entry(index);
     uint start = entry.x, length = entry.y, tile = entry.z;
     place here = place(0, tile, min(length - tile * TILE, TILE), start + tile * TILE);
-    uint first_index = length != 0 ? index - tile : 0; // within the counts: see has_array()
+    uint first_index = min(index - tile, job.tiles - 1); // within the counts: see has_array()
     found = long_tile(start, length, here, first_index, (length + TILE - 1) / TILE);
     return length != 0;
 }

@@ -151,9 +151,7 @@ def test_a_noisy_neighbour(runs):
     assert run["gb_per_second"] == pytest.approx(run["jobs_per_second"] * 8192 / 1e9)
 
 
-@pytest.mark.parametrize(
-    "flags", [["--memory", "shared"], ["--door", "nng"]]
-)
+@pytest.mark.parametrize("flags", [["--memory", "shared"], ["--door", "nng"]])
 def test_killed_clients_leave_nothing(runs, flags):
     def some_die_at_random():
         [run] = runs("--scenario", "kill", "--depth", 4, "--seconds", 0.3, *flags)

@@ -45,9 +45,15 @@ static void explain_denial(const char *dir) {
 static bool explain_remains(const char *dir) {
     struct sockaddr_un lane;
     struct error unused;
-    if (!address_lane(dir, &lane, &unused) || access(lane.sun_path, F_OK) != 0)
+    if (!address_lane(dir, &lane, &unused))
         return false;
-    if (address_is_listened_at(&lane))
+    bool has_socket = access(lane.sun_path, F_OK) == 0;
+    if (!has_socket && !launch_is_occupied(dir))
+        return false;
+    if (!has_socket)
+        doctor_problem(
+            "daemon: one holds %s but has no socket there; it is starting, leaving or stuck", dir);
+    else if (address_is_listened_at(&lane))
         doctor_problem("daemon: the one in %s is stuck, or cannot start: %s", dir,
                        vkm_last_error());
     else

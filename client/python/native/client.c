@@ -30,6 +30,20 @@ static PyObject *allocate(PyObject *self, PyObject *args) {
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
+static PyObject *declare(PyObject *self, PyObject *args) {
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(args, "n", &size))
+        return NULL;
+    vkm_buffer *buffer = NULL;
+    vkm_status status;
+    WITHOUT_GIL(status = moving_declare(handle_of(self), size, &buffer));
+    return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
+}
+
+static PyObject *require_gpu(PyObject *self, PyObject *Py_UNUSED(args)) {
+    return none_or_raise(vkm_require_gpu(handle_of(self)));
+}
+
 static PyObject *shares(PyObject *self, PyObject *pair) {
     vkm_tensor tensor;
     Py_buffer view;
@@ -117,6 +131,10 @@ static PyObject *remove_named(PyObject *self, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"submit", job_submit, METH_VARARGS, NULL},
+    {"submit_alone", job_submit_alone, METH_VARARGS, NULL},
+    {"declare", declare, METH_VARARGS, NULL},
+    {"reserve", job_reserve, METH_VARARGS, NULL},
+    {"require_gpu", require_gpu, METH_NOARGS, NULL},
     {"allocate", allocate, METH_VARARGS, NULL},
     {"shares", shares, METH_O, NULL},
     {"query", query, METH_VARARGS, NULL},

@@ -91,13 +91,23 @@ static bool read_request(struct job *job, PyObject *steps, struct request *reque
     return true;
 }
 
-static bool start(struct job *job, PyObject *steps) {
+enum action { SUBMIT, SUBMIT_ALONE, RESERVE };
+
+static vkm_status perform(enum action action, struct job *job, const struct request *request) {
+    vkm_client *client = job->client->handle;
+    if (action == RESERVE)
+        return moving_reserve(client, request->steps, request->step_count);
+    if (action == SUBMIT_ALONE)
+        return moving_submit_alone(client, request->steps, request->step_count, &job->handle);
+    return vkm_submit(client, request->steps, request->step_count, NULL, &job->handle);
+}
+
+static bool start(enum action action, struct job *job, PyObject *steps) {
     struct request request = {.tensor_count = PyTuple_Size(job->described),
                               .step_count = PyTuple_Size(steps)};
     vkm_status status = VKM_FAILED;
     if (read_request(job, steps, &request)) {
-        WITHOUT_GIL(status = vkm_submit(job->client->handle, request.steps, request.step_count,
-                                        NULL, &job->handle));
+        WITHOUT_GIL(status = perform(action, job, &request));
         if (status != VKM_OK)
             raise_status(status, vkm_last_error());
     }
@@ -108,7 +118,7 @@ static bool start(struct job *job, PyObject *steps) {
     return status == VKM_OK;
 }
 
-PyObject *job_submit(PyObject *client, PyObject *args) {
+static PyObject *make_job(enum action action, PyObject *client, PyObject *args) {
     PyObject *tensors = NULL, *steps = NULL;
     if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &tensors, &PyTuple_Type, &steps))
         return NULL;
@@ -117,10 +127,24 @@ PyObject *job_submit(PyObject *client, PyObject *args) {
         return NULL;
     job->client = (struct client *)Py_NewRef(client);
     job->described = Py_NewRef(tensors);
-    if (start(job, steps))
+    if (start(action, job, steps))
         return &job->base;
     Py_DECREF(&job->base);
     return NULL;
+}
+
+PyObject *job_submit(PyObject *client, PyObject *args) {
+    return make_job(SUBMIT, client, args);
+}
+
+PyObject *job_submit_alone(PyObject *client, PyObject *args) {
+    return make_job(SUBMIT_ALONE, client, args);
+}
+
+PyObject *job_reserve(PyObject *client, PyObject *args) {
+    PyObject *unstarted = make_job(RESERVE, client, args);
+    Py_XDECREF(unstarted);
+    return unstarted ? Py_NewRef(Py_None) : NULL;
 }
 
 static void withdraw_and_free(vkm_job *handle) {
@@ -163,7 +187,9 @@ static PyObject *await_end(PyObject *self, PyObject *args) {
     if (status == VKM_PENDING)
         return Py_NewRef(Py_False);
     job->has_ended = true;
-    return status == VKM_OK ? Py_NewRef(Py_True) : none_or_raise(status);
+    PyObject *result = status == VKM_OK ? Py_NewRef(Py_True) : none_or_raise(status);
+    Py_CLEAR(job->described); /* Other jobs may be waiting for the memory of its buffers. */
+    return result;
 }
 
 static PyObject *true_shape(PyObject *self, PyObject *args) {

@@ -36,22 +36,25 @@ static PyObject *connect_daemon(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *address = NULL;
     Py_ssize_t length = 0;
     int device = LAUNCH_ANY_DEVICE;
-    if (!PyArg_ParseTuple(args, "z#i", &address, &length, &device))
+    struct launch launch = {0};
+    if (!PyArg_ParseTuple(args, "z#iz#", &address, &length, &device, &launch.program,
+                          &(Py_ssize_t){0}))
         return NULL;
     if (address && strlen(address) != (size_t)length)
         return raise_status(VKM_BAD_ARGUMENT, "the address holds a null character");
     vkm_client *client = NULL;
-    struct launch launch;
     vkm_status status;
     WITHOUT_GIL(status = device == LAUNCH_ANY_DEVICE
                              ? launch_connect(address, &client, &launch)
                              : launch_connect_device(device, &client, &launch));
+    if (status == VKM_OK)
+        WITHOUT_GIL(launch_notice_of_cpu(client, &launch));
     char *last_newline = strrchr(launch.lines, '\n');
     if (last_newline)
         *last_newline = '\0';
     if (status != VKM_OK)
         return raise_status(status, launch.lines);
-    return Py_BuildValue("NiN", client_wrap(client), (int)launch.started, text_of(launch.lines));
+    return Py_BuildValue("NN", client_wrap(client), text_of(launch.lines));
 }
 
 static PyObject *user_directory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {

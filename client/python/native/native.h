@@ -11,6 +11,8 @@
 
 #include <vkmill.h>
 
+#include "client/lib/moving.h"
+
 #define WITHOUT_GIL(statement)                                                                     \
     do {                                                                                           \
         PyThreadState *saved = PyEval_SaveThread();                                                \
@@ -52,6 +54,9 @@ PyObject *buffer_wrap(struct client *client, vkm_buffer *handle);
 /* The client's shared buffer that holds all of these bytes, or NULL. */
 const struct buffer *buffer_holding(struct client *client, const char *data, size_t size);
 
+/* These three take tensors and steps. */
 PyObject *job_submit(PyObject *client, PyObject *args);
+PyObject *job_submit_alone(PyObject *client, PyObject *args);
+PyObject *job_reserve(PyObject *client, PyObject *args);
 
 #endif

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._arrays import DeviceArray, Lazy, Resident
 from ._chains import compute, lazy
-from ._connection import status, using
+from ._connection import require_gpu, status, using
 from ._elementwise import (
     add,
     divide,
@@ -106,6 +106,7 @@ __all__ = [
     "not_equal",
     "prod",
     "published",
+    "require_gpu",
     "resident",
     "runs",
     "scan",

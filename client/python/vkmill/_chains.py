@@ -12,7 +12,7 @@ from . import _native
 from ._arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
 from ._connection import attempt, holding_arrays, is_live
 from ._host import DType, HostArray, Shape, dense_order, type_code, type_name
-from ._running import run
+from ._running import LARGE_BYTES, moves, run
 from ._waiting import interruptibly
 
 
@@ -73,17 +73,47 @@ def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
     return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
 
 
+def _needless_copies(client: _native.Client, steps: list[Step]) -> dict[Step, HostArray]:
+    """The steps by which lazy() would hold a large array on the device for nothing, with the array.
+
+    Such an array either has a device buffer anyway, or is read just once, and as a whole.
+    """
+    inputs = [x for step in steps for x in step.inputs.values()]
+    arrays = [x for x in inputs if isinstance(x, np.ndarray) and x.nbytes > LARGE_BYTES]
+    if not arrays:
+        return {}
+    moved = moves(client, map(describe, arrays)).values()
+    needless = {}
+    for step in steps:
+        x = step.inputs["x"] if step.operation == "copy" else None
+        if not isinstance(x, np.ndarray) or step.options["out_dtype"] != type_name(x.dtype):
+            continue
+        readers = [y for y in inputs if isinstance(y, DeviceArray) and y._source == (step, "out")]
+        is_read_once = len(readers) == 1 and readers[0].shape == x.shape
+        if any(x is each for each in moved) or (
+            x.nbytes > LARGE_BYTES and is_read_once and _is_whole_output(readers[0])
+        ):
+            needless[step] = x
+    return needless
+
+
 class _Request:
     """The steps as libvkmill takes them. Outputs without a place are intermediates."""
 
-    def __init__(self, steps: list[Step], places: dict[tuple[Step, str], Operand]) -> None:
+    def __init__(
+        self, client: _native.Client, steps: list[Step], places: dict[tuple[Step, str], Operand]
+    ) -> None:
         self.tensors: list[_native.Tensor] = []
         self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
         for (step, name), place in places.items():
             self.outputs[step][name] = self._add(describe(place, step.shape))
+        skipped = {k: x for k, x in _needless_copies(client, steps).items() if not self.outputs[k]}
+        for step, array in skipped.items():
+            self.outputs[step]["out"] = self._add(describe(array))
+        self.kept = [step for step in steps if step not in skipped]
         self.steps: list[_native.Step] = []
         # From the last, since only its readers tell which outputs a step needs.
-        for step in reversed(steps):
+        for step in reversed(self.kept):
             outputs = self.outputs[step]
             inputs = {name: self._read(x) for name, x in step.reads(outputs).items()}
             self.steps.append((step.operation, step.options, inputs, outputs))
@@ -182,11 +212,11 @@ def _run_chain(
         rooms.append(place)
         placed[value._source] = place
     steps, _ = _trace(Lazy(source, (), place.dtype) for source, place in placed.items())
-    request = _Request(steps, placed)
+    request = _Request(client, steps, placed)
     job = run(client, tuple(request.tensors), tuple(request.steps))
     for i, (value, (step, name)) in enumerate(zip(finals, placed, strict=True)):
         if value._varies:
-            rooms[i] = _shortened(rooms[i], job.shape(steps.index(step), name)[: value.ndim])
+            rooms[i] = _shortened(rooms[i], job.shape(request.kept.index(step), name)[: value.ndim])
     return rooms
 
 

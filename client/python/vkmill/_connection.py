@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from . import _native
-from ._errors import Error, NoDaemonError, for_status
+from ._errors import DeviceError, Error, NoDaemonError, for_status
 from ._waiting import interruptibly
 
 T = TypeVar("T")
@@ -22,14 +22,14 @@ _ANY_DEVICE = -1
 _target: ContextVar[Target] = ContextVar("vkmill.target", default=(None, _ANY_DEVICE))
 _clients: dict[Target, _native.Client] = {}
 _connecting = threading.Lock()
-_started: list[int] = []
+_DAEMON = os.fsencode(os.path.join(os.path.dirname(os.path.abspath(__file__)), "vkmilld"))
+_requires_gpu = False
 
 
 def _enter_child() -> None:
     global _connecting
     _connecting = threading.Lock()
     _clients.clear()
-    _started.clear()
 
 
 os.register_at_fork(after_in_child=_enter_child)
@@ -62,19 +62,13 @@ def has_address() -> bool:
     return device == _ANY_DEVICE and bool(address or os.environ.get("VKMILL_ADDRESS"))
 
 
-def _has_ended(child: int) -> bool:
-    try:
-        return os.waitpid(child, os.WNOHANG)[0] != 0
-    except ChildProcessError:
-        return True
-
-
 def _connect(target: Target) -> tuple[_native.Client, str]:
     with _connecting:
         if target in _clients:
             return _clients[target], ""
-        client, child, warning = _native.connect(*target)
-        _started[:] = [each for each in (*_started, child) if each and not _has_ended(each)]
+        client, warning = _native.connect(*target, _DAEMON)
+        if _requires_gpu:
+            client.require_gpu()
         _clients[target] = client
         return client, warning
 
@@ -85,7 +79,7 @@ def _current() -> _native.Client:
     if client is None:
         client, warning = interruptibly(lambda: _connect(target))
         if warning:
-            warnings.warn(f"vkmill {warning}", RuntimeWarning, stacklevel=1)
+            warnings.warn(f"vkmill: {warning}", RuntimeWarning, stacklevel=1)
     return client
 
 
@@ -132,6 +126,19 @@ def holding_arrays(client: _native.Client) -> Iterator[None]:
             "a resident array belongs to the process that made it, which has forked: "
             "put it in vkmill.named there, and look it up here",
         ) from None
+
+
+def require_gpu() -> None:
+    """Makes this process refuse a daemon whose device is a CPU, with DeviceError, now and later."""
+    global _requires_gpu
+    with _connecting:
+        _requires_gpu = True
+        for client in list(_clients.values()):
+            with contextlib.suppress(DeviceError):
+                client.require_gpu()
+                continue
+            _forget(client)
+    _current()
 
 
 def status() -> dict[str, Any]:

@@ -6,13 +6,14 @@ bus's speed: more so into a new array, whose pages it is the first to touch.
 
 from __future__ import annotations
 
+import functools
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from . import _native
-from ._errors import ArgumentError, OutOfBoundsError
+from ._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
 from ._host import HostArray, address_of, bytes_of
 from ._waiting import check_cancelled, finish, interruptibly, side_by_side
 
@@ -24,6 +25,8 @@ MAX_THREADS = 4
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
 Steps: TypeAlias = "tuple[_native.Step, ...]"
+_Place: TypeAlias = tuple[int, int]
+_Buffers: TypeAlias = "dict[_Place, _native.Buffer]"
 
 
 def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) -> None:
@@ -49,38 +52,71 @@ def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
     return not client.shares(tensor)
 
 
+def moves(client: _native.Client, tensors: Iterable[_native.Tensor]) -> dict[int, HostArray]:
+    """The arrays that `run` moves through a device buffer each, by their index among the tensors.
+
+    If one of the large arrays has gaps, libvkmill moves them all, so that it can reserve all of the
+    job's memory at once.
+    """
+    large = {i: each[1] for i, each in enumerate(tensors) if each and _is_large(client, each)}
+    return large if all(array.flags.c_contiguous for array in large.values()) else {}
+
+
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
-    moved = {
-        i: tensor
-        for i, tensor in enumerate(tensors)
-        if tensor and _is_large(client, tensor) and tensor[1].flags.c_contiguous
-    }
+    moved = moves(client, tensors)
     # By their place in memory, so that an array that is named twice has one buffer.
-    places = {i: (address_of(array), array.nbytes) for i, (_, array) in moved.items()}
-    buffers: dict[tuple[int, int], _native.Buffer] = {}
+    places = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
+    inputs = {places[i]: array for i, array in moved.items() if i not in written}
+    # Other jobs wait for these, so nothing may keep them for long: not even a traceback.
+    buffers = {place: client.declare(place[1]) for place in places.values()}
+    sent = list(tensors)
+    for i, tensor in enumerate(tensors):
+        if tensor and i in moved:
+            sent[i] = tensor[0], buffers[places[i]], moved[i].shape, None, 0
+        elif tensor and isinstance(tensor[1], int) and tensor[1] in moved.keys() - written.keys():
+            sent[i] = tensor[0], buffers[places[tensor[1]]], *tensor[2:]  # a view of an input
 
     def start() -> _native.Job:
-        buffers.update({place: client.allocate(place[1], False) for place in set(places.values())})
-        sent = list(tensors)
-        for i, (code, array) in moved.items():
-            sent[i] = code, buffers[places[i]], array.shape, None, 0
-        inputs = {places[i]: array for i, (_, array) in moved.items() if i not in written}
+        if buffers:
+            client.reserve(tuple(sent), steps)
         for place, array in inputs.items():
-            move(buffers[place].write, 0, array)
+            move(functools.partial(_write, buffers, place), 0, array)
         return client.submit(tuple(sent), steps)
 
     try:
         job = interruptibly(start)
         finish(job)
+        sent.clear()
+        for place in inputs.keys() - {places[i] for i in moved.keys() & written.keys()}:
+            del buffers[place]
         for i in moved.keys() & written.keys():
-            room = moved[i][1]
-            size = math.prod(job.shape(*written[i])[: room.ndim])
-            move(buffers[places[i]].read, 0, room.reshape(-1)[:size])
+            size = math.prod(job.shape(*written[i])[: moved[i].ndim])
+            move(functools.partial(_read, buffers, places[i]), 0, moved[i].reshape(-1)[:size])
         return job
     finally:
-        # A traceback would keep them.
+        sent.clear()
         buffers.clear()
+
+
+def _write(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> None:
+    buffers[place].write(offset, data)
+
+
+def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> None:
+    buffers[place].read(offset, data)
+
+
+def _run_small(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
+    job = client.submit(tensors, steps)
+    try:
+        finish(job)
+    except OutOfMemoryError:
+        # Other threads' large arrays may have left no room for the job's scratch. It is safe to
+        # repeat: the steps that replace an input come last, after any step that could be refused.
+        job = interruptibly(lambda: client.submit_alone(tensors, steps))
+        finish(job)
+    return job
 
 
 def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
@@ -89,11 +125,9 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
         for tensor in tensors:
             if _is_large(client, tensor):
                 return _run_large(client, tensors, steps)
-        job = client.submit(tensors, steps)
-        finish(job)
+        return _run_small(client, tensors, steps)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
         if "index" in str(error) and any(step[0] == "gather" for step in steps):
             raise OutOfBoundsError(*error.args) from None
         raise
-    return job

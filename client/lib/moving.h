@@ -1,0 +1,19 @@
+/* For a binding that moves a job's large arrays by itself, as Python's does in several threads.
+ * These functions are not part of the shared library's interface. */
+#ifndef LIB_MOVING_H
+#define LIB_MOVING_H
+
+#include <vkmill.h>
+
+/* A buffer with no memory yet, for the tensors of the steps that moving_reserve() is given. */
+vkm_status moving_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+/* Checks the steps, and gives memory to their declared buffers and for their scratch, all at once.
+ * It waits while other jobs' such buffers are in the way, so free these as soon as the job's
+ * results are read, and until then make no other call that needs device memory. */
+vkm_status moving_reserve(vkm_client *client, const vkm_step *steps, size_t count);
+/* vkm_submit(), once the client's other jobs have freed such buffers. It is for repeating a job
+ * that found no room for its scratch. */
+vkm_status moving_submit_alone(vkm_client *client, const vkm_step *steps, size_t count,
+                               vkm_job **job);
+
+#endif

@@ -1,0 +1,22 @@
+/* The process's resource limits, which a daemon inherits from whichever program starts it. */
+#ifndef DAEMON_LIMITS_H
+#define DAEMON_LIMITS_H
+
+#include "proto/error.h"
+
+/* Raises the limit on descriptors to its hard one. Each client takes a descriptor. */
+void limits_allow_all_descriptors(void);
+/* Raises every limit as far as this user may. */
+void limits_lift(void);
+
+/* The limits on CPU time and memory that could end the daemon, as in "ulimit -t 5"; or "". */
+struct limits_text {
+    char text[128];
+};
+struct limits_text limits_in_force(void);
+
+/* Each adds a limit to the error's message, if that limit may be the cause. */
+void limits_blame_memory(struct error *error);
+void limits_blame_descriptors(struct error *error);
+
+#endif
