@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(vkmill VERSION 0.1.0 LANGUAGES C)
+project(vkmill VERSION 0.2.0 LANGUAGES C)
 
 option(VKMILL_DAEMON "Build vkmilld, which needs Vulkan, glslang, libuv and more" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_CLI "Build the vkmill command, which needs libcsv and json-c" ${PROJECT_IS_TOP_LEVEL})

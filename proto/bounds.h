@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define PROTO_VERSION 1
+/* The first release whose daemon has every request that the library sends. */
+#define PROTO_OLDEST_DAEMON "0.2.0"
 #define PROTO_MAX_MESSAGE_BYTES (UINT64_C(16) << 20)
 #define PROTO_MAX_NESTING 16
 #define PROTO_MAX_STEPS 64

@@ -33,7 +33,7 @@ extern "C" {
 
 /* The release of this header; vkm_version() gives the library's. */
 #define VKM_VERSION_MAJOR 0
-#define VKM_VERSION_MINOR 1
+#define VKM_VERSION_MINOR 2
 #define VKM_VERSION_PATCH 0
 
 #define VKM_API __attribute__((visibility("default")))
@@ -51,7 +51,7 @@ typedef struct vkm_chain vkm_chain;
 
 /* ---- Names ---- */
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "0.2.0". */
 VKM_API const char *vkm_version(void);
 /* Why this thread's latest failed call failed. Valid until the thread's next call. */
 VKM_API const char *vkm_last_error(void);

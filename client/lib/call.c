@@ -108,6 +108,14 @@ static struct call *make_call(vkm_client *client, const struct packet *packet,
         error_set(error, VKM_NO_MEMORY, "no host memory to write a request");
         return NULL;
     }
+    /* Requests with no keys of their own, such as `status` and `stop`, suit every release. */
+    if (client->old_release[0] && packet->keys) {
+        error_set(error, VKM_UNSUPPORTED,
+                  "the daemon's release, %s, is too old for this library; end it with `vkmill "
+                  "stop`, or upgrade and restart its service",
+                  client->old_release);
+        return NULL;
+    }
     size_t size = ENVELOPE_MAX_BYTES + packet->size + packet->tail_size;
     if (size > client->max_message_bytes) {
         error_set(error, VKM_TOO_LARGE, "a request of %zu bytes is past the limit of %" PRIu64,

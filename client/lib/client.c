@@ -117,6 +117,9 @@ static void note_daemon(vkm_client *client, const msgpack_object *hello) {
     if (kind && unpack_is(kind, "cpu"))
         copy_text(client->cpu_name, sizeof client->cpu_name, device, "name");
     copy_text(client->daemon_limits, sizeof client->daemon_limits, hello, "ulimits");
+    copy_text(client->old_release, sizeof client->old_release, hello, "release");
+    if (strverscmp(client->old_release, PROTO_OLDEST_DAEMON) >= 0)
+        client->old_release[0] = '\0';
 }
 
 static bool check_gpu(const vkm_client *client, struct error *error) {

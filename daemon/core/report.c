@@ -8,13 +8,15 @@
 #include "proto/dtype.h"
 #include "proto/unpack.h"
 
-static void pack_dtypes(msgpack_packer *packer) {
+static void pack_dtypes(msgpack_packer *packer, bool has_f64) {
     size_t count = 0;
     while (dtype_names[count])
         count++;
-    pack_key_array(packer, "dtypes", count);
-    for (size_t i = 0; i < count; i++)
-        pack_string(packer, dtype_names[i]);
+    pack_key_array(packer, "dtypes", has_f64 ? count : count - 1);
+    for (size_t i = 0; i < count; i++) {
+        if (has_f64 || i + 1 != VKM_F64)
+            pack_string(packer, dtype_names[i]);
+    }
 }
 
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) {
@@ -49,7 +51,7 @@ void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) 
     pack_string(packer, "device");
     report_device(packer, gpu_info(core->gpu), gpu_info(core->gpu)->index, 1);
     pack_key_bool(packer, "has_f64", core->settings.tuning.has_f64);
-    pack_dtypes(packer);
+    pack_dtypes(packer, core->settings.tuning.has_f64);
     reply_pack_operations(packer);
 }
 

@@ -23,6 +23,11 @@ static int accept_one(const struct lanes *lanes) {
     return accept4(lanes->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
+static void keep_spare_descriptor(struct lanes *lanes) {
+    if (lanes->spare_descriptor < 0)
+        lanes->spare_descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 /* Gives up the spare descriptor, to tell one client why it cannot be served. */
 static bool refuse_for_descriptors(struct lanes *lanes) {
     struct error error = {VKM_BUSY, "the daemon has no descriptor left for a connection"};
@@ -44,6 +49,7 @@ static void on_connections(uv_poll_t *poll, int status, int events) {
     (void)status;
     (void)events;
     struct lanes *lanes = poll->data;
+    keep_spare_descriptor(lanes); /* nng may have taken its number since the last refusal. */
     for (int i = 0; i < MAX_ACCEPTS; i++) {
         int socket = accept_one(lanes);
         if (socket < 0 && errno != EAGAIN) {
@@ -60,8 +66,7 @@ static void on_connections(uv_poll_t *poll, int status, int events) {
 
 static void listen_again(uv_timer_t *pause) {
     struct lanes *lanes = pause->data;
-    if (lanes->spare_descriptor < 0)
-        lanes->spare_descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    keep_spare_descriptor(lanes);
     uv_poll_start(&lanes->listener_poll, UV_READABLE, on_connections);
 }
 

@@ -1,9 +1,15 @@
 """Fixtures that run the vkmill command in a temporary directory."""
 
 import os
+import shutil
+import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
+from daemons import CPU_NOTICE
+from homes import daemons_in, wait_until_none_in
 
 PATIENCE_SECONDS = 120
 
@@ -20,7 +26,7 @@ class Command:
         return subprocess.Popen([self.program, *map(str, words)], env=self.env, **streams)
 
     def run(self, *words, stdin=b"", status=0, **streams):
-        """Gives standard output as bytes, and standard error as text."""
+        """Gives standard output as bytes, and standard error as text, less any notice of a CPU."""
         with self.start(*words, **streams) as process:
             data = stdin.encode() if isinstance(stdin, str) else stdin
             try:
@@ -31,7 +37,7 @@ class Command:
         assert process.returncode == status, message
         assert "Sanitizer" not in message
         assert "runtime error" not in message
-        return out, message
+        return out, CPU_NOTICE.sub("", message, count=1)
 
     def __call__(self, *words, **options):
         """The text of a run that succeeds and has nothing to say."""
@@ -69,3 +75,22 @@ def vkmill(command_at, daemon):
 def offline(command_at):
     """The command with an address at which no daemon runs."""
     return command_at("nowhere")
+
+
+@pytest.fixture
+def home():
+    """A private XDG_RUNTIME_DIR, short enough for a socket, in which no daemon is left."""
+    if Path("/run/vkmill").exists():
+        pytest.skip("the default address would reach this machine's own daemon")
+    path = Path(tempfile.mkdtemp(prefix="vkmill-"))
+    yield path
+    for pid in daemons_in(path):
+        os.kill(pid, signal.SIGTERM)
+    wait_until_none_in(path)
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def fresh(command_at, home):
+    """The command as a new user has it: no address, and no daemon."""
+    return command_at(None, XDG_RUNTIME_DIR=str(home), XDG_CACHE_HOME=str(home / "cache"))

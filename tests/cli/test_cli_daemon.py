@@ -1,54 +1,17 @@
 """status, devices, stop, and the daemon that an operation starts."""
 
-import contextlib
 import fcntl
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
-
-
-def daemons_in(home):
-    """The live vkmilld processes whose command line names a directory under `home`."""
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            words = (entry / "cmdline").read_bytes().split(b"\0")
-            if words[0].endswith(b"vkmilld") and bytes(home / "vkmill") in words:
-                found.append(int(entry.name))
-    return found
-
-
-def wait_until_none_in(home):
-    deadline = time.monotonic() + 60
-    while daemons_in(home):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@pytest.fixture
-def home():
-    """A private XDG_RUNTIME_DIR, short enough for a socket, in which no daemon is left."""
-    if Path("/run/vkmill").exists():
-        pytest.skip("the default address would reach this machine's own daemon")
-    path = Path(tempfile.mkdtemp(prefix="vkmill-"))
-    yield path
-    for pid in daemons_in(path):
-        os.kill(pid, signal.SIGTERM)
-    wait_until_none_in(path)
-    shutil.rmtree(path)
-
-
-@pytest.fixture
-def fresh(command_at, home):
-    """The command as a new user has it: no address, and no daemon."""
-    return command_at(None, XDG_RUNTIME_DIR=str(home), XDG_CACHE_HOME=str(home / "cache"))
+from homes import daemons_in, wait_until_none_in
 
 
 def test_status_devices_and_stop(command_at, start_daemon):
@@ -107,14 +70,12 @@ def test_only_operations_and_put_start_a_daemon(fresh, home, vkmill):
 
 def test_the_daemon_starts_once_and_holds_nothing_of_the_caller(fresh, home):
     reader, writer = os.pipe()
-    out, message = fresh.run("scan", stdin="1\n2\n3\n", pass_fds=[writer])
+    out, _ = fresh.run("scan", stdin="1\n2\n3\n", pass_fds=[writer])
     os.close(writer)
     with open(reader, "rb", buffering=0) as pipe:
         os.set_blocking(reader, False)
         assert pipe.read() == b""
     assert out == b"1\n3\n6\n"
-    on_cpu = bool(re.search(r"^device.kind +cpu$", fresh("status"), re.MULTILINE))
-    assert message.count("is a CPU") == on_cpu
     [pid] = daemons_in(home)
     assert os.getsid(pid) == pid
     assert os.readlink(f"/proc/{pid}/cwd") == "/"
@@ -126,6 +87,37 @@ def test_the_daemon_starts_once_and_holds_nothing_of_the_caller(fresh, home):
     wait_until_none_in(home)
 
 
+def is_on_cpu(vkmill):
+    return bool(re.search(r"^device.kind +cpu$", vkmill("status"), re.MULTILINE))
+
+
+def test_every_command_says_once_that_its_daemon_is_on_a_cpu(vkmill):
+    for words in "put x", "scan", "scan @x", "rm x":
+        with vkmill.start(*words.split()) as process:
+            _, message = process.communicate(b"1 2")
+        assert (process.returncode, message.count(b"is a CPU")) == (0, is_on_cpu(vkmill))
+
+
+def test_a_gpu_can_be_required(vkmill):
+    if not is_on_cpu(vkmill):
+        assert vkmill("reduce", "--require-gpu", stdin="1 2") == "3\n"
+        return
+    assert "a GPU is required" in vkmill.refusal("reduce", "--require-gpu", stdin="1 2", status=3)
+    vkmill.env["VKMILL_REQUIRE_GPU"] = "1"
+    for words in "reduce", "put x":
+        assert "a GPU is required" in vkmill.refusal(*words.split(), stdin="1 2", status=3)
+    assert is_on_cpu(vkmill)
+    vkmill.env["VKMILL_REQUIRE_GPU"] = "0"
+    assert vkmill("reduce", stdin="1 2") == "3\n"
+
+
+def test_commands_that_succeed_count_no_error(command_at, start_daemon):
+    vkmill = command_at(start_daemon().dir)
+    for words in "put x", "put x", "put y @x", "scan @y", "get x", "ls", "rm x y":
+        vkmill(*words.split(), stdin="1 2")
+    assert json.loads(vkmill("status", "--json"))["errors"] == {}
+
+
 def run_many(fresh, count, meanwhile=lambda: None):
     Path("x.txt").write_text("1\n2\n")
     words = ("scan", "x.txt", "--initial")
@@ -134,11 +126,10 @@ def run_many(fresh, count, meanwhile=lambda: None):
     results = [process.communicate(timeout=120) for process in processes]
     for i, (out, message) in enumerate(results):
         assert (processes[i].returncode, out) == (0, f"{i + 1}\n{i + 3}\n".encode()), message
-    return b"".join(message for _, message in results)
 
 
 def test_many_commands_at_once_share_one_daemon(fresh, home):
-    assert run_many(fresh, 12).count(b"is a CPU") <= 1
+    run_many(fresh, 12)
     assert len(daemons_in(home)) == 1
     assert re.search(r"^jobs +12$", fresh("status"), re.MULTILINE)
 
@@ -200,9 +191,9 @@ def test_a_directory_that_others_can_enter_is_refused(fresh, home):
 
 def test_vkmilld_is_sought_on_the_path(fresh, bin_dir, tmp_path):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "lib").symlink_to(bin_dir.parent / "lib")
     fresh.program = shutil.copy(fresh.program, tmp_path / "bin")
     fresh.env["PATH"] = str(tmp_path)
     assert "cannot run vkmilld" in fresh.refusal("scan", stdin="1", status=3)
-    fresh.env["PATH"] = str(bin_dir)
+    (tmp_path / "vkmilld").mkdir()
+    fresh.env["PATH"] = f"{tmp_path}:{os.path.relpath(bin_dir)}"
     assert fresh.run("scan", stdin="1")[0] == b"1\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from daemons import CPU_NOTICE
 
 MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
 OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
@@ -146,4 +147,4 @@ def test_the_manuals_examples_print_what_it_shows(shell):
     examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.MULTILINE)
     assert examples
     for line, shown in examples:
-        assert shell(line).stdout == shown, line
+        assert CPU_NOTICE.sub("", shell(line).stdout) == shown, line

@@ -1,6 +1,7 @@
 """A daemon for a test, from the programs that are built in $VKMILL_BUILD."""
 
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ BUILD = Path(os.environ.get("VKMILL_BUILD", Path(__file__).parents[2] / "build")
 PLAIN_BUILD = Path(
     os.environ.get("VKMILL_PLAIN_BUILD", Path(__file__).parents[2] / "build")
 ).resolve()
+CPU_NOTICE = re.compile(r"vkmill: the daemon's device is a CPU, not a GPU.*\n")
 # Only a hang takes this long, even with sanitizers and validation on a busy machine.
 PATIENCE_SECONDS = 60
 # Passes its standard input on as systemd does a socket.

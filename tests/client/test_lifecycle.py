@@ -1,6 +1,7 @@
 """How the daemon starts, treats its directory and cache, loses clients, and ends."""
 
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from lane import WANTS_ROOM, Lane, frame
-from observe import await_holdings, baseline, holdings
+from observe import await_holdings, baseline, holdings, paused
 from wire import (
     MIB,
     PATIENCE_SECONDS,
@@ -126,6 +127,45 @@ def test_a_killed_daemons_directory_is_taken_over(start_daemon):
     first.process.wait()
     assert all((first.dir / name).is_socket() for name in SOCKETS)
     assert_serves(start_daemon(dir=first.dir))
+
+
+@pytest.mark.parametrize("removed", ["directory", "contents", "sockets"])
+def test_a_daemon_that_cannot_be_reached_makes_way(start_daemon, short_path, removed):
+    first = start_daemon(dir=short_path / "run")
+    with Lane(first.dir) as old:
+        buffer = old.upload([1, 2])
+        old.call("publish", buffer=buffer, name="kept")
+        if removed == "directory":
+            shutil.rmtree(first.dir)
+        for path in first.dir.glob("*" if removed == "contents" else "*.sock"):
+            path.unlink()
+        if removed == "sockets":  # The lock is still the first daemon's, until that notices.
+            eventually(lambda: "no new client can connect" in first.log())
+        second = start_daemon(dir=first.dir)
+        eventually(lambda: "no new client can connect" in first.log())
+        assert old.download(buffer, 2) == [1, 2]
+    assert first.process.wait(PATIENCE_SECONDS) == 1
+    assert "Sanitizer" not in first.log()
+    assert_serves(second)
+
+
+def test_a_daemon_removes_only_its_own_sockets(start_daemon, short_path):
+    """The first is told to stop before it can have noticed anything."""
+    first = start_daemon(dir=short_path / "run")
+    with paused(first):
+        for path in first.dir.iterdir():
+            path.unlink()
+        second = start_daemon(dir=first.dir)
+        first.process.terminate()
+    first.process.wait(PATIENCE_SECONDS)
+    assert_serves(second)
+
+
+def test_sighup_is_only_logged(start_daemon):
+    daemon = start_daemon()
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: "SIGHUP" in daemon.log())
+    assert_serves(daemon)
 
 
 def test_the_sockets_are_private_whatever_the_umask(start_daemon):

@@ -6,7 +6,8 @@ import struct
 
 import msgpack
 import pytest
-from wire import assert_refused, resident, step
+from lane import Lane
+from wire import MIB, assert_refused, resident, step
 
 WIDE_KEYS = {"id", "after", "deadline_us", "buffer", "offset"}
 ELEMENTS = 16
@@ -134,3 +135,17 @@ def test_a_repeat_on_a_buffer_that_has_since_been_freed(repeater):
     successor = repeater.client.upload([5] * ELEMENTS)
     assert_refused(repeater.ask(), "bad_handle")
     assert repeater.client.download(successor, ELEMENTS) == [5] * ELEMENTS
+
+
+def test_a_plan_for_work_in_place_serves_no_other_request(start_daemon):
+    """In place, a gather needs scratch for its whole result, for which there is no room here."""
+    with Lane(start_daemon("--max-memory", "40M").dir) as client:
+        a, b = client.alloc(16 * MIB), client.alloc(16 * MIB)
+        indices = resident(client.upload([0]), 4 * MIB, strides=[0])
+
+        def gather(out):
+            inputs = {"x": resident(a, 4 * MIB), "indices": indices}
+            steps = [{"operation": "gather", "inputs": inputs, "outputs": {"out": {"buffer": out}}}]
+            return client.exchange(pack_wide(client.message("run", steps=steps)))["status"]
+
+        assert [gather(out) for out in (b, a, b, a, b)] == ["ok", "no_memory"] * 2 + ["ok"]

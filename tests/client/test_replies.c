@@ -20,17 +20,19 @@ struct script {
     size_t bytes;
     bool varies; /* the second step is `runs`, and its reply says that its length varies */
     size_t cut;  /* bytes that are missing from the message's end */
+    const char *release;
 };
 
-static const struct script honest = {"ok", 2, 2, "u32", 2, 8, false, 0};
+static const struct script honest = {"ok", 2, 2, "u32", 2, 8, false, 0, "0.10.0"};
 
 struct server {
     nng_socket socket;
     struct script script;
 };
 
-static void pack_hello(msgpack_packer *packer) {
-    msgpack_pack_map(packer, 3);
+static void pack_hello(msgpack_packer *packer, const struct script *script) {
+    msgpack_pack_map(packer, 4);
+    pack_key_string(packer, "release", script->release);
     pack_key_string(packer, "status", "ok");
     pack_key_uint(packer, "id", 1);
     pack_key_map(packer, "limits", 2);
@@ -67,7 +69,7 @@ static void *serve(void *argument) {
         msgpack_sbuffer reply = {0};
         msgpack_packer packer = {&reply, msgpack_sbuffer_write};
         if (turn == 0)
-            pack_hello(&packer);
+            pack_hello(&packer, &server->script);
         else
             pack_result(&packer, &server->script);
         nng_send(server->socket, reply.data, reply.size - (turn ? server->script.cut : 0), 0);
@@ -96,8 +98,8 @@ static void assert_outcome(struct script script, vkm_status expected, const char
     assert_ok(vkm_connect(url, &client));
     vkm_status status = vkm_run(client, steps, 2, NULL);
     vkm_close(client);
-    pthread_join(thread, NULL);
     nng_close(server.socket);
+    pthread_join(thread, NULL);
     unlink(url + strlen("ipc://"));
     assert_int_equal(rmdir(dir), 0);
 
@@ -150,12 +152,18 @@ static void an_unknown_status_is_a_failure(void **state) {
     assert_refused(script.status = "pending", VKM_FAILED, "pending");
 }
 
+static void an_older_daemon_gets_no_work(void **state) {
+    (void)state;
+    assert_refused(script.release = "0.1.0", VKM_UNSUPPORTED, "0.1.0, is too old");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unknown_keys_are_ignored),
         cmocka_unit_test(a_wrong_reply_writes_nothing),
         cmocka_unit_test(a_varying_length_stays_within_its_room),
         cmocka_unit_test(an_unknown_status_is_a_failure),
+        cmocka_unit_test(an_older_daemon_gets_no_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

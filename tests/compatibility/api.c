@@ -167,3 +167,6 @@ void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out, cons
 vkm_status vkm_chain_describe(vkm_chain *chain);
 vkm_status vkm_chain_run(vkm_chain *chain, const vkm_arg *args);
 vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job);
+
+/* Since VKMILL_0.2 */
+vkm_status vkm_require_gpu(const vkm_client *client);

@@ -82,6 +82,9 @@ lavapipe_test(subgroup16 16 false ENV GALLIVM_PERF=
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
               COMMAND ${conformance} --seed 32 --sample 60 --filter edges/ --filter "sort/paths/8:"
                       --filter "topk/paths/1:")
+lavapipe_test(no_f64 8 false TUNE no_f64=1
+              COMMAND ${conformance} --door lane --seed 64 --sample 1000 --filter f64
+                      --expect device.has_f64=false)
 
 # The daemon copies shared buffers here, as it does for a driver that will not import them. Which
 # kernel runs makes no difference to that, so these cases take few.

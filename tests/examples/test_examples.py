@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from daemons import CPU_NOTICE
 from nucleus import wrong_draws
 
 ROOT = Path(__file__).parents[2]
@@ -28,7 +29,7 @@ def shell(bin_dir, daemon, tmp_path, monkeypatch):
 
     def run(*words, status=0):
         done = subprocess.run(list(map(str, words)), env=env, capture_output=True, timeout=300)
-        printed = (done.stdout + done.stderr).decode()
+        printed = CPU_NOTICE.sub("", (done.stdout + done.stderr).decode())
         assert done.returncode == status, printed
         assert "Sanitizer" not in printed
         return printed

@@ -43,8 +43,9 @@ class Bench:
             raise RuntimeError(f"{program}: status {done.returncode}: {done.stderr.decode()}")
         laps: Laps = defaultdict(list)
         for line in done.stderr.decode().splitlines():
-            name, length = line.split()
-            laps[name].append(float(length))
+            if not line.startswith("vkmill: "):  # The command says so if the device is a CPU.
+                name, length = line.split()
+                laps[name].append(float(length))
         return laps
 
     def race(

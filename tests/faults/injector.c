@@ -19,6 +19,7 @@
 #include <vulkan/vulkan.h>
 
 #define MAX_PATHS 8192
+#define GUARD_BYTES (1 << 20)
 #define MAX_FRAMES 24
 #define MAX_INTERCEPTIONS 64
 
@@ -32,6 +33,7 @@ static struct control {
     _Atomic uint32_t held;    /* a function waits while its bit is set */
     _Atomic uint32_t doomed; /* each bit fails the next call of one function as for a lost device */
     _Atomic uint32_t injected;
+    _Atomic uint32_t guarded; /* a client's memory is mapped between pages that cannot be read */
     struct path {
         uint64_t hash;
         uint32_t round, seen, failed;
@@ -140,7 +142,6 @@ HOST(void *, malloc, NULL, (size_t s), (s))
 HOST(void *, calloc, NULL, (size_t n, size_t s), (n, s))
 HOST(void *, reallocarray, NULL, (void *p, size_t n, size_t s), (p, n, s))
 HOST(void *, tsearch, NULL, (const void *k, void **t, __compar_fn_t c), (k, t, c))
-HOST(void *, mmap, MAP_FAILED, (void *a, size_t s, int p, int f, int d, off_t o), (a, s, p, f, d, o))
 HOST(FILE *, open_memstream, NULL, (char **t, size_t *s), (t, s))
 HOST(int, nng_aio_alloc, NNG_ENOMEM, (nng_aio **a, void (*f)(void *), void *c), (a, f, c))
 HOST(int, nng_ctx_open, NNG_ENOMEM, (nng_ctx *c, nng_socket s), (c, s))
@@ -179,6 +180,19 @@ VULKAN(vkMapMemory,
        (d, m, o, s, f, b))
 VULKAN(vkResetEvent, (VkDevice d, VkEvent e), (d, e))
 /* clang-format on */
+
+DECLARE(mmap);
+void *__wrap_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
+    if (fails(KIND_HOST, "mmap"))
+        return MAP_FAILED;
+    if (control->guarded) {
+        char *guards = __real_mmap(NULL, size + 2 * GUARD_BYTES, PROT_NONE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        address = guards + GUARD_BYTES;
+        flags |= MAP_FIXED;
+    }
+    return __real_mmap(address, size, protection, flags, file, offset);
+}
 
 INTERCEPT(vkCreateDevice)
 VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 KIND_HOST, KIND_VULKAN = 1, 2
 SUBMIT, FINISH, OPEN, ALLOCATE = 1, 2, 4, 8
-WORDS = ("kind", "turns", "round", "stalled", "held", "doomed", "injected")
+WORDS = ("kind", "turns", "round", "stalled", "held", "doomed", "injected", "guarded")
 
 
 class Faults(ctypes.Structure):

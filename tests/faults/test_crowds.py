@@ -119,11 +119,11 @@ def test_descriptors_exhausted(start_daemon):
                 stack.enter_context(plain_socket(daemon, door))
             eventually(lambda: len(open_files(pid)) == few)
             neighbour.assert_served()
-            with memfd(4096) as file:
-                assert_refused(neighbour.offer(file, 4096), "bad_argument", "reached the daemon")
             ticks = cpu_ticks(daemon)
             time.sleep(1)
             assert cpu_ticks(daemon) - ticks < os.sysconf("SC_CLK_TCK") // 2
+            with memfd(4096) as file:
+                assert_refused(neighbour.offer(file, 4096), "bad_argument", "reached the daemon")
         with Client(daemon.url) as client:
             client.assert_served()
         eventually(lambda: holdings(neighbour)[:4] == before[:4])
@@ -143,7 +143,8 @@ def test_every_waiting_client_learns_of_a_kill_within_a_second(
         with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as client:
             client.stdin.write(b"1 2 3")
             client.stdin.close()
-            message, at = client.stderr.readline(), time.monotonic()
+            message = next(line for line in client.stderr if b"is a CPU" not in line)
+            at = time.monotonic()
             assert client.wait() == 3 and b"ended" in message
         return at
 

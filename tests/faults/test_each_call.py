@@ -63,6 +63,14 @@ def buffers(client):
     assert decode(ask(client, "read", buffer=opened, size=MIB)["data"][:16]) == [*SUMS, 0]
 
 
+def reserved(client):
+    steps = [step("scan", resident(1, 3, strides=[0]))]
+    scratch = ask(client, "describe", steps=steps)["scratch_bytes"]
+    x, _ = ask(client, "reserve", sizes=[4, 2 * MIB], scratch_bytes=scratch)["buffers"]
+    ask(client, "write", buffer=x, data=encode([2]))
+    assert values_of(run(client, [step("scan", resident(x, 3, strides=[0]))])) == [2, 4, 6]
+
+
 def shared(client):
     with memfd(4096) as file:
         file.write(encode(VALUES))
@@ -97,7 +105,7 @@ def open_nng(daemon):
 
 def exercise(daemon):
     """Each piece of work ends in the right answer, an honest error, or its connection's end."""
-    work = [(open_lane, each) for each in (scan_inline, chain, buffers, shared)]
+    work = [(open_lane, each) for each in (scan_inline, chain, buffers, reserved, shared)]
     for connect, use in [*work, (open_nng, scan_inline)]:
         ends = (Refused, ConnectionError, FileNotFoundError, pynng.NNGException)
         with contextlib.suppress(*ends), connect(daemon) as client:
@@ -183,7 +191,7 @@ def test_each_call_fails_in_turn(start_faulty, faults, kind):
 
 
 def test_every_call_that_can_fail_has_a_stand_in(bin_dir):
-    """Vulkan's header says which of the daemon's imports return a VkResult."""
+    """Vulkan's header says which of the functions that the daemon loads return a VkResult."""
 
     def symbols(*words):
         command = ["nm", "--format=just-symbols", *words]
@@ -194,7 +202,7 @@ def test_every_call_that_can_fail_has_a_stand_in(bin_dir):
     )
     fallible = set(re.findall(r"VkResult +(vk\w+)\(", header))
     fallible |= {"malloc", "calloc", "realloc", "reallocarray", "strdup", "aligned_alloc", "mmap"}
-    used = symbols("--undefined-only", bin_dir / "vkmilld") & fallible
+    used = symbols(bin_dir / "vkmilld") & fallible
     assert len(used) > 20
     assert {f"__wrap_{name}" for name in used} <= symbols(
         bin_dir.parent / "tests/bin/vkmilld-faulty"

@@ -102,11 +102,13 @@ def requests() -> Iterator[bytes]:
     yield request("write", buffer=1, offset=8, data=b"1234")
     yield request("read", buffer=1, offset=8, size=9 << 20)
     yield request("transfer", to=1, to_offset=0, size=4, from_offset=8, **{"from": 2})
+    yield request("read", buffer=1, size=8, continues=True)
+    yield request("reserve", sizes=[64, 9 << 20], scratch_bytes=256)
     yield request("free", buffer=1)
     yield request("publish", buffer=1, name="table", dtype="u16", shape=[2, 3], replace=True)
     yield request("cancel", job=4)
     yield from (request(command, size=64) for command in ("alloc", "share"))
-    yield from (request(command, name="table") for command in ("open", "remove"))
+    yield from (request(command, name="table") for command in ("open", "remove", "list"))
     yield from (request(command) for command in ("list", "hello", "status", "stop"))
 
 

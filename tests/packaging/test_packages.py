@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
 HIDE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 HIDE += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
+GLIBC = {"ld-linux", "libc", "libm", "libmvec", "libdl", "librt", "libpthread"}
 CONSUMER = """
 cmake_minimum_required(VERSION 3.22)
 project(user C)
@@ -90,6 +91,7 @@ def test_the_contents(prefix):
         "lib/sysusers.d/vkmill.conf",
         "share/systemd/user/vkmill.service",
         "share/doc/vkmill/docs/operators.md",
+        "share/doc/vkmill/licenses/nng.txt",
         "share/doc/vkmill/vkmilld.conf",
         "share/man/man1/vkmill-sort.1",
         "share/man/man3/vkmill.3",
@@ -100,17 +102,41 @@ def test_the_contents(prefix):
     assert r"\-\-max\-user\-memory" in (prefix / "share/man/man8/vkmilld.8").read_text()
     page = (prefix / "share/man/man1/vkmill.1").read_text()
     assert ".TP\nsearchsorted\n" in page and ".SH EXAMPLES\n.nf\n" in page
-    if list(prefix.rglob("libmbedtls*")):
-        assert list(prefix.glob("share/doc/vkmill/licenses/nng/*"))
     unit = (prefix / "lib/systemd/system/vkmill.service").read_text()
     program = re.search(r"^ExecStart=(\S+)", unit, re.MULTILINE)[1]
     assert program in ("vkmilld", "/usr/bin/vkmilld", f"{prefix}/bin/vkmilld")
 
 
+def assert_needs_only_glibc(paths):
+    """Other libraries change their names between distributions, and a search path can hold "."."""
+    files = [path for path in paths if path.is_file()]
+    programs = [path for path in files if path.read_bytes()[:4] == b"\x7fELF"]
+    assert programs
+    for program in programs:
+        section = output("readelf", "--dynamic", program)
+        assert not re.search(r"\(R(UN)?PATH\)", section), program
+        assert set(re.findall(r"\(NEEDED\).*\[(ld-linux|[^.]+)", section)) <= GLIBC, program
+
+
+def test_the_programs_need_only_glibc(prefix):
+    assert_needs_only_glibc(prefix.rglob("*"))
+
+
+def test_the_programs_in_the_checkout_need_only_glibc():
+    assert_needs_only_glibc(PLAIN_BUILD / "bin" / n for n in ("vkmill", "vkmilld", "vkmill-load"))
+    assert_needs_only_glibc((PLAIN_BUILD / "python").rglob("*"))
+
+
 def test_the_deb_names_what_it_needs(packages):
     [package] = packages.glob("*.deb")
     depends = output("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("libvulkan1", "libuv1", "libsystemd0"))
+    assert {item.split()[0] for item in depends.split(",")} == {
+        "init-system-helpers",
+        "libc6",
+        "libmicrohttpd12",
+        "libsystemd0",
+        "libvulkan1",
+    }
 
 
 @pytest.mark.parametrize(
@@ -146,55 +172,72 @@ def repository(tmp_path_factory):
 
 
 def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, short_path):
-    """It starts the daemon that is installed, and loads no library from elsewhere but glibc's."""
+    """No other vkmill is on the PATH, so the package starts the daemon that it brings."""
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
     alone = ["--no-deps", "--no-index"]
-    output(
-        *pip,
-        "wheel",
-        *alone,
-        "--no-build-isolation",
-        f"vkmill[dask] @ git+file://localhost{repository}",
-        cwd=short_path,
-    )
+    url = f"vkmill[dask] @ git+file://localhost{repository}"
+    output(*pip, "wheel", *alone, "--no-build-isolation", url, cwd=short_path)
     [wheel] = short_path.glob("vkmill-*.whl")
-    site, prefix = short_path / "site", short_path / "prefix"
+    site = short_path / "site"
     output(*pip, "install", *alone, "--target", site, wheel)
-    output("cmake", "--install", PLAIN_BUILD, "--prefix", prefix)
-    assert (site / "vkmill/py.typed").exists() and list(site.glob("vkmill/licenses/*nng*/*"))
-    [module] = site.glob("vkmill/_native*.so")
-    loaded = re.findall(r"(\S+) => (\S+)", afar("ldd", module))
-    foreign = {name.split(".")[0] for name, path in loaded if not path.startswith(str(site))}
-    assert foreign <= {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s"}
+    assert (site / "vkmill/py.typed").exists() and (site / "vkmill/licenses/nng.txt").exists()
+    assert_needs_only_glibc(site.rglob("*"))
 
     pages = [(ROOT / name).read_text() for name in ("README.md", "docs/python.md", "docs/dask.md")]
     examples = re.findall(r"```python\n(.*?)```", "".join(pages), re.DOTALL)
     env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
     program = "\n".join([*examples, "print(vkmill.__file__)"])
+    env |= {"PYTHONPATH": site, "PATH": site / "bin"}
     try:
-        printed = output(sys.executable, stdin=program, PYTHONPATH=site, PATH=prefix / "bin", **env)
+        printed = output(sys.executable, stdin=program, **env | {"PATH": ""})
+        assert printed.splitlines()[-1] == str(site / "vkmill/__init__.py")
+        output("vkmill", "stop", **env)
+        assert output("vkmill", "scan", stdin="1 2 3 4", **env) == "1 3 6 10\n"
     finally:
-        subprocess.run([prefix / "bin/vkmill", "--connect", short_path / "vkmill", "stop"])
-    assert printed.splitlines()[-1] == str(site / "vkmill/__init__.py")
+        subprocess.run([site / "bin/vkmill", "--connect", short_path / "vkmill", "stop"])
 
 
 def test_fetch_content_builds_the_client_alone(afar, daemon, repository, tmp_path):
-    """Of all the packages, pkg-config can find only msgpack-c, and CMake has no glslang."""
-    known = tmp_path / "pkgconfig"
-    known.mkdir()
-    for line in output("pkg-config", "--list-all").splitlines():
-        if line.startswith("msgpack"):
-            name = line.split()[0]
-            folder = output("pkg-config", "--variable=pcfiledir", name).strip()
-            shutil.copy(f"{folder}/{name}.pc", known)
-
     fetch = f"""include(FetchContent)
         FetchContent_Declare(vkmill GIT_REPOSITORY "file://{repository}" GIT_TAG main)
         FetchContent_MakeAvailable(vkmill)"""
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER.format(fetch))
     (tmp_path / "example.c").write_text(EXAMPLE)
-    afar("cmake", "-GNinja", "-Bbuild", cwd=tmp_path, PKG_CONFIG_LIBDIR=known, PKG_CONFIG_PATH="")
+    afar("cmake", "-GNinja", "-Bbuild", cwd=tmp_path)
     afar("cmake", "--build", "build", cwd=tmp_path)
-    assert "GLSLANG" not in (tmp_path / "build/CMakeCache.txt").read_text()
-    assert not re.search("vulkan|libuv", afar("ldd", tmp_path / "build/example"))
+    cache = (tmp_path / "build/CMakeCache.txt").read_text()
+    assert not re.search("=.*(glslang|vulkan|libuv)", cache)
     assert afar(tmp_path / "build/example", VKMILL_ADDRESS=daemon.dir) == "1 3 6 10\n"
+
+
+def configure(place, *options):
+    command = ["cmake", "-GNinja", "-S", ROOT, "-B", place / "build", "-DVKMILL_DAEMON=OFF"]
+    return subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
+
+
+def test_the_checkout_builds_without_the_daemon(daemon, tmp_path):
+    result = configure(tmp_path, f"-DVKMILL_PLAIN_BUILD={PLAIN_BUILD}", "-DCMAKE_BUILD_TYPE=None")
+    assert result.returncode == 0, result.stderr
+    output("cmake", "--build", tmp_path / "build")
+    assert not (tmp_path / "build/bin/vkmilld").exists()
+    command = [tmp_path / "build/bin/vkmill", "--connect", daemon.dir, "scan"]
+    assert output(*command, stdin="1 2 3 4") == "1 3 6 10\n"
+
+
+@pytest.mark.parametrize(("major", "minor"), [(1, 5), (1, 8), (2, 0)])
+def test_an_unfit_nng_is_refused(tmp_path, major, minor):
+    (tmp_path / "include/nng").mkdir(parents=True)
+    header = f"#define NNG_MAJOR_VERSION {major}\n#define NNG_MINOR_VERSION {minor}\n"
+    (tmp_path / "include/nng/nng.h").write_text(header)
+    (tmp_path / "libnng.a").touch()
+    result = configure(tmp_path, f"-DNNG_ROOT={tmp_path}")
+    assert result.returncode
+    assert f"has nng {major}.{minor}. vkmill needs nng 1.9" in " ".join(result.stderr.split())
+
+
+def test_an_altered_source_of_nng_is_refused(tmp_path):
+    archive = tmp_path / "nng.tar.gz"
+    archive.write_text("something else")
+    result = configure(tmp_path, "-DVKMILL_SELF_CONTAINED=ON", f"-DNNG_ARCHIVE={archive}")
+    assert result.returncode
+    assert "its SHA-256 is not" in " ".join(result.stderr.split())

@@ -1,7 +1,6 @@
 """Finding and starting a daemon, and threads, signals, tasks and forks."""
 
 import asyncio
-import os
 import signal
 import subprocess
 import threading
@@ -18,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("served")
 
 @pytest.fixture
 def nothing_running(short_path):
-    """The environment of a user who has vkmilld installed, and has named no daemon."""
+    """The environment of a user who has named no daemon."""
     yield {
         "VKMILL_ADDRESS": "",
         "XDG_RUNTIME_DIR": short_path,
@@ -41,9 +40,43 @@ def test_a_daemon_is_started_and_started_again(python, nothing_running, short_pa
         os.write(keep, str(vkmill.sum(x)).encode())
         os._exit(0)
     """
-    (short_path / "vkmilld").mkdir()
-    relative = f"{short_path}:{os.path.relpath(nothing_running['PATH'])}"
-    assert python(code, **{**nothing_running, "PATH": relative}).stdout == "3\n4"
+    assert python(code, **nothing_running).stdout == "3\n4"
+
+
+def test_the_package_starts_its_own_daemon_and_keeps_no_child(python, nothing_running):
+    code = """
+        import os
+        print(vkmill.sum([1, 2]))
+        try:
+            os.wait()
+        except ChildProcessError:
+            print("no child")
+    """
+    assert python(code, **{**nothing_running, "PATH": ""}).stdout == "3\nno child\n"
+
+
+def test_a_cpu_is_warned_of_once_and_can_be_refused(python):
+    code = """
+        print(vkmill.sum([1, 2]), vkmill.sum([3, 4]))
+        for call in vkmill.require_gpu, vkmill.status:
+            try:
+                call()
+            except vkmill.DeviceError as error:
+                print(str(error).partition(",")[0])
+    """
+    done, on_cpu = python(code), vkmill.status()["device.kind"] == "cpu"
+    assert done.stdout == "3 7\n" + "a GPU is required\n" * 2 * on_cpu
+    assert done.stderr.count("is a CPU") == on_cpu
+
+
+def test_the_library_names_the_limits_of_a_daemon_that_dies(own_daemon):
+    limited = own_daemon(launcher=["prlimit", "--cpu=600"])
+    with vkmill.using(limited.dir):
+        x = vkmill.resident([1, 2])
+        limited.process.kill()
+        limited.process.wait()
+        with pytest.raises(vkmill.NoDaemonError, match="ulimit -t 600"):
+            x.sum()
 
 
 def test_a_device_has_a_daemon_of_its_own(python, nothing_running, short_path):
@@ -69,7 +102,6 @@ def test_a_missing_daemon_is_named(python, nothing_running, short_path):
         except ConnectionError as error:
             print(error)
     """
-    assert "cannot run vkmilld" in python(code, **{**nothing_running, "PATH": short_path}).stdout
     named = {**nothing_running, "VKMILL_ADDRESS": short_path / "absent"}
     assert str(short_path / "absent") in python(code, **named).stdout
     assert not list(short_path.glob("**/lane.sock"))

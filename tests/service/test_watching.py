@@ -1,6 +1,7 @@
 """vkmill status, the metrics and vkmill doctor."""
 
 import contextlib
+import fcntl
 import http.client
 import json
 import os
@@ -12,7 +13,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from daemons import BUILD, StartFailed
+from daemons import StartFailed
 from lane import Lane
 from wire import PATIENCE_SECONDS, assert_refused
 
@@ -142,3 +143,10 @@ def test_doctor_on_permissions(doctor, start_daemon, bin_dir, short_path):
     private, shared = start_daemon(), start_daemon("--group", 61000, dir=short_path / "run")
     assert_found(doctor("--connect", private.dir, **stranger), "permission", "--group")
     assert_found(doctor("--connect", shared.dir, **stranger), "permission", "group 61000")
+
+
+def test_doctor_on_a_directory_that_is_held_with_no_socket(doctor, short_path):
+    (short_path / "vkmill").mkdir(mode=0o700)
+    with open(short_path / "vkmill/lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert_found(doctor("--connect", short_path / "vkmill"), "has no socket")

@@ -14,8 +14,7 @@ need debootstrap:debootstrap qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs
 if [[ ! -d $vm/base ]]; then
     say "Making the machine's files"
     packages=(systemd-sysv udev dbus-user-session libpam-systemd linux-image-cloud-amd64
-        initramfs-tools kmod procps curl mesa-vulkan-drivers libuv1 libmsgpackc2 libcsv3
-        libmicrohttpd12 libinih1 libjson-c5)
+        initramfs-tools kmod procps curl mesa-vulkan-drivers libmicrohttpd12)
     mkdir -p "$vm"
     debootstrap --variant=minbase --include="$(IFS=, && echo "${packages[*]}")" bookworm "$vm/new"
     mv "$vm/new" "$vm/base"

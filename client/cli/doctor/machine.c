@@ -8,6 +8,7 @@
 
 #include "client/cli/vkmilld.h"
 #include "client/facts.h"
+#include "proto/bounds.h"
 #include "proto/device_table.h"
 
 #define INSTALL_A_DRIVER                                                                           \
@@ -56,6 +57,10 @@ void doctor_check_daemon(const vkm_arg *facts) {
     const char *device = fact_text(facts, "device.name");
     doctor_ok("daemon: release %s answers, with pid %" PRIu64, fact_text(facts, "release"),
               fact_number(facts, "pid"));
+    if (strverscmp(fact_text(facts, "release"), PROTO_OLDEST_DAEMON) < 0) {
+        doctor_problem("daemon: its release is too old for this command");
+        doctor_remedy("end it with `vkmill stop`, or upgrade and restart its service");
+    }
     if (strcmp(fact_text(facts, "device.kind"), "cpu") != 0) {
         doctor_ok("device: %s (%s)", device, fact_text(facts, "device.driver"));
     } else {

@@ -63,8 +63,11 @@ def moves(client: _native.Client, tensors: Iterable[_native.Tensor]) -> dict[int
 
 
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
-    written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
     moved = moves(client, tensors)
+    if not moved:
+        job = interruptibly(lambda: client.submit(tensors, steps))
+        return _finish_or_repeat(job, client, tensors, steps)
+    written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
     # By their place in memory, so that an array that is named twice has one buffer.
     places = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
     inputs = {places[i]: array for i, array in moved.items() if i not in written}
@@ -78,8 +81,7 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
             sent[i] = tensor[0], buffers[places[tensor[1]]], *tensor[2:]  # a view of an input
 
     def start() -> _native.Job:
-        if buffers:
-            client.reserve(tuple(sent), steps)
+        client.reserve(tuple(sent), steps)
         for place, array in inputs.items():
             move(functools.partial(_write, buffers, place), 0, array)
         return client.submit(tuple(sent), steps)
@@ -107,8 +109,9 @@ def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> Non
     buffers[place].read(offset, data)
 
 
-def _run_small(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
-    job = client.submit(tensors, steps)
+def _finish_or_repeat(
+    job: _native.Job, client: _native.Client, tensors: Tensors, steps: Steps
+) -> _native.Job:
     try:
         finish(job)
     except OutOfMemoryError:
@@ -125,7 +128,7 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
         for tensor in tensors:
             if _is_large(client, tensor):
                 return _run_large(client, tensors, steps)
-        return _run_small(client, tensors, steps)
+        return _finish_or_repeat(client.submit(tensors, steps), client, tensors, steps)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
         if "index" in str(error) and any(step[0] == "gather" for step in steps):

@@ -53,13 +53,30 @@ static inline struct gpu_traits draw_device(void) {
     return devices[below(sizeof devices / sizeof *devices)];
 }
 
+/* A SPIR-V module's capabilities are its first instructions, of two words each. */
+static inline bool needs_f64(const struct shader *shader) {
+    enum { HEADER_WORDS = 5, CAPABILITY = 2 << 16 | 17, FLOAT64 = 10 };
+    const uint32_t *at = shader->words + HEADER_WORDS;
+    while (at[0] == CAPABILITY && at[1] != FLOAT64)
+        at += 2;
+    return at[0] == CAPABILITY;
+}
+
+/* Whether the device lacks the arithmetic for a step, which is then refused. */
+static inline bool is_unsupported(const struct gpu_traits *device, struct step step) {
+    const struct tuning tuning = tuning_for(device);
+    struct error error = {0};
+    return !device->has_f64 && !ops_check(&step, &tuning, &error) &&
+           error.status == VKM_UNSUPPORTED;
+}
+
 static inline void assert_fits_device(const struct plan *plan, const struct gpu_traits *device) {
     uint32_t zeroes = 0;
     assert_true(plan->count > 0);
     for (const struct dispatch *one = plan->dispatches; one < plan->dispatches + plan->count;
          one++) {
         assert_non_null(one->kernel.shader->words);
-        assert_true(device->has_f64 || !strstr(one->kernel.shader->name, "f64"));
+        assert_true(device->has_f64 || !needs_f64(one->kernel.shader));
         assert_in_range(one->kernel.constants[ID_THREADS], device->subgroup_size,
                         device->max_threads);
         assert_int_equal(one->kernel.constants[ID_THREADS] % device->subgroup_size, 0);

@@ -102,15 +102,29 @@ static void an_initial_value_fits_exactly(void **state) {
     }
 }
 
-static void a_device_without_f64_names_it(void **state) {
+static void a_device_without_f64_refuses_only_what_it_cannot_emulate(void **state) {
     (void)state;
-    struct operand doubles = tensor(VKM_F64, SHAPE(4));
-    refused_on(&without_f64, step_of(OPERATION_COPY, doubles), VKM_UNSUPPORTED, "f64");
-    refused_on(&without_f64, reduction(FOLD_MEAN, tensor(VKM_U32, SHAPE(4))), VKM_UNSUPPORTED,
-               "f64");
-    struct step step = step_of(OPERATION_SOFTMAX, tensor(VKM_F32, SHAPE(4)));
-    step.inputs[1] = doubles;
-    refused_on(&without_f64, step, VKM_UNSUPPORTED, "input mask");
+    const struct operand doubles = tensor(VKM_F64, SHAPE(4)), integers = tensor(VKM_U32, SHAPE(4));
+    struct step masked = step_of(OPERATION_SOFTMAX, tensor(VKM_F32, SHAPE(4))),
+                exp = step_of(OPERATION_MAP, doubles), product = step_of(OPERATION_SCAN, doubles);
+    masked.inputs[1] = doubles;
+    exp.options[OPTION_OP] = choice(MAP_EXP);
+    product.options[OPTION_OP] = choice(FOLD_PROD);
+    const struct step refused[] = {masked,
+                                   exp,
+                                   product,
+                                   step_of(OPERATION_SOFTMAX, integers),
+                                   reduction(FOLD_PROD, doubles),
+                                   reduction(FOLD_LOGSUMEXP, doubles)};
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
+        refused_on(&without_f64, refused[i], VKM_UNSUPPORTED, "to f32");
+
+    const struct tuning tuning = tuning_for(&without_f64);
+    struct step taken[] = {step_of(OPERATION_COPY, doubles), step_of(OPERATION_SORT, doubles),
+                           step_of(OPERATION_SCAN, doubles), reduction(FOLD_MEAN, integers),
+                           reduction(FOLD_ARGMAX, doubles)};
+    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
+        assert_true(ops_check(&taken[i], &tuning, &(struct error){0}));
 }
 
 static void sizes_never_wrap(void **state) {
@@ -195,7 +209,7 @@ int main(void) {
         cmocka_unit_test(reductions_drop_or_keep_axes),
         cmocka_unit_test(an_index_type_holds_every_index),
         cmocka_unit_test(an_initial_value_fits_exactly),
-        cmocka_unit_test(a_device_without_f64_names_it),
+        cmocka_unit_test(a_device_without_f64_refuses_only_what_it_cannot_emulate),
         cmocka_unit_test(a_sorted_axis_has_a_limit),
         cmocka_unit_test(sizes_never_wrap),
         cmocka_unit_test(an_output_is_its_input_or_apart),

@@ -39,20 +39,20 @@ static void nothing_to_write_means_no_dispatch(void **state) {
     assert_shaders(&nvidia, step_of(OPERATION_REDUCE, tensor(VKM_F32, SHAPE(4, 0))), "reduce_f32 ");
 }
 
-static struct step random_step(const struct gpu_traits *device) {
+static struct step random_step(void) {
     static const vkm_dtype floats[] = {VKM_F16, VKM_F32, VKM_F64};
     enum operation_id id = (enum operation_id)below(OPERATION_COPY + 1);
     uint64_t shape[3];
     size_t ndim = id == OPERATION_SORT_OFFSET ? 2 : 1 + below(3);
     draw_shape(shape, ndim, 36);
-    bool any_type = device->has_f64 && below(2);
+    bool any_type = below(2);
     vkm_dtype dtype = any_type ? (vkm_dtype)(1 + below(VKM_BF16)) : floats[below(2)];
     struct step step = step_of(id, tensor(dtype, ndim, shape));
     step.options[OPTION_AXIS] = integer((int64_t)below(ndim));
     enum fold fold = (enum fold)below(id == OPERATION_REDUCE ? 8 : 4);
     step.options[OPTION_OP] = choice(fold);
     if (below(2) && fold != FOLD_ARGMIN && fold != FOLD_ARGMAX)
-        step.options[OPTION_OUT_DTYPE] = dtype_choice(floats[below(device->has_f64 ? 3 : 2)]);
+        step.options[OPTION_OUT_DTYPE] = dtype_choice(floats[below(3)]);
     if (id == OPERATION_SOFTMAX && below(2))
         step.inputs[1] = tensor(below(2) ? VKM_U8 : VKM_F32, 1, &shape[ndim - 1]);
     return step;
@@ -91,7 +91,9 @@ static void random_plans_cover_their_tensors_and_fit_the_device(void **state) {
     (void)state;
     for (unsigned round = 0; round < 20000; round++) {
         const struct gpu_traits device = draw_device();
-        struct step step = random_step(&device);
+        struct step step = random_step();
+        if (is_unsupported(&device, step))
+            continue;
         struct plan plan = planned(&device, &step);
         assert_fits_device(&plan, &device);
         for (uint32_t i = 0; i < plan.count; i++) {

@@ -102,7 +102,9 @@ static void wrong_arguments_are_named(void **state) {
     assert_refusal(&nvidia, map_of(MAP_ADD, x, none), VKM_BAD_ARGUMENT, "neither");
     assert_refusal(&nvidia, map_of(MAP_EXP, x, x), VKM_BAD_ARGUMENT, "a alone");
     assert_refusal(&nvidia, map_of(MAP_ADD, x, matrix), VKM_BAD_ARGUMENT, "do not broadcast");
-    assert_refusal(&without_f64, map_of(MAP_DIV, matrix, matrix), VKM_UNSUPPORTED, "f64");
+    struct step exponential = step_of(OPERATION_MAP, matrix);
+    exponential.options[OPTION_OP] = choice(MAP_EXP);
+    assert_refusal(&without_f64, exponential, VKM_UNSUPPORTED, "convert the input to f32");
     assert_refusal(&nvidia, pair_of(OPERATION_GATHER, x, matrix), VKM_BAD_ARGUMENT, "[2, 3]");
     assert_refusal(&nvidia, pair_of(OPERATION_COMPACT, x, matrix), VKM_BAD_ARGUMENT, "mask has");
     assert_refusal(&nvidia, step_of(OPERATION_RUNS, matrix), VKM_BAD_ARGUMENT, "a vector");
@@ -126,7 +128,7 @@ static void offsets_are_checked_even_with_nothing_to_write(void **state) {
                                                 : "clear_u32 offsets_u32 ");
 }
 
-static void a_remembered_plan_is_not_used_in_place(void **state) {
+static void a_remembered_plan_is_in_place_exactly_if_the_step_is(void **state) {
     (void)state;
     struct step step =
         pair_of(OPERATION_GATHER, tensor(VKM_U32, SHAPE(8)), tensor(VKM_U8, SHAPE(8)));
@@ -138,15 +140,44 @@ static void a_remembered_plan_is_not_used_in_place(void **state) {
     step.outputs[0].buffer = 1;
     assert_false(ops_places_fit(&step));
     assert_shaders(&nvidia, step, "take_u32 convert_u32 ");
+
+    plan = planned(&nvidia, &step);
+    plan_free(&plan);
+    step.outputs[0].buffer = 2;
+    assert_false(ops_places_fit(&step));
 }
 
-static struct step random_segmented(const struct gpu_traits *device) {
+static void selection_and_sorts_take_any_two_types_without_f64(void **state) {
+    (void)state;
+    for (vkm_dtype a = VKM_U32; a <= VKM_BF16; a++) {
+        for (vkm_dtype b = VKM_U32; b <= VKM_BF16; b++) {
+            const struct operand x = tensor(a, SHAPE(9000)), y = tensor(b, SHAPE(9000));
+            struct step steps[] = {map_of(MAP_LT, x, y),
+                                   map_of(MAP_DIV, x, y),
+                                   map_of(MAP_OR, x, y),
+                                   pair_of(OPERATION_SEARCHSORTED, x, y),
+                                   pair_of(OPERATION_SORT, x, y),
+                                   step_of(OPERATION_RUNS, x),
+                                   pair_of(OPERATION_COMPACT, x, y),
+                                   pair_of(OPERATION_GATHER, x, tensor(VKM_I32, SHAPE(7)))};
+            steps[6].options[OPTION_OUT_DTYPE] = steps[7].options[OPTION_OUT_DTYPE] =
+                dtype_choice(b);
+            for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+                struct plan plan = planned(&without_f64, &steps[i]);
+                assert_fits_device(&plan, &without_f64);
+                plan_free(&plan);
+            }
+        }
+    }
+}
+
+static struct step random_segmented(void) {
     static const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX,
                                             OPERATION_SORT};
     uint64_t length, count;
     draw_shape(&length, 1, 31);
     draw_shape(&count, 1, 30);
-    vkm_dtype dtype = device->has_f64 ? (vkm_dtype)(1 + below(VKM_BF16)) : VKM_F32;
+    vkm_dtype dtype = (vkm_dtype)(1 + below(VKM_BF16));
     struct step step = segmented(ids[below(4)], tensor(dtype, SHAPE(length)), count);
     step.options[OPTION_OP] = choice(below(step.operation->id == OPERATION_REDUCE ? 8 : 4));
     if (step.operation->id == OPERATION_SORT) {
@@ -163,7 +194,9 @@ static void random_segments_fit_the_device_and_are_checked_first(void **state) {
     (void)state;
     for (unsigned round = 0; round < 5000; round++) {
         const struct gpu_traits device = draw_device();
-        struct step step = random_segmented(&device);
+        struct step step = random_segmented();
+        if (is_unsupported(&device, step))
+            continue;
         struct plan plan = planned(&device, &step);
         assert_fits_device(&plan, &device);
         unsigned offsets = BASE_INPUT + (step.inputs[2].given ? 2 : 1), readers = 0;
@@ -187,7 +220,8 @@ int main(void) {
         cmocka_unit_test(an_output_s_shape_is_room_where_the_length_varies),
         cmocka_unit_test(wrong_arguments_are_named),
         cmocka_unit_test(offsets_are_checked_even_with_nothing_to_write),
-        cmocka_unit_test(a_remembered_plan_is_not_used_in_place),
+        cmocka_unit_test(a_remembered_plan_is_in_place_exactly_if_the_step_is),
+        cmocka_unit_test(selection_and_sorts_take_any_two_types_without_f64),
         cmocka_unit_test(random_segments_fit_the_device_and_are_checked_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

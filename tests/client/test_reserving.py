@@ -1,0 +1,121 @@
+"""`reserve`: one job's memory at once, for which other requests wait."""
+
+import time
+
+import pytest
+from daemons import Daemon
+from lane import Lane
+from observe import await_holdings, baseline
+from wire import MIB, assert_refused, eventually, receive, resident, step, values_of
+
+
+@pytest.fixture(scope="module", params=["--max-memory", "--max-user-memory"])
+def tight(request):
+    """A daemon with 64 MiB, by the limit of its pool or by a quota."""
+    running = Daemon(request.param, "64M")
+    yield running
+    running.finish()
+
+
+@pytest.fixture
+def clients(tight):
+    """Two connections, which leave nothing behind."""
+    with Lane(tight.dir) as watcher:
+        before = baseline(watcher)
+        with Lane(tight.dir) as first, Lane(tight.dir) as second:
+            yield first, second
+        await_holdings(watcher, before)
+
+
+def reserve(client, *sizes, **keys):
+    return client.call("reserve", sizes=sizes, **keys)["buffers"]
+
+
+def strided_sum(buffer, length):
+    """The daemon copies a broadcast input to scratch."""
+    return step("reduce", resident(buffer, length, strides=[0]))
+
+
+def test_the_buffers_are_zeroed_and_apart(daemon, connect, neighbour):
+    with connect(daemon) as client:
+        first, second = reserve(client, 12, 8, scratch_bytes=MIB)
+        client.call("write", buffer=first, data=b"\xff" * 12)
+        assert client.download(second, 2) == [0, 0]
+        assert_refused(client.ask("read", buffer=first, size=13), "bad_argument", "past the end")
+        assert_refused(client.ask("publish", buffer=first, name="x"), "bad_argument", "reserved")
+
+
+@pytest.mark.parametrize(
+    ("keys", "status"),
+    [
+        ({"sizes": []}, "bad_argument"),
+        ({"sizes": 4}, "bad_message"),
+        ({"sizes": [1] * 1025}, "too_large"),
+        ({"sizes": [2**64 - 1, 2]}, "no_memory"),
+        ({"sizes": [4], "scratch_bytes": 2**64 - 1}, "no_memory"),
+        ({"sizes": [40 * MIB, 30 * MIB]}, "no_memory"),
+    ],
+)
+def test_refusals(clients, keys, status):
+    assert_refused(clients[0].ask("reserve", **keys), status)
+
+
+@pytest.mark.parametrize("kind", ["reserve", "alloc", "run"])
+def test_a_request_waits_for_another_connections_buffers(clients, kind):
+    holder, waiter = clients
+    keys = {
+        "reserve": {"sizes": [10 * MIB, 30 * MIB]},
+        "alloc": {"size": 40 * MIB},
+        "run": {"steps": [strided_sum(waiter.upload([1]), 10 * MIB)]},
+    }
+    [held] = reserve(holder, 40 * MIB)
+    waiting = waiter.start(kind, **keys[kind])
+    eventually(lambda: holder.status()["queued"] == 1)
+    eventually(lambda: holder.ask("reserve", sizes=[0])["status"] == "no_memory")
+    holder.assert_served()
+    assert holder.status()["queued"] == 1
+    holder.call("free", buffer=held)
+    assert receive(waiting)["status"] == "ok"
+
+
+def test_a_connection_never_waits_for_its_own(clients):
+    holder, _ = clients
+    reserve(holder, 40 * MIB)
+    assert_refused(holder.ask("reserve", sizes=[10 * MIB, 30 * MIB]), "no_memory")
+    assert_refused(holder.ask("alloc", size=40 * MIB), "no_memory")
+
+
+def test_the_job_gets_the_scratch_that_was_reserved_for_it(clients):
+    holder, other = clients
+    needed = holder.call("describe", steps=[strided_sum(1, 10 * MIB)])["scratch_bytes"]
+    assert 40 * MIB <= needed < 41 * MIB
+    [x] = reserve(holder, 4, scratch_bytes=needed)
+    reserve(other, 20 * MIB)
+    holder.call("write", buffer=x, data=b"\2\0\0\0")
+    assert values_of(holder.run(strided_sum(x, 10 * MIB))) == [20 * MIB]
+    assert holder.status()["memory"]["used_bytes"] < 21 * MIB
+
+
+def test_nothing_waits_long_for_a_client_that_has_stalled(start_daemon):
+    """Both daemons wait at once. The first is needed again, and the second is told to stop."""
+    needed, stopped = start_daemon("--max-memory", "64M"), start_daemon()
+    with Lane(needed.dir) as stalled, Lane(needed.dir) as waiter, Lane(stopped.dir) as idle:
+        [held] = reserve(stalled, 40 * MIB)
+        reserve(idle, MIB)
+        started = time.monotonic()
+        idle.call("stop")
+        assert_refused(waiter.ask("reserve", sizes=[40 * MIB]), "no_memory")
+        assert time.monotonic() - started > 5
+        assert stalled.download(held, 1) == [0]
+        assert stopped.process.wait(30) == 0
+
+
+def test_a_stopping_daemon_serves_only_what_continues(start_daemon, connect):
+    daemon = start_daemon()
+    with connect(daemon) as client:
+        [held] = reserve(client, 8)
+        client.call("stop")
+        assert_refused(client.ask("read", buffer=held, size=8), "stopping")
+        assert client.call("read", buffer=held, size=8, continues=True)["data"] == bytes(8)
+        client.start("free", buffer=held)
+        assert daemon.process.wait(8) == 0

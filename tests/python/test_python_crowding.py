@@ -1,0 +1,93 @@
+"""Calls that each fit in the device's memory succeed together too, and outlast a stop."""
+
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import vkmill
+from daemons import PLAIN_BUILD, Daemon
+
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def tight():
+    running = Daemon("--max-memory", "32M", program=PLAIN_BUILD / "bin/vkmilld", validate=False)
+    yield running
+    running.finish()
+
+
+def work(address, kind):
+    """Each kind takes from 6 to 24 MiB, in arrays, scratch or both."""
+    x = np.random.default_rng(kind).integers(0, 100, 3 * MIB // 2, np.uint32)
+    with vkmill.using(address):
+        if kind % 4 == 0:
+            return np.array_equal(vkmill.cumsum(x, dtype=x.dtype), np.cumsum(x, dtype=x.dtype))
+        if kind % 4 == 1:
+            return np.array_equal(vkmill.sort(x, bits=(0, 8)), np.sort(x))
+        if kind % 4 == 2:
+            return np.array_equal(vkmill.add(x[::2], x[: len(x) // 2]), x[::2] + x[: len(x) // 2])
+        return vkmill.sum(np.broadcast_to(x[:1024], (5120, 1024))) == x[:1024].sum() * 5120
+
+
+@pytest.mark.parametrize("door", ["dir", "url"])
+def test_threads_wait_for_each_other(tight, door):
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, [getattr(tight, door)] * 8, range(8)))
+
+
+def test_processes_wait_for_each_other(tight):
+    with ProcessPoolExecutor(6, multiprocessing.get_context("fork")) as pool:
+        assert all(pool.map(work, [tight.dir] * 8, range(8)))
+
+
+def test_a_small_call_waits_for_room_for_its_scratch(tight):
+    def call(i):
+        with vkmill.using(tight.dir):
+            if i % 2:
+                return work(tight.dir, 0)
+            return wide.sum() == 6 * MIB
+
+    with vkmill.using(tight.dir):
+        wide = vkmill._arrays.broadcast(vkmill.resident(np.ones(1, np.uint32)), (6 * MIB,))
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(call, range(8)))
+
+
+def test_a_chain_needs_no_more_memory_than_its_calls(tight):
+    x = np.random.default_rng(1).integers(0, 100, (2, 5 * MIB // 2), np.uint32)
+    spread = np.repeat(x, 2, axis=1)[:, ::2]
+    with vkmill.using(tight.dir):
+        shared = vkmill.empty((2, 5 * MIB), np.uint32)
+        shared[:] = 1
+        for each in x, spread, shared:
+            assert vkmill.lazy(each).sum().compute() == vkmill.sum(each) == each.sum()
+        lazy = vkmill.lazy(x)
+        found = vkmill.compute(lazy[1].sum(), lazy.max(), lazy[0, 5:9].cumsum())
+        assert [each.tolist() for each in found] == [x[1].sum(), 99, x[0, 5:9].cumsum().tolist()]
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.3, 0.7, 0.9])
+def test_a_stop_leaves_an_array_whole(own_daemon, delay):
+    """The stop comes after that part of the time that the call takes."""
+    daemon, x = own_daemon(), np.ones(3 * MIB, np.uint64)
+
+    def scan():
+        with vkmill.using(daemon.dir):
+            vkmill.cumsum(x, out=x)
+
+    for _ in range(2):
+        started = time.monotonic()
+        scan()
+    seconds = time.monotonic() - started
+    x[:] = 1
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(scan)
+        time.sleep(delay * seconds)
+        daemon.process.terminate()
+        error = call.exception()
+    assert error is None or isinstance(error, vkmill.NoDaemonError)
+    assert np.array_equal(x, np.ones_like(x) if error else np.arange(1, len(x) + 1, dtype=x.dtype))
+    assert daemon.process.wait(8) == 0
