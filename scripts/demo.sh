@@ -30,7 +30,8 @@ preview() {
 # show TITLE ARGUMENT... runs vkmill, whose last argument is the input, into the file "out".
 show() {
     printf '\n%s\n  $ vkmill %s\n' "$1" "${*:2}"
-    "$program" "${@:2}" >out
+    # The demo has named the device already, so it leaves out each command's notice of a CPU.
+    { "$program" "${@:2}" 2>&1 >out | sed "/the daemon's device is a CPU/d"; } >&2
     preview in: "${*: -1}"
     preview out: out
 }

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Tries the kernels on drivers other than the system's lavapipe: a current lavapipe and current Vulkan
+# tools from conda-forge, for which it needs micromamba, and RADV's compiler for AMD's GPUs.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=scripts/setup.sh
+source "$root/scripts/setup.sh"
+tools=(mesa-lavapipe=26.2.3 spirv-tools=2026.4 vulkan-validation-layers=1.4.341.0)
+current=$build/drivers
+
+need_current_tools() {
+    [[ $(cat "$current/wanted" 2>/dev/null) != "${tools[*]}" ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        say "Installing ${tools[*]} needs micromamba on PATH."
+        exit 1
+    fi
+    say "Installing ${tools[*]}"
+    micromamba create --quiet --yes --prefix "$current" --override-channels --channel conda-forge \
+        "${tools[@]}"
+    echo "${tools[*]}" >"$current/wanted"
+}
+
+failed=()
+# check NAME COMMAND...
+check() {
+    say "$1"
+    "${@:2}" || failed+=("$1")
+}
+
+validate_shaders() {
+    printf '%s\0' "$build"/shaders/*.spv |
+        xargs -0 -n 1 "$current/bin/spirv-val" --target-env vulkan1.2 --scalar-block-layout
+}
+
+# conform [DAEMON_FLAG...] -- [CONFORMANCE_FLAG...]
+conform() {
+    local flags=()
+    while [[ $1 != -- ]]; do
+        flags+=("$1")
+        shift
+    done
+    tests/with-daemon.sh "$build/bin" "${flags[@]}" -- "$build/bin/vkmill-conformance" "${@:2}"
+}
+
+need_current_tools
+need_python "$root/tests/requirements.txt"
+build_with_tests "$build" "${with_python[@]}" \
+    vkmilld{,-faulty} vkmill-{conformance,compile-kernels,python}
+cd "$root"
+export MESA_SHADER_CACHE_DIR=$current/cache XDG_CONFIG_HOME=/dev/null VKMILL_BUILD=$build
+unset VKMILL_ADDRESS VK_ICD_FILENAMES GALLIVM_PERF
+
+check "a current spirv-val" validate_shaders
+
+VK_DRIVER_FILES=$(echo "$current"/share/vulkan/icd.d/lvp_icd*.json)
+export VK_DRIVER_FILES
+check "conformance on a current lavapipe" conform -- --door lane --seed 26 --sample 100
+LD_LIBRARY_PATH=$current/lib VK_LAYER_PATH=$current/share/vulkan/explicit_layer.d \
+    check "a current validation layer" conform --validate -- --filter known/ --filter /paths/
+check "arrays at the edges of mappings, and devices without f64" \
+    "$venv/bin/pytest" --quiet tests/faults/test_guard_pages.py tests/python/test_python_f64.py
+
+# RADV then offers a GPU of that family, for which it compiles but can run nothing.
+VK_DRIVER_FILES=$(echo /usr/share/vulkan/icd.d/radeon_icd*.json)
+for subgroup in 32 64; do
+    RADV_FORCE_FAMILY=navi21 check "RADV with subgroups of $subgroup" \
+        "$build/bin/vkmill-compile-kernels" "$subgroup"
+done
+
+if ((${#failed[@]} > 0)); then
+    printf '== Failed: %s\n' "${failed[@]}" >&2
+    exit 1
+fi
+say "The kernels passed on all drivers"
