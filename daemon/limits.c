@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 
 /* Linux's default for fs.nr_open, which not even root may pass. */
 #define MOST_DESCRIPTORS (1 << 20)
-/* Threads get stacks of the limit's size, and a driver's compiler expects this much. */
+/* A driver's compiler expects stacks of this size. */
 #define USUAL_STACK_BYTES (8 << 20)
 
 static struct rlimit limit_of(int resource) {
@@ -32,13 +33,26 @@ void limits_allow_all_descriptors(void) {
     raise_to(RLIMIT_NOFILE, limit_of(RLIMIT_NOFILE).rlim_max);
 }
 
+/* glibc took its size for threads' stacks from the limit as the program started. */
+static void allow_usual_stacks(void) {
+    pthread_attr_t defaults;
+    size_t size = 0;
+    raise_to(RLIMIT_STACK, USUAL_STACK_BYTES);
+    if (pthread_getattr_default_np(&defaults) != 0)
+        return;
+    pthread_attr_getstacksize(&defaults, &size);
+    pthread_attr_setstacksize(&defaults, MAX(size, USUAL_STACK_BYTES));
+    pthread_setattr_default_np(&defaults);
+    pthread_attr_destroy(&defaults);
+}
+
 void limits_lift(void) {
     static const int resources[] = {RLIMIT_CPU,   RLIMIT_AS,      RLIMIT_DATA,
                                     RLIMIT_FSIZE, RLIMIT_MEMLOCK, RLIMIT_NPROC};
     for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
         raise_to(resources[i], RLIM_INFINITY);
     raise_to(RLIMIT_NOFILE, MOST_DESCRIPTORS);
-    raise_to(RLIMIT_STACK, USUAL_STACK_BYTES);
+    allow_usual_stacks();
     /* The hard limit on CPU time kills. A lower soft one first sends SIGXCPU, to stop in good
      * order. */
     rlim_t seconds = limit_of(RLIMIT_CPU).rlim_max;

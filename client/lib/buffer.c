@@ -110,26 +110,27 @@ void *vkm_buffer_data(const vkm_buffer *buffer) {
     return buffer ? buffer->mapping.data : NULL;
 }
 
-static vkm_status move_bytes(vkm_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
-                             bool upload) {
+vkm_status buffer_move(vkm_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                       enum move move) {
     struct error error;
     if (!require(buffer, "buffer", &error) || !client_usable(buffer->client, &error) ||
         (size > 0 && !require(data, "data", &error)) ||
         !buffer_check_range(buffer, offset, size, &error))
         return conclude(false, &error);
     const struct host_array array = host_bytes(data, size);
-    bool moved = upload ? transfer_upload(buffer->client, buffer->handle, offset, &array, &error)
-                        : transfer_download(buffer->client, buffer->handle, offset, &array,
-                                            buffer->is_temporary, &error);
+    bool moved = move == MOVE_IN
+                     ? transfer_upload(buffer->client, buffer->handle, offset, &array, &error)
+                     : transfer_download(buffer->client, buffer->handle, offset, &array,
+                                         move == MOVE_FURTHER_OUT, &error);
     return conclude(moved, &error);
 }
 
 vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const void *data, uint64_t size) {
-    return move_bytes(buffer, offset, data, size, true);
+    return buffer_move(buffer, offset, data, size, MOVE_IN);
 }
 
 vkm_status vkm_buffer_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size) {
-    return move_bytes(buffer, offset, data, size, false);
+    return buffer_move(buffer, offset, data, size, MOVE_OUT);
 }
 
 uint64_t vkm_buffer_size(const vkm_buffer *buffer) {

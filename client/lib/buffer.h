@@ -22,6 +22,10 @@ vkm_buffer *buffer_create(vkm_client *client, struct error *error);
 /* Frees the struct and tells the daemon nothing. */
 void buffer_forget(vkm_buffer *buffer);
 
+enum move { MOVE_IN, MOVE_OUT, MOVE_FURTHER_OUT /* of something that has begun */ };
+vkm_status buffer_move(vkm_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                       enum move move);
+
 /* Maps new memory and starts `share`. The caller closes the mapping even if this fails. */
 struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
                           struct mapping *mapping, struct error *error);

@@ -55,6 +55,11 @@ vkm_status moving_reserve(vkm_client *client, const vkm_step *steps, size_t coun
     return conclude(reserved, &error);
 }
 
+vkm_status moving_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                       bool continues) {
+    return buffer_move(buffer, offset, data, size, continues ? MOVE_FURTHER_OUT : MOVE_OUT);
+}
+
 vkm_status moving_submit_alone(vkm_client *client, const vkm_step *steps, size_t count,
                                vkm_job **job) {
     temporaries_exclude(client);

@@ -170,12 +170,13 @@ static enum progress write_commands(struct task *task) {
 
 enum progress task_prepare(struct task *task) {
     typedef enum progress (*const stage)(struct task *);
-    /* Device memory is the last thing that a job waits for, but for the driver. Whoever holds some
-     * is thus sure to give it back, and waiting for it cannot deadlock. */
+    /* Staging memory is the last thing that a job waits for, but for the driver. Whoever holds some
+     * is thus sure to give it back, so a client can always fill and empty the temporary buffers
+     * that other jobs wait for. */
     static stage first_phase[] = {
-        bind_buffers,         find_pipelines, await_twins,  quota_charge_device,
-        quota_charge_staging, claim_staging,  claim_device, start_copy,
-        await_copy,           write_commands, NULL,
+        bind_buffers, find_pipelines,       await_twins,   quota_charge_device,
+        claim_device, quota_charge_staging, claim_staging, start_copy,
+        await_copy,   write_commands,       NULL,
     };
     static stage later_phase[] = {task_plan_phase, find_pipelines, task_claim_extra, write_commands,
                                   NULL};

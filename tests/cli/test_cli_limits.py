@@ -39,6 +39,14 @@ def test_soft_limits_are_lifted(start_under, home):
     assert resource.prlimit(pid, resource.RLIMIT_STACK)[0] >= 8 * MIB
 
 
+def test_a_small_stack_does_not_reach_the_drivers_threads(fresh, home):
+    """With no cache, the driver compiles the sort, which takes more stack than this."""
+    script = 'ulimit -S -s 64 && seq 100000 | "$0" sort --descending'
+    env = fresh.env | {"MESA_SHADER_CACHE_DIR": str(home / "empty")}
+    printed = subprocess.check_output(["bash", "-c", script, PLAIN_BUILD / "bin/vkmill"], env=env)
+    assert printed.split() == [b"%d" % n for n in range(100000, 0, -1)]
+
+
 def test_a_hard_limit_on_cpu_time_ends_in_a_stop_that_names_it(start_under, home):
     start_under("-t 4")
     with Lane(home / "vkmill") as client:

@@ -1,12 +1,13 @@
 """`reserve`: one job's memory at once, for which other requests wait."""
 
+import contextlib
 import time
 
 import pytest
 from daemons import Daemon
 from lane import Lane
 from observe import await_holdings, baseline
-from wire import MIB, assert_refused, eventually, receive, resident, step, values_of
+from wire import MIB, assert_refused, eventually, receive, resident, step, tensor, values_of
 
 
 @pytest.fixture(scope="module", params=["--max-memory", "--max-user-memory"])
@@ -76,6 +77,21 @@ def test_a_request_waits_for_another_connections_buffers(clients, kind):
     assert holder.status()["queued"] == 1
     holder.call("free", buffer=held)
     assert receive(waiting)["status"] == "ok"
+
+
+def test_the_jobs_that_wait_leave_the_holder_room_for_its_data(tight, clients):
+    """Their inline results would take all of the user's staging memory."""
+    holder, _ = clients
+    [held] = reserve(holder, 62 * MIB)
+    with contextlib.ExitStack() as stack:
+        for _ in range(66):
+            waiter = stack.enter_context(Lane(tight.dir))
+            x = tensor([1], shape=[2 * MIB - 1024], strides=[0])
+            waiter.start("run", steps=[step("scan", x)])
+        eventually(lambda: holder.status()["queued"] == 66)
+        assert holder.call("read", buffer=held, size=2 * MIB)["data"] == bytes(2 * MIB)
+        assert holder.status()["queued"] == 66
+    eventually(lambda: holder.status()["queued"] == 0)
 
 
 def test_a_connection_never_waits_for_its_own(clients):

@@ -43,6 +43,21 @@ def test_processes_wait_for_each_other(tight):
         assert all(pool.map(work, [tight.dir] * 8, range(8)))
 
 
+def test_a_job_with_many_smaller_arrays_beside_a_large_one_waits_too(tight):
+    """Through nng, the third of the smaller arrays has no room in the request."""
+    arrays = [np.full(length, 2, np.uint64) for length in [MIB // 2] * 3 + [MIB // 2 + 1]]
+
+    def call(i):
+        if i % 2:
+            return work(tight.url, 0)
+        with vkmill.using(tight.url):
+            sums = vkmill.compute(*(vkmill.lazy(x).sum() for x in arrays))
+        return list(sums) == [x.sum() for x in arrays]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(call, range(12)))
+
+
 def test_a_small_call_waits_for_room_for_its_scratch(tight):
     def call(i):
         with vkmill.using(tight.dir):
@@ -90,4 +105,17 @@ def test_a_stop_leaves_an_array_whole(own_daemon, delay):
         error = call.exception()
     assert error is None or isinstance(error, vkmill.NoDaemonError)
     assert np.array_equal(x, np.ones_like(x) if error else np.arange(1, len(x) + 1, dtype=x.dtype))
+    assert daemon.process.wait(8) == 0
+
+
+def test_a_stop_lets_a_download_finish(own_daemon):
+    daemon, x = own_daemon(), np.arange(32 * MIB)
+    with vkmill.using(daemon.dir), ThreadPoolExecutor(1) as pool:
+        resident = vkmill.resident(x)
+        jobs = vkmill.status()["jobs"]
+        download = pool.submit(resident.numpy)
+        while vkmill.status()["jobs"] < jobs + 8:
+            pass
+        daemon.process.terminate()
+        assert np.array_equal(download.result(), x)
     assert daemon.process.wait(8) == 0

@@ -63,11 +63,12 @@ static PyObject *move_bytes(PyObject *self, PyObject *args, bool upload) {
     vkm_buffer *handle = ((struct buffer *)self)->handle;
     unsigned long long offset = 0;
     Py_buffer view;
-    if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*", &offset, &view))
+    int continues = 0;
+    if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*p", &offset, &view, &continues))
         return NULL;
     vkm_status status;
     WITHOUT_GIL(status = upload ? vkm_buffer_write(handle, offset, view.buf, view.len)
-                                : vkm_buffer_read(handle, offset, view.buf, view.len));
+                                : moving_read(handle, offset, view.buf, view.len, continues));
     PyObject *result = none_or_raise(status);
     PyBuffer_Release(&view);
     return result;

@@ -73,16 +73,18 @@ def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
     return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
 
 
-def _needless_copies(client: _native.Client, steps: list[Step]) -> dict[Step, HostArray]:
+def _needless_copies(
+    client: _native.Client, steps: list[Step], outputs: list[_native.Tensor]
+) -> dict[Step, HostArray]:
     """The steps by which lazy() would hold a large array on the device for nothing, with the array.
 
     Such an array either has a device buffer anyway, or is read just once, and as a whole.
     """
     inputs = [x for step in steps for x in step.inputs.values()]
-    arrays = [x for x in inputs if isinstance(x, np.ndarray) and x.nbytes > LARGE_BYTES]
-    if not arrays:
+    arrays = [x for x in inputs if isinstance(x, np.ndarray)]
+    if all(x.nbytes <= LARGE_BYTES for x in arrays):
         return {}
-    moved = moves(client, map(describe, arrays)).values()
+    moved = moves(client, [*map(describe, arrays), *outputs]).values()
     needless = {}
     for step in steps:
         x = step.inputs["x"] if step.operation == "copy" else None
@@ -107,7 +109,8 @@ class _Request:
         self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
         for (step, name), place in places.items():
             self.outputs[step][name] = self._add(describe(place, step.shape))
-        skipped = {k: x for k, x in _needless_copies(client, steps).items() if not self.outputs[k]}
+        needless = _needless_copies(client, steps, self.tensors)
+        skipped = {step: x for step, x in needless.items() if not self.outputs[step]}
         for step, array in skipped.items():
             self.outputs[step]["out"] = self._add(describe(array))
         self.kept = [step for step in steps if step not in skipped]

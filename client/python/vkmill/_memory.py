@@ -56,8 +56,9 @@ def download(array: Resident) -> HostArray:
     if array._strides is not None:
         evaluate([lazy(array)], [result], resident=False)
     else:
-        with holding_arrays(array._source.client):
-            move(array._source.read, array._byte_offset, result)
+        buffer, start = array._source, array._byte_offset
+        with holding_arrays(buffer.client):
+            move(lambda offset, piece: buffer.read(offset, piece, offset > start), start, result)
     return result
 
 

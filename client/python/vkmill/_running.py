@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from . import _native
@@ -19,6 +19,8 @@ from ._waiting import check_cancelled, finish, interruptibly, side_by_side
 
 # Up to this, libvkmill copies an array without waiting for the daemon.
 LARGE_BYTES = 4 << 20
+# Up to this, a job's smaller arrays are sure to need no device memory of their own.
+SMALL_ARRAYS_BYTES = 8 << 20
 # What a thread takes at a time, and the least that pays for one.
 PIECE_BYTES = 8 << 20
 MAX_THREADS = 4
@@ -46,19 +48,28 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
     side_by_side(take_pieces, min(count, MAX_THREADS, len(os.sched_getaffinity(0))))
 
 
+def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
+    if tensor is None or len(tensor) > 2 or client.shares(tensor):
+        return 0
+    return tensor[1].nbytes
+
+
 def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
     if tensor is None or len(tensor) > 2 or tensor[1].nbytes <= LARGE_BYTES:
         return False
     return not client.shares(tensor)
 
 
-def moves(client: _native.Client, tensors: Iterable[_native.Tensor]) -> dict[int, HostArray]:
+def moves(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int, HostArray]:
     """The arrays that `run` moves through a device buffer each, by their index among the tensors.
 
-    If one of the large arrays has gaps, libvkmill moves them all, so that it can reserve all of the
-    job's memory at once.
+    If libvkmill may need a buffer for any array, as it does for a large one with gaps, it moves
+    them all. A job's memory must be reserved all at once.
     """
     large = {i: each[1] for i, each in enumerate(tensors) if each and _is_large(client, each)}
+    rest = (each for i, each in enumerate(tensors) if i not in large)
+    if sum(_ordinary_bytes(client, each) for each in rest) > SMALL_ARRAYS_BYTES:
+        return {}
     return large if all(array.flags.c_contiguous for array in large.values()) else {}
 
 
@@ -106,7 +117,7 @@ def _write(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> No
 
 
 def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> None:
-    buffers[place].read(offset, data)
+    buffers[place].read(offset, data, True)
 
 
 def _finish_or_repeat(
