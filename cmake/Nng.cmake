@@ -71,6 +71,8 @@ function(build_nng prefix)
   set(options -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF -DNNG_TESTS=OFF -DNNG_TOOLS=OFF
               -DNNG_ENABLE_HTTP=OFF -DNNG_TRANSPORT_WS=OFF -DCMAKE_POSITION_INDEPENDENT_CODE=ON
               -DCMAKE_INSTALL_LIBDIR=lib)
+  # With getrandom() in place of arc4random(), the programs also run on glibc 2.34 and 2.35.
+  list(APPEND options -DNNG_HAVE_ARC4RANDOM=OFF)
   foreach(setting C_COMPILER MAKE_PROGRAM TOOLCHAIN_FILE)
     list(APPEND options "-DCMAKE_${setting}=${CMAKE_${setting}}")
   endforeach()

@@ -44,6 +44,7 @@ package() {
     /root/vkmill/run package >/root/log 2>&1 || { tail -n 40 /root/log && return 1; }
     cp -r /root/vkmill/build/packages /exchange
     expect manylinux_2_ ls /exchange/packages
+    [[ $(</etc/debian_version) != 12.* ]] || expect manylinux_2_34 ls /exchange/packages
 }
 
 tests() {
