@@ -8,17 +8,20 @@ source "$root/scripts/setup.sh"
 checked=$build/sanitized
 threaded=$build/threaded
 
-# Debian has it only with the server, whose package would start a service here.
+# Debian 12 has it only with the server, whose package would start a service here.
 need_promtool() {
+    local package=prometheus
     PATH=$PATH:$build/prometheus/usr/bin
     ! command -v promtool >/dev/null || return 0
     say "Unpacking promtool into build/prometheus"
+    apt_get update || true
+    ! apt-cache show promtool 2>/dev/null | grep ^Filename >/dev/null || package=promtool
     mkdir -p "$build/prometheus"
     (
         cd "$build/prometheus"
-        apt-get -qq download prometheus 2>/dev/null || { apt_get update && apt-get -qq download prometheus; }
-        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
-        rm prometheus_*.deb
+        apt-get -qq download "$package" 2>/dev/null
+        dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x ./usr/bin/promtool
+        rm ./*.deb
     )
 }
 

@@ -110,7 +110,7 @@ static struct call *make_call(vkm_client *client, const struct packet *packet,
     }
     /* Requests with no keys of their own, such as `status` and `stop`, suit every release. */
     if (client->old_release[0] && packet->keys) {
-        error_set(error, VKM_UNSUPPORTED,
+        error_set(error, VKM_NO_DAEMON,
                   "the daemon's release, %s, is too old for this library; end it with `vkmill "
                   "stop`, or upgrade and restart its service",
                   client->old_release);

@@ -140,6 +140,9 @@ static bool allocate(struct gpu *gpu, uint32_t type, uint64_t size, const void *
         .buffer = block->buffer,
     };
     block->shown.address = vkGetBufferDeviceAddress(gpu->device, &address);
+    /* Lavapipe 25 does not notice that its mmap() has failed. */
+    if (block->shown.address == (uintptr_t)MAP_FAILED)
+        return vulkan_check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate", error);
     if (block->shown.address % GPU_ALIGNMENT)
         return FAIL(error, VKM_DEVICE_ERROR, "the driver's memory is not aligned to %d bytes",
                     GPU_ALIGNMENT);

@@ -99,7 +99,8 @@ bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_
     return work != VKM_F64 || tuning->has_f64 ||
            FAIL(error, VKM_UNSUPPORTED,
                 "this %s needs f64 arithmetic, which the device lacks; convert the input to f32 "
-                "first, as by astype(\"float32\") or --dtype f32, and ask for no f64 result",
+                "first, as by astype(\"float32\") or `vkmill copy --out-dtype f32`, and ask for "
+                "no f64 result",
                 what);
 }
 

@@ -51,7 +51,10 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     const struct layout *mask = &step->inputs[MASK].layout;
     return !step->inputs[MASK].given ||
            (check_mask(mask, x, error) &&
-            check_native_arithmetic(tuning, "softmax's mask", mask->dtype, error));
+            (mask->dtype != VKM_F64 || tuning->has_f64 ||
+             FAIL(error, VKM_UNSUPPORTED,
+                  "a mask of f64 needs f64 arithmetic, which the device lacks; convert the mask "
+                  "to f32 first, as by astype(\"float32\") or `vkmill copy --out-dtype f32`")));
 }
 
 /* The mask in x's shape, with a stride of 0 along each axis that it repeats on. */

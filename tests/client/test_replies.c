@@ -154,7 +154,7 @@ static void an_unknown_status_is_a_failure(void **state) {
 
 static void an_older_daemon_gets_no_work(void **state) {
     (void)state;
-    assert_refused(script.release = "0.1.0", VKM_UNSUPPORTED, "0.1.0, is too old");
+    assert_refused(script.release = "0.1.0", VKM_NO_DAEMON, "0.1.0, is too old");
 }
 
 int main(void) {

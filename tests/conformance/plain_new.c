@@ -1,11 +1,12 @@
 /* Linked into the sanitised daemon, so that C++'s `new` and `delete` go to glibc and not to ASan.
  * vkmill has no C++, but lavapipe's compiler allocates so often that ASan would double its time. */
 #include <malloc.h>
+#include <stddef.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are glibc's and the sanitizer's */
 void *__libc_malloc(size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
+void *__libc_valloc(size_t size);
 void __libc_free(void *memory);
 int __libc_mallopt(int parameter, int value);
 void __lsan_register_root_region(const void *start, size_t size);
@@ -25,8 +26,9 @@ static void *plain_new(size_t size) {
     return __libc_malloc(size);
 }
 
+/* ASan takes over even __libc_memalign(), so what malloc() cannot align gets a page of its own. */
 static void *aligned_new(size_t size, size_t alignment) {
-    return __libc_memalign(alignment, size);
+    return alignment <= _Alignof(max_align_t) ? __libc_malloc(size) : __libc_valloc(size);
 }
 
 static void plain_delete(void *memory) {

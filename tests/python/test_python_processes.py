@@ -66,7 +66,7 @@ def test_a_cpu_is_warned_of_once_and_can_be_refused(python):
     """
     done, on_cpu = python(code), vkmill.status()["device.kind"] == "cpu"
     assert done.stdout == "3 7\n" + "a GPU is required\n" * 2 * on_cpu
-    assert done.stderr.count("is a CPU") == on_cpu
+    assert done.stderr.count("is a CPU") == on_cpu and "_connection.py" not in done.stderr
 
 
 def test_the_library_names_the_limits_of_a_daemon_that_dies(own_daemon):

@@ -150,3 +150,14 @@ def test_doctor_on_a_directory_that_is_held_with_no_socket(doctor, short_path):
     with open(short_path / "vkmill/lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert_found(doctor("--connect", short_path / "vkmill"), "has no socket")
+
+
+def test_doctor_on_a_lost_nng_socket(doctor, start_daemon):
+    daemon = start_daemon()
+    (daemon.dir / "rpc.sock").unlink()
+    assert_found(doctor("--connect", daemon.dir), "no client can reach it", "rpc.sock")
+
+
+def test_doctor_on_a_runtime_directory_that_is_gone(doctor, short_path):
+    problems = doctor(env={"XDG_RUNTIME_DIR": str(short_path / "gone")})
+    assert_found(problems, "none can start", "unset XDG_RUNTIME_DIR")

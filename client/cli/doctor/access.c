@@ -2,6 +2,7 @@
 #include "client/cli/doctor/doctor.h"
 
 #include <grp.h>
+#include <libgen.h>
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
@@ -97,6 +98,19 @@ static void explain_named(const char *address, vkm_status status) {
     }
 }
 
+/* A logout removes the runtime directory, while a detached shell keeps the variable. */
+static void explain_absence(const char *dir) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", dir);
+    const char *parent = dirname(path);
+    if (access(dir, F_OK) == 0 || access(parent, W_OK | X_OK) == 0) {
+        doctor_ok("daemon: none is running; the vkmill command starts one when it needs to");
+        return;
+    }
+    doctor_problem("daemon: none is running, and none can start in %s: %m", parent);
+    doctor_remedy("unset XDG_RUNTIME_DIR, or set it to a directory of yours");
+}
+
 static void explain_default(vkm_status status) {
     char dir[PATH_MAX];
     struct error error;
@@ -111,8 +125,22 @@ static void explain_default(vkm_status status) {
     } else if (status != VKM_NO_DAEMON) {
         explain_named(dir, status);
     } else if (!explain_remains(dir) && !explain_remains(ADDRESS_SYSTEM_DIR)) {
-        doctor_ok("daemon: none is running; the vkmill command starts one when it needs to");
+        explain_absence(dir);
     }
+}
+
+void doctor_check_sockets(const char *address) {
+    char path[PATH_MAX], url[ADDRESS_URL_SIZE];
+    struct sockaddr_un lane;
+    struct error unused;
+    const char *dir = address ? directory_of(address, path) : ADDRESS_SYSTEM_DIR;
+    if (!address && address_user_dir(path, sizeof path, &unused) &&
+        address_lane(path, &lane, &unused) && address_is_listened_at(&lane))
+        dir = path;
+    if (!dir || !address_rpc_url(dir, url, &unused) || access(url + strlen("ipc://"), F_OK) == 0)
+        return;
+    doctor_problem("daemon: no client can reach it at %s: %m", url);
+    doctor_remedy("restart it; a container needs the whole directory mounted");
 }
 
 void doctor_explain_connection(const char *address, vkm_status status) {

@@ -23,10 +23,12 @@ enum exit_status doctor_run(const struct arguments *arguments) {
     vkm_status status = vkm_connect(arguments->address, &client);
     if (status == VKM_OK)
         status = vkm_query(client, "status", &facts);
-    if (status == VKM_OK)
+    if (status == VKM_OK) {
         doctor_check_daemon(facts);
-    else
+        doctor_check_sockets(launch_named_daemon(arguments->address));
+    } else {
         doctor_explain_connection(launch_named_daemon(arguments->address), status);
+    }
     /* A daemon that refuses this user has a device of its own. */
     if (status == VKM_NO_DAEMON)
         doctor_check_machine(!launch_named_daemon(arguments->address));

@@ -21,6 +21,8 @@ bool doctor_advise_group(const char *path);
 void doctor_explain_connection(const char *address, vkm_status status);
 
 /* machine.c. What a daemon has, by its status; and what one would have if it started here. */
+/* For a daemon that has answered at that address, or with NULL at a default one. */
+void doctor_check_sockets(const char *address);
 void doctor_check_daemon(const vkm_arg *facts);
 void doctor_check_machine(bool needs_own_daemon);
 

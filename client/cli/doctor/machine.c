@@ -72,6 +72,9 @@ void doctor_check_daemon(const vkm_arg *facts) {
                                 "/dev; then restart it. `vkmill devices` lists "
                                 "any GPU that it cannot use");
     }
+    const vkm_arg *has_f64 = vkm_arg_find(facts, "device.has_f64");
+    if (has_f64 && !has_f64->value.u)
+        doctor_say("note", "device: it lacks f64, so products, exp and softmax need input of f32");
     uint64_t resets = fact_number(facts, "device.resets");
     if (resets) {
         doctor_problem("device: it was lost or hung, and the count of resets is %" PRIu64, resets);

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import operator
 import os
+import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -73,13 +76,22 @@ def _connect(target: Target) -> tuple[_native.Client, str]:
         return client, warning
 
 
+def _depth_in_package() -> int:
+    """The `stacklevel` that has a warning of this function's caller show the user's own line."""
+    frames = itertools.takewhile(
+        lambda each: each[0].f_globals.get("__package__") == __package__,
+        traceback.walk_stack(sys._getframe(1)),
+    )
+    return len(list(frames)) + 1
+
+
 def _current() -> _native.Client:
     target = _target.get()
     client = _clients.get(target)
     if client is None:
         client, warning = interruptibly(lambda: _connect(target))
         if warning:
-            warnings.warn(f"vkmill: {warning}", RuntimeWarning, stacklevel=1)
+            warnings.warn(f"vkmill: {warning}", RuntimeWarning, stacklevel=_depth_in_package())
     return client
 
 
