@@ -43,10 +43,23 @@ conform() {
     tests/with-daemon.sh "$build/bin" "${flags[@]}" -- "$build/bin/vkmill-conformance" "${@:2}"
 }
 
+scan_nanoseconds() {
+    tests/with-daemon.sh "$build/bin" -- "$build/bin/vkmill-bench" --json scan:f32:2^20 |
+        sed -n 's/.*"least_ns": \([0-9]*\).*/\1/p'
+}
+
+# Only the speed shows whether the driver optimises, so this asks for far less than it gains.
+optimiser_is_on() {
+    local with without
+    with=$(scan_nanoseconds) without=$(GALLIVM_PERF=nopt scan_nanoseconds)
+    echo "A scan takes $with ns, and $without ns with the optimiser off."
+    ((with > 0 && 3 * with < 2 * without))
+}
+
 need_current_tools
 need_python "$root/tests/requirements.txt"
 build_with_tests "$build" "${with_python[@]}" \
-    vkmilld{,-faulty} vkmill-{conformance,compile-kernels,python}
+    vkmilld{,-faulty} vkmill-{bench,conformance,compile-kernels,python}
 cd "$root"
 export MESA_SHADER_CACHE_DIR=$current/cache XDG_CONFIG_HOME=/dev/null VKMILL_BUILD=$build
 unset VKMILL_ADDRESS VK_ICD_FILENAMES GALLIVM_PERF
@@ -58,6 +71,7 @@ export VK_DRIVER_FILES
 check "conformance on a current lavapipe" conform -- --door lane --seed 26 --sample 100
 LD_LIBRARY_PATH=$current/lib VK_LAYER_PATH=$current/share/vulkan/explicit_layer.d \
     check "a current validation layer" conform --validate -- --filter known/ --filter /paths/
+check "LLVM's optimiser" optimiser_is_on
 check "arrays at the edges of mappings, and devices without f64" \
     "$venv/bin/pytest" --quiet tests/faults/test_guard_pages.py tests/python/test_python_f64.py
 
