@@ -58,10 +58,11 @@ static bool can_run_again(const vkm_job *job) {
 vkm_status vkm_run(vkm_client *client, const vkm_step *steps, size_t count, const vkm_arg *args) {
     vkm_job *job = NULL;
     vkm_status status = job_begin(client, steps, count, args, false, &job);
-    if (status == VKM_OK)
-        status = vkm_wait(job, -1);
+    if (status != VKM_OK)
+        return status;
+    status = vkm_wait(job, -1);
     /* Other threads' large arrays may have left no room for the job's scratch. */
-    if (job && temporaries_may_be_cause(client, status) && !job->bindings.any_temporary &&
+    if (temporaries_may_be_cause(client, status) && !job->bindings.any_temporary &&
         can_run_again(job)) {
         vkm_job_free(job);
         temporaries_exclude(client);

@@ -13,10 +13,12 @@
 #define IDLE_SECONDS 5U
 #define REST_MS 10
 
-#define HTTP_FUNCTIONS(X)                                                                          \
-    X(MHD_add_response_header)                                                                     \
-    X(MHD_create_response_from_buffer) X(MHD_destroy_response) X(MHD_get_daemon_info)              \
-        X(MHD_get_timeout) X(MHD_queue_response) X(MHD_run) X(MHD_start_daemon) X(MHD_stop_daemon)
+/* clang-format off */
+#define HTTP_FUNCTIONS(X) \
+    X(MHD_add_response_header) X(MHD_create_response_from_buffer) X(MHD_destroy_response) \
+    X(MHD_get_daemon_info) X(MHD_get_timeout) X(MHD_queue_response) \
+    X(MHD_run) X(MHD_start_daemon) X(MHD_stop_daemon)
+/* clang-format on */
 
 static struct { HTTP_FUNCTIONS(LIBRARY_POINTER) } http;
 

@@ -51,7 +51,7 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
 def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
     if tensor is None or len(tensor) > 2 or client.shares(tensor):
         return 0
-    return tensor[1].nbytes
+    return int(tensor[1].nbytes)
 
 
 def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
