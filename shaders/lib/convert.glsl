@@ -2,8 +2,15 @@
 
 layout(constant_id = ID_NATIVE_HALF) const uint NATIVE_HALF = 0;
 
+#ifdef ACC_F64
+// NVIDIA's driver may widen an f16 to f64 in one step, which flushes a denormal.
+#define KEEPS_HALF_DENORMALS false
+#else
+#define KEEPS_HALF_DENORMALS (NATIVE_HALF != 0)
+#endif
+
 float half_to_float(uint bits) {
-    if (NATIVE_HALF == 0 && (bits & 0x7c00u) == 0) {
+    if (!KEEPS_HALF_DENORMALS && (bits & 0x7c00u) == 0) {
         uint magnitude = floatBitsToUint(float(bits & 0x3ffu) * (1.0 / 16777216.0));
         return uintBitsToFloat(magnitude | (bits & 0x8000u) << 16);
     }

@@ -78,6 +78,16 @@ def test_a_wider_sum_keeps_denormals(any_device):
     assert vkmill.sum(x, dtype=float) == x.sum(dtype=float) != 0
 
 
+@pytest.mark.parametrize("other", [np.int32, np.uint64, np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_every_16_bit_float_is_compared_with_a_wider_type_exactly(any_device, dtype, other):
+    x, keys = np.arange(1 << 16, dtype=np.uint16).view(dtype), np.array([0, 0, 1, 300], other)
+    wide, order = x.astype(float), np.argsort(x.astype(float))
+    assert np.array_equal(vkmill.greater(x, np.zeros(len(x), other)), wide > 0)
+    assert np.array_equal(vkmill.searchsorted(keys, x), np.searchsorted(keys, wide))
+    assert np.array_equal(vkmill.searchsorted(x[order], keys), np.searchsorted(wide[order], keys))
+
+
 @pytest.mark.usefixtures("without_f64")
 class TestWithoutF64:
     @pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
