@@ -65,7 +65,10 @@ cd "$root"
 rm -f "$checked"/{ctest,pytest,races}.xml
 status=0
 say "Running the C tests, ThreadSanitizer's and the fuzz targets, and beside them the Python tests"
-"$venv/bin/pytest" --quiet --junit-xml "$checked/pytest.xml" >"$checked/others.log" 2>&1 &
+selection=()
+[[ ${VKMILL_FULL:-} == 1 ]] || selection=(-m "not builds")
+"$venv/bin/pytest" --quiet "${selection[@]}" --junit-xml "$checked/pytest.xml" \
+    >"$checked/others.log" 2>&1 &
 others=$!
 trap 'pkill -P "$others"; kill "$others" 2>/dev/null; exit 130' INT TERM
 # The others run one at a time, and so would end last on equal terms.

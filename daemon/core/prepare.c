@@ -162,7 +162,7 @@ static enum progress await_copy(struct task *task) {
 
 static enum progress write_commands(struct task *task) {
     if (task->request.command == COMMAND_ALLOC &&
-        !task_add_buffer(task, &task->claims[GPU_MEMORY_DEVICE]))
+        !reserve_add_buffer(task, &task->claims[GPU_MEMORY_DEVICE]))
         return PROGRESS_FAILED;
     task_write_commands(task);
     return PROGRESS_DONE;

@@ -125,6 +125,19 @@ static enum progress await_user_room(struct task *task, uint64_t size, uint64_t 
     return done_if(require_room(held, size, limit, "user", "memory", &task->error));
 }
 
+/* Takes the scratch that was reserved with one of the job's buffers, if that is enough. */
+static bool take_reserved_scratch(struct task *task, struct region *scratch) {
+    for (uint32_t i = 0; i < task->job.use_count; i++) {
+        struct buffer *buffer = task->uses[i].buffer;
+        if (buffer->scratch.slab &&
+            buffer->scratch.slab->slot_size >= task->claims[GPU_MEMORY_DEVICE].size) {
+            *scratch = buffer_take_scratch(buffer);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum progress quota_charge_device(struct task *task) {
     struct client *client = task->client;
     const struct quotas *quotas = quotas_of(client);
@@ -134,7 +147,7 @@ enum progress quota_charge_device(struct task *task) {
         claim->size > quotas->memory) /* The pool refuses the second. */
         return PROGRESS_DONE;
     uint64_t size = task->reservation ? claim->size : pool_slot_size(claim->size);
-    if (reserve_take_scratch(task, &claim->region)) {
+    if (take_reserved_scratch(task, &claim->region)) {
         quota_leave_line(task);
         charge(task, size);
         return PROGRESS_DONE;

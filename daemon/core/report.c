@@ -19,6 +19,15 @@ static void pack_dtypes(msgpack_packer *packer, bool has_f64) {
     }
 }
 
+void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
+                   size_t more) {
+    msgpack_pack_map(packer, 4 + more);
+    pack_key_uint(packer, "index", index);
+    pack_key_string(packer, "name", info->devices[index].name);
+    pack_key_string(packer, "kind", info->devices[index].kind);
+    pack_key_string(packer, "driver", info->devices[index].driver);
+}
+
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) {
     const struct quotas *quotas = &core->settings.quotas;
     const struct figure limits[] = {

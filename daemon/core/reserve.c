@@ -116,13 +116,27 @@ void reserve_end(struct task *task) {
         core->reserving = NULL;
 }
 
+struct buffer *reserve_add_buffer(struct task *task, struct claim *claim) {
+    struct core *core = task->client->core;
+    uint64_t handle = ++core->last_handle;
+    quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
+    struct buffer *buffer = buffers_add(&task->client->buffers, handle,
+                                        &core->memory[GPU_MEMORY_DEVICE], claim, &task->error);
+    if (!buffer)
+        return NULL;
+    if (task->new_buffers++ == 0)
+        task->request.buffer = handle;
+    task->uses[task->job.use_count++] = buffer_use(buffer, 0, buffer->size, true);
+    return buffer;
+}
+
 enum progress reserve_add_buffers(struct task *task) {
     struct core *core = task->client->core;
     struct claim *claims = task->reservation->claims;
     struct region none = {0},
                   *scratch = task->request.size ? &claims[task->request.size_count].region : &none;
     for (uint32_t i = 0; i < task->request.size_count; i++) {
-        struct buffer *buffer = task_add_buffer(task, &claims[i]);
+        struct buffer *buffer = reserve_add_buffer(task, &claims[i]);
         if (!buffer)
             return PROGRESS_FAILED;
         buffer_make_temporary(buffer, &task->client->buffers, scratch);
@@ -131,16 +145,4 @@ enum progress reserve_add_buffers(struct task *task) {
     if (!uv_is_active((uv_handle_t *)&core->ageing))
         uv_timer_start(&core->ageing, on_tick, TICK_MS, TICK_MS);
     return PROGRESS_DONE;
-}
-
-bool reserve_take_scratch(struct task *task, struct region *scratch) {
-    for (uint32_t i = 0; i < task->job.use_count; i++) {
-        struct buffer *buffer = task->uses[i].buffer;
-        if (buffer->scratch.slab &&
-            buffer->scratch.slab->slot_size >= task->claims[GPU_MEMORY_DEVICE].size) {
-            *scratch = buffer_take_scratch(buffer);
-            return true;
-        }
-    }
-    return false;
 }

@@ -8,15 +8,6 @@
 /* It keeps the reply well within the protocol's limit on values. */
 #define MAX_USERS_SHOWN 1024
 
-void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
-                   size_t more) {
-    msgpack_pack_map(packer, 4 + more);
-    pack_key_uint(packer, "index", index);
-    pack_key_string(packer, "name", info->devices[index].name);
-    pack_key_string(packer, "kind", info->devices[index].kind);
-    pack_key_string(packer, "driver", info->devices[index].driver);
-}
-
 static void pack_devices(msgpack_packer *packer, const struct core *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     pack_string(packer, "device");

@@ -62,20 +62,6 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
     return task;
 }
 
-struct buffer *task_add_buffer(struct task *task, struct claim *claim) {
-    struct core *core = task->client->core;
-    uint64_t handle = ++core->last_handle;
-    quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
-    struct buffer *buffer = buffers_add(&task->client->buffers, handle,
-                                        &core->memory[GPU_MEMORY_DEVICE], claim, &task->error);
-    if (!buffer)
-        return NULL;
-    if (task->new_buffers++ == 0)
-        task->request.buffer = handle;
-    task->uses[task->job.use_count++] = buffer_use(buffer, 0, buffer->size, true);
-    return buffer;
-}
-
 static void on_worked(uv_work_t *work, int status) {
     (void)status;
     struct task *task = work->data;

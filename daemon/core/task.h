@@ -95,9 +95,6 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
 /* Runs `work` on a thread if it copies enough, and else at once; `in_thread` is set meanwhile. */
 void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 
-/* Adds a buffer to the client's table with the claim's region, for the task to zero. */
-struct buffer *task_add_buffer(struct task *task, struct claim *claim);
-
 /* prepare.c: turns the first task of an inbox into a job, with its buffers, pipelines and memory.
  */
 enum progress task_prepare(struct task *task);
@@ -120,8 +117,9 @@ enum progress reserve_add_buffers(struct task *task);
 bool reserve_is_with_a_thread(const struct task *task);
 /* Gives back whatever the task's reservation still holds. */
 void reserve_end(struct task *task);
-/* Takes scratch that was reserved with one of a job's buffers, if it is enough for the job. */
-bool reserve_take_scratch(struct task *task, struct region *scratch);
+/* Adds a buffer to the client's table with the claim's region, for the task to zero. `alloc` makes
+ * its one buffer so too. */
+struct buffer *reserve_add_buffer(struct task *task, struct claim *claim);
 
 /* stop.c */
 /* Whether a daemon that is stopping still takes this request. */
@@ -185,14 +183,14 @@ void client_refuse(struct client *client, struct exchange *exchange, uint64_t id
 void client_refuse_duplicate(struct client *client, struct exchange *exchange, uint64_t id);
 
 /* report.c */
+/* Packs the head of a device's map; the caller packs `more` keys after it. */
+void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
+                   size_t more);
 void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
 void report_opened(msgpack_packer *packer, const struct task *task);
 void report_reserved(msgpack_packer *packer, const struct task *task);
 void report_names(msgpack_packer *packer, const struct task *task);
 /* status.c */
-/* Packs the head of a device's map; the caller packs `more` keys after it. */
-void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
-                   size_t more);
 void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller);
 
 #endif
