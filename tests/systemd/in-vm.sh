@@ -13,8 +13,9 @@ vm=$build/vm
 need debootstrap:debootstrap qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs
 if [[ ! -d $vm/base ]]; then
     say "Making the machine's files"
-    packages=(systemd-sysv udev dbus-user-session libpam-systemd linux-image-cloud-amd64
+    packages=(systemd-sysv udev dbus dbus-user-session libpam-systemd linux-image-cloud-amd64
         initramfs-tools kmod procps curl mesa-vulkan-drivers libmicrohttpd12)
+    rm -rf "$vm/new"
     mkdir -p "$vm"
     debootstrap --variant=minbase --include="$(IFS=, && echo "${packages[*]}")" bookworm "$vm/new"
     mv "$vm/new" "$vm/base"
