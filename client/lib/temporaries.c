@@ -41,7 +41,7 @@ static bool ask(vkm_client *client, struct reservation *reservation, uint64_t sc
     return reserved;
 }
 
-/* Returns whether the client holds any now. */
+/* Returns whether the client already holds temporary buffers. */
 static bool note_reserving(vkm_client *client) {
     pthread_mutex_lock(&client->lock);
     client->temporaries.ever_held = true;

@@ -19,10 +19,10 @@ void doctor_say(const char *label, const char *format, ...) __attribute__((forma
 bool doctor_advise_group(const char *path);
 /* After vkm_connect() has failed so. */
 void doctor_explain_connection(const char *address, vkm_status status);
+/* Checks the nng socket of the daemon that answered at `address`. NULL means a default address. */
+void doctor_check_sockets(const char *address);
 
 /* machine.c. What a daemon has, by its status; and what one would have if it started here. */
-/* For a daemon that has answered at that address, or with NULL at a default one. */
-void doctor_check_sockets(const char *address);
 void doctor_check_daemon(const vkm_arg *facts);
 void doctor_check_machine(bool needs_own_daemon);
 

@@ -146,10 +146,10 @@ def require_gpu() -> None:
     with _connecting:
         _requires_gpu = True
         for client in list(_clients.values()):
-            with contextlib.suppress(DeviceError):
+            try:
                 client.require_gpu()
-                continue
-            _forget(client)
+            except DeviceError:
+                _forget(client)
     _current()
 
 
