@@ -74,6 +74,7 @@
 #define PASS_CARRIED 1   /* from an earlier dispatch */
 #define PASS_LOOK_BACK 2 /* from the workgroups before it in this dispatch */
 #define PASS_ROUNDS 3    /* it folds several of them itself */
+#define PASS_TOTALS 4    /* it does not, and gives its total to a later dispatch */
 
 /* A radix pass orders keys by one digit, which has DIGITS values. */
 #define DIGIT_BITS 8
@@ -117,7 +118,7 @@
 #define SEGMENT_ENDS 2     /* it writes a result for each segment */
 #define SEGMENT_ELEMENTS 3 /* and for each element */
 #define SEGMENT_HEADS 4
-#define TAIL_BYTES 48
+#define TAIL_BYTES 64
 #define STRETCH_ROWS 32
 
 /* A subgroup sorts segments of up to this many keys, and no more than it has lanes. */

@@ -84,16 +84,24 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
     return dispatch;
 }
 
-struct array build_partials(struct builder *builder, const struct fold_types *types,
-                            const struct geometry *geometry, struct array in) {
+/* Folds each tile of `in` into new scratch, of the view geometry_partials(). A running sum of
+ * floats keeps its order only if each total has the bits that the tile's scan ends on, so the
+ * scan's own kernel adds those. */
+static struct array build_partials(struct builder *builder, const struct fold_types *types,
+                                   const struct geometry *geometry, struct array in) {
     struct array partials = build_scratch(builder, types->carried, geometry_partials(geometry));
-    build_tile_folds(builder, types, geometry, in, partials);
+    if (types->fold == FOLD_SUM && dtype_is_float(types->carried))
+        build_tiled(builder, scan_modules, geometry, in, partials)->kernel.constants[ID_PASS] =
+            PASS_TOTALS;
+    else
+        build_tile_folds(builder, types, geometry, in, partials);
     return partials;
 }
 
-struct dispatch *build_tile_scans(struct builder *builder, const struct fold_types *types,
-                                  const struct geometry *geometry, struct array in,
-                                  struct array carries, struct array out) {
+/* Scans each tile of `in` into `out`, starting from its entry in `carries` if there are any. */
+static struct dispatch *build_tile_scans(struct builder *builder, const struct fold_types *types,
+                                         const struct geometry *geometry, struct array in,
+                                         struct array carries, struct array out) {
     struct dispatch *dispatch = build_tiled(builder, scan_modules, geometry, in, out);
     dispatch->kernel.constants[ID_FOLD] = types->fold;
     dispatch->kernel.constants[ID_PASS] = carries.base == BASE_NONE ? PASS_PLAIN : PASS_CARRIED;

@@ -36,14 +36,7 @@ void build_starts(struct builder *builder, struct array counts, uint64_t length)
 struct dispatch *build_tile_folds(struct builder *builder, const struct fold_types *types,
                                   const struct geometry *geometry, struct array in,
                                   struct array out);
-/* The same into new scratch, of the view geometry_partials(). */
-struct array build_partials(struct builder *builder, const struct fold_types *types,
-                            const struct geometry *geometry, struct array in);
 
-/* Scans each tile of `in` into `out`, starting from its entry in `carries` if there are any. */
-struct dispatch *build_tile_scans(struct builder *builder, const struct fold_types *types,
-                                  const struct geometry *geometry, struct array in,
-                                  struct array carries, struct array out);
 /* An inclusive scan of whole lines. Flags set on the returned dispatch make it exclusive, or give
  * it an initial value. `out` may be `in`. */
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,

@@ -2,6 +2,7 @@
 // Every thread of the workgroup must make the same calls.
 
 #include "lib/combine.glsl"
+#include "lib/span.glsl"
 
 // Shuffles move 32-bit words, which needs no device feature for wider types.
 #if defined(ACC_WIDE) && !defined(ACC_SCALED)
@@ -17,21 +18,37 @@ acc_t part_fold(uint op, acc_t value) {
     return value;
 }
 
-acc_t after_lane(const uint op, const acc_t value, const uint distance) {
-    acc_t earlier = SHUFFLE(subgroupShuffleUp, value, distance * ACROSS);
-    acc_t both = combine(op, earlier, value);
-    return team_lane() >= distance ? both : value;
+// A part is scanned as Sklansky does it. Groups of `distance` lanes are joined in pairs, and every
+// lane of the second group takes in the value of the first group's last lane.
+bool in_second_group(const uint distance) {
+    return (team_lane() & distance) != 0;
 }
 
-// Returns the fold of the part's earlier lanes, and gives the fold of all its lanes.
-acc_t part_scan(uint op, acc_t value, out acc_t total) {
-    total = value;
-    if (LANES == 1)
-        return identity(op);
-    EACH_DISTANCE(LANES, value = after_lane(op, value, distance))
-    total = SHUFFLE(subgroupShuffle, value, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
-    acc_t before = SHUFFLE(subgroupShuffleUp, value, ACROSS);
-    return team_lane() == 0 ? identity(op) : before;
+acc_t end_of_first_group(const acc_t value, const uint distance) {
+    uint lane = gl_SubgroupInvocationID & ~(distance * ACROSS) | (distance - 1) * ACROSS;
+    return SHUFFLE(subgroupShuffle, value, lane);
+}
+
+acc_t end_of_part(const acc_t value) {
+    return LANES == 1 ? value
+                      : SHUFFLE(subgroupShuffle, value, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
+}
+
+acc_t joined_groups(const uint op, const acc_t value, const uint distance) {
+    acc_t both = combine(op, end_of_first_group(value, distance), value);
+    return in_second_group(distance) ? both : value;
+}
+
+// Returns the lane's place in the scan of its part, and gives the fold of all the part's lanes.
+span part_scan(uint op, acc_t value, out acc_t total) {
+    span lane = span(identity(op), value, value);
+    EACH_DISTANCE(LANES, lane.after = joined_groups(op, lane.after, distance))
+    total = end_of_part(lane.after);
+    if (LANES > 1) {
+        acc_t before = SHUFFLE(subgroupShuffleUp, lane.after, ACROSS);
+        lane.before = team_lane() == 0 ? identity(op) : before;
+    }
+    return lane;
 }
 
 const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
@@ -39,12 +56,12 @@ const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
 shared acc_t part_totals[2 * PART_SLOTS];
 uint half_in_use = 0;
 
-// From each part's total, returns the fold of the earlier parts and gives that of the whole team.
-acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
+// From each part's total, returns the part's place in the team's scan and gives the team's fold.
+span scan_parts(uint op, acc_t part_total, out acc_t total) {
     total = part_total;
-    acc_t before = identity(op);
+    span own = span(identity(op), part_total, part_total);
     if (PARTS == 1)
-        return before;
+        return own;
     uint first = thread_index() / (ACROSS * TEAM) * ACROSS * PARTS + thread_index() % ACROSS;
     half_in_use ^= 1;
     first += half_in_use * PART_SLOTS;
@@ -55,17 +72,19 @@ acc_t scan_parts(uint op, acc_t part_total, out acc_t total) {
     if (PARTS <= LANES) {
         // A lane for each part is quicker than every lane walking over all of them.
         acc_t mine = team_lane() < PARTS ? part_totals[first + team_lane() * ACROSS] : total;
-        acc_t earlier = part_scan(op, mine, total);
+        span lane = part_scan(op, mine, total);
         uint owner = gl_SubgroupInvocationID + (team_part() - team_lane()) * ACROSS;
-        before = SHUFFLE(subgroupShuffle, earlier, owner);
+        own.before = SHUFFLE(subgroupShuffle, lane.before, owner);
+        own.after = SHUFFLE(subgroupShuffle, lane.after, owner);
     } else {
         UNROLLED(part, PARTS) {
             if (part == team_part())
-                before = total;
+                own.before = total;
             total = combine(op, total, part_totals[first + part * ACROSS]);
         }
+        own.after = combine(op, own.before, part_total);
     }
-    return before;
+    return own;
 }
 
 // Every thread gets the fold of its team.

@@ -1,8 +1,10 @@
 // A single-pass scan's carry, from the workgroups that hold the earlier tiles of the same row.
 // The team is the whole workgroup.
 //
-// Each thread waits for one predecessor's total, and the last thread for the running total that
-// covers all tiles before those. That order is fixed, so floats come out the same every time.
+// The tiles fall into windows of TEAM. Each thread waits for the total of one earlier tile of the
+// window, and the last thread for the running total of the windows before. A tile's total has the
+// same place in the fold whichever tile folds it, so floats come out the same every time, and each
+// tile starts from the value that the one before it ends on.
 
 #define OWN_TOTAL 0
 #define RUNNING_TOTAL 1
@@ -18,20 +20,29 @@ void publish(uint kind, acc_t value) {
 
 shared acc_t distant_total;
 
-// The running total stays out of the team's fold, so it is rounded once for each TEAM tiles.
-acc_t look_back(acc_t total) {
+// The running total stays out of the team's fold, so it is rounded once for each window.
+span look_back(acc_t total) {
     publish(OWN_TOTAL, total);
+    uint place = tile % TEAM, window = group_index() - place;
     bool last = team_rank == TEAM - 1;
     acc_t earlier = identity(OP);
-    uint kind = last ? RUNNING_TOTAL : OWN_TOTAL;
-    if (team_rank < tile)
-        earlier = await_acc(entry_of(kind, group_index() - 1 - team_rank));
-    if (last)
+    if (last ? tile >= TEAM : team_rank < place)
+        earlier = await_acc(last ? entry_of(RUNNING_TOTAL, window - 1)
+                                 : entry_of(OWN_TOTAL, window + team_rank));
+    if (last) {
         distant_total = earlier;
-    acc_t near = team_fold(OP, last ? identity(OP) : earlier);
+        earlier = identity(OP);
+    }
+    acc_t before = team_fold(OP, earlier);
+#ifdef KEEPS_ORDER
+    acc_t after = team_fold(OP, team_rank == place ? total : earlier);
+#else
+    acc_t after = combine(OP, before, total);
+#endif
     if (PARTS == 1) // otherwise the fold has had one
         barrier();
-    if (tile + TEAM < job.tiles) // Only then will a later tile ask, and the state have room.
-        publish(RUNNING_TOTAL, combine(OP, distant_total, combine(OP, near, total)));
-    return combine(OP, distant_total, near);
+    span whole = span(combine(OP, distant_total, before), total, combine(OP, distant_total, after));
+    if (place == TEAM - 1 && tile + 1 < job.tiles) // Only then does the state have the entry.
+        publish(RUNNING_TOTAL, whole.after);
+    return whole;
 }

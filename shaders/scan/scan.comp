@@ -1,5 +1,6 @@
 #version 460
-// Scans each tile, after what PASS says of the tiles before it.
+// Scans each tile, after what PASS says of the tiles before it. With PASS_TOTALS it only writes the
+// value that each tile's own scan ends on.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -20,21 +21,42 @@ const uint CARRY_TYPE = INITIAL_TYPE;
 acc_t so_far[LINES];
 bool exclusive;
 
+// Folds `earlier` into each item of the chunk that starts at `first`, if `wanted`.
+void prepend(uint first, acc_t earlier, bool wanted) {
+    UNROLLED(i, CHUNK) {
+        acc_t item = item_of(first + i), both = combine(OP, earlier, item);
+        set_item(first + i, wanted ? both : item);
+    }
+}
+
+#ifdef KEEPS_ORDER
+// Every item takes each step that its chunk's end takes, so that all round alike.
+acc_t join_chunks(uint first, acc_t end, const uint distance) {
+    acc_t earlier = end_of_first_group(end, distance), both = combine(OP, earlier, end);
+    prepend(first, earlier, in_second_group(distance));
+    return in_second_group(distance) ? both : end;
+}
+#endif
+
 // Scans the next chunk of each of a part's lanes in place.
 void scan_chunk(uint chunk_of_all) {
     uint line = chunk_of_all / CHUNKS, first = chunk_of_all * CHUNK;
-    if (chunk_of_all % CHUNKS == 0)
-        so_far[line] = identity(OP);
-    acc_t chunk_total = item_of(first);
-    UNROLLED(i, CHUNK - 1) chunk_total = combine(OP, chunk_total, item_of(first + i + 1));
-    acc_t lanes_total;
-    acc_t before = combine(OP, so_far[line], part_scan(OP, chunk_total, lanes_total));
+    bool starts_line = chunk_of_all % CHUNKS == 0;
+    acc_t end = identity(OP), lanes_total;
     UNROLLED(i, CHUNK) {
-        acc_t after = combine(OP, before, item_of(first + i));
-        set_item(first + i, exclusive ? before : after);
-        before = after;
+        acc_t after = i == 0 ? item_of(first) : combine(OP, end, item_of(first + i));
+        set_item(first + i, exclusive ? end : after);
+        end = after;
     }
-    so_far[line] = combine(OP, so_far[line], lanes_total);
+#ifdef KEEPS_ORDER
+    EACH_DISTANCE(LANES, end = join_chunks(first, end, distance))
+    lanes_total = end_of_part(end);
+    prepend(first, so_far[line], !starts_line);
+#else
+    acc_t before = part_scan(OP, end, lanes_total).before;
+    prepend(first, starts_line ? before : combine(OP, so_far[line], before), true);
+#endif
+    so_far[line] = starts_line ? lanes_total : combine(OP, so_far[line], lanes_total);
 }
 
 void scan_chunks() {
@@ -56,31 +78,76 @@ const bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
 const bool WIDENS = false;
 #endif
 
-acc_t carried_into(uint line) {
+// The running folds before and after the tile, from the exclusive scan of the tiles' totals. That
+// has no entry after the last tile.
+span carried_into(uint line) {
     uint64_t address = tile_address(JOB_CARRY, CARRY_TYPE, line);
     bool carried = PASS == PASS_CARRIED && present[line];
-    if (!WIDENS)
-        return carried ? load_acc(address, CARRY_TYPE) : identity(OP);
-    uint64_t base = has_flag(JOB_INITIAL) ? job.scalar : 0;
-    widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
-    return identity(OP);
+    span whole = span(identity(OP), identity(OP), identity(OP));
+    if (WIDENS) {
+        uint64_t base = has_flag(JOB_INITIAL) ? job.scalar : 0;
+        widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
+    } else if (carried) {
+        whole.before = load_acc(address, CARRY_TYPE);
+#ifdef KEEPS_ORDER
+        uint64_t next = tile + 1 < job.tiles ? inner_length() * size_of(CARRY_TYPE) : 0;
+        whole.after = load_acc(address + next, CARRY_TYPE);
+#endif
+    }
+    return whole;
+}
+
+#define SET_LINE(line, value)                                                                      \
+    UNROLLED(i, LINE_ITEMS) {                                                                      \
+        acc_t own = item_of(line * LINE_ITEMS + i);                                                \
+        set_item(line * LINE_ITEMS + i, value);                                                    \
+    }
+
+// Turns the part's own scan of a line into its share of the line's scan.
+void join_part(uint line, span part) {
+#ifdef KEEPS_ORDER
+    if (PARTS > 1 || PASS != PASS_PLAIN) {
+        if (falls_short(part))
+            SET_LINE(line, raised_within(part, own))
+        else
+            SET_LINE(line, lowered_within(part, own))
+        return;
+    }
+#endif
+    SET_LINE(line, combine(OP, part.before, own))
 }
 
 void scan_line(uint line) {
-    acc_t carry = carried_into(line), total;
-    acc_t before = scan_parts(OP, so_far[line], total);
+    // The carries are read before the team's barrier, which hides the wait for them.
+    span whole = carried_into(line);
+    span part = scan_parts(OP, so_far[line], whole.total);
 #ifndef ACC_SCALED
     if (PASS == PASS_LOOK_BACK)
-        carry = look_back(total);
+        whole = look_back(whole.total);
 #endif
-    if (has_flag(JOB_INITIAL) && !WIDENS)
-        carry = combine(OP, to_acc(bits_t(job.scalar), INITIAL_TYPE), carry);
-    before = combine(OP, carry, before);
-    UNROLLED(item, LINE_ITEMS) {
-        uint i = line * LINE_ITEMS + item;
-        set_item(i, combine(OP, before, item_of(i)));
+    if (PASS == PASS_CARRIED && tile == job.tiles - 1)
+        whole.after = combine(OP, whole.before, whole.total);
+    if (has_flag(JOB_INITIAL) && !WIDENS) {
+        acc_t initial = to_acc(bits_t(job.scalar), INITIAL_TYPE);
+        whole.before = combine(OP, initial, whole.before);
+        whole.after = combine(OP, initial, whole.after);
     }
+    if (PASS == PASS_PLAIN)
+        part = span(combine(OP, whole.before, part.before), part.total, combine(OP, whole.before, part.after));
+    else
+        part = span(within(OP, whole, part.before), part.total, within(OP, whole, part.after));
+    join_part(line, part);
 }
+
+#ifdef KEEPS_ORDER
+void write_total(uint line) {
+    uint64_t address = tile_address(JOB_OUT, OUT_TYPE, line);
+    acc_t total;
+    scan_parts(OP, so_far[line], total);
+    if (speaks_for(line))
+        store_acc(address, OUT_TYPE, total);
+}
+#endif
 
 void main() {
     if (group_is_idle())
@@ -88,6 +155,12 @@ void main() {
     find_tile();
     load_items();
     scan_chunks();
+#ifdef KEEPS_ORDER
+    if (PASS == PASS_TOTALS) {
+        EACH_LINE(write_total);
+        return;
+    }
+#endif
     EACH_LINE(scan_line);
     store_items();
 }

@@ -13,21 +13,32 @@
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;
     uint closed; // an end comes before the terms, so nothing earlier belongs with them
+    // Numbers of the stretch's elements: before the tail, and up to the tail's last positive and
+    // last negative element. Only a scan that keeps order has these.
+    uint start, positive_end, negative_end;
     uvec4 head;
+    uvec2 total, after; // with `state`, the entry's span, once its level is scanned
 };
 
 Tail tail_at(uint slot, uint index) {
     return Tail(job.address[slot] + uint64_t(index) * TAIL_BYTES);
 }
 
-uvec4 state_before(uvec4 state, uint distance) {
-    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffleUp(state[word], distance);
+uvec4 state_before(uvec4 state) {
+    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffleUp(state[word], 1);
     return state;
 }
 
+uvec4 state_of_lane(uvec4 state, uint lane) {
+    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffle(state[word], lane);
+    return state;
+}
+
+// A step of Sklansky's scan, as in lib/team.glsl.
 uvec4 after_lanes(uvec4 state, uint distance, uint reach) {
-    uvec4 both = merged(state_before(state, distance), state);
-    return distance <= reach ? both : state;
+    uint lane = gl_SubgroupInvocationID, source = (lane ^ distance) | distance - 1;
+    uvec4 both = merged(state_of_lane(state, source), state);
+    return lane - 1 - source < reach ? both : state;
 }
 
 // Each lane gets the fold of its own state and those of the `reach` lanes before it.
@@ -41,10 +52,16 @@ void write_tail(Tail tail, uvec4 state, bool closed) {
     tail.closed = uint(closed);
 }
 
+uint subgroup_greatest(uint value) {
+    EACH_DISTANCE(SUBGROUP, value = max(value, subgroupShuffleXor(value, distance)))
+    return value;
+}
+
 // Writes the stretch's tail: `before`, and the elements from `first` on.
 void fold_rest(uint64_t elements, uint first, uvec4 before) {
     uint lane = gl_SubgroupInvocationID;
     uvec4 own = no_terms();
+    uint start = first, positive_end = 0, negative_end = 0;
     for (; first < element_count; first += ITEMS * SUBGROUP) {
         UNROLLED(row, ITEMS) {
             uint index = first + row * SUBGROUP + lane;
@@ -55,21 +72,38 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
             uint index = first + row * SUBGROUP + lane;
             if (index < element_count)
                 rows = merged(rows, term_of(held(row), first_element + index));
+#ifdef KEEPS_ORDER
+            // The bits decide, so that NaN has a sign. An element that does not exist is 0.
+            bits_t bits = from_acc(to_acc(held(row), IN_TYPE), ACC_TYPE), sign = top_bit(ACC_TYPE);
+            positive_end = bits - 1 < sign - 1 ? index + 1 : positive_end;
+            negative_end = bits > sign ? index + 1 : negative_end;
+#endif
         }
         own = merged(own, rows);
     }
     own = scan_lanes(own, lane);
+    Tail tail = tail_at(JOB_TAILS, stretch_index());
     if (lane == SUBGROUP - 1)
-        write_tail(tail_at(JOB_TAILS, stretch_index()), merged(before, own), end_count != 0);
+        write_tail(tail, merged(before, own), end_count != 0);
+#ifdef KEEPS_ORDER
+    if (MODE == SEGMENT_TAILS) {
+        positive_end = subgroup_greatest(positive_end);
+        negative_end = subgroup_greatest(negative_end);
+        if (lane == SUBGROUP - 1) {
+            tail.start = start;
+            tail.positive_end = positive_end;
+            tail.negative_end = negative_end;
+        }
+    }
+#endif
 }
 
 void fold_tail() {
     if (!find_stretch())
         return;
     uint after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + gl_SubgroupInvocationID + 1;
-    if (end_count != 0) {
-        EACH_DISTANCE(SUBGROUP, after = max(after, subgroupShuffleXor(after, distance)))
-    }
+    if (end_count != 0)
+        after = subgroup_greatest(after);
     fold_rest(elements_in(JOB_IN, IN_TYPE), after - end_count, no_terms());
 }
 
@@ -77,8 +111,9 @@ const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
 shared uvec4 subgroup_tails[SHARED_TAILS];
 shared bool subgroup_closed[SHARED_TAILS];
 
-// From each thread's tail, that of all the threads before it. Every thread must call it.
-uvec4 scan_tails(uvec4 state, inout bool closed) {
+// From each thread's tail, returns that of all the threads before it. A tail that is not closed
+// becomes that of those threads and its own. Every thread must call it.
+uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     uvec4 lanes = subgroupBallot(closed);
     uint lane = gl_SubgroupInvocationID;
     state = scan_lanes(state, lane - max(last_lane(lanes & gl_SubgroupLeMask), 0));
@@ -86,15 +121,16 @@ uvec4 scan_tails(uvec4 state, inout bool closed) {
         subgroup_tails[gl_SubgroupID] = state;
         subgroup_closed[gl_SubgroupID] = any_lane(lanes);
     }
-    state = state_before(state, 1);
-    state = lane == 0 ? no_terms() : state;
+    uvec4 before = state_before(state);
+    before = lane == 0 ? no_terms() : before;
     closed = any_lane(lanes & gl_SubgroupLtMask);
     barrier();
     for (uint other = gl_SubgroupID; other > 0 && !closed; other--) {
+        before = merged(subgroup_tails[other - 1], before);
         state = merged(subgroup_tails[other - 1], state);
         closed = subgroup_closed[other - 1];
     }
-    return state;
+    return before;
 }
 
 // Of the job.extent tails at JOB_TAILS. The next level is at JOB_OUT.
@@ -104,27 +140,39 @@ void scan_level() {
     Tail tail = tail_at(JOB_TAILS, exists ? index : 0);
     uvec4 own = exists ? tail.state : no_terms();
     bool own_closed = exists && tail.closed != 0, closed = own_closed;
-    uvec4 before = scan_tails(own, closed);
-    if (exists)
+    uvec4 after = own, before = scan_tails(after, closed);
+    if (exists) {
         write_tail(tail, before, closed);
+#ifdef KEEPS_ORDER
+        // The segment that comes into a closed entry ends there, so it has no value to meet.
+        tail.total = own.xy;
+        tail.after = (own_closed ? merged(before, own) : after).xy;
+#endif
+    }
     if (thread_index() == THREADS - 1)
-        write_tail(tail_at(JOB_OUT, group_index()), own_closed ? own : merged(before, own),
-                   own_closed || closed);
+        write_tail(tail_at(JOB_OUT, group_index()), own_closed ? own : after, own_closed || closed);
 }
 
 // The fold of the open segment's elements before the present row.
 uvec4 carry;
 
-// Each level has an entry for every job.rounds of the one before.
-void find_carry(uint stretch) {
-    carry = no_terms();
+// What the open segment brings into a stretch. Each level has an entry for every job.rounds of the
+// one before.
+uvec4 carry_into(uint stretch) {
+    uvec4 state = no_terms();
     uint level = 0, index = stretch, shift = findMSB(job.rounds);
     for (uint count = job.tiles; index > 0; count = (count - 1 >> shift) + 1) {
         Tail tail = tail_at(JOB_TAILS, level + index);
-        carry = merged(tail.state, carry);
+#ifdef KEEPS_ORDER
+        span entry = span(VALUE(tail.state), JOINED(tail.total), JOINED(tail.after));
+        state = STATE(within(OP_SUM, entry, VALUE(state)), 0);
+#else
+        state = merged(tail.state, state);
+#endif
         index = tail.closed != 0 ? 0 : index >> shift;
         level += count;
     }
+    return state;
 }
 
 // The fold of the lane's segment up to its item in the next row, which for an end is all of it.
@@ -136,11 +184,10 @@ uvec4 fold_row(uint row, bool exclusive) {
     state = scan_lanes(state, reach);
     uvec4 opening = end_before < 0 ? carry : no_terms();
     state = merged(opening, state);
-    carry = is_end(row) ? no_terms() : state;
-    UNROLLED(word, STATE_WORDS) carry[word] = subgroupShuffle(carry[word], SUBGROUP - 1);
+    carry = state_of_lane(is_end(row) ? no_terms() : state, SUBGROUP - 1);
     if (!exclusive)
         return state;
-    state = state_before(state, 1);
+    state = state_before(state);
     return reach == 0 ? opening : state;
 }
 
@@ -173,6 +220,6 @@ void complete_head() {
     uint segment = ends_before(stretch).value;
     if (segment == ends_before(stretch + 1).value)
         return;
-    find_carry(stretch);
-    write_segment(job.address[JOB_OUT], segment, merged(carry, tail_at(JOB_TAILS, stretch).head));
+    uvec4 head = tail_at(JOB_TAILS, stretch).head;
+    write_segment(job.address[JOB_OUT], segment, merged(carry_into(stretch), head));
 }

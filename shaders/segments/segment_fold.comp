@@ -6,6 +6,7 @@
 #include "lib/element.glsl"
 #include "lib/lanes.glsl"
 #include "lib/combine.glsl"
+#include "lib/span.glsl"
 #include "lib/terms.glsl"
 #include "segments/stretch.glsl"
 
@@ -50,6 +51,37 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
 
 #include "segments/carries.glsl"
 
+#ifdef KEEPS_ORDER
+// The tails were added in another order than the scan's, so the stretch's scan may not end on the
+// next stretch's carry. To keep order, the scan takes that value from the tail's last nonzero
+// element on, and does not pass it in the run of elements of one sign that leads there.
+struct ending {
+    acc_t value;
+    bool rises;
+    uint run_start, flat_start; // as indices of the stretch's results
+};
+
+// Also sets `carry`: odd lanes find the next stretch's while even lanes find this one's.
+ending find_ending(bool exclusive) {
+    uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
+    carry = state_of_lane(carries, 0);
+    Tail tail = tail_at(JOB_TAILS, stretch_index());
+    uvec2 ends = uvec2(tail.positive_end, tail.negative_end);
+    uint shift = exclusive ? 0 : 1;
+    uvec2 starts = max(ends, tail.start + shift) - shift;
+    // A lone stretch has no tail.
+    starts = job.tiles == 1 ? uvec2(~0u) : starts;
+    uvec4 next = state_of_lane(carries, 1);
+    return ending(VALUE(next), ends.x > ends.y, min(starts.x, starts.y), max(starts.x, starts.y));
+}
+
+uvec4 led_to(ending end, uint index, uvec4 state) {
+    acc_t sum = VALUE(state);
+    bool passes = mix(is_less(sum, end.value), is_less(end.value, sum), end.rises);
+    return STATE(mix(sum, end.value, index >= mix(end.flat_start, end.run_start, passes)), 0);
+}
+#endif
+
 void scan_elements() {
     if (!find_stretch())
         return;
@@ -57,11 +89,19 @@ void scan_elements() {
         has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
-    find_carry(stretch_index());
+#ifdef KEEPS_ORDER
+    ending end = find_ending(exclusive);
+#else
+    carry = carry_into(stretch_index());
+#endif
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
-            uvec4 state = merged(start, fold_row(row, exclusive));
+            uvec4 state = fold_row(row, exclusive);
+#ifdef KEEPS_ORDER
+            state = led_to(end, element_of(row), state);
+#endif
+            state = merged(start, state);
             if (has_element(row))
                 store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
                               from_acc(VALUE(state), OUT_TYPE));

@@ -1,8 +1,9 @@
 add_executable(vkmill-conformance
                array.c cases_edges.c cases_histogram.c cases_huge.c cases_huge_keys.c
                cases_huge_repeats.c cases_key_options.c cases_known.c cases_linked.c cases_options.c
-               cases_public.c cases_requests.c cases_same_bits.c cases_segments.c cases_selection.c
-               cases_selection_options.c cases_sort.c cases_tilings.c cases_together.c cases_topk.c
+               cases_order.c cases_public.c cases_requests.c cases_same_bits.c cases_segments.c
+               cases_selection.c cases_selection_options.c cases_sort.c cases_tilings.c
+               cases_together.c cases_topk.c
                chain.c cover.c crowd.c data.c data_selection.c factors.c keys.c main.c number.c
                programs.c reference.c reference_keys.c reference_map.c reference_selection.c run.c
                runner.c segments.c spec.c spec_selection.c spec_text.c suite.c tiles.c transcript.c
@@ -82,6 +83,8 @@ lavapipe_test(subgroup16 16 false ENV GALLIVM_PERF=
 lavapipe_test(nvidia_tuning 8 false TUNE class=nvidia,look_back=0
               COMMAND ${conformance} --seed 32 --sample 60 --filter edges/ --filter "sort/paths/8:"
                       --filter "topk/paths/1:")
+lavapipe_test(no_f64_order 8 false TUNE no_f64=1
+              COMMAND ${conformance} --door lane --filter "order/33:" --filter "order/37:")
 lavapipe_test(no_f64 8 false TUNE no_f64=1
               COMMAND ${conformance} --door lane --seed 64 --sample 1000 --filter f64
                       --expect device.has_f64=false)
@@ -96,13 +99,15 @@ lavapipe_test(no_import 8 false NO_IMPORT
 # must work. On several, a wait may run out, which has to end in an error and not a wrong answer.
 lavapipe_test(look_back 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
               COMMAND ${conformance} --seed 2 --sample 1000 --filter long-scan/ --filter "deep/0:"
+                      --filter "order/0:" --filter "order/1:"
                       --filter "same-bits/place/1:" --filter "same-bits/batch/0:"
                       --filter "chains/0:" --filter "chains/1:"
                       --filter sort/long-rows/ --filter "sort/paths/9:" --filter sort/leftovers/
                       --filter "topk/paths/2:" --filter "topk/paths/3:")
 # Small workgroups make the chain of running totals as long as it is on billions of elements.
 lavapipe_test(look_back_chain 8 true TUNE look_back=1,threads=32,max_threads=32
-              ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/)
+              ENV LP_NUM_THREADS=1 COMMAND ${conformance} --filter known/creeping/
+                                           --filter "order/0:" --filter "order/1:")
 lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
               COMMAND ${conformance} --seed 3 --sample 1000 --filter long-scan/
                       --filter sort/paths/ --allow-device-error)

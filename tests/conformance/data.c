@@ -72,6 +72,28 @@ static void fill_terms(const struct line *line) {
     }
 }
 
+/* The line falls into stretches of any length. Each has terms of one sign or of both, and has none,
+ * few or many that are large enough to move the sum. */
+static void fill_stalling_terms(const struct line *line) {
+    static const uint64_t rarities[] = {0, 1, 4, 4, 50, 2000};
+    int precision = fraction_bits(spec_working_type(line->spec));
+    for (uint64_t i = 0; i < line->length;) {
+        uint64_t end =
+            i + 1 +
+            (random_below(line->random, line->length / 3 + 1) >> random_below(line->random, 8));
+        uint64_t rarity = PICK(line->random, rarities);
+        real sign = one_in(line->random, 3) ? 0 : some_sign(line);
+        real tiny = one_in(line->random, 2)
+                        ? 0
+                        : ldexpl(1, (int)random_below(line->random, 12) - precision - 4);
+        for (; i < end && i < line->length; i++) {
+            real term =
+                random_signed(line->random) * (rarity && one_in(line->random, rarity) ? 1 : tiny);
+            put(line, i, sign != 0 ? copysignl(term, sign) : term);
+        }
+    }
+}
+
 /* Odd integers never multiply to zero. Floats differ in sign and stay near 1. */
 static void fill_factors(const struct line *line) {
     bool repeated = line->spec->x.layout == BROADCAST;
@@ -225,6 +247,8 @@ static void fill_line(const struct line *line) {
         fill_late_winners(line);
     else if (spec->data == LATE_PEAK)
         fill_late_peak(line);
+    else if (spec->data == STALLING)
+        fill_stalling_terms(line);
     else if (spec->operation == SOFTMAX || spec->fold == LOGSUMEXP)
         fill_logits(line);
     else if (spec_selects(spec) || spec_gives_index(spec))

@@ -252,6 +252,7 @@ int main(int argc, char **argv) {
         add_topk_cases(&suite);
         add_histogram_cases(&suite);
         add_key_option_cases(&suite);
+        add_order_cases(&suite);
         add_tiling_cases(&suite);
         add_segment_cases(&suite);
         add_selection_cases(&suite);

@@ -116,6 +116,19 @@ static void expect_total(struct check *check, uint64_t index, const struct total
     expect(check, index, check->working, want, slack);
 }
 
+/* A running sum of floats does not step against the term that it takes in, nor move at a zero. */
+static void expect_order(struct check *check, uint64_t from, uint64_t to, real term) {
+    if (check->spec->fold != SUM || !is_float(check->working) || !is_float(check->result))
+        return;
+    real before = load(check->result, check->out, from),
+         after = load(check->result, check->out, to);
+    bool against = (term >= 0 && after < before) || (term <= 0 && after > before);
+    if (against && check->wrong++ == 0)
+        snprintf(check->first_wrong, sizeof check->first_wrong,
+                 "out[%" PRIu64 "] goes from %.20Lg to %.20Lg on adding %.6Lg", to, before, after,
+                 term);
+}
+
 static void check_scan(struct check *check, uint64_t first) {
     const struct spec *spec = check->spec;
     struct lines lines = check->lines;
@@ -126,8 +139,11 @@ static void check_scan(struct check *check, uint64_t first) {
                                          : spec->initial);
     else if (spec->exclusive && (spec->fold == MIN || spec->fold == MAX))
         fold_in(check, &total, spec->fold == MIN ? highest(check->result) : lowest(check->result));
-    for (uint64_t i = 0; i < lines.length; i++) {
+    for (uint64_t i = 0, previous = 0; i < lines.length; i++) {
         uint64_t index = first + (spec->reverse ? lines.length - 1 - i : i) * lines.inner;
+        if (i > 0)
+            expect_order(check, previous, index, input(check, spec->exclusive ? previous : index));
+        previous = index;
         if (spec->exclusive)
             expect_total(check, index, &total);
         fold_in(check, &total, input(check, index));

@@ -34,7 +34,8 @@ enum data {
     GIVEN = DATA_KINDS, /* the spec's own values */
     LATE_TIES,          /* from somewhere near the middle on, many elements tie for the extreme */
     LATE_NANS,          /* the same with NaNs, after an infinity */
-    LATE_PEAK           /* rising logits; some lines have stretches of -inf, or a late +inf */
+    LATE_PEAK,          /* rising logits; some lines have stretches of -inf, or a late +inf */
+    STALLING /* most terms are zero, or too small to move their sum by more than a few roundings */
 };
 
 /* What all but the folds and copy take in place of a kind of data. */

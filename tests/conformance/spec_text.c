@@ -107,8 +107,8 @@ static void print_operand(FILE *file, const char *name, const struct operand *op
 }
 
 static void print_data(const struct spec *spec, FILE *file) {
-    static const char *const data[] = {"plain", "whole",     "special",   "extreme",
-                                       "given", "late-ties", "late-nans", "late-peak"};
+    static const char *const data[] = {"plain",     "whole",     "special",   "extreme", "given",
+                                       "late-ties", "late-nans", "late-peak", "stalling"};
     static const char *const patterns[] = {"random", "rising",   "falling", "equal",   "few",
                                            "tied",   "one-byte", "skewed",  "centred", "ends"};
     static const char *const cuts[] = {"even",      "nearly-even",   "anywhere",

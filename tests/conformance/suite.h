@@ -68,6 +68,7 @@ void add_segment_cases(struct suite *suite);
 void add_selection_cases(struct suite *suite);
 void add_selection_option_cases(struct suite *suite);
 void add_linked_cases(struct suite *suite);
+void add_order_cases(struct suite *suite);
 void add_tiling_cases(struct suite *suite);
 /* Arrays of a little over 2^bits elements. */
 void add_huge_cases(struct suite *suite, unsigned bits);

@@ -1,0 +1,60 @@
+// Joining a block of a scan to the rest of its line.
+//
+// A running sum of floats keeps its order: it never falls at an element that is not negative, and
+// never rises at one that is not positive. Rounding is monotone, so a scan keeps order if each block
+// starts from the very value that ends the block before it. Sums that are added in different orders
+// differ in their last bits, so within() makes a block end on the value that the next starts from.
+
+#if defined(ACC_FLOAT) && !defined(ACC_SCALED)
+#define KEEPS_ORDER
+
+// Both comparisons are false for NaN.
+#ifdef ACC_EMULATED
+bool is_less(acc_t a, acc_t b) {
+    return !is_nan(b, TYPE_F64) && float_order(a, TYPE_F64) < float_order(b, TYPE_F64);
+}
+
+bool is_at_most(acc_t a, acc_t b) {
+    return !is_nan(b, TYPE_F64) && float_order(a, TYPE_F64) <= float_order(b, TYPE_F64);
+}
+#else
+#define is_less(a, b) ((a) < (b))
+#define is_at_most(a, b) ((a) <= (b))
+#endif
+#endif
+
+// A block's own total, and the running folds before and after the block. Only sums of floats use
+// `total` and `after`. For them, `total` has the bits of the last value of the block's own scan, and
+// the step from `before` to `after` never goes against its sign.
+struct span {
+    acc_t before, total, after;
+};
+
+#ifdef KEEPS_ORDER
+// Whether adding the block's total to `before` gives less than `after`.
+bool falls_short(span block) {
+    return is_less(combine(OP_SUM, block.before, block.total), block.after);
+}
+
+// The two cases of within(), for a caller that chooses once for many values.
+acc_t raised_within(span block, acc_t own) {
+    acc_t sum = combine(OP_SUM, block.before, own);
+    return mix(sum, block.after, all(bvec2(is_at_most(block.total, own), is_less(sum, block.after))));
+}
+
+acc_t lowered_within(span block, acc_t own) {
+    acc_t sum = combine(OP_SUM, block.before, own);
+    return mix(sum, block.after, all(bvec2(is_at_most(own, block.total), is_less(block.after, sum))));
+}
+#endif
+
+// Turns a value of a block's own scan into a value of the line's. For sums of floats this function
+// never falls as `own` rises, and it takes 0 to `before` and `total` to `after`. It differs from
+// `before + own` only where `own` is within rounding error of `total`.
+acc_t within(uint op, span block, acc_t own) {
+#ifdef KEEPS_ORDER
+    return mix(lowered_within(block, own), raised_within(block, own), falls_short(block));
+#else
+    return combine(op, block.before, own);
+#endif
+}
