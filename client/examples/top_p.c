@@ -1,9 +1,9 @@
 /* Top-p (nucleus) sampling. LOGITS has a row for each sequence. RANDOMS has a number from 0 up to,
  * not including, 1 for each of them, or a row of several; TOKENS gets a token for each number.
  *
- * Tokens are ranked by logit, and equal ones by index. A token's weight is its probability times
- * 2^52, rounded down. The nucleus is the fewest leading tokens that have P of the whole weight, and
- * the number u picks the first token whose running weight is above u times the nucleus's. */
+ * Tokens are ranked by logit, and equal ones by index. The nucleus is the fewest leading tokens
+ * that have P of the whole probability, and the number u picks the first token whose running
+ * probability is above u times the nucleus's. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,29 +13,26 @@
 #include "support/files.h"
 #include "support/stopwatch.h"
 
-/* Running sums of integers are exact, and so never fall, as a parallel sum of floats may. They also
- * fit an f64, in which u * mass rounds to below mass for every u below 1. So a draw always lands in
- * the nucleus, and on a token that has some weight. */
+/* A running sum never falls, and stays put at a token of probability 0. In f64, u * mass is below
+ * mass for every u below 1. So a draw always lands in the nucleus, and on a token that is possible.
+ */
 static void sample(vkm_client *client, const vkm_tensor *logits, const vkm_tensor *randoms,
                    double temperature, double p, vkm_tensor *tokens) {
     vkm_arg times = vkm_text("op", "mul");
     vkm_tensor local = vkm_intermediate(), ranked = vkm_intermediate(), order = vkm_intermediate(),
-               chances = vkm_intermediate(), weights = vkm_intermediate(),
-               running = vkm_intermediate(), whole = vkm_intermediate(), goal = vkm_intermediate(),
-               last = vkm_intermediate(), mass = vkm_intermediate(), draws = vkm_intermediate(),
-               ranks = vkm_intermediate();
+               chances = vkm_intermediate(), running = vkm_intermediate(),
+               whole = vkm_intermediate(), goal = vkm_intermediate(), last = vkm_intermediate(),
+               mass = vkm_intermediate(), draws = vkm_intermediate(), ranks = vkm_intermediate();
 
     vkm_chain *chain = vkm_chain_create(client);
     vkm_chain_copy(chain, logits, &local, NULL);
     vkm_chain_sort(chain, &local, &ranked,
                    VKM_ARGS(vkm_bool("descending", 1), vkm_output("indices", &order)));
     vkm_chain_softmax(chain, &ranked, &chances, VKM_ARGS(vkm_float("temperature", temperature)));
-    vkm_chain_map(chain, &chances, NULL, &weights,
-                  VKM_ARGS(times, vkm_float("scalar", 0x1p52), vkm_text("out_dtype", "i64")));
-    vkm_chain_scan(chain, &weights, &running, NULL);
+    vkm_chain_scan(chain, &chances, &running, NULL);
     /* Where the nucleus ends, and what it weighs. */
-    vkm_chain_reduce(chain, &weights, &whole,
-                     VKM_ARGS(vkm_int("axis", 1), vkm_bool("keepdims", 1)));
+    vkm_chain_reduce(chain, &running, &whole,
+                     VKM_ARGS(vkm_text("op", "max"), vkm_int("axis", 1), vkm_bool("keepdims", 1)));
     vkm_chain_map(chain, &whole, NULL, &goal, VKM_ARGS(times, vkm_float("scalar", p)));
     vkm_chain_searchsorted(chain, &running, &goal, &last, NULL);
     vkm_chain_gather(chain, &running, &last, &mass, NULL);

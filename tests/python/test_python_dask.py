@@ -68,6 +68,27 @@ def test_scans(op, x, exclusive, reverse, data):
     )
 
 
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "shape", "chunks"),
+    [("f4", (3000,), 100), ("f8", (600, 3), (20, 3)), ("f2", (2, 600), (2, 20))],
+)
+def test_running_sums_keep_their_order_across_chunks(dtype, shape, chunks, reverse, exclusive):
+    random = np.random.default_rng(5)
+    axis = int(np.argmax(shape))
+    sizes = random.choice([0, np.finfo(dtype).eps, 1], shape, p=[0.5, 0.25, 0.25])
+    x = (random.uniform(-0.3, 1, shape) * sizes).astype(dtype)
+    np.moveaxis(x, axis, 0)[190:420] = 0
+    options = {"axis": axis, "reverse": reverse, "exclusive": exclusive}
+    result = vkmill.dask.scan(da.from_array(x, chunks), **options).compute(scheduler="sync")
+    assert_same(result, vkmill.scan(x, **options), 100)
+    sums, terms = (np.moveaxis(each, axis, 0)[:: -1 if reverse else 1] for each in (result, x))
+    steps, terms = np.diff(sums, axis=0), terms[:-1] if exclusive else terms[1:]
+    assert (steps[terms >= 0] >= 0).all()
+    assert (steps[terms <= 0] <= 0).all()
+
+
 @given(
     st.sampled_from(["softmax", "log_softmax", "logsumexp"]),
     arrays(TYPES[:3], shapes(1, 1), small=True),

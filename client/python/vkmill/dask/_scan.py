@@ -79,6 +79,49 @@ def _scan_from(
     return vkmill.scan(joined, dtype=result, **options)[own]
 
 
+def _end_on(sums: HostArray, terms: HostArray, end: HostArray, exclusive: bool) -> None:
+    """Makes a block's running sums lead to `end`, where the next block's start, and keep order.
+
+    The block's total was added in another order than its scan, so the two differ in their last bits.
+    Both arrays run backwards along their first axis. The sums take the value `end` for as long as
+    the term after each would otherwise step the wrong way, which is seldom for more than a few.
+    """
+    if not exclusive:
+        sums[:1] = end
+        sums, terms = sums[1:], terms[:-1]
+    moving = np.ones(end.shape, bool)
+    start = 0
+    while start < len(sums) and moving.any():
+        part = slice(start, 2 * start + 1)
+        with np.errstate(invalid="ignore"):
+            against = (terms[part] >= 0) & (sums[part] > end)
+            against |= (terms[part] <= 0) & (sums[part] < end)
+        moved = np.logical_and.accumulate(against) & moving
+        np.copyto(sums[part], end, where=moved)
+        moving, start = moved[-1:], part.stop
+
+
+def _scan_between(
+    block: HostArray,
+    carry: HostArray | None,
+    next_carry: HostArray | None,
+    result: DType,
+    op: Op,
+    axis: int,
+    reverse: bool,
+    exclusive: bool,
+) -> HostArray:
+    scanned = _scan_from(block, carry, result, op, axis, reverse, exclusive)
+    if next_carry is not None:
+        with np.errstate(over="ignore"):
+            end = next_carry.astype(working_type(result)).astype(result)
+        sums, terms, end = (
+            np.moveaxis(each, axis, 0)[:: 1 if reverse else -1] for each in (scanned, block, end)
+        )
+        _end_on(sums, terms, end, exclusive)
+    return scanned
+
+
 def _scan(x: Array, result: DType, op: Op, axis: int, reverse: bool, exclusive: bool) -> Array:
     token = tokenize(x, result, op, axis, reverse, exclusive)
     total, group, carry, name = (
@@ -88,12 +131,13 @@ def _scan(x: Array, result: DType, op: Op, axis: int, reverse: bool, exclusive: 
     take_total = functools.partial(on_daemon, _total, result=result, **options)
     fold = functools.partial(_running, **options)
     finish = functools.partial(
-        on_daemon, _scan_from, result=result, reverse=reverse, exclusive=exclusive, **options
+        on_daemon, _scan_between, result=result, reverse=reverse, exclusive=exclusive, **options
     )
     order = range(x.numblocks[axis])[:: -1 if reverse else 1]
     # The last block's total would be of no use.
     carried = [k for k in order if x.chunks[axis][k]][:-1]
     size = fan_in(x, (axis,))
+    keeps_order = op == "sum" and is_float(result)
     graph: dict[Any, Any] = {}
     for line in itertools.product(
         *(range(1 if i == axis else n) for i, n in enumerate(x.numblocks))
@@ -110,8 +154,9 @@ def _scan(x: Array, result: DType, op: Op, axis: int, reverse: bool, exclusive: 
             before = [(carry, *members[-1])]
         latest = None
         for index in at.values():
-            graph[(name, *index)] = (finish, (x.name, *index), latest)
-            latest = (carry, *index) if (carry, *index) in graph else latest
+            own = (carry, *index) if (carry, *index) in graph else None
+            graph[(name, *index)] = (finish, (x.name, *index), latest, own if keeps_order else None)
+            latest = own or latest
     return from_graph(name, graph, x, x.chunks, result)
 
 
