@@ -8,7 +8,7 @@
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
 #define KEEPS_ORDER
 
-// Both comparisons are false for NaN.
+// The comparisons are false for NaN, which greater() and lesser() are never given.
 #ifdef ACC_EMULATED
 bool is_less(acc_t a, acc_t b) {
     return !is_nan(b, TYPE_F64) && float_order(a, TYPE_F64) < float_order(b, TYPE_F64);
@@ -21,6 +21,14 @@ bool is_at_most(acc_t a, acc_t b) {
 #define is_less(a, b) ((a) < (b))
 #define is_at_most(a, b) ((a) <= (b))
 #endif
+
+#ifdef ACC_F32
+#define greater(a, b) max(a, b)
+#define lesser(a, b) min(a, b)
+#else
+#define greater(a, b) mix(a, b, is_less(a, b))
+#define lesser(a, b) mix(a, b, is_less(b, a))
+#endif
 #endif
 
 // A block's own total, and the running folds before and after the block. Only sums of floats use
@@ -31,20 +39,24 @@ struct span {
 };
 
 #ifdef KEEPS_ORDER
-// Whether adding the block's total to `before` gives less than `after`.
+// Whether adding the block's total to `before` gives less than `after`, or more.
 bool falls_short(span block) {
     return is_less(combine(OP_SUM, block.before, block.total), block.after);
 }
 
-// The two cases of within(), for a caller that chooses once for many values.
+bool overshoots(span block) {
+    return is_less(block.after, combine(OP_SUM, block.before, block.total));
+}
+
+// What within() gives in those two cases, for a caller that chooses once for many values.
 acc_t raised_within(span block, acc_t own) {
     acc_t sum = combine(OP_SUM, block.before, own);
-    return mix(sum, block.after, all(bvec2(is_at_most(block.total, own), is_less(sum, block.after))));
+    return mix(sum, greater(sum, block.after), is_at_most(block.total, own));
 }
 
 acc_t lowered_within(span block, acc_t own) {
     acc_t sum = combine(OP_SUM, block.before, own);
-    return mix(sum, block.after, all(bvec2(is_at_most(own, block.total), is_less(block.after, sum))));
+    return mix(sum, lesser(sum, block.after), is_at_most(own, block.total));
 }
 #endif
 
@@ -52,9 +64,10 @@ acc_t lowered_within(span block, acc_t own) {
 // never falls as `own` rises, and it takes 0 to `before` and `total` to `after`. It differs from
 // `before + own` only where `own` is within rounding error of `total`.
 acc_t within(uint op, span block, acc_t own) {
+    acc_t value = combine(op, block.before, own);
 #ifdef KEEPS_ORDER
-    return mix(lowered_within(block, own), raised_within(block, own), falls_short(block));
-#else
-    return combine(op, block.before, own);
+    value = mix(value, raised_within(block, own), falls_short(block));
+    value = mix(value, lowered_within(block, own), overshoots(block));
 #endif
+    return value;
 }

@@ -106,15 +106,14 @@ span carried_into(uint line) {
 // Turns the part's own scan of a line into its share of the line's scan.
 void join_part(uint line, span part) {
 #ifdef KEEPS_ORDER
-    if (PARTS > 1 || PASS != PASS_PLAIN) {
-        if (falls_short(part))
-            SET_LINE(line, raised_within(part, own))
-        else
-            SET_LINE(line, lowered_within(part, own))
-        return;
-    }
+    const bool has_neighbours = PARTS > 1 || PASS != PASS_PLAIN;
+    if (has_neighbours && falls_short(part))
+        SET_LINE(line, raised_within(part, own))
+    else if (has_neighbours && overshoots(part))
+        SET_LINE(line, lowered_within(part, own))
+    else
 #endif
-    SET_LINE(line, combine(OP, part.before, own))
+        SET_LINE(line, combine(OP, part.before, own))
 }
 
 void scan_line(uint line) {

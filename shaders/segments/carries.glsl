@@ -35,15 +35,16 @@ uvec4 state_of_lane(uvec4 state, uint lane) {
 }
 
 // A step of Sklansky's scan, as in lib/team.glsl.
-uvec4 after_lanes(uvec4 state, uint distance, uint reach) {
-    uint lane = gl_SubgroupInvocationID, source = (lane ^ distance) | distance - 1;
-    uvec4 both = merged(state_of_lane(state, source), state);
-    return lane - 1 - source < reach ? both : state;
+uvec4 after_lanes(uvec4 state, uint distance, uint steps) {
+    uint source = gl_SubgroupInvocationID & ~distance | distance - 1;
+    uvec4 both = merged(distance == 1 ? state_before(state) : state_of_lane(state, source), state);
+    return (steps & distance) != 0 ? both : state;
 }
 
-// Each lane gets the fold of its own state and those of the `reach` lanes before it.
-uvec4 scan_lanes(uvec4 state, uint reach) {
-    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, reach))
+// Each lane gets the fold of its own state and those of the lanes before it, from lane `first` on.
+uvec4 scan_lanes(uvec4 state, uint first) {
+    uint lane = gl_SubgroupInvocationID, steps = lane & (1u << findMSB(lane ^ first) + 1) - 1;
+    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, steps))
     return state;
 }
 
@@ -81,7 +82,7 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
         }
         own = merged(own, rows);
     }
-    own = scan_lanes(own, lane);
+    own = scan_lanes(own, 0);
     Tail tail = tail_at(JOB_TAILS, stretch_index());
     if (lane == SUBGROUP - 1)
         write_tail(tail, merged(before, own), end_count != 0);
@@ -116,7 +117,7 @@ shared bool subgroup_closed[SHARED_TAILS];
 uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     uvec4 lanes = subgroupBallot(closed);
     uint lane = gl_SubgroupInvocationID;
-    state = scan_lanes(state, lane - max(last_lane(lanes & gl_SubgroupLeMask), 0));
+    state = scan_lanes(state, max(last_lane(lanes & gl_SubgroupLeMask), 0));
     if (lane == SUBGROUP - 1) {
         subgroup_tails[gl_SubgroupID] = state;
         subgroup_closed[gl_SubgroupID] = any_lane(lanes);
@@ -179,16 +180,15 @@ uvec4 carry_into(uint stretch) {
 uvec4 fold_row(uint row, bool exclusive) {
     uint lane = gl_SubgroupInvocationID;
     int end_before = last_lane(subgroupBallot(is_end(row)) & gl_SubgroupLtMask);
-    uint reach = lane - 1 - end_before;
     uvec4 state = is_end(row) ? no_terms() : term_of(held(row), first_element + element_of(row));
-    state = scan_lanes(state, reach);
+    state = scan_lanes(state, end_before + 1);
     uvec4 opening = end_before < 0 ? carry : no_terms();
     state = merged(opening, state);
     carry = state_of_lane(is_end(row) ? no_terms() : state, SUBGROUP - 1);
     if (!exclusive)
         return state;
     state = state_before(state);
-    return reach == 0 ? opening : state;
+    return end_before + 1 == lane ? opening : state;
 }
 
 void write_segment(uint64_t results, uint segment, uvec4 state);

@@ -75,10 +75,20 @@ ending find_ending(bool exclusive) {
     return ending(VALUE(next), ends.x > ends.y, min(starts.x, starts.y), max(starts.x, starts.y));
 }
 
-uvec4 led_to(ending end, uint index, uvec4 state) {
-    acc_t sum = VALUE(state);
-    bool passes = mix(is_less(sum, end.value), is_less(end.value, sum), end.rises);
-    return STATE(mix(sum, end.value, index >= mix(end.flat_start, end.run_start, passes)), 0);
+bool passes(ending end, acc_t sum) {
+    return mix(is_less(sum, end.value), is_less(end.value, sum), end.rises);
+}
+
+// Applies the ending to the present rows' results. Most rows need nothing, which their last shows.
+void lead_to(ending end, inout uvec4 states[ITEMS]) {
+    uint rows_end = row_start + ITEMS * SUBGROUP - ends_passed;
+    if (!subgroupAny(rows_end > mix(end.flat_start, end.run_start, passes(end, VALUE(carry)))))
+        return;
+    UNROLLED(row, ITEMS) {
+        acc_t sum = VALUE(states[row]);
+        uint start = mix(end.flat_start, end.run_start, passes(end, sum));
+        states[row] = STATE(mix(sum, end.value, element_of(row) >= start), 0);
+    }
 }
 #endif
 
@@ -96,12 +106,13 @@ void scan_elements() {
 #endif
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
-        UNROLLED(row, ITEMS) {
-            uvec4 state = fold_row(row, exclusive);
+        uvec4 states[ITEMS];
+        UNROLLED(row, ITEMS) states[row] = fold_row(row, exclusive);
 #ifdef KEEPS_ORDER
-            state = led_to(end, element_of(row), state);
+        lead_to(end, states);
 #endif
-            state = merged(start, state);
+        UNROLLED(row, ITEMS) {
+            uvec4 state = merged(start, states[row]);
             if (has_element(row))
                 store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
                               from_acc(VALUE(state), OUT_TYPE));
