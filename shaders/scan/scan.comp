@@ -32,9 +32,9 @@ void prepend(uint first, acc_t earlier, bool wanted) {
 #ifdef KEEPS_ORDER
 // Every item takes each step that its chunk's end takes, so that all round alike.
 acc_t join_chunks(uint first, acc_t end, const uint distance) {
-    acc_t earlier = end_of_first_group(end, distance), both = combine(OP, earlier, end);
-    prepend(first, earlier, in_second_group(distance));
-    return in_second_group(distance) ? both : end;
+    acc_t other = SHUFFLE(subgroupShuffleXor, end, distance * ACROSS);
+    prepend(first, other, in_second_group(distance));
+    return combine(OP, other, end);
 }
 #endif
 
@@ -50,7 +50,7 @@ void scan_chunk(uint chunk_of_all) {
     }
 #ifdef KEEPS_ORDER
     EACH_DISTANCE(LANES, end = join_chunks(first, end, distance))
-    lanes_total = end_of_part(end);
+    lanes_total = end;
     prepend(first, so_far[line], !starts_line);
 #else
     acc_t before = part_scan(OP, end, lanes_total).before;

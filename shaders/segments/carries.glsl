@@ -24,8 +24,8 @@ Tail tail_at(uint slot, uint index) {
     return Tail(job.address[slot] + uint64_t(index) * TAIL_BYTES);
 }
 
-uvec4 state_before(uvec4 state) {
-    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffleUp(state[word], 1);
+uvec4 state_before(uvec4 state, uint distance) {
+    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffleUp(state[word], distance);
     return state;
 }
 
@@ -34,17 +34,24 @@ uvec4 state_of_lane(uvec4 state, uint lane) {
     return state;
 }
 
-// A step of Sklansky's scan, as in lib/team.glsl.
-uvec4 after_lanes(uvec4 state, uint distance, uint steps) {
-    uint source = gl_SubgroupInvocationID & ~distance | distance - 1;
-    uvec4 both = merged(distance == 1 ? state_before(state) : state_of_lane(state, source), state);
-    return (steps & distance) != 0 ? both : state;
+// A step of Hillis and Steele's scan. Where the order of a running sum is at stake, it is a step of
+// Sklansky's, as in lib/team.glsl, which takes a tenth longer.
+uvec4 after_lanes(uvec4 state, uint distance, uint first) {
+    uint lane = gl_SubgroupInvocationID;
+#ifdef KEEPS_ORDER
+    if (MODE == SEGMENT_ELEMENTS || MODE == SEGMENT_CARRIES) {
+        uint source = (lane ^ distance) | distance - 1;
+        uvec4 both = merged(state_of_lane(state, source), state);
+        return lane - 1 - source < lane - first ? both : state;
+    }
+#endif
+    uvec4 both = merged(state_before(state, distance), state);
+    return distance <= lane - first ? both : state;
 }
 
 // Each lane gets the fold of its own state and those of the lanes before it, from lane `first` on.
 uvec4 scan_lanes(uvec4 state, uint first) {
-    uint lane = gl_SubgroupInvocationID, steps = lane & (1u << findMSB(lane ^ first) + 1) - 1;
-    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, steps))
+    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, first))
     return state;
 }
 
@@ -122,7 +129,7 @@ uvec4 scan_tails(inout uvec4 state, inout bool closed) {
         subgroup_tails[gl_SubgroupID] = state;
         subgroup_closed[gl_SubgroupID] = any_lane(lanes);
     }
-    uvec4 before = state_before(state);
+    uvec4 before = state_before(state, 1);
     before = lane == 0 ? no_terms() : before;
     closed = any_lane(lanes & gl_SubgroupLtMask);
     barrier();
@@ -187,7 +194,7 @@ uvec4 fold_row(uint row, bool exclusive) {
     carry = state_of_lane(is_end(row) ? no_terms() : state, SUBGROUP - 1);
     if (!exclusive)
         return state;
-    state = state_before(state);
+    state = state_before(state, 1);
     return end_before + 1 == lane ? opening : state;
 }
 

@@ -52,42 +52,33 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
 #include "segments/carries.glsl"
 
 #ifdef KEEPS_ORDER
-// The tails were added in another order than the scan's, so the stretch's scan may not end on the
-// next stretch's carry. To keep order, the scan takes that value from the tail's last nonzero
-// element on, and does not pass it in the run of elements of one sign that leads there.
-struct ending {
-    acc_t value;
-    bool rises;
-    uint run_start, flat_start; // as indices of the stretch's results
-};
+bool passes(acc_t sum, acc_t limit, bool rising) {
+    return mix(is_less(sum, limit), is_less(limit, sum), rising);
+}
 
-// Also sets `carry`: odd lanes find the next stretch's while even lanes find this one's.
-ending find_ending(bool exclusive) {
-    uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
-    carry = state_of_lane(carries, 0);
+// The tails were added in another order than the scan's, so the stretch's scan may not have ended on
+// `next`, the next stretch's carry. To keep order, the results take that value from the tail's last
+// nonzero element on, and wherever they passed it in the run of one sign that leads there. Each lane
+// goes back over the results that it wrote itself.
+void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
+    if (!is_less(next, VALUE(carry)) && !is_less(VALUE(carry), next))
+        return;
     Tail tail = tail_at(JOB_TAILS, stretch_index());
     uvec2 ends = uvec2(tail.positive_end, tail.negative_end);
     uint shift = exclusive ? 0 : 1;
-    uvec2 starts = max(ends, tail.start + shift) - shift;
-    // A lone stretch has no tail.
-    starts = job.tiles == 1 ? uvec2(~0u) : starts;
-    uvec4 next = state_of_lane(carries, 1);
-    return ending(VALUE(next), ends.x > ends.y, min(starts.x, starts.y), max(starts.x, starts.y));
-}
+    ivec2 starts = ivec2(max(ends, tail.start + shift) - shift);
+    bool rising = ends.x > ends.y;
+    int flat_start = max(starts.x, starts.y);
+    int run_start = passes(VALUE(carry), next, rising) ? min(starts.x, starts.y) : flat_start;
 
-bool passes(ending end, acc_t sum) {
-    return mix(is_less(sum, end.value), is_less(end.value, sum), end.rises);
-}
-
-// Applies the ending to the present rows' results. Most rows need nothing, which their last shows.
-void lead_to(ending end, inout uvec4 states[ITEMS]) {
-    uint rows_end = row_start + ITEMS * SUBGROUP - ends_passed;
-    if (!subgroupAny(rows_end > mix(end.flat_start, end.run_start, passes(end, VALUE(carry)))))
-        return;
-    UNROLLED(row, ITEMS) {
-        acc_t sum = VALUE(states[row]);
-        uint start = mix(end.flat_start, end.run_start, passes(end, sum));
-        states[row] = STATE(mix(sum, end.value, element_of(row) >= start), 0);
+    bits_t bits = from_acc(combine(OP_SUM, initial, next), OUT_TYPE);
+    uint last = element_count - 1;
+    int index = int(last - (last + end_count - gl_SubgroupInvocationID) % SUBGROUP);
+    for (; index >= run_start; index -= int(SUBGROUP)) {
+        uint64_t address = element_at(results, OUT_TYPE, index);
+        if (index < flat_start && !passes(to_acc(load_element(address, OUT_TYPE), OUT_TYPE), to_acc(bits, OUT_TYPE), rising))
+            break;
+        store_element(address, OUT_TYPE, bits);
     }
 }
 #endif
@@ -100,24 +91,26 @@ void scan_elements() {
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
 #ifdef KEEPS_ORDER
-    ending end = find_ending(exclusive);
+    // Odd lanes find the next stretch's carry, which so adds no wait of its own.
+    uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
+    carry = state_of_lane(carries, 0);
 #else
     carry = carry_into(stretch_index());
 #endif
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
-        uvec4 states[ITEMS];
-        UNROLLED(row, ITEMS) states[row] = fold_row(row, exclusive);
-#ifdef KEEPS_ORDER
-        lead_to(end, states);
-#endif
         UNROLLED(row, ITEMS) {
-            uvec4 state = merged(start, states[row]);
+            uvec4 state = merged(start, fold_row(row, exclusive));
             if (has_element(row))
                 store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
                               from_acc(VALUE(state), OUT_TYPE));
         }
     }
+#ifdef KEEPS_ORDER
+    uvec4 next = state_of_lane(carries, 1);
+    if (stretch_index() + 1 < job.tiles)
+        end_on(VALUE(next), VALUE(start), results, exclusive);
+#endif
 }
 
 uint64_t result_of(uvec4 state, uint segment) {
