@@ -24,30 +24,22 @@ bool in_second_group(const uint distance) {
     return (team_lane() & distance) != 0;
 }
 
-acc_t end_of_first_group(const acc_t value, const uint distance) {
-    uint lane = gl_SubgroupInvocationID & ~(distance * ACROSS) | (distance - 1) * ACROSS;
-    return SHUFFLE(subgroupShuffle, value, lane);
-}
-
-acc_t end_of_part(const acc_t value) {
-    return LANES == 1 ? value
-                      : SHUFFLE(subgroupShuffle, value, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
-}
-
 acc_t joined_groups(const uint op, const acc_t value, const uint distance) {
-    acc_t both = combine(op, end_of_first_group(value, distance), value);
+    uint source = gl_SubgroupInvocationID & ~(distance * ACROSS) | (distance - 1) * ACROSS;
+    acc_t both = combine(op, SHUFFLE(subgroupShuffle, value, source), value);
     return in_second_group(distance) ? both : value;
 }
 
 // Returns the lane's place in the scan of its part, and gives the fold of all the part's lanes.
 span part_scan(uint op, acc_t value, out acc_t total) {
     span lane = span(identity(op), value, value);
+    total = value;
+    if (LANES == 1)
+        return lane;
     EACH_DISTANCE(LANES, lane.after = joined_groups(op, lane.after, distance))
-    total = end_of_part(lane.after);
-    if (LANES > 1) {
-        acc_t before = SHUFFLE(subgroupShuffleUp, lane.after, ACROSS);
-        lane.before = team_lane() == 0 ? identity(op) : before;
-    }
+    total = SHUFFLE(subgroupShuffle, lane.after, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
+    acc_t before = SHUFFLE(subgroupShuffleUp, lane.after, ACROSS);
+    lane.before = team_lane() == 0 ? identity(op) : before;
     return lane;
 }
 

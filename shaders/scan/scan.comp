@@ -30,11 +30,12 @@ void prepend(uint first, acc_t earlier, bool wanted) {
 }
 
 #ifdef KEEPS_ORDER
-// Every item takes each step that its chunk's end takes, so that all round alike.
-acc_t join_chunks(uint first, acc_t end, const uint distance) {
-    acc_t other = SHUFFLE(subgroupShuffleXor, end, distance * ACROSS);
+// A step of Sklansky's scan, which every item of the chunk takes so that all round alike. From the
+// total of the lane's group, it returns that of the pair of groups.
+acc_t join_chunks(uint first, acc_t total, const uint distance) {
+    acc_t other = SHUFFLE(subgroupShuffleXor, total, distance * ACROSS);
     prepend(first, other, in_second_group(distance));
-    return combine(OP, other, end);
+    return combine(OP, other, total);
 }
 #endif
 
@@ -49,8 +50,8 @@ void scan_chunk(uint chunk_of_all) {
         end = after;
     }
 #ifdef KEEPS_ORDER
-    EACH_DISTANCE(LANES, end = join_chunks(first, end, distance))
     lanes_total = end;
+    EACH_DISTANCE(LANES, lanes_total = join_chunks(first, lanes_total, distance))
     prepend(first, so_far[line], !starts_line);
 #else
     acc_t before = part_scan(OP, end, lanes_total).before;
@@ -132,7 +133,8 @@ void scan_line(uint line) {
         whole.after = combine(OP, initial, whole.after);
     }
     if (PASS == PASS_PLAIN)
-        part = span(combine(OP, whole.before, part.before), part.total, combine(OP, whole.before, part.after));
+        part = span(combine(OP, whole.before, part.before), part.total,
+                    combine(OP, whole.before, part.after));
     else
         part = span(within(OP, whole, part.before), part.total, within(OP, whole, part.after));
     join_part(line, part);

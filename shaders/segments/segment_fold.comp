@@ -72,11 +72,13 @@ void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
     int run_start = passes(VALUE(carry), next, rising) ? min(starts.x, starts.y) : flat_start;
 
     bits_t bits = from_acc(combine(OP_SUM, initial, next), OUT_TYPE);
+    acc_t limit = to_acc(bits, OUT_TYPE);
     uint last = element_count - 1;
     int index = int(last - (last + end_count - gl_SubgroupInvocationID) % SUBGROUP);
     for (; index >= run_start; index -= int(SUBGROUP)) {
         uint64_t address = element_at(results, OUT_TYPE, index);
-        if (index < flat_start && !passes(to_acc(load_element(address, OUT_TYPE), OUT_TYPE), to_acc(bits, OUT_TYPE), rising))
+        if (index < flat_start &&
+            !passes(to_acc(load_element(address, OUT_TYPE), OUT_TYPE), limit, rising))
             break;
         store_element(address, OUT_TYPE, bits);
     }
@@ -91,7 +93,7 @@ void scan_elements() {
     bool exclusive = has_flag(JOB_EXCLUSIVE);
     uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
 #ifdef KEEPS_ORDER
-    // Odd lanes find the next stretch's carry, which so adds no wait of its own.
+    // Odd lanes find the next stretch's carry, so that it takes no wait of its own.
     uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
     carry = state_of_lane(carries, 0);
 #else
