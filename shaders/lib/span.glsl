@@ -1,9 +1,10 @@
 // Joining a block of a scan to the rest of its line.
 //
 // A running sum of floats keeps its order: it never falls at an element that is not negative, and
-// never rises at one that is not positive. Rounding is monotone, so a scan keeps order if each block
-// starts from the very value that ends the block before it. Sums that are added in different orders
-// differ in their last bits, so within() makes a block end on the value that the next starts from.
+// never rises at one that is not positive. Rounding is monotone, so a scan keeps order if each
+// block starts from the very value that ends the block before it. Sums that are added in different
+// orders differ in their last bits, so within() makes a block end on the value that the next starts
+// from.
 
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
 #define KEEPS_ORDER
@@ -32,8 +33,8 @@ bool is_at_most(acc_t a, acc_t b) {
 #endif
 
 // A block's own total, and the running folds before and after the block. Only sums of floats use
-// `total` and `after`. For them, `total` has the bits of the last value of the block's own scan, and
-// the step from `before` to `after` never goes against its sign.
+// `total` and `after`. For them, `total` has the bits of the last value of the block's own scan,
+// and the step from `before` to `after` never goes against its sign.
 struct span {
     acc_t before, total, after;
 };

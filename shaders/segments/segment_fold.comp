@@ -56,10 +56,10 @@ bool passes(acc_t sum, acc_t limit, bool rising) {
     return mix(is_less(sum, limit), is_less(limit, sum), rising);
 }
 
-// The tails were added in another order than the scan's, so the stretch's scan may not have ended on
-// `next`, the next stretch's carry. To keep order, the results take that value from the tail's last
-// nonzero element on, and wherever they passed it in the run of one sign that leads there. Each lane
-// goes back over the results that it wrote itself.
+// The tails were added in another order than the scan's, so the stretch's scan may not have ended
+// on `next`, the next stretch's carry. To keep order, the results take that value from the tail's
+// last nonzero element on, and wherever they passed it in the run of one sign that leads there.
+// Each lane goes back over the results that it wrote itself.
 void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
     if (!is_less(next, VALUE(carry)) && !is_less(VALUE(carry), next))
         return;

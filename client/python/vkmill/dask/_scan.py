@@ -82,7 +82,7 @@ def _scan_from(
 def _end_on(sums: HostArray, terms: HostArray, end: HostArray, exclusive: bool) -> None:
     """Makes a block's running sums lead to `end`, where the next block's start, and keep order.
 
-    The block's total was added in another order than its scan, so the two differ in their last bits.
+    The block's total was added in another order than its scan, so their last bits differ.
     Both arrays run backwards along their first axis. The sums take the value `end` for as long as
     the term after each would otherwise step the wrong way, which is seldom for more than a few.
     """
