@@ -38,10 +38,12 @@ struct arguments {
     struct output outputs[OPERATION_MAX_INPUTS];
 };
 
-/* Fails on a mistake of usage. Keeps pointers into argv, and gathers the names at its start. */
-bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error);
-
 /* NULL if the operation's option was left out. */
 const vkm_arg *arguments_option(const struct arguments *arguments, enum option_id id);
+/* Whether --op is given with that name. */
+bool arguments_has_op(const struct arguments *arguments, const char *name);
+
+/* Reports an error about an input, under its name and with its own options, and returns false. */
+bool arguments_blame(const struct arguments *arguments, size_t input, struct error *error);
 
 #endif

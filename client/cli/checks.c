@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "client/cli/files/destination.h"
+#include "client/cli/files/number.h"
 #include "client/cli/files/output.h"
+#include "client/cli/missing.h"
 #include "client/cli/roles.h"
-
-#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 
 static bool check_needed(const struct operation *operation, const struct flags *flags,
                          const bool seen[], struct error *error) {
@@ -26,11 +26,30 @@ static bool check_packing(const struct layout_options *given, const char *prefix
            BAD(error, "--%spack-axis and --%spack-lanes go together", prefix, prefix);
 }
 
-static bool check_input(const struct input *input, const char *prefix, struct error *error) {
+/* Digits that number no column can only be a name, as can anything else. */
+static bool check_column(const struct text_options *text, const char *prefix, struct error *error) {
+    uint64_t number = 0;
+    if (!text->column || text->header == HEADER_PRESENT)
+        return true;
+    if (number_form(text->column) != FORM_INTEGER)
+        return !text->header ||
+               BAD(error, "with --%sno-header, --%scolumn needs a number", prefix, prefix);
+    return (!number_parse(text->column, VKM_U64, &number) && number) ||
+           BAD(error, "--%scolumn: columns count from 1; for one that is named %s, give --%sheader",
+               prefix, text->column, prefix);
+}
+
+static bool check_input(struct arguments *arguments, size_t index, struct error *error) {
+    struct input *input = &arguments->inputs[index];
+    const struct spelling spelling = input_prefix(arguments->operation, index);
+    const char *prefix = spelling.text, *obstacle = missing_obstacle(arguments, index);
+    input->text.can_skip = !obstacle;
+    if (obstacle && input->text.skip_missing)
+        return BAD(error, "--%sskip-missing would %s", prefix, obstacle);
     const char *name = input_stored_name(input);
     if (name)
         return *name || BAD(error, "@ needs a name after it; for a file, write ./@");
-    if (!check_packing(&input->given, prefix, error))
+    if (!check_packing(&input->given, prefix, error) || !check_column(&input->text, prefix, error))
         return false;
     return input_format(input) != FORMAT_RAW || input_dtype(input) ||
            BAD(error, "%s: raw data needs --%sdtype", input_name(input), prefix);
@@ -85,7 +104,7 @@ static bool check_inputs(struct arguments *arguments, const struct flags *flags,
             return false;
     }
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
-        if (inputs[i].path && !check_input(&inputs[i], input_prefix(operation, i).text, error))
+        if (inputs[i].path && !check_input(arguments, i, error))
             return false;
     }
     return check_streams(arguments, error);

@@ -5,6 +5,7 @@
 
 #include "client/cli/files/output.h"
 #include "client/cli/operand.h"
+#include "client/cli/overflow.h"
 #include "client/cli/roles.h"
 #include "client/cli/session.h"
 #include "proto/dtype.h"
@@ -17,24 +18,7 @@ struct job {
     vkm_tensor output_tensors[OPERATION_MAX_INPUTS];
     vkm_arg args[OPERATION_MAX_OPTIONS + 2 * OPERATION_MAX_INPUTS + 1];
     vkm_step step;
-    bool has_named_input;
 };
-
-static void free_arrays(struct array arrays[OPERATION_MAX_INPUTS]) {
-    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
-        array_free(&arrays[i]);
-}
-
-static bool read_files(struct job *job) {
-    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
-        const struct input *input = &job->arguments->inputs[i];
-        if (input_stored_name(input))
-            job->has_named_input = true;
-        else if (input->path && !operand_read(job->arguments, i, &job->inputs[i]))
-            return false;
-    }
-    return true;
-}
 
 static enum exit_status bind_inputs(struct job *job, vkm_client *client) {
     vkm_buffer *buffers[OPERATION_MAX_INPUTS] = {0};
@@ -46,16 +30,20 @@ static enum exit_status bind_inputs(struct job *job, vkm_client *client) {
         if (status != EXIT_DONE)
             return status;
     }
-    roles_fit_shapes(job->arguments, job->inputs);
+    if (!roles_fit_inputs(job->arguments, job->inputs))
+        return EXIT_FAILED;
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
         job->input_tensors[i] = operand_tensor(&job->inputs[i], buffers[i]);
     return EXIT_DONE;
 }
 
-static void make_step(struct job *job) {
+/* `out_dtype` may be VKM_NO_DTYPE, and must be if the user gave one. */
+static void make_step(struct job *job, vkm_dtype out_dtype) {
     const struct arguments *arguments = job->arguments;
     const struct operation *operation = arguments->operation;
     vkm_arg *arg = job->args;
+    if (out_dtype)
+        *arg++ = vkm_text("out_dtype", dtype_name(out_dtype));
     for (size_t i = 0; i < OPERATION_MAX_OPTIONS; i++) {
         if (arguments->options[i].name)
             *arg++ = arguments->options[i];
@@ -155,47 +143,91 @@ static void explain_refusal(const struct job *job, const char *message) {
                input_label(arguments->operation, i).text, prefix.text);
 }
 
-static vkm_status run_step(const struct job *job, vkm_client *client) {
-    const struct arguments *arguments = job->arguments;
+static vkm_status run_steps(const struct arguments *arguments, vkm_client *client,
+                            const vkm_step *steps, size_t count) {
     vkm_arg options[3], *option = options;
     if (arguments->priority)
         *option++ = vkm_int("priority", arguments->priority);
     if (arguments->deadline_us)
         *option++ = vkm_uint("deadline_us", arguments->deadline_us);
     *option = vkm_end();
-    return vkm_run(client, &job->step, 1, options);
+    return vkm_run(client, steps, count, options);
+}
+
+/* Runs the job again in a float type, into the estimate. A product's input is converted first,
+ * because the daemon would multiply integers in f64, which not every device has. */
+static vkm_status run_estimate(struct job *job, vkm_client *client, const struct array *estimate) {
+    vkm_dtype dtype = estimate->layout.dtype;
+    const vkm_tensor x = job->input_tensors[0];
+    make_step(job, dtype);
+    job->output_tensors[0] = operand_tensor(estimate, NULL);
+    if (dtype == VKM_F64)
+        return run_steps(job->arguments, client, &job->step, 1);
+    job->input_tensors[0] = vkm_intermediate();
+    const vkm_step steps[] = {
+        {"copy", VKM_ARGS(vkm_input("x", &x), vkm_output("out", &job->input_tensors[0]),
+                          vkm_text("out_dtype", dtype_name(dtype)))},
+        job->step};
+    return run_steps(job->arguments, client, steps, 2);
+}
+
+static enum exit_status check_overflow(struct job *job, vkm_client *client) {
+    const struct array *result = &job->outputs[0];
+    const char *type = dtype_name(result->layout.dtype);
+    struct array estimate = {.layout = result->layout};
+    struct error error;
+    estimate.layout.dtype =
+        overflow_estimate_dtype(job->arguments, job->inputs, result->layout.dtype);
+    if (!estimate.layout.dtype)
+        return EXIT_DONE;
+    if (!layout_resolve(&estimate.layout, &error) || !array_allocate(&estimate, &error)) {
+        report("%s", error.message);
+        return EXIT_FAILED;
+    }
+    enum exit_status status = session_outcome(run_estimate(job, client, &estimate), NULL);
+    if (status == EXIT_DONE && overflow_happened(result, &estimate)) {
+        report("the result overflows %s; give --out-dtype f64 to round it, or --out-dtype %s to "
+               "let it wrap",
+               type, type);
+        status = EXIT_FAILED;
+    }
+    array_free(&estimate);
+    return status;
 }
 
 /* A job changes no input, so it can be run again however far it got. */
 static enum exit_status attempt(vkm_client *client, void *context) {
     struct job *job = context;
-    free_arrays(job->outputs);
+    operand_free(job->outputs);
     enum exit_status result = bind_inputs(job, client);
     if (result != EXIT_DONE)
         return result;
+    make_step(job, overflow_wide_dtype(job->arguments, job->inputs));
     vkm_status status = vkm_describe(client, &job->step, 1);
     if (status == VKM_OK && !allocate_outputs(job))
         return EXIT_FAILED;
     if (status == VKM_OK)
-        status = run_step(job, client);
+        status = run_steps(job->arguments, client, &job->step, 1);
     result = session_outcome(status, NULL);
     if (status == VKM_BAD_ARGUMENT || status == VKM_UNSUPPORTED)
         explain_refusal(job, vkm_last_error());
     if (status == VKM_OK && job->arguments->operation->finds_length && !trim_result(job))
         return EXIT_FAILED;
-    return result;
+    return status == VKM_OK ? check_overflow(job, client) : result;
 }
 
 enum exit_status job_run(const struct arguments *arguments) {
     struct job job = {.arguments = arguments};
     enum exit_status status = EXIT_FAILED;
-    make_step(&job);
     /* A daemon that has just started has no names. */
-    if (read_files(&job))
-        status = session_run(arguments->address, !job.has_named_input, attempt, &job);
-    free_arrays(job.inputs);
+    bool may_start = true;
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
+        may_start &= !input_stored_name(&arguments->inputs[i]);
+    if (operand_read(arguments, job.inputs))
+        status = session_run(arguments->address, may_start, attempt, &job);
+    operand_free(job.inputs);
     if (status == EXIT_DONE && !operand_write(arguments, job.outputs))
         status = EXIT_FAILED;
-    free_arrays(job.outputs);
+    operand_free(job.outputs);
     return status;
 }

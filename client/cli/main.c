@@ -7,6 +7,7 @@
 #include "client/cli/complete.h"
 #include "client/cli/help.h"
 #include "client/cli/job.h"
+#include "client/cli/parser.h"
 
 /* A socket must not take the number of a standard stream that the caller closed. Each stand-in is
  * opened the wrong way round, so that using it still fails. */
@@ -40,7 +41,7 @@ int main(int argc, char **argv) {
         complete_print(argc - 2, argv + 2);
         return EXIT_DONE;
     }
-    if (!arguments_parse(argc, argv, &arguments, &error)) {
+    if (!parser_run(argc, argv, &arguments, &error)) {
         const char *command = arguments.operation ? arguments.operation->name
                               : arguments.admin   ? arguments.admin->name
                                                   : "";

@@ -5,6 +5,8 @@
 
 #include "client/cli/files/number.h"
 #include "client/cli/files/output.h"
+#include "client/cli/missing.h"
+#include "client/cli/overwrite.h"
 #include "client/cli/roles.h"
 #include "client/cli/session.h"
 #include "proto/dtype.h"
@@ -31,49 +33,47 @@ struct layout operand_layout(const vkm_tensor *tensor) {
     return layout;
 }
 
-/* The readers' messages know only the main input's options. */
 static void advise_on_other(const struct arguments *arguments, size_t index, const char *message) {
     const struct input *input = &arguments->inputs[index];
-    struct spelling prefix = input_prefix(arguments->operation, index);
     bool follows_main = role_of(arguments->operation, index) == ROLE_PEER && input->implied_dtype &&
                         !input->given.layout.dtype;
-    if (strstr(message, " --"))
-        report("for this file, such options start with --%s", prefix.text);
-    else if (follows_main && strstr(message, dtype_name(input->implied_dtype)))
-        report("this file follows --dtype; --%sdtype picks another type", prefix.text);
+    if (follows_main && strstr(message, dtype_name(input->implied_dtype)))
+        report("this file follows --dtype; --%sdtype picks another type",
+               input_prefix(arguments->operation, index).text);
     else if (arguments->operation->id == OPERATION_MAP && number_form(input->path) != FORM_NONE)
         report("for a number, give --scalar %s", input->path);
 }
 
-bool operand_read(const struct arguments *arguments, size_t index, struct array *array) {
+static bool read_file(const struct arguments *arguments, size_t index, struct array *array,
+                      struct error *error) {
     const struct input *input = &arguments->inputs[index];
-    struct notes notes;
-    struct error error;
+    enum role role = role_of(arguments->operation, index);
     if (path_is_standard(input->path) && isatty(STDIN_FILENO))
         report("reading numbers from the terminal; end them with Ctrl-D");
-    if (!input_read(input, array, &notes, &error)) {
-        report("%s: %s", input_name(input), error.message);
-        if (index)
-            advise_on_other(arguments, index, error.message);
+    if (!input_read(input, array, error) || !overwrite_check(arguments, input, array, error))
+        return false;
+    if (array->of_truths && (role == ROLE_INDICES || role == ROLE_OFFSETS))
+        return BAD(error, "true and false are not positions; compact selects by a mask");
+    return role != ROLE_MASK || roles_settle_mask(array, input_dtype(&arguments->inputs[0]), error);
+}
+
+bool operand_read(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]) {
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        const struct input *input = &arguments->inputs[i];
+        struct error error;
+        if (!input->path || input_stored_name(input) || read_file(arguments, i, &arrays[i], &error))
+            continue;
+        arguments_blame(arguments, i, &error);
+        if (i)
+            advise_on_other(arguments, i, error.message);
         return false;
     }
-    for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
-        const char *message = notes.of[kind].message;
-        if (*message && index && strstr(message, " --"))
-            report("note: %s: %s (for this file, options start with --%s)", input_name(input),
-                   message, input_prefix(arguments->operation, index).text);
-        else if (*message)
-            report("note: %s: %s", input_name(input), message);
-    }
-    enum role role = role_of(arguments->operation, index);
-    if (array->of_truths && (role == ROLE_INDICES || role == ROLE_OFFSETS)) {
-        report("%s: true and false are not positions; compact selects by a mask",
-               input_name(input));
-        return false;
-    }
-    if (role == ROLE_MASK)
-        roles_settle_mask(input, array);
-    return true;
+    return missing_drop(arguments, arrays);
+}
+
+void operand_free(struct array arrays[OPERATION_MAX_INPUTS]) {
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++)
+        array_free(&arrays[i]);
 }
 
 enum exit_status operand_outcome(const vkm_client *client, vkm_status status, const char *name) {

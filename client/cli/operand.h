@@ -10,8 +10,9 @@ vkm_tensor operand_tensor(const struct array *array, vkm_buffer *buffer);
 /* The tensor's type and shape, not resolved. */
 struct layout operand_layout(const vkm_tensor *tensor);
 
-/* Reads the file of that input. */
-bool operand_read(const struct arguments *arguments, size_t index, struct array *array);
+/* Reads the file of each input that has one. The caller frees the arrays, after a failure too. */
+bool operand_read(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]);
+void operand_free(struct array arrays[OPERATION_MAX_INPUTS]);
 
 /* These two are steps of a session's work. The buffer lasts as long as the client. */
 

@@ -6,6 +6,9 @@
 
 #include "client/cli/files/array.h"
 #include "proto/dtype.h"
+#include "proto/names.h"
+
+static const char *const decimal_marks[] = {".", ",", NULL};
 
 static const struct {
     const char *name;
@@ -19,9 +22,18 @@ static const struct {
     [FLAG_DTYPE] = {"dtype", "TYPE", "the type of raw data, or to read text as", dtype_names},
     [FLAG_SHAPE] = {"shape", "N,N...", "the lengths of the axes", NULL},
     [FLAG_COLUMN] = {"column", "NAME|N", "text: read one column, by name or number from 1", NULL},
-    [FLAG_SEPARATOR] = {"separator", "CHAR", "text: what divides columns; also 'tab' or 'space'",
+    [FLAG_SEPARATOR] = {"separator", "CHAR", "text: what divides columns; also tab, space or none",
                         NULL},
-    [FLAG_SKIP_LINES] = {"skip-lines", "N", "text: pass over the first N lines", NULL},
+    [FLAG_SKIP_LINES] = {"skip-lines", "N", "text: skip the first N lines", NULL},
+    [FLAG_HEADER] = {"header", NULL, "text: the first row names the columns", NULL},
+    [FLAG_NO_HEADER] = {"no-header", NULL, "text: the first row is data", NULL},
+    [FLAG_DECIMAL] = {"decimal", "CHAR", "text: the decimal mark; the other may separate thousands",
+                      decimal_marks},
+    [FLAG_COMMENT] = {"comment", "CHAR|none",
+                      "text: what starts a comment line (default: '# ' or '% ')", NULL},
+    [FLAG_ENCODING] = {"encoding", "NAME", "text: such as UTF-16 or CP1252 (default: UTF-8)", NULL},
+    [FLAG_SKIP_MISSING] = {"skip-missing", NULL,
+                           "text: leave out rows whose value is empty, NA or nan", NULL},
     [FLAG_STRIDES] = {"strides", "N,N...", "raw: each axis's step, in elements", NULL},
     [FLAG_PACK_AXIS] = {"pack-axis", "N", "raw: the axis that is packed in lanes", NULL},
     [FLAG_PACK_LANES] = {"pack-lanes", "N", "raw: 4 or 8 lanes", NULL},
@@ -94,6 +106,26 @@ struct spelling input_prefix(const struct operation *operation, size_t input) {
     if (input)
         snprintf(prefix.text, sizeof prefix.text, "%s-", operation->inputs[input].name);
     return spell(prefix.text);
+}
+
+static bool starts_input_option(const char *word) {
+    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz-");
+    for (enum flag_id id = FLAG_FORMAT; id <= FLAG_PACK_LANES; id++) {
+        if (name_is(fixed[id].name, word, length))
+            return true;
+    }
+    return false;
+}
+
+void input_prefix_options(const struct operation *operation, size_t input, struct error *error) {
+    for (const char *at = error->message; (at = strstr(at, "--"));) {
+        at += 2;
+        const struct error old = *error;
+        int length = (int)(at - error->message);
+        if (starts_input_option(at))
+            error_set(error, old.status, "%.*s%s%s", length, old.message,
+                      input_prefix(operation, input).text, old.message + length);
+    }
 }
 
 struct choices_text choices_text(const char *const *choices) {

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "client/cli/report.h"
+#include "proto/error.h"
 #include "proto/operations.h"
 
 struct arguments;
@@ -36,6 +37,12 @@ enum flag_id {
     FLAG_COLUMN,
     FLAG_SEPARATOR,
     FLAG_SKIP_LINES,
+    FLAG_HEADER,
+    FLAG_NO_HEADER,
+    FLAG_DECIMAL,
+    FLAG_COMMENT,
+    FLAG_ENCODING,
+    FLAG_SKIP_MISSING,
     FLAG_STRIDES,
     FLAG_PACK_AXIS,
     FLAG_PACK_LANES,
@@ -70,6 +77,9 @@ bool input_is_positional(const struct tensor_spec *spec);
 struct spelling input_label(const struct operation *operation, size_t input);
 /* What the names of an input's flags start with: nothing for the first, or else as in "mask-". */
 struct spelling input_prefix(const struct operation *operation, size_t input);
+
+/* Puts the input's prefix into each option for reading a file that the message names. */
+void input_prefix_options(const struct operation *operation, size_t input, struct error *error);
 
 struct flag {
     struct spelling name;

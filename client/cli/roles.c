@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/cli/files/number.h"
 #include "proto/dtype.h"
 
 enum role role_of(const struct operation *operation, size_t input) {
@@ -18,13 +19,25 @@ enum role role_of(const struct operation *operation, size_t input) {
     return strcmp(spec->name, "values") == 0 ? ROLE_TANDEM : ROLE_PEER;
 }
 
-/* Where a file's table starts, and how it is divided, holds for every column of it. */
-static void share_file(const struct input *first, struct input *other) {
-    other->path = first->path;
+/* Gives an input the options that it lacks from another of the same file. Those say how the table
+ * is written, which holds for every column of it. */
+static void share_spelling(const struct input *from, struct input *to) {
+    struct text_options *text = &to->text;
+    to->encoding = to->encoding ? to->encoding : from->encoding;
+    text->header = text->header ? text->header : from->text.header;
+    text->skip_missing |= from->text.skip_missing;
+    if (!text->decimal)
+        text->decimal = from->text.decimal;
+    if (!text->dialect.comment)
+        text->dialect.comment = from->text.dialect.comment;
+}
+
+/* Another input may pick another table from the same file, so these pass only from the first. */
+static void share_table(const struct input *first, struct input *other) {
     if (!other->format)
         other->format = first->format;
-    if (!other->text.separator)
-        other->text.separator = first->text.separator;
+    if (!other->text.dialect.separator)
+        other->text.dialect.separator = first->text.dialect.separator;
     if (!other->text.has_skip_lines) {
         other->text.has_skip_lines = first->text.has_skip_lines;
         other->text.skip_lines = first->text.skip_lines;
@@ -33,51 +46,63 @@ static void share_file(const struct input *first, struct input *other) {
 
 void roles_imply(struct arguments *arguments) {
     const struct operation *operation = arguments->operation;
-    const struct input *first = &arguments->inputs[0];
+    struct input *inputs = arguments->inputs;
     for (size_t i = 1; operation->inputs[i].name; i++) {
-        struct input *other = &arguments->inputs[i];
+        struct input *other = &inputs[i];
         enum role role = role_of(operation, i);
-        if (other->path ? strcmp(other->path, first->path) == 0 : input_has_column(other))
-            share_file(first, other);
+        if (!other->path && input_has_column(other))
+            other->path = inputs->path;
+        if (other->path && inputs_share_file(inputs, other))
+            share_table(inputs, other);
         if (role == ROLE_PEER)
-            other->implied_dtype = first->given.layout.dtype;
+            other->implied_dtype = inputs->given.layout.dtype;
         if ((role == ROLE_OFFSETS || role == ROLE_INDICES) && input_format(other) != FORMAT_RAW)
             other->implied_dtype = VKM_I64;
+        other->text.refuse_missing =
+            role != ROLE_PEER && strcmp(operation->inputs[i].name, "values") != 0;
+    }
+    for (size_t a = 0; a < OPERATION_MAX_INPUTS; a++) {
+        for (size_t b = 0; b < OPERATION_MAX_INPUTS; b++) {
+            if (a != b && inputs[a].path && inputs[b].path &&
+                inputs_share_file(&inputs[a], &inputs[b]))
+                share_spelling(&inputs[a], &inputs[b]);
+        }
     }
 }
 
-/* Whether the elements are all 0 or `one`, as bits. Sets *any if some are not 0. */
-static bool is_two_valued(const struct array *array, uint64_t one, bool *any) {
-    unsigned size = dtype_size(array->layout.dtype);
-    for (uint64_t at = 0; at < array->layout.span; at += size) {
-        uint64_t bits = 0;
-        memcpy(&bits, (const char *)array->data + at, size);
-        if (bits && bits != one)
-            return false;
-        *any |= bits != 0;
-    }
-    return true;
-}
-
-void roles_settle_mask(const struct input *input, struct array *mask) {
-    static const uint64_t f64_one = 0x3ff0000000000000;
+bool roles_settle_mask(struct array *mask, vkm_dtype logits, struct error *error) {
     struct layout *layout = &mask->layout;
-    bool any = false;
-    if (layout->dtype == VKM_U8)
-        return;
-    if (dtype_is_float(layout->dtype)) {
-        if (mask->dtype_inferred && is_two_valued(mask, f64_one, &any) && any)
-            report("note: %s: these zeroes and ones are floats, so they are added; --mask-dtype "
-                   "f64 confirms it, and --mask-dtype u8 keeps where they are 1",
-                   input_name(input));
-    } else if (is_two_valued(mask, 1, &any)) {
-        unsigned size = dtype_size(layout->dtype);
-        uint8_t *bytes = mask->data;
+    unsigned size = dtype_size(layout->dtype);
+    uint8_t *bytes = mask->data;
+    bool is_float = dtype_is_float(layout->dtype), is_binary = true, has_one = false;
+    if (layout->dtype == VKM_U8 || (is_float && !mask->dtype_inferred))
+        return true;
+    for (uint64_t at = 0; at < layout->span; at += size) {
+        double value = number_value(bytes + at, layout->dtype);
+        is_binary &= value == 0 || value == 1;
+        has_one |= value == 1;
+    }
+    const char *added =
+        dtype_name(logits == VKM_F64 || !dtype_is_float(logits) ? VKM_F64 : VKM_F32);
+    /* Text does not keep a type: some programs write every number with a point, and some write a
+     * whole float without one. */
+    if (mask->dtype_inferred && layout->elements && is_binary && (is_float || !has_one))
+        return BAD(error,
+                   "this mask could select or be added; give --dtype u8 to keep where it is 1, or "
+                   "--dtype %s to add it",
+                   added);
+    if (!is_float && !is_binary)
+        return BAD(
+            error,
+            "a mask of integers must be all 0 and 1, to keep where it is 1; to add it, %s %s",
+            mask->from_text ? "give --dtype" : "convert it with copy --out-dtype", added);
+    if (!is_float) {
         layout->dtype = VKM_U8;
         layout->span /= size;
         for (uint64_t i = 0; i < layout->span; i++)
             bytes[i] = bytes[i * size];
     }
+    return true;
 }
 
 /* One row or one column of a matrix. */
@@ -112,65 +137,95 @@ static bool is_along_first_axis(const struct arguments *arguments) {
 
 /* Along a matrix's first axis, a row as wide as the matrix could hold an index for each column. A
  * named one may have been text. */
-static void note_row_of_indices(const struct arguments *arguments, size_t input,
-                                const struct layout *x, const struct array *array) {
-    const struct input *indices = &arguments->inputs[input];
+static bool check_row_of_indices(const struct arguments *arguments, size_t input,
+                                 const struct layout *x, const struct array *array,
+                                 struct error *error) {
     const struct layout *row = &array->layout;
-    if ((array->from_text || input_stored_name(indices)) && x->ndim == 2 &&
-        is_along_first_axis(arguments) &&
-        layout_same_shape(row, &(struct layout){.ndim = 2, .shape = {1, x->shape[1]}}))
-        report("note: %s: one row is taken as a %s; --indices-shape "
-               "%" PRIu64 " picks whole rows, and --indices-shape 1,%" PRIu64
-               " picks in each column",
-               input_name(indices), array->from_text ? "vector" : "matrix", row->elements,
-               row->elements);
+    bool is_doubtful =
+        (array->from_text || input_stored_name(&arguments->inputs[input])) && x->ndim == 2 &&
+        x->shape[1] > 1 && is_along_first_axis(arguments) &&
+        layout_same_shape(row, &(struct layout){.ndim = 2, .shape = {1, x->shape[1]}});
+    return !is_doubtful ||
+           BAD(error,
+               "one row could pick whole rows or pick in each column; give --shape %" PRIu64
+               " for whole rows, or --shape 1,%" PRIu64,
+               row->elements, row->elements);
 }
 
-/* Text shows a matrix's last axis only if its length is not 1. */
-static void note_column(const struct arguments *arguments, size_t input, const struct layout *x,
-                        const struct layout *column) {
-    const struct spelling prefix = input_prefix(arguments->operation, input);
-    if (x->ndim == 2 && column->ndim == 1 && x->shape[0] > 1 && column->elements == x->shape[0] &&
-        !is_along_first_axis(arguments))
-        report("note: %s: one column is taken as a vector, which applies to every row; --%sshape "
-               "%" PRIu64 " confirms it, and --%sshape %" PRIu64 ",1 gives each row its own",
-               input_name(&arguments->inputs[input]), prefix.text, column->elements, prefix.text,
-               column->elements);
+/* Text shows a matrix's last axis only if its length is not 1. So a column with a value for each
+ * row of a matrix may be a vector, or a matrix itself. */
+static bool fit_column(const struct arguments *arguments, const struct layout *matrix,
+                       struct array *array, struct error *error) {
+    struct layout *column = &array->layout;
+    uint64_t count = column->elements;
+    if (!array->from_text || column->ndim != 1 || matrix->ndim != 2 || count < 2 ||
+        count != matrix->shape[0] || is_along_first_axis(arguments))
+        return true;
+    if (arguments->operation->id != OPERATION_MAP || matrix->shape[1] == count ||
+        matrix->shape[1] == 1)
+        return BAD(error,
+                   "one column could apply to every row or give each row its own value; give "
+                   "--shape %" PRIu64 " for every row, or --shape %" PRIu64 ",1",
+                   count, count);
+    *column = (struct layout){.dtype = column->dtype, .ndim = 2, .shape = {count, 1}};
+    return layout_resolve(column, error);
 }
 
-static void note_precision(const struct input *input, const struct layout *x,
-                           const struct array *peer) {
-    if (peer->dtype_inferred && peer->layout.dtype == VKM_F64 && dtype_is_float(x->dtype) &&
-        x->dtype != VKM_F64)
-        report("note: %s is read as f64, and the first input holds %s; with --dtype %s, equal "
-               "numbers stay equal",
-               input_name(input), dtype_name(x->dtype), dtype_name(x->dtype));
+/* 0.1 as an f64 does not equal 0.1 as an f32, though the user may mean it to. */
+static bool check_precision(const struct arguments *arguments, const struct layout *other,
+                            const struct array *array, struct error *error) {
+    bool compares = arguments->operation->id == OPERATION_SEARCHSORTED;
+    for (enum map_op op = MAP_LT; op <= MAP_NE; op++)
+        compares |= arguments_has_op(arguments, map_op_names[op]);
+    if (!compares || !array->dtype_inferred || array->layout.dtype != VKM_F64 ||
+        !dtype_is_float(other->dtype))
+        return true;
+    const double *values = array->data;
+    for (uint64_t i = 0; i < array->layout.elements; i++) {
+        char text[NUMBER_TEXT_BYTES];
+        if (!number_fits(values[i], other->dtype) && number_format(&values[i], VKM_F64, text))
+            return BAD(error,
+                       "%s is compared with %s, which would round it; give --dtype %s to round it "
+                       "too, or --dtype f64",
+                       text, dtype_name(other->dtype), dtype_name(other->dtype));
+    }
+    return true;
 }
 
-static void fit_other(const struct arguments *arguments, size_t input, const struct layout *x,
-                      struct array *array) {
+static bool fit_other(const struct arguments *arguments, size_t input, const struct layout *x,
+                      struct array *array, struct error *error) {
     enum role role = role_of(arguments->operation, input);
     struct layout *layout = &array->layout;
-    if (role == ROLE_INDICES)
-        note_row_of_indices(arguments, input, x, array);
-    if ((role == ROLE_INDICES || role == ROLE_PEER) && array->from_text)
-        note_column(arguments, input, x, layout);
+    if (role == ROLE_INDICES && !check_row_of_indices(arguments, input, x, array, error))
+        return false;
+    if (layout->ndim == 1 && (role == ROLE_INDICES || role == ROLE_PEER))
+        return fit_column(arguments, x, array, error);
     if (is_line(layout) &&
         (array->from_text || role == ROLE_OFFSETS || (role != ROLE_PEER && x->ndim == 1)))
         make_vector(layout);
     if (role == ROLE_TANDEM && is_line(x) && layout->dense &&
         (layout->ndim == 1 || is_line(layout)) && layout->elements == x->elements)
         *layout = layout_dense_like(x, layout->dtype);
+    return true;
 }
 
-void roles_fit_shapes(const struct arguments *arguments, struct array inputs[]) {
+bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]) {
+    const struct input *given = arguments->inputs;
     struct layout *x = &inputs[0].layout;
-    if (!arguments->inputs[0].given.has_shape && is_line(x) && needs_vector(arguments, inputs))
+    struct error error;
+    if (!given[0].given.has_shape && is_line(x) && needs_vector(arguments, inputs))
         make_vector(x);
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
-        if (arguments->inputs[i].path && !arguments->inputs[i].given.has_shape)
-            fit_other(arguments, i, x, &inputs[i]);
-        if (arguments->inputs[i].path && role_of(arguments->operation, i) == ROLE_PEER)
-            note_precision(&arguments->inputs[i], x, &inputs[i]);
+        if (!given[i].path)
+            continue;
+        if (!given[i].given.has_shape && !fit_other(arguments, i, x, &inputs[i], &error))
+            return arguments_blame(arguments, i, &error);
+        if (!check_precision(arguments, x, &inputs[i], &error))
+            return arguments_blame(arguments, i, &error);
+        bool is_operand = arguments->operation->id == OPERATION_MAP && !given[0].given.has_shape;
+        if ((is_operand && !fit_column(arguments, &inputs[i].layout, &inputs[0], &error)) ||
+            !check_precision(arguments, &inputs[i].layout, &inputs[0], &error))
+            return arguments_blame(arguments, 0, &error);
     }
+    return true;
 }

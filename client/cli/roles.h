@@ -19,10 +19,12 @@ enum role role_of(const struct operation *operation, size_t input);
 /* Gives the other inputs what the main input's file and options imply for them. */
 void roles_imply(struct arguments *arguments);
 
-/* Makes a mask of integers that are all 0 or 1 a u8. */
-void roles_settle_mask(const struct input *input, struct array *mask);
+/* Makes a softmax's mask of integers a u8, which keeps; one of floats is added. Refuses text that
+ * could be meant either way. `logits` is the main input's --dtype, if it has one. */
+bool roles_settle_mask(struct array *mask, vkm_dtype logits, struct error *error);
 
-/* Takes a single row or column as the vector that the operation needs. */
-void roles_fit_shapes(const struct arguments *arguments, struct array inputs[]);
+/* Gives a single row or column the shape that the operation needs. Refuses, and reports, text whose
+ * shape or precision could be meant in two ways. */
+bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]);
 
 #endif

@@ -28,24 +28,14 @@ static enum exit_status put(vkm_client *client, void *context) {
     return session_outcome(status, name);
 }
 
-/* A command that fails leaves its pipe empty, which must not take the place of a good array. */
-static bool is_meant(const struct input *input, const struct array *array) {
-    if (array->layout.elements || !array->from_text || input->format ||
-        !path_is_standard(input->path))
-        return true;
-    report("standard input has no numbers; to store an empty array, give --format text");
-    return false;
-}
-
 enum exit_status store_put(const struct arguments *arguments) {
-    struct errand errand = {.arguments = arguments};
+    struct array arrays[OPERATION_MAX_INPUTS] = {0};
     bool is_file = !input_stored_name(&arguments->inputs[0]);
-    if (is_file && !operand_read(arguments, 0, &errand.array))
-        return EXIT_FAILED;
-    enum exit_status status = is_meant(&arguments->inputs[0], &errand.array)
-                                  ? session_run(arguments->address, is_file, put, &errand)
-                                  : EXIT_FAILED;
-    array_free(&errand.array);
+    enum exit_status status =
+        operand_read(arguments, arrays)
+            ? session_run(arguments->address, is_file, put, &(struct errand){arguments, arrays[0]})
+            : EXIT_FAILED;
+    operand_free(arrays);
     return status;
 }
 

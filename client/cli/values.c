@@ -7,12 +7,9 @@
 #include <string.h>
 
 #include "client/cli/files/number.h"
-#include "client/cli/files/rows.h"
 #include "proto/bounds.h"
 #include "proto/names.h"
 #include "proto/request_fields.h"
-
-#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 
 /* `dtype` is VKM_I64 or VKM_U64. */
 static bool parse_integer(const char *value, vkm_dtype dtype, void *result, struct error *error) {
@@ -84,25 +81,55 @@ static bool parse_list(const char *value, uint64_t list[VKM_MAX_DIMS], uint32_t 
     return true;
 }
 
-static bool parse_column(const char *value, struct text_options *text, struct error *error) {
-    if (number_form(value) != FORM_INTEGER) {
-        text->column_name = value;
-        return *value || BAD(error, "the name is empty");
-    }
-    return (!number_parse(value, VKM_U64, &text->column_number) && text->column_number) ||
-           BAD(error, "%s is out of range: columns count from 1", value);
+/* Takes "none" as `none`, and otherwise one punctuation mark that no number has. */
+static bool parse_mark(const char *value, char none, char *mark) {
+    *mark = (char)(strcmp(value, "none") == 0 ? none : *value);
+    return strcmp(value, "none") == 0 ||
+           (strlen(value) == 1 && !isalnum((unsigned char)*value) && !strchr("\"+-.\r\n", *value));
 }
 
 static bool parse_separator(const char *value, char *separator, struct error *error) {
-    if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
-        *separator = '\t';
-    else if (strcmp(value, "space") == 0)
-        *separator = SEPARATOR_BLANKS;
-    else if (strlen(value) == 1 && !isalnum((unsigned char)*value) && !strchr("\"+-.\r\n", *value))
-        *separator = *value;
-    else
-        return BAD(error, "'%s' is not tab, space or a punctuation mark that no number has", value);
-    return true;
+    bool is_tab = strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0;
+    return parse_mark(is_tab                        ? "\t"
+                      : strcmp(value, "space") == 0 ? " "
+                                                    : value,
+                      SEPARATOR_NONE, separator) ||
+           BAD(error, "'%s' is not tab, space, none or a punctuation mark that no number has",
+               value);
+}
+
+static bool parse_text_option(enum flag_id id, const char *value, struct input *input,
+                              struct error *error) {
+    struct text_options *text = &input->text;
+    enum header header = id == FLAG_HEADER ? HEADER_PRESENT : HEADER_ABSENT;
+    switch (id) {
+    case FLAG_COLUMN:
+        text->column = value;
+        return *value || BAD(error, "the name is empty");
+    case FLAG_SEPARATOR:
+        return parse_separator(value, &text->dialect.separator, error);
+    case FLAG_SKIP_LINES:
+        text->has_skip_lines = true;
+        return parse_integer(value, VKM_U64, &text->skip_lines, error);
+    case FLAG_DECIMAL:
+        text->decimal = *value;
+        return true;
+    case FLAG_COMMENT:
+        return (parse_mark(value, COMMENT_NONE, &text->dialect.comment) &&
+                !isblank((unsigned char)*value)) ||
+               BAD(error, "'%s' is not none or a punctuation mark that no number has", value);
+    case FLAG_ENCODING:
+        input->encoding = value;
+        return *value || BAD(error, "the name is empty");
+    case FLAG_SKIP_MISSING:
+        text->skip_missing = true;
+        return true;
+    default:
+        if (text->header && text->header != header)
+            return BAD(error, "its opposite is given too");
+        text->header = header;
+        return true;
+    }
 }
 
 static bool parse_layout(enum flag_id id, const char *value, struct layout_options *given,
@@ -157,6 +184,8 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     int choice = flag->choices ? names_find(flag->choices, value, strlen(value)) : 0;
     if (choice < 0)
         return BAD(error, "'%s' is not one of %s", value, choices_text(flag->choices).text);
+    if (flag->id >= FLAG_COLUMN && flag->id <= FLAG_SKIP_MISSING)
+        return parse_text_option(flag->id, value, input, error);
     switch (flag->id) {
     case FLAG_OPTION:
         return parse_option(flag->option, value,
@@ -174,13 +203,6 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     case FLAG_DTYPE:
         input->given.layout.dtype = (vkm_dtype)(choice + 1);
         return true;
-    case FLAG_COLUMN:
-        return parse_column(value, &input->text, error);
-    case FLAG_SEPARATOR:
-        return parse_separator(value, &input->text.separator, error);
-    case FLAG_SKIP_LINES:
-        input->text.has_skip_lines = true;
-        return parse_integer(value, VKM_U64, &input->text.skip_lines, error);
     case FLAG_SHAPE:
     case FLAG_STRIDES:
     case FLAG_PACK_AXIS:

@@ -6,11 +6,20 @@
 #include "client/cli/files/input.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/files/number.h"
+#include "client/cli/files/output.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME_BYTES 4
 
-enum { HAS_SHAPE = 1, HAS_STRIDES = 2, IS_PACKED = 4, HAS_SKIP = 8, BY_NAME = 16, IMPLIED = 32 };
+enum {
+    HAS_SHAPE = 1,
+    HAS_STRIDES = 2,
+    IS_PACKED = 4,
+    HAS_SKIP = 8,
+    BY_NAME = 16,
+    IMPLIED = 32,
+    HAS_SPELLING = 64
+};
 
 /* Mostly small, and otherwise near a power of two. */
 static uint64_t take_number(struct source *source) {
@@ -34,20 +43,36 @@ static void take_layout(struct source *source, uint64_t flags, struct layout_opt
     }
 }
 
+static void take_spelling(struct source *source, struct input *input) {
+    static const char *const encodings[] = {NULL, "UTF-16", "CP1252"};
+    struct text_options *text = &input->text;
+    text->header = (enum header)(take(source, 1) % (HEADER_ABSENT + 1));
+    text->decimal = "\0.,"[take(source, 1) % 3];
+    text->dialect.comment = "\0\n#,"[take(source, 1) % 4];
+    uint64_t bits = take(source, 1);
+    text->skip_missing = bits & 1;
+    text->refuse_missing = bits & 2;
+    input->encoding = encodings[bits / 4 % 3];
+}
+
 static struct input take_options(struct source *source, char name[NAME_BYTES + 1]) {
-    static const char separators[] = "\0,;\t |:#'\\\xa0";
+    static const char separators[] = "\0,;\t |\n#'\\\xa0";
     struct input input = {0};
     uint64_t flags = take(source, 1);
     input.format = (enum format)(take(source, 1) % (FORMAT_TSV + 1));
     vkm_dtype *dtype = flags & IMPLIED ? &input.implied_dtype : &input.given.layout.dtype;
     *dtype = (vkm_dtype)(take(source, 1) % (VKM_BF16 + 1));
-    input.text.separator = separators[take(source, 1) % sizeof separators];
+    input.text.dialect.separator = separators[take(source, 1) % sizeof separators];
     input.text.has_skip_lines = flags & HAS_SKIP;
     input.text.skip_lines = flags & HAS_SKIP ? take_number(source) : 0;
     for (int i = 0; flags & BY_NAME && i < NAME_BYTES; i++)
         name[i] = (char)take(source, 1);
-    input.text.column_name = *name ? name : NULL;
-    input.text.column_number = flags & BY_NAME ? 0 : take_number(source);
+    uint64_t number = flags & BY_NAME ? 0 : take(source, 1);
+    if (number)
+        snprintf(name, NAME_BYTES + 1, "%u", (unsigned)(uint8_t)number);
+    input.text.column = *name ? name : NULL;
+    if (flags & HAS_SPELLING)
+        take_spelling(source, &input);
     take_layout(source, flags, &input.given);
     return input;
 }
@@ -62,9 +87,8 @@ static bool read_file(struct input input, struct source file, struct array *arra
     REQUIRE(pwrite(descriptor, file.at, file.left, 0) == (ssize_t)file.left);
     REQUIRE(ftruncate(descriptor, (off_t)file.left) == 0);
     input.path = path;
-    struct notes notes;
     struct error error = {0};
-    if (input_read(&input, array, &notes, &error))
+    if (input_read(&input, array, &error))
         return true;
     require_explained(&error);
     REQUIRE(!array->block);
@@ -78,12 +102,11 @@ static void parse_tightly(const struct input *input, struct source file) {
     REQUIRE(bytes);
     memcpy(bytes, file.at, file.left);
     struct array array = {0};
-    struct notes notes;
     struct error error;
     if (is_npy)
         npy_parse(bytes, file.left, &array, &error);
     else
-        text_parse(bytes, file.left, &input->text, &array, &notes, &error);
+        text_parse(bytes, &input->text, &array, &error);
     array_free(&array);
     free(bytes);
 }
@@ -113,10 +136,13 @@ static void write_and_read(const struct array *array, enum format format) {
         npy_write_header(stream, &array->layout);
         fwrite(array->data, 1, array->layout.span, stream);
     } else {
-        text_write(stream, array, '\t');
+        output_write_text(stream, array, '\t');
     }
     REQUIRE(fclose(stream) == 0);
-    const struct input input = {.format = format, .implied_dtype = array->layout.dtype};
+    const struct input input = {.format = format,
+                                .implied_dtype = array->layout.dtype,
+                                .text.header =
+                                    format == FORMAT_NPY ? HEADER_UNSAID : HEADER_ABSENT};
     struct array again;
     REQUIRE(read_file(input, (struct source){(const uint8_t *)bytes, size}, &again));
     REQUIRE(format != FORMAT_NPY || layout_same_shape(&array->layout, &again.layout));

@@ -150,7 +150,11 @@ def files() -> Iterator[bytes]:
     yield bytes([1, 4, 0, 0, 0, 2, 3, 2]) + b"1,2,3\r\n4,5,6\r\n"
     yield bytes([8, 5, 0, 3, 1, 2]) + b"title\na\t1.5\n# 1\t2\nTotal:\t-inf\n"
     yield bytes([16, 0, 0, 0]) + b'cost\xef\xbb\xbfSales 2024\n\nname;cost;n\n"a\n""b";1.250;2,5\n'
+    yield bytes([64, 4, 0, 0, 2, 1, 2, 0, 1]) + b'item,2020\npen,"1.234,5"\nink,NA\n'
+    yield bytes([64, 3, 0, 0, 0, 0, 0, 2, 4]) + "a\tb\r\n#1\t2\r\n3\t\r\n".encode("utf-16")
     for text in (
+        '"a" "b"\n"1" 1.5 NA\n',
+        "% konect\n0,1,2\n1,5,3\n",
         "# x y\n1 2\n3  nan\n",
         ",a,b\n0,1,2\n1,n/a,#DIV/0!\n",
         "flag\ntrue\nFALSE\n",

@@ -17,6 +17,7 @@ bool array_allocate(struct array *array, struct error *error) {
 
 void array_free(struct array *array) {
     free(array->block);
+    free(array->missing);
     *array = (struct array){0};
 }
 

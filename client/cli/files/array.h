@@ -11,6 +11,10 @@ struct array {
     bool from_text;
     bool of_truths;      /* the file had true and false */
     bool dtype_inferred; /* from the look of the numbers in a text */
+    bool is_one_column;  /* of a table that has others */
+    /* If missing values are to be skipped, a byte for each element: 1 where the text had none. The
+     * array owns it. */
+    char *missing;
 };
 
 /* Zeroed memory for an array whose layout is set. */

@@ -6,19 +6,63 @@
 
 #include "client/cli/files/number.h"
 
-/* After a number, this many letters are a unit or a slip ("5 kg"); more are words ("2024 sales").
- */
-#define MAX_UNIT_LETTERS 4
+#define DIGITS "0123456789"
 
+/* The length of the thousands separator at `text`, or 0. Those beyond ASCII are two no-break
+ * spaces and the typographic apostrophe. */
+static size_t group_mark(const char *text, char decimal) {
+    static const char *const marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
+    for (size_t i = 0; *text != decimal && i < sizeof marks / sizeof *marks; i++) {
+        if (strncmp(text, marks[i], strlen(marks[i])) == 0)
+            return strlen(marks[i]);
+    }
+    return 0;
+}
+
+const char *cell_number(const char *cell, char decimal, char plain[CELL_PLAIN_BYTES]) {
+    if (number_form(cell) != FORM_NONE && (decimal != ',' || !strchr(cell, '.')))
+        return cell;
+    if (!decimal || strlen(cell) >= CELL_PLAIN_BYTES)
+        return NULL;
+    const char *first = cell + strcspn(cell, DIGITS ",.");
+    const char *mark = first + strspn(first, DIGITS), *at = mark;
+    size_t length =
+        mark > first && mark <= first + 3 && *first != '0' ? group_mark(at, decimal) : 0;
+    char *end = mempcpy(plain, cell, (size_t)(at - cell));
+    for (; length && !strncmp(at, mark, length) && strspn(at + length, DIGITS) == 3;
+         at += length + 3)
+        end = mempcpy(end, at + length, 3);
+    memcpy(end, at, strlen(at) + 1);
+    if (*at == decimal)
+        *end = '.';
+    bool is_stray = *at == ',' ? !isdigit((unsigned char)at[1]) : *at == '.' && decimal != '.';
+    return !is_stray && number_form(plain) != FORM_NONE ? plain : NULL;
+}
+
+unsigned cell_decimals(const char *cell) {
+    char plain[CELL_PLAIN_BYTES];
+    return (cell_number(cell, '.', plain) ? DECIMAL_POINT : 0) |
+           (cell_number(cell, ',', plain) ? DECIMAL_COMMA : 0);
+}
+
+const char *cell_decimals_option(unsigned decimals) {
+    static const char *const options[] = {"--decimal '.'", "--decimal ','", "--decimal '.' or ','"};
+    return options[decimals - 1];
+}
+
+const char *cell_truth(const char *cell) {
+    return strcasecmp(cell, "true") == 0 ? "1" : strcasecmp(cell, "false") == 0 ? "0" : NULL;
+}
+
+/* "Na" is sodium. A dash is not among the marks, since accountants write one for zero. */
 static bool is_missing(const char *cell) {
-    static const char *const marks[] = {"na", "n/a", "n.a.", "<na>", "null", "none",    "nil",
-                                        "-",  "--",  "?",    ".",    "\\n",  "missing", "#n/a"};
+    static const char *const marks[] = {"",     "na",   "n/a", "n.a.", "<na>", "#n/a",
+                                        "null", "none", "\\n", "?",    "."};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         if (strcasecmp(cell, marks[i]) == 0)
-            return true;
+            return strcmp(cell, "Na") != 0;
     }
-    /* A spreadsheet's errors: #DIV/0!, #NAME? and so on. */
-    return cell[0] == '#' && !strchr(cell, ' ') && strchr("!?", cell[strlen(cell) - 1]);
+    return false;
 }
 
 /* In UTF-8, the characters that start with 0xc2, 0xe2 or 0xef are signs, spaces, punctuation and
@@ -27,70 +71,23 @@ static bool starts_letter(unsigned char c) {
     return isalpha(c) || (c > 0xc2 && c != 0xe2 && c != 0xef);
 }
 
-/* ASCII's, or the full-width ones from U+FF10. */
-static bool starts_digit(const unsigned char *c) {
-    return isdigit(*c) || (c[0] == 0xef && c[1] == 0xbc && c[2] >= 0x90 && c[2] <= 0x99);
-}
-
-/* The bytes beyond ASCII are those of the two no-break spaces. */
-static bool is_marked(const char *cell) {
-    cell += *cell == '-' || *cell == '+';
-    size_t length = strspn(cell, "0123456789,.'_\xc2\xa0\xe2\x80\xaf");
-    return !cell[length] && strpbrk(cell, ",'_\xc2\xe2") && isdigit((unsigned char)cell[0]) &&
-           isdigit((unsigned char)cell[length - 1]);
-}
-
-static bool is_flawed(const char *cell) {
-    size_t letters = 0;
-    size_t letters_before_digit = 0;
-    bool has_digit = false;
-    for (const unsigned char *c = (const unsigned char *)cell; *c; c++) {
-        letters += starts_letter(*c);
-        has_digit |= starts_digit(c);
-        if (!has_digit)
-            letters_before_digit = letters;
-    }
-    if (!has_digit || letters_before_digit == 0)
-        return has_digit && letters <= MAX_UNIT_LETTERS;
-    /* "x1" is a name, but "l2" and "x1.5" are likelier slips. */
-    return letters == 1 && !strchr(cell, ' ') && strpbrk(cell, "OolI.");
-}
-
-const char *cell_truth(const char *cell) {
-    return strcasecmp(cell, "true") == 0 ? "1" : strcasecmp(cell, "false") == 0 ? "0" : NULL;
+/* A name has a letter before any digit. Of those that do, "l2" and "O.5" are likelier slips,
+ * "EUR 100" is an amount, and "#DIV/0!" is a spreadsheet's error. */
+static bool is_name(const char *cell) {
+    const char *letter = cell, *digit = cell + strcspn(cell, DIGITS);
+    while (letter < digit && !starts_letter((unsigned char)*letter))
+        letter++;
+    if (letter == digit)
+        return !*digit && *cell != '-' && isascii(*cell);
+    bool is_slip = strchr("OolI", *cell) && cell_decimals(cell + 1);
+    bool is_amount = digit == cell + 4 && isupper((unsigned char)cell[2]) && cell[3] == ' ';
+    return !is_slip && !is_amount && !(*cell == '#' && strchr("!?", cell[strlen(cell) - 1]));
 }
 
 enum cell_look cell_look(const char *cell) {
-    if (!*cell)
-        return CELL_EMPTY;
-    if (number_form(cell) != FORM_NONE || cell_truth(cell))
+    if (number_form(cell) != FORM_NONE || cell_truth(cell) || cell_decimals(cell))
         return CELL_NUMBER;
-    if (is_marked(cell))
-        return CELL_MARKED;
-    if (is_missing(cell))
-        return CELL_MISSING;
-    return is_flawed(cell) ? CELL_FLAWED : CELL_WORDS;
-}
-
-bool cell_may_have_thousands_point(const char *cell) {
-    cell += *cell == '-';
-    const char *point = strchr(cell, '.');
-    return point && point > cell && point - cell <= 3 && *cell != '0' && strlen(point) == 4;
-}
-
-bool cell_may_be_year(const char *cell) {
-    return strlen(cell) == 4 && strspn(cell, "0123456789") == 4 && strcmp(cell, "1900") >= 0 &&
-           strcmp(cell, "2100") <= 0;
-}
-
-bool cell_labels_total(const char *cell) {
-    static const char *const labels[] = {"total", "totals", "grand total", "subtotal", "sum"};
-    size_t length = strcspn(cell, ":");
-    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
-        if (strlen(labels[i]) == length && strncasecmp(cell, labels[i], length) == 0)
-            return true;
-    }
-    return false;
+    return is_missing(cell) ? CELL_MISSING : is_name(cell) ? CELL_WORDS : CELL_FLAWED;
 }
 
 struct printable_name cell_excerpt(const char *cell) {

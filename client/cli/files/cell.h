@@ -1,4 +1,4 @@
-/* What a cell of a table looks like. */
+/* What a cell of a table holds. */
 #ifndef CLI_FILES_CELL_H
 #define CLI_FILES_CELL_H
 
@@ -7,24 +7,29 @@
 #include "proto/printable.h"
 
 enum cell_look {
-    CELL_EMPTY,
+    CELL_MISSING, /* empty, or a mark such as NA */
     CELL_WORDS,   /* could be a title or a column's name */
-    CELL_MISSING, /* a mark for a missing value, such as N/A */
-    CELL_FLAWED,  /* a number with a typo, a unit or a currency, or a date */
-    CELL_MARKED,  /* digits with a decimal comma or thousands separators */
-    CELL_NUMBER   /* or true or false */
+    CELL_FLAWED,  /* a number with a typo, a unit or a currency, a date, or a spreadsheet's error */
+    CELL_NUMBER   /* with either decimal mark; or true or false */
 };
 
 enum cell_look cell_look(const char *cell);
 
+/* The cell as number_parse() takes it, which is the cell itself or a copy in `plain`; NULL if it is
+ * not a number. With a `decimal` mark of '.' or ',', the cell may have thousands separators. With
+ * 0 it may not, and the mark is a point. */
+#define CELL_PLAIN_BYTES 128
+const char *cell_number(const char *cell, char decimal, char plain[CELL_PLAIN_BYTES]);
+
+/* The decimal marks with which the cell is a number. 1,234 and 12 have both, and a word has none.
+ */
+enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2, DECIMAL_EITHER = 3 };
+unsigned cell_decimals(const char *cell);
+/* The option, or the choice of two, that gives those marks. */
+const char *cell_decimals_option(unsigned decimals);
+
 /* "1" for true and "0" for false, in either letter case; NULL for anything else. */
 const char *cell_truth(const char *cell);
-
-/* Whether a number has the form of 12.000. */
-bool cell_may_have_thousands_point(const char *cell);
-bool cell_may_be_year(const char *cell);
-/* Whether the cell says "Total" or the like. */
-bool cell_labels_total(const char *cell);
 
 /* A cell cut to a length that suits a message. */
 struct printable_name cell_excerpt(const char *cell);

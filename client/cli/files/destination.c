@@ -66,7 +66,7 @@ bool destination_find(const char *path, struct destination *destination) {
     return true;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
+bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 

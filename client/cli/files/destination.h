@@ -21,6 +21,8 @@ struct destination {
 /* `path` is NULL or "-" for standard output. Sets errno on failure. */
 bool destination_find(const char *path, struct destination *destination);
 
+bool same_file(const struct stat *a, const struct stat *b);
+
 /* Whether two paths lead to one place, where each output would spoil the other. */
 bool destinations_collide(const char *a, const char *b);
 

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "client/cli/files/block.h"
+#include "client/cli/files/destination.h"
+#include "client/cli/files/encoding.h"
 #include "client/cli/files/npy.h"
 #include "proto/dtype.h"
 
@@ -35,26 +37,29 @@ const char *input_stored_name(const struct input *input) {
 }
 
 bool input_has_column(const struct input *input) {
-    return input->text.column_name || input->text.column_number;
+    return input->text.column != NULL;
 }
 
 vkm_dtype input_dtype(const struct input *input) {
     return input->given.layout.dtype ? input->given.layout.dtype : input->implied_dtype;
 }
 
-static bool is_pipe(const struct input *input, struct stat *status) {
-    if (input_stored_name(input))
-        return false;
-    int failed =
-        path_is_standard(input->path) ? fstat(STDIN_FILENO, status) : stat(input->path, status);
-    return !failed && S_ISFIFO(status->st_mode);
+bool input_stat(const struct input *input, struct stat *status) {
+    return !input_stored_name(input) &&
+           (path_is_standard(input->path) ? fstat(STDIN_FILENO, status)
+                                          : stat(input->path, status)) == 0;
+}
+
+bool inputs_share_file(const struct input *a, const struct input *b) {
+    struct stat first, second;
+    return strcmp(a->path, b->path) == 0 ||
+           (input_stat(a, &first) && input_stat(b, &second) && same_file(&first, &second));
 }
 
 bool inputs_share_stream(const struct input *a, const struct input *b) {
-    struct stat first, second;
+    struct stat status;
     return (path_is_standard(a->path) && path_is_standard(b->path)) ||
-           (is_pipe(a, &first) && is_pipe(b, &second) && first.st_dev == second.st_dev &&
-            first.st_ino == second.st_ino);
+           (inputs_share_file(a, b) && input_stat(a, &status) && S_ISFIFO(status.st_mode));
 }
 
 static enum format named_format(const struct input *input) {
@@ -62,7 +67,9 @@ static enum format named_format(const struct input *input) {
 }
 
 static bool has_text_options(const struct input *input) {
-    return input_has_column(input) || input->text.separator || input->text.has_skip_lines;
+    const struct text_options *text = &input->text;
+    return text->column || text->dialect.separator || text->dialect.comment || text->decimal ||
+           text->header || text->has_skip_lines || text->skip_missing || input->encoding;
 }
 
 enum format input_format(const struct input *input) {
@@ -105,11 +112,10 @@ static bool load(const char *path, struct block *file, struct error *error) {
 
 static bool reads_as_text(const struct block *file) {
     struct array array = {0};
-    struct notes notes;
     struct error error;
     const struct text_options options = {.dtype = VKM_F64};
-    bool is_text = text_parse(file->bytes, file->size, &options, &array, &notes, &error) &&
-                   array.layout.elements > 0;
+    bool is_text = !memchr(file->bytes, 0, file->size) &&
+                   text_parse(file->bytes, &options, &array, &error) && array.layout.elements > 0;
     array_free(&array);
     return is_text;
 }
@@ -167,34 +173,65 @@ bool input_reconcile(const struct input *input, struct layout *layout, struct er
     return true;
 }
 
+/* Refuses, by its name, a format that people bring and that the command does not read. */
+static bool check_signature(const struct block *file, struct error *error) {
+    static const struct {
+        const char *signature, *message;
+    } foreign[] = {
+        {"\x1f\x8b", "gzip data; pipe it through gunzip"},
+        {"BZh91AY", "bzip2 data; pipe it through bunzip2"},
+        {"\xfd"
+         "7zXZ",
+         "xz data; pipe it through unxz"},
+        {"\x28\xb5\x2f\xfd", "zstd data; pipe it through unzstd"},
+        {"PK\3\4", "a zip archive, such as .npz or .xlsx; unzip an array, or save a sheet as CSV"},
+        {"PAR1\x15", "a Parquet file; save its columns as .npy or CSV"},
+        {"%%MatrixMarket", "a Matrix Market file; save the matrix as .npy or CSV"},
+    };
+    for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++) {
+        if (strncasecmp(file->bytes, foreign[i].signature, strlen(foreign[i].signature)) == 0)
+            return FAIL(error, VKM_UNSUPPORTED, "this is %s", foreign[i].message);
+    }
+    return true;
+}
+
+static bool parse_text(const struct input *input, struct block *file, struct array *array,
+                       struct error *error) {
+    struct text_options text = input->text;
+    text.dtype = input_dtype(input);
+    text.is_csv = named_format(input) == FORMAT_CSV;
+    /* Below its first lines, which the user may skip, a Matrix Market file is a table. */
+    bool is_skipped = text.skip_lines && *file->bytes == '%';
+    return (is_skipped || check_signature(file, error)) &&
+           encoding_decode(input->encoding, file, error) &&
+           text_parse(file->bytes, &text, array, error) &&
+           input_reconcile(input, &array->layout, error);
+}
+
 static bool parse(const struct input *input, struct block *file, struct array *array,
-                  struct notes *notes, struct error *error) {
+                  struct error *error) {
     enum format format =
         !input->format && npy_has_magic(file->bytes, file->size) ? FORMAT_NPY : input_format(input);
-    struct text_options text = input->text;
-    if (format != FORMAT_NPY && format != FORMAT_RAW) {
-        text.dtype = input_dtype(input);
-        return text_parse(file->bytes, file->size, &text, array, notes, error) &&
-               input_reconcile(input, &array->layout, error);
-    }
+    if (format != FORMAT_NPY && format != FORMAT_RAW)
+        return parse_text(input, file, array, error);
     if (has_text_options(input))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "--column, --separator and --skip-lines are for text, and this is %s data",
+        return FAIL(error, VKM_BAD_ARGUMENT, "an option for text is given, and this is %s data",
                     format_names[format - 1]);
     bool good = format == FORMAT_RAW ? parse_raw(input, file, array, error)
                                      : npy_parse(file->bytes, file->size, array, error) &&
                                            input_reconcile(input, &array->layout, error);
+    /* Raw data may start with any bytes, so a signature only explains a failure. */
+    if (!good)
+        check_signature(file, error);
     array->block = file->bytes;
     file->bytes = NULL;
     return good;
 }
 
-bool input_read(const struct input *input, struct array *array, struct notes *notes,
-                struct error *error) {
+bool input_read(const struct input *input, struct array *array, struct error *error) {
     struct block file = {0};
     *array = (struct array){0};
-    *notes = (struct notes){0};
-    bool good = load(input->path, &file, error) && parse(input, &file, array, notes, error);
+    bool good = load(input->path, &file, error) && parse(input, &file, array, error);
     free(file.bytes);
     if (!good)
         array_free(array);

@@ -2,6 +2,8 @@
 #ifndef CLI_FILES_INPUT_H
 #define CLI_FILES_INPUT_H
 
+#include <sys/stat.h>
+
 #include "client/cli/files/text.h"
 
 /* What the command line says of a file's layout. */
@@ -22,7 +24,8 @@ struct input {
     enum format format;
     vkm_dtype implied_dtype; /* for text and raw data, where none is given */
     struct layout_options given;
-    struct text_options text; /* its dtype is not used */
+    const char *encoding;     /* of text, by iconv's name; NULL for UTF-8 */
+    struct text_options text; /* its dtype and is_csv are not used */
 };
 
 /* The path, or "standard input". */
@@ -33,6 +36,10 @@ const char *input_stored_name(const struct input *input);
 bool input_has_column(const struct input *input);
 /* The type that is given or implied, if any. */
 vkm_dtype input_dtype(const struct input *input);
+/* Describes the input's file, or standard input. False for a named array, and on failure. */
+bool input_stat(const struct input *input, struct stat *status);
+/* Whether the two are read from one file, under any names. */
+bool inputs_share_file(const struct input *a, const struct input *b);
 /* Whether reading one would leave nothing for the other, as with a pipe. */
 bool inputs_share_stream(const struct input *a, const struct input *b);
 
@@ -44,7 +51,6 @@ enum format input_format(const struct input *input);
 bool input_reconcile(const struct input *input, struct layout *layout, struct error *error);
 
 /* Messages leave the file's name to the caller. */
-bool input_read(const struct input *input, struct array *array, struct notes *notes,
-                struct error *error);
+bool input_read(const struct input *input, struct array *array, struct error *error);
 
 #endif

@@ -71,6 +71,12 @@ enum number_form number_form(const char *text) {
     return form == FORM_NONE && special_value(text) != 0 ? FORM_FLOAT : form;
 }
 
+bool number_is_nan(const char *text) {
+    bool negative = false;
+    text = unsigned_part(text, &negative);
+    return decimal_form(text) == FORM_NONE && isnan(special_value(text));
+}
+
 static bool is_short(vkm_dtype dtype) {
     return dtype == VKM_F16 || dtype == VKM_BF16;
 }
@@ -175,22 +181,41 @@ static int format_float(double value, vkm_dtype dtype, char *text) {
     return length;
 }
 
-size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]) {
+/* An integer element, with its sign extended to 64 bits. */
+static uint64_t integer_bits(const void *element, vkm_dtype dtype) {
+    uint64_t bits = 0;
+    memcpy(&bits, element, dtype_size(dtype));
+    uint64_t sign = dtype_is_signed_integer(dtype) ? UINT64_C(1) << (8 * dtype_size(dtype) - 1) : 0;
+    return (bits ^ sign) - sign;
+}
+
+double number_value(const void *element, vkm_dtype dtype) {
+    if (!dtype_is_float(dtype)) {
+        uint64_t bits = integer_bits(element, dtype);
+        return dtype_is_signed_integer(dtype) ? (double)(int64_t)bits : (double)bits;
+    }
     union {
-        uint64_t bits;
-        uint16_t bits16;
+        uint16_t bits;
         float f32;
         double f64;
     } value = {0};
     memcpy(&value, element, dtype_size(dtype));
+    return is_short(dtype)    ? short_value(value.bits, dtype)
+           : dtype == VKM_F32 ? value.f32
+                              : value.f64;
+}
+
+bool number_fits(double value, vkm_dtype dtype) {
+    double element = 0;
+    store_float(value, dtype, &element);
+    return isnan(value) || number_value(&element, dtype) == value;
+}
+
+size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]) {
     if (dtype_is_float(dtype))
-        return (size_t)format_float(is_short(dtype)    ? short_value(value.bits16, dtype)
-                                    : dtype == VKM_F32 ? value.f32
-                                                       : value.f64,
-                                    dtype, text);
-    if (!dtype_is_signed_integer(dtype))
-        return (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%" PRIu64, value.bits);
-    uint64_t sign = UINT64_C(1) << (8 * dtype_size(dtype) - 1);
-    return (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64,
-                            (int64_t)((value.bits ^ sign) - sign));
+        return (size_t)format_float(number_value(element, dtype), dtype, text);
+    uint64_t bits = integer_bits(element, dtype);
+    return (size_t)(dtype_is_signed_integer(dtype)
+                        ? snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64, (int64_t)bits)
+                        : snprintf(text, NUMBER_TEXT_BYTES, "%" PRIu64, bits));
 }

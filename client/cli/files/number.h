@@ -14,6 +14,8 @@ enum number_form {
 };
 
 enum number_form number_form(const char *text);
+/* Whether it is one of the spellings of NaN. */
+bool number_is_nan(const char *text);
 
 enum number_fault {
     NUMBER_FINE,
@@ -25,6 +27,11 @@ enum number_fault {
 
 /* Stores one element of the type. Floats are rounded to nearest. */
 enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element);
+
+/* The element, rounded to f64 if need be. */
+double number_value(const void *element, vkm_dtype dtype);
+/* Whether the float type holds the value without rounding it. NaN counts as held. */
+bool number_fits(double value, vkm_dtype dtype);
 
 /* Whether text of FORM_INTEGER keeps every digit as an f64. */
 bool number_is_exact_f64(const char *text);

@@ -9,7 +9,7 @@
 
 #include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
-#include "client/cli/files/text.h"
+#include "client/cli/files/number.h"
 #include "proto/dtype.h"
 
 /* The copies that are not yet in place, which a fatal signal removes; empty where there is none. */
@@ -44,6 +44,19 @@ static bool fail_write(struct error *error) {
     return FAIL(error, VKM_FAILED, "cannot write: %s", strerror(errno));
 }
 
+void output_write_text(FILE *stream, const struct array *array, char separator) {
+    const struct layout *layout = &array->layout;
+    uint64_t width = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
+    const char *element = array->data;
+    for (uint64_t i = 1; i <= layout->elements && !ferror_unlocked(stream); i++) {
+        char text[NUMBER_TEXT_BYTES];
+        size_t length = number_format(element, layout->dtype, text);
+        text[length] = (char)(i % width ? separator : '\n');
+        fwrite_unlocked(text, 1, length + 1, stream);
+        element += dtype_size(layout->dtype);
+    }
+}
+
 static bool write_array(FILE *stream, enum format format, const struct array *array,
                         struct error *error) {
     if (format == FORMAT_NPY)
@@ -51,10 +64,10 @@ static bool write_array(FILE *stream, enum format format, const struct array *ar
     if (format == FORMAT_NPY || format == FORMAT_RAW)
         fwrite(array->data, 1, array->layout.span, stream);
     else
-        text_write(stream, array,
-                   (char)(format == FORMAT_CSV   ? ','
-                          : format == FORMAT_TSV ? '\t'
-                                                 : ' '));
+        output_write_text(stream, array,
+                          (char)(format == FORMAT_CSV   ? ','
+                                 : format == FORMAT_TSV ? '\t'
+                                                        : ' '));
     return (!ferror(stream) && fflush(stream) == 0) || fail_write(error);
 }
 

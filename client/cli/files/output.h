@@ -2,6 +2,8 @@
 #ifndef CLI_FILES_OUTPUT_H
 #define CLI_FILES_OUTPUT_H
 
+#include <stdio.h>
+
 #include "client/cli/files/array.h"
 
 #define OUTPUT_MAX_FILES 3
@@ -22,6 +24,10 @@ enum format output_format(const char *path);
 /* Refuses a type that the format lacks. `remedy` is "", or another way out that ends with "or ". */
 bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
                        struct error *error);
+
+/* Writes a dense array: a vector as a number a line, and others as a line for each run of the last
+ * axis. Stops at an error, which stays with the stream. */
+void output_write_text(FILE *stream, const struct array *array, char separator);
 
 /* On failure, *culprit is the index of the file whose name the message leaves to the caller. */
 bool output_write(const struct output_file *files, size_t count, size_t *culprit,

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#include "client/cli/files/cell.h"
+
+/* Beyond this many bytes, a sample ends after a few rows. */
+enum { SAMPLE_BYTES = 1 << 20, LONG_ROWS = 16 };
+
 void place_skip_line(struct place *place) {
     const char *end = place->text + strcspn(place->text, "\r\n");
     place->text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
@@ -12,16 +17,20 @@ struct printable_name place_excerpt(struct place place) {
     return printable_name(place.text, strcspn(place.text, "\r\n"));
 }
 
+bool place_is_empty(struct place place) {
+    return strchr("\r\n", place.text[strspn(place.text, " \t,;|")]) != NULL;
+}
+
 static int is_space(unsigned char c) {
     return c == ' ';
 }
 
-void rows_open(struct rows *rows, struct place start, char separator) {
-    *rows = (struct rows){.start = start, .next = start, .separator = separator};
+void rows_open(struct rows *rows, struct place start, struct dialect dialect) {
+    *rows = (struct rows){.start = start, .next = start, .dialect = dialect, .origin = start.text};
     csv_init(&rows->parser, 0);
-    csv_set_delim(&rows->parser, (unsigned char)separator);
+    csv_set_delim(&rows->parser, dialect.separator == SEPARATOR_NONE ? 0 : dialect.separator);
     /* A tab in a line that is taken whole stays visible, as the sign of a second column. */
-    if (separator == SEPARATOR_NONE)
+    if (dialect.separator == SEPARATOR_NONE)
         csv_set_space_func(&rows->parser, is_space);
 }
 
@@ -34,7 +43,7 @@ void rows_close(struct rows *rows) {
 /* `field` is NULL for a cell that is empty and has no quotes. */
 static void on_cell(void *field, size_t size, void *context) {
     struct rows *rows = context;
-    if (rows->failed || (!field && rows->separator == SEPARATOR_BLANKS))
+    if (rows->failed || (!field && rows->dialect.separator == SEPARATOR_BLANKS))
         return;
     const char *cell = field ? field : "";
     for (; size && *cell == ' '; size--)
@@ -80,7 +89,7 @@ static void feed(struct rows *rows, const char *text, size_t size) {
 
 static void feed_line(struct rows *rows) {
     const char *at = rows->next.text;
-    const char *stops = rows->separator == SEPARATOR_BLANKS ? "\r\n\t" : "\r\n";
+    const char *stops = rows->dialect.separator == SEPARATOR_BLANKS ? "\r\n\t" : "\r\n";
     for (;; at++) {
         size_t size = strcspn(at, stops);
         /* libcsv grows its buffer by a fixed step, which would take quadratic time. */
@@ -103,12 +112,17 @@ static void read_row(struct rows *rows) {
     rows->start = rows->next;
     rows->count = rows->used = rows->text.size = rows->offsets.size = 0;
     rows->ended = false;
+    const char *mark = rows->start.text + strspn(rows->start.text, " ");
+    size_t marks = strspn(mark, "#%");
+    rows->is_comment = rows->dialect.comment
+                           ? *mark == rows->dialect.comment
+                           : marks && strchr(marks > 1 ? " " : " \r\n", mark[marks]);
     while (!rows->ended && !rows->failed && *rows->next.text) {
         csv_set_opts(&rows->parser, options);
         feed_line(rows);
         options |= CSV_STRICT;
         /* A comment ends with its line, even within quotes. */
-        if (!rows->ended && !rows->failed && rows_is_comment(rows))
+        if (!rows->ended && !rows->failed && rows->is_comment)
             csv_fini(&rows->parser, on_cell, on_row_end, rows);
     }
     if (!rows->ended && !rows->failed)
@@ -119,26 +133,34 @@ bool rows_next(struct rows *rows) {
     while (!rows->failed && *rows->next.text) {
         read_row(rows);
         /* A file of one column does not show its separator, so a row of any is empty. */
-        if (rows->separator == SEPARATOR_NONE &&
-            strspn(rows->start.text, " \t,;|") == strcspn(rows->start.text, "\r\n"))
+        if (rows->dialect.separator == SEPARATOR_NONE && place_is_empty(rows->start))
             continue;
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
-        if (rows->used || (rows->count == 1 && rows->quoted))
+        if (rows->used || (rows->count == 1 && rows->quoted)) {
+            rows->seen += !rows->is_comment;
             return !rows->failed;
+        }
     }
     return false;
-}
-
-bool rows_is_comment(const struct rows *rows) {
-    return strncmp(rows->start.text, "# ", 2) == 0;
 }
 
 bool rows_next_data(struct rows *rows) {
     while (rows_next(rows)) {
-        if (!rows_is_comment(rows))
+        if (!rows->is_comment)
             return true;
     }
     return false;
+}
+
+bool rows_in_sample(const struct rows *rows) {
+    return rows->seen < (rows->next.text - rows->origin < SAMPLE_BYTES ? ROWS_SAMPLE : LONG_ROWS);
+}
+
+struct census rows_census(const struct rows *rows) {
+    size_t of[CELL_NUMBER + 1] = {0};
+    for (size_t i = 0; i < rows->used; i++)
+        of[cell_look(rows_cell(rows, i))]++;
+    return (struct census){of[CELL_WORDS], of[CELL_FLAWED], of[CELL_NUMBER]};
 }
 
 const char *rows_cell(const struct rows *rows, size_t index) {

@@ -7,8 +7,14 @@
 #include "client/cli/files/block.h"
 #include "proto/printable.h"
 
-#define SEPARATOR_NONE '\0'  /* each line is one cell */
+#define SEPARATOR_NONE '\n'  /* each line is one cell */
 #define SEPARATOR_BLANKS ' ' /* any run of spaces and tabs */
+#define COMMENT_NONE '\n'
+
+struct dialect {
+    char separator;
+    char comment; /* what a comment starts with; 0 for # or % and then a space or nothing */
+};
 
 /* A place in a text that holds no NUL byte and ends with one. */
 struct place {
@@ -18,37 +24,52 @@ struct place {
 
 /* Moves to the start of the next line. Lines end with LF, CRLF or CR. */
 void place_skip_line(struct place *place);
+/* Whether the rest of the line has only blanks and separators. */
+bool place_is_empty(struct place place);
 /* The rest of the line, cut to a length that suits a message. */
 struct printable_name place_excerpt(struct place place);
 
+/* A cursor over the rows of a text, which the caller keeps until rows_close(). */
 struct rows {
     /* The latest row. */
     struct place start;
     size_t count; /* its cells */
     size_t used;  /* up to the last one that is not empty */
+    bool is_comment;
 
     struct place next;
     bool failed; /* and `error` says why */
     struct error error;
 
     struct csv_parser parser;
-    char separator;
+    struct dialect dialect;
+    const char *origin;
+    size_t seen; /* the rows so far, without comments */
     bool ended;
     bool quoted;
     struct block text;    /* the cells, each ending with NUL */
     struct block offsets; /* a size_t for each */
 };
 
-void rows_open(struct rows *rows, struct place start, char separator);
+void rows_open(struct rows *rows, struct place start, struct dialect dialect);
 void rows_close(struct rows *rows);
 
 /* Moves to the next row that is not empty. False at the end, and on failure. */
 bool rows_next(struct rows *rows);
 
-/* NumPy and gnuplot start a comment with "# ". A "#" that heads a column is no such mark. */
-bool rows_is_comment(const struct rows *rows);
-/* As rows_next(), passing over comments too. */
+/* As rows_next(), and skips comments too. */
 bool rows_next_data(struct rows *rows);
+
+/* True while the next row is among the first few, from which a table's layout is worked out. They
+ * are more than any title has, and fewer if they are long. */
+#define ROWS_SAMPLE 200
+bool rows_in_sample(const struct rows *rows);
+
+/* How many of the row's cells have each look. */
+struct census {
+    size_t words, flawed, numbers;
+};
+struct census rows_census(const struct rows *rows);
 
 /* Without quotes and surrounding spaces; "" beyond the row's end. */
 const char *rows_cell(const struct rows *rows, size_t index);

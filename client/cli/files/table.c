@@ -1,283 +1,306 @@
 #include "client/cli/files/table.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "client/cli/files/cell.h"
+#include "client/cli/files/number.h"
 #include "client/cli/files/separator.h"
 
-/* What the rows of data look like. */
-struct body {
-    size_t width; /* 0 if no row has a number */
-    bool all_numbers;
+enum { HAS_NUMBER = 1, HAS_FRACTION = 2, HAS_NON_YEAR = 4 };
+
+/* The search for the header, and for the first row of data. */
+struct search {
+    const struct text_options *options;
+    struct table *table;
+    struct rows rows;
+    bool by_blanks;
+
+    /* What the first rows that hold numbers look like. */
+    size_t width;           /* 0 if there are none */
+    unsigned char *columns; /* what each column has */
+    bool has_words;
+
+    bool has_title, has_commented_header;
+    size_t names;   /* the header's cells */
+    size_t matches; /* those that have the wanted name */
 };
 
-static struct body sample_body(struct place start, char separator) {
-    struct body body = {0};
-    struct rows rows;
-    rows_open(&rows, start, separator);
-    for (unsigned n = 0; n < TABLE_SAMPLE_ROWS && !body.all_numbers && rows_next_data(&rows); n++) {
-        struct census census = row_census(&rows);
-        if (census.numerals)
-            body = (struct body){rows.used, !census.words && !census.doubtful};
+static struct rows *go_to(struct search *search, struct place place) {
+    rows_close(&search->rows);
+    rows_open(&search->rows, place, search->table->dialect);
+    return &search->rows;
+}
+
+static bool is_year(const char *cell) {
+    return strlen(cell) == 4 && strspn(cell, "0123456789") == 4 && strcmp(cell, "1800") >= 0 &&
+           strcmp(cell, "2100") <= 0;
+}
+
+/* Describes the rows with numbers that have the commonest count of cells. */
+static bool sample_body(struct search *search, struct error *error) {
+    size_t counts[ROWS_SAMPLE], count = 0, most = 0;
+    struct rows *rows = go_to(search, search->table->data);
+    while (rows_in_sample(rows) && rows_next_data(rows)) {
+        size_t votes = 0;
+        counts[rows->seen - 1] = rows->count;
+        for (size_t i = 0; i < rows->seen; i++)
+            votes += counts[i] == rows->count;
+        if (votes >= most && rows_census(rows).numbers)
+            most = votes, count = rows->count;
     }
-    rows_close(&rows);
-    return body;
+    if (rows->failed)
+        return BAD(error, "%s", rows->error.message);
+    if (!(search->columns = calloc(count + 1, 1)))
+        return FAIL(error, VKM_NO_MEMORY, "no memory for %zu columns", count);
+    for (go_to(search, search->table->data); rows_in_sample(rows) && rows_next_data(rows);) {
+        struct census census = rows_census(rows);
+        if (rows->count != count || !census.numbers)
+            continue;
+        search->width = rows->used > search->width ? rows->used : search->width;
+        search->has_words = census.words || census.flawed;
+        for (size_t i = 0; i < rows->used; i++) {
+            const char *cell = rows_cell(rows, i);
+            if (cell_look(cell) == CELL_NUMBER)
+                search->columns[i] |= HAS_NUMBER | (strpbrk(cell, ".,") ? HAS_FRACTION : 0) |
+                                      (is_year(cell) ? 0 : HAS_NON_YEAR);
+        }
+    }
+    return true;
 }
 
-static size_t heading_width(const struct rows *rows) {
-    return rows->used - (rows_is_comment(rows) && rows->separator == SEPARATOR_BLANKS);
+/* Between blanks, a comment's mark is a cell of its own. */
+static bool starts_with_mark(const struct search *search) {
+    return search->by_blanks && search->rows.is_comment && !rows_cell(&search->rows, 0)[1];
 }
 
-static const char *heading_name(const struct rows *rows, size_t index) {
-    const char *name = rows_cell(rows, index + rows->used - heading_width(rows));
-    return index == 0 && rows_is_comment(rows) ? name + strspn(name, "# ") : name;
+/* R's write.table quotes its header, and leaves out the cell above the row labels. */
+static bool lacks_corner(const struct search *search) {
+    const struct rows *rows = &search->rows;
+    return rows->count + 1 == search->width && *rows->start.text == '"' &&
+           *rows->next.text == '"' && rows->dialect.separator != ',';
 }
 
-/* Counts the cells that have the name, and sets *column to one. Letter case matters only when it
- * tells cells apart. */
-static size_t find_name(const struct rows *rows, const char *name, size_t *column) {
+static size_t name_count(const struct search *search) {
+    return search->rows.used + lacks_corner(search) - starts_with_mark(search);
+}
+
+static const char *name_at(const struct search *search, size_t index) {
+    const char *name = rows_cell(&search->rows, index + search->rows.used - name_count(search));
+    return index == 0 && search->rows.is_comment && !starts_with_mark(search)
+               ? name + 1 + strspn(name + 1, " ")
+               : name;
+}
+
+/* Counts the row's cells that have the wanted name, and sets *column to one. Letter case matters
+ * only when it tells cells apart. What looks like a comment's mark may be part of a name. */
+static size_t find_name(const struct search *search, size_t *column) {
+    const char *name = search->options->column;
     size_t matches = 0;
-    for (int exact = 1; exact >= 0 && !matches; exact--) {
-        for (size_t i = 0; i < heading_width(rows); i++) {
-            /* What looks like a comment's mark may be part of a name, as in "# of items". */
-            int (*compare)(const char *, const char *) = exact ? strcmp : strcasecmp;
-            if (compare(heading_name(rows, i), name) == 0 ||
-                (i == 0 && compare(rows_cell(rows, 0), name) == 0)) {
-                *column = i + 1;
-                matches++;
-            }
+    for (int exact = 1; name && exact >= 0 && !matches; exact--) {
+        int (*compare)(const char *, const char *) = exact ? strcmp : strcasecmp;
+        for (size_t i = 0; i < name_count(search); i++) {
+            if (compare(name_at(search, i), name) == 0 ||
+                (!i && !lacks_corner(search) && compare(rows_cell(&search->rows, 0), name) == 0))
+                *column = i + 1, matches++;
         }
     }
     return matches;
 }
 
-/* The search through the rows above the data. */
-struct search {
-    const struct text_options *options;
-    struct body body;
-    struct table *table;
-    struct notes *notes;
-    struct place header;
-    bool has_plain_header;    /* one that is not a comment */
-    bool header_may_be_title; /* so that the next row may take its place */
-    bool needs_header;        /* a title that holds numbers is passed over only above a header */
-    size_t name_matches;
-    struct place doubtful_title; /* one that could be a row with a value missing, or a header */
-};
-
-static void take_title(struct search *search, const struct rows *rows) {
-    search->table->has_title |= !rows_is_comment(rows);
-    if (!search->needs_header)
-        search->table->data = rows->next;
+static void take_header(struct search *search) {
+    search->table->header = search->rows.start;
+    search->table->data = search->rows.next;
+    search->names = name_count(search);
+    search->matches = find_name(search, &search->table->column);
 }
 
-static void take_header(struct search *search, const struct rows *rows) {
-    struct table *table = search->table;
-    table->has_header = true;
-    table->data = rows->next;
-    table->width = heading_width(rows);
-    table->width_line = rows->start.line;
-    search->header = rows->start;
-    search->has_plain_header = !rows_is_comment(rows);
-    search->needs_header = false;
-    search->doubtful_title = (struct place){0};
-    /* One word in a column of numbers is the header; the next word is a value gone wrong. */
-    bool is_phrase = rows->used > 1 || strchr(rows_cell(rows, 0), ' ');
-    bool above_gap = strchr("\r\n", *rows->next.text) != NULL;
-    search->header_may_be_title =
-        rows_is_comment(rows) || above_gap || (is_phrase && search->body.all_numbers);
-}
-
-/* Tells of a header that has some likeness to a first value. */
-static void note_header(struct search *search, const struct rows *rows) {
-    size_t column = search->table->column;
-    const char *name = rows_cell(rows, column ? column - 1 : 0);
-    bool has_digit = (column || rows->used == 1) && strpbrk(name, "0123456789");
-    if (!rows_is_comment(rows) && !search->options->has_skip_lines &&
-        (has_digit || search->has_plain_header))
-        NOTE(search->notes, NOTE_HEADING,
-             "line %zu: '%s' is taken as a header, not as data; --skip-lines %zu confirms it",
-             rows->start.line, cell_excerpt(name).text, rows->next.line - 1);
-}
-
-/* False when the row is the first of the data, or the header that has the column's name. */
-static bool pass_heading(struct search *search, const struct rows *rows) {
-    const char *name = search->options->column_name;
-    if (name && (search->name_matches = find_name(rows, name, &search->table->column))) {
-        take_header(search, rows);
-        return false;
-    }
-    struct census census = row_census(rows);
-    bool only_words = census.words && !census.numerals && !census.doubtful;
-    size_t width = heading_width(rows);
-    if (rows_is_comment(rows)) {
-        if (search->has_plain_header)
+static bool has_word_above_number(const struct search *search) {
+    for (size_t i = 0; i < search->rows.used && i < search->width; i++) {
+        if (search->columns[i] && cell_look(rows_cell(&search->rows, i)) == CELL_WORDS)
             return true;
-        if (width == search->body.width)
-            take_header(search, rows);
-        else
-            take_title(search, rows);
-        return true;
     }
-    if (search->table->has_header && !search->header_may_be_title && !(name && only_words))
-        return false;
-    /* In a file of one column, "" is an empty row above a header, and else a missing value. */
-    if (!rows->used) {
-        search->needs_header = true;
-        return true;
-    }
-    /* Between blanks, names of several words make a header look wider than it is. */
-    bool too_wide = width > search->body.width && rows->separator == SEPARATOR_BLANKS;
-    if (only_words && width >= search->body.width && !too_wide) {
-        note_header(search, rows);
-        take_header(search, rows);
-        return true;
-    }
-    if (search->has_plain_header && !search->body.all_numbers)
-        return false;
-    bool unlike_data = search->body.all_numbers || width != search->body.width;
-    if (!only_words && (cell_look(rows_cell(rows, 0)) != CELL_WORDS || !unlike_data))
-        return false;
-    search->needs_header |= !only_words || search->has_plain_header;
-    if (!search->needs_header && (!search->body.all_numbers || (width > 1 && !too_wide)))
-        search->doubtful_title = rows->start;
-    take_title(search, rows);
-    return true;
+    return false;
 }
 
-/* A title such as "2024" looks like data, and one such as "Price" like the header. Below such
- * narrow rows, a full one that has the column's name is the header all the same. */
-static void seek_header_below(struct search *search, struct rows *rows) {
-    const struct place title = rows->start;
-    bool has_number = false;
-    for (unsigned n = 0; rows->used < 2 || rows->used < search->body.width; n++) {
-        struct census census = row_census(rows);
-        has_number |= census.numerals || census.doubtful;
-        if (n == TABLE_SAMPLE_ROWS || !rows_next_data(rows))
+static bool is_as_wide_as_data(const struct search *search, size_t cells) {
+    return search->by_blanks ? cells == search->width : cells >= search->width;
+}
+
+/* Takes the row above the data that has the wanted name as the header. A title, a comment or a
+ * row's label may have the name too, so the row that is most like a header wins. */
+static void find_named_header(struct search *search) {
+    struct rows *rows = go_to(search, search->table->data);
+    for (size_t column = 0, best = 0; rows_in_sample(rows) && rows_next(rows);) {
+        bool has_numbers = rows_census(rows).numbers;
+        bool is_full = is_as_wide_as_data(search, name_count(search));
+        size_t rank = (find_name(search, &column) ? 8 : 0) + 4 * is_full + 2 * !has_numbers +
+                      !rows->is_comment;
+        if (rank > best)
+            best = rank, take_header(search);
+        bool is_title = !search->has_words && cell_look(rows_cell(rows, 0)) == CELL_WORDS;
+        if (has_numbers && is_full && !is_title && !rows->is_comment)
             return;
     }
-    if (row_census(rows).numerals)
-        return;
-    size_t matches = find_name(rows, search->options->column_name, &search->table->column);
-    if (!matches)
-        return;
-    if (has_number)
-        NOTE(search->notes, NOTE_HEADING,
-             "line %zu: '%s' is taken as a title, like all above the header on line %zu; "
-             "--skip-lines %zu confirms it",
-             title.line, place_excerpt(title).text, rows->start.line, rows->start.line - 1);
-    search->name_matches = matches;
-    take_header(search, rows);
+}
+
+/* Skips the titles, and takes a row of names as the header. A row that could be data is skipped
+ * only if such a header follows it. */
+static void find_header(struct search *search) {
+    struct rows *rows = go_to(search, search->table->data);
+    size_t width = search->width;
+    bool only_titles = true, may_follow = width > 0;
+    while (may_follow && rows_in_sample(rows) && rows_next_data(rows)) {
+        bool has_numbers = rows_census(rows).numbers,
+             fits = is_as_wide_as_data(search, rows->count);
+        bool has_label = cell_look(rows_cell(rows, 0)) == CELL_WORDS;
+        bool is_names = fits && (rows->used > 1 || width == 1) && has_word_above_number(search);
+        if (!has_numbers && (is_names || lacks_corner(search))) {
+            if (search->options->header == HEADER_ABSENT)
+                return;
+            take_header(search);
+            only_titles = false;
+            /* Below one word in a column of numbers, the next word is a value gone wrong. */
+            may_follow = width == 1 ? place_is_empty(rows->next) && strchr(rows_cell(rows, 0), ' ')
+                                    : !search->has_words || search->names < width;
+            continue;
+        }
+        may_follow = !fits || (has_label && !(has_numbers && search->has_words));
+        /* A few names above more columns are a sign that numbers were split. */
+        bool is_phrase = rows->used == 1 || (search->by_blanks && rows->used + 1 != width);
+        only_titles &= has_label && !has_numbers &&
+                       (place_is_empty(rows->next) || (fits ? search->columns[0] : is_phrase));
+        if (only_titles)
+            search->has_title = true, search->table->data = rows->next;
+    }
+}
+
+/* Whether the row's numbers look like names: years, pandas' 0,1,2, or any beside an empty corner or
+ * beside a word that heads numbers. */
+static bool may_be_header(const struct search *search) {
+    const struct rows *rows = &search->rows;
+    bool counts = rows->used == search->width, years = true;
+    unsigned below = 0;
+    for (size_t i = 0; i < rows->used && i < search->width; i++) {
+        const char *cell = rows_cell(rows, i);
+        counts &= number_form(cell) == FORM_INTEGER && strtoull(cell, NULL, 10) == i;
+        if (cell_look(cell) == CELL_NUMBER) {
+            years &= is_year(cell) && strcmp(cell, rows_cell(rows, i + 1)) != 0;
+            below |= search->columns[i];
+        }
+    }
+    /* Between blanks, and as a pair between tabs, such integers are everyday data. */
+    counts &= below & HAS_FRACTION || rows->dialect.separator == ',' ||
+              (!search->by_blanks && search->width > 2);
+    return search->width > 1 && below && rows->next.text[strspn(rows->next.text, " \t\r\n")] &&
+           (counts || (years && below & HAS_NON_YEAR) || !*rows_cell(rows, 0) ||
+            has_word_above_number(search));
+}
+
+static bool fail_title(struct place place, const char *reading, const char *option,
+                       struct error *error) {
+    return BAD(error,
+               "line %zu: '%s' could be a title or %s; give --skip-lines %zu for a title, or %s",
+               place.line, place_excerpt(place).text, reading, place.line, option);
+}
+
+/* Decides whether the first row after the titles is a header, where find_header() could not. */
+static bool settle_first_row(struct search *search, struct error *error) {
+    const struct text_options *options = search->options;
+    struct table *table = search->table;
+    struct rows *rows = go_to(search, table->data);
+    /* NumPy writes a header as a comment. */
+    while (rows_next(rows) && rows->is_comment)
+        search->has_commented_header =
+            name_count(search) == search->width && !rows_census(rows).numbers;
+    if (!rows->used || rows->is_comment)
+        return true;
+    size_t column = 0;
+    bool is_doubtful = may_be_header(search) && !search->has_commented_header;
+    bool is_named = is_doubtful && table->column > search->width && find_name(search, &column);
+    if (!table->header.text && (options->header ? options->header == HEADER_PRESENT : is_named))
+        is_doubtful = true, take_header(search);
+    char option[sizeof "--skip-lines 18446744073709551615"];
+    snprintf(option, sizeof option, "--skip-lines %zu", table->header.line - 1);
+    if (table->header.text)
+        return !is_doubtful || search->names >= search->width || options->has_skip_lines ||
+               fail_title(table->header, "the header", option, error);
+    /* A cell that is not a number is refused with a better message when it is read. */
+    struct census census = rows_census(rows);
+    enum cell_look look = cell_look(rows_cell(rows, table->column - 1));
+    if (options->header ||
+        (table->column ? look == CELL_WORDS || look == CELL_FLAWED : census.words + census.flawed))
+        return true;
+    if (census.words && rows->used == 1 && rows->count > 1)
+        return fail_title(rows->start, "a row with missing values", "--no-header", error);
+    return !is_doubtful ||
+           BAD(error, "line %zu: '%s' could be a header or data; give --header or --no-header",
+               rows->start.line, place_excerpt(rows->start).text);
 }
 
 static bool fail_name(const struct search *search, struct error *error) {
-    const char *name = search->options->column_name;
-    if (search->name_matches)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "line %zu: %zu columns are named '%s'; pick one by its number",
-                    search->header.line, search->name_matches, cell_excerpt(name).text);
-    if (!search->table->has_header)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "no column is named '%s': found no header above the data; pick the column by "
-                    "its number, or pass over a title with --skip-lines",
-                    cell_excerpt(name).text);
-    char names[sizeof error->message / 2] = "";
-    size_t used = 0;
-    struct rows rows;
-    rows_open(&rows, search->header, search->table->separator);
-    rows_next(&rows);
-    for (size_t i = 0; i < heading_width(&rows) && used < sizeof names; i++)
-        used += (size_t)snprintf(names + used, sizeof names - used, "%s'%s'", i ? ", " : "",
-                                 cell_excerpt(heading_name(&rows, i)).text);
-    rows_close(&rows);
-    return FAIL(error, VKM_BAD_ARGUMENT, "no column is named '%s'; line %zu has %s%s",
-                cell_excerpt(name).text, search->header.line, names,
-                used < sizeof names ? "" : "...");
+    struct printable_name name = cell_excerpt(search->options->column);
+    struct place header = search->table->header.text ? search->table->header : search->table->data;
+    char names[sizeof error->message / 2];
+    printable_copy(names, sizeof names, header.text, strcspn(header.text, "\r\n"));
+    if (search->matches)
+        return BAD(error, "line %zu: %zu columns are named '%s'; pick one by its number",
+                   header.line, search->matches, name.text);
+    return BAD(error, "no column is named '%s'; line %zu has '%s'; %s", name.text, header.line,
+               names,
+               strstr(names, "\\x") ? "if that is not UTF-8, give --encoding"
+                                    : "if the header is further down, give --skip-lines");
 }
 
-/* Without a header, the first row sets the width. Where one column is read, empty cells at that
- * row's end may be columns that later rows fill. */
-static void measure_first_row(struct table *table) {
-    struct rows rows;
-    rows_open(&rows, table->data, table->separator);
-    if (rows_next_data(&rows)) {
-        table->width = rows.used ? rows.used : 1;
-        table->spare = table->column ? rows.count - table->width : 0;
-        table->width_line = rows.start.line;
-    }
-    rows_close(&rows);
+/* The header or the first row sets the width. Empty cells at its end count if a row fills them. */
+static bool measure_width(struct search *search, struct error *error) {
+    struct table *table = search->table;
+    struct rows *rows = go_to(search, table->header.text ? table->header : table->data);
+    if (!(table->header.text ? rows_next(rows) : rows_next_data(rows)))
+        return true;
+    if (table->header.text && !table->column && !*name_at(search, 0))
+        return BAD(error,
+                   "line %zu: column 1 has no name, so it may hold row labels; pick a column with "
+                   "--column, or read them all with --skip-lines %zu",
+                   rows->start.line, rows->next.line - 1);
+    size_t most = rows->count - rows->used + name_count(search);
+    table->width = rows->used ? name_count(search) : 1;
+    table->width_line = rows->start.line;
+    while (table->width < most && rows_next_data(rows))
+        table->width = rows->used > table->width && rows->used <= most ? rows->used : table->width;
+    return table->column <= most || BAD(error, "there is no column %zu: line %zu has %zu",
+                                        table->column, table->width_line, table->width);
 }
 
-static bool is_label_and_years(const struct rows *rows) {
-    bool years = rows->used > 1 && cell_look(rows_cell(rows, 0)) == CELL_WORDS;
-    for (size_t i = 1; years && i < rows->used; i++)
-        years = cell_may_be_year(rows_cell(rows, i));
-    return years;
-}
-
-/* Tells where the header, or its absence, does not quite fit the rows. */
-static void note_misfits(const struct search *search) {
-    const struct table *table = search->table;
-    struct place title = search->doubtful_title;
-    struct rows rows;
-    rows_open(&rows, table->has_header ? search->header : table->data, table->separator);
-    /* pandas and spreadsheets leave the cell above a column of row labels empty. */
-    bool empty_corner = rows_next(&rows) && !*rows_cell(&rows, 0);
-    if (empty_corner && table->has_header && !table->column)
-        NOTE(search->notes, NOTE_ROW_LABELS,
-             "line %zu: column 1 has no name, as row labels have none, but is read as data",
-             rows.start.line);
-    if (empty_corner && !table->has_header && !search->options->has_skip_lines)
-        NOTE(search->notes, NOTE_ROW_LABELS,
-             "line %zu starts with an empty cell, as a header of numbers does, but is read as "
-             "data; --skip-lines %zu passes over it",
-             rows.start.line, rows.start.line);
-    if (!table->has_header && !search->options->has_skip_lines && is_label_and_years(&rows))
-        NOTE(search->notes, NOTE_ROW_LABELS,
-             "line %zu: '%s' could be a header of years, but is read as data; --skip-lines %zu "
-             "passes over it",
-             rows.start.line, place_excerpt(rows.start).text, rows.start.line);
-    rows_close(&rows);
-    if (title.text)
-        NOTE(search->notes, NOTE_HEADING,
-             "line %zu: '%s' has fewer columns than the rows below it, and is taken as a title; "
-             "--skip-lines %zu confirms it",
-             title.line, place_excerpt(title).text, title.line);
+static bool find_layout(struct search *search, struct error *error) {
+    const struct text_options *options = search->options;
+    struct table *table = search->table;
+    bool is_named = options->column && number_form(options->column) != FORM_INTEGER;
+    if (options->column && !is_named)
+        number_parse(options->column, VKM_U64, &table->column);
+    if (is_named)
+        find_named_header(search);
+    else if (!options->has_skip_lines || options->header != HEADER_PRESENT)
+        find_header(search);
+    if (!is_named && !settle_first_row(search, error))
+        return false;
+    if (search->matches > 1 || (options->column && !table->column))
+        return fail_name(search, error);
+    return (table->header.text || options->dialect.separator || search->has_commented_header ||
+            separator_check(table->data, table->dialect, search->has_title, options, error)) &&
+           measure_width(search, error);
 }
 
 bool table_find(struct place start, const struct text_options *options, struct table *table,
-                struct notes *notes, struct error *error) {
-    *table = (struct table){
-        .separator = options->separator, .data = start, .column = options->column_number};
-    if (!table->separator)
-        table->separator = separator_guess(start, options, notes);
-    struct search search = {.options = options,
-                            .body = sample_body(start, table->separator),
-                            .table = table,
-                            .notes = notes};
-    struct rows rows;
-    rows_open(&rows, start, table->separator);
-    /* With no number in sight, the first row is read as data so that it is named as the fault. */
-    bool go_on = search.body.width || options->column_name;
-    for (unsigned n = 0; go_on && n < TABLE_SAMPLE_ROWS && rows_next(&rows); n++)
-        go_on = pass_heading(&search, &rows);
-    if (options->column_name &&
-        (!table->has_header || (table->width == 1 && search.body.width > 1)))
-        seek_header_below(&search, &rows);
-    rows_close(&rows);
-    if (rows.failed) {
-        *error = rows.error;
+                struct error *error) {
+    *table = (struct table){.dialect = options->dialect, .data = start};
+    char *separator = &table->dialect.separator;
+    if (!*separator && !separator_find(start, options, separator, error))
         return false;
-    }
-    if (options->column_name && search.name_matches != 1)
-        return fail_name(&search, error);
-    if (!table->has_header)
-        measure_first_row(table);
-    if (table->width && table->column > table->width + table->spare)
-        return FAIL(error, VKM_BAD_ARGUMENT, "there is no column %zu: line %zu has %zu",
-                    table->column, table->width_line, table->width);
-    note_misfits(&search);
-    return table->has_header || options->separator || separator_check(table, notes, error);
+    struct search search = {
+        .options = options, .table = table, .by_blanks = *separator == SEPARATOR_BLANKS};
+    bool good = sample_body(&search, error) && find_layout(&search, error);
+    rows_close(&search.rows);
+    free(search.columns);
+    return good;
 }

@@ -118,20 +118,10 @@ static const char *where_options_go(const struct error *error) {
 vkm_tensor read_file(const char *path, vkm_dtype dtype) {
     struct input input = {.path = path};
     struct array array;
-    struct notes notes;
     struct error error;
     stopwatch_lap("setup");
-    if (!input_read(&input, &array, &notes, &error))
+    if (!input_read(&input, &array, &error))
         fail("%s: %s%s", input_name(&input), error.message, where_options_go(&error));
-    for (size_t kind = 0; kind < NOTE_KINDS; kind++) {
-        const struct error *note = &notes.of[kind];
-        if (!note->message[0])
-            continue;
-        char line[PATH_MAX];
-        snprintf(line, sizeof line, "%s: %s%s", input_name(&input), note->message,
-                 where_options_go(note));
-        say(line);
-    }
     vkm_tensor tensor = {.dtype = dtype ? dtype : array.layout.dtype, .ndim = array.layout.ndim};
     memcpy(tensor.shape, array.layout.shape, tensor.ndim * sizeof *tensor.shape);
     tensor.data = allocate(array.layout.elements, dtype_size(tensor.dtype));

@@ -1,0 +1,111 @@
+#include "client/cli/overflow.h"
+
+#include <math.h>
+
+#include "client/cli/files/number.h"
+#include "proto/dtype.h"
+
+/* An integer that wraps is off by a multiple of 2^64. A float's error is far below half of that. */
+#define HALF_A_WRAP 0x1p63
+
+static bool is_map(const struct arguments *arguments) {
+    return arguments->operation->id == OPERATION_MAP;
+}
+
+static bool multiplies(const struct arguments *arguments) {
+    return arguments_has_op(arguments, fold_names[FOLD_PROD]) ||
+           arguments_has_op(arguments, map_op_names[MAP_MUL]);
+}
+
+/* Whether the operation adds, subtracts or multiplies, with the result's type left to it. */
+static bool is_arithmetic(const struct arguments *arguments) {
+    enum operation_id id = arguments->operation->id;
+    bool folds = id == OPERATION_SCAN || id == OPERATION_REDUCE || id == OPERATION_SORT_OFFSET;
+    return !arguments_option(arguments, OPTION_OUT_DTYPE) &&
+           ((folds && !arguments_option(arguments, OPTION_OP)) || multiplies(arguments) ||
+            arguments_has_op(arguments, fold_names[FOLD_SUM]) ||
+            arguments_has_op(arguments, map_op_names[MAP_ADD]) ||
+            arguments_has_op(arguments, map_op_names[MAP_SUB]));
+}
+
+/* The inputs whose values go into the result. */
+static size_t operand_count(const struct arguments *arguments) {
+    return is_map(arguments) && arguments->inputs[1].path ? 2 : 1;
+}
+
+vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct array inputs[]) {
+    const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
+    if (!is_arithmetic(arguments) || (scalar && scalar->kind == VKM_ARG_FLOAT))
+        return VKM_NO_DTYPE;
+    bool is_signed = arguments_has_op(arguments, map_op_names[MAP_SUB]) ||
+                     (scalar && scalar->kind == VKM_ARG_INT && scalar->value.i < 0);
+    for (size_t i = 0; i < operand_count(arguments); i++) {
+        vkm_dtype dtype = inputs[i].layout.dtype;
+        if (dtype_is_float(dtype) || dtype_size(dtype) == 8)
+            return VKM_NO_DTYPE;
+        is_signed |= dtype_is_signed_integer(dtype);
+    }
+    return is_signed ? VKM_I64 : VKM_U64;
+}
+
+/* A named array may have been text, so only --dtype shows that its type was chosen. */
+static bool is_chosen(const struct input *input, const struct array *array) {
+    return input_stored_name(input) ? input->given.layout.dtype != VKM_NO_DTYPE
+                                    : !array->dtype_inferred;
+}
+
+static double largest_magnitude(const struct array *array) {
+    unsigned size = dtype_size(array->layout.dtype);
+    if (!array->data)
+        return ldexp(1, 8 * (int)size);
+    double largest = 0;
+    for (uint64_t at = 0; at < array->layout.span; at += size)
+        largest =
+            fmax(largest, fabs(number_value((const char *)array->data + at, array->layout.dtype)));
+    return largest;
+}
+
+/* Of the option, or `otherwise` without it. */
+static double magnitude(const vkm_arg *arg, double otherwise) {
+    return !arg                         ? otherwise
+           : arg->kind == VKM_ARG_FLOAT ? fabs(arg->value.f)
+           : arg->kind == VKM_ARG_INT   ? fabs((double)arg->value.i)
+                                        : (double)arg->value.u;
+}
+
+/* A bound on the magnitude of any result, which spares ordinary sums a second job. */
+static double bound(const struct arguments *arguments, const struct array inputs[]) {
+    double a = largest_magnitude(&inputs[0]), count = (double)inputs[0].layout.elements;
+    const vkm_arg *initial = arguments_option(arguments, OPTION_INITIAL);
+    if (!is_map(arguments))
+        return multiplies(arguments) ? pow(a, count) * magnitude(initial, 1)
+                                     : a * count + magnitude(initial, 0);
+    double b = arguments->inputs[1].path ? largest_magnitude(&inputs[1])
+                                         : magnitude(arguments_option(arguments, OPTION_SCALAR), 0);
+    return multiplies(arguments) ? a * b : a + b;
+}
+
+vkm_dtype overflow_estimate_dtype(const struct arguments *arguments, const struct array inputs[],
+                                  vkm_dtype result) {
+    if (!is_arithmetic(arguments) || dtype_is_float(result))
+        return VKM_NO_DTYPE;
+    for (size_t i = 0; i < operand_count(arguments); i++) {
+        if (inputs[i].layout.dtype == result && is_chosen(&arguments->inputs[i], &inputs[i]))
+            return VKM_NO_DTYPE;
+    }
+    if (bound(arguments, inputs) < HALF_A_WRAP / 2)
+        return VKM_NO_DTYPE;
+    /* Every device has products of f32. One that fits 64 bits has few factors that round. */
+    return multiplies(arguments) && !is_map(arguments) ? VKM_F32 : VKM_F64;
+}
+
+bool overflow_happened(const struct array *result, const struct array *estimate) {
+    vkm_dtype exact = result->layout.dtype, rough = estimate->layout.dtype;
+    for (uint64_t i = 0; i < result->layout.span / dtype_size(exact); i++) {
+        double given = number_value((const char *)result->data + i * dtype_size(exact), exact);
+        double due = number_value((const char *)estimate->data + i * dtype_size(rough), rough);
+        if (fabs(given - due) > HALF_A_WRAP)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,13 @@
+/* Keeps a result from replacing data that the user cannot have meant to lose. */
+#ifndef CLI_OVERWRITE_H
+#define CLI_OVERWRITE_H
+
+#include "client/cli/arguments.h"
+
+/* Refuses the array that was read for that input if it is one column of a table that an output
+ * would replace, or if it came empty from a stream and the result would replace a file or a named
+ * array. */
+bool overwrite_check(const struct arguments *arguments, const struct input *input,
+                     const struct array *array, struct error *error);
+
+#endif
