@@ -19,6 +19,7 @@ static const struct {
     {"sort_offset", "printf '1 2\\n3 4\\n' | vkmill sort-offset"},
     {"reduce", "vkmill reduce --op mean --column price sales.csv"},
     {"reduce", "vkmill reduce --op argmax --axis -1 logits.npy"},
+    {"reduce", "vkmill reduce --op mean --skip-missing --column price sales.csv"},
     {"reduce", "seq 5 | vkmill reduce --segments offsets.txt"},
     {"softmax", "vkmill softmax --temperature 0.7 logits.npy -o probabilities.npy"},
     {"softmax", "vkmill softmax --mask keep.txt logits.npy"},
@@ -163,11 +164,13 @@ static void print_program(const struct flags *flags) {
     for (const struct admin_command *admin = admin_commands; admin->name; admin++)
         printf("  %-12s  %s\n", admin->name, admin->help);
     print_flags(flags, "Options", FLAG_CONNECT, FLAG_VERSION);
-    printf("\nFiles are .npy, raw (with --dtype and --shape) or text: a number a line, or rows\n"
-           "with commas, semicolons, tabs or spaces. - or no name is standard input or output.\n"
-           "An input written as @NAME is an array that 'vkmill put' has left on the device.\n"
-           "Types: %s.\nText is i64 if all of it is integers, else f64.\n",
-           choices_text(dtype_names).text);
+    printf(
+        "\nFiles are .npy, raw (with --dtype and --shape) or text: a number a line, or rows\n"
+        "with commas, semicolons, tabs or spaces. - or no name is standard input or output.\n"
+        "An input written as @NAME is an array that 'vkmill put' has left on the device.\n"
+        "Types: %s.\nText is i64 if all of it is integers, else f64; an empty cell or NA is NaN.\n"
+        "Sums and products of integers are 64-bit, unless --out-dtype picks a type to wrap in.\n",
+        choices_text(dtype_names).text);
     print_examples(NULL);
     puts("\nExit status: 0 done, 1 bad input or failed job, 2 usage, 3 no daemon.");
 }

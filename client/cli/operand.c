@@ -50,7 +50,7 @@ static bool read_file(const struct arguments *arguments, size_t index, struct ar
     enum role role = role_of(arguments->operation, index);
     if (path_is_standard(input->path) && isatty(STDIN_FILENO))
         report("reading numbers from the terminal; end them with Ctrl-D");
-    if (!input_read(input, array, error) || !overwrite_check(arguments, input, array, error))
+    if (!input_read(input, array, error))
         return false;
     if (array->of_truths && (role == ROLE_INDICES || role == ROLE_OFFSETS))
         return BAD(error, "true and false are not positions; compact selects by a mask");
@@ -61,12 +61,16 @@ bool operand_read(const struct arguments *arguments, struct array arrays[OPERATI
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct input *input = &arguments->inputs[i];
         struct error error;
-        if (!input->path || input_stored_name(input) || read_file(arguments, i, &arrays[i], &error))
+        if (!input->path || input_stored_name(input))
             continue;
-        arguments_blame(arguments, i, &error);
-        if (i)
-            advise_on_other(arguments, i, error.message);
-        return false;
+        if (!read_file(arguments, i, &arrays[i], &error)) {
+            arguments_blame(arguments, i, &error);
+            if (i)
+                advise_on_other(arguments, i, error.message);
+            return false;
+        }
+        if (!overwrite_check(arguments, i, &arrays[i]))
+            return false;
     }
     return missing_drop(arguments, arrays);
 }

@@ -4,10 +4,9 @@
 
 #include "client/cli/arguments.h"
 
-/* Refuses the array that was read for that input if it is one column of a table that an output
- * would replace, or if it came empty from a stream and the result would replace a file or a named
- * array. */
-bool overwrite_check(const struct arguments *arguments, const struct input *input,
-                     const struct array *array, struct error *error);
+/* Refuses, and reports, the array that was read for an input if it is one column of a table that an
+ * output would replace, or if it came empty from a stream and the result would replace a file or a
+ * named array. */
+bool overwrite_check(const struct arguments *arguments, size_t index, const struct array *array);
 
 #endif

@@ -154,21 +154,19 @@ static bool check_row_of_indices(const struct arguments *arguments, size_t input
 
 /* Text shows a matrix's last axis only if its length is not 1. So a column with a value for each
  * row of a matrix may be a vector, or a matrix itself. */
-static bool fit_column(const struct arguments *arguments, const struct layout *matrix,
-                       struct array *array, struct error *error) {
-    struct layout *column = &array->layout;
-    uint64_t count = column->elements;
-    if (!array->from_text || column->ndim != 1 || matrix->ndim != 2 || count < 2 ||
-        count != matrix->shape[0] || is_along_first_axis(arguments))
-        return true;
-    if (arguments->operation->id != OPERATION_MAP || matrix->shape[1] == count ||
-        matrix->shape[1] == 1)
-        return BAD(error,
-                   "one column could apply to every row or give each row its own value; give "
-                   "--shape %" PRIu64 " for every row, or --shape %" PRIu64 ",1",
-                   count, count);
-    *column = (struct layout){.dtype = column->dtype, .ndim = 2, .shape = {count, 1}};
-    return layout_resolve(column, error);
+static bool check_column(const struct arguments *arguments, const struct layout *matrix,
+                         const struct array *column, struct error *error) {
+    uint64_t count = column->layout.elements;
+    bool fits_rows = arguments->operation->id != OPERATION_MAP || matrix->shape[1] == count ||
+                     matrix->shape[1] == 1;
+    bool is_doubtful = column->from_text && column->layout.ndim == 1 && matrix->ndim == 2 &&
+                       count > 1 && count == matrix->shape[0] && fits_rows &&
+                       !is_along_first_axis(arguments);
+    return !is_doubtful ||
+           BAD(error,
+               "one column could apply to every row or give each row its own value; give "
+               "--shape %" PRIu64 " for every row, or --shape %" PRIu64 ",1",
+               count, count);
 }
 
 /* 0.1 as an f64 does not equal 0.1 as an f32, though the user may mean it to. */
@@ -198,8 +196,8 @@ static bool fit_other(const struct arguments *arguments, size_t input, const str
     struct layout *layout = &array->layout;
     if (role == ROLE_INDICES && !check_row_of_indices(arguments, input, x, array, error))
         return false;
-    if (layout->ndim == 1 && (role == ROLE_INDICES || role == ROLE_PEER))
-        return fit_column(arguments, x, array, error);
+    if ((role == ROLE_INDICES || role == ROLE_PEER) && !check_column(arguments, x, array, error))
+        return false;
     if (is_line(layout) &&
         (array->from_text || role == ROLE_OFFSETS || (role != ROLE_PEER && x->ndim == 1)))
         make_vector(layout);
@@ -223,7 +221,7 @@ bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]) 
         if (!check_precision(arguments, x, &inputs[i], &error))
             return arguments_blame(arguments, i, &error);
         bool is_operand = arguments->operation->id == OPERATION_MAP && !given[0].given.has_shape;
-        if ((is_operand && !fit_column(arguments, &inputs[i].layout, &inputs[0], &error)) ||
+        if ((is_operand && !check_column(arguments, &inputs[i].layout, &inputs[0], &error)) ||
             !check_precision(arguments, &inputs[i].layout, &inputs[0], &error))
             return arguments_blame(arguments, 0, &error);
     }

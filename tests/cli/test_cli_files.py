@@ -1,5 +1,6 @@
 """Reading and writing files, with NumPy as the other side."""
 
+import gzip
 import io
 import os
 import re
@@ -17,6 +18,12 @@ DTYPES |= {"i8": "i1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4", "f64"
 def npy(array, version=None):
     stream = io.BytesIO()
     np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def npz(array):
+    stream = io.BytesIO()
+    np.savez(stream, array)
     return stream.getvalue()
 
 
@@ -102,29 +109,54 @@ def test_a_spreadsheets_export(vkmill):
     assert vkmill("scan", "--column", 2, "STOCK.CSV") == "1.5\n3.5\n"
 
 
-def test_a_guess_is_noted_until_it_is_confirmed(vkmill):
-    out, message = vkmill.run("reduce", stdin="1,5\n2,5\n")
-    assert out == b"13\n"
-    assert "decimal comma" in message
-    assert vkmill("reduce", "--separator", ",", stdin="1,5\n2,5\n") == "13\n"
-
-
 @pytest.mark.parametrize(
-    ("text", "column", "total", "note"),
+    ("name", "text", "words", "option", "total"),
     [
-        ("1\n\t\n,\n;;\n2\n", 1, "3", ""),
-        ("Price\n\nid,Price\n1,2\n3,4\n", "price", "6", ""),
-        ("2024,\nid,price\npen,2\nink,4\n", "price", "6", "taken as a title"),
-        ("2024-01-02\nid,price\n1,2\n3,4\n", "price", "6", "taken as a title"),
-        ("item,2023,2024\npen,1,2\nink,3,4\n", 2, "2027", "header of years"),
-        ("item;qty\npen;5.000\nink;12\n", "qty", "17.0", "thousands"),
-        ("item;qty\npen;5.000\nink;1.5\n", "qty", "6.5", ""),
+        ("x.txt", "1,5\n2,25\n", "", "--decimal ,", "3.75"),
+        ("x.txt", "1,5\n2,25\n", "", "--separator ,", "33"),
+        ("x.txt", "1 000\n2 500\n", "", "--separator none", "3500"),
+        ("x.csv", "item,2023,2024\npen,1,2\n", "--column 2", "--header", "1"),
+        ("x.csv", "item,2023,2024\npen,1,2\n", "--column 2", "--no-header", "2024"),
+        ("x.csv", "item;n\npen;5.000\nink;12\n", "--column n", "--decimal ,", "5012"),
+        ("x.csv", "item,n\n# 2 pencil,5\nink,1\n", "--column n", "--comment none", "6"),
+        ("x.csv", "item,n\n# 2 pencil,5\nink,1\n", "--column n", "--comment #", "1"),
+        ("x.csv", "item,n\npen,\nink,1\n", "--column n --dtype u8", "--skip-missing", "1"),
+        ("x.csv", ",a\n0,5\n1,7\n", "", "--column a", "12"),
     ],
 )
-def test_a_doubtful_reading_is_noted_and_a_sure_one_is_not(vkmill, text, column, total, note):
-    out, message = vkmill.run("reduce", "--column", column, stdin=text)
-    assert out.decode() == total + "\n"
-    assert note in message if note else not message
+def test_a_refusal_names_the_option_that_settles_it(vkmill, name, text, words, option, total):
+    Path(name).write_text(text)
+    words = ["reduce", name, *words.split()]
+    assert option.split()[0] in vkmill.refusal(*words)
+    assert vkmill(*words, *option.split()) == total + "\n"
+
+
+def test_a_comma_in_a_csv_divides_columns(vkmill):
+    Path("pairs.csv").write_text("1,5\n2,25\n")
+    assert vkmill("copy", "pairs.csv") == "1 5\n2 25\n"
+    assert vkmill("copy", "--format", "csv", stdin="1,5\n") == "1 5\n"
+
+
+def test_with_a_header_digits_are_first_a_name(vkmill):
+    words = ("copy", "--header", "--column")
+    assert [vkmill(*words, n, stdin="0,2020\n5,6\n") for n in (0, 2020, 2)] == ["5\n", "6\n", "6\n"]
+
+
+@pytest.mark.parametrize("encoding", ["UTF-16", "UTF-16BE", "CP1252"])
+def test_another_encoding_is_read_when_it_is_named(vkmill, encoding):
+    data = "Teil\tGröße\r\na\t1,5\r\nb\t2\r\n".encode(encoding)
+    words = ("copy", "--column", "Größe")
+    assert "--encoding" in vkmill.refusal(*words, stdin=data)
+    assert vkmill(*words, "--encoding", encoding, stdin=data) == "1.5\n2.0\n"
+
+
+def test_a_second_input_has_options_of_its_own_unless_it_shares_the_file(vkmill):
+    Path("x.csv").write_text("item,2023,2024\npen,1,5\n")
+    Path("y.csv").write_text("item,2023,2024\npen,1,7\n")
+    words = ("map", "--op", "sub", "x.csv", "--column", 2, "--b-column", 3)
+    assert vkmill(*words, "--header") == vkmill(*words, "./x.csv", "--b-header") == "-4\n"
+    assert "give --b-header or --b-no-header" in vkmill.refusal(*words, "y.csv", "--header")
+    assert vkmill(*words, "y.csv", "--header", "--b-header") == "-6\n"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +165,12 @@ def test_a_doubtful_reading_is_noted_and_a_sure_one_is_not(vkmill, text, column,
         ("x.csv", b"a,b\n1,2\n3,four\n", "", "x.csv: line 3, column 2: 'four' is not a number"),
         ("x.txt", b"1\n%n\x1b[2J\n", "", "'%n\\x1b[2J' is not a number"),
         ("x.txt", "1\n2\n".encode("utf-16"), "", "UTF-16"),
+        ("x.txt", b"1\n2\n3", "--encoding UTF-16", "byte 5 is not valid UTF-16"),
+        ("x.txt", b"1\n", "--encoding Klingon", "--encoding 'Klingon' is unknown"),
+        ("x.csv.gz", gzip.compress(b"1\n"), "", "gzip"),
+        ("x.npy", gzip.compress(npy(np.ones(9))), "", "gzip"),
+        ("x.npz", npz(np.ones(9)), "", "zip archive"),
+        ("x.mtx", b"%%MatrixMarket matrix array real general\n2 1\n7\n8\n", "", "Matrix Market"),
         ("x.txt", b"1\n2\n3\n", "--shape 2,2", "shape [2, 2] needs 4 numbers, and there are 3"),
         ("x.txt", b"1\n128\n", "--dtype i8", "line 2, column 1: '128' is out of range for i8"),
         ("x.txt", b"1e39\n", "--dtype bf16", "'1e39' is out of range for bf16"),
@@ -155,7 +193,7 @@ def test_bad_input_is_named_before_any_daemon_is_needed(offline, name, data, wor
 
 def test_advice_for_a_mask_names_its_own_options(offline):
     Path("keep.csv").write_text("name,keep\npen,1\n")
-    assert "--mask-" in offline.refusal("softmax", "--mask", "keep.csv", stdin="1")
+    assert "--mask-column" in offline.refusal("softmax", "--mask", "keep.csv", stdin="1")
 
 
 def test_unreadable_inputs(offline):

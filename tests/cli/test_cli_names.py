@@ -108,8 +108,23 @@ def test_an_empty_pipe_replaces_nothing_unless_it_is_meant(vkmill):
     assert vkmill("ls") == "x\ti64\t0\t0\n"
 
 
-def test_a_named_row_of_indices_gets_a_note(vkmill):
+def test_an_empty_raw_pipe_replaces_nothing_unless_it_has_a_shape(vkmill):
+    vkmill("put", "x", stdin="1")
+    words = ("put", "x", "--format", "raw", "--dtype", "f32")
+    assert "--shape 0" in vkmill.refusal(*words)
+    assert vkmill("get", "x") == "1\n"
+    vkmill(*words, "--shape", 0)
+    assert vkmill("ls") == "x\tf32\t0\t0\n"
+
+
+def test_a_named_row_of_indices_needs_a_shape(vkmill):
     vkmill("put", "picks", stdin="1 0")
-    out, note = vkmill.run("gather", "-", "@picks", "--axis", 0, stdin="1 2\n3 4\n")
-    assert out == b"3 2\n"
-    assert "taken as a matrix; --indices-shape 2 picks whole rows" in note
+    words = ("gather", "-", "@picks", "--axis", 0)
+    assert "--indices-shape 2 for whole rows" in vkmill.refusal(*words, stdin="1 2\n3 4\n")
+    assert vkmill(*words, "--indices-shape", 2, stdin="1 2\n3 4\n") == "3 4\n1 2\n"
+
+
+def test_a_names_sum_wraps_only_if_its_type_is_given(vkmill):
+    vkmill("put", "x", stdin=f"{2**62}\n{2**62}\n")
+    assert "overflows i64" in vkmill.refusal("reduce", "@x")
+    assert vkmill("reduce", "@x", "--dtype", "i64") == f"{-(2**63)}\n"

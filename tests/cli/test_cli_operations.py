@@ -52,7 +52,6 @@ def test_masks_come_in_every_file_form(vkmill, tmp_path):
     np.save("ones.npy", [1, 0, 1])
     (tmp_path / "keep.csv").write_text("name,keep\na,TRUE\nb,FALSE\nc,TRUE\n")
     (tmp_path / "floats.txt").write_text("1.0 0.0 1.0")
-    (tmp_path / "counts.txt").write_text("1 0 2")
     (tmp_path / "add.csv").write_text("name,bias\na,0\nb,-inf\nc,0\n")
     (tmp_path / "keep.bin").write_bytes(b"\1\0\1")
     for mask in (
@@ -65,10 +64,16 @@ def test_masks_come_in_every_file_form(vkmill, tmp_path):
         "keep.bin --mask-dtype u8",
     ):
         assert vkmill("softmax", "--mask", *mask.split(), stdin="7 8 7") == "0.5 0.0 0.5\n"
-    assert "--mask-dtype" in vkmill.refusal("softmax", "--mask", "counts.txt", stdin="7 8 7")
-    out, message = vkmill.run("softmax", "--mask", "floats.txt", stdin="7 8 7")
-    np.testing.assert_allclose(np.array(out.split(), float), [1 / 3] * 3)
-    assert "are added" in message
+
+
+@pytest.mark.parametrize("mask", ["1.0 0.0 1.0", "0 0 0", "0.0 0.0 0.0", "1 0 2"])
+def test_a_mask_that_could_select_or_be_added_needs_a_type(vkmill, tmp_path, mask):
+    (tmp_path / "mask.txt").write_text(mask)
+    words = ("softmax", "--mask", "mask.txt")
+    assert "--mask-dtype f64" in vkmill.refusal(*words, stdin="7 8 7")
+    added = vkmill(*words, "--mask-dtype", "f64", stdin="7 8 7")
+    expected = softmax(np.array(mask.split(), float) + np.array([7, 8, 7]))
+    np.testing.assert_allclose(np.array(added.split(), float), expected)
 
 
 def pack(x, padding):
@@ -116,7 +121,7 @@ def test_an_array_larger_than_a_message(vkmill):
     x = np.arange(5_000_001, dtype=np.uint32)
     np.save("x.npy", x)
     vkmill("scan", "x.npy", "-o", "x.npy")
-    np.testing.assert_array_equal(np.load("x.npy"), x.cumsum(dtype=np.uint32))
+    np.testing.assert_array_equal(np.load("x.npy"), x.cumsum(dtype=np.uint64))
 
 
 @pytest.mark.parametrize(

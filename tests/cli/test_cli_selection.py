@@ -97,10 +97,7 @@ def save_list(form, values):
 )
 def test_a_list_is_a_vector_however_it_is_saved(vkmill, form):
     def result(*words, stdin=""):
-        """A title above one column's header earns a note."""
-        out, message = vkmill.run(*words, stdin=stdin)
-        assert "is taken as a header" in message if form == "spreadsheet" else not message
-        return numbers(out)
+        return numbers(vkmill(*words, stdin=stdin))
 
     np.save("x.npy", X)
     assert result("gather", "x.npy", save_list(form, PICKS)) == X[PICKS].tolist()
@@ -121,12 +118,12 @@ def test_dtype_reaches_operands_and_not_indices(vkmill):
     assert vkmill("gather", "--dtype", "f32", "tenths.txt", "-", stdin="-1") == "0.2\n"
 
 
-def test_a_row_of_indices_picks_rows_unless_it_has_a_shape(vkmill):
+def test_a_row_of_indices_as_wide_as_the_matrix_needs_a_shape(vkmill):
     Path("x.txt").write_text("1 2\n3 4\n")
     words = ("gather", "--axis", 0, "x.txt", "-")
-    out, message = vkmill.run(*words, stdin="1 0")
-    assert out == b"3 4\n1 2\n"
-    assert "--indices-shape 1,2" in message
+    assert "--indices-shape 1,2" in vkmill.refusal(*words, stdin="1 0")
+    assert vkmill(*words, "--indices-shape", 2, stdin="1 0") == "3 4\n1 2\n"
+    assert vkmill(*words, stdin="1 0 1") == "3 4\n1 2\n3 4\n"
     assert vkmill(*words, "--indices-shape", "1,2", stdin="1 0") == "3 2\n"
 
 
@@ -149,21 +146,23 @@ def test_a_refused_job_writes_nothing(vkmill, words, stdin, cause):
     assert not Path("out.txt").exists()
 
 
-def test_a_column_as_long_as_a_matrix_gets_a_note(vkmill):
+def test_a_column_as_long_as_a_square_matrix_needs_a_shape(vkmill):
     Path("m.txt").write_text("5 6\n7 8\n")
-    out, note = vkmill.run("map", "--op", "sub", "m.txt", "-", stdin="1\n2\n")
-    assert out == b"4 4\n6 6\n"
-    assert "--b-shape 2,1 gives each row its own" in note
-    assert (
-        vkmill("map", "--op", "sub", "m.txt", "-", "--b-shape", "2,1", stdin="1\n2\n")
-        == "4 5\n5 6\n"
-    )
+    words, column = ("map", "--op", "sub", "m.txt", "-"), "1\n2\n"
+    assert "--b-shape 2 for every row, or --b-shape 2,1" in vkmill.refusal(*words, stdin=column)
+    assert vkmill(*words, "--b-shape", 2, stdin=column) == "4 4\n6 6\n"
+    assert vkmill(*words, "--b-shape", "2,1", stdin=column) == "4 5\n5 6\n"
+    assert " --shape 2,1" in vkmill.refusal("map", "--op", "sub", "-", "m.txt", stdin=column)
 
 
-def test_text_beside_narrow_floats_gets_a_note(vkmill):
+def test_text_that_is_compared_with_narrow_floats_needs_a_type_if_they_would_round_it(vkmill):
     np.save("x.npy", np.float32([0.1]))
-    assert "with --dtype f32" in vkmill.run("map", "--op", "eq", "x.npy", "-", stdin="0.1")[1]
-    assert vkmill("map", "--op", "eq", "x.npy", "-", "--dtype", "f32", stdin="0.1") == "1\n"
+    words = ("map", "--op", "eq", "x.npy", "-")
+    assert "--b-dtype f32" in vkmill.refusal(*words, stdin="0.1")
+    assert " --dtype f32" in vkmill.refusal("searchsorted", "-", "x.npy", stdin="0.1")
+    assert vkmill(*words, "--b-dtype", "f32", stdin="0.1") == "1\n"
+    assert vkmill(*words, "--dtype", "f32", stdin="0.1") == "1\n"
+    assert vkmill(*words, "--b-dtype", "f64", stdin="0.1") == vkmill(*words, stdin="0.5") == "0\n"
 
 
 def test_a_mask_is_not_taken_for_indices(vkmill):

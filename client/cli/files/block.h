@@ -3,6 +3,7 @@
 #define CLI_FILES_BLOCK_H
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/error.h"
 
@@ -22,6 +23,15 @@ static inline bool block_reserve(struct block *block, size_t more, struct error 
         return FAIL(error, VKM_NO_MEMORY, "no memory for %zu bytes", capacity);
     block->bytes = bytes;
     block->capacity = capacity;
+    return true;
+}
+
+static inline bool block_append(struct block *block, const void *bytes, size_t size,
+                                struct error *error) {
+    if (!block_reserve(block, size, error))
+        return false;
+    memcpy(block->bytes + block->size, bytes, size);
+    block->size += size;
     return true;
 }
 

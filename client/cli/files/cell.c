@@ -72,7 +72,7 @@ static bool starts_letter(unsigned char c) {
 }
 
 /* A name has a letter before any digit. Of those that do, "l2" and "O.5" are likelier slips,
- * "EUR 100" is an amount, and "#DIV/0!" is a spreadsheet's error. */
+ * and "#DIV/0!" is a spreadsheet's error. */
 static bool is_name(const char *cell) {
     const char *letter = cell, *digit = cell + strcspn(cell, DIGITS);
     while (letter < digit && !starts_letter((unsigned char)*letter))
@@ -80,8 +80,7 @@ static bool is_name(const char *cell) {
     if (letter == digit)
         return !*digit && *cell != '-' && isascii(*cell);
     bool is_slip = strchr("OolI", *cell) && cell_decimals(cell + 1);
-    bool is_amount = digit == cell + 4 && isupper((unsigned char)cell[2]) && cell[3] == ' ';
-    return !is_slip && !is_amount && !(*cell == '#' && strchr("!?", cell[strlen(cell) - 1]));
+    return !is_slip && !(*cell == '#' && strchr("!?", cell[strlen(cell) - 1]));
 }
 
 enum cell_look cell_look(const char *cell) {

@@ -15,6 +15,12 @@ enum cell_look {
 
 enum cell_look cell_look(const char *cell);
 
+/* Whether the cell is a number or a missing one. */
+static inline bool cell_is_value(const char *cell) {
+    enum cell_look look = cell_look(cell);
+    return look == CELL_NUMBER || look == CELL_MISSING;
+}
+
 /* The cell as number_parse() takes it, which is the cell itself or a copy in `plain`; NULL if it is
  * not a number. With a `decimal` mark of '.' or ',', the cell may have thousands separators. With
  * 0 it may not, and the mark is a point. */

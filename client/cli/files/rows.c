@@ -17,10 +17,6 @@ struct printable_name place_excerpt(struct place place) {
     return printable_name(place.text, strcspn(place.text, "\r\n"));
 }
 
-bool place_is_empty(struct place place) {
-    return strchr("\r\n", place.text[strspn(place.text, " \t,;|")]) != NULL;
-}
-
 static int is_space(unsigned char c) {
     return c == ' ';
 }
@@ -50,16 +46,9 @@ static void on_cell(void *field, size_t size, void *context) {
         cell++;
     while (size && cell[size - 1] == ' ')
         size--;
-    if (!block_reserve(&rows->text, size + 1, &rows->error) ||
-        !block_reserve(&rows->offsets, sizeof(size_t), &rows->error)) {
-        rows->failed = true;
-        return;
-    }
-    memcpy(rows->offsets.bytes + rows->offsets.size, &rows->text.size, sizeof(size_t));
-    rows->offsets.size += sizeof(size_t);
-    memcpy(rows->text.bytes + rows->text.size, cell, size);
-    rows->text.size += size;
-    rows->text.bytes[rows->text.size++] = '\0';
+    rows->failed = !block_append(&rows->offsets, &rows->text.size, sizeof(size_t), &rows->error) ||
+                   !block_append(&rows->text, cell, size, &rows->error) ||
+                   !block_append(&rows->text, "", 1, &rows->error);
     rows->quoted = field != NULL;
     rows->count++;
     if (size)
@@ -71,20 +60,9 @@ static void on_row_end(int terminator, void *context) {
     ((struct rows *)context)->ended = true;
 }
 
-static void fail_quote(struct rows *rows) {
-    rows->failed = true;
-    error_set(&rows->error, VKM_BAD_ARGUMENT, "line %zu: a quote is opened and not closed",
-              rows->start.line);
-}
-
 static void feed(struct rows *rows, const char *text, size_t size) {
-    if (rows->failed || csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows) == size)
-        return;
-    rows->failed = true;
-    if (csv_error(&rows->parser) == CSV_EPARSE)
-        fail_quote(rows);
-    else
-        error_set(&rows->error, VKM_NO_MEMORY, "line %zu: no memory for a cell", rows->start.line);
+    if (!rows->failed && csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows) != size)
+        rows->failed = true;
 }
 
 static void feed_line(struct rows *rows) {
@@ -113,27 +91,31 @@ static void read_row(struct rows *rows) {
     rows->count = rows->used = rows->text.size = rows->offsets.size = 0;
     rows->ended = false;
     const char *mark = rows->start.text + strspn(rows->start.text, " ");
-    size_t marks = strspn(mark, "#%");
-    rows->is_comment = rows->dialect.comment
-                           ? *mark == rows->dialect.comment
-                           : marks && strchr(marks > 1 ? " " : " \r\n", mark[marks]);
-    while (!rows->ended && !rows->failed && *rows->next.text) {
+    size_t marks = rows->dialect.comment ? *mark == rows->dialect.comment : strspn(mark, "#%");
+    rows->is_comment = marks && *mark != '\n' &&
+                       (rows->dialect.comment || strchr(marks > 1 ? " " : " \r\n", mark[marks]));
+    rows->next.text = rows->is_comment ? mark + marks : rows->next.text;
+    do {
         csv_set_opts(&rows->parser, options);
         feed_line(rows);
         options |= CSV_STRICT;
         /* A comment ends with its line, even within quotes. */
         if (!rows->ended && !rows->failed && rows->is_comment)
             csv_fini(&rows->parser, on_cell, on_row_end, rows);
-    }
-    if (!rows->ended && !rows->failed)
-        fail_quote(rows);
+    } while (!rows->ended && !rows->failed && *rows->next.text);
+    bool lacks_memory = rows->error.status || csv_error(&rows->parser) > CSV_EPARSE;
+    if ((rows->failed |= !rows->ended))
+        error_set(&rows->error, lacks_memory ? VKM_NO_MEMORY : VKM_BAD_ARGUMENT, "line %zu: %s",
+                  rows->start.line,
+                  lacks_memory ? "no memory for a cell" : "a quote is opened and not closed");
 }
 
 bool rows_next(struct rows *rows) {
     while (!rows->failed && *rows->next.text) {
         read_row(rows);
         /* A file of one column does not show its separator, so a row of any is empty. */
-        if (rows->dialect.separator == SEPARATOR_NONE && place_is_empty(rows->start))
+        if (rows->dialect.separator == SEPARATOR_NONE &&
+            strchr("\r\n", rows->start.text[strspn(rows->start.text, " \t,;|")]))
             continue;
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
         if (rows->used || (rows->count == 1 && rows->quoted)) {
@@ -164,9 +146,6 @@ struct census rows_census(const struct rows *rows) {
 }
 
 const char *rows_cell(const struct rows *rows, size_t index) {
-    if (index >= rows->count)
-        return "";
-    size_t offset = 0;
-    memcpy(&offset, rows->offsets.bytes + index * sizeof offset, sizeof offset);
-    return rows->text.bytes + offset;
+    const size_t *offsets = (const void *)rows->offsets.bytes;
+    return index < rows->count ? rows->text.bytes + offsets[index] : "";
 }

@@ -24,8 +24,6 @@ struct place {
 
 /* Moves to the start of the next line. Lines end with LF, CRLF or CR. */
 void place_skip_line(struct place *place);
-/* Whether the rest of the line has only blanks and separators. */
-bool place_is_empty(struct place place);
 /* The rest of the line, cut to a length that suits a message. */
 struct printable_name place_excerpt(struct place place);
 
@@ -33,9 +31,9 @@ struct printable_name place_excerpt(struct place place);
 struct rows {
     /* The latest row. */
     struct place start;
-    size_t count; /* its cells */
-    size_t used;  /* up to the last one that is not empty */
-    bool is_comment;
+    size_t count;    /* its cells */
+    size_t used;     /* up to the last one that is not empty */
+    bool is_comment; /* its cells then start after the mark */
 
     struct place next;
     bool failed; /* and `error` says why */

@@ -4,19 +4,19 @@
 #include <string.h>
 
 #include "client/cli/files/cell.h"
+#include "client/cli/files/number.h"
 
 /* A row earns a point for holding a number, another for holding no words, and another for being as
  * wide as the row before. A title with a year in it thus weighs less than a row of data. A line
- * that is one number with the user's decimal mark beats any way to split it. */
-static unsigned row_score(const struct rows *rows, struct census census, size_t count_before,
+ * that is one number with the user's decimal comma beats any way to split it. */
+static unsigned row_score(const struct rows *rows, struct census census, bool is_even,
                           char decimal) {
     char plain[CELL_PLAIN_BYTES];
     const char *line = rows_cell(rows, 0);
+    bool has_words = census.words || census.flawed;
     if (rows->dialect.separator != SEPARATOR_NONE)
-        return rows->count < 2 ? 0
-                               : (census.numbers ? 1 + !(census.words + census.flawed) : 0) +
-                                     (rows->count == count_before);
-    if (census.words || census.flawed || strchr(line, ' '))
+        return rows->count < 2 ? 0 : (census.numbers ? 2 - has_words : 0) + is_even;
+    if (has_words || strchr(line, ' '))
         return 0;
     return !strchr(line, ',') ? 3 : cell_number(line, decimal, plain) ? 3 + (decimal == ',') : 0;
 }
@@ -25,57 +25,60 @@ static unsigned row_score(const struct rows *rows, struct census census, size_t 
 struct fit {
     char separator;
     unsigned score;
-    size_t count;    /* the last row's cells */
-    bool is_even;    /* every row has that many, and a number among them */
     bool has_header; /* several words, right above a row as wide that has a number */
+    bool is_even;    /* all rows have a number, and the same count of several cells */
 };
 
 static struct fit measure_fit(struct place start, const struct text_options *options, char mark) {
-    struct fit fit = {.separator = mark, .is_even = true};
+    struct fit fit = {.separator = mark, .is_even = mark != options->decimal};
     struct rows rows;
-    bool below_words = false, met_number = false;
+    size_t count = 0;
+    /* Between blanks, any title of a few words would pass for a header. */
+    bool below_words = false, may_have_header = fit.is_even && mark != SEPARATOR_BLANKS;
     rows_open(&rows, start, (struct dialect){mark, options->dialect.comment});
-    while (rows_in_sample(&rows) && rows_next_data(&rows)) {
+    for (; rows_in_sample(&rows) && rows_next_data(&rows); count = rows.count) {
         struct census census = rows_census(&rows);
-        bool is_data = census.numbers && rows.count == fit.count;
-        fit.score += row_score(&rows, census, fit.count, options->decimal);
-        fit.is_even &= is_data || (census.numbers && rows.seen == 1);
-        /* Between blanks, any title of a few words would pass for a header. */
-        fit.has_header |= below_words && is_data && mark != SEPARATOR_BLANKS;
-        met_number |= is_data;
-        below_words = !met_number && census.words > 1 && !census.numbers;
-        fit.count = rows.count;
+        bool is_data = census.numbers && (rows.count == count || !count);
+        fit.score += row_score(&rows, census, rows.count == count, options->decimal);
+        fit.is_even &= is_data && rows.count > 1;
+        fit.has_header |= below_words && is_data;
+        may_have_header &= !is_data || !count;
+        below_words = may_have_header && census.words > 1 && !census.numbers;
     }
     rows_close(&rows);
     /* A header with no rows below it has its separator all the same. */
-    fit.score += !fit.score && fit.count > 1 && mark != SEPARATOR_BLANKS;
+    fit.score += !fit.score && count > 1 && mark != SEPARATOR_BLANKS;
     return fit;
+}
+
+static const char *separator_name(const char *mark) {
+    return *mark == '\t' ? "tab" : *mark == SEPARATOR_BLANKS ? "space" : mark;
 }
 
 bool separator_find(struct place start, const struct text_options *options, char *separator,
                     struct error *error) {
     /* The first wins a tie: cells between tabs or semicolons may hold commas, and any may hold
-     * spaces. */
-    static const char marks[] = {'\t', ';', '|', ',', SEPARATOR_BLANKS, '\0'};
-    struct fit best = measure_fit(start, options, SEPARATOR_NONE), headed = {0}, even = {0};
-    for (const char *mark = marks; *mark; mark++) {
-        if (!strchr(start.text, *mark))
+     * spaces. A header doubles a score, which a block of titles does not reach. */
+    struct fit best = measure_fit(start, options, SEPARATOR_NONE), rival = {0};
+    for (const char *mark = "\t;|, "; *mark; mark++) {
+        if (*mark == ' ' ? options->is_csv && best.separator == ',' : !strchr(start.text, *mark))
             continue;
         struct fit fit = measure_fit(start, options, *mark);
-        bool is_rival = *mark != SEPARATOR_BLANKS && *mark != options->decimal && fit.count > 1;
-        best = fit.score > best.score ? fit : best;
-        headed = fit.has_header && is_rival && fit.score > headed.score ? fit : headed;
-        even = fit.is_even && is_rival && !even.separator ? fit : even;
-        if (*mark == ',' && is_rival && options->is_csv && best.separator == ',')
-            break;
+        if (fit.score << fit.has_header <= best.score << best.has_header)
+            continue;
+        /* The loser is a second reading if it splits the rows as well, and no name decides. */
+        bool is_close = *mark == SEPARATOR_BLANKS
+                            ? best.is_even
+                            : fit.has_header && !best.has_header && fit.score <= best.score + 1;
+        rival = is_close && best.separator != SEPARATOR_NONE ? best : (struct fit){0};
+        best = fit;
     }
-    /* A real table earns two of every row's three points; a block of titles earns far less. */
-    *separator = (char)(2 * headed.score > best.score ? headed.separator : best.separator);
-    /* Where every column is read, the wrong separator would leave a cell that is not a number. */
-    return *separator != SEPARATOR_BLANKS || !options->column || !even.separator ||
-           BAD(error,
-               "the rows could be split in two ways; give --separator '%s' or --separator space",
-               even.separator == '\t' ? "tab" : (char[]){even.separator, '\0'});
+    *separator = best.separator;
+    /* A wrong separator shows itself, unless a column is picked by its number. */
+    return !rival.separator || !options->column || number_form(options->column) != FORM_INTEGER ||
+           BAD(error, "the rows could be split in two ways; give --separator '%s' or '%s'",
+               separator_name((char[]){rival.separator, 0}),
+               separator_name((char[]){*separator, 0}));
 }
 
 bool separator_check(struct place data, struct dialect dialect, bool has_title,
@@ -102,7 +105,7 @@ bool separator_check(struct place data, struct dialect dialect, bool has_title,
            BAD(error,
                "line %zu: '%s' could be several columns or one number; give --separator '%s' for "
                "columns, or %s for a number",
-               first.line, place_excerpt(first).text, mark == ',' ? "," : "space",
+               first.line, place_excerpt(first).text, separator_name((char[]){mark, 0}),
                mark == ',' ? cell_decimals_option(decimals) : "--separator none");
 }
 

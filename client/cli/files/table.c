@@ -69,11 +69,6 @@ static bool sample_body(struct search *search, struct error *error) {
     return true;
 }
 
-/* Between blanks, a comment's mark is a cell of its own. */
-static bool starts_with_mark(const struct search *search) {
-    return search->by_blanks && search->rows.is_comment && !rows_cell(&search->rows, 0)[1];
-}
-
 /* R's write.table quotes its header, and leaves out the cell above the row labels. */
 static bool lacks_corner(const struct search *search) {
     const struct rows *rows = &search->rows;
@@ -81,28 +76,17 @@ static bool lacks_corner(const struct search *search) {
            *rows->next.text == '"' && rows->dialect.separator != ',';
 }
 
-static size_t name_count(const struct search *search) {
-    return search->rows.used + lacks_corner(search) - starts_with_mark(search);
-}
-
-static const char *name_at(const struct search *search, size_t index) {
-    const char *name = rows_cell(&search->rows, index + search->rows.used - name_count(search));
-    return index == 0 && search->rows.is_comment && !starts_with_mark(search)
-               ? name + 1 + strspn(name + 1, " ")
-               : name;
-}
-
 /* Counts the row's cells that have the wanted name, and sets *column to one. Letter case matters
  * only when it tells cells apart. What looks like a comment's mark may be part of a name. */
 static size_t find_name(const struct search *search, size_t *column) {
+    const struct rows *rows = &search->rows;
     const char *name = search->options->column;
     size_t matches = 0;
     for (int exact = 1; name && exact >= 0 && !matches; exact--) {
-        int (*compare)(const char *, const char *) = exact ? strcmp : strcasecmp;
-        for (size_t i = 0; i < name_count(search); i++) {
-            if (compare(name_at(search, i), name) == 0 ||
-                (!i && !lacks_corner(search) && compare(rows_cell(&search->rows, 0), name) == 0))
-                *column = i + 1, matches++;
+        for (size_t i = 0; i < rows->used; i++) {
+            const char *wanted = rows->is_comment && !i ? name + strspn(name, "#% ") : name;
+            if ((exact ? strcmp : strcasecmp)(rows_cell(rows, i), wanted) == 0)
+                *column = i + 1 + lacks_corner(search), matches++;
         }
     }
     return matches;
@@ -111,16 +95,20 @@ static size_t find_name(const struct search *search, size_t *column) {
 static void take_header(struct search *search) {
     search->table->header = search->rows.start;
     search->table->data = search->rows.next;
-    search->names = name_count(search);
+    search->names = search->rows.used + lacks_corner(search);
     search->matches = find_name(search, &search->table->column);
 }
 
-static bool has_word_above_number(const struct search *search) {
+/* Counts 2 for each word that heads numbers. One that ends with a number other than a year counts
+ * 1, since "about 5" may be a value. */
+static size_t weigh_names(const struct search *search) {
+    size_t weight = 0;
     for (size_t i = 0; i < search->rows.used && i < search->width; i++) {
-        if (search->columns[i] && cell_look(rows_cell(&search->rows, i)) == CELL_WORDS)
-            return true;
+        const char *cell = rows_cell(&search->rows, i), *last = strrchr(cell, ' ');
+        if (search->columns[i] && cell_look(cell) == CELL_WORDS)
+            weight += last && cell_decimals(last + 1) && !is_year(last + 1) ? 1 : 2;
     }
-    return false;
+    return weight;
 }
 
 static bool is_as_wide_as_data(const struct search *search, size_t cells) {
@@ -133,7 +121,7 @@ static void find_named_header(struct search *search) {
     struct rows *rows = go_to(search, search->table->data);
     for (size_t column = 0, best = 0; rows_in_sample(rows) && rows_next(rows);) {
         bool has_numbers = rows_census(rows).numbers;
-        bool is_full = is_as_wide_as_data(search, name_count(search));
+        bool is_full = is_as_wide_as_data(search, rows->used + lacks_corner(search));
         size_t rank = (find_name(search, &column) ? 8 : 0) + 4 * is_full + 2 * !has_numbers +
                       !rows->is_comment;
         if (rank > best)
@@ -154,22 +142,23 @@ static void find_header(struct search *search) {
         bool has_numbers = rows_census(rows).numbers,
              fits = is_as_wide_as_data(search, rows->count);
         bool has_label = cell_look(rows_cell(rows, 0)) == CELL_WORDS;
-        bool is_names = fits && (rows->used > 1 || width == 1) && has_word_above_number(search);
+        bool above_gap = strchr("\r\n", rows->next.text[strspn(rows->next.text, " \t,;|\"")]);
+        bool is_names = fits && (rows->used > 1 || width == 1) && weigh_names(search) > 1;
         if (!has_numbers && (is_names || lacks_corner(search))) {
             if (search->options->header == HEADER_ABSENT)
                 return;
             take_header(search);
             only_titles = false;
             /* Below one word in a column of numbers, the next word is a value gone wrong. */
-            may_follow = width == 1 ? place_is_empty(rows->next) && strchr(rows_cell(rows, 0), ' ')
+            may_follow = width == 1 ? above_gap && strchr(rows_cell(rows, 0), ' ')
                                     : !search->has_words || search->names < width;
             continue;
         }
-        may_follow = !fits || (has_label && !(has_numbers && search->has_words));
+        may_follow = !fits || !rows->used || (has_label && !(has_numbers && search->has_words));
         /* A few names above more columns are a sign that numbers were split. */
         bool is_phrase = rows->used == 1 || (search->by_blanks && rows->used + 1 != width);
         only_titles &= has_label && !has_numbers &&
-                       (place_is_empty(rows->next) || (fits ? search->columns[0] : is_phrase));
+                       (above_gap || (fits ? search->columns[0] && rows->used < width : is_phrase));
         if (only_titles)
             search->has_title = true, search->table->data = rows->next;
     }
@@ -194,7 +183,7 @@ static bool may_be_header(const struct search *search) {
               (!search->by_blanks && search->width > 2);
     return search->width > 1 && below && rows->next.text[strspn(rows->next.text, " \t\r\n")] &&
            (counts || (years && below & HAS_NON_YEAR) || !*rows_cell(rows, 0) ||
-            has_word_above_number(search));
+            weigh_names(search));
 }
 
 static bool fail_title(struct place place, const char *reading, const char *option,
@@ -211,8 +200,7 @@ static bool settle_first_row(struct search *search, struct error *error) {
     struct rows *rows = go_to(search, table->data);
     /* NumPy writes a header as a comment. */
     while (rows_next(rows) && rows->is_comment)
-        search->has_commented_header =
-            name_count(search) == search->width && !rows_census(rows).numbers;
+        search->has_commented_header = rows->used == search->width && !rows_census(rows).numbers;
     if (!rows->used || rows->is_comment)
         return true;
     size_t column = 0;
@@ -226,10 +214,10 @@ static bool settle_first_row(struct search *search, struct error *error) {
         return !is_doubtful || search->names >= search->width || options->has_skip_lines ||
                fail_title(table->header, "the header", option, error);
     /* A cell that is not a number is refused with a better message when it is read. */
+    table->may_have_header = !options->header && is_as_wide_as_data(search, rows->used);
     struct census census = rows_census(rows);
-    enum cell_look look = cell_look(rows_cell(rows, table->column - 1));
-    if (options->header ||
-        (table->column ? look == CELL_WORDS || look == CELL_FLAWED : census.words + census.flawed))
+    if (options->header || (table->column ? !cell_is_value(rows_cell(rows, table->column - 1))
+                                          : census.words + census.flawed))
         return true;
     if (census.words && rows->used == 1 && rows->count > 1)
         return fail_title(rows->start, "a row with missing values", "--no-header", error);
@@ -258,13 +246,14 @@ static bool measure_width(struct search *search, struct error *error) {
     struct rows *rows = go_to(search, table->header.text ? table->header : table->data);
     if (!(table->header.text ? rows_next(rows) : rows_next_data(rows)))
         return true;
-    if (table->header.text && !table->column && !*name_at(search, 0))
+    bool shift = table->header.text && lacks_corner(search);
+    if (table->header.text && !table->column && (shift || !*rows_cell(rows, 0)))
         return BAD(error,
                    "line %zu: column 1 has no name, so it may hold row labels; pick a column with "
                    "--column, or read them all with --skip-lines %zu",
                    rows->start.line, rows->next.line - 1);
-    size_t most = rows->count - rows->used + name_count(search);
-    table->width = rows->used ? name_count(search) : 1;
+    size_t most = rows->count + shift;
+    table->width = rows->used ? rows->used + shift : 1;
     table->width_line = rows->start.line;
     while (table->width < most && rows_next_data(rows))
         table->width = rows->used > table->width && rows->used <= most ? rows->used : table->width;
@@ -295,6 +284,12 @@ bool table_find(struct place start, const struct text_options *options, struct t
                 struct error *error) {
     *table = (struct table){.dialect = options->dialect, .data = start};
     char *separator = &table->dialect.separator;
+    /* Excel takes the separator from a first line such as "sep=;". */
+    if (strncasecmp(start.text, "sep=", 4) == 0 && start.text[4] &&
+        strchr(",;|\t", start.text[4])) {
+        *separator = (char)(*separator ? *separator : start.text[4]);
+        place_skip_line(&table->data);
+    }
     if (!*separator && !separator_find(start, options, separator, error))
         return false;
     struct search search = {

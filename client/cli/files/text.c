@@ -14,11 +14,10 @@ struct reader {
     struct rows rows;
     char decimal;
     vkm_dtype dtype, next_dtype; /* the rows are read again when a value needs another type */
-    bool met_value, met_float;
+    bool met_value;
     bool of_truths; /* the first value is true or false, so all must be */
     struct block values, missing;
     uint64_t row_count;
-    struct error too_large; /* an integer beyond i64, which a float among the rest excuses */
 };
 
 /* Adds the option that would skip the row or its labels to the message, and returns false. */
@@ -26,15 +25,16 @@ static bool advise(const struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
     size_t used = strlen(error->message), left = sizeof error->message - used;
     char *end = error->message + used, mark = *rows->start.text;
-    bool has_labels = !reader->table.column && reader->table.width > 1 && rows_census(rows).numbers;
-    if (mark == '#' || mark == '%')
+    bool has_numbers = rows_census(rows).numbers,
+         has_labels = has_numbers && !reader->table.column && reader->table.width > 1;
+    if ((mark == '#' || mark == '%') && !strpbrk(rows_cell(rows, 0), "!?/"))
         snprintf(end, left, "; if such lines are comments, give --comment '%c'", mark);
-    else if (!reader->row_count && !reader->table.header.text && !reader->options->header)
+    else if (!reader->row_count && reader->table.may_have_header)
         snprintf(end, left, "; %sgive --header for a header or --skip-lines %zu for a title",
                  has_labels ? "pick a column with --column, or " : "", rows->start.line);
-    else if (!reader->row_count && has_labels)
+    else if (!reader->row_count && has_labels && reader->table.header.text)
         snprintf(end, left, "; pick a column of numbers with --column");
-    else if (!reader->met_value)
+    else if (!reader->met_value && !(has_numbers && reader->table.header.text))
         snprintf(end, left, "; if the line is not data, give --skip-lines %zu", rows->start.line);
     return false;
 }
@@ -71,23 +71,19 @@ static bool fail_number(const struct reader *reader, const char *cell, enum numb
                dtype_name(reader->dtype), reader->options->dtype ? "" : remedy);
 }
 
+/* Appends the number. Fails, with no message, if the rows must be read again as another type. */
 static bool store(struct reader *reader, const char *cell, const char *number,
                   struct error *error) {
     vkm_dtype dtype = reader->dtype;
     enum number_form form = reader->options->dtype ? FORM_NONE : number_form(number);
-    reader->met_float |= form == FORM_FLOAT;
     if (form && dtype != VKM_F64)
-        reader->next_dtype = reader->met_float ? VKM_F64 : reader->of_truths ? VKM_U8 : dtype;
-    if (reader->next_dtype != dtype || !block_reserve(&reader->values, dtype_size(dtype), error))
-        return false;
-    enum number_fault fault =
-        number_parse(number, dtype, reader->values.bytes + reader->values.size);
-    reader->values.size += dtype_size(dtype);
+        reader->next_dtype = form == FORM_FLOAT ? VKM_F64 : reader->of_truths ? VKM_U8 : dtype;
+    uint64_t element = 0;
+    enum number_fault fault = number_parse(number, dtype, &element);
     if (form == FORM_INTEGER && dtype == VKM_F64 && !fault && !number_is_exact_f64(number))
         fault = NUMBER_INEXACT;
-    if (form == FORM_INTEGER && dtype == VKM_I64 && fault)
-        reader->next_dtype = VKM_F64;
-    return !fault || fail_number(reader, cell, fault, error);
+    return reader->next_dtype == dtype && (!fault || fail_number(reader, cell, fault, error)) &&
+           block_append(&reader->values, &element, dtype_size(dtype), error);
 }
 
 /* The message of a failure leaves the cell's place to the caller. */
@@ -100,12 +96,9 @@ static bool read_cell(struct reader *reader, const char *cell, struct error *err
     if (!is_missing && !(number = reader->of_truths ? cell_truth(cell) : number))
         return fail_words(reader, cell, error);
     reader->met_value |= !is_missing;
-    if (options->skip_missing) {
-        if (!block_reserve(&reader->missing, 1, error))
-            return false;
-        reader->missing.bytes[reader->missing.size++] = (char)is_missing;
-        return store(reader, cell, is_missing ? "0" : number, error);
-    }
+    if (options->skip_missing)
+        return block_append(&reader->missing, &is_missing, 1, error) &&
+               store(reader, cell, is_missing ? "0" : number, error);
     if (is_missing &&
         (options->refuse_missing || (options->dtype && !dtype_is_float(options->dtype))))
         return BAD(error, "the value is missing, and %s cannot hold NaN%s",
@@ -124,9 +117,9 @@ static bool read_row(struct reader *reader, struct error *error) {
     /* A row's label may start with # or %, though between blanks it is never the mark alone. */
     if (rows->is_comment)
         return table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS || !fits ||
-               column < 2 || cell_look(rows_cell(rows, column - 1)) != CELL_NUMBER ||
+               column < 2 || !cell_is_value(rows_cell(rows, column - 1)) ||
                BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
-                   line, place_excerpt(rows->start).text, *rows_cell(rows, 0));
+                   line, place_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
     size_t cells = rows->used > table->width ? rows->used : rows->count;
     bool may_be_split =
         table->dialect.separator == ',' && !table->header.text && cells + table->width == 3;
@@ -149,7 +142,6 @@ static bool read_row(struct reader *reader, struct error *error) {
 static bool read_rows(struct reader *reader, struct error *error) {
     bool good = false;
     while (!good && reader->dtype != reader->next_dtype) {
-        reader->too_large = *error;
         reader->dtype = reader->next_dtype;
         reader->values.size = reader->missing.size = reader->row_count = 0;
         rows_open(&reader->rows, reader->table.data, reader->table.dialect);
@@ -157,11 +149,9 @@ static bool read_rows(struct reader *reader, struct error *error) {
             good = read_row(reader, error);
         rows_close(&reader->rows);
     }
-    /* Only an integer beyond i64 leads to f64 with no float in sight. */
-    bool is_too_large = reader->dtype == VKM_F64 && !reader->options->dtype && !reader->met_float;
-    if (is_too_large || reader->rows.failed)
-        *error = is_too_large ? reader->too_large : reader->rows.error;
-    return good && !is_too_large && !reader->rows.failed;
+    if (reader->rows.failed)
+        *error = reader->rows.error;
+    return good && !reader->rows.failed;
 }
 
 bool text_parse(const char *text, const struct text_options *options, struct array *array,

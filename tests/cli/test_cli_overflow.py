@@ -1,0 +1,68 @@
+"""Integer sums and products wrap only in a type that the user chose."""
+
+import numpy as np
+import pytest
+
+TOP = 2**63 - 1
+
+
+def lines(*values):
+    return "".join(f"{value}\n" for value in values)
+
+
+@pytest.mark.parametrize(
+    ("words", "dtype", "expected"),
+    [
+        ("reduce", "i4", np.int64(2**32 - 2)),
+        ("reduce --op prod", "u4", np.uint64((2**31 - 1) ** 2)),
+        ("reduce --out-dtype i32", "i4", np.int32(-2)),
+        ("reduce --op max", "i4", np.int32(2**31 - 1)),
+        ("scan", "u4", np.uint64([2**31 - 1, 2**32 - 2])),
+        ("sort-offset --shape 1,2", "u4", np.uint64([[0, 2**31 - 1]])),
+        ("map --op add x.npy", "i4", np.int64([2**32 - 2] * 2)),
+        ("map --op sub --scalar 2147483648", "u4", np.int64([-1, -1])),
+        ("map --op mul --scalar -2", "u4", np.int64([2 - 2**32] * 2)),
+    ],
+)
+def test_narrow_integers_give_64_bits(vkmill, words, dtype, expected):
+    np.save("x.npy", np.full(2, 2**31 - 1, dtype))
+    vkmill(*words.split(), "x.npy", "-o", "out.npy")
+    result = np.load("out.npy")
+    assert (result.dtype, result.tolist()) == (expected.dtype, expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("words", "fits", "result", "overflows"),
+    [
+        ("reduce", lines(TOP, TOP, -TOP), lines(TOP), lines(TOP, 1)),
+        ("reduce", lines(-TOP, -1), lines(-TOP - 1), lines(-TOP, -2)),
+        ("reduce --op prod", lines(2**62, -2), lines(-(2**63)), lines(2**62, 2)),
+        ("reduce --op prod", lines(*[TOP] * 40, 0), lines(0), lines(*[2**32] * 40)),
+        ("reduce --op prod --dtype u32", lines(2**31, 2**31, 2), lines(2**63), lines(*[2**31] * 3)),
+        ("scan", lines(TOP, -1, 1), lines(TOP, TOP - 1, TOP), lines(TOP, 1, -1)),
+        ("scan --exclusive --initial 1", lines(TOP - 1, 9), lines(1, TOP), lines(TOP, 9)),
+        ("sort-offset", f"{TOP} 5", f"0 {TOP}\n", f"{TOP} 5 5"),
+        ("map --op sub --scalar 2", lines(1 - TOP), lines(-TOP - 1), lines(-TOP)),
+        ("map --op mul --scalar 7", lines(TOP // 7), lines(TOP), lines(TOP // 7 + 1)),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_only_a_true_overflow_is_refused(vkmill, words, fits, result, overflows):
+    assert vkmill(*words.split(), stdin=fits) == result
+    assert "--out-dtype f64" in vkmill.refusal(*words.split(), stdin=overflows)
+
+
+def test_each_segment_and_row_is_judged_alone(vkmill, tmp_path):
+    (tmp_path / "offsets.txt").write_text("0 1 2")
+    both = lines(TOP, TOP)
+    assert vkmill("reduce", "--segments", "offsets.txt", stdin=both) == both
+    assert vkmill("reduce", "--axis", 1, stdin=f"{TOP} 0\n0 {TOP}\n") == both
+
+
+def test_a_chosen_type_wraps_or_rounds(vkmill):
+    np.save("x.npy", [TOP, 1])
+    text, wrapped = lines(TOP, 1), lines(-TOP - 1)
+    assert vkmill("reduce", "x.npy") == wrapped
+    assert vkmill("reduce", "--dtype", "i64", stdin=text) == wrapped
+    assert vkmill("reduce", "--out-dtype", "i64", stdin=text) == wrapped
+    assert float(vkmill("reduce", "--out-dtype", "f64", stdin=text)) == 2**63
