@@ -174,6 +174,10 @@ static vkm_status run_estimate(struct job *job, vkm_client *client, const struct
 static enum exit_status check_overflow(struct job *job, vkm_client *client) {
     const struct array *result = &job->outputs[0];
     const char *type = dtype_name(result->layout.dtype);
+    if (overflow_left_f64(job->arguments, job->inputs, result)) {
+        report("the result overflows f64; give --out-dtype f64 to have inf or nan in its place");
+        return EXIT_FAILED;
+    }
     struct array estimate = {.layout = result->layout};
     struct error error;
     estimate.layout.dtype =

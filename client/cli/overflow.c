@@ -54,14 +54,16 @@ static bool is_chosen(const struct input *input, const struct array *array) {
                                     : !array->dtype_inferred;
 }
 
+/* NaN counts as infinite. Of a named array only the type is known. */
 static double largest_magnitude(const struct array *array) {
     unsigned size = dtype_size(array->layout.dtype);
     if (!array->data)
         return ldexp(1, 8 * (int)size);
     double largest = 0;
-    for (uint64_t at = 0; at < array->layout.span; at += size)
-        largest =
-            fmax(largest, fabs(number_value((const char *)array->data + at, array->layout.dtype)));
+    for (uint64_t at = 0; at < array->layout.span; at += size) {
+        double value = number_value((const char *)array->data + at, array->layout.dtype);
+        largest = isnan(value) ? INFINITY : fabs(value) > largest ? fabs(value) : largest;
+    }
     return largest;
 }
 
@@ -108,4 +110,17 @@ bool overflow_happened(const struct array *result, const struct array *estimate)
             return true;
     }
     return false;
+}
+
+bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
+                       const struct array *result) {
+    if (!is_arithmetic(arguments) || result->layout.dtype != VKM_F64 ||
+        isfinite(largest_magnitude(result)))
+        return false;
+    for (size_t i = 0; i < operand_count(arguments); i++) {
+        if (!inputs[i].dtype_inferred || !isfinite(largest_magnitude(&inputs[i])))
+            return false;
+    }
+    return isfinite(magnitude(
+        arguments_option(arguments, is_map(arguments) ? OPTION_SCALAR : OPTION_INITIAL), 0));
 }

@@ -1,4 +1,4 @@
-/* Keeps integer sums and products from wrapping in a type that the user did not choose. */
+/* Keeps sums and products from overflowing a type that the user did not choose. */
 #ifndef CLI_OVERFLOW_H
 #define CLI_OVERFLOW_H
 
@@ -17,5 +17,9 @@ vkm_dtype overflow_estimate_dtype(const struct arguments *arguments, const struc
 
 /* Whether any element of the result has wrapped. The estimate has the same shape and strides. */
 bool overflow_happened(const struct array *result, const struct array *estimate);
+
+/* Whether finite numbers of text, with no type chosen, gave an f64 result that is not finite. */
+bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
+                       const struct array *result);
 
 #endif

@@ -1,4 +1,4 @@
-"""Integer sums and products wrap only in a type that the user chose."""
+"""Sums and products overflow only in a type that the user chose."""
 
 import numpy as np
 import pytest
@@ -41,6 +41,7 @@ def test_narrow_integers_give_64_bits(vkmill, words, dtype, expected):
         ("reduce --op prod --dtype u32", lines(2**31, 2**31, 2), lines(2**63), lines(*[2**31] * 3)),
         ("scan", lines(TOP, -1, 1), lines(TOP, TOP - 1, TOP), lines(TOP, 1, -1)),
         ("scan --exclusive --initial 1", lines(TOP - 1, 9), lines(1, TOP), lines(TOP, 9)),
+        ("reduce", lines(1e308, "inf"), lines("inf"), lines(1e308, 1e308)),
         ("sort-offset", f"{TOP} 5", f"0 {TOP}\n", f"{TOP} 5 5"),
         ("map --op sub --scalar 2", lines(1 - TOP), lines(-TOP - 1), lines(-TOP)),
         ("map --op mul --scalar 7", lines(TOP // 7), lines(TOP), lines(TOP // 7 + 1)),

@@ -29,8 +29,5 @@ static bool convert(const char *encoding, struct block *file, struct error *erro
 bool encoding_decode(const char *encoding, struct block *file, struct error *error) {
     return (!encoding || convert(encoding, file, error)) &&
            (!memchr(file->bytes, '\0', file->size) ||
-            BAD(error,
-                "this is not %s text; for UTF-16 give --encoding UTF-16, and for raw data --dtype "
-                "and --shape",
-                encoding ? encoding : "UTF-8"));
+            BAD(error, "this is UTF-16 or binary; give --encoding UTF-16, or --dtype and --shape"));
 }

@@ -74,7 +74,7 @@ enum number_form number_form(const char *text) {
 bool number_is_nan(const char *text) {
     bool negative = false;
     text = unsigned_part(text, &negative);
-    return decimal_form(text) == FORM_NONE && isnan(special_value(text));
+    return *text && !strchr(DIGITS, text[strlen(text) - 1]) && isnan(special_value(text));
 }
 
 static bool is_short(vkm_dtype dtype) {

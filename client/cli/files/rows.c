@@ -127,11 +127,10 @@ bool rows_next(struct rows *rows) {
 }
 
 bool rows_next_data(struct rows *rows) {
-    while (rows_next(rows)) {
-        if (!rows->is_comment)
-            return true;
-    }
-    return false;
+    bool has_row = rows_next(rows);
+    while (has_row && rows->is_comment)
+        has_row = rows_next(rows);
+    return has_row;
 }
 
 bool rows_in_sample(const struct rows *rows) {

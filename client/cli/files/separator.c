@@ -26,6 +26,7 @@ struct fit {
     char separator;
     unsigned score;
     bool has_header; /* several words, right above a row as wide that has a number */
+    bool ends_well;  /* the last row is data like the one before, and no cell has a space */
     bool is_even;    /* all rows have a number, and the same count of several cells */
 };
 
@@ -41,6 +42,7 @@ static struct fit measure_fit(struct place start, const struct text_options *opt
         bool is_data = census.numbers && (rows.count == count || !count);
         fit.score += row_score(&rows, census, rows.count == count, options->decimal);
         fit.is_even &= is_data && rows.count > 1;
+        fit.ends_well = is_data && rows.count > 1 && !memchr(rows.text.bytes, ' ', rows.text.size);
         fit.has_header |= below_words && is_data;
         may_have_header &= !is_data || !count;
         below_words = may_have_header && census.words > 1 && !census.numbers;
@@ -61,7 +63,8 @@ bool separator_find(struct place start, const struct text_options *options, char
      * spaces. A header doubles a score, which a block of titles does not reach. */
     struct fit best = measure_fit(start, options, SEPARATOR_NONE), rival = {0};
     for (const char *mark = "\t;|, "; *mark; mark++) {
-        if (*mark == ' ' ? options->is_csv && best.separator == ',' : !strchr(start.text, *mark))
+        bool is_settled = best.separator == ',' ? options->is_csv : best.ends_well;
+        if (*mark == SEPARATOR_BLANKS ? is_settled : !strchr(start.text, *mark))
             continue;
         struct fit fit = measure_fit(start, options, *mark);
         if (fit.score << fit.has_header <= best.score << best.has_header)
@@ -113,8 +116,9 @@ bool separator_find_decimal(struct place data, struct dialect dialect, size_t co
                             const struct text_options *options, char *decimal,
                             struct error *error) {
     /* Only a cell that other marks enclose shows that its own commas or spaces are within it. */
-    if (dialect.separator == SEPARATOR_BLANKS ||
-        (dialect.separator == SEPARATOR_NONE && !options->dialect.separator))
+    bool is_bare = dialect.separator == SEPARATOR_NONE && !options->dialect.separator &&
+                   !strchr(data.text, '"');
+    if (is_bare || dialect.separator == SEPARATOR_BLANKS)
         return true;
     unsigned shown = 0, shown_beside = 0, in_doubt = 0;
     bool may_have_commas = strchr(data.text, dialect.separator == ',' ? '"' : ',') != NULL;

@@ -21,9 +21,10 @@ struct search {
     unsigned char *columns; /* what each column has */
     bool has_words;
 
-    bool has_title, has_commented_header;
-    size_t names;   /* the header's cells */
-    size_t matches; /* those that have the wanted name */
+    bool has_title;
+    struct place commented_header; /* a comment with a name for each column, as NumPy writes */
+    size_t names;                  /* the header's cells */
+    size_t matches;                /* those that have the wanted name */
 };
 
 static struct rows *go_to(struct search *search, struct place place) {
@@ -33,8 +34,9 @@ static struct rows *go_to(struct search *search, struct place place) {
 }
 
 static bool is_year(const char *cell) {
-    return strlen(cell) == 4 && strspn(cell, "0123456789") == 4 && strcmp(cell, "1800") >= 0 &&
-           strcmp(cell, "2100") <= 0;
+    char *end = NULL;
+    long year = strtol(cell, &end, 10);
+    return !*end && year >= 1800 && year <= 2100;
 }
 
 /* Describes the rows with numbers that have the commonest count of cells. */
@@ -69,11 +71,13 @@ static bool sample_body(struct search *search, struct error *error) {
     return true;
 }
 
-/* R's write.table quotes its header, and leaves out the cell above the row labels. */
+/* R's write.table quotes names and row labels, but no numbers, and leaves out the labels' name. */
 static bool lacks_corner(const struct search *search) {
     const struct rows *rows = &search->rows;
-    return rows->count + 1 == search->width && *rows->start.text == '"' &&
-           *rows->next.text == '"' && rows->dialect.separator != ',';
+    const char *label_end = *rows->next.text == '"' ? strchr(rows->next.text + 1, '"') : NULL;
+    bool is_short = rows->count + 1 == search->width && rows->dialect.separator != ',';
+    return is_short && *rows->start.text == '"' && label_end && label_end[1] &&
+           (rows->count > 1 || label_end[2] != '"');
 }
 
 /* Counts the row's cells that have the wanted name, and sets *column to one. Letter case matters
@@ -122,8 +126,8 @@ static void find_named_header(struct search *search) {
     for (size_t column = 0, best = 0; rows_in_sample(rows) && rows_next(rows);) {
         bool has_numbers = rows_census(rows).numbers;
         bool is_full = is_as_wide_as_data(search, rows->used + lacks_corner(search));
-        size_t rank = (find_name(search, &column) ? 8 : 0) + 4 * is_full + 2 * !has_numbers +
-                      !rows->is_comment;
+        bool has_name = find_name(search, &column);
+        size_t rank = 8 * has_name + 4 * is_full + 2 * !has_numbers + !rows->is_comment;
         if (rank > best)
             best = rank, take_header(search);
         bool is_title = !search->has_words && cell_look(rows_cell(rows, 0)) == CELL_WORDS;
@@ -139,8 +143,8 @@ static void find_header(struct search *search) {
     size_t width = search->width;
     bool only_titles = true, may_follow = width > 0;
     while (may_follow && rows_in_sample(rows) && rows_next_data(rows)) {
-        bool has_numbers = rows_census(rows).numbers,
-             fits = is_as_wide_as_data(search, rows->count);
+        bool has_numbers = rows_census(rows).numbers;
+        bool fits = is_as_wide_as_data(search, rows->count);
         bool has_label = cell_look(rows_cell(rows, 0)) == CELL_WORDS;
         bool above_gap = strchr("\r\n", rows->next.text[strspn(rows->next.text, " \t,;|\"")]);
         bool is_names = fits && (rows->used > 1 || width == 1) && weigh_names(search) > 1;
@@ -149,9 +153,8 @@ static void find_header(struct search *search) {
                 return;
             take_header(search);
             only_titles = false;
-            /* Below one word in a column of numbers, the next word is a value gone wrong. */
-            may_follow = width == 1 ? above_gap && strchr(rows_cell(rows, 0), ' ')
-                                    : !search->has_words || search->names < width;
+            /* Right below one word in a column of numbers, another is a value gone wrong. */
+            may_follow = width == 1 ? above_gap : !search->has_words || search->names < width;
             continue;
         }
         may_follow = !fits || !rows->used || (has_label && !(has_numbers && search->has_words));
@@ -160,7 +163,7 @@ static void find_header(struct search *search) {
         only_titles &= has_label && !has_numbers &&
                        (above_gap || (fits ? search->columns[0] && rows->used < width : is_phrase));
         if (only_titles)
-            search->has_title = true, search->table->data = rows->next;
+            search->has_title |= !fits, search->table->data = rows->next;
     }
 }
 
@@ -186,11 +189,11 @@ static bool may_be_header(const struct search *search) {
             weigh_names(search));
 }
 
-static bool fail_title(struct place place, const char *reading, const char *option,
+static bool fail_title(struct place at, const char *other, const char *option,
                        struct error *error) {
     return BAD(error,
-               "line %zu: '%s' could be a title or %s; give --skip-lines %zu for a title, or %s",
-               place.line, place_excerpt(place).text, reading, place.line, option);
+               "line %zu: '%s' could be a title or %s; give --skip-lines %zu to skip it, or %s",
+               at.line, place_excerpt(at).text, other, at.line, option);
 }
 
 /* Decides whether the first row after the titles is a header, where find_header() could not. */
@@ -198,22 +201,26 @@ static bool settle_first_row(struct search *search, struct error *error) {
     const struct text_options *options = search->options;
     struct table *table = search->table;
     struct rows *rows = go_to(search, table->data);
-    /* NumPy writes a header as a comment. */
-    while (rows_next(rows) && rows->is_comment)
-        search->has_commented_header = rows->used == search->width && !rows_census(rows).numbers;
-    if (!rows->used || rows->is_comment)
+    bool has_row = false;
+    while ((has_row = rows_next(rows)) && rows->is_comment) {
+        if (rows->used == search->width && !rows_census(rows).numbers)
+            search->commented_header = rows->start;
+    }
+    if (!has_row)
         return true;
     size_t column = 0;
-    bool is_doubtful = may_be_header(search) && !search->has_commented_header;
+    bool is_doubtful = may_be_header(search) && !search->commented_header.text;
     bool is_named = is_doubtful && table->column > search->width && find_name(search, &column);
-    if (!table->header.text && (options->header ? options->header == HEADER_PRESENT : is_named))
+    if (!table->header.text && (options->header ? options->header == HEADER_PRESENT : is_named)) {
+        if (search->commented_header.text && !may_be_header(search))
+            return fail_title(search->commented_header, "the header", "no --header", error);
         is_doubtful = true, take_header(search);
+    }
     char option[sizeof "--skip-lines 18446744073709551615"];
     snprintf(option, sizeof option, "--skip-lines %zu", table->header.line - 1);
     if (table->header.text)
         return !is_doubtful || search->names >= search->width || options->has_skip_lines ||
                fail_title(table->header, "the header", option, error);
-    /* A cell that is not a number is refused with a better message when it is read. */
     table->may_have_header = !options->header && is_as_wide_as_data(search, rows->used);
     struct census census = rows_census(rows);
     if (options->header || (table->column ? !cell_is_value(rows_cell(rows, table->column - 1))
@@ -275,7 +282,7 @@ static bool find_layout(struct search *search, struct error *error) {
         return false;
     if (search->matches > 1 || (options->column && !table->column))
         return fail_name(search, error);
-    return (table->header.text || options->dialect.separator || search->has_commented_header ||
+    return (table->header.text || options->dialect.separator || search->commented_header.text ||
             separator_check(table->data, table->dialect, search->has_title, options, error)) &&
            measure_width(search, error);
 }

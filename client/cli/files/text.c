@@ -44,12 +44,10 @@ static bool fail_words(const struct reader *reader, const char *cell, struct err
     unsigned decimals = cell_decimals(cell);
     if (reader->of_truths)
         return BAD(error, "'%s' is not true or false, as the first value is", shown.text);
-    if (decimals && reader->decimal)
-        return BAD(error, "'%s' is not a number where the decimal mark is '%c'", shown.text,
-                   reader->decimal);
     if (decimals)
-        return BAD(error, "'%s' has a decimal comma or thousands separators; give %s", shown.text,
-                   cell_decimals_option(decimals));
+        return BAD(error, "'%s' is a number only with %s%s", shown.text,
+                   cell_decimals_option(decimals),
+                   reader->decimal ? ", which is not this file's decimal mark" : "");
     const char *cause = cell_truth(cell)            ? "; among numbers, write it as 1 or 0"
                         : strstr(shown.text, "\\x") ? "; if the file is not UTF-8, give --encoding"
                         : strpbrk(cell, "\xc2\xe2\xef") ? "; it may have an invisible character"
@@ -121,14 +119,14 @@ static bool read_row(struct reader *reader, struct error *error) {
                BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
                    line, place_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
     size_t cells = rows->used > table->width ? rows->used : rows->count;
-    bool may_be_split =
-        table->dialect.separator == ',' && !table->header.text && cells + table->width == 3;
+    bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3 &&
+                        (cells == 2 || !table->header.text);
     /* A line of words among the numbers is better named by what it says. */
     if (!fits && (column || cell_look(rows_cell(rows, 0)) != CELL_WORDS))
         return BAD(error, "line %zu has %zu column%s, but line %zu has %zu%s", line, cells,
                    cells == 1 ? "" : "s", table->width_line, table->width,
                    may_be_split ? "; if the commas are within numbers, give --decimal" : "") ||
-               advise(reader, error);
+               (!may_be_split && advise(reader, error));
     for (size_t i = column ? column : 1; i <= (column ? column : table->width); i++) {
         if (!read_cell(reader, rows_cell(rows, i - 1), error)) {
             error_prefix(error, "line %zu, column %zu", line, i);
