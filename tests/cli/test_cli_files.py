@@ -97,6 +97,7 @@ def test_standard_input_is_raw_with_dtype_and_shape(vkmill):
     words = ("copy", "--dtype", "u8", "--shape", "(2, 2)")
     assert vkmill(*words, stdin=b"\1\2\3\4") == "1 2\n3 4\n"
     assert "reads as text" in vkmill.refusal(*words, stdin="1\n2\n")
+    assert "reads as text" in vkmill.refusal(*words, stdin="1,5\n")
     assert vkmill(*words, "--format", "raw", stdin="1\n2\n") == "49 10\n50 10\n"
     assert vkmill(*words, "--column", "n", stdin="n\n1\n2\n3\n4") == "1 2\n3 4\n"
     assert vkmill(*words, "--format", "text", stdin="1 2 3 4") == "1 2\n3 4\n"

@@ -27,8 +27,7 @@ static inline bool cell_is_value(const char *cell) {
 #define CELL_PLAIN_BYTES 128
 const char *cell_number(const char *cell, char decimal, char plain[CELL_PLAIN_BYTES]);
 
-/* The decimal marks with which the cell is a number. 1,234 and 12 have both, and a word has none.
- */
+/* The decimal marks with which the cell is a number. 1,234 and 12 have both. */
 enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2, DECIMAL_EITHER = 3 };
 unsigned cell_decimals(const char *cell);
 /* The option, or the choice of two, that gives those marks. */

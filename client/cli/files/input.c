@@ -110,13 +110,21 @@ static bool load(const char *path, struct block *file, struct error *error) {
     return good;
 }
 
+/* A text that needs an option to settle its reading counts too, so several readings are tried. */
 static bool reads_as_text(const struct block *file) {
-    struct array array = {0};
-    struct error error;
-    const struct text_options options = {.dtype = VKM_F64};
-    bool is_text = !memchr(file->bytes, 0, file->size) &&
-                   text_parse(file->bytes, &options, &array, &error) && array.layout.elements > 0;
-    array_free(&array);
+    static const struct text_options readings[] = {
+        {.dtype = VKM_F64, .decimal = '.', .is_csv = true},
+        {.dtype = VKM_F64, .dialect.separator = ',', .header = HEADER_ABSENT},
+        {.dtype = VKM_F64, .decimal = ',', .header = HEADER_ABSENT}};
+    bool is_text = false;
+    for (size_t i = 0; i < sizeof readings / sizeof *readings && !is_text &&
+                       !memchr(file->bytes, '\0', file->size);
+         i++) {
+        struct array array = {0};
+        struct error error;
+        is_text = text_parse(file->bytes, &readings[i], &array, &error) && array.layout.elements;
+        array_free(&array);
+    }
     return is_text;
 }
 

@@ -133,9 +133,8 @@ bool separator_find_decimal(struct place data, struct dialect dialect, size_t co
                 *(is_read ? &shown : &shown_beside) |= decimals;
             else if (is_read && !in_doubt)
                 error_set(error, VKM_BAD_ARGUMENT,
-                          "line %zu, column %zu: the '%c' in '%s' could start a fraction or "
-                          "separate thousands; give %s",
-                          rows.start.line, i + 1, *mark, cell, cell_decimals_option(decimals));
+                          "line %zu, column %zu: the mark in '%s' could be for thousands; give %s",
+                          rows.start.line, i + 1, cell, cell_decimals_option(decimals));
             if (decimals == DECIMAL_EITHER && is_read)
                 in_doubt |= *mark == '.' ? DECIMAL_POINT : DECIMAL_COMMA;
         }

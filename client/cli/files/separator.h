@@ -5,8 +5,7 @@
 #include "client/cli/files/text_options.h"
 
 /* Sets the separator under which the first rows look most like a table of numbers. Refuses rows
- * that two would split equally well.
- */
+ * that two would split equally well. */
 bool separator_find(struct place start, const struct text_options *options, char *separator,
                     struct error *error);
 

@@ -25,8 +25,8 @@ static bool advise(const struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
     size_t used = strlen(error->message), left = sizeof error->message - used;
     char *end = error->message + used, mark = *rows->start.text;
-    bool has_numbers = rows_census(rows).numbers,
-         has_labels = has_numbers && !reader->table.column && reader->table.width > 1;
+    bool has_numbers = rows_census(rows).numbers;
+    bool has_labels = has_numbers && !reader->table.column && reader->table.width > 1;
     if ((mark == '#' || mark == '%') && !strpbrk(rows_cell(rows, 0), "!?/"))
         snprintf(end, left, "; if such lines are comments, give --comment '%c'", mark);
     else if (!reader->row_count && reader->table.may_have_header)
@@ -60,11 +60,9 @@ static bool fail_number(const struct reader *reader, const char *cell, enum numb
     static const char *const faults[] = {[NUMBER_OUT_OF_RANGE] = "is out of range for",
                                          [NUMBER_NOT_WHOLE] = "is not a whole number for",
                                          [NUMBER_INEXACT] = "would lose digits as"};
-    const char *remedy =
-        reader->dtype == VKM_I64 ? "; give --dtype f64, or u64 if none is negative"
-        : fault == NUMBER_INEXACT
-            ? ", which a float or a missing value needs; give --dtype f64 to round it"
-            : "";
+    const char *remedy = fault == NUMBER_INEXACT ? " beside floats; --dtype f64 rounds it" : "";
+    if (reader->dtype == VKM_I64)
+        remedy = "; give --dtype f64, or u64 if none is negative";
     return BAD(error, "'%s' %s %s%s", cell_excerpt(cell).text, faults[fault],
                dtype_name(reader->dtype), reader->options->dtype ? "" : remedy);
 }
