@@ -37,6 +37,9 @@ vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct ar
     const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
     if (!is_arithmetic(arguments) || (scalar && scalar->kind == VKM_ARG_FLOAT))
         return VKM_NO_DTYPE;
+    /* As in NumPy, map keeps a narrow type, unless that is only how text of truth values is held.
+     */
+    bool widens = !is_map(arguments);
     bool is_signed = arguments_has_op(arguments, map_op_names[MAP_SUB]) ||
                      (scalar && scalar->kind == VKM_ARG_INT && scalar->value.i < 0);
     for (size_t i = 0; i < operand_count(arguments); i++) {
@@ -44,8 +47,9 @@ vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct ar
         if (dtype_is_float(dtype) || dtype_size(dtype) == 8)
             return VKM_NO_DTYPE;
         is_signed |= dtype_is_signed_integer(dtype);
+        widens |= inputs[i].dtype_inferred;
     }
-    return is_signed ? VKM_I64 : VKM_U64;
+    return !widens ? VKM_NO_DTYPE : is_signed ? VKM_I64 : VKM_U64;
 }
 
 /* A named array may have been text, so only --dtype shows that its type was chosen. */

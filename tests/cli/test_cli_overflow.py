@@ -19,12 +19,10 @@ def lines(*values):
         ("reduce --op max", "i4", np.int32(2**31 - 1)),
         ("scan", "u4", np.uint64([2**31 - 1, 2**32 - 2])),
         ("sort-offset --shape 1,2", "u4", np.uint64([[0, 2**31 - 1]])),
-        ("map --op add x.npy", "i4", np.int64([2**32 - 2] * 2)),
-        ("map --op sub --scalar 2147483648", "u4", np.int64([-1, -1])),
-        ("map --op mul --scalar -2", "u4", np.int64([2 - 2**32] * 2)),
+        ("map --op add x.npy", "i4", np.int32([-2, -2])),
     ],
 )
-def test_narrow_integers_give_64_bits(vkmill, words, dtype, expected):
+def test_narrow_integers_give_the_type_that_numpy_gives(vkmill, words, dtype, expected):
     np.save("x.npy", np.full(2, 2**31 - 1, dtype))
     vkmill(*words.split(), "x.npy", "-o", "out.npy")
     result = np.load("out.npy")
@@ -51,6 +49,12 @@ def test_narrow_integers_give_64_bits(vkmill, words, dtype, expected):
 def test_only_a_true_overflow_is_refused(vkmill, words, fits, result, overflows):
     assert vkmill(*words.split(), stdin=fits) == result
     assert "--out-dtype f64" in vkmill.refusal(*words.split(), stdin=overflows)
+
+
+def test_arithmetic_on_truth_values_does_not_wrap(vkmill):
+    truths = lines("true", "false")
+    assert vkmill("map", "--op", "sub", "--scalar", 1, stdin=truths) == lines(0, -1)
+    assert vkmill("map", "--op", "mul", "--scalar", 300, stdin=truths) == lines(300, 0)
 
 
 def test_each_segment_and_row_is_judged_alone(vkmill, tmp_path):
