@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "client/lib/envelope.h"
+#include "client/lib/permit.h"
 #include "client/lib/wait.h"
 #include "proto/lane.h"
 
@@ -91,6 +92,11 @@ static bool send_in_turn(struct call *call, const struct packet *packet, struct 
     vkm_client *client = call->client;
     struct queue *for_room = call->is_cancel ? &client->cancel_queue : &client->request_queue;
     pthread_mutex_lock(&client->lock);
+    /* Under the lock, so that a request that passes is queued ahead of the revoker's next one. */
+    if (packet->needs_permit && !permit_check(error)) {
+        pthread_mutex_unlock(&client->lock);
+        return false;
+    }
     queue_up(client, for_room);
     wait_for_daemon(client, has_room_in_flight, call, -1);
     queue_up(client, &client->link_queue);
@@ -197,6 +203,14 @@ bool call_ask(vkm_client *client, struct packet *packet, struct error *error) {
     return succeeded;
 }
 
+struct call *call_start_cancel(vkm_client *client, uint64_t id, struct error *error) {
+    struct packet packet;
+    packet_begin(&packet, "cancel", 1);
+    pack_key_uint(&packet.packer, "job", id);
+    packet.cancels = id;
+    return call_start(client, &packet, error);
+}
+
 bool call_cancel(struct call *call, struct error *error) {
     vkm_client *client = call->client;
     pthread_mutex_lock(&client->lock);
@@ -204,11 +218,7 @@ bool call_cancel(struct call *call, struct error *error) {
     pthread_mutex_unlock(&client->lock);
     if (answered)
         return true;
-    struct packet packet;
-    packet_begin(&packet, "cancel", 1);
-    pack_key_uint(&packet.packer, "job", call->id);
-    packet.cancels = call->id;
-    struct call *cancel = call_start(client, &packet, error);
+    struct call *cancel = call_start_cancel(client, call->id, error);
     bool sent = cancel != NULL;
     call_free(cancel);
     return sent;

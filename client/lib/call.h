@@ -18,6 +18,8 @@ const msgpack_object *call_reply(struct call *call, struct error *error);
 bool call_succeeded(struct call *call, struct error *error);
 /* A whole call of that kind, from its start to its freeing. */
 bool call_ask(vkm_client *client, struct packet *packet, struct error *error);
+/* call_start() for a `cancel` of the request with that id. */
+struct call *call_start_cancel(vkm_client *client, uint64_t id, struct error *error);
 /* Asks the daemon to withdraw the call, unless it has been answered. Does not wait. */
 bool call_cancel(struct call *call, struct error *error);
 /* Does not wait: a reply that is still to come is dropped, and only then is `region` released.

@@ -55,6 +55,18 @@ bool mapping_open(struct mapping *mapping, struct private_fd *file, uint64_t siz
                 "cannot make %" PRIu64 " bytes of shared memory: %s", size, strerror(errno));
 }
 
+bool mapping_detach(struct mapping *mapping) {
+    const size_t size = mapping->size;
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED)
+        return false;
+    memcpy(copy, mapping->data, size);
+    if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapping->data) != MAP_FAILED)
+        return true;
+    munmap(copy, size);
+    return false;
+}
+
 void mapping_close(struct mapping *mapping) {
     if (mapping->data)
         munmap(mapping->data, mapping->size);

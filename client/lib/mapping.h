@@ -18,6 +18,8 @@ enum mapping_heirs { MAPPING_NOT_INHERITED, MAPPING_INHERITED };
  * this fails; the mapping does not need the file. */
 bool mapping_open(struct mapping *mapping, struct private_fd *file, uint64_t size,
                   enum mapping_heirs heirs, struct error *error);
+/* mapping_detach() puts a copy of the bytes at the same address, which only later forks share. */
+bool mapping_detach(struct mapping *mapping);
 void mapping_close(struct mapping *mapping);
 
 #endif

@@ -17,6 +17,7 @@ static vkm_status publish(const vkm_buffer *buffer, const char *name, const stru
                           const vkm_arg *args) {
     struct packet packet;
     packet_begin(&packet, "publish", 4 + args_count(args).options);
+    packet.needs_permit = true;
     pack_key_uint(&packet.packer, "buffer", buffer->handle);
     pack_key_string(&packet.packer, "name", name);
     pack_key_string(&packet.packer, "dtype", dtype_name(layout->dtype));

@@ -114,7 +114,7 @@ struct call *steps_run(vkm_client *client, const vkm_step *steps, size_t count,
                        struct error *error) {
     struct packet packet;
     packet_begin(&packet, "run", 1 + args_count(options).options);
-    packet.is_job = true;
+    packet.is_job = packet.needs_permit = true;
     packet.pollable = pollable;
     args_pack_options(&packet.packer, options);
     pack_steps(&packet, steps, count, bindings);

@@ -5,6 +5,7 @@
 
 #include "client/lib/call.h"
 #include "client/lib/deadline.h"
+#include "client/lib/permit.h"
 
 /* A piece is large enough that its round trip costs little beside its bytes. With several in
  * flight, the caller's copy, the link and the device's copy overlap. Through staging the caller's
@@ -39,6 +40,7 @@ struct piece {
 static void begin_piece(struct packet *packet, const struct transfer *transfer, const char *command,
                         size_t keys) {
     packet_begin(packet, command, keys + transfer->continues);
+    packet->needs_permit = true;
     if (transfer->continues)
         pack_key_bool(&packet->packer, "continues", true);
 }
@@ -112,9 +114,11 @@ static bool finish_piece(const struct transfer *transfer, const struct piece *pi
     if (transfer->upload)
         return call_succeeded(piece->call, error);
     const char *bytes = arrived_bytes(transfer, piece, error);
-    if (bytes)
-        host_scatter(transfer->array, piece->start, bytes, piece->size);
-    return bytes != NULL;
+    if (!bytes || !permit_begin_write(error))
+        return false;
+    host_scatter(transfer->array, piece->start, bytes, piece->size);
+    permit_end_write();
+    return true;
 }
 
 /* The user's other processes can fill its queue at any time, or the daemon be told to stop, and

@@ -17,10 +17,13 @@ LAYOUTS = {
     "backwards": lambda x: np.flip(np.flip(x).copy()) if x.ndim else x,
     "swapped": lambda x: x.astype(x.dtype.newbyteorder()),
     "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1).reshape(x.shape),
+    "bools of any byte": lambda x: any_byte(x) if x.dtype == bool else x,
     "shared": lambda x: shared(x),
     "resident": vkmill.resident,
     "resident, transposed": lambda x: vkmill.resident(x.T.copy()).T,
+    "resident, swapped": lambda x: vkmill.resident(x).astype(x.dtype.newbyteorder()),
     "lazy": vkmill.lazy,
+    "lazy, backwards": lambda x: vkmill.lazy(LAYOUTS["backwards"](x)),
 }
 layouts = st.sampled_from(list(LAYOUTS)).map(LAYOUTS.get)
 
@@ -29,6 +32,12 @@ def shared(x):
     array = vkmill.empty(x.shape, x.dtype)
     array[...] = x
     return array
+
+
+def any_byte(truths):
+    """The same bools, with bytes from 1 to 255 for the true ones."""
+    noise = np.random.default_rng(truths.size).integers(1, 256, truths.shape, "u1")
+    return np.asarray(truths * noise).view(bool)
 
 
 def shapes(min_dims=0, min_side=0, max_side=6):

@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import vkmill
+import vkmill.dask
 from drawing import assert_same, shared
 
 pytestmark = pytest.mark.usefixtures("served")
@@ -112,6 +113,14 @@ def test_a_wider_out_widens_the_sum():
         (lambda: vkmill.scan(X, "median"), vkmill.ArgumentError, "median"),
         (lambda: vkmill.take(X, [12]), vkmill.OutOfBoundsError, "index"),
         (lambda: vkmill.sum([1.0, 2.0], segments=[0, 3]), vkmill.ArgumentError, "segments"),
+        (lambda: vkmill.sum([1, None]), TypeError, "objects of this list"),
+        (lambda: vkmill.take_along_axis(X, X > 5, 1), IndexError, "indices.*bool"),
+        (lambda: vkmill.extract([0, 0, 1], [1, 2]), IndexError, "index"),
+        (lambda: vkmill.sort(X, kind="radix"), ValueError, "kind.*radix"),
+        (lambda: vkmill.argsort(X, 1, True), TypeError, "kind.*True"),
+        (lambda: vkmill.dask.sort(X[0], kind="radix"), ValueError, "kind.*radix"),
+        (lambda: vkmill.sum([1], (), segments=[0, 1]), ValueError, "axis"),
+        (lambda: vkmill.sum([1], segments=[False, True]), TypeError, "segments"),
         (lambda: vkmill.empty(-1), ValueError, "negative"),
         (lambda: vkmill.empty(1, object), TypeError, "object"),
     ],
@@ -120,6 +129,42 @@ def test_a_refusal_names_its_cause(call, kind, cause):
     with pytest.raises(kind, match=cause):
         call()
     assert vkmill.sum(X) == 66
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "others"),
+    [
+        (vkmill.softmax, "temperature", {}),
+        (vkmill.log_softmax, "masked_zero", {}),
+        (vkmill.topk, "k", {}),
+        (vkmill.topk, "largest", {"k": 1}),
+        (vkmill.sort, "descending", {}),
+        (vkmill.sort, "stable", {}),
+        (vkmill.sort, "bits", {}),
+        (vkmill.scan, "initial", {}),
+        (vkmill.scan, "exclusive", {}),
+        (vkmill.scan, "reverse", {}),
+        (vkmill.sum, "keepdims", {}),
+        (vkmill.argmax, "axis", {}),
+        (vkmill.take, "axis", {"indices": [0]}),
+        (vkmill.bincount, "minlength", {}),
+        (vkmill.count_digits, "tile", {"bits": (0, 1)}),
+        (vkmill.dask.softmax, "temperature", {}),
+        (vkmill.dask.max, "keepdims", {}),
+        (vkmill.dask.sort, "descending", {}),
+    ],
+)
+def test_an_argument_that_is_one_value_refuses_several_by_name(function, name, others):
+    for several in [0, 0, 0], np.ones((3, 1), int), np.ones(1, int), "1":
+        with pytest.raises(TypeError, match=f"^{name} must be"):
+            function([1, 2, 3], **{name: several}, **others)
+
+
+def test_one_value_may_be_numpys():
+    found = vkmill.scan([1, 2], initial=np.array(2**53 + 1), reverse=np.True_, axis=np.int8(0))
+    assert found.tolist() == [2**53 + 4, 2**53 + 3]
+    assert vkmill.topk([1, 2], np.array(1), largest=0)[0].tolist() == [1]
+    assert_same(vkmill.softmax(X, temperature=np.float16(2)), vkmill.softmax(X / 2))
 
 
 def test_an_error_can_cross_to_another_process():

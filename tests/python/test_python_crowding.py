@@ -66,7 +66,7 @@ def test_a_small_call_waits_for_room_for_its_scratch(tight):
             return wide.sum() == 6 * MIB
 
     with vkmill.using(tight.dir):
-        wide = vkmill._arrays.broadcast(vkmill.resident(np.ones(1, np.uint32)), (6 * MIB,))
+        wide = np.broadcast_to(vkmill.resident(np.ones(1, np.uint32)), (6 * MIB,))
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(call, range(8)))
 

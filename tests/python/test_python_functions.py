@@ -159,8 +159,9 @@ def test_selection(x, lay, data):
     assert_same(vkmill.take(lay(x), indices, axis), np.take(x, indices, axis), 0)
     order = np.argsort(x, axis)
     assert_same(vkmill.take_along_axis(lay(x), order, axis), np.take_along_axis(x, order, axis), 0)
-    keep = data.draw(arrays([np.dtype(bool)], x.shape))
-    assert_same(vkmill.extract(keep, lay(x)), np.extract(keep, x), 0)
+    keep = data.draw(arrays([np.dtype(bool)], st.just(x.shape) | shapes()))
+    keep.flat[x.size :] = False
+    assert_same(vkmill.extract(data.draw(layouts)(keep), lay(x)), np.extract(keep, x), 0)
 
 
 @given(arrays(shape=st.tuples(st.integers(0, 40))), layouts, names("left", "right"), st.data())

@@ -1,4 +1,4 @@
-"""Shared, resident, named and lazy arrays."""
+"""Shared, resident and named arrays."""
 
 import gc
 import pickle
@@ -6,16 +6,10 @@ import pickle
 import numpy as np
 import pytest
 import vkmill
-from drawing import assert_same, shared
-from hypothesis import assume, given
-from hypothesis.extra import numpy as hnp
+from drawing import assert_same
 
 pytestmark = pytest.mark.usefixtures("served")
 X = np.arange(60, dtype="f4").reshape(3, 4, 5)
-
-
-def fact(name):
-    return vkmill.status()[name]
 
 
 def test_a_shared_array_is_used_in_place(own_daemon):
@@ -46,15 +40,6 @@ def test_an_array_is_freed_with_its_last_view(own_daemon):
                 assert all(len(make()) for _ in range(3))
         finally:
             gc.enable()
-
-
-@given(hnp.basic_indices(X.shape, allow_newaxis=True))
-def test_views_are_numpys(index):
-    expected = X[index]
-    assume(min(expected.strides, default=0) >= 0)
-    for array in vkmill.resident(X), vkmill.lazy(X):
-        assert_same(array[index], expected, 0)
-        assert_same(array[index].T.reshape(-1), expected.T.reshape(-1), 0)
 
 
 def test_work_on_a_resident_array_stays_there():
@@ -119,45 +104,6 @@ def test_numpys_operators_take_device_arrays():
     assert x[[]].shape == (0, 4, 5)
 
 
-def test_a_result_of_known_length_can_follow_one_that_varies():
-    x = vkmill.lazy([1, 2, 3, 4])
-    kept = x[x > 2]
-    firsts = [vkmill.topk(kept, 2)[0][0], vkmill.take(kept, 0), vkmill.searchsorted(kept, [4])[0]]
-    assert vkmill.compute(*firsts, vkmill.bincount(kept, minlength=5)[3]) == (4, 3, 1, 1)
-    assert vkmill.max(kept > 3, segments=vkmill.runs(kept)).tolist() == [False, True]
-    assert kept.cumsum(dtype=bool).tolist() == [True, True]
-    for misuse in lambda: kept.reshape(4), lambda: vkmill.add(kept, 1, out=np.zeros(2, int)):
-        with pytest.raises(ValueError, match="depends on the data"):
-            misuse()
-    assert (kept.astype(bool).tolist(), vkmill.resident(kept * 2).tolist()) == ([True] * 2, [6, 8])
-
-
-def test_a_chain_is_one_request():
-    random = np.random.default_rng(1)
-    keys, amounts = random.integers(0, 9, 500, dtype="u4"), random.random(500, "f4")
-    before = fact("recent.latency_ns.count")
-    amount = vkmill.lazy(amounts)
-    large = amount > 0.5
-    in_order, moved = vkmill.sort_by_key(vkmill.lazy(keys)[large], amount[large])
-    sums = vkmill.sum(moved, segments=vkmill.runs(in_order))
-    assert fact("recent.latency_ns.count") == before
-    found, count, again = vkmill.compute(sums, large.sum(), sums)
-    assert fact("recent.latency_ns.count") == before + 1
-    assert_same(found, np.bincount(keys, amounts * (amounts > 0.5)).astype("f4"))
-    assert_same(again, found)
-    assert_same(count, np.sum(amounts > 0.5))
-    assert_same(in_order, np.sort(keys[amounts > 0.5]))
-
-
-def test_a_chain_reads_its_inputs_each_time_that_it_runs():
-    x, out = shared(X[0, 0]), vkmill.empty(5, "f4")
-    chain = vkmill.lazy(x).cumsum() * 2
-    for value in 1, 2:
-        x[:] = value
-        assert chain.compute(out=out).tolist() == [2 * value * i for i in range(1, 6)]
-    assert_same(vkmill.resident(chain), out)
-
-
 def test_large_arrays_travel_in_pieces(monkeypatch):
     monkeypatch.setattr(vkmill._running, "LARGE_BYTES", 64)
     monkeypatch.setattr(vkmill._running, "PIECE_BYTES", 28)
@@ -173,14 +119,6 @@ def test_large_arrays_travel_in_pieces(monkeypatch):
     with pytest.raises(vkmill.ArgumentError, match="temperature"):
         vkmill.softmax(X, temperature=0, out=x)
     assert_same(x, running, 0)
-
-
-def test_a_chain_has_a_limit():
-    chain = vkmill.lazy(X)
-    for _ in range(2000):
-        chain = chain + 1
-    with pytest.raises(ValueError, match="64"):
-        chain.compute()
 
 
 def test_names_are_a_dictionary_for_all_processes(python):

@@ -1,7 +1,5 @@
-"""Finding and starting a daemon, and threads, signals, tasks and forks."""
+"""Finding and starting a daemon, and threads and forks."""
 
-import asyncio
-import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -153,67 +151,6 @@ def test_a_waiting_call_lets_other_threads_run(served):
         assert total.result() == 3
 
 
-def test_ctrl_c_ends_any_call(python, served):
-    code = f"""
-        import os, signal, threading
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        x, out, kept = np.ones(1 << 20, int), np.zeros(1 << 20, int), vkmill.resident([1])
-        vkmill.cumsum(x[:9])
-        calls = [lambda: vkmill.cumsum(x[:9], out=out[:9]), lambda: vkmill.cumsum(x, out=out)]
-        calls += [kept.cumsum, kept.numpy, vkmill.status, lambda: vkmill.empty(1)]
-        os.kill({served.process.pid}, signal.SIGSTOP)
-        try:
-            for call in calls:
-                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-                try:
-                    call()
-                except KeyboardInterrupt:
-                    print("interrupted")
-        finally:
-            os.kill({served.process.pid}, signal.SIGCONT)
-        print(vkmill.cumsum(x[:9])[-1], out.any())
-    """
-    try:
-        assert python(code).stdout == "interrupted\n" * 6 + "9 False\n"
-    finally:
-        served.process.send_signal(signal.SIGCONT)
-
-
-def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
-    code = """
-        import gc, os, signal, threading, time
-        gc.disable()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        x, pieces = np.ones(5 << 20, int), []
-
-        def check_cancelled(check=vkmill._running.check_cancelled):
-            check()
-            pieces.append(None)
-            if len(pieces) == 1:
-                os.kill(os.getpid(), signal.SIGINT)
-                time.sleep(0.2)
-                pieces.append("last")
-
-        kept = vkmill.resident(x)
-        before = vkmill.status()["user.buffer_bytes"]
-        vkmill._running.check_cancelled = check_cancelled
-        try:
-            kept[:] = x
-        except KeyboardInterrupt:
-            print(pieces[-1])
-        pieces.clear()
-        try:
-            vkmill.cumsum(x)
-        except KeyboardInterrupt:
-            pass
-        while threading.active_count() > 1:
-            time.sleep(0.01)
-        kept[0]
-        print(vkmill.status()["user.buffer_bytes"] - before)
-    """
-    assert python(code).stdout == "last\n0\n"
-
-
 def test_a_call_works_as_python_exits(python):
     code = """
         class Last:
@@ -223,34 +160,6 @@ def test_a_call_works_as_python_exits(python):
         last = Last()
     """
     assert python(code).stdout == "3\n"
-
-
-def test_a_task_that_waits_for_a_thread_is_cancelled_at_once():
-    async def main():
-        loop, done = asyncio.get_running_loop(), threading.Event()
-        loop.set_default_executor(ThreadPoolExecutor(1))
-        blocker = loop.run_in_executor(None, done.wait, 30)
-        with pytest.raises(asyncio.TimeoutError):
-            await asyncio.wait_for(vkmill.aio.sum([1]), 0.01)
-        done.set()
-        assert await blocker
-
-    asyncio.run(main())
-
-
-def test_tasks_wait_side_by_side_and_can_be_cancelled(served):
-    async def main():
-        sums = await asyncio.gather(*(vkmill.aio.sum([i, 1]) for i in range(50)))
-        assert sums == list(range(1, 51))
-        out = np.zeros(2, int)
-        with paused(served), pytest.raises(asyncio.TimeoutError):
-            await asyncio.wait_for(vkmill.aio.cumsum([1, 2], out=out), 0.1)
-        assert await vkmill.aio.compute(vkmill.lazy([1, 2]).sum()) == (3,)
-        assert not out.any()
-        with pytest.raises(ValueError, match="empty"):
-            await vkmill.aio.run(vkmill.min, [])
-
-    asyncio.run(main())
 
 
 def test_forked_workers_just_work(python):

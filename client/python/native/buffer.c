@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "client/lib/frozen.h"
+
 /* Ranges that overlap are equal. Those in a tree never do. */
 static int compare_ranges(const void *left, const void *right) {
     const struct buffer *a = left, *b = right;
@@ -11,13 +13,21 @@ static int compare_ranges(const void *left, const void *right) {
 }
 
 static bool is_in_tree(const struct buffer *buffer) {
-    return buffer->data && buffer->size > 0;
+    return buffer->data && buffer->size > 0 && !buffer->is_detached;
 }
 
-const struct buffer *buffer_holding(struct client *client, const char *data, size_t size) {
+struct buffer *buffer_holding(struct client *client, const char *data, size_t size) {
     const struct buffer first_byte = {.data = (char *)data, .size = 1};
     struct buffer **found = tfind(&first_byte, &client->shared, compare_ranges);
     return found && size <= (*found)->size - (size_t)(data - (*found)->data) ? *found : NULL;
+}
+
+/* This keeps the GIL, so that no Python code writes to the memory while it is being copied. */
+void buffer_detach(struct buffer *buffer) {
+    if (!is_in_tree(buffer) || !frozen_detach(buffer->handle))
+        return;
+    tdelete(buffer, &buffer->client->shared, compare_ranges);
+    buffer->is_detached = true;
 }
 
 PyObject *buffer_wrap(struct client *client, vkm_buffer *handle) {

@@ -130,10 +130,8 @@ static PyObject *remove_named(PyObject *self, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {
-    {"submit", job_submit, METH_VARARGS, NULL},
-    {"submit_alone", job_submit_alone, METH_VARARGS, NULL},
+    {"job", job_new, METH_VARARGS, NULL},
     {"declare", declare, METH_VARARGS, NULL},
-    {"reserve", job_reserve, METH_VARARGS, NULL},
     {"require_gpu", require_gpu, METH_NOARGS, NULL},
     {"allocate", allocate, METH_VARARGS, NULL},
     {"shares", shares, METH_O, NULL},

@@ -1,124 +1,44 @@
+#include "client/python/native/request.h"
+
+#include <poll.h>
+
+#include "client/lib/frozen.h"
 #include "client/python/native/tensor.h"
 
+/* A daemon that runs answers a `cancel` at once, however busy its device is. */
+#define FROZEN_AFTER_MS 2000
+#define TICK_MS 20
+
+/* One thread waits for a job or abandons it. Another thread may submit it for that one. */
 struct job {
     PyObject base;
     struct client *client;
+    PyObject *described; /* the tensors and the steps, which hold the buffers; NULL once released */
+    struct request request;
+    PyObject *shared_outputs; /* a list of the shared buffers that the job writes, or NULL */
     vkm_job *handle;
-    PyObject *described; /* holds the buffers */
-    Py_buffer *views;    /* hold the memory */
-    Py_ssize_t view_count;
+    bool is_submitting;
     bool has_ended;
+    bool is_abandoned;
 };
 
-/* All that is needed only until vkm_submit() returns. */
-struct request {
-    vkm_tensor *tensors;
-    Py_ssize_t tensor_count;
-    vkm_step *steps;
-    Py_ssize_t step_count;
-};
-
-static void *allocate(size_t count, size_t size) {
-    void *memory = PyMem_Calloc(count, size);
-    if (!memory)
-        PyErr_NoMemory();
-    return memory;
-}
-
-static bool read_option(const char *name, PyObject *value, vkm_arg *arg) {
-    const char *text = NULL;
-    int overflow = 0;
-    if (PyBool_Check(value)) {
-        *arg = vkm_bool(name, value == Py_True);
-    } else if (PyFloat_Check(value)) {
-        *arg = vkm_float(name, PyFloat_AsDouble(value));
-    } else if (!PyUnicode_Check(value)) {
-        *arg = vkm_int(name, PyLong_AsLongLongAndOverflow(value, &overflow));
-        if (overflow)
-            *arg = vkm_uint(name, PyLong_AsUnsignedLongLong(value));
-    } else if (PyArg_Parse(value, "s", &text)) {
-        *arg = vkm_text(name, text);
-    }
-    return !PyErr_Occurred();
-}
-
-/* Appends options, or tensors of that kind. Returns the list's new end, or NULL. */
-static vkm_arg *append(vkm_arg *end, PyObject *dict, vkm_arg_kind kind,
-                       const struct request *request) {
-    PyObject *key = NULL, *value = NULL;
-    for (Py_ssize_t place = 0; end && PyDict_Next(dict, &place, &key, &value); end++) {
-        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
-        if (!name || (kind == VKM_ARG_END && !read_option(name, value, end)))
-            return NULL;
-        if (kind == VKM_ARG_END)
-            continue;
-        vkm_tensor *tensor = tensor_at(request->tensors, request->tensor_count, value);
-        if (!tensor)
-            return NULL;
-        *end = kind == VKM_ARG_INPUT ? vkm_input(name, tensor) : vkm_output(name, tensor);
-    }
-    return end;
-}
-
-static bool read_step(PyObject *described, const struct request *request, vkm_step *step) {
-    PyObject *options = NULL, *inputs = NULL, *outputs = NULL;
-    if (!PyArg_ParseTuple(described, "sO!O!O!", &step->operation, &PyDict_Type, &options,
-                          &PyDict_Type, &inputs, &PyDict_Type, &outputs))
-        return false;
-    vkm_arg *end = allocate(PyDict_Size(options) + PyDict_Size(inputs) + PyDict_Size(outputs) + 1,
-                            sizeof *end);
-    step->args = end;
-    end = append(end, options, VKM_ARG_END, request);
-    end = append(end, inputs, VKM_ARG_INPUT, request);
-    return append(end, outputs, VKM_ARG_OUTPUT, request) != NULL;
-}
-
-static bool read_request(struct job *job, PyObject *steps, struct request *request) {
-    job->views = allocate(request->tensor_count, sizeof *job->views);
-    request->tensors = allocate(request->tensor_count, sizeof *request->tensors);
-    request->steps = allocate(request->step_count, sizeof *request->steps);
-    if (!job->views || !request->tensors || !request->steps)
-        return false;
-    for (Py_ssize_t i = 0; i < request->tensor_count; i++, job->view_count++) {
-        if (!tensor_parse(job->client, PyTuple_GetItem(job->described, i), request->tensors, i,
-                          &request->tensors[i], &job->views[i]))
-            return false;
-    }
-    for (Py_ssize_t i = 0; i < request->step_count; i++) {
-        if (!read_step(PyTuple_GetItem(steps, i), request, &request->steps[i]))
-            return false;
+static bool list_shared_outputs(struct job *job) {
+    for (Py_ssize_t i = 0; i < job->request.step_count; i++) {
+        for (const vkm_arg *arg = job->request.steps[i].args; arg->kind != VKM_ARG_END; arg++) {
+            const char *data =
+                arg->kind == VKM_ARG_OUTPUT ? vkm_buffer_data(arg->value.output->buffer) : NULL;
+            struct buffer *shared = data ? buffer_holding(job->client, data, 1) : NULL;
+            if (shared && !job->shared_outputs)
+                job->shared_outputs = PyList_New(0);
+            if (shared &&
+                (!job->shared_outputs || PyList_Append(job->shared_outputs, &shared->base) != 0))
+                return false;
+        }
     }
     return true;
 }
 
-enum action { SUBMIT, SUBMIT_ALONE, RESERVE };
-
-static vkm_status perform(enum action action, struct job *job, const struct request *request) {
-    vkm_client *client = job->client->handle;
-    if (action == RESERVE)
-        return moving_reserve(client, request->steps, request->step_count);
-    if (action == SUBMIT_ALONE)
-        return moving_submit_alone(client, request->steps, request->step_count, &job->handle);
-    return vkm_submit(client, request->steps, request->step_count, NULL, &job->handle);
-}
-
-static bool start(enum action action, struct job *job, PyObject *steps) {
-    struct request request = {.tensor_count = PyTuple_Size(job->described),
-                              .step_count = PyTuple_Size(steps)};
-    vkm_status status = VKM_FAILED;
-    if (read_request(job, steps, &request)) {
-        WITHOUT_GIL(status = perform(action, job, &request));
-        if (status != VKM_OK)
-            raise_status(status, vkm_last_error());
-    }
-    for (Py_ssize_t i = 0; request.steps && i < request.step_count; i++)
-        PyMem_Free((void *)request.steps[i].args);
-    PyMem_Free(request.steps);
-    PyMem_Free(request.tensors);
-    return status == VKM_OK;
-}
-
-static PyObject *make_job(enum action action, PyObject *client, PyObject *args) {
+PyObject *job_new(PyObject *client, PyObject *args) {
     PyObject *tensors = NULL, *steps = NULL;
     if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &tensors, &PyTuple_Type, &steps))
         return NULL;
@@ -126,30 +46,40 @@ static PyObject *make_job(enum action action, PyObject *client, PyObject *args) 
     if (!job)
         return NULL;
     job->client = (struct client *)Py_NewRef(client);
-    job->described = Py_NewRef(tensors);
-    if (start(action, job, steps))
+    job->described = PyTuple_Pack(2, tensors, steps);
+    if (job->described && request_read(&job->request, job->client, tensors, steps) &&
+        list_shared_outputs(job))
         return &job->base;
     Py_DECREF(&job->base);
     return NULL;
 }
 
-PyObject *job_submit(PyObject *client, PyObject *args) {
-    return make_job(SUBMIT, client, args);
+static Py_ssize_t shared_output_count(const struct job *job) {
+    return job->shared_outputs ? PyList_Size(job->shared_outputs) : 0;
 }
 
-PyObject *job_submit_alone(PyObject *client, PyObject *args) {
-    return make_job(SUBMIT_ALONE, client, args);
+static struct buffer *shared_output(const struct job *job, Py_ssize_t index) {
+    return (struct buffer *)PyList_GetItem(job->shared_outputs, index);
 }
 
-PyObject *job_reserve(PyObject *client, PyObject *args) {
-    PyObject *unstarted = make_job(RESERVE, client, args);
-    Py_XDECREF(unstarted);
-    return unstarted ? Py_NewRef(Py_None) : NULL;
+static Py_ssize_t detached_output_count(const struct job *job) {
+    Py_ssize_t count = 0;
+    for (Py_ssize_t i = 0; i < shared_output_count(job); i++)
+        count += shared_output(job, i)->is_detached;
+    return count;
 }
 
-static void withdraw_and_free(vkm_job *handle) {
-    vkm_cancel(handle);
-    vkm_job_free(handle);
+/* The daemon writes to shared memory by itself. Ordinary memory is written only by vkm_wait(), and
+ * a resident array is read only by later requests, which take effect after this one. */
+static bool writes_in_place(const struct job *job) {
+    return detached_output_count(job) < shared_output_count(job);
+}
+
+/* Other jobs may be waiting for the memory of this one's buffers. */
+static void release_arrays(struct job *job) {
+    request_free(&job->request);
+    Py_CLEAR(job->shared_outputs);
+    Py_CLEAR(job->described);
 }
 
 static void release(struct job *job) {
@@ -158,23 +88,92 @@ static void release(struct job *job) {
     if (job->has_ended)
         vkm_job_free(handle);
     else if (handle)
-        WITHOUT_GIL(withdraw_and_free(handle));
-    while (job->view_count > 0)
-        PyBuffer_Release(&job->views[--job->view_count]);
-    Py_CLEAR(job->described);
+        WITHOUT_GIL(vkm_job_free(handle));
+    release_arrays(job);
+}
+
+static bool is_running(const struct job *job) {
+    return job->handle && !job->has_ended;
+}
+
+static void await_tick(struct job *job) {
+    vkm_status status = VKM_PENDING;
+    if (job->is_submitting)
+        WITHOUT_GIL(poll(NULL, 0, TICK_MS));
+    else
+        WITHOUT_GIL(status = vkm_wait(job->handle, TICK_MS));
+    job->has_ended = status != VKM_PENDING;
+}
+
+static bool may_still_write(const struct job *job) {
+    return (job->is_submitting || is_running(job)) && writes_in_place(job);
+}
+
+/* withdraw() returns once the daemon can no longer write to the caller's arrays. It is written in C
+ * so that a second Ctrl-C cannot cut it short. */
+static void withdraw(struct job *job) {
+    job->is_abandoned = true;
+    if (is_running(job))
+        WITHOUT_GIL(vkm_cancel(job->handle));
+    while (may_still_write(job)) {
+        await_tick(job);
+        bool is_frozen = false;
+        if (may_still_write(job))
+            WITHOUT_GIL(is_frozen = frozen_daemon(job->client->handle, FROZEN_AFTER_MS));
+        for (Py_ssize_t i = 0; is_frozen && i < shared_output_count(job); i++)
+            buffer_detach(shared_output(job, i));
+    }
+    if (!job->is_submitting)
+        release(job);
 }
 
 static PyObject *abandon(PyObject *self, PyObject *Py_UNUSED(args)) {
-    release((struct job *)self);
+    withdraw((struct job *)self);
     return Py_NewRef(Py_None);
 }
 
 static void destroy(PyObject *self) {
     struct job *job = (struct job *)self;
-    release(job);
-    PyMem_Free(job->views);
+    withdraw(job);
     Py_DECREF(&job->client->base);
     object_free(self);
+}
+
+static PyObject *reserve(PyObject *self, PyObject *Py_UNUSED(args)) {
+    const struct job *job = (struct job *)self;
+    vkm_status status;
+    WITHOUT_GIL(
+        status = moving_reserve(job->client->handle, job->request.steps, job->request.step_count));
+    return none_or_raise(status);
+}
+
+static PyObject *start(struct job *job, bool alone) {
+    if (job->is_abandoned || job->is_submitting || job->handle)
+        return raise_status(VKM_CANCELLED, "the job was abandoned, or submitted before");
+    vkm_client *client = job->client->handle;
+    const vkm_step *steps = job->request.steps;
+    const size_t count = job->request.step_count;
+    vkm_job *handle = NULL;
+    vkm_status status;
+    job->is_submitting = true;
+    WITHOUT_GIL(status = alone ? moving_submit_alone(client, steps, count, &handle)
+                               : vkm_submit(client, steps, count, NULL, &handle));
+    if (handle && job->is_abandoned)
+        WITHOUT_GIL(vkm_cancel(handle));
+    job->handle = handle;
+    job->is_submitting = false;
+    /* If the job writes in place, the thread that abandoned it is still waiting to release it. */
+    if (job->is_abandoned && !writes_in_place(job))
+        release(job);
+    return none_or_raise(status);
+}
+
+static PyObject *submit(PyObject *self, PyObject *Py_UNUSED(args)) {
+    return start((struct job *)self, false);
+}
+
+static PyObject *submit_alone(PyObject *self, PyObject *Py_UNUSED(args)) {
+    return start((struct job *)self, true);
 }
 
 static PyObject *await_end(PyObject *self, PyObject *args) {
@@ -187,8 +186,15 @@ static PyObject *await_end(PyObject *self, PyObject *args) {
     if (status == VKM_PENDING)
         return Py_NewRef(Py_False);
     job->has_ended = true;
-    PyObject *result = status == VKM_OK ? Py_NewRef(Py_True) : none_or_raise(status);
-    Py_CLEAR(job->described); /* Other jobs may be waiting for the memory of its buffers. */
+    PyObject *result = NULL;
+    if (status != VKM_OK)
+        raise_status(status, vkm_last_error());
+    else if (detached_output_count(job) > 0)
+        raise_status(VKM_FAILED, "out holds no result: another call was interrupted while the "
+                                 "daemon was frozen, and took the same shared array away from it");
+    else
+        result = Py_NewRef(Py_True);
+    release_arrays(job);
     return result;
 }
 
@@ -203,6 +209,9 @@ static PyObject *true_shape(PyObject *self, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {
+    {"reserve", reserve, METH_NOARGS, NULL},
+    {"submit", submit, METH_NOARGS, NULL},
+    {"submit_alone", submit_alone, METH_NOARGS, NULL},
     {"wait", await_end, METH_VARARGS, NULL},
     {"shape", true_shape, METH_VARARGS, NULL},
     {"abandon", abandon, METH_NOARGS, NULL},

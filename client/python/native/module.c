@@ -2,7 +2,7 @@
 
 #include "client/launch/launch.h"
 
-PyTypeObject *client_type, *buffer_type, *job_type;
+PyTypeObject *client_type, *buffer_type, *job_type, *permit_type;
 
 PyObject *text_of(const char *utf8) {
     return PyUnicode_DecodeUTF8(utf8, (Py_ssize_t)strlen(utf8), "replace");
@@ -79,6 +79,8 @@ static bool add_dtypes(PyObject *module) {
 
 static PyMethodDef functions[] = {
     {"connect", connect_daemon, METH_VARARGS, NULL},
+    {"permit", permit_new, METH_NOARGS, NULL},
+    {"relabel_bfloat16", dlpack_relabel_bfloat16, METH_O, NULL},
     {"user_directory", user_directory, METH_NOARGS, NULL},
     {0},
 };
@@ -92,7 +94,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && add_type(module, &client_spec, &client_type) &&
         add_type(module, &buffer_spec, &buffer_type) && add_type(module, &job_spec, &job_type) &&
-        add_dtypes(module) && PyModule_AddStringConstant(module, "version", vkm_version()) == 0)
+        add_type(module, &permit_spec, &permit_type) && add_dtypes(module) &&
+        PyModule_AddStringConstant(module, "version", vkm_version()) == 0)
         return module;
     Py_XDECREF(module);
     return NULL;

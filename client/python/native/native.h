@@ -35,10 +35,11 @@ struct buffer {
     vkm_buffer *handle;
     char *data; /* NULL unless it is shared */
     size_t size;
+    bool is_detached; /* It was shared, and its memory is now out of the daemon's reach. */
 };
 
-extern PyType_Spec client_spec, buffer_spec, job_spec;
-extern PyTypeObject *client_type, *buffer_type, *job_type;
+extern PyType_Spec client_spec, buffer_spec, job_spec, permit_spec;
+extern PyTypeObject *client_type, *buffer_type, *job_type, *permit_type;
 
 /* Raises the exception for the status, and returns NULL. */
 PyObject *raise_status(vkm_status status, const char *sentence);
@@ -52,11 +53,13 @@ void object_free(PyObject *object);
 PyObject *client_wrap(vkm_client *handle);
 PyObject *buffer_wrap(struct client *client, vkm_buffer *handle);
 /* The client's shared buffer that holds all of these bytes, or NULL. */
-const struct buffer *buffer_holding(struct client *client, const char *data, size_t size);
+struct buffer *buffer_holding(struct client *client, const char *data, size_t size);
+/* buffer_detach() makes ordinary memory of a shared buffer, if there is memory for a copy. */
+void buffer_detach(struct buffer *buffer);
 
-/* These three take tensors and steps. */
-PyObject *job_submit(PyObject *client, PyObject *args);
-PyObject *job_submit_alone(PyObject *client, PyObject *args);
-PyObject *job_reserve(PyObject *client, PyObject *args);
+/* These are methods of a client or functions of the module. */
+PyObject *job_new(PyObject *client, PyObject *args);
+PyObject *permit_new(PyObject *module, PyObject *args);
+PyObject *dlpack_relabel_bfloat16(PyObject *module, PyObject *capsule);
 
 #endif

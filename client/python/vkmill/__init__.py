@@ -11,6 +11,7 @@ The first call finds a daemon, or starts one. `vkmill.aio` has the same function
 import importlib
 from typing import TYPE_CHECKING
 
+from . import _dispatch as _dispatch
 from . import _native
 from ._arrays import DeviceArray, Lazy, Resident
 from ._chains import compute, lazy
@@ -131,6 +132,7 @@ for _name in __all__:
 if TYPE_CHECKING:
     from . import _elementwise as _elementwise
     from . import _memory as _memory
+    from . import _selection as _selection
     from . import aio as aio
 else:
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,31 +12,24 @@ import numpy as np
 import vkmill
 
 from . import _native
-from ._host import BOOL, INT64, DType, HostArray, Shape, address_of, host_array
+from ._host import BOOL, INT64, UINT8, DType, HostArray, Shape, host_array
+from ._layouts import (
+    Bound,
+    has_bound,
+    layout_of,
+    may_match,
+    memory_order,
+    require_known,
+    reshaped_strides,
+    stand_in,
+)
+from ._steps import Step
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 A = TypeVar("A", bound="DeviceArray")
 Operand: TypeAlias = "HostArray | DeviceArray"
-
-_serial = itertools.count()
-
-
-class Step:
-    """One operation of a chain. A step is always younger than those that it reads."""
-
-    __slots__ = ("age", "inputs", "operation", "options", "shape")
-
-    def __init__(
-        self, operation: str, options: dict[str, Any], inputs: dict[str, Operand], shape: Shape
-    ) -> None:
-        self.operation, self.options, self.inputs, self.shape = operation, options, inputs, shape
-        self.age = next(_serial)
-
-    def reads(self, outputs: Container[str]) -> dict[str, Operand]:
-        """The inputs that those outputs need. A sort takes values only if it gives them."""
-        return {k: x for k, x in self.inputs.items() if k != "values" or k in outputs}
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -53,6 +45,13 @@ def _in_place(name: str) -> Callable[..., Any]:
     return lambda self, other: getattr(vkmill, name)(self, other, out=self)
 
 
+def _not_in_place(self: DeviceArray, other: Any) -> Any:
+    """Without this, Python would bind the name to a new array, and leave the old one as it was."""
+    if isinstance(self, Lazy):
+        raise TypeError("a lazy array cannot change in place: write a = a + b for a += b")
+    raise TypeError("a resident array changes in place only by +=, -=, *=, /=, &= and |=")
+
+
 def _is_basic(index: Any) -> bool:
     is_number = isinstance(index, int | np.integer) and not isinstance(index, bool)
     return is_number or index is None or index is Ellipsis or isinstance(index, slice)
@@ -61,7 +60,7 @@ def _is_basic(index: Any) -> bool:
 class DeviceArray:
     """What Resident and Lazy have in common: NumPy's attributes, views and operators."""
 
-    __slots__ = ("__weakref__", "_dtype", "_offset", "_shape", "_source", "_strides", "_varies")
+    __slots__ = ("__weakref__", "_dtype", "_offset", "_read_only", "_shape", "_source", "_strides")
 
     def __init__(
         self,
@@ -70,15 +69,18 @@ class DeviceArray:
         dtype: DType,
         strides: Shape | None = None,
         offset: int = 0,
-        varies: bool = False,
+        read_only: bool = False,
     ) -> None:
-        """Not for users. Strides and the offset are in elements; no strides means C order."""
+        """Not for users. Strides and the offset are in elements; no strides means C order.
+
+        The device holds the elements in this machine's byte order, whatever `dtype` says.
+        """
         self._source, self._shape, self._dtype = source, shape, dtype
-        self._strides, self._offset, self._varies = strides, offset, varies
+        self._strides, self._offset, self._read_only = strides, offset, read_only
 
     @property
     def shape(self) -> Shape:
-        self._require_known_length()
+        require_known(self._shape)
         return self._shape
 
     @property
@@ -101,41 +103,47 @@ class DeviceArray:
     def _byte_offset(self) -> int:
         return self._offset * self._dtype.itemsize
 
-    def _require_known_length(self) -> None:
-        if self._varies:
-            raise ValueError("the length of this array depends on the data: compute it first")
+    def _stand_in(self) -> HostArray:
+        require_known(self._shape)
+        return stand_in(self._shape, self._strides, self._offset, self._read_only)
 
     def _view(self: A, derive: Callable[[HostArray], HostArray]) -> A:
-        """NumPy works out the layout, on a stand-in of bytes that are never read."""
-        self._require_known_length()
-        strides = self._strides or [math.prod(self._shape[i + 1 :]) for i in range(self.ndim)]
-        whole = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), self._shape, strides)
-        part = derive(whole)
-        steps = tuple(s if n > 1 else 0 for s, n in zip(part.strides, part.shape, strict=True))
-        if part.size and min(steps, default=0) < 0:
-            raise ValueError("an array on the device cannot be stepped through backwards")
-        skipped = address_of(part) - address_of(whole)
-        return type(self)(
-            self._source,
-            part.shape,
-            self._dtype,
-            None if part.flags.c_contiguous else steps,
-            self._offset + skipped if part.size else 0,
-        )
+        """NumPy works out the layout. `derive` must give a view, and read no element."""
+        part = derive(self._stand_in())
+        layout = layout_of(part)
+        return type(self)(self._source, part.shape, self._dtype, *layout, not part.flags.writeable)
 
-    def reshape(self: A, *shape: Any) -> A:
-        """A view if the array is dense, and otherwise a copy."""
-        if self.ndim == 1 and shape in ((-1,), ((-1,),)):
+    def _is_fortran(self, order: str | None) -> bool:
+        """Whether NumPy's `order` has the first axis change fastest in this array."""
+        letter = str(order or "C").upper()
+        if letter not in ("C", "F", "A"):
+            raise ValueError(f"order must be 'C', 'F' or 'A', not {order!r}")
+        return letter == "F" or (letter == "A" and self._stand_in().flags.fnc)
+
+    def reshape(self: A, *shape: Any, order: str | None = "C", copy: bool | None = None) -> A:
+        """As in NumPy, this is a view if strides can describe it, and otherwise a copy."""
+        is_fortran = self._is_fortran(order)
+        if self.ndim == 1 and not copy and shape in ((-1,), ((-1,),)):
             return self
-        self._require_known_length()
+        require_known(self._shape)
         wanted = np.broadcast_to(np.uint8(0), self._shape).reshape(*shape).shape
-        if wanted == self._shape:
-            return self
-        dense = self if self._strides is None else self.copy()
-        return dense._view(lambda whole: whole.reshape(wanted))
+        if is_fortran:
+            return self.T.reshape(wanted[::-1], copy=copy).T
+        strides = self._strides and reshaped_strides(self._shape, self._strides, wanted)
+        if copy or (self._strides and not strides):
+            if copy is False:
+                raise ValueError(f"the shape {wanted} needs a copy of this array")
+            return self.copy().reshape(wanted)
+        layout = strides, self._offset, self._read_only
+        return type(self)(self._source, wanted, self._dtype, *layout)
 
-    def ravel(self: A) -> A:
-        return self.reshape(-1)
+    def ravel(self: A, order: str | None = "C") -> A:
+        """As in NumPy, this is a view if the elements lie in that order with no gaps."""
+        if order in ("K", "k"):
+            ordered = self.transpose(memory_order(self._shape, self._strides))
+        else:
+            ordered = self.T if self._is_fortran(order) else self
+        return (ordered.copy() if ordered._strides else ordered).reshape(-1)
 
     def transpose(self: A, *axes: Any) -> A:
         return self._view(lambda whole: whole.transpose(*axes))
@@ -158,12 +166,12 @@ class DeviceArray:
         chosen = integers(indices[0])
         if chosen.dtype != BOOL:
             return vkmill.take(self, chosen, axis=0)
-        if chosen.shape != self._shape:
+        if not may_match(chosen.shape, self._shape):
             raise IndexError(f"a mask needs the shape {self._shape}, and has {chosen.shape}")
-        return vkmill.extract(chosen, self)
+        return vkmill._selection.compacted(operand(self), chosen)
 
     def __len__(self) -> int:
-        self._require_known_length()
+        require_known(self._shape)
         if not self._shape:
             raise TypeError("an array with no dimensions has no length")
         return self._shape[0]
@@ -193,7 +201,7 @@ class DeviceArray:
         return np.asarray(self.numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return vkmill._elementwise.for_numpy(ufunc, method, inputs, options)
+        return vkmill._dispatch.array_ufunc(ufunc, method, inputs, options)
 
     def tolist(self) -> Any:
         return self.numpy().tolist()
@@ -216,7 +224,7 @@ class DeviceArray:
         return operator.index(self.numpy())
 
     def __repr__(self) -> str:
-        limit = "at most " if self._varies else ""
+        limit = "at most " if has_bound(self._shape) else ""
         return f"<vkmill.{type(self).__name__} of {self._dtype}, shape {limit}{self._shape}>"
 
     def __reduce__(self) -> NoReturn:
@@ -252,6 +260,9 @@ class DeviceArray:
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __eq__, __ne__ = _method("equal"), _method("not_equal")
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __iand__ = __ior__ = _not_in_place
+    __ifloordiv__ = __imod__ = __ipow__ = __imatmul__ = _not_in_place
+    __ixor__ = __ilshift__ = __irshift__ = _not_in_place
     sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
     min, max = _method("min"), _method("max")
     argmin, argmax, argsort = _method("argmin"), _method("argmax"), _method("argsort")
@@ -266,6 +277,9 @@ class Resident(DeviceArray):
 
     def numpy(self) -> HostArray:
         return vkmill._memory.download(self)
+
+    def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any:
+        return vkmill._dispatch.array_function(function, kinds, args, options)
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
@@ -303,7 +317,7 @@ class Lazy(DeviceArray):
         return np.asarray(self.compute())
 
 
-class _Room(Lazy):
+class _Bounded(Lazy):
     """How the functions see an array whose length depends on the data: as long as it can be."""
 
     __slots__ = ()
@@ -312,11 +326,22 @@ class _Room(Lazy):
     def shape(self) -> Shape:
         return self._shape
 
+    @property
+    def size(self) -> int:
+        return self._shape[0] if self.ndim == 1 else Bound(math.prod(self._shape))
+
 
 def operand(given: Any) -> Operand:
     if not isinstance(given, DeviceArray):
         return host_array(given)
-    return _Room(given._source, given._shape, given._dtype, varies=True) if given._varies else given
+    if has_bound(given._shape):
+        return _Bounded(given._source, given._shape, given._dtype)
+    return given
+
+
+def as_mask(array: Operand) -> Operand:
+    """A step tests each byte of a mask against 0, so the host need not look at a mask of bools."""
+    return array.view(UINT8) if isinstance(array, np.ndarray) and array.dtype == BOOL else array
 
 
 def integers(given: Any) -> Operand:
@@ -326,13 +351,10 @@ def integers(given: Any) -> Operand:
     return array.astype(INT64) if is_untyped else array
 
 
-def flattened(array: Operand) -> Operand:
-    return array if array.ndim == 1 else array.reshape(-1)
-
-
 def broadcast(array: Operand, shape: Shape) -> Operand:
-    if array.shape == shape:
+    if array.shape == shape and not has_bound(shape + array.shape):
         return array
+    require_known(shape)
     if isinstance(array, DeviceArray):
         return array._view(lambda whole: np.broadcast_to(whole, shape))
     return np.broadcast_to(array, shape)

@@ -8,19 +8,13 @@ from typing import Any, ParamSpec, Protocol, cast, overload
 import numpy as np
 
 from . import _native
-from ._arrays import DeviceArray, Lazy, Operand, Resident, Step
-from ._chains import (
-    check_cast,
-    check_out,
-    evaluate,
-    lazy,
-    takes_directly,
-    unboxed,
-    varies,
-)
+from ._arrays import DeviceArray, Lazy, Operand, Resident
+from ._chains import evaluate, lazy, unboxed
 from ._connection import attempt
-from ._host import DType, HostArray, Shape, address_of, dense_order, type_code
+from ._host import DType, HostArray, Shape, dense_order, native, readable, type_code
+from ._outs import check_cast, check_out, overlaps, replaces_first, takes_directly
 from ._running import run
+from ._steps import Step
 
 P = ParamSpec("P")
 
@@ -41,21 +35,6 @@ def array_function(function: Callable[P, Any]) -> ArrayFunction[P]:
     return cast("ArrayFunction[P]", function)
 
 
-# Where x is a vector, the result's length follows only this input, if the step has it.
-_LENGTH_FROM = {"gather": "indices", "searchsorted": "queries", "reduce": "segments", "topk": ""}
-
-
-def _length_varies(step: Step) -> bool:
-    if step.operation in ("compact", "runs"):
-        return True
-    if not step.shape or (step.operation == "histogram" and "tile" not in step.options):
-        return False
-    if step.operation in _LENGTH_FROM and step.inputs["x"].ndim == 1:
-        deciding = step.inputs.get(_LENGTH_FROM[step.operation])
-        return deciding is not None and varies(deciding)
-    return any(map(varies, step.inputs.values()))
-
-
 def noted(
     operation: str,
     options: dict[str, Any],
@@ -63,14 +42,13 @@ def noted(
     shape: Shape,
     outputs: dict[str, DType],
 ) -> list[Lazy]:
-    """A step's outputs, which all have one shape."""
+    """A step's outputs, which all have one shape. A `Bound` in it is a length that varies."""
     read = {
         name: lazy(x) if isinstance(x, np.ndarray) and dense_order(x) else x
         for name, x in inputs.items()
     }
     step = Step(operation, options, read, shape)
-    unknown = _length_varies(step)
-    return [Lazy((step, name), shape, dtype, varies=unknown) for name, dtype in outputs.items()]
+    return [Lazy((step, name), shape, native(dtype)) for name, dtype in outputs.items()]
 
 
 def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
@@ -81,19 +59,6 @@ def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> l
         return values
     resident = values[0].ndim > 0 and any(isinstance(x, Resident) for x in operands)
     return [unboxed(result) for result in evaluate(values, [None] * len(values), resident)]
-
-
-def _is_same_memory(a: HostArray, b: HostArray) -> bool:
-    same_start = address_of(a) == address_of(b)
-    return same_start and a.dtype == b.dtype and a.shape == b.shape and a.flags.c_contiguous
-
-
-def _overlap(result: HostArray, inputs: Collection[Any]) -> bool | None:
-    """False for none, True where the result replaces the first input, and None for any other."""
-    first, *others = inputs
-    if any(np.may_share_memory(result, x) for x in others):
-        return None
-    return bool(np.may_share_memory(result, first)) and (_is_same_memory(result, first) or None)
 
 
 def call(
@@ -109,27 +74,28 @@ def call(
 ) -> Any:
     """Gives a step's one output, of `shape`, perhaps reshaped to `final_shape`."""
     final = shape if final_shape is None else final_shape
+    dtype = native(dtype)
     if out is not None:
-        # Where a length varies, it is for the chain to say whether the result's does.
-        check_out(out, getattr(out, "shape", final) if any(map(varies, inputs.values())) else final)
+        check_out(out, final)
         if not any_cast:
             check_cast(dtype, out.dtype)
-    tensors: list[_native.Tensor] = []
-    places = {}
-    for name, x in inputs.items():
+    for x in inputs.values():
         if not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
             break
-        places[name] = len(tensors)
-        tensors.append((type_code(x.dtype), x))
     else:
         # The usual call, with NumPy arrays alone, is too quick to build a chain for.
         if out is None or (isinstance(out, np.ndarray) and takes_directly(out, dtype)):
+            arrays: dict[str, Any] = inputs
             result = np.empty(final, dtype) if out is None else out
             written = result if final == shape else result.reshape(shape)
-            in_place = out is not None and _overlap(written, inputs.values())
-            if in_place is not None:
-                steps = ((operation, options, places, {output: len(tensors)}),)
-                tensors.append((type_code(dtype), written))
+            in_place = out is not None and overlaps(written, arrays.values())
+            if not in_place or replaces_first(written, arrays.values()):
+                tensors: list[_native.Tensor] = [(type_code(dtype), written)]
+                places = {}
+                for name, array in arrays.items():
+                    places[name] = len(tensors)
+                    tensors.append((type_code(array.dtype), readable(array)))
+                steps = ((operation, options, places, {output: 0}),)
                 attempt(run, tuple(tensors), steps, may_repeat=not in_place)
                 return unboxed(result) if out is None else out
     (value,) = noted(operation, options, inputs, shape, {output: dtype})

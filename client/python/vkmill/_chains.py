@@ -9,44 +9,52 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
+from ._arrays import DeviceArray, Lazy, Operand, Resident, operand
 from ._connection import attempt, holding_arrays, is_live
-from ._host import DType, HostArray, Shape, dense_order, type_code, type_name
-from ._running import LARGE_BYTES, moves, run
+from ._errors import Error
+from ._host import DType, HostArray, Shape, dense_order, native, type_name
+from ._layouts import has_bound
+from ._outs import check_cast, check_out, overlaps, takes_directly
+from ._requests import Request, is_whole_output
+from ._running import run
+from ._steps import Step, name_origin
 from ._waiting import interruptibly
-
-
-def varies(array: Operand) -> bool:
-    return isinstance(array, DeviceArray) and array._varies
 
 
 def copied(array: Operand, dtype: DType | None = None) -> Lazy:
     array = operand(array)
-    dtype = array.dtype if dtype is None else dtype
+    if dtype is None:
+        dtype = array.dtype if isinstance(array, DeviceArray) else native(array.dtype)
     step = Step("copy", {"out_dtype": type_name(dtype)}, {"x": array}, array.shape)
-    return Lazy((step, "out"), array.shape, dtype, varies=varies(array))
+    return Lazy((step, "out"), array.shape, dtype)
 
 
 def lazy(a: Any) -> Lazy:
     """Starts a chain: work on the result is only noted, until it is computed.
 
-    `a` is read then, not now, and crosses the bus once however many steps use it.
+    An array is read each time that the chain is computed, and not now. It crosses the bus once,
+    however many steps use it.
     """
     array = operand(a)
     if isinstance(array, DeviceArray):
-        layout = array._strides, array._offset, array._varies
-        return Lazy(array._source, array.shape, array.dtype, *layout)
+        return Lazy(array._source, array.shape, array.dtype, array._strides, array._offset)
     order = dense_order(array)
     if order is None:
         return copied(array)
     return copied(array.transpose(order)).transpose(np.argsort(order))
 
 
-def _is_whole_output(array: DeviceArray) -> bool:
-    source = array._source
-    if not isinstance(source, tuple) or array._strides is not None:
-        return False
-    return math.prod(array._shape) == math.prod(source[0].shape)
+def deferred(array: Operand, *others: Any) -> Operand:
+    """Makes the array lazy if one of the others is, so that copying it does not read it early."""
+    return operand(lazy(array)) if any(isinstance(x, Lazy) for x in others) else array
+
+
+def flattened(array: Operand, *others: Any) -> Operand:
+    """The array as a vector, for a step that also reads the others."""
+    if array.ndim == 1:
+        return array
+    is_dense = isinstance(array, np.ndarray) and array.flags.c_contiguous
+    return (array if is_dense else deferred(array, *others)).reshape(-1)
 
 
 def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _native.Buffer]]:
@@ -65,80 +73,6 @@ def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _nat
     return sorted({step for step, _ in seen}, key=lambda step: step.age), read
 
 
-def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
-    """The tensor of an array in memory or in a buffer; of a dense one, perhaps in a new shape."""
-    if not isinstance(array, DeviceArray):
-        return type_code(array.dtype), array if shape is None else array.reshape(shape)
-    shape = array.shape if shape is None else shape
-    return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
-
-
-def _needless_copies(
-    client: _native.Client, steps: list[Step], outputs: list[_native.Tensor]
-) -> dict[Step, HostArray]:
-    """The steps by which lazy() would hold a large array on the device for nothing, with the array.
-
-    Such an array either has a device buffer anyway, or is read just once, and as a whole.
-    """
-    inputs = [x for step in steps for x in step.inputs.values()]
-    arrays = [x for x in inputs if isinstance(x, np.ndarray)]
-    if all(x.nbytes <= LARGE_BYTES for x in arrays):
-        return {}
-    moved = moves(client, [*map(describe, arrays), *outputs]).values()
-    needless = {}
-    for step in steps:
-        x = step.inputs["x"] if step.operation == "copy" else None
-        if not isinstance(x, np.ndarray) or step.options["out_dtype"] != type_name(x.dtype):
-            continue
-        readers = [y for y in inputs if isinstance(y, DeviceArray) and y._source == (step, "out")]
-        is_read_once = len(readers) == 1 and readers[0].shape == x.shape
-        if any(x is each for each in moved) or (
-            x.nbytes > LARGE_BYTES and is_read_once and _is_whole_output(readers[0])
-        ):
-            needless[step] = x
-    return needless
-
-
-class _Request:
-    """The steps as libvkmill takes them. Outputs without a place are intermediates."""
-
-    def __init__(
-        self, client: _native.Client, steps: list[Step], places: dict[tuple[Step, str], Operand]
-    ) -> None:
-        self.tensors: list[_native.Tensor] = []
-        self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
-        for (step, name), place in places.items():
-            self.outputs[step][name] = self._add(describe(place, step.shape))
-        needless = _needless_copies(client, steps, self.tensors)
-        skipped = {step: x for step, x in needless.items() if not self.outputs[step]}
-        for step, array in skipped.items():
-            self.outputs[step]["out"] = self._add(describe(array))
-        self.kept = [step for step in steps if step not in skipped]
-        self.steps: list[_native.Step] = []
-        # From the last, since only its readers tell which outputs a step needs.
-        for step in reversed(self.kept):
-            outputs = self.outputs[step]
-            inputs = {name: self._read(x) for name, x in step.reads(outputs).items()}
-            self.steps.append((step.operation, step.options, inputs, outputs))
-        self.steps.reverse()
-
-    def _add(self, tensor: _native.Tensor) -> int:
-        self.tensors.append(tensor)
-        return len(self.tensors) - 1
-
-    def _read(self, array: Operand) -> int:
-        if not isinstance(array, DeviceArray) or not isinstance(array._source, tuple):
-            return self._add(describe(array))
-        step, name = array._source
-        outputs = self.outputs[step]
-        if name not in outputs:
-            outputs[name] = self._add(None)
-        if array.shape == step.shape and _is_whole_output(array):
-            return outputs[name]
-        code = type_code(array.dtype)
-        return self._add((code, outputs[name], array.shape, array._strides, array._byte_offset))
-
-
 def _shortened(room: HostArray | Resident, shape: Shape) -> HostArray | Resident:
     size = math.prod(shape)
     result: HostArray | Resident = room.reshape(-1)[:size].reshape(shape)
@@ -151,46 +85,33 @@ def allocate(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
     return Resident(interruptibly(lambda: client.allocate(max(size, 1), False)), shape, dtype)
 
 
-def _overlaps(out: HostArray | Resident, read: list[HostArray | _native.Buffer]) -> bool:
-    if isinstance(out, Resident):
-        return any(memory is out._source for memory in read)
-    return any(isinstance(each, np.ndarray) and np.may_share_memory(each, out) for each in read)
-
-
-def takes_directly(out: HostArray, dtype: DType) -> bool:
-    flags = out.flags
-    return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
-
-
-def check_out(out: Any, shape: Shape) -> None:
-    if not isinstance(out, np.ndarray | Resident):
-        raise TypeError(f"out must be a NumPy array or a resident one, not {type(out).__name__}")
-    if out.shape != shape:
-        raise ValueError(f"out has the shape {out.shape}, and the result {shape}")
-    if isinstance(out, np.ndarray) and not out.flags.writeable:
-        raise ValueError("out is read-only")
+def _memory_of(out: HostArray | Resident) -> HostArray | _native.Buffer:
+    return out._source if isinstance(out, Resident) else out
 
 
 def _prepare(
     values: Sequence[Lazy], outs: Sequence[Any], read: list[HostArray | _native.Buffer]
 ) -> tuple[list[Lazy], list[HostArray | Resident | None]]:
-    """Makes each value the whole of an output of its own, and finds the outs that can be that."""
+    """Makes each value the whole of an output of its own, and finds the outs that can be that.
+
+    An out that overlaps an input or another out is written after all the steps, in its turn.
+    """
     finals: list[Lazy] = []
     places: list[HostArray | Resident | None] = []
-    for value, out in zip(values, outs, strict=True):
+    for i, (value, out) in enumerate(zip(values, outs, strict=True)):
         if out is not None:
-            value._require_known_length()
             check_out(out, value._shape)
-        if isinstance(out, Resident) and out.dtype != value.dtype:
+        if isinstance(out, Resident) and native(out.dtype) != native(value.dtype):
             value = value.astype(out.dtype)
-        if not _is_whole_output(value) or any(value._source == each._source for each in finals):
+        if not is_whole_output(value) or any(value._source == each._source for each in finals):
             value = copied(value)
         finals.append(value)
         if isinstance(out, Resident):
             is_direct = out._strides is None
         else:
-            is_direct = out is not None and takes_directly(out, value.dtype)
-        places.append(out if is_direct and not _overlaps(out, read) else None)
+            is_direct = out is not None and takes_directly(out, native(value.dtype))
+        written = [_memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
+        places.append(out if is_direct and not overlaps(out, read + written) else None)
     return finals, places
 
 
@@ -208,18 +129,24 @@ def _run_chain(
             # It is written last of all, by a step of its own.
             place, value = out, copied(value)
         elif place is None and resident and out is None:
-            place = allocate(client, value._shape, value.dtype)
+            place = allocate(client, tuple(map(int, value._shape)), value.dtype)
         elif place is None:
-            place = np.empty(value._shape, value.dtype)
+            place = np.empty(value._shape, native(value.dtype))
         assert isinstance(value._source, tuple)
         rooms.append(place)
         placed[value._source] = place
     steps, _ = _trace(Lazy(source, (), place.dtype) for source, place in placed.items())
-    request = _Request(client, steps, placed)
-    job = run(client, tuple(request.tensors), tuple(request.steps))
+    request = Request(client, steps, placed)
+    try:
+        job = run(client, tuple(request.tensors), tuple(request.steps))
+    except Error as error:
+        name_origin(error, request.kept)
+        raise
     for i, (value, (step, name)) in enumerate(zip(finals, placed, strict=True)):
-        if value._varies:
+        if has_bound(value._shape):
             rooms[i] = _shortened(rooms[i], job.shape(request.kept.index(step), name)[: value.ndim])
+        if outs[i] is None and rooms[i].dtype != value.dtype:
+            rooms[i] = rooms[i].astype(value.dtype)  # to another byte order
     return rooms
 
 
@@ -262,12 +189,7 @@ def compute(
     values = [lazy(array) for array in arrays]
     for value, given in zip(values, outs, strict=True):
         if given is not None:
-            check_out(given, value.shape)
+            check_out(given, value._shape)
             check_cast(value.dtype, given.dtype)
     results = evaluate(values, outs, resident=False) if values else []
     return tuple(unboxed(x) if o is None else x for x, o in zip(results, outs, strict=True))
-
-
-def check_cast(dtype: DType, to: DType) -> None:
-    if dtype != to and not np.can_cast(dtype, to, "same_kind"):
-        raise TypeError(f"a result of {dtype} cannot go in an out of {to}")

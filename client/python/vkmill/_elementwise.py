@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
+from ._arrays import Lazy, Operand, Resident, broadcast, operand
 from ._calls import call, noted
-from ._chains import copied, evaluate, varies
+from ._chains import copied, evaluate
+from ._containers import check_labels
 from ._host import BOOL, INT64, DType, type_name
+from ._layouts import broadcast_shapes, has_bound
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -54,16 +56,12 @@ def _map(ufunc: np.ufunc, op: str, operands: list[Any], out: Any, dtype: Any) ->
             operands[i] = np.asarray(x, INT64 if types[i].kind == "O" else types[i])
         elif dtype is not None and result != BOOL and not np.can_cast(x.dtype, types[i]):
             # NumPy rounds the operands first, and the daemon only the result.
-            operands[i] = operand(x.astype(types[i]))
+            operands[i] = cast_operand(x, types[i], *operands)
     if result == BOOL:
         op = _ON_BOOLS.get(op, op)
     (out,) = out if isinstance(out, tuple) else (out,)
-    shape = np.broadcast_shapes(*(x.shape for x in operands))
-    if (
-        isinstance(out, np.ndarray | Resident)
-        and out.shape != shape
-        and not any(map(varies, operands))
-    ):
+    shape = broadcast_shapes(*[x.shape for x in operands])
+    if isinstance(out, np.ndarray | Resident) and out.shape != shape and not has_bound(shape):
         shape = np.broadcast_shapes(shape, out.shape)
         operands[0] = broadcast(operands[0], shape)
     inputs = dict(zip("ab", operands, strict=False))
@@ -74,10 +72,14 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
     def function(
         x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None
     ) -> Any:
+        if type(x1) is not np.ndarray:
+            check_labels(x1, x2)
         return _map(ufunc, op, _operands(x1, x2), out, dtype)
 
     _OPS[ufunc] = op
     function.__name__ = function.__qualname__ = ufunc.__name__
+    # Tracebacks and the errors of a chain take a function's name from its code.
+    function.__code__ = function.__code__.replace(co_name=ufunc.__name__)
     function.__doc__ = f"As numpy.{ufunc.__name__}."
     return function
 
@@ -110,33 +112,26 @@ def _suitable(inputs: tuple[Any, ...], dtype: Any) -> list[Any]:
         return []
 
 
-def for_numpy(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    """NumPy's functions and operators on a device array. Those that vkmill lacks fetch it."""
-    out, dtype = options.get("out"), options.get("dtype")
-    is_plain = method == "__call__" and options.keys() <= {"out", "dtype"}
-    if is_plain and (operands := _suitable(inputs, dtype)):
-        on_bools = dtype is None and all(getattr(x, "dtype", INT64) == BOOL for x in operands)
-        same = _BITWISE.get(ufunc, ufunc) if on_bools else ufunc
-        if same in _OPS:
-            return _map(same, _OPS[same], operands, out, dtype)
-    written = inputs[:1] if method == "at" else options.get("out", ())
-    if any(isinstance(x, DeviceArray) for x in written):
+def for_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any, dtype: Any) -> Any:
+    """The result of one of NumPy's ufuncs, or NotImplemented if vkmill lacks it or a type."""
+    operands = _suitable(inputs, dtype)
+    on_bools = dtype is None and all(getattr(x, "dtype", INT64) == BOOL for x in operands)
+    same = _BITWISE.get(ufunc, ufunc) if on_bools else ufunc
+    if not operands or same not in _OPS:
         return NotImplemented
-
-    def fetched(x: Any) -> Any:
-        return x.numpy() if isinstance(x, DeviceArray) else x
-
-    return getattr(ufunc, method)(
-        *map(fetched, inputs), **{k: fetched(x) for k, x in options.items()}
-    )
+    return _map(same, _OPS[same], operands, out, dtype)
 
 
 def converted(x: Operand, dtype: DType) -> Lazy:
     if dtype != BOOL or x.dtype == BOOL:
         return copied(x, dtype)
     return noted("map", {"op": "ne", "scalar": 0}, {"a": x}, x.shape, {"out": BOOL})[0]
+
+
+def cast_operand(x: Operand, dtype: DType, *others: Any) -> Operand:
+    """x in another type, for a step that also reads the others. In a chain, x is not read yet."""
+    is_in_chain = any(isinstance(each, Lazy) for each in others)
+    return operand(converted(x, dtype) if is_in_chain else x.astype(dtype))
 
 
 def convert(x: Operand, dtype: DType) -> Any:

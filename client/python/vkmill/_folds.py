@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ._arrays import Operand, flattened, operand
+from ._arrays import Operand, operand
 from ._calls import array_function, call, settled
-from ._chains import lazy
+from ._chains import flattened, lazy
+from ._elementwise import cast_operand
 from ._host import BOOL, FLOAT64, INT64, DType, Shape, axis_index, is_float, sum_type, type_name
+from ._layouts import like
+from ._scalars import flag, integer, number
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -27,7 +29,7 @@ def chosen_axes(axis: Axes, ndim: int) -> Shape:
     if axis is None:
         return tuple(range(ndim))
     if isinstance(axis, tuple):
-        return tuple(sorted(normalize_axis_tuple(list(map(operator.index, axis)), ndim)))
+        return tuple(sorted(normalize_axis_tuple([integer("axis", each) for each in axis], ndim)))
     return (axis_index(axis, ndim or 1),)[:ndim]
 
 
@@ -55,7 +57,10 @@ def with_segments(x: Operand, segments: ArrayLike | None) -> dict[str, Operand]:
         return {"x": x}
     if x.ndim != 1:
         raise ValueError(f"segments are of a vector, and the array has the shape {x.shape}")
-    return {"x": x, "segments": operand(segments)}
+    offsets = operand(segments)
+    if offsets.dtype == BOOL:
+        raise TypeError("segments must hold offsets, not bools")
+    return {"x": x, "segments": offsets}
 
 
 def _sum_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
@@ -72,12 +77,12 @@ def _scan(
     x: Operand, options: dict[str, Any], axis: Integer | None, dtype: DType, out: Any, segments: Any
 ) -> Any:
     if axis is None or x.ndim == 0:
-        x = flattened(x)
+        x = flattened(x, segments)
     if axis is not None:
         options["axis"] = axis_index(axis, x.ndim)
     options["out_dtype"] = type_name(dtype)
     if dtype == BOOL:
-        x = x if x.dtype == BOOL else operand(x.astype(BOOL))
+        x = x if x.dtype == BOOL else cast_operand(x, BOOL, segments)
         options["op"] = _LOGICAL.get(options["op"], options["op"])
         options["initial"] = int(bool(options.get("initial", options["op"] == "min")))
     return call("scan", options, with_segments(x, segments), x.shape, dtype, out, any_cast=True)
@@ -130,14 +135,15 @@ def scan(
     number `initial` is folded in first.
     """
     x = operand(a)
+    if not isinstance(op, str):
+        raise TypeError(f"op must be one name, such as 'sum', not {type(op).__name__}")
     options: dict[str, Any] = {
-        "op": str(op),
-        "exclusive": bool(exclusive),
-        "reverse": bool(reverse),
+        "op": op,
+        "exclusive": flag("exclusive", exclusive),
+        "reverse": flag("reverse", reverse),
     }
     if initial is not None:
-        number = np.asarray(initial).item()
-        options["initial"] = number if isinstance(number, float) else operator.index(number)
+        options["initial"] = number("initial", initial)
     keeps_type = op in ("min", "max") and dtype is None
     return _scan(
         x, options, axis, x.dtype if keeps_type else _sum_type(x, dtype, out), out, segments
@@ -168,16 +174,19 @@ def _reduce(
         truths = operand(lazy(x).astype(BOOL))
         count = _reduce(op, truths, axis, INT64, None, keepdims, segments)
         return settled([count.astype(BOOL)], [x, segments], out)[0]
-    axes = chosen_axes(axis, x.ndim)
+    axes, keepdims = chosen_axes(axis, x.ndim), flag("keepdims", keepdims)
     options: dict[str, Any] = {"op": op, "out_dtype": type_name(dtype)}
     if segments is not None:
         inputs = with_segments(x, segments)
+        if not axes:
+            raise ValueError("with segments, axis cannot be ()")
         if dtype == BOOL:
             # The identity of min, for an empty segment, is no bool.
             return _reduce(
                 "sum" if op == "max" else "prod", x, axis, dtype, out, keepdims, segments
             )
-        shape: Shape = (inputs["segments"].size - 1,)
+        offsets = inputs["segments"].size
+        shape: Shape = (like(offsets, offsets - 1),)
         if shape[0] < 0:
             raise ValueError("segments needs at least the offset 0")
         return call("reduce", options, inputs, shape, dtype, out, any_cast=True)
@@ -270,7 +279,7 @@ def max(
 
 
 def _one_axis(axis: Integer | None) -> int | None:
-    return None if axis is None else operator.index(axis)
+    return None if axis is None else integer("axis", axis)
 
 
 def argmin(

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import operator
-import sys
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _native
+from ._containers import as_numpy, name_of
+from ._scalars import integer
 
 HostArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 DType: TypeAlias = "np.dtype[Any]"
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 BOOL: DType = np.dtype(np.bool_)
 INT64: DType = np.dtype(np.int64)
+UINT8: DType = np.dtype(np.uint8)
 UINT64: DType = np.dtype(np.uint64)
 FLOAT64: DType = np.dtype(np.float64)
 
@@ -36,16 +37,24 @@ _NAMES: dict[DType, str] = {
     for name in ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64")
 }
 _NAMES[BOOL] = "u8"
+# Up to this many, looking at a copy of the bytes is quicker than starting a NumPy reduction.
+_FEW_BOOLS = 2048
+
+
+def native(dtype: DType) -> DType:
+    """The type in this machine's byte order, which is the only one on the device."""
+    return dtype if dtype.isnative else dtype.newbyteorder()
 
 
 def type_name(dtype: DType) -> str:
     name = _NAMES.get(dtype)
     if name is None:
-        if dtype.name != "bfloat16":
+        name = "bf16" if dtype.name == "bfloat16" else _NAMES.get(native(dtype))
+        if name is None:
             raise TypeError(
                 f"vkmill takes bool, integers, float16, bfloat16, float32 and float64, not {dtype}"
             )
-        name = _NAMES[dtype] = "bf16"
+        _NAMES[dtype] = name
     return name
 
 
@@ -83,35 +92,43 @@ def sum_type(dtype: DType, asked: Any = None) -> DType:
 
 
 def axis_index(axis: Integer, ndim: int) -> int:
-    return normalize_axis_index(operator.index(axis), ndim)
-
-
-def _convert(given: Any) -> HostArray:
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(given, masked.MaskedArray):
-        raise TypeError("vkmill would ignore the mask of a masked array: use filled() first")
-    if isinstance(given, bytes):
-        return np.asarray(memoryview(given))
-    if hasattr(given, "__dlpack__") and not hasattr(given, "__array__"):
-        return np.from_dlpack(given)
-    return np.asarray(given)
+    return normalize_axis_index(integer("axis", axis), ndim)
 
 
 def host_array(given: Any) -> HostArray:
-    """The array itself, or else a copy whose bytes libvkmill can step through."""
-    array: HostArray = given if type(given) is np.ndarray else _convert(given)
+    """A NumPy array over the same memory, if there can be one. No element of an array is read."""
+    array: HostArray = given if type(given) is np.ndarray else as_numpy(given)
+    if array.dtype not in _NAMES:
+        if array.dtype.kind == "O" and array is not given:
+            raise TypeError(f"NumPy makes objects of this {name_of(given)}, and not numbers")
+        type_name(array.dtype)
+    return array
+
+
+def _has_only_0_and_1(truths: HostArray) -> bool:
+    if truths.size <= _FEW_BOOLS:
+        return not truths.tobytes().translate(None, b"\0\1")
+    return bool(truths.view(UINT8).max() <= 1)
+
+
+def readable(array: HostArray) -> HostArray:
+    """The array itself, or else a copy that libvkmill can read. Call it as the array is sent.
+
+    Any byte but 0 is a true bool, and the device takes bools as the numbers 0 and 1.
+    """
     dtype, flags = array.dtype, array.flags
-    if dtype not in _NAMES:
-        native = dtype if dtype.isnative else dtype.newbyteorder()
-        type_name(native)
-        if native != dtype:
-            return array.astype(native)
-    if flags.aligned and (
-        flags.c_contiguous
-        or all(stride >= 0 and stride % dtype.itemsize == 0 for stride in array.strides)
+    if dtype.kind == "b" and not _has_only_0_and_1(array):
+        return array.view(UINT8).astype(BOOL, "C")
+    if (
+        dtype.isnative
+        and flags.aligned
+        and (
+            flags.c_contiguous
+            or all(stride >= 0 and stride % dtype.itemsize == 0 for stride in array.strides)
+        )
     ):
         return array
-    return array.copy()
+    return array.astype(native(dtype), "C")
 
 
 def address_of(array: HostArray) -> int:

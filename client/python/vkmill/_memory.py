@@ -12,7 +12,8 @@ from . import _native
 from ._arrays import DeviceArray, Resident, broadcast, operand
 from ._chains import allocate, evaluate, lazy
 from ._connection import ask, attempt, holding_arrays
-from ._host import HostArray, type_name
+from ._containers import as_numpy
+from ._host import HostArray, native, readable, type_name
 from ._running import move
 
 if TYPE_CHECKING:
@@ -48,25 +49,31 @@ def resident(a: ArrayLike) -> Resident:
     if isinstance(array, DeviceArray) or not array.flags.c_contiguous:
         result: Resident = evaluate([lazy(array)], [None], resident=True)[0]
         return result
-    return attempt(_upload, array)
+    return attempt(_upload, readable(array))
 
 
 def download(array: Resident) -> HostArray:
-    result = np.empty(array.shape, array.dtype)
+    result = np.empty(array.shape, native(array.dtype))
     if array._strides is not None:
         evaluate([lazy(array)], [result], resident=False)
     else:
         buffer, start = array._source, array._byte_offset
         with holding_arrays(buffer.client):
             move(lambda offset, piece: buffer.read(offset, piece, offset > start), start, result)
-    return result
+    return result.astype(array.dtype, copy=False)
 
 
 def assign(target: Resident, value: Any) -> None:
-    given = value if isinstance(value, DeviceArray) else np.asarray(value, target.dtype)
+    if target._read_only:
+        raise ValueError("this view of a resident array is read-only")
+    given = value if isinstance(value, DeviceArray) else as_numpy(value, native(target.dtype))
+    # As in NumPy, the value may have more axes than the target, if they lead and have length 1.
+    extra = given.ndim - target.ndim
+    if extra > 0 and given.shape[:extra] == (1,) * extra:
+        given = given.reshape(given.shape[extra:])
     source = broadcast(operand(given), target.shape)
     if isinstance(source, np.ndarray) and source.flags.c_contiguous and target._strides is None:
         with holding_arrays(target._source.client):
-            move(target._source.write, target._byte_offset, source)
+            move(target._source.write, target._byte_offset, readable(source))
     else:
         evaluate([lazy(source)], [target], resident=False)

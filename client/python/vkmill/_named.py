@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._arrays import DeviceArray, Resident, operand
-from ._chains import describe
 from ._connection import ask, holding_arrays
 from ._errors import NotFoundError
-from ._host import BOOL, type_of_code
+from ._host import BOOL, readable, type_of_code
 from ._memory import resident
+from ._requests import describe
 from ._waiting import interruptibly
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def _publish(name: str, a: Any, replace: bool) -> None:
         with holding_arrays(client):
             interruptibly(lambda: client.publish(name, describe(copy), replace))
     else:
-        ask(_native.Client.publish, name, describe(array), replace)
+        ask(_native.Client.publish, name, describe(readable(array)), replace)
 
 
 class Names(MutableMapping[str, Any]):

@@ -15,7 +15,7 @@ from typing import TypeAlias
 from . import _native
 from ._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
 from ._host import HostArray, address_of, bytes_of
-from ._waiting import check_cancelled, finish, interruptibly, side_by_side
+from ._waiting import check_cancelled, finish, interruptibly
 
 # Up to this, libvkmill copies an array without waiting for the daemon.
 LARGE_BYTES = 4 << 20
@@ -35,7 +35,7 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
     """`copy` is a buffer's `read` or `write`."""
     data = bytes_of(dense)
     if len(data) <= LARGE_BYTES:
-        side_by_side(lambda: copy(offset, data), 1)
+        interruptibly(lambda: copy(offset, data))
         return
     count = -(-len(data) // PIECE_BYTES)
     starts = iter(range(0, len(data), PIECE_BYTES))
@@ -45,7 +45,7 @@ def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) 
             check_cancelled()
             copy(offset + start, data[start : start + PIECE_BYTES])
 
-    side_by_side(take_pieces, min(count, MAX_THREADS, len(os.sched_getaffinity(0))))
+    interruptibly(take_pieces, min(count, MAX_THREADS, len(os.sched_getaffinity(0))))
 
 
 def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
@@ -76,8 +76,7 @@ def moves(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     moved = moves(client, tensors)
     if not moved:
-        job = interruptibly(lambda: client.submit(tensors, steps))
-        return _finish_or_repeat(job, client, tensors, steps)
+        return _finish_or_repeat(client, tensors, steps, submit_waits=True)
     written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
     # By their place in memory, so that an array that is named twice has one buffer.
     places = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
@@ -91,15 +90,15 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
         elif tensor and isinstance(tensor[1], int) and tensor[1] in moved.keys() - written.keys():
             sent[i] = tensor[0], buffers[places[tensor[1]]], *tensor[2:]  # a view of an input
 
-    def start() -> _native.Job:
-        client.reserve(tuple(sent), steps)
+    def upload() -> None:
+        client.job(tuple(sent), steps).reserve()
         for place, array in inputs.items():
             move(functools.partial(_write, buffers, place), 0, array)
-        return client.submit(tuple(sent), steps)
 
     try:
-        job = interruptibly(start)
-        finish(job)
+        interruptibly(upload)
+        job = client.job(tuple(sent), steps)
+        finish(job, job.submit)
         sent.clear()
         for place in inputs.keys() - {places[i] for i in moved.keys() & written.keys()}:
             del buffers[place]
@@ -121,15 +120,16 @@ def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> Non
 
 
 def _finish_or_repeat(
-    job: _native.Job, client: _native.Client, tensors: Tensors, steps: Steps
+    client: _native.Client, tensors: Tensors, steps: Steps, submit_waits: bool = False
 ) -> _native.Job:
+    job = client.job(tensors, steps)
     try:
-        finish(job)
+        finish(job, functools.partial(interruptibly, job.submit) if submit_waits else job.submit)
     except OutOfMemoryError:
         # Other threads' large arrays may have left no room for the job's scratch. It is safe to
         # repeat: the steps that replace an input come last, after any step that could be refused.
-        job = interruptibly(lambda: client.submit_alone(tensors, steps))
-        finish(job)
+        job = client.job(tensors, steps)
+        finish(job, functools.partial(interruptibly, job.submit_alone))
     return job
 
 
@@ -139,7 +139,7 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
         for tensor in tensors:
             if _is_large(client, tensor):
                 return _run_large(client, tensors, steps)
-        return _finish_or_repeat(client.submit(tensors, steps), client, tensors, steps)
+        return _finish_or_repeat(client, tensors, steps)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
         if "index" in str(error) and any(step[0] == "gather" for step in steps):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _folds
-from ._arrays import Lazy, flattened, integers, operand
+from ._arrays import Lazy, Operand, as_mask, integers, operand
 from ._calls import array_function, call, noted, settled
+from ._chains import flattened, lazy
+from ._elementwise import logical_or
 from ._host import INT64, Shape, axis_index
-from ._sorting import bit_range
+from ._layouts import Bound, broadcast_shapes, has_bound, like
+from ._scalars import bit_range, integer
 
 if TYPE_CHECKING:
     from ._host import ArrayLike, Integer
@@ -28,11 +28,11 @@ def take(a: ArrayLike, indices: ArrayLike, axis: Integer | None = None, out: Any
     """As numpy.take."""
     x, chosen = operand(a), integers(indices)
     if axis is None or x.ndim == 0:
-        x = flattened(x)
-    axis = axis_index(axis or 0, x.ndim)
+        x = flattened(x, chosen)
+    axis = axis_index(0 if axis is None else axis, x.ndim)
     shape = _with_length(x.shape, axis, (chosen.size,))
     final = _with_length(x.shape, axis, chosen.shape)
-    inputs = {"x": x, "indices": flattened(chosen)}
+    inputs = {"x": x, "indices": flattened(chosen, x)}
     return call("gather", {"axis": axis}, inputs, shape, x.dtype, out, final_shape=final)
 
 
@@ -42,28 +42,44 @@ def take_along_axis(
 ) -> Any:
     """As numpy.take_along_axis."""
     x, chosen = operand(arr), integers(indices)
+    if chosen.dtype.kind not in "iu":
+        raise IndexError(f"indices must be integers, not {chosen.dtype}")
     if axis is None:
-        x = flattened(x)
-    axis = axis_index(axis or 0, x.ndim)
+        x = flattened(x, chosen)
+    axis = axis_index(0 if axis is None else axis, x.ndim)
     if chosen.ndim != x.ndim:
         raise ValueError(f"the array has {x.ndim} dimensions, and the indices {chosen.ndim}")
-    shape = np.broadcast_shapes(_with_length(x.shape, axis, (1,)), chosen.shape)
+    shape = broadcast_shapes(_with_length(x.shape, axis, (1,)), chosen.shape)
     return call("gather", {"axis": axis}, {"x": x, "indices": chosen}, shape, x.dtype, out)
 
 
+def compacted(x: Operand, mask: Operand) -> Any:
+    """The elements of x where a mask of the same shape is not zero."""
+    inputs = {"x": x, "mask": as_mask(mask)}
+    return settled(noted("compact", {}, inputs, (Bound(x.size),), {"out": x.dtype}), [x, mask])[0]
+
+
 def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
-    """As numpy.extract, for a condition with as many elements as the array."""
+    """As numpy.extract. The condition may be shorter than the array, or longer if it ends false."""
     x, mask = operand(arr), operand(condition)
-    if x.shape != mask.shape:
-        x, mask = flattened(x), flattened(mask)
-    kept = noted("compact", {}, {"x": x, "mask": mask}, (x.size,), {"out": x.dtype})
-    return settled(kept, [x, mask])[0]
+    if x.shape == mask.shape and x.ndim != 1:
+        return compacted(x, mask)
+    x, mask = flattened(x, mask), flattened(mask, x)
+    are_known = not has_bound(x.shape + mask.shape)
+    if x.size is mask.size or (are_known and x.size == mask.size):
+        return compacted(x, mask)
+    if are_known and mask.size < x.size:
+        return compacted(x[: mask.size], mask)
+    # The mask's places need not all be in x, so the true ones become indices.
+    truths = lazy(mask)
+    places = _folds.scan(logical_or(truths, True), exclusive=True)
+    return settled([take(x, compacted(operand(places), operand(truths)))], [x, mask])[0]
 
 
 @array_function
 def bincount(x: ArrayLike, *, minlength: Integer = 0) -> Any:
     """As numpy.bincount, without weights. Of a lazy array it gives exactly `minlength` counts."""
-    values, bins = integers(x), operator.index(minlength)
+    values, bins = integers(x), integer("minlength", minlength)
     if values.ndim != 1:
         raise ValueError(f"bincount takes a vector, not the shape {values.shape}")
     if bins < 0:
@@ -85,11 +101,11 @@ def count_digits(a: ArrayLike, bits: tuple[int, int], *, tile: int | None = None
 
     With `tile`, there is a row for every so many elements, which is what sort_offset takes.
     """
-    x = operand(a)
-    options: dict[str, Any] = {"bits": bit_range(bits)}
-    width = bits[1] - bits[0]
-    shape: Shape = (1 << int(width) if 0 <= width <= _MAX_DIGIT_BITS else 0,)
+    x, (low, high) = operand(a), bit_range(bits)
+    options: dict[str, Any] = {"bits": f"{low}:{high}"}
+    width = high - low
+    shape: Shape = (1 << width if 0 <= width <= _MAX_DIGIT_BITS else 0,)
     if tile is not None:
-        options["tile"] = tile = operator.index(tile)
-        shape = (-(-x.size // max(tile, 1)), *shape)
+        options["tile"] = tile = integer("tile", tile)
+        shape = (like(x.size, -(-x.size // max(tile, 1))), *shape)
     return call("histogram", options, {"x": x}, shape, INT64)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import broadcast, operand
+from ._arrays import as_mask, broadcast, operand
 from ._calls import array_function, call, noted, settled
-from ._chains import check_cast, check_out
+from ._chains import deferred
 from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
 from ._host import DType, float_result, is_float, type_name
+from ._outs import check_cast, check_out
+from ._scalars import flag, real
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -32,10 +34,13 @@ def _softmax(
     options["out_dtype"] = type_name(result)
     inputs = with_segments(x, segments)
     if mask is not None:
-        inputs["mask"] = operand(mask)
+        inputs["mask"] = as_mask(operand(mask))
     if len(axes) == 1:
         return call("softmax", {**options, "axis": axes[0]}, inputs, x.shape, result, out)
-    lines = {name: merged(broadcast(each, x.shape), axes) for name, each in inputs.items()}
+    lines = {
+        name: merged(broadcast(deferred(each, *inputs.values()), x.shape), axes)
+        for name, each in inputs.items()
+    }
     options["axis"], shape = 1, lines["x"].shape
     if are_adjacent(axes):
         return call("softmax", options, lines, shape, result, out, final_shape=x.shape)
@@ -72,8 +77,8 @@ def softmax(
         out,
         mask,
         segments,
-        temperature=float(temperature),
-        masked_zero=bool(masked_zero),
+        temperature=real("temperature", temperature),
+        masked_zero=flag("masked_zero", masked_zero),
     )
 
 
@@ -97,7 +102,7 @@ def log_softmax(
         out,
         mask,
         segments,
-        temperature=float(temperature),
-        masked_zero=bool(masked_zero),
+        temperature=real("temperature", temperature),
+        masked_zero=flag("masked_zero", masked_zero),
         log=True,
     )

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._arrays import Operand, flattened, operand
+import numpy as np
+
+from ._arrays import Operand, operand
 from ._calls import array_function, call, noted, settled
+from ._chains import flattened
 from ._folds import with_segments
 from ._host import INT64, axis_index
+from ._layouts import Bound, may_match
+from ._scalars import bit_range, flag, integer
 
 if TYPE_CHECKING:
     from ._host import ArrayLike, Integer
@@ -16,22 +20,29 @@ if TYPE_CHECKING:
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
 
 
-def bit_range(bits: tuple[int, int]) -> str:
-    low, high = map(operator.index, bits)
-    return f"{low}:{high}"
-
-
-def _along(a: Any, axis: Integer | None) -> tuple[Operand, int]:
-    x = operand(a)
-    return (flattened(x), 0) if axis is None else (x, axis_index(axis, x.ndim))
-
-
-def _options(axis: int, descending: bool, bits: Any, order: Any = None) -> dict[str, Any]:
+def check_method(kind: Any, stable: Any, order: Any = None) -> None:
+    """Checks NumPy's arguments that choose how to sort. One stable sort serves every choice."""
+    if kind is not None:
+        try:
+            np.empty(0).sort(kind=kind)
+        except (TypeError, ValueError) as error:
+            known = "'quicksort', 'mergesort', 'heapsort' or 'stable'"
+            raise type(error)(f"kind must be {known}, not {kind!r}") from None
+    if stable is not None:
+        flag("stable", stable)
     if order is not None:
         raise ValueError("order is for arrays with fields, which vkmill does not take")
-    options: dict[str, Any] = {"axis": axis, "descending": bool(descending)}
+
+
+def _along(a: Any, axis: Integer | None, *others: Any) -> tuple[Operand, int]:
+    x = operand(a)
+    return (flattened(x, *others), 0) if axis is None else (x, axis_index(axis, x.ndim))
+
+
+def _options(axis: int, descending: bool, bits: Any) -> dict[str, Any]:
+    options: dict[str, Any] = {"axis": axis, "descending": flag("descending", descending)}
     if bits is not None:
-        options["bits"] = bit_range(bits)
+        options["bits"] = "{}:{}".format(*bit_range(bits))
     return options
 
 
@@ -52,8 +63,9 @@ def sort(
 
     `bits` of (low, high) compares only those bits of unsigned keys, not including the high one.
     """
-    x, axis = _along(a, axis)
-    options = _options(axis, descending, bits, order)
+    check_method(kind, stable, order)
+    x, axis = _along(a, axis, segments)
+    options = _options(axis, descending, bits)
     return call("sort", options, with_segments(x, segments), x.shape, x.dtype, out, "keys")
 
 
@@ -71,9 +83,10 @@ def argsort(
     segments: ArrayLike | None = None,
 ) -> Any:
     """As numpy.argsort, with the arguments of sort."""
+    check_method(kind, stable, order)
     x = operand(a)
-    x, axis = _along(x if x.ndim else flattened(x), axis)
-    options = _options(axis, descending, bits, order)
+    x, axis = _along(x if x.ndim else flattened(x), axis, segments)
+    options = _options(axis, descending, bits)
     return call("sort", options, with_segments(x, segments), x.shape, INT64, out, "indices")
 
 
@@ -88,9 +101,9 @@ def sort_by_key(
 ) -> tuple[Any, Any]:
     """The keys in order, and the values, which have the same shape, in their keys' order."""
     x, moved = operand(keys), operand(values)
-    if x.shape != moved.shape:
+    if x.shape != moved.shape and not may_match(x.shape, moved.shape):
         raise ValueError(f"the keys have the shape {x.shape}, and the values {moved.shape}")
-    (x, along), (moved, _) = _along(x, axis), _along(moved, axis)
+    (x, along), (moved, _) = _along(x, axis, moved, segments), _along(moved, axis, x, segments)
     inputs = {**with_segments(x, segments), "values": moved}
     outputs = {"keys": x.dtype, "values": moved.dtype}
     pair = noted("sort", _options(along, descending, bits), inputs, x.shape, outputs)
@@ -103,10 +116,10 @@ def topk(
 ) -> tuple[Any, Any]:
     """The k greatest values along an axis, or the least, in order; and their indices."""
     x, axis = _along(a, axis)
-    k = operator.index(k)
+    k = integer("k", k)
     # The daemon explains a k that does not fit.
-    shape = (*x.shape[:axis], min(max(k, 0), x.shape[axis]), *x.shape[axis + 1 :])
-    options = {"axis": axis, "k": k, "smallest": not largest}
+    shape = (*x.shape[:axis], min(max(k, 0), int(x.shape[axis])), *x.shape[axis + 1 :])
+    options = {"axis": axis, "k": k, "smallest": not flag("largest", largest)}
     pair = noted("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
     values, indices = settled(pair, [x])
     return values, indices
@@ -116,7 +129,7 @@ def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", *, out: Any = None
 ) -> Any:
     """As numpy.searchsorted. Where `a` has several rows, each has its row of `v`, or all of it."""
-    if side not in ("left", "right"):
+    if not isinstance(side, str) or side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     x, queries = operand(a), operand(v)
     shape = x.shape[:-1] + queries.shape if queries.ndim == 1 else queries.shape
@@ -128,4 +141,4 @@ def searchsorted(
 def runs(a: ArrayLike) -> Any:
     """Where each run of equal keys in a vector starts, and then its length: fit for `segments`."""
     x = operand(a)
-    return settled(noted("runs", {}, {"x": x}, (x.size + 1,), {"out": INT64}), [x])[0]
+    return settled(noted("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]

@@ -7,6 +7,7 @@ hold up the loop as much as the wait.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import threading
@@ -26,7 +27,7 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
     """Awaits any function that uses vkmill.
 
     Cancelling the task withdraws the job that it waits for. The task ends once the function has,
-    so nothing writes to an `out` in ordinary memory afterwards.
+    so nothing writes to the function's arrays afterwards.
     """
     started, stop = threading.Event(), threading.Event()
 
@@ -44,7 +45,10 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
         stop.set()
         if not started.is_set():
             future.cancel()
-        await asyncio.gather(future, return_exceptions=True)
+        ended = asyncio.gather(future, return_exceptions=True)
+        while not ended.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.shield(ended)
         raise
 
 

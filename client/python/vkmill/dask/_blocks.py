@@ -11,6 +11,8 @@ import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
+from .._arrays import DeviceArray
+from .._containers import as_numpy, check_plain
 from .._host import DType, Shape, is_float, type_name
 from ._workers import on_daemon
 
@@ -22,7 +24,10 @@ _MAX_FAN_IN = 32
 
 
 def checked(a: Any) -> Array:
-    array = dask_array.asarray(a)
+    check_plain(a)
+    # Dask would keep a resident array as it is, and cannot read an array that has only DLPack.
+    needs_numpy = isinstance(a, DeviceArray) or hasattr(a, "__dlpack__")
+    array = dask_array.asarray(as_numpy(a) if needs_numpy else a)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder())
     type_name(array.dtype)

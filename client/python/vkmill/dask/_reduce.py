@@ -11,6 +11,7 @@ import vkmill
 
 from .._folds import Axes, chosen_axes, float_type
 from .._host import FLOAT64, INT64, DType, HostArray, Shape, float_result, is_float, sum_type
+from .._scalars import flag
 from . import _products
 from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
 
@@ -26,6 +27,7 @@ def _total(block: HostArray, axis: Shape, op: str, result: DType | None) -> Host
 
 def _squeezed(array: Array, axes: Shape, keepdims: bool) -> Array:
     """Unlike squeeze(), an index gives a scalar where no axis is left."""
+    keepdims = flag("keepdims", keepdims)
     if not array.ndim:
         return array[None][0]
     return (

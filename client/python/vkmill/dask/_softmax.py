@@ -14,6 +14,7 @@ import vkmill
 
 from .._folds import Axes, chosen_axes, float_type
 from .._host import FLOAT64, DType, HostArray, Shape, float_result
+from .._scalars import real
 from .._softmax import exp_type
 from ._blocks import (
     Array,
@@ -83,9 +84,10 @@ def _across(a: Any, axis: Axes, dtype: DTypeLike | None, log: bool, temperature:
     x = checked(a)
     axes = chosen_axes(axis, x.ndim)
     result = float_result("softmax", dtype, exp_type(x.dtype))
+    temperature = real("temperature", temperature)
     if not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be finite and above 0, not {temperature}")
-    warmth: dict[str, Any] = {"temperature": float(temperature)}
+    warmth: dict[str, Any] = {"temperature": temperature}
     if not is_chunked(x, axes) or x.size == 0:
         return each_block(_softmax, x, dtype=result, axis=axes, result=result, log=log, **warmth)
     working = np.promote_types(working_type(float_type(x.dtype)), working_type(result))

@@ -19,7 +19,8 @@ from dask.base import tokenize
 import vkmill
 
 from .._host import HostArray, axis_index
-from .._sorting import Kind
+from .._scalars import flag
+from .._sorting import Kind, check_method
 from ._blocks import Array, checked, from_graph, without_empty_chunks
 from ._workers import on_daemon
 
@@ -105,9 +106,10 @@ def sort(
     x = checked(a)
     if x.ndim != 1:
         raise ValueError(f"only a vector can be sorted across chunks, not the shape {x.shape}")
-    axis_index(axis or 0, 1)
+    axis_index(0 if axis is None else axis, 1)
+    check_method(kind, stable)
     sorter, argsorter = (
-        functools.partial(on_daemon, function, descending=bool(descending))
+        functools.partial(on_daemon, function, descending=flag("descending", descending))
         for function in (vkmill.sort, vkmill.argsort)
     )
     return sort_with(x, sorter, argsorter)

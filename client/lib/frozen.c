@@ -1,0 +1,20 @@
+#include "client/lib/frozen.h"
+
+#include "client/lib/buffer.h"
+#include "client/lib/call.h"
+
+/* A connection's first request is its greeting, so cancelling that one changes nothing. */
+#define GREETING_ID 1
+
+bool frozen_daemon(vkm_client *client, int timeout_ms) {
+    struct error unused;
+    struct call *probe =
+        client_usable(client, &unused) ? call_start_cancel(client, GREETING_ID, &unused) : NULL;
+    bool is_frozen = probe && !call_wait(probe, timeout_ms);
+    call_free(probe);
+    return is_frozen;
+}
+
+bool frozen_detach(vkm_buffer *buffer) {
+    return mapping_detach(&buffer->mapping);
+}

@@ -1,0 +1,22 @@
+/* From the Python form of a request to libvkmill's. */
+#ifndef NATIVE_REQUEST_H
+#define NATIVE_REQUEST_H
+
+#include "client/python/native/native.h"
+
+/* It points into the Python objects that it was read from, so its owner keeps those. */
+struct request {
+    vkm_tensor *tensors;
+    Py_buffer *views; /* one for each tensor, to keep its memory in place */
+    Py_ssize_t tensor_count;
+    vkm_step *steps;
+    Py_ssize_t step_count;
+};
+
+/* request_read() fills a zeroed request from two tuples. Free the request even if it fails. */
+bool request_read(struct request *request, struct client *client, PyObject *tensors,
+                  PyObject *steps);
+/* request_free() leaves the request zeroed. */
+void request_free(struct request *request);
+
+#endif

@@ -1,0 +1,163 @@
+"""Other libraries' containers as NumPy arrays.
+
+numpy.asarray silently drops a mask, an order of categories or a unit, and makes a NaN of a null. A
+container that has one of those is refused. The checks go by attributes, and import no library.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from . import _native
+
+_NESTING = (list, tuple)
+
+
+def name_of(given: Any) -> str:
+    kind = type(given)
+    return f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
+
+
+def _has(given: Any, attribute: str) -> bool:
+    """Asks the type, since a table also gives its columns as attributes."""
+    return hasattr(type(given), attribute)
+
+
+def _columns(given: Any) -> Iterable[Any]:
+    if _has(given, "iter_columns"):  # Polars
+        return list(given.iter_columns())
+    if _has(given, "itercolumns"):  # Arrow
+        return list(given.itercolumns())
+    if _has(given, "dtypes") and _has(given, "columns") and _has(given, "iloc"):  # pandas
+        kinds = enumerate(given.dtypes)
+        return [given.iloc[:, i] for i, kind in kinds if not isinstance(kind, np.dtype)]
+    return [given]
+
+
+def _is_categorical(column: Any) -> bool:
+    dtype = column.type if _has(column, "null_count") and _has(column, "type") else None
+    dtype = getattr(column, "dtype", None) if dtype is None else dtype
+    return _has(dtype, "categories") or _has(getattr(dtype, "pyarrow_dtype", dtype), "index_type")
+
+
+def _has_nulls(column: Any) -> bool:
+    if _has(column, "null_count"):
+        count = column.null_count
+        if not callable(count):  # Arrow
+            return bool(count)
+        is_nested = hasattr(getattr(column, "dtype", None), "inner")  # Polars
+        return bool(count()) or (is_nested and _has_nulls(column.explode()))
+    # In a pandas column of one of NumPy's types, NaN is a number as it is in NumPy.
+    is_nullable = _has(column, "isna") and hasattr(getattr(column, "dtype", None), "na_value")
+    return is_nullable and bool(column.isna().any())
+
+
+def _overrides_numpy(array: Any) -> bool:
+    hooks = "__array_ufunc__", "__array_function__"
+    return any(getattr(type(array), hook) is not getattr(np.ndarray, hook) for hook in hooks)
+
+
+def _lost_meaning(given: Any) -> str | None:
+    """What the plain values would lose, and the remedy."""
+    # A Dask array keeps an example of its chunks.
+    array = given._meta if _has(given, "dask") and hasattr(given, "_meta") else given
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(array, masked.MaskedArray):
+        return "mask: use filled() or compressed() first, or its data"
+    if isinstance(array, np.matrix):
+        return "rules for products and shapes: use numpy.asarray() of it"
+    if _has(array, "unit") or _has(array, "units"):
+        return "unit: use its plain values"
+    if isinstance(array, np.ndarray):
+        return "own arithmetic: use numpy.asarray() of it" if _overrides_numpy(array) else None
+    for column in _columns(given):
+        if _is_categorical(column):
+            return "categories and their order: use its codes, or numpy.asarray() of it"
+        if _has_nulls(column):
+            return "nulls: fill them or drop them first"
+    return None
+
+
+def check_plain(given: Any, role: str = "") -> None:
+    """Refuses a container that means more than its values, also in a list of rows."""
+    if isinstance(given, _NESTING):
+        # NumPy itself refuses a list that has rows after a number.
+        for row in given if given and not np.isscalar(given[0]) else ():
+            check_plain(row, role)
+    elif type(given) is not np.ndarray and not np.isscalar(given):
+        lost = _lost_meaning(given)
+        if lost:
+            raise TypeError(
+                f"vkmill refuses this {name_of(given)}{role}, as it would lose its {lost}"
+            )
+
+
+def _labels(given: Any) -> list[Any]:
+    """The name and the index of each axis, where the container has them."""
+    if not _has(given, "align") and not _has(given, "broadcast_like"):
+        return []
+    if _has(given, "dims"):  # xarray
+        return [(name, given.indexes.get(name)) for name in given.dims]
+    return [(None, index) for index in given.axes]
+
+
+def check_labels(first: Any, second: Any) -> None:
+    """Refuses two containers whose own arithmetic would pair other elements than ours does."""
+    pairs = zip(reversed(_labels(first)), reversed(_labels(second)), strict=False)
+    for (name, index), (other_name, other) in pairs:
+        if name != other_name or not (index is None or other is None or index.equals(other)):
+            raise ValueError(
+                f"vkmill pairs elements by position, and the labels of this {name_of(first)} and "
+                f"this {name_of(second)} differ: align them first, or use numpy.asarray() of them"
+            )
+
+
+class _Relabelled:
+    """A DLPack producer that passes another's bfloat16 on as uint16, which NumPy takes."""
+
+    def __init__(self, producer: Any) -> None:
+        self.producer, self.is_bfloat16 = producer, False
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = self.producer.__dlpack__(**options)
+        self.is_bfloat16 = _native.relabel_bfloat16(capsule)
+        return capsule
+
+    def __dlpack_device__(self) -> Any:
+        return self.producer.__dlpack_device__()
+
+
+def _from_dlpack(given: Any) -> np.ndarray[Any, Any]:
+    producer = _Relabelled(given)
+    array = np.from_dlpack(producer)
+    if not producer.is_bfloat16:
+        return array
+    try:
+        import ml_dtypes
+    except ImportError:
+        # NumPy then has no bfloat16. It is the upper half of a float32, which holds it exactly.
+        return np.asarray(array.astype(np.uint32) << 16).view(np.float32)
+    return np.asarray(array.view(ml_dtypes.bfloat16))
+
+
+def as_numpy(given: Any, dtype: Any = None) -> np.ndarray[Any, Any]:
+    """numpy.asarray, for bytes and DLPack too, of a container that means just its values."""
+    check_plain(given)
+    if isinstance(given, bytes):
+        given = memoryview(given)
+    if not hasattr(given, "__dlpack__"):
+        return np.asarray(given, dtype)
+    if not hasattr(given, "__array__"):
+        return np.asarray(_from_dlpack(given), dtype)
+    try:
+        return np.asarray(given, dtype)
+    except TypeError as refusal:
+        # PyTorch gives its bfloat16 only through DLPack.
+        try:
+            return np.asarray(_from_dlpack(given), dtype)
+        except (BufferError, RuntimeError, TypeError):
+            raise refusal from None

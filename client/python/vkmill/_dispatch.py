@@ -1,0 +1,106 @@
+"""NumPy's own functions and ufuncs, when they are given an array on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from ._arrays import DeviceArray, Resident
+from ._elementwise import for_ufunc
+
+
+def _functions(names: str) -> set[Any]:
+    """Older releases of NumPy lack a few."""
+    return {getattr(np, name) for name in names.split() if hasattr(np, name)}
+
+
+# NumPy's code for these uses only the array's attributes, methods and views.
+_BY_METHODS = _functions("""
+    sum prod mean min max amin amax argmin argmax argsort cumsum cumprod shape ndim size result_type
+    iscomplexobj isrealobj reshape transpose moveaxis rollaxis split array_split hsplit vsplit
+    dsplit unstack
+""")
+# These give a view of their first argument, and read none of its elements.
+_VIEWS = _functions("""
+    squeeze expand_dims swapaxes matrix_transpose broadcast_to diagonal real flip fliplr flipud
+    rot90
+""") | {np.linalg.matrix_transpose, np.linalg.diagonal, np.lib.stride_tricks.sliding_window_view}
+_VIEWS_OF_EACH = _functions("atleast_1d atleast_2d atleast_3d")
+_OVERLAP_TESTS = _functions("shares_memory may_share_memory")
+_WRITE_FIRST = _functions("copyto put place putmask put_along_axis fill_diagonal")
+
+
+def array_ufunc(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """A ufunc that vkmill lacks fetches the array, and cannot write to one."""
+    if method == "__call__" and options.keys() <= {"out", "dtype"}:
+        result = for_ufunc(ufunc, inputs, options.get("out"), options.get("dtype"))
+        if result is not NotImplemented:
+            return result
+    written = inputs[:1] if method == "at" else options.get("out", ())
+    if any(isinstance(x, DeviceArray) for x in written):
+        return NotImplemented
+    return _on_fetched(getattr(ufunc, method), inputs, options)
+
+
+def _fetched(given: Any) -> Any:
+    if type(given) in (list, tuple):
+        return type(given)(map(_fetched, given))
+    if not isinstance(given, DeviceArray):
+        return given
+    values = given.numpy()
+    # A write to this copy, or to a view of it, would never reach the device.
+    values.flags.writeable = False
+    return values
+
+
+def _on_fetched(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
+    return function(*map(_fetched, args), **{k: _fetched(x) for k, x in options.items()})
+
+
+def _as_for_numpy_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy's own code for the function, which does not ask the arguments for theirs."""
+    return lambda *args, **options: np.empty(0).__array_function__(
+        function, (np.ndarray,), args, options
+    )
+
+
+def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: Any) -> Any:
+    sources = [getattr(x, "_source", None) for x in (first, second)]
+    return sources[0] is sources[1] and function(first._stand_in(), second._stand_in(), *rest)
+
+
+def _view(function: Callable[..., Any], array: Any, *args: Any, **options: Any) -> Any:
+    if not isinstance(array, Resident):
+        return function(array, *args, **options)
+    return array._view(lambda whole: function(whole, *args, **options))
+
+
+def array_function(
+    function: Callable[..., Any], kinds: Collection[type], args: Any, options: dict[str, Any]
+) -> Any:
+    """Where NumPy would give a view of a resident array, this gives a resident view."""
+    if not all(issubclass(kind, Resident | np.ndarray) for kind in kinds):
+        return NotImplemented
+    if function in _BY_METHODS:
+        return _as_for_numpy_arrays(function)(*args, **options)
+    if function in _VIEWS_OF_EACH:
+        views = tuple(_view(function, array) for array in args)
+        return views if len(views) > 1 else views[0]
+    if function is np.broadcast_arrays:
+        shape = np.broadcast_shapes(*map(np.shape, args))
+        arrays = (x if isinstance(x, Resident) else np.asarray(x) for x in args)
+        return tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in arrays)
+    if function in _OVERLAP_TESTS:
+        return _share_memory(function, *args, *options.values())
+    first = args[0] if args else None
+    if isinstance(first, Resident) and function is np.ravel:
+        return first.ravel(*args[1:], **options)
+    if isinstance(first, Resident) and function in _VIEWS:
+        return _view(function, *args, **options)
+    if isinstance(first if function in _WRITE_FIRST else options.get("out"), Resident):
+        return NotImplemented
+    return _on_fetched(_as_for_numpy_arrays(function), args, options)

@@ -1,0 +1,106 @@
+"""Arithmetic on the shapes and strides of arrays on the device. Strides are in elements."""
+
+from __future__ import annotations
+
+import types
+
+import numpy as np
+
+from ._host import HostArray, Shape, address_of
+
+_BYTE = np.empty(1, np.uint8)
+_ORIGIN = address_of(_BYTE)
+
+
+class Bound(int):
+    """In a shape, a length that depends on the data and is at most this.
+
+    Two lengths that are the same object are sure to be equal.
+    """
+
+    __slots__ = ()
+
+
+def like(source: int, length: int) -> int:
+    """A length that follows from `source`, and so is a bound if that is."""
+    return Bound(length) if isinstance(source, Bound) else length
+
+
+def has_bound(shape: Shape) -> bool:
+    return Bound in map(type, shape)
+
+
+def require_known(shape: Shape) -> None:
+    if has_bound(shape):
+        raise ValueError("the length of this array depends on the data: compute it first")
+
+
+def may_match(first: Shape, second: Shape) -> bool:
+    """False if the shapes differ for sure. The daemon compares the lengths that it finds."""
+    return len(first) == len(second) and all(
+        m == n or has_bound((m, n)) for m, n in zip(first, second, strict=True)
+    )
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """As in NumPy. A length that depends on the data may turn out to be 1, or the other's."""
+    if not any(map(has_bound, shapes)):
+        return np.broadcast_shapes(*shapes)
+    known = (tuple(1 if isinstance(n, Bound) else n for n in shape) for shape in shapes)
+    result = list(np.broadcast_shapes(*known))
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(result) - len(shape)):
+            so_far = result[axis]
+            if isinstance(length, Bound) and isinstance(so_far, Bound):
+                result[axis] = length if length is so_far else Bound(max(length, so_far))
+            elif isinstance(length, Bound) and so_far == 1:
+                result[axis] = length
+    return tuple(result)
+
+
+def stand_in(shape: Shape, strides: Shape | None, offset: int, read_only: bool) -> HostArray:
+    """An array of bytes with that layout, from which NumPy can derive views.
+
+    No memory lies behind it, so nothing may read it or copy it.
+    """
+    described = {"shape": shape, "strides": strides, "data": (_ORIGIN + offset, read_only)}
+    interface = {"version": 3, "typestr": "|u1", **described}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface))
+
+
+def layout_of(view: HostArray) -> tuple[Shape | None, int]:
+    """The strides of a stand-in's view, or None for C order; and its offset."""
+    if not view.size:
+        return None, 0
+    strides = tuple(s if n > 1 else 0 for s, n in zip(view.strides, view.shape, strict=True))
+    if min(strides, default=0) < 0:
+        raise ValueError("an array on the device cannot be stepped through backwards")
+    return None if view.flags.c_contiguous else strides, address_of(view) - _ORIGIN
+
+
+def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
+    """The strides that give the same elements in a new shape, in C order, if there are any."""
+    # A run is the length and the stride of neighbouring axes that step as one axis would.
+    runs: list[tuple[int, int]] = []
+    for length, stride in zip(shape, strides, strict=True):
+        if length > 1 and runs and runs[-1][1] == length * stride:
+            runs[-1] = runs[-1][0] * length, stride
+        elif length > 1:
+            runs.append((length, stride))
+    found, left, stride = [], 1, 0
+    for length in reversed(wanted):
+        if left == 1 and length > 1:
+            left, stride = runs.pop()
+        if left % length:
+            return None
+        found.append(stride if length > 1 else 0)
+        left, stride = left // length, stride * length
+    return tuple(reversed(found))
+
+
+def memory_order(shape: Shape, strides: Shape | None) -> Shape:
+    """The axes from the longest stride to the shortest. An axis with no stride keeps its place."""
+    if strides is None:
+        return tuple(range(len(shape)))
+    moving = iter(sorted((i for i, s in enumerate(strides) if s), key=lambda i: -strides[i]))
+    return tuple(next(moving) if stride else axis for axis, stride in enumerate(strides))

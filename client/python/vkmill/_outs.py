@@ -1,0 +1,54 @@
+"""The `out` argument: what it may be, and when the daemon can write straight into it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._arrays import Resident
+from ._containers import check_plain, name_of
+from ._host import DType, HostArray, Shape, address_of
+from ._layouts import require_known
+
+
+def check_out(out: Any, shape: Shape) -> None:
+    if not isinstance(out, np.ndarray | Resident):
+        raise TypeError(f"out must be a NumPy array or a resident one, not {name_of(out)}")
+    if type(out) is not np.ndarray and not isinstance(out, Resident):
+        check_plain(out, " as out")
+    require_known(shape)
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}, and the result {shape}")
+    if out._read_only if isinstance(out, Resident) else not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def check_cast(dtype: DType, to: DType) -> None:
+    if dtype != to and not np.can_cast(dtype, to, "same_kind"):
+        raise TypeError(f"a result of {dtype} cannot go in an out of {to}")
+
+
+def takes_directly(out: HostArray, dtype: DType) -> bool:
+    """Whether `out` has the bytes of a dense result of that type, which is in native byte order."""
+    flags = out.flags
+    return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
+
+
+def overlaps(out: HostArray | Resident, others: Iterable[HostArray | _native.Buffer]) -> bool:
+    if isinstance(out, Resident):
+        return any(memory is out._source for memory in others)
+    return any(isinstance(each, np.ndarray) and np.may_share_memory(each, out) for each in others)
+
+
+def replaces_first(dense: HostArray, inputs: Collection[HostArray]) -> bool:
+    """Whether `dense` is the first input, element for element, and lies apart from the others.
+
+    That is the one overlap that a step allows.
+    """
+    first, *others = inputs
+    is_alike = first.dtype == dense.dtype and first.shape == dense.shape
+    is_same = is_alike and first.flags.c_contiguous and address_of(first) == address_of(dense)
+    return is_same and not overlaps(dense, others)

@@ -1,0 +1,104 @@
+"""The steps of a chain in the form that libvkmill takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from . import _native
+from ._arrays import DeviceArray, Operand
+from ._host import HostArray, Shape, readable, type_code, type_name
+from ._running import LARGE_BYTES, moves
+from ._steps import Step
+
+
+def is_whole_output(array: DeviceArray) -> bool:
+    source = array._source
+    if not isinstance(source, tuple) or array._strides is not None:
+        return False
+    return math.prod(array._shape) == math.prod(source[0].shape)
+
+
+def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
+    """The tensor of an array in memory or in a buffer; of a dense one, perhaps in a new shape."""
+    if not isinstance(array, DeviceArray):
+        return type_code(array.dtype), array if shape is None else array.reshape(shape)
+    shape = array.shape if shape is None else shape
+    return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
+
+
+def _needless_copies(
+    client: _native.Client,
+    steps: list[Step],
+    arrays: Mapping[int, HostArray],
+    outputs: list[_native.Tensor],
+) -> dict[Step, HostArray]:
+    """The steps by which lazy() would hold a large array on the device for nothing, with the array.
+
+    Such an array either has a device buffer anyway, or is read just once, and as a whole.
+    """
+    if all(x.nbytes <= LARGE_BYTES for x in arrays.values()):
+        return {}
+    inputs = [x for step in steps for x in step.inputs.values()]
+    moved = moves(
+        client, [*(describe(arrays[id(x)]) for x in inputs if id(x) in arrays), *outputs]
+    ).values()
+    needless = {}
+    for step in steps:
+        x = arrays.get(id(step.inputs["x"])) if step.operation == "copy" else None
+        if x is None or step.options["out_dtype"] != type_name(x.dtype):
+            continue
+        readers = [y for y in inputs if isinstance(y, DeviceArray) and y._source == (step, "out")]
+        is_read_once = len(readers) == 1 and readers[0].shape == x.shape
+        if any(x is each for each in moved) or (
+            x.nbytes > LARGE_BYTES and is_read_once and is_whole_output(readers[0])
+        ):
+            needless[step] = x
+    return needless
+
+
+class Request:
+    """The steps as libvkmill takes them. Outputs without a place are intermediates."""
+
+    def __init__(
+        self, client: _native.Client, steps: list[Step], places: dict[tuple[Step, str], Operand]
+    ) -> None:
+        self.tensors: list[_native.Tensor] = []
+        self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
+        for (step, name), place in places.items():
+            self.outputs[step][name] = self._add(describe(place, step.shape))
+        # The NumPy arrays of a chain are read from here on, whatever their layout and type.
+        given = {id(x): x for step in steps for x in step.inputs.values()}
+        self._arrays = {key: readable(x) for key, x in given.items() if isinstance(x, np.ndarray)}
+        needless = _needless_copies(client, steps, self._arrays, self.tensors)
+        skipped = {step: x for step, x in needless.items() if not self.outputs[step]}
+        for step, array in skipped.items():
+            self.outputs[step]["out"] = self._add(describe(array))
+        self.kept = [step for step in steps if step not in skipped]
+        self.steps: list[_native.Step] = []
+        # From the last, since only its readers tell which outputs a step needs.
+        for step in reversed(self.kept):
+            outputs = self.outputs[step]
+            inputs = {name: self._read(x) for name, x in step.reads(outputs).items()}
+            self.steps.append((step.operation, step.options, inputs, outputs))
+        self.steps.reverse()
+
+    def _add(self, tensor: _native.Tensor) -> int:
+        self.tensors.append(tensor)
+        return len(self.tensors) - 1
+
+    def _read(self, array: Operand) -> int:
+        if not isinstance(array, DeviceArray):
+            return self._add(describe(self._arrays[id(array)]))
+        if not isinstance(array._source, tuple):
+            return self._add(describe(array))
+        step, name = array._source
+        outputs = self.outputs[step]
+        if name not in outputs:
+            outputs[name] = self._add(None)
+        if array.shape == step.shape and is_whole_output(array):
+            return outputs[name]
+        code = type_code(array.dtype)
+        return self._add((code, outputs[name], array.shape, array._strides, array._byte_offset))

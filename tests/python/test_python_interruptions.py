@@ -1,0 +1,241 @@
+"""Ctrl-C, timeouts and cancelled tasks end a call, and nothing writes to its arrays afterwards."""
+
+import asyncio
+import contextlib
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import vkmill
+from daemons import PATIENCE_SECONDS
+from drawing import shared
+from observe import eventually, paused
+
+pytestmark = pytest.mark.usefixtures("served")
+KEYS = np.random.default_rng(1).integers(0, 1 << 32, 1 << 18, "u4")
+
+
+@contextlib.contextmanager
+def interrupted_when(is_due):
+    """Ends the block with the exception of a signal, which comes once is_due() is true."""
+
+    def time_out(*_):
+        raise TimeoutError
+
+    def send():
+        eventually(is_due)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    earlier, sender = signal.signal(signal.SIGUSR1, time_out), threading.Thread(target=send)
+    try:
+        with pytest.raises(TimeoutError):
+            sender.start()
+            yield
+            # A fast device can end the call first.
+            time.sleep(PATIENCE_SECONDS)
+    finally:
+        sender.join()
+        signal.signal(signal.SIGUSR1, earlier)
+
+
+def after(seconds):
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
+
+
+def has_begun(daemon):
+    """Tells when the daemon has sent one more job to the device."""
+
+    def submissions():
+        with vkmill.using(daemon.dir):
+            return vkmill.status()["submissions"]
+
+    before = submissions()
+    return lambda: submissions() > before
+
+
+def settle():
+    """Returns once all that an interrupted call left behind has ended."""
+    eventually(lambda: all(thread.name != "vkmill" for thread in threading.enumerate()))
+    assert vkmill.sum([1, 2]) == 3
+    eventually(lambda: not vkmill.status()["queued"])
+
+
+def is_shared(array):
+    return vkmill._connection._current().shares((vkmill._native.u32, array))
+
+
+def test_a_job_that_has_begun_ends_before_its_call(served):
+    keys, out = shared(KEYS), shared(KEYS)
+    vkmill.sort(keys, out=out)
+    with interrupted_when(has_begun(served)):
+        vkmill.sort(keys, out=out)
+    out[:] = 7
+    settle()
+    assert (out == 7).all() and is_shared(out)
+
+
+def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
+    out = vkmill.empty(2, int)
+
+    async def main():
+        with paused(served):
+            task = asyncio.create_task(vkmill.aio.cumsum([1, 2], out=out))
+            for _ in range(3):
+                await asyncio.sleep(0.1)
+                assert task.cancel()
+        await asyncio.wait([task])
+        out[:] = 7
+        assert task.cancelled()
+
+    asyncio.run(main())
+    settle()
+    assert (out == 7).all()
+
+
+def test_a_job_that_another_thread_was_to_submit_is_not_submitted(served):
+    spread, out = np.ones(1 << 22, "u4")[::2], vkmill.empty(1 << 21, "u4")
+    thaw = threading.Timer(0.3, served.process.send_signal, [signal.SIGCONT])
+    with paused(served), interrupted_when(after(0.1)):
+        thaw.start()
+        vkmill.cumsum(spread, out=out)
+    settle()
+    assert not out.any() and is_shared(out)
+
+
+def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
+    out, rest = np.split(shared(np.tile(KEYS, 2)), 2)
+    with ThreadPoolExecutor(1) as pool, paused(served):
+        neighbour = pool.submit(vkmill.cumsum, KEYS[:4], out=rest[:4])
+        with interrupted_when(after(0.1)):
+            vkmill.sort(KEYS[:4], out=out[:4])
+        out[:] = 7
+    settle()
+    assert (out == 7).all() and np.array_equal(rest, KEYS)
+    assert "out holds no result" in str(neighbour.exception())
+    assert vkmill.cumsum(out[:3], out=out[:3]).tolist() == [7, 14, 21]
+
+
+def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(served):
+    ones = np.ones(8 << 20, "u4")
+    kept = vkmill.resident(ones)
+    with paused(served), interrupted_when(after(0.1)):
+        kept[:] = ones * 2
+    kept[-4:] = 7
+    settle()
+    assert kept[-4:].tolist() == [7] * 4
+
+
+def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(served, monkeypatch):
+    ones, out = np.ones(1 << 21, "u4"), np.zeros(1 << 21, "u4")
+    with contextlib.ExitStack() as frozen:
+        is_reading = threading.Event()
+
+        def freeze_and_read(*arguments, read=vkmill._running._read):
+            frozen.enter_context(paused(served))
+            is_reading.set()
+            read(*arguments)
+
+        monkeypatch.setattr(vkmill._running, "_read", freeze_and_read)
+        with interrupted_when(is_reading.is_set):
+            vkmill.cumsum(ones, out=out)
+    settle()
+    assert not out.any()
+
+
+def test_a_frozen_daemon_holds_up_no_cancelled_task(served):
+    async def main():
+        for call in vkmill.aio.resident(KEYS), vkmill.aio.sort(np.tile(KEYS, 5)):
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(call, 0.05)
+
+    settle()
+    with paused(served):
+        asyncio.run(main())
+    settle()
+
+
+def test_ctrl_c_ends_any_call(python, served):
+    code = f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x, out, kept = np.ones(1 << 20, int), np.zeros(1 << 20, int), vkmill.resident([1])
+        vkmill.cumsum(x[:9])
+        calls = [lambda: vkmill.cumsum(x[:9], out=out[:9]), lambda: vkmill.cumsum(x, out=out)]
+        calls += [kept.cumsum, kept.numpy, vkmill.status, lambda: vkmill.empty(1)]
+        os.kill({served.process.pid}, signal.SIGSTOP)
+        try:
+            for call in calls:
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+                try:
+                    call()
+                except KeyboardInterrupt:
+                    print("interrupted")
+        finally:
+            os.kill({served.process.pid}, signal.SIGCONT)
+        print(vkmill.cumsum(x[:9])[-1], out.any())
+    """
+    try:
+        assert python(code).stdout == "interrupted\n" * 6 + "9 False\n"
+    finally:
+        served.process.send_signal(signal.SIGCONT)
+
+
+def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
+    code = """
+        import gc, os, signal, threading, time
+        gc.disable()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x, pieces = np.ones(5 << 20, int), []
+
+        def check_cancelled(check=vkmill._running.check_cancelled):
+            check()
+            pieces.append(None)
+            if len(pieces) == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.2)
+
+        kept = vkmill.resident(x)
+        before = vkmill.status()["user.buffer_bytes"]
+        vkmill._running.check_cancelled = check_cancelled
+        try:
+            vkmill.cumsum(x)
+        except KeyboardInterrupt:
+            print("interrupted")
+        while threading.active_count() > 1:
+            time.sleep(0.01)
+        kept[0]
+        print(vkmill.status()["user.buffer_bytes"] - before)
+    """
+    assert python(code).stdout == "interrupted\n0\n"
+
+
+def test_a_task_that_waits_for_a_thread_is_cancelled_at_once():
+    async def main():
+        loop, done = asyncio.get_running_loop(), threading.Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        blocker = loop.run_in_executor(None, done.wait, 30)
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(vkmill.aio.sum([1]), 0.01)
+        done.set()
+        assert await blocker
+
+    asyncio.run(main())
+
+
+def test_tasks_wait_side_by_side_and_can_be_cancelled(served):
+    async def main():
+        sums = await asyncio.gather(*(vkmill.aio.sum([i, 1]) for i in range(50)))
+        assert sums == list(range(1, 51))
+        out = np.zeros(2, int)
+        with paused(served), pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(vkmill.aio.cumsum([1, 2], out=out), 0.1)
+        assert await vkmill.aio.compute(vkmill.lazy([1, 2]).sum()) == (3,)
+        assert not out.any()
+        with pytest.raises(ValueError, match="empty"):
+            await vkmill.aio.run(vkmill.min, [])
+
+    asyncio.run(main())
