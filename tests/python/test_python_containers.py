@@ -88,6 +88,7 @@ WITH_MEANING = [
     (pa.array([*LARGE, None]), "pyarrow.Int64Array.*nulls"),
     (pa.chunked_array([LARGE, [None]]), "nulls"),
     (pa.table({"a": [*LARGE, None]}), "nulls"),
+    (pa.RunEndEncodedArray.from_arrays([2, 3], [1, None]), "nulls"),
     ([pa.array([*LARGE, None])], "nulls"),
     (SIZES, "pandas.Categorical.*categories"),
     (pd.Series(SIZES), "categories"),

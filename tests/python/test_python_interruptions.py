@@ -124,9 +124,10 @@ def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(served):
     kept = vkmill.resident(ones)
     with paused(served), interrupted_when(after(0.1)):
         kept[:] = ones * 2
-    kept[-4:] = 7
+    # The first thread was to write this element last.
+    last = vkmill._running.PIECE_BYTES // 4 - 1
     settle()
-    assert kept[-4:].tolist() == [7] * 4
+    assert kept[last] == 1
 
 
 def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(served, monkeypatch):

@@ -1,9 +1,11 @@
 """Sequences of views and writes leave the same values as they do in NumPy."""
 
 import copy
+import itertools
 import math
 import operator
 
+import dask.array as da
 import numpy as np
 import pytest
 import vkmill
@@ -119,13 +121,17 @@ def test_views_and_writes(place, shape, data):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
+def repeated(a):
+    return np.broadcast_to(a, (2, *a.shape)) if a.ndim < 4 else a
+
+
 @settings(max_examples=5 * settings().max_examples)
 @given(shapes(1, 1), st.data())
 def test_a_view_is_a_view_exactly_where_numpys_is(shape, data):
     theirs = np.arange(math.prod(shape)).reshape(shape)
     ours = vkmill.resident(theirs)
     for _ in range(4):
-        derive = data.draw(derivations(theirs))
+        derive = data.draw(derivations(theirs) | st.just(repeated))
         assert np.shares_memory(derive(ours), ours) == np.shares_memory(derive(theirs), theirs)
         ours, theirs = derive(ours), derive(theirs)
     assert_same(ours, theirs)
@@ -201,6 +207,13 @@ def test_numpys_other_functions_give_arrays_of_their_own():
     joined = np.hstack([x, x])
     joined += np.zeros_like(x)[0] + 1
     assert_same(joined, [2, 3, 2, 3])
+    assert_same(np.concatenate([x, da.arange(2)]).compute(scheduler="sync"), [1, 2, 0, 1])
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
+def test_the_order_in_memory_of_a_broadcast_array_is_numpys(axes):
+    x = np.arange(6).reshape(2, 3)
+    assert_same(*(repeated(a).transpose(axes).ravel("K") for a in (vkmill.resident(x), x)))
 
 
 @pytest.mark.parametrize("place", [np.array, shared, vkmill.resident])

@@ -45,15 +45,18 @@ def _is_categorical(column: Any) -> bool:
 
 
 def _has_nulls(column: Any) -> bool:
-    if _has(column, "null_count"):
-        count = column.null_count
-        if not callable(count):  # Arrow
-            return bool(count)
-        is_nested = hasattr(getattr(column, "dtype", None), "inner")  # Polars
-        return bool(count()) or (is_nested and _has_nulls(column.explode()))
-    # In a pandas column of one of NumPy's types, NaN is a number as it is in NumPy.
-    is_nullable = _has(column, "isna") and hasattr(getattr(column, "dtype", None), "na_value")
-    return is_nullable and bool(column.isna().any())
+    if not _has(column, "null_count"):
+        # In a pandas column of one of NumPy's types, NaN is a number as it is in NumPy.
+        is_nullable = _has(column, "isna") and hasattr(getattr(column, "dtype", None), "na_value")
+        return is_nullable and bool(column.isna().any())
+    if not callable(column.null_count):  # Arrow
+        # A column of runs keeps its nulls among the runs' values.
+        has_runs = _has(getattr(column, "type", None), "run_end_type")
+        return bool(column.null_count or (has_runs and None in column.to_pylist()))
+    # Polars nests arrays and records in a column.
+    inner = [column.explode()] if hasattr(column.dtype, "inner") else []
+    inner += column.struct.unnest().get_columns() if hasattr(column.dtype, "fields") else []
+    return bool(column.null_count()) or any(map(_has_nulls, inner))
 
 
 def _overrides_numpy(array: Any) -> bool:
@@ -98,11 +101,9 @@ def check_plain(given: Any, role: str = "") -> None:
 
 def _labels(given: Any) -> list[Any]:
     """The name and the index of each axis, where the container has them."""
-    if not _has(given, "align") and not _has(given, "broadcast_like"):
-        return []
-    if _has(given, "dims"):  # xarray
-        return [(name, given.indexes.get(name)) for name in given.dims]
-    return [(None, index) for index in given.axes]
+    if _has(given, "isel"):  # xarray
+        return [(name, getattr(given, "indexes", {}).get(name)) for name in given.dims]
+    return [(None, index) for index in given.axes] if _has(given, "iloc") else []
 
 
 def check_labels(first: Any, second: Any) -> None:

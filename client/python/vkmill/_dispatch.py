@@ -84,7 +84,7 @@ def array_function(
 ) -> Any:
     """Where NumPy would give a view of a resident array, this gives a resident view."""
     if not all(issubclass(kind, Resident | np.ndarray) for kind in kinds):
-        return NotImplemented
+        return _on_fetched(function, args, options)  # Another library, such as Dask, takes over.
     if function in _BY_METHODS:
         return _as_for_numpy_arrays(function)(*args, **options)
     if function in _VIEWS_OF_EACH:

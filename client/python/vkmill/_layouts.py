@@ -99,8 +99,12 @@ def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | Non
 
 
 def memory_order(shape: Shape, strides: Shape | None) -> Shape:
-    """The axes from the longest stride to the shortest. An axis with no stride keeps its place."""
+    """The axes from the longest stride to the shortest, as NumPy's order "K" has them."""
     if strides is None:
         return tuple(range(len(shape)))
-    moving = iter(sorted((i for i, s in enumerate(strides) if s), key=lambda i: -strides[i]))
-    return tuple(next(moving) if stride else axis for axis, stride in enumerate(strides))
+    order: list[int] = []
+    for axis in reversed(range(len(shape))):
+        # An axis goes behind those with longer strides. A stride of 0 compares with no other.
+        longer = [i + 1 for i, other in enumerate(order) if strides[other] > strides[axis] > 0]
+        order.insert(max(longer, default=0), axis)
+    return tuple(order)

@@ -10,24 +10,18 @@ T = TypeVar("T")
 
 
 def _converted(name: str, value: Any, wanted: str, convert: Callable[[Any], T]) -> T:
-    shape = getattr(value, "shape", None)
-    if shape:
-        raise TypeError(f"{name} must be {wanted}, not an array of the shape {tuple(shape)}")
-    refusal = TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
-    if shape is None and hasattr(value, "__len__"):
-        raise refusal
+    is_array = bool(getattr(value, "ndim", 0))
     try:
-        return convert(value)
+        if not is_array and (hasattr(value, "ndim") or not hasattr(value, "__len__")):
+            return convert(value)
     except (TypeError, ValueError):
-        raise refusal from None
+        pass
+    given = "an array" if is_array else type(value).__name__
+    raise TypeError(f"{name} must be {wanted}, not {given}")
 
 
 def integer(name: str, value: Any) -> int:
     return value if type(value) is int else _converted(name, value, "one integer", operator.index)
-
-
-def real(name: str, value: Any) -> float:
-    return value if type(value) is float else _converted(name, value, "one number", float)
 
 
 def _exact(value: Any) -> int | float:
@@ -38,6 +32,10 @@ def _exact(value: Any) -> int | float:
 def number(name: str, value: Any) -> int | float:
     """An integer stays one, since a float would round it."""
     return _converted(name, value, "one number", _exact)
+
+
+def real(name: str, value: Any) -> float:
+    return value if type(value) is float else float(number(name, value))
 
 
 def flag(name: str, value: Any) -> bool:
