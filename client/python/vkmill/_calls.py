@@ -74,7 +74,8 @@ def call(
 ) -> Any:
     """Gives a step's one output, of `shape`, perhaps reshaped to `final_shape`."""
     final = shape if final_shape is None else final_shape
-    dtype = native(dtype)
+    if not dtype.isnative:
+        dtype = native(dtype)
     if out is not None:
         check_out(out, final)
         if not any_cast:

@@ -110,8 +110,10 @@ def _prepare(
             is_direct = out._strides is None
         else:
             is_direct = out is not None and takes_directly(out, native(value.dtype))
-        written = [_memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
-        places.append(out if is_direct and not overlaps(out, read + written) else None)
+        if is_direct:
+            written = [_memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
+            is_direct = not overlaps(out, read + written)
+        places.append(out if is_direct else None)
     return finals, places
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from . import _native
 
 _NESTING = (list, tuple)
+_NUMBERS = (int, float, np.generic)
 
 
 def name_of(given: Any) -> str:
@@ -89,9 +90,9 @@ def check_plain(given: Any, role: str = "") -> None:
     """Refuses a container that means more than its values, also in a list of rows."""
     if isinstance(given, _NESTING):
         # NumPy itself refuses a list that has rows after a number.
-        for row in given if given and not np.isscalar(given[0]) else ():
+        for row in given if given and not isinstance(given[0], _NUMBERS) else ():
             check_plain(row, role)
-    elif type(given) is not np.ndarray and not np.isscalar(given):
+    elif type(given) is not np.ndarray and not isinstance(given, _NUMBERS):
         lost = _lost_meaning(given)
         if lost:
             raise TypeError(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ._arrays import Lazy, Operand, Resident, broadcast, operand
+from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from ._calls import call, noted
 from ._chains import copied, evaluate
 from ._containers import check_labels
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._host import ArrayLike
 
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_UNLABELLED = (np.ndarray, DeviceArray, int, float, np.generic)
 _ON_BOOLS = {"add": "or", "mul": "and"}
 _OPS: dict[np.ufunc, str] = {np.exp: "exp"}
 _BITWISE: dict[np.ufunc, np.ufunc] = {np.bitwise_and: np.logical_and, np.bitwise_or: np.logical_or}
@@ -72,7 +73,7 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
     def function(
         x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None
     ) -> Any:
-        if type(x1) is not np.ndarray:
+        if not isinstance(x1, _UNLABELLED) and not isinstance(x2, _UNLABELLED):
             check_labels(x1, x2)
         return _map(ufunc, op, _operands(x1, x2), out, dtype)
 

@@ -37,6 +37,7 @@ _NAMES: dict[DType, str] = {
     for name in ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64")
 }
 _NAMES[BOOL] = "u8"
+_CODES: dict[DType, int] = {}
 # Up to this many, looking at a copy of the bytes is quicker than starting a NumPy reduction.
 _FEW_BOOLS = 2048
 
@@ -59,7 +60,9 @@ def type_name(dtype: DType) -> str:
 
 
 def type_code(dtype: DType) -> int:
-    code: int = getattr(_native, _NAMES.get(dtype) or type_name(dtype))
+    code = _CODES.get(dtype)
+    if code is None:
+        code = _CODES[dtype] = int(getattr(_native, type_name(dtype)))
     return code
 
 

@@ -27,7 +27,10 @@ def like(source: int, length: int) -> int:
 
 
 def has_bound(shape: Shape) -> bool:
-    return Bound in map(type, shape)
+    for length in shape:  # noqa: SIM110, since every call asks this and any() is slower
+        if type(length) is Bound:
+            return True
+    return False
 
 
 def require_known(shape: Shape) -> None:
@@ -45,7 +48,8 @@ def may_match(first: Shape, second: Shape) -> bool:
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """As in NumPy. A length that depends on the data may turn out to be 1, or the other's."""
     if not any(map(has_bound, shapes)):
-        return np.broadcast_shapes(*shapes)
+        distinct = set(shapes) - {()}
+        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*shapes)
     known = (tuple(1 if isinstance(n, Bound) else n for n in shape) for shape in shapes)
     result = list(np.broadcast_shapes(*known))
     for shape in shapes:

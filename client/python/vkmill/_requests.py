@@ -70,8 +70,11 @@ class Request:
         for (step, name), place in places.items():
             self.outputs[step][name] = self._add(describe(place, step.shape))
         # The NumPy arrays of a chain are read from here on, whatever their layout and type.
-        given = {id(x): x for step in steps for x in step.inputs.values()}
-        self._arrays = {key: readable(x) for key, x in given.items() if isinstance(x, np.ndarray)}
+        self._arrays: dict[int, HostArray] = {}
+        for step in steps:
+            for x in step.inputs.values():
+                if isinstance(x, np.ndarray) and id(x) not in self._arrays:
+                    self._arrays[id(x)] = readable(x)
         needless = _needless_copies(client, steps, self._arrays, self.tensors)
         skipped = {step: x for step, x in needless.items() if not self.outputs[step]}
         for step, array in skipped.items():

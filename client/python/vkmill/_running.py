@@ -137,6 +137,9 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     """Returns once the job has succeeded."""
     try:
         for tensor in tensors:
+            # The usual tensor is a small array, and is not worth a function call.
+            if tensor and len(tensor) == 2 and tensor[1].nbytes <= LARGE_BYTES:
+                continue
             if _is_large(client, tensor):
                 return _run_large(client, tensors, steps)
         return _finish_or_repeat(client, tensors, steps)

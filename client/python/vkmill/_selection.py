@@ -62,10 +62,10 @@ def compacted(x: Operand, mask: Operand) -> Any:
 def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
     """As numpy.extract. The condition may be shorter than the array, or longer if it ends false."""
     x, mask = operand(arr), operand(condition)
-    if x.shape == mask.shape and x.ndim != 1:
+    are_known = not has_bound(x.shape + mask.shape)
+    if x.shape == mask.shape and (are_known or x.ndim != 1):
         return compacted(x, mask)
     x, mask = flattened(x, mask), flattened(mask, x)
-    are_known = not has_bound(x.shape + mask.shape)
     if x.size is mask.size or (are_known and x.size == mask.size):
         return compacted(x, mask)
     if are_known and mask.size < x.size:

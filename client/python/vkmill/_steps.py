@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 import sys
@@ -20,21 +21,23 @@ if TYPE_CHECKING:
 _serial = itertools.count()
 
 
+@functools.cache
+def _public_names() -> frozenset[str]:
+    return frozenset([*vkmill.__all__, "astype", "copy", "reshape", "ravel"])
+
+
 def _calling_line() -> str:
-    """The public function that is running, and the line of the user's code that called it."""
-    name, place = "a step", ""
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
-        code, module = frame.f_code, frame.f_globals.get("__name__", "")
-        if module == "vkmill.aio":
-            break  # The user's line is in another thread.
-        if not module.startswith(("vkmill._", "numpy.")):
-            place = f" at {code.co_filename}:{frame.f_lineno}"
-            break
-        if code.co_name in vkmill.__all__ or code.co_name in ("astype", "copy", "reshape"):
-            name = code.co_name
+    """The public function that is making a step, and the user's line that called it."""
+    name, public = "compute", _public_names()
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):
+        if frame.f_code.co_name in public:
+            name = frame.f_code.co_name
         frame = frame.f_back
-    return name + place
+    # A task's own line is in another thread.
+    if not frame or frame.f_globals.get("__name__") == "vkmill.aio":
+        return name
+    return f"{name} at {frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 class Step:
@@ -47,9 +50,12 @@ class Step:
     ) -> None:
         self.operation, self.options, self.inputs, self.shape = operation, options, inputs, shape
         self.age = next(_serial)
-        # A step with no lazy input runs within its call, and the traceback shows that call.
-        is_deferred = any(isinstance(x, vkmill.Lazy) for x in inputs.values())
-        self.origin = _calling_line() if is_deferred or operation == "copy" else ""
+        # A step with no lazy input only copies, or runs at once, within the call that made it.
+        self.origin = ""
+        for x in inputs.values():
+            if isinstance(x, vkmill.Lazy):
+                self.origin = _calling_line()
+                break
 
     def reads(self, outputs: Container[str]) -> dict[str, Operand]:
         """The inputs that those outputs need. A sort takes values only if it gives them."""
