@@ -1,4 +1,4 @@
-"""One call of an operation: run at once, or noted in a chain."""
+"""One call of an operation: run at once, or deferred in a chain."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def array_function(function: Callable[P, Any]) -> ArrayFunction[P]:
     return cast("ArrayFunction[P]", function)
 
 
-def noted(
+def lazy_step(
     operation: str,
     options: dict[str, Any],
     inputs: dict[str, Operand],
@@ -99,5 +99,5 @@ def call(
                 steps = ((operation, options, places, {output: 0}),)
                 attempt(run, tuple(tensors), steps, may_repeat=not in_place)
                 return unboxed(result) if out is None else out
-    (value,) = noted(operation, options, inputs, shape, {output: dtype})
+    (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
     return settled([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

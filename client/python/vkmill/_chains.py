@@ -30,7 +30,7 @@ def copied(array: Operand, dtype: DType | None = None) -> Lazy:
 
 
 def lazy(a: Any) -> Lazy:
-    """Starts a chain: work on the result is only noted, until it is computed.
+    """Starts a chain: work on the result is deferred until it is computed.
 
     An array is read each time that the chain is computed, and not now. It crosses the bus once,
     however many steps use it.
@@ -73,11 +73,11 @@ def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _nat
     return sorted({step for step, _ in seen}, key=lambda step: step.age), read
 
 
-def _shortened(room: HostArray | Resident, shape: Shape) -> HostArray | Resident:
+def _shortened(buffer: HostArray | Resident, shape: Shape) -> HostArray | Resident:
     size = math.prod(shape)
-    result: HostArray | Resident = room.reshape(-1)[:size].reshape(shape)
-    # A view would keep all of the room.
-    return result.copy() if size < room.size // 2 else result
+    result: HostArray | Resident = buffer.reshape(-1)[:size].reshape(shape)
+    # A view would keep all of the memory.
+    return result.copy() if size < buffer.size // 2 else result
 
 
 def allocate(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
@@ -124,7 +124,7 @@ def _run_chain(
     outs: Sequence[Any],
     resident: bool,
 ) -> list[HostArray | Resident]:
-    rooms: list[HostArray | Resident] = []
+    results: list[HostArray | Resident] = []
     placed: dict[tuple[Step, str], Operand] = {}
     for value, place, out in zip(finals, places, outs, strict=True):
         if place is None and isinstance(out, Resident):
@@ -135,7 +135,7 @@ def _run_chain(
         elif place is None:
             place = np.empty(value._shape, native(value.dtype))
         assert isinstance(value._source, tuple)
-        rooms.append(place)
+        results.append(place)
         placed[value._source] = place
     steps, _ = _trace(Lazy(source, (), place.dtype) for source, place in placed.items())
     request = Request(client, steps, placed)
@@ -146,10 +146,11 @@ def _run_chain(
         raise
     for i, (value, (step, name)) in enumerate(zip(finals, placed, strict=True)):
         if has_bound(value._shape):
-            rooms[i] = _shortened(rooms[i], job.shape(request.kept.index(step), name)[: value.ndim])
-        if outs[i] is None and rooms[i].dtype != value.dtype:
-            rooms[i] = rooms[i].astype(value.dtype)  # to another byte order
-    return rooms
+            true_shape = job.shape(request.kept.index(step), name)[: value.ndim]
+            results[i] = _shortened(results[i], true_shape)
+        if outs[i] is None and results[i].dtype != value.dtype:
+            results[i] = results[i].astype(value.dtype)  # to another byte order
+    return results
 
 
 def evaluate(values: Sequence[Lazy], outs: Sequence[Any], resident: bool) -> list[Any]:

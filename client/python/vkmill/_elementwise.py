@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
-from ._calls import call, noted
+from ._calls import call, lazy_step
 from ._chains import copied, evaluate
 from ._containers import check_labels
 from ._host import BOOL, INT64, DType, type_name
@@ -126,7 +126,7 @@ def for_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any, dtype: Any) ->
 def converted(x: Operand, dtype: DType) -> Lazy:
     if dtype != BOOL or x.dtype == BOOL:
         return copied(x, dtype)
-    return noted("map", {"op": "ne", "scalar": 0}, {"a": x}, x.shape, {"out": BOOL})[0]
+    return lazy_step("map", {"op": "ne", "scalar": 0}, {"a": x}, x.shape, {"out": BOOL})[0]
 
 
 def cast_operand(x: Operand, dtype: DType, *others: Any) -> Operand:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _folds
 from ._arrays import Lazy, Operand, as_mask, integers, operand
-from ._calls import array_function, call, noted, settled
+from ._calls import array_function, call, lazy_step, settled
 from ._chains import flattened, lazy
 from ._elementwise import logical_or
 from ._host import INT64, Shape, axis_index
@@ -56,7 +56,8 @@ def take_along_axis(
 def compacted(x: Operand, mask: Operand) -> Any:
     """The elements of x where a mask of the same shape is not zero."""
     inputs = {"x": x, "mask": as_mask(mask)}
-    return settled(noted("compact", {}, inputs, (Bound(x.size),), {"out": x.dtype}), [x, mask])[0]
+    kept = lazy_step("compact", {}, inputs, (Bound(x.size),), {"out": x.dtype})
+    return settled(kept, [x, mask])[0]
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Any:

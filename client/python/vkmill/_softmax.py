@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import as_mask, broadcast, operand
-from ._calls import array_function, call, noted, settled
+from ._calls import array_function, call, lazy_step, settled
 from ._chains import deferred
 from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
 from ._host import DType, float_result, is_float, type_name
@@ -48,7 +48,7 @@ def _softmax(
         check_out(out, x.shape)
         check_cast(result, out.dtype)
     order = last_order(axes, x.ndim)
-    (moved,) = noted("softmax", options, lines, shape, {"out": result})
+    (moved,) = lazy_step("softmax", options, lines, shape, {"out": result})
     back = moved.reshape([x.shape[i] for i in order]).transpose(np.argsort(order))
     return settled([back], inputs.values(), out)[0]
 

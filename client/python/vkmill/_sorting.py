@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ._arrays import Operand, operand
-from ._calls import array_function, call, noted, settled
+from ._calls import array_function, call, lazy_step, settled
 from ._chains import flattened
 from ._folds import with_segments
 from ._host import INT64, axis_index
@@ -106,7 +106,7 @@ def sort_by_key(
     (x, along), (moved, _) = _along(x, axis, moved, segments), _along(moved, axis, x, segments)
     inputs = {**with_segments(x, segments), "values": moved}
     outputs = {"keys": x.dtype, "values": moved.dtype}
-    pair = noted("sort", _options(along, descending, bits), inputs, x.shape, outputs)
+    pair = lazy_step("sort", _options(along, descending, bits), inputs, x.shape, outputs)
     first, second = settled(pair, inputs.values())
     return first, second
 
@@ -120,7 +120,7 @@ def topk(
     # The daemon explains a k that does not fit.
     shape = (*x.shape[:axis], min(max(k, 0), int(x.shape[axis])), *x.shape[axis + 1 :])
     options = {"axis": axis, "k": k, "smallest": not flag("largest", largest)}
-    pair = noted("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
+    pair = lazy_step("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
     values, indices = settled(pair, [x])
     return values, indices
 
@@ -141,4 +141,4 @@ def searchsorted(
 def runs(a: ArrayLike) -> Any:
     """Where each run of equal keys in a vector starts, and then its length: fit for `segments`."""
     x = operand(a)
-    return settled(noted("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]
+    return settled(lazy_step("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]
