@@ -192,6 +192,21 @@ def test_segments():
     assert_same(vkmill.softmax(x, segments=segments), expected)
 
 
+def test_a_running_sum_stays_put_at_zeros():
+    sums = vkmill.cumsum(np.array([0.1] * 8 + [0] * 12, "f4"))
+    assert sums[7] == pytest.approx(0.8)
+    assert (sums[8:] == sums[7]).all()
+
+
+def test_no_draw_picks_a_masked_token():
+    random = np.random.default_rng(2)
+    logits = np.where(random.random(20_000) < 0.1, random.normal(size=20_000), -np.inf).astype("f4")
+    running = vkmill.cumsum(vkmill.softmax(logits))
+    edges = np.concatenate([running, np.nextafter(running, np.float32(0))])
+    tokens = vkmill.searchsorted(running, edges[edges < running[-1]], "right")
+    assert set(tokens) == set(np.flatnonzero(logits > -np.inf))
+
+
 def test_an_exclusive_scan_starts_from_its_initial_value_or_the_identity():
     assert vkmill.scan([1, 2, 3], exclusive=True, initial=10).tolist() == [10, 11, 13]
     assert vkmill.scan([True, False], "min", exclusive=True).view("u1").tolist() == [1, 1]

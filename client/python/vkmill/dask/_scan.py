@@ -16,6 +16,7 @@ from dask.base import tokenize
 import vkmill
 
 from .._host import FLOAT64, DType, HostArray, axis_index, is_float, sum_type
+from .._scalars import flag
 from . import _products
 from ._blocks import Array, checked, fan_in, from_graph, without_empty_chunks, working_type
 from ._workers import on_daemon
@@ -182,7 +183,8 @@ def scan(
         result = x.dtype
     else:
         raise TypeError(f"a running {op} keeps the type of a Dask array: use astype first")
-    return _scan(x, result, op, axis_index(axis or 0, x.ndim), bool(reverse), bool(exclusive))
+    axis = axis_index(0 if axis is None else axis, x.ndim)
+    return _scan(x, result, op, axis, flag("reverse", reverse), flag("exclusive", exclusive))
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
