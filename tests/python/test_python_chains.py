@@ -46,26 +46,29 @@ def test_compute_reads_an_array_of_any_layout_as_it_is_then(layout):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "matmul",
-        "and",
-        "or",
-        "xor",
-        "lshift",
-        "rshift",
-    ],
+    "name", ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "xor", "lshift", "rshift"]
 )
-def test_a_lazy_array_refuses_to_change_in_place(name):
-    with pytest.raises(TypeError, match="lazy array cannot change in place"):
-        getattr(operator, f"i{name}")(vkmill.lazy([1, 2]), np.array([1, 2]))
+def test_an_in_place_operator_changes_a_lazy_array_under_all_its_names(name):
+    x, y = np.array([8, 5]), np.array([2, 3])
+    a = vkmill.lazy(x)
+    earlier = a.cumsum()
+    assert getattr(operator, f"i{name}")(a, y) is a
+    assert_same(a, getattr(operator, name)(x, y))
+    assert (earlier.tolist(), x.tolist()) == ([8, 13], [8, 5])
+
+
+def test_a_lazy_array_changes_in_place_only_while_no_view_would_be_left_behind():
+    a = vkmill.lazy(np.arange(4).reshape(2, 2))
+    a -= a.T.min(keepdims=True) + a[0]
+    row = a[1]
+    for each in a, row:
+        with pytest.raises(TypeError, match=r"view.*cannot change in place"):
+            each += 1
+    del a
+    row *= row
+    kept = row[row > 0]
+    kept += 1
+    assert kept.tolist() == [5, 5]
 
 
 def test_a_length_that_varies_goes_with_any_other_of_that_length():

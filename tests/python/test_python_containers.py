@@ -92,6 +92,9 @@ WITH_MEANING = [
     ([pa.array([*LARGE, None])], "nulls"),
     (SIZES, "pandas.Categorical.*categories"),
     (pd.Series(SIZES), "categories"),
+    (pd.Categorical([*LARGE, None]), "nulls"),
+    (pa.array([*LARGE, None]).dictionary_encode("encode"), "nulls"),
+    (pd.arrays.ArrowExtensionArray(pa.array([*LARGE, None]).dictionary_encode("encode")), "nulls"),
     (pa.array(SIZES), "categories"),
     (pd.arrays.ArrowExtensionArray(pa.array(SIZES)), "categories"),
     (MASKED, "MaskedArray.*mask"),
@@ -125,7 +128,9 @@ def test_such_a_container_is_refused_as_out(out):
         pd.Series(LARGE, index=["a", "b"]),
         pd.Series(LARGE, dtype="Int64"),
         pd.Series(LARGE, dtype="int64[pyarrow]"),
+        pd.Series(LARGE, dtype="category"),
         pd.DataFrame({"unit": LARGE}),
+        pa.array(LARGE).dictionary_encode(),
         pa.array([None, *LARGE])[1:],
         pa.chunked_array([LARGE[:1], LARGE[1:]]),
         np.array(LARGE).view(np.recarray),
@@ -142,9 +147,10 @@ def test_a_file_in_memory_is_an_operand_and_an_out(tmp_path):
     assert vkmill.cumsum(x, out=x).tolist() == [1, 2, 3]
 
 
-def test_labels_must_agree_since_elements_pair_by_position():
+def test_elements_pair_by_position_unless_their_labels_pair_them_otherwise():
     x = pd.Series([1, 2], index=["a", "b"])
     assert vkmill.add(x, x * 10).tolist() == [11, 22]
+    assert vkmill.subtract(x[1:], x[:-1]).tolist() == [1]
     with pytest.raises(ValueError, match="labels"):
         vkmill.add(x, x[::-1])
 

@@ -52,7 +52,6 @@ def derivations(draw, x):
         lambda a: np.ravel(a, "K"),
         lambda a: np.squeeze(a),
         lambda a: np.expand_dims(a, -1) if a.ndim < 4 else a,
-        lambda a: np.atleast_2d(a),
         lambda a: a.copy(),
     ]
     if x.ndim:
@@ -156,10 +155,7 @@ def test_a_slice_has_numpys_values(index):
         lambda a: np.ravel(a),
         lambda a: a[0, ::2].ravel(),
         lambda a: a.T.ravel("F"),
-        lambda a: np.atleast_1d(5, a)[1],
-        lambda a: np.broadcast_arrays(a, [1, 2, 3])[0],
         lambda a: np.matrix_transpose(a),
-        lambda a: np.real(a),
         lambda a: np.hsplit(a, 3)[1],
         lambda a: next(iter(a)),
         lambda a: a[np.array(1)],
@@ -189,17 +185,44 @@ def test_a_read_only_view_follows_its_array():
     ("write", "kind", "cause"),
     [
         (lambda x: assign(np, 1, np.einsum("ii->i", x)), ValueError, "read-only"),
-        (lambda x: assign(np, 1, np.fliplr(x)), ValueError, "backwards"),
+        (lambda x: assign(np, 1, np.fliplr(x)), ValueError, "read-only"),
         (lambda x: assign(np, 1, x.T.reshape(4, copy=False)), ValueError, "needs a copy"),
         (lambda x: assign(np, np.ones((2, 2)), x[0]), ValueError, "dimensions"),
         (lambda x: np.copyto(x, 1), TypeError, "copyto"),
         (lambda x: np.clip(x, 1, 2, out=x), TypeError, "clip"),
-        (lambda x: operator.ifloordiv(x, np.ones(2, int)), TypeError, "in place"),
+        (lambda x: assign(np, 1, np.atleast_1d(x)), ValueError, "read-only"),
+        (lambda x: operator.ifloordiv(np.diagonal(x), 2), ValueError, "read-only"),
     ],
 )
 def test_a_write_that_would_be_lost_is_refused(write, kind, cause):
     with pytest.raises(kind, match=cause):
         write(vkmill.resident(np.zeros((2, 2), int)))
+
+
+@pytest.mark.parametrize("name", ["floordiv", "mod", "pow", "matmul", "xor", "lshift", "rshift"])
+def test_an_operator_that_the_device_lacks_still_works_in_place(name):
+    theirs = np.arange(1, 7).reshape(2, 3)
+    ours = vkmill.resident(theirs)
+    for array in ours, theirs:
+        view = array[:, 1:]
+        assert getattr(operator, f"i{name}")(view, array[:, :2]) is view
+    assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        np.flip,
+        np.fliplr,
+        np.flipud,
+        np.rot90,
+        lambda a: np.atleast_1d(a).std(),
+        lambda a: np.broadcast_arrays(a, [1, 2, 3])[0] % 2,
+    ],
+)
+def test_a_function_with_no_resident_view_gives_numpys_array(read):
+    x = np.arange(6).reshape(2, 3)
+    assert_same(read(vkmill.resident(x)), read(x), 0)
 
 
 def test_numpys_other_functions_give_arrays_of_their_own():

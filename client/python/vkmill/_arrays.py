@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 A = TypeVar("A", bound="DeviceArray")
+L = TypeVar("L", bound="Lazy")
 Operand: TypeAlias = "HostArray | DeviceArray"
 
 
@@ -45,11 +47,31 @@ def _in_place(name: str) -> Callable[..., Any]:
     return lambda self, other: getattr(vkmill, name)(self, other, out=self)
 
 
-def _not_in_place(self: DeviceArray, other: Any) -> Any:
-    """Without this, Python would bind the name to a new array, and leave the old one as it was."""
-    if isinstance(self, Lazy):
-        raise TypeError("a lazy array cannot change in place: write a = a + b for a += b")
-    raise TypeError("a resident array changes in place only by +=, -=, *=, /=, &= and |=")
+def _in_place_on_host(apply: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """An in-place operator that the device lacks fetches the array, and assigns the result."""
+
+    def call(self: Resident, other: Any) -> Resident:
+        self[...] = apply(self.numpy(), other)
+        return self
+
+    return call
+
+
+def _redefining(apply: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """A lazy array's in-place operator makes the array stand for the plain operator's result."""
+
+    def call(self: Lazy, other: Any) -> Lazy:
+        if self._views is not None and len(self._views) > 1:
+            raise TypeError(
+                "a lazy array that is a view, or has one, cannot change in place: "
+                "write a = a + b for a += b"
+            )
+        result = vkmill.lazy(apply(self, other))
+        self._source, self._shape, self._dtype = result._source, result._shape, result._dtype
+        self._strides, self._offset, self._views = result._strides, result._offset, None
+        return self
+
+    return call
 
 
 def _is_basic(index: Any) -> bool:
@@ -107,11 +129,16 @@ class DeviceArray:
         require_known(self._shape)
         return stand_in(self._shape, self._strides, self._offset, self._read_only)
 
+    def _with_layout(
+        self: A, shape: Shape, strides: Shape | None, offset: int, read_only: bool
+    ) -> A:
+        """A view of the same elements."""
+        return type(self)(self._source, shape, self._dtype, strides, offset, read_only)
+
     def _view(self: A, derive: Callable[[HostArray], HostArray]) -> A:
         """NumPy works out the layout. `derive` must give a view, and read no element."""
         part = derive(self._stand_in())
-        layout = layout_of(part)
-        return type(self)(self._source, part.shape, self._dtype, *layout, not part.flags.writeable)
+        return self._with_layout(part.shape, *layout_of(part), not part.flags.writeable)
 
     def _is_fortran(self, order: str | None) -> bool:
         """Whether NumPy's `order` has the first axis change fastest in this array."""
@@ -134,8 +161,7 @@ class DeviceArray:
             if copy is False:
                 raise ValueError(f"the shape {wanted} needs a copy of this array")
             return self.copy().reshape(wanted)
-        layout = strides, self._offset, self._read_only
-        return type(self)(self._source, wanted, self._dtype, *layout)
+        return self._with_layout(wanted, strides, self._offset, self._read_only)
 
     def ravel(self: A, order: str | None = "C") -> A:
         """As in NumPy, this is a view if the elements lie in that order with no gaps."""
@@ -260,9 +286,6 @@ class DeviceArray:
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __eq__, __ne__ = _method("equal"), _method("not_equal")
-    __iadd__ = __isub__ = __imul__ = __itruediv__ = __iand__ = __ior__ = _not_in_place
-    __ifloordiv__ = __imod__ = __ipow__ = __imatmul__ = _not_in_place
-    __ixor__ = __ilshift__ = __irshift__ = _not_in_place
     sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
     min, max = _method("min"), _method("max")
     argmin, argmax, argsort = _method("argmin"), _method("argmax"), _method("argsort")
@@ -302,12 +325,33 @@ class Resident(DeviceArray):
 
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
     __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
+    # Without these, Python could bind the name to a new array, and leave the old one as it was.
+    __ifloordiv__, __imod__ = (
+        _in_place_on_host(operator.ifloordiv),
+        _in_place_on_host(operator.imod),
+    )
+    __ipow__, __imatmul__ = _in_place_on_host(operator.ipow), _in_place_on_host(operator.imatmul)
+    __ixor__, __ilshift__ = _in_place_on_host(operator.ixor), _in_place_on_host(operator.ilshift)
+    __irshift__ = _in_place_on_host(operator.irshift)
 
 
 class Lazy(DeviceArray):
     """A result that is yet to be computed, from vkmill.lazy() and whatever is done with that."""
 
-    __slots__ = ()
+    __slots__ = ("_views",)
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # Once there is a view, this array and all its views share this record of one another.
+        self._views: weakref.WeakValueDictionary[int, Lazy] | None = None
+
+    def _with_layout(self: L, *layout: Any) -> L:
+        view = super()._with_layout(*layout)
+        if self._views is None:
+            self._views = weakref.WeakValueDictionary({id(self): self})
+        view._views = self._views
+        view._views[id(view)] = view
+        return view
 
     def compute(self, *, out: HostArray | Resident | None = None) -> Any:
         """Runs all the steps that lead here, as one request."""
@@ -315,6 +359,14 @@ class Lazy(DeviceArray):
 
     def numpy(self) -> HostArray:
         return np.asarray(self.compute())
+
+    __iadd__, __isub__ = _redefining(operator.add), _redefining(operator.sub)
+    __imul__, __itruediv__ = _redefining(operator.mul), _redefining(operator.truediv)
+    __iand__, __ior__ = _redefining(operator.and_), _redefining(operator.or_)
+    __ifloordiv__, __imod__ = _redefining(operator.floordiv), _redefining(operator.mod)
+    __ipow__, __imatmul__ = _redefining(operator.pow), _redefining(operator.matmul)
+    __ixor__, __ilshift__ = _redefining(operator.xor), _redefining(operator.lshift)
+    __irshift__ = _redefining(operator.rshift)
 
 
 class _Bounded(Lazy):
@@ -334,9 +386,11 @@ class _Bounded(Lazy):
 def operand(given: Any) -> Operand:
     if not isinstance(given, DeviceArray):
         return host_array(given)
-    if has_bound(given._shape):
-        return _Bounded(given._source, given._shape, given._dtype)
-    return given
+    if not isinstance(given, Lazy):
+        return given
+    # A step keeps an object of its own, which the user's in-place operators do not redefine.
+    kind = _Bounded if has_bound(given._shape) else Lazy
+    return kind(given._source, given._shape, given._dtype, given._strides, given._offset)
 
 
 def as_mask(array: Operand) -> Operand:

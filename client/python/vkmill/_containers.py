@@ -39,24 +39,39 @@ def _columns(given: Any) -> Iterable[Any]:
     return [given]
 
 
-def _is_categorical(column: Any) -> bool:
-    dtype = column.type if _has(column, "null_count") and _has(column, "type") else None
-    dtype = getattr(column, "dtype", None) if dtype is None else dtype
-    return _has(dtype, "categories") or _has(getattr(dtype, "pyarrow_dtype", dtype), "index_type")
+def _type_of(column: Any) -> Any:
+    """The type of the column's elements: Arrow's, where Arrow holds them."""
+    is_arrow = _has(column, "null_count") and _has(column, "type")
+    dtype = column.type if is_arrow else getattr(column, "dtype", None)
+    return getattr(dtype, "pyarrow_dtype", dtype)
+
+
+def _has_own_order(column: Any) -> bool:
+    """Whether the column has categories that may sort in another order than their values."""
+    dtype = _type_of(column)
+    if _has(dtype, "index_type"):  # an Arrow dictionary
+        return bool(dtype.ordered)
+    return not getattr(getattr(dtype, "categories", None), "is_monotonic_increasing", True)
 
 
 def _has_nulls(column: Any) -> bool:
+    dtype = _type_of(column)
+    if _has(column, "isna"):  # pandas
+        if _has(dtype, "value_type"):  # an Arrow type with nulls that isna() may not see
+            return _has_nulls(getattr(column, "array", column).__arrow_array__())
+        # In a column of one of NumPy's types, NaN is a number as it is in NumPy.
+        return not isinstance(dtype, np.dtype) and bool(np.asarray(column.isna()).any())
     if not _has(column, "null_count"):
-        # In a pandas column of one of NumPy's types, NaN is a number as it is in NumPy.
-        is_nullable = _has(column, "isna") and hasattr(getattr(column, "dtype", None), "na_value")
-        return is_nullable and bool(column.isna().any())
+        return False
     if not callable(column.null_count):  # Arrow
-        # A column of runs keeps its nulls among the runs' values.
-        has_runs = _has(getattr(column, "type", None), "run_end_type")
-        return bool(column.null_count or (has_runs and None in column.to_pylist()))
+        if _has(column, "chunks"):
+            return any(map(_has_nulls, column.chunks))
+        # A dictionary, or a column of runs, can keep its nulls among its distinct values.
+        inner = [getattr(column, name) for name in ("dictionary", "values") if _has(column, name)]
+        return bool(column.null_count) or any(map(_has_nulls, inner))
     # Polars nests arrays and records in a column.
-    inner = [column.explode()] if hasattr(column.dtype, "inner") else []
-    inner += column.struct.unnest().get_columns() if hasattr(column.dtype, "fields") else []
+    inner = [column.explode()] if hasattr(dtype, "inner") else []
+    inner += column.struct.unnest().get_columns() if hasattr(dtype, "fields") else []
     return bool(column.null_count()) or any(map(_has_nulls, inner))
 
 
@@ -74,13 +89,13 @@ def _lost_meaning(given: Any) -> str | None:
         return "mask: use filled() or compressed() first, or its data"
     if isinstance(array, np.matrix):
         return "rules for products and shapes: use numpy.asarray() of it"
-    if _has(array, "unit") or _has(array, "units"):
+    if any(_has(array, name) and getattr(array, name) is not None for name in ("unit", "units")):
         return "unit: use its plain values"
     if isinstance(array, np.ndarray):
         return "own arithmetic: use numpy.asarray() of it" if _overrides_numpy(array) else None
     for column in _columns(given):
-        if _is_categorical(column):
-            return "categories and their order: use its codes, or numpy.asarray() of it"
+        if _has_own_order(column):
+            return "categories' order: use its codes, or numpy.asarray() of it"
         if _has_nulls(column):
             return "nulls: fill them or drop them first"
     return None
@@ -107,14 +122,24 @@ def _labels(given: Any) -> list[Any]:
     return [(None, index) for index in given.axes] if _has(given, "iloc") else []
 
 
+def _is_reordered(index: Any, other: Any) -> bool:
+    if index is None or other is None or len(index) != len(other) or index.equals(other):
+        return False
+    return bool(index.to_flat_index().isin(other.to_flat_index()).all())
+
+
 def check_labels(first: Any, second: Any) -> None:
-    """Refuses two containers whose own arithmetic would pair other elements than ours does."""
+    """Refuses two containers whose elements could be paired both by label and by position.
+
+    Different labels, as those of `s[1:]` and `s[:-1]`, leave only the positions to pair by.
+    """
     pairs = zip(reversed(_labels(first)), reversed(_labels(second)), strict=False)
     for (name, index), (other_name, other) in pairs:
-        if name != other_name or not (index is None or other is None or index.equals(other)):
+        if name != other_name or _is_reordered(index, other):
             raise ValueError(
                 f"vkmill pairs elements by position, and the labels of this {name_of(first)} and "
-                f"this {name_of(second)} differ: align them first, or use numpy.asarray() of them"
+                f"this {name_of(second)} pair them otherwise: align them first, or use "
+                "numpy.asarray() of them"
             )
 
 

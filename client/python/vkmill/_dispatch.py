@@ -22,12 +22,14 @@ _BY_METHODS = _functions("""
     iscomplexobj isrealobj reshape transpose moveaxis rollaxis split array_split hsplit vsplit
     dsplit unstack
 """)
-# These give a view of their first argument, and read none of its elements.
-_VIEWS = _functions("""
-    squeeze expand_dims swapaxes matrix_transpose broadcast_to diagonal real flip fliplr flipud
-    rot90
-""") | {np.linalg.matrix_transpose, np.linalg.diagonal, np.lib.stride_tricks.sliding_window_view}
-_VIEWS_OF_EACH = _functions("atleast_1d atleast_2d atleast_3d")
+# These give a view of their first argument, and read none of its elements. The flips are left out
+# since the device cannot step backwards, and atleast_1d and its kin since libraries such as SciPy
+# call them to get a NumPy array.
+_VIEWS = _functions("squeeze expand_dims swapaxes matrix_transpose broadcast_to diagonal") | {
+    np.linalg.matrix_transpose,
+    np.linalg.diagonal,
+    np.lib.stride_tricks.sliding_window_view,
+}
 _OVERLAP_TESTS = _functions("shares_memory may_share_memory")
 _WRITE_FIRST = _functions("copyto put place putmask put_along_axis fill_diagonal")
 
@@ -73,34 +75,21 @@ def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: 
     return sources[0] is sources[1] and function(first._stand_in(), second._stand_in(), *rest)
 
 
-def _view(function: Callable[..., Any], array: Any, *args: Any, **options: Any) -> Any:
-    if not isinstance(array, Resident):
-        return function(array, *args, **options)
-    return array._view(lambda whole: function(whole, *args, **options))
-
-
 def array_function(
     function: Callable[..., Any], kinds: Collection[type], args: Any, options: dict[str, Any]
 ) -> Any:
-    """Where NumPy would give a view of a resident array, this gives a resident view."""
+    """Runs one of NumPy's functions on the device, or else on read-only copies of the arrays."""
     if not all(issubclass(kind, Resident | np.ndarray) for kind in kinds):
         return _on_fetched(function, args, options)  # Another library, such as Dask, takes over.
     if function in _BY_METHODS:
         return _as_for_numpy_arrays(function)(*args, **options)
-    if function in _VIEWS_OF_EACH:
-        views = tuple(_view(function, array) for array in args)
-        return views if len(views) > 1 else views[0]
-    if function is np.broadcast_arrays:
-        shape = np.broadcast_shapes(*map(np.shape, args))
-        arrays = (x if isinstance(x, Resident) else np.asarray(x) for x in args)
-        return tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in arrays)
     if function in _OVERLAP_TESTS:
         return _share_memory(function, *args, *options.values())
     first = args[0] if args else None
     if isinstance(first, Resident) and function is np.ravel:
         return first.ravel(*args[1:], **options)
     if isinstance(first, Resident) and function in _VIEWS:
-        return _view(function, *args, **options)
+        return first._view(lambda whole: function(whole, *args[1:], **options))
     if isinstance(first if function in _WRITE_FIRST else options.get("out"), Resident):
         return NotImplemented
     return _on_fetched(_as_for_numpy_arrays(function), args, options)
