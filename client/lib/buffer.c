@@ -28,7 +28,7 @@ bool buffer_take_handle(struct call *call, uint64_t *handle, struct error *error
     return taken;
 }
 
-struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
+struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_kind kind,
                           struct mapping *mapping, struct error *error) {
     if (!client->lane) {
         error_set(error, VKM_UNSUPPORTED,
@@ -36,7 +36,7 @@ struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs 
         return NULL;
     }
     struct private_fd file = {0};
-    struct call *call = mapping_open(mapping, &file, size, heirs, error)
+    struct call *call = mapping_open(mapping, &file, size, kind, error)
                             ? ask_for_buffer(client, size, file.fd, error)
                             : NULL;
     private_fd_close(&file);
@@ -72,7 +72,8 @@ vkm_buffer *buffer_create(vkm_client *client, struct error *error) {
     return buffer;
 }
 
-static vkm_status make_buffer(vkm_client *client, uint64_t size, bool shared, vkm_buffer **buffer) {
+vkm_status buffer_make(vkm_client *client, uint64_t size, const enum mapping_kind *shared,
+                       vkm_buffer **buffer) {
     struct error error;
     if (!require(buffer, "buffer", &error))
         return conclude(false, &error);
@@ -81,9 +82,8 @@ static vkm_status make_buffer(vkm_client *client, uint64_t size, bool shared, vk
     if (!made)
         return conclude(false, &error);
     made->size = size;
-    struct call *call = shared
-                            ? buffer_share(client, size, MAPPING_INHERITED, &made->mapping, &error)
-                            : ask_for_buffer(client, size, 0, &error);
+    struct call *call = shared ? buffer_share(client, size, *shared, &made->mapping, &error)
+                               : ask_for_buffer(client, size, 0, &error);
     bool taken = buffer_take_handle(call, &made->handle, &error);
     if (!taken && !shared && temporaries_may_be_cause(client, error.status)) {
         temporaries_exclude(client);
@@ -99,11 +99,11 @@ static vkm_status make_buffer(vkm_client *client, uint64_t size, bool shared, vk
 }
 
 vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
-    return make_buffer(client, size, false, buffer);
+    return buffer_make(client, size, NULL, buffer);
 }
 
 vkm_status vkm_buffer_alloc_shared(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
-    return make_buffer(client, size, true, buffer);
+    return buffer_make(client, size, &(enum mapping_kind){MAPPING_INHERITED}, buffer);
 }
 
 void *vkm_buffer_data(const vkm_buffer *buffer) {

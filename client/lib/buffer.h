@@ -19,6 +19,9 @@ bool buffer_check_range(const vkm_buffer *buffer, uint64_t offset, uint64_t size
                         struct error *error);
 /* A struct with no handle or size yet, which the client owns. Refuses a client that is unusable. */
 vkm_buffer *buffer_create(vkm_client *client, struct error *error);
+/* buffer_make() allocates a shared buffer of that kind, or with NULL one on the device. */
+vkm_status buffer_make(vkm_client *client, uint64_t size, const enum mapping_kind *shared,
+                       vkm_buffer **buffer);
 /* Frees the struct and tells the daemon nothing. */
 void buffer_forget(vkm_buffer *buffer);
 
@@ -27,7 +30,7 @@ vkm_status buffer_move(vkm_buffer *buffer, uint64_t offset, const void *data, ui
                        enum move move);
 
 /* Maps new memory and starts `share`. The caller closes the mapping even if this fails. */
-struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_heirs heirs,
+struct call *buffer_share(vkm_client *client, uint64_t size, enum mapping_kind kind,
                           struct mapping *mapping, struct error *error);
 /* The handle in a reply. NULL fails and leaves `error` alone. */
 bool buffer_read_handle(const msgpack_object *reply, uint64_t *handle, struct error *error);

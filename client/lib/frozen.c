@@ -15,6 +15,10 @@ bool frozen_daemon(vkm_client *client, int timeout_ms) {
     return is_frozen;
 }
 
+vkm_status frozen_alloc_detachable(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
+    return buffer_make(client, size, &(enum mapping_kind){MAPPING_DETACHABLE}, buffer);
+}
+
 bool frozen_detach(vkm_buffer *buffer) {
     return mapping_detach(&buffer->mapping);
 }

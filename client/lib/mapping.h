@@ -10,15 +10,21 @@
 struct mapping {
     char *data;
     size_t size;
+    char *window; /* a copy-on-write mapping of the file's start, until mapping_detach(); or NULL */
 };
 
-enum mapping_heirs { MAPPING_NOT_INHERITED, MAPPING_INHERITED };
+enum mapping_kind {
+    MAPPING_NOT_INHERITED,
+    MAPPING_INHERITED,  /* A forked child shares it. */
+    MAPPING_DETACHABLE, /* It is inherited too, and mapping_detach() takes it. */
+};
 
 /* At least `size` zeroed bytes. Both structs start from zeroes, and the caller closes both even if
  * this fails; the mapping does not need the file. */
 bool mapping_open(struct mapping *mapping, struct private_fd *file, uint64_t size,
-                  enum mapping_heirs heirs, struct error *error);
-/* mapping_detach() puts a copy of the bytes at the same address, which only later forks share. */
+                  enum mapping_kind kind, struct error *error);
+/* mapping_detach() turns a detachable mapping into private memory with the same address and bytes.
+ * Other threads may write to it meanwhile. */
 bool mapping_detach(struct mapping *mapping);
 void mapping_close(struct mapping *mapping);
 

@@ -42,6 +42,7 @@ static bool begin_with_name(struct packet *packet, const char *command, const ch
     if (!require(name, "name", error))
         return false;
     packet_begin(packet, command, 1);
+    packet->needs_permit = true;
     pack_key_string(&packet->packer, "name", name);
     return true;
 }

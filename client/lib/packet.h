@@ -24,7 +24,7 @@ struct packet {
     size_t tail_size;
     uint64_t reply_bytes; /* of data that the reply will carry */
     bool is_job;          /* its tensors have data */
-    bool needs_permit;    /* it changes a buffer or a name, or is a piece of a transfer */
+    bool needs_permit;    /* it is not sent once its thread's permit is revoked */
     bool pollable;        /* its answer makes the poll descriptor readable */
     uint64_t cancels;     /* the id that a `cancel` names */
     int file;             /* the descriptor that a `share` takes, or 0 */

@@ -107,14 +107,26 @@ def test_a_job_that_another_thread_was_to_submit_is_not_submitted(served):
 
 
 def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
-    out, rest = np.split(shared(np.tile(KEYS, 2)), 2)
-    with ThreadPoolExecutor(1) as pool, paused(served):
+    counts, out, rest = np.split(shared(np.tile(KEYS, 3)), 3)
+    stop = threading.Event()
+
+    def count_without_gil():
+        rounds = 0
+        while not stop.is_set():
+            np.add(counts, 1, out=counts)
+            rounds += 1
+        return rounds
+
+    with ThreadPoolExecutor(2) as pool, paused(served), contextlib.ExitStack() as stack:
+        stack.callback(stop.set)
+        counter = pool.submit(count_without_gil)
         neighbour = pool.submit(vkmill.cumsum, KEYS[:4], out=rest[:4])
         with interrupted_when(after(0.1)):
             vkmill.sort(KEYS[:4], out=out[:4])
         out[:] = 7
     settle()
     assert (out == 7).all() and np.array_equal(rest, KEYS)
+    assert np.array_equal(counts, KEYS + counter.result())
     assert "out holds no result" in str(neighbour.exception())
     assert vkmill.cumsum(out[:3], out=out[:3]).tolist() == [7, 14, 21]
 

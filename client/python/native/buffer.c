@@ -22,7 +22,7 @@ struct buffer *buffer_holding(struct client *client, const char *data, size_t si
     return found && size <= (*found)->size - (size_t)(data - (*found)->data) ? *found : NULL;
 }
 
-/* This keeps the GIL, so that no Python code writes to the memory while it is being copied. */
+/* This keeps the GIL, which guards the tree and `is_detached`. */
 void buffer_detach(struct buffer *buffer) {
     if (!is_in_tree(buffer) || !frozen_detach(buffer->handle))
         return;

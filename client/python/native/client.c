@@ -1,5 +1,7 @@
 #include "client/python/native/tensor.h"
 
+#include "client/lib/frozen.h"
+
 PyObject *client_wrap(vkm_client *handle) {
     struct client *client = (struct client *)PyType_GenericAlloc(client_type, 0);
     if (client)
@@ -25,7 +27,7 @@ static PyObject *allocate(PyObject *self, PyObject *args) {
         return NULL;
     vkm_buffer *buffer = NULL;
     vkm_status status;
-    WITHOUT_GIL(status = (shared ? vkm_buffer_alloc_shared : vkm_buffer_alloc)(handle_of(self),
+    WITHOUT_GIL(status = (shared ? frozen_alloc_detachable : vkm_buffer_alloc)(handle_of(self),
                                                                                size, &buffer));
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
