@@ -1,0 +1,32 @@
+/* What all of the module's types use. This file calls none of them. */
+#include "client/python/native/native.h"
+
+PyTypeObject *client_type, *buffer_type, *job_type, *permit_type;
+
+PyObject *text_of(const char *utf8) {
+    return PyUnicode_DecodeUTF8(utf8, (Py_ssize_t)strlen(utf8), "replace");
+}
+
+PyObject *raise_status(vkm_status status, const char *sentence) {
+    PyObject *text = text_of(sentence);
+    PyObject *errors = text ? PyImport_ImportModule("vkmill._errors") : NULL;
+    PyObject *error =
+        errors ? PyObject_CallMethod(errors, "for_status", "sO", vkm_status_name(status), text)
+               : NULL;
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    Py_XDECREF(errors);
+    Py_XDECREF(text);
+    return NULL;
+}
+
+PyObject *none_or_raise(vkm_status status) {
+    return status == VKM_OK ? Py_NewRef(Py_None) : raise_status(status, vkm_last_error());
+}
+
+void object_free(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
