@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import signal
+import sys
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -57,9 +59,14 @@ def has_begun(daemon):
     return lambda: submissions() > before
 
 
+def is_any_thread_left_behind():
+    stacks = map(traceback.walk_stack, sys._current_frames().values())
+    return any(frame.f_globals is vars(vkmill._waiting) for stack in stacks for frame, _ in stack)
+
+
 def settle():
     """Returns once all that an interrupted call left behind has ended."""
-    eventually(lambda: all(thread.name != "vkmill" for thread in threading.enumerate()))
+    eventually(lambda: not is_any_thread_left_behind())
     assert vkmill.sum([1, 2]) == 3
     eventually(lambda: not vkmill.status()["queued"])
 
@@ -197,9 +204,37 @@ def test_ctrl_c_ends_any_call(python, served):
         served.process.send_signal(signal.SIGCONT)
 
 
+def test_an_interruption_at_any_moment_is_raised_and_leaves_no_thread(python):
+    code = """
+        import _thread, signal, time
+
+        class Timeout(RuntimeError):
+            pass
+
+        def time_out(*_):
+            raise Timeout
+
+        signal.signal(signal.SIGALRM, time_out)
+        kept = vkmill.resident([1])
+        for microseconds in range(1, 1000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, (microseconds % 300 + 1) / 1e6)
+                kept.numpy()
+                for _ in range(5000):
+                    time.sleep(0.001)
+                print("lost")
+            except Timeout:
+                pass
+        while _thread._count():
+            time.sleep(0.01)
+        print(kept.sum())
+    """
+    assert python(code).stdout == "1\n"
+
+
 def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
     code = """
-        import gc, os, signal, threading, time
+        import _thread, gc, os, signal, time
         gc.disable()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x, pieces = np.ones(5 << 20, int), []
@@ -218,7 +253,7 @@ def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
             vkmill.cumsum(x)
         except KeyboardInterrupt:
             print("interrupted")
-        while threading.active_count() > 1:
+        while _thread._count():
             time.sleep(0.01)
         kept[0]
         print(vkmill.status()["user.buffer_bytes"] - before)

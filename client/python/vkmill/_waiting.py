@@ -5,6 +5,7 @@ However a wait ends, nothing writes to the arrays of its call afterwards.
 
 from __future__ import annotations
 
+import _thread
 import sys
 import threading
 from collections.abc import Callable
@@ -41,7 +42,7 @@ def finish(job: _native.Job, submit: Callable[[], None]) -> None:
 
 
 def _can_be_interrupted() -> bool:
-    return threading.current_thread() is threading.main_thread() or cancelled.get() is not None
+    return threading.get_ident() == threading.main_thread().ident or cancelled.get() is not None
 
 
 def interruptibly(call: Callable[[], T], count: int = 1) -> T:
@@ -57,7 +58,7 @@ def interruptibly(call: Callable[[], T], count: int = 1) -> T:
     inherited = _permit.get()
     permit = inherited or _native.permit()
 
-    def run(done: threading.Event) -> None:
+    def run(running: threading.Lock) -> None:
         cancelled.set(None)
         _permit.set(permit)
         try:
@@ -68,26 +69,28 @@ def interruptibly(call: Callable[[], T], count: int = 1) -> T:
             # Either could keep a job or a buffer, and an error is part of a cycle.
             results.clear()
             errors.clear()
-        done.set()
+        running.release()
 
-    # In some Pythons, a thread whose join() was interrupted counts as ended.
-    started: list[tuple[threading.Thread, threading.Event]] = []
+    # threading's Thread and Event are written in Python, where an exception from a signal handler
+    # can get lost or leave a lock held. A bare thread and a bare lock are safe from that.
+    started: list[threading.Lock] = []
     try:
         for _ in range(count):
-            done = threading.Event()
-            thread = threading.Thread(target=run, args=[done], name="vkmill", daemon=True)
+            running = threading.Lock()
+            running.acquire()
             try:
-                thread.start()
-            except RuntimeError:
-                # There are too many, or Python 3.12 or later has begun to exit.
+                _thread.start_new_thread(run, (running,))
+            except RuntimeError as error:
+                if error.__traceback__ and error.__traceback__.tb_next:
+                    raise  # A signal handler raised it.
+                # There are too many threads, or Python 3.12 or later has begun to exit.
                 results.append(call())
                 break
-            started.append((thread, done))
-        for thread, done in started:
-            while not done.wait(_TICK_MS / 1000):
+            started.append(running)
+        for running in started:
+            while not running.acquire(timeout=_TICK_MS / 1000):
                 if not inherited:
                     check_cancelled()
-            thread.join()
         check_cancelled()
         if errors:
             raise errors[0]
