@@ -24,6 +24,7 @@ const char *cell_number(const char *cell, char decimal, char plain[CELL_PLAIN_BY
         return cell;
     if (!decimal || strlen(cell) >= CELL_PLAIN_BYTES)
         return NULL;
+    /* One to three digits may be followed by groups of three, all after the same mark. */
     const char *first = cell + strcspn(cell, DIGITS ",.");
     const char *mark = first + strspn(first, DIGITS), *at = mark;
     size_t length =

@@ -30,6 +30,9 @@ const char *cell_number(const char *cell, char decimal, char plain[CELL_PLAIN_BY
 /* The decimal marks with which the cell is a number. 1,234 and 12 have both. */
 enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2, DECIMAL_EITHER = 3 };
 unsigned cell_decimals(const char *cell);
+static inline unsigned cell_decimal_flag(char mark) {
+    return mark == '.' ? DECIMAL_POINT : DECIMAL_COMMA;
+}
 /* The option, or the choice of two, that gives those marks. */
 const char *cell_decimals_option(unsigned decimals);
 

@@ -11,7 +11,6 @@
 
 #include "proto/dtype.h"
 
-#define DIGITS "0123456789"
 /* Below this, f64 holds every integer. */
 #define EXACT_INTEGERS 0x1p53
 /* From here up, most digits of a whole bf16 say nothing, so it takes an exponent. */
@@ -43,20 +42,28 @@ static double special_value(const char *text) {
     return 0;
 }
 
+/* This is several times faster than strspn() on a few characters. */
+static size_t count_digits(const char *text) {
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
 /* strtod() alone would also take hexadecimal, leading space and a second sign. */
 static enum number_form decimal_form(const char *text) {
-    size_t digits = strspn(text, DIGITS);
+    size_t digits = count_digits(text);
     const char *at = text + digits;
     if (digits && !*at)
         return FORM_INTEGER;
     if (*at == '.') {
-        size_t fraction = strspn(at + 1, DIGITS);
+        size_t fraction = count_digits(at + 1);
         digits += fraction;
         at += fraction + 1;
     }
     if (*at == 'e' || *at == 'E') {
         at += 1 + (at[1] == '-' || at[1] == '+');
-        size_t exponent = strspn(at, DIGITS);
+        size_t exponent = count_digits(at);
         if (!exponent)
             return FORM_NONE;
         at += exponent;
@@ -74,7 +81,9 @@ enum number_form number_form(const char *text) {
 bool number_is_nan(const char *text) {
     bool negative = false;
     text = unsigned_part(text, &negative);
-    return *text && !strchr(DIGITS, text[strlen(text) - 1]) && isnan(special_value(text));
+    /* Only Windows' spellings start with a digit. */
+    bool is_decimal = *text >= '0' && *text <= '9' && (text[1] != '.' || text[2] != '#');
+    return !is_decimal && isnan(special_value(text));
 }
 
 static bool is_short(vkm_dtype dtype) {
@@ -110,10 +119,12 @@ static enum number_fault parse_integer(const char *text, enum number_form form, 
                                        vkm_dtype dtype, void *element) {
     uint64_t magnitude = 0;
     if (form == FORM_INTEGER) {
-        errno = 0;
-        magnitude = strtoull(text, NULL, 10);
-        if (errno)
-            return NUMBER_OUT_OF_RANGE;
+        /* strtoull() would take a seventh of the time that a file of integers needs. */
+        for (; *text; text++) {
+            if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
+                __builtin_add_overflow(magnitude, *text - '0', &magnitude))
+                return NUMBER_OUT_OF_RANGE;
+        }
     } else {
         errno = 0;
         double value = strtod(text, NULL);
@@ -152,15 +163,15 @@ enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element)
     return NUMBER_FINE;
 }
 
-bool number_is_exact_f64(const char *text) {
+bool number_loses_digits(const char *text) {
+    if (strlen(text) <= DBL_DIG || number_form(text) != FORM_INTEGER)
+        return false;
     bool negative = false;
     text = unsigned_part(text, &negative);
     text += strspn(text, "0");
-    if (strlen(text) <= DBL_DIG)
-        return true;
     char digits[DBL_MAX_10_EXP + 2];
     snprintf(digits, sizeof digits, "%.0f", strtod(text, NULL));
-    return strcmp(digits, text) == 0;
+    return *text && strcmp(digits, text) != 0;
 }
 
 static int format_float(double value, vkm_dtype dtype, char *text) {

@@ -33,8 +33,8 @@ double number_value(const void *element, vkm_dtype dtype);
 /* Whether the float type holds the value without rounding it. NaN counts as held. */
 bool number_fits(double value, vkm_dtype dtype);
 
-/* Whether text of FORM_INTEGER keeps every digit as an f64. */
-bool number_is_exact_f64(const char *text);
+/* Whether the text is an integer that f64 would round. */
+bool number_loses_digits(const char *text);
 
 /* Writes the fewest digits that number_parse() reads back as the same element, and returns their
  * count. A float always has FORM_FLOAT. */

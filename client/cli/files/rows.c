@@ -1,6 +1,8 @@
 #include "client/cli/files/rows.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "client/cli/files/cell.h"
 
@@ -17,17 +19,10 @@ struct printable_name place_excerpt(struct place place) {
     return printable_name(place.text, strcspn(place.text, "\r\n"));
 }
 
-static int is_space(unsigned char c) {
-    return c == ' ';
-}
-
 void rows_open(struct rows *rows, struct place start, struct dialect dialect) {
     *rows = (struct rows){.start = start, .next = start, .dialect = dialect, .origin = start.text};
     csv_init(&rows->parser, 0);
     csv_set_delim(&rows->parser, dialect.separator == SEPARATOR_NONE ? 0 : dialect.separator);
-    /* A tab in a line that is taken whole stays visible, as the sign of a second column. */
-    if (dialect.separator == SEPARATOR_NONE)
-        csv_set_space_func(&rows->parser, is_space);
 }
 
 void rows_close(struct rows *rows) {
@@ -49,7 +44,7 @@ static void on_cell(void *field, size_t size, void *context) {
     rows->failed = !block_append(&rows->offsets, &rows->text.size, sizeof(size_t), &rows->error) ||
                    !block_append(&rows->text, cell, size, &rows->error) ||
                    !block_append(&rows->text, "", 1, &rows->error);
-    rows->quoted = field != NULL;
+    rows->has_field = field != NULL;
     rows->count++;
     if (size)
         rows->used = rows->count;
@@ -72,15 +67,25 @@ static void feed_line(struct rows *rows) {
         size_t size = strcspn(at, stops);
         /* libcsv grows its buffer by a fixed step, which would take quadratic time. */
         csv_set_blk_size(&rows->parser, csv_get_buffer_size(&rows->parser) + size + 1);
-        feed(rows, at, size);
+        feed(rows, at, size + (at[size] == '\n'));
         at += size;
+        if (*at != '\n')
+            feed(rows, *at == '\t' ? " " : "\n", 1);
         if (*at != '\t')
             break;
-        feed(rows, " ", 1);
     }
-    feed(rows, "\n", 1);
     rows->next.text = at;
     place_skip_line(&rows->next);
+}
+
+/* Returns the text after the line's comment mark, or NULL if the line is no comment. */
+static const char *skip_comment_mark(const char *line, char mark) {
+    while (*line == ' ')
+        line++;
+    if (mark)
+        return *line == mark && mark != COMMENT_NONE ? line + 1 : NULL;
+    const char *end = *line == '#' || *line == '%' ? line + strspn(line, "#%") : NULL;
+    return end && (*end == ' ' || (end == line + 1 && strchr("\r\n", *end))) ? end : NULL;
 }
 
 /* A stray quote within a line, as in 5" disks, is part of its cell. A row that goes on over lines
@@ -90,11 +95,9 @@ static void read_row(struct rows *rows) {
     rows->start = rows->next;
     rows->count = rows->used = rows->text.size = rows->offsets.size = 0;
     rows->ended = false;
-    const char *mark = rows->start.text + strspn(rows->start.text, " ");
-    size_t marks = rows->dialect.comment ? *mark == rows->dialect.comment : strspn(mark, "#%");
-    rows->is_comment = marks && *mark != '\n' &&
-                       (rows->dialect.comment || strchr(marks > 1 ? " " : " \r\n", mark[marks]));
-    rows->next.text = rows->is_comment ? mark + marks : rows->next.text;
+    const char *comment = skip_comment_mark(rows->start.text, rows->dialect.comment);
+    rows->is_comment = comment != NULL;
+    rows->next.text = comment ? comment : rows->next.text;
     do {
         csv_set_opts(&rows->parser, options);
         feed_line(rows);
@@ -104,7 +107,8 @@ static void read_row(struct rows *rows) {
             csv_fini(&rows->parser, on_cell, on_row_end, rows);
     } while (!rows->ended && !rows->failed && *rows->next.text);
     bool lacks_memory = rows->error.status || csv_error(&rows->parser) > CSV_EPARSE;
-    if ((rows->failed |= !rows->ended))
+    rows->failed |= !rows->ended;
+    if (rows->failed)
         error_set(&rows->error, lacks_memory ? VKM_NO_MEMORY : VKM_BAD_ARGUMENT, "line %zu: %s",
                   rows->start.line,
                   lacks_memory ? "no memory for a cell" : "a quote is opened and not closed");
@@ -113,12 +117,13 @@ static void read_row(struct rows *rows) {
 bool rows_next(struct rows *rows) {
     while (!rows->failed && *rows->next.text) {
         read_row(rows);
-        /* A file of one column does not show its separator, so a row of any is empty. */
-        if (rows->dialect.separator == SEPARATOR_NONE &&
-            strchr("\r\n", rows->start.text[strspn(rows->start.text, " \t,;|")]))
-            continue;
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
-        if (rows->used || (rows->count == 1 && rows->quoted)) {
+        bool is_empty = !rows->used && !(rows->count == 1 && rows->has_field);
+        /* A file of one column does not show its separator, so a row of any is empty. */
+        if (rows->dialect.separator == SEPARATOR_NONE && ispunct((unsigned char)*rows->start.text))
+            is_empty |=
+                strchr("\r\n", rows->start.text[strspn(rows->start.text, " \t,;|")]) != NULL;
+        if (!is_empty) {
             rows->seen += !rows->is_comment;
             return !rows->failed;
         }
@@ -141,7 +146,22 @@ struct census rows_census(const struct rows *rows) {
     size_t of[CELL_NUMBER + 1] = {0};
     for (size_t i = 0; i < rows->used; i++)
         of[cell_look(rows_cell(rows, i))]++;
-    return (struct census){of[CELL_WORDS], of[CELL_FLAWED], of[CELL_NUMBER]};
+    return (struct census){of[CELL_NUMBER], of[CELL_WORDS] + of[CELL_FLAWED]};
+}
+
+size_t rows_find(const struct rows *rows, const char *name, size_t *column) {
+    size_t matches = 0;
+    for (int exact = 1; name && exact >= 0 && !matches; exact--) {
+        for (size_t i = 0; i < rows->used; i++) {
+            /* What looks like a comment's mark may be part of the name. */
+            const char *wanted = rows->is_comment && !i ? name + strspn(name, "#% ") : name;
+            if ((exact ? strcmp : strcasecmp)(rows_cell(rows, i), wanted) == 0) {
+                *column = i + 1;
+                matches++;
+            }
+        }
+    }
+    return matches;
 }
 
 const char *rows_cell(const struct rows *rows, size_t index) {

@@ -44,7 +44,7 @@ struct rows {
     const char *origin;
     size_t seen; /* the rows so far, without comments */
     bool ended;
-    bool quoted;
+    bool has_field;       /* the last cell has text or quotes */
     struct block text;    /* the cells, each ending with NUL */
     struct block offsets; /* a size_t for each */
 };
@@ -63,11 +63,15 @@ bool rows_next_data(struct rows *rows);
 #define ROWS_SAMPLE 200
 bool rows_in_sample(const struct rows *rows);
 
-/* How many of the row's cells have each look. */
+/* How many of the row's cells are numbers, and how many are neither numbers nor missing. */
 struct census {
-    size_t words, flawed, numbers;
+    size_t numbers, others;
 };
 struct census rows_census(const struct rows *rows);
+
+/* Counts the row's cells that are the name, which may be NULL, and sets *column to one of them,
+ * from 1. Letter case matters only where it tells cells apart. */
+size_t rows_find(const struct rows *rows, const char *name, size_t *column);
 
 /* Without quotes and surrounding spaces; "" beyond the row's end. */
 const char *rows_cell(const struct rows *rows, size_t index);

@@ -4,8 +4,8 @@
 
 #include "client/cli/files/text_options.h"
 
-/* Sets the separator under which the first rows look most like a table of numbers. Refuses rows
- * that two would split equally well. */
+/* Sets the separator that sets apart the numbers, or the wanted name, in the first rows. Refuses
+ * rows that blanks would split as well. */
 bool separator_find(struct place start, const struct text_options *options, char *separator,
                     struct error *error);
 
@@ -14,9 +14,8 @@ bool separator_find(struct place start, const struct text_options *options, char
 bool separator_check(struct place data, struct dialect dialect, bool has_title,
                      const struct text_options *options, struct error *error);
 
-/* Sets the decimal mark, for cell_number(), that the numbers of a column show (from 1; 0 for all).
- * Refuses a number such as 1,234 if none of the others shows what its mark means. */
-bool separator_find_decimal(struct place data, struct dialect dialect, size_t column,
-                            const struct text_options *options, char *decimal, struct error *error);
+/* The decimal mark that the numbers of a column show (from 1; 0 for all), for one such as 1,234
+ * that does not show it. Returns 0 if nothing settles it. */
+char separator_find_decimal(struct place data, struct dialect dialect, size_t column);
 
 #endif

@@ -6,12 +6,11 @@
 
 struct table {
     struct dialect dialect;
-    struct place data;    /* where the rows of numbers start */
-    struct place header;  /* its text is NULL if there is none */
-    bool may_have_header; /* the first row of data is wide enough to be one */
-    size_t width;         /* the columns that the header or the first row sets */
-    size_t width_line;    /* the line that sets them */
-    size_t column;        /* the one to read, from 1; 0 for all */
+    struct place data;   /* where the rows of numbers start */
+    struct place header; /* its text is NULL if there is none */
+    size_t width;        /* the columns that the header or the first row sets */
+    size_t width_line;   /* the line that sets them */
+    size_t column;       /* the one to read, from 1; 0 for all */
 };
 
 /* Refuses a text that has two sensible layouts, and names the option that settles it. */

@@ -1,9 +1,9 @@
 #include "client/cli/files/text.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "client/cli/files/cell.h"
-#include "client/cli/files/number.h"
 #include "client/cli/files/separator.h"
 #include "client/cli/files/table.h"
 #include "proto/dtype.h"
@@ -12,7 +12,8 @@ struct reader {
     const struct text_options *options;
     struct table table;
     struct rows rows;
-    char decimal;
+    char decimal; /* for cell_number() */
+    bool knows_decimal;
     vkm_dtype dtype, next_dtype; /* the rows are read again when a value needs another type */
     bool met_value;
     bool of_truths; /* the first value is true or false, so all must be */
@@ -20,22 +21,24 @@ struct reader {
     uint64_t row_count;
 };
 
-/* Adds the option that would skip the row or its labels to the message, and returns false. */
+/* Adds the option that would get past the row to the message, and returns false. */
 static bool advise(const struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
+    const struct table *table = &reader->table;
     size_t used = strlen(error->message), left = sizeof error->message - used;
     char *end = error->message + used, mark = *rows->start.text;
-    bool has_numbers = rows_census(rows).numbers;
-    bool has_labels = has_numbers && !reader->table.column && reader->table.width > 1;
+    bool has_numbers = rows_census(rows).numbers, is_wide = rows->used > table->width;
+    bool has_labels = has_numbers && !is_wide && !table->column;
     if ((mark == '#' || mark == '%') && !strpbrk(rows_cell(rows, 0), "!?/"))
         snprintf(end, left, "; if such lines are comments, give --comment '%c'", mark);
-    else if (!reader->row_count && reader->table.may_have_header)
+    else if (!reader->row_count && !table->header.text)
         snprintf(end, left, "; %sgive --header for a header or --skip-lines %zu for a title",
                  has_labels ? "pick a column with --column, or " : "", rows->start.line);
-    else if (!reader->row_count && has_labels && reader->table.header.text)
+    else if (!reader->row_count && has_labels)
         snprintf(end, left, "; pick a column of numbers with --column");
-    else if (!reader->met_value && !(has_numbers && reader->table.header.text))
-        snprintf(end, left, "; if the line is not data, give --skip-lines %zu", rows->start.line);
+    else if (!reader->row_count && (is_wide || !has_numbers))
+        snprintf(end, left, "; to start lower, give --skip-lines %zu%s", rows->start.line - is_wide,
+                 table->column ? " and the column's number" : "");
     return false;
 }
 
@@ -71,12 +74,12 @@ static bool fail_number(const struct reader *reader, const char *cell, enum numb
 static bool store(struct reader *reader, const char *cell, const char *number,
                   struct error *error) {
     vkm_dtype dtype = reader->dtype;
-    enum number_form form = reader->options->dtype ? FORM_NONE : number_form(number);
-    if (form && dtype != VKM_F64)
-        reader->next_dtype = form == FORM_FLOAT ? VKM_F64 : reader->of_truths ? VKM_U8 : dtype;
+    bool infers = !reader->options->dtype;
+    if (infers && dtype != VKM_F64 && (reader->of_truths || number_form(number) == FORM_FLOAT))
+        reader->next_dtype = number_form(number) == FORM_FLOAT ? VKM_F64 : VKM_U8;
     uint64_t element = 0;
     enum number_fault fault = number_parse(number, dtype, &element);
-    if (form == FORM_INTEGER && dtype == VKM_F64 && !fault && !number_is_exact_f64(number))
+    if (infers && dtype == VKM_F64 && !fault && number_loses_digits(number))
         fault = NUMBER_INEXACT;
     return reader->next_dtype == dtype && (!fault || fail_number(reader, cell, fault, error)) &&
            block_append(&reader->values, &element, dtype_size(dtype), error);
@@ -85,6 +88,15 @@ static bool store(struct reader *reader, const char *cell, const char *number,
 /* The message of a failure leaves the cell's place to the caller. */
 static bool read_cell(struct reader *reader, const char *cell, struct error *error) {
     const struct text_options *options = reader->options;
+    const struct table *table = &reader->table;
+    /* The search for the decimal mark may read every row, so it waits until a number has one. */
+    if (!reader->knows_decimal && strpbrk(cell, ".,") && cell_decimals(cell)) {
+        reader->knows_decimal = true;
+        reader->decimal = separator_find_decimal(table->data, table->dialect, table->column);
+        if (!reader->decimal)
+            return BAD(error, "the mark in '%s' could be for thousands; give --decimal '.' or ','",
+                       cell_excerpt(cell).text);
+    }
     char plain[CELL_PLAIN_BYTES];
     const char *number = cell_number(cell, reader->decimal, plain);
     bool is_missing = number ? number_is_nan(number) : cell_look(cell) == CELL_MISSING;
@@ -95,36 +107,35 @@ static bool read_cell(struct reader *reader, const char *cell, struct error *err
     if (options->skip_missing)
         return block_append(&reader->missing, &is_missing, 1, error) &&
                store(reader, cell, is_missing ? "0" : number, error);
-    if (is_missing &&
-        (options->refuse_missing || (options->dtype && !dtype_is_float(options->dtype))))
-        return BAD(error, "the value is missing, and %s cannot hold NaN%s",
-                   options->refuse_missing ? "this input" : dtype_name(options->dtype),
-                   options->can_skip && (reader->table.column || reader->table.width == 1)
-                       ? "; --skip-missing leaves out such rows"
-                       : "");
-    return store(reader, cell, number ? number : "nan", error);
+    if (!is_missing ||
+        (!options->refuse_missing && (!options->dtype || dtype_is_float(options->dtype))))
+        return store(reader, cell, number ? number : "nan", error);
+    bool can_skip = options->can_skip && (table->column || table->width == 1);
+    return BAD(error, "the value is missing, and %s cannot hold NaN%s",
+               options->refuse_missing ? "this input" : dtype_name(options->dtype),
+               can_skip ? "; --skip-missing leaves out such rows" : "");
 }
 
 static bool read_row(struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
     const struct table *table = &reader->table;
     size_t column = table->column, line = rows->start.line;
-    bool fits = rows->count >= table->width && rows->used <= table->width;
+    size_t cells = rows->count < table->width ? rows->count : MAX(rows->used, table->width);
     /* A row's label may start with # or %, though between blanks it is never the mark alone. */
-    if (rows->is_comment)
-        return table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS || !fits ||
-               column < 2 || !cell_is_value(rows_cell(rows, column - 1)) ||
+    if (rows->is_comment) {
+        bool is_sure = table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS;
+        bool has_value = column > 1 && cell_is_value(rows_cell(rows, column - 1));
+        return is_sure || cells != table->width || !has_value ||
                BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
                    line, place_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
-    size_t cells = rows->used > table->width ? rows->used : rows->count;
-    bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3 &&
-                        (cells == 2 || !table->header.text);
-    /* A line of words among the numbers is better named by what it says. */
-    if (!fits && (column || cell_look(rows_cell(rows, 0)) != CELL_WORDS))
+    }
+    if (cells != table->width) {
+        bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3;
         return BAD(error, "line %zu has %zu column%s, but line %zu has %zu%s", line, cells,
                    cells == 1 ? "" : "s", table->width_line, table->width,
                    may_be_split ? "; if the commas are within numbers, give --decimal" : "") ||
                (!may_be_split && advise(reader, error));
+    }
     for (size_t i = column ? column : 1; i <= (column ? column : table->width); i++) {
         if (!read_cell(reader, rows_cell(rows, i - 1), error)) {
             error_prefix(error, "line %zu, column %zu", line, i);
@@ -159,15 +170,17 @@ bool text_parse(const char *text, const struct text_options *options, struct arr
         return BAD(error, "--skip-lines is more than the number of lines, %zu", start.line - 1);
 
     struct reader reader = {.options = options,
-                            .decimal = options->decimal,
                             .next_dtype = options->dtype ? options->dtype : VKM_I64};
     const struct table *table = &reader.table;
-    *error = (struct error){0};
-    bool good =
-        table_find(start, options, &reader.table, error) &&
-        (reader.decimal || separator_find_decimal(table->data, table->dialect, table->column,
-                                                  options, &reader.decimal, error)) &&
-        block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
+    if (!table_find(start, options, &reader.table, error))
+        return false;
+    /* Only a cell that other marks enclose shows that its own commas or spaces are within it. */
+    bool is_bare = table->dialect.separator == SEPARATOR_BLANKS ||
+                   (table->dialect.separator == SEPARATOR_NONE && !options->dialect.separator &&
+                    !strchr(table->data.text, '"'));
+    reader.knows_decimal = options->decimal || is_bare;
+    reader.decimal = (char)(reader.knows_decimal ? options->decimal : '.');
+    bool good = block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
     bool is_matrix = !table->column && table->width > 1;
     *array = (struct array){
         .layout = {.dtype = reader.dtype,

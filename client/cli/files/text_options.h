@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "client/cli/files/bad.h"
+#include "client/cli/files/number.h"
 #include "client/cli/files/rows.h"
 
 enum header { HEADER_UNSAID, HEADER_PRESENT, HEADER_ABSENT };
@@ -24,5 +25,10 @@ struct text_options {
     bool can_skip;       /* the command would take --skip-missing, so a refusal may offer it */
     bool refuse_missing; /* NaN would mean something else, as in a mask */
 };
+
+/* Whether the column is asked for by a name that cannot be its number. */
+static inline bool wants_name(const struct text_options *options) {
+    return options->column && number_form(options->column) != FORM_INTEGER;
+}
 
 #endif

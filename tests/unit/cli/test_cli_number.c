@@ -116,10 +116,10 @@ static void every_float_reads_back(void **state) {
 
 static void integers_that_f64_would_round_are_known(void **state) {
     (void)state;
-    assert_true(number_is_exact_f64("-9007199254740992"));
-    assert_true(number_is_exact_f64("00000000000000000000"));
-    assert_true(number_is_exact_f64("18446744073709551616"));
-    assert_false(number_is_exact_f64("-9007199254740993"));
+    assert_false(number_loses_digits("-9007199254740992"));
+    assert_false(number_loses_digits("00000000000000000000"));
+    assert_false(number_loses_digits("18446744073709551616"));
+    assert_true(number_loses_digits("-9007199254740993"));
 }
 
 int main(void) {
