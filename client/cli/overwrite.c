@@ -1,16 +1,40 @@
 #include "client/cli/overwrite.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "client/cli/files/destination.h"
+
+static bool is_stream(const struct input *input) {
+    struct stat status;
+    return path_is_standard(input->path) ||
+           (input_stat(input, &status) && S_ISFIFO(status.st_mode));
+}
 
 /* A command that fails leaves its pipe empty, and a forgotten input is an empty standard input. */
 static bool is_empty_by_accident(const struct input *input, const struct array *array) {
-    struct stat status;
-    bool is_stream =
-        path_is_standard(input->path) || (input_stat(input, &status) && S_ISFIFO(status.st_mode));
     /* A .npy file, whose data follows a header, says by its shape that it is empty. */
     bool is_asked_for = input->given.has_shape || (array->from_text ? input->format == FORMAT_TEXT
                                                                     : array->data != array->block);
-    return is_stream && !array->layout.elements && !is_asked_for;
+    return is_stream(input) && !array->layout.elements && !is_asked_for;
+}
+
+/* Whether the array was read from the file. A pipe does not name its source, so the file counts as
+ * that if it has the same first line, which the output of one column never has. */
+static bool came_from(const struct input *input, const struct array *array, const char *path,
+                      const struct stat *status) {
+    struct stat source;
+    if (input_stat(input, &source) && S_ISREG(source.st_mode))
+        return same_file(&source, status);
+    char start[sizeof array->first_line];
+    size_t length = strlen(array->first_line);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    bool is_same = length && fread(start, 1, length, file) == length &&
+                   memcmp(start, array->first_line, length) == 0;
+    fclose(file);
+    return is_same;
 }
 
 static bool refuse_empty(const struct arguments *arguments, size_t index, const struct array *array,
@@ -30,13 +54,12 @@ bool overwrite_check(const struct arguments *arguments, size_t index, const stru
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct output *output = &arguments->outputs[i];
         struct destination old;
-        struct stat table;
         if (!output->name || !destination_find(output->path, &old) ||
             old.kind != DESTINATION_FILE || !old.exists || !old.status.st_size)
             continue;
         if (is_empty)
             return refuse_empty(arguments, index, array, output->path);
-        if (array->is_one_column && input_stat(input, &table) && same_file(&table, &old.status)) {
+        if (array->is_one_column && came_from(input, array, output->path, &old.status)) {
             report(
                 "%s: one column would replace the table that it came from; write to another file",
                 output->path);

@@ -59,6 +59,16 @@ def test_one_column_never_replaces_its_table(offline, words):
     assert Path("t.csv").read_text() == TABLE
 
 
+def test_a_piped_table_is_known_by_its_first_line(vkmill):
+    Path("t.csv").write_text(TABLE)
+    words = ("sort", "--column", "price", "-o")
+    assert "would replace the table" in vkmill.refusal(*words, "t.csv", stdin=TABLE)
+    assert Path("t.csv").read_text() == TABLE
+    Path("old.csv").write_text("other,table\n1,2\n")
+    vkmill(*words, "old.csv", stdin=TABLE)
+    assert Path("old.csv").read_text() == vkmill("sort", "--column", "price", stdin=TABLE)
+
+
 def test_a_table_of_one_column_may_be_replaced(vkmill):
     Path("t.csv").write_text("price\n4\n1\n")
     vkmill("sort", "t.csv", "--column", "price", "-o", "t.csv")

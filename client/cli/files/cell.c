@@ -1,6 +1,7 @@
 #include "client/cli/files/cell.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -92,4 +93,8 @@ enum cell_look cell_look(const char *cell) {
 
 struct printable_name cell_excerpt(const char *cell) {
     return printable_name(cell, strlen(cell));
+}
+
+bool excerpt_is_not_utf8(const char *excerpt) {
+    return fnmatch("*\\\\x[89a-f]*", excerpt, 0) == 0;
 }

@@ -41,5 +41,7 @@ const char *cell_truth(const char *cell);
 
 /* A cell cut to a length that suits a message. */
 struct printable_name cell_excerpt(const char *cell);
+/* Whether it shows an escaped byte beyond ASCII, such as \xf6. */
+bool excerpt_is_not_utf8(const char *excerpt);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "client/cli/files/block.h"
@@ -210,10 +211,15 @@ static bool parse_text(const struct input *input, struct block *file, struct arr
     text.is_csv = named_format(input) == FORMAT_CSV;
     /* Below its first lines, which the user may skip, a Matrix Market file is a table. */
     bool is_skipped = text.skip_lines && *file->bytes == '%';
-    return (is_skipped || check_signature(file, error)) &&
-           encoding_decode(input->encoding, file, error) &&
-           text_parse(file->bytes, &text, array, error) &&
-           input_reconcile(input, &array->layout, error);
+    char first_line[sizeof array->first_line] = "";
+    size_t length = MIN(strcspn(file->bytes, "\r\n") + 1, sizeof first_line - 1);
+    memcpy(first_line, file->bytes, length);
+    if (!(is_skipped || check_signature(file, error)) ||
+        !encoding_decode(input->encoding, file, error) ||
+        !text_parse(file->bytes, &text, array, error))
+        return false;
+    memcpy(array->first_line, first_line, sizeof first_line);
+    return input_reconcile(input, &array->layout, error);
 }
 
 static bool parse(const struct input *input, struct block *file, struct array *array,

@@ -8,22 +8,24 @@
 
 /* How the first rows look under one separator. */
 struct fit {
-    bool has_name;  /* a row of several cells has the name of the wanted column */
-    size_t rows;    /* the rows in which the separator sets a value apart */
-    size_t plain;   /* those of them that hold nothing but values */
-    size_t spaced;  /* those of them that have a space within a cell */
-    size_t width;   /* the cells of the last row that has several */
-    bool is_ragged; /* a row with a value is not as wide as the one before */
+    bool has_name;   /* a row of several cells has the name of the wanted column */
+    bool has_header; /* the first row with a value is below words, in as many cells */
+    size_t rows;     /* the rows in which the separator sets a value apart */
+    size_t plain;    /* those of them that hold nothing but values */
+    size_t spaced;   /* those of them that have a space within a cell */
+    size_t width;    /* the cells of the last row that has several */
+    bool is_ragged;  /* a row with a value is not as wide as the one before */
 };
 
 /* Whether the line is one value, with no tab, space or comma that could divide it. */
 static bool is_one_value(const struct rows *rows, char decimal) {
     char plain[CELL_PLAIN_BYTES];
     const char *line = rows->start.text, *cell = rows_cell(rows, 0);
-    if (line[strcspn(line, "\t\r\n")] == '\t' || (*line != '"' && strchr(cell, ' ')))
+    if (line[strcspn(line, "\t\r\n")] == '\t')
         return false;
-    return *line != '"' && strchr(cell, ',') ? cell_number(cell, decimal, plain) != NULL
-                                             : cell_is_value(cell);
+    if (*line == '"' || !strpbrk(cell, ", "))
+        return cell_is_value(cell);
+    return !strchr(cell, ' ') && cell_number(cell, decimal, plain);
 }
 
 static struct fit measure_fit(struct place start, const struct text_options *options, char mark) {
@@ -38,7 +40,9 @@ static struct fit measure_fit(struct place start, const struct text_options *opt
         size_t column = 0, others = rows_census(&rows).others;
         fit.has_name |= wants_name(options) && rows_find(&rows, options->column, &column);
         if (others < rows.count) {
-            fit.is_ragged |= fit.rows++ && rows.count != fit.width;
+            fit.has_header |= !fit.rows && rows.count == fit.width;
+            fit.is_ragged |= fit.rows && rows.count != fit.width;
+            fit.rows++;
             fit.plain += !others;
             fit.spaced += memchr(rows.text.bytes, ' ', rows.text.size) != NULL;
         }
@@ -70,9 +74,11 @@ bool separator_find(struct place start, const struct text_options *options, char
     const struct fit *fit = &fits[best], *blanks = &fits[0];
     char mark = (char)(best || most ? marks[best] : SEPARATOR_NONE);
     /* Blanks also split "pen 1,5", and the "1 2<tab>3 4" that paste writes. */
-    size_t by_blanks = mark == '\t' ? blanks->plain : blanks->rows;
-    bool is_weak = !named && most && (mark == '\t' || (mark == ',' && !options->is_csv));
-    bool has_rival = is_weak && fit->spaced == fit->rows && by_blanks >= fit->rows;
+    bool has_rival = !named && fit->rows && fit->spaced == fit->rows;
+    if (mark == ',')
+        has_rival &= !options->is_csv && !fit->has_header && blanks->rows >= fit->rows;
+    else
+        has_rival &= mark == '\t' && blanks->plain >= fit->rows;
     if (has_rival && mark != options->decimal && (options->column || fit->plain))
         return BAD(error, "the rows could be split in two ways; give --separator '%s' or 'space'",
                    separator_name(mark));

@@ -197,8 +197,8 @@ static bool fail_name(const struct search *search, struct error *error) {
                    header.line, search->matches, name.text);
     return BAD(error, "no column is named '%s'; line %zu has '%s'; %s", name.text, header.line,
                names,
-               strstr(names, "\\x") ? "if that is not UTF-8, give --encoding"
-                                    : "if the header is further down, give --skip-lines");
+               excerpt_is_not_utf8(names) ? "if that is not UTF-8, give --encoding"
+                                          : "if the header is further down, give --skip-lines");
 }
 
 /* The header or the first row sets the width. Empty cells at its end count if a row fills them. */

@@ -27,8 +27,9 @@ static bool advise(const struct reader *reader, struct error *error) {
     const struct table *table = &reader->table;
     size_t used = strlen(error->message), left = sizeof error->message - used;
     char *end = error->message + used, mark = *rows->start.text;
-    bool has_numbers = rows_census(rows).numbers, is_wide = rows->used > table->width;
-    bool has_labels = has_numbers && !is_wide && !table->column;
+    bool is_wide = rows->used > table->width;
+    bool has_labels = !is_wide && !table->column && rows_census(rows).numbers;
+    bool has_digit = strcspn(rows->start.text, "0123456789") < strcspn(rows->start.text, "\r\n");
     if ((mark == '#' || mark == '%') && !strpbrk(rows_cell(rows, 0), "!?/"))
         snprintf(end, left, "; if such lines are comments, give --comment '%c'", mark);
     else if (!reader->row_count && !table->header.text)
@@ -36,7 +37,7 @@ static bool advise(const struct reader *reader, struct error *error) {
                  has_labels ? "pick a column with --column, or " : "", rows->start.line);
     else if (!reader->row_count && has_labels)
         snprintf(end, left, "; pick a column of numbers with --column");
-    else if (!reader->row_count && (is_wide || !has_numbers))
+    else if (!reader->row_count && (is_wide || !has_digit))
         snprintf(end, left, "; to start lower, give --skip-lines %zu%s", rows->start.line - is_wide,
                  table->column ? " and the column's number" : "");
     return false;
@@ -51,10 +52,11 @@ static bool fail_words(const struct reader *reader, const char *cell, struct err
         return BAD(error, "'%s' is a number only with %s%s", shown.text,
                    cell_decimals_option(decimals),
                    reader->decimal ? ", which is not this file's decimal mark" : "");
-    const char *cause = cell_truth(cell)            ? "; among numbers, write it as 1 or 0"
-                        : strstr(shown.text, "\\x") ? "; if the file is not UTF-8, give --encoding"
-                        : strpbrk(cell, "\xc2\xe2\xef") ? "; it may have an invisible character"
-                                                        : "";
+    const char *cause = strpbrk(cell, "\xc2\xe2\xef") ? "; it may have an invisible character" : "";
+    if (excerpt_is_not_utf8(shown.text))
+        cause = "; if the file is not UTF-8, give --encoding";
+    if (cell_truth(cell))
+        cause = "; among numbers, write it as 1 or 0";
     return BAD(error, "'%s' is not a number%s", shown.text, cause) || advise(reader, error);
 }
 
@@ -130,7 +132,8 @@ static bool read_row(struct reader *reader, struct error *error) {
                    line, place_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
     }
     if (cells != table->width) {
-        bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3;
+        bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3 &&
+                            (cells == 2 || !table->header.text);
         return BAD(error, "line %zu has %zu column%s, but line %zu has %zu%s", line, cells,
                    cells == 1 ? "" : "s", table->width_line, table->width,
                    may_be_split ? "; if the commas are within numbers, give --decimal" : "") ||

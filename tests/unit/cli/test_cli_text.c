@@ -172,6 +172,7 @@ static void shapes_and_types(void **state) {
         {"item,2019,2020\npen,1,2\n", "i64 [1] 2/", NUMBERED(2020)},
         {"0,1\n5,6\n", "i64 [1] 6/", NUMBERED(1, .header = HEADER_PRESENT)},
         {"day\tn\n2024 01 15\t7\n2024 01 16\t8\n", "i64 [2] 7/8/", NAMED("n")},
+        {"room,n\nRoom 12,7\nRoom 14,8\n", "i64 [2] 7/8/", NUMBERED(2)},
         {"item 1\t7\nitem 2\t8\n", "i64 [2] 7/8/", NUMBERED(2)},
         {"12:00:01,123 5\n12:00:02,456 7\n", "i64 [2] 5/7/", NUMBERED(2)},
         {"name\t\tn\npen\t\t3\nnotebook\t4\n", "i64 [2] 3/4/", NAMED("n")},
@@ -225,6 +226,18 @@ static void faults_are_named_by_line_and_column(void **state) {
         {"a,b\n1,2\n", "there is no column 3", NUMBERED(3)},
     };
     check(samples, COUNT(samples), false);
+}
+
+static void advice_that_would_mislead_is_left_out(void **state) {
+    (void)state;
+    static const struct sample samples[] = {
+        {"a,b\nx,$5\n", "line 2, column 2: '$5' is not a number", NAMED("b")},
+        {"a\tb\n1\t2\n",
+         "no column is named 'c'; line 1 has 'a\\x09b'; if the header is further down, give "
+         "--skip-lines",
+         NAMED("c")},
+    };
+    check(samples, COUNT(samples), true);
 }
 
 static void a_bad_first_row_is_not_taken_for_a_heading(void **state) {
@@ -372,6 +385,7 @@ int main(void) {
         cmocka_unit_test(a_column_as_people_save_it),
         cmocka_unit_test(shapes_and_types),
         cmocka_unit_test(faults_are_named_by_line_and_column),
+        cmocka_unit_test(advice_that_would_mislead_is_left_out),
         cmocka_unit_test(a_bad_first_row_is_not_taken_for_a_heading),
         cmocka_unit_test(missing_values_are_nan_or_marked),
         cmocka_unit_test(marks_within_numbers_are_read_where_the_file_shows_them),
