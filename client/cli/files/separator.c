@@ -8,13 +8,13 @@
 
 /* How the first rows look under one separator. */
 struct fit {
-    bool has_name;   /* a row of several cells has the name of the wanted column */
-    bool has_header; /* the first row with a value is below words, in as many cells */
     size_t rows;     /* the rows in which the separator sets a value apart */
     size_t plain;    /* those of them that hold nothing but values */
     size_t spaced;   /* those of them that have a space within a cell */
     size_t width;    /* the cells of the last row that has several */
     bool is_ragged;  /* a row with a value is not as wide as the one before */
+    bool has_header; /* the first row with a value is below words, in as many cells */
+    bool has_name;   /* a row of several cells has the name of the wanted column */
 };
 
 /* Whether the line is one value, with no tab, space or comma that could divide it. */
@@ -139,5 +139,5 @@ char separator_find_decimal(struct place data, struct dialect dialect, size_t co
     /* Other columns can confirm that a mark starts a fraction, but not that it groups thousands. */
     if (!shown && in_doubt == shown_beside)
         shown = in_doubt;
-    return shown == DECIMAL_POINT ? '.' : shown == DECIMAL_COMMA ? ',' : '\0';
+    return (char)(shown == DECIMAL_POINT ? '.' : shown == DECIMAL_COMMA ? ',' : 0);
 }
