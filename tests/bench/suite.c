@@ -32,7 +32,7 @@ static const struct {
     struct bars bars;
 } standard[] = {
     {"scan:u32:2^28", {.peer = 1.08}},
-    {"scan:f32:2^28", {.peer = 1.08}},
+    {"scan:f32:2^28", {.peer = 1.05}},
     {"sum:f32:2^28", {.peer = 1}},
     {"argmax:f32:2^28", {.peer = 1}},
     {"scan:u32:2^24", {.peer = 1}},

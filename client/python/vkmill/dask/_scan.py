@@ -103,23 +103,18 @@ def _end_on(sums: HostArray, terms: HostArray, end: HostArray, exclusive: bool) 
 
 
 def _scan_between(
-    block: HostArray,
-    carry: HostArray | None,
-    next_carry: HostArray | None,
-    result: DType,
-    op: Op,
-    axis: int,
-    reverse: bool,
-    exclusive: bool,
+    block: HostArray, carry: HostArray | None, next_carry: HostArray | None, **options: Any
 ) -> HostArray:
-    scanned = _scan_from(block, carry, result, op, axis, reverse, exclusive)
+    """As _scan_from(), whose options it takes. Given `next_carry`, running sums end on that."""
+    scanned = _scan_from(block, carry, **options)
     if next_carry is not None:
         with np.errstate(over="ignore"):
-            end = next_carry.astype(working_type(result)).astype(result)
+            end = next_carry.astype(working_type(scanned.dtype)).astype(scanned.dtype)
+        backwards = slice(None, None, 1 if options["reverse"] else -1)
         sums, terms, end = (
-            np.moveaxis(each, axis, 0)[:: 1 if reverse else -1] for each in (scanned, block, end)
+            np.moveaxis(each, options["axis"], 0)[backwards] for each in (scanned, block, end)
         )
-        _end_on(sums, terms, end, exclusive)
+        _end_on(sums, terms, end, options["exclusive"])
     return scanned
 
 
