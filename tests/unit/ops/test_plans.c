@@ -12,7 +12,7 @@ static void an_f32_sum_looks_back_only_within_its_error_bound(void **state) {
     struct step step = step_of(OPERATION_SCAN, tensor(VKM_F32, SHAPE(UINT64_C(1) << 32)));
     assert_shaders(&nvidia, step, "clear_u32 scan_f32 ");
     step.inputs[0].layout.shape[0]++;
-    assert_shaders(&nvidia, step, "reduce_f32 scan_f32 scan_f32 ");
+    assert_shaders(&nvidia, step, "scan_f32 scan_f32 scan_f32 ");
 }
 
 static void a_small_state_takes_no_dispatch_to_clear(void **state) {
