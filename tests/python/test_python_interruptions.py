@@ -28,8 +28,10 @@ def interrupted_when(is_due):
         raise TimeoutError
 
     def send():
-        eventually(is_due)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        try:
+            eventually(is_due)
+        finally:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
 
     earlier, sender = signal.signal(signal.SIGUSR1, time_out), threading.Thread(target=send)
     try:
@@ -43,9 +45,13 @@ def interrupted_when(is_due):
         signal.signal(signal.SIGUSR1, earlier)
 
 
-def after(seconds):
-    deadline = time.monotonic() + seconds
-    return lambda: time.monotonic() > deadline
+def threads_in(call):
+    """How many threads are within that call from the module that waits."""
+    stacks = map(traceback.extract_stack, sys._current_frames().values())
+    return sum(
+        any(entry.filename == vkmill._waiting.__file__ and call in entry.line for entry in stack)
+        for stack in stacks
+    )
 
 
 def has_begun(daemon):
@@ -91,9 +97,10 @@ def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
     async def main():
         with paused(served):
             task = asyncio.create_task(vkmill.aio.cumsum([1, 2], out=out))
+            await asyncio.to_thread(eventually, lambda: threads_in("job.wait("))
             for _ in range(3):
-                await asyncio.sleep(0.1)
                 assert task.cancel()
+                await asyncio.sleep(0.1)
         await asyncio.wait([task])
         out[:] = 7
         assert task.cancelled()
@@ -105,9 +112,13 @@ def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
 
 def test_a_job_that_another_thread_was_to_submit_is_not_submitted(served):
     spread, out = np.ones(1 << 22, "u4")[::2], vkmill.empty(1 << 21, "u4")
-    thaw = threading.Timer(0.3, served.process.send_signal, [signal.SIGCONT])
-    with paused(served), interrupted_when(after(0.1)):
-        thaw.start()
+
+    def thaw():
+        eventually(lambda: threads_in("job.abandon("))
+        served.process.send_signal(signal.SIGCONT)
+
+    with paused(served), interrupted_when(lambda: threads_in("permit.run(")):
+        threading.Thread(target=thaw).start()
         vkmill.cumsum(spread, out=out)
     settle()
     assert not out.any() and is_shared(out)
@@ -128,7 +139,7 @@ def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
         stack.callback(stop.set)
         counter = pool.submit(count_without_gil)
         neighbour = pool.submit(vkmill.cumsum, KEYS[:4], out=rest[:4])
-        with interrupted_when(after(0.1)):
+        with interrupted_when(lambda: threads_in("job.wait(") == 2):
             vkmill.sort(KEYS[:4], out=out[:4])
         out[:] = 7
     settle()
@@ -141,7 +152,7 @@ def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
 def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(served):
     ones = np.ones(8 << 20, "u4")
     kept = vkmill.resident(ones)
-    with paused(served), interrupted_when(after(0.1)):
+    with paused(served), interrupted_when(lambda: threads_in("permit.run(")):
         kept[:] = ones * 2
     # The first thread was to write this element last.
     last = vkmill._running.PIECE_BYTES // 4 - 1
