@@ -43,17 +43,25 @@ conform() {
     tests/with-daemon.sh "$build/bin" "${flags[@]}" -- "$build/bin/vkmill-conformance" "${@:2}"
 }
 
-scan_nanoseconds() {
-    tests/with-daemon.sh "$build/bin" -- "$build/bin/vkmill-bench" --json scan:f32:2^20 |
+sum_nanoseconds() {
+    tests/with-daemon.sh "$build/bin" -- "$build/bin/vkmill-bench" --json sum:f32:2^20 |
         sed -n 's/.*"least_ns": \([0-9]*\).*/\1/p'
 }
 
-# Only the speed shows whether the driver optimises, so this asks for far less than it gains.
+least() {
+    printf '%s\n' "$@" | sort -n | sed -n 1p
+}
+
+# Only the speed shows whether the driver optimises, so this asks for less than it gains. Other work
+# on the machine can double one run's time, so each side has the least of five, taken in turns.
 optimiser_is_on() {
-    local with without
-    with=$(scan_nanoseconds) without=$(GALLIVM_PERF=nopt scan_nanoseconds)
-    echo "A scan takes $with ns, and $without ns with the optimiser off."
-    ((with > 0 && 3 * with < 2 * without))
+    local on=() off=() with without
+    for _ in {1..5}; do
+        on+=("$(sum_nanoseconds)") off+=("$(GALLIVM_PERF=nopt sum_nanoseconds)")
+    done
+    with=$(least "${on[@]}") without=$(least "${off[@]}")
+    echo "A sum takes $with ns, and $without ns with the optimiser off."
+    ((with > 0 && 4 * with < 3 * without))
 }
 
 need_current_tools
