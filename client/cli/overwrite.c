@@ -1,7 +1,9 @@
 #include "client/cli/overwrite.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "client/cli/files/destination.h"
 
@@ -19,22 +21,39 @@ static bool is_empty_by_accident(const struct input *input, const struct array *
     return is_stream(input) && !array->layout.elements && !is_asked_for;
 }
 
-/* Whether the array was read from the file. A pipe does not name its source, so the file counts as
- * that if it has the same first line, which the output of one column never has. */
+/* Whether the array's first line is one of the text's lines. A NUL ends a line of UTF-16. */
+static bool has_first_line(const char *text, size_t size, const struct array *array) {
+    const char *line = array->first_line, *end = text + size;
+    size_t length = strlen(line);
+    bool is_cut = length == sizeof array->first_line - 1;
+    for (const char *at = text; length && (at = memmem(at, (size_t)(end - at), line, length));
+         at++) {
+        if ((at == text || strchr("\r\n", at[-1])) &&
+            (is_cut || at + length == end || strchr("\r\n", at[length])))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the array was read from the file. A pipe does not name its source, and filters such as
+ * tail, grep and sort drop or move rows. So the file counts as the source if it has the pipe's
+ * first line anywhere. */
 static bool came_from(const struct input *input, const struct array *array, const char *path,
                       const struct stat *status) {
     struct stat source;
     if (input_stat(input, &source) && S_ISREG(source.st_mode))
         return same_file(&source, status);
-    char start[sizeof array->first_line];
-    size_t length = strlen(array->first_line);
-    FILE *file = fopen(path, "rbe");
-    if (!file)
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return false;
-    bool is_same = length && fread(start, 1, length, file) == length &&
-                   memcmp(start, array->first_line, length) == 0;
-    fclose(file);
-    return is_same;
+    size_t size = (size_t)status->st_size;
+    char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    if (text == MAP_FAILED)
+        return false;
+    bool is_source = has_first_line(text, size, array);
+    munmap(text, size);
+    return is_source;
 }
 
 static bool refuse_empty(const struct arguments *arguments, size_t index, const struct array *array,

@@ -69,6 +69,30 @@ def test_a_piped_table_is_known_by_its_first_line(vkmill):
     assert Path("old.csv").read_text() == vkmill("sort", "--column", "price", stdin=TABLE)
 
 
+@pytest.mark.parametrize(
+    ("table", "piped"),
+    [
+        (TABLE, "7,4\n8,1\n"),
+        (TABLE, "\n8,1\n7,4\n"),
+        (TABLE.rstrip(), "8,1\n"),
+        (TABLE.replace("\n", "\r\n"), TABLE),
+        (TABLE.replace("\n", "\r"), "7,4\r8,1\r"),
+        (f"id,price\n{'x' * 99},4\n", f"{'x' * 99},4\n"),
+    ],
+)
+def test_a_table_is_known_by_the_rows_that_a_filter_passes_on(vkmill, table, piped):
+    Path("t.csv").write_bytes(table.encode())
+    words = ("sort", "--format", "csv", "--column", 2, "-o", "t.csv")
+    assert "would replace the table" in vkmill.refusal(*words, stdin=piped)
+    assert Path("t.csv").read_bytes() == table.encode()
+
+
+def test_a_row_within_a_longer_one_is_not_that_row(vkmill):
+    Path("old.csv").write_text("17,4\n7,41\n")
+    vkmill("sort", "--format", "csv", "--column", 2, "-o", "old.csv", stdin="7,4\n8,1\n")
+    assert Path("old.csv").read_text() == "1\n4\n"
+
+
 def test_a_table_of_one_column_may_be_replaced(vkmill):
     Path("t.csv").write_text("price\n4\n1\n")
     vkmill("sort", "t.csv", "--column", "price", "-o", "t.csv")

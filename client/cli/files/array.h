@@ -12,7 +12,7 @@ struct array {
     bool of_truths;      /* the file had true and false */
     bool dtype_inferred; /* from the look of the numbers in a text */
     bool is_one_column;  /* of a table that has others */
-    char first_line[64]; /* of a text file, with its end, or as much as fits */
+    char first_line[64]; /* a text's first line that is not empty, or as much as fits */
     /* If missing values are to be skipped, a byte for each element: 1 where the text had none. The
      * array owns it. */
     char *missing;

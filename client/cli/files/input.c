@@ -212,8 +212,8 @@ static bool parse_text(const struct input *input, struct block *file, struct arr
     /* Below its first lines, which the user may skip, a Matrix Market file is a table. */
     bool is_skipped = text.skip_lines && *file->bytes == '%';
     char first_line[sizeof array->first_line] = "";
-    size_t length = MIN(strcspn(file->bytes, "\r\n") + 1, sizeof first_line - 1);
-    memcpy(first_line, file->bytes, length);
+    const char *line = file->bytes + strspn(file->bytes, "\r\n");
+    memcpy(first_line, line, MIN(strcspn(line, "\r\n"), sizeof first_line - 1));
     if (!(is_skipped || check_signature(file, error)) ||
         !encoding_decode(input->encoding, file, error) ||
         !text_parse(file->bytes, &text, array, error))
