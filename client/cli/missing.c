@@ -35,7 +35,7 @@ const char *missing_obstacle(const struct arguments *arguments, size_t input) {
     return NULL;
 }
 
-/* Sets `missing` for the rows that the array lacks too. */
+/* Marks each row that is missing in `array` as missing in `first` too. */
 static bool merge_missing(const struct array *array, const struct array *first,
                           struct error *error) {
     const struct layout *layout = &array->layout;

@@ -37,8 +37,7 @@ vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct ar
     const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
     if (!is_arithmetic(arguments) || (scalar && scalar->kind == VKM_ARG_FLOAT))
         return VKM_NO_DTYPE;
-    /* As in NumPy, map keeps a narrow type, unless that is only how text of truth values is held.
-     */
+    /* As in NumPy, map keeps a narrow type, except the u8 that true and false are read as. */
     bool widens = !is_map(arguments);
     bool is_signed = arguments_has_op(arguments, map_op_names[MAP_SUB]) ||
                      (scalar && scalar->kind == VKM_ARG_INT && scalar->value.i < 0);
@@ -71,7 +70,7 @@ static double largest_magnitude(const struct array *array) {
     return largest;
 }
 
-/* Of the option, or `otherwise` without it. */
+/* The magnitude of the option's value, or `otherwise` if the option is not given. */
 static double magnitude(const vkm_arg *arg, double otherwise) {
     return !arg                         ? otherwise
            : arg->kind == VKM_ARG_FLOAT ? fabs(arg->value.f)
@@ -79,7 +78,7 @@ static double magnitude(const vkm_arg *arg, double otherwise) {
                                         : (double)arg->value.u;
 }
 
-/* A bound on the magnitude of any result, which spares ordinary sums a second job. */
+/* No result is larger than this bound, so a sum with a low one needs no second job. */
 static double bound(const struct arguments *arguments, const struct array inputs[]) {
     double a = largest_magnitude(&inputs[0]), count = (double)inputs[0].layout.elements;
     const vkm_arg *initial = arguments_option(arguments, OPTION_INITIAL);
@@ -118,11 +117,13 @@ bool overflow_happened(const struct array *result, const struct array *estimate)
 
 bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
                        const struct array *result) {
-    if (!is_arithmetic(arguments) || result->layout.dtype != VKM_F64 ||
+    size_t count = operand_count(arguments);
+    bool is_untyped = inputs[0].dtype_inferred && inputs[count - 1].dtype_inferred;
+    if (!is_untyped || !is_arithmetic(arguments) || result->layout.dtype != VKM_F64 ||
         isfinite(largest_magnitude(result)))
         return false;
-    for (size_t i = 0; i < operand_count(arguments); i++) {
-        if (!inputs[i].dtype_inferred || !isfinite(largest_magnitude(&inputs[i])))
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(largest_magnitude(&inputs[i])))
             return false;
     }
     return isfinite(magnitude(

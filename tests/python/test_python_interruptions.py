@@ -45,11 +45,11 @@ def interrupted_when(is_due):
         signal.signal(signal.SIGUSR1, earlier)
 
 
-def threads_in(call):
-    """How many threads are within that call from the module that waits."""
+def threads_in(call=""):
+    """How many threads are within that call, or by default any, of the module that waits."""
     stacks = map(traceback.extract_stack, sys._current_frames().values())
     return sum(
-        any(entry.filename == vkmill._waiting.__file__ and call in entry.line for entry in stack)
+        any(at.filename == vkmill._waiting.__file__ and call in (at.line or "") for at in stack)
         for stack in stacks
     )
 
@@ -65,14 +65,9 @@ def has_begun(daemon):
     return lambda: submissions() > before
 
 
-def is_any_thread_left_behind():
-    stacks = map(traceback.walk_stack, sys._current_frames().values())
-    return any(frame.f_globals is vars(vkmill._waiting) for stack in stacks for frame, _ in stack)
-
-
 def settle():
     """Returns once all that an interrupted call left behind has ended."""
-    eventually(lambda: not is_any_thread_left_behind())
+    eventually(lambda: not threads_in())
     assert vkmill.sum([1, 2]) == 3
     eventually(lambda: not vkmill.status()["queued"])
 

@@ -117,10 +117,10 @@ static bool reads_as_text(const struct block *file) {
         {.dtype = VKM_F64, .decimal = '.', .is_csv = true},
         {.dtype = VKM_F64, .dialect.separator = ',', .header = HEADER_ABSENT},
         {.dtype = VKM_F64, .decimal = ',', .header = HEADER_ABSENT}};
+    if (memchr(file->bytes, '\0', file->size))
+        return false;
     bool is_text = false;
-    for (size_t i = 0; i < sizeof readings / sizeof *readings && !is_text &&
-                       !memchr(file->bytes, '\0', file->size);
-         i++) {
+    for (size_t i = 0; i < sizeof readings / sizeof *readings && !is_text; i++) {
         struct array array = {0};
         struct error error;
         is_text = text_parse(file->bytes, &readings[i], &array, &error) && array.layout.elements;

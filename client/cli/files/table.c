@@ -143,8 +143,9 @@ static bool may_be_header(const struct search *search) {
     const struct rows *rows = &search->rows;
     if (search->width < 2 || !rows->next.text[strspn(rows->next.text, " \t\r\n")])
         return false;
-    if (!rows_census(rows).numbers)
-        return rows->used == 1 && rows->count > 1 && rows_census(rows).others;
+    struct census census = rows_census(rows);
+    if (!census.numbers)
+        return rows->used == 1 && rows->count > 1 && census.others;
     /* Between blanks, and as a pair between tabs, integers from 0 up are everyday data. */
     bool is_pair = search->width == 2 && rows->dialect.separator != ',';
     bool counts_up = search->has_fractions || !(search->by_blanks || is_pair), are_years = true;

@@ -13,7 +13,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from .._arrays import DeviceArray
 from .._containers import as_numpy, check_plain
-from .._host import DType, Shape, is_float, type_name
+from .._host import DType, Shape, is_float, native, type_name
 from ._workers import on_daemon
 
 # Dask's functions have no types.
@@ -28,8 +28,7 @@ def checked(a: Any) -> Array:
     # Dask would keep a resident array as it is, and cannot read an array that has only DLPack.
     needs_numpy = isinstance(a, DeviceArray) or hasattr(a, "__dlpack__")
     array = dask_array.asarray(as_numpy(a) if needs_numpy else a)
-    if not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder())
+    array = array.astype(native(array.dtype))
     type_name(array.dtype)
     if any(math.isnan(length) for length in array.shape):
         raise ValueError("the sizes of the chunks are unknown: call compute_chunk_sizes() first")
