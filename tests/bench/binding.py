@@ -1,4 +1,4 @@
-"""The benchmark's third part: the Python package, beside NumPy and the same call from C."""
+"""The benchmark's fourth part: the Python package, beside NumPy and the same call from C."""
 
 import argparse
 import os
@@ -30,14 +30,20 @@ print(json.dumps({"ms": elapsed * 1e3}))
 """
 
 
-def measure(options: argparse.Namespace, scratch: Path, taken: Figures, gpu: bool) -> None:
-    directory = scratch / "run"
+def package_environment(options: argparse.Namespace, directory: Path) -> dict[str, str]:
+    """The environment in which the built package uses the daemon of that directory."""
     env = {**os.environ, "VKMILL_ADDRESS": str(directory)}
     env["PYTHONPATH"] = os.pathsep.join(
         [str(options.bin.parent / "python"), env.get("PYTHONPATH", "")]
     )
     # As once it is installed, the package is not compiled at each import.
     env.pop("PYTHONDONTWRITEBYTECODE", None)
+    return env
+
+
+def measure(options: argparse.Namespace, scratch: Path, taken: Figures, gpu: bool) -> None:
+    directory = scratch / "run"
+    env = package_environment(options, directory)
     python = options.numpy or sys.executable
 
     def figures(command: Command) -> Figures:

@@ -11,17 +11,24 @@ import json
 import signal
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import binding
 import kernels
+import plain
 import service
 from programs import Failure
 from results import Figures
 
 BUILT = Path(__file__).resolve().parents[2] / "build/bin"
-PARTS = {"kernels": kernels.compare, "service": service.compare, "python": binding.compare}
+PARTS = {
+    "plain": plain.compare,
+    "kernels": kernels.compare,
+    "service": service.compare,
+    "python": binding.compare,
+}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -37,11 +44,14 @@ def count(text: str) -> int:
     return int(text)
 
 
-def rows(text: str) -> list[str]:
-    for name in text.split(","):
-        if name not in service.ROWS:
-            raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(service.ROWS)}")
-    return text.split(",")
+def some_of(names: Sequence[str]) -> Callable[[str], list[str]]:
+    def chosen(text: str) -> list[str]:
+        for name in text.split(","):
+            if name not in names:
+                raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(names)}")
+        return text.split(",")
+
+    return chosen
 
 
 def arguments() -> argparse.Namespace:
@@ -54,21 +64,26 @@ def arguments() -> argparse.Namespace:
     peers = ["all", "cub", "torch", "cuda", "none"]
     add("--peers", choices=peers, default="all", help="which to run; cuda is the service's")
     add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+    add("--seed", type=int, metavar="N", help="of the random shapes (default: 1)")
+    add("--seconds", type=seconds, default=1, metavar="S", help="to time each row (default: 1)")
+    add("--python", type=Path, metavar="FILE", help="a Python with PyTorch (default: this one)")
+
+    add = parser.add_argument_group("first calls and plain Python").add_argument
+    listed = f"only these of: {', '.join(plain.GROUPS)}"
+    add("--groups", type=some_of(plain.GROUPS), metavar="GROUP,...", help=listed)
 
     add = parser.add_argument_group("the kernels").add_argument
     add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
     add("--filter", metavar="REGEX", help="only the cases whose names match")
     add("--random", type=int, metavar="N", help="only N random shapes; 0 for only the other cases")
-    add("--seed", type=int, metavar="N", help="of the random shapes (default: 1)")
     add("--neighbours", action="store_true", help="also odd sizes and unaligned offsets")
     add("--repeats", type=int, default=21, metavar="N", help="timed runs of each case")
     add("--warm-ms", type=int, metavar="N", help="keep the device busy this long before each case")
     add("--cub", type=Path, metavar="FILE", help="cub_peer.cu, built (default: nvcc builds it)")
-    add("--python", type=Path, metavar="FILE", help="a Python with PyTorch (default: this one)")
 
     add = parser.add_argument_group("the service").add_argument
-    add("--rows", type=rows, metavar="ROW,...", help=f"only these of: {', '.join(service.ROWS)}")
-    add("--seconds", type=seconds, default=1, metavar="S", help="to time each row (default: 1)")
+    listed = f"only these of: {', '.join(service.ROWS)}"
+    add("--rows", type=some_of(service.ROWS), metavar="ROW,...", help=listed)
     add("--warm-up", type=seconds, metavar="S", help="untimed, before every run (default: varies)")
     add("--cuda", type=Path, metavar="FILE", help="service_peer.cu, built (default: by nvcc)")
     add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")
@@ -87,12 +102,14 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     options.bin = options.bin.resolve()
     picked = {
+        "plain": options.groups,
         "kernels": options.cases or options.filter or options.random is not None,
         "service": options.rows,
         "python": None,
     }
     named = [part for part in PARTS if picked[part]]
     options.parts = [options.only] if options.only else named or list(PARTS)
+    options.groups = options.groups or list(plain.GROUPS)
     options.rows = options.rows or list(service.ROWS)
     if set(named) - set(options.parts):
         parser.error(f"--only {options.only} leaves out the cases or rows that are named")

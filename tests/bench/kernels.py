@@ -1,4 +1,4 @@
-"""The benchmark's first part: kernels on resident data, beside CUB, PyTorch and the limits."""
+"""The benchmark's second part: kernels on resident data, beside CUB, PyTorch and the limits."""
 
 import argparse
 import dataclasses

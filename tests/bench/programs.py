@@ -92,14 +92,16 @@ def finish(
 
 
 @contextmanager
-def private_daemon(options: argparse.Namespace, directory: Path) -> Iterator[Process]:
+def private_daemon(
+    options: argparse.Namespace, directory: Path, env: Mapping[str, str] | None = None
+) -> Iterator[Process]:
     ready, tell = os.pipe()
     command = [options.bin / "vkmilld", "--dir", directory, "--ready-fd", tell]
     command += shlex.split(options.daemon_flags)
     with (
         open(ready, "rb", buffering=0) as pipe,
         open(tell, "wb") as daemons_end,
-        running(command, pass_fds=[tell]) as process,
+        running(command, pass_fds=[tell], env=env) as process,
     ):
         daemons_end.close()
         read_line(pipe, "vkmilld")

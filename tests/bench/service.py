@@ -1,4 +1,4 @@
-"""The benchmark's second part: the service as its clients see it, beside CUDA and nng."""
+"""The benchmark's third part: the service as its clients see it, beside CUDA and nng."""
 
 import argparse
 import sys

@@ -1,0 +1,174 @@
+"""Times one library on plain Python for plain.py, checks each result, and prints seconds as JSON.
+
+Usage: plain_rows.py vkmill|torch|cores first|resident|ordinary|paused SEED SHRINK SECONDS PAUSE
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from plain_sides import SIDES, Side
+
+FIRST_CALLS = 150
+ELEMENTS = 1 << 26
+ROW_LENGTH, SLICE_LENGTH = 1024, 1000
+SMALL_ELEMENTS, CHAIN_CALLS = 1000, 1000
+SORT_AND_SCAN_POWERS = range(16, 27)
+PAUSES = 3
+# Each row has a quarter of its time to warm up. vkmill builds kernels for what recurs meanwhile.
+WARM_UP_SHARE = 0.25
+
+
+@dataclass
+class Run:
+    side: Side
+    random: np.random.Generator
+    shrink: int
+    seconds: float
+    pause: float
+
+
+def timed(call: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def median_seconds(call: Callable[[], Any], seconds: float) -> float:
+    times: list[float] = []
+    for span, least in (seconds * WARM_UP_SHARE, 1), (seconds, 3):
+        times.clear()
+        end = time.perf_counter() + span
+        while len(times) < least or time.perf_counter() < end:
+            times.append(timed(call))
+    return statistics.median(times)
+
+
+def require_right(found: Any, expected: Any) -> None:
+    if np.asarray(found).dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=2e-3)
+    else:
+        np.testing.assert_array_equal(found, expected)
+
+
+def reference(name: str, x: Any, axis: int) -> Any:
+    if name in ("sort", "argmax") or x.dtype.kind != "f":
+        return getattr(np, name)(x, axis=axis)
+    if name != "softmax":
+        return getattr(np, name)(x, axis=axis, dtype=np.float64)
+    powers = np.exp(x, dtype=np.float64)
+    return powers / powers.sum(axis, keepdims=True)
+
+
+def drawn_calls(run: Run) -> Iterator[tuple[str, Any, int]]:
+    """Arrays of 1 to 3 dimensions, whose size's logarithm is uniform and is shared at random."""
+    random = run.random
+    for _ in range(max(FIRST_CALLS // run.shrink, 5)):
+        name = str(random.choice(["cumsum", "sum", "argmax", "softmax", "sort"]))
+        dtype = np.dtype(random.choice(["f4", "f8", "i4", "i8"][: 2 if name == "softmax" else 4]))
+        size = max(2 ** random.uniform(8, 20) / run.shrink, 2)
+        shape = [round(size**share) for share in random.dirichlet([1] * random.integers(1, 4))]
+        values = random.random(shape) * (1 if dtype.kind == "f" else 1e6)
+        yield name, values.astype(dtype), int(random.integers(len(shape)))
+
+
+def first(run: Run) -> dict[str, float]:
+    calls, times, results = list(drawn_calls(run)), [], []
+    for call in calls:
+        start = time.perf_counter()
+        results.append(run.side.on_ordinary(*call))
+        times.append(time.perf_counter() - start)
+    for call, result in zip(calls, results, strict=True):
+        require_right(result, reference(*call))
+    return {"all": sum(times), "median": statistics.median(times), "slowest": max(times)}
+
+
+def chained(a: Any) -> Any:
+    total = a
+    for _ in range(CHAIN_CALLS):
+        total = total + a
+    return total
+
+
+def resident(run: Run) -> dict[str, float]:
+    side, rows = run.side, max(ELEMENTS // run.shrink // ROW_LENGTH, 2)
+    host = [run.random.random(rows * ROW_LENGTH, np.float32) * 2 + 2**-10 for _ in "ab"]
+    host += [host[0].reshape(rows, ROW_LENGTH), np.arange(SMALL_ELEMENTS, dtype=np.float32)]
+    arrays = [side.put(x) for x in host]
+
+    def is_host(x: Any) -> bool:
+        return isinstance(x, np.ndarray)
+
+    works: dict[str, Callable[..., Any]] = {
+        "exp": lambda a, *_: np.exp(a) if is_host(a) else side.exp(a),
+        "divide": lambda a, b, *_: a / b,
+        "expression": lambda a, b, *_: ((a - b) * (a - b) * 0.5 + a).sum(),
+        "filter": lambda a, *_: a[a > 1].sum(),
+        "transposed sum": lambda a, b, m, _: m.T.sum(1),
+        "sliced sum": lambda a, b, m, _: m[:, :SLICE_LENGTH].sum(1),
+        "transpose": lambda a, b, m, _: m.T if is_host(m) else side.dense(m.T),
+        "small": lambda a, b, m, small: small + small,
+        "chain": lambda a, b, m, small: chained(small),
+    }
+    times = {}
+    for name, work in works.items():
+        require_right(side.get(work(*arrays)), work(*host))
+        end = side.get if name == "chain" else side.wait
+        times[name] = median_seconds(partial(lambda e, w: e(w(*arrays)), end, work), run.seconds)
+    return times
+
+
+def ordinary(run: Run) -> dict[str, float]:
+    """Each power of two is followed by a size that is drawn from its octave."""
+    powers = SORT_AND_SCAN_POWERS
+    sizes = [2**p for p in powers] + [int(2 ** (p + run.random.random())) for p in powers[:-1]]
+    values = run.random.random(max(sizes) // run.shrink + 1, np.float32)
+    times = {}
+    for size in sorted(sizes):
+        x = values[: size // run.shrink + 1] if run.shrink > 1 else values[:size]
+        for name in "sort", "cumsum":
+            call = partial(run.side.on_ordinary, name, x, 0)
+            require_right(call(), reference(name, x, 0))
+            times[f"{name} {size}"] = median_seconds(call, run.seconds * WARM_UP_SHARE)
+    return times
+
+
+def paused(run: Run) -> dict[str, float]:
+    side, size = run.side, max(ELEMENTS // run.shrink, 2)
+    host_keys = run.random.integers(-(1 << 63), 1 << 63, size)
+    host = run.random.random(size, np.float32) * 2
+    keys, a = side.put(host_keys), side.put(host)
+    works: dict[str, tuple[Callable[[], Any], Any]] = {
+        "sort": (lambda: side.wait(side.apply("sort", keys, 0)), np.sort(host_keys)),
+        "filter": (lambda: side.wait(a[a > 1].sum()), host[host > 1].sum()),
+    }
+    times = {}
+    for name, (work, expected) in works.items():
+        require_right(side.get(work()), expected)
+        work()
+        after = []
+        for _ in range(PAUSES):
+            time.sleep(run.pause)
+            after.append(timed(work))
+        times[name] = statistics.median(after)
+    return times
+
+
+ROWS = {"first": first, "resident": resident, "ordinary": ordinary, "paused": paused}
+
+
+def main() -> None:
+    side, row, seed, shrink, seconds, pause = sys.argv[1:]
+    random = np.random.default_rng(int(seed))
+    run = Run(SIDES[side](), random, int(shrink), float(seconds), float(pause))
+    print(json.dumps(ROWS[row](run)))
+
+
+if __name__ == "__main__":
+    main()
