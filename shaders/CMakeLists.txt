@@ -14,20 +14,24 @@ endif()
 file(GLOB includes CONFIGURE_DEPENDS *.h */*.glsl)
 set(modules)
 
-# kernel(FILE ACCUMULATOR...) compiles a module for each accumulator, named like scan_u32.
+# kernel(FILE ACCUMULATOR...) compiles two modules for each accumulator, named like scan_u32 and
+# general_scan_u32.
 function(kernel file)
   get_filename_component(name ${file} NAME_WE)
   foreach(accumulator ${ARGN})
     string(TOUPPER -DACC_${accumulator} defines)
     string(REPLACE SCALED "SCALED;-DACC_F" defines ${defines})
-    set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}_${accumulator}.spv)
-    add_custom_command(
-      OUTPUT ${module}
-      COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${defines} -I${CMAKE_CURRENT_SOURCE_DIR}
-              -o ${module} ${CMAKE_CURRENT_SOURCE_DIR}/${file}
-      DEPENDS ${file} ${includes}
-      VERBATIM)
-    list(APPEND modules ${module})
+    foreach(prefix "" general_)
+      set(module ${CMAKE_CURRENT_BINARY_DIR}/${prefix}${name}_${accumulator}.spv)
+      string(REPLACE general_ -DGENERAL form "${prefix}")
+      add_custom_command(
+        OUTPUT ${module}
+        COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${defines} ${form}
+                -I${CMAKE_CURRENT_SOURCE_DIR} -o ${module} ${CMAKE_CURRENT_SOURCE_DIR}/${file}
+        DEPENDS ${file} ${includes}
+        VERBATIM)
+      list(APPEND modules ${module})
+    endforeach()
   endforeach()
   set(modules ${modules} PARENT_SCOPE)
 endfunction()
@@ -37,6 +41,7 @@ kernel(compact/pick.comp u32 u64)
 kernel(copy/clear.comp u32)
 kernel(copy/convert.comp u32 u64 f64 emulated)
 kernel(copy/relayout.comp u32 u64 f64 emulated)
+kernel(copy/transpose.comp u32 u64 f64 emulated)
 kernel(gather/take.comp u32 u64 f64 emulated)
 kernel(histogram/histogram.comp u32 u64)
 kernel(map/map.comp u32 u64 f64 emulated)

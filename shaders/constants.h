@@ -2,41 +2,48 @@
 #ifndef SHADERS_CONSTANTS_H
 #define SHADERS_CONSTANTS_H
 
-/* The tile's geometry: see lib/tile.glsl. */
+/* The device and the shader decide these, so even a general kernel has them as constants. */
 #define ID_THREADS 0
-#define ID_SUBGROUP 1
-#define ID_ACROSS 2
-#define ID_TEAM 3
-#define ID_CHUNKS 4
-#define ID_CHUNK 5
-#define ID_LINES 6
-#define ID_REVERSE 7
-#define ID_SLABS 8
-#define ID_ADJACENT 9
+#define ID_ITEMS 1 /* that a thread holds; in a kernel of lib/tile.glsl, the most that it can */
+#define ID_SUBGROUP 2
+#define ID_LOCKSTEP 3    /* a subgroup's lanes are one CPU thread's vector lanes */
+#define ID_NATIVE_HALF 4 /* the driver's f16 conversions round to nearest and keep denormals */
+#define ID_WINDOW 5
+#define ID_COUNT_SLOTS 6
 
-#define ID_IN_TYPE 10
-#define ID_OUT_TYPE 11
-#define ID_NATIVE_HALF 12 /* the driver's f16 conversions round to nearest and keep denormals */
-#define ID_FOLD 13
-#define ID_MEAN 14
-#define ID_PASS 15
-#define ID_MASK_TYPE 16
-#define ID_LOG 17
-#define ID_ROUGH_EXP 18 /* f32's exp is enough, though the kernel works in f64 */
-#define ID_SPINS 19
+/* The rest follow the job. A general kernel reads them from its job_arguments. */
+#define ID_FIRST_OF_JOB 7
+
+/* The tile's geometry: see lib/tile.glsl. */
+#define ID_ACROSS 7
+#define ID_TEAM 8
+#define ID_CHUNKS 9
+#define ID_CHUNK 10
+#define ID_LINES 11
+#define ID_REVERSE 12
+#define ID_SLABS 13
+#define ID_ADJACENT 14
+#define ID_VIEW_AXES 15 /* of an input that is not dense: see lib/view.glsl */
+#define ID_STAGE 16
+
+#define ID_IN_TYPE 17
+#define ID_OUT_TYPE 18
+#define ID_FOLD 19
+#define ID_MEAN 20
+#define ID_PASS 21
+#define ID_MASK_TYPE 22
+#define ID_LOG 23
+#define ID_ROUGH_EXP 24 /* f32's exp is enough, though the kernel works in f64 */
+#define ID_SPINS 25
 
 /* Of the kernels that order keys: see lib/keys.glsl. */
-#define ID_ITEMS 20
-#define ID_PAYLOAD_TYPE 21
-#define ID_WINDOW 22
-#define ID_COUNTING 23
-#define ID_PLACES 24
-#define ID_COPIES 25
-#define ID_SELECTING 26
+#define ID_PAYLOAD_TYPE 26
+#define ID_COUNTING 27
+#define ID_PLACES 28
+#define ID_COPIES 29
+#define ID_SELECTING 30
 
-#define ID_LOCKSTEP 27 /* a subgroup's lanes are one CPU thread's vector lanes */
-
-#define ID_COUNT 28
+#define ID_COUNT 31
 
 /* Kernels that have no use for those on the right give their ids other meanings. */
 #define ID_SECOND_TYPE ID_MASK_TYPE /* of the second input */
@@ -75,6 +82,14 @@
 #define PASS_LOOK_BACK 2 /* from the workgroups before it in this dispatch */
 #define PASS_ROUNDS 3    /* it folds several of them itself */
 #define PASS_TOTALS 4    /* it does not, and gives its total to a later dispatch */
+
+/* Which part of a reduction's first pass a dispatch does: see reduce/stages.glsl. */
+#define STAGE_BOTH 0
+#define STAGE_THREADS 1
+#define STAGE_TEAMS 2
+
+/* The most lines that a thread of a tiled kernel takes at once. */
+#define MOST_LINES 8
 
 /* A radix pass orders keys by one digit, which has DIGITS values. */
 #define DIGIT_BITS 8

@@ -6,11 +6,17 @@ foreach(module ${MODULES})
   file(READ ${module} hex HEX)
   string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1,\n" words ${hex})
   string(APPEND text "static const uint32_t ${name}[] = {\n${words}};\n")
+  if(name MATCHES ^general_)
+    string(APPEND text "static const struct shader ${name}_module = "
+           "{\"${name}\", ${name}, sizeof ${name}, NULL};\n")
+    continue()
+  endif()
 
   string(REGEX MATCH "(.*)_(.*)" name ${name})
   string(TOUPPER ACC_${CMAKE_MATCH_2} accumulator)
   list(APPEND kernels ${CMAKE_MATCH_1})
-  string(APPEND rows_${CMAKE_MATCH_1} "[${accumulator}] = {\"${name}\", ${name}, sizeof ${name}},\n")
+  string(APPEND rows_${CMAKE_MATCH_1}
+         "[${accumulator}] = {\"${name}\", ${name}, sizeof ${name}, &general_${name}_module},\n")
 endforeach()
 list(REMOVE_DUPLICATES kernels)
 foreach(kernel ${kernels})

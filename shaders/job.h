@@ -2,9 +2,14 @@
 #ifndef SHADERS_JOB_H
 #define SHADERS_JOB_H
 
-#ifndef VULKAN /* glslang defines it */
+#ifdef VULKAN /* glslang defines it */
+#define JOB_RECORD job_record
+#else
 #include <stdint.h>
+#define JOB_RECORD struct job_record
 #endif
+
+#include "constants.h"
 
 #define JOB_MAX_DIMS 8
 
@@ -50,8 +55,7 @@
 /* The most that job_record.zeroes may be. A small state needs no dispatch to clear it. */
 #define JOB_MAX_ZEROES 8192
 
-/* One dispatch's arguments, in device memory. The only push constant is the address of a table of
- * these: gl_WorkGroupID.z picks the record, and x and y together number its workgroups. */
+/* The addresses and sizes of one dispatch. */
 struct job_record {
     uint64_t address[JOB_ADDRESSES];
     uint64_t status; /* the address of the job's 32-bit status word */
@@ -77,8 +81,8 @@ struct job_record {
     uint32_t sweep;             /* how many came before this one */
     uint32_t kept;              /* of each row's keys, from the first in order */
 
-    /* The axes of a relayout or a broadcast, the fastest first. A mask's three strides are in
-     * in_strides. */
+    /* The axes of a relayout, a broadcast or a view, the fastest first. A mask's three strides are
+     * in out_strides. */
     uint32_t in_pack_axis;
     uint32_t in_pack_shift; /* log2 of the lanes; 0 when no axis is packed */
     uint32_t out_pack_axis;
@@ -86,6 +90,13 @@ struct job_record {
     uint64_t shape[JOB_MAX_DIMS];
     uint64_t in_strides[JOB_MAX_DIMS];
     uint64_t out_strides[JOB_MAX_DIMS];
+};
+
+/* One dispatch's arguments, in device memory. The only push constant is the address of a table of
+ * these: gl_WorkGroupID.z picks the entry, and x and y together number its workgroups. */
+struct job_arguments {
+    JOB_RECORD record;
+    uint32_t constants[ID_COUNT - ID_FIRST_OF_JOB]; /* only a general kernel gets them */
 };
 
 #endif

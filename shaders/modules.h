@@ -45,5 +45,6 @@ extern const struct shader summarise_modules[ACC_COUNT];
 extern const struct shader sweep_modules[ACC_COUNT];
 extern const struct shader take_modules[ACC_COUNT];
 extern const struct shader tiny_sort_modules[ACC_COUNT];
+extern const struct shader transpose_modules[ACC_COUNT];
 
 #endif

@@ -99,7 +99,7 @@ static bool plan(struct client *client, const struct exchange *exchange, struct 
     struct core *core = client->core;
     if (!recipe_plan(recipe, &core->settings.tuning, error) ||
         (core_has_device(core) &&
-         recipe_find_pipelines(recipe, core->pipelines, false, error) == PROGRESS_FAILED))
+         recipe_prepare_kernels(recipe, core->pipelines, error) == PROGRESS_FAILED))
         return false;
     memo_keep(&client->user->memo, recipe, exchange->bytes, exchange->size);
     return true;

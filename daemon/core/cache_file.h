@@ -1,17 +1,28 @@
-/* The driver's pipeline cache on disk. Drivers trust those bytes, so they get only what this same
- * device and driver wrote, whole. */
+/* The drivers' compiled kernels on disk, a file for each. A damaged file could crash a driver, so
+ * each has a checksum. Any thread may call these. Each logs only its first failure. */
 #ifndef CORE_CACHE_FILE_H
 #define CORE_CACHE_FILE_H
 
-#include "daemon/gpu/device.h"
+#include <stdatomic.h>
 
-/* The caller frees the bytes. NULL, with a size of 0, if the file is missing; the error's status is
- * then VKM_OK, and otherwise it says why the file is of no use. */
-void *cache_file_load(const char *dir, const struct gpu_identity *identity, size_t *size,
-                      struct error *error);
+#include "daemon/gpu/pipeline.h"
 
-/* Creates the directory if need be, and replaces the file in one step. */
-bool cache_file_store(const char *dir, const struct gpu_identity *identity, const void *data,
-                      size_t size, struct error *error);
+/* Past either limit, the files that were last used longest ago are removed. */
+#define CACHE_MAX_FILES 1024
+#define CACHE_MAX_BYTES (INT64_C(256) << 20)
+
+/* Starts as zeroes but for the first two. */
+struct cache_dir {
+    const char *path; /* NULL for no cache */
+    struct gpu_identity identity;
+    atomic_uint stores;
+    atomic_bool load_failed, store_failed;
+};
+
+/* The caller frees the bytes. There are none if the file is missing, damaged or another driver's.
+ */
+struct gpu_binary cache_file_load(struct cache_dir *dir, const struct kernel *kernel);
+/* Replaces the kernel's file in one step, and creates the directory if need be. */
+void cache_file_store(struct cache_dir *dir, const struct kernel *kernel, struct gpu_binary binary);
 
 #endif

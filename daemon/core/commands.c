@@ -53,6 +53,22 @@ static uint64_t find_bases(const struct task *task, uint32_t index, uint64_t bas
     return in_host;
 }
 
+void task_take_pipelines(struct task *task) {
+    const struct phase *phase = &task->recipe->phase;
+    for (uint32_t step = phase->first; step < phase->end; step++) {
+        const struct plan *plan = &task->recipe->steps[step].plan;
+        for (uint32_t i = 0; i < plan->count; i++, task->pipeline_count++)
+            kernel_entry_begin_use(phase->kernels[task->pipeline_count], plan_dispatch_cost(plan),
+                                   &task->commands[task->pipeline_count]);
+    }
+}
+
+void task_release_pipelines(struct task *task) {
+    while (task->pipeline_count)
+        kernel_entry_end_use(task->recipe->phase.kernels[--task->pipeline_count],
+                             task->client->core->scheduler.retired);
+}
+
 /* Like write_copy(), it returns the bytes that the job moves in host memory. */
 static uint64_t write_dispatches(struct task *task) {
     const struct phase *phase = &task->recipe->phase;
@@ -67,7 +83,6 @@ static uint64_t write_dispatches(struct task *task) {
             const struct dispatch *dispatch = &plan->dispatches[i];
             struct gpu_command *command = &task->commands[count];
             command->kind = GPU_DISPATCH;
-            command->pipeline = phase->pipelines[count];
             command->record = &dispatch->record;
             command->step = step;
             task->job.work.zeroes += dispatch->record.zeroes;

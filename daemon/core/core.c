@@ -52,11 +52,6 @@ void core_watch_idleness(struct core *core) {
         uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
 }
 
-void core_warm_up(struct core *core) {
-    if (core->settings.warms_up)
-        warm_up_start(&core->warm_up, &core->settings.tuning);
-}
-
 bool core_has_requests(const struct core *core) {
     return core->task_count != 0;
 }
@@ -83,7 +78,8 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
     sharing_init(&core->sharing, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
                  settings->quotas.shared);
-    core->pipelines = pipelines_create(loop, gpu, settings->cache_dir, error);
+    core->pipelines = pipelines_create(loop, gpu, &core->settings.tuning, settings->cache_dir,
+                                       settings->warms_up, error);
     if (!core->pipelines || !scheduler_init(&core->scheduler, loop, gpu, &core->meters, error))
         return false;
 
@@ -105,7 +101,6 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     uv_timer_init(loop, &core->collecting);
     core->idle.data = core->lull.data = core->ageing.data = core->collecting.data = core;
     recovery_init(core);
-    core_warm_up(core);
     core_start_turns(core);
     core_watch_idleness(core);
     return true;
@@ -117,7 +112,6 @@ void core_close(struct core *core) {
     core_advance_clients(core); /* frees those that the transports have just closed */
     core_forget_names(core);
     scheduler_close(&core->scheduler);
-    warm_up_drop(&core->warm_up);
 }
 
 static void close_handle(uv_handle_t *handle, void *context) {

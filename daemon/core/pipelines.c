@@ -1,242 +1,413 @@
 #include "daemon/core/pipelines.h"
 
+#include <malloc.h>
+#include <sched.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "daemon/core/cache_file.h"
 #include "daemon/log.h"
+#include "daemon/ops/catalogue.h"
 
-/* Builds come in bursts, and one save covers a burst. */
-#define SAVE_DELAY_MS 1000
+/* Kernels that have no pipeline and no plan, but whose runs are still remembered. */
+#define MAX_UNHELD 4096
+/* Past this many recurring kernels that await their builds, the oldest has to recur again. */
+#define MAX_WANTED 256
+/* The rest of PIPELINES_MAX_BUILDS stay free for builds that a job waits for. */
+#define MAX_BACKGROUND_BUILDS 8
+/* A CPU device builds ahead once it has had no job for this long. */
+#define LULL_MS 2000
 
-struct cached {
+/* An entry is in the list of its state. Those that a thread is using, and those that are held and
+ * have no pipeline, share a list that nothing reads. */
+enum state {
+    NEEDED, /* by a job that waits */
+    WANTED, /* since the kernel has recurred; the latest is first */
+    AHEAD,  /* of any job */
+    GENERAL,
+    SPECIALISED,
+    UNHELD,
+    HELD,
+    WITH_THREAD,
+    STATE_COUNT
+};
+
+struct kernel_entry {
     struct kernel kernel; /* first, as the key */
-    TAILQ_ENTRY(cached) link;
+    TAILQ_ENTRY(kernel_entry) link;
     struct pipelines *owner;
-    enum {
-        ENTRY_ABSENT,
-        ENTRY_AHEAD,
-        ENTRY_NEEDED,
-        ENTRY_BUILDING,
-        ENTRY_BUILT,
-        ENTRY_FAILED
-    } state;
+    struct kernel_entry *general; /* NULL if this is one */
+    enum state state;
+    unsigned holders, users;
+    uint64_t runs;     /* without a pipeline of its own */
+    uint64_t asked_at; /* the turn in which a job last asked for it */
+    uint64_t last_submission;
     struct gpu_pipeline *pipeline;
-    struct error error;
+    struct error *failure; /* of its last build */
     uv_work_t work;
 };
 
 struct pipelines {
     struct gpu *gpu;
+    const struct tuning *tuning;
+    struct cache_dir cache;
     void *tree; /* of tsearch() */
-    uint64_t built;
-    TAILQ_HEAD(cached_list, cached) needed, ahead; /* builds that have not begun */
-    unsigned building;
-
-    const char *cache_dir;
-    bool unsaved, saving, warned, paused;
-    uv_timer_t timer;
-    uv_work_t save;
+    TAILQ_HEAD(entry_list, kernel_entry) lists[STATE_COUNT];
+    uint32_t counts[STATE_COUNT];
+    unsigned background_builds;
+    bool yields_to_jobs, paused;
+    uint64_t turn;    /* counts the calls of pipelines_trim() */
+    uint64_t used_ms; /* when a job last began or ended */
+    uv_timer_t lull;
 };
 
-static void save(struct pipelines *pipelines) {
-    struct error error;
-    size_t size = 0;
-    void *data = gpu_cache_export(pipelines->gpu, &size, &error);
-    bool saved = data && cache_file_store(pipelines->cache_dir, &gpu_info(pipelines->gpu)->identity,
-                                          data, size, &error);
-    free(data);
-    if (!saved && !pipelines->warned)
-        log_warning("the pipeline cache is not saved: %s", error.message);
-    pipelines->warned = !saved;
-}
-
-static void schedule_save(struct pipelines *pipelines);
-
-static void run_save(uv_work_t *work) {
-    save(work->data);
-}
-
-static void on_saved(uv_work_t *work, int status) {
-    (void)status;
-    struct pipelines *pipelines = work->data;
-    pipelines->saving = false;
-    schedule_save(pipelines);
-}
-
-static void on_save_due(uv_timer_t *timer) {
-    struct pipelines *pipelines = timer->data;
-    pipelines->unsaved = false;
-    pipelines->saving = true;
-    uv_queue_work(timer->loop, &pipelines->save, run_save, on_saved);
-}
-
-static void schedule_save(struct pipelines *pipelines) {
-    if (pipelines->unsaved && !pipelines->saving && !pipelines->paused)
-        uv_timer_start(&pipelines->timer, on_save_due, SAVE_DELAY_MS, 0);
-}
-
-static void start_builds(struct pipelines *pipelines);
-
-static void run_build(uv_work_t *work) {
-    struct cached *entry = work->data;
-    entry->pipeline = gpu_pipeline_create(entry->owner->gpu, &entry->kernel, &entry->error);
-}
-
-static void on_built(uv_work_t *work, int status) {
-    (void)status;
-    struct cached *entry = work->data;
+static void move(struct kernel_entry *entry, enum state state) {
     struct pipelines *pipelines = entry->owner;
-    pipelines->building--;
-    entry->state = entry->pipeline ? ENTRY_BUILT : ENTRY_FAILED;
-    if (entry->pipeline) {
-        pipelines->built++;
-        pipelines->unsaved = pipelines->cache_dir != NULL;
-        schedule_save(pipelines);
-    } else {
-        log_error("%s", entry->error.message);
-    }
-    /* Once the loop is closing, no one waits for the rest. */
-    if (!uv_is_closing((uv_handle_t *)&pipelines->timer))
-        start_builds(pipelines);
+    TAILQ_REMOVE(&pipelines->lists[entry->state], entry, link);
+    pipelines->counts[entry->state]--;
+    entry->state = state;
+    pipelines->counts[state]++;
+    if (state == WANTED)
+        TAILQ_INSERT_HEAD(&pipelines->lists[state], entry, link);
+    else
+        TAILQ_INSERT_TAIL(&pipelines->lists[state], entry, link);
 }
 
-static void start_builds(struct pipelines *pipelines) {
-    while (pipelines->building < PIPELINES_MAX_BUILDS) {
-        struct cached_list *queue =
-            TAILQ_EMPTY(&pipelines->needed) ? &pipelines->ahead : &pipelines->needed;
-        struct cached *entry = TAILQ_FIRST(queue);
-        if (!entry)
-            return;
-        TAILQ_REMOVE(queue, entry, link);
-        entry->state = ENTRY_BUILDING;
-        pipelines->building++;
-        uv_queue_work(pipelines->timer.loop, &entry->work, run_build, on_built);
-    }
+static bool is_built(const struct kernel_entry *entry) {
+    return entry->state == GENERAL || entry->state == SPECIALISED;
+}
+
+static bool is_absent(const struct kernel_entry *entry) {
+    return entry->state == HELD || entry->state == UNHELD;
+}
+
+static void make_absent(struct kernel_entry *entry) {
+    entry->runs = 0;
+    move(entry, entry->holders ? HELD : UNHELD);
 }
 
 static int by_kernel(const void *left, const void *right) {
     return memcmp(left, right, sizeof(struct kernel));
 }
 
-static struct cached *find_or_add(struct pipelines *pipelines, const struct kernel *kernel) {
-    struct cached **node = tfind(kernel, &pipelines->tree, by_kernel);
-    if (node)
-        return *node;
-    struct cached *entry = calloc(1, sizeof *entry);
-    if (!entry)
-        return NULL;
-    entry->kernel = *kernel;
-    entry->owner = pipelines;
-    entry->work.data = entry;
-    if (tsearch(entry, &pipelines->tree, by_kernel))
-        return entry;
+static void free_entry(void *node) {
+    struct kernel_entry *entry = node;
+    free(entry->failure);
     free(entry);
-    return NULL;
 }
 
-enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,
-                            bool needed_now, const struct gpu_pipeline **pipeline,
-                            struct error *error) {
-    struct cached *entry = find_or_add(pipelines, kernel);
-    if (!entry)
-        return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a pipeline");
-    if (entry->state == ENTRY_BUILT) {
-        *pipeline = entry->pipeline;
-        return PROGRESS_DONE;
+static void forget_unheld(struct pipelines *pipelines) {
+    struct kernel_entry *oldest = TAILQ_FIRST(&pipelines->lists[UNHELD]);
+    for (struct kernel_entry *next; pipelines->counts[UNHELD] > MAX_UNHELD; oldest = next) {
+        next = TAILQ_NEXT(oldest, link);
+        TAILQ_REMOVE(&pipelines->lists[UNHELD], oldest, link);
+        pipelines->counts[UNHELD]--;
+        tdelete(oldest, &pipelines->tree, by_kernel);
+        free_entry(oldest);
     }
-    if (entry->state == ENTRY_FAILED) {
-        entry->state = ENTRY_ABSENT;
-        *error = entry->error;
+}
+
+static struct kernel_entry *hold(struct pipelines *pipelines, const struct kernel *kernel,
+                                 struct kernel_entry *general) {
+    struct kernel_entry **node = tfind(kernel, &pipelines->tree, by_kernel);
+    if (node) {
+        if ((*node)->state == UNHELD)
+            move(*node, HELD);
+        (*node)->holders++;
+        return *node;
+    }
+    struct kernel_entry *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (struct kernel_entry){.kernel = *kernel,
+                                       .owner = pipelines,
+                                       .general = general,
+                                       .state = HELD,
+                                       .holders = 1,
+                                       .work.data = entry};
+    if (!entry || !tsearch(entry, &pipelines->tree, by_kernel)) {
+        free(entry);
+        return NULL;
+    }
+    TAILQ_INSERT_TAIL(&pipelines->lists[HELD], entry, link);
+    pipelines->counts[HELD]++;
+    forget_unheld(pipelines);
+    return entry;
+}
+
+/* A general entry is never let go. */
+static struct kernel_entry *general_entry(struct pipelines *pipelines,
+                                          const struct kernel *general) {
+    struct kernel_entry *entry = hold(pipelines, general, NULL);
+    if (entry)
+        entry->holders = 1;
+    return entry;
+}
+
+struct kernel_entry *pipelines_hold(struct pipelines *pipelines, const struct kernel *kernel) {
+    const struct kernel general = kernel_general(kernel);
+    struct kernel_entry *fallback = general_entry(pipelines, &general);
+    return fallback ? hold(pipelines, kernel, fallback) : NULL;
+}
+
+void kernel_entry_let_go(struct kernel_entry *entry) {
+    if (--entry->holders == 0 && entry->state == HELD)
+        move(entry, UNHELD);
+}
+
+/* Each pipeline has a cache of its own, so that the least used can leave the disk too. */
+static void run_build(uv_work_t *work) {
+    struct kernel_entry *entry = work->data;
+    struct pipelines *pipelines = entry->owner;
+    struct error error;
+    struct gpu_binary saved = cache_file_load(&pipelines->cache, &entry->kernel), built = {0};
+    bool saves = pipelines->cache.path && !saved.bytes;
+    entry->pipeline =
+        gpu_pipeline_create(pipelines->gpu, &entry->kernel, saved, saves ? &built : NULL, &error);
+    if (built.bytes)
+        cache_file_store(&pipelines->cache, &entry->kernel, built);
+    free(saved.bytes);
+    free(built.bytes);
+    if (entry->pipeline)
+        return;
+    log_error("%s", error.message);
+    entry->failure = malloc(sizeof error);
+    if (entry->failure)
+        *entry->failure = error;
+}
+
+/* A compiler frees far more than it keeps, and glibc would hold on to it. */
+static void run_last_build(uv_work_t *work) {
+    run_build(work);
+    malloc_trim(0);
+}
+
+static void run_drop(uv_work_t *work) {
+    struct kernel_entry *entry = work->data;
+    gpu_pipeline_destroy(entry->owner->gpu, entry->pipeline);
+    entry->pipeline = NULL;
+}
+
+static void start_builds(struct pipelines *pipelines);
+
+static void on_thread_done(uv_work_t *work, int status) {
+    (void)status;
+    struct kernel_entry *entry = work->data;
+    if (entry->pipeline)
+        move(entry, entry->general ? SPECIALISED : GENERAL);
+    else
+        make_absent(entry);
+    start_builds(entry->owner);
+}
+
+static void hand_to_thread(struct kernel_entry *entry, uv_work_cb work) {
+    move(entry, WITH_THREAD);
+    uv_queue_work(entry->owner->lull.loop, &entry->work, work, on_thread_done);
+}
+
+static void on_lull(uv_timer_t *timer) {
+    start_builds(timer->data);
+}
+
+/* Returns whether it is time to build ahead, and otherwise sees to it that it is asked again. */
+static bool may_build_ahead(struct pipelines *pipelines) {
+    uint64_t quiet_ms = uv_now(pipelines->lull.loop) - pipelines->used_ms;
+    if (!pipelines->yields_to_jobs || quiet_ms >= LULL_MS)
+        return true;
+    uv_timer_start(&pipelines->lull, on_lull, LULL_MS - quiet_ms, 0);
+    return false;
+}
+
+static struct kernel_entry *next_to_build(struct pipelines *pipelines) {
+    const uint32_t *counts = pipelines->counts;
+    if (counts[NEEDED] && counts[WITH_THREAD] < PIPELINES_MAX_BUILDS)
+        return TAILQ_FIRST(&pipelines->lists[NEEDED]);
+    if (counts[WITH_THREAD] >= pipelines->background_builds)
+        return NULL;
+    if (counts[WANTED])
+        return TAILQ_FIRST(&pipelines->lists[WANTED]);
+    return counts[AHEAD] && may_build_ahead(pipelines) ? TAILQ_FIRST(&pipelines->lists[AHEAD])
+                                                       : NULL;
+}
+
+static void start_builds(struct pipelines *pipelines) {
+    /* Once the loop is closing, no one waits for the rest. */
+    if (pipelines->paused || uv_is_closing((uv_handle_t *)&pipelines->lull))
+        return;
+    for (struct kernel_entry *entry; (entry = next_to_build(pipelines));) {
+        const uint32_t *counts = pipelines->counts;
+        bool is_last = counts[NEEDED] + counts[WANTED] + counts[AHEAD] == 1;
+        hand_to_thread(entry, is_last ? run_last_build : run_build);
+    }
+}
+
+static uint64_t runs_of(const struct tuning *tuning, uint64_t cost) {
+    return 1 + cost / tuning->run_bytes;
+}
+
+enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, struct error *error) {
+    entry->asked_at = entry->owner->turn;
+    if (is_built(entry))
+        return PROGRESS_DONE;
+    const struct tuning *tuning = entry->owner->tuning;
+    struct kernel_entry *awaited =
+        runs_of(tuning, cost) > tuning->general_runs ? entry : entry->general;
+    if (is_built(awaited))
+        return PROGRESS_DONE;
+    if (awaited->state == WITH_THREAD || awaited->state == NEEDED)
+        return PROGRESS_WAITING;
+    if (awaited->failure) {
+        *error = *awaited->failure;
+        free(awaited->failure);
+        awaited->failure = NULL;
         return PROGRESS_FAILED;
     }
-    if (entry->state == ENTRY_ABSENT) {
-        entry->state = ENTRY_AHEAD;
-        TAILQ_INSERT_TAIL(&pipelines->ahead, entry, link);
-    }
-    if (entry->state == ENTRY_AHEAD && needed_now) {
-        entry->state = ENTRY_NEEDED;
-        TAILQ_REMOVE(&pipelines->ahead, entry, link);
-        TAILQ_INSERT_TAIL(&pipelines->needed, entry, link);
-    }
-    start_builds(pipelines);
+    move(awaited, NEEDED);
+    start_builds(entry->owner);
     return PROGRESS_WAITING;
 }
 
-uint64_t pipelines_count(const struct pipelines *pipelines) {
-    return pipelines->built;
+/* A kernel whose build has failed stays on its general pipeline. */
+static void count_run(struct kernel_entry *entry, uint64_t cost) {
+    struct pipelines *pipelines = entry->owner;
+    entry->runs += runs_of(pipelines->tuning, cost);
+    if (entry->runs < pipelines->tuning->specialise_after || entry->state == WITH_THREAD ||
+        entry->state == NEEDED || entry->failure)
+        return;
+    move(entry, WANTED);
+    if (pipelines->counts[WANTED] > MAX_WANTED)
+        make_absent(TAILQ_LAST(&pipelines->lists[WANTED], entry_list));
+    start_builds(pipelines);
 }
 
-bool pipelines_load(struct pipelines *pipelines, struct error *error) {
-    struct gpu *gpu = pipelines->gpu;
-    const char *dir = pipelines->cache_dir;
-    size_t size = 0;
-    void *data = NULL;
-    if (dir) {
-        data = cache_file_load(dir, &gpu_info(gpu)->identity, &size, error);
-        if (error->status != VKM_OK)
-            log_warning("the pipeline cache is ignored: %s", error->message);
+void kernel_entry_begin_use(struct kernel_entry *entry, uint64_t cost,
+                            struct gpu_command *command) {
+    bool is_specialised = entry->state == SPECIALISED;
+    command->pipeline = (is_specialised ? entry : entry->general)->pipeline;
+    command->constants = is_specialised ? NULL : entry->kernel.constants;
+    entry->users++;
+    entry->owner->used_ms = uv_now(entry->owner->lull.loop);
+    if (!is_specialised)
+        count_run(entry, cost);
+}
+
+void kernel_entry_end_use(struct kernel_entry *entry, uint64_t submission) {
+    entry->users--;
+    entry->last_submission = submission;
+    entry->owner->used_ms = uv_now(entry->owner->lull.loop);
+}
+
+static struct kernel_entry *least_recently_used(const struct pipelines *pipelines) {
+    struct kernel_entry *least = NULL;
+    for (struct kernel_entry *entry = TAILQ_FIRST(&pipelines->lists[SPECIALISED]); entry;
+         entry = TAILQ_NEXT(entry, link)) {
+        if (!entry->users && entry->asked_at != pipelines->turn &&
+            (!least || entry->asked_at < least->asked_at))
+            least = entry;
     }
-    bool opened = gpu_cache_open(gpu, data, size, error);
-    free(data);
-    return opened;
+    return least;
 }
 
-struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const char *cache_dir,
-                                   struct error *error) {
+void pipelines_trim(struct pipelines *pipelines, uint64_t signalled) {
+    while (pipelines->counts[SPECIALISED] > pipelines->tuning->max_pipelines) {
+        struct kernel_entry *entry = least_recently_used(pipelines);
+        if (!entry || entry->last_submission > signalled)
+            break;
+        hand_to_thread(entry, run_drop);
+    }
+    pipelines->turn++;
+}
+
+uint64_t pipelines_count(const struct pipelines *pipelines) {
+    return pipelines->paused ? 0 : pipelines->counts[GENERAL] + pipelines->counts[SPECIALISED];
+}
+
+uint64_t pipelines_pending(const struct pipelines *pipelines) {
+    const uint32_t *counts = pipelines->counts;
+    return counts[NEEDED] + counts[WANTED] + counts[WITH_THREAD] +
+           (pipelines->yields_to_jobs ? 0 : counts[AHEAD]);
+}
+
+/* What finds no memory here is built when a job needs it. */
+static void queue_ahead(void *context, const struct kernel *kernel) {
+    struct pipelines *pipelines = context;
+    bool is_general = !kernel->shader->general;
+    if (is_general && !pipelines->tuning->general_runs)
+        return;
+    struct kernel_entry *entry = (is_general ? general_entry : pipelines_hold)(pipelines, kernel);
+    if (entry && is_absent(entry) && !entry->failure)
+        move(entry, AHEAD);
+    if (entry && !is_general)
+        kernel_entry_let_go(entry);
+}
+
+static void build_ahead(struct pipelines *pipelines) {
+    catalogue_list(pipelines->tuning, queue_ahead, pipelines);
+    pipelines->used_ms = uv_now(pipelines->lull.loop);
+    start_builds(pipelines);
+}
+
+/* A GPU's compiler may have half of the cores. A CPU device needs them all for its jobs. */
+static unsigned background_builds(bool yields_to_jobs) {
+    cpu_set_t cores;
+    if (yields_to_jobs || sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return 1;
+    return MIN(howmany((unsigned)CPU_COUNT(&cores), 2), MAX_BACKGROUND_BUILDS);
+}
+
+struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const struct tuning *tuning,
+                                   const char *cache_dir, bool hurries, struct error *error) {
     struct pipelines *pipelines = calloc(1, sizeof *pipelines);
     if (!pipelines) {
         error_set(error, VKM_NO_MEMORY, "no host memory for the pipelines");
         return NULL;
     }
     pipelines->gpu = gpu;
-    pipelines->cache_dir = cache_dir;
-    if (!pipelines_load(pipelines, error)) {
-        free(pipelines);
-        return NULL;
-    }
-    TAILQ_INIT(&pipelines->needed);
-    TAILQ_INIT(&pipelines->ahead);
-    uv_timer_init(loop, &pipelines->timer);
-    pipelines->timer.data = pipelines->save.data = pipelines;
+    pipelines->turn = 1;
+    pipelines->tuning = tuning;
+    pipelines->cache.path = cache_dir;
+    pipelines->cache.identity = gpu_info(gpu)->identity;
+    pipelines->yields_to_jobs = gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU && !hurries;
+    pipelines->background_builds = background_builds(pipelines->yields_to_jobs);
+    for (int state = 0; state < STATE_COUNT; state++)
+        TAILQ_INIT(&pipelines->lists[state]);
+    uv_timer_init(loop, &pipelines->lull);
+    pipelines->lull.data = pipelines;
+    build_ahead(pipelines);
     return pipelines;
-}
-
-static void destroy_entry(void *node) {
-    struct cached *entry = node;
-    gpu_pipeline_destroy(entry->owner->gpu, entry->pipeline);
-    free(entry);
 }
 
 void pipelines_pause(struct pipelines *pipelines) {
     pipelines->paused = true;
-    TAILQ_INIT(&pipelines->needed);
-    TAILQ_INIT(&pipelines->ahead);
-    uv_timer_stop(&pipelines->timer);
 }
 
 bool pipelines_are_quiet(const struct pipelines *pipelines) {
-    return !pipelines->building && !pipelines->saving;
+    return !pipelines->counts[WITH_THREAD];
 }
 
 void pipelines_unload(struct pipelines *pipelines) {
-    tdestroy(pipelines->tree, destroy_entry);
-    pipelines->tree = NULL;
-    gpu_cache_close(pipelines->gpu);
+    for (int state = GENERAL; state <= SPECIALISED; state++) {
+        for (struct kernel_entry *entry = TAILQ_FIRST(&pipelines->lists[state]); entry;
+             entry = TAILQ_NEXT(entry, link))
+            run_drop(&entry->work);
+    }
 }
 
 void pipelines_resume(struct pipelines *pipelines) {
-    pipelines->paused = pipelines->unsaved = false;
-    pipelines->built = 0;
+    for (int state = NEEDED; state <= SPECIALISED; state++) {
+        while (!TAILQ_EMPTY(&pipelines->lists[state]))
+            make_absent(TAILQ_FIRST(&pipelines->lists[state]));
+    }
+    pipelines->paused = false;
+    build_ahead(pipelines);
 }
 
 void pipelines_destroy(struct pipelines *pipelines) {
     if (!pipelines)
         return;
-    if (pipelines->unsaved)
-        save(pipelines);
     pipelines_unload(pipelines);
+    tdestroy(pipelines->tree, free_entry);
     free(pipelines);
 }

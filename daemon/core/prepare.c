@@ -87,7 +87,11 @@ static enum progress bind_buffers(struct task *task) {
 }
 
 static enum progress find_pipelines(struct task *task) {
-    return recipe_find_pipelines(task->recipe, task->client->core->pipelines, true, &task->error);
+    enum progress progress =
+        recipe_prepare_kernels(task->recipe, task->client->core->pipelines, &task->error);
+    if (progress == PROGRESS_DONE)
+        task_take_pipelines(task);
+    return progress;
 }
 
 static enum progress await_twins(struct task *task) {

@@ -136,41 +136,43 @@ static bool check_kernel_count(const struct recipe *recipe, struct error *error)
                 GPU_BATCH_COMMANDS);
 }
 
+static void free_phase(struct phase *phase) {
+    for (uint32_t i = 0; phase->kernels && i < phase->dispatches && phase->kernels[i]; i++)
+        kernel_entry_let_go(phase->kernels[i]);
+    free(phase->kernels);
+}
+
 bool recipe_set_phase(struct recipe *recipe, uint32_t first, uint32_t end, struct error *error) {
     if (!check_kernel_count(recipe, error))
         return false;
     struct phase *phase = &recipe->phase;
-    free(phase->pipelines);
+    free_phase(phase);
     *phase = (struct phase){.first = first, .end = end};
     for (uint32_t step = first; step < end; step++) {
         phase->dispatches += recipe->steps[step].plan.count;
         phase->cost += recipe->steps[step].plan.cost;
     }
-    phase->pipelines = calloc(MAX(phase->dispatches, 1), sizeof *phase->pipelines);
-    return phase->pipelines || FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
+    phase->kernels = calloc(MAX(phase->dispatches, 1), sizeof(struct kernel_entry *));
+    return phase->kernels || FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
 }
 
-enum progress recipe_find_pipelines(struct recipe *recipe, struct pipelines *pipelines,
-                                    bool needed_now, struct error *error) {
-    struct phase *phase = &recipe->phase;
-    if (phase->has_pipelines)
-        return PROGRESS_DONE;
+enum progress recipe_prepare_kernels(struct recipe *recipe, struct pipelines *pipelines,
+                                     struct error *error) {
+    const struct phase *phase = &recipe->phase;
     enum progress all = PROGRESS_DONE;
-    const struct gpu_pipeline **pipeline = phase->pipelines;
+    struct kernel_entry **entry = phase->kernels;
     for (uint32_t step = phase->first; step < phase->end; step++) {
         const struct plan *plan = &recipe->steps[step].plan;
-        for (uint32_t i = 0; i < plan->count; i++, pipeline++) {
-            if (*pipeline)
-                continue;
-            enum progress one =
-                pipelines_get(pipelines, &plan->dispatches[i].kernel, needed_now, pipeline, error);
+        for (uint32_t i = 0; i < plan->count; i++, entry++) {
+            if (!*entry && !(*entry = pipelines_hold(pipelines, &plan->dispatches[i].kernel)))
+                return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a pipeline");
+            enum progress one = kernel_entry_prepare(*entry, plan_dispatch_cost(plan), error);
             if (one == PROGRESS_FAILED)
                 return one;
             if (one == PROGRESS_WAITING)
                 all = one;
         }
     }
-    phase->has_pipelines = all == PROGRESS_DONE;
     return all;
 }
 
@@ -181,7 +183,7 @@ void recipe_release(struct recipe *recipe) {
         plan_free(&recipe->steps[i].plan);
     request_free(&recipe->request);
     free(recipe->steps);
-    free(recipe->phase.pipelines);
+    free_phase(&recipe->phase);
     free(recipe->pattern);
     free(recipe);
 }

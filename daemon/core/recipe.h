@@ -22,9 +22,8 @@ static inline bool outgrew_its_scratch(const struct planned *step) {
 /* The steps that go to the device together: up to the first that needs a length which they find. */
 struct phase {
     uint32_t first, end;
-    const struct gpu_pipeline **pipelines; /* one for each dispatch */
+    struct kernel_entry **kernels; /* one for each dispatch, or NULL until it is asked for */
     uint32_t dispatches;
-    bool has_pipelines;
     uint64_t cost;
 };
 
@@ -53,9 +52,9 @@ static inline struct slot *recipe_source(const struct recipe *recipe, const stru
 /* These fill in a decoded recipe, in this order. Only a request with steps is planned. */
 bool recipe_check(struct recipe *recipe, const struct tuning *tuning, struct error *error);
 bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct error *error);
-/* Those of its phase. */
-enum progress recipe_find_pipelines(struct recipe *recipe, struct pipelines *pipelines,
-                                    bool needed_now, struct error *error);
+/* Waits until each kernel of its phase has a pipeline that can run it. */
+enum progress recipe_prepare_kernels(struct recipe *recipe, struct pipelines *pipelines,
+                                     struct error *error);
 
 /* Moves on to steps whose plans are exact. */
 bool recipe_set_phase(struct recipe *recipe, uint32_t first, uint32_t end, struct error *error);

@@ -63,7 +63,6 @@ static void forsake_contents(struct core *core) {
         memo_clear(&user->memo);
     core_forget_names(core);
     core_watch_idleness(core);
-    warm_up_drop(&core->warm_up);
     pipelines_pause(core->pipelines);
 }
 
@@ -144,8 +143,7 @@ static bool replace_device(struct core *core, struct error *error) {
         mapping_detach(mapping);
     scheduler_finish(&core->scheduler);
     pipelines_unload(core->pipelines);
-    if (!gpu_reopen(core->gpu, error) || !pipelines_load(core->pipelines, error) ||
-        !scheduler_open_queue(&core->scheduler, core->gpu, error))
+    if (!gpu_reopen(core->gpu, error) || !scheduler_open_queue(&core->scheduler, core->gpu, error))
         return false;
     for (struct mapping *mapping = mappings; mapping; mapping = mapping->next_to_move) {
         if (!mapping_attach(mapping, error))
@@ -174,7 +172,6 @@ static void on_reopened(uv_work_t *work, int status) {
     core->scheduler.lost = false;
     core->recovery.state = DEVICE_READY;
     core->recovery.still_ticks = 0;
-    core_warm_up(core);
     log_line("the device is back; resident and named buffers are lost");
 }
 

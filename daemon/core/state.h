@@ -10,7 +10,6 @@
 #include "daemon/core/recovery.h"
 #include "daemon/core/scheduler.h"
 #include "daemon/core/spares.h"
-#include "daemon/core/warm_up.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
  * flight, since the daemon may count a reply for a moment after the client has it. */
@@ -73,7 +72,6 @@ struct core {
     struct task *reserving; /* the one `reserve` that may hold a part of its memory */
     uv_timer_t ageing;      /* of temporary buffers */
     struct pipelines *pipelines;
-    struct warm_up warm_up;
     struct scheduler scheduler;
     struct recovery recovery;
     struct meters meters;
@@ -113,7 +111,6 @@ bool core_is_drained(const struct core *core);
 void core_watch_idleness(struct core *core);
 /* After a client has gone: glibc would keep the most that the daemon ever held. */
 void core_tidy_soon(struct core *core);
-void core_warm_up(struct core *core);
 /* False from a loss until the device is back. */
 bool core_has_device(const struct core *core);
 

@@ -110,6 +110,7 @@ void report_status(msgpack_packer *packer, uint64_t id, const struct client *cal
         {"buffers", buffers},
         {"queued", core->task_count - 1}, /* all but this request */
         {"pipelines", pipelines_count(core->pipelines)},
+        {"pending_pipelines", pipelines_pending(core->pipelines)},
         {"jobs", core->meters.totals[METER_BATCH_JOBS].sum},
         {"submissions", core->meters.totals[METER_BATCH_JOBS].count},
         {"dispatches", core->scheduler.dispatches},

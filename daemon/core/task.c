@@ -104,6 +104,7 @@ void exchange_turn_away(struct exchange *exchange, const struct error *error) {
 
 static void release_device(struct task *task) {
     stop_note_task(task);
+    task_release_pipelines(task);
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
     mapping_destroy(task->mapping);
@@ -317,6 +318,7 @@ void task_ran(struct task *task, uint32_t status_word, uint64_t submitted_at, ui
         task_deliver(task);
         return;
     }
+    task_release_pipelines(task);
     task->stage = 0;
     client_resume(task->client, task);
 }

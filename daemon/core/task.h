@@ -56,6 +56,7 @@ struct task {
     struct binding *bindings; /* STEP_OPERANDS for each step */
     struct use *uses;
     struct gpu_command *commands;
+    uint32_t pipeline_count; /* of the commands, that have a pipeline in use */
     struct sequel *sequel;
     struct reservation *reservation; /* of `reserve`, until its buffers exist */
     uint32_t new_buffers;            /* that it has added, with handles from request.buffer on */
@@ -98,7 +99,10 @@ void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 /* prepare.c: turns the first task of an inbox into a job, with its buffers, pipelines and memory.
  */
 enum progress task_prepare(struct task *task);
-/* commands.c: the last part of that. */
+/* commands.c: gives the commands of the task's phase their pipelines, and lets go of those. */
+void task_take_pipelines(struct task *task);
+void task_release_pipelines(struct task *task);
+/* The last part of preparing. */
 void task_write_commands(struct task *task);
 
 /* phases.c: takes the lengths that a job found, or its fault, and returns how many of the request's

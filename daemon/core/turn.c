@@ -72,7 +72,9 @@ static void on_turn(uv_prepare_t *turn) {
     struct core *core = turn->data;
     meters_age(&core->meters, uv_now(core->loop));
     bool goes_on = spin(core);
-    if (core_has_device(core) && warm_up_advance(&core->warm_up, core->pipelines) && !core->ready) {
+    if (core_has_device(core))
+        pipelines_trim(core->pipelines, gpu_queue_signalled(core->scheduler.queue));
+    if (!core->ready && (!core->settings.warms_up || !pipelines_pending(core->pipelines))) {
         core->ready = true;
         core->settings.on_ready(core->settings.context);
     }

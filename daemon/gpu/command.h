@@ -16,6 +16,7 @@ struct gpu_command {
     union {
         struct {
             const struct gpu_pipeline *pipeline;
+            const uint32_t *constants;       /* the kernel's, if the pipeline is general; or NULL */
             const struct job_record *record; /* whole but for these, and its status word */
             uint64_t address[JOB_ADDRESSES];
             uint32_t step;

@@ -7,7 +7,7 @@
  * host memory. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
-    struct job_record records[GPU_BATCH_COMMANDS];
+    struct job_arguments records[GPU_BATCH_COMMANDS];
     char zeroes[GPU_BATCH_ZEROES];
 };
 
@@ -113,7 +113,11 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
             record.address[slot] =
                 record.address[slot] ? record.address[slot] : frame->table->address;
         }
-        table_of(frame)->records[i] = record;
+        struct job_arguments *arguments = &table_of(frame)->records[i];
+        arguments->record = record;
+        if (placed->command->constants)
+            memcpy(arguments->constants, placed->command->constants + ID_FIRST_OF_JOB,
+                   sizeof arguments->constants);
     }
     memset(table_of(frame)->zeroes, 0, zeroes);
 }
@@ -138,8 +142,9 @@ static struct recording *recording_for(struct frame *frame, const struct recordi
 struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
                                const struct gpu_submission *submission, const struct agenda *agenda,
                                uint64_t signalled, bool *reused, struct error *error) {
-    /* A copy names buffers, which may not last. Pipelines do. */
-    struct recording wanted = {.follows = submission->follows};
+    /* A copy names buffers, which may not last. Pipelines nearly always do. */
+    struct recording wanted = {.follows = submission->follows,
+                               .destroyed_pipelines = gpu->destroyed_pipelines};
     if (agenda->action_count <= RECORDING_ACTIONS &&
         agenda->dispatch_count == agenda->action_count && !submission->timed)
         wanted.action_count = agenda->action_count;
@@ -148,6 +153,7 @@ struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
     struct recording *recording = recording_for(frame, &wanted);
     *reused = size && recording->action_count == wanted.action_count &&
               recording->follows == wanted.follows &&
+              recording->destroyed_pipelines == wanted.destroyed_pipelines &&
               memcmp(recording->actions, wanted.actions, size) == 0;
     if (*reused)
         return recording;

@@ -13,7 +13,8 @@ struct recording {
     VkCommandBuffer commands;
     uint64_t last_use; /* a submission's number */
     bool follows;
-    uint32_t action_count; /* 0 if it cannot be used again */
+    unsigned destroyed_pipelines; /* as it was made; a new pipeline may take an old one's address */
+    uint32_t action_count;        /* 0 if it cannot be used again */
     struct action actions[RECORDING_ACTIONS];
 };
 

@@ -2,6 +2,8 @@
 #ifndef GPU_INTERNAL_H
 #define GPU_INTERNAL_H
 
+#include <stdatomic.h>
+
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/device.h"
 #include "daemon/gpu/loader.h"
@@ -40,7 +42,7 @@ struct gpu {
     const struct adapter *adapter;
     VkDevice device;
     VkPipelineLayout layout;
-    VkPipelineCache cache;
+    atomic_uint destroyed_pipelines;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t memory_types[GPU_MEMORY_KINDS];
 };

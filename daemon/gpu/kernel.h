@@ -6,13 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_CONSTANTS 28
+#include "shaders/constants.h"
+
+#define KERNEL_CONSTANTS 32
 
 /* A SPIR-V module that the build embedded. */
 struct shader {
     const char *name;
     const uint32_t *words;
-    size_t size; /* in bytes */
+    size_t size;                  /* in bytes */
+    const struct shader *general; /* its form that serves any job; NULL if it is that form */
 };
 
 /* A pipeline's identity, with no padding, so it can be hashed and compared as bytes.
@@ -23,6 +26,14 @@ struct kernel {
 };
 _Static_assert(sizeof(struct kernel) == sizeof(void *) + KERNEL_CONSTANTS * sizeof(uint32_t),
                "it has no padding");
+
+/* The general kernel that gives the same results, once it is told the kernel's constants. */
+static inline struct kernel kernel_general(const struct kernel *kernel) {
+    struct kernel general = {.shader = kernel->shader->general};
+    for (int id = 0; id < ID_FIRST_OF_JOB; id++)
+        general.constants[id] = kernel->constants[id];
+    return general;
+}
 
 enum gpu_class { GPU_CLASS_OTHER, GPU_CLASS_NVIDIA, GPU_CLASS_CPU };
 

@@ -12,37 +12,19 @@ VkPipeline pipeline_handle(const struct gpu_pipeline *pipeline) {
     return pipeline->handle;
 }
 
-bool gpu_cache_open(struct gpu *gpu, const void *data, size_t size, struct error *error) {
-    const VkPipelineCacheCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
-        .initialDataSize = size,
-        .pInitialData = data,
-    };
-    return vulkan_check(vkCreatePipelineCache(gpu->device, &info, NULL, &gpu->cache),
-                        "create the pipeline cache", error);
-}
-
-void gpu_cache_close(struct gpu *gpu) {
-    vkDestroyPipelineCache(gpu->device, gpu->cache, NULL);
-    gpu->cache = VK_NULL_HANDLE;
-}
-
-void *gpu_cache_export(struct gpu *gpu, size_t *size, struct error *error) {
-    const char *action = "read the driver's pipeline cache";
-    if (!vulkan_check(vkGetPipelineCacheData(gpu->device, gpu->cache, size, NULL), action, error))
-        return NULL;
-    /* If the cache grows meanwhile, the part that fits is still a valid cache. */
-    void *data = calloc(1, *size);
-    VkResult result = data ? vkGetPipelineCacheData(gpu->device, gpu->cache, size, data)
-                           : VK_ERROR_OUT_OF_HOST_MEMORY;
-    if (vulkan_check(result, action, error))
-        return data;
-    free(data);
-    return NULL;
+static struct gpu_binary export_cache(struct gpu *gpu, VkPipelineCache cache) {
+    struct gpu_binary binary = {0};
+    if (vkGetPipelineCacheData(gpu->device, cache, &binary.size, NULL) == VK_SUCCESS)
+        binary.bytes = calloc(1, binary.size);
+    if (binary.bytes &&
+        vkGetPipelineCacheData(gpu->device, cache, &binary.size, binary.bytes) == VK_SUCCESS)
+        return binary;
+    free(binary.bytes);
+    return (struct gpu_binary){0};
 }
 
 static VkResult specialise(struct gpu *gpu, VkShaderModule module, const struct kernel *kernel,
-                           VkPipeline *pipeline) {
+                           VkPipelineCache cache, VkPipeline *pipeline) {
     VkSpecializationMapEntry entries[KERNEL_CONSTANTS];
     for (uint32_t id = 0; id < KERNEL_CONSTANTS; id++)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof(uint32_t), sizeof(uint32_t)};
@@ -63,10 +45,11 @@ static VkResult specialise(struct gpu *gpu, VkShaderModule module, const struct 
                   .pSpecializationInfo = &constants},
         .layout = gpu->layout,
     };
-    return vkCreateComputePipelines(gpu->device, gpu->cache, 1, &info, NULL, pipeline);
+    return vkCreateComputePipelines(gpu->device, cache, 1, &info, NULL, pipeline);
 }
 
-static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipeline *pipeline) {
+static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipelineCache cache,
+                        VkPipeline *pipeline) {
     size_t size = 0;
     uint32_t *words = prune_calls(kernel, &size);
     if (!words)
@@ -81,16 +64,36 @@ static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipeline
     free(words);
     if (result != VK_SUCCESS)
         return result;
-    result = specialise(gpu, module, kernel, pipeline);
+    result = specialise(gpu, module, kernel, cache, pipeline);
     vkDestroyShaderModule(gpu->device, module, NULL);
     return result;
 }
 
+static VkResult compile_with_cache(struct gpu *gpu, const struct kernel *kernel,
+                                   struct gpu_binary saved, struct gpu_binary *built,
+                                   VkPipeline *pipeline) {
+    const VkPipelineCacheCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+        .initialDataSize = saved.size,
+        .pInitialData = saved.bytes,
+    };
+    VkPipelineCache cache;
+    VkResult result = vkCreatePipelineCache(gpu->device, &info, NULL, &cache);
+    if (result != VK_SUCCESS)
+        return result;
+    result = compile(gpu, kernel, cache, pipeline);
+    if (result == VK_SUCCESS && built)
+        *built = export_cache(gpu, cache);
+    vkDestroyPipelineCache(gpu->device, cache, NULL);
+    return result;
+}
+
 struct gpu_pipeline *gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
+                                         struct gpu_binary saved, struct gpu_binary *built,
                                          struct error *error) {
     struct gpu_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    VkResult result =
-        pipeline ? compile(gpu, kernel, &pipeline->handle) : VK_ERROR_OUT_OF_HOST_MEMORY;
+    VkResult result = pipeline ? compile_with_cache(gpu, kernel, saved, built, &pipeline->handle)
+                               : VK_ERROR_OUT_OF_HOST_MEMORY;
     if (vulkan_check(result, "build the pipeline", error))
         return pipeline;
     error_prefix(error, "kernel %s", kernel->shader->name);
@@ -99,7 +102,9 @@ struct gpu_pipeline *gpu_pipeline_create(struct gpu *gpu, const struct kernel *k
 }
 
 void gpu_pipeline_destroy(struct gpu *gpu, struct gpu_pipeline *pipeline) {
-    if (pipeline)
-        vkDestroyPipeline(gpu->device, pipeline->handle, NULL);
+    if (!pipeline)
+        return;
+    gpu->destroyed_pipelines++;
+    vkDestroyPipeline(gpu->device, pipeline->handle, NULL);
     free(pipeline);
 }

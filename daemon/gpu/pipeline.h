@@ -1,4 +1,4 @@
-/* Compiling kernels, through the driver's cache. */
+/* Compiling kernels. */
 #ifndef GPU_PIPELINE_H
 #define GPU_PIPELINE_H
 
@@ -6,14 +6,17 @@
 
 struct gpu_pipeline;
 
-/* Comes before the rest. `data` is what gpu_cache_export() gave on a device of the same identity,
- * or has a size of 0. */
-bool gpu_cache_open(struct gpu *gpu, const void *data, size_t size, struct error *error);
-void gpu_cache_close(struct gpu *gpu);
+/* A driver's compiled form of one kernel. All zeroes is none. */
+struct gpu_binary {
+    void *bytes;
+    size_t size;
+};
 
-/* These are slow, and may be called from any thread. The caller frees the exported bytes. */
-void *gpu_cache_export(struct gpu *gpu, size_t *size, struct error *error);
+/* These are slow, and may be called from any thread. `saved` is none, or what a device of the same
+ * identity gave as `built`. That may be NULL, and stays none if the driver gives none; the caller
+ * frees its bytes. */
 struct gpu_pipeline *gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
+                                         struct gpu_binary saved, struct gpu_binary *built,
                                          struct error *error);
 void gpu_pipeline_destroy(struct gpu *gpu, struct gpu_pipeline *pipeline);
 

@@ -165,6 +165,10 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
            read_timeline(queue, finished, error);
 }
 
+uint64_t gpu_queue_signalled(const struct gpu_queue *queue) {
+    return queue->signalled;
+}
+
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {
     return frame_statuses(&queue->frames[number % GPU_QUEUE_DEPTH]);
 }

@@ -37,4 +37,8 @@ uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
 /* Of the latest submission. */
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 
+/* The last submission that a poll has found finished by the timeline. Until then, Vulkan counts a
+ * submission's pipelines as in use. */
+uint64_t gpu_queue_signalled(const struct gpu_queue *queue);
+
 #endif

@@ -49,7 +49,7 @@ static void set_state(const struct recorder *recorder, const struct action *acti
     if (binds)
         vkCmdBindPipeline(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                           pipeline_handle(action->pipeline));
-    VkDeviceAddress record = recorder->records + action->first * sizeof(struct job_record);
+    VkDeviceAddress record = recorder->records + action->first * sizeof(struct job_arguments);
     vkCmdPushConstants(recorder->commands, recorder->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                        sizeof record, &record);
 }

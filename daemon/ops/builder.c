@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/ops/views.h"
+
 _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64 &&
                    TYPE_I64 == VKM_I64 && TYPE_F16 == VKM_F16 && TYPE_F32 == VKM_F32 &&
                    TYPE_F64 == VKM_F64 && TYPE_U8 == VKM_U8 && TYPE_I8 == VKM_I8 &&
@@ -25,7 +27,7 @@ void plan_free(struct plan *plan) {
 }
 
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view) {
-    struct array array = {BASE_SCRATCH, builder->plan.scratch_size, dtype};
+    struct array array = {BASE_SCRATCH, builder->plan.scratch_size, dtype, NULL};
     uint64_t bytes = view.outer * view.extent * view.inner * element_size(dtype);
     builder->plan.scratch_size += divide_up(bytes, PLAN_SCRATCH_ALIGNMENT) * PLAN_SCRATCH_ALIGNMENT;
     return array;
@@ -51,14 +53,24 @@ static struct dispatch *next_dispatch(struct builder *builder) {
     return &plan->dispatches[plan->count++];
 }
 
-static struct dispatch *add(struct builder *builder, const struct shader *shader, uint64_t elements,
-                            struct array in, struct array out) {
+struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader,
+                        struct tile_shape shape) {
+    return (struct kernel){shader,
+                           {[ID_THREADS] = shape.threads,
+                            [ID_ITEMS] = shape.items,
+                            [ID_SUBGROUP] = tuning->subgroup_size,
+                            [ID_LOCKSTEP] = tuning->lockstep,
+                            [ID_NATIVE_HALF] = tuning->native_half,
+                            [ID_WINDOW] = tuning->window,
+                            [ID_COUNT_SLOTS] = tuning->count_slots}};
+}
+
+static struct dispatch *add(struct builder *builder, const struct shader *shader,
+                            struct tile_shape shape, uint64_t elements, struct array in,
+                            struct array out) {
     struct dispatch *dispatch = next_dispatch(builder);
-    *dispatch = (struct dispatch){.kernel.shader = shader};
+    *dispatch = (struct dispatch){.kernel = kernel_of(builder->tuning, shader, shape)};
     uint32_t *constants = dispatch->kernel.constants;
-    constants[ID_SUBGROUP] = builder->tuning->subgroup_size;
-    constants[ID_LOCKSTEP] = builder->tuning->lockstep;
-    constants[ID_NATIVE_HALF] = builder->tuning->native_half;
     constants[ID_IN_TYPE] = in.dtype;
     constants[ID_OUT_TYPE] = out.dtype;
     dispatch_bind(dispatch, JOB_IN, in);
@@ -70,8 +82,8 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
 struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
                             uint32_t thread_items, struct array in, struct array out) {
     uint32_t threads = builder->tuning->threads;
-    struct dispatch *dispatch = add(builder, shader, count, in, out);
-    dispatch->kernel.constants[ID_THREADS] = threads;
+    struct dispatch *dispatch =
+        add(builder, shader, (struct tile_shape){threads, 0}, count, in, out);
     dispatch->record.extent = count;
     dispatch->record.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
     return dispatch;
@@ -79,11 +91,15 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
 
 struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
                                struct tile_shape shape, struct array in, struct array out) {
-    struct dispatch *dispatch = add(builder, shader, count, in, out);
-    dispatch->kernel.constants[ID_THREADS] = shape.threads;
-    dispatch->kernel.constants[ID_ITEMS] = shape.items;
+    struct dispatch *dispatch = add(builder, shader, shape, count, in, out);
     dispatch->record.extent = count;
     dispatch->record.groups = (uint32_t)divide_up(count ? count : 1, tile_size(shape));
+    return dispatch;
+}
+
+struct dispatch *build_another(struct builder *builder, const struct dispatch *model) {
+    struct dispatch *dispatch = next_dispatch(builder);
+    *dispatch = *model;
     return dispatch;
 }
 
@@ -98,17 +114,19 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
                              const struct geometry *geometry, struct array in, struct array out) {
     struct view view = geometry->view;
     uint64_t elements = view.outer * (view.extent ? view.extent : 1) * view.inner;
-    struct dispatch *dispatch = add(builder, &modules[geometry->accumulator], elements, in, out);
+    struct tile_shape shape = {geometry->threads,
+                               geometry_most_items(builder->tuning, geometry->accumulator)};
+    struct dispatch *dispatch =
+        add(builder, &modules[geometry->accumulator], shape, elements, in, out);
 
     uint32_t *constants = dispatch->kernel.constants;
-    constants[ID_THREADS] = geometry->threads;
     constants[ID_ACROSS] = geometry->across;
     constants[ID_TEAM] = geometry->team;
     constants[ID_CHUNKS] = geometry->chunks;
     constants[ID_CHUNK] = geometry->chunk;
     constants[ID_LINES] = geometry->lines;
-    constants[ID_ADJACENT] =
-        geometry->adjacent && element_size(in.dtype) == 2 && element_size(out.dtype) == 2;
+    constants[ID_ADJACENT] = geometry->adjacent && !in.strided && element_size(in.dtype) == 2 &&
+                             element_size(out.dtype) == 2;
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 
@@ -121,6 +139,8 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     record->blocks = (uint32_t)geometry_blocks(geometry);
     record->tiles = (uint32_t)geometry_tiles(geometry);
     record->groups = record->blocks * record->tiles;
+    if (in.strided)
+        constants[ID_VIEW_AXES] = view_describe(in.strided, record);
     return dispatch;
 }
 

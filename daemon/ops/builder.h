@@ -10,6 +10,7 @@ struct array {
     enum plan_base base;
     uint64_t offset;
     vkm_dtype dtype;
+    const struct layout *strided; /* NULL if it is dense; only build_tiled() reads any other */
 };
 
 struct builder {
@@ -26,6 +27,10 @@ static inline enum accumulator f64_accumulator(const struct tuning *tuning) {
     return tuning->has_f64 ? ACC_F64 : ACC_EMULATED;
 }
 
+/* The shader with the constants that no job changes. */
+struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader,
+                        struct tile_shape shape);
+
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view);
 
 /* The dispatch that these return is valid until the next is added. */
@@ -40,6 +45,8 @@ struct dispatch *build_striped(struct builder *builder, const struct shader *sha
 /* A kernel of the geometry's accumulator, with a workgroup for each tile. */
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);
+/* A copy of a dispatch, which must not lie in the plan. */
+struct dispatch *build_another(struct builder *builder, const struct dispatch *model);
 /* Has `runs` workgroups of a tiled kernel share each line's tiles. */
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
 /* Zeroes the scratch from the start of `first` to the end of the latest. */

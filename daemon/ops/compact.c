@@ -48,7 +48,8 @@ static void build_picks(struct builder *builder, const struct step *step, const 
     const struct operand *output = &step->outputs[0];
     in.dtype = bits_dtype(in.dtype);
     for (int kept = output->unlisted; kept <= output->kept; kept++) {
-        struct array out = {kept ? BASE_KEPT : BASE_OUTPUT, 0, bits_dtype(output->layout.dtype)};
+        struct array out = {.base = kept ? BASE_KEPT : BASE_OUTPUT,
+                            .dtype = bits_dtype(output->layout.dtype)};
         struct dispatch *dispatch =
             build_striped(builder, by_size(pick_modules, out.dtype), marks->places,
                           builder->tuning->pick_tile, in, out);

@@ -1,5 +1,8 @@
 #include "daemon/ops/dense.h"
 
+#include <sys/param.h>
+
+#include "daemon/ops/views.h"
 #include "proto/dtype.h"
 
 enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, vkm_dtype to) {
@@ -72,6 +75,46 @@ void build_dense_copy(struct builder *builder, uint64_t elements, struct array f
     build_tiled(builder, convert_modules, &geometry, from, to);
 }
 
+static uint32_t bits_for(uint64_t length) {
+    return 64 - (uint32_t)__builtin_clzll(length - 1);
+}
+
+/* The axis along which the input's elements lie closest. A broadcast one does not count. */
+static uint32_t fastest_input_axis(const struct job_record *axes) {
+    uint32_t fastest = 0;
+    for (uint32_t axis = 1; axis < axes->ndim; axis++) {
+        if (axes->in_strides[axis] && axes->in_strides[axis] < axes->in_strides[fastest])
+            fastest = axis;
+    }
+    return fastest;
+}
+
+static void swap(uint64_t *values, uint32_t a, uint32_t b) {
+    uint64_t first = values[a];
+    values[a] = values[b];
+    values[b] = first;
+}
+
+/* Makes the record one of shaders/copy/transpose.comp, if that kernel's tiles would be of use. */
+static bool tile_axes(struct job_record *axes, uint64_t tile) {
+    uint32_t across = fastest_input_axis(axes), tile_bits = bits_for(tile);
+    if (across == 0 || axes->in_pack_shift || axes->out_pack_shift ||
+        axes->shape[0] * axes->shape[across] < tile)
+        return false;
+    swap(axes->shape, 1, across);
+    swap(axes->in_strides, 1, across);
+    swap(axes->out_strides, 1, across);
+    /* The tile is square unless one of the axes is shorter than that. */
+    uint32_t along_output = MIN(bits_for(axes->shape[0]), (tile_bits + 1) / 2);
+    axes->low_bit = MIN(bits_for(axes->shape[1]), tile_bits - along_output);
+    uint64_t groups = divide_up(axes->shape[0], tile >> axes->low_bit) *
+                      divide_up(axes->shape[1], UINT64_C(1) << axes->low_bit);
+    for (uint32_t axis = 2; axis < axes->ndim; axis++)
+        groups *= axes->shape[axis];
+    axes->groups = (uint32_t)groups;
+    return true;
+}
+
 void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
                 struct array to, const struct layout *to_layout) {
     enum accumulator accumulator = copy_accumulator(builder->tuning, from.dtype, to.dtype);
@@ -83,22 +126,30 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
     }
     struct job_record axes = {0};
     uint64_t elements = describe_axes(from_layout, to_layout, &axes);
-    struct dispatch *dispatch =
-        build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
-    axes.groups = dispatch->record.groups;
+    struct tile_shape tile = builder->tuning->flat_tile;
+    struct dispatch *dispatch = NULL;
+    if (tile_axes(&axes, tile_size(tile))) {
+        dispatch =
+            build_striped(builder, &transpose_modules[accumulator], elements, tile, from, to);
+    } else {
+        dispatch =
+            build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
+        axes.groups = dispatch->record.groups;
+    }
     dispatch->record = axes;
     dispatch_bind(dispatch, JOB_IN, from);
     dispatch_bind(dispatch, JOB_OUT, to);
 }
 
 struct array step_input(const struct step *step, unsigned index) {
-    return (struct array){(enum plan_base)(BASE_INPUT + index), 0,
-                          step->inputs[index].layout.dtype};
+    return (struct array){.base = (enum plan_base)(BASE_INPUT + index),
+                          .dtype = step->inputs[index].layout.dtype};
 }
 
 struct array step_output(const struct step *step, unsigned index) {
     unsigned base = step->outputs[index].kept ? BASE_KEPT : BASE_OUTPUT;
-    return (struct array){(enum plan_base)(base + index), 0, step->outputs[index].layout.dtype};
+    return (struct array){.base = (enum plan_base)(base + index),
+                          .dtype = step->outputs[index].layout.dtype};
 }
 
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
@@ -118,6 +169,15 @@ struct array dense_copy(struct builder *builder, struct array place, const struc
 
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     return dense_form(builder, step_input(step, 0), &step->inputs[0].layout, dtype);
+}
+
+struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    const struct layout *layout = &step->inputs[0].layout;
+    if (layout->dense || layout->dtype != dtype || !view_is_readable(layout))
+        return dense_input(builder, step, dtype);
+    struct array in_place = step_input(step, 0);
+    in_place.strided = layout;
+    return in_place;
 }
 
 struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {

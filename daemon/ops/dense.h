@@ -1,4 +1,4 @@
-/* Kernels that fold see only dense tensors of the types that suit them. These put a copy before or
+/* Most kernels see only dense tensors of the types that suit them. These put a copy before or
  * after them where a step's tensors differ, and cost nothing where they do not. */
 #ifndef OPS_DENSE_H
 #define OPS_DENSE_H
@@ -28,7 +28,9 @@ struct array dense_copy(struct builder *builder, struct array place, const struc
                         vkm_dtype dtype);
 /* dense_form() of the step's first input. */
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
-/* The same, for a kernel that cannot write where it reads. */
+/* The same, but a view stays where it lies if build_tiled()'s kernels can read it there. */
+struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
+/* dense_input(), for a kernel that cannot write where it reads. */
 struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
 
 /* Where to write a dense result of the given type for `place`; then hand it to deliver_target(). */

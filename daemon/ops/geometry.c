@@ -36,6 +36,15 @@ static uint32_t row_chunk(const struct tuning *tuning, struct view view, vkm_dty
     return chunk;
 }
 
+static const uint32_t accumulator_words[ACC_COUNT] = {
+    [ACC_U32] = 1,      [ACC_U64] = 2,      [ACC_F32] = 1,     [ACC_F64] = 2,
+    [ACC_SCALED32] = 2, [ACC_SCALED64] = 4, [ACC_EMULATED] = 4};
+
+/* share_short_lines() may double what the table allows. */
+uint32_t geometry_most_items(const struct tuning *tuning, enum accumulator accumulator) {
+    return MAX(2 * tuning->items, tuning->copy_items) / accumulator_words[accumulator];
+}
+
 /* What the tuning table allows a tensor of this class. */
 struct allowance {
     uint32_t threads, across;
@@ -65,9 +74,6 @@ static uint32_t column_widening(const struct tuning *tuning, struct view view, v
 static struct allowance allowance_for(const struct tuning *tuning, struct view view,
                                       vkm_dtype widest, enum accumulator accumulator,
                                       enum tiling tiling) {
-    static const uint32_t accumulator_words[ACC_COUNT] = {
-        [ACC_U32] = 1,      [ACC_U64] = 2,      [ACC_F32] = 1,     [ACC_F64] = 2,
-        [ACC_SCALED32] = 2, [ACC_SCALED64] = 4, [ACC_EMULATED] = 4};
     uint32_t words = accumulator_words[accumulator];
     uint32_t most = tiling == TILING_COPY        ? tuning->copy_items
                     : tiling == TILING_TWO_LOADS ? tuning->items / 2

@@ -63,6 +63,9 @@ struct view view_flat(const struct layout *layout);
 struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling);
 
+/* The most elements that a thread holds in any geometry. */
+uint32_t geometry_most_items(const struct tuning *tuning, enum accumulator accumulator);
+
 /* Elements of one line in a tile. */
 uint64_t geometry_tile_length(const struct geometry *geometry);
 /* Tiles along one line: at least 1, even of an empty line. */

@@ -82,5 +82,5 @@ struct array snapshot_of(struct builder *builder, struct array keys, struct arra
     if (keys.base != BASE_INPUT)
         return keys;
     builder->plan.snapshot_offset = spare.offset;
-    return (struct array){BASE_SNAPSHOT, 0, keys.dtype};
+    return (struct array){.base = BASE_SNAPSHOT, .dtype = keys.dtype};
 }

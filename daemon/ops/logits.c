@@ -48,7 +48,7 @@ void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
     dispatch_bind(dispatch, JOB_MASK, logits->mask);
-    memcpy(dispatch->record.in_strides, logits->mask_strides, sizeof logits->mask_strides);
+    memcpy(dispatch->record.out_strides, logits->mask_strides, sizeof logits->mask_strides);
     double scale =
         dtype_is_float(logits->mask.dtype) ? logits->temperature : 2 / logits->temperature;
     dispatch->record.scalar = scale_bits(scale, summary_dtype(tuning, logits));

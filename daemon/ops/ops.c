@@ -209,7 +209,8 @@ static void plan_step(const struct step *step, struct builder *builder) {
     code->plan(&inner, builder);
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         const struct operand *output = &step->outputs[i];
-        struct array place = {(enum plan_base)(BASE_OUTPUT + i), 0, output->layout.dtype};
+        struct array place = {.base = (enum plan_base)(BASE_OUTPUT + i),
+                              .dtype = output->layout.dtype};
         if (output->kept && !output->unlisted)
             build_copy(builder, step_output(step, i), &inner.outputs[i].layout, place,
                        &output->layout);

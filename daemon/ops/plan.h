@@ -41,6 +41,11 @@ struct plan {
     uint64_t cost; /* roughly the bytes that the kernels read and write */
 };
 
+/* The mean, of a plan that has a dispatch. */
+static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
+    return plan->cost / plan->count;
+}
+
 void plan_free(struct plan *plan);
 
 #endif

@@ -76,7 +76,6 @@ static void build_sweep(struct builder *builder, const struct ordering *digit,
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
     constants[ID_SPINS] = builder->tuning->spins;
-    constants[ID_WINDOW] = builder->tuning->window;
     dispatch->record.sweep = pass;
     dispatch_bind(dispatch, JOB_CARRY, sweeps->places);
     dispatch_bind(dispatch, JOB_COUNTS, sweeps->counts);

@@ -6,6 +6,7 @@
 #include "daemon/ops/logits.h"
 #include "daemon/ops/operation.h"
 #include "daemon/ops/segment_folds.h"
+#include "daemon/ops/views.h"
 #include "proto/dtype.h"
 
 static enum fold fold_of(const struct step *step) {
@@ -123,6 +124,43 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
     return dispatch;
 }
 
+/* With fewer rows than this to a workgroup, a transposed input would waste most of each sector that
+ * is read. With fewer in all, rows share their sectors anyway. */
+#define SECTOR_ROWS 8
+
+static bool has_transposed_rows(const struct geometry *geometry, struct array in) {
+    struct job_record axes = {0};
+    return in.strided && geometry->view.inner == 1 &&
+           geometry->team * SECTOR_ROWS > geometry->threads / 2 &&
+           view_describe(in.strided, &axes) > 1 && axes.shape[0] == geometry->view.extent &&
+           axes.shape[1] >= SECTOR_ROWS && axes.in_strides[1] < axes.in_strides[0];
+}
+
+/* Splits the plan's last dispatch into the two of shaders/reduce/stages.glsl, and returns the
+ * second.
+ */
+static struct dispatch *split_into_stages(struct builder *builder, const struct geometry *geometry,
+                                          struct dispatch *first) {
+    const struct dispatch whole = *first;
+    enum accumulator accumulator = geometry->accumulator;
+    struct view threads = {whole.record.tiles, geometry->team, geometry->view.outer};
+    struct array results = build_scratch(
+        builder, accumulator == ACC_U32 || accumulator == ACC_F32 ? VKM_U64 : DTYPE_SCALED,
+        threads);
+    first->kernel.constants[ID_STAGE] = STAGE_THREADS;
+    first->kernel.constants[ID_LINES] = 1;
+    first->record.zeroes = 0;
+    first->record.groups =
+        (uint32_t)divide_up(threads.outer * threads.extent * threads.inner, geometry->threads);
+    dispatch_bind(first, JOB_OUT, results);
+
+    struct dispatch *second = build_another(builder, &whole);
+    second->kernel.constants[ID_STAGE] = STAGE_TEAMS;
+    second->kernel.constants[ID_VIEW_AXES] = 0;
+    dispatch_bind(second, JOB_IN, results);
+    return second;
+}
+
 /* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
  * index beside its value, and write only the index at the end. */
 static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
@@ -137,6 +175,8 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
         struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
+        if (has_transposed_rows(&pass.geometry, in))
+            dispatch = split_into_stages(builder, &pass.geometry, dispatch);
         if (with_index) {
             dispatch_bind(dispatch, JOB_SIDE_IN, indices);
             indices = last ? out : build_scratch(builder, VKM_I64, view);
@@ -150,7 +190,7 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
 
 static void plan_logsumexp(const struct step *step, struct builder *builder) {
     struct logits logits = {
-        .x = (step_segments(step) ? separate_input : dense_input)(builder, step,
+        .x = (step_segments(step) ? separate_input : tiled_input)(builder, step,
                                                                   step->inputs[0].layout.dtype),
         .view = view_of(step),
         .temperature = 1,
@@ -204,11 +244,11 @@ static void plan(const struct step *step, struct builder *builder) {
         !dtype_is_float(result)) {
         struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
         build_dense_copy(builder, step->outputs[0].layout.elements,
-                         dense_input(builder, step, x_dtype), out);
+                         tiled_input(builder, step, x_dtype), out);
         deliver_output(builder, step, out);
         return;
     }
-    struct array in = dense_input(builder, step, types.loaded);
+    struct array in = tiled_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
     struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
     if (fold == FOLD_MEAN) {

@@ -69,8 +69,8 @@ static void plan(const struct step *step, struct builder *builder) {
         if (segments.length == 0 || segments.count == 0)
             return;
     }
-    struct array in = dense_input(builder, step,
-                                  step_segments(step) ? segment_input_dtype(&types) : types.loaded);
+    struct array in = step_segments(step) ? dense_input(builder, step, segment_input_dtype(&types))
+                                          : tiled_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, types.stored);
     struct view view = view_along(&step->inputs[0].layout, step_axis(step));
     struct dispatch *last = step_segments(step)

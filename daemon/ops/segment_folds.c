@@ -17,8 +17,8 @@ vkm_dtype segment_input_dtype(const struct fold_types *types) {
 }
 
 /* Wider elements get fewer rows at a time. */
-static struct tile_shape shape_for(const struct tuning *tuning, enum accumulator accumulator,
-                                   uint32_t mode) {
+struct tile_shape segment_fold_shape(const struct tuning *tuning, enum accumulator accumulator,
+                                     uint32_t mode) {
     if (mode == SEGMENT_CARRIES)
         return (struct tile_shape){tuning->max_threads, 1};
     if (mode == SEGMENT_HEADS)
@@ -37,7 +37,7 @@ static struct dispatch *build_pass(struct builder *builder, const struct folding
     const struct shader *modules = folding->logits ? segment_logits_modules : segment_fold_modules;
     struct dispatch *dispatch =
         build_striped(builder, &modules[folding->accumulator], count,
-                      shape_for(builder->tuning, folding->accumulator, mode), in, out);
+                      segment_fold_shape(builder->tuning, folding->accumulator, mode), in, out);
     dispatch->kernel.constants[ID_MODE] = mode;
     dispatch->kernel.constants[ID_FOLD] = folding->fold;
     dispatch_bind(dispatch, JOB_TAILS, folding->tails);
@@ -73,7 +73,8 @@ static void build_carries(struct builder *builder, const struct folding *folding
     uint64_t fan = builder->tuning->max_threads;
     struct folding level = *folding;
     for (uint64_t count = folding->segments->stretches; count > 1; count = divide_up(count, fan)) {
-        struct array next = {BASE_SCRATCH, level.tails.offset + count * TAIL_BYTES, VKM_NO_DTYPE};
+        struct array next = {.base = BASE_SCRATCH,
+                             .offset = level.tails.offset + count * TAIL_BYTES};
         build_pass(builder, &level, SEGMENT_CARRIES, count, (struct array){0}, next);
         level.tails = next;
     }

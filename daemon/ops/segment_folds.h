@@ -23,4 +23,8 @@ struct dispatch *build_segment_softmax(struct builder *builder, const struct ste
 void build_segment_logsumexp(struct builder *builder, const struct step *step,
                              const struct logits *logits, struct array out);
 
+/* The tile of the pass that `mode` names, which is one of SEGMENT_TAILS and its kin. */
+struct tile_shape segment_fold_shape(const struct tuning *tuning, enum accumulator accumulator,
+                                     uint32_t mode);
+
 #endif

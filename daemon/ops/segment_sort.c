@@ -9,8 +9,6 @@
  * such a kernel ends quickly, each workgroup takes up to this many. */
 #define STRETCH_ROUNDS 16
 #define LIST_ROUNDS 64
-/* Segments that a team of lanes sorts at once. No subgroup has fewer lanes. */
-#define TINY_ITEMS 4
 
 struct sorting {
     const struct ordering *ordering;

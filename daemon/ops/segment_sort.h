@@ -6,6 +6,9 @@
 #include "daemon/ops/keys.h"
 #include "daemon/ops/segments.h"
 
+/* Segments that a team of lanes sorts at once. No subgroup has fewer lanes. */
+#define TINY_ITEMS 4
+
 /* As build_sort() of one row. Where the payload is values, `indices` may ask for those as well. */
 void build_segment_sort(struct builder *builder, const struct step *step,
                         const struct ordering *ordering, struct records in, struct records out,

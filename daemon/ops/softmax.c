@@ -124,7 +124,7 @@ static struct dispatch *build_lines(struct builder *builder, const struct logits
 static void plan(const struct step *step, struct builder *builder) {
     const struct layout *x = &step->inputs[X].layout;
     struct logits logits = {
-        .x = dense_input(builder, step, x->dtype),
+        .x = (step_segments(step) ? dense_input : tiled_input)(builder, step, x->dtype),
         .view = view_along(x, step_axis(step)),
         .temperature = temperature_of(step),
         .result_dtype = step->outputs[0].layout.dtype,

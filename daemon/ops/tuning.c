@@ -43,6 +43,10 @@ static const struct tuning table[] = {
                           .look_back = 1,
                           .large_elements = 1 << 23,
                           .fold_threads = 1 << 17,
+                          .specialise_after = 2,
+                          .general_runs = UINT32_MAX,
+                          .run_bytes = 1 << 25,
+                          .max_pipelines = 384,
                           .spins = 1 << 22},
     /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
     [GPU_CLASS_OTHER] = {.threads = 256,
@@ -76,6 +80,10 @@ static const struct tuning table[] = {
                          .window = 4,
                          .large_elements = 1 << 21,
                          .fold_threads = 1 << 18,
+                         .specialise_after = 2,
+                         .general_runs = UINT32_MAX,
+                         .run_bytes = 1 << 25,
+                         .max_pipelines = 384,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
     [GPU_CLASS_CPU] = {.threads = 64,
@@ -109,6 +117,10 @@ static const struct tuning table[] = {
                        .window = 2,
                        .large_elements = 1 << 18,
                        .fold_threads = 1 << 12,
+                       .specialise_after = 1024,
+                       .general_runs = 1024,
+                       .run_bytes = 1 << 14,
+                       .max_pipelines = 64,
                        .spins = CPU_SPINS},
 };
 
@@ -136,7 +148,7 @@ static const struct setting {
     SETTING(row_items, 8, 32),
     SETTING(column_items, 8, 32),
     SETTING(copy_items, 8, 32),
-    SETTING(lines, 1, 8),
+    SETTING(lines, 1, MOST_LINES),
     SETTING(row_team, 1, 32),
     SETTING(across, 2, 256),
     SETTING(widening, 1, 32),
@@ -163,6 +175,10 @@ static const struct setting {
     SETTING(count_slots, 8, 32),
     ANY_SIZE(count_groups, 1, 1 << 20),
     ANY_SIZE(window, 1, 32),
+    ANY_SIZE(specialise_after, 1, UINT32_MAX),
+    ANY_SIZE(general_runs, 0, UINT32_MAX),
+    ANY_SIZE(run_bytes, 1, UINT32_MAX),
+    ANY_SIZE(max_pipelines, 1, 1 << 16),
 };
 
 /* The greatest that is not above n. */
@@ -228,7 +244,7 @@ struct tuning tuning_for(const struct gpu_traits *traits) {
     return tuning;
 }
 
-/* Another class's sizes, but not its trust in look-back: that is a fact about the driver. */
+/* Another class's sizes, but not what it says of the driver: look-back, and the cost of builds. */
 static bool set_class(struct tuning *tuning, const char *value, size_t length,
                       struct error *error) {
     int row = names_find(class_names, value, length);
@@ -238,6 +254,10 @@ static bool set_class(struct tuning *tuning, const char *value, size_t length,
     *tuning = table[row];
     tuning->look_back = before.look_back;
     tuning->no_f64 = before.no_f64;
+    tuning->specialise_after = before.specialise_after;
+    tuning->general_runs = before.general_runs;
+    tuning->run_bytes = before.run_bytes;
+    tuning->max_pipelines = before.max_pipelines;
     return true;
 }
 

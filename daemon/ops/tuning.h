@@ -56,6 +56,12 @@ struct tuning {
     struct tile_shape end_tile;     /* likewise, for reductions */
     struct tile_shape window_tile;  /* for sorting segments of up to half its size */
 
+    /* A dispatch counts as one run of its kernel, and one more for each run_bytes that it moves. */
+    uint32_t run_bytes;
+    uint32_t specialise_after; /* runs, at which the kernel's own pipeline starts to build */
+    uint32_t general_runs;     /* a dispatch that counts as more is quicker if it waits for that */
+    uint32_t max_pipelines;    /* that are specialised */
+
     uint32_t no_f64;    /* 1 to run as a device without f64 does */
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* reads before a look-back gives up */

@@ -6,7 +6,7 @@
 #include "lib/keys.glsl"
 #include "compact/marks.glsl"
 
-layout(constant_id = ID_MODE) const uint MODE = MARK_NOT_ZERO;
+JOB_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);
 
 uint mark_runs(uint held) {
     UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));

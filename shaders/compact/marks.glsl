@@ -2,7 +2,7 @@
 // each subgroup a count at JOB_CARRY. Only these decide where anything is written, so the input may
 // change meanwhile.
 
-layout(constant_id = ID_WORK_TYPE) const uint COUNT_TYPE = TYPE_U32;
+JOB_CONSTANT(COUNT_TYPE, ID_WORK_TYPE, TYPE_U32);
 
 Bytes4 own_marks() {
     return Bytes4(

@@ -3,7 +3,7 @@
 
 #include "lib/stripes.glsl"
 
-layout(constant_id = ID_SECOND_TYPE) const uint SECOND_TYPE = TYPE_NONE;
+JOB_CONSTANT(SECOND_TYPE, ID_SECOND_TYPE, TYPE_NONE);
 
 uint filled, faster_axes;
 u64vec2 input_addresses, slowest_bytes;

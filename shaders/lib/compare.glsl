@@ -1,7 +1,7 @@
 // Comparing elements of two types by their bits, since a device may flush denormals as it compares
 // floats. Integers are compared exactly, and anything else as WORK_TYPE.
 
-layout(constant_id = ID_WORK_TYPE) const uint WORK_TYPE = TYPE_U32;
+JOB_CONSTANT(WORK_TYPE, ID_WORK_TYPE, TYPE_U32);
 
 struct standing {
     bool negative; // of an integer

@@ -1,4 +1,4 @@
-// Element types: their bits in memory, and conversions. A `type` is always a specialisation
+// Element types: their bits in memory, and conversions. In a specialised kernel a `type` is a
 // constant, so each function shrinks to the few instructions of one case.
 
 layout(buffer_reference, scalar, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
@@ -10,10 +10,10 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 #define INFINITE real_t(uintBitsToFloat(0x7f800000u))
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
 
-// Declares a thread's ITEMS elements, with a function to get one and another to set it. They are
+// Declares a thread's elements, with a function to get one and another to set it. They are
 // kept in words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
 #define BITS_ARRAY(low, high, get, set)                                                            \
-    uint low[ITEMS], high[ITEMS];                                                                  \
+    uint low[MOST_ITEMS], high[MOST_ITEMS];                                                        \
     bits_t get(uint i) {                                                                           \
         return bits_t(packUint2x32(uvec2(low[i], high[i])));                                       \
     }                                                                                              \
@@ -77,14 +77,22 @@ bool is_zero(bits_t bits, const uint type) {
     return (bits & all_bits(type) >> uint(is_float(type))) == 0;
 }
 
+// lavapipe may run the loads of the other sizes too: see has_array(). Aligned, they stay within the
+// element's page.
+#ifdef GENERAL
+#define ALIGNED(address, size) (LOCKSTEP != 0 ? address & ~uint64_t(size - 1) : address)
+#else
+#define ALIGNED(address, size) address
+#endif
+
 bits_t load_element(uint64_t address, uint type) {
     if (size_of(type) == 1)
         return uint(Bytes1(address).value);
     if (size_of(type) == 2)
-        return uint(Bytes2(address).value);
+        return uint(Bytes2(ALIGNED(address, 2)).value);
     if (size_of(type) == 4)
-        return Bytes4(address).value;
-    return bits_t(Bytes8(address).value);
+        return Bytes4(ALIGNED(address, 4)).value;
+    return bits_t(Bytes8(ALIGNED(address, 8)).value);
 }
 
 void store_element(uint64_t address, uint type, uint64_t bits) {
@@ -116,7 +124,7 @@ bits_t widen_integer(bits_t bits, uint type) {
 // An integer of any type, in any module.
 uint64_t load_integer(uint64_t address, uint type) {
     if (size_of(type) == 8)
-        return Bytes8(address).value;
+        return Bytes8(ALIGNED(address, 8)).value;
     return widen_word(uint(widen_integer(load_element(address, type), type)), type);
 }
 

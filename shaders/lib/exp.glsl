@@ -1,6 +1,6 @@
 // exp and log in the accumulator's precision. GLSL has them for f32 only.
 
-layout(constant_id = ID_ROUGH_EXP) const uint ROUGH_EXP = 0;
+JOB_CONSTANT(ROUGH_EXP, ID_ROUGH_EXP, 0);
 
 #ifdef ACC_F64
 
@@ -13,19 +13,19 @@ double exponential(double x) {
     // With |r| <= ln 2 / 2, the series' 13th term is below 2e-16.
     double coefficient = 1.0lf / 479001600.0lf;
     double series = coefficient;
-    UNROLLED(i, 12) {
+    [[unroll]] for (uint i = 0; i < 12; i++) {
         coefficient *= double(12 - i);
-        series = series * r + (i >= 10 ? 1.0lf : coefficient);
+        series = fma(series, r, i >= 10 ? 1.0lf : coefficient);
     }
-    double result = series * packDouble2x32(uvec2(0, uint(int(k) + 1023) << 20));
+    precise double result = series * packDouble2x32(uvec2(0, uint(int(k) + 1023) << 20));
     return x < -708.0lf ? 0.0lf : x > 709.0lf ? INFINITE : result;
 }
 
 // Of a finite sum of at least 1. Each Newton step doubles the digits of f32's logarithm.
 double logarithm(double x) {
-    double y = log(float(x));
+    precise double y = log(float(x));
     if (ROUGH_EXP == 0)
-        UNROLLED(i, 2) y += x * exponential(-y) - 1;
+        UNROLLED(i, 2) y += fma(x, exponential(-y), -1.0lf);
     return y;
 }
 

@@ -34,6 +34,7 @@ bits_t neutral_element() {
 
 // A scaled element is too wide for `raw`, and is a whole chunk by itself.
 void load_items() {
+#ifdef ACC_SCALED
     if (IN_TYPE == TYPE_SCALED) {
         aim(JOB_IN, IN_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
@@ -43,6 +44,7 @@ void load_items() {
         }
         return;
     }
+#endif
     load_tile(JOB_IN, IN_TYPE, neutral_element());
 #ifndef ACC_FLOAT
     // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
@@ -54,6 +56,7 @@ void load_items() {
 }
 
 void store_items() {
+#ifdef ACC_SCALED
     if (OUT_TYPE == TYPE_SCALED) {
         aim(JOB_OUT, OUT_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
@@ -62,6 +65,7 @@ void store_items() {
         }
         return;
     }
+#endif
     UNROLLED(i, ITEMS) set_raw(i, from_acc(item_of(i), OUT_TYPE));
     store_tile();
 }

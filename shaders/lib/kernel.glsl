@@ -3,6 +3,10 @@
 // ACC_F64, so that a device without f64 never meets a module that needs it. With ACC_SCALED as
 // well, the accumulator is a float with an exponent of its own: see scaled.glsl. ACC_EMULATED
 // takes the place of ACC_F64 on such a device: see emulated.glsl.
+//
+// The build also compiles each with GENERAL defined. Such a general kernel reads the job's types and
+// geometry at run time, and so serves every job. It must give the same bits as the specialised
+// one, so float arithmetic that a compiler could contract is `precise`.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -69,8 +73,26 @@ STRICT_FLOATS(64);
 #define real_t float
 #endif
 
+// JOB_CONSTANT declares a value that the plan chooses, and DERIVED one that follows from such.
+#ifdef GENERAL
+#define JOB_VALUE(id) records.at[gl_WorkGroupID.z].constants[id - ID_FIRST_OF_JOB]
+#define JOB_CONSTANT(name, id, usual) uint name = JOB_VALUE(id)
+// The shift lets a compiler divide by the value quickly.
+#define JOB_POWER_OF_TWO(name, id) uint name = 1u << findMSB(JOB_VALUE(id))
+#define DERIVED
+#define UNROLLED(i, count) for (uint i = 0; i < (count); i++)
+#define CALL_EACH(function, count) UNROLLED(index, count) function(index)
+#define EACH_LINE(function) CALL_EACH(function, LINES)
+#define EACH_DISTANCE(limit, statement)                                                            \
+    for (uint distance = 1; distance < (limit); distance *= 2) {                                   \
+        statement;                                                                                 \
+    }
+#else
+#define JOB_CONSTANT(name, id, usual) layout(constant_id = id) const uint name = usual
+#define JOB_POWER_OF_TWO(name, id) JOB_CONSTANT(name, id, 1)
+#define DERIVED const
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
-// Calls a function of one index up to 16 times. A compiler may leave a long loop rolled whatever
+// Calls a function of one index up to 32 times. A compiler may leave a long loop rolled whatever
 // the hint, and must then keep the arrays that it indexes in memory.
 #define CALL_IF(function, index, count) if ((index) < (count)) function(index)
 #define CALL_FOUR(function, first, count)                                                          \
@@ -84,6 +106,10 @@ STRICT_FLOATS(64);
 #define CALL_SIXTEEN(function, first, count)                                                       \
     CALL_EIGHT(function, first, count);                                                            \
     CALL_EIGHT(function, first + 8, count)
+#define CALL_EACH(function, count)                                                                 \
+    CALL_SIXTEEN(function, 0, count);                                                              \
+    CALL_SIXTEEN(function, 16, count)
+#define EACH_LINE(function) CALL_EIGHT(function, 0, LINES)
 // Likewise, a statement for each power of two below `limit`, up to the largest subgroup.
 #define WITH_DISTANCE(value, limit, statement)                                                     \
     if (value < (limit)) {                                                                         \
@@ -95,17 +121,10 @@ STRICT_FLOATS(64);
     WITH_DISTANCE(4, limit, statement) WITH_DISTANCE(8, limit, statement)                          \
     WITH_DISTANCE(16, limit, statement) WITH_DISTANCE(32, limit, statement)                        \
     WITH_DISTANCE(64, limit, statement)
-
-layout(local_size_x_id = ID_THREADS) in;
-layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
-layout(constant_id = ID_IN_TYPE) const uint IN_TYPE = TYPE_U32;
-layout(constant_id = ID_OUT_TYPE) const uint OUT_TYPE = TYPE_U32;
-layout(constant_id = ID_PASS) const uint PASS = PASS_PLAIN;
-layout(constant_id = ID_LOCKSTEP) const uint LOCKSTEP = 0;
-const uint THREADS = gl_WorkGroupSize.x;
+#endif
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
-    job_record at[];
+    job_arguments at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
     uint value;
@@ -114,7 +133,15 @@ layout(push_constant) uniform Arguments {
     Records records;
 };
 
-#define job records.at[gl_WorkGroupID.z]
+#define job records.at[gl_WorkGroupID.z].record
+
+layout(local_size_x_id = ID_THREADS) in;
+layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
+layout(constant_id = ID_LOCKSTEP) const uint LOCKSTEP = 0;
+const uint THREADS = gl_WorkGroupSize.x;
+JOB_CONSTANT(IN_TYPE, ID_IN_TYPE, TYPE_U32);
+JOB_CONSTANT(OUT_TYPE, ID_OUT_TYPE, TYPE_U32);
+JOB_CONSTANT(PASS, ID_PASS, PASS_PLAIN);
 
 uint group_index() {
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;

@@ -1,6 +1,7 @@
 // From memory to a tile's raw elements.
 
 uvec4 load_chunk(uint64_t address, uint type) {
+    address = source_of(address, type);
     if (CHUNK * size_of(type) == 4)
         return uvec4(Bytes4(address).value, 0, 0, 0);
     if (CHUNK * size_of(type) == 8)
@@ -28,6 +29,24 @@ uvec4 load_whole_chunk(uint line, uint chunk, uint type, uvec4 filler) {
     return item_exists(line, chunk * CHUNK) ? load_chunk(address, type) : filler;
 }
 
+void load_elements(uint type, bool all_exist) {
+    UNROLLED(line, LINES) {
+        uint64_t address = item_address(line, 0);
+        UNROLLED(item, LINE_ITEMS) {
+            if (all_exist || item_exists(line, item))
+                set_raw(line * LINE_ITEMS + item, load_element(source_of(address, type), type));
+            address = after_item(address, item);
+        }
+    }
+}
+
+void load_whole_chunks(uint type, uvec4 filler) {
+    UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS)
+        unpack_chunk(line, chunk, type, load_whole_chunk(line, chunk, type, filler));
+}
+
+// A general kernel leaves out the paths that only gain speed on some shapes, and so builds quickly.
+#ifndef GENERAL
 // A chunk of narrow elements at any address, from the aligned words that hold any which exist.
 uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all_exist) {
     int size = int(CHUNK * size_of(type)), position = int(item_position(chunk * CHUNK));
@@ -51,23 +70,12 @@ uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all
     return filler;
 }
 
-void load_elements(uint type, bool all_exist) {
-    UNROLLED(line, LINES) {
-        uint64_t address = item_address(line, 0);
-        UNROLLED(item, LINE_ITEMS) {
-            if (all_exist || item_exists(line, item))
-                set_raw(line * LINE_ITEMS + item, load_element(address, type));
-            address = after_item(address, item);
-        }
-    }
-}
-
 // Widening a narrow element waits for its read, and under a condition that holds up the reads after
 // it. So the last element is read again in place of those that do not exist. The first `sure` do.
 void load_short_column(uint type, bits_t filler, uint sure) {
     uint64_t address = item_address(0, 0);
     UNROLLED(item, LINE_ITEMS) {
-        set_raw(item, load_element(address, type));
+        set_raw(item, load_element(source_of(address, type), type));
         address = item + 1 < sure || item_exists(0, item + 1) ? after_item(address, item) : address;
     }
     UNROLLED(item, LINE_ITEMS)
@@ -113,30 +121,33 @@ void load_columns(uint type, bits_t filler) {
 }
 
 void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
-    if (is_held_as_words(type) && dense) {
+    if (is_held_as_words(type) && dense && !reads_view) {
         load_narrow_rows(type, whole, filler);
     } else if (whole && holds_full_row()) {
         UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
     } else if (whole) {
-        UNROLLED(i, LINES * CHUNKS) {
-            uvec4 words = load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler);
-            unpack_chunk(i / CHUNKS, i % CHUNKS, type, words);
-        }
+        load_whole_chunks(type, filler);
     } else {
         load_elements(type, false);
     }
 }
+#endif
 
 // Items that do not exist get the bits of `filler`.
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
     bool whole = aim(slot, type, strides);
+#ifdef GENERAL
+    if (whole)
+        load_whole_chunks(type, chunk_of(filler, type));
+#else
     if (ACROSS > 1)
         load_columns(type, filler);
     else if (CHUNK > 1)
         load_chunks(type, whole, strides.y == 1, chunk_of(filler, type));
     else if (adjacent)
         load_adjacent_rows();
+#endif
     else
         load_elements(type, false);
 }

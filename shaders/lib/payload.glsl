@@ -1,8 +1,8 @@
 // What moves with each key: a value from JOB_SIDE_IN or, where PAYLOAD_TYPE is none, the key's
 // position in its row. It goes to JOB_SIDE_OUT as OUT_TYPE. Both types are unsigned integers.
 
-layout(constant_id = ID_PAYLOAD_TYPE) const uint PAYLOAD_TYPE = TYPE_NONE;
-const bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;
+JOB_CONSTANT(PAYLOAD_TYPE, ID_PAYLOAD_TYPE, TYPE_NONE);
+DERIVED bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;
 
 uvec2 load_payload(uint64_t address, uint position) {
     if (PAYLOAD_TYPE == TYPE_NONE)

@@ -10,7 +10,7 @@ void store_chunk(uint64_t address, uint type, uvec4 words) {
 }
 
 // A narrow module can store 64-bit sums: its line's base, plus a raw word of IN_TYPE's sign.
-uvec2 widening_bases[LINES];
+uvec2 widening_bases[LINE_SLOTS];
 
 uint64_t bits_to_store(uint i, uint type) {
 #ifndef ACC_WIDE
@@ -33,6 +33,30 @@ uvec4 pack_chunk(uint line, uint chunk, uint type) {
     return words;
 }
 
+void store_elements(bool all_exist) {
+    UNROLLED(line, LINES) {
+        uint64_t address = item_address(line, 0);
+        UNROLLED(item, LINE_ITEMS) {
+            if (all_exist || item_exists(line, item))
+                store_element(address, OUT_TYPE, bits_to_store(line * LINE_ITEMS + item, OUT_TYPE));
+            address = after_item(address, item);
+        }
+    }
+}
+
+#ifdef GENERAL
+// To JOB_OUT.
+void store_tile() {
+    if (!aim(JOB_OUT, OUT_TYPE, dense_strides())) {
+        store_elements(false);
+        return;
+    }
+    UNROLLED(line, LINES) UNROLLED(chunk, CHUNKS) {
+        if (item_exists(line, chunk * CHUNK))
+            store_chunk(chunk_address(line, chunk), OUT_TYPE, pack_chunk(line, chunk, OUT_TYPE));
+    }
+}
+#else
 uvec4 words_to_store(uint line, uint chunk) {
     if (is_held_as_words(OUT_TYPE))
         return held_words(line * CHUNKS + chunk);
@@ -72,17 +96,6 @@ void store_unaligned(uint chunk_of_all) {
     store_unaligned_chunk(chunk_of_all / CHUNKS, chunk_of_all % CHUNKS, OUT_TYPE);
 }
 
-void store_elements(bool all_exist) {
-    UNROLLED(line, LINES) {
-        uint64_t address = item_address(line, 0);
-        UNROLLED(item, LINE_ITEMS) {
-            if (all_exist || item_exists(line, item))
-                store_element(address, OUT_TYPE, bits_to_store(line * LINE_ITEMS + item, OUT_TYPE));
-            address = after_item(address, item);
-        }
-    }
-}
-
 // To JOB_OUT.
 void store_tile() {
     // Packing comes before the choice of path, where it can merge with the elements' last step.
@@ -106,3 +119,4 @@ void store_tile() {
         CALL_SIXTEEN(store_unaligned, 0, LINES * CHUNKS);
     }
 }
+#endif

@@ -4,6 +4,7 @@
 // alignment. Positions rise by lane, then by item, then by subgroup.
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
+#define MOST_ITEMS ITEMS
 const uint TILE = THREADS * ITEMS;
 
 uint key_position(uint item) {

@@ -43,7 +43,11 @@ span part_scan(uint op, acc_t value, out acc_t total) {
     return lane;
 }
 
+#ifdef GENERAL
+const uint PART_SLOTS = THREADS;
+#else
 const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
+#endif
 // Calls take the two halves in turn, so none waits until all have read the last one's.
 shared acc_t part_totals[2 * PART_SLOTS];
 uint half_in_use = 0;
@@ -87,7 +91,7 @@ acc_t team_fold(uint op, acc_t value) {
 }
 
 #if defined(ACC_WIDE) && !defined(ACC_SCALED)
-uint item_low[ITEMS], item_high[ITEMS];
+uint item_low[MOST_ITEMS], item_high[MOST_ITEMS];
 
 acc_t item_of(uint i) {
     return JOINED(uvec2(item_low[i], item_high[i]));
@@ -98,7 +102,7 @@ void set_item(uint i, acc_t value) {
     item_high[i] = WORDS(value).y;
 }
 #else
-acc_t whole_items[ITEMS];
+acc_t whole_items[MOST_ITEMS];
 #define item_of(i) whole_items[i]
 #define set_item(i, value) whole_items[i] = value
 #endif

@@ -3,10 +3,16 @@
 // min, max and the arg forms all take the largest of unsigned keys: exact for denormals, which
 // float comparisons may flush, and with NaN as the largest key so that it is passed on.
 
-layout(constant_id = ID_FOLD) const uint FOLD = OP_SUM;
-const bool FINDS_INDEX = FOLD == OP_ARGMIN || FOLD == OP_ARGMAX;
-const bool SEEKS_LEAST = FOLD == OP_MIN || FOLD == OP_ARGMIN;
-const uint OP = FOLD <= OP_PROD ? FOLD : uint(OP_MAX);
+#if defined(ACC_SCALED)
+const uint FOLD = OP_PROD;
+#elif defined(ACC_FLOAT)
+const uint FOLD = OP_SUM;
+#else
+JOB_CONSTANT(FOLD, ID_FOLD, OP_SUM);
+#endif
+DERIVED bool FINDS_INDEX = FOLD == OP_ARGMIN || FOLD == OP_ARGMAX;
+DERIVED bool SEEKS_LEAST = FOLD == OP_MIN || FOLD == OP_ARGMIN;
+DERIVED uint OP = FOLD <= OP_PROD ? FOLD : uint(OP_MAX);
 
 #if defined(ACC_SCALED)
 
@@ -65,7 +71,7 @@ bits_t from_acc(acc_t key, uint type) {
 #ifdef ACC_FLOAT
 const uint INITIAL_TYPE = ACC_TYPE;
 #else
-const uint INITIAL_TYPE = OUT_TYPE;
+DERIVED uint INITIAL_TYPE = OUT_TYPE;
 #endif
 
 #if defined(ACC_EMULATED)

@@ -8,28 +8,39 @@
 // line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread
 // holds which element never depends on alignment, and so neither does the order of a fold.
 
-layout(constant_id = ID_ACROSS) const uint ACROSS = 1;
-layout(constant_id = ID_TEAM) const uint TEAM = 1;
-layout(constant_id = ID_CHUNKS) const uint CHUNKS = 1;
-layout(constant_id = ID_CHUNK) const uint CHUNK = 1;
-layout(constant_id = ID_LINES) const uint LINES = 1;
+JOB_POWER_OF_TWO(ACROSS, ID_ACROSS);
+JOB_POWER_OF_TWO(TEAM, ID_TEAM);
+JOB_CONSTANT(CHUNKS, ID_CHUNKS, 1);
+JOB_POWER_OF_TWO(CHUNK, ID_CHUNK);
+JOB_POWER_OF_TWO(LINES, ID_LINES);
 // A thread's columns are one in each of LINES slabs of `outer`. Otherwise they share their outer.
-layout(constant_id = ID_SLABS) const uint SLABS = 0;
+JOB_CONSTANT(SLABS, ID_SLABS, 0);
 // A thread's rows are a few 16-bit elements each, in and out, and fill its items. It takes adjacent
 // ones where it can move them in vectors.
-layout(constant_id = ID_ADJACENT) const uint ADJACENT = 0;
-layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from the line's end
+#ifdef GENERAL
+const uint ADJACENT = 0;
+#else
+JOB_CONSTANT(ADJACENT, ID_ADJACENT, 0);
+#endif
+JOB_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the line's end
 
-#define EACH_LINE(function) CALL_EIGHT(function, 0, LINES)
+DERIVED uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
+DERIVED uint LANES = TEAM < ROOM ? TEAM : ROOM;
+DERIVED uint PARTS = TEAM / LANES;
+DERIVED uint TEAMS = THREADS / TEAM;
+DERIVED uint LINE_ITEMS = CHUNKS * CHUNK;
+DERIVED uint ITEMS = LINES * LINE_ITEMS;
+DERIVED uint TILE = TEAM * LINE_ITEMS;
+DERIVED bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
 
-const uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
-const uint LANES = TEAM < ROOM ? TEAM : ROOM;
-const uint PARTS = TEAM / LANES;
-const uint TEAMS = THREADS / TEAM;
-const uint LINE_ITEMS = CHUNKS * CHUNK;
-const uint ITEMS = LINES * LINE_ITEMS;
-const uint TILE = TEAM * LINE_ITEMS;
-const bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
+// The lengths of a thread's arrays.
+#ifdef GENERAL
+layout(constant_id = ID_ITEMS) const uint MOST_ITEMS = 1;
+#define LINE_SLOTS MOST_LINES
+#else
+#define MOST_ITEMS ITEMS
+#define LINE_SLOTS LINES
+#endif
 
 uint block;            // which of the workgroups' sets of lines
 uint tile;             // along the line
@@ -37,8 +48,8 @@ uint64_t tile_start;   // its position there
 uint team_rank;        // of this thread
 uint first_position;   // of this thread's first element, within the tile
 uint64_t outer, inner; // the first line's place in [outer, extent, inner]
-int reach[LINES];      // from first_position to the end of the tile's elements; may be negative
-bool present[LINES];
+int reach[LINE_SLOTS]; // from first_position to the end of the tile's elements; may be negative
+bool present[LINE_SLOTS];
 bool adjacent;
 
 // The elements' bits.
@@ -50,6 +61,11 @@ uint team_lane() {
 
 uint team_part() {
     return team_rank / LANES;
+}
+
+void join_team(uint rank) {
+    team_rank = rank;
+    first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
 }
 
 // How far a line's item lies past the thread's first.
@@ -92,8 +108,7 @@ void find_tile() {
         block = group - tile * job.blocks;
     }
     uint thread = thread_index();
-    team_rank = thread / ACROSS % TEAM;
-    first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
+    join_team(thread / ACROSS % TEAM);
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
     uint64_t number = uint64_t(block) * (SLABS != 0 ? TEAMS : LINES * TEAMS) + team;
     adjacent = ADJACENT != 0 && REVERSE == 0 && number - team + LINES * TEAMS <= job.lines &&

@@ -1,6 +1,8 @@
 // Where a tile's elements lie in memory, for load.glsl and store.glsl. They move in whole chunks of
 // up to 16 bytes where those are aligned.
 
+#include "lib/view.glsl"
+
 uint64_t first_address, line_bytes, step_bytes;
 
 u64vec3 dense_strides() {
@@ -36,11 +38,12 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     uint chunk_bytes = CHUNK * size_of(type);
     bool whole = CHUNK > 1 && chunk_bytes >= 4 && strides.y == 1;
     u64vec2 bytes = strides.xz * size_of(type);
-    first_address = job.address[slot] + position * step_bytes + first_line_start(bytes);
+    first_address = open_array(slot) + position * step_bytes + first_line_start(bytes);
+    whole = whole && (!reads_view || view_has_chunks(type));
     line_bytes = line_distance(bytes);
     UNROLLED(line, LINES) {
         uint ragged = uint(max(reach[line], 0)) % CHUNK;
-        whole = whole && (uint(chunk_address(line, 0)) % chunk_bytes | ragged) == 0;
+        whole = whole && (uint(chunk_address(line, 0)) & chunk_bytes - 1 | ragged) == 0;
     }
     return whole;
 }
@@ -52,6 +55,13 @@ uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
+// From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.
+uint64_t after_item(uint64_t address, uint item) {
+    int64_t steps = int(item_position(item + 1) - item_position(item));
+    return address + (REVERSE != 0 ? -steps : steps) * step_bytes;
+}
+
+#ifndef GENERAL
 // A chunk of narrow elements may wait as words, in the places of its first elements. The loops'
 // bounds are constants, or the compiler would keep the elements in memory.
 const uint HELD_WORDS = CHUNK < 4 ? CHUNK : 4u;
@@ -81,12 +91,7 @@ bool holds_full_row() {
 bool holds_full_columns() {
     return ACROSS > 1 && item_exists(LINES - 1, LINE_ITEMS - 1);
 }
-
-// From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.
-uint64_t after_item(uint64_t address, uint item) {
-    int64_t steps = int(item_position(item + 1) - item_position(item));
-    return address + (REVERSE != 0 ? -steps : steps) * step_bytes;
-}
+#endif
 
 #include "lib/load.glsl"
 #include "lib/store.glsl"

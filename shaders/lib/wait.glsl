@@ -2,7 +2,7 @@
 // JOB_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
 // wait is bounded.
 
-layout(constant_id = ID_SPINS) const uint SPINS = 0;
+JOB_CONSTANT(SPINS, ID_SPINS, 0);
 
 // An entry carries 32 bits of value and its own ready mark, so it needs no fence. In GLSL, volatile
 // implies coherent.

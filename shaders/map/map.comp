@@ -7,7 +7,7 @@
 #include "lib/broadcast.glsl"
 #include "lib/compare.glsl"
 
-layout(constant_id = ID_MODE) const uint MODE = MODE_ADD;
+JOB_CONSTANT(MODE, ID_MODE, MODE_ADD);
 
 bool comparison(bits_t a_bits, bits_t b_bits) {
     standing a = standing_of(a_bits, IN_TYPE), b = standing_of(b_bits, SECOND_TYPE);

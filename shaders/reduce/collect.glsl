@@ -1,7 +1,7 @@
 // The same as finish.glsl where workgroups may wait, and a team is a whole workgroup: a line's last
 // one waits for the results of all. That saves the fences, which take microseconds.
 
-const uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
+DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 
 void collect(running total) {
     uint first = group_index() - tile;

@@ -14,6 +14,7 @@
 #include "lib/fold.glsl"
 #include "reduce/result.glsl"
 #include "reduce/finish.glsl"
+#include "reduce/stages.glsl"
 #ifdef ACC_SCALED
 const uint SPINS = 0;
 #define collect(total) total
@@ -23,7 +24,8 @@ const uint SPINS = 0;
 #endif
 
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
-const uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < 4 ? LINE_ITEMS : 4u;
+const uint MOST_STRANDS = 4;
+DERIVED uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < MOST_STRANDS ? LINE_ITEMS : MOST_STRANDS;
 
 #ifdef ACC_U32
 // Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of
@@ -48,10 +50,11 @@ acc_t thread_fold(uint line) {
     if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && !needs_keys)
         return greatest_float_key(line);
 #endif
-    acc_t folds[STRANDS];
+    acc_t folds[MOST_STRANDS];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(line * LINE_ITEMS + item);
-        folds[item % STRANDS] = item < STRANDS ? value : combine(OP, folds[item % STRANDS], value);
+        uint strand = OP != OP_SUM ? 0 : item % MOST_STRANDS;
+        folds[strand] = item < STRANDS ? value : combine(OP, folds[strand], value);
     }
     UNROLLED(i, STRANDS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
     return folds[0];
@@ -110,22 +113,31 @@ running thread_rounds(uint64_t start, uint spacing) {
         // Few values beat all that their part has seen, and only those need finding.
         if (overtakes(value, part_best))
             so_far = running(value, round * TILE + position_of(0, value));
-        part_best = part_fold(OP, so_far.value);
+        part_best = STAGE == STAGE_THREADS ? so_far.value : part_fold(OP, so_far.value);
     }
     return so_far;
 }
 
 void fold_line(uint line) {
-    running total = team_result(thread_result(line));
+    running own = STAGE == STAGE_TEAMS ? read_staged(line) : thread_result(line);
+    if (STAGE == STAGE_THREADS) {
+        write_staged(own);
+        return;
+    }
+    running total = team_result(own);
     write_result(line, job.tiles, tile, total.value, tile_start + total.position);
 }
 
 void main() {
     if (group_is_idle())
         return;
-    find_tile();
+    if (STAGE != STAGE_THREADS)
+        find_tile();
+    else if (!find_thread())
+        return;
     if (PASS == PASS_PLAIN) {
-        load_items();
+        if (STAGE != STAGE_TEAMS)
+            load_items();
         EACH_LINE(fold_line);
         return;
     }
@@ -133,7 +145,13 @@ void main() {
     // runs of tiles, so that its first of equals is the line's.
     bool finishes = SPINS != 0 || has_array(JOB_PARTIALS);
     uint64_t start = finishes ? tile_start : tile_start * job.rounds;
-    running total = team_result(thread_rounds(start, finishes ? job.tiles : 1));
+    running own =
+        STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? job.tiles : 1);
+    if (STAGE == STAGE_THREADS) {
+        write_staged(own);
+        return;
+    }
+    running total = team_result(own);
     if (SPINS != 0)
         collect(total);
     else if (finishes)

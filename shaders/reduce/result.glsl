@@ -1,6 +1,6 @@
 // A fold so far, and writing it out.
 
-layout(constant_id = ID_MEAN) const uint MEAN = 0; // divide by job.scalar
+JOB_CONSTANT(MEAN, ID_MEAN, 0); // divide by job.scalar
 
 struct running {
     acc_t value;

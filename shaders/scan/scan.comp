@@ -12,13 +12,13 @@
 #ifdef ACC_SCALED
 const uint CARRY_TYPE = TYPE_SCALED;
 #else
-const uint CARRY_TYPE = INITIAL_TYPE;
+DERIVED uint CARRY_TYPE = INITIAL_TYPE;
 #include "lib/wait.glsl"
 #include "scan/look_back.glsl"
 #endif
 
 // The fold of what each line's part has scanned so far.
-acc_t so_far[LINES];
+acc_t so_far[LINE_SLOTS];
 bool exclusive;
 
 // Folds `earlier` into each item of the chunk that starts at `first`, if `wanted`.
@@ -61,20 +61,21 @@ void scan_chunk(uint chunk_of_all) {
 }
 
 void scan_chunks() {
+#ifndef GENERAL
     // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
     if (PASS == PASS_LOOK_BACK && !has_flag(JOB_EXCLUSIVE)) {
         exclusive = false;
         UNROLLED(i, CHUNKS) scan_chunk(i);
         return;
     }
+#endif
     exclusive = has_flag(JOB_EXCLUSIVE);
-    CALL_SIXTEEN(scan_chunk, 0, LINES * CHUNKS);
-    CALL_SIXTEEN(scan_chunk, 16, LINES * CHUNKS);
+    CALL_EACH(scan_chunk, LINES * CHUNKS);
 }
 
 // A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
 #ifdef ACC_U32
-const bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
+DERIVED bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
 #else
 const bool WIDENS = false;
 #endif

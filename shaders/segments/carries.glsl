@@ -115,7 +115,7 @@ void fold_tail() {
     fold_rest(elements_in(JOB_IN, IN_TYPE), after - end_count, no_terms());
 }
 
-const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
+const uint SHARED_TAILS = THREADS / SUBGROUP;
 shared uvec4 subgroup_tails[SHARED_TAILS];
 shared bool subgroup_closed[SHARED_TAILS];
 

@@ -8,7 +8,7 @@
 #include "lib/element.glsl"
 #include "segments/table.glsl"
 
-layout(constant_id = ID_MODE) const uint MODE = LONG_COUNT;
+JOB_CONSTANT(MODE, ID_MODE, LONG_COUNT);
 
 Bytes4 count_of(uint stretch) {
     return Bytes4(job.address[JOB_COUNTS] + uint64_t(stretch) * 4);

@@ -8,7 +8,7 @@
 #include "lib/stripes.glsl"
 #include "segments/marks.glsl"
 
-layout(constant_id = ID_REVERSE) const uint REVERSE = 0;
+JOB_CONSTANT(REVERSE, ID_REVERSE, 0);
 
 uint64_t from;
 uint last, length;

@@ -10,7 +10,7 @@
 #include "lib/terms.glsl"
 #include "segments/stretch.glsl"
 
-layout(constant_id = ID_MEAN) const uint MEAN = 0;
+JOB_CONSTANT(MEAN, ID_MEAN, 0);
 
 // A state is an accumulator, and for the arg forms the winner's position after it.
 #if defined(ACC_SCALED)
@@ -26,7 +26,7 @@ const uint VALUE_WORDS = 1;
 #define VALUE(state) JOINED(uvec2((state).x, 0))
 #define STATE(value, position) uvec4(WORDS(value).x, position, 0, 0)
 #endif
-const uint STATE_WORDS = VALUE_WORDS + (FINDS_INDEX ? 1u : 0u);
+DERIVED uint STATE_WORDS = VALUE_WORDS + (FINDS_INDEX ? 1u : 0u);
 
 uvec4 no_terms() {
     return STATE(identity(OP), ~0u);

@@ -11,7 +11,7 @@
 #include "softmax/weights.glsl"
 #include "segments/stretch.glsl"
 
-layout(constant_id = ID_LOG) const uint LOG = 0;
+JOB_CONSTANT(LOG, ID_LOG, 0);
 
 #ifdef ACC_F64
 const uint STATE_WORDS = 4;
@@ -45,7 +45,8 @@ uvec4 merged(uvec4 a, uvec4 b) {
 
 acc_t masked(acc_t logit, bits_t mask, acc_t temperature) {
     if (is_float(MASK_TYPE))
-        return (temperature == 1 ? logit : logit / temperature) + to_real(mask, MASK_TYPE);
+        return combine(OP_SUM, temperature == 1 ? logit : logit / temperature,
+                       to_real(mask, MASK_TYPE));
     return mask == 0 ? -INFINITE : logit;
 }
 
@@ -53,7 +54,7 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
     acc_t logit =
         to_real(exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0, IN_TYPE);
     if (MASK_TYPE != TYPE_NONE) {
-        uint64_t place = (first_element + index) * job.in_strides[1] * size_of(MASK_TYPE);
+        uint64_t place = (first_element + index) * job.out_strides[1] * size_of(MASK_TYPE);
         bits_t mask = exists ? load_element(job.address[JOB_MASK] + place, MASK_TYPE) : 0;
         logit = masked(logit, mask, job_scalar());
     }
@@ -84,7 +85,7 @@ uvec4 read_summary(uint64_t from, uint segment) {
 
 acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
     acc_t peak = PEAK(summary), sum = SUM(summary);
-    acc_t value =
+    precise acc_t value =
         LOG != 0 ? distance_from(peak, logit) - logarithm(sum) : weight_from(peak, logit) / sum;
     return is_positive_and_finite(sum) ? value : sum == 0 && masked_zero ? acc_t(0) : NOT_A_NUMBER;
 }

@@ -11,7 +11,11 @@
 #include "lib/payload.glsl"
 #include "segments/table.glsl"
 
-shared uint board_low[TILE], board_high[IN_TYPE == TYPE_U64 || IN_TYPE == TYPE_F64 ? TILE : 1];
+#ifdef ACC_WIDE
+shared uint board_low[TILE], board_high[TILE];
+#else
+shared uint board_low[TILE], board_high[1];
+#endif
 // A bit for each position at which a segment starts, and for the one after the last.
 const uint HEAD_WORDS = TILE / 32 + 1;
 shared uint heads[HEAD_WORDS];

@@ -4,8 +4,9 @@
 #include "segments/marks.glsl"
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
-layout(constant_id = ID_REVERSE) const uint REVERSE = 0; // positions count from the last element
-layout(constant_id = ID_MODE) const uint MODE = SEGMENT_TAILS;
+#define MOST_ITEMS ITEMS
+JOB_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the last element
+JOB_CONSTANT(MODE, ID_MODE, SEGMENT_TAILS);
 
 uint marks; // from the present rows on
 uint first_end, end_count, first_element, element_count;

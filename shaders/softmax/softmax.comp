@@ -11,7 +11,7 @@
 #include "lib/exp.glsl"
 #include "softmax/logits.glsl"
 
-layout(constant_id = ID_LOG) const uint LOG = 0;
+JOB_CONSTANT(LOG, ID_LOG, 0);
 
 // Of a carried pass, in which a thread has one line.
 acc_t line_peak, line_sum;
@@ -45,7 +45,7 @@ void normalise_line(uint line) {
     if (!is_positive_and_finite(sum))
         norm = zeros ? acc_t(0) : NOT_A_NUMBER;
     UNROLLED(item, LINE_ITEMS) {
-        acc_t value = item_of(first + item);
+        precise acc_t value = item_of(first + item);
         value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
         set_item(first + item, value);
     }

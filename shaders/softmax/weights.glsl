@@ -1,6 +1,6 @@
 // Measuring logits from their line's peak.
 
-layout(constant_id = ID_MASK_TYPE) const uint MASK_TYPE = TYPE_NONE;
+JOB_CONSTANT(MASK_TYPE, ID_MASK_TYPE, TYPE_NONE);
 
 // With a float mask job.scalar is the temperature, which must be applied before the mask is added.
 // Otherwise it is 2 / temperature, and is applied to differences, which keeps large logits exact.
@@ -39,7 +39,8 @@ bool is_positive_and_finite(acc_t sum) {
 }
 
 acc_t logsumexp(acc_t peak, acc_t sum) {
-    if (is_positive_and_finite(sum))
-        return peak + logarithm(sum);
-    return sum == 0 ? -INFINITE : sum;
+    if (!is_positive_and_finite(sum))
+        return sum == 0 ? -INFINITE : sum;
+    precise acc_t result = peak + logarithm(sum);
+    return result;
 }

@@ -2,21 +2,32 @@
 
 #include "topk/threshold.glsl"
 
-layout(constant_id = ID_COUNTING) const uint COUNTING = COUNT_ROWS;
-layout(constant_id = ID_PLACES) const uint PLACES = 1;
-layout(constant_id = ID_COPIES) const uint COPIES = 1;
+JOB_CONSTANT(COUNTING, ID_COUNTING, COUNT_ROWS);
+JOB_POWER_OF_TWO(PLACES, ID_PLACES);
+JOB_POWER_OF_TWO(COPIES, ID_COPIES);
 
 // [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. So
 // few lanes meet at one counter, however skewed the keys are.
-const uint SLOTS = PLACES * COPIES;
-shared uint counters[DIGITS * SLOTS];
+DERIVED uint SLOTS = PLACES * COPIES;
+#ifdef GENERAL
+layout(constant_id = ID_COUNT_SLOTS) const uint MOST_SLOTS = 1;
+#else
+#define MOST_SLOTS SLOTS
+#endif
+shared uint counters[DIGITS * MOST_SLOTS];
+
+#ifdef ACC_WIDE
+#define MOST_PLACES 8
+#else
+#define MOST_PLACES 4
+#endif
 
 void count_keys(place here) {
     bits_t flip = bits_t(job.scalar);
     bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
     bool copies = has_array(JOB_OUT) && job.address[JOB_OUT] != job.address[JOB_IN];
-    uint slots[PLACES];
-    digit_place digits[PLACES];
+    uint slots[MOST_PLACES];
+    digit_place digits[MOST_PLACES];
     UNROLLED(turn, PLACES) {
         slots[turn] = (thread_index() + turn * COPIES) % SLOTS;
         digits[turn] = digit_at(job.low_bit + slots[turn] / COPIES * DIGIT_BITS);

@@ -4,7 +4,7 @@
 // its last such key. The words start as zeroes, and each pass rewrites them all with the other
 // parity, so they need no clearing between passes. Every wait is bounded.
 
-layout(constant_id = ID_SPINS) const uint SPINS = 1;
+JOB_CONSTANT(SPINS, ID_SPINS, 1);
 // Predecessors that are read at once. One at a time falls behind the rate at which tiles start.
 layout(constant_id = ID_WINDOW) const uint WINDOW = 1;
 

@@ -11,7 +11,7 @@
 #include "topk/threshold.glsl"
 #include "topk/digit.glsl"
 
-layout(constant_id = ID_SELECTING) const uint SELECTING = SELECT_TILES;
+JOB_CONSTANT(SELECTING, ID_SELECTING, SELECT_TILES);
 
 // A tile's counts of the keys ahead of the threshold, and of those that tie with it, share a word.
 #define TIE (1u << 16)
@@ -94,7 +94,8 @@ void main() {
     UNROLLED(item, ITEMS) own += standing(item, here.filled);
     uint so_far = sum_to_thread(own, SUBGROUPS), earlier = subgroupShuffle(so_far - own, 0);
     uvec2 before = uvec2(earlier % TIE, earlier / TIE);
-    Bytes8 tally = Bytes8(job.address[JOB_COUNTS] + uint64_t(group_index()) * 8);
+    uint64_t tally_address = job.address[JOB_COUNTS] + uint64_t(group_index()) * 8;
+    Bytes8 tally = Bytes8(address_if(has_array(JOB_COUNTS), tally_address));
     if (SELECTING == SELECT_TALLY) {
         if (thread_index() == THREADS - 1)
             tally.value = packUint2x32(uvec2(so_far % TIE, so_far / TIE));

@@ -25,6 +25,9 @@
 #define PROBE_LENGTH 4096
 #define PROBE_RUNS 5
 #define BUILDS_AT_ONCE 32
+/* On a GPU, the daemon specialises a kernel that has run this often. */
+#define RUNS_TO_RECUR 2
+#define ASK_EVERY_NS 2000000
 /* A slow case stops repeating after this much device time, once it has a median of three. */
 #define PATIENCE_NS 500000000
 
@@ -65,15 +68,29 @@ static vkm_status submit(struct bench *bench, const struct bench_case *c, size_t
     return vkm_submit(bench->client, steps, count, VKM_ARGS(vkm_bool("stats", 1)), job);
 }
 
+/* A daemon that does not answer has none. */
+static void await_pipelines(const struct bench *bench) {
+    for (bool pending = true; pending;) {
+        vkm_arg *facts = NULL;
+        vkm_query(bench->client, "status", &facts);
+        const vkm_arg *count = vkm_arg_find(facts, "pending_pipelines");
+        pending = count && count->value.u;
+        vkm_facts_free(facts);
+        if (pending)
+            nanosleep(&(struct timespec){.tv_nsec = ASK_EVERY_NS}, NULL);
+    }
+}
+
 void bench_build_pipelines(struct bench *bench, const struct suite *suite) {
     for (size_t first = 0; first < suite->count; first += BUILDS_AT_ONCE) {
         vkm_job *jobs[BUILDS_AT_ONCE] = {0};
         for (size_t i = 0; i < BUILDS_AT_ONCE && first + i < suite->count; i++)
-            submit(bench, &suite->cases[first + i], 1, &jobs[i]);
+            submit(bench, &suite->cases[first + i], RUNS_TO_RECUR, &jobs[i]);
         for (size_t i = 0; i < BUILDS_AT_ONCE; i++) {
             vkm_wait(jobs[i], -1);
             vkm_job_free(jobs[i]);
         }
+        await_pipelines(bench);
     }
 }
 
@@ -163,8 +180,12 @@ static bool time_runs(struct bench *bench, const struct bench_case *c, unsigned 
                       struct timing *timing, struct error *error) {
     /* The poison follows a first run, so a kernel that works only once is caught too. */
     uint64_t ns = 0, samples[MAX_REPEATS];
-    if (!run_once(bench, c, &ns, error) ||
-        !succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error) ||
+    for (int run = 0; run < RUNS_TO_RECUR; run++) {
+        if (!run_once(bench, c, &ns, error))
+            return false;
+    }
+    await_pipelines(bench);
+    if (!succeeded(data_poison(bench->client, bench->output, case_out_extent(c)), error) ||
         !warm_up(bench, c, ns, error))
         return false;
     unsigned count = 0;

@@ -30,8 +30,8 @@ vkm_status bench_open(struct bench *bench, const char *address, const struct sui
                       uint64_t warm_ns);
 void bench_close(struct bench *bench);
 
-/* Runs every case once, so that no pipeline's build leaves the device idle between two timings.
- * What fails here fails again in bench_measure(). */
+/* Has the daemon specialise every case's kernels, so that no build leaves the device idle between
+ * two timings. What fails here fails again in bench_measure(). */
 void bench_build_pipelines(struct bench *bench, const struct suite *suite);
 
 /* Fails if the daemon refuses the case or its output is wrong. */

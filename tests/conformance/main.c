@@ -18,6 +18,7 @@ static const char usage[] =
     "Each case runs through the lane, and must then give the same bits through nng.\n"
     "\n"
     "  --door lane|nng       only through this door\n"
+    "  --compare DIR         the daemon in DIR must give the same bits too\n"
     "  --full                every combination of type and option, not only every pair\n"
     "  --huge[=BITS]         only arrays of over 2^BITS elements, or 2^(BITS-4) to sort; the\n"
     "                        default, 32, needs up to 52 GB of device memory\n"
@@ -43,6 +44,7 @@ struct texts {
 struct options {
     uint64_t seed, jobs, huge_bits, shard, shards, sample;
     const char *door; /* NULL for both */
+    const char *compared;
     struct texts filters, expectations;
     int full, list, require_gpu, allow_device_error, verbose;
 };
@@ -79,6 +81,9 @@ static bool parse_value(struct options *options, int option, const char *text) {
     case 'd':
         options->door = text;
         return strcmp(text, "lane") == 0 || strcmp(text, "nng") == 0;
+    case 'c':
+        options->compared = text;
+        return true;
     case 'f':
         return append(&options->filters, text);
     default:
@@ -95,6 +100,7 @@ static void parse_options(int argc, char **argv, struct options *options) {
         {"verbose", no_argument, &options->verbose, 1},
         {"huge", optional_argument, NULL, 'H'},
         {"door", required_argument, NULL, 'd'},
+        {"compare", required_argument, NULL, 'c'},
         {"seed", required_argument, NULL, 's'},
         {"filter", required_argument, NULL, 'f'},
         {"shard", required_argument, NULL, 'S'},
@@ -177,8 +183,8 @@ struct doors {
 
 static bool find_doors(const char *only, struct doors *doors) {
     const char *named = getenv("VKMILL_ADDRESS"), *dir = named && *named ? named : doors->dir;
-    const struct door all[MAX_DOORS] = {{"lane", dir, true}, {"nng", doors->url, false}};
-    for (size_t i = 0; i < MAX_DOORS; i++)
+    const struct door all[] = {{"lane", dir, true}, {"nng", doors->url, false}};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (!only || strcmp(only, all[i].name) == 0)
             doors->list[doors->count++] = all[i];
     struct error error;
@@ -203,6 +209,8 @@ static bool run_cases(const struct options *options, const struct test_case **ca
     struct doors doors = {0};
     if (!find_doors(options->door, &doors))
         return false;
+    if (options->compared)
+        doors.list[doors.count++] = (struct door){"the other daemon", options->compared, true};
     vkm_client *client = NULL;
     vkm_arg *hello = NULL, *status = NULL;
     bool reached = vkm_connect(doors.list[0].address, &client) == VKM_OK &&

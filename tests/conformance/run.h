@@ -7,7 +7,7 @@
 
 /* A way to the daemon. */
 struct door {
-    const char *name; /* "lane" or "nng" */
+    const char *name;
     const char *address;
     bool shares; /* it has shared buffers */
 };

@@ -4,10 +4,10 @@
 
 #include "suite.h"
 
-enum { MAX_DOORS = 2 };
+enum { MAX_DOORS = 3 };
 
 struct runner {
-    const struct door *doors; /* the first is checked against the reference, the next against it */
+    const struct door *doors; /* the first is checked against the reference, the rest against it */
     size_t door_count;
     const struct test_case *const *cases;
     size_t count;

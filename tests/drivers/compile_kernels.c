@@ -93,7 +93,8 @@ static void the_common_kernels_compile(void **state) {
         collect_on_vector(tensor(dtypes[i], SHAPE(1 << 20)));
     }
     for (size_t i = 0; i < kernel_count; i++) {
-        struct gpu_pipeline *pipeline = gpu_pipeline_create(gpu, &kernels[i], &error);
+        struct gpu_pipeline *pipeline =
+            gpu_pipeline_create(gpu, &kernels[i], (struct gpu_binary){0}, NULL, &error);
         if (!pipeline)
             fail_msg("%s", error.message);
         gpu_pipeline_destroy(gpu, pipeline);

@@ -25,10 +25,18 @@ struct trial {
 };
 
 /* A recipe needs a device only for its pipelines, which nothing here asks for. */
-enum progress pipelines_get(struct pipelines *pipelines, const struct kernel *kernel,
-                            bool needed_now, const struct gpu_pipeline **pipeline,
-                            struct error *error) {
-    (void)pipelines, (void)kernel, (void)needed_now, (void)pipeline, (void)error;
+struct kernel_entry *pipelines_hold(struct pipelines *pipelines, const struct kernel *kernel) {
+    (void)pipelines, (void)kernel;
+    abort();
+}
+
+enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, struct error *error) {
+    (void)entry, (void)cost, (void)error;
+    abort();
+}
+
+void kernel_entry_let_go(struct kernel_entry *entry) {
+    (void)entry;
     abort();
 }
 

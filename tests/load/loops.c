@@ -23,6 +23,9 @@
 /* Unsent jobs can be billions, so their latencies are recorded in this many groups. */
 #define UNSENT_GROUPS UINT64_C(4096)
 
+/* On a GPU, the daemon specialises a kernel that has run this often. */
+#define RUNS_TO_RECUR 2
+
 static bool drain(struct session *session) {
     while (session->in_flight > 0) {
         if (!job_collect(session, -1))
@@ -34,8 +37,8 @@ static bool drain(struct session *session) {
 static bool prime_size(struct session *session, uint64_t size) {
     const struct mix *mix = &session->plan->mix;
     struct tally *tally = session->tally;
-    for (size_t i = 0; i < mix->op_count; i++) {
-        struct work work = workload_make(session->workload, mix->ops[i], size);
+    for (size_t i = 0; i < RUNS_TO_RECUR * mix->op_count; i++) {
+        struct work work = workload_make(session->workload, mix->ops[i / RUNS_TO_RECUR], size);
         if (!job_submit(session, work, time_now()) || !drain(session) || !check_remainders(session))
             return false;
         /* A job that the daemon refuses when it is alone is not worth timing. */

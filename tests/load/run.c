@@ -13,6 +13,18 @@ static bool run_stage(struct crew *crew, double seconds, struct error *error) {
     return crew_begin(crew, seconds, error) && crew_await(crew, error);
 }
 
+/* The daemon builds specialised kernels behind the jobs that recur. Past the timeout, the run goes
+ * on without them. */
+static bool await_pipelines(const struct plan *plan, struct error *error) {
+    int64_t deadline = time_now() + time_of_seconds(plan->timeout);
+    for (struct status status; status_fetch(plan, &status, error);) {
+        if (!status.pending_pipelines || time_now() >= deadline)
+            return true;
+        sleep_until(time_now() + ASK_EVERY);
+    }
+    return false;
+}
+
 static uint64_t noise_jobs(const struct crew *crew) {
     const struct plan *plan = crew->plan;
     return plan->scenario == SCENARIO_NOISY ? crew->tallies[plan->clients].jobs : 0;
@@ -68,8 +80,8 @@ static bool measure(struct crew *crew, struct outcome *outcome, struct error *er
 static bool run_crew(const struct plan *plan, struct outcome *outcome, struct error *error) {
     struct crew crew;
     bool done = crew_open(&crew, plan, error) && crew_await(&crew, error) &&
-                run_stage(&crew, plan->warm_up, error) && measure(&crew, outcome, error) &&
-                run_stage(&crew, 0, error);
+                await_pipelines(plan, error) && run_stage(&crew, plan->warm_up, error) &&
+                measure(&crew, outcome, error) && run_stage(&crew, 0, error);
     crew_kill_all(&crew);
     add_faults(&crew, outcome);
     crew_close(&crew);

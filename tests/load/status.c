@@ -7,8 +7,6 @@
 #include "proto/printable.h"
 #include "timing.h"
 
-#define ASK_EVERY (10 * MILLISECOND)
-
 static uint64_t number(const vkm_arg *facts, const char *name) {
     const vkm_arg *fact = vkm_arg_find(facts, name);
     return fact && fact->kind == VKM_ARG_UINT ? fact->value.u : 0;
@@ -25,6 +23,7 @@ static void read_facts(const vkm_arg *facts, struct status *status) {
         .jobs = number(facts, "jobs"),
         .submissions = number(facts, "submissions"),
         .pipelines = number(facts, "pipelines"),
+        .pending_pipelines = number(facts, "pending_pipelines"),
         .held = {.clients = number(facts, "clients"),
                  .buffers = number(facts, "buffers"),
                  .device_bytes = number(facts, "memory.used_bytes"),

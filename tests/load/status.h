@@ -5,6 +5,9 @@
 #include "plan.h"
 #include "proto/error.h"
 
+/* How often a wait for a change asks again. */
+#define ASK_EVERY (10 * MILLISECOND)
+
 /* What clients hold. Whoever asks counts as one of them. */
 struct holdings {
     uint64_t clients, buffers, device_bytes, shared_bytes;
@@ -13,7 +16,7 @@ struct holdings {
 struct status {
     char device[128]; /* printable */
     bool device_is_cpu;
-    uint64_t jobs, submissions, pipelines;
+    uint64_t jobs, submissions, pipelines, pending_pipelines;
     struct holdings held;
 };
 

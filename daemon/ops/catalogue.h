@@ -1,0 +1,13 @@
+/* The kernels that are built before any job asks for them. */
+#ifndef OPS_CATALOGUE_H
+#define OPS_CATALOGUE_H
+
+#include "daemon/ops/tuning.h"
+
+typedef void catalogue_visitor(void *context, const struct kernel *kernel);
+
+/* Visits every general kernel that any plan can need and, on a GPU, the specialised kernels of
+ * common jobs on vectors. The commonest come first, and a kernel may come more than once. */
+void catalogue_list(const struct tuning *tuning, catalogue_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,21 @@
+#include "daemon/ops/views.h"
+
+bool view_is_readable(const struct layout *layout) {
+    return !layout->pack_lanes && layout->elements > 1 && layout->elements <= UINT32_MAX;
+}
+
+uint32_t view_describe(const struct layout *layout, struct job_record *record) {
+    uint32_t count = 0;
+    for (uint32_t axis = layout->ndim; axis-- > 0;) {
+        uint64_t length = layout->shape[axis], stride = layout->strides[axis];
+        if (length == 1)
+            continue;
+        if (count && stride == record->in_strides[count - 1] * record->shape[count - 1]) {
+            record->shape[count - 1] *= length;
+            continue;
+        }
+        record->in_strides[count] = stride;
+        record->shape[count++] = length;
+    }
+    return count;
+}

@@ -1,0 +1,50 @@
+// Reading an input that is not dense where it lies. The kernel works out each element's offset as if
+// the input were dense, so the order of a fold does not depend on strides, and source_of() turns
+// that offset into the element's address. Such an input has fewer than 2^32 elements.
+
+JOB_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in job.shape and job.in_strides; 0 for a dense input
+
+bool reads_view;
+uint64_t view_address;
+#ifdef GENERAL
+#define view_length(axis) uint(job.shape[axis])
+#define view_stride(axis) job.in_strides[axis]
+#else
+uint view_lengths[JOB_MAX_DIMS];
+uint64_t view_strides[JOB_MAX_DIMS];
+#define view_length(axis) view_lengths[axis]
+#define view_stride(axis) view_strides[axis]
+#endif
+
+// Returns what the offsets in the array at `slot` count from.
+uint64_t open_array(uint slot) {
+    reads_view = VIEW_AXES != 0 && slot == JOB_IN;
+    view_address = job.address[slot];
+#ifndef GENERAL
+    UNROLLED(axis, VIEW_AXES) {
+        view_lengths[axis] = uint(job.shape[axis]);
+        view_strides[axis] = job.in_strides[axis];
+    }
+#endif
+    return reads_view ? 0 : view_address;
+}
+
+uint64_t source_of(uint64_t address, uint type) {
+    if (!reads_view)
+        return address;
+    uint rest = uint(address >> findMSB(size_of(type)));
+    uint64_t offset = 0;
+    UNROLLED(axis, VIEW_AXES) {
+        uint above = axis + 1 < VIEW_AXES ? rest / view_length(axis) : 0;
+        offset += (rest - above * view_length(axis)) * view_stride(axis);
+        rest = above;
+    }
+    return view_address + offset * size_of(type);
+}
+
+// Whether each aligned chunk of the dense form is an aligned chunk of the view too.
+bool view_has_chunks(uint type) {
+    uint misfits = view_length(0) | uint(view_address) / size_of(type);
+    UNROLLED(axis, VIEW_AXES) misfits |= axis == 0 ? 0 : uint(view_stride(axis));
+    return view_stride(0) == 1 && misfits % CHUNK == 0;
+}

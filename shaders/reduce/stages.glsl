@@ -1,0 +1,53 @@
+// The first pass over the long rows of a transposed input, in two dispatches. There the threads of a
+// team would each read another part of memory, whereas neighbouring rows lie side by side.
+//
+// So in STAGE_THREADS neighbouring threads take neighbouring rows. Each folds just the items that
+// it would fold as a member of its row's team, and writes that result to JOB_OUT. STAGE_TEAMS takes
+// those results from JOB_IN in place of the elements, and goes on as usual. The order of the fold,
+// and so every bit, is that of a dense input.
+
+JOB_CONSTANT(STAGE, ID_STAGE, STAGE_BOTH);
+
+// The entry of a row in an array [job.tiles, TEAM, job.outer].
+uint64_t staged_address(uint slot, uint64_t row) {
+    uint64_t entry = uint64_t(tile * TEAM + team_rank) * job.outer + row;
+#if defined(ACC_WIDE) || defined(ACC_SCALED)
+    return job.address[slot] + entry * 16;
+#else
+    return job.address[slot] + entry * 8;
+#endif
+}
+
+// STAGE_THREADS calls this in place of find_tile(). It is false for a thread that has no work.
+bool find_thread() {
+    uint64_t number = uint64_t(group_index()) * THREADS + thread_index();
+    uint place = uint(quotient(number, job.outer));
+    outer = number - place * job.outer;
+    inner = 0;
+    adjacent = false;
+    present[0] = true;
+    tile = place / TEAM;
+    join_team(place % TEAM);
+    if (tile < job.tiles)
+        enter_tile(uint64_t(tile) * TILE);
+    return tile < job.tiles;
+}
+
+void write_staged(running own) {
+    uvec4 words = PACKED(own.value, own.position);
+#if defined(ACC_WIDE) || defined(ACC_SCALED)
+    Bytes16(staged_address(JOB_OUT, outer)).value = words;
+#else
+    Bytes8(staged_address(JOB_OUT, outer)).value = packUint2x32(words.xz);
+#endif
+}
+
+running read_staged(uint line) {
+    uint64_t address = staged_address(JOB_IN, present[line] ? outer + line * TEAMS : 0);
+#if defined(ACC_WIDE) || defined(ACC_SCALED)
+    uvec4 words = Bytes16(address).value;
+#else
+    uvec4 words = unpackUint2x32(Bytes8(address).value).xxyy;
+#endif
+    return running(UNPACKED(words), words.z);
+}
