@@ -22,7 +22,7 @@ struct options {
     gid_t group;  /* or NO_GROUP */
     int ready_fd; /* or -1 */
     uint64_t metrics_port;
-    struct amount memory, user_memory, client_memory;
+    struct amount memory, user_memory, client_memory, spare_memory;
     struct amount shared, user_shared, client_shared;
     struct amount clients, user_clients, user_queue_bytes;
     uint64_t user_queue, client_queue;

@@ -14,7 +14,8 @@
 #define PROTO_MAX_SPAN_BYTES (UINT64_C(1) << 48)
 #define PROTO_MAX_IN_FLIGHT 256
 #define PROTO_MAX_BUFFERS 65536
-#define PROTO_MAX_RESERVED_BUFFERS 1024 /* by one request */
+#define PROTO_MAX_CHOSEN_HANDLE (UINT64_C(1) << 40) /* The daemon's own handles lie above it. */
+#define PROTO_MAX_RESERVED_BUFFERS 1024             /* by one request */
 #define PROTO_MAX_SHARED_BUFFERS 4096
 #define PROTO_MAX_NAMED_BUFFERS 2048 /* each is up to 17 of the values in the reply to `list` */
 #define PROTO_MAX_NAME_BYTES 255

@@ -16,7 +16,7 @@
 /* A shared buffer's file is a whole number of these, and at least one. */
 #define LANE_FILE_UNIT 4096
 /* The longest that a client spins, whatever `spin_ns` says. */
-#define LANE_MAX_SPIN_NS 200000
+#define LANE_MAX_SPIN_NS 2000000
 
 /* Holds the replies to a full load of small jobs. Longer messages pass through in pieces. */
 #define LANE_RING_BYTES 32768

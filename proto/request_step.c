@@ -16,6 +16,7 @@ enum {
     DATA,
     BUFFER,
     OFFSET,
+    NEW,
     STEP,
     OUTPUT,
     TENSOR_KEYS
@@ -59,6 +60,11 @@ static bool decode_place(const struct field *keys, enum role role, struct operan
         return FAIL(error, VKM_BAD_MESSAGE, "key \"data\" or \"buffer\" is missing");
     if (keys[OFFSET].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "offset needs key \"buffer\", which is missing");
+    if (!field_bool(&keys[NEW], &operand->is_new, error))
+        return false;
+    if (operand->is_new && (!keys[BUFFER].value || keys[STRIDES].value || keys[PACK_LANES].value))
+        return FAIL(error, VKM_BAD_MESSAGE,
+                    "new needs key \"buffer\", and takes no strides or packing");
     operand->buffer_at = field_wide_at(&keys[BUFFER]);
     operand->offset_at = field_wide_at(&keys[OFFSET]);
     return field_bytes(&keys[DATA], &operand->data, &operand->data_size, error) &&
@@ -122,6 +128,7 @@ static bool decode_tensor(const msgpack_object *map, enum role role, struct earl
         [DATA] = {.name = input ? "data" : NULL},
         [BUFFER] = {.name = "buffer"},
         [OFFSET] = {.name = "offset"},
+        [NEW] = {.name = input ? NULL : "new"},
     };
     operand->given = true;
     return fields_match(&(struct field){.name = "a tensor", .value = map}, FIELD_KEY, keys,

@@ -68,6 +68,7 @@ VKM_API size_t vkm_dtype_size(vkm_dtype dtype);
 #define VKM_TENSOR_STRIDED 1u      /* `strides` needs it, unless they are C order's own */
 #define VKM_TENSOR_INTERMEDIATE 2u /* set by vkm_intermediate() */
 #define VKM_TENSOR_VIEW 4u         /* set by vkm_view() */
+#define VKM_TENSOR_NEW 8u /* an output for which the job makes `buffer`: vkm_buffer_declare() */
 
 /* An array in the caller's memory (`data`) or in a buffer (`buffer` and `offset`).
  * Start from zeroes: without strides and packing it is dense, in C order.
@@ -188,6 +189,12 @@ VKM_API vkm_status vkm_stop_daemon(vkm_client *client);
 
 /* Device memory, zeroed, that lasts until it is freed or its client closes. */
 VKM_API vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+/* A resident buffer that has no memory yet. This call does not wait for the daemon. The buffer gets
+ * its memory from the one job that has it as a dense output with VKM_TENSOR_NEW and no offset,
+ * which nothing else in that job may name. Later jobs may use it at once. It then holds just that
+ * output's bytes. If the job fails, the buffer stays without memory, and using it is
+ * VKM_BAD_HANDLE. */
+VKM_API vkm_status vkm_buffer_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer);
 /* Host memory, zeroed, that the GPU reads and writes in place; it lasts as long. A tensor names it
  * by `buffer` and `offset`, like any buffer. From submitting a job until it has ended, leave alone
  * the ranges that it uses, with any gaps in them. Through an nng URL this is VKM_UNSUPPORTED. */

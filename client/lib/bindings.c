@@ -16,6 +16,10 @@ static bool bind_place(struct binding *binding, const vkm_client *client, struct
     const vkm_tensor *tensor = binding->tensor;
     if (!tensor_check_place(tensor, &binding->layout, client, error))
         return false;
+    binding->is_new = binding->output && tensor->flags & VKM_TENSOR_NEW;
+    if (binding->is_new && !tensor->buffer)
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "VKM_TENSOR_NEW needs a buffer of vkm_buffer_declare()");
     if (tensor->buffer) {
         binding->route = ROUTE_BUFFER;
         binding->handle = tensor->buffer->handle;

@@ -26,6 +26,7 @@ struct binding {
     bool is_read;  /* an output that is some input's source */
     bool is_replaced; /* a later output covers every one of its bytes */
     bool is_view;     /* an input that sees its source through `layout` and `offset` */
+    bool is_new;      /* an output whose buffer the job makes */
     bool suits_staging;
     enum route route;
     uint64_t handle;

@@ -5,6 +5,7 @@
 
 #include "client/lib/call.h"
 #include "client/lib/transfer.h"
+#include "proto/bounds.h"
 
 static struct call *ask_for_buffer(vkm_client *client, uint64_t size, int file,
                                    struct error *error) {
@@ -100,6 +101,17 @@ vkm_status buffer_make(vkm_client *client, uint64_t size, const enum mapping_kin
 
 vkm_status vkm_buffer_alloc(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
     return buffer_make(client, size, NULL, buffer);
+}
+
+vkm_status vkm_buffer_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
+    struct error error;
+    if (!require(buffer, "buffer", &error) || !(*buffer = buffer_create(client, &error)))
+        return conclude(false, &error);
+    (*buffer)->size = size;
+    pthread_mutex_lock(&client->lock);
+    (*buffer)->handle = client->declared_buffers++ % PROTO_MAX_CHOSEN_HANDLE + 1;
+    pthread_mutex_unlock(&client->lock);
+    return VKM_OK;
 }
 
 vkm_status vkm_buffer_alloc_shared(vkm_client *client, uint64_t size, vkm_buffer **buffer) {

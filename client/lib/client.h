@@ -40,6 +40,7 @@ struct vkm_client {
     struct queue cancel_queue;
     struct queue link_queue;
     uint64_t last_id;
+    uint64_t declared_buffers;
     uint64_t last_in_chain; /* what the next request through nng comes `after` */
     struct inbox inbox;
     struct beacon beacon;

@@ -55,14 +55,15 @@ static bool take_on_host(struct binding *input, struct binding *output, struct e
 
 bool flow_relate_input(const struct bindings *bindings, struct binding *input,
                        struct error *error) {
-    /* A buffer needs no link but to carry a length. */
-    if (!input->on_host && !(input->route == ROUTE_BUFFER && bindings->any_may_vary))
+    /* A buffer needs no link but to carry a length, or while it is new. */
+    if (!input->on_host && !(input->route == ROUTE_BUFFER &&
+                             (bindings->any_may_vary || input->tensor->flags & VKM_TENSOR_NEW)))
         return true;
     for (struct binding *earlier = input; earlier != bindings->items;) {
         earlier--;
         if (!earlier->output)
             continue;
-        if (earlier->tensor == input->tensor && earlier->may_vary) {
+        if (earlier->tensor == input->tensor && (earlier->may_vary || earlier->is_new)) {
             set_source(input, earlier);
             return true;
         }

@@ -47,7 +47,7 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
     bool has_data = travels && !binding->output;
     open_map(packet, binding->name,
              2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
-                 (in_buffer ? 2 : 0));
+                 (in_buffer ? 2 : 0) + binding->is_new);
     packet_name(packet, "dtype");
     packet_name(packet, dtype_name(layout->dtype));
     pack_key_uints(packer, "shape", layout->shape, layout->ndim);
@@ -61,6 +61,8 @@ static void pack_tensor(struct packet *packet, const struct binding *binding) {
         pack_wide(packet, "buffer", binding->handle);
         pack_wide(packet, "offset", binding->offset);
     }
+    if (binding->is_new)
+        pack_key_bool(packer, "new", true);
     if (has_data)
         pack_data(packet, &binding->host);
     else if (travels)

@@ -44,7 +44,8 @@ static bool ask(vkm_client *client, struct reservation *reservation, uint64_t sc
 /* Returns whether the client already holds temporary buffers. */
 static bool note_reserving(vkm_client *client) {
     pthread_mutex_lock(&client->lock);
-    client->temporaries.ever_held = true;
+    client->temporaries.reservations++;
+    client->temporaries.reserving++;
     bool holds = client->temporaries.held != 0;
     pthread_mutex_unlock(&client->lock);
     return holds;
@@ -68,8 +69,19 @@ bool temporaries_reserve(vkm_client *client, struct call *describe, struct reser
         reserved = ask(client, reservation, scratch_bytes, error);
         temporaries_admit(client);
     }
+    pthread_mutex_lock(&client->lock);
+    client->temporaries.reserving--;
+    pthread_mutex_unlock(&client->lock);
     pthread_mutex_unlock(&client->temporaries.gate);
     return reserved;
+}
+
+uint64_t temporaries_lull(vkm_client *client) {
+    const struct temporaries *temporaries = &client->temporaries;
+    pthread_mutex_lock(&client->lock);
+    uint64_t lull = temporaries->held || temporaries->reserving ? 0 : temporaries->reservations + 1;
+    pthread_mutex_unlock(&client->lock);
+    return lull;
 }
 
 void temporaries_count_freed(vkm_client *client) {
@@ -104,7 +116,7 @@ bool temporaries_may_be_cause(vkm_client *client, vkm_status status) {
     if (status != VKM_NO_MEMORY)
         return false;
     pthread_mutex_lock(&client->lock);
-    bool ever_held = client->temporaries.ever_held;
+    bool ever_held = client->temporaries.reservations != 0;
     pthread_mutex_unlock(&client->lock);
     return ever_held;
 }

@@ -24,9 +24,10 @@ struct parked {
 
 /* One client's. The client's lock guards all but the gate. */
 struct temporaries {
-    pthread_mutex_t gate; /* held while buffers are reserved; taken before the client's lock */
-    size_t held;          /* buffers */
-    bool ever_held;
+    pthread_mutex_t gate;  /* held while buffers are reserved; taken before the client's lock */
+    size_t held;           /* buffers */
+    unsigned reserving;    /* threads */
+    uint64_t reservations; /* that have ever begun */
     TAILQ_HEAD(, parked) parked;
 };
 
@@ -48,6 +49,8 @@ static inline uint64_t temporaries_placeholder(const void *owner) {
  * fails as it does. */
 bool temporaries_reserve(vkm_client *client, struct call *describe, struct reservation *reservation,
                          struct error *error);
+/* Numbers the present time without temporary buffers, from 1; or is 0 while the client has any. */
+uint64_t temporaries_lull(vkm_client *client);
 /* Counts one buffer less, once the request to free it has been sent. */
 void temporaries_count_freed(vkm_client *client);
 

@@ -5,7 +5,8 @@
 
 #include "client/lib/buffer.h"
 
-#define KNOWN_FLAGS (VKM_TENSOR_STRIDED | VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW)
+#define KNOWN_FLAGS                                                                                \
+    (VKM_TENSOR_STRIDED | VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW | VKM_TENSOR_NEW)
 
 static bool check_unused_bits(const vkm_tensor *tensor, struct error *error) {
     if (tensor->flags & ~KNOWN_FLAGS)

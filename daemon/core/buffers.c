@@ -79,7 +79,7 @@ static uint64_t scratch_bytes(const struct buffer *buffer) {
  * `sign` of -1 takes it off them. */
 static void count(const struct buffer *buffer, int sign) {
     uint64_t in_pool = sign * (buffer->region.slab->slot_size + scratch_bytes(buffer));
-    uint64_t charged = sign * (pool_slot_size(buffer->size) + scratch_bytes(buffer));
+    uint64_t charged = sign * (buffer->charged + scratch_bytes(buffer));
     if (buffer->temporary) {
         buffer->memory->temporary += in_pool;
         buffer->account->temporary += charged;
@@ -137,10 +137,10 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct m
     buffer->region = claim->region;
     claim->region = (struct region){0};
     buffer->account = table->account;
-    uint64_t bytes = pool_slot_size(buffer->size);
+    buffer->charged = pool_slot_size(buffer->size);
     count(buffer, 1);
-    buffer->account->held += bytes;
-    table->device_bytes += bytes;
+    buffer->account->held += buffer->charged;
+    table->device_bytes += buffer->charged;
     return buffer;
 }
 
@@ -150,15 +150,26 @@ static void *report_lost(uint64_t handle, struct error *error) {
     return NULL;
 }
 
+static struct handle **node_of(const struct buffer_table *table, uint64_t handle) {
+    return tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+}
+
+struct buffer *buffers_peek(const struct buffer_table *table, uint64_t handle) {
+    struct handle **node = node_of(table, handle);
+    return node ? (*node)->buffer : NULL;
+}
+
 static struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
                                   struct error *error) {
-    struct handle **node = tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+    struct handle **node = node_of(table, handle);
     if (node)
         return *node;
     if (handle >= table->registry->first_lost && handle < table->registry->end_lost)
         return report_lost(handle, error);
     error_set(error, VKM_BAD_HANDLE,
-              "buffer %" PRIu64 " was freed, or is not a handle of this connection", handle);
+              "buffer %" PRIu64 " was freed, %sor is not a handle of this connection", handle,
+              handle <= PROTO_MAX_CHOSEN_HANDLE ? "was to hold the result of a job that failed, "
+                                                : "");
     return NULL;
 }
 
@@ -184,7 +195,7 @@ static void release_if_unused(struct buffer *buffer) {
     if (buffer->uses || (buffer->holders && !buffer->lost))
         return;
     if (buffer->region.slab) {
-        buffer->account->held -= pool_slot_size(buffer->size);
+        buffer->account->held -= buffer->charged;
         memory_release(buffer->memory, &buffer->region);
     }
     if (buffer->holders)
@@ -239,7 +250,7 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
         table->shared_count--;
         table->shared_bytes -= buffer->mapping->file_size;
     } else if (entry->made_it && !buffer->lost) {
-        table->device_bytes -= pool_slot_size(buffer->size);
+        table->device_bytes -= buffer->charged;
     }
     destroy_handle(entry);
     return true;
@@ -250,10 +261,19 @@ void buffers_remove_all(struct buffer_table *table) {
     *table = (struct buffer_table){.account = table->account, .registry = table->registry};
 }
 
+void buffer_pin(struct buffer *buffer) {
+    buffer->uses++;
+}
+
+void buffer_unpin(struct buffer *buffer) {
+    buffer->uses--;
+    release_if_unused(buffer);
+}
+
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes) {
     const struct gpu_place *place = &buffer->region.place;
     note_use(buffer);
-    buffer->uses++;
+    buffer_pin(buffer);
     buffer->writers += writes;
     return (struct use){.address = place->block->address + place->offset + offset,
                         .size = size,
@@ -264,7 +284,6 @@ struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, boo
 
 void buffer_end_use(const struct use *use) {
     note_use(use->buffer);
-    use->buffer->uses--;
     use->buffer->writers -= use->writes;
-    release_if_unused(use->buffer);
+    buffer_unpin(use->buffer);
 }

@@ -16,11 +16,13 @@ struct device_account {
 struct buffer {
     LIST_ENTRY(buffer) link;
     uint64_t size;
-    unsigned holders;               /* handles, and its name */
-    unsigned uses;                  /* by jobs; it lasts while it has either */
-    unsigned writers;               /* of those */
-    bool published;                 /* now or ever, and so read-only */
-    bool lost;                      /* with the device */
+    uint64_t charged; /* of a resident one, against the quotas */
+    unsigned holders; /* handles, and its name */
+    unsigned uses;    /* by jobs; it lasts while it has either */
+    unsigned writers; /* of those */
+    bool published;   /* now or ever, and so read-only */
+    bool lost;        /* with the device */
+    bool is_unsure;   /* The job that is to write all of it may yet fail: see results.c. */
     struct device_account *account; /* of a resident one: its table's */
     struct memory *memory;
     struct region region;    /* of a shared buffer, only its place */
@@ -67,6 +69,8 @@ struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, u
 /* One more handle to a buffer that exists. */
 bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buffer *buffer,
                         struct error *error);
+/* The buffer of that handle, lost or not; or NULL. */
+struct buffer *buffers_peek(const struct buffer_table *table, uint64_t handle);
 /* The buffer, if it is in the table and has `size` bytes from `offset`. */
 struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
                             uint64_t size, struct error *error);
@@ -82,7 +86,9 @@ void buffer_let_go(struct buffer *buffer);
  * table's `device_bytes` is left to the caller. */
 void buffer_lose(struct buffer *buffer);
 
-/* A job holds a buffer through its use. */
+/* A job holds a buffer through a pin, or through its use of a range. */
+void buffer_pin(struct buffer *buffer);
+void buffer_unpin(struct buffer *buffer);
 struct use buffer_use(struct buffer *buffer, uint64_t offset, uint64_t size, bool writes);
 void buffer_end_use(const struct use *use);
 

@@ -7,6 +7,7 @@
 
 /* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
 #define MAX_STAGING_BYTES (UINT64_C(1) << 30)
+#define SPARE_STAGING_BYTES (UINT64_C(64) << 20)
 
 /* Giving back the heap's free pages can take milliseconds, so it waits for this long a lull. */
 #define LULL_MS 1000
@@ -74,8 +75,9 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     TAILQ_INIT(&core->active);
     TAILQ_INIT(&core->to_attach);
     memory_init(&core->memory[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
-                settings->quotas.memory);
-    memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES);
+                settings->quotas.memory, settings->quotas.spare_memory);
+    memory_init(&core->memory[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST, MAX_STAGING_BYTES,
+                SPARE_STAGING_BYTES);
     sharing_init(&core->sharing, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
                  settings->quotas.shared);
     core->pipelines = pipelines_create(loop, gpu, &core->settings.tuning, settings->cache_dir,
@@ -87,7 +89,8 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
      * an earlier daemon, and each fits the 53 bits of a double. */
     uv_timeval64_t now = {0};
     uv_gettimeofday(&now);
-    core->last_handle = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+    core->last_handle =
+        PROTO_MAX_CHOSEN_HANDLE + (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
     core->first_handle = core->last_handle;
     core->registry.first_lost = settings->past.first_handle;
     core->registry.end_lost = settings->past.first_handle ? core->first_handle : 0;

@@ -93,7 +93,7 @@ struct poller {
 };
 void core_add_poller(struct core *core, struct poller *poller);
 /* For how long it pays a client to spin for a reply from this device. */
-uint32_t core_client_spin_ns(const struct core *core);
+uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores);
 
 struct client *client_open(struct core *core, uid_t uid, struct error *error);
 /* Counts bytes of messages that the transport holds for the client, until they are let go or the

@@ -1,24 +1,31 @@
 #include "daemon/core/memory.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-/* A repeated job finds its memory again, and other programs soon get back what is not in use. */
-#define SPARE_MS 2000
-#define TRIM_PERIOD_MS 500
-/* Spare host memory that outlives that, so that a small job after a pause allocates nothing. */
+/* Spare memory stays this long within the limit on it, so that a job after a pause allocates
+ * nothing. Past that limit or this many blocks, it stays just long enough for a job that repeats.
+ */
+#define SPARE_MS 600000
+#define EXCESS_MS 2000
+#define MAX_SPARE_BLOCKS 512
+#define TRIM_PERIOD_MS 250
+/* Other programs may soon need the device's memory once less than this part of it is free. */
+#define SCARCE_DIVISOR 4
+/* Spare host memory that stays for good, so that a small job allocates nothing. */
 #define WARM_HOST_BYTES (UINT64_C(8) << 20)
 /* Others pass a claim that waits for room only this often. Then they wait behind it, so that work
  * in flight drains and the claim either fits or never will. */
 #define MAX_OVERTAKES 64
 
 void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum gpu_memory kind,
-                 uint64_t limit) {
-    *memory = (struct memory){.gpu = gpu, .kind = kind};
+                 uint64_t limit, uint64_t spare_limit) {
+    *memory = (struct memory){.gpu = gpu, .kind = kind, .spare_limit = spare_limit};
     pool_init(&memory->pool, limit);
     TAILQ_INIT(&memory->evicted);
     TAILQ_INIT(&memory->destroying);
     uv_timer_init(loop, &memory->trim);
-    memory->trim.data = memory->shrink.data = memory;
+    memory->trim.data = memory->shrink.data = memory->survey.data = memory;
 }
 
 void memory_finish(struct memory *memory) {
@@ -57,13 +64,19 @@ static void start_shrink(struct memory *memory) {
     uv_queue_work(memory->trim.loop, &memory->shrink, destroy_blocks, on_blocks_destroyed);
 }
 
-/* Gives back the slabs that have been spare since `latest`, down to `floor` spare bytes. */
-static void shrink(struct memory *memory, uint64_t latest, uint64_t floor) {
-    struct slab *slab;
-    while (memory->pool.spare > floor && (slab = pool_evict(&memory->pool, latest))) {
+static bool evict(struct memory *memory, uint64_t latest) {
+    struct slab *slab = pool_evict(&memory->pool, latest);
+    if (slab) {
         TAILQ_INSERT_TAIL(&memory->evicted, slab, spare_link);
         memory->changing++;
     }
+    return slab != NULL;
+}
+
+/* Gives back the slabs that have been spare since `latest`, down to `floor` spare bytes. */
+static void shrink(struct memory *memory, uint64_t latest, uint64_t floor) {
+    while (memory->pool.spare > floor && evict(memory, latest))
+        continue;
     start_shrink(memory);
 }
 
@@ -76,10 +89,35 @@ static uint64_t warm_bytes(const struct memory *memory) {
     return memory->kind == GPU_MEMORY_HOST ? WARM_HOST_BYTES : 0;
 }
 
+static uint64_t time_before(const struct memory *memory, uint64_t ms) {
+    uint64_t now = uv_now(memory->trim.loop);
+    return now > ms ? now - ms : 0;
+}
+
+static void survey(uv_work_t *work) {
+    struct memory *memory = work->data;
+    memory->free_on_device = gpu_free_memory(memory->gpu);
+}
+
+static void on_surveyed(uv_work_t *work, int status) {
+    (void)status;
+    struct memory *memory = work->data;
+    memory->surveying = false;
+    if (memory->free_on_device < gpu_info(memory->gpu)->memory_size / SCARCE_DIVISOR)
+        shrink(memory, time_before(memory, TRIM_PERIOD_MS), 0);
+}
+
 static void on_trim(uv_timer_t *timer) {
     struct memory *memory = timer->data;
-    uint64_t now = uv_now(timer->loop);
-    shrink(memory, now > SPARE_MS ? now - SPARE_MS : 0, warm_bytes(memory));
+    while (memory->pool.spare_count > MAX_SPARE_BLOCKS &&
+           evict(memory, time_before(memory, EXCESS_MS)))
+        continue;
+    shrink(memory, time_before(memory, EXCESS_MS), MAX(memory->spare_limit, warm_bytes(memory)));
+    shrink(memory, time_before(memory, SPARE_MS), warm_bytes(memory));
+    if (memory->kind == GPU_MEMORY_DEVICE && memory->pool.spare && !memory->surveying) {
+        memory->surveying = true;
+        uv_queue_work(timer->loop, &memory->survey, survey, on_surveyed);
+    }
     if (memory->pool.spare <= warm_bytes(memory))
         uv_timer_stop(timer);
 }
@@ -181,8 +219,12 @@ static enum progress attempt(struct memory *memory, struct claim *claim, struct 
                              claim->size, largest);
     if (must_yield(memory, claim))
         return PROGRESS_WAITING;
-    if (pool_take(pool, claim->size, &claim->region))
+    /* With little room left, a loose fit could take what the next claim needs. */
+    bool fits_closely = claim->is_lasting || pool->used + 2 * claim->size > pool->limit / 2;
+    if (pool_take(pool, claim->size, fits_closely, &claim->region))
         return PROGRESS_DONE;
+    if (claim->only_reuses)
+        return PROGRESS_WAITING;
 
     bool fits = pool_slot_size(claim->size) <= pool->limit - pool->reserved;
     if (fits && !claim->refused)
@@ -211,6 +253,8 @@ enum progress memory_claim(struct memory *memory, struct claim *claim, struct er
     }
     enum progress progress = attempt(memory, claim, error);
     if (progress == PROGRESS_WAITING && !claim->growing) {
+        if (claim->only_reuses)
+            return progress;
         memory->starved = memory->starved ? memory->starved : claim;
         return progress;
     }

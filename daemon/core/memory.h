@@ -16,7 +16,11 @@ struct memory {
     uint64_t kept, temporary;
     unsigned changing; /* blocks being created or destroyed */
     uint64_t changes;  /* that have ended */
+    uint64_t spare_limit;
     uv_timer_t trim;
+    uv_work_t survey; /* asks the driver for the next member */
+    uint64_t free_on_device;
+    bool surveying;
 
     struct claim *starved; /* the claim that has waited longest for room */
     unsigned overtakes;    /* of it, by others */
@@ -25,14 +29,16 @@ struct memory {
     struct slab_list evicted, destroying;
 };
 
-/* The wish for a region. It starts as zeroes but for the first five members. */
+/* The wish for a region. It starts as zeroes but for the first seven members. */
 struct claim {
     uint64_t size;
     bool impatient; /* its job holds a region already, so it waits for nothing but the driver */
     bool blocks_temporaries; /* Its client cannot free its temporary buffers while the claim waits.
                               */
-    bool is_temporary;       /* It is for a temporary buffer. */
-    uint64_t beside; /* the part of memory.temporary that earlier claims of its request hold */
+    bool is_lasting;         /* It is for an ordinary buffer. */
+    bool only_reuses;  /* It waits for its client's jobs in flight rather than grow the pool. */
+    bool is_temporary; /* It is for a temporary buffer. */
+    uint64_t beside;   /* the part of memory.temporary that earlier claims of its request hold */
     struct region region;
 
     bool growing; /* a thread is using the claim */
@@ -44,8 +50,9 @@ struct claim {
     uv_work_t work;
 };
 
+/* Up to `spare_limit` bytes that have been released stay ready for minutes. */
 void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum gpu_memory kind,
-                 uint64_t limit);
+                 uint64_t limit, uint64_t spare_limit);
 /* Once the loop has ended, and every region has been released. */
 void memory_finish(struct memory *memory);
 

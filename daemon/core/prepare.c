@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define AMPLE_IN_FLIGHT_BYTES (UINT64_C(256) << 20)
+
 /* The buffer is known to have the range. */
 static struct use *use(struct task *task, const struct binding *binding, uint64_t size,
                        bool writes) {
@@ -17,14 +19,17 @@ static struct use *use(struct task *task, const struct binding *binding, uint64_
 
 static struct use *bind_buffer(struct task *task, struct binding *binding, uint64_t size,
                                bool writes) {
-    binding->buffer =
+    struct buffer *buffer =
         buffers_find(&task->client->buffers, binding->handle, binding->offset, size, &task->error);
-    if (binding->buffer && writes && binding->buffer->published) {
+    if (!buffer)
+        return NULL;
+    binding->buffer = buffer;
+    if (writes && buffer->published) {
         error_set(&task->error, VKM_DENIED, "buffer %" PRIu64 " was published, so it is read-only",
                   binding->handle);
         return NULL;
     }
-    return binding->buffer ? use(task, binding, size, writes) : NULL;
+    return use(task, binding, size, writes);
 }
 
 static bool bind_steps(struct task *task) {
@@ -74,6 +79,7 @@ static bool bind_request(struct task *task) {
         return bind_transfer(task);
     case COMMAND_ALLOC:
         task->claims[GPU_MEMORY_DEVICE].size = request->size;
+        task->claims[GPU_MEMORY_DEVICE].is_lasting = true;
         return true;
     default:
         task->claims[GPU_MEMORY_HOST].size = request->size;
@@ -108,11 +114,25 @@ static enum progress claim_staging(struct task *task) {
     return claim(task, GPU_MEMORY_HOST, task->claims[GPU_MEMORY_HOST].size);
 }
 
+/* A client that queues large jobs faster than they run would otherwise have the driver allocate for
+ * each. Two in flight keep the device busy, and their memory then serves the next. */
+static bool has_enough_in_flight(const struct task *task, uint64_t size) {
+    const struct client *client = task->client;
+    uint64_t earlier =
+        client->scratch_bytes - task->scratch_bytes + client->result_bytes - task->result_bytes;
+    return earlier >= MAX(2 * size, AMPLE_IN_FLIGHT_BYTES);
+}
+
+enum progress task_claim_device(struct task *task) {
+    struct claim *wanted = &task->claims[GPU_MEMORY_DEVICE];
+    wanted->blocks_temporaries = task->client->buffers.temporary_bytes != 0;
+    wanted->only_reuses =
+        task->request.command == COMMAND_RUN && has_enough_in_flight(task, wanted->size);
+    return claim(task, GPU_MEMORY_DEVICE, wanted->size || wanted->is_lasting);
+}
+
 static enum progress claim_device(struct task *task) {
-    task->claims[GPU_MEMORY_DEVICE].blocks_temporaries = task->client->buffers.temporary_bytes != 0;
-    enum progress progress =
-        claim(task, GPU_MEMORY_DEVICE,
-              task->claims[GPU_MEMORY_DEVICE].size || task->request.command == COMMAND_ALLOC);
+    enum progress progress = task_claim_device(task);
     if (progress == PROGRESS_FAILED && task->recipe->varies)
         error_prefix(&task->error, "scratch for the most that compact or runs could give");
     return progress;
@@ -168,6 +188,8 @@ static enum progress write_commands(struct task *task) {
     if (task->request.command == COMMAND_ALLOC &&
         !reserve_add_buffer(task, &task->claims[GPU_MEMORY_DEVICE]))
         return PROGRESS_FAILED;
+    if (task->recipe->has_results && task->state != TASK_BEGUN)
+        results_queue(task);
     task_write_commands(task);
     return PROGRESS_DONE;
 }
@@ -178,9 +200,19 @@ enum progress task_prepare(struct task *task) {
      * is thus sure to give it back, so a client can always fill and empty the temporary buffers
      * that other jobs wait for. */
     static stage first_phase[] = {
-        bind_buffers, find_pipelines,       await_twins,   quota_charge_device,
-        claim_device, quota_charge_staging, claim_staging, start_copy,
-        await_copy,   write_commands,       NULL,
+        results_await_earlier,
+        results_allocate,
+        bind_buffers,
+        find_pipelines,
+        await_twins,
+        quota_charge_device,
+        claim_device,
+        quota_charge_staging,
+        claim_staging,
+        start_copy,
+        await_copy,
+        write_commands,
+        NULL,
     };
     static stage later_phase[] = {task_plan_phase, find_pipelines, task_claim_extra, write_commands,
                                   NULL};

@@ -142,7 +142,7 @@ enum progress quota_charge_device(struct task *task) {
     struct client *client = task->client;
     const struct quotas *quotas = quotas_of(client);
     struct claim *claim = &task->claims[GPU_MEMORY_DEVICE];
-    bool allocates = task->request.command == COMMAND_ALLOC || task->reservation;
+    bool allocates = claim->is_lasting || task->reservation;
     if ((!claim->size && !allocates) ||
         claim->size > quotas->memory) /* The pool refuses the second. */
         return PROGRESS_DONE;

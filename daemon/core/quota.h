@@ -6,7 +6,7 @@
 
 /* Each is named as vkmilld's option is, less its "max-". */
 struct quotas {
-    uint64_t memory, user_memory, client_memory; /* of the device */
+    uint64_t memory, user_memory, client_memory, spare_memory; /* of the device */
     uint64_t shared, user_shared, client_shared;
     uint64_t clients, user_clients;
     uint64_t user_queue, client_queue;

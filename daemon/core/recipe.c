@@ -43,6 +43,7 @@ static bool check_steps(struct recipe *recipe, const struct tuning *tuning, uint
             bool input = i < OPERATION_MAX_INPUTS;
             if (input && !check_data(operand, error))
                 return request_blame_operand(request, index, i, error);
+            recipe->has_results |= operand->is_new;
             if (!input && operand_is_inline(operand))
                 *reply_bytes += operand->layout.span;
         }
@@ -115,6 +116,7 @@ bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct erro
     for (uint32_t step = 0; step < request->step_count; step++) {
         if (!ops_plan(&request->steps[step], tuning, &recipe->steps[step].plan, error))
             return request_blame_step(request, step, error);
+        recipe->may_fail |= recipe->varies || recipe->steps[step].plan.may_fail;
         recipe->footprint +=
             sizeof *recipe->steps + recipe->steps[step].plan.count * sizeof(struct dispatch);
     }

@@ -15,7 +15,8 @@ static const struct pace gpu_pace = {.has_bus = true,
                                      .gather_ns = 10000,
                                      .busy_spin_ns = 2000000,
                                      .idle_spin_ns = 200000,
-                                     .client_spin_ns = 100000};
+                                     .client_spin_ns = 100000,
+                                     .ample_client_spin_ns = 2000000};
 /* A CPU device needs the cores itself. */
 static const struct pace cpu_pace = {.batch_cost = 4 * MIB,
                                      .level_cost = MIB / 8,
@@ -23,7 +24,8 @@ static const struct pace cpu_pace = {.batch_cost = 4 * MIB,
                                      .large_may_join = 16 * MIB,
                                      .busy_spin_ns = 20000,
                                      .idle_spin_ns = 20000,
-                                     .client_spin_ns = 10000};
+                                     .client_spin_ns = 10000,
+                                     .ample_client_spin_ns = 10000};
 
 static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];

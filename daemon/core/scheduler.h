@@ -22,7 +22,8 @@ struct pace {
     uint64_t gather_ns;
     /* The loop spins for this long after anything happened, with work in flight and without. */
     uint64_t busy_spin_ns, idle_spin_ns;
-    uint32_t client_spin_ns;
+    /* Clients spin this long before they sleep: usually, and when there are cores to spare. */
+    uint32_t client_spin_ns, ample_client_spin_ns;
 };
 
 struct scheduler {

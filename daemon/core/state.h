@@ -53,6 +53,8 @@ struct client {
     uint32_t cancel_count; /* of the tasks; they have a limit of their own */
     uint64_t task_bytes, repeat_bytes, transport_bytes;
     uint64_t scratch_bytes; /* that its jobs hold or are getting, a new buffer included */
+    uint64_t result_bytes;  /* in the new buffers of its jobs that have not ended */
+    uint32_t unsure_results;
 
     uint64_t next_piece_due_ms; /* until then, a stop waits for more of its transfer */
 

@@ -105,6 +105,8 @@ void exchange_turn_away(struct exchange *exchange, const struct error *error) {
 static void release_device(struct task *task) {
     stop_note_task(task);
     task_release_pipelines(task);
+    if (task->recipe->has_results)
+        results_end(task);
     for (; task->job.use_count; task->job.use_count--)
         buffer_end_use(&task->uses[task->job.use_count - 1]);
     mapping_destroy(task->mapping);

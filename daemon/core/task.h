@@ -61,6 +61,7 @@ struct task {
     struct reservation *reservation; /* of `reserve`, until its buffers exist */
     uint32_t new_buffers;            /* that it has added, with handles from request.buffer on */
     uint64_t scratch_bytes, staging_bytes; /* charged against the quotas */
+    uint64_t result_bytes;                 /* in the new buffers of its outputs */
     uint64_t twin_bytes;                   /* of its uses, in shared buffers that have a twin */
     struct mapping *mapping;               /* of `share`, until it is a buffer's */
     struct reply_stats stats;
@@ -99,6 +100,8 @@ void task_work(struct task *task, uint64_t bytes, uv_work_cb work);
 /* prepare.c: turns the first task of an inbox into a job, with its buffers, pipelines and memory.
  */
 enum progress task_prepare(struct task *task);
+/* Claims the device memory that the task has been charged for. */
+enum progress task_claim_device(struct task *task);
 /* commands.c: gives the commands of the task's phase their pipelines, and lets go of those. */
 void task_take_pipelines(struct task *task);
 void task_release_pipelines(struct task *task);
@@ -124,6 +127,14 @@ void reserve_end(struct task *task);
 /* Adds a buffer to the client's table with the claim's region, for the task to zero. `alloc` makes
  * its one buffer so too. */
 struct buffer *reserve_add_buffer(struct task *task, struct claim *claim);
+
+/* results.c: the new buffers of a `run`. The first two are stages of preparing. */
+enum progress results_await_earlier(struct task *task);
+enum progress results_allocate(struct task *task);
+void results_queue(struct task *task);
+/* Whether later jobs count on a queued task's results. */
+bool results_are_in_use(const struct task *task);
+void results_end(struct task *task);
 
 /* stop.c */
 /* Whether a daemon that is stopping still takes this request. */

@@ -8,8 +8,9 @@ void core_add_poller(struct core *core, struct poller *poller) {
     SLIST_INSERT_HEAD(&core->pollers, poller, link);
 }
 
-uint32_t core_client_spin_ns(const struct core *core) {
-    return core->scheduler.pace->client_spin_ns;
+uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores) {
+    const struct pace *pace = core->scheduler.pace;
+    return has_ample_cores ? pace->ample_client_spin_ns : pace->client_spin_ns;
 }
 
 bool core_advance_clients(struct core *core) {

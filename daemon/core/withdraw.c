@@ -13,7 +13,8 @@
 static bool withdraw(struct task *task, vkm_status reason) {
     struct client *client = task->client;
     ranking_remove(&client->core->deadlines, &task->deadline);
-    if (task->state == TASK_BEGUN || task->withdrawal || task->failed)
+    if (task->state == TASK_BEGUN || task->withdrawal || task->failed ||
+        (task->state == TASK_READY && results_are_in_use(task)))
         return false;
     task->withdrawal = reason;
     if (task->state == TASK_READY) {

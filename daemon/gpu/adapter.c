@@ -77,6 +77,7 @@ static void query(struct adapter *adapter) {
     adapter->maintenance4.maxBufferSize = UINT64_MAX;
     if (has_promoted(adapter, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
         adapter->subgroups.pNext = &adapter->maintenance4;
+    adapter->has_budget = has_extension(adapter, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     if (has_extension(adapter, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME)) {
         adapter->host_memory.sType =
             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT;

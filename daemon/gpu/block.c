@@ -85,6 +85,19 @@ static bool can_import_memfd(struct gpu *gpu) {
     return imported;
 }
 
+/* A heap's budget is what this process uses of it, and what it could still get. */
+uint64_t gpu_free_memory(const struct gpu *gpu) {
+    if (!gpu->adapter->has_budget)
+        return UINT64_MAX;
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 properties = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
+    vkGetPhysicalDeviceMemoryProperties2(gpu->adapter->handle, &properties);
+    uint32_t heap = gpu->memory.memoryTypes[gpu->memory_types[GPU_MEMORY_DEVICE]].heapIndex;
+    return budget.heapBudget[heap] - MIN(budget.heapUsage[heap], budget.heapBudget[heap]);
+}
+
 bool block_choose_memory(struct gpu *gpu, struct error *error) {
     /* All buffers of one usage allow the same types. */
     VkBuffer probe;

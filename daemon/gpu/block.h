@@ -34,4 +34,7 @@ struct gpu_block *gpu_block_import(struct gpu *gpu, void *bytes, uint64_t size,
                                    struct error *error);
 void gpu_block_destroy(struct gpu *gpu, struct gpu_block *block);
 
+/* The device memory that no program holds, or UINT64_MAX if the driver does not tell. */
+uint64_t gpu_free_memory(const struct gpu *gpu);
+
 #endif

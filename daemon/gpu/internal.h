@@ -26,6 +26,7 @@ struct adapter {
     VkPhysicalDeviceSubgroupSizeControlProperties subgroups;
     VkPhysicalDeviceMaintenance4Properties maintenance4;
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host_memory; /* zeroes without the extension */
+    bool has_budget;                                             /* VK_EXT_memory_budget */
     struct features features;
     uint32_t queue_family;
     uint32_t timestamp_bits; /* 0 if no queue family will do */

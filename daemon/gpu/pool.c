@@ -10,8 +10,8 @@
 #define LARGEST_SLAB (UINT64_C(8) << 20)
 /* Drivers round to pages of this size anyway. */
 #define LARGE_STEP (UINT64_C(64) << 10)
-/* A spare large slab is reused if that wastes no more than the size divided by this. */
-#define REUSE_WASTE_DIVISOR 8
+/* A close fit wastes no more than the size divided by this. */
+#define CLOSE_WASTE_DIVISOR 8
 
 void pool_init(struct pool *pool, uint64_t limit) {
     *pool = (struct pool){.limit = limit};
@@ -52,13 +52,25 @@ static void take_slot(struct pool *pool, struct slab *slab, struct region *regio
 static void end_spare(struct pool *pool, struct slab *slab) {
     TAILQ_REMOVE(&pool->spares, slab, spare_link);
     pool->spare -= slab->size;
+    pool->spare_count--;
 }
 
-bool pool_take(struct pool *pool, uint64_t size, struct region *region) {
-    uint64_t least = pool_slot_size(size), most = least + least / REUSE_WASTE_DIVISOR;
-    struct slab *slab = TAILQ_FIRST(&pool->open[class_of(size)]);
-    while (slab && (slab->slot_size < least || slab->slot_size > most))
-        slab = TAILQ_NEXT(slab, open_link);
+/* The smallest that fits. Among equals it is the latest, so that the others can age and go back. */
+static struct slab *best_large_slab(const struct pool *pool, uint64_t least, uint64_t most) {
+    struct slab *best = NULL;
+    for (struct slab *slab = TAILQ_LAST(&pool->open[POOL_CLASSES], slab_list);
+         slab && !(best && best->size == least); slab = TAILQ_PREV(slab, slab_list, open_link)) {
+        if (slab->size >= least && slab->size <= most && (!best || slab->size < best->size))
+            best = slab;
+    }
+    return best;
+}
+
+bool pool_take(struct pool *pool, uint64_t size, bool fits_closely, struct region *region) {
+    uint64_t least = pool_slot_size(size);
+    uint64_t most = least + least / (fits_closely ? CLOSE_WASTE_DIVISOR : 1);
+    struct slab *slab = size > POOL_LARGEST_SLOT ? best_large_slab(pool, least, most)
+                                                 : TAILQ_FIRST(&pool->open[class_of(size)]);
     if (!slab)
         return false;
     if (is_empty(slab))
@@ -83,6 +95,7 @@ void pool_give(struct pool *pool, struct region *region, uint64_t now) {
     slab->spare_since = now;
     TAILQ_INSERT_TAIL(&pool->spares, slab, spare_link);
     pool->spare += slab->size;
+    pool->spare_count++;
 }
 
 struct slab *pool_reserve(struct pool *pool, uint64_t size) {

@@ -33,6 +33,7 @@ struct pool {
     uint64_t reserved;                       /* in slabs, from pool_reserve() to pool_forget() */
     uint64_t used;                           /* in slots that are taken */
     uint64_t spare;                          /* in slabs with no slot taken */
+    uint32_t spare_count;                    /* of those slabs */
     struct slab_list open[POOL_CLASSES + 1]; /* with a free slot; the last holds the large ones */
     struct slab_list spares;                 /* the oldest first */
 };
@@ -41,8 +42,8 @@ void pool_init(struct pool *pool, uint64_t limit);
 /* What a region of this size, which is at most the limit, takes of a new slab. */
 uint64_t pool_slot_size(uint64_t size);
 
-/* False if no slab has room. */
-bool pool_take(struct pool *pool, uint64_t size, struct region *region);
+/* False if no slab has room. Unless it `fits_closely`, a large region may take twice its size. */
+bool pool_take(struct pool *pool, uint64_t size, bool fits_closely, struct region *region);
 void pool_give(struct pool *pool, struct region *region, uint64_t now);
 
 /* Growing: reserve a slab for a region of this size, give it a block of slab->size bytes, then take

@@ -80,6 +80,7 @@ static void build_counting(struct builder *builder, const struct step *step, str
     dispatch->kernel.constants[ID_IN_TYPE] = x->dtype;
     dispatch->kernel.constants[ID_OUT_TYPE] = counts.dtype;
     dispatch_bind(dispatch, JOB_OUT, counts);
+    dispatch->checks = true;
     struct job_record *record = &dispatch->record;
     record->lines = x->elements;
     record->extent = row_length(step);

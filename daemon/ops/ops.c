@@ -182,11 +182,13 @@ static bool has_results(const struct step *step) {
     return false;
 }
 
-static void mark_dispatches_after_risks(struct plan *plan) {
+static void mark_risks(struct plan *plan) {
     bool risked = false;
     for (uint32_t i = 0; i < plan->count; i++) {
         struct dispatch *dispatch = &plan->dispatches[i];
         dispatch->record.flags |= risked ? JOB_AFTER_RISK : 0;
+        plan->may_fail |= dispatch->checks || dispatch->kernel.constants[ID_SPINS] ||
+                          dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
         risked =
             risked || dispatch->checks || dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
     }
@@ -227,6 +229,6 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
         plan_free(plan);
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
-    mark_dispatches_after_risks(plan);
+    mark_risks(plan);
     return true;
 }

@@ -39,6 +39,7 @@ struct plan {
     uint32_t count;
     uint64_t scratch_size, snapshot_offset;
     uint64_t cost; /* roughly the bytes that the kernels read and write */
+    bool may_fail; /* a kernel checks its data, or waits for another workgroup */
 };
 
 /* The mean, of a plan that has a dispatch. */

@@ -203,13 +203,15 @@ static void read_requests(struct lane *lane) {
 }
 
 /* With more busy clients than cores, those that spin would take the time of those that work. Then
- * half the cores may spin, and the other clients sleep. */
+ * half the cores may spin, and the other clients sleep. With few, a client may spin through a job
+ * of some length. */
 static void advise(struct lane *lane) {
     struct lanes *lanes = lane->lanes;
     unsigned others = lanes->spinners - (lane->spin_ns && lanes->spinners);
     bool spins = lanes->crowd + 1 < lanes->cores || others < lanes->cores / 2;
     lanes->spinners = others + spins;
-    uint32_t spin_ns = spins ? core_client_spin_ns(lanes->core) : 0;
+    uint32_t spin_ns =
+        spins ? core_client_spin_ns(lanes->core, lanes->crowd <= lanes->cores / 4) : 0;
     if (spin_ns != lane->spin_ns)
         atomic_store_explicit(&lane->memory->spin_ns, spin_ns, memory_order_relaxed);
     lane->spin_ns = spin_ns;
@@ -288,7 +290,7 @@ bool lanes_start_polling(struct lanes *lanes, struct error *error) {
     lanes->cores = uv_available_parallelism();
     lanes->spare_calls.size = sizeof(struct call) + SHORT_REQUEST_BYTES;
     lanes->ringers = ringers_create(MIN(howmany(lanes->cores, CORES_PER_RINGER), MAX_RINGERS),
-                                    core_client_spin_ns(lanes->core), error);
+                                    core_client_spin_ns(lanes->core, false), error);
     lanes->poller = (struct poller){.poll = poll_lanes, .doze = doze};
     core_add_poller(lanes->core, &lanes->poller);
     return lanes->ringers != NULL;

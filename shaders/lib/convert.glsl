@@ -94,6 +94,12 @@ bits_t from_real(real_t value, uint type) {
     return type == TYPE_F16 ? float_to_half(uintBitsToFloat(single)) : single;
 }
 
+// The same for a result of arithmetic. Which NaN an operation passes on depends on the order in which
+// a compiler puts its operands, so every NaN becomes the same one.
+bits_t from_result(real_t value, uint type) {
+    return isnan(value) ? quiet_nan_bits(type) : from_real(value, type);
+}
+
 bits_t real_to_integer(real_t value, uint type) {
     bits_t highest = is_signed(type) ? top_bit(type) - 1 : all_bits(type);
     real_t beyond = real_t(top_bit(type)) * (is_signed(type) ? 1 : 2);

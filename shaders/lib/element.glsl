@@ -59,6 +59,10 @@ bits_t infinity_bits(const uint type) {
     return top_bit(type) - bits_t(1ul << fraction_bits(type));
 }
 
+bits_t quiet_nan_bits(const uint type) {
+    return infinity_bits(type) | infinity_bits(type) >> 1;
+}
+
 // -1 for 0.
 int highest_bit(uint64_t value) {
     uvec2 words = unpackUint2x32(value);

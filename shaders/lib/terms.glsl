@@ -21,7 +21,7 @@ acc_t to_acc(bits_t bits, uint type) {
 }
 
 bits_t from_acc(acc_t value, uint type) {
-    return from_real(unscaled(value), type);
+    return from_result(unscaled(value), type);
 }
 
 #elif defined(ACC_EMULATED)
@@ -36,7 +36,7 @@ acc_t to_acc(bits_t bits, uint type) {
 }
 
 bits_t from_acc(acc_t value, uint type) {
-    return from_real(value, type);
+    return from_result(value, type);
 }
 
 #else
@@ -60,7 +60,7 @@ bits_t from_acc(acc_t key, uint type) {
     if (!is_float(type))
         return key ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
     if (key == all_bits(type))
-        return infinity_bits(type) | infinity_bits(type) >> 1; // the quiet NaN
+        return quiet_nan_bits(type);
     // The identity, key 0, lies below every float and stands for the infinity at that end.
     key = max(key, top_bit(type) - 1 - infinity_bits(type)) ^ direction;
     return key ^ (key >= top_bit(type) ? top_bit(type) : all_bits(type));

@@ -56,7 +56,7 @@ real_t real_arithmetic(real_t a, real_t b) {
 }
 
 bits_t float_arithmetic(bits_t a, bits_t b) {
-    return from_real(real_arithmetic(to_real(a, IN_TYPE), to_real(b, SECOND_TYPE)), WORK_TYPE);
+    return from_result(real_arithmetic(to_real(a, IN_TYPE), to_real(b, SECOND_TYPE)), WORK_TYPE);
 }
 #endif
 

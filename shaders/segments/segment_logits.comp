@@ -70,7 +70,7 @@ uint64_t summary_address(uint64_t summaries, uint segment) {
 void write_segment(uint64_t to, uint segment, uvec4 state) {
     if (OUT_TYPE != TYPE_NONE)
         store_element(to + uint64_t(segment) * size_of(OUT_TYPE), OUT_TYPE,
-                      from_real(logsumexp(PEAK(state), SUM(state)), OUT_TYPE));
+                      from_result(logsumexp(PEAK(state), SUM(state)), OUT_TYPE));
     else if (STATE_WORDS == 4)
         Bytes16(summary_address(to, segment)).value = state;
     else
@@ -106,7 +106,7 @@ void normalise_elements() {
             acc_t value = normalised(to_real(held(row), ACC_TYPE), summaries[row], masked_zero);
             if (has_element(row))
                 store_element(element_at(results, OUT_TYPE, element_of(row)), OUT_TYPE,
-                              from_real(value, OUT_TYPE));
+                              from_result(value, OUT_TYPE));
         }
     }
 }

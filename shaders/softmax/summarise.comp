@@ -42,7 +42,7 @@ void write_summary(uint line, summary own) {
     if (!speaks_for(line))
         return;
     acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
-    store_element(out_address, OUT_TYPE, from_real(result, OUT_TYPE));
+    store_element(out_address, OUT_TYPE, from_result(result, OUT_TYPE));
     if (!has_flag(JOB_LOGSUMEXP))
         store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
 }

@@ -95,7 +95,10 @@ def speed_table(sides: dict[str, dict[str, Figures]], rows: list[Row], judged: b
         )
         target, met = "", None
         if row.key == "slowest":
-            target, met = f"{SLOWEST_FIRST_CALL_SECONDS * 1e3:g} ms", own <= SLOWEST_FIRST_CALL_SECONDS
+            target, met = (
+                f"{SLOWEST_FIRST_CALL_SECONDS * 1e3:g} ms",
+                own <= SLOWEST_FIRST_CALL_SECONDS,
+            )
         elif row.target:
             target, met = f"{row.target:.2f} x", ratio(torch, own) >= row.target if torch else None
         verdict = "not judged" if met is None or not judged else "met" if met else "**MISSED**"

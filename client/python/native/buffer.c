@@ -1,4 +1,4 @@
-#include "client/python/native/native.h"
+#include "client/python/native/queue.h"
 
 #include <search.h>
 
@@ -40,6 +40,7 @@ PyObject *buffer_wrap(struct client *client, vkm_buffer *handle) {
     buffer->handle = handle;
     buffer->data = vkm_buffer_data(handle);
     buffer->size = vkm_buffer_size(handle);
+    client->queue.resident_bytes += buffer->data ? 0 : buffer->size;
     if (is_in_tree(buffer) && !tsearch(buffer, &client->shared, compare_ranges)) {
         Py_DECREF(&buffer->base);
         return PyErr_NoMemory();
@@ -51,6 +52,9 @@ static void destroy(PyObject *self) {
     struct buffer *buffer = (struct buffer *)self;
     if (is_in_tree(buffer))
         tdelete(buffer, &buffer->client->shared, compare_ranges);
+    buffer->client->queue.resident_bytes -= buffer->data ? 0 : buffer->size;
+    queued_release(buffer->maker);
+    queued_release(buffer->writer);
     WITHOUT_GIL(vkm_buffer_free(buffer->handle));
     Py_DECREF(&buffer->client->base);
     object_free(self);
@@ -92,7 +96,15 @@ static PyObject *read_bytes(PyObject *self, PyObject *args) {
     return move_bytes(self, args, false);
 }
 
+static PyObject *await_writers(PyObject *self, PyObject *timeout) {
+    long timeout_ms = PyLong_AsLong(timeout);
+    return PyErr_Occurred()
+               ? NULL
+               : truth_or_null(queue_await_buffer((struct buffer *)self, (int)timeout_ms));
+}
+
 static PyMethodDef methods[] = {
+    {"wait", await_writers, METH_O, NULL},
     {"write", write_bytes, METH_VARARGS, NULL},
     {"read", read_bytes, METH_VARARGS, NULL},
     {0},

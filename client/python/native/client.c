@@ -1,6 +1,7 @@
 #include "client/python/native/tensor.h"
 
 #include "client/lib/frozen.h"
+#include "client/python/native/queue.h"
 
 PyObject *client_wrap(vkm_client *handle) {
     struct client *client = (struct client *)PyType_GenericAlloc(client_type, 0);
@@ -16,6 +17,7 @@ static vkm_client *handle_of(PyObject *self) {
 }
 
 static void destroy(PyObject *self) {
+    queue_clear(&((struct client *)self)->queue);
     WITHOUT_GIL(vkm_close(handle_of(self)));
     object_free(self);
 }
@@ -32,14 +34,22 @@ static PyObject *allocate(PyObject *self, PyObject *args) {
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
-static PyObject *declare(PyObject *self, PyObject *args) {
-    Py_ssize_t size = 0;
-    if (!PyArg_ParseTuple(args, "n", &size))
+static PyObject *declare_by(vkm_status (*declare)(vkm_client *, uint64_t, vkm_buffer **),
+                            PyObject *self, PyObject *size) {
+    uint64_t bytes = PyLong_AsUnsignedLongLong(size);
+    if (PyErr_Occurred())
         return NULL;
     vkm_buffer *buffer = NULL;
-    vkm_status status;
-    WITHOUT_GIL(status = moving_declare(handle_of(self), size, &buffer));
+    vkm_status status = declare(handle_of(self), bytes, &buffer);
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
+}
+
+static PyObject *declare_temporary(PyObject *self, PyObject *size) {
+    return declare_by(moving_declare, self, size);
+}
+
+static PyObject *declare_result(PyObject *self, PyObject *size) {
+    return declare_by(vkm_buffer_declare, self, size);
 }
 
 static PyObject *require_gpu(PyObject *self, PyObject *Py_UNUSED(args)) {
@@ -118,8 +128,11 @@ static PyObject *open_named(PyObject *self, PyObject *args) {
     WITHOUT_GIL(status = vkm_open_named(handle_of(self), name, &tensor));
     if (status != VKM_OK)
         return none_or_raise(status);
-    return Py_BuildValue("NiN", buffer_wrap((struct client *)self, tensor.buffer),
-                         (int)tensor.dtype, tuple_of_lengths(tensor.shape, tensor.ndim));
+    PyObject *buffer = buffer_wrap((struct client *)self, tensor.buffer);
+    if (buffer)
+        ((struct buffer *)buffer)->is_named = true;
+    return Py_BuildValue("NiN", buffer, (int)tensor.dtype,
+                         tuple_of_lengths(tensor.shape, tensor.ndim));
 }
 
 static PyObject *remove_named(PyObject *self, PyObject *args) {
@@ -133,7 +146,8 @@ static PyObject *remove_named(PyObject *self, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"job", job_new, METH_VARARGS, NULL},
-    {"declare", declare, METH_VARARGS, NULL},
+    {"declare_temporary", declare_temporary, METH_O, NULL},
+    {"declare_result", declare_result, METH_O, NULL},
     {"require_gpu", require_gpu, METH_NOARGS, NULL},
     {"allocate", allocate, METH_VARARGS, NULL},
     {"shares", shares, METH_O, NULL},

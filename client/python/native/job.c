@@ -1,4 +1,4 @@
-#include "client/python/native/request.h"
+#include "client/python/native/queue.h"
 
 #include <poll.h>
 
@@ -16,6 +16,8 @@ struct job {
     PyObject *described; /* the tensors and the steps, which hold the buffers; NULL once released */
     struct request request;
     PyObject *shared_outputs; /* a list of the shared buffers that the job writes, or NULL */
+    PyObject *origin; /* NULL unless the job is to be queued, and so gets a ticket and no handle */
+    struct ticket ticket;
     vkm_job *handle;
     bool is_submitting;
     bool has_ended;
@@ -38,9 +40,18 @@ static bool list_shared_outputs(struct job *job) {
     return true;
 }
 
+/* Its caller could change such an array before the job has read it. */
+static bool uses_shared_memory(const struct request *request) {
+    for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
+        if (vkm_buffer_data(request->tensors[i].buffer))
+            return true;
+    }
+    return false;
+}
+
 PyObject *job_new(PyObject *client, PyObject *args) {
-    PyObject *tensors = NULL, *steps = NULL;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &tensors, &PyTuple_Type, &steps))
+    PyObject *tensors = NULL, *steps = NULL, *origin = Py_None;
+    if (!PyArg_ParseTuple(args, "O!O!|O", &PyTuple_Type, &tensors, &PyTuple_Type, &steps, &origin))
         return NULL;
     struct job *job = (struct job *)PyType_GenericAlloc(job_type, 0);
     if (!job)
@@ -48,8 +59,11 @@ PyObject *job_new(PyObject *client, PyObject *args) {
     job->client = (struct client *)Py_NewRef(client);
     job->described = PyTuple_Pack(2, tensors, steps);
     if (job->described && request_read(&job->request, job->client, tensors, steps) &&
-        list_shared_outputs(job))
+        list_shared_outputs(job)) {
+        if (origin != Py_None && !uses_shared_memory(&job->request))
+            job->origin = Py_NewRef(origin);
         return &job->base;
+    }
     Py_DECREF(&job->base);
     return NULL;
 }
@@ -135,6 +149,8 @@ static PyObject *abandon(PyObject *self, PyObject *Py_UNUSED(args)) {
 static void destroy(PyObject *self) {
     struct job *job = (struct job *)self;
     withdraw(job);
+    queued_release(job->ticket.job);
+    Py_XDECREF(job->origin);
     Py_DECREF(&job->client->base);
     object_free(self);
 }
@@ -147,9 +163,19 @@ static PyObject *reserve(PyObject *self, PyObject *Py_UNUSED(args)) {
     return none_or_raise(status);
 }
 
+static PyObject *queue(struct job *job) {
+    job->is_submitting = true;
+    bool queued = queue_submit(job->client, &job->request, job->origin, &job->ticket);
+    job->is_submitting = false;
+    release_arrays(job);
+    return queued ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *start(struct job *job, bool alone) {
-    if (job->is_abandoned || job->is_submitting || job->handle)
+    if (job->is_abandoned || job->is_submitting || job->handle || job->ticket.job)
         return raise_status(VKM_CANCELLED, "the job was abandoned, or submitted before");
+    if (job->origin && !alone)
+        return queue(job);
     vkm_client *client = job->client->handle;
     const vkm_step *steps = job->request.steps;
     const size_t count = job->request.step_count;
@@ -176,16 +202,24 @@ static PyObject *submit_alone(PyObject *self, PyObject *Py_UNUSED(args)) {
     return start((struct job *)self, true);
 }
 
-static PyObject *await_end(PyObject *self, PyObject *args) {
+static PyObject *await_end(PyObject *self, PyObject *timeout) {
     struct job *job = (struct job *)self;
-    int timeout_ms = 0;
-    if (!PyArg_ParseTuple(args, "i", &timeout_ms))
+    int timeout_ms = (int)PyLong_AsLong(timeout);
+    if (PyErr_Occurred())
         return NULL;
+    if (job->ticket.job)
+        return truth_or_null(queue_await_ticket(job->client, &job->ticket, timeout_ms));
     vkm_status status;
     WITHOUT_GIL(status = vkm_wait(job->handle, timeout_ms));
     if (status == VKM_PENDING)
         return Py_NewRef(Py_False);
     job->has_ended = true;
+    /* An operand's failure is the cause of any that this job has. */
+    int operands = queue_await_operands(&job->request, timeout_ms);
+    if (operands <= 0)
+        return truth_or_null(operands);
+    if (status != VKM_OK)
+        vkm_wait(job->handle, 0); /* It makes the job's error the latest again. */
     PyObject *result = NULL;
     if (status != VKM_OK)
         raise_status(status, vkm_last_error());
@@ -212,7 +246,7 @@ static PyMethodDef methods[] = {
     {"reserve", reserve, METH_NOARGS, NULL},
     {"submit", submit, METH_NOARGS, NULL},
     {"submit_alone", submit_alone, METH_NOARGS, NULL},
-    {"wait", await_end, METH_VARARGS, NULL},
+    {"wait", await_end, METH_O, NULL},
     {"shape", true_shape, METH_VARARGS, NULL},
     {"abandon", abandon, METH_NOARGS, NULL},
     {0},

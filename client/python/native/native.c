@@ -7,18 +7,24 @@ PyObject *text_of(const char *utf8) {
     return PyUnicode_DecodeUTF8(utf8, (Py_ssize_t)strlen(utf8), "replace");
 }
 
-PyObject *raise_status(vkm_status status, const char *sentence) {
-    PyObject *text = text_of(sentence);
-    PyObject *errors = text ? PyImport_ImportModule("vkmill._errors") : NULL;
-    PyObject *error =
-        errors ? PyObject_CallMethod(errors, "for_status", "sO", vkm_status_name(status), text)
-               : NULL;
+PyObject *raise_from(const char *function, PyObject *arguments) {
+    PyObject *errors = arguments ? PyImport_ImportModule("vkmill._errors") : NULL;
+    PyObject *error = errors ? PyObject_CallMethod(errors, function, "O", arguments) : NULL;
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     Py_XDECREF(errors);
-    Py_XDECREF(text);
+    Py_XDECREF(arguments);
     return NULL;
+}
+
+PyObject *raise_status(vkm_status status, const char *sentence) {
+    return raise_from("for_status",
+                      Py_BuildValue("sN", vkm_status_name(status), text_of(sentence)));
+}
+
+PyObject *truth_or_null(int result) {
+    return result < 0 ? NULL : PyBool_FromLong(result);
 }
 
 PyObject *none_or_raise(vkm_status status) {

@@ -22,11 +22,26 @@
 
 #define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
 
+#define QUEUE_SIGNATURES 1024
+
+/* A client's part of queue.h. It starts as zeroes. */
+struct queue_state {
+    struct queued *oldest, *latest; /* of the jobs that have not ended */
+    size_t count;
+    size_t resident_bytes; /* of all the client's resident buffers */
+    /* Forms of request that the daemon has accepted, and beside how many of those bytes. */
+    struct accepted {
+        uint64_t signature;
+        size_t resident_bytes;
+    } accepted[QUEUE_SIGNATURES];
+};
+
 /* Buffers and jobs each hold a reference to their client, so it closes after the last of them. */
 struct client {
     PyObject base;
     vkm_client *handle;
     void *shared; /* its shared buffers, as a tsearch() tree in order of address */
+    struct queue_state queue;
 };
 
 struct buffer {
@@ -36,15 +51,24 @@ struct buffer {
     char *data; /* NULL unless it is shared */
     size_t size;
     bool is_detached; /* It was shared, and its memory is now out of the daemon's reach. */
+    bool is_named;
+    /* The queued jobs that make it and that last change it, until they are known to have succeeded.
+     */
+    struct queued *maker, *writer;
 };
 
 extern PyType_Spec client_spec, buffer_spec, job_spec, permit_spec;
 extern PyTypeObject *client_type, *buffer_type, *job_type, *permit_type;
 
+/* Raises what that function of vkmill._errors makes of the arguments, which it takes over and which
+ * may be NULL. Returns NULL. */
+PyObject *raise_from(const char *function, PyObject *arguments);
 /* Raises the exception for the status, and returns NULL. */
 PyObject *raise_status(vkm_status status, const char *sentence);
 /* None, or else raises the latest call's error. */
 PyObject *none_or_raise(vkm_status status);
+/* True or False for 1 or 0, and NULL for -1. */
+PyObject *truth_or_null(int result);
 PyObject *text_of(const char *utf8);
 /* The last part of every destructor. */
 void object_free(PyObject *object);

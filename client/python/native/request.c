@@ -62,13 +62,15 @@ bool request_read(struct request *request, struct client *client, PyObject *tens
     const Py_ssize_t tensor_count = PyTuple_Size(tensors), step_count = PyTuple_Size(steps);
     request->views = allocate(tensor_count, sizeof *request->views);
     request->tensors = allocate(tensor_count, sizeof *request->tensors);
+    request->buffers = allocate(tensor_count, sizeof(struct buffer *));
     request->steps = allocate(step_count, sizeof *request->steps);
-    if (!request->views || !request->tensors || !request->steps)
+    if (!request->views || !request->tensors || !request->buffers || !request->steps)
         return false;
     for (Py_ssize_t i = 0; i < tensor_count; i++, request->tensor_count++) {
         if (!tensor_parse(client, PyTuple_GetItem(tensors, i), request->tensors, i,
                           &request->tensors[i], &request->views[i]))
             return false;
+        request->buffers[i] = tensor_resident_buffer(PyTuple_GetItem(tensors, i));
     }
     request->step_count = step_count;
     for (Py_ssize_t i = 0; i < step_count; i++) {
@@ -88,5 +90,6 @@ void request_free(struct request *request) {
         PyMem_Free((void *)taken.steps[i].args);
     PyMem_Free(taken.steps);
     PyMem_Free(taken.tensors);
+    PyMem_Free(taken.buffers);
     PyMem_Free(taken.views);
 }

@@ -7,7 +7,8 @@
 /* It points into the Python objects that it was read from, so its owner keeps those. */
 struct request {
     vkm_tensor *tensors;
-    Py_buffer *views; /* one for each tensor, to keep its memory in place */
+    Py_buffer *views;        /* one for each tensor, to keep its memory in place */
+    struct buffer **buffers; /* for each tensor, its resident buffer or NULL */
     Py_ssize_t tensor_count;
     vkm_step *steps;
     Py_ssize_t step_count;

@@ -89,6 +89,11 @@ static bool place_on_device(PyObject *source, PyObject *shape, PyObject *strides
     return read_lengths(strides, tensor->strides, &(uint32_t){0});
 }
 
+struct buffer *tensor_resident_buffer(PyObject *described) {
+    PyObject *source = described == Py_None ? NULL : PyTuple_GetItem(described, 1);
+    return source && Py_TYPE(source) == buffer_type ? (struct buffer *)source : NULL;
+}
+
 bool tensor_parse(struct client *client, PyObject *described, const vkm_tensor *earlier,
                   Py_ssize_t count, vkm_tensor *tensor, Py_buffer *view) {
     view->obj = NULL;
@@ -99,9 +104,11 @@ bool tensor_parse(struct client *client, PyObject *described, const vkm_tensor *
     int dtype = 0;
     PyObject *source = NULL, *shape = NULL, *strides = Py_None;
     unsigned long long offset = 0;
-    if (!PyArg_ParseTuple(described, "iO|OOK", &dtype, &source, &shape, &strides, &offset))
+    int is_new = 0;
+    if (!PyArg_ParseTuple(described, "iO|OOKp", &dtype, &source, &shape, &strides, &offset,
+                          &is_new))
         return false;
-    *tensor = (vkm_tensor){.dtype = dtype};
+    *tensor = (vkm_tensor){.dtype = dtype, .flags = is_new ? VKM_TENSOR_NEW : 0};
     if (shape)
         return place_on_device(source, shape, strides, offset, earlier, count, tensor);
     /* With no format asked for, NumPy also exports types that have none, such as bfloat16. */

@@ -14,4 +14,7 @@ vkm_tensor *tensor_at(const vkm_tensor *tensors, Py_ssize_t count, PyObject *ind
 
 PyObject *tuple_of_lengths(const uint64_t *lengths, uint32_t count);
 
+/* The Buffer that a tensor names, if it has been parsed and names one. */
+struct buffer *tensor_resident_buffer(PyObject *described);
+
 #endif

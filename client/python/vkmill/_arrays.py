@@ -301,6 +301,11 @@ class Resident(DeviceArray):
     def numpy(self) -> HostArray:
         return vkmill._memory.download(self)
 
+    def wait(self) -> Resident:
+        """Returns the array once the calls that write it have ended, or raises their failure."""
+        vkmill._memory.wait(self)
+        return self
+
     def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any:
         return vkmill._dispatch.array_function(function, kinds, args, options)
 
@@ -384,10 +389,10 @@ class _Bounded(Lazy):
 
 
 def operand(given: Any) -> Operand:
-    if not isinstance(given, DeviceArray):
-        return host_array(given)
-    if not isinstance(given, Lazy):
+    if type(given) is Resident:
         return given
+    if not isinstance(given, Lazy):
+        return host_array(given)
     # A step keeps an object of its own, which the user's in-place operators do not redefine.
     kind = _Bounded if has_bound(given._shape) else Lazy
     return kind(given._source, given._shape, given._dtype, given._strides, given._offset)

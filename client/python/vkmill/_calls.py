@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, Protocol, cast, overload
 
@@ -10,11 +11,12 @@ import numpy as np
 from . import _native
 from ._arrays import DeviceArray, Lazy, Operand, Resident
 from ._chains import evaluate, lazy, unboxed
-from ._connection import attempt
+from ._connection import attempt, on_arrays
 from ._host import DType, HostArray, Shape, dense_order, native, readable, type_code
-from ._outs import check_cast, check_out, overlaps, replaces_first, takes_directly
+from ._outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
+from ._requests import describe
 from ._running import run
-from ._steps import Step
+from ._steps import Step, function_of, may_be_queued
 
 P = ParamSpec("P")
 
@@ -61,6 +63,53 @@ def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> l
     return [unboxed(result) for result in evaluate(values, [None] * len(values), resident)]
 
 
+def _is_writable_at_once(
+    out: Any, shape: Shape, dtype: DType, inputs: Collection[Any], client: _native.Client | None
+) -> bool:
+    if isinstance(out, np.ndarray):
+        if not takes_directly(out, dtype):
+            return False
+    elif out._strides is not None or out.dtype != dtype or out._source.client is not client:
+        return False
+    return not overlaps(out, map(memory_of, inputs)) or (
+        out.shape == shape and replaces_first(out, inputs)
+    )
+
+
+def _run_step(
+    client: _native.Client | None,
+    step: _native.Step,
+    inputs: dict[str, Any],
+    shape: Shape,
+    final: Shape,
+    dtype: DType,
+    out: Any,
+) -> Any:
+    """`client` is that of the resident inputs, if there are any. It fills in the step's inputs."""
+    result, code = out, type_code(dtype)
+    if out is None and client and final:
+        buffer = client.declare_result(math.prod(final) * dtype.itemsize)
+        result = Resident(buffer, final, dtype)
+        tensors: list[_native.Tensor] = [(code, buffer, shape, None, 0, True)]
+    elif type(out) is Resident:
+        tensors = [describe(out, shape)]
+    else:
+        result = np.empty(final, dtype) if out is None else out
+        tensors = [(code, result if final == shape else result.reshape(shape))]
+    operation, options, places, _ = step
+    for name, x in inputs.items():
+        places[name] = len(tensors)
+        tensors.append(describe(x) if type(x) is Resident else (type_code(x.dtype), readable(x)))
+    if client is None:
+        in_place = out is not None and overlaps(out, inputs.values())
+        attempt(run, tuple(tensors), (step,), may_repeat=not in_place)
+    else:
+        is_queued = type(result) is Resident and may_be_queued(operation, inputs)
+        calls = (function_of(operation, options),) if is_queued else None
+        on_arrays(client, run, client, tuple(tensors), (step,), calls)
+    return result if final or out is not None else result[()]
+
+
 def call(
     operation: str,
     options: dict[str, Any],
@@ -80,24 +129,16 @@ def call(
         check_out(out, final)
         if not any_cast:
             check_cast(dtype, out.dtype)
+    # The usual call is one step on arrays that lie ready, and is too quick to build a chain for.
+    client = None
     for x in inputs.values():
-        if not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
+        if type(x) is Resident and client in (None, x._source.client):
+            client = x._source.client
+        elif not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
             break
     else:
-        # The usual call, with NumPy arrays alone, is too quick to build a chain for.
-        if out is None or (isinstance(out, np.ndarray) and takes_directly(out, dtype)):
-            arrays: dict[str, Any] = inputs
-            result = np.empty(final, dtype) if out is None else out
-            written = result if final == shape else result.reshape(shape)
-            in_place = out is not None and overlaps(written, arrays.values())
-            if not in_place or replaces_first(written, arrays.values()):
-                tensors: list[_native.Tensor] = [(type_code(dtype), written)]
-                places = {}
-                for name, array in arrays.items():
-                    places[name] = len(tensors)
-                    tensors.append((type_code(array.dtype), readable(array)))
-                steps = ((operation, options, places, {output: 0}),)
-                attempt(run, tuple(tensors), steps, may_repeat=not in_place)
-                return unboxed(result) if out is None else out
+        if out is None or _is_writable_at_once(out, shape, dtype, inputs.values(), client):
+            step: _native.Step = (operation, options, {}, {output: 0})
+            return _run_step(client, step, inputs, shape, final, dtype, out)
     (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
     return settled([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

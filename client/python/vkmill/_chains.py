@@ -10,14 +10,14 @@ import numpy as np
 
 from . import _native
 from ._arrays import DeviceArray, Lazy, Operand, Resident, operand
-from ._connection import attempt, holding_arrays, is_live
+from ._connection import attempt, is_live, on_arrays
 from ._errors import Error
 from ._host import DType, HostArray, Shape, dense_order, native, type_name
 from ._layouts import has_bound
-from ._outs import check_cast, check_out, overlaps, takes_directly
+from ._outs import check_cast, check_out, memory_of, overlaps, takes_directly
 from ._requests import Request, is_whole_output
 from ._running import run
-from ._steps import Step, name_origin
+from ._steps import Step, function_of, may_be_queued, name_origin
 from ._waiting import interruptibly
 
 
@@ -75,18 +75,17 @@ def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _nat
 
 def _shortened(buffer: HostArray | Resident, shape: Shape) -> HostArray | Resident:
     size = math.prod(shape)
-    result: HostArray | Resident = buffer.reshape(-1)[:size].reshape(shape)
+    result: HostArray | Resident = (
+        Resident(buffer._source, shape, buffer.dtype)
+        if isinstance(buffer, Resident)
+        else buffer.reshape(-1)[:size].reshape(shape)
+    )
     # A view would keep all of the memory.
     return result.copy() if size < buffer.size // 2 else result
 
 
-def allocate(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
-    size = math.prod(shape) * dtype.itemsize
-    return Resident(interruptibly(lambda: client.allocate(max(size, 1), False)), shape, dtype)
-
-
-def _memory_of(out: HostArray | Resident) -> HostArray | _native.Buffer:
-    return out._source if isinstance(out, Resident) else out
+def _declared(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
+    return Resident(client.declare_result(math.prod(shape) * dtype.itemsize), shape, dtype)
 
 
 def _prepare(
@@ -111,7 +110,7 @@ def _prepare(
         else:
             is_direct = out is not None and takes_directly(out, native(value.dtype))
         if is_direct:
-            written = [_memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
+            written = [memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
             is_direct = not overlaps(out, read + written)
         places.append(out if is_direct else None)
     return finals, places
@@ -123,24 +122,37 @@ def _run_chain(
     places: list[HostArray | Resident | None],
     outs: Sequence[Any],
     resident: bool,
+    reads_resident: bool,
 ) -> list[HostArray | Resident]:
     results: list[HostArray | Resident] = []
     placed: dict[tuple[Step, str], Operand] = {}
+    new: set[Any] = set()
     for value, place, out in zip(finals, places, outs, strict=True):
         if place is None and isinstance(out, Resident):
             # It is written last of all, by a step of its own.
             place, value = out, copied(value)
         elif place is None and resident and out is None:
-            place = allocate(client, tuple(map(int, value._shape)), value.dtype)
+            place = _declared(client, tuple(map(int, value._shape)), value.dtype)
+            new.add(value._source)
         elif place is None:
             place = np.empty(value._shape, native(value.dtype))
         assert isinstance(value._source, tuple)
         results.append(place)
         placed[value._source] = place
     steps, _ = _trace(Lazy(source, (), place.dtype) for source, place in placed.items())
-    request = Request(client, steps, placed)
+    request = Request(client, steps, placed, new)
+    # Without a resident input, the call is repeated if the daemon turns out to have gone.
+    calls = None
+    if (
+        reads_resident
+        and all(isinstance(x, Resident) for x in results)
+        and all(may_be_queued(step.operation, step.inputs) for step in steps)
+    ):
+        calls = tuple(
+            step.origin or function_of(step.operation, step.options) for step in request.kept
+        )
     try:
-        job = run(client, tuple(request.tensors), tuple(request.steps))
+        job = run(client, tuple(request.tensors), tuple(request.steps), calls)
     except Error as error:
         name_origin(error, request.kept)
         raise
@@ -162,10 +174,11 @@ def evaluate(values: Sequence[Lazy], outs: Sequence[Any], resident: bool) -> lis
     clients = [each.client for each in read if isinstance(each, _native.Buffer)]
     owner = min(clients, key=is_live, default=None)
     if owner is None:
-        results = attempt(_run_chain, *work)
+        results = attempt(_run_chain, *work, False)
     else:
-        with holding_arrays(owner):
-            results = _run_chain(owner, *work)
+        if len(set(clients)) > 1:
+            on_arrays(owner, interruptibly, lambda: owner.query("hello"))
+        results = on_arrays(owner, _run_chain, owner, *work, True)
     for result, out in zip(results, outs, strict=True):
         if out is not None and result is not out:
             np.copyto(out, result, casting="unsafe")

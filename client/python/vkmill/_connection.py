@@ -122,11 +122,10 @@ def is_live(client: _native.Client) -> bool:
     return client in _clients.values()
 
 
-@contextlib.contextmanager
-def holding_arrays(client: _native.Client) -> Iterator[None]:
-    """Around work on resident arrays, which no other connection can do."""
+def on_arrays(client: _native.Client, work: Callable[..., T], *arguments: Any) -> T:
+    """Gives work(*arguments), which uses resident arrays, and so cannot go to another connection."""
     try:
-        yield
+        return work(*arguments)
     except NoDaemonError:
         _forget(client)
         raise

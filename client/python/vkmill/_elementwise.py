@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from ._calls import call, lazy_step
 from ._chains import copied, evaluate
 from ._containers import check_labels
-from ._host import BOOL, INT64, DType, type_name
+from ._host import BOOL, INT64, DType, HostArray, is_float, type_name
 from ._layouts import broadcast_shapes, has_bound
 
 if TYPE_CHECKING:
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
     from ._host import ArrayLike
 
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+# Each gives the same as the other does with its operands swapped.
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"} | {
+    op: op for op in ("add", "mul", "eq", "ne")
+}
+_NUMBERS = (int, float)
 _UNLABELLED = (np.ndarray, DeviceArray, int, float, np.generic)
 _ON_BOOLS = {"add": "or", "mul": "and"}
 _OPS: dict[np.ufunc, str] = {np.exp: "exp"}
@@ -33,40 +39,66 @@ class Binary(Protocol):
     ) -> Any: ...
 
 
-def _exactly(number: int) -> Operand:
+def _exactly(number: int) -> HostArray:
     """For comparing with integers of any type. Past 64 bits, any larger number will do."""
     return np.asarray(number if -(1 << 63) <= number < 1 << 64 else 1e20 if number > 0 else -1e20)
 
 
 def _operands(*given: Any) -> list[Any]:
     """Python's own numbers have no type yet, and take the one that NumPy would give them."""
-    return [x if type(x) in (int, float) else operand(x) for x in given]
+    return [x if type(x) in _NUMBERS else operand(x) for x in given]
+
+
+# The cache tells float from float64, which are equal as keys.
+@functools.lru_cache(maxsize=1024, typed=True)
+def _types_of(ufunc: np.ufunc, dtype: DType | None, *kinds: Any) -> tuple[list[DType], DType, bool]:
+    """The operands' types in NumPy's loop, the result's, and whether it compares any integers."""
+    *types, result = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), dtype))
+    has_integers = any(getattr(kind, "kind", "") in ("i", "u", "b") for kind in kinds)
+    return types, result, has_integers and _OPS[ufunc] in _COMPARISONS
+
+
+def _as_option(number: HostArray, other: Operand, compares: bool) -> int | float | None:
+    """The number as the option `scalar`, if the daemon then works in the same types.
+
+    A kernel reads that with its arguments, and an array of the host's across the bus.
+    """
+    if is_float(number.dtype):
+        return float(number) if number.dtype == other.dtype else None
+    is_alike = number.dtype == other.dtype or (compares and not is_float(other.dtype))
+    return int(number) if is_alike else None
 
 
 def _map(ufunc: np.ufunc, op: str, operands: list[Any], out: Any, dtype: Any) -> Any:
-    kinds = [getattr(x, "dtype", type(x)) for x in operands]
-    signature = (*[None] * len(kinds), None if dtype is None else np.dtype(dtype))
-    *types, result = ufunc.resolve_dtypes((*kinds, None), signature=signature)
-    compares_integers = op in _COMPARISONS and any(
-        getattr(k, "kind", "") in ("i", "u", "b") for k in kinds
-    )
+    kinds = [type(x) if type(x) in _NUMBERS else x.dtype for x in operands]
+    wanted = None if dtype is None else np.dtype(dtype)
+    types, result, compares_integers = _types_of(ufunc, wanted, *kinds)
+    number_at = None
     for i, x in enumerate(operands):
-        if type(x) is int and compares_integers:
-            operands[i] = _exactly(x)
-        elif type(x) in (int, float):
-            operands[i] = np.asarray(x, INT64 if types[i].kind == "O" else types[i])
+        if type(x) in _NUMBERS:
+            number_at = i
+            is_exact = compares_integers and type(x) is int
+            own = INT64 if types[i].kind == "O" else types[i]
+            operands[i] = _exactly(x) if is_exact else np.asarray(x, own)
         elif dtype is not None and result != BOOL and not np.can_cast(x.dtype, types[i]):
             # NumPy rounds the operands first, and the daemon only the result.
             operands[i] = cast_operand(x, types[i], *operands)
-    if result == BOOL:
+    if result.kind == "b":
         op = _ON_BOOLS.get(op, op)
-    (out,) = out if isinstance(out, tuple) else (out,)
-    shape = broadcast_shapes(*[x.shape for x in operands])
-    if isinstance(out, np.ndarray | Resident) and out.shape != shape and not has_bound(shape):
-        shape = np.broadcast_shapes(shape, out.shape)
-        operands[0] = broadcast(operands[0], shape)
-    inputs = dict(zip("ab", operands, strict=False))
-    return call("map", {"op": op, "out_dtype": type_name(result)}, inputs, shape, result, out)
+    shape = broadcast_shapes(operands[0].shape, operands[-1].shape)
+    if out is not None:
+        (out,) = out if isinstance(out, tuple) else (out,)
+        if isinstance(out, np.ndarray | Resident) and out.shape != shape and not has_bound(shape):
+            shape = np.broadcast_shapes(shape, out.shape)
+            operands[0], number_at = broadcast(operands[0], shape), None
+    options: dict[str, Any] = {"op": op, "out_dtype": type_name(result)}
+    if number_at is not None and len(operands) == 2 and (number_at or op in _MIRRORED):
+        other = operands[1 - number_at]
+        scalar = _as_option(operands[number_at], other, op in _COMPARISONS)
+        if scalar is not None:
+            options["op"], options["scalar"] = op if number_at else _MIRRORED[op], scalar
+            operands = [other]
+    return call("map", options, dict(zip("ab", operands, strict=False)), shape, result, out)
 
 
 def _binary(ufunc: np.ufunc, op: str) -> Binary:
@@ -137,5 +169,7 @@ def cast_operand(x: Operand, dtype: DType, *others: Any) -> Operand:
 
 def convert(x: Operand, dtype: DType) -> Any:
     """A new array of the same sort, even if it has no dimensions."""
+    if type(x) is Resident and x.ndim and dtype.isnative and (dtype != BOOL or x.dtype == BOOL):
+        return call("copy", {"out_dtype": type_name(dtype)}, {"x": x}, x.shape, dtype)
     value = converted(operand(x), dtype)
     return value if isinstance(x, Lazy) else evaluate([value], [None], isinstance(x, Resident))[0]

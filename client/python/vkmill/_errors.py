@@ -1,11 +1,15 @@
 """libvkmill's statuses as exceptions."""
 
+import re
+from collections.abc import Sequence
+
 
 class Error(Exception):
     """A refusal or a failure. Its text is the daemon's or the library's sentence."""
 
     status: str = "failed"
     """The protocol's name for it, such as "bad_argument"."""
+    _is_of_earlier_call = False
 
     def __str__(self) -> str:
         # KeyError would put it in quotes.
@@ -66,4 +70,14 @@ _CLASSES: dict[str, type[Error]] = {
 def for_status(status: str, sentence: str) -> Error:
     error = _CLASSES.get(status, Error)(sentence)
     error.status = status
+    return error
+
+
+def for_queued(status: str, sentence: str, calls: Sequence[str]) -> Error:
+    """The failure of a job whose call has returned. `calls` names the call of each of its steps."""
+    numbered = re.match(r"step (\d+): ", sentence)
+    call = calls[int(numbered[1]) if numbered else -1]
+    cause = sentence[numbered.end() :] if numbered else sentence
+    error = for_status(status, f"an earlier {call} failed: {cause}")
+    error._is_of_earlier_call = True
     return error

@@ -47,7 +47,7 @@ def may_match(first: Shape, second: Shape) -> bool:
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """As in NumPy. A length that depends on the data may turn out to be 1, or the other's."""
-    if not any(map(has_bound, shapes)):
+    if not has_bound(sum(shapes, ())):
         distinct = set(shapes) - {()}
         return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*shapes)
     known = (tuple(1 if isinstance(n, Bound) else n for n in shape) for shape in shapes)

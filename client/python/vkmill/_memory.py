@@ -10,11 +10,13 @@ import numpy as np
 
 from . import _native
 from ._arrays import DeviceArray, Resident, broadcast, operand
-from ._chains import allocate, evaluate, lazy
-from ._connection import ask, attempt, holding_arrays
+from ._calls import call
+from ._chains import evaluate, lazy
+from ._connection import ask, attempt, on_arrays
 from ._containers import as_numpy
 from ._host import HostArray, native, readable, type_name
-from ._running import move
+from ._running import LARGE_BYTES, move
+from ._waiting import interruptibly, settle
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -38,28 +40,42 @@ def empty(
 
 
 def _upload(client: _native.Client, array: HostArray) -> Resident:
-    result = allocate(client, array.shape, array.dtype)
-    move(result._source.write, 0, array)
-    return result
+    buffer = interruptibly(lambda: client.allocate(array.nbytes, False))
+    move(buffer.write, 0, array)
+    return Resident(buffer, array.shape, array.dtype)
 
 
 def resident(a: ArrayLike) -> Resident:
     """A copy in device memory, or a lazy array computed there. Work on it stays there."""
     array = operand(a)
-    if isinstance(array, DeviceArray) or not array.flags.c_contiguous:
+    if (
+        isinstance(array, DeviceArray)
+        or not array.flags.c_contiguous
+        or array.nbytes <= LARGE_BYTES
+    ):
         result: Resident = evaluate([lazy(array)], [None], resident=True)[0]
         return result
     return attempt(_upload, readable(array))
 
 
+def wait(array: Resident) -> None:
+    on_arrays(array._source.client, settle, array._source)
+
+
 def download(array: Resident) -> HostArray:
     result = np.empty(array.shape, native(array.dtype))
-    if array._strides is not None:
-        evaluate([lazy(array)], [result], resident=False)
+    if array._strides is not None or result.nbytes <= LARGE_BYTES:
+        call("copy", {}, {"x": array}, array.shape, result.dtype, result)
     else:
+        wait(array)
         buffer, start = array._source, array._byte_offset
-        with holding_arrays(buffer.client):
-            move(lambda offset, piece: buffer.read(offset, piece, offset > start), start, result)
+        on_arrays(
+            buffer.client,
+            move,
+            lambda offset, piece: buffer.read(offset, piece, offset > start),
+            start,
+            result,
+        )
     return result.astype(array.dtype, copy=False)
 
 
@@ -72,8 +88,14 @@ def assign(target: Resident, value: Any) -> None:
     if extra > 0 and given.shape[:extra] == (1,) * extra:
         given = given.reshape(given.shape[extra:])
     source = broadcast(operand(given), target.shape)
-    if isinstance(source, np.ndarray) and source.flags.c_contiguous and target._strides is None:
-        with holding_arrays(target._source.client):
-            move(target._source.write, target._byte_offset, readable(source))
+    if (
+        isinstance(source, np.ndarray)
+        and source.nbytes > LARGE_BYTES
+        and source.flags.c_contiguous
+        and target._strides is None
+    ):
+        wait(target)
+        buffer = target._source
+        on_arrays(buffer.client, move, buffer.write, target._byte_offset, readable(source))
     else:
         evaluate([lazy(source)], [target], resident=False)

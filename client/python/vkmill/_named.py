@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._arrays import DeviceArray, Resident, operand
-from ._connection import ask, holding_arrays
+from ._connection import ask, on_arrays
 from ._errors import NotFoundError
 from ._host import BOOL, readable, type_of_code
 from ._memory import resident
@@ -28,10 +28,9 @@ def _publish(name: str, a: Any, replace: bool) -> None:
         )
     if isinstance(array, DeviceArray):
         # Naming a buffer makes all of it read-only, so it is a new one.
-        copy = resident(array)
+        copy = resident(array).wait()
         client = copy._source.client
-        with holding_arrays(client):
-            interruptibly(lambda: client.publish(name, describe(copy), replace))
+        on_arrays(client, interruptibly, lambda: client.publish(name, describe(copy), replace))
     else:
         ask(_native.Client.publish, name, describe(readable(array)), replace)
 

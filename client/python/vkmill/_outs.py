@@ -37,18 +37,28 @@ def takes_directly(out: HostArray, dtype: DType) -> bool:
     return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
 
 
+def memory_of(array: HostArray | Resident) -> HostArray | _native.Buffer:
+    return array._source if isinstance(array, Resident) else array
+
+
 def overlaps(out: HostArray | Resident, others: Iterable[HostArray | _native.Buffer]) -> bool:
     if isinstance(out, Resident):
         return any(memory is out._source for memory in others)
     return any(isinstance(each, np.ndarray) and np.may_share_memory(each, out) for each in others)
 
 
-def replaces_first(dense: HostArray, inputs: Collection[HostArray]) -> bool:
+def _dense_start(array: HostArray | Resident) -> tuple[_native.Buffer | None, int] | None:
+    if isinstance(array, Resident):
+        return None if array._strides else (array._source, array._offset)
+    return (None, address_of(array)) if array.flags.c_contiguous else None
+
+
+def replaces_first(dense: HostArray | Resident, inputs: Collection[HostArray | Resident]) -> bool:
     """Whether `dense` is the first input, element for element, and lies apart from the others.
 
     That is the one overlap that a step allows.
     """
     first, *others = inputs
     is_alike = first.dtype == dense.dtype and first.shape == dense.shape
-    is_same = is_alike and first.flags.c_contiguous and address_of(first) == address_of(dense)
-    return is_same and not overlaps(dense, others)
+    is_same = is_alike and _dense_start(first) == _dense_start(dense)
+    return is_same and not overlaps(dense, map(memory_of, others))

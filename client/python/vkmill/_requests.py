@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +22,12 @@ def is_whole_output(array: DeviceArray) -> bool:
     return math.prod(array._shape) == math.prod(source[0].shape)
 
 
-def describe(array: Operand, shape: Shape | None = None) -> _native.Tensor:
+def describe(array: Operand, shape: Shape | None = None) -> tuple[Any, ...]:
     """The tensor of an array in memory or in a buffer; of a dense one, perhaps in a new shape."""
     if not isinstance(array, DeviceArray):
         return type_code(array.dtype), array if shape is None else array.reshape(shape)
-    shape = array.shape if shape is None else shape
-    return type_code(array.dtype), array._source, shape, array._strides, array._byte_offset
+    dtype, shape = array._dtype, array._shape if shape is None else shape
+    return type_code(dtype), array._source, shape, array._strides, array._offset * dtype.itemsize
 
 
 def _needless_copies(
@@ -63,12 +64,18 @@ class Request:
     """The steps as libvkmill takes them. Outputs without a place are intermediates."""
 
     def __init__(
-        self, client: _native.Client, steps: list[Step], places: dict[tuple[Step, str], Operand]
+        self,
+        client: _native.Client,
+        steps: list[Step],
+        places: dict[tuple[Step, str], Operand],
+        new: Container[tuple[Step, str]],
     ) -> None:
+        """The job is to make the buffers of the places that are `new`."""
         self.tensors: list[_native.Tensor] = []
         self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
         for (step, name), place in places.items():
-            self.outputs[step][name] = self._add(describe(place, step.shape))
+            tensor = describe(place, step.shape)
+            self.outputs[step][name] = self._add((*tensor, True) if (step, name) in new else tensor)
         # The NumPy arrays of a chain are read from here on, whatever their layout and type.
         self._arrays: dict[int, HostArray] = {}
         for step in steps:

@@ -27,6 +27,7 @@ MAX_THREADS = 4
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
 Steps: TypeAlias = "tuple[_native.Step, ...]"
+Calls: TypeAlias = "tuple[str, ...] | None"
 _Place: TypeAlias = tuple[int, int]
 _Buffers: TypeAlias = "dict[_Place, _native.Buffer]"
 
@@ -76,13 +77,13 @@ def moves(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     moved = moves(client, tensors)
     if not moved:
-        return _finish_or_repeat(client, tensors, steps, submit_waits=True)
+        return _finish_or_repeat(client, tensors, steps, None, submit_waits=True)
     written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
     # By their place in memory, so that an array that is named twice has one buffer.
     places = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
     inputs = {places[i]: array for i, array in moved.items() if i not in written}
     # Other jobs wait for these, so nothing may keep them for long: not even a traceback.
-    buffers = {place: client.declare(place[1]) for place in places.values()}
+    buffers = {place: client.declare_temporary(place[1]) for place in places.values()}
     sent = list(tensors)
     for i, tensor in enumerate(tensors):
         if tensor and i in moved:
@@ -120,12 +121,14 @@ def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> Non
 
 
 def _finish_or_repeat(
-    client: _native.Client, tensors: Tensors, steps: Steps, submit_waits: bool = False
+    client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls, submit_waits: bool = False
 ) -> _native.Job:
-    job = client.job(tensors, steps)
+    job = client.job(tensors, steps, calls)
     try:
         finish(job, functools.partial(interruptibly, job.submit) if submit_waits else job.submit)
-    except OutOfMemoryError:
+    except OutOfMemoryError as error:
+        if error._is_of_earlier_call:
+            raise
         # Other threads' large arrays may have left no room for the job's scratch. It is safe to
         # repeat: the steps that replace an input come last, after any step that could be refused.
         job = client.job(tensors, steps)
@@ -133,16 +136,20 @@ def _finish_or_repeat(
     return job
 
 
-def run(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
-    """Returns once the job has succeeded."""
+def run(client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls = None) -> _native.Job:
+    """Returns once the job has succeeded.
+
+    A job whose outputs are all resident may give the `calls` that its steps come from. It then
+    returns once it is queued, unless it has a large or a shared input.
+    """
     try:
         for tensor in tensors:
-            # The usual tensor is a small array, and is not worth a function call.
-            if tensor and len(tensor) == 2 and tensor[1].nbytes <= LARGE_BYTES:
+            # The usual tensor is a small or a resident array, and is not worth a function call.
+            if tensor and (len(tensor) > 2 or tensor[1].nbytes <= LARGE_BYTES):
                 continue
             if _is_large(client, tensor):
                 return _run_large(client, tensors, steps)
-        return _finish_or_repeat(client, tensors, steps)
+        return _finish_or_repeat(client, tensors, steps, calls)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
         if "index" in str(error) and any(step[0] == "gather" for step in steps):

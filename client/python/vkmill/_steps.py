@@ -62,9 +62,39 @@ class Step:
         return {k: x for k, x in self.inputs.items() if k != "values" or k in outputs}
 
 
+_FUNCTIONS = {
+    ("scan", "sum"): "cumsum",
+    ("scan", "prod"): "cumprod",
+    ("map", "sub"): "subtract",
+    ("map", "mul"): "multiply",
+    ("map", "div"): "divide",
+    ("map", "lt"): "less",
+    ("map", "le"): "less_equal",
+    ("map", "gt"): "greater",
+    ("map", "ge"): "greater_equal",
+    ("map", "eq"): "equal",
+    ("map", "ne"): "not_equal",
+    ("map", "and"): "logical_and",
+    ("map", "or"): "logical_or",
+}
+
+
+def function_of(operation: str, options: dict[str, Any]) -> str:
+    """The name by which a user knows the step."""
+    op = options.get("op", operation)
+    return _FUNCTIONS.get((operation, op), operation if operation == "scan" else op)
+
+
+def may_be_queued(operation: str, inputs: Container[str]) -> bool:
+    """False for a step that can find fault with its data, or whose result's length depends on it."""
+    return operation not in ("gather", "histogram", "compact", "runs") and "segments" not in inputs
+
+
 def name_origin(error: Error, steps: Sequence[Step]) -> None:
     """Replaces the number of the failed step, in the error's text, by the step's Python call."""
     sentence = str(error)
+    if error._is_of_earlier_call:
+        return
     if numbered := re.match(r"step (\d+): ", sentence):
         step, sentence = steps[int(numbered[1])], sentence[numbered.end() :]
     elif len(steps) == 1 and isinstance(error, ArgumentError):

@@ -41,6 +41,12 @@ def finish(job: _native.Job, submit: Callable[[], None]) -> None:
         raise
 
 
+def settle(buffer: _native.Buffer) -> None:
+    """Waits for the queued jobs that write the buffer, and raises their failure."""
+    while not buffer.wait(_TICK_MS):
+        check_cancelled()
+
+
 def _can_be_interrupted() -> bool:
     return threading.get_ident() == threading.main_thread().ident or cancelled.get() is not None
 

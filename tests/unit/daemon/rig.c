@@ -62,11 +62,12 @@ const struct gpu_info *__wrap_gpu_info(const struct gpu *gpu) {
 }
 
 struct gpu_pipeline *__wrap_gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
+                                                struct gpu_binary saved, struct gpu_binary *built,
                                                 struct error *error) {
     while (rig.builds_stalled)
         uv_sleep(1);
     error_set(error, VKM_DEVICE_ERROR, "the test refuses");
-    return rig.build_fails ? NULL : __real_gpu_pipeline_create(gpu, kernel, error);
+    return rig.build_fails ? NULL : __real_gpu_pipeline_create(gpu, kernel, saved, built, error);
 }
 
 const uint32_t *__wrap_gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {

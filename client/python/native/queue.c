@@ -1,0 +1,302 @@
+#include "client/python/native/queue.h"
+
+#include "client/lib/queueing.h"
+#include "proto/error.h"
+
+/* A call waits while more jobs than this are unfinished. With the requests that free their arrays,
+ * they stay below the limit at which libvkmill would block, where no signal could reach it. */
+#define MAX_UNFINISHED 64
+/* The daemon grants small arrays from slabs, so this much more is taken to fit too. */
+#define GRANT_SLACK ((size_t)1 << 20)
+
+struct queued {
+    size_t references;
+    struct queued *next;
+    vkm_job *job; /* NULL once it has ended */
+    uint64_t id;
+    PyObject *origin;
+    struct queued *cause; /* the earlier job whose failure spoils this one's results; or NULL */
+    size_t source_count;
+    struct error outcome;     /* Its message does not start as zeroes. */
+    struct queued *sources[]; /* the unfinished jobs that wrote its operands */
+};
+
+static struct queued *retain(struct queued *queued) {
+    queued->references++;
+    return queued;
+}
+
+static void release_sources(struct queued *queued) {
+    while (queued->source_count)
+        queued_release(queued->sources[--queued->source_count]);
+}
+
+void queued_release(struct queued *queued) {
+    if (!queued || --queued->references)
+        return;
+    release_sources(queued);
+    queued_release(queued->cause);
+    Py_DECREF(queued->origin);
+    PyMem_Free(queued);
+}
+
+static struct queued *take_oldest(struct queue_state *queue) {
+    struct queued *oldest = queue->oldest;
+    queue->oldest = oldest->next;
+    queue->count--;
+    return oldest;
+}
+
+void queue_clear(struct queue_state *queue) {
+    while (queue->oldest)
+        queued_release(take_oldest(queue));
+}
+
+/* Of a job that has ended: the job whose own failure spoils its results, or NULL. */
+static struct queued *culprit_of(struct queued *queued) {
+    if (queued->cause)
+        return queued->cause;
+    return queued->outcome.status == VKM_OK ? NULL : queued;
+}
+
+static void end_oldest(struct queue_state *queue) {
+    struct queued *queued = take_oldest(queue);
+    vkm_status status = vkm_wait(queued->job, 0);
+    if (status != VKM_OK) {
+        error_set(&queued->outcome, status, "%s", vkm_last_error());
+        memset(queue->accepted, 0, sizeof queue->accepted);
+    }
+    vkm_job_free(queued->job);
+    queued->job = NULL;
+    for (size_t i = 0; i < queued->source_count && !queued->cause; i++) {
+        struct queued *culprit = culprit_of(queued->sources[i]);
+        queued->cause = culprit ? retain(culprit) : NULL;
+    }
+    release_sources(queued);
+    queued_release(queued);
+}
+
+/* Jobs end in the queue's order, so each one's sources have ended before it. */
+static void end_answered(struct client *client) {
+    struct queue_state *queue = &client->queue;
+    while (queue->oldest && queueing_await(client->handle, queue->oldest->id, 0) == VKM_OK)
+        end_oldest(queue);
+}
+
+static int await_answer(struct client *client, uint64_t id, int timeout_ms) {
+    vkm_status status;
+    WITHOUT_GIL(status = queueing_await(client->handle, id, timeout_ms));
+    if (status != VKM_OK && status != VKM_PENDING) {
+        raise_status(status, vkm_last_error());
+        return -1;
+    }
+    end_answered(client);
+    return status == VKM_OK;
+}
+
+/* The caller holds a reference to the job. */
+static int await_end(struct client *client, const struct queued *queued, int timeout_ms) {
+    int result = queued->job ? await_answer(client, queued->id, timeout_ms) : 1;
+    while (result > 0 && queued->job)
+        result = await_answer(client, client->queue.oldest->id, timeout_ms);
+    return result;
+}
+
+static int raise_later_failure(const struct queued *culprit) {
+    raise_from("for_queued", Py_BuildValue("sNO", vkm_status_name(culprit->outcome.status),
+                                           text_of(culprit->outcome.message), culprit->origin));
+    return -1;
+}
+
+/* A buffer whose maker failed has no values, and raises that each time. One that a failed job was
+ * to change raises once, as that job's call would have. */
+static int check_buffer(struct buffer *buffer) {
+    struct queued **both[] = {&buffer->maker, &buffer->writer};
+    for (int i = 0; i < 2; i++) {
+        struct queued *queued = *both[i];
+        if (!queued || queued->job)
+            continue;
+        const struct queued *culprit = culprit_of(queued);
+        if (culprit && both[i] == &buffer->maker)
+            return raise_later_failure(culprit);
+        *both[i] = NULL;
+        int result = culprit ? raise_later_failure(culprit) : 1;
+        queued_release(queued);
+        if (result < 0)
+            return result;
+    }
+    return 1;
+}
+
+int queue_await_buffer(struct buffer *buffer, int timeout_ms) {
+    struct queued *last = buffer->writer ? buffer->writer : buffer->maker;
+    if (!last)
+        return 1;
+    int result = await_end(buffer->client, retain(last), timeout_ms);
+    queued_release(last);
+    return result > 0 ? check_buffer(buffer) : result;
+}
+
+int queue_await_operands(const struct request *request, int timeout_ms) {
+    int result = 1;
+    for (Py_ssize_t i = 0; result > 0 && i < request->tensor_count; i++) {
+        if (request->buffers[i])
+            result = queue_await_buffer(request->buffers[i], timeout_ms);
+    }
+    return result;
+}
+
+/* FNV-1a, a word at a time. */
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return (hash ^ word) * UINT64_C(0x100000001b3) ^ hash >> 32;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = mix(hash, (unsigned char)*text);
+    return hash;
+}
+
+static uint64_t mix_tensor(uint64_t hash, const vkm_tensor *tensor) {
+    hash = mix(mix(mix(hash, tensor->dtype), tensor->flags), tensor->ndim);
+    for (uint32_t axis = 0; axis < tensor->ndim; axis++)
+        hash = mix(mix(hash, tensor->shape[axis]), tensor->strides[axis]);
+    return hash;
+}
+
+/* A hash of all that the daemon could object to. The package sends only scalars that fit. */
+static uint64_t signature_of(const struct request *request) {
+    uint64_t hash = 1;
+    for (Py_ssize_t i = 0; i < request->step_count; i++) {
+        hash = mix_text(hash, request->steps[i].operation);
+        for (const vkm_arg *arg = request->steps[i].args; arg->kind != VKM_ARG_END; arg++) {
+            hash = mix(mix_text(hash, arg->name), arg->kind);
+            if (arg->kind == VKM_ARG_INPUT || arg->kind == VKM_ARG_OUTPUT)
+                hash = mix_tensor(hash, arg->value.input);
+            else if (arg->kind == VKM_ARG_TEXT)
+                hash = mix_text(hash, arg->value.text);
+            else if (strcmp(arg->name, "scalar") != 0)
+                hash = mix(hash, arg->value.u);
+        }
+    }
+    return hash;
+}
+
+static struct accepted *accepted_slot(struct client *client, uint64_t signature) {
+    return &client->queue.accepted[signature % QUEUE_SIGNATURES];
+}
+
+static void add_source(struct queued *queued, struct queued *source) {
+    if (source)
+        queued->sources[queued->source_count++] = retain(source);
+}
+
+/* Fails if an operand's earlier job is known to have failed. */
+static struct queued *create(const struct request *request, PyObject *origin) {
+    for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
+        if (request->buffers[i] && check_buffer(request->buffers[i]) < 0)
+            return NULL;
+    }
+    struct queued *queued =
+        PyMem_Malloc(sizeof *queued + 2 * request->tensor_count * sizeof(struct queued *));
+    if (!queued)
+        return (struct queued *)PyErr_NoMemory();
+    memset(queued, 0, offsetof(struct queued, outcome.message));
+    queued->references = 1;
+    queued->origin = Py_NewRef(origin);
+    for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
+        if (request->buffers[i]) {
+            add_source(queued, request->buffers[i]->maker);
+            add_source(queued, request->buffers[i]->writer);
+        }
+    }
+    return queued;
+}
+
+/* Returns whether one of them is named, which the daemon will refuse. */
+static bool become_writer_of_outputs(struct queued *queued, const struct request *request) {
+    bool writes_named = false;
+    for (Py_ssize_t i = 0; i < request->step_count; i++) {
+        for (const vkm_arg *arg = request->steps[i].args; arg->kind != VKM_ARG_END; arg++) {
+            struct buffer *buffer = arg->kind == VKM_ARG_OUTPUT
+                                        ? request->buffers[arg->value.output - request->tensors]
+                                        : NULL;
+            if (!buffer)
+                continue;
+            struct queued **slot =
+                arg->value.output->flags & VKM_TENSOR_NEW ? &buffer->maker : &buffer->writer;
+            queued_release(*slot);
+            *slot = retain(queued);
+            writes_named |= buffer->is_named;
+        }
+    }
+    return writes_named;
+}
+
+static void append(struct queue_state *queue, struct queued *queued) {
+    *(queue->oldest ? &queue->latest->next : &queue->oldest) = retain(queued);
+    queue->latest = queued;
+    queue->count++;
+}
+
+/* The daemon has no reason to refuse what it has accepted before, beside as much memory. */
+static bool was_accepted(struct client *client, uint64_t signature) {
+    const struct accepted *accepted = accepted_slot(client, signature);
+    return accepted->signature == signature &&
+           client->queue.resident_bytes <= accepted->resident_bytes;
+}
+
+bool queue_submit(struct client *client, const struct request *request, PyObject *origin,
+                  struct ticket *ticket) {
+    end_answered(client);
+    struct queued *queued = create(request, origin);
+    if (!queued)
+        return false;
+    struct queued_request sent;
+    vkm_status status;
+    WITHOUT_GIL(status =
+                    queueing_submit(client->handle, request->steps, request->step_count, &sent));
+    if (status == VKM_OK) {
+        queued->job = sent.job;
+        queued->id = sent.id;
+        append(&client->queue, queued);
+        ticket->signature = signature_of(request);
+        if (become_writer_of_outputs(queued, request) || !sent.had_all_memory ||
+            !was_accepted(client, ticket->signature))
+            WITHOUT_GIL(status = queueing_fence(client->handle, sent.id, &ticket->fence));
+    }
+    ticket->job = queued;
+    return status == VKM_OK || raise_status(status, vkm_last_error());
+}
+
+/* The call itself raises the refusal, so the job's outputs need not. */
+static int raise_refusal(struct queued *queued) {
+    if (queued->cause)
+        return raise_later_failure(queued->cause);
+    vkm_status status = queued->outcome.status;
+    queued->outcome.status = VKM_OK;
+    raise_status(status, queued->outcome.message);
+    return -1;
+}
+
+static int await_acceptance(struct client *client, struct ticket *ticket, int timeout_ms) {
+    struct queued *queued = ticket->job;
+    int result = await_answer(client, ticket->fence, timeout_ms);
+    if (result > 0 && queueing_await(client->handle, queued->id, 0) == VKM_OK)
+        result = await_end(client, queued, timeout_ms);
+    if (result <= 0)
+        return result;
+    if (!queued->job && culprit_of(queued))
+        return raise_refusal(queued);
+    ticket->fence = 0;
+    *accepted_slot(client, ticket->signature) =
+        (struct accepted){ticket->signature, client->queue.resident_bytes + GRANT_SLACK};
+    return 1;
+}
+
+int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms) {
+    int result = ticket->fence ? await_acceptance(client, ticket, timeout_ms) : 1;
+    while (result > 0 && client->queue.count > MAX_UNFINISHED && ticket->job->job)
+        result = await_answer(client, client->queue.oldest->id, timeout_ms);
+    return result;
+}
