@@ -47,6 +47,7 @@ struct operand {
     uint8_t source_step, source_output;
     /* Of an output, which is `given` if the step computes it. */
     bool is_new;        /* The job makes its buffer. */
+    bool in_host;       /* It lies in host memory. That bears only on which plan is quickest. */
     bool kept;          /* densely, on the device, because a later step reads it */
     bool unlisted;      /* it is only kept: it has no buffer, and no place in the reply */
     uint32_t room_axes; /* those that have ever been varying, on which its own shape is only room */

@@ -6,8 +6,8 @@
 #define ID_THREADS 0
 #define ID_ITEMS 1 /* that a thread holds; in a kernel of lib/tile.glsl, the most that it can */
 #define ID_SUBGROUP 2
-#define ID_LOCKSTEP 3    /* a subgroup's lanes are one CPU thread's vector lanes */
-#define ID_NATIVE_HALF 4 /* the driver's f16 conversions round to nearest and keep denormals */
+#define ID_LOCKSTEP 3 /* a subgroup's lanes are one CPU thread's vector lanes */
+#define ID_NVIDIA 4   /* the driver is NVIDIA's, whose float arithmetic is known */
 #define ID_WINDOW 5
 #define ID_COUNT_SLOTS 6
 

@@ -9,6 +9,18 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "inline data is little
 
 enum direction { GATHER, SCATTER, ZERO };
 
+static void *(*copy_dense)(void *to, const void *from, size_t size) = memcpy;
+static bool copies_fast;
+
+void host_copy_by(void *(*copy)(void *to, const void *from, size_t size)) {
+    copy_dense = copy;
+    copies_fast = true;
+}
+
+bool host_copies_fast(void) {
+    return copies_fast;
+}
+
 struct host_array host_bytes(const void *data, uint64_t size) {
     struct layout bytes = {.ndim = 1, .shape = {size}, .elements = size};
     return (struct host_array){(char *)data, layout_dense_like(&bytes, VKM_U8)};
@@ -128,9 +140,9 @@ static void move(const struct host_array *array, uint64_t offset, char *flat, si
     if (!array->layout.dense)
         walk(array, offset / element, size / element, flat, direction);
     else if (direction == GATHER)
-        memcpy(flat, array->data + offset, size);
+        copy_dense(flat, array->data + offset, size);
     else
-        memcpy(array->data + offset, flat, size);
+        copy_dense(array->data + offset, flat, size);
 }
 
 void host_gather(const struct host_array *array, uint64_t offset, void *to, size_t size) {

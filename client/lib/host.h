@@ -22,6 +22,12 @@ struct layout host_compact(struct host_array *array);
 /* Cuts the array down to a shape that fits in it. Only strides that the caller gave are kept. */
 void host_shorten(struct host_array *array, const uint64_t *shape);
 
+/* For a binding that copies faster than memcpy(), as Python's does with threads. Before any client
+ * exists, it may have dense arrays copied by its function. Larger arrays then suit staging, and
+ * larger pieces a transfer. */
+void host_copy_by(void *(*copy)(void *to, const void *from, size_t size));
+bool host_copies_fast(void);
+
 void host_gather(const struct host_array *array, uint64_t offset, void *to, size_t size);
 void host_scatter(const struct host_array *array, uint64_t offset, const void *from, size_t size);
 void host_zero_padding(const struct host_array *array);

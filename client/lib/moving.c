@@ -5,6 +5,11 @@
 #include "client/lib/buffer.h"
 #include "client/lib/steps.h"
 
+void moving_grow_staging(vkm_client *client, uint64_t size) {
+    if (!client_inherited(client))
+        call_free_with(client, NULL, staging_reserve(client, size, true));
+}
+
 vkm_status moving_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
     struct error error;
     *buffer = buffer_create(client, &error);
@@ -56,8 +61,8 @@ vkm_status moving_reserve(vkm_client *client, const vkm_step *steps, size_t coun
 }
 
 vkm_status moving_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size,
-                       bool continues) {
-    return buffer_move(buffer, offset, data, size, continues ? MOVE_FURTHER_OUT : MOVE_OUT);
+                       bool is_result) {
+    return buffer_move(buffer, offset, data, size, is_result ? MOVE_FURTHER_OUT : MOVE_OUT);
 }
 
 vkm_status moving_submit_alone(vkm_client *client, const vkm_step *steps, size_t count,

@@ -4,7 +4,7 @@
 
 /* Kernels reach staging across the bus, perhaps more than once, and only after the whole array has
  * been copied there. A larger array is quicker through a temporary buffer, whose copies overlap. */
-#define MAX_LANE_ARRAY_BYTES (UINT64_C(4) << 20)
+#define MAX_LANE_ARRAY_BYTES (UINT64_C(4) << 20 << host_copies_fast())
 /* Leaves room in staging for other jobs. */
 #define MAX_STAGED_BYTES (UINT64_C(16) << 20)
 

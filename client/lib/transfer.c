@@ -15,6 +15,8 @@
 #define INLINE_PIECES 8
 #define STAGED_PIECE_BYTES (UINT64_C(1) << 20)
 #define STAGED_PIECES 4
+/* A fast copy gains from pieces of up to this. Staging can always grow to hold two. */
+#define LARGEST_PIECE_BYTES (UINT64_C(8) << 20)
 /* Up to this, the bytes pass through the ring in one go, and staging would save nothing. */
 #define MAX_UNSTAGED_BYTES (UINT64_C(16) << 10)
 
@@ -175,16 +177,20 @@ static bool move_pieces(struct transfer *transfer, uint64_t piece_bytes, uint64_
 static bool run_transfer(struct transfer transfer, struct error *error) {
     vkm_client *client = transfer.client;
     const uint64_t size = host_size(transfer.array);
-    const uint64_t window = STAGED_PIECES * STAGED_PIECE_BYTES;
+    uint64_t piece_bytes = STAGED_PIECE_BYTES;
+    while (host_copies_fast() && piece_bytes < LARGEST_PIECE_BYTES &&
+           2 * STAGED_PIECES * piece_bytes <= size)
+        piece_bytes *= 2;
+    const uint64_t window = MIN(STAGED_PIECES * piece_bytes, 2 * LARGEST_PIECE_BYTES);
     /* Staging grows in less time than a window's worth takes to pass through the ring. */
     if (size > MAX_UNSTAGED_BYTES)
         transfer.region = staging_reserve(client, MIN(size, window), size >= window);
     if (transfer.region) {
-        bool moved = move_pieces(&transfer, STAGED_PIECE_BYTES, STAGED_PIECES, error);
+        bool moved = move_pieces(&transfer, piece_bytes, window / piece_bytes, error);
         call_free_with(client, NULL, transfer.region);
         return moved;
     }
-    uint64_t piece_bytes = INLINE_PIECE_BYTES;
+    piece_bytes = INLINE_PIECE_BYTES;
     while (piece_bytes > client->max_message_bytes / 2)
         piece_bytes /= 2;
     return move_pieces(&transfer, piece_bytes, INLINE_PIECES, error);

@@ -93,6 +93,36 @@ static bool has_room(const struct client *client, const struct exchange *exchang
     return true;
 }
 
+static bool is_in_host(const struct client *client, const struct operand *output) {
+    const struct buffer *buffer = buffers_peek(&client->buffers, output->buffer);
+    return operand_is_inline(output) || (buffer && buffer->mapping);
+}
+
+static void note_places(const struct client *client, const struct request *request) {
+    for (struct step *step = request->steps; step < request->steps + request->step_count; step++) {
+        for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
+            step->outputs[i].in_host = is_in_host(client, &step->outputs[i]);
+    }
+}
+
+static bool has_same_places(const struct client *client, const struct request *request) {
+    for (struct step *step = request->steps; step < request->steps + request->step_count; step++) {
+        for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
+            if (step->outputs[i].in_host != is_in_host(client, &step->outputs[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
+static struct recipe *recall(const struct client *client, const struct exchange *exchange) {
+    struct recipe *recipe = memo_recall(&client->user->memo, exchange->bytes, exchange->size);
+    if (!recipe || !recipe->follows_places || has_same_places(client, &recipe->request))
+        return recipe;
+    recipe_release(recipe);
+    return NULL;
+}
+
 /* Its pipelines start to build while it waits in the inbox. */
 static bool plan(struct client *client, const struct exchange *exchange, struct recipe *recipe,
                  struct error *error) {
@@ -130,8 +160,10 @@ static bool map_descriptor(struct task *task) {
 static bool accept_task(struct client *client, struct exchange *exchange, struct recipe *recipe,
                         bool sound, struct error *fault, struct error *refusal) {
     bool fresh = !recipe->pattern;
-    if (sound && fresh)
+    if (sound && fresh) {
         sound = recipe_check(recipe, &client->core->settings.tuning, fault);
+        note_places(client, &recipe->request);
+    }
     if (!has_room(client, exchange, recipe, refusal))
         return false;
     /* No client can know that its user is at a quota, so this refusal too must keep the order. */
@@ -166,7 +198,7 @@ void client_receive(struct client *client, struct exchange *exchange) {
     static const struct error no_memory = {VKM_NO_MEMORY, "no host memory to read the request"};
     struct error fault, refusal;
     bool sound = true;
-    struct recipe *recipe = memo_recall(&client->user->memo, exchange->bytes, exchange->size);
+    struct recipe *recipe = recall(client, exchange);
     if (!recipe) {
         recipe = calloc(1, sizeof *recipe);
         if (!recipe) {

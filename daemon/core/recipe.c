@@ -116,6 +116,7 @@ bool recipe_plan(struct recipe *recipe, const struct tuning *tuning, struct erro
     for (uint32_t step = 0; step < request->step_count; step++) {
         if (!ops_plan(&request->steps[step], tuning, &recipe->steps[step].plan, error))
             return request_blame_step(request, step, error);
+        recipe->follows_places |= recipe->steps[step].plan.follows_places;
         recipe->may_fail |= recipe->varies || recipe->steps[step].plan.may_fail;
         recipe->footprint +=
             sizeof *recipe->steps + recipe->steps[step].plan.count * sizeof(struct dispatch);

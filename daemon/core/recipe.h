@@ -36,6 +36,7 @@ struct recipe {
     uint64_t footprint;   /* roughly the host memory of its steps and plans */
     bool varies;          /* a length depends on the data, so its task changes it on the way */
     bool has_results;     /* an output has a new buffer */
+    bool follows_places;  /* as one of its plans does */
     bool may_fail; /* on the device, or it varies: either leaves bytes of its outputs unwritten */
 
     /* Of a request with steps. */

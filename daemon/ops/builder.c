@@ -27,7 +27,8 @@ void plan_free(struct plan *plan) {
 }
 
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view) {
-    struct array array = {BASE_SCRATCH, builder->plan.scratch_size, dtype, NULL};
+    struct array array = {
+        .base = BASE_SCRATCH, .offset = builder->plan.scratch_size, .dtype = dtype};
     uint64_t bytes = view.outer * view.extent * view.inner * element_size(dtype);
     builder->plan.scratch_size += divide_up(bytes, PLAN_SCRATCH_ALIGNMENT) * PLAN_SCRATCH_ALIGNMENT;
     return array;
@@ -60,7 +61,7 @@ struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader
                             [ID_ITEMS] = shape.items,
                             [ID_SUBGROUP] = tuning->subgroup_size,
                             [ID_LOCKSTEP] = tuning->lockstep,
-                            [ID_NATIVE_HALF] = tuning->native_half,
+                            [ID_NVIDIA] = tuning->is_nvidia,
                             [ID_WINDOW] = tuning->window,
                             [ID_COUNT_SLOTS] = tuning->count_slots}};
 }

@@ -10,6 +10,7 @@ struct array {
     enum plan_base base;
     uint64_t offset;
     vkm_dtype dtype;
+    bool in_host;                 /* an output that kernels reach across the bus */
     const struct layout *strided; /* NULL if it is dense; only build_tiled() reads any other */
 };
 

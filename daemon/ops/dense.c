@@ -147,9 +147,11 @@ struct array step_input(const struct step *step, unsigned index) {
 }
 
 struct array step_output(const struct step *step, unsigned index) {
-    unsigned base = step->outputs[index].kept ? BASE_KEPT : BASE_OUTPUT;
-    return (struct array){.base = (enum plan_base)(base + index),
-                          .dtype = step->outputs[index].layout.dtype};
+    const struct operand *output = &step->outputs[index];
+    return (struct array){.base =
+                              (enum plan_base)((output->kept ? BASE_KEPT : BASE_OUTPUT) + index),
+                          .dtype = output->layout.dtype,
+                          .in_host = output->in_host && !output->kept};
 }
 
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,

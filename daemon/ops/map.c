@@ -1,3 +1,5 @@
+#include <sys/param.h>
+
 #include "daemon/ops/broadcast.h"
 #include "daemon/ops/dense.h"
 #include "daemon/ops/fold.h"
@@ -107,6 +109,19 @@ static enum accumulator accumulator_for(const struct step *step, const struct tu
     return dtype_size(widest) == 8 ? ACC_U64 : ACC_U32;
 }
 
+/* As in shaders/map/chunks.glsl. The widest type fills 16 bytes, and the narrowest must fill 4. */
+static uint32_t chunk_for(const struct step *step, const struct map_types *types,
+                          const struct dispatch *dispatch) {
+    const struct job_record *axes = &dispatch->record;
+    bool has_b = step->inputs[B].given;
+    if (axes->ndim || axes->in_strides[0] != 1 || (has_b && axes->out_strides[0] != 1))
+        return 1;
+    uint32_t a = dtype_size(step->inputs[A].layout.dtype), result = dtype_size(types->result);
+    uint32_t b = dtype_size(types->second);
+    uint32_t chunk = MIN(16 / MAX(MAX(a, b), result), dispatch->kernel.constants[ID_ITEMS]);
+    return chunk * MIN(MIN(a, b), result) >= 4 ? chunk : 1;
+}
+
 static void plan(const struct step *step, struct builder *builder) {
     struct map_types types = types_of(step);
     struct source a = source_of(builder, step, A, false), b = {.array.dtype = types.second};
@@ -116,6 +131,7 @@ static void plan(const struct step *step, struct builder *builder) {
     const struct shader *shader = &map_modules[accumulator_for(step, builder->tuning, &types)];
     struct dispatch *dispatch =
         build_broadcast(builder, shader, &a, &b, &step->outputs[0].layout, out);
+    dispatch->kernel.constants[ID_CHUNK] = chunk_for(step, &types, dispatch);
     dispatch->kernel.constants[ID_MODE] = op_of(step);
     dispatch->kernel.constants[ID_WORK_TYPE] = types.work;
     dispatch->record.scalar = types.scalar;

@@ -38,8 +38,9 @@ struct plan {
     struct dispatch *dispatches;
     uint32_t count;
     uint64_t scratch_size, snapshot_offset;
-    uint64_t cost; /* roughly the bytes that the kernels read and write */
-    bool may_fail; /* a kernel checks its data, or waits for another workgroup */
+    uint64_t cost;       /* roughly the bytes that the kernels read and write */
+    bool follows_places; /* It suits only outputs whose `in_host` is the same. */
+    bool may_fail;       /* a kernel checks its data, or waits for another workgroup */
 };
 
 /* The mean, of a plan that has a dispatch. */

@@ -88,16 +88,20 @@ static void copy_out(struct builder *builder, const struct ordering *ordering, s
 }
 
 /* Only the last pass writes to the result, which a client may be rewriting. It never reads the
- * input, which may be the same memory, so a lone pass is followed by a copy. */
+ * input, which may be the same memory, so a lone pass is followed by a copy. So is one whose result
+ * lies across the bus, where scattered writes are several times slower. */
 static void build_long_rows(struct builder *builder, const struct ordering *ordering,
                             struct tile_shape shape, struct records in, struct records out) {
     uint32_t passes = passes_of(ordering);
     struct view all = {ordering->rows, ordering->length, 1};
     vkm_dtype payload_dtype = in.payload.base == BASE_NONE ? VKM_U32 : in.payload.dtype;
     struct records spares[2] = {0};
+    bool scatters_to_host = out.keys.in_host || out.payload.in_host;
+    bool copies = passes == 1 || (scatters_to_host && !builder->tuning->lockstep);
+    builder->plan.follows_places = true;
     for (uint32_t i = 0; i < 2; i++) {
         spares[i].keys = build_scratch(builder, ordering->dtype, all);
-        if (out.payload.base != BASE_NONE && (i == 0 || passes > 2))
+        if (out.payload.base != BASE_NONE && (i == 0 || passes + copies > 2))
             spares[i].payload = build_scratch(builder, payload_dtype, all);
     }
     struct sweeps sweeps = prepare_sweeps(builder, ordering, shape);
@@ -111,11 +115,13 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
         in.keys = snapshot_of(builder, counted, spares[1].keys);
         build_places(builder, &digit, &sweeps, pass, counted,
                      in.keys.base == BASE_SNAPSHOT ? in.keys : (struct array){0});
-        struct records next = last && pass > 0 ? out : spares[pass % 2];
+        struct records next = last && !copies ? out : spares[pass % 2];
+        if (last && out.keys.base == BASE_NONE)
+            next.keys = out.keys;
         build_sweep(builder, &digit, &sweeps, pass, in, next);
         in = next;
     }
-    if (passes == 1) {
+    if (copies) {
         copy_out(builder, ordering, in.keys, out.keys);
         copy_out(builder, ordering, in.payload, out.payload);
     }

@@ -219,7 +219,7 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     tuning->subgroup_size = traits->subgroup_size;
     tuning->has_f64 = traits->has_f64 && !tuning->no_f64;
     tuning->lockstep = traits->device_class == GPU_CLASS_CPU;
-    tuning->native_half = traits->device_class == GPU_CLASS_NVIDIA;
+    tuning->is_nvidia = traits->device_class == GPU_CLASS_NVIDIA;
     tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), most_threads);
     tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), most_threads);
     tuning->column_threads =

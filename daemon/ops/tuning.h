@@ -17,8 +17,8 @@ static inline uint64_t tile_size(struct tile_shape shape) {
 struct tuning {
     uint32_t subgroup_size;
     bool has_f64;
-    bool lockstep;    /* a subgroup's lanes are one CPU thread's vector lanes */
-    bool native_half; /* the driver's f16 conversions round to nearest and keep denormals */
+    bool lockstep;  /* a subgroup's lanes are one CPU thread's vector lanes */
+    bool is_nvidia; /* the driver is NVIDIA's, whose float arithmetic is known */
 
     uint32_t threads;        /* in an ordinary workgroup */
     uint32_t column_threads; /* in one that takes columns */

@@ -1,12 +1,13 @@
 // Conversions between element types, with the device's float arithmetic.
 
-layout(constant_id = ID_NATIVE_HALF) const uint NATIVE_HALF = 0;
+// With NVIDIA's driver, f16 conversions round to nearest and keep denormals.
+layout(constant_id = ID_NVIDIA) const uint NVIDIA = 0;
 
 #ifdef ACC_F64
 // NVIDIA's driver may widen an f16 to f64 in one step, which flushes a denormal.
 #define KEEPS_HALF_DENORMALS false
 #else
-#define KEEPS_HALF_DENORMALS (NATIVE_HALF != 0)
+#define KEEPS_HALF_DENORMALS (NVIDIA != 0)
 #endif
 
 float half_to_float(uint bits) {
@@ -19,7 +20,7 @@ float half_to_float(uint bits) {
 
 // Rounds to nearest, ties to even.
 uint float_to_half(float value) {
-    if (NATIVE_HALF != 0)
+    if (NVIDIA != 0)
         return packHalf2x16(vec2(value, 0));
     uint sign = floatBitsToUint(value) >> 16 & 0x8000u;
     uint magnitude = floatBitsToUint(value) & 0x7fffffffu;

@@ -80,11 +80,11 @@ STRICT_FLOATS(64);
 // The shift lets a compiler divide by the value quickly.
 #define JOB_POWER_OF_TWO(name, id) uint name = 1u << findMSB(JOB_VALUE(id))
 #define DERIVED
-#define UNROLLED(i, count) for (uint i = 0; i < (count); i++)
+#define UNROLLED(i, count) [[dont_unroll]] for (uint i = 0; i < (count); i++)
 #define CALL_EACH(function, count) UNROLLED(index, count) function(index)
 #define EACH_LINE(function) CALL_EACH(function, LINES)
 #define EACH_DISTANCE(limit, statement)                                                            \
-    for (uint distance = 1; distance < (limit); distance *= 2) {                                   \
+    [[dont_unroll]] for (uint distance = 1; distance < (limit); distance *= 2) {                   \
         statement;                                                                                 \
     }
 #else

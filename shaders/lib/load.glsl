@@ -1,12 +1,7 @@
 // From memory to a tile's raw elements.
 
 uvec4 load_chunk(uint64_t address, uint type) {
-    address = source_of(address, type);
-    if (CHUNK * size_of(type) == 4)
-        return uvec4(Bytes4(address).value, 0, 0, 0);
-    if (CHUNK * size_of(type) == 8)
-        return uvec4(unpackUint2x32(Bytes8(address).value), 0, 0);
-    return Bytes16(address).value;
+    return read_chunk(source_of(address, type), type);
 }
 
 // A chunk in which every element is `bits`.

@@ -1,14 +1,5 @@
 // From a tile's raw elements to memory.
 
-void store_chunk(uint64_t address, uint type, uvec4 words) {
-    if (CHUNK * size_of(type) == 4)
-        Bytes4(address).value = words.x;
-    else if (CHUNK * size_of(type) == 8)
-        Bytes8(address).value = packUint2x32(words.xy);
-    else
-        Bytes16(address).value = words;
-}
-
 // A narrow module can store 64-bit sums: its line's base, plus a raw word of IN_TYPE's sign.
 uvec2 widening_bases[LINE_SLOTS];
 
@@ -25,10 +16,7 @@ uvec4 pack_chunk(uint line, uint chunk, uint type) {
     uvec4 words = uvec4(0);
     UNROLLED(index, CHUNK) {
         uint64_t bits = bits_to_store(line * LINE_ITEMS + chunk * CHUNK + index, type);
-        uint byte = place_of(index) * size_of(type);
-        words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
-        if (size_of(type) == 8)
-            words[(byte / 4 + 1) % 4] = uint(bits >> 32);
+        put_element(words, place_of(index) * size_of(type), type, bits);
     }
     return words;
 }

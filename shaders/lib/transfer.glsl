@@ -1,6 +1,7 @@
 // Where a tile's elements lie in memory, for load.glsl and store.glsl. They move in whole chunks of
 // up to 16 bytes where those are aligned.
 
+#include "lib/chunk.glsl"
 #include "lib/view.glsl"
 
 uint64_t first_address, line_bytes, step_bytes;
@@ -46,13 +47,6 @@ bool aim(uint slot, uint type, u64vec3 strides) {
         whole = whole && (uint(chunk_address(line, 0)) & chunk_bytes - 1 | ragged) == 0;
     }
     return whole;
-}
-
-// The element that starts at `byte` of a chunk, from the word that holds that byte and the next.
-uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
-    if (size_of(type) == 8)
-        return packUint2x32(uvec2(word, next_word));
-    return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
 // From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.

@@ -47,6 +47,7 @@ ROWS = (
     Row("paused", "sort", "sort of 2^26 resident i64, after a pause", 0.5),
     Row("paused", "filter", "`a[a > 1].sum()`, after a pause", 0.5),
 )
+ORDINARY_WORKS = {"sort": "sort of {:,} ordinary i32", "cumsum": "cumsum of {:,} ordinary f32"}
 ORDINARY_TARGET = 1
 
 
@@ -81,7 +82,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> dict[str, dict[str, F
 def ordinary_rows(keys: Figures) -> list[Row]:
     works = (key.split() for key in keys)
     return [
-        Row("ordinary", f"{name} {size}", f"{name} of {int(size):,} ordinary f32", ORDINARY_TARGET)
+        Row("ordinary", f"{name} {size}", ORDINARY_WORKS[name].format(int(size)), ORDINARY_TARGET)
         for name, size in sorted(works, key=lambda work: work[0])
     ]
 

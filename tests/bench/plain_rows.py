@@ -128,11 +128,13 @@ def ordinary(run: Run) -> dict[str, float]:
     """Each power of two is followed by a size that is drawn from its octave."""
     powers = SORT_AND_SCAN_POWERS
     sizes = [2**p for p in powers] + [int(2 ** (p + run.random.random())) for p in powers[:-1]]
-    values = run.random.random(max(sizes) // run.shrink + 1, np.float32)
+    most = max(sizes) // run.shrink + 1
+    keys = run.random.integers(-(1 << 31), 1 << 31, most, np.int32)
+    inputs = {"sort": keys, "cumsum": run.random.random(most, np.float32)}
     times = {}
     for size in sorted(sizes):
-        x = values[: size // run.shrink + 1] if run.shrink > 1 else values[:size]
-        for name in "sort", "cumsum":
+        for name, values in inputs.items():
+            x = values[: -(-size // run.shrink)]
             call = partial(run.side.on_ordinary, name, x, 0)
             require_right(call(), reference(name, x, 0))
             times[f"{name} {size}"] = median_seconds(call, run.seconds * WARM_UP_SHARE)

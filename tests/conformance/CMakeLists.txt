@@ -3,7 +3,7 @@ add_executable(vkmill-conformance
                cases_huge_repeats.c cases_key_options.c cases_known.c cases_linked.c cases_options.c
                cases_order.c cases_public.c cases_requests.c cases_same_bits.c cases_segments.c
                cases_selection.c cases_selection_options.c cases_sort.c cases_tilings.c
-               cases_together.c cases_topk.c
+               cases_together.c cases_topk.c cases_views.c
                chain.c cover.c crowd.c data.c data_selection.c factors.c keys.c main.c number.c
                programs.c reference.c reference_keys.c reference_map.c reference_selection.c run.c
                runner.c segments.c spec.c spec_selection.c spec_text.c suite.c tiles.c transcript.c

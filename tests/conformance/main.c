@@ -254,6 +254,7 @@ int main(int argc, char **argv) {
         add_option_cases(&suite);
         add_edge_cases(&suite);
         add_same_bits_cases(&suite);
+        add_view_cases(&suite);
         add_request_cases(&suite);
         add_fusing_cases(&suite);
         add_sort_cases(&suite);

@@ -58,6 +58,7 @@ void add_public_shader_cases(struct suite *suite);
 void add_option_cases(struct suite *suite);
 void add_edge_cases(struct suite *suite);
 void add_same_bits_cases(struct suite *suite);
+void add_view_cases(struct suite *suite);
 void add_request_cases(struct suite *suite);
 void add_fusing_cases(struct suite *suite);
 void add_sort_cases(struct suite *suite);

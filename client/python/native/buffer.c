@@ -77,12 +77,12 @@ static PyObject *move_bytes(PyObject *self, PyObject *args, bool upload) {
     vkm_buffer *handle = ((struct buffer *)self)->handle;
     unsigned long long offset = 0;
     Py_buffer view;
-    int continues = 0;
-    if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*p", &offset, &view, &continues))
+    int is_result = 0;
+    if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*p", &offset, &view, &is_result))
         return NULL;
     vkm_status status;
     WITHOUT_GIL(status = upload ? vkm_buffer_write(handle, offset, view.buf, view.len)
-                                : moving_read(handle, offset, view.buf, view.len, continues));
+                                : moving_read(handle, offset, view.buf, view.len, is_result));
     PyObject *result = none_or_raise(status);
     PyBuffer_Release(&view);
     return result;

@@ -1,5 +1,7 @@
 #include "client/python/native/tensor.h"
 
+#include <sys/param.h>
+
 #include "client/lib/frozen.h"
 #include "client/python/native/queue.h"
 
@@ -50,6 +52,20 @@ static PyObject *declare_temporary(PyObject *self, PyObject *size) {
 
 static PyObject *declare_result(PyObject *self, PyObject *size) {
     return declare_by(vkm_buffer_declare, self, size);
+}
+
+static PyObject *grow_staging(PyObject *self, PyObject *size) {
+    uint64_t bytes = PyLong_AsUnsignedLongLong(size);
+    if (PyErr_Occurred())
+        return NULL;
+    WITHOUT_GIL(moving_grow_staging(handle_of(self), bytes));
+    struct client *client = (struct client *)self;
+    client->staged_bytes = MAX(client->staged_bytes, bytes);
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *get_staged_bytes(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromUnsignedLongLong(((struct client *)self)->staged_bytes);
 }
 
 static PyObject *require_gpu(PyObject *self, PyObject *Py_UNUSED(args)) {
@@ -148,6 +164,7 @@ static PyMethodDef methods[] = {
     {"job", job_new, METH_VARARGS, NULL},
     {"declare_temporary", declare_temporary, METH_O, NULL},
     {"declare_result", declare_result, METH_O, NULL},
+    {"grow_staging", grow_staging, METH_O, NULL},
     {"require_gpu", require_gpu, METH_NOARGS, NULL},
     {"allocate", allocate, METH_VARARGS, NULL},
     {"shares", shares, METH_O, NULL},
@@ -158,9 +175,13 @@ static PyMethodDef methods[] = {
     {0},
 };
 
+static PyGetSetDef attributes[] = {{.name = "staged_bytes", .get = get_staged_bytes}, {0}};
+
 PyType_Spec client_spec = {
     .name = "vkmill._native.Client",
     .basicsize = sizeof(struct client),
     .flags = TYPE_FLAGS,
-    .slots = (PyType_Slot[]){{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}},
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {Py_tp_getset, attributes}, {0}},
 };

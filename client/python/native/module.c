@@ -1,6 +1,7 @@
 #include "client/python/native/native.h"
 
 #include "client/launch/launch.h"
+#include "client/python/native/copier.h"
 
 static PyObject *connect_daemon(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *address = NULL;
@@ -61,6 +62,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "vkmill._nativ
 PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
+    if (!copier_install())
+        return PyErr_NoMemory();
     PyObject *module = PyModule_Create(&definition);
     if (module && add_type(module, &client_spec, &client_type) &&
         add_type(module, &buffer_spec, &buffer_type) && add_type(module, &job_spec, &job_type) &&

@@ -40,7 +40,8 @@ struct queue_state {
 struct client {
     PyObject base;
     vkm_client *handle;
-    void *shared; /* its shared buffers, as a tsearch() tree in order of address */
+    void *shared;          /* its shared buffers, as a tsearch() tree in order of address */
+    uint64_t staged_bytes; /* the most that its staging was asked to grow for */
     struct queue_state queue;
 };
 

@@ -123,7 +123,7 @@ def is_live(client: _native.Client) -> bool:
 
 
 def on_arrays(client: _native.Client, work: Callable[..., T], *arguments: Any) -> T:
-    """Gives work(*arguments), which uses resident arrays, and so cannot go to another connection."""
+    """Gives work(*arguments), which uses resident arrays and so needs their connection."""
     try:
         return work(*arguments)
     except NoDaemonError:

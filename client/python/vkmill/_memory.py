@@ -12,10 +12,10 @@ from . import _native
 from ._arrays import DeviceArray, Resident, broadcast, operand
 from ._calls import call
 from ._chains import evaluate, lazy
-from ._connection import ask, attempt, on_arrays
+from ._connection import ask, on_arrays
 from ._containers import as_numpy
-from ._host import HostArray, native, readable, type_name
-from ._running import LARGE_BYTES, move
+from ._host import HostArray, bytes_of, native, readable, type_name
+from ._running import LARGE_BYTES
 from ._waiting import interruptibly, settle
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ def empty(
 
 
 def _upload(client: _native.Client, array: HostArray) -> Resident:
-    buffer = interruptibly(lambda: client.allocate(array.nbytes, False))
-    move(buffer.write, 0, array)
+    buffer = client.allocate(array.nbytes, False)
+    buffer.write(0, bytes_of(array))
     return Resident(buffer, array.shape, array.dtype)
 
 
@@ -55,7 +55,7 @@ def resident(a: ArrayLike) -> Resident:
     ):
         result: Resident = evaluate([lazy(array)], [None], resident=True)[0]
         return result
-    return attempt(_upload, readable(array))
+    return ask(_upload, readable(array))
 
 
 def wait(array: Resident) -> None:
@@ -69,13 +69,7 @@ def download(array: Resident) -> HostArray:
     else:
         wait(array)
         buffer, start = array._source, array._byte_offset
-        on_arrays(
-            buffer.client,
-            move,
-            lambda offset, piece: buffer.read(offset, piece, offset > start),
-            start,
-            result,
-        )
+        on_arrays(buffer.client, interruptibly, lambda: buffer.read(start, bytes_of(result), False))
     return result.astype(array.dtype, copy=False)
 
 
@@ -95,7 +89,7 @@ def assign(target: Resident, value: Any) -> None:
         and target._strides is None
     ):
         wait(target)
-        buffer = target._source
-        on_arrays(buffer.client, move, buffer.write, target._byte_offset, readable(source))
+        buffer, start, data = target._source, target._byte_offset, bytes_of(readable(source))
+        on_arrays(buffer.client, interruptibly, lambda: buffer.write(start, data))
     else:
         evaluate([lazy(source)], [target], resident=False)

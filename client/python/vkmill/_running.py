@@ -1,52 +1,31 @@
 """Runs a request, and moves the large arrays of ordinary memory that it names.
 
-libvkmill would move those too, but it starts no thread, and one core copies at a fraction of the
-bus's speed: more so into a new array, whose pages it is the first to touch.
+libvkmill would move those too, but it fetches results within a wait that Ctrl-C could not end.
 """
 
 from __future__ import annotations
 
 import functools
 import math
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from . import _native
 from ._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
 from ._host import HostArray, address_of, bytes_of
-from ._waiting import check_cancelled, finish, interruptibly
+from ._waiting import finish, interruptibly
 
-# Up to this, libvkmill copies an array without waiting for the daemon.
-LARGE_BYTES = 4 << 20
+# Up to this, libvkmill copies an array through its staging, without waiting for the daemon.
+LARGE_BYTES = 8 << 20
 # Up to this, a job's smaller arrays are sure to need no device memory of their own.
 SMALL_ARRAYS_BYTES = 8 << 20
-# What a thread takes at a time, and the least that pays for one.
-PIECE_BYTES = 8 << 20
-MAX_THREADS = 4
+# A job's arrays that take this much are quicker in staging even if that has to grow first. They
+# never take more of it than the second.
+LEAST_STAGED_BYTES, MOST_STAGED_BYTES = 128 << 10, 16 << 20
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
 Steps: TypeAlias = "tuple[_native.Step, ...]"
 Calls: TypeAlias = "tuple[str, ...] | None"
-_Place: TypeAlias = tuple[int, int]
-_Buffers: TypeAlias = "dict[_Place, _native.Buffer]"
-
-
-def move(copy: Callable[[int, HostArray], None], offset: int, dense: HostArray) -> None:
-    """`copy` is a buffer's `read` or `write`."""
-    data = bytes_of(dense)
-    if len(data) <= LARGE_BYTES:
-        interruptibly(lambda: copy(offset, data))
-        return
-    count = -(-len(data) // PIECE_BYTES)
-    starts = iter(range(0, len(data), PIECE_BYTES))
-
-    def take_pieces() -> None:
-        for start in starts:
-            check_cancelled()
-            copy(offset + start, data[start : start + PIECE_BYTES])
-
-    interruptibly(take_pieces, min(count, MAX_THREADS, len(os.sched_getaffinity(0))))
 
 
 def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
@@ -94,7 +73,12 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
     def upload() -> None:
         client.job(tuple(sent), steps).reserve()
         for place, array in inputs.items():
-            move(functools.partial(_write, buffers, place), 0, array)
+            buffers[place].write(0, bytes_of(array))
+
+    def download(job: _native.Job) -> None:
+        for i in moved.keys() & written.keys():
+            size = math.prod(job.shape(*written[i])[: moved[i].ndim])
+            buffers[places[i]].read(0, bytes_of(moved[i].reshape(-1)[:size]), True)
 
     try:
         interruptibly(upload)
@@ -103,21 +87,19 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
         sent.clear()
         for place in inputs.keys() - {places[i] for i in moved.keys() & written.keys()}:
             del buffers[place]
-        for i in moved.keys() & written.keys():
-            size = math.prod(job.shape(*written[i])[: moved[i].ndim])
-            move(functools.partial(_read, buffers, places[i]), 0, moved[i].reshape(-1)[:size])
+        if moved.keys() & written.keys():
+            interruptibly(functools.partial(download, job))
         return job
     finally:
         sent.clear()
         buffers.clear()
 
 
-def _write(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> None:
-    buffers[place].write(offset, data)
-
-
-def _read(buffers: _Buffers, place: _Place, offset: int, data: HostArray) -> None:
-    buffers[place].read(offset, data, True)
+def _grow_staging(client: _native.Client, tensors: Tensors) -> None:
+    # Each array is aligned, and a power of two leaves room for the next sizes.
+    size = min(sum(_ordinary_bytes(client, each) + 256 for each in tensors), MOST_STAGED_BYTES)
+    if size > max(client.staged_bytes, LEAST_STAGED_BYTES):
+        interruptibly(lambda: client.grow_staging(1 << (size - 1).bit_length()))
 
 
 def _finish_or_repeat(
@@ -143,12 +125,14 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls = N
     returns once it is queued, unless it has a large or a shared input.
     """
     try:
+        size = 0
         for tensor in tensors:
-            # The usual tensor is a small or a resident array, and is not worth a function call.
-            if tensor and (len(tensor) > 2 or tensor[1].nbytes <= LARGE_BYTES):
-                continue
-            if _is_large(client, tensor):
-                return _run_large(client, tensors, steps)
+            if tensor and len(tensor) == 2:
+                size += tensor[1].nbytes
+        if size > LARGE_BYTES and any(_is_large(client, tensor) for tensor in tensors):
+            return _run_large(client, tensors, steps)
+        if size > LEAST_STAGED_BYTES and size >= client.staged_bytes:
+            _grow_staging(client, tensors)
         return _finish_or_repeat(client, tensors, steps, calls)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.

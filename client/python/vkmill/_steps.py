@@ -86,7 +86,7 @@ def function_of(operation: str, options: dict[str, Any]) -> str:
 
 
 def may_be_queued(operation: str, inputs: Container[str]) -> bool:
-    """False for a step that can find fault with its data, or whose result's length depends on it."""
+    """False for a step that can find fault with its data, or that finds its result's length."""
     return operation not in ("gather", "histogram", "compact", "runs") and "segments" not in inputs
 
 

@@ -20,13 +20,11 @@ T = TypeVar("T")
 _TICK_MS = 50
 # This is set in a thread that runs a call for an asyncio task.
 cancelled: ContextVar[threading.Event | None] = ContextVar("vkmill.cancelled", default=None)
-# This is set in a thread that `interruptibly` has started.
-_permit: ContextVar[_native.Permit | None] = ContextVar("vkmill.permit", default=None)
 
 
 def check_cancelled() -> None:
-    event, permit = cancelled.get(), _permit.get()
-    if (event and event.is_set()) or (permit and permit.is_revoked):
+    event = cancelled.get()
+    if event and event.is_set():
         raise for_status("cancelled", "the task was cancelled")
 
 
@@ -51,22 +49,19 @@ def _can_be_interrupted() -> bool:
     return threading.get_ident() == threading.main_thread().ident or cancelled.get() is not None
 
 
-def interruptibly(call: Callable[[], T], count: int = 1) -> T:
-    """Runs a blocking call in `count` threads at once, and leaves this one free for signals.
+def interruptibly(call: Callable[[], T]) -> T:
+    """Runs a blocking call in another thread, and leaves this one free for signals.
 
-    An interruption leaves those threads behind. It revokes their permit first, so that libvkmill
-    lets them change no array.
+    An interruption leaves that thread behind. It revokes its permit first, so that libvkmill
+    lets it change no array.
     """
-    if (count == 1 and not _can_be_interrupted()) or sys.is_finalizing():
+    if not _can_be_interrupted() or sys.is_finalizing():
         return call()
     results: list[T] = []
     errors: list[BaseException] = []
-    inherited = _permit.get()
-    permit = inherited or _native.permit()
+    permit = _native.permit()
 
     def run(running: threading.Lock) -> None:
-        cancelled.set(None)
-        _permit.set(permit)
         try:
             results.append(permit.run(call))
         except BaseException as error:
@@ -79,31 +74,24 @@ def interruptibly(call: Callable[[], T], count: int = 1) -> T:
 
     # threading's Thread and Event are written in Python, where an exception from a signal handler
     # can get lost or leave a lock held. A bare thread and a bare lock are safe from that.
-    started: list[threading.Lock] = []
+    running = threading.Lock()
+    running.acquire()
     try:
-        for _ in range(count):
-            running = threading.Lock()
-            running.acquire()
-            try:
-                _thread.start_new_thread(run, (running,))
-            except RuntimeError as error:
-                if error.__traceback__ and error.__traceback__.tb_next:
-                    raise  # A signal handler raised it.
-                # There are too many threads, or Python 3.12 or later has begun to exit.
-                results.append(call())
-                break
-            started.append(running)
-        for running in started:
-            while not running.acquire(timeout=_TICK_MS / 1000):
-                if not inherited:
-                    check_cancelled()
+        try:
+            _thread.start_new_thread(run, (running,))
+        except RuntimeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise  # A signal handler raised it.
+            # There are too many threads, or Python 3.12 or later has begun to exit.
+            return call()
+        while not running.acquire(timeout=_TICK_MS / 1000):
+            check_cancelled()
         check_cancelled()
         if errors:
             raise errors[0]
         return results[0]
     except BaseException:
-        if not inherited:
-            permit.revoke()
+        permit.revoke()
         raise
     finally:
         results.clear()

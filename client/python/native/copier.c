@@ -1,0 +1,130 @@
+#include "client/python/native/copier.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "client/lib/host.h"
+
+#define MAX_HELPERS 3
+#define IDLE_SECONDS 1
+/* A smaller copy ends before a helper has woken. */
+#define LEAST_SHARED_BYTES ((size_t)512 << 10)
+/* Each thread takes its share in about this many turns, so that a late one holds up little. */
+#define TURNS 4
+
+/* One copy at a time has the helpers. Other callers copy alone meanwhile. */
+static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
+static pthread_t helpers[MAX_HELPERS];
+static unsigned started; /* and not yet joined; `in_use` guards both */
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    char *to;
+    const char *from;
+    size_t size, turn_bytes, taken;
+    _Atomic size_t copied;
+    bool closing; /* Helpers end once they find nothing to take. */
+} work = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+/* It is called with the lock, and returns with it. */
+static void take_turns(void) {
+    while (work.taken < work.size) {
+        size_t size = MIN(work.turn_bytes, work.size - work.taken);
+        char *to = work.to + work.taken;
+        const char *from = work.from + work.taken;
+        work.taken += size;
+        pthread_mutex_unlock(&work.lock);
+        memcpy(to, from, size);
+        work.copied += size;
+        pthread_mutex_lock(&work.lock);
+    }
+}
+
+static void *help(void *unused) {
+    pthread_mutex_lock(&work.lock);
+    for (take_turns(); !work.closing; take_turns()) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_MONOTONIC, &deadline);
+        deadline.tv_sec += IDLE_SECONDS;
+        if (pthread_cond_clockwait(&work.changed, &work.lock, CLOCK_MONOTONIC, &deadline) != 0)
+            work.closing = true;
+    }
+    pthread_cond_broadcast(&work.changed);
+    pthread_mutex_unlock(&work.lock);
+    return unused;
+}
+
+static void join_helpers(void) {
+    pthread_mutex_lock(&work.lock);
+    work.closing = true;
+    pthread_cond_broadcast(&work.changed);
+    pthread_mutex_unlock(&work.lock);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    work.closing = false;
+}
+
+/* They take no signals, which are the program's own. */
+static void start_helpers(void) {
+    cpu_set_t cores;
+    unsigned wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 0;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (started < MIN(wanted, MAX_HELPERS) &&
+           pthread_create(&helpers[started], NULL, help, NULL) == 0)
+        started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void copy_together(void *to, const void *from, size_t size) {
+    pthread_mutex_lock(&work.lock);
+    if (work.closing || !started) {
+        pthread_mutex_unlock(&work.lock);
+        join_helpers();
+        start_helpers();
+        pthread_mutex_lock(&work.lock);
+    }
+    work.to = to;
+    work.from = from;
+    work.size = size;
+    work.turn_bytes = roundup(size / (TURNS * (MAX_HELPERS + 1)), 4096);
+    work.copied = work.taken = 0;
+    pthread_mutex_unlock(&work.lock);
+    pthread_cond_broadcast(&work.changed);
+    pthread_mutex_lock(&work.lock);
+    take_turns();
+    pthread_mutex_unlock(&work.lock);
+    while (work.copied < size)
+        sched_yield();
+}
+
+static void *copy(void *to, const void *from, size_t size) {
+    if (size < LEAST_SHARED_BYTES || pthread_mutex_trylock(&in_use) != 0)
+        return memcpy(to, from, size);
+    copy_together(to, from, size);
+    pthread_mutex_unlock(&in_use);
+    return to;
+}
+
+static void before_fork(void) {
+    pthread_mutex_lock(&in_use);
+    join_helpers();
+}
+
+static void after_fork(void) {
+    pthread_mutex_unlock(&in_use);
+}
+
+bool copier_install(void) {
+    if (pthread_atfork(before_fork, after_fork, after_fork) != 0)
+        return false;
+    host_copy_by(copy);
+    return true;
+}
