@@ -180,6 +180,7 @@ static struct core_settings settings_for(struct daemon *daemon, const struct gpu
         .past = daemon->legacy->past,
         .no_import = options->no_import,
         .warms_up = options->warm_up,
+        .holds_clock = !options->no_clock_hold,
         .hang_ms = options->hang_ms ? options->hang_ms : usual_hang_ms,
         .idle_ms = options->idle_ms,
         .on_ready = on_ready,

@@ -43,7 +43,9 @@
 #define ID_COPIES 29
 #define ID_SELECTING 30
 
-#define ID_COUNT 31
+#define ID_VIEW_STEPS 31
+
+#define ID_COUNT 32
 
 /* Kernels that have no use for those on the right give their ids other meanings. */
 #define ID_SECOND_TYPE ID_MASK_TYPE /* of the second input */

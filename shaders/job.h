@@ -72,6 +72,7 @@ struct job_record {
     uint64_t inner;
     uint64_t inner_padded; /* lines are numbered as if inner were this */
     uint64_t lines;        /* outer * inner_padded, or one slab's share of that */
+    uint64_t view_step;    /* the stride of a view along its lines, if they have one */
     uint64_t scalar;       /* the bits of an initial value, a divisor, a scale or a mask */
     uint32_t blocks;       /* workgroups that one tile of every line takes */
     uint32_t ndim;

@@ -103,6 +103,7 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     uv_timer_init(loop, &core->ageing);
     uv_timer_init(loop, &core->collecting);
     core->idle.data = core->lull.data = core->ageing.data = core->collecting.data = core;
+    warmth_init(&core->warmth, loop, gpu, settings->holds_clock ? MEMORY_SPARE_MS : 0);
     recovery_init(core);
     core_start_turns(core);
     core_watch_idleness(core);

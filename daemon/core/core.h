@@ -30,7 +30,7 @@ struct core_settings {
     const char *nng_release;
     struct quotas quotas; /* whose memory is at most the device's */
     struct past past;
-    bool no_import, warms_up;
+    bool no_import, warms_up, holds_clock;
     uint64_t hang_ms; /* the longest that the device may finish nothing, or take to come back */
     uint64_t idle_ms; /* stops after this long with no client and no name; 0 for never */
     /* Each is called at most once: when any warm-up has ended; after a stop, when every accepted

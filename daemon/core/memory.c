@@ -3,15 +3,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Spare memory stays this long within the limit on it, so that a job after a pause allocates
- * nothing. Past that limit or this many blocks, it stays just long enough for a job that repeats.
- */
-#define SPARE_MS 600000
+/* Past the limit on spare memory, or this many blocks, it stays just long enough for a job that
+ * repeats. */
 #define EXCESS_MS 2000
 #define MAX_SPARE_BLOCKS 512
 #define TRIM_PERIOD_MS 250
 /* Other programs may soon need the device's memory once less than this part of it is free. */
-#define SCARCE_DIVISOR 4
+#define SCARCE_DIVISOR 8
 /* Spare host memory that stays for good, so that a small job allocates nothing. */
 #define WARM_HOST_BYTES (UINT64_C(8) << 20)
 /* Others pass a claim that waits for room only this often. Then they wait behind it, so that work
@@ -103,7 +101,10 @@ static void on_surveyed(uv_work_t *work, int status) {
     (void)status;
     struct memory *memory = work->data;
     memory->surveying = false;
-    if (memory->free_on_device < gpu_info(memory->gpu)->memory_size / SCARCE_DIVISOR)
+    /* It ends only with twice as much free, or what is given back here would end it. */
+    uint64_t least = gpu_info(memory->gpu)->memory_size / SCARCE_DIVISOR;
+    memory->is_scarce = memory->free_on_device < (memory->is_scarce ? 2 * least : least);
+    if (memory->is_scarce)
         shrink(memory, time_before(memory, TRIM_PERIOD_MS), 0);
 }
 
@@ -113,7 +114,7 @@ static void on_trim(uv_timer_t *timer) {
            evict(memory, time_before(memory, EXCESS_MS)))
         continue;
     shrink(memory, time_before(memory, EXCESS_MS), MAX(memory->spare_limit, warm_bytes(memory)));
-    shrink(memory, time_before(memory, SPARE_MS), warm_bytes(memory));
+    shrink(memory, time_before(memory, MEMORY_SPARE_MS), warm_bytes(memory));
     if (memory->kind == GPU_MEMORY_DEVICE && memory->pool.spare && !memory->surveying) {
         memory->surveying = true;
         uv_queue_work(timer->loop, &memory->survey, survey, on_surveyed);

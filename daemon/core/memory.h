@@ -7,6 +7,9 @@
 #include "daemon/core/progress.h"
 #include "daemon/gpu/pool.h"
 
+/* Spare memory stays this long, so that a job after a pause allocates nothing. */
+#define MEMORY_SPARE_MS 600000
+
 struct memory {
     struct gpu *gpu;
     enum gpu_memory kind;
@@ -21,6 +24,7 @@ struct memory {
     uv_work_t survey; /* asks the driver for the next member */
     uint64_t free_on_device;
     bool surveying;
+    bool is_scarce; /* on the device, as of the last survey */
 
     struct claim *starved; /* the claim that has waited longest for room */
     unsigned overtakes;    /* of it, by others */
@@ -50,7 +54,7 @@ struct claim {
     uv_work_t work;
 };
 
-/* Up to `spare_limit` bytes that have been released stay ready for minutes. */
+/* Up to `spare_limit` bytes that have been released stay ready for MEMORY_SPARE_MS. */
 void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum gpu_memory kind,
                  uint64_t limit, uint64_t spare_limit);
 /* Once the loop has ended, and every region has been released. */

@@ -17,7 +17,7 @@
 /* Past this many recurring kernels that await their builds, the oldest has to recur again. */
 #define MAX_WANTED 256
 /* The rest of PIPELINES_MAX_BUILDS stay free for builds that a job waits for. */
-#define MAX_BACKGROUND_BUILDS 8
+#define MAX_BACKGROUND_BUILDS 12
 /* A CPU device builds ahead once it has had no job for this long. */
 #define LULL_MS 2000
 
@@ -25,7 +25,7 @@
  * have no pipeline, share a list that nothing reads. */
 enum state {
     NEEDED, /* by a job that waits */
-    WANTED, /* since the kernel has recurred; the latest is first */
+    WANTED, /* by jobs that go on without it; the latest is first */
     AHEAD,  /* of any job */
     GENERAL,
     SPECIALISED,
@@ -251,11 +251,15 @@ enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, st
     entry->asked_at = entry->owner->turn;
     if (is_built(entry))
         return PROGRESS_DONE;
-    const struct tuning *tuning = entry->owner->tuning;
-    struct kernel_entry *awaited =
-        runs_of(tuning, cost) > tuning->general_runs ? entry : entry->general;
-    if (is_built(awaited))
+    struct pipelines *pipelines = entry->owner;
+    bool is_huge = runs_of(pipelines->tuning, cost) > pipelines->tuning->general_runs;
+    if (!is_huge && is_built(entry->general))
         return PROGRESS_DONE;
+    /* A GPU's compiler is several times quicker with the specialised kernel. */
+    struct kernel_entry *awaited = is_huge || !pipelines->tuning->lockstep ? entry : entry->general;
+    if (!is_huge && awaited == entry && !entry->general->failure &&
+        (entry->general->state == AHEAD || is_absent(entry->general)))
+        move(entry->general, WANTED);
     if (awaited->state == WITH_THREAD || awaited->state == NEEDED)
         return PROGRESS_WAITING;
     if (awaited->failure) {
@@ -349,12 +353,13 @@ static void build_ahead(struct pipelines *pipelines) {
     start_builds(pipelines);
 }
 
-/* A GPU's compiler may have half of the cores. A CPU device needs them all for its jobs. */
+/* A GPU's compiler may have three quarters of the cores. A CPU device needs them all for its jobs.
+ */
 static unsigned background_builds(bool yields_to_jobs) {
     cpu_set_t cores;
     if (yields_to_jobs || sched_getaffinity(0, sizeof cores, &cores) != 0)
         return 1;
-    return MIN(howmany((unsigned)CPU_COUNT(&cores), 2), MAX_BACKGROUND_BUILDS);
+    return MIN(MAX((unsigned)CPU_COUNT(&cores) * 3 / 4, 1), MAX_BACKGROUND_BUILDS);
 }
 
 struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const struct tuning *tuning,

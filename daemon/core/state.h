@@ -10,6 +10,7 @@
 #include "daemon/core/recovery.h"
 #include "daemon/core/scheduler.h"
 #include "daemon/core/spares.h"
+#include "daemon/core/warmth.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
  * flight, since the daemon may count a reply for a moment after the client has it. */
@@ -74,6 +75,7 @@ struct core {
     struct task *reserving; /* the one `reserve` that may hold a part of its memory */
     uv_timer_t ageing;      /* of temporary buffers */
     struct pipelines *pipelines;
+    struct warmth warmth;
     struct scheduler scheduler;
     struct recovery recovery;
     struct meters meters;

@@ -11,12 +11,13 @@
 static void pack_devices(msgpack_packer *packer, const struct core *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     pack_string(packer, "device");
-    report_device(packer, info, info->index, 6);
+    report_device(packer, info, info->index, 7);
     pack_key_bool(packer, "has_f64", core->settings.tuning.has_f64);
     pack_key_bool(packer, "ready", core_has_device(core));
     pack_key_uint(packer, "resets", core->recovery.resets);
     pack_key_uint(packer, "subgroup_size", core->settings.tuning.subgroup_size);
     pack_key_bool(packer, "single_pass_scan", tuning_single_pass(&core->settings.tuning));
+    pack_key_bool(packer, "clock_held", core->warmth.is_held);
     pack_key_bool(packer, "shares_in_place", core->sharing.imports);
 
     pack_key_array(packer, "devices", info->device_count);

@@ -140,8 +140,10 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     record->blocks = (uint32_t)geometry_blocks(geometry);
     record->tiles = (uint32_t)geometry_tiles(geometry);
     record->groups = record->blocks * record->tiles;
-    if (in.strided)
+    if (in.strided) {
         constants[ID_VIEW_AXES] = view_describe(in.strided, record);
+        constants[ID_VIEW_STEPS] = view_find_step(record);
+    }
     return dispatch;
 }
 

@@ -156,7 +156,7 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
 
     struct dispatch *second = build_another(builder, &whole);
     second->kernel.constants[ID_STAGE] = STAGE_TEAMS;
-    second->kernel.constants[ID_VIEW_AXES] = 0;
+    second->kernel.constants[ID_VIEW_AXES] = second->kernel.constants[ID_VIEW_STEPS] = 0;
     dispatch_bind(second, JOB_IN, results);
     return second;
 }

@@ -19,3 +19,15 @@ uint32_t view_describe(const struct layout *layout, struct job_record *record) {
     }
     return count;
 }
+
+bool view_find_step(struct job_record *record) {
+    if (record->extent == 1)
+        return true;
+    /* A line starts within the first axis that reaches past `inner`, and may end there too. */
+    uint64_t faster = 1;
+    uint32_t axis = 0;
+    for (; faster * record->shape[axis] <= record->inner; axis++)
+        faster *= record->shape[axis];
+    record->view_step = record->in_strides[axis] * (record->inner / faster);
+    return faster * record->shape[axis] >= record->inner * record->extent;
+}

@@ -9,5 +9,8 @@
 bool view_is_readable(const struct layout *layout);
 /* Sets the record's axes, the fastest first and as few as can be, and returns their number. */
 uint32_t view_describe(const struct layout *layout, struct job_record *record);
+/* Of a record with those axes, an extent and an inner: sets view_step, if its lines have one
+ * stride. */
+bool view_find_step(struct job_record *record);
 
 #endif

@@ -24,13 +24,28 @@ uvec4 load_whole_chunk(uint line, uint chunk, uint type, uvec4 filler) {
     return item_exists(line, chunk * CHUNK) ? load_chunk(address, type) : filler;
 }
 
+// A line that has one stride needs source_of() only for its first item.
+#define STEPS_IN_PLACE (!reads_view || VIEW_STEPS != 0)
+
+uint64_t first_to_load(uint line, uint type) {
+    return STEPS_IN_PLACE ? source_of(item_address(line, 0), type) : item_address(line, 0);
+}
+
+uint64_t next_to_load(uint64_t address, uint item, uint type) {
+    return after_item(address, item, reads_view && STEPS_IN_PLACE ? view_step * size_of(type) : step_bytes);
+}
+
+bits_t load_item(uint64_t address, uint type) {
+    return load_element(STEPS_IN_PLACE ? address : source_of(address, type), type);
+}
+
 void load_elements(uint type, bool all_exist) {
     UNROLLED(line, LINES) {
-        uint64_t address = item_address(line, 0);
+        uint64_t address = first_to_load(line, type);
         UNROLLED(item, LINE_ITEMS) {
             if (all_exist || item_exists(line, item))
-                set_raw(line * LINE_ITEMS + item, load_element(source_of(address, type), type));
-            address = after_item(address, item);
+                set_raw(line * LINE_ITEMS + item, load_item(address, type));
+            address = next_to_load(address, item, type);
         }
     }
 }
@@ -68,10 +83,11 @@ uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all
 // Widening a narrow element waits for its read, and under a condition that holds up the reads after
 // it. So the last element is read again in place of those that do not exist. The first `sure` do.
 void load_short_column(uint type, bits_t filler, uint sure) {
-    uint64_t address = item_address(0, 0);
+    uint64_t address = first_to_load(0, type);
     UNROLLED(item, LINE_ITEMS) {
-        set_raw(item, load_element(source_of(address, type), type));
-        address = item + 1 < sure || item_exists(0, item + 1) ? after_item(address, item) : address;
+        set_raw(item, load_item(address, type));
+        bool goes_on = item + 1 < sure || item_exists(0, item + 1);
+        address = goes_on ? next_to_load(address, item, type) : address;
     }
     UNROLLED(item, LINE_ITEMS)
         set_raw(item, item < sure || item_exists(0, item) ? raw_of(item) : filler);
@@ -122,6 +138,8 @@ void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
         UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
     } else if (whole) {
         load_whole_chunks(type, filler);
+    } else if (VIEW_AXES != 0 && item_exists(LINES - 1, LINE_ITEMS - 1)) {
+        load_elements(type, true);
     } else {
         load_elements(type, false);
     }

@@ -27,7 +27,7 @@ void store_elements(bool all_exist) {
         UNROLLED(item, LINE_ITEMS) {
             if (all_exist || item_exists(line, item))
                 store_element(address, OUT_TYPE, bits_to_store(line * LINE_ITEMS + item, OUT_TYPE));
-            address = after_item(address, item);
+            address = after_item(address, item, step_bytes);
         }
     }
 }

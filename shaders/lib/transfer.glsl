@@ -50,9 +50,9 @@ bool aim(uint slot, uint type, u64vec3 strides) {
 }
 
 // From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.
-uint64_t after_item(uint64_t address, uint item) {
+uint64_t after_item(uint64_t address, uint item, uint64_t step) {
     int64_t steps = int(item_position(item + 1) - item_position(item));
-    return address + (REVERSE != 0 ? -steps : steps) * step_bytes;
+    return address + (REVERSE != 0 ? -steps : steps) * step;
 }
 
 #ifndef GENERAL

@@ -3,9 +3,10 @@
 // that offset into the element's address. Such an input has fewer than 2^32 elements.
 
 JOB_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in job.shape and job.in_strides; 0 for a dense input
+JOB_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, 0); // job.view_step leads along each line
 
 bool reads_view;
-uint64_t view_address;
+uint64_t view_address, view_step;
 #ifdef GENERAL
 #define view_length(axis) uint(job.shape[axis])
 #define view_stride(axis) job.in_strides[axis]
@@ -20,6 +21,7 @@ uint64_t view_strides[JOB_MAX_DIMS];
 uint64_t open_array(uint slot) {
     reads_view = VIEW_AXES != 0 && slot == JOB_IN;
     view_address = job.address[slot];
+    view_step = job.view_step;
 #ifndef GENERAL
     UNROLLED(axis, VIEW_AXES) {
         view_lengths[axis] = uint(job.shape[axis]);

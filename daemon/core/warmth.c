@@ -1,0 +1,44 @@
+#include "daemon/core/warmth.h"
+
+void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64_t span_ms) {
+    *warmth = (struct warmth){
+        .gpu = gpu, .span_ms = span_ms, .used_ms = uv_now(loop), .is_possible = span_ms != 0};
+    uv_timer_init(loop, &warmth->timer);
+    warmth->work.data = warmth;
+}
+
+static void change(uv_work_t *work) {
+    struct warmth *warmth = work->data;
+    if (warmth->is_held)
+        gpu_clock_release(warmth->gpu);
+    else
+        warmth->is_possible = gpu_clock_hold(warmth->gpu);
+}
+
+static void on_changed(uv_work_t *work, int status) {
+    (void)status;
+    struct warmth *warmth = work->data;
+    warmth->is_held = !warmth->is_held && warmth->is_possible;
+    warmth->is_changing = false;
+}
+
+/* Waking the loop is enough: its turn does the rest. */
+static void on_due(uv_timer_t *timer) {
+    (void)timer;
+}
+
+void warmth_update(struct warmth *warmth, uint64_t jobs, bool is_scarce) {
+    uint64_t now = uv_now(warmth->timer.loop);
+    if (jobs != warmth->jobs)
+        warmth->used_ms = now;
+    warmth->jobs = jobs;
+    if (warmth->is_changing || !warmth->is_possible)
+        return;
+    uint64_t idle_ms = now - warmth->used_ms;
+    bool is_wanted = idle_ms < warmth->span_ms && !is_scarce;
+    if (is_wanted && !uv_is_active((uv_handle_t *)&warmth->timer))
+        uv_timer_start(&warmth->timer, on_due, warmth->span_ms - idle_ms, 0);
+    warmth->is_changing = is_wanted != warmth->is_held;
+    if (warmth->is_changing)
+        uv_queue_work(warmth->timer.loop, &warmth->work, change, on_changed);
+}
