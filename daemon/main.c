@@ -1,8 +1,10 @@
 /* vkmilld: what its command line asks for. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/config.h"
 #include "daemon/detach.h"
+#include "daemon/gpu/clock.h"
 #include "daemon/log.h"
 #include "daemon/restart.h"
 #include "daemon/serve.h"
@@ -27,6 +29,8 @@ static int list_devices(void) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 1 && strcmp(argv[0], GPU_CLOCK_PROGRAM) == 0)
+        return gpu_clock_main();
     struct options options;
     struct error error;
     const struct legacy legacy = restart_init(argv);

@@ -90,6 +90,11 @@
 #define STAGE_THREADS 1
 #define STAGE_TEAMS 2
 
+/* How the elements of a view's lines lie. */
+#define STEPS_UNEVEN 0 /* A line runs along several of the view's axes. */
+#define STEPS_OF_ONE 1
+#define STEPS_EVEN 2 /* job_record.view_step apart */
+
 /* The most lines that a thread of a tiled kernel takes at once. */
 #define MOST_LINES 8
 

@@ -7,7 +7,7 @@
 
 /* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
 #define MAX_STAGING_BYTES (UINT64_C(1) << 30)
-#define SPARE_STAGING_BYTES (UINT64_C(64) << 20)
+#define SPARE_STAGING_BYTES (UINT64_C(32) << 20)
 
 /* Giving back the heap's free pages can take milliseconds, so it waits for this long a lull. */
 #define LULL_MS 1000
@@ -134,6 +134,7 @@ void core_destroy(struct core *core) {
     if (!core)
         return;
     scheduler_finish(&core->scheduler);
+    warmth_finish(&core->warmth);
     pipelines_destroy(core->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
         memory_finish(&core->memory[kind]);

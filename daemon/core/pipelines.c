@@ -17,7 +17,7 @@
 /* Past this many recurring kernels that await their builds, the oldest has to recur again. */
 #define MAX_WANTED 256
 /* The rest of PIPELINES_MAX_BUILDS stay free for builds that a job waits for. */
-#define MAX_BACKGROUND_BUILDS 12
+#define MAX_BACKGROUND_BUILDS 8
 /* A CPU device builds ahead once it has had no job for this long. */
 #define LULL_MS 2000
 

@@ -12,7 +12,7 @@
 
 /* The most builds at once. The thread pool needs more threads than this, or builds would hold up
  * allocations and copies. */
-#define PIPELINES_MAX_BUILDS 16
+#define PIPELINES_MAX_BUILDS 12
 
 struct pipelines;
 /* What is known of one kernel: its pipeline if it has one, and how much it has run. */

@@ -10,9 +10,9 @@ void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64
 static void change(uv_work_t *work) {
     struct warmth *warmth = work->data;
     if (warmth->is_held)
-        gpu_clock_release(warmth->gpu);
+        gpu_clock_release(&warmth->holder);
     else
-        warmth->is_possible = gpu_clock_hold(warmth->gpu);
+        warmth->is_possible = gpu_clock_hold(warmth->gpu, &warmth->holder);
 }
 
 static void on_changed(uv_work_t *work, int status) {
@@ -41,4 +41,9 @@ void warmth_update(struct warmth *warmth, uint64_t jobs, bool is_scarce) {
     warmth->is_changing = is_wanted != warmth->is_held;
     if (warmth->is_changing)
         uv_queue_work(warmth->timer.loop, &warmth->work, change, on_changed);
+}
+
+void warmth_finish(struct warmth *warmth) {
+    if (warmth->is_held)
+        gpu_clock_release(&warmth->holder);
 }

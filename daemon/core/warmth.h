@@ -11,6 +11,7 @@ struct warmth {
     uint64_t span_ms;
     uint64_t jobs, used_ms; /* the count of jobs as it last changed, and when */
     bool is_held, is_possible, is_changing;
+    struct clock_holder holder;
     uv_timer_t timer;
     uv_work_t work;
 };
@@ -20,5 +21,7 @@ void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64
 /* Call it on each turn of the loop. `jobs` is a count that any job changes. The hold takes device
  * memory, and so ends while that `is_scarce`. */
 void warmth_update(struct warmth *warmth, uint64_t jobs, bool is_scarce);
+/* Call it once the loop has ended. */
+void warmth_finish(struct warmth *warmth);
 
 #endif

@@ -43,7 +43,6 @@ struct gpu {
     const struct adapter *adapter;
     VkDevice device;
     VkPipelineLayout layout;
-    int cuda_device; /* while its clock is held */
     atomic_uint destroyed_pipelines;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t memory_types[GPU_MEMORY_KINDS];

@@ -142,7 +142,7 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     record->groups = record->blocks * record->tiles;
     if (in.strided) {
         constants[ID_VIEW_AXES] = view_describe(in.strided, record);
-        constants[ID_VIEW_STEPS] = view_find_step(record);
+        constants[ID_VIEW_STEPS] = view_find_steps(record);
     }
     return dispatch;
 }

@@ -182,6 +182,25 @@ struct array tiled_input(struct builder *builder, const struct step *step, vkm_d
     return in_place;
 }
 
+bool reads_across_rows(struct array in, struct view view) {
+    return in.strided && view.inner == 1 &&
+           view_has_transposed_rows(in.strided, view.extent, SECTOR_ROWS);
+}
+
+struct array transposed_into(struct builder *builder, struct array in, struct view view,
+                             struct array out) {
+    /* A workgroup takes several short rows, and so uses all that it reads. */
+    if (!reads_across_rows(in, view) || in.dtype != out.dtype ||
+        view.extent < builder->tuning->threads)
+        return in;
+    builder->plan.follows_places = true;
+    if (out.in_host)
+        return in;
+    struct layout dense = layout_dense_like(in.strided, in.dtype);
+    build_copy(builder, in, in.strided, out, &dense);
+    return out;
+}
+
 struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     return (step->in_place ? dense_copy : dense_form)(builder, step_input(step, 0),
                                                       &step->inputs[0].layout, dtype);

@@ -6,7 +6,6 @@
 #include "daemon/ops/logits.h"
 #include "daemon/ops/operation.h"
 #include "daemon/ops/segment_folds.h"
-#include "daemon/ops/views.h"
 #include "proto/dtype.h"
 
 static enum fold fold_of(const struct step *step) {
@@ -124,18 +123,6 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
     return dispatch;
 }
 
-/* With fewer rows than this to a workgroup, a transposed input would waste most of each sector that
- * is read. With fewer in all, rows share their sectors anyway. */
-#define SECTOR_ROWS 8
-
-static bool has_transposed_rows(const struct geometry *geometry, struct array in) {
-    struct job_record axes = {0};
-    return in.strided && geometry->view.inner == 1 &&
-           geometry->team * SECTOR_ROWS > geometry->threads / 2 &&
-           view_describe(in.strided, &axes) > 1 && axes.shape[0] == geometry->view.extent &&
-           axes.shape[1] >= SECTOR_ROWS && axes.in_strides[1] < axes.in_strides[0];
-}
-
 /* Splits the plan's last dispatch into the two of shaders/reduce/stages.glsl, and returns the
  * second.
  */
@@ -175,7 +162,9 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
         struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
-        if (has_transposed_rows(&pass.geometry, in))
+        /* A workgroup of many rows uses all that it reads. */
+        if (reads_across_rows(in, pass.geometry.view) &&
+            pass.geometry.team * SECTOR_ROWS * 2 > pass.geometry.threads)
             dispatch = split_into_stages(builder, &pass.geometry, dispatch);
         if (with_index) {
             dispatch_bind(dispatch, JOB_SIDE_IN, indices);

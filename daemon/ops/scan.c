@@ -75,7 +75,8 @@ static void plan(const struct step *step, struct builder *builder) {
     struct view view = view_along(&step->inputs[0].layout, step_axis(step));
     struct dispatch *last = step_segments(step)
                                 ? build_segment_scan(builder, &segments, &types, in, out)
-                                : build_scan(builder, &types, view, reverse, in, out);
+                                : build_scan(builder, &types, view, reverse,
+                                             transposed_into(builder, in, view, out), out);
     bool exclusive = options[OPTION_EXCLUSIVE].flag;
     last->record.flags = exclusive ? JOB_EXCLUSIVE : 0;
     if (options[OPTION_INITIAL].given) {

@@ -132,6 +132,7 @@ static void plan(const struct step *step, struct builder *builder) {
     if (step->inputs[MASK].given)
         place_mask(step, builder, &logits);
     struct array out = dense_output(builder, step, logits.result_dtype);
+    logits.x = transposed_into(builder, logits.x, logits.view, out);
     struct dispatch *last = step_segments(step) ? build_segment_softmax(builder, step, &logits, out)
                                                 : build_lines(builder, &logits, out);
     if (!last)

@@ -46,7 +46,7 @@ static const struct tuning table[] = {
                           .specialise_after = 2,
                           .general_runs = UINT32_MAX,
                           .run_bytes = 1 << 25,
-                          .max_pipelines = 384,
+                          .max_pipelines = 224,
                           .spins = 1 << 22},
     /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
     [GPU_CLASS_OTHER] = {.threads = 256,
@@ -83,7 +83,7 @@ static const struct tuning table[] = {
                          .specialise_after = 2,
                          .general_runs = UINT32_MAX,
                          .run_bytes = 1 << 25,
-                         .max_pipelines = 384,
+                         .max_pipelines = 224,
                          .spins = 1 << 20},
     /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
     [GPU_CLASS_CPU] = {.threads = 64,

@@ -20,14 +20,22 @@ uint32_t view_describe(const struct layout *layout, struct job_record *record) {
     return count;
 }
 
-bool view_find_step(struct job_record *record) {
+uint32_t view_find_steps(struct job_record *record) {
     if (record->extent == 1)
-        return true;
+        return STEPS_EVEN;
     /* A line starts within the first axis that reaches past `inner`, and may end there too. */
     uint64_t faster = 1;
     uint32_t axis = 0;
     for (; faster * record->shape[axis] <= record->inner; axis++)
         faster *= record->shape[axis];
     record->view_step = record->in_strides[axis] * (record->inner / faster);
-    return faster * record->shape[axis] >= record->inner * record->extent;
+    if (faster * record->shape[axis] < record->inner * record->extent)
+        return STEPS_UNEVEN;
+    return record->view_step == 1 ? STEPS_OF_ONE : STEPS_EVEN;
+}
+
+bool view_has_transposed_rows(const struct layout *layout, uint64_t length, uint64_t count) {
+    struct job_record axes = {0};
+    return view_describe(layout, &axes) > 1 && axes.shape[0] == length && axes.shape[1] >= count &&
+           axes.in_strides[1] && axes.in_strides[1] < axes.in_strides[0];
 }

@@ -24,6 +24,11 @@ uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     return word >> byte % 4 * 8 & uint(all_bits(type));
 }
 
+bits_t element_of(uvec4 words, uint index, uint type) {
+    uint byte = index * size_of(type);
+    return bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type));
+}
+
 // The element's place must hold zeroes, as must its bits above the type's width.
 void put_element(inout uvec4 words, uint byte, uint type, uint64_t bits) {
     words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;

@@ -1,7 +1,12 @@
 // From memory to a tile's raw elements.
 
-uvec4 load_chunk(uint64_t address, uint type) {
-    return read_chunk(source_of(address, type), type);
+// A line that has one stride needs source_of() only for its first item.
+#define STEPS_IN_PLACE (!reads_view || VIEW_STEPS != STEPS_UNEVEN)
+
+uint64_t source_of_chunk(uint line, uint chunk, uint type) {
+    uint64_t address = chunk_address(line, chunk);
+    uint64_t known = reads_view && STEPS_IN_PLACE ? item_address(line, 0) : address;
+    return source_of(known, type) + (address - known);
 }
 
 // A chunk in which every element is `bits`.
@@ -12,20 +17,14 @@ uvec4 chunk_of(bits_t bits, uint type) {
 }
 
 void unpack_chunk(uint line, uint chunk, uint type, uvec4 words) {
-    UNROLLED(index, CHUNK) {
-        uint byte = place_of(index) * size_of(type);
-        set_raw(line * LINE_ITEMS + chunk * CHUNK + index,
-                bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type)));
-    }
+    UNROLLED(index, CHUNK)
+        set_raw(line * LINE_ITEMS + chunk * CHUNK + index, element_of(words, place_of(index), type));
 }
 
 uvec4 load_whole_chunk(uint line, uint chunk, uint type, uvec4 filler) {
-    uint64_t address = chunk_address(line, chunk);
-    return item_exists(line, chunk * CHUNK) ? load_chunk(address, type) : filler;
+    uint64_t address = source_of_chunk(line, chunk, type);
+    return item_exists(line, chunk * CHUNK) ? read_chunk(address, type) : filler;
 }
-
-// A line that has one stride needs source_of() only for its first item.
-#define STEPS_IN_PLACE (!reads_view || VIEW_STEPS != 0)
 
 uint64_t first_to_load(uint line, uint type) {
     return STEPS_IN_PLACE ? source_of(item_address(line, 0), type) : item_address(line, 0);
@@ -96,7 +95,7 @@ void load_short_column(uint type, bits_t filler, uint sure) {
 // Unpacking comes after the choice of path, where it can merge with the elements' first use.
 void load_narrow_rows(uint type, bool whole, uvec4 filler) {
     if (whole && holds_full_row()) {
-        UNROLLED(i, CHUNKS) hold_words(i, load_chunk(chunk_address(0, i), type));
+        UNROLLED(i, CHUNKS) hold_words(i, read_chunk(chunk_address(0, i), type));
     } else if (whole) {
         UNROLLED(i, LINES * CHUNKS)
             hold_words(i, load_whole_chunk(i / CHUNKS, i % CHUNKS, type, filler));
@@ -117,8 +116,37 @@ void load_adjacent_rows() {
     }
 }
 
+// A thread's items of a transposed view's column are neighbours in memory.
+bool holds_whole_vectors(uint type) {
+    if (!reads_view || LANES != 1 || REVERSE != 0 ||
+        LINE_ITEMS * size_of(type) % 16 != 0)
+        return false;
+    uint misfits = 0;
+    UNROLLED(line, LINES) misfits |= uint(first_to_load(line, type));
+    return holds_full_columns() && misfits % 16 == 0;
+}
+
+void load_vectors(uint type) {
+    const uint count = 16 / size_of(type);
+    UNROLLED(line, LINES) {
+        uint64_t address = first_to_load(line, type);
+        uvec4 words;
+        UNROLLED(item, LINE_ITEMS) {
+            if (item % count == 0)
+                words = Bytes16(address + item * size_of(type)).value;
+            set_raw(line * LINE_ITEMS + item, element_of(words, item % count, type));
+        }
+    }
+}
+
 void load_columns(uint type, bits_t filler) {
     const uint most = LINE_ITEMS - LINE_ITEMS / 4; // of a line that the tile was sized for
+    if (VIEW_STEPS == STEPS_OF_ONE) {
+        if (holds_whole_vectors(type)) {
+            load_vectors(type);
+            return;
+        }
+    }
     if (holds_full_columns()) {
         load_elements(type, true);
     } else if (LINES == 1 && size_of(type) < 4) {
@@ -135,10 +163,10 @@ void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
     if (is_held_as_words(type) && dense && !reads_view) {
         load_narrow_rows(type, whole, filler);
     } else if (whole && holds_full_row()) {
-        UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, load_chunk(chunk_address(0, i), type));
+        UNROLLED(i, CHUNKS) unpack_chunk(0, i, type, read_chunk(source_of_chunk(0, i, type), type));
     } else if (whole) {
         load_whole_chunks(type, filler);
-    } else if (VIEW_AXES != 0 && item_exists(LINES - 1, LINE_ITEMS - 1)) {
+    } else if (VIEW_STEPS == STEPS_EVEN && item_exists(LINES - 1, LINE_ITEMS - 1)) {
         load_elements(type, true);
     } else {
         load_elements(type, false);

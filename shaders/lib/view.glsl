@@ -3,7 +3,7 @@
 // that offset into the element's address. Such an input has fewer than 2^32 elements.
 
 JOB_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in job.shape and job.in_strides; 0 for a dense input
-JOB_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, 0); // job.view_step leads along each line
+JOB_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, STEPS_UNEVEN);
 
 bool reads_view;
 uint64_t view_address, view_step;
@@ -21,7 +21,7 @@ uint64_t view_strides[JOB_MAX_DIMS];
 uint64_t open_array(uint slot) {
     reads_view = VIEW_AXES != 0 && slot == JOB_IN;
     view_address = job.address[slot];
-    view_step = job.view_step;
+    view_step = VIEW_STEPS == STEPS_OF_ONE ? 1 : job.view_step;
 #ifndef GENERAL
     UNROLLED(axis, VIEW_AXES) {
         view_lengths[axis] = uint(job.shape[axis]);
@@ -48,5 +48,5 @@ uint64_t source_of(uint64_t address, uint type) {
 bool view_has_chunks(uint type) {
     uint misfits = view_length(0) | uint(view_address) / size_of(type);
     UNROLLED(axis, VIEW_AXES) misfits |= axis == 0 ? 0 : uint(view_stride(axis));
-    return view_stride(0) == 1 && misfits % CHUNK == 0;
+    return VIEW_STEPS != STEPS_EVEN && view_stride(0) == 1 && misfits % CHUNK == 0;
 }

@@ -19,11 +19,6 @@ uint64_t chunk_address(uint slot, uint type, uint chunk) {
     return first + chunk * THREADS * CHUNK * size_of(type);
 }
 
-bits_t element_of(uvec4 words, uint index, uint type) {
-    uint byte = index * size_of(type);
-    return bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type));
-}
-
 void load_chunks(bool has_second, bits_t scalar) {
     UNROLLED(chunk, ITEMS / CHUNK) {
         uvec4 a = read_chunk(chunk_address(JOB_IN, IN_TYPE, chunk), IN_TYPE), b = uvec4(0);

@@ -17,7 +17,8 @@
 #include "reduce/stages.glsl"
 #ifdef ACC_SCALED
 const uint SPINS = 0;
-#define collect(total) total
+#define collect(total) false
+#define collected_position(run) 0u
 #else
 #include "lib/wait.glsl"
 #include "reduce/collect.glsl"
@@ -91,14 +92,19 @@ running thread_result(uint line) {
     return running(value, FINDS_INDEX ? position_of(line, value) : 0);
 }
 
-// Of every `spacing`th tile from the one at `start`. A position counts only those tiles.
+// Of every `spacing`th tile from the one at `start`. A position counts only those tiles. In a plain
+// pass it only loads the one tile: each further call of load_items() would make a general kernel
+// slower to build.
 running thread_rounds(uint64_t start, uint spacing) {
     running so_far = running(identity(OP), first_position);
     acc_t part_best = identity(OP);
-    for (uint round = 0; round < job.rounds && start < job.extent; round++) {
-        enter_tile(start);
+    for (uint round = 0; PASS == PASS_PLAIN || (round < job.rounds && start < job.extent); round++) {
+        if (PASS != PASS_PLAIN)
+            enter_tile(start);
         start += spacing * TILE;
         load_items();
+        if (PASS == PASS_PLAIN)
+            break;
         if (packs_positions()) {
             running own = thread_result(0);
             if (overtakes(own.value, so_far.value))
@@ -118,14 +124,40 @@ running thread_rounds(uint64_t start, uint spacing) {
     return so_far;
 }
 
+// One of a line's workgroups goes on to fold the results of all. It is false for the others.
+bool fold_runs(inout running total, inout uint64_t position) {
+    if (!(SPINS != 0 ? collect(total) : finish(total)))
+        return false;
+    total = team_result(total);
+    position = uint64_t(total.position) * TILE;
+    uint run = total.position % job.tiles;
+    if (FINDS_INDEX)
+        position += (SPINS != 0 ? collected_position(run) : finished_position(run)) % TILE;
+    return true;
+}
+
+bool finishes;
+uint64_t start;
+running of_rounds;
+
 void fold_line(uint line) {
-    running own = STAGE == STAGE_TEAMS ? read_staged(line) : thread_result(line);
+    running total = of_rounds;
+    if (STAGE == STAGE_TEAMS)
+        total = read_staged(line);
+    else if (PASS == PASS_PLAIN)
+        total = thread_result(line);
     if (STAGE == STAGE_THREADS) {
-        write_staged(own);
+        write_staged(total);
         return;
     }
-    running total = team_result(own);
-    write_result(line, job.tiles, tile, total.value, tile_start + total.position);
+    total = team_result(total);
+    uint64_t position = start + total.position;
+    // The first test is a constant, so that prune.c can drop the calls.
+    if (PASS != PASS_PLAIN) {
+        if (finishes && !fold_runs(total, position))
+            return;
+    }
+    write_result(line, finishes ? 1 : job.tiles, finishes ? 0 : tile, total.value, position);
 }
 
 void main() {
@@ -135,27 +167,11 @@ void main() {
         find_tile();
     else if (!find_thread())
         return;
-    if (PASS == PASS_PLAIN) {
-        if (STAGE != STAGE_TEAMS)
-            load_items();
-        EACH_LINE(fold_line);
-        return;
-    }
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
-    bool finishes = SPINS != 0 || has_array(JOB_PARTIALS);
-    uint64_t start = finishes ? tile_start : tile_start * job.rounds;
-    running own =
-        STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? job.tiles : 1);
-    if (STAGE == STAGE_THREADS) {
-        write_staged(own);
-        return;
-    }
-    running total = team_result(own);
-    if (SPINS != 0)
-        collect(total);
-    else if (finishes)
-        finish(total);
-    else
-        write_result(0, job.tiles, tile, total.value, start + total.position);
+    finishes = PASS != PASS_PLAIN && (SPINS != 0 || has_array(JOB_PARTIALS));
+    start = finishes || PASS == PASS_PLAIN ? tile_start : tile_start * job.rounds;
+    if (STAGE != STAGE_TEAMS)
+        of_rounds = thread_rounds(start, finishes ? job.tiles : 1);
+    EACH_LINE(fold_line);
 }

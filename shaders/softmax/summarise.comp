@@ -47,25 +47,24 @@ void write_summary(uint line, summary own) {
         store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
 }
 
+// With PASS_ROUNDS, this is of all the thread's tiles but the one that it holds.
+summary earlier_tiles = summary(-INFINITE, 0);
+
 void summarise_line(uint line) {
-    write_summary(line, with_items(summary(-INFINITE, 0), line));
+    write_summary(line, with_items(earlier_tiles, line));
 }
 
 void main() {
     if (group_is_idle())
         return;
     find_tile();
-    if (PASS == PASS_ROUNDS) {
-        summary own = summary(-INFINITE, 0);
-        for (uint64_t start = tile_start; start < job.extent; start += uint64_t(job.tiles) * TILE) {
-            enter_tile(start);
-            load_logits();
-            own = with_items(own, 0);
-        }
-        write_summary(0, own);
-        return;
+    for (uint64_t next = tile_start;; enter_tile(next)) {
+        load_logits();
+        next += uint64_t(job.tiles) * TILE;
+        if (PASS != PASS_ROUNDS || next >= job.extent)
+            break;
+        earlier_tiles = with_items(earlier_tiles, 0);
     }
-    load_logits();
     if (PASS == PASS_CARRIED)
         load_tile(JOB_SIDE_IN, ACC_TYPE, 0);
     EACH_LINE(summarise_line);
