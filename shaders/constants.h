@@ -10,42 +10,43 @@
 #define ID_NVIDIA 4   /* the driver is NVIDIA's, whose float arithmetic is known */
 #define ID_WINDOW 5
 #define ID_COUNT_SLOTS 6
+#define ID_GENERAL_THREADS 7 /* ID_THREADS of the general form, which may be more */
 
 /* The rest follow the job. A general kernel reads them from its job_arguments. */
-#define ID_FIRST_OF_JOB 7
+#define ID_FIRST_OF_JOB 8
 
 /* The tile's geometry: see lib/tile.glsl. */
-#define ID_ACROSS 7
-#define ID_TEAM 8
-#define ID_CHUNKS 9
-#define ID_CHUNK 10
-#define ID_LINES 11
-#define ID_REVERSE 12
-#define ID_SLABS 13
-#define ID_ADJACENT 14
-#define ID_VIEW_AXES 15 /* of an input that is not dense: see lib/view.glsl */
-#define ID_STAGE 16
+#define ID_TILE_THREADS 8
+#define ID_ACROSS 9
+#define ID_TEAM 10
+#define ID_CHUNKS 11
+#define ID_CHUNK 12
+#define ID_LINES 13
+#define ID_REVERSE 14
+#define ID_SLABS 15
+#define ID_ADJACENT 16
+#define ID_VIEW_AXES 17 /* of an input that is not dense: see lib/view.glsl */
+#define ID_VIEW_STEPS 18
+#define ID_STAGE 19
 
-#define ID_IN_TYPE 17
-#define ID_OUT_TYPE 18
-#define ID_FOLD 19
-#define ID_MEAN 20
-#define ID_PASS 21
-#define ID_MASK_TYPE 22
-#define ID_LOG 23
-#define ID_ROUGH_EXP 24 /* f32's exp is enough, though the kernel works in f64 */
-#define ID_SPINS 25
+#define ID_IN_TYPE 20
+#define ID_OUT_TYPE 21
+#define ID_FOLD 22
+#define ID_MEAN 23
+#define ID_PASS 24
+#define ID_MASK_TYPE 25
+#define ID_LOG 26
+#define ID_ROUGH_EXP 27 /* f32's exp is enough, though the kernel works in f64 */
+#define ID_SPINS 28
 
 /* Of the kernels that order keys: see lib/keys.glsl. */
-#define ID_PAYLOAD_TYPE 26
-#define ID_COUNTING 27
-#define ID_PLACES 28
-#define ID_COPIES 29
-#define ID_SELECTING 30
+#define ID_PAYLOAD_TYPE 29
+#define ID_COUNTING 30
+#define ID_PLACES 31
+#define ID_COPIES 32
+#define ID_SELECTING 33
 
-#define ID_VIEW_STEPS 31
-
-#define ID_COUNT 32
+#define ID_COUNT 34
 
 /* Kernels that have no use for those on the right give their ids other meanings. */
 #define ID_SECOND_TYPE ID_MASK_TYPE /* of the second input */

@@ -8,7 +8,7 @@
 
 #include "shaders/constants.h"
 
-#define KERNEL_CONSTANTS 32
+#define KERNEL_CONSTANTS 34
 
 /* A SPIR-V module that the build embedded. */
 struct shader {
@@ -32,6 +32,7 @@ static inline struct kernel kernel_general(const struct kernel *kernel) {
     struct kernel general = {.shader = kernel->shader->general};
     for (int id = 0; id < ID_FIRST_OF_JOB; id++)
         general.constants[id] = kernel->constants[id];
+    general.constants[ID_THREADS] = kernel->constants[ID_GENERAL_THREADS];
     return general;
 }
 

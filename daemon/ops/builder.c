@@ -58,6 +58,7 @@ struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader
                         struct tile_shape shape) {
     return (struct kernel){shader,
                            {[ID_THREADS] = shape.threads,
+                            [ID_GENERAL_THREADS] = shape.threads,
                             [ID_ITEMS] = shape.items,
                             [ID_SUBGROUP] = tuning->subgroup_size,
                             [ID_LOCKSTEP] = tuning->lockstep,
@@ -121,6 +122,10 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
         add(builder, &modules[geometry->accumulator], shape, elements, in, out);
 
     uint32_t *constants = dispatch->kernel.constants;
+    constants[ID_TILE_THREADS] = geometry->threads;
+    constants[ID_GENERAL_THREADS] = geometry->threads <= builder->tuning->threads
+                                        ? builder->tuning->threads
+                                        : builder->tuning->max_threads;
     constants[ID_ACROSS] = geometry->across;
     constants[ID_TEAM] = geometry->team;
     constants[ID_CHUNKS] = geometry->chunks;

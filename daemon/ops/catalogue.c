@@ -49,13 +49,6 @@ static void list_folds(const struct listing *listing, unsigned accumulators, uin
         list_tiled(listing, folds[i], accumulators, threads);
 }
 
-static void list_all_folds(const struct listing *listing, unsigned accumulators) {
-    const struct tuning *tuning = listing->tuning;
-    for (uint32_t threads = MIN(tuning->threads, tuning->column_threads);
-         threads <= tuning->max_threads; threads *= 2)
-        list_folds(listing, accumulators, threads);
-}
-
 /* A pass of a sort has one of three tiles, and with 64-bit keys always the same one. */
 static void list_sweeping(const struct listing *listing, const struct shader *modules) {
     list_shaped(listing, modules, ONLY(ACC_U32), listing->tuning->key_tile);
@@ -78,7 +71,7 @@ static void list_commonest(const struct listing *listing) {
     list_shaped(listing, mark_modules, ANY, tuning->pick_tile);
     list_shaped(listing, pick_modules, ANY, tuning->pick_tile);
     list_shaped(listing, take_modules, ANY, tuning->flat_tile);
-    list_all_folds(listing, ~PRODUCTS);
+    list_folds(listing, ~PRODUCTS, tuning->max_threads);
     list_sweeping(listing, rows_modules);
 }
 
@@ -90,7 +83,8 @@ static void list_rarer(const struct listing *listing) {
     list_shaped(listing, select_modules, ANY, tuning->count_tile);
     list_shaped(listing, choose_modules, ANY, (struct tile_shape){tuning->threads, 0});
     list_shaped(listing, gather_modules, ANY, tuning->short_tile);
-    list_all_folds(listing, PRODUCTS);
+    list_folds(listing, PRODUCTS, tuning->threads);
+    list_folds(listing, PRODUCTS, tuning->max_threads);
 }
 
 static void list_for_segments(const struct listing *listing) {

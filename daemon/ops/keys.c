@@ -32,7 +32,7 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
 
     /* Types that differ only in their sign share a pipeline. */
     uint32_t *constants = dispatch->kernel.constants;
-    constants[ID_THREADS] = shape.threads;
+    constants[ID_THREADS] = constants[ID_GENERAL_THREADS] = shape.threads;
     constants[ID_ITEMS] = shape.items;
     constants[ID_IN_TYPE] = dtype_is_float(dtype) ? dtype : bits_dtype(dtype);
     constants[ID_PAYLOAD_TYPE] = bits_dtype(in.payload.dtype);

@@ -96,9 +96,15 @@ bits_t from_real(real_t value, uint type) {
 }
 
 // The same for a result of arithmetic. Which NaN an operation passes on depends on the order in which
-// a compiler puts its operands, so every NaN becomes the same one.
+// a compiler puts its operands, so every NaN becomes the same one. In f32, NVIDIA's devices give only
+// one anyway.
 bits_t from_result(real_t value, uint type) {
-    return isnan(value) ? quiet_nan_bits(type) : from_real(value, type);
+    bits_t bits = from_real(value, type);
+#if !defined(ACC_F64) && !defined(ACC_SCALED)
+    if (NVIDIA != 0)
+        return bits;
+#endif
+    return mix(bits, quiet_nan_bits(type), isnan(value));
 }
 
 bits_t real_to_integer(real_t value, uint type) {

@@ -8,6 +8,10 @@
 // line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread
 // holds which element never depends on alignment, and so neither does the order of a fold.
 
+// A general kernel comes in two sizes only. Its threads past the first TILE_THREADS have no line, and
+// take part only in the barriers.
+JOB_POWER_OF_TWO(TILE_THREADS, ID_TILE_THREADS);
+#define has_team() (TILE_THREADS == THREADS || thread_index() < TILE_THREADS)
 JOB_POWER_OF_TWO(ACROSS, ID_ACROSS);
 JOB_POWER_OF_TWO(TEAM, ID_TEAM);
 JOB_CONSTANT(CHUNKS, ID_CHUNKS, 1);
@@ -27,7 +31,7 @@ JOB_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the line's end
 DERIVED uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
 DERIVED uint LANES = TEAM < ROOM ? TEAM : ROOM;
 DERIVED uint PARTS = TEAM / LANES;
-DERIVED uint TEAMS = THREADS / TEAM;
+DERIVED uint TEAMS = TILE_THREADS / TEAM;
 DERIVED uint LINE_ITEMS = CHUNKS * CHUNK;
 DERIVED uint ITEMS = LINES * LINE_ITEMS;
 DERIVED uint TILE = TEAM * LINE_ITEMS;
@@ -123,6 +127,7 @@ void find_tile() {
     UNROLLED(line, LINES) {
         present[line] = SLABS != 0 ? any && outer + line * line_spacing().x < job.outer
                                    : ONE_ROW || line * TEAMS < room;
+        present[line] = present[line] && has_team();
     }
     enter_tile(uint64_t(tile) * TILE);
 }

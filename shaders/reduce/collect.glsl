@@ -6,7 +6,7 @@ DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 // For the last workgroup, it is true and replaces `total` by the thread's share of all the results.
 bool collect(inout running total) {
     uint first = group_index() - tile;
-    if (team_rank == 0) {
+    if (speaks_for(0)) {
         publish_acc(group_index() * RUN_WORDS, total.value);
         if (FINDS_INDEX)
             publish_word(group_index() * RUN_WORDS + ACC_WORDS, total.position);

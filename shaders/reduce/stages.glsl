@@ -20,7 +20,7 @@ uint64_t staged_address(uint slot, uint64_t row) {
 
 // STAGE_THREADS calls this in place of find_tile(). It is false for a thread that has no work.
 bool find_thread() {
-    uint64_t number = uint64_t(group_index()) * THREADS + thread_index();
+    uint64_t number = uint64_t(group_index()) * TILE_THREADS + thread_index();
     uint place = uint(quotient(number, job.outer));
     outer = number - place * job.outer;
     inner = 0;
@@ -30,7 +30,7 @@ bool find_thread() {
     join_team(place % TEAM);
     if (tile < job.tiles)
         enter_tile(uint64_t(tile) * TILE);
-    return tile < job.tiles;
+    return tile < job.tiles && has_team();
 }
 
 void write_staged(running own) {

@@ -14,7 +14,7 @@ uint64_t entry_of(uint kind, uint group) {
 }
 
 void publish(uint kind, acc_t value) {
-    if (team_rank == 0)
+    if (speaks_for(0))
         publish_acc(entry_of(kind, group_index()), value);
 }
 
@@ -24,9 +24,9 @@ shared acc_t distant_total;
 span look_back(acc_t total) {
     publish(OWN_TOTAL, total);
     uint place = tile % TEAM, window = group_index() - place;
-    bool last = team_rank == TEAM - 1;
+    bool last = thread_index() == TEAM - 1;
     acc_t earlier = identity(OP);
-    if (last ? tile >= TEAM : team_rank < place)
+    if (last ? tile >= TEAM : thread_index() < place)
         earlier = await_acc(last ? entry_of(RUNNING_TOTAL, window - 1)
                                  : entry_of(OWN_TOTAL, window + team_rank));
     if (last) {

@@ -82,7 +82,7 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
                 rows = merged(rows, term_of(held(row), first_element + index));
 #ifdef KEEPS_ORDER
             // The bits decide, so that NaN has a sign. An element that does not exist is 0.
-            bits_t bits = from_acc(to_acc(held(row), IN_TYPE), ACC_TYPE), sign = top_bit(ACC_TYPE);
+            bits_t bits = convert(held(row), IN_TYPE, ACC_TYPE), sign = top_bit(ACC_TYPE);
             positive_end = bits - 1 < sign - 1 ? index + 1 : positive_end;
             negative_end = bits > sign ? index + 1 : negative_end;
 #endif
@@ -115,7 +115,11 @@ void fold_tail() {
     fold_rest(elements_in(JOB_IN, IN_TYPE), after - end_count, no_terms());
 }
 
+#ifdef GENERAL
 const uint SHARED_TAILS = THREADS / SUBGROUP;
+#else
+const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
+#endif
 shared uvec4 subgroup_tails[SHARED_TAILS];
 shared bool subgroup_closed[SHARED_TAILS];
 

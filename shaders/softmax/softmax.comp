@@ -52,10 +52,7 @@ void normalise_line(uint line) {
 }
 
 void round_results() {
-    // Every result comes from an operation, and in f32 NVIDIA's give only one NaN.
-    const bool has_one_nan = ACC_TYPE == TYPE_F32 && NVIDIA != 0;
-    UNROLLED(i, ITEMS)
-        set_raw(i, has_one_nan ? from_real(item_of(i), OUT_TYPE) : from_result(item_of(i), OUT_TYPE));
+    UNROLLED(i, ITEMS) set_raw(i, from_result(item_of(i), OUT_TYPE));
 #ifdef ACC_F32
     if (OUT_TYPE == TYPE_F16 && NVIDIA != 0) { // One instruction rounds two.
         UNROLLED(pair, ITEMS / 2) {

@@ -18,7 +18,7 @@ if(VKMILL_SANITIZE STREQUAL address)
   target_sources(vkmilld PRIVATE plain_new.c)
 endif()
 
-set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>)
+set(both_forms ${CMAKE_CURRENT_SOURCE_DIR}/both-forms.sh)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
 # on a sample.
@@ -33,24 +33,23 @@ endforeach()
 
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
-# with validation.
+# with validation. It runs each case on general kernels, and then on specialised ones for the same
+# bits.
 function(lavapipe_test name subgroup single_pass)
   cmake_parse_arguments(PARSE_ARGV 3 arg NO_IMPORT TUNE "ENV;COMMAND")
   set(flags --device llvmpipe --validate)
   set(in_place true)
-  if(arg_TUNE)
-    list(APPEND flags --tune ${arg_TUNE})
-  endif()
+  set(programs $<TARGET_FILE_DIR:vkmilld>)
   # These try other kernels on the same host code, and ASan adds half to the driver's compiling.
   if(VKMILL_PLAIN_BUILD AND (arg_TUNE OR NOT subgroup EQUAL 8))
-    set(with_daemon ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh ${VKMILL_PLAIN_BUILD}/bin)
+    set(programs ${VKMILL_PLAIN_BUILD}/bin)
   endif()
   if(arg_NO_IMPORT)
     list(APPEND flags --no-import)
     set(in_place false)
   endif()
   add_test(NAME conformance.${name}
-           COMMAND ${with_daemon} ${flags} -- ${arg_COMMAND}
+           COMMAND ${both_forms} ${programs} "${arg_TUNE}" ${flags} -- ${arg_COMMAND}
                    --expect device.subgroup_size=${subgroup}
                    --expect device.single_pass_scan=${single_pass}
                    --expect device.shares_in_place=${in_place})
@@ -135,7 +134,8 @@ lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample
 # one, and go without validation, whose layer a GPU machine may lack.
 set(only_full sh -c [[test "$VKMILL_FULL" = 1 && exec "$@" || echo "not a full run"]] sh)
 add_test(NAME conformance.gpu
-         COMMAND ${only_full} ${with_daemon} -- ${conformance} --full --require-gpu)
+         COMMAND ${only_full} ${both_forms} $<TARGET_FILE_DIR:vkmilld> "" --
+                 ${conformance} --full --require-gpu)
 add_test(NAME conformance.gpu_restarts
          COMMAND ${only_full} ${CMAKE_CURRENT_SOURCE_DIR}/restarts.sh $<TARGET_FILE_DIR:vkmilld> 30
                  --door lane --require-gpu)

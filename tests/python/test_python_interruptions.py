@@ -149,23 +149,22 @@ def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(served):
     kept = vkmill.resident(ones)
     with paused(served), interrupted_when(lambda: threads_in("permit.run(")):
         kept[:] = ones * 2
-    # The first thread was to write this element last.
-    last = vkmill._running.PIECE_BYTES // 4 - 1
     settle()
-    assert kept[last] == 1
+    assert kept[-1] == 1
 
 
 def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(served, monkeypatch):
-    ones, out = np.ones(1 << 21, "u4"), np.zeros(1 << 21, "u4")
+    ones, out = np.ones(1 << 22, "u4"), np.zeros(1 << 22, "u4")
     with contextlib.ExitStack() as frozen:
         is_reading = threading.Event()
 
-        def freeze_and_read(*arguments, read=vkmill._running._read):
-            frozen.enter_context(paused(served))
-            is_reading.set()
-            read(*arguments)
+        def freeze_before_reading(array, bytes_of=vkmill._running.bytes_of):
+            if np.shares_memory(array, out):
+                frozen.enter_context(paused(served))
+                is_reading.set()
+            return bytes_of(array)
 
-        monkeypatch.setattr(vkmill._running, "_read", freeze_and_read)
+        monkeypatch.setattr(vkmill._running, "bytes_of", freeze_before_reading)
         with interrupted_when(is_reading.is_set):
             vkmill.cumsum(ones, out=out)
     settle()
@@ -245,16 +244,16 @@ def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x, pieces = np.ones(5 << 20, int), []
 
-        def check_cancelled(check=vkmill._running.check_cancelled):
-            check()
+        def interrupting(array, bytes_of=vkmill._running.bytes_of):
             pieces.append(None)
             if len(pieces) == 1:
                 os.kill(os.getpid(), signal.SIGINT)
                 time.sleep(0.2)
+            return bytes_of(array)
 
         kept = vkmill.resident(x)
         before = vkmill.status()["user.buffer_bytes"]
-        vkmill._running.check_cancelled = check_cancelled
+        vkmill._running.bytes_of = interrupting
         try:
             vkmill.cumsum(x)
         except KeyboardInterrupt:

@@ -104,9 +104,8 @@ def test_numpys_operators_take_device_arrays():
     assert x[[]].shape == (0, 4, 5)
 
 
-def test_large_arrays_travel_in_pieces(monkeypatch):
+def test_large_arrays_travel_through_buffers(monkeypatch):
     monkeypatch.setattr(vkmill._running, "LARGE_BYTES", 64)
-    monkeypatch.setattr(vkmill._running, "PIECE_BYTES", 28)
     x = X.copy()
     sums = vkmill.cumsum(vkmill.lazy(x), 1)
     found = vkmill.compute(sums, sums.T, sums[sums > 50], sums * x + x)
