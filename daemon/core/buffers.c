@@ -71,15 +71,15 @@ struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, u
     return buffer;
 }
 
-static uint64_t scratch_bytes(const struct buffer *buffer) {
-    return buffer->scratch.slab ? buffer->scratch.slab->slot_size : 0;
+static uint64_t bytes_in_pool(const struct region *region) {
+    return region->slab ? region->slab->slot_size : 0;
 }
 
 /* Adds a resident buffer that has a holder to the totals of kept or temporary memory, or with a
  * `sign` of -1 takes it off them. */
 static void count(const struct buffer *buffer, int sign) {
-    uint64_t in_pool = sign * (buffer->region.slab->slot_size + scratch_bytes(buffer));
-    uint64_t charged = sign * (buffer->charged + scratch_bytes(buffer));
+    uint64_t in_pool = sign * (bytes_in_pool(&buffer->region) + bytes_in_pool(&buffer->scratch));
+    uint64_t charged = sign * (buffer->charged + buffer->scratch_charged);
     if (buffer->temporary) {
         buffer->memory->temporary += in_pool;
         buffer->account->temporary += charged;
@@ -96,14 +96,15 @@ static void note_use(const struct buffer *buffer) {
 }
 
 void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
-                           struct region *scratch) {
+                           struct claim *scratch) {
     count(buffer, -1);
     buffer->reserver = table;
     buffer->temporary = true;
-    buffer->scratch = *scratch;
-    *scratch = (struct region){0};
-    buffer->account->held += scratch_bytes(buffer);
-    table->device_bytes += scratch_bytes(buffer);
+    buffer->scratch = scratch->region;
+    buffer->scratch_charged = scratch->region.slab ? pool_slot_size(scratch->size) : 0;
+    scratch->region = (struct region){0};
+    buffer->account->held += buffer->scratch_charged;
+    table->device_bytes += buffer->scratch_charged;
     LIST_INSERT_HEAD(&table->registry->temporaries, buffer, temporary_link);
     count(buffer, 1);
     note_use(buffer);
@@ -121,9 +122,10 @@ struct region buffer_take_scratch(struct buffer *buffer) {
     if (!scratch.slab)
         return scratch;
     count(buffer, -1);
-    buffer->account->held -= scratch_bytes(buffer);
-    buffer->reserver->device_bytes -= scratch_bytes(buffer);
+    buffer->account->held -= buffer->scratch_charged;
+    buffer->reserver->device_bytes -= buffer->scratch_charged;
     buffer->scratch = (struct region){0};
+    buffer->scratch_charged = 0;
     count(buffer, 1);
     return scratch;
 }

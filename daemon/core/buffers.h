@@ -31,7 +31,8 @@ struct buffer {
     /* Of a buffer that `reserve` made. */
     struct buffer_table *reserver; /* the one table that has it; NULL for any other buffer */
     struct region scratch;         /* for the first job that uses the buffer */
-    bool temporary;                /* It is expected to be freed soon, so claims wait for it. */
+    uint64_t scratch_charged;
+    bool temporary; /* It is expected to be freed soon, so claims wait for it. */
     unsigned age_seconds;
     LIST_ENTRY(buffer) temporary_link;
 };
@@ -56,9 +57,9 @@ struct buffer_table {
 /* Takes over the claim's region, unless it fails. */
 struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct memory *memory,
                            struct claim *claim, struct error *error);
-/* Makes a buffer that was just added a temporary one, which takes over `scratch` if that is set. */
+/* Makes a buffer that was just added a temporary one, which takes over any region of `scratch`. */
 void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
-                           struct region *scratch);
+                           struct claim *scratch);
 /* Makes a temporary buffer an ordinary one, for which no claim waits. */
 void buffer_make_lasting(struct buffer *buffer);
 /* Takes away the buffer's scratch, which may be no region. */

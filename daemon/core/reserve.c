@@ -133,8 +133,8 @@ struct buffer *reserve_add_buffer(struct task *task, struct claim *claim) {
 enum progress reserve_add_buffers(struct task *task) {
     struct core *core = task->client->core;
     struct claim *claims = task->reservation->claims;
-    struct region none = {0},
-                  *scratch = task->request.size ? &claims[task->request.size_count].region : &none;
+    struct claim none = {0},
+                 *scratch = task->request.size ? &claims[task->request.size_count] : &none;
     for (uint32_t i = 0; i < task->request.size_count; i++) {
         struct buffer *buffer = reserve_add_buffer(task, &claims[i]);
         if (!buffer)

@@ -46,18 +46,30 @@ def measured(figures):
     return Measurements(Device("Card", "discrete", "driver"), figures=figures)
 
 
-def test_the_python_package_is_measured(bin_dir, tmp_path):
+def report_with_package(bin_dir, tmp_path, *flags):
     # Only the sanitized build has the benchmark's programs, and only the other the package.
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/vkmill-bench-idle").symlink_to(bin_dir / "vkmill-bench-idle")
     for name in "bin/vkmilld", "bin/vkmill-load", "python":
         (tmp_path / name).symlink_to(PLAIN_BUILD / name)
-    command = [*COMPARE, "--bin", tmp_path / "bin", "--only=python", "--workers=1"]
-    command += ["--seconds=0.02", "--warm-up=0.02", "--shrink=16384"]
+    command = [*COMPARE, "--bin", tmp_path / "bin", "--seconds=0.02", "--shrink=16384", *flags]
     compare = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert compare.returncode == 0, compare.stderr
-    assert compare.stdout.count("not judged") == 4
-    assert compare.stdout.count("| sort of u32 |") == 2
+    return compare.stdout
+
+
+def test_plain_python_is_measured(bin_dir, tmp_path):
+    report = report_with_package(bin_dir, tmp_path, "--only=plain", "--peers=none")
+    assert "first calls of new shapes" in report and "after a pause" in report
+    assert "ordinary i32" in report and "MISSED" not in report
+
+
+def test_the_python_package_is_measured(bin_dir, tmp_path):
+    report = report_with_package(
+        bin_dir, tmp_path, "--only=python", "--workers=1", "--warm-up=0.02"
+    )
+    assert report.count("not judged") == 4
+    assert report.count("| sort of u32 |") == 2
 
 
 def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):

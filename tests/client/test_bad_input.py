@@ -7,6 +7,7 @@ from wire import (
     MIB,
     Client,
     assert_refused,
+    count_copies,
     eventually,
     in_place,
     receive,
@@ -301,8 +302,7 @@ def test_full_device(start_daemon):
         assert client.status()["memory"]["total_bytes"] == 128 * MIB
         assert_refused(client.ask("alloc", size=129 * MIB), "no_memory")
         assert client.ask("alloc", size=2**64 - 1)["status"] in ("no_memory", "too_large")
-        broadcast = step("reduce", tensor([1], shape=[2**30], strides=[0]))
-        assert_refused(client.ask("run", steps=[broadcast]), "no_memory")
+        assert_refused(client.ask("run", steps=[count_copies(tensor([0]), 2**30)]), "no_memory")
         other.assert_served()
 
         held = []

@@ -90,7 +90,7 @@ static void bad_tensors_are_named(void **state) {
     REFUSED(x.buffer = resident.buffer, VKM_BAD_ARGUMENT, "both data and buffer");
     REFUSED(x.offset = 4, VKM_BAD_ARGUMENT, "offset");
     REFUSED(x.reserved[3] = 1, VKM_BAD_ARGUMENT, "reserved");
-    REFUSED(x.flags = 8, VKM_BAD_ARGUMENT, "flags 0x8");
+    REFUSED(x.flags = 16, VKM_BAD_ARGUMENT, "flags 0x10");
     REFUSED(x.dtype = (vkm_dtype)99, VKM_BAD_ARGUMENT, "dtype 99");
     REFUSED(x.ndim = 9, VKM_TOO_LARGE, "9 dimensions");
     REFUSED(x.shape[0] = UINT64_MAX, VKM_TOO_LARGE, "elements");

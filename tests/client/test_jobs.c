@@ -301,6 +301,27 @@ static void threads_wait_in_every_way_at_once(void **state) {
     assert_false(is_readable(fd, 0));
 }
 
+static void a_job_makes_a_declared_buffer_that_the_next_can_use_at_once(void **state) {
+    vkm_tensor x = NUMBERS(3, 1, 4), sums = vkm_vector(VKM_U32, NULL, 3);
+    uint32_t twice[3];
+    vkm_tensor out = vkm_vector(VKM_U32, twice, 3);
+    assert_ok(vkm_buffer_declare(*state, sizeof twice, &sums.buffer));
+    assert_fails(vkm_scan(*state, &sums, &out, NULL), VKM_BAD_HANDLE, NULL);
+
+    vkm_tensor made = sums;
+    made.flags = VKM_TENSOR_NEW;
+    vkm_job *job = NULL;
+    assert_ok(vkm_submit(*state, &STEP("scan", &x, &made), 1, NULL, &job));
+    assert_ok(vkm_scan(*state, &sums, &out, NULL));
+    assert_numbers(twice, 3, 7, 15);
+    assert_ok(vkm_wait(job, PATIENCE_MS));
+    vkm_job_free(job);
+    assert_fails(vkm_scan(*state, &x, &made, NULL), VKM_BAD_ARGUMENT, "in use");
+    out.flags = VKM_TENSOR_NEW;
+    assert_fails(vkm_scan(*state, &x, &out, NULL), VKM_BAD_ARGUMENT, "VKM_TENSOR_NEW");
+    vkm_buffer_free(sums.buffer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         client_test(one_thread_submits_thousands_before_it_waits),
@@ -312,6 +333,7 @@ int main(void) {
         client_test(blocking_calls_wake_no_event_loop),
         client_test(an_event_loop_collects_every_job),
         client_test(a_failure_is_repeated_with_its_message),
+        client_test(a_job_makes_a_declared_buffer_that_the_next_can_use_at_once),
         client_test(stats_come_when_asked_for),
         client_test(threads_share_a_client_and_a_buffer),
         client_test(threads_wait_in_every_way_at_once),

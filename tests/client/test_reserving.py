@@ -7,7 +7,17 @@ import pytest
 from daemons import Daemon
 from lane import Lane
 from observe import await_holdings, baseline
-from wire import MIB, assert_refused, eventually, receive, resident, step, tensor, values_of
+from wire import (
+    MIB,
+    assert_refused,
+    count_copies,
+    eventually,
+    receive,
+    resident,
+    step,
+    tensor,
+    values_of,
+)
 
 
 @pytest.fixture(scope="module", params=["--max-memory", "--max-user-memory"])
@@ -32,9 +42,9 @@ def reserve(client, *sizes, **keys):
     return client.call("reserve", sizes=sizes, **keys)["buffers"]
 
 
-def strided_sum(buffer, length):
-    """The daemon copies a broadcast input to scratch."""
-    return step("reduce", resident(buffer, length, strides=[0]))
+def scratchy(buffer):
+    """A step that takes 40 MiB of scratch."""
+    return count_copies(resident(buffer, 1), 10 * MIB)
 
 
 def test_the_buffers_are_zeroed_and_apart(daemon, connect, neighbour):
@@ -67,7 +77,7 @@ def test_a_request_waits_for_another_connections_buffers(clients, kind):
     keys = {
         "reserve": {"sizes": [10 * MIB, 30 * MIB]},
         "alloc": {"size": 40 * MIB},
-        "run": {"steps": [strided_sum(waiter.upload([1]), 10 * MIB)]},
+        "run": {"steps": [scratchy(waiter.upload([0]))]},
     }
     [held] = reserve(holder, 40 * MIB)
     waiting = waiter.start(kind, **keys[kind])
@@ -87,7 +97,7 @@ def test_the_jobs_that_wait_leave_the_holder_room_for_its_data(tight, clients):
         for _ in range(66):
             waiter = stack.enter_context(Lane(tight.dir))
             x = tensor([1], shape=[2 * MIB - 1024], strides=[0])
-            waiter.start("run", steps=[step("scan", x)])
+            waiter.start("run", steps=[step("sort", x)])
         eventually(lambda: holder.status()["queued"] == 66)
         assert holder.call("read", buffer=held, size=2 * MIB)["data"] == bytes(2 * MIB)
         assert holder.status()["queued"] == 66
@@ -103,13 +113,19 @@ def test_a_connection_never_waits_for_its_own(clients):
 
 def test_the_job_gets_the_scratch_that_was_reserved_for_it(clients):
     holder, other = clients
-    needed = holder.call("describe", steps=[strided_sum(1, 10 * MIB)])["scratch_bytes"]
+    needed = holder.call("describe", steps=[scratchy(1)])["scratch_bytes"]
     assert 40 * MIB <= needed < 41 * MIB
     [x] = reserve(holder, 4, scratch_bytes=needed)
     reserve(other, 20 * MIB)
-    holder.call("write", buffer=x, data=b"\2\0\0\0")
-    assert values_of(holder.run(strided_sum(x, 10 * MIB))) == [20 * MIB]
-    assert holder.status()["memory"]["used_bytes"] < 21 * MIB
+    assert values_of(holder.run(scratchy(x))) == [10 * MIB]
+    assert holder.status()["user"]["buffer_bytes"] < 21 * MIB
+
+
+def test_a_quota_counts_the_size_asked_for_and_not_a_larger_spare_block(start_daemon):
+    with Lane(start_daemon("--max-client-memory", "40M").dir) as client:
+        client.call("free", buffer=client.alloc(39 * MIB))
+        reserve(client, 4, scratch_bytes=20 * MIB)
+        client.alloc(19 * MIB)
 
 
 def test_nothing_waits_long_for_a_client_that_has_stalled(start_daemon):

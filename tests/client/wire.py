@@ -49,6 +49,11 @@ def in_place(buffer, **options):
     return step("scan", resident(buffer, 1), {"buffer": buffer}, **options)
 
 
+def count_copies(x, length):
+    """A step that counts `length` copies of x, a 0, which it first writes out in scratch."""
+    return step("histogram", {**x, "shape": [length], "strides": [0]}, bins=1, out_dtype="u32")
+
+
 def values_of(output):
     return decode(output["data"], output["dtype"])
 

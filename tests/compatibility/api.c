@@ -74,6 +74,7 @@ PIN(VKM_MAX_DIMS, 8);
 PIN(VKM_TENSOR_STRIDED, 1);
 PIN(VKM_TENSOR_INTERMEDIATE, 2);
 PIN(VKM_TENSOR_VIEW, 4);
+PIN(VKM_TENSOR_NEW, 8);
 
 /* Since VKMILL_0.1 */
 const char *vkm_version(void);
@@ -170,3 +171,4 @@ vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job
 
 /* Since VKMILL_0.2 */
 vkm_status vkm_require_gpu(const vkm_client *client);
+vkm_status vkm_buffer_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer);

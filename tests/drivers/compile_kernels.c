@@ -1,5 +1,6 @@
-/* vkmill-compile-kernels SUBGROUP_SIZE has the best device's driver compile the kernels of common
- * jobs, and runs none. So it also works with a driver that only pretends to have a GPU. */
+/* vkmill-compile-kernels SUBGROUP_SIZE has the best device's driver compile the general kernels and
+ * those of common jobs, and runs none. So it also works with a driver that only pretends to have a
+ * GPU. */
 #include <search.h>
 
 #include "daemon/gpu/device.h"
@@ -13,10 +14,6 @@ static uint32_t subgroup_size;
 static struct gpu *gpu;
 static struct kernel kernels[MAX_KERNELS];
 static size_t kernel_count;
-
-static int compare_kernels(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct kernel));
-}
 
 static void collect(struct step step) {
     const struct gpu_traits *traits = &gpu_info(gpu)->traits;
@@ -85,6 +82,9 @@ static void the_common_kernels_compile(void **state) {
         fail_msg("%s", error.message);
     /* The daemon prefers subgroups of 32, but takes 64 on a GPU that has no other size. */
     ((struct gpu_info *)gpu_info(gpu))->traits.subgroup_size = subgroup_size;
+    const struct general_set *general = general_set_of(&gpu_info(gpu)->traits);
+    for (; kernel_count < general->count; kernel_count++)
+        kernels[kernel_count] = general->kernels[kernel_count];
     for (size_t i = 0; i < COUNT(dtypes); i++) {
         collect_along(tensor(dtypes[i], SHAPE(1000)), 0);
         collect_along(tensor(dtypes[i], SHAPE(1 << 24)), 0);

@@ -38,8 +38,11 @@ def serve_beside(process, neighbour):
 
 
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
-    """Memory is compared over the last three quarters, once the allocators have their reserves."""
-    daemon = start_daemon(validate=False)
+    """Memory is compared over the last three quarters, once the allocators have their reserves.
+
+    Spare memory is part of a CPU device's resident size, so the daemon keeps none.
+    """
+    daemon = start_daemon("--max-spare-memory", "0", validate=False)
     with Neighbour(daemon.dir) as neighbour:
         neighbour.assert_served()
         before, sizes = baseline(neighbour), []

@@ -13,7 +13,18 @@ from daemons import StartFailed
 from lane import Lane, memfd
 from observe import await_holdings, baseline
 from steering import KIND_HOST, KIND_VULKAN
-from wire import MIB, PATIENCE_SECONDS, Client, decode, encode, resident, step, tensor, values_of
+from wire import (
+    MIB,
+    PATIENCE_SECONDS,
+    Client,
+    count_copies,
+    decode,
+    encode,
+    resident,
+    step,
+    tensor,
+    values_of,
+)
 
 FULL = os.environ.get("VKMILL_FULL") == "1"
 VALUES, SUMS = [3, 1, 4], [3, 4, 8]
@@ -63,12 +74,17 @@ def buffers(client):
     assert decode(ask(client, "read", buffer=opened, size=MIB)["data"][:16]) == [*SUMS, 0]
 
 
+def new_buffer(client):
+    run(client, [step("scan", tensor(VALUES), {"buffer": 1, "new": True})])
+    assert decode(ask(client, "read", buffer=1, size=12)["data"]) == SUMS
+
+
 def reserved(client):
-    steps = [step("scan", resident(1, 3, strides=[0]))]
+    steps = [count_copies(resident(1, 1), 3)]
     scratch = ask(client, "describe", steps=steps)["scratch_bytes"]
     x, _ = ask(client, "reserve", sizes=[4, 2 * MIB], scratch_bytes=scratch)["buffers"]
-    ask(client, "write", buffer=x, data=encode([2]))
-    assert values_of(run(client, [step("scan", resident(x, 3, strides=[0]))])) == [2, 4, 6]
+    ask(client, "write", buffer=x, data=encode([0]))
+    assert values_of(run(client, [count_copies(resident(x, 1), 3)])) == [3]
 
 
 def shared(client):
@@ -105,7 +121,8 @@ def open_nng(daemon):
 
 def exercise(daemon):
     """Each piece of work ends in the right answer, an honest error, or its connection's end."""
-    work = [(open_lane, each) for each in (scan_inline, chain, buffers, reserved, shared)]
+    uses = scan_inline, chain, buffers, new_buffer, reserved, shared
+    work = [(open_lane, each) for each in uses]
     for connect, use in [*work, (open_nng, scan_inline)]:
         ends = (Refused, ConnectionError, FileNotFoundError, pynng.NNGException)
         with contextlib.suppress(*ends), connect(daemon) as client:

@@ -233,8 +233,8 @@ void core_add_poller(struct core *core, struct poller *poller) {
     (void)core, (void)poller;
 }
 
-uint32_t core_client_spin_ns(const struct core *core) {
-    (void)core;
+uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores) {
+    (void)core, (void)has_ample_cores;
     return LANE_MAX_SPIN_NS;
 }
 

@@ -85,6 +85,7 @@ def chains() -> Iterator[list[Map]]:
             "outputs": {"out": {**packed, "buffer": 2}},
         }
     ]
+    yield [{**step("scan", {"x": floats}), "outputs": {"out": {"buffer": 9, "new": True}}}]
     room = tensor("f32", 900, strides=[2], buffer=2)
     yield [{**kept[0], "outputs": {"out": room}}, step("scan", {"x": {"step": 0}}, "")]
     yield [step("scan", {"x": {"dtype": "u8", "shape": [4], "data": b"1234"}}, "")]

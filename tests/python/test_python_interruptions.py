@@ -106,7 +106,7 @@ def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
 
 
 def test_a_job_that_another_thread_was_to_submit_is_not_submitted(served):
-    spread, out = np.ones(1 << 22, "u4")[::2], vkmill.empty(1 << 21, "u4")
+    spread, out = np.ones(1 << 23, "u4")[::2], vkmill.empty(1 << 22, "u4")
 
     def thaw():
         eventually(lambda: threads_in("job.abandon("))

@@ -9,7 +9,17 @@ import pynng
 import pytest
 from lane import HEADER, Lane, memfd
 from observe import open_files
-from wire import MIB, assert_refused, eventually, receive, resident, step, tensor, values_of
+from wire import (
+    MIB,
+    assert_refused,
+    count_copies,
+    eventually,
+    receive,
+    resident,
+    step,
+    tensor,
+    values_of,
+)
 
 on_the_lane = pytest.mark.parametrize("connect", ["lane"], indirect=True)
 
@@ -47,8 +57,7 @@ def test_users_are_kept_apart(site):
 
 
 def scratchy(mebibytes):
-    """A broadcast input is written out in scratch."""
-    return [step("reduce", tensor([1], shape=[mebibytes * MIB // 4], strides=[0]))]
+    return [count_copies(tensor([0]), mebibytes * MIB // 4)]
 
 
 def test_more_connections_buy_no_more_device_memory(site):

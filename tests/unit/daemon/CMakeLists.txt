@@ -7,8 +7,9 @@ endforeach()
 # hold submissions back and make the driver fail.
 add_library(core-rig OBJECT rig.c)
 target_link_libraries(core-rig PUBLIC vkmill-core PkgConfig::cmocka)
-foreach(function gpu_block_create gpu_block_destroy gpu_info gpu_pipeline_create
-                 gpu_queue_poll gpu_queue_statuses gpu_queue_submit gpu_queue_wait)
+foreach(function gpu_block_create gpu_block_destroy gpu_clock_hold gpu_clock_release gpu_free_memory
+                 gpu_info gpu_pipeline_create gpu_queue_poll gpu_queue_statuses gpu_queue_submit
+                 gpu_queue_wait)
   target_link_options(core-rig INTERFACE LINKER:--wrap=${function})
 endforeach()
 vkmill_unit_test(core_faults core-rig)
@@ -16,5 +17,7 @@ vkmill_unit_test(core_names core-rig)
 vkmill_unit_test(core_order core-rig)
 vkmill_unit_test(core_pacing core-rig)
 vkmill_unit_test(core_phases core-rig)
+vkmill_unit_test(core_pipelines core-rig)
 vkmill_unit_test(core_sharing core-rig)
+vkmill_unit_test(core_spare core-rig)
 vkmill_unit_test(core_withdraw core-rig)

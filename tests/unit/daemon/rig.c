@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "daemon/gpu/clock.h"
 #include "daemon/gpu/queue.h"
 #include "proto/bounds.h"
 
@@ -31,6 +32,9 @@ static unsigned ends;
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(gpu_block_create);
 WRAP(gpu_block_destroy);
+WRAP(gpu_clock_hold);
+WRAP(gpu_clock_release);
+WRAP(gpu_free_memory);
 WRAP(gpu_info);
 WRAP(gpu_pipeline_create);
 WRAP(gpu_queue_poll);
@@ -57,6 +61,20 @@ void __wrap_gpu_block_destroy(struct gpu *gpu, struct gpu_block *block) {
     __real_gpu_block_destroy(gpu, block);
 }
 
+bool __wrap_gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
+    (void)gpu, (void)holder;
+    return rig.clock_is_held = true;
+}
+
+void __wrap_gpu_clock_release(const struct clock_holder *holder) {
+    (void)holder;
+    rig.clock_is_held = false;
+}
+
+uint64_t __wrap_gpu_free_memory(const struct gpu *gpu) {
+    return rig.device_is_full ? 0 : gpu_info(gpu)->memory_size;
+}
+
 const struct gpu_info *__wrap_gpu_info(const struct gpu *gpu) {
     return rig.info ? rig.info : __real_gpu_info(gpu);
 }
@@ -64,6 +82,7 @@ const struct gpu_info *__wrap_gpu_info(const struct gpu *gpu) {
 struct gpu_pipeline *__wrap_gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
                                                 struct gpu_binary saved, struct gpu_binary *built,
                                                 struct error *error) {
+    rig.builds++;
     while (rig.builds_stalled)
         uv_sleep(1);
     error_set(error, VKM_DEVICE_ERROR, "the test refuses");
@@ -79,17 +98,22 @@ const uint32_t *__wrap_gpu_queue_statuses(const struct gpu_queue *queue, uint64_
 
 bool __wrap_gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                              const struct gpu_submission *submission, struct error *error) {
+    for (const struct gpu_job *job = submission->jobs; job < submission->jobs + submission->count;
+         job++) {
+        for (uint32_t i = 0; i < job->count; i++)
+            rig.general_dispatches +=
+                job->commands[i].kind == GPU_DISPATCH && job->commands[i].constants;
+    }
     return atomic_exchange(&rig.submit_fails, false)
                ? FAIL(error, VKM_NO_MEMORY, "the test refuses")
                : __real_gpu_queue_submit(queue, number, submission, error);
 }
 
-/* It sees nothing, which leaves it all to the waiting thread. */
+/* It reports nothing, which leaves it all to the waiting thread. */
 bool __wrap_gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
-    (void)queue;
-    (void)error;
+    bool ok = __real_gpu_queue_poll(queue, finished, error);
     *finished = 0;
-    return true;
+    return ok;
 }
 
 bool __wrap_gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
@@ -178,6 +202,21 @@ uint64_t rig_alloc(int client, uint64_t id, uint64_t size) {
     return rig_number(rig_expect(call, "ok"), "buffer");
 }
 
+/* Its ids stay clear of the tests' own. */
+uint64_t rig_status(int client, const char *part, const char *name) {
+    static uint64_t id = 100;
+    const msgpack_object *reply = rig_expect(rig_send(client, id++, 1, "command status"), "ok");
+    return rig_number(part ? unpack_find(reply, part) : reply, name);
+}
+
+void rig_await_status(int client, const char *part, const char *name, uint64_t expected) {
+    for (uint64_t deadline = uv_hrtime() + PATIENCE_NS; rig_status(client, part, name) != expected;
+         rig_settle()) {
+        if (uv_hrtime() > deadline)
+            fail_msg("%s stays at %" PRIu64, name, rig_status(client, part, name));
+    }
+}
+
 static void on_ready(void *context) {
     (void)context;
 }
@@ -210,23 +249,34 @@ int rig_close(void **state) {
     return 0;
 }
 
-int rig_start(void **state) {
-    (void)state;
+static void start(void (*change)(struct core_settings *settings)) {
     struct error error;
     memset(&rig, 0, sizeof rig);
     assert_int_equal(uv_loop_init(&loop), 0);
-    const struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
-                                           .nng_release = "none",
-                                           .quotas = quotas,
-                                           .hang_ms = PATIENCE_NS / 1000000,
-                                           .on_ready = on_ready,
-                                           .on_abandoned = on_abandoned,
-                                           .on_drained = on_drained};
+    struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
+                                     .nng_release = "none",
+                                     .quotas = quotas,
+                                     .hang_ms = PATIENCE_NS / 1000000,
+                                     .on_ready = on_ready,
+                                     .on_abandoned = on_abandoned,
+                                     .on_drained = on_drained};
+    if (change)
+        change(&settings);
     assert_true(core_create(&rig.core, &loop, device, &settings, &error));
     rig.blocks = 0;
     rig.clients[0] = client_open(rig.core, geteuid(), &error);
     rig.clients[1] = client_open(rig.core, geteuid() + 1, &error);
+}
+
+int rig_start(void **state) {
+    (void)state;
+    start(NULL);
     return 0;
+}
+
+void rig_restart(void (*change)(struct core_settings *settings)) {
+    rig_end(NULL);
+    start(change);
 }
 
 /* Whatever a test did, every exchange ends. */

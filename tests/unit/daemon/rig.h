@@ -37,7 +37,11 @@ extern struct rig {
     atomic_int blocks_to_refuse, blocks; /* of device memory */
     const struct gpu_info *info;         /* in place of the device's own */
     atomic_int frees;                    /* of any block, counted as they begin */
-    uint32_t first_status;               /* the status word of each batch's first job */
+    atomic_int builds;                   /* of pipelines, counted as they begin */
+    atomic_int general_dispatches;       /* that have been submitted */
+    atomic_bool device_is_full;          /* of other programs' memory */
+    atomic_bool clock_is_held;
+    uint32_t first_status; /* the status word of each batch's first job */
 } rig;
 
 /* A group of tests shares a device, with validation on. Each test has a core of its own. */
@@ -45,6 +49,8 @@ int rig_open(void **state);
 int rig_close(void **state);
 int rig_start(void **state);
 int rig_end(void **state);
+/* Replaces the test's core with one whose settings `change` has changed. */
+void rig_restart(void (*change)(struct core_settings *settings));
 
 /* Sends a request of `keys` keys beside its version and id, written as for pack_words(). */
 struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...)
@@ -55,6 +61,9 @@ const msgpack_object *rig_expect(struct call *call, const char *status);
 void rig_settle(void);
 
 uint64_t rig_alloc(int client, uint64_t id, uint64_t size);
+/* Asks until `status` gives this figure, in that part of it or, for NULL, at its top. */
+void rig_await_status(int client, const char *part, const char *name, uint64_t expected);
+uint64_t rig_status(int client, const char *part, const char *name);
 uint64_t rig_number(const msgpack_object *map, const char *key);
 /* The bytes of a reply to `read`, or of the first output of a `run`. */
 msgpack_object_bin rig_data(const msgpack_object *reply);

@@ -8,16 +8,8 @@ static struct call *ask_for(int client, uint64_t id, uint64_t size) {
     return rig_send(client, id, 2, "command alloc size %" PRIu64, size);
 }
 
-/* Asks until `status` gives this figure for memory. Its ids stay clear of the tests' own. */
 static void await_memory(int client, const char *name, uint64_t expected) {
-    for (int tries = 0; tries < 1000; tries++) {
-        static uint64_t id = 100;
-        const msgpack_object *reply = rig_expect(rig_send(client, id++, 1, "command status"), "ok");
-        if (rig_number(unpack_find(reply, "memory"), name) == expected)
-            return;
-        rig_settle();
-    }
-    fail_msg("%s never came to %" PRIu64, name, expected);
+    rig_await_status(client, "memory", name, expected);
 }
 
 /* Leaves most of the memory in a freed buffer that a stalled job of client 0 still uses. */
@@ -42,11 +34,11 @@ TEST(a_claim_waits_for_work_in_flight_unless_it_can_never_fit) {
     rig_expect(ask_for(1, 2, 8 * MIB), "no_memory");
 }
 
-/* A broadcast input is written out in scratch: 3 MiB of it, and a little more to sum that. */
+/* A broadcast input is written out in scratch: 3 MiB of it, and a little more to count that. */
 static struct call *send_scratchy(int client, uint64_t id) {
     return rig_send(client, id, 2,
-                    "command run steps [1 {2 operation reduce inputs {1 x {4 dtype u32 "
-                    "shape [1 786432 strides [1 0 data #4");
+                    "command run steps [1 {3 operation histogram options {1 bins 2 inputs {1 x "
+                    "{4 dtype u8 shape [1 3145728 strides [1 0 data #1");
 }
 
 TEST(a_clients_queue_holds_only_its_share_of_scratch) {

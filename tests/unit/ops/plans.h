@@ -2,9 +2,11 @@
 #ifndef TESTS_OPS_PLANS_H
 #define TESTS_OPS_PLANS_H
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/ops/catalogue.h"
 #include "daemon/ops/geometry.h"
 #include "tests/unit/ops/steps.h"
 
@@ -70,6 +72,53 @@ static inline bool is_unsupported(const struct gpu_traits *device, struct step s
            error.status == VKM_UNSUPPORTED;
 }
 
+#define MAX_GENERAL_KERNELS 160
+
+struct general_set {
+    struct gpu_traits device;
+    size_t count;
+    struct kernel kernels[MAX_GENERAL_KERNELS];
+};
+
+static inline int compare_kernels(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct kernel));
+}
+
+static inline void add_if_general(void *context, const struct kernel *kernel) {
+    struct general_set *set = context;
+    assert_true(set->count < MAX_GENERAL_KERNELS);
+    if (!kernel->shader->general)
+        lsearch(kernel, set->kernels, &set->count, sizeof *kernel, compare_kernels);
+}
+
+/* The general kernels that a daemon on this device builds ahead. */
+static inline struct general_set *general_set_of(const struct gpu_traits *device) {
+    static struct general_set sets[16];
+    struct general_set *set = sets;
+    while (set->count && memcmp(&set->device, device, offsetof(struct gpu_traits, has_f64) + 1))
+        assert_true(++set < sets + sizeof sets / sizeof *sets);
+    if (!set->count) {
+        const struct tuning tuning = tuning_for(device);
+        set->device = *device;
+        catalogue_list(&tuning, add_if_general, set);
+    }
+    return set;
+}
+
+static inline void assert_has_general_form(const struct kernel *kernel,
+                                           const struct gpu_traits *device) {
+    const uint32_t *constants = kernel->constants;
+    const struct kernel general = kernel_general(kernel);
+    struct general_set *set = general_set_of(device);
+    if (!lfind(&general, set->kernels, &set->count, sizeof general, compare_kernels))
+        fail_msg("the catalogue lacks %s with %u threads and %u items", general.shader->name,
+                 general.constants[ID_THREADS], general.constants[ID_ITEMS]);
+    assert_in_range(general.constants[ID_THREADS], constants[ID_THREADS], device->max_threads);
+    if (constants[ID_TEAM])
+        assert_in_range(constants[ID_LINES] * constants[ID_CHUNKS] * constants[ID_CHUNK], 1,
+                        constants[ID_ITEMS]);
+}
+
 static inline void assert_fits_device(const struct plan *plan, const struct gpu_traits *device) {
     uint32_t zeroes = 0;
     assert_true(plan->count > 0);
@@ -81,6 +130,7 @@ static inline void assert_fits_device(const struct plan *plan, const struct gpu_
                         device->max_threads);
         assert_int_equal(one->kernel.constants[ID_THREADS] % device->subgroup_size, 0);
         assert_true(one->record.groups > 0);
+        assert_has_general_form(&one->kernel, device);
         zeroes += one->record.zeroes;
     }
     assert_in_range(zeroes, 0, JOB_MAX_ZEROES);

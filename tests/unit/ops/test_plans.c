@@ -33,6 +33,29 @@ static void only_other_layouts_pay_for_a_copy(void **state) {
     assert_shaders(&nvidia, step, "relayout_u32 softmax_f32 relayout_u32 ");
 }
 
+static struct operand with_strides(struct operand x, uint64_t first, uint64_t second) {
+    x.layout.has_strides = true;
+    x.layout.strides[0] = first;
+    x.layout.strides[1] = second;
+    return x;
+}
+
+static void views_are_not_copied_to_scratch(void **state) {
+    (void)state;
+    const struct operand dense = tensor(VKM_F32, SHAPE(4096, 1000));
+    const struct operand views[] = {with_strides(dense, 1024, 1), with_strides(dense, 1, 4096),
+                                    with_strides(dense, 0, 1), with_strides(dense, 4000, 2)};
+    const enum operation_id ids[] = {OPERATION_SCAN, OPERATION_REDUCE, OPERATION_SOFTMAX};
+    for (unsigned i = 0; i < 4 * 3 * 2; i++) {
+        struct step step = step_of(ids[i / 4 % 3], views[i % 4]);
+        step.options[OPTION_AXIS] = integer(i / 12);
+        struct plan plan = planned(&nvidia, &step);
+        assert_in_range(plan.scratch_size, 0, step.inputs[0].layout.elements * sizeof(float) / 4);
+        plan_free(&plan);
+    }
+    assert_shaders(&nvidia, step_of(OPERATION_COPY, views[1]), "transpose_u32 ");
+}
+
 static void nothing_to_write_means_no_dispatch(void **state) {
     (void)state;
     assert_shaders(&nvidia, step_of(OPERATION_SCAN, tensor(VKM_F32, SHAPE(4, 0))), "");
@@ -107,14 +130,37 @@ static void random_plans_cover_their_tensors_and_fit_the_device(void **state) {
     }
 }
 
+static void random_views_fit_the_device(void **state) {
+    (void)state;
+    for (unsigned round = 0; round < 10000; round++) {
+        const struct gpu_traits device = draw_device();
+        struct step step = random_step();
+        struct layout *layout = &step.inputs[0].layout;
+        uint64_t stride = 1 + below(2), first = below(layout->ndim);
+        layout->has_strides = true;
+        for (uint32_t i = 0; i < layout->ndim; i++) {
+            uint64_t axis = (first + i) % layout->ndim;
+            layout->strides[axis] = below(8) ? stride : 0;
+            stride *= layout->shape[axis] + below(2);
+        }
+        if (is_unsupported(&device, step))
+            continue;
+        struct plan plan = planned(&device, &step);
+        assert_fits_device(&plan, &device);
+        plan_free(&plan);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scans_look_back_only_where_the_driver_allows),
         cmocka_unit_test(an_f32_sum_looks_back_only_within_its_error_bound),
         cmocka_unit_test(a_small_state_takes_no_dispatch_to_clear),
         cmocka_unit_test(only_other_layouts_pay_for_a_copy),
+        cmocka_unit_test(views_are_not_copied_to_scratch),
         cmocka_unit_test(nothing_to_write_means_no_dispatch),
         cmocka_unit_test(random_plans_cover_their_tensors_and_fit_the_device),
+        cmocka_unit_test(random_views_fit_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

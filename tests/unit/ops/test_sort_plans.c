@@ -125,7 +125,10 @@ static void random_plans_fit_the_device_and_trust_no_client_memory(void **state)
         assert_fits_device(&plan, &device);
         assert_trusts_only_scratch(&plan);
         for (uint32_t i = 0; i < plan.count; i++) {
-            if (plan.dispatches[i].kernel.constants[ID_ITEMS])
+            const struct kernel *kernel = &plan.dispatches[i].kernel;
+            bool only_copies =
+                kernel->constants[ID_TEAM] || strstr(kernel->shader->name, "transpose");
+            if (kernel->constants[ID_ITEMS] && !only_copies)
                 assert_board_fits(&plan.dispatches[i], &device);
         }
         plan_free(&plan);

@@ -1,0 +1,66 @@
+/* What the core keeps ready between jobs: spare memory, and the device's clock. */
+#include <inttypes.h>
+
+#include "tests/unit/daemon/rig.h"
+
+#define SPARE (8 * MIB)
+
+static uint64_t last_id;
+
+static void keep_ready(struct core_settings *settings) {
+    settings->quotas.spare_memory = SPARE;
+    settings->holds_clock = true;
+}
+
+static void free_buffer(uint64_t buffer) {
+    rig_expect(rig_send(0, ++last_id, 2, "command free buffer %" PRIu64, buffer), "ok");
+}
+
+static void leave_spare(uint64_t size) {
+    free_buffer(rig_alloc(0, ++last_id, size));
+    rig_await_status(0, "memory", "used_bytes", 0);
+}
+
+TEST(spare_memory_outlasts_a_pause_up_to_its_limit) {
+    rig_restart(keep_ready);
+    uint64_t older = rig_alloc(0, ++last_id, 6 * MIB), newer = rig_alloc(0, ++last_id, 7 * MIB);
+    free_buffer(older);
+    free_buffer(newer);
+    rig_await_status(0, "memory", "reserved_bytes", 7 * MIB);
+    for (int i = 0; i < 20; i++)
+        rig_settle();
+    rig_alloc(1, 1, 7 * MIB);
+    assert_int_equal(rig.blocks, 2);
+}
+
+TEST(spare_memory_goes_back_for_a_claim_that_needs_the_room) {
+    rig_restart(keep_ready);
+    leave_spare(SPARE);
+    rig_alloc(1, 1, RIG_MEMORY);
+}
+
+TEST(spare_memory_and_the_clock_go_when_other_programs_fill_the_device) {
+    rig_restart(keep_ready);
+    leave_spare(SPARE);
+    rig_settle();
+    assert_true(rig.clock_is_held);
+    rig.device_is_full = true;
+    rig_await_status(0, "memory", "reserved_bytes", 0);
+    rig_settle();
+    assert_false(rig.clock_is_held);
+
+    rig.device_is_full = false;
+    leave_spare(SPARE);
+    for (int i = 0; i < 1000 && !rig.clock_is_held; i++)
+        rig_settle();
+    assert_true(rig.clock_is_held);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(spare_memory_outlasts_a_pause_up_to_its_limit),
+        RIG_TEST(spare_memory_goes_back_for_a_claim_that_needs_the_room),
+        RIG_TEST(spare_memory_and_the_clock_go_when_other_programs_fill_the_device),
+    };
+    return cmocka_run_group_tests(tests, rig_open, rig_close);
+}
