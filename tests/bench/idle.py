@@ -14,8 +14,8 @@ from programs import Failure, Process, private_daemon, read_line, running
 from results import Device, Figures
 
 CLIENTS = 200
-# After its last job the daemon saves its pipelines, and within 3 s returns spare memory.
-SETTLE_SECONDS = 3.5
+# After its last job the daemon may still build a specialised pipeline.
+SETTLE_SECONDS = 2
 
 
 class Holder:
@@ -66,8 +66,13 @@ def loop_seconds(pid: int) -> float:
 def measure(options: argparse.Namespace, directory: Path, door: str, card: Card) -> Figures:
     """The daemon is new, for memory that an earlier row had freed would hide the growth."""
     clients = max(CLIENTS // options.shrink, 4)
-    with private_daemon(options, directory) as daemon, holding(options, directory, door) as holder:
-        # The first client pays for what all of them share, such as the kernel and its saving.
+    # A daemon is not idle until it has built its pipelines, which a quick run does not wait for.
+    flags = ["--warm-up"] if options.shrink == 1 else []
+    with (
+        private_daemon(options, directory, *flags) as daemon,
+        holding(options, directory, door) as holder,
+    ):
+        # The first client pays for what all of them share.
         used, reserved = holder.add(1)
         time.sleep(SETTLE_SECONDS / options.shrink)
         on_card, resident = card.used_bytes(), resident_bytes(daemon.pid)

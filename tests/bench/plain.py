@@ -71,7 +71,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> dict[str, dict[str, F
     directory = scratch / "run"
     (scratch / "caches").mkdir()
     empty_caches = {**os.environ, **dict.fromkeys(CACHE_VARIABLES, str(scratch / "caches"))}
-    with private_daemon(options, directory, empty_caches):
+    with private_daemon(options, directory, env=empty_caches):
         time.sleep(DAEMON_AGE_SECONDS / options.shrink)
         sides = {"vkmill": time_side(options, "vkmill", directory)}
     for side in ("torch", "cores") if options.peers in ("all", "torch") else ():

@@ -93,10 +93,10 @@ def finish(
 
 @contextmanager
 def private_daemon(
-    options: argparse.Namespace, directory: Path, env: Mapping[str, str] | None = None
+    options: argparse.Namespace, directory: Path, *flags: str, env: Mapping[str, str] | None = None
 ) -> Iterator[Process]:
     ready, tell = os.pipe()
-    command = [options.bin / "vkmilld", "--dir", directory, "--ready-fd", tell]
+    command = [options.bin / "vkmilld", "--dir", directory, "--ready-fd", tell, *flags]
     command += shlex.split(options.daemon_flags)
     with (
         open(ready, "rb", buffering=0) as pipe,

@@ -12,7 +12,7 @@ from measurements import TEAMS, Measurements
 from programs import PATIENCE_SECONDS, Process, finish, private_daemon
 from results import Figures
 
-# NVIDIA's driver lowers a Vulkan program's clock after about 4 s of light load.
+# With --no-clock-hold, NVIDIA's driver lowers the clock after about 4 s of light load.
 CLOCK_FALL_SECONDS = 5
 # Filling a large array leaves the device idle for seconds, and its clocks need time to rise again.
 CLOCK_RISE_SECONDS = 0.75

@@ -17,9 +17,11 @@ while [[ $1 != -- ]]; do
 done
 shift
 never=4294967295
+# The specialised daemon compiles far more on the same host code, and a sanitizer would slow that.
+plain_dir=${VKMILL_PLAIN_BUILD:+$VKMILL_PLAIN_BUILD/bin}
 
 # shellcheck disable=SC2016 # The inner shell expands the first daemon's address.
-exec "$with_daemon" "$bin_dir" "${flags[@]}" --tune "${tuning}general_runs=0" -- \
+exec "$with_daemon" "${plain_dir:-$bin_dir}" "${flags[@]}" --tune "${tuning}general_runs=0" -- \
     sh -c 'exec "$@" --compare "$VKMILL_ADDRESS"' sh \
     "$with_daemon" "$bin_dir" "${flags[@]}" \
     --tune "${tuning}general_runs=$never,specialise_after=$never" -- "$@"
