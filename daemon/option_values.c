@@ -101,6 +101,11 @@ static bool parse_size(const char *text, void *field) {
     return parse_percent(text, field) || parse_bytes(text, field);
 }
 
+/* An amount of 0 means "not given", and one byte holds no allocation either. */
+static bool parse_size_or_none(const char *text, void *field) {
+    return parse_size(strcmp(text, "0") == 0 || strcmp(text, "0%") == 0 ? "1" : text, field);
+}
+
 static bool parse_room(const char *text, void *field) {
     return parse_bytes(text, field) &&
            ((struct amount *)field)->count >= 2 * PROTO_MAX_MESSAGE_BYTES;
@@ -128,5 +133,7 @@ const struct value_kind value_seconds = {"SECONDS", "a number of seconds above 0
 const struct value_kind value_room = {"BYTES", "a size of at least 32M", parse_room};
 const struct value_kind value_size = {"SIZE", "a size above 0, such as 512M, 2GiB or 25%",
                                       parse_size};
+const struct value_kind value_size_or_none = {"SIZE", "a size, such as 0, 512M, 2GiB or 25%",
+                                              parse_size_or_none};
 const struct value_kind value_portion = {"N", "a whole number above 0, or a share such as 25%",
                                          parse_portion};

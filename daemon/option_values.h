@@ -13,10 +13,11 @@ struct value_kind {
 extern const struct value_kind value_flag; /* bool */
 /* const char *, which points at the text itself */
 extern const struct value_kind value_dir, value_file, value_device, value_tuning;
-extern const struct value_kind value_group;                           /* gid_t */
-extern const struct value_kind value_descriptor;                      /* int */
-extern const struct value_kind value_count, value_depth, value_port;  /* uint64_t */
-extern const struct value_kind value_seconds;                         /* uint64_t, in ms */
-extern const struct value_kind value_room, value_size, value_portion; /* struct amount */
+extern const struct value_kind value_group;                          /* gid_t */
+extern const struct value_kind value_descriptor;                     /* int */
+extern const struct value_kind value_count, value_depth, value_port; /* uint64_t */
+extern const struct value_kind value_seconds;                        /* uint64_t, in ms */
+extern const struct value_kind value_room, value_size, value_size_or_none,
+    value_portion; /* amounts */
 
 #endif

@@ -44,7 +44,7 @@ static const struct setting {
     {"max-memory", &value_size, AT(memory), "device memory in all (default: 100%)", "Limits"},
     {"max-user-memory", &value_size, AT(user_memory), "device memory of one user", NULL},
     {"max-client-memory", &value_size, AT(client_memory), "device memory of one connection", NULL},
-    {"max-spare-memory", &value_size, AT(spare_memory),
+    {"max-spare-memory", &value_size_or_none, AT(spare_memory),
      "freed device memory kept ready (default: 10%)", NULL},
     {"max-shared", &value_size, AT(shared), "pinned memory in all (default: 50% of the RAM)", NULL},
     {"max-user-shared", &value_size, AT(user_shared), "pinned memory of one user", NULL},

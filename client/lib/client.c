@@ -102,6 +102,8 @@ static bool adopt_limits(vkm_client *client, const msgpack_object *hello, struct
         return FAIL(error, VKM_BAD_MESSAGE, "the daemon's hello has no usable limits");
     client->max_message_bytes = MIN(message_bytes, PROTO_MAX_MESSAGE_BYTES);
     client->max_in_flight = MIN(in_flight, PROTO_MAX_IN_FLIGHT);
+    unpack_find_uint(limits, "user_queue", &client->user_queue);
+    unpack_find_uint(limits, "user_queue_bytes", &client->user_queue_bytes);
     return true;
 }
 

@@ -26,9 +26,10 @@ struct vkm_client {
     struct rpc *rpc;
     uint64_t max_message_bytes;
     uint64_t max_in_flight;
-    char cpu_name[128];      /* of the daemon's device; "" unless that is a CPU */
-    char daemon_limits[128]; /* as `hello` gives them under "ulimits" */
-    char old_release[32];    /* of the daemon; "" unless it is too old for this library */
+    uint64_t user_queue, user_queue_bytes; /* limits that the user's connections share */
+    char cpu_name[128];                    /* of the daemon's device; "" unless that is a CPU */
+    char daemon_limits[128];               /* as `hello` gives them under "ulimits" */
+    char old_release[32]; /* of the daemon; "" unless it is too old for this library */
 
     struct staging staging;
     struct temporaries temporaries;

@@ -1,8 +1,22 @@
 #include "client/lib/queueing.h"
 
+#include <sys/param.h>
+
 #include "client/lib/call.h"
 #include "client/lib/job.h"
 #include "client/lib/wait.h"
+
+/* A connection takes this part of its user's queue, since the user may have many. */
+#define QUEUE_SHARES 1024
+#define QUEUE_BYTES_EACH (UINT64_C(64) << 20)
+/* A job comes with requests that free its arrays. */
+#define REQUESTS_EACH 4
+
+unsigned queueing_depth(const vkm_client *client) {
+    uint64_t share =
+        MIN(client->user_queue / QUEUE_SHARES, client->user_queue_bytes / QUEUE_BYTES_EACH);
+    return (unsigned)MIN(share, client->max_in_flight / REQUESTS_EACH);
+}
 
 vkm_status queueing_submit(vkm_client *client, const vkm_step *steps, size_t count,
                            struct queued_request *request) {

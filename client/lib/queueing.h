@@ -13,6 +13,9 @@ struct queued_request {
     bool had_all_memory;
 };
 
+/* How many jobs the client can leave unfinished, with no fear that the daemon finds the next one
+ * too many or that libvkmill blocks. It is 0 where the daemon's limits are low. */
+unsigned queueing_depth(const vkm_client *client);
 /* vkm_submit(). */
 vkm_status queueing_submit(vkm_client *client, const vkm_step *steps, size_t count,
                            struct queued_request *request);

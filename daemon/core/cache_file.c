@@ -15,6 +15,7 @@
 #include "daemon/log.h"
 
 #define NAME_PREFIX "pipelines-"
+#define GENERAL_PREFIX NAME_PREFIX "general-"
 /* The directory is trimmed at the first store, and then after every so many. */
 #define STORES_TO_TRIM 32
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
@@ -43,10 +44,11 @@ static struct header header_for(const struct gpu_identity *identity, const void 
 static bool make_path(char path[PATH_MAX], const struct cache_dir *dir, const struct kernel *kernel,
                       const char *suffix, struct error *error) {
     uint64_t hash = hash_more(FNV_BASIS, kernel->shader->words, kernel->shader->size);
-    char name[64];
-    snprintf(name, sizeof name, NAME_PREFIX "%04" PRIx32 "-%04" PRIx32 "-%016" PRIx64 ".bin%s",
-             dir->identity.vendor, dir->identity.device,
-             hash_more(hash, kernel->constants, sizeof kernel->constants), suffix);
+    char name[80];
+    snprintf(name, sizeof name, "%s%04" PRIx32 "-%04" PRIx32 "-%016" PRIx64 ".bin%s",
+             kernel->shader->general ? NAME_PREFIX : GENERAL_PREFIX, dir->identity.vendor,
+             dir->identity.device, hash_more(hash, kernel->constants, sizeof kernel->constants),
+             suffix);
     return directory_join(path, dir->path, name, error);
 }
 
@@ -127,8 +129,12 @@ struct listed_file {
     struct stat status;
 };
 
-static int is_cache_file(const struct dirent *entry) {
-    return strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0;
+static int is_general(const struct dirent *entry) {
+    return strncmp(entry->d_name, GENERAL_PREFIX, strlen(GENERAL_PREFIX)) == 0;
+}
+
+static int is_specialised(const struct dirent *entry) {
+    return strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0 && !is_general(entry);
 }
 
 static int latest_first(const void *left, const void *right) {
@@ -138,7 +144,7 @@ static int latest_first(const void *left, const void *right) {
                                   : (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
 }
 
-/* It leaves room for the files that come before the next time. */
+/* The count that it leaves allows for the files that come before the next time. */
 static void remove_oldest(int dir, struct listed_file *files, int count) {
     qsort(files, (size_t)count, sizeof *files, latest_first);
     int64_t bytes = 0;
@@ -149,12 +155,12 @@ static void remove_oldest(int dir, struct listed_file *files, int count) {
     }
 }
 
-static void trim(const char *path) {
+static void trim(const char *path, int (*is_of_kind)(const struct dirent *)) {
     int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0)
         return;
     struct dirent **entries = NULL;
-    int count = scandirat(dir, ".", &entries, is_cache_file, NULL);
+    int count = scandirat(dir, ".", &entries, is_of_kind, NULL);
     struct listed_file *files = count > 0 ? calloc((size_t)count, sizeof *files) : NULL;
     for (int i = 0; files && i < count; i++) {
         files[i].entry = entries[i];
@@ -174,6 +180,8 @@ void cache_file_store(struct cache_dir *dir, const struct kernel *kernel,
     struct error error;
     if (!store(dir, kernel, binary, &error) && !atomic_exchange(&dir->store_failed, true))
         log_warning("the pipeline cache is not saved: %s", error.message);
-    if (dir->stores++ % STORES_TO_TRIM == 0)
-        trim(dir->path);
+    if (dir->stores++ % STORES_TO_TRIM == 0) {
+        trim(dir->path, is_general);
+        trim(dir->path, is_specialised);
+    }
 }

@@ -7,7 +7,8 @@
 
 #include "daemon/gpu/pipeline.h"
 
-/* Past either limit, the files that were last used longest ago are removed. */
+/* Past either limit, the files that were last loaded longest ago are removed. General kernels are
+ * loaded only at a start, so their files count apart from the others. */
 #define CACHE_MAX_FILES 1024
 #define CACHE_MAX_BYTES (INT64_C(256) << 20)
 

@@ -108,6 +108,10 @@ static void on_surveyed(uv_work_t *work, int status) {
         shrink(memory, time_before(memory, TRIM_PERIOD_MS), 0);
 }
 
+static bool needs_trimming(const struct memory *memory) {
+    return memory->pool.spare > warm_bytes(memory) || memory->is_watched;
+}
+
 static void on_trim(uv_timer_t *timer) {
     struct memory *memory = timer->data;
     while (memory->pool.spare_count > MAX_SPARE_BLOCKS &&
@@ -115,20 +119,29 @@ static void on_trim(uv_timer_t *timer) {
         continue;
     shrink(memory, time_before(memory, EXCESS_MS), MAX(memory->spare_limit, warm_bytes(memory)));
     shrink(memory, time_before(memory, MEMORY_SPARE_MS), warm_bytes(memory));
-    if (memory->kind == GPU_MEMORY_DEVICE && memory->pool.spare && !memory->surveying) {
+    if (memory->kind == GPU_MEMORY_DEVICE && needs_trimming(memory) && !memory->surveying) {
         memory->surveying = true;
         uv_queue_work(timer->loop, &memory->survey, survey, on_surveyed);
     }
-    if (memory->pool.spare <= warm_bytes(memory))
+    if (!needs_trimming(memory))
         uv_timer_stop(timer);
+}
+
+static void start_trimming(struct memory *memory) {
+    if (needs_trimming(memory) && !uv_is_active((uv_handle_t *)&memory->trim))
+        uv_timer_start(&memory->trim, on_trim, TRIM_PERIOD_MS, TRIM_PERIOD_MS);
+}
+
+void memory_watch(struct memory *memory, bool is_watched) {
+    memory->is_watched = is_watched;
+    start_trimming(memory);
 }
 
 void memory_release(struct memory *memory, struct region *region) {
     if (!region->slab)
         return;
     pool_give(&memory->pool, region, uv_now(memory->trim.loop));
-    if (memory->pool.spare > warm_bytes(memory) && !uv_is_active((uv_handle_t *)&memory->trim))
-        uv_timer_start(&memory->trim, on_trim, TRIM_PERIOD_MS, TRIM_PERIOD_MS);
+    start_trimming(memory);
 }
 
 static void create_block(uv_work_t *work) {

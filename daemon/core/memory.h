@@ -23,7 +23,7 @@ struct memory {
     uv_timer_t trim;
     uv_work_t survey; /* asks the driver for the next member */
     uint64_t free_on_device;
-    bool surveying;
+    bool surveying, is_watched;
     bool is_scarce; /* on the device, as of the last survey */
 
     struct claim *starved; /* the claim that has waited longest for room */
@@ -59,6 +59,9 @@ void memory_init(struct memory *memory, uv_loop_t *loop, struct gpu *gpu, enum g
                  uint64_t limit, uint64_t spare_limit);
 /* Once the loop has ended, and every region has been released. */
 void memory_finish(struct memory *memory);
+
+/* Keeps `is_scarce` up to date even while no memory is spare. */
+void memory_watch(struct memory *memory, bool is_watched);
 
 /* Gives back every spare block, and returns whether none of any kind is left. */
 bool memory_drain(struct memory *memory);

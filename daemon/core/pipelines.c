@@ -257,8 +257,8 @@ enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, st
         return PROGRESS_DONE;
     /* A GPU's compiler is several times quicker with the specialised kernel. */
     struct kernel_entry *awaited = is_huge || !pipelines->tuning->lockstep ? entry : entry->general;
-    if (!is_huge && awaited == entry && !entry->general->failure &&
-        (entry->general->state == AHEAD || is_absent(entry->general)))
+    if (!is_huge && awaited == entry &&
+        (entry->general->state == AHEAD || is_absent(entry->general)) && !entry->general->failure)
         move(entry->general, WANTED);
     if (awaited->state == WITH_THREAD || awaited->state == NEEDED)
         return PROGRESS_WAITING;

@@ -131,6 +131,7 @@ static bool is_drained(struct core *core) {
                    !core->sharing.freed.count && pipelines_are_quiet(core->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
         drained &= memory_drain(&core->memory[kind]) && !core->memory[kind].surveying;
+    drained &= !core->warmth.is_changing;
     for (const struct buffer *buffer = LIST_FIRST(&core->registry.buffers); drained && buffer;
          buffer = LIST_NEXT(buffer, link))
         drained = !buffer->uses;

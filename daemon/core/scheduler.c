@@ -12,6 +12,7 @@ static const struct pace gpu_pace = {.has_bus = true,
                                      .level_cost = 8 * MIB,
                                      .patient_cost = 262144 * MIB,
                                      .large_may_join = 1024 * MIB,
+                                     .brief_cost = 1024 * MIB,
                                      .gather_ns = 10000,
                                      .busy_spin_ns = 2000000,
                                      .idle_spin_ns = 200000,
@@ -22,6 +23,7 @@ static const struct pace cpu_pace = {.batch_cost = 4 * MIB,
                                      .level_cost = MIB / 8,
                                      .patient_cost = 256 * MIB,
                                      .large_may_join = 16 * MIB,
+                                     .brief_cost = 4 * MIB,
                                      .busy_spin_ns = 20000,
                                      .idle_spin_ns = 20000,
                                      .client_spin_ns = 10000,
@@ -128,7 +130,7 @@ static void submit(struct scheduler *scheduler, const struct batch *batch) {
     struct gpu_job jobs[GPU_BATCH_JOBS];
     struct gpu_submission submission = {.jobs = jobs,
                                         .count = batch->count,
-                                        .brief = batch->cost <= scheduler->pace->batch_cost,
+                                        .brief = batch->cost <= scheduler->pace->brief_cost,
                                         .follows = batch->follows > scheduler->retired};
     struct tally *tallies = scheduler->meters->totals;
     uint64_t now = scheduler->gathering_since = uv_hrtime();

@@ -16,6 +16,7 @@ struct pace {
     uint64_t level_cost;     /* of a barrier and the dispatch after it */
     uint64_t patient_cost;   /* each such cost in flight may take one more hang timeout */
     uint64_t large_may_join; /* the cost in flight up to which a job of more is submitted */
+    uint64_t brief_cost; /* a batch up to this ends without an interrupt, while the loop polls */
     /* While the device is busy, a submission comes this long after one was made or ended. It would
      * only wait there, so it waits here, where the clients just answered can join it. Best between
      * half and all of the least that a submission takes of the device. */

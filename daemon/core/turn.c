@@ -75,8 +75,10 @@ static void on_turn(uv_prepare_t *turn) {
     bool goes_on = spin(core);
     if (core_has_device(core))
         pipelines_trim(core->pipelines, gpu_queue_signalled(core->scheduler.queue));
-    warmth_update(&core->warmth, core->scheduler.submitted,
-                  core->memory[GPU_MEMORY_DEVICE].is_scarce);
+    struct memory *memory = &core->memory[GPU_MEMORY_DEVICE];
+    bool must_yield = memory->is_scarce || !core_has_device(core);
+    bool is_warm = warmth_update(&core->warmth, core->scheduler.submitted, must_yield);
+    memory_watch(memory, is_warm && core_has_device(core));
     if (!core->ready && (!core->settings.warms_up || !pipelines_pending(core->pipelines))) {
         core->ready = true;
         core->settings.on_ready(core->settings.context);

@@ -27,20 +27,21 @@ static void on_due(uv_timer_t *timer) {
     (void)timer;
 }
 
-void warmth_update(struct warmth *warmth, uint64_t jobs, bool is_scarce) {
+bool warmth_update(struct warmth *warmth, uint64_t jobs, bool must_yield) {
     uint64_t now = uv_now(warmth->timer.loop);
     if (jobs != warmth->jobs)
         warmth->used_ms = now;
     warmth->jobs = jobs;
-    if (warmth->is_changing || !warmth->is_possible)
-        return;
     uint64_t idle_ms = now - warmth->used_ms;
-    bool is_wanted = idle_ms < warmth->span_ms && !is_scarce;
+    if (warmth->is_changing || !warmth->is_possible)
+        return warmth->is_changing;
+    bool is_wanted = idle_ms < warmth->span_ms && !must_yield;
     if (is_wanted && !uv_is_active((uv_handle_t *)&warmth->timer))
         uv_timer_start(&warmth->timer, on_due, warmth->span_ms - idle_ms, 0);
     warmth->is_changing = is_wanted != warmth->is_held;
     if (warmth->is_changing)
         uv_queue_work(warmth->timer.loop, &warmth->work, change, on_changed);
+    return idle_ms < warmth->span_ms;
 }
 
 void warmth_finish(struct warmth *warmth) {

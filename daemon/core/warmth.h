@@ -18,9 +18,9 @@ struct warmth {
 
 /* The clock stays up for `span_ms` from now and from each job; with 0, it is left alone. */
 void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64_t span_ms);
-/* Call it on each turn of the loop. `jobs` is a count that any job changes. The hold takes device
- * memory, and so ends while that `is_scarce`. */
-void warmth_update(struct warmth *warmth, uint64_t jobs, bool is_scarce);
+/* Call it on each turn of the loop. `jobs` is a count that any job changes. The hold ends
+ * while it `must_yield`, as when device memory is scarce. Returns whether that can still matter. */
+bool warmth_update(struct warmth *warmth, uint64_t jobs, bool must_yield);
 /* Call it once the loop has ended. */
 void warmth_finish(struct warmth *warmth);
 

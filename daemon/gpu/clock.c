@@ -1,5 +1,7 @@
 #include "daemon/gpu/clock.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -9,6 +11,9 @@
 
 #include "daemon/gpu/internal.h"
 #include "daemon/library.h"
+
+/* A context takes about a second to make. A stopping daemon waits this long for one at most. */
+#define PATIENCE_MS 10000
 
 /* From CUDA's driver API, whose functions return 0 for a success. */
 enum { ATTRIBUTE_COMPUTE_MODE = 20, COMPUTE_MODE_DEFAULT = 0 };
@@ -44,7 +49,7 @@ static bool find_device(const uint8_t *wanted, int *device) {
 }
 
 /* Its standard input is a socket. It reads the device's UUID, answers with a byte once it has the
- * context, and ends when the daemon closes the socket or dies. */
+ * context, and ends when the daemon kills it or dies. */
 int gpu_clock_main(void) {
     uint8_t uuid[VK_UUID_SIZE];
     int device = 0, mode = 0;
@@ -84,6 +89,7 @@ bool gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
     }
     const uint8_t *uuid = gpu->adapter->v11.deviceUUID;
     if (send(holder->socket, uuid, VK_UUID_SIZE, MSG_NOSIGNAL) == VK_UUID_SIZE &&
+        poll(&(struct pollfd){.fd = holder->socket, .events = POLLIN}, 1, PATIENCE_MS) == 1 &&
         recv(holder->socket, &(char){0}, 1, 0) == 1)
         return true;
     gpu_clock_release(holder);
@@ -92,5 +98,6 @@ bool gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
 
 void gpu_clock_release(const struct clock_holder *holder) {
     close(holder->socket);
+    kill(holder->pid, SIGKILL);
     waitpid(holder->pid, NULL, 0);
 }

@@ -51,8 +51,8 @@ class Bench:
     def race(
         self, name: str, words: Callable[[str], Sequence[object]], cpu_words: Sequence[object] = ()
     ) -> tuple[Laps, Laps]:
-        """The laps of the example and of the CPU, after a run that has built the kernels. The pause
-        outlasts the time for which the daemon keeps that run's device memory."""
+        """The laps of the example and of the CPU, after a run that has built the kernels. A pause
+        follows that run, as it would between a user's runs."""
         self.run(f"examples/{name}", *words("gpu"))
         resume = time.monotonic() + self.pause
         cpu = self.run(f"examples/cpu_{name}", *(cpu_words or words("cpu")), seconds=self.seconds)

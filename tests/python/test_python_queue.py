@@ -1,6 +1,7 @@
 """Calls on resident arrays return once they are queued, and reading a value waits."""
 
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -70,6 +71,37 @@ def test_threads_queue_calls_on_one_array():
     with ThreadPoolExecutor(4) as pool:
         for amount, result in enumerate(pool.map(work, range(4))):
             assert np.array_equal(result, X + 300 * amount)
+
+
+def test_a_read_does_not_wait_for_what_another_thread_queues_later():
+    both, stop = vkmill.resident(np.zeros(1 << 16, "i4")), threading.Event()
+
+    def write():
+        most = both[:-4]
+        for _ in range(100_000):
+            most += 1
+            if stop.is_set():
+                return True
+        return False
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write)
+        eventually(lambda: both[0] > 100)
+        assert both[-4:].wait().tolist() == [0] * 4
+        stop.set()
+        assert writer.result()
+
+
+@pytest.mark.parametrize(
+    "limit", ["user-queue=2", "user-queue=2048", "user-queue-bytes=32M", "client-queue=2"]
+)
+def test_a_low_limit_on_the_queue_refuses_no_call(own_daemon, limit):
+    with vkmill.using(own_daemon(f"--max-{limit}").dir):
+        x = vkmill.resident(np.zeros(1 << 16, "f4"))
+        for _ in range(100):
+            x += 1
+            x = x + 1
+        assert x.min() == x.max() == 200
 
 
 def test_faults_in_the_data_are_raised_at_the_call():

@@ -96,15 +96,21 @@ static PyObject *read_bytes(PyObject *self, PyObject *args) {
     return move_bytes(self, args, false);
 }
 
-static PyObject *await_writers(PyObject *self, PyObject *timeout) {
-    long timeout_ms = PyLong_AsLong(timeout);
-    return PyErr_Occurred()
-               ? NULL
-               : truth_or_null(queue_await_buffer((struct buffer *)self, (int)timeout_ms));
+static PyObject *latest_job(PyObject *self, PyObject *Py_UNUSED(args)) {
+    return PyLong_FromUnsignedLongLong(queue_latest(((struct buffer *)self)->client));
+}
+
+static PyObject *await_writers(PyObject *self, PyObject *args) {
+    unsigned long long latest = 0;
+    int timeout_ms = 0;
+    return PyArg_ParseTuple(args, "Ki", &latest, &timeout_ms)
+               ? truth_or_null(queue_await_buffer((struct buffer *)self, latest, timeout_ms))
+               : NULL;
 }
 
 static PyMethodDef methods[] = {
-    {"wait", await_writers, METH_O, NULL},
+    {"latest_job", latest_job, METH_NOARGS, NULL},
+    {"wait", await_writers, METH_VARARGS, NULL},
     {"write", write_bytes, METH_VARARGS, NULL},
     {"read", read_bytes, METH_VARARGS, NULL},
     {0},

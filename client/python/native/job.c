@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "client/lib/frozen.h"
+#include "client/lib/queueing.h"
 #include "client/python/native/tensor.h"
 
 /* A daemon that runs answers a `cancel` at once, however busy its device is. */
@@ -18,6 +19,7 @@ struct job {
     PyObject *shared_outputs; /* a list of the shared buffers that the job writes, or NULL */
     PyObject *origin; /* NULL unless the job is to be queued, and so gets a ticket and no handle */
     struct ticket ticket;
+    uint64_t earlier; /* queue_latest() as the job was submitted */
     vkm_job *handle;
     bool is_submitting;
     bool has_ended;
@@ -60,7 +62,8 @@ PyObject *job_new(PyObject *client, PyObject *args) {
     job->described = PyTuple_Pack(2, tensors, steps);
     if (job->described && request_read(&job->request, job->client, tensors, steps) &&
         list_shared_outputs(job)) {
-        if (origin != Py_None && !uses_shared_memory(&job->request))
+        if (origin != Py_None && queueing_depth(job->client->handle) &&
+            !uses_shared_memory(&job->request))
             job->origin = Py_NewRef(origin);
         return &job->base;
     }
@@ -181,6 +184,7 @@ static PyObject *start(struct job *job, bool alone) {
     const size_t count = job->request.step_count;
     vkm_job *handle = NULL;
     vkm_status status;
+    job->earlier = queue_latest(job->client);
     job->is_submitting = true;
     WITHOUT_GIL(status = alone ? moving_submit_alone(client, steps, count, &handle)
                                : vkm_submit(client, steps, count, NULL, &handle));
@@ -215,7 +219,7 @@ static PyObject *await_end(PyObject *self, PyObject *timeout) {
         return Py_NewRef(Py_False);
     job->has_ended = true;
     /* An operand's failure is the cause of any that this job has. */
-    int operands = queue_await_operands(&job->request, timeout_ms);
+    int operands = queue_await_operands(&job->request, job->earlier, timeout_ms);
     if (operands <= 0)
         return truth_or_null(operands);
     if (status != VKM_OK)

@@ -26,6 +26,7 @@
 
 /* A client's part of queue.h. It starts as zeroes. */
 struct queue_state {
+    uint64_t appended;              /* jobs, since the start */
     struct queued *oldest, *latest; /* of the jobs that have not ended */
     size_t count;
     size_t resident_bytes; /* of all the client's resident buffers */

@@ -1,11 +1,10 @@
 #include "client/python/native/queue.h"
 
+#include <sys/param.h>
+
 #include "client/lib/queueing.h"
 #include "proto/error.h"
 
-/* A call waits while more jobs than this are unfinished. With the requests that free their arrays,
- * they stay below the limit at which libvkmill would block, where no signal could reach it. */
-#define MAX_UNFINISHED 64
 /* The daemon grants small arrays from slabs, so this much more is taken to fit too. */
 #define GRANT_SLACK ((size_t)1 << 20)
 
@@ -14,6 +13,7 @@ struct queued {
     struct queued *next;
     vkm_job *job; /* NULL once it has ended */
     uint64_t id;
+    uint64_t number; /* its place in the queue, which threads may fill out of the order of ids */
     PyObject *origin;
     struct queued *cause; /* the earlier job whose failure spoils this one's results; or NULL */
     size_t source_count;
@@ -94,10 +94,10 @@ static int await_answer(struct client *client, uint64_t id, int timeout_ms) {
     return status == VKM_OK;
 }
 
-/* The caller holds a reference to the job. */
-static int await_end(struct client *client, const struct queued *queued, int timeout_ms) {
-    int result = queued->job ? await_answer(client, queued->id, timeout_ms) : 1;
-    while (result > 0 && queued->job)
+/* Waits for the jobs whose numbers are up to `number`. */
+static int await_ends(struct client *client, uint64_t number, int timeout_ms) {
+    int result = 1;
+    while (result > 0 && client->queue.oldest && client->queue.oldest->number <= number)
         result = await_answer(client, client->queue.oldest->id, timeout_ms);
     return result;
 }
@@ -128,20 +128,23 @@ static int check_buffer(struct buffer *buffer) {
     return 1;
 }
 
-int queue_await_buffer(struct buffer *buffer, int timeout_ms) {
-    struct queued *last = buffer->writer ? buffer->writer : buffer->maker;
+uint64_t queue_latest(const struct client *client) {
+    return client->queue.appended;
+}
+
+int queue_await_buffer(struct buffer *buffer, uint64_t latest, int timeout_ms) {
+    const struct queued *last = buffer->writer ? buffer->writer : buffer->maker;
     if (!last)
         return 1;
-    int result = await_end(buffer->client, retain(last), timeout_ms);
-    queued_release(last);
+    int result = await_ends(buffer->client, MIN(last->number, latest), timeout_ms);
     return result > 0 ? check_buffer(buffer) : result;
 }
 
-int queue_await_operands(const struct request *request, int timeout_ms) {
+int queue_await_operands(const struct request *request, uint64_t latest, int timeout_ms) {
     int result = 1;
     for (Py_ssize_t i = 0; result > 0 && i < request->tensor_count; i++) {
         if (request->buffers[i])
-            result = queue_await_buffer(request->buffers[i], timeout_ms);
+            result = queue_await_buffer(request->buffers[i], latest, timeout_ms);
     }
     return result;
 }
@@ -198,7 +201,7 @@ static struct queued *create(const struct request *request, PyObject *origin) {
             return NULL;
     }
     struct queued *queued =
-        PyMem_Malloc(sizeof *queued + 2 * request->tensor_count * sizeof(struct queued *));
+        PyMem_Malloc(sizeof *queued + 3 * request->tensor_count * sizeof(struct queued *));
     if (!queued)
         return (struct queued *)PyErr_NoMemory();
     memset(queued, 0, offsetof(struct queued, outcome.message));
@@ -225,6 +228,9 @@ static bool become_writer_of_outputs(struct queued *queued, const struct request
                 continue;
             struct queued **slot =
                 arg->value.output->flags & VKM_TENSOR_NEW ? &buffer->maker : &buffer->writer;
+            /* Another thread's job may have become the writer while this one was being sent. */
+            if (*slot != queued)
+                add_source(queued, *slot);
             queued_release(*slot);
             *slot = retain(queued);
             writes_named |= buffer->is_named;
@@ -237,6 +243,7 @@ static void append(struct queue_state *queue, struct queued *queued) {
     *(queue->oldest ? &queue->latest->next : &queue->oldest) = retain(queued);
     queue->latest = queued;
     queue->count++;
+    queued->number = ++queue->appended;
 }
 
 /* The daemon has no reason to refuse what it has accepted before, beside as much memory. */
@@ -283,7 +290,7 @@ static int await_acceptance(struct client *client, struct ticket *ticket, int ti
     struct queued *queued = ticket->job;
     int result = await_answer(client, ticket->fence, timeout_ms);
     if (result > 0 && queueing_await(client->handle, queued->id, 0) == VKM_OK)
-        result = await_end(client, queued, timeout_ms);
+        result = await_ends(client, queued->number, timeout_ms);
     if (result <= 0)
         return result;
     if (!queued->job && culprit_of(queued))
@@ -296,7 +303,7 @@ static int await_acceptance(struct client *client, struct ticket *ticket, int ti
 
 int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms) {
     int result = ticket->fence ? await_acceptance(client, ticket, timeout_ms) : 1;
-    while (result > 0 && client->queue.count > MAX_UNFINISHED && ticket->job->job)
+    while (result > 0 && client->queue.count > queueing_depth(client->handle) && ticket->job->job)
         result = await_answer(client, client->queue.oldest->id, timeout_ms);
     return result;
 }

@@ -19,9 +19,11 @@ bool queue_submit(struct client *client, const struct request *request, PyObject
 /* These three give 1 once there is nothing left to wait for, 0 if the time runs out first, and -1
  * with an exception. */
 int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms);
-/* Waits for the jobs that write the buffer, and raises their failure. */
-int queue_await_buffer(struct buffer *buffer, int timeout_ms);
-int queue_await_operands(const struct request *request, int timeout_ms);
+/* Waits for the jobs that write the buffer, and raises their failure. It leaves out those that
+ * other threads have queued since queue_latest() gave `latest`. */
+int queue_await_buffer(struct buffer *buffer, uint64_t latest, int timeout_ms);
+int queue_await_operands(const struct request *request, uint64_t latest, int timeout_ms);
+uint64_t queue_latest(const struct client *client);
 
 /* Takes NULL. */
 void queued_release(struct queued *queued);

@@ -41,7 +41,8 @@ def finish(job: _native.Job, submit: Callable[[], None]) -> None:
 
 def settle(buffer: _native.Buffer) -> None:
     """Waits for the queued jobs that write the buffer, and raises their failure."""
-    while not buffer.wait(_TICK_MS):
+    latest = buffer.latest_job()
+    while not buffer.wait(latest, _TICK_MS):
         check_cancelled()
 
 

@@ -80,6 +80,22 @@ TEST(another_drivers_or_kernels_file_is_ignored) {
     assert_ignored(&identity, &(struct kernel){.shader = kernel.shader->general}, false);
 }
 
+TEST(specialised_kernels_do_not_push_out_the_general_ones) {
+    struct cache_dir cache = {.path = dir, .identity = identity};
+    const struct kernel general = {.shader = kernel.shader->general};
+    struct kernel other = kernel;
+    store_text(&cache, &general, data);
+    for (other.constants[0] = 1; other.constants[0] <= 2 * CACHE_MAX_FILES; other.constants[0]++)
+        store_text(&cache, &other, data);
+    struct gpu_binary loaded = cache_file_load(&cache, &general);
+    assert_non_null(loaded.bytes);
+    free(loaded.bytes);
+    glob_t found = files();
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        assert_true(strcmp(found.gl_pathv[i], path) == 0 || remove(found.gl_pathv[i]) == 0);
+    globfree(&found);
+}
+
 TEST(the_files_that_were_used_longest_ago_are_removed) {
     struct cache_dir cache = {.path = dir, .identity = identity};
     struct kernel other = kernel;
@@ -132,6 +148,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(the_last_store_is_loaded, store, clean),
         cmocka_unit_test_setup_teardown(another_drivers_or_kernels_file_is_ignored, store, clean),
         cmocka_unit_test_setup_teardown(the_files_that_were_used_longest_ago_are_removed, store,
+                                        clean),
+        cmocka_unit_test_setup_teardown(specialised_kernels_do_not_push_out_the_general_ones, store,
                                         clean),
         cmocka_unit_test_setup_teardown(any_changed_byte_or_length_is_noticed, store, clean),
         cmocka_unit_test_setup_teardown(a_store_that_cannot_be_made_is_a_failure, store, clean),

@@ -39,28 +39,34 @@ TEST(spare_memory_goes_back_for_a_claim_that_needs_the_room) {
     rig_alloc(1, 1, RIG_MEMORY);
 }
 
-TEST(spare_memory_and_the_clock_go_when_other_programs_fill_the_device) {
+TEST(spare_memory_goes_back_when_other_programs_fill_the_device) {
     rig_restart(keep_ready);
     leave_spare(SPARE);
-    rig_settle();
-    assert_true(rig.clock_is_held);
     rig.device_is_full = true;
     rig_await_status(0, "memory", "reserved_bytes", 0);
-    rig_settle();
-    assert_false(rig.clock_is_held);
+}
 
-    rig.device_is_full = false;
-    leave_spare(SPARE);
-    for (int i = 0; i < 1000 && !rig.clock_is_held; i++)
+static void await_clock(bool is_held) {
+    for (int i = 0; i < 1000 && rig.clock_is_held != is_held; i++)
         rig_settle();
-    assert_true(rig.clock_is_held);
+    assert_true(rig.clock_is_held == is_held);
+}
+
+TEST(the_clock_follows_the_devices_memory_even_with_none_spare) {
+    rig_restart(keep_ready);
+    await_clock(true);
+    rig.device_is_full = true;
+    await_clock(false);
+    rig.device_is_full = false;
+    await_clock(true);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(spare_memory_outlasts_a_pause_up_to_its_limit),
         RIG_TEST(spare_memory_goes_back_for_a_claim_that_needs_the_room),
-        RIG_TEST(spare_memory_and_the_clock_go_when_other_programs_fill_the_device),
+        RIG_TEST(spare_memory_goes_back_when_other_programs_fill_the_device),
+        RIG_TEST(the_clock_follows_the_devices_memory_even_with_none_spare),
     };
     return cmocka_run_group_tests(tests, rig_open, rig_close);
 }
