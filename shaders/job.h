@@ -97,7 +97,8 @@ struct job_record {
  * these: gl_WorkGroupID.z picks the entry, and x and y together number its workgroups. */
 struct job_arguments {
     JOB_RECORD record;
-    uint32_t constants[ID_COUNT - ID_FIRST_OF_JOB]; /* only a general kernel gets them */
+    uint64_t padding[2];    /* so that both parts are whole cache lines */
+    uint32_t constants[32]; /* from ID_FIRST_OF_JOB on; only a general kernel gets them */
 };
 
 #endif

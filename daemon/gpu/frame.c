@@ -89,7 +89,15 @@ const uint32_t *frame_statuses(const struct frame *frame) {
     return statuses;
 }
 
-/* Command i of the order has record i. The window is quick only for writes in order. */
+#define CACHE_LINE 64
+#define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_OF_JOB) * sizeof(uint32_t))
+#define RECORD_BYTES offsetof(struct job_arguments, constants)
+_Static_assert(RECORD_BYTES % CACHE_LINE == 0 && sizeof(struct job_arguments) % CACHE_LINE == 0 &&
+                   RECORD_BYTES + JOB_CONSTANT_BYTES <= sizeof(struct job_arguments),
+               "both parts of the arguments are whole cache lines");
+
+/* Command i of the order has record i. The window is quick only for writes of whole cache lines, in
+ * order. */
 static void write_records(const struct frame *frame, const struct gpu_job *jobs,
                           const struct agenda *agenda) {
     uint32_t zeroes = 0;
@@ -115,9 +123,10 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
         }
         struct job_arguments *arguments = &table_of(frame)->records[i];
         arguments->record = record;
+        memset(arguments->padding, 0, sizeof arguments->padding);
         if (placed->command->constants)
             memcpy(arguments->constants, placed->command->constants + ID_FIRST_OF_JOB,
-                   sizeof arguments->constants);
+                   JOB_CONSTANT_BYTES);
     }
     memset(table_of(frame)->zeroes, 0, zeroes);
 }

@@ -45,7 +45,7 @@ struct plan {
 
 /* The mean, of a plan that has a dispatch. */
 static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
-    return plan->cost / plan->count;
+    return plan->count == 1 ? plan->cost : plan->cost / plan->count;
 }
 
 void plan_free(struct plan *plan);

@@ -105,11 +105,11 @@ def resident(run: Run) -> dict[str, float]:
     def is_host(x: Any) -> bool:
         return isinstance(x, np.ndarray)
 
-    works: dict[str, Callable[..., Any]] = {
-        "exp": lambda a, *_: np.exp(a) if is_host(a) else side.exp(a),
-        "divide": lambda a, b, *_: a / b,
-        "expression": lambda a, b, *_: ((a - b) * (a - b) * 0.5 + a).sum(),
-        "filter": lambda a, *_: a[a > 1].sum(),
+    works: dict[str, Callable[[Any, Any, Any, Any], Any]] = {
+        "exp": lambda a, b, m, _: np.exp(a) if is_host(a) else side.exp(a),
+        "divide": lambda a, b, m, _: a / b,
+        "expression": lambda a, b, m, _: ((a - b) * (a - b) * 0.5 + a).sum(),
+        "filter": lambda a, b, m, _: a[a > 1].sum(),
         "transposed sum": lambda a, b, m, _: m.T.sum(1),
         "sliced sum": lambda a, b, m, _: m[:, :SLICE_LENGTH].sum(1),
         "transpose": lambda a, b, m, _: m.T if is_host(m) else side.dense(m.T),

@@ -19,6 +19,7 @@ from wire import MIB, PATIENCE_SECONDS, Client, assert_refused, eventually
 REQ_GREETING = b"\0SP\0\0\x30\0\0"
 # ThreadSanitizer's run needs the variety, and not the numbers.
 SCALE = int(os.environ.get("VKMILL_CROWD_DIVISOR", 1))
+PIPELINE_BYTES = 3 * MIB
 
 
 @pytest.fixture
@@ -40,7 +41,8 @@ def serve_beside(process, neighbour):
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves.
 
-    Spare memory is part of a CPU device's resident size, so the daemon keeps none.
+    Spare memory is part of a CPU device's resident size, so the daemon keeps none. Pipelines are
+    too, and the daemon builds those in each lull.
     """
     daemon = start_daemon("--max-spare-memory", "0", validate=False)
     with Neighbour(daemon.dir) as neighbour:
@@ -51,7 +53,7 @@ def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
                 serve_beside(victims, neighbour)
             await_holdings(neighbour, before)
             eventually(lambda: neighbour.status()["memory"]["reserved_bytes"] == 0)
-            sizes.append(resident_bytes(daemon))
+            sizes.append(resident_bytes(daemon) - neighbour.status()["pipelines"] * PIPELINE_BYTES)
         assert neighbour.status()["jobs"] > 2000 // SCALE, "the victims did no work"
         assert SCALE > 1 or sizes[1] < sizes[0] + 32 * MIB
 

@@ -70,7 +70,7 @@ def _as_option(number: HostArray, other: Operand, compares: bool) -> int | float
 
 
 def _map(ufunc: np.ufunc, op: str, operands: list[Any], out: Any, dtype: Any) -> Any:
-    kinds = [type(x) if type(x) in _NUMBERS else x.dtype for x in operands]
+    kinds: list[Any] = [type(x) if type(x) in _NUMBERS else x.dtype for x in operands]
     wanted = None if dtype is None else np.dtype(dtype)
     types, result, compares_integers = _types_of(ufunc, wanted, *kinds)
     number_at = None

@@ -63,7 +63,8 @@ void __wrap_gpu_block_destroy(struct gpu *gpu, struct gpu_block *block) {
 
 bool __wrap_gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
     (void)gpu, (void)holder;
-    return rig.clock_is_held = true;
+    rig.clock_is_held = true;
+    return true;
 }
 
 void __wrap_gpu_clock_release(const struct clock_holder *holder) {

@@ -90,6 +90,7 @@ TEST(specialised_kernels_do_not_push_out_the_general_ones) {
     struct gpu_binary loaded = cache_file_load(&cache, &general);
     assert_non_null(loaded.bytes);
     free(loaded.bytes);
+    store_text(&cache, &kernel, data);
     glob_t found = files();
     for (size_t i = 0; i < found.gl_pathc; i++)
         assert_true(strcmp(found.gl_pathv[i], path) == 0 || remove(found.gl_pathv[i]) == 0);

@@ -95,7 +95,8 @@ static inline void add_if_general(void *context, const struct kernel *kernel) {
 static inline struct general_set *general_set_of(const struct gpu_traits *device) {
     static struct general_set sets[16];
     struct general_set *set = sets;
-    while (set->count && memcmp(&set->device, device, offsetof(struct gpu_traits, has_f64) + 1))
+    while (set->count &&
+           memcmp(&set->device, device, offsetof(struct gpu_traits, has_f64) + 1) != 0)
         assert_true(++set < sets + sizeof sets / sizeof *sets);
     if (!set->count) {
         const struct tuning tuning = tuning_for(device);
