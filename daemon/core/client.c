@@ -139,7 +139,9 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
         return PROGRESS_DONE;
     switch (task->request.command) {
     case COMMAND_FREE:
-        return done_if(buffers_remove(&client->buffers, task->request.buffer, &task->error));
+        /* A new buffer ends with a job that fails, which its client may not know of yet. */
+        return done_if(buffers_remove(&client->buffers, task->request.buffer, &task->error) ||
+                       task->request.buffer - 1 < PROTO_MAX_CHOSEN_HANDLE);
     case COMMAND_PUBLISH:
         return task_publish(task);
     case COMMAND_OPEN:

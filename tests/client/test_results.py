@@ -64,6 +64,7 @@ def test_it_ends_with_a_job_that_fails_on_the_device(client, daemon, connect, si
     assert_refused(receive(maker), "bad_argument", "index")
     assert_refused(receive(reader), "bad_handle")
     assert_refused(receive(copier), "bad_handle")
+    client.call("free", buffer=1)
 
 
 def test_a_later_step_that_never_ran_leaves_no_buffer(client):

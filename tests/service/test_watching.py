@@ -41,7 +41,7 @@ def test_status_and_metrics_tell_of_the_same_work(start_daemon, command):
         client.alloc(4096)
         for _ in range(9):
             client.assert_served()
-        assert_refused(client.ask("free", buffer=1), "bad_handle")
+        assert_refused(client.ask("free", buffer=2**41), "bad_handle")
         status = json.loads(command("--connect", daemon.dir, "status", "--json").stdout)
         assert status.keys() == client.status().keys() - {"version", "id", "status"}
         assert status["devices"] == client.status()["devices"]
