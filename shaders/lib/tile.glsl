@@ -40,7 +40,7 @@ DERIVED bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
 // The lengths of a thread's arrays.
 #ifdef GENERAL
 layout(constant_id = ID_ITEMS) const uint MOST_ITEMS = 1;
-#define LINE_SLOTS MOST_LINES
+#define LINE_SLOTS (MOST_LINES + 1) // one to spare, as for view_strides in view.glsl
 #else
 #define MOST_ITEMS ITEMS
 #define LINE_SLOTS LINES

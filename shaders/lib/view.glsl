@@ -12,7 +12,9 @@ uint64_t view_address, view_step;
 #define view_stride(axis) job.in_strides[axis]
 #else
 uint view_lengths[JOB_MAX_DIMS];
-uint64_t view_strides[JOB_MAX_DIMS];
+// It has one to spare, or glslang would give it the type of the record's strides, whose layout
+// Vulkan forbids in a private array.
+uint64_t view_strides[JOB_MAX_DIMS + 1];
 #define view_length(axis) view_lengths[axis]
 #define view_stride(axis) view_strides[axis]
 #endif

@@ -41,18 +41,23 @@ def serve_beside(process, neighbour):
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves.
 
-    Spare memory is part of a CPU device's resident size, so the daemon keeps none. Pipelines are
-    too, and the daemon builds those in each lull.
+    Spare memory and pipelines are part of a CPU device's resident size. So the daemon keeps no
+    spare memory, and its neighbour leaves it no lull in which to build pipelines ahead.
     """
     daemon = start_daemon("--max-spare-memory", "0", validate=False)
     with Neighbour(daemon.dir) as neighbour:
         neighbour.assert_served()
         before, sizes = baseline(neighbour), []
+
+        def is_served_with_no_memory():
+            neighbour.assert_served()
+            return neighbour.status()["memory"]["reserved_bytes"] == 0
+
         for count in 500, 1500:
             with crowd("kill", count // SCALE, daemon.dir, daemon.url) as victims:
                 serve_beside(victims, neighbour)
             await_holdings(neighbour, before)
-            eventually(lambda: neighbour.status()["memory"]["reserved_bytes"] == 0)
+            eventually(is_served_with_no_memory)
             sizes.append(resident_bytes(daemon) - neighbour.status()["pipelines"] * PIPELINE_BYTES)
         assert neighbour.status()["jobs"] > 2000 // SCALE, "the victims did no work"
         assert SCALE > 1 or sizes[1] < sizes[0] + 32 * MIB
