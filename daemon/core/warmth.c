@@ -1,8 +1,11 @@
 #include "daemon/core/warmth.h"
 
+/* A hold can fail for a passing cause, such as a full card. A job that comes this part of the span
+ * later tries again. */
+#define RETRY_DIVISOR 10
+
 void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64_t span_ms) {
-    *warmth = (struct warmth){
-        .gpu = gpu, .span_ms = span_ms, .used_ms = uv_now(loop), .is_possible = span_ms != 0};
+    *warmth = (struct warmth){.gpu = gpu, .span_ms = span_ms, .used_ms = uv_now(loop)};
     uv_timer_init(loop, &warmth->timer);
     warmth->work.data = warmth;
 }
@@ -12,13 +15,15 @@ static void change(uv_work_t *work) {
     if (warmth->is_held)
         gpu_clock_release(&warmth->holder);
     else
-        warmth->is_possible = gpu_clock_hold(warmth->gpu, &warmth->holder);
+        warmth->has_failed = !gpu_clock_hold(warmth->gpu, &warmth->holder);
 }
 
 static void on_changed(uv_work_t *work, int status) {
     (void)status;
     struct warmth *warmth = work->data;
-    warmth->is_held = !warmth->is_held && warmth->is_possible;
+    warmth->is_held = !warmth->is_held && !warmth->has_failed;
+    if (warmth->has_failed)
+        warmth->retry_ms = uv_now(work->loop) + warmth->span_ms / RETRY_DIVISOR;
     warmth->is_changing = false;
 }
 
@@ -33,7 +38,7 @@ bool warmth_update(struct warmth *warmth, uint64_t jobs, bool must_yield) {
         warmth->used_ms = now;
     warmth->jobs = jobs;
     uint64_t idle_ms = now - warmth->used_ms;
-    if (warmth->is_changing || !warmth->is_possible)
+    if (warmth->is_changing || warmth->used_ms < warmth->retry_ms)
         return warmth->is_changing;
     bool is_wanted = idle_ms < warmth->span_ms && !must_yield;
     if (is_wanted && !uv_is_active((uv_handle_t *)&warmth->timer))

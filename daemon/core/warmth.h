@@ -10,7 +10,8 @@ struct warmth {
     struct gpu *gpu;
     uint64_t span_ms;
     uint64_t jobs, used_ms; /* the count of jobs as it last changed, and when */
-    bool is_held, is_possible, is_changing;
+    uint64_t retry_ms;      /* No hold is tried for a job before this time. */
+    bool is_held, has_failed, is_changing;
     struct clock_holder holder;
     uv_timer_t timer;
     uv_work_t work;

@@ -63,8 +63,9 @@ void __wrap_gpu_block_destroy(struct gpu *gpu, struct gpu_block *block) {
 
 bool __wrap_gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
     (void)gpu, (void)holder;
-    rig.clock_is_held = true;
-    return true;
+    rig.clock_holds++;
+    rig.clock_is_held = !rig.device_is_full;
+    return rig.clock_is_held;
 }
 
 void __wrap_gpu_clock_release(const struct clock_holder *holder) {

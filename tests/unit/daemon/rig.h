@@ -40,6 +40,7 @@ extern struct rig {
     atomic_int builds;                   /* of pipelines, counted as they begin */
     atomic_int general_dispatches;       /* that have been submitted */
     atomic_bool device_is_full;          /* of other programs' memory */
+    atomic_int clock_holds;              /* that have been tried; they fail on a full device */
     atomic_bool clock_is_held;
     uint32_t first_status; /* the status word of each batch's first job */
 } rig;
