@@ -1,7 +1,7 @@
 #include "daemon/core/warmth.h"
 
-/* A hold can fail for a passing cause, such as a full card. A job that comes this part of the span
- * later tries again. */
+/* Holding the clock can fail temporarily, as on a full card. The daemon then waits for
+ * span_ms / RETRY_DIVISOR, and tries again at the next job. */
 #define RETRY_DIVISOR 10
 
 void warmth_init(struct warmth *warmth, uv_loop_t *loop, struct gpu *gpu, uint64_t span_ms) {

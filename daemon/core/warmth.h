@@ -10,7 +10,7 @@ struct warmth {
     struct gpu *gpu;
     uint64_t span_ms;
     uint64_t jobs, used_ms; /* the count of jobs as it last changed, and when */
-    uint64_t retry_ms;      /* No hold is tried for a job before this time. */
+    uint64_t retry_ms;      /* After a failed hold, only a job from this time on causes a retry. */
     bool is_held, has_failed, is_changing;
     struct clock_holder holder;
     uv_timer_t timer;
