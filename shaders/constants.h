@@ -12,7 +12,7 @@
 #define ID_COUNT_SLOTS 6
 #define ID_GENERAL_THREADS 7 /* ID_THREADS of the general form, which may be more */
 
-/* The rest follow the job. A general kernel reads them from its job_arguments. */
+/* The rest follow the job. A general kernel reads them from its job_constants. */
 #define ID_FIRST_OF_JOB 8
 
 /* The tile's geometry: see lib/tile.glsl. */

@@ -2,11 +2,8 @@
 #ifndef SHADERS_JOB_H
 #define SHADERS_JOB_H
 
-#ifdef VULKAN /* glslang defines it */
-#define JOB_RECORD job_record
-#else
+#ifndef VULKAN /* glslang defines it */
 #include <stdint.h>
-#define JOB_RECORD struct job_record
 #endif
 
 #include "constants.h"
@@ -93,12 +90,16 @@ struct job_record {
     uint64_t out_strides[JOB_MAX_DIMS];
 };
 
-/* One dispatch's arguments, in device memory. The only push constant is the address of a table of
- * these: gl_WorkGroupID.z picks the entry, and x and y together number its workgroups. */
-struct job_arguments {
-    JOB_RECORD record;
-    uint64_t padding[2];    /* so that both parts are whole cache lines */
-    uint32_t constants[32]; /* from ID_FIRST_OF_JOB on; only a general kernel gets them */
+/* A dispatch's constants from ID_FIRST_OF_JOB on. Only a general kernel reads them. */
+struct job_constants {
+    uint32_t values[32];
+};
+
+/* The push constants are the addresses of two tables in device memory. gl_WorkGroupID.z picks the
+ * entry of each, and x and y together number its workgroups. */
+struct job_tables {
+    uint64_t records;
+    uint64_t constants;
 };
 
 #endif

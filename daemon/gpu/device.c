@@ -7,6 +7,7 @@
 #include "daemon/gpu/sanitizer.h"
 #include "daemon/limits.h"
 #include "daemon/log.h"
+#include "shaders/job.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
@@ -233,11 +234,11 @@ static bool create_device(struct gpu *gpu, struct error *error) {
         return false;
     gpu->device = device;
 
-    const VkPushConstantRange record = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(VkDeviceAddress)};
+    const VkPushConstantRange tables = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct job_tables)};
     const VkPipelineLayoutCreateInfo layout = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .pushConstantRangeCount = 1,
-        .pPushConstantRanges = &record,
+        .pPushConstantRanges = &tables,
     };
     return vulkan_check(vkCreatePipelineLayout(device, &layout, NULL, &gpu->layout),
                         "create the pipeline layout", error);

@@ -7,7 +7,8 @@
  * host memory. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
-    struct job_arguments records[GPU_BATCH_COMMANDS];
+    struct job_record records[GPU_BATCH_COMMANDS];
+    struct job_constants constants[GPU_BATCH_COMMANDS];
     char zeroes[GPU_BATCH_ZEROES];
 };
 
@@ -89,15 +90,10 @@ const uint32_t *frame_statuses(const struct frame *frame) {
     return statuses;
 }
 
-#define CACHE_LINE 64
 #define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_OF_JOB) * sizeof(uint32_t))
-#define RECORD_BYTES offsetof(struct job_arguments, constants)
-_Static_assert(RECORD_BYTES % CACHE_LINE == 0 && sizeof(struct job_arguments) % CACHE_LINE == 0 &&
-                   RECORD_BYTES + JOB_CONSTANT_BYTES <= sizeof(struct job_arguments),
-               "both parts of the arguments are whole cache lines");
+_Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct job_constants), "every constant has a place");
 
-/* Command i of the order has record i. The window is quick only for writes of whole cache lines, in
- * order. */
+/* Command i of the order has record i. The window is quick only for writes in order. */
 static void write_records(const struct frame *frame, const struct gpu_job *jobs,
                           const struct agenda *agenda) {
     uint32_t zeroes = 0;
@@ -121,11 +117,9 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
             record.address[slot] =
                 record.address[slot] ? record.address[slot] : frame->table->address;
         }
-        struct job_arguments *arguments = &table_of(frame)->records[i];
-        arguments->record = record;
-        memset(arguments->padding, 0, sizeof arguments->padding);
+        table_of(frame)->records[i] = record;
         if (placed->command->constants)
-            memcpy(arguments->constants, placed->command->constants + ID_FIRST_OF_JOB,
+            memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_OF_JOB,
                    JOB_CONSTANT_BYTES);
     }
     memset(table_of(frame)->zeroes, 0, zeroes);
@@ -175,7 +169,8 @@ struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
     const struct recorder recorder = {
         .gpu = gpu,
         .commands = recording->commands,
-        .records = frame->table->address + offsetof(struct table, records),
+        .tables = {.records = frame->table->address + offsetof(struct table, records),
+                   .constants = frame->table->address + offsetof(struct table, constants)},
         .timestamps = submission->timed ? frame->timestamps : VK_NULL_HANDLE,
         .event = wanted.action_count ? frame->event : VK_NULL_HANDLE,
     };

@@ -49,9 +49,12 @@ static void set_state(const struct recorder *recorder, const struct action *acti
     if (binds)
         vkCmdBindPipeline(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                           pipeline_handle(action->pipeline));
-    VkDeviceAddress record = recorder->records + action->first * sizeof(struct job_arguments);
+    const struct job_tables tables = {
+        .records = recorder->tables.records + action->first * sizeof(struct job_record),
+        .constants = recorder->tables.constants + action->first * sizeof(struct job_constants),
+    };
     vkCmdPushConstants(recorder->commands, recorder->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                       sizeof record, &record);
+                       sizeof tables, &tables);
 }
 
 static void dispatch(const struct recorder *recorder, const struct action *action) {

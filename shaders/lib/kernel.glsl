@@ -75,7 +75,7 @@ STRICT_FLOATS(64);
 
 // JOB_CONSTANT declares a value that the plan chooses, and DERIVED one that follows from such.
 #ifdef GENERAL
-#define JOB_VALUE(id) records.at[gl_WorkGroupID.z].constants[id - ID_FIRST_OF_JOB]
+#define JOB_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_OF_JOB]
 #define JOB_CONSTANT(name, id, usual) uint name = JOB_VALUE(id)
 // The shift lets a compiler divide by the value quickly.
 #define JOB_POWER_OF_TWO(name, id) uint name = 1u << findMSB(JOB_VALUE(id))
@@ -124,16 +124,20 @@ STRICT_FLOATS(64);
 #endif
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
-    job_arguments at[];
+    job_record at[];
+};
+layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Constants {
+    job_constants at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
     uint value;
 };
 layout(push_constant) uniform Arguments {
     Records records;
+    Constants constant_table;
 };
 
-#define job records.at[gl_WorkGroupID.z].record
+#define job records.at[gl_WorkGroupID.z]
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
