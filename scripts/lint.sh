@@ -39,9 +39,10 @@ lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(s
 depth=()
 [[ ${VKMILL_FULL:-} == 1 ]] ||
     depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=40000})
-# Without carets, clang does not count the warnings that it hides in system headers.
+# Without carets, clang does not count the warnings that it hides in system headers. It ignores
+# one of GCC's flags for link-time optimisation.
 lint clang-tidy -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" "${depth[@]}" \
-    --extra-arg=-fno-caret-diagnostics < <(files '*.c')
+    --extra-arg={-fno-caret-diagnostics,-Wno-ignored-optimization-argument} < <(files '*.c')
 
 if ((${#failed[@]} > 0)); then
     say "Failed: ${failed[*]}"

@@ -1,5 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+# The linker cannot wrap a call that link-time optimisation has resolved.
+add_link_options(-fno-lto)
 
 # vkmill_unit_test(NAME LIBRARY...) builds test_NAME.c of the current directory as a cmocka test.
 function(vkmill_unit_test name)
