@@ -62,6 +62,8 @@ struct pipelines {
     uint64_t turn;    /* counts the calls of pipelines_trim() */
     uint64_t used_ms; /* when a job last began or ended */
     uv_timer_t lull;
+    uv_work_t tidying;
+    bool is_untidy, is_tidying;
 };
 
 static void move(struct kernel_entry *entry, enum state state) {
@@ -178,16 +180,33 @@ static void run_build(uv_work_t *work) {
         *entry->failure = error;
 }
 
-/* A compiler frees far more than it keeps, and glibc would hold on to it. */
-static void run_last_build(uv_work_t *work) {
-    run_build(work);
-    malloc_trim(0);
-}
-
 static void run_drop(uv_work_t *work) {
     struct kernel_entry *entry = work->data;
     gpu_pipeline_destroy(entry->owner->gpu, entry->pipeline);
     entry->pipeline = NULL;
+}
+
+/* A compiler frees far more than it keeps, and glibc would hold on to it. */
+static void run_tidying(uv_work_t *work) {
+    (void)work;
+    malloc_trim(0);
+}
+
+static void tidy_if_quiet(struct pipelines *pipelines);
+
+static void on_tidied(uv_work_t *work, int status) {
+    (void)status;
+    struct pipelines *pipelines = work->data;
+    pipelines->is_tidying = false;
+    tidy_if_quiet(pipelines);
+}
+
+static void tidy_if_quiet(struct pipelines *pipelines) {
+    if (!pipelines->is_untidy || pipelines->is_tidying || !pipelines_are_quiet(pipelines))
+        return;
+    pipelines->is_untidy = false;
+    pipelines->is_tidying = true;
+    uv_queue_work(pipelines->lull.loop, &pipelines->tidying, run_tidying, on_tidied);
 }
 
 static void start_builds(struct pipelines *pipelines);
@@ -195,11 +214,14 @@ static void start_builds(struct pipelines *pipelines);
 static void on_thread_done(uv_work_t *work, int status) {
     (void)status;
     struct kernel_entry *entry = work->data;
+    struct pipelines *pipelines = entry->owner;
     if (entry->pipeline)
         move(entry, entry->general ? SPECIALISED : GENERAL);
     else
         make_absent(entry);
-    start_builds(entry->owner);
+    pipelines->is_untidy = true;
+    start_builds(pipelines);
+    tidy_if_quiet(pipelines);
 }
 
 static void hand_to_thread(struct kernel_entry *entry, uv_work_cb work) {
@@ -236,11 +258,8 @@ static void start_builds(struct pipelines *pipelines) {
     /* Once the loop is closing, no one waits for the rest. */
     if (pipelines->paused || uv_is_closing((uv_handle_t *)&pipelines->lull))
         return;
-    for (struct kernel_entry *entry; (entry = next_to_build(pipelines));) {
-        const uint32_t *counts = pipelines->counts;
-        bool is_last = counts[NEEDED] + counts[WANTED] + counts[AHEAD] == 1;
-        hand_to_thread(entry, is_last ? run_last_build : run_build);
-    }
+    for (struct kernel_entry *entry; (entry = next_to_build(pipelines));)
+        hand_to_thread(entry, run_build);
 }
 
 static uint64_t runs_of(const struct tuning *tuning, uint64_t cost) {
@@ -379,7 +398,7 @@ struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const struc
     for (int state = 0; state < STATE_COUNT; state++)
         TAILQ_INIT(&pipelines->lists[state]);
     uv_timer_init(loop, &pipelines->lull);
-    pipelines->lull.data = pipelines;
+    pipelines->lull.data = pipelines->tidying.data = pipelines;
     build_ahead(pipelines);
     return pipelines;
 }
