@@ -104,6 +104,16 @@ def test_numpys_operators_take_device_arrays():
     assert x[[]].shape == (0, 4, 5)
 
 
+@pytest.mark.parametrize("size", [(1 << 19) + 1, 8 << 20, (32 << 20) + 4099])
+@pytest.mark.parametrize("start", [0, (2 << 20) - 17])
+def test_a_copy_by_threads_writes_each_byte_and_no_other(size, start):
+    x = np.random.default_rng(size).integers(1, 256, size, "u1")
+    room = np.zeros(start + size + 4096, "u1")
+    vkmill.add(x, 0, out=room[start : start + size])
+    assert np.array_equal(room[start : start + size], x)
+    assert np.count_nonzero(room) == size
+
+
 def test_large_arrays_travel_through_buffers(monkeypatch):
     monkeypatch.setattr(vkmill._running, "LARGE_BYTES", 64)
     x = X.copy()

@@ -16,6 +16,9 @@
 #define LEAST_SHARED_BYTES ((size_t)512 << 10)
 /* Each thread takes its share in about this many turns, so that a late one holds up little. */
 #define TURNS 4
+/* NumPy asks for huge pages. Threads that first touch the same one each clear a page, of which the
+ * kernel keeps one. So in a large copy, each turn is a whole page of the destination. */
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 /* One copy at a time has the helpers. Other callers copy alone meanwhile. */
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
@@ -35,9 +38,10 @@ static struct {
 /* It is called with the lock, and returns with it. */
 static void take_turns(void) {
     while (work.taken < work.size) {
-        size_t size = MIN(work.turn_bytes, work.size - work.taken);
         char *to = work.to + work.taken;
         const char *from = work.from + work.taken;
+        size_t to_boundary = work.turn_bytes - (uintptr_t)to % work.turn_bytes;
+        size_t size = MIN(to_boundary, work.size - work.taken);
         work.taken += size;
         pthread_mutex_unlock(&work.lock);
         memcpy(to, from, size);
@@ -94,7 +98,8 @@ static void copy_together(void *to, const void *from, size_t size) {
     work.to = to;
     work.from = from;
     work.size = size;
-    work.turn_bytes = roundup(size / (TURNS * (MAX_HELPERS + 1)), 4096);
+    size_t share = size / (MAX_HELPERS + 1);
+    work.turn_bytes = share >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : roundup(share / TURNS, 4096);
     work.copied = work.taken = 0;
     pthread_mutex_unlock(&work.lock);
     pthread_cond_broadcast(&work.changed);
