@@ -7,7 +7,7 @@ vkmill_dependency(libmicrohttpd HEADER microhttpd.h PACKAGE libmicrohttpd-dev)
 
 # Everything below the transports, as a library for the unit tests.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c gpu/*.c)
-add_library(vkmill-core STATIC ${core_sources} directory.c library.c limits.c log.c)
+add_library(vkmill-core STATIC ${core_sources} directory.c heap.c library.c limits.c log.c)
 target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto Deps::libuv
                       PRIVATE Deps::Vulkan)
 

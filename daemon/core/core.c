@@ -1,8 +1,8 @@
 #include "daemon/core/task.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
+#include "daemon/heap.h"
 #include "daemon/log.h"
 
 /* Host memory for all clients' inline data. Jobs past it wait, and the largest takes 32 MiB. */
@@ -24,7 +24,7 @@ static void on_lull(uv_timer_t *timer) {
     struct core *core = timer->data;
     if (core->task_count || uv_hrtime() - core->moved_at < LULL_MS * UINT64_C(1000000))
         return;
-    malloc_trim(0);
+    heap_trim();
     uv_timer_stop(timer);
 }
 

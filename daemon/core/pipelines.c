@@ -1,6 +1,5 @@
 #include "daemon/core/pipelines.h"
 
-#include <malloc.h>
 #include <sched.h>
 #include <search.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "daemon/core/cache_file.h"
+#include "daemon/heap.h"
 #include "daemon/log.h"
 #include "daemon/ops/catalogue.h"
 
@@ -189,7 +189,7 @@ static void run_drop(uv_work_t *work) {
 /* A compiler frees far more than it keeps, and glibc would hold on to it. */
 static void run_tidying(uv_work_t *work) {
     (void)work;
-    malloc_trim(0);
+    heap_trim();
 }
 
 static void tidy_if_quiet(struct pipelines *pipelines);
@@ -206,6 +206,7 @@ static void tidy_if_quiet(struct pipelines *pipelines) {
         return;
     pipelines->is_untidy = false;
     pipelines->is_tidying = true;
+    heap_keep_much();
     uv_queue_work(pipelines->lull.loop, &pipelines->tidying, run_tidying, on_tidied);
 }
 
@@ -225,6 +226,7 @@ static void on_thread_done(uv_work_t *work, int status) {
 }
 
 static void hand_to_thread(struct kernel_entry *entry, uv_work_cb work) {
+    heap_keep_little();
     move(entry, WITH_THREAD);
     uv_queue_work(entry->owner->lull.loop, &entry->work, work, on_thread_done);
 }

@@ -3,13 +3,19 @@ foreach(name agenda batcher cache_file family id_window meters placement pool pr
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 
+# A sanitizer would replace the allocator that this tests.
+vkmill_unit_test(heap vkmill-proto)
+target_sources(test_heap PRIVATE ${PROJECT_SOURCE_DIR}/daemon/heap.c)
+target_compile_options(test_heap PRIVATE -fno-sanitize=all)
+target_link_options(test_heap PRIVATE -fno-sanitize=all)
+
 # These drive the core on a real device, through a door of their own. Wrapping some calls lets them
 # hold submissions back and make the driver fail.
 add_library(core-rig OBJECT rig.c)
 target_link_libraries(core-rig PUBLIC vkmill-core PkgConfig::cmocka)
 foreach(function gpu_block_create gpu_block_destroy gpu_clock_hold gpu_clock_release gpu_free_memory
                  gpu_info gpu_pipeline_create gpu_queue_poll gpu_queue_statuses gpu_queue_submit
-                 gpu_queue_wait)
+                 gpu_queue_wait heap_keep_little heap_keep_much)
   target_link_options(core-rig INTERFACE LINKER:--wrap=${function})
 endforeach()
 vkmill_unit_test(core_faults core-rig)

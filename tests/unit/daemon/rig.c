@@ -6,6 +6,7 @@
 
 #include "daemon/gpu/clock.h"
 #include "daemon/gpu/queue.h"
+#include "daemon/heap.h"
 #include "proto/bounds.h"
 
 #define PATIENCE_NS UINT64_C(60000000000)
@@ -41,6 +42,8 @@ WRAP(gpu_queue_poll);
 WRAP(gpu_queue_statuses);
 WRAP(gpu_queue_submit);
 WRAP(gpu_queue_wait);
+WRAP(heap_keep_little);
+WRAP(heap_keep_much);
 
 struct gpu_block *__wrap_gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
                                           struct error *error) {
@@ -71,6 +74,14 @@ bool __wrap_gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
 void __wrap_gpu_clock_release(const struct clock_holder *holder) {
     (void)holder;
     rig.clock_is_held = false;
+}
+
+void __wrap_heap_keep_little(void) {
+    rig.heap_keeps_little = true;
+}
+
+void __wrap_heap_keep_much(void) {
+    rig.heap_keeps_little = false;
 }
 
 uint64_t __wrap_gpu_free_memory(const struct gpu *gpu) {

@@ -30,6 +30,8 @@ extern struct rig {
     uint64_t unread_bytes;
     const int *descriptor; /* that comes with each request */
 
+    bool heap_keeps_little;
+
     /* The driver. */
     atomic_bool stalled, builds_stalled, frees_stalled; /* nothing finishes */
     atomic_bool submit_fails, wait_fails;               /* once */

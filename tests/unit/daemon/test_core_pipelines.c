@@ -57,6 +57,18 @@ TEST(a_recurring_job_goes_on_while_its_own_pipeline_builds) {
     assert_true(runs_specialised("sum", 100));
 }
 
+TEST(the_heap_keeps_little_only_while_a_pipeline_builds) {
+    rig_restart(specialise_soon);
+    fold_ones("sum", 100);
+    rig.builds_stalled = true;
+    fold_ones("sum", 100);
+    fold_ones("sum", 100);
+    assert_true(rig.heap_keeps_little);
+    rig.builds_stalled = false;
+    rig_await_status(1, NULL, "pending_pipelines", 0);
+    assert_false(rig.heap_keeps_little);
+}
+
 TEST(a_job_whose_own_pipeline_fails_to_build_stays_on_the_general_one) {
     rig_restart(specialise_soon);
     fold_ones("sum", 100);
@@ -95,6 +107,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(new_shapes_wait_for_no_compiler),
         RIG_TEST(a_recurring_job_goes_on_while_its_own_pipeline_builds),
+        RIG_TEST(the_heap_keeps_little_only_while_a_pipeline_builds),
         RIG_TEST(a_job_whose_own_pipeline_fails_to_build_stays_on_the_general_one),
         RIG_TEST(the_least_recently_used_pipelines_are_dropped),
         RIG_TEST(a_cpu_device_builds_ahead_only_in_a_lull),
