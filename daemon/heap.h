@@ -9,7 +9,8 @@ void heap_trim(void);
 /* From here on, free() gives back large blocks and the ends of arenas. Otherwise every thread that
  * has run the driver's compiler would keep that compiler's peak, some tens of MiB. */
 void heap_keep_little(void);
-/* From here on, free() keeps them, so that each large message finds its pages mapped already. */
+/* From here on, free() keeps large blocks and the ends of arenas, so that a large message causes
+ * no page faults. */
 void heap_keep_much(void);
 
 #endif

@@ -16,8 +16,8 @@
 #define LEAST_SHARED_BYTES ((size_t)512 << 10)
 /* Each thread takes its share in about this many turns, so that a late one holds up little. */
 #define TURNS 4
-/* NumPy asks for huge pages. Threads that first touch the same one each clear a page, of which the
- * kernel keeps one. So in a large copy, each turn is a whole page of the destination. */
+/* NumPy asks for huge pages. If several threads fault on the same one, Linux clears a page for each
+ * and keeps only one. So in a large copy, each turn is a whole huge page of the destination. */
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 /* One copy at a time has the helpers. Other callers copy alone meanwhile. */

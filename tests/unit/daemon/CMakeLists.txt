@@ -3,7 +3,7 @@ foreach(name agenda batcher cache_file family id_window meters placement pool pr
   vkmill_unit_test(${name} vkmill-core)
 endforeach()
 
-# A sanitizer would replace the allocator that this tests.
+# test_heap examines glibc's allocator, which a sanitizer would replace.
 vkmill_unit_test(heap vkmill-proto)
 target_sources(test_heap PRIVATE ${PROJECT_SOURCE_DIR}/daemon/heap.c)
 target_compile_options(test_heap PRIVATE -fno-sanitize=all)
