@@ -24,13 +24,20 @@ Tail tail_at(uint slot, uint index) {
     return Tail(job.address[slot] + uint64_t(index) * TAIL_BYTES);
 }
 
+// This is no loop, because NVIDIA's compiler may keep a vector in memory if a variable indexes it.
+#define SHUFFLE_STATE(shuffle, state, argument)                                                    \
+    state.x = shuffle(state.x, argument);                                                          \
+    if (STATE_WORDS > 1) state.y = shuffle(state.y, argument);                                     \
+    if (STATE_WORDS > 2) state.z = shuffle(state.z, argument);                                     \
+    if (STATE_WORDS > 3) state.w = shuffle(state.w, argument)
+
 uvec4 state_before(uvec4 state, uint distance) {
-    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffleUp(state[word], distance);
+    SHUFFLE_STATE(subgroupShuffleUp, state, distance);
     return state;
 }
 
 uvec4 state_of_lane(uvec4 state, uint lane) {
-    UNROLLED(word, STATE_WORDS) state[word] = subgroupShuffle(state[word], lane);
+    SHUFFLE_STATE(subgroupShuffle, state, lane);
     return state;
 }
 

@@ -75,6 +75,10 @@ static const struct {
     SEGMENTED("4"),
     SEGMENTED("huge"),
     SEGMENTED("power-law"),
+    /* 64-bit accumulators are the first to suffer when a compiler keeps values in memory. */
+    {"sum:f64:2^25:segments=50", {.peer = 0}},
+    {"scan:f64:2^25:segments=50", {.peer = 0}},
+    {"argmax:f64:2^24", {.peer = 0}},
     {"pairs:u32:2^26:segments=4", {.peer = 0}},
     {"pairs:u32:2^26:segments=huge", {.peer = 0}},
     {"pairs:u32:2^26:segments=power-law", {.peer = 0}},
