@@ -3,8 +3,7 @@
 
 DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 
-// For the last workgroup, it is true and replaces `total` by the thread's share of all the results.
-bool collect(inout running total) {
+void collect(running total) {
     uint first = group_index() - tile;
     if (speaks_for(0)) {
         publish_acc(group_index() * RUN_WORDS, total.value);
@@ -12,7 +11,7 @@ bool collect(inout running total) {
             publish_word(group_index() * RUN_WORDS + ACC_WORDS, total.position);
     }
     if (tile != job.tiles - 1)
-        return false;
+        return;
 
     // A position here is the number of the winner's tile.
     running own = running(identity(OP), ~0u);
@@ -21,10 +20,9 @@ bool collect(inout running total) {
         uint round = FINDS_INDEX ? await_word((first + run) * RUN_WORDS + ACC_WORDS) / TILE : 0;
         own = with_result(own, running(value, round * job.tiles + run));
     }
-    total = own;
-    return true;
-}
-
-uint collected_position(uint run) {
-    return await_word((group_index() - tile + run) * RUN_WORDS + ACC_WORDS);
+    total = team_result(own);
+    uint64_t position = uint64_t(total.position) * TILE;
+    if (FINDS_INDEX)
+        position += await_word((first + total.position % job.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
+    write_result(0, 1, 0, total.value, position);
 }

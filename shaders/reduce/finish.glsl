@@ -35,12 +35,11 @@ bool arrives_last() {
     return arrivals == job.tiles;
 }
 
-// For that workgroup, it is true and replaces `total` by the thread's share of all the results.
-bool finish(inout running total) {
+void finish(running total) {
     if (speaks_for(0))
         partial_at(tile).words = PACKED(total.value, total.position);
     if (!arrives_last())
-        return false;
+        return;
     memoryBarrierBuffer();
 
     // A position here is the number of the winner's tile.
@@ -55,10 +54,9 @@ bool finish(inout running total) {
                 own = with_result(own, running(UNPACKED(words[i]), winner));
         }
     }
-    total = own;
-    return true;
-}
-
-uint finished_position(uint run) {
-    return speaks_for(0) ? partial_at(run).words.z : 0;
+    total = team_result(own);
+    uint64_t position = uint64_t(total.position) * TILE;
+    if (FINDS_INDEX && speaks_for(0))
+        position += partial_at(total.position % job.tiles).words.z % TILE;
+    write_result(0, 1, 0, total.value, position);
 }

@@ -17,8 +17,7 @@
 #include "reduce/stages.glsl"
 #ifdef ACC_SCALED
 const uint SPINS = 0;
-#define collect(total) false
-#define collected_position(run) 0u
+#define collect(total) total
 #else
 #include "lib/wait.glsl"
 #include "reduce/collect.glsl"
@@ -27,6 +26,12 @@ const uint SPINS = 0;
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
 const uint MOST_STRANDS = 4;
 DERIVED uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < MOST_STRANDS ? LINE_ITEMS : MOST_STRANDS;
+// The length of their array, which NVIDIA's compiler may keep in memory if it is of 64-bit values.
+#ifdef GENERAL
+#define STRAND_SLOTS MOST_STRANDS
+#else
+#define STRAND_SLOTS STRANDS
+#endif
 
 #ifdef ACC_U32
 // Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of
@@ -51,10 +56,10 @@ acc_t thread_fold(uint line) {
     if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && !needs_keys)
         return greatest_float_key(line);
 #endif
-    acc_t folds[MOST_STRANDS];
+    acc_t folds[STRAND_SLOTS];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(line * LINE_ITEMS + item);
-        uint strand = OP != OP_SUM ? 0 : item % MOST_STRANDS;
+        uint strand = OP != OP_SUM ? 0 : item % STRAND_SLOTS;
         folds[strand] = item < STRANDS ? value : combine(OP, folds[strand], value);
     }
     UNROLLED(i, STRANDS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
@@ -124,40 +129,14 @@ running thread_rounds(uint64_t start, uint spacing) {
     return so_far;
 }
 
-// One of a line's workgroups goes on to fold the results of all. It is false for the others.
-bool fold_runs(inout running total, inout uint64_t position) {
-    if (!(SPINS != 0 ? collect(total) : finish(total)))
-        return false;
-    total = team_result(total);
-    position = uint64_t(total.position) * TILE;
-    uint run = total.position % job.tiles;
-    if (FINDS_INDEX)
-        position += (SPINS != 0 ? collected_position(run) : finished_position(run)) % TILE;
-    return true;
-}
-
-bool finishes;
-uint64_t start;
-running of_rounds;
-
 void fold_line(uint line) {
-    running total = of_rounds;
-    if (STAGE == STAGE_TEAMS)
-        total = read_staged(line);
-    else if (PASS == PASS_PLAIN)
-        total = thread_result(line);
+    running own = STAGE == STAGE_TEAMS ? read_staged(line) : thread_result(line);
     if (STAGE == STAGE_THREADS) {
-        write_staged(total);
+        write_staged(own);
         return;
     }
-    total = team_result(total);
-    uint64_t position = start + total.position;
-    // The first test is a constant, so that prune.c can drop the calls.
-    if (PASS != PASS_PLAIN) {
-        if (finishes && !fold_runs(total, position))
-            return;
-    }
-    write_result(line, finishes ? 1 : job.tiles, finishes ? 0 : tile, total.value, position);
+    running total = team_result(own);
+    write_result(line, job.tiles, tile, total.value, tile_start + total.position);
 }
 
 void main() {
@@ -169,9 +148,23 @@ void main() {
         return;
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
-    finishes = PASS != PASS_PLAIN && (SPINS != 0 || has_array(JOB_PARTIALS));
-    start = finishes || PASS == PASS_PLAIN ? tile_start : tile_start * job.rounds;
-    if (STAGE != STAGE_TEAMS)
-        of_rounds = thread_rounds(start, finishes ? job.tiles : 1);
-    EACH_LINE(fold_line);
+    bool finishes = SPINS != 0 || has_array(JOB_PARTIALS);
+    uint64_t start = finishes ? tile_start : tile_start * job.rounds;
+    running own =
+        STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? job.tiles : 1);
+    if (PASS == PASS_PLAIN) {
+        EACH_LINE(fold_line);
+    } else if (STAGE == STAGE_THREADS) {
+        write_staged(own);
+    } else {
+        // Each ending writes its own result. From an ending that they share, NVIDIA's compiler
+        // makes several times the code for a 64-bit maximum, and a slower kernel.
+        running total = team_result(own);
+        if (SPINS != 0)
+            collect(total);
+        else if (finishes)
+            finish(total);
+        else
+            write_result(0, job.tiles, tile, total.value, start + total.position);
+    }
 }
