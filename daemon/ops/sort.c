@@ -49,6 +49,14 @@ static void build_both(struct builder *builder, const struct step *step,
     deliver_rows(builder, step, OUTPUT_INDICES, positions);
 }
 
+/* Where the indices go beside values. They may replace x, which the sort of the values reads after
+ * them, so in place they wait in scratch. */
+static struct array segment_indices(struct builder *builder, const struct step *step) {
+    const struct layout *layout = &step->outputs[OUTPUT_INDICES].layout;
+    return step->in_place ? build_scratch(builder, VKM_U32, view_flat(layout))
+                          : rows_output(builder, step, OUTPUT_INDICES, layout->dtype);
+}
+
 static void plan(const struct step *step, struct builder *builder) {
     struct ordering ordering = step_ordering(step, step->options[OPTION_DESCENDING].flag);
     bool has_values = step->inputs[VALUES].given;
@@ -60,9 +68,7 @@ static void plan(const struct step *step, struct builder *builder) {
     out.payload = rows_output(builder, step, payload, step->outputs[payload].layout.dtype);
     bool both = has_values && step->outputs[OUTPUT_INDICES].given;
     if (step_segments(step)) {
-        struct array indices = both ? rows_output(builder, step, OUTPUT_INDICES,
-                                                  step->outputs[OUTPUT_INDICES].layout.dtype)
-                                    : (struct array){0};
+        struct array indices = both ? segment_indices(builder, step) : (struct array){0};
         build_segment_sort(builder, step, &ordering, in, out, indices);
         if (both)
             deliver_rows(builder, step, OUTPUT_INDICES, indices);

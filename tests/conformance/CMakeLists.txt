@@ -64,6 +64,8 @@ endfunction()
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
 
+lavapipe_test(indices_in_place 8 false
+              COMMAND ${conformance} --door lane --filter sort/indices-in-place/)
 lavapipe_test(subgroup4 4 false
               COMMAND ${conformance} --seed 4 --sample 40 --filter edges/ ${key_paths}
                       ${segment_paths})

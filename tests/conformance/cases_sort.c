@@ -161,6 +161,33 @@ static void add_pieces(struct suite *suite) {
     suite_add(suite, check_spec, spec);
 }
 
+/* The indices replace the keys, which every other output still depends on. */
+static void add_indices_in_place(struct suite *suite) {
+    const uint64_t length = path_lengths[COUNT(path_lengths) - 1];
+    const struct spec jobs[] = {
+        {.operation = SORT, .shape = path_shape(0)},
+        {.operation = SORT, .shape = SHAPE(length)},
+        {.operation = SORT,
+         .shape = SHAPE(length),
+         .segments = {.dtype = VKM_I64, .shape = SHAPE(900)},
+         .cut = LONG_AND_SHORT},
+        {.operation = TOPK, .shape = path_shape(0), .k = path_lengths[0]},
+        {.operation = TOPK, .shape = SHAPE(length), .k = length},
+    };
+    suite_begin(suite, "sort/indices-in-place");
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        for (unsigned others = 1; others <= (jobs[i].operation == SORT ? 3 : 1); others++) {
+            struct spec spec = vary_keys_and_places(&suite->random, jobs[i], jobs[i].shape);
+            spec.dtype = spec.out_dtype = VKM_I32;
+            spec.pattern = RANDOM;
+            spec.indices = spec.in_place = spec.keys_apart = true;
+            spec.without_keys = !(others & 1);
+            spec.values_dtype = others & 2 ? VKM_U32 : VKM_NO_DTYPE;
+            suite_add(suite, check_spec, spec);
+        }
+    }
+}
+
 void add_sort_cases(struct suite *suite) {
     static const struct kernel_group groups[] = {
         {"sort/lengths", add_lengths},       {"sort/patterns", add_patterns},
@@ -170,4 +197,5 @@ void add_sort_cases(struct suite *suite) {
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
     add_paths(suite);
     add_pieces(suite);
+    add_indices_in_place(suite);
 }

@@ -119,12 +119,12 @@ bool spec_counts_fit(const struct spec *spec) {
     return !counts || (!is_float(type) && vkm_dtype_size(type) >= 4);
 }
 
-static enum output first_output(const struct spec *spec) {
-    return spec->without_keys ? INDICES : OUT;
+static enum output output_on_x(const struct spec *spec) {
+    return spec->without_keys || spec->keys_apart ? INDICES : OUT;
 }
 
 bool spec_fits_in_place(const struct spec *spec) {
-    vkm_dtype type = spec_output_type(spec, first_output(spec));
+    vkm_dtype type = spec_output_type(spec, output_on_x(spec));
     struct shape result = spec_result_shape(spec);
     if (spec_is_selection(spec) && !same_shape(&result, &spec->shape))
         return false;
@@ -134,7 +134,7 @@ bool spec_fits_in_place(const struct spec *spec) {
 bool spec_overwrites(const struct spec *spec, enum output output) {
     if (output == MOVED_VALUES)
         return spec->values_in_place;
-    return spec->in_place && output == first_output(spec);
+    return spec->in_place && output == output_on_x(spec);
 }
 
 vkm_dtype spec_working_type(const struct spec *spec) {
