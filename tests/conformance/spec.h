@@ -155,14 +155,13 @@ struct spec {
     enum data data;
     struct place x, mask, out;
 
-    /* Of sort, topk and histogram. `in_place` puts the keys over `x`, or the indices if there are no
-     * keys or with `keys_apart`. */
+    /* Of sort, topk and histogram. `in_place` puts the keys, or else the indices, over `x`. */
     real stray;             /* if not 0, one element has this value, which is outside the bins */
     uint64_t k, bins, tile; /* 0 leaves the last two out */
     struct bits bits;
     enum pattern pattern;
     vkm_dtype values_dtype; /* may be VKM_NO_DTYPE */
-    bool descending, indices, without_keys, keys_apart, values_in_place;
+    bool descending, indices, without_keys, values_in_place;
     struct place indices_out, values, values_out;
 
     struct operand segments;
@@ -174,6 +173,7 @@ struct spec {
     enum room room;
     enum flaw flaw;
     bool float_scalar, right;
+    bool keys_apart; /* `in_place` puts the indices over `x` although there are keys */
 
     const char *title; /* of a linked chain's steps */
 };
@@ -229,7 +229,7 @@ const char *spec_output_name(const struct spec *spec, enum output output);
 struct place spec_output_place(const struct spec *spec, enum output output);
 /* Whether indices and counts, if the job gives any, have a type that they may have. */
 bool spec_counts_fit(const struct spec *spec);
-/* Whether the output that may lie on `x` has elements of the input's size, and the job is no reduction. */
+/* Whether the output that may lie on `x` has elements of its size, and the job is no reduction. */
 bool spec_fits_in_place(const struct spec *spec);
 /* Whether the output lies on an input. */
 bool spec_overwrites(const struct spec *spec, enum output output);
