@@ -41,6 +41,7 @@ struct kernel_entry {
     struct pipelines *owner;
     struct kernel_entry *general; /* NULL if this is one */
     enum state state;
+    bool is_for_jobs; /* a job has asked for the build that is to come or under way */
     unsigned holders, users;
     uint64_t runs;     /* without a pipeline of its own */
     uint64_t asked_at; /* the turn in which a job last asked for it */
@@ -60,7 +61,7 @@ struct pipelines {
     unsigned background_builds;
     bool yields_to_jobs, paused;
     uint64_t turn;    /* counts the calls of pipelines_trim() */
-    uint64_t used_ms; /* when a job last began or ended */
+    uint64_t used_ms; /* when a job last began or ended, or a build for one ended */
     uv_timer_t lull;
     uv_work_t tidying;
     bool is_untidy, is_tidying;
@@ -220,6 +221,9 @@ static void on_thread_done(uv_work_t *work, int status) {
         move(entry, entry->general ? SPECIALISED : GENERAL);
     else
         make_absent(entry);
+    if (entry->is_for_jobs)
+        pipelines->used_ms = uv_now(pipelines->lull.loop);
+    entry->is_for_jobs = false;
     pipelines->is_untidy = true;
     start_builds(pipelines);
     tidy_if_quiet(pipelines);
@@ -281,6 +285,7 @@ enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, st
     if (!is_huge && awaited == entry &&
         (entry->general->state == AHEAD || is_absent(entry->general)) && !entry->general->failure)
         move(entry->general, WANTED);
+    awaited->is_for_jobs = true;
     if (awaited->state == WITH_THREAD || awaited->state == NEEDED)
         return PROGRESS_WAITING;
     if (awaited->failure) {
@@ -301,6 +306,7 @@ static void count_run(struct kernel_entry *entry, uint64_t cost) {
     if (entry->runs < pipelines->tuning->specialise_after || entry->state == WITH_THREAD ||
         entry->state == NEEDED || entry->failure)
         return;
+    entry->is_for_jobs = true;
     move(entry, WANTED);
     if (pipelines->counts[WANTED] > MAX_WANTED)
         make_absent(TAILQ_LAST(&pipelines->lists[WANTED], entry_list));

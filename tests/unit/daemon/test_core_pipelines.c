@@ -4,6 +4,7 @@
 #include "tests/unit/daemon/rig.h"
 
 #define KEPT 2
+#define OVER_A_LULL_NS UINT64_C(2500000000)
 
 static uint64_t last_id;
 
@@ -96,11 +97,23 @@ TEST(the_least_recently_used_pipelines_are_dropped) {
 
 TEST(a_cpu_device_builds_ahead_only_in_a_lull) {
     fold_ones("sum", 1);
-    for (uint64_t end = uv_hrtime() + UINT64_C(2500000000); uv_hrtime() < end; rig_settle())
+    for (uint64_t end = uv_hrtime() + OVER_A_LULL_NS; uv_hrtime() < end; rig_settle())
         fold_ones("sum", 1);
     assert_int_equal(rig.builds, 1);
     while (rig_status(1, NULL, "pipelines") < 3)
         rig_settle();
+}
+
+TEST(the_wait_for_a_build_is_no_lull) {
+    rig.builds_stalled = true;
+    struct call *call = rig_send(0, ++last_id, 2,
+                                 "command run steps [1 {2 operation reduce "
+                                 "inputs {1 x {3 dtype u8 shape [1 1 data #1");
+    for (uint64_t end = uv_hrtime() + OVER_A_LULL_NS; uv_hrtime() < end;)
+        rig_settle();
+    rig.builds_stalled = false;
+    rig_expect(call, "ok");
+    assert_int_equal(rig.builds, 1);
 }
 
 int main(void) {
@@ -111,6 +124,7 @@ int main(void) {
         RIG_TEST(a_job_whose_own_pipeline_fails_to_build_stays_on_the_general_one),
         RIG_TEST(the_least_recently_used_pipelines_are_dropped),
         RIG_TEST(a_cpu_device_builds_ahead_only_in_a_lull),
+        RIG_TEST(the_wait_for_a_build_is_no_lull),
     };
     return cmocka_run_group_tests(tests, rig_open, rig_close);
 }
