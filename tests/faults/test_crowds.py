@@ -14,12 +14,13 @@ import pytest
 from connected import Neighbour
 from lane import Lane, memfd
 from observe import await_holdings, baseline, cpu_ticks, holdings, open_files, resident_bytes
-from wire import MIB, PATIENCE_SECONDS, Client, assert_refused, eventually
+from wire import MIB, PATIENCE_SECONDS, Client, assert_refused, eventually, resident, step
 
 REQ_GREETING = b"\0SP\0\0\x30\0\0"
 # ThreadSanitizer's run needs the variety, and not the numbers.
 SCALE = int(os.environ.get("VKMILL_CROWD_DIVISOR", 1))
 PIPELINE_BYTES = 3 * MIB
+LONG = 65536  # as in crowd.c
 
 
 @pytest.fixture
@@ -38,15 +39,26 @@ def serve_beside(process, neighbour):
     assert process.returncode == 0
 
 
+def specialise_long_scans(neighbour):
+    """The neighbour repeats the crowd's long scan until the daemon has built its kernels."""
+    buffer, _ = neighbour.share(4 * LONG)
+    for _ in range(200):
+        neighbour.run(step("scan", resident(buffer, LONG), {"buffer": buffer, "offset": 0}))
+    while neighbour.status()["pending_pipelines"]:
+        neighbour.assert_served()
+
+
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves.
 
     Spare memory and pipelines are part of a CPU device's resident size. So the daemon keeps no
-    spare memory, and its neighbour leaves it no lull in which to build pipelines ahead.
+    spare memory, and its neighbour leaves it no lull in which to build pipelines ahead. The
+    compiler's own memory is part of that size too, so the long scan is specialised beforehand.
     """
     daemon = start_daemon("--max-spare-memory", "0", validate=False)
     with Neighbour(daemon.dir) as neighbour:
         neighbour.assert_served()
+        specialise_long_scans(neighbour)
         before, sizes = baseline(neighbour), []
 
         def is_served_with_no_memory():
