@@ -10,7 +10,7 @@
 #define TINY_ITEMS 4
 
 /* As build_sort() of one row. Where the payload is values, `indices` may ask for those as well.
- * They must not lie on the keys. */
+ * That array must not overlap the keys. */
 void build_segment_sort(struct builder *builder, const struct step *step,
                         const struct ordering *ordering, struct records in, struct records out,
                         struct array indices);

@@ -49,8 +49,8 @@ static void build_both(struct builder *builder, const struct step *step,
     deliver_rows(builder, step, OUTPUT_INDICES, positions);
 }
 
-/* Where the indices go beside values. They may replace x, which the sort of the values reads after
- * them, so in place they wait in scratch. */
+/* Returns the array that takes the indices of a sort that also has values. They may overwrite x,
+ * by which the values are sorted afterwards, so a step in place writes them to scratch first. */
 static struct array segment_indices(struct builder *builder, const struct step *step) {
     const struct layout *layout = &step->outputs[OUTPUT_INDICES].layout;
     return step->in_place ? build_scratch(builder, VKM_U32, view_flat(layout))

@@ -26,7 +26,8 @@ const uint SPINS = 0;
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
 const uint MOST_STRANDS = 4;
 DERIVED uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < MOST_STRANDS ? LINE_ITEMS : MOST_STRANDS;
-// The length of their array, which NVIDIA's compiler may keep in memory if it is of 64-bit values.
+// A specialised kernel's array of strands has no spare slots, since NVIDIA's compiler may keep an
+// array of 64-bit values in local memory.
 #ifdef GENERAL
 #define STRAND_SLOTS MOST_STRANDS
 #else
@@ -157,8 +158,8 @@ void main() {
     } else if (STAGE == STAGE_THREADS) {
         write_staged(own);
     } else {
-        // Each ending writes its own result. From an ending that they share, NVIDIA's compiler
-        // makes several times the code for a 64-bit maximum, and a slower kernel.
+        // Each branch writes its own result. If the branches share that code, NVIDIA's compiler
+        // makes the kernel of a 64-bit maximum several times as large, and slower.
         running total = team_result(own);
         if (SPINS != 0)
             collect(total);

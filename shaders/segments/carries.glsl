@@ -24,7 +24,8 @@ Tail tail_at(uint slot, uint index) {
     return Tail(job.address[slot] + uint64_t(index) * TAIL_BYTES);
 }
 
-// This is no loop, because NVIDIA's compiler may keep a vector in memory if a variable indexes it.
+// This macro names each component, because NVIDIA's compiler may keep a vector in local memory if a
+// loop's counter indexes it.
 #define SHUFFLE_STATE(shuffle, state, argument)                                                    \
     state.x = shuffle(state.x, argument);                                                          \
     if (STATE_WORDS > 1) state.y = shuffle(state.y, argument);                                     \
