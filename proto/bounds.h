@@ -1,4 +1,4 @@
-/* The protocol's version and stated limits; docs/protocol.md explains each. */
+/* The protocol's version and stated limits; docs/user/protocol.md explains each. */
 #ifndef PROTO_BOUNDS_H
 #define PROTO_BOUNDS_H
 

@@ -1,4 +1,4 @@
-/* The lane's shared memory and its limits. docs/lane.md describes the whole exchange. */
+/* The lane's shared memory and its limits. docs/user/lane.md describes the whole exchange. */
 #ifndef PROTO_LANE_H
 #define PROTO_LANE_H
 

@@ -1,4 +1,4 @@
-/* A request, decoded. docs/protocol.md describes the message. */
+/* A request, decoded. docs/user/protocol.md describes the message. */
 #ifndef PROTO_REQUEST_H
 #define PROTO_REQUEST_H
 

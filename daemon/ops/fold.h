@@ -4,7 +4,7 @@
 
 #include "daemon/ops/builder.h"
 
-/* The table of docs/operations.md. */
+/* The table of docs/user/operations.md. */
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out);
 /* A float type's bits for the nearest value. */
 uint64_t float_bits(double value, vkm_dtype dtype);

@@ -1,4 +1,4 @@
-/* The values that fit kernels to a class of device. docs/kernels.md explains the terms. */
+/* The values that fit kernels to a class of device. docs/dev/kernels.md explains the terms. */
 #ifndef OPS_TUNING_H
 #define OPS_TUNING_H
 

@@ -1,4 +1,4 @@
-/* The door lane.sock: messages through shared memory. docs/lane.md describes the exchange. */
+/* The door lane.sock: messages through shared memory. docs/user/lane.md describes the exchange. */
 #ifndef TRANSPORT_LANE_H
 #define TRANSPORT_LANE_H
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from daemons import CPU_NOTICE
 
-MANUAL = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/user/command-line.md").read_text()
 OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
 OPERATIONS += ["gather", "map", "compact", "runs", "searchsorted"]
 NAME_COMMANDS = ["put", "get", "ls", "rm"]
@@ -113,7 +113,7 @@ def test_version(offline):
 
 def test_the_help_and_the_manual_cover_every_command(offline):
     overview = offline("--help")
-    operations_page = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    operations_page = (Path(__file__).parents[2] / "docs/user/operations.md").read_text()
     for command in [*OPERATIONS, *NAME_COMMANDS, "status", "devices", "stop"]:
         assert f"\n  {command} " in overview
         assert f"`{command}`" in MANUAL

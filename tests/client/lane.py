@@ -1,4 +1,4 @@
-"""A client of the lane, from docs/lane.md alone, with each step open for a test to spoil."""
+"""A client of the lane, from docs/user/lane.md alone, with each step open for a test to spoil."""
 
 import contextlib
 import ctypes

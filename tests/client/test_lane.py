@@ -1,4 +1,4 @@
-"""docs/lane.md is enough to write a client: the rings, sleeping, and shared buffers."""
+"""docs/user/lane.md is enough to write a client: the rings, sleeping, and shared buffers."""
 
 import contextlib
 import random

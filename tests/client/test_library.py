@@ -28,7 +28,7 @@ def test_example(bin_dir, daemon, name, printed):
     assert output(bin_dir.parent / "examples" / name, VKMILL_ADDRESS=daemon.dir) == printed + "\n"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/c-api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/user/c-api.md"])
 def test_the_manual_shows_the_first_example(page):
     assert FIRST.read_text().partition("\n")[2] in (ROOT / page).read_text()
 

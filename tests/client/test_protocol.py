@@ -1,4 +1,4 @@
-"""docs/protocol.md is enough to write a client, and holds through both doors."""
+"""docs/user/protocol.md is enough to write a client, and holds through both doors."""
 
 import math
 import re
@@ -25,7 +25,7 @@ from wire import (
     values_of,
 )
 
-PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/user/protocol.md").read_text()
 
 
 @pytest.fixture

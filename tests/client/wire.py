@@ -1,4 +1,4 @@
-"""The protocol in stock msgpack, and a client in stock pynng, from docs/protocol.md alone."""
+"""The protocol in stock msgpack, and a client in stock pynng, from docs/user/protocol.md alone."""
 
 import itertools
 import struct

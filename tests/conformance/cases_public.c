@@ -1,5 +1,5 @@
 /* The layouts of five public shaders. The bytes are placed by each shader's own indexing, and the
- * tensors are described as docs/operations.md says, so the two must agree. */
+ * tensors are described as docs/user/operations.md says, so the two must agree. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* One job, described as plain data, and what docs/operations.md says follows from it. */
+/* One job, described as plain data, and what docs/user/operations.md says follows from it. */
 #ifndef CONFORMANCE_SPEC_H
 #define CONFORMANCE_SPEC_H
 

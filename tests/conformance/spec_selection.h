@@ -1,4 +1,4 @@
-/* The types and shapes that docs/operations.md gives gather and the operations after it. */
+/* The types and shapes that docs/user/operations.md gives gather and the operations after it. */
 #ifndef CONFORMANCE_SPEC_SELECTION_H
 #define CONFORMANCE_SPEC_SELECTION_H
 

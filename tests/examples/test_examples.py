@@ -16,7 +16,7 @@ from daemons import CPU_NOTICE
 from nucleus import wrong_draws
 
 ROOT = Path(__file__).parents[2]
-COOKBOOK = (ROOT / "docs/cookbook.md").read_text()
+COOKBOOK = (ROOT / "docs/user/cookbook.md").read_text()
 BELOW_ONE = np.nextafter(1, 0)
 
 

@@ -1,5 +1,5 @@
 """Times the cookbook's programs beside one CPU core, checks that the answers agree, and prints
-Markdown. It uses the daemon at $VKMILL_ADDRESS; docs/cookbook.md says what each figure holds."""
+Markdown. It uses the daemon at $VKMILL_ADDRESS; docs/user/cookbook.md says what each figure holds."""
 
 import argparse
 import os

@@ -11,7 +11,7 @@
 #define PERIOD ((uint64_t)DIGITS * 2053)
 #define STORED (TAPE_HEAD + PERIOD)
 
-/* The bounds of docs/operations.md, with room for rounding the result and the reference. */
+/* The bounds of docs/user/operations.md, with room for rounding the result and the reference. */
 #define SUM_TOLERANCE (1e-5 + 1e-7)
 #define SOFTMAX_TOLERANCE (5e-5F + 4e-7F)
 

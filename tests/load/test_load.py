@@ -449,7 +449,7 @@ def test_nng_needs_an_address(start):
 def test_help_version_and_manual(start, runs):
     status, text, _ = finish(start("--help"))
     flags = set(re.findall(r"--[a-z][a-z-]+", text))
-    manual = (Path(__file__).parents[2] / "docs/load.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/admin/load.md").read_text()
     assert status == 0
     assert flags == set(re.findall(r"--[a-z][a-z-]+", manual))
     assert [key for key in runs()[0] if f"`{key}`" not in manual] == []

@@ -89,7 +89,7 @@ client_of_a_mounted_daemon() {
 # The packages are those that the manual lists.
 git_url() {
     local packages
-    read -ra packages < <(sed -n '/^sudo apt install git/,/^```/p' /exchange/vkmill/docs/python.md |
+    read -ra packages < <(sed -n '/^sudo apt install git/,/^```/p' /exchange/vkmill/docs/user/python.md |
         tr -d '\\`\n' && echo)
     install_packages "${packages[@]:3}" mesa-vulkan-drivers
     rm -r /opt/venv

@@ -90,7 +90,7 @@ def test_the_contents(prefix):
         "lib/systemd/system/vkmill.socket",
         "lib/sysusers.d/vkmill.conf",
         "share/systemd/user/vkmill.service",
-        "share/doc/vkmill/docs/operators.md",
+        "share/doc/vkmill/docs/admin/service.md",
         "share/doc/vkmill/licenses/nng.txt",
         "share/doc/vkmill/vkmilld.conf",
         "share/man/man1/vkmill-sort.1",
@@ -184,7 +184,7 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, shor
     assert (site / "vkmill/py.typed").exists() and (site / "vkmill/licenses/nng.txt").exists()
     assert_needs_only_glibc(site.rglob("*"))
 
-    pages = [(ROOT / name).read_text() for name in ("README.md", "docs/python.md", "docs/dask.md")]
+    pages = [(ROOT / name).read_text() for name in ("README.md", "docs/user/python.md", "docs/user/dask.md")]
     examples = re.findall(r"```python\n(.*?)```", "".join(pages), re.DOTALL)
     env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
     program = "\n".join([*examples, "print(vkmill.__file__)"])

@@ -94,7 +94,7 @@ def test_the_sample_shows_the_defaults_of_a_shared_daemon(start_daemon, tmp_path
 
 
 def test_the_manual_has_every_option(command):
-    manual = (ROOT / "docs/daemon.md").read_text()
+    manual = (ROOT / "docs/admin/daemon.md").read_text()
     flags = re.findall(r"^  (--[a-z-]+)", command("--help", program="vkmilld").stdout, re.MULTILINE)
     assert len(flags) > 20
     assert [flag for flag in flags if not re.search(rf"`{flag}[ `]", manual)] == []
