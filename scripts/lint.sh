@@ -33,7 +33,7 @@ lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.bash' run .ci/
 lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py' '*.pyi')
 lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py' '*.pyi')
 lint mypy "$venv/bin/mypy" < <(files '*.py' '*.pyi' ':!*/test_*' ':!*/conftest.py' \
-    ':!tests/client' ':!tests/python')
+    ':!tests/support' ':!tests/python')
 lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
 # The analyser spends most of its time on the few functions whose paths it cannot exhaust.
 depth=()

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tests/conformance/random.h"
+#include "client/load/random.h"
 
 #define LEAST_BYTES (UINT64_C(64) << 20)
 #define MOST_BYTES (UINT64_C(256) << 20)

@@ -14,9 +14,6 @@ if(NOT TARGET vkmilld)
   return()
 endif()
 
-if(VKMILL_SANITIZE STREQUAL address)
-  target_sources(vkmilld PRIVATE plain_new.c)
-endif()
 
 set(both_forms ${CMAKE_CURRENT_SOURCE_DIR}/both-forms.sh)
 set(conformance $<TARGET_FILE:vkmill-conformance>)

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_ARRAY_H
 #define CONFORMANCE_ARRAY_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "run.h"
 #include "spec.h"
 

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_DATA_SELECTION_H
 #define CONFORMANCE_DATA_SELECTION_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "spec.h"
 
 void *selection_input(const struct spec *spec, struct random *random);

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_FACTORS_H
 #define CONFORMANCE_FACTORS_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "spec.h"
 
 enum axis_form { FROM_START, FROM_END, LEFT_OUT, AXIS_FORMS };

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_KEYS_H
 #define CONFORMANCE_KEYS_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "spec.h"
 
 /* Fills each line of a dense input, which is not empty, in the spec's pattern. */

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_SEGMENTS_H
 #define CONFORMANCE_SEGMENTS_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "run.h"
 #include "spec.h"
 

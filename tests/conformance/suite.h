@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_SUITE_H
 #define CONFORMANCE_SUITE_H
 
-#include "random.h"
+#include "client/load/random.h"
 #include "run.h"
 #include "spec.h"
 

@@ -5,7 +5,7 @@
 
 #include "daemon/gpu/device.h"
 #include "daemon/gpu/pipeline.h"
-#include "tests/unit/ops/plans.h"
+#include "tests/ops/plans.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MAX_KERNELS 4096

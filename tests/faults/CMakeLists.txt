@@ -5,7 +5,7 @@ target_link_libraries(vkmill-crowd PRIVATE vkmill::vkmill)
 
 add_executable(vkmilld-faulty injector.c)
 if(VKMILL_SANITIZE STREQUAL address)
-  target_sources(vkmilld-faulty PRIVATE ../conformance/plain_new.c)
+  target_sources(vkmilld-faulty PRIVATE ../support/plain_new.c)
 endif()
 # The linker wraps each function that injector.c names in this way at the start of a line.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injector.c)

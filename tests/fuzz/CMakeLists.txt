@@ -20,7 +20,6 @@ add_custom_command(
 
 set(daemon ${PROJECT_SOURCE_DIR}/daemon)
 get_target_property(ops vkmill-ops SOURCES)
-list(TRANSFORM ops PREPEND ${daemon}/ops/)
 add_executable(fuzz-request request.c mutator.c recipes.c modules.c ${ops} ${daemon}/core/links.c
                ${daemon}/core/memo.c ${daemon}/core/placement.c ${daemon}/core/recipe.c)
 

@@ -1,0 +1,3 @@
+foreach(name agenda family prune)
+  vkmill_unit_test(${name} vkmill-core)
+endforeach()
