@@ -6,7 +6,7 @@ vkmill_dependency(libsystemd HEADER systemd/sd-daemon.h PACKAGE libsystemd-dev)
 vkmill_dependency(libmicrohttpd HEADER microhttpd.h PACKAGE libmicrohttpd-dev)
 
 # Everything below the transports, as a library for the unit tests.
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.c gpu/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c gpu/*.c memory/*.c)
 add_library(vkmill-core STATIC ${core_sources} directory.c heap.c library.c limits.c log.c)
 target_link_libraries(vkmill-core PUBLIC vkmill-ops vkmill-proto Deps::libuv
                       PRIVATE Deps::Vulkan)

@@ -3,12 +3,12 @@
 #ifndef DAEMON_RESTART_H
 #define DAEMON_RESTART_H
 
-#include "daemon/core/core.h"
 #include "daemon/options.h"
+#include "daemon/server/server.h"
 
 /* What one daemon leaves to the next. */
 struct legacy {
-    struct past past;
+    struct restart_state past;
     int lock;       /* the directory's, so that no other daemon comes between; or -1 */
     uint64_t model; /* of the device, which the next must find again */
 };

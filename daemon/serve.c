@@ -39,7 +39,7 @@ struct daemon {
     uv_signal_t signals[WATCHED_SIGNALS];
     struct directory directory;
     struct gpu *gpu;
-    struct core *core;
+    struct server *core;
     struct rpc *rpc;
     struct lanes *lanes;
     struct metrics *metrics;
@@ -72,15 +72,15 @@ static void on_signal(uv_signal_t *handle, int number) {
     }
     if (number != SIGXCPU)
         log_line("stopping on SIG%s", sigabbrev_np(number));
-    else if (!core_is_stopping(daemon->core))
+    else if (!server_is_stopping(daemon->core))
         log_warning("stopping: the daemon has nearly used up its limit of CPU time (ulimit -t)");
     daemon->restarts = false;
-    core_stop(daemon->core);
+    server_stop(daemon->core);
 }
 
 static void on_flush_tick(uv_timer_t *timer) {
     struct daemon *daemon = timer->data;
-    if ((!core_has_requests(daemon->core) && rpc_is_flushed(daemon->rpc) &&
+    if ((!server_has_requests(daemon->core) && rpc_is_flushed(daemon->rpc) &&
          lanes_are_flushed(daemon->lanes)) ||
         uv_now(&daemon->loop) >= daemon->flush_deadline)
         uv_stop(&daemon->loop);
@@ -98,8 +98,8 @@ static void on_drained(void *context) {
 
 static void on_abandoned(void *context) {
     struct daemon *daemon = context;
-    daemon->restarts = !core_is_stopping(daemon->core) && !daemon->is_unreachable;
-    core_stop(daemon->core);
+    daemon->restarts = !server_is_stopping(daemon->core) && !daemon->is_unreachable;
+    server_stop(daemon->core);
     flush_and_leave(daemon);
 }
 
@@ -147,7 +147,7 @@ static void on_directory_watch(uv_timer_t *timer) {
         uv_timer_stop(timer);
         daemon->is_unreachable = true;
         directory_release(directory);
-        core_stop_when_unused(daemon->core);
+        server_stop_when_unused(daemon->core);
     } else if (!daemon->lacks_rpc_socket && directory_has_lost(&directory->rpc)) {
         log_error(
             "%s was removed or replaced, so no new client can connect through nng until a restart",
@@ -169,10 +169,10 @@ static uint64_t usable_memory(void) {
     return of_cgroup && of_cgroup < total ? of_cgroup : total;
 }
 
-static struct core_settings settings_for(struct daemon *daemon, const struct gpu_info *info) {
+static struct server_settings settings_for(struct daemon *daemon, const struct gpu_info *info) {
     const struct options *options = daemon->options;
     uint64_t usual_hang_ms = info->traits.device_class == GPU_CLASS_CPU ? CPU_HANG_MS : GPU_HANG_MS;
-    return (struct core_settings){
+    return (struct server_settings){
         .tuning = tuning_for(&info->traits),
         .cache_dir = options->cache_dir,
         .nng_release = rpc_nng_release(),
@@ -217,10 +217,10 @@ static int run(struct daemon *daemon) {
         log_error("the device is gone, and %s is another", info->devices[info->index].name);
         return EXIT_FAILURE;
     }
-    struct core_settings settings = settings_for(daemon, info);
+    struct server_settings settings = settings_for(daemon, info);
     if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
-    if (!core_create(&daemon->core, &daemon->loop, daemon->gpu, &settings, &error) ||
+    if (!server_create(&daemon->core, &daemon->loop, daemon->gpu, &settings, &error) ||
         !open_doors(daemon, &error))
         return failure(EXIT_FAILURE, &error);
     announce(info, daemon->directory.path);
@@ -241,7 +241,7 @@ static _Noreturn void leave_device(struct daemon *daemon) {
     log_at(LOG_NOTICE, "restarting, which ends every connection");
     service_say_restarting();
     signal(SIGHUP, SIG_IGN); /* Unlike a handler, that outlasts the restart. */
-    const struct legacy legacy = {core_past(daemon->core), daemon->directory.lock,
+    const struct legacy legacy = {server_restart_state(daemon->core), daemon->directory.lock,
                                   model_of(daemon->gpu)};
     restart(&legacy, daemon->options, daemon->directory.passed_lane);
 }
@@ -254,24 +254,24 @@ static int with_complaints(int status) {
 }
 
 static int finish(struct daemon *daemon, int status) {
-    if (daemon->core && core_is_abandoned(daemon->core))
+    if (daemon->core && server_is_abandoned(daemon->core))
         leave_device(daemon);
     directory_remove_sockets(&daemon->directory);
     lanes_close(daemon->lanes);
     rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
-    core_close(daemon->core);
+    server_close(daemon->core);
     /* Stopping its handle gives a signal back its power to kill. */
     for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
         uv_signal_stop(&daemon->signals[i]);
         signal(watched_signals[i], SIG_IGN);
     }
-    core_end_loop(&daemon->loop);
+    server_end_loop(&daemon->loop);
     metrics_destroy(daemon->metrics);
     lanes_destroy(daemon->lanes);
     rpc_destroy(daemon->rpc);
-    core_destroy(daemon->core);
+    server_destroy(daemon->core);
     gpu_destroy(daemon->gpu);
     return with_complaints(status);
 }

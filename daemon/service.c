@@ -61,11 +61,11 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
 
 static void on_watchdog_due(uv_timer_t *timer) {
     struct service *service = timer->data;
-    if (core_made_progress(service->core, &service->progress_mark))
+    if (server_made_progress(service->core, &service->progress_mark))
         notify("WATCHDOG=1");
 }
 
-void service_start_watchdog(struct service *service, uv_loop_t *loop, struct core *core) {
+void service_start_watchdog(struct service *service, uv_loop_t *loop, struct server *core) {
     uint64_t microseconds = 0;
     if (!systemd.sd_watchdog_enabled || systemd.sd_watchdog_enabled(false, &microseconds) <= 0)
         return;

@@ -12,7 +12,7 @@
 #define ID_COUNT_SLOTS 6
 #define ID_GENERAL_THREADS 7 /* ID_THREADS of the general form, which may be more */
 
-/* The rest follow the job. A general kernel reads them from its job_constants. */
+/* The rest follow the job. A general kernel reads them from its dispatch_constants. */
 #define ID_FIRST_OF_JOB 8
 
 /* The tile's geometry: see lib/tile.glsl. */
@@ -94,7 +94,7 @@
 /* How the elements of a view's lines lie. */
 #define STEPS_UNEVEN 0 /* A line runs along several of the view's axes. */
 #define STEPS_OF_ONE 1
-#define STEPS_EVEN 2 /* job_record.view_step apart */
+#define STEPS_EVEN 2 /* dispatch_args.view_step apart */
 
 /* The most lines that a thread of a tiled kernel takes at once. */
 #define MOST_LINES 8

@@ -128,10 +128,10 @@ typedef enum vkm_arg_kind {
     VKM_ARG_MAX_ENUM = 0x7fffffff
 } vkm_arg_kind;
 
-/* An option, input or output under the name that docs/user/operations.md gives it. A list of them ends
- * with vkm_end(), and NULL is the empty list. An option that is left out takes its default.
- * A step has at most 32 entries, and a request at most 1,024 tensors. A name comes at most once in
- * a list, or once as an input and once as an output. */
+/* An option, input or output under the name that docs/user/operations.md gives it. A list of them
+ * ends with vkm_end(), and NULL is the empty list. An option that is left out takes its default. A
+ * step has at most 32 entries, and a request at most 1,024 tensors. A name comes at most once in a
+ * list, or once as an input and once as an output. */
 typedef struct vkm_arg {
     const char *name;
     vkm_arg_kind kind;

@@ -6,9 +6,9 @@
 #ifndef LOAD_TAPE_H
 #define LOAD_TAPE_H
 
+#include "client/load/random.h"
 #include "plan.h"
 #include "proto/error.h"
-#include "client/load/random.h"
 
 /* More than a client can have in flight, and a prime, so as not to fall in step with a depth. */
 #define TAPE_STARTS 509

@@ -64,7 +64,7 @@ static void receive_repeat(struct client *client, struct exchange *exchange, uin
                client->repeat_bytes + exchange->size > CLIENT_MAX_BYTES ||
                quota_is_flouted(client)) {
         /* `busy` would overtake the real answer, and a socket that resends would take it. */
-        exchange->door->drop(exchange);
+        exchange->transport->drop(exchange);
     } else {
         STAILQ_INSERT_TAIL(&first->repeats, exchange, link);
         client->repeat_count++;
@@ -126,7 +126,7 @@ static struct recipe *recall(const struct client *client, const struct exchange 
 /* Its pipelines start to build while it waits in the inbox. */
 static bool plan(struct client *client, const struct exchange *exchange, struct recipe *recipe,
                  struct error *error) {
-    struct core *core = client->core;
+    struct server *core = client->core;
     if (!recipe_plan(recipe, &core->settings.tuning, error) ||
         (core_has_device(core) &&
          recipe_prepare_kernels(recipe, core->pipelines, error) == PROGRESS_FAILED))
@@ -136,7 +136,7 @@ static bool plan(struct client *client, const struct exchange *exchange, struct 
 }
 
 /* A client reserves the scratch that `describe` tells it of. */
-static bool measure_scratch(const struct core *core, struct recipe *recipe, struct error *error) {
+static bool measure_scratch(const struct server *core, struct recipe *recipe, struct error *error) {
     if (!recipe_plan(recipe, &core->settings.tuning, error))
         return false;
     recipe->request.size = recipe->scratch_size;

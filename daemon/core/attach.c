@@ -69,7 +69,7 @@ static enum progress find_room(struct task *task) {
 }
 
 /* None passes the first, or small buffers could starve a large one. */
-bool core_start_attaching(struct core *core) {
+bool core_start_attaching(struct server *core) {
     bool moved = false;
     for (struct task *task; (task = TAILQ_FIRST(&core->to_attach)); moved = true) {
         enum progress progress = find_room(task);

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct user *find_user(const struct core *core, uid_t uid) {
+static struct user *find_user(const struct server *core, uid_t uid) {
     struct user *user = LIST_FIRST(&core->users);
     while (user && user->uid != uid)
         user = LIST_NEXT(user, link);
     return user;
 }
 
-static struct user *add_user(struct core *core, uid_t uid) {
+static struct user *add_user(struct server *core, uid_t uid) {
     struct user *user = calloc(1, sizeof *user);
     if (user) {
         user->uid = uid;
@@ -22,7 +22,7 @@ static struct user *add_user(struct core *core, uid_t uid) {
     return user;
 }
 
-struct client *client_open(struct core *core, uid_t uid, struct error *error) {
+struct client *client_open(struct server *core, uid_t uid, struct error *error) {
     struct user *user = find_user(core, uid);
     if (!quota_admits_client(core, user, error)) {
         core->meters.errors[error->status]++;
@@ -61,7 +61,7 @@ static void release_if_absent(struct user *user) {
     free(user);
 }
 
-void core_forget_names(struct core *core) {
+void core_forget_names(struct server *core) {
     for (struct user *user = LIST_FIRST(&core->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         catalog_clear(&user->catalog);
@@ -98,7 +98,7 @@ void client_close(struct client *client) {
         task_answer(task_of(job));
     }
     buffers_remove_all(&client->buffers);
-    client_let_go(client, client->transport_bytes);
+    client_release_bytes(client, client->transport_bytes);
     client->user->connected--;
     client->core->client_count--;
     core_watch_idleness(client->core);
@@ -121,8 +121,8 @@ static bool only_asks(const struct task *task) {
 
 /* A job that came before the device was lost may depend on one that was lost with it. */
 static enum progress prepare_if_able(struct task *task) {
-    struct core *core = task->client->core;
-    if (task->resets != core->recovery.resets || core_is_abandoned(core)) {
+    struct server *core = task->client->core;
+    if (task->resets != core->recovery.resets || server_is_abandoned(core)) {
         task->error = core->scheduler.loss;
         return PROGRESS_FAILED;
     }
@@ -155,7 +155,7 @@ static enum progress perform(struct task *task, void (**next)(struct task *)) {
     case COMMAND_STOP:
         if (client->user->uid != geteuid())
             return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");
-        core_stop(client->core);
+        server_stop(client->core);
         return PROGRESS_DONE;
     default:
         *next = queue_job;

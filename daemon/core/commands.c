@@ -83,12 +83,12 @@ static uint64_t write_dispatches(struct task *task) {
             const struct dispatch *dispatch = &plan->dispatches[i];
             struct gpu_command *command = &task->commands[count];
             command->kind = GPU_DISPATCH;
-            command->record = &dispatch->record;
+            command->args = &dispatch->args;
             command->step = step;
-            task->job.work.zeroes += dispatch->record.zeroes;
-            for (int slot = 0; slot < JOB_ADDRESSES; slot++)
+            task->job.work.zeroes += dispatch->args.zeroes;
+            for (int slot = 0; slot < ARG_ADDRESSES; slot++)
                 command->address[slot] =
-                    dispatch->record.address[slot] + bases[dispatch->bases[slot]];
+                    dispatch->args.address[slot] + bases[dispatch->bases[slot]];
         }
     }
     task->job.work.count = count;

@@ -13,38 +13,38 @@
 #define LULL_MS 1000
 
 static void on_idle(uv_timer_t *timer) {
-    struct core *core = timer->data;
+    struct server *core = timer->data;
     if (!core->stopping)
         log_line("stopping: no client %s", core->is_unreachable ? "is left, and none can connect"
                                                                 : "has connected for a while");
-    core_stop(core);
+    server_stop(core);
 }
 
 static void on_lull(uv_timer_t *timer) {
-    struct core *core = timer->data;
+    struct server *core = timer->data;
     if (core->task_count || uv_hrtime() - core->moved_at < LULL_MS * UINT64_C(1000000))
         return;
     heap_trim();
     uv_timer_stop(timer);
 }
 
-void core_tidy_soon(struct core *core) {
+void core_tidy_soon(struct server *core) {
     uv_timer_start(&core->lull, on_lull, LULL_MS, LULL_MS);
 }
 
-static bool holds_names(const struct core *core) {
+static bool holds_names(const struct server *core) {
     const struct user *user = LIST_FIRST(&core->users);
     while (user && !user->catalog.count)
         user = LIST_NEXT(user, link);
     return user != NULL;
 }
 
-void core_stop_when_unused(struct core *core) {
+void server_stop_when_unused(struct server *core) {
     core->is_unreachable = true;
     core_watch_idleness(core);
 }
 
-void core_watch_idleness(struct core *core) {
+void core_watch_idleness(struct server *core) {
     if (core->is_unreachable && !core->client_count)
         uv_timer_start(&core->idle, on_idle, 0, 0);
     else if (core->client_count || !core->settings.idle_ms || holds_names(core))
@@ -53,18 +53,18 @@ void core_watch_idleness(struct core *core) {
         uv_timer_start(&core->idle, on_idle, core->settings.idle_ms, 0);
 }
 
-bool core_has_requests(const struct core *core) {
+bool server_has_requests(const struct server *core) {
     return core->task_count != 0;
 }
 
-struct past core_past(const struct core *core) {
+struct restart_state server_restart_state(const struct server *core) {
     uint64_t earlier = core->settings.past.first_handle;
-    return (struct past){core->recovery.resets, earlier ? earlier : core->first_handle};
+    return (struct restart_state){core->recovery.resets, earlier ? earlier : core->first_handle};
 }
 
-bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
-                 const struct core_settings *settings, struct error *error) {
-    struct core *core = *result = calloc(1, sizeof *core);
+bool server_create(struct server **result, uv_loop_t *loop, struct gpu *gpu,
+                   const struct server_settings *settings, struct error *error) {
+    struct server *core = *result = calloc(1, sizeof *core);
     if (!core)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to start");
     core->loop = loop;
@@ -110,7 +110,7 @@ bool core_create(struct core **result, uv_loop_t *loop, struct gpu *gpu,
     return true;
 }
 
-void core_close(struct core *core) {
+void server_close(struct server *core) {
     if (!core)
         return;
     core_advance_clients(core); /* frees those that the transports have just closed */
@@ -124,13 +124,13 @@ static void close_handle(uv_handle_t *handle, void *context) {
         uv_close(handle, NULL);
 }
 
-void core_end_loop(uv_loop_t *loop) {
+void server_end_loop(uv_loop_t *loop) {
     uv_walk(loop, close_handle, NULL);
     uv_run(loop, UV_RUN_DEFAULT);
     uv_loop_close(loop);
 }
 
-void core_destroy(struct core *core) {
+void server_destroy(struct server *core) {
     if (!core)
         return;
     scheduler_finish(&core->scheduler);

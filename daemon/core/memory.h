@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "daemon/core/progress.h"
-#include "daemon/gpu/pool.h"
+#include "daemon/memory/pool.h"
 
 /* Spare memory stays this long, so that a job after a pause allocates nothing. */
 #define MEMORY_SPARE_MS 600000

@@ -22,7 +22,7 @@ static void write_label(FILE *out, const char *before, const char *name, const c
     fputc('"', out);
 }
 
-static void write_info(FILE *out, const struct core *core) {
+static void write_info(FILE *out, const struct server *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     const struct gpu_description *device = &info->devices[info->index];
     introduce(out, "info", "gauge", "The daemon's release and device, as labels.");
@@ -33,7 +33,7 @@ static void write_info(FILE *out, const struct core *core) {
     fputs("} 1\n", out);
 }
 
-static void write_figures(FILE *out, const struct core *core) {
+static void write_figures(FILE *out, const struct server *core) {
     const struct pool *device = &core->memory[GPU_MEMORY_DEVICE].pool;
     const struct {
         const char *name, *help;
@@ -89,7 +89,7 @@ static void write_histogram(FILE *out, const char *name, const char *help,
     fprintf(out, "vkmill_%s_count %" PRIu64 "\n", name, tally->count);
 }
 
-void core_write_metrics(const struct core *core, FILE *out) {
+void server_write_metrics(const struct server *core, FILE *out) {
     const struct tally *totals = core->meters.totals;
     const uint64_t shortest_ns = UINT64_C(1) << 12, longest_ns = UINT64_C(1) << 35;
     write_info(out, core);

@@ -39,7 +39,7 @@ static bool take_length(struct task *task, uint32_t step) {
 }
 
 static void explain_fault(struct task *task, uint32_t step, uint32_t fault) {
-    if (fault == JOB_FAULT_NO_ROOM && task->request.steps[step].operation->finds_length) {
+    if (fault == FAULT_NO_ROOM && task->request.steps[step].operation->finds_length) {
         refuse_length(task, step);
         return;
     }
@@ -50,8 +50,8 @@ static void explain_fault(struct task *task, uint32_t step, uint32_t fault) {
 uint32_t task_end_phase(struct task *task, uint32_t status_word) {
     const struct recipe *recipe = task->recipe;
     if (status_word) {
-        uint32_t step = (status_word >> JOB_FAULT_BITS) - 1;
-        explain_fault(task, step, status_word & ((1U << JOB_FAULT_BITS) - 1));
+        uint32_t step = (status_word >> FAULT_BITS) - 1;
+        explain_fault(task, step, status_word & ((1U << FAULT_BITS) - 1));
         task->failed = true;
         return step;
     }

@@ -8,7 +8,7 @@
 
 #include "daemon/core/progress.h"
 #include "daemon/gpu/command.h"
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/tuning.h"
 
 /* The most builds at once. The thread pool needs more threads than this, or builds would hold up
  * allocations and copies. */

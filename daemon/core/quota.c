@@ -16,7 +16,7 @@ static const struct quotas *quotas_of(const struct client *client) {
     return &client->core->settings.quotas;
 }
 
-bool quota_admits_client(const struct core *core, const struct user *user, struct error *error) {
+bool quota_admits_client(const struct server *core, const struct user *user, struct error *error) {
     const struct quotas *quotas = &core->settings.quotas;
     if (user && user->connected >= quotas->user_clients)
         return FAIL(error, VKM_BUSY,
@@ -48,13 +48,13 @@ bool quota_is_flouted(const struct client *client) {
     return client->user->message_bytes / 2 > quotas_of(client)->user_queue_bytes;
 }
 
-bool client_hold(struct client *client, uint64_t bytes) {
+bool client_hold_bytes(struct client *client, uint64_t bytes) {
     client->transport_bytes += bytes;
     client->user->message_bytes += bytes;
     return !quota_is_flouted(client);
 }
 
-void client_let_go(struct client *client, uint64_t bytes) {
+void client_release_bytes(struct client *client, uint64_t bytes) {
     client->transport_bytes -= bytes;
     client->user->message_bytes -= bytes;
 }

@@ -15,7 +15,7 @@
 /* What `list` counts for against in_flight_bytes: an entry has less than this beside its name. */
 #define LONGEST_LIST_BYTES ((uint64_t)PROTO_MAX_NAMED_BUFFERS * (PROTO_MAX_NAME_BYTES + 128))
 
-_Static_assert(PROTO_MAX_STEPS *JOB_MAX_ZEROES <= GPU_BATCH_ZEROES, "any job's zeroes fit a batch");
+_Static_assert(PROTO_MAX_STEPS *ARG_MAX_ZEROES <= GPU_BATCH_ZEROES, "any job's zeroes fit a batch");
 
 static bool check_data(const struct operand *operand, struct error *error) {
     const struct layout *layout = &operand->layout;

@@ -4,8 +4,8 @@
 
 #include "daemon/core/pipelines.h"
 #include "daemon/core/placement.h"
-#include "daemon/ops/plan.h"
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/plan.h"
+#include "daemon/ops/common/tuning.h"
 #include "proto/request.h"
 
 /* A step's plan, and its parts of the job's scratch. */

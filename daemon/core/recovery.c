@@ -10,28 +10,28 @@
 /* Ticks are counted, not time, so that a process that was suspended does not look hung. */
 #define TICKS_TO_HANG 8
 
-bool core_has_device(const struct core *core) {
+bool core_has_device(const struct server *core) {
     return core->recovery.state == DEVICE_READY;
 }
 
-bool core_is_abandoned(const struct core *core) {
+bool server_is_abandoned(const struct server *core) {
     return core->recovery.state == DEVICE_ABANDONED;
 }
 
 /* Builds and imports are left out: how long they take is up to the CPU, and to the client. */
-static bool awaits_device(const struct core *core) {
+static bool awaits_device(const struct server *core) {
     return scheduler_is_busy(&core->scheduler) || core->memory[GPU_MEMORY_DEVICE].changing ||
            core->memory[GPU_MEMORY_HOST].changing;
 }
 
-static struct progress_mark mark_now(const struct core *core) {
+static struct progress_mark mark_now(const struct server *core) {
     return (struct progress_mark){core->scheduler.retired,
                                   core->memory[GPU_MEMORY_DEVICE].changes +
                                       core->memory[GPU_MEMORY_HOST].changes};
 }
 
 /* Allocations that end must not hide a submission that does not. */
-static bool has_moved(const struct core *core, struct progress_mark *mark) {
+static bool has_moved(const struct server *core, struct progress_mark *mark) {
     const struct progress_mark before = *mark;
     *mark = mark_now(core);
     bool moved = !awaits_device(core) || mark->submissions != before.submissions ||
@@ -40,18 +40,18 @@ static bool has_moved(const struct core *core, struct progress_mark *mark) {
 }
 
 /* The ticks that a huge job may take before the timeout starts. */
-static uint64_t ticks_of_grace(const struct core *core) {
+static uint64_t ticks_of_grace(const struct server *core) {
     const struct scheduler *scheduler = &core->scheduler;
     return core_has_device(core)
                ? scheduler->cost_in_flight / scheduler->pace->patient_cost * TICKS_TO_HANG
                : 0;
 }
 
-bool core_made_progress(const struct core *core, struct progress_mark *mark) {
+bool server_made_progress(const struct server *core, struct progress_mark *mark) {
     return has_moved(core, mark) || core->recovery.still_ticks < ticks_of_grace(core);
 }
 
-static void forsake_contents(struct core *core) {
+static void forsake_contents(struct server *core) {
     core->recovery.resets++;
     for (struct buffer *buffer = LIST_FIRST(&core->registry.buffers); buffer;
          buffer = LIST_NEXT(buffer, link))
@@ -66,7 +66,7 @@ static void forsake_contents(struct core *core) {
     pipelines_pause(core->pipelines);
 }
 
-static void abandon(struct core *core, const char *cause) {
+static void abandon(struct server *core, const char *cause) {
     log_error("%s", cause);
     if (core_has_device(core)) {
         struct error error;
@@ -81,9 +81,9 @@ static void abandon(struct core *core, const char *cause) {
 }
 
 static void on_tick(uv_timer_t *timer) {
-    struct core *core = timer->data;
+    struct server *core = timer->data;
     struct recovery *recovery = &core->recovery;
-    if (has_moved(core, &recovery->seen) || core_is_abandoned(core)) {
+    if (has_moved(core, &recovery->seen) || server_is_abandoned(core)) {
         recovery->still_ticks = 0;
         uv_timer_stop(timer);
     } else if (++recovery->still_ticks >= TICKS_TO_HANG + ticks_of_grace(core)) {
@@ -95,10 +95,10 @@ static void on_tick(uv_timer_t *timer) {
     }
 }
 
-void recovery_watch(struct core *core) {
+void recovery_watch(struct server *core) {
     struct recovery *recovery = &core->recovery;
     bool idle = core_has_device(core) && !awaits_device(core);
-    if (idle || core_is_abandoned(core) || uv_is_active((uv_handle_t *)&recovery->watch))
+    if (idle || server_is_abandoned(core) || uv_is_active((uv_handle_t *)&recovery->watch))
         return;
     uint64_t period = howmany(core->settings.hang_ms, TICKS_TO_HANG);
     recovery->seen = mark_now(core);
@@ -106,27 +106,27 @@ void recovery_watch(struct core *core) {
 }
 
 static void settle(uv_work_t *work) {
-    struct core *core = work->data;
+    struct server *core = work->data;
     core->recovery.failed = !gpu_queue_settle(core->scheduler.queue, &core->recovery.error);
 }
 
 /* Whether the recovery goes on, now that its thread has ended. */
-static bool thread_succeeded(struct core *core) {
-    if (!core_is_abandoned(core) && core->recovery.failed)
+static bool thread_succeeded(struct server *core) {
+    if (!server_is_abandoned(core) && core->recovery.failed)
         abandon(core, core->recovery.error.message);
-    return !core_is_abandoned(core);
+    return !server_is_abandoned(core);
 }
 
 static void on_settled(uv_work_t *work, int status) {
     (void)status;
-    struct core *core = work->data;
+    struct server *core = work->data;
     if (!thread_succeeded(core))
         return;
     core->recovery.state = DEVICE_DRAINING;
     scheduler_fail_all(&core->scheduler);
 }
 
-static bool is_drained(struct core *core) {
+static bool is_drained(struct server *core) {
     bool drained = !core->scheduler.waiter_is_busy && !core->attaching &&
                    !core->sharing.freed.count && pipelines_are_quiet(core->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)
@@ -138,7 +138,7 @@ static bool is_drained(struct core *core) {
     return drained;
 }
 
-static bool replace_device(struct core *core, struct error *error) {
+static bool replace_device(struct server *core, struct error *error) {
     struct mapping *mappings = core->recovery.mappings;
     for (struct mapping *mapping = mappings; mapping; mapping = mapping->next_to_move)
         mapping_detach(mapping);
@@ -154,13 +154,13 @@ static bool replace_device(struct core *core, struct error *error) {
 }
 
 static void reopen(uv_work_t *work) {
-    struct core *core = work->data;
+    struct server *core = work->data;
     core->recovery.failed = !replace_device(core, &core->recovery.error);
 }
 
 static void on_reopened(uv_work_t *work, int status) {
     (void)status;
-    struct core *core = work->data;
+    struct server *core = work->data;
     if (!thread_succeeded(core))
         return;
     for (struct buffer *buffer = LIST_FIRST(&core->registry.buffers); buffer;
@@ -177,7 +177,7 @@ static void on_reopened(uv_work_t *work, int status) {
 }
 
 /* The mappings outlast the thread even if their buffers are freed, since sharing is paused. */
-static void start_reopening(struct core *core) {
+static void start_reopening(struct server *core) {
     struct recovery *recovery = &core->recovery;
     recovery->state = DEVICE_REOPENING;
     core->sharing.paused = true;
@@ -192,7 +192,7 @@ static void start_reopening(struct core *core) {
     uv_queue_work(core->loop, &recovery->work, reopen, on_reopened);
 }
 
-bool recovery_advance(struct core *core) {
+bool recovery_advance(struct server *core) {
     struct recovery *recovery = &core->recovery;
     if (!core->scheduler.lost)
         return false;
@@ -210,7 +210,7 @@ bool recovery_advance(struct core *core) {
     return true;
 }
 
-void recovery_init(struct core *core) {
+void recovery_init(struct server *core) {
     core->recovery.resets = core->settings.past.resets;
     uv_timer_init(core->loop, &core->recovery.watch);
     core->recovery.watch.data = core->recovery.work.data = core;

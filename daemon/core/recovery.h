@@ -2,7 +2,7 @@
 #ifndef CORE_RECOVERY_H
 #define CORE_RECOVERY_H
 
-#include "daemon/core/core.h"
+#include "daemon/server/server.h"
 
 struct recovery {
     enum {
@@ -25,10 +25,10 @@ struct recovery {
     struct error error;
 };
 
-void recovery_init(struct core *core);
+void recovery_init(struct server *core);
 /* Returns whether it did anything. */
-bool recovery_advance(struct core *core);
+bool recovery_advance(struct server *core);
 /* Sees to it that a lack of progress is noticed. */
-void recovery_watch(struct core *core);
+void recovery_watch(struct server *core);
 
 #endif

@@ -28,7 +28,7 @@ void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t
     pack_key_string(packer, "driver", info->devices[index].driver);
 }
 
-void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core) {
+void report_hello(msgpack_packer *packer, uint64_t id, const struct server *core) {
     const struct quotas *quotas = &core->settings.quotas;
     const struct figure limits[] = {
         {"message_bytes", PROTO_MAX_MESSAGE_BYTES},

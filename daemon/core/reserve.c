@@ -27,7 +27,7 @@ static struct memory *memory_of(const struct task *task) {
 }
 
 static void on_tick(uv_timer_t *timer) {
-    struct core *core = timer->data;
+    struct server *core = timer->data;
     struct buffer *first = LIST_FIRST(&core->registry.temporaries);
     uint64_t now = uv_now(timer->loop);
     for (struct buffer *buffer = first; buffer; buffer = LIST_NEXT(buffer, temporary_link)) {
@@ -69,7 +69,7 @@ enum progress reserve_begin(struct task *task) {
 
 enum progress reserve_take_turn(struct task *task) {
     struct client *client = task->client;
-    struct core *core = client->core;
+    struct server *core = client->core;
     /* The task that has the turn, or any other, may be waiting for this client's buffers. */
     if (client->buffers.temporary_bytes &&
         (memory_of(task)->starved || !TAILQ_EMPTY(&client->user->device_line)))
@@ -106,7 +106,7 @@ bool reserve_is_with_a_thread(const struct task *task) {
 
 void reserve_end(struct task *task) {
     struct reservation *reservation = task->reservation;
-    struct core *core = task->client->core;
+    struct server *core = task->client->core;
     memory_of(task)->temporary -= reservation->held;
     for (uint32_t i = 0; i < reservation->count; i++)
         memory_unclaim(memory_of(task), &reservation->claims[i]);
@@ -117,7 +117,7 @@ void reserve_end(struct task *task) {
 }
 
 struct buffer *reserve_add_buffer(struct task *task, struct claim *claim) {
-    struct core *core = task->client->core;
+    struct server *core = task->client->core;
     uint64_t handle = ++core->last_handle;
     quota_refund(task, task->scratch_bytes); /* The buffer counts for itself. */
     struct buffer *buffer = buffers_add(&task->client->buffers, handle,
@@ -131,7 +131,7 @@ struct buffer *reserve_add_buffer(struct task *task, struct claim *claim) {
 }
 
 enum progress reserve_add_buffers(struct task *task) {
-    struct core *core = task->client->core;
+    struct server *core = task->client->core;
     struct claim *claims = task->reservation->claims;
     struct claim none = {0},
                  *scratch = task->request.size ? &claims[task->request.size_count] : &none;

@@ -4,13 +4,13 @@
 
 #include "daemon/core/buffers.h"
 #include "daemon/core/catalog.h"
-#include "daemon/core/core.h"
 #include "daemon/core/id_window.h"
 #include "daemon/core/memo.h"
 #include "daemon/core/recovery.h"
 #include "daemon/core/scheduler.h"
 #include "daemon/core/spares.h"
 #include "daemon/core/warmth.h"
+#include "daemon/server/server.h"
 
 /* What one connection's requests and replies may hold at once. It is twice what libvkmill keeps in
  * flight, since the daemon may count a reply for a moment after the client has it. */
@@ -35,7 +35,7 @@ struct user {
 };
 
 struct client {
-    struct core *core;
+    struct server *core;
     struct user *user;
     TAILQ_ENTRY(client) link, active_link;
     bool active;
@@ -63,10 +63,10 @@ struct client {
     struct job_queue ready; /* the tasks that have been prepared */
 };
 
-struct core {
+struct server {
     uv_loop_t *loop;
     struct gpu *gpu;
-    struct core_settings settings;
+    struct server_settings settings;
     struct memory memory[GPU_MEMORY_POOLS];
     struct sharing sharing;
     struct task_list to_attach; /* `share` requests that wait for room */
@@ -105,21 +105,21 @@ struct core {
 extern const struct error core_stopping;
 
 /* turn.c: from here on the core does its work each time that the loop is about to sleep. */
-void core_start_turns(struct core *core);
-bool core_advance_clients(struct core *core);
+void core_start_turns(struct server *core);
+bool core_advance_clients(struct server *core);
 
 /* stop.c: whether a stop has nothing left to wait for. */
-bool core_is_drained(const struct core *core);
+bool core_is_drained(const struct server *core);
 
 /* After a change to the clients or the names. */
-void core_watch_idleness(struct core *core);
+void core_watch_idleness(struct server *core);
 /* After a client has gone: glibc would keep the most that the daemon ever held. */
-void core_tidy_soon(struct core *core);
+void core_tidy_soon(struct server *core);
 /* False from a loss until the device is back. */
-bool core_has_device(const struct core *core);
+bool core_has_device(const struct server *core);
 
 /* Ends the named buffers, and the users that have nothing else. */
-void core_forget_names(struct core *core);
+void core_forget_names(struct server *core);
 
 void client_activate(struct client *client);
 /* Puts a task whose phase has run back at the head of the inbox. */

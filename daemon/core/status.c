@@ -8,7 +8,7 @@
 /* It keeps the reply well within the protocol's limit on values. */
 #define MAX_USERS_SHOWN 1024
 
-static void pack_devices(msgpack_packer *packer, const struct core *core) {
+static void pack_devices(msgpack_packer *packer, const struct server *core) {
     const struct gpu_info *info = gpu_info(core->gpu);
     pack_string(packer, "device");
     report_device(packer, info, info->index, 7);
@@ -66,7 +66,7 @@ static void pack_users(msgpack_packer *packer, const struct client *caller) {
         pack_user(packer, others[i]);
 }
 
-static void pack_recent(msgpack_packer *packer, const struct core *core) {
+static void pack_recent(msgpack_packer *packer, const struct server *core) {
     static const char *const names[METER_COUNT] = {[METER_BATCH_JOBS] = "batch_jobs",
                                                    [METER_QUEUE_NS] = "queue_ns",
                                                    [METER_LATENCY_NS] = "latency_ns"};
@@ -97,7 +97,7 @@ static void pack_errors(msgpack_packer *packer, const struct meters *meters) {
 }
 
 void report_status(msgpack_packer *packer, uint64_t id, const struct client *caller) {
-    const struct core *core = caller->core;
+    const struct server *core = caller->core;
     uint64_t buffers = 0;
     for (const struct client *client = TAILQ_FIRST(&core->clients); client;
          client = TAILQ_NEXT(client, link))

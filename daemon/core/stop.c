@@ -11,13 +11,13 @@
 
 const struct error core_stopping = {VKM_STOPPING, "the daemon is shutting down"};
 
-static void refuse_held(struct core *core) {
+static void refuse_held(struct server *core) {
     for (struct client *client = TAILQ_FIRST(&core->clients); client;
          client = TAILQ_NEXT(client, link))
         client_refuse_held(client);
 }
 
-static bool awaits_collection(const struct core *core) {
+static bool awaits_collection(const struct server *core) {
     uint64_t now = uv_now(core->loop);
     const struct client *client = TAILQ_FIRST(&core->clients);
     while (client && (client->closed || now >= client->next_piece_due_ms))
@@ -28,28 +28,28 @@ static bool awaits_collection(const struct core *core) {
 
 /* The tick also wakes the loop, whose turn then asks core_is_drained(). */
 static void on_tick(uv_timer_t *timer) {
-    struct core *core = timer->data;
+    struct server *core = timer->data;
     core->collecting_ms += core->run_count ? 0 : TICK_MS;
     if (!awaits_collection(core))
         refuse_held(core);
 }
 
-void core_stop(struct core *core) {
+void server_stop(struct server *core) {
     if (!core->stopping)
         uv_timer_start(&core->collecting, on_tick, TICK_MS, TICK_MS);
     core->stopping = true;
     refuse_held(core);
 }
 
-bool core_is_stopping(const struct core *core) {
+bool server_is_stopping(const struct server *core) {
     return core->stopping;
 }
 
-bool core_is_drained(const struct core *core) {
+bool core_is_drained(const struct server *core) {
     return core->stopping && !core->task_count && !core->scheduler.lost && !awaits_collection(core);
 }
 
-bool stop_admits(const struct core *core, const struct request *request) {
+bool stop_admits(const struct server *core, const struct request *request) {
     return (request->continues || request->command == COMMAND_FREE) && !core->drained &&
            core->collecting_ms < COLLECTING_MS;
 }

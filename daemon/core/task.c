@@ -79,13 +79,13 @@ void task_work(struct task *task, uint64_t bytes, uv_work_cb work) {
 static void refuse(struct exchange *exchange, uint64_t id, const struct error *error) {
     struct reply_writer writer;
     reply_pack_error(reply_writer_start(&writer, NULL), id, error);
-    void *reply = exchange->door->reserve(exchange, writer.size);
+    void *reply = exchange->transport->reserve(exchange, writer.size);
     if (!reply) {
-        exchange->door->drop(exchange);
+        exchange->transport->drop(exchange);
         return;
     }
     reply_pack_error(reply_writer_start(&writer, reply), id, error);
-    exchange->door->send(exchange);
+    exchange->transport->send(exchange);
 }
 
 void client_refuse(struct client *client, struct exchange *exchange, uint64_t id,
@@ -94,7 +94,7 @@ void client_refuse(struct client *client, struct exchange *exchange, uint64_t id
     refuse(exchange, id, error);
 }
 
-void exchange_turn_away(struct exchange *exchange, const struct error *error) {
+void exchange_refuse(struct exchange *exchange, const struct error *error) {
     struct request request = {0};
     struct error unused;
     request_decode(exchange->bytes, exchange->size, &request, &unused);
@@ -147,9 +147,9 @@ void client_refuse_duplicate(struct client *client, struct exchange *exchange, u
 static void end_task(struct task *task) {
     struct client *client = task->client;
     if (task->reply)
-        task->exchange->door->send(task->exchange);
+        task->exchange->transport->send(task->exchange);
     else
-        task->exchange->door->drop(task->exchange);
+        task->exchange->transport->drop(task->exchange);
     refuse_repeats(task);
 
     memory_unclaim(&client->core->memory[GPU_MEMORY_HOST], &task->claims[GPU_MEMORY_HOST]);
@@ -252,7 +252,7 @@ void task_answer(struct task *task) {
         if (task->failed)
             task->client->core->meters.errors[task->error.status]++;
         size = pack_reply(task);
-        task->reply = task->exchange->door->reserve(task->exchange, size);
+        task->reply = task->exchange->transport->reserve(task->exchange, size);
     }
     /* Only a job's reply reads nothing outside its task. */
     if (task->reply && size >= TASK_LARGE_COPY && request_is_job(&task->request)) {

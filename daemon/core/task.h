@@ -138,7 +138,7 @@ void results_end(struct task *task);
 
 /* stop.c */
 /* Whether a daemon that is stopping still takes this request. */
-bool stop_admits(const struct core *core, const struct request *request);
+bool stop_admits(const struct server *core, const struct request *request);
 /* Notes the end of a task whose client may have more of the same transfer to send. */
 void stop_note_task(const struct task *task);
 
@@ -153,10 +153,10 @@ void task_queue_attach(struct task *task);
 /* Ends those of a closed client that the driver has not yet been given. */
 void client_drop_shares(struct client *client);
 /* Returns whether any left the queue. */
-bool core_start_attaching(struct core *core);
+bool core_start_attaching(struct server *core);
 
 /* quota.c. `user` is NULL for one that has no client yet. */
-bool quota_admits_client(const struct core *core, const struct user *user, struct error *error);
+bool quota_admits_client(const struct server *core, const struct user *user, struct error *error);
 bool quota_admits_request(const struct client *client, const struct request *request,
                           uint64_t bytes, struct error *error);
 /* Whether the user's messages hold so much that even their order is no reason to keep more. */
@@ -178,9 +178,9 @@ bool task_open(struct task *task);
 /* withdraw.c: ending tasks before they begin. */
 void task_watch_deadline(struct task *task);
 /* Returns whether any has passed. */
-bool core_expire_deadlines(struct core *core);
+bool core_expire_deadlines(struct server *core);
 /* Has the next one wake the loop. */
-void core_await_deadline(struct core *core);
+void core_await_deadline(struct server *core);
 /* Answers the requests to cancel that are in the inbox. Returns whether there were any. */
 bool client_take_cancels(struct client *client);
 
@@ -201,7 +201,7 @@ void client_refuse_duplicate(struct client *client, struct exchange *exchange, u
 /* Packs the head of a device's map; the caller packs `more` keys after it. */
 void report_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
                    size_t more);
-void report_hello(msgpack_packer *packer, uint64_t id, const struct core *core);
+void report_hello(msgpack_packer *packer, uint64_t id, const struct server *core);
 void report_opened(msgpack_packer *packer, const struct task *task);
 void report_reserved(msgpack_packer *packer, const struct task *task);
 void report_names(msgpack_packer *packer, const struct task *task);

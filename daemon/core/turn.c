@@ -4,16 +4,16 @@
 /* A spin leaves this often for libuv to see to sockets, timers, signals and its threads. */
 #define SLICE_NS 100000
 
-void core_add_poller(struct core *core, struct poller *poller) {
+void server_add_poller(struct server *core, struct poller *poller) {
     SLIST_INSERT_HEAD(&core->pollers, poller, link);
 }
 
-uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores) {
+uint32_t server_client_spin_ns(const struct server *core, bool has_ample_cores) {
     const struct pace *pace = core->scheduler.pace;
     return has_ample_cores ? pace->ample_client_spin_ns : pace->client_spin_ns;
 }
 
-bool core_advance_clients(struct core *core) {
+bool core_advance_clients(struct server *core) {
     bool moved = false;
     for (struct client *client = TAILQ_FIRST(&core->active), *next; client; client = next) {
         next = TAILQ_NEXT(client, active_link);
@@ -23,7 +23,7 @@ bool core_advance_clients(struct core *core) {
 }
 
 /* Replies go out before requests come in, and a batch has all that has come. */
-static bool move(struct core *core, uint64_t now) {
+static bool move(struct server *core, uint64_t now) {
     core->now = now;
     bool moved = scheduler_poll(&core->scheduler);
     for (struct poller *poller = SLIST_FIRST(&core->pollers); poller;
@@ -39,7 +39,7 @@ static bool move(struct core *core, uint64_t now) {
 
 /* Returns whether it is still worth going on. One request's end can free what another waits for, so
  * it always is after something has moved. */
-static bool spin(struct core *core) {
+static bool spin(struct server *core) {
     const struct pace *pace = core->scheduler.pace;
     for (uint64_t now = uv_hrtime(), end = now + SLICE_NS; now < end;) {
         bool moved = move(core, now);
@@ -54,10 +54,10 @@ static bool spin(struct core *core) {
     return true;
 }
 
-static bool doze(struct core *core) {
+static bool doze(struct server *core) {
     for (struct poller *poller = SLIST_FIRST(&core->pollers); poller;
          poller = SLIST_NEXT(poller, link)) {
-        if (poller->doze && !poller->doze(poller))
+        if (poller->prepare_to_sleep && !poller->prepare_to_sleep(poller))
             return false;
     }
     core_await_deadline(core);
@@ -70,7 +70,7 @@ static void stay_awake(uv_idle_t *awake) {
 }
 
 static void on_turn(uv_prepare_t *turn) {
-    struct core *core = turn->data;
+    struct server *core = turn->data;
     meters_age(&core->meters, uv_now(core->loop));
     bool goes_on = spin(core);
     if (core_has_device(core))
@@ -94,7 +94,7 @@ static void on_turn(uv_prepare_t *turn) {
     }
 }
 
-void core_start_turns(struct core *core) {
+void core_start_turns(struct server *core) {
     uv_idle_init(core->loop, &core->awake);
     uv_timer_init(core->loop, &core->next_deadline);
     uv_prepare_init(core->loop, &core->turn);

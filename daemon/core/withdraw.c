@@ -33,7 +33,7 @@ void task_watch_deadline(struct task *task) {
                       task->arrived_at + (rank_t)task->request.deadline_us * NS_PER_US);
 }
 
-bool core_expire_deadlines(struct core *core) {
+bool core_expire_deadlines(struct server *core) {
     bool passed = false;
     for (struct ranked *first;
          (first = ranking_first(&core->deadlines)) && first->rank <= uv_hrtime(); passed = true)
@@ -46,7 +46,7 @@ static void on_deadline(uv_timer_t *timer) {
     (void)timer;
 }
 
-void core_await_deadline(struct core *core) {
+void core_await_deadline(struct server *core) {
     const struct ranked *first = ranking_first(&core->deadlines);
     if (!first) {
         uv_timer_stop(&core->next_deadline);

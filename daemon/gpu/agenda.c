@@ -28,7 +28,7 @@ static void order_commands(struct agenda *agenda, const struct gpu_job *jobs, ui
             *placed = (struct placed_command){command, .job = job, .level = jobs[job].level + i};
             if (command->kind == GPU_DISPATCH) {
                 placed->pipeline = command->pipeline;
-                placed->groups = command->record->groups;
+                placed->groups = command->args->groups;
             }
             sorted = sorted && (placed == agenda->order || compare(placed - 1, placed) <= 0);
         }

@@ -4,21 +4,21 @@
 
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/pipeline.h"
-#include "shaders/job.h"
+#include "shaders/args.h"
 
 /* What one submission has room for. */
 #define GPU_BATCH_JOBS 1024
 #define GPU_BATCH_COMMANDS 4096
-#define GPU_BATCH_ZEROES (128 * JOB_MAX_ZEROES)
+#define GPU_BATCH_ZEROES (128 * ARG_MAX_ZEROES)
 
 struct gpu_command {
     enum { GPU_DISPATCH, GPU_COPY, GPU_ZERO } kind;
     union {
         struct {
             const struct gpu_pipeline *pipeline;
-            const uint32_t *constants;       /* the kernel's, if the pipeline is general; or NULL */
-            const struct job_record *record; /* whole but for these, and its status word */
-            uint64_t address[JOB_ADDRESSES];
+            const uint32_t *constants; /* the kernel's, if the pipeline is general; or NULL */
+            const struct dispatch_args *args; /* whole but for these, and its status word */
+            uint64_t address[ARG_ADDRESSES];
             uint32_t step;
         };
         struct {

@@ -7,7 +7,7 @@
 #include "daemon/gpu/sanitizer.h"
 #include "daemon/limits.h"
 #include "daemon/log.h"
-#include "shaders/job.h"
+#include "shaders/args.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
@@ -234,7 +234,8 @@ static bool create_device(struct gpu *gpu, struct error *error) {
         return false;
     gpu->device = device;
 
-    const VkPushConstantRange tables = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct job_tables)};
+    const VkPushConstantRange tables = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                        sizeof(struct dispatch_tables)};
     const VkPipelineLayoutCreateInfo layout = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .pushConstantRangeCount = 1,

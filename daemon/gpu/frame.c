@@ -7,8 +7,8 @@
  * host memory. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
-    struct job_record records[GPU_BATCH_COMMANDS];
-    struct job_constants constants[GPU_BATCH_COMMANDS];
+    struct dispatch_args records[GPU_BATCH_COMMANDS];
+    struct dispatch_constants constants[GPU_BATCH_COMMANDS];
     char zeroes[GPU_BATCH_ZEROES];
 };
 
@@ -69,7 +69,7 @@ static struct table *table_of(const struct frame *frame) {
 static bool is_chained(const struct gpu_job *job) {
     const struct gpu_command *last = job->count ? &job->commands[job->count - 1] : NULL;
     return last && last->kind == GPU_DISPATCH &&
-           (last->step != 0 || last->record->flags & JOB_AFTER_RISK);
+           (last->step != 0 || last->args->flags & FLAG_AFTER_RISK);
 }
 
 static void clear_statuses(struct frame *frame, const struct gpu_submission *submission) {
@@ -91,7 +91,8 @@ const uint32_t *frame_statuses(const struct frame *frame) {
 }
 
 #define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_OF_JOB) * sizeof(uint32_t))
-_Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct job_constants), "every constant has a place");
+_Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct dispatch_constants),
+               "every constant has a place");
 
 /* Command i of the order has record i. The window is quick only for writes in order. */
 static void write_records(const struct frame *frame, const struct gpu_job *jobs,
@@ -103,17 +104,17 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
             continue;
         const struct gpu_block *home =
             is_chained(&jobs[placed->job]) ? frame->table : frame->statuses;
-        struct job_record record = *placed->command->record;
+        struct dispatch_args record = *placed->command->args;
         memcpy(record.address, placed->command->address, sizeof record.address);
         record.step = placed->command->step;
         record.status = home->address + placed->job * sizeof(uint32_t);
         if (record.zeroes)
-            record.address[JOB_CARRY] =
+            record.address[ARG_CARRY] =
                 frame->table->address + offsetof(struct table, zeroes) + zeroes;
         zeroes += record.zeroes;
         /* No kernel gets a null address: has_array() in shaders/lib/kernel.glsl says why. */
-        for (int slot = 0; slot < JOB_ADDRESSES; slot++) {
-            record.flags |= record.address[slot] ? JOB_HAS_ARRAY << slot : 0;
+        for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
+            record.flags |= record.address[slot] ? FLAG_HAS_ARRAY << slot : 0;
             record.address[slot] =
                 record.address[slot] ? record.address[slot] : frame->table->address;
         }

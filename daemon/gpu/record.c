@@ -49,9 +49,9 @@ static void set_state(const struct recorder *recorder, const struct action *acti
     if (binds)
         vkCmdBindPipeline(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                           pipeline_handle(action->pipeline));
-    const struct job_tables tables = {
-        .records = recorder->tables.records + action->first * sizeof(struct job_record),
-        .constants = recorder->tables.constants + action->first * sizeof(struct job_constants),
+    const struct dispatch_tables tables = {
+        .records = recorder->tables.records + action->first * sizeof(struct dispatch_args),
+        .constants = recorder->tables.constants + action->first * sizeof(struct dispatch_constants),
     };
     vkCmdPushConstants(recorder->commands, recorder->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                        sizeof tables, &tables);

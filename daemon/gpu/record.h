@@ -8,9 +8,9 @@
 struct recorder {
     const struct gpu *gpu;
     VkCommandBuffer commands;
-    struct job_tables tables; /* with an entry for each command of the agenda's order */
-    VkQueryPool timestamps;   /* if it is timed */
-    VkEvent event;            /* set at the end, if it may be submitted again */
+    struct dispatch_tables tables; /* with an entry for each command of the agenda's order */
+    VkQueryPool timestamps;        /* if it is timed */
+    VkEvent event;                 /* set at the end, if it may be submitted again */
 };
 
 /* Replaces what the command buffer held. */

@@ -85,7 +85,7 @@ static uint64_t stride_along(const struct layout *layout, uint32_t axis) {
 /* Every axis but the slowest costs each element a division, so those of length 1 are dropped and
  * those that continue the one before are merged. */
 static void describe_axes(const struct layout *first, const struct layout *second,
-                          const struct layout *result, struct job_record *record) {
+                          const struct layout *result, struct dispatch_args *record) {
     uint32_t count = 0;
     for (uint32_t axis = result->ndim; axis-- > 0;) {
         uint64_t a = stride_along(first, axis), b = stride_along(second, axis);
@@ -110,8 +110,8 @@ struct dispatch *build_broadcast(struct builder *builder, const struct shader *s
                                               builder->tuning->flat_tile, first->array, out);
     struct layout a = with_dimensions(&first->layout, result->ndim),
                   b = with_dimensions(&second->layout, result->ndim);
-    describe_axes(&a, &b, result, &dispatch->record);
-    dispatch_bind(dispatch, JOB_SIDE_IN, second->array);
+    describe_axes(&a, &b, result, &dispatch->args);
+    dispatch_bind(dispatch, ARG_SIDE_IN, second->array);
     dispatch->kernel.constants[ID_SECOND_TYPE] = second->array.dtype;
     builder->plan.cost += result->elements * dtype_size(second->array.dtype);
     return dispatch;

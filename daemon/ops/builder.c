@@ -18,7 +18,7 @@ _Static_assert(MODE_ADD == MAP_ADD && MODE_SUB == MAP_SUB && MODE_MUL == MAP_MUL
                    MODE_EQ == MAP_EQ && MODE_NE == MAP_NE && MODE_AND == MAP_AND &&
                    MODE_OR == MAP_OR,
                "shaders number map's operations as the protocol does");
-_Static_assert(JOB_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
+_Static_assert(ARG_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
 _Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
 void plan_free(struct plan *plan) {
@@ -36,7 +36,7 @@ struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view
 
 void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array) {
     dispatch->bases[slot] = (uint8_t)array.base;
-    dispatch->record.address[slot] = array.offset;
+    dispatch->args.address[slot] = array.offset;
 }
 
 static struct dispatch *next_dispatch(struct builder *builder) {
@@ -75,8 +75,8 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_IN_TYPE] = in.dtype;
     constants[ID_OUT_TYPE] = out.dtype;
-    dispatch_bind(dispatch, JOB_IN, in);
-    dispatch_bind(dispatch, JOB_OUT, out);
+    dispatch_bind(dispatch, ARG_IN, in);
+    dispatch_bind(dispatch, ARG_OUT, out);
     builder->plan.cost += elements * (element_size(in.dtype) + element_size(out.dtype));
     return dispatch;
 }
@@ -86,16 +86,16 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
     uint32_t threads = builder->tuning->threads;
     struct dispatch *dispatch =
         add(builder, shader, (struct tile_shape){threads, 0}, count, in, out);
-    dispatch->record.extent = count;
-    dispatch->record.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
+    dispatch->args.extent = count;
+    dispatch->args.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
     return dispatch;
 }
 
 struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
                                struct tile_shape shape, struct array in, struct array out) {
     struct dispatch *dispatch = add(builder, shader, shape, count, in, out);
-    dispatch->record.extent = count;
-    dispatch->record.groups = (uint32_t)divide_up(count ? count : 1, tile_size(shape));
+    dispatch->args.extent = count;
+    dispatch->args.groups = (uint32_t)divide_up(count ? count : 1, tile_size(shape));
     return dispatch;
 }
 
@@ -136,7 +136,7 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 
-    struct job_record *record = &dispatch->record;
+    struct dispatch_args *record = &dispatch->args;
     record->extent = view.extent;
     record->inner = view.inner;
     record->outer = view.outer;
@@ -153,7 +153,7 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
 }
 
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs) {
-    struct job_record *record = &dispatch->record;
+    struct dispatch_args *record = &dispatch->args;
     dispatch->kernel.constants[ID_PASS] = PASS_ROUNDS;
     record->rounds = (uint32_t)divide_up(record->tiles, runs);
     record->tiles = (uint32_t)runs;

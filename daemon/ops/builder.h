@@ -2,8 +2,8 @@
 #ifndef OPS_BUILDER_H
 #define OPS_BUILDER_H
 
+#include "daemon/ops/common/plan.h"
 #include "daemon/ops/geometry.h"
-#include "daemon/ops/plan.h"
 
 /* Elements of one type at a place that the plan can name. All zeroes is "none". */
 struct array {

@@ -2,7 +2,7 @@
 #ifndef OPS_CATALOGUE_H
 #define OPS_CATALOGUE_H
 
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/tuning.h"
 
 typedef void catalogue_visitor(void *context, const struct kernel *kernel);
 

@@ -18,8 +18,8 @@ static const struct shader *by_size(const struct shader *modules, vkm_dtype dtyp
 
 static void bind_marks(struct dispatch *dispatch, const struct marks *marks) {
     dispatch->kernel.constants[ID_WORK_TYPE] = marks->counts.dtype;
-    dispatch_bind(dispatch, JOB_MASK, marks->words);
-    dispatch_bind(dispatch, JOB_CARRY, marks->counts);
+    dispatch_bind(dispatch, ARG_MASK, marks->words);
+    dispatch_bind(dispatch, ARG_CARRY, marks->counts);
 }
 
 static struct marks build_marks(struct builder *builder, const struct step *step, unsigned input,
@@ -31,13 +31,13 @@ static struct marks build_marks(struct builder *builder, const struct step *step
     struct marks marks = {.places = layout->elements + (mode == MARK_RUNS)};
     struct dispatch *dispatch = build_striped(builder, by_size(mark_modules, in.dtype),
                                               marks.places, shape, in, (struct array){0});
-    uint64_t threads = (uint64_t)dispatch->record.groups * shape.threads;
+    uint64_t threads = (uint64_t)dispatch->args.groups * shape.threads;
     struct view subgroups = {1, threads / builder->tuning->subgroup_size, 1};
     marks.words = build_scratch(builder, VKM_U32, (struct view){1, threads, 1});
     marks.counts = build_scratch(builder, marks.places > UINT32_MAX ? VKM_U64 : VKM_U32, subgroups);
     bind_marks(dispatch, &marks);
     dispatch->kernel.constants[ID_MODE] = mode;
-    dispatch->record.inner = layout->elements;
+    dispatch->args.inner = layout->elements;
     build_starts(builder, marks.counts, subgroups.extent);
     return marks;
 }
@@ -54,9 +54,9 @@ static void build_picks(struct builder *builder, const struct step *step, const 
             build_striped(builder, by_size(pick_modules, out.dtype), marks->places,
                           builder->tuning->pick_tile, in, out);
         bind_marks(dispatch, marks);
-        dispatch_bind(dispatch, JOB_SIDE_OUT, (struct array){.base = BASE_LENGTH});
-        dispatch->record.inner = output->layout.shape[0];
-        dispatch->record.scalar = kept ? 1 : output->layout.strides[0];
+        dispatch_bind(dispatch, ARG_SIDE_OUT, (struct array){.base = BASE_LENGTH});
+        dispatch->args.inner = output->layout.shape[0];
+        dispatch->args.scalar = kept ? 1 : output->layout.strides[0];
     }
 }
 

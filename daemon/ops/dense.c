@@ -29,7 +29,7 @@ static void order_axes(const struct layout *to, uint32_t *order) {
 /* Fills in the record's axes and returns the elements to write. Every axis costs each element a
  * division, so those of length 1 are dropped and those that continue the one before are merged. */
 static uint64_t describe_axes(const struct layout *from, const struct layout *to,
-                              struct job_record *record) {
+                              struct dispatch_args *record) {
     uint32_t order[VKM_MAX_DIMS];
     order_axes(to, order);
     uint64_t elements = 1;
@@ -80,7 +80,7 @@ static uint32_t bits_for(uint64_t length) {
 }
 
 /* The axis along which the input's elements lie closest. A broadcast one does not count. */
-static uint32_t fastest_input_axis(const struct job_record *axes) {
+static uint32_t fastest_input_axis(const struct dispatch_args *axes) {
     uint32_t fastest = 0;
     for (uint32_t axis = 1; axis < axes->ndim; axis++) {
         if (axes->in_strides[axis] && axes->in_strides[axis] < axes->in_strides[fastest])
@@ -96,7 +96,7 @@ static void swap(uint64_t *values, uint32_t a, uint32_t b) {
 }
 
 /* Makes the record one of shaders/copy/transpose.comp, if that kernel's tiles would be of use. */
-static bool tile_axes(struct job_record *axes, uint64_t tile) {
+static bool tile_axes(struct dispatch_args *axes, uint64_t tile) {
     uint32_t across = fastest_input_axis(axes), tile_bits = bits_for(tile);
     if (across == 0 || axes->in_pack_shift || axes->out_pack_shift ||
         axes->shape[0] * axes->shape[across] < tile)
@@ -124,7 +124,7 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
         build_dense_copy(builder, to_layout->elements, from, to);
         return;
     }
-    struct job_record axes = {0};
+    struct dispatch_args axes = {0};
     uint64_t elements = describe_axes(from_layout, to_layout, &axes);
     struct tile_shape tile = builder->tuning->flat_tile;
     struct dispatch *dispatch = NULL;
@@ -134,11 +134,11 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
     } else {
         dispatch =
             build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
-        axes.groups = dispatch->record.groups;
+        axes.groups = dispatch->args.groups;
     }
-    dispatch->record = axes;
-    dispatch_bind(dispatch, JOB_IN, from);
-    dispatch_bind(dispatch, JOB_OUT, to);
+    dispatch->args = axes;
+    dispatch_bind(dispatch, ARG_IN, from);
+    dispatch_bind(dispatch, ARG_OUT, to);
 }
 
 struct array step_input(const struct step *step, unsigned index) {

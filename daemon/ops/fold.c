@@ -105,7 +105,7 @@ static struct dispatch *build_tile_scans(struct builder *builder, const struct f
     struct dispatch *dispatch = build_tiled(builder, scan_modules, geometry, in, out);
     dispatch->kernel.constants[ID_FOLD] = types->fold;
     dispatch->kernel.constants[ID_PASS] = carries.base == BASE_NONE ? PASS_PLAIN : PASS_CARRIED;
-    dispatch_bind(dispatch, JOB_CARRY, carries);
+    dispatch_bind(dispatch, ARG_CARRY, carries);
     return dispatch;
 }
 
@@ -120,14 +120,14 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
         divide_up(dtype_size(types->carried), 4) * (words.extent > geometry->team ? 2 : 1);
     uint64_t bytes = words.outer * words.extent * words.inner * sizeof(uint64_t);
     struct array state = {0};
-    uint32_t zeroes = builder->zeroes + bytes <= JOB_MAX_ZEROES ? (uint32_t)bytes : 0;
+    uint32_t zeroes = builder->zeroes + bytes <= ARG_MAX_ZEROES ? (uint32_t)bytes : 0;
     builder->zeroes += zeroes;
     if (!zeroes) {
         state = build_scratch(builder, VKM_U64, words);
         build_clear(builder, state);
     }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
-    dispatch->record.zeroes = zeroes;
+    dispatch->args.zeroes = zeroes;
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
     return dispatch;
@@ -162,7 +162,7 @@ struct dispatch *build_scan(struct builder *builder, const struct fold_types *ty
             return build_look_back(builder, types, &geometry, in, out);
         carries = build_partials(builder, types, &geometry, in);
         build_scan(builder, types, geometry_partials(&geometry), false, carries, carries)
-            ->record.flags = JOB_EXCLUSIVE;
+            ->args.flags = FLAG_EXCLUSIVE;
     }
     return build_tile_scans(builder, types, &geometry, in, carries, out);
 }
@@ -183,11 +183,11 @@ void build_offsets(struct builder *builder, const struct fold_types *types, stru
         build_offsets(builder, types, geometry_partials(&geometry), starts, starts);
         last = build_tile_scans(builder, types, &geometry, in, starts, out);
     }
-    last->record.flags = JOB_EXCLUSIVE;
+    last->args.flags = FLAG_EXCLUSIVE;
 }
 
 void build_starts(struct builder *builder, struct array counts, uint64_t length) {
     struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, counts.dtype, counts.dtype);
-    build_scan(builder, &types, (struct view){1, length, 1}, false, counts, counts)->record.flags =
-        JOB_EXCLUSIVE;
+    build_scan(builder, &types, (struct view){1, length, 1}, false, counts, counts)->args.flags =
+        FLAG_EXCLUSIVE;
 }

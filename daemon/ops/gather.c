@@ -58,8 +58,8 @@ static void plan(const struct step *step, struct builder *builder) {
     uint32_t *constants = dispatch->kernel.constants;
     if (x.array.dtype == out.dtype)
         constants[ID_IN_TYPE] = constants[ID_OUT_TYPE] = bits_dtype(out.dtype);
-    dispatch->record.inner = step_length(step);
-    dispatch->record.scalar = stride;
+    dispatch->args.inner = step_length(step);
+    dispatch->args.scalar = stride;
     dispatch->checks = true;
     builder->plan.cost += result->elements * SCATTERED_READ_COST;
     deliver_output(builder, step, out);

@@ -2,7 +2,7 @@
 #ifndef OPS_GEOMETRY_H
 #define OPS_GEOMETRY_H
 
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/tuning.h"
 #include "proto/dtype.h"
 #include "proto/layout.h"
 #include "shaders/constants.h"

@@ -79,9 +79,9 @@ static void build_counting(struct builder *builder, const struct step *step, str
                                               rounds, in, (struct records){0});
     dispatch->kernel.constants[ID_IN_TYPE] = x->dtype;
     dispatch->kernel.constants[ID_OUT_TYPE] = counts.dtype;
-    dispatch_bind(dispatch, JOB_OUT, counts);
+    dispatch_bind(dispatch, ARG_OUT, counts);
     dispatch->checks = true;
-    struct job_record *record = &dispatch->record;
+    struct dispatch_args *record = &dispatch->args;
     record->lines = x->elements;
     record->extent = row_length(step);
     record->inner = bins;

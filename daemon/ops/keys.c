@@ -27,8 +27,8 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
         build_flat(builder, &modules[dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32], elements, 1,
                    in.keys, out.keys);
     builder->plan.cost += elements * (dtype_size(in.payload.dtype) + dtype_size(out.payload.dtype));
-    dispatch_bind(dispatch, JOB_SIDE_IN, in.payload);
-    dispatch_bind(dispatch, JOB_SIDE_OUT, out.payload);
+    dispatch_bind(dispatch, ARG_SIDE_IN, in.payload);
+    dispatch_bind(dispatch, ARG_SIDE_OUT, out.payload);
 
     /* Types that differ only in their sign share a pipeline. */
     uint32_t *constants = dispatch->kernel.constants;
@@ -38,7 +38,7 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
     constants[ID_PAYLOAD_TYPE] = bits_dtype(in.payload.dtype);
     constants[ID_OUT_TYPE] = bits_dtype(out.payload.dtype);
 
-    struct job_record *record = &dispatch->record;
+    struct dispatch_args *record = &dispatch->args;
     record->scalar = flip_of(ordering);
     record->low_bit = ordering->bits.low;
     record->high_bit = ordering->bits.high;
@@ -74,7 +74,7 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
                       (struct records){.keys = keys}, (struct records){.keys = snapshot});
     dispatch_counting(dispatch, tuning, counting,
                       counting == COUNT_ROWS ? dtype_size(ordering->dtype) : 1);
-    dispatch_bind(dispatch, JOB_COUNTS, counts);
+    dispatch_bind(dispatch, ARG_COUNTS, counts);
     return dispatch;
 }
 

@@ -47,11 +47,11 @@ void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
                         const struct logits *logits) {
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
-    dispatch_bind(dispatch, JOB_MASK, logits->mask);
-    memcpy(dispatch->record.out_strides, logits->mask_strides, sizeof logits->mask_strides);
+    dispatch_bind(dispatch, ARG_MASK, logits->mask);
+    memcpy(dispatch->args.out_strides, logits->mask_strides, sizeof logits->mask_strides);
     double scale =
         dtype_is_float(logits->mask.dtype) ? logits->temperature : 2 / logits->temperature;
-    dispatch->record.scalar = scale_bits(scale, summary_dtype(tuning, logits));
+    dispatch->args.scalar = scale_bits(scale, summary_dtype(tuning, logits));
 }
 
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
@@ -70,10 +70,10 @@ static struct dispatch *build_merge(struct builder *builder, const struct logits
         build_tiled(builder, summarise_modules, geometry, earlier.peaks, out);
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_PASS] = PASS_CARRIED;
-    dispatch_bind(dispatch, JOB_SIDE_IN, earlier.sums);
+    dispatch_bind(dispatch, ARG_SIDE_IN, earlier.sums);
     /* Under a float mask the peaks have already been divided by the temperature. */
     double scale = dtype_is_float(logits->mask.dtype) ? 2 : 2 / logits->temperature;
-    dispatch->record.scalar = scale_bits(scale, earlier.peaks.dtype);
+    dispatch->args.scalar = scale_bits(scale, earlier.peaks.dtype);
     return dispatch;
 }
 
@@ -98,10 +98,10 @@ static struct summary build_passes(struct builder *builder, const struct logits 
         struct dispatch *dispatch =
             first ? build_on_logits(builder, summarise_modules, logits, &geometry, next.peaks)
                   : build_merge(builder, logits, &geometry, earlier, next.peaks);
-        if (partials.extent < dispatch->record.tiles)
+        if (partials.extent < dispatch->args.tiles)
             dispatch_in_runs(dispatch, partials.extent);
-        dispatch_bind(dispatch, JOB_SIDE_OUT, next.sums);
-        dispatch->record.flags = finishes ? JOB_LOGSUMEXP : 0;
+        dispatch_bind(dispatch, ARG_SIDE_OUT, next.sums);
+        dispatch->args.flags = finishes ? FLAG_LOGSUMEXP : 0;
         if (partials.extent == 1)
             return next;
         earlier = next;

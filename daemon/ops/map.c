@@ -112,7 +112,7 @@ static enum accumulator accumulator_for(const struct step *step, const struct tu
 /* As in shaders/map/chunks.glsl. The widest type fills 16 bytes, and the narrowest must fill 4. */
 static uint32_t chunk_for(const struct step *step, const struct map_types *types,
                           const struct dispatch *dispatch) {
-    const struct job_record *axes = &dispatch->record;
+    const struct dispatch_args *axes = &dispatch->args;
     bool has_b = step->inputs[B].given;
     if (axes->ndim || axes->in_strides[0] != 1 || (has_b && axes->out_strides[0] != 1))
         return 1;
@@ -134,8 +134,8 @@ static void plan(const struct step *step, struct builder *builder) {
     dispatch->kernel.constants[ID_CHUNK] = chunk_for(step, &types, dispatch);
     dispatch->kernel.constants[ID_MODE] = op_of(step);
     dispatch->kernel.constants[ID_WORK_TYPE] = types.work;
-    dispatch->record.scalar = types.scalar;
-    dispatch->record.inner = dtype_is_float(types.result) ? float_bits(1, types.result) : 1;
+    dispatch->args.scalar = types.scalar;
+    dispatch->args.inner = dtype_is_float(types.result) ? float_bits(1, types.result) : 1;
     deliver_output(builder, step, out);
 }
 

@@ -186,7 +186,7 @@ static void mark_risks(struct plan *plan) {
     bool risked = false;
     for (uint32_t i = 0; i < plan->count; i++) {
         struct dispatch *dispatch = &plan->dispatches[i];
-        dispatch->record.flags |= risked ? JOB_AFTER_RISK : 0;
+        dispatch->args.flags |= risked ? FLAG_AFTER_RISK : 0;
         plan->may_fail |= dispatch->checks || dispatch->kernel.constants[ID_SPINS] ||
                           dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
         risked =

@@ -2,8 +2,8 @@
 #ifndef OPS_OPS_H
 #define OPS_OPS_H
 
-#include "daemon/ops/plan.h"
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/plan.h"
+#include "daemon/ops/common/tuning.h"
 #include "proto/step.h"
 
 /* Checks a decoded step's layouts, types and options, and that no output overlaps an input other

@@ -20,7 +20,7 @@ static void build_short_rows(struct builder *builder, const struct ordering *ord
     uint64_t cost = builder->plan.cost;
     struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, shape, 1, in, out);
     uint64_t tile = tile_size(shape);
-    dispatch->record.groups = (uint32_t)divide_up(ordering->rows, tile / ordering->length);
+    dispatch->args.groups = (uint32_t)divide_up(ordering->rows, tile / ordering->length);
     builder->plan.cost += (builder->plan.cost - cost) * PASS_COST * passes_of(ordering);
 }
 
@@ -76,9 +76,9 @@ static void build_sweep(struct builder *builder, const struct ordering *digit,
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
     constants[ID_SPINS] = builder->tuning->spins;
-    dispatch->record.sweep = pass;
-    dispatch_bind(dispatch, JOB_CARRY, sweeps->places);
-    dispatch_bind(dispatch, JOB_COUNTS, sweeps->counts);
+    dispatch->args.sweep = pass;
+    dispatch_bind(dispatch, ARG_CARRY, sweeps->places);
+    dispatch_bind(dispatch, ARG_COUNTS, sweeps->counts);
 }
 
 static void copy_out(struct builder *builder, const struct ordering *ordering, struct array from,

@@ -100,25 +100,24 @@ static struct pass pass_for(const struct tuning *tuning, const struct fold_types
     uint64_t most_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
     view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
     bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
-                    geometry_blocks(&geometry) * sizeof(uint32_t) <= JOB_MAX_ZEROES && !narrow_sum;
+                    geometry_blocks(&geometry) * sizeof(uint32_t) <= ARG_MAX_ZEROES && !narrow_sum;
     bool collects = finishes && tuning_single_pass(tuning) && geometry.team == geometry.threads &&
                     types->carried != DTYPE_SCALED &&
-                    collected_bytes(types, view) <= JOB_MAX_ZEROES;
+                    collected_bytes(types, view) <= ARG_MAX_ZEROES;
     return (struct pass){geometry, view, finishes, collects};
 }
 
 static struct dispatch *build_pass(struct builder *builder, const struct fold_types *types,
                                    const struct pass *pass, struct array in, struct array out) {
     struct dispatch *dispatch = build_tile_folds(builder, types, &pass->geometry, in, out);
-    if (pass->finishes || pass->partials.extent < dispatch->record.tiles)
+    if (pass->finishes || pass->partials.extent < dispatch->args.tiles)
         dispatch_in_runs(dispatch, pass->partials.extent);
     if (pass->collects) {
         dispatch->kernel.constants[ID_SPINS] = MAX(builder->tuning->spins, 1);
-        dispatch->record.zeroes = (uint32_t)collected_bytes(types, pass->partials);
+        dispatch->args.zeroes = (uint32_t)collected_bytes(types, pass->partials);
     } else if (pass->finishes) {
-        dispatch_bind(dispatch, JOB_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
-        dispatch->record.zeroes =
-            (uint32_t)(divide_up(dispatch->record.blocks, 2) * sizeof(uint64_t));
+        dispatch_bind(dispatch, ARG_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
+        dispatch->args.zeroes = (uint32_t)(divide_up(dispatch->args.blocks, 2) * sizeof(uint64_t));
     }
     return dispatch;
 }
@@ -130,21 +129,21 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
                                           struct dispatch *first) {
     const struct dispatch whole = *first;
     enum accumulator accumulator = geometry->accumulator;
-    struct view threads = {whole.record.tiles, geometry->team, geometry->view.outer};
+    struct view threads = {whole.args.tiles, geometry->team, geometry->view.outer};
     struct array results = build_scratch(
         builder, accumulator == ACC_U32 || accumulator == ACC_F32 ? VKM_U64 : DTYPE_SCALED,
         threads);
     first->kernel.constants[ID_STAGE] = STAGE_THREADS;
     first->kernel.constants[ID_LINES] = 1;
-    first->record.zeroes = 0;
-    first->record.groups =
+    first->args.zeroes = 0;
+    first->args.groups =
         (uint32_t)divide_up(threads.outer * threads.extent * threads.inner, geometry->threads);
-    dispatch_bind(first, JOB_OUT, results);
+    dispatch_bind(first, ARG_OUT, results);
 
     struct dispatch *second = build_another(builder, &whole);
     second->kernel.constants[ID_STAGE] = STAGE_TEAMS;
     second->kernel.constants[ID_VIEW_AXES] = second->kernel.constants[ID_VIEW_STEPS] = 0;
-    dispatch_bind(second, JOB_IN, results);
+    dispatch_bind(second, ARG_IN, results);
     return second;
 }
 
@@ -167,9 +166,9 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
             pass.geometry.team * SECTOR_ROWS * 2 > pass.geometry.threads)
             dispatch = split_into_stages(builder, &pass.geometry, dispatch);
         if (with_index) {
-            dispatch_bind(dispatch, JOB_SIDE_IN, indices);
+            dispatch_bind(dispatch, ARG_SIDE_IN, indices);
             indices = last ? out : build_scratch(builder, VKM_I64, view);
-            dispatch_bind(dispatch, JOB_SIDE_OUT, indices);
+            dispatch_bind(dispatch, ARG_SIDE_OUT, indices);
         }
         if (last)
             return dispatch;
@@ -242,7 +241,7 @@ static void plan(const struct step *step, struct builder *builder) {
     struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
     if (fold == FOLD_MEAN) {
         last->kernel.constants[ID_MEAN] = true;
-        last->record.scalar = view_of(step).extent;
+        last->args.scalar = view_of(step).extent;
     }
     deliver_output(builder, step, out);
 }

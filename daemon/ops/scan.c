@@ -78,13 +78,13 @@ static void plan(const struct step *step, struct builder *builder) {
                                 : build_scan(builder, &types, view, reverse,
                                              transposed_into(builder, in, view, out), out);
     bool exclusive = options[OPTION_EXCLUSIVE].flag;
-    last->record.flags = exclusive ? JOB_EXCLUSIVE : 0;
+    last->args.flags = exclusive ? FLAG_EXCLUSIVE : 0;
     if (options[OPTION_INITIAL].given) {
-        last->record.flags |= JOB_INITIAL;
-        initial_bits(step, &types, result, &last->record.scalar);
+        last->args.flags |= FLAG_INITIAL;
+        initial_bits(step, &types, result, &last->args.scalar);
     } else if (exclusive && compares(&types) && !dtype_is_float(result)) {
-        last->record.flags |= JOB_INITIAL;
-        last->record.scalar = identity_bits(&types, result);
+        last->args.flags |= FLAG_INITIAL;
+        last->args.scalar = identity_bits(&types, result);
     }
     deliver_output(builder, step, out);
 }

@@ -55,9 +55,9 @@ static void plan(const struct step *step, struct builder *builder) {
         &search_modules[comparing_accumulator(builder->tuning, x.array.dtype, queries.array.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &queries, result, out);
     dispatch->kernel.constants[ID_WORK_TYPE] = work_dtype(step);
-    dispatch->record.inner = length;
-    dispatch->record.scalar = stride;
-    dispatch->record.flags = step->options[OPTION_RIGHT].flag ? JOB_RIGHT : 0;
+    dispatch->args.inner = length;
+    dispatch->args.scalar = stride;
+    dispatch->args.flags = step->options[OPTION_RIGHT].flag ? FLAG_RIGHT : 0;
     /* The first steps of all searches meet the same keys, which stay in the cache. */
     uint64_t steps = 64 - (uint64_t)__builtin_clzll(length | 1);
     builder->plan.cost += result->elements * steps * SCATTERED_READ_COST / 4;

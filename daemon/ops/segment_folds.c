@@ -40,7 +40,7 @@ static struct dispatch *build_pass(struct builder *builder, const struct folding
                       segment_fold_shape(builder->tuning, folding->accumulator, mode), in, out);
     dispatch->kernel.constants[ID_MODE] = mode;
     dispatch->kernel.constants[ID_FOLD] = folding->fold;
-    dispatch_bind(dispatch, JOB_TAILS, folding->tails);
+    dispatch_bind(dispatch, ARG_TAILS, folding->tails);
     if (folding->logits)
         dispatch_on_logits(dispatch, builder->tuning, folding->logits);
     return dispatch;
@@ -52,13 +52,12 @@ static struct dispatch *build_stretches(struct builder *builder, const struct fo
     struct dispatch *dispatch =
         build_pass(builder, folding, mode, segments->count + segments->length, folding->in, out);
     dispatch_on_segments(dispatch, segments);
-    dispatch_bind(dispatch, JOB_SIDE_OUT, segments->offsets);
+    dispatch_bind(dispatch, ARG_SIDE_OUT, segments->offsets);
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_REVERSE] = segments->reverse;
     uint32_t team = mode == SEGMENT_HEADS ? 1 : constants[ID_SUBGROUP];
-    dispatch->record.groups =
-        (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / team);
-    dispatch->record.rounds = builder->tuning->max_threads;
+    dispatch->args.groups = (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / team);
+    dispatch->args.rounds = builder->tuning->max_threads;
     return dispatch;
 }
 
@@ -98,7 +97,7 @@ static void build_results(struct builder *builder, const struct folding *folding
     if (folding->logits)
         return;
     dispatch->kernel.constants[ID_MEAN] = folding->mean;
-    dispatch->record.scalar = folding->empty;
+    dispatch->args.scalar = folding->empty;
 }
 
 static void build_reduction(struct builder *builder, struct folding *folding, struct array out) {
@@ -137,7 +136,7 @@ struct dispatch *build_segment_softmax(struct builder *builder, const struct ste
     summaries.dtype = VKM_NO_DTYPE;
     build_reduction(builder, &folding, summaries);
     struct dispatch *last = build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
-    dispatch_bind(last, JOB_SIDE_OUT, summaries);
+    dispatch_bind(last, ARG_SIDE_OUT, summaries);
     return last;
 }
 

@@ -27,22 +27,22 @@ static struct dispatch *build_on_table(struct builder *builder, const struct sor
     struct dispatch *dispatch =
         build_on_keys(builder, modules, sorting->ordering, shape, 1, in, out);
     dispatch_on_segments(dispatch, &sorting->segments);
-    dispatch->record.inner = sorting->longest_short;
+    dispatch->args.inner = sorting->longest_short;
     return dispatch;
 }
 
 static void build_tiny(struct builder *builder, const struct sorting *sorting, struct records in,
                        struct records out) {
     struct tile_shape shape = {builder->tuning->threads, TINY_ITEMS};
-    build_on_table(builder, sorting, tiny_sort_modules, shape, in, out)->record.groups =
+    build_on_table(builder, sorting, tiny_sort_modules, shape, in, out)->args.groups =
         (uint32_t)divide_up(sorting->segments.count, shape.threads);
 }
 
 static void build_short(struct builder *builder, const struct sorting *sorting, struct records in,
                         struct records out) {
     const struct tuning *tuning = builder->tuning;
-    struct job_record *record =
-        &build_on_table(builder, sorting, short_sort_modules, tuning->window_tile, in, out)->record;
+    struct dispatch_args *record =
+        &build_on_table(builder, sorting, short_sort_modules, tuning->window_tile, in, out)->args;
     record->rounds = MIN(1 + record->tiles / (8 * tuning->count_groups), STRETCH_ROUNDS);
     record->groups = (uint32_t)divide_up(record->tiles, record->rounds);
 }
@@ -52,11 +52,11 @@ static void build_listing(struct builder *builder, const struct sorting *sorting
     struct dispatch *dispatch = build_flat(builder, &long_tiles_modules[ACC_U32], threads, 1,
                                            (struct array){0}, sorting->list);
     dispatch_on_segments(dispatch, &sorting->segments);
-    dispatch_bind(dispatch, JOB_COUNTS, starts);
+    dispatch_bind(dispatch, ARG_COUNTS, starts);
     dispatch->kernel.constants[ID_MODE] = mode;
-    dispatch->record.inner = sorting->longest_short;
-    dispatch->record.rounds = (uint32_t)tile_size(sorting->shape);
-    dispatch->record.kept = (uint32_t)sorting->tiles;
+    dispatch->args.inner = sorting->longest_short;
+    dispatch->args.rounds = (uint32_t)tile_size(sorting->shape);
+    dispatch->args.kept = (uint32_t)sorting->tiles;
 }
 
 static void prepare_long(struct builder *builder, struct sorting *sorting,
@@ -81,11 +81,11 @@ static void prepare_long(struct builder *builder, struct sorting *sorting,
 
 static struct dispatch *on_list(struct dispatch *dispatch, const struct tuning *tuning,
                                 const struct sorting *sorting) {
-    dispatch_bind(dispatch, JOB_SEGMENTS, sorting->list);
-    dispatch_bind(dispatch, JOB_COUNTS, sorting->counts);
+    dispatch_bind(dispatch, ARG_SEGMENTS, sorting->list);
+    dispatch_bind(dispatch, ARG_COUNTS, sorting->counts);
     uint64_t groups = MAX(divide_up(sorting->tiles, LIST_ROUNDS), 4 * tuning->count_groups);
-    dispatch->record.tiles = (uint32_t)sorting->tiles;
-    dispatch->record.groups = (uint32_t)MIN(groups, sorting->tiles);
+    dispatch->args.tiles = (uint32_t)sorting->tiles;
+    dispatch->args.groups = (uint32_t)MIN(groups, sorting->tiles);
     return dispatch;
 }
 

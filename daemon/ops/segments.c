@@ -41,10 +41,10 @@ bool check_segments(const struct step *step, struct error *error) {
 }
 
 void dispatch_on_segments(struct dispatch *dispatch, const struct segments *segments) {
-    dispatch_bind(dispatch, JOB_SEGMENTS, segments->table);
-    dispatch->record.extent = segments->length;
-    dispatch->record.lines = segments->count;
-    dispatch->record.tiles = (uint32_t)segments->stretches;
+    dispatch_bind(dispatch, ARG_SEGMENTS, segments->table);
+    dispatch->args.extent = segments->length;
+    dispatch->args.lines = segments->count;
+    dispatch->args.tiles = (uint32_t)segments->stretches;
 }
 
 static struct segments segments_of(const struct step *step, uint64_t stretch) {
@@ -62,7 +62,7 @@ static struct dispatch *build_check(struct builder *builder, const struct step *
     struct dispatch *dispatch = build_striped(builder, &offsets_modules[ACC_U32], layout->elements,
                                               builder->tuning->offset_tile, offsets, copy);
     dispatch->kernel.constants[ID_OUT_TYPE] = VKM_U32;
-    dispatch->record.inner = step->inputs[0].layout.elements;
+    dispatch->args.inner = step->inputs[0].layout.elements;
     dispatch->checks = true;
     return dispatch;
 }
@@ -80,7 +80,7 @@ struct segments build_marked_segments(struct builder *builder, const struct step
     build_clear(builder, segments.table);
     struct dispatch *check = build_check(builder, step, segments.offsets);
     check->kernel.constants[ID_REVERSE] = reverse;
-    dispatch_bind(check, JOB_SEGMENTS, segments.table);
+    dispatch_bind(check, ARG_SEGMENTS, segments.table);
     if (segments.count == 0)
         return segments;
 
@@ -105,8 +105,8 @@ struct segments build_cut_segments(struct builder *builder, const struct step *s
                                       MAX(segments.stretches + 1, segments.count / seam), 1,
                                       (struct array){0}, (struct array){0});
     dispatch_on_segments(cut, &segments);
-    cut->record.inner = stretch;
-    cut->record.rounds = seam;
+    cut->args.inner = stretch;
+    cut->args.rounds = seam;
     cut->checks = true;
     return segments;
 }

@@ -23,7 +23,7 @@ static struct dispatch *build_select(struct builder *builder, const struct order
     struct dispatch *dispatch =
         build_on_keys(builder, select_modules, ordering, builder->tuning->count_tile, 1, in, out);
     dispatch->kernel.constants[ID_SELECTING] = selecting;
-    dispatch->record.inner = out_length;
+    dispatch->args.inner = out_length;
     return dispatch;
 }
 
@@ -54,15 +54,15 @@ static struct array build_thresholds(struct builder *builder, const struct order
         dispatch_bind(build_digit_counts(builder, &digit, COUNT_CANDIDATES,
                                          builder->tuning->count_tile, keys,
                                          copies ? snapshot : (struct array){0}, counts),
-                      JOB_THRESHOLDS, thresholds);
+                      ARG_THRESHOLDS, thresholds);
         keys = snapshot;
 
         struct dispatch *choose = build_flat(builder, &choose_modules[ACC_U32], ordering->rows, 1,
                                              (struct array){0}, (struct array){0});
-        choose->record.groups = (uint32_t)ordering->rows;
-        choose->record.kept = (uint32_t)ordering->kept;
-        dispatch_bind(choose, JOB_COUNTS, counts);
-        dispatch_bind(choose, JOB_THRESHOLDS, thresholds);
+        choose->args.groups = (uint32_t)ordering->rows;
+        choose->args.kept = (uint32_t)ordering->kept;
+        dispatch_bind(choose, ARG_COUNTS, counts);
+        dispatch_bind(choose, ARG_THRESHOLDS, thresholds);
         counts.offset += ordering->rows * DIGITS * dtype_size(counts.dtype);
     }
     return thresholds;
@@ -82,15 +82,15 @@ static struct records select_in_rows(struct builder *builder, struct ordering *o
     struct array tallies = build_scratch(builder, VKM_U64, tiles);
     struct dispatch *tally = build_select(
         builder, ordering, SELECT_TALLY, (struct records){.keys = in.keys}, (struct records){0}, 0);
-    dispatch_bind(tally, JOB_THRESHOLDS, thresholds);
-    dispatch_bind(tally, JOB_COUNTS, tallies);
+    dispatch_bind(tally, ARG_THRESHOLDS, thresholds);
+    dispatch_bind(tally, ARG_COUNTS, tallies);
     struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, VKM_U64, VKM_U64);
-    build_scan(builder, &types, tiles, false, tallies, tallies)->record.flags = JOB_EXCLUSIVE;
+    build_scan(builder, &types, tiles, false, tallies, tallies)->args.flags = FLAG_EXCLUSIVE;
 
     struct records out = new_candidates(builder, ordering, ordering->kept, with_positions);
     struct dispatch *write = build_select(builder, ordering, SELECT_ROWS, in, out, ordering->kept);
-    dispatch_bind(write, JOB_THRESHOLDS, thresholds);
-    dispatch_bind(write, JOB_COUNTS, tallies);
+    dispatch_bind(write, ARG_THRESHOLDS, thresholds);
+    dispatch_bind(write, ARG_COUNTS, tallies);
     ordering->length = ordering->kept;
     return out;
 }

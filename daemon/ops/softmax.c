@@ -116,8 +116,8 @@ static struct dispatch *build_lines(struct builder *builder, const struct logits
     struct summary summary = whole ? (struct summary){0} : build_summary(builder, logits);
     struct dispatch *last = build_on_logits(builder, softmax_modules, logits, &geometry, out);
     last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
-    dispatch_bind(last, JOB_CARRY, summary.peaks);
-    dispatch_bind(last, JOB_SIDE_IN, summary.sums);
+    dispatch_bind(last, ARG_CARRY, summary.peaks);
+    dispatch_bind(last, ARG_SIDE_IN, summary.sums);
     return last;
 }
 
@@ -138,7 +138,7 @@ static void plan(const struct step *step, struct builder *builder) {
     if (!last)
         return;
     last->kernel.constants[ID_LOG] = step->options[OPTION_LOG].flag;
-    last->record.flags = step->options[OPTION_MASKED_ZERO].flag ? JOB_MASKED_ZERO : 0;
+    last->args.flags = step->options[OPTION_MASKED_ZERO].flag ? FLAG_MASKED_ZERO : 0;
     deliver_output(builder, step, out);
 }
 

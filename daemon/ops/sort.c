@@ -45,7 +45,7 @@ static void build_both(struct builder *builder, const struct step *step,
     struct tile_shape shape = builder->tuning->short_tile;
     build_on_keys(builder, gather_modules, &by_position, shape, 1,
                   (struct records){positions, values}, (struct records){.payload = out.payload})
-        ->record.groups = (uint32_t)divide_up(all.outer * all.extent, tile_size(shape));
+        ->args.groups = (uint32_t)divide_up(all.outer * all.extent, tile_size(shape));
     deliver_rows(builder, step, OUTPUT_INDICES, positions);
 }
 

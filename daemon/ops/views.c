@@ -4,7 +4,7 @@ bool view_is_readable(const struct layout *layout) {
     return !layout->pack_lanes && layout->elements > 1 && layout->elements <= UINT32_MAX;
 }
 
-uint32_t view_describe(const struct layout *layout, struct job_record *record) {
+uint32_t view_describe(const struct layout *layout, struct dispatch_args *record) {
     uint32_t count = 0;
     for (uint32_t axis = layout->ndim; axis-- > 0;) {
         uint64_t length = layout->shape[axis], stride = layout->strides[axis];
@@ -20,7 +20,7 @@ uint32_t view_describe(const struct layout *layout, struct job_record *record) {
     return count;
 }
 
-uint32_t view_find_steps(struct job_record *record) {
+uint32_t view_find_steps(struct dispatch_args *record) {
     if (record->extent == 1)
         return STEPS_EVEN;
     /* A line starts within the first axis that reaches past `inner`, and may end there too. */
@@ -35,7 +35,7 @@ uint32_t view_find_steps(struct job_record *record) {
 }
 
 bool view_has_transposed_rows(const struct layout *layout, uint64_t length, uint64_t count) {
-    struct job_record axes = {0};
+    struct dispatch_args axes = {0};
     return view_describe(layout, &axes) > 1 && axes.shape[0] == length && axes.shape[1] >= count &&
            axes.in_strides[1] && axes.in_strides[1] < axes.in_strides[0];
 }

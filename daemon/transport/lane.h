@@ -2,14 +2,14 @@
 #ifndef TRANSPORT_LANE_H
 #define TRANSPORT_LANE_H
 
-#include "daemon/core/core.h"
 #include "daemon/directory.h"
+#include "daemon/server/server.h"
 
 struct lanes;
 
 /* The directory is claimed. Sets *lanes even when it fails, since the loop may by then
  * hold handles of it. */
-bool lanes_open(struct lanes **lanes, uv_loop_t *loop, struct core *core,
+bool lanes_open(struct lanes **lanes, uv_loop_t *loop, struct server *core,
                 struct directory *directory, struct error *error);
 
 /* Whether every reply so far is in its client's ring, where it outlasts the daemon. */

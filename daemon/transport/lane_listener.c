@@ -84,7 +84,7 @@ static bool listen_in(struct lanes *lanes, struct directory *directory, struct e
            FAIL(error, VKM_FAILED, "cannot listen at %s: %m", address.sun_path);
 }
 
-bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct core *core,
+bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct server *core,
                 struct directory *directory, struct error *error) {
     struct lanes *lanes = *opened = calloc(1, sizeof *lanes);
     if (!lanes)

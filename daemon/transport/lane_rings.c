@@ -38,7 +38,7 @@ static struct call *call_of(struct exchange *exchange) {
 
 static void let_go(struct call *call) {
     if (call->held && call->lane->client)
-        client_let_go(call->lane->client, call->held);
+        client_release_bytes(call->lane->client, call->held);
     call->held = 0;
 }
 
@@ -83,7 +83,7 @@ static void fail(struct lane *lane, const char *fault) {
 
 static void hold(struct call *call, size_t bytes) {
     call->held = bytes;
-    if (!client_hold(call->lane->client, bytes))
+    if (!client_hold_bytes(call->lane->client, bytes))
         fail(call->lane, "its user's messages hold twice what --max-user-queue-bytes allows");
 }
 
@@ -145,7 +145,7 @@ static void send_reply(struct exchange *exchange) {
     end_exchange(lane);
 }
 
-static const struct door door = {reserve_reply, send_reply, drop_call};
+static const struct transport door = {reserve_reply, send_reply, drop_call};
 
 static struct call *read_frame(struct lane *lane) {
     struct lane_frame frame;
@@ -160,7 +160,8 @@ static struct call *read_frame(struct lane *lane) {
         fail(lane, "no host memory for a request");
         return NULL;
     }
-    call->exchange = (struct exchange){.door = &door, .bytes = call->request, .size = frame.size};
+    call->exchange =
+        (struct exchange){.transport = &door, .bytes = call->request, .size = frame.size};
     call->lane = lane;
     call->takes_descriptor = frame.flags & LANE_FRAME_DESCRIPTOR;
     call->held = call->moved = 0;
@@ -211,7 +212,7 @@ static void advise(struct lane *lane) {
     bool spins = lanes->crowd + 1 < lanes->cores || others < lanes->cores / 2;
     lanes->spinners = others + spins;
     uint32_t spin_ns =
-        spins ? core_client_spin_ns(lanes->core, lanes->crowd <= lanes->cores / 4) : 0;
+        spins ? server_client_spin_ns(lanes->core, lanes->crowd <= lanes->cores / 4) : 0;
     if (spin_ns != lane->spin_ns)
         atomic_store_explicit(&lane->memory->spin_ns, spin_ns, memory_order_relaxed);
     lane->spin_ns = spin_ns;
@@ -290,8 +291,8 @@ bool lanes_start_polling(struct lanes *lanes, struct error *error) {
     lanes->cores = uv_available_parallelism();
     lanes->spare_calls.size = sizeof(struct call) + SHORT_REQUEST_BYTES;
     lanes->ringers = ringers_create(MIN(howmany(lanes->cores, CORES_PER_RINGER), MAX_RINGERS),
-                                    core_client_spin_ns(lanes->core, false), error);
-    lanes->poller = (struct poller){.poll = poll_lanes, .doze = doze};
-    core_add_poller(lanes->core, &lanes->poller);
+                                    server_client_spin_ns(lanes->core, false), error);
+    lanes->poller = (struct poller){.poll = poll_lanes, .prepare_to_sleep = doze};
+    server_add_poller(lanes->core, &lanes->poller);
     return lanes->ringers != NULL;
 }

@@ -40,7 +40,7 @@ struct lane {
 
 struct lanes {
     struct poller poller; /* first, for its callbacks */
-    struct core *core;
+    struct server *core;
     uv_loop_t *loop;
     LIST_HEAD(, lane) all;
     TAILQ_HEAD(, lane) watched; /* whose rings are polled; the rest ring a bell */

@@ -23,7 +23,7 @@
 static struct { HTTP_FUNCTIONS(LIBRARY_POINTER) } http;
 
 struct metrics {
-    const struct core *core;
+    const struct server *core;
     struct MHD_Daemon *server;
     uv_poll_t poll;
     uv_timer_t timer;
@@ -33,13 +33,13 @@ static struct MHD_Response *fixed_response(const char *text) {
     return http.MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 }
 
-static struct MHD_Response *metrics_response(const struct core *core) {
+static struct MHD_Response *metrics_response(const struct server *core) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    core_write_metrics(core, out);
+    server_write_metrics(core, out);
     bool whole = !ferror(out);
     struct MHD_Response *response =
         fclose(out) == 0 && whole
@@ -111,8 +111,8 @@ static int listen_on_loopback(uint16_t port, struct error *error) {
     return -1;
 }
 
-bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct core *core, uint16_t port,
-                  struct error *error) {
+bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct server *core,
+                  uint16_t port, struct error *error) {
 #define ENTRY(name) {#name, &http.name},
     static const struct library_function functions[] = {HTTP_FUNCTIONS(ENTRY){0}};
     if (!library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions, error)) {

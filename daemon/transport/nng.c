@@ -71,7 +71,7 @@ struct call {
 
 struct rpc {
     struct poller poller; /* first, for poll_events() */
-    struct core *core;
+    struct server *core;
     nng_socket socket;
     bool has_socket;
     uv_async_t wake;
@@ -211,7 +211,7 @@ static void send_reply(struct exchange *exchange) {
                     (uintmax_t)peer->uid);
         nng_pipe_close(peer->pipe);
     }
-    if (peer->client && !client_hold(peer->client, call->reply_size))
+    if (peer->client && !client_hold_bytes(peer->client, call->reply_size))
         nng_pipe_close(peer->pipe);
     call->rpc->sending++;
     call->event.kind = SENT;
@@ -223,7 +223,7 @@ static void drop_call(struct exchange *exchange) {
     recycle(call_of(exchange));
 }
 
-static const struct door door = {reserve_reply, send_reply, drop_call};
+static const struct transport door = {reserve_reply, send_reply, drop_call};
 
 static struct call *take_call(struct rpc *rpc) {
     struct call *call = SLIST_FIRST(&rpc->spares);
@@ -262,14 +262,14 @@ static void on_received(struct rpc *rpc, struct call *call) {
         recycle(call);
         return;
     }
-    call->exchange = (struct exchange){.door = &door,
+    call->exchange = (struct exchange){.transport = &door,
                                        .bytes = nng_msg_body(call->request),
                                        .size = nng_msg_len(call->request),
                                        .unread_bytes = peer->unread_bytes};
     if (peer->client)
         client_receive(peer->client, &call->exchange);
     else
-        exchange_turn_away(&call->exchange, &peer->refusal);
+        exchange_refuse(&call->exchange, &peer->refusal);
 }
 
 static void on_sent(struct rpc *rpc, struct call *call) {
@@ -280,7 +280,7 @@ static void on_sent(struct rpc *rpc, struct call *call) {
     peer->unread_replies--;
     peer->unread_bytes -= call->reply_size;
     if (peer->client)
-        client_let_go(peer->client, call->reply_size);
+        client_release_bytes(peer->client, call->reply_size);
     recycle(call);
 }
 
@@ -367,8 +367,8 @@ static int listen_at(struct rpc *rpc, const char *url) {
     return result == 0 ? nng_listener_start(listener, 0) : result;
 }
 
-bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, struct directory *directory,
-              struct error *error) {
+bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct server *core,
+              struct directory *directory, struct error *error) {
     char url[ADDRESS_URL_SIZE];
     snprintf(url, sizeof url, IPC_SCHEME "%s/" BINDING_NAME, directory->path);
     struct rpc *rpc = *opened = calloc(1, sizeof *rpc);
@@ -382,7 +382,7 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct core *core, struct di
         return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", directory->rpc.path,
                     uv_strerror(result));
     rpc->poller.poll = poll_events;
-    core_add_poller(core, &rpc->poller);
+    server_add_poller(core, &rpc->poller);
 
     result = listen_at(rpc, url);
     if (result == 0)

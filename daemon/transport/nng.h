@@ -2,8 +2,8 @@
 #ifndef TRANSPORT_NNG_H
 #define TRANSPORT_NNG_H
 
-#include "daemon/core/core.h"
 #include "daemon/directory.h"
+#include "daemon/server/server.h"
 
 struct rpc;
 
@@ -11,7 +11,7 @@ const char *rpc_nng_release(void);
 
 /* Listens in a directory that has been claimed. Sets *rpc even when it fails, since the loop may by
  * then hold handles of it. */
-bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct core *core, struct directory *directory,
+bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct server *core, struct directory *directory,
               struct error *error);
 
 /* Whether the clients have had time to take the replies sent so far. */

@@ -12,7 +12,7 @@ uint mark_runs(uint held) {
     UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));
     uint start = gl_SubgroupID * ITEMS * SUBGROUP;
     bool follows = tile_first() + start > 0 && start < held;
-    uint64_t address = address_if(follows, array_from(JOB_IN, IN_TYPE, tile_first() + start - 1));
+    uint64_t address = address_if(follows, array_from(ARG_IN, IN_TYPE, tile_first() + start - 1));
     bits_t before = unflipped_order(load_element(address, IN_TYPE));
     uvec2 earlier = unpackUint2x32(follows ? uint64_t(before) : 0);
     uint marks = uint(!follows && gl_SubgroupInvocationID == 0);

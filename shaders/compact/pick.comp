@@ -1,6 +1,6 @@
 #version 460
 // Writes the marked elements or, where there is no input, their positions. The counts have been
-// scanned. The output has room for job.inner, job.scalar apart, and JOB_SIDE_OUT gets their number.
+// scanned. The output has room for job.inner, job.scalar apart, and ARG_SIDE_OUT gets their number.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -13,7 +13,7 @@ void main() {
         return;
     uint marks = own_marks().value;
     uint64_t before = load_integer(count_address(), COUNT_TYPE), room = job.inner;
-    uint64_t from = items_from(JOB_IN, IN_TYPE, tile_first());
+    uint64_t from = items_from(ARG_IN, IN_TYPE, tile_first());
     UNROLLED(item, ITEMS) {
         set_key(item, bits_t(tile_first() + key_position(item)));
         if (IN_TYPE != TYPE_NONE && (marks & 1u << item) != 0)
@@ -21,7 +21,7 @@ void main() {
     }
 
     uint64_t step_bytes = job.scalar * size_of(OUT_TYPE);
-    uint64_t to = job.address[JOB_OUT] + before * step_bytes;
+    uint64_t to = job.address[ARG_OUT] + before * step_bytes;
     uint left = uint(min(room - min(before, room), uint64_t(TILE))), count = 0;
     UNROLLED(item, ITEMS) {
         bool kept = (marks & 1u << item) != 0;
@@ -33,8 +33,8 @@ void main() {
     }
 
     if (group_index() == job.groups - 1 && thread_index() == THREADS - 1) {
-        Bytes8(job.address[JOB_SIDE_OUT]).value = before + count;
+        Bytes8(job.address[ARG_SIDE_OUT]).value = before + count;
         if (before + count > room)
-            fail_job(JOB_FAULT_NO_ROOM);
+            fail_job(FAULT_NO_ROOM);
     }
 }

@@ -7,5 +7,5 @@
 void main() {
     uint64_t word = uint64_t(group_index()) * THREADS + thread_index();
     if (!group_is_idle() && word < job.extent)
-        Bytes8(job.address[JOB_OUT] + word * 8).value = 0;
+        Bytes8(job.address[ARG_OUT] + word * 8).value = 0;
 }

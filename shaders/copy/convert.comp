@@ -10,7 +10,7 @@ void main() {
     if (group_is_idle())
         return;
     find_tile();
-    load_tile(JOB_IN, IN_TYPE, 0);
+    load_tile(ARG_IN, IN_TYPE, 0);
     UNROLLED(i, ITEMS) set_raw(i, convert(raw_of(i), IN_TYPE, OUT_TYPE));
     store_tile();
 }

@@ -37,11 +37,11 @@ void main() {
     UNROLLED(i, RELAYOUT_ITEMS) {
         bits[i] = 0;
         if (rest[i] == 0 && !padding[i])
-            bits[i] = load_element(job.address[JOB_IN] + from[i] * size_of(IN_TYPE), IN_TYPE);
+            bits[i] = load_element(job.address[ARG_IN] + from[i] * size_of(IN_TYPE), IN_TYPE);
     }
     UNROLLED(i, RELAYOUT_ITEMS) {
         if (rest[i] == 0)
-            store_element(job.address[JOB_OUT] + to[i] * size_of(OUT_TYPE), OUT_TYPE,
+            store_element(job.address[ARG_OUT] + to[i] * size_of(OUT_TYPE), OUT_TYPE,
                           convert(bits[i], IN_TYPE, OUT_TYPE));
     }
 }

@@ -17,7 +17,7 @@ void main() {
         return;
     uvec2 shifts = uvec2(findMSB(TILE) - job.low_bit, job.low_bit), sides = uvec2(1) << shifts;
     uvec2 filled;
-    uint64_t from = job.address[JOB_IN], to = job.address[JOB_OUT];
+    uint64_t from = job.address[ARG_IN], to = job.address[ARG_OUT];
     uint rest = group_index();
     for (uint axis = 0; axis < job.ndim; axis++) {
         uint shift = axis == 0 ? shifts.x : axis == 1 ? shifts.y : 0;

@@ -26,7 +26,7 @@ void main() {
             set_result(item, load_element(packUint2x32(lines[item]) + index * step_bytes, IN_TYPE));
     }
     if (subgroupAny(outside) && subgroupElect())
-        fail_job(JOB_FAULT_OUTSIDE_AXIS);
+        fail_job(FAULT_OUTSIDE_AXIS);
     UNROLLED(item, ITEMS) set_result(item, convert(result_of(item), IN_TYPE, OUT_TYPE));
     store_results();
 }

@@ -1,5 +1,5 @@
 #version 460
-// Adds job.rounds tiles of the job.lines values to the counts at JOB_OUT, which have a row of
+// Adds job.rounds tiles of the job.lines values to the counts at ARG_OUT, which have a row of
 // job.inner bins for every job.extent values. A value's bin is its bits from job.low_bit up, masked
 // by job.scalar.
 #extension GL_GOOGLE_include_directive : require
@@ -11,7 +11,7 @@ shared uint counters[HISTOGRAM_COUNTERS];
 
 // A 64-bit count takes its carry by hand, which needs no device feature.
 void add_to_count(uint64_t entry, uint count) {
-    uint64_t address = job.address[JOB_OUT] + entry * size_of(OUT_TYPE);
+    uint64_t address = job.address[ARG_OUT] + entry * size_of(OUT_TYPE);
     uint before = atomicAdd(Bytes4(address).value, count);
     if (size_of(OUT_TYPE) == 8 && before + count < before)
         atomicAdd(Bytes4(address + 4).value, 1);
@@ -57,7 +57,7 @@ void main() {
         }
     }
     if (subgroupAny(outside) && subgroupElect())
-        fail_job(JOB_FAULT_OUTSIDE_BINS);
+        fail_job(FAULT_OUTSIDE_BINS);
     barrier();
     for (uint counter = thread_index(); counter < used; counter += THREADS) {
         if (counters[counter] != 0)

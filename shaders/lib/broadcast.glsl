@@ -1,4 +1,4 @@
-// From the elements of a dense result to those of two inputs, at JOB_IN and JOB_SIDE_IN, whose
+// From the elements of a dense result to those of two inputs, at ARG_IN and ARG_SIDE_IN, whose
 // strides are in_strides and out_strides. The slowest axis comes after job.ndim others.
 
 #include "lib/stripes.glsl"
@@ -16,7 +16,7 @@ u64vec2 bytes_along(uint axis) {
 void find_inputs() {
     filled = tile_filled();
     faster_axes = job.ndim;
-    input_addresses = u64vec2(job.address[JOB_IN], job.address[JOB_SIDE_IN]);
+    input_addresses = u64vec2(job.address[ARG_IN], job.address[ARG_SIDE_IN]);
     slowest_bytes = bytes_along(faster_axes);
 }
 
@@ -35,7 +35,7 @@ u64vec2 addresses_of(uint item) {
 BITS_ARRAY(result_low, result_high, result_of, set_result)
 
 void store_results() {
-    uint64_t to = items_from(JOB_OUT, OUT_TYPE, tile_first());
+    uint64_t to = items_from(ARG_OUT, OUT_TYPE, tile_first());
     UNROLLED(item, ITEMS) {
         if (key_exists(item, filled))
             store_element(item_at(to, OUT_TYPE, item), OUT_TYPE, result_of(item));

@@ -36,7 +36,7 @@ bits_t neutral_element() {
 void load_items() {
 #ifdef ACC_SCALED
     if (IN_TYPE == TYPE_SCALED) {
-        aim(JOB_IN, IN_TYPE, dense_strides());
+        aim(ARG_IN, IN_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             set_item(line * LINE_ITEMS + item, identity(OP));
             if (item_exists(line, item))
@@ -45,7 +45,7 @@ void load_items() {
         return;
     }
 #endif
-    load_tile(JOB_IN, IN_TYPE, neutral_element());
+    load_tile(ARG_IN, IN_TYPE, neutral_element());
 #ifndef ACC_FLOAT
     // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
     // a u32 scan two thirds of its speed on NVIDIA's driver.
@@ -58,7 +58,7 @@ void load_items() {
 void store_items() {
 #ifdef ACC_SCALED
     if (OUT_TYPE == TYPE_SCALED) {
-        aim(JOB_OUT, OUT_TYPE, dense_strides());
+        aim(ARG_OUT, OUT_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             if (item_exists(line, item))
                 store_acc(item_address(line, item), OUT_TYPE, item_of(line * LINE_ITEMS + item));

@@ -21,7 +21,7 @@
 #extension GL_KHR_shader_subgroup_vote : require
 
 #include "constants.h"
-#include "job.h"
+#include "args.h"
 
 // Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN. Without
 // RoundingModeRTE it may round toward zero, which a kernel with room in its error bound can allow.
@@ -124,10 +124,10 @@ STRICT_FLOATS(64);
 #endif
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
-    job_record at[];
+    dispatch_args at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Constants {
-    job_constants at[];
+    dispatch_constants at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
     uint value;
@@ -164,7 +164,7 @@ bool has_flag(uint flag) {
 // read, because lavapipe runs a load whose address is the same for a whole subgroup even when no
 // lane is active: in a short branch, and in the rest of a loop's body after its last turn.
 bool has_array(uint slot) {
-    return has_flag(JOB_HAS_ARRAY << slot);
+    return has_flag(FLAG_HAS_ARRAY << slot);
 }
 
 // For the same reason, such an address goes through this if it may lie outside its array. The load
@@ -184,25 +184,25 @@ void sync_subgroup() {
 
 // Whether a wait in this step has run out, which may have left holes in its scratch.
 bool follows_fault() {
-    return has_flag(JOB_AFTER_RISK) && StatusWord(job.status).value != 0;
+    return has_flag(FLAG_AFTER_RISK) && StatusWord(job.status).value != 0;
 }
 
 // Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
     // Never all ones. Reading across the record at once saves waiting for its parts in turn.
-    uint spread = uint(job.address[JOB_IN]) & job.tiles & uint(job.inner_padded) & job.blocks;
+    uint spread = uint(job.address[ARG_IN]) & job.tiles & uint(job.inner_padded) & job.blocks;
     uint groups = job.groups, step = job.step;
-    uint follows = PASS != PASS_LOOK_BACK ? job.flags & JOB_AFTER_RISK : 0;
+    uint follows = PASS != PASS_LOOK_BACK ? job.flags & FLAG_AFTER_RISK : 0;
     if (group_index() >= groups - uint(spread == ~0u))
         return true;
     if ((step | follows) == 0)
         return false;
     uint status = StatusWord(job.status).value;
-    return (status >> JOB_FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
+    return (status >> FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
 }
 
 void fail_job(uint fault) {
-    StatusWord(job.status).value = (job.step + 1) << JOB_FAULT_BITS | fault;
+    StatusWord(job.status).value = (job.step + 1) << FAULT_BITS | fault;
 }
 
 // 64-bit division takes a long routine on GPUs, and few tensors need it.

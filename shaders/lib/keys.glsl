@@ -14,7 +14,7 @@ bits_t unflipped_order(bits_t key) {
 
 // Missing keys are filled in with the last in order, all of whose digits are the greatest.
 void load_keys(uint64_t first, uint filled) {
-    uint64_t from = items_from(JOB_IN, IN_TYPE, first);
+    uint64_t from = items_from(ARG_IN, IN_TYPE, first);
     if (filled >= TILE) {
         UNROLLED(item, ITEMS) set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
         return;

@@ -1,5 +1,5 @@
-// What moves with each key: a value from JOB_SIDE_IN or, where PAYLOAD_TYPE is none, the key's
-// position in its row. It goes to JOB_SIDE_OUT as OUT_TYPE. Both types are unsigned integers.
+// What moves with each key: a value from ARG_SIDE_IN or, where PAYLOAD_TYPE is none, the key's
+// position in its row. It goes to ARG_SIDE_OUT as OUT_TYPE. Both types are unsigned integers.
 
 JOB_CONSTANT(PAYLOAD_TYPE, ID_PAYLOAD_TYPE, TYPE_NONE);
 DERIVED bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;

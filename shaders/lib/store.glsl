@@ -33,9 +33,9 @@ void store_elements(bool all_exist) {
 }
 
 #ifdef GENERAL
-// To JOB_OUT.
+// To ARG_OUT.
 void store_tile() {
-    if (!aim(JOB_OUT, OUT_TYPE, dense_strides())) {
+    if (!aim(ARG_OUT, OUT_TYPE, dense_strides())) {
         store_elements(false);
         return;
     }
@@ -84,13 +84,13 @@ void store_unaligned(uint chunk_of_all) {
     store_unaligned_chunk(chunk_of_all / CHUNKS, chunk_of_all % CHUNKS, OUT_TYPE);
 }
 
-// To JOB_OUT.
+// To ARG_OUT.
 void store_tile() {
     // Packing comes before the choice of path, where it can merge with the elements' last step.
     if (is_held_as_words(OUT_TYPE))
         UNROLLED(i, LINES * CHUNKS)
             hold_words(i, pack_chunk(i / CHUNKS, i % CHUNKS, OUT_TYPE));
-    bool whole = aim(JOB_OUT, OUT_TYPE, dense_strides());
+    bool whole = aim(ARG_OUT, OUT_TYPE, dense_strides());
     if (CHUNK == 1) {
         if (adjacent)
             store_adjacent_rows();

@@ -116,7 +116,7 @@ void find_tile() {
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
     uint64_t number = uint64_t(block) * (SLABS != 0 ? TEAMS : LINES * TEAMS) + team;
     adjacent = ADJACENT != 0 && REVERSE == 0 && number - team + LINES * TEAMS <= job.lines &&
-               uint(job.address[JOB_IN] | job.address[JOB_OUT]) % 16 == 0;
+               uint(job.address[ARG_IN] | job.address[ARG_OUT]) % 16 == 0;
     outer = ACROSS == 1 ? number + (adjacent ? (LINES - 1) * team : 0) :
             quotient(number, job.inner_padded);
     inner = ACROSS == 1 ? 0ul : number - outer * job.inner_padded;

@@ -11,17 +11,17 @@ uint64_t view_address, view_step;
 #define view_length(axis) uint(job.shape[axis])
 #define view_stride(axis) job.in_strides[axis]
 #else
-uint view_lengths[JOB_MAX_DIMS];
+uint view_lengths[ARG_MAX_DIMS];
 // It has one to spare, or glslang would give it the type of the record's strides, whose layout
 // Vulkan forbids in a private array.
-uint64_t view_strides[JOB_MAX_DIMS + 1];
+uint64_t view_strides[ARG_MAX_DIMS + 1];
 #define view_length(axis) view_lengths[axis]
 #define view_stride(axis) view_strides[axis]
 #endif
 
 // Returns what the offsets in the array at `slot` count from.
 uint64_t open_array(uint slot) {
-    reads_view = VIEW_AXES != 0 && slot == JOB_IN;
+    reads_view = VIEW_AXES != 0 && slot == ARG_IN;
     view_address = job.address[slot];
     view_step = VIEW_STEPS == STEPS_OF_ONE ? 1 : job.view_step;
 #ifndef GENERAL

@@ -1,5 +1,5 @@
 // Words that one workgroup publishes and a later one of the dispatch waits for. They lie at
-// JOB_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
+// ARG_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
 // wait is bounded.
 
 JOB_CONSTANT(SPINS, ID_SPINS, 0);
@@ -18,18 +18,18 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) volatile buffer Ent
 #endif
 
 void publish_word(uint64_t entry, uint word) {
-    Entry(job.address[JOB_CARRY] + entry * 8).marked = READY | word;
+    Entry(job.address[ARG_CARRY] + entry * 8).marked = READY | word;
 }
 
 uint spins = 0;
 
 uint await_word(uint64_t entry) {
-    Entry awaited = Entry(job.address[JOB_CARRY] + entry * 8);
+    Entry awaited = Entry(job.address[ARG_CARRY] + entry * 8);
     uint64_t seen = awaited.marked;
     while (seen < READY && spins++ < SPINS)
         seen = awaited.marked;
     if (seen < READY)
-        fail_job(JOB_FAULT_LOOK_BACK);
+        fail_job(FAULT_LOOK_BACK);
     return uint(seen);
 }
 

@@ -127,7 +127,7 @@ void main() {
         return;
     find_inputs();
     bits_t scalar = bits_t(job.scalar), truth = bits_t(job.inner);
-    bool has_second = has_array(JOB_SIDE_IN), in_chunks = has_whole_chunks();
+    bool has_second = has_array(ARG_SIDE_IN), in_chunks = has_whole_chunks();
     if (in_chunks) {
         load_chunks(has_second, scalar);
     } else {

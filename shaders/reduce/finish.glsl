@@ -1,5 +1,5 @@
 // The last pass of a reduction, within the dispatch of the one before. No workgroup waits: each
-// counts itself at JOB_CARRY, and the one that completes its lines' count folds their partial
+// counts itself at ARG_CARRY, and the one that completes its lines' count folds their partial
 // results. Whichever that is, it folds them in the same order.
 
 layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Partial {
@@ -18,7 +18,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Pa
 #define FINISH_ITEMS 8
 
 Partial partial_at(uint entry) {
-    return Partial(entry_address(JOB_PARTIALS, TYPE_SCALED, 0, job.tiles, entry));
+    return Partial(entry_address(ARG_PARTIALS, TYPE_SCALED, 0, job.tiles, entry));
 }
 
 shared uint arrivals;
@@ -29,7 +29,7 @@ bool arrives_last() {
     barrier();
     if (thread_index() == 0) {
         memoryBarrierBuffer();
-        arrivals = atomicAdd(Bytes4(job.address[JOB_CARRY] + block * 4).value, 1) + 1;
+        arrivals = atomicAdd(Bytes4(job.address[ARG_CARRY] + block * 4).value, 1) + 1;
     }
     barrier();
     return arrivals == job.tiles;

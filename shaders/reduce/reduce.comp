@@ -1,10 +1,10 @@
 #version 460
 // Folds each tile, or with PASS_ROUNDS each run of job.rounds tiles, to one entry of
-// [outer, tiles, inner]. Or, given SPINS or a JOB_PARTIALS, one of a line's workgroups goes on to
+// [outer, tiles, inner]. Or, given SPINS or a ARG_PARTIALS, one of a line's workgroups goes on to
 // fold those entries to the line's result.
 //
-// The arg forms also write where the winner lies to JOB_SIDE_OUT; after the first pass they look
-// that up in JOB_SIDE_IN.
+// The arg forms also write where the winner lies to ARG_SIDE_OUT; after the first pass they look
+// that up in ARG_SIDE_IN.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -149,7 +149,7 @@ void main() {
         return;
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
-    bool finishes = SPINS != 0 || has_array(JOB_PARTIALS);
+    bool finishes = SPINS != 0 || has_array(ARG_PARTIALS);
     uint64_t start = finishes ? tile_start : tile_start * job.rounds;
     running own =
         STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? job.tiles : 1);

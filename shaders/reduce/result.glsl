@@ -40,13 +40,13 @@ void write_result(uint line, uint count, uint entry, acc_t value, uint64_t posit
     if (MEAN != 0)
         value = mean_of(value, job.scalar);
 #endif
-    uint64_t address = entry_address(JOB_OUT, OUT_TYPE, line, count, entry);
-    uint64_t index_address = entry_address(JOB_SIDE_OUT, TYPE_I64, line, count, entry);
-    bool has_value = !FINDS_INDEX || has_array(JOB_OUT);
+    uint64_t address = entry_address(ARG_OUT, OUT_TYPE, line, count, entry);
+    uint64_t index_address = entry_address(ARG_SIDE_OUT, TYPE_I64, line, count, entry);
+    bool has_value = !FINDS_INDEX || has_array(ARG_OUT);
     if (!speaks_for(line))
         return;
-    if (FINDS_INDEX && has_array(JOB_SIDE_IN))
-        position = Bytes8(entry_address(JOB_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
+    if (FINDS_INDEX && has_array(ARG_SIDE_IN))
+        position = Bytes8(entry_address(ARG_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
     if (FINDS_INDEX)
         Bytes8(index_address).value = position;
 #ifdef ACC_U32

@@ -2,8 +2,8 @@
 // team would each read another part of memory, whereas neighbouring rows lie side by side.
 //
 // So in STAGE_THREADS neighbouring threads take neighbouring rows. Each folds just the items that
-// it would fold as a member of its row's team, and writes that result to JOB_OUT. STAGE_TEAMS takes
-// those results from JOB_IN in place of the elements, and goes on as usual. The order of the fold,
+// it would fold as a member of its row's team, and writes that result to ARG_OUT. STAGE_TEAMS takes
+// those results from ARG_IN in place of the elements, and goes on as usual. The order of the fold,
 // and so every bit, is that of a dense input.
 
 JOB_CONSTANT(STAGE, ID_STAGE, STAGE_BOTH);
@@ -36,14 +36,14 @@ bool find_thread() {
 void write_staged(running own) {
     uvec4 words = PACKED(own.value, own.position);
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
-    Bytes16(staged_address(JOB_OUT, outer)).value = words;
+    Bytes16(staged_address(ARG_OUT, outer)).value = words;
 #else
-    Bytes8(staged_address(JOB_OUT, outer)).value = packUint2x32(words.xz);
+    Bytes8(staged_address(ARG_OUT, outer)).value = packUint2x32(words.xz);
 #endif
 }
 
 running read_staged(uint line) {
-    uint64_t address = staged_address(JOB_IN, present[line] ? outer + line * TEAMS : 0);
+    uint64_t address = staged_address(ARG_IN, present[line] ? outer + line * TEAMS : 0);
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
     uvec4 words = Bytes16(address).value;
 #else

@@ -63,13 +63,13 @@ void scan_chunk(uint chunk_of_all) {
 void scan_chunks() {
 #ifndef GENERAL
     // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
-    if (PASS == PASS_LOOK_BACK && !has_flag(JOB_EXCLUSIVE)) {
+    if (PASS == PASS_LOOK_BACK && !has_flag(FLAG_EXCLUSIVE)) {
         exclusive = false;
         UNROLLED(i, CHUNKS) scan_chunk(i);
         return;
     }
 #endif
-    exclusive = has_flag(JOB_EXCLUSIVE);
+    exclusive = has_flag(FLAG_EXCLUSIVE);
     CALL_EACH(scan_chunk, LINES * CHUNKS);
 }
 
@@ -83,11 +83,11 @@ const bool WIDENS = false;
 // The running folds before and after the tile, from the exclusive scan of the tiles' totals. That
 // has no entry after the last tile.
 span carried_into(uint line) {
-    uint64_t address = tile_address(JOB_CARRY, CARRY_TYPE, line);
+    uint64_t address = tile_address(ARG_CARRY, CARRY_TYPE, line);
     bool carried = PASS == PASS_CARRIED && present[line];
     span whole = span(identity(OP), identity(OP), identity(OP));
     if (WIDENS) {
-        uint64_t base = has_flag(JOB_INITIAL) ? job.scalar : 0;
+        uint64_t base = has_flag(FLAG_INITIAL) ? job.scalar : 0;
         widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
     } else if (carried) {
         whole.before = load_acc(address, CARRY_TYPE);
@@ -128,7 +128,7 @@ void scan_line(uint line) {
 #endif
     if (PASS == PASS_CARRIED && tile == job.tiles - 1)
         whole.after = combine(OP, whole.before, whole.total);
-    if (has_flag(JOB_INITIAL) && !WIDENS) {
+    if (has_flag(FLAG_INITIAL) && !WIDENS) {
         acc_t initial = to_acc(bits_t(job.scalar), INITIAL_TYPE);
         whole.before = combine(OP, initial, whole.before);
         whole.after = combine(OP, initial, whole.after);
@@ -143,7 +143,7 @@ void scan_line(uint line) {
 
 #ifdef KEEPS_ORDER
 void write_total(uint line) {
-    uint64_t address = tile_address(JOB_OUT, OUT_TYPE, line);
+    uint64_t address = tile_address(ARG_OUT, OUT_TYPE, line);
     acc_t total;
     scan_parts(OP, so_far[line], total);
     if (speaks_for(line))

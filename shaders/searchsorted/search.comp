@@ -23,7 +23,7 @@ void main() {
         passed[item] = 0;
     }
     uint64_t step_bytes = job.scalar * size_of(IN_TYPE);
-    bool right = has_flag(JOB_RIGHT);
+    bool right = has_flag(FLAG_RIGHT);
     for (uint left = uint(job.inner); left > 0; left /= 2) {
         UNROLLED(item, ITEMS) {
             uint64_t address = packUint2x32(rows[item]) + (passed[item] + left / 2) * step_bytes;

@@ -98,7 +98,7 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
         own = merged(own, rows);
     }
     own = scan_lanes(own, 0);
-    Tail tail = tail_at(JOB_TAILS, stretch_index());
+    Tail tail = tail_at(ARG_TAILS, stretch_index());
     if (lane == SUBGROUP - 1)
         write_tail(tail, merged(before, own), end_count != 0);
 #ifdef KEEPS_ORDER
@@ -120,7 +120,7 @@ void fold_tail() {
     uint after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + gl_SubgroupInvocationID + 1;
     if (end_count != 0)
         after = subgroup_greatest(after);
-    fold_rest(elements_in(JOB_IN, IN_TYPE), after - end_count, no_terms());
+    fold_rest(elements_in(ARG_IN, IN_TYPE), after - end_count, no_terms());
 }
 
 #ifdef GENERAL
@@ -153,11 +153,11 @@ uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     return before;
 }
 
-// Of the job.extent tails at JOB_TAILS. The next level is at JOB_OUT.
+// Of the job.extent tails at ARG_TAILS. The next level is at ARG_OUT.
 void scan_level() {
     uint index = group_index() * THREADS + thread_index();
     bool exists = index < job.extent;
-    Tail tail = tail_at(JOB_TAILS, exists ? index : 0);
+    Tail tail = tail_at(ARG_TAILS, exists ? index : 0);
     uvec4 own = exists ? tail.state : no_terms();
     bool own_closed = exists && tail.closed != 0, closed = own_closed;
     uvec4 after = own, before = scan_tails(after, closed);
@@ -170,7 +170,7 @@ void scan_level() {
 #endif
     }
     if (thread_index() == THREADS - 1)
-        write_tail(tail_at(JOB_OUT, group_index()), own_closed ? own : after, own_closed || closed);
+        write_tail(tail_at(ARG_OUT, group_index()), own_closed ? own : after, own_closed || closed);
 }
 
 // The fold of the open segment's elements before the present row.
@@ -182,7 +182,7 @@ uvec4 carry_into(uint stretch) {
     uvec4 state = no_terms();
     uint level = 0, index = stretch, shift = findMSB(job.rounds);
     for (uint count = job.tiles; index > 0; count = (count - 1 >> shift) + 1) {
-        Tail tail = tail_at(JOB_TAILS, level + index);
+        Tail tail = tail_at(ARG_TAILS, level + index);
 #ifdef KEEPS_ORDER
         span entry = span(VALUE(tail.state), JOINED(tail.total), JOINED(tail.after));
         state = STATE(within(OP_SUM, entry, VALUE(state)), 0);
@@ -215,8 +215,8 @@ void write_segment(uint64_t results, uint segment, uvec4 state);
 void fold_to_ends() {
     if (!find_stretch())
         return;
-    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = job.address[JOB_OUT];
-    Tail tail = tail_at(JOB_TAILS, stretch_index());
+    uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = job.address[ARG_OUT];
+    Tail tail = tail_at(ARG_TAILS, stretch_index());
     carry = no_terms();
     for (; subgroupAny(marks != 0); next_rows()) {
         load_rows(elements);
@@ -239,6 +239,6 @@ void complete_head() {
     uint segment = ends_before(stretch).value;
     if (segment == ends_before(stretch + 1).value)
         return;
-    uvec4 head = tail_at(JOB_TAILS, stretch).head;
-    write_segment(job.address[JOB_OUT], segment, merged(carry_into(stretch), head));
+    uvec4 head = tail_at(ARG_TAILS, stretch).head;
+    write_segment(job.address[ARG_OUT], segment, merged(carry_into(stretch), head));
 }

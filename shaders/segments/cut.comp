@@ -13,9 +13,9 @@ void main() {
     uint index = group_index() * THREADS + thread_index(), count = uint(job.lines);
     uint64_t seam = (index + 1ul) * job.rounds;
     if (seam <= count && offset_of(uint(seam) - 1) > offset_of(uint(seam)))
-        fail_job(JOB_FAULT_OFFSET_ORDER);
+        fail_job(FAULT_OFFSET_ORDER);
     if (index == 0 && offset_of(count) != job.extent)
-        fail_job(JOB_FAULT_LAST_OFFSET);
+        fail_job(FAULT_LAST_OFFSET);
     if (index > job.tiles)
         return;
     uint place = index * uint(job.inner), ends = 0;

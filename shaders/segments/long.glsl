@@ -1,7 +1,7 @@
-// The tiles of long segments, listed at JOB_SEGMENTS. The list has job.tiles entries, enough for
+// The tiles of long segments, listed at ARG_SEGMENTS. The list has job.tiles entries, enough for
 // any offsets, and the workgroups take them in turns up to the first that is not in use.
 //
-// JOB_COUNTS has [segment][digit][tile], so that one scan of the counts gives every place.
+// ARG_COUNTS has [segment][digit][tile], so that one scan of the counts gives every place.
 // Only those in use are scanned, DIGITS at a time, and the sums of those chunks follow the counts.
 
 struct long_tile {
@@ -12,7 +12,7 @@ struct long_tile {
 
 // The segment's start and length, and the tile's number in it. The length is 0 if it is not in use.
 uvec4 list_entry(uint index) {
-    uint64_t address = job.address[JOB_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES;
+    uint64_t address = job.address[ARG_SEGMENTS] + uint64_t(index) * LONG_TILE_BYTES;
     uvec4 entry = Bytes16(address_if(index < job.tiles, address)).value;
     return index < job.tiles ? entry : uvec4(0);
 }
@@ -31,7 +31,7 @@ uint64_t digit_entry(long_tile tile, uint digit) {
 }
 
 Bytes4 count_at(uint64_t entry) {
-    return Bytes4(array_from(JOB_COUNTS, TYPE_U32, entry));
+    return Bytes4(array_from(ARG_COUNTS, TYPE_U32, entry));
 }
 
 Bytes4 chunk_sum(uint chunk) {

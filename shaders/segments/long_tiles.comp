@@ -1,8 +1,8 @@
 #version 460
 // Lists the tiles, of job.rounds keys, of the segments that have more than job.inner. Of those that
 // end in a stretch, only the first can. LONG_COUNT gives each of job.tiles stretches its number of
-// tiles at JOB_COUNTS, and 0 after the last. Once those are scanned, LONG_DESCRIBE fills in
-// job.kept entries at JOB_OUT, as long.glsl reads them.
+// tiles at ARG_COUNTS, and 0 after the last. Once those are scanned, LONG_DESCRIBE fills in
+// job.kept entries at ARG_OUT, as long.glsl reads them.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -11,7 +11,7 @@
 JOB_CONSTANT(MODE, ID_MODE, LONG_COUNT);
 
 Bytes4 count_of(uint stretch) {
-    return Bytes4(job.address[JOB_COUNTS] + uint64_t(stretch) * 4);
+    return Bytes4(job.address[ARG_COUNTS] + uint64_t(stretch) * 4);
 }
 
 uvec2 first_segment(uint stretch) {
@@ -42,5 +42,5 @@ void main() {
     if (MODE == LONG_COUNT && index <= job.tiles)
         count_tiles(index);
     if (MODE == LONG_DESCRIBE && index < job.kept)
-        Bytes16(job.address[JOB_OUT] + uint64_t(index) * LONG_TILE_BYTES).value = described(index);
+        Bytes16(job.address[ARG_OUT] + uint64_t(index) * LONG_TILE_BYTES).value = described(index);
 }

@@ -1,4 +1,4 @@
-// The job.lines segments of job.extent elements, as a fold finds them at JOB_SEGMENTS.
+// The job.lines segments of job.extent elements, as a fold finds them at ARG_SEGMENTS.
 //
 // To share the work out evenly, each segment's end counts as one more item after its elements. That
 // sequence is cut into job.tiles stretches, one for each subgroup, of STRETCH_ROWS rows with an
@@ -12,7 +12,7 @@ Bytes4 marks_of(uint64_t table, uint stretch, uint lane) {
 }
 
 Bytes4 ends_before(uint stretch) {
-    return Bytes4(job.address[JOB_SEGMENTS] + uint64_t(job.tiles * SUBGROUP + stretch) * 4);
+    return Bytes4(job.address[ARG_SEGMENTS] + uint64_t(job.tiles * SUBGROUP + stretch) * 4);
 }
 
 uint stretch_index() {

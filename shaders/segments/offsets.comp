@@ -1,6 +1,6 @@
 #version 460
-// Checks job.extent offsets into job.inner elements. It copies them to JOB_OUT as u32, and marks
-// their ends at JOB_SEGMENTS, where it has those. With REVERSE, both are of the same segments in
+// Checks job.extent offsets into job.inner elements. It copies them to ARG_OUT as u32, and marks
+// their ends at ARG_SEGMENTS, where it has those. With REVERSE, both are of the same segments in
 // the reversed elements.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
@@ -24,9 +24,9 @@ uint offset_at(uint position) {
 // Every thread that finds something wrong names the same cause.
 uint first_fault() {
     if (load_integer(from, IN_TYPE) != 0)
-        return JOB_FAULT_FIRST_OFFSET;
+        return FAULT_FIRST_OFFSET;
     bool ends = load_integer(element_at(from, IN_TYPE, last), IN_TYPE) == length;
-    return ends ? JOB_FAULT_OFFSET_ORDER : JOB_FAULT_LAST_OFFSET;
+    return ends ? FAULT_OFFSET_ORDER : FAULT_LAST_OFFSET;
 }
 
 // In the word that has the item `end`.
@@ -38,7 +38,7 @@ void mark(uint64_t table, uint end, uint rows) {
 void main() {
     if (group_is_idle())
         return;
-    from = job.address[JOB_IN];
+    from = job.address[ARG_IN];
     last = uint(job.extent) - 1;
     length = uint(job.inner);
     uint first = uint(tile_first()) + key_position(0), offsets[ITEMS];
@@ -57,14 +57,14 @@ void main() {
         return;
     }
 
-    uint64_t to = array_from(JOB_OUT, TYPE_U32, first), table = job.address[JOB_SEGMENTS];
-    if (has_array(JOB_OUT)) {
+    uint64_t to = array_from(ARG_OUT, TYPE_U32, first), table = job.address[ARG_SEGMENTS];
+    if (has_array(ARG_OUT)) {
         UNROLLED(item, ITEMS) {
             if (first + item * SUBGROUP <= last)
                 Bytes4(item_at(to, TYPE_U32, item)).value = offsets[item];
         }
     }
-    if (!has_array(JOB_SEGMENTS))
+    if (!has_array(ARG_SEGMENTS))
         return;
     // If the segments are of one length, a thread's ends are in one lane, and share their words.
     uint gathered = 0, word = 0;

@@ -1,6 +1,6 @@
 #version 460
 // Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
-// the offsets at JOB_SIDE_OUT. An empty segment's min or max is job.scalar.
+// the offsets at ARG_SIDE_OUT. An empty segment's min or max is job.scalar.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -63,7 +63,7 @@ bool passes(acc_t sum, acc_t limit, bool rising) {
 void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
     if (!is_less(next, VALUE(carry)) && !is_less(VALUE(carry), next))
         return;
-    Tail tail = tail_at(JOB_TAILS, stretch_index());
+    Tail tail = tail_at(ARG_TAILS, stretch_index());
     uvec2 ends = uvec2(tail.positive_end, tail.negative_end);
     uint shift = exclusive ? 0 : 1;
     ivec2 starts = ivec2(max(ends, tail.start + shift) - shift);
@@ -89,9 +89,9 @@ void scan_elements() {
     if (!find_stretch())
         return;
     uvec4 start =
-        has_flag(JOB_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
-    bool exclusive = has_flag(JOB_EXCLUSIVE);
-    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
+        has_flag(FLAG_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
+    bool exclusive = has_flag(FLAG_EXCLUSIVE);
+    uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
 #ifdef KEEPS_ORDER
     // Odd lanes find the next stretch's carry, so that it takes no wait of its own.
     uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
@@ -118,7 +118,7 @@ void scan_elements() {
 uint64_t result_of(uvec4 state, uint segment) {
     if (OP != OP_MAX && MEAN == 0)
         return from_acc(VALUE(state), OUT_TYPE);
-    uint64_t offsets = job.address[JOB_SIDE_OUT] + uint64_t(segment) * 4;
+    uint64_t offsets = job.address[ARG_SIDE_OUT] + uint64_t(segment) * 4;
     uint start = Bytes4(offsets).value, length = Bytes4(offsets + 4).value - start;
 #if defined(ACC_SCALED)
     return 0;

@@ -1,7 +1,7 @@
 #version 460
 // The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
 // one's peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
-// finds those peaks and sums at JOB_SIDE_OUT.
+// finds those peaks and sums at ARG_SIDE_OUT.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -55,7 +55,7 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
         to_real(exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0, IN_TYPE);
     if (MASK_TYPE != TYPE_NONE) {
         uint64_t place = (first_element + index) * job.out_strides[1] * size_of(MASK_TYPE);
-        bits_t mask = exists ? load_element(job.address[JOB_MASK] + place, MASK_TYPE) : 0;
+        bits_t mask = exists ? load_element(job.address[ARG_MASK] + place, MASK_TYPE) : 0;
         logit = masked(logit, mask, job_scalar());
     }
     return from_real(logit, ACC_TYPE);
@@ -93,9 +93,9 @@ acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
 void normalise_elements() {
     if (!find_stretch())
         return;
-    uint64_t elements = elements_in(JOB_IN, IN_TYPE), results = elements_in(JOB_OUT, OUT_TYPE);
-    uint64_t from = job.address[JOB_SIDE_OUT];
-    bool masked_zero = has_flag(JOB_MASKED_ZERO);
+    uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
+    uint64_t from = job.address[ARG_SIDE_OUT];
+    bool masked_zero = has_flag(FLAG_MASKED_ZERO);
     uint last = uint(job.lines) - 1;
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);

@@ -108,7 +108,7 @@ void move_keys() {
     reorder(key_low);
     if (size_of(IN_TYPE) == 8)
         reorder(key_high);
-    uint64_t to = items_from(JOB_OUT, IN_TYPE, first);
+    uint64_t to = items_from(ARG_OUT, IN_TYPE, first);
     UNROLLED(item, ITEMS) {
         if (lengths[item] != 0)
             store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));
@@ -116,7 +116,7 @@ void move_keys() {
 }
 
 void move_payload() {
-    uint64_t from = items_from(JOB_SIDE_IN, PAYLOAD_TYPE, first);
+    uint64_t from = items_from(ARG_SIDE_IN, PAYLOAD_TYPE, first);
     uint low[ITEMS], high[ITEMS];
     UNROLLED(item, ITEMS) {
         uvec2 words = uvec2(0);
@@ -129,7 +129,7 @@ void move_payload() {
     reorder(low);
     if (size_of(PAYLOAD_TYPE) == 8)
         reorder(high);
-    uint64_t to = items_from(JOB_SIDE_OUT, OUT_TYPE, first);
+    uint64_t to = items_from(ARG_SIDE_OUT, OUT_TYPE, first);
     UNROLLED(item, ITEMS) {
         if (lengths[item] != 0)
             store_payload(item_at(to, OUT_TYPE, item), uvec2(low[item], high[item]));
@@ -165,7 +165,7 @@ void sort_stretch(uint stretch) {
             merge_runs(width);
         barrier();
     }
-    if (has_array(JOB_OUT))
+    if (has_array(ARG_OUT))
         move_keys();
     if (HAS_PAYLOAD)
         move_payload();

@@ -16,14 +16,14 @@ bool find_stretch() {
     uint stretch = stretch_index(), start = stretch * STRETCH;
     if (stretch >= job.tiles)
         return false;
-    marks = marks_of(job.address[JOB_SEGMENTS], stretch, gl_SubgroupInvocationID).value;
+    marks = marks_of(job.address[ARG_SEGMENTS], stretch, gl_SubgroupInvocationID).value;
     first_end = ends_before(stretch).value;
     end_count = ends_before(stretch + 1).value - first_end;
     first_element = start - first_end;
     element_count = min(uint(job.extent + job.lines) - start, STRETCH) - end_count;
     if (ends_before(job.tiles).value == job.lines)
         return true;
-    fail_job(JOB_FAULT_OFFSET_ORDER);
+    fail_job(FAULT_OFFSET_ORDER);
     return false;
 }
 

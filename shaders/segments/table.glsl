@@ -1,4 +1,4 @@
-// The job.lines segments of job.extent keys, as a sort finds them at JOB_SEGMENTS.
+// The job.lines segments of job.extent keys, as a sort finds them at ARG_SEGMENTS.
 //
 // First comes a checked copy of their offsets, which no client can rewrite. As in marks.glsl, the
 // sequence of keys and ends is cut into job.tiles equal stretches. Next is the number of ends
@@ -8,7 +8,7 @@
 const uint TINY = SUBGROUP < TINY_KEYS ? SUBGROUP : uint(TINY_KEYS);
 
 Bytes4 table_entry(uint64_t index) {
-    return Bytes4(job.address[JOB_SEGMENTS] + index * 4);
+    return Bytes4(job.address[ARG_SEGMENTS] + index * 4);
 }
 
 uint offset_of(uint segment) {

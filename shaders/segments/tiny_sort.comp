@@ -37,7 +37,7 @@ BITS_ARRAY(order_low, order_high, order_of, set_order)
 // Each team takes ITEMS segments, from its turn on. A key that does not exist comes last.
 void sort_turns(uint first_turn, bool has_keys) {
     uint lane = gl_SubgroupInvocationID, index = lane & (1u << team_log) - 1;
-    uint64_t keys = job.address[JOB_IN], values = job.address[JOB_SIDE_IN];
+    uint64_t keys = job.address[ARG_IN], values = job.address[ARG_SIDE_IN];
     uint starts[ITEMS], ranks[ITEMS];
     bool exists[ITEMS];
     uvec2 payload[ITEMS];
@@ -66,8 +66,8 @@ void sort_turns(uint first_turn, bool has_keys) {
     }
     if (PAYLOAD_TYPE != TYPE_NONE) // The result may replace the values.
         sync_subgroup();
-    keys = job.address[JOB_OUT];
-    values = job.address[JOB_SIDE_OUT];
+    keys = job.address[ARG_OUT];
+    values = job.address[ARG_SIDE_OUT];
     UNROLLED(item, ITEMS) {
         if (exists[item] && has_keys)
             store_element(element_at(keys, IN_TYPE, ranks[item]), IN_TYPE, key_of(item));
@@ -79,7 +79,7 @@ void sort_turns(uint first_turn, bool has_keys) {
 void main() {
     if (group_is_idle())
         return;
-    bool has_keys = has_array(JOB_OUT);
+    bool has_keys = has_array(ARG_OUT);
     find_segments();
     for (uint turn = 0; longest != 0 && turn < 1u << team_log; turn += ITEMS)
         sort_turns(turn, has_keys);

@@ -3,10 +3,10 @@
 #include "softmax/weights.glsl"
 
 void load_logits() {
-    load_tile(JOB_IN, IN_TYPE, top_bit(IN_TYPE) | infinity_bits(IN_TYPE));
+    load_tile(ARG_IN, IN_TYPE, top_bit(IN_TYPE) | infinity_bits(IN_TYPE));
     UNROLLED(i, ITEMS) set_item(i, to_real(raw_of(i), IN_TYPE));
     if (MASK_TYPE != TYPE_NONE) {
-        load_strided_tile(JOB_MASK, MASK_TYPE,
+        load_strided_tile(ARG_MASK, MASK_TYPE,
                           u64vec3(job.out_strides[0], job.out_strides[1], job.out_strides[2]), 0);
         if (is_float(MASK_TYPE) && job_scalar() != 1)
             UNROLLED(i, ITEMS) set_item(i, item_of(i) / job_scalar());

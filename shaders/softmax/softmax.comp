@@ -1,6 +1,6 @@
 #version 460
 // The softmax of lines that fit one tile or, in a carried pass, of lines whose peaks and sums
-// are at JOB_CARRY and JOB_SIDE_IN.
+// are at ARG_CARRY and ARG_SIDE_IN.
 #extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "lib/kernel.glsl"
@@ -40,7 +40,7 @@ void normalise_line(uint line) {
     acc_t sum = weigh(first, peak);
     sum = PASS == PASS_CARRIED ? line_sum : team_fold(OP_SUM, sum);
 
-    bool zeros = sum == 0 && has_flag(JOB_MASKED_ZERO);
+    bool zeros = sum == 0 && has_flag(FLAG_MASKED_ZERO);
     acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
     if (!is_positive_and_finite(sum))
         norm = zeros ? acc_t(0) : NOT_A_NUMBER;
@@ -69,8 +69,8 @@ void main() {
         return;
     find_tile();
     if (PASS == PASS_CARRIED) {
-        line_peak = carried(JOB_CARRY);
-        line_sum = carried(JOB_SIDE_IN);
+        line_peak = carried(ARG_CARRY);
+        line_sum = carried(ARG_SIDE_IN);
     }
     load_logits();
     EACH_LINE(normalise_line);

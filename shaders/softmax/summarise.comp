@@ -1,5 +1,5 @@
 #version 460
-// Gives each tile's peak and its sum of exponentials from that peak, or with JOB_LOGSUMEXP their
+// Gives each tile's peak and its sum of exponentials from that peak, or with FLAG_LOGSUMEXP their
 // logsumexp. In a carried pass the input is earlier peaks, each weighted by its sum. With
 // PASS_ROUNDS, a line's job.tiles workgroups take its tiles in turns.
 #extension GL_GOOGLE_include_directive : require
@@ -37,13 +37,13 @@ summary with_items(summary earlier, uint line) {
 void write_summary(uint line, summary own) {
     acc_t peak = team_fold(OP_MAX, own.peak);
     acc_t sum = TEAM == 1 ? own.sum : team_fold(OP_SUM, sum_from(peak, own));
-    uint64_t out_address = tile_address(JOB_OUT, OUT_TYPE, line);
-    uint64_t sum_address = tile_address(JOB_SIDE_OUT, ACC_TYPE, line);
+    uint64_t out_address = tile_address(ARG_OUT, OUT_TYPE, line);
+    uint64_t sum_address = tile_address(ARG_SIDE_OUT, ACC_TYPE, line);
     if (!speaks_for(line))
         return;
-    acc_t result = has_flag(JOB_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
+    acc_t result = has_flag(FLAG_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
     store_element(out_address, OUT_TYPE, from_result(result, OUT_TYPE));
-    if (!has_flag(JOB_LOGSUMEXP))
+    if (!has_flag(FLAG_LOGSUMEXP))
         store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
 }
 
@@ -66,6 +66,6 @@ void main() {
         earlier_tiles = with_items(earlier_tiles, 0);
     }
     if (PASS == PASS_CARRIED)
-        load_tile(JOB_SIDE_IN, ACC_TYPE, 0);
+        load_tile(ARG_SIDE_IN, ACC_TYPE, 0);
     EACH_LINE(summarise_line);
 }

@@ -1,6 +1,6 @@
 #version 460
 // Counts the digits of job.rounds tiles of a row, at PLACES places from job.low_bit up, into
-// JOB_COUNTS. COUNTING says whose counts they are. If JOB_OUT is elsewhere than JOB_IN, the keys
+// ARG_COUNTS. COUNTING says whose counts they are. If ARG_OUT is elsewhere than ARG_IN, the keys
 // are copied there as they were counted.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
@@ -16,7 +16,7 @@ void main() {
     uint64_t first = uint64_t(COUNTING == COUNT_TILES ? group_index() : here.row) * DIGITS * PLACES;
     for (uint entry = thread_index(); entry < DIGITS * PLACES; entry += THREADS) {
         uint count = count_of(entry);
-        Bytes4 total = Bytes4(job.address[JOB_COUNTS] + (first + entry) * 4);
+        Bytes4 total = Bytes4(job.address[ARG_COUNTS] + (first + entry) * 4);
         if (COUNTING == COUNT_TILES)
             total.value = count;
         else if (count != 0)

@@ -25,7 +25,7 @@ shared uint counters[DIGITS * MOST_SLOTS];
 void count_keys(place here) {
     bits_t flip = bits_t(job.scalar);
     bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
-    bool copies = has_array(JOB_OUT) && job.address[JOB_OUT] != job.address[JOB_IN];
+    bool copies = has_array(ARG_OUT) && job.address[ARG_OUT] != job.address[ARG_IN];
     uint slots[MOST_PLACES];
     digit_place digits[MOST_PLACES];
     UNROLLED(turn, PLACES) {
@@ -44,7 +44,7 @@ void count_keys(place here) {
         }
         if (!copies)
             continue;
-        uint64_t to = items_from(JOB_OUT, IN_TYPE, here.first + done);
+        uint64_t to = items_from(ARG_OUT, IN_TYPE, here.first + done);
         UNROLLED(item, ITEMS) {
             if (key_exists(item, filled))
                 store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));

@@ -1,5 +1,5 @@
 #version 460
-// Fetches each row's values from JOB_SIDE_IN, by the u32 positions that a sort left at JOB_IN.
+// Fetches each row's values from ARG_SIDE_IN, by the u32 positions that a sort left at ARG_IN.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -17,9 +17,9 @@ void main() {
         uint64_t row = quotient(first + min(key_position(item), filled - 1), job.extent);
         uint position = min(key_of(item), uint(job.extent) - 1);
         values[item] =
-            load_payload(array_from(JOB_SIDE_IN, PAYLOAD_TYPE, row * job.extent + position), 0);
+            load_payload(array_from(ARG_SIDE_IN, PAYLOAD_TYPE, row * job.extent + position), 0);
     }
-    uint64_t to = items_from(JOB_SIDE_OUT, OUT_TYPE, first);
+    uint64_t to = items_from(ARG_SIDE_OUT, OUT_TYPE, first);
     UNROLLED(item, ITEMS) {
         if (key_exists(item, filled))
             store_payload(item_at(to, OUT_TYPE, item), values[item]);

@@ -1,6 +1,6 @@
 // Where a tile's keys of each digit go, from the workgroups that hold the row's earlier tiles.
 //
-// JOB_CARRY has a word for each tile and digit: first the tile's own count, then the place after
+// ARG_CARRY has a word for each tile and digit: first the tile's own count, then the place after
 // its last such key. The words start as zeroes, and each pass rewrites them all with the other
 // parity, so they need no clearing between passes. Every wait is bounded.
 
@@ -20,7 +20,7 @@ uint parity() {
 }
 
 StateWord state_of(uint group, uint digit) {
-    return StateWord(job.address[JOB_CARRY] + digit * 4 + uint64_t(group) * (DIGITS * 4));
+    return StateWord(job.address[ARG_CARRY] + digit * 4 + uint64_t(group) * (DIGITS * 4));
 }
 
 void publish(uint digit, uint kind, uint count) {
@@ -45,6 +45,6 @@ uint look_back(uint tile, uint digit) {
             tile--;
         }
     }
-    fail_job(JOB_FAULT_LOOK_BACK);
+    fail_job(FAULT_LOOK_BACK);
     return 0;
 }

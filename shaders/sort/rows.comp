@@ -49,7 +49,7 @@ void main() {
     }
     sort_tile(rows);
 
-    uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, first_row * extent);
+    uint64_t from = array_from(ARG_SIDE_IN, PAYLOAD_TYPE, first_row * extent);
     uvec2 payload[ITEMS];
     UNROLLED(item, HAS_PAYLOAD ? ITEMS : 0) {
         uint origin = min(origins[item] % (1u << ROW_SHIFT), filled - 1);
@@ -60,9 +60,9 @@ void main() {
         groupMemoryBarrier();
         barrier();
     }
-    uint keys_kept = has_array(JOB_OUT) ? kept : 0;
-    uint64_t keys_to = array_from(JOB_OUT, IN_TYPE, first_row * kept);
-    uint64_t payload_to = array_from(JOB_SIDE_OUT, OUT_TYPE, first_row * kept);
+    uint keys_kept = has_array(ARG_OUT) ? kept : 0;
+    uint64_t keys_to = array_from(ARG_OUT, IN_TYPE, first_row * kept);
+    uint64_t payload_to = array_from(ARG_SIDE_OUT, OUT_TYPE, first_row * kept);
     UNROLLED(item, ITEMS) {
         uint row = origins[item] >> ROW_SHIFT, rank = key_position(item) - row * extent;
         if (rank < keys_kept)

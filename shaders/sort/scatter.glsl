@@ -6,7 +6,7 @@ shared uint moves[DIGITS];
 uint payload_low[ITEMS], payload_high[ITEMS];
 
 void load_tile_payload(place here) {
-    uint64_t from = items_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first);
+    uint64_t from = items_from(ARG_SIDE_IN, PAYLOAD_TYPE, here.first);
     UNROLLED(item, ITEMS) {
         uvec2 words = uvec2(0);
         if (PAYLOAD_TYPE == TYPE_NONE || key_exists(item, here.filled))
@@ -22,8 +22,8 @@ void scatter(digit_place digit, uint64_t row_first, uint kept) {
     take_ordered_keys();
 
     // The keys that were filled in come last of all, and so lie past the row's end.
-    uint keys_kept = has_array(JOB_OUT) ? kept : 0;
-    uint64_t to = array_from(JOB_OUT, IN_TYPE, row_first);
+    uint keys_kept = has_array(ARG_OUT) ? kept : 0;
+    uint64_t to = array_from(ARG_OUT, IN_TYPE, row_first);
     uint places[ITEMS];
     UNROLLED(item, ITEMS) {
         places[item] = moves[digit_of(key_of(item), digit)] + key_position(item);
@@ -32,7 +32,7 @@ void scatter(digit_place digit, uint64_t row_first, uint kept) {
     }
     if (!HAS_PAYLOAD)
         return;
-    to = array_from(JOB_SIDE_OUT, OUT_TYPE, row_first);
+    to = array_from(ARG_SIDE_OUT, OUT_TYPE, row_first);
     reorder(payload_low);
     if (size_of(PAYLOAD_TYPE) == 8)
         reorder(payload_high);

@@ -1,7 +1,7 @@
 #version 460
 // One pass of a radix sort: moves each tile's keys, and their payload, to their places by one
-// digit. A carried pass finds those places at JOB_CARRY, as [rows, tiles, DIGITS]. With look-back,
-// a row's first tile works them out from the row's counts at JOB_COUNTS.
+// digit. A carried pass finds those places at ARG_CARRY, as [rows, tiles, DIGITS]. With look-back,
+// a row's first tile works them out from the row's counts at ARG_COUNTS.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -16,7 +16,7 @@
 uint row_starts[OWNED];
 
 void start_row(uint row) {
-    uint64_t from = array_from(JOB_COUNTS, TYPE_U32, uint64_t(row) * DIGITS * size_of(IN_TYPE));
+    uint64_t from = array_from(ARG_COUNTS, TYPE_U32, uint64_t(row) * DIGITS * size_of(IN_TYPE));
     uint counts[OWNED];
     UNROLLED(which, OWNED) {
         uint entry = owned_digit(which) % DIGITS * size_of(IN_TYPE) + job.sweep;

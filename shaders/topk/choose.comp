@@ -1,5 +1,5 @@
 #version 460
-// Adds a digit to each row's threshold, from the counts at JOB_COUNTS of the keys that still tie.
+// Adds a digit to each row's threshold, from the counts at ARG_COUNTS of the keys that still tie.
 #extension GL_GOOGLE_include_directive : require
 #include "lib/kernel.glsl"
 #include "lib/element.glsl"
@@ -13,7 +13,7 @@ void main() {
     uint counts[OWNED];
     UNROLLED(which, OWNED) {
         uint64_t entry = uint64_t(group_index()) * DIGITS + owned_digit(which);
-        counts[which] = owns_digits() ? Bytes4(job.address[JOB_COUNTS] + entry * 4).value : 0;
+        counts[which] = owns_digits() ? Bytes4(job.address[ARG_COUNTS] + entry * 4).value : 0;
     }
     Threshold threshold = threshold_of(group_index());
     choice found = choose_digit(counts, job.kept - threshold.ahead);

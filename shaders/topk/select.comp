@@ -68,10 +68,10 @@ void write_kept(place here, uint64_t first_out, uint ahead, uint tied) {
         tied += count_lanes(tying);
         if (own == 0 || (own == TIE && tie >= ties) || index >= job.kept)
             continue;
-        store_element(array_from(JOB_OUT, IN_TYPE, first_out + index), IN_TYPE, key_of(item));
-        uint64_t from = array_from(JOB_SIDE_IN, PAYLOAD_TYPE, here.first + key_position(item));
+        store_element(array_from(ARG_OUT, IN_TYPE, first_out + index), IN_TYPE, key_of(item));
+        uint64_t from = array_from(ARG_SIDE_IN, PAYLOAD_TYPE, here.first + key_position(item));
         if (HAS_PAYLOAD)
-            store_payload(array_from(JOB_SIDE_OUT, OUT_TYPE, first_out + index),
+            store_payload(array_from(ARG_SIDE_OUT, OUT_TYPE, first_out + index),
                           load_payload(from, here.tile * TILE + key_position(item)));
     }
 }
@@ -94,8 +94,8 @@ void main() {
     UNROLLED(item, ITEMS) own += standing(item, here.filled);
     uint so_far = sum_to_thread(own, SUBGROUPS), earlier = subgroupShuffle(so_far - own, 0);
     uvec2 before = uvec2(earlier % TIE, earlier / TIE);
-    uint64_t tally_address = job.address[JOB_COUNTS] + uint64_t(group_index()) * 8;
-    Bytes8 tally = Bytes8(address_if(has_array(JOB_COUNTS), tally_address));
+    uint64_t tally_address = job.address[ARG_COUNTS] + uint64_t(group_index()) * 8;
+    Bytes8 tally = Bytes8(address_if(has_array(ARG_COUNTS), tally_address));
     if (SELECTING == SELECT_TALLY) {
         if (thread_index() == THREADS - 1)
             tally.value = packUint2x32(uvec2(so_far % TIE, so_far / TIE));

@@ -153,7 +153,7 @@ static void end_call(struct exchange *exchange) {
 }
 
 struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...) {
-    static const struct door door = {reserve, end_call, end_call};
+    static const struct transport door = {reserve, end_call, end_call};
     char words[1024];
     int head = snprintf(words, sizeof words, "{%d version 1 id %" PRIu64 " ", keys + 2, id);
     va_list args;
@@ -165,7 +165,7 @@ struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...
     pack_words(&call->request, words);
     call->earlier = calls;
     calls = call;
-    call->exchange = (struct exchange){.door = &door,
+    call->exchange = (struct exchange){.transport = &door,
                                        .bytes = call->request.data,
                                        .size = call->request.size,
                                        .descriptor = rig.descriptor,
@@ -262,20 +262,20 @@ int rig_close(void **state) {
     return 0;
 }
 
-static void start(void (*change)(struct core_settings *settings)) {
+static void start(void (*change)(struct server_settings *settings)) {
     struct error error;
     memset(&rig, 0, sizeof rig);
     assert_int_equal(uv_loop_init(&loop), 0);
-    struct core_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
-                                     .nng_release = "none",
-                                     .quotas = quotas,
-                                     .hang_ms = PATIENCE_NS / 1000000,
-                                     .on_ready = on_ready,
-                                     .on_abandoned = on_abandoned,
-                                     .on_drained = on_drained};
+    struct server_settings settings = {.tuning = tuning_for(&gpu_info(device)->traits),
+                                       .nng_release = "none",
+                                       .quotas = quotas,
+                                       .hang_ms = PATIENCE_NS / 1000000,
+                                       .on_ready = on_ready,
+                                       .on_abandoned = on_abandoned,
+                                       .on_drained = on_drained};
     if (change)
         change(&settings);
-    assert_true(core_create(&rig.core, &loop, device, &settings, &error));
+    assert_true(server_create(&rig.core, &loop, device, &settings, &error));
     rig.blocks = 0;
     rig.clients[0] = client_open(rig.core, geteuid(), &error);
     rig.clients[1] = client_open(rig.core, geteuid() + 1, &error);
@@ -287,7 +287,7 @@ int rig_start(void **state) {
     return 0;
 }
 
-void rig_restart(void (*change)(struct core_settings *settings)) {
+void rig_restart(void (*change)(struct server_settings *settings)) {
     rig_end(NULL);
     start(change);
 }
@@ -296,16 +296,16 @@ void rig_restart(void (*change)(struct core_settings *settings)) {
 int rig_end(void **state) {
     (void)state;
     rig.stalled = rig.builds_stalled = rig.frees_stalled = false;
-    core_stop(rig.core);
+    server_stop(rig.core);
     for (uint64_t deadline = uv_hrtime() + PATIENCE_NS; !rig.drained;)
         turn(deadline);
     for (size_t i = 0; i < COUNT(rig.clients); i++) {
         if (rig.clients[i])
             client_close(rig.clients[i]);
     }
-    core_close(rig.core);
-    core_end_loop(&loop);
-    core_destroy(rig.core);
+    server_close(rig.core);
+    server_end_loop(&loop);
+    server_destroy(rig.core);
     for (struct call *call; (call = calls); free(call)) {
         assert_true(call->ended);
         calls = call->earlier;

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "daemon/core/core.h"
+#include "daemon/server/server.h"
 #include "proto/unpack.h"
 #include "tests/support/unit.h"
 
@@ -24,7 +24,7 @@ struct call {
 };
 
 extern struct rig {
-    struct core *core;
+    struct server *core;
     struct client *clients[2]; /* the owner's and another user's; NULL once a test closes one */
     bool drained;
     uint64_t unread_bytes;
@@ -53,7 +53,7 @@ int rig_close(void **state);
 int rig_start(void **state);
 int rig_end(void **state);
 /* Replaces the test's core with one whose settings `change` has changed. */
-void rig_restart(void (*change)(struct core_settings *settings));
+void rig_restart(void (*change)(struct server_settings *settings));
 
 /* Sends a request of `keys` keys beside its version and id, written as for pack_words(). */
 struct call *rig_send(int client, uint64_t id, int keys, const char *format, ...)

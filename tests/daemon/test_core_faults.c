@@ -100,11 +100,11 @@ TEST(a_failed_build_fails_its_job_and_is_tried_again) {
 
 TEST(a_status_word_fails_its_job_alone) {
     rig_expect(rig_send(0, 1, 2, RIG_COPY), "ok");
-    rig.first_status = 1 << JOB_FAULT_BITS | JOB_FAULT_LOOK_BACK;
+    rig.first_status = 1 << FAULT_BITS | FAULT_LOOK_BACK;
     struct call *faulty = rig_send(0, 2, 2, RIG_COPY), *sound = rig_send(1, 1, 2, RIG_COPY);
     const msgpack_object *reply = rig_expect(faulty, "device_error");
     struct error expected;
-    ops_explain_fault(NULL, JOB_FAULT_LOOK_BACK, &expected);
+    ops_explain_fault(NULL, FAULT_LOOK_BACK, &expected);
     assert_true(unpack_is(unpack_find(reply, "message"), expected.message));
     assert_null(unpack_find(reply, "steps"));
     assert_memory_equal(rig_data(rig_expect(sound, "ok")).ptr, "\1\1\1\1", 4);
@@ -137,7 +137,7 @@ TEST(a_stop_during_a_reset_waits_for_it) {
     rig.submit_fails = rig.frees_stalled = true;
     rig_expect(ask_for(0, 1, 4), "device_lost");
     struct call *waits = rig_send(1, 1, 2, RIG_COPY);
-    core_stop(rig.core);
+    server_stop(rig.core);
     rig_settle();
     assert_false(waits->ended || rig.drained);
     rig.frees_stalled = false;

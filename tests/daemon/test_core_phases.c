@@ -81,7 +81,7 @@ TEST(a_client_may_vanish_during_a_first_phase) {
 
 TEST(a_stop_lets_a_chain_finish) {
     struct call *chain = stall_between_phases(NEVER);
-    core_stop(rig.core);
+    server_stop(rig.core);
     rig_settle();
     assert_false(rig.drained);
     rig.builds_stalled = false;

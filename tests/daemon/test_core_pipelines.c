@@ -30,7 +30,7 @@ static void make_recur(const char *op) {
     rig_await_status(1, NULL, "pending_pipelines", 0);
 }
 
-static void specialise_soon(struct core_settings *settings) {
+static void specialise_soon(struct server_settings *settings) {
     settings->tuning.specialise_after = 2;
     settings->tuning.max_pipelines = KEPT;
 }

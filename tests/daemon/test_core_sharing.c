@@ -117,7 +117,7 @@ TEST(a_client_that_leaves_behind_a_waiting_one_holds_no_mappings) {
 
 TEST(a_stop_ends_the_wait) {
     struct call *waits = wait_for_room();
-    core_stop(rig.core);
+    server_stop(rig.core);
     rig_expect(waits, "stopping");
 }
 

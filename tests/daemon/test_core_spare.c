@@ -8,7 +8,7 @@
 
 static uint64_t last_id;
 
-static void keep_ready(struct core_settings *settings) {
+static void keep_ready(struct server_settings *settings) {
     settings->quotas.spare_memory = SPARE;
     settings->holds_clock = true;
 }

@@ -1,4 +1,4 @@
-#include "daemon/gpu/pool.h"
+#include "daemon/memory/pool.h"
 #include "tests/support/unit.h"
 
 /* The pool never looks into a block, so its slabs need none here. */

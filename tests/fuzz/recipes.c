@@ -66,7 +66,7 @@ void require_sound_plan(const struct plan *plan, struct step *step,
     uint64_t zeroes = 0;
     for (uint32_t index = 0; index < plan->count; index++) {
         const struct dispatch *dispatch = &plan->dispatches[index];
-        const struct job_record *record = &dispatch->record;
+        const struct dispatch_args *record = &dispatch->args;
         const struct shader *shader = dispatch->kernel.shader;
         uint32_t threads = dispatch->kernel.constants[ID_THREADS];
         REQUIRE(shader->words && (device->has_f64 || !strstr(shader->name, "f64")));
@@ -74,11 +74,11 @@ void require_sound_plan(const struct plan *plan, struct step *step,
         REQUIRE(record->groups > 0);
         if (dispatch->kernel.constants[ID_TEAM])
             REQUIRE(record->groups >= (uint64_t)record->blocks * record->tiles);
-        for (int i = 0; i < JOB_ADDRESSES; i++)
+        for (int i = 0; i < ARG_ADDRESSES; i++)
             require_sound_address(dispatch->bases[i], record->address[i], plan, step);
         zeroes += record->zeroes;
     }
-    REQUIRE(zeroes <= JOB_MAX_ZEROES);
+    REQUIRE(zeroes <= ARG_MAX_ZEROES);
 }
 
 static bool collide(const struct slot *a, const struct slot *b) {
@@ -122,7 +122,7 @@ static void require_same_plan(const struct plan *a, const struct plan *b) {
         const struct dispatch *x = &a->dispatches[i], *y = &b->dispatches[i];
         REQUIRE(x->kernel.shader == y->kernel.shader);
         REQUIRE(memcmp(x->kernel.constants, y->kernel.constants, sizeof x->kernel.constants) == 0);
-        REQUIRE(memcmp(&x->record, &y->record, sizeof x->record) == 0);
+        REQUIRE(memcmp(&x->args, &y->args, sizeof x->args) == 0);
         REQUIRE(memcmp(x->bases, y->bases, sizeof x->bases) == 0);
     }
 }

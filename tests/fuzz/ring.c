@@ -149,14 +149,14 @@ static bool next_action(enum action *action) {
 static void answer(struct exchange *exchange, uint32_t size) {
     const struct lane_frame frame = {.size = size};
     if (!size || world.replies.size + sizeof frame + size > STREAM_BYTES) {
-        exchange->door->drop(exchange);
+        exchange->transport->drop(exchange);
         return;
     }
     const char *reply = noise + world.replies.size % LANE_RING_BYTES;
     append(&world.replies, &frame, sizeof frame);
     append(&world.replies, reply, size);
-    memcpy(exchange->door->reserve(exchange, size), reply, size);
-    exchange->door->send(exchange);
+    memcpy(exchange->transport->reserve(exchange, size), reply, size);
+    exchange->transport->send(exchange);
 }
 
 static void answer_held(unsigned index, uint32_t size) {
@@ -188,14 +188,14 @@ void client_receive(struct client *client, struct exchange *exchange) {
         answer(exchange, (uint32_t)take(&world.script, 2));
 }
 
-bool client_hold(struct client *client, uint64_t bytes) {
+bool client_hold_bytes(struct client *client, uint64_t bytes) {
     REQUIRE(client);
     world.charged += bytes;
     world.passed_quota |= world.charged > world.quota;
     return world.charged <= world.quota;
 }
 
-void client_let_go(struct client *client, uint64_t bytes) {
+void client_release_bytes(struct client *client, uint64_t bytes) {
     REQUIRE(client && bytes <= world.charged);
     world.charged -= bytes;
 }
@@ -229,11 +229,11 @@ struct ringers *ringers_create(unsigned threads, uint64_t spin_ns, struct error 
     return (struct ringers *)&world;
 }
 
-void core_add_poller(struct core *core, struct poller *poller) {
+void server_add_poller(struct server *core, struct poller *poller) {
     (void)core, (void)poller;
 }
 
-uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores) {
+uint32_t server_client_spin_ns(const struct server *core, bool has_ample_cores) {
     (void)core, (void)has_ample_cores;
     return LANE_MAX_SPIN_NS;
 }
@@ -257,7 +257,7 @@ static void act(enum action action) {
         world.now += take(&world.script, 1) * 1000000;
         lanes.poller.poll(&lanes.poller, world.now);
     } else if (action == DOZE) {
-        if (lanes.poller.doze(&lanes.poller) && !world.forged)
+        if (lanes.poller.prepare_to_sleep(&lanes.poller) && !world.forged)
             check_sleep();
     } else if (action == ANSWER) {
         uint64_t choice = take(&world.script, 1), size = take(&world.script, 2);

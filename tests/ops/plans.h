@@ -130,11 +130,11 @@ static inline void assert_fits_device(const struct plan *plan, const struct gpu_
         assert_in_range(one->kernel.constants[ID_THREADS], device->subgroup_size,
                         device->max_threads);
         assert_int_equal(one->kernel.constants[ID_THREADS] % device->subgroup_size, 0);
-        assert_true(one->record.groups > 0);
+        assert_true(one->args.groups > 0);
         assert_has_general_form(&one->kernel, device);
-        zeroes += one->record.zeroes;
+        zeroes += one->args.zeroes;
     }
-    assert_in_range(zeroes, 0, JOB_MAX_ZEROES);
+    assert_in_range(zeroes, 0, ARG_MAX_ZEROES);
 }
 
 #endif

@@ -83,7 +83,7 @@ static struct step random_step(void) {
 
 static void assert_tiles_cover(const struct dispatch *dispatch) {
     const uint32_t *constants = dispatch->kernel.constants;
-    const struct job_record *record = &dispatch->record;
+    const struct dispatch_args *record = &dispatch->args;
     uint32_t threads = constants[ID_THREADS], slabs = constants[ID_SLABS] ? constants[ID_LINES] : 1;
     assert_int_equal(threads % (constants[ID_TEAM] * constants[ID_ACROSS]), 0);
     uint64_t run = (uint64_t)constants[ID_TEAM] * constants[ID_CHUNKS] * constants[ID_CHUNK];
@@ -101,11 +101,11 @@ static void assert_tiles_cover(const struct dispatch *dispatch) {
 
 static void assert_reads_within(const struct dispatch *dispatch, const struct step *step,
                                 const struct plan *plan) {
-    const struct job_record *record = &dispatch->record;
+    const struct dispatch_args *record = &dispatch->args;
     uint64_t elements = record->outer * record->extent * record->inner;
     uint64_t bytes = elements * element_size((vkm_dtype)dispatch->kernel.constants[ID_IN_TYPE]);
-    if (dispatch->bases[JOB_IN] == BASE_SCRATCH)
-        assert_true(record->address[JOB_IN] + bytes <= plan->scratch_size);
+    if (dispatch->bases[ARG_IN] == BASE_SCRATCH)
+        assert_true(record->address[ARG_IN] + bytes <= plan->scratch_size);
     else
         assert_int_equal(bytes, step->inputs[0].layout.span);
 }

@@ -202,8 +202,8 @@ static void random_segments_fit_the_device_and_are_checked_first(void **state) {
         unsigned offsets = BASE_INPUT + (step.inputs[2].given ? 2 : 1), readers = 0;
         for (const struct dispatch *one = plan.dispatches; one < plan.dispatches + plan.count;
              one++) {
-            assert_int_equal((one->record.flags & JOB_AFTER_RISK) != 0, readers);
-            for (int slot = 0; slot < JOB_ADDRESSES; slot++) {
+            assert_int_equal((one->args.flags & FLAG_AFTER_RISK) != 0, readers);
+            for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
                 assert_true(readers || one->bases[slot] < BASE_OUTPUT);
                 readers += one->bases[slot] == offsets;
             }

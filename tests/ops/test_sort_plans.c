@@ -71,7 +71,7 @@ static void a_tiled_histogram_keeps_its_rows_on_chip(void **state) {
         dispatches[i] = plan.dispatches[i];
     const struct dispatch *counting = &dispatches[1];
     const uint32_t *constants = counting->kernel.constants;
-    uint32_t stretch = counting->record.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
+    uint32_t stretch = counting->args.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
     assert_in_range((stretch / 4096 + 1) * 256, HISTOGRAM_COUNTERS / 2, HISTOGRAM_COUNTERS);
     plan_free(&plan);
 }
@@ -102,9 +102,9 @@ static void assert_trusts_only_scratch(const struct plan *plan) {
          one++) {
         const struct shader *shader = one->kernel.shader;
         if (strstr(shader->name, "sweep") || one->kernel.constants[ID_SELECTING] != SELECT_TILES)
-            assert_in_range(one->bases[JOB_IN], BASE_SCRATCH, BASE_SNAPSHOT);
-        assert_true(one->bases[JOB_IN] < BASE_OUTPUT && one->bases[JOB_SIDE_IN] < BASE_OUTPUT);
-        assert_int_equal((one->record.flags & JOB_AFTER_RISK) != 0, waited);
+            assert_in_range(one->bases[ARG_IN], BASE_SCRATCH, BASE_SNAPSHOT);
+        assert_true(one->bases[ARG_IN] < BASE_OUTPUT && one->bases[ARG_SIDE_IN] < BASE_OUTPUT);
+        assert_int_equal((one->args.flags & FLAG_AFTER_RISK) != 0, waited);
         waited = waited || one->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
     }
 }

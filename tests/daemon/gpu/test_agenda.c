@@ -8,7 +8,7 @@
 static struct agenda agenda;
 static struct gpu_job jobs[JOBS];
 static struct gpu_command commands[JOBS][MAX_COMMANDS];
-static struct job_record records[JOBS][MAX_COMMANDS];
+static struct dispatch_args records[JOBS][MAX_COMMANDS];
 
 /* Only a pipeline's address matters here. */
 static const struct gpu_pipeline *pipeline(uint32_t index) {
@@ -19,7 +19,7 @@ static const struct gpu_pipeline *pipeline(uint32_t index) {
 static void set_dispatch(uint32_t job, uint32_t command, uint32_t index, uint32_t groups) {
     records[job][command].groups = groups;
     commands[job][command] = (struct gpu_command){
-        .kind = GPU_DISPATCH, .pipeline = pipeline(index), .record = &records[job][command]};
+        .kind = GPU_DISPATCH, .pipeline = pipeline(index), .args = &records[job][command]};
     jobs[job] = (struct gpu_job){commands[job], .count = command + 1};
 }
 
@@ -53,7 +53,7 @@ static void check_action(const struct action *action, bool seen[JOBS][MAX_COMMAN
         assert_int_equal(action->level, jobs[placed->job].level + index);
         assert_ptr_equal(action->pipeline,
                          command->kind == GPU_DISPATCH ? command->pipeline : NULL);
-        assert_true(command->kind != GPU_DISPATCH || command->record->groups <= action->groups);
+        assert_true(command->kind != GPU_DISPATCH || command->args->groups <= action->groups);
         assert_false(seen[placed->job][index]);
         seen[placed->job][index] = true;
     }

@@ -1,4 +1,4 @@
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>

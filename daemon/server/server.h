@@ -8,13 +8,13 @@
 
 #include "daemon/core/quota.h"
 #include "daemon/gpu/device.h"
-#include "daemon/ops/tuning.h"
+#include "daemon/ops/common/tuning.h"
 
-struct core;
+struct server;
 struct client;
 
 /* What a daemon that abandons its device tells the one that takes its place. */
-struct past {
+struct restart_state {
     uint64_t resets;
     uint64_t first_handle; /* 0 if there was no such daemon */
 };
@@ -24,12 +24,12 @@ struct progress_mark {
     uint64_t submissions, allocations;
 };
 
-struct core_settings {
+struct server_settings {
     struct tuning tuning;
     const char *cache_dir; /* NULL for none */
     const char *nng_release;
     struct quotas quotas; /* whose memory is at most the device's */
-    struct past past;
+    struct restart_state past;
     bool no_import, warms_up, holds_clock;
     uint64_t hang_ms; /* the longest that the device may finish nothing, or take to come back */
     uint64_t idle_ms; /* stops after this long with no client and no name; 0 for never */
@@ -43,29 +43,29 @@ struct core_settings {
 };
 
 /* Sets *core even when it fails, since the loop may by then hold handles of it. */
-bool core_create(struct core **core, uv_loop_t *loop, struct gpu *gpu,
-                 const struct core_settings *settings, struct error *error);
+bool server_create(struct server **core, uv_loop_t *loop, struct gpu *gpu,
+                   const struct server_settings *settings, struct error *error);
 /* Refuses new work, finishes what was accepted, and lets clients collect the results. */
-void core_stop(struct core *core);
+void server_stop(struct server *core);
 /* For a daemon that no new client can reach: it stops once the present ones have gone. */
-void core_stop_when_unused(struct core *core);
+void server_stop_when_unused(struct server *core);
 /* Whether the device is idle, has finished something since the call that set *mark, or has work so
  * large that it need not have. */
-bool core_made_progress(const struct core *core, struct progress_mark *mark);
-bool core_is_abandoned(const struct core *core);
-bool core_is_stopping(const struct core *core);
-bool core_has_requests(const struct core *core);
-struct past core_past(const struct core *core);
-void core_write_metrics(const struct core *core, FILE *out);
-/* The end, in this order, after the transports have closed. `core` may be NULL. core_end_loop()
+bool server_made_progress(const struct server *core, struct progress_mark *mark);
+bool server_is_abandoned(const struct server *core);
+bool server_is_stopping(const struct server *core);
+bool server_has_requests(const struct server *core);
+struct restart_state server_restart_state(const struct server *core);
+void server_write_metrics(const struct server *core, FILE *out);
+/* The end, in this order, after the transports have closed. `core` may be NULL. server_end_loop()
  * closes every handle and waits for libuv's threads. */
-void core_close(struct core *core);
-void core_end_loop(uv_loop_t *loop);
-void core_destroy(struct core *core);
+void server_close(struct server *core);
+void server_end_loop(uv_loop_t *loop);
+void server_destroy(struct server *core);
 
 /* One request, and the way back for its reply. A transport embeds it in something of its own. */
 struct exchange {
-    const struct door *door;
+    const struct transport *transport;
     const void *bytes; /* they last, unchanged, until the exchange ends */
     size_t size;
     uint64_t unread_bytes; /* of the client's earlier replies that the transport still holds */
@@ -74,7 +74,7 @@ struct exchange {
     STAILQ_ENTRY(exchange) link; /* the core's */
 };
 
-struct door {
+struct transport {
     /* Memory for the reply, which any thread may fill. Without any, the transport ends the
      * connection and returns NULL. */
     void *(*reserve)(struct exchange *exchange, size_t size);
@@ -88,20 +88,20 @@ struct poller {
     /* Returns whether there was any. `now` is of uv_hrtime(). */
     bool (*poll)(struct poller *poller, uint64_t now);
     /* Sees to it that news wakes the loop. Returns false if some has come already. May be NULL. */
-    bool (*doze)(struct poller *poller);
+    bool (*prepare_to_sleep)(struct poller *poller);
     SLIST_ENTRY(poller) link; /* the core's */
 };
-void core_add_poller(struct core *core, struct poller *poller);
+void server_add_poller(struct server *core, struct poller *poller);
 /* For how long it pays a client to spin for a reply from this device. */
-uint32_t core_client_spin_ns(const struct core *core, bool has_ample_cores);
+uint32_t server_client_spin_ns(const struct server *core, bool has_ample_cores);
 
-struct client *client_open(struct core *core, uid_t uid, struct error *error);
+struct client *client_open(struct server *core, uid_t uid, struct error *error);
 /* Counts bytes of messages that the transport holds for the client, until they are let go or the
  * client closes. Returns false if its user is so far past the quota that it should be cut off. */
-bool client_hold(struct client *client, uint64_t bytes);
-void client_let_go(struct client *client, uint64_t bytes);
+bool client_hold_bytes(struct client *client, uint64_t bytes);
+void client_release_bytes(struct client *client, uint64_t bytes);
 /* Answers a request of a connection that client_open() refused. */
-void exchange_turn_away(struct exchange *exchange, const struct error *error);
+void exchange_refuse(struct exchange *exchange, const struct error *error);
 void client_receive(struct client *client, struct exchange *exchange);
 /* The transport may not use the client again. Its exchanges still end as usual, now or later. */
 void client_close(struct client *client);

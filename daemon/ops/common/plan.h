@@ -4,7 +4,7 @@
 
 #include "daemon/gpu/kernel.h"
 #include "proto/operations.h"
-#include "shaders/job.h"
+#include "shaders/args.h"
 
 #define PLAN_SCRATCH_ALIGNMENT 256
 
@@ -26,14 +26,14 @@ enum plan_base {
  * record.step, and dispatches at least record.groups workgroups, which is never 0. */
 struct dispatch {
     struct kernel kernel;
-    struct job_record record;
-    uint8_t bases[JOB_ADDRESSES];
+    struct dispatch_args args;
+    uint8_t bases[ARG_ADDRESSES];
     bool checks; /* data that the later dispatches rely on */
 };
 
 /* Each dispatch needs a barrier after the one before it. Together they write every element and
  * padding lane of each output, and read no scratch byte that they have not written. Their zeroes
- * come to at most JOB_MAX_ZEROES. */
+ * come to at most ARG_MAX_ZEROES. */
 struct plan {
     struct dispatch *dispatches;
     uint32_t count;

@@ -1,4 +1,4 @@
-#include "daemon/gpu/pool.h"
+#include "daemon/memory/pool.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
