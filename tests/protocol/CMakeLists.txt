@@ -1,3 +1,5 @@
-foreach(name request ring unpack)
-  vkmill_unit_test(${name} vkmill-proto Threads::Threads)
-endforeach()
+vkmill_unit_test(ring vkmill-proto Threads::Threads)
+vkmill_unit_test(unpack vkmill-proto)
+if(VKMILL_DAEMON)
+  vkmill_unit_test(request vkmill-ops)
+endif()
