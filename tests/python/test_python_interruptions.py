@@ -49,7 +49,10 @@ def threads_in(call=""):
     """How many threads are within that call, or by default any, of the module that waits."""
     stacks = map(traceback.extract_stack, sys._current_frames().values())
     return sum(
-        any(at.filename == vkmill._waiting.__file__ and call in (at.line or "") for at in stack)
+        any(
+            at.filename == vkmill._client.waiting.__file__ and call in (at.line or "")
+            for at in stack
+        )
         for stack in stacks
     )
 
@@ -73,7 +76,7 @@ def settle():
 
 
 def is_shared(array):
-    return vkmill._connection._current().shares((vkmill._native.u32, array))
+    return vkmill._client.connection._current().shares((vkmill._native.u32, array))
 
 
 def test_a_job_that_has_begun_ends_before_its_call(served):
@@ -158,7 +161,7 @@ def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(served, monkeypatc
     with contextlib.ExitStack() as frozen:
         is_reading = threading.Event()
 
-        def freeze_before_reading(array, bytes_of=vkmill._running.bytes_of):
+        def freeze_before_reading(array, bytes_of=vkmill._client.jobs.bytes_of):
             if np.shares_memory(array, out):
                 frozen.enter_context(paused(served))
                 is_reading.set()
@@ -244,7 +247,7 @@ def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x, pieces = np.ones(5 << 20, int), []
 
-        def interrupting(array, bytes_of=vkmill._running.bytes_of):
+        def interrupting(array, bytes_of=vkmill._client.jobs.bytes_of):
             pieces.append(None)
             if len(pieces) == 1:
                 os.kill(os.getpid(), signal.SIGINT)
@@ -253,7 +256,7 @@ def test_ctrl_c_in_a_copy_leaves_nothing_behind(python):
 
         kept = vkmill.resident(x)
         before = vkmill.status()["user.buffer_bytes"]
-        vkmill._running.bytes_of = interrupting
+        vkmill._client.jobs.bytes_of = interrupting
         try:
             vkmill.cumsum(x)
         except KeyboardInterrupt:

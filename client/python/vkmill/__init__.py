@@ -13,10 +13,23 @@ from typing import TYPE_CHECKING
 
 from . import _dispatch as _dispatch
 from . import _native
-from ._arrays import DeviceArray, Lazy, Resident
-from ._chains import compute, lazy
-from ._connection import require_gpu, status, using
-from ._elementwise import (
+from ._client.connection import require_gpu, status, using
+from ._core.arrays import DeviceArray, Lazy, Resident
+from ._core.chains import compute, lazy
+from ._core.memory import empty, resident
+from ._errors import (
+    ArgumentError,
+    DeniedError,
+    DeviceError,
+    Error,
+    ExistsError,
+    NoDaemonError,
+    NotFoundError,
+    OutOfBoundsError,
+    OutOfMemoryError,
+)
+from ._named import named, published
+from ._ops.elementwise import (
     add,
     divide,
     equal,
@@ -31,18 +44,7 @@ from ._elementwise import (
     not_equal,
     subtract,
 )
-from ._errors import (
-    ArgumentError,
-    DeniedError,
-    DeviceError,
-    Error,
-    ExistsError,
-    NoDaemonError,
-    NotFoundError,
-    OutOfBoundsError,
-    OutOfMemoryError,
-)
-from ._folds import (
+from ._ops.folds import (
     argmax,
     argmin,
     cumprod,
@@ -56,11 +58,9 @@ from ._folds import (
     sort_offset,
     sum,
 )
-from ._memory import empty, resident
-from ._named import named, published
-from ._selection import bincount, count_digits, extract, take, take_along_axis
-from ._softmax import log_softmax, softmax
-from ._sorting import argsort, runs, searchsorted, sort, sort_by_key, topk
+from ._ops.selection import bincount, count_digits, extract, take, take_along_axis
+from ._ops.softmax import log_softmax, softmax
+from ._ops.sorting import argsort, runs, searchsorted, sort, sort_by_key, topk
 
 __version__ = _native.version
 __all__ = [
@@ -130,9 +130,6 @@ for _name in __all__:
     globals()[_name].__module__ = __name__
 
 if TYPE_CHECKING:
-    from . import _elementwise as _elementwise
-    from . import _memory as _memory
-    from . import _selection as _selection
     from . import aio as aio
 else:
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import DeviceArray, Resident
-from ._elementwise import for_ufunc
+from ._core.arrays import DeviceArray, Resident
+from ._ops.elementwise import for_ufunc
 
 
 def _functions(names: str) -> set[Any]:

@@ -7,16 +7,16 @@ from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arrays import DeviceArray, Resident, operand
-from ._connection import ask, on_arrays
+from ._client.connection import ask, on_arrays
+from ._client.waiting import interruptibly
+from ._core.arrays import DeviceArray, Resident, operand
+from ._core.memory import resident
+from ._core.requests import describe
 from ._errors import NotFoundError
-from ._host import BOOL, readable, type_of_code
-from ._memory import resident
-from ._requests import describe
-from ._waiting import interruptibly
+from ._host.ndarrays import BOOL, readable, type_of_code
 
 if TYPE_CHECKING:
-    from ._host import ArrayLike
+    from ._host.ndarrays import ArrayLike
 
 
 def _publish(name: str, a: Any, replace: bool) -> None:

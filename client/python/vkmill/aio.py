@@ -16,8 +16,8 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 import vkmill
 
-from ._calls import ArrayFunction
-from ._waiting import cancelled, check_cancelled
+from ._client.waiting import cancelled, check_cancelled
+from ._core.calls import ArrayFunction
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -8,8 +8,8 @@ import numpy as np
 
 import vkmill
 
-from .._folds import merged
-from .._host import FLOAT64, INT64, HostArray, Shape
+from .._host.ndarrays import FLOAT64, INT64, HostArray, Shape
+from .._ops.folds import merged
 
 SCALED = np.dtype([("fraction", FLOAT64), ("exponent", INT64)])
 # Past this, any fraction gives 0 or infinity.

@@ -9,9 +9,18 @@ import numpy as np
 
 import vkmill
 
-from .._folds import Axes, chosen_axes, float_type
-from .._host import FLOAT64, INT64, DType, HostArray, Shape, float_result, is_float, sum_type
-from .._scalars import flag
+from .._host.ndarrays import (
+    FLOAT64,
+    INT64,
+    DType,
+    HostArray,
+    Shape,
+    float_result,
+    is_float,
+    sum_type,
+)
+from .._host.scalars import flag
+from .._ops.folds import Axes, chosen_axes, float_type
 from . import _products
 from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
 

@@ -15,8 +15,8 @@ from dask.base import tokenize
 
 import vkmill
 
-from .._host import FLOAT64, DType, HostArray, axis_index, is_float, sum_type
-from .._scalars import flag
+from .._host.ndarrays import FLOAT64, DType, HostArray, axis_index, is_float, sum_type
+from .._host.scalars import flag
 from . import _products
 from ._blocks import Array, checked, fan_in, from_graph, without_empty_chunks, working_type
 from ._workers import on_daemon

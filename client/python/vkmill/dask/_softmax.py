@@ -12,10 +12,10 @@ import numpy as np
 
 import vkmill
 
-from .._folds import Axes, chosen_axes, float_type
-from .._host import FLOAT64, DType, HostArray, Shape, float_result
-from .._scalars import real
-from .._softmax import exp_type
+from .._host.ndarrays import FLOAT64, DType, HostArray, Shape, float_result
+from .._host.scalars import real
+from .._ops.folds import Axes, chosen_axes, float_type
+from .._ops.softmax import exp_type
 from ._blocks import (
     Array,
     checked,

@@ -18,9 +18,9 @@ from dask.base import tokenize
 
 import vkmill
 
-from .._host import HostArray, axis_index
-from .._scalars import flag
-from .._sorting import Kind, check_method
+from .._host.ndarrays import HostArray, axis_index
+from .._host.scalars import flag
+from .._ops.sorting import Kind, check_method
 from ._blocks import Array, checked, from_graph, without_empty_chunks
 from ._workers import on_daemon
 

@@ -18,7 +18,7 @@ from distributed import Worker, WorkerPlugin, get_worker
 import vkmill
 
 from .. import _native
-from .._connection import has_address
+from .._client.connection import has_address
 
 # Long enough for a service manager to start a daemon again, and for a lost device to come back.
 PATIENCE_SECONDS = 30.0

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._arrays import Resident
-from ._containers import check_plain, name_of
-from ._host import DType, HostArray, Shape, address_of
-from ._layouts import require_known
+from .. import _native
+from .._host.containers import check_plain, name_of
+from .._host.layouts import require_known
+from .._host.ndarrays import DType, HostArray, Shape, address_of
+from .arrays import Resident
 
 
 def check_out(out: Any, shape: Shape) -> None:

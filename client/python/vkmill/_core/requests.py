@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._arrays import DeviceArray, Operand
-from ._host import HostArray, Shape, readable, type_code, type_name
-from ._running import LARGE_BYTES, moves
-from ._steps import Step
+from .. import _native
+from .._client.jobs import LARGE_BYTES, moves
+from .._host.ndarrays import HostArray, Shape, readable, type_code, type_name
+from .arrays import DeviceArray, Operand
+from .origins import Step
 
 
 def is_whole_output(array: DeviceArray) -> bool:

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from . import _native
-from ._errors import DeviceError, Error, NoDaemonError, for_status
-from ._waiting import interruptibly
+from .. import _native
+from .._errors import DeviceError, Error, NoDaemonError, for_status
+from .waiting import interruptibly
 
 T = TypeVar("T")
 Target = tuple[bytes | None, int]
@@ -25,7 +25,7 @@ _ANY_DEVICE = -1
 _target: ContextVar[Target] = ContextVar("vkmill.target", default=(None, _ANY_DEVICE))
 _clients: dict[Target, _native.Client] = {}
 _connecting = threading.Lock()
-_DAEMON = os.fsencode(os.path.join(os.path.dirname(os.path.abspath(__file__)), "vkmilld"))
+_DAEMON = os.fsencode(os.path.abspath(os.path.join(__file__, "../../vkmilld")))
 _requires_gpu = False
 
 
@@ -79,7 +79,7 @@ def _connect(target: Target) -> tuple[_native.Client, str]:
 def _depth_in_package() -> int:
     """The `stacklevel` that has a warning of this function's caller show the user's own line."""
     frames = itertools.takewhile(
-        lambda each: each[0].f_globals.get("__package__") == __package__,
+        lambda each: each[0].f_globals.get("__name__", "").startswith(("vkmill._", "vkmill.aio")),
         traceback.walk_stack(sys._getframe(1)),
     )
     return len(list(frames)) + 1

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import as_mask, broadcast, operand
-from ._calls import array_function, call, lazy_step, settled
-from ._chains import deferred
-from ._folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
-from ._host import DType, float_result, is_float, type_name
-from ._outs import check_cast, check_out
-from ._scalars import flag, real
+from .._core.arrays import as_mask, broadcast, operand
+from .._core.calls import array_function, call, lazy_step, settled
+from .._core.chains import deferred
+from .._core.outs import check_cast, check_out
+from .._host.ndarrays import DType, float_result, is_float, type_name
+from .._host.scalars import flag, real
+from .folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._host import ArrayLike
+    from .._host.ndarrays import ArrayLike
 
 
 def exp_type(dtype: DType) -> DType:

@@ -10,10 +10,10 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from . import _native
-from ._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
-from ._host import HostArray, address_of, bytes_of
-from ._waiting import finish, interruptibly
+from .. import _native
+from .._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
+from .._host.ndarrays import HostArray, address_of, bytes_of
+from .waiting import finish, interruptibly
 
 # Up to this, libvkmill copies an array through its staging, without waiting for the daemon.
 LARGE_BYTES = 8 << 20

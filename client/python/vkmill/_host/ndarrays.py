@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _native
-from ._containers import as_numpy, name_of
-from ._scalars import integer
+from .. import _native
+from .containers import as_numpy, name_of
+from .scalars import integer
 
 HostArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 DType: TypeAlias = "np.dtype[Any]"

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
+from .. import _native
 
 _NESTING = (list, tuple)
 _NUMBERS = (int, float, np.generic)

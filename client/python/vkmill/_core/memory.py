@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from . import _native
-from ._arrays import DeviceArray, Resident, broadcast, operand
-from ._calls import call
-from ._chains import evaluate, lazy
-from ._connection import ask, on_arrays
-from ._containers import as_numpy
-from ._host import HostArray, bytes_of, native, readable, type_name
-from ._running import LARGE_BYTES
-from ._waiting import interruptibly, settle
+from .. import _native
+from .._client.connection import ask, on_arrays
+from .._client.jobs import LARGE_BYTES
+from .._client.waiting import interruptibly, settle
+from .._host.containers import as_numpy
+from .._host.ndarrays import HostArray, bytes_of, native, readable, type_name
+from .arrays import DeviceArray, Resident, broadcast, operand
+from .calls import call
+from .chains import evaluate, lazy
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._host import ArrayLike, Integer
+    from .._host.ndarrays import ArrayLike, Integer
 
 
 def empty(

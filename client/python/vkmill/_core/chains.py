@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._arrays import DeviceArray, Lazy, Operand, Resident, operand
-from ._connection import attempt, is_live, on_arrays
-from ._errors import Error
-from ._host import DType, HostArray, Shape, dense_order, native, type_name
-from ._layouts import has_bound
-from ._outs import check_cast, check_out, memory_of, overlaps, takes_directly
-from ._requests import Request, is_whole_output
-from ._running import run
-from ._steps import Step, function_of, may_be_queued, name_origin
-from ._waiting import interruptibly
+from .. import _native
+from .._client.connection import attempt, is_live, on_arrays
+from .._client.jobs import run
+from .._client.waiting import interruptibly
+from .._errors import Error
+from .._host.layouts import has_bound
+from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, type_name
+from .arrays import DeviceArray, Lazy, Operand, Resident, operand
+from .origins import Step, function_of, may_be_queued, name_origin
+from .outs import check_cast, check_out, memory_of, overlaps, takes_directly
+from .requests import Request, is_whole_output
 
 
 def copied(array: Operand, dtype: DType | None = None) -> Lazy:

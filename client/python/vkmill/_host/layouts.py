@@ -6,7 +6,7 @@ import types
 
 import numpy as np
 
-from ._host import HostArray, Shape, address_of
+from .ndarrays import HostArray, Shape, address_of
 
 _BYTE = np.empty(1, np.uint8)
 _ORIGIN = address_of(_BYTE)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ._arrays import Operand, operand
-from ._calls import array_function, call, lazy_step, settled
-from ._chains import flattened
-from ._folds import with_segments
-from ._host import INT64, axis_index
-from ._layouts import Bound, may_match
-from ._scalars import bit_range, flag, integer
+from .._core.arrays import Operand, operand
+from .._core.calls import array_function, call, lazy_step, settled
+from .._core.chains import flattened
+from .._host.layouts import Bound, may_match
+from .._host.ndarrays import INT64, axis_index
+from .._host.scalars import bit_range, flag, integer
+from .folds import with_segments
 
 if TYPE_CHECKING:
-    from ._host import ArrayLike, Integer
+    from .._host.ndarrays import ArrayLike, Integer
 
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
 

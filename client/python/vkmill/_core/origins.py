@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import vkmill
 
-from ._errors import ArgumentError, Error
-from ._host import Shape
+from .._errors import ArgumentError, Error
+from .._host.ndarrays import Shape
 
 if TYPE_CHECKING:
-    from ._arrays import Operand
+    from .arrays import Operand
 
 _serial = itertools.count()
 

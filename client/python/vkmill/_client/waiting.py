@@ -12,8 +12,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
-from . import _native
-from ._errors import for_status
+from .. import _native
+from .._errors import for_status
 
 T = TypeVar("T")
 

@@ -8,15 +8,15 @@ from typing import Any, ParamSpec, Protocol, cast, overload
 
 import numpy as np
 
-from . import _native
-from ._arrays import DeviceArray, Lazy, Operand, Resident
-from ._chains import evaluate, lazy, unboxed
-from ._connection import attempt, on_arrays
-from ._host import DType, HostArray, Shape, dense_order, native, readable, type_code
-from ._outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
-from ._requests import describe
-from ._running import run
-from ._steps import Step, function_of, may_be_queued
+from .. import _native
+from .._client.connection import attempt, on_arrays
+from .._client.jobs import run
+from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, readable, type_code
+from .arrays import DeviceArray, Lazy, Operand, Resident
+from .chains import evaluate, lazy, unboxed
+from .origins import Step, function_of, may_be_queued
+from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
+from .requests import describe
 
 P = ParamSpec("P")
 

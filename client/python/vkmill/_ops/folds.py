@@ -8,18 +8,28 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ._arrays import Operand, operand
-from ._calls import array_function, call, settled
-from ._chains import flattened, lazy
-from ._elementwise import cast_operand
-from ._host import BOOL, FLOAT64, INT64, DType, Shape, axis_index, is_float, sum_type, type_name
-from ._layouts import like
-from ._scalars import flag, integer, number
+from .._core.arrays import Operand, operand
+from .._core.calls import array_function, call, settled
+from .._core.chains import flattened, lazy
+from .._host.layouts import like
+from .._host.ndarrays import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    DType,
+    Shape,
+    axis_index,
+    is_float,
+    sum_type,
+    type_name,
+)
+from .._host.scalars import flag, integer, number
+from .elementwise import cast_operand
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._host import ArrayLike, Integer
+    from .._host.ndarrays import ArrayLike, Integer
 
 Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
 

@@ -12,9 +12,8 @@ import numpy as np
 
 import vkmill
 
-from . import _native
-from ._host import BOOL, INT64, UINT8, DType, HostArray, Shape, host_array
-from ._layouts import (
+from .. import _native
+from .._host.layouts import (
     Bound,
     has_bound,
     layout_of,
@@ -24,7 +23,8 @@ from ._layouts import (
     reshaped_strides,
     stand_in,
 )
-from ._steps import Step
+from .._host.ndarrays import BOOL, INT64, UINT8, DType, HostArray, Shape, host_array
+from .origins import Step
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -194,7 +194,7 @@ class DeviceArray:
             return vkmill.take(self, chosen, axis=0)
         if not may_match(chosen.shape, self._shape):
             raise IndexError(f"a mask needs the shape {self._shape}, and has {chosen.shape}")
-        return vkmill._selection.compacted(operand(self), chosen)
+        return vkmill._ops.selection.compacted(operand(self), chosen)
 
     def __len__(self) -> int:
         require_known(self._shape)
@@ -206,7 +206,7 @@ class DeviceArray:
         return (self[i] for i in range(len(self)))
 
     def astype(self: A, dtype: DTypeLike) -> A:
-        converted: A = vkmill._elementwise.convert(self, np.dtype(dtype))
+        converted: A = vkmill._ops.elementwise.convert(self, np.dtype(dtype))
         return converted
 
     def copy(self: A) -> A:
@@ -299,11 +299,11 @@ class Resident(DeviceArray):
     _source: _native.Buffer
 
     def numpy(self) -> HostArray:
-        return vkmill._memory.download(self)
+        return vkmill._core.memory.download(self)
 
     def wait(self) -> Resident:
         """Returns the array once the calls that write it have ended, or raises their failure."""
-        vkmill._memory.wait(self)
+        vkmill._core.memory.wait(self)
         return self
 
     def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any:
@@ -320,7 +320,7 @@ class Resident(DeviceArray):
         indices = index if isinstance(index, tuple) else (index,)
         if not all(map(_is_basic, indices)):
             raise IndexError("only numbers and slices can choose the elements to assign to")
-        vkmill._memory.assign(self._slice(indices), value)
+        vkmill._core.memory.assign(self._slice(indices), value)
 
     def __iand__(self, other: Any) -> Any:
         return self._logical(vkmill.logical_and, other, self)

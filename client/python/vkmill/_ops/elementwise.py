@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ._arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
-from ._calls import call, lazy_step
-from ._chains import copied, evaluate
-from ._containers import check_labels
-from ._host import BOOL, INT64, DType, HostArray, is_float, type_name
-from ._layouts import broadcast_shapes, has_bound
+from .._core.arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
+from .._core.calls import call, lazy_step
+from .._core.chains import copied, evaluate
+from .._host.containers import check_labels
+from .._host.layouts import broadcast_shapes, has_bound
+from .._host.ndarrays import BOOL, INT64, DType, HostArray, is_float, type_name
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._host import ArrayLike
+    from .._host.ndarrays import ArrayLike
 
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 # Each gives the same as the other does with its operands swapped.

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import _folds
-from ._arrays import Lazy, Operand, as_mask, integers, operand
-from ._calls import array_function, call, lazy_step, settled
-from ._chains import flattened, lazy
-from ._elementwise import logical_or
-from ._host import INT64, Shape, axis_index
-from ._layouts import Bound, broadcast_shapes, has_bound, like
-from ._scalars import bit_range, integer
+from .._core.arrays import Lazy, Operand, as_mask, integers, operand
+from .._core.calls import array_function, call, lazy_step, settled
+from .._core.chains import flattened, lazy
+from .._host.layouts import Bound, broadcast_shapes, has_bound, like
+from .._host.ndarrays import INT64, Shape, axis_index
+from .._host.scalars import bit_range, integer
+from . import folds
+from .elementwise import logical_or
 
 if TYPE_CHECKING:
-    from ._host import ArrayLike, Integer
+    from .._host.ndarrays import ArrayLike, Integer
 
 # Wider digits are refused by the daemon, before their counts could be allocated here.
 _MAX_DIGIT_BITS = 32
@@ -73,7 +73,7 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
         return compacted(x[: mask.size], mask)
     # The mask's places need not all be in x, so the true ones become indices.
     truths = lazy(mask)
-    places = _folds.scan(logical_or(truths, True), exclusive=True)
+    places = folds.scan(logical_or(truths, True), exclusive=True)
     return settled([take(x, compacted(operand(places), operand(truths)))], [x, mask])[0]
 
 
@@ -88,7 +88,7 @@ def bincount(x: ArrayLike, *, minlength: Integer = 0) -> Any:
     if values.dtype.kind not in "biu":
         raise TypeError(f"bincount takes integers, not {values.dtype}")
     if not isinstance(values, Lazy) and values.size:
-        bins = max(bins, int(_folds.max(values)) + 1, 1)
+        bins = max(bins, int(folds.max(values)) + 1, 1)
     elif isinstance(values, Lazy) and not bins:
         raise ValueError("bincount of a lazy array needs minlength, as the number of counts")
     if not bins:

@@ -1,0 +1,1 @@
+"""The connection to a daemon, and running a job on it."""

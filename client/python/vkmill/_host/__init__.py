@@ -1,0 +1,1 @@
+"""What needs no daemon: NumPy's types, other libraries' containers, arguments and layouts."""

@@ -1,0 +1,1 @@
+"""The NumPy-style functions. Each module lists its public ones in `__all__`."""
