@@ -6,7 +6,7 @@
 #include <stdint.h>
 #endif
 
-#include "constants.h"
+#include "shaders/constants.h"
 
 #define ARG_MAX_DIMS 8
 

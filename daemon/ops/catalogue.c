@@ -2,10 +2,10 @@
 
 #include <sys/param.h>
 
-#include "daemon/ops/builder.h"
+#include "daemon/ops/common/builder.h"
+#include "daemon/ops/common/segment_folds.h"
 #include "daemon/ops/ops.h"
-#include "daemon/ops/segment_folds.h"
-#include "daemon/ops/segment_sort.h"
+#include "daemon/ops/sort/segments/segment_sort.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define ONLY(accumulator) (1U << (accumulator))

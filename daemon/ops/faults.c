@@ -1,7 +1,7 @@
 /* The sentences for what kernels find wrong. */
 #include <inttypes.h>
 
-#include "daemon/ops/operation.h"
+#include "daemon/ops/common/operation.h"
 #include "daemon/ops/ops.h"
 
 void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error) {

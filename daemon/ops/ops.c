@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "daemon/ops/dense.h"
-#include "daemon/ops/operation.h"
-#include "daemon/ops/segments.h"
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/operation.h"
+#include "daemon/ops/common/segments.h"
 #include "proto/dtype.h"
 
 static const struct operation_code *const codes[OPERATION_COUNT] = {

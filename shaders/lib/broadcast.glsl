@@ -1,7 +1,7 @@
 // From the elements of a dense result to those of two inputs, at ARG_IN and ARG_SIDE_IN, whose
 // strides are in_strides and out_strides. The slowest axis comes after job.ndim others.
 
-#include "lib/stripes.glsl"
+#include "shaders/lib/stripes.glsl"
 
 JOB_CONSTANT(SECOND_TYPE, ID_SECOND_TYPE, TYPE_NONE);
 

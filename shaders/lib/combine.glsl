@@ -1,7 +1,7 @@
 // The arithmetic of accumulators.
 
 #ifdef ACC_SCALED
-#include "lib/scaled.glsl"
+#include "shaders/lib/scaled.glsl"
 #elif defined(ACC_EMULATED) // only sums
 #define identity(op) 0ul
 #define combine(op, a, b) f64_add(a, b)

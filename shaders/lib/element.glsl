@@ -133,7 +133,7 @@ uint64_t load_integer(uint64_t address, uint type) {
 }
 
 #ifdef ACC_EMULATED
-#include "lib/emulated.glsl"
+#include "shaders/lib/emulated.glsl"
 #else
-#include "lib/convert.glsl"
+#include "shaders/lib/convert.glsl"
 #endif

@@ -1,6 +1,6 @@
 // Loading and storing the accumulators of a scan or a reduction.
 
-#include "lib/terms.glsl"
+#include "shaders/lib/terms.glsl"
 
 acc_t load_acc(uint64_t address, uint type) {
 #ifdef ACC_SCALED

@@ -20,8 +20,8 @@
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
 #extension GL_KHR_shader_subgroup_vote : require
 
-#include "constants.h"
-#include "args.h"
+#include "shaders/constants.h"
+#include "shaders/args.h"
 
 // Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN. Without
 // RoundingModeRTE it may round toward zero, which a kernel with room in its error bound can allow.

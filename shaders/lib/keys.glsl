@@ -1,6 +1,6 @@
 // A tile of keys to put in order. The rows are dense, and each has job.extent keys.
 
-#include "lib/stripes.glsl"
+#include "shaders/lib/stripes.glsl"
 
 BITS_ARRAY(key_low, key_high, key_of, set_key)
 

@@ -1,8 +1,8 @@
 // Folds and scans across a team, in an order that the geometry alone decides.
 // Every thread of the workgroup must make the same calls.
 
-#include "lib/combine.glsl"
-#include "lib/span.glsl"
+#include "shaders/lib/combine.glsl"
+#include "shaders/lib/span.glsl"
 
 // Shuffles move 32-bit words, which needs no device feature for wider types.
 #if defined(ACC_WIDE) && !defined(ACC_SCALED)

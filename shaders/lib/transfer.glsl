@@ -1,8 +1,8 @@
 // Where a tile's elements lie in memory, for load.glsl and store.glsl. They move in whole chunks of
 // up to 16 bytes where those are aligned.
 
-#include "lib/chunk.glsl"
-#include "lib/view.glsl"
+#include "shaders/lib/chunk.glsl"
+#include "shaders/lib/view.glsl"
 
 uint64_t first_address, line_bytes, step_bytes;
 
@@ -87,5 +87,5 @@ bool holds_full_columns() {
 }
 #endif
 
-#include "lib/load.glsl"
-#include "lib/store.glsl"
+#include "shaders/lib/load.glsl"
+#include "shaders/lib/store.glsl"

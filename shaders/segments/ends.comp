@@ -1,9 +1,10 @@
+// Accumulators: u32
 #version 460
 // Counts the ends of each stretch, for a scan to sum.
 #extension GL_GOOGLE_include_directive : require
-#include "lib/kernel.glsl"
-#include "lib/element.glsl"
-#include "segments/marks.glsl"
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/segments/marks.glsl"
 
 void main() {
     uint stretch = group_index() * THREADS + thread_index();

@@ -1,12 +1,13 @@
+// Accumulators: u32
 #version 460
 // Checks job.extent offsets into job.inner elements. It copies them to ARG_OUT as u32, and marks
 // their ends at ARG_SEGMENTS, where it has those. With REVERSE, both are of the same segments in
 // the reversed elements.
 #extension GL_GOOGLE_include_directive : require
-#include "lib/kernel.glsl"
-#include "lib/element.glsl"
-#include "lib/stripes.glsl"
-#include "segments/marks.glsl"
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/stripes.glsl"
+#include "shaders/segments/marks.glsl"
 
 JOB_CONSTANT(REVERSE, ID_REVERSE, 0);
 

@@ -1,14 +1,15 @@
+// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #version 460
 // Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
 // the offsets at ARG_SIDE_OUT. An empty segment's min or max is job.scalar.
 #extension GL_GOOGLE_include_directive : require
-#include "lib/kernel.glsl"
-#include "lib/element.glsl"
-#include "lib/lanes.glsl"
-#include "lib/combine.glsl"
-#include "lib/span.glsl"
-#include "lib/terms.glsl"
-#include "segments/stretch.glsl"
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/combine.glsl"
+#include "shaders/lib/span.glsl"
+#include "shaders/lib/terms.glsl"
+#include "shaders/segments/stretch.glsl"
 
 JOB_CONSTANT(MEAN, ID_MEAN, 0);
 
@@ -49,7 +50,7 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
     return exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0;
 }
 
-#include "segments/carries.glsl"
+#include "shaders/segments/carries.glsl"
 
 #ifdef KEEPS_ORDER
 bool passes(acc_t sum, acc_t limit, bool rising) {

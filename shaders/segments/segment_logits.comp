@@ -1,15 +1,16 @@
+// Accumulators: f32 f64
 #version 460
 // The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
 // one's peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
 // finds those peaks and sums at ARG_SIDE_OUT.
 #extension GL_GOOGLE_include_directive : require
-#include "lib/kernel.glsl"
-#include "lib/element.glsl"
-#include "lib/lanes.glsl"
-#include "lib/combine.glsl"
-#include "lib/exp.glsl"
-#include "softmax/weights.glsl"
-#include "segments/stretch.glsl"
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/combine.glsl"
+#include "shaders/lib/exp.glsl"
+#include "daemon/ops/softmax/weights.glsl"
+#include "shaders/segments/stretch.glsl"
 
 JOB_CONSTANT(LOG, ID_LOG, 0);
 
@@ -61,7 +62,7 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
     return from_real(logit, ACC_TYPE);
 }
 
-#include "segments/carries.glsl"
+#include "shaders/segments/carries.glsl"
 
 uint64_t summary_address(uint64_t summaries, uint segment) {
     return summaries + uint64_t(segment) * STATE_WORDS * 4;

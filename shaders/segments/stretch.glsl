@@ -1,7 +1,7 @@
 // A subgroup's stretch of elements and ends. It goes through the rows ITEMS at a time, with no
 // barrier and no shared memory. The includer defines load_term().
 
-#include "segments/marks.glsl"
+#include "shaders/segments/marks.glsl"
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
 #define MOST_ITEMS ITEMS

@@ -1,5 +1,5 @@
 /* Checks and plans of segments and selection, and of lengths that are not known yet. */
-#include "daemon/ops/broadcast.h"
+#include "daemon/ops/common/broadcast.h"
 #include "tests/ops/plans.h"
 
 static struct step pair_of(enum operation_id id, struct operand first, struct operand second) {

@@ -1,0 +1,118 @@
+#include "daemon/ops/common/broadcast.h"
+
+#include <sys/param.h>
+
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/operation.h"
+
+/* The narrowest float type that holds it, or else f64. */
+static unsigned float_size(vkm_dtype dtype) {
+    return dtype_is_float(dtype) ? dtype_size(dtype) : MIN(2 * dtype_size(dtype), 8);
+}
+
+vkm_dtype common_dtype(vkm_dtype a, vkm_dtype b) {
+    if (a == b)
+        return a;
+    if (dtype_is_float(a) || dtype_is_float(b)) {
+        unsigned size = MAX(float_size(a), float_size(b));
+        if (size == 2 && dtype_is_float(a) != dtype_is_float(b))
+            return dtype_is_float(a) ? a : b;
+        return size == 8 ? VKM_F64 : VKM_F32;
+    }
+    if (dtype_is_signed_integer(a) == dtype_is_signed_integer(b))
+        return wider_dtype(a, b);
+    static const vkm_dtype with_sign[] = {
+        [1] = VKM_I16, [2] = VKM_I32, [4] = VKM_I64, [8] = VKM_F64};
+    vkm_dtype is_signed = dtype_is_signed_integer(a) ? a : b, other = is_signed == a ? b : a;
+    return wider_dtype(with_sign[dtype_size(other)], is_signed);
+}
+
+enum accumulator comparing_accumulator(const struct tuning *tuning, vkm_dtype a, vkm_dtype b) {
+    if ((dtype_is_float(a) || dtype_is_float(b)) && common_dtype(a, b) == VKM_F64)
+        return f64_accumulator(tuning);
+    return dtype_size(wider_dtype(a, b)) == 8 ? ACC_U64 : ACC_U32;
+}
+
+struct layout with_dimensions(const struct layout *layout, uint32_t ndim) {
+    uint32_t added = ndim > layout->ndim ? ndim - layout->ndim : 0;
+    struct layout wide = *layout;
+    wide.ndim += added;
+    wide.varying <<= added;
+    for (uint32_t axis = 0; axis < wide.ndim; axis++) {
+        wide.shape[axis] = axis < added ? 1 : layout->shape[axis - added];
+        wide.strides[axis] = axis < added ? 0 : layout->strides[axis - added];
+    }
+    return wide;
+}
+
+/* A length that varies may turn out to be 1, or the other's. */
+bool broadcast_shapes(const struct layout *a, const struct layout *b, struct layout *result) {
+    const struct layout both[] = {with_dimensions(a, b->ndim), with_dimensions(b, a->ndim)};
+    result->ndim = both[0].ndim;
+    for (uint32_t axis = 0; axis < result->ndim; axis++) {
+        bool fixed = false;
+        uint64_t length = 1, most = 0;
+        for (const struct layout *one = both; one < both + 2; one++) {
+            if (axis_varies(one, axis)) {
+                most = MAX(most, one->shape[axis]);
+            } else if (one->shape[axis] != 1) {
+                if (fixed && length != one->shape[axis])
+                    return false;
+                fixed = true;
+                length = one->shape[axis];
+            }
+        }
+        bool varies = !fixed && (axis_varies(&both[0], axis) || axis_varies(&both[1], axis));
+        result->shape[axis] = varies ? most : length;
+        result->varying |= (uint32_t)varies << axis;
+    }
+    return true;
+}
+
+struct source source_of(struct builder *builder, const struct step *step, unsigned input,
+                        bool separate) {
+    const struct layout *layout = &step->inputs[input].layout;
+    if (!layout->pack_lanes && !(separate && step->in_place))
+        return (struct source){step_input(step, input), *layout};
+    return (struct source){dense_copy(builder, step_input(step, input), layout, layout->dtype),
+                           layout_dense_like(layout, layout->dtype)};
+}
+
+static uint64_t stride_along(const struct layout *layout, uint32_t axis) {
+    return layout->shape[axis] == 1 ? 0 : layout->strides[axis];
+}
+
+/* Every axis but the slowest costs each element a division, so those of length 1 are dropped and
+ * those that continue the one before are merged. */
+static void describe_axes(const struct layout *first, const struct layout *second,
+                          const struct layout *result, struct dispatch_args *record) {
+    uint32_t count = 0;
+    for (uint32_t axis = result->ndim; axis-- > 0;) {
+        uint64_t a = stride_along(first, axis), b = stride_along(second, axis);
+        if (result->shape[axis] == 1)
+            continue;
+        if (count && a == record->in_strides[count - 1] * record->shape[count - 1] &&
+            b == record->out_strides[count - 1] * record->shape[count - 1]) {
+            record->shape[count - 1] *= result->shape[axis];
+            continue;
+        }
+        record->in_strides[count] = a;
+        record->out_strides[count] = b;
+        record->shape[count++] = result->shape[axis];
+    }
+    record->ndim = MAX(count, 1) - 1;
+}
+
+struct dispatch *build_broadcast(struct builder *builder, const struct shader *shader,
+                                 const struct source *first, const struct source *second,
+                                 const struct layout *result, struct array out) {
+    struct dispatch *dispatch = build_striped(builder, shader, result->elements,
+                                              builder->tuning->flat_tile, first->array, out);
+    struct layout a = with_dimensions(&first->layout, result->ndim),
+                  b = with_dimensions(&second->layout, result->ndim);
+    describe_axes(&a, &b, result, &dispatch->args);
+    dispatch_bind(dispatch, ARG_SIDE_IN, second->array);
+    dispatch->kernel.constants[ID_SECOND_TYPE] = second->array.dtype;
+    builder->plan.cost += result->elements * dtype_size(second->array.dtype);
+    return dispatch;
+}

@@ -1,0 +1,231 @@
+#include "daemon/ops/common/dense.h"
+
+#include <sys/param.h>
+
+#include "daemon/ops/common/views.h"
+#include "proto/dtype.h"
+
+enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, vkm_dtype to) {
+    if (from != to && (from == VKM_F64 || to == VKM_F64))
+        return f64_accumulator(tuning);
+    return dtype_size(from) == 8 || dtype_size(to) == 8 ? ACC_U64 : ACC_U32;
+}
+
+static bool is_packed(const struct layout *layout, uint32_t axis) {
+    return layout->pack_lanes && layout->pack_axis == axis;
+}
+
+/* The axes by the output's strides, smallest first, so that neighbouring threads write together. */
+static void order_axes(const struct layout *to, uint32_t *order) {
+    for (uint32_t count = 0; count < to->ndim; count++) {
+        uint32_t axis = to->ndim - 1 - count;
+        uint32_t place = count;
+        for (; place > 0 && to->strides[order[place - 1]] > to->strides[axis]; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+}
+
+/* Fills in the record's axes and returns the elements to write. Every axis costs each element a
+ * division, so those of length 1 are dropped and those that continue the one before are merged. */
+static uint64_t describe_axes(const struct layout *from, const struct layout *to,
+                              struct dispatch_args *record) {
+    uint32_t order[VKM_MAX_DIMS];
+    order_axes(to, order);
+    uint64_t elements = 1;
+    bool can_merge = false;
+    for (uint32_t i = 0; i < to->ndim; i++) {
+        uint32_t axis = order[i];
+        uint32_t next = record->ndim;
+        uint64_t length = to->shape[axis];
+        bool plain = !is_packed(from, axis) && !is_packed(to, axis);
+        if (is_packed(from, axis)) {
+            record->in_pack_axis = next;
+            record->in_pack_shift = (uint32_t)__builtin_ctzll(from->pack_lanes);
+        }
+        if (is_packed(to, axis)) {
+            record->out_pack_axis = next;
+            record->out_pack_shift = (uint32_t)__builtin_ctzll(to->pack_lanes);
+            record->inner = length;
+            length = divide_up(length, to->pack_lanes) * to->pack_lanes;
+        }
+        elements *= length;
+        if (plain && length == 1)
+            continue;
+        if (plain && can_merge &&
+            from->strides[axis] == record->in_strides[next - 1] * record->shape[next - 1] &&
+            to->strides[axis] == record->out_strides[next - 1] * record->shape[next - 1]) {
+            record->shape[next - 1] *= length;
+            continue;
+        }
+        record->shape[next] = length;
+        record->in_strides[next] = from->strides[axis];
+        record->out_strides[next] = to->strides[axis];
+        record->ndim++;
+        can_merge = plain;
+    }
+    return elements;
+}
+
+void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
+                      struct array to) {
+    struct geometry geometry = geometry_for(
+        builder->tuning, (struct view){1, elements, 1}, wider_dtype(from.dtype, to.dtype),
+        copy_accumulator(builder->tuning, from.dtype, to.dtype), TILING_COPY);
+    build_tiled(builder, convert_modules, &geometry, from, to);
+}
+
+static uint32_t bits_for(uint64_t length) {
+    return 64 - (uint32_t)__builtin_clzll(length - 1);
+}
+
+/* The axis along which the input's elements lie closest. A broadcast one does not count. */
+static uint32_t fastest_input_axis(const struct dispatch_args *axes) {
+    uint32_t fastest = 0;
+    for (uint32_t axis = 1; axis < axes->ndim; axis++) {
+        if (axes->in_strides[axis] && axes->in_strides[axis] < axes->in_strides[fastest])
+            fastest = axis;
+    }
+    return fastest;
+}
+
+static void swap(uint64_t *values, uint32_t a, uint32_t b) {
+    uint64_t first = values[a];
+    values[a] = values[b];
+    values[b] = first;
+}
+
+/* Makes the record one of daemon/ops/copy/transpose.comp, if that kernel's tiles would be of use.
+ */
+static bool tile_axes(struct dispatch_args *axes, uint64_t tile) {
+    uint32_t across = fastest_input_axis(axes), tile_bits = bits_for(tile);
+    if (across == 0 || axes->in_pack_shift || axes->out_pack_shift ||
+        axes->shape[0] * axes->shape[across] < tile)
+        return false;
+    swap(axes->shape, 1, across);
+    swap(axes->in_strides, 1, across);
+    swap(axes->out_strides, 1, across);
+    /* The tile is square unless one of the axes is shorter than that. */
+    uint32_t along_output = MIN(bits_for(axes->shape[0]), (tile_bits + 1) / 2);
+    axes->low_bit = MIN(bits_for(axes->shape[1]), tile_bits - along_output);
+    uint64_t groups = divide_up(axes->shape[0], tile >> axes->low_bit) *
+                      divide_up(axes->shape[1], UINT64_C(1) << axes->low_bit);
+    for (uint32_t axis = 2; axis < axes->ndim; axis++)
+        groups *= axes->shape[axis];
+    axes->groups = (uint32_t)groups;
+    return true;
+}
+
+void build_copy(struct builder *builder, struct array from, const struct layout *from_layout,
+                struct array to, const struct layout *to_layout) {
+    enum accumulator accumulator = copy_accumulator(builder->tuning, from.dtype, to.dtype);
+    if (to_layout->elements == 0)
+        return;
+    if (from_layout->dense && to_layout->dense) {
+        build_dense_copy(builder, to_layout->elements, from, to);
+        return;
+    }
+    struct dispatch_args axes = {0};
+    uint64_t elements = describe_axes(from_layout, to_layout, &axes);
+    struct tile_shape tile = builder->tuning->flat_tile;
+    struct dispatch *dispatch = NULL;
+    if (tile_axes(&axes, tile_size(tile))) {
+        dispatch =
+            build_striped(builder, &transpose_modules[accumulator], elements, tile, from, to);
+    } else {
+        dispatch =
+            build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
+        axes.groups = dispatch->args.groups;
+    }
+    dispatch->args = axes;
+    dispatch_bind(dispatch, ARG_IN, from);
+    dispatch_bind(dispatch, ARG_OUT, to);
+}
+
+struct array step_input(const struct step *step, unsigned index) {
+    return (struct array){.base = (enum plan_base)(BASE_INPUT + index),
+                          .dtype = step->inputs[index].layout.dtype};
+}
+
+struct array step_output(const struct step *step, unsigned index) {
+    const struct operand *output = &step->outputs[index];
+    return (struct array){.base =
+                              (enum plan_base)((output->kept ? BASE_KEPT : BASE_OUTPUT) + index),
+                          .dtype = output->layout.dtype,
+                          .in_host = output->in_host && !output->kept};
+}
+
+struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype) {
+    if (layout->dense && layout->dtype == dtype)
+        return place;
+    return dense_copy(builder, place, layout, dtype);
+}
+
+struct array dense_copy(struct builder *builder, struct array place, const struct layout *layout,
+                        vkm_dtype dtype) {
+    struct layout dense = layout_dense_like(layout, dtype);
+    struct array copy = build_scratch(builder, dtype, view_flat(layout));
+    build_copy(builder, place, layout, copy, &dense);
+    return copy;
+}
+
+struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return dense_form(builder, step_input(step, 0), &step->inputs[0].layout, dtype);
+}
+
+struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    const struct layout *layout = &step->inputs[0].layout;
+    if (layout->dense || layout->dtype != dtype || !view_is_readable(layout))
+        return dense_input(builder, step, dtype);
+    struct array in_place = step_input(step, 0);
+    in_place.strided = layout;
+    return in_place;
+}
+
+bool reads_across_rows(struct array in, struct view view) {
+    return in.strided && view.inner == 1 &&
+           view_has_transposed_rows(in.strided, view.extent, SECTOR_ROWS);
+}
+
+struct array transposed_into(struct builder *builder, struct array in, struct view view,
+                             struct array out) {
+    /* A workgroup takes several short rows, and so uses all that it reads. */
+    if (!reads_across_rows(in, view) || in.dtype != out.dtype ||
+        view.extent < builder->tuning->threads)
+        return in;
+    builder->plan.follows_places = true;
+    if (out.in_host)
+        return in;
+    struct layout dense = layout_dense_like(in.strided, in.dtype);
+    build_copy(builder, in, in.strided, out, &dense);
+    return out;
+}
+
+struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return (step->in_place ? dense_copy : dense_form)(builder, step_input(step, 0),
+                                                      &step->inputs[0].layout, dtype);
+}
+
+struct array dense_target(struct builder *builder, struct array place, const struct layout *layout,
+                          vkm_dtype dtype) {
+    if (layout->dense && layout->dtype == dtype)
+        return place;
+    return build_scratch(builder, dtype, view_flat(layout));
+}
+
+void deliver_target(struct builder *builder, struct array result, struct array place,
+                    const struct layout *layout) {
+    if (result.base != BASE_SCRATCH)
+        return;
+    struct layout dense = layout_dense_like(layout, result.dtype);
+    build_copy(builder, result, &dense, place, layout);
+}
+
+struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype) {
+    return dense_target(builder, step_output(step, 0), &step->outputs[0].layout, dtype);
+}
+
+void deliver_output(struct builder *builder, const struct step *step, struct array result) {
+    deliver_target(builder, result, step_output(step, 0), &step->outputs[0].layout);
+}

@@ -1,0 +1,119 @@
+#include "daemon/ops/common/logits.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "daemon/ops/common/fold.h"
+#include "proto/dtype.h"
+
+/* Beyond this factor from 1, a temperature's reciprocal nears the ends of f32's range. */
+#define F32_TEMPERATURE_RANGE 1e30
+
+/* Each round may scale the sum so far by an exponential, whose error adds up. */
+#define MAX_ROUNDS 16
+
+static bool needs_f64(const struct logits *logits) {
+    return working_dtype(logits->x.dtype, logits->result_dtype) == VKM_F64;
+}
+
+/* In f32, adding a mask to a large logit would lose the digits that the exponential magnifies. */
+static vkm_dtype summary_dtype(const struct tuning *tuning, const struct logits *logits) {
+    bool gains = dtype_is_float(logits->mask.dtype) ||
+                 logits->temperature > F32_TEMPERATURE_RANGE ||
+                 logits->temperature < 1 / F32_TEMPERATURE_RANGE;
+    return needs_f64(logits) || (gains && tuning->has_f64) ? VKM_F64 : VKM_F32;
+}
+
+/* Kept normal and finite, so that its product with 0 or an infinity is not NaN. */
+static uint64_t scale_bits(double scale, vkm_dtype dtype) {
+    bool wide = dtype == VKM_F64;
+    return float_bits(fmin(fmax(scale, wide ? DBL_MIN : FLT_MIN), wide ? DBL_MAX : FLT_MAX), dtype);
+}
+
+enum accumulator logits_accumulator(const struct tuning *tuning, const struct logits *logits) {
+    return summary_dtype(tuning, logits) == VKM_F64 ? ACC_F64 : ACC_F32;
+}
+
+struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
+                                enum tiling tiling) {
+    vkm_dtype widest =
+        wider_dtype(wider_dtype(logits->x.dtype, logits->mask.dtype), logits->result_dtype);
+    return geometry_for(tuning, logits->view, widest, logits_accumulator(tuning, logits),
+                        logits->mask.base == BASE_NONE ? tiling : TILING_TWO_LOADS);
+}
+
+void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
+                        const struct logits *logits) {
+    dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
+    dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
+    dispatch_bind(dispatch, ARG_MASK, logits->mask);
+    memcpy(dispatch->args.out_strides, logits->mask_strides, sizeof logits->mask_strides);
+    double scale =
+        dtype_is_float(logits->mask.dtype) ? logits->temperature : 2 / logits->temperature;
+    dispatch->args.scalar = scale_bits(scale, summary_dtype(tuning, logits));
+}
+
+struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
+                                 const struct logits *logits, const struct geometry *geometry,
+                                 struct array out) {
+    struct dispatch *dispatch = build_tiled(builder, modules, geometry, logits->x, out);
+    dispatch_on_logits(dispatch, builder->tuning, logits);
+    return dispatch;
+}
+
+/* A pass over the peaks and sums of the pass before. */
+static struct dispatch *build_merge(struct builder *builder, const struct logits *logits,
+                                    const struct geometry *geometry, struct summary earlier,
+                                    struct array out) {
+    struct dispatch *dispatch =
+        build_tiled(builder, summarise_modules, geometry, earlier.peaks, out);
+    dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
+    dispatch->kernel.constants[ID_PASS] = PASS_CARRIED;
+    dispatch_bind(dispatch, ARG_SIDE_IN, earlier.sums);
+    /* Under a float mask the peaks have already been divided by the temperature. */
+    double scale = dtype_is_float(logits->mask.dtype) ? 2 : 2 / logits->temperature;
+    dispatch->args.scalar = scale_bits(scale, earlier.peaks.dtype);
+    return dispatch;
+}
+
+/* Passes until each line has one entry. The last writes to `logsumexp` if there is one. */
+static struct summary build_passes(struct builder *builder, const struct logits *logits,
+                                   struct array logsumexp) {
+    vkm_dtype dtype = summary_dtype(builder->tuning, logits);
+    struct geometry geometry = logits_geometry(builder->tuning, logits, TILING_ROUNDS);
+    struct summary earlier = {0};
+    for (;;) {
+        struct view partials = geometry_partials(&geometry);
+        bool first = earlier.peaks.base == BASE_NONE;
+        if (first)
+            partials.extent =
+                geometry_runs(builder->tuning, &geometry, logits->x.dtype, MAX_ROUNDS);
+        bool finishes = partials.extent == 1 && logsumexp.base != BASE_NONE;
+        struct summary next = {.peaks = logsumexp};
+        if (!finishes) {
+            next.peaks = build_scratch(builder, dtype, partials);
+            next.sums = build_scratch(builder, dtype, partials);
+        }
+        struct dispatch *dispatch =
+            first ? build_on_logits(builder, summarise_modules, logits, &geometry, next.peaks)
+                  : build_merge(builder, logits, &geometry, earlier, next.peaks);
+        if (partials.extent < dispatch->args.tiles)
+            dispatch_in_runs(dispatch, partials.extent);
+        dispatch_bind(dispatch, ARG_SIDE_OUT, next.sums);
+        dispatch->args.flags = finishes ? FLAG_LOGSUMEXP : 0;
+        if (partials.extent == 1)
+            return next;
+        earlier = next;
+        geometry =
+            geometry_for(builder->tuning, partials, dtype, geometry.accumulator, TILING_TWO_LOADS);
+    }
+}
+
+struct summary build_summary(struct builder *builder, const struct logits *logits) {
+    return build_passes(builder, logits, (struct array){0});
+}
+
+void build_logsumexp(struct builder *builder, const struct logits *logits, struct array out) {
+    build_passes(builder, logits, out);
+}

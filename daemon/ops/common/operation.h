@@ -1,0 +1,64 @@
+/* What each operation's file gives to ops.c, and the checks that they share. */
+#ifndef OPS_OPERATION_H
+#define OPS_OPERATION_H
+
+#include "daemon/ops/common/builder.h"
+#include "proto/step.h"
+
+struct operation_code {
+    /* Checks the options against the resolved inputs, and sets the dtype and shape of the result,
+     * or of one result for each output. */
+    bool (*check)(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error);
+    /* Called only when the result has elements, or the step has a length to find or offsets to
+     * check. */
+    void (*plan)(const struct step *step, struct builder *builder);
+};
+
+extern const struct operation_code compact_code, copy_code, gather_code, histogram_code, map_code,
+    runs_code, searchsorted_code, reduce_code, scan_code, softmax_code, sort_code, sort_offset_code,
+    topk_code;
+
+bool check_axis(const struct step *step, struct error *error);
+/* The checked `axis` option counted from the start; the last axis if it was left out. */
+uint32_t step_axis(const struct step *step);
+
+/* Of that axis of the first input. */
+uint64_t step_length(const struct step *step);
+/* Kernels that order or search keys number a line's, and a tile more, in 32 bits. */
+#define MAX_LINE_LENGTH UINT64_C(4000000000)
+bool check_line_length(const struct step *step, struct error *error);
+
+static inline bool axis_varies(const struct layout *layout, uint32_t axis) {
+    return layout->varying >> axis & 1;
+}
+/* Refuses an input whose shape cannot turn out to be the first input's. */
+bool check_same_shape(const struct step *step, unsigned input, struct error *error);
+bool check_integers(const struct step *step, unsigned input, struct error *error);
+/* A tensor with no dimensions counts as one. */
+bool check_vector(const struct step *step, unsigned input, struct error *error);
+
+/* The `out_dtype` option, or `usual` if it was left out. */
+vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual);
+/* The result's type for a sum or product, in which narrow integers widen. */
+vkm_dtype step_sum_dtype(const struct step *step);
+/* The result's type where it is `what`, such as indices, of up to `most`. */
+bool check_whole_result(const struct step *step, const char *what, uint64_t most, vkm_dtype *result,
+                        struct error *error);
+/* The result's type where it has to be a float, as for a mean. */
+bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
+                        struct error *error);
+/* For an operation that kernels do not emulate: refuses a working type that the device lacks. */
+bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_dtype work,
+                             struct error *error);
+
+/* Refuses a `bits` option that the first input's type does not have. */
+bool check_bits(const struct step *step, struct error *error);
+
+double number_to_double(struct number number);
+/* Of an integer type. */
+uint64_t dtype_highest(vkm_dtype dtype);
+int64_t dtype_lowest(vkm_dtype dtype);
+bool dtype_holds(vkm_dtype dtype, struct number whole);
+
+#endif

@@ -1,0 +1,49 @@
+// Accumulators: u32 u64
+#version 460
+// Marks and counts the elements to keep, of job.extent places. job.inner of those hold an element.
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/keys.glsl"
+#include "daemon/ops/compact/marks.glsl"
+
+JOB_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);
+
+uint mark_runs(uint held) {
+    UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));
+    uint start = gl_SubgroupID * ITEMS * SUBGROUP;
+    bool follows = tile_first() + start > 0 && start < held;
+    uint64_t address = address_if(follows, array_from(ARG_IN, IN_TYPE, tile_first() + start - 1));
+    bits_t before = unflipped_order(load_element(address, IN_TYPE));
+    uvec2 earlier = unpackUint2x32(follows ? uint64_t(before) : 0);
+    uint marks = uint(!follows && gl_SubgroupInvocationID == 0);
+    UNROLLED(item, ITEMS) {
+        bool differs = word_before(key_low[item], earlier.x) != key_low[item];
+        if (size_of(IN_TYPE) == 8)
+            differs = word_before(key_high[item], earlier.y) != key_high[item] || differs;
+        earlier = uvec2(key_low[item], key_high[item]);
+        marks |= uint(differs || !key_exists(item, held)) << item;
+    }
+    return marks;
+}
+
+uint mark_not_zero() {
+    uint marks = 0;
+    UNROLLED(item, ITEMS) marks |= uint(!is_zero(key_of(item), IN_TYPE)) << item;
+    return marks;
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    uint held = uint(min(job.inner - tile_first(), uint64_t(TILE)));
+    load_keys(tile_first(), held);
+    uint marks = MODE == MARK_RUNS ? mark_runs(held) : mark_not_zero();
+    uint own = (max(int(tile_filled() - key_position(0)), 0) + SUBGROUP - 1) / SUBGROUP;
+    marks &= own >= 32 ? ~0u : (1u << own) - 1;
+    own_marks().value = marks;
+    uint count = bitCount(marks);
+    EACH_DISTANCE(SUBGROUP, count += subgroupShuffleXor(count, distance))
+    if (gl_SubgroupInvocationID == 0)
+        store_element(count_address(), COUNT_TYPE, count);
+}

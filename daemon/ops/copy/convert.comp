@@ -1,0 +1,17 @@
+// Accumulators: u32 u64 f64 emulated
+#version 460
+// Copies a dense tensor, converting its type.
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/tile.glsl"
+#include "shaders/lib/transfer.glsl"
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_tile();
+    load_tile(ARG_IN, IN_TYPE, 0);
+    UNROLLED(i, ITEMS) set_raw(i, convert(raw_of(i), IN_TYPE, OUT_TYPE));
+    store_tile();
+}

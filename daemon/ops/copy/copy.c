@@ -1,0 +1,18 @@
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/operation.h"
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    (void)tuning;
+    (void)error;
+    const struct layout *x = &step->inputs[0].layout;
+    *result = layout_dense_like(x, step_out_dtype(step, x->dtype));
+    return true;
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    build_copy(builder, step_input(step, 0), &step->inputs[0].layout, step_output(step, 0),
+               &step->outputs[0].layout);
+}
+
+const struct operation_code copy_code = {check, plan};

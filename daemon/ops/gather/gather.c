@@ -1,0 +1,68 @@
+#include "daemon/ops/common/broadcast.h"
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/keys.h"
+#include "daemon/ops/common/operation.h"
+
+enum { X, INDICES };
+
+/* The indices with x's dimensions. A vector lies along the axis. */
+static struct layout along_axis(const struct step *step, const struct layout *indices) {
+    uint32_t ndim = step->inputs[X].layout.ndim, axis = step_axis(step);
+    if (indices->ndim != 1 || ndim <= 1)
+        return *indices;
+    struct layout spread = with_dimensions(&(struct layout){0}, ndim);
+    spread.shape[axis] = indices->shape[0];
+    spread.strides[axis] = indices->strides[0];
+    spread.varying = indices->varying << axis;
+    return spread;
+}
+
+/* Where each line of x starts. */
+static struct layout lines_of(const struct step *step, const struct layout *x) {
+    struct layout lines = *x;
+    lines.shape[step_axis(step)] = 1;
+    lines.varying &= ~(1U << step_axis(step));
+    lines.ndim = x->ndim > 1 ? x->ndim : 0;
+    return lines;
+}
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    (void)tuning;
+    const struct layout *x = &step->inputs[X].layout, *indices = &step->inputs[INDICES].layout;
+    if (!check_axis(step, error) || !check_integers(step, INDICES, error))
+        return false;
+    struct layout lines = lines_of(step, x), spread = along_axis(step, indices);
+    if ((x->ndim > 1 ? spread.ndim != x->ndim : spread.ndim > 1) ||
+        !broadcast_shapes(&lines, &spread, result))
+        return FAIL(error, VKM_BAD_ARGUMENT,
+                    "indices has shape %s; it must be a vector, or match x's %s on all but axis %u",
+                    layout_shape_text(indices).text, layout_shape_text(x).text, step_axis(step));
+    result->dtype = step_out_dtype(step, x->dtype);
+    return true;
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    const struct layout *result = &step->outputs[0].layout;
+    struct source x = source_of(builder, step, X, false),
+                  indices = source_of(builder, step, INDICES, false);
+    uint64_t stride = x.layout.strides[step_axis(step)];
+    x.layout = lines_of(step, &x.layout);
+    indices.layout = along_axis(step, &indices.layout);
+    /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
+    struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result))
+                                      : dense_output(builder, step, result->dtype);
+    const struct shader *shader =
+        &take_modules[copy_accumulator(builder->tuning, x.array.dtype, out.dtype)];
+    struct dispatch *dispatch = build_broadcast(builder, shader, &x, &indices, result, out);
+    uint32_t *constants = dispatch->kernel.constants;
+    if (x.array.dtype == out.dtype)
+        constants[ID_IN_TYPE] = constants[ID_OUT_TYPE] = bits_dtype(out.dtype);
+    dispatch->args.inner = step_length(step);
+    dispatch->args.scalar = stride;
+    dispatch->checks = true;
+    builder->plan.cost += result->elements * SCATTERED_READ_COST;
+    deliver_output(builder, step, out);
+}
+
+const struct operation_code gather_code = {check, plan};

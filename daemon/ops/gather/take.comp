@@ -1,0 +1,33 @@
+// Accumulators: u32 u64 f64 emulated
+#version 460
+// Fetches each element by its index along an axis of job.inner elements, job.scalar apart.
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/broadcast.glsl"
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_inputs();
+    uint64_t length = job.inner, step_bytes = job.scalar * size_of(IN_TYPE);
+    uvec2 lines[ITEMS], indices[ITEMS];
+    UNROLLED(item, ITEMS) {
+        u64vec2 addresses = addresses_of(item);
+        lines[item] = unpackUint2x32(addresses.x);
+        indices[item] = unpackUint2x32(load_integer(addresses.y, SECOND_TYPE));
+    }
+    bool outside = false;
+    UNROLLED(item, ITEMS) {
+        uint64_t index = packUint2x32(indices[item]);
+        index += is_signed(SECOND_TYPE) && int64_t(index) < 0 ? length : 0;
+        outside = outside || index >= length;
+        set_result(item, 0);
+        if (index < length)
+            set_result(item, load_element(packUint2x32(lines[item]) + index * step_bytes, IN_TYPE));
+    }
+    if (subgroupAny(outside) && subgroupElect())
+        fail_job(FAULT_OUTSIDE_AXIS);
+    UNROLLED(item, ITEMS) set_result(item, convert(result_of(item), IN_TYPE, OUT_TYPE));
+    store_results();
+}

@@ -1,0 +1,249 @@
+#include <math.h>
+#include <sys/param.h>
+
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/fold.h"
+#include "daemon/ops/common/logits.h"
+#include "daemon/ops/common/operation.h"
+#include "daemon/ops/common/segment_folds.h"
+#include "proto/dtype.h"
+
+static enum fold fold_of(const struct step *step) {
+    return (enum fold)step->options[OPTION_OP].choice;
+}
+
+static bool finds_index(enum fold fold) {
+    return fold == FOLD_ARGMIN || fold == FOLD_ARGMAX;
+}
+
+static struct view view_of(const struct step *step) {
+    const struct layout *x = &step->inputs[0].layout;
+    return step->options[OPTION_AXIS].given ? view_along(x, step_axis(step)) : view_flat(x);
+}
+
+static bool check_types(const struct step *step, const struct tuning *tuning, vkm_dtype *result,
+                        struct error *error) {
+    enum fold fold = fold_of(step);
+    vkm_dtype in = step->inputs[0].layout.dtype;
+    if (finds_index(fold))
+        return check_whole_result(step, "indices", MAX(view_of(step).extent, 1) - 1, result, error);
+    *result =
+        fold == FOLD_SUM || fold == FOLD_PROD ? step_sum_dtype(step) : step_out_dtype(step, in);
+    if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
+        !check_float_result(step, fold_names[fold], result, error))
+        return false;
+    return (fold != FOLD_PROD && fold != FOLD_LOGSUMEXP) ||
+           check_native_arithmetic(tuning, fold_names[fold], working_dtype(in, *result), error);
+}
+
+static bool check_segmented(const struct step *step, const struct tuning *tuning,
+                            struct layout *result, struct error *error) {
+    const struct layout *offsets = &step_segments(step)->layout;
+    *result = (struct layout){
+        .ndim = 1, .shape = {MAX(offsets->elements, 1) - 1}, .varying = offsets->varying};
+    if (!check_types(step, tuning, &result->dtype, error))
+        return false;
+    return !finds_index(fold_of(step)) || dtype_is_signed_integer(result->dtype) ||
+           FAIL(error, VKM_BAD_ARGUMENT,
+                "out_dtype is %s, but the index of an empty segment, -1, needs a signed type",
+                dtype_name(result->dtype));
+}
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    const struct layout *x = &step->inputs[0].layout;
+    enum fold fold = fold_of(step);
+    if (!check_axis(step, error))
+        return false;
+    if (step_segments(step))
+        return check_segmented(step, tuning, result, error);
+    if (view_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
+        return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
+                    fold_names[fold], layout_shape_text(x).text);
+    for (uint32_t axis = 0; axis < x->ndim; axis++) {
+        if (step->options[OPTION_AXIS].given && axis != step_axis(step)) {
+            result->varying |= (uint32_t)axis_varies(x, axis) << result->ndim;
+            result->shape[result->ndim++] = x->shape[axis];
+        } else if (step->options[OPTION_KEEPDIMS].flag) {
+            result->shape[result->ndim++] = 1;
+        }
+    }
+    return check_types(step, tuning, &result->dtype, error);
+}
+
+/* Each round, and each partial result that a thread folds to finish, adds a rounding. These keep an
+ * f32 sum within its error bound. */
+#define MAX_ROUNDS 64
+#define MAX_FINISH_ITEMS 32
+
+/* How one dispatch shortens the lines. */
+struct pass {
+    struct geometry geometry;
+    struct view partials; /* one for each workgroup along a line */
+    bool finishes;        /* the last of those workgroups folds the others' results */
+    bool collects;        /* it does so by waiting for them */
+};
+
+/* daemon/ops/reduce/collect.glsl takes 8 bytes for every 32 bits. */
+static uint64_t collected_bytes(const struct fold_types *types, struct view partials) {
+    bool wide = dtype_size(types->carried) == 8;
+    return partials.outer * partials.extent * (1 + wide + finds_index(types->fold)) *
+           sizeof(uint64_t);
+}
+
+static struct pass pass_for(const struct tuning *tuning, const struct fold_types *types,
+                            struct view view, vkm_dtype dtype) {
+    enum accumulator accumulator = fold_accumulator(types, dtype);
+    bool narrow_sum = accumulator != types->accumulator;
+    struct geometry geometry = geometry_for(tuning, view, dtype, accumulator, TILING_ROUNDS);
+    uint64_t tile = geometry_tile_length(&geometry);
+    uint64_t most_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
+    view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
+    bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
+                    geometry_blocks(&geometry) * sizeof(uint32_t) <= ARG_MAX_ZEROES && !narrow_sum;
+    bool collects = finishes && tuning_single_pass(tuning) && geometry.team == geometry.threads &&
+                    types->carried != DTYPE_SCALED &&
+                    collected_bytes(types, view) <= ARG_MAX_ZEROES;
+    return (struct pass){geometry, view, finishes, collects};
+}
+
+static struct dispatch *build_pass(struct builder *builder, const struct fold_types *types,
+                                   const struct pass *pass, struct array in, struct array out) {
+    struct dispatch *dispatch = build_tile_folds(builder, types, &pass->geometry, in, out);
+    if (pass->finishes || pass->partials.extent < dispatch->args.tiles)
+        dispatch_in_runs(dispatch, pass->partials.extent);
+    if (pass->collects) {
+        dispatch->kernel.constants[ID_SPINS] = MAX(builder->tuning->spins, 1);
+        dispatch->args.zeroes = (uint32_t)collected_bytes(types, pass->partials);
+    } else if (pass->finishes) {
+        dispatch_bind(dispatch, ARG_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
+        dispatch->args.zeroes = (uint32_t)(divide_up(dispatch->args.blocks, 2) * sizeof(uint64_t));
+    }
+    return dispatch;
+}
+
+/* Splits the plan's last dispatch into the two of daemon/ops/reduce/stages.glsl, and returns the
+ * second.
+ */
+static struct dispatch *split_into_stages(struct builder *builder, const struct geometry *geometry,
+                                          struct dispatch *first) {
+    const struct dispatch whole = *first;
+    enum accumulator accumulator = geometry->accumulator;
+    struct view threads = {whole.args.tiles, geometry->team, geometry->view.outer};
+    struct array results = build_scratch(
+        builder, accumulator == ACC_U32 || accumulator == ACC_F32 ? VKM_U64 : DTYPE_SCALED,
+        threads);
+    first->kernel.constants[ID_STAGE] = STAGE_THREADS;
+    first->kernel.constants[ID_LINES] = 1;
+    first->args.zeroes = 0;
+    first->args.groups =
+        (uint32_t)divide_up(threads.outer * threads.extent * threads.inner, geometry->threads);
+    dispatch_bind(first, ARG_OUT, results);
+
+    struct dispatch *second = build_another(builder, &whole);
+    second->kernel.constants[ID_STAGE] = STAGE_TEAMS;
+    second->kernel.constants[ID_VIEW_AXES] = second->kernel.constants[ID_VIEW_STEPS] = 0;
+    dispatch_bind(second, ARG_IN, results);
+    return second;
+}
+
+/* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
+ * index beside its value, and write only the index at the end. */
+static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
+                                     struct view view, struct array in, struct array out) {
+    bool with_index = finds_index(types->fold);
+    struct array indices = {0};
+    for (;;) {
+        struct pass pass = pass_for(builder->tuning, types, view, in.dtype);
+        view = pass.partials;
+        bool last = view.extent == 1 || pass.finishes;
+        struct array values = !last        ? build_scratch(builder, types->carried, view)
+                              : with_index ? (struct array){.dtype = types->carried}
+                                           : out;
+        struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
+        /* A workgroup of many rows uses all that it reads. */
+        if (reads_across_rows(in, pass.geometry.view) &&
+            pass.geometry.team * SECTOR_ROWS * 2 > pass.geometry.threads)
+            dispatch = split_into_stages(builder, &pass.geometry, dispatch);
+        if (with_index) {
+            dispatch_bind(dispatch, ARG_SIDE_IN, indices);
+            indices = last ? out : build_scratch(builder, VKM_I64, view);
+            dispatch_bind(dispatch, ARG_SIDE_OUT, indices);
+        }
+        if (last)
+            return dispatch;
+        in = values;
+    }
+}
+
+static void plan_logsumexp(const struct step *step, struct builder *builder) {
+    struct logits logits = {
+        .x = (step_segments(step) ? separate_input : tiled_input)(builder, step,
+                                                                  step->inputs[0].layout.dtype),
+        .view = view_of(step),
+        .temperature = 1,
+        .result_dtype = step->outputs[0].layout.dtype,
+    };
+    struct array out = dense_output(builder, step, logits.result_dtype);
+    if (step_segments(step))
+        build_segment_logsumexp(builder, step, &logits, out);
+    else
+        build_logsumexp(builder, &logits, out);
+    deliver_output(builder, step, out);
+}
+
+/* What the kernel writes for an empty segment of min or max. */
+static uint64_t empty_bits(const struct fold_types *types, vkm_dtype result) {
+    if (dtype_is_float(types->stored))
+        return float_bits(types->fold == FOLD_MIN ? INFINITY : -INFINITY, types->stored);
+    return identity_bits(types, result);
+}
+
+static void plan_segments(const struct step *step, const struct fold_types *types,
+                          struct builder *builder) {
+    struct segments segments =
+        build_marked_segments(builder, step, false, fold_of(step) > FOLD_PROD);
+    if (segments.count == 0)
+        return;
+    vkm_dtype result = step->outputs[0].layout.dtype;
+    struct array in = separate_input(builder, step, segment_input_dtype(types));
+    struct array out =
+        dense_output(builder, step, finds_index(types->fold) ? result : types->stored);
+    bool compares = types->fold == FOLD_MIN || types->fold == FOLD_MAX;
+    build_segment_reduce(builder, &segments, types, fold_of(step) == FOLD_MEAN,
+                         compares ? empty_bits(types, result) : 0, in, out);
+    deliver_output(builder, step, out);
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    enum fold fold = fold_of(step);
+    if (fold == FOLD_LOGSUMEXP) {
+        plan_logsumexp(step, builder);
+        return;
+    }
+    vkm_dtype x_dtype = step->inputs[0].layout.dtype, result = step->outputs[0].layout.dtype;
+    struct fold_types types =
+        fold_types_for(builder->tuning, fold, x_dtype, finds_index(fold) ? x_dtype : result);
+    if (step_segments(step)) {
+        plan_segments(step, &types, builder);
+        return;
+    }
+    if (view_of(step).extent == 1 && !finds_index(fold) && !dtype_is_float(x_dtype) &&
+        !dtype_is_float(result)) {
+        struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
+        build_dense_copy(builder, step->outputs[0].layout.elements,
+                         tiled_input(builder, step, x_dtype), out);
+        deliver_output(builder, step, out);
+        return;
+    }
+    struct array in = tiled_input(builder, step, types.loaded);
+    struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
+    struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
+    if (fold == FOLD_MEAN) {
+        last->kernel.constants[ID_MEAN] = true;
+        last->args.scalar = view_of(step).extent;
+    }
+    deliver_output(builder, step, out);
+}
+
+const struct operation_code reduce_code = {check, plan};

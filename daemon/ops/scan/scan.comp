@@ -1,0 +1,169 @@
+// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
+#version 460
+// Scans each tile, after what PASS says of the tiles before it. With PASS_TOTALS it only writes the
+// value that each tile's own scan ends on.
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/tile.glsl"
+#include "shaders/lib/transfer.glsl"
+#include "shaders/lib/team.glsl"
+#include "shaders/lib/fold.glsl"
+
+#ifdef ACC_SCALED
+const uint CARRY_TYPE = TYPE_SCALED;
+#else
+DERIVED uint CARRY_TYPE = INITIAL_TYPE;
+#include "shaders/lib/wait.glsl"
+#include "daemon/ops/scan/look_back.glsl"
+#endif
+
+// The fold of what each line's part has scanned so far.
+acc_t so_far[LINE_SLOTS];
+bool exclusive;
+
+// Folds `earlier` into each item of the chunk that starts at `first`, if `wanted`.
+void prepend(uint first, acc_t earlier, bool wanted) {
+    UNROLLED(i, CHUNK) {
+        acc_t item = item_of(first + i), both = combine(OP, earlier, item);
+        set_item(first + i, wanted ? both : item);
+    }
+}
+
+#ifdef KEEPS_ORDER
+// A step of Sklansky's scan, which every item of the chunk takes so that all round alike. From the
+// total of the lane's group, it returns that of the pair of groups.
+acc_t join_chunks(uint first, acc_t total, const uint distance) {
+    acc_t other = SHUFFLE(subgroupShuffleXor, total, distance * ACROSS);
+    prepend(first, other, in_second_group(distance));
+    return combine(OP, other, total);
+}
+#endif
+
+// Scans the next chunk of each of a part's lanes in place.
+void scan_chunk(uint chunk_of_all) {
+    uint line = chunk_of_all / CHUNKS, first = chunk_of_all * CHUNK;
+    bool starts_line = chunk_of_all % CHUNKS == 0;
+    acc_t end = identity(OP), lanes_total;
+    UNROLLED(i, CHUNK) {
+        acc_t after = i == 0 ? item_of(first) : combine(OP, end, item_of(first + i));
+        set_item(first + i, exclusive ? end : after);
+        end = after;
+    }
+#ifdef KEEPS_ORDER
+    lanes_total = end;
+    EACH_DISTANCE(LANES, lanes_total = join_chunks(first, lanes_total, distance))
+    prepend(first, so_far[line], !starts_line);
+#else
+    acc_t before = part_scan(OP, end, lanes_total).before;
+    prepend(first, starts_line ? before : combine(OP, so_far[line], before), true);
+#endif
+    so_far[line] = starts_line ? lanes_total : combine(OP, so_far[line], lanes_total);
+}
+
+void scan_chunks() {
+#ifndef GENERAL
+    // Choosing once, and not for each item, is worth the code where workgroups wait on each other.
+    if (PASS == PASS_LOOK_BACK && !has_flag(FLAG_EXCLUSIVE)) {
+        exclusive = false;
+        UNROLLED(i, CHUNKS) scan_chunk(i);
+        return;
+    }
+#endif
+    exclusive = has_flag(FLAG_EXCLUSIVE);
+    CALL_EACH(scan_chunk, LINES * CHUNKS);
+}
+
+// A 64-bit sum of narrow integers is scanned in 32 bits, and gets its carry as it is stored.
+#ifdef ACC_U32
+DERIVED bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
+#else
+const bool WIDENS = false;
+#endif
+
+// The running folds before and after the tile, from the exclusive scan of the tiles' totals. That
+// has no entry after the last tile.
+span carried_into(uint line) {
+    uint64_t address = tile_address(ARG_CARRY, CARRY_TYPE, line);
+    bool carried = PASS == PASS_CARRIED && present[line];
+    span whole = span(identity(OP), identity(OP), identity(OP));
+    if (WIDENS) {
+        uint64_t base = has_flag(FLAG_INITIAL) ? job.scalar : 0;
+        widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
+    } else if (carried) {
+        whole.before = load_acc(address, CARRY_TYPE);
+#ifdef KEEPS_ORDER
+        uint64_t next = tile + 1 < job.tiles ? inner_length() * size_of(CARRY_TYPE) : 0;
+        whole.after = load_acc(address + next, CARRY_TYPE);
+#endif
+    }
+    return whole;
+}
+
+#define SET_LINE(line, value)                                                                      \
+    UNROLLED(i, LINE_ITEMS) {                                                                      \
+        acc_t own = item_of(line * LINE_ITEMS + i);                                                \
+        set_item(line * LINE_ITEMS + i, value);                                                    \
+    }
+
+// Turns the part's own scan of a line into its share of the line's scan.
+void join_part(uint line, span part) {
+#ifdef KEEPS_ORDER
+    const bool has_neighbours = PARTS > 1 || PASS != PASS_PLAIN;
+    if (has_neighbours && falls_short(part))
+        SET_LINE(line, raised_within(part, own))
+    else if (has_neighbours && overshoots(part))
+        SET_LINE(line, lowered_within(part, own))
+    else
+#endif
+        SET_LINE(line, combine(OP, part.before, own))
+}
+
+void scan_line(uint line) {
+    // The carries are read before the team's barrier, which hides the wait for them.
+    span whole = carried_into(line);
+    span part = scan_parts(OP, so_far[line], whole.total);
+#ifndef ACC_SCALED
+    if (PASS == PASS_LOOK_BACK)
+        whole = look_back(whole.total);
+#endif
+    if (PASS == PASS_CARRIED && tile == job.tiles - 1)
+        whole.after = combine(OP, whole.before, whole.total);
+    if (has_flag(FLAG_INITIAL) && !WIDENS) {
+        acc_t initial = to_acc(bits_t(job.scalar), INITIAL_TYPE);
+        whole.before = combine(OP, initial, whole.before);
+        whole.after = combine(OP, initial, whole.after);
+    }
+    if (PASS == PASS_PLAIN)
+        part = span(combine(OP, whole.before, part.before), part.total,
+                    combine(OP, whole.before, part.after));
+    else
+        part = span(within(OP, whole, part.before), part.total, within(OP, whole, part.after));
+    join_part(line, part);
+}
+
+#ifdef KEEPS_ORDER
+void write_total(uint line) {
+    uint64_t address = tile_address(ARG_OUT, OUT_TYPE, line);
+    acc_t total;
+    scan_parts(OP, so_far[line], total);
+    if (speaks_for(line))
+        store_acc(address, OUT_TYPE, total);
+}
+#endif
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_tile();
+    load_items();
+    scan_chunks();
+#ifdef KEEPS_ORDER
+    if (PASS == PASS_TOTALS) {
+        EACH_LINE(write_total);
+        return;
+    }
+#endif
+    EACH_LINE(scan_line);
+    store_items();
+}

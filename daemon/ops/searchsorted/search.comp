@@ -1,0 +1,42 @@
+// Accumulators: u32 u64 f64 emulated
+#version 460
+// A binary search for each query in its row of job.inner keys, job.scalar apart. Every search takes
+// the same steps, so a thread has a read in flight for each of its items.
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/broadcast.glsl"
+#include "shaders/lib/compare.glsl"
+
+BITS_ARRAY(query_low, query_high, query_of, set_query)
+BITS_ARRAY(key_low, key_high, key_of, set_key)
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_inputs();
+    uvec2 rows[ITEMS];
+    uint passed[ITEMS];
+    UNROLLED(item, ITEMS) {
+        u64vec2 addresses = addresses_of(item);
+        rows[item] = unpackUint2x32(addresses.x);
+        set_query(item, load_element(addresses.y, SECOND_TYPE));
+        passed[item] = 0;
+    }
+    uint64_t step_bytes = job.scalar * size_of(IN_TYPE);
+    bool right = has_flag(FLAG_RIGHT);
+    for (uint left = uint(job.inner); left > 0; left /= 2) {
+        UNROLLED(item, ITEMS) {
+            uint64_t address = packUint2x32(rows[item]) + (passed[item] + left / 2) * step_bytes;
+            set_key(item, load_element(address, IN_TYPE));
+        }
+        UNROLLED(item, ITEMS) {
+            standing key = standing_of(key_of(item), IN_TYPE);
+            standing query = standing_of(query_of(item), SECOND_TYPE);
+            passed[item] +=
+                (right ? !precedes(query, key) : precedes(key, query)) ? left - left / 2 : 0;
+        }
+    }
+    UNROLLED(item, ITEMS) set_result(item, passed[item]);
+    store_results();
+}

@@ -1,0 +1,80 @@
+// Accumulators: f32 f64
+#version 460
+// The softmax of lines that fit one tile or, in a carried pass, of lines whose peaks and sums
+// are at ARG_CARRY and ARG_SIDE_IN.
+#extension GL_GOOGLE_include_directive : require
+#define ANY_ROUNDING
+#include "shaders/lib/kernel.glsl"
+#include "shaders/lib/element.glsl"
+#include "shaders/lib/tile.glsl"
+#include "shaders/lib/transfer.glsl"
+#include "shaders/lib/team.glsl"
+#include "shaders/lib/exp.glsl"
+#include "daemon/ops/softmax/logits.glsl"
+
+JOB_CONSTANT(LOG, ID_LOG, 0);
+
+// Of a carried pass, in which a thread has one line.
+acc_t line_peak, line_sum;
+
+acc_t carried(uint slot) {
+    if (!present[0])
+        return 0;
+    return to_real(load_element(entry_address(slot, ACC_TYPE, 0, 1, 0), ACC_TYPE), ACC_TYPE);
+}
+
+// Replaces a line's logits by their weights, or with LOG by their distances, and sums the weights.
+acc_t weigh(uint first, acc_t peak) {
+    acc_t sum = 0;
+    UNROLLED(item, LINE_ITEMS) {
+        acc_t logit = item_of(first + item), weight = weight_from(peak, logit);
+        sum = combine(OP_SUM, sum, weight);
+        set_item(first + item, LOG == 0 ? weight : distance_from(peak, logit));
+    }
+    return sum;
+}
+
+void normalise_line(uint line) {
+    uint first = line * LINE_ITEMS;
+    acc_t peak = PASS == PASS_CARRIED ? line_peak : line_fold(OP_MAX, line);
+
+    acc_t sum = weigh(first, peak);
+    sum = PASS == PASS_CARRIED ? line_sum : team_fold(OP_SUM, sum);
+
+    bool zeros = sum == 0 && has_flag(FLAG_MASKED_ZERO);
+    acc_t norm = LOG != 0 ? logarithm(sum) : 1 / sum;
+    if (!is_positive_and_finite(sum))
+        norm = zeros ? acc_t(0) : NOT_A_NUMBER;
+    UNROLLED(item, LINE_ITEMS) {
+        precise acc_t value = item_of(first + item);
+        value = LOG == 0 ? value * norm : zeros ? acc_t(0) : value - norm;
+        set_item(first + item, value);
+    }
+}
+
+void round_results() {
+    UNROLLED(i, ITEMS) set_raw(i, from_result(item_of(i), OUT_TYPE));
+#ifdef ACC_F32
+    if (OUT_TYPE == TYPE_F16 && NVIDIA != 0) { // One instruction rounds two.
+        UNROLLED(pair, ITEMS / 2) {
+            uint halves = packHalf2x16(vec2(item_of(2 * pair), item_of(2 * pair + 1)));
+            set_raw(2 * pair, halves & 0xffffu);
+            set_raw(2 * pair + 1, halves >> 16);
+        }
+    }
+#endif
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    find_tile();
+    if (PASS == PASS_CARRIED) {
+        line_peak = carried(ARG_CARRY);
+        line_sum = carried(ARG_SIDE_IN);
+    }
+    load_logits();
+    EACH_LINE(normalise_line);
+    round_results();
+    store_tile();
+}

@@ -1,0 +1,165 @@
+#include "daemon/ops/sort/segments/segment_sort.h"
+
+#include <sys/param.h>
+
+#include "daemon/ops/common/fold.h"
+#include "daemon/ops/common/radix.h"
+
+/* Often no stretch has a short segment, and most of the list of long tiles is not in use. So that
+ * such a kernel ends quickly, each workgroup takes up to this many. */
+#define STRETCH_ROUNDS 16
+#define LIST_ROUNDS 64
+
+struct sorting {
+    const struct ordering *ordering;
+    struct segments segments;
+    uint64_t longest_short;
+    /* Of the long segments, as in daemon/ops/sort/segments/long.glsl. */
+    struct tile_shape shape;
+    uint64_t tiles; /* the most that there can be */
+    struct array list, counts;
+    struct records spares[2];
+};
+
+static struct dispatch *build_on_table(struct builder *builder, const struct sorting *sorting,
+                                       const struct shader *modules, struct tile_shape shape,
+                                       struct records in, struct records out) {
+    struct dispatch *dispatch =
+        build_on_keys(builder, modules, sorting->ordering, shape, 1, in, out);
+    dispatch_on_segments(dispatch, &sorting->segments);
+    dispatch->args.inner = sorting->longest_short;
+    return dispatch;
+}
+
+static void build_tiny(struct builder *builder, const struct sorting *sorting, struct records in,
+                       struct records out) {
+    struct tile_shape shape = {builder->tuning->threads, TINY_ITEMS};
+    build_on_table(builder, sorting, tiny_sort_modules, shape, in, out)->args.groups =
+        (uint32_t)divide_up(sorting->segments.count, shape.threads);
+}
+
+static void build_short(struct builder *builder, const struct sorting *sorting, struct records in,
+                        struct records out) {
+    const struct tuning *tuning = builder->tuning;
+    struct dispatch_args *record =
+        &build_on_table(builder, sorting, short_sort_modules, tuning->window_tile, in, out)->args;
+    record->rounds = MIN(1 + record->tiles / (8 * tuning->count_groups), STRETCH_ROUNDS);
+    record->groups = (uint32_t)divide_up(record->tiles, record->rounds);
+}
+
+static void build_listing(struct builder *builder, const struct sorting *sorting, uint32_t mode,
+                          uint64_t threads, struct array starts) {
+    struct dispatch *dispatch = build_flat(builder, &long_tiles_modules[ACC_U32], threads, 1,
+                                           (struct array){0}, sorting->list);
+    dispatch_on_segments(dispatch, &sorting->segments);
+    dispatch_bind(dispatch, ARG_COUNTS, starts);
+    dispatch->kernel.constants[ID_MODE] = mode;
+    dispatch->args.inner = sorting->longest_short;
+    dispatch->args.rounds = (uint32_t)tile_size(sorting->shape);
+    dispatch->args.kept = (uint32_t)sorting->tiles;
+}
+
+static void prepare_long(struct builder *builder, struct sorting *sorting,
+                         vkm_dtype payload_dtype) {
+    const struct segments *segments = &sorting->segments;
+    struct view all = {1, segments->length, 1}, stretches = {1, segments->stretches + 1, 1};
+    for (uint32_t i = 0; i < 2; i++) {
+        sorting->spares[i].keys = build_scratch(builder, sorting->ordering->dtype, all);
+        if (payload_dtype != VKM_NO_DTYPE && (i == 0 || passes_of(sorting->ordering) > 2))
+            sorting->spares[i].payload = build_scratch(builder, payload_dtype, all);
+    }
+    sorting->tiles = segments->length / tile_size(sorting->shape) +
+                     MIN(segments->count, segments->length / (sorting->longest_short + 1));
+    sorting->list =
+        build_scratch(builder, VKM_U8, (struct view){sorting->tiles, LONG_TILE_BYTES, 1});
+    sorting->counts = build_scratch(builder, VKM_U32, (struct view){sorting->tiles, DIGITS + 1, 1});
+    struct array starts = build_scratch(builder, VKM_U32, stretches);
+    build_listing(builder, sorting, LONG_COUNT, stretches.extent, starts);
+    build_starts(builder, starts, stretches.extent);
+    build_listing(builder, sorting, LONG_DESCRIBE, sorting->tiles, starts);
+}
+
+static struct dispatch *on_list(struct dispatch *dispatch, const struct tuning *tuning,
+                                const struct sorting *sorting) {
+    dispatch_bind(dispatch, ARG_SEGMENTS, sorting->list);
+    dispatch_bind(dispatch, ARG_COUNTS, sorting->counts);
+    uint64_t groups = MAX(divide_up(sorting->tiles, LIST_ROUNDS), 4 * tuning->count_groups);
+    dispatch->args.tiles = (uint32_t)sorting->tiles;
+    dispatch->args.groups = (uint32_t)MIN(groups, sorting->tiles);
+    return dispatch;
+}
+
+static struct dispatch *build_on_list(struct builder *builder, const struct sorting *sorting,
+                                      const struct shader *modules, const struct ordering *digit,
+                                      struct records in, struct records out) {
+    return on_list(build_on_keys(builder, modules, digit, sorting->shape, 1, in, out),
+                   builder->tuning, sorting);
+}
+
+/* The sums of chunks past those in use hold anything, and nothing depends on them. */
+static void build_places(struct builder *builder, const struct sorting *sorting) {
+    on_list(build_flat(builder, &long_scan_modules[ACC_U32], sorting->tiles, 1, (struct array){0},
+                       (struct array){0}),
+            builder->tuning, sorting)
+        ->kernel.constants[ID_ITEMS] = 1;
+    struct array sums = sorting->counts;
+    sums.offset += sorting->tiles * DIGITS * dtype_size(sums.dtype);
+    build_starts(builder, sums, sorting->tiles);
+}
+
+/* As for long rows, only the last pass writes to the result, and it never reads the input. A copy
+ * would undo the short segments, so a lone pass is followed by one on an empty digit. */
+static void build_long(struct builder *builder, const struct sorting *sorting, struct records in,
+                       struct records out) {
+    uint32_t passes = MAX(passes_of(sorting->ordering), 2);
+    struct records spares[2] = {sorting->spares[0], sorting->spares[1]};
+    spares[0].payload.dtype = spares[1].payload.dtype =
+        in.payload.base == BASE_NONE && out.payload.base != BASE_NONE ? VKM_U32 : in.payload.dtype;
+    for (uint32_t pass = 0; pass < passes; pass++) {
+        struct ordering digit = *sorting->ordering;
+        digit.bits.low += pass * DIGIT_BITS;
+        struct records counted = {.keys = in.keys}, snapshot = {0};
+        in.keys = snapshot_of(builder, counted.keys, spares[1].keys);
+        if (in.keys.base == BASE_SNAPSHOT)
+            snapshot.keys = in.keys;
+        dispatch_counting(
+            build_on_list(builder, sorting, long_count_modules, &digit, counted, snapshot),
+            builder->tuning, COUNT_TILES, 1);
+        build_places(builder, sorting);
+        struct records next = pass == passes - 1 ? out : spares[pass % 2];
+        build_on_list(builder, sorting, long_sweep_modules, &digit, in, next);
+        in = next;
+    }
+}
+
+static void build_sorted(struct builder *builder, const struct sorting *sorting, struct records in,
+                         struct records out) {
+    build_tiny(builder, sorting, in, out);
+    build_short(builder, sorting, in, out);
+    if (sorting->tiles)
+        build_long(builder, sorting, in, out);
+}
+
+/* A sort moves one payload, so indices beside values take a sort of their own. It comes first,
+ * since the other may replace the keys. */
+void build_segment_sort(struct builder *builder, const struct step *step,
+                        const struct ordering *ordering, struct records in, struct records out,
+                        struct array indices) {
+    struct sorting sorting = {
+        .ordering = ordering,
+        .longest_short = tile_size(builder->tuning->window_tile) / 2,
+        .shape = sweep_shape(builder->tuning, in, out),
+    };
+    sorting.segments = build_cut_segments(builder, step, sorting.longest_short);
+    if (sorting.segments.length == 0 || sorting.segments.count == 0)
+        return;
+    bool has_indices = indices.base != BASE_NONE ||
+                       (in.payload.base == BASE_NONE && out.payload.base != BASE_NONE);
+    if (sorting.segments.length > sorting.longest_short)
+        prepare_long(builder, &sorting,
+                     has_indices ? wider_dtype(VKM_U32, in.payload.dtype) : in.payload.dtype);
+    if (indices.base != BASE_NONE)
+        build_sorted(builder, &sorting, (struct records){.keys = in.keys},
+                     (struct records){.payload = indices});
+    build_sorted(builder, &sorting, in, out);
+}

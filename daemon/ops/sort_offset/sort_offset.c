@@ -1,0 +1,26 @@
+#include "daemon/ops/common/dense.h"
+#include "daemon/ops/common/fold.h"
+#include "daemon/ops/common/operation.h"
+
+static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
+                  struct error *error) {
+    (void)tuning;
+    const struct layout *counts = &step->inputs[0].layout;
+    if (counts->ndim != 2)
+        return FAIL(error, VKM_BAD_ARGUMENT, "counts has shape %s; it must be [groups, digits]",
+                    layout_shape_text(counts).text);
+    *result = layout_dense_like(counts, step_sum_dtype(step));
+    return true;
+}
+
+static void plan(const struct step *step, struct builder *builder) {
+    const struct layout *counts = &step->inputs[0].layout;
+    struct fold_types types =
+        fold_types_for(builder->tuning, FOLD_SUM, counts->dtype, step->outputs[0].layout.dtype);
+    struct array in = dense_input(builder, step, types.loaded);
+    struct array out = dense_output(builder, step, types.stored);
+    build_offsets(builder, &types, (struct view){1, counts->shape[0], counts->shape[1]}, in, out);
+    deliver_output(builder, step, out);
+}
+
+const struct operation_code sort_offset_code = {check, plan};
