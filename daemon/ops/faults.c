@@ -5,14 +5,7 @@
 #include "daemon/ops/ops.h"
 
 void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error) {
-    if (fault == FAULT_OUTSIDE_BINS)
-        error_set(error, VKM_BAD_ARGUMENT, "x holds a value outside the bins, 0 to %" PRId64,
-                  step->options[OPTION_BINS].integer - 1);
-    else if (fault == FAULT_OUTSIDE_AXIS)
-        error_set(error, VKM_BAD_ARGUMENT,
-                  "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
-                  step_axis(step), step_length(step));
-    else if (fault == FAULT_FIRST_OFFSET)
+    if (fault == FAULT_FIRST_OFFSET)
         error_set(error, VKM_BAD_ARGUMENT, "segments must start with 0");
     else if (fault == FAULT_LAST_OFFSET)
         error_set(error, VKM_BAD_ARGUMENT, "segments must end with the length of x, %" PRIu64,
@@ -26,6 +19,8 @@ void ops_explain_fault(const struct step *step, uint32_t fault, struct error *er
         error_set(error, VKM_DEVICE_ERROR,
                   "a single-pass kernel gave up waiting for an earlier workgroup; "
                   "start vkmilld with --tune look_back=0 for this driver");
+    else if (operation_codes[step->operation->id]->explain_fault)
+        operation_codes[step->operation->id]->explain_fault(step, error);
     else
         error_set(error, VKM_DEVICE_ERROR, "a kernel reported an unknown fault");
 }

@@ -1,32 +1,32 @@
-// From the elements of a dense result to those of two inputs, at ARG_IN and ARG_SIDE_IN, whose
-// strides are in_strides and out_strides. The slowest axis comes after job.ndim others.
+// From the elements of a dense result to those of two inputs, at ARG_IN and ARG_SECOND, whose
+// strides are in_strides and out_strides. The slowest axis comes after args.FASTER_AXES others.
 
 #include "shaders/lib/stripes.glsl"
 
-JOB_CONSTANT(SECOND_TYPE, ID_SECOND_TYPE, TYPE_NONE);
+PLAN_CONSTANT(SECOND_TYPE, ID_SECOND_TYPE, TYPE_NONE);
 
 uint filled, faster_axes;
 u64vec2 input_addresses, slowest_bytes;
 
 u64vec2 bytes_along(uint axis) {
-    return u64vec2(job.in_strides[axis] * size_of(IN_TYPE),
-                   job.out_strides[axis] * size_of(SECOND_TYPE));
+    return u64vec2(args.in_strides[axis] * size_of(IN_TYPE),
+                   args.SECOND_STRIDES[axis] * size_of(SECOND_TYPE));
 }
 
 void find_inputs() {
     filled = tile_filled();
-    faster_axes = job.ndim;
-    input_addresses = u64vec2(job.address[ARG_IN], job.address[ARG_SIDE_IN]);
+    faster_axes = args.FASTER_AXES;
+    input_addresses = u64vec2(args.address[ARG_IN], args.address[ARG_SECOND]);
     slowest_bytes = bytes_along(faster_axes);
 }
 
 // An item past the end reads the last one again, so that no read needs a condition.
 u64vec2 addresses_of(uint item) {
-    uint64_t rest = tile_first() + min(key_position(item), filled - 1);
+    uint64_t rest = tile_first() + min(item_position(item), filled - 1);
     u64vec2 addresses = input_addresses;
     for (uint axis = 0; axis < faster_axes; axis++) {
-        uint64_t above = quotient(rest, job.shape[axis]);
-        addresses += (rest - above * job.shape[axis]) * bytes_along(axis);
+        uint64_t above = quotient(rest, args.shape[axis]);
+        addresses += (rest - above * args.shape[axis]) * bytes_along(axis);
         rest = above;
     }
     return addresses + rest * slowest_bytes;
@@ -37,7 +37,7 @@ BITS_ARRAY(result_low, result_high, result_of, set_result)
 void store_results() {
     uint64_t to = items_from(ARG_OUT, OUT_TYPE, tile_first());
     UNROLLED(item, ITEMS) {
-        if (key_exists(item, filled))
+        if (item_exists(item, filled))
             store_element(item_at(to, OUT_TYPE, item), OUT_TYPE, result_of(item));
     }
 }

@@ -13,7 +13,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 // Declares a thread's elements, with a function to get one and another to set it. They are
 // kept in words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
 #define BITS_ARRAY(low, high, get, set)                                                            \
-    uint low[MOST_ITEMS], high[MOST_ITEMS];                                                        \
+    uint low[MAX_ITEMS], high[MAX_ITEMS];                                                        \
     bits_t get(uint i) {                                                                           \
         return bits_t(packUint2x32(uvec2(low[i], high[i])));                                       \
     }                                                                                              \

@@ -56,9 +56,9 @@ uint64_t pack_integer(unpacked number, const uint type) {
     int top = highest_bit(number.significand) + number.exponent;
     uint64_t magnitude = number.significand >> clamp(-number.exponent, 0, 63)
                                                    << clamp(number.exponent, 0, 63);
-    uint64_t most = is_signed(type) ? top_bit(type) - uint(!number.negative)
+    uint64_t limit = is_signed(type) ? top_bit(type) - uint(!number.negative)
                                     : (number.negative ? 0 : all_bits(type));
-    magnitude = top >= 64 ? most : min(magnitude, most);
+    magnitude = top >= 64 ? limit : min(magnitude, limit);
     return (number.negative ? 0 - magnitude : magnitude) & all_bits(type);
 }
 

@@ -1,6 +1,6 @@
 // exp and log in the accumulator's precision. GLSL has them for f32 only.
 
-JOB_CONSTANT(ROUGH_EXP, ID_ROUGH_EXP, 0);
+PLAN_CONSTANT(ROUGH_EXP, ID_ROUGH_EXP, 0);
 
 #ifdef ACC_F64
 

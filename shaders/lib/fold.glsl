@@ -28,15 +28,15 @@ bits_t neutral_element() {
     if (OP == OP_PROD)
         return is_float(IN_TYPE) ? infinity >> 1 & infinity : 1;
     if (is_float(IN_TYPE))
-        return SEEKS_LEAST ? infinity : top | infinity;
-    return (SEEKS_LEAST ? all_bits(IN_TYPE) : 0) ^ (is_signed(IN_TYPE) ? top : 0);
+        return SEEKS_MIN ? infinity : top | infinity;
+    return (SEEKS_MIN ? all_bits(IN_TYPE) : 0) ^ (is_signed(IN_TYPE) ? top : 0);
 }
 
 // A scaled element is too wide for `raw`, and is a whole chunk by itself.
 void load_items() {
 #ifdef ACC_SCALED
     if (IN_TYPE == TYPE_SCALED) {
-        aim(ARG_IN, IN_TYPE, dense_strides());
+        locate_tile(ARG_IN, IN_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             set_item(line * LINE_ITEMS + item, identity(OP));
             if (item_exists(line, item))
@@ -58,7 +58,7 @@ void load_items() {
 void store_items() {
 #ifdef ACC_SCALED
     if (OUT_TYPE == TYPE_SCALED) {
-        aim(ARG_OUT, OUT_TYPE, dense_strides());
+        locate_tile(ARG_OUT, OUT_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
             if (item_exists(line, item))
                 store_acc(item_address(line, item), OUT_TYPE, item_of(line * LINE_ITEMS + item));

@@ -20,8 +20,7 @@
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
 #extension GL_KHR_shader_subgroup_vote : require
 
-#include "shaders/constants.h"
-#include "shaders/args.h"
+#include "shaders/lib/args.h"
 
 // Without SignedZeroInfNanPreserve a driver may assume that no value is infinite or NaN. Without
 // RoundingModeRTE it may round toward zero, which a kernel with room in its error bound can allow.
@@ -73,12 +72,12 @@ STRICT_FLOATS(64);
 #define real_t float
 #endif
 
-// JOB_CONSTANT declares a value that the plan chooses, and DERIVED one that follows from such.
+// PLAN_CONSTANT declares a value that the plan chooses, and DERIVED one that follows from such.
 #ifdef GENERAL
-#define JOB_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_OF_JOB]
-#define JOB_CONSTANT(name, id, usual) uint name = JOB_VALUE(id)
+#define PLAN_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_OF_JOB]
+#define PLAN_CONSTANT(name, id, usual) uint name = PLAN_VALUE(id)
 // The shift lets a compiler divide by the value quickly.
-#define JOB_POWER_OF_TWO(name, id) uint name = 1u << findMSB(JOB_VALUE(id))
+#define PLAN_POWER_OF_TWO(name, id) uint name = 1u << findMSB(PLAN_VALUE(id))
 #define DERIVED
 #define UNROLLED(i, count) [[dont_unroll]] for (uint i = 0; i < (count); i++)
 #define CALL_EACH(function, count) UNROLLED(index, count) function(index)
@@ -88,8 +87,8 @@ STRICT_FLOATS(64);
         statement;                                                                                 \
     }
 #else
-#define JOB_CONSTANT(name, id, usual) layout(constant_id = id) const uint name = usual
-#define JOB_POWER_OF_TWO(name, id) JOB_CONSTANT(name, id, 1)
+#define PLAN_CONSTANT(name, id, usual) layout(constant_id = id) const uint name = usual
+#define PLAN_POWER_OF_TWO(name, id) PLAN_CONSTANT(name, id, 1)
 #define DERIVED const
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
 // Calls a function of one index up to 32 times. A compiler may leave a long loop rolled whatever
@@ -123,29 +122,29 @@ STRICT_FLOATS(64);
     WITH_DISTANCE(64, limit, statement)
 #endif
 
-layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Records {
+layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer ArgsTable {
     dispatch_args at[];
 };
-layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Constants {
+layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer ConstantTable {
     dispatch_constants at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
     uint value;
 };
-layout(push_constant) uniform Arguments {
-    Records records;
-    Constants constant_table;
+layout(push_constant) uniform Tables {
+    ArgsTable args_table;
+    ConstantTable constant_table;
 };
 
-#define job records.at[gl_WorkGroupID.z]
+#define args args_table.at[gl_WorkGroupID.z]
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
 layout(constant_id = ID_LOCKSTEP) const uint LOCKSTEP = 0;
 const uint THREADS = gl_WorkGroupSize.x;
-JOB_CONSTANT(IN_TYPE, ID_IN_TYPE, TYPE_U32);
-JOB_CONSTANT(OUT_TYPE, ID_OUT_TYPE, TYPE_U32);
-JOB_CONSTANT(PASS, ID_PASS, PASS_PLAIN);
+PLAN_CONSTANT(IN_TYPE, ID_IN_TYPE, TYPE_U32);
+PLAN_CONSTANT(OUT_TYPE, ID_OUT_TYPE, TYPE_U32);
+PLAN_CONSTANT(PASS, ID_PASS, PASS_PLAIN);
 
 uint group_index() {
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
@@ -157,7 +156,7 @@ uint thread_index() {
 }
 
 bool has_flag(uint flag) {
-    return (job.flags & flag) != 0;
+    return (args.flags & flag) != 0;
 }
 
 // Whether the plan gave this slot an array. One that it did not still has an address that can be
@@ -170,11 +169,11 @@ bool has_array(uint slot) {
 // For the same reason, such an address goes through this if it may lie outside its array. The load
 // must then be unconditional: under the same condition, a compiler drops this choice.
 uint64_t address_if(bool valid, uint64_t address) {
-    return valid ? address : uint64_t(records) & ~15ul;
+    return valid ? address : uint64_t(args_table) & ~15ul;
 }
 
 // Orders the memory accesses of a subgroup's lanes. lavapipe takes subgroupBarrier() for a barrier
-// of the whole workgroup, which is wrong where only some subgroups reach it.
+// of the whole workgroup, which is wrong where only some subgroups remaining it.
 void sync_subgroup() {
     if (LOCKSTEP != 0)
         subgroupMemoryBarrier();
@@ -184,25 +183,25 @@ void sync_subgroup() {
 
 // Whether a wait in this step has run out, which may have left holes in its scratch.
 bool follows_fault() {
-    return has_flag(FLAG_AFTER_RISK) && StatusWord(job.status).value != 0;
+    return has_flag(FLAG_AFTER_RISK) && StatusWord(args.status).value != 0;
 }
 
 // Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
     // Never all ones. Reading across the record at once saves waiting for its parts in turn.
-    uint spread = uint(job.address[ARG_IN]) & job.tiles & uint(job.inner_padded) & job.blocks;
-    uint groups = job.groups, step = job.step;
-    uint follows = PASS != PASS_LOOK_BACK ? job.flags & FLAG_AFTER_RISK : 0;
+    uint spread = uint(args.address[ARG_IN]) & args.tiles & uint(args.inner_padded) & args.blocks;
+    uint groups = args.groups, step = args.step;
+    uint follows = PASS != PASS_LOOK_BACK ? args.flags & FLAG_AFTER_RISK : 0;
     if (group_index() >= groups - uint(spread == ~0u))
         return true;
     if ((step | follows) == 0)
         return false;
-    uint status = StatusWord(job.status).value;
+    uint status = StatusWord(args.status).value;
     return (status >> FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
 }
 
 void fail_job(uint fault) {
-    StatusWord(job.status).value = (job.step + 1) << FAULT_BITS | fault;
+    StatusWord(args.status).value = (args.step + 1) << FAULT_BITS | fault;
 }
 
 // 64-bit division takes a long routine on GPUs, and few tensors need it.
@@ -211,3 +210,5 @@ uint64_t quotient(uint64_t a, uint64_t b) {
         return uint(a) / uint(b);
     return a / b;
 }
+
+#include "shaders/lib/element.glsl"

@@ -1,11 +1,11 @@
-// A tile of keys to put in order. The rows are dense, and each has job.extent keys.
+// A tile of keys to put in order. The rows are dense, and each has args.extent keys.
 
 #include "shaders/lib/stripes.glsl"
 
 BITS_ARRAY(key_low, key_high, key_of, set_key)
 
 // An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit
-// of an integer. job.scalar flips that bit, and all of them to put the greatest key first.
+// of an integer. args.KEY_FLIP flips that bit, and all of them to put the greatest key first.
 bits_t unflipped_order(bits_t key) {
     if (!is_float(IN_TYPE))
         return key;
@@ -19,45 +19,45 @@ void load_keys(uint64_t first, uint filled) {
         UNROLLED(item, ITEMS) set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
         return;
     }
-    bits_t last = bits_t(job.scalar) ^ all_bits(IN_TYPE);
+    bits_t last = bits_t(args.KEY_FLIP) ^ all_bits(IN_TYPE);
     if (is_float(IN_TYPE) && last == 0)
         last = top_bit(IN_TYPE) | infinity_bits(IN_TYPE);
     UNROLLED(item, ITEMS) {
         set_key(item, last);
-        if (key_exists(item, filled))
+        if (item_exists(item, filled))
             set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
     }
 }
 
-// Those from job.low_bit up to job.high_bit.
+// Those from args.low_bit up to args.high_bit.
 bits_t compared_bits() {
-    return ~bits_t(0) << job.low_bit & all_bits(IN_TYPE) >> 8 * size_of(IN_TYPE) - job.high_bit;
+    return ~bits_t(0) << args.low_bit & all_bits(IN_TYPE) >> 8 * size_of(IN_TYPE) - args.high_bit;
 }
 
-struct digit_place {
+struct digit_field {
     uint low, flip, mask;
 };
 
-// The digit that starts at bit `low`. It ends at job.high_bit at the latest, and so may be empty.
-digit_place digit_at(uint low) {
-    uint mask = (1u << clamp(int(job.high_bit - low), 0, DIGIT_BITS)) - 1;
+// The digit that starts at bit `low`. It ends at args.high_bit at the latest, and so may be empty.
+digit_field digit_at(uint low) {
+    uint mask = (1u << clamp(int(args.high_bit - low), 0, DIGIT_BITS)) - 1;
     low %= 8 * size_of(IN_TYPE);
-    return digit_place(low, uint(bits_t(job.scalar) >> low), mask);
+    return digit_field(low, uint(bits_t(args.KEY_FLIP) >> low), mask);
 }
 
-uint digit_of(bits_t key, digit_place at) {
+uint digit_of(bits_t key, digit_field at) {
     return (uint(unflipped_order(key) >> at.low) ^ at.flip) & at.mask;
 }
 
-// Where each workgroup has one stretch of a row.
-struct place {
+// Where each workgroup has one slice of a row.
+struct row_tile {
     uint row, tile, filled;
     uint64_t first; // element, among all the rows'
 };
 
-place find_place(uint stretch) {
-    uint row = group_index() < job.tiles ? 0 : group_index() / job.tiles;
-    uint tile = group_index() - row * job.tiles;
-    uint start = tile * stretch;
-    return place(row, tile, min(uint(job.extent) - start, stretch), row * job.extent + start);
+row_tile find_row_tile(uint slice) {
+    uint row = group_index() < args.tiles ? 0 : group_index() / args.tiles;
+    uint tile = group_index() - row * args.tiles;
+    uint start = tile * slice;
+    return row_tile(row, tile, min(uint(args.extent) - start, slice), row * args.extent + start);
 }

@@ -59,7 +59,7 @@ void load_whole_chunks(uint type, uvec4 filler) {
 // A chunk of narrow elements at any address, from the aligned words that hold any which exist.
 uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all_exist) {
     int size = int(CHUNK * size_of(type)), position = int(item_position(chunk * CHUNK));
-    int held = all_exist ? size : clamp(reach[line] - position, 0, int(CHUNK)) * int(size_of(type));
+    int held = all_exist ? size : clamp(remaining[line] - position, 0, int(CHUNK)) * int(size_of(type));
     int skew = int(uint(chunk_address(line, 0)) % 4), first = REVERSE != 0 ? size - held : 0;
     int distance = (REVERSE != 0 ? -position : position) * int(size_of(type));
     uint64_t address = chunk_address(line, 0) - uint(skew) + int64_t(distance);
@@ -118,12 +118,12 @@ void load_adjacent_rows() {
 
 // A thread's items of a transposed view's column are neighbours in memory.
 bool holds_whole_vectors(uint type) {
-    if (!reads_view || LANES != 1 || REVERSE != 0 ||
+    if (!reads_view || PART_SIZE != 1 || REVERSE != 0 ||
         LINE_ITEMS * size_of(type) % 16 != 0)
         return false;
-    uint misfits = 0;
-    UNROLLED(line, LINES) misfits |= uint(first_to_load(line, type));
-    return holds_full_columns() && misfits % 16 == 0;
+    uint misalignment = 0;
+    UNROLLED(line, LINES) misalignment |= uint(first_to_load(line, type));
+    return holds_full_columns() && misalignment % 16 == 0;
 }
 
 void load_vectors(uint type) {
@@ -177,7 +177,7 @@ void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
 // Items that do not exist get the bits of `filler`.
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
-    bool whole = aim(slot, type, strides);
+    bool whole = locate_tile(slot, type, strides);
 #ifdef GENERAL
     if (whole)
         load_whole_chunks(type, chunk_of(filler, type));

@@ -1,7 +1,7 @@
-// What moves with each key: a value from ARG_SIDE_IN or, where PAYLOAD_TYPE is none, the key's
-// position in its row. It goes to ARG_SIDE_OUT as OUT_TYPE. Both types are unsigned integers.
+// What moves with each key: a value from ARG_PAYLOAD_IN or, where PAYLOAD_TYPE is none, the key's
+// position in its row. It goes to ARG_PAYLOAD_OUT as OUT_TYPE. Both types are unsigned integers.
 
-JOB_CONSTANT(PAYLOAD_TYPE, ID_PAYLOAD_TYPE, TYPE_NONE);
+PLAN_CONSTANT(PAYLOAD_TYPE, ID_PAYLOAD_TYPE, TYPE_NONE);
 DERIVED bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;
 
 uvec2 load_payload(uint64_t address, uint position) {

@@ -41,7 +41,7 @@ struct span {
 
 #ifdef KEEPS_ORDER
 // Whether adding the block's total to `before` gives less than `after`, or more.
-bool falls_short(span block) {
+bool undershoots(span block) {
     return is_less(combine(OP_SUM, block.before, block.total), block.after);
 }
 
@@ -50,12 +50,12 @@ bool overshoots(span block) {
 }
 
 // What within() gives in those two cases, for a caller that chooses once for many values.
-acc_t raised_within(span block, acc_t own) {
+acc_t add_prefix_raised(span block, acc_t own) {
     acc_t sum = combine(OP_SUM, block.before, own);
     return mix(sum, greater(sum, block.after), is_at_most(block.total, own));
 }
 
-acc_t lowered_within(span block, acc_t own) {
+acc_t add_prefix_lowered(span block, acc_t own) {
     acc_t sum = combine(OP_SUM, block.before, own);
     return mix(sum, lesser(sum, block.after), is_at_most(own, block.total));
 }
@@ -64,11 +64,11 @@ acc_t lowered_within(span block, acc_t own) {
 // Turns a value of a block's own scan into a value of the line's. For sums of floats this function
 // never falls as `own` rises, and it takes 0 to `before` and `total` to `after`. It differs from
 // `before + own` only where `own` is within rounding error of `total`.
-acc_t within(uint op, span block, acc_t own) {
+acc_t add_prefix(uint op, span block, acc_t own) {
     acc_t value = combine(op, block.before, own);
 #ifdef KEEPS_ORDER
-    value = mix(value, raised_within(block, own), falls_short(block));
-    value = mix(value, lowered_within(block, own), overshoots(block));
+    value = mix(value, add_prefix_raised(block, own), undershoots(block));
+    value = mix(value, add_prefix_lowered(block, own), overshoots(block));
 #endif
     return value;
 }

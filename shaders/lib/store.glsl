@@ -35,7 +35,7 @@ void store_elements(bool all_exist) {
 #ifdef GENERAL
 // To ARG_OUT.
 void store_tile() {
-    if (!aim(ARG_OUT, OUT_TYPE, dense_strides())) {
+    if (!locate_tile(ARG_OUT, OUT_TYPE, dense_strides())) {
         store_elements(false);
         return;
     }
@@ -68,13 +68,13 @@ void store_unaligned_chunk(uint line, uint chunk, uint type) {
     staged[thread_index()] = words_to_store(line, chunk);
     sync_subgroup();
     UNROLLED(turn, CHUNK) {
-        uint index = turn * LANES + team_lane();
-        uint holder = thread_index() - team_lane() + index / CHUNK;
+        uint index = turn * PART_SIZE + part_rank();
+        uint holder = thread_index() - part_rank() + index / CHUNK;
         uint byte = place_of(index % CHUNK) * size_of(type);
         uint64_t bits =
             element_in(staged[holder][byte / 4], staged[holder][byte / 4 | 1], byte, type);
-        int distance = int(item_position(chunk * CHUNK) + index - team_lane() * CHUNK);
-        if (distance < reach[line])
+        int distance = int(item_position(chunk * CHUNK) + index - part_rank() * CHUNK);
+        if (distance < remaining[line])
             store_element(address_at(line, distance), type, bits);
     }
     sync_subgroup();
@@ -90,7 +90,7 @@ void store_tile() {
     if (is_held_as_words(OUT_TYPE))
         UNROLLED(i, LINES * CHUNKS)
             hold_words(i, pack_chunk(i / CHUNKS, i % CHUNKS, OUT_TYPE));
-    bool whole = aim(ARG_OUT, OUT_TYPE, dense_strides());
+    bool whole = locate_tile(ARG_OUT, OUT_TYPE, dense_strides());
     if (CHUNK == 1) {
         if (adjacent)
             store_adjacent_rows();

@@ -13,7 +13,7 @@
 
 // Every lane gets the fold of its part.
 acc_t part_fold(uint op, acc_t value) {
-    EACH_DISTANCE(LANES,
+    EACH_DISTANCE(PART_SIZE,
                   value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS)))
     return value;
 }
@@ -21,7 +21,7 @@ acc_t part_fold(uint op, acc_t value) {
 // A part is scanned as Sklansky does it. Groups of `distance` lanes are joined in pairs, and every
 // lane of the second group takes in the value of the first group's last lane.
 bool in_second_group(const uint distance) {
-    return (team_lane() & distance) != 0;
+    return (part_rank() & distance) != 0;
 }
 
 acc_t joined_groups(const uint op, const acc_t value, const uint distance) {
@@ -32,21 +32,21 @@ acc_t joined_groups(const uint op, const acc_t value, const uint distance) {
 
 // Returns the lane's place in the scan of its part, and gives the fold of all the part's lanes.
 span part_scan(uint op, acc_t value, out acc_t total) {
-    span lane = span(identity(op), value, value);
+    span prefixes = span(identity(op), value, value);
     total = value;
-    if (LANES == 1)
-        return lane;
-    EACH_DISTANCE(LANES, lane.after = joined_groups(op, lane.after, distance))
-    total = SHUFFLE(subgroupShuffle, lane.after, gl_SubgroupInvocationID | (LANES - 1) * ACROSS);
-    acc_t before = SHUFFLE(subgroupShuffleUp, lane.after, ACROSS);
-    lane.before = team_lane() == 0 ? identity(op) : before;
-    return lane;
+    if (PART_SIZE == 1)
+        return prefixes;
+    EACH_DISTANCE(PART_SIZE, prefixes.after = joined_groups(op, prefixes.after, distance))
+    total = SHUFFLE(subgroupShuffle, prefixes.after, gl_SubgroupInvocationID | (PART_SIZE - 1) * ACROSS);
+    acc_t before = SHUFFLE(subgroupShuffleUp, prefixes.after, ACROSS);
+    prefixes.before = part_rank() == 0 ? identity(op) : before;
+    return prefixes;
 }
 
 #ifdef GENERAL
 const uint PART_SLOTS = THREADS;
 #else
-const uint PART_SLOTS = PARTS > 1 ? THREADS / LANES : 1u;
+const uint PART_SLOTS = PARTS > 1 ? THREADS / PART_SIZE : 1u;
 #endif
 // Calls take the two halves in turn, so none waits until all have read the last one's.
 shared acc_t part_totals[2 * PART_SLOTS];
@@ -61,17 +61,17 @@ span scan_parts(uint op, acc_t part_total, out acc_t total) {
     uint first = thread_index() / (ACROSS * TEAM) * ACROSS * PARTS + thread_index() % ACROSS;
     half_in_use ^= 1;
     first += half_in_use * PART_SLOTS;
-    if (team_lane() == 0)
+    if (part_rank() == 0)
         part_totals[first + team_part() * ACROSS] = part_total;
     barrier();
     total = identity(op);
-    if (PARTS <= LANES) {
+    if (PARTS <= PART_SIZE) {
         // A lane for each part is quicker than every lane walking over all of them.
-        acc_t mine = team_lane() < PARTS ? part_totals[first + team_lane() * ACROSS] : total;
-        span lane = part_scan(op, mine, total);
-        uint owner = gl_SubgroupInvocationID + (team_part() - team_lane()) * ACROSS;
-        own.before = SHUFFLE(subgroupShuffle, lane.before, owner);
-        own.after = SHUFFLE(subgroupShuffle, lane.after, owner);
+        acc_t mine = part_rank() < PARTS ? part_totals[first + part_rank() * ACROSS] : total;
+        span prefixes = part_scan(op, mine, total);
+        uint owner = gl_SubgroupInvocationID + (team_part() - part_rank()) * ACROSS;
+        own.before = SHUFFLE(subgroupShuffle, prefixes.before, owner);
+        own.after = SHUFFLE(subgroupShuffle, prefixes.after, owner);
     } else {
         UNROLLED(part, PARTS) {
             if (part == team_part())
@@ -91,7 +91,7 @@ acc_t team_fold(uint op, acc_t value) {
 }
 
 #if defined(ACC_WIDE) && !defined(ACC_SCALED)
-uint item_low[MOST_ITEMS], item_high[MOST_ITEMS];
+uint item_low[MAX_ITEMS], item_high[MAX_ITEMS];
 
 acc_t item_of(uint i) {
     return JOINED(uvec2(item_low[i], item_high[i]));
@@ -102,7 +102,7 @@ void set_item(uint i, acc_t value) {
     item_high[i] = WORDS(value).y;
 }
 #else
-acc_t whole_items[MOST_ITEMS];
+acc_t whole_items[MAX_ITEMS];
 #define item_of(i) whole_items[i]
 #define set_item(i, value) whole_items[i] = value
 #endif

@@ -8,10 +8,10 @@ const uint FOLD = OP_PROD;
 #elif defined(ACC_FLOAT)
 const uint FOLD = OP_SUM;
 #else
-JOB_CONSTANT(FOLD, ID_FOLD, OP_SUM);
+PLAN_CONSTANT(FOLD, ID_FOLD, OP_SUM);
 #endif
 DERIVED bool FINDS_INDEX = FOLD == OP_ARGMIN || FOLD == OP_ARGMAX;
-DERIVED bool SEEKS_LEAST = FOLD == OP_MIN || FOLD == OP_ARGMIN;
+DERIVED bool SEEKS_MIN = FOLD == OP_MIN || FOLD == OP_ARGMIN;
 DERIVED uint OP = FOLD <= OP_PROD ? FOLD : uint(OP_MAX);
 
 #if defined(ACC_SCALED)
@@ -44,7 +44,7 @@ bits_t from_acc(acc_t value, uint type) {
 acc_t to_acc(bits_t bits, uint type) {
     if (OP != OP_MAX)
         return widen_integer(bits, type);
-    bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
+    bits_t direction = SEEKS_MIN ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
     if (FINDS_INDEX && bits == top_bit(type)) // -0 and +0 are equals
@@ -56,7 +56,7 @@ acc_t to_acc(bits_t bits, uint type) {
 bits_t from_acc(acc_t key, uint type) {
     if (OP != OP_MAX)
         return size_of(type) < 4 ? key & all_bits(type) : key;
-    bits_t direction = SEEKS_LEAST ? all_bits(type) : bits_t(0);
+    bits_t direction = SEEKS_MIN ? all_bits(type) : bits_t(0);
     if (!is_float(type))
         return key ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
     if (key == all_bits(type))

@@ -4,33 +4,33 @@
 // neighbouring elements, for each of LINES lines. ACROSS teams are interleaved thread by thread:
 // 1 for rows, and more for columns, whose neighbouring lines are neighbours in memory.
 //
-// The LANES threads of a team that share a subgroup are a part. A part holds one stretch of the
+// The PART_SIZE threads of a team that share a subgroup are a part. A part holds one slice of the
 // line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread
 // holds which element never depends on alignment, and so neither does the order of a fold.
 
 // A general kernel comes in two sizes only. Its threads past the first TILE_THREADS have no line, and
 // take part only in the barriers.
-JOB_POWER_OF_TWO(TILE_THREADS, ID_TILE_THREADS);
+PLAN_POWER_OF_TWO(TILE_THREADS, ID_TILE_THREADS);
 #define has_team() (TILE_THREADS == THREADS || thread_index() < TILE_THREADS)
-JOB_POWER_OF_TWO(ACROSS, ID_ACROSS);
-JOB_POWER_OF_TWO(TEAM, ID_TEAM);
-JOB_CONSTANT(CHUNKS, ID_CHUNKS, 1);
-JOB_POWER_OF_TWO(CHUNK, ID_CHUNK);
-JOB_POWER_OF_TWO(LINES, ID_LINES);
+PLAN_POWER_OF_TWO(ACROSS, ID_ACROSS);
+PLAN_POWER_OF_TWO(TEAM, ID_TEAM);
+PLAN_CONSTANT(CHUNKS, ID_CHUNKS, 1);
+PLAN_POWER_OF_TWO(CHUNK, ID_CHUNK);
+PLAN_POWER_OF_TWO(LINES, ID_LINES);
 // A thread's columns are one in each of LINES slabs of `outer`. Otherwise they share their outer.
-JOB_CONSTANT(SLABS, ID_SLABS, 0);
+PLAN_CONSTANT(SLABS, ID_SLABS, 0);
 // A thread's rows are a few 16-bit elements each, in and out, and fill its items. It takes adjacent
 // ones where it can move them in vectors.
 #ifdef GENERAL
 const uint ADJACENT = 0;
 #else
-JOB_CONSTANT(ADJACENT, ID_ADJACENT, 0);
+PLAN_CONSTANT(ADJACENT, ID_ADJACENT, 0);
 #endif
-JOB_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the line's end
+PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the line's end
 
-DERIVED uint ROOM = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
-DERIVED uint LANES = TEAM < ROOM ? TEAM : ROOM;
-DERIVED uint PARTS = TEAM / LANES;
+DERIVED uint SUBGROUP_SHARE = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
+DERIVED uint PART_SIZE = TEAM < SUBGROUP_SHARE ? TEAM : SUBGROUP_SHARE;
+DERIVED uint PARTS = TEAM / PART_SIZE;
 DERIVED uint TEAMS = TILE_THREADS / TEAM;
 DERIVED uint LINE_ITEMS = CHUNKS * CHUNK;
 DERIVED uint ITEMS = LINES * LINE_ITEMS;
@@ -39,10 +39,10 @@ DERIVED bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
 
 // The lengths of a thread's arrays.
 #ifdef GENERAL
-layout(constant_id = ID_ITEMS) const uint MOST_ITEMS = 1;
-#define LINE_SLOTS (MOST_LINES + 1) // one to spare, as for view_strides in view.glsl
+layout(constant_id = ID_ITEMS) const uint MAX_ITEMS = 1;
+#define LINE_SLOTS (MAX_LINES + 1) // one to spare, as for view_strides in view.glsl
 #else
-#define MOST_ITEMS ITEMS
+#define MAX_ITEMS ITEMS
 #define LINE_SLOTS LINES
 #endif
 
@@ -52,44 +52,44 @@ uint64_t tile_start;   // its position there
 uint team_rank;        // of this thread
 uint first_position;   // of this thread's first element, within the tile
 uint64_t outer, inner; // the first line's place in [outer, extent, inner]
-int reach[LINE_SLOTS]; // from first_position to the end of the tile's elements; may be negative
+int remaining[LINE_SLOTS]; // from first_position to the end of the tile's elements; may be negative
 bool present[LINE_SLOTS];
 bool adjacent;
 
 // The elements' bits.
 BITS_ARRAY(raw_low, raw_high, raw_of, set_raw)
 
-uint team_lane() {
-    return team_rank % LANES;
+uint part_rank() {
+    return team_rank % PART_SIZE;
 }
 
 uint team_part() {
-    return team_rank / LANES;
+    return team_rank / PART_SIZE;
 }
 
 void join_team(uint rank) {
     team_rank = rank;
-    first_position = (team_part() * CHUNKS * LANES + team_lane()) * CHUNK;
+    first_position = (team_part() * CHUNKS * PART_SIZE + part_rank()) * CHUNK;
 }
 
 // How far a line's item lies past the thread's first.
 uint item_position(uint item) {
-    return item / CHUNK * LANES * CHUNK + item % CHUNK;
+    return item / CHUNK * PART_SIZE * CHUNK + item % CHUNK;
 }
 
 bool item_exists(uint line, uint item) {
-    return int(item_position(item)) < reach[line];
+    return int(item_position(item)) < remaining[line];
 }
 
 uint64_t inner_length() {
-    return ACROSS == 1 ? 1ul : job.inner;
+    return ACROSS == 1 ? 1ul : args.inner;
 }
 
 // Moves on to the tile that starts at this position of the lines.
 void enter_tile(uint64_t start) {
     tile_start = start;
-    uint filled = uint(min(job.extent - start, uint64_t(TILE)));
-    UNROLLED(line, LINES) reach[line] = int((present[line] ? filled : 0) - first_position);
+    uint filled = uint(min(args.extent - start, uint64_t(TILE)));
+    UNROLLED(line, LINES) remaining[line] = int((present[line] ? filled : 0) - first_position);
 }
 
 // From one of a thread's lines to the next, in outer and in inner. The spacing is even, so that
@@ -97,36 +97,36 @@ void enter_tile(uint64_t start) {
 u64vec2 line_spacing() {
     if (ACROSS == 1)
         return u64vec2(adjacent ? 1 : TEAMS, 0);
-    return SLABS != 0 ? u64vec2((job.outer + LINES - 1) / LINES, 0) : u64vec2(0, TEAMS);
+    return SLABS != 0 ? u64vec2((args.outer + LINES - 1) / LINES, 0) : u64vec2(0, TEAMS);
 }
 
 void find_tile() {
     // Neighbouring workgroups take neighbouring memory: along a row, or across columns. A second
     // reading starts from the end, which the cache still holds.
-    uint group = PASS == PASS_CARRIED ? job.groups - 1 - group_index() : group_index();
+    uint group = PASS == PASS_CARRIED ? args.groups - 1 - group_index() : group_index();
     if (ACROSS == 1) {
-        block = job.tiles == 1 ? group : job.blocks == 1 ? 0 : group / job.tiles;
-        tile = group - block * job.tiles;
+        block = args.tiles == 1 ? group : args.blocks == 1 ? 0 : group / args.tiles;
+        tile = group - block * args.tiles;
     } else {
-        tile = job.tiles == 1 ? 0 : group / job.blocks;
-        block = group - tile * job.blocks;
+        tile = args.tiles == 1 ? 0 : group / args.blocks;
+        block = group - tile * args.blocks;
     }
     uint thread = thread_index();
     join_team(thread / ACROSS % TEAM);
     uint team = thread / (ACROSS * TEAM) * ACROSS + thread % ACROSS;
     uint64_t number = uint64_t(block) * (SLABS != 0 ? TEAMS : LINES * TEAMS) + team;
-    adjacent = ADJACENT != 0 && REVERSE == 0 && number - team + LINES * TEAMS <= job.lines &&
-               uint(job.address[ARG_IN] | job.address[ARG_OUT]) % 16 == 0;
+    adjacent = ADJACENT != 0 && REVERSE == 0 && number - team + LINES * TEAMS <= args.lines &&
+               uint(args.address[ARG_IN] | args.address[ARG_OUT]) % 16 == 0;
     outer = ACROSS == 1 ? number + (adjacent ? (LINES - 1) * team : 0) :
-            quotient(number, job.inner_padded);
-    inner = ACROSS == 1 ? 0ul : number - outer * job.inner_padded;
+            quotient(number, args.inner_padded);
+    inner = ACROSS == 1 ? 0ul : number - outer * args.inner_padded;
 
-    bool any = number < job.lines && inner < inner_length();
-    uint64_t left = ACROSS == 1 ? job.lines - number : job.inner - inner;
-    uint room = any ? uint(min(left, uint64_t(LINES * TEAMS))) : 0;
+    bool any = number < args.lines && inner < inner_length();
+    uint64_t left = ACROSS == 1 ? args.lines - number : args.inner - inner;
+    uint capacity = any ? uint(min(left, uint64_t(LINES * TEAMS))) : 0;
     UNROLLED(line, LINES) {
-        present[line] = SLABS != 0 ? any && outer + line * line_spacing().x < job.outer
-                                   : ONE_ROW || line * TEAMS < room;
+        present[line] = SLABS != 0 ? any && outer + line * line_spacing().x < args.outer
+                                   : ONE_ROW || line * TEAMS < capacity;
         present[line] = present[line] && has_team();
     }
     enter_tile(uint64_t(tile) * TILE);
@@ -147,16 +147,18 @@ uint64_t line_distance(u64vec2 strides) {
 uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t index) {
     uint64_t step = inner_length() * size_of(type);
     u64vec2 strides = u64vec2(count * step, size_of(type));
-    return job.address[slot] + index * step + first_line_start(strides) +
+    return args.address[slot] + index * step + first_line_start(strides) +
            line * line_distance(strides);
 }
 
 // This tile's entry in an array [outer, tiles, inner].
 uint64_t tile_address(uint slot, uint type, uint line) {
-    return entry_address(slot, type, line, job.tiles, tile);
+    return entry_address(slot, type, line, args.tiles, tile);
 }
 
 // Whether this thread is the one to write a line's single result.
-bool speaks_for(uint line) {
+bool smaxima_for(uint line) {
     return present[line] && team_rank == 0;
 }
+
+#include "shaders/lib/transfer.glsl"

@@ -7,7 +7,7 @@
 uint64_t first_address, line_bytes, step_bytes;
 
 u64vec3 dense_strides() {
-    return u64vec3(job.extent * inner_length(), inner_length(), 1);
+    return u64vec3(args.extent * inner_length(), inner_length(), 1);
 }
 
 // Of the element that lies `distance` positions past the thread's first.
@@ -31,10 +31,10 @@ uint64_t chunk_address(uint line, uint chunk) {
 
 // Points at a tensor with the given strides of [outer, extent, inner], and says whether this thread
 // can move all that it holds in whole, aligned chunks.
-bool aim(uint slot, uint type, u64vec3 strides) {
+bool locate_tile(uint slot, uint type, u64vec3 strides) {
     uint64_t position = tile_start + first_position;
     if (REVERSE != 0)
-        position = job.extent - 1 - position;
+        position = args.extent - 1 - position;
     step_bytes = strides.y * size_of(type);
     uint chunk_bytes = CHUNK * size_of(type);
     bool whole = CHUNK > 1 && chunk_bytes >= 4 && strides.y == 1;
@@ -43,7 +43,7 @@ bool aim(uint slot, uint type, u64vec3 strides) {
     whole = whole && (!reads_view || view_has_chunks(type));
     line_bytes = line_distance(bytes);
     UNROLLED(line, LINES) {
-        uint ragged = uint(max(reach[line], 0)) % CHUNK;
+        uint ragged = uint(max(remaining[line], 0)) % CHUNK;
         whole = whole && (uint(chunk_address(line, 0)) & chunk_bytes - 1 | ragged) == 0;
     }
     return whole;

@@ -2,14 +2,14 @@
 // the input were dense, so the order of a fold does not depend on strides, and source_of() turns
 // that offset into the element's address. Such an input has fewer than 2^32 elements.
 
-JOB_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in job.shape and job.in_strides; 0 for a dense input
-JOB_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, STEPS_UNEVEN);
+PLAN_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in args.shape and args.in_strides; 0 for a dense input
+PLAN_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, STEPS_UNEVEN);
 
 bool reads_view;
 uint64_t view_address, view_step;
 #ifdef GENERAL
-#define view_length(axis) uint(job.shape[axis])
-#define view_stride(axis) job.in_strides[axis]
+#define view_length(axis) uint(args.shape[axis])
+#define view_stride(axis) args.in_strides[axis]
 #else
 uint view_lengths[ARG_MAX_DIMS];
 // It has one to spare, or glslang would give it the type of the record's strides, whose layout
@@ -22,12 +22,12 @@ uint64_t view_strides[ARG_MAX_DIMS + 1];
 // Returns what the offsets in the array at `slot` count from.
 uint64_t open_array(uint slot) {
     reads_view = VIEW_AXES != 0 && slot == ARG_IN;
-    view_address = job.address[slot];
-    view_step = VIEW_STEPS == STEPS_OF_ONE ? 1 : job.view_step;
+    view_address = args.address[slot];
+    view_step = VIEW_STEPS == STEPS_OF_ONE ? 1 : args.view_step;
 #ifndef GENERAL
     UNROLLED(axis, VIEW_AXES) {
-        view_lengths[axis] = uint(job.shape[axis]);
-        view_strides[axis] = job.in_strides[axis];
+        view_lengths[axis] = uint(args.shape[axis]);
+        view_strides[axis] = args.in_strides[axis];
     }
 #endif
     return reads_view ? 0 : view_address;
@@ -48,7 +48,7 @@ uint64_t source_of(uint64_t address, uint type) {
 
 // Whether each aligned chunk of the dense form is an aligned chunk of the view too.
 bool view_has_chunks(uint type) {
-    uint misfits = view_length(0) | uint(view_address) / size_of(type);
-    UNROLLED(axis, VIEW_AXES) misfits |= axis == 0 ? 0 : uint(view_stride(axis));
-    return VIEW_STEPS != STEPS_EVEN && view_stride(0) == 1 && misfits % CHUNK == 0;
+    uint misalignment = view_length(0) | uint(view_address) / size_of(type);
+    UNROLLED(axis, VIEW_AXES) misalignment |= axis == 0 ? 0 : uint(view_stride(axis));
+    return VIEW_STEPS != STEPS_EVEN && view_stride(0) == 1 && misalignment % CHUNK == 0;
 }

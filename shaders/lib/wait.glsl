@@ -2,7 +2,7 @@
 // ARG_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
 // wait is bounded.
 
-JOB_CONSTANT(SPINS, ID_SPINS, 0);
+PLAN_CONSTANT(SPINS, ID_SPINS, 0);
 
 // An entry carries 32 bits of value and its own ready mark, so it needs no fence. In GLSL, volatile
 // implies coherent.
@@ -18,13 +18,13 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) volatile buffer Ent
 #endif
 
 void publish_word(uint64_t entry, uint word) {
-    Entry(job.address[ARG_CARRY] + entry * 8).marked = READY | word;
+    Entry(args.address[ARG_CARRY] + entry * 8).marked = READY | word;
 }
 
 uint spins = 0;
 
 uint await_word(uint64_t entry) {
-    Entry awaited = Entry(job.address[ARG_CARRY] + entry * 8);
+    Entry awaited = Entry(args.address[ARG_CARRY] + entry * 8);
     uint64_t seen = awaited.marked;
     while (seen < READY && spins++ < SPINS)
         seen = awaited.marked;

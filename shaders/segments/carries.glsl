@@ -1,19 +1,19 @@
-// What a segment brings into a stretch from the ones before.
+// What a segment brings into a slice from the ones before.
 //
-// SEGMENT_TAILS folds each stretch's elements after its last end. SEGMENT_CARRIES scans those
+// SEGMENT_TAILS folds each slice's elements after its last end. SEGMENT_CARRIES scans those
 // tails, THREADS to a workgroup, and leaves each workgroup's total in a further level for the next
 // such pass. No workgroup waits for another, and only the offsets decide the order of the fold.
 //
 // A reduction reads its elements once: SEGMENT_ENDS finds the tails too, and takes no carry. So the
-// first segment to end in a stretch has only its head there, which SEGMENT_HEADS completes.
+// first segment to end in a slice has only its head there, which SEGMENT_HEADS completes.
 //
-// The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by no_terms(),
+// The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by identity_state(),
 // term_of() and merged(), and what becomes of a whole segment's by write_segment().
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;
     uint closed; // an end comes before the terms, so nothing earlier belongs with them
-    // Numbers of the stretch's elements: before the tail, and up to the tail's last positive and
+    // Numbers of the slice's elements: before the tail, and up to the tail's last positive and
     // last negative element. Only a scan that keeps order has these.
     uint start, positive_end, negative_end;
     uvec4 head;
@@ -21,7 +21,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
 };
 
 Tail tail_at(uint slot, uint index) {
-    return Tail(job.address[slot] + uint64_t(index) * TAIL_BYTES);
+    return Tail(args.address[slot] + uint64_t(index) * TAIL_BYTES);
 }
 
 // This macro names each component, because NVIDIA's compiler may keep a vector in local memory if a
@@ -32,34 +32,34 @@ Tail tail_at(uint slot, uint index) {
     if (STATE_WORDS > 2) state.z = shuffle(state.z, argument);                                     \
     if (STATE_WORDS > 3) state.w = shuffle(state.w, argument)
 
-uvec4 state_before(uvec4 state, uint distance) {
+uvec4 shuffle_state_up(uvec4 state, uint distance) {
     SHUFFLE_STATE(subgroupShuffleUp, state, distance);
     return state;
 }
 
-uvec4 state_of_lane(uvec4 state, uint lane) {
-    SHUFFLE_STATE(subgroupShuffle, state, lane);
+uvec4 shuffle_state(uvec4 state, uint invocation) {
+    SHUFFLE_STATE(subgroupShuffle, state, invocation);
     return state;
 }
 
 // A step of Hillis and Steele's scan. Where the order of a running sum is at stake, it is a step of
 // Sklansky's, as in lib/team.glsl, which takes a tenth longer.
-uvec4 after_lanes(uvec4 state, uint distance, uint first) {
-    uint lane = gl_SubgroupInvocationID;
+uvec4 scan_step(uvec4 state, uint distance, uint first) {
+    uint invocation = gl_SubgroupInvocationID;
 #ifdef KEEPS_ORDER
     if (MODE == SEGMENT_ELEMENTS || MODE == SEGMENT_CARRIES) {
-        uint source = (lane ^ distance) | distance - 1;
-        uvec4 both = merged(state_of_lane(state, source), state);
-        return lane - 1 - source < lane - first ? both : state;
+        uint source = (invocation ^ distance) | distance - 1;
+        uvec4 both = merged(shuffle_state(state, source), state);
+        return invocation - 1 - source < invocation - first ? both : state;
     }
 #endif
-    uvec4 both = merged(state_before(state, distance), state);
-    return distance <= lane - first ? both : state;
+    uvec4 both = merged(shuffle_state_up(state, distance), state);
+    return distance <= invocation - first ? both : state;
 }
 
 // Each lane gets the fold of its own state and those of the lanes before it, from lane `first` on.
-uvec4 scan_lanes(uvec4 state, uint first) {
-    EACH_DISTANCE(SUBGROUP, state = after_lanes(state, distance, first))
+uvec4 subgroup_scan(uvec4 state, uint first) {
+    EACH_DISTANCE(SUBGROUP, state = scan_step(state, distance, first))
     return state;
 }
 
@@ -68,24 +68,24 @@ void write_tail(Tail tail, uvec4 state, bool closed) {
     tail.closed = uint(closed);
 }
 
-uint subgroup_greatest(uint value) {
+uint subgroup_max(uint value) {
     EACH_DISTANCE(SUBGROUP, value = max(value, subgroupShuffleXor(value, distance)))
     return value;
 }
 
-// Writes the stretch's tail: `before`, and the elements from `first` on.
+// Writes the slice's tail: `before`, and the elements from `first` on.
 void fold_rest(uint64_t elements, uint first, uvec4 before) {
-    uint lane = gl_SubgroupInvocationID;
-    uvec4 own = no_terms();
+    uint invocation = gl_SubgroupInvocationID;
+    uvec4 own = identity_state();
     uint start = first, positive_end = 0, negative_end = 0;
     for (; first < element_count; first += ITEMS * SUBGROUP) {
         UNROLLED(row, ITEMS) {
-            uint index = first + row * SUBGROUP + lane;
+            uint index = first + row * SUBGROUP + invocation;
             hold(row, load_term(elements, index, index < element_count));
         }
-        uvec4 rows = no_terms();
+        uvec4 rows = identity_state();
         UNROLLED(row, ITEMS) {
-            uint index = first + row * SUBGROUP + lane;
+            uint index = first + row * SUBGROUP + invocation;
             if (index < element_count)
                 rows = merged(rows, term_of(held(row), first_element + index));
 #ifdef KEEPS_ORDER
@@ -97,15 +97,15 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
         }
         own = merged(own, rows);
     }
-    own = scan_lanes(own, 0);
-    Tail tail = tail_at(ARG_TAILS, stretch_index());
-    if (lane == SUBGROUP - 1)
+    own = subgroup_scan(own, 0);
+    Tail tail = tail_at(ARG_TAILS, slice_index());
+    if (invocation == SUBGROUP - 1)
         write_tail(tail, merged(before, own), end_count != 0);
 #ifdef KEEPS_ORDER
     if (MODE == SEGMENT_TAILS) {
-        positive_end = subgroup_greatest(positive_end);
-        negative_end = subgroup_greatest(negative_end);
-        if (lane == SUBGROUP - 1) {
+        positive_end = subgroup_max(positive_end);
+        negative_end = subgroup_max(negative_end);
+        if (invocation == SUBGROUP - 1) {
             tail.start = start;
             tail.positive_end = positive_end;
             tail.negative_end = negative_end;
@@ -115,12 +115,12 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
 }
 
 void fold_tail() {
-    if (!find_stretch())
+    if (!find_slice())
         return;
     uint after = marks == 0 ? 0 : findMSB(marks) * SUBGROUP + gl_SubgroupInvocationID + 1;
     if (end_count != 0)
-        after = subgroup_greatest(after);
-    fold_rest(elements_in(ARG_IN, IN_TYPE), after - end_count, no_terms());
+        after = subgroup_max(after);
+    fold_rest(elements_in(ARG_IN, IN_TYPE), after - end_count, identity_state());
 }
 
 #ifdef GENERAL
@@ -134,16 +134,16 @@ shared bool subgroup_closed[SHARED_TAILS];
 // From each thread's tail, returns that of all the threads before it. A tail that is not closed
 // becomes that of those threads and its own. Every thread must call it.
 uvec4 scan_tails(inout uvec4 state, inout bool closed) {
-    uvec4 lanes = subgroupBallot(closed);
-    uint lane = gl_SubgroupInvocationID;
-    state = scan_lanes(state, max(last_lane(lanes & gl_SubgroupLeMask), 0));
-    if (lane == SUBGROUP - 1) {
+    uvec4 ballot = subgroupBallot(closed);
+    uint invocation = gl_SubgroupInvocationID;
+    state = subgroup_scan(state, max(ballot_last(ballot & gl_SubgroupLeMask), 0));
+    if (invocation == SUBGROUP - 1) {
         subgroup_tails[gl_SubgroupID] = state;
-        subgroup_closed[gl_SubgroupID] = any_lane(lanes);
+        subgroup_closed[gl_SubgroupID] = ballot_any(ballot);
     }
-    uvec4 before = state_before(state, 1);
-    before = lane == 0 ? no_terms() : before;
-    closed = any_lane(lanes & gl_SubgroupLtMask);
+    uvec4 before = shuffle_state_up(state, 1);
+    before = invocation == 0 ? identity_state() : before;
+    closed = ballot_any(ballot & gl_SubgroupLtMask);
     barrier();
     for (uint other = gl_SubgroupID; other > 0 && !closed; other--) {
         before = merged(subgroup_tails[other - 1], before);
@@ -153,12 +153,12 @@ uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     return before;
 }
 
-// Of the job.extent tails at ARG_TAILS. The next level is at ARG_OUT.
+// Of the args.extent tails at ARG_TAILS. The next level is at ARG_OUT.
 void scan_level() {
     uint index = group_index() * THREADS + thread_index();
-    bool exists = index < job.extent;
+    bool exists = index < args.extent;
     Tail tail = tail_at(ARG_TAILS, exists ? index : 0);
-    uvec4 own = exists ? tail.state : no_terms();
+    uvec4 own = exists ? tail.state : identity_state();
     bool own_closed = exists && tail.closed != 0, closed = own_closed;
     uvec4 after = own, before = scan_tails(after, closed);
     if (exists) {
@@ -176,16 +176,16 @@ void scan_level() {
 // The fold of the open segment's elements before the present row.
 uvec4 carry;
 
-// What the open segment brings into a stretch. Each level has an entry for every job.rounds of the
+// What the open segment brings into a slice. Each level has an entry for every args.CARRY_FAN_IN of the
 // one before.
-uvec4 carry_into(uint stretch) {
-    uvec4 state = no_terms();
-    uint level = 0, index = stretch, shift = findMSB(job.rounds);
-    for (uint count = job.tiles; index > 0; count = (count - 1 >> shift) + 1) {
+uvec4 carry_into(uint slice) {
+    uvec4 state = identity_state();
+    uint level = 0, index = slice, shift = findMSB(args.CARRY_FAN_IN);
+    for (uint count = args.SLICE_COUNT; index > 0; count = (count - 1 >> shift) + 1) {
         Tail tail = tail_at(ARG_TAILS, level + index);
 #ifdef KEEPS_ORDER
         span entry = span(VALUE(tail.state), JOINED(tail.total), JOINED(tail.after));
-        state = STATE(within(OP_SUM, entry, VALUE(state)), 0);
+        state = STATE(add_prefix(OP_SUM, entry, VALUE(state)), 0);
 #else
         state = merged(tail.state, state);
 #endif
@@ -197,27 +197,27 @@ uvec4 carry_into(uint stretch) {
 
 // The fold of the lane's segment up to its item in the next row, which for an end is all of it.
 uvec4 fold_row(uint row, bool exclusive) {
-    uint lane = gl_SubgroupInvocationID;
-    int end_before = last_lane(subgroupBallot(is_end(row)) & gl_SubgroupLtMask);
-    uvec4 state = is_end(row) ? no_terms() : term_of(held(row), first_element + element_of(row));
-    state = scan_lanes(state, end_before + 1);
-    uvec4 opening = end_before < 0 ? carry : no_terms();
+    uint invocation = gl_SubgroupInvocationID;
+    int end_before = ballot_last(subgroupBallot(is_end(row)) & gl_SubgroupLtMask);
+    uvec4 state = is_end(row) ? identity_state() : term_of(held(row), first_element + element_of(row));
+    state = subgroup_scan(state, end_before + 1);
+    uvec4 opening = end_before < 0 ? carry : identity_state();
     state = merged(opening, state);
-    carry = state_of_lane(is_end(row) ? no_terms() : state, SUBGROUP - 1);
+    carry = shuffle_state(is_end(row) ? identity_state() : state, SUBGROUP - 1);
     if (!exclusive)
         return state;
-    state = state_before(state, 1);
-    return end_before + 1 == lane ? opening : state;
+    state = shuffle_state_up(state, 1);
+    return end_before + 1 == invocation ? opening : state;
 }
 
 void write_segment(uint64_t results, uint segment, uvec4 state);
 
 void fold_to_ends() {
-    if (!find_stretch())
+    if (!find_slice())
         return;
-    uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = job.address[ARG_OUT];
-    Tail tail = tail_at(ARG_TAILS, stretch_index());
-    carry = no_terms();
+    uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = args.address[ARG_OUT];
+    Tail tail = tail_at(ARG_TAILS, slice_index());
+    carry = identity_state();
     for (; subgroupAny(marks != 0); next_rows()) {
         load_rows(elements);
         UNROLLED(row, ITEMS) {
@@ -231,14 +231,14 @@ void fold_to_ends() {
     fold_rest(elements, row_start - ends_passed, carry);
 }
 
-// A thread for each stretch.
+// A thread for each slice.
 void complete_head() {
-    uint stretch = group_index() * THREADS + thread_index();
-    if (stretch == 0 || stretch >= job.tiles)
+    uint slice = group_index() * THREADS + thread_index();
+    if (slice == 0 || slice >= args.SLICE_COUNT)
         return;
-    uint segment = ends_before(stretch).value;
-    if (segment == ends_before(stretch + 1).value)
+    uint segment = ends_before(slice).value;
+    if (segment == ends_before(slice + 1).value)
         return;
-    uvec4 head = tail_at(ARG_TAILS, stretch).head;
-    write_segment(job.address[ARG_OUT], segment, merged(carry_into(stretch), head));
+    uvec4 head = tail_at(ARG_TAILS, slice).head;
+    write_segment(args.address[ARG_OUT], segment, merged(carry_into(slice), head));
 }

@@ -1,15 +1,14 @@
-// Accumulators: u32
-#version 460
-// Checks job.extent offsets into job.inner elements. It copies them to ARG_OUT as u32, and marks
+// Checks args.extent offsets into args.LAST_OFFSET elements. It copies them to ARG_OUT as u32, and marks
 // their ends at ARG_SEGMENTS, where it has those. With REVERSE, both are of the same segments in
 // the reversed elements.
+// Accumulators: u32
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/stripes.glsl"
 #include "shaders/segments/marks.glsl"
 
-JOB_CONSTANT(REVERSE, ID_REVERSE, 0);
+PLAN_CONSTANT(REVERSE, ID_REVERSE, 0);
 
 uint64_t from;
 uint last, length;
@@ -33,16 +32,16 @@ uint first_fault() {
 // In the word that has the item `end`.
 void mark(uint64_t table, uint end, uint rows) {
     if (rows != 0)
-        atomicOr(marks_of(table, end / STRETCH, end % SUBGROUP).value, rows);
+        atomicOr(marks_of(table, end / SLICE, end % SUBGROUP).value, rows);
 }
 
 void main() {
     if (group_is_idle())
         return;
-    from = job.address[ARG_IN];
-    last = uint(job.extent) - 1;
-    length = uint(job.inner);
-    uint first = uint(tile_first()) + key_position(0), offsets[ITEMS];
+    from = args.address[ARG_IN];
+    last = uint(args.extent) - 1;
+    length = uint(args.LAST_OFFSET);
+    uint first = uint(tile_first()) + item_position(0), offsets[ITEMS];
     uint earlier = offset_at(max(first - gl_SubgroupInvocationID, 1) - 1);
     UNROLLED(item, ITEMS) offsets[item] = offset_at(first + item * SUBGROUP);
 
@@ -58,7 +57,7 @@ void main() {
         return;
     }
 
-    uint64_t to = array_from(ARG_OUT, TYPE_U32, first), table = job.address[ARG_SEGMENTS];
+    uint64_t to = array_from(ARG_OUT, TYPE_U32, first), table = args.address[ARG_SEGMENTS];
     if (has_array(ARG_OUT)) {
         UNROLLED(item, ITEMS) {
             if (first + item * SUBGROUP <= last)
@@ -71,13 +70,13 @@ void main() {
     uint gathered = 0, word = 0;
     UNROLLED(item, ITEMS) {
         uint segment = first + item * SUBGROUP - 1, end = offsets[item] + segment;
-        uint next = end & ~(STRETCH - SUBGROUP);
+        uint next = end & ~(SLICE - SUBGROUP);
         if (next != word) {
             mark(table, word, gathered);
             gathered = 0;
         }
         word = next;
-        gathered |= uint(segment < last) << end % STRETCH / SUBGROUP;
+        gathered |= uint(segment < last) << end % SLICE / SUBGROUP;
     }
     mark(table, word, gathered);
 }

@@ -1,17 +1,16 @@
+// Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
+// the offsets at ARG_OFFSETS. An empty segment's min or max is args.EMPTY_RESULT.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #version 460
-// Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
-// the offsets at ARG_SIDE_OUT. An empty segment's min or max is job.scalar.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
-#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/ballot.glsl"
 #include "shaders/lib/combine.glsl"
 #include "shaders/lib/span.glsl"
 #include "shaders/lib/terms.glsl"
-#include "shaders/segments/stretch.glsl"
+#include "shaders/segments/slice.glsl"
 
-JOB_CONSTANT(MEAN, ID_MEAN, 0);
+PLAN_CONSTANT(MEAN, ID_MEAN, 0);
 
 // A state is an accumulator, and for the arg forms the winner's position after it.
 #if defined(ACC_SCALED)
@@ -29,7 +28,7 @@ const uint VALUE_WORDS = 1;
 #endif
 DERIVED uint STATE_WORDS = VALUE_WORDS + (FINDS_INDEX ? 1u : 0u);
 
-uvec4 no_terms() {
+uvec4 identity_state() {
     return STATE(identity(OP), ~0u);
 }
 
@@ -57,14 +56,14 @@ bool passes(acc_t sum, acc_t limit, bool rising) {
     return mix(is_less(sum, limit), is_less(limit, sum), rising);
 }
 
-// The tails were added in another order than the scan's, so the stretch's scan may not have ended
-// on `next`, the next stretch's carry. To keep order, the results take that value from the tail's
+// The tails were added in another order than the scan's, so the slice's scan may not have ended
+// on `next`, the next slice's carry. To keep order, the results take that value from the tail's
 // last nonzero element on, and wherever they passed it in the run of one sign that leads there.
 // Each lane goes back over the results that it wrote itself.
 void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
     if (!is_less(next, VALUE(carry)) && !is_less(VALUE(carry), next))
         return;
-    Tail tail = tail_at(ARG_TAILS, stretch_index());
+    Tail tail = tail_at(ARG_TAILS, slice_index());
     uvec2 ends = uvec2(tail.positive_end, tail.negative_end);
     uint shift = exclusive ? 0 : 1;
     ivec2 starts = ivec2(max(ends, tail.start + shift) - shift);
@@ -87,18 +86,18 @@ void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
 #endif
 
 void scan_elements() {
-    if (!find_stretch())
+    if (!find_slice())
         return;
     uvec4 start =
-        has_flag(FLAG_INITIAL) ? STATE(to_acc(bits_t(job.scalar), INITIAL_TYPE), 0) : no_terms();
+        has_flag(FLAG_INITIAL) ? STATE(to_acc(bits_t(args.INITIAL_VALUE), INITIAL_TYPE), 0) : identity_state();
     bool exclusive = has_flag(FLAG_EXCLUSIVE);
     uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
 #ifdef KEEPS_ORDER
-    // Odd lanes find the next stretch's carry, so that it takes no wait of its own.
-    uvec4 carries = carry_into(min(stretch_index() + gl_SubgroupInvocationID % 2, job.tiles - 1));
-    carry = state_of_lane(carries, 0);
+    // Odd lanes find the next slice's carry, so that it takes no wait of its own.
+    uvec4 carries = carry_into(min(slice_index() + gl_SubgroupInvocationID % 2, args.SLICE_COUNT - 1));
+    carry = shuffle_state(carries, 0);
 #else
-    carry = carry_into(stretch_index());
+    carry = carry_into(slice_index());
 #endif
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
@@ -110,8 +109,8 @@ void scan_elements() {
         }
     }
 #ifdef KEEPS_ORDER
-    uvec4 next = state_of_lane(carries, 1);
-    if (stretch_index() + 1 < job.tiles)
+    uvec4 next = shuffle_state(carries, 1);
+    if (slice_index() + 1 < args.SLICE_COUNT)
         end_on(VALUE(next), VALUE(start), results, exclusive);
 #endif
 }
@@ -119,7 +118,7 @@ void scan_elements() {
 uint64_t result_of(uvec4 state, uint segment) {
     if (OP != OP_MAX && MEAN == 0)
         return from_acc(VALUE(state), OUT_TYPE);
-    uint64_t offsets = job.address[ARG_SIDE_OUT] + uint64_t(segment) * 4;
+    uint64_t offsets = args.address[ARG_OFFSETS] + uint64_t(segment) * 4;
     uint start = Bytes4(offsets).value, length = Bytes4(offsets + 4).value - start;
 #if defined(ACC_SCALED)
     return 0;
@@ -128,7 +127,7 @@ uint64_t result_of(uvec4 state, uint segment) {
 #else
     if (FINDS_INDEX)
         return length == 0 ? ~0ul : uint64_t(state[VALUE_WORDS] - start);
-    return length == 0 ? job.scalar : from_acc(VALUE(state), OUT_TYPE);
+    return length == 0 ? args.EMPTY_RESULT : from_acc(VALUE(state), OUT_TYPE);
 #endif
 }
 

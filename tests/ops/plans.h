@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "daemon/ops/catalogue.h"
-#include "daemon/ops/common/geometry.h"
+#include "daemon/ops/common/builder.h"
 #include "tests/ops/steps.h"
 
 static inline struct plan planned(const struct gpu_traits *device, struct step *step) {

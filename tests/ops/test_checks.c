@@ -31,15 +31,15 @@ static struct step reduction(enum fold fold, struct operand x) {
 
 static void results_have_the_documented_types(void **state) {
     (void)state;
-    struct operand whole = tensor(VKM_I32, SHAPE(5));
-    assert_int_equal(accepted(reduction(FOLD_SUM, whole)).dtype, VKM_I32);
-    assert_int_equal(accepted(reduction(FOLD_MEAN, whole)).dtype, VKM_F64);
-    assert_int_equal(accepted(reduction(FOLD_LOGSUMEXP, whole)).dtype, VKM_F64);
-    assert_int_equal(accepted(reduction(FOLD_ARGMIN, whole)).dtype, VKM_I64);
+    struct operand integral = tensor(VKM_I32, SHAPE(5));
+    assert_int_equal(accepted(reduction(FOLD_SUM, integral)).dtype, VKM_I32);
+    assert_int_equal(accepted(reduction(FOLD_MEAN, integral)).dtype, VKM_F64);
+    assert_int_equal(accepted(reduction(FOLD_LOGSUMEXP, integral)).dtype, VKM_F64);
+    assert_int_equal(accepted(reduction(FOLD_ARGMIN, integral)).dtype, VKM_I64);
     assert_int_equal(accepted(reduction(FOLD_MEAN, tensor(VKM_F16, SHAPE(5)))).dtype, VKM_F16);
-    assert_int_equal(accepted(step_of(OPERATION_SOFTMAX, whole)).dtype, VKM_F64);
+    assert_int_equal(accepted(step_of(OPERATION_SOFTMAX, integral)).dtype, VKM_F64);
 
-    struct step step = reduction(FOLD_MEAN, whole);
+    struct step step = reduction(FOLD_MEAN, integral);
     step.options[OPTION_OUT_DTYPE] = dtype_choice(VKM_I64);
     refused(step, "mean needs a float type");
     assert_int_equal(accepted(step_of(OPERATION_SCAN, tensor(VKM_U8, SHAPE(5)))).dtype, VKM_U64);

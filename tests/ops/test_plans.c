@@ -83,29 +83,29 @@ static struct step random_step(void) {
 
 static void assert_tiles_cover(const struct dispatch *dispatch) {
     const uint32_t *constants = dispatch->kernel.constants;
-    const struct dispatch_args *record = &dispatch->args;
+    const struct dispatch_args *args = &dispatch->args;
     uint32_t threads = constants[ID_THREADS], slabs = constants[ID_SLABS] ? constants[ID_LINES] : 1;
     assert_int_equal(threads % (constants[ID_TEAM] * constants[ID_ACROSS]), 0);
     uint64_t run = (uint64_t)constants[ID_TEAM] * constants[ID_CHUNKS] * constants[ID_CHUNK];
     if (constants[ID_PASS] == PASS_ROUNDS) {
         assert_int_equal(constants[ID_LINES], 1);
-        run *= record->rounds;
+        run *= args->rounds;
     }
-    assert_in_range(record->extent, (record->tiles - 1) * run + 1, record->tiles * run);
-    assert_true(record->inner_padded >= record->inner);
-    assert_int_equal(record->lines, divide_up(record->outer, slabs) * record->inner_padded);
+    assert_in_range(args->extent, (args->tiles - 1) * run + 1, args->tiles * run);
+    assert_true(args->inner_padded >= args->inner);
+    assert_int_equal(args->lines, divide_up(args->outer, slabs) * args->inner_padded);
     uint64_t block = (uint64_t)threads / constants[ID_TEAM] * constants[ID_LINES] / slabs;
-    assert_in_range(record->lines, (record->blocks - 1) * block + 1, record->blocks * block);
-    assert_int_equal(record->groups, (uint64_t)record->blocks * record->tiles);
+    assert_in_range(args->lines, (args->blocks - 1) * block + 1, args->blocks * block);
+    assert_int_equal(args->groups, (uint64_t)args->blocks * args->tiles);
 }
 
 static void assert_reads_within(const struct dispatch *dispatch, const struct step *step,
                                 const struct plan *plan) {
-    const struct dispatch_args *record = &dispatch->args;
-    uint64_t elements = record->outer * record->extent * record->inner;
+    const struct dispatch_args *args = &dispatch->args;
+    uint64_t elements = args->outer * args->extent * args->inner;
     uint64_t bytes = elements * element_size((vkm_dtype)dispatch->kernel.constants[ID_IN_TYPE]);
     if (dispatch->bases[ARG_IN] == BASE_SCRATCH)
-        assert_true(record->address[ARG_IN] + bytes <= plan->scratch_size);
+        assert_true(args->address[ARG_IN] + bytes <= plan->scratch_size);
     else
         assert_int_equal(bytes, step->inputs[0].layout.span);
 }

@@ -78,7 +78,7 @@ static void a_varying_length_passes_to_the_results_that_have_it(void **state) {
     assert_result(topk, VKM_F32, "[100]", 0);
 }
 
-static void an_output_s_shape_is_room_where_the_length_varies(void **state) {
+static void an_output_s_shape_is_a_capacity_where_the_length_varies(void **state) {
     (void)state;
     struct step step = step_of(OPERATION_SCAN, at_most(VKM_U32, 100));
     step.outputs[0] = tensor(VKM_U32, SHAPE(10));
@@ -128,7 +128,7 @@ static void offsets_are_checked_even_with_nothing_to_write(void **state) {
                                                 : "clear_u32 offsets_u32 ");
 }
 
-static void a_remembered_plan_is_in_place_exactly_if_the_step_is(void **state) {
+static void a_cached_plan_is_in_place_exactly_if_the_step_is(void **state) {
     (void)state;
     struct step step =
         pair_of(OPERATION_GATHER, tensor(VKM_U32, SHAPE(8)), tensor(VKM_U8, SHAPE(8)));
@@ -217,10 +217,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(types_mix_as_in_numpy),
         cmocka_unit_test(a_varying_length_passes_to_the_results_that_have_it),
-        cmocka_unit_test(an_output_s_shape_is_room_where_the_length_varies),
+        cmocka_unit_test(an_output_s_shape_is_a_capacity_where_the_length_varies),
         cmocka_unit_test(wrong_arguments_are_named),
         cmocka_unit_test(offsets_are_checked_even_with_nothing_to_write),
-        cmocka_unit_test(a_remembered_plan_is_in_place_exactly_if_the_step_is),
+        cmocka_unit_test(a_cached_plan_is_in_place_exactly_if_the_step_is),
         cmocka_unit_test(selection_and_sorts_take_any_two_types_without_f64),
         cmocka_unit_test(random_segments_fit_the_device_and_are_checked_first),
     };

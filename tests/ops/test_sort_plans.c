@@ -1,3 +1,5 @@
+#include "daemon/ops/histogram/args.h"
+#include "daemon/ops/topk/args.h"
 #include "tests/ops/plans.h"
 
 static struct step topk_of(struct operand x, int64_t k) {
@@ -71,8 +73,8 @@ static void a_tiled_histogram_keeps_its_rows_on_chip(void **state) {
         dispatches[i] = plan.dispatches[i];
     const struct dispatch *counting = &dispatches[1];
     const uint32_t *constants = counting->kernel.constants;
-    uint32_t stretch = counting->args.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
-    assert_in_range((stretch / 4096 + 1) * 256, HISTOGRAM_COUNTERS / 2, HISTOGRAM_COUNTERS);
+    uint32_t slice = counting->args.rounds * constants[ID_THREADS] * constants[ID_ITEMS];
+    assert_in_range((slice / 4096 + 1) * 256, HISTOGRAM_COUNTERS / 2, HISTOGRAM_COUNTERS);
     plan_free(&plan);
 }
 
@@ -101,7 +103,7 @@ static void assert_trusts_only_scratch(const struct plan *plan) {
     for (const struct dispatch *one = plan->dispatches; one < plan->dispatches + plan->count;
          one++) {
         const struct shader *shader = one->kernel.shader;
-        if (strstr(shader->name, "sweep") || one->kernel.constants[ID_SELECTING] != SELECT_TILES)
+        if (strstr(shader->name, "sweep") || one->kernel.constants[ID_MODE] != SELECT_TILES)
             assert_in_range(one->bases[ARG_IN], BASE_SCRATCH, BASE_SNAPSHOT);
         assert_true(one->bases[ARG_IN] < BASE_OUTPUT && one->bases[ARG_SIDE_IN] < BASE_OUTPUT);
         assert_int_equal((one->args.flags & FLAG_AFTER_RISK) != 0, waited);
@@ -109,11 +111,12 @@ static void assert_trusts_only_scratch(const struct plan *plan) {
     }
 }
 
-static void assert_board_fits(const struct dispatch *dispatch, const struct gpu_traits *device) {
+static void assert_shared_memory_fits(const struct dispatch *dispatch,
+                                      const struct gpu_traits *device) {
     const uint32_t *constants = dispatch->kernel.constants;
-    uint64_t room = device->shared_bytes / 4 - 2 * DIGITS;
-    assert_in_range((uint64_t)constants[ID_THREADS] * constants[ID_ITEMS], 1, room);
-    assert_in_range((uint64_t)constants[ID_THREADS] / device->subgroup_size * DIGITS, 1, room);
+    uint64_t capacity = device->shared_bytes / 4 - 2 * DIGITS;
+    assert_in_range((uint64_t)constants[ID_THREADS] * constants[ID_ITEMS], 1, capacity);
+    assert_in_range((uint64_t)constants[ID_THREADS] / device->subgroup_size * DIGITS, 1, capacity);
 }
 
 static void random_plans_fit_the_device_and_trust_no_client_memory(void **state) {
@@ -129,7 +132,7 @@ static void random_plans_fit_the_device_and_trust_no_client_memory(void **state)
             bool only_copies =
                 kernel->constants[ID_TEAM] || strstr(kernel->shader->name, "transpose");
             if (kernel->constants[ID_ITEMS] && !only_copies)
-                assert_board_fits(&plan.dispatches[i], &device);
+                assert_shared_memory_fits(&plan.dispatches[i], &device);
         }
         plan_free(&plan);
     }

@@ -4,6 +4,7 @@
 
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
+#include "daemon/ops/common/views.h"
 
 /* The narrowest float type that holds it, or else f64. */
 static unsigned float_size(vkm_dtype dtype) {
@@ -30,7 +31,7 @@ vkm_dtype common_dtype(vkm_dtype a, vkm_dtype b) {
 enum accumulator comparing_accumulator(const struct tuning *tuning, vkm_dtype a, vkm_dtype b) {
     if ((dtype_is_float(a) || dtype_is_float(b)) && common_dtype(a, b) == VKM_F64)
         return f64_accumulator(tuning);
-    return dtype_size(wider_dtype(a, b)) == 8 ? ACC_U64 : ACC_U32;
+    return bits_accumulator(wider_dtype(a, b));
 }
 
 struct layout with_dimensions(const struct layout *layout, uint32_t ndim) {
@@ -51,10 +52,10 @@ bool broadcast_shapes(const struct layout *a, const struct layout *b, struct lay
     result->ndim = both[0].ndim;
     for (uint32_t axis = 0; axis < result->ndim; axis++) {
         bool fixed = false;
-        uint64_t length = 1, most = 0;
+        uint64_t length = 1, longest = 0;
         for (const struct layout *one = both; one < both + 2; one++) {
             if (axis_varies(one, axis)) {
-                most = MAX(most, one->shape[axis]);
+                longest = MAX(longest, one->shape[axis]);
             } else if (one->shape[axis] != 1) {
                 if (fixed && length != one->shape[axis])
                     return false;
@@ -63,10 +64,18 @@ bool broadcast_shapes(const struct layout *a, const struct layout *b, struct lay
             }
         }
         bool varies = !fixed && (axis_varies(&both[0], axis) || axis_varies(&both[1], axis));
-        result->shape[axis] = varies ? most : length;
+        result->shape[axis] = varies ? longest : length;
         result->varying |= (uint32_t)varies << axis;
     }
     return true;
+}
+
+struct layout line_starts(const struct step *step, const struct layout *x) {
+    struct layout lines = *x;
+    lines.shape[step_axis(step)] = 1;
+    lines.varying &= ~(1U << step_axis(step));
+    lines.ndim = x->ndim > 1 ? x->ndim : 0;
+    return lines;
 }
 
 struct source source_of(struct builder *builder, const struct step *step, unsigned input,
@@ -82,27 +91,6 @@ static uint64_t stride_along(const struct layout *layout, uint32_t axis) {
     return layout->shape[axis] == 1 ? 0 : layout->strides[axis];
 }
 
-/* Every axis but the slowest costs each element a division, so those of length 1 are dropped and
- * those that continue the one before are merged. */
-static void describe_axes(const struct layout *first, const struct layout *second,
-                          const struct layout *result, struct dispatch_args *record) {
-    uint32_t count = 0;
-    for (uint32_t axis = result->ndim; axis-- > 0;) {
-        uint64_t a = stride_along(first, axis), b = stride_along(second, axis);
-        if (result->shape[axis] == 1)
-            continue;
-        if (count && a == record->in_strides[count - 1] * record->shape[count - 1] &&
-            b == record->out_strides[count - 1] * record->shape[count - 1]) {
-            record->shape[count - 1] *= result->shape[axis];
-            continue;
-        }
-        record->in_strides[count] = a;
-        record->out_strides[count] = b;
-        record->shape[count++] = result->shape[axis];
-    }
-    record->ndim = MAX(count, 1) - 1;
-}
-
 struct dispatch *build_broadcast(struct builder *builder, const struct shader *shader,
                                  const struct source *first, const struct source *second,
                                  const struct layout *result, struct array out) {
@@ -110,8 +98,14 @@ struct dispatch *build_broadcast(struct builder *builder, const struct shader *s
                                               builder->tuning->flat_tile, first->array, out);
     struct layout a = with_dimensions(&first->layout, result->ndim),
                   b = with_dimensions(&second->layout, result->ndim);
-    describe_axes(&a, &b, result, &dispatch->args);
-    dispatch_bind(dispatch, ARG_SIDE_IN, second->array);
+    uint32_t count = 0;
+    for (uint32_t axis = result->ndim; axis-- > 0;) {
+        if (result->shape[axis] != 1)
+            count = append_axis(&dispatch->args, count, true, result->shape[axis],
+                                stride_along(&a, axis), stride_along(&b, axis));
+    }
+    dispatch->args.FASTER_AXES = MAX(count, 1) - 1;
+    dispatch_bind(dispatch, ARG_SECOND, second->array);
     dispatch->kernel.constants[ID_SECOND_TYPE] = second->array.dtype;
     builder->plan.cost += result->elements * dtype_size(second->array.dtype);
     return dispatch;

@@ -24,6 +24,9 @@ struct layout with_dimensions(const struct layout *layout, uint32_t ndim);
 /* Sets the result's shape, or returns false if the two cannot broadcast. */
 bool broadcast_shapes(const struct layout *a, const struct layout *b, struct layout *result);
 
+/* Returns the layout of the first element of each of x's lines along the step's axis. */
+struct layout line_starts(const struct step *step, const struct layout *x);
+
 /* A `separate` input is one that the kernel cannot overwrite as it reads. */
 struct source source_of(struct builder *builder, const struct step *step, unsigned input,
                         bool separate);

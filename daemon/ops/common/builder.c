@@ -12,12 +12,6 @@ _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64
 _Static_assert(OP_SUM == FOLD_SUM && OP_PROD == FOLD_PROD && OP_MIN == FOLD_MIN &&
                    OP_MAX == FOLD_MAX && OP_ARGMIN == FOLD_ARGMIN && OP_ARGMAX == FOLD_ARGMAX,
                "shaders number the folds as the protocol does");
-_Static_assert(MODE_ADD == MAP_ADD && MODE_SUB == MAP_SUB && MODE_MUL == MAP_MUL &&
-                   MODE_DIV == MAP_DIV && MODE_EXP == MAP_EXP && MODE_LT == MAP_LT &&
-                   MODE_LE == MAP_LE && MODE_GT == MAP_GT && MODE_GE == MAP_GE &&
-                   MODE_EQ == MAP_EQ && MODE_NE == MAP_NE && MODE_AND == MAP_AND &&
-                   MODE_OR == MAP_OR,
-               "shaders number map's operations as the protocol does");
 _Static_assert(ARG_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
 _Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
@@ -26,10 +20,10 @@ void plan_free(struct plan *plan) {
     *plan = (struct plan){0};
 }
 
-struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view) {
+struct array build_scratch(struct builder *builder, vkm_dtype dtype, uint64_t count) {
     struct array array = {
         .base = BASE_SCRATCH, .offset = builder->plan.scratch_size, .dtype = dtype};
-    uint64_t bytes = view.outer * view.extent * view.inner * element_size(dtype);
+    uint64_t bytes = count * element_size(dtype);
     builder->plan.scratch_size += divide_up(bytes, PLAN_SCRATCH_ALIGNMENT) * PLAN_SCRATCH_ALIGNMENT;
     return array;
 }
@@ -46,7 +40,7 @@ static struct dispatch *next_dispatch(struct builder *builder) {
         struct dispatch *grown = reallocarray(plan->dispatches, capacity, sizeof *grown);
         if (!grown) {
             builder->out_of_memory = true;
-            return &builder->spare;
+            return &builder->dummy;
         }
         plan->dispatches = grown;
         builder->capacity = capacity;
@@ -54,8 +48,9 @@ static struct dispatch *next_dispatch(struct builder *builder) {
     return &plan->dispatches[plan->count++];
 }
 
-struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader,
-                        struct tile_shape shape) {
+/* Returns the kernel with only the constants that no job changes. */
+static struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader,
+                               struct tile_shape shape) {
     return (struct kernel){shader,
                            {[ID_THREADS] = shape.threads,
                             [ID_GENERAL_THREADS] = shape.threads,
@@ -65,6 +60,28 @@ struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader
                             [ID_NVIDIA] = tuning->is_nvidia,
                             [ID_WINDOW] = tuning->window,
                             [ID_COUNT_SLOTS] = tuning->count_slots}};
+}
+
+void list_module(const struct kernel_list *list, const struct shader *modules,
+                 enum accumulator accumulator, struct tile_shape shape) {
+    bool needs_f64 = accumulator == ACC_F64 || accumulator == ACC_SCALED64;
+    bool usable = list->tuning->has_f64 ? accumulator != ACC_EMULATED : !needs_f64;
+    if (!usable || !modules[accumulator].words)
+        return;
+    const struct kernel kernel = kernel_of(list->tuning, modules[accumulator].general, shape);
+    list->visit(list->context, &kernel);
+}
+
+void list_kernel(const struct kernel_list *list, const struct shader *modules,
+                 struct tile_shape shape) {
+    for (int i = 0; i < ACC_COUNT; i++)
+        list_module(list, modules, i, shape);
+}
+
+void list_radix_kernel(const struct kernel_list *list, const struct shader *modules) {
+    list_module(list, modules, ACC_U32, list->tuning->key_tile);
+    list_module(list, modules, ACC_U32, list->tuning->pair_tile);
+    list_kernel(list, modules, list->tuning->wide_tile);
 }
 
 static struct dispatch *add(struct builder *builder, const struct shader *shader,
@@ -82,12 +99,10 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
 }
 
 struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
-                            uint32_t thread_items, struct array in, struct array out) {
-    uint32_t threads = builder->tuning->threads;
-    struct dispatch *dispatch =
-        add(builder, shader, (struct tile_shape){threads, 0}, count, in, out);
-    dispatch->args.extent = count;
-    dispatch->args.groups = (uint32_t)divide_up(count, (uint64_t)threads * thread_items);
+                            struct array in, struct array out) {
+    struct tile_shape shape = {builder->tuning->threads, 1};
+    struct dispatch *dispatch = build_striped(builder, shader, count, shape, in, out);
+    dispatch->kernel.constants[ID_ITEMS] = 0; /* The shader has no such constant. */
     return dispatch;
 }
 
@@ -99,7 +114,7 @@ struct dispatch *build_striped(struct builder *builder, const struct shader *sha
     return dispatch;
 }
 
-struct dispatch *build_another(struct builder *builder, const struct dispatch *model) {
+struct dispatch *build_duplicate(struct builder *builder, const struct dispatch *model) {
     struct dispatch *dispatch = next_dispatch(builder);
     *dispatch = *model;
     return dispatch;
@@ -108,16 +123,15 @@ struct dispatch *build_another(struct builder *builder, const struct dispatch *m
 void build_clear(struct builder *builder, struct array first) {
     first.dtype = VKM_U64;
     build_flat(builder, &clear_modules[ACC_U32],
-               (builder->plan.scratch_size - first.offset) / sizeof(uint64_t), 1, (struct array){0},
-               first);
+               (builder->plan.scratch_size - first.offset) / sizeof(uint64_t), NO_ARRAY, first);
 }
 
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out) {
-    struct view view = geometry->view;
-    uint64_t elements = view.outer * (view.extent ? view.extent : 1) * view.inner;
+    struct dims dims = geometry->dims;
+    uint64_t elements = dims.outer * (dims.extent ? dims.extent : 1) * dims.inner;
     struct tile_shape shape = {geometry->threads,
-                               geometry_most_items(builder->tuning, geometry->accumulator)};
+                               geometry_max_items(builder->tuning, geometry->accumulator)};
     struct dispatch *dispatch =
         add(builder, &modules[geometry->accumulator], shape, elements, in, out);
 
@@ -136,26 +150,26 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
     constants[ID_SLABS] = geometry->slabs;
     constants[ID_REVERSE] = geometry->reverse;
 
-    struct dispatch_args *record = &dispatch->args;
-    record->extent = view.extent;
-    record->inner = view.inner;
-    record->outer = view.outer;
-    record->inner_padded = geometry_padded_inner(geometry);
-    record->lines = geometry_lines(geometry);
-    record->blocks = (uint32_t)geometry_blocks(geometry);
-    record->tiles = (uint32_t)geometry_tiles(geometry);
-    record->groups = record->blocks * record->tiles;
+    struct dispatch_args *args = &dispatch->args;
+    args->extent = dims.extent;
+    args->inner = dims.inner;
+    args->outer = dims.outer;
+    args->inner_padded = geometry_padded_inner(geometry);
+    args->lines = geometry_lines(geometry);
+    args->blocks = (uint32_t)geometry_blocks(geometry);
+    args->tiles = (uint32_t)geometry_tiles(geometry);
+    args->groups = args->blocks * args->tiles;
     if (in.strided) {
-        constants[ID_VIEW_AXES] = view_describe(in.strided, record);
-        constants[ID_VIEW_STEPS] = view_find_steps(record);
+        constants[ID_VIEW_AXES] = view_describe(in.strided, args);
+        constants[ID_VIEW_STEPS] = view_find_steps(args);
     }
     return dispatch;
 }
 
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs) {
-    struct dispatch_args *record = &dispatch->args;
+    struct dispatch_args *args = &dispatch->args;
     dispatch->kernel.constants[ID_PASS] = PASS_ROUNDS;
-    record->rounds = (uint32_t)divide_up(record->tiles, runs);
-    record->tiles = (uint32_t)runs;
-    record->groups = record->blocks * record->tiles;
+    args->rounds = (uint32_t)divide_up(args->tiles, runs);
+    args->tiles = (uint32_t)runs;
+    args->groups = args->blocks * args->tiles;
 }

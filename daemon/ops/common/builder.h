@@ -4,6 +4,7 @@
 
 #include "daemon/ops/common/geometry.h"
 #include "daemon/ops/common/plan.h"
+#include "shaders/lib/args.h"
 
 /* Elements of one type at a place that the plan can name. All zeroes is "none". */
 struct array {
@@ -14,13 +15,15 @@ struct array {
     const struct layout *strided; /* NULL if it is dense; only build_tiled() reads any other */
 };
 
+#define NO_ARRAY ((struct array){0})
+
 struct builder {
     const struct tuning *tuning;
     struct plan plan;
     uint32_t capacity;
     uint32_t zeroes; /* that its scans have taken */
     bool out_of_memory;
-    struct dispatch spare; /* handed out once memory has run out, so that planners need not check */
+    struct dispatch dummy; /* handed out once memory has run out, so that planners need not check */
 };
 
 /* The accumulator of a kernel that works in f64. */
@@ -28,17 +31,39 @@ static inline enum accumulator f64_accumulator(const struct tuning *tuning) {
     return tuning->has_f64 ? ACC_F64 : ACC_EMULATED;
 }
 
-/* The shader with the constants that no job changes. */
-struct kernel kernel_of(const struct tuning *tuning, const struct shader *shader,
-                        struct tile_shape shape);
+/* Returns the accumulator of a kernel that works on the bits of `dtype`. */
+static inline enum accumulator bits_accumulator(vkm_dtype dtype) {
+    return dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32;
+}
 
-struct array build_scratch(struct builder *builder, vkm_dtype dtype, struct view view);
+/* Returns the tile of a kernel that is dispatched by build_flat(). */
+static inline struct tile_shape flat_shape(const struct tuning *tuning) {
+    return (struct tile_shape){tuning->threads, 0};
+}
+
+/* Where to report the kernels that are built ahead of any job: see catalogue.h. */
+struct kernel_list {
+    const struct tuning *tuning;
+    void (*visit)(void *context, const struct kernel *kernel);
+    void *context;
+};
+
+/* Lists the general kernel of one module with the given tile, unless the device cannot use it. */
+void list_module(const struct kernel_list *list, const struct shader *modules,
+                 enum accumulator accumulator, struct tile_shape shape);
+/* Calls list_module() for every accumulator. */
+void list_kernel(const struct kernel_list *list, const struct shader *modules,
+                 struct tile_shape shape);
+/* Lists a kernel with each tile that a radix pass can have. */
+void list_radix_kernel(const struct kernel_list *list, const struct shader *modules);
+
+struct array build_scratch(struct builder *builder, vkm_dtype dtype, uint64_t count);
 
 /* The dispatch that these return is valid until the next is added. */
 
 /* A kernel in which each thread takes `thread_items` of `count` things. */
 struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
-                            uint32_t thread_items, struct array in, struct array out);
+                            struct array in, struct array out);
 /* A kernel of shaders/lib/stripes.glsl, with a workgroup for each tile of `count` things, or one.
  */
 struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
@@ -47,7 +72,7 @@ struct dispatch *build_striped(struct builder *builder, const struct shader *sha
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);
 /* A copy of a dispatch, which must not lie in the plan. */
-struct dispatch *build_another(struct builder *builder, const struct dispatch *model);
+struct dispatch *build_duplicate(struct builder *builder, const struct dispatch *model);
 /* Has `runs` workgroups of a tiled kernel share each line's tiles. */
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
 /* Zeroes the scratch from the start of `first` to the end of the latest. */

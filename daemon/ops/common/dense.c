@@ -3,12 +3,12 @@
 #include <sys/param.h>
 
 #include "daemon/ops/common/views.h"
-#include "proto/dtype.h"
+#include "daemon/ops/copy/args.h"
 
 enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, vkm_dtype to) {
     if (from != to && (from == VKM_F64 || to == VKM_F64))
         return f64_accumulator(tuning);
-    return dtype_size(from) == 8 || dtype_size(to) == 8 ? ACC_U64 : ACC_U32;
+    return bits_accumulator(wider_dtype(from, to));
 }
 
 static bool is_packed(const struct layout *layout, uint32_t axis) {
@@ -29,39 +29,31 @@ static void order_axes(const struct layout *to, uint32_t *order) {
 /* Fills in the record's axes and returns the elements to write. Every axis costs each element a
  * division, so those of length 1 are dropped and those that continue the one before are merged. */
 static uint64_t describe_axes(const struct layout *from, const struct layout *to,
-                              struct dispatch_args *record) {
+                              struct dispatch_args *args) {
     uint32_t order[VKM_MAX_DIMS];
     order_axes(to, order);
     uint64_t elements = 1;
     bool can_merge = false;
     for (uint32_t i = 0; i < to->ndim; i++) {
         uint32_t axis = order[i];
-        uint32_t next = record->ndim;
+        uint32_t next = args->ndim;
         uint64_t length = to->shape[axis];
         bool plain = !is_packed(from, axis) && !is_packed(to, axis);
         if (is_packed(from, axis)) {
-            record->in_pack_axis = next;
-            record->in_pack_shift = (uint32_t)__builtin_ctzll(from->pack_lanes);
+            args->in_pack_axis = next;
+            args->in_pack_shift = (uint32_t)__builtin_ctzll(from->pack_lanes);
         }
         if (is_packed(to, axis)) {
-            record->out_pack_axis = next;
-            record->out_pack_shift = (uint32_t)__builtin_ctzll(to->pack_lanes);
-            record->inner = length;
+            args->out_pack_axis = next;
+            args->out_pack_shift = (uint32_t)__builtin_ctzll(to->pack_lanes);
+            args->PACKED_LENGTH = length;
             length = divide_up(length, to->pack_lanes) * to->pack_lanes;
         }
         elements *= length;
         if (plain && length == 1)
             continue;
-        if (plain && can_merge &&
-            from->strides[axis] == record->in_strides[next - 1] * record->shape[next - 1] &&
-            to->strides[axis] == record->out_strides[next - 1] * record->shape[next - 1]) {
-            record->shape[next - 1] *= length;
-            continue;
-        }
-        record->shape[next] = length;
-        record->in_strides[next] = from->strides[axis];
-        record->out_strides[next] = to->strides[axis];
-        record->ndim++;
+        args->ndim = append_axis(args, next, plain && can_merge, length, from->strides[axis],
+                                 to->strides[axis]);
         can_merge = plain;
     }
     return elements;
@@ -70,7 +62,7 @@ static uint64_t describe_axes(const struct layout *from, const struct layout *to
 void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
                       struct array to) {
     struct geometry geometry = geometry_for(
-        builder->tuning, (struct view){1, elements, 1}, wider_dtype(from.dtype, to.dtype),
+        builder->tuning, (struct dims){1, elements, 1}, wider_dtype(from.dtype, to.dtype),
         copy_accumulator(builder->tuning, from.dtype, to.dtype), TILING_COPY);
     build_tiled(builder, convert_modules, &geometry, from, to);
 }
@@ -107,9 +99,9 @@ static bool tile_axes(struct dispatch_args *axes, uint64_t tile) {
     swap(axes->out_strides, 1, across);
     /* The tile is square unless one of the axes is shorter than that. */
     uint32_t along_output = MIN(bits_for(axes->shape[0]), (tile_bits + 1) / 2);
-    axes->low_bit = MIN(bits_for(axes->shape[1]), tile_bits - along_output);
-    uint64_t groups = divide_up(axes->shape[0], tile >> axes->low_bit) *
-                      divide_up(axes->shape[1], UINT64_C(1) << axes->low_bit);
+    axes->TILE_SHIFT = MIN(bits_for(axes->shape[1]), tile_bits - along_output);
+    uint64_t groups = divide_up(axes->shape[0], tile >> axes->TILE_SHIFT) *
+                      divide_up(axes->shape[1], UINT64_C(1) << axes->TILE_SHIFT);
     for (uint32_t axis = 2; axis < axes->ndim; axis++)
         groups *= axes->shape[axis];
     axes->groups = (uint32_t)groups;
@@ -128,15 +120,14 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
     struct dispatch_args axes = {0};
     uint64_t elements = describe_axes(from_layout, to_layout, &axes);
     struct tile_shape tile = builder->tuning->flat_tile;
-    struct dispatch *dispatch = NULL;
-    if (tile_axes(&axes, tile_size(tile))) {
-        dispatch =
-            build_striped(builder, &transpose_modules[accumulator], elements, tile, from, to);
-    } else {
-        dispatch =
-            build_flat(builder, &relayout_modules[accumulator], elements, RELAYOUT_ITEMS, from, to);
-        axes.groups = dispatch->args.groups;
-    }
+    bool transposes = tile_axes(&axes, tile_size(tile));
+    struct dispatch *dispatch =
+        transposes
+            ? build_striped(builder, &transpose_modules[accumulator], elements, tile, from, to)
+            : build_flat(builder, &relayout_modules[accumulator], elements, from, to);
+    if (!transposes)
+        axes.groups =
+            (uint32_t)divide_up(elements, (uint64_t)builder->tuning->threads * RELAYOUT_ITEMS);
     dispatch->args = axes;
     dispatch_bind(dispatch, ARG_IN, from);
     dispatch_bind(dispatch, ARG_OUT, to);
@@ -165,7 +156,7 @@ struct array dense_form(struct builder *builder, struct array place, const struc
 struct array dense_copy(struct builder *builder, struct array place, const struct layout *layout,
                         vkm_dtype dtype) {
     struct layout dense = layout_dense_like(layout, dtype);
-    struct array copy = build_scratch(builder, dtype, view_flat(layout));
+    struct array copy = build_scratch(builder, dtype, layout->elements);
     build_copy(builder, place, layout, copy, &dense);
     return copy;
 }
@@ -183,16 +174,16 @@ struct array tiled_input(struct builder *builder, const struct step *step, vkm_d
     return in_place;
 }
 
-bool reads_across_rows(struct array in, struct view view) {
-    return in.strided && view.inner == 1 &&
-           view_has_transposed_rows(in.strided, view.extent, SECTOR_ROWS);
+bool reads_across_rows(struct array in, struct dims dims) {
+    return in.strided && dims.inner == 1 &&
+           view_has_transposed_rows(in.strided, dims.extent, SECTOR_ROWS);
 }
 
-struct array transposed_into(struct builder *builder, struct array in, struct view view,
+struct array transposed_into(struct builder *builder, struct array in, struct dims dims,
                              struct array out) {
     /* A workgroup takes several short rows, and so uses all that it reads. */
-    if (!reads_across_rows(in, view) || in.dtype != out.dtype ||
-        view.extent < builder->tuning->threads)
+    if (!reads_across_rows(in, dims) || in.dtype != out.dtype ||
+        dims.extent < builder->tuning->threads)
         return in;
     builder->plan.follows_places = true;
     if (out.in_host)
@@ -211,7 +202,7 @@ struct array dense_target(struct builder *builder, struct array place, const str
                           vkm_dtype dtype) {
     if (layout->dense && layout->dtype == dtype)
         return place;
-    return build_scratch(builder, dtype, view_flat(layout));
+    return build_scratch(builder, dtype, layout->elements);
 }
 
 void deliver_target(struct builder *builder, struct array result, struct array place,

@@ -34,10 +34,10 @@ struct array tiled_input(struct builder *builder, const struct step *step, vkm_d
 #define SECTOR_ROWS 8
 /* Whether the lines of a tiled_input() are rows, each of which would take one element from every
  * sector that it reads. */
-bool reads_across_rows(struct array in, struct view view);
+bool reads_across_rows(struct array in, struct dims dims);
 /* For a kernel that may write `out` where it reads. Such rows are quicker if they are first
  * transposed into `out`, which takes no scratch. Returns where the input then lies. */
-struct array transposed_into(struct builder *builder, struct array in, struct view view,
+struct array transposed_into(struct builder *builder, struct array in, struct dims dims,
                              struct array out);
 /* dense_input(), for a kernel that cannot write where it reads. */
 struct array separate_input(struct builder *builder, const struct step *step, vkm_dtype dtype);

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "daemon/ops/common/operation.h"
-#include "proto/dtype.h"
 
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
     if (dtype_is_float(in) == dtype_is_float(out))
@@ -28,12 +27,6 @@ uint64_t float_bits(double value, vkm_dtype dtype) {
     return bits;
 }
 
-/* A fold on integers, or on keys made of the type's bits. */
-static struct fold_types plain_types(enum fold fold, vkm_dtype dtype) {
-    return (struct fold_types){
-        fold, dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32, dtype, dtype, dtype, dtype};
-}
-
 static struct fold_types float_types(const struct tuning *tuning, enum fold fold, vkm_dtype in,
                                      vkm_dtype out) {
     bool wide = working_dtype(in, out) == VKM_F64;
@@ -50,12 +43,13 @@ struct fold_types fold_types_for(const struct tuning *tuning, enum fold fold, vk
     vkm_dtype work = working_dtype(in, out);
     if (fold != FOLD_SUM && fold != FOLD_PROD && fold != FOLD_MEAN) {
         bool loses_sign = dtype_is_signed_integer(in) && dtype_is_unsigned_integer(work);
-        return plain_types(fold, loses_sign ? in : work);
+        vkm_dtype key = loses_sign ? in : work;
+        return (struct fold_types){fold, bits_accumulator(key), key, key, key, key};
     }
     if (dtype_is_float(work))
         return float_types(tuning, fold, in, out);
     /* Wrapping arithmetic gives the same bits with or without a sign. */
-    struct fold_types types = plain_types(fold, work);
+    struct fold_types types = {fold, bits_accumulator(work), work, work, work, work};
     if (in != VKM_F64) /* which the integer kernels cannot convert */
         types.loaded = in;
     if (dtype_size(out) == dtype_size(work))
@@ -89,7 +83,8 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
  * scan's own kernel adds those. */
 static struct array build_partials(struct builder *builder, const struct fold_types *types,
                                    const struct geometry *geometry, struct array in) {
-    struct array partials = build_scratch(builder, types->carried, geometry_partials(geometry));
+    struct array partials =
+        build_scratch(builder, types->carried, dims_count(geometry_partials(geometry)));
     if (types->fold == FOLD_SUM && dtype_is_float(types->carried))
         build_tiled(builder, scan_modules, geometry, in, partials)->kernel.constants[ID_PASS] =
             PASS_TOTALS;
@@ -115,15 +110,15 @@ static struct dispatch *build_tile_scans(struct builder *builder, const struct f
 static struct dispatch *build_look_back(struct builder *builder, const struct fold_types *types,
                                         const struct geometry *geometry, struct array in,
                                         struct array out) {
-    struct view words = geometry_partials(geometry);
+    struct dims words = geometry_partials(geometry);
     words.inner =
         divide_up(dtype_size(types->carried), 4) * (words.extent > geometry->team ? 2 : 1);
-    uint64_t bytes = words.outer * words.extent * words.inner * sizeof(uint64_t);
+    uint64_t bytes = dims_count(words) * sizeof(uint64_t);
     struct array state = {0};
     uint32_t zeroes = builder->zeroes + bytes <= ARG_MAX_ZEROES ? (uint32_t)bytes : 0;
     builder->zeroes += zeroes;
     if (!zeroes) {
-        state = build_scratch(builder, VKM_U64, words);
+        state = build_scratch(builder, VKM_U64, dims_count(words));
         build_clear(builder, state);
     }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
@@ -139,7 +134,7 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
 
 static bool can_look_back(const struct tuning *tuning, const struct fold_types *types,
                           const struct geometry *geometry) {
-    if (!tuning_single_pass(tuning) || geometry->view.inner != 1 ||
+    if (!tuning_single_pass(tuning) || geometry->dims.inner != 1 ||
         types->carried == DTYPE_SCALED || geometry->accumulator != types->accumulator)
         return false;
     return types->accumulator != ACC_F32 ||
@@ -147,14 +142,14 @@ static bool can_look_back(const struct tuning *tuning, const struct fold_types *
 }
 
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
-                            struct view view, bool reverse, struct array in, struct array out) {
+                            struct dims dims, bool reverse, struct array in, struct array out) {
     vkm_dtype widest = wider_dtype(in.dtype, out.dtype);
     enum accumulator accumulator = fold_accumulator(types, in.dtype);
     struct geometry geometry =
-        geometry_for(builder->tuning, view, widest, accumulator, TILING_LOOK_BACK);
+        geometry_for(builder->tuning, dims, widest, accumulator, TILING_LOOK_BACK);
     bool look_back = can_look_back(builder->tuning, types, &geometry);
     if (!look_back)
-        geometry = geometry_for(builder->tuning, view, widest, accumulator, TILING_FOLD);
+        geometry = geometry_for(builder->tuning, dims, widest, accumulator, TILING_FOLD);
     geometry.reverse = reverse;
     struct array carries = {0};
     if (geometry_tiles(&geometry) > 1) {
@@ -169,15 +164,15 @@ struct dispatch *build_scan(struct builder *builder, const struct fold_types *ty
 
 /* The offsets of a tile of groups start from the offsets of the tiles' totals, which is the same
  * problem with fewer groups. One group, or one digit, is a plain exclusive scan. */
-void build_offsets(struct builder *builder, const struct fold_types *types, struct view view,
+void build_offsets(struct builder *builder, const struct fold_types *types, struct dims dims,
                    struct array in, struct array out) {
     struct dispatch *last = NULL;
-    if (view.extent == 1 || view.inner == 1) {
-        struct view rows = {view.outer, view.extent * view.inner, 1};
+    if (dims.extent == 1 || dims.inner == 1) {
+        struct dims rows = {dims.outer, dims.extent * dims.inner, 1};
         last = build_scan(builder, types, rows, false, in, out);
     } else {
         struct geometry geometry =
-            geometry_for(builder->tuning, view, wider_dtype(in.dtype, out.dtype),
+            geometry_for(builder->tuning, dims, wider_dtype(in.dtype, out.dtype),
                          fold_accumulator(types, in.dtype), TILING_FOLD);
         struct array starts = build_partials(builder, types, &geometry, in);
         build_offsets(builder, types, geometry_partials(&geometry), starts, starts);
@@ -186,8 +181,8 @@ void build_offsets(struct builder *builder, const struct fold_types *types, stru
     last->args.flags = FLAG_EXCLUSIVE;
 }
 
-void build_starts(struct builder *builder, struct array counts, uint64_t length) {
+void build_exclusive_sum(struct builder *builder, struct array counts, uint64_t length) {
     struct fold_types types = fold_types_for(builder->tuning, FOLD_SUM, counts.dtype, counts.dtype);
-    build_scan(builder, &types, (struct view){1, length, 1}, false, counts, counts)->args.flags =
+    build_scan(builder, &types, (struct dims){1, length, 1}, false, counts, counts)->args.flags =
         FLAG_EXCLUSIVE;
 }

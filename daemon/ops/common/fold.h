@@ -30,7 +30,7 @@ uint64_t identity_bits(const struct fold_types *types, vkm_dtype out);
 enum accumulator fold_accumulator(const struct fold_types *types, vkm_dtype in);
 
 /* An exclusive sum of a vector of unsigned counts, in place. */
-void build_starts(struct builder *builder, struct array counts, uint64_t length);
+void build_exclusive_sum(struct builder *builder, struct array counts, uint64_t length);
 
 /* Folds each tile of `in` into `out`. */
 struct dispatch *build_tile_folds(struct builder *builder, const struct fold_types *types,
@@ -40,9 +40,9 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
 /* An inclusive scan of whole lines. Flags set on the returned dispatch make it exclusive, or give
  * it an initial value. `out` may be `in`. */
 struct dispatch *build_scan(struct builder *builder, const struct fold_types *types,
-                            struct view view, bool reverse, struct array in, struct array out);
+                            struct dims dims, bool reverse, struct array in, struct array out);
 /* From counts [outer, groups, digits] to the scatter offsets of each `outer`. `out` may be `in`. */
-void build_offsets(struct builder *builder, const struct fold_types *types, struct view view,
+void build_offsets(struct builder *builder, const struct fold_types *types, struct dims dims,
                    struct array in, struct array out);
 
 #endif

@@ -9,12 +9,16 @@
 #include "shaders/modules.h"
 
 /* A dense tensor as [outer, extent, inner], to be folded along the middle. */
-struct view {
+struct dims {
     uint64_t outer, extent, inner;
 };
 
+static inline uint64_t dims_count(struct dims dims) {
+    return dims.outer * dims.extent * dims.inner;
+}
+
 struct geometry {
-    struct view view;
+    struct dims dims;
     enum accumulator accumulator;
     uint32_t threads, across, team, chunks, chunk, lines;
     bool slabs, adjacent; /* as in tile.glsl */
@@ -55,16 +59,15 @@ static inline vkm_dtype wider_dtype(vkm_dtype a, vkm_dtype b) {
     return element_size(b) > element_size(a) ? b : a;
 }
 
-struct view view_along(const struct layout *layout, uint32_t axis);
-struct view view_flat(const struct layout *layout);
+struct dims dims_along(const struct layout *layout, uint32_t axis);
 
 /* Depends on nothing but its arguments, which is what keeps results the same bit for bit.
  * `widest` is the largest type that any kernel moves in tiles of this geometry. */
-struct geometry geometry_for(const struct tuning *tuning, struct view view, vkm_dtype widest,
+struct geometry geometry_for(const struct tuning *tuning, struct dims dims, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling);
 
 /* The most elements that a thread holds in any geometry. */
-uint32_t geometry_most_items(const struct tuning *tuning, enum accumulator accumulator);
+uint32_t geometry_max_items(const struct tuning *tuning, enum accumulator accumulator);
 
 /* Elements of one line in a tile. */
 uint64_t geometry_tile_length(const struct geometry *geometry);
@@ -75,10 +78,10 @@ uint64_t geometry_padded_inner(const struct geometry *geometry);
 /* The lines that are numbered, and the workgroups that one tile of each takes. */
 uint64_t geometry_lines(const struct geometry *geometry);
 uint64_t geometry_blocks(const struct geometry *geometry);
-/* Workgroups along one line, where each may fold up to `most_rounds` tiles of `dtype`. */
+/* Workgroups along one line, where each may fold up to `max_rounds` tiles of `dtype`. */
 uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geometry,
-                       vkm_dtype dtype, uint64_t most_rounds);
+                       vkm_dtype dtype, uint64_t max_rounds);
 /* The view of one result for each tile. */
-struct view geometry_partials(const struct geometry *geometry);
+struct dims geometry_partials(const struct geometry *geometry);
 
 #endif

@@ -20,34 +20,32 @@ static uint64_t flip_of(const struct ordering *ordering) {
 
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
                                const struct ordering *ordering, struct tile_shape shape,
-                               uint32_t rounds, struct records in, struct records out) {
+                               uint32_t rounds, struct pairs in, struct pairs out) {
     vkm_dtype dtype = ordering->dtype;
     uint64_t elements = ordering->rows * ordering->length;
-    struct dispatch *dispatch =
-        build_flat(builder, &modules[dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32], elements, 1,
-                   in.keys, out.keys);
+    struct dispatch *dispatch = build_striped(builder, &modules[bits_accumulator(dtype)], elements,
+                                              shape, in.keys, out.keys);
     builder->plan.cost += elements * (dtype_size(in.payload.dtype) + dtype_size(out.payload.dtype));
-    dispatch_bind(dispatch, ARG_SIDE_IN, in.payload);
-    dispatch_bind(dispatch, ARG_SIDE_OUT, out.payload);
+    dispatch_bind(dispatch, ARG_PAYLOAD_IN, in.payload);
+    dispatch_bind(dispatch, ARG_PAYLOAD_OUT, out.payload);
 
     /* Types that differ only in their sign share a pipeline. */
     uint32_t *constants = dispatch->kernel.constants;
-    constants[ID_THREADS] = constants[ID_GENERAL_THREADS] = shape.threads;
-    constants[ID_ITEMS] = shape.items;
+
     constants[ID_IN_TYPE] = dtype_is_float(dtype) ? dtype : bits_dtype(dtype);
     constants[ID_PAYLOAD_TYPE] = bits_dtype(in.payload.dtype);
     constants[ID_OUT_TYPE] = bits_dtype(out.payload.dtype);
 
-    struct dispatch_args *record = &dispatch->args;
-    record->scalar = flip_of(ordering);
-    record->low_bit = ordering->bits.low;
-    record->high_bit = ordering->bits.high;
-    record->kept = (uint32_t)ordering->kept;
-    record->rounds = rounds;
-    record->lines = ordering->rows;
-    record->extent = ordering->length;
-    record->tiles = (uint32_t)divide_up(ordering->length, tile_size(shape) * rounds);
-    record->groups = (uint32_t)ordering->rows * record->tiles;
+    struct dispatch_args *args = &dispatch->args;
+    args->KEY_FLIP = flip_of(ordering);
+    args->low_bit = ordering->bits.low;
+    args->high_bit = ordering->bits.high;
+    args->kept = (uint32_t)ordering->kept;
+    args->rounds = rounds;
+    args->lines = ordering->rows;
+    args->extent = ordering->length;
+    args->tiles = (uint32_t)divide_up(ordering->length, tile_size(shape) * rounds);
+    args->groups = (uint32_t)ordering->rows * args->tiles;
     return dispatch;
 }
 
@@ -70,17 +68,17 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
     uint32_t rounds =
         counting == COUNT_TILES ? 1 : counting_rounds(tuning, ordering->rows * ordering->length);
     struct dispatch *dispatch =
-        build_on_keys(builder, count_modules, ordering, shape, rounds,
-                      (struct records){.keys = keys}, (struct records){.keys = snapshot});
+        build_on_keys(builder, count_modules, ordering, shape, rounds, (struct pairs){.keys = keys},
+                      (struct pairs){.keys = snapshot});
     dispatch_counting(dispatch, tuning, counting,
                       counting == COUNT_ROWS ? dtype_size(ordering->dtype) : 1);
     dispatch_bind(dispatch, ARG_COUNTS, counts);
     return dispatch;
 }
 
-struct array snapshot_of(struct builder *builder, struct array keys, struct array spare) {
+struct array snapshot_of(struct builder *builder, struct array keys, struct array scratch) {
     if (keys.base != BASE_INPUT)
         return keys;
-    builder->plan.snapshot_offset = spare.offset;
+    builder->plan.snapshot_offset = scratch.offset;
     return (struct array){.base = BASE_SNAPSHOT, .dtype = keys.dtype};
 }

@@ -3,11 +3,12 @@
 #define OPS_KEYS_H
 
 #include "daemon/ops/common/builder.h"
+#include "daemon/ops/sort/args.h"
 #include "proto/step.h"
 
 /* Dense keys and their payload. Either may be none in a result. A payload that is none in an input,
  * but not in the result, is each key's position in its row. */
-struct records {
+struct pairs {
     struct array keys, payload;
 };
 
@@ -25,7 +26,7 @@ vkm_dtype bits_dtype(vkm_dtype dtype);
 /* A kernel of shaders/lib/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
                                const struct ordering *ordering, struct tile_shape shape,
-                               uint32_t rounds, struct records in, struct records out);
+                               uint32_t rounds, struct pairs in, struct pairs out);
 
 /* Tiles for each workgroup to count, so that few of them add to the same totals. */
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements);
@@ -42,6 +43,6 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
 
 /* Where to read `keys` after they have been counted, so that they cannot have changed. If they are
  * the step's input, that may be `spare`, which the counting fills. */
-struct array snapshot_of(struct builder *builder, struct array keys, struct array spare);
+struct array snapshot_of(struct builder *builder, struct array keys, struct array scratch);
 
 #endif

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "daemon/ops/common/fold.h"
-#include "proto/dtype.h"
 
 /* Beyond this factor from 1, a temperature's reciprocal nears the ends of f32's range. */
 #define F32_TEMPERATURE_RANGE 1e30
@@ -39,7 +38,7 @@ struct geometry logits_geometry(const struct tuning *tuning, const struct logits
                                 enum tiling tiling) {
     vkm_dtype widest =
         wider_dtype(wider_dtype(logits->x.dtype, logits->mask.dtype), logits->result_dtype);
-    return geometry_for(tuning, logits->view, widest, logits_accumulator(tuning, logits),
+    return geometry_for(tuning, logits->dims, widest, logits_accumulator(tuning, logits),
                         logits->mask.base == BASE_NONE ? tiling : TILING_TWO_LOADS);
 }
 
@@ -48,10 +47,10 @@ void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_MASK_TYPE] = logits->mask.dtype;
     dispatch_bind(dispatch, ARG_MASK, logits->mask);
-    memcpy(dispatch->args.out_strides, logits->mask_strides, sizeof logits->mask_strides);
+    memcpy(dispatch->args.MASK_STRIDES, logits->mask_strides, sizeof logits->mask_strides);
     double scale =
         dtype_is_float(logits->mask.dtype) ? logits->temperature : 2 / logits->temperature;
-    dispatch->args.scalar = scale_bits(scale, summary_dtype(tuning, logits));
+    dispatch->args.LOGIT_SCALE = scale_bits(scale, summary_dtype(tuning, logits));
 }
 
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
@@ -62,45 +61,44 @@ struct dispatch *build_on_logits(struct builder *builder, const struct shader *m
     return dispatch;
 }
 
-/* A pass over the peaks and sums of the pass before. */
+/* A pass over the maxima and sums of the pass before. */
 static struct dispatch *build_merge(struct builder *builder, const struct logits *logits,
                                     const struct geometry *geometry, struct summary earlier,
                                     struct array out) {
     struct dispatch *dispatch =
-        build_tiled(builder, summarise_modules, geometry, earlier.peaks, out);
+        build_tiled(builder, summarise_modules, geometry, earlier.maxima, out);
     dispatch->kernel.constants[ID_ROUGH_EXP] = !needs_f64(logits);
     dispatch->kernel.constants[ID_PASS] = PASS_CARRIED;
-    dispatch_bind(dispatch, ARG_SIDE_IN, earlier.sums);
-    /* Under a float mask the peaks have already been divided by the temperature. */
+    dispatch_bind(dispatch, ARG_SUMS_IN, earlier.sums);
+    /* Under a float mask the maxima have already been divided by the temperature. */
     double scale = dtype_is_float(logits->mask.dtype) ? 2 : 2 / logits->temperature;
-    dispatch->args.scalar = scale_bits(scale, earlier.peaks.dtype);
+    dispatch->args.LOGIT_SCALE = scale_bits(scale, earlier.maxima.dtype);
     return dispatch;
 }
 
-/* Passes until each line has one entry. The last writes to `logsumexp` if there is one. */
-static struct summary build_passes(struct builder *builder, const struct logits *logits,
-                                   struct array logsumexp) {
+struct summary build_summary(struct builder *builder, const struct logits *logits,
+                             struct array logsumexp) {
     vkm_dtype dtype = summary_dtype(builder->tuning, logits);
     struct geometry geometry = logits_geometry(builder->tuning, logits, TILING_ROUNDS);
     struct summary earlier = {0};
     for (;;) {
-        struct view partials = geometry_partials(&geometry);
-        bool first = earlier.peaks.base == BASE_NONE;
+        struct dims partials = geometry_partials(&geometry);
+        bool first = earlier.maxima.base == BASE_NONE;
         if (first)
             partials.extent =
                 geometry_runs(builder->tuning, &geometry, logits->x.dtype, MAX_ROUNDS);
         bool finishes = partials.extent == 1 && logsumexp.base != BASE_NONE;
-        struct summary next = {.peaks = logsumexp};
+        struct summary next = {.maxima = logsumexp};
         if (!finishes) {
-            next.peaks = build_scratch(builder, dtype, partials);
-            next.sums = build_scratch(builder, dtype, partials);
+            next.maxima = build_scratch(builder, dtype, dims_count(partials));
+            next.sums = build_scratch(builder, dtype, dims_count(partials));
         }
         struct dispatch *dispatch =
-            first ? build_on_logits(builder, summarise_modules, logits, &geometry, next.peaks)
-                  : build_merge(builder, logits, &geometry, earlier, next.peaks);
+            first ? build_on_logits(builder, summarise_modules, logits, &geometry, next.maxima)
+                  : build_merge(builder, logits, &geometry, earlier, next.maxima);
         if (partials.extent < dispatch->args.tiles)
             dispatch_in_runs(dispatch, partials.extent);
-        dispatch_bind(dispatch, ARG_SIDE_OUT, next.sums);
+        dispatch_bind(dispatch, ARG_SUMS_OUT, next.sums);
         dispatch->args.flags = finishes ? FLAG_LOGSUMEXP : 0;
         if (partials.extent == 1)
             return next;
@@ -108,12 +106,4 @@ static struct summary build_passes(struct builder *builder, const struct logits 
         geometry =
             geometry_for(builder->tuning, partials, dtype, geometry.accumulator, TILING_TWO_LOADS);
     }
-}
-
-struct summary build_summary(struct builder *builder, const struct logits *logits) {
-    return build_passes(builder, logits, (struct array){0});
-}
-
-void build_logsumexp(struct builder *builder, const struct logits *logits, struct array out) {
-    build_passes(builder, logits, out);
 }

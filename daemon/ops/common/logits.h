@@ -1,13 +1,15 @@
-/* What softmax and logsumexp share: each line's peak, and its sum of exponentials from that peak.
+/* What softmax and logsumexp share: each line's maximum, and its sum of exponentials from that
+ * maximum.
  */
 #ifndef OPS_LOGITS_H
 #define OPS_LOGITS_H
 
 #include "daemon/ops/common/builder.h"
+#include "daemon/ops/softmax/args.h"
 
 struct logits {
     struct array x;
-    struct view view;
+    struct dims dims;
     double temperature;
     struct array mask;        /* or none */
     uint64_t mask_strides[3]; /* of [outer, extent, inner] */
@@ -15,7 +17,7 @@ struct logits {
 };
 
 struct summary {
-    struct array peaks, sums;
+    struct array maxima, sums;
 };
 
 enum accumulator logits_accumulator(const struct tuning *tuning, const struct logits *logits);
@@ -30,8 +32,9 @@ struct dispatch *build_on_logits(struct builder *builder, const struct shader *m
                                  const struct logits *logits, const struct geometry *geometry,
                                  struct array out);
 
-/* One peak and one sum for each line, in new scratch. */
-struct summary build_summary(struct builder *builder, const struct logits *logits);
-void build_logsumexp(struct builder *builder, const struct logits *logits, struct array out);
+/* Reduces each line to its maximum and its sum, which it returns in new scratch. If `logsumexp` is
+ * an array, it writes each line's logsumexp there instead. */
+struct summary build_summary(struct builder *builder, const struct logits *logits,
+                             struct array logsumexp);
 
 #endif

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "proto/dtype.h"
-
 /* A tensor with no dimensions counts as a vector. */
 static int64_t axis_count(const struct step *step) {
     return MAX(step->inputs[0].layout.ndim, 1);
@@ -25,7 +23,7 @@ uint32_t step_axis(const struct step *step) {
 }
 
 uint64_t step_length(const struct step *step) {
-    return view_along(&step->inputs[0].layout, step_axis(step)).extent;
+    return dims_along(&step->inputs[0].layout, step_axis(step)).extent;
 }
 
 bool check_line_length(const struct step *step, struct error *error) {
@@ -35,15 +33,19 @@ bool check_line_length(const struct step *step, struct error *error) {
                 step_length(step), step->operation->name, MAX_LINE_LENGTH);
 }
 
+bool shapes_may_match(const struct layout *a, const struct layout *b, uint32_t axes) {
+    bool same = a->ndim == b->ndim;
+    for (uint32_t axis = 0; same && axis < axes; axis++)
+        same = a->shape[axis] == b->shape[axis] || axis_varies(a, axis) || axis_varies(b, axis);
+    return same;
+}
+
 bool check_same_shape(const struct step *step, unsigned input, struct error *error) {
     const struct layout *x = &step->inputs[0].layout, *other = &step->inputs[input].layout;
-    bool same = other->ndim == x->ndim;
-    for (uint32_t axis = 0; same && axis < x->ndim; axis++)
-        same = other->shape[axis] == x->shape[axis] || axis_varies(x, axis) ||
-               axis_varies(other, axis);
-    return same || FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be x's, %s",
-                        step->operation->inputs[input].name, layout_shape_text(other).text,
-                        layout_shape_text(x).text);
+    return shapes_may_match(x, other, x->ndim) ||
+           FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be x's, %s",
+                step->operation->inputs[input].name, layout_shape_text(other).text,
+                layout_shape_text(x).text);
 }
 
 bool check_integers(const struct step *step, unsigned input, struct error *error) {
@@ -72,15 +74,17 @@ vkm_dtype step_sum_dtype(const struct step *step) {
     return step_out_dtype(step, dtype_is_signed_integer(in) ? VKM_I64 : VKM_U64);
 }
 
-bool check_whole_result(const struct step *step, const char *what, uint64_t most, vkm_dtype *result,
-                        struct error *error) {
+bool check_integer_result(const struct step *step, const char *what, uint64_t largest,
+                          vkm_dtype *result, struct error *error) {
     *result = step_out_dtype(step, VKM_I64);
-    uint64_t room = *result == VKM_I32 ? INT32_MAX : *result == VKM_U32 ? UINT32_MAX : INT64_MAX;
-    if (dtype_is_float(*result) || dtype_size(*result) < 4 || most > room)
+    uint64_t capacity = *result == VKM_I32   ? INT32_MAX
+                        : *result == VKM_U32 ? UINT32_MAX
+                                             : INT64_MAX;
+    if (dtype_is_float(*result) || dtype_size(*result) < 4 || largest > capacity)
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "out_dtype is %s, but %s up to %" PRIu64
                     " need a 32- or 64-bit integer type that holds them",
-                    dtype_name(*result), what, most);
+                    dtype_name(*result), what, largest);
     return true;
 }
 
@@ -130,7 +134,7 @@ int64_t dtype_lowest(vkm_dtype dtype) {
     return dtype_is_signed_integer(dtype) ? -(int64_t)dtype_highest(dtype) - 1 : 0;
 }
 
-bool dtype_holds(vkm_dtype dtype, struct number whole) {
-    return whole.kind == NUMBER_NEGATIVE ? whole.i >= dtype_lowest(dtype)
-                                         : whole.u <= dtype_highest(dtype);
+bool dtype_holds(vkm_dtype dtype, struct number integral) {
+    return integral.kind == NUMBER_NEGATIVE ? integral.i >= dtype_lowest(dtype)
+                                            : integral.u <= dtype_highest(dtype);
 }

@@ -1,19 +1,32 @@
-/* What each operation's file gives to ops.c, and the checks that they share. */
+/* The interface that each operation's folder implements, and the checks that operations share. */
 #ifndef OPS_OPERATION_H
 #define OPS_OPERATION_H
 
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
 
+/* How soon the daemon builds an operation's own kernels, relative to the shared ones. */
+enum build_order { BUILD_USUAL, BUILD_FIRST, BUILD_EARLY, BUILD_LAST };
+
+/* The code of one operation. Its folder defines one of these, named <operation>_code. */
 struct operation_code {
     /* Checks the options against the resolved inputs, and sets the dtype and shape of the result,
      * or of one result for each output. */
     bool (*check)(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error);
-    /* Called only when the result has elements, or the step has a length to find or offsets to
-     * check. */
+    /* Adds the dispatches of a checked step. It is called only if the result has elements, or the
+     * step has a length to find or offsets to check. */
     void (*plan)(const struct step *step, struct builder *builder);
+
+    /* The rest are optional. list_kernels() calls list_kernel() for each of the operation's own
+     * kernels, so that the daemon builds them before a job needs them. */
+    void (*list_kernels)(const struct kernel_list *list);
+    enum build_order build_order;
+    /* Sets the error for the operation's own fault, which one of its kernels has reported. */
+    void (*explain_fault)(const struct step *step, struct error *error);
 };
+
+extern const struct operation_code *const operation_codes[OPERATION_COUNT];
 
 extern const struct operation_code compact_code, copy_code, gather_code, histogram_code, map_code,
     runs_code, searchsorted_code, reduce_code, scan_code, softmax_code, sort_code, sort_offset_code,
@@ -32,6 +45,8 @@ bool check_line_length(const struct step *step, struct error *error);
 static inline bool axis_varies(const struct layout *layout, uint32_t axis) {
     return layout->varying >> axis & 1;
 }
+/* True if a and b have as many axes, and their first `axes` lengths are or may become equal. */
+bool shapes_may_match(const struct layout *a, const struct layout *b, uint32_t axes);
 /* Refuses an input whose shape cannot turn out to be the first input's. */
 bool check_same_shape(const struct step *step, unsigned input, struct error *error);
 bool check_integers(const struct step *step, unsigned input, struct error *error);
@@ -43,8 +58,8 @@ vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual);
 /* The result's type for a sum or product, in which narrow integers widen. */
 vkm_dtype step_sum_dtype(const struct step *step);
 /* The result's type where it is `what`, such as indices, of up to `most`. */
-bool check_whole_result(const struct step *step, const char *what, uint64_t most, vkm_dtype *result,
-                        struct error *error);
+bool check_integer_result(const struct step *step, const char *what, uint64_t largest,
+                          vkm_dtype *result, struct error *error);
 /* The result's type where it has to be a float, as for a mean. */
 bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
                         struct error *error);
@@ -59,6 +74,6 @@ double number_to_double(struct number number);
 /* Of an integer type. */
 uint64_t dtype_highest(vkm_dtype dtype);
 int64_t dtype_lowest(vkm_dtype dtype);
-bool dtype_holds(vkm_dtype dtype, struct number whole);
+bool dtype_holds(vkm_dtype dtype, struct number integral);
 
 #endif

@@ -9,14 +9,14 @@ uint32_t passes_of(const struct ordering *ordering) {
     return (uint32_t)divide_up(ordering->bits.high - ordering->bits.low, DIGIT_BITS);
 }
 
-struct tile_shape sweep_shape(const struct tuning *tuning, struct records in, struct records out) {
+struct tile_shape sweep_shape(const struct tuning *tuning, struct pairs in, struct pairs out) {
     if (dtype_size(in.keys.dtype) == 8 || dtype_size(in.payload.dtype) == 8)
         return tuning->wide_tile;
     return out.payload.base == BASE_NONE ? tuning->key_tile : tuning->pair_tile;
 }
 
 static void build_short_rows(struct builder *builder, const struct ordering *ordering,
-                             struct tile_shape shape, struct records in, struct records out) {
+                             struct tile_shape shape, struct pairs in, struct pairs out) {
     uint64_t cost = builder->plan.cost;
     struct dispatch *dispatch = build_on_keys(builder, rows_modules, ordering, shape, 1, in, out);
     uint64_t tile = tile_size(shape);
@@ -28,7 +28,7 @@ static void build_short_rows(struct builder *builder, const struct ordering *ord
 struct sweeps {
     struct tile_shape shape;
     bool look_back;
-    struct view tiles;   /* [rows, tiles, DIGITS] */
+    struct dims tiles;   /* [rows, tiles, DIGITS] */
     struct array places; /* of that view: look-back state, or scatter offsets */
     struct array counts; /* with look-back, each row's counts of every digit */
 };
@@ -42,9 +42,9 @@ static struct sweeps prepare_sweeps(struct builder *builder, const struct orderi
             tuning_single_pass(builder->tuning) && ordering->length >> SWEEP_COUNT_BITS == 0,
         .tiles = {ordering->rows, tiles, DIGITS},
     };
-    sweeps.places = build_scratch(builder, VKM_U32, sweeps.tiles);
+    sweeps.places = build_scratch(builder, VKM_U32, dims_count(sweeps.tiles));
     if (sweeps.look_back) {
-        struct view counts = {ordering->rows, DIGITS, dtype_size(ordering->dtype)};
+        uint64_t counts = ordering->rows * DIGITS * dtype_size(ordering->dtype);
         sweeps.counts = build_scratch(builder, VKM_U32, counts);
         build_clear(builder, sweeps.places);
     }
@@ -67,8 +67,8 @@ static void build_places(struct builder *builder, const struct ordering *digit,
 }
 
 static void build_sweep(struct builder *builder, const struct ordering *digit,
-                        const struct sweeps *sweeps, uint32_t pass, struct records in,
-                        struct records out) {
+                        const struct sweeps *sweeps, uint32_t pass, struct pairs in,
+                        struct pairs out) {
     uint64_t cost = builder->plan.cost;
     struct dispatch *dispatch =
         build_on_keys(builder, sweep_modules, digit, sweeps->shape, 1, in, out);
@@ -77,7 +77,7 @@ static void build_sweep(struct builder *builder, const struct ordering *digit,
     constants[ID_PASS] = sweeps->look_back ? PASS_LOOK_BACK : PASS_CARRIED;
     constants[ID_SPINS] = builder->tuning->spins;
     dispatch->args.sweep = pass;
-    dispatch_bind(dispatch, ARG_CARRY, sweeps->places);
+    dispatch_bind(dispatch, ARG_TILE_OFFSETS, sweeps->places);
     dispatch_bind(dispatch, ARG_COUNTS, sweeps->counts);
 }
 
@@ -91,18 +91,18 @@ static void copy_out(struct builder *builder, const struct ordering *ordering, s
  * input, which may be the same memory, so a lone pass is followed by a copy. So is one whose result
  * lies across the bus, where scattered writes are several times slower. */
 static void build_long_rows(struct builder *builder, const struct ordering *ordering,
-                            struct tile_shape shape, struct records in, struct records out) {
+                            struct tile_shape shape, struct pairs in, struct pairs out) {
     uint32_t passes = passes_of(ordering);
-    struct view all = {ordering->rows, ordering->length, 1};
+    uint64_t all = ordering->rows * ordering->length;
     vkm_dtype payload_dtype = in.payload.base == BASE_NONE ? VKM_U32 : in.payload.dtype;
-    struct records spares[2] = {0};
+    struct pairs buffers[2] = {0};
     bool scatters_to_host = out.keys.in_host || out.payload.in_host;
     bool copies = passes == 1 || (scatters_to_host && !builder->tuning->lockstep);
     builder->plan.follows_places = true;
     for (uint32_t i = 0; i < 2; i++) {
-        spares[i].keys = build_scratch(builder, ordering->dtype, all);
+        buffers[i].keys = build_scratch(builder, ordering->dtype, all);
         if (out.payload.base != BASE_NONE && (i == 0 || passes + copies > 2))
-            spares[i].payload = build_scratch(builder, payload_dtype, all);
+            buffers[i].payload = build_scratch(builder, payload_dtype, all);
     }
     struct sweeps sweeps = prepare_sweeps(builder, ordering, shape);
 
@@ -112,10 +112,10 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
         digit.bits.low += pass * DIGIT_BITS;
         digit.kept = last ? ordering->kept : ordering->length;
         struct array counted = in.keys;
-        in.keys = snapshot_of(builder, counted, spares[1].keys);
+        in.keys = snapshot_of(builder, counted, buffers[1].keys);
         build_places(builder, &digit, &sweeps, pass, counted,
-                     in.keys.base == BASE_SNAPSHOT ? in.keys : (struct array){0});
-        struct records next = last && !copies ? out : spares[pass % 2];
+                     in.keys.base == BASE_SNAPSHOT ? in.keys : NO_ARRAY);
+        struct pairs next = last && !copies ? out : buffers[pass % 2];
         if (last && out.keys.base == BASE_NONE)
             next.keys = out.keys;
         build_sweep(builder, &digit, &sweeps, pass, in, next);
@@ -127,8 +127,8 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
     }
 }
 
-void build_sort(struct builder *builder, const struct ordering *ordering, struct records in,
-                struct records out) {
+void build_sort(struct builder *builder, const struct ordering *ordering, struct pairs in,
+                struct pairs out) {
     const struct tuning *tuning = builder->tuning;
     struct tile_shape shape = sweep_shape(tuning, in, out);
     if (ordering->length <= tile_size(tuning->short_tile))

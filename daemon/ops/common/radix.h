@@ -9,10 +9,10 @@
 
 uint32_t passes_of(const struct ordering *ordering);
 /* The tile of a pass over long rows. */
-struct tile_shape sweep_shape(const struct tuning *tuning, struct records in, struct records out);
+struct tile_shape sweep_shape(const struct tuning *tuning, struct pairs in, struct pairs out);
 
 /* The result's rows have ordering->kept elements. Either of its arrays may be an input's. */
-void build_sort(struct builder *builder, const struct ordering *ordering, struct records in,
-                struct records out);
+void build_sort(struct builder *builder, const struct ordering *ordering, struct pairs in,
+                struct pairs out);
 
 #endif

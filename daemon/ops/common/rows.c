@@ -18,7 +18,7 @@ bool check_ordered_results(const struct step *step, uint64_t kept, struct layout
     }
     *indices = *keys;
     if (step->outputs[OUTPUT_INDICES].given)
-        return check_whole_result(step, "indices", MAX(length, 1) - 1, &indices->dtype, error);
+        return check_integer_result(step, "indices", MAX(length, 1) - 1, &indices->dtype, error);
     keys->dtype = step_out_dtype(step, keys->dtype);
     return true;
 }
@@ -61,7 +61,7 @@ struct array rows_input(struct builder *builder, const struct step *step, unsign
 struct array rows_output(struct builder *builder, const struct step *step, unsigned output,
                          vkm_dtype dtype) {
     if (!step->outputs[output].given)
-        return (struct array){0};
+        return NO_ARRAY;
     struct layout layout = with_axis_last(&step->outputs[output].layout, step_axis(step));
     return dense_target(builder, step_output(step, output), &layout, dtype);
 }

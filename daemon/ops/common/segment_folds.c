@@ -46,35 +46,35 @@ static struct dispatch *build_pass(struct builder *builder, const struct folding
     return dispatch;
 }
 
-static struct dispatch *build_stretches(struct builder *builder, const struct folding *folding,
-                                        uint32_t mode, struct array out) {
+static struct dispatch *build_slices(struct builder *builder, const struct folding *folding,
+                                     uint32_t mode, struct array out) {
     const struct segments *segments = folding->segments;
     struct dispatch *dispatch =
         build_pass(builder, folding, mode, segments->count + segments->length, folding->in, out);
     dispatch_on_segments(dispatch, segments);
-    dispatch_bind(dispatch, ARG_SIDE_OUT, segments->offsets);
+    dispatch_bind(dispatch, ARG_OFFSETS, segments->offsets);
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_REVERSE] = segments->reverse;
     uint32_t team = mode == SEGMENT_HEADS ? 1 : constants[ID_SUBGROUP];
-    dispatch->args.groups = (uint32_t)divide_up(segments->stretches, constants[ID_THREADS] / team);
-    dispatch->args.rounds = builder->tuning->max_threads;
+    dispatch->args.groups = (uint32_t)divide_up(segments->slices, constants[ID_THREADS] / team);
+    dispatch->args.CARRY_FAN_IN = builder->tuning->max_threads;
     return dispatch;
 }
 
 static void reserve_tails(struct builder *builder, struct folding *folding) {
     uint64_t entries = 1, fan = builder->tuning->max_threads;
-    for (uint64_t count = folding->segments->stretches; count > 1; count = divide_up(count, fan))
+    for (uint64_t count = folding->segments->slices; count > 1; count = divide_up(count, fan))
         entries += count;
-    folding->tails = build_scratch(builder, VKM_U8, (struct view){entries, TAIL_BYTES, 1});
+    folding->tails = build_scratch(builder, VKM_U8, entries * TAIL_BYTES);
 }
 
 static void build_carries(struct builder *builder, const struct folding *folding) {
     uint64_t fan = builder->tuning->max_threads;
     struct folding level = *folding;
-    for (uint64_t count = folding->segments->stretches; count > 1; count = divide_up(count, fan)) {
+    for (uint64_t count = folding->segments->slices; count > 1; count = divide_up(count, fan)) {
         struct array next = {.base = BASE_SCRATCH,
                              .offset = level.tails.offset + count * TAIL_BYTES};
-        build_pass(builder, &level, SEGMENT_CARRIES, count, (struct array){0}, next);
+        build_pass(builder, &level, SEGMENT_CARRIES, count, NO_ARRAY, next);
         level.tails = next;
     }
 }
@@ -83,28 +83,28 @@ struct dispatch *build_segment_scan(struct builder *builder, const struct segmen
                                     const struct fold_types *types, struct array in,
                                     struct array out) {
     struct folding folding = {segments, types->accumulator, types->fold, .in = in};
-    if (segments->stretches > 1) {
+    if (segments->slices > 1) {
         reserve_tails(builder, &folding);
-        build_stretches(builder, &folding, SEGMENT_TAILS, (struct array){0});
+        build_slices(builder, &folding, SEGMENT_TAILS, NO_ARRAY);
         build_carries(builder, &folding);
     }
-    return build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
+    return build_slices(builder, &folding, SEGMENT_ELEMENTS, out);
 }
 
 static void build_results(struct builder *builder, const struct folding *folding, uint32_t mode,
                           struct array out) {
-    struct dispatch *dispatch = build_stretches(builder, folding, mode, out);
+    struct dispatch *dispatch = build_slices(builder, folding, mode, out);
     if (folding->logits)
         return;
     dispatch->kernel.constants[ID_MEAN] = folding->mean;
-    dispatch->args.scalar = folding->empty;
+    dispatch->args.EMPTY_RESULT = folding->empty;
 }
 
 static void build_reduction(struct builder *builder, struct folding *folding, struct array out) {
     reserve_tails(builder, folding);
     build_results(builder, folding, SEGMENT_ENDS, out);
     build_carries(builder, folding);
-    if (folding->segments->stretches > 1)
+    if (folding->segments->slices > 1)
         build_results(builder, folding, SEGMENT_HEADS, out);
 }
 
@@ -116,34 +116,27 @@ void build_segment_reduce(struct builder *builder, const struct segments *segmen
     build_reduction(builder, &folding, out);
 }
 
-static struct folding start_logits(struct builder *builder, const struct step *step,
-                                   const struct logits *logits, struct segments *segments) {
-    struct folding folding = {segments, logits_accumulator(builder->tuning, logits),
-                              .logits = logits, .in = logits->x};
-    *segments = build_marked_segments(builder, step, false, false);
-    return folding;
-}
-
 struct dispatch *build_segment_softmax(struct builder *builder, const struct step *step,
                                        const struct logits *logits, struct array out) {
-    struct segments segments;
-    struct folding folding = start_logits(builder, step, logits, &segments);
+    struct segments segments = build_marked_segments(builder, step, false, false);
+    struct folding folding = {&segments, logits_accumulator(builder->tuning, logits),
+                              .logits = logits, .in = logits->x};
     if (segments.length == 0 || segments.count == 0)
         return NULL;
-    struct array summaries =
-        build_scratch(builder, folding.accumulator == ACC_F64 ? VKM_F64 : VKM_F32,
-                      (struct view){segments.count, 2, 1});
+    struct array summaries = build_scratch(
+        builder, folding.accumulator == ACC_F64 ? VKM_F64 : VKM_F32, segments.count * 2);
     summaries.dtype = VKM_NO_DTYPE;
     build_reduction(builder, &folding, summaries);
-    struct dispatch *last = build_stretches(builder, &folding, SEGMENT_ELEMENTS, out);
-    dispatch_bind(last, ARG_SIDE_OUT, summaries);
+    struct dispatch *last = build_slices(builder, &folding, SEGMENT_ELEMENTS, out);
+    dispatch_bind(last, ARG_SUMMARIES, summaries);
     return last;
 }
 
 void build_segment_logsumexp(struct builder *builder, const struct step *step,
                              const struct logits *logits, struct array out) {
-    struct segments segments;
-    struct folding folding = start_logits(builder, step, logits, &segments);
+    struct segments segments = build_marked_segments(builder, step, false, false);
+    struct folding folding = {&segments, logits_accumulator(builder->tuning, logits),
+                              .logits = logits, .in = logits->x};
     if (segments.count > 0)
         build_reduction(builder, &folding, out);
 }

@@ -43,18 +43,18 @@ bool check_segments(const struct step *step, struct error *error) {
 void dispatch_on_segments(struct dispatch *dispatch, const struct segments *segments) {
     dispatch_bind(dispatch, ARG_SEGMENTS, segments->table);
     dispatch->args.extent = segments->length;
-    dispatch->args.lines = segments->count;
-    dispatch->args.tiles = (uint32_t)segments->stretches;
+    dispatch->args.SEGMENT_COUNT = segments->count;
+    dispatch->args.SLICE_COUNT = (uint32_t)segments->slices;
 }
 
-static struct segments segments_of(const struct step *step, uint64_t stretch) {
+struct segments segments_of(const struct step *step, uint64_t slice) {
     struct segments segments = {.count = step_segments(step)->layout.elements - 1,
                                 .length = step->inputs[0].layout.elements};
-    segments.stretches = divide_up(segments.count + segments.length, stretch);
+    segments.slices = divide_up(segments.count + segments.length, slice);
     return segments;
 }
 
-static struct dispatch *build_check(struct builder *builder, const struct step *step,
+struct dispatch *build_offset_check(struct builder *builder, const struct step *step,
                                     struct array copy) {
     const struct layout *layout = &step_segments(step)->layout;
     struct array offsets =
@@ -62,51 +62,32 @@ static struct dispatch *build_check(struct builder *builder, const struct step *
     struct dispatch *dispatch = build_striped(builder, &offsets_modules[ACC_U32], layout->elements,
                                               builder->tuning->offset_tile, offsets, copy);
     dispatch->kernel.constants[ID_OUT_TYPE] = VKM_U32;
-    dispatch->args.inner = step->inputs[0].layout.elements;
+    dispatch->args.LAST_OFFSET = step->inputs[0].layout.elements;
     dispatch->checks = true;
     return dispatch;
 }
 
 struct segments build_marked_segments(struct builder *builder, const struct step *step,
                                       bool reverse, bool with_offsets) {
-    uint64_t lanes = builder->tuning->subgroup_size;
-    struct segments segments = segments_of(step, lanes * STRETCH_ROWS);
+    uint64_t subgroup_size = builder->tuning->subgroup_size;
+    struct segments segments = segments_of(step, subgroup_size * SLICE_ROWS);
     segments.reverse = reverse;
     if (with_offsets)
-        segments.offsets = build_scratch(builder, VKM_U32, (struct view){1, segments.count + 1, 1});
-    uint64_t words = segments.stretches * lanes;
-    segments.table =
-        build_scratch(builder, VKM_U32, (struct view){1, words + segments.stretches + 1, 1});
+        segments.offsets = build_scratch(builder, VKM_U32, segments.count + 1);
+    uint64_t words = segments.slices * subgroup_size;
+    segments.table = build_scratch(builder, VKM_U32, words + segments.slices + 1);
     build_clear(builder, segments.table);
-    struct dispatch *check = build_check(builder, step, segments.offsets);
+    struct dispatch *check = build_offset_check(builder, step, segments.offsets);
     check->kernel.constants[ID_REVERSE] = reverse;
     dispatch_bind(check, ARG_SEGMENTS, segments.table);
     if (segments.count == 0)
         return segments;
 
-    dispatch_on_segments(build_flat(builder, &ends_modules[ACC_U32], segments.stretches, 1,
-                                    (struct array){0}, (struct array){0}),
-                         &segments);
+    dispatch_on_segments(
+        build_flat(builder, &ends_modules[ACC_U32], segments.slices, NO_ARRAY, NO_ARRAY),
+        &segments);
     struct array counts = segments.table;
     counts.offset += words * dtype_size(counts.dtype);
-    build_starts(builder, counts, segments.stretches + 1);
-    return segments;
-}
-
-struct segments build_cut_segments(struct builder *builder, const struct step *step,
-                                   uint64_t stretch) {
-    struct segments segments = segments_of(step, stretch);
-    segments.table = build_scratch(
-        builder, VKM_U32, (struct view){1, segments.count + 1 + 2 * (segments.stretches + 1), 1});
-    build_check(builder, step, segments.table);
-
-    uint32_t seam = builder->tuning->subgroup_size * builder->tuning->offset_tile.items;
-    struct dispatch *cut = build_flat(builder, &cut_modules[ACC_U32],
-                                      MAX(segments.stretches + 1, segments.count / seam), 1,
-                                      (struct array){0}, (struct array){0});
-    dispatch_on_segments(cut, &segments);
-    cut->args.inner = stretch;
-    cut->args.rounds = seam;
-    cut->checks = true;
+    build_exclusive_sum(builder, counts, segments.slices + 1);
     return segments;
 }

@@ -5,181 +5,97 @@
 #include <sys/param.h>
 
 #include "proto/names.h"
-#include "shaders/constants.h"
+#include "shaders/lib/args.h"
 
 /* lavapipe silently ends an invocation's loops after 65,535 iterations in all. */
 #define CPU_SPINS 16384
 
-static const struct tuning table[] = {
-    [GPU_CLASS_NVIDIA] = {.threads = 256,
-                          .column_threads = 128,
-                          .max_threads = 1024,
-                          .items = 32,
-                          .row_items = 16,
-                          .column_items = 16,
-                          .copy_items = 16,
-                          .lines = 8,
-                          .row_team = 8,
-                          .ragged_extent = 16,
-                          .across = 32,
-                          .widening = 4,
-                          .wide_inner = 1024,
-                          .short_tile = {256, 16},
-                          .key_tile = {256, 22},
-                          .pair_tile = {512, 22},
-                          .wide_tile = {384, 15},
-                          .count_tile = {512, 16},
-                          .flat_tile = {256, 8},
-                          .pick_tile = {256, 8},
-                          .offset_tile = {256, 8},
-                          .segment_tile = {128, 8},
-                          .tail_tile = {128, 16},
-                          .end_tile = {128, 4},
-                          .window_tile = {512, 4},
-                          .narrow_factor = 8,
-                          .count_slots = 16,
-                          .count_groups = 512,
-                          .window = 4,
-                          .look_back = 1,
-                          .large_elements = 1 << 23,
-                          .fold_threads = 1 << 17,
-                          .specialise_after = 2,
-                          .general_runs = UINT32_MAX,
-                          .run_bytes = 1 << 25,
-                          .max_pipelines = 224,
-                          .spins = 1 << 22},
-    /* Not measured: sizes that fit the registers of AMD's and Intel's GPUs. */
-    [GPU_CLASS_OTHER] = {.threads = 256,
-                         .column_threads = 256,
-                         .max_threads = 512,
-                         .items = 16,
-                         .row_items = 16,
-                         .column_items = 16,
-                         .copy_items = 16,
-                         .lines = 4,
-                         .row_team = 8,
-                         .ragged_extent = 16,
-                         .across = 32,
-                         .widening = 2,
-                         .wide_inner = 1024,
-                         .short_tile = {256, 8},
-                         .key_tile = {256, 16},
-                         .pair_tile = {256, 12},
-                         .wide_tile = {256, 8},
-                         .count_tile = {256, 16},
-                         .flat_tile = {256, 4},
-                         .pick_tile = {256, 16},
-                         .offset_tile = {256, 8},
-                         .segment_tile = {256, 8},
-                         .tail_tile = {256, 8},
-                         .end_tile = {256, 4},
-                         .window_tile = {256, 8},
-                         .narrow_factor = 4,
-                         .count_slots = 16,
-                         .count_groups = 256,
-                         .window = 4,
-                         .large_elements = 1 << 21,
-                         .fold_threads = 1 << 18,
-                         .specialise_after = 2,
-                         .general_runs = UINT32_MAX,
-                         .run_bytes = 1 << 25,
-                         .max_pipelines = 224,
-                         .spins = 1 << 20},
-    /* Small tiles, because the time to compile a kernel for a CPU grows with its items. */
-    [GPU_CLASS_CPU] = {.threads = 64,
-                       .column_threads = 64,
-                       .max_threads = 128,
-                       .items = 8,
-                       .row_items = 8,
-                       .column_items = 8,
-                       .copy_items = 8,
-                       .lines = 2,
-                       .row_team = 4,
-                       .ragged_extent = 16,
-                       .across = 16,
-                       .widening = 2,
-                       .wide_inner = 256,
-                       .short_tile = {64, 4},
-                       .key_tile = {64, 8},
-                       .pair_tile = {64, 8},
-                       .wide_tile = {64, 8},
-                       .count_tile = {64, 8},
-                       .flat_tile = {64, 2},
-                       .pick_tile = {64, 8},
-                       .offset_tile = {64, 4},
-                       .segment_tile = {64, 2},
-                       .tail_tile = {64, 2},
-                       .end_tile = {64, 2},
-                       .window_tile = {128, 4},
-                       .narrow_factor = 1,
-                       .count_slots = 8,
-                       .count_groups = 16,
-                       .window = 2,
-                       .large_elements = 1 << 18,
-                       .fold_threads = 1 << 12,
-                       .specialise_after = 1024,
-                       .general_runs = 1024,
-                       .run_bytes = 1 << 14,
-                       .max_pipelines = 64,
-                       .spins = CPU_SPINS},
-};
-
 static const char *const class_names[] = {
     [GPU_CLASS_OTHER] = "other", [GPU_CLASS_NVIDIA] = "nvidia", [GPU_CLASS_CPU] = "cpu", NULL};
 
-#define SETTING(field, least, most)                                                                \
-    { #field, offsetof(struct tuning, field), least, most, true }
-#define ANY_SIZE(field, least, most)                                                               \
-    { #field, offsetof(struct tuning, field), least, most, false }
+enum {
+    POWER_OF_TWO = 1, /* The value must be a power of two. */
+    OF_DRIVER = 2     /* The value describes the driver, so `class=` leaves it alone. */
+};
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): its argument is a name */
-#define SHAPE(field) ANY_SIZE(field.threads, 32, 1024), ANY_SIZE(field.items, 1, 48)
-
-static const struct setting {
+/* One field of struct tuning, with the range that --tune accepts and its default for each class. */
+struct setting {
     const char *name;
     size_t offset;
-    uint32_t least, most;
-    bool power_of_two;
-} settings_table[] = {
-    SETTING(threads, 32, 1024),
-    SETTING(column_threads, 32, 1024),
-    SETTING(max_threads, 32, 1024),
-    SETTING(items, 8, 32),
-    SETTING(row_items, 8, 32),
-    SETTING(column_items, 8, 32),
-    SETTING(copy_items, 8, 32),
-    SETTING(lines, 1, MOST_LINES),
-    SETTING(row_team, 1, 32),
-    SETTING(across, 2, 256),
-    SETTING(widening, 1, 32),
-    SETTING(wide_inner, 1, 1 << 30),
-    SETTING(ragged_extent, 1, 1 << 30),
-    SETTING(no_f64, 0, 1),
-    SETTING(look_back, 0, 1),
-    SETTING(spins, 0, 1 << 24),
-    SETTING(large_elements, 1, 1 << 30),
-    SETTING(fold_threads, 1, 1 << 30),
-    SHAPE(short_tile),
-    SHAPE(key_tile),
-    SHAPE(pair_tile),
-    SHAPE(wide_tile),
-    SHAPE(count_tile),
-    SHAPE(flat_tile),
-    SHAPE(pick_tile),
-    SHAPE(offset_tile),
-    SHAPE(segment_tile),
-    SHAPE(tail_tile),
-    SHAPE(end_tile),
-    SHAPE(window_tile),
-    SETTING(narrow_factor, 1, 64),
-    SETTING(count_slots, 8, 32),
-    ANY_SIZE(count_groups, 1, 1 << 20),
-    ANY_SIZE(window, 1, 32),
-    ANY_SIZE(specialise_after, 1, UINT32_MAX),
-    ANY_SIZE(general_runs, 0, UINT32_MAX),
-    ANY_SIZE(run_bytes, 1, UINT32_MAX),
-    ANY_SIZE(max_pipelines, 1, 1 << 16),
+    uint32_t min, max, flags;
+    uint32_t defaults[GPU_CLASS_CPU + 1];
 };
+
+/* clang-format off */
+#define SETTING(field, nvidia, other, cpu, min, max, flags)                                        \
+    {#field, offsetof(struct tuning, field), min, max, flags,                                      \
+     {[GPU_CLASS_NVIDIA] = (nvidia), [GPU_CLASS_OTHER] = (other), [GPU_CLASS_CPU] = (cpu)}}
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is a name */
+#define TILE(field, nv_threads, nv_items, other_threads, other_items, cpu_threads, cpu_items)      \
+    SETTING(field.threads, nv_threads, other_threads, cpu_threads, 32, 1024, 0),                   \
+    SETTING(field.items, nv_items, other_items, cpu_items, 1, 48, 0)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* NVIDIA's values are measured on an H100. Those for other GPUs are not measured: they are sizes that
+ * fit the registers of AMD's and Intel's. A CPU gets small tiles, because the time to compile a kernel
+ * for it grows with the kernel's items. */
+static const struct setting settings_table[] = {
+    /*      field             NVIDIA      other       CPU        min max         flags */
+    SETTING(threads,          256,        256,        64,        32, 1024,       POWER_OF_TWO),
+    SETTING(column_threads,   128,        256,        64,        32, 1024,       POWER_OF_TWO),
+    SETTING(max_threads,      1024,       512,        128,       32, 1024,       POWER_OF_TWO),
+    SETTING(items,            32,         16,         8,         8,  32,         POWER_OF_TWO),
+    SETTING(row_items,        16,         16,         8,         8,  32,         POWER_OF_TWO),
+    SETTING(column_items,     16,         16,         8,         8,  32,         POWER_OF_TWO),
+    SETTING(copy_items,       16,         16,         8,         8,  32,         POWER_OF_TWO),
+    SETTING(lines,            8,          4,          2,         1,  MAX_LINES, POWER_OF_TWO),
+    SETTING(row_team,         8,          8,          4,         1,  32,         POWER_OF_TWO),
+    SETTING(across,           32,         32,         16,        2,  256,        POWER_OF_TWO),
+    SETTING(widening,         4,          2,          2,         1,  32,         POWER_OF_TWO),
+    SETTING(wide_inner,       1024,       1024,       256,       1,  1 << 30,    POWER_OF_TWO),
+    SETTING(ragged_extent,    16,         16,         16,        1,  1 << 30,    POWER_OF_TWO),
+    SETTING(no_f64,           0,          0,          0,         0,  1, POWER_OF_TWO | OF_DRIVER),
+    SETTING(look_back,        1,          0,          0,         0,  1, POWER_OF_TWO | OF_DRIVER),
+    SETTING(spins,            1 << 22,    1 << 20,    CPU_SPINS, 0,  1 << 24,    POWER_OF_TWO),
+    SETTING(large_elements,   1 << 23,    1 << 21,    1 << 18,   1,  1 << 30,    POWER_OF_TWO),
+    SETTING(fold_threads,     1 << 17,    1 << 18,    1 << 12,   1,  1 << 30,    POWER_OF_TWO),
+    SETTING(narrow_factor,    8,          4,          1,         1,  64,         POWER_OF_TWO),
+    SETTING(count_slots,      16,         16,         8,         8,  32,         POWER_OF_TWO),
+    SETTING(count_groups,     512,        256,        16,        1,  1 << 20,    0),
+    SETTING(window,           4,          4,          2,         1,  32,         0),
+    SETTING(specialise_after, 2,          2,          1024,      1,  UINT32_MAX, OF_DRIVER),
+    SETTING(general_runs,     UINT32_MAX, UINT32_MAX, 1024,      0,  UINT32_MAX, OF_DRIVER),
+    SETTING(run_bytes,        1 << 25,    1 << 25,    1 << 14,   1,  UINT32_MAX, OF_DRIVER),
+    SETTING(max_pipelines,    224,        224,        64,        1,  1 << 16,    OF_DRIVER),
+    /* Each class has a pair: threads, items. */
+    TILE(short_tile,   256, 16,   256, 8,    64, 4),
+    TILE(key_tile,     256, 22,   256, 16,   64, 8),
+    TILE(pair_tile,    512, 22,   256, 12,   64, 8),
+    TILE(wide_tile,    384, 15,   256, 8,    64, 8),
+    TILE(count_tile,   512, 16,   256, 16,   64, 8),
+    TILE(flat_tile,    256, 8,    256, 4,    64, 2),
+    TILE(pick_tile,    256, 8,    256, 16,   64, 8),
+    TILE(offset_tile,  256, 8,    256, 8,    64, 4),
+    TILE(segment_tile, 128, 8,    256, 8,    64, 2),
+    TILE(tail_tile,    128, 16,   256, 8,    64, 2),
+    TILE(end_tile,     128, 4,    256, 4,    64, 2),
+    TILE(window_tile,  512, 4,    256, 8,    128, 4),
+};
+/* clang-format on */
+
+#define SETTINGS_END (settings_table + sizeof settings_table / sizeof *settings_table)
+
+static void store(struct tuning *tuning, const struct setting *setting, uint32_t value) {
+    memcpy((char *)tuning + setting->offset, &value, sizeof value);
+}
+
+/* Gives every setting the class's default, except those that have one of the flags in `except`. */
+static void store_defaults(struct tuning *tuning, enum gpu_class class, uint32_t except) {
+    for (const struct setting *setting = settings_table; setting < SETTINGS_END; setting++) {
+        if (!(setting->flags & except))
+            store(tuning, setting, setting->defaults[class]);
+    }
+}
 
 /* The greatest that is not above n. */
 static uint32_t power_of_two_below(uint32_t n) {
@@ -188,7 +104,7 @@ static uint32_t power_of_two_below(uint32_t n) {
 
 /* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
  * a tile or a row of counts for each subgroup, and less than two rows more. */
-static void fit_shape(struct tile_shape *shape, const struct gpu_traits *traits) {
+static void fit_sort_tile(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t rows = traits->shared_bytes / 4 / DIGITS - 2, subgroup = traits->subgroup_size;
     uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), rows * subgroup);
     threads = threads < DIGITS ? power_of_two_below(threads) : threads / subgroup * subgroup;
@@ -196,18 +112,8 @@ static void fit_shape(struct tile_shape *shape, const struct gpu_traits *traits)
     shape->items = MIN(shape->items, rows * DIGITS / shape->threads);
 }
 
-static void fit_sorts(struct tuning *tuning, const struct gpu_traits *traits) {
-    fit_shape(&tuning->short_tile, traits);
-    fit_shape(&tuning->key_tile, traits);
-    fit_shape(&tuning->pair_tile, traits);
-    fit_shape(&tuning->wide_tile, traits);
-    fit_shape(&tuning->count_tile, traits);
-    tuning->count_slots =
-        MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
-}
-
 /* Shared memory holds 8 bytes for each item, and as many for each thread. */
-static void fit_marked_shape(struct tile_shape *shape, const struct gpu_traits *traits) {
+static void fit_striped_tile(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), traits->shared_bytes / 64);
     shape->threads = MAX(power_of_two_below(threads), traits->subgroup_size);
     shape->items =
@@ -215,63 +121,61 @@ static void fit_marked_shape(struct tile_shape *shape, const struct gpu_traits *
 }
 
 static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits) {
-    uint32_t most_threads = power_of_two_below(traits->max_threads);
+    uint32_t max_threads = power_of_two_below(traits->max_threads);
     tuning->subgroup_size = traits->subgroup_size;
     tuning->has_f64 = traits->has_f64 && !tuning->no_f64;
     tuning->lockstep = traits->device_class == GPU_CLASS_CPU;
     tuning->is_nvidia = traits->device_class == GPU_CLASS_NVIDIA;
-    tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), most_threads);
-    tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), most_threads);
+    tuning->threads = MIN(MAX(tuning->threads, traits->subgroup_size), max_threads);
+    tuning->max_threads = MIN(MAX(tuning->max_threads, tuning->threads), max_threads);
     tuning->column_threads =
         MIN(MAX(tuning->column_threads, traits->subgroup_size), tuning->max_threads);
     tuning->across = MIN(tuning->across, tuning->column_threads);
     tuning->widening = MIN(tuning->widening, tuning->max_threads / tuning->column_threads);
-    fit_sorts(tuning, traits);
-    fit_marked_shape(&tuning->flat_tile, traits);
-    fit_marked_shape(&tuning->pick_tile, traits);
-    fit_marked_shape(&tuning->offset_tile, traits);
-    fit_marked_shape(&tuning->segment_tile, traits);
-    fit_marked_shape(&tuning->tail_tile, traits);
-    fit_marked_shape(&tuning->end_tile, traits);
-    fit_marked_shape(&tuning->window_tile, traits);
+    fit_sort_tile(&tuning->short_tile, traits);
+    fit_sort_tile(&tuning->key_tile, traits);
+    fit_sort_tile(&tuning->pair_tile, traits);
+    fit_sort_tile(&tuning->wide_tile, traits);
+    fit_sort_tile(&tuning->count_tile, traits);
+    tuning->count_slots =
+        MIN(tuning->count_slots, power_of_two_below(traits->shared_bytes / 4 / DIGITS));
+    fit_striped_tile(&tuning->flat_tile, traits);
+    fit_striped_tile(&tuning->pick_tile, traits);
+    fit_striped_tile(&tuning->offset_tile, traits);
+    fit_striped_tile(&tuning->segment_tile, traits);
+    fit_striped_tile(&tuning->tail_tile, traits);
+    fit_striped_tile(&tuning->end_tile, traits);
+    fit_striped_tile(&tuning->window_tile, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }
 
 struct tuning tuning_for(const struct gpu_traits *traits) {
-    struct tuning tuning = table[traits->device_class];
+    struct tuning tuning = {0};
+    store_defaults(&tuning, traits->device_class, 0);
     fit_to_device(&tuning, traits);
     return tuning;
 }
 
-/* Another class's sizes, but not what it says of the driver: look-back, and the cost of builds. */
 static bool set_class(struct tuning *tuning, const char *value, size_t length,
                       struct error *error) {
     int row = names_find(class_names, value, length);
     if (row < 0)
         return FAIL(error, VKM_BAD_ARGUMENT, "class must be nvidia, other or cpu");
-    const struct tuning before = *tuning;
-    *tuning = table[row];
-    tuning->look_back = before.look_back;
-    tuning->no_f64 = before.no_f64;
-    tuning->specialise_after = before.specialise_after;
-    tuning->general_runs = before.general_runs;
-    tuning->run_bytes = before.run_bytes;
-    tuning->max_pipelines = before.max_pipelines;
+    store_defaults(tuning, (enum gpu_class)row, OF_DRIVER);
     return true;
 }
 
 static bool set_number(struct tuning *tuning, const struct setting *setting, const char *value,
                        size_t length, struct error *error) {
     char *end = NULL;
+    bool power_of_two = setting->flags & POWER_OF_TWO;
     unsigned long number = strtoul(value, &end, 10);
-    if (length == 0 || end != value + length || number < setting->least || number > setting->most ||
-        (setting->power_of_two && (number & (number - 1))))
+    if (length == 0 || end != value + length || number < setting->min || number > setting->max ||
+        (power_of_two && (number & (number - 1))))
         return FAIL(error, VKM_BAD_ARGUMENT, "%s must be a %s from %u to %u", setting->name,
-                    setting->power_of_two ? "power of two" : "whole number", setting->least,
-                    setting->most);
-    uint32_t narrow = (uint32_t)number;
-    memcpy((char *)tuning + setting->offset, &narrow, sizeof narrow);
+                    power_of_two ? "power of two" : "whole number", setting->min, setting->max);
+    store(tuning, setting, (uint32_t)number);
     return true;
 }
 
@@ -283,9 +187,9 @@ static bool set_one(struct tuning *tuning, const char *text, size_t length, stru
     size_t value_length = length - name_length - 1;
     if (name_is("class", text, name_length))
         return set_class(tuning, equals + 1, value_length, error);
-    for (size_t i = 0; i < sizeof settings_table / sizeof *settings_table; i++) {
-        if (name_is(settings_table[i].name, text, name_length))
-            return set_number(tuning, &settings_table[i], equals + 1, value_length, error);
+    for (const struct setting *setting = settings_table; setting < SETTINGS_END; setting++) {
+        if (name_is(setting->name, text, name_length))
+            return set_number(tuning, setting, equals + 1, value_length, error);
     }
     return FAIL(error, VKM_BAD_ARGUMENT, "\"%.*s\" is not a tuning value", (int)name_length, text);
 }

@@ -4,34 +4,40 @@ bool view_is_readable(const struct layout *layout) {
     return !layout->pack_lanes && layout->elements > 1 && layout->elements <= UINT32_MAX;
 }
 
-uint32_t view_describe(const struct layout *layout, struct dispatch_args *record) {
+uint32_t append_axis(struct dispatch_args *args, uint32_t count, bool may_merge, uint64_t length,
+                     uint64_t in_stride, uint64_t out_stride) {
+    if (may_merge && count && in_stride == args->in_strides[count - 1] * args->shape[count - 1] &&
+        out_stride == args->out_strides[count - 1] * args->shape[count - 1]) {
+        args->shape[count - 1] *= length;
+        return count;
+    }
+    args->shape[count] = length;
+    args->in_strides[count] = in_stride;
+    args->out_strides[count] = out_stride;
+    return count + 1;
+}
+
+uint32_t view_describe(const struct layout *layout, struct dispatch_args *args) {
     uint32_t count = 0;
     for (uint32_t axis = layout->ndim; axis-- > 0;) {
-        uint64_t length = layout->shape[axis], stride = layout->strides[axis];
-        if (length == 1)
-            continue;
-        if (count && stride == record->in_strides[count - 1] * record->shape[count - 1]) {
-            record->shape[count - 1] *= length;
-            continue;
-        }
-        record->in_strides[count] = stride;
-        record->shape[count++] = length;
+        if (layout->shape[axis] != 1)
+            count = append_axis(args, count, true, layout->shape[axis], layout->strides[axis], 0);
     }
     return count;
 }
 
-uint32_t view_find_steps(struct dispatch_args *record) {
-    if (record->extent == 1)
+uint32_t view_find_steps(struct dispatch_args *args) {
+    if (args->extent == 1)
         return STEPS_EVEN;
     /* A line starts within the first axis that reaches past `inner`, and may end there too. */
     uint64_t faster = 1;
     uint32_t axis = 0;
-    for (; faster * record->shape[axis] <= record->inner; axis++)
-        faster *= record->shape[axis];
-    record->view_step = record->in_strides[axis] * (record->inner / faster);
-    if (faster * record->shape[axis] < record->inner * record->extent)
+    for (; faster * args->shape[axis] <= args->inner; axis++)
+        faster *= args->shape[axis];
+    args->view_step = args->in_strides[axis] * (args->inner / faster);
+    if (faster * args->shape[axis] < args->inner * args->extent)
         return STEPS_UNEVEN;
-    return record->view_step == 1 ? STEPS_OF_ONE : STEPS_EVEN;
+    return args->view_step == 1 ? STEPS_OF_ONE : STEPS_EVEN;
 }
 
 bool view_has_transposed_rows(const struct layout *layout, uint64_t length, uint64_t count) {

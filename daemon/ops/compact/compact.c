@@ -19,4 +19,10 @@ static void plan(const struct step *step, struct builder *builder) {
     build_picks(builder, step, &marks, in);
 }
 
-const struct operation_code compact_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, mark_modules, list->tuning->pick_tile);
+    list_kernel(list, pick_modules, list->tuning->pick_tile);
+}
+
+const struct operation_code compact_code = {
+    .check = check, .plan = plan, .list_kernels = list_kernels, .build_order = BUILD_EARLY};

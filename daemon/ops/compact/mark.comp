@@ -1,13 +1,12 @@
+// Marks and counts the elements to keep, of args.extent places. args.INPUT_LENGTH of those hold an element.
 // Accumulators: u32 u64
 #version 460
-// Marks and counts the elements to keep, of job.extent places. job.inner of those hold an element.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
 #include "daemon/ops/compact/marks.glsl"
 
-JOB_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);
+PLAN_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);
 
 uint mark_runs(uint held) {
     UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));
@@ -22,7 +21,7 @@ uint mark_runs(uint held) {
         if (size_of(IN_TYPE) == 8)
             differs = word_before(key_high[item], earlier.y) != key_high[item] || differs;
         earlier = uvec2(key_low[item], key_high[item]);
-        marks |= uint(differs || !key_exists(item, held)) << item;
+        marks |= uint(differs || !item_exists(item, held)) << item;
     }
     return marks;
 }
@@ -36,10 +35,10 @@ uint mark_not_zero() {
 void main() {
     if (group_is_idle())
         return;
-    uint held = uint(min(job.inner - tile_first(), uint64_t(TILE)));
+    uint held = uint(min(args.INPUT_LENGTH - tile_first(), uint64_t(TILE)));
     load_keys(tile_first(), held);
     uint marks = MODE == MARK_RUNS ? mark_runs(held) : mark_not_zero();
-    uint own = (max(int(tile_filled() - key_position(0)), 0) + SUBGROUP - 1) / SUBGROUP;
+    uint own = (max(int(tile_filled() - item_position(0)), 0) + SUBGROUP - 1) / SUBGROUP;
     marks &= own >= 32 ? ~0u : (1u << own) - 1;
     own_marks().value = marks;
     uint count = bitCount(marks);

@@ -4,14 +4,10 @@
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/keys.h"
 
-static const struct shader *by_size(const struct shader *modules, vkm_dtype dtype) {
-    return &modules[dtype_size(dtype) == 8 ? ACC_U64 : ACC_U32];
-}
-
 static void bind_marks(struct dispatch *dispatch, const struct marks *marks) {
-    dispatch->kernel.constants[ID_WORK_TYPE] = marks->counts.dtype;
-    dispatch_bind(dispatch, ARG_MASK, marks->words);
-    dispatch_bind(dispatch, ARG_CARRY, marks->counts);
+    dispatch->kernel.constants[ID_COUNT_TYPE] = marks->counts.dtype;
+    dispatch_bind(dispatch, ARG_MARKS, marks->words);
+    dispatch_bind(dispatch, ARG_MARK_COUNTS, marks->counts);
 }
 
 struct marks build_marks(struct builder *builder, const struct step *step, unsigned input,
@@ -21,16 +17,16 @@ struct marks build_marks(struct builder *builder, const struct step *step, unsig
     in.dtype = dtype_is_float(in.dtype) ? in.dtype : bits_dtype(in.dtype);
     struct tile_shape shape = builder->tuning->pick_tile;
     struct marks marks = {.places = layout->elements + (mode == MARK_RUNS)};
-    struct dispatch *dispatch = build_striped(builder, by_size(mark_modules, in.dtype),
-                                              marks.places, shape, in, (struct array){0});
+    struct dispatch *dispatch = build_striped(builder, &mark_modules[bits_accumulator(in.dtype)],
+                                              marks.places, shape, in, NO_ARRAY);
     uint64_t threads = (uint64_t)dispatch->args.groups * shape.threads;
-    struct view subgroups = {1, threads / builder->tuning->subgroup_size, 1};
-    marks.words = build_scratch(builder, VKM_U32, (struct view){1, threads, 1});
+    uint64_t subgroups = threads / builder->tuning->subgroup_size;
+    marks.words = build_scratch(builder, VKM_U32, threads);
     marks.counts = build_scratch(builder, marks.places > UINT32_MAX ? VKM_U64 : VKM_U32, subgroups);
     bind_marks(dispatch, &marks);
     dispatch->kernel.constants[ID_MODE] = mode;
-    dispatch->args.inner = layout->elements;
-    build_starts(builder, marks.counts, subgroups.extent);
+    dispatch->args.INPUT_LENGTH = layout->elements;
+    build_exclusive_sum(builder, marks.counts, subgroups);
     return marks;
 }
 
@@ -43,11 +39,11 @@ void build_picks(struct builder *builder, const struct step *step, const struct 
         struct array out = {.base = kept ? BASE_KEPT : BASE_OUTPUT,
                             .dtype = bits_dtype(output->layout.dtype)};
         struct dispatch *dispatch =
-            build_striped(builder, by_size(pick_modules, out.dtype), marks->places,
+            build_striped(builder, &pick_modules[bits_accumulator(out.dtype)], marks->places,
                           builder->tuning->pick_tile, in, out);
         bind_marks(dispatch, marks);
-        dispatch_bind(dispatch, ARG_SIDE_OUT, (struct array){.base = BASE_LENGTH});
-        dispatch->args.inner = output->layout.shape[0];
-        dispatch->args.scalar = kept ? 1 : output->layout.strides[0];
+        dispatch_bind(dispatch, ARG_LENGTH_OUT, (struct array){.base = BASE_LENGTH});
+        dispatch->args.OUTPUT_CAPACITY = output->layout.shape[0];
+        dispatch->args.OUTPUT_STRIDE = kept ? 1 : output->layout.strides[0];
     }
 }

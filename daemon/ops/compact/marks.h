@@ -3,6 +3,7 @@
 #define OPS_COMPACT_MARKS_H
 
 #include "daemon/ops/common/builder.h"
+#include "daemon/ops/compact/args.h"
 #include "proto/step.h"
 
 /* As in daemon/ops/compact/marks.glsl. */

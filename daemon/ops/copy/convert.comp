@@ -1,11 +1,9 @@
+// Copies a dense tensor, converting its type.
 // Accumulators: u32 u64 f64 emulated
 #version 460
-// Copies a dense tensor, converting its type.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/tile.glsl"
-#include "shaders/lib/transfer.glsl"
 
 void main() {
     if (group_is_idle())

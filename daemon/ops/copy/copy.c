@@ -15,4 +15,4 @@ static void plan(const struct step *step, struct builder *builder) {
                &step->outputs[0].layout);
 }
 
-const struct operation_code copy_code = {check, plan};
+const struct operation_code copy_code = {.check = check, .plan = plan};

@@ -1,7 +1,10 @@
+#include <inttypes.h>
+
 #include "daemon/ops/common/broadcast.h"
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/keys.h"
 #include "daemon/ops/common/operation.h"
+#include "daemon/ops/gather/args.h"
 
 enum { X, INDICES };
 
@@ -17,22 +20,13 @@ static struct layout along_axis(const struct step *step, const struct layout *in
     return spread;
 }
 
-/* Where each line of x starts. */
-static struct layout lines_of(const struct step *step, const struct layout *x) {
-    struct layout lines = *x;
-    lines.shape[step_axis(step)] = 1;
-    lines.varying &= ~(1U << step_axis(step));
-    lines.ndim = x->ndim > 1 ? x->ndim : 0;
-    return lines;
-}
-
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error) {
     (void)tuning;
     const struct layout *x = &step->inputs[X].layout, *indices = &step->inputs[INDICES].layout;
     if (!check_axis(step, error) || !check_integers(step, INDICES, error))
         return false;
-    struct layout lines = lines_of(step, x), spread = along_axis(step, indices);
+    struct layout lines = line_starts(step, x), spread = along_axis(step, indices);
     if ((x->ndim > 1 ? spread.ndim != x->ndim : spread.ndim > 1) ||
         !broadcast_shapes(&lines, &spread, result))
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -47,10 +41,10 @@ static void plan(const struct step *step, struct builder *builder) {
     struct source x = source_of(builder, step, X, false),
                   indices = source_of(builder, step, INDICES, false);
     uint64_t stride = x.layout.strides[step_axis(step)];
-    x.layout = lines_of(step, &x.layout);
+    x.layout = line_starts(step, &x.layout);
     indices.layout = along_axis(step, &indices.layout);
     /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
-    struct array out = step->in_place ? build_scratch(builder, result->dtype, view_flat(result))
+    struct array out = step->in_place ? build_scratch(builder, result->dtype, result->elements)
                                       : dense_output(builder, step, result->dtype);
     const struct shader *shader =
         &take_modules[copy_accumulator(builder->tuning, x.array.dtype, out.dtype)];
@@ -58,11 +52,25 @@ static void plan(const struct step *step, struct builder *builder) {
     uint32_t *constants = dispatch->kernel.constants;
     if (x.array.dtype == out.dtype)
         constants[ID_IN_TYPE] = constants[ID_OUT_TYPE] = bits_dtype(out.dtype);
-    dispatch->args.inner = step_length(step);
-    dispatch->args.scalar = stride;
+    dispatch->args.AXIS_LENGTH = step_length(step);
+    dispatch->args.AXIS_STRIDE = stride;
     dispatch->checks = true;
     builder->plan.cost += result->elements * SCATTERED_READ_COST;
     deliver_output(builder, step, out);
 }
 
-const struct operation_code gather_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, take_modules, list->tuning->flat_tile);
+}
+
+static void explain_fault(const struct step *step, struct error *error) {
+    error_set(error, VKM_BAD_ARGUMENT,
+              "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
+              step_axis(step), step_length(step));
+}
+
+const struct operation_code gather_code = {.check = check,
+                                           .plan = plan,
+                                           .list_kernels = list_kernels,
+                                           .build_order = BUILD_EARLY,
+                                           .explain_fault = explain_fault};

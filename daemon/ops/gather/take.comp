@@ -1,16 +1,16 @@
+// Fetches each element by its index along an axis of args.AXIS_LENGTH elements, args.AXIS_STRIDE apart.
 // Accumulators: u32 u64 f64 emulated
 #version 460
-// Fetches each element by its index along an axis of job.inner elements, job.scalar apart.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
+#include "daemon/ops/gather/args.h"
 #include "shaders/lib/broadcast.glsl"
 
 void main() {
     if (group_is_idle())
         return;
     find_inputs();
-    uint64_t length = job.inner, step_bytes = job.scalar * size_of(IN_TYPE);
+    uint64_t length = args.AXIS_LENGTH, step_bytes = args.AXIS_STRIDE * size_of(IN_TYPE);
     uvec2 lines[ITEMS], indices[ITEMS];
     UNROLLED(item, ITEMS) {
         u64vec2 addresses = addresses_of(item);

@@ -4,6 +4,7 @@
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/keys.h"
 #include "daemon/ops/common/operation.h"
+#include "daemon/ops/histogram/args.h"
 #include "proto/bounds.h"
 
 static bool check_positive(const struct option_value *option, const char *name,
@@ -49,7 +50,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     if (tile->given)
         result->shape[result->ndim++] = divide_up(x->elements, (uint64_t)tile->integer);
     return check_bins(step, &result->shape[result->ndim++], error) &&
-           check_whole_result(step, "counts", row_length(step), &result->dtype, error);
+           check_integer_result(step, "counts", row_length(step), &result->dtype, error);
 }
 
 /* An atomic in device memory, where many may meet at one count, takes as long as moving this many
@@ -61,7 +62,7 @@ static uint64_t rounds_on_chip(const struct step *step, uint64_t bins, uint64_t 
     uint64_t rows = HISTOGRAM_COUNTERS / bins, length = row_length(step);
     if (rows >= divide_up(step->inputs[0].layout.elements, length))
         return UINT32_MAX;
-    /* A stretch may start within a row, and so meet one more. */
+    /* A slice may start within a row, and so meet one more. */
     return rows ? (rows - 1) * length / tile : 0;
 }
 
@@ -74,28 +75,38 @@ static void build_counting(struct builder *builder, const struct step *step, str
     uint64_t on_chip = rounds_on_chip(step, bins, tile_size(tuning->count_tile));
     uint32_t rounds = (uint32_t)MIN(counting_rounds(tuning, x->elements), MAX(on_chip, 1));
     builder->plan.cost += on_chip ? 0 : x->elements * ATOMIC_COST;
-    struct records in = {.keys = dense_input(builder, step, x->dtype)};
+    struct pairs in = {.keys = dense_input(builder, step, x->dtype)};
     struct dispatch *dispatch = build_on_keys(builder, histogram_modules, &all, tuning->count_tile,
-                                              rounds, in, (struct records){0});
+                                              rounds, in, (struct pairs){0});
     dispatch->kernel.constants[ID_IN_TYPE] = x->dtype;
     dispatch->kernel.constants[ID_OUT_TYPE] = counts.dtype;
     dispatch_bind(dispatch, ARG_OUT, counts);
     dispatch->checks = true;
-    struct dispatch_args *record = &dispatch->args;
-    record->lines = x->elements;
-    record->extent = row_length(step);
-    record->inner = bins;
-    record->scalar = bits->given ? bins - 1 : all_bits(x->dtype);
+    struct dispatch_args *args = &dispatch->args;
+    args->VALUE_COUNT = x->elements;
+    args->extent = row_length(step);
+    args->BIN_COUNT = bins;
+    args->BIN_MASK = bits->given ? bins - 1 : all_bits(x->dtype);
 }
 
 /* The counting is atomic, so it stays in device memory. */
 static void plan(const struct step *step, struct builder *builder) {
     vkm_dtype dtype = row_length(step) > UINT32_MAX ? VKM_U64 : VKM_U32;
-    struct array counts = build_scratch(builder, dtype, view_flat(&step->outputs[0].layout));
+    struct array counts = build_scratch(builder, dtype, step->outputs[0].layout.elements);
     build_clear(builder, counts);
     if (step->inputs[0].layout.elements > 0)
         build_counting(builder, step, counts);
     deliver_output(builder, step, counts);
 }
 
-const struct operation_code histogram_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, histogram_modules, list->tuning->count_tile);
+}
+
+static void explain_fault(const struct step *step, struct error *error) {
+    error_set(error, VKM_BAD_ARGUMENT, "x holds a value outside the bins, 0 to %" PRId64,
+              step->options[OPTION_BINS].integer - 1);
+}
+
+const struct operation_code histogram_code = {
+    .check = check, .plan = plan, .list_kernels = list_kernels, .explain_fault = explain_fault};

@@ -1,18 +1,18 @@
+// Adds args.rounds tiles of the args.VALUE_COUNT values to the counts at ARG_OUT, which have a row of
+// args.BIN_COUNT bins for every args.extent values. A value's bin is its bits from args.low_bit up, masked
+// by args.BIN_MASK.
 // Accumulators: u32 u64
 #version 460
-// Adds job.rounds tiles of the job.lines values to the counts at ARG_OUT, which have a row of
-// job.inner bins for every job.extent values. A value's bin is its bits from job.low_bit up, masked
-// by job.scalar.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
+#include "daemon/ops/histogram/args.h"
 #include "shaders/lib/keys.glsl"
 
 shared uint counters[HISTOGRAM_COUNTERS];
 
 // A 64-bit count takes its carry by hand, which needs no device feature.
 void add_to_count(uint64_t entry, uint count) {
-    uint64_t address = job.address[ARG_OUT] + entry * size_of(OUT_TYPE);
+    uint64_t address = args.address[ARG_OUT] + entry * size_of(OUT_TYPE);
     uint before = atomicAdd(Bytes4(address).value, count);
     if (size_of(OUT_TYPE) == 8 && before + count < before)
         atomicAdd(Bytes4(address + 4).value, 1);
@@ -21,34 +21,34 @@ void add_to_count(uint64_t entry, uint count) {
 void main() {
     if (group_is_idle())
         return;
-    uint stretch = job.rounds * TILE;
-    uint64_t first = uint64_t(group_index()) * stretch, first_row = quotient(first, job.extent);
-    uint64_t bins = job.inner;
-    uint filled = uint(min(job.lines - first, uint64_t(stretch)));
-    uint row_length = uint(min(job.extent, uint64_t(stretch)));
-    uint first_row_end = uint(min((first_row + 1) * job.extent - first, uint64_t(filled)));
+    uint slice = args.rounds * TILE;
+    uint64_t first = uint64_t(group_index()) * slice, first_row = quotient(first, args.extent);
+    uint64_t bins = args.BIN_COUNT;
+    uint filled = uint(min(args.VALUE_COUNT - first, uint64_t(slice)));
+    uint row_length = uint(min(args.extent, uint64_t(slice)));
+    uint first_row_end = uint(min((first_row + 1) * args.extent - first, uint64_t(filled)));
     uint rows = 1 + (filled - first_row_end + row_length - 1) / row_length;
-    // The counters in use, or 0 where the stretch reaches more bins than there are counters.
+    // The counters in use, or 0 where the slice reaches more bins than there are counters.
     uint used = rows * bins <= HISTOGRAM_COUNTERS ? rows * uint(bins) : 0;
     for (uint counter = thread_index(); counter < used; counter += THREADS)
         counters[counter] = 0;
     barrier();
 
-    bits_t mask = bits_t(job.scalar), last_bin = bits_t(min(bins - 1, uint64_t(mask)));
+    bits_t mask = bits_t(args.BIN_MASK), last_bin = bits_t(min(bins - 1, uint64_t(mask)));
     if (is_signed(IN_TYPE))
         last_bin = min(last_bin, top_bit(IN_TYPE) - 1);
-    uint low = job.low_bit;
+    uint low = args.low_bit;
     bool outside = false;
     for (uint done = 0; done < filled; done += TILE) {
         load_keys(first + done, filled - done);
         UNROLLED(item, ITEMS) {
             bits_t bin = key_of(item) >> low & mask;
-            if (!key_exists(item, filled - done))
+            if (!item_exists(item, filled - done))
                 continue;
             outside = outside || bin > last_bin;
             if (bin > last_bin)
                 continue;
-            uint position = done + key_position(item), row = 0;
+            uint position = done + item_position(item), row = 0;
             if (position >= first_row_end)
                 row = 1 + (position - first_row_end) / row_length;
             if (used != 0)

@@ -6,12 +6,12 @@
 #define load_chunks(has_second, scalar) scalar
 #define store_chunks() 0
 #else
-JOB_POWER_OF_TWO(CHUNK, ID_CHUNK);
+PLAN_POWER_OF_TWO(CHUNK, ID_CHUNK);
 #include "shaders/lib/chunk.glsl"
 
 bool has_whole_chunks() {
     return CHUNK > 1 && filled == TILE &&
-           uint(job.address[ARG_IN] | job.address[ARG_SIDE_IN] | job.address[ARG_OUT]) % 16 == 0;
+           uint(args.address[ARG_IN] | args.address[ARG_SECOND] | args.address[ARG_OUT]) % 16 == 0;
 }
 
 uint64_t chunk_address(uint slot, uint type, uint chunk) {
@@ -23,7 +23,7 @@ void load_chunks(bool has_second, bits_t scalar) {
     UNROLLED(chunk, ITEMS / CHUNK) {
         uvec4 a = read_chunk(chunk_address(ARG_IN, IN_TYPE, chunk), IN_TYPE), b = uvec4(0);
         if (has_second)
-            b = read_chunk(chunk_address(ARG_SIDE_IN, SECOND_TYPE, chunk), SECOND_TYPE);
+            b = read_chunk(chunk_address(ARG_SECOND, SECOND_TYPE, chunk), SECOND_TYPE);
         UNROLLED(i, CHUNK) {
             set_result(chunk * CHUNK + i, element_of(a, i, IN_TYPE));
             set_second(chunk * CHUNK + i, has_second ? element_of(b, i, SECOND_TYPE) : scalar);

@@ -4,6 +4,14 @@
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/operation.h"
+#include "daemon/ops/map/args.h"
+
+_Static_assert(MODE_ADD == MAP_ADD && MODE_SUB == MAP_SUB && MODE_MUL == MAP_MUL &&
+                   MODE_DIV == MAP_DIV && MODE_EXP == MAP_EXP && MODE_LT == MAP_LT &&
+                   MODE_LE == MAP_LE && MODE_GT == MAP_GT && MODE_GE == MAP_GE &&
+                   MODE_EQ == MAP_EQ && MODE_NE == MAP_NE && MODE_AND == MAP_AND &&
+                   MODE_OR == MAP_OR,
+               "shaders number map's operations as the protocol does");
 
 enum { A, B };
 
@@ -104,9 +112,8 @@ static enum accumulator accumulator_for(const struct step *step, const struct tu
     if (types->work == VKM_F64 || converts_f64 ||
         ((op == MAP_DIV || op == MAP_EXP) && tuning->has_f64))
         return f64_accumulator(tuning);
-    vkm_dtype widest = wider_dtype(wider_dtype(step->inputs[A].layout.dtype, types->second),
-                                   wider_dtype(types->work, types->result));
-    return dtype_size(widest) == 8 ? ACC_U64 : ACC_U32;
+    return bits_accumulator(wider_dtype(wider_dtype(step->inputs[A].layout.dtype, types->second),
+                                        wider_dtype(types->work, types->result)));
 }
 
 /* As in daemon/ops/map/chunks.glsl. The widest type fills 16 bytes, and the narrowest must fill 4.
@@ -115,7 +122,7 @@ static uint32_t chunk_for(const struct step *step, const struct map_types *types
                           const struct dispatch *dispatch) {
     const struct dispatch_args *axes = &dispatch->args;
     bool has_b = step->inputs[B].given;
-    if (axes->ndim || axes->in_strides[0] != 1 || (has_b && axes->out_strides[0] != 1))
+    if (axes->FASTER_AXES || axes->in_strides[0] != 1 || (has_b && axes->SECOND_STRIDES[0] != 1))
         return 1;
     uint32_t a = dtype_size(step->inputs[A].layout.dtype), result = dtype_size(types->result);
     uint32_t b = dtype_size(types->second);
@@ -135,9 +142,14 @@ static void plan(const struct step *step, struct builder *builder) {
     dispatch->kernel.constants[ID_CHUNK] = chunk_for(step, &types, dispatch);
     dispatch->kernel.constants[ID_MODE] = op_of(step);
     dispatch->kernel.constants[ID_WORK_TYPE] = types.work;
-    dispatch->args.scalar = types.scalar;
-    dispatch->args.inner = dtype_is_float(types.result) ? float_bits(1, types.result) : 1;
+    dispatch->args.SCALAR_OPERAND = types.scalar;
+    dispatch->args.TRUE_BITS = dtype_is_float(types.result) ? float_bits(1, types.result) : 1;
     deliver_output(builder, step, out);
 }
 
-const struct operation_code map_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, map_modules, list->tuning->flat_tile);
+}
+
+const struct operation_code map_code = {
+    .check = check, .plan = plan, .list_kernels = list_kernels, .build_order = BUILD_FIRST};

@@ -1,17 +1,17 @@
+// One operation on each pair of elements. Without a second input, args.SCALAR_OPERAND takes its place.
 // Accumulators: u32 u64 f64 emulated
 #version 460
-// One operation on each pair of elements. Without a second input, job.scalar takes its place.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
+#include "daemon/ops/map/args.h"
 #include "shaders/lib/exp.glsl"
 #include "shaders/lib/broadcast.glsl"
 #include "shaders/lib/compare.glsl"
 
-JOB_CONSTANT(MODE, ID_MODE, MODE_ADD);
+PLAN_CONSTANT(MODE, ID_MODE, MODE_ADD);
 
 bool comparison(bits_t a_bits, bits_t b_bits) {
-    standing a = standing_of(a_bits, IN_TYPE), b = standing_of(b_bits, SECOND_TYPE);
+    comparable a = comparable_of(a_bits, IN_TYPE), b = comparable_of(b_bits, SECOND_TYPE);
     if (is_not_a_number(a) || is_not_a_number(b))
         return MODE == MODE_NE;
     if (precedes(a, b))
@@ -110,7 +110,7 @@ bits_t arithmetic(bits_t a, bits_t b) {
     return (MODE == MODE_ADD ? a + b : MODE == MODE_SUB ? a - b : a * b) & all_bits(WORK_TYPE);
 }
 
-// A truth value is 0 or job.inner.
+// A truth value is 0 or args.TRUE_BITS.
 bits_t result_for(bits_t a, bits_t b, bits_t truth) {
     if (MODE < MODE_LT)
         return convert(arithmetic(a, b), WORK_TYPE, OUT_TYPE);
@@ -127,8 +127,8 @@ void main() {
     if (group_is_idle())
         return;
     find_inputs();
-    bits_t scalar = bits_t(job.scalar), truth = bits_t(job.inner);
-    bool has_second = has_array(ARG_SIDE_IN), in_chunks = has_whole_chunks();
+    bits_t scalar = bits_t(args.SCALAR_OPERAND), truth = bits_t(args.TRUE_BITS);
+    bool has_second = has_array(ARG_SECOND), in_chunks = has_whole_chunks();
     if (in_chunks) {
         load_chunks(has_second, scalar);
     } else {

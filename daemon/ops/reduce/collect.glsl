@@ -3,26 +3,26 @@
 
 DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 
-void collect(running total) {
+void collect(partial total) {
     uint first = group_index() - tile;
-    if (speaks_for(0)) {
+    if (smaxima_for(0)) {
         publish_acc(group_index() * RUN_WORDS, total.value);
         if (FINDS_INDEX)
             publish_word(group_index() * RUN_WORDS + ACC_WORDS, total.position);
     }
-    if (tile != job.tiles - 1)
+    if (tile != args.tiles - 1)
         return;
 
     // A position here is the number of the winner's tile.
-    running own = running(identity(OP), ~0u);
-    for (uint run = team_rank; run < job.tiles; run += TEAM) {
+    partial own = partial(identity(OP), ~0u);
+    for (uint run = team_rank; run < args.tiles; run += TEAM) {
         acc_t value = await_acc((first + run) * RUN_WORDS);
         uint round = FINDS_INDEX ? await_word((first + run) * RUN_WORDS + ACC_WORDS) / TILE : 0;
-        own = with_result(own, running(value, round * job.tiles + run));
+        own = with_result(own, partial(value, round * args.tiles + run));
     }
     total = team_result(own);
     uint64_t position = uint64_t(total.position) * TILE;
     if (FINDS_INDEX)
-        position += await_word((first + total.position % job.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
+        position += await_word((first + total.position % args.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
     write_result(0, 1, 0, total.value, position);
 }

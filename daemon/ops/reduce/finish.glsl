@@ -1,5 +1,5 @@
 // The last pass of a reduction, within the dispatch of the one before. No workgroup waits: each
-// counts itself at ARG_CARRY, and the one that completes its lines' count folds their partial
+// counts itself at ARG_ARRIVALS, and the one that completes its lines' count folds their partial
 // results. Whichever that is, it folds them in the same order.
 
 layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Partial {
@@ -18,45 +18,45 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Pa
 #define FINISH_ITEMS 8
 
 Partial partial_at(uint entry) {
-    return Partial(entry_address(ARG_PARTIALS, TYPE_SCALED, 0, job.tiles, entry));
+    return Partial(entry_address(ARG_PARTIALS, TYPE_SCALED, 0, args.tiles, entry));
 }
 
 shared uint arrivals;
 
 bool arrives_last() {
-    if (speaks_for(0))
+    if (smaxima_for(0))
         memoryBarrierBuffer();
     barrier();
     if (thread_index() == 0) {
         memoryBarrierBuffer();
-        arrivals = atomicAdd(Bytes4(job.address[ARG_CARRY] + block * 4).value, 1) + 1;
+        arrivals = atomicAdd(Bytes4(args.address[ARG_ARRIVALS] + block * 4).value, 1) + 1;
     }
     barrier();
-    return arrivals == job.tiles;
+    return arrivals == args.tiles;
 }
 
-void finish(running total) {
-    if (speaks_for(0))
+void finish(partial total) {
+    if (smaxima_for(0))
         partial_at(tile).words = PACKED(total.value, total.position);
     if (!arrives_last())
         return;
     memoryBarrierBuffer();
 
     // A position here is the number of the winner's tile.
-    running own = running(identity(OP), ~0u);
-    uint count = present[0] ? job.tiles : 0;
+    partial own = partial(identity(OP), ~0u);
+    uint count = present[0] ? args.tiles : 0;
     for (uint first = team_rank; first < count; first += FINISH_ITEMS * TEAM) {
         uvec4 words[FINISH_ITEMS];
         UNROLLED(i, FINISH_ITEMS) words[i] = partial_at(min(first + i * TEAM, count - 1)).words;
         UNROLLED(i, FINISH_ITEMS) {
-            uint winner = words[i].z / TILE * job.tiles + first + i * TEAM;
+            uint winner = words[i].z / TILE * args.tiles + first + i * TEAM;
             if (first + i * TEAM < count)
-                own = with_result(own, running(UNPACKED(words[i]), winner));
+                own = with_result(own, partial(UNPACKED(words[i]), winner));
         }
     }
     total = team_result(own);
     uint64_t position = uint64_t(total.position) * TILE;
-    if (FINDS_INDEX && speaks_for(0))
-        position += partial_at(total.position % job.tiles).words.z % TILE;
+    if (FINDS_INDEX && smaxima_for(0))
+        position += partial_at(total.position % args.tiles).words.z % TILE;
     write_result(0, 1, 0, total.value, position);
 }

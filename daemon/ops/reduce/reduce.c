@@ -6,7 +6,7 @@
 #include "daemon/ops/common/logits.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segment_folds.h"
-#include "proto/dtype.h"
+#include "daemon/ops/reduce/args.h"
 
 static enum fold fold_of(const struct step *step) {
     return (enum fold)step->options[OPTION_OP].choice;
@@ -16,9 +16,10 @@ static bool finds_index(enum fold fold) {
     return fold == FOLD_ARGMIN || fold == FOLD_ARGMAX;
 }
 
-static struct view view_of(const struct step *step) {
+static struct dims dims_of(const struct step *step) {
     const struct layout *x = &step->inputs[0].layout;
-    return step->options[OPTION_AXIS].given ? view_along(x, step_axis(step)) : view_flat(x);
+    return step->options[OPTION_AXIS].given ? dims_along(x, step_axis(step))
+                                            : (struct dims){1, x->elements, 1};
 }
 
 static bool check_types(const struct step *step, const struct tuning *tuning, vkm_dtype *result,
@@ -26,7 +27,8 @@ static bool check_types(const struct step *step, const struct tuning *tuning, vk
     enum fold fold = fold_of(step);
     vkm_dtype in = step->inputs[0].layout.dtype;
     if (finds_index(fold))
-        return check_whole_result(step, "indices", MAX(view_of(step).extent, 1) - 1, result, error);
+        return check_integer_result(step, "indices", MAX(dims_of(step).extent, 1) - 1, result,
+                                    error);
     *result =
         fold == FOLD_SUM || fold == FOLD_PROD ? step_sum_dtype(step) : step_out_dtype(step, in);
     if ((fold == FOLD_MEAN || fold == FOLD_LOGSUMEXP) &&
@@ -57,7 +59,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return false;
     if (step_segments(step))
         return check_segmented(step, tuning, result, error);
-    if (view_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
+    if (dims_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
         return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
                     fold_names[fold], layout_shape_text(x).text);
     for (uint32_t axis = 0; axis < x->ndim; axis++) {
@@ -79,32 +81,32 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 /* How one dispatch shortens the lines. */
 struct pass {
     struct geometry geometry;
-    struct view partials; /* one for each workgroup along a line */
+    struct dims partials; /* one for each workgroup along a line */
     bool finishes;        /* the last of those workgroups folds the others' results */
     bool collects;        /* it does so by waiting for them */
 };
 
 /* daemon/ops/reduce/collect.glsl takes 8 bytes for every 32 bits. */
-static uint64_t collected_bytes(const struct fold_types *types, struct view partials) {
+static uint64_t collected_bytes(const struct fold_types *types, struct dims partials) {
     bool wide = dtype_size(types->carried) == 8;
     return partials.outer * partials.extent * (1 + wide + finds_index(types->fold)) *
            sizeof(uint64_t);
 }
 
 static struct pass pass_for(const struct tuning *tuning, const struct fold_types *types,
-                            struct view view, vkm_dtype dtype) {
+                            struct dims dims, vkm_dtype dtype) {
     enum accumulator accumulator = fold_accumulator(types, dtype);
     bool narrow_sum = accumulator != types->accumulator;
-    struct geometry geometry = geometry_for(tuning, view, dtype, accumulator, TILING_ROUNDS);
+    struct geometry geometry = geometry_for(tuning, dims, dtype, accumulator, TILING_ROUNDS);
     uint64_t tile = geometry_tile_length(&geometry);
-    uint64_t most_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
-    view.extent = geometry_runs(tuning, &geometry, dtype, most_rounds);
-    bool finishes = view.extent > 1 && view.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
+    uint64_t max_rounds = narrow_sum ? MIN(MAX_ROUNDS, NARROW_SUM_ELEMENTS / tile) : MAX_ROUNDS;
+    dims.extent = geometry_runs(tuning, &geometry, dtype, max_rounds);
+    bool finishes = dims.extent > 1 && dims.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
                     geometry_blocks(&geometry) * sizeof(uint32_t) <= ARG_MAX_ZEROES && !narrow_sum;
     bool collects = finishes && tuning_single_pass(tuning) && geometry.team == geometry.threads &&
                     types->carried != DTYPE_SCALED &&
-                    collected_bytes(types, view) <= ARG_MAX_ZEROES;
-    return (struct pass){geometry, view, finishes, collects};
+                    collected_bytes(types, dims) <= ARG_MAX_ZEROES;
+    return (struct pass){geometry, dims, finishes, collects};
 }
 
 static struct dispatch *build_pass(struct builder *builder, const struct fold_types *types,
@@ -116,7 +118,8 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
         dispatch->kernel.constants[ID_SPINS] = MAX(builder->tuning->spins, 1);
         dispatch->args.zeroes = (uint32_t)collected_bytes(types, pass->partials);
     } else if (pass->finishes) {
-        dispatch_bind(dispatch, ARG_PARTIALS, build_scratch(builder, DTYPE_SCALED, pass->partials));
+        dispatch_bind(dispatch, ARG_PARTIALS,
+                      build_scratch(builder, DTYPE_SCALED, dims_count(pass->partials)));
         dispatch->args.zeroes = (uint32_t)(divide_up(dispatch->args.blocks, 2) * sizeof(uint64_t));
     }
     return dispatch;
@@ -129,18 +132,17 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
                                           struct dispatch *first) {
     const struct dispatch whole = *first;
     enum accumulator accumulator = geometry->accumulator;
-    struct view threads = {whole.args.tiles, geometry->team, geometry->view.outer};
+    uint64_t threads = (uint64_t)whole.args.tiles * geometry->team * geometry->dims.outer;
     struct array results = build_scratch(
         builder, accumulator == ACC_U32 || accumulator == ACC_F32 ? VKM_U64 : DTYPE_SCALED,
         threads);
     first->kernel.constants[ID_STAGE] = STAGE_THREADS;
     first->kernel.constants[ID_LINES] = 1;
     first->args.zeroes = 0;
-    first->args.groups =
-        (uint32_t)divide_up(threads.outer * threads.extent * threads.inner, geometry->threads);
+    first->args.groups = (uint32_t)divide_up(threads, geometry->threads);
     dispatch_bind(first, ARG_OUT, results);
 
-    struct dispatch *second = build_another(builder, &whole);
+    struct dispatch *second = build_duplicate(builder, &whole);
     second->kernel.constants[ID_STAGE] = STAGE_TEAMS;
     second->kernel.constants[ID_VIEW_AXES] = second->kernel.constants[ID_VIEW_STEPS] = 0;
     dispatch_bind(second, ARG_IN, results);
@@ -150,25 +152,25 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
 /* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
  * index beside its value, and write only the index at the end. */
 static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
-                                     struct view view, struct array in, struct array out) {
+                                     struct dims dims, struct array in, struct array out) {
     bool with_index = finds_index(types->fold);
     struct array indices = {0};
     for (;;) {
-        struct pass pass = pass_for(builder->tuning, types, view, in.dtype);
-        view = pass.partials;
-        bool last = view.extent == 1 || pass.finishes;
-        struct array values = !last        ? build_scratch(builder, types->carried, view)
+        struct pass pass = pass_for(builder->tuning, types, dims, in.dtype);
+        dims = pass.partials;
+        bool last = dims.extent == 1 || pass.finishes;
+        struct array values = !last ? build_scratch(builder, types->carried, dims_count(dims))
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
         struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
         /* A workgroup of many rows uses all that it reads. */
-        if (reads_across_rows(in, pass.geometry.view) &&
+        if (reads_across_rows(in, pass.geometry.dims) &&
             pass.geometry.team * SECTOR_ROWS * 2 > pass.geometry.threads)
             dispatch = split_into_stages(builder, &pass.geometry, dispatch);
         if (with_index) {
-            dispatch_bind(dispatch, ARG_SIDE_IN, indices);
-            indices = last ? out : build_scratch(builder, VKM_I64, view);
-            dispatch_bind(dispatch, ARG_SIDE_OUT, indices);
+            dispatch_bind(dispatch, ARG_INDICES_IN, indices);
+            indices = last ? out : build_scratch(builder, VKM_I64, dims_count(dims));
+            dispatch_bind(dispatch, ARG_INDICES_OUT, indices);
         }
         if (last)
             return dispatch;
@@ -180,7 +182,7 @@ static void plan_logsumexp(const struct step *step, struct builder *builder) {
     struct logits logits = {
         .x = (step_segments(step) ? separate_input : tiled_input)(builder, step,
                                                                   step->inputs[0].layout.dtype),
-        .view = view_of(step),
+        .dims = dims_of(step),
         .temperature = 1,
         .result_dtype = step->outputs[0].layout.dtype,
     };
@@ -188,7 +190,7 @@ static void plan_logsumexp(const struct step *step, struct builder *builder) {
     if (step_segments(step))
         build_segment_logsumexp(builder, step, &logits, out);
     else
-        build_logsumexp(builder, &logits, out);
+        build_summary(builder, &logits, out);
     deliver_output(builder, step, out);
 }
 
@@ -228,7 +230,7 @@ static void plan(const struct step *step, struct builder *builder) {
         plan_segments(step, &types, builder);
         return;
     }
-    if (view_of(step).extent == 1 && !finds_index(fold) && !dtype_is_float(x_dtype) &&
+    if (dims_of(step).extent == 1 && !finds_index(fold) && !dtype_is_float(x_dtype) &&
         !dtype_is_float(result)) {
         struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
         build_dense_copy(builder, step->outputs[0].layout.elements,
@@ -238,12 +240,12 @@ static void plan(const struct step *step, struct builder *builder) {
     }
     struct array in = tiled_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, finds_index(fold) ? VKM_I64 : types.stored);
-    struct dispatch *last = build_passes(builder, &types, view_of(step), in, out);
+    struct dispatch *last = build_passes(builder, &types, dims_of(step), in, out);
     if (fold == FOLD_MEAN) {
         last->kernel.constants[ID_MEAN] = true;
-        last->args.scalar = view_of(step).extent;
+        last->args.MEAN_DIVISOR = dims_of(step).extent;
     }
     deliver_output(builder, step, out);
 }
 
-const struct operation_code reduce_code = {check, plan};
+const struct operation_code reduce_code = {.check = check, .plan = plan};

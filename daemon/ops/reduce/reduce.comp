@@ -1,16 +1,15 @@
-// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
-#version 460
-// Folds each tile, or with PASS_ROUNDS each run of job.rounds tiles, to one entry of
+// Folds each tile, or with PASS_ROUNDS each run of args.rounds tiles, to one entry of
 // [outer, tiles, inner]. Or, given SPINS or a ARG_PARTIALS, one of a line's workgroups goes on to
 // fold those entries to the line's result.
 //
-// The arg forms also write where the winner lies to ARG_SIDE_OUT; after the first pass they look
-// that up in ARG_SIDE_IN.
+// The arg forms also write where the winner lies to ARG_INDICES_OUT; after the first pass they look
+// that up in ARG_INDICES_IN.
+// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
+#include "daemon/ops/reduce/args.h"
 #include "shaders/lib/tile.glsl"
-#include "shaders/lib/transfer.glsl"
 #include "shaders/lib/team.glsl"
 #include "shaders/lib/fold.glsl"
 #include "daemon/ops/reduce/result.glsl"
@@ -25,14 +24,14 @@ const uint SPINS = 0;
 #endif
 
 // A thread adds in several strands, which keeps down the roundings that any one item meets.
-const uint MOST_STRANDS = 4;
-DERIVED uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < MOST_STRANDS ? LINE_ITEMS : MOST_STRANDS;
+const uint MAX_PARTIAL_SUMS = 4;
+DERIVED uint PARTIAL_SUMS = OP != OP_SUM ? 1u : LINE_ITEMS < MAX_PARTIAL_SUMS ? LINE_ITEMS : MAX_PARTIAL_SUMS;
 // A specialised kernel's array of strands has no spare slots, since NVIDIA's compiler may keep an
 // array of 64-bit values in local memory.
 #ifdef GENERAL
-#define STRAND_SLOTS MOST_STRANDS
+#define SUM_SLOTS MAX_PARTIAL_SUMS
 #else
-#define STRAND_SLOTS STRANDS
+#define SUM_SLOTS PARTIAL_SUMS
 #endif
 
 #ifdef ACC_U32
@@ -40,15 +39,15 @@ DERIVED uint STRANDS = OP != OP_SUM ? 1u : LINE_ITEMS < MOST_STRANDS ? LINE_ITEM
 // the bits. Finding those takes a fraction of the work of making every key.
 acc_t greatest_float_key(uint line) {
     uint spare = 32 - 8 * size_of(IN_TYPE), first = raw_of(line * LINE_ITEMS) << spare;
-    uint most = first, most_signed = first, least = first;
+    uint highest = first, highest_signed = first, lowest = first;
     UNROLLED(item, LINE_ITEMS) {
         uint bits = raw_of(line * LINE_ITEMS + item) << spare;
-        most = max(most, bits);
-        most_signed = max(int(most_signed), int(bits));
-        least = SEEKS_LEAST ? min(least, bits) : min(int(least), int(bits));
+        highest = max(highest, bits);
+        highest_signed = max(int(highest_signed), int(bits));
+        lowest = SEEKS_MIN ? min(lowest, bits) : min(int(lowest), int(bits));
     }
-    return max(max(to_acc(most >> spare, IN_TYPE), to_acc(most_signed >> spare, IN_TYPE)),
-               to_acc(least >> spare, IN_TYPE));
+    return max(max(to_acc(highest >> spare, IN_TYPE), to_acc(highest_signed >> spare, IN_TYPE)),
+               to_acc(lowest >> spare, IN_TYPE));
 }
 #endif
 
@@ -58,13 +57,13 @@ acc_t thread_fold(uint line) {
     if (OP == OP_MAX && is_float(IN_TYPE) && LINE_ITEMS > 4 && !needs_keys)
         return greatest_float_key(line);
 #endif
-    acc_t folds[STRAND_SLOTS];
+    acc_t folds[SUM_SLOTS];
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(line * LINE_ITEMS + item);
-        uint strand = OP != OP_SUM ? 0 : item % STRAND_SLOTS;
-        folds[strand] = item < STRANDS ? value : combine(OP, folds[strand], value);
+        uint slot = OP != OP_SUM ? 0 : item % SUM_SLOTS;
+        folds[slot] = item < PARTIAL_SUMS ? value : combine(OP, folds[slot], value);
     }
-    UNROLLED(i, STRANDS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
+    UNROLLED(i, PARTIAL_SUMS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
     return folds[0];
 }
 
@@ -84,7 +83,7 @@ bool packs_positions() {
     return FINDS_INDEX && size_of(IN_TYPE) < 4 && !is_float(IN_TYPE);
 }
 
-running thread_result(uint line) {
+partial thread_result(uint line) {
 #ifdef ACC_U32
     if (packs_positions()) {
         uint best = 0;
@@ -92,20 +91,20 @@ running thread_result(uint line) {
             uint key = item_of(line * LINE_ITEMS + item);
             best = max(best, key << 16 | 0xffffu - item_position(item));
         }
-        return running(best >> 16, first_position + (~best & 0xffffu));
+        return partial(best >> 16, first_position + (~best & 0xffffu));
     }
 #endif
     acc_t value = thread_fold(line);
-    return running(value, FINDS_INDEX ? position_of(line, value) : 0);
+    return partial(value, FINDS_INDEX ? position_of(line, value) : 0);
 }
 
 // Of every `spacing`th tile from the one at `start`. A position counts only those tiles. In a plain
 // pass it only loads the one tile: each further call of load_items() would make a general kernel
 // slower to build.
-running thread_rounds(uint64_t start, uint spacing) {
-    running so_far = running(identity(OP), first_position);
+partial thread_rounds(uint64_t start, uint spacing) {
+    partial so_far = partial(identity(OP), first_position);
     acc_t part_best = identity(OP);
-    for (uint round = 0; PASS == PASS_PLAIN || (round < job.rounds && start < job.extent); round++) {
+    for (uint round = 0; PASS == PASS_PLAIN || (round < args.rounds && start < args.extent); round++) {
         if (PASS != PASS_PLAIN)
             enter_tile(start);
         start += spacing * TILE;
@@ -113,9 +112,9 @@ running thread_rounds(uint64_t start, uint spacing) {
         if (PASS == PASS_PLAIN)
             break;
         if (packs_positions()) {
-            running own = thread_result(0);
-            if (overtakes(own.value, so_far.value))
-                so_far = running(own.value, round * TILE + own.position);
+            partial own = thread_result(0);
+            if (beats(own.value, so_far.value))
+                so_far = partial(own.value, round * TILE + own.position);
             continue;
         }
         acc_t value = thread_fold(0);
@@ -124,21 +123,21 @@ running thread_rounds(uint64_t start, uint spacing) {
             continue;
         }
         // Few values beat all that their part has seen, and only those need finding.
-        if (overtakes(value, part_best))
-            so_far = running(value, round * TILE + position_of(0, value));
+        if (beats(value, part_best))
+            so_far = partial(value, round * TILE + position_of(0, value));
         part_best = STAGE == STAGE_THREADS ? so_far.value : part_fold(OP, so_far.value);
     }
     return so_far;
 }
 
 void fold_line(uint line) {
-    running own = STAGE == STAGE_TEAMS ? read_staged(line) : thread_result(line);
+    partial own = STAGE == STAGE_TEAMS ? read_staged(line) : thread_result(line);
     if (STAGE == STAGE_THREADS) {
         write_staged(own);
         return;
     }
-    running total = team_result(own);
-    write_result(line, job.tiles, tile, total.value, tile_start + total.position);
+    partial total = team_result(own);
+    write_result(line, args.tiles, tile, total.value, tile_start + total.position);
 }
 
 void main() {
@@ -151,9 +150,9 @@ void main() {
     // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
     // runs of tiles, so that its first of equals is the line's.
     bool finishes = SPINS != 0 || has_array(ARG_PARTIALS);
-    uint64_t start = finishes ? tile_start : tile_start * job.rounds;
-    running own =
-        STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? job.tiles : 1);
+    uint64_t start = finishes ? tile_start : tile_start * args.rounds;
+    partial own =
+        STAGE == STAGE_TEAMS ? read_staged(0) : thread_rounds(start, finishes ? args.tiles : 1);
     if (PASS == PASS_PLAIN) {
         EACH_LINE(fold_line);
     } else if (STAGE == STAGE_THREADS) {
@@ -161,12 +160,12 @@ void main() {
     } else {
         // Each branch writes its own result. If the branches share that code, NVIDIA's compiler
         // makes the kernel of a 64-bit maximum several times as large, and slower.
-        running total = team_result(own);
+        partial total = team_result(own);
         if (SPINS != 0)
             collect(total);
         else if (finishes)
             finish(total);
         else
-            write_result(0, job.tiles, tile, total.value, start + total.position);
+            write_result(0, args.tiles, tile, total.value, start + total.position);
     }
 }

@@ -1,14 +1,14 @@
 // A fold so far, and writing it out.
 
-JOB_CONSTANT(MEAN, ID_MEAN, 0); // divide by job.scalar
+PLAN_CONSTANT(MEAN, ID_MEAN, 0); // divide by args.MEAN_DIVISOR
 
-struct running {
+struct partial {
     acc_t value;
     uint position; // of the winner, for the arg forms
 };
 
 // Whether the arg forms prefer a later value to the winner so far.
-bool overtakes(acc_t later, acc_t winner) {
+bool beats(acc_t later, acc_t winner) {
 #ifdef ACC_FLOAT
     return false;
 #else
@@ -17,16 +17,16 @@ bool overtakes(acc_t later, acc_t winner) {
 }
 
 // For results that come in no order of position.
-running with_result(running so_far, running other) {
-    if (overtakes(other.value, so_far.value))
+partial with_result(partial so_far, partial other) {
+    if (beats(other.value, so_far.value))
         so_far.position = other.position;
-    else if (FINDS_INDEX && !overtakes(so_far.value, other.value))
+    else if (FINDS_INDEX && !beats(so_far.value, other.value))
         so_far.position = min(so_far.position, other.position);
-    return running(combine(OP, so_far.value, other.value), so_far.position);
+    return partial(combine(OP, so_far.value, other.value), so_far.position);
 }
 
-running team_result(running own) {
-    running total = running(team_fold(OP, own.value), 0);
+partial team_result(partial own) {
+    partial total = partial(team_fold(OP, own.value), 0);
 #ifndef ACC_FLOAT
     if (FINDS_INDEX) // The largest complement is the earliest position.
         total.position = ~uint(team_fold(OP_MAX, own.value == total.value ? ~own.position : 0));
@@ -38,15 +38,15 @@ running team_result(running own) {
 void write_result(uint line, uint count, uint entry, acc_t value, uint64_t position) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
     if (MEAN != 0)
-        value = mean_of(value, job.scalar);
+        value = mean_of(value, args.MEAN_DIVISOR);
 #endif
     uint64_t address = entry_address(ARG_OUT, OUT_TYPE, line, count, entry);
-    uint64_t index_address = entry_address(ARG_SIDE_OUT, TYPE_I64, line, count, entry);
+    uint64_t index_address = entry_address(ARG_INDICES_OUT, TYPE_I64, line, count, entry);
     bool has_value = !FINDS_INDEX || has_array(ARG_OUT);
-    if (!speaks_for(line))
+    if (!smaxima_for(line))
         return;
-    if (FINDS_INDEX && has_array(ARG_SIDE_IN))
-        position = Bytes8(entry_address(ARG_SIDE_IN, TYPE_I64, line, job.extent, position)).value;
+    if (FINDS_INDEX && has_array(ARG_INDICES_IN))
+        position = Bytes8(entry_address(ARG_INDICES_IN, TYPE_I64, line, args.extent, position)).value;
     if (FINDS_INDEX)
         Bytes8(index_address).value = position;
 #ifdef ACC_U32

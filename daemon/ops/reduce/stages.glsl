@@ -6,34 +6,34 @@
 // those results from ARG_IN in place of the elements, and goes on as usual. The order of the fold,
 // and so every bit, is that of a dense input.
 
-JOB_CONSTANT(STAGE, ID_STAGE, STAGE_BOTH);
+PLAN_CONSTANT(STAGE, ID_STAGE, STAGE_BOTH);
 
-// The entry of a row in an array [job.tiles, TEAM, job.outer].
+// The entry of a row in an array [args.tiles, TEAM, args.outer].
 uint64_t staged_address(uint slot, uint64_t row) {
-    uint64_t entry = uint64_t(tile * TEAM + team_rank) * job.outer + row;
+    uint64_t entry = uint64_t(tile * TEAM + team_rank) * args.outer + row;
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
-    return job.address[slot] + entry * 16;
+    return args.address[slot] + entry * 16;
 #else
-    return job.address[slot] + entry * 8;
+    return args.address[slot] + entry * 8;
 #endif
 }
 
 // STAGE_THREADS calls this in place of find_tile(). It is false for a thread that has no work.
 bool find_thread() {
     uint64_t number = uint64_t(group_index()) * TILE_THREADS + thread_index();
-    uint place = uint(quotient(number, job.outer));
-    outer = number - place * job.outer;
+    uint place = uint(quotient(number, args.outer));
+    outer = number - place * args.outer;
     inner = 0;
     adjacent = false;
     present[0] = true;
     tile = place / TEAM;
     join_team(place % TEAM);
-    if (tile < job.tiles)
+    if (tile < args.tiles)
         enter_tile(uint64_t(tile) * TILE);
-    return tile < job.tiles && has_team();
+    return tile < args.tiles && has_team();
 }
 
-void write_staged(running own) {
+void write_staged(partial own) {
     uvec4 words = PACKED(own.value, own.position);
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
     Bytes16(staged_address(ARG_OUT, outer)).value = words;
@@ -42,12 +42,12 @@ void write_staged(running own) {
 #endif
 }
 
-running read_staged(uint line) {
+partial read_staged(uint line) {
     uint64_t address = staged_address(ARG_IN, present[line] ? outer + line * TEAMS : 0);
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
     uvec4 words = Bytes16(address).value;
 #else
     uvec4 words = unpackUint2x32(Bytes8(address).value).xxyy;
 #endif
-    return running(UNPACKED(words), words.z);
+    return partial(UNPACKED(words), words.z);
 }

@@ -10,11 +10,11 @@
 #define RUNNING_TOTAL 1
 
 uint64_t entry_of(uint kind, uint group) {
-    return (uint64_t(kind) * job.groups + group) * ACC_WORDS;
+    return (uint64_t(kind) * args.groups + group) * ACC_WORDS;
 }
 
 void publish(uint kind, acc_t value) {
-    if (speaks_for(0))
+    if (smaxima_for(0))
         publish_acc(entry_of(kind, group_index()), value);
 }
 
@@ -42,7 +42,7 @@ span look_back(acc_t total) {
     if (PARTS == 1) // otherwise the fold has had one
         barrier();
     span whole = span(combine(OP, distant_total, before), total, combine(OP, distant_total, after));
-    if (place == TEAM - 1 && tile + 1 < job.tiles) // Only then does the state have the entry.
+    if (place == TEAM - 1 && tile + 1 < args.tiles) // Only then does the state have the entry.
         publish(RUNNING_TOTAL, whole.after);
     return whole;
 }

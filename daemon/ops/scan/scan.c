@@ -4,9 +4,8 @@
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segment_folds.h"
-#include "proto/dtype.h"
 
-static bool make_whole(struct number *number) {
+static bool make_integer(struct number *number) {
     double value = number->f;
     if (number->kind != NUMBER_FLOAT)
         return true;
@@ -28,7 +27,7 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
         *bits = float_bits(number_to_double(initial), types->initial);
         return true;
     }
-    if (!make_whole(&initial))
+    if (!make_integer(&initial))
         return false;
     *bits = initial.u & all_bits(types->initial);
     /* Wrapping arithmetic can also go on from any of its own results. */
@@ -72,21 +71,21 @@ static void plan(const struct step *step, struct builder *builder) {
     struct array in = step_segments(step) ? dense_input(builder, step, segment_input_dtype(&types))
                                           : tiled_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, types.stored);
-    struct view view = view_along(&step->inputs[0].layout, step_axis(step));
+    struct dims dims = dims_along(&step->inputs[0].layout, step_axis(step));
     struct dispatch *last = step_segments(step)
                                 ? build_segment_scan(builder, &segments, &types, in, out)
-                                : build_scan(builder, &types, view, reverse,
-                                             transposed_into(builder, in, view, out), out);
+                                : build_scan(builder, &types, dims, reverse,
+                                             transposed_into(builder, in, dims, out), out);
     bool exclusive = options[OPTION_EXCLUSIVE].flag;
     last->args.flags = exclusive ? FLAG_EXCLUSIVE : 0;
     if (options[OPTION_INITIAL].given) {
         last->args.flags |= FLAG_INITIAL;
-        initial_bits(step, &types, result, &last->args.scalar);
+        initial_bits(step, &types, result, &last->args.INITIAL_VALUE);
     } else if (exclusive && compares(&types) && !dtype_is_float(result)) {
         last->args.flags |= FLAG_INITIAL;
-        last->args.scalar = identity_bits(&types, result);
+        last->args.INITIAL_VALUE = identity_bits(&types, result);
     }
     deliver_output(builder, step, out);
 }
 
-const struct operation_code scan_code = {check, plan};
+const struct operation_code scan_code = {.check = check, .plan = plan};

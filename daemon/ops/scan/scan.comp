@@ -1,12 +1,10 @@
-// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
-#version 460
 // Scans each tile, after what PASS says of the tiles before it. With PASS_TOTALS it only writes the
 // value that each tile's own scan ends on.
+// Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/tile.glsl"
-#include "shaders/lib/transfer.glsl"
 #include "shaders/lib/team.glsl"
 #include "shaders/lib/fold.glsl"
 
@@ -44,21 +42,21 @@ acc_t join_chunks(uint first, acc_t total, const uint distance) {
 void scan_chunk(uint chunk_of_all) {
     uint line = chunk_of_all / CHUNKS, first = chunk_of_all * CHUNK;
     bool starts_line = chunk_of_all % CHUNKS == 0;
-    acc_t end = identity(OP), lanes_total;
+    acc_t end = identity(OP), part_total;
     UNROLLED(i, CHUNK) {
         acc_t after = i == 0 ? item_of(first) : combine(OP, end, item_of(first + i));
         set_item(first + i, exclusive ? end : after);
         end = after;
     }
 #ifdef KEEPS_ORDER
-    lanes_total = end;
-    EACH_DISTANCE(LANES, lanes_total = join_chunks(first, lanes_total, distance))
+    part_total = end;
+    EACH_DISTANCE(PART_SIZE, part_total = join_chunks(first, part_total, distance))
     prepend(first, so_far[line], !starts_line);
 #else
-    acc_t before = part_scan(OP, end, lanes_total).before;
+    acc_t before = part_scan(OP, end, part_total).before;
     prepend(first, starts_line ? before : combine(OP, so_far[line], before), true);
 #endif
-    so_far[line] = starts_line ? lanes_total : combine(OP, so_far[line], lanes_total);
+    so_far[line] = starts_line ? part_total : combine(OP, so_far[line], part_total);
 }
 
 void scan_chunks() {
@@ -88,12 +86,12 @@ span carried_into(uint line) {
     bool carried = PASS == PASS_CARRIED && present[line];
     span whole = span(identity(OP), identity(OP), identity(OP));
     if (WIDENS) {
-        uint64_t base = has_flag(FLAG_INITIAL) ? job.scalar : 0;
+        uint64_t base = has_flag(FLAG_INITIAL) ? args.INITIAL_VALUE : 0;
         widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
     } else if (carried) {
         whole.before = load_acc(address, CARRY_TYPE);
 #ifdef KEEPS_ORDER
-        uint64_t next = tile + 1 < job.tiles ? inner_length() * size_of(CARRY_TYPE) : 0;
+        uint64_t next = tile + 1 < args.tiles ? inner_length() * size_of(CARRY_TYPE) : 0;
         whole.after = load_acc(address + next, CARRY_TYPE);
 #endif
     }
@@ -110,10 +108,10 @@ span carried_into(uint line) {
 void join_part(uint line, span part) {
 #ifdef KEEPS_ORDER
     const bool has_neighbours = PARTS > 1 || PASS != PASS_PLAIN;
-    if (has_neighbours && falls_short(part))
-        SET_LINE(line, raised_within(part, own))
+    if (has_neighbours && undershoots(part))
+        SET_LINE(line, add_prefix_raised(part, own))
     else if (has_neighbours && overshoots(part))
-        SET_LINE(line, lowered_within(part, own))
+        SET_LINE(line, add_prefix_lowered(part, own))
     else
 #endif
         SET_LINE(line, combine(OP, part.before, own))
@@ -127,10 +125,10 @@ void scan_line(uint line) {
     if (PASS == PASS_LOOK_BACK)
         whole = look_back(whole.total);
 #endif
-    if (PASS == PASS_CARRIED && tile == job.tiles - 1)
+    if (PASS == PASS_CARRIED && tile == args.tiles - 1)
         whole.after = combine(OP, whole.before, whole.total);
     if (has_flag(FLAG_INITIAL) && !WIDENS) {
-        acc_t initial = to_acc(bits_t(job.scalar), INITIAL_TYPE);
+        acc_t initial = to_acc(bits_t(args.INITIAL_VALUE), INITIAL_TYPE);
         whole.before = combine(OP, initial, whole.before);
         whole.after = combine(OP, initial, whole.after);
     }
@@ -138,7 +136,7 @@ void scan_line(uint line) {
         part = span(combine(OP, whole.before, part.before), part.total,
                     combine(OP, whole.before, part.after));
     else
-        part = span(within(OP, whole, part.before), part.total, within(OP, whole, part.after));
+        part = span(add_prefix(OP, whole, part.before), part.total, add_prefix(OP, whole, part.after));
     join_part(line, part);
 }
 
@@ -147,7 +145,7 @@ void write_total(uint line) {
     uint64_t address = tile_address(ARG_OUT, OUT_TYPE, line);
     acc_t total;
     scan_parts(OP, so_far[line], total);
-    if (speaks_for(line))
+    if (smaxima_for(line))
         store_acc(address, OUT_TYPE, total);
 }
 #endif

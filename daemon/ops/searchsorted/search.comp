@@ -1,10 +1,10 @@
+// A binary search for each query in its row of args.SORTED_LENGTH keys, args.SORTED_STRIDE apart. Every search takes
+// the same steps, so a thread has a read in flight for each of its items.
 // Accumulators: u32 u64 f64 emulated
 #version 460
-// A binary search for each query in its row of job.inner keys, job.scalar apart. Every search takes
-// the same steps, so a thread has a read in flight for each of its items.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
+#include "daemon/ops/searchsorted/args.h"
 #include "shaders/lib/broadcast.glsl"
 #include "shaders/lib/compare.glsl"
 
@@ -23,16 +23,16 @@ void main() {
         set_query(item, load_element(addresses.y, SECOND_TYPE));
         passed[item] = 0;
     }
-    uint64_t step_bytes = job.scalar * size_of(IN_TYPE);
+    uint64_t step_bytes = args.SORTED_STRIDE * size_of(IN_TYPE);
     bool right = has_flag(FLAG_RIGHT);
-    for (uint left = uint(job.inner); left > 0; left /= 2) {
+    for (uint left = uint(args.SORTED_LENGTH); left > 0; left /= 2) {
         UNROLLED(item, ITEMS) {
             uint64_t address = packUint2x32(rows[item]) + (passed[item] + left / 2) * step_bytes;
             set_key(item, load_element(address, IN_TYPE));
         }
         UNROLLED(item, ITEMS) {
-            standing key = standing_of(key_of(item), IN_TYPE);
-            standing query = standing_of(query_of(item), SECOND_TYPE);
+            comparable key = comparable_of(key_of(item), IN_TYPE);
+            comparable query = comparable_of(query_of(item), SECOND_TYPE);
             passed[item] +=
                 (right ? !precedes(query, key) : precedes(key, query)) ? left - left / 2 : 0;
         }

@@ -1,27 +1,9 @@
 #include "daemon/ops/common/broadcast.h"
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
+#include "daemon/ops/searchsorted/args.h"
 
 enum { X, QUERIES };
-
-/* Where each row of x starts. */
-static struct layout rows_of(const struct layout *x) {
-    struct layout rows = {0};
-    if (x->ndim > 1) {
-        rows = *x;
-        rows.shape[x->ndim - 1] = 1;
-        rows.varying &= ~(1U << (x->ndim - 1));
-    }
-    return rows;
-}
-
-static bool has_same_rows(const struct layout *x, const struct layout *queries) {
-    bool same = queries->ndim == x->ndim;
-    for (uint32_t axis = 0; same && axis + 1 < x->ndim; axis++)
-        same = queries->shape[axis] == x->shape[axis] || axis_varies(x, axis) ||
-               axis_varies(queries, axis);
-    return same;
-}
 
 /* Any integer working type has the kernel compare integers exactly. */
 static vkm_dtype work_dtype(const struct step *step) {
@@ -33,15 +15,15 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
                   struct error *error) {
     (void)tuning;
     const struct layout *x = &step->inputs[X].layout, *queries = &step->inputs[QUERIES].layout;
-    struct layout rows = rows_of(x);
-    if ((x->ndim > 1 && queries->ndim != 1 && !has_same_rows(x, queries)) ||
+    struct layout rows = line_starts(step, x);
+    if ((x->ndim > 1 && queries->ndim != 1 && !shapes_may_match(x, queries, x->ndim - 1)) ||
         !broadcast_shapes(&rows, queries, result))
         return FAIL(
             error, VKM_BAD_ARGUMENT,
             "queries has shape %s; it must be a vector, or match x's %s on all but the last axis",
             layout_shape_text(queries).text, layout_shape_text(x).text);
     return check_line_length(step, error) &&
-           check_whole_result(step, "insertion points", step_length(step), &result->dtype, error);
+           check_integer_result(step, "insertion points", step_length(step), &result->dtype, error);
 }
 
 static void plan(const struct step *step, struct builder *builder) {
@@ -49,14 +31,14 @@ static void plan(const struct step *step, struct builder *builder) {
     struct source x = source_of(builder, step, X, true),
                   queries = source_of(builder, step, QUERIES, false);
     uint64_t length = step_length(step), stride = x.layout.strides[step_axis(step)];
-    x.layout = rows_of(&x.layout);
+    x.layout = line_starts(step, &x.layout);
     struct array out = dense_output(builder, step, result->dtype);
     const struct shader *shader =
         &search_modules[comparing_accumulator(builder->tuning, x.array.dtype, queries.array.dtype)];
     struct dispatch *dispatch = build_broadcast(builder, shader, &x, &queries, result, out);
     dispatch->kernel.constants[ID_WORK_TYPE] = work_dtype(step);
-    dispatch->args.inner = length;
-    dispatch->args.scalar = stride;
+    dispatch->args.SORTED_LENGTH = length;
+    dispatch->args.SORTED_STRIDE = stride;
     dispatch->args.flags = step->options[OPTION_RIGHT].flag ? FLAG_RIGHT : 0;
     /* The first steps of all searches meet the same keys, which stay in the cache. */
     uint64_t steps = 64 - (uint64_t)__builtin_clzll(length | 1);
@@ -64,4 +46,9 @@ static void plan(const struct step *step, struct builder *builder) {
     deliver_output(builder, step, out);
 }
 
-const struct operation_code searchsorted_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, search_modules, list->tuning->flat_tile);
+}
+
+const struct operation_code searchsorted_code = {
+    .check = check, .plan = plan, .list_kernels = list_kernels};

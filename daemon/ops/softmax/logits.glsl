@@ -7,9 +7,9 @@ void load_logits() {
     UNROLLED(i, ITEMS) set_item(i, to_real(raw_of(i), IN_TYPE));
     if (MASK_TYPE != TYPE_NONE) {
         load_strided_tile(ARG_MASK, MASK_TYPE,
-                          u64vec3(job.out_strides[0], job.out_strides[1], job.out_strides[2]), 0);
-        if (is_float(MASK_TYPE) && job_scalar() != 1)
-            UNROLLED(i, ITEMS) set_item(i, item_of(i) / job_scalar());
+                          u64vec3(args.MASK_STRIDES[0], args.MASK_STRIDES[1], args.MASK_STRIDES[2]), 0);
+        if (is_float(MASK_TYPE) && scale_argument() != 1)
+            UNROLLED(i, ITEMS) set_item(i, item_of(i) / scale_argument());
         UNROLLED(i, ITEMS) {
             if (is_float(MASK_TYPE))
                 set_item(i, combine(OP_SUM, item_of(i), to_real(raw_of(i), MASK_TYPE)));

@@ -1,10 +1,10 @@
 #include <math.h>
 
+#include "daemon/ops/common/broadcast.h"
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/logits.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segment_folds.h"
-#include "proto/dtype.h"
 
 enum { X, MASK };
 
@@ -14,15 +14,10 @@ static double temperature_of(const struct step *step) {
 }
 
 static bool broadcasts(const struct layout *mask, const struct layout *x) {
-    if (mask->ndim > x->ndim)
-        return false;
-    for (uint32_t axis = 0; axis < mask->ndim; axis++) {
-        uint32_t own = axis + x->ndim - mask->ndim;
-        if (mask->shape[axis] != 1 && mask->shape[axis] != x->shape[own] &&
-            !axis_varies(mask, axis) && !axis_varies(x, own))
-            return false;
-    }
-    return true;
+    struct layout wide = with_dimensions(mask, x->ndim);
+    for (uint32_t axis = 0; axis < x->ndim; axis++)
+        wide.shape[axis] = wide.shape[axis] == 1 ? x->shape[axis] : wide.shape[axis];
+    return shapes_may_match(x, &wide, x->ndim);
 }
 
 static bool check_mask(const struct layout *mask, const struct layout *x, struct error *error) {
@@ -113,11 +108,11 @@ static struct dispatch *build_lines(struct builder *builder, const struct logits
     bool whole = geometry_tiles(&geometry) == 1;
     if (!whole)
         geometry = logits_geometry(builder->tuning, logits, TILING_SECOND);
-    struct summary summary = whole ? (struct summary){0} : build_summary(builder, logits);
+    struct summary summary = whole ? (struct summary){0} : build_summary(builder, logits, NO_ARRAY);
     struct dispatch *last = build_on_logits(builder, softmax_modules, logits, &geometry, out);
     last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
-    dispatch_bind(last, ARG_CARRY, summary.peaks);
-    dispatch_bind(last, ARG_SIDE_IN, summary.sums);
+    dispatch_bind(last, ARG_MAXIMA, summary.maxima);
+    dispatch_bind(last, ARG_SUMS_IN, summary.sums);
     return last;
 }
 
@@ -125,14 +120,14 @@ static void plan(const struct step *step, struct builder *builder) {
     const struct layout *x = &step->inputs[X].layout;
     struct logits logits = {
         .x = (step_segments(step) ? dense_input : tiled_input)(builder, step, x->dtype),
-        .view = view_along(x, step_axis(step)),
+        .dims = dims_along(x, step_axis(step)),
         .temperature = temperature_of(step),
         .result_dtype = step->outputs[0].layout.dtype,
     };
     if (step->inputs[MASK].given)
         place_mask(step, builder, &logits);
     struct array out = dense_output(builder, step, logits.result_dtype);
-    logits.x = transposed_into(builder, logits.x, logits.view, out);
+    logits.x = transposed_into(builder, logits.x, logits.dims, out);
     struct dispatch *last = step_segments(step) ? build_segment_softmax(builder, step, &logits, out)
                                                 : build_lines(builder, &logits, out);
     if (!last)
@@ -142,4 +137,4 @@ static void plan(const struct step *step, struct builder *builder) {
     deliver_output(builder, step, out);
 }
 
-const struct operation_code softmax_code = {check, plan};
+const struct operation_code softmax_code = {.check = check, .plan = plan};

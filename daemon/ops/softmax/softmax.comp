@@ -1,21 +1,19 @@
+// The softmax of lines that fit one tile or, in a carried pass, of lines whose maxima and sums
+// are at ARG_MAXIMA and ARG_SUMS_IN.
 // Accumulators: f32 f64
 #version 460
-// The softmax of lines that fit one tile or, in a carried pass, of lines whose peaks and sums
-// are at ARG_CARRY and ARG_SIDE_IN.
 #extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/tile.glsl"
-#include "shaders/lib/transfer.glsl"
 #include "shaders/lib/team.glsl"
 #include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/logits.glsl"
 
-JOB_CONSTANT(LOG, ID_LOG, 0);
+PLAN_CONSTANT(LOG, ID_LOG, 0);
 
 // Of a carried pass, in which a thread has one line.
-acc_t line_peak, line_sum;
+acc_t line_maximum, line_sum;
 
 acc_t carried(uint slot) {
     if (!present[0])
@@ -24,21 +22,21 @@ acc_t carried(uint slot) {
 }
 
 // Replaces a line's logits by their weights, or with LOG by their distances, and sums the weights.
-acc_t weigh(uint first, acc_t peak) {
+acc_t exponentiate(uint first, acc_t maximum) {
     acc_t sum = 0;
     UNROLLED(item, LINE_ITEMS) {
-        acc_t logit = item_of(first + item), weight = weight_from(peak, logit);
+        acc_t logit = item_of(first + item), weight = weight_from(maximum, logit);
         sum = combine(OP_SUM, sum, weight);
-        set_item(first + item, LOG == 0 ? weight : distance_from(peak, logit));
+        set_item(first + item, LOG == 0 ? weight : distance_from(maximum, logit));
     }
     return sum;
 }
 
 void normalise_line(uint line) {
     uint first = line * LINE_ITEMS;
-    acc_t peak = PASS == PASS_CARRIED ? line_peak : line_fold(OP_MAX, line);
+    acc_t maximum = PASS == PASS_CARRIED ? line_maximum : line_fold(OP_MAX, line);
 
-    acc_t sum = weigh(first, peak);
+    acc_t sum = exponentiate(first, maximum);
     sum = PASS == PASS_CARRIED ? line_sum : team_fold(OP_SUM, sum);
 
     bool zeros = sum == 0 && has_flag(FLAG_MASKED_ZERO);
@@ -70,8 +68,8 @@ void main() {
         return;
     find_tile();
     if (PASS == PASS_CARRIED) {
-        line_peak = carried(ARG_CARRY);
-        line_sum = carried(ARG_SIDE_IN);
+        line_maximum = carried(ARG_MAXIMA);
+        line_sum = carried(ARG_SUMS_IN);
     }
     load_logits();
     EACH_LINE(normalise_line);

@@ -1,48 +1,46 @@
+// Gives each tile's maximum and its sum of exponentials from that maximum, or with FLAG_LOGSUMEXP their
+// logsumexp. In a carried pass the input is earlier maxima, each weighted by its sum. With
+// PASS_ROUNDS, a line's args.tiles workgroups take its tiles in turns.
 // Accumulators: f32 f64
 #version 460
-// Gives each tile's peak and its sum of exponentials from that peak, or with FLAG_LOGSUMEXP their
-// logsumexp. In a carried pass the input is earlier peaks, each weighted by its sum. With
-// PASS_ROUNDS, a line's job.tiles workgroups take its tiles in turns.
 #extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/tile.glsl"
-#include "shaders/lib/transfer.glsl"
 #include "shaders/lib/team.glsl"
 #include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/logits.glsl"
 
 struct summary {
-    acc_t peak, sum;
+    acc_t maximum, sum;
 };
 
-// The same sum, measured from a peak that is at least as high.
-acc_t sum_from(acc_t peak, summary earlier) {
-    return earlier.peak == peak ? earlier.sum : earlier.sum * weight_from(peak, earlier.peak);
+// The same sum, measured from a maximum that is at least as high.
+acc_t sum_from(acc_t maximum, summary earlier) {
+    return earlier.maximum == maximum ? earlier.sum : earlier.sum * weight_from(maximum, earlier.maximum);
 }
 
 summary with_items(summary earlier, uint line) {
     uint first = line * LINE_ITEMS;
-    acc_t peak = earlier.peak, sum = 0;
-    UNROLLED(item, LINE_ITEMS) peak = combine(OP_MAX, peak, item_of(first + item));
+    acc_t maximum = earlier.maximum, sum = 0;
+    UNROLLED(item, LINE_ITEMS) maximum = combine(OP_MAX, maximum, item_of(first + item));
     UNROLLED(item, LINE_ITEMS) {
-        acc_t weight = weight_from(peak, item_of(first + item));
+        acc_t weight = weight_from(maximum, item_of(first + item));
         if (PASS == PASS_CARRIED)
             weight *= to_real(raw_of(first + item), ACC_TYPE);
         sum = combine(OP_SUM, sum, weight);
     }
-    return summary(peak, PASS == PASS_ROUNDS ? combine(OP_SUM, sum_from(peak, earlier), sum) : sum);
+    return summary(maximum, PASS == PASS_ROUNDS ? combine(OP_SUM, sum_from(maximum, earlier), sum) : sum);
 }
 
 void write_summary(uint line, summary own) {
-    acc_t peak = team_fold(OP_MAX, own.peak);
-    acc_t sum = TEAM == 1 ? own.sum : team_fold(OP_SUM, sum_from(peak, own));
+    acc_t maximum = team_fold(OP_MAX, own.maximum);
+    acc_t sum = TEAM == 1 ? own.sum : team_fold(OP_SUM, sum_from(maximum, own));
     uint64_t out_address = tile_address(ARG_OUT, OUT_TYPE, line);
-    uint64_t sum_address = tile_address(ARG_SIDE_OUT, ACC_TYPE, line);
-    if (!speaks_for(line))
+    uint64_t sum_address = tile_address(ARG_SUMS_OUT, ACC_TYPE, line);
+    if (!smaxima_for(line))
         return;
-    acc_t result = has_flag(FLAG_LOGSUMEXP) ? logsumexp(peak, sum) : peak;
+    acc_t result = has_flag(FLAG_LOGSUMEXP) ? logsumexp(maximum, sum) : maximum;
     store_element(out_address, OUT_TYPE, from_result(result, OUT_TYPE));
     if (!has_flag(FLAG_LOGSUMEXP))
         store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
@@ -61,12 +59,12 @@ void main() {
     find_tile();
     for (uint64_t next = tile_start;; enter_tile(next)) {
         load_logits();
-        next += uint64_t(job.tiles) * TILE;
-        if (PASS != PASS_ROUNDS || next >= job.extent)
+        next += uint64_t(args.tiles) * TILE;
+        if (PASS != PASS_ROUNDS || next >= args.extent)
             break;
         earlier_tiles = with_items(earlier_tiles, 0);
     }
     if (PASS == PASS_CARRIED)
-        load_tile(ARG_SIDE_IN, ACC_TYPE, 0);
+        load_tile(ARG_SUMS_IN, ACC_TYPE, 0);
     EACH_LINE(summarise_line);
 }

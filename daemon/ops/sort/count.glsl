@@ -1,36 +1,37 @@
-// Counting the digits of a stretch of keys in shared memory.
+// Counting the digits of a slice of keys in shared memory.
 
-#include "daemon/ops/topk/threshold.glsl"
+#include "daemon/ops/sort/args.h"
+#include "shaders/lib/threshold.glsl"
 
-JOB_CONSTANT(COUNTING, ID_COUNTING, COUNT_ROWS);
-JOB_POWER_OF_TWO(PLACES, ID_PLACES);
-JOB_POWER_OF_TWO(COPIES, ID_COPIES);
+PLAN_CONSTANT(COUNTING, ID_COUNTING, COUNT_ROWS);
+PLAN_POWER_OF_TWO(PLACES, ID_PLACES);
+PLAN_POWER_OF_TWO(COPIES, ID_COPIES);
 
 // [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. So
 // few lanes meet at one counter, however skewed the keys are.
 DERIVED uint SLOTS = PLACES * COPIES;
 #ifdef GENERAL
-layout(constant_id = ID_COUNT_SLOTS) const uint MOST_SLOTS = 1;
+layout(constant_id = ID_COUNT_SLOTS) const uint MAX_SLOTS = 1;
 #else
-#define MOST_SLOTS SLOTS
+#define MAX_SLOTS SLOTS
 #endif
-shared uint counters[DIGITS * MOST_SLOTS];
+shared uint counters[DIGITS * MAX_SLOTS];
 
 #ifdef ACC_WIDE
-#define MOST_PLACES 8
+#define MAX_PLACES 8
 #else
-#define MOST_PLACES 4
+#define MAX_PLACES 4
 #endif
 
-void count_keys(place here) {
-    bits_t flip = bits_t(job.scalar);
+void count_keys(row_tile here) {
+    bits_t flip = bits_t(args.KEY_FLIP);
     bits_t prefix = bits_t(COUNTING == COUNT_CANDIDATES ? threshold_of(here.row).prefix : 0);
-    bool copies = has_array(ARG_OUT) && job.address[ARG_OUT] != job.address[ARG_IN];
-    uint slots[MOST_PLACES];
-    digit_place digits[MOST_PLACES];
+    bool copies = has_array(ARG_OUT) && args.address[ARG_OUT] != args.address[ARG_IN];
+    uint slots[MAX_PLACES];
+    digit_field digits[MAX_PLACES];
     UNROLLED(turn, PLACES) {
         slots[turn] = (thread_index() + turn * COPIES) % SLOTS;
-        digits[turn] = digit_at(job.low_bit + slots[turn] / COPIES * DIGIT_BITS);
+        digits[turn] = digit_at(args.low_bit + slots[turn] / COPIES * DIGIT_BITS);
     }
     for (uint done = 0; done < here.filled; done += TILE) {
         uint filled = here.filled - done;
@@ -38,7 +39,7 @@ void count_keys(place here) {
         UNROLLED(item, ITEMS) {
             bits_t key = key_of(item);
             bits_t leading = (unflipped_order(key) ^ flip) >> digits[0].low >> DIGIT_BITS;
-            if (key_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
+            if (item_exists(item, filled) && (COUNTING != COUNT_CANDIDATES || leading == prefix))
                 UNROLLED(turn, PLACES)
                     atomicAdd(counters[digit_of(key, digits[turn]) * SLOTS + slots[turn]], 1);
         }
@@ -46,14 +47,14 @@ void count_keys(place here) {
             continue;
         uint64_t to = items_from(ARG_OUT, IN_TYPE, here.first + done);
         UNROLLED(item, ITEMS) {
-            if (key_exists(item, filled))
+            if (item_exists(item, filled))
                 store_element(item_at(to, IN_TYPE, item), IN_TYPE, key_of(item));
         }
     }
 }
 
 // Every thread must call it.
-void count_stretch(place here) {
+void count_slice(row_tile here) {
     for (uint counter = thread_index(); counter < DIGITS * SLOTS; counter += THREADS)
         counters[counter] = 0;
     barrier();

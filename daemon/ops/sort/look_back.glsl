@@ -1,10 +1,12 @@
 // Where a tile's keys of each digit go, from the workgroups that hold the row's earlier tiles.
 //
-// ARG_CARRY has a word for each tile and digit: first the tile's own count, then the place after
+// ARG_TILE_OFFSETS has a word for each tile and digit: first the tile's own count, then the place after
 // its last such key. The words start as zeroes, and each pass rewrites them all with the other
 // parity, so they need no clearing between passes. Every wait is bounded.
 
-JOB_CONSTANT(SPINS, ID_SPINS, 1);
+#include "daemon/ops/sort/args.h"
+
+PLAN_CONSTANT(SPINS, ID_SPINS, 1);
 // Predecessors that are read at once. One at a time falls behind the rate at which tiles start.
 layout(constant_id = ID_WINDOW) const uint WINDOW = 1;
 
@@ -16,11 +18,11 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) volatile buffer Sta
 #define COMPLETE (1u << SWEEP_COUNT_BITS)
 
 uint parity() {
-    return job.sweep % 2 == 0 ? PARITY : 0;
+    return args.sweep % 2 == 0 ? PARITY : 0;
 }
 
 StateWord state_of(uint group, uint digit) {
-    return StateWord(job.address[ARG_CARRY] + digit * 4 + uint64_t(group) * (DIGITS * 4));
+    return StateWord(args.address[ARG_TILE_OFFSETS] + digit * 4 + uint64_t(group) * (DIGITS * 4));
 }
 
 void publish(uint digit, uint kind, uint count) {

@@ -3,8 +3,8 @@
 // For each subgroup and digit, first a count and then the next free position in the ordered tile.
 // After that, one word of every item on its way to its rank. NVIDIA's driver gives all of a
 // multiprocessor's workgroups 48 KiB together, so there is no room for two arrays.
-const uint BOARD_WORDS = TILE > SUBGROUPS * DIGITS ? TILE : SUBGROUPS * DIGITS;
-shared uint board[BOARD_WORDS];
+const uint EXCHANGE_WORDS = TILE > SUBGROUPS * DIGITS ? TILE : SUBGROUPS * DIGITS;
+shared uint exchange[EXCHANGE_WORDS];
 
 uint digits[ITEMS], ranks[ITEMS];
 uint digit_counts[OWNED], digit_starts[OWNED];
@@ -16,26 +16,26 @@ uint own_counter(uint digit) {
 // Counting comes before ranking, so that later tiles learn the counts early.
 void count_digits() {
     UNROLLED(turn, DIGITS / SUBGROUP)
-        board[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
+        exchange[own_counter(turn * SUBGROUP + gl_SubgroupInvocationID)] = 0;
     sync_subgroup();
-    UNROLLED(item, ITEMS) atomicAdd(board[own_counter(digits[item])], 1);
+    UNROLLED(item, ITEMS) atomicAdd(exchange[own_counter(digits[item])], 1);
     barrier();
     UNROLLED(which, OWNED) {
         digit_counts[which] = 0;
         if (owns_digits())
             UNROLLED(subgroup, SUBGROUPS)
-                digit_counts[which] += board[subgroup * DIGITS + owned_digit(which)];
+                digit_counts[which] += exchange[subgroup * DIGITS + owned_digit(which)];
     }
 }
 
 void start_digits() {
-    uint start = count_below(digit_counts);
+    uint start = exclusive_digit_sum(digit_counts);
     if (owns_digits()) {
         UNROLLED(which, OWNED) {
             digit_starts[which] = start;
             UNROLLED(subgroup, SUBGROUPS) {
-                uint counter = subgroup * DIGITS + owned_digit(which), count = board[counter];
-                board[counter] = start;
+                uint counter = subgroup * DIGITS + owned_digit(which), count = exchange[counter];
+                exchange[counter] = start;
                 start += count;
             }
         }
@@ -43,7 +43,7 @@ void start_digits() {
     barrier();
 }
 
-uvec4 lanes_with(uint digit) {
+uvec4 match_digit(uint digit) {
     uvec4 peers = SUBGROUP % 32 == 0 ? uvec4(~0u) : subgroupBallot(true);
     UNROLLED(bit, DIGIT_BITS) {
         bool set = (digit & 1u << bit) != 0;
@@ -56,11 +56,11 @@ uvec4 lanes_with(uint digit) {
 void rank_items() {
     UNROLLED(item, ITEMS) {
         uint counter = own_counter(digits[item]);
-        uvec4 peers = lanes_with(digits[item]);
-        ranks[item] = board[counter] + count_lanes(peers & gl_SubgroupLtMask);
+        uvec4 peers = match_digit(digits[item]);
+        ranks[item] = exchange[counter] + ballot_count(peers & gl_SubgroupLtMask);
         sync_subgroup();
-        if (!any_lane(peers & gl_SubgroupGtMask))
-            board[counter] = ranks[item] + 1;
+        if (!ballot_any(peers & gl_SubgroupGtMask))
+            exchange[counter] = ranks[item] + 1;
         sync_subgroup();
     }
 }
@@ -68,20 +68,20 @@ void rank_items() {
 // Moves one word of every item to its rank.
 void reorder(inout uint words[ITEMS]) {
     barrier();
-    UNROLLED(item, ITEMS) board[ranks[item]] = words[item];
+    UNROLLED(item, ITEMS) exchange[ranks[item]] = words[item];
     barrier();
-    UNROLLED(item, ITEMS) words[item] = board[key_position(item)];
+    UNROLLED(item, ITEMS) words[item] = exchange[item_position(item)];
 }
 
 // Between these two there is room for work that needs no key.
-void hand_in_keys() {
+void scatter_keys_to_shared() {
     barrier();
-    UNROLLED(item, ITEMS) board[ranks[item]] = key_low[item];
+    UNROLLED(item, ITEMS) exchange[ranks[item]] = key_low[item];
 }
 
-void take_ordered_keys() {
+void gather_sorted_keys() {
     barrier();
-    UNROLLED(item, ITEMS) key_low[item] = board[key_position(item)];
+    UNROLLED(item, ITEMS) key_low[item] = exchange[item_position(item)];
     if (size_of(IN_TYPE) == 8)
         reorder(key_high);
 }

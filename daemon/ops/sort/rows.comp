@@ -1,13 +1,12 @@
-// Accumulators: u32 u64
-#version 460
 // Sorts as many whole rows as fit a tile: by the digits of their keys, then by those of their row.
 // Each key is read once, so the output may be the input, and may be rewritten meanwhile.
+// Accumulators: u32 u64
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/digits.glsl"
-#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/ballot.glsl"
 #include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/rank.glsl"
 
@@ -16,11 +15,11 @@ uint origins[ITEMS];
 #define ROW_SHIFT 16
 
 void sort_tile(uint rows) {
-    uint key_passes = (job.high_bit - job.low_bit + DIGIT_BITS - 1) / DIGIT_BITS;
+    uint key_passes = (args.high_bit - args.low_bit + DIGIT_BITS - 1) / DIGIT_BITS;
     uint passes = key_passes + uint(rows > 1) + uint(rows > DIGITS);
     for (uint pass = 0; pass < passes; pass++) {
         if (pass < key_passes) {
-            digit_place digit = digit_at(job.low_bit + pass * DIGIT_BITS);
+            digit_field digit = digit_at(args.low_bit + pass * DIGIT_BITS);
             UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
         } else {
             uint low = ROW_SHIFT + (pass - key_passes) * DIGIT_BITS;
@@ -29,8 +28,8 @@ void sort_tile(uint rows) {
         count_digits();
         start_digits();
         rank_items();
-        hand_in_keys();
-        take_ordered_keys();
+        scatter_keys_to_shared();
+        gather_sorted_keys();
         reorder(origins);
         barrier();
     }
@@ -39,18 +38,18 @@ void sort_tile(uint rows) {
 void main() {
     if (group_is_idle())
         return;
-    uint extent = uint(job.extent), kept = job.kept;
+    uint extent = uint(args.extent), kept = args.kept;
     uint64_t first_row = uint64_t(group_index()) * (TILE / extent);
-    uint rows = uint(min(job.lines - first_row, uint64_t(TILE / extent))), filled = rows * extent;
+    uint rows = uint(min(args.lines - first_row, uint64_t(TILE / extent))), filled = rows * extent;
     load_keys(first_row * extent, filled);
     // The keys that were filled in end the last row.
     UNROLLED(item, ITEMS) {
-        uint row = min(key_position(item) / extent, rows - 1);
-        origins[item] = row << ROW_SHIFT | key_position(item);
+        uint row = min(item_position(item) / extent, rows - 1);
+        origins[item] = row << ROW_SHIFT | item_position(item);
     }
     sort_tile(rows);
 
-    uint64_t from = array_from(ARG_SIDE_IN, PAYLOAD_TYPE, first_row * extent);
+    uint64_t from = array_from(ARG_PAYLOAD_IN, PAYLOAD_TYPE, first_row * extent);
     uvec2 payload[ITEMS];
     UNROLLED(item, HAS_PAYLOAD ? ITEMS : 0) {
         uint origin = min(origins[item] % (1u << ROW_SHIFT), filled - 1);
@@ -63,9 +62,9 @@ void main() {
     }
     uint keys_kept = has_array(ARG_OUT) ? kept : 0;
     uint64_t keys_to = array_from(ARG_OUT, IN_TYPE, first_row * kept);
-    uint64_t payload_to = array_from(ARG_SIDE_OUT, OUT_TYPE, first_row * kept);
+    uint64_t payload_to = array_from(ARG_PAYLOAD_OUT, OUT_TYPE, first_row * kept);
     UNROLLED(item, ITEMS) {
-        uint row = origins[item] >> ROW_SHIFT, rank = key_position(item) - row * extent;
+        uint row = origins[item] >> ROW_SHIFT, rank = item_position(item) - row * extent;
         if (rank < keys_kept)
             store_element(element_at(keys_to, IN_TYPE, row * kept + rank), IN_TYPE, key_of(item));
         if (rank < kept && HAS_PAYLOAD)

@@ -31,21 +31,22 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 /* A sort moves one payload. Where that is the positions, they fetch the values afterwards, from a
  * copy: the output may be the input, and scattered reads across a bus are slow. */
 static void build_both(struct builder *builder, const struct step *step,
-                       const struct ordering *ordering, struct records in, struct records out) {
-    struct view all = {ordering->rows, ordering->length, 1};
+                       const struct ordering *ordering, struct pairs in, struct pairs out) {
+    uint64_t all = ordering->rows * ordering->length;
     struct array values = in.payload, positions = build_scratch(builder, VKM_U32, all);
     if (values.base != BASE_SCRATCH) {
         values = build_scratch(builder, values.dtype, all);
-        build_dense_copy(builder, all.outer * all.extent, in.payload, values);
+        build_dense_copy(builder, all, in.payload, values);
     }
-    build_sort(builder, ordering, (struct records){.keys = in.keys},
-               (struct records){out.keys, positions});
+    build_sort(builder, ordering, (struct pairs){.keys = in.keys},
+               (struct pairs){out.keys, positions});
 
-    struct ordering by_position = {.dtype = VKM_U32, .rows = all.outer, .length = all.extent};
+    struct ordering by_position = {
+        .dtype = VKM_U32, .rows = ordering->rows, .length = ordering->length};
     struct tile_shape shape = builder->tuning->short_tile;
     build_on_keys(builder, gather_modules, &by_position, shape, 1,
-                  (struct records){positions, values}, (struct records){.payload = out.payload})
-        ->args.groups = (uint32_t)divide_up(all.outer * all.extent, tile_size(shape));
+                  (struct pairs){positions, values}, (struct pairs){.payload = out.payload})
+        ->args.groups = (uint32_t)divide_up(all, tile_size(shape));
     deliver_rows(builder, step, OUTPUT_INDICES, positions);
 }
 
@@ -53,7 +54,7 @@ static void build_both(struct builder *builder, const struct step *step,
  * by which the values are sorted afterwards, so a step in place writes them to scratch first. */
 static struct array segment_indices(struct builder *builder, const struct step *step) {
     const struct layout *layout = &step->outputs[OUTPUT_INDICES].layout;
-    return step->in_place ? build_scratch(builder, VKM_U32, view_flat(layout))
+    return step->in_place ? build_scratch(builder, VKM_U32, layout->elements)
                           : rows_output(builder, step, OUTPUT_INDICES, layout->dtype);
 }
 
@@ -61,14 +62,14 @@ static void plan(const struct step *step, struct builder *builder) {
     struct ordering ordering = step_ordering(step, step->options[OPTION_DESCENDING].flag);
     bool has_values = step->inputs[VALUES].given;
     unsigned payload = has_values ? OUTPUT_VALUES : OUTPUT_INDICES;
-    struct records in = {.keys = rows_input(builder, step, X)};
+    struct pairs in = {.keys = rows_input(builder, step, X)};
     if (has_values)
         in.payload = rows_input(builder, step, VALUES);
-    struct records out = {.keys = rows_output(builder, step, OUTPUT_KEYS, ordering.dtype)};
+    struct pairs out = {.keys = rows_output(builder, step, OUTPUT_KEYS, ordering.dtype)};
     out.payload = rows_output(builder, step, payload, step->outputs[payload].layout.dtype);
     bool both = has_values && step->outputs[OUTPUT_INDICES].given;
     if (step_segments(step)) {
-        struct array indices = both ? segment_indices(builder, step) : (struct array){0};
+        struct array indices = both ? segment_indices(builder, step) : NO_ARRAY;
         build_segment_sort(builder, step, &ordering, in, out, indices);
         if (both)
             deliver_rows(builder, step, OUTPUT_INDICES, indices);
@@ -81,4 +82,10 @@ static void plan(const struct step *step, struct builder *builder) {
     deliver_rows(builder, step, payload, out.payload);
 }
 
-const struct operation_code sort_code = {check, plan};
+static void list_kernels(const struct kernel_list *list) {
+    list_kernel(list, gather_modules, list->tuning->short_tile);
+    list_segment_sort(list);
+}
+
+const struct operation_code sort_code = {
+    .check = check, .plan = plan, .list_kernels = list_kernels, .build_order = BUILD_LAST};

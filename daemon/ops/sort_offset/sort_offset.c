@@ -19,8 +19,8 @@ static void plan(const struct step *step, struct builder *builder) {
         fold_types_for(builder->tuning, FOLD_SUM, counts->dtype, step->outputs[0].layout.dtype);
     struct array in = dense_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, types.stored);
-    build_offsets(builder, &types, (struct view){1, counts->shape[0], counts->shape[1]}, in, out);
+    build_offsets(builder, &types, (struct dims){1, counts->shape[0], counts->shape[1]}, in, out);
     deliver_output(builder, step, out);
 }
 
-const struct operation_code sort_offset_code = {check, plan};
+const struct operation_code sort_offset_code = {.check = check, .plan = plan};

@@ -1,11 +1,10 @@
+// Adds a digit to each row's threshold, from the counts at ARG_COUNTS of the keys that still tie.
 // Accumulators: u32
 #version 460
-// Adds a digit to each row's threshold, from the counts at ARG_COUNTS of the keys that still tie.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/digits.glsl"
-#include "daemon/ops/topk/threshold.glsl"
+#include "shaders/lib/threshold.glsl"
 #include "daemon/ops/topk/digit.glsl"
 
 void main() {
@@ -14,10 +13,10 @@ void main() {
     uint counts[OWNED];
     UNROLLED(which, OWNED) {
         uint64_t entry = uint64_t(group_index()) * DIGITS + owned_digit(which);
-        counts[which] = owns_digits() ? Bytes4(job.address[ARG_COUNTS] + entry * 4).value : 0;
+        counts[which] = owns_digits() ? Bytes4(args.address[ARG_COUNTS] + entry * 4).value : 0;
     }
     Threshold threshold = threshold_of(group_index());
-    choice found = choose_digit(counts, job.kept - threshold.ahead);
+    choice found = choose_digit(counts, args.kept - threshold.ahead);
     if (thread_index() == 0) {
         threshold.prefix = threshold.prefix << DIGIT_BITS | found.digit;
         threshold.ahead += found.ahead;

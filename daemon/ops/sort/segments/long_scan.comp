@@ -1,9 +1,8 @@
+// Scans each chunk of the counts that is in use, and gives its sum.
 // Accumulators: u32
 #version 460
-// Scans each chunk of the counts that is in use, and gives its sum.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/digits.glsl"
 #include "daemon/ops/sort/segments/long.glsl"
@@ -11,11 +10,11 @@
 void main() {
     if (group_is_idle())
         return;
-    for (uint chunk = group_index(); list_entry(chunk).y != 0; chunk += job.groups) {
+    for (uint chunk = group_index(); list_entry(chunk).y != 0; chunk += args.groups) {
         uint64_t first = uint64_t(chunk) * DIGITS + owned_digit(0);
         uint counts[OWNED];
         UNROLLED(which, OWNED) counts[which] = owns_digits() ? count_at(first + which).value : 0;
-        uint start = count_below(counts);
+        uint start = exclusive_digit_sum(counts);
         UNROLLED(which, OWNED) {
             if (owns_digits())
                 count_at(first + which).value = start;

@@ -1,12 +1,11 @@
+// One pass of a radix sort of the long segments, whose counts have been scanned.
 // Accumulators: u32 u64
 #version 460
-// One pass of a radix sort of the long segments, whose counts have been scanned.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/digits.glsl"
-#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/ballot.glsl"
 #include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/rank.glsl"
 #include "daemon/ops/sort/scatter.glsl"
@@ -21,14 +20,14 @@ void sweep(long_tile tile) {
                         chunk_sum(tile.first_index).value;
     }
 
-    digit_place digit = digit_at(job.low_bit);
+    digit_field digit = digit_at(args.low_bit);
     UNROLLED(item, ITEMS) digits[item] = digit_of(key_of(item), digit);
     count_digits();
     if (HAS_PAYLOAD)
         load_tile_payload(tile.here);
     start_digits();
     rank_items();
-    hand_in_keys();
+    scatter_keys_to_shared();
     if (owns_digits())
         UNROLLED(which, OWNED) moves[owned_digit(which)] = starts[which] - digit_starts[which];
     scatter(digit, tile.segment_start, tile.segment_length);
@@ -38,7 +37,7 @@ void main() {
     if (group_is_idle())
         return;
     long_tile tile;
-    for (uint index = group_index(); find_long_tile(index, tile); index += job.groups) {
+    for (uint index = group_index(); find_long_tile(index, tile); index += args.groups) {
         sweep(tile);
         barrier();
     }

@@ -1,21 +1,20 @@
-// Accumulators: u32 u64
-#version 460
-// Sorts the short segments: those that are not tiny, and have up to job.inner keys. All that end in
-// one stretch fit a tile, and a workgroup takes job.rounds stretches.
+// Sorts the short segments: those that are not tiny, and have up to args.SLICE_LENGTH keys. All that end in
+// one slice fit a tile, and a workgroup takes args.rounds slices.
 //
 // It is a merge sort in which each key stays with its thread, and finds its rank in the run beside
 // its own by a binary search. So the time follows the longest segment. Each key is read once.
+// Accumulators: u32 u64
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
 #ifdef ACC_WIDE
-shared uint board_low[TILE], board_high[TILE];
+shared uint exchange_low[TILE], exchange_high[TILE];
 #else
-shared uint board_low[TILE], board_high[1];
+shared uint exchange_low[TILE], exchange_high[1];
 #endif
 // A bit for each position at which a segment starts, and for the one after the last.
 const uint HEAD_WORDS = TILE / 32 + 1;
@@ -45,7 +44,7 @@ void mark_heads(uint first_segment, uint last_head) {
 }
 
 void find_segment(uint item) {
-    uint position = min(key_position(item), filled - 1), up_to = ~0u >> 31 - position % 32;
+    uint position = min(item_position(item), filled - 1), up_to = ~0u >> 31 - position % 32;
     uint back = position / 32, on = back, before = heads[back] & up_to, after = heads[on] & ~up_to;
     while (before == 0)
         before = heads[--back];
@@ -53,23 +52,23 @@ void find_segment(uint item) {
         after = heads[++on];
     starts[item] = back * 32 + findMSB(before);
     uint length = on * 32 + findLSB(after) - starts[item];
-    lengths[item] = key_exists(item, filled) && length > TINY ? length : 0;
+    lengths[item] = item_exists(item, filled) && length > TINY ? length : 0;
     ranks[item] = position - starts[item];
 }
 
-void post_orders() {
+void share_orders() {
     UNROLLED(item, ITEMS) {
         if (lengths[item] == 0)
             continue;
-        board_low[starts[item] + ranks[item]] = order_low[item];
+        exchange_low[starts[item] + ranks[item]] = order_low[item];
         if (size_of(IN_TYPE) == 8)
-            board_high[starts[item] + ranks[item]] = order_high[item];
+            exchange_high[starts[item] + ranks[item]] = order_high[item];
     }
 }
 
-bits_t posted_order(uint position) {
+bits_t shared_order(uint position) {
     return bits_t(
-        packUint2x32(uvec2(board_low[position], size_of(IN_TYPE) == 8 ? board_high[position] : 0)));
+        packUint2x32(uvec2(exchange_low[position], size_of(IN_TYPE) == 8 ? exchange_high[position] : 0)));
 }
 
 // Of runs of this width, in pairs. A key of the second also passes the first's equal keys.
@@ -83,7 +82,7 @@ void merge_runs(uint width) {
     for (uint step = width; step > 0; step /= 2) {
         UNROLLED(item, ITEMS) {
             uint next = passed[item] + step;
-            bits_t other = posted_order(min(next, TILE) - 1), own = order_of(item);
+            bits_t other = shared_order(min(next, TILE) - 1), own = order_of(item);
             bool passes = (ranks[item] & width) != 0 ? other <= own : other < own;
             passed[item] = passes && next <= ends[item] ? next : passed[item];
         }
@@ -99,10 +98,10 @@ void reorder(inout uint words[ITEMS]) {
     barrier();
     UNROLLED(item, ITEMS) {
         if (lengths[item] != 0)
-            board_low[starts[item] + ranks[item]] = words[item];
+            exchange_low[starts[item] + ranks[item]] = words[item];
     }
     barrier();
-    UNROLLED(item, ITEMS) words[item] = board_low[key_position(item)];
+    UNROLLED(item, ITEMS) words[item] = exchange_low[item_position(item)];
 }
 
 void move_keys() {
@@ -117,31 +116,31 @@ void move_keys() {
 }
 
 void move_payload() {
-    uint64_t from = items_from(ARG_SIDE_IN, PAYLOAD_TYPE, first);
+    uint64_t from = items_from(ARG_PAYLOAD_IN, PAYLOAD_TYPE, first);
     uint low[ITEMS], high[ITEMS];
     UNROLLED(item, ITEMS) {
         uvec2 words = uvec2(0);
         if (lengths[item] != 0)
             words =
-                load_payload(item_at(from, PAYLOAD_TYPE, item), key_position(item) - starts[item]);
+                load_payload(item_at(from, PAYLOAD_TYPE, item), item_position(item) - starts[item]);
         low[item] = words.x;
         high[item] = words.y;
     }
     reorder(low);
     if (size_of(PAYLOAD_TYPE) == 8)
         reorder(high);
-    uint64_t to = items_from(ARG_SIDE_OUT, OUT_TYPE, first);
+    uint64_t to = items_from(ARG_PAYLOAD_OUT, OUT_TYPE, first);
     UNROLLED(item, ITEMS) {
         if (lengths[item] != 0)
             store_payload(item_at(to, OUT_TYPE, item), uvec2(low[item], high[item]));
     }
 }
 
-void sort_stretch(uint stretch) {
-    uint segment = ends_before(stretch).value, last_head = ends_before(stretch + 1).value;
+void sort_slice(uint slice) {
+    uint segment = ends_before(slice).value, last_head = ends_before(slice + 1).value;
     uint second = offset_of(segment + 1), end = offset_of(last_head);
     first = offset_of(segment);
-    if (second - first > job.inner) {
+    if (second - first > args.SLICE_LENGTH) {
         first = second;
         segment++;
     }
@@ -150,7 +149,7 @@ void sort_stretch(uint stretch) {
     mark_heads(segment, last_head);
 
     bool has_keys = gl_SubgroupID * ITEMS * SUBGROUP < filled;
-    bits_t flip = bits_t(job.scalar), compared = compared_bits();
+    bits_t flip = bits_t(args.KEY_FLIP), compared = compared_bits();
     UNROLLED(item, ITEMS) lengths[item] = 0;
     if (has_keys) {
         UNROLLED(item, ITEMS) {
@@ -160,7 +159,7 @@ void sort_stretch(uint stretch) {
     }
     for (uint width = 1; width <= rank_bits; width *= 2) {
         if (has_keys)
-            post_orders();
+            share_orders();
         barrier();
         if (has_keys)
             merge_runs(width);
@@ -175,10 +174,10 @@ void sort_stretch(uint stretch) {
 void main() {
     if (group_is_idle())
         return;
-    uint first_stretch = group_index() * job.rounds;
-    for (uint stretch = first_stretch; stretch < min(first_stretch + job.rounds, job.tiles);
-         stretch++) {
-        if (has_short(stretch).value != 0)
-            sort_stretch(stretch);
+    uint first_slice = group_index() * args.rounds;
+    for (uint slice = first_slice; slice < min(first_slice + args.rounds, args.SLICE_COUNT);
+         slice++) {
+        if (has_short(slice).value != 0)
+            sort_slice(slice);
     }
 }

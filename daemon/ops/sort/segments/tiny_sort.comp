@@ -1,14 +1,13 @@
-// Accumulators: u32 u64
-#version 460
-// Sorts the tiny segments, and notes where there are short ones, of up to job.inner keys.
+// Sorts the tiny segments, and notes where there are short ones, of up to args.SLICE_LENGTH keys.
 //
 // A subgroup takes a segment for each lane, and then gives each in turn to a team of lanes that is
 // as large as the longest needs. A key's rank is the number of its team's that come before it.
+// Accumulators: u32 u64
+#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
 #include "shaders/lib/keys.glsl"
-#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/ballot.glsl"
 #include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
@@ -16,34 +15,34 @@ uint own_start, own_length; // of the lane's segment
 uint longest, team_log;
 
 void find_segments() {
-    uint count = uint(job.lines), segment = min(group_index() * THREADS + thread_index(), count);
+    uint count = uint(args.SEGMENT_COUNT), segment = min(group_index() * THREADS + thread_index(), count);
     own_start = offset_of(segment);
     own_length = offset_of(min(segment + 1, count)) - own_start;
-    if (own_length > TINY && own_length <= job.inner)
-        has_short((own_start + own_length + segment) / uint(job.inner)).value = 1;
+    if (own_length > TINY && own_length <= args.SLICE_LENGTH)
+        has_short((own_start + own_length + segment) / uint(args.SLICE_LENGTH)).value = 1;
     longest = own_length = own_length > TINY ? 0 : own_length;
     EACH_DISTANCE(SUBGROUP, longest = max(longest, subgroupShuffleXor(longest, distance)))
     longest = subgroupBroadcastFirst(longest); // shows the compiler that the lanes loop together
     team_log = findMSB(max(longest, ITEMS) - 1) + 1;
 }
 
-bits_t order_in(bits_t order, uint lane) {
+bits_t order_in(bits_t order, uint invocation) {
     if (size_of(IN_TYPE) < 8)
-        return subgroupShuffle(uint(order), lane);
-    return bits_t(packUint2x32(subgroupShuffle(unpackUint2x32(uint64_t(order)), lane)));
+        return subgroupShuffle(uint(order), invocation);
+    return bits_t(packUint2x32(subgroupShuffle(unpackUint2x32(uint64_t(order)), invocation)));
 }
 
 BITS_ARRAY(order_low, order_high, order_of, set_order)
 
 // Each team takes ITEMS segments, from its turn on. A key that does not exist comes last.
 void sort_turns(uint first_turn, bool has_keys) {
-    uint lane = gl_SubgroupInvocationID, index = lane & (1u << team_log) - 1;
-    uint64_t keys = job.address[ARG_IN], values = job.address[ARG_SIDE_IN];
+    uint invocation = gl_SubgroupInvocationID, index = invocation & (1u << team_log) - 1;
+    uint64_t keys = args.address[ARG_IN], values = args.address[ARG_PAYLOAD_IN];
     uint starts[ITEMS], ranks[ITEMS];
     bool exists[ITEMS];
     uvec2 payload[ITEMS];
     UNROLLED(item, ITEMS) {
-        uint owner = (first_turn + item) * SUBGROUP + lane >> team_log;
+        uint owner = (first_turn + item) * SUBGROUP + invocation >> team_log;
         starts[item] = subgroupShuffle(own_start, owner);
         exists[item] = index < subgroupShuffle(own_length, owner);
         uint position = starts[item] + index;
@@ -53,7 +52,7 @@ void sort_turns(uint first_turn, bool has_keys) {
                             ? load_payload(element_at(values, PAYLOAD_TYPE, position), index)
                             : uvec2(0);
     }
-    bits_t flip = bits_t(job.scalar), compared = compared_bits();
+    bits_t flip = bits_t(args.KEY_FLIP), compared = compared_bits();
     UNROLLED(item, ITEMS) {
         set_order(item,
                   exists[item] ? (unflipped_order(key_of(item)) ^ flip) & compared : ~bits_t(0));
@@ -61,14 +60,14 @@ void sort_turns(uint first_turn, bool has_keys) {
     }
     for (uint other = 0; other < longest; other++) {
         UNROLLED(item, ITEMS) {
-            bits_t own = order_of(item), order = order_in(own, lane - index + other);
+            bits_t own = order_of(item), order = order_in(own, invocation - index + other);
             ranks[item] += uint(other < index ? order <= own : order < own);
         }
     }
     if (PAYLOAD_TYPE != TYPE_NONE) // The result may replace the values.
         sync_subgroup();
-    keys = job.address[ARG_OUT];
-    values = job.address[ARG_SIDE_OUT];
+    keys = args.address[ARG_OUT];
+    values = args.address[ARG_PAYLOAD_OUT];
     UNROLLED(item, ITEMS) {
         if (exists[item] && has_keys)
             store_element(element_at(keys, IN_TYPE, ranks[item]), IN_TYPE, key_of(item));

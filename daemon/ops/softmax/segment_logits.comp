@@ -1,32 +1,31 @@
+// The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
+// one's maximum and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
+// finds those maxima and sums at ARG_SUMMARIES.
 // Accumulators: f32 f64
 #version 460
-// The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
-// one's peak and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
-// finds those peaks and sums at ARG_SIDE_OUT.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/element.glsl"
-#include "shaders/lib/lanes.glsl"
+#include "shaders/lib/ballot.glsl"
 #include "shaders/lib/combine.glsl"
 #include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/weights.glsl"
-#include "shaders/segments/stretch.glsl"
+#include "shaders/segments/slice.glsl"
 
-JOB_CONSTANT(LOG, ID_LOG, 0);
+PLAN_CONSTANT(LOG, ID_LOG, 0);
 
 #ifdef ACC_F64
 const uint STATE_WORDS = 4;
-#define PEAK(state) JOINED((state).xy)
+#define MAXIMUM(state) JOINED((state).xy)
 #define SUM(state) JOINED((state).zw)
-#define STATE(peak, sum) uvec4(WORDS(peak), WORDS(sum))
+#define STATE(maximum, sum) uvec4(WORDS(maximum), WORDS(sum))
 #else
 const uint STATE_WORDS = 2;
-#define PEAK(state) JOINED((state).xx)
+#define MAXIMUM(state) JOINED((state).xx)
 #define SUM(state) JOINED((state).yy)
-#define STATE(peak, sum) uvec4(WORDS(peak).x, WORDS(sum).x, 0, 0)
+#define STATE(maximum, sum) uvec4(WORDS(maximum).x, WORDS(sum).x, 0, 0)
 #endif
 
-uvec4 no_terms() {
+uvec4 identity_state() {
     return STATE(-INFINITE, acc_t(0));
 }
 
@@ -38,10 +37,10 @@ uvec4 term_of(bits_t bits, uint position) {
 }
 
 uvec4 merged(uvec4 a, uvec4 b) {
-    bool rises = PEAK(b) > PEAK(a);
+    bool rises = MAXIMUM(b) > MAXIMUM(a);
     uvec4 high = rises ? b : a, low = rises ? a : b;
-    acc_t weight = PEAK(low) == PEAK(high) ? acc_t(1) : weight_from(PEAK(high), PEAK(low));
-    return STATE(PEAK(high), combine(OP_SUM, SUM(high), SUM(low) * weight));
+    acc_t weight = MAXIMUM(low) == MAXIMUM(high) ? acc_t(1) : weight_from(MAXIMUM(high), MAXIMUM(low));
+    return STATE(MAXIMUM(high), combine(OP_SUM, SUM(high), SUM(low) * weight));
 }
 
 acc_t masked(acc_t logit, bits_t mask, acc_t temperature) {
@@ -55,9 +54,9 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
     acc_t logit =
         to_real(exists ? load_element(element_at(elements, IN_TYPE, index), IN_TYPE) : 0, IN_TYPE);
     if (MASK_TYPE != TYPE_NONE) {
-        uint64_t place = (first_element + index) * job.out_strides[1] * size_of(MASK_TYPE);
-        bits_t mask = exists ? load_element(job.address[ARG_MASK] + place, MASK_TYPE) : 0;
-        logit = masked(logit, mask, job_scalar());
+        uint64_t place = (first_element + index) * args.MASK_STRIDES[1] * size_of(MASK_TYPE);
+        bits_t mask = exists ? load_element(args.address[ARG_MASK] + place, MASK_TYPE) : 0;
+        logit = masked(logit, mask, scale_argument());
     }
     return from_real(logit, ACC_TYPE);
 }
@@ -71,7 +70,7 @@ uint64_t summary_address(uint64_t summaries, uint segment) {
 void write_segment(uint64_t to, uint segment, uvec4 state) {
     if (OUT_TYPE != TYPE_NONE)
         store_element(to + uint64_t(segment) * size_of(OUT_TYPE), OUT_TYPE,
-                      from_result(logsumexp(PEAK(state), SUM(state)), OUT_TYPE));
+                      from_result(logsumexp(MAXIMUM(state), SUM(state)), OUT_TYPE));
     else if (STATE_WORDS == 4)
         Bytes16(summary_address(to, segment)).value = state;
     else
@@ -85,19 +84,19 @@ uvec4 read_summary(uint64_t from, uint segment) {
 }
 
 acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
-    acc_t peak = PEAK(summary), sum = SUM(summary);
+    acc_t maximum = MAXIMUM(summary), sum = SUM(summary);
     precise acc_t value =
-        LOG != 0 ? distance_from(peak, logit) - logarithm(sum) : weight_from(peak, logit) / sum;
+        LOG != 0 ? distance_from(maximum, logit) - logarithm(sum) : weight_from(maximum, logit) / sum;
     return is_positive_and_finite(sum) ? value : sum == 0 && masked_zero ? acc_t(0) : NOT_A_NUMBER;
 }
 
 void normalise_elements() {
-    if (!find_stretch())
+    if (!find_slice())
         return;
     uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
-    uint64_t from = job.address[ARG_SIDE_OUT];
+    uint64_t from = args.address[ARG_SUMMARIES];
     bool masked_zero = has_flag(FLAG_MASKED_ZERO);
-    uint last = uint(job.lines) - 1;
+    uint last = uint(args.SEGMENT_COUNT) - 1;
     for (; has_more_elements(); next_rows()) {
         load_rows(elements);
         uvec4 summaries[ITEMS];

@@ -1,36 +1,36 @@
-// A subgroup's stretch of elements and ends. It goes through the rows ITEMS at a time, with no
+// A subgroup's slice of elements and ends. It goes through the rows ITEMS at a time, with no
 // barrier and no shared memory. The includer defines load_term().
 
 #include "shaders/segments/marks.glsl"
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
-#define MOST_ITEMS ITEMS
-JOB_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the last element
-JOB_CONSTANT(MODE, ID_MODE, SEGMENT_TAILS);
+#define MAX_ITEMS ITEMS
+PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the last element
+PLAN_CONSTANT(MODE, ID_MODE, SEGMENT_TAILS);
 
 uint marks; // from the present rows on
 uint first_end, end_count, first_element, element_count;
 
 // Offsets that changed as they were marked may have left too few ends, and so too many elements.
-bool find_stretch() {
-    uint stretch = stretch_index(), start = stretch * STRETCH;
-    if (stretch >= job.tiles)
+bool find_slice() {
+    uint slice = slice_index(), start = slice * SLICE;
+    if (slice >= args.SLICE_COUNT)
         return false;
-    marks = marks_of(job.address[ARG_SEGMENTS], stretch, gl_SubgroupInvocationID).value;
-    first_end = ends_before(stretch).value;
-    end_count = ends_before(stretch + 1).value - first_end;
+    marks = marks_of(args.address[ARG_SEGMENTS], slice, gl_SubgroupInvocationID).value;
+    first_end = ends_before(slice).value;
+    end_count = ends_before(slice + 1).value - first_end;
     first_element = start - first_end;
-    element_count = min(uint(job.extent + job.lines) - start, STRETCH) - end_count;
-    if (ends_before(job.tiles).value == job.lines)
+    element_count = min(uint(args.extent + args.SEGMENT_COUNT) - start, SLICE) - end_count;
+    if (ends_before(args.SLICE_COUNT).value == args.SEGMENT_COUNT)
         return true;
     fail_job(FAULT_OFFSET_ORDER);
     return false;
 }
 
-// The address of the stretch's first element in an array, and from that, of the others.
+// The address of the slice's first element in an array, and from that, of the others.
 uint64_t elements_in(uint slot, uint type) {
-    return job.address[slot] +
-           (REVERSE != 0 ? job.extent - 1 - first_element : first_element) * size_of(type);
+    return args.address[slot] +
+           (REVERSE != 0 ? args.extent - 1 - first_element : first_element) * size_of(type);
 }
 
 uint64_t element_at(uint64_t elements, uint type, uint index) {
@@ -38,10 +38,10 @@ uint64_t element_at(uint64_t elements, uint type, uint index) {
     return REVERSE != 0 ? elements - distance : elements + distance;
 }
 
-// An element of the stretch, as the fold's term_of() takes it.
+// An element of the slice, as the fold's term_of() takes it.
 bits_t load_term(uint64_t elements, uint index, bool exists);
 
-// Of the lane's item in each of the present rows. Both indices count from the stretch's start.
+// Of the lane's item in each of the present rows. Both indices count from the slice's start.
 BITS_ARRAY(held_low, held_high, held, hold)
 uint earlier_ends[ITEMS];
 uint row_start = 0, ends_passed = 0;
@@ -60,9 +60,9 @@ bool has_element(uint row) {
 
 void load_rows(uint64_t elements) {
     UNROLLED(row, ITEMS) {
-        uvec4 lanes = subgroupBallot(is_end(row));
-        earlier_ends[row] = ends_passed + count_lanes(lanes & gl_SubgroupLtMask);
-        ends_passed += count_lanes(lanes);
+        uvec4 ballot = subgroupBallot(is_end(row));
+        earlier_ends[row] = ends_passed + ballot_count(ballot & gl_SubgroupLtMask);
+        ends_passed += ballot_count(ballot);
         hold(row, load_term(elements, element_of(row), has_element(row)));
     }
 }

@@ -6,6 +6,6 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Threshold {
 };
 
 Threshold threshold_of(uint row) {
-    uint64_t address = job.address[ARG_THRESHOLDS] + uint64_t(row) * THRESHOLD_BYTES;
+    uint64_t address = args.address[ARG_THRESHOLDS] + uint64_t(row) * THRESHOLD_BYTES;
     return Threshold(address_if(has_array(ARG_THRESHOLDS), address));
 }
