@@ -1,4 +1,4 @@
-/* vkmilld's configuration file. */
+/* Reading vkmilld's configuration file. */
 #ifndef DAEMON_CONFIG_H
 #define DAEMON_CONFIG_H
 

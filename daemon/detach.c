@@ -13,7 +13,7 @@
 
 static pid_t child;
 
-/* A starter that gives up on the parent gives up on the daemon, which may be stuck in a driver. */
+/* A signal to the waiting parent kills the daemon, which may be stuck in a driver. */
 static void kill_child(int number) {
     (void)number;
     kill(child, SIGKILL);

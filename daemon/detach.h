@@ -1,12 +1,12 @@
-/* `vkmilld --detach`: leaving the program that started the daemon. */
+/* `vkmilld --detach`: going on in the background, apart from the program that started it. */
 #ifndef DAEMON_DETACH_H
 #define DAEMON_DETACH_H
 
 #include "proto/error.h"
 
-/* Forks, before any thread has started. Only the child returns: it has a session of its own, its
- * limits are lifted, and *ready_fd is where it says that it is ready. The parent then passes that
- * on to the former *ready_fd, and exits with 0. If the child ends first, the parent fails too. */
+/* Forks, and so must be called before any thread starts. Only the child returns: it has a session
+ * of its own, its limits are lifted, and it says on the new *ready_fd when it is ready. The parent
+ * passes that on to the former *ready_fd and exits with 0, or fails if the child ends first. */
 bool detach(int *ready_fd, struct error *error);
 
 #endif

@@ -13,10 +13,10 @@
 #include "daemon/log.h"
 #include "proto/address.h"
 
-/* A look at the lock takes microseconds, unless a busy machine suspends it halfway. */
-#define LOOK_PATIENCE_MS 5000
-/* A daemon that is killed can lose its lock before its sockets. */
-#define DEATH_PATIENCE_MS 2000
+/* A command holds the lock for microseconds, unless a busy machine suspends it meanwhile. */
+#define LOCK_WAIT_MS 5000
+/* A killed daemon's socket can still listen for a moment after its lock has gone. */
+#define LISTENER_WAIT_MS 2000
 
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
     return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
@@ -41,9 +41,10 @@ bool directory_create(const char *dir, struct error *error) {
     return create_with_mode(dir, 0700, error);
 }
 
-/* A daemon's lock is exclusive. A shared one is a command's, which only looks and lets go. */
+/* A daemon's lock is exclusive. A shared lock is that of a command which is checking for a daemon,
+ * and is soon released. */
 static bool take_lock(int lock, const char *dir, struct error *error) {
-    for (int waited_ms = 0; waited_ms < LOOK_PATIENCE_MS; waited_ms++) {
+    for (int waited_ms = 0; waited_ms < LOCK_WAIT_MS; waited_ms++) {
         if (flock(lock, LOCK_EX | LOCK_NB) == 0)
             return true;
         if (errno != EWOULDBLOCK || flock(lock, LOCK_SH | LOCK_NB) != 0)
@@ -72,7 +73,7 @@ static bool remove_socket(const char *path, struct error *error) {
 
 static bool lane_is_vacant(const char *dir, const struct sockaddr_un *lane, struct error *error) {
     for (int waited_ms = 0; address_is_listened_at(lane); waited_ms += 10) {
-        if (waited_ms >= DEATH_PATIENCE_MS)
+        if (waited_ms >= LISTENER_WAIT_MS)
             return FAIL(error, VKM_BUSY,
                         "another program listens in %s; if it is systemd, stop vkmill.socket first",
                         dir);
@@ -81,7 +82,7 @@ static bool lane_is_vacant(const char *dir, const struct sockaddr_un *lane, stru
     return is_socket_or_absent(lane->sun_path, error);
 }
 
-static void warn_if_closed(const struct directory *directory) {
+static void warn_if_group_cannot_enter(const struct directory *directory) {
     struct stat found;
     if (stat(directory->path, &found) == 0 && !(found.st_mode & S_IXOTH) &&
         !(found.st_gid == directory->group && found.st_mode & S_IXGRP))
@@ -89,7 +90,7 @@ static void warn_if_closed(const struct directory *directory) {
                     (unsigned)(found.st_mode & ACCESSPERMS));
 }
 
-static void remember(struct socket_file *file) {
+static void note_inode(struct socket_file *file) {
     struct stat found = {0};
     lstat(file->path, &found);
     file->device = found.st_dev;
@@ -107,14 +108,14 @@ bool directory_claim(struct directory *directory, bool must_be_private, struct e
         (must_be_private && !address_check_private(dir, error)))
         return false;
     if (directory->group != NO_GROUP)
-        warn_if_closed(directory);
+        warn_if_group_cannot_enter(directory);
     if (directory->lock < 0)
         directory->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (directory->lock < 0)
         return FAIL(error, VKM_FAILED, "cannot open %s: %m", path);
     bool keeps_lane = directory->passed_lane >= 0;
     if (keeps_lane)
-        remember(&directory->lane);
+        note_inode(&directory->lane);
     if (take_lock(directory->lock, dir, error) &&
         (keeps_lane || lane_is_vacant(dir, &lane, error)) &&
         remove_socket(directory->rpc.path, error) &&
@@ -125,7 +126,7 @@ bool directory_claim(struct directory *directory, bool must_be_private, struct e
 }
 
 /* A sandbox may forbid chown() even where it would change nothing. */
-static bool permit(const struct directory *directory, const char *socket, struct error *error) {
+static bool set_access(const struct directory *directory, const char *socket, struct error *error) {
     struct stat found;
     gid_t group = directory->group;
     if (group != NO_GROUP && (lstat(socket, &found) != 0 ||
@@ -141,8 +142,8 @@ bool directory_adopt(const struct directory *directory, struct socket_file *file
                      struct error *error) {
     if (rename(bound, file->path) != 0)
         return FAIL(error, VKM_FAILED, "cannot move %s to %s: %m", bound, file->path);
-    remember(file);
-    return permit(directory, file->path, error);
+    note_inode(file);
+    return set_access(directory, file->path, error);
 }
 
 /* A bound socket keeps its inode, so no other file can have taken the number. */

@@ -1,4 +1,4 @@
-/* How much free memory the C library's heap keeps. */
+/* Controls how much free memory the C library's heap keeps. */
 #ifndef DAEMON_HEAP_H
 #define DAEMON_HEAP_H
 

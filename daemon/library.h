@@ -14,8 +14,8 @@ struct library_function {
 /* Declares a struct's member that points at the function of the same name. */
 #define LIBRARY_POINTER(name) __typeof__(name) *(name);
 
-/* Sets the pointer of each of the functions, whose list ends with a NULL name. The library stays
- * loaded. `package` names it for a user who has to install it. */
+/* Loads the library for good, and sets the pointer of each function in a list that ends with a NULL
+ * name. An error names `package` as the one to install. */
 bool library_load(const char *file, const char *package, const struct library_function *functions,
                   struct error *error);
 

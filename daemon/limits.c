@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Linux's default for fs.nr_open, which not even root may pass. */
-#define MOST_DESCRIPTORS (1 << 20)
+#define MAX_DESCRIPTORS (1 << 20)
 /* A driver's compiler expects stacks of this size. */
 #define USUAL_STACK_BYTES (8 << 20)
 
@@ -21,7 +21,7 @@ static struct rlimit limit_of(int resource) {
     return limit;
 }
 
-/* Only a privileged process may raise a hard limit. */
+/* Raises the soft limit, or as far as the hard one if the process may not raise that. */
 static void raise_to(int resource, rlim_t wanted) {
     const struct rlimit limit = limit_of(resource);
     if (limit.rlim_cur < wanted &&
@@ -51,10 +51,9 @@ void limits_lift(void) {
                                     RLIMIT_FSIZE, RLIMIT_MEMLOCK, RLIMIT_NPROC};
     for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
         raise_to(resources[i], RLIM_INFINITY);
-    raise_to(RLIMIT_NOFILE, MOST_DESCRIPTORS);
+    raise_to(RLIMIT_NOFILE, MAX_DESCRIPTORS);
     allow_usual_stacks();
-    /* The hard limit on CPU time kills. A lower soft one first sends SIGXCPU, to stop in good
-     * order. */
+    /* The hard limit on CPU time kills. A lower soft one first sends SIGXCPU, for a clean stop. */
     rlim_t seconds = limit_of(RLIMIT_CPU).rlim_max;
     if (seconds != RLIM_INFINITY && seconds > 1)
         setrlimit(RLIMIT_CPU, &(struct rlimit){seconds - MAX(seconds / 4, 1), seconds});

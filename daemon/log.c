@@ -10,12 +10,12 @@
 
 #include "proto/printable.h"
 
-/* Room for the validation layer's messages, which quote the specification. */
+/* A line is long enough for the validation layer's messages, which quote the specification. */
 #define LINE_SIZE 4096
 
 static bool to_journal;
 
-/* A process can inherit the variable without the stream. */
+/* A process can inherit the variable without the stream, so the two are compared. */
 void log_open(void) {
     const char *stream = getenv("JOURNAL_STREAM");
     struct stat file;

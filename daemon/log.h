@@ -1,11 +1,10 @@
-/* Lines on standard error, from any thread. Control characters are escaped. */
+/* The daemon's log, on standard error. Any thread may log. Control characters are escaped. */
 #ifndef DAEMON_LOG_H
 #define DAEMON_LOG_H
 
 #include <syslog.h>
 
-/* Before any other thread starts: from here on, lines to the journal carry their priority in its
- * form. */
+/* Takes the journal's format if the log goes there. Call it before any thread starts. */
 void log_open(void);
 void log_at(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

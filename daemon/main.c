@@ -1,12 +1,13 @@
-/* vkmilld: what its command line asks for. */
+/* vkmilld's main(), which reads the options and then answers a question or runs the daemon. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/config.h"
 #include "daemon/detach.h"
 #include "daemon/gpu/clock.h"
 #include "daemon/log.h"
-#include "daemon/restart.h"
 #include "daemon/serve.h"
 #include "daemon/transport/nng.h"
 #include "proto/device_table.h"
@@ -28,18 +29,30 @@ static int list_devices(void) {
     return EXIT_SUCCESS;
 }
 
+/* Opens /dev/null in place of any closed standard stream. Its number would otherwise go to a
+ * client's socket, which would get the log, or to libuv, which aborts when it closes one. */
+static void fill_standard_descriptors(void) {
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv) {
     if (argc == 1 && strcmp(argv[0], GPU_CLOCK_PROGRAM) == 0)
         return gpu_clock_main();
     struct options options;
     struct error error;
-    const struct legacy legacy = restart_init(argv);
+    const struct handover handover = restart_init(argv);
+    bool restarted = handover.lock >= 0;
     log_open();
-    if (!options_parse(&options, argc, argv, legacy_exists(&legacy), &error)) {
+    if (!options_parse(&options, argc, argv, restarted, &error)) {
         log_error("%s; see vkmilld --help", error.message);
         return EXIT_USAGE;
     }
-    serve_fill_standard_descriptors();
+    fill_standard_descriptors();
     if (options.help) {
         options_print_help();
         return EXIT_SUCCESS;
@@ -50,7 +63,7 @@ int main(int argc, char **argv) {
     }
     if (options.list_devices)
         return list_devices();
-    if (!legacy_exists(&legacy) && !config_load(&options, &error)) {
+    if (!restarted && !config_load(&options, &error)) {
         log_error("%s", error.message);
         return EXIT_USAGE;
     }
@@ -58,5 +71,5 @@ int main(int argc, char **argv) {
         log_error("%s", error.message);
         return EXIT_FAILURE;
     }
-    return serve(&options, &legacy);
+    return serve(&options, &handover);
 }

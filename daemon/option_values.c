@@ -10,7 +10,7 @@
 #include "daemon/options.h"
 #include "proto/bounds.h"
 
-/* About thirty years; it keeps the milliseconds well within 64 bits. */
+/* This is about thirty years, which keeps the milliseconds well within 64 bits. */
 #define MAX_SECONDS 1e9
 
 static bool parse_flag(const char *text, void *field) {
@@ -101,12 +101,12 @@ static bool parse_size(const char *text, void *field) {
     return parse_percent(text, field) || parse_bytes(text, field);
 }
 
-/* An amount of 0 means "not given", and one byte holds no allocation either. */
+/* An amount of 0 means "not given", so 0 is stored as one byte, which holds nothing either. */
 static bool parse_size_or_none(const char *text, void *field) {
     return parse_size(strcmp(text, "0") == 0 || strcmp(text, "0%") == 0 ? "1" : text, field);
 }
 
-static bool parse_room(const char *text, void *field) {
+static bool parse_queue_bytes(const char *text, void *field) {
     return parse_bytes(text, field) &&
            ((struct amount *)field)->count >= 2 * PROTO_MAX_MESSAGE_BYTES;
 }
@@ -130,7 +130,7 @@ const struct value_kind value_count = {"N", "a whole number above 0", parse_coun
 const struct value_kind value_depth = {"N", "a number from 1 to 256", parse_depth};
 const struct value_kind value_port = {"PORT", "a port from 1 to 65535", parse_port};
 const struct value_kind value_seconds = {"SECONDS", "a number of seconds above 0", parse_seconds};
-const struct value_kind value_room = {"BYTES", "a size of at least 32M", parse_room};
+const struct value_kind value_queue_bytes = {"BYTES", "a size of at least 32M", parse_queue_bytes};
 const struct value_kind value_size = {"SIZE", "a size above 0, such as 512M, 2GiB or 25%",
                                       parse_size};
 const struct value_kind value_size_or_none = {"SIZE", "a size, such as 0, 512M, 2GiB or 25%",

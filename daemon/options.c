@@ -16,7 +16,7 @@
 
 /* Each lane takes a mapping, and Linux gives a process 65,530. */
 #define DEFAULT_CLIENTS 8192
-/* 256 connections with all that they may have in flight, and 32 with all their bytes. */
+/* These allow 256 connections their most requests in flight, and 32 their most bytes. */
 #define DEFAULT_USER_QUEUE 65536
 #define DEFAULT_USER_QUEUE_BYTES (UINT64_C(4) << 30)
 
@@ -25,7 +25,7 @@ static const struct setting {
     const struct value_kind *kind;
     size_t field;
     const char *help;
-    const char *heading; /* of the help's section that it starts */
+    const char *heading; /* the title of the help's section that starts here, or NULL */
 } settings[] = {
     {"dir", &value_dir, AT(dir), "listen here (default: $XDG_RUNTIME_DIR/vkmill)", "Settings"},
     {"group", &value_group, AT(group), "let this group connect too", NULL},
@@ -52,7 +52,7 @@ static const struct setting {
     {"max-clients", &value_count, AT(clients.count), "connections in all (default: 8192)", NULL},
     {"max-user-clients", &value_portion, AT(user_clients), "connections of one user", NULL},
     {"max-user-queue", &value_count, AT(user_queue), "jobs of one user (default: 65536)", NULL},
-    {"max-user-queue-bytes", &value_room, AT(user_queue_bytes),
+    {"max-user-queue-bytes", &value_queue_bytes, AT(user_queue_bytes),
      "messages of one user (default: 4G)", NULL},
     {"max-client-queue", &value_depth, AT(client_queue),
      "requests of one connection (default: 256)", NULL},
@@ -74,7 +74,7 @@ static const struct setting {
     {"version", &value_flag, AT(version), "show the release, and exit", NULL},
 };
 #define SETTING_COUNT (sizeof settings / sizeof *settings)
-#define COMMAND_LINE_ONLY 6 /* the last ones */
+#define COMMAND_LINE_ONLY 6 /* how many at the table's end the file may not set */
 
 _Static_assert(SETTING_COUNT <= 64, "each has a bit");
 
@@ -133,9 +133,9 @@ bool options_configure(struct options *options, uint64_t *seen, const char *name
     if (options->given & bit_of(setting))
         return apply(&overridden, setting, "", value, error);
     char *flag = options->file_flags + options->file_flags_size;
-    size_t room = sizeof options->file_flags - options->file_flags_size;
-    size_t length = (size_t)snprintf(flag, room, "--%s=%s", name, value);
-    if (length >= room)
+    size_t capacity = sizeof options->file_flags - options->file_flags_size;
+    size_t length = (size_t)snprintf(flag, capacity, "--%s=%s", name, value);
+    if (length >= capacity)
         return BAD(error, "the values are too long");
     char *equals = strchr(flag, '=');
     if (!apply(options, setting, "", equals + 1, error))
@@ -147,7 +147,7 @@ bool options_configure(struct options *options, uint64_t *seen, const char *name
     return true;
 }
 
-/* The XDG specification has a relative path ignored. */
+/* The XDG specification says to ignore a relative path. */
 bool options_xdg_path(char path[PATH_MAX], const char *variable, const char *fallback,
                       const char *name) {
     const char *base = getenv(variable), *home = getenv("HOME");
@@ -203,26 +203,26 @@ static uint64_t resolve(struct amount amount, uint64_t whole, uint64_t default_p
     return MAX(whole / 100 * percent + whole % 100 * percent / 100, 1);
 }
 
-static uint64_t part(struct amount amount, uint64_t whole, uint64_t default_percent) {
+static uint64_t resolve_within(struct amount amount, uint64_t whole, uint64_t default_percent) {
     return MIN(resolve(amount, whole, default_percent), whole);
 }
 
 struct quotas options_quotas(const struct options *options, uint64_t device_bytes,
                              uint64_t host_bytes) {
     uint64_t user_percent = options->group == NO_GROUP ? 100 : 50;
-    uint64_t memory = part(options->memory, device_bytes, 100);
+    uint64_t memory = resolve_within(options->memory, device_bytes, 100);
     uint64_t shared = resolve(options->shared, host_bytes, 50);
     uint64_t clients = resolve(options->clients, DEFAULT_CLIENTS, 100);
     return (struct quotas){
         .memory = memory,
-        .user_memory = part(options->user_memory, memory, user_percent),
-        .client_memory = part(options->client_memory, memory, 100),
-        .spare_memory = part(options->spare_memory, memory, 10),
+        .user_memory = resolve_within(options->user_memory, memory, user_percent),
+        .client_memory = resolve_within(options->client_memory, memory, 100),
+        .spare_memory = resolve_within(options->spare_memory, memory, 10),
         .shared = shared,
-        .user_shared = part(options->user_shared, shared, user_percent),
-        .client_shared = part(options->client_shared, shared, 100),
+        .user_shared = resolve_within(options->user_shared, shared, user_percent),
+        .client_shared = resolve_within(options->client_shared, shared, 100),
         .clients = clients,
-        .user_clients = part(options->user_clients, clients, user_percent),
+        .user_clients = resolve_within(options->user_clients, clients, user_percent),
         .user_queue = options->user_queue ? options->user_queue : DEFAULT_USER_QUEUE,
         .user_queue_bytes = resolve(options->user_queue_bytes, DEFAULT_USER_QUEUE_BYTES, 100),
         .client_queue = options->client_queue ? options->client_queue : PROTO_MAX_IN_FLIGHT,

@@ -10,12 +10,12 @@
 
 #define EXIT_USAGE 2
 
-/* One of the two is above 0 if the option was given. */
+/* A count or a percentage. Exactly one of them is above 0 if the option was given. */
 struct amount {
     uint64_t count, percent;
 };
 
-/* What is not given is zero, NULL or as said. */
+/* An option that was not given is zero or NULL, unless its comment says otherwise. */
 struct options {
     bool help, version, list_devices, detach;
     const char *config, *dir, *device, *cache_dir, *tune;
@@ -29,23 +29,24 @@ struct options {
     uint64_t idle_ms, hang_ms;
     bool warm_up, no_clock_hold, no_import, validate;
 
-    uint64_t given; /* a bit for each option */
+    uint64_t given; /* a bit for each option on the command line */
     char default_cache_dir[PATH_MAX];
-    /* The settings that were taken from the file, as flags, each ending in a zero. */
+    /* The settings from the file, as NUL-terminated flags. A restart passes them on. */
     char file_flags[PATH_MAX];
     size_t file_flags_size;
 };
 
 void options_print_help(void);
 
-/* `restarted` says that --ready-fd has been used, and closed, and that --detach has been done. */
+/* Parses the command line. With `restarted`, it ignores --ready-fd and --detach, which the daemon
+ * has already acted on. */
 bool options_parse(struct options *options, int argc, char **argv, bool restarted,
                    struct error *error);
-/* One setting of the configuration file. It is checked, but yields to the command line's. `seen`
- * starts as 0. */
+/* Checks one setting of the configuration file, and applies it unless the command line has set it.
+ * *seen starts as 0, and serves to refuse a setting that comes twice. */
 bool options_configure(struct options *options, uint64_t *seen, const char *name, const char *value,
                        struct error *error);
-/* `name` under $`variable`, or else under `fallback` in the home directory. */
+/* Sets `path` to $variable/name, or else to $HOME/fallback/name. Returns false if it cannot. */
 bool options_xdg_path(char path[PATH_MAX], const char *variable, const char *fallback,
                       const char *name);
 

@@ -10,42 +10,43 @@
 
 #include "daemon/log.h"
 
+/* An upgraded program may read what an older one wrote here, so the name and format are fixed. */
 #define VARIABLE "VKMILLD_PAST"
 
 static char **arguments;
-/* Read at the start: after an upgrade, /proc/self/exe names a file that was deleted. */
+/* The path is read at the start, since after an upgrade /proc/self/exe names a deleted file. */
 static char program[PATH_MAX];
 
-struct legacy restart_init(char **argv) {
-    struct legacy legacy = {.lock = -1};
+struct handover restart_init(char **argv) {
+    struct handover handover = {.lock = -1};
     char *text = getenv(VARIABLE);
     if (text) {
-        legacy.past.resets = strtoull(text, &text, 10);
-        legacy.past.first_handle = strtoull(text, &text, 10);
-        legacy.model = strtoull(text, &text, 10);
-        legacy.lock = (int)strtol(text, NULL, 10);
+        handover.state.resets = strtoull(text, &text, 10);
+        handover.state.first_handle = strtoull(text, &text, 10);
+        handover.model = strtoull(text, &text, 10);
+        handover.lock = (int)strtol(text, NULL, 10);
         unsetenv(VARIABLE);
     }
     arguments = argv;
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         snprintf(program, sizeof program, "%s", argv[0]);
-    return legacy;
+    return handover;
 }
 
-/* A driver need not have marked its descriptors to be closed. */
+/* Marks all other descriptors to be closed at exec, since a driver need not mark its own. */
 static void close_at_exec(int lock, int listener) {
     struct dirent *entry;
-    DIR *open_ones = opendir("/proc/self/fd");
-    while (open_ones && (entry = readdir(open_ones))) {
+    DIR *descriptors = opendir("/proc/self/fd");
+    while (descriptors && (entry = readdir(descriptors))) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd > STDERR_FILENO)
             fcntl(fd, F_SETFD, fd == lock || fd == listener ? 0 : FD_CLOEXEC);
     }
-    if (open_ones)
-        closedir(open_ones);
+    if (descriptors)
+        closedir(descriptors);
 }
 
-/* A copy of a list that ends in NULL, with more strings that each end in a zero. */
+/* Returns a copy of a NULL-terminated list, with the NUL-terminated strings of `more` added. */
 static char **extend(char **list, char *more, size_t more_size) {
     size_t count = 0;
     while (list[count])
@@ -59,14 +60,14 @@ static char **extend(char **list, char *more, size_t more_size) {
     return longer;
 }
 
-void restart(const struct legacy *legacy, const struct options *options, int listener) {
+void restart(const struct handover *handover, const struct options *options, int listener) {
     char entry[sizeof VARIABLE + 80];
     snprintf(entry, sizeof entry, VARIABLE "=%" PRIu64 " %" PRIu64 " %" PRIu64 " %d",
-             legacy->past.resets, legacy->past.first_handle, legacy->model, legacy->lock);
+             handover->state.resets, handover->state.first_handle, handover->model, handover->lock);
     /* setenv() is not safe beside other threads. */
     char **environment = extend(environ, entry, strlen(entry) + 1);
     char **words = extend(arguments, (char *)options->file_flags, options->file_flags_size);
-    close_at_exec(legacy->lock, listener);
+    close_at_exec(handover->lock, listener);
     if (environment && words)
         execvpe(program, words, environment);
     log_error("cannot restart %s: %m", program);

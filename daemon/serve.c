@@ -18,14 +18,14 @@
 #include "daemon/transport/nng.h"
 #include "proto/address.h"
 
-/* libuv's threads that pipeline builds leave free for allocations and copies. */
+/* libuv's pool has this many threads beyond those for pipelines, for allocations and copies. */
 #define OTHER_THREADS 4
-/* How long a stop gives clients to take their replies, and how often it looks. */
+/* How long a stopping daemon gives clients to take their replies, and how often it checks. */
 #define FLUSH_DEADLINE_MS 3000
 #define FLUSH_PERIOD_MS 5
-/* How often the daemon looks whether its sockets are still there. */
+/* How often the daemon checks that its sockets are still there. */
 #define DIRECTORY_WATCH_MS 1000
-/* A GPU's longest job takes seconds. A CPU's can take minutes. */
+/* These are --hang-timeout's defaults. A GPU's longest job takes seconds, and a CPU's minutes. */
 #define GPU_HANG_MS 30000
 #define CPU_HANG_MS 600000
 
@@ -34,16 +34,15 @@ static const int watched_signals[] = {SIGTERM, SIGINT, SIGXCPU, SIGHUP};
 
 struct daemon {
     const struct options *options;
-    const struct legacy *legacy;
+    const struct handover *handover;
     uv_loop_t loop;
     uv_signal_t signals[WATCHED_SIGNALS];
     struct directory directory;
     struct gpu *gpu;
-    struct server *core;
+    struct server *server;
     struct rpc *rpc;
     struct lanes *lanes;
     struct metrics *metrics;
-    struct service service;
     uv_timer_t directory_watch;
     uv_timer_t flush;
     uint64_t flush_deadline;
@@ -55,15 +54,6 @@ static int failure(int status, const struct error *error) {
     return status;
 }
 
-void serve_fill_standard_descriptors(void) {
-    int fd;
-    do
-        fd = open("/dev/null", O_RDWR);
-    while (fd >= 0 && fd <= STDERR_FILENO);
-    if (fd >= 0)
-        close(fd);
-}
-
 static void on_signal(uv_signal_t *handle, int number) {
     struct daemon *daemon = handle->data;
     if (number == SIGHUP) {
@@ -72,15 +62,15 @@ static void on_signal(uv_signal_t *handle, int number) {
     }
     if (number != SIGXCPU)
         log_line("stopping on SIG%s", sigabbrev_np(number));
-    else if (!server_is_stopping(daemon->core))
+    else if (!server_is_stopping(daemon->server))
         log_warning("stopping: the daemon has nearly used up its limit of CPU time (ulimit -t)");
     daemon->restarts = false;
-    server_stop(daemon->core);
+    server_stop(daemon->server);
 }
 
 static void on_flush_tick(uv_timer_t *timer) {
     struct daemon *daemon = timer->data;
-    if ((!server_has_requests(daemon->core) && rpc_is_flushed(daemon->rpc) &&
+    if ((!server_has_requests(daemon->server) && rpc_is_flushed(daemon->rpc) &&
          lanes_are_flushed(daemon->lanes)) ||
         uv_now(&daemon->loop) >= daemon->flush_deadline)
         uv_stop(&daemon->loop);
@@ -98,8 +88,8 @@ static void on_drained(void *context) {
 
 static void on_abandoned(void *context) {
     struct daemon *daemon = context;
-    daemon->restarts = !server_is_stopping(daemon->core) && !daemon->is_unreachable;
-    server_stop(daemon->core);
+    daemon->restarts = !server_is_stopping(daemon->server) && !daemon->is_unreachable;
+    server_stop(daemon->server);
     flush_and_leave(daemon);
 }
 
@@ -147,7 +137,7 @@ static void on_directory_watch(uv_timer_t *timer) {
         uv_timer_stop(timer);
         daemon->is_unreachable = true;
         directory_release(directory);
-        server_stop_when_unused(daemon->core);
+        server_stop_when_unused(daemon->server);
     } else if (!daemon->lacks_rpc_socket && directory_has_lost(&directory->rpc)) {
         log_error(
             "%s was removed or replaced, so no new client can connect through nng until a restart",
@@ -171,17 +161,18 @@ static uint64_t usable_memory(void) {
 
 static struct server_settings settings_for(struct daemon *daemon, const struct gpu_info *info) {
     const struct options *options = daemon->options;
-    uint64_t usual_hang_ms = info->traits.device_class == GPU_CLASS_CPU ? CPU_HANG_MS : GPU_HANG_MS;
+    uint64_t default_hang_ms =
+        info->traits.device_class == GPU_CLASS_CPU ? CPU_HANG_MS : GPU_HANG_MS;
     return (struct server_settings){
         .tuning = tuning_for(&info->traits),
         .cache_dir = options->cache_dir,
         .nng_release = rpc_nng_release(),
         .quotas = options_quotas(options, info->memory_size, usable_memory()),
-        .past = daemon->legacy->past,
+        .past = daemon->handover->state,
         .no_import = options->no_import,
         .warms_up = options->warm_up,
         .holds_clock = !options->no_clock_hold,
-        .hang_ms = options->hang_ms ? options->hang_ms : usual_hang_ms,
+        .hang_ms = options->hang_ms ? options->hang_ms : default_hang_ms,
         .idle_ms = options->idle_ms,
         .on_ready = on_ready,
         .on_drained = on_drained,
@@ -190,11 +181,11 @@ static struct server_settings settings_for(struct daemon *daemon, const struct g
     };
 }
 
-static bool open_doors(struct daemon *daemon, struct error *error) {
+static bool open_transports(struct daemon *daemon, struct error *error) {
     uint16_t port = (uint16_t)daemon->options->metrics_port;
-    return (!port || metrics_open(&daemon->metrics, &daemon->loop, daemon->core, port, error)) &&
-           lanes_open(&daemon->lanes, &daemon->loop, daemon->core, &daemon->directory, error) &&
-           rpc_open(&daemon->rpc, &daemon->loop, daemon->core, &daemon->directory, error);
+    return (!port || metrics_open(&daemon->metrics, &daemon->loop, daemon->server, port, error)) &&
+           lanes_open(&daemon->lanes, &daemon->loop, daemon->server, &daemon->directory, error) &&
+           rpc_open(&daemon->rpc, &daemon->loop, daemon->server, &daemon->directory, error);
 }
 
 static uint64_t model_of(const struct gpu *gpu) {
@@ -213,18 +204,18 @@ static int run(struct daemon *daemon) {
     if (!daemon->gpu || !gpu_open(daemon->gpu, options->device, &error))
         return failure(EXIT_FAILURE, &error);
     const struct gpu_info *info = gpu_info(daemon->gpu);
-    if (legacy_exists(daemon->legacy) && model_of(daemon->gpu) != daemon->legacy->model) {
+    if (daemon->handover->lock >= 0 && model_of(daemon->gpu) != daemon->handover->model) {
         log_error("the device is gone, and %s is another", info->devices[info->index].name);
         return EXIT_FAILURE;
     }
     struct server_settings settings = settings_for(daemon, info);
     if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
-    if (!server_create(&daemon->core, &daemon->loop, daemon->gpu, &settings, &error) ||
-        !open_doors(daemon, &error))
+    if (!server_create(&daemon->server, &daemon->loop, daemon->gpu, &settings, &error) ||
+        !open_transports(daemon, &error))
         return failure(EXIT_FAILURE, &error);
     announce(info, daemon->directory.path);
-    service_start_watchdog(&daemon->service, &daemon->loop, daemon->core);
+    service_start_watchdog(&daemon->loop, daemon->server);
     uv_timer_init(&daemon->loop, &daemon->directory_watch);
     daemon->directory_watch.data = daemon;
     uv_timer_start(&daemon->directory_watch, on_directory_watch, DIRECTORY_WATCH_MS,
@@ -233,20 +224,20 @@ static int run(struct daemon *daemon) {
     return daemon->is_unreachable ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* Any call into the driver could now block for good. */
+/* Exits or restarts with no cleaning up, since any call into the driver could block for good. */
 static _Noreturn void leave_device(struct daemon *daemon) {
     directory_remove_sockets(&daemon->directory);
     if (!daemon->restarts)
         _exit(EXIT_FAILURE);
     log_at(LOG_NOTICE, "restarting, which ends every connection");
     service_say_restarting();
-    signal(SIGHUP, SIG_IGN); /* Unlike a handler, that outlasts the restart. */
-    const struct legacy legacy = {server_restart_state(daemon->core), daemon->directory.lock,
-                                  model_of(daemon->gpu)};
-    restart(&legacy, daemon->options, daemon->directory.passed_lane);
+    signal(SIGHUP, SIG_IGN); /* Unlike a handler, this outlasts the exec. */
+    const struct handover handover = {server_restart_state(daemon->server), daemon->directory.lock,
+                                      model_of(daemon->gpu)};
+    restart(&handover, daemon->options, daemon->directory.passed_lane);
 }
 
-static int with_complaints(int status) {
+static int check_validation(int status) {
     if (!gpu_complaints())
         return status;
     log_error("the validation layer had %u complaints", gpu_complaints());
@@ -254,15 +245,15 @@ static int with_complaints(int status) {
 }
 
 static int finish(struct daemon *daemon, int status) {
-    if (daemon->core && server_is_abandoned(daemon->core))
+    if (daemon->server && server_is_abandoned(daemon->server))
         leave_device(daemon);
     directory_remove_sockets(&daemon->directory);
     lanes_close(daemon->lanes);
     rpc_close(daemon->rpc);
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
-    server_close(daemon->core);
-    /* Stopping its handle gives a signal back its power to kill. */
+    server_close(daemon->server);
+    /* Stopping a signal's handle restores the default action, which would kill the daemon. */
     for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
         uv_signal_stop(&daemon->signals[i]);
         signal(watched_signals[i], SIG_IGN);
@@ -271,27 +262,26 @@ static int finish(struct daemon *daemon, int status) {
     metrics_destroy(daemon->metrics);
     lanes_destroy(daemon->lanes);
     rpc_destroy(daemon->rpc);
-    server_destroy(daemon->core);
+    server_destroy(daemon->server);
     gpu_destroy(daemon->gpu);
-    return with_complaints(status);
+    return check_validation(status);
 }
 
-int serve(const struct options *options, const struct legacy *legacy) {
-    struct daemon daemon = {.options = options, .legacy = legacy};
+int serve(const struct options *options, const struct handover *handover) {
+    struct daemon daemon = {.options = options, .handover = handover};
     struct directory *directory = &daemon.directory;
     struct error error;
     signal(SIGHUP, SIG_IGN);
     char user_dir[PATH_MAX];
     directory->path = options->dir ? options->dir : user_dir;
     directory->group = options->group;
-    directory->lock = legacy->lock;
+    directory->lock = handover->lock;
     if (!options->dir && options->group != NO_GROUP) {
         log_error("--group needs --dir, since the default directory is closed to other users");
         return EXIT_USAGE;
     }
-    if (!options->dir && !address_user_dir(user_dir, sizeof user_dir, &error))
-        return failure(EXIT_FAILURE, &error);
-    if (!service_open(&error))
+    if ((!options->dir && !address_user_dir(user_dir, sizeof user_dir, &error)) ||
+        !service_open(&error))
         return failure(EXIT_FAILURE, &error);
     if (!service_take_listener(directory->path, &directory->passed_lane, &error))
         return failure(EXIT_USAGE, &error);

@@ -4,10 +4,7 @@
 
 #include "daemon/restart.h"
 
-/* A closed one's number would go to a client's socket, which would then get the log, or to libuv,
- * which aborts when it closes such a descriptor. */
-void serve_fill_standard_descriptors(void);
-/* Returns the exit status. */
-int serve(const struct options *options, const struct legacy *legacy);
+/* Runs the daemon until it stops, and returns the exit status. */
+int serve(const struct options *options, const struct handover *handover);
 
 #endif

@@ -11,8 +11,8 @@
 #include "proto/address.h"
 #include "proto/printable.h"
 
-/* Twice as often as systemd advises, so that a long job that spans one look is no alarm. */
-#define LOOKS_PER_WATCHDOG 4
+/* This is twice as often as systemd advises, so that a job that spans one check raises no alarm. */
+#define CHECKS_PER_WATCHDOG 4
 
 #define SYSTEMD_FUNCTIONS(X)                                                                       \
     X(sd_is_socket_unix) X(sd_listen_fds) X(sd_notify) X(sd_watchdog_enabled)
@@ -32,7 +32,7 @@ static void notify(const char *state) {
         systemd.sd_notify(false, state);
 }
 
-/* The two paths may be spelt differently, as with /var/run for /run. */
+/* Compares files, since the two paths may be spelt differently, as with /var/run for /run. */
 static bool is_bound_at(int socket, const char *path) {
     struct sockaddr_un bound = {0};
     struct stat found, wanted;
@@ -60,20 +60,20 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
 }
 
 static void on_watchdog_due(uv_timer_t *timer) {
-    struct service *service = timer->data;
-    if (server_made_progress(service->core, &service->progress_mark))
+    static struct progress_mark mark;
+    if (server_made_progress(timer->data, &mark))
         notify("WATCHDOG=1");
 }
 
-void service_start_watchdog(struct service *service, uv_loop_t *loop, struct server *core) {
+void service_start_watchdog(uv_loop_t *loop, struct server *server) {
+    static uv_timer_t watchdog;
     uint64_t microseconds = 0;
     if (!systemd.sd_watchdog_enabled || systemd.sd_watchdog_enabled(false, &microseconds) <= 0)
         return;
-    service->core = core;
-    uv_timer_init(loop, &service->watchdog);
-    service->watchdog.data = service;
-    uv_timer_start(&service->watchdog, on_watchdog_due, 0,
-                   MAX(microseconds / 1000 / LOOKS_PER_WATCHDOG, 1));
+    uv_timer_init(loop, &watchdog);
+    watchdog.data = server;
+    uv_timer_start(&watchdog, on_watchdog_due, 0,
+                   MAX(microseconds / 1000 / CHECKS_PER_WATCHDOG, 1));
 }
 
 void service_say_ready(const char *device) {

@@ -1,18 +1,15 @@
-/* What a physical device offers, and whether that is enough. */
-#include "daemon/gpu/internal.h"
+#include "daemon/gpu/adapter.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/gpu/family.h"
-
 /* Kernels are tuned for subgroups of this size, where the device leaves a choice. */
 #define PREFERRED_SUBGROUP_SIZE 32
 #define MAX_QUEUE_FAMILIES 16
 
-void features_chain(struct features *features) {
+static void chain_features(struct features *features) {
     *features = (struct features){
         .base = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &features->v11},
         .v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
@@ -37,7 +34,7 @@ static bool has_extension(const struct adapter *adapter, const char *extension) 
     return found;
 }
 
-/* Whether the device has Vulkan 1.3, or else this extension that 1.3 took in. */
+/* True if the device has Vulkan 1.3, or else this extension, which became part of 1.3. */
 static bool has_promoted(const struct adapter *adapter, const char *extension) {
     return adapter->base.properties.apiVersion >= VK_API_VERSION_1_3 ||
            has_extension(adapter, extension);
@@ -50,22 +47,23 @@ static enum gpu_class device_class(const struct adapter *adapter) {
                                                                     : GPU_CLASS_OTHER;
 }
 
-static void choose_family(struct adapter *adapter) {
-    VkQueueFamilyProperties properties[MAX_QUEUE_FAMILIES];
-    struct gpu_family families[MAX_QUEUE_FAMILIES];
-    uint32_t count = MAX_QUEUE_FAMILIES;
-    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, properties);
+/* A family without graphics has less state to set up, and so starts each submission sooner. But on
+ * NVIDIA's driver such a family sometimes never finishes one: see docs/dev/architecture.md. */
+uint32_t adapter_choose_family(enum gpu_class device_class, const VkQueueFamilyProperties *families,
+                               uint32_t count) {
+    bool wants_graphics = device_class == GPU_CLASS_NVIDIA;
+    uint32_t first_usable = count;
     for (uint32_t i = 0; i < count; i++) {
-        VkQueueFlags flags = properties[i].queueFlags;
-        families[i].usable = flags & VK_QUEUE_COMPUTE_BIT && properties[i].timestampValidBits;
-        families[i].graphics = flags & VK_QUEUE_GRAPHICS_BIT;
+        if (!(families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) || !families[i].timestampValidBits)
+            continue;
+        if ((bool)(families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT) == wants_graphics)
+            return i;
+        first_usable = MIN(first_usable, i);
     }
-    adapter->queue_family = gpu_family_choose(device_class(adapter), families, count);
-    if (adapter->queue_family < count)
-        adapter->timestamp_bits = properties[adapter->queue_family].timestampValidBits;
+    return first_usable;
 }
 
-static void query(struct adapter *adapter) {
+static void query_properties(struct adapter *adapter) {
     adapter->base.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2;
     adapter->base.pNext = &adapter->v11;
     adapter->v11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES;
@@ -86,12 +84,19 @@ static void query(struct adapter *adapter) {
     }
     vkGetPhysicalDeviceProperties2(adapter->handle, &adapter->base);
 
-    features_chain(&adapter->features);
+    chain_features(&adapter->features);
     vkGetPhysicalDeviceFeatures2(adapter->handle, &adapter->features.base);
-    choose_family(adapter);
+    vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
+
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    adapter->queue_family = adapter_choose_family(device_class(adapter), families, count);
+    if (adapter->queue_family < count)
+        adapter->timestamp_bits = families[adapter->queue_family].timestampValidBits;
 }
 
-static const char *find_lack(const struct adapter *adapter) {
+static const char *find_missing_feature(const struct adapter *adapter) {
     const struct features *has = &adapter->features;
     const VkSubgroupFeatureFlags subgroup_operations =
         VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
@@ -151,11 +156,25 @@ void adapter_inspect(struct adapter *adapter, VkPhysicalDevice handle,
     } else if (!has_promoted(adapter, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
         description->reason = "it lacks " VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
     } else {
-        query(adapter);
+        query_properties(adapter);
         snprintf(description->driver, sizeof description->driver, "%s %s", adapter->v12.driverName,
                  adapter->v12.driverInfo);
-        description->reason = find_lack(adapter);
+        description->reason = find_missing_feature(adapter);
     }
+}
+
+/* Only the features that kernels use are enabled, since some, such as robust access, cost time. */
+void adapter_select_features(const struct adapter *adapter, struct features *enabled) {
+    chain_features(enabled);
+    enabled->base.features.shaderInt64 = VK_TRUE;
+    enabled->base.features.shaderFloat64 = adapter->features.base.features.shaderFloat64;
+    enabled->v11.storageBuffer16BitAccess = VK_TRUE;
+    enabled->v12.storageBuffer8BitAccess = VK_TRUE;
+    enabled->v12.bufferDeviceAddress = VK_TRUE;
+    enabled->v12.scalarBlockLayout = VK_TRUE;
+    enabled->v12.timelineSemaphore = VK_TRUE;
+    enabled->subgroups.subgroupSizeControl = adapter->features.subgroups.subgroupSizeControl;
+    enabled->subgroups.computeFullSubgroups = VK_TRUE;
 }
 
 bool adapter_sets_subgroup_size(const struct adapter *adapter) {

@@ -1,23 +1,27 @@
-#include "daemon/gpu/internal.h"
+#include "daemon/gpu/block.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/gpu/context.h"
+
 #define MAPPED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 #define USAGE                                                                                      \
     (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |              \
      VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 #define HOST_POINTER VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+/* Some drivers keep the size of one fill or copy in 32 bits, so a larger one goes in pieces. */
+#define MAX_TRANSFER_BYTES (UINT64_C(1) << 30)
 
 struct block {
-    struct gpu_block shown;
+    struct gpu_block base;
     VkBuffer buffer;
     VkDeviceMemory memory;
 };
 
-VkBuffer block_buffer(const struct gpu_block *block) {
+static VkBuffer buffer_of(const struct gpu_block *block) {
     return ((const struct block *)block)->buffer;
 }
 
@@ -41,12 +45,13 @@ static bool create_buffer(struct gpu *gpu, uint64_t size, bool imported, VkBuffe
     return true;
 }
 
-/* Vulkan lists the plainer and faster of two types first, and promises that a buffer has both a
- * device-local and a coherent one. */
+/* Returns the first allowed memory type that has the flags. Vulkan lists the plainer and faster of
+ * two types first, and promises that a buffer allows a device-local and a coherent type. */
 static uint32_t first_type(const struct gpu *gpu, uint32_t allowed, VkMemoryPropertyFlags flags,
                            uint32_t otherwise) {
-    for (uint32_t type = 0; type < gpu->memory.memoryTypeCount; type++) {
-        if (allowed >> type & 1 && (gpu->memory.memoryTypes[type].propertyFlags & flags) == flags)
+    const VkPhysicalDeviceMemoryProperties *memory = &gpu->adapter->memory;
+    for (uint32_t type = 0; type < memory->memoryTypeCount; type++) {
+        if (allowed >> type & 1 && (memory->memoryTypes[type].propertyFlags & flags) == flags)
             return type;
     }
     return otherwise;
@@ -57,8 +62,16 @@ static uint32_t host_type(const struct gpu *gpu, uint32_t allowed) {
                       first_type(gpu, allowed, MAPPED, VK_MAX_MEMORY_TYPES));
 }
 
-/* Some drivers have the extension, but import only memory that no file backs. */
-static bool can_import_memfd(struct gpu *gpu) {
+static uint32_t memory_type(const struct gpu *gpu, enum gpu_memory kind, uint32_t allowed) {
+    const VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    if (kind == GPU_MEMORY_DEVICE)
+        return first_type(gpu, allowed, local, 0);
+    uint32_t host = host_type(gpu, allowed);
+    return kind == GPU_MEMORY_HOST ? host : first_type(gpu, allowed, MAPPED | local, host);
+}
+
+/* Only a trial tells: some drivers have the extension, but refuse memory that a file backs. */
+bool block_can_import_memfd(struct gpu *gpu) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     uint64_t alignment = gpu->adapter->host_memory.minImportedHostPointerAlignment;
     if (!alignment || alignment > page)
@@ -73,7 +86,7 @@ static bool can_import_memfd(struct gpu *gpu) {
     if (!(support.externalMemoryProperties.externalMemoryFeatures &
           VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT))
         return false;
-    /* The kernel backs a shared anonymous mapping as it does a memfd. */
+    /* Linux backs a shared anonymous mapping as it does a memfd. */
     void *bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return false;
@@ -85,7 +98,7 @@ static bool can_import_memfd(struct gpu *gpu) {
     return imported;
 }
 
-/* A heap's budget is what this process uses of it, and what it could still get. */
+/* A heap's budget is what this process uses of it plus what it could still get. */
 uint64_t gpu_free_memory(const struct gpu *gpu) {
     if (!gpu->adapter->has_budget)
         return UINT64_MAX;
@@ -94,36 +107,19 @@ uint64_t gpu_free_memory(const struct gpu *gpu) {
     VkPhysicalDeviceMemoryProperties2 properties = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
     vkGetPhysicalDeviceMemoryProperties2(gpu->adapter->handle, &properties);
-    uint32_t heap = gpu->memory.memoryTypes[gpu->memory_types[GPU_MEMORY_DEVICE]].heapIndex;
+    uint32_t heap = gpu->device_heap;
     return budget.heapBudget[heap] - MIN(budget.heapUsage[heap], budget.heapBudget[heap]);
 }
 
-bool block_choose_memory(struct gpu *gpu, struct error *error) {
+bool block_find_device_heap(struct gpu *gpu, uint32_t *heap, struct error *error) {
     /* All buffers of one usage allow the same types. */
     VkBuffer probe;
     VkMemoryRequirements needs;
     if (!create_buffer(gpu, GPU_ALIGNMENT, false, &probe, &needs, error))
         return false;
     vkDestroyBuffer(gpu->device, probe, NULL);
-
-    vkGetPhysicalDeviceMemoryProperties(gpu->adapter->handle, &gpu->memory);
-    uint32_t allowed = needs.memoryTypeBits;
-    uint32_t device = first_type(gpu, allowed, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0);
-    uint32_t host = host_type(gpu, allowed);
-    gpu->memory_types[GPU_MEMORY_DEVICE] = device;
-    gpu->memory_types[GPU_MEMORY_HOST] = host;
-    gpu->memory_types[GPU_MEMORY_WINDOW] =
-        first_type(gpu, allowed, MAPPED | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, host);
-    gpu->info.imports = can_import_memfd(gpu);
-
-    /* GPU drivers grant far more than their stated largest allocation, or refuse cleanly. A CPU
-     * driver takes anything that malloc() gives, and then addresses it with 32 bits. */
-    struct gpu_info *info = &gpu->info;
-    info->memory_size = gpu->memory.memoryHeaps[gpu->memory.memoryTypes[device].heapIndex].size;
-    info->most_blocks = gpu->adapter->base.properties.limits.maxMemoryAllocationCount;
-    info->largest_block = MIN(info->memory_size, gpu->adapter->maintenance4.maxBufferSize);
-    if (info->traits.device_class == GPU_CLASS_CPU)
-        info->largest_block = MIN(info->largest_block, gpu->adapter->v11.maxMemoryAllocationSize);
+    uint32_t type = memory_type(gpu, GPU_MEMORY_DEVICE, needs.memoryTypeBits);
+    *heap = gpu->adapter->memory.memoryTypes[type].heapIndex;
     return true;
 }
 
@@ -152,31 +148,32 @@ static bool allocate(struct gpu *gpu, uint32_t type, uint64_t size, const void *
         .sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
         .buffer = block->buffer,
     };
-    block->shown.address = vkGetBufferDeviceAddress(gpu->device, &address);
+    block->base.address = vkGetBufferDeviceAddress(gpu->device, &address);
     /* Lavapipe 25 does not notice that its mmap() has failed. */
-    if (block->shown.address == (uintptr_t)MAP_FAILED)
+    if (block->base.address == (uintptr_t)MAP_FAILED)
         return vulkan_check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate", error);
-    if (block->shown.address % GPU_ALIGNMENT)
+    if (block->base.address % GPU_ALIGNMENT)
         return FAIL(error, VKM_DEVICE_ERROR, "the driver's memory is not aligned to %d bytes",
                     GPU_ALIGNMENT);
     return true;
 }
 
-static bool fill_block(struct gpu *gpu, enum gpu_memory kind, uint64_t size, struct block *block,
-                       struct error *error) {
+static bool init_allocated(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
+                           struct block *block, struct error *error) {
     VkMemoryRequirements needs;
     void *bytes = NULL;
     if (!create_buffer(gpu, size, false, &block->buffer, &needs, error) ||
-        !allocate(gpu, gpu->memory_types[kind], needs.size, NULL, block, error) ||
+        !allocate(gpu, memory_type(gpu, kind, needs.memoryTypeBits), needs.size, NULL, block,
+                  error) ||
         (kind != GPU_MEMORY_DEVICE &&
          !vulkan_check(vkMapMemory(gpu->device, block->memory, 0, VK_WHOLE_SIZE, 0, &bytes),
                        "map memory", error)))
         return false;
-    block->shown.bytes = bytes;
+    block->base.bytes = bytes;
     return true;
 }
 
-static bool fill_imported(struct gpu *gpu, void *bytes, uint64_t size, struct block *block,
+static bool init_imported(struct gpu *gpu, void *bytes, uint64_t size, struct block *block,
                           struct error *error) {
     PFN_vkGetMemoryHostPointerPropertiesEXT inspect =
         (PFN_vkGetMemoryHostPointerPropertiesEXT)vkGetDeviceProcAddr(
@@ -196,40 +193,53 @@ static bool fill_imported(struct gpu *gpu, void *bytes, uint64_t size, struct bl
         .handleType = HOST_POINTER,
         .pHostPointer = bytes,
     };
-    block->shown.bytes = bytes;
+    block->base.bytes = bytes;
     return allocate(gpu, type, size, &import, block, error);
 }
 
-static struct block *new_block(struct error *error) {
+/* Imports `bytes`, or allocates memory of this kind if that is NULL. */
+static struct gpu_block *create_block(struct gpu *gpu, enum gpu_memory kind, void *bytes,
+                                      uint64_t size, struct error *error) {
     struct block *block = calloc(1, sizeof *block);
     if (!block)
         error_set(error, VKM_NO_MEMORY, "no host memory for a block");
-    return block;
+    else if (bytes ? init_imported(gpu, bytes, size, block, error)
+                   : init_allocated(gpu, kind, size, block, error))
+        return &block->base;
+    gpu_block_destroy(gpu, (struct gpu_block *)block);
+    return NULL;
 }
 
 struct gpu_block *gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
                                    struct error *error) {
-    struct block *block = new_block(error);
-    if (block && fill_block(gpu, kind, size, block, error))
-        return &block->shown;
-    gpu_block_destroy(gpu, (struct gpu_block *)block);
-    return NULL;
+    return create_block(gpu, kind, NULL, size, error);
 }
 
 struct gpu_block *gpu_block_import(struct gpu *gpu, void *bytes, uint64_t size,
                                    struct error *error) {
-    struct block *block = new_block(error);
-    if (block && fill_imported(gpu, bytes, size, block, error))
-        return &block->shown;
-    gpu_block_destroy(gpu, (struct gpu_block *)block);
-    return NULL;
+    return create_block(gpu, GPU_MEMORY_HOST, bytes, size, error);
 }
 
-void gpu_block_destroy(struct gpu *gpu, struct gpu_block *shown) {
-    struct block *block = (struct block *)shown;
+void gpu_block_destroy(struct gpu *gpu, struct gpu_block *base) {
+    struct block *block = (struct block *)base;
     if (!block)
         return;
     vkDestroyBuffer(gpu->device, block->buffer, NULL);
     vkFreeMemory(gpu->device, block->memory, NULL);
     free(block);
+}
+
+void block_record_copy(VkCommandBuffer commands, struct gpu_place from, struct gpu_place to,
+                       uint64_t size) {
+    for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES) {
+        const VkBufferCopy range = {from.offset + done, to.offset + done,
+                                    MIN(MAX_TRANSFER_BYTES, size - done)};
+        vkCmdCopyBuffer(commands, buffer_of(from.block), buffer_of(to.block), 1, &range);
+    }
+}
+
+void block_record_zero(VkCommandBuffer commands, struct gpu_place to, uint64_t size) {
+    for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES)
+        vkCmdFillBuffer(commands, buffer_of(to.block), to.offset + done,
+                        MIN(MAX_TRANSFER_BYTES, size - done), 0);
 }

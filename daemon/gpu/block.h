@@ -1,4 +1,4 @@
-/* A block: one allocation from the driver, with a buffer over all of it. */
+/* A block is one allocation from the driver, with a Vulkan buffer over all of it. */
 #ifndef GPU_BLOCK_H
 #define GPU_BLOCK_H
 
@@ -8,15 +8,15 @@
 
 enum gpu_memory {
     GPU_MEMORY_DEVICE,
-    GPU_MEMORY_HOST,   /* mapped and coherent; kernels use it in place */
-    GPU_MEMORY_WINDOW, /* mapped too, but on the device if it can be: scarce, and slow to read */
+    GPU_MEMORY_HOST,   /* Mapped and coherent. Kernels use it in place. */
+    GPU_MEMORY_WINDOW, /* Mapped, and on the device if possible: scarce, and slow to read. */
     GPU_MEMORY_KINDS
 };
-#define GPU_MEMORY_POOLS GPU_MEMORY_WINDOW /* the kinds before it */
+#define GPU_MEMORY_POOLS GPU_MEMORY_WINDOW /* The daemon pools the kinds before this one. */
 
 struct gpu_block {
-    uint64_t address; /* on the device; a multiple of GPU_ALIGNMENT */
-    char *bytes;      /* the mapping of host memory */
+    uint64_t address; /* the device address, a multiple of GPU_ALIGNMENT */
+    char *bytes;      /* the host address, or NULL for GPU_MEMORY_DEVICE */
 };
 
 /* A byte within a block. */
@@ -25,16 +25,23 @@ struct gpu_place {
     uint64_t offset;
 };
 
-/* These are slow, and may be called from any thread. The contents start undefined. */
+/* The next three are slow, and any thread may call them. A new block's contents are undefined. */
 struct gpu_block *gpu_block_create(struct gpu *gpu, enum gpu_memory kind, uint64_t size,
                                    struct error *error);
-/* Whole pages of the caller's mapping, which must outlast the block. Only if the device `imports`.
- */
+/* Imports whole pages of a mapping, which must outlast the block. Needs gpu_info.imports. */
 struct gpu_block *gpu_block_import(struct gpu *gpu, void *bytes, uint64_t size,
                                    struct error *error);
 void gpu_block_destroy(struct gpu *gpu, struct gpu_block *block);
 
-/* The device memory that no program holds, or UINT64_MAX if the driver does not tell. */
+/* Returns the device memory that no program holds, or UINT64_MAX if the driver does not tell. */
 uint64_t gpu_free_memory(const struct gpu *gpu);
+
+/* The rest is for gpu/ only. A pointer to this struct is a VkCommandBuffer. */
+struct VkCommandBuffer_T;
+bool block_find_device_heap(struct gpu *gpu, uint32_t *heap, struct error *error);
+bool block_can_import_memfd(struct gpu *gpu);
+void block_record_copy(struct VkCommandBuffer_T *commands, struct gpu_place from,
+                       struct gpu_place to, uint64_t size);
+void block_record_zero(struct VkCommandBuffer_T *commands, struct gpu_place to, uint64_t size);
 
 #endif

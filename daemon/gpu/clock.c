@@ -9,13 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/gpu/internal.h"
+#include "daemon/gpu/context.h"
 #include "daemon/library.h"
 
-/* A context takes about a second to make. A stopping daemon waits this long for one at most. */
-#define PATIENCE_MS 10000
+/* A context takes about a second to make. A stopping daemon may have to wait this long for one. */
+#define CONTEXT_TIMEOUT_MS 10000
 
-/* From CUDA's driver API, whose functions return 0 for a success. */
+/* These values are from CUDA's driver API, whose functions return 0 for a success. */
 enum { ATTRIBUTE_COMPUTE_MODE = 20, COMPUTE_MODE_DEFAULT = 0 };
 
 static struct {
@@ -48,8 +48,8 @@ static bool find_device(const uint8_t *wanted, int *device) {
     return false;
 }
 
-/* Its standard input is a socket. It reads the device's UUID, answers with a byte once it has the
- * context, and ends when the daemon kills it or dies. */
+/* The child's standard input is a socket. It reads the device's UUID there, answers with a byte
+ * once it has the context, and ends when the daemon kills it or dies. */
 int gpu_clock_main(void) {
     uint8_t uuid[VK_UUID_SIZE];
     int device = 0, mode = 0;
@@ -89,7 +89,8 @@ bool gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder) {
     }
     const uint8_t *uuid = gpu->adapter->v11.deviceUUID;
     if (send(holder->socket, uuid, VK_UUID_SIZE, MSG_NOSIGNAL) == VK_UUID_SIZE &&
-        poll(&(struct pollfd){.fd = holder->socket, .events = POLLIN}, 1, PATIENCE_MS) == 1 &&
+        poll(&(struct pollfd){.fd = holder->socket, .events = POLLIN}, 1, CONTEXT_TIMEOUT_MS) ==
+            1 &&
         recv(holder->socket, &(char){0}, 1, 0) == 1)
         return true;
     gpu_clock_release(holder);

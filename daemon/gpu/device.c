@@ -1,81 +1,62 @@
-#include "daemon/gpu/internal.h"
+#include "daemon/gpu/device.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "daemon/gpu/sanitizer.h"
-#include "daemon/limits.h"
+#include "daemon/gpu/block.h"
+#include "daemon/gpu/context.h"
 #include "daemon/log.h"
 #include "shaders/args.h"
 
-#define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
-
-/* In lavapipe, LLVM 15's optimiser crashes on many kernels with 64-bit values, and that of 19 and
- * later does not. The driver reads the variable as it is loaded, before its release of LLVM can be
- * asked. So it is first loaded with the optimiser off, and again if it turns out to be new enough.
- */
+/* In lavapipe, LLVM 15's optimiser crashes on many kernels with 64-bit values, and LLVM 19's does
+ * not. The driver reads this variable as it loads, before it can be asked for its LLVM release. So
+ * it is first loaded with the optimiser off, and reloaded if it is new enough. */
 #define OPTIMISER_VARIABLE "GALLIVM_PERF"
 #define FIRST_SOUND_LLVM 19
 
-bool vulkan_check(VkResult result, const char *action, struct error *error) {
-    static const struct {
-        VkResult result;
-        vkm_status status;
-        const char *text;
-    } causes[] = {
-        {VK_ERROR_OUT_OF_HOST_MEMORY, VKM_NO_MEMORY, "the host is out of memory"},
-        {VK_ERROR_OUT_OF_DEVICE_MEMORY, VKM_NO_MEMORY, "the device is out of memory"},
-        {VK_ERROR_TOO_MANY_OBJECTS, VKM_NO_MEMORY, "the driver holds too many objects"},
-        {VK_ERROR_DEVICE_LOST, VKM_DEVICE_LOST, "the device was lost"},
-        {VK_ERROR_INITIALIZATION_FAILED, VKM_DEVICE_ERROR, "the driver failed to initialise"},
-        {VK_ERROR_INCOMPATIBLE_DRIVER, VKM_DEVICE_ERROR, "no Vulkan driver is installed"},
-        {VK_ERROR_LAYER_NOT_PRESENT, VKM_UNSUPPORTED, VALIDATION_LAYER " is not installed"},
-    };
-    if (result >= VK_SUCCESS)
-        return true;
-    error_set(error, VKM_DEVICE_ERROR, "cannot %s: VkResult %d", action, (int)result);
-    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
-        if (causes[i].result == result)
-            error_set(error, causes[i].status, "cannot %s: %s", action, causes[i].text);
-    }
-    if (error->status == VKM_NO_MEMORY)
-        limits_blame_memory(error);
-    limits_blame_descriptors(error); /* Drivers take some for memory, and for their files. */
-    return false;
+/* The Vulkan instance and its devices, around the `struct gpu` that the other modules see. */
+struct instance {
+    struct gpu gpu; /* It comes first, for instance_of(). */
+    VkInstance handle;
+    VkDebugUtilsMessengerEXT messenger;
+    bool disabled_optimiser;  /* true if the daemon, and not the user, set OPTIMISER_VARIABLE */
+    struct adapter *adapters; /* one for each of info.devices */
+};
+
+static struct instance *instance_of(struct gpu *gpu) {
+    return (struct instance *)gpu;
 }
 
-/* Not part of a gpu, since the last complaints come as that is destroyed. */
-static atomic_uint complaints;
+/* The count is global because the last messages come while the instance is destroyed. */
+static atomic_uint validation_messages;
 
 unsigned gpu_complaints(void) {
-    return complaints;
+    return validation_messages;
 }
 
-static VKAPI_ATTR VkBool32 VKAPI_CALL on_complaint(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
-                                                   VkDebugUtilsMessageTypeFlagsEXT types,
-                                                   const VkDebugUtilsMessengerCallbackDataEXT *data,
-                                                   void *context) {
-    (void)severity;
-    (void)types;
-    (void)context;
-    complaints++;
+static VKAPI_ATTR VkBool32 VKAPI_CALL on_validation_message(
+    VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
+    const VkDebugUtilsMessengerCallbackDataEXT *data, void *context) {
+    (void)severity, (void)types, (void)context;
+    validation_messages++;
     log_at(LOG_NOTICE, "validation: %s", data->pMessage);
     return VK_FALSE;
 }
 
-static bool create_instance(struct gpu *gpu, bool validate, struct error *error) {
+static bool create_instance(struct instance *instance, bool validate, struct error *error) {
     static const char *const layers[] = {VALIDATION_LAYER};
     static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                                              VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
-    /* The loader's remarks about other drivers are of the general type, which is left out. */
+    /* General messages are left out: they are the loader's remarks about other drivers. */
     const VkDebugUtilsMessengerCreateInfoEXT messenger = {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
                            VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
         .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
                        VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
-        .pfnUserCallback = on_complaint,
+        .pfnUserCallback = on_validation_message,
     };
     const VkValidationFeatureEnableEXT synchronization =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
@@ -99,23 +80,23 @@ static bool create_instance(struct gpu *gpu, bool validate, struct error *error)
         .enabledExtensionCount = validate ? 2 : 0,
         .ppEnabledExtensionNames = extensions,
     };
-    VkInstance instance;
-    if (!vulkan_check(vkCreateInstance(&info, NULL, &instance), "start Vulkan", error))
+    VkInstance handle;
+    if (!vulkan_check(vkCreateInstance(&info, NULL, &handle), "start Vulkan", error))
         return false;
-    gpu->instance = instance;
+    instance->handle = handle;
     if (!validate)
         return true;
     PFN_vkCreateDebugUtilsMessengerEXT create =
-        (PFN_vkCreateDebugUtilsMessengerEXT)vkGetInstanceProcAddr(instance,
+        (PFN_vkCreateDebugUtilsMessengerEXT)vkGetInstanceProcAddr(handle,
                                                                   "vkCreateDebugUtilsMessengerEXT");
-    return vulkan_check(create(instance, &messenger, NULL, &gpu->messenger),
+    return vulkan_check(create(handle, &messenger, NULL, &instance->messenger),
                         "listen to the validation layer", error);
 }
 
-static bool list_devices(struct gpu *gpu, struct error *error) {
+static bool list_devices(struct instance *instance, struct error *error) {
     VkPhysicalDevice handles[GPU_MAX_DEVICES];
     uint32_t count = GPU_MAX_DEVICES;
-    VkResult result = vkEnumeratePhysicalDevices(gpu->instance, &count, handles);
+    VkResult result = vkEnumeratePhysicalDevices(instance->handle, &count, handles);
     /* The loader reports drivers that find no hardware as a failure to initialise. */
     if (result == VK_ERROR_INITIALIZATION_FAILED || (result == VK_SUCCESS && count == 0))
         return FAIL(error, VKM_DEVICE_ERROR,
@@ -123,41 +104,39 @@ static bool list_devices(struct gpu *gpu, struct error *error) {
                     "compute on the CPU");
     if (!vulkan_check(result, "list Vulkan's devices", error))
         return false;
-    gpu->adapters = calloc(count, sizeof *gpu->adapters);
-    if (!gpu->adapters)
+    instance->adapters = calloc(count, sizeof *instance->adapters);
+    if (!instance->adapters)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to list the devices");
-    gpu->info.device_count = count;
+    instance->gpu.info.device_count = count;
     for (uint32_t i = 0; i < count; i++)
-        adapter_inspect(&gpu->adapters[i], handles[i], &gpu->info.devices[i]);
+        adapter_inspect(&instance->adapters[i], handles[i], &instance->gpu.info.devices[i]);
     return true;
 }
 
-static void destroy_messenger(struct gpu *gpu) {
-    if (!gpu->messenger)
-        return;
-    PFN_vkDestroyDebugUtilsMessengerEXT destroy =
-        (PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(
-            gpu->instance, "vkDestroyDebugUtilsMessengerEXT");
-    destroy(gpu->instance, gpu->messenger, NULL);
-}
-
-static void destroy_instance(struct gpu *gpu) {
-    if (gpu->instance)
-        vkDestroyInstance(gpu->instance, NULL);
-    free(gpu->adapters);
+static void destroy_instance(struct instance *instance) {
+    if (instance->messenger) {
+        PFN_vkDestroyDebugUtilsMessengerEXT destroy =
+            (PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(
+                instance->handle, "vkDestroyDebugUtilsMessengerEXT");
+        destroy(instance->handle, instance->messenger, NULL);
+    }
+    if (instance->handle)
+        vkDestroyInstance(instance->handle, NULL);
+    free(instance->adapters);
 }
 
 struct gpu *gpu_create(bool validate, struct error *error) {
-    struct gpu *gpu = calloc(1, sizeof *gpu);
-    if (!gpu) {
+    struct instance *instance = calloc(1, sizeof *instance);
+    if (!instance) {
         error_set(error, VKM_NO_MEMORY, "no host memory to start Vulkan");
         return NULL;
     }
-    gpu->withholds_optimiser = !getenv(OPTIMISER_VARIABLE);
+    instance->disabled_optimiser = !getenv(OPTIMISER_VARIABLE);
     setenv(OPTIMISER_VARIABLE, "nopt", 0);
-    if (loader_open(error) && create_instance(gpu, validate, error) && list_devices(gpu, error))
-        return gpu;
-    gpu_destroy(gpu);
+    if (loader_open(error) && create_instance(instance, validate, error) &&
+        list_devices(instance, error))
+        return &instance->gpu;
+    gpu_destroy(&instance->gpu);
     return NULL;
 }
 
@@ -173,6 +152,7 @@ static bool is_wanted(const struct gpu *gpu, uint32_t index, const char *wanted)
 }
 
 static bool choose_device(struct gpu *gpu, const char *wanted, struct error *error) {
+    const struct adapter *adapters = instance_of(gpu)->adapters;
     error_set(error, VKM_BAD_ARGUMENT, "no device matches \"%s\"; --list-devices shows them",
               wanted ? wanted : "");
     for (uint32_t i = 0; i < gpu->info.device_count; i++) {
@@ -181,26 +161,12 @@ static bool choose_device(struct gpu *gpu, const char *wanted, struct error *err
             continue;
         if (device->reason) {
             error_set(error, VKM_UNSUPPORTED, "cannot use %s: %s", device->name, device->reason);
-        } else if (!gpu->adapter || gpu->adapters[i].rank > gpu->adapter->rank) {
-            gpu->adapter = &gpu->adapters[i];
+        } else if (!gpu->adapter || adapters[i].rank > gpu->adapter->rank) {
+            gpu->adapter = &adapters[i];
             gpu->info.index = i;
         }
     }
     return gpu->adapter != NULL;
-}
-
-/* Only what kernels use: some features, such as robust access, cost time once they are on. */
-static void select_features(struct features *on, const struct features *has) {
-    features_chain(on);
-    on->base.features.shaderInt64 = VK_TRUE;
-    on->base.features.shaderFloat64 = has->base.features.shaderFloat64;
-    on->v11.storageBuffer16BitAccess = VK_TRUE;
-    on->v12.storageBuffer8BitAccess = VK_TRUE;
-    on->v12.bufferDeviceAddress = VK_TRUE;
-    on->v12.scalarBlockLayout = VK_TRUE;
-    on->v12.timelineSemaphore = VK_TRUE;
-    on->subgroups.subgroupSizeControl = has->subgroups.subgroupSizeControl;
-    on->subgroups.computeFullSubgroups = VK_TRUE;
 }
 
 static bool create_device(struct gpu *gpu, struct error *error) {
@@ -212,7 +178,7 @@ static bool create_device(struct gpu *gpu, struct error *error) {
     if (adapter->host_memory.minImportedHostPointerAlignment)
         extensions[extension_count++] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
     struct features features;
-    select_features(&features, &adapter->features);
+    adapter_select_features(adapter, &features);
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -251,21 +217,37 @@ static bool has_sound_optimiser(const struct gpu *gpu) {
            strtol(release + strlen("LLVM "), NULL, 10) >= FIRST_SOUND_LLVM;
 }
 
-/* The loader unloads a driver with its last instance. */
-static bool reload_with_optimiser(struct gpu *gpu, const char *wanted, struct error *error) {
-    bool validate = gpu->messenger != VK_NULL_HANDLE;
-    destroy_messenger(gpu);
-    destroy_instance(gpu);
-    memset(gpu, 0, sizeof *gpu);
+/* The loader unloads a driver with its last instance, so a new instance reads the variable anew. */
+static bool reload_with_optimiser(struct instance *instance, const char *wanted,
+                                  struct error *error) {
+    bool validate = instance->messenger != VK_NULL_HANDLE;
+    destroy_instance(instance);
+    memset(instance, 0, sizeof *instance);
     unsetenv(OPTIMISER_VARIABLE);
-    return create_instance(gpu, validate, error) && list_devices(gpu, error) &&
-           choose_device(gpu, wanted, error);
+    return create_instance(instance, validate, error) && list_devices(instance, error) &&
+           choose_device(&instance->gpu, wanted, error);
+}
+
+static bool describe_memory(struct gpu *gpu, struct error *error) {
+    const struct adapter *adapter = gpu->adapter;
+    struct gpu_info *info = &gpu->info;
+    if (!block_find_device_heap(gpu, &gpu->device_heap, error))
+        return false;
+    info->imports = block_can_import_memfd(gpu);
+    info->memory_size = adapter->memory.memoryHeaps[gpu->device_heap].size;
+    info->most_blocks = adapter->base.properties.limits.maxMemoryAllocationCount;
+    /* GPU drivers grant far more than their stated largest allocation, or refuse cleanly. A CPU
+     * driver takes anything that malloc() gives, and then addresses it with 32 bits. */
+    info->largest_block = MIN(info->memory_size, adapter->maintenance4.maxBufferSize);
+    if (info->traits.device_class == GPU_CLASS_CPU)
+        info->largest_block = MIN(info->largest_block, adapter->v11.maxMemoryAllocationSize);
+    return true;
 }
 
 bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
     if (!choose_device(gpu, wanted, error) ||
-        (gpu->withholds_optimiser && has_sound_optimiser(gpu) &&
-         !reload_with_optimiser(gpu, wanted, error)))
+        (instance_of(gpu)->disabled_optimiser && has_sound_optimiser(gpu) &&
+         !reload_with_optimiser(instance_of(gpu), wanted, error)))
         return false;
     const VkPhysicalDeviceProperties *properties = &gpu->adapter->base.properties;
     struct gpu_identity *identity = &gpu->info.identity;
@@ -274,7 +256,7 @@ bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
     identity->driver_version = properties->driverVersion;
     memcpy(identity->cache_uuid, properties->pipelineCacheUUID, sizeof identity->cache_uuid);
     gpu->info.traits = adapter_traits(gpu->adapter);
-    return create_device(gpu, error) && block_choose_memory(gpu, error);
+    return create_device(gpu, error) && describe_memory(gpu, error);
 }
 
 static void destroy_device(struct gpu *gpu) {
@@ -295,12 +277,30 @@ const struct gpu_info *gpu_info(const struct gpu *gpu) {
     return &gpu->info;
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): these names are LeakSanitizer's interface. */
+__attribute__((weak)) void __lsan_do_leak_check(void); /* NULL in a build with no sanitizer */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+
+/* The validation layer leaks state of its own, and lavapipe 25 leaks 2,352 bytes once. The layer
+ * reports any Vulkan object that the daemon leaks. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 void gpu_destroy(struct gpu *gpu) {
     if (!gpu)
         return;
     destroy_device(gpu);
-    destroy_messenger(gpu);
-    sanitizer_check_leaks();
-    destroy_instance(gpu);
-    free(gpu);
+    /* The check for leaks cannot wait for the exit: once Vulkan has unloaded its drivers, whatever
+     * their globals held looks leaked. */
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+    destroy_instance(instance_of(gpu));
+    free(instance_of(gpu));
 }

@@ -1,15 +1,47 @@
 #include "daemon/gpu/frame.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* A read across the bus takes as long as a small kernel does, so kernels read this from the window.
- * Only a job that goes on after a possible fault reads its status word; the others' words are in
- * host memory. */
+/* Recording takes a tenth of a small job's time. Kernels read their arguments from the table, so a
+ * short batch of dispatches can reuse the command buffer of an earlier one of the same form. */
+#define RECORDINGS 32
+#define MAX_REUSED_COMMANDS 4
+
+#define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+#define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
+#define HOST VK_PIPELINE_STAGE_HOST_BIT
+
+/* What kernels read. A read across the bus takes as long as a small kernel does, so the table lies
+ * in the device's mapped memory. It holds the status word of each job that reads its own, which is
+ * one that goes on after a possible fault. The other jobs' status words are in host memory. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
-    struct dispatch_args records[GPU_BATCH_COMMANDS];
+    struct dispatch_args args[GPU_BATCH_COMMANDS];
     struct dispatch_constants constants[GPU_BATCH_COMMANDS];
     char zeroes[GPU_BATCH_ZEROES];
+};
+
+/* A command buffer, and the form of the batch that it was recorded for. */
+struct recording {
+    VkCommandBuffer commands;
+    uint64_t last_use; /* a submission's number */
+    bool follows;
+    unsigned destroyed_pipelines; /* pipeline_destroyed_count() when it was recorded */
+    uint32_t fused_count;         /* 0 if it cannot be reused */
+    struct fused_command fused[MAX_REUSED_COMMANDS];
+};
+
+struct frame {
+    struct gpu *gpu;
+    VkCommandPool pool;
+    VkEvent event;
+    VkQueryPool timestamps; /* one before the batch and one after it */
+    struct gpu_block *table, *statuses;
+    struct recording recordings[RECORDINGS]; /* a hash table: see recording_for() */
+    uint32_t status_readers[GPU_BATCH_JOBS]; /* the jobs whose status words are in the table */
+    uint32_t status_reader_count;
 };
 
 static bool create_commands(struct gpu *gpu, struct frame *frame, struct error *error) {
@@ -25,14 +57,14 @@ static bool create_commands(struct gpu *gpu, struct frame *frame, struct error *
         .commandPool = frame->pool,
         .commandBufferCount = 1,
     };
-    for (int i = 0; ok && i < FRAME_RECORDINGS; i++)
+    for (int i = 0; ok && i < RECORDINGS; i++)
         ok = vulkan_check(
             vkAllocateCommandBuffers(gpu->device, &commands, &frame->recordings[i].commands),
             "create a command buffer", error);
     return ok;
 }
 
-bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error) {
+static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error) {
     const VkQueryPoolCreateInfo queries = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
@@ -46,7 +78,7 @@ bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error) {
                       "create timestamps", error))
         return false;
     frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
-    if (!frame->table) /* Other programs may have filled the window. */
+    if (!frame->table) /* Other programs may have taken all of that memory. */
         frame->table = gpu_block_create(gpu, GPU_MEMORY_HOST, sizeof(struct table), error);
     if (frame->table)
         frame->statuses =
@@ -54,19 +86,36 @@ bool frame_init(struct gpu *gpu, struct frame *frame, struct error *error) {
     return frame->statuses != NULL;
 }
 
-void frame_finish(struct gpu *gpu, struct frame *frame) {
+struct frame *frame_create(struct gpu *gpu, struct error *error) {
+    struct frame *frame = calloc(1, sizeof *frame);
+    if (!frame) {
+        error_set(error, VKM_NO_MEMORY, "no host memory for the queue");
+        return NULL;
+    }
+    frame->gpu = gpu;
+    if (init_frame(gpu, frame, error))
+        return frame;
+    frame_destroy(frame);
+    return NULL;
+}
+
+void frame_destroy(struct frame *frame) {
+    if (!frame)
+        return;
+    struct gpu *gpu = frame->gpu;
     vkDestroyCommandPool(gpu->device, frame->pool, NULL);
     vkDestroyEvent(gpu->device, frame->event, NULL);
     vkDestroyQueryPool(gpu->device, frame->timestamps, NULL);
     gpu_block_destroy(gpu, frame->table);
     gpu_block_destroy(gpu, frame->statuses);
+    free(frame);
 }
 
 static struct table *table_of(const struct frame *frame) {
     return (struct table *)frame->table->bytes;
 }
 
-static bool is_chained(const struct gpu_job *job) {
+static bool reads_its_status(const struct gpu_job *job) {
     const struct gpu_command *last = job->count ? &job->commands[job->count - 1] : NULL;
     return last && last->kind == GPU_DISPATCH &&
            (last->step != 0 || last->args->flags & FLAG_AFTER_RISK);
@@ -74,51 +123,44 @@ static bool is_chained(const struct gpu_job *job) {
 
 static void clear_statuses(struct frame *frame, const struct gpu_submission *submission) {
     memset(frame->statuses->bytes, 0, submission->count * sizeof(uint32_t));
-    frame->chained_count = 0;
+    frame->status_reader_count = 0;
     for (uint32_t job = 0; job < submission->count; job++) {
-        if (is_chained(&submission->jobs[job])) {
-            frame->chained[frame->chained_count++] = job;
+        if (reads_its_status(&submission->jobs[job])) {
+            frame->status_readers[frame->status_reader_count++] = job;
             table_of(frame)->statuses[job] = 0;
         }
     }
-}
-
-const uint32_t *frame_statuses(const struct frame *frame) {
-    uint32_t *statuses = (uint32_t *)frame->statuses->bytes;
-    for (uint32_t i = 0; i < frame->chained_count; i++)
-        statuses[frame->chained[i]] = table_of(frame)->statuses[frame->chained[i]];
-    return statuses;
 }
 
 #define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_OF_JOB) * sizeof(uint32_t))
 _Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct dispatch_constants),
                "every constant has a place");
 
-/* Command i of the order has record i. The window is quick only for writes in order. */
-static void write_records(const struct frame *frame, const struct gpu_job *jobs,
-                          const struct agenda *agenda) {
+/* Writes entry i of the table for command i of the order. The device's mapped memory is quick only
+ * for writes in order, so each entry is put together first. */
+static void write_args(const struct frame *frame, const struct gpu_job *jobs,
+                       const struct dispatch_list *list) {
     uint32_t zeroes = 0;
-    for (uint32_t i = 0; i < agenda->command_count; i++) {
-        const struct placed_command *placed = &agenda->order[i];
+    for (uint32_t i = 0; i < list->command_count; i++) {
+        const struct placed_command *placed = &list->order[i];
         if (!placed->pipeline)
             continue;
         const struct gpu_block *home =
-            is_chained(&jobs[placed->job]) ? frame->table : frame->statuses;
-        struct dispatch_args record = *placed->command->args;
-        memcpy(record.address, placed->command->address, sizeof record.address);
-        record.step = placed->command->step;
-        record.status = home->address + placed->job * sizeof(uint32_t);
-        if (record.zeroes)
-            record.address[ARG_CARRY] =
+            reads_its_status(&jobs[placed->job]) ? frame->table : frame->statuses;
+        struct dispatch_args args = *placed->command->args;
+        memcpy(args.address, placed->command->address, sizeof args.address);
+        args.step = placed->command->step;
+        args.status = home->address + placed->job * sizeof(uint32_t);
+        if (args.zeroes)
+            args.address[ARG_CARRY] =
                 frame->table->address + offsetof(struct table, zeroes) + zeroes;
-        zeroes += record.zeroes;
+        zeroes += args.zeroes;
         /* No kernel gets a null address: has_array() in shaders/lib/kernel.glsl says why. */
         for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
-            record.flags |= record.address[slot] ? FLAG_HAS_ARRAY << slot : 0;
-            record.address[slot] =
-                record.address[slot] ? record.address[slot] : frame->table->address;
+            args.flags |= args.address[slot] ? FLAG_HAS_ARRAY << slot : 0;
+            args.address[slot] = args.address[slot] ? args.address[slot] : frame->table->address;
         }
-        table_of(frame)->records[i] = record;
+        table_of(frame)->args[i] = args;
         if (placed->command->constants)
             memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_OF_JOB,
                    JOB_CONSTANT_BYTES);
@@ -126,59 +168,170 @@ static void write_records(const struct frame *frame, const struct gpu_job *jobs,
     memset(table_of(frame)->zeroes, 0, zeroes);
 }
 
-void frame_load(struct frame *frame, const struct gpu_submission *submission,
-                const struct agenda *agenda) {
-    clear_statuses(frame, submission);
-    write_records(frame, submission->jobs, agenda);
+static VkAccessFlags writes_of(VkPipelineStageFlags stages) {
+    return (stages & COMPUTE ? VK_ACCESS_SHADER_WRITE_BIT : 0) |
+           (stages & TRANSFER ? VK_ACCESS_TRANSFER_WRITE_BIT : 0);
 }
 
-/* Those that cannot be used again all take the first. */
+static VkAccessFlags reads_of(VkPipelineStageFlags stages) {
+    return (stages & COMPUTE ? VK_ACCESS_SHADER_READ_BIT : 0) |
+           (stages & TRANSFER ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
+           (stages & HOST ? VK_ACCESS_HOST_READ_BIT : 0);
+}
+
+static void record_barrier(VkCommandBuffer commands, VkPipelineStageFlags from,
+                           VkPipelineStageFlags to) {
+    const VkMemoryBarrier memory = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = writes_of(from),
+        .dstAccessMask = reads_of(to) | writes_of(to),
+    };
+    vkCmdPipelineBarrier(commands, from, to, 0, 1, &memory, 0, NULL, 0, NULL);
+}
+
+/* Points the next dispatch at the table's entries from `first` on. */
+static void record_push_constants(const struct frame *frame, VkCommandBuffer commands,
+                                  uint32_t first) {
+    uint64_t table = frame->table->address;
+    const struct dispatch_tables tables = {
+        table + offsetof(struct table, args) + first * sizeof(struct dispatch_args),
+        table + offsetof(struct table, constants) + first * sizeof(struct dispatch_constants),
+    };
+    vkCmdPushConstants(commands, frame->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof tables,
+                       &tables);
+}
+
+/* Lays the workgroups out in the fewest rows of equal length, which wastes fewer than one a row. */
+static void record_dispatch(const struct frame *frame, VkCommandBuffer commands,
+                            const struct fused_command *fused) {
+    const VkPhysicalDeviceLimits *limits = &frame->gpu->adapter->base.properties.limits;
+    uint64_t groups = fused->groups, rows = howmany(groups, limits->maxComputeWorkGroupCount[0]);
+    vkCmdDispatch(commands, (uint32_t)howmany(groups, rows), (uint32_t)rows, fused->count);
+}
+
+static void record_timestamp(VkCommandBuffer commands, VkQueryPool timestamps, uint32_t index) {
+    if (timestamps)
+        vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, index);
+}
+
+static void record_list(const struct frame *frame, VkCommandBuffer commands,
+                        const struct gpu_submission *submission, const struct dispatch_list *list) {
+    VkQueryPool timestamps = submission->timed ? frame->timestamps : VK_NULL_HANDLE;
+    VkPipelineStageFlags stages = (list->dispatch_count ? COMPUTE : 0) |
+                                  (list->dispatch_count < list->fused_count ? TRANSFER : 0);
+    if (timestamps)
+        vkCmdResetQueryPool(commands, timestamps, 0, 2);
+    if (submission->follows && stages)
+        record_barrier(commands, COMPUTE | TRANSFER, stages);
+    if (list->fused_count == 0)
+        record_timestamp(commands, timestamps, 0);
+    for (uint32_t i = 0; i < list->fused_count; i++) {
+        const struct fused_command *fused = &list->fused[i];
+        const struct gpu_command *command = list->order[fused->first].command;
+        /* Setting state needs no barrier, so it is done while the level before still runs. */
+        if (fused->pipeline && (i == 0 || fused->pipeline != fused[-1].pipeline))
+            pipeline_record_bind(commands, fused->pipeline);
+        if (fused->pipeline)
+            record_push_constants(frame, commands, fused->first);
+        if (i == 0)
+            record_timestamp(commands, timestamps, 0);
+        else if (fused->level != fused[-1].level)
+            record_barrier(commands, stages, stages);
+        if (fused->pipeline)
+            record_dispatch(frame, commands, fused);
+        else if (command->kind == GPU_COPY)
+            block_record_copy(commands, command->from, command->to, command->size);
+        else
+            block_record_zero(commands, command->to, command->size);
+    }
+    record_timestamp(commands, timestamps, 1);
+    if (stages)
+        record_barrier(commands, stages, HOST);
+}
+
+static bool record(const struct frame *frame, VkCommandBuffer commands, bool reusable,
+                   const struct gpu_submission *submission, const struct dispatch_list *list,
+                   struct error *error) {
+    /* Vulkan counts a command buffer as pending until a semaphore says otherwise, even after its
+     * event is set. So a reusable one must allow simultaneous use. */
+    const VkCommandBufferBeginInfo begin = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = reusable ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+                          : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
+    if (!vulkan_check(vkBeginCommandBuffer(commands, &begin), "record the job", error))
+        return false;
+    record_list(frame, commands, submission, list);
+    if (reusable)
+        vkCmdSetEvent(commands, frame->event, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    return vulkan_check(vkEndCommandBuffer(commands), "record the job", error);
+}
+
+/* Returns the slot for a batch of this form. Batches that cannot be reused all take slot 0. */
 static struct recording *recording_for(struct frame *frame, const struct recording *wanted) {
     uint64_t hash = 0;
-    for (uint32_t i = 0; i < wanted->action_count; i++) {
-        const struct action *action = &wanted->actions[i];
-        hash = hash * 7 + (uintptr_t)action->pipeline / 16 + action->groups * 5 +
-               action->count * 2 + wanted->follows;
+    for (uint32_t i = 0; i < wanted->fused_count; i++) {
+        const struct fused_command *fused = &wanted->fused[i];
+        hash = hash * 7 + (uintptr_t)fused->pipeline / 16 + fused->groups * 5 + fused->count * 2 +
+               wanted->follows;
     }
-    return &frame->recordings[wanted->action_count ? 1 + hash % (FRAME_RECORDINGS - 1) : 0];
+    return &frame->recordings[wanted->fused_count ? 1 + hash % (RECORDINGS - 1) : 0];
 }
 
-struct recording *frame_record(const struct gpu *gpu, struct frame *frame,
-                               const struct gpu_submission *submission, const struct agenda *agenda,
-                               uint64_t signalled, bool *reused, struct error *error) {
-    /* A copy names buffers, which may not last. Pipelines nearly always do. */
+VkCommandBuffer frame_prepare(struct frame *frame, const struct gpu_submission *submission,
+                              const struct dispatch_list *list, uint64_t number, uint64_t signalled,
+                              bool *reused, struct error *error) {
+    clear_statuses(frame, submission);
+    write_args(frame, submission->jobs, list);
+
+    /* Only dispatches are reused: a copy or a fill names buffers, which may soon be destroyed. */
     struct recording wanted = {.follows = submission->follows,
-                               .destroyed_pipelines = gpu->destroyed_pipelines};
-    if (agenda->action_count <= RECORDING_ACTIONS &&
-        agenda->dispatch_count == agenda->action_count && !submission->timed)
-        wanted.action_count = agenda->action_count;
-    size_t size = wanted.action_count * sizeof *wanted.actions;
-    memcpy(wanted.actions, agenda->actions, size);
+                               .destroyed_pipelines = pipeline_destroyed_count()};
+    if (list->fused_count <= MAX_REUSED_COMMANDS && list->dispatch_count == list->fused_count &&
+        !submission->timed)
+        wanted.fused_count = list->fused_count;
+    size_t size = wanted.fused_count * sizeof *wanted.fused;
+    memcpy(wanted.fused, list->fused, size);
     struct recording *recording = recording_for(frame, &wanted);
-    *reused = size && recording->action_count == wanted.action_count &&
+    *reused = size && recording->fused_count == wanted.fused_count &&
               recording->follows == wanted.follows &&
               recording->destroyed_pipelines == wanted.destroyed_pipelines &&
-              memcmp(recording->actions, wanted.actions, size) == 0;
-    if (*reused)
-        return recording;
-    /* Only the timeline frees a recording for replacing. The first's last use has signalled it. */
-    if (recording->last_use > signalled) {
-        wanted.action_count = 0;
-        recording = recording_for(frame, &wanted);
+              memcmp(recording->fused, wanted.fused, size) == 0;
+    if (!*reused) {
+        /* A slot may be recorded anew only once the timeline has passed its last use. Slot 0 always
+         * may, because each use of it signals the timeline. */
+        if (recording->last_use > signalled) {
+            wanted.fused_count = 0;
+            recording = &frame->recordings[0];
+        }
+        recording->fused_count = 0;
+        wanted.commands = recording->commands;
+        if (!record(frame, wanted.commands, wanted.fused_count != 0, submission, list, error))
+            return NULL;
+        *recording = wanted;
     }
+    recording->last_use = number;
+    return recording->commands;
+}
 
-    const struct recorder recorder = {
-        .gpu = gpu,
-        .commands = recording->commands,
-        .tables = {.records = frame->table->address + offsetof(struct table, records),
-                   .constants = frame->table->address + offsetof(struct table, constants)},
-        .timestamps = submission->timed ? frame->timestamps : VK_NULL_HANDLE,
-        .event = wanted.action_count ? frame->event : VK_NULL_HANDLE,
-    };
-    recording->action_count = 0;
-    if (!record_batch(&recorder, agenda, submission->follows, error))
-        return NULL;
-    wanted.commands = recording->commands;
-    *recording = wanted;
-    return recording;
+VkEvent frame_event(const struct frame *frame) {
+    return frame->event;
+}
+
+const uint32_t *frame_statuses(const struct frame *frame) {
+    uint32_t *statuses = (uint32_t *)frame->statuses->bytes;
+    for (uint32_t i = 0; i < frame->status_reader_count; i++)
+        statuses[frame->status_readers[i]] = table_of(frame)->statuses[frame->status_readers[i]];
+    return statuses;
+}
+
+uint64_t frame_nanoseconds(const struct frame *frame) {
+    const struct adapter *adapter = frame->gpu->adapter;
+    uint64_t ticks[2];
+    if (vkGetQueryPoolResults(frame->gpu->device, frame->timestamps, 0, 2, sizeof ticks, ticks,
+                              sizeof *ticks,
+                              VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT) != VK_SUCCESS)
+        return 0;
+    uint64_t elapsed = (ticks[1] - ticks[0]) & UINT64_MAX >> (64 - adapter->timestamp_bits);
+    return (uint64_t)((double)elapsed * adapter->base.properties.limits.timestampPeriod);
 }

@@ -1,4 +1,4 @@
-/* What plans need to know of the device and its kernels. Plain data, with no Vulkan in it. */
+/* What plans need to know of the device and its kernels. It is plain data, with no Vulkan in it. */
 #ifndef GPU_KERNEL_H
 #define GPU_KERNEL_H
 
@@ -15,7 +15,7 @@ struct shader {
     const char *name;
     const uint32_t *words;
     size_t size;                  /* in bytes */
-    const struct shader *general; /* its form that serves any job; NULL if it is that form */
+    const struct shader *general; /* the form that serves any job, or NULL if this is that form */
 };
 
 /* A pipeline's identity, with no padding, so it can be hashed and compared as bytes.
@@ -27,7 +27,7 @@ struct kernel {
 _Static_assert(sizeof(struct kernel) == sizeof(void *) + KERNEL_CONSTANTS * sizeof(uint32_t),
                "it has no padding");
 
-/* The general kernel that gives the same results, once it is told the kernel's constants. */
+/* Returns the general kernel that gives the same results when it is told this one's constants. */
 static inline struct kernel kernel_general(const struct kernel *kernel) {
     struct kernel general = {.shader = kernel->shader->general};
     for (int id = 0; id < ID_FIRST_OF_JOB; id++)
@@ -38,12 +38,13 @@ static inline struct kernel kernel_general(const struct kernel *kernel) {
 
 enum gpu_class { GPU_CLASS_OTHER, GPU_CLASS_NVIDIA, GPU_CLASS_CPU };
 
+/* The facts of a device that its kernels' tuning depends on. */
 struct gpu_traits {
-    enum gpu_class device_class; /* NVIDIA means NVIDIA's own driver */
-    uint32_t subgroup_size;      /* every pipeline runs in full subgroups of this size */
-    uint32_t max_threads;        /* in a workgroup of such subgroups */
-    uint32_t shared_bytes;       /* of a workgroup's memory */
-    bool has_f64;                /* with infinities and NaN preserved */
+    enum gpu_class device_class; /* GPU_CLASS_NVIDIA is for NVIDIA's own driver only. */
+    uint32_t subgroup_size;      /* Every pipeline runs in full subgroups of this size. */
+    uint32_t max_threads;        /* the most invocations in a workgroup */
+    uint32_t shared_bytes;       /* the most shared memory of a workgroup */
+    bool has_f64;                /* true only if infinities and NaN are preserved */
 };
 
 #endif

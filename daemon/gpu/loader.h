@@ -1,4 +1,5 @@
-/* The Vulkan loader's functions that the daemon calls. Each is a pointer of the function's name. */
+/* The Vulkan functions that the daemon calls, and their errors. The daemon loads them as it starts,
+ * and each is a pointer that has the function's own name. For gpu/ only. */
 #ifndef GPU_LOADER_H
 #define GPU_LOADER_H
 
@@ -6,6 +7,8 @@
 #include <vulkan/vulkan.h>
 
 #include "proto/error.h"
+
+#define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
 #define LOADER_FUNCTIONS(X)                                                                        \
     X(vkAllocateCommandBuffers)                                                                    \
@@ -74,5 +77,7 @@ LOADER_FUNCTIONS(LOADER_DECLARE)
 
 /* Loads the system's Vulkan loader, and sets the pointers. */
 bool loader_open(struct error *error);
+/* Returns true for a success. Otherwise sets the error to "cannot ACTION" and the cause. */
+bool vulkan_check(VkResult result, const char *action, struct error *error);
 
 #endif

@@ -1,15 +1,23 @@
-#include "daemon/gpu/internal.h"
+#include "daemon/gpu/pipeline.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
+#include "daemon/gpu/context.h"
 #include "daemon/gpu/prune.h"
 
 struct gpu_pipeline {
     VkPipeline handle;
 };
 
-VkPipeline pipeline_handle(const struct gpu_pipeline *pipeline) {
-    return pipeline->handle;
+static atomic_uint destroyed_count;
+
+unsigned pipeline_destroyed_count(void) {
+    return destroyed_count;
+}
+
+void pipeline_record_bind(VkCommandBuffer commands, const struct gpu_pipeline *pipeline) {
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
 }
 
 static struct gpu_binary export_cache(struct gpu *gpu, VkPipelineCache cache) {
@@ -104,7 +112,7 @@ struct gpu_pipeline *gpu_pipeline_create(struct gpu *gpu, const struct kernel *k
 void gpu_pipeline_destroy(struct gpu *gpu, struct gpu_pipeline *pipeline) {
     if (!pipeline)
         return;
-    gpu->destroyed_pipelines++;
+    destroyed_count++;
     vkDestroyPipeline(gpu->device, pipeline->handle, NULL);
     free(pipeline);
 }

@@ -1,4 +1,4 @@
-/* Compiling kernels. */
+/* Compiling kernels into Vulkan pipelines. */
 #ifndef GPU_PIPELINE_H
 #define GPU_PIPELINE_H
 
@@ -6,18 +6,24 @@
 
 struct gpu_pipeline;
 
-/* A driver's compiled form of one kernel. All zeroes is none. */
+/* A driver's compiled form of one kernel. A zeroed struct stands for no binary. */
 struct gpu_binary {
     void *bytes;
     size_t size;
 };
 
-/* These are slow, and may be called from any thread. `saved` is none, or what a device of the same
- * identity gave as `built`. That may be NULL, and stays none if the driver gives none; the caller
- * frees its bytes. */
+/* These two are slow, and any thread may call them. `saved` is zeroed, or was `built` by a device
+ * of the same identity. Unless `built` is NULL, it receives the driver's binary if there is one,
+ * and the caller frees its bytes. */
 struct gpu_pipeline *gpu_pipeline_create(struct gpu *gpu, const struct kernel *kernel,
                                          struct gpu_binary saved, struct gpu_binary *built,
                                          struct error *error);
 void gpu_pipeline_destroy(struct gpu *gpu, struct gpu_pipeline *pipeline);
+
+/* The rest is for gpu/ only. A pointer to this struct is a VkCommandBuffer. */
+struct VkCommandBuffer_T;
+void pipeline_record_bind(struct VkCommandBuffer_T *commands, const struct gpu_pipeline *pipeline);
+/* While this count stays the same, no new pipeline has taken an old one's address. */
+unsigned pipeline_destroyed_count(void);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From the SPIR-V specification. */
+/* These numbers are from the SPIR-V specification. */
 enum { HEADER_WORDS = 5, BOUND_WORD = 3, COUNT_SHIFT = 16, SPEC_ID = 1 };
 enum opcode {
     UNDEF = 1,
@@ -34,9 +34,9 @@ enum opcode {
     SWITCH = 251,
 };
 
-/* What is known of one id. Whatever is not known keeps its calls. */
+/* What is known of one SPIR-V id. A branch on an unknown value keeps the calls on both sides. */
 struct fact {
-    uint32_t value; /* of a 32-bit or boolean constant, or of a composite's first part */
+    uint32_t value; /* a 32-bit or boolean constant, or a composite's first part */
     bool has_value, is_void, is_pointer, is_reached;
 };
 
@@ -52,41 +52,40 @@ static uint32_t opcode_of(const uint32_t *instruction) {
     for (const uint32_t *at = (shader)->words + HEADER_WORDS; /* NOLINT: a name */                 \
          (at) < (shader)->words + (shader)->size / sizeof(uint32_t); (at) += length_of(at))
 
-static struct fact valued(uint32_t value) {
+static struct fact known(uint32_t value) {
     return (struct fact){.value = value, .has_value = true};
 }
 
-static struct fact of_two(uint32_t opcode, uint32_t a, uint32_t b) {
+static struct fact evaluate_binary(uint32_t opcode, uint32_t a, uint32_t b) {
     switch (opcode) {
     case I_ADD:
-        return valued(a + b);
+        return known(a + b);
     case I_SUB:
-        return valued(a - b);
+        return known(a - b);
     case I_MUL:
-        return valued(a * b);
+        return known(a * b);
     case U_DIV:
-        return b ? valued(a / b) : (struct fact){0};
+        return b ? known(a / b) : (struct fact){0};
     case LOGICAL_OR:
-        return valued(a || b);
+        return known(a || b);
     case LOGICAL_AND:
-        return valued(a && b);
+        return known(a && b);
     case I_EQUAL:
-        return valued(a == b);
+        return known(a == b);
     case I_NOT_EQUAL:
-        return valued(a != b);
+        return known(a != b);
     case U_GREATER_THAN:
-        return valued(a > b);
+        return known(a > b);
     case U_LESS_THAN:
-        return valued(a < b);
+        return known(a < b);
     case U_LESS_THAN_EQUAL:
-        return valued(a <= b);
+        return known(a <= b);
     default:
         return (struct fact){0};
     }
 }
 
-/* Of the operation within an OpSpecConstantOp. The shaders' only composite is the workgroup's size.
- */
+/* Evaluates an OpSpecConstantOp. The shaders' only composite is the workgroup's size. */
 static struct fact evaluate(const struct fact *facts, uint32_t opcode, const uint32_t *operands,
                             uint32_t count) {
     struct fact first = facts[operands[0]];
@@ -98,20 +97,20 @@ static struct fact evaluate(const struct fact *facts, uint32_t opcode, const uin
         return operands[1] == 0 ? first : (struct fact){0};
     if (count != 2 || !facts[operands[1]].has_value)
         return (struct fact){0};
-    return of_two(opcode, first.value, facts[operands[1]].value);
+    return evaluate_binary(opcode, first.value, facts[operands[1]].value);
 }
 
 static void learn_constants(const struct kernel *kernel, struct fact *facts) {
     EACH_INSTRUCTION(at, kernel->shader) {
         uint32_t opcode = opcode_of(at);
         if (opcode == DECORATE && at[2] == SPEC_ID)
-            facts[at[1]] = valued(kernel->constants[at[3]]);
+            facts[at[1]] = known(kernel->constants[at[3]]);
         else if (opcode == TYPE_VOID)
             facts[at[1]].is_void = true;
         else if (opcode == TYPE_POINTER)
             facts[at[1]].is_pointer = true;
         else if (opcode == CONSTANT && length_of(at) == 4)
-            facts[at[2]] = valued(at[3]);
+            facts[at[2]] = known(at[3]);
         else if (opcode == SPEC_CONSTANT_COMPOSITE)
             facts[at[2]] = facts[at[3]];
         else if (opcode == SPEC_CONSTANT_OP)
@@ -119,7 +118,7 @@ static void learn_constants(const struct kernel *kernel, struct fact *facts) {
     }
 }
 
-/* Returns whether the block is new. */
+/* Marks a block as reached, and returns true if it was not before. */
 static bool reach(struct fact *facts, uint32_t label) {
     bool is_new = !facts[label].is_reached;
     facts[label].is_reached = true;
@@ -130,7 +129,7 @@ static bool follow_branch(struct fact *facts, const uint32_t *at) {
     bool grew = false;
     if (opcode_of(at) == BRANCH)
         return reach(facts, at[1]);
-    if (opcode_of(at) == SWITCH) { /* of a 32-bit selector: the default, then value and label */
+    if (opcode_of(at) == SWITCH) { /* The default's label, then 32-bit values with their labels. */
         for (uint32_t word = 2; word < length_of(at); word += 2)
             grew |= reach(facts, at[word]);
     } else if (opcode_of(at) == BRANCH_CONDITIONAL) {
@@ -141,7 +140,7 @@ static bool follow_branch(struct fact *facts, const uint32_t *at) {
     return grew;
 }
 
-/* Returns whether it found more blocks that can run. */
+/* Makes one pass over the shader, and returns true if it found more blocks that can run. */
 static bool follow_branches(const struct shader *shader, struct fact *facts) {
     bool grew = false, is_entry = false, runs = false;
     EACH_INSTRUCTION(at, shader) {
@@ -158,8 +157,9 @@ static bool follow_branches(const struct shader *shader, struct fact *facts) {
     return grew;
 }
 
-/* Blocks stay, so the control flow is as valid as it was. A call's result becomes undefined, unless
- * it is a pointer: Mesa refuses an undefined one. */
+/* Copies the shader without the calls in blocks that cannot run. The blocks stay, so the control
+ * flow remains valid. A dropped call's result becomes undefined. A call that returns a pointer
+ * stays, since Mesa refuses an undefined pointer. */
 static size_t copy_live_calls(const struct shader *shader, const struct fact *facts,
                               uint32_t *words) {
     memcpy(words, shader->words, HEADER_WORDS * sizeof *words);

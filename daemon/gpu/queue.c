@@ -5,20 +5,25 @@
 
 #include "daemon/gpu/frame.h"
 
-/* Signalling a semaphore raises an interrupt, which can cost a core more than a small job takes. So
- * a brief submission of reused commands only sets an event. Every so often one signals all the
- * same, for the driver and any layer to let go of what they keep of those before it. */
+/* Signalling a semaphore raises an interrupt, which can cost a core more time than a small job
+ * takes. So a brief submission of a reused command buffer only sets an event. After this many, one
+ * signals anyway, so that the driver and any layer release what they keep of earlier ones. */
 #define MAX_UNSIGNALLED 1024
+
+struct slot {
+    struct frame *frame;
+    bool signals; /* true if the timeline tells of its submission's end, false if the event does */
+};
 
 struct gpu_queue {
     struct gpu *gpu;
     VkQueue handle;
-    VkSemaphore timeline; /* its value is a finished number */
+    VkSemaphore timeline; /* Its value is the number of a finished submission. */
     uint64_t submitted, last_signal;
-    /* As far as polls have seen: by either means, and by the timeline. */
+    /* The last submission that a poll found finished: by either means, and by the timeline. */
     uint64_t finished, signalled;
-    struct frame frames[GPU_QUEUE_DEPTH];
-    struct agenda agenda; /* of the batch being submitted */
+    struct slot slots[GPU_QUEUE_DEPTH];
+    struct dispatch_list list; /* the latest submission's */
 };
 
 struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error *error) {
@@ -40,7 +45,7 @@ struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error 
     bool ok = vulkan_check(vkCreateSemaphore(gpu->device, &info, NULL, &queue->timeline),
                            "create a semaphore", error);
     for (int i = 0; ok && i < GPU_QUEUE_DEPTH; i++)
-        ok = frame_init(gpu, &queue->frames[i], error);
+        ok = (queue->slots[i].frame = frame_create(gpu, error)) != NULL;
     if (ok)
         return queue;
     gpu_queue_destroy(queue);
@@ -55,19 +60,18 @@ bool gpu_queue_settle(struct gpu_queue *queue, struct error *error) {
 void gpu_queue_destroy(struct gpu_queue *queue) {
     if (!queue)
         return;
-    struct gpu *gpu = queue->gpu;
     vkQueueWaitIdle(queue->handle);
     for (int i = 0; i < GPU_QUEUE_DEPTH; i++)
-        frame_finish(gpu, &queue->frames[i]);
-    vkDestroySemaphore(gpu->device, queue->timeline, NULL);
+        frame_destroy(queue->slots[i].frame);
+    vkDestroySemaphore(queue->gpu->device, queue->timeline, NULL);
     free(queue);
 }
 
-static struct frame *frame_of(struct gpu_queue *queue, uint64_t number) {
-    return &queue->frames[number % GPU_QUEUE_DEPTH];
+static struct slot *slot_of(struct gpu_queue *queue, uint64_t number) {
+    return &queue->slots[number % GPU_QUEUE_DEPTH];
 }
 
-/* Of no commands, if those are NULL. */
+/* With NULL for the commands, this submits only the signal. */
 static bool submit(struct gpu_queue *queue, VkCommandBuffer commands, bool signals,
                    struct error *error) {
     const VkTimelineSemaphoreSubmitInfo signal = {
@@ -92,38 +96,38 @@ static bool submit(struct gpu_queue *queue, VkCommandBuffer commands, bool signa
 static bool signal_latest(struct gpu_queue *queue, struct error *error) {
     if (queue->last_signal == queue->submitted)
         return true;
-    frame_of(queue, queue->submitted)->signals = true;
+    slot_of(queue, queue->submitted)->signals = true;
     return submit(queue, NULL, true, error);
 }
 
 /* The validation layer can follow a wait only for a value that is itself signalled. */
 bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error) {
-    while (*number < queue->submitted && !frame_of(queue, *number)->signals)
+    while (*number < queue->submitted && !slot_of(queue, *number)->signals)
         ++*number;
     return *number < queue->submitted || signal_latest(queue, error);
 }
 
 bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                       const struct gpu_submission *submission, struct error *error) {
-    struct frame *frame = frame_of(queue, number);
+    struct slot *slot = slot_of(queue, number);
     if (number > GPU_QUEUE_DEPTH)
         queue->finished = MAX(queue->finished, number - GPU_QUEUE_DEPTH);
-    /* Or whoever waits for the one before would wait for this one too. */
+    /* The submission before must signal, or a wait for it would last until this long one ends. */
     if (!submission->brief && queue->finished < queue->submitted && !signal_latest(queue, error))
         return false;
 
-    agenda_make(&queue->agenda, submission->jobs, submission->count);
-    frame_load(frame, submission, &queue->agenda);
+    dispatch_list_build(&queue->list, submission->jobs, submission->count);
     bool reused = false;
-    struct recording *recording = frame_record(queue->gpu, frame, submission, &queue->agenda,
-                                               queue->signalled, &reused, error);
-    if (!recording)
+    VkCommandBuffer commands = frame_prepare(slot->frame, submission, &queue->list, number,
+                                             queue->signalled, &reused, error);
+    if (!commands)
         return false;
-    recording->last_use = queue->submitted = number;
-    frame->signals = !reused || !submission->brief || number - queue->last_signal > MAX_UNSIGNALLED;
-    return (frame->signals || vulkan_check(vkResetEvent(queue->gpu->device, frame->event),
-                                           "submit the job", error)) &&
-           submit(queue, recording->commands, frame->signals, error);
+    queue->submitted = number;
+    slot->signals = !reused || !submission->brief || number - queue->last_signal > MAX_UNSIGNALLED;
+    return (slot->signals ||
+            vulkan_check(vkResetEvent(queue->gpu->device, frame_event(slot->frame)),
+                         "submit the job", error)) &&
+           submit(queue, commands, slot->signals, error);
 }
 
 static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct error *error) {
@@ -136,13 +140,13 @@ static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct
 
 bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
     for (bool ended = true; ended && queue->finished < queue->submitted; queue->finished += ended) {
-        const struct frame *frame = frame_of(queue, queue->finished + 1);
-        if (frame->signals) {
+        const struct slot *slot = slot_of(queue, queue->finished + 1);
+        if (slot->signals) {
             if (!read_timeline(queue, &queue->signalled, error))
                 return false;
             ended = queue->signalled > queue->finished;
         } else {
-            VkResult result = vkGetEventStatus(queue->gpu->device, frame->event);
+            VkResult result = vkGetEventStatus(queue->gpu->device, frame_event(slot->frame));
             if (!vulkan_check(result, "finish the job", error))
                 return false;
             ended = result == VK_EVENT_SET;
@@ -170,21 +174,13 @@ uint64_t gpu_queue_signalled(const struct gpu_queue *queue) {
 }
 
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number) {
-    return frame_statuses(&queue->frames[number % GPU_QUEUE_DEPTH]);
+    return frame_statuses(queue->slots[number % GPU_QUEUE_DEPTH].frame);
 }
 
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue) {
-    return queue->agenda.dispatch_count;
+    return queue->list.dispatch_count;
 }
 
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number) {
-    const struct adapter *adapter = queue->gpu->adapter;
-    uint64_t ticks[2];
-    if (vkGetQueryPoolResults(queue->gpu->device,
-                              queue->frames[number % GPU_QUEUE_DEPTH].timestamps, 0, 2,
-                              sizeof ticks, ticks, sizeof *ticks,
-                              VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT) != VK_SUCCESS)
-        return 0;
-    uint64_t elapsed = (ticks[1] - ticks[0]) & UINT64_MAX >> (64 - adapter->timestamp_bits);
-    return (uint64_t)((double)elapsed * adapter->base.properties.limits.timestampPeriod);
+    return frame_nanoseconds(queue->slots[number % GPU_QUEUE_DEPTH].frame);
 }

@@ -1,44 +1,46 @@
-/* Submissions, numbered from 1, which finish in order. */
+/* The device's queue. Submissions are numbered from 1, and finish in order. Only one thread at a
+ * time may use a queue, except that any thread may call gpu_queue_wait(). */
 #ifndef GPU_QUEUE_H
 #define GPU_QUEUE_H
 
 #include "daemon/gpu/command.h"
 
-/* One runs and the next waits behind it, with one more for the time that the host takes to notice.
- * More would only make batches smaller. */
+/* The most submissions in flight: one runs, the next waits behind it, and a third covers the time
+ * that the host takes to notice an end. More would only make batches smaller. */
 #define GPU_QUEUE_DEPTH 3
 
 struct gpu_queue;
 
-/* Its numbers go on from `last`. */
+/* Creates a queue whose first submission is number last + 1. */
 struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error *error);
-/* After a failure: waits until the device, lost or not, will touch no memory again. */
+/* Waits, after a failure, until the device, lost or not, will touch no memory again. */
 bool gpu_queue_settle(struct gpu_queue *queue, struct error *error);
-/* Takes NULL. Waits for the device. */
+/* Waits for the device, and destroys the queue. Accepts NULL. */
 void gpu_queue_destroy(struct gpu_queue *queue);
 
-/* Submits the next number, which takes over the results of the one GPU_QUEUE_DEPTH before it; that
- * one must have finished. */
+/* Submits the next number. Submission number - GPU_QUEUE_DEPTH must have finished, and its results
+ * are overwritten. */
 bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                       const struct gpu_submission *submission, struct error *error);
 
-/* Gives the last finished number. */
+/* Sets *finished to the number of the last finished submission. */
 bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error);
-/* Raises a number in flight to one that can be waited for, which ends at most a moment later. */
+/* Raises *number, which is in flight, to a submission that gpu_queue_wait() can wait for. That one
+ * ends at most a moment later. */
 bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error);
-/* Sleeps until it can give a finished number of at least `number`. Any thread may call this one. */
+/* Sleeps until submission `number` has finished, and sets *finished to it or to a later one. */
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                     struct error *error);
 
-/* Of a finished submission: each job's status word, and the time taken if it was timed. */
+/* These two return a finished submission's status words, and its time if it was timed. */
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number);
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
 
-/* Of the latest submission. */
+/* Returns how many dispatches the latest submission took after fusing. */
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 
-/* The last submission that a poll has found finished by the timeline. Until then, Vulkan counts a
- * submission's pipelines as in use. */
+/* Returns the last submission that a poll has found finished by the timeline. Vulkan counts the
+ * pipelines of later ones as in use. */
 uint64_t gpu_queue_signalled(const struct gpu_queue *queue);
 
 #endif

@@ -1,230 +1,417 @@
-/* A connection's socket: greetings, bells and descriptors. */
-#include "daemon/transport/lane_state.h"
+/* A request is copied out of its ring before anything reads it, since the client can rewrite the
+ * ring at any moment. */
+#include "daemon/transport/lane.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
 
-#include "daemon/core/sharing.h"
+#include "daemon/core/spares.h"
 #include "daemon/log.h"
-#include "proto/reply.h"
-#include "proto/request_fields.h"
+#include "daemon/transport/lane_socket.h"
+#include "proto/bounds.h"
 
-/* At one go, so that a flood of them holds no one else up. A socket queues fewer bells than this.
- */
-#define MAX_PACKETS 1024
+/* A lane that has been quiet for this long is no longer polled, so idle clients cost nothing. */
+#define QUIET_NS 50000000
+/* A client that was active within this time counts as busy, and so as wanting a core. */
+#define BUSY_NS 1000000
+/* One waker thread wakes about as many clients as this many cores can run. */
+#define CORES_PER_WAKER 8
+#define MAX_WAKERS 4
+/* A small job's request and reply fit in these, and so need no allocation of their own. */
+#define SHORT_REQUEST_BYTES 320
+#define SHORT_REPLY_BYTES 160
 
-struct closing {
-    uv_work_t work; /* first */
-    int descriptor;
+/* One request, from its first byte in the ring until the last byte of its reply. */
+struct lane_request {
+    struct exchange exchange; /* It comes first, for request_of(). */
+    struct lane *lane;
+    STAILQ_ENTRY(lane_request) link;
+    bool takes_descriptor;
+    size_t charged; /* bytes that count against its user while the lane waits for the client */
+    size_t moved;   /* bytes of the request read so far, and then bytes of the reply written */
+    char *reply;    /* its frame, then its body */
+    size_t reply_size;
+    char short_reply[SHORT_REPLY_BYTES];
+    char bytes[];
 };
 
-/* uv_fs_close() would do, but ThreadSanitizer does not see it, and takes the number's next use for
- * a race. */
-static void close_descriptor(uv_work_t *work) {
-    close(((struct closing *)work)->descriptor);
+/* One client's connection. */
+struct lane {
+    struct lane_rings rings; /* It comes first, for on_socket_event(). */
+    struct lanes *lanes;
+    struct client *client; /* NULL once the lane is closed */
+    unsigned references;   /* one until it is closed, and one for each exchange of the server's */
+    const char *fault;     /* why the next poll is to close it */
+    uint32_t wants;        /* the doorbell that it last asked for, if it has been quiet since */
+    uint32_t spin_ns;      /* the advice that its client was last given */
+    uint32_t unpublished;  /* LANE_WANTS_DATA after a write, and LANE_WANTS_ROOM after a read */
+    uint64_t active_at;
+    bool watched;
+    TAILQ_ENTRY(lane) watch_link;
+    struct lane_request *incoming;       /* a request of which only a part has come */
+    STAILQ_HEAD(, lane_request) backlog; /* replies that do not yet fit in the ring */
+
+    LIST_ENTRY(lane) link;
+    int fd;
+    struct lane_socket *socket;
+    struct ucred peer;
+};
+
+struct lanes {
+    struct poller poller; /* It comes first, for the poller's callbacks. */
+    struct server *server;
+    uv_loop_t *loop;
+    struct lane_listener *listener;
+    struct lane_owner owner;
+    LIST_HEAD(, lane) all;
+    TAILQ_HEAD(, lane) watched; /* The loop polls these. The others' clients ring a doorbell. */
+    unsigned cores;
+    unsigned busy, spinners; /* how many lanes are busy, and how many of those may spin */
+    bool unpublished;
+    struct spares free_requests;
+};
+
+static struct lane_request *request_of(struct exchange *exchange) {
+    return (struct lane_request *)exchange;
 }
 
-static void on_descriptor_closed(uv_work_t *work, int status) {
-    (void)status;
-    free(work);
+static void uncharge(struct lane_request *request) {
+    if (request->charged)
+        client_release_bytes(request->lane->client, request->charged);
+    request->charged = 0;
 }
 
-/* Closing a file of a client's choice can take as long as that client likes. */
-void lanes_close_descriptor(const struct lanes *lanes, int descriptor) {
-    if (descriptor < 0)
+static void free_request(struct lane_request *request) {
+    if (!request)
         return;
-    struct closing *closing = malloc(sizeof *closing);
-    if (!closing) {
-        close(descriptor);
-        return;
-    }
-    closing->descriptor = descriptor;
-    uv_queue_work(lanes->loop, &closing->work, close_descriptor, on_descriptor_closed);
+    uncharge(request);
+    if (request->reply != request->short_reply)
+        free(request->reply);
+    spares_give(&request->lane->lanes->free_requests, request,
+                sizeof *request + request->exchange.size);
 }
 
-static void keep_descriptor(struct lane *lane, const struct msghdr *message) {
-    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
-    bool lost = message->msg_flags & MSG_CTRUNC; /* it sent several, or the daemon has too many */
-    int descriptor = -1;
-    if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len == CMSG_LEN(sizeof(int)))
-        memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
-    else if (!lost)
-        return;
-    bool full = lane->descriptor_count == LANE_MAX_DESCRIPTORS;
-    if (full)
-        lane->fault = "it sent too many descriptors";
-    else
-        lane->descriptors[lane->descriptor_count++] = lost ? -1 : descriptor;
-    if (full || lost)
-        lanes_close_descriptor(lane->lanes, descriptor);
+static void watch(struct lane *lane) {
+    if (lane->wants)
+        ring_unwant(&lane->rings.end);
+    lane->wants = 0;
+    lane->active_at = 0; /* The next poll fills in the time. */
+    if (!lane->watched)
+        TAILQ_INSERT_TAIL(&lane->lanes->watched, lane, watch_link);
+    lane->watched = true;
 }
 
-/* The packet's size; 0 at the connection's end, and -1 if none waits. */
-static ssize_t receive(struct lane *lane, char packet[LANE_PACKET_BYTES]) {
-    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr message = {.msg_iov = &(struct iovec){packet, LANE_PACKET_BYTES},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = CMSG_LEN(sizeof(int))};
-    ssize_t size = recvmsg(lane->socket, &message, MSG_CMSG_CLOEXEC);
-    if (size < 0)
-        return errno == EAGAIN || errno == EINTR ? -1 : 0;
-    keep_descriptor(lane, &message);
-    return size;
+static void unwatch(struct lane *lane) {
+    if (lane->watched)
+        TAILQ_REMOVE(&lane->lanes->watched, lane, watch_link);
+    lane->watched = false;
 }
 
-int lane_take_descriptor(struct lane *lane) {
-    char packet[LANE_PACKET_BYTES];
-    for (int i = 0; i < MAX_PACKETS && !lane->descriptor_count && receive(lane, packet) > 0; i++)
-        continue;
-    if (!lane->descriptor_count)
-        return -1;
-    int descriptor = lane->descriptors[0];
-    memmove(lane->descriptors, lane->descriptors + 1, --lane->descriptor_count * sizeof(int));
-    return descriptor;
-}
-
-void lane_release(struct lane *lane) {
-    if (lane->socket_closed && !lane->calls)
+static void release_lane(struct lane *lane) {
+    if (--lane->references == 0)
         free(lane);
 }
 
-/* Its queue may hold descriptors, so this too can be slow. */
-static void close_socket(uv_work_t *work) {
-    const struct lane *lane = work->data;
-    ringers_flush(lane->lanes->ringers, lane->socket);
-    close(lane->socket);
-}
-
-static void on_socket_closed(uv_work_t *work, int status) {
-    (void)status;
-    struct lane *lane = work->data;
-    lane->socket_closed = true;
-    lane_release(lane);
-}
-
-static void on_poll_closed(uv_handle_t *handle) {
-    struct lane *lane = handle->data;
-    lane->closing.data = lane;
-    uv_queue_work(handle->loop, &lane->closing, close_socket, on_socket_closed);
-}
-
-void lane_close(struct lane *lane) {
+static void close_lane(struct lane *lane) {
     if (lane->fault)
         log_warning("closing a connection to the lane (uid %ju, pid %jd): %s",
                     (uintmax_t)lane->peer.uid, (intmax_t)lane->peer.pid, lane->fault);
+    unwatch(lane);
+    free_request(lane->incoming);
+    for (struct lane_request *request; (request = STAILQ_FIRST(&lane->backlog));
+         free_request(request))
+        STAILQ_REMOVE_HEAD(&lane->backlog, link);
     struct client *client = lane->client;
-    lane->client = NULL;
-    lane_drop_messages(lane);
+    lane->client = NULL; /* Closing the client may end exchanges, whose replies are then dropped. */
     client_close(client);
-    if (lane->memory)
-        munmap(lane->memory, sizeof *lane->memory);
-    while (lane->descriptor_count)
-        lanes_close_descriptor(lane->lanes, lane->descriptors[--lane->descriptor_count]);
+    lane_socket_close(lane->socket);
     LIST_REMOVE(lane, link);
-    shutdown(lane->socket, SHUT_RDWR);
-    uv_close((uv_handle_t *)&lane->socket_poll, on_poll_closed);
+    release_lane(lane);
 }
 
-static bool check_greeting(const char *packet, size_t size, struct error *error) {
-    msgpack_unpacked parsed;
-    uint64_t version = 0;
-    struct field key = {.name = "lane", .required = true};
-    bool sound = unpack_message(packet, size, &parsed, error);
-    /* A later version may have more keys, and should hear what is really the matter. */
-    if (sound && unpack_find_uint(&parsed.data, key.name, &version) && version != LANE_VERSION)
-        sound = FAIL(error, VKM_UNSUPPORTED,
-                     "lane version %" PRIu64 " is not supported; this daemon has version %d",
-                     version, LANE_VERSION);
-    sound = sound &&
-            fields_match(&(struct field){.name = "the greeting", .value = &parsed.data}, FIELD_KEY,
-                         &key, 1, error) &&
-            field_uint(&key, &version, error);
-    msgpack_unpacked_destroy(&parsed);
-    return sound;
+/* Leaves the closing to the next poll, since the server may be using the client at this moment. */
+static void fail(struct lane *lane, const char *fault) {
+    lane->fault = fault;
+    if (lane->client)
+        watch(lane);
 }
 
-static bool open_rings(struct lane *lane, struct error *error) {
-    int descriptor = lane->descriptor_count ? lane_take_descriptor(lane) : -1;
-    lane->memory = sharing_map(descriptor, sizeof *lane->memory, error);
-    lanes_close_descriptor(lane->lanes, descriptor);
-    if (!lane->memory) {
-        error_prefix(error, "the rings");
-        return false;
+static void charge(struct lane_request *request, size_t bytes) {
+    request->charged = bytes;
+    if (!client_hold_bytes(request->lane->client, bytes))
+        fail(request->lane, "its user's messages hold twice what --max-user-queue-bytes allows");
+}
+
+static void mark_unpublished(struct lane *lane, uint32_t what) {
+    lane->unpublished |= what;
+    lane->lanes->unpublished = true;
+    watch(lane);
+}
+
+static void write_backlog(struct lane *lane) {
+    for (struct lane_request *request; (request = STAILQ_FIRST(&lane->backlog));
+         free_request(request)) {
+        size_t size = ring_write(&lane->rings.end, request->reply + request->moved,
+                                 request->reply_size - request->moved);
+        if (size)
+            mark_unpublished(lane, LANE_WANTS_DATA);
+        request->moved += size;
+        if (request->moved < request->reply_size)
+            return;
+        STAILQ_REMOVE_HEAD(&lane->backlog, link);
     }
-    ring_open_daemon(&lane->ring, lane->memory);
+}
+
+static void *reserve_reply(struct exchange *exchange, size_t size) {
+    struct lane_request *request = request_of(exchange);
+    const struct lane_frame frame = {.size = (uint32_t)size};
+    request->reply_size = sizeof frame + size;
+    request->reply = request->reply_size <= SHORT_REPLY_BYTES ? request->short_reply
+                                                              : malloc(request->reply_size);
+    if (request->reply)
+        return mempcpy(request->reply, &frame, sizeof frame);
+    fail(request->lane, "no host memory for a reply");
+    return NULL;
+}
+
+static void drop_request(struct exchange *exchange) {
+    struct lane *lane = request_of(exchange)->lane;
+    free_request(request_of(exchange));
+    release_lane(lane);
+}
+
+static void send_reply(struct exchange *exchange) {
+    struct lane_request *request = request_of(exchange);
+    struct lane *lane = request->lane;
+    if (!lane->client) {
+        drop_request(exchange);
+        return;
+    }
+    request->moved = 0;
+    STAILQ_INSERT_TAIL(&lane->backlog, request, link);
+    watch(lane);
+    write_backlog(lane);
+    if (!STAILQ_EMPTY(&lane->backlog)) /* This reply is then the backlog's last. */
+        charge(request, exchange->size + request->reply_size);
+    release_lane(lane);
+}
+
+static const struct transport lane_transport = {reserve_reply, send_reply, drop_request};
+
+static struct lane_request *read_frame(struct lane *lane) {
+    struct lane_frame frame;
+    ring_read(&lane->rings.end, &frame, sizeof frame);
+    /* A request somewhat past the limit gets an error that says so. */
+    if (frame.size > 2 * PROTO_MAX_MESSAGE_BYTES || frame.flags & ~LANE_FRAME_DESCRIPTOR) {
+        fail(lane, "a message has an impossible size or an unknown flag");
+        return NULL;
+    }
+    struct lane_request *request =
+        spares_take(&lane->lanes->free_requests, sizeof *request + frame.size);
+    if (!request) {
+        fail(lane, "no host memory for a request");
+        return NULL;
+    }
+    request->exchange = (struct exchange){
+        .transport = &lane_transport, .bytes = request->bytes, .size = frame.size};
+    request->lane = lane;
+    request->takes_descriptor = frame.flags & LANE_FRAME_DESCRIPTOR;
+    request->charged = request->moved = 0;
+    request->reply = NULL;
+    return request;
+}
+
+static void deliver(struct lane *lane, struct lane_request *request) {
+    int descriptor = request->takes_descriptor ? lane_socket_take_descriptor(lane->socket) : -1;
+    request->exchange.descriptor = &descriptor;
+    lane->references++;
+    uncharge(request);
+    client_receive(lane->client, &request->exchange);
+    close_in_background(lane->lanes->loop, descriptor);
+}
+
+static size_t least_worth_reading(const struct lane *lane) {
+    return lane->incoming ? 1 : sizeof(struct lane_frame);
+}
+
+/* No request is read while replies wait, which bounds what a client that never reads can hold. */
+static void read_requests(struct lane *lane) {
+    uint64_t start = lane->rings.end.read, end = start + ring_readable(&lane->rings.end);
+    while (STAILQ_EMPTY(&lane->backlog) && !lane->fault &&
+           end - lane->rings.end.read >= least_worth_reading(lane)) {
+        struct lane_request *request = lane->incoming ? lane->incoming : read_frame(lane);
+        if (!request)
+            return;
+        size_t size = MIN(end - lane->rings.end.read, request->exchange.size - request->moved);
+        ring_read(&lane->rings.end, request->bytes + request->moved, size);
+        request->moved += size;
+        lane->incoming = request->moved < request->exchange.size ? request : NULL;
+        if (!lane->incoming)
+            deliver(lane, request);
+        else if (!request->charged)
+            charge(request, request->exchange.size);
+    }
+    if (lane->rings.end.read != start)
+        mark_unpublished(lane, LANE_WANTS_ROOM);
+}
+
+/* Tells the client for how long to spin. With more busy clients than cores, those that spin would
+ * take the time of those that work, so only half as many as the cores may spin. With few busy
+ * clients, each may spin through a job of some length. */
+static void advise_spin(struct lane *lane) {
+    struct lanes *lanes = lane->lanes;
+    unsigned others = lanes->spinners - (lane->spin_ns && lanes->spinners);
+    bool spins = lanes->busy + 1 < lanes->cores || others < lanes->cores / 2;
+    lanes->spinners = others + spins;
+    uint32_t spin_ns =
+        spins ? server_client_spin_ns(lanes->server, lanes->busy <= lanes->cores / 4) : 0;
+    if (spin_ns != lane->spin_ns)
+        atomic_store_explicit(&lane->rings.memory->spin_ns, spin_ns, memory_order_relaxed);
+    lane->spin_ns = spin_ns;
+}
+
+/* Shows clients what was written and read, and wakes those that sleep. All the counts are stored
+ * before the first fence, which then waits for them together. */
+static bool publish(struct lanes *lanes) {
+    if (!lanes->unpublished)
+        return false;
+    lanes->unpublished = false;
+    struct lane *first = TAILQ_FIRST(&lanes->watched);
+    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+        if (lane->unpublished & LANE_WANTS_DATA)
+            ring_publish_written(&lane->rings.end);
+        if (lane->unpublished & LANE_WANTS_ROOM)
+            ring_publish_read(&lane->rings.end);
+    }
+    unsigned doorbells = 0;
+    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+        if (!lane->unpublished)
+            continue;
+        advise_spin(lane);
+        if (ring_must_wake(&lane->rings.end, lane->unpublished))
+            wakers_ring(lanes->owner.wakers, lane->fd, doorbells++ > 0);
+        lane->unpublished = 0;
+    }
     return true;
 }
 
-/* A welcome, if `refusal` is NULL. */
-static bool send_verdict(int socket, const struct error *refusal) {
-    struct reply_writer writer;
-    char reply[LANE_PACKET_BYTES];
-    _Static_assert(sizeof refusal->message + 64 <= sizeof reply, "any error fits");
-    if (refusal)
-        reply_pack_error(reply_writer_start(&writer, reply), 0, refusal);
-    else
-        reply_pack_ok(reply_writer_start(&writer, reply), 0, 0);
-    return send(socket, reply, writer.size, MSG_NOSIGNAL) > 0;
+/* Asks the client for a doorbell. Returns false if the lane already has work to do. */
+static bool ask_for_doorbell(struct lane *lane) {
+    bool blocked = !STAILQ_EMPTY(&lane->backlog);
+    if (!lane->wants)
+        ring_want(&lane->rings.end, lane->wants = blocked ? LANE_WANTS_ROOM : LANE_WANTS_DATA);
+    bool ready = blocked ? ring_has_room(&lane->rings.end)
+                         : ring_readable(&lane->rings.end) >= least_worth_reading(lane);
+    return !ready && !lane->rings.end.corrupt && !lane->fault && !lane->unpublished;
 }
 
-static bool answer_greeting(struct lane *lane, const char *packet, size_t size) {
-    struct error error;
-    bool welcome = check_greeting(packet, size, &error) && open_rings(lane, &error);
-    return send_verdict(lane->socket, welcome ? NULL : &error) && welcome;
-}
-
-/* One packet each time: libuv calls again while there are more. */
-static void on_readable(uv_poll_t *poll, int status, int events) {
-    (void)events;
-    struct lane *lane = poll->data;
-    char packet[LANE_PACKET_BYTES];
-    ssize_t size = status < 0 ? 0 : receive(lane, packet);
-    if (size < 0)
-        return;
-    if (size > 0 && (lane->memory || answer_greeting(lane, packet, (size_t)size)))
-        lane_watch(lane);
-    else
-        lane_close(lane);
-}
-
-/* A connection counts against its user's quota from here, greeted or not. */
-static bool admit(struct lane *lane, struct error *error) {
-    socklen_t size = sizeof lane->peer;
-    if (getsockopt(lane->socket, SOL_SOCKET, SO_PEERCRED, &lane->peer, &size) != 0)
-        return FAIL(error, VKM_FAILED, "cannot learn who is connecting: %m");
-    lane->client = client_open(lane->lanes->core, lane->peer.uid, error);
-    if (!lane->client)
-        return false;
-    int result = uv_poll_init(lane->lanes->loop, &lane->socket_poll, lane->socket);
-    if (result == 0)
-        return true;
-    client_close(lane->client);
-    return FAIL(error, VKM_FAILED, "cannot watch the connection: %s", uv_strerror(result));
-}
-
-void lane_refuse(struct lanes *lanes, int socket, const struct error *error) {
-    send_verdict(socket, error);
-    shutdown(socket, SHUT_RDWR);
-    lanes_close_descriptor(lanes, socket);
-}
-
-void lane_open(struct lanes *lanes, int socket) {
-    struct error error = {VKM_NO_MEMORY, "no host memory for a connection"};
-    struct lane *lane = malloc(sizeof *lane);
-    if (lane)
-        *lane = (struct lane){.lanes = lanes, .socket = socket};
-    if (!lane || !admit(lane, &error)) {
-        lane_refuse(lanes, socket, &error);
-        free(lane);
-        return;
+static bool poll_lanes(struct poller *poller, uint64_t now) {
+    struct lanes *lanes = (struct lanes *)poller;
+    bool moved = publish(lanes);
+    unsigned busy = 0, spinners = 0;
+    for (struct lane *lane = TAILQ_FIRST(&lanes->watched), *next; lane; lane = next) {
+        next = TAILQ_NEXT(lane, watch_link);
+        write_backlog(lane);
+        read_requests(lane);
+        lane->active_at = lane->active_at ? lane->active_at : now;
+        bool is_busy = now - lane->active_at < BUSY_NS;
+        busy += is_busy;
+        spinners += is_busy && lane->spin_ns;
+        if (lane->rings.end.corrupt)
+            lane->fault = "its ring has an impossible count";
+        if (lane->fault) {
+            close_lane(lane);
+            moved = true;
+        } else if (now - lane->active_at > QUIET_NS && ask_for_doorbell(lane)) {
+            unwatch(lane);
+        }
     }
-    lane->socket_poll.data = lane;
+    lanes->busy = busy;
+    lanes->spinners = spinners;
+    return moved || lanes->unpublished;
+}
+
+static bool prepare_to_sleep(struct poller *poller) {
+    struct lanes *lanes = (struct lanes *)poller;
+    struct lane *lane = TAILQ_FIRST(&lanes->watched);
+    while (lane && ask_for_doorbell(lane))
+        lane = TAILQ_NEXT(lane, watch_link);
+    return !lane;
+}
+
+static void on_socket_event(struct lane_rings *rings, enum lane_event event) {
+    struct lane *lane = (struct lane *)rings;
+    if (event == LANE_HANGUP)
+        close_lane(lane);
+    else if (event == LANE_TOO_MANY_DESCRIPTORS)
+        fail(lane, "it sent too many descriptors");
+    else
+        watch(lane);
+}
+
+/* A connection counts against its user's quota from here on, whether or not it has greeted. */
+static struct lane_rings *on_accept(void *context, struct lane_socket *socket, int fd,
+                                    struct ucred peer, struct error *error) {
+    struct lanes *lanes = context;
+    struct lane *lane = malloc(sizeof *lane);
+    error_set(error, VKM_NO_MEMORY, "no host memory for a connection");
+    struct client *client = lane ? client_open(lanes->server, peer.uid, error) : NULL;
+    if (!client) {
+        free(lane);
+        return NULL;
+    }
+    *lane = (struct lane){.lanes = lanes,
+                          .client = client,
+                          .references = 1,
+                          .fd = fd,
+                          .socket = socket,
+                          .peer = peer};
     STAILQ_INIT(&lane->backlog);
     LIST_INSERT_HEAD(&lanes->all, lane, link);
-    uv_poll_start(&lane->socket_poll, UV_READABLE, on_readable);
+    return &lane->rings;
+}
+
+bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct server *server,
+                struct directory *directory, struct error *error) {
+    struct lanes *lanes = *opened = calloc(1, sizeof *lanes);
+    if (!lanes)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory to listen");
+    lanes->server = server;
+    lanes->loop = loop;
+    TAILQ_INIT(&lanes->watched);
+    lanes->cores = uv_available_parallelism();
+    lanes->free_requests.size = sizeof(struct lane_request) + SHORT_REQUEST_BYTES;
+    lanes->poller = (struct poller){.poll = poll_lanes, .prepare_to_sleep = prepare_to_sleep};
+    server_add_poller(server, &lanes->poller);
+    struct wakers *wakers = wakers_create(MIN(howmany(lanes->cores, CORES_PER_WAKER), MAX_WAKERS),
+                                          server_client_spin_ns(server, false), error);
+    lanes->owner = (struct lane_owner){on_accept, on_socket_event, lanes, wakers};
+    return wakers && lane_listener_open(&lanes->listener, loop, directory, &lanes->owner, error);
+}
+
+bool lanes_are_flushed(const struct lanes *lanes) {
+    const struct lane *lane = LIST_FIRST(&lanes->all);
+    while (lane && STAILQ_EMPTY(&lane->backlog))
+        lane = LIST_NEXT(lane, link);
+    return !lane && !lanes->unpublished;
+}
+
+void lanes_close(struct lanes *lanes) {
+    if (!lanes)
+        return;
+    lane_listener_close(lanes->listener);
+    for (struct lane *lane = LIST_FIRST(&lanes->all), *next; lane; lane = next) {
+        next = LIST_NEXT(lane, link);
+        close_lane(lane);
+    }
+}
+
+void lanes_destroy(struct lanes *lanes) {
+    if (!lanes)
+        return;
+    lane_listener_destroy(lanes->listener);
+    wakers_destroy(lanes->owner.wakers);
+    spares_clear(&lanes->free_requests);
+    free(lanes);
 }

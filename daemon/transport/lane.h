@@ -1,4 +1,5 @@
-/* The door lane.sock: messages through shared memory. docs/user/lane.md describes the exchange. */
+/* The lane: the transport that carries messages through rings in shared memory, for clients of
+ * lane.sock. docs/user/lane.md describes the exchange. Only the loop's thread may use it. */
 #ifndef TRANSPORT_LANE_H
 #define TRANSPORT_LANE_H
 
@@ -7,17 +8,17 @@
 
 struct lanes;
 
-/* The directory is claimed. Sets *lanes even when it fails, since the loop may by then
- * hold handles of it. */
-bool lanes_open(struct lanes **lanes, uv_loop_t *loop, struct server *core,
+/* Listens in a claimed directory. Sets *lanes even when it fails, since the loop may by then hold
+ * its handles. */
+bool lanes_open(struct lanes **lanes, uv_loop_t *loop, struct server *server,
                 struct directory *directory, struct error *error);
 
-/* Whether every reply so far is in its client's ring, where it outlasts the daemon. */
+/* True if every reply so far is in its client's ring, where it outlasts the daemon. */
 bool lanes_are_flushed(const struct lanes *lanes);
 
-/* Closes every client; the core must hold no exchange. */
+/* Closes every connection. The server must hold no exchange. Accepts NULL. */
 void lanes_close(struct lanes *lanes);
-/* Once the loop has ended. This and lanes_close() take NULL. */
+/* Frees the transport once the loop has ended. Accepts NULL. */
 void lanes_destroy(struct lanes *lanes);
 
 #endif

@@ -8,10 +8,10 @@
 
 #include "daemon/library.h"
 
-/* Any user can connect, so these bound the descriptors and the time that they can take. */
+/* Any user can connect, so these bound the descriptors and the loop's time that they can take. */
 #define MAX_CONNECTIONS 16U
 #define IDLE_SECONDS 5U
-#define REST_MS 10
+#define PAUSE_MS 10
 
 /* clang-format off */
 #define HTTP_FUNCTIONS(X) \
@@ -23,8 +23,8 @@
 static struct { HTTP_FUNCTIONS(LIBRARY_POINTER) } http;
 
 struct metrics {
-    const struct server *core;
-    struct MHD_Daemon *server;
+    const struct server *server;
+    struct MHD_Daemon *httpd;
     uv_poll_t poll;
     uv_timer_t timer;
 };
@@ -33,13 +33,13 @@ static struct MHD_Response *fixed_response(const char *text) {
     return http.MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 }
 
-static struct MHD_Response *metrics_response(const struct server *core) {
+static struct MHD_Response *metrics_response(const struct server *server) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    server_write_metrics(core, out);
+    server_write_metrics(server, out);
     bool whole = !ferror(out);
     struct MHD_Response *response =
         fclose(out) == 0 && whole
@@ -59,7 +59,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
                       : reads                       ? MHD_HTTP_OK
                                                     : MHD_HTTP_METHOD_NOT_ALLOWED;
     struct MHD_Response *response = status == MHD_HTTP_OK
-                                        ? metrics_response(metrics->core)
+                                        ? metrics_response(metrics->server)
                                         : fixed_response("There is only GET /metrics.\n");
     if (!response)
         return MHD_NO;
@@ -71,12 +71,12 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     return result;
 }
 
-static void on_rested(uv_timer_t *timer);
+static void on_pause_end(uv_timer_t *timer);
 
 static void serve(struct metrics *metrics) {
-    http.MHD_run(metrics->server);
+    http.MHD_run(metrics->httpd);
     uv_poll_stop(&metrics->poll);
-    uv_timer_start(&metrics->timer, on_rested, REST_MS, 0);
+    uv_timer_start(&metrics->timer, on_pause_end, PAUSE_MS, 0);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events) {
@@ -88,11 +88,11 @@ static void on_due(uv_timer_t *timer) {
     serve(timer->data);
 }
 
-static void on_rested(uv_timer_t *timer) {
+static void on_pause_end(uv_timer_t *timer) {
     struct metrics *metrics = timer->data;
     MHD_UNSIGNED_LONG_LONG due_ms = 0;
     uv_poll_start(&metrics->poll, UV_READABLE, on_readable);
-    if (http.MHD_get_timeout(metrics->server, &due_ms) == MHD_YES)
+    if (http.MHD_get_timeout(metrics->httpd, &due_ms) == MHD_YES)
         uv_timer_start(timer, on_due, due_ms, 0);
 }
 
@@ -111,7 +111,7 @@ static int listen_on_loopback(uint16_t port, struct error *error) {
     return -1;
 }
 
-bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct server *core,
+bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct server *server,
                   uint16_t port, struct error *error) {
 #define ENTRY(name) {#name, &http.name},
     static const struct library_function functions[] = {HTTP_FUNCTIONS(ENTRY){0}};
@@ -122,27 +122,26 @@ bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct server 
     struct metrics *metrics = *opened = calloc(1, sizeof *metrics);
     if (!metrics)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to serve metrics");
-    metrics->core = core;
+    metrics->server = server;
     int listener = listen_on_loopback(port, error);
     if (listener < 0)
         return false;
-    metrics->server = http.MHD_start_daemon(
+    metrics->httpd = http.MHD_start_daemon(
         MHD_USE_EPOLL, 0, NULL, NULL, answer, metrics, MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
         MHD_OPTION_END);
     const union MHD_DaemonInfo *info =
-        metrics->server ? http.MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)
-                        : NULL;
+        metrics->httpd ? http.MHD_get_daemon_info(metrics->httpd, MHD_DAEMON_INFO_EPOLL_FD) : NULL;
     if (!info || uv_poll_init(loop, &metrics->poll, info->epoll_fd) != 0)
         return FAIL(error, VKM_FAILED, "cannot start the server of metrics");
     uv_timer_init(loop, &metrics->timer);
     metrics->poll.data = metrics->timer.data = metrics;
-    on_rested(&metrics->timer);
+    on_pause_end(&metrics->timer);
     return true;
 }
 
 void metrics_destroy(struct metrics *metrics) {
-    if (metrics && metrics->server)
-        http.MHD_stop_daemon(metrics->server);
+    if (metrics && metrics->httpd)
+        http.MHD_stop_daemon(metrics->httpd);
     free(metrics);
 }

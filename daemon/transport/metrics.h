@@ -1,4 +1,4 @@
-/* GET /metrics on a loopback port. It takes no work. */
+/* An HTTP server of GET /metrics on a loopback port. It accepts no jobs, and runs on the loop. */
 #ifndef TRANSPORT_METRICS_H
 #define TRANSPORT_METRICS_H
 
@@ -6,10 +6,10 @@
 
 struct metrics;
 
-/* Sets *metrics even when it fails, since the loop may by then hold handles of it. */
-bool metrics_open(struct metrics **metrics, uv_loop_t *loop, const struct server *core,
+/* Sets *metrics even when it fails, since the loop may by then hold its handles. */
+bool metrics_open(struct metrics **metrics, uv_loop_t *loop, const struct server *server,
                   uint16_t port, struct error *error);
-/* Once the loop has ended. Takes NULL. */
+/* Closes the port once the loop has ended. Accepts NULL. */
 void metrics_destroy(struct metrics *metrics);
 
 #endif

@@ -15,11 +15,11 @@
 #include "proto/address.h"
 #include "proto/bounds.h"
 
-/* Contexts that wait for a request. Only the loop replaces them, so this also bounds what nng can
- * take in while the loop is busy. */
+/* This many contexts wait for a request. Only the loop replaces them, so the number also bounds
+ * what nng can take in while the loop is busy. */
 #define RECEIVERS 32
-/* Contexts kept for reuse: enough for one client's full load. */
-#define MAX_SPARES PROTO_MAX_IN_FLIGHT
+/* The most contexts kept for reuse, which is enough for one client's full load. */
+#define MAX_FREE PROTO_MAX_IN_FLIGHT
 /* A client that leaves this many replies unread, refusals included, is cut off. */
 #define MAX_UNREAD_REPLIES (16 * PROTO_MAX_IN_FLIGHT)
 
@@ -28,66 +28,69 @@
 #define LINGER_MS 50
 #define LINGER_BYTES_PER_MS 8192
 
-/* A connection past a quota stays, to be told so, until this many more have been refused. */
+/* A refused connection stays open, to be told why, until this many more have been refused. */
 #define MAX_REFUSED 32
 
-/* nng unlinks its path as it closes, whoever's socket is there by then. So it binds this name, and
- * the socket is moved. */
+/* nng unlinks its path as it closes, even if another daemon's socket is there by then. So nng binds
+ * this name, and the daemon then renames the socket. */
 #define IPC_SCHEME "ipc://"
-#define BINDING_NAME "rpc.new"
+#define FIRST_NAME "rpc.new"
 
 #define NO_USER ((uid_t)-1)
 
+/* What one of nng's threads tells the loop. */
 struct event {
     STAILQ_ENTRY(event) link;
     enum { PEER_OPENED, PEER_CLOSED, RECEIVED, SENT } kind;
     struct peer *peer;
-    struct call *call;
+    struct rpc_request *request;
 };
 STAILQ_HEAD(event_list, event);
 
+/* One client's connection. */
 struct peer {
-    nng_pipe pipe; /* first, as the key */
+    nng_pipe pipe; /* It comes first, as the key for by_pipe(). */
     uid_t uid;
     struct event opened, closed;
     struct client *client; /* NULL if it was refused, and once it is closed */
     struct error refusal;
-    unsigned references; /* one until it is closed, and one for each call */
+    unsigned references; /* one until it is closed, and one for each request */
     unsigned unread_replies;
     uint64_t unread_bytes;
 };
 
-struct call {
-    struct exchange exchange; /* first, for call_of() */
-    LIST_ENTRY(call) link;
-    SLIST_ENTRY(call) spare_link;
+/* A REP context, and the request that it waits for or answers. It is reused for later requests. */
+struct rpc_request {
+    struct exchange exchange; /* It comes first, for request_of(). */
+    LIST_ENTRY(rpc_request) link;
+    SLIST_ENTRY(rpc_request) free_link;
     struct rpc *rpc;
     nng_ctx context;
     nng_aio *aio;
-    struct event event; /* its peer is NULL for a request that cannot be answered */
-    nng_msg *request, *reply;
+    struct event event; /* Its peer is NULL if the request cannot be answered. */
+    nng_msg *message, *reply;
     size_t reply_size;
 };
 
 struct rpc {
-    struct poller poller; /* first, for poll_events() */
-    struct server *core;
+    struct poller poller; /* It comes first, for poll_events(). */
+    struct server *server;
     nng_socket socket;
     bool has_socket;
-    uv_async_t wake;
+    uv_async_t wake; /* It needs no callback, since each turn of the loop calls poll_events(). */
     atomic_bool has_events;
 
-    pthread_mutex_t lock; /* of the next two */
+    pthread_mutex_t lock; /* It guards the next two. */
     struct event_list events;
-    void *peers; /* of tsearch(), by pipe */
+    void *peers; /* a tsearch() tree, by pipe */
 
-    LIST_HEAD(, call) calls;
-    SLIST_HEAD(, call) spares;
-    unsigned spare_count, receivers, peer_count, sending;
+    LIST_HEAD(, rpc_request) requests;
+    SLIST_HEAD(, rpc_request) free_list;
+    unsigned free_count, receivers, peer_count, sending;
     nng_pipe refused[MAX_REFUSED];
     unsigned refusals;
     bool closed;
-    uint64_t quiet_at;
+    uint64_t flushed_at;
 };
 
 static int by_pipe(const void *left, const void *right) {
@@ -95,8 +98,8 @@ static int by_pipe(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* These run on nng's threads. A peer is found and its event queued under one lock, so no request
- * follows its peer's end in the queue. */
+/* The functions from here to on_aio() run on nng's threads. A peer is found and its event queued
+ * under one lock, so no request follows its peer's end in the queue. */
 
 static struct peer *find_peer(struct rpc *rpc, nng_pipe pipe) {
     struct peer **node = tfind(&pipe, &rpc->peers, by_pipe);
@@ -142,22 +145,22 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev kind, void *context) {
 }
 
 static void on_aio(void *context) {
-    struct call *call = context;
-    bool succeeded = nng_aio_result(call->aio) == 0;
-    pthread_mutex_lock(&call->rpc->lock);
-    if (call->event.kind == RECEIVED && succeeded) {
-        call->request = nng_aio_get_msg(call->aio);
-        call->event.peer = find_peer(call->rpc, nng_msg_get_pipe(call->request));
+    struct rpc_request *request = context;
+    bool succeeded = nng_aio_result(request->aio) == 0;
+    pthread_mutex_lock(&request->rpc->lock);
+    if (request->event.kind == RECEIVED && succeeded) {
+        request->message = nng_aio_get_msg(request->aio);
+        request->event.peer = find_peer(request->rpc, nng_msg_get_pipe(request->message));
     } else if (succeeded) {
-        call->reply = NULL; /* nng owns it now */
+        request->reply = NULL; /* nng has taken it. */
     }
-    post_and_unlock(call->rpc, &call->event);
+    post_and_unlock(request->rpc, &request->event);
 }
 
 /* The rest runs on the loop. */
 
-static struct call *call_of(struct exchange *exchange) {
-    return (struct call *)exchange;
+static struct rpc_request *request_of(struct exchange *exchange) {
+    return (struct rpc_request *)exchange;
 }
 
 static void release_peer(struct peer *peer) {
@@ -171,127 +174,129 @@ static void free_message(nng_msg **message) {
     *message = NULL;
 }
 
-static void destroy_call(struct call *call) {
-    LIST_REMOVE(call, link);
-    nng_ctx_close(call->context);
-    nng_aio_free(call->aio);
-    free(call);
+static void destroy_request(struct rpc_request *request) {
+    LIST_REMOVE(request, link);
+    nng_ctx_close(request->context);
+    nng_aio_free(request->aio);
+    free(request);
 }
 
-static void recycle(struct call *call) {
-    struct rpc *rpc = call->rpc;
-    free_message(&call->request);
-    free_message(&call->reply);
-    release_peer(call->event.peer);
-    call->event.peer = NULL;
-    if (rpc->spare_count == MAX_SPARES) {
-        destroy_call(call);
+static void recycle(struct rpc_request *request) {
+    struct rpc *rpc = request->rpc;
+    free_message(&request->message);
+    free_message(&request->reply);
+    release_peer(request->event.peer);
+    request->event.peer = NULL;
+    if (rpc->free_count == MAX_FREE) {
+        destroy_request(request);
         return;
     }
-    SLIST_INSERT_HEAD(&rpc->spares, call, spare_link);
-    rpc->spare_count++;
+    SLIST_INSERT_HEAD(&rpc->free_list, request, free_link);
+    rpc->free_count++;
 }
 
 static void *reserve_reply(struct exchange *exchange, size_t size) {
-    struct call *call = call_of(exchange);
-    call->reply_size = size;
-    if (nng_msg_alloc(&call->reply, size) == 0)
-        return nng_msg_body(call->reply);
-    nng_pipe_close(call->event.peer->pipe);
+    struct rpc_request *request = request_of(exchange);
+    request->reply_size = size;
+    if (nng_msg_alloc(&request->reply, size) == 0)
+        return nng_msg_body(request->reply);
+    nng_pipe_close(request->event.peer->pipe);
     return NULL;
 }
 
 static void send_reply(struct exchange *exchange) {
-    struct call *call = call_of(exchange);
-    struct peer *peer = call->event.peer;
-    free_message(&call->request);
-    peer->unread_bytes += call->reply_size;
+    struct rpc_request *request = request_of(exchange);
+    struct peer *peer = request->event.peer;
+    free_message(&request->message);
+    peer->unread_bytes += request->reply_size;
     if (++peer->unread_replies == MAX_UNREAD_REPLIES) {
         log_warning("closing a connection (uid %ju) that does not read its replies",
                     (uintmax_t)peer->uid);
         nng_pipe_close(peer->pipe);
     }
-    if (peer->client && !client_hold_bytes(peer->client, call->reply_size))
+    if (peer->client && !client_hold_bytes(peer->client, request->reply_size))
         nng_pipe_close(peer->pipe);
-    call->rpc->sending++;
-    call->event.kind = SENT;
-    nng_aio_set_msg(call->aio, call->reply);
-    nng_ctx_send(call->context, call->aio);
+    request->rpc->sending++;
+    request->event.kind = SENT;
+    nng_aio_set_msg(request->aio, request->reply);
+    nng_ctx_send(request->context, request->aio);
 }
 
-static void drop_call(struct exchange *exchange) {
-    recycle(call_of(exchange));
+static void drop_request(struct exchange *exchange) {
+    recycle(request_of(exchange));
 }
 
-static const struct transport door = {reserve_reply, send_reply, drop_call};
+static const struct transport rpc_transport = {reserve_reply, send_reply, drop_request};
 
-static struct call *take_call(struct rpc *rpc) {
-    struct call *call = SLIST_FIRST(&rpc->spares);
-    if (call) {
-        SLIST_REMOVE_HEAD(&rpc->spares, spare_link);
-        rpc->spare_count--;
-        return call;
+static struct rpc_request *take_request(struct rpc *rpc) {
+    struct rpc_request *request = SLIST_FIRST(&rpc->free_list);
+    if (request) {
+        SLIST_REMOVE_HEAD(&rpc->free_list, free_link);
+        rpc->free_count--;
+        return request;
     }
-    call = calloc(1, sizeof *call);
-    if (!call)
+    request = calloc(1, sizeof *request);
+    if (!request)
         return NULL;
-    call->rpc = rpc;
-    LIST_INSERT_HEAD(&rpc->calls, call, link);
-    if (nng_aio_alloc(&call->aio, on_aio, call) == 0 &&
-        nng_ctx_open(&call->context, rpc->socket) == 0)
-        return call;
-    destroy_call(call);
+    request->rpc = rpc;
+    LIST_INSERT_HEAD(&rpc->requests, request, link);
+    if (nng_aio_alloc(&request->aio, on_aio, request) == 0 &&
+        nng_ctx_open(&request->context, rpc->socket) == 0)
+        return request;
+    destroy_request(request);
     return NULL;
 }
 
-/* Without memory for more, the contexts in use come back and serve. */
+/* If memory runs out here, the contexts in use become receivers again as they finish. */
 static void post_receivers(struct rpc *rpc) {
-    for (struct call *call; rpc->receivers < RECEIVERS && (call = take_call(rpc));) {
+    for (struct rpc_request *request;
+         rpc->receivers < RECEIVERS && (request = take_request(rpc));) {
         rpc->receivers++;
-        call->event = (struct event){.kind = RECEIVED, .call = call};
-        nng_ctx_recv(call->context, call->aio);
+        request->event = (struct event){.kind = RECEIVED, .request = request};
+        nng_ctx_recv(request->context, request->aio);
     }
 }
 
-static void on_received(struct rpc *rpc, struct call *call) {
-    struct peer *peer = call->event.peer;
+static void on_received(struct rpc *rpc, struct rpc_request *request) {
+    struct peer *peer = request->event.peer;
     rpc->receivers--;
     if (peer)
         peer->references++;
     if (!peer || rpc->closed) {
-        recycle(call);
+        recycle(request);
         return;
     }
-    call->exchange = (struct exchange){.transport = &door,
-                                       .bytes = nng_msg_body(call->request),
-                                       .size = nng_msg_len(call->request),
-                                       .unread_bytes = peer->unread_bytes};
+    request->exchange = (struct exchange){.transport = &rpc_transport,
+                                          .bytes = nng_msg_body(request->message),
+                                          .size = nng_msg_len(request->message),
+                                          .unread_bytes = peer->unread_bytes};
     if (peer->client)
-        client_receive(peer->client, &call->exchange);
+        client_receive(peer->client, &request->exchange);
     else
-        exchange_refuse(&call->exchange, &peer->refusal);
+        exchange_refuse(&request->exchange, &peer->refusal);
 }
 
-static void on_sent(struct rpc *rpc, struct call *call) {
-    uint64_t quiet_at = uv_now(rpc->wake.loop) + LINGER_MS + call->reply_size / LINGER_BYTES_PER_MS;
-    rpc->quiet_at = MAX(rpc->quiet_at, quiet_at);
+static void on_sent(struct rpc *rpc, struct rpc_request *request) {
+    uint64_t flushed_at =
+        uv_now(rpc->wake.loop) + LINGER_MS + request->reply_size / LINGER_BYTES_PER_MS;
+    rpc->flushed_at = MAX(rpc->flushed_at, flushed_at);
     rpc->sending--;
-    struct peer *peer = call->event.peer;
+    struct peer *peer = request->event.peer;
     peer->unread_replies--;
-    peer->unread_bytes -= call->reply_size;
+    peer->unread_bytes -= request->reply_size;
     if (peer->client)
-        client_release_bytes(peer->client, call->reply_size);
-    recycle(call);
+        client_release_bytes(peer->client, request->reply_size);
+    recycle(request);
 }
 
 static void on_opened(struct rpc *rpc, struct peer *peer) {
     rpc->peer_count++;
     peer->references = 1;
-    peer->client = client_open(rpc->core, peer->uid, &peer->refusal);
+    peer->client = client_open(rpc->server, peer->uid, &peer->refusal);
     if (peer->client)
         return;
     nng_pipe *place = &rpc->refused[rpc->refusals++ % MAX_REFUSED];
-    nng_pipe_close(*place); /* Of one that has gone, or of none, this does nothing. */
+    nng_pipe_close(*place); /* This does nothing if that pipe has gone, or is not set. */
     *place = peer->pipe;
 }
 
@@ -320,10 +325,10 @@ static void handle_events(struct rpc *rpc) {
             close_peer(event->peer);
             break;
         case RECEIVED:
-            on_received(rpc, event->call);
+            on_received(rpc, event->request);
             break;
         case SENT:
-            on_sent(rpc, event->call);
+            on_sent(rpc, event->request);
             break;
         }
     }
@@ -337,11 +342,6 @@ static bool poll_events(struct poller *poller, uint64_t now) {
     handle_events(rpc);
     post_receivers(rpc);
     return true;
-}
-
-/* Waking the loop is enough: its turn polls. */
-static void on_wake(uv_async_t *wake) {
-    (void)wake;
 }
 
 const char *rpc_nng_release(void) {
@@ -367,22 +367,22 @@ static int listen_at(struct rpc *rpc, const char *url) {
     return result == 0 ? nng_listener_start(listener, 0) : result;
 }
 
-bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct server *core,
+bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct server *server,
               struct directory *directory, struct error *error) {
     char url[ADDRESS_URL_SIZE];
-    snprintf(url, sizeof url, IPC_SCHEME "%s/" BINDING_NAME, directory->path);
+    snprintf(url, sizeof url, IPC_SCHEME "%s/" FIRST_NAME, directory->path);
     struct rpc *rpc = *opened = calloc(1, sizeof *rpc);
     if (!rpc)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to listen");
-    rpc->core = core;
+    rpc->server = server;
     pthread_mutex_init(&rpc->lock, NULL);
     STAILQ_INIT(&rpc->events);
-    int result = uv_async_init(loop, &rpc->wake, on_wake);
+    int result = uv_async_init(loop, &rpc->wake, NULL);
     if (result != 0)
         return FAIL(error, VKM_FAILED, "cannot listen at %s: %s", directory->rpc.path,
                     uv_strerror(result));
     rpc->poller.poll = poll_events;
-    server_add_poller(core, &rpc->poller);
+    server_add_poller(server, &rpc->poller);
 
     result = listen_at(rpc, url);
     if (result == 0)
@@ -394,15 +394,16 @@ bool rpc_open(struct rpc **opened, uv_loop_t *loop, struct server *core,
 }
 
 bool rpc_is_flushed(const struct rpc *rpc) {
-    return !rpc->peer_count || (!rpc->sending && uv_now(rpc->wake.loop) >= rpc->quiet_at);
+    return !rpc->peer_count || (!rpc->sending && uv_now(rpc->wake.loop) >= rpc->flushed_at);
 }
 
 void rpc_close(struct rpc *rpc) {
     if (!rpc || !rpc->has_socket)
         return;
     nng_close(rpc->socket);
-    for (struct call *call = LIST_FIRST(&rpc->calls); call; call = LIST_NEXT(call, link))
-        nng_aio_stop(call->aio);
+    for (struct rpc_request *request = LIST_FIRST(&rpc->requests); request;
+         request = LIST_NEXT(request, link))
+        nng_aio_stop(request->aio);
     rpc->closed = true;
     handle_events(rpc);
     tdestroy(rpc->peers, close_peer);
@@ -412,9 +413,9 @@ void rpc_close(struct rpc *rpc) {
 void rpc_destroy(struct rpc *rpc) {
     if (!rpc)
         return;
-    for (struct call *call = LIST_FIRST(&rpc->calls), *next; call; call = next) {
-        next = LIST_NEXT(call, link);
-        destroy_call(call);
+    for (struct rpc_request *request = LIST_FIRST(&rpc->requests), *next; request; request = next) {
+        next = LIST_NEXT(request, link);
+        destroy_request(request);
     }
     pthread_mutex_destroy(&rpc->lock);
     free(rpc);

@@ -1,4 +1,4 @@
-/* The door rpc.sock: nng's REQ/REP. */
+/* The transport for clients of rpc.sock: nng's REQ/REP. Only the loop's thread may use it. */
 #ifndef TRANSPORT_NNG_H
 #define TRANSPORT_NNG_H
 
@@ -9,17 +9,17 @@ struct rpc;
 
 const char *rpc_nng_release(void);
 
-/* Listens in a directory that has been claimed. Sets *rpc even when it fails, since the loop may by
- * then hold handles of it. */
-bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct server *core, struct directory *directory,
+/* Listens in a claimed directory. Sets *rpc even when it fails, since the loop may by then hold its
+ * handles. */
+bool rpc_open(struct rpc **rpc, uv_loop_t *loop, struct server *server, struct directory *directory,
               struct error *error);
 
-/* Whether the clients have had time to take the replies sent so far. */
+/* True if the clients have had time to take the replies sent so far. */
 bool rpc_is_flushed(const struct rpc *rpc);
 
-/* Closes every client; the core must hold no exchange. */
+/* Closes every connection. The server must hold no exchange. Accepts NULL. */
 void rpc_close(struct rpc *rpc);
-/* Once the loop has ended. This and rpc_close() take NULL. */
+/* Frees the transport once the loop has ended. Accepts NULL. */
 void rpc_destroy(struct rpc *rpc);
 
 #endif

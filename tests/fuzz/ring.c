@@ -1,9 +1,12 @@
-/* The input is a script for a lane's client, which may rewrite any of the shared memory, and for
- * the core. Between them is the daemon's own lane_rings.c. Whatever the client does, the core must
- * get the bytes that the ring held when they were read, and the client the replies in order. */
+/* Fuzzes daemon/transport/lane.c. The input is a script for a client, which may rewrite any of the
+ * shared memory, and for the server. This file stands in for both, and for the lane's sockets.
+ * Whatever the client does, the server must get the bytes that the ring held when they were read,
+ * and the client must get the replies in order. */
 #include <sys/param.h>
 
-#include "daemon/transport/lane_state.h"
+#include "daemon/log.h"
+#include "daemon/transport/lane.h"
+#include "daemon/transport/lane_socket.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_ACTIONS 64
@@ -11,10 +14,10 @@
 #define STREAM_BYTES (16 * LANE_RING_BYTES)
 #define DESCRIPTOR 1000
 
-/* The first three happen on the loop's turns. The client's may also come within one. */
+/* The first three are the loop's, and happen in turn. The client's may also come during a poll. */
 enum action {
     POLL,
-    DOZE,
+    PREPARE_TO_SLEEP,
     ANSWER,
     SEND,
     FLUSH,
@@ -32,24 +35,30 @@ struct stream {
     uint64_t size, checked;
 };
 
+/* ASan's test of whether memory has been freed. */
+int __asan_address_is_poisoned(void const volatile *address); /* NOLINT: the name is ASan's. */
+
 static struct lane_memory memory;
-static struct lanes lanes;
 static char noise[STREAM_BYTES];
 
 static struct world {
     struct source script;
     unsigned actions;
     uint64_t now;
-    struct lane lane;
-    struct stream requests, replies; /* what the daemon has read, and has been given to write */
+    const struct lane_owner *owner;
+    struct poller *poller;
+    struct lane_rings *rings; /* They are part of the lane, and are freed with it. */
+    bool closed, logged_fault;
+    bool ending;                     /* true once the script is over */
+    struct stream requests, replies; /* what the daemon has read, and what it was given to write */
     struct exchange *held[MAX_HELD];
     unsigned held_count;
     uint64_t charged, quota;
     bool passed_quota;
 
     struct ring_end client;
-    uint64_t unsent; /* of the client's latest message */
-    bool asleep;     /* for a reply */
+    uint64_t unsent; /* bytes of the client's latest message */
+    bool asleep;     /* true while the client sleeps for a reply */
     bool forged;
 } world;
 
@@ -59,14 +68,14 @@ static void append(struct stream *stream, const void *bytes, size_t size) {
     stream->size += size;
 }
 
-/* How much from `start` on lies in one piece in a ring. */
+/* Returns how many of the bytes from `start` to `end` lie in one piece in a ring. */
 static size_t piece(uint64_t start, uint64_t end) {
     return MIN(end - start, LANE_RING_BYTES - start % LANE_RING_BYTES);
 }
 
-/* Catches up with the daemon, before the client can change what it saw. */
+/* Notes what the daemon has read and checks what it has written, before either changes. */
 static void observe(void) {
-    const struct ring_end *ring = &world.lane.ring;
+    const struct ring_end *ring = &world.rings->end;
     struct stream *requests = &world.requests, *replies = &world.replies;
     REQUIRE(ring->read - requests->size <= LANE_RING_BYTES);
     while (requests->size < ring->read)
@@ -89,7 +98,7 @@ static void flush(void) {
 }
 
 static void send_frame(struct lane_frame frame, uint64_t size) {
-    /* A sound client's frame may pass in pieces too, but then nothing else may come between. */
+    /* An honest client's frame may pass in pieces too, but then nothing else may come between. */
     uint64_t room = LANE_RING_BYTES - (world.client.written - memory.daemon.read);
     if (!world.unsent && room >= sizeof frame) {
         ring_write(&world.client, &frame, sizeof frame);
@@ -107,7 +116,7 @@ static void receive(uint64_t most) {
     REQUIRE(world.forged || memcmp(bytes, world.replies.bytes + start, size) == 0);
 }
 
-/* Near the true count, or anywhere. */
+/* Returns a count that is near the true one, or else any count. */
 static uint64_t forged_count(uint64_t count) {
     struct source *script = &world.script;
     return take(script, 1) ? take(script, 8) : count + take(script, 2) - take(script, 1);
@@ -128,9 +137,9 @@ static void act_as_client(enum action action) {
         ring_want(&world.client, LANE_WANTS_DATA);
         world.asleep = !ring_readable(&world.client);
     } else if (action == FORGE_WRITTEN) {
-        memory.client.written = forged_count(world.lane.ring.read);
+        memory.client.written = forged_count(world.rings->end.read);
     } else if (action == FORGE_READ) {
-        memory.client.read = forged_count(world.lane.ring.written - LANE_RING_BYTES);
+        memory.client.read = forged_count(world.rings->end.written - LANE_RING_BYTES);
     } else if (action == FORGE_BYTES) {
         uint64_t next =
             offsetof(struct lane_memory, requests) + world.requests.size % LANE_RING_BYTES;
@@ -145,7 +154,7 @@ static bool next_action(enum action *action) {
     return world.script.left && world.actions++ < MAX_ACTIONS;
 }
 
-/* A size of 0 drops it. */
+/* Sends a reply of this size, or drops the exchange if the size is 0. */
 static void answer(struct exchange *exchange, uint32_t size) {
     const struct lane_frame frame = {.size = size};
     if (!size || world.replies.size + sizeof frame + size > STREAM_BYTES) {
@@ -165,8 +174,13 @@ static void answer_held(unsigned index, uint32_t size) {
     answer(exchange, size);
 }
 
+/* True while a reply is waiting for space in the ring. */
+static bool is_blocked(void) {
+    return world.rings->end.written < world.replies.size;
+}
+
 void client_receive(struct client *client, struct exchange *exchange) {
-    REQUIRE(client && STAILQ_EMPTY(&world.lane.backlog));
+    REQUIRE(client && !is_blocked());
     observe();
     enum action action;
     if (next_action(&action))
@@ -200,64 +214,105 @@ void client_release_bytes(struct client *client, uint64_t bytes) {
     world.charged -= bytes;
 }
 
-void lane_close(struct lane *lane) {
-    REQUIRE((world.forged || world.passed_quota) && lane->fault && lane->client);
-    lane->client = NULL;
-    lane_drop_messages(lane);
+struct client *client_open(struct server *server, uid_t uid, struct error *error) {
+    (void)server, (void)uid, (void)error;
+    return (struct client *)&world;
 }
 
-void ringers_ring(struct ringers *ringers, int socket, bool among_many) {
-    (void)ringers, (void)socket, (void)among_many;
-    world.asleep = false;
+/* The lane may close only a client that cheated or passed its quota, and must log why. */
+void client_close(struct client *client) {
+    REQUIRE(client && !world.closed);
+    REQUIRE(world.ending || ((world.forged || world.passed_quota) && world.logged_fault));
+    world.closed = true;
+    observe();
 }
 
-int lane_take_descriptor(struct lane *lane) {
-    (void)lane;
+void log_at(int priority, const char *format, ...) {
+    (void)priority, (void)format;
+    world.logged_fault = true;
+}
+
+bool lane_listener_open(struct lane_listener **listener, uv_loop_t *loop,
+                        struct directory *directory, const struct lane_owner *owner,
+                        struct error *error) {
+    (void)listener, (void)loop, (void)directory, (void)error;
+    world.owner = owner;
+    return true;
+}
+
+void lane_listener_close(struct lane_listener *listener) {
+    (void)listener;
+}
+
+void lane_listener_destroy(struct lane_listener *listener) {
+    (void)listener;
+}
+
+void lane_socket_close(struct lane_socket *socket) {
+    (void)socket;
+}
+
+int lane_socket_take_descriptor(struct lane_socket *socket) {
+    (void)socket;
     return DESCRIPTOR;
 }
 
-void lanes_close_descriptor(const struct lanes *owner, int descriptor) {
-    (void)owner, (void)descriptor;
+void close_in_background(uv_loop_t *loop, int descriptor) {
+    (void)loop, (void)descriptor;
 }
 
-void lane_release(struct lane *lane) {
-    (void)lane;
-}
-
-struct ringers *ringers_create(unsigned threads, uint64_t spin_ns, struct error *error) {
+struct wakers *wakers_create(unsigned threads, uint64_t spin_ns, struct error *error) {
     (void)threads, (void)spin_ns, (void)error;
-    return (struct ringers *)&world;
+    return (struct wakers *)&world;
 }
 
-void server_add_poller(struct server *core, struct poller *poller) {
-    (void)core, (void)poller;
+void wakers_destroy(struct wakers *wakers) {
+    (void)wakers;
 }
 
-uint32_t server_client_spin_ns(const struct server *core, bool has_ample_cores) {
-    (void)core, (void)has_ample_cores;
+void wakers_ring(struct wakers *wakers, int socket, bool among_many) {
+    (void)wakers, (void)socket, (void)among_many;
+    world.asleep = false;
+}
+
+unsigned uv_available_parallelism(void) {
+    return 1 + take(&world.script, 1) % 4;
+}
+
+void server_add_poller(struct server *server, struct poller *poller) {
+    (void)server;
+    world.poller = poller;
+}
+
+uint32_t server_client_spin_ns(const struct server *server, bool has_ample_cores) {
+    (void)server, (void)has_ample_cores;
     return LANE_MAX_SPIN_NS;
 }
 
 /* Neither side may sleep through what it waits for. */
 static void check_sleep(void) {
-    const struct lane *lane = &world.lane;
-    bool blocked = !STAILQ_EMPTY(&lane->backlog);
+    const struct ring_end *ring = &world.rings->end;
+    bool blocked = is_blocked();
     REQUIRE(memory.daemon.wants == (blocked ? LANE_WANTS_ROOM : LANE_WANTS_DATA));
-    REQUIRE(memory.daemon.written == lane->ring.written && memory.daemon.read == lane->ring.read);
+    REQUIRE(memory.daemon.written == ring->written && memory.daemon.read == ring->read);
     REQUIRE(!world.asleep || memory.daemon.written == world.client.read);
     if (blocked)
-        REQUIRE(lane->ring.written - memory.client.read == LANE_RING_BYTES);
+        REQUIRE(ring->written - memory.client.read == LANE_RING_BYTES);
     else
-        REQUIRE(memory.client.written - lane->ring.read < sizeof(struct lane_frame));
+        REQUIRE(memory.client.written - ring->read < sizeof(struct lane_frame));
+}
+
+/* The lane must last exactly as long as it is open or the server holds one of its exchanges. */
+static void check_lifetime(void) {
+    REQUIRE(__asan_address_is_poisoned(world.rings) == (world.closed && !world.held_count));
 }
 
 static void act(enum action action) {
-    struct lane *lane = &world.lane;
     if (action == POLL) {
         world.now += take(&world.script, 1) * 1000000;
-        lanes.poller.poll(&lanes.poller, world.now);
-    } else if (action == DOZE) {
-        if (lanes.poller.prepare_to_sleep(&lanes.poller) && !world.forged)
+        world.poller->poll(world.poller, world.now);
+    } else if (action == PREPARE_TO_SLEEP) {
+        if (world.poller->prepare_to_sleep(world.poller) && !world.forged)
             check_sleep();
     } else if (action == ANSWER) {
         uint64_t choice = take(&world.script, 1), size = take(&world.script, 2);
@@ -266,51 +321,49 @@ static void act(enum action action) {
     } else {
         act_as_client(action);
         if (ring_must_wake(&world.client, LANE_WANTS_DATA | LANE_WANTS_ROOM))
-            lane_watch(lane);
+            world.owner->on_event(world.rings, LANE_DOORBELL);
     }
-    observe();
-    REQUIRE(lane->calls == world.held_count);
+    check_lifetime();
+    if (!world.closed)
+        observe();
 }
 
-static void open_lane(struct source script) {
+static struct lanes *open_lane(struct source script) {
     static char requests[STREAM_BYTES], replies[STREAM_BYTES];
-    if (!lanes.ringers) {
+    if (!world.owner) { /* This is the first input. */
         struct dice dice = dice_from(1);
         for (size_t i = 0; i < sizeof noise; i++)
             noise[i] = (char)below(&dice, 128);
-        REQUIRE(lanes_start_polling(&lanes, &(struct error){0}));
     }
-    lanes.crowd = lanes.spinners = 0;
-    lanes.unpublished = false;
     memset(&memory, 0, sizeof memory);
     world = (struct world){
-        .script = script,
-        .now = 1,
-        .lane = {.lanes = &lanes, .client = (struct client *)&world, .memory = &memory},
-        .requests.bytes = requests,
-        .replies.bytes = replies};
-    lanes.cores = 1 + take(&world.script, 1) % 4;
+        .script = script, .now = 1, .requests.bytes = requests, .replies.bytes = replies};
+    struct lanes *lanes;
+    struct error error;
+    REQUIRE(lanes_open(&lanes, NULL, NULL, NULL, &error));
     world.quota = PROTO_MAX_MESSAGE_BYTES >> take(&world.script, 1) % 16;
-    STAILQ_INIT(&world.lane.backlog);
-    ring_open_daemon(&world.lane.ring, &memory);
+    world.rings = world.owner->on_accept(world.owner->context, NULL, -1, (struct ucred){0}, &error);
+    world.rings->memory = &memory;
+    ring_open_daemon(&world.rings->end, &memory);
     ring_open_client(&world.client, &memory);
-    lane_watch(&world.lane);
+    world.owner->on_event(world.rings, LANE_DOORBELL);
+    return lanes;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    open_lane((struct source){data, size});
-    struct lane *lane = &world.lane;
+    struct lanes *lanes = open_lane((struct source){data, size});
     enum action action;
-    while (lane->client && lane->ring.read + LANE_RING_BYTES <= STREAM_BYTES &&
+    while (!world.closed && world.rings->end.read + LANE_RING_BYTES <= STREAM_BYTES &&
            next_action(&action))
         act(action);
-    if (lane->client)
-        lane_drop_messages(lane);
-    REQUIRE(!lane->client || world.charged == 0);
-    lane->client = NULL;
+    world.ending = !world.closed;
+    lanes_close(lanes);
+    REQUIRE(world.charged == 0);
     while (world.held_count)
         answer_held(0, 1);
-    REQUIRE(lane->calls == 0 && TAILQ_EMPTY(&lanes.watched));
-    spares_clear(&lanes.spare_calls);
+    check_lifetime();
+    /* ASan would catch this poll if the freed lane were still watched. */
+    world.poller->poll(world.poller, world.now);
+    lanes_destroy(lanes);
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Pruning by constants. The conformance suite shows that no call which runs is dropped. */
+/* Tests that pruning drops the SPIR-V calls that a kernel's constants rule out. The conformance
+ * suite shows that it drops no call that runs. */
 #include <stdlib.h>
 
 #include "daemon/gpu/prune.h"

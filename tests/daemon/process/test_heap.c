@@ -1,4 +1,5 @@
-/* What glibc keeps of a thread's freed memory. */
+/* Tests how much of a thread's freed memory glibc keeps. A sanitizer replaces malloc() and
+ * mallopt(), so the test calls glibc's own by their internal names. */
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,13 +10,26 @@
 #define BLOCK_BYTES ((size_t)4096)
 #define PEAK_BYTES ((size_t)24 << 20)
 
-/* It allocates as a compiler does: many small blocks, all of which it frees at the end. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): these names are glibc's. */
+void *__libc_malloc(size_t size);
+void __libc_free(void *memory);
+int __libc_mallopt(int parameter, int value);
+struct mallinfo __libc_mallinfo(void);
+__typeof__(mallopt) __wrap_mallopt;
+
+/* The linker sends the daemon's calls of mallopt() here. */
+int __wrap_mallopt(int parameter, int value) {
+    return __libc_mallopt(parameter, value);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Allocates as a compiler does: many small blocks, all of which it frees at the end. */
 static void *use_and_free(void *unused) {
     static void *volatile blocks[PEAK_BYTES / BLOCK_BYTES];
     for (size_t i = 0; i < COUNT(blocks); i++)
-        blocks[i] = malloc(BLOCK_BYTES);
+        blocks[i] = __libc_malloc(BLOCK_BYTES);
     for (size_t i = 0; i < COUNT(blocks); i++)
-        free(blocks[i]);
+        __libc_free(blocks[i]);
     return unused;
 }
 
@@ -23,7 +37,7 @@ static size_t kept_after_a_thread(void) {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, use_and_free, NULL), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
-    return mallinfo2().arena;
+    return (size_t)__libc_mallinfo().arena;
 }
 
 TEST(a_threads_peak_stays_only_while_the_heap_keeps_much) {
