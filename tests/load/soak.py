@@ -1,7 +1,8 @@
-"""soak.py BIN_DIR [JOBS [SECONDS]], beside the daemon in $VKMILL_ADDRESS.
+"""A soak test: soak.py BIN_DIR [JOBS [SECONDS]] loads the daemon at $VKMILL_ADDRESS.
 
-Runs rounds of mixed, checked jobs until there have been JOBS, and prints what the daemon holds
-after each. It fails on a wrong result, a failed job, or a daemon that grows in the second half.
+It runs rounds of mixed, checked jobs, SECONDS long, until there have been JOBS, and prints what the
+daemon holds after each. It fails on a wrong result, a failed job, or a daemon that grows in the
+second half.
 """
 
 import json
@@ -20,7 +21,7 @@ LOADS = [
     "--clients 1 --depth 8 --size 16-4K --door nng",
     "--clients 1 --size 16-4K --scenario kill",
 ]
-# The operations that vkmill-load lacks.
+# These conformance cases cover the operations that vkmill-load lacks.
 CASES = ["sort/paths/", "topk/paths/", "histogram/bins/", "selection/", "segments/", "chains/"]
 # The daemon keeps freed memory for two seconds.
 SETTLE_SECONDS = 4
@@ -29,21 +30,21 @@ GROWTH_MIB = 32
 
 
 def status(programs: Path) -> dict[str, Any]:
-    facts: dict[str, Any] = json.loads(
+    report: dict[str, Any] = json.loads(
         subprocess.check_output([programs / "vkmill", "status", "--json"])
     )
-    return facts
+    return report
 
 
 def run_round(programs: Path, number: int, seconds: str) -> int:
-    """Gives the count of right results."""
+    """Runs all the loads and the cases at once, and returns the number of right results."""
     common = [*MIX.split(), "--seconds", seconds, "--seed", str(number)]
     filters = [word for case in CASES for word in ("--filter", case)]
     loads = [
         subprocess.Popen([programs / "vkmill-load", *common, *load.split()], stdout=subprocess.PIPE)
         for load in LOADS[:-1]
     ]
-    # With other clients there from its start, the last does not take them for its own leaks.
+    # The scenario "kill" starts once other clients are connected, or it would take them for leaks.
     while status(programs)["clients"] < 3 and loads[0].poll() is None:
         time.sleep(0.05)
     last: list[str | Path] = [programs / "vkmill-load", *common, *LOADS[-1].split()]
@@ -56,7 +57,7 @@ def run_round(programs: Path, number: int, seconds: str) -> int:
     return sum(json.loads(report)["jobs"] for report in reports)
 
 
-class Holdings(NamedTuple):
+class Usage(NamedTuple):
     resident_mib: int
     descriptors: int
     device_bytes: int
@@ -64,17 +65,17 @@ class Holdings(NamedTuple):
     pipelines: int
 
 
-def holdings(programs: Path, pid: int) -> Holdings:
-    """Asking for the status takes descriptors, so that comes last."""
+def usage(programs: Path, pid: int) -> Usage:
+    """Measures what the daemon holds. The status comes last, since asking takes descriptors."""
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     descriptors = len(os.listdir(f"/proc/{pid}/fd"))
-    facts = status(programs)
-    return Holdings(
+    report = status(programs)
+    return Usage(
         pages * os.sysconf("SC_PAGE_SIZE") >> 20,
         descriptors,
-        facts["memory"]["reserved_bytes"],
-        facts["shared_memory"]["used_bytes"],
-        facts["pipelines"],
+        report["memory"]["reserved_bytes"],
+        report["shared_memory"]["used_bytes"],
+        report["pipelines"],
     )
 
 
@@ -83,14 +84,14 @@ def main() -> None:
     wanted = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
     seconds = sys.argv[3] if len(sys.argv) > 3 else "20"
     jobs = 0
-    rows: list[Holdings] = []
-    facts = status(programs)
-    print(facts["device"]["name"])
-    print("round", "right_jobs", *Holdings._fields, sep=", ")
+    rows: list[Usage] = []
+    report = status(programs)
+    print(report["device"]["name"])
+    print("round", "right_jobs", *Usage._fields, sep=", ")
     while jobs < wanted or len(rows) < 3:
         jobs += run_round(programs, len(rows) + 1, seconds)
         time.sleep(SETTLE_SECONDS)
-        rows.append(holdings(programs, facts["pid"]))
+        rows.append(usage(programs, report["pid"]))
         print(len(rows), jobs, *rows[-1], sep=", ", flush=True)
     early, last = rows[(len(rows) - 1) // 2], rows[-1]
     grew = last.resident_mib > early.resident_mib + GROWTH_MIB

@@ -1,4 +1,4 @@
-"""vkmill-load against a real daemon. Nothing here depends on how fast either is."""
+"""Tests vkmill-load against a real daemon. No test depends on how fast either is."""
 
 import contextlib
 import json
@@ -16,7 +16,7 @@ import pytest
 from wire import PATIENCE_SECONDS, eventually
 
 BRIEF = ["--seconds", "0.05", "--warm-up", "0"]
-DOORS = pytest.mark.parametrize("door", ["lane", "nng"])
+TRANSPORTS = pytest.mark.parametrize("transport", ["lane", "nng"])
 # Each class of size costs the daemon a pipeline, so the tests keep to few. LARGE is checked in
 # spots, and reaches past the input's first period.
 LARGE = 60000
@@ -33,7 +33,7 @@ def start(bin_dir):
 
 
 def finish(process):
-    """The exit status, standard output and standard error."""
+    """Waits for the process, and returns its exit status, standard output and standard error."""
     try:
         output, errors = process.communicate(timeout=PATIENCE_SECONDS)
     finally:
@@ -62,17 +62,17 @@ def runs(report):
     return runs
 
 
-@DOORS
-def test_a_closed_loops_figures_agree_with_each_other(runs, door):
-    [run] = runs("--door", door)
-    settings = {"door": door, "scenario": "steady", "memory": "ordinary", "op": "scan"}
+@TRANSPORTS
+def test_a_closed_loops_figures_agree_with_each_other(runs, transport):
+    [run] = runs("--door", transport)
+    settings = {"door": transport, "scenario": "steady", "memory": "ordinary", "op": "scan"}
     settings |= {"size": 1024, "clients": 1, "depth": 1, "rate": None, "seed": 1, "unsent": 0}
     assert run.items() >= settings.items()
     assert run["seconds"] >= 0.05
     assert run["jobs_per_second"] == pytest.approx(run["jobs"] / run["seconds"])
     assert run["gb_per_second"] == pytest.approx(run["jobs_per_second"] * 8192 / 1e9)
     assert 0 < run["p50_us"] <= run["p90_us"] <= run["p99_us"] <= run["p999_us"] <= run["max_us"]
-    # One job at a time: their latencies cannot add up to more than the run.
+    # With one job at a time, their latencies cannot add up to more than the run.
     assert 0 < run["mean_us"] * run["jobs"] <= run["seconds"] * 1e6
     assert run["cpu_us"] * run["cpu_jobs_per_second"] == pytest.approx(1e6)
     assert run["speedup"] == pytest.approx(run["jobs_per_second"] / run["cpu_jobs_per_second"])
@@ -80,12 +80,12 @@ def test_a_closed_loops_figures_agree_with_each_other(runs, door):
 
 
 @pytest.mark.parametrize(
-    ("door", "memory"),
+    ("transport", "memory"),
     [("lane", "ordinary"), ("lane", "shared"), ("lane", "resident"), ("nng", "resident")],
 )
-def test_a_mix(runs, door, memory):
+def test_a_mix(runs, transport, memory):
     mix = ["--op", "scan,sum,softmax,sort-offset", "--size", f"1020-1K,{LARGE}"]
-    [run] = runs("--door", door, "--memory", memory, "--clients", 2, "--depth", 4, *mix)
+    [run] = runs("--door", transport, "--memory", memory, "--clients", 2, "--depth", 4, *mix)
     assert (run["memory"], run["sizes"], run["size"]) == (memory, f"1020-1024,{LARGE}", None)
 
 
@@ -95,11 +95,11 @@ def test_a_range_has_its_pipelines_before_it_is_timed(runs):
     assert run["pipelines_built"] == 0
 
 
-@DOORS
-def test_an_open_loop_sends_its_rate(runs, door):
-    [run] = runs("--door", door, "--rate", 400, "--clients", 2, "--seconds", 0.5)
+@TRANSPORTS
+def test_an_open_loop_sends_its_rate(runs, transport):
+    [run] = runs("--door", transport, "--rate", 400, "--clients", 2, "--seconds", 0.5)
     assert (run["rate"], run["depth"]) == (400, 256)
-    # 200 are expected, with a standard deviation of 14.
+    # 200 jobs are expected, with a standard deviation of 14.
     assert 140 < run["jobs"] + run["unsent"] < 260
 
 
@@ -139,9 +139,9 @@ def test_progress_goes_to_a_terminal(start, daemon):
 
 
 def test_the_address_comes_from_the_environment(start, daemon):
-    for address, door in ((daemon.dir, "lane"), (daemon.url, "nng")):
+    for address, transport in ((daemon.dir, "lane"), (daemon.url, "nng")):
         process = start("--json", env={**os.environ, "VKMILL_ADDRESS": str(address)})
-        assert json.loads(finish(process)[1])["door"] == door
+        assert json.loads(finish(process)[1])["door"] == transport
 
 
 def test_a_noisy_neighbour(runs):
@@ -169,9 +169,9 @@ def test_kill_does_not_judge_a_daemon_with_other_users(runs, daemon):
         assert runs("--scenario", "kill")[0]["leaked"] is None
 
 
-@DOORS
-def test_a_process_for_each_job(runs, door):
-    [run] = runs("--scenario", "connect", "--door", door, "--clients", 2)
+@TRANSPORTS
+def test_a_process_for_each_job(runs, transport):
+    [run] = runs("--scenario", "connect", "--door", transport, "--clients", 2)
     assert run["jobs"] >= 2
     assert 0 < run["mean_us"] * run["jobs"] <= 2 * run["seconds"] * 1e6
     assert run["speedup"] == pytest.approx(run["cpu_us"] / run["mean_us"])
@@ -181,8 +181,8 @@ def test_a_process_for_each_job(runs, door):
 
 
 @contextlib.contextmanager
-def proxy(daemon, spoil):
-    """A URL that leads to the daemon. spoil(reply, number) may change the reply to each `run`."""
+def proxy(daemon, corrupt):
+    """Yields a URL that leads to the daemon. corrupt(reply, number) may change a `run` reply."""
     url = f"ipc://{daemon.dir}/proxy.sock"
     waits = {"recv_timeout": PATIENCE_SECONDS * 1000}
     stop = threading.Event()
@@ -201,7 +201,7 @@ def proxy(daemon, spoil):
             reply = {**msgpack.unpackb(back.recv()), "id": request["id"]}
             if request["command"] == "run":
                 runs += 1
-                spoil(reply, runs)
+                corrupt(reply, runs)
             front.send(msgpack.packb(reply))
 
     with (
@@ -222,37 +222,37 @@ def output_of(reply):
 
 
 def flip(byte, bit, run):
-    """Changes one bit of one job's result. The first job primes, and the next warms up."""
+    """Returns a corrupt() that flips one bit of the result of the job with that number."""
 
-    def spoil(reply, number):
+    def corrupt(reply, number):
         if number == run:
             data = bytearray(output_of(reply)["data"])
             data[byte] ^= 1 << bit
             output_of(reply)["data"] = bytes(data)
 
-    return spoil
+    return corrupt
 
 
 def repeat_the_second():
     kept = []
 
-    def spoil(reply, number):
+    def corrupt(reply, number):
         kept.append(output_of(reply)["data"])
         if number == 3:
             output_of(reply)["data"] = kept[1]
 
-    return spoil
+    return corrupt
 
 
-def spoiled_run(start, daemon, spoil, *flags):
-    with proxy(daemon, spoil) as url:
+def corrupted_run(start, daemon, corrupt, *flags):
+    with proxy(daemon, corrupt) as url:
         status, output, errors = finish(start("--connect", url, "--json", *flags))
     return status, json.loads(output), errors
 
 
-# Bit 10 of a float is 6e-5 to 1.2e-4 of it: just past each tolerance.
+# Bit 10 of a float is 6e-5 to 1.2e-4 of its value, which is just past each tolerance.
 @pytest.mark.parametrize(
-    ("flags", "spoil"),
+    ("flags", "corrupt"),
     [
         (["--op", "scan"], flip(2000, 0, run=3)),
         (["--op", "sort-offset"], flip(-4, 0, run=3)),
@@ -267,14 +267,14 @@ def spoiled_run(start, daemon, spoil, *flags):
         (["--op", "sum", "--size", LARGE], repeat_the_second()),
     ],
 )
-def test_one_wrong_result_fails_the_run(start, daemon, flags, spoil):
-    status, run, errors = spoiled_run(start, daemon, spoil, *flags)
+def test_one_wrong_result_fails_the_run(start, daemon, flags, corrupt):
+    status, run, errors = corrupted_run(start, daemon, corrupt, *flags)
     assert (status, run["wrong"], run["errors"]) == (1, 1, 0)
     assert "the result is wrong" in errors
 
 
 def test_a_floats_last_bit_may_differ(start, daemon):
-    status, run, _ = spoiled_run(start, daemon, flip(0, 0, run=3), "--op", "softmax")
+    status, run, _ = corrupted_run(start, daemon, flip(0, 0, run=3), "--op", "softmax")
     assert (status, run["wrong"]) == (0, 0)
 
 
@@ -284,22 +284,22 @@ def fail_the_third(reply, number):
 
 
 def test_one_failed_job_fails_the_run(start, daemon):
-    status, run, errors = spoiled_run(start, daemon, fail_the_third)
+    status, run, errors = corrupted_run(start, daemon, fail_the_third)
     assert (status, run["wrong"], run["errors"]) == (1, 0, 1)
     assert "the device fell over" in errors
 
 
 @pytest.mark.parametrize(
-    ("spoil", "fault"),
+    ("corrupt", "fault"),
     [(flip(0, 0, run=3), "the result is wrong"), (fail_the_third, "the device fell over")],
 )
-def test_a_daemons_end_does_not_hide_an_earlier_fault(start, daemon, spoil, fault):
-    def spoil_and_stop(reply, number):
-        spoil(reply, number)
+def test_a_daemons_end_does_not_hide_an_earlier_fault(start, daemon, corrupt, fault):
+    def corrupt_and_stop(reply, number):
+        corrupt(reply, number)
         if number == 4:
             reply.update(status="stopping", message="the daemon is leaving")
 
-    with proxy(daemon, spoil_and_stop) as url:
+    with proxy(daemon, corrupt_and_stop) as url:
         status, _, errors = finish(start("--connect", url, "--seconds", 1000))
     assert status == 1
     assert fault in errors
@@ -326,7 +326,7 @@ def is_running(pid):
 
 @pytest.fixture
 def start_long_run(start, request):
-    """Gives a run that would last for long, and its three clients, once they have started."""
+    """Starts a long run, and returns it and its three clients once those have started."""
 
     def start_long_run(daemon, *flags):
         long_run = ["--connect", daemon.dir, "--clients", 3, "--seconds", 1000]
@@ -386,9 +386,9 @@ def test_a_daemon_that_hangs_or_dies_is_reported(start_long_run, start_daemon):
     assert errors.startswith("vkmill-load: ")
 
 
-@DOORS
-def test_no_daemon(start, daemon, door):
-    status, output, errors = finish(start("--connect", daemon.dir / "absent", "--door", door))
+@TRANSPORTS
+def test_no_daemon(start, daemon, transport):
+    status, output, errors = finish(start("--connect", daemon.dir / "absent", "--door", transport))
     assert (status, output) == (3, "")
     assert "absent" in errors
 

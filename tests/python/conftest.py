@@ -1,4 +1,7 @@
-"""The package comes from the build with no sanitizer, which a Python could not load."""
+"""Fixtures for the Python package's tests.
+
+The package comes from the build with no sanitizer, since Python could not load a sanitized one.
+"""
 
 import os
 import subprocess
@@ -28,8 +31,8 @@ def plain_daemon(*flags, **options):
 
 
 @pytest.fixture(scope="module")
-def served():
-    """A daemon that this process, and those that it starts, use by default."""
+def default_daemon():
+    """Runs a daemon that this process, and those that it starts, use by default."""
     running = plain_daemon()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VKMILL_ADDRESS", str(running.dir))
@@ -40,7 +43,7 @@ def served():
 
 @pytest.fixture
 def own_daemon():
-    """own_daemon(*flags, **options) gives a daemon that the test may harm."""
+    """own_daemon(*flags, **options) starts a daemon that the test may stop or kill."""
     started = []
 
     def start(*flags, **options):
@@ -53,8 +56,8 @@ def own_daemon():
 
 
 @pytest.fixture
-def python(served):
-    """python(code, **environment) runs a program that must succeed, and gives the process."""
+def python(default_daemon):
+    """python(code, **environment) runs a program that must succeed, and returns the process."""
 
     def run(code, **environment):
         done = subprocess.run(

@@ -1,4 +1,4 @@
-"""What the functions take as arrays and as `out`, and how they refuse."""
+"""Tests what the functions take as arrays and as `out`, and what they refuse."""
 
 import array
 import pickle
@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import vkmill
 import vkmill.dask
-from drawing import assert_same, shared
+from strategies import assert_same, shared
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 X = np.arange(12, dtype="f4").reshape(3, 4)
 
 
@@ -33,7 +33,7 @@ class OnlyDLPack:
     ],
     ids=lambda given: type(given).__name__,
 )
-def test_anything_like_an_array_will_do(given):
+def test_any_array_like_is_accepted(given):
     assert vkmill.cumsum(given).tolist() == [1, 3, 6]
 
 
@@ -47,8 +47,8 @@ def test_large_arrays_have_the_same_bits_in_any_layout():
     x = np.random.default_rng(1).random((3, 700, 600), "f4")
     expected = vkmill.cumsum(x, 2)
     assert_same(expected, np.cumsum(x, 2))
-    for laid in x.copy("F"), x.transpose(1, 2, 0).copy().transpose(2, 0, 1), shared(x):
-        assert vkmill.cumsum(laid, 2).tobytes() == expected.tobytes()
+    for arranged in x.copy("F"), x.transpose(1, 2, 0).copy().transpose(2, 0, 1), shared(x):
+        assert vkmill.cumsum(arranged, 2).tobytes() == expected.tobytes()
     assert_same(vkmill.cumsum(np.broadcast_to(x[0, 0], x.shape), 2)[2, 5], expected[0, 0])
 
 
@@ -82,7 +82,7 @@ def test_out_may_overlap_the_inputs(place):
     assert np.asarray(x).tolist() == [19, 19, 17, 14, 10, 5]
 
 
-def test_out_and_dtype_are_a_ufuncs():
+def test_out_and_dtype_work_as_in_a_ufunc():
     assert vkmill.add(1, 1, out=(np.zeros(3, int),)).tolist() == [2, 2, 2]
     assert vkmill.subtract([1 + 1e-10], [1.0], dtype="f4").tolist() == [0]
     with pytest.raises(OverflowError):
@@ -154,13 +154,13 @@ def test_a_refusal_names_its_cause(call, kind, cause):
         (vkmill.dask.sort, "descending", {}),
     ],
 )
-def test_an_argument_that_is_one_value_refuses_several_by_name(function, name, others):
+def test_a_scalar_argument_refuses_an_array_by_name(function, name, others):
     for several in [0, 0, 0], np.ones((3, 1), int), np.ones(1, int), "1":
         with pytest.raises(TypeError, match=f"^{name} must be"):
             function([1, 2, 3], **{name: several}, **others)
 
 
-def test_one_value_may_be_numpys():
+def test_a_scalar_argument_may_be_a_numpy_scalar():
     found = vkmill.scan([1, 2], initial=np.array(2**53 + 1), reverse=np.True_, axis=np.int8(0))
     assert found.tolist() == [2**53 + 4, 2**53 + 3]
     assert vkmill.topk([1, 2], np.array(1), largest=0)[0].tolist() == [1]

@@ -1,4 +1,4 @@
-"""Lazy arrays: when they read their inputs, lengths that vary, and how they fail."""
+"""Tests lazy arrays: when they read their inputs, lengths that vary, and their errors."""
 
 import asyncio
 import inspect
@@ -7,9 +7,9 @@ import operator
 import numpy as np
 import pytest
 import vkmill
-from drawing import assert_same, shared
+from strategies import assert_same, shared
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 X = np.arange(60, dtype="f4").reshape(3, 4, 5)
 ZEROS = {
     "C": lambda: np.zeros((2, 3), int),
@@ -26,7 +26,7 @@ ZEROS = {
 
 
 @pytest.mark.parametrize("layout", ZEROS)
-def test_compute_reads_an_array_of_any_layout_as_it_is_then(layout):
+def test_an_input_of_any_layout_is_read_when_the_chain_is_computed(layout):
     x = ZEROS[layout]()
     first, ends = vkmill.lazy([0, 1]), vkmill.lazy([0, x.size])
     chains = [
@@ -71,7 +71,7 @@ def test_a_lazy_array_changes_in_place_only_while_no_view_would_be_left_behind()
     assert kept.tolist() == [5, 5]
 
 
-def test_a_length_that_varies_goes_with_any_other_of_that_length():
+def test_a_varying_length_combines_with_any_array_of_that_length():
     x = vkmill.lazy([3, -1, 2, -4, 1])
     kept, vector = x[x > 0], np.array([10, 30, 20])
     other = vkmill.lazy(vector)[vector > 0]
@@ -135,7 +135,7 @@ def test_a_chain_reads_its_inputs_each_time_that_it_runs():
     assert_same(vkmill.resident(chain), out)
 
 
-def test_a_chain_has_a_limit():
+def test_a_chain_has_at_most_64_steps():
     chain = vkmill.lazy(X)
     for _ in range(2000):
         chain = chain + 1
@@ -149,12 +149,12 @@ def next_line():
 
 def test_a_failed_step_names_its_call_and_its_line():
     x = vkmill.lazy([1, 2, 3]) + 1
-    place = next_line()
+    location = next_line()
     failing = {"take": x[[7]], "min": np.min(x[x > 9]), "topk": vkmill.topk(x, 4)[0]}
     for name, value in failing.items():
         with pytest.raises(vkmill.ArgumentError) as caught:
             (value * 2).compute()
-        assert str(caught.value).startswith(f"{name} at {place}: ")
+        assert str(caught.value).startswith(f"{name} at {location}: ")
         assert "step" not in str(caught.value)
     with pytest.raises(IndexError, match=r"^take: "):
         asyncio.run(vkmill.aio.take(x, [7])).compute()

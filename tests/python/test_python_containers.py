@@ -1,4 +1,4 @@
-"""Data as other libraries hold it gives the right value, or a refusal that names the cause."""
+"""Tests that other libraries' containers give the right values, or an error with the cause."""
 
 import asyncio
 import ctypes
@@ -12,9 +12,9 @@ import pyarrow as pa
 import pytest
 import vkmill
 import vkmill.dask
-from drawing import assert_same
+from strategies import assert_same
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 BYTES = np.array([0, 255, 1, 2], "u1")
 LARGE = [2**53 + 1, 2**53]
 
@@ -44,24 +44,24 @@ def assigned_bools():
         assigned_bools,
     ],
 )
-def test_a_bool_counts_by_its_truth(make):
-    truths, numbers = make(), np.array([5, 6, 7, 8])
-    assert int(vkmill.sum(truths)) == 3
-    assert int(vkmill.argmax(truths[2:])) == 0
-    assert vkmill.equal(truths, True).tolist() == [False, True, True, True]
-    assert vkmill.multiply(vkmill.lazy(numbers), truths).tolist() == [0, 6, 7, 8]
-    assert vkmill.take(numbers, truths).tolist() == [5, 6, 6, 6]
-    assert vkmill.extract(truths, numbers).tolist() == [6, 7, 8]
-    assert_same(vkmill.softmax(np.zeros(4), mask=truths), np.array([0, 1, 1, 1]) / 3)
+def test_any_nonzero_byte_is_a_true_bool(make):
+    bools, numbers = make(), np.array([5, 6, 7, 8])
+    assert int(vkmill.sum(bools)) == 3
+    assert int(vkmill.argmax(bools[2:])) == 0
+    assert vkmill.equal(bools, True).tolist() == [False, True, True, True]
+    assert vkmill.multiply(vkmill.lazy(numbers), bools).tolist() == [0, 6, 7, 8]
+    assert vkmill.take(numbers, bools).tolist() == [5, 6, 6, 6]
+    assert vkmill.extract(bools, numbers).tolist() == [6, 7, 8]
+    assert_same(vkmill.softmax(np.zeros(4), mask=bools), np.array([0, 1, 1, 1]) / 3)
 
 
-def test_many_bools_count_by_their_truth_in_tasks_and_in_dask():
-    truths = np.tile(BYTES, 1000).view(bool)
-    assert asyncio.run(vkmill.aio.sum(truths)) == 3000
-    chunked = da.from_array(truths, 3000)
+def test_any_nonzero_byte_is_a_true_bool_in_asyncio_and_dask():
+    bools = np.tile(BYTES, 1000).view(bool)
+    assert asyncio.run(vkmill.aio.sum(bools)) == 3000
+    chunked = da.from_array(bools, 3000)
     found = da.compute(vkmill.dask.sum(chunked), vkmill.dask.cumsum(chunked)[-1], scheduler="sync")
     assert found == (3000, 3000)
-    assert truths.view("u1").max() == 255
+    assert bools.view("u1").max() == 255
 
 
 class WithUnit:
@@ -141,7 +141,7 @@ def test_a_container_of_plain_values_keeps_them_exactly(given):
     assert vkmill.sort(given, axis=None).tolist() == LARGE[::-1]
 
 
-def test_a_file_in_memory_is_an_operand_and_an_out(tmp_path):
+def test_a_memmap_is_an_operand_and_an_out(tmp_path):
     x = np.memmap(tmp_path / "x", int, "w+", shape=3)
     x[:] = 1
     assert vkmill.cumsum(x, out=x).tolist() == [1, 2, 3]
@@ -156,7 +156,7 @@ def test_elements_pair_by_position_unless_their_labels_pair_them_otherwise():
 
 
 class Bfloat16Tensor:
-    """Like PyTorch's tensor, it gives its values through DLPack and not through __array__."""
+    """An array that, like PyTorch's, gives bfloat16 through DLPack and not through __array__."""
 
     def __init__(self, values, is_versioned):
         self.bits, self.is_versioned = values.view("u2"), is_versioned

@@ -1,4 +1,4 @@
-"""vkmill.dask against NumPy: its graphs in this process, and then on a cluster with two daemons."""
+"""Tests vkmill.dask against NumPy: in this process, and then on a cluster with two daemons."""
 
 import os
 import signal
@@ -14,13 +14,13 @@ import vkmill
 import vkmill.dask
 from daemons import PATIENCE_SECONDS
 from dask.callbacks import Callback
-from drawing import arrays, assert_same, axes, one_axis, shapes
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import arrays, assert_same, axes, one_axis, shapes
 from wire import eventually
 
 pytestmark = [
-    pytest.mark.usefixtures("served"),
+    pytest.mark.usefixtures("default_daemon"),
     pytest.mark.filterwarnings("ignore::RuntimeWarning"),
 ]
 TYPES = [np.dtype(name) for name in ("f4", "i4", "f8", "u1", "?")]
@@ -29,7 +29,7 @@ RANDOM = np.random.default_rng(1)
 
 @st.composite
 def chunked(draw, x):
-    """Uneven chunks, some of them empty."""
+    """Draws a Dask array of x with uneven chunks, some of them empty."""
     cuts = [sorted(draw(st.lists(st.integers(0, n), max_size=3))) for n in x.shape]
     chunks = [tuple(np.diff([0, *each, n]).tolist()) for each, n in zip(cuts, x.shape, strict=True)]
     return da.from_array(x, chunks=tuple(chunks))
@@ -142,17 +142,17 @@ def test_totals_survive_extremes():
 
 @pytest.mark.parametrize("name", ["cumsum", "sum", "argmax", "softmax"])
 def test_only_totals_cross_between_chunks(name):
-    """No task reads two large values, or a large one that another block led to."""
+    """No task reads two large values, so each large value derives from just one block."""
     x = da.arange(5000, dtype="f4", chunks=1000)
     origins = {}
 
-    def note(key, result, graph, state, worker):
+    def record(key, result, graph, state, worker):
         read = [origins[each] for each in state["dependencies"][key] if each in origins]
         assert len(read) <= 1
         if getattr(result, "nbytes", 0) >= 4000:
             origins[key] = read[0] if read else key
 
-    with Callback(posttask=note):
+    with Callback(posttask=record):
         getattr(vkmill.dask, name)(x).persist(scheduler="sync", optimize_graph=False)
     assert len(set(origins.values())) == 5
 
@@ -228,7 +228,7 @@ def test_a_cluster_is_right_though_a_worker_and_a_daemon_are_killed(
         eventually(lambda: not client.who_has())
 
     def stalled_run():
-        """Both daemons stop with work in hand, so what follows happens in the middle of it."""
+        """Starts the work with both daemons frozen, so that the kills come in the middle of it."""
         for daemon in daemons:
             daemon.process.send_signal(signal.SIGSTOP)
         futures = client.compute(results)

@@ -1,4 +1,4 @@
-"""f64 and conversions give NumPy's bits, on a device with f64 and on one that emulates it."""
+"""Tests that f64 and conversions give NumPy's bits, on a device with f64 and on one without."""
 
 import ml_dtypes
 import numpy as np
@@ -27,7 +27,7 @@ def without_f64():
 
 
 def doubles(seed):
-    """Any bits; short fractions, which make ties; numbers near the types' ends; and specials."""
+    """Returns random bit patterns, ties, numbers near the types' limits, and special values."""
     random = np.random.default_rng(seed)
     bits = random.integers(0, 1 << 64, COUNT, np.uint64)
     short = bits >> (cut := random.integers(0, 52, COUNT, np.uint64)) << cut
@@ -64,7 +64,7 @@ def test_bfloat16_is_the_nearest(any_device):
     assert_same(converted(x, ml_dtypes.bfloat16).astype(float), np.round(x / step) * step)
 
 
-def test_integers_both_ways(any_device):
+def test_conversions_to_and_from_integers(any_device):
     random = np.random.default_rng(3)
     whole = random.integers(-(1 << 63), 1 << 63, COUNT) >> random.integers(0, 64, COUNT)
     for x in whole, whole.view(np.uint64):

@@ -1,4 +1,4 @@
-"""Ctrl-C, timeouts and cancelled tasks end a call, and nothing writes to its arrays afterwards."""
+"""Tests that Ctrl-C, timeouts and cancelling end a call, with no write to its arrays afterwards."""
 
 import asyncio
 import contextlib
@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 import vkmill
 from daemons import PATIENCE_SECONDS
-from drawing import shared
 from observe import eventually, paused
+from strategies import shared
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 KEYS = np.random.default_rng(1).integers(0, 1 << 32, 1 << 18, "u4")
 
 
@@ -46,7 +46,7 @@ def interrupted_when(is_due):
 
 
 def threads_in(call=""):
-    """How many threads are within that call, or by default any, of the module that waits."""
+    """Counts the threads that are in the module `waiting`, on a line that contains `call`."""
     stacks = map(traceback.extract_stack, sys._current_frames().values())
     return sum(
         any(
@@ -58,7 +58,7 @@ def threads_in(call=""):
 
 
 def has_begun(daemon):
-    """Tells when the daemon has sent one more job to the device."""
+    """Returns a function that is true once the daemon has made another submission."""
 
     def submissions():
         with vkmill.using(daemon.dir):
@@ -68,8 +68,8 @@ def has_begun(daemon):
     return lambda: submissions() > before
 
 
-def settle():
-    """Returns once all that an interrupted call left behind has ended."""
+def wait_until_idle():
+    """Waits until all that an interrupted call left behind has ended."""
     eventually(lambda: not threads_in())
     assert vkmill.sum([1, 2]) == 3
     eventually(lambda: not vkmill.status()["queued"])
@@ -79,21 +79,21 @@ def is_shared(array):
     return vkmill._client.connection._current().shares((vkmill._native.u32, array))
 
 
-def test_a_job_that_has_begun_ends_before_its_call(served):
+def test_a_job_that_has_begun_ends_before_its_call(default_daemon):
     keys, out = shared(KEYS), shared(KEYS)
     vkmill.sort(keys, out=out)
-    with interrupted_when(has_begun(served)):
+    with interrupted_when(has_begun(default_daemon)):
         vkmill.sort(keys, out=out)
     out[:] = 7
-    settle()
+    wait_until_idle()
     assert (out == 7).all() and is_shared(out)
 
 
-def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
+def test_a_task_that_is_cancelled_again_still_waits_for_its_job(default_daemon):
     out = vkmill.empty(2, int)
 
     async def main():
-        with paused(served):
+        with paused(default_daemon):
             task = asyncio.create_task(vkmill.aio.cumsum([1, 2], out=out))
             await asyncio.to_thread(eventually, lambda: threads_in("job.wait("))
             for _ in range(3):
@@ -104,25 +104,25 @@ def test_a_task_that_is_cancelled_again_still_waits_for_its_job(served):
         assert task.cancelled()
 
     asyncio.run(main())
-    settle()
+    wait_until_idle()
     assert (out == 7).all()
 
 
-def test_a_job_that_another_thread_was_to_submit_is_not_submitted(served):
+def test_a_job_that_another_thread_was_to_submit_is_not_submitted(default_daemon):
     spread, out = np.ones(1 << 23, "u4")[::2], vkmill.empty(1 << 22, "u4")
 
-    def thaw():
+    def resume_daemon():
         eventually(lambda: threads_in("job.abandon("))
-        served.process.send_signal(signal.SIGCONT)
+        default_daemon.process.send_signal(signal.SIGCONT)
 
-    with paused(served), interrupted_when(lambda: threads_in("permit.run(")):
-        threading.Thread(target=thaw).start()
+    with paused(default_daemon), interrupted_when(lambda: threads_in("permit.run(")):
+        threading.Thread(target=resume_daemon).start()
         vkmill.cumsum(spread, out=out)
-    settle()
+    wait_until_idle()
     assert not out.any() and is_shared(out)
 
 
-def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
+def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(default_daemon):
     counts, out, rest = np.split(shared(np.tile(KEYS, 3)), 3)
     stop = threading.Event()
 
@@ -133,60 +133,60 @@ def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(served):
             rounds += 1
         return rounds
 
-    with ThreadPoolExecutor(2) as pool, paused(served), contextlib.ExitStack() as stack:
+    with ThreadPoolExecutor(2) as pool, paused(default_daemon), contextlib.ExitStack() as stack:
         stack.callback(stop.set)
         counter = pool.submit(count_without_gil)
         neighbour = pool.submit(vkmill.cumsum, KEYS[:4], out=rest[:4])
         with interrupted_when(lambda: threads_in("job.wait(") == 2):
             vkmill.sort(KEYS[:4], out=out[:4])
         out[:] = 7
-    settle()
+    wait_until_idle()
     assert (out == 7).all() and np.array_equal(rest, KEYS)
     assert np.array_equal(counts, KEYS + counter.result())
     assert "out holds no result" in str(neighbour.exception())
     assert vkmill.cumsum(out[:3], out=out[:3]).tolist() == [7, 14, 21]
 
 
-def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(served):
+def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(default_daemon):
     ones = np.ones(8 << 20, "u4")
     kept = vkmill.resident(ones)
-    with paused(served), interrupted_when(lambda: threads_in("permit.run(")):
+    with paused(default_daemon), interrupted_when(lambda: threads_in("permit.run(")):
         kept[:] = ones * 2
-    settle()
+    wait_until_idle()
     assert kept[-1] == 1
 
 
-def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(served, monkeypatch):
+def test_a_download_does_not_go_on_once_a_frozen_daemon_wakes(default_daemon, monkeypatch):
     ones, out = np.ones(1 << 22, "u4"), np.zeros(1 << 22, "u4")
     with contextlib.ExitStack() as frozen:
         is_reading = threading.Event()
 
         def freeze_before_reading(array, bytes_of=vkmill._client.jobs.bytes_of):
             if np.shares_memory(array, out):
-                frozen.enter_context(paused(served))
+                frozen.enter_context(paused(default_daemon))
                 is_reading.set()
             return bytes_of(array)
 
-        monkeypatch.setattr(vkmill._running, "bytes_of", freeze_before_reading)
+        monkeypatch.setattr(vkmill._client.jobs, "bytes_of", freeze_before_reading)
         with interrupted_when(is_reading.is_set):
             vkmill.cumsum(ones, out=out)
-    settle()
+    wait_until_idle()
     assert not out.any()
 
 
-def test_a_frozen_daemon_holds_up_no_cancelled_task(served):
+def test_a_frozen_daemon_holds_up_no_cancelled_task(default_daemon):
     async def main():
         for call in vkmill.aio.resident(KEYS), vkmill.aio.sort(np.tile(KEYS, 5)):
             with pytest.raises(asyncio.TimeoutError):
                 await asyncio.wait_for(call, 0.05)
 
-    settle()
-    with paused(served):
+    wait_until_idle()
+    with paused(default_daemon):
         asyncio.run(main())
-    settle()
+    wait_until_idle()
 
 
-def test_ctrl_c_ends_any_call(python, served):
+def test_ctrl_c_ends_any_call(python, default_daemon):
     code = f"""
         import os, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -194,7 +194,7 @@ def test_ctrl_c_ends_any_call(python, served):
         vkmill.cumsum(x[:9])
         calls = [lambda: vkmill.cumsum(x[:9], out=out[:9]), lambda: vkmill.cumsum(x, out=out)]
         calls += [kept.cumsum, kept.numpy, vkmill.status, lambda: vkmill.empty(1)]
-        os.kill({served.process.pid}, signal.SIGSTOP)
+        os.kill({default_daemon.process.pid}, signal.SIGSTOP)
         try:
             for call in calls:
                 threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -203,13 +203,13 @@ def test_ctrl_c_ends_any_call(python, served):
                 except KeyboardInterrupt:
                     print("interrupted")
         finally:
-            os.kill({served.process.pid}, signal.SIGCONT)
+            os.kill({default_daemon.process.pid}, signal.SIGCONT)
         print(vkmill.cumsum(x[:9])[-1], out.any())
     """
     try:
         assert python(code).stdout == "interrupted\n" * 6 + "9 False\n"
     finally:
-        served.process.send_signal(signal.SIGCONT)
+        default_daemon.process.send_signal(signal.SIGCONT)
 
 
 def test_an_interruption_at_any_moment_is_raised_and_leaves_no_thread(python):
@@ -282,12 +282,12 @@ def test_a_task_that_waits_for_a_thread_is_cancelled_at_once():
     asyncio.run(main())
 
 
-def test_tasks_wait_side_by_side_and_can_be_cancelled(served):
+def test_tasks_wait_side_by_side_and_can_be_cancelled(default_daemon):
     async def main():
         sums = await asyncio.gather(*(vkmill.aio.sum([i, 1]) for i in range(50)))
         assert sums == list(range(1, 51))
         out = np.zeros(2, int)
-        with paused(served), pytest.raises(asyncio.TimeoutError):
+        with paused(default_daemon), pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(vkmill.aio.cumsum([1, 2], out=out), 0.1)
         assert await vkmill.aio.compute(vkmill.lazy([1, 2]).sum()) == (3,)
         assert not out.any()

@@ -1,4 +1,4 @@
-"""Shared, resident and named arrays."""
+"""Tests shared, resident and named arrays."""
 
 import gc
 import pickle
@@ -6,9 +6,9 @@ import pickle
 import numpy as np
 import pytest
 import vkmill
-from drawing import assert_same
+from strategies import assert_same
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 X = np.arange(60, dtype="f4").reshape(3, 4, 5)
 
 
@@ -86,7 +86,7 @@ def test_a_resident_array_can_be_assigned_to():
         (lambda x: np.sqrt(x, out=x), TypeError, "sqrt"),
     ],
 )
-def test_what_a_device_array_cannot_do_is_named(use, kind, cause):
+def test_an_unsupported_use_of_a_device_array_names_its_cause(use, kind, cause):
     with pytest.raises(kind, match=cause):
         use(vkmill.resident(X))
 
@@ -108,14 +108,14 @@ def test_numpys_operators_take_device_arrays():
 @pytest.mark.parametrize("start", [0, (2 << 20) - 17])
 def test_a_copy_by_threads_writes_each_byte_and_no_other(size, start):
     x = np.random.default_rng(size).integers(1, 256, size, "u1")
-    room = np.zeros(start + size + 4096, "u1")
-    vkmill.add(x, 0, out=room[start : start + size])
-    assert np.array_equal(room[start : start + size], x)
-    assert np.count_nonzero(room) == size
+    padded = np.zeros(start + size + 4096, "u1")
+    vkmill.add(x, 0, out=padded[start : start + size])
+    assert np.array_equal(padded[start : start + size], x)
+    assert np.count_nonzero(padded) == size
 
 
 def test_large_arrays_travel_through_buffers(monkeypatch):
-    monkeypatch.setattr(vkmill._running, "LARGE_BYTES", 64)
+    monkeypatch.setattr(vkmill._client.jobs, "LARGE_BYTES", 64)
     x = X.copy()
     sums = vkmill.cumsum(vkmill.lazy(x), 1)
     found = vkmill.compute(sums, sums.T, sums[sums > 50], sums * x + x)
@@ -146,7 +146,7 @@ def test_names_are_a_dictionary_for_all_processes(python):
     assert_same(sums, X.sum(0))
 
 
-def test_a_published_name_goes_with_its_block():
+def test_a_published_name_ends_with_its_block():
     with pytest.raises(ZeroDivisionError), vkmill.published("table", X) as table:
         with pytest.raises(vkmill.ExistsError, match="table"), vkmill.published("table", X):
             pass

@@ -1,4 +1,4 @@
-"""Finding and starting a daemon, and threads and forks."""
+"""Tests finding and starting a daemon, and using it from threads and forked children."""
 
 import subprocess
 import threading
@@ -10,12 +10,12 @@ import vkmill
 from daemons import PLAIN_BUILD
 from observe import paused
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 
 
 @pytest.fixture
 def nothing_running(short_path):
-    """The environment of a user who has named no daemon."""
+    """Gives the environment of a user who has no daemon and has set no address."""
     yield {
         "VKMILL_ADDRESS": "",
         "XDG_RUNTIME_DIR": short_path,
@@ -64,7 +64,7 @@ def test_a_cpu_is_warned_of_once_and_can_be_refused(python):
     """
     done, on_cpu = python(code), vkmill.status()["device.kind"] == "cpu"
     assert done.stdout == "3 7\n" + "a GPU is required\n" * 2 * on_cpu
-    assert done.stderr.count("is a CPU") == on_cpu and "_connection.py" not in done.stderr
+    assert done.stderr.count("is a CPU") == on_cpu and "connection.py" not in done.stderr
 
 
 def test_the_library_names_the_limits_of_a_daemon_that_dies(own_daemon):
@@ -105,7 +105,7 @@ def test_a_missing_daemon_is_named(python, nothing_running, short_path):
     assert not list(short_path.glob("**/lane.sock"))
 
 
-def test_a_daemon_that_returns_is_used_and_resident_arrays_are_lost(own_daemon, short_path):
+def test_a_restarted_daemon_is_used_and_resident_arrays_are_lost(own_daemon, short_path):
     first = own_daemon(dir=short_path / "run")
     with vkmill.using(first.dir):
         x = vkmill.resident([1, 2])
@@ -117,14 +117,14 @@ def test_a_daemon_that_returns_is_used_and_resident_arrays_are_lost(own_daemon, 
             vkmill.resident([1, 2]) + x
 
 
-def test_a_url_is_an_address(served):
-    with vkmill.using(served.url):
+def test_a_url_is_an_address(default_daemon):
+    with vkmill.using(default_daemon.url):
         assert vkmill.sum([1, 2]) == 3
         with pytest.raises(vkmill.ArgumentError, match="lane"):
             vkmill.empty(1)
 
 
-def test_importing_is_light(python):
+def test_importing_loads_no_heavy_module(python):
     code = "import sys; print({'asyncio', 'dask', 'scipy', 'subprocess'} & set(sys.modules))"
     assert python(code).stdout == "set()\n"
 
@@ -141,10 +141,10 @@ def test_threads_share_the_connection_and_its_arrays():
         assert list(pool.map(work, range(200))) == [4950 + 100 * i for i in range(200)]
 
 
-def test_a_waiting_call_lets_other_threads_run(served):
+def test_a_waiting_call_lets_other_threads_run(default_daemon):
     assert vkmill.sum([1, 2]) == 3
     with ThreadPoolExecutor(1) as pool:
-        with paused(served):
+        with paused(default_daemon):
             total = pool.submit(vkmill.sum, [1, 2])
             threading.Event().wait(0.2)
             assert total.running()
@@ -162,7 +162,7 @@ def test_a_call_works_as_python_exits(python):
     assert python(code).stdout == "3\n"
 
 
-def test_forked_workers_just_work(python):
+def test_forked_workers_connect_by_themselves(python):
     code = """
         import multiprocessing, threading
 

@@ -1,4 +1,4 @@
-"""Calls on resident arrays return once they are queued, and reading a value waits."""
+"""Tests that calls on resident arrays return once they are queued, and that reading waits."""
 
 import signal
 import threading
@@ -10,11 +10,11 @@ import pytest
 import vkmill
 from observe import eventually, paused
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 X = np.arange(1000, dtype="i4")
 
 
-def test_calls_return_while_the_daemon_is_frozen(served):
+def test_calls_return_while_the_daemon_is_frozen(default_daemon):
     def work(x):
         y = x + x
         y *= 3
@@ -23,7 +23,7 @@ def test_calls_return_while_the_daemon_is_frozen(served):
     x = vkmill.resident(X)
     for _ in range(2):
         work(x).wait()
-    with ThreadPoolExecutor(1) as pool, paused(served):
+    with ThreadPoolExecutor(1) as pool, paused(default_daemon):
         total = work(x)
         waiting = pool.submit(total.wait)
         time.sleep(0.1)
@@ -104,7 +104,7 @@ def test_a_low_limit_on_the_queue_refuses_no_call(own_daemon, limit):
         assert x.min() == x.max() == 200
 
 
-def test_faults_in_the_data_are_raised_at_the_call():
+def test_errors_in_the_data_are_raised_at_the_call():
     x = vkmill.resident(X)
     for _ in range(2):
         vkmill.take(x, x)
@@ -134,28 +134,28 @@ def test_a_later_failure_comes_at_the_next_use_and_names_its_call(own_daemon):
             (vkmill.exp(x) * 2).wait()
         eventually(lambda: vkmill.status()["user.buffer_bytes"] == x.nbytes)
     with vkmill.using(daemon.url):
-        rival = vkmill.resident(np.ones(5 << 20, "f4"))
+        competitor = vkmill.resident(np.ones(5 << 20, "f4"))
     with paused(daemon):
         failed = vkmill.exp(x)
         follower = failed * 2
     for use in failed.numpy, failed.sum, failed.wait, follower.numpy:
         with pytest.raises(vkmill.OutOfMemoryError, match=r"^an earlier exp failed: "):
             use()
-    del rival
+    del competitor
     assert x.sum() == x.size
 
 
-def test_a_daemon_that_dies_fails_the_results_that_it_owed(own_daemon):
+def test_a_daemon_that_dies_fails_the_pending_results(own_daemon):
     daemon = own_daemon()
     with vkmill.using(daemon.dir):
         x = vkmill.resident(X)
         for _ in range(2):
             (x + x).wait()
         daemon.process.send_signal(signal.SIGSTOP)
-        owed = x + x
+        pending = x + x
         daemon.process.kill()
         with pytest.raises(vkmill.NoDaemonError):
-            owed.numpy()
+            pending.numpy()
 
 
 def test_a_program_may_fork_and_end_with_calls_queued(python):

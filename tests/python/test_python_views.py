@@ -1,4 +1,4 @@
-"""Sequences of views and writes leave the same values as they do in NumPy."""
+"""Tests that sequences of views and writes leave the same values as they do in NumPy."""
 
 import copy
 import itertools
@@ -9,12 +9,12 @@ import dask.array as da
 import numpy as np
 import pytest
 import vkmill
-from drawing import assert_same, shapes, shared
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from strategies import assert_same, shapes, shared
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = pytest.mark.usefixtures("default_daemon")
 
 
 def forward_indices(shape):
@@ -39,7 +39,7 @@ def shapes_of(draw, size):
 
 @st.composite
 def derivations(draw, x):
-    """A function that gives a view or a copy, of an array like x of either sort."""
+    """Draws a function that gives a view or a copy of a NumPy or resident array like x."""
     index, shape = draw(forward_indices(x.shape)), draw(shapes_of(x.size))
     axes, order = draw(st.permutations(range(x.ndim))), draw(st.sampled_from("CCFA"))
     choices = [
@@ -72,7 +72,7 @@ def add_in_place(_, source, out):
     out += source
 
 
-# Each takes NumPy or vkmill, and two arrays of one shape.
+# Each function takes the module numpy or vkmill, and two arrays of one shape.
 WRITES = [
     assign,
     add_in_place,
@@ -91,7 +91,7 @@ WRITES = [
 
 @st.composite
 def sources(draw, shape, size):
-    """A function that gives a view of that shape into a vector of that size."""
+    """Draws a function that gives a view of that shape into a vector of that size."""
     count = math.prod(shape)
     step = draw(st.integers(1, min(2, size // max(count, 1))))
     start = draw(st.integers(0, size - count * step))

@@ -1,23 +1,26 @@
-"""libvkmill's statuses as exceptions."""
+"""The package's exceptions, and the one that each of libvkmill's statuses becomes."""
 
 import re
 from collections.abc import Sequence
 
+__all__ = ["ArgumentError", "DeniedError", "DeviceError", "Error", "ExistsError"]
+__all__ += ["NoDaemonError", "NotFoundError", "OutOfBoundsError", "OutOfMemoryError"]
+
 
 class Error(Exception):
-    """A refusal or a failure. Its text is the daemon's or the library's sentence."""
+    """The base of vkmill's exceptions. Its text is the daemon's or the library's message."""
 
     status: str = "failed"
-    """The protocol's name for it, such as "bad_argument"."""
+    """The protocol's code for the error, such as "bad_argument"."""
     _is_of_earlier_call = False
 
     def __str__(self) -> str:
-        # KeyError would put it in quotes.
+        # KeyError would put the text in quotes.
         return Exception.__str__(self)
 
 
 class ArgumentError(Error, ValueError):
-    """A wrong type, shape, option or value, or one that is past a limit."""
+    """A type, shape, option or value is wrong, or is past a limit."""
 
 
 class OutOfBoundsError(ArgumentError, IndexError):
@@ -39,15 +42,15 @@ class DeniedError(Error, PermissionError):
 
 
 class NotFoundError(Error, KeyError):
-    """No buffer has that name."""
+    """No array has that name."""
 
 
 class ExistsError(Error, ValueError):
-    """A buffer has that name already."""
+    """An array has that name already."""
 
 
 class DeviceError(Error, RuntimeError):
-    """The device failed or was lost."""
+    """The device failed or was lost, or it is a CPU and a GPU is required."""
 
 
 _CLASSES: dict[str, type[Error]] = {
@@ -67,17 +70,18 @@ _CLASSES: dict[str, type[Error]] = {
 }
 
 
-def for_status(status: str, sentence: str) -> Error:
-    error = _CLASSES.get(status, Error)(sentence)
+def for_status(status: str, message: str) -> Error:
+    """Returns the exception for a status. The native module calls this, and for_queued()."""
+    error = _CLASSES.get(status, Error)(message)
     error.status = status
     return error
 
 
-def for_queued(status: str, sentence: str, calls: Sequence[str]) -> Error:
-    """The failure of a job whose call has returned. `calls` names the call of each of its steps."""
-    numbered = re.match(r"step (\d+): ", sentence)
+def for_queued(status: str, message: str, calls: Sequence[str]) -> Error:
+    """Returns the exception for a job whose call has returned. `calls` names each step's call."""
+    numbered = re.match(r"step (\d+): ", message)
     call = calls[int(numbered[1]) if numbered else -1]
-    cause = sentence[numbered.end() :] if numbered else sentence
+    cause = message[numbered.end() :] if numbered else message
     error = for_status(status, f"an earlier {call} failed: {cause}")
     error._is_of_earlier_call = True
     return error

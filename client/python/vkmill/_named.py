@@ -1,4 +1,4 @@
-"""The user's named buffers, which all of the user's processes can read."""
+"""Named arrays, which all of a user's processes can read."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._client.connection import ask, on_arrays
+from ._client.connection import call_client, with_owner
 from ._client.waiting import interruptibly
 from ._core.arrays import DeviceArray, Resident, operand
 from ._core.memory import resident
@@ -18,43 +18,46 @@ from ._host.ndarrays import BOOL, readable, type_of_code
 if TYPE_CHECKING:
     from ._host.ndarrays import ArrayLike
 
+__all__ = ["named", "published"]
+
 
 def _publish(name: str, a: Any, replace: bool) -> None:
     array = operand(a)
     if array.dtype == BOOL:
-        # It would come back as uint8, and so index where a mask selects.
+        # The array would come back as uint8, which indexes by position and is no mask.
         raise TypeError(
             "a named array cannot be of bool: name its astype(uint8), and compare with 0"
         )
     if isinstance(array, DeviceArray):
-        # Naming a buffer makes all of it read-only, so it is a new one.
+        # Naming a buffer makes all of it read-only, so the name goes to a copy.
         copy = resident(array).wait()
         client = copy._source.client
-        on_arrays(client, interruptibly, lambda: client.publish(name, describe(copy), replace))
+        with_owner(client, interruptibly, lambda: client.publish(name, describe(copy), replace))
     else:
-        ask(_native.Client.publish, name, describe(readable(array)), replace)
+        call_client(_native.Client.publish, name, describe(readable(array)), replace)
 
 
 class Names(MutableMapping[str, Any]):
-    """The daemon's names, as a dictionary of read-only resident arrays.
+    """A dictionary of read-only resident arrays that all of the user's processes share.
 
-    A name outlasts the process that set it. An array that has been looked up keeps its values,
-    whatever becomes of the name.
+    Setting a name copies the array, which cannot be of bool. The name lasts until it is deleted or
+    the daemon stops. An array that has been looked up keeps its values, whatever becomes of its
+    name.
     """
 
     def __getitem__(self, name: str) -> Resident:
-        buffer, code, shape = ask(_native.Client.open, name)
+        buffer, code, shape = call_client(_native.Client.open, name)
         return Resident(buffer, shape, type_of_code(code))
 
     def __setitem__(self, name: str, a: ArrayLike) -> None:
         _publish(name, a, replace=True)
 
     def __delitem__(self, name: str) -> None:
-        ask(_native.Client.remove, name)
+        call_client(_native.Client.remove, name)
 
     def _list(self) -> list[str]:
-        facts = ask(_native.Client.query, "list")
-        return [value for key, value in facts.items() if key.endswith(".name")]
+        entries = call_client(_native.Client.query, "list")
+        return [value for key, value in entries.items() if key.endswith(".name")]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._list())
@@ -74,7 +77,10 @@ named = Names()
 
 @contextlib.contextmanager
 def published(name: str, a: ArrayLike) -> Iterator[Resident]:
-    """Gives the array a name for the length of a `with` block. The name must be free."""
+    """Puts an array in vkmill.named for a `with` block, and yields the resident array.
+
+    It raises ExistsError if the name is taken.
+    """
     _publish(name, a, replace=False)
     try:
         yield named[name]

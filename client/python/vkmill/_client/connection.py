@@ -1,14 +1,12 @@
-"""Which daemon a call goes to, and the process's one connection to each."""
+"""Chooses the daemon that a call goes to, and keeps the process's one connection to each."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import operator
 import os
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -18,10 +16,14 @@ from .. import _native
 from .._errors import DeviceError, Error, NoDaemonError, for_status
 from .waiting import interruptibly
 
+__all__ = ["require_gpu", "status", "using"]
+
 T = TypeVar("T")
+# A target is a daemon's address, or None, and the index of its device.
 Target = tuple[bytes | None, int]
 
 _ANY_DEVICE = -1
+_OWN_MODULES = ("vkmill._", "vkmill.aio")
 _target: ContextVar[Target] = ContextVar("vkmill.target", default=(None, _ANY_DEVICE))
 _clients: dict[Target, _native.Client] = {}
 _connecting = threading.Lock()
@@ -29,23 +31,23 @@ _DAEMON = os.fsencode(os.path.abspath(os.path.join(__file__, "../../vkmilld")))
 _requires_gpu = False
 
 
-def _enter_child() -> None:
+def _reset_after_fork() -> None:
     global _connecting
     _connecting = threading.Lock()
     _clients.clear()
 
 
-os.register_at_fork(after_in_child=_enter_child)
+os.register_at_fork(after_in_child=_reset_after_fork)
 
 
 @contextlib.contextmanager
 def using(
     address: str | os.PathLike[str] | None = None, *, device: int | None = None
 ) -> Iterator[None]:
-    """Sends the calls of this thread or task to another daemon than the default one.
+    """Sends this thread's or task's calls to another daemon, within a `with` block.
 
-    `address` is a running daemon's directory or nng URL. `device` is an index from
-    `vkmill devices`; the user's daemon for that device is started if need be.
+    `address` is a running daemon's directory or nng URL. `device` is an index from `vkmill
+    devices`; the user's daemon for that device is started if need be. Give only one of them.
     """
     if address is not None and device is not None:
         raise ValueError("a daemon is chosen by its address or by its device, not by both")
@@ -60,7 +62,7 @@ def using(
 
 
 def has_address() -> bool:
-    """Whether the user has said where the daemon is, so that none is started."""
+    """True if the user has said where the daemon is. vkmill then starts none."""
     address, device = _target.get()
     return device == _ANY_DEVICE and bool(address or os.environ.get("VKMILL_ADDRESS"))
 
@@ -77,12 +79,11 @@ def _connect(target: Target) -> tuple[_native.Client, str]:
 
 
 def _depth_in_package() -> int:
-    """The `stacklevel` that has a warning of this function's caller show the user's own line."""
-    frames = itertools.takewhile(
-        lambda each: each[0].f_globals.get("__name__", "").startswith(("vkmill._", "vkmill.aio")),
-        traceback.walk_stack(sys._getframe(1)),
-    )
-    return len(list(frames)) + 1
+    """Returns the `stacklevel` at which the caller's warning shows the user's own line."""
+    depth, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
+        depth, frame = depth + 1, frame.f_back
+    return depth
 
 
 def _current() -> _native.Client:
@@ -101,8 +102,8 @@ def _forget(dead: _native.Client) -> None:
             _clients.pop(target, None)
 
 
-def attempt(work: Callable[..., T], *arguments: Any, may_repeat: bool = True) -> T:
-    """Gives work(client, *arguments). If the daemon has gone, it connects anew and repeats once."""
+def with_client(work: Callable[..., T], *arguments: Any, may_repeat: bool = True) -> T:
+    """Returns work(client, *arguments). If the daemon has gone, it reconnects and repeats once."""
     client = _current()
     try:
         return work(client, *arguments)
@@ -110,20 +111,20 @@ def attempt(work: Callable[..., T], *arguments: Any, may_repeat: bool = True) ->
         _forget(client)
         if not may_repeat:
             raise
-    return attempt(work, *arguments, may_repeat=False)
+    return with_client(work, *arguments, may_repeat=False)
 
 
-def ask(method: Callable[..., T], *arguments: Any) -> T:
-    """Attempts one of a client's methods that wait for the daemon."""
-    return attempt(lambda client: interruptibly(lambda: method(client, *arguments)))
+def call_client(method: Callable[..., T], *arguments: Any) -> T:
+    """Calls one of Client's blocking methods as with_client() does, and lets Ctrl-C end it."""
+    return with_client(lambda client: interruptibly(lambda: method(client, *arguments)))
 
 
 def is_live(client: _native.Client) -> bool:
     return client in _clients.values()
 
 
-def on_arrays(client: _native.Client, work: Callable[..., T], *arguments: Any) -> T:
-    """Gives work(*arguments), which uses resident arrays and so needs their connection."""
+def with_owner(client: _native.Client, work: Callable[..., T], *arguments: Any) -> T:
+    """Returns work(*arguments), which uses resident arrays of `client` and cannot reconnect."""
     try:
         return work(*arguments)
     except NoDaemonError:
@@ -140,7 +141,10 @@ def on_arrays(client: _native.Client, work: Callable[..., T], *arguments: Any) -
 
 
 def require_gpu() -> None:
-    """Makes this process refuse a daemon whose device is a CPU, with DeviceError, now and later."""
+    """Makes this process refuse a daemon whose device is a CPU, in this call and all later ones.
+
+    The refusal is a DeviceError. Setting VKMILL_REQUIRE_GPU=1 in the environment does the same.
+    """
     global _requires_gpu
     with _connecting:
         _requires_gpu = True
@@ -153,5 +157,5 @@ def require_gpu() -> None:
 
 
 def status() -> dict[str, Any]:
-    """The daemon's status, under dotted names such as "device.name"."""
-    return ask(_native.Client.query, "status")
+    """Returns the daemon's status as a dictionary, with dotted keys such as "device.name"."""
+    return call_client(_native.Client.query, "status")

@@ -1,4 +1,4 @@
-"""Runs a request, and moves the large arrays of ordinary memory that it names.
+"""Runs a job, and moves its large NumPy arrays to the device and back.
 
 libvkmill would move those too, but it fetches results within a wait that Ctrl-C could not end.
 """
@@ -13,14 +13,14 @@ from typing import TypeAlias
 from .. import _native
 from .._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
 from .._host.ndarrays import HostArray, address_of, bytes_of
-from .waiting import finish, interruptibly
+from .waiting import interruptibly, submit_and_wait
 
-# Up to this, libvkmill copies an array through its staging, without waiting for the daemon.
+# libvkmill copies an array of up to this size through its staging memory, without waiting.
 LARGE_BYTES = 8 << 20
-# Up to this, a job's smaller arrays are sure to need no device memory of their own.
+# If a job's smaller arrays total at most this, they are sure to need no device memory.
 SMALL_ARRAYS_BYTES = 8 << 20
-# A job's arrays that take this much are quicker in staging even if that has to grow first. They
-# never take more of it than the second.
+# Arrays that total the first size or more are quicker through staging, even if it has to grow
+# first. They never take more of it than the second size.
 LEAST_STAGED_BYTES, MOST_STAGED_BYTES = 128 << 10, 16 << 20
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
@@ -29,6 +29,7 @@ Calls: TypeAlias = "tuple[str, ...] | None"
 
 
 def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
+    """Returns the size of a tensor in this process's own, unshared memory, and otherwise 0."""
     if tensor is None or len(tensor) > 2 or client.shares(tensor):
         return 0
     return int(tensor[1].nbytes)
@@ -40,11 +41,11 @@ def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
     return not client.shares(tensor)
 
 
-def moves(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int, HostArray]:
-    """The arrays that `run` moves through a device buffer each, by their index among the tensors.
+def moved_arrays(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int, HostArray]:
+    """Returns the arrays that run() moves through a device buffer each, by their tensor's index.
 
-    If libvkmill may need a buffer for any array, as it does for a large one with gaps, it moves
-    them all. A job's memory must be reserved all at once.
+    A job's memory must be reserved all at once. So if libvkmill may need a buffer for any array, as
+    it does for a large one with gaps, libvkmill moves them all and this returns none.
     """
     large = {i: each[1] for i, each in enumerate(tensors) if each and _is_large(client, each)}
     rest = (each for i, each in enumerate(tensors) if i not in large)
@@ -54,39 +55,39 @@ def moves(client: _native.Client, tensors: Sequence[_native.Tensor]) -> dict[int
 
 
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
-    moved = moves(client, tensors)
+    moved = moved_arrays(client, tensors)
     if not moved:
         return _finish_or_repeat(client, tensors, steps, None, submit_waits=True)
     written = {i: (n, name) for n, step in enumerate(steps) for name, i in step[3].items()}
-    # By their place in memory, so that an array that is named twice has one buffer.
-    places = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
-    inputs = {places[i]: array for i, array in moved.items() if i not in written}
-    # Other jobs wait for these, so nothing may keep them for long: not even a traceback.
-    buffers = {place: client.declare_temporary(place[1]) for place in places.values()}
+    # Buffers are keyed by address and size, so that an array that is passed twice has only one.
+    extents = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
+    inputs = {extents[i]: array for i, array in moved.items() if i not in written}
+    # Other jobs wait for these buffers, so nothing may keep them for long, not even a traceback.
+    buffers = {extent: client.declare_temporary(extent[1]) for extent in extents.values()}
     sent = list(tensors)
     for i, tensor in enumerate(tensors):
         if tensor and i in moved:
-            sent[i] = tensor[0], buffers[places[i]], moved[i].shape, None, 0
+            sent[i] = tensor[0], buffers[extents[i]], moved[i].shape, None, 0
         elif tensor and isinstance(tensor[1], int) and tensor[1] in moved.keys() - written.keys():
-            sent[i] = tensor[0], buffers[places[tensor[1]]], *tensor[2:]  # a view of an input
+            sent[i] = tensor[0], buffers[extents[tensor[1]]], *tensor[2:]  # a view of an input
 
     def upload() -> None:
         client.job(tuple(sent), steps).reserve()
-        for place, array in inputs.items():
-            buffers[place].write(0, bytes_of(array))
+        for extent, array in inputs.items():
+            buffers[extent].write(0, bytes_of(array))
 
     def download(job: _native.Job) -> None:
         for i in moved.keys() & written.keys():
             size = math.prod(job.shape(*written[i])[: moved[i].ndim])
-            buffers[places[i]].read(0, bytes_of(moved[i].reshape(-1)[:size]), True)
+            buffers[extents[i]].read(0, bytes_of(moved[i].reshape(-1)[:size]), True)
 
     try:
         interruptibly(upload)
         job = client.job(tuple(sent), steps)
-        finish(job, job.submit)
+        submit_and_wait(job, job.submit)
         sent.clear()
-        for place in inputs.keys() - {places[i] for i in moved.keys() & written.keys()}:
-            del buffers[place]
+        for extent in inputs.keys() - {extents[i] for i in moved.keys() & written.keys()}:
+            del buffers[extent]
         if moved.keys() & written.keys():
             interruptibly(functools.partial(download, job))
         return job
@@ -96,7 +97,7 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
 
 
 def _grow_staging(client: _native.Client, tensors: Tensors) -> None:
-    # Each array is aligned, and a power of two leaves room for the next sizes.
+    # The 256 bytes allow for alignment. Rounding up to a power of two makes growth rare.
     size = min(sum(_ordinary_bytes(client, each) + 256 for each in tensors), MOST_STAGED_BYTES)
     if size > max(client.staged_bytes, LEAST_STAGED_BYTES):
         interruptibly(lambda: client.grow_staging(1 << (size - 1).bit_length()))
@@ -107,22 +108,24 @@ def _finish_or_repeat(
 ) -> _native.Job:
     job = client.job(tensors, steps, calls)
     try:
-        finish(job, functools.partial(interruptibly, job.submit) if submit_waits else job.submit)
+        submit_and_wait(
+            job, functools.partial(interruptibly, job.submit) if submit_waits else job.submit
+        )
     except OutOfMemoryError as error:
         if error._is_of_earlier_call:
             raise
-        # Other threads' large arrays may have left no room for the job's scratch. It is safe to
+        # Other threads' large arrays may have left no memory for the job's scratch. It is safe to
         # repeat: the steps that replace an input come last, after any step that could be refused.
         job = client.job(tensors, steps)
-        finish(job, functools.partial(interruptibly, job.submit_alone))
+        submit_and_wait(job, functools.partial(interruptibly, job.submit_alone))
     return job
 
 
 def run(client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls = None) -> _native.Job:
-    """Returns once the job has succeeded.
+    """Runs a job, and returns once it has succeeded.
 
-    A job whose outputs are all resident may give the `calls` that its steps come from. It then
-    returns once it is queued, unless it has a large or a shared input.
+    If the job's outputs are all resident, `calls` may name the Python call behind each step. run()
+    then returns once the job is queued, unless it has a large or a shared input.
     """
     try:
         size = 0

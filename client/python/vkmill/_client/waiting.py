@@ -1,6 +1,7 @@
-"""Waits that Ctrl-C, or the cancelling of a task, can end. No signal ends one of libvkmill's.
+"""Waits that Ctrl-C, or the cancelling of an asyncio task, can end.
 
-However a wait ends, nothing writes to the arrays of its call afterwards.
+No signal ends one of libvkmill's own waits. However a wait here ends, nothing writes to the arrays
+of its call afterwards.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from .._errors import for_status
 T = TypeVar("T")
 
 _TICK_MS = 50
-# This is set in a thread that runs a call for an asyncio task.
+# A thread that runs a call for an asyncio task has an event here, which cancelling the task sets.
 cancelled: ContextVar[threading.Event | None] = ContextVar("vkmill.cancelled", default=None)
 
 
@@ -28,8 +29,8 @@ def check_cancelled() -> None:
         raise for_status("cancelled", "the task was cancelled")
 
 
-def finish(job: _native.Job, submit: Callable[[], None]) -> None:
-    """Submits the job by that function, and waits for its end."""
+def submit_and_wait(job: _native.Job, submit: Callable[[], None]) -> None:
+    """Calls `submit`, and waits for the job to end. Any exception abandons the job."""
     try:
         submit()
         while not job.wait(_TICK_MS):
@@ -39,7 +40,7 @@ def finish(job: _native.Job, submit: Callable[[], None]) -> None:
         raise
 
 
-def settle(buffer: _native.Buffer) -> None:
+def wait_for_writes(buffer: _native.Buffer) -> None:
     """Waits for the queued jobs that write the buffer, and raises their failure."""
     latest = buffer.latest_job()
     while not buffer.wait(latest, _TICK_MS):
@@ -53,7 +54,7 @@ def _can_be_interrupted() -> bool:
 def interruptibly(call: Callable[[], T]) -> T:
     """Runs a blocking call in another thread, and leaves this one free for signals.
 
-    An interruption leaves that thread behind. It revokes its permit first, so that libvkmill
+    An interruption leaves the other thread behind, but first revokes its permit, so that libvkmill
     lets it change no array.
     """
     if not _can_be_interrupted() or sys.is_finalizing():
@@ -68,7 +69,7 @@ def interruptibly(call: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
         if permit.is_revoked:
-            # Either could keep a job or a buffer, and an error is part of a cycle.
+            # Either list could keep a job or a buffer alive, and an error is part of a cycle.
             results.clear()
             errors.clear()
         running.release()

@@ -1,86 +1,69 @@
-"""Arrays on the device: resident ones, and the results of steps that have yet to run."""
+"""Arrays on the device: resident ones, and lazy ones with the steps that will compute them.
+
+This module has their attributes and views. The methods that run an operation are in _methods.py.
+"""
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
-
-import vkmill
 
 from .. import _native
 from .._host.layouts import (
     Bound,
     has_bound,
     layout_of,
-    may_match,
+    layout_proxy,
     memory_order,
     require_known,
     reshaped_strides,
-    stand_in,
 )
 from .._host.ndarrays import BOOL, INT64, UINT8, DType, HostArray, Shape, host_array
-from .origins import Step
+from .origins import calling_line
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+
+__all__ = ["DeviceArray", "Lazy", "Resident"]
 
 A = TypeVar("A", bound="DeviceArray")
 L = TypeVar("L", bound="Lazy")
 Operand: TypeAlias = "HostArray | DeviceArray"
 
-
-def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
-    def call(self: DeviceArray, *others: Any, **options: Any) -> Any:
-        operands = (*others, self) if reflected else (self, *others)
-        return getattr(vkmill, name)(*operands, **options)
-
-    call.__doc__ = f"See vkmill.{name}."
-    return call
+_serial = itertools.count()
 
 
-def _in_place(name: str) -> Callable[..., Any]:
-    return lambda self, other: getattr(vkmill, name)(self, other, out=self)
+class Step:
+    """One operation of a chain. Its `serial` is above those of the steps that it reads."""
 
+    __slots__ = ("inputs", "operation", "options", "origin", "serial", "shape")
 
-def _in_place_on_host(apply: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    """An in-place operator that the device lacks fetches the array, and assigns the result."""
+    def __init__(
+        self, operation: str, options: dict[str, Any], inputs: dict[str, Operand], shape: Shape
+    ) -> None:
+        self.operation, self.options, self.inputs, self.shape = operation, options, inputs, shape
+        self.serial = next(_serial)
+        # The origin names the Python call that made the step, for errors. A step with no lazy input
+        # needs none: it only copies, or runs within that call.
+        self.origin = ""
+        for x in inputs.values():
+            if isinstance(x, Lazy):
+                self.origin = calling_line()
+                break
 
-    def call(self: Resident, other: Any) -> Resident:
-        self[...] = apply(self.numpy(), other)
-        return self
-
-    return call
-
-
-def _redefining(apply: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    """A lazy array's in-place operator makes the array stand for the plain operator's result."""
-
-    def call(self: Lazy, other: Any) -> Lazy:
-        if self._views is not None and len(self._views) > 1:
-            raise TypeError(
-                "a lazy array that is a view, or has one, cannot change in place: "
-                "write a = a + b for a += b"
-            )
-        result = vkmill.lazy(apply(self, other))
-        self._source, self._shape, self._dtype = result._source, result._shape, result._dtype
-        self._strides, self._offset, self._views = result._strides, result._offset, None
-        return self
-
-    return call
-
-
-def _is_basic(index: Any) -> bool:
-    is_number = isinstance(index, int | np.integer) and not isinstance(index, bool)
-    return is_number or index is None or index is Ellipsis or isinstance(index, slice)
+    def reads(self, outputs: Container[str]) -> dict[str, Operand]:
+        """Returns the inputs that those outputs need: a sort reads values only to return them."""
+        return {k: x for k, x in self.inputs.items() if k != "values" or k in outputs}
 
 
 class DeviceArray:
-    """What Resident and Lazy have in common: NumPy's attributes, views and operators."""
+    """The base of Resident and Lazy, with NumPy's attributes, views and operators."""
 
     __slots__ = ("__weakref__", "_dtype", "_offset", "_read_only", "_shape", "_source", "_strides")
 
@@ -93,15 +76,18 @@ class DeviceArray:
         offset: int = 0,
         read_only: bool = False,
     ) -> None:
-        """Not for users. Strides and the offset are in elements; no strides means C order.
+        """Users make arrays with vkmill.resident() and vkmill.lazy(), and not with this.
 
-        The device holds the elements in this machine's byte order, whatever `dtype` says.
+        `source` is a buffer, or a step and the name of its output. Strides and the offset are in
+        elements, and no strides means C order. The device holds the elements in this machine's byte
+        order, whatever `dtype` says.
         """
         self._source, self._shape, self._dtype = source, shape, dtype
         self._strides, self._offset, self._read_only = strides, offset, read_only
 
     @property
     def shape(self) -> Shape:
+        """The lengths of the axes. It raises ValueError while one depends on the data."""
         require_known(self._shape)
         return self._shape
 
@@ -125,30 +111,30 @@ class DeviceArray:
     def _byte_offset(self) -> int:
         return self._offset * self._dtype.itemsize
 
-    def _stand_in(self) -> HostArray:
+    def _layout_proxy(self) -> HostArray:
         require_known(self._shape)
-        return stand_in(self._shape, self._strides, self._offset, self._read_only)
+        return layout_proxy(self._shape, self._strides, self._offset, self._read_only)
 
     def _with_layout(
         self: A, shape: Shape, strides: Shape | None, offset: int, read_only: bool
     ) -> A:
-        """A view of the same elements."""
+        """Returns a view of the same source with that layout."""
         return type(self)(self._source, shape, self._dtype, strides, offset, read_only)
 
     def _view(self: A, derive: Callable[[HostArray], HostArray]) -> A:
-        """NumPy works out the layout. `derive` must give a view, and read no element."""
-        part = derive(self._stand_in())
+        """Returns the view that `derive` makes of a NumPy array. It must read no element."""
+        part = derive(self._layout_proxy())
         return self._with_layout(part.shape, *layout_of(part), not part.flags.writeable)
 
     def _is_fortran(self, order: str | None) -> bool:
-        """Whether NumPy's `order` has the first axis change fastest in this array."""
+        """True if NumPy's `order` makes the first axis of this array change fastest."""
         letter = str(order or "C").upper()
         if letter not in ("C", "F", "A"):
             raise ValueError(f"order must be 'C', 'F' or 'A', not {order!r}")
-        return letter == "F" or (letter == "A" and self._stand_in().flags.fnc)
+        return letter == "F" or (letter == "A" and self._layout_proxy().flags.fnc)
 
     def reshape(self: A, *shape: Any, order: str | None = "C", copy: bool | None = None) -> A:
-        """As in NumPy, this is a view if strides can describe it, and otherwise a copy."""
+        """Returns the array in a new shape: a view if strides can describe that, else a copy."""
         is_fortran = self._is_fortran(order)
         if self.ndim == 1 and not copy and shape in ((-1,), ((-1,),)):
             return self
@@ -164,7 +150,7 @@ class DeviceArray:
         return self._with_layout(wanted, strides, self._offset, self._read_only)
 
     def ravel(self: A, order: str | None = "C") -> A:
-        """As in NumPy, this is a view if the elements lie in that order with no gaps."""
+        """Returns the array as a vector: a view if it is dense in that order, else a copy."""
         if order in ("K", "k"):
             ordered = self.transpose(memory_order(self._shape, self._strides))
         else:
@@ -172,6 +158,7 @@ class DeviceArray:
         return (ordered.copy() if ordered._strides else ordered).reshape(-1)
 
     def transpose(self: A, *axes: Any) -> A:
+        """Returns a view with the axes in the given order, or by default reversed."""
         return self._view(lambda whole: whole.transpose(*axes))
 
     @property
@@ -183,19 +170,6 @@ class DeviceArray:
         rest = () if any(index is Ellipsis for index in indices) else (Ellipsis,)
         return self._view(lambda whole: whole[indices + rest])
 
-    def __getitem__(self, index: Any) -> Any:
-        indices = index if isinstance(index, tuple) else (index,)
-        if all(map(_is_basic, indices)):
-            return self._slice(indices)
-        if len(indices) > 1:
-            raise IndexError("an array of indices or a mask must be the only index")
-        chosen = integers(indices[0])
-        if chosen.dtype != BOOL:
-            return vkmill.take(self, chosen, axis=0)
-        if not may_match(chosen.shape, self._shape):
-            raise IndexError(f"a mask needs the shape {self._shape}, and has {chosen.shape}")
-        return vkmill._ops.selection.compacted(operand(self), chosen)
-
     def __len__(self) -> int:
         require_known(self._shape)
         if not self._shape:
@@ -205,11 +179,8 @@ class DeviceArray:
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
-    def astype(self: A, dtype: DTypeLike) -> A:
-        converted: A = vkmill._ops.elementwise.convert(self, np.dtype(dtype))
-        return converted
-
     def copy(self: A) -> A:
+        """Returns a new array of the same kind with the same values, in C order."""
         return self.astype(self._dtype)
 
     __copy__ = copy
@@ -218,7 +189,7 @@ class DeviceArray:
         return self.copy()
 
     def numpy(self) -> HostArray:
-        """The values, in a new NumPy array."""
+        """Returns the values in a new NumPy array. A lazy array is computed first."""
         raise NotImplementedError
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
@@ -226,13 +197,12 @@ class DeviceArray:
             raise ValueError("an array on the device cannot become a NumPy array without a copy")
         return np.asarray(self.numpy(), dtype)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return vkmill._dispatch.array_ufunc(ufunc, method, inputs, options)
-
     def tolist(self) -> Any:
+        """Returns the values as nested Python lists."""
         return self.numpy().tolist()
 
     def item(self) -> Any:
+        """Returns the array's only element as a Python number."""
         return self.numpy().item()
 
     def __bool__(self) -> bool:
@@ -258,38 +228,20 @@ class DeviceArray:
             "an array on the device cannot be pickled: send numpy() of it, or use vkmill.named"
         )
 
-    def __neg__(self) -> Any:
-        if self._dtype == BOOL:
-            raise TypeError("an array of bool has no negative: use ~")
-        return vkmill.multiply(self, np.array(-1).astype(self._dtype))
+    __hash__ = None  # type: ignore[assignment]
 
-    def _logical(self, function: Callable[..., Any], other: Any, out: Any = None) -> Any:
-        other = operand(other)
-        if self._dtype != BOOL or other.dtype != BOOL:
-            raise TypeError("on the device, &, | and ~ take only arrays of bool")
-        return function(self, other, out)
+    if TYPE_CHECKING:
+        # _methods.py defines these.
+        def astype(self: A, dtype: DTypeLike) -> A: ...
+        def __getitem__(self, index: Any) -> Any: ...
+        def _method(self, *args: Any, **kwargs: Any) -> Any: ...
 
-    def __and__(self, other: Any) -> Any:
-        return self._logical(vkmill.logical_and, other)
-
-    def __or__(self, other: Any) -> Any:
-        return self._logical(vkmill.logical_or, other)
-
-    def __invert__(self) -> Any:
-        return self._logical(vkmill.equal, False)
-
-    __rand__, __ror__ = __and__, __or__
-    __add__, __radd__ = _method("add"), _method("add", reflected=True)
-    __sub__, __rsub__ = _method("subtract"), _method("subtract", reflected=True)
-    __mul__, __rmul__ = _method("multiply"), _method("multiply", reflected=True)
-    __truediv__, __rtruediv__ = _method("divide"), _method("divide", reflected=True)
-    __lt__, __le__ = _method("less"), _method("less_equal")
-    __gt__, __ge__ = _method("greater"), _method("greater_equal")
-    __eq__, __ne__ = _method("equal"), _method("not_equal")
-    sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
-    min, max = _method("min"), _method("max")
-    argmin, argmax, argsort = _method("argmin"), _method("argmax"), _method("argsort")
-    cumsum, cumprod = _method("cumsum"), _method("cumprod")
+        __array_ufunc__ = __neg__ = __invert__ = __and__ = __rand__ = __or__ = __ror__ = _method
+        __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __le__ = __gt__ = __ge__ = _method
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __eq__ = __ne__ = _method
+        sum = prod = mean = min = max = argmin = argmax = cumsum = cumprod = argsort = _method
+        __ifloordiv__ = __imod__ = __ipow__ = __imatmul__ = __ixor__ = _method
+        __ilshift__ = __irshift__ = _method
 
 
 class Resident(DeviceArray):
@@ -298,50 +250,15 @@ class Resident(DeviceArray):
     __slots__ = ()
     _source: _native.Buffer
 
-    def numpy(self) -> HostArray:
-        return vkmill._core.memory.download(self)
-
-    def wait(self) -> Resident:
-        """Returns the array once the calls that write it have ended, or raises their failure."""
-        vkmill._core.memory.wait(self)
-        return self
-
-    def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any:
-        return vkmill._dispatch.array_function(function, kinds, args, options)
-
-    def __getitem__(self, index: Any) -> Any:
-        part = super().__getitem__(index)
-        indices = index if isinstance(index, tuple) else (index,)
-        # As in NumPy, one element is a scalar, and with an ellipsis a view.
-        is_element = isinstance(part, Resident) and not part.ndim
-        return part.numpy()[()] if is_element and all(i is not ... for i in indices) else part
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        indices = index if isinstance(index, tuple) else (index,)
-        if not all(map(_is_basic, indices)):
-            raise IndexError("only numbers and slices can choose the elements to assign to")
-        vkmill._core.memory.assign(self._slice(indices), value)
-
-    def __iand__(self, other: Any) -> Any:
-        return self._logical(vkmill.logical_and, other, self)
-
-    def __ior__(self, other: Any) -> Any:
-        return self._logical(vkmill.logical_or, other, self)
-
-    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
-    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
-    # Without these, Python could bind the name to a new array, and leave the old one as it was.
-    __ifloordiv__, __imod__ = (
-        _in_place_on_host(operator.ifloordiv),
-        _in_place_on_host(operator.imod),
-    )
-    __ipow__, __imatmul__ = _in_place_on_host(operator.ipow), _in_place_on_host(operator.imatmul)
-    __ixor__, __ilshift__ = _in_place_on_host(operator.ixor), _in_place_on_host(operator.ilshift)
-    __irshift__ = _in_place_on_host(operator.irshift)
+    if TYPE_CHECKING:
+        # _methods.py defines these.
+        def wait(self) -> Resident: ...
+        def __setitem__(self, index: Any, value: Any) -> None: ...
+        def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any: ...
 
 
 class Lazy(DeviceArray):
-    """A result that is yet to be computed, from vkmill.lazy() and whatever is done with that."""
+    """A result that is yet to be computed: vkmill.lazy(a), or any function of a lazy array."""
 
     __slots__ = ("_views",)
 
@@ -358,24 +275,13 @@ class Lazy(DeviceArray):
         view._views[id(view)] = view
         return view
 
-    def compute(self, *, out: HostArray | Resident | None = None) -> Any:
-        """Runs all the steps that lead here, as one request."""
-        return vkmill.compute(self, out=(out,))[0]
-
-    def numpy(self) -> HostArray:
-        return np.asarray(self.compute())
-
-    __iadd__, __isub__ = _redefining(operator.add), _redefining(operator.sub)
-    __imul__, __itruediv__ = _redefining(operator.mul), _redefining(operator.truediv)
-    __iand__, __ior__ = _redefining(operator.and_), _redefining(operator.or_)
-    __ifloordiv__, __imod__ = _redefining(operator.floordiv), _redefining(operator.mod)
-    __ipow__, __imatmul__ = _redefining(operator.pow), _redefining(operator.matmul)
-    __ixor__, __ilshift__ = _redefining(operator.xor), _redefining(operator.lshift)
-    __irshift__ = _redefining(operator.rshift)
+    if TYPE_CHECKING:
+        # _methods.py defines this.
+        def compute(self, *, out: HostArray | Resident | None = None) -> Any: ...
 
 
 class _Bounded(Lazy):
-    """How the functions see an array whose length depends on the data: as long as it can be."""
+    """A lazy operand whose length depends on the data. Its shape has that length's bound."""
 
     __slots__ = ()
 
@@ -389,23 +295,24 @@ class _Bounded(Lazy):
 
 
 def operand(given: Any) -> Operand:
+    """Turns a user's argument into a NumPy array or a device array that a step can keep."""
     if type(given) is Resident:
         return given
     if not isinstance(given, Lazy):
         return host_array(given)
-    # A step keeps an object of its own, which the user's in-place operators do not redefine.
+    # The step gets an object of its own, which the user's in-place operators do not rebind.
     kind = _Bounded if has_bound(given._shape) else Lazy
     return kind(given._source, given._shape, given._dtype, given._strides, given._offset)
 
 
 def as_mask(array: Operand) -> Operand:
-    """A step tests each byte of a mask against 0, so the host need not look at a mask of bools."""
+    """Views a NumPy array of bools as bytes, which spares readable() a look at each of them."""
     return array.view(UINT8) if isinstance(array, np.ndarray) and array.dtype == BOOL else array
 
 
 def integers(given: Any) -> Operand:
+    """Returns operand(given), but takes an empty list as integers, where NumPy makes floats."""
     array = operand(given)
-    # NumPy makes floats of an empty list.
     is_untyped = isinstance(given, list | tuple | range) and not array.size
     return array.astype(INT64) if is_untyped else array
 

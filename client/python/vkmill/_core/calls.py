@@ -1,4 +1,4 @@
-"""One call of an operation: run at once, or deferred in a chain."""
+"""Runs one call of an operation at once, or defers it as a step of a chain."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from typing import Any, ParamSpec, Protocol, cast, overload
 import numpy as np
 
 from .. import _native
-from .._client.connection import attempt, on_arrays
+from .._client.connection import with_client, with_owner
 from .._client.jobs import run
 from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, readable, type_code
-from .arrays import DeviceArray, Lazy, Operand, Resident
-from .chains import evaluate, lazy, unboxed
-from .origins import Step, function_of, may_be_queued
+from .arrays import DeviceArray, Lazy, Operand, Resident, Step
+from .chains import evaluate, lazy, scalar_if_0d
+from .origins import function_of
 from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
-from .requests import describe
+from .requests import describe, may_be_queued
 
 P = ParamSpec("P")
 
 
 class ArrayFunction(Protocol[P]):
-    """A function that gives a NumPy array for one."""
+    """The type of a function that returns a NumPy array unless it is given a device array."""
 
     __name__: str
 
@@ -32,8 +32,8 @@ class ArrayFunction(Protocol[P]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> HostArray: ...
 
 
-def array_function(function: Callable[P, Any]) -> ArrayFunction[P]:
-    """Only tells type checkers what it returns."""
+def returns_array(function: Callable[P, Any]) -> ArrayFunction[P]:
+    """Marks a function as an ArrayFunction for type checkers, and changes nothing."""
     return cast("ArrayFunction[P]", function)
 
 
@@ -44,7 +44,7 @@ def lazy_step(
     shape: Shape,
     outputs: dict[str, DType],
 ) -> list[Lazy]:
-    """A step's outputs, which all have one shape. A `Bound` in it is a length that varies."""
+    """Adds a step to a chain, and returns its outputs, which all have the shape `shape`."""
     read = {
         name: lazy(x) if isinstance(x, np.ndarray) and dense_order(x) else x
         for name, x in inputs.items()
@@ -53,19 +53,20 @@ def lazy_step(
     return [Lazy((step, name), shape, native(dtype)) for name, dtype in outputs.items()]
 
 
-def settled(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
-    """The values in the form that the operands call for: lazy, resident or NumPy's."""
+def deliver(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
+    """Returns the values in the form that the operands call for: lazy, resident or NumPy's."""
     if out is not None:
         return evaluate(values, [out], resident=False)
     if any(isinstance(x, Lazy) for x in operands):
         return values
     resident = values[0].ndim > 0 and any(isinstance(x, Resident) for x in operands)
-    return [unboxed(result) for result in evaluate(values, [None] * len(values), resident)]
+    return [scalar_if_0d(result) for result in evaluate(values, [None] * len(values), resident)]
 
 
-def _is_writable_at_once(
+def _can_write_directly(
     out: Any, shape: Shape, dtype: DType, inputs: Collection[Any], client: _native.Client | None
 ) -> bool:
+    """True if the step can write straight to `out`, with no copy and no forbidden overlap."""
     if isinstance(out, np.ndarray):
         if not takes_directly(out, dtype):
             return False
@@ -85,7 +86,7 @@ def _run_step(
     dtype: DType,
     out: Any,
 ) -> Any:
-    """`client` is that of the resident inputs, if there are any. It fills in the step's inputs."""
+    """Adds the inputs to `step`, and runs it. `client` owns the resident inputs, if any."""
     result, code = out, type_code(dtype)
     if out is None and client and final:
         buffer = client.declare_result(math.prod(final) * dtype.itemsize)
@@ -96,17 +97,17 @@ def _run_step(
     else:
         result = np.empty(final, dtype) if out is None else out
         tensors = [(code, result if final == shape else result.reshape(shape))]
-    operation, options, places, _ = step
+    operation, options, indices, _ = step
     for name, x in inputs.items():
-        places[name] = len(tensors)
+        indices[name] = len(tensors)
         tensors.append(describe(x) if type(x) is Resident else (type_code(x.dtype), readable(x)))
     if client is None:
         in_place = out is not None and overlaps(out, inputs.values())
-        attempt(run, tuple(tensors), (step,), may_repeat=not in_place)
+        with_client(run, tuple(tensors), (step,), may_repeat=not in_place)
     else:
         is_queued = type(result) is Resident and may_be_queued(operation, inputs)
         calls = (function_of(operation, options),) if is_queued else None
-        on_arrays(client, run, client, tuple(tensors), (step,), calls)
+        with_owner(client, run, client, tuple(tensors), (step,), calls)
     return result if final or out is not None else result[()]
 
 
@@ -121,7 +122,11 @@ def call(
     final_shape: Shape | None = None,
     any_cast: bool = False,
 ) -> Any:
-    """Gives a step's one output, of `shape`, perhaps reshaped to `final_shape`."""
+    """Runs or defers an operation, and returns its one output, which is named `output`.
+
+    The step gives `shape`, which is then reshaped to any `final_shape`. With `any_cast`, `out` may
+    have a type that NumPy's rule "same_kind" would refuse.
+    """
     final = shape if final_shape is None else final_shape
     if not dtype.isnative:
         dtype = native(dtype)
@@ -129,7 +134,7 @@ def call(
         check_out(out, final)
         if not any_cast:
             check_cast(dtype, out.dtype)
-    # The usual call is one step on arrays that lie ready, and is too quick to build a chain for.
+    # Most calls are one step on arrays that need no preparing, and skip the cost of a chain.
     client = None
     for x in inputs.values():
         if type(x) is Resident and client in (None, x._source.client):
@@ -137,8 +142,8 @@ def call(
         elif not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
             break
     else:
-        if out is None or _is_writable_at_once(out, shape, dtype, inputs.values(), client):
+        if out is None or _can_write_directly(out, shape, dtype, inputs.values(), client):
             step: _native.Step = (operation, options, {}, {output: 0})
             return _run_step(client, step, inputs, shape, final, dtype, out)
     (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
-    return settled([value if final == shape else value.reshape(final)], inputs.values(), out)[0]
+    return deliver([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

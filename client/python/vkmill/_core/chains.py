@@ -1,4 +1,4 @@
-"""Turns lazy arrays into one request, and runs it."""
+"""Chains: lazy arrays, and computing them in one request."""
 
 from __future__ import annotations
 
@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._client.connection import attempt, is_live, on_arrays
+from .._client.connection import is_live, with_client, with_owner
 from .._client.jobs import run
 from .._client.waiting import interruptibly
 from .._errors import Error
 from .._host.layouts import has_bound
 from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, type_name
-from .arrays import DeviceArray, Lazy, Operand, Resident, operand
-from .origins import Step, function_of, may_be_queued, name_origin
+from .arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
+from .origins import function_of, name_origin
 from .outs import check_cast, check_out, memory_of, overlaps, takes_directly
-from .requests import Request, is_whole_output
+from .requests import Request, is_whole_output, may_be_queued
+
+__all__ = ["compute", "lazy"]
 
 
-def copied(array: Operand, dtype: DType | None = None) -> Lazy:
+def lazy_copy(array: Operand, dtype: DType | None = None) -> Lazy:
     array = operand(array)
     if dtype is None:
         dtype = array.dtype if isinstance(array, DeviceArray) else native(array.dtype)
@@ -30,35 +32,36 @@ def copied(array: Operand, dtype: DType | None = None) -> Lazy:
 
 
 def lazy(a: Any) -> Lazy:
-    """Starts a chain: work on the result is deferred until it is computed.
+    """Starts a chain: returns a lazy array, on which functions and operators are deferred.
 
-    An array is read each time that the chain is computed, and not now. It crosses the bus once,
-    however many steps use it.
+    compute() runs a chain as one request of up to 64 steps, whose intermediate results stay on the
+    device. `a` is read each time that the chain is computed, and not by this call. It crosses the
+    bus once, however many steps use it.
     """
     array = operand(a)
     if isinstance(array, DeviceArray):
         return Lazy(array._source, array.shape, array.dtype, array._strides, array._offset)
     order = dense_order(array)
     if order is None:
-        return copied(array)
-    return copied(array.transpose(order)).transpose(np.argsort(order))
+        return lazy_copy(array)
+    return lazy_copy(array.transpose(order)).transpose(np.argsort(order))
 
 
-def deferred(array: Operand, *others: Any) -> Operand:
+def lazy_if_any(array: Operand, *others: Any) -> Operand:
     """Makes the array lazy if one of the others is, so that copying it does not read it early."""
     return operand(lazy(array)) if any(isinstance(x, Lazy) for x in others) else array
 
 
 def flattened(array: Operand, *others: Any) -> Operand:
-    """The array as a vector, for a step that also reads the others."""
+    """Returns the array as a vector, for a step that also reads the others."""
     if array.ndim == 1:
         return array
     is_dense = isinstance(array, np.ndarray) and array.flags.c_contiguous
-    return (array if is_dense else deferred(array, *others)).reshape(-1)
+    return (array if is_dense else lazy_if_any(array, *others)).reshape(-1)
 
 
 def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _native.Buffer]]:
-    """The steps that the arrays need, in order, and the memory that those read."""
+    """Returns the steps that the arrays need, in order, and the memory that those steps read."""
     seen: set[tuple[Step, str]] = set()
     read: list[HostArray | _native.Buffer] = []
     pending = list(arrays)
@@ -70,10 +73,11 @@ def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _nat
         elif source not in seen:
             seen.add(source)
             pending += source[0].reads(source[1:]).values()
-    return sorted({step for step, _ in seen}, key=lambda step: step.age), read
+    return sorted({step for step, _ in seen}, key=lambda step: step.serial), read
 
 
 def _shortened(buffer: HostArray | Resident, shape: Shape) -> HostArray | Resident:
+    """Returns the start of a result whose true shape turned out to be `shape`."""
     size = math.prod(shape)
     result: HostArray | Resident = (
         Resident(buffer._source, shape, buffer.dtype)
@@ -91,19 +95,20 @@ def _declared(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
 def _prepare(
     values: Sequence[Lazy], outs: Sequence[Any], read: list[HostArray | _native.Buffer]
 ) -> tuple[list[Lazy], list[HostArray | Resident | None]]:
-    """Makes each value the whole of an output of its own, and finds the outs that can be that.
+    """Makes each value the whole of an output of its own, and finds its destination.
 
-    An out that overlaps an input or another out is written after all the steps, in its turn.
+    The destination is the value's out if the step can write there directly, and otherwise None. An
+    out that overlaps an input or another out is written after all the steps, in its turn.
     """
     finals: list[Lazy] = []
-    places: list[HostArray | Resident | None] = []
+    destinations: list[HostArray | Resident | None] = []
     for i, (value, out) in enumerate(zip(values, outs, strict=True)):
         if out is not None:
             check_out(out, value._shape)
         if isinstance(out, Resident) and native(out.dtype) != native(value.dtype):
             value = value.astype(out.dtype)
         if not is_whole_output(value) or any(value._source == each._source for each in finals):
-            value = copied(value)
+            value = lazy_copy(value)
         finals.append(value)
         if isinstance(out, Resident):
             is_direct = out._strides is None
@@ -112,36 +117,39 @@ def _prepare(
         if is_direct:
             written = [memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
             is_direct = not overlaps(out, read + written)
-        places.append(out if is_direct else None)
-    return finals, places
+        destinations.append(out if is_direct else None)
+    return finals, destinations
 
 
 def _run_chain(
     client: _native.Client,
     finals: list[Lazy],
-    places: list[HostArray | Resident | None],
+    destinations: list[HostArray | Resident | None],
     outs: Sequence[Any],
     resident: bool,
     reads_resident: bool,
 ) -> list[HostArray | Resident]:
     results: list[HostArray | Resident] = []
-    placed: dict[tuple[Step, str], Operand] = {}
+    outputs: dict[tuple[Step, str], Operand] = {}
     new: set[Any] = set()
-    for value, place, out in zip(finals, places, outs, strict=True):
-        if place is None and isinstance(out, Resident):
-            # It is written last of all, by a step of its own.
-            place, value = out, copied(value)
-        elif place is None and resident and out is None:
-            place = _declared(client, tuple(map(int, value._shape)), value.dtype)
+    for value, destination, out in zip(finals, destinations, outs, strict=True):
+        if destination is None and isinstance(out, Resident):
+            # This out is written last of all, by a step of its own.
+            destination, value = out, lazy_copy(value)
+        elif destination is None and resident and out is None:
+            destination = _declared(client, tuple(map(int, value._shape)), value.dtype)
             new.add(value._source)
-        elif place is None:
-            place = np.empty(value._shape, native(value.dtype))
+        elif destination is None:
+            destination = np.empty(value._shape, native(value.dtype))
         assert isinstance(value._source, tuple)
-        results.append(place)
-        placed[value._source] = place
-    steps, _ = _trace(Lazy(source, (), place.dtype) for source, place in placed.items())
-    request = Request(client, steps, placed, new)
-    # Without a resident input, the call is repeated if the daemon turns out to have gone.
+        results.append(destination)
+        outputs[value._source] = destination
+    steps, _ = _trace(
+        Lazy(source, (), destination.dtype) for source, destination in outputs.items()
+    )
+    request = Request(client, steps, outputs, new)
+    # A job with no resident input is never queued, so that it can be repeated if the daemon has
+    # gone.
     calls = None
     if (
         reads_resident
@@ -154,48 +162,49 @@ def _run_chain(
     try:
         job = run(client, tuple(request.tensors), tuple(request.steps), calls)
     except Error as error:
-        name_origin(error, request.kept)
+        name_origin(error, [step.origin for step in request.kept])
         raise
-    for i, (value, (step, name)) in enumerate(zip(finals, placed, strict=True)):
+    for i, (value, (step, name)) in enumerate(zip(finals, outputs, strict=True)):
         if has_bound(value._shape):
             true_shape = job.shape(request.kept.index(step), name)[: value.ndim]
             results[i] = _shortened(results[i], true_shape)
         if outs[i] is None and results[i].dtype != value.dtype:
-            results[i] = results[i].astype(value.dtype)  # to another byte order
+            results[i] = results[i].astype(value.dtype)  # This changes the byte order.
     return results
 
 
 def evaluate(values: Sequence[Lazy], outs: Sequence[Any], resident: bool) -> list[Any]:
-    """Computes each value into its out, or else into a new array: a resident one if so asked."""
+    """Computes each value into its out, or else into a new array, which is resident if asked."""
     _, read = _trace(values)
     work = (*_prepare(values, outs, read), outs, resident)
     read += [out._source for out in outs if isinstance(out, Resident)]
-    # Among several, one that has ended can best say what is wrong.
+    # If the arrays belong to several connections, one that has ended gives the clearest error.
     clients = [each.client for each in read if isinstance(each, _native.Buffer)]
     owner = min(clients, key=is_live, default=None)
     if owner is None:
-        results = attempt(_run_chain, *work, False)
+        results = with_client(_run_chain, *work, False)
     else:
         if len(set(clients)) > 1:
-            on_arrays(owner, interruptibly, lambda: owner.query("hello"))
-        results = on_arrays(owner, _run_chain, owner, *work, True)
+            with_owner(owner, interruptibly, lambda: owner.query("hello"))
+        results = with_owner(owner, _run_chain, owner, *work, True)
     for result, out in zip(results, outs, strict=True):
         if out is not None and result is not out:
             np.copyto(out, result, casting="unsafe")
     return [result if out is None else out for result, out in zip(results, outs, strict=True)]
 
 
-def unboxed(result: Any) -> Any:
-    """As in NumPy, a new result with no dimensions is a scalar."""
+def scalar_if_0d(result: Any) -> Any:
+    """Turns a result with no dimensions into a scalar, as NumPy does."""
     return result if result.ndim else result[()]
 
 
 def compute(
     *arrays: Any, out: Sequence[HostArray | Resident | None] | None = None
 ) -> tuple[Any, ...]:
-    """Computes lazy arrays in one request, which runs their common steps once.
+    """Computes lazy arrays in one request, and returns a tuple of their values.
 
-    `out` has an array, or None, for each of them.
+    Steps that the arrays have in common run once. `out` is a tuple with an item for each array: a
+    NumPy or resident array to write it to, or None for a new NumPy array.
     """
     outs = [None] * len(arrays) if out is None else out
     if not isinstance(outs, tuple | list) or len(outs) != len(arrays):
@@ -208,4 +217,4 @@ def compute(
             check_out(given, value._shape)
             check_cast(value.dtype, given.dtype)
     results = evaluate(values, outs, resident=False) if values else []
-    return tuple(unboxed(x) if o is None else x for x, o in zip(results, outs, strict=True))
+    return tuple(scalar_if_0d(x) if o is None else x for x, o in zip(results, outs, strict=True))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .. import _native
-from .._client.connection import ask, on_arrays
+from .._client.connection import call_client, with_owner
 from .._client.jobs import LARGE_BYTES
-from .._client.waiting import interruptibly, settle
+from .._client.waiting import interruptibly, wait_for_writes
 from .._host.containers import as_numpy
 from .._host.ndarrays import HostArray, bytes_of, native, readable, type_name
 from .arrays import DeviceArray, Resident, broadcast, operand
@@ -23,19 +23,23 @@ if TYPE_CHECKING:
 
     from .._host.ndarrays import ArrayLike, Integer
 
+__all__ = ["empty", "resident"]
+
 
 def empty(
     shape: Integer | Sequence[Integer], dtype: DTypeLike = float, order: Literal["C", "F"] = "C"
 ) -> HostArray:
-    """As numpy.empty, in memory that the GPU reads and writes in place. It starts as zeros.
+    """Returns a NumPy array of zeros in shared memory, which the GPU reads and writes in place.
 
-    The memory is freed with the array's last view. A forked child shares it with its parent.
+    The arguments are those of numpy.empty. Making such an array takes longer than copying it, so
+    keep it for many calls. Its memory is freed with its last view. A forked child shares that
+    memory with its parent.
     """
     dtype = np.dtype(dtype)
     type_name(dtype)
     lengths = np.broadcast_shapes(shape)
     size = max(math.prod(lengths) * dtype.itemsize, 1)
-    buffer: Any = ask(_native.Client.allocate, size, True)
+    buffer: Any = call_client(_native.Client.allocate, size, True)
     return np.ndarray(lengths, dtype, buffer, order=order)
 
 
@@ -46,7 +50,11 @@ def _upload(client: _native.Client, array: HostArray) -> Resident:
 
 
 def resident(a: ArrayLike) -> Resident:
-    """A copy in device memory, or a lazy array computed there. Work on it stays there."""
+    """Copies an array to device memory, or computes a lazy one there, and returns a Resident.
+
+    A function that is given a resident array returns one, unless it has `out` or gives a single
+    number. Such a call usually returns once its job is queued, and reading a value waits for it.
+    """
     array = operand(a)
     if (
         isinstance(array, DeviceArray)
@@ -55,25 +63,29 @@ def resident(a: ArrayLike) -> Resident:
     ):
         result: Resident = evaluate([lazy(array)], [None], resident=True)[0]
         return result
-    return ask(_upload, readable(array))
+    return call_client(_upload, readable(array))
 
 
 def wait(array: Resident) -> None:
-    on_arrays(array._source.client, settle, array._source)
+    with_owner(array._source.client, wait_for_writes, array._source)
 
 
 def download(array: Resident) -> HostArray:
+    """Fetches the values from the device, and returns them in a new NumPy array."""
     result = np.empty(array.shape, native(array.dtype))
     if array._strides is not None or result.nbytes <= LARGE_BYTES:
         call("copy", {}, {"x": array}, array.shape, result.dtype, result)
     else:
         wait(array)
         buffer, start = array._source, array._byte_offset
-        on_arrays(buffer.client, interruptibly, lambda: buffer.read(start, bytes_of(result), False))
+        with_owner(
+            buffer.client, interruptibly, lambda: buffer.read(start, bytes_of(result), False)
+        )
     return result.astype(array.dtype, copy=False)
 
 
 def assign(target: Resident, value: Any) -> None:
+    """Writes a value to all of a resident array or view, with NumPy's broadcasting."""
     if target._read_only:
         raise ValueError("this view of a resident array is read-only")
     given = value if isinstance(value, DeviceArray) else as_numpy(value, native(target.dtype))
@@ -90,6 +102,6 @@ def assign(target: Resident, value: Any) -> None:
     ):
         wait(target)
         buffer, start, data = target._source, target._byte_offset, bytes_of(readable(source))
-        on_arrays(buffer.client, interruptibly, lambda: buffer.write(start, data))
+        with_owner(buffer.client, interruptibly, lambda: buffer.write(start, data))
     else:
         evaluate([lazy(source)], [target], resident=False)

@@ -32,7 +32,7 @@ def check_cast(dtype: DType, to: DType) -> None:
 
 
 def takes_directly(out: HostArray, dtype: DType) -> bool:
-    """Whether `out` has the bytes of a dense result of that type, which is in native byte order."""
+    """True if `out` is laid out as a dense result of `dtype`, which has native byte order."""
     flags = out.flags
     return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
 
@@ -54,7 +54,7 @@ def _dense_start(array: HostArray | Resident) -> tuple[_native.Buffer | None, in
 
 
 def replaces_first(dense: HostArray | Resident, inputs: Collection[HostArray | Resident]) -> bool:
-    """Whether `dense` is the first input, element for element, and lies apart from the others.
+    """True if `dense` is the first input, element for element, and overlaps no other input.
 
     That is the one overlap that a step allows.
     """

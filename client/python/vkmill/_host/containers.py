@@ -1,4 +1,4 @@
-"""Other libraries' containers as NumPy arrays.
+"""Converts other libraries' containers to NumPy arrays.
 
 numpy.asarray silently drops a mask, an order of categories or a unit, and makes a NaN of a null. A
 container that has one of those is refused. The checks go by attributes, and import no library.
@@ -24,7 +24,7 @@ def name_of(given: Any) -> str:
 
 
 def _has(given: Any, attribute: str) -> bool:
-    """Asks the type, since a table also gives its columns as attributes."""
+    """Looks for the attribute on the object's type, since a table's columns are attributes too."""
     return hasattr(type(given), attribute)
 
 
@@ -40,14 +40,14 @@ def _columns(given: Any) -> Iterable[Any]:
 
 
 def _type_of(column: Any) -> Any:
-    """The type of the column's elements: Arrow's, where Arrow holds them."""
+    """Returns the type of the column's elements, which is Arrow's where Arrow holds them."""
     is_arrow = _has(column, "null_count") and _has(column, "type")
     dtype = column.type if is_arrow else getattr(column, "dtype", None)
     return getattr(dtype, "pyarrow_dtype", dtype)
 
 
 def _has_own_order(column: Any) -> bool:
-    """Whether the column has categories that may sort in another order than their values."""
+    """True if the column has categories that may sort in another order than their values."""
     dtype = _type_of(column)
     if _has(dtype, "index_type"):  # an Arrow dictionary
         return bool(dtype.ordered)
@@ -81,7 +81,7 @@ def _overrides_numpy(array: Any) -> bool:
 
 
 def _lost_meaning(given: Any) -> str | None:
-    """What the plain values would lose, and the remedy."""
+    """Says what the container's plain values would lose, with the remedy, or returns None."""
     # A Dask array keeps an example of its chunks.
     array = given._meta if _has(given, "dask") and hasattr(given, "_meta") else given
     masked = sys.modules.get("numpy.ma")
@@ -102,7 +102,7 @@ def _lost_meaning(given: Any) -> str | None:
 
 
 def check_plain(given: Any, role: str = "") -> None:
-    """Refuses a container that means more than its values, also in a list of rows."""
+    """Raises TypeError for a container that means more than its values, even within a list."""
     if isinstance(given, _NESTING):
         # NumPy itself refuses a list that has rows after a number.
         for row in given if given and not isinstance(given[0], _NUMBERS) else ():
@@ -116,7 +116,7 @@ def check_plain(given: Any, role: str = "") -> None:
 
 
 def _labels(given: Any) -> list[Any]:
-    """The name and the index of each axis, where the container has them."""
+    """Returns the name and the index of each axis, where the container has them."""
     if _has(given, "isel"):  # xarray
         return [(name, getattr(given, "indexes", {}).get(name)) for name in given.dims]
     return [(None, index) for index in given.axes] if _has(given, "iloc") else []
@@ -172,7 +172,7 @@ def _from_dlpack(given: Any) -> np.ndarray[Any, Any]:
 
 
 def as_numpy(given: Any, dtype: Any = None) -> np.ndarray[Any, Any]:
-    """numpy.asarray, for bytes and DLPack too, of a container that means just its values."""
+    """Works as numpy.asarray does, but calls check_plain(), and also takes bytes and DLPack."""
     check_plain(given)
     if isinstance(given, bytes):
         given = memoryview(given)

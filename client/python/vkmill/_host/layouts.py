@@ -13,21 +13,21 @@ _ORIGIN = address_of(_BYTE)
 
 
 class Bound(int):
-    """In a shape, a length that depends on the data and is at most this.
+    """An upper bound that stands in a shape for a length that depends on the data.
 
-    Two lengths that are the same object are sure to be equal.
+    Two lengths whose bounds are the same object are sure to be equal.
     """
 
     __slots__ = ()
 
 
-def like(source: int, length: int) -> int:
-    """A length that follows from `source`, and so is a bound if that is."""
+def derived_length(source: int, length: int) -> int:
+    """Returns `length`, which follows from `source`, as a Bound if `source` is one."""
     return Bound(length) if isinstance(source, Bound) else length
 
 
 def has_bound(shape: Shape) -> bool:
-    for length in shape:  # noqa: SIM110, since every call asks this and any() is slower
+    for length in shape:  # noqa: SIM110, since any() would slow every call
         if type(length) is Bound:
             return True
     return False
@@ -46,7 +46,7 @@ def may_match(first: Shape, second: Shape) -> bool:
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
-    """As in NumPy. A length that depends on the data may turn out to be 1, or the other's."""
+    """Broadcasts shapes as NumPy does. A Bound may turn out to be 1, or the other length."""
     if not has_bound(sum(shapes, ())):
         distinct = set(shapes) - {()}
         return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*shapes)
@@ -62,8 +62,8 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
-def stand_in(shape: Shape, strides: Shape | None, offset: int, read_only: bool) -> HostArray:
-    """An array of bytes with that layout, from which NumPy can derive views.
+def layout_proxy(shape: Shape, strides: Shape | None, offset: int, read_only: bool) -> HostArray:
+    """Returns an array of bytes with that layout, from which NumPy can derive views.
 
     No memory lies behind it, so nothing may read it or copy it.
     """
@@ -73,7 +73,7 @@ def stand_in(shape: Shape, strides: Shape | None, offset: int, read_only: bool) 
 
 
 def layout_of(view: HostArray) -> tuple[Shape | None, int]:
-    """The strides of a stand-in's view, or None for C order; and its offset."""
+    """Returns the strides of a view of a layout proxy, or None for C order, and its offset."""
     if not view.size:
         return None, 0
     strides = tuple(s if n > 1 else 0 for s, n in zip(view.strides, view.shape, strict=True))
@@ -83,7 +83,7 @@ def layout_of(view: HostArray) -> tuple[Shape | None, int]:
 
 
 def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
-    """The strides that give the same elements in a new shape, in C order, if there are any."""
+    """Returns the strides that give the same elements, in C order, a new shape; or else None."""
     # A run is the length and the stride of neighbouring axes that step as one axis would.
     runs: list[tuple[int, int]] = []
     for length, stride in zip(shape, strides, strict=True):
@@ -103,7 +103,7 @@ def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | Non
 
 
 def memory_order(shape: Shape, strides: Shape | None) -> Shape:
-    """The axes from the longest stride to the shortest, as NumPy's order "K" has them."""
+    """Returns the axes from the longest stride to the shortest, as NumPy's order "K" has them."""
     if strides is None:
         return tuple(range(len(shape)))
     order: list[int] = []

@@ -1,4 +1,4 @@
-"""NumPy's types and arrays, as libvkmill takes them."""
+"""NumPy's types and arrays: those that libvkmill takes, and the types of results."""
 
 from __future__ import annotations
 
@@ -38,16 +38,17 @@ _NAMES: dict[DType, str] = {
 }
 _NAMES[BOOL] = "u8"
 _CODES: dict[DType, int] = {}
-# Up to this many, looking at a copy of the bytes is quicker than starting a NumPy reduction.
+# For up to this many bools, searching a copy of the bytes is quicker than a NumPy reduction.
 _FEW_BOOLS = 2048
 
 
 def native(dtype: DType) -> DType:
-    """The type in this machine's byte order, which is the only one on the device."""
+    """Returns the type in this machine's byte order, which is the only one on the device."""
     return dtype if dtype.isnative else dtype.newbyteorder()
 
 
 def type_name(dtype: DType) -> str:
+    """Returns the protocol's name for a type, or raises TypeError if vkmill lacks the type."""
     name = _NAMES.get(dtype)
     if name is None:
         name = "bf16" if dtype.name == "bfloat16" else _NAMES.get(native(dtype))
@@ -79,6 +80,15 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biu"
 
 
+def float_type(dtype: DType) -> DType:
+    return dtype if is_float(dtype) else FLOAT64
+
+
+def exp_type(dtype: DType) -> DType:
+    """Returns the type that numpy.exp gives: the smallest float type that holds `dtype`."""
+    return dtype if is_float(dtype) else np.promote_types(dtype, np.float16)
+
+
 def float_result(op: str, asked: Any, default: DType) -> DType:
     result: DType = default if asked is None else np.dtype(asked)
     if not is_float(result):
@@ -87,7 +97,7 @@ def float_result(op: str, asked: Any, default: DType) -> DType:
 
 
 def sum_type(dtype: DType, asked: Any = None) -> DType:
-    """The type of NumPy's sums and products, unless another is asked for."""
+    """Returns the type that is asked for, or else that of NumPy's sums and products."""
     if asked is not None:
         result: DType = np.dtype(asked)
         return result
@@ -99,7 +109,7 @@ def axis_index(axis: Integer, ndim: int) -> int:
 
 
 def host_array(given: Any) -> HostArray:
-    """A NumPy array over the same memory, if there can be one. No element of an array is read."""
+    """Returns a NumPy array, over the same memory if it can. It reads no element of an array."""
     array: HostArray = given if type(given) is np.ndarray else as_numpy(given)
     if array.dtype not in _NAMES:
         if array.dtype.kind == "O" and array is not given:
@@ -108,16 +118,16 @@ def host_array(given: Any) -> HostArray:
     return array
 
 
-def _has_only_0_and_1(truths: HostArray) -> bool:
-    if truths.size <= _FEW_BOOLS:
-        return not truths.tobytes().translate(None, b"\0\1")
-    return bool(truths.view(UINT8).max() <= 1)
+def _has_only_0_and_1(bools: HostArray) -> bool:
+    if bools.size <= _FEW_BOOLS:
+        return not bools.tobytes().translate(None, b"\0\1")
+    return bool(bools.view(UINT8).max() <= 1)
 
 
 def readable(array: HostArray) -> HostArray:
-    """The array itself, or else a copy that libvkmill can read. Call it as the array is sent.
+    """Returns the array, or a copy if libvkmill cannot read it. Call this as the array is sent.
 
-    Any byte but 0 is a true bool, and the device takes bools as the numbers 0 and 1.
+    In NumPy any byte but 0 is a true bool, while the device takes bools as the numbers 0 and 1.
     """
     dtype, flags = array.dtype, array.flags
     if dtype.kind == "b" and not _has_only_0_and_1(array):
@@ -144,9 +154,9 @@ def bytes_of(dense: HostArray) -> HostArray:
 
 
 def dense_order(array: HostArray) -> list[int] | None:
-    """For a large transposed array, the order of axes that makes it dense.
+    """Returns the order of axes that makes a large transposed array dense, and otherwise None.
 
-    The device transposes it much sooner than one core could gather its elements.
+    The device transposes such an array much sooner than one core could gather its elements.
     """
     if array.nbytes < 1 << 16 or array.flags.c_contiguous:
         return None

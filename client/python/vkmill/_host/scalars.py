@@ -1,4 +1,4 @@
-"""Arguments that are one value for the whole array. A refusal names the argument."""
+"""Checks arguments that are one value for the whole array. An error names the argument."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def _exact(value: Any) -> int | float:
 
 
 def number(name: str, value: Any) -> int | float:
-    """An integer stays one, since a float would round it."""
+    """Returns an int or a float. An integer stays one, since a float would round it."""
     return _converted(name, value, "one number", _exact)
 
 

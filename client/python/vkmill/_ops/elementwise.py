@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from .._core.calls import call, lazy_step
-from .._core.chains import copied, evaluate
+from .._core.chains import evaluate, lazy_copy
 from .._host.containers import check_labels
 from .._host.layouts import broadcast_shapes, has_bound
 from .._host.ndarrays import BOOL, INT64, DType, HostArray, is_float, type_name
@@ -19,8 +19,11 @@ if TYPE_CHECKING:
 
     from .._host.ndarrays import ArrayLike
 
+__all__ = ["add", "divide", "exp", "logical_and", "logical_or", "multiply", "subtract"]
+__all__ += ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]
+
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-# Each gives the same as the other does with its operands swapped.
+# This maps an op to the one that gives the same result with the operands swapped.
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"} | {
     op: op for op in ("add", "mul", "eq", "ne")
 }
@@ -32,6 +35,8 @@ _BITWISE: dict[np.ufunc, np.ufunc] = {np.bitwise_and: np.logical_and, np.bitwise
 
 
 class Binary(Protocol):
+    """The type of the functions of two operands, such as add."""
+
     __name__: str
 
     def __call__(
@@ -39,29 +44,32 @@ class Binary(Protocol):
     ) -> Any: ...
 
 
-def _exactly(number: int) -> HostArray:
-    """For comparing with integers of any type. Past 64 bits, any larger number will do."""
+def _comparable(number: int) -> HostArray:
+    """Returns an int as an array that compares rightly with integers of any type.
+
+    Past 64 bits, any float that is beyond all those integers will do.
+    """
     return np.asarray(number if -(1 << 63) <= number < 1 << 64 else 1e20 if number > 0 else -1e20)
 
 
 def _operands(*given: Any) -> list[Any]:
-    """Python's own numbers have no type yet, and take the one that NumPy would give them."""
+    """Converts all but Python's own numbers, which _map() gives the type that NumPy would."""
     return [x if type(x) in _NUMBERS else operand(x) for x in given]
 
 
-# The cache tells float from float64, which are equal as keys.
+# `typed` tells Python's float from float64, which are otherwise equal as keys.
 @functools.lru_cache(maxsize=1024, typed=True)
 def _types_of(ufunc: np.ufunc, dtype: DType | None, *kinds: Any) -> tuple[list[DType], DType, bool]:
-    """The operands' types in NumPy's loop, the result's, and whether it compares any integers."""
+    """Returns NumPy's operand types and result type, and whether the ufunc compares integers."""
     *types, result = ufunc.resolve_dtypes((*kinds, None), signature=(*[None] * len(kinds), dtype))
     has_integers = any(getattr(kind, "kind", "") in ("i", "u", "b") for kind in kinds)
     return types, result, has_integers and _OPS[ufunc] in _COMPARISONS
 
 
 def _as_option(number: HostArray, other: Operand, compares: bool) -> int | float | None:
-    """The number as the option `scalar`, if the daemon then works in the same types.
+    """Returns the number as the option `scalar`, or None if that would change the working type.
 
-    A kernel reads that with its arguments, and an array of the host's across the bus.
+    A kernel reads an option with its arguments, but must read a NumPy array across the bus.
     """
     if is_float(number.dtype):
         return float(number) if number.dtype == other.dtype else None
@@ -79,7 +87,7 @@ def _map(ufunc: np.ufunc, op: str, operands: list[Any], out: Any, dtype: Any) ->
             number_at = i
             is_exact = compares_integers and type(x) is int
             own = INT64 if types[i].kind == "O" else types[i]
-            operands[i] = _exactly(x) if is_exact else np.asarray(x, own)
+            operands[i] = _comparable(x) if is_exact else np.asarray(x, own)
         elif dtype is not None and result != BOOL and not np.can_cast(x.dtype, types[i]):
             # NumPy rounds the operands first, and the daemon only the result.
             operands[i] = cast_operand(x, types[i], *operands)
@@ -113,7 +121,9 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
     function.__name__ = function.__qualname__ = ufunc.__name__
     # Tracebacks and the errors of a chain take a function's name from its code.
     function.__code__ = function.__code__.replace(co_name=ufunc.__name__)
-    function.__doc__ = f"As numpy.{ufunc.__name__}."
+    function.__doc__ = (
+        f"Works element by element with broadcasting, as numpy.{ufunc.__name__} does."
+    )
     return function
 
 
@@ -132,12 +142,12 @@ logical_or = _binary(np.logical_or, "or")
 
 
 def exp(x: ArrayLike, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
-    """As numpy.exp."""
+    """Returns e to the power of each element, as numpy.exp does."""
     return _map(np.exp, "exp", _operands(x), out, dtype)
 
 
-def _suitable(inputs: tuple[Any, ...], dtype: Any) -> list[Any]:
-    """The operands, or none if vkmill lacks one of the types."""
+def _supported_operands(inputs: tuple[Any, ...], dtype: Any) -> list[Any]:
+    """Returns the operands, or an empty list if vkmill lacks one of the types."""
     try:
         type_name(BOOL if dtype is None else np.dtype(dtype))
         return _operands(*inputs)
@@ -146,8 +156,8 @@ def _suitable(inputs: tuple[Any, ...], dtype: Any) -> list[Any]:
 
 
 def for_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any, dtype: Any) -> Any:
-    """The result of one of NumPy's ufuncs, or NotImplemented if vkmill lacks it or a type."""
-    operands = _suitable(inputs, dtype)
+    """Runs one of NumPy's ufuncs, or returns NotImplemented if vkmill lacks it or a type."""
+    operands = _supported_operands(inputs, dtype)
     on_bools = dtype is None and all(getattr(x, "dtype", INT64) == BOOL for x in operands)
     same = _BITWISE.get(ufunc, ufunc) if on_bools else ufunc
     if not operands or same not in _OPS:
@@ -155,21 +165,21 @@ def for_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any, dtype: Any) ->
     return _map(same, _OPS[same], operands, out, dtype)
 
 
-def converted(x: Operand, dtype: DType) -> Lazy:
+def _lazy_cast(x: Operand, dtype: DType) -> Lazy:
     if dtype != BOOL or x.dtype == BOOL:
-        return copied(x, dtype)
+        return lazy_copy(x, dtype)
     return lazy_step("map", {"op": "ne", "scalar": 0}, {"a": x}, x.shape, {"out": BOOL})[0]
 
 
 def cast_operand(x: Operand, dtype: DType, *others: Any) -> Operand:
-    """x in another type, for a step that also reads the others. In a chain, x is not read yet."""
+    """Converts x for a step that also reads the others. In a chain, x is not read yet."""
     is_in_chain = any(isinstance(each, Lazy) for each in others)
-    return operand(converted(x, dtype) if is_in_chain else x.astype(dtype))
+    return operand(_lazy_cast(x, dtype) if is_in_chain else x.astype(dtype))
 
 
 def convert(x: Operand, dtype: DType) -> Any:
-    """A new array of the same sort, even if it has no dimensions."""
+    """Implements astype: the result is the same kind of array as x, even with no dimensions."""
     if type(x) is Resident and x.ndim and dtype.isnative and (dtype != BOOL or x.dtype == BOOL):
         return call("copy", {"out_dtype": type_name(dtype)}, {"x": x}, x.shape, dtype)
-    value = converted(operand(x), dtype)
+    value = _lazy_cast(operand(x), dtype)
     return value if isinstance(x, Lazy) else evaluate([value], [None], isinstance(x, Resident))[0]

@@ -7,26 +7,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.arrays import as_mask, broadcast, operand
-from .._core.calls import array_function, call, lazy_step, settled
-from .._core.chains import deferred
+from .._core.calls import call, deliver, lazy_step, returns_array
+from .._core.chains import lazy_if_any
 from .._core.outs import check_cast, check_out
-from .._host.ndarrays import DType, float_result, is_float, type_name
+from .._host.ndarrays import exp_type, float_result, type_name
 from .._host.scalars import flag, real
-from .folds import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
+from .common import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from .._host.ndarrays import ArrayLike
 
-
-def exp_type(dtype: DType) -> DType:
-    """The smallest float type that holds it, as numpy.exp gives."""
-    return dtype if is_float(dtype) else np.promote_types(dtype, np.float16)
+__all__ = ["log_softmax", "softmax"]
 
 
 def _softmax(
-    given: Any, axis: Axes, dtype: Any, out: Any, mask: Any, segments: Any, **options: Any
+    given: Any, axis: Axes, dtype: Any, out: Any, mask: Any, segments: Any, options: dict[str, Any]
 ) -> Any:
     x = operand(given)
     axes = chosen_axes(axis, x.ndim)
@@ -38,7 +35,7 @@ def _softmax(
     if len(axes) == 1:
         return call("softmax", {**options, "axis": axes[0]}, inputs, x.shape, result, out)
     lines = {
-        name: merged(broadcast(deferred(each, *inputs.values()), x.shape), axes)
+        name: merged(broadcast(lazy_if_any(each, *inputs.values()), x.shape), axes)
         for name, each in inputs.items()
     }
     options["axis"], shape = 1, lines["x"].shape
@@ -50,10 +47,10 @@ def _softmax(
     order = last_order(axes, x.ndim)
     (moved,) = lazy_step("softmax", options, lines, shape, {"out": result})
     back = moved.reshape([x.shape[i] for i in order]).transpose(np.argsort(order))
-    return settled([back], inputs.values(), out)[0]
+    return deliver([back], inputs.values(), out)[0]
 
 
-@array_function
+@returns_array
 def softmax(
     x: ArrayLike,
     axis: Axes = None,
@@ -65,24 +62,18 @@ def softmax(
     masked_zero: bool = False,
     segments: ArrayLike | None = None,
 ) -> Any:
-    """As scipy.special.softmax, of x / temperature.
+    """Returns the softmax of x / temperature, as scipy.special.softmax does.
 
     A `mask` of bools keeps the elements where it is true, and one of floats is added. With
-    `masked_zero`, a row with nothing left gives zeros in place of NaN.
+    `masked_zero`, a row with nothing left gives zeros in place of NaN. `dtype` must be a float
+    type. `segments` cuts a vector into rows, as in sum.
     """
-    return _softmax(
-        x,
-        axis,
-        dtype,
-        out,
-        mask,
-        segments,
-        temperature=real("temperature", temperature),
-        masked_zero=flag("masked_zero", masked_zero),
-    )
+    temperature, masked_zero = real("temperature", temperature), flag("masked_zero", masked_zero)
+    options = {"temperature": temperature, "masked_zero": masked_zero}
+    return _softmax(x, axis, dtype, out, mask, segments, options)
 
 
-@array_function
+@returns_array
 def log_softmax(
     x: ArrayLike,
     axis: Axes = None,
@@ -94,15 +85,7 @@ def log_softmax(
     masked_zero: bool = False,
     segments: ArrayLike | None = None,
 ) -> Any:
-    """As scipy.special.log_softmax, with the other arguments of softmax."""
-    return _softmax(
-        x,
-        axis,
-        dtype,
-        out,
-        mask,
-        segments,
-        temperature=real("temperature", temperature),
-        masked_zero=flag("masked_zero", masked_zero),
-        log=True,
-    )
+    """Returns the logarithm of softmax, whose arguments it takes, as SciPy's log_softmax does."""
+    temperature, masked_zero = real("temperature", temperature), flag("masked_zero", masked_zero)
+    options = {"temperature": temperature, "masked_zero": masked_zero, "log": True}
+    return _softmax(x, axis, dtype, out, mask, segments, options)

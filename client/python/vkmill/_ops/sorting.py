@@ -1,4 +1,4 @@
-"""Sorts, and what goes with sorted keys."""
+"""Sorting, and the functions of sorted keys."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .._core.arrays import Operand, operand
-from .._core.calls import array_function, call, lazy_step, settled
+from .._core.calls import call, deliver, lazy_step, returns_array
 from .._core.chains import flattened
 from .._host.layouts import Bound, may_match
 from .._host.ndarrays import INT64, axis_index
 from .._host.scalars import bit_range, flag, integer
-from .folds import with_segments
+from .common import with_segments
 
 if TYPE_CHECKING:
     from .._host.ndarrays import ArrayLike, Integer
+
+__all__ = ["argsort", "runs", "searchsorted", "sort", "sort_by_key", "topk"]
 
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
 
@@ -46,7 +48,7 @@ def _options(axis: int, descending: bool, bits: Any) -> dict[str, Any]:
     return options
 
 
-@array_function
+@returns_array
 def sort(
     a: ArrayLike,
     axis: Integer | None = -1,
@@ -59,9 +61,11 @@ def sort(
     bits: tuple[int, int] | None = None,
     segments: ArrayLike | None = None,
 ) -> Any:
-    """As numpy.sort. It is stable in both directions, whatever `kind` and `stable` say.
+    """Returns a sorted copy, as numpy.sort does. NaN is the greatest value.
 
-    `bits` of (low, high) compares only those bits of unsigned keys, not including the high one.
+    The sort is stable in both directions, whatever `kind` and `stable` say. `bits` of (low, high)
+    compares only those bits of unsigned keys, not including the high one. `segments` cuts a vector
+    into parts that are sorted separately, as in sum.
     """
     check_method(kind, stable, order)
     x, axis = _along(a, axis, segments)
@@ -69,7 +73,7 @@ def sort(
     return call("sort", options, with_segments(x, segments), x.shape, x.dtype, out, "keys")
 
 
-@array_function
+@returns_array
 def argsort(
     a: ArrayLike,
     axis: Integer | None = -1,
@@ -82,7 +86,10 @@ def argsort(
     bits: tuple[int, int] | None = None,
     segments: ArrayLike | None = None,
 ) -> Any:
-    """As numpy.argsort, with the arguments of sort."""
+    """Returns the indices that would sort the array, as numpy.argsort does.
+
+    The arguments are those of sort. With `segments`, an index counts from its segment's start.
+    """
     check_method(kind, stable, order)
     x = operand(a)
     x, axis = _along(x if x.ndim else flattened(x), axis, segments)
@@ -99,7 +106,10 @@ def sort_by_key(
     bits: tuple[int, int] | None = None,
     segments: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
-    """The keys in order, and the values, which have the same shape, in their keys' order."""
+    """Returns the sorted keys, and the values in their keys' order.
+
+    The keys and the values have the same shape. The other arguments are those of sort.
+    """
     x, moved = operand(keys), operand(values)
     if x.shape != moved.shape and not may_match(x.shape, moved.shape):
         raise ValueError(f"the keys have the shape {x.shape}, and the values {moved.shape}")
@@ -107,28 +117,34 @@ def sort_by_key(
     inputs = {**with_segments(x, segments), "values": moved}
     outputs = {"keys": x.dtype, "values": moved.dtype}
     pair = lazy_step("sort", _options(along, descending, bits), inputs, x.shape, outputs)
-    first, second = settled(pair, inputs.values())
+    first, second = deliver(pair, inputs.values())
     return first, second
 
 
 def topk(
     a: ArrayLike, k: Integer, axis: Integer | None = -1, *, largest: bool = True
 ) -> tuple[Any, Any]:
-    """The k greatest values along an axis, or the least, in order; and their indices."""
+    """Returns the k greatest values along an axis, greatest first, and their indices.
+
+    With largest=False, it returns the k least values, least first. Equal values keep their order.
+    """
     x, axis = _along(a, axis)
     k = integer("k", k)
-    # The daemon explains a k that does not fit.
+    # The daemon refuses a k that does not fit, so the shape need only be valid.
     shape = (*x.shape[:axis], min(max(k, 0), int(x.shape[axis])), *x.shape[axis + 1 :])
     options = {"axis": axis, "k": k, "smallest": not flag("largest", largest)}
     pair = lazy_step("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
-    values, indices = settled(pair, [x])
+    values, indices = deliver(pair, [x])
     return values, indices
 
 
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", *, out: Any = None
 ) -> Any:
-    """As numpy.searchsorted. Where `a` has several rows, each has its row of `v`, or all of it."""
+    """Returns where each of `v` would go in the sorted `a`, as numpy.searchsorted does.
+
+    If `a` has several rows, each is searched for its own row of `v`, or for all of a vector `v`.
+    """
     if not isinstance(side, str) or side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     x, queries = operand(a), operand(v)
@@ -137,8 +153,11 @@ def searchsorted(
     return call("searchsorted", {"right": side == "right"}, inputs, shape, INT64, out)
 
 
-@array_function
+@returns_array
 def runs(a: ArrayLike) -> Any:
-    """Where each run of equal keys in a vector starts, and then its length: fit for `segments`."""
+    """Returns the offset at which each run of equal keys in a vector starts, and then its length.
+
+    [7, 7, 2, 7] gives [0, 2, 3, 4]. The result is what other functions take as `segments`.
+    """
     x = operand(a)
-    return settled(lazy_step("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]
+    return deliver(lazy_step("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]

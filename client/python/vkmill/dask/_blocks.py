@@ -1,4 +1,4 @@
-"""Graphs over an array's chunks."""
+"""Builds Dask graphs over an array's blocks, which Dask also calls chunks."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _MAX_FAN_IN = 32
 
 
 def checked(a: Any) -> Array:
+    """Returns the argument as a Dask array, with known chunks and a type that vkmill takes."""
     check_plain(a)
     # Dask would keep a resident array as it is, and cannot read an array that has only DLPack.
     needs_numpy = isinstance(a, DeviceArray) or hasattr(a, "__dlpack__")
@@ -55,9 +56,10 @@ def each_block(
     located: bool = False,
     **options: Any,
 ) -> Array:
-    """If `located`, the function also gets `start`, the index of its block's first element.
+    """Maps a function over blocks, and runs each call on a daemon.
 
-    With `meta` given, Dask does not try the function out where the graph is built.
+    If `located`, the function also gets `start`, the index of its block's first element. Passing
+    `meta` keeps Dask from trying the function out in the process that builds the graph.
     """
     first = arrays[0]
     return dask_array.map_blocks(
@@ -72,7 +74,7 @@ def each_block(
 def totals(
     function: Callable[..., Any], axes: Shape, array: Array, dtype: DType, **options: Any
 ) -> Array:
-    """Folds the axes of each block, which keeps them with a length of 1."""
+    """Reduces each block along the axes, which remain with a length of 1."""
     chunks = [(1,) * len(c) if i in axes else c for i, c in enumerate(array.chunks)]
     return each_block(function, array, dtype=dtype, chunks=tuple(chunks), axis=axes, **options)
 
@@ -82,7 +84,7 @@ def is_chunked(array: Array, axes: Sequence[int]) -> bool:
 
 
 def fan_in(array: Array, axes: Shape) -> int:
-    """How many totals one task folds: about a chunk's worth at most."""
+    """Returns how many totals one task folds, which is at most about a chunk's worth."""
     folded_into_one: int = math.prod(array.chunksize[axis] for axis in axes)
     return min(max(folded_into_one // 4, 2), _MAX_FAN_IN)
 
@@ -99,7 +101,7 @@ def folded(
 
 
 def without_empty_chunks(array: Array, axes: Sequence[int]) -> Array:
-    """An axis of no length keeps one."""
+    """Drops the empty chunks along the axes. An axis of no length keeps one."""
     for axis in axes:
         lengths = array.chunks[axis]
         if 0 in lengths and len(lengths) > 1:
@@ -109,5 +111,5 @@ def without_empty_chunks(array: Array, axes: Sequence[int]) -> Array:
 
 
 def working_type(dtype: DType) -> DType:
-    """For totals, so that folding them adds no error to speak of. Floats have 32 bits or more."""
+    """Returns the type for totals, in which floats get at least 32 bits to keep errors small."""
     return np.dtype(np.float32) if is_float(dtype) and dtype.itemsize < 4 else dtype

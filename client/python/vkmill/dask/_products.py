@@ -1,4 +1,4 @@
-"""Products of floats as a fraction and an exponent, since a chunk's alone can overflow."""
+"""Keeps products of floats as a fraction and an exponent, since one chunk's alone can overflow."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import numpy as np
 import vkmill
 
 from .._host.ndarrays import FLOAT64, INT64, HostArray, Shape
-from .._ops.folds import merged
+from .._ops.common import merged
 
 SCALED = np.dtype([("fraction", FLOAT64), ("exponent", INT64)])
-# Past this, any fraction gives 0 or infinity.
-_FAR = 4096
+# With an exponent past this, any fraction gives 0 or infinity.
+_MAX_EXPONENT = 4096
 
 
 def _scaled(value: Any, exponent: Any) -> HostArray:
@@ -49,4 +49,6 @@ def running_product(parts: HostArray, axis: int) -> HostArray:
 
 def value_of(scaled: HostArray) -> HostArray:
     with np.errstate(over="ignore"):
-        return np.asarray(np.ldexp(scaled["fraction"], scaled["exponent"].clip(-_FAR, _FAR)))
+        return np.asarray(
+            np.ldexp(scaled["fraction"], scaled["exponent"].clip(-_MAX_EXPONENT, _MAX_EXPONENT))
+        )

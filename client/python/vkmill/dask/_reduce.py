@@ -1,4 +1,4 @@
-"""Reductions: each block's total, and then a tree of those."""
+"""Reductions of Dask arrays, which reduce each block and then a tree of the blocks' totals."""
 
 from __future__ import annotations
 
@@ -16,11 +16,12 @@ from .._host.ndarrays import (
     HostArray,
     Shape,
     float_result,
+    float_type,
     is_float,
     sum_type,
 )
 from .._host.scalars import flag
-from .._ops.folds import Axes, chosen_axes, float_type
+from .._ops.common import Axes, chosen_axes
 from . import _products
 from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
 
@@ -35,7 +36,7 @@ def _total(block: HostArray, axis: Shape, op: str, result: DType | None) -> Host
 
 
 def _squeezed(array: Array, axes: Shape, keepdims: bool) -> Array:
-    """Unlike squeeze(), an index gives a scalar where no axis is left."""
+    """Drops the reduced axes, unless `keepdims`. An index gives a scalar where no axis is left."""
     keepdims = flag("keepdims", keepdims)
     if not array.ndim:
         return array[None][0]
@@ -64,7 +65,7 @@ def _reduce(op: str, x: Array, axis: Axes, working: DType | None, keepdims: bool
 def sum(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
-    """As numpy.sum."""
+    """Returns the sum over the given axes, or of all elements, as numpy.sum does."""
     x = checked(a)
     result = sum_type(x.dtype, dtype)
     return _reduce("sum", x, axis, working_type(result), keepdims).astype(result)
@@ -73,7 +74,7 @@ def sum(
 def prod(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
-    """As numpy.prod."""
+    """Returns the product over the given axes, or of all elements, as numpy.prod does."""
     x = checked(a)
     result = sum_type(x.dtype, dtype)
     if not is_float(result):
@@ -87,7 +88,7 @@ def prod(
 def mean(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
-    """As numpy.mean. `dtype` must be a float type."""
+    """Returns the mean, as numpy.mean does. `dtype` must be a float type."""
     x = checked(a)
     result = float_result("mean", dtype, float_type(x.dtype))
     count = math.prod(x.shape[i] for i in chosen_axes(axis, x.ndim))
@@ -98,7 +99,7 @@ def mean(
 def logsumexp(
     a: Any, axis: Axes = None, *, keepdims: bool = False, dtype: DTypeLike | None = None
 ) -> Array:
-    """As scipy.special.logsumexp, without weights."""
+    """Returns log(sum(exp(a))), as scipy.special.logsumexp does. It takes no weights."""
     x = checked(a)
     x = x if x.ndim else x.reshape(1)
     result = float_result("logsumexp", dtype, float_type(x.dtype))
@@ -106,12 +107,12 @@ def logsumexp(
 
 
 def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """As numpy.min."""
+    """Returns the least element along the given axes, or of all, as numpy.min does."""
     return _reduce("min", checked(a), axis, None, keepdims)
 
 
 def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """As numpy.max."""
+    """Returns the greatest element along the given axes, or of all, as numpy.max does."""
     return _reduce("max", checked(a), axis, None, keepdims)
 
 
@@ -122,7 +123,7 @@ def _candidate_type(dtype: DType) -> DType:
 def _candidates(
     block: HostArray, start: list[int], axis: Shape, op: str, whole: Shape
 ) -> HostArray:
-    """The block's best values, with their indices in the whole array."""
+    """Returns the block's least or greatest values, with their indices in the whole array."""
     if len(axis) == 1:
         local = getattr(vkmill, op)(block, axis[0], keepdims=True)
         value, index = np.take_along_axis(block, local, axis[0]), local + start[axis[0]]
@@ -136,7 +137,7 @@ def _candidates(
 
 
 def _best(found: HostArray, axis: Shape, op: str) -> HostArray:
-    """Of equal values the first wins, and blocks are not in the order of the flattened array."""
+    """Picks the best candidates. It orders them by index first, so the first of equals wins."""
     along = axis[0] if len(axis) == 1 else 0
     lines = found if len(axis) == 1 else found.reshape(-1)
     lines = np.take_along_axis(lines, np.argsort(lines["index"], along), along)
@@ -160,10 +161,10 @@ def _find(op: str, a: Any, axis: int | None, keepdims: bool) -> Array:
 
 
 def argmin(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """As numpy.argmin."""
+    """Returns the index of the first least element, as numpy.argmin does."""
     return _find("argmin", a, axis, keepdims)
 
 
 def argmax(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    """As numpy.argmax."""
+    """Returns the index of the first greatest element, as numpy.argmax does."""
     return _find("argmax", a, axis, keepdims)

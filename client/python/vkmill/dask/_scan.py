@@ -1,6 +1,6 @@
-"""Scans: each block's total, a running fold of the totals, and then each block from its carry.
+"""Scans of Dask arrays: each block's total, a scan of those, and then each block from its carry.
 
-The totals are folded in groups, and each group follows the one before. So no task holds many, and
+The totals are scanned in groups, and each group follows the one before. So no task holds many, and
 the first blocks can be finished before the last are made.
 """
 
@@ -39,7 +39,7 @@ def _total(block: HostArray, op: Op, axis: int, result: DType) -> HostArray:
     if op in ("min", "max"):
         return np.asarray(getattr(vkmill, op)(block, axis, keepdims=True))
     total = np.asarray(getattr(vkmill, op)(block, axis, working_type(result), keepdims=True))
-    # Roundings would add up over many chunks.
+    # Totals are carried in f64, or their roundings would add up over many chunks.
     return total.astype(FLOAT64) if is_float(result) else total
 
 
@@ -60,6 +60,7 @@ def _scan_from(
     reverse: bool,
     exclusive: bool,
 ) -> HostArray:
+    """Scans a block, starting from the carry of the blocks before it."""
     options: dict[str, Any] = {"op": op, "axis": axis, "reverse": reverse, "exclusive": exclusive}
     if carry is None or not block.size:
         return vkmill.scan(block, dtype=result, **options)
@@ -105,7 +106,7 @@ def _end_on(sums: HostArray, terms: HostArray, end: HostArray, exclusive: bool) 
 def _scan_between(
     block: HostArray, carry: HostArray | None, next_carry: HostArray | None, **options: Any
 ) -> HostArray:
-    """As _scan_from(), whose options it takes. Given `next_carry`, running sums end on that."""
+    """Calls _scan_from(). Given `next_carry`, it makes the block's running sums end on that."""
     scanned = _scan_from(block, carry, **options)
     if next_carry is not None:
         with np.errstate(over="ignore"):
@@ -165,7 +166,10 @@ def scan(
     exclusive: bool = False,
     reverse: bool = False,
 ) -> Array:
-    """As vkmill.scan. With no `axis`, Dask first flattens the array, which may move chunks."""
+    """Returns a running sum, product, minimum or maximum, as vkmill.scan does.
+
+    With no `axis`, Dask first flattens the array, which may move chunks.
+    """
     if op not in _UFUNCS:
         raise ValueError(f"op must be sum, prod, min or max, not {op!r}")
     x = checked(a)
@@ -183,10 +187,10 @@ def scan(
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    """As numpy.cumsum."""
+    """Returns the running sum along an axis, or of the flattened array, as numpy.cumsum does."""
     return scan(a, "sum", axis, dtype)
 
 
 def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
-    """As numpy.cumprod."""
+    """Returns the running product along an axis, or of the flat array, as numpy.cumprod does."""
     return scan(a, "prod", axis, dtype)

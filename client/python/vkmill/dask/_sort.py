@@ -1,4 +1,4 @@
-"""A stable sort in one exchange, whose chunks come out even whatever the keys.
+"""A stable sort of a Dask vector in one exchange, whose chunks come out even whatever the keys.
 
 Each chunk is sorted, and every `stride`-th key of it is a sample. Put keys in order by value, then
 chunk, then place. The first R keys then hold the first m samples, for some m from
@@ -26,7 +26,7 @@ from ._workers import on_daemon
 
 Sorter = Callable[[HostArray], HostArray]
 
-# The brackets add at most four strides from every chunk, and so an eighth to a chunk of the result.
+# The brackets add at most four strides from every chunk, so a merge sorts at most an eighth more.
 _STRIDES_IN_A_PIECE = 32
 
 
@@ -35,13 +35,13 @@ def _samples(run: HostArray, stride: int) -> HostArray:
 
 
 def _plan(samples: list[HostArray], argsort: Sorter, stride: int, ranks: list[int]) -> HostArray:
-    """For each chunk of the result and each run, the start and the end of the piece to take."""
+    """Returns the start and the end of the piece that each result chunk takes from each run."""
     runs = len(samples)
     owners = np.repeat(np.arange(runs), [len(each) for each in samples])
     owners = owners[argsort(np.concatenate(samples))]
 
     def given(counts: list[int]) -> HostArray:
-        """How many of the first so many samples each run gave, for each of some rising counts."""
+        """For each of some rising counts n, says how many of the first n samples each run gave."""
         parts = np.split(owners, counts)[:-1]
         return np.cumsum([np.bincount(part, minlength=runs) for part in parts], axis=0)
 
@@ -51,7 +51,7 @@ def _plan(samples: list[HostArray], argsort: Sorter, stride: int, ranks: list[in
 
 
 def _cut(run: HostArray, plan: HostArray, source: int) -> list[HostArray]:
-    """In one task, since each that needs the plan too may draw the run to where the plan is."""
+    """Cuts a run into all its pieces at once: a task that needs the plan may move the run to it."""
     return [run[start:end] for start, end in plan[:, source]]
 
 
@@ -68,7 +68,7 @@ def _merge(
 
 
 def sort_with(x: Array, sort: Sorter, argsort: Sorter) -> Array:
-    """Sorts a vector by two functions that sort a NumPy one. `argsort` must be stable."""
+    """Sorts a Dask vector with two functions for NumPy vectors. `argsort` must be stable."""
     x = without_empty_chunks(x, [0])
     count, token = x.numblocks[0], tokenize(x, sort, argsort)
     run, sample, plan, cut, piece, merge = (
@@ -102,7 +102,10 @@ def sort(
     stable: bool | None = None,
     descending: bool = False,
 ) -> Array:
-    """As vkmill.sort, of a vector. The result has as many chunks as hold keys, all of one size."""
+    """Sorts a vector, as vkmill.sort does.
+
+    The result has a chunk for each one that is not empty in `a`, and they are of even size.
+    """
     x = checked(a)
     if x.ndim != 1:
         raise ValueError(f"only a vector can be sorted across chunks, not the shape {x.shape}")

@@ -1,4 +1,4 @@
-"""Which daemon a worker uses, and what a task does when that one goes away."""
+"""Chooses the daemon that a worker uses, and retries a task when that daemon goes away."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ import vkmill
 from .. import _native
 from .._client.connection import has_address
 
-# Long enough for a service manager to start a daemon again, and for a lost device to come back.
+# A task retries for this long, in which a service manager can restart a daemon or a lost device can
+# come back. If vkmill itself fails to start a daemon, the task retries only _STARTS times.
 PATIENCE_SECONDS = 30.0
 _PAUSE_SECONDS = 0.25
 _STARTS = 2
@@ -28,28 +29,28 @@ _STARTS = 2
 _log = logging.getLogger("vkmill.dask")
 
 
-def _take_seat() -> tuple[int, IO[bytes]]:
-    """The lowest number that no other worker of this user's on the machine holds."""
+def _take_slot() -> tuple[int, IO[bytes]]:
+    """Locks and returns the lowest number that none of the user's workers on the machine holds."""
     directory = _native.user_directory()
-    for seat in itertools.count():
-        file = open(os.path.join(directory, f"worker-{seat}.lock"), "ab")  # noqa: SIM115
+    for slot in itertools.count():
+        file = open(os.path.join(directory, f"worker-{slot}.lock"), "ab")  # noqa: SIM115
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             file.close()
         else:
             break
-    return seat, file
+    return slot, file
 
 
 @dataclass
 class _Choice:
     using: dict[str, Any]
-    shunned_until: float = 0.0
+    avoid_until: float = 0.0
 
 
-# By the worker's ID, since several may share a process and a plugin.
-_seated: dict[str, tuple[IO[bytes], list[_Choice]]] = {}
+# Each worker's lock and daemons are kept by its ID, since workers may share a process and a plugin.
+_workers: dict[str, tuple[IO[bytes], list[_Choice]]] = {}
 
 
 class Daemons(WorkerPlugin):
@@ -58,7 +59,7 @@ class Daemons(WorkerPlugin):
         client.register_plugin(vkmill.dask.Daemons(devices=[0, 1]))
 
     `devices` are indices from `vkmill devices`, whose daemons are started if need be. `addresses`
-    are of daemons that something else runs. A worker whose daemon fails turns to the next.
+    name daemons that something else runs. A worker whose daemon fails turns to the next.
     """
 
     name = "vkmill"
@@ -74,30 +75,30 @@ class Daemons(WorkerPlugin):
             raise ValueError("Daemons needs some devices or addresses")
         for daemon in self._daemons:
             with vkmill.using(**daemon):
-                pass  # It has checked them.
+                pass  # using() has checked the arguments.
 
     def setup(self, worker: Worker) -> None:
-        seat, file = _take_seat()
-        first = seat % len(self._daemons)
+        slot, file = _take_slot()
+        first = slot % len(self._daemons)
         order = self._daemons[first:] + self._daemons[:first]
-        _seated[worker.id] = file, [_Choice(daemon) for daemon in order]
+        _workers[worker.id] = file, [_Choice(daemon) for daemon in order]
 
     def teardown(self, worker: Worker) -> None:
-        if worker.id in _seated:
-            _seated.pop(worker.id)[0].close()
+        if worker.id in _workers:
+            _workers.pop(worker.id)[0].close()
 
 
 def _choices() -> list[_Choice]:
-    """In the order in which to try them."""
+    """Returns this worker's daemons, in the order in which to try them."""
     try:
-        _, choices = _seated[get_worker().id]
+        _, choices = _workers[get_worker().id]
     except (ValueError, KeyError):  # The scheduler has no workers, or they have no plugin.
         return [_Choice({})]
-    return sorted(choices, key=lambda choice: choice.shunned_until > time.monotonic())
+    return sorted(choices, key=lambda choice: choice.avoid_until > time.monotonic())
 
 
 def on_daemon(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """The body of every task. Those have no effects, so one that loses its daemon runs again."""
+    """Runs the body of a task. Tasks have no side effects, so one that loses its daemon reruns."""
     deadline, may_return = None, False
     for turn in itertools.count(1):
         for choice in _choices():
@@ -115,5 +116,5 @@ def on_daemon(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
                         raise
                     if turn == 1:
                         _log.warning("vkmill will run a task again: %s", error)
-                    choice.shunned_until = now + PATIENCE_SECONDS
+                    choice.avoid_until = now + PATIENCE_SECONDS
         time.sleep(_PAUSE_SECONDS)

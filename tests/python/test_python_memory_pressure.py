@@ -1,4 +1,4 @@
-"""Calls that each fit in the device's memory succeed together too, and outlast a stop."""
+"""Tests that calls which each fit in device memory succeed together, and survive a stop."""
 
 import multiprocessing
 import time
@@ -13,14 +13,14 @@ MIB = 1 << 20
 
 
 @pytest.fixture(scope="module")
-def tight():
+def small_daemon():
     running = Daemon("--max-memory", "32M", program=PLAIN_BUILD / "bin/vkmilld", validate=False)
     yield running
     running.finish()
 
 
 def work(address, kind):
-    """Each kind takes from 6 to 24 MiB, in arrays, scratch or both."""
+    """Runs one of four calls, which each take from 6 to 24 MiB in arrays, scratch or both."""
     x = np.random.default_rng(kind).integers(0, 100, 3 * MIB // 2, np.uint32)
     with vkmill.using(address):
         if kind % 4 == 0:
@@ -32,25 +32,25 @@ def work(address, kind):
         return vkmill.sum(np.broadcast_to(x[:1024], (5120, 1024))) == x[:1024].sum() * 5120
 
 
-@pytest.mark.parametrize("door", ["dir", "url"])
-def test_threads_wait_for_each_other(tight, door):
+@pytest.mark.parametrize("address_kind", ["dir", "url"])
+def test_threads_wait_for_each_other(small_daemon, address_kind):
     with ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(work, [getattr(tight, door)] * 8, range(8)))
+        assert all(pool.map(work, [getattr(small_daemon, address_kind)] * 8, range(8)))
 
 
-def test_processes_wait_for_each_other(tight):
+def test_processes_wait_for_each_other(small_daemon):
     with ProcessPoolExecutor(6, multiprocessing.get_context("fork")) as pool:
-        assert all(pool.map(work, [tight.dir] * 8, range(8)))
+        assert all(pool.map(work, [small_daemon.dir] * 8, range(8)))
 
 
-def test_a_job_with_many_smaller_arrays_beside_a_large_one_waits_too(tight):
-    """Through nng, the third of the smaller arrays has no room in the request."""
+def test_a_job_with_many_smaller_arrays_beside_a_large_one_waits_too(small_daemon):
+    """Through nng, the third of the smaller arrays does not fit in the request."""
     arrays = [np.full(length, 2, np.uint64) for length in [MIB // 2] * 3 + [MIB // 2 + 1]]
 
     def call(i):
         if i % 2:
-            return work(tight.url, 0)
-        with vkmill.using(tight.url):
+            return work(small_daemon.url, 0)
+        with vkmill.using(small_daemon.url):
             sums = vkmill.compute(*(vkmill.lazy(x).sum() for x in arrays))
         return list(sums) == [x.sum() for x in arrays]
 
@@ -58,23 +58,23 @@ def test_a_job_with_many_smaller_arrays_beside_a_large_one_waits_too(tight):
         assert all(pool.map(call, range(12)))
 
 
-def test_a_small_call_waits_for_room_for_its_scratch(tight):
+def test_a_small_call_waits_for_scratch_memory(small_daemon):
     def call(i):
-        with vkmill.using(tight.dir):
+        with vkmill.using(small_daemon.dir):
             if i % 2:
-                return work(tight.dir, 0)
+                return work(small_daemon.dir, 0)
             return wide.sum() == 6 * MIB
 
-    with vkmill.using(tight.dir):
+    with vkmill.using(small_daemon.dir):
         wide = np.broadcast_to(vkmill.resident(np.ones(1, np.uint32)), (6 * MIB,))
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(call, range(8)))
 
 
-def test_a_chain_needs_no_more_memory_than_its_calls(tight):
+def test_a_chain_needs_no_more_memory_than_its_calls(small_daemon):
     x = np.random.default_rng(1).integers(0, 100, (2, 5 * MIB // 2), np.uint32)
     spread = np.repeat(x, 2, axis=1)[:, ::2]
-    with vkmill.using(tight.dir):
+    with vkmill.using(small_daemon.dir):
         shared = vkmill.empty((2, 5 * MIB), np.uint32)
         shared[:] = 1
         for each in x, spread, shared:
@@ -86,7 +86,7 @@ def test_a_chain_needs_no_more_memory_than_its_calls(tight):
 
 @pytest.mark.parametrize("delay", [0.0, 0.3, 0.7, 0.9])
 def test_a_stop_leaves_an_array_whole(own_daemon, delay):
-    """The stop comes after that part of the time that the call takes."""
+    """The daemon is stopped once the call has run for `delay` of its usual time."""
     daemon, x = own_daemon(), np.ones(3 * MIB, np.uint64)
 
     def scan():

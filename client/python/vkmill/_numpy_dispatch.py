@@ -1,4 +1,4 @@
-"""NumPy's own functions and ufuncs, when they are given an array on the device."""
+"""Handles NumPy's own functions and ufuncs when they are given an array on the device."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ._ops.elementwise import for_ufunc
 
 
 def _functions(names: str) -> set[Any]:
-    """Older releases of NumPy lack a few."""
+    """Looks up functions of NumPy, and skips those that an older release lacks."""
     return {getattr(np, name) for name in names.split() if hasattr(np, name)}
 
 
@@ -34,10 +34,8 @@ _OVERLAP_TESTS = _functions("shares_memory may_share_memory")
 _WRITE_FIRST = _functions("copyto put place putmask put_along_axis fill_diagonal")
 
 
-def array_ufunc(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    """A ufunc that vkmill lacks fetches the array, and cannot write to one."""
+def array_ufunc(_: DeviceArray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """Implements __array_ufunc__. A ufunc that vkmill lacks fetches arrays, and writes to none."""
     if method == "__call__" and options.keys() <= {"out", "dtype"}:
         result = for_ufunc(ufunc, inputs, options.get("out"), options.get("dtype"))
         if result is not NotImplemented:
@@ -63,8 +61,8 @@ def _on_fetched(function: Callable[..., Any], args: Any, options: dict[str, Any]
     return function(*map(_fetched, args), **{k: _fetched(x) for k, x in options.items()})
 
 
-def _as_for_numpy_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
-    """NumPy's own code for the function, which does not ask the arguments for theirs."""
+def _numpy_implementation(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns NumPy's own implementation of the function, which does not dispatch again."""
     return lambda *args, **options: np.empty(0).__array_function__(
         function, (np.ndarray,), args, options
     )
@@ -72,17 +70,19 @@ def _as_for_numpy_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: Any) -> Any:
     sources = [getattr(x, "_source", None) for x in (first, second)]
-    return sources[0] is sources[1] and function(first._stand_in(), second._stand_in(), *rest)
+    return sources[0] is sources[1] and function(
+        first._layout_proxy(), second._layout_proxy(), *rest
+    )
 
 
 def array_function(
-    function: Callable[..., Any], kinds: Collection[type], args: Any, options: dict[str, Any]
+    _: Resident, function: Any, kinds: Collection[type], args: Any, options: dict[str, Any]
 ) -> Any:
-    """Runs one of NumPy's functions on the device, or else on read-only copies of the arrays."""
+    """Implements __array_function__: on the device if it can, and else on read-only copies."""
     if not all(issubclass(kind, Resident | np.ndarray) for kind in kinds):
         return _on_fetched(function, args, options)  # Another library, such as Dask, takes over.
     if function in _BY_METHODS:
-        return _as_for_numpy_arrays(function)(*args, **options)
+        return _numpy_implementation(function)(*args, **options)
     if function in _OVERLAP_TESTS:
         return _share_memory(function, *args, *options.values())
     first = args[0] if args else None
@@ -92,4 +92,4 @@ def array_function(
         return first._view(lambda whole: function(whole, *args[1:], **options))
     if isinstance(first if function in _WRITE_FIRST else options.get("out"), Resident):
         return NotImplemented
-    return _on_fetched(_as_for_numpy_arrays(function), args, options)
+    return _on_fetched(_numpy_implementation(function), args, options)

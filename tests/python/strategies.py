@@ -1,4 +1,4 @@
-"""Arrays of every type and layout for Hypothesis, and how near to NumPy a result must be."""
+"""Hypothesis strategies for arrays of every type and layout, and a comparison with NumPy."""
 
 import numpy as np
 import vkmill
@@ -34,10 +34,10 @@ def shared(x):
     return array
 
 
-def any_byte(truths):
-    """The same bools, with bytes from 1 to 255 for the true ones."""
-    noise = np.random.default_rng(truths.size).integers(1, 256, truths.shape, "u1")
-    return np.asarray(truths * noise).view(bool)
+def any_byte(bools):
+    """Returns the same bools, with bytes from 1 to 255 for the true ones."""
+    noise = np.random.default_rng(bools.size).integers(1, 256, bools.shape, "u1")
+    return np.asarray(bools * noise).view(bool)
 
 
 def shapes(min_dims=0, min_side=0, max_side=6):
@@ -48,7 +48,7 @@ def shapes(min_dims=0, min_side=0, max_side=6):
 
 @st.composite
 def arrays(draw, types=TYPES, shape=None, small=False, specials=True):
-    """Floats are moderate, with a few special values. `small` keeps integers so too."""
+    """Draws an array. Floats are small, with a few special values; so are integers if `small`."""
     dtype = draw(st.sampled_from(types))
     shape = draw(
         shapes()
@@ -79,7 +79,7 @@ def axes(x):
 
 
 def assert_same(found, expected, scale=1.0):
-    """`scale` is the size of the numbers that a float result was made from."""
+    """Compares type, shape and values. `scale` is the size of a float result's terms."""
     if isinstance(found, vkmill.DeviceArray):
         found = found.numpy()
     else:

@@ -1,0 +1,75 @@
+"""What several operations share: axes, segments and result types."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .._core.arrays import Operand, operand
+from .._host.ndarrays import BOOL, DType, Shape, axis_index, sum_type
+from .._host.scalars import integer
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from .._host.ndarrays import ArrayLike, Integer
+
+Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
+
+
+def chosen_axes(axis: Axes, ndim: int) -> Shape:
+    """Returns the axes in rising order. As in NumPy, a 0-d array allows an axis of 0 or -1."""
+    if axis is None:
+        return tuple(range(ndim))
+    if isinstance(axis, tuple):
+        return tuple(sorted(normalize_axis_tuple([integer("axis", each) for each in axis], ndim)))
+    return (axis_index(axis, ndim or 1),)[:ndim]
+
+
+def are_adjacent(axes: Shape) -> bool:
+    return not axes or axes[-1] - axes[0] == len(axes) - 1
+
+
+def last_order(axes: Shape, ndim: int) -> Shape:
+    """Returns the order of axes that puts the given ones last."""
+    return (*(i for i in range(ndim) if i not in axes), *axes)
+
+
+def merged(x: Operand, axes: Shape) -> Operand:
+    """Reshapes x to three axes, whose middle one is `axes` merged.
+
+    Axes that are not adjacent are first moved to the end.
+    """
+    length = math.prod(x.shape[i] for i in axes)
+    if not are_adjacent(axes):
+        x = x.transpose(last_order(axes, x.ndim))
+        start = x.ndim - len(axes)
+    else:
+        start = axes[0] if axes else x.ndim
+    return x.reshape(math.prod(x.shape[:start]), length, math.prod(x.shape[start + len(axes) :]))
+
+
+def with_segments(x: Operand, segments: ArrayLike | None) -> dict[str, Operand]:
+    """Returns a step's inputs: x, and the checked offsets of its segments if there are any."""
+    if segments is None:
+        return {"x": x}
+    if x.ndim != 1:
+        raise ValueError(f"segments are of a vector, and the array has the shape {x.shape}")
+    offsets = operand(segments)
+    if offsets.dtype == BOOL:
+        raise TypeError("segments must hold offsets, not bools")
+    return {"x": x, "segments": offsets}
+
+
+def fold_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
+    """Returns the type in which NumPy would sum or multiply x, given `dtype` and `out`."""
+    if dtype is None and hasattr(out, "dtype"):
+        return np.promote_types(x.dtype, out.dtype)
+    return sum_type(x.dtype, dtype)
+
+
+# The sum of bools is their maximum, and the product their minimum.
+ON_BOOLS = {"sum": "max", "prod": "min"}
