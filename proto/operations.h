@@ -1,5 +1,6 @@
-/* The table of operations, from which the decoder, `hello` and the command line learn their names
- * and parameters. */
+/* The table of operations. Each entry is the file daemon/ops/NAME/description.def, from which the
+ * decoder, `hello`, the C functions and the command learn all that they know of the operation.
+ * docs/dev/adding-an-operation.md walks through one. The table is constant. */
 #ifndef PROTO_OPERATIONS_H
 #define PROTO_OPERATIONS_H
 
@@ -10,45 +11,20 @@
 #define OPERATION_MAX_OUTPUTS 3
 #define OPERATION_MAX_OPTIONS 6
 
-enum operation_id {
-    OPERATION_SCAN,
-    OPERATION_SORT_OFFSET,
-    OPERATION_REDUCE,
-    OPERATION_SOFTMAX,
-    OPERATION_COPY,
-    OPERATION_SORT,
-    OPERATION_HISTOGRAM,
-    OPERATION_TOPK,
-    OPERATION_GATHER,
-    OPERATION_MAP,
-    OPERATION_COMPACT,
-    OPERATION_RUNS,
-    OPERATION_SEARCHSORTED,
-    OPERATION_COUNT
+/* What a step does with its numbers. The command guards against mistakes by these flags. A step has
+ * the traits of its operation, of each option that is given, and of each choice that applies. */
+enum trait {
+    TRAIT_ADDS = 1 << 0, /* With any of these three, the result can overflow. */
+    TRAIT_SUBTRACTS = 1 << 1,
+    TRAIT_MULTIPLIES = 1 << 2,
+    TRAIT_COMPARES = 1 << 3,    /* The inputs are compared with each other. */
+    TRAIT_POSITIONS = 1 << 4,   /* The result depends on the position of each element. */
+    TRAIT_VECTOR = 1 << 5,      /* The first input must be a vector. */
+    TRAIT_ELEMENTWISE = 1 << 6, /* The first input broadcasts with the second or with `scalar`. */
+    TRAIT_UNARY = 1 << 7        /* An elementwise step has no second operand. */
 };
 
-/* An option's meaning, whichever operation has it. */
-enum option_id {
-    OPTION_OP,
-    OPTION_AXIS,
-    OPTION_EXCLUSIVE,
-    OPTION_REVERSE,
-    OPTION_INITIAL,
-    OPTION_KEEPDIMS,
-    OPTION_LOG,
-    OPTION_TEMPERATURE,
-    OPTION_MASKED_ZERO,
-    OPTION_OUT_DTYPE,
-    OPTION_DESCENDING,
-    OPTION_BITS,
-    OPTION_BINS,
-    OPTION_TILE,
-    OPTION_K,
-    OPTION_SMALLEST,
-    OPTION_SCALAR,
-    OPTION_RIGHT,
-    OPTION_COUNT
-};
+#include "proto/operation_list.h"
 
 enum option_type {
     OPTION_TYPE_FLAG,
@@ -58,72 +34,63 @@ enum option_type {
     OPTION_TYPE_CHOICE   /* one of `choices` */
 };
 
-/* The choices of `op`, in the order of their names. A scan has the first four. */
-enum fold {
-    FOLD_SUM,
-    FOLD_PROD,
-    FOLD_MIN,
-    FOLD_MAX,
-    FOLD_MEAN,
-    FOLD_ARGMIN,
-    FOLD_ARGMAX,
-    FOLD_LOGSUMEXP
-};
-extern const char *const fold_names[];
-
-/* The choices of map's `op`, in the order of their names. Those from MAP_LT on give a truth value.
- */
-enum map_op {
-    MAP_ADD,
-    MAP_SUB,
-    MAP_MUL,
-    MAP_DIV,
-    MAP_EXP,
-    MAP_LT,
-    MAP_LE,
-    MAP_GT,
-    MAP_GE,
-    MAP_EQ,
-    MAP_NE,
-    MAP_AND,
-    MAP_OR
-};
-extern const char *const map_op_names[];
-
-/* The outputs of sort; topk has the first two. */
-enum { OUTPUT_KEYS, OUTPUT_INDICES, OUTPUT_VALUES };
-
+/* One option of an operation. A name of one letter is also a short flag of the command. */
 struct option_spec {
     const char *name;
     enum option_id id;
     enum option_type type;
-    const char *const *choices; /* ends with NULL */
+    /* With REQUIRED_OR_NEXT, a step needs exactly one of this option and the next. */
+    enum { NOT_REQUIRED, REQUIRED, REQUIRED_OR_NEXT } required;
+    unsigned traits;
+    const char *const *choices;    /* ends with NULL */
+    const unsigned *choice_traits; /* NULL, or one for each choice; the first is the default */
     const char *help;
 };
 
+/* What an input is to the first input. The command infers a file's type and shape from the role. */
+enum input_role {
+    ROLE_MAIN,      /* the first input itself */
+    ROLE_OPERAND,   /* numbers of the same kind, to combine with it */
+    ROLE_QUERIES,   /* numbers of the same kind, each of which is looked up in its rows */
+    ROLE_OFFSETS,   /* a vector of integers that divides it into segments */
+    ROLE_INDICES,   /* positions in it */
+    ROLE_MASK,      /* broadcasts to it; integers keep where they are not zero, and floats add */
+    ROLE_CONDITION, /* a truth value for each of its elements */
+    ROLE_PAYLOAD    /* a value of any type for each of its elements */
+};
+
+/* One input or output of an operation. The command has the flag --indices for an output named
+ * "indices", and --NAME-out for an output that shares its name with a named input. */
 struct tensor_spec {
     const char *name;
     bool optional;
+    bool positional; /* The input is a parameter of the C functions and a word of the command. */
+    enum input_role role;
+    const char *label; /* what the command's help calls the first input; NULL for "INPUT" */
     const char *help;
-    bool positional; /* on the command line, though it is optional */
 };
 
-/* Each list ends with an entry whose name is NULL. */
+/* An operation's description. Each of its three arrays ends with an entry whose name is NULL. */
 struct operation {
-    const char *name;
-    enum operation_id id;
-    bool finds_length; /* its result is a vector whose length depends on the data */
+    const char *name;     /* the name of its folder */
+    enum operation_id id; /* its position in the table, and so in `hello` and the command's help */
+    bool finds_length;    /* True if its result is a vector whose length depends on the data. */
+    unsigned traits;
     const char *help;
     struct tensor_spec inputs[OPERATION_MAX_INPUTS + 1];
     struct tensor_spec outputs[OPERATION_MAX_OUTPUTS + 1];
     struct option_spec options[OPERATION_MAX_OPTIONS + 1];
+    const char *const *examples; /* command lines for the help, ending with NULL */
 };
 
 extern const struct operation operations[OPERATION_COUNT];
+/* The operations' names, in the table's order. The list ends with NULL. */
+extern const char *const operation_names[];
 
-/* NULL for an unknown name. */
+/* operation_find() returns the operation of that name, or NULL. */
 const struct operation *operation_find(const char *name, size_t length);
-/* The position of the input that an output may replace: the one of its name, or else the first. */
+/* operation_replaced_input() returns the position of the input that an output may overwrite in
+ * place: the input of the same name, or else the first. */
 unsigned operation_replaced_input(const struct operation *operation, const char *output_name);
 
 #endif

@@ -199,13 +199,10 @@ bool request_decode_step(const msgpack_object *map, struct request *request, uin
         [OUTPUTS] = {.name = "outputs"},
         [OPTIONS] = {.name = "options"},
     };
-    const char *names[OPERATION_COUNT + 1] = {0};
-    for (int i = 0; i < OPERATION_COUNT; i++)
-        names[i] = operations[i].name;
     unsigned chosen = 0;
     if (!fields_match(&(struct field){.name = "a step", .value = map}, FIELD_KEY, keys, STEP_KEYS,
                       error) ||
-        !field_choice(&keys[OPERATION], names, &chosen, error))
+        !field_choice(&keys[OPERATION], operation_names, &chosen, error))
         return false;
     const struct earlier earlier = {request->steps, index};
     struct step *step = &request->steps[index];

@@ -1,16 +1,17 @@
+/* The vkmill command. usage/ parses the command line, job/ runs an operation, admin/ runs the other
+ * commands, and files/ reads and writes arrays. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "client/cli/complete.h"
-#include "client/cli/help.h"
-#include "client/cli/job.h"
-#include "client/cli/parser.h"
+#include "client/cli/job/job.h"
+#include "client/cli/usage/help.h"
+#include "client/cli/usage/parser.h"
 
-/* A socket must not take the number of a standard stream that the caller closed. Each stand-in is
- * opened the wrong way round, so that using it still fails. */
+/* A socket must not take the number of a standard stream that the caller closed, so /dev/null fills
+ * each gap. It is opened in the wrong direction, so that using the stream still fails. */
 static void hold_standard_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0)
@@ -38,7 +39,7 @@ int main(int argc, char **argv) {
     struct error error;
     hold_standard_streams();
     if (argc > 1 && strcmp(argv[1], COMPLETE_COMMAND) == 0) {
-        complete_print(argc - 2, argv + 2);
+        help_complete(argc - 2, argv + 2);
         return EXIT_DONE;
     }
     if (!parser_run(argc, argv, &arguments, &error)) {
@@ -46,7 +47,7 @@ int main(int argc, char **argv) {
                               : arguments.admin   ? arguments.admin->name
                                                   : "";
         report("%s", error.message);
-        report("try 'vkmill %s%s--help'", spell(command).text, *command ? " " : "");
+        report("try 'vkmill %s%s--help'", dashed(command).text, *command ? " " : "");
         return EXIT_USAGE;
     }
     enum exit_status status = run(&arguments);

@@ -4,11 +4,16 @@
 
 #include "client/launch/launch.h"
 
-/* A daemon can leave between our connecting and its answering; twice running is rare. */
+/* An idle daemon can exit between a connection and its first reply, but rarely twice in a row. */
 #define MAX_ATTEMPTS 4
 
 static bool is_gone(vkm_status status) {
     return status == VKM_NO_DAEMON || status == VKM_STOPPING;
+}
+
+enum exit_status session_report(vkm_status status) {
+    report("%s", vkm_last_error());
+    return is_gone(status) ? EXIT_NO_DAEMON : EXIT_FAILED;
 }
 
 enum exit_status session_outcome(vkm_status status, const char *subject) {
@@ -21,7 +26,7 @@ enum exit_status session_outcome(vkm_status status, const char *subject) {
 static enum exit_status connect_if_running(const char *address, vkm_client **client) {
     vkm_status status = vkm_connect(address, client);
     bool is_absent = is_gone(status) && !launch_named_daemon(address);
-    return status == VKM_OK || is_absent ? EXIT_DONE : report_no_connection();
+    return status == VKM_OK || is_absent ? EXIT_DONE : session_report(VKM_NO_DAEMON);
 }
 
 static void report_lines(struct launch *launch) {
@@ -32,9 +37,9 @@ static void report_lines(struct launch *launch) {
 }
 
 static void note_cpu_once(vkm_client *client) {
-    static bool has_said;
+    static bool has_noted;
     struct launch launch = {0};
-    has_said = has_said || (client && launch_notice_of_cpu(client, &launch));
+    has_noted = has_noted || (client && launch_notice_of_cpu(client, &launch));
     report_lines(&launch);
 }
 
@@ -56,7 +61,7 @@ enum exit_status session_run(const char *address, bool may_start, session_work *
         note_cpu_once(client);
         status = work(client, context);
         if (status == EXIT_NO_DAEMON && !left)
-            report_no_connection();
+            session_report(VKM_NO_DAEMON);
         vkm_close(client);
         if (status != EXIT_NO_DAEMON || !left)
             return status;

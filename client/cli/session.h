@@ -1,4 +1,4 @@
-/* Does a command's work over a connection, and again if the daemon leaves meanwhile. */
+/* Runs a command's work over a connection, and runs it again if the daemon exits meanwhile. */
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
@@ -8,17 +8,21 @@
 
 #include "client/cli/report.h"
 
-/* Reports its own failures, except that it returns EXIT_NO_DAEMON in silence. It must be safe to
- * repeat, however far it got. */
+/* A session_work function reports its own failures, except that it returns EXIT_NO_DAEMON without
+ * a message. It must be safe to repeat, however far it got. */
 typedef enum exit_status session_work(vkm_client *client, void *context);
 
-/* Where the user has named no daemon and none runs, this starts one if `may_start`, and otherwise
- * gives the work a NULL client. */
+/* session_run() connects and calls `work`. If the user named no daemon and none is running, it
+ * starts one if `may_start` is true, and otherwise passes a NULL client. */
 enum exit_status session_run(const char *address, bool may_start, session_work *work,
                              void *context);
 
-/* What the work returns for a call of the library. A report starts with `subject`, unless that is
- * NULL. */
+/* session_outcome() turns the status of a library call into what a session_work function returns,
+ * and reports a failure. The message starts with `subject`, unless that is NULL. */
 enum exit_status session_outcome(vkm_status status, const char *subject);
+
+/* session_report() reports why the latest library call failed, and returns the exit status. Pass
+ * VKM_NO_DAEMON after any failure of vkm_connect(), since the command then has no daemon. */
+enum exit_status session_report(vkm_status status);
 
 #endif

@@ -231,44 +231,20 @@ VKM_API vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tens
 /* Forgets the name, or returns VKM_NOT_FOUND. The memory goes once no buffer or job uses it. */
 VKM_API vkm_status vkm_remove_named(vkm_client *client, const char *name);
 
-/* ---- Operations, blocking ---- */
+/* ---- Operations ---- */
 
-/* `out` must have the result's dtype and shape, and may be the input itself. `args` holds the
- * options and any further inputs: "mask" for softmax, and "segments" for scan, reduce, softmax and
- * sort. */
-VKM_API vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
-VKM_API vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
-                                   const vkm_arg *args);
-VKM_API vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                              const vkm_arg *args);
-VKM_API vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                               const vkm_arg *args);
-VKM_API vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
-/* `args` needs vkm_int("bins", n), or a range such as vkm_text("bits", "8:16"). */
-VKM_API vkm_status vkm_histogram(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                                 const vkm_arg *args);
-/* `args` may also hold the output "indices", and for a sort an input and an output that are both
- * named "values". `keys` may be NULL if `args` has an output. vkm_topk() needs vkm_int("k", k). */
-VKM_API vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                            const vkm_arg *args);
-VKM_API vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                            const vkm_arg *args);
-VKM_API vkm_status vkm_gather(vkm_client *client, const vkm_tensor *x, const vkm_tensor *indices,
-                              vkm_tensor *out, const vkm_arg *args);
-/* `args` needs an operator such as vkm_text("op", "add"). `b` is NULL for "exp", or where `args`
- * has the number "scalar". */
-VKM_API vkm_status vkm_map(vkm_client *client, const vkm_tensor *a, const vkm_tensor *b,
-                           vkm_tensor *out, const vkm_arg *args);
-VKM_API vkm_status vkm_searchsorted(vkm_client *client, const vkm_tensor *x,
-                                    const vkm_tensor *queries, vkm_tensor *out,
-                                    const vkm_arg *args);
-/* `out` is a vector whose length is room. On success these set it to the true length. */
-VKM_API vkm_status vkm_compact(vkm_client *client, const vkm_tensor *x, const vkm_tensor *mask,
-                               vkm_tensor *out, const vkm_arg *args);
-VKM_API vkm_status vkm_runs(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
+/* Each operation has two functions, which vkmill_operations.h declares and describes. For example:
+ *
+ *   vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
+ *                       const vkm_arg *args);
+ *   void vkm_chain_scan(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
+ *                       const vkm_arg *args);
+ *
+ * The first runs the operation and waits for it. The second appends the same step to a chain. The
+ * parameters are the operation's main inputs and its first output, which must have the result's
+ * dtype and shape and may be the first input itself. `args` holds the options, and any other inputs
+ * and outputs. docs/user/operations.md has the names and rules of all of them. */
+#include "vkmill_operations.h"
 
 /* ---- Requests ---- */
 
@@ -355,34 +331,6 @@ VKM_API void vkm_chain_free(vkm_chain *chain);
 
 /* Appends any operation, with its inputs, outputs and options in one list. */
 VKM_API void vkm_chain_add(vkm_chain *chain, const char *operation, const vkm_arg *args);
-/* Each of these appends what the blocking call of its name would do. */
-VKM_API void vkm_chain_scan(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
-VKM_API void vkm_chain_sort_offset(vkm_chain *chain, const vkm_tensor *counts, vkm_tensor *out,
-                                   const vkm_arg *args);
-VKM_API void vkm_chain_reduce(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                              const vkm_arg *args);
-VKM_API void vkm_chain_softmax(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                               const vkm_arg *args);
-VKM_API void vkm_chain_copy(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
-VKM_API void vkm_chain_histogram(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                                 const vkm_arg *args);
-VKM_API void vkm_chain_sort(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys,
-                            const vkm_arg *args);
-VKM_API void vkm_chain_topk(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys,
-                            const vkm_arg *args);
-VKM_API void vkm_chain_gather(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *indices,
-                              vkm_tensor *out, const vkm_arg *args);
-VKM_API void vkm_chain_map(vkm_chain *chain, const vkm_tensor *a, const vkm_tensor *b,
-                           vkm_tensor *out, const vkm_arg *args);
-VKM_API void vkm_chain_searchsorted(vkm_chain *chain, const vkm_tensor *x,
-                                    const vkm_tensor *queries, vkm_tensor *out,
-                                    const vkm_arg *args);
-VKM_API void vkm_chain_compact(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *mask,
-                               vkm_tensor *out, const vkm_arg *args);
-VKM_API void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                            const vkm_arg *args);
 
 /* vkm_describe(), vkm_run() and vkm_submit() on the chain's steps. So where a run has set an
  * output's `shape` to its true length, set the room again before the next. */

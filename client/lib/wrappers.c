@@ -1,28 +1,30 @@
-/* Each operation's two calls: one runs it as a request of one step, and one adds it to a chain. */
+/* The two public functions of each operation. vkm_NAME() runs it as a request of one step, and
+ * vkm_chain_NAME() appends that step to a chain. */
 #include "client/lib/args.h"
 #include "proto/operations.h"
 
-/* A list that is too long arrives cut, but still too long, so args_check() refuses it. */
+/* A list that is too long is cut to a length that is still too long, so args_check() refuses it. */
 typedef vkm_arg arg_list[ARGS_MAX_COUNT + 2];
 
-/* The tensors that are a call's parameters. They take the first names in the operation's table. */
+/* A function's tensor parameters: the operation's positional inputs and its first output. */
 struct parameters {
     enum operation_id id;
-    const vkm_tensor *first;
-    const vkm_tensor *second;
+    const vkm_tensor *inputs[OPERATION_MAX_INPUTS];
     vkm_tensor *out;
 };
 
+/* A required tensor is listed even if it is NULL, so that args_check() names it in its error. */
 static bool is_listed(const struct tensor_spec *spec, const vkm_tensor *tensor) {
-    return tensor || (spec->name && !spec->optional);
+    return tensor || !spec->optional;
 }
 
 static vkm_step make_step(arg_list all, const struct parameters *given, const vkm_arg *args) {
     const struct operation *operation = &operations[given->id];
     size_t count = 0;
-    all[count++] = vkm_input(operation->inputs[0].name, given->first);
-    if (is_listed(&operation->inputs[1], given->second))
-        all[count++] = vkm_input(operation->inputs[1].name, given->second);
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS && operation->inputs[i].positional; i++) {
+        if (is_listed(&operation->inputs[i], given->inputs[i]))
+            all[count++] = vkm_input(operation->inputs[i].name, given->inputs[i]);
+    }
     if (is_listed(&operation->outputs[0], given->out))
         all[count++] = vkm_output(operation->outputs[0].name, given->out);
     FOR_EACH_ARG(arg, args) {
@@ -46,123 +48,18 @@ static void add(vkm_chain *chain, struct parameters given, const vkm_arg *args) 
     vkm_chain_add(chain, step.operation, step.args);
 }
 
-vkm_status vkm_scan(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_SCAN, x, NULL, out}, args);
-}
+/* INPUTS_N(type) declares N input parameters, and INPUTS_N() passes them on. */
+#define INPUTS_1(type) type a
+#define INPUTS_2(type) type a, type b
+#define INPUTS_3(type) type a, type b, type c
 
-void vkm_chain_scan(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_SCAN, x, NULL, out}, args);
-}
-
-vkm_status vkm_sort_offset(vkm_client *client, const vkm_tensor *counts, vkm_tensor *out,
-                           const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_SORT_OFFSET, counts, NULL, out}, args);
-}
-
-void vkm_chain_sort_offset(vkm_chain *chain, const vkm_tensor *counts, vkm_tensor *out,
-                           const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_SORT_OFFSET, counts, NULL, out}, args);
-}
-
-vkm_status vkm_reduce(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                      const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_REDUCE, x, NULL, out}, args);
-}
-
-void vkm_chain_reduce(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_REDUCE, x, NULL, out}, args);
-}
-
-vkm_status vkm_softmax(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                       const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_SOFTMAX, x, NULL, out}, args);
-}
-
-void vkm_chain_softmax(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                       const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_SOFTMAX, x, NULL, out}, args);
-}
-
-vkm_status vkm_copy(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_COPY, x, NULL, out}, args);
-}
-
-void vkm_chain_copy(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_COPY, x, NULL, out}, args);
-}
-
-vkm_status vkm_histogram(vkm_client *client, const vkm_tensor *x, vkm_tensor *out,
-                         const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_HISTOGRAM, x, NULL, out}, args);
-}
-
-void vkm_chain_histogram(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out,
-                         const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_HISTOGRAM, x, NULL, out}, args);
-}
-
-vkm_status vkm_sort(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                    const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_SORT, x, NULL, keys}, args);
-}
-
-void vkm_chain_sort(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_SORT, x, NULL, keys}, args);
-}
-
-vkm_status vkm_topk(vkm_client *client, const vkm_tensor *x, vkm_tensor *keys,
-                    const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_TOPK, x, NULL, keys}, args);
-}
-
-void vkm_chain_topk(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *keys, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_TOPK, x, NULL, keys}, args);
-}
-
-vkm_status vkm_gather(vkm_client *client, const vkm_tensor *x, const vkm_tensor *indices,
-                      vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_GATHER, x, indices, out}, args);
-}
-
-void vkm_chain_gather(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *indices,
-                      vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_GATHER, x, indices, out}, args);
-}
-
-vkm_status vkm_map(vkm_client *client, const vkm_tensor *a, const vkm_tensor *b, vkm_tensor *out,
-                   const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_MAP, a, b, out}, args);
-}
-
-void vkm_chain_map(vkm_chain *chain, const vkm_tensor *a, const vkm_tensor *b, vkm_tensor *out,
-                   const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_MAP, a, b, out}, args);
-}
-
-vkm_status vkm_searchsorted(vkm_client *client, const vkm_tensor *x, const vkm_tensor *queries,
-                            vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_SEARCHSORTED, x, queries, out}, args);
-}
-
-void vkm_chain_searchsorted(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *queries,
-                            vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_SEARCHSORTED, x, queries, out}, args);
-}
-
-vkm_status vkm_compact(vkm_client *client, const vkm_tensor *x, const vkm_tensor *mask,
-                       vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_COMPACT, x, mask, out}, args);
-}
-
-void vkm_chain_compact(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *mask,
-                       vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_COMPACT, x, mask, out}, args);
-}
-
-vkm_status vkm_runs(vkm_client *client, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    return run(client, (struct parameters){OPERATION_RUNS, x, NULL, out}, args);
-}
-
-void vkm_chain_runs(vkm_chain *chain, const vkm_tensor *x, vkm_tensor *out, const vkm_arg *args) {
-    add(chain, (struct parameters){OPERATION_RUNS, x, NULL, out}, args);
-}
+#define DEFINE_FUNCTIONS(name, id, count)                                                          \
+    vkm_status vkm_##name(vkm_client *client, INPUTS_##count(const vkm_tensor *), vkm_tensor *out, \
+                          const vkm_arg *args) {                                                   \
+        return run(client, (struct parameters){id, {INPUTS_##count()}, out}, args);                \
+    }                                                                                              \
+    void vkm_chain_##name(vkm_chain *chain, INPUTS_##count(const vkm_tensor *), vkm_tensor *out,   \
+                          const vkm_arg *args) {                                                   \
+        add(chain, (struct parameters){id, {INPUTS_##count()}, out}, args);                        \
+    }
+FOR_EACH_OPERATION(DEFINE_FUNCTIONS)

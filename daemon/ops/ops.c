@@ -8,21 +8,11 @@
 #include "daemon/ops/common/segments.h"
 #include "proto/dtype.h"
 
-static const struct operation_code *const codes[OPERATION_COUNT] = {
-    [OPERATION_SCAN] = &scan_code,
-    [OPERATION_SORT_OFFSET] = &sort_offset_code,
-    [OPERATION_REDUCE] = &reduce_code,
-    [OPERATION_SOFTMAX] = &softmax_code,
-    [OPERATION_COPY] = &copy_code,
-    [OPERATION_SORT] = &sort_code,
-    [OPERATION_HISTOGRAM] = &histogram_code,
-    [OPERATION_TOPK] = &topk_code,
-    [OPERATION_GATHER] = &gather_code,
-    [OPERATION_MAP] = &map_code,
-    [OPERATION_COMPACT] = &compact_code,
-    [OPERATION_RUNS] = &runs_code,
-    [OPERATION_SEARCHSORTED] = &searchsorted_code,
-};
+/* Each operation's folder defines its NAME_code. */
+#define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
+FOR_EACH_OPERATION(DECLARE_CODE)
+#define LIST_CODE(name, id, input_count) [id] = &name##_code,
+static const struct operation_code *const codes[] = {FOR_EACH_OPERATION(LIST_CODE)};
 
 static bool is_aligned(const struct operand *operand) {
     return (operand->offset & (dtype_size(operand->layout.dtype) - 1)) == 0;
@@ -136,6 +126,19 @@ static void give_default_outputs(struct step *step) {
     }
 }
 
+static bool check_required_options(const struct step *step, struct error *error) {
+    for (const struct option_spec *spec = step->operation->options; spec->name; spec++) {
+        bool given = step->options[spec->id].given;
+        if (spec->required == REQUIRED && !given)
+            return FAIL(error, VKM_BAD_ARGUMENT, "option %s is missing", spec->name);
+        if (spec->required == REQUIRED_OR_NEXT && given == step->options[spec[1].id].given)
+            return FAIL(error, VKM_BAD_ARGUMENT, "%s needs %s or %s, and has %s",
+                        step->operation->name, spec->name, spec[1].name,
+                        given ? "both" : "neither");
+    }
+    return true;
+}
+
 bool ops_check(struct step *step, const struct tuning *tuning, struct error *error) {
     const struct operation *operation = step->operation;
     for (unsigned i = 0; operation->inputs[i].name; i++) {
@@ -148,7 +151,8 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     }
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
-    if (!check_segments(step, error) || !codes[operation->id]->check(step, tuning, results, error))
+    if (!check_required_options(step, error) || !check_segments(step, error) ||
+        !codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].given && (!resolve_output(&step->outputs[i], &results[i], error) ||

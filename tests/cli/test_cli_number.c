@@ -41,7 +41,7 @@ static void values_that_a_type_cannot_hold_are_refused(void **state) {
     static const struct {
         const char *text;
         vkm_dtype dtype;
-        enum number_fault fault;
+        enum number_status fault;
     } cases[] = {
         {"1.5", VKM_I64, NUMBER_NOT_WHOLE},      {"nan", VKM_I64, NUMBER_NOT_WHOLE},
         {"-inf", VKM_I64, NUMBER_NOT_WHOLE},     {"1e-999", VKM_I64, NUMBER_NOT_WHOLE},

@@ -1,7 +1,7 @@
 #include "tests/cli/support.h"
 
 #include "client/cli/files/output.h"
-#include "client/cli/files/text.h"
+#include "client/cli/files/text/text.h"
 #include "proto/dtype.h"
 
 struct sample {

@@ -18,7 +18,7 @@ enum {
     HAS_SKIP = 8,
     BY_NAME = 16,
     IMPLIED = 32,
-    HAS_SPELLING = 64
+    HAS_NOTATION = 64
 };
 
 /* Mostly small, and otherwise near a power of two. */
@@ -43,7 +43,7 @@ static void take_layout(struct source *source, uint64_t flags, struct layout_opt
     }
 }
 
-static void take_spelling(struct source *source, struct input *input) {
+static void take_notation(struct source *source, struct input *input) {
     static const char *const encodings[] = {NULL, "UTF-16", "CP1252"};
     struct text_options *text = &input->text;
     text->header = (enum header)(take(source, 1) % (HEADER_ABSENT + 1));
@@ -71,8 +71,8 @@ static struct input take_options(struct source *source, char name[NAME_BYTES + 1
     if (number)
         snprintf(name, NAME_BYTES + 1, "%u", (unsigned)(uint8_t)number);
     input.text.column = *name ? name : NULL;
-    if (flags & HAS_SPELLING)
-        take_spelling(source, &input);
+    if (flags & HAS_NOTATION)
+        take_notation(source, &input);
     take_layout(source, flags, &input.given);
     return input;
 }
@@ -142,7 +142,7 @@ static void write_and_read(const struct array *array, enum format format) {
     const struct input input = {.format = format,
                                 .implied_dtype = array->layout.dtype,
                                 .text.header =
-                                    format == FORMAT_NPY ? HEADER_UNSAID : HEADER_ABSENT};
+                                    format == FORMAT_NPY ? HEADER_AUTO : HEADER_ABSENT};
     struct array again;
     REQUIRE(read_file(input, (struct source){(const uint8_t *)bytes, size}, &again));
     REQUIRE(format != FORMAT_NPY || layout_same_shape(&array->layout, &again.layout));

@@ -4,12 +4,16 @@
 
 #include "proto/layout.h"
 
+/* BAD() is the command's usual failure: something is wrong with what the user gave it. */
+#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
+
+/* An array, with what is known of the file that it came from. array_free() frees its memory. */
 struct array {
     struct layout layout; /* resolved */
     void *data;           /* little-endian; somewhere in `block` */
     void *block;          /* what array_free() frees */
     bool from_text;
-    bool of_truths;      /* the file had true and false */
+    bool is_boolean;     /* the file had true and false */
     bool dtype_inferred; /* from the look of the numbers in a text */
     bool is_one_column;  /* of a table that has others */
     char first_line[64]; /* a text's first line that is not empty, or as much as fits */

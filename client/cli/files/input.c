@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -10,7 +11,6 @@
 
 #include "client/cli/files/block.h"
 #include "client/cli/files/destination.h"
-#include "client/cli/files/encoding.h"
 #include "client/cli/files/npy.h"
 #include "proto/dtype.h"
 
@@ -20,8 +20,8 @@
 bool layout_options_apply(const struct layout_options *options, struct layout *layout,
                           struct error *error) {
     if (options->layout.has_strides && options->stride_count != layout->ndim)
-        return FAIL(error, VKM_BAD_ARGUMENT, "shape %s needs %" PRIu32 " strides, not %" PRIu32,
-                    layout_shape_text(layout).text, layout->ndim, options->stride_count);
+        return BAD(error, "shape %s needs %" PRIu32 " strides, not %" PRIu32,
+                   layout_shape_text(layout).text, layout->ndim, options->stride_count);
     layout->has_strides = options->layout.has_strides;
     memcpy(layout->strides, options->layout.strides, sizeof layout->strides);
     layout->pack_axis = options->layout.pack_axis;
@@ -33,12 +33,8 @@ const char *input_name(const struct input *input) {
     return path_is_standard(input->path) ? "standard input" : input->path;
 }
 
-const char *input_stored_name(const struct input *input) {
+const char *input_array_name(const struct input *input) {
     return input->path && *input->path == '@' ? input->path + 1 : NULL;
-}
-
-bool input_has_column(const struct input *input) {
-    return input->text.column != NULL;
 }
 
 vkm_dtype input_dtype(const struct input *input) {
@@ -46,7 +42,7 @@ vkm_dtype input_dtype(const struct input *input) {
 }
 
 bool input_stat(const struct input *input, struct stat *status) {
-    return !input_stored_name(input) &&
+    return !input_array_name(input) &&
            (path_is_standard(input->path) ? fstat(STDIN_FILENO, status)
                                           : stat(input->path, status)) == 0;
 }
@@ -136,16 +132,16 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
     layout->dtype = input_dtype(input);
     array->data = file->bytes;
     if (!layout->dtype)
-        return FAIL(error, VKM_BAD_ARGUMENT, "raw data needs --dtype");
+        return BAD(error, "raw data needs --dtype");
     /* Text can have just the size of the raw array, as "1.5\n" has that of an f32. */
     if (!named_format(input) && reads_as_text(file))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "--dtype with --shape means raw data, but this reads as text; give --format "
-                    "text or --format raw");
+        return BAD(error,
+                   "--dtype with --shape means raw data, but this reads as text; give --format "
+                   "text or --format raw");
     if (!input->given.has_shape) {
         if (file->size % dtype_size(layout->dtype))
-            return FAIL(error, VKM_BAD_ARGUMENT, "%zu bytes are not a whole number of %s elements",
-                        file->size, dtype_name(layout->dtype));
+            return BAD(error, "%zu bytes are not a whole number of %s elements", file->size,
+                       dtype_name(layout->dtype));
         layout->ndim = 1;
         layout->shape[0] = file->size / dtype_size(layout->dtype);
     }
@@ -153,31 +149,29 @@ static bool parse_raw(const struct input *input, const struct block *file, struc
         return false;
     if (layout->has_strides ? file->size >= layout->span : file->size == layout->span)
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT, "raw %s %s needs %" PRIu64 " bytes, and there are %zu%s",
-                dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span, file->size,
-                named_format(input) ? "" : "; if this is text, give --format text");
+    return BAD(error, "raw %s %s needs %" PRIu64 " bytes, and there are %zu%s",
+               dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span, file->size,
+               named_format(input) ? "" : "; if this is text, give --format text");
 }
 
-bool input_reconcile(const struct input *input, struct layout *layout, struct error *error) {
+bool input_apply_options(const struct input *input, struct layout *layout, struct error *error) {
     const struct layout_options *given = &input->given;
     if (given->layout.has_strides || given->layout.pack_lanes)
-        return FAIL(error, VKM_BAD_ARGUMENT, "strides and packing are for raw data only");
+        return BAD(error, "strides and packing are for raw data only");
     if (given->layout.dtype && given->layout.dtype != layout->dtype)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "it holds %s, not %s; an operation's --out-dtype converts its result",
-                    dtype_name(layout->dtype), dtype_name(given->layout.dtype));
+        return BAD(error, "it holds %s, not %s; an operation's --out-dtype converts its result",
+                   dtype_name(layout->dtype), dtype_name(given->layout.dtype));
     if (!given->has_shape || layout_same_shape(&given->layout, layout))
         return true;
     if (!layout->dense)
-        return FAIL(error, VKM_BAD_ARGUMENT, "an array in Fortran order cannot take another shape");
+        return BAD(error, "an array in Fortran order cannot take another shape");
     struct layout reshaped = given->layout;
     reshaped.dtype = layout->dtype;
     if (!layout_resolve(&reshaped, error))
         return false;
     if (reshaped.elements != layout->elements)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "shape %s needs %" PRIu64 " numbers, and there are %" PRIu64,
-                    layout_shape_text(&reshaped).text, reshaped.elements, layout->elements);
+        return BAD(error, "shape %s needs %" PRIu64 " numbers, and there are %" PRIu64,
+                   layout_shape_text(&reshaped).text, reshaped.elements, layout->elements);
     *layout = reshaped;
     return true;
 }
@@ -204,6 +198,27 @@ static bool check_signature(const struct block *file, struct error *error) {
     return true;
 }
 
+/* convert_to_utf8() converts a file from the encoding that iconv knows by that name. */
+static bool convert_to_utf8(const char *encoding, struct block *file, struct error *error) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return BAD(error, "--encoding '%s' is unknown; 'iconv -l' lists the names", encoding);
+    /* A byte becomes at most one character, which takes up to four. */
+    struct block text = {0};
+    bool good = block_reserve(&text, 4 * file->size + 1, error);
+    char *from = file->bytes, *to = text.bytes;
+    size_t left = file->size, capacity = 4 * file->size;
+    good = good && (iconv(converter, &from, &left, &to, &capacity) != (size_t)-1 ||
+                    BAD(error, "byte %zu is not valid %s; give the file's own --encoding",
+                        file->size - left + 1, encoding));
+    iconv_close(converter);
+    if (good)
+        text.bytes[text.size = (size_t)(to - text.bytes)] = '\0';
+    free(file->bytes);
+    *file = text;
+    return good;
+}
+
 static bool parse_text(const struct input *input, struct block *file, struct array *array,
                        struct error *error) {
     struct text_options text = input->text;
@@ -215,11 +230,15 @@ static bool parse_text(const struct input *input, struct block *file, struct arr
     const char *line = file->bytes + strspn(file->bytes, "\r\n");
     memcpy(first_line, line, MIN(strcspn(line, "\r\n"), sizeof first_line - 1));
     if (!(is_skipped || check_signature(file, error)) ||
-        !encoding_decode(input->encoding, file, error) ||
-        !text_parse(file->bytes, &text, array, error))
+        (input->encoding && !convert_to_utf8(input->encoding, file, error)))
+        return false;
+    if (memchr(file->bytes, '\0', file->size))
+        return BAD(error,
+                   "this is UTF-16 or binary; give --encoding UTF-16, or --dtype and --shape");
+    if (!text_parse(file->bytes, &text, array, error))
         return false;
     memcpy(array->first_line, first_line, sizeof first_line);
-    return input_reconcile(input, &array->layout, error);
+    return input_apply_options(input, &array->layout, error);
 }
 
 static bool parse(const struct input *input, struct block *file, struct array *array,
@@ -229,11 +248,11 @@ static bool parse(const struct input *input, struct block *file, struct array *a
     if (format != FORMAT_NPY && format != FORMAT_RAW)
         return parse_text(input, file, array, error);
     if (has_text_options(input))
-        return FAIL(error, VKM_BAD_ARGUMENT, "an option for text is given, and this is %s data",
-                    format_names[format - 1]);
+        return BAD(error, "an option for text is given, and this is %s data",
+                   format_names[format - 1]);
     bool good = format == FORMAT_RAW ? parse_raw(input, file, array, error)
                                      : npy_parse(file->bytes, file->size, array, error) &&
-                                           input_reconcile(input, &array->layout, error);
+                                           input_apply_options(input, &array->layout, error);
     /* Raw data may start with any bytes, so a signature only explains a failure. */
     if (!good)
         check_signature(file, error);

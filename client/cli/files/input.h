@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "client/cli/files/text.h"
+#include "client/cli/files/text/text.h"
 
 /* What the command line says of a file's layout. */
 struct layout_options {
@@ -32,8 +32,7 @@ struct input {
 const char *input_name(const struct input *input);
 
 /* The name after the @, or NULL for a file. */
-const char *input_stored_name(const struct input *input);
-bool input_has_column(const struct input *input);
+const char *input_array_name(const struct input *input);
 /* The type that is given or implied, if any. */
 vkm_dtype input_dtype(const struct input *input);
 /* Describes the input's file, or standard input. False for a named array, and on failure. */
@@ -48,7 +47,7 @@ enum format input_format(const struct input *input);
 
 /* Holds an array that brings its own type and shape to the options: checks the one, and changes the
  * other. */
-bool input_reconcile(const struct input *input, struct layout *layout, struct error *error);
+bool input_apply_options(const struct input *input, struct layout *layout, struct error *error);
 
 /* Messages leave the file's name to the caller. */
 bool input_read(const struct input *input, struct array *array, struct error *error);

@@ -96,10 +96,9 @@ static bool parse_header(const char *text, struct header *header, struct error *
         good = good && (take(&at, ",") || *at == '}');
     }
     if (!good)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the .npy header is damaged at its byte %td",
-                    at - text);
+        return BAD(error, "the .npy header is damaged at its byte %td", at - text);
     if (!header->descr[0] || !has_order || !has_shape)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the .npy header lacks descr, fortran_order or shape");
+        return BAD(error, "the .npy header lacks descr, fortran_order or shape");
     return true;
 }
 
@@ -150,12 +149,12 @@ static void swap_bytes(char *data, const struct layout *layout) {
 static bool extract_header(const char *bytes, size_t size, char *text, size_t *data_start,
                            struct error *error) {
     if (!npy_has_magic(bytes, size))
-        return FAIL(error, VKM_BAD_ARGUMENT, "not a .npy file: it does not start with \\x93NUMPY");
+        return BAD(error, "not a .npy file: it does not start with \\x93NUMPY");
     const unsigned char *version = (const unsigned char *)bytes + MAGIC_BYTES;
     size_t length_bytes = size > MAGIC_BYTES && version[0] == 1 ? 2 : 4;
     size_t start = MAGIC_BYTES + 2 + length_bytes;
     if (size < start)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the .npy file is truncated before its header");
+        return BAD(error, "the .npy file is truncated before its header");
     if (version[0] < 1 || version[0] > 3 || version[1] != 0)
         return FAIL(error, VKM_UNSUPPORTED, ".npy version %d.%d is not one of 1.0, 2.0 and 3.0",
                     version[0], version[1]);
@@ -165,7 +164,7 @@ static bool extract_header(const char *bytes, size_t size, char *text, size_t *d
         return FAIL(error, VKM_TOO_LARGE, "the .npy header has %" PRIu32 " bytes; the limit is %d",
                     length, MAX_HEADER_BYTES);
     if (length > size - start)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the .npy file is truncated within its header");
+        return BAD(error, "the .npy file is truncated within its header");
     memcpy(text, bytes + start, length);
     text[length] = '\0';
     *data_start = start + length;
@@ -181,16 +180,15 @@ bool npy_parse(char *bytes, size_t size, struct array *array, struct error *erro
         return false;
     const struct layout *layout = &header.layout;
     if (size - start != layout->span)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the .npy file %s: %s %s needs %" PRIu64 " bytes of data, and it has %zu",
-                    size - start < layout->span ? "is truncated" : "goes on after its array",
-                    dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span,
-                    size - start);
+        return BAD(error, "the .npy file %s: %s %s needs %" PRIu64 " bytes of data, and it has %zu",
+                   size - start < layout->span ? "is truncated" : "goes on after its array",
+                   dtype_name(layout->dtype), layout_shape_text(layout).text, layout->span,
+                   size - start);
     if (header.descr[0] == '>')
         swap_bytes(bytes + start, layout);
     array->layout = *layout;
     array->data = bytes + start;
-    array->of_truths = strstr(header.descr, "b1") != NULL;
+    array->is_boolean = strstr(header.descr, "b1") != NULL;
     return true;
 }
 

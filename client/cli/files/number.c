@@ -115,8 +115,8 @@ static void store_float(double value, vkm_dtype dtype, void *element) {
         memcpy(element, &value, sizeof value);
 }
 
-static enum number_fault parse_integer(const char *text, enum number_form form, bool negative,
-                                       vkm_dtype dtype, void *element) {
+static enum number_status parse_integer(const char *text, enum number_form form, bool negative,
+                                        vkm_dtype dtype, void *element) {
     uint64_t magnitude = 0;
     if (form == FORM_INTEGER) {
         /* strtoull() would take a seventh of the time that a file of integers needs. */
@@ -145,7 +145,7 @@ static enum number_fault parse_integer(const char *text, enum number_form form, 
     return NUMBER_FINE;
 }
 
-enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element) {
+enum number_status number_parse(const char *text, vkm_dtype dtype, void *element) {
     bool negative = false;
     text = unsigned_part(text, &negative);
     enum number_form form = decimal_form(text);

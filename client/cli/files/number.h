@@ -17,7 +17,7 @@ enum number_form number_form(const char *text);
 /* Whether it is one of the spellings of NaN. */
 bool number_is_nan(const char *text);
 
-enum number_fault {
+enum number_status {
     NUMBER_FINE,
     NUMBER_INVALID,      /* not a number */
     NUMBER_OUT_OF_RANGE, /* beyond the type's ends */
@@ -26,7 +26,7 @@ enum number_fault {
 };
 
 /* Stores one element of the type. Floats are rounded to nearest. */
-enum number_fault number_parse(const char *text, vkm_dtype dtype, void *element);
+enum number_status number_parse(const char *text, vkm_dtype dtype, void *element);
 
 /* The element, rounded to f64 if need be. */
 double number_value(const void *element, vkm_dtype dtype);

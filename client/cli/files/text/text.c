@@ -1,0 +1,204 @@
+#include "client/cli/files/text/text.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "client/cli/files/text/cell.h"
+#include "client/cli/files/text/separator.h"
+#include "client/cli/files/text/table.h"
+#include "proto/dtype.h"
+
+struct reader {
+    const struct text_options *options;
+    struct table table;
+    struct rows rows;
+    char decimal; /* for cell_number() */
+    bool knows_decimal;
+    vkm_dtype dtype, next_dtype; /* the rows are read again when a value needs another type */
+    bool met_value;
+    bool is_boolean; /* the first value is true or false, so all must be */
+    struct block values, missing;
+    uint64_t row_count;
+};
+
+/* Adds the option that would get past the row to the message, and returns false. */
+static bool advise(const struct reader *reader, struct error *error) {
+    const struct rows *rows = &reader->rows;
+    const struct table *table = &reader->table;
+    size_t used = strlen(error->message), left = sizeof error->message - used;
+    char *end = error->message + used, mark = *rows->start.text;
+    bool is_wide = rows->used > table->width;
+    bool has_labels = !is_wide && !table->column && rows_count_cells(rows).numbers;
+    bool has_digit = strcspn(rows->start.text, "0123456789") < strcspn(rows->start.text, "\r\n");
+    if ((mark == '#' || mark == '%') && !strpbrk(rows_cell(rows, 0), "!?/"))
+        snprintf(end, left, "; if such lines are comments, give --comment '%c'", mark);
+    else if (!reader->row_count && !table->header.text)
+        snprintf(end, left, "; %sgive --header for a header or --skip-lines %zu for a title",
+                 has_labels ? "pick a column with --column, or " : "", rows->start.line);
+    else if (!reader->row_count && has_labels)
+        snprintf(end, left, "; pick a column of numbers with --column");
+    else if (!reader->row_count && (is_wide || !has_digit))
+        snprintf(end, left, "; to start lower, give --skip-lines %zu%s", rows->start.line - is_wide,
+                 table->column ? " and the column's number" : "");
+    return false;
+}
+
+static bool fail_words(const struct reader *reader, const char *cell, struct error *error) {
+    struct printable_name shown = cell_excerpt(cell);
+    unsigned decimals = cell_decimals(cell);
+    if (reader->is_boolean)
+        return BAD(error, "'%s' is not true or false, as the first value is", shown.text);
+    if (decimals)
+        return BAD(error, "'%s' is a number only with %s%s", shown.text,
+                   cell_decimals_option(decimals),
+                   reader->decimal ? ", which is not this file's decimal mark" : "");
+    const char *cause = strpbrk(cell, "\xc2\xe2\xef") ? "; it may have an invisible character" : "";
+    if (excerpt_is_not_utf8(shown.text))
+        cause = "; if the file is not UTF-8, give --encoding";
+    if (cell_boolean(cell))
+        cause = "; among numbers, write it as 1 or 0";
+    return BAD(error, "'%s' is not a number%s", shown.text, cause) || advise(reader, error);
+}
+
+static bool fail_number(const struct reader *reader, const char *cell, enum number_status fault,
+                        struct error *error) {
+    static const char *const faults[] = {[NUMBER_OUT_OF_RANGE] = "is out of range for",
+                                         [NUMBER_NOT_WHOLE] = "is not a whole number for",
+                                         [NUMBER_INEXACT] = "would lose digits as"};
+    const char *remedy = fault == NUMBER_INEXACT ? " beside floats; --dtype f64 rounds it" : "";
+    if (reader->dtype == VKM_I64)
+        remedy = "; give --dtype f64, or u64 if none is negative";
+    return BAD(error, "'%s' %s %s%s", cell_excerpt(cell).text, faults[fault],
+               dtype_name(reader->dtype), reader->options->dtype ? "" : remedy);
+}
+
+/* Appends the number. Fails, with no message, if the rows must be read again as another type. */
+static bool store(struct reader *reader, const char *cell, const char *number,
+                  struct error *error) {
+    vkm_dtype dtype = reader->dtype;
+    bool infers = !reader->options->dtype;
+    if (infers && dtype != VKM_F64 && (reader->is_boolean || number_form(number) == FORM_FLOAT))
+        reader->next_dtype = number_form(number) == FORM_FLOAT ? VKM_F64 : VKM_U8;
+    uint64_t element = 0;
+    enum number_status fault = number_parse(number, dtype, &element);
+    if (infers && dtype == VKM_F64 && !fault && number_loses_digits(number))
+        fault = NUMBER_INEXACT;
+    return reader->next_dtype == dtype && (!fault || fail_number(reader, cell, fault, error)) &&
+           block_append(&reader->values, &element, dtype_size(dtype), error);
+}
+
+/* The message of a failure leaves the cell's place to the caller. */
+static bool read_cell(struct reader *reader, const char *cell, struct error *error) {
+    const struct text_options *options = reader->options;
+    const struct table *table = &reader->table;
+    /* The search for the decimal mark may read every row, so it waits until a number has one. */
+    if (!reader->knows_decimal && strpbrk(cell, ".,") && cell_decimals(cell)) {
+        reader->knows_decimal = true;
+        reader->decimal = separator_find_decimal(table->data, table->dialect, table->column);
+        if (!reader->decimal)
+            return BAD(error, "the mark in '%s' could be for thousands; give --decimal '.' or ','",
+                       cell_excerpt(cell).text);
+    }
+    char plain[CELL_PLAIN_BYTES];
+    const char *number = cell_number(cell, reader->decimal, plain);
+    bool is_missing = number ? number_is_nan(number) : cell_kind(cell) == CELL_MISSING;
+    reader->is_boolean |= !reader->met_value && cell_boolean(cell);
+    if (!is_missing && !(number = reader->is_boolean ? cell_boolean(cell) : number))
+        return fail_words(reader, cell, error);
+    reader->met_value |= !is_missing;
+    if (options->skip_missing)
+        return block_append(&reader->missing, &is_missing, 1, error) &&
+               store(reader, cell, is_missing ? "0" : number, error);
+    if (!is_missing ||
+        (!options->refuse_missing && (!options->dtype || dtype_is_float(options->dtype))))
+        return store(reader, cell, number ? number : "nan", error);
+    bool can_skip = options->can_skip && (table->column || table->width == 1);
+    return BAD(error, "the value is missing, and %s cannot hold NaN%s",
+               options->refuse_missing ? "this input" : dtype_name(options->dtype),
+               can_skip ? "; --skip-missing leaves out such rows" : "");
+}
+
+static bool read_row(struct reader *reader, struct error *error) {
+    const struct rows *rows = &reader->rows;
+    const struct table *table = &reader->table;
+    size_t column = table->column, line = rows->start.line;
+    size_t cells = rows->count < table->width ? rows->count : MAX(rows->used, table->width);
+    /* A row's label may start with # or %, though between blanks it is never the mark alone. */
+    if (rows->is_comment) {
+        bool is_sure = table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS;
+        bool has_value = column > 1 && cell_is_value(rows_cell(rows, column - 1));
+        return is_sure || cells != table->width || !has_value ||
+               BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
+                   line, position_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
+    }
+    if (cells != table->width) {
+        bool may_be_split = table->dialect.separator == ',' && cells + table->width == 3 &&
+                            (cells == 2 || !table->header.text);
+        return BAD(error, "line %zu has %zu column%s, but line %zu has %zu%s", line, cells,
+                   cells == 1 ? "" : "s", table->width_line, table->width,
+                   may_be_split ? "; if the commas are within numbers, give --decimal" : "") ||
+               (!may_be_split && advise(reader, error));
+    }
+    for (size_t i = column ? column : 1; i <= (column ? column : table->width); i++) {
+        if (!read_cell(reader, rows_cell(rows, i - 1), error)) {
+            error_prefix(error, "line %zu, column %zu", line, i);
+            return false;
+        }
+    }
+    reader->row_count++;
+    return true;
+}
+
+static bool read_rows(struct reader *reader, struct error *error) {
+    bool good = false;
+    while (!good && reader->dtype != reader->next_dtype) {
+        reader->dtype = reader->next_dtype;
+        reader->values.size = reader->missing.size = reader->row_count = 0;
+        rows_open(&reader->rows, reader->table.data, reader->table.dialect);
+        for (good = true; good && rows_next(&reader->rows);)
+            good = read_row(reader, error);
+        rows_close(&reader->rows);
+    }
+    if (reader->rows.failed)
+        *error = reader->rows.error;
+    return good && !reader->rows.failed;
+}
+
+bool text_parse(const char *text, const struct text_options *options, struct array *array,
+                struct error *error) {
+    struct position start = {strncmp(text, "\ufeff", 3) == 0 ? text + 3 : text, 1};
+    while (start.line <= options->skip_lines && *start.text)
+        position_skip_line(&start);
+    if (start.line <= options->skip_lines)
+        return BAD(error, "--skip-lines is more than the number of lines, %zu", start.line - 1);
+
+    struct reader reader = {.options = options,
+                            .next_dtype = options->dtype ? options->dtype : VKM_I64};
+    const struct table *table = &reader.table;
+    if (!table_find(start, options, &reader.table, error))
+        return false;
+    /* Only a cell that other marks enclose shows that its own commas or spaces are within it. */
+    bool is_bare = table->dialect.separator == SEPARATOR_BLANKS ||
+                   (table->dialect.separator == SEPARATOR_NONE && !options->dialect.separator &&
+                    !strchr(table->data.text, '"'));
+    reader.knows_decimal = options->decimal || is_bare;
+    reader.decimal = (char)(reader.knows_decimal ? options->decimal : '.');
+    bool good = block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
+    bool is_matrix = !table->column && table->width > 1;
+    *array = (struct array){
+        .layout = {.dtype = reader.dtype,
+                   .ndim = is_matrix ? 2 : 1,
+                   .shape = {reader.row_count, is_matrix ? table->width : 0}},
+        .data = reader.values.bytes,
+        .block = reader.values.bytes,
+        .from_text = true,
+        .is_boolean = reader.is_boolean,
+        .dtype_inferred = !options->dtype,
+        .is_one_column = table->column && table->width > 1,
+        .missing = reader.missing.bytes,
+    };
+    if (good && layout_resolve(&array->layout, error))
+        return true;
+    array_free(array);
+    return false;
+}

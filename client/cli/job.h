@@ -1,9 +1,0 @@
-/* Runs an operation, from its input files to its output. */
-#ifndef CLI_JOB_H
-#define CLI_JOB_H
-
-#include "client/cli/arguments.h"
-
-enum exit_status job_run(const struct arguments *arguments);
-
-#endif
