@@ -47,7 +47,8 @@ function(list_operations)
 
     string(APPEND OPERATION_IDS "    ${constant},\n")
     string(APPEND OPERATION_LIST " \\\n    X(${name}, ${constant}, ${input_count})")
-    string(APPEND table "{.name = \"${name}\",\n#include \"daemon/ops/${name}/description.def\"\n},\n")
+    string(APPEND table "{.name = \"${name}\",\n"
+           "#include \"daemon/ops/${name}/description.def\"\n},\n")
     string(APPEND DECLARATIONS "\n${comment}\n"
            "VKM_API vkm_status vkm_${name}(vkm_client *client,\n    ${parameters});\n"
            "VKM_API void vkm_chain_${name}(vkm_chain *chain,\n    ${parameters});\n")
@@ -61,7 +62,8 @@ function(list_operations)
   list(JOIN headers "\n" INCLUDES)
 
   set(generated ${PROJECT_BINARY_DIR}/generated/proto)
-  configure_file(${PROJECT_SOURCE_DIR}/proto/operation_list.h.in ${generated}/operation_list.h @ONLY)
+  configure_file(${PROJECT_SOURCE_DIR}/proto/operation_list.h.in
+                 ${generated}/operation_list.h @ONLY)
   file(CONFIGURE OUTPUT ${generated}/operation_table.inc CONTENT "${table}" @ONLY)
   # The library's targets give this directory to their users.
   set(public_header ${PROJECT_BINARY_DIR}/client/lib/include/vkmill_operations.h)

@@ -55,7 +55,7 @@ bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *
     return true;
 }
 
-/* Linux refuses a connection of the wrong type as such only if the socket is live. */
+/* Linux refuses a datagram connection to this socket with EPROTOTYPE only if the socket is live. */
 bool address_is_listened_at(const struct sockaddr_un *lane) {
     int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0)

@@ -14,12 +14,12 @@
 #define PROTO_MAX_SPAN_BYTES (UINT64_C(1) << 48)
 #define PROTO_MAX_IN_FLIGHT 256
 #define PROTO_MAX_BUFFERS 65536
-#define PROTO_MAX_CHOSEN_HANDLE (UINT64_C(1) << 40) /* The daemon's own handles lie above it. */
-#define PROTO_MAX_RESERVED_BUFFERS 1024             /* by one request */
+#define PROTO_MAX_CHOSEN_HANDLE (UINT64_C(1) << 40) /* The daemon's handles are higher. */
+#define PROTO_MAX_RESERVED_BUFFERS 1024             /* in one `reserve` request */
 #define PROTO_MAX_SHARED_BUFFERS 4096
-#define PROTO_MAX_NAMED_BUFFERS 2048 /* each is up to 17 of the values in the reply to `list` */
+#define PROTO_MAX_NAMED_BUFFERS 2048 /* Each takes up to 17 values in the reply to `list`. */
 #define PROTO_MAX_NAME_BYTES 255
 #define PROTO_ID_WINDOW 65536
-#define PROTO_MAX_PRIORITY 4 /* and the least is its negative */
+#define PROTO_MAX_PRIORITY 4 /* The lowest priority is the negative of this. */
 
 #endif

@@ -6,7 +6,7 @@
 
 void device_table_heading(void);
 
-/* `reason` says why the device is not usable; it is NULL or empty for one that is. */
+/* device_table_row() prints one device. `reason` says why it is unusable, or is NULL or empty. */
 void device_table_row(unsigned index, const char *kind, const char *name, const char *driver,
                       const char *reason);
 

@@ -1,4 +1,5 @@
-/* A stable code and a sentence that names the cause. */
+/* An error is a stable code and a sentence that names the cause. The caller owns its struct
+ * error. */
 #ifndef PROTO_ERROR_H
 #define PROTO_ERROR_H
 
@@ -17,21 +18,22 @@ struct error {
 void error_set(struct error *error, vkm_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* For `return FAIL(error, status, format, ...)` from a function that returns true on success. */
+/* FAIL() sets the error and is false, for `return FAIL(error, status, format, ...)`. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 
-/* Sets VKM_EXISTS for that buffer's name, and returns false. */
+/* error_name_exists() sets VKM_EXISTS, with a message about that name, and returns false. */
 bool error_name_exists(struct error *error, const char *name);
 
-/* Puts "CONTEXT: " before the message. */
+/* error_prefix() puts the formatted text and ": " before the message. */
 void error_prefix(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Adds to the message that the daemon runs under these resource limits, unless they are "". */
+/* error_blame_limits() appends the resource limits that the daemon runs under, unless they are
+ * "". */
 void error_blame_limits(struct error *error, const char *limits);
 
 const char *status_name(vkm_status status);
-/* VKM_FAILED for an unknown name. */
+/* status_from_name() returns VKM_FAILED for an unknown name. */
 vkm_status status_from_name(const char *name, size_t length);
 
 #endif

@@ -7,7 +7,8 @@
 #include "proto/bounds.h"
 #include "proto/dtype.h"
 
-/* The number of strides that an axis takes: a packed axis takes one for each group of lanes. */
+/* steps_along() returns how many strides an axis spans. A packed axis spans one for each packed
+ * group. */
 static uint64_t steps_along(const struct layout *layout, uint32_t axis) {
     uint64_t length = layout->shape[axis];
     if (layout->pack_lanes && layout->pack_axis == axis)
@@ -15,7 +16,7 @@ static uint64_t steps_along(const struct layout *layout, uint32_t axis) {
     return length;
 }
 
-/* The elements that lie together at each address that the strides reach. */
+/* cell_elements() returns how many elements lie together at each address that the strides reach. */
 static uint64_t cell_elements(const struct layout *layout) {
     return layout->pack_lanes ? layout->pack_lanes : 1;
 }
@@ -38,8 +39,7 @@ static bool resolve_packing(struct layout *layout, struct error *error) {
     return true;
 }
 
-/* Lengths of 0 count as 1 against the limit, so that no product of some of the lengths overflows.
- */
+/* A length of 0 counts as 1 against the limit, so that no product of some lengths overflows. */
 static bool count_elements(struct layout *layout, struct error *error) {
     uint64_t product = 1;
     bool empty = false;
@@ -98,7 +98,7 @@ bool layout_resolve(struct layout *layout, struct error *error) {
     return measure_span(layout, error);
 }
 
-/* Each axis must step over all that the axes of smaller stride reach. */
+/* Each axis's stride must step over everything that the axes of smaller stride reach. */
 bool layout_check_writable(const struct layout *layout, struct error *error) {
     if (layout->dense)
         return true;

@@ -15,30 +15,31 @@ struct layout {
     uint64_t strides[VKM_MAX_DIMS]; /* in elements */
     bool has_strides;
 
-    /* A bit for each axis whose length depends on data that has not been seen yet. `shape` then has
-     * the most that it can be. */
+    /* `varying` has a bit for each axis whose length depends on data that has not been seen yet.
+     * `shape` then has the most that the length can be. */
     uint32_t varying;
 
-    /* Set by layout_resolve(), which also fills in default strides and makes pack_axis positive. */
+    /* layout_resolve() sets these three. It also fills in default strides and makes pack_axis
+     * positive. */
     uint64_t elements; /* the product of the shape */
     uint64_t span;     /* bytes from the first element to the end of the last, or of its padding */
     bool dense;        /* C order with no gaps and no packing */
 };
 
-/* Checks the layout against the limits, without overflow, and completes it. */
+/* layout_resolve() checks the layout against the limits, without overflow, and completes it. */
 bool layout_resolve(struct layout *layout, struct error *error);
 
-/* The rest need a resolved layout. */
+/* The other functions need resolved layouts. */
 
-/* Refuses an output in which two elements might share an address. */
+/* layout_check_writable() refuses an output in which two elements might share an address. */
 bool layout_check_writable(const struct layout *layout, struct error *error);
-/* Whether the two put the same elements in the same bytes. */
+/* True if the two layouts put the same elements in the same bytes. */
 bool layout_same_places(const struct layout *a, const struct layout *b);
 bool layout_same_shape(const struct layout *a, const struct layout *b);
-/* The dense layout of the same shape, with the given type. */
+/* layout_dense_like() returns the dense layout of the same shape, with the given type. */
 struct layout layout_dense_like(const struct layout *layout, vkm_dtype dtype);
 
-/* A shape as "[2, 3]", for messages. */
+/* layout_shape_text() writes a shape as "[2, 3]", for messages. */
 struct shape_text {
     char text[VKM_MAX_DIMS * 22 + 3];
 };

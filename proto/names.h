@@ -1,4 +1,4 @@
-/* Looking up names that arrive with a length and no terminator. */
+/* Looks up names that arrive with a length and no terminating NUL. */
 #ifndef PROTO_NAMES_H
 #define PROTO_NAMES_H
 
@@ -7,12 +7,12 @@
 #include <string.h>
 
 static inline bool name_is(const char *known, const char *name, size_t length) {
-    /* Most names differ at once, which saves the calls. */
+    /* Most names differ in their first byte, which saves the two calls. */
     return (length == 0 || *known == *name) && strlen(known) == length &&
            memcmp(known, name, length) == 0;
 }
 
-/* The position in a list that ends with NULL, or -1. */
+/* names_find() returns the name's position in a list that ends with NULL, or -1. */
 static inline int names_find(const char *const *names, const char *name, size_t length) {
     for (int i = 0; names[i]; i++) {
         if (name_is(names[i], name, length))

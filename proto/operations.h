@@ -18,7 +18,7 @@ enum trait {
     TRAIT_SUBTRACTS = 1 << 1,
     TRAIT_MULTIPLIES = 1 << 2,
     TRAIT_COMPARES = 1 << 3,    /* The inputs are compared with each other. */
-    TRAIT_POSITIONS = 1 << 4,   /* The result depends on the position of each element. */
+    TRAIT_POSITIONS = 1 << 4,   /* The step reads or gives the positions of elements. */
     TRAIT_VECTOR = 1 << 5,      /* The first input must be a vector. */
     TRAIT_ELEMENTWISE = 1 << 6, /* The first input broadcasts with the second or with `scalar`. */
     TRAIT_UNARY = 1 << 7        /* An elementwise step has no second operand. */

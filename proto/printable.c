@@ -6,7 +6,7 @@
 
 #define ESCAPE_SIZE 4
 
-/* The bytes of the character that `text` starts with; 0 if it is a control or is not UTF-8. */
+/* character_size() returns the first character's size, or 0 if it is a control or is not UTF-8. */
 static size_t character_size(const uint8_t *text, size_t length) {
     if (text[0] < 0x80)
         return text[0] >= 0x20 && text[0] != 0x7f;

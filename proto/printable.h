@@ -1,18 +1,19 @@
-/* Making someone else's bytes fit for a message or a log. */
+/* Makes untrusted bytes safe to show in a message or a log. */
 #ifndef PROTO_PRINTABLE_H
 #define PROTO_PRINTABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Whether it is UTF-8 with no control character. */
+/* True if the text is UTF-8 with no control character. */
 bool is_printable(const char *text, size_t length);
 
-/* Copies text as terminated, valid UTF-8, with \xNN for each byte of a control character or of a
- * broken sequence. Text that does not fit `size`, which is at least 4, is cut and ends in "...". */
+/* printable_copy() copies text as valid UTF-8 that ends with a NUL. Each byte of a control
+ * character or of a broken sequence becomes \xNN. Text that does not fit `size`, which is at least
+ * 4, is cut and ends in "...". */
 void printable_copy(char *out, size_t size, const char *text, size_t length);
 
-/* A name that a client sent, short enough to leave room for the sentence around it. */
+/* printable_name() copies a name from a client, short enough to fit in an error's sentence. */
 struct printable_name {
     char text[80];
 };

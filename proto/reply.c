@@ -29,7 +29,7 @@ static void pack_head(msgpack_packer *packer, uint64_t id, vkm_status status, si
 }
 
 void reply_set_id(void *reply, uint64_t id) {
-    /* A short map's head, the key's head, the key, and the number's head. */
+    /* The id follows the map's header, the key's header, the key, and the number's format byte. */
     const size_t position = 1 + 1 + strlen("id") + 1;
     uint64_t bytes = htobe64(id);
     memcpy((char *)reply + position, &bytes, sizeof bytes);

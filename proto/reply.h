@@ -1,4 +1,4 @@
-/* Encoding replies. A reply is packed twice, first to measure it and then into memory of exactly
+/* Encodes replies. A reply is packed twice, first to measure it and then into memory of exactly
  * that size, so that its data is copied only once. */
 #ifndef PROTO_REPLY_H
 #define PROTO_REPLY_H
@@ -9,10 +9,11 @@
 struct reply_writer {
     msgpack_packer packer;
     char *bytes;
-    size_t size; /* so far */
+    size_t size; /* bytes packed so far */
 };
 
-/* With NULL for `bytes`, the writer only measures, and reads no data. */
+/* reply_writer_start() returns a packer that writes to `bytes`. If that is NULL, the packer only
+ * counts the size, and reads no data. */
 msgpack_packer *reply_writer_start(struct reply_writer *writer, void *bytes);
 
 struct reply_stats {
@@ -23,18 +24,19 @@ struct reply_stats {
 };
 
 void reply_pack_error(msgpack_packer *packer, uint64_t id, const struct error *error);
-/* The head of a success; the caller packs `more` keys after it. */
+/* reply_pack_ok() starts a successful reply. The caller packs `more` keys after it. */
 void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more);
-/* The keys "dtype" and "shape". */
+/* reply_pack_type() packs the keys "dtype" and "shape". */
 void reply_pack_type(msgpack_packer *packer, const struct layout *layout);
-/* The reply to `run` or `describe`, from checked steps. An inline output's bytes are its `data`. */
+/* reply_pack_steps() packs the reply to `run` or `describe`, from checked steps. It takes an inline
+ * output's bytes from its `data`. */
 void reply_pack_steps(msgpack_packer *packer, const struct request *request,
                       const struct reply_stats *stats);
-/* Makes what reply_pack_steps() wrote the reply to another request. */
+/* reply_set_id() overwrites the id in a packed reply, so that it can answer another request. */
 void reply_set_id(void *reply, uint64_t id);
-/* The reply to `read`. */
+/* reply_pack_data() packs the reply to `read`. */
 void reply_pack_data(msgpack_packer *packer, const struct request *request, const void *data);
-/* The key "operations" of `hello`. */
+/* reply_pack_operations() packs the key "operations" of the reply to `hello`. */
 void reply_pack_operations(msgpack_packer *packer);
 
 #endif

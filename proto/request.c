@@ -47,7 +47,7 @@ static const char *const command_names[] = {
 
 #define KEY(key) (1U << (key))
 
-/* Each command's keys, beside those that every request has. */
+/* The keys that each command takes, beside those that every request has. */
 static const struct {
     unsigned required, optional;
 } command_keys[COMMAND_STOP + 1] = {
@@ -100,7 +100,7 @@ static bool decode_steps(const struct field *field, struct request *request, str
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the steps");
     request->step_count = list->size;
     for (uint32_t i = 0; i < list->size; i++) {
-        if (!request_decode_step(&list->ptr[i], request, i, error))
+        if (!step_decode(&list->ptr[i], request->steps, i, request->command == COMMAND_RUN, error))
             return request_blame_step(request, i, error);
     }
     return true;
@@ -131,7 +131,8 @@ static bool decode_command(const msgpack_object *map, struct request *request,
     return true;
 }
 
-static bool decode_turn(const struct field *keys, struct request *request, struct error *error) {
+static bool decode_scheduling(const struct field *keys, struct request *request,
+                              struct error *error) {
     request->has_deadline = keys[DEADLINE].value != NULL;
     request->deadline_at = field_wide_at(&keys[DEADLINE]);
     if (!field_uint(&keys[DEADLINE], &request->deadline_us, error) ||
@@ -208,7 +209,8 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
         return FAIL(error, VKM_BAD_ARGUMENT, "after is the request's own id");
     request->id_at = field_wide_at(&keys[ID]);
     request->after_at = field_wide_at(&keys[AFTER]);
-    return field_bool(&keys[STATS], &request->stats, error) && decode_turn(keys, request, error) &&
+    return field_bool(&keys[STATS], &request->stats, error) &&
+           decode_scheduling(keys, request, error) &&
            field_handle(&keys[FROM], &request->from, error) &&
            field_uint(&keys[FROM_OFFSET], &request->from_offset, error) &&
            field_handle(&keys[TO], &request->buffer, error) &&
@@ -239,7 +241,7 @@ bool request_decode(const void *message, size_t size, struct request *request,
                   PROTO_MAX_MESSAGE_BYTES);
     ok = ok && decode_map(&parsed.data, request, error);
     if (request->after == request->id)
-        request->after = 0; /* so that the refusal does not wait for itself */
+        request->after = 0; /* Otherwise the error reply would wait for itself. */
     msgpack_unpacked_destroy(&parsed);
     return ok;
 }

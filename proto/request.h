@@ -1,4 +1,4 @@
-/* A request, decoded. docs/user/protocol.md describes the message. */
+/* Decodes a request. docs/user/protocol.md describes the message. */
 #ifndef PROTO_REQUEST_H
 #define PROTO_REQUEST_H
 
@@ -25,14 +25,15 @@ enum command {
     COMMAND_STOP
 };
 
-/* Of a command that has a name. */
+/* The keys of a command that acts on a named buffer. */
 struct naming {
     char name[PROTO_MAX_NAME_BYTES + 1];
-    struct layout type; /* resolved, or all zeroes */
+    struct layout type; /* the dtype and shape, resolved; all zeroes if there are none */
     bool replace;
 };
 
-/* What a command has no key for is zero. */
+/* A decoded request. Fields for which its command has no key are zero. It owns `steps`, `sizes` and
+ * `naming`, which request_free() frees, and its other pointers point into the message. */
 struct request {
     uint64_t id;
     uint64_t after;
@@ -45,35 +46,36 @@ struct request {
     uint64_t deadline_us;
     int64_t priority;
 
-    uint64_t buffer, offset; /* of a transfer, where it writes */
+    uint64_t buffer, offset; /* for `transfer`, the destination */
     uint64_t from, from_offset;
-    uint64_t size;    /* to allocate or move, of `data`, or of the scratch that `describe` finds */
+    uint64_t size;    /* bytes to allocate or move, or of scratch for `reserve` and `describe` */
     const void *data; /* inside the message */
-    bool continues;   /* it moves a later part of something that the client has begun to move */
-    uint64_t *sizes;  /* of the buffers to reserve; `size` is then that of their job's scratch */
+    bool continues; /* True if this moves a later part of data that the client has begun to move. */
+    uint64_t *sizes; /* the sizes of the buffers to reserve */
     uint32_t size_count;
     uint64_t job;
     struct naming *naming;
 
-    const char *id_at, *after_at, *deadline_at; /* as field_wide_at() gives them */
+    const char *id_at, *after_at,
+        *deadline_at; /* where the message has these; see field_wide_at() */
 };
 
-/* Whether it goes to the device. */
+/* True if the request runs on the device. */
 static inline bool request_is_job(const struct request *request) {
     enum command command = request->command;
     return command == COMMAND_RUN || command == COMMAND_ALLOC || command == COMMAND_RESERVE ||
            command == COMMAND_WRITE || command == COMMAND_READ || command == COMMAND_TRANSFER;
 }
 
-/* Checks the message's form; what its values mean together is for the operations to check. The
- * request points into the message. Even a failure sets `id` and `after` if they can be read, and
- * needs request_free(). */
+/* request_decode() checks the message's form and decodes it. ops_check() checks what a step's
+ * values mean together. Even on failure it sets `id` and `after` if it can, and request_free() is
+ * needed. */
 bool request_decode(const void *message, size_t size, struct request *request, struct error *error);
 void request_free(struct request *request);
 
-/* Says in the error which step it is about, if there are several, and returns false. */
+/* request_blame_step() prefixes the error with the step's number, if there are several steps.
+ * request_blame_operand() also adds the operand's name. Both return false. */
 bool request_blame_step(const struct request *request, uint32_t step, struct error *error);
-/* Likewise, and which of its operands. */
 bool request_blame_operand(const struct request *request, uint32_t step, int operand,
                            struct error *error);
 

@@ -33,7 +33,7 @@ bool field_has_type(const struct field *field, msgpack_object_type type, struct 
     return !field->value || field->value->type == type || wrong_type(field, type_text(type), error);
 }
 
-/* The names that would have been right, for the error about one that is not. */
+/* The valid names, as a list for the error about an unknown one. */
 struct known {
     char text[160];
 };
@@ -134,7 +134,7 @@ bool field_number(const struct field *field, struct number *result, struct error
 
 #define MAX_BIT 64
 
-/* Stops once the number is too large for a bit's. */
+/* take_bit_number() reads the digits of a bit's number, and stops once it exceeds MAX_BIT. */
 static bool take_bit_number(const char **at, const char *end, uint32_t *number) {
     const char *start = *at;
     for (*number = 0; *at < end && isdigit((unsigned char)**at) && *number <= MAX_BIT; ++*at)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The lines that come next were last in the other side's cache, so they are fetched early. */
+/* The next cache lines were last in the other side's cache, so they are prefetched. */
 #define CACHE_LINE 64
 #define LINES_AHEAD 4
 
@@ -21,8 +21,9 @@ void ring_open_daemon(struct ring_end *end, struct lane_memory *memory) {
                              .outgoing = memory->replies};
 }
 
-/* Whether a ring can hold what lies between its two counts. */
-static bool is_sound(struct ring_end *end, uint64_t written, uint64_t read) {
+/* True if a ring can hold the bytes between the two counts. Otherwise this marks the end as
+ * corrupt. */
+static bool check_counts(struct ring_end *end, uint64_t written, uint64_t read) {
     if (written - read > LANE_RING_BYTES)
         end->corrupt = true;
     return !end->corrupt;
@@ -30,7 +31,7 @@ static bool is_sound(struct ring_end *end, uint64_t written, uint64_t read) {
 
 size_t ring_readable(struct ring_end *end) {
     uint64_t written = atomic_load_explicit(&end->theirs->written, memory_order_acquire);
-    end->read_limit = is_sound(end, written, end->read) ? written : end->read;
+    end->read_limit = check_counts(end, written, end->read) ? written : end->read;
     return end->read_limit - end->read;
 }
 
@@ -46,19 +47,19 @@ void ring_read(struct ring_end *end, void *to, size_t size) {
     }
 }
 
-/* The other side's count is a cache miss, so it is read only when the room last seen is too little.
- */
-static size_t room_for(struct ring_end *end, size_t size) {
+/* Reading the other side's count misses the cache, so it is read only if the known space is too
+ * small. */
+static size_t space_for(struct ring_end *end, size_t size) {
     if (end->write_limit - end->written < size) {
         uint64_t read = atomic_load_explicit(&end->theirs->read, memory_order_acquire);
         end->write_limit =
-            is_sound(end, end->written, read) ? read + LANE_RING_BYTES : end->written;
+            check_counts(end, end->written, read) ? read + LANE_RING_BYTES : end->written;
     }
     return MIN(size, end->write_limit - end->written);
 }
 
 size_t ring_write(struct ring_end *end, const void *from, size_t size) {
-    size = room_for(end, size);
+    size = space_for(end, size);
     size_t start = end->written % LANE_RING_BYTES, first = MIN(size, LANE_RING_BYTES - start);
     if (first)
         memcpy(end->outgoing + start, from, first);
@@ -71,7 +72,7 @@ size_t ring_write(struct ring_end *end, const void *from, size_t size) {
 }
 
 bool ring_has_room(struct ring_end *end) {
-    return room_for(end, 1) != 0;
+    return space_for(end, 1) != 0;
 }
 
 void ring_publish_written(struct ring_end *end) {
@@ -82,7 +83,8 @@ void ring_publish_read(struct ring_end *end) {
     atomic_store_explicit(&end->mine->read, end->read, memory_order_release);
 }
 
-/* With the fence in ring_want(): either this sees the wish, or the sleeper sees the counts. */
+/* This fence pairs with ring_want()'s: either this side sees `wants`, or the sleeper sees the
+ * counts. */
 bool ring_must_wake(struct ring_end *end, uint32_t what) {
     atomic_thread_fence(memory_order_seq_cst);
     return (atomic_load_explicit(&end->theirs->wants, memory_order_relaxed) & what) &&

@@ -7,37 +7,39 @@
 
 #include "proto/lane.h"
 
-/* Reading and writing share no field but `corrupt`, so each may have a thread of its own. */
+/* Reading and writing share no field but `corrupt`, so one thread may read while another writes. */
 struct ring_end {
     struct lane_side *mine, *theirs;
     const char *incoming;
     char *outgoing;
     uint64_t read, written;
-    uint64_t read_limit, write_limit; /* by the other side's counts, when they were last seen */
-    atomic_bool corrupt; /* one was impossible; nothing is readable or writable after it */
+    uint64_t read_limit, write_limit; /* from the other side's counts, as they were last seen */
+    atomic_bool corrupt; /* The other side gave an impossible count, which ends all traffic. */
 };
 
 void ring_open_client(struct ring_end *end, struct lane_memory *memory);
 void ring_open_daemon(struct ring_end *end, struct lane_memory *memory);
 
 size_t ring_readable(struct ring_end *end);
-/* Of no more than is readable. */
+/* ring_read() copies out `size` bytes, which must be no more than ring_readable() returned. */
 void ring_read(struct ring_end *end, void *to, size_t size);
-/* Writes as much as there is room for, and returns how much that is. */
+/* ring_write() writes as many bytes as the ring has space for, and returns their number. */
 size_t ring_write(struct ring_end *end, const void *from, size_t size);
 bool ring_has_room(struct ring_end *end);
 
-/* The other side sees what was written, and the room that reading made, only after these. */
+/* The other side sees new data, and the space that reading has freed, only after these calls. */
 void ring_publish_written(struct ring_end *end);
 void ring_publish_read(struct ring_end *end);
-/* After publishing `what`, LANE_WANTS_DATA or LANE_WANTS_ROOM or both: whether the other side
- * sleeps for it. The caller then owes it exactly one bell. */
+/* Call ring_must_wake() after publishing `what`: LANE_WANTS_DATA, LANE_WANTS_ROOM or both. If it
+ * returns true, the other side sleeps for that, and the caller must ring its doorbell exactly
+ * once. */
 bool ring_must_wake(struct ring_end *end, uint32_t what);
 
-/* Asks for a bell. What the caller waits for may have come just before, so it looks once more
- * between this and sleeping. */
+/* ring_want() asks the other side to ring the doorbell. What the caller waits for may have just
+ * arrived, so it must check once more between this call and sleeping. */
 void ring_want(struct ring_end *end, uint32_t what);
-/* Takes that back. Returns false if it is too late: the bell has come, or is about to. */
+/* ring_unwant() withdraws the request. It returns false if the doorbell has rung, or is about
+ * to. */
 bool ring_unwant(struct ring_end *end);
 
 #endif

@@ -1,10 +1,13 @@
-/* One decoded step of a request. */
+/* A step: one operation of a job, with its operands and options, decoded from a request. */
 #ifndef PROTO_STEP_H
 #define PROTO_STEP_H
 
 #include "proto/layout.h"
 #include "proto/operations.h"
 
+struct msgpack_object;
+
+/* A number that keeps all 64 bits of an integer, as the client sent it. */
 struct number {
     enum { NUMBER_UNSIGNED, NUMBER_NEGATIVE, NUMBER_FLOAT } kind;
     union {
@@ -14,12 +17,12 @@ struct number {
     };
 };
 
-/* From bit `low` up to, not including, bit `high`; the least significant is bit 0. */
+/* The bits from `low` up to, not including, `high`. The least significant bit is bit 0. */
 struct bit_range {
     uint32_t low, high;
 };
 
-/* An option that was left out is all zeroes. */
+/* The value of one option. It is all zeroes if the option was left out. */
 struct option_value {
     bool given;
     union {
@@ -31,49 +34,56 @@ struct option_value {
     };
 };
 
+/* One input or output of a step. */
 struct operand {
     bool given;
-    bool has_shape;        /* an output may leave out its shape, and its dtype (VKM_NO_DTYPE) */
-    uint32_t stride_count; /* of an output with strides and no shape, to check against the result */
+    bool has_shape;        /* An output may omit its shape, and its dtype (VKM_NO_DTYPE). */
+    uint32_t stride_count; /* checked against the result if an output has strides but no shape */
     struct layout layout;
     uint64_t buffer; /* a handle; 0 when the data travels in the messages */
     uint64_t offset;
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
 
-    /* An input that is an earlier step's output, and so lies where that one is kept. With a shape,
-     * it is a view of those bytes from `offset`. */
+    /* A linked input is an earlier step's output, and lies where that output is kept. If the input
+     * has a shape, it is a view of those bytes from `offset`. */
     bool linked;
     uint8_t source_step, source_output;
-    /* Of an output, which is `given` if the step computes it. */
-    bool is_new;        /* The job makes its buffer. */
-    bool in_host;       /* It lies in host memory. That bears only on which plan is quickest. */
-    bool kept;          /* densely, on the device, because a later step reads it */
-    bool unlisted;      /* it is only kept: it has no buffer, and no place in the reply */
-    uint32_t room_axes; /* those that have ever been varying, on which its own shape is only room */
+    /* The next five fields are for outputs. An output is `given` if the step computes it. */
+    bool is_new;        /* The job creates the output's buffer. */
+    bool in_host;       /* The output is in host memory, which affects only the choice of plan. */
+    bool kept;          /* A later step reads the output, so a dense copy stays on the device. */
+    bool unlisted;      /* The output is only kept: it has no buffer, and is not in the reply. */
+    uint32_t room_axes; /* a bit for each axis that has ever varied, whose length is a capacity */
 
-    const char *buffer_at, *offset_at; /* as field_wide_at() gives them */
+    const char *buffer_at, *offset_at; /* where the message has these; see field_wide_at() */
 };
 
-/* Inputs and outputs are in the order of the operation's table entry. */
+/* A step belongs to its request. Its inputs and outputs are in the order of the operation's
+ * description. */
 struct step {
     const struct operation *operation;
     struct operand inputs[OPERATION_MAX_INPUTS];
     struct operand outputs[OPERATION_MAX_OUTPUTS];
     struct option_value options[OPTION_COUNT];
-    bool in_place; /* once checked: an output is one of the inputs */
+    bool in_place; /* True, after ops_check(), if an output overwrites an input. */
 };
 
-/* Whether its bytes are in the request or the reply. */
+/* True if the operand's bytes travel in the request or the reply. */
 static inline bool operand_is_inline(const struct operand *operand) {
     return operand->given && !operand->buffer && !operand->linked && !operand->unlisted;
 }
 
 #define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)
 
-/* Operand i of STEP_OPERANDS: the inputs, then the outputs. */
+/* step_operand() returns operand i of STEP_OPERANDS, counting the inputs and then the outputs. */
 static inline struct operand *step_operand(struct step *step, int i) {
     return i < OPERATION_MAX_INPUTS ? &step->inputs[i] : &step->outputs[i - OPERATION_MAX_INPUTS];
 }
+
+/* step_decode() decodes one entry of a request's `steps` into steps[index], which must be zeroed,
+ * and marks the earlier steps' outputs that it reads. `needs_data` is false for `describe`. */
+bool step_decode(const struct msgpack_object *map, struct step *steps, uint32_t index,
+                 bool needs_data, struct error *error);
 
 #endif

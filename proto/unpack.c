@@ -21,8 +21,9 @@ struct header {
 #define UNUSED_FORMAT 0xc1
 #define LAST_FORMAT 0xdf
 
-/* The formats from FIRST_FORMAT on: the size of the length field, the bytes that follow whatever
- * the length, and the children for each unit of length (0 when it counts bytes). */
+/* For each format from FIRST_FORMAT on, this has the size of its length field, the bytes that
+ * follow whatever the length is, and the children for each unit of length (0 if the length counts
+ * bytes). */
 static const struct format {
     uint8_t length_size, fixed, children;
 } formats[LAST_FORMAT - FIRST_FORMAT + 1] = {
@@ -71,14 +72,14 @@ static bool read_header(struct cursor *cursor, struct header *header, struct err
 }
 
 static bool check_bounds(struct cursor cursor, struct error *error) {
-    uint64_t awaited[PROTO_MAX_NESTING + 1] = {1};
+    uint64_t remaining[PROTO_MAX_NESTING + 1] = {1};
     uint64_t values = 1;
     for (int depth = 0; depth >= 0;) {
-        if (!awaited[depth]) {
+        if (!remaining[depth]) {
             depth--;
             continue;
         }
-        awaited[depth]--;
+        remaining[depth]--;
         struct header header;
         if (!read_header(&cursor, &header, error))
             return false;
@@ -95,7 +96,7 @@ static bool check_bounds(struct cursor cursor, struct error *error) {
         if (values > UNPACK_MAX_VALUES)
             return FAIL(error, VKM_TOO_LARGE, "the message is past the limit of %d values",
                         UNPACK_MAX_VALUES);
-        awaited[++depth] = header.children;
+        remaining[++depth] = header.children;
     }
     if (cursor.left)
         return FAIL(error, VKM_BAD_MESSAGE,

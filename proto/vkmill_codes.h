@@ -1,6 +1,6 @@
 /* Element types and status codes, shared by libvkmill and the daemon. Include <vkmill.h> instead.
- * The numbers never change. Later releases may add more, so keep a default case. No value is
- * ever a MAX_ENUM, which only keeps its type 32 bits wide under any compiler. */
+ * The numbers never change. Later releases may add more, so keep a default case. The MAX_ENUM
+ * constants never occur as values; they only keep each type 32 bits wide under any compiler. */
 #ifndef VKMILL_CODES_H
 #define VKMILL_CODES_H
 

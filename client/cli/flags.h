@@ -93,7 +93,8 @@ struct flag {
 
 #define MAX_FLAGS (OPERATION_MAX_OPTIONS + OPERATION_MAX_INPUTS * FLAG_COUNT)
 
-/* A command's flags. An operation's options come first, in the order of its description. */
+/* A command's flags. An operation's options come first, in the order of its description. The struct
+ * is large and the command must run on a stack of 64 KiB, so give it static storage. */
 struct flags {
     struct flag list[MAX_FLAGS];
     size_t count;

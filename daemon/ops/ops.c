@@ -29,9 +29,10 @@ static bool resolve_operand(struct operand *operand, struct error *error) {
     return true;
 }
 
-/* Whether an axis that is still varying fits its room shows only later. */
-static bool check_room(const struct operand *output, const struct layout *result,
-                       struct error *error) {
+/* check_shape() checks an output's shape against the result's. On an axis that has varied, the
+ * length is a capacity, which can be checked only once the result's length is known. */
+static bool check_shape(const struct operand *output, const struct layout *result,
+                        struct error *error) {
     const struct layout *layout = &output->layout;
     bool same = layout->ndim == result->ndim, fits = true;
     for (uint32_t axis = 0; axis < result->ndim; axis++) {
@@ -56,7 +57,7 @@ static bool resolve_output(struct operand *output, const struct layout *result,
                     "dtype is %s, but the result is %s; out_dtype asks for another type",
                     dtype_name(layout->dtype), dtype_name(result->dtype));
     output->room_axes |= result->varying;
-    if (output->has_shape && !check_room(output, result, error))
+    if (output->has_shape && !check_shape(output, result, error))
         return false;
     if (output->room_axes && layout->pack_lanes)
         return FAIL(error, VKM_BAD_ARGUMENT,
@@ -113,7 +114,8 @@ static bool is_in_place(const struct step *step) {
     return false;
 }
 
-/* A step that names no output has the first, and those that go with its inputs. */
+/* A step that names no output gets the first one, and each that shares its name with a given
+ * input. */
 static void give_default_outputs(struct step *step) {
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].given)
@@ -186,6 +188,8 @@ static bool has_results(const struct step *step) {
     return false;
 }
 
+/* mark_risks() notes whether the plan can fail on the device, and flags each dispatch that follows
+ * one that may leave its results incomplete. */
 static void mark_risks(struct plan *plan) {
     bool risked = false;
     for (uint32_t i = 0; i < plan->count; i++) {
@@ -198,8 +202,8 @@ static void mark_risks(struct plan *plan) {
     }
 }
 
-/* An output that is kept is written there, and copied to the client's place if it has one. A step
- * that finds its length must write both itself. */
+/* A kept output is written densely to where it is kept, and then copied to the client's tensor if
+ * there is one. An operation that finds its length must write both itself. */
 static void plan_step(const struct step *step, struct builder *builder) {
     const struct operation_code *code = codes[step->operation->id];
     if (step->operation->finds_length) {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Where these offer nothing, bash offers files.
+# Completes vkmill, vkmilld and vkmill-load in bash. Where these offer nothing, bash offers files.
 
 _vkmill() {
     mapfile -t COMPREPLY < <("${1/#\~/$HOME}" __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)

@@ -1,3 +1,4 @@
+# Completes vkmill, vkmilld and vkmill-load in fish.
 function __vkmill_offers
     set -l words (commandline -opc)
     set -l begun (commandline -ct)

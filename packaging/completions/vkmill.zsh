@@ -1,4 +1,5 @@
 #compdef vkmill vkmilld vkmill-load
+# Completes vkmill, vkmilld and vkmill-load in zsh.
 
 if [[ $service != vkmill ]]; then
     _gnu_generic

@@ -1,3 +1,3 @@
-foreach(name cli_number cli_text cli_npy)
+foreach(name number text npy)
   vkmill_unit_test(${name} vkmill-files)
 endforeach()

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from daemons import CPU_NOTICE
-from homes import daemons_in, wait_until_none_in
+from started_daemons import daemons_in, wait_until_none_in
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class Command:
@@ -26,11 +26,11 @@ class Command:
         return subprocess.Popen([self.program, *map(str, words)], env=self.env, **streams)
 
     def run(self, *words, stdin=b"", status=0, **streams):
-        """Gives standard output as bytes, and standard error as text, less any notice of a CPU."""
+        """Returns standard output as bytes, and standard error as text without the CPU notice."""
         with self.start(*words, **streams) as process:
             data = stdin.encode() if isinstance(stdin, str) else stdin
             try:
-                out, err = process.communicate(data, PATIENCE_SECONDS)
+                out, err = process.communicate(data, TIMEOUT_SECONDS)
             finally:
                 process.kill()
         message = err.decode(errors="replace")
@@ -40,13 +40,13 @@ class Command:
         return out, CPU_NOTICE.sub("", message, count=1)
 
     def __call__(self, *words, **options):
-        """The text of a run that succeeds and has nothing to say."""
+        """Returns the output of a run that must succeed with nothing on standard error."""
         out, message = self.run(*words, **options)
         assert message == ""
         return out.decode()
 
     def refusal(self, *words, status=1, **options):
-        """The message of a run that fails and prints no result."""
+        """Returns the message of a run that must fail and print no result."""
         out, message = self.run(*words, status=status, **options)
         assert not out
         assert message.startswith("vkmill: ")

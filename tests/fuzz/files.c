@@ -1,5 +1,5 @@
-/* The input is the command's options for a file, and then the file. An array that is read must come
- * back the same when it is written and read again. */
+/* Fuzzes the command's readers of files. An input is the options for a file, and then the file. An
+ * array that is read must come back the same when it is written and read again. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,7 +21,7 @@ enum {
     HAS_NOTATION = 64
 };
 
-/* Mostly small, and otherwise near a power of two. */
+/* take_number() returns a number that is mostly small, and otherwise near a power of two. */
 static uint64_t take_number(struct source *source) {
     uint64_t byte = take(source, 1);
     return byte < 128 ? byte : (UINT64_C(1) << byte % 64) - byte / 64 % 2;
@@ -95,7 +95,8 @@ static bool read_file(struct input input, struct source file, struct array *arra
     return false;
 }
 
-/* input_read() leaves room after a file, where ASan would not see a parser stray. */
+/* input_read() leaves spare bytes after a file, in which ASan would not see a parser overrun. So
+ * parse_tightly() also parses a copy of the exact size. */
 static void parse_tightly(const struct input *input, struct source file) {
     bool is_npy = file.left && npy_has_magic((const char *)file.at, file.left);
     char *bytes = calloc(file.left + !is_npy, 1);
@@ -141,8 +142,7 @@ static void write_and_read(const struct array *array, enum format format) {
     REQUIRE(fclose(stream) == 0);
     const struct input input = {.format = format,
                                 .implied_dtype = array->layout.dtype,
-                                .text.header =
-                                    format == FORMAT_NPY ? HEADER_AUTO : HEADER_ABSENT};
+                                .text.header = format == FORMAT_NPY ? HEADER_AUTO : HEADER_ABSENT};
     struct array again;
     REQUIRE(read_file(input, (struct source){(const uint8_t *)bytes, size}, &again));
     REQUIRE(format != FORMAT_NPY || layout_same_shape(&array->layout, &again.layout));

@@ -1,3 +1,4 @@
+/* Decoding requests: valid ones, each kind of mistake, and random mutations. */
 #include <locale.h>
 
 #include "daemon/ops/ops.h"
@@ -34,7 +35,7 @@ static const char *const valid[] = {
 
 static msgpack_sbuffer message;
 
-/* What follows a quote is one last string, whatever it starts with. */
+/* decode() packs the words and decodes them. The text after a quote is one last string. */
 static bool decode(const char *words, struct request *request, struct error *error) {
     msgpack_sbuffer_clear(&message);
     const char *quote = strchrnul(words, '\'');

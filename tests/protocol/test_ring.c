@@ -1,3 +1,4 @@
+/* The lane's rings, with both ends in one process. */
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -8,7 +9,7 @@
 
 static struct lane_memory memory;
 static struct ring_end client, daemon_end;
-static sem_t client_bell, daemon_bell;
+static sem_t client_doorbell, daemon_doorbell;
 
 static int reset(void **state) {
     (void)state;
@@ -18,7 +19,7 @@ static int reset(void **state) {
     return 0;
 }
 
-TEST(bytes_and_room_show_only_once_published) {
+TEST(data_and_free_space_show_only_once_published) {
     static char bytes[LANE_RING_BYTES + 1];
     assert_int_equal(ring_write(&client, bytes, sizeof bytes), LANE_RING_BYTES);
     assert_int_equal(ring_readable(&daemon_end), 0);
@@ -30,7 +31,7 @@ TEST(bytes_and_room_show_only_once_published) {
     assert_int_equal(ring_write(&client, bytes, sizeof bytes), 5);
 }
 
-TEST(impossible_counts_are_never_believed) {
+TEST(impossible_counts_corrupt_the_ring) {
     const uint64_t counts[] = {LANE_RING_BYTES + 1, UINT64_C(1) << 63, UINT64_MAX};
     for (size_t i = 0; i < COUNT(counts); i++) {
         reset(NULL);
@@ -46,7 +47,7 @@ TEST(impossible_counts_are_never_believed) {
     assert_true(daemon_end.corrupt);
 }
 
-TEST(a_wish_earns_one_bell_of_its_kind) {
+TEST(a_sleeper_is_woken_once_and_only_for_what_it_wants) {
     ring_want(&client, LANE_WANTS_DATA);
     assert_false(ring_must_wake(&daemon_end, LANE_WANTS_ROOM));
     assert_true(ring_must_wake(&daemon_end, LANE_WANTS_DATA | LANE_WANTS_ROOM));
@@ -69,25 +70,25 @@ static void *write_stream(void *unused) {
         ring_write(&client, piece, sizeof piece);
         ring_publish_written(&client);
         if (ring_must_wake(&client, LANE_WANTS_DATA))
-            sem_post(&daemon_bell);
+            sem_post(&daemon_doorbell);
         ring_want(&client, LANE_WANTS_ROOM);
         if ((!ring_has_room(&client) && client.written < STREAM_BYTES) || !ring_unwant(&client))
-            sem_wait(&client_bell);
+            sem_wait(&client_doorbell);
     }
     return unused;
 }
 
-/* A lost bell would hang it. */
+/* A lost wake-up would make this test hang. */
 TEST(a_stream_arrives_whole_while_both_sides_sleep_at_every_chance) {
     pthread_t writer;
-    sem_init(&client_bell, 0, 0);
-    sem_init(&daemon_bell, 0, 0);
+    sem_init(&client_doorbell, 0, 0);
+    sem_init(&daemon_doorbell, 0, 0);
     assert_int_equal(pthread_create(&writer, NULL, write_stream, NULL), 0);
     while (daemon_end.read < STREAM_BYTES) {
         char piece[7000];
         ring_want(&daemon_end, LANE_WANTS_DATA);
         if (!ring_readable(&daemon_end) || !ring_unwant(&daemon_end))
-            sem_wait(&daemon_bell);
+            sem_wait(&daemon_doorbell);
         size_t readable = ring_readable(&daemon_end), size = 1 + draw(sizeof piece);
         size = size < readable ? size : readable;
         uint64_t start = daemon_end.read;
@@ -96,16 +97,16 @@ TEST(a_stream_arrives_whole_while_both_sides_sleep_at_every_chance) {
             assert_int_equal(piece[i], byte_at(start + i));
         ring_publish_read(&daemon_end);
         if (ring_must_wake(&daemon_end, LANE_WANTS_ROOM))
-            sem_post(&client_bell);
+            sem_post(&client_doorbell);
     }
     pthread_join(writer, NULL);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(bytes_and_room_show_only_once_published, reset),
-        cmocka_unit_test_setup(impossible_counts_are_never_believed, reset),
-        cmocka_unit_test_setup(a_wish_earns_one_bell_of_its_kind, reset),
+        cmocka_unit_test_setup(data_and_free_space_show_only_once_published, reset),
+        cmocka_unit_test_setup(impossible_counts_corrupt_the_ring, reset),
+        cmocka_unit_test_setup(a_sleeper_is_woken_once_and_only_for_what_it_wants, reset),
         cmocka_unit_test_setup(a_stream_arrives_whole_while_both_sides_sleep_at_every_chance,
                                reset),
     };

@@ -1,3 +1,4 @@
+/* The bounds on untrusted msgpack, and the escaping of untrusted text. */
 #include "proto/bounds.h"
 #include "proto/printable.h"
 #include "proto/unpack.h"

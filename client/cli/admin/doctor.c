@@ -100,8 +100,7 @@ static bool explain_leftovers(const char *dir) {
     return true;
 }
 
-/* directory_of() returns the daemon's directory that an address names, or NULL for any other URL.
- */
+/* directory_of() returns the daemon's directory that an address names, or NULL if it names none. */
 static const char *directory_of(const char *address, char dir[PATH_MAX]) {
     static const char scheme[] = "ipc://";
     if (!strstr(address, "://"))

@@ -1,4 +1,4 @@
-/* An array in memory, and the forms that its file can take. */
+/* An array in memory, and the formats that its file can have. */
 #ifndef CLI_FILES_ARRAY_H
 #define CLI_FILES_ARRAY_H
 
@@ -11,18 +11,18 @@
 struct array {
     struct layout layout; /* resolved */
     void *data;           /* little-endian; somewhere in `block` */
-    void *block;          /* what array_free() frees */
+    void *block;          /* the allocation that the array owns */
     bool from_text;
-    bool is_boolean;     /* the file had true and false */
-    bool dtype_inferred; /* from the look of the numbers in a text */
-    bool is_one_column;  /* of a table that has others */
+    bool is_boolean;     /* True if the file held true and false. */
+    bool dtype_inferred; /* True if the type was inferred from the numbers in a text. */
+    bool is_one_column;  /* True if the array is one column of a wider table. */
     char first_line[64]; /* a text's first line that is not empty, or as much as fits */
-    /* If missing values are to be skipped, a byte for each element: 1 where the text had none. The
-     * array owns it. */
+    /* With --skip-missing, this has a byte for each element, which is 1 where the text had no
+     * value. */
     char *missing;
 };
 
-/* Zeroed memory for an array whose layout is set. */
+/* array_allocate() allocates zeroed data for an array whose layout is set. */
 bool array_allocate(struct array *array, struct error *error);
 void array_free(struct array *array);
 
@@ -30,11 +30,11 @@ void array_free(struct array *array);
 enum format { FORMAT_UNKNOWN, FORMAT_NPY, FORMAT_RAW, FORMAT_TEXT, FORMAT_CSV, FORMAT_TSV };
 extern const char *const format_names[];
 
-/* The extension with its dot, or NULL. */
+/* path_extension() returns the extension with its dot, or NULL. */
 const char *path_extension(const char *path);
-/* The format that the extension stands for, in either letter case. */
+/* format_of_path() returns the format that the extension stands for, in either letter case. */
 enum format format_of_path(const char *path);
-/* Whether the path stands for standard input or output: NULL or "-". */
+/* True if the path stands for standard input or output: it is NULL or "-". */
 bool path_is_standard(const char *path);
 
 #endif

@@ -1,4 +1,4 @@
-/* Blocks that double as they fill. */
+/* A growable array of bytes. A zeroed block is empty, and its owner frees `bytes`. */
 #ifndef CLI_FILES_BLOCK_H
 #define CLI_FILES_BLOCK_H
 
@@ -13,7 +13,8 @@ struct block {
     size_t capacity;
 };
 
-/* Makes room for `more` bytes after the first `size`. */
+/* block_reserve() makes capacity for `more` bytes after the first `size`, at least doubling the
+ * block. */
 static inline bool block_reserve(struct block *block, size_t more, struct error *error) {
     if (block->bytes && block->capacity - block->size >= more)
         return true;

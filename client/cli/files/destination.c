@@ -18,8 +18,8 @@ bool path_sibling(const char *path, const char *name, char result[PATH_MAX]) {
     return snprintf(result, PATH_MAX, "%.*s%s", directory, path, name) < PATH_MAX;
 }
 
-/* Follows symbolic links to the name to replace, which need not exist. A link in /proc, which is
- * where /dev/stdout and /dev/fd lead, stands for a file that someone holds open. */
+/* follow_links() follows symbolic links to the name to replace, which need not exist. A link in
+ * /proc, where /dev/stdout and /dev/fd lead, stands for a file that a process holds open. */
 static bool follow_links(const char *path, char target[PATH_MAX], bool *held_open) {
     if (!path_sibling("", path, target))
         return false;
@@ -81,7 +81,7 @@ bool destinations_collide(const char *a, const char *b) {
         return false;
     if (strcmp(first.target, second.target) == 0)
         return true;
-    /* Standard output may well be /dev/null or a terminal, beside another name for it. */
+    /* Two outputs may share a character device, such as /dev/null or a terminal. */
     if (first.exists && second.exists)
         return same_file(&first.status, &second.status) && !S_ISCHR(first.status.st_mode);
     return strcmp(basename(first.target), basename(second.target)) == 0 &&

@@ -1,4 +1,4 @@
-/* Where an output's path leads. */
+/* Finds what an output's path leads to, which decides how the output is written. */
 #ifndef CLI_FILES_DESTINATION_H
 #define CLI_FILES_DESTINATION_H
 
@@ -18,15 +18,16 @@ struct destination {
     struct stat status; /* if it exists */
 };
 
-/* `path` is NULL or "-" for standard output. Sets errno on failure. */
+/* destination_find() examines `path`, which is NULL or "-" for standard output. It sets errno on
+ * failure. */
 bool destination_find(const char *path, struct destination *destination);
 
 bool same_file(const struct stat *a, const struct stat *b);
 
-/* Whether two paths lead to one place, where each output would spoil the other. */
+/* True if two paths lead to one file, in which each output would overwrite the other. */
 bool destinations_collide(const char *a, const char *b);
 
-/* Puts `name` in place of the path's last part. Sets errno on failure. */
+/* path_sibling() replaces the path's last part with `name`. It sets errno on failure. */
 bool path_sibling(const char *path, const char *name, char result[PATH_MAX]);
 
 #endif

@@ -14,7 +14,7 @@
 #include "client/cli/files/npy.h"
 #include "proto/dtype.h"
 
-/* A pipe's usual capacity. */
+/* Each read has space for at least this much, which is a pipe's usual capacity. */
 #define READ_BYTES 65536
 
 bool layout_options_apply(const struct layout_options *options, struct layout *layout,
@@ -76,7 +76,7 @@ enum format input_format(const struct input *input) {
     return described && !has_text_options(input) ? FORMAT_RAW : FORMAT_TEXT;
 }
 
-/* Reads to the end, and puts a NUL after it. */
+/* read_all() reads to the end of the file, and puts a NUL after the data. */
 static bool read_all(int fd, struct block *file, struct error *error) {
     struct stat status;
     size_t expected = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
@@ -107,7 +107,8 @@ static bool load(const char *path, struct block *file, struct error *error) {
     return good;
 }
 
-/* A text that needs an option to settle its reading counts too, so several readings are tried. */
+/* True if the bytes parse as text. Ambiguous text counts too, so several sets of options are
+ * tried. */
 static bool reads_as_text(const struct block *file) {
     static const struct text_options readings[] = {
         {.dtype = VKM_F64, .decimal = '.', .is_csv = true},
@@ -176,7 +177,7 @@ bool input_apply_options(const struct input *input, struct layout *layout, struc
     return true;
 }
 
-/* Refuses, by its name, a format that people bring and that the command does not read. */
+/* check_signature() refuses, by name, the common formats that the command does not read. */
 static bool check_signature(const struct block *file, struct error *error) {
     static const struct {
         const char *signature, *message;

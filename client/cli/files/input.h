@@ -1,4 +1,4 @@
-/* Reads an array from a file of any of the formats. */
+/* Reads an array from a .npy, raw or text file. */
 #ifndef CLI_FILES_INPUT_H
 #define CLI_FILES_INPUT_H
 
@@ -6,7 +6,7 @@
 
 #include "client/cli/files/text/text.h"
 
-/* What the command line says of a file's layout. */
+/* The layout that the command line gives for a file. */
 struct layout_options {
     struct layout layout; /* not resolved; what was left out is zeroes */
     uint32_t stride_count;
@@ -15,41 +15,44 @@ struct layout_options {
     bool has_pack_lanes;
 };
 
-/* Resolves a layout whose dtype and shape are set, with the options' strides and packing. */
+/* layout_options_apply() gives the options' strides and packing to a layout whose dtype and shape
+ * are set, and resolves it. */
 bool layout_options_apply(const struct layout_options *options, struct layout *layout,
                           struct error *error);
 
+/* Where one input comes from, and how to read it. */
 struct input {
-    const char *path; /* NULL or "-" for standard input; "@NAME" for an array of the daemon's */
+    const char *path; /* NULL or "-" for standard input; "@NAME" for a named array */
     enum format format;
     vkm_dtype implied_dtype; /* for text and raw data, where none is given */
     struct layout_options given;
     const char *encoding;     /* of text, by iconv's name; NULL for UTF-8 */
-    struct text_options text; /* its dtype and is_csv are not used */
+    struct text_options text; /* input_read() ignores its dtype and is_csv. */
 };
 
-/* The path, or "standard input". */
+/* input_name() returns the path, or "standard input". */
 const char *input_name(const struct input *input);
 
-/* The name after the @, or NULL for a file. */
+/* input_array_name() returns the name after the @, or NULL if the input is a file. */
 const char *input_array_name(const struct input *input);
-/* The type that is given or implied, if any. */
+/* input_dtype() returns the type that is given or implied, or VKM_NO_DTYPE. */
 vkm_dtype input_dtype(const struct input *input);
-/* Describes the input's file, or standard input. False for a named array, and on failure. */
+/* input_stat() calls stat() on the file or standard input. It returns false for a named array. */
 bool input_stat(const struct input *input, struct stat *status);
-/* Whether the two are read from one file, under any names. */
+/* True if the two inputs are read from one file, under any names. */
 bool inputs_share_file(const struct input *a, const struct input *b);
-/* Whether reading one would leave nothing for the other, as with a pipe. */
+/* True if reading one input would leave nothing for the other, as with a pipe. */
 bool inputs_share_stream(const struct input *a, const struct input *b);
 
-/* The format by the options and the name. Unless `format` is set, .npy's magic overrules it. */
+/* input_format() returns the format that the flags and the file's name imply. Unless `format` is
+ * set, a file that starts with .npy's magic bytes is read as .npy all the same. */
 enum format input_format(const struct input *input);
 
-/* Holds an array that brings its own type and shape to the options: checks the one, and changes the
- * other. */
+/* input_apply_options() applies the flags to an array that has its own type and shape: --dtype must
+ * agree with it, and --shape reshapes it. */
 bool input_apply_options(const struct input *input, struct layout *layout, struct error *error);
 
-/* Messages leave the file's name to the caller. */
+/* input_read() reads the file into a new array. The caller adds the file's name to an error. */
 bool input_read(const struct input *input, struct array *array, struct error *error);
 
 #endif

@@ -33,7 +33,7 @@ static char kind_of(vkm_dtype dtype) {
     return (char)(dtype_is_float(dtype) ? 'f' : dtype_is_signed_integer(dtype) ? 'i' : 'u');
 }
 
-/* Steps over white space and then, if it comes next, the token. */
+/* take() skips white space and then the token, and returns false if the token is not next. */
 static bool take(const char **at, const char *token) {
     while (isspace((unsigned char)**at))
         ++*at;
@@ -54,7 +54,8 @@ static bool take_string(const char **at, char *text, size_t size) {
     return true;
 }
 
-/* Counts the lengths beyond the limit without keeping them, for layout_resolve() to refuse. */
+/* take_shape() counts axes beyond the limit without storing them, so that layout_resolve()
+ * refuses. */
 static bool take_shape(const char **at, struct layout *layout) {
     if (!take(at, "("))
         return false;
@@ -145,7 +146,7 @@ static void swap_bytes(char *data, const struct layout *layout) {
     }
 }
 
-/* Copies the header's text, and finds where the data starts. */
+/* extract_header() copies the header's text, and finds where the data starts. */
 static bool extract_header(const char *bytes, size_t size, char *text, size_t *data_start,
                            struct error *error) {
     if (!npy_has_magic(bytes, size))

@@ -1,4 +1,4 @@
-/* NumPy's .npy format. */
+/* Reads and writes NumPy's .npy format. */
 #ifndef CLI_FILES_NPY_H
 #define CLI_FILES_NPY_H
 
@@ -7,14 +7,14 @@
 #include "client/cli/files/array.h"
 
 bool npy_has_magic(const char *bytes, size_t size);
-/* NumPy has every type but bf16. */
+/* True if .npy can hold the type, as it can every type but bf16. */
 bool npy_holds(vkm_dtype dtype);
 
-/* Sets the array's layout, and points its data into `bytes`, swapping big-endian data in place.
- * Fortran order becomes strides. */
+/* npy_parse() sets the array's layout and points its data into `bytes`. It swaps big-endian data in
+ * place, and turns Fortran order into strides. */
 bool npy_parse(char *bytes, size_t size, struct array *array, struct error *error);
 
-/* Writes what goes before the elements of a dense array, whose type .npy holds. */
+/* npy_write_header() writes the header of a dense array, whose type .npy must hold. */
 void npy_write_header(FILE *stream, const struct layout *layout);
 
 #endif

@@ -13,10 +13,11 @@
 
 /* Below this, f64 holds every integer. */
 #define EXACT_INTEGERS 0x1p53
-/* From here up, most digits of a whole bf16 say nothing, so it takes an exponent. */
+/* From this value up, most digits of a whole bf16 are meaningless, so it is printed with an
+ * exponent. */
 #define WHOLE_BFLOATS 0x1p16
 
-/* Steps over the sign, which may be the typographic minus, U+2212. */
+/* unsigned_part() skips the sign, which may be the typographic minus, U+2212. */
 static const char *unsigned_part(const char *text, bool *negative) {
     static const char minus[] = "\xe2\x88\x92";
     if (strncmp(text, minus, sizeof minus - 1) == 0) {
@@ -27,7 +28,8 @@ static const char *unsigned_part(const char *text, bool *negative) {
     return text + (*text == '-' || *text == '+');
 }
 
-/* The spellings of C, Python, JSON, YAML, Windows' C library and spreadsheets; 0 for the rest. */
+/* special_value() returns infinity or NaN for their spellings in C, Python, JSON, YAML, Windows' C
+ * library and spreadsheets, and 0 for any other text. */
 static double special_value(const char *text) {
     static const char *const infinities[] = {"inf", "infinity", ".inf", "1.#inf", "\xe2\x88\x9e"};
     static const char *const nans[] = {"nan", "nan(ind)", ".nan", "1.#ind", "1.#qnan"};
@@ -42,7 +44,7 @@ static double special_value(const char *text) {
     return 0;
 }
 
-/* This is several times faster than strspn() on a few characters. */
+/* count_digits() is several times faster than strspn() on a few characters. */
 static size_t count_digits(const char *text) {
     size_t count = 0;
     while (text[count] >= '0' && text[count] <= '9')
@@ -86,7 +88,7 @@ bool number_is_nan(const char *text) {
     return !is_decimal && isnan(special_value(text));
 }
 
-static bool is_short(vkm_dtype dtype) {
+static bool is_short_float(vkm_dtype dtype) {
     return dtype == VKM_F16 || dtype == VKM_BF16;
 }
 
@@ -98,16 +100,17 @@ static double short_value(uint16_t bits, vkm_dtype dtype) {
     return dtype == VKM_F16 ? half_to_double(bits) : bfloat_to_double(bits);
 }
 
-/* The nearest value of a float type. f32 has its own call, so that it is rounded only once. */
+/* nearest() returns the float type's nearest value. f32 uses strtof(), so that it rounds only
+ * once. */
 static double nearest(const char *text, vkm_dtype dtype) {
     if (dtype == VKM_F32)
         return strtof(text, NULL);
     double value = strtod(text, NULL);
-    return is_short(dtype) ? short_value(short_bits(value, dtype), dtype) : value;
+    return is_short_float(dtype) ? short_value(short_bits(value, dtype), dtype) : value;
 }
 
 static void store_float(double value, vkm_dtype dtype, void *element) {
-    if (is_short(dtype))
+    if (is_short_float(dtype))
         memcpy(element, &(uint16_t){short_bits(value, dtype)}, sizeof(uint16_t));
     else if (dtype == VKM_F32)
         memcpy(element, &(float){(float)value}, sizeof(float));
@@ -192,7 +195,7 @@ static int format_float(double value, vkm_dtype dtype, char *text) {
     return length;
 }
 
-/* An integer element, with its sign extended to 64 bits. */
+/* integer_bits() returns an integer element with its sign extended to 64 bits. */
 static uint64_t integer_bits(const void *element, vkm_dtype dtype) {
     uint64_t bits = 0;
     memcpy(&bits, element, dtype_size(dtype));
@@ -211,9 +214,9 @@ double number_value(const void *element, vkm_dtype dtype) {
         double f64;
     } value = {0};
     memcpy(&value, element, dtype_size(dtype));
-    return is_short(dtype)    ? short_value(value.bits, dtype)
-           : dtype == VKM_F32 ? value.f32
-                              : value.f64;
+    return is_short_float(dtype) ? short_value(value.bits, dtype)
+           : dtype == VKM_F32    ? value.f32
+                                 : value.f64;
 }
 
 bool number_fits(double value, vkm_dtype dtype) {

@@ -12,7 +12,7 @@
 #include "client/cli/files/number.h"
 #include "proto/dtype.h"
 
-/* The copies that are not yet in place, which a fatal signal removes; empty where there is none. */
+/* The paths of the temporary files that are not yet renamed, which a fatal signal removes. */
 static char temporaries[OUTPUT_MAX_FILES][PATH_MAX];
 
 static void remove_temporaries(void) {
@@ -71,7 +71,7 @@ static bool write_array(FILE *stream, enum format format, const struct array *ar
     return (!ferror(stream) && fflush(stream) == 0) || fail_write(error);
 }
 
-/* Writes and closes the descriptor. */
+/* write_to() writes the array to the descriptor, and closes it. */
 static bool write_to(int fd, bool sync, enum format format, const struct array *array,
                      struct error *error) {
     FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
@@ -86,8 +86,9 @@ static bool write_to(int fd, bool sync, enum format format, const struct array *
     return fclose(stream) == 0 ? good : good && fail_write(error);
 }
 
-/* Gives a new file the mode that open() would, and a replacement the old file's owner and mode.
- * Where the group cannot be kept, another group does not inherit its rights. */
+/* set_access() gives a new file the mode that open() would, and a replacement the old file's owner
+ * and mode. If the group cannot be kept, the new group does not inherit the old one's
+ * permissions. */
 static void set_access(int fd, const struct stat *old) {
     mode_t mask = umask(0);
     umask(mask);
@@ -97,8 +98,8 @@ static void set_access(int fd, const struct stat *old) {
     fchmod(fd, mode); /* Some file systems have no modes. */
 }
 
-static bool write_copy(const struct output_file *file, const struct destination *destination,
-                       char temporary[PATH_MAX], struct error *error) {
+static bool write_temporary(const struct output_file *file, const struct destination *destination,
+                            char temporary[PATH_MAX], struct error *error) {
     const struct stat *old = destination->exists ? &destination->status : NULL;
     char name[PATH_MAX];
     if ((old && access(destination->target, W_OK) != 0) ||
@@ -125,18 +126,18 @@ static bool write_in_place(const struct output_file *file, const struct destinat
                     file->array, error);
 }
 
-/* Every file passes a stage before any starts the next, so what cannot be undone comes last. */
-enum stage { STAGE_FIND, STAGE_COPY, STAGE_STREAM, STAGE_RENAME, STAGE_COUNT };
+/* Every file finishes a stage before any starts the next, so what cannot be undone comes last. */
+enum stage { STAGE_FIND, STAGE_TEMPORARY, STAGE_STREAM, STAGE_RENAME, STAGE_COUNT };
 
-static bool advance(enum stage stage, const struct output_file *file,
-                    struct destination *destination, char temporary[PATH_MAX],
-                    struct error *error) {
+static bool run_stage(enum stage stage, const struct output_file *file,
+                      struct destination *destination, char temporary[PATH_MAX],
+                      struct error *error) {
     if (stage == STAGE_FIND)
         return destination_find(file->path, destination) || fail_write(error);
     if (destination->kind != DESTINATION_FILE)
         return stage != STAGE_STREAM || write_in_place(file, destination, error);
     if (stage != STAGE_RENAME)
-        return stage != STAGE_COPY || write_copy(file, destination, temporary, error);
+        return stage != STAGE_TEMPORARY || write_temporary(file, destination, temporary, error);
     if (rename(temporary, destination->target) != 0)
         return fail_write(error);
     temporary[0] = '\0';
@@ -164,7 +165,7 @@ bool output_write(const struct output_file *files, size_t count, size_t *culprit
     bool good = true;
     for (enum stage stage = STAGE_FIND; good && stage < STAGE_COUNT; stage++) {
         for (size_t i = 0; good && i < count; i++) {
-            good = advance(stage, &files[i], &destinations[i], temporaries[i], error);
+            good = run_stage(stage, &files[i], &destinations[i], temporaries[i], error);
             *culprit = i;
         }
     }

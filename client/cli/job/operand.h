@@ -11,8 +11,7 @@ vkm_tensor operand_tensor(const struct array *array, vkm_buffer *buffer);
 /* operand_layout() returns the tensor's type and shape, as a layout that is not resolved. */
 struct layout operand_layout(const vkm_tensor *tensor);
 
-/* operand_read() reads each input that is a file. The caller frees the arrays, after a failure too.
- */
+/* operand_read() reads the inputs that are files. Call operand_free(), after a failure too. */
 bool operand_read(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]);
 void operand_free(struct array arrays[OPERATION_MAX_INPUTS]);
 

@@ -18,8 +18,7 @@ static void share_notation(const struct input *from, struct input *to) {
         text->dialect.comment = from->text.dialect.comment;
 }
 
-/* These flags pass only from the first input, since another may pick another table from the file.
- */
+/* These flags pass only from the first input, since another may read another table of the file. */
 static void share_table_position(const struct input *first, struct input *other) {
     if (!other->format)
         other->format = first->format;

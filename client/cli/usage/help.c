@@ -147,7 +147,7 @@ static void print_program(const struct flags *flags) {
 }
 
 void help_print(const struct arguments *arguments) {
-    struct flags flags;
+    static struct flags flags;
     flags_list(arguments->operation, arguments->admin, &flags);
     if (arguments->operation)
         print_operation(arguments->operation, &flags);
@@ -178,7 +178,7 @@ void help_complete(int count, char **words) {
     const struct operation *operation = NULL;
     const struct admin_command *admin = NULL;
     const struct flag *awaiting = NULL;
-    struct flags flags;
+    static struct flags flags;
     flags_list(NULL, NULL, &flags);
     for (int i = 0; i + 1 < count; i++) {
         if (!awaiting && !operation && !admin && command_find(words[i], &operation, &admin))

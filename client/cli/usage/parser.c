@@ -106,7 +106,8 @@ static bool take_flag(struct parser *parser, int code, const char *word, struct 
 }
 
 bool parser_run(int argc, char **argv, struct arguments *arguments, struct error *error) {
-    struct parser parser = {.arguments = arguments};
+    static struct parser parser;
+    parser.arguments = arguments;
     *arguments = (struct arguments){.names = argv + 1};
     load_flags(&parser);
     for (int at = 1, code = 0;

@@ -10,9 +10,10 @@ import asyncio
 import contextlib
 import contextvars
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
 import vkmill
 
@@ -65,45 +66,58 @@ def _awaitable(function: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any
     return call
 
 
-add = _awaitable(vkmill.add)
-argmax = _awaitable(vkmill.argmax)
-argmin = _awaitable(vkmill.argmin)
-argsort = _awaitable(vkmill.argsort)
-bincount = _awaitable(vkmill.bincount)
-compute = _awaitable(vkmill.compute)
-count_digits = _awaitable(vkmill.count_digits)
-cumprod = _awaitable(vkmill.cumprod)
-cumsum = _awaitable(vkmill.cumsum)
-divide = _awaitable(vkmill.divide)
-empty = _awaitable(vkmill.empty)
-equal = _awaitable(vkmill.equal)
-exp = _awaitable(vkmill.exp)
-extract = _awaitable(vkmill.extract)
-greater = _awaitable(vkmill.greater)
-greater_equal = _awaitable(vkmill.greater_equal)
-less = _awaitable(vkmill.less)
-less_equal = _awaitable(vkmill.less_equal)
-log_softmax = _awaitable(vkmill.log_softmax)
-logical_and = _awaitable(vkmill.logical_and)
-logical_or = _awaitable(vkmill.logical_or)
-logsumexp = _awaitable(vkmill.logsumexp)
-max = _awaitable(vkmill.max)
-mean = _awaitable(vkmill.mean)
-min = _awaitable(vkmill.min)
-multiply = _awaitable(vkmill.multiply)
-not_equal = _awaitable(vkmill.not_equal)
-prod = _awaitable(vkmill.prod)
-resident = _awaitable(vkmill.resident)
-runs = _awaitable(vkmill.runs)
-scan = _awaitable(vkmill.scan)
-searchsorted = _awaitable(vkmill.searchsorted)
-softmax = _awaitable(vkmill.softmax)
-sort = _awaitable(vkmill.sort)
-sort_by_key = _awaitable(vkmill.sort_by_key)
-sort_offset = _awaitable(vkmill.sort_offset)
-status = _awaitable(vkmill.status)
-subtract = _awaitable(vkmill.subtract)
-sum = _awaitable(vkmill.sum)
-take = _awaitable(vkmill.take)
-take_along_axis = _awaitable(vkmill.take_along_axis)
-topk = _awaitable(vkmill.topk)
+# Each public function of vkmill but these has a coroutine function of the same name here.
+_SYNCHRONOUS = {"lazy", "published", "require_gpu", "using"}
+
+if not TYPE_CHECKING:
+    for _name in vkmill.__all__:
+        if _name not in _SYNCHRONOUS and inspect.isfunction(getattr(vkmill, _name)):
+            globals()[_name] = _awaitable(getattr(vkmill, _name))
+
+if TYPE_CHECKING:
+    # Type checkers cannot run that loop. A function that is listed here keeps its exact signature
+    # for them, and any other one has the loose signature of __getattr__.
+    def __getattr__(name: str) -> Callable[..., Coroutine[Any, Any, Any]]: ...
+
+    add = _awaitable(vkmill.add)
+    argmax = _awaitable(vkmill.argmax)
+    argmin = _awaitable(vkmill.argmin)
+    argsort = _awaitable(vkmill.argsort)
+    bincount = _awaitable(vkmill.bincount)
+    compute = _awaitable(vkmill.compute)
+    count_digits = _awaitable(vkmill.count_digits)
+    cumprod = _awaitable(vkmill.cumprod)
+    cumsum = _awaitable(vkmill.cumsum)
+    divide = _awaitable(vkmill.divide)
+    empty = _awaitable(vkmill.empty)
+    equal = _awaitable(vkmill.equal)
+    exp = _awaitable(vkmill.exp)
+    extract = _awaitable(vkmill.extract)
+    greater = _awaitable(vkmill.greater)
+    greater_equal = _awaitable(vkmill.greater_equal)
+    less = _awaitable(vkmill.less)
+    less_equal = _awaitable(vkmill.less_equal)
+    log_softmax = _awaitable(vkmill.log_softmax)
+    logical_and = _awaitable(vkmill.logical_and)
+    logical_or = _awaitable(vkmill.logical_or)
+    logsumexp = _awaitable(vkmill.logsumexp)
+    max = _awaitable(vkmill.max)
+    mean = _awaitable(vkmill.mean)
+    min = _awaitable(vkmill.min)
+    multiply = _awaitable(vkmill.multiply)
+    not_equal = _awaitable(vkmill.not_equal)
+    prod = _awaitable(vkmill.prod)
+    resident = _awaitable(vkmill.resident)
+    runs = _awaitable(vkmill.runs)
+    scan = _awaitable(vkmill.scan)
+    searchsorted = _awaitable(vkmill.searchsorted)
+    softmax = _awaitable(vkmill.softmax)
+    sort = _awaitable(vkmill.sort)
+    sort_by_key = _awaitable(vkmill.sort_by_key)
+    sort_offset = _awaitable(vkmill.sort_offset)
+    status = _awaitable(vkmill.status)
+    subtract = _awaitable(vkmill.subtract)
+    sum = _awaitable(vkmill.sum)
+    take = _awaitable(vkmill.take)
+    take_along_axis = _awaitable(vkmill.take_along_axis)
+    topk = _awaitable(vkmill.topk)

@@ -9,8 +9,8 @@
 
 #define DIGITS "0123456789"
 
-/* The length of the thousands separator at `text`, or 0. Those beyond ASCII are two no-break
- * spaces and the typographic apostrophe. */
+/* group_mark() returns the length of the thousands separator at `text`, or 0. The marks beyond
+ * ASCII are two no-break spaces and the typographic apostrophe. */
 static size_t group_mark(const char *text, char decimal) {
     static const char *const marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
     for (size_t i = 0; *text != decimal && i < sizeof marks / sizeof *marks; i++) {
@@ -56,7 +56,8 @@ const char *cell_boolean(const char *cell) {
     return strcasecmp(cell, "true") == 0 ? "1" : strcasecmp(cell, "false") == 0 ? "0" : NULL;
 }
 
-/* "Na" is sodium. A dash is not among the marks, since accountants write one for zero. */
+/* True if the cell marks a missing value. "Na" does not, since it is sodium, nor does a dash, which
+ * accountants write for zero. */
 static bool is_missing(const char *cell) {
     static const char *const marks[] = {"",     "na",   "n/a", "n.a.", "<na>", "#n/a",
                                         "null", "none", "\\n", "?",    "."};
@@ -73,16 +74,16 @@ static bool starts_letter(unsigned char c) {
     return isalpha(c) || (c > 0xc2 && c != 0xe2 && c != 0xef);
 }
 
-/* A name has a letter before any digit. Of those that do, "l2" and "O.5" are likelier slips,
- * and "#DIV/0!" is a spreadsheet's error. */
+/* True if the cell could be a name, which has a letter before any digit. "l2" and "O.5" are more
+ * likely mistyped numbers, and "#DIV/0!" is a spreadsheet's error. */
 static bool is_name(const char *cell) {
     const char *letter = cell, *digit = cell + strcspn(cell, DIGITS);
     while (letter < digit && !starts_letter((unsigned char)*letter))
         letter++;
     if (letter == digit)
         return !*digit && *cell != '-' && isascii(*cell);
-    bool is_slip = strchr("OolI", *cell) && cell_decimals(cell + 1);
-    return !is_slip && !(*cell == '#' && strchr("!?", cell[strlen(cell) - 1]));
+    bool is_typo = strchr("OolI", *cell) && cell_decimals(cell + 1);
+    return !is_typo && !(*cell == '#' && strchr("!?", cell[strlen(cell) - 1]));
 }
 
 enum cell_kind cell_kind(const char *cell) {

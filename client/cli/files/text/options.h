@@ -1,4 +1,4 @@
-/* What the command line says of a text. */
+/* The options for reading a text file. */
 #ifndef CLI_FILES_TEXT_OPTIONS_H
 #define CLI_FILES_TEXT_OPTIONS_H
 
@@ -10,7 +10,7 @@
 
 enum header { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT };
 
-/* All zeroes reads every column, and works the rest out from the text. */
+/* With all zeroes, the reader takes every column and infers the rest from the text. */
 struct text_options {
     vkm_dtype dtype;
     const char *column; /* a name, or a number from 1 */
@@ -19,14 +19,14 @@ struct text_options {
     enum header header;
     uint64_t skip_lines;
     bool has_skip_lines;
-    bool is_csv; /* by its name or --format */
+    bool is_csv; /* True if the file's name or --format says CSV. */
 
-    bool skip_missing;   /* the reader marks missing values in the array, for the caller to drop */
-    bool can_skip;       /* the command would take --skip-missing, so a refusal may offer it */
-    bool refuse_missing; /* NaN would mean something else, as in a mask */
+    bool skip_missing;   /* The reader marks missing values, for the caller to drop. */
+    bool can_skip;       /* The command allows --skip-missing, so an error may suggest it. */
+    bool refuse_missing; /* NaN would mean something else, as in a mask. */
 };
 
-/* Whether the column is asked for by a name that cannot be its number. */
+/* True if --column is a name, and cannot be a column's number. */
 static inline bool wants_name(const struct text_options *options) {
     return options->column && number_form(options->column) != FORM_INTEGER;
 }

@@ -31,7 +31,7 @@ void rows_close(struct rows *rows) {
     free(rows->offsets.bytes);
 }
 
-/* `field` is NULL for a cell that is empty and has no quotes. */
+/* libcsv calls on_cell() for each cell. `field` is NULL for one that is empty and has no quotes. */
 static void on_cell(void *field, size_t size, void *context) {
     struct rows *rows = context;
     if (rows->failed || (!field && rows->dialect.separator == SEPARATOR_BLANKS))
@@ -78,7 +78,7 @@ static void feed_line(struct rows *rows) {
     position_skip_line(&rows->next);
 }
 
-/* Returns the text after the line's comment mark, or NULL if the line is no comment. */
+/* skip_comment_mark() returns the text after the line's comment mark, or NULL if it has none. */
 static const char *skip_comment_mark(const char *line, char mark) {
     while (*line == ' ')
         line++;
@@ -88,8 +88,8 @@ static const char *skip_comment_mark(const char *line, char mark) {
     return end && (*end == ' ' || (end == line + 1 && strchr("\r\n", *end))) ? end : NULL;
 }
 
-/* A stray quote within a line, as in 5" disks, is part of its cell. A row that goes on over lines
- * is held to the rules, or a stray quote could swallow the rows after it. */
+/* read_row() parses one row. A stray quote within a line, as in 5" disks, is part of its cell. A
+ * row that spans lines is parsed strictly, or a stray quote could swallow the rows after it. */
 static void read_row(struct rows *rows) {
     unsigned char options = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
     rows->start = rows->next;
@@ -119,7 +119,8 @@ bool rows_next(struct rows *rows) {
         read_row(rows);
         /* A lone "" is how CSV writers tell a missing value from an empty row. */
         bool is_empty = !rows->used && !(rows->count == 1 && rows->has_field);
-        /* A file of one column does not show its separator, so a row of any is empty. */
+        /* A file of one column has no known separator, so a row of any separators counts as
+         * empty. */
         if (rows->dialect.separator == SEPARATOR_NONE && ispunct((unsigned char)*rows->start.text))
             is_empty |=
                 strchr("\r\n", rows->start.text[strspn(rows->start.text, " \t,;|")]) != NULL;

@@ -5,24 +5,24 @@
 #include "client/cli/files/text/cell.h"
 #include "client/cli/files/text/separator.h"
 
-/* The search for the header, and for the first row of data. */
+/* The state of the search for the header and the first row of data. */
 struct search {
     const struct text_options *options;
     struct table *table;
     struct rows rows;
     bool by_blanks;
 
-    /* What the first rows of data look like. */
+    /* These four describe the first rows of data. */
     size_t width;            /* 0 if there are none */
     struct block is_numeric; /* a byte for each column: 1 if it has a number */
-    bool has_labels;         /* they hold more than numbers */
+    bool has_labels;         /* True if the rows hold more than numbers. */
     bool has_fractions;
 
-    size_t names;   /* the header's cells */
-    size_t matches; /* those that have the wanted name */
+    size_t names;   /* the number of the header's cells */
+    size_t matches; /* the number of those that have the wanted name */
 };
 
-/* A row that may be a title is one if a header follows it. */
+/* What a row is. A row of a kind that ends in OR_TITLE is a title if a header follows it. */
 enum row_kind { ROW_TITLE, ROW_HEADER_OR_TITLE, ROW_HEADER, ROW_DATA_OR_TITLE, ROW_DATA };
 
 static struct rows *go_to(struct search *search, struct position position) {
@@ -37,7 +37,8 @@ static bool is_year(const char *cell) {
     return !*end && year >= 1800 && year <= 2100;
 }
 
-/* Describes the data, which is the largest block of equally wide rows that has numbers. */
+/* sample_data() describes the data, which is the largest block of equally wide rows with
+ * numbers. */
 static bool sample_data(struct search *search, struct error *error) {
     struct rows *rows = go_to(search, search->table->data);
     size_t above = 0, cells = 0, most_cells = 0, width = 0;
@@ -69,8 +70,8 @@ static bool is_as_wide_as_data(const struct search *search, size_t cells) {
     return search->by_blanks ? cells == search->width : cells >= search->width;
 }
 
-/* Counts 2 for each word that stands above numbers. One that ends with a number other than a year
- * counts 1, since "EUR 100" may be a value. */
+/* weigh_names() scores the row as a header: 2 for each word above a column of numbers. A word that
+ * ends with a number other than a year scores 1, since "EUR 100" may be a value. */
 static size_t weigh_names(const struct search *search) {
     size_t weight = 0;
     for (size_t i = 0; i < search->width; i++) {
@@ -81,7 +82,8 @@ static size_t weigh_names(const struct search *search) {
     return weight;
 }
 
-/* The header is a row with no numbers that has words above the numbers. */
+/* kind_by_contents() takes a row for the header if it has no numbers, and has words above the
+ * numbers. */
 static enum row_kind kind_by_contents(const struct search *search) {
     const struct rows *rows = &search->rows;
     bool has_numbers = rows_count_cells(rows).numbers,
@@ -91,9 +93,10 @@ static enum row_kind kind_by_contents(const struct search *search) {
     if (rows->is_comment || !rows->used)
         return ROW_DATA_OR_TITLE;
     if (fits && !has_numbers && !is_alone && weigh_names(search) > 1) {
-        /* A second such row stays data if it could be one label and one value gone wrong. */
-        bool may_yield = search->width == 1 ? is_above_gap : !search->has_labels;
-        return may_yield || rows->used < search->width ? ROW_HEADER_OR_TITLE : ROW_HEADER;
+        /* A later row of words may be the real header, unless it could be a label and a bad
+         * value. */
+        bool may_be_title = search->width == 1 ? is_above_gap : !search->has_labels;
+        return may_be_title || rows->used < search->width ? ROW_HEADER_OR_TITLE : ROW_HEADER;
     }
     if (cell_kind(rows_cell(rows, 0)) != CELL_WORDS || (has_numbers && search->has_labels))
         return fits ? ROW_DATA : ROW_DATA_OR_TITLE;
@@ -104,7 +107,8 @@ static enum row_kind kind_by_contents(const struct search *search) {
     return is_title && !has_numbers ? ROW_TITLE : ROW_DATA_OR_TITLE;
 }
 
-/* The header is the row that has the wanted name, which outweighs a short row of numbers. */
+/* kind_by_name() takes the row with the wanted name for the header, even below a short row of
+ * numbers. */
 static enum row_kind kind_by_name(const struct search *search) {
     const struct rows *rows = &search->rows;
     size_t column = 0;
@@ -123,7 +127,7 @@ static void take_header(struct search *search) {
     search->matches = rows_find(&search->rows, search->options->column, &search->table->column);
 }
 
-/* Skips the titles, and takes a header that stands above the first row of data. */
+/* find_header() skips the titles, and takes a header that stands above the first row of data. */
 static void find_header(struct search *search) {
     struct rows *rows = go_to(search, search->table->data);
     enum row_kind kind = ROW_TITLE;
@@ -139,7 +143,7 @@ static void find_header(struct search *search) {
     }
 }
 
-/* Whether a row that could be data looks like names too: years, pandas' 0,1,2, a label and 1,2,3,
+/* True if a row that could be data also looks like names: years, pandas' 0,1,2, a label and 1,2,3,
  * numbers beside an empty corner or a name, or a padded title. */
 static bool may_be_header(const struct search *search) {
     const struct rows *rows = &search->rows;
@@ -161,30 +165,32 @@ static bool may_be_header(const struct search *search) {
     return counts_up || are_years || !*rows_cell(rows, 0) || weigh_names(search);
 }
 
-/* Decides whether the first row below what find_header() skipped is a header after all. */
+/* resolve_first_row() decides if the first row below what find_header() skipped is a header after
+ * all. */
 static bool resolve_first_row(struct search *search, bool has_title, struct error *error) {
     const struct text_options *options = search->options;
     struct table *table = search->table;
     struct rows *rows = go_to(search, table->data);
     if (!rows_next_data(rows))
         return true;
-    /* A line above may be meant instead: a short row of names, or for --header any other. */
-    bool is_doubtful = may_be_header(search), has_rival = false;
+    /* The header could be an earlier line instead: a short row of names or, with --header, any
+     * line. */
+    bool is_ambiguous = may_be_header(search), may_be_above = false;
     if (table->header.text)
-        has_rival = is_doubtful && search->names < search->width;
+        may_be_above = is_ambiguous && search->names < search->width;
     else if (options->header == HEADER_PRESENT && !options->has_skip_lines)
-        has_rival = !is_doubtful && rows->start.line > 1 && rows_count_cells(rows).numbers;
-    /* A number that is too large for a column's can only be a name. */
+        may_be_above = !is_ambiguous && rows->start.line > 1 && rows_count_cells(rows).numbers;
+    /* A --column that is too large to be a column's number can only be a name. */
     size_t column = 0;
     bool has_name = table->column > rows->count && rows_find(rows, options->column, &column);
-    if (has_rival || (is_doubtful && !options->header && !table->header.text && !has_name)) {
+    if (may_be_above || (is_ambiguous && !options->header && !table->header.text && !has_name)) {
         char skip[64];
         snprintf(skip, sizeof skip, ", with --skip-lines %zu", rows->start.line - 1);
         return BAD(error,
                    "line %zu: '%s' could be a header or data; give --header or --no-header%s",
-                   rows->start.line, position_excerpt(rows->start).text, has_rival ? skip : "");
+                   rows->start.line, position_excerpt(rows->start).text, may_be_above ? skip : "");
     }
-    if (!table->header.text && (options->header ? options->header == HEADER_PRESENT : is_doubtful))
+    if (!table->header.text && (options->header ? options->header == HEADER_PRESENT : is_ambiguous))
         take_header(search);
     return table->header.text || options->dialect.separator ||
            separator_check(rows->start, table->dialect, has_title, options, error);
@@ -233,8 +239,8 @@ static bool find_layout(struct search *search, struct error *error) {
     bool is_named = wants_name(options);
     if (options->column && !is_named)
         number_parse(options->column, VKM_U64, &table->column);
-    bool is_told = options->header && options->has_skip_lines;
-    if (is_named || (search->width && !is_told))
+    bool is_fully_given = options->header && options->has_skip_lines;
+    if (is_named || (search->width && !is_fully_given))
         find_header(search);
     if (!is_named && !resolve_first_row(search, table->data.line > first_line, error))
         return false;

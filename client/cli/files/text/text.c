@@ -8,20 +8,21 @@
 #include "client/cli/files/text/table.h"
 #include "proto/dtype.h"
 
+/* The state of one text_parse(). */
 struct reader {
     const struct text_options *options;
     struct table table;
     struct rows rows;
     char decimal; /* for cell_number() */
     bool knows_decimal;
-    vkm_dtype dtype, next_dtype; /* the rows are read again when a value needs another type */
-    bool met_value;
-    bool is_boolean; /* the first value is true or false, so all must be */
+    vkm_dtype dtype, next_dtype; /* The rows are read again if a value needs another type. */
+    bool has_value;
+    bool is_boolean; /* The first value is true or false, so all must be. */
     struct block values, missing;
     uint64_t row_count;
 };
 
-/* Adds the option that would get past the row to the message, and returns false. */
+/* advise() appends to the error a flag that would get past the row, and returns false. */
 static bool advise(const struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
     const struct table *table = &reader->table;
@@ -72,7 +73,8 @@ static bool fail_number(const struct reader *reader, const char *cell, enum numb
                dtype_name(reader->dtype), reader->options->dtype ? "" : remedy);
 }
 
-/* Appends the number. Fails, with no message, if the rows must be read again as another type. */
+/* store() appends a number. It fails with no message if the rows must be read again as another
+ * type. */
 static bool store(struct reader *reader, const char *cell, const char *number,
                   struct error *error) {
     vkm_dtype dtype = reader->dtype;
@@ -87,7 +89,7 @@ static bool store(struct reader *reader, const char *cell, const char *number,
            block_append(&reader->values, &element, dtype_size(dtype), error);
 }
 
-/* The message of a failure leaves the cell's place to the caller. */
+/* read_cell() reads one value. The caller adds the cell's line and column to an error. */
 static bool read_cell(struct reader *reader, const char *cell, struct error *error) {
     const struct text_options *options = reader->options;
     const struct table *table = &reader->table;
@@ -102,10 +104,10 @@ static bool read_cell(struct reader *reader, const char *cell, struct error *err
     char plain[CELL_PLAIN_BYTES];
     const char *number = cell_number(cell, reader->decimal, plain);
     bool is_missing = number ? number_is_nan(number) : cell_kind(cell) == CELL_MISSING;
-    reader->is_boolean |= !reader->met_value && cell_boolean(cell);
+    reader->is_boolean |= !reader->has_value && cell_boolean(cell);
     if (!is_missing && !(number = reader->is_boolean ? cell_boolean(cell) : number))
         return fail_words(reader, cell, error);
-    reader->met_value |= !is_missing;
+    reader->has_value |= !is_missing;
     if (options->skip_missing)
         return block_append(&reader->missing, &is_missing, 1, error) &&
                store(reader, cell, is_missing ? "0" : number, error);
@@ -123,11 +125,12 @@ static bool read_row(struct reader *reader, struct error *error) {
     const struct table *table = &reader->table;
     size_t column = table->column, line = rows->start.line;
     size_t cells = rows->count < table->width ? rows->count : MAX(rows->used, table->width);
-    /* A row's label may start with # or %, though between blanks it is never the mark alone. */
+    /* A row's label may start with # or %, so a comment that looks like a full row is ambiguous.
+     * Between blanks, a label is never the mark alone. */
     if (rows->is_comment) {
         bool is_sure = table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS;
-        bool has_value = column > 1 && cell_is_value(rows_cell(rows, column - 1));
-        return is_sure || cells != table->width || !has_value ||
+        bool has_cell = column > 1 && cell_is_value(rows_cell(rows, column - 1));
+        return is_sure || cells != table->width || !has_cell ||
                BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
                    line, position_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
     }
@@ -177,11 +180,11 @@ bool text_parse(const char *text, const struct text_options *options, struct arr
     const struct table *table = &reader.table;
     if (!table_find(start, options, &reader.table, error))
         return false;
-    /* Only a cell that other marks enclose shows that its own commas or spaces are within it. */
-    bool is_bare = table->dialect.separator == SEPARATOR_BLANKS ||
-                   (table->dialect.separator == SEPARATOR_NONE && !options->dialect.separator &&
-                    !strchr(table->data.text, '"'));
-    reader.knows_decimal = options->decimal || is_bare;
+    /* A comma or a space can be part of a number only if separators or quotes enclose the cell. */
+    bool is_unenclosed = table->dialect.separator == SEPARATOR_BLANKS ||
+                         (table->dialect.separator == SEPARATOR_NONE &&
+                          !options->dialect.separator && !strchr(table->data.text, '"'));
+    reader.knows_decimal = options->decimal || is_unenclosed;
     reader.decimal = (char)(reader.knows_decimal ? options->decimal : '.');
     bool good = block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
     bool is_matrix = !table->column && table->width > 1;

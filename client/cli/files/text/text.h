@@ -4,8 +4,8 @@
 
 #include "client/cli/files/text/options.h"
 
-/* `text` is UTF-8 that ends with its only NUL. One column gives a vector, and more a matrix. A text
- * with two sensible readings is refused, and the message names the option that settles it. */
+/* text_parse() reads UTF-8 text that ends with its only NUL. One column gives a vector, and more
+ * give a matrix. It refuses ambiguous text, with an error that names the flag that resolves it. */
 bool text_parse(const char *text, const struct text_options *options, struct array *array,
                 struct error *error);
 

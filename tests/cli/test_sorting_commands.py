@@ -1,4 +1,4 @@
-"""sort, topk and histogram, and a sort's second output file."""
+"""The commands sort, topk and histogram, and a sort's second output file."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""A daemon that a command starts under ulimits lifts those that it may, and names the rest."""
+"""A daemon started under ulimits raises the soft ones, and names the hard ones in its errors."""
 
 import contextlib
 import os
@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 from daemons import PLAIN_BUILD
-from homes import daemons_in, wait_until_none_in
 from lane import Lane
+from started_daemons import daemons_in, wait_until_none_in
 from wire import MIB, assert_refused, resident, step
 
 # Root could raise a hard limit too.

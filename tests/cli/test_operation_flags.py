@@ -1,4 +1,4 @@
-"""The operations and their options, against NumPy."""
+"""The operations and their flags, checked against NumPy."""
 
 import numpy as np
 import pytest
@@ -77,7 +77,7 @@ def test_a_mask_that_could_select_or_be_added_needs_a_type(vkmill, tmp_path, mas
 
 
 def pack(x, padding):
-    """From [N, C, H, W] to [N, C/4, H, W, 4]."""
+    """Packs [N, C, H, W] to [N, C/4, H, W, 4]."""
     n, c, h, w = x.shape
     padded = np.full((n, -(-c // 4) * 4, h, w), padding, np.float32)
     padded[:, :c] = x

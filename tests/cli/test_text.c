@@ -1,8 +1,8 @@
-#include "tests/cli/support.h"
-
+/* The command's reader of text: the tables that it accepts, and the errors for the others. */
 #include "client/cli/files/output.h"
 #include "client/cli/files/text/text.h"
 #include "proto/dtype.h"
+#include "tests/support/unit.h"
 
 struct sample {
     const char *text;
@@ -14,8 +14,8 @@ struct sample {
     { .column = (name), __VA_ARGS__ }
 #define NUMBERED(number, ...) NAMED(#number, __VA_ARGS__)
 
-/* Gives "DTYPE SHAPE ROW/ROW/" and then an x for each value to skip and a dot for the others, or
- * else the error. Free it. */
+/* outcome() returns the error, or "DTYPE SHAPE ROW/ROW/" followed by an x for each value to skip
+ * and a dot for each other. The caller frees the string. */
 static char *outcome(const char *text, const struct text_options *options) {
     struct array array = {0};
     struct error error;
@@ -61,8 +61,7 @@ static void check_all_give(const char *const *texts, struct text_options options
     assert_int_equal(failures, 0);
 }
 
-static void a_matrix_as_people_save_it(void **state) {
-    (void)state;
+TEST(a_matrix_as_people_save_it) {
     static const char *const texts[] = {
         "1.5,2,3\n4,5,6\n",
         "1.5;2;3\r\n4;5;6",
@@ -103,8 +102,7 @@ static void a_matrix_as_people_save_it(void **state) {
     check_all_give(texts, (struct text_options){0}, "f64 [2, 3] 1.5 2.0 3.0/4.0 5.0 6.0/");
 }
 
-static void a_column_as_people_save_it(void **state) {
-    (void)state;
+TEST(a_column_as_people_save_it) {
     static const char *const texts[] = {
         "name,price,note\npen,3,blue\n\"ink, red\",40,\n",
         "\ufeffPRICE;name\r\n3;pen, blue\r\n40;ink\r\n",
@@ -130,8 +128,7 @@ static void a_column_as_people_save_it(void **state) {
     check_all_give(texts, (struct text_options)NAMED("price"), "i64 [2] 3/40/");
 }
 
-static void shapes_and_types(void **state) {
-    (void)state;
+TEST(shapes_and_types) {
     static const struct sample samples[] = {
         {"", "i64 [0] ", {0}},
         {"7", "i64 [1] 7/", {0}},
@@ -186,8 +183,7 @@ static void shapes_and_types(void **state) {
     check(samples, COUNT(samples), true);
 }
 
-static void faults_are_named_by_line_and_column(void **state) {
-    (void)state;
+TEST(faults_are_named_by_line_and_column) {
     static const struct sample samples[] = {
         {"1\n2\nthree\n4\n", "line 3, column 1: 'three' is not a number", {0}},
         {"a,b\r\n\r\n1,2\r\n3,x\r\n", "line 4, column 2: 'x' is not a number", {0}},
@@ -228,8 +224,7 @@ static void faults_are_named_by_line_and_column(void **state) {
     check(samples, COUNT(samples), false);
 }
 
-static void advice_that_would_mislead_is_left_out(void **state) {
-    (void)state;
+TEST(advice_that_would_mislead_is_left_out) {
     static const struct sample samples[] = {
         {"a,b\nx,$5\n", "line 2, column 2: '$5' is not a number", NAMED("b")},
         {"a\tb\n1\t2\n",
@@ -240,8 +235,7 @@ static void advice_that_would_mislead_is_left_out(void **state) {
     check(samples, COUNT(samples), true);
 }
 
-static void a_bad_first_row_is_not_taken_for_a_heading(void **state) {
-    (void)state;
+TEST(a_bad_first_row_is_not_taken_for_a_heading) {
     static const struct sample samples[] = {
         {"1O\n2\n", "line 1, column 1: '1O' is not a number", {0}},
         {"l2\n2\n", "line 1, column 1: 'l2' is not a number", {0}},
@@ -271,8 +265,7 @@ static void a_bad_first_row_is_not_taken_for_a_heading(void **state) {
     check(samples, COUNT(samples), false);
 }
 
-static void missing_values_are_nan_or_marked(void **state) {
-    (void)state;
+TEST(missing_values_are_nan_or_marked) {
     static const struct sample samples[] = {
         {"1,,3\n4,5,6\n", "f64 [2, 3] 1.0 nan 3.0/4.0 5.0 6.0/", {0}},
         {"a,b\n1,\n3,4\n", "f64 [2, 2] 1.0 nan/3.0 4.0/", {0}},
@@ -289,8 +282,7 @@ static void missing_values_are_nan_or_marked(void **state) {
     check(samples, COUNT(samples), true);
 }
 
-static void marks_within_numbers_are_read_where_the_file_shows_them(void **state) {
-    (void)state;
+TEST(marks_within_numbers_are_read_where_the_file_shows_them) {
     static const char *const texts[] = {
         "n;price\n1;1234,5\n2;5000\n",
         "n;price\n1;1.234,50\n2;5.000\n",
@@ -313,8 +305,7 @@ static void marks_within_numbers_are_read_where_the_file_shows_them(void **state
 }
 
 /* The refusal names the option, and with that option the text is read. */
-static void two_readings_are_refused_until_an_option_settles_them(void **state) {
-    (void)state;
+TEST(ambiguous_text_is_refused_until_an_option_resolves_it) {
     static const char years[] = "name,code,2019,2020\nAruba,ABW,10,20\n";
     static const char titled[] = "Source,Bank\n\nname,code,2019,2020\nAruba,ABW,10,20\n";
     static const char label[] = "id,n\n# 2,5\n3,4\n";
@@ -389,7 +380,7 @@ int main(void) {
         cmocka_unit_test(a_bad_first_row_is_not_taken_for_a_heading),
         cmocka_unit_test(missing_values_are_nan_or_marked),
         cmocka_unit_test(marks_within_numbers_are_read_where_the_file_shows_them),
-        cmocka_unit_test(two_readings_are_refused_until_an_option_settles_them),
+        cmocka_unit_test(ambiguous_text_is_refused_until_an_option_resolves_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-"""status, devices, stop, and the daemon that an operation starts."""
+"""The commands status, devices and stop, and the daemon that an operation starts."""
 
 import fcntl
 import json
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from homes import daemons_in, wait_until_none_in
+from started_daemons import daemons_in, wait_until_none_in
 
 
 def test_status_devices_and_stop(command_at, start_daemon):
@@ -134,7 +134,7 @@ def test_many_commands_at_once_share_one_daemon(fresh, home):
     assert re.search(r"^jobs +12$", fresh("status"), re.MULTILINE)
 
 
-def test_commands_outlast_a_daemon_that_is_leaving(fresh, home, start_daemon):
+def test_commands_outlast_a_daemon_that_is_exiting(fresh, home, start_daemon):
     leaving = start_daemon(dir=home / "vkmill")
     run_many(fresh, 6, meanwhile=leaving.process.terminate)
     assert leaving.process.wait(60) == 0
@@ -161,7 +161,7 @@ def test_a_killed_daemon_is_replaced(fresh, home):
     assert fresh.run("scan", stdin="2")[0] == b"2\n"
 
 
-def test_a_job_whose_daemon_goes_is_run_again(fresh, home, start_daemon):
+def test_a_job_whose_daemon_exits_is_run_again(fresh, home, start_daemon):
     doomed = start_daemon(dir=home / "vkmill").process
     count = 1 << 21
     Path("x.txt").write_text("1\n" * count)

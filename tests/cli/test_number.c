@@ -1,7 +1,7 @@
-#include "tests/cli/support.h"
-
+/* The command's conversion of one number to and from text. */
 #include "client/cli/files/number.h"
 #include "proto/dtype.h"
+#include "tests/support/unit.h"
 
 static void assert_reprinted(const char *text, vkm_dtype dtype, const char *expected) {
     uint64_t element = 0;
@@ -11,8 +11,7 @@ static void assert_reprinted(const char *text, vkm_dtype dtype, const char *expe
     assert_string_equal(printed, expected);
 }
 
-static void integers_reach_both_ends_and_no_further(void **state) {
-    (void)state;
+TEST(integers_reach_both_ends_and_no_further) {
     static const struct {
         vkm_dtype dtype;
         const char *below, *lowest, *highest, *above;
@@ -36,8 +35,7 @@ static void integers_reach_both_ends_and_no_further(void **state) {
     }
 }
 
-static void values_that_a_type_cannot_hold_are_refused(void **state) {
-    (void)state;
+TEST(values_that_a_type_cannot_hold_are_refused) {
     static const struct {
         const char *text;
         vkm_dtype dtype;
@@ -55,8 +53,7 @@ static void values_that_a_type_cannot_hold_are_refused(void **state) {
     }
 }
 
-static void only_decimal_numbers_are_numbers(void **state) {
-    (void)state;
+TEST(only_decimal_numbers_are_numbers) {
     static const char *const others[] = {"",    "-",   ".",    "e5",  "1e",    "1e+", "0x10",
                                          "--1", "+-1", "1..2", "1 2", "1_000", "1,5", "info"};
     for (size_t i = 0; i < COUNT(others); i++) {
@@ -66,8 +63,7 @@ static void only_decimal_numbers_are_numbers(void **state) {
     }
 }
 
-static void floats_print_short_and_stay_floats(void **state) {
-    (void)state;
+TEST(floats_print_short_and_stay_floats) {
     assert_reprinted("0.1", VKM_F64, "0.1");
     assert_reprinted("0.1", VKM_F32, "0.1");
     assert_reprinted("0.1", VKM_F16, "0.1");
@@ -88,7 +84,7 @@ static void floats_print_short_and_stay_floats(void **state) {
     assert_reprinted("\u2212\u221e", VKM_F64, "-inf");
     assert_reprinted("-NaN", VKM_F64, "nan");
     assert_reprinted("1.5e3", VKM_U32, "1500");
-    /* Just above a tie of f32, onto which f64 would round it. */
+    /* This value is just above a tie of f32, and rounding to f64 first would make it that tie. */
     assert_reprinted("1.0000000596046447754", VKM_F32, "1.0000001");
 }
 
@@ -102,8 +98,7 @@ static void assert_reads_back(uint64_t bits, vkm_dtype dtype) {
         assert_memory_equal(&again, &bits, dtype_size(dtype));
 }
 
-static void every_float_reads_back(void **state) {
-    (void)state;
+TEST(every_float_reads_back) {
     uint64_t random = 1;
     for (uint64_t half = 0; half <= UINT16_MAX; half++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
@@ -114,8 +109,7 @@ static void every_float_reads_back(void **state) {
     }
 }
 
-static void integers_that_f64_would_round_are_known(void **state) {
-    (void)state;
+TEST(integers_that_f64_would_round_are_known) {
     assert_false(number_loses_digits("-9007199254740992"));
     assert_false(number_loses_digits("00000000000000000000"));
     assert_false(number_loses_digits("18446744073709551616"));

@@ -1,4 +1,4 @@
-"""The daemons that commands have started under a private XDG_RUNTIME_DIR."""
+"""Finds the daemons that commands have started under a private XDG_RUNTIME_DIR."""
 
 import contextlib
 import time
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def daemons_in(home: Path) -> list[int]:
-    """The live vkmilld processes whose command line names a directory under `home`."""
+    """Returns the live vkmilld processes whose command line names a directory under `home`."""
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):

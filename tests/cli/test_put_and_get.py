@@ -1,4 +1,4 @@
-"""put, get, ls, rm and @NAME."""
+"""The commands put, get, ls and rm, and named arrays as inputs (@NAME)."""
 
 import os
 from pathlib import Path
@@ -124,7 +124,7 @@ def test_a_named_row_of_indices_needs_a_shape(vkmill):
     assert vkmill(*words, "--indices-shape", 2, stdin="1 2\n3 4\n") == "3 4\n1 2\n"
 
 
-def test_a_names_sum_wraps_only_if_its_type_is_given(vkmill):
+def test_a_named_arrays_sum_wraps_only_if_its_type_is_given(vkmill):
     vkmill("put", "x", stdin=f"{2**62}\n{2**62}\n")
     assert "overflows i64" in vkmill.refusal("reduce", "@x")
     assert vkmill("reduce", "@x", "--dtype", "i64") == f"{-(2**63)}\n"

@@ -1,11 +1,12 @@
-/* Decoding one step, with the names that the table of operations gives. */
-#include "proto/request_fields.h"
+#include "proto/step.h"
 
 #include <inttypes.h>
 
 #include "proto/dtype.h"
+#include "proto/request_fields.h"
 
-enum role { ROLE_INPUT, ROLE_DESCRIBED_INPUT, ROLE_OUTPUT };
+/* An input of `describe` needs no data or buffer. */
+enum tensor_kind { TENSOR_INPUT, TENSOR_DESCRIBED_INPUT, TENSOR_OUTPUT };
 
 enum {
     DTYPE,
@@ -52,11 +53,11 @@ static bool decode_layout(const struct field *keys, struct operand *operand, str
     return true;
 }
 
-static bool decode_place(const struct field *keys, enum role role, struct operand *operand,
+static bool decode_place(const struct field *keys, enum tensor_kind kind, struct operand *operand,
                          struct error *error) {
     if (keys[DATA].value && keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "a tensor has data or buffer, not both");
-    if (role == ROLE_INPUT && !keys[DATA].value && !keys[BUFFER].value)
+    if (kind == TENSOR_INPUT && !keys[DATA].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "key \"data\" or \"buffer\" is missing");
     if (keys[OFFSET].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "offset needs key \"buffer\", which is missing");
@@ -72,6 +73,7 @@ static bool decode_place(const struct field *keys, enum role role, struct operan
            field_uint(&keys[OFFSET], &operand->offset, error);
 }
 
+/* decode_source() links an input to an earlier step's output, and marks that output as kept. */
 static bool decode_source(const struct field *keys, struct earlier earlier, struct operand *input,
                           struct error *error) {
     uint64_t index = 0;
@@ -114,9 +116,9 @@ static bool decode_link(const msgpack_object *map, struct earlier earlier, struc
            field_uint(&keys[OFFSET], &input->offset, error);
 }
 
-static bool decode_tensor(const msgpack_object *map, enum role role, struct earlier earlier,
+static bool decode_tensor(const msgpack_object *map, enum tensor_kind kind, struct earlier earlier,
                           struct operand *operand, struct error *error) {
-    bool input = role != ROLE_OUTPUT;
+    bool input = kind != TENSOR_OUTPUT;
     if (input && (unpack_find(map, "step") || unpack_find(map, "output")))
         return decode_link(map, earlier, operand, error);
     struct field keys[TENSOR_KEYS] = {
@@ -133,23 +135,24 @@ static bool decode_tensor(const msgpack_object *map, enum role role, struct earl
     operand->given = true;
     return fields_match(&(struct field){.name = "a tensor", .value = map}, FIELD_KEY, keys,
                         TENSOR_KEYS, error) &&
-           decode_layout(keys, operand, error) && decode_place(keys, role, operand, error);
+           decode_layout(keys, operand, error) && decode_place(keys, kind, operand, error);
 }
 
-static bool decode_tensors(const struct field *map, const struct tensor_spec *specs, enum role role,
-                           struct earlier earlier, struct operand *operands, struct error *error) {
-    const char *noun = role == ROLE_OUTPUT ? "output" : "input";
+static bool decode_tensors(const struct field *map, const struct tensor_spec *specs,
+                           enum tensor_kind kind, struct earlier earlier, struct operand *operands,
+                           struct error *error) {
+    const char *noun = kind == TENSOR_OUTPUT ? "output" : "input";
     struct field tensors[OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS] = {0};
     size_t count = 0;
     for (; specs[count].name; count++) {
         tensors[count].name = specs[count].name;
-        tensors[count].required = role != ROLE_OUTPUT && !specs[count].optional;
+        tensors[count].required = kind != TENSOR_OUTPUT && !specs[count].optional;
     }
     if (!fields_match(map, noun, tensors, count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (tensors[i].value &&
-            !decode_tensor(tensors[i].value, role, earlier, &operands[i], error)) {
+            !decode_tensor(tensors[i].value, kind, earlier, &operands[i], error)) {
             error_prefix(error, "%s %s", noun, tensors[i].name);
             return false;
         }
@@ -190,8 +193,8 @@ static bool decode_options(const struct field *map, struct step *step, struct er
     return true;
 }
 
-bool request_decode_step(const msgpack_object *map, struct request *request, uint32_t index,
-                         struct error *error) {
+bool step_decode(const msgpack_object *map, struct step *steps, uint32_t index, bool needs_data,
+                 struct error *error) {
     enum { OPERATION, INPUTS, OUTPUTS, OPTIONS, STEP_KEYS };
     struct field keys[STEP_KEYS] = {
         [OPERATION] = {.name = "operation", .required = true},
@@ -204,13 +207,13 @@ bool request_decode_step(const msgpack_object *map, struct request *request, uin
                       error) ||
         !field_choice(&keys[OPERATION], operation_names, &chosen, error))
         return false;
-    const struct earlier earlier = {request->steps, index};
-    struct step *step = &request->steps[index];
-    bool runs = request->command == COMMAND_RUN;
+    const struct earlier earlier = {steps, index};
+    struct step *step = &steps[index];
     step->operation = &operations[chosen];
     return decode_tensors(&keys[INPUTS], step->operation->inputs,
-                          runs ? ROLE_INPUT : ROLE_DESCRIBED_INPUT, earlier, step->inputs, error) &&
-           decode_tensors(&keys[OUTPUTS], step->operation->outputs, ROLE_OUTPUT, earlier,
+                          needs_data ? TENSOR_INPUT : TENSOR_DESCRIBED_INPUT, earlier, step->inputs,
+                          error) &&
+           decode_tensors(&keys[OUTPUTS], step->operation->outputs, TENSOR_OUTPUT, earlier,
                           step->outputs, error) &&
            decode_options(&keys[OPTIONS], step, error);
 }

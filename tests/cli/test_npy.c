@@ -1,13 +1,13 @@
-#include "tests/cli/support.h"
-
+/* The command's reader and writer of .npy files. */
 #include "client/cli/files/npy.h"
+#include "tests/support/unit.h"
 
 struct file {
     char bytes[512];
     size_t size;
 };
 
-/* A version 1.0 file whose data is the bytes 0, 1, 2 and so on. */
+/* make_file() builds a version 1.0 file whose data is the bytes 0, 1, 2 and so on. */
 static struct file make_file(const char *header, size_t data_bytes) {
     struct file file;
     file.size = (size_t)snprintf(file.bytes, sizeof file.bytes, "\x93NUMPY\1%c%c%c%s", 0,
@@ -17,7 +17,8 @@ static struct file make_file(const char *header, size_t data_bytes) {
     return file;
 }
 
-/* Parses a copy of the exact size, so that a sanitizer sees any read past the end. */
+/* assert_refused() parses a copy of the exact size, so that a sanitizer sees any read past the
+ * end. */
 static void assert_refused(const struct file *file, const char *reason) {
     struct array array = {0};
     struct error error;
@@ -26,11 +27,10 @@ static void assert_refused(const struct file *file, const char *reason) {
     bool parsed = npy_parse(copy, file->size, &array, &error);
     free(copy);
     assert_false(parsed);
-    assert_says(error.message, reason);
+    assert_mentions(error.message, reason);
 }
 
-static void big_endian_fortran_order_becomes_swapped_strides(void **state) {
-    (void)state;
+TEST(big_endian_fortran_order_becomes_swapped_strides) {
     struct file file = make_file("{\"shape\":(2L,3L),'fortran_order' : True,'descr':'>u4'}\n", 24);
     struct array array = {0};
     struct error error;
@@ -42,8 +42,7 @@ static void big_endian_fortran_order_becomes_swapped_strides(void **state) {
     assert_memory_equal(array.data, "\3\2\1\0\7\6\5\4", 8);
 }
 
-static void narrow_types_are_read_in_either_byte_order(void **state) {
-    (void)state;
+TEST(narrow_types_are_read_in_either_byte_order) {
     static const struct {
         const char *descr;
         vkm_dtype dtype;
@@ -67,15 +66,13 @@ static void narrow_types_are_read_in_either_byte_order(void **state) {
     }
 }
 
-static void every_truncation_is_refused(void **state) {
-    (void)state;
+TEST(every_truncation_is_refused) {
     struct file file = make_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }\n", 12);
     while (file.size--)
         assert_refused(&file, file.size < 6 ? "not a .npy file" : "truncated");
 }
 
-static void bad_headers_are_refused_by_cause(void **state) {
-    (void)state;
+TEST(bad_headers_are_refused_by_cause) {
     static const char *const cases[][2] = {
         {"'descr': '<c8', 'shape': ()", "dtype '<c8' is not supported"},
         {"'descr': '|O', 'shape': ()", "dtype '|O' is not supported"},
@@ -101,8 +98,7 @@ static void bad_headers_are_refused_by_cause(void **state) {
     assert_refused(&(struct file){"\x93NUMPY\4\0\0\0\0\0", 12}, "version 4.0");
 }
 
-static void written_headers_are_aligned_and_read_back(void **state) {
-    (void)state;
+TEST(written_headers_are_aligned_and_read_back) {
     struct layout layout = {.dtype = VKM_F16, .shape = {0, 1000, 1000, 1000, 1, 2, 3, 4}};
     for (layout.ndim = 1; layout.ndim <= VKM_MAX_DIMS; layout.ndim++) {
         struct file file;

@@ -1,4 +1,4 @@
-"""Reading and writing files, with NumPy as the other side."""
+"""Reading and writing files, checked against NumPy."""
 
 import gzip
 import io
@@ -125,7 +125,7 @@ def test_a_spreadsheets_export(vkmill):
         ("x.csv", ",a\n0,5\n1,7\n", "", "--column a", "12"),
     ],
 )
-def test_a_refusal_names_the_option_that_settles_it(vkmill, name, text, words, option, total):
+def test_a_refusal_names_the_option_that_resolves_it(vkmill, name, text, words, option, total):
     Path(name).write_text(text)
     words = ["reduce", name, *words.split()]
     assert option.split()[0] in vkmill.refusal(*words)
