@@ -37,11 +37,16 @@ function(add_module name shader)
     file(CONFIGURE OUTPUT ${module} CONTENT "none")
     return()
   endif()
+  # This wrapper has the two lines that GLSL needs before any #include.
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${shader})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.comp)
+  file(CONFIGURE OUTPUT ${source} CONTENT
+       "#version 460\n#extension GL_GOOGLE_include_directive : require\n#include \"${path}\"\n")
   add_custom_command(
     OUTPUT ${module}
     COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${ARGN} -I${PROJECT_SOURCE_DIR}
-            -o ${module} ${shader}
-    DEPENDS ${shader} ${includes}
+            -o ${module} ${source}
+    DEPENDS ${shader} ${source} ${includes}
     VERBATIM)
 endfunction()
 

@@ -96,7 +96,7 @@ static struct step with_choice(struct step step, enum option_id option, unsigned
     return step;
 }
 
-/* A step that the device cannot run is left out. */
+/* Lists the kernels of a step's plan. A step that the device cannot run is left out. */
 static void list_step(const struct kernel_list *list, struct step step) {
     struct plan plan = {0};
     struct error unused;

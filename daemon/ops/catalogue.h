@@ -1,4 +1,4 @@
-/* The kernels that are built before any job asks for them. */
+/* The list of kernels that the daemon builds before any job asks for them. */
 #ifndef OPS_CATALOGUE_H
 #define OPS_CATALOGUE_H
 

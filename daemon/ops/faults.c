@@ -1,4 +1,4 @@
-/* The sentences for what kernels find wrong. */
+/* Turns the fault that a kernel reported into an error for the client. */
 #include <inttypes.h>
 
 #include "daemon/ops/common/operation.h"

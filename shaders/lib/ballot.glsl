@@ -1,4 +1,4 @@
-// Sets of a subgroup's lanes, as a ballot gives them. Only the words in use cost anything.
+// Queries on a ballot: a set of a subgroup's invocations. They read only the words that are in use.
 #extension GL_KHR_shader_subgroup_ballot : require
 
 const uint BALLOT_WORDS = (SUBGROUP + 31) / 32;
@@ -15,7 +15,7 @@ bool ballot_any(uvec4 ballot) {
     return some != 0;
 }
 
-// -1 for none.
+// Returns the highest invocation in the ballot, or -1 if it is empty.
 int ballot_last(uvec4 ballot) {
     int last = findMSB(ballot[0]);
     UNROLLED(word, BALLOT_WORDS - 1)

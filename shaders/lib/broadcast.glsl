@@ -1,5 +1,5 @@
-// From the elements of a dense result to those of two inputs, at ARG_IN and ARG_SECOND, whose
-// strides are in_strides and out_strides. The slowest axis comes after args.FASTER_AXES others.
+// Indexing for an elementwise kernel. Each thread has ITEMS elements of a dense result, and finds
+// those of two inputs through their strides, so broadcasting copies nothing.
 
 #include "shaders/lib/stripes.glsl"
 

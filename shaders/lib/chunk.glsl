@@ -1,4 +1,4 @@
-// A chunk: CHUNK neighbouring elements that take 4, 8 or 16 aligned bytes, and move in one access.
+// Vector accesses. A chunk is CHUNK neighbouring elements that take 4, 8 or 16 aligned bytes.
 
 uvec4 read_chunk(uint64_t address, uint type) {
     if (CHUNK * size_of(type) == 4)
@@ -17,7 +17,7 @@ void store_chunk(uint64_t address, uint type, uvec4 words) {
         Bytes16(address).value = words;
 }
 
-// The element that starts at `byte` of a chunk, from the word that holds that byte and the next.
+// Extracts the element at `byte` of a chunk, given the word that holds that byte and the next word.
 uint64_t element_in(uint word, uint next_word, uint byte, uint type) {
     if (size_of(type) == 8)
         return packUint2x32(uvec2(word, next_word));
@@ -29,7 +29,7 @@ bits_t element_of(uvec4 words, uint index, uint type) {
     return bits_t(element_in(words[byte / 4 % 4], words[(byte / 4 + 1) % 4], byte, type));
 }
 
-// The element's place must hold zeroes, as must its bits above the type's width.
+// Inserts an element. Its place in `words`, and its own bits above the type's width, must be zero.
 void put_element(inout uvec4 words, uint byte, uint type, uint64_t bits) {
     words[byte / 4 % 4] |= uint(bits) << byte % 4 * 8;
     if (size_of(type) == 8)

@@ -1,8 +1,8 @@
-// The arithmetic of accumulators.
+// The binary operator of a fold, combine(), and its identity, for each kind of accumulator.
 
 #ifdef ACC_SCALED
 #include "shaders/lib/scaled.glsl"
-#elif defined(ACC_EMULATED) // only sums
+#elif defined(ACC_EMULATED) // Only sums are emulated.
 #define identity(op) 0ul
 #define combine(op, a, b) f64_add(a, b)
 #else
@@ -23,7 +23,7 @@ acc_t combine(const uint op, const acc_t a, const acc_t b) {
 
 #endif
 
-// An accumulator that is not scaled, to its low and high words and back.
+// WORDS splits an unscaled accumulator into its low and high words, and JOINED rebuilds it.
 #if defined(ACC_F64)
 #define WORDS(value) unpackDouble2x32(value)
 #define JOINED(words) packDouble2x32(words)

@@ -1,10 +1,10 @@
-// Comparing elements of two types by their bits, since a device may flush denormals as it compares
-// floats. Integers are compared exactly, and anything else as WORK_TYPE.
+// Compares elements of two types by their bits, since a device may flush denormals as it compares
+// floats. Two integers are compared exactly, and any other pair after conversion to WORK_TYPE.
 
 PLAN_CONSTANT(WORK_TYPE, ID_WORK_TYPE, TYPE_U32);
 
 struct comparable {
-    bool negative; // of an integer
+    bool negative; // true only for a negative integer
     bits_t order;
 };
 
@@ -18,7 +18,7 @@ bool is_not_a_number(comparable element) {
     return is_float(WORK_TYPE) && element.order == all_bits(WORK_TYPE);
 }
 
-// NaN comes last, as in a sort.
+// True if a sorts before b. NaN comes last.
 bool precedes(comparable a, comparable b) {
     return a.negative != b.negative ? a.negative : a.order < b.order;
 }

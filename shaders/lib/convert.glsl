@@ -40,8 +40,8 @@ uint single_to_bfloat(uint bits) {
 }
 
 #ifdef ACC_F64
-// A device may flush f32 denormals as it converts. So these two count a denormal's steps in the low
-// word of a power of two, whose last place is 2^-149.
+// A device may flush f32 denormals as it converts. So the next two functions count a denormal's
+// steps in the low word of a power of two, whose last place is 2^-149.
 #define STEP_COUNTER_FIELD (1023u - 149u + 52u)
 
 double from_single(uint bits) {
@@ -83,7 +83,7 @@ real_t to_real(bits_t bits, uint type) {
     return is_signed(type) ? real_t(to_int(bits, type)) : real_t(uint(bits));
 }
 
-// `type` is a float type.
+// Rounds a value to a float type, and returns its bits.
 bits_t from_real(real_t value, uint type) {
 #ifdef ACC_F64
     if (type == TYPE_F64)
@@ -95,9 +95,9 @@ bits_t from_real(real_t value, uint type) {
     return type == TYPE_F16 ? float_to_half(uintBitsToFloat(single)) : single;
 }
 
-// The same for a result of arithmetic. Which NaN an operation passes on depends on the order in which
-// a compiler puts its operands, so every NaN becomes the same one. In f32, NVIDIA's devices give only
-// one anyway.
+// Does the same for a result of arithmetic, and stores every NaN as one pattern: which NaN an
+// operation passes on depends on how a compiler orders its operands. In f32, NVIDIA's devices give
+// only one NaN anyway.
 bits_t from_result(real_t value, uint type) {
     bits_t bits = from_real(value, type);
 #if !defined(ACC_F64) && !defined(ACC_SCALED)
@@ -116,8 +116,8 @@ bits_t real_to_integer(real_t value, uint type) {
         return highest;
     if (value <= (is_signed(type) ? -beyond : real_t(0)))
         return is_signed(type) ? top_bit(type) : bits_t(0);
-    // Word by word: NVIDIA's driver 580 saturates the low word of a direct conversion to 64 bits
-    // when that word is taken on its own.
+    // The conversion goes word by word. NVIDIA's driver 580 saturates the low word of a direct
+    // conversion to 64 bits when that word is taken on its own.
     uint high = uint(abs(value) * real_t(1.0 / 4294967296.0));
     uint low = uint(abs(value) - real_t(high) * real_t(4294967296.0));
     bits_t magnitude = bits_t(packUint2x32(uvec2(low, high)));

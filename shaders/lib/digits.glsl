@@ -1,7 +1,7 @@
-// Sums across a workgroup, and the sharing out of a digit's values among its threads.
+// A prefix sum across a workgroup, and the division of a histogram's digits among its threads.
 
 const uint SUBGROUPS = THREADS / SUBGROUP;
-// A thread owns this many neighbouring digits, while there are any left.
+// Each thread owns this many neighbouring digits. In a large workgroup, the last threads own none.
 const uint OWNED = (DIGITS + THREADS - 1) / THREADS;
 
 bool owns_digits() {
@@ -19,11 +19,11 @@ uint shuffle_up_or_zero(uint value, uint distance) {
 
 shared uint subgroup_sums[SUBGROUPS];
 
-// Of this subgroup's threads up to this one, and of all earlier subgroups. Only the first `participants`
-// subgroups have values, and get answers. Two calls need a barrier between them.
+// Returns the sum of `value` over the threads up to and including this one. Only the first
+// `participants` subgroups give values and get answers. Two calls need a barrier between them.
 uint workgroup_inclusive_sum(uint value, uint participants) {
     if (gl_SubgroupID < participants) {
-        // NVIDIA's subgroupInclusiveAdd is a long subroutine.
+        // Shuffles are used because NVIDIA's subgroupInclusiveAdd is a long subroutine.
         EACH_DISTANCE(SUBGROUP, value += shuffle_up_or_zero(value, distance))
         if (gl_SubgroupInvocationID == SUBGROUP - 1)
             subgroup_sums[gl_SubgroupID] = value;
@@ -34,7 +34,7 @@ uint workgroup_inclusive_sum(uint value, uint participants) {
     return value;
 }
 
-// From the counts of a thread's digits, the count of all lower digits. It calls the above.
+// Returns the number of keys below this thread's digits. It uses a barrier, as the sum above does.
 uint exclusive_digit_sum(uint counts[OWNED]) {
     uint own = 0;
     UNROLLED(which, OWNED) own += counts[which];

@@ -1,5 +1,5 @@
-// Element types: their bits in memory, and conversions. In a specialised kernel a `type` is a
-// constant, so each function shrinks to the few instructions of one case.
+// Properties, loads, stores and conversions of the element types. In a specialised kernel `type` is
+// a constant, so each function shrinks to the few instructions of one case.
 
 layout(buffer_reference, scalar, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
 layout(buffer_reference, scalar, buffer_reference_align = 2) buffer Bytes2 { uint16_t value; };
@@ -10,8 +10,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
 #define INFINITE real_t(uintBitsToFloat(0x7f800000u))
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))
 
-// Declares a thread's elements, with a function to get one and another to set it. They are
-// kept in words, since NVIDIA's compiler leaves some arrays of 64-bit elements in memory.
+// Declares an array of a thread's elements, with a getter and a setter. The elements are kept as
+// 32-bit words, since NVIDIA's compiler leaves some arrays of 64-bit elements in local memory.
 #define BITS_ARRAY(low, high, get, set)                                                            \
     uint low[MAX_ITEMS], high[MAX_ITEMS];                                                        \
     bits_t get(uint i) {                                                                           \
@@ -22,8 +22,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { u
         high[i] = uint(uint64_t(bits) >> 32);                                                      \
     }
 
-// These have no branch. A driver inlines every call before it applies the constants, and its time
-// to build a pipeline follows the size of the result.
+// The functions that describe a type have no branch. A driver inlines every call before it applies
+// the constants, and its time to build a pipeline follows the size of the result.
 #define SET_OF(a, b, c, d) (1u << a | 1u << b | 1u << c | 1u << d)
 #define LOG_SIZE(type, log) uint(log) << 2 * type
 const uint LOG_SIZES = LOG_SIZE(TYPE_U16, 1) | LOG_SIZE(TYPE_I16, 1) | LOG_SIZE(TYPE_F16, 1) |
@@ -63,14 +63,13 @@ bits_t quiet_nan_bits(const uint type) {
     return infinity_bits(type) | infinity_bits(type) >> 1;
 }
 
-// -1 for 0.
+// Returns the index of the highest set bit, or -1 for 0.
 int highest_bit(uint64_t value) {
     uvec2 words = unpackUint2x32(value);
     return words.y != 0 ? 32 + findMSB(words.y) : findMSB(words.x);
 }
 
-// An unsigned number that is less for a lesser float, the same for both zeroes, and greatest for
-// NaN.
+// Maps a float to an unsigned number in the same order. Both zeroes are equal, and NaN is greatest.
 bits_t float_order(bits_t bits, const uint type) {
     bits_t infinity = infinity_bits(type), magnitude = bits & top_bit(type) - 1;
     bits_t order = bits >= top_bit(type) ? infinity - magnitude : infinity + magnitude;
@@ -81,8 +80,8 @@ bool is_zero(bits_t bits, const uint type) {
     return (bits & all_bits(type) >> uint(is_float(type))) == 0;
 }
 
-// lavapipe may run the loads of the other sizes too: see has_array(). Aligned, they stay within the
-// element's page.
+// lavapipe may also run the loads of the sizes that are not taken: see has_array(). Once aligned,
+// those stay within the element's page.
 #ifdef GENERAL
 #define ALIGNED(address, size) (LOCKSTEP != 0 ? address & ~uint64_t(size - 1) : address)
 #else
@@ -110,13 +109,13 @@ void store_element(uint64_t address, uint type, uint64_t bits) {
         Bytes8(address).value = bits;
 }
 
-// Of a signed type of up to 32 bits.
+// Sign-extends an integer of up to 32 bits.
 int to_int(bits_t bits, uint type) {
     uint spare = 32 - 8 * size_of(type);
     return int(uint(bits) << spare) >> spare;
 }
 
-// A 32-bit sum of elements of `type`.
+// Extends a 32-bit word to 64 bits, with its sign if `type` is signed.
 uint64_t widen_word(uint word, uint type) {
     return is_signed(type) ? uint64_t(int64_t(int(word))) : uint64_t(word);
 }
@@ -125,7 +124,7 @@ bits_t widen_integer(bits_t bits, uint type) {
     return is_signed(type) && size_of(type) < 8 ? bits_t(int64_t(to_int(bits, type))) : bits;
 }
 
-// An integer of any type, in any module.
+// Loads an integer of any type as 64 bits, even in a module whose bits_t has 32.
 uint64_t load_integer(uint64_t address, uint type) {
     if (size_of(type) == 8)
         return Bytes8(ALIGNED(address, 8)).value;

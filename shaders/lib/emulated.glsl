@@ -7,7 +7,7 @@
 // An infinity is unpacked as a number that is too large for any type.
 #define INFINITE_EXPONENT 8192
 
-// The number significand * 2^exponent.
+// An unpacked number has the value significand * 2^exponent.
 struct unpacked {
     bool negative;
     uint64_t significand;
@@ -51,7 +51,7 @@ uint64_t pack_float(unpacked number, const uint type) {
            (number.significand == 0 ? 0 : min(magnitude, infinity_bits(type)));
 }
 
-// Drops the fraction, and stops at the type's ends.
+// Converts to an integer type, dropping the fraction and saturating at the type's limits.
 uint64_t pack_integer(unpacked number, const uint type) {
     int top = highest_bit(number.significand) + number.exponent;
     uint64_t magnitude = number.significand >> clamp(-number.exponent, 0, 63)

@@ -1,4 +1,4 @@
-// exp and log in the accumulator's precision. GLSL has them for f32 only.
+// The exponential and logarithm in the accumulator's precision. GLSL has them for f32 only.
 
 PLAN_CONSTANT(ROUGH_EXP, ID_ROUGH_EXP, 0);
 
@@ -21,7 +21,7 @@ double exponential(double x) {
     return x < -708.0lf ? 0.0lf : x > 709.0lf ? INFINITE : result;
 }
 
-// Of a finite sum of at least 1. Each Newton step doubles the digits of f32's logarithm.
+// x must be finite and at least 1. Each Newton step doubles the digits of f32's logarithm.
 double logarithm(double x) {
     precise double y = log(float(x));
     if (ROUGH_EXP == 0)

@@ -1,5 +1,7 @@
-// Loading and storing the accumulators of a scan or a reduction.
+// Loads a tile into the accumulators of a scan or a reduction, and stores it from them.
 
+#include "shaders/lib/tile.glsl"
+#include "shaders/lib/team.glsl"
 #include "shaders/lib/terms.glsl"
 
 acc_t load_acc(uint64_t address, uint type) {
@@ -20,7 +22,7 @@ void store_acc(uint64_t address, uint type, acc_t value) {
     store_element(address, type, from_acc(value, type));
 }
 
-// An element that changes no fold.
+// Returns the bits of the fold's identity in IN_TYPE, with which a tile is padded.
 bits_t neutral_element() {
     bits_t top = top_bit(IN_TYPE), infinity = infinity_bits(IN_TYPE);
     if (OP == OP_SUM)
@@ -32,7 +34,7 @@ bits_t neutral_element() {
     return (SEEKS_MIN ? all_bits(IN_TYPE) : 0) ^ (is_signed(IN_TYPE) ? top : 0);
 }
 
-// A scaled element is too wide for `raw`, and is a whole chunk by itself.
+// Loads the tile as accumulators. A scaled element is too wide for set_raw(), and so bypasses it.
 void load_items() {
 #ifdef ACC_SCALED
     if (IN_TYPE == TYPE_SCALED) {
@@ -47,8 +49,8 @@ void load_items() {
 #endif
     load_tile(ARG_IN, IN_TYPE, neutral_element());
 #ifndef ACC_FLOAT
-    // An integer sum or product of floats. Inside the loop below, even unused, this much code costs
-    // a u32 scan two thirds of its speed on NVIDIA's driver.
+    // This converts floats for an integer sum or product. Inside the loop below, even unused, this
+    // much code costs a u32 scan two thirds of its speed on NVIDIA's driver.
     if (OP != OP_MAX && (IN_TYPE == TYPE_F16 || IN_TYPE == TYPE_BF16 || IN_TYPE == TYPE_F32))
         UNROLLED(i, ITEMS) set_raw(i, convert(raw_of(i), IN_TYPE, OUT_TYPE));
 #endif

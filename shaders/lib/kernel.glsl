@@ -1,12 +1,12 @@
-// What every kernel starts with: its accumulator, its job record and its place in the grid.
-// The build compiles a kernel once for each accumulator, defining ACC_U32, ACC_U64, ACC_F32 or
-// ACC_F64, so that a device without f64 never meets a module that needs it. With ACC_SCALED as
-// well, the accumulator is a float with an exponent of its own: see scaled.glsl. ACC_EMULATED
-// takes the place of ACC_F64 on such a device: see emulated.glsl.
+// The prelude of every kernel: its accumulator type, its arguments and its place in the grid.
 //
-// The build also compiles each with GENERAL defined. Such a general kernel reads the job's types and
-// geometry at run time, and so serves every job. It must give the same bits as the specialised
-// one, so float arithmetic that a compiler could contract is `precise`.
+// The build compiles a kernel once for each of its accumulators, defining ACC_U32, ACC_U64, ACC_F32
+// or ACC_F64, so that a device without f64 never meets a module that needs it. ACC_EMULATED
+// replaces ACC_F64 on such a device (emulated.glsl). ACC_SCALED adds an exponent (scaled.glsl).
+//
+// The build also compiles each with GENERAL defined. A general kernel reads the plan's types and
+// geometry at run time, and so serves every job. It must give the same bits as the specialised one,
+// so float arithmetic that a compiler could contract is `precise`.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -33,7 +33,7 @@
 #endif
 STRICT_FLOATS(32);
 
-// acc_t is what folds work in, bits_t holds any element's bits, real_t is the widest float.
+// Folds work in acc_t. bits_t holds any element's bits, and real_t is the module's widest float.
 #if defined(ACC_U32)
 #define acc_t uint
 #elif defined(ACC_U64)
@@ -72,7 +72,7 @@ STRICT_FLOATS(64);
 #define real_t float
 #endif
 
-// PLAN_CONSTANT declares a value that the plan chooses, and DERIVED one that follows from such.
+// PLAN_CONSTANT declares a value that the plan chooses, and DERIVED one computed from such values.
 #ifdef GENERAL
 #define PLAN_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_OF_JOB]
 #define PLAN_CONSTANT(name, id, usual) uint name = PLAN_VALUE(id)
@@ -109,7 +109,7 @@ STRICT_FLOATS(64);
     CALL_SIXTEEN(function, 0, count);                                                              \
     CALL_SIXTEEN(function, 16, count)
 #define EACH_LINE(function) CALL_EIGHT(function, 0, LINES)
-// Likewise, a statement for each power of two below `limit`, up to the largest subgroup.
+// EACH_DISTANCE likewise repeats a statement for each power of two `distance` below `limit`.
 #define WITH_DISTANCE(value, limit, statement)                                                     \
     if (value < (limit)) {                                                                         \
         const uint distance = value;                                                               \
@@ -125,7 +125,7 @@ STRICT_FLOATS(64);
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer ArgsTable {
     dispatch_args at[];
 };
-layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer ConstantTable {
+layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Constants {
     dispatch_constants at[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
@@ -133,7 +133,7 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
 };
 layout(push_constant) uniform Tables {
     ArgsTable args_table;
-    ConstantTable constant_table;
+    Constants constant_table;
 };
 
 #define args args_table.at[gl_WorkGroupID.z]
@@ -150,7 +150,8 @@ uint group_index() {
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
 }
 
-// Consecutive within a subgroup, which Vulkan does not promise of gl_LocalInvocationIndex.
+// Returns the thread's index in its workgroup. Unlike gl_LocalInvocationIndex, it is sure to be
+// consecutive within a subgroup.
 uint thread_index() {
     return gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID;
 }
@@ -159,21 +160,21 @@ bool has_flag(uint flag) {
     return (args.flags & flag) != 0;
 }
 
-// Whether the plan gave this slot an array. One that it did not still has an address that can be
-// read, because lavapipe runs a load whose address is the same for a whole subgroup even when no
-// lane is active: in a short branch, and in the rest of a loop's body after its last turn.
+// True if the plan bound an array to this slot. An empty slot still has a readable address, because
+// lavapipe 26 runs a load whose address is the same for a whole subgroup even when no invocation is
+// active: in a short branch, and in the rest of a loop's body after its last turn.
 bool has_array(uint slot) {
     return has_flag(FLAG_HAS_ARRAY << slot);
 }
 
-// For the same reason, such an address goes through this if it may lie outside its array. The load
-// must then be unconditional: under the same condition, a compiler drops this choice.
+// Replaces an address that may lie outside its array by a readable one, for the same reason. The
+// load must then be unconditional: under the same condition, a compiler drops this choice.
 uint64_t address_if(bool valid, uint64_t address) {
     return valid ? address : uint64_t(args_table) & ~15ul;
 }
 
-// Orders the memory accesses of a subgroup's lanes. lavapipe takes subgroupBarrier() for a barrier
-// of the whole workgroup, which is wrong where only some subgroups remaining it.
+// Orders the memory accesses of a subgroup's invocations. lavapipe 25 and 26 treat
+// subgroupBarrier() as a barrier of the workgroup, which is wrong if only some subgroups reach it.
 void sync_subgroup() {
     if (LOCKSTEP != 0)
         subgroupMemoryBarrier();
@@ -181,14 +182,15 @@ void sync_subgroup() {
         subgroupBarrier();
 }
 
-// Whether a wait in this step has run out, which may have left holes in its scratch.
+// True if a wait in this step has timed out, which may have left parts of its scratch unwritten.
 bool follows_fault() {
     return has_flag(FLAG_AFTER_RISK) && StatusWord(args.status).value != 0;
 }
 
-// Only an earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
+// True if the workgroup has no work, or the job has failed. Every main() starts with this. Only an
+// earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
-    // Never all ones. Reading across the record at once saves waiting for its parts in turn.
+    // `spread` is never all ones. It only fetches all parts of the arguments at once, not in turn.
     uint spread = uint(args.address[ARG_IN]) & args.tiles & uint(args.inner_padded) & args.blocks;
     uint groups = args.groups, step = args.step;
     uint follows = PASS != PASS_LOOK_BACK ? args.flags & FLAG_AFTER_RISK : 0;
@@ -204,7 +206,7 @@ void fail_job(uint fault) {
     StatusWord(args.status).value = (args.step + 1) << FAULT_BITS | fault;
 }
 
-// 64-bit division takes a long routine on GPUs, and few tensors need it.
+// Divides in 32 bits where it can. 64-bit division is a long routine on GPUs, and is seldom needed.
 uint64_t quotient(uint64_t a, uint64_t b) {
     if ((a | b) >> 32 == 0)
         return uint(a) / uint(b);

@@ -1,18 +1,17 @@
-// A tile of keys to put in order. The rows are dense, and each has args.extent keys.
+// Loads a tile of keys and extracts their radix digits. Rows are dense, with args.extent keys each.
 
 #include "shaders/lib/stripes.glsl"
 
 BITS_ARRAY(key_low, key_high, key_of, set_key)
 
-// An unsigned number that is less for a lesser key and equal for equal ones, but for the sign bit
-// of an integer. args.KEY_FLIP flips that bit, and all of them to put the greatest key first.
+// Maps a key to a number that, after an XOR with args.KEY_FLIP, is in the wanted order as unsigned.
 bits_t unflipped_order(bits_t key) {
     if (!is_float(IN_TYPE))
         return key;
     return float_order(key, IN_TYPE);
 }
 
-// Missing keys are filled in with the last in order, all of whose digits are the greatest.
+// Loads `filled` keys, and pads the tile with the key that sorts last in every digit.
 void load_keys(uint64_t first, uint filled) {
     uint64_t from = items_from(ARG_IN, IN_TYPE, first);
     if (filled >= TILE) {
@@ -29,7 +28,7 @@ void load_keys(uint64_t first, uint filled) {
     }
 }
 
-// Those from args.low_bit up to args.high_bit.
+// Returns a mask of the bits from args.low_bit up to args.high_bit.
 bits_t compared_bits() {
     return ~bits_t(0) << args.low_bit & all_bits(IN_TYPE) >> 8 * size_of(IN_TYPE) - args.high_bit;
 }
@@ -38,7 +37,7 @@ struct digit_field {
     uint low, flip, mask;
 };
 
-// The digit that starts at bit `low`. It ends at args.high_bit at the latest, and so may be empty.
+// Describes the digit that starts at bit `low`. It ends by args.high_bit, and so may be empty.
 digit_field digit_at(uint low) {
     uint mask = (1u << clamp(int(args.high_bit - low), 0, DIGIT_BITS)) - 1;
     low %= 8 * size_of(IN_TYPE);
@@ -49,10 +48,10 @@ uint digit_of(bits_t key, digit_field at) {
     return (uint(unflipped_order(key) >> at.low) ^ at.flip) & at.mask;
 }
 
-// Where each workgroup has one slice of a row.
+// The piece of a row that a workgroup takes: one tile, or a run of tiles, of `filled` keys.
 struct row_tile {
     uint row, tile, filled;
-    uint64_t first; // element, among all the rows'
+    uint64_t first; // the index of its first key among those of all rows
 };
 
 row_tile find_row_tile(uint slice) {

@@ -1,4 +1,5 @@
-// From memory to a tile's raw elements.
+// Loads a tile from memory into raw_of(). load_strided_tile() picks the widest accesses that the
+// shape and alignment allow. Every path puts the same element in the same item.
 
 // A line that has one stride needs source_of() only for its first item.
 #define STEPS_IN_PLACE (!reads_view || VIEW_STEPS != STEPS_UNEVEN)
@@ -9,7 +10,7 @@ uint64_t source_of_chunk(uint line, uint chunk, uint type) {
     return source_of(known, type) + (address - known);
 }
 
-// A chunk in which every element is `bits`.
+// Returns a chunk in which every element is `bits`.
 uvec4 chunk_of(bits_t bits, uint type) {
     if (size_of(type) == 8)
         return unpackUint2x32(uint64_t(bits)).xyxy;
@@ -18,7 +19,8 @@ uvec4 chunk_of(bits_t bits, uint type) {
 
 void unpack_chunk(uint line, uint chunk, uint type, uvec4 words) {
     UNROLLED(index, CHUNK)
-        set_raw(line * LINE_ITEMS + chunk * CHUNK + index, element_of(words, place_of(index), type));
+        set_raw(line * LINE_ITEMS + chunk * CHUNK + index,
+                element_of(words, place_of(index), type));
 }
 
 uvec4 load_whole_chunk(uint line, uint chunk, uint type, uvec4 filler) {
@@ -31,7 +33,8 @@ uint64_t first_to_load(uint line, uint type) {
 }
 
 uint64_t next_to_load(uint64_t address, uint item, uint type) {
-    return after_item(address, item, reads_view && STEPS_IN_PLACE ? view_step * size_of(type) : step_bytes);
+    return after_item(address, item,
+                      reads_view && STEPS_IN_PLACE ? view_step * size_of(type) : step_bytes);
 }
 
 bits_t load_item(uint64_t address, uint type) {
@@ -56,10 +59,11 @@ void load_whole_chunks(uint type, uvec4 filler) {
 
 // A general kernel leaves out the paths that only gain speed on some shapes, and so builds quickly.
 #ifndef GENERAL
-// A chunk of narrow elements at any address, from the aligned words that hold any which exist.
+// Loads an unaligned chunk of narrow elements, from the aligned words that hold those which exist.
 uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all_exist) {
     int size = int(CHUNK * size_of(type)), position = int(item_position(chunk * CHUNK));
-    int held = all_exist ? size : clamp(remaining[line] - position, 0, int(CHUNK)) * int(size_of(type));
+    int held =
+        all_exist ? size : clamp(remaining[line] - position, 0, int(CHUNK)) * int(size_of(type));
     int skew = int(uint(chunk_address(line, 0)) % 4), first = REVERSE != 0 ? size - held : 0;
     int distance = (REVERSE != 0 ? -position : position) * int(size_of(type));
     uint64_t address = chunk_address(line, 0) - uint(skew) + int64_t(distance);
@@ -79,8 +83,9 @@ uvec4 load_narrow_chunk(uint line, uint chunk, uint type, uvec4 filler, bool all
     return filler;
 }
 
-// Widening a narrow element waits for its read, and under a condition that holds up the reads after
-// it. So the last element is read again in place of those that do not exist. The first `sure` do.
+// Loads a column that ends within the tile. Widening a narrow element waits for its read, which
+// under a condition holds up the later reads. So the last element is read again in place of those
+// that do not exist. The first `sure` items are known to exist.
 void load_short_column(uint type, bits_t filler, uint sure) {
     uint64_t address = first_to_load(0, type);
     UNROLLED(item, LINE_ITEMS) {
@@ -92,7 +97,8 @@ void load_short_column(uint type, bits_t filler, uint sure) {
         set_raw(item, item < sure || item_exists(0, item) ? raw_of(item) : filler);
 }
 
-// Unpacking comes after the choice of path, where it can merge with the elements' first use.
+// Loads rows of 8- or 16-bit elements as words. They are unpacked after the choice of path, where
+// that can merge with their first use.
 void load_narrow_rows(uint type, bool whole, uvec4 filler) {
     if (whole && holds_full_row()) {
         UNROLLED(i, CHUNKS) hold_words(i, read_chunk(chunk_address(0, i), type));
@@ -108,7 +114,7 @@ void load_narrow_rows(uint type, bool whole, uvec4 filler) {
     UNROLLED(i, LINES * CHUNKS) unpack_chunk(i / CHUNKS, i % CHUNKS, type, held_words(i));
 }
 
-// A thread's adjacent rows of 16-bit elements are whole vectors.
+// Loads a thread's adjacent rows of 16-bit elements as whole vectors.
 void load_adjacent_rows() {
     UNROLLED(vector, ADJACENT * ITEMS / 8) {
         uvec4 words = Bytes16(first_address + 16 * vector).value;
@@ -116,7 +122,7 @@ void load_adjacent_rows() {
     }
 }
 
-// A thread's items of a transposed view's column are neighbours in memory.
+// True if the thread's items of a transposed input's column are whole, aligned vectors in memory.
 bool holds_whole_vectors(uint type) {
     if (!reads_view || PART_SIZE != 1 || REVERSE != 0 ||
         LINE_ITEMS * size_of(type) % 16 != 0)
@@ -140,7 +146,7 @@ void load_vectors(uint type) {
 }
 
 void load_columns(uint type, bits_t filler) {
-    const uint most = LINE_ITEMS - LINE_ITEMS / 4; // of a line that the tile was sized for
+    const uint usual = LINE_ITEMS - LINE_ITEMS / 4; // A line that the tile was sized for has these.
     if (VIEW_STEPS == STEPS_OF_ONE) {
         if (holds_whole_vectors(type)) {
             load_vectors(type);
@@ -150,8 +156,8 @@ void load_columns(uint type, bits_t filler) {
     if (holds_full_columns()) {
         load_elements(type, true);
     } else if (LINES == 1 && size_of(type) < 4) {
-        if (item_exists(0, most - 1))
-            load_short_column(type, filler, most);
+        if (item_exists(0, usual - 1))
+            load_short_column(type, filler, usual);
         else if (item_exists(0, 0))
             load_short_column(type, filler, 1);
     } else if (item_exists(0, 0)) {
@@ -174,7 +180,7 @@ void load_chunks(uint type, bool whole, bool dense, uvec4 filler) {
 }
 #endif
 
-// Items that do not exist get the bits of `filler`.
+// Loads the tile from the array at `slot`. Items that do not exist get the bits of `filler`.
 void load_strided_tile(uint slot, uint type, u64vec3 strides, bits_t filler) {
     UNROLLED(i, ITEMS) set_raw(i, filler);
     bool whole = locate_tile(slot, type, strides);

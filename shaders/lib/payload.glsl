@@ -1,5 +1,5 @@
-// What moves with each key: a value from ARG_PAYLOAD_IN or, where PAYLOAD_TYPE is none, the key's
-// position in its row. It goes to ARG_PAYLOAD_OUT as OUT_TYPE. Both types are unsigned integers.
+// Loads and stores the payload that moves with each key: a value of PAYLOAD_TYPE or, if that is
+// none, the key's position in its row. It is stored as OUT_TYPE. Both types are unsigned integers.
 
 PLAN_CONSTANT(PAYLOAD_TYPE, ID_PAYLOAD_TYPE, TYPE_NONE);
 DERIVED bool HAS_PAYLOAD = OUT_TYPE != TYPE_NONE;

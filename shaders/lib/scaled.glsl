@@ -1,5 +1,5 @@
-// Float products, as a significand from 1 to 2 and a 32-bit exponent. A tree of plain floats can
-// overflow in one branch and underflow in another, and give NaN where the product is 0 or 1.
+// The accumulator of float products: a significand from 1 to 2, and a 32-bit exponent. A tree of
+// plain floats can overflow in one branch and underflow in another, and so give NaN for 0 or 1.
 //
 // x and y hold the significand's high and low words, and z the exponent. 0, the infinities and NaN
 // are their own significands, and their exponents mean nothing.

@@ -1,10 +1,9 @@
-// Joining a block of a scan to the rest of its line.
+// Joins one block of a scan, such as a subgroup's or a tile's, to the rest of its line.
 //
 // A running sum of floats keeps its order: it never falls at an element that is not negative, and
-// never rises at one that is not positive. Rounding is monotone, so a scan keeps order if each
-// block starts from the very value that ends the block before it. Sums that are added in different
-// orders differ in their last bits, so within() makes a block end on the value that the next starts
-// from.
+// never rises at one that is not positive. Rounding is monotone, so that holds if each block starts
+// from the very value that ends the block before. Sums added in different orders differ in their
+// last bits, so add_prefix() makes a block end on the value that the next starts from.
 
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
 #define KEEPS_ORDER
@@ -40,7 +39,7 @@ struct span {
 };
 
 #ifdef KEEPS_ORDER
-// Whether adding the block's total to `before` gives less than `after`, or more.
+// These two say if adding the block's total to `before` gives less than `after`, or more.
 bool undershoots(span block) {
     return is_less(combine(OP_SUM, block.before, block.total), block.after);
 }
@@ -49,7 +48,7 @@ bool overshoots(span block) {
     return is_less(block.after, combine(OP_SUM, block.before, block.total));
 }
 
-// What within() gives in those two cases, for a caller that chooses once for many values.
+// These are add_prefix() for those two cases, for a caller that chooses once for many values.
 acc_t add_prefix_raised(span block, acc_t own) {
     acc_t sum = combine(OP_SUM, block.before, own);
     return mix(sum, greater(sum, block.after), is_at_most(block.total, own));

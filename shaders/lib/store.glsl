@@ -1,6 +1,6 @@
-// From a tile's raw elements to memory.
+// Stores a tile from raw_of() to ARG_OUT. store_tile() picks the widest accesses that it can.
 
-// A narrow module can store 64-bit sums: its line's base, plus a raw word of IN_TYPE's sign.
+// A 32-bit module stores a 64-bit sum as its line's base, plus a word with IN_TYPE's sign.
 uvec2 widening_bases[LINE_SLOTS];
 
 uint64_t bits_to_store(uint i, uint type) {
@@ -11,7 +11,7 @@ uint64_t bits_to_store(uint i, uint type) {
     return raw_of(i);
 }
 
-// The bits of `raw` above the type's width must be zero.
+// Packs a chunk's elements into words. Their bits above the type's width must be zero.
 uvec4 pack_chunk(uint line, uint chunk, uint type) {
     uvec4 words = uvec4(0);
     UNROLLED(index, CHUNK) {
@@ -33,7 +33,6 @@ void store_elements(bool all_exist) {
 }
 
 #ifdef GENERAL
-// To ARG_OUT.
 void store_tile() {
     if (!locate_tile(ARG_OUT, OUT_TYPE, dense_strides())) {
         store_elements(false);
@@ -63,7 +62,7 @@ const uint STAGED_CHUNKS = CHUNK > 1 ? THREADS : 1u;
 shared uvec4 staged[STAGED_CHUNKS];
 
 // A cache absorbs scattered reads, but scattered writes run at less than half the speed. So the
-// lanes trade elements until neighbouring lanes hold neighbouring ones.
+// elements pass through shared memory, and neighbouring threads write neighbouring ones.
 void store_unaligned_chunk(uint line, uint chunk, uint type) {
     staged[thread_index()] = words_to_store(line, chunk);
     sync_subgroup();
@@ -84,7 +83,6 @@ void store_unaligned(uint chunk_of_all) {
     store_unaligned_chunk(chunk_of_all / CHUNKS, chunk_of_all % CHUNKS, OUT_TYPE);
 }
 
-// To ARG_OUT.
 void store_tile() {
     // Packing comes before the choice of path, where it can merge with the elements' last step.
     if (is_held_as_words(OUT_TYPE))

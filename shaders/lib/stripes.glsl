@@ -1,7 +1,7 @@
-// A tile of neighbouring elements.
+// A one-dimensional tile of THREADS * ITEMS elements, striped within each subgroup.
 //
-// A subgroup holds one slice of the tile, its lanes taking turns, so accesses coalesce at any
-// alignment. Positions rise by lane, then by item, then by subgroup.
+// A subgroup holds one contiguous piece of the tile, and its invocations take turns, so accesses
+// coalesce at any alignment. Positions rise by invocation, then by item, then by subgroup.
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
 #define MAX_ITEMS ITEMS
@@ -11,13 +11,13 @@ uint item_position(uint item) {
     return gl_SubgroupID * ITEMS * SUBGROUP + gl_SubgroupInvocationID + item * SUBGROUP;
 }
 
-// Written so that a thread's items differ only in a constant.
+// The comparison is written so that a thread's items differ only in a constant.
 bool item_exists(uint item, uint filled) {
     return int(item * SUBGROUP) < int(filled - item_position(0));
 }
 
-// A compiler leaves what is under a condition there, and so repeats it for every item. An array's
-// address is therefore worked out once, by these, before the loop over its items.
+// NVIDIA's compiler repeats whatever is under an item's condition, reads of the arguments included.
+// So a kernel calls these two once, before its loop over the items.
 uint64_t array_from(uint slot, uint type, uint64_t first) {
     return args.address[slot] + first * size_of(type);
 }
@@ -34,7 +34,7 @@ uint64_t item_at(uint64_t items, uint type, uint item) {
     return items + item * SUBGROUP * size_of(type);
 }
 
-// Where the tiles divide args.extent elements: this one's first, and how many it has.
+// For tiles that divide args.extent elements, these give this tile's first element and its count.
 uint64_t tile_first() {
     return uint64_t(group_index()) * TILE;
 }
@@ -43,8 +43,9 @@ uint tile_filled() {
     return uint(min(args.extent - tile_first(), uint64_t(TILE)));
 }
 
-// The word of the element before an item's, given each lane's for that item and the one before.
+// Returns the previous element's word, given each invocation's word for this item and the last.
 uint word_before(uint word, uint earlier_word) {
     uint invocation = gl_SubgroupInvocationID;
-    return subgroupShuffle(invocation == SUBGROUP - 1 ? earlier_word : word, (invocation - 1) % SUBGROUP);
+    return subgroupShuffle(invocation == SUBGROUP - 1 ? earlier_word : word,
+                           (invocation - 1) % SUBGROUP);
 }

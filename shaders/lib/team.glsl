@@ -1,5 +1,5 @@
-// Folds and scans across a team, in an order that the geometry alone decides.
-// Every thread of the workgroup must make the same calls.
+// Folds and scans across a team, by shuffles within each part and through shared memory between
+// parts. The geometry alone decides the order. Every thread must make the same calls.
 
 #include "shaders/lib/combine.glsl"
 #include "shaders/lib/span.glsl"
@@ -11,15 +11,15 @@
 #define SHUFFLE(how, value, by) how(value, by)
 #endif
 
-// Every lane gets the fold of its part.
+// Returns the fold of the part's values to every thread of the part.
 acc_t part_fold(uint op, acc_t value) {
     EACH_DISTANCE(PART_SIZE,
                   value = combine(op, value, SHUFFLE(subgroupShuffleXor, value, distance * ACROSS)))
     return value;
 }
 
-// A part is scanned as Sklansky does it. Groups of `distance` lanes are joined in pairs, and every
-// lane of the second group takes in the value of the first group's last lane.
+// A part is scanned by Sklansky's method. Groups of `distance` threads are joined in pairs, and
+// every thread of the second group adds the value of the first group's last thread.
 bool in_second_group(const uint distance) {
     return (part_rank() & distance) != 0;
 }
@@ -30,14 +30,15 @@ acc_t joined_groups(const uint op, const acc_t value, const uint distance) {
     return in_second_group(distance) ? both : value;
 }
 
-// Returns the lane's place in the scan of its part, and gives the fold of all the part's lanes.
+// Returns the thread's span in the scan of its part, and sets `total` to the whole part's fold.
 span part_scan(uint op, acc_t value, out acc_t total) {
     span prefixes = span(identity(op), value, value);
     total = value;
     if (PART_SIZE == 1)
         return prefixes;
     EACH_DISTANCE(PART_SIZE, prefixes.after = joined_groups(op, prefixes.after, distance))
-    total = SHUFFLE(subgroupShuffle, prefixes.after, gl_SubgroupInvocationID | (PART_SIZE - 1) * ACROSS);
+    total = SHUFFLE(subgroupShuffle, prefixes.after,
+                    gl_SubgroupInvocationID | (PART_SIZE - 1) * ACROSS);
     acc_t before = SHUFFLE(subgroupShuffleUp, prefixes.after, ACROSS);
     prefixes.before = part_rank() == 0 ? identity(op) : before;
     return prefixes;
@@ -48,11 +49,11 @@ const uint PART_SLOTS = THREADS;
 #else
 const uint PART_SLOTS = PARTS > 1 ? THREADS / PART_SIZE : 1u;
 #endif
-// Calls take the two halves in turn, so none waits until all have read the last one's.
+// Calls use the two halves in turn, so a call need not wait until the last one's have been read.
 shared acc_t part_totals[2 * PART_SLOTS];
 uint half_in_use = 0;
 
-// From each part's total, returns the part's place in the team's scan and gives the team's fold.
+// Given each part's total, returns the part's span in the team's scan and sets the team's `total`.
 span scan_parts(uint op, acc_t part_total, out acc_t total) {
     total = part_total;
     span own = span(identity(op), part_total, part_total);
@@ -66,7 +67,7 @@ span scan_parts(uint op, acc_t part_total, out acc_t total) {
     barrier();
     total = identity(op);
     if (PARTS <= PART_SIZE) {
-        // A lane for each part is quicker than every lane walking over all of them.
+        // One thread for each part is quicker than every thread walking over all of them.
         acc_t mine = part_rank() < PARTS ? part_totals[first + part_rank() * ACROSS] : total;
         span prefixes = part_scan(op, mine, total);
         uint owner = gl_SubgroupInvocationID + (team_part() - part_rank()) * ACROSS;
@@ -83,7 +84,7 @@ span scan_parts(uint op, acc_t part_total, out acc_t total) {
     return own;
 }
 
-// Every thread gets the fold of its team.
+// Returns the fold of the team's values to every thread of the team.
 acc_t team_fold(uint op, acc_t value) {
     acc_t total;
     scan_parts(op, part_fold(op, value), total);
@@ -107,7 +108,7 @@ acc_t whole_items[MAX_ITEMS];
 #define set_item(i, value) whole_items[i] = value
 #endif
 
-// The fold of one line's tile.
+// Returns the fold of all the items that the team holds of one line.
 acc_t line_fold(uint op, uint line) {
     acc_t value = item_of(line * LINE_ITEMS);
     UNROLLED(item, LINE_ITEMS - 1)

@@ -1,7 +1,7 @@
-// Elements to accumulators and back, for the fold of a scan or a reduction.
+// Converts elements to the accumulator of a scan or a reduction, and back.
 //
-// min, max and the arg forms all take the largest of unsigned keys: exact for denormals, which
-// float comparisons may flush, and with NaN as the largest key so that it is passed on.
+// min, max, argmin and argmax all take the largest of unsigned keys made from the bits. That is
+// exact for denormals, which float comparisons may flush. NaN is the largest key, so it spreads.
 
 #if defined(ACC_SCALED)
 const uint FOLD = OP_PROD;
@@ -79,7 +79,7 @@ acc_t mean_of(acc_t sum, uint64_t terms) {
     return f64_divide(sum, convert(terms, TYPE_U64, TYPE_F64));
 }
 #elif defined(ACC_FLOAT) && !defined(ACC_SCALED)
-// A device's division may be 2.5 units out, which would show in a mean such as 6 / 3.
+// Returns sum / terms, refined. A device's division may be 2.5 ulp out, which would show in 6 / 3.
 acc_t mean_of(acc_t sum, uint64_t terms) {
     acc_t count = acc_t(terms);
     if (terms == 0)

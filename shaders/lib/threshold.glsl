@@ -1,8 +1,8 @@
-// What a radix select has found of the last key that a row keeps. It starts as zeroes.
+// The state of a radix select: what is known of the last key that a row keeps. It starts as zeroes.
 
 layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Threshold {
-    uint64_t prefix; // the leading digits of its order
-    uint ahead;      // keys whose leading digits are less
+    uint64_t prefix; // that key's leading digits, in sort order
+    uint ahead;      // the number of keys whose leading digits are less
 };
 
 Threshold threshold_of(uint row) {

@@ -1,15 +1,16 @@
-// A tile: the part of some lines that one workgroup holds in registers.
+// A tile is the piece of some lines that one workgroup holds in registers. This file works out
+// which elements each thread holds, from the geometry that daemon/ops/common/geometry.c chose.
 //
 // A team of TEAM threads shares a line's tile, and each thread holds CHUNKS chunks of CHUNK
 // neighbouring elements, for each of LINES lines. ACROSS teams are interleaved thread by thread:
 // 1 for rows, and more for columns, whose neighbouring lines are neighbours in memory.
 //
-// The PART_SIZE threads of a team that share a subgroup are a part. A part holds one slice of the
-// line, its lanes taking turns chunk by chunk, so that every access is coalesced. Which thread
-// holds which element never depends on alignment, and so neither does the order of a fold.
+// The PART_SIZE threads of a team that share a subgroup are a part. A part holds one contiguous
+// piece of the line, and its threads take turns chunk by chunk, so every access is coalesced. Which
+// thread holds which element never depends on alignment, nor does the order of a fold.
 
-// A general kernel comes in two sizes only. Its threads past the first TILE_THREADS have no line, and
-// take part only in the barriers.
+// A general kernel comes in two sizes only. Its threads past the first TILE_THREADS have no line,
+// and take part only in the barriers.
 PLAN_POWER_OF_TWO(TILE_THREADS, ID_TILE_THREADS);
 #define has_team() (TILE_THREADS == THREADS || thread_index() < TILE_THREADS)
 PLAN_POWER_OF_TWO(ACROSS, ID_ACROSS);
@@ -17,16 +18,17 @@ PLAN_POWER_OF_TWO(TEAM, ID_TEAM);
 PLAN_CONSTANT(CHUNKS, ID_CHUNKS, 1);
 PLAN_POWER_OF_TWO(CHUNK, ID_CHUNK);
 PLAN_POWER_OF_TWO(LINES, ID_LINES);
-// A thread's columns are one in each of LINES slabs of `outer`. Otherwise they share their outer.
+// If SLABS is set, a thread's columns are one from each of LINES slabs of `outer`. Otherwise they
+// all have the same `outer`.
 PLAN_CONSTANT(SLABS, ID_SLABS, 0);
-// A thread's rows are a few 16-bit elements each, in and out, and fill its items. It takes adjacent
-// ones where it can move them in vectors.
+// If ADJACENT is set, each row is a few 16-bit elements, in and out, and a thread's rows fill its
+// items. The thread then takes adjacent rows where it can move them as vectors.
 #ifdef GENERAL
 const uint ADJACENT = 0;
 #else
 PLAN_CONSTANT(ADJACENT, ID_ADJACENT, 0);
 #endif
-PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the line's end
+PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // If set, positions count from the line's end.
 
 DERIVED uint SUBGROUP_SHARE = SUBGROUP > ACROSS ? SUBGROUP / ACROSS : 1u;
 DERIVED uint PART_SIZE = TEAM < SUBGROUP_SHARE ? TEAM : SUBGROUP_SHARE;
@@ -35,9 +37,9 @@ DERIVED uint TEAMS = TILE_THREADS / TEAM;
 DERIVED uint LINE_ITEMS = CHUNKS * CHUNK;
 DERIVED uint ITEMS = LINES * LINE_ITEMS;
 DERIVED uint TILE = TEAM * LINE_ITEMS;
-DERIVED bool ONE_ROW = TEAMS * LINES == 1; // to a workgroup
+DERIVED bool ONE_ROW = TEAMS * LINES == 1; // The workgroup has only one line.
 
-// The lengths of a thread's arrays.
+// MAX_ITEMS and LINE_SLOTS are the lengths of a thread's arrays.
 #ifdef GENERAL
 layout(constant_id = ID_ITEMS) const uint MAX_ITEMS = 1;
 #define LINE_SLOTS (MAX_LINES + 1) // one to spare, as for view_strides in view.glsl
@@ -46,17 +48,17 @@ layout(constant_id = ID_ITEMS) const uint MAX_ITEMS = 1;
 #define LINE_SLOTS LINES
 #endif
 
-uint block;            // which of the workgroups' sets of lines
-uint tile;             // along the line
-uint64_t tile_start;   // its position there
-uint team_rank;        // of this thread
-uint first_position;   // of this thread's first element, within the tile
-uint64_t outer, inner; // the first line's place in [outer, extent, inner]
-int remaining[LINE_SLOTS]; // from first_position to the end of the tile's elements; may be negative
+uint block;            // which set of lines the workgroup takes
+uint tile;             // the tile's number along those lines
+uint64_t tile_start;   // the position in a line at which the tile starts
+uint team_rank;        // this thread's index in its team
+uint first_position;   // the position of this thread's first element within the tile
+uint64_t outer, inner; // the place of this thread's first line in [outer, extent, inner]
+int remaining[LINE_SLOTS]; // the tile's elements from first_position on; may be negative
 bool present[LINE_SLOTS];
 bool adjacent;
 
-// The elements' bits.
+// raw_of() and set_raw() hold the bits of the thread's elements.
 BITS_ARRAY(raw_low, raw_high, raw_of, set_raw)
 
 uint part_rank() {
@@ -72,7 +74,7 @@ void join_team(uint rank) {
     first_position = (team_part() * CHUNKS * PART_SIZE + part_rank()) * CHUNK;
 }
 
-// How far a line's item lies past the thread's first.
+// Returns how many positions an item lies past the thread's first item of the same line.
 uint item_position(uint item) {
     return item / CHUNK * PART_SIZE * CHUNK + item % CHUNK;
 }
@@ -92,8 +94,8 @@ void enter_tile(uint64_t start) {
     UNROLLED(line, LINES) remaining[line] = int((present[line] ? filled : 0) - first_position);
 }
 
-// From one of a thread's lines to the next, in outer and in inner. The spacing is even, so that
-// short lines need no division and no multiplication each.
+// Returns the step from one of a thread's lines to the next, in outer and in inner. It is even, so
+// short lines need no division or multiplication each.
 u64vec2 line_spacing() {
     if (ACROSS == 1)
         return u64vec2(adjacent ? 1 : TEAMS, 0);
@@ -102,7 +104,7 @@ u64vec2 line_spacing() {
 
 void find_tile() {
     // Neighbouring workgroups take neighbouring memory: along a row, or across columns. A second
-    // reading starts from the end, which the cache still holds.
+    // pass over the input starts from the end, which the cache still holds.
     uint group = PASS == PASS_CARRIED ? args.groups - 1 - group_index() : group_index();
     if (ACROSS == 1) {
         block = args.tiles == 1 ? group : args.blocks == 1 ? 0 : group / args.tiles;
@@ -132,8 +134,8 @@ void find_tile() {
     enter_tile(uint64_t(tile) * TILE);
 }
 
-// Where the thread's first line starts, and how far the next lies from it, given the strides of
-// outer and inner.
+// Given the strides of outer and inner, these two return where the thread's first line starts, and
+// how far the next lies from it.
 uint64_t first_line_start(u64vec2 strides) {
     return outer * strides.x + inner * strides.y;
 }
@@ -142,8 +144,8 @@ uint64_t line_distance(u64vec2 strides) {
     return line_spacing().x * strides.x + line_spacing().y * strides.y;
 }
 
-// A line's entry in an array [outer, count, inner] of `type`. Call it outside any condition that
-// differs from line to line, or the compiler repeats all of it for each.
+// Returns the address of a line's entry in an array [outer, count, inner]. Call it outside any
+// condition that differs from line to line, or the compiler repeats all of it for each.
 uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t index) {
     uint64_t step = inner_length() * size_of(type);
     u64vec2 strides = u64vec2(count * step, size_of(type));
@@ -151,12 +153,12 @@ uint64_t entry_address(uint slot, uint type, uint line, uint64_t count, uint64_t
            line * line_distance(strides);
 }
 
-// This tile's entry in an array [outer, tiles, inner].
+// Returns the address of this tile's entry in an array [outer, tiles, inner].
 uint64_t tile_address(uint slot, uint type, uint line) {
     return entry_address(slot, type, line, args.tiles, tile);
 }
 
-// Whether this thread is the one to write a line's single result.
+// True for the one thread that writes a line's single result.
 bool smaxima_for(uint line) {
     return present[line] && team_rank == 0;
 }

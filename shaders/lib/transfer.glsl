@@ -1,5 +1,5 @@
-// Where a tile's elements lie in memory, for load.glsl and store.glsl. They move in whole chunks of
-// up to 16 bytes where those are aligned.
+// Computes the addresses of a tile's elements, for load.glsl and store.glsl. Elements move in whole
+// chunks of up to 16 bytes where those are aligned.
 
 #include "shaders/lib/chunk.glsl"
 #include "shaders/lib/view.glsl"
@@ -10,7 +10,7 @@ u64vec3 dense_strides() {
     return u64vec3(args.extent * inner_length(), inner_length(), 1);
 }
 
-// Of the element that lies `distance` positions past the thread's first.
+// Returns the address of the element that lies `distance` positions past the thread's first.
 uint64_t address_at(uint line, int distance) {
     int64_t steps = REVERSE != 0 ? -distance : distance;
     return first_address + line * line_bytes + steps * step_bytes;
@@ -29,8 +29,8 @@ uint64_t chunk_address(uint line, uint chunk) {
     return item_address(line, chunk * CHUNK + place_of(0));
 }
 
-// Points at a tensor with the given strides of [outer, extent, inner], and says whether this thread
-// can move all that it holds in whole, aligned chunks.
+// Sets up the addresses for a tensor with the given strides of [outer, extent, inner]. Returns true
+// if this thread can move all of its elements in whole, aligned chunks.
 bool locate_tile(uint slot, uint type, u64vec3 strides) {
     uint64_t position = tile_start + first_position;
     if (REVERSE != 0)
@@ -49,15 +49,15 @@ bool locate_tile(uint slot, uint type, u64vec3 strides) {
     return whole;
 }
 
-// From one item's address to the next's. Adding is cheaper than multiplying by a column's stride.
+// Advances an item's address to the next item's. Adding is cheaper than multiplying by a stride.
 uint64_t after_item(uint64_t address, uint item, uint64_t step) {
     int64_t steps = int(item_position(item + 1) - item_position(item));
     return address + (REVERSE != 0 ? -steps : steps) * step;
 }
 
 #ifndef GENERAL
-// A chunk of narrow elements may wait as words, in the places of its first elements. The loops'
-// bounds are constants, or the compiler would keep the elements in memory.
+// A chunk of narrow elements may be held packed, in the items of its first elements. The loops'
+// bounds are constants, or the compiler would keep the elements in local memory.
 const uint HELD_WORDS = CHUNK < 4 ? CHUNK : 4u;
 
 void hold_words(uint chunk_of_all, uvec4 words) {
@@ -74,13 +74,13 @@ bool is_held_as_words(uint type) {
     return size_of(type) < 4 && CHUNK * size_of(type) > 4;
 }
 
-// Whether a thread of a long row can move its whole chunks with no condition on each. The largest
+// True if a thread of a long row can move its chunks with no condition on each. The largest
 // workgroups run one at a time, so memory is idle for as long as they take to begin.
 bool holds_full_row() {
     return ONE_ROW && item_exists(0, LINE_ITEMS - 1);
 }
 
-// Whether a column's thread holds all of its items, and so can move them with no condition on each.
+// True if all of a thread's items of columns exist, so that it needs no condition on each.
 // Conditions keep few reads in flight. A thread's last line is the first to be absent.
 bool holds_full_columns() {
     return ACROSS > 1 && item_exists(LINES - 1, LINE_ITEMS - 1);

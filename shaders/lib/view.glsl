@@ -1,8 +1,8 @@
-// Reading an input that is not dense where it lies. The kernel works out each element's offset as if
-// the input were dense, so the order of a fold does not depend on strides, and source_of() turns
-// that offset into the element's address. Such an input has fewer than 2^32 elements.
+// Reads a view, which is a strided input of fewer than 2^32 elements, without a copy. The kernel
+// computes each element's offset as if the input were dense, so the order of a fold does not depend
+// on strides. source_of() then turns that offset into the element's address.
 
-PLAN_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // in args.shape and args.in_strides; 0 for a dense input
+PLAN_CONSTANT(VIEW_AXES, ID_VIEW_AXES, 0); // the axes in args.shape; 0 for a dense input
 PLAN_CONSTANT(VIEW_STEPS, ID_VIEW_STEPS, STEPS_UNEVEN);
 
 bool reads_view;
@@ -12,14 +12,14 @@ uint64_t view_address, view_step;
 #define view_stride(axis) args.in_strides[axis]
 #else
 uint view_lengths[ARG_MAX_DIMS];
-// It has one to spare, or glslang would give it the type of the record's strides, whose layout
-// Vulkan forbids in a private array.
+// The array has a spare entry. Otherwise glslang would give it the type of args.in_strides, whose
+// layout Vulkan forbids in a private array.
 uint64_t view_strides[ARG_MAX_DIMS + 1];
 #define view_length(axis) view_lengths[axis]
 #define view_stride(axis) view_strides[axis]
 #endif
 
-// Returns what the offsets in the array at `slot` count from.
+// Selects the array at `slot`, and returns the base of its dense offsets, which is 0 for a view.
 uint64_t open_array(uint slot) {
     reads_view = VIEW_AXES != 0 && slot == ARG_IN;
     view_address = args.address[slot];
@@ -46,7 +46,7 @@ uint64_t source_of(uint64_t address, uint type) {
     return view_address + offset * size_of(type);
 }
 
-// Whether each aligned chunk of the dense form is an aligned chunk of the view too.
+// True if each aligned chunk of the dense form is also an aligned chunk of the view.
 bool view_has_chunks(uint type) {
     uint misalignment = view_length(0) | uint(view_address) / size_of(type);
     UNROLLED(axis, VIEW_AXES) misalignment |= axis == 0 ? 0 : uint(view_stride(axis));

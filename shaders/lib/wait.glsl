@@ -1,6 +1,6 @@
-// Words that one workgroup publishes and a later one of the dispatch waits for. They lie at
-// ARG_CARRY, and start as zeroes. Vulkan does not promise that the publisher is running, so every
-// wait is bounded.
+// Passes words from one workgroup to a later one of the same dispatch, which spins until they are
+// ready. They lie at ARG_CARRY and start as zeroes. Vulkan does not promise that the publisher is
+// running, so a wait fails the job after SPINS reads.
 
 PLAN_CONSTANT(SPINS, ID_SPINS, 0);
 
@@ -33,7 +33,7 @@ uint await_word(uint64_t entry) {
     return uint(seen);
 }
 
-// These take ACC_WORDS entries.
+// These two publish and await an accumulator, which takes ACC_WORDS entries.
 void publish_acc(uint64_t entry, acc_t value) {
     UNROLLED(word, ACC_WORDS) publish_word(entry + word, WORDS(value)[word]);
 }

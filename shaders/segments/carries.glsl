@@ -1,20 +1,21 @@
-// What a segment brings into a slice from the ones before.
+// The passes of a segmented fold, and the carry that a segment brings into a slice.
 //
-// SEGMENT_TAILS folds each slice's elements after its last end. SEGMENT_CARRIES scans those
-// tails, THREADS to a workgroup, and leaves each workgroup's total in a further level for the next
-// such pass. No workgroup waits for another, and only the offsets decide the order of the fold.
+// A slice's tail is the fold of its elements after its last segment end. SEGMENT_TAILS computes the
+// tails. SEGMENT_CARRIES scans them, THREADS to a workgroup, and leaves each workgroup's total in a
+// further level for the next such pass. SEGMENT_ELEMENTS then scans each slice from its carry. No
+// workgroup waits for another, and only the offsets decide the order of the fold.
 //
-// A reduction reads its elements once: SEGMENT_ENDS finds the tails too, and takes no carry. So the
-// first segment to end in a slice has only its head there, which SEGMENT_HEADS completes.
+// A reduction reads its elements once: SEGMENT_ENDS writes the results and the tails, and takes no
+// carry. So the first segment to end in a slice has only its head, which SEGMENT_HEADS completes.
 //
-// The includer defines a fold's state, in the first STATE_WORDS of a uvec4, by identity_state(),
-// term_of() and merged(), and what becomes of a whole segment's by write_segment().
+// The includer keeps a fold's state in the first STATE_WORDS of a uvec4. It defines
+// identity_state(), term_of() and merged() on that state, and write_segment() to store a result.
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Tail {
     uvec4 state;
-    uint closed; // an end comes before the terms, so nothing earlier belongs with them
-    // Numbers of the slice's elements: before the tail, and up to the tail's last positive and
-    // last negative element. Only a scan that keeps order has these.
+    uint closed; // A segment ends before these terms, so nothing earlier belongs with them.
+    // These count the slice's elements before the tail, and up to the tail's last positive and last
+    // negative element. Only a scan that keeps order has them.
     uint start, positive_end, negative_end;
     uvec4 head;
     uvec2 total, after; // with `state`, the entry's span, once its level is scanned
@@ -42,8 +43,8 @@ uvec4 shuffle_state(uvec4 state, uint invocation) {
     return state;
 }
 
-// A step of Hillis and Steele's scan. Where the order of a running sum is at stake, it is a step of
-// Sklansky's, as in lib/team.glsl, which takes a tenth longer.
+// Does a step of the Hillis-Steele scan. Where a running sum must keep its order, it does a step of
+// Sklansky's scan instead, as lib/team.glsl does, which takes a tenth longer.
 uvec4 scan_step(uvec4 state, uint distance, uint first) {
     uint invocation = gl_SubgroupInvocationID;
 #ifdef KEEPS_ORDER
@@ -57,7 +58,7 @@ uvec4 scan_step(uvec4 state, uint distance, uint first) {
     return distance <= invocation - first ? both : state;
 }
 
-// Each lane gets the fold of its own state and those of the lanes before it, from lane `first` on.
+// Returns the fold of the states from invocation `first` up to and including this one.
 uvec4 subgroup_scan(uvec4 state, uint first) {
     EACH_DISTANCE(SUBGROUP, state = scan_step(state, distance, first))
     return state;
@@ -73,7 +74,7 @@ uint subgroup_max(uint value) {
     return value;
 }
 
-// Writes the slice's tail: `before`, and the elements from `first` on.
+// Writes the slice's tail, which is the fold of `before` and the elements from `first` on.
 void fold_rest(uint64_t elements, uint first, uvec4 before) {
     uint invocation = gl_SubgroupInvocationID;
     uvec4 own = identity_state();
@@ -131,8 +132,8 @@ const uint SHARED_TAILS = MODE == SEGMENT_CARRIES ? THREADS / SUBGROUP : 1u;
 shared uvec4 subgroup_tails[SHARED_TAILS];
 shared bool subgroup_closed[SHARED_TAILS];
 
-// From each thread's tail, returns that of all the threads before it. A tail that is not closed
-// becomes that of those threads and its own. Every thread must call it.
+// Scans the threads' tails across the workgroup, and returns the carry into this thread's. A state
+// that is not closed has that carry folded into it. Every thread must call this.
 uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     uvec4 ballot = subgroupBallot(closed);
     uint invocation = gl_SubgroupInvocationID;
@@ -153,7 +154,7 @@ uvec4 scan_tails(inout uvec4 state, inout bool closed) {
     return before;
 }
 
-// Of the args.extent tails at ARG_TAILS. The next level is at ARG_OUT.
+// Scans one level: the args.extent tails at ARG_TAILS. It writes the next level to ARG_OUT.
 void scan_level() {
     uint index = group_index() * THREADS + thread_index();
     bool exists = index < args.extent;
@@ -173,11 +174,10 @@ void scan_level() {
         write_tail(tail_at(ARG_OUT, group_index()), own_closed ? own : after, own_closed || closed);
 }
 
-// The fold of the open segment's elements before the present row.
+// `carry` is the fold of the open segment's elements before the current row.
 uvec4 carry;
 
-// What the open segment brings into a slice. Each level has an entry for every args.CARRY_FAN_IN of the
-// one before.
+// Returns the carry into a slice, by combining one entry from each level of the scanned tails.
 uvec4 carry_into(uint slice) {
     uvec4 state = identity_state();
     uint level = 0, index = slice, shift = findMSB(args.CARRY_FAN_IN);
@@ -195,11 +195,12 @@ uvec4 carry_into(uint slice) {
     return state;
 }
 
-// The fold of the lane's segment up to its item in the next row, which for an end is all of it.
+// Scans a row. Returns the fold of this item's segment so far, which at an end is all of it.
 uvec4 fold_row(uint row, bool exclusive) {
     uint invocation = gl_SubgroupInvocationID;
     int end_before = ballot_last(subgroupBallot(is_end(row)) & gl_SubgroupLtMask);
-    uvec4 state = is_end(row) ? identity_state() : term_of(held(row), first_element + element_of(row));
+    uvec4 state =
+        is_end(row) ? identity_state() : term_of(held(row), first_element + element_of(row));
     state = subgroup_scan(state, end_before + 1);
     uvec4 opening = end_before < 0 ? carry : identity_state();
     state = merged(opening, state);
@@ -231,7 +232,7 @@ void fold_to_ends() {
     fold_rest(elements, row_start - ends_passed, carry);
 }
 
-// A thread for each slice.
+// Adds the carry to the first segment that ends in a slice. Each thread takes one slice.
 void complete_head() {
     uint slice = group_index() * THREADS + thread_index();
     if (slice == 0 || slice >= args.SLICE_COUNT)

@@ -1,7 +1,5 @@
-// Counts the ends of each slice, for a scan to sum.
+// Counts the segment ends that are marked in each slice, a slice to a thread, for a scan to sum.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/segments/marks.glsl"
 

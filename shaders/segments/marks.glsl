@@ -1,9 +1,9 @@
-// The args.SEGMENT_COUNT segments of args.extent elements, as a fold finds them at ARG_SEGMENTS.
+// The table at ARG_SEGMENTS that describes the segments to a fold.
 //
-// To share the work out evenly, each segment's end counts as one more item after its elements. That
-// sequence is cut into args.SLICE_COUNT slices, one for each subgroup, of SLICE_ROWS rows with an
-// item for each lane. First comes a word for each slice and lane, with a bit for each row in
-// which its item is an end. Then comes the number of ends before each slice, and of them all.
+// To balance the work, each segment's end counts as one more item after its elements. That sequence
+// is cut into equal slices, one for each subgroup, of SLICE_ROWS rows with an item for each
+// invocation. The table holds a word for each slice and invocation, with a bit for each row in
+// which its item is an end; then the number of ends before each slice, and in all.
 
 #include "shaders/segments/args.h"
 

@@ -1,9 +1,7 @@
-// Checks args.extent offsets into args.LAST_OFFSET elements. It copies them to ARG_OUT as u32, and marks
-// their ends at ARG_SEGMENTS, where it has those. With REVERSE, both are of the same segments in
-// the reversed elements.
+// Checks that segment offsets ascend from 0 to LAST_OFFSET, and fails the job otherwise. If the
+// slots hold arrays, it copies the offsets to ARG_OUT as u32, and marks each segment's end in the
+// table of marks.glsl. With REVERSE, both describe the same segments of the reversed elements.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/stripes.glsl"
 #include "shaders/segments/marks.glsl"
@@ -13,7 +11,7 @@ PLAN_CONSTANT(REVERSE, ID_REVERSE, 0);
 uint64_t from;
 uint last, length;
 
-// All ones for an offset outside the elements.
+// Loads an offset. It returns all ones for an offset outside the elements.
 uint offset_at(uint position) {
     position = min(position, last);
     position = REVERSE != 0 ? last - position : position;
@@ -21,7 +19,7 @@ uint offset_at(uint position) {
     return offset > length ? ~0u : REVERSE != 0 ? length - uint(offset) : uint(offset);
 }
 
-// Every thread that finds something wrong names the same cause.
+// Picks the fault to report, in such a way that every thread that finds one names the same.
 uint first_fault() {
     if (load_integer(from, IN_TYPE) != 0)
         return FAULT_FIRST_OFFSET;
@@ -29,7 +27,7 @@ uint first_fault() {
     return ends ? FAULT_OFFSET_ORDER : FAULT_LAST_OFFSET;
 }
 
-// In the word that has the item `end`.
+// Sets the bits `rows` in the word of the table that holds the item `end`.
 void mark(uint64_t table, uint end, uint rows) {
     if (rows != 0)
         atomicOr(marks_of(table, end / SLICE, end % SUBGROUP).value, rows);
@@ -66,7 +64,7 @@ void main() {
     }
     if (!has_array(ARG_SEGMENTS))
         return;
-    // If the segments are of one length, a thread's ends are in one lane, and share their words.
+    // A thread's marks that share a word take one atomic, as they do if all segments are equal.
     uint gathered = 0, word = 0;
     UNROLLED(item, ITEMS) {
         uint segment = first + item * SUBGROUP - 1, end = offsets[item] + segment;

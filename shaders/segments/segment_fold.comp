@@ -1,8 +1,6 @@
-// Scans or reduces segments, in the pass that MODE names. A reduction that needs their lengths has
-// the offsets at ARG_OFFSETS. An empty segment's min or max is args.EMPTY_RESULT.
+// A segmented scan or reduction, by the passes of carries.glsl. A subgroup scans its slice row by
+// row with shuffles, and a ballot of the segment ends tells each invocation where its fold starts.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/ballot.glsl"
 #include "shaders/lib/combine.glsl"
@@ -12,7 +10,7 @@
 
 PLAN_CONSTANT(MEAN, ID_MEAN, 0);
 
-// A state is an accumulator, and for the arg forms the winner's position after it.
+// A state is an accumulator, followed for argmin and argmax by the winner's position.
 #if defined(ACC_SCALED)
 const uint VALUE_WORDS = 3;
 #define VALUE(state) (state).xyz
@@ -56,10 +54,10 @@ bool passes(acc_t sum, acc_t limit, bool rising) {
     return mix(is_less(sum, limit), is_less(limit, sum), rising);
 }
 
-// The tails were added in another order than the scan's, so the slice's scan may not have ended
-// on `next`, the next slice's carry. To keep order, the results take that value from the tail's
-// last nonzero element on, and wherever they passed it in the run of one sign that leads there.
-// Each lane goes back over the results that it wrote itself.
+// Keeps a running sum in order between slices. The tails were added in another order than the
+// scan's, so the slice's scan may not have ended on `next`, the next slice's carry. The results
+// take that value from the tail's last nonzero element on, and wherever they passed it in the run
+// of one sign that leads there. Each thread goes back over the results that it wrote itself.
 void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
     if (!is_less(next, VALUE(carry)) && !is_less(VALUE(carry), next))
         return;
@@ -88,13 +86,15 @@ void end_on(acc_t next, acc_t initial, uint64_t results, bool exclusive) {
 void scan_elements() {
     if (!find_slice())
         return;
-    uvec4 start =
-        has_flag(FLAG_INITIAL) ? STATE(to_acc(bits_t(args.INITIAL_VALUE), INITIAL_TYPE), 0) : identity_state();
+    uvec4 start = has_flag(FLAG_INITIAL)
+                      ? STATE(to_acc(bits_t(args.INITIAL_VALUE), INITIAL_TYPE), 0)
+                      : identity_state();
     bool exclusive = has_flag(FLAG_EXCLUSIVE);
     uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
 #ifdef KEEPS_ORDER
-    // Odd lanes find the next slice's carry, so that it takes no wait of its own.
-    uvec4 carries = carry_into(min(slice_index() + gl_SubgroupInvocationID % 2, args.SLICE_COUNT - 1));
+    // Odd invocations fetch the next slice's carry, so that it takes no wait of its own.
+    uvec4 carries =
+        carry_into(min(slice_index() + gl_SubgroupInvocationID % 2, args.SLICE_COUNT - 1));
     carry = shuffle_state(carries, 0);
 #else
     carry = carry_into(slice_index());

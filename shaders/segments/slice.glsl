@@ -1,17 +1,18 @@
-// A subgroup's slice of elements and ends. It goes through the rows ITEMS at a time, with no
+// Walks a subgroup through its slice of elements and segment ends, ITEMS rows at a time, with no
 // barrier and no shared memory. The includer defines load_term().
 
 #include "shaders/segments/marks.glsl"
 
 layout(constant_id = ID_ITEMS) const uint ITEMS = 1;
 #define MAX_ITEMS ITEMS
-PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // positions count from the last element
+PLAN_CONSTANT(REVERSE, ID_REVERSE, 0); // If set, positions count from the last element.
 PLAN_CONSTANT(MODE, ID_MODE, SEGMENT_TAILS);
 
-uint marks; // from the present rows on
+uint marks; // a bit for each row, from the current ones on, in which this item is an end
 uint first_end, end_count, first_element, element_count;
 
-// Offsets that changed as they were marked may have left too few ends, and so too many elements.
+// Sets up the subgroup's slice, or returns false if it has none. It fails the job if the table has
+// too few ends, which happens when a client changes the offsets while they are being marked.
 bool find_slice() {
     uint slice = slice_index(), start = slice * SLICE;
     if (slice >= args.SLICE_COUNT)
@@ -27,7 +28,7 @@ bool find_slice() {
     return false;
 }
 
-// The address of the slice's first element in an array, and from that, of the others.
+// These return the address of the slice's first element in an array, and from that, of the others.
 uint64_t elements_in(uint slot, uint type) {
     return args.address[slot] +
            (REVERSE != 0 ? args.extent - 1 - first_element : first_element) * size_of(type);
@@ -38,10 +39,10 @@ uint64_t element_at(uint64_t elements, uint type, uint index) {
     return REVERSE != 0 ? elements - distance : elements + distance;
 }
 
-// An element of the slice, as the fold's term_of() takes it.
+// Loads an element of the slice, in the form that the fold's term_of() takes.
 bits_t load_term(uint64_t elements, uint index, bool exists);
 
-// Of the lane's item in each of the present rows. Both indices count from the slice's start.
+// These describe this thread's item in each current row. Indices count from the slice's start.
 BITS_ARRAY(held_low, held_high, held, hold)
 uint earlier_ends[ITEMS];
 uint row_start = 0, ends_passed = 0;
@@ -67,7 +68,7 @@ void load_rows(uint64_t elements) {
     }
 }
 
-// The vote shows the compiler that all lanes stay in a loop together.
+// The vote shows the compiler that the whole subgroup stays in a loop together.
 bool has_more_elements() {
     return subgroupAny(row_start - ends_passed < element_count);
 }

@@ -1,4 +1,4 @@
-/* Planning steps, and drawing them at random. */
+/* Helpers that plan steps, draw random shapes and devices, and check what any plan must obey. */
 #ifndef TESTS_OPS_PLANS_H
 #define TESTS_OPS_PLANS_H
 
@@ -19,7 +19,7 @@ static inline struct plan planned(const struct gpu_traits *device, struct step *
     return plan;
 }
 
-/* `names` is the plan's shaders, each followed by a space. */
+/* Asserts that the step's plan has the shaders in `names`, each of which is followed by a space. */
 static inline void assert_shaders(const struct gpu_traits *device, struct step step,
                                   const char *names) {
     struct plan plan = planned(device, &step);
@@ -37,7 +37,7 @@ static inline uint64_t below(uint64_t bound) {
     return (uint64_t)(erand48(seed) * (double)bound);
 }
 
-/* Of up to 2^bits elements, which may be more than any test could run. */
+/* Draws a shape of up to 2^bits_left elements, which may be more than any test could run. */
 static inline void draw_shape(uint64_t *shape, size_t ndim, uint64_t bits_left) {
     for (size_t axis = 0; axis < ndim; axis++) {
         uint64_t bits = below(bits_left + 1);
@@ -64,7 +64,7 @@ static inline bool needs_f64(const struct shader *shader) {
     return at[0] == CAPABILITY;
 }
 
-/* Whether the device lacks the arithmetic for a step, which is then refused. */
+/* True if the device lacks the arithmetic for a step, which is then refused. */
 static inline bool is_unsupported(const struct gpu_traits *device, struct step step) {
     const struct tuning tuning = tuning_for(device);
     struct error error = {0};

@@ -1,3 +1,5 @@
+/* Tests which steps ops_check() accepts and the results that it gives, and the parsing of --tune.
+ */
 #include <math.h>
 
 #include "tests/ops/steps.h"

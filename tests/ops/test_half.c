@@ -1,3 +1,4 @@
+/* Tests the host's conversions to and from f16 and bf16. */
 #include <float.h>
 #include <math.h>
 #include <string.h>

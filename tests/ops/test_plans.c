@@ -1,3 +1,4 @@
+/* Tests the plans of scans, reductions, softmaxes and copies. */
 #include "tests/ops/plans.h"
 
 static void scans_look_back_only_where_the_driver_allows(void **state) {

@@ -1,4 +1,4 @@
-/* Checks and plans of segments and selection, and of lengths that are not known yet. */
+/* Tests the checks and plans of segments and selection, and of lengths that are not yet known. */
 #include "daemon/ops/common/broadcast.h"
 #include "tests/ops/plans.h"
 

@@ -1,3 +1,4 @@
+/* Tests the plans of sort, topk and histogram. */
 #include "daemon/ops/histogram/args.h"
 #include "daemon/ops/topk/args.h"
 #include "tests/ops/plans.h"

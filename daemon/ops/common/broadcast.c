@@ -6,7 +6,7 @@
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/views.h"
 
-/* The narrowest float type that holds it, or else f64. */
+/* Returns the size of the narrowest float type that holds every value of `dtype`, or else 8. */
 static unsigned float_size(vkm_dtype dtype) {
     return dtype_is_float(dtype) ? dtype_size(dtype) : MIN(2 * dtype_size(dtype), 8);
 }
@@ -46,7 +46,7 @@ struct layout with_dimensions(const struct layout *layout, uint32_t ndim) {
     return wide;
 }
 
-/* A length that varies may turn out to be 1, or the other's. */
+/* A length that is not yet known may turn out to be 1, or to equal the other's. */
 bool broadcast_shapes(const struct layout *a, const struct layout *b, struct layout *result) {
     const struct layout both[] = {with_dimensions(a, b->ndim), with_dimensions(b, a->ndim)};
     result->ndim = both[0].ndim;

@@ -12,7 +12,7 @@ _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64
 _Static_assert(OP_SUM == FOLD_SUM && OP_PROD == FOLD_PROD && OP_MIN == FOLD_MIN &&
                    OP_MAX == FOLD_MAX && OP_ARGMIN == FOLD_ARGMIN && OP_ARGMAX == FOLD_ARGMAX,
                "shaders number the folds as the protocol does");
-_Static_assert(ARG_MAX_DIMS == VKM_MAX_DIMS, "a job record holds every axis");
+_Static_assert(ARG_MAX_DIMS == VKM_MAX_DIMS, "dispatch_args holds every axis");
 _Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
 void plan_free(struct plan *plan) {

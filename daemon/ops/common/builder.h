@@ -1,4 +1,4 @@
-/* Adding dispatches and scratch memory to a plan. */
+/* The builder, with which an operation adds dispatches and scratch memory to its plan. */
 #ifndef OPS_BUILDER_H
 #define OPS_BUILDER_H
 
@@ -6,27 +6,28 @@
 #include "daemon/ops/common/plan.h"
 #include "shaders/lib/args.h"
 
-/* Elements of one type at a place that the plan can name. All zeroes is "none". */
+/* Elements of one type, at an offset from one of the plan's bases. */
 struct array {
     enum plan_base base;
     uint64_t offset;
     vkm_dtype dtype;
-    bool in_host;                 /* an output that kernels reach across the bus */
-    const struct layout *strided; /* NULL if it is dense; only build_tiled() reads any other */
+    bool in_host;                 /* It is an output that kernels reach across the bus. */
+    const struct layout *strided; /* NULL if it is dense. Only build_tiled() takes any other. */
 };
 
 #define NO_ARRAY ((struct array){0})
 
+/* A plan under construction. It lives on the stack of ops_plan(). */
 struct builder {
     const struct tuning *tuning;
     struct plan plan;
     uint32_t capacity;
-    uint32_t zeroes; /* that its scans have taken */
+    uint32_t zeroes; /* the bytes of dispatch_args.zeroes that the plan's scans have taken */
     bool out_of_memory;
-    struct dispatch dummy; /* handed out once memory has run out, so that planners need not check */
+    struct dispatch dummy; /* returned once memory has run out, so that planners need not check */
 };
 
-/* The accumulator of a kernel that works in f64. */
+/* Returns the accumulator of a kernel that works in f64. */
 static inline enum accumulator f64_accumulator(const struct tuning *tuning) {
     return tuning->has_f64 ? ACC_F64 : ACC_EMULATED;
 }
@@ -41,7 +42,7 @@ static inline struct tile_shape flat_shape(const struct tuning *tuning) {
     return (struct tile_shape){tuning->threads, 0};
 }
 
-/* Where to report the kernels that are built ahead of any job: see catalogue.h. */
+/* The receiver of the kernels that are built ahead of any job: see catalogue.h. */
 struct kernel_list {
     const struct tuning *tuning;
     void (*visit)(void *context, const struct kernel *kernel);
@@ -57,25 +58,25 @@ void list_kernel(const struct kernel_list *list, const struct shader *modules,
 /* Lists a kernel with each tile that a radix pass can have. */
 void list_radix_kernel(const struct kernel_list *list, const struct shader *modules);
 
+/* Reserves scratch for `count` elements. It holds other jobs' bytes until it is written. */
 struct array build_scratch(struct builder *builder, vkm_dtype dtype, uint64_t count);
 
-/* The dispatch that these return is valid until the next is added. */
+/* The next four add a dispatch and return it. The pointer is valid until another is added. */
 
-/* A kernel in which each thread takes `thread_items` of `count` things. */
+/* Adds a kernel with a thread for each of `count` things. */
 struct dispatch *build_flat(struct builder *builder, const struct shader *shader, uint64_t count,
                             struct array in, struct array out);
-/* A kernel of shaders/lib/stripes.glsl, with a workgroup for each tile of `count` things, or one.
- */
+/* Adds a kernel of shaders/lib/stripes.glsl on `count` things, with at least one workgroup. */
 struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
                                struct tile_shape shape, struct array in, struct array out);
-/* A kernel of the geometry's accumulator, with a workgroup for each tile. */
+/* Adds a kernel of shaders/lib/tile.glsl, with a workgroup for each tile of the geometry. */
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);
-/* A copy of a dispatch, which must not lie in the plan. */
+/* Adds a copy of `model`, which must not itself lie in the plan. */
 struct dispatch *build_duplicate(struct builder *builder, const struct dispatch *model);
-/* Has `runs` workgroups of a tiled kernel share each line's tiles. */
+/* Makes `runs` workgroups of a tiled kernel share each line's tiles, in rounds. */
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
-/* Zeroes the scratch from the start of `first` to the end of the latest. */
+/* Zeroes the scratch from the start of `first` to the end of all that has been reserved. */
 void build_clear(struct builder *builder, struct array first);
 
 void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array);

@@ -15,7 +15,7 @@ static bool is_packed(const struct layout *layout, uint32_t axis) {
     return layout->pack_lanes && layout->pack_axis == axis;
 }
 
-/* The axes by the output's strides, smallest first, so that neighbouring threads write together. */
+/* Sorts the axes by the output's strides, smallest first, so that writes coalesce. */
 static void order_axes(const struct layout *to, uint32_t *order) {
     for (uint32_t count = 0; count < to->ndim; count++) {
         uint32_t axis = to->ndim - 1 - count;
@@ -26,8 +26,7 @@ static void order_axes(const struct layout *to, uint32_t *order) {
     }
 }
 
-/* Fills in the record's axes and returns the elements to write. Every axis costs each element a
- * division, so those of length 1 are dropped and those that continue the one before are merged. */
+/* Fills in the axes of a relayout, and returns the number of elements to write, with padding. */
 static uint64_t describe_axes(const struct layout *from, const struct layout *to,
                               struct dispatch_args *args) {
     uint32_t order[VKM_MAX_DIMS];
@@ -71,7 +70,7 @@ static uint32_t bits_for(uint64_t length) {
     return 64 - (uint32_t)__builtin_clzll(length - 1);
 }
 
-/* The axis along which the input's elements lie closest. A broadcast one does not count. */
+/* Returns the axis with the input's smallest stride. A broadcast axis does not count. */
 static uint32_t fastest_input_axis(const struct dispatch_args *axes) {
     uint32_t fastest = 0;
     for (uint32_t axis = 1; axis < axes->ndim; axis++) {
@@ -87,8 +86,7 @@ static void swap(uint64_t *values, uint32_t a, uint32_t b) {
     values[b] = first;
 }
 
-/* Makes the record one of daemon/ops/copy/transpose.comp, if that kernel's tiles would be of use.
- */
+/* Rearranges the arguments for transpose.comp, or returns false if its tiles would not help. */
 static bool tile_axes(struct dispatch_args *axes, uint64_t tile) {
     uint32_t across = fastest_input_axis(axes), tile_bits = bits_for(tile);
     if (across == 0 || axes->in_pack_shift || axes->out_pack_shift ||
@@ -181,7 +179,7 @@ bool reads_across_rows(struct array in, struct dims dims) {
 
 struct array transposed_into(struct builder *builder, struct array in, struct dims dims,
                              struct array out) {
-    /* A workgroup takes several short rows, and so uses all that it reads. */
+    /* Short rows need no transpose, since a workgroup takes several and uses all that it reads. */
     if (!reads_across_rows(in, dims) || in.dtype != out.dtype ||
         dims.extent < builder->tuning->threads)
         return in;

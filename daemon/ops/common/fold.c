@@ -50,7 +50,7 @@ struct fold_types fold_types_for(const struct tuning *tuning, enum fold fold, vk
         return float_types(tuning, fold, in, out);
     /* Wrapping arithmetic gives the same bits with or without a sign. */
     struct fold_types types = {fold, bits_accumulator(work), work, work, work, work};
-    if (in != VKM_F64) /* which the integer kernels cannot convert */
+    if (in != VKM_F64) /* The integer kernels cannot convert f64. */
         types.loaded = in;
     if (dtype_size(out) == dtype_size(work))
         types.stored = out;
@@ -78,9 +78,9 @@ struct dispatch *build_tile_folds(struct builder *builder, const struct fold_typ
     return dispatch;
 }
 
-/* Folds each tile of `in` into new scratch, of the view geometry_partials(). A running sum of
- * floats keeps its order only if each total has the bits that the tile's scan ends on, so the
- * scan's own kernel adds those. */
+/* Folds each tile of `in` into new scratch, shaped as geometry_partials(). A running sum of floats
+ * keeps its order only if each total has the bits that the tile's scan ends on, so the scan's own
+ * kernel adds those. */
 static struct array build_partials(struct builder *builder, const struct fold_types *types,
                                    const struct geometry *geometry, struct array in) {
     struct array partials =
@@ -104,9 +104,9 @@ static struct dispatch *build_tile_scans(struct builder *builder, const struct f
     return dispatch;
 }
 
-/* Each tile's state is its own total and, where a row has more tiles than a team has threads, its
- * running total, in 8 bytes for every 32 bits. Scratch may hold anything that a client chose, so a
- * state there is cleared before each use. */
+/* Adds a single-pass scan. A tile's state is its own total and, if a row has more tiles than a team
+ * has threads, its running total, in 8 bytes for every 32 bits. Scratch may hold anything that a
+ * client chose, so a state there is cleared before each use. */
 static struct dispatch *build_look_back(struct builder *builder, const struct fold_types *types,
                                         const struct geometry *geometry, struct array in,
                                         struct array out) {

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* The widest access that a thread can make, and the most elements in one that is stored. */
+/* These are a thread's widest access, and the most elements in a chunk that is stored. */
 #define VECTOR_BYTES 16
 #define MAX_CHUNK 8
 
@@ -13,17 +13,18 @@ static uint64_t power_of_two_from(uint64_t n) {
     return power;
 }
 
-/* Keeps three significant bits: little of a tile stays empty, and kernels stay few. */
+/* Rounds up to three significant bits, so that tiles are nearly full and kernels stay few. */
 static uint32_t round_up_roughly(uint64_t n) {
     uint64_t unit = MAX(power_of_two_from(n) / 8, 1);
     return (uint32_t)MAX(divide_up(n, unit) * unit, 1);
 }
 
-/* Rows that follow each other are aligned only to a chunk that divides their length. That decides
- * for short rows; long ones keep wide chunks, which take fewer steps between lanes. */
+/* Returns the elements in a chunk of a row. Successive rows are aligned only to a chunk that
+ * divides their length. That decides for short rows; long ones keep wide chunks, which take fewer
+ * shuffles between threads. */
 static uint32_t row_chunk(const struct tuning *tuning, struct dims dims, vkm_dtype widest,
                           enum tiling tiling, uint32_t items) {
-    /* Trading unaligned elements between lanes to store them costs the same whatever their size. */
+    /* Staging unaligned elements in shared memory costs the same whatever their size. */
     bool trades = tiling != TILING_ROUNDS && is_narrow(widest);
     bool must_divide =
         dims.outer > 1 && dims.extent < (uint64_t)tuning->ragged_extent * (trades ? MAX_CHUNK : 1);
@@ -44,13 +45,13 @@ uint32_t geometry_max_items(const struct tuning *tuning, enum accumulator accumu
     return MAX(2 * tuning->items, tuning->copy_items) / accumulator_words[accumulator];
 }
 
-/* What the tuning table allows a tensor of this class. */
+/* The limits that the tuning sets on the geometry of one tensor. */
 struct limits {
     uint32_t threads, across;
-    uint32_t max_threads; /* to keep a line whole */
-    uint32_t items;       /* for a thread, where there is a choice */
-    uint32_t max_items;   /* for a thread, to keep a line whole or a large tensor's tiles few */
-    uint32_t min_team;    /* that makes accesses coalesce */
+    uint32_t max_threads; /* the most threads, to keep a line in one tile */
+    uint32_t items;       /* a thread's items, where there is a choice */
+    uint32_t max_items;   /* its most, to keep a line whole or a large tensor's tiles few */
+    uint32_t min_team;    /* the smallest team whose accesses coalesce */
 };
 
 /* The largest workgroup has a multiprocessor to itself, and narrow columns leave that idle. */
@@ -99,8 +100,8 @@ static struct limits limits_for(const struct tuning *tuning, struct dims dims, v
         .min_team = MAX(tuning->subgroup_size / across, 1)};
 }
 
-/* Enough threads to coalesce, then more items for each before a larger workgroup. A thread has work
- * to do for each line, which a single element does not pay for. */
+/* Returns the team for a line that fits a tile. It takes enough threads to coalesce, then more
+ * items for each, and only then a larger workgroup. One element does not repay a thread. */
 static uint32_t whole_line_team(const struct geometry *geometry, struct limits limits) {
     uint64_t capacity = power_of_two_from(geometry->dims.extent);
     uint64_t useful = MAX(capacity / (geometry->chunk == 1 ? 4 : geometry->chunk), 1);
@@ -113,7 +114,7 @@ static bool is_large(const struct tuning *tuning, struct dims dims) {
     return dims_count(dims) >= tuning->large_elements;
 }
 
-/* These set the team, and return the most items of a line that one of its threads holds at once. */
+/* The next three set the team, and return the most items of a line that a thread holds at once. */
 
 static uint32_t share_short_lines(const struct tuning *tuning, struct geometry *geometry,
                                   struct limits limits, vkm_dtype widest, enum tiling tiling) {
@@ -128,7 +129,7 @@ static uint32_t share_short_lines(const struct tuning *tuning, struct geometry *
     return limits.max_items * (all_at_once ? 2 : 1);
 }
 
-/* Small tiles spread a small tensor over the device. */
+/* Small tiles spread a small tensor over the whole device. */
 static uint32_t split_small_tensor(const struct tuning *tuning, struct geometry *geometry,
                                    struct limits limits, enum tiling tiling) {
     struct dims dims = geometry->dims;
@@ -229,7 +230,7 @@ uint64_t geometry_padded_inner(const struct geometry *geometry) {
     uint64_t block = (uint64_t)geometry->threads / geometry->team * geometry->lines;
     if (inner > 1 && geometry->lines > 1 && !geometry->slabs)
         return divide_up(inner, block) * block;
-    /* Few columns keep to their own teams' outer; many run on into the next one. */
+    /* Narrow tensors are padded to the teams' width. Wide ones run on into the next `outer`. */
     return geometry->team > 1 ? MAX(inner, geometry->across) : inner;
 }
 

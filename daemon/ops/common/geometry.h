@@ -1,4 +1,5 @@
-/* How a kernel's threads divide a tensor: the host's side of shaders/lib/tile.glsl. */
+/* Chooses how a kernel's threads divide a tensor. This is the host's side of
+ * shaders/lib/tile.glsl. */
 #ifndef OPS_GEOMETRY_H
 #define OPS_GEOMETRY_H
 
@@ -8,7 +9,7 @@
 #include "shaders/constants.h"
 #include "shaders/modules.h"
 
-/* A dense tensor as [outer, extent, inner], to be folded along the middle. */
+/* A tensor's shape as [outer, extent, inner], where `extent` is the axis that is worked along. */
 struct dims {
     uint64_t outer, extent, inner;
 };
@@ -17,21 +18,23 @@ static inline uint64_t dims_count(struct dims dims) {
     return dims.outer * dims.extent * dims.inner;
 }
 
+/* A division of a tensor into tiles. tile.glsl explains each field, by its name in capitals. */
 struct geometry {
     struct dims dims;
     enum accumulator accumulator;
     uint32_t threads, across, team, chunks, chunk, lines;
-    bool slabs, adjacent; /* as in tile.glsl */
+    bool slabs, adjacent;
     bool reverse;
 };
 
+/* What a kernel does with its tiles, which bears on their best shape. */
 enum tiling {
-    TILING_FOLD,      /* a line stays whole if it can */
-    TILING_LOOK_BACK, /* the same, with the tiles that suit look-back if it cannot */
-    TILING_ROUNDS,    /* a workgroup that only reads may take several tiles of its lines */
-    TILING_SECOND,    /* of lines that do not fit a tile, and that an earlier pass has folded */
-    TILING_TWO_LOADS, /* a thread holds two tensors' elements at once */
-    TILING_COPY       /* one row, with nothing to fold */
+    TILING_FOLD,      /* A line stays in one tile if it can. */
+    TILING_LOOK_BACK, /* Likewise, but a longer line gets the tiles that suit look-back. */
+    TILING_ROUNDS,    /* The kernel only reads, and a workgroup may take several tiles. */
+    TILING_SECOND,    /* The lines do not fit a tile, and an earlier pass has folded them. */
+    TILING_TWO_LOADS, /* A thread holds the elements of two tensors at once. */
+    TILING_COPY       /* The data is one row, with nothing to fold. */
 };
 
 /* A thread's own set-up costs more than a tile of narrow elements, so it takes this many tiles. */
@@ -61,27 +64,26 @@ static inline vkm_dtype wider_dtype(vkm_dtype a, vkm_dtype b) {
 
 struct dims dims_along(const struct layout *layout, uint32_t axis);
 
-/* Depends on nothing but its arguments, which is what keeps results the same bit for bit.
+/* Chooses a geometry. It depends only on the arguments, which keeps results the same bit for bit.
  * `widest` is the largest type that any kernel moves in tiles of this geometry. */
 struct geometry geometry_for(const struct tuning *tuning, struct dims dims, vkm_dtype widest,
                              enum accumulator accumulator, enum tiling tiling);
 
-/* The most elements that a thread holds in any geometry. */
+/* Returns the most elements that a thread holds in any geometry. */
 uint32_t geometry_max_items(const struct tuning *tuning, enum accumulator accumulator);
 
-/* Elements of one line in a tile. */
+/* Returns the number of one line's elements in a tile. */
 uint64_t geometry_tile_length(const struct geometry *geometry);
-/* Tiles along one line: at least 1, even of an empty line. */
+/* Returns the number of tiles along a line, which is at least 1 even for an empty line. */
 uint64_t geometry_tiles(const struct geometry *geometry);
-/* Lines are numbered as if `inner` were this. */
+/* These three return the values of dispatch_args.inner_padded, .lines and .blocks. */
 uint64_t geometry_padded_inner(const struct geometry *geometry);
-/* The lines that are numbered, and the workgroups that one tile of each takes. */
 uint64_t geometry_lines(const struct geometry *geometry);
 uint64_t geometry_blocks(const struct geometry *geometry);
-/* Workgroups along one line, where each may fold up to `max_rounds` tiles of `dtype`. */
+/* Returns the workgroups along a line, if each may fold up to `max_rounds` tiles of `dtype`. */
 uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geometry,
                        vkm_dtype dtype, uint64_t max_rounds);
-/* The view of one result for each tile. */
+/* Returns the shape of an array with one result for each tile. */
 struct dims geometry_partials(const struct geometry *geometry);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* Far below the loop iterations that lavapipe allows an invocation. */
+/* This keeps a thread far below the 65,535 loop iterations that lavapipe allows it. */
 #define MAX_ROUNDS 64
 /* More copies of a digit's counter take longer to add up than they save. */
 #define MAX_COPIES 8

@@ -1,4 +1,4 @@
-/* What sorting and selecting share: rows of keys, their order, and what moves with them. */
+/* Planning for kernels that sort, select or count rows of keys. */
 #ifndef OPS_KEYS_H
 #define OPS_KEYS_H
 
@@ -6,32 +6,33 @@
 #include "daemon/ops/sort/args.h"
 #include "proto/step.h"
 
-/* Dense keys and their payload. Either may be none in a result. A payload that is none in an input,
- * but not in the result, is each key's position in its row. */
+/* Dense keys and their payload. In a result, either may be NO_ARRAY. If only the result has a
+ * payload, that payload is each key's position in its row. */
 struct pairs {
     struct array keys, payload;
 };
 
+/* The rows of keys to order, and the order. */
 struct ordering {
-    vkm_dtype dtype; /* of the keys */
+    vkm_dtype dtype; /* the keys' type */
     bool descending;
     struct bit_range bits;
     uint64_t rows, length;
-    uint64_t kept; /* of each row, from the first in order */
+    uint64_t kept; /* the keys to write of each row, from the first in order */
 };
 
-/* The unsigned integer type of the same size. */
+/* Returns the unsigned integer type of the same size. */
 vkm_dtype bits_dtype(vkm_dtype dtype);
 
-/* A kernel of shaders/lib/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
+/* Adds a kernel of shaders/lib/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
                                const struct ordering *ordering, struct tile_shape shape,
                                uint32_t rounds, struct pairs in, struct pairs out);
 
-/* Tiles for each workgroup to count, so that few of them add to the same totals. */
+/* Returns the tiles for each workgroup to count, so that few workgroups add to the same totals. */
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements);
 
-/* Sets the constants of daemon/ops/sort/count.glsl. */
+/* Sets the constants of sort/count.glsl. */
 void dispatch_counting(struct dispatch *dispatch, const struct tuning *tuning, uint32_t counting,
                        uint32_t places);
 
@@ -41,8 +42,8 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
                                     uint32_t counting, struct tile_shape shape, struct array keys,
                                     struct array snapshot, struct array counts);
 
-/* Where to read `keys` after they have been counted, so that they cannot have changed. If they are
- * the step's input, that may be `spare`, which the counting fills. */
+/* Returns where to read `keys` once they are counted, such that a client cannot have changed them.
+ * If they are the step's input, that may be `scratch`, which the counting kernel fills. */
 struct array snapshot_of(struct builder *builder, struct array keys, struct array scratch);
 
 #endif

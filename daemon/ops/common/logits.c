@@ -24,7 +24,7 @@ static vkm_dtype summary_dtype(const struct tuning *tuning, const struct logits 
     return needs_f64(logits) || (gains && tuning->has_f64) ? VKM_F64 : VKM_F32;
 }
 
-/* Kept normal and finite, so that its product with 0 or an infinity is not NaN. */
+/* Returns the scale's bits, kept normal and finite so that its product with 0 or inf is no NaN. */
 static uint64_t scale_bits(double scale, vkm_dtype dtype) {
     bool wide = dtype == VKM_F64;
     return float_bits(fmin(fmax(scale, wide ? DBL_MIN : FLT_MIN), wide ? DBL_MAX : FLT_MAX), dtype);
@@ -61,7 +61,7 @@ struct dispatch *build_on_logits(struct builder *builder, const struct shader *m
     return dispatch;
 }
 
-/* A pass over the maxima and sums of the pass before. */
+/* Adds a pass that merges the maxima and sums of the pass before. */
 static struct dispatch *build_merge(struct builder *builder, const struct logits *logits,
                                     const struct geometry *geometry, struct summary earlier,
                                     struct array out) {

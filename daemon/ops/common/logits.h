@@ -1,6 +1,4 @@
-/* What softmax and logsumexp share: each line's maximum, and its sum of exponentials from that
- * maximum.
- */
+/* Planning for softmax and logsumexp, which need each line's maximum and sum of exponentials. */
 #ifndef OPS_LOGITS_H
 #define OPS_LOGITS_H
 
@@ -11,8 +9,8 @@ struct logits {
     struct array x;
     struct dims dims;
     double temperature;
-    struct array mask;        /* or none */
-    uint64_t mask_strides[3]; /* of [outer, extent, inner] */
+    struct array mask;        /* NO_ARRAY if there is none */
+    uint64_t mask_strides[3]; /* along [outer, extent, inner] */
     vkm_dtype result_dtype;
 };
 
@@ -24,10 +22,10 @@ enum accumulator logits_accumulator(const struct tuning *tuning, const struct lo
 struct geometry logits_geometry(const struct tuning *tuning, const struct logits *logits,
                                 enum tiling tiling);
 
-/* Tells a kernel of daemon/ops/softmax/weights.glsl of the mask and the temperature. */
+/* Sets the mask and the temperature of a kernel that includes softmax/weights.glsl. */
 void dispatch_on_logits(struct dispatch *dispatch, const struct tuning *tuning,
                         const struct logits *logits);
-/* A kernel that loads the logits through daemon/ops/softmax/logits.glsl. */
+/* Adds a tiled kernel that loads the logits through softmax/logits.glsl. */
 struct dispatch *build_on_logits(struct builder *builder, const struct shader *modules,
                                  const struct logits *logits, const struct geometry *geometry,
                                  struct array out);

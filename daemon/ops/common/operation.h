@@ -33,12 +33,12 @@ extern const struct operation_code compact_code, copy_code, gather_code, histogr
     topk_code;
 
 bool check_axis(const struct step *step, struct error *error);
-/* The checked `axis` option counted from the start; the last axis if it was left out. */
+/* Returns the checked `axis` option counted from the start, or the last axis if it was left out. */
 uint32_t step_axis(const struct step *step);
 
-/* Of that axis of the first input. */
+/* Returns the first input's length along that axis. */
 uint64_t step_length(const struct step *step);
-/* Kernels that order or search keys number a line's, and a tile more, in 32 bits. */
+/* Kernels that order or search keys index a line, and one tile more, in 32 bits. */
 #define MAX_LINE_LENGTH UINT64_C(4000000000)
 bool check_line_length(const struct step *step, struct error *error);
 
@@ -50,20 +50,20 @@ bool shapes_may_match(const struct layout *a, const struct layout *b, uint32_t a
 /* Refuses an input whose shape cannot turn out to be the first input's. */
 bool check_same_shape(const struct step *step, unsigned input, struct error *error);
 bool check_integers(const struct step *step, unsigned input, struct error *error);
-/* A tensor with no dimensions counts as one. */
+/* Refuses an input that is not a vector. A tensor with no dimensions counts as a vector. */
 bool check_vector(const struct step *step, unsigned input, struct error *error);
 
-/* The `out_dtype` option, or `usual` if it was left out. */
+/* Returns the `out_dtype` option, or `usual` if it was left out. */
 vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual);
-/* The result's type for a sum or product, in which narrow integers widen. */
+/* Returns the result type of a sum or product, in which narrow integers widen to 64 bits. */
 vkm_dtype step_sum_dtype(const struct step *step);
-/* The result's type where it is `what`, such as indices, of up to `most`. */
+/* Sets and checks the type of a result that holds `what`, such as indices, of up to `largest`. */
 bool check_integer_result(const struct step *step, const char *what, uint64_t largest,
                           vkm_dtype *result, struct error *error);
-/* The result's type where it has to be a float, as for a mean. */
+/* Sets and checks the type of a result that must be a float, such as a mean. */
 bool check_float_result(const struct step *step, const char *what, vkm_dtype *result,
                         struct error *error);
-/* For an operation that kernels do not emulate: refuses a working type that the device lacks. */
+/* Refuses the working type f64 on a device that lacks it, for work that no kernel emulates. */
 bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_dtype work,
                              struct error *error);
 
@@ -71,7 +71,7 @@ bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_
 bool check_bits(const struct step *step, struct error *error);
 
 double number_to_double(struct number number);
-/* Of an integer type. */
+/* These three take an integer type. */
 uint64_t dtype_highest(vkm_dtype dtype);
 int64_t dtype_lowest(vkm_dtype dtype);
 bool dtype_holds(vkm_dtype dtype, struct number integral);

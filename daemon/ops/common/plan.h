@@ -1,4 +1,4 @@
-/* A plan: the dispatches of one step as plain data, made without a device. */
+/* A plan: the dispatches of one step as plain data, which is made without a device. */
 #ifndef OPS_PLAN_H
 #define OPS_PLAN_H
 
@@ -8,12 +8,12 @@
 
 #define PLAN_SCRATCH_ALIGNMENT 256
 
-/* What an address in a record counts from. */
+/* The memory that an address in a dispatch's arguments is an offset into. */
 enum plan_base {
     BASE_NONE,
     BASE_SCRATCH,
-    /* The first input where no client can rewrite it. That is the input itself if it is resident,
-     * and otherwise the scratch at snapshot_offset, which a kernel fills when the two differ. */
+    /* The first input, in a place where no client can rewrite it. That is the input itself if it is
+     * resident, and otherwise the scratch at snapshot_offset, which a kernel fills. */
     BASE_SNAPSHOT,
     BASE_LENGTH, /* a u64 that the host can read, for the length that the step finds */
     BASE_INPUT,  /* plus the input's position */
@@ -22,28 +22,28 @@ enum plan_base {
     BASE_COUNT = BASE_KEPT + OPERATION_MAX_OUTPUTS
 };
 
-/* Whoever runs it adds the device address of bases[i] to record.address[i], sets record.status and
- * record.step, and dispatches at least record.groups workgroups, which is never 0. */
+/* One kernel launch. To run it, add the device address of bases[i] to args.address[i], set
+ * args.status and args.step, and launch at least args.groups workgroups, which is never 0. */
 struct dispatch {
     struct kernel kernel;
     struct dispatch_args args;
     uint8_t bases[ARG_ADDRESSES];
-    bool checks; /* data that the later dispatches rely on */
+    bool checks; /* The kernel checks data that the later dispatches rely on. */
 };
 
-/* Each dispatch needs a barrier after the one before it. Together they write every element and
- * padding lane of each output, and read no scratch byte that they have not written. Their zeroes
- * come to at most ARG_MAX_ZEROES. */
+/* A plan owns its dispatches, each of which needs a barrier after the one before. Together they
+ * write every element of each output, padding included, and read no scratch byte that they have not
+ * written. Their zeroes come to at most ARG_MAX_ZEROES. */
 struct plan {
     struct dispatch *dispatches;
     uint32_t count;
     uint64_t scratch_size, snapshot_offset;
     uint64_t cost;       /* roughly the bytes that the kernels read and write */
-    bool follows_places; /* It suits only outputs whose `in_host` is the same. */
-    bool may_fail;       /* a kernel checks its data, or waits for another workgroup */
+    bool follows_places; /* The plan suits only outputs whose `in_host` is the same. */
+    bool may_fail;       /* A kernel checks its data, or waits for another workgroup. */
 };
 
-/* The mean, of a plan that has a dispatch. */
+/* Returns the mean cost of a dispatch. The plan must have at least one. */
 static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
     return plan->count == 1 ? plan->cost : plan->cost / plan->count;
 }

@@ -24,12 +24,12 @@ static void build_short_rows(struct builder *builder, const struct ordering *ord
     builder->plan.cost += (builder->plan.cost - cost) * PASS_COST * passes_of(ordering);
 }
 
-/* What the passes over long rows share. */
+/* The tile and the scratch that all radix passes over long rows share. */
 struct sweeps {
     struct tile_shape shape;
     bool look_back;
     struct dims tiles;   /* [rows, tiles, DIGITS] */
-    struct array places; /* of that view: look-back state, or scatter offsets */
+    struct array places; /* look-back state or scatter offsets, shaped as `tiles` */
     struct array counts; /* with look-back, each row's counts of every digit */
 };
 
@@ -51,7 +51,8 @@ static struct sweeps prepare_sweeps(struct builder *builder, const struct orderi
     return sweeps;
 }
 
-/* Look-back needs only the rows' totals, and one reading gives those of every pass. */
+/* Adds the histogram that a pass needs. Look-back needs only each row's totals, and one reading
+ * gives those of every pass. */
 static void build_places(struct builder *builder, const struct ordering *digit,
                          const struct sweeps *sweeps, uint32_t pass, struct array keys,
                          struct array snapshot) {

@@ -1,4 +1,4 @@
-/* A stable radix sort of dense rows, the least significant digit first. */
+/* Plans a stable radix sort of dense rows, the least significant digit first. */
 #ifndef OPS_RADIX_H
 #define OPS_RADIX_H
 
@@ -8,10 +8,10 @@
 #define PASS_COST 2
 
 uint32_t passes_of(const struct ordering *ordering);
-/* The tile of a pass over long rows. */
+/* Returns the tile of a radix pass over long rows. */
 struct tile_shape sweep_shape(const struct tuning *tuning, struct pairs in, struct pairs out);
 
-/* The result's rows have ordering->kept elements. Either of its arrays may be an input's. */
+/* Adds a sort. The result's rows have ordering->kept elements, and may replace the input. */
 void build_sort(struct builder *builder, const struct ordering *ordering, struct pairs in,
                 struct pairs out);
 

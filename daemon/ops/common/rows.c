@@ -37,7 +37,7 @@ struct ordering step_ordering(const struct step *step, bool descending) {
     };
 }
 
-/* The same elements in the same places, numbered so that the axis comes last. */
+/* Returns a layout of the same elements in the same places, with `axis` moved to the end. */
 static struct layout with_axis_last(const struct layout *layout, uint32_t axis) {
     struct layout moved = *layout;
     for (uint32_t to = axis; to < layout->ndim; to++) {

@@ -1,20 +1,20 @@
-/* What sort and topk share: their outputs, and seeing tensors as dense rows along the axis. */
+/* The outputs of sort and topk, and the copies that turn their tensors into dense rows and back. */
 #ifndef OPS_ROWS_H
 #define OPS_ROWS_H
 
 #include "daemon/ops/common/keys.h"
 
-/* Checks the axis's length, and gives the results `keys` and `indices` with `kept` along it. */
+/* Checks the axis's length, and sets the results `keys` and `indices` to have `kept` along it. */
 bool check_ordered_results(const struct step *step, uint64_t kept, struct layout *results,
                            struct error *error);
 
-/* Of the first input, keeping every key. */
+/* Returns the ordering of the step's first input, with every key kept. */
 struct ordering step_ordering(const struct step *step, bool descending);
 
-/* An input with its axis last, and dense. */
+/* Returns an input as dense rows along the step's axis. */
 struct array rows_input(struct builder *builder, const struct step *step, unsigned input);
-/* Where to write such rows of an output, or none if the step lacks it; then hand it to
- * deliver_rows(), which takes rows from anywhere. */
+/* rows_output() returns where to write such rows of an output, or NO_ARRAY if the step lacks it.
+ * deliver_rows() then copies them to the output if they are in scratch. */
 struct array rows_output(struct builder *builder, const struct step *step, unsigned output,
                          vkm_dtype dtype);
 void deliver_rows(struct builder *builder, const struct step *step, unsigned output,

@@ -1,6 +1,6 @@
 #include "daemon/ops/common/segment_folds.h"
 
-/* What the passes of one fold share. It is of logits if it has any. */
+/* The state that the passes of one segmented fold share. `logits` is NULL for a plain fold. */
 struct folding {
     const struct segments *segments;
     enum accumulator accumulator;
@@ -16,7 +16,7 @@ vkm_dtype segment_input_dtype(const struct fold_types *types) {
                                                                             : types->initial;
 }
 
-/* Wider elements get fewer rows at a time. */
+/* Wider accumulators get fewer rows at a time. */
 struct tile_shape segment_fold_shape(const struct tuning *tuning, enum accumulator accumulator,
                                      uint32_t mode) {
     if (mode == SEGMENT_CARRIES)

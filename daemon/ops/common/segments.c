@@ -8,7 +8,7 @@
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/operation.h"
 
-/* 0, which is x's, if the operation takes none. */
+/* Returns the position of the step's input `segments`, or 0 if it has none. */
 static unsigned position_of(const struct step *step) {
     for (unsigned i = 1; step->operation->inputs[i].name; i++) {
         if (step->inputs[i].given && strcmp(step->operation->inputs[i].name, "segments") == 0)

@@ -1,4 +1,4 @@
-/* What all work on segments starts with: checking the offsets, and sharing the work out evenly. */
+/* The start of all work on segments: checks the offsets, and cuts the work into even slices. */
 #ifndef OPS_SEGMENTS_H
 #define OPS_SEGMENTS_H
 
@@ -6,18 +6,19 @@
 #include "proto/step.h"
 #include "shaders/segments/args.h"
 
-/* As in shaders/segments/marks.glsl for a fold, and table.glsl for a sort. */
+/* A step's segments. shaders/segments/marks.glsl explains the table of a fold, and
+ * sort/segments/table.glsl that of a sort. */
 struct segments {
     struct array table;
-    struct array offsets;   /* a copy, as u32, if a fold has asked for one */
-    uint64_t count, length; /* of the segments, and of all their elements */
+    struct array offsets;   /* a u32 copy of the offsets, if a fold has asked for one */
+    uint64_t count, length; /* the number of segments, and of all their elements */
     uint64_t slices;
     bool reverse;
 };
 
-/* NULL if the step has none. */
+/* Returns the step's offsets, or NULL if it has none. */
 const struct operand *step_segments(const struct step *step);
-/* Of the resolved inputs. It passes a step without segments. */
+/* Checks the resolved layouts of x and the offsets. A step without segments passes. */
 bool check_segments(const struct step *step, struct error *error);
 
 /* Counts the step's segments, their elements, and their slices of `slice` items each. */
@@ -26,10 +27,10 @@ struct segments segments_of(const struct step *step, uint64_t slice);
  * are wrong, no later dispatch of the plan runs. */
 struct dispatch *build_offset_check(struct builder *builder, const struct step *step,
                                     struct array copy);
-/* If the offsets are wrong, nothing in the plan after these runs. */
+/* Checks the offsets in that way, and builds the table of a fold. */
 struct segments build_marked_segments(struct builder *builder, const struct step *step,
                                       bool reverse, bool with_offsets);
-/* Tells a kernel of the table. */
+/* Binds the table and its sizes to a dispatch. */
 void dispatch_on_segments(struct dispatch *dispatch, const struct segments *segments);
 
 #endif

@@ -36,9 +36,9 @@ struct setting {
     SETTING(field.items, nv_items, other_items, cpu_items, 1, 48, 0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* NVIDIA's values are measured on an H100. Those for other GPUs are not measured: they are sizes that
- * fit the registers of AMD's and Intel's. A CPU gets small tiles, because the time to compile a kernel
- * for it grows with the kernel's items. */
+/* NVIDIA's values are measured on an H100. Those for other GPUs are not measured: they are sizes
+ * that fit the registers of AMD's and Intel's. A CPU gets small tiles, because the time to compile
+ * a kernel for it grows with the kernel's items. */
 static const struct setting settings_table[] = {
     /*      field             NVIDIA      other       CPU        min max         flags */
     SETTING(threads,          256,        256,        64,        32, 1024,       POWER_OF_TWO),
@@ -97,13 +97,13 @@ static void store_defaults(struct tuning *tuning, enum gpu_class class, uint32_t
     }
 }
 
-/* The greatest that is not above n. */
+/* Returns the greatest power of two that is not above n. */
 static uint32_t power_of_two_below(uint32_t n) {
     return UINT32_C(1) << (31 - __builtin_clz(n));
 }
 
-/* A sort's workgroup is whole subgroups, which share out the digits evenly. Its shared memory holds
- * a tile or a row of counts for each subgroup, and less than two rows more. */
+/* Fits a sort's tile to the device. A workgroup is whole subgroups, which divide the digits evenly.
+ * Shared memory holds a tile or a row of counts for each subgroup, and under two rows more. */
 static void fit_sort_tile(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t rows = traits->shared_bytes / 4 / DIGITS - 2, subgroup = traits->subgroup_size;
     uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), rows * subgroup);
@@ -112,7 +112,7 @@ static void fit_sort_tile(struct tile_shape *shape, const struct gpu_traits *tra
     shape->items = MIN(shape->items, rows * DIGITS / shape->threads);
 }
 
-/* Shared memory holds 8 bytes for each item, and as many for each thread. */
+/* Fits any other tile. Shared memory holds 8 bytes for each item, and as many for each thread. */
 static void fit_striped_tile(struct tile_shape *shape, const struct gpu_traits *traits) {
     uint32_t threads = MIN(MIN(shape->threads, traits->max_threads), traits->shared_bytes / 64);
     shape->threads = MAX(power_of_two_below(threads), traits->subgroup_size);

@@ -1,4 +1,4 @@
-/* Inputs that are not dense, as shaders/lib/view.glsl reads them. */
+/* Describes a view, which is a strided input, to shaders/lib/view.glsl. */
 #ifndef OPS_VIEWS_H
 #define OPS_VIEWS_H
 
@@ -10,15 +10,13 @@
 uint32_t append_axis(struct dispatch_args *args, uint32_t count, bool may_merge, uint64_t length,
                      uint64_t in_stride, uint64_t out_stride);
 
-/* Whether a tiled kernel can read a tensor of this layout where it lies. */
+/* True if a tiled kernel can read a tensor of this layout without a copy. */
 bool view_is_readable(const struct layout *layout);
-/* Sets the record's axes, the fastest first and as few as can be, and returns their number. */
+/* Sets the axes of `args`, the fastest first and as few as can be, and returns their number. */
 uint32_t view_describe(const struct layout *layout, struct dispatch_args *args);
-/* Of a record with those axes, an extent and an inner: sets view_step, and gives STEPS_EVEN or its
- * kin. */
+/* Sets args->view_step from those axes, `extent` and `inner`, and returns ID_VIEW_STEPS's value. */
 uint32_t view_find_steps(struct dispatch_args *args);
-/* Whether the view's rows of that length lie side by side, at least `count` of them, so that each
- * has its elements far apart. */
+/* True if the layout is at least `count` rows of that length side by side, as in a transpose. */
 bool view_has_transposed_rows(const struct layout *layout, uint64_t length, uint64_t count);
 
 #endif

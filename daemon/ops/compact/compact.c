@@ -1,3 +1,4 @@
+/* compact: keeps the elements of x whose mask is not zero, in order. */
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/compact/marks.h"

@@ -1,13 +1,13 @@
-// Marks and counts the elements to keep, of args.extent places. args.INPUT_LENGTH of those hold an element.
+// The first kernel of a stream compaction. Each thread tests its items of a tile and writes a bit
+// for each one to keep. Each subgroup then sums its marks, for a scan to turn into offsets.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "daemon/ops/compact/marks.glsl"
 
 PLAN_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);
 
+// Marks each key that differs from the one before it, and the position after the last key.
 uint mark_runs(uint held) {
     UNROLLED(item, ITEMS) set_key(item, unflipped_order(key_of(item)));
     uint start = gl_SubgroupID * ITEMS * SUBGROUP;

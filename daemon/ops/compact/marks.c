@@ -30,7 +30,8 @@ struct marks build_marks(struct builder *builder, const struct step *step, unsig
     return marks;
 }
 
-/* No copy can follow, since the length is not known. So each place gets a kernel of its own. */
+/* The length is not known, so no copy can follow. The client's output and the copy that later steps
+ * read each get a dispatch of their own. */
 void build_picks(struct builder *builder, const struct step *step, const struct marks *marks,
                  struct array in) {
     const struct operand *output = &step->outputs[0];

@@ -1,6 +1,5 @@
-// Which elements to keep. Each thread has a word at ARG_MARKS, with a bit for each of its items, and
-// each subgroup a count at ARG_MARK_COUNTS. Only these decide where anything is written, so the input may
-// change meanwhile.
+// The marks that mark.comp writes and pick.comp reads. Only the marks decide where an element is
+// written, so a client that changes the input between the two kernels can do no harm.
 
 #include "daemon/ops/compact/args.h"
 

@@ -1,8 +1,7 @@
-// Writes the marked elements or, where there is no input, their positions. The counts have been
-// scanned. The output has room for args.OUTPUT_CAPACITY, args.OUTPUT_STRIDE apart, and ARG_LENGTH_OUT gets their number.
+// The last kernel of a stream compaction. It writes the marked elements or, with no input, their
+// positions. Each subgroup starts at its scanned count, and a ballot ranks each marked item. The
+// last thread reports the total, and fails the job if that does not fit the output.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/ballot.glsl"

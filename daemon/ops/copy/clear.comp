@@ -1,7 +1,5 @@
-// Zeroes `extent` words of 8 bytes.
+// Zeroes args.extent words of 8 bytes, one for each thread.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 
 void main() {

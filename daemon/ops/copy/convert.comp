@@ -1,7 +1,5 @@
-// Copies a dense tensor, converting its type.
+// Copies a tensor to a dense one, converting its type. Each workgroup loads and stores one tile.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/tile.glsl"
 

@@ -1,3 +1,4 @@
+/* copy: changes a tensor's layout or type. common/dense.c picks one of this folder's kernels. */
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
 

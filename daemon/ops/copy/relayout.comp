@@ -1,8 +1,6 @@
-// Copies between any two layouts, converting the type. args.shape includes the output's padding
-// lanes, which start at index args.PACKED_LENGTH of its packed axis.
+// Copies between any two layouts, converting the type. A thread divides each element's index into
+// coordinates, and applies both sets of strides. A packed output's padding gets zeroes.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/copy/args.h"
 

@@ -1,9 +1,7 @@
-// Copies between two layouts whose fastest axes differ, converting the type. Axis 0 of the record is
-// the output's fastest, and axis 1 the input's. A workgroup reads a tile along the one and writes it
-// along the other, through shared memory. The tile has 2^args.TILE_SHIFT elements along axis 1.
+// A tiled transpose: copies between layouts whose fastest axes differ, converting the type. Axis 0
+// of args.shape is the output's fastest, and axis 1 the input's. A workgroup reads a tile along
+// axis 1 and writes it along axis 0, through shared memory, so that both accesses coalesce.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/copy/args.h"
 #include "shaders/lib/stripes.glsl"
@@ -16,7 +14,8 @@ BITS_ARRAY(held_low, held_high, held, hold)
 void main() {
     if (group_is_idle())
         return;
-    uvec2 shifts = uvec2(findMSB(TILE) - args.TILE_SHIFT, args.TILE_SHIFT), sides = uvec2(1) << shifts;
+    uvec2 shifts = uvec2(findMSB(TILE) - args.TILE_SHIFT, args.TILE_SHIFT);
+    uvec2 sides = uvec2(1) << shifts;
     uvec2 filled;
     uint64_t from = args.address[ARG_IN], to = args.address[ARG_OUT];
     uint rest = group_index();
@@ -39,7 +38,7 @@ void main() {
         uvec2 index = min(uvec2(place >> shifts.y, place & sides.y - 1), filled - 1);
         hold(item, load_element(from + index.x * in_bytes.x + index.y * in_bytes.y, IN_TYPE));
     }
-    // The gaps spread each column of the exchange over the banks.
+    // Padding spreads each column of the tile over the banks of shared memory.
     uint gap_shift = max(shifts.y, findMSB(BANKS));
     UNROLLED(item, ITEMS) {
         uint place = item * THREADS + thread_index();

@@ -1,3 +1,4 @@
+/* gather: takes elements of x by their indices along an axis. */
 #include <inttypes.h>
 
 #include "daemon/ops/common/broadcast.h"
@@ -8,7 +9,7 @@
 
 enum { X, INDICES };
 
-/* The indices with x's dimensions. A vector lies along the axis. */
+/* Returns the indices' layout with as many axes as x. A vector of indices lies along the axis. */
 static struct layout along_axis(const struct step *step, const struct layout *indices) {
     uint32_t ndim = step->inputs[X].layout.ndim, axis = step_axis(step);
     if (indices->ndim != 1 || ndim <= 1)

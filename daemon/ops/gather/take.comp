@@ -1,7 +1,6 @@
-// Fetches each element by its index along an axis of args.AXIS_LENGTH elements, args.AXIS_STRIDE apart.
+// Gathers elements of x by their indices along one axis. A thread loads all its indices, and then
+// all its elements. A negative index counts from the end, and one out of range fails the job.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/gather/args.h"
 #include "shaders/lib/broadcast.glsl"

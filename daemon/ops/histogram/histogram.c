@@ -1,3 +1,4 @@
+/* histogram: counts integers by value or by a field of their bits, in all or for each tile of x. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -29,7 +30,7 @@ static bool check_bins(const struct step *step, uint64_t *bins, struct error *er
                 count->given ? "bins" : "bits", PROTO_MAX_ELEMENTS);
 }
 
-/* The most elements that one row counts. */
+/* Returns the most elements that one row of the result counts. */
 static uint64_t row_length(const struct step *step) {
     const struct option_value *tile = &step->options[OPTION_TILE];
     uint64_t elements = step->inputs[0].layout.elements;
@@ -57,12 +58,12 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
  * bytes. */
 #define ATOMIC_COST 64
 
-/* The most tiles whose rows a workgroup can count in shared memory; 0 if one has too many. */
+/* Returns the most tiles that a workgroup can count in shared memory, or 0 if not even one fits. */
 static uint64_t rounds_on_chip(const struct step *step, uint64_t bins, uint64_t tile) {
     uint64_t rows = HISTOGRAM_COUNTERS / bins, length = row_length(step);
     if (rows >= divide_up(step->inputs[0].layout.elements, length))
         return UINT32_MAX;
-    /* A slice may start within a row, and so meet one more. */
+    /* A workgroup may start within a row, and so meet one row more. */
     return rows ? (rows - 1) * length / tile : 0;
 }
 
@@ -89,7 +90,7 @@ static void build_counting(struct builder *builder, const struct step *step, str
     args->BIN_MASK = bits->given ? bins - 1 : all_bits(x->dtype);
 }
 
-/* The counting is atomic, so it stays in device memory. */
+/* Atomics need device memory, so the counts are made in scratch and then copied. */
 static void plan(const struct step *step, struct builder *builder) {
     vkm_dtype dtype = row_length(step) > UINT32_MAX ? VKM_U64 : VKM_U32;
     struct array counts = build_scratch(builder, dtype, step->outputs[0].layout.elements);

@@ -1,16 +1,14 @@
-// Adds args.rounds tiles of the args.VALUE_COUNT values to the counts at ARG_OUT, which have a row of
-// args.BIN_COUNT bins for every args.extent values. A value's bin is its bits from args.low_bit up, masked
-// by args.BIN_MASK.
+// Adds args.rounds tiles of values to the histogram at ARG_OUT, which has a row of bins for every
+// args.extent values. If the bins that a workgroup can meet fit shared memory, it counts there and
+// adds its totals at the end. Otherwise every value takes an atomic addition in device memory.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/histogram/args.h"
 #include "shaders/lib/keys.glsl"
 
 shared uint counters[HISTOGRAM_COUNTERS];
 
-// A 64-bit count takes its carry by hand, which needs no device feature.
+// A 64-bit count is added as two words with a carry, which needs no 64-bit atomics.
 void add_to_count(uint64_t entry, uint count) {
     uint64_t address = args.address[ARG_OUT] + entry * size_of(OUT_TYPE);
     uint before = atomicAdd(Bytes4(address).value, count);
@@ -28,7 +26,7 @@ void main() {
     uint row_length = uint(min(args.extent, uint64_t(slice)));
     uint first_row_end = uint(min((first_row + 1) * args.extent - first, uint64_t(filled)));
     uint rows = 1 + (filled - first_row_end + row_length - 1) / row_length;
-    // The counters in use, or 0 where the slice reaches more bins than there are counters.
+    // `used` is the number of shared counters in use, or 0 if the workgroup meets too many bins.
     uint used = rows * bins <= HISTOGRAM_COUNTERS ? rows * uint(bins) : 0;
     for (uint counter = thread_index(); counter < used; counter += THREADS)
         counters[counter] = 0;

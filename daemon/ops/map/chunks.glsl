@@ -1,5 +1,5 @@
-// Moving the operands and results of a map in chunks of CHUNK neighbouring elements, which takes
-// fewer and wider accesses. The plan sets CHUNK only where the inputs are dense.
+// Vectorised loads and stores for map.comp, in chunks of CHUNK neighbouring elements. The plan sets
+// CHUNK above 1 only if the inputs are dense. A general kernel leaves this path out.
 
 #ifdef GENERAL
 #define has_whole_chunks() false
@@ -34,7 +34,8 @@ void load_chunks(bool has_second, bits_t scalar) {
 void store_chunks() {
     UNROLLED(chunk, ITEMS / CHUNK) {
         uvec4 words = uvec4(0);
-        UNROLLED(i, CHUNK) put_element(words, i * size_of(OUT_TYPE), OUT_TYPE, result_of(chunk * CHUNK + i));
+        UNROLLED(i, CHUNK)
+            put_element(words, i * size_of(OUT_TYPE), OUT_TYPE, result_of(chunk * CHUNK + i));
         store_chunk(chunk_address(ARG_OUT, OUT_TYPE, chunk), OUT_TYPE, words);
     }
 }

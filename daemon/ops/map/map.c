@@ -1,3 +1,4 @@
+/* map: elementwise arithmetic, comparison and logic, with NumPy's broadcasting and types. */
 #include <sys/param.h>
 
 #include "daemon/ops/common/broadcast.h"
@@ -16,7 +17,7 @@ _Static_assert(MODE_ADD == MAP_ADD && MODE_SUB == MAP_SUB && MODE_MUL == MAP_MUL
 enum { A, B };
 
 struct map_types {
-    vkm_dtype second; /* of b, or of the scalar as the kernel gets it */
+    vkm_dtype second; /* the type of b, or of the scalar as the kernel gets it */
     vkm_dtype work, result;
     uint64_t scalar;
 };
@@ -45,7 +46,8 @@ static struct map_types arithmetic_types(const struct step *step) {
                               0};
 }
 
-/* Any integer working type has the kernel compare integers exactly. */
+/* Returns the types of a comparison or logical operation. With any integer working type, the kernel
+ * compares integers exactly. */
 static struct map_types truth_types(const struct step *step) {
     vkm_dtype a = step->inputs[A].layout.dtype, second = operand_dtype(step);
     bool compares_floats = op_of(step) < MAP_AND && (dtype_is_float(a) || dtype_is_float(second));
@@ -104,7 +106,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     return op_of(step) != MAP_EXP || check_native_arithmetic(tuning, "exp", types.work, error);
 }
 
-/* A device's f32 division and exp are a few units out, so those take f64 where there is any. */
+/* Vulkan lets f32 division and exp be a few ulp out, so those run in f64 if the device has it. */
 static enum accumulator accumulator_for(const struct step *step, const struct tuning *tuning,
                                         const struct map_types *types) {
     enum map_op op = op_of(step);
@@ -116,8 +118,7 @@ static enum accumulator accumulator_for(const struct step *step, const struct tu
                                         wider_dtype(types->work, types->result)));
 }
 
-/* As in daemon/ops/map/chunks.glsl. The widest type fills 16 bytes, and the narrowest must fill 4.
- */
+/* Returns CHUNK for chunks.glsl. The widest type fills 16 bytes, and the narrowest must fill 4. */
 static uint32_t chunk_for(const struct step *step, const struct map_types *types,
                           const struct dispatch *dispatch) {
     const struct dispatch_args *axes = &dispatch->args;

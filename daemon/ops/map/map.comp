@@ -1,7 +1,6 @@
-// One operation on each pair of elements. Without a second input, args.SCALAR_OPERAND takes its place.
+// Applies one arithmetic, comparison or logical operation to each pair of elements of two broadcast
+// inputs, or of an input and a scalar. Dense tiles move in vectors: see chunks.glsl.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/map/args.h"
 #include "shaders/lib/exp.glsl"
@@ -59,26 +58,28 @@ real_t real_arithmetic(real_t a, real_t b) {
 #ifdef ACC_F64
 // Most f32 operands need far less work than real_arithmetic() does for the same accuracy.
 
-// Of an x whose result is a normal f32. x = k ln 2 + r, and the series of r is good to 4e-13.
+// Returns exp(x), which must be a normal f32. x = k ln 2 + r, and the series of r is good to 4e-13.
 uint ordinary_exp(float x) {
     precise float shifted = fma(x, 1.44269504, 12582912.0); // Its low bits are k.
     uint k = floatBitsToUint(shifted) - floatBitsToUint(12582912.0);
-    precise double wide_k = packDouble2x32(uvec2(k ^ 0x80000000u, 0x43300000u)) - 4503601774854144.0lf;
+    precise double wide_k =
+        packDouble2x32(uvec2(k ^ 0x80000000u, 0x43300000u)) - 4503601774854144.0lf;
     precise double r = fma(wide_k, -0.693147180559945309lf, double(x));
     precise double series = 1.0lf / 3628800.0lf;
-    series = fma(fma(fma(series, r, 1.0lf / 362880.0lf), r, 1.0lf / 40320.0lf), r, 1.0lf / 5040.0lf);
+    series =
+        fma(fma(fma(series, r, 1.0lf / 362880.0lf), r, 1.0lf / 40320.0lf), r, 1.0lf / 5040.0lf);
     series = fma(fma(fma(series, r, 1.0lf / 720.0lf), r, 1.0lf / 120.0lf), r, 1.0lf / 24.0lf);
     series = fma(fma(fma(fma(series, r, 1.0lf / 6.0lf), r, 0.5lf), r, 1.0lf), r, 1.0lf);
     return floatBitsToUint(float(series)) + (k << 23);
 }
 
-// From 2^-50 to 2^50, so that no step of a quotient leaves the range of normal numbers.
+// True from 2^-50 to 2^50, where no step of moderate_quotient() leaves the range of normal numbers.
 bool is_moderate(uint bits) {
     return (bits >> 23 & 0xffu) - (127 - 50) < 100;
 }
 
-// Markstein's steps round a quotient correctly, given a reciprocal that is good to a unit in the last
-// place and an fma() that is fused. Vulkan promises neither, and NVIDIA's devices have both.
+// Markstein's steps round a quotient correctly, given a reciprocal that is good to 1 ulp and an
+// fma() that is fused. Vulkan promises neither, and NVIDIA's devices have both.
 uint moderate_quotient(uint a_bits, uint b_bits) {
     float a = abs(uintBitsToFloat(a_bits)), b = abs(uintBitsToFloat(b_bits));
     precise float rough = 1 / b;
@@ -110,7 +111,7 @@ bits_t arithmetic(bits_t a, bits_t b) {
     return (MODE == MODE_ADD ? a + b : MODE == MODE_SUB ? a - b : a * b) & all_bits(WORK_TYPE);
 }
 
-// A truth value is 0 or args.TRUE_BITS.
+// Computes one result. A comparison or logical operation gives `truth` or 0.
 bits_t result_for(bits_t a, bits_t b, bits_t truth) {
     if (MODE < MODE_LT)
         return convert(arithmetic(a, b), WORK_TYPE, OUT_TYPE);

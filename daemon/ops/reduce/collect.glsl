@@ -1,5 +1,6 @@
-// The same as finish.glsl where workgroups may wait, and a team is a whole workgroup: a line's last
-// one waits for the results of all. That saves the fences, which take microseconds.
+// The alternative to finish.glsl for a driver that allows waiting, when a team is a whole
+// workgroup. A line's last workgroup waits for the others' results, which saves fences that take
+// microseconds. The last lines repeat those of finish() on purpose: see main() in reduce.comp.
 
 DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 
@@ -13,7 +14,7 @@ void collect(partial total) {
     if (tile != args.tiles - 1)
         return;
 
-    // A position here is the number of the winner's tile.
+    // In this loop, a position is the number of the winner's tile.
     partial own = partial(identity(OP), ~0u);
     for (uint run = team_rank; run < args.tiles; run += TEAM) {
         acc_t value = await_acc((first + run) * RUN_WORDS);
@@ -23,6 +24,7 @@ void collect(partial total) {
     total = team_result(own);
     uint64_t position = uint64_t(total.position) * TILE;
     if (FINDS_INDEX)
-        position += await_word((first + total.position % args.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
+        position +=
+            await_word((first + total.position % args.tiles) * RUN_WORDS + ACC_WORDS) % TILE;
     write_result(0, 1, 0, total.value, position);
 }

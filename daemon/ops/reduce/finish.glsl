@@ -1,9 +1,9 @@
-// The last pass of a reduction, within the dispatch of the one before. No workgroup waits: each
-// counts itself at ARG_ARRIVALS, and the one that completes its lines' count folds their partial
-// results. Whichever that is, it folds them in the same order.
+// The last pass of a reduction, done within the dispatch of the pass before. No workgroup waits.
+// Each adds 1 to a counter at ARG_ARRIVALS, and the last to arrive folds the partial results of its
+// lines. The order of that fold is the same whichever workgroup does it.
 
 layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Partial {
-    uvec4 words; // the value, then for the arg forms the winner's position
+    uvec4 words; // the value, then for argmin and argmax the winner's position
 };
 
 #ifdef ACC_SCALED
@@ -14,7 +14,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Pa
 #define UNPACKED(words) JOINED(words.xy)
 #endif
 
-// Reads that a thread has in flight.
+// The number of reads that a thread keeps in flight.
 #define FINISH_ITEMS 8
 
 Partial partial_at(uint entry) {
@@ -42,7 +42,7 @@ void finish(partial total) {
         return;
     memoryBarrierBuffer();
 
-    // A position here is the number of the winner's tile.
+    // In this loop, a position is the number of the winner's tile.
     partial own = partial(identity(OP), ~0u);
     uint count = present[0] ? args.tiles : 0;
     for (uint first = team_rank; first < count; first += FINISH_ITEMS * TEAM) {

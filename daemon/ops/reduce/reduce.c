@@ -1,3 +1,4 @@
+/* reduce: folds an axis, a whole tensor or each segment to one value. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -78,15 +79,15 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
 #define MAX_ROUNDS 64
 #define MAX_FINISH_ITEMS 32
 
-/* How one dispatch shortens the lines. */
+/* One dispatch of a reduction, which shortens each line to a few partial results. */
 struct pass {
     struct geometry geometry;
-    struct dims partials; /* one for each workgroup along a line */
-    bool finishes;        /* the last of those workgroups folds the others' results */
-    bool collects;        /* it does so by waiting for them */
+    struct dims partials; /* a result for each workgroup along a line */
+    bool finishes;        /* The last of those workgroups folds the others' results. */
+    bool collects;        /* It does so by waiting for them. */
 };
 
-/* daemon/ops/reduce/collect.glsl takes 8 bytes for every 32 bits. */
+/* Returns the size of collect.glsl's state, which takes 8 bytes for every 32 bits. */
 static uint64_t collected_bytes(const struct fold_types *types, struct dims partials) {
     bool wide = dtype_size(types->carried) == 8;
     return partials.outer * partials.extent * (1 + wide + finds_index(types->fold)) *
@@ -125,9 +126,7 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
     return dispatch;
 }
 
-/* Splits the plan's last dispatch into the two of daemon/ops/reduce/stages.glsl, and returns the
- * second.
- */
+/* Splits the plan's last dispatch into the two of stages.glsl, and returns the second. */
 static struct dispatch *split_into_stages(struct builder *builder, const struct geometry *geometry,
                                           struct dispatch *first) {
     const struct dispatch whole = *first;
@@ -149,8 +148,8 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
     return second;
 }
 
-/* Folds tiles, then the tiles' results, until each line has one. The arg forms carry each winner's
- * index beside its value, and write only the index at the end. */
+/* Folds tiles, then the tiles' results, until each line has one. argmin and argmax carry each
+ * winner's index beside its value, and write only the index at the end. */
 static struct dispatch *build_passes(struct builder *builder, const struct fold_types *types,
                                      struct dims dims, struct array in, struct array out) {
     bool with_index = finds_index(types->fold);
@@ -163,7 +162,7 @@ static struct dispatch *build_passes(struct builder *builder, const struct fold_
                               : with_index ? (struct array){.dtype = types->carried}
                                            : out;
         struct dispatch *dispatch = build_pass(builder, types, &pass, in, values);
-        /* A workgroup of many rows uses all that it reads. */
+        /* A workgroup of many rows uses all that it reads, and needs no stages. */
         if (reads_across_rows(in, pass.geometry.dims) &&
             pass.geometry.team * SECTOR_ROWS * 2 > pass.geometry.threads)
             dispatch = split_into_stages(builder, &pass.geometry, dispatch);
@@ -194,7 +193,7 @@ static void plan_logsumexp(const struct step *step, struct builder *builder) {
     deliver_output(builder, step, out);
 }
 
-/* What the kernel writes for an empty segment of min or max. */
+/* Returns the bits that the kernel writes for the min or max of an empty segment. */
 static uint64_t empty_bits(const struct fold_types *types, vkm_dtype result) {
     if (dtype_is_float(types->stored))
         return float_bits(types->fold == FOLD_MIN ? INFINITY : -INFINITY, types->stored);

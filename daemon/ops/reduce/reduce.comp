@@ -1,16 +1,11 @@
-// Folds each tile, or with PASS_ROUNDS each run of args.rounds tiles, to one entry of
-// [outer, tiles, inner]. Or, given SPINS or a ARG_PARTIALS, one of a line's workgroups goes on to
-// fold those entries to the line's result.
+// One pass of a reduction. Each thread folds its items of a tile, or with PASS_ROUNDS of several
+// tiles, and the team folds its threads' results to one entry of [outer, tiles, inner]. If there
+// are few entries, one workgroup folds them in the same dispatch: see finish.glsl and collect.glsl.
 //
-// The arg forms also write where the winner lies to ARG_INDICES_OUT; after the first pass they look
-// that up in ARG_INDICES_IN.
+// argmin and argmax also write the winner's index, which later passes look up in ARG_INDICES_IN.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/reduce/args.h"
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
 #include "shaders/lib/fold.glsl"
 #include "daemon/ops/reduce/result.glsl"
 #include "daemon/ops/reduce/finish.glsl"
@@ -23,20 +18,20 @@ const uint SPINS = 0;
 #include "daemon/ops/reduce/collect.glsl"
 #endif
 
-// A thread adds in several strands, which keeps down the roundings that any one item meets.
-const uint MAX_PARTIAL_SUMS = 4;
-DERIVED uint PARTIAL_SUMS = OP != OP_SUM ? 1u : LINE_ITEMS < MAX_PARTIAL_SUMS ? LINE_ITEMS : MAX_PARTIAL_SUMS;
-// A specialised kernel's array of strands has no spare slots, since NVIDIA's compiler may keep an
-// array of 64-bit values in local memory.
+// A thread keeps several partial sums, which limits the roundings that any one item meets.
+const uint MAX_SUMS = 4;
+DERIVED uint SUMS = OP != OP_SUM ? 1u : LINE_ITEMS < MAX_SUMS ? LINE_ITEMS : MAX_SUMS;
+// A specialised kernel's array of partial sums has no spare slots, since NVIDIA's compiler may keep
+// an array of 64-bit values in local memory.
 #ifdef GENERAL
-#define SUM_SLOTS MAX_PARTIAL_SUMS
+#define SUM_SLOTS MAX_SUMS
 #else
-#define SUM_SLOTS PARTIAL_SUMS
+#define SUM_SLOTS SUMS
 #endif
 
 #ifdef ACC_U32
-// Keys rise or fall with the bits on each side of zero, so the greatest is that of an extreme of
-// the bits. Finding those takes a fraction of the work of making every key.
+// Returns the greatest key of a thread's floats. Keys are monotone in the bits on each side of
+// zero, so it belongs to an extreme of the bits. Finding those is cheaper than making every key.
 acc_t greatest_float_key(uint line) {
     uint spare = 32 - 8 * size_of(IN_TYPE), first = raw_of(line * LINE_ITEMS) << spare;
     uint highest = first, highest_signed = first, lowest = first;
@@ -61,13 +56,13 @@ acc_t thread_fold(uint line) {
     UNROLLED(item, LINE_ITEMS) {
         acc_t value = item_of(line * LINE_ITEMS + item);
         uint slot = OP != OP_SUM ? 0 : item % SUM_SLOTS;
-        folds[slot] = item < PARTIAL_SUMS ? value : combine(OP, folds[slot], value);
+        folds[slot] = item < SUMS ? value : combine(OP, folds[slot], value);
     }
-    UNROLLED(i, PARTIAL_SUMS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
+    UNROLLED(i, SUMS - 1) folds[0] = combine(OP, folds[0], folds[i + 1]);
     return folds[0];
 }
 
-// Of the first item that equals `value`, within the tile.
+// Returns the position in the tile of the thread's first item that equals `value`.
 uint position_of(uint line, acc_t value) {
     uint position = 0;
     UNROLLED(back, LINE_ITEMS) {
@@ -98,13 +93,14 @@ partial thread_result(uint line) {
     return partial(value, FINDS_INDEX ? position_of(line, value) : 0);
 }
 
-// Of every `spacing`th tile from the one at `start`. A position counts only those tiles. In a plain
-// pass it only loads the one tile: each further call of load_items() would make a general kernel
-// slower to build.
+// Folds the thread's items of every `spacing`th tile from the one at `start`. A position counts
+// only those tiles. In a plain pass this only loads the one tile, because a second call of
+// load_items() would make a general kernel slower to build.
 partial thread_rounds(uint64_t start, uint spacing) {
     partial so_far = partial(identity(OP), first_position);
     acc_t part_best = identity(OP);
-    for (uint round = 0; PASS == PASS_PLAIN || (round < args.rounds && start < args.extent); round++) {
+    for (uint round = 0; PASS == PASS_PLAIN || (round < args.rounds && start < args.extent);
+         round++) {
         if (PASS != PASS_PLAIN)
             enter_tile(start);
         start += spacing * TILE;
@@ -122,7 +118,7 @@ partial thread_rounds(uint64_t start, uint spacing) {
             so_far.value = combine(OP, so_far.value, value);
             continue;
         }
-        // Few values beat all that their part has seen, and only those need finding.
+        // Few values beat all that their part has seen, and only those need a position.
         if (beats(value, part_best))
             so_far = partial(value, round * TILE + position_of(0, value));
         part_best = STAGE == STAGE_THREADS ? so_far.value : part_fold(OP, so_far.value);
@@ -147,8 +143,8 @@ void main() {
         find_tile();
     else if (!find_thread())
         return;
-    // Workgroups that take tiles in turns read memory in order. A further pass needs them to take
-    // runs of tiles, so that its first of equals is the line's.
+    // Workgroups that take tiles in turns read memory in order. If a further pass follows, each
+    // takes a contiguous run of tiles instead, so that the first of equal winners stays first.
     bool finishes = SPINS != 0 || has_array(ARG_PARTIALS);
     uint64_t start = finishes ? tile_start : tile_start * args.rounds;
     partial own =

@@ -1,13 +1,13 @@
-// A fold so far, and writing it out.
+// A reduction's partial result, and how to combine and write one.
 
-PLAN_CONSTANT(MEAN, ID_MEAN, 0); // divide by args.MEAN_DIVISOR
+PLAN_CONSTANT(MEAN, ID_MEAN, 0); // If set, the sum is divided by args.MEAN_DIVISOR.
 
 struct partial {
     acc_t value;
-    uint position; // of the winner, for the arg forms
+    uint position; // where the winner lies, for argmin and argmax
 };
 
-// Whether the arg forms prefer a later value to the winner so far.
+// True if argmin or argmax prefers a later value to the winner so far.
 bool beats(acc_t later, acc_t winner) {
 #ifdef ACC_FLOAT
     return false;
@@ -16,7 +16,7 @@ bool beats(acc_t later, acc_t winner) {
 #endif
 }
 
-// For results that come in no order of position.
+// Combines two partial results that may come in any order. The earlier of equal winners stays.
 partial with_result(partial so_far, partial other) {
     if (beats(other.value, so_far.value))
         so_far.position = other.position;
@@ -34,7 +34,7 @@ partial team_result(partial own) {
     return total;
 }
 
-// To a line's `entry` in [outer, count, inner]. All of a team may call it.
+// Writes a line's result to its `entry` of [outer, count, inner]. A whole team may call this.
 void write_result(uint line, uint count, uint entry, acc_t value, uint64_t position) {
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
     if (MEAN != 0)
@@ -46,7 +46,8 @@ void write_result(uint line, uint count, uint entry, acc_t value, uint64_t posit
     if (!smaxima_for(line))
         return;
     if (FINDS_INDEX && has_array(ARG_INDICES_IN))
-        position = Bytes8(entry_address(ARG_INDICES_IN, TYPE_I64, line, args.extent, position)).value;
+        position =
+            Bytes8(entry_address(ARG_INDICES_IN, TYPE_I64, line, args.extent, position)).value;
     if (FINDS_INDEX)
         Bytes8(index_address).value = position;
 #ifdef ACC_U32

@@ -1,14 +1,14 @@
-// The first pass over the long rows of a transposed input, in two dispatches. There the threads of a
-// team would each read another part of memory, whereas neighbouring rows lie side by side.
+// The first pass over the long rows of a transposed input, split into two dispatches. Such rows lie
+// side by side, so the reads of one row's team would not coalesce.
 //
-// So in STAGE_THREADS neighbouring threads take neighbouring rows. Each folds just the items that
-// it would fold as a member of its row's team, and writes that result to ARG_OUT. STAGE_TEAMS takes
+// In STAGE_THREADS, neighbouring threads take neighbouring rows. Each folds just the items that it
+// would fold as a member of its row's team, and writes the result to ARG_OUT. STAGE_TEAMS reads
 // those results from ARG_IN in place of the elements, and goes on as usual. The order of the fold,
 // and so every bit, is that of a dense input.
 
 PLAN_CONSTANT(STAGE, ID_STAGE, STAGE_BOTH);
 
-// The entry of a row in an array [args.tiles, TEAM, args.outer].
+// Returns the address of this thread's entry for a row, in an array [args.tiles, TEAM, args.outer].
 uint64_t staged_address(uint slot, uint64_t row) {
     uint64_t entry = uint64_t(tile * TEAM + team_rank) * args.outer + row;
 #if defined(ACC_WIDE) || defined(ACC_SCALED)
@@ -18,7 +18,7 @@ uint64_t staged_address(uint slot, uint64_t row) {
 #endif
 }
 
-// STAGE_THREADS calls this in place of find_tile(). It is false for a thread that has no work.
+// STAGE_THREADS calls this in place of find_tile(). It returns false if the thread has no work.
 bool find_thread() {
     uint64_t number = uint64_t(group_index()) * TILE_THREADS + thread_index();
     uint place = uint(quotient(number, args.outer));

@@ -1,3 +1,4 @@
+/* runs: finds the offset at which each run of equal keys starts, with compact's kernels. */
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/compact/marks.h"
 

@@ -1,10 +1,10 @@
-// A single-pass scan's carry, from the workgroups that hold the earlier tiles of the same row.
-// The team is the whole workgroup.
+// Decoupled look-back for a single-pass scan: a tile gets its carry from the workgroups that hold
+// the earlier tiles of its row. The team is the whole workgroup.
 //
-// The tiles fall into windows of TEAM. Each thread waits for the total of one earlier tile of the
-// window, and the last thread for the running total of the windows before. A tile's total has the
-// same place in the fold whichever tile folds it, so floats come out the same every time, and each
-// tile starts from the value that the one before it ends on.
+// The tiles are grouped in windows of TEAM. Each thread waits for the total of one earlier tile of
+// the window, and the last thread for the running total of all earlier windows. A tile's total has
+// the same place in the fold whichever tile folds it. So floats come out the same every time, and
+// each tile starts from the value that the previous one ends on.
 
 #define OWN_TOTAL 0
 #define RUNNING_TOTAL 1
@@ -39,10 +39,10 @@ span look_back(acc_t total) {
 #else
     acc_t after = combine(OP, before, total);
 #endif
-    if (PARTS == 1) // otherwise the fold has had one
+    if (PARTS == 1) // With more parts, team_fold() has had a barrier.
         barrier();
     span whole = span(combine(OP, distant_total, before), total, combine(OP, distant_total, after));
-    if (place == TEAM - 1 && tile + 1 < args.tiles) // Only then does the state have the entry.
+    if (place == TEAM - 1 && tile + 1 < args.tiles) // Only then does the entry exist.
         publish(RUNNING_TOTAL, whole.after);
     return whole;
 }

@@ -1,3 +1,4 @@
+/* scan: the running sum, product, minimum or maximum along an axis or within each segment. */
 #include <math.h>
 
 #include "daemon/ops/common/dense.h"
@@ -20,6 +21,7 @@ static bool compares(const struct fold_types *types) {
     return types->fold == FOLD_MIN || types->fold == FOLD_MAX;
 }
 
+/* Encodes the option `initial` for the kernel, or returns false if its type cannot hold it. */
 static bool initial_bits(const struct step *step, const struct fold_types *types, vkm_dtype out,
                          uint64_t *bits) {
     struct number initial = step->options[OPTION_INITIAL].number;
@@ -30,7 +32,7 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
     if (!make_integer(&initial))
         return false;
     *bits = initial.u & all_bits(types->initial);
-    /* Wrapping arithmetic can also go on from any of its own results. */
+    /* A sum or product wraps, so it may also start from any value of the result's type. */
     return dtype_holds(types->initial, initial) || (!compares(types) && dtype_holds(out, initial));
 }
 

@@ -1,11 +1,8 @@
-// Scans each tile, after what PASS says of the tiles before it. With PASS_TOTALS it only writes the
-// value that each tile's own scan ends on.
+// The prefix scan of a tile. Each thread scans its chunks, shuffles join the threads of a part, and
+// shared memory joins the parts. The tile's carry comes from an earlier dispatch or by decoupled
+// look-back, as PASS says. PASS_TOTALS only writes the value that the tile's own scan ends on.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
 #include "shaders/lib/fold.glsl"
 
 #ifdef ACC_SCALED
@@ -16,7 +13,7 @@ DERIVED uint CARRY_TYPE = INITIAL_TYPE;
 #include "daemon/ops/scan/look_back.glsl"
 #endif
 
-// The fold of what each line's part has scanned so far.
+// For each line, this is the fold of what the thread's part has scanned so far.
 acc_t so_far[LINE_SLOTS];
 bool exclusive;
 
@@ -29,8 +26,8 @@ void prepend(uint first, acc_t earlier, bool wanted) {
 }
 
 #ifdef KEEPS_ORDER
-// A step of Sklansky's scan, which every item of the chunk takes so that all round alike. From the
-// total of the lane's group, it returns that of the pair of groups.
+// Does a step of Sklansky's scan on every item of the chunk, so that all round alike and the sums
+// keep their order. Given the total of this thread's group, it returns that of the pair of groups.
 acc_t join_chunks(uint first, acc_t total, const uint distance) {
     acc_t other = SHUFFLE(subgroupShuffleXor, total, distance * ACROSS);
     prepend(first, other, in_second_group(distance));
@@ -38,7 +35,7 @@ acc_t join_chunks(uint first, acc_t total, const uint distance) {
 }
 #endif
 
-// Scans the next chunk of each of a part's lanes in place.
+// Scans one chunk of each of a part's threads, in place.
 void scan_chunk(uint chunk_of_all) {
     uint line = chunk_of_all / CHUNKS, first = chunk_of_all * CHUNK;
     bool starts_line = chunk_of_all % CHUNKS == 0;
@@ -79,8 +76,8 @@ DERIVED bool WIDENS = OUT_TYPE == TYPE_U64 || OUT_TYPE == TYPE_I64;
 const bool WIDENS = false;
 #endif
 
-// The running folds before and after the tile, from the exclusive scan of the tiles' totals. That
-// has no entry after the last tile.
+// Loads the running folds before and after the tile, from the exclusive scan of the tiles' totals.
+// That scan has no entry after the last tile.
 span carried_into(uint line) {
     uint64_t address = tile_address(ARG_CARRY, CARRY_TYPE, line);
     bool carried = PASS == PASS_CARRIED && present[line];
@@ -136,7 +133,8 @@ void scan_line(uint line) {
         part = span(combine(OP, whole.before, part.before), part.total,
                     combine(OP, whole.before, part.after));
     else
-        part = span(add_prefix(OP, whole, part.before), part.total, add_prefix(OP, whole, part.after));
+        part =
+            span(add_prefix(OP, whole, part.before), part.total, add_prefix(OP, whole, part.after));
     join_part(line, part);
 }
 

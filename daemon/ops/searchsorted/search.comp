@@ -1,8 +1,6 @@
-// A binary search for each query in its row of args.SORTED_LENGTH keys, args.SORTED_STRIDE apart. Every search takes
-// the same steps, so a thread has a read in flight for each of its items.
+// Finds each query's insertion point in its sorted row, by binary search. Every search takes the
+// same number of steps, so a thread has a read in flight for each of its items.
 // Accumulators: u32 u64 f64 emulated
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/searchsorted/args.h"
 #include "shaders/lib/broadcast.glsl"

@@ -1,3 +1,4 @@
+/* searchsorted: finds where each query would be inserted in a sorted row. */
 #include "daemon/ops/common/broadcast.h"
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
@@ -5,7 +6,7 @@
 
 enum { X, QUERIES };
 
-/* Any integer working type has the kernel compare integers exactly. */
+/* Returns the type to compare in. With any integer type, the kernel compares integers exactly. */
 static vkm_dtype work_dtype(const struct step *step) {
     vkm_dtype x = step->inputs[X].layout.dtype, queries = step->inputs[QUERIES].layout.dtype;
     return dtype_is_float(x) || dtype_is_float(queries) ? common_dtype(x, queries) : VKM_U32;

@@ -1,5 +1,8 @@
-// Loading a tile of logits.
+// Loads a tile of logits and applies the mask. Items past the end of a line become -inf.
 
+#include "shaders/lib/tile.glsl"
+#include "shaders/lib/team.glsl"
+#include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/weights.glsl"
 
 void load_logits() {
@@ -7,7 +10,8 @@ void load_logits() {
     UNROLLED(i, ITEMS) set_item(i, to_real(raw_of(i), IN_TYPE));
     if (MASK_TYPE != TYPE_NONE) {
         load_strided_tile(ARG_MASK, MASK_TYPE,
-                          u64vec3(args.MASK_STRIDES[0], args.MASK_STRIDES[1], args.MASK_STRIDES[2]), 0);
+                          u64vec3(args.MASK_STRIDES[0], args.MASK_STRIDES[1], args.MASK_STRIDES[2]),
+                          0);
         if (is_float(MASK_TYPE) && scale_argument() != 1)
             UNROLLED(i, ITEMS) set_item(i, item_of(i) / scale_argument());
         UNROLLED(i, ITEMS) {

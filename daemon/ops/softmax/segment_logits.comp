@@ -1,9 +1,7 @@
-// The softmax or logsumexp of segments, in the pass that MODE names. The reduction gives each
-// one's maximum and sum of exponentials or, if there is an OUT_TYPE, their logsumexp. SEGMENT_ELEMENTS
-// finds those maxima and sums at ARG_SUMMARIES.
+// The softmax or logsumexp of segments, by the passes of shaders/segments/carries.glsl. The fold's
+// state is a maximum and a sum of weights, as in an online softmax. The reduction writes that state
+// for each segment or, given an OUT_TYPE, its logsumexp. SEGMENT_ELEMENTS then normalises.
 // Accumulators: f32 f64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/ballot.glsl"
 #include "shaders/lib/combine.glsl"
@@ -29,7 +27,7 @@ uvec4 identity_state() {
     return STATE(-INFINITE, acc_t(0));
 }
 
-// The sum is 0 for -inf, and passes on +inf and NaN.
+// Returns the state of one logit. Its sum is 0 for -inf, and passes on +inf and NaN.
 uvec4 term_of(bits_t bits, uint position) {
     acc_t logit = to_real(bits, ACC_TYPE);
     acc_t sum = logit == -INFINITE ? acc_t(0) : isinf(logit) || isnan(logit) ? logit : acc_t(1);
@@ -39,7 +37,8 @@ uvec4 term_of(bits_t bits, uint position) {
 uvec4 merged(uvec4 a, uvec4 b) {
     bool rises = MAXIMUM(b) > MAXIMUM(a);
     uvec4 high = rises ? b : a, low = rises ? a : b;
-    acc_t weight = MAXIMUM(low) == MAXIMUM(high) ? acc_t(1) : weight_from(MAXIMUM(high), MAXIMUM(low));
+    acc_t weight =
+        MAXIMUM(low) == MAXIMUM(high) ? acc_t(1) : weight_from(MAXIMUM(high), MAXIMUM(low));
     return STATE(MAXIMUM(high), combine(OP_SUM, SUM(high), SUM(low) * weight));
 }
 
@@ -85,8 +84,8 @@ uvec4 read_summary(uint64_t from, uint segment) {
 
 acc_t normalised(acc_t logit, uvec4 summary, bool masked_zero) {
     acc_t maximum = MAXIMUM(summary), sum = SUM(summary);
-    precise acc_t value =
-        LOG != 0 ? distance_from(maximum, logit) - logarithm(sum) : weight_from(maximum, logit) / sum;
+    precise acc_t value = LOG != 0 ? distance_from(maximum, logit) - logarithm(sum)
+                                   : weight_from(maximum, logit) / sum;
     return is_positive_and_finite(sum) ? value : sum == 0 && masked_zero ? acc_t(0) : NOT_A_NUMBER;
 }
 
@@ -101,7 +100,7 @@ void normalise_elements() {
         load_rows(elements);
         uvec4 summaries[ITEMS];
         UNROLLED(row, ITEMS)
-        summaries[row] = read_summary(from, min(first_end + earlier_ends[row], last));
+            summaries[row] = read_summary(from, min(first_end + earlier_ends[row], last));
         UNROLLED(row, ITEMS) {
             acc_t value = normalised(to_real(held(row), ACC_TYPE), summaries[row], masked_zero);
             if (has_element(row))

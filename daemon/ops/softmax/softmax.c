@@ -1,3 +1,4 @@
+/* softmax: normalised exponentials along an axis or within each segment, with an optional mask. */
 #include <math.h>
 
 #include "daemon/ops/common/broadcast.h"
@@ -52,23 +53,20 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
                   "to f32 first, as by astype(\"float32\") or `vkmill copy --out-dtype f32`")));
 }
 
-/* The mask in x's shape, with a stride of 0 along each axis that it repeats on. */
+/* Returns the mask's layout in x's shape, with a stride of 0 along each axis that it repeats on. */
 static struct layout broadcast_mask(const struct layout *mask, const struct layout *x) {
-    struct layout wide = layout_dense_like(x, mask->dtype);
-    uint32_t added = x->ndim - mask->ndim;
-    for (uint32_t axis = 0; axis < x->ndim; axis++) {
-        bool repeats = axis < added || mask->shape[axis - added] == 1;
-        wide.strides[axis] = repeats ? 0 : mask->strides[axis - added];
-    }
+    struct layout wide = layout_dense_like(x, mask->dtype), padded = with_dimensions(mask, x->ndim);
+    for (uint32_t axis = 0; axis < x->ndim; axis++)
+        wide.strides[axis] = padded.shape[axis] == 1 ? 0 : padded.strides[axis];
     if (mask->pack_lanes && mask->shape[mask->pack_axis] > 1) {
         wide.pack_lanes = mask->pack_lanes;
-        wide.pack_axis = mask->pack_axis + added;
+        wide.pack_axis = mask->pack_axis + x->ndim - mask->ndim;
     }
     wide.dense = false;
     return wide;
 }
 
-/* Whether one stride walks the axes from `first` up to `end`. */
+/* True if a single stride, which it sets, walks the axes from `first` up to `end`. */
 static bool single_stride(const struct layout *layout, uint32_t first, uint32_t end,
                           uint64_t *stride) {
     uint64_t walked = 1;
@@ -91,7 +89,7 @@ static bool three_strides(const struct layout *layout, uint32_t axis, uint64_t *
            single_stride(layout, axis + 1, layout->ndim, &strides[2]);
 }
 
-/* The kernel reads a mask through three strides. One that needs more is written out in full. */
+/* The kernel reads a mask through three strides. A mask that needs more is copied out in full. */
 static void place_mask(const struct step *step, struct builder *builder, struct logits *logits) {
     struct layout mask = broadcast_mask(&step->inputs[MASK].layout, &step->inputs[X].layout);
     logits->mask = step_input(step, MASK);

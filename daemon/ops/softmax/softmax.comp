@@ -1,18 +1,13 @@
-// The softmax of lines that fit one tile or, in a carried pass, of lines whose maxima and sums
-// are at ARG_MAXIMA and ARG_SUMS_IN.
+// Writes the softmax of a tile. If a line fits the tile, its team finds the maximum and the sum of
+// weights in registers. For longer lines (PASS_CARRIED), summarise.comp has already found them.
 // Accumulators: f32 f64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
-#include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/logits.glsl"
 
 PLAN_CONSTANT(LOG, ID_LOG, 0);
 
-// Of a carried pass, in which a thread has one line.
+// A carried pass, in which a thread has one line, loads that line's maximum and sum into these.
 acc_t line_maximum, line_sum;
 
 acc_t carried(uint slot) {

@@ -1,23 +1,19 @@
-// Gives each tile's maximum and its sum of exponentials from that maximum, or with FLAG_LOGSUMEXP their
-// logsumexp. In a carried pass the input is earlier maxima, each weighted by its sum. With
-// PASS_ROUNDS, a line's args.tiles workgroups take its tiles in turns.
+// Reduces each tile of logits to its maximum and its sum of weights, as in an online softmax. With
+// PASS_ROUNDS, a line's workgroups take its tiles in turns. With PASS_CARRIED, the input is an
+// earlier pass's maxima and sums. With FLAG_LOGSUMEXP, it writes the logsumexp instead.
 // Accumulators: f32 f64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
-#include "shaders/lib/exp.glsl"
 #include "daemon/ops/softmax/logits.glsl"
 
 struct summary {
     acc_t maximum, sum;
 };
 
-// The same sum, measured from a maximum that is at least as high.
+// Rescales a summary's sum to a maximum that is at least as high as its own.
 acc_t sum_from(acc_t maximum, summary earlier) {
-    return earlier.maximum == maximum ? earlier.sum : earlier.sum * weight_from(maximum, earlier.maximum);
+    return earlier.maximum == maximum ? earlier.sum
+                                      : earlier.sum * weight_from(maximum, earlier.maximum);
 }
 
 summary with_items(summary earlier, uint line) {
@@ -30,7 +26,8 @@ summary with_items(summary earlier, uint line) {
             weight *= to_real(raw_of(first + item), ACC_TYPE);
         sum = combine(OP_SUM, sum, weight);
     }
-    return summary(maximum, PASS == PASS_ROUNDS ? combine(OP_SUM, sum_from(maximum, earlier), sum) : sum);
+    return summary(maximum,
+                   PASS == PASS_ROUNDS ? combine(OP_SUM, sum_from(maximum, earlier), sum) : sum);
 }
 
 void write_summary(uint line, summary own) {
@@ -46,7 +43,7 @@ void write_summary(uint line, summary own) {
         store_element(sum_address, ACC_TYPE, from_real(sum, ACC_TYPE));
 }
 
-// With PASS_ROUNDS, this is of all the thread's tiles but the one that it holds.
+// With PASS_ROUNDS, this summarises the thread's items of the tiles before the current one.
 summary earlier_tiles = summary(-INFINITE, 0);
 
 void summarise_line(uint line) {

@@ -1,11 +1,8 @@
-// Counts the digits of args.rounds tiles of a row, at PLACES places from args.low_bit up, into
-// ARG_COUNTS. COUNTING says whose counts they are. If ARG_OUT is elsewhere than ARG_IN, the keys
-// are copied there as they were counted.
+// The histogram pass of a radix sort or select. A workgroup counts the digits of args.rounds tiles
+// in shared memory, at PLACES digit places from args.low_bit up, and adds them to ARG_COUNTS. If
+// ARG_OUT differs from ARG_IN, it also copies the keys there, exactly as it counted them.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
 #include "daemon/ops/sort/count.glsl"
 
 void main() {

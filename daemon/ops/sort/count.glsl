@@ -1,5 +1,6 @@
-// Counting the digits of a slice of keys in shared memory.
+// Builds the digit histograms of a run of keys in shared memory, with atomic additions.
 
+#include "shaders/lib/keys.glsl"
 #include "daemon/ops/sort/args.h"
 #include "shaders/lib/threshold.glsl"
 
@@ -7,8 +8,8 @@ PLAN_CONSTANT(COUNTING, ID_COUNTING, COUNT_ROWS);
 PLAN_POWER_OF_TWO(PLACES, ID_PLACES);
 PLAN_POWER_OF_TWO(COPIES, ID_COPIES);
 
-// [digit][place][copy]. Each lane starts from a slot of its own and takes the places in turn. So
-// few lanes meet at one counter, however skewed the keys are.
+// The counters are [digit][place][copy]. Each thread starts from a slot of its own and takes the
+// digit places in turn, so few threads contend for one counter however skewed the keys are.
 DERIVED uint SLOTS = PLACES * COPIES;
 #ifdef GENERAL
 layout(constant_id = ID_COUNT_SLOTS) const uint MAX_SLOTS = 1;
@@ -53,7 +54,7 @@ void count_keys(row_tile here) {
     }
 }
 
-// Every thread must call it.
+// Clears the counters and counts the keys. Every thread of the workgroup must call this.
 void count_slice(row_tile here) {
     for (uint counter = thread_index(); counter < DIGITS * SLOTS; counter += THREADS)
         counters[counter] = 0;
@@ -62,7 +63,7 @@ void count_slice(row_tile here) {
     barrier();
 }
 
-// Of an entry of [digit][place].
+// Returns the count of one entry of [digit][place], summed over its copies.
 uint count_of(uint entry) {
     uint count = 0;
     UNROLLED(copy, COPIES) count += counters[entry * COPIES + (entry / PLACES + copy) % COPIES];

@@ -1,7 +1,5 @@
-// Fetches each row's values from ARG_PAYLOAD_IN, by the u32 positions that a sort left at ARG_IN.
+// Gathers each row's values from ARG_PAYLOAD_IN, by the u32 positions that a sort left at ARG_IN.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/payload.glsl"

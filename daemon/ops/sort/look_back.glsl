@@ -1,13 +1,14 @@
-// Where a tile's keys of each digit go, from the workgroups that hold the row's earlier tiles.
+// Decoupled look-back for a radix pass: a tile learns its scatter offset for each digit from the
+// workgroups that hold the earlier tiles of its row. Every wait is bounded.
 //
-// ARG_TILE_OFFSETS has a word for each tile and digit: first the tile's own count, then the place after
-// its last such key. The words start as zeroes, and each pass rewrites them all with the other
-// parity, so they need no clearing between passes. Every wait is bounded.
+// ARG_TILE_OFFSETS has a word for each tile and digit. It first holds the tile's own count, and
+// then, marked COMPLETE, the offset after the tile's last such key. The words start as zeroes, and
+// each pass rewrites them all with the other parity, so they need no clearing between passes.
 
 #include "daemon/ops/sort/args.h"
 
 PLAN_CONSTANT(SPINS, ID_SPINS, 1);
-// Predecessors that are read at once. One at a time falls behind the rate at which tiles start.
+// The number of earlier tiles read at once. One at a time is slower than the rate that tiles start.
 layout(constant_id = ID_WINDOW) const uint WINDOW = 1;
 
 layout(buffer_reference, scalar, buffer_reference_align = 4) volatile buffer StateWord {

@@ -1,8 +1,15 @@
-// Putting a tile in the order of one digit, stably. Every thread must make the same calls.
+// Ranks a tile's keys by one digit, stably, in a time that hardly depends on the keys. Each
+// subgroup counts its digits, the workgroup scans the counts, and ballots give each key its rank
+// among the subgroup's keys with the same digit. Every thread must make the same calls.
 
-// For each subgroup and digit, first a count and then the next free position in the ordered tile.
-// After that, one word of every item on its way to its rank. NVIDIA's driver gives all of a
-// multiprocessor's workgroups 48 KiB together, so there is no room for two arrays.
+#include "shaders/lib/keys.glsl"
+#include "shaders/lib/digits.glsl"
+#include "shaders/lib/ballot.glsl"
+#include "shaders/lib/payload.glsl"
+
+// For each subgroup and digit, `exchange` holds a count and then the next free rank. After that it
+// carries one word of every item to its rank. NVIDIA's driver appears to give a multiprocessor's
+// workgroups 48 KiB together, so with two arrays only one workgroup would run at a time.
 const uint EXCHANGE_WORDS = TILE > SUBGROUPS * DIGITS ? TILE : SUBGROUPS * DIGITS;
 shared uint exchange[EXCHANGE_WORDS];
 
@@ -28,6 +35,7 @@ void count_digits() {
     }
 }
 
+// Replaces each count by the first rank of that subgroup's keys with that digit.
 void start_digits() {
     uint start = exclusive_digit_sum(digit_counts);
     if (owns_digits()) {
@@ -43,6 +51,7 @@ void start_digits() {
     barrier();
 }
 
+// Returns the ballot of the invocations that have the same digit as this one.
 uvec4 match_digit(uint digit) {
     uvec4 peers = SUBGROUP % 32 == 0 ? uvec4(~0u) : subgroupBallot(true);
     UNROLLED(bit, DIGIT_BITS) {
@@ -73,7 +82,7 @@ void reorder(inout uint words[ITEMS]) {
     UNROLLED(item, ITEMS) words[item] = exchange[item_position(item)];
 }
 
-// Between these two there is room for work that needs no key.
+// These two reorder the keys. Work that needs no key can go between them.
 void scatter_keys_to_shared() {
     barrier();
     UNROLLED(item, ITEMS) exchange[ranks[item]] = key_low[item];

@@ -1,16 +1,11 @@
-// Sorts as many whole rows as fit a tile: by the digits of their keys, then by those of their row.
-// Each key is read once, so the output may be the input, and may be rewritten meanwhile.
+// Sorts as many whole rows as fit a tile, in one workgroup. It makes a radix pass in shared memory
+// for each digit of the keys, and then for each digit of the row number. Each key is read once, so
+// the output may be the input, and a client may rewrite it meanwhile.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
-#include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/rank.glsl"
 
-// Each key's row in the tile, above its first position in the tile.
+// An origin holds a key's row in the tile in its high half, and its first position in the low half.
 uint origins[ITEMS];
 #define ROW_SHIFT 16
 
@@ -42,7 +37,7 @@ void main() {
     uint64_t first_row = uint64_t(group_index()) * (TILE / extent);
     uint rows = uint(min(args.lines - first_row, uint64_t(TILE / extent))), filled = rows * extent;
     load_keys(first_row * extent, filled);
-    // The keys that were filled in end the last row.
+    // The padding keys belong to the last row, and sort to its end.
     UNROLLED(item, ITEMS) {
         uint row = min(item_position(item) / extent, rows - 1);
         origins[item] = row << ROW_SHIFT | item_position(item);

@@ -1,6 +1,6 @@
-// Moving a ranked tile's keys, and their payload, to their places in the row.
+// The end of a radix pass: writes a ranked tile's keys and payload to their places in the row.
 
-// For each digit, from a position in the ordered tile to one in the row.
+// For each digit, this is what to add to a position in the sorted tile to get one in the row.
 shared uint moves[DIGITS];
 
 uint payload_low[ITEMS], payload_high[ITEMS];
@@ -17,11 +17,12 @@ void load_tile_payload(row_tile here) {
     }
 }
 
-// After scatter_keys_to_shared(), and once `moves` is set. Only the first `kept` places are written.
+// Writes the keys that land in the row's first `kept` places. scatter_keys_to_shared() must have
+// run, and `moves` must be set.
 void scatter(digit_field digit, uint64_t row_first, uint kept) {
     gather_sorted_keys();
 
-    // The keys that were filled in come last of all, and so lie past the row's end.
+    // The padding keys sort last of all, and so land past the row's end.
     uint keys_kept = has_array(ARG_OUT) ? kept : 0;
     uint64_t to = array_from(ARG_OUT, IN_TYPE, row_first);
     uint places[ITEMS];

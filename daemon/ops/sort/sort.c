@@ -1,3 +1,4 @@
+/* sort: a stable sort along an axis or within each segment, giving keys, indices or values. */
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/radix.h"
@@ -28,8 +29,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
            check_values(step, &results[OUTPUT_VALUES], error);
 }
 
-/* A sort moves one payload. Where that is the positions, they fetch the values afterwards, from a
- * copy: the output may be the input, and scattered reads across a bus are slow. */
+/* Adds a sort that gives both indices and values. It moves the positions, which then fetch the
+ * values from a copy: the output may be the input, and scattered reads across a bus are slow. */
 static void build_both(struct builder *builder, const struct step *step,
                        const struct ordering *ordering, struct pairs in, struct pairs out) {
     uint64_t all = ordering->rows * ordering->length;

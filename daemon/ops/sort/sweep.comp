@@ -1,14 +1,9 @@
-// One pass of a radix sort: moves each tile's keys, and their payload, to their places by one
-// digit. A carried pass finds those places at ARG_TILE_OFFSETS, as [rows, tiles, DIGITS]. With look-back,
-// a row's first tile works them out from the row's counts at ARG_COUNTS.
+// One pass of a radix sort: a workgroup ranks its tile by one digit, and scatters the keys and
+// their payload. With PASS_CARRIED, the scatter offsets come from a scan of the tiles' histograms.
+// With decoupled look-back, the first tile of a row derives them from the row's histogram at
+// ARG_COUNTS, and each later tile from its predecessors.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
-#include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/rank.glsl"
 #include "daemon/ops/sort/scatter.glsl"
 #include "daemon/ops/sort/look_back.glsl"
@@ -68,7 +63,7 @@ void main() {
     start_digits();
     rank_items();
     scatter_keys_to_shared();
-    // After a pass that gave up, scratch has holes with other jobs' bytes in them.
+    // After a look-back has timed out, scratch may hold other jobs' bytes, so nothing is written.
     uint kept = PASS == PASS_LOOK_BACK && follows_fault() ? 0 : args.kept;
     if (owns_digits())
         find_moves(here.tile);

@@ -1,3 +1,4 @@
+/* sort_offset: turns each group's digit counts into its scatter offsets for a radix pass. */
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/operation.h"

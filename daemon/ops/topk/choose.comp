@@ -1,7 +1,6 @@
-// Adds a digit to each row's threshold, from the counts at ARG_COUNTS of the keys that still tie.
+// One step of a radix select, with a workgroup for each row. It extends the row's threshold by a
+// digit, from the histogram at ARG_COUNTS of the keys that still tie with the threshold.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/digits.glsl"
 #include "shaders/lib/threshold.glsl"

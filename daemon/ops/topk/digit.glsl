@@ -1,13 +1,13 @@
-// One step of a radix select.
+// One step of a radix select: finds which digit the wanted key has, from a histogram of digits.
 
 struct choice {
     uint digit;
-    uint ahead; // keys of lower digits
-    uint count; // keys of this one
+    uint ahead; // the number of keys with lower digits
+    uint count; // the number with this digit
 };
 shared choice chosen;
 
-// The digit of the key that comes `wanted`th, from 1, given the counts of each thread's digits.
+// Finds the digit of the key of rank `wanted`, from 1, given the counts of each thread's digits.
 choice choose_digit(uint counts[OWNED], uint wanted) {
     uint ahead = exclusive_digit_sum(counts);
     UNROLLED(which, OWNED) {

@@ -1,8 +1,7 @@
-// Writes the keys that come first in the order, with their payload, in the order that they lie in.
-// MODE says whether each tile gives args.kept of its own, or its part of the row's.
+// Keeps the first args.kept keys in sort order, and writes them and their payload in input order. A
+// workgroup compares its tile with a threshold, and compacts the keys that pass with ballots. The
+// threshold is the row's, or the tile's own from a radix select in shared memory, as MODE says.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/topk/args.h"
 #include "shaders/lib/keys.glsl"
@@ -14,11 +13,11 @@
 
 PLAN_CONSTANT(MODE, ID_MODE, SELECT_TILES);
 
-// A tile's counts of the keys ahead of the threshold, and of those that tie with it, share a word.
+// One word holds two counts: keys ahead of the threshold, and in units of TIE those that equal it.
 #define TIE (1u << 16)
 
 bits_t orders[ITEMS];
-// Orders are compared from bit `low` up. All below `prefix` are kept, and the first `ties` at it.
+// Keys are compared from bit `low` up. All below `prefix` are kept, and the first `ties` equal.
 bits_t prefix;
 uint low, ties;
 
@@ -93,7 +92,8 @@ void main() {
 
     uint own = 0;
     UNROLLED(item, ITEMS) own += classify(item, here.filled);
-    uint so_far = workgroup_inclusive_sum(own, SUBGROUPS), earlier = subgroupShuffle(so_far - own, 0);
+    uint so_far = workgroup_inclusive_sum(own, SUBGROUPS);
+    uint earlier = subgroupShuffle(so_far - own, 0);
     uvec2 before = uvec2(earlier % TIE, earlier / TIE);
     uint64_t tally_address = args.address[ARG_TALLIES] + uint64_t(group_index()) * 8;
     Bytes8 tally = Bytes8(address_if(has_array(ARG_TALLIES), tally_address));
@@ -102,7 +102,7 @@ void main() {
             tally.value = packUint2x32(uvec2(so_far % TIE, so_far / TIE));
         return;
     }
-    uint64_t first_out = here.row * args.OUTPUT_ROW_LENGTH; // the length of an output row
+    uint64_t first_out = here.row * args.OUTPUT_ROW_LENGTH;
     if (MODE == SELECT_TILES)
         first_out += here.tile * args.kept;
     else

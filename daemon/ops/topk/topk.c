@@ -1,3 +1,4 @@
+/* topk: the first k keys of each row in sort order. A radix select narrows a long row first. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -48,7 +49,7 @@ static struct dispatch *build_select(struct builder *builder, const struct order
     return dispatch;
 }
 
-/* The first of a row are among the first of its tiles. That takes one reading of the keys. */
+/* Keeps the first k keys of each tile, which include the row's first k. It reads the keys once. */
 static struct pairs select_in_tiles(struct builder *builder, struct ordering *ordering,
                                     struct pairs in, bool with_positions) {
     uint64_t tile = tile_of(builder->tuning), kept = ordering->kept;
@@ -87,6 +88,7 @@ static struct array build_thresholds(struct builder *builder, const struct order
     return thresholds;
 }
 
+/* Keeps exactly the first k keys of each row, by a threshold for the whole row. */
 static struct pairs select_in_rows(struct builder *builder, struct ordering *ordering,
                                    struct pairs in, bool with_positions) {
     struct array keys = in.keys;
@@ -96,7 +98,7 @@ static struct pairs select_in_rows(struct builder *builder, struct ordering *ord
     }
     struct array thresholds = build_thresholds(builder, ordering, keys, in.keys);
 
-    /* A tile's two tallies are the halves of a u64, and neither's sum carries. */
+    /* A tile's two tallies are the halves of a u64, and the sum of neither overflows its half. */
     struct dims tiles = {ordering->rows, divide_up(ordering->length, tile_of(builder->tuning)), 1};
     struct array tallies = build_scratch(builder, VKM_U64, dims_count(tiles));
     struct dispatch *tally = build_select(builder, ordering, SELECT_TALLY,

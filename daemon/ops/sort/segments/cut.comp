@@ -1,9 +1,7 @@
-// Makes the table's cuts, args.SLICE_LENGTH items apart. It also checks the copies of those offsets that
-// were read more than once, since a client may have changed them in between: the last, and every
-// args.RECHECK_INTERVAL.
+// Cuts the sequence of keys and segment ends into slices: a thread finds the ends before its cut by
+// binary search. It also checks the copies of those offsets that offsets.comp read twice, since a
+// client may have changed them in between: the last, and one in every RECHECK_INTERVAL.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 

@@ -1,18 +1,18 @@
-// The tiles of long segments, listed at ARG_LIST. The list has args.LIST_LENGTH entries, enough for
-// any offsets, and the workgroups take them in turns up to the first that is not in use.
+// The list of the long segments' tiles, at ARG_LIST. It is long enough for any offsets, and the
+// workgroups take its entries in turns until they meet an unused one.
 //
-// ARG_COUNTS has [segment][digit][tile], so that one scan of the counts gives every place.
-// Only those in use are scanned, DIGITS at a time, and the sums of those chunks follow the counts.
+// ARG_COUNTS is [segment][digit][tile], so one scan of the counts gives every scatter offset. Only
+// the counts in use are scanned, in chunks of DIGITS. The chunks' sums are stored after the counts.
 
 #include "daemon/ops/sort/segments/args.h"
 
 struct long_tile {
     uint segment_start, segment_length;
     row_tile here;
-    uint first_index, tiles; // of the segment
+    uint first_index, tiles; // the list index of the segment's first tile, and its number of tiles
 };
 
-// The segment's start and length, and the tile's number in it. The length is 0 if it is not in use.
+// Returns (segment's start, segment's length, tile's number in it). The length is 0 if unused.
 uvec4 list_entry(uint index) {
     uint64_t address = args.address[ARG_LIST] + uint64_t(index) * LONG_TILE_BYTES;
     uvec4 entry = Bytes16(address_if(index < args.LIST_LENGTH, address)).value;
@@ -23,7 +23,7 @@ bool find_long_tile(uint index, out long_tile found) {
     uvec4 entry = list_entry(index);
     uint start = entry.x, length = entry.y, tile = entry.z;
     row_tile here = row_tile(0, tile, min(length - tile * TILE, TILE), start + tile * TILE);
-    uint first_index = min(index - tile, args.LIST_LENGTH - 1); // within the counts: see has_array()
+    uint first_index = min(index - tile, args.LIST_LENGTH - 1); // kept in range: see has_array()
     found = long_tile(start, length, here, first_index, (length + TILE - 1) / TILE);
     return length != 0;
 }

@@ -1,9 +1,6 @@
-// Counts one digit in each tile of the long segments. Like sort/count.comp, it may copy the keys.
+// The histogram of one digit in each tile of the long segments. It may copy keys, like count.comp.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
 #include "daemon/ops/sort/count.glsl"
 #include "daemon/ops/sort/segments/long.glsl"
 

@@ -1,7 +1,5 @@
-// Scans each chunk of the counts that is in use, and gives its sum.
+// Scans the long segments' digit counts. A workgroup scans each chunk in use, and writes its sum.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/digits.glsl"

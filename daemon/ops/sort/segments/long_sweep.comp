@@ -1,12 +1,7 @@
-// One pass of a radix sort of the long segments, whose counts have been scanned.
+// A radix pass over the long segments: ranks each tile by a digit, and scatters it to the offsets
+// that the scanned counts give. It is sweep.comp for tiles that come from a list.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
-#include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/rank.glsl"
 #include "daemon/ops/sort/scatter.glsl"
 #include "daemon/ops/sort/segments/long.glsl"

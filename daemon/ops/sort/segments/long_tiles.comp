@@ -1,10 +1,7 @@
-// Lists the tiles, of args.LONG_TILE_KEYS keys, of the segments that have more than args.SLICE_LENGTH. Of those that
-// end in a slice, only the first can. LONG_COUNT gives each of args.SLICE_COUNT slices its number of
-// tiles at ARG_TILE_COUNTS, and 0 after the last. Once those are scanned, LONG_DESCRIBE fills in
-// args.LIST_CAPACITY entries at ARG_OUT, as long.glsl reads them.
+// Builds the list of long.glsl. Only the first segment that ends in a slice can be long. LONG_COUNT
+// writes that segment's number of tiles for each slice, and 0 after the last. Once those are
+// scanned, LONG_DESCRIBE finds each list entry's slice by binary search, and writes it to ARG_OUT.
 // Accumulators: u32
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
@@ -23,7 +20,8 @@ void count_tiles(uint slice) {
     bool has_end =
         slice < args.SLICE_COUNT && ends_before(slice).value != ends_before(slice + 1).value;
     uint length = has_end ? first_segment(slice).y : 0;
-    count_of(slice).value = length > args.SLICE_LENGTH ? (length + args.LONG_TILE_KEYS - 1) / args.LONG_TILE_KEYS : 0;
+    count_of(slice).value =
+        length > args.SLICE_LENGTH ? (length + args.LONG_TILE_KEYS - 1) / args.LONG_TILE_KEYS : 0;
 }
 
 uvec4 described(uint tile) {

@@ -6,8 +6,8 @@
 #include "daemon/ops/common/radix.h"
 #include "daemon/ops/sort/segments/args.h"
 
-/* Often no slice has a short segment, and most of the list of long tiles is not in use. So that
- * such a kernel ends quickly, each workgroup takes up to this many. */
+/* Often no slice has a short segment, and most of the list of long tiles is unused. So that such a
+ * kernel ends quickly, each workgroup takes up to this many slices or entries. */
 #define SLICE_ROUNDS 16
 #define LIST_ROUNDS 64
 
@@ -18,9 +18,9 @@ struct sorting {
     const struct ordering *ordering;
     struct segments segments;
     uint64_t longest_short;
-    /* Of the long segments, as in daemon/ops/sort/segments/long.glsl. */
+    /* The rest is for the long segments: see long.glsl. */
     struct tile_shape shape;
-    uint64_t tiles; /* the most that there can be */
+    uint64_t tiles; /* the most tiles that they can have */
     struct array list, counts;
     struct pairs buffers[2];
 };
@@ -118,7 +118,7 @@ static struct dispatch *build_on_list(struct builder *builder, const struct sort
                    builder->tuning, sorting);
 }
 
-/* The sums of chunks past those in use hold anything, and nothing depends on them. */
+/* Scans the digit counts. The sums of unused chunks hold anything, and nothing depends on them. */
 static void build_places(struct builder *builder, const struct sorting *sorting) {
     on_list(build_flat(builder, &long_scan_modules[ACC_U32], sorting->tiles, NO_ARRAY, NO_ARRAY),
             builder->tuning, sorting)

@@ -1,11 +1,9 @@
-// Sorts the short segments: those that are not tiny, and have up to args.SLICE_LENGTH keys. All that end in
-// one slice fit a tile, and a workgroup takes args.rounds slices.
+// Sorts the short segments in shared memory. All that end in one slice fit a tile together, and a
+// workgroup takes args.rounds slices.
 //
 // It is a merge sort in which each key stays with its thread, and finds its rank in the run beside
 // its own by a binary search. So the time follows the longest segment. Each key is read once.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/payload.glsl"
@@ -16,13 +14,13 @@ shared uint exchange_low[TILE], exchange_high[TILE];
 #else
 shared uint exchange_low[TILE], exchange_high[1];
 #endif
-// A bit for each position at which a segment starts, and for the one after the last.
+// `heads` has a bit for each position at which a segment starts, and one for the end of the last.
 const uint HEAD_WORDS = TILE / 32 + 1;
 shared uint heads[HEAD_WORDS];
-shared uint rank_bits; // those that any key's rank in its segment can have
+shared uint rank_bits; // the bits that any key's rank in its segment can have
 
 uint first, filled;
-uint starts[ITEMS], lengths[ITEMS], ranks[ITEMS]; // a key that is not to be sorted has no length
+uint starts[ITEMS], lengths[ITEMS], ranks[ITEMS]; // A key that is not to be sorted has length 0.
 BITS_ARRAY(order_low, order_high, order_of, set_order)
 
 void mark_heads(uint first_segment, uint last_head) {
@@ -67,11 +65,11 @@ void share_orders() {
 }
 
 bits_t shared_order(uint position) {
-    return bits_t(
-        packUint2x32(uvec2(exchange_low[position], size_of(IN_TYPE) == 8 ? exchange_high[position] : 0)));
+    return bits_t(packUint2x32(
+        uvec2(exchange_low[position], size_of(IN_TYPE) == 8 ? exchange_high[position] : 0)));
 }
 
-// Of runs of this width, in pairs. A key of the second also passes the first's equal keys.
+// Merges pairs of sorted runs of this width. Keys of the second run go after the first's equals.
 void merge_runs(uint width) {
     uint passed[ITEMS], ends[ITEMS];
     UNROLLED(item, ITEMS) {

@@ -1,9 +1,9 @@
-// The args.SEGMENT_COUNT segments of args.extent keys, as a sort finds them at ARG_SEGMENTS.
+// The table at ARG_SEGMENTS that describes the segments to a sort. A segment is tiny if it has up
+// to TINY keys, short if it has up to args.SLICE_LENGTH, and otherwise long.
 //
-// First comes a checked copy of their offsets, which no client can rewrite. As in marks.glsl, the
-// sequence of keys and ends is cut into args.SLICE_COUNT equal slices. Next is the number of ends
-// before each cut, and then for each slice whether a segment ends in it that is neither tiny nor
-// long.
+// As in shaders/segments/marks.glsl, the sequence of keys and segment ends is cut into equal
+// slices. The table holds a checked copy of the offsets, which no client can rewrite; then the
+// number of ends before each cut; then for each slice a flag that a short segment ends in it.
 
 #include "daemon/ops/sort/segments/args.h"
 

@@ -1,28 +1,27 @@
-// Sorts the tiny segments, and notes where there are short ones, of up to args.SLICE_LENGTH keys.
+// Sorts the tiny segments in registers, and flags the slices in which a short segment ends.
 //
-// A subgroup takes a segment for each lane, and then gives each in turn to a team of lanes that is
-// as large as the longest needs. A key's rank is the number of its team's that come before it.
+// A subgroup takes as many segments as it has invocations. It gives each in turn to a team that is
+// as large as the longest needs. A key's rank is the number of its team's keys that come before it.
 // Accumulators: u32 u64
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/keys.glsl"
 #include "shaders/lib/ballot.glsl"
 #include "shaders/lib/payload.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
-uint own_start, own_length; // of the lane's segment
+uint own_start, own_length; // the segment that this thread looked up
 uint longest, team_log;
 
 void find_segments() {
-    uint count = uint(args.SEGMENT_COUNT), segment = min(group_index() * THREADS + thread_index(), count);
+    uint count = uint(args.SEGMENT_COUNT);
+    uint segment = min(group_index() * THREADS + thread_index(), count);
     own_start = offset_of(segment);
     own_length = offset_of(min(segment + 1, count)) - own_start;
     if (own_length > TINY && own_length <= args.SLICE_LENGTH)
         has_short((own_start + own_length + segment) / uint(args.SLICE_LENGTH)).value = 1;
     longest = own_length = own_length > TINY ? 0 : own_length;
     EACH_DISTANCE(SUBGROUP, longest = max(longest, subgroupShuffleXor(longest, distance)))
-    longest = subgroupBroadcastFirst(longest); // shows the compiler that the lanes loop together
+    longest = subgroupBroadcastFirst(longest); // This shows the compiler that it is uniform.
     team_log = findMSB(max(longest, ITEMS) - 1) + 1;
 }
 
@@ -34,7 +33,7 @@ bits_t order_in(bits_t order, uint invocation) {
 
 BITS_ARRAY(order_low, order_high, order_of, set_order)
 
-// Each team takes ITEMS segments, from its turn on. A key that does not exist comes last.
+// Each team sorts ITEMS segments, from `first_turn` on. A key that does not exist sorts last.
 void sort_turns(uint first_turn, bool has_keys) {
     uint invocation = gl_SubgroupInvocationID, index = invocation & (1u << team_log) - 1;
     uint64_t keys = args.address[ARG_IN], values = args.address[ARG_PAYLOAD_IN];
