@@ -6,21 +6,10 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-const struct operation_code *const operation_codes[OPERATION_COUNT] = {
-    [OPERATION_SCAN] = &scan_code,
-    [OPERATION_SORT_OFFSET] = &sort_offset_code,
-    [OPERATION_REDUCE] = &reduce_code,
-    [OPERATION_SOFTMAX] = &softmax_code,
-    [OPERATION_COPY] = &copy_code,
-    [OPERATION_SORT] = &sort_code,
-    [OPERATION_HISTOGRAM] = &histogram_code,
-    [OPERATION_TOPK] = &topk_code,
-    [OPERATION_GATHER] = &gather_code,
-    [OPERATION_MAP] = &map_code,
-    [OPERATION_COMPACT] = &compact_code,
-    [OPERATION_RUNS] = &runs_code,
-    [OPERATION_SEARCHSORTED] = &searchsorted_code,
-};
+#define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
+FOR_EACH_OPERATION(DECLARE_CODE)
+#define LIST_CODE(name, id, input_count) [id] = &name##_code,
+const struct operation_code *const operation_codes[] = {FOR_EACH_OPERATION(LIST_CODE)};
 
 static void list_operations(const struct kernel_list *list, enum build_order order) {
     for (int id = 0; id < OPERATION_COUNT; id++) {

@@ -28,10 +28,6 @@ struct operation_code {
 
 extern const struct operation_code *const operation_codes[OPERATION_COUNT];
 
-extern const struct operation_code compact_code, copy_code, gather_code, histogram_code, map_code,
-    runs_code, searchsorted_code, reduce_code, scan_code, softmax_code, sort_code, sort_offset_code,
-    topk_code;
-
 bool check_axis(const struct step *step, struct error *error);
 /* Returns the checked `axis` option counted from the start, or the last axis if it was left out. */
 uint32_t step_axis(const struct step *step);

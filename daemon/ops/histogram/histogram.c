@@ -18,9 +18,6 @@ static bool check_positive(const struct option_value *option, const char *name,
 static bool check_bins(const struct step *step, uint64_t *bins, struct error *error) {
     const struct option_value *count = &step->options[OPTION_BINS],
                               *bits = &step->options[OPTION_BITS];
-    if (count->given == bits->given)
-        return FAIL(error, VKM_BAD_ARGUMENT, "histogram needs bins or bits, and has %s",
-                    count->given ? "both" : "neither");
     if (!check_positive(count, "bins", error) || !check_bits(step, error))
         return false;
     uint32_t width = bits->bits.high - bits->bits.low;

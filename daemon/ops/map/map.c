@@ -77,8 +77,6 @@ static struct map_types types_of(const struct step *step) {
 
 static bool check_operands(const struct step *step, struct error *error) {
     bool has_b = step->inputs[B].given, has_scalar = step->options[OPTION_SCALAR].given;
-    if (!step->options[OPTION_OP].given)
-        return FAIL(error, VKM_BAD_ARGUMENT, "option op is missing");
     if (op_of(step) == MAP_EXP)
         return !(has_b || has_scalar) ||
                FAIL(error, VKM_BAD_ARGUMENT, "exp takes a alone, with no %s",

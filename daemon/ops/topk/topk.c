@@ -14,8 +14,6 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     const struct option_value *k = &step->options[OPTION_K];
     if (!check_axis(step, error))
         return false;
-    if (!k->given)
-        return FAIL(error, VKM_BAD_ARGUMENT, "option k is missing");
     if (k->integer < 0 || (uint64_t)k->integer > step_length(step))
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "k is %" PRId64 "; it must be from 0 to the axis's length, %" PRIu64,
