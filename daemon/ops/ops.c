@@ -8,12 +8,6 @@
 #include "daemon/ops/common/segments.h"
 #include "proto/dtype.h"
 
-/* Each operation's folder defines its NAME_code. */
-#define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
-FOR_EACH_OPERATION(DECLARE_CODE)
-#define LIST_CODE(name, id, input_count) [id] = &name##_code,
-static const struct operation_code *const codes[] = {FOR_EACH_OPERATION(LIST_CODE)};
-
 static bool is_aligned(const struct operand *operand) {
     return (operand->offset & (dtype_size(operand->layout.dtype) - 1)) == 0;
 }
@@ -154,7 +148,7 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
     if (!check_required_options(step, error) || !check_segments(step, error) ||
-        !codes[operation->id]->check(step, tuning, results, error))
+        !operation_codes[operation->id]->check(step, tuning, results, error))
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].given && (!resolve_output(&step->outputs[i], &results[i], error) ||
@@ -205,7 +199,7 @@ static void mark_risks(struct plan *plan) {
 /* A kept output is written densely to where it is kept, and then copied to the client's tensor if
  * there is one. An operation that finds its length must write both itself. */
 static void plan_step(const struct step *step, struct builder *builder) {
-    const struct operation_code *code = codes[step->operation->id];
+    const struct operation_code *code = operation_codes[step->operation->id];
     if (step->operation->finds_length) {
         code->plan(step, builder);
         return;
