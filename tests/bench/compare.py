@@ -1,34 +1,30 @@
 #!/usr/bin/env python3
-"""Times vkmill's kernels, service and Python package beside their peers, and prints Markdown.
+"""Times vkmill beside CUDA, CUB, PyTorch and NumPy, and prints a report in Markdown.
 
 It starts daemons of its own. The exit status is 1 if one of vkmill's jobs failed or gave a wrong
-result; a missed bar or a missing peer is only reported.
+result. A missed target or a missing baseline is only reported.
 """
 
 import argparse
-import dataclasses
 import json
+import shlex
 import signal
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
-import binding
-import kernels
-import plain
-import service
-from programs import Failure
-from results import Figures
+from benchmark import runs
+from benchmark.charts import charts
+from benchmark.daemon import find_device
+from benchmark.markdown import bullets, paragraphs
+from benchmark.parts import PARTS
+from benchmark.processes import TIMEOUT_SECONDS, Failure, run_program
+from benchmark.python.plain import GROUPS
+from benchmark.runs import Figures
+from benchmark.service.measure import ROWS
 
-BUILT = Path(__file__).resolve().parents[2] / "build/bin"
-PARTS = {
-    "plain": plain.compare,
-    "kernels": kernels.compare,
-    "service": service.compare,
-    "python": binding.compare,
-}
+BUILT = runs.ROOT / "build/bin"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -54,23 +50,25 @@ def some_of(names: Sequence[str]) -> Callable[[str], list[str]]:
     return chosen
 
 
-def arguments() -> argparse.Namespace:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", choices=PARTS, help="one part (default: all, or that of the cases or rows)")
     add("--bin", type=Path, default=BUILT, metavar="DIR", help="the programs (default: build/bin)")
     add("--daemon-flags", default="", metavar="FLAGS", help="such as --daemon-flags='--device 1'")
     add("--shrink", type=count, default=1, metavar="N", help="N times smaller, for a slow device")
-    peers = ["all", "cub", "torch", "cuda", "none"]
-    add("--peers", choices=peers, default="all", help="which to run; cuda is the service's")
+    baselines = ["all", "cub", "torch", "cuda", "none"]
+    add("--peers", choices=baselines, default="all", help="the baselines; cuda is the service's")
     add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+    add("--commit", metavar="ID", help="that the programs were built from (default: git's HEAD)")
     add("--seed", type=int, metavar="N", help="of the random shapes (default: 1)")
     add("--seconds", type=seconds, default=1, metavar="S", help="to time each row (default: 1)")
     add("--python", type=Path, metavar="FILE", help="a Python with PyTorch (default: this one)")
+    add("--numpy", type=Path, metavar="FILE", help="one with SciPy and Dask (default: this one)")
 
     add = parser.add_argument_group("first calls and plain Python").add_argument
-    listed = f"only these of: {', '.join(plain.GROUPS)}"
-    add("--groups", type=some_of(plain.GROUPS), metavar="GROUP,...", help=listed)
+    listed = f"only these of: {', '.join(GROUPS)}"
+    add("--groups", type=some_of(GROUPS), metavar="GROUP,...", help=listed)
 
     add = parser.add_argument_group("the kernels").add_argument
     add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
@@ -79,43 +77,58 @@ def arguments() -> argparse.Namespace:
     add("--neighbours", action="store_true", help="also odd sizes and unaligned offsets")
     add("--repeats", type=int, default=21, metavar="N", help="timed runs of each case")
     add("--warm-ms", type=int, metavar="N", help="keep the device busy this long before each case")
-    add("--cub", type=Path, metavar="FILE", help="cub_peer.cu, built (default: nvcc builds it)")
+    add("--cub", type=Path, metavar="FILE", help="cub_baseline.cu, built (default: by nvcc)")
 
     add = parser.add_argument_group("the service").add_argument
-    listed = f"only these of: {', '.join(service.ROWS)}"
-    add("--rows", type=some_of(service.ROWS), metavar="ROW,...", help=listed)
+    listed = f"only these of: {', '.join(ROWS)}"
+    add("--rows", type=some_of(ROWS), metavar="ROW,...", help=listed)
     add("--warm-up", type=seconds, metavar="S", help="untimed, before every run (default: varies)")
-    add("--cuda", type=Path, metavar="FILE", help="service_peer.cu, built (default: by nvcc)")
+    add("--cuda", type=Path, metavar="FILE", help="cuda_baseline.cu, built (default: by nvcc)")
     add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")
 
-    add = parser.add_argument_group(
-        "the Python package, which is in python/ beside --bin"
-    ).add_argument
-    add(
-        "--numpy",
-        type=Path,
-        metavar="FILE",
-        help="a Python with SciPy and Dask (default: this one)",
-    )
+    add = parser.add_argument_group("the Python package, in python/ beside --bin").add_argument
     add("--workers", type=count, default=12, metavar="N", help="Dask's processes (default: 12)")
 
+    return parser
+
+
+def measuring_flags(parser: argparse.ArgumentParser, options: argparse.Namespace) -> list[str]:
+    """Returns the given flags that shape a measurement. Paths are left out, as they do not."""
+    flags = []
+    for name, value in vars(options).items():
+        ignored = name in ("only", "commit", "cases") or isinstance(value, Path)
+        if not ignored and value != parser.get_default(name):
+            flag = f"--{name.replace('_', '-')}"
+            text = ",".join(value) if isinstance(value, list) else value
+            flags.append(flag if value is True else f"{flag}={shlex.quote(str(text))}")
+    return [*flags, *options.cases]
+
+
+def current_commit() -> str:
+    describe = ["git", "-C", runs.ROOT, "describe", "--always", "--dirty", "--exclude=*"]
+    return run_program(describe, TIMEOUT_SECONDS).output.strip() or "unknown"
+
+
+def parse_options() -> argparse.Namespace:
+    parser = make_parser()
     options = parser.parse_args()
+    options.flags = measuring_flags(parser, options)
+    options.commit = options.commit or current_commit()
     options.bin = options.bin.resolve()
     picked = {
         "plain": options.groups,
         "kernels": options.cases or options.filter or options.random is not None,
         "service": options.rows,
-        "python": None,
     }
-    named = [part for part in PARTS if picked[part]]
+    named = [part for part in PARTS if picked.get(part)]
     options.parts = [options.only] if options.only else named or list(PARTS)
-    options.groups = options.groups or list(plain.GROUPS)
-    options.rows = options.rows or list(service.ROWS)
+    options.groups = options.groups or list(GROUPS)
+    options.rows = options.rows or list(ROWS)
     if set(named) - set(options.parts):
         parser.error(f"--only {options.only} leaves out the cases or rows that are named")
     if options.plot and not ("service" in options.parts and "curve" in options.rows):
         parser.error("--plot needs the service's row curve")
-    # Found out after the run, this would cost its figures.
+    # A bad path that was found only after the run would lose the run's figures.
     for path in filter(None, (options.json, options.plot)):
         if not path.parent.is_dir():
             parser.error(f"{path.parent} is not a directory")
@@ -123,37 +136,47 @@ def arguments() -> argparse.Namespace:
 
 
 def stop(caught: int, _frame: object) -> None:
-    """Leaving by an exception ends every child, and a second signal must not cut that short."""
+    """Exits by an exception, which ends every child. Later signals must not cut that short."""
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
     sys.exit(128 + caught)
 
 
-def run_part(part: str, options: argparse.Namespace, record: Figures) -> bool:
+def run_part(name: str, options: argparse.Namespace, record: dict[str, Figures]) -> list[str]:
+    """Measures a part into `record`, prints its report, and returns its errors."""
+    command = " ".join(["./run bench --only", name, *options.flags])
     try:
-        with tempfile.TemporaryDirectory(prefix="vkmill-") as scratch, ExitStack() as stack:
-            return PARTS[part](options, stack, Path(scratch), record)
+        with tempfile.TemporaryDirectory(prefix="vkmill-") as scratch:
+            device = find_device(options, Path(scratch, "run"))
+            # The record holds the run from its start, so one that is cut short keeps its figures.
+            run = record[name] = runs.new_run(device, command, options.commit, options.shrink)
+            run["errors"] = errors = PARTS[name].measure(options, Path(scratch), run)
+        print(paragraphs([bullets(runs.notes(run)), *PARTS[name].report(run, True)]))
+        if options.plot and name == "service":
+            options.plot.write_text(charts.latency(record), encoding="utf-8")
     except (Failure, OSError) as error:
-        print(f"compare.py: {error}", file=sys.stderr)
-        return False
+        return [str(error)]
+    return errors
 
 
 def main() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
-    options = arguments()
-    record: Figures = {}
-    right = True
-    try:
-        for part in options.parts:
-            if len(options.parts) > 1:
-                print(f"## {part.capitalize()}\n")
-            right &= run_part(part, options, record)
-            print(flush=True)
-    finally:
-        if options.json:
-            options.json.write_text(json.dumps(record, default=dataclasses.asdict, indent=1))
-    sys.exit(0 if right else 1)
+    options = parse_options()
+    record: dict[str, Figures] = {}
+    status = 0
+    for name in options.parts:
+        if len(options.parts) > 1:
+            print(f"## {PARTS[name].title}\n")
+        try:
+            for error in run_part(name, options, record):
+                print(f"compare.py: {error}", file=sys.stderr)
+                status = 1
+        finally:
+            if options.json:
+                options.json.write_text(json.dumps(record, indent=1))
+        print(flush=True)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,11 @@
-"""Times the cookbook's programs beside one CPU core, checks that the answers agree, and prints
-Markdown. It uses the daemon at $VKMILL_ADDRESS; docs/user/cookbook.md says what each figure holds."""
+"""Times the cookbook's programs beside one CPU core, and checks that the answers agree.
+
+It uses the daemon at $VKMILL_ADDRESS, and needs NumPy, about 5 GB of memory and 2 GB of temporary
+files. docs/dev/benchmark.md says what each figure includes.
+"""
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -17,42 +21,45 @@ from pathlib import Path
 import numpy as np
 from nucleus import wrong_draws
 
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 TEMPERATURE, P = 0.8, 0.9
 
-Laps = dict[str, list[float]]
+# A program reports the seconds of each of its stages, and of each repeat of a stage.
+Times = dict[str, list[float]]
 
 
 @dataclass
 class Bench:
+    """Runs the programs that are built in `build`, with their files in `work`."""
+
     build: Path
     work: Path
     shrink: int
     seconds: float
     pause: float
 
-    def run(self, program: str, *words: object, seconds: float | None = None) -> Laps:
+    def run(self, program: str, *words: object, seconds: float | None = None) -> Times:
         """Runs a program in the work directory. With `seconds`, it repeats and times its job."""
         env = {name: value for name, value in os.environ.items() if name != "EXAMPLE_SECONDS"}
         env |= {} if seconds is None else {"EXAMPLE_SECONDS": str(seconds)}
         command = [str(word) for word in (self.build / program, *words)]
         done = subprocess.run(
-            command, cwd=self.work, env=env, stderr=subprocess.PIPE, timeout=PATIENCE_SECONDS
+            command, cwd=self.work, env=env, stderr=subprocess.PIPE, timeout=TIMEOUT_SECONDS
         )
         if done.returncode:
             raise RuntimeError(f"{program}: status {done.returncode}: {done.stderr.decode()}")
-        laps: Laps = defaultdict(list)
+        times: Times = defaultdict(list)
         for line in done.stderr.decode().splitlines():
             if not line.startswith("vkmill: "):  # The command says so if the device is a CPU.
                 name, length = line.split()
-                laps[name].append(float(length))
-        return laps
+                times[name].append(float(length))
+        return times
 
-    def race(
+    def time_both(
         self, name: str, words: Callable[[str], Sequence[object]], cpu_words: Sequence[object] = ()
-    ) -> tuple[Laps, Laps]:
-        """The laps of the example and of the CPU, after a run that has built the kernels. A pause
-        follows that run, as it would between a user's runs."""
+    ) -> tuple[Times, Times]:
+        """Times an example and its CPU version. An untimed run first builds the kernels, and a
+        pause follows that run, as it would between a user's runs."""
         self.run(f"examples/{name}", *words("gpu"))
         resume = time.monotonic() + self.pause
         cpu = self.run(f"examples/cpu_{name}", *(cpu_words or words("cpu")), seconds=self.seconds)
@@ -67,26 +74,37 @@ class Bench:
 
 
 @dataclass
-class Race:
+class Result:
+    """The times of one program on both sides. `note` describes its input."""
+
     name: str
-    bar: int
-    gpu: Laps
-    cpu: Laps
+    gpu: Times
+    cpu: Times
     agreed: bool
     note: str
 
+    def milliseconds(self) -> dict[str, tuple[float, float]]:
+        """Returns vkmill's time and the core's for each way of counting."""
+        (first, *warm), (cpu_first, *cpu_warm) = self.gpu["run"], self.cpu["run"]
+        seconds = {
+            "warm": (statistics.median(warm), statistics.median(cpu_warm)),
+            "first run": (first, cpu_first),
+            "set-up and first run": (sum(self.gpu["setup"]) + first, cpu_first),
+        }
+        return {timed: (1e3 * own, 1e3 * core) for timed, (own, core) in seconds.items()}
 
-def csr(bench: Bench, random: np.random.Generator) -> Race:
+
+def csr(bench: Bench, random: np.random.Generator) -> Result:
     edges, vertices = 64_000_000 // bench.shrink, 4_000_000 // bench.shrink
     np.save(bench.work / "edges.npy", random.integers(vertices, size=(edges, 2), dtype=np.uint32))
-    gpu, cpu = bench.race(
+    gpu, cpu = bench.time_both(
         "csr", lambda side: ["edges.npy", f"{side}-offsets.npy", f"{side}-columns.npy", vertices]
     )
     note = f"{edges:,} u32 edges, drawn uniformly among {vertices:,} vertices."
-    return Race("csr", 20, gpu, cpu, bench.same("offsets", "columns"), note)
+    return Result("csr", gpu, cpu, bench.same("offsets", "columns"), note)
 
 
-def group_by(bench: Bench, random: np.random.Generator) -> Race:
+def group_by(bench: Bench, random: np.random.Generator) -> Result:
     rows, groups = 100_000_000 // bench.shrink, 1_000_000 // bench.shrink
     files = [bench.work / f"{name}.npy" for name in ("keys", "values", "filter")]
     keys = random.integers(-(2**63), 2**63, size=groups, dtype=np.int64)
@@ -103,21 +121,23 @@ def group_by(bench: Bench, random: np.random.Generator) -> Race:
             bench.run("bin/vkmill", "put", file, file)
             published.callback(bench.run, "bin/vkmill", "rm", file)
         names = [f"@{file}" for file in files]
-        gpu, cpu = bench.race("group_by", lambda side: names + rest(side), [*files, *rest("cpu")])
+        gpu, cpu = bench.time_both(
+            "group_by", lambda side: names + rest(side), [*files, *rest("cpu")]
+        )
     note = (
         f"{rows:,} rows with i64 values and {groups:,} random i64 keys; an i32 filter keeps half. "
-        f"Uploading the columns from ordinary memory, once, took {milliseconds(uploading)} ms."
+        f"Uploading the columns from ordinary memory, once, took {figure(1e3 * uploading)} ms."
     )
-    return Race("group_by", 20, gpu, cpu, bench.same("groups", "sums"), note)
+    return Result("group_by", gpu, cpu, bench.same("groups", "sums"), note)
 
 
-def top_p(bench: Bench, random: np.random.Generator) -> Race:
+def top_p(bench: Bench, random: np.random.Generator) -> Result:
     rows, width = 64, max(1, 131_072 // bench.shrink)
     logits = 2 * random.standard_normal((rows, width), dtype=np.float32)
     randoms = random.random((rows, 1))
     np.save(bench.work / "logits.npy", logits)
     np.save(bench.work / "randoms.npy", randoms)
-    gpu, cpu = bench.race(
+    gpu, cpu = bench.time_both(
         "top_p", lambda side: ["logits.npy", "randoms.npy", TEMPERATURE, P, f"{side}-tokens.npy"]
     )
     tokens = [np.load(bench.work / f"{side}-tokens.npy") for side in ("gpu", "cpu")]
@@ -126,26 +146,18 @@ def top_p(bench: Bench, random: np.random.Generator) -> Race:
         f"{rows} x {width:,} normal f32 logits with a deviation of 2, temperature {TEMPERATURE} "
         f"and p {P}. The sides chose the same token in {np.sum(tokens[0] == tokens[1])} rows."
     )
-    return Race("top_p", 10, gpu, cpu, agreed, note)
+    return Result("top_p", gpu, cpu, agreed, note)
 
 
-def milliseconds(seconds: float) -> str:
-    return f"{1000 * seconds:,.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+def figure(value: float) -> str:
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def table_rows(race: Race, judged: bool) -> list[str]:
-    (first, *warm), (cpu_first, *cpu_warm) = race.gpu["run"], race.cpu["run"]
-    rows: list[str] = []
-    for label, gpu, cpu in [
-        ("warm", statistics.median(warm), statistics.median(cpu_warm)),
-        ("first run", first, cpu_first),
-        ("set-up and first run", sum(race.gpu["setup"]) + first, cpu_first),
-    ]:
-        bar = f"{race.bar}{'' if cpu / gpu >= race.bar else ', **missed**'}"
-        name, bar = ("", "") if rows else (f"`{race.name}`", bar if judged else "")
-        cells = [name, label, milliseconds(gpu), milliseconds(cpu), f"{cpu / gpu:.1f}", bar]
-        rows.append(f"| {' | '.join(cells)} |")
-    return rows
+def table_rows(result: Result) -> list[str]:
+    return [
+        f"| `{result.name}` | {timed} | {figure(own)} | {figure(core)} | {core / own:.1f} |"
+        for timed, (own, core) in result.milliseconds().items()
+    ]
 
 
 def main() -> int:
@@ -153,33 +165,40 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build", help="holds bin/ and examples/")
     parser.add_argument("--only", choices=jobs, help="one of the programs")
-    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes; judges no bar")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes")
     parser.add_argument("--seconds", type=float, default=1.5, help="of repeats, for each side")
     parser.add_argument("--pause", type=float, default=3, help="seconds before a first run")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each program")
     options = parser.parse_args()
     if not 1 <= options.shrink <= 1_000_000:
         parser.error("--shrink must be from 1 to 1000000")
 
-    print("| program | timed | vkmill ms | one core ms | ratio | bar |")
-    print("| --- | --- | --: | --: | --: | --- |")
-    notes, status = [], 0
+    rows = [
+        "| program | timed | vkmill ms | one core ms | ratio |",
+        "| --- | --- | --: | --: | --: |",
+    ]
+    notes, errors = [], []
     for name in [options.only] if options.only else jobs:
         with tempfile.TemporaryDirectory(prefix="vkmill-examples-") as work:
             bench = Bench(
                 options.build.resolve(), Path(work), options.shrink, options.seconds, options.pause
             )
             try:
-                race = jobs[name](bench, np.random.default_rng(5))
+                result = jobs[name](bench, np.random.default_rng(5))
             except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
-                notes.append(f"- `{name}` **failed**: {error}")
-                status = 1
+                errors.append(f"{name} failed: {error}")
                 continue
-        print(*table_rows(race, options.shrink == 1), sep="\n", flush=True)
-        verdict = "The answers agree." if race.agreed else "**The answers differ.**"
-        notes.append(f"- `{name}`: {race.note} {verdict}")
-        status |= not race.agreed
-    print("", *notes, sep="\n")
-    return status
+        if options.json:
+            print(json.dumps({"name": name, "ms": result.milliseconds(), "note": result.note}))
+        rows += table_rows(result)
+        agreement = "The answers agree." if result.agreed else "**The answers differ.**"
+        notes.append(f"- `{name}`: {result.note} {agreement}")
+        errors += [] if result.agreed else [f"the answers of {name} differ"]
+    if not options.json:
+        print(*rows, "", *notes, sep="\n")
+    for message in errors:
+        print(f"time_examples.py: {message}", file=sys.stderr)
+    return 1 if errors else 0
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The SVG charts of docs/user/speed.md."""
