@@ -54,7 +54,11 @@ def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):
     assert compare.returncode == 0, compare.stderr
     assert "**CUDA is missing**" in compare.stdout
     assert "Targets: 0 met, 0 missed, 8 not judged." in compare.stdout
-    figures = json.loads((tmp_path / "figures.json").read_text())["service"]["figures"]
+    run = json.loads((tmp_path / "figures.json").read_text())["service"]
+    assert run["command"].startswith("./run bench --only service ")
+    assert "--rows=single,nng," in run["command"] and "--cuda" not in run["command"]
+    assert run["host"]["cpu"] and run["device"]["driver"] and run["errors"] == []
+    figures = run["figures"]
     assert all(f"{name}:" in compare.stderr for name in figures)
     assert not any("error" in each for each in figures.values())
     assert figures["nng/echo"]["depth"] == figures["nng/nng"]["depth"] == 64

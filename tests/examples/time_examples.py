@@ -1,7 +1,7 @@
 """Times the cookbook's programs beside one CPU core, and checks that the answers agree.
 
 It uses the daemon at $VKMILL_ADDRESS, and needs NumPy, about 5 GB of memory and 2 GB of temporary
-files. docs/dev/benchmark.md says what each figure includes.
+files. docs/user/cookbook.md says what each figure includes.
 """
 
 import argparse
