@@ -1,7 +1,9 @@
+# The build's options and compiler flags. Each folder's own CMakeLists.txt has its targets.
 cmake_minimum_required(VERSION 3.22)
 project(vkmill VERSION 0.2.0 LANGUAGES C)
 
-option(VKMILL_DAEMON "Build vkmilld, which needs Vulkan, glslang, libuv and more" ${PROJECT_IS_TOP_LEVEL})
+option(VKMILL_DAEMON "Build vkmilld, which needs Vulkan, glslang, libuv and more"
+       ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_CLI "Build the vkmill command, which needs libcsv and json-c" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_LOAD "Build vkmill-load, the load harness" ${PROJECT_IS_TOP_LEVEL})
 option(VKMILL_PYTHON "Build the Python package, which needs Python's headers" OFF)
@@ -10,7 +12,7 @@ option(VKMILL_SELF_CONTAINED "Link other projects' libraries statically, as pack
 option(VKMILL_WERROR "Treat compiler warnings as errors" OFF)
 set(VKMILL_SANITIZE "" CACHE STRING "Build with a sanitizer, address or thread, and with UBSan")
 option(VKMILL_FUZZ "Build the tests' libFuzzer targets, which need clang" OFF)
-set(VKMILL_PLAIN_BUILD "" CACHE PATH "A finished build with no sanitizer, for this one to borrow from")
+set(VKMILL_PLAIN_BUILD "" CACHE PATH "A finished build with no sanitizer, whose files this reuses")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
@@ -23,8 +25,8 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-# Programs keep their search path when they are installed. CMake would otherwise pad it with empty
-# entries, to rewrite it then, and the loader takes those for the working directory.
+# vkmill_installed(TARGET) builds a program with the search path that it will have once installed.
+# CMake would otherwise pad the path with empty entries, which the loader takes for ".".
 function(vkmill_installed target)
   set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
                         INSTALL_RPATH_USE_LINK_PATH ON)
@@ -43,8 +45,10 @@ if(VKMILL_SANITIZE)
   add_link_options(-fsanitize=${VKMILL_SANITIZE},undefined)
 endif()
 if(VKMILL_FUZZ)
-  # The stack's depth varies with its address, so that a seeded run would not repeat.
+  # Coverage of the stack's depth varies with its address, so a seeded run would not repeat.
   add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+  # GCC defines this under ASan, and clang does not. It turns off the daemon's free lists.
+  add_compile_definitions(__SANITIZE_ADDRESS__=1)
 endif()
 
 include(cmake/Dependencies.cmake)

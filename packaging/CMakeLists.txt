@@ -1,5 +1,5 @@
-# The manual, the shells' completions, and CPack's packages.
-install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
+# Installs the manual, the man pages and the shells' completions, and describes CPack's packages.
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs ${VKMILL_LICENCES} TYPE DOC)
 install(FILES vkmill.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 
@@ -26,7 +26,7 @@ elseif(programs AND NOT SKBUILD)
   message(WARNING "The programs get no man pages: those take help2man, and a native build.")
 endif()
 
-# Debian's zsh looks in the first under /usr, and every zsh in the second under /usr/local.
+# Debian's zsh reads vendor-completions under /usr. Any zsh reads site-functions under /usr/local.
 foreach(folder vendor-completions site-functions)
   if(programs)
     install(FILES completions/vkmill.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder}

@@ -7,17 +7,18 @@ pages=$1 release=$2
 rm -rf "$pages"
 mkdir -p "$pages"/man{1,8}
 
-# page NAME SECTION SUMMARY SEE_ALSO [HELP2MAN_OPTION...] PROGRAM
+# page NAME SECTION SUMMARY SEE_ALSO [HELP2MAN_OPTION...] PROGRAM writes one page.
 page() {
     local name=$1 section=$2 summary=$3 see_also=$4
-    help2man --no-info --section "$section" --source "vkmill $release" --version-string "$release" \
-        --include <(
+    help2man --no-info --section "$section" --source "vkmill $release" \
+        --version-string "$release" --include <(
             printf '[NAME]\n%s \\- %s\n' "$name" "$summary"
             [[ ! -f $here/$name.h2m ]] || cat "$here/$name.h2m"
             printf '[SEE ALSO]\n%s, and the manual in share/doc/vkmill.\n' "$see_also"
         ) "${@:5}" |
-        # Each example keeps its line.
-        awk '/^\.(SH|PP)/ && open {print ".fi"; open = 0} {print} /^\.SH EXAMPLES/ {print ".nf"; open = 1}' \
+        # awk turns off line filling in the examples, so that each keeps its own line.
+        awk '/^\.(SH|PP)/ && open {print ".fi"; open = 0} {print}
+            /^\.SH EXAMPLES/ {print ".nf"; open = 1}' \
             >"$pages/man$section/$name.$section"
 }
 
@@ -35,7 +36,8 @@ for program in "${@:3}"; do
             "vkmill-scan(1) and so on for each command, vkmill(3), vkmilld(8)" "$program"
         for command in $("$program" __complete ""); do
             summary=$(sed -n "s/^  $command  *//p" <<<"$help")
-            page "vkmill-$command" 1 "$summary" "vkmill(1)" --help-option "$command --help" "$program"
+            page "vkmill-$command" 1 "$summary" "vkmill(1)" \
+                --help-option "$command --help" "$program"
         done
         ;;
     esac

@@ -1,4 +1,4 @@
-"""Prints how the tests in JUnit XML files ended, for each file and in all."""
+"""count_results.py FILE... counts the passed, failed and skipped tests in JUnit XML files."""
 
 import sys
 from collections import Counter

@@ -10,7 +10,7 @@ work=$(mktemp -d -t vkmill-demo.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# random_table ROWS COLUMNS FORMAT LOW HIGH
+# random_table ROWS COLUMNS FORMAT LOW HIGH prints random numbers from LOW up to HIGH.
 random_table() {
     awk -v rows="$1" -v columns="$2" -v format="$3" -v low="$4" -v high="$5" 'BEGIN {
         srand()
@@ -36,7 +36,7 @@ show() {
     preview out: out
 }
 
-# verify COUNT AWK_PROGRAM FILE... The program passes each of COUNT results to expect().
+# verify COUNT AWK_PROGRAM FILE... runs the program, which must pass COUNT results to expect().
 verify() {
     awk -v count="$1" '
         function expect(got, want, tolerance) {

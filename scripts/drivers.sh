@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Tries the kernels on drivers other than the system's lavapipe: a current lavapipe and current Vulkan
-# tools from conda-forge, for which it needs micromamba, and RADV's compiler for AMD's GPUs.
+# Tries the kernels on other drivers than the system's lavapipe:
+# - A current lavapipe, spirv-val and validation layer, which micromamba installs from conda-forge
+#   into build/drivers.
+# - The system's RADV, which compiles the kernels for an AMD Navi 21 and runs none.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -22,7 +24,7 @@ need_current_tools() {
 }
 
 failed=()
-# check NAME COMMAND...
+# check NAME COMMAND... runs the command, and notes the name if it fails.
 check() {
     say "$1"
     "${@:2}" || failed+=("$1")
@@ -33,7 +35,7 @@ validate_shaders() {
         xargs -0 -n 1 "$current/bin/spirv-val" --target-env vulkan1.2 --scalar-block-layout
 }
 
-# conform [DAEMON_FLAG...] -- [CONFORMANCE_FLAG...]
+# conform [DAEMON_FLAG...] -- [CONFORMANCE_FLAG...] runs vkmill-conformance on a new daemon.
 conform() {
     local flags=()
     while [[ $1 != -- ]]; do
@@ -52,8 +54,8 @@ least() {
     printf '%s\n' "$@" | sort -n | sed -n 1p
 }
 
-# Only the speed shows whether the driver optimises, so this asks for less than it gains. Other work
-# on the machine can double one run's time, so each side has the least of five, taken in turns.
+# Only the speed shows whether the driver optimises, so this requires a part of the usual gain.
+# Other work on the machine can double one run's time, so each side takes the least of five runs.
 optimiser_is_on() {
     local on=() off=() with without
     for _ in {1..5}; do
@@ -83,7 +85,7 @@ check "LLVM's optimiser" optimiser_is_on
 check "arrays at the edges of mappings, and devices without f64" \
     "$venv/bin/pytest" --quiet tests/faults/test_guard_pages.py tests/python/test_python_f64.py
 
-# RADV then offers a GPU of that family, for which it compiles but can run nothing.
+# With RADV_FORCE_FAMILY, RADV offers a GPU of that family, which compiles but runs nothing.
 VK_DRIVER_FILES=$(echo /usr/share/vulkan/icd.d/radeon_icd*.json)
 for subgroup in 32 64; do
     RADV_FORCE_FAMILY=navi21 check "RADV with subgroups of $subgroup" \

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # scripts/fuzz.sh [SECONDS] runs each fuzz target for that long, from what earlier runs have found.
 # With no argument, each makes a short pass from its seeds, with a fixed seed and number of runs.
+# The corpus is kept in build/fuzz/corpus, and a failing input goes to build/fuzz/findings.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -26,9 +27,9 @@ export ASAN_OPTIONS=quarantine_size_mb=16
 export UBSAN_OPTIONS=print_stacktrace=1
 status=0
 
-# run TARGET RUNS MAX_BYTES
+# run TARGET RUNS MAX_BYTES fuzzes one target. RUNS is the length of the short pass.
 run() {
-    # The values that the code compares include addresses, which differ from run to run.
+    # -use_cmp=0 keeps the short pass repeatable: compared values include addresses, which vary.
     local log=$fuzz/$1.log extent=(-seed=1 -use_cmp=0 "-runs=$2") corpus=()
     if [[ $seconds ]]; then
         extent=("-max_total_time=$seconds" -len_control=10)

@@ -9,8 +9,9 @@ source "$root/scripts/setup.sh"
 need "${test_packages[@]}" git:git clang-format:clang-format clang-tidy:clang-tidy \
     shellcheck:shellcheck spirv-val:spirv-tools
 need_python "$root/tests/requirements-lint.txt"
-# clang-tidy needs each file's compiler flags, and spirv-val the compiled shaders.
-build_with_tests "$build" "${with_python[@]}" vkmill-shaders
+# clang-tidy needs each file's compiler flags, spirv-val the compiled shaders, and the check of
+# structure the product's object files.
+build_with_tests "$build" "${with_python[@]}" vkmilld vkmill vkmill-{cli,load,python}
 cd "$root"
 
 files() {
@@ -29,11 +30,13 @@ lint() {
 }
 
 lint clang-format clang-format --dry-run --Werror < <(files '*.[ch]' '*.cu')
-lint shellcheck shellcheck --external-sources < <(files '*.sh' '*.bash' run .ci/run 'packaging/debian/p*')
+lint shellcheck shellcheck --external-sources \
+    < <(files '*.sh' '*.bash' run .ci/run 'packaging/debian/p*')
 lint "ruff check" "$venv/bin/ruff" check --quiet < <(files '*.py' '*.pyi')
 lint "ruff format" "$venv/bin/ruff" format --check --quiet < <(files '*.py' '*.pyi')
 lint mypy "$venv/bin/mypy" < <(files '*.py' '*.pyi' ':!*/test_*' ':!*/conftest.py' \
     ':!tests/support' ':!tests/python')
+lint structure "$venv/bin/python" scripts/check_structure.py "$root" "$build" </dev/null
 lint spirv-val -n 1 spirv-val --target-env vulkan1.2 --scalar-block-layout < <(shaders)
 # The analyser spends most of its time on the few functions whose paths it cannot exhaust.
 depth=()

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Installs what is missing and builds. Sourced by scripts that have set $root to the repository.
-# Progress goes to standard error.
+# Functions that install what is missing, and build. A script sets $root to the repository, and then
+# sources this file. Progress goes to standard error.
 
 build=${root:?}/build
 venv=$build/venv
@@ -20,7 +20,8 @@ installed() {
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
 }
 
-# Each argument is a Debian package, or COMMAND:PACKAGE where that command from anywhere will do.
+# need ITEM... installs Debian packages. An item is PACKAGE, or COMMAND:PACKAGE to install the
+# package only if the command is missing.
 need() {
     local item missing=()
     for item in "$@"; do
@@ -44,7 +45,7 @@ need() {
     fi
 }
 
-# need_venv REQUIREMENTS_FILE. With every pin satisfied, pip does not use the network.
+# need_venv REQUIREMENTS_FILE installs into build/venv. It uses no network if nothing is missing.
 need_venv() {
     need python3:python3
     if [[ ! -x $venv/bin/pip ]]; then
@@ -54,7 +55,7 @@ need_venv() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1" >&2
 }
 
-# need_python REQUIREMENTS_FILE also gets the headers, for a build that has ${with_python[@]}.
+# need_python REQUIREMENTS_FILE also installs Python's headers, for a build with ${with_python[@]}.
 need_python() {
     need_venv "$1"
     local headers
@@ -71,7 +72,7 @@ build_packages=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build ca-certificates
     libcsv-dev libsystemd-dev libmicrohttpd-dev libinih-dev libjson-c-dev help2man:help2man)
 test_packages=("${build_packages[@]}" pkg-config:pkg-config libcmocka-dev)
 
-# cmake_build DIRECTORY [-DOPTION...] [TARGET...]
+# cmake_build DIRECTORY [-DOPTION...] [TARGET...] configures and builds in that directory.
 cmake_build() {
     local directory=$1 word options=() targets=()
     for word in "${@:2}"; do
@@ -90,7 +91,7 @@ build_programs() {
     cmake_build "$build" -DVKMILL_SELF_CONTAINED=ON -DVKMILL_TESTS=OFF "$@"
 }
 
-# Takes the arguments of cmake_build.
+# build_with_tests is cmake_build with the tests turned on.
 build_with_tests() {
     need "${test_packages[@]}"
     cmake_build "$@" -DVKMILL_TESTS=ON

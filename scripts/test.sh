@@ -8,7 +8,7 @@ source "$root/scripts/setup.sh"
 checked=$build/sanitized
 threaded=$build/threaded
 
-# Debian 12 has it only with the server, whose package would start a service here.
+# Debian 12 has promtool only in the server's package, which would start a service if installed.
 need_promtool() {
     local package=prometheus
     PATH=$PATH:$build/prometheus/usr/bin
@@ -36,7 +36,7 @@ build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address
 build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
     vkmilld vkmilld-faulty vkmill-cli vkmill-crowd test_client_jobs
 
-# The same driver on every machine, whatever GPU it has. Older loaders read the second name.
+# The tests use lavapipe whatever GPU the machine has. Older loaders read the second variable.
 lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)
 export VK_DRIVER_FILES=${lavapipe%:} VK_ICD_FILENAMES=${lavapipe%:}
 # Each test's daemon has a cache directory of its own, but they need not compile a kernel again.
@@ -68,15 +68,15 @@ say "Running the C tests, ThreadSanitizer's and the fuzz targets, and beside the
 selection=()
 [[ ${VKMILL_FULL:-} == 1 ]] || selection=(-m "not builds")
 "$venv/bin/pytest" --quiet "${selection[@]}" --junit-xml "$checked/pytest.xml" \
-    >"$checked/others.log" 2>&1 &
-others=$!
-trap 'pkill -P "$others"; kill "$others" 2>/dev/null; exit 130' INT TERM
-# The others run one at a time, and so would end last on equal terms.
+    >"$checked/pytest.log" 2>&1 &
+python_tests=$!
+trap 'pkill -P "$python_tests"; kill "$python_tests" 2>/dev/null; exit 130' INT TERM
+# The Python tests run one at a time and would end last, so CTest gets a lower priority.
 nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --output-junit "$checked/ctest.xml" || status=1
 race_tests || status=1
 scripts/fuzz.sh || status=1
-wait "$others" || status=1
-cat "$checked/others.log"
+wait "$python_tests" || status=1
+cat "$checked/pytest.log"
 "$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest,races}.xml || status=1
 exit "$status"

@@ -1,5 +1,8 @@
-# A unit names the daemon by the prefix that is given when it is installed. A package's has only the
-# name, which systemd looks for in /usr/local/bin and /usr/bin.
+# Installs the systemd units, the service's user and the sample settings.
+
+# install_service(TEMPLATE DESTINATION) fills in the daemon's path as it installs a unit, since the
+# prefix can be given that late. A package's unit has only the daemon's name, which systemd looks
+# for in /usr/local/bin and /usr/bin.
 function(install_service template destination)
   cmake_path(GET template STEM LAST_ONLY name)
   set(made ${CMAKE_CURRENT_BINARY_DIR}/${destination}/${name})
@@ -16,7 +19,7 @@ function(install_service template destination)
     endif()
     file(REMOVE \"${made}\")
     configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${template}\" \"${made}\" @ONLY)")
-  # A directory of the builder's own lets them replace what an install as root has left.
+  # The builder owns this directory, and so can replace a file that an install as root has left.
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${destination})
   install(FILES ${made} DESTINATION ${destination})
 endfunction()

@@ -1,3 +1,4 @@
+# What the C tests share, and their folders. pytest finds the Python tests by itself.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 # The linker cannot wrap a call that link-time optimisation has resolved.
@@ -12,6 +13,15 @@ function(vkmill_unit_test name)
   add_test(NAME unit.${name} COMMAND test_${name})
 endfunction()
 
+# The tests' launchers preload this into a daemon that has ASan: see plain_new.c.
+if(VKMILL_SANITIZE STREQUAL address)
+  add_library(plain-new MODULE support/plain_new.c)
+  set_target_properties(plain-new PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                        ${PROJECT_BINARY_DIR}/tests/lib)
+  target_compile_options(plain-new PRIVATE -fno-sanitize=all)
+  target_link_options(plain-new PRIVATE -fno-sanitize=all)
+endif()
+
 add_subdirectory(library)
 add_subdirectory(protocol)
 add_subdirectory(conformance)
@@ -24,9 +34,6 @@ if(VKMILL_DAEMON)
   add_subdirectory(daemon/process)
   add_subdirectory(drivers)
   add_subdirectory(faults)
-  if(VKMILL_SANITIZE STREQUAL address)
-    target_sources(vkmilld PRIVATE support/plain_new.c)
-  endif()
 endif()
 if(VKMILL_CLI)
   add_subdirectory(cli)

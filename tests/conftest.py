@@ -10,7 +10,7 @@ from daemons import BUILD, PATIENCE_SECONDS, Daemon
 from manager import Manager
 
 pytest_plugins = ["connected"]
-# No daemon of a test's reads the user's own settings.
+# This keeps the tests' daemons from reading the user's own settings.
 os.environ["XDG_CONFIG_HOME"] = os.devnull
 
 
@@ -33,6 +33,7 @@ def start_daemon(request):
 
 @pytest.fixture(scope="module")
 def daemon():
+    """A daemon that all the tests of one file share."""
     shared = Daemon()
     yield shared
     shared.finish()
@@ -48,6 +49,7 @@ def short_path():
 
 @pytest.fixture
 def manager(short_path):
+    """A stand-in for systemd, which hears a daemon that is started with its `env`."""
     listening = Manager(short_path / "notify")
     with listening.socket:
         yield listening

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command beside a daemon of its own, which it finds through $VKMILL_ADDRESS.
 # Fails, showing the daemon's log, if the command or the daemon does.
-# shellcheck disable=SC2317 # It takes functions that only a trap calls for dead code.
+# shellcheck disable=SC2317 # ShellCheck takes a function that only a trap calls for dead code.
 set -euo pipefail
 
 # Opening a device takes seconds on a busy machine; a daemon that needs a minute is stuck.
@@ -56,12 +56,17 @@ trap 'exit 129' HUP
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
-# No trap runs on SIGKILL, so the kernel passes that end on to the children.
+# No trap runs on SIGKILL, so Linux is asked to stop the children when this script dies.
 tied=(setpriv --pdeathsig TERM --)
 
+# Only a build with ASan has this library: see tests/support/plain_new.c.
+plain_new=$bin_dir/../tests/lib/libplain-new.so
+preload=()
+[[ ! -e $plain_new ]] || preload=(env "LD_PRELOAD=$plain_new")
+
 mkfifo "$work/ready"
-"${tied[@]}" "$bin_dir/vkmilld" --dir "$work/run" --cache-dir "$work/cache" --ready-fd 3 \
-    "${flags[@]}" 3>"$work/ready" >"$work/log" 2>&1 &
+"${tied[@]}" "${preload[@]}" "$bin_dir/vkmilld" --dir "$work/run" --cache-dir "$work/cache" \
+    --ready-fd 3 "${flags[@]}" 3>"$work/ready" >"$work/log" 2>&1 &
 daemon=$!
 if ! read -r -t "$patience_seconds" <"$work/ready"; then
     echo "vkmilld did not become ready." >&2

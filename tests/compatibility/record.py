@@ -1,7 +1,7 @@
-"""record.py BIN_DIR >>messages.jsonl, beside the daemon in $VKMILL_ADDRESS.
+"""record.py BIN_DIR >>messages.jsonl, records messages to the daemon in $VKMILL_ADDRESS.
 
 Prints conversations for test_released.py to replay, a line of JSON each: the bytes that this
-release's library sends for some commands, and some written by hand, with the daemon's replies.
+release's library sends for some commands, and some direct requests, with the daemon's replies.
 """
 
 import json
@@ -45,7 +45,7 @@ COMMANDS = [
 ]
 
 
-def overhear(words: list[str], program: Path, url: str) -> Exchanges:
+def record_command(words: list[str], program: Path, url: str) -> Exchanges:
     exchanges = []
     with tempfile.TemporaryDirectory() as home:
         for name, text in FILES.items():
@@ -67,7 +67,7 @@ def overhear(words: list[str], program: Path, url: str) -> Exchanges:
     return exchanges
 
 
-def by_hand(url: str) -> Exchanges:
+def record_direct_requests(url: str) -> Exchanges:
     exchanges: Exchanges = []
     with pynng.Req0(dial=url) as daemon:
 
@@ -113,10 +113,10 @@ def show(name: str, exchanges: Exchanges) -> None:
 def main() -> None:
     program = Path(sys.argv[1], "vkmill").resolve()
     url = f"ipc://{os.environ['VKMILL_ADDRESS']}/rpc.sock"
-    show("by hand", by_hand(url))
+    show("by hand", record_direct_requests(url))
     for command in COMMANDS:
         # The library's own `hello` comes first each time.
-        show(command, overhear(command.split(), program, url)[1:])
+        show(command, record_command(command.split(), program, url)[1:])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""What a release has offered stays. The files beside this one are added to, and never changed.
+"""Tests that whatever a release has offered stays.
 
+The files beside this one are only ever added to: record.py and signatures.py print new entries.
 The build compiles api.c, which pins the functions' types, the structs and the constants.
 """
 
@@ -14,9 +15,9 @@ import msgpack
 from daemons import PLAIN_BUILD
 
 HERE = Path(__file__).parent
-# Of these, only the keys and their types are fixed.
+# Under these keys of a reply, only the names and types are fixed.
 FIGURES = {"stats", "release", "limits", "message"}
-# These depend on the machine and on what has happened, or may be dropped.
+# These keys depend on the machine and on what has happened, or may be dropped.
 UNPROMISED = {"errors", "devices", "dtypes", "subgroup_size", "single_pass_scan", "pipelines"}
 
 
@@ -71,7 +72,7 @@ def assert_covers(reply, recorded, exact):
 
 
 def replay(client, exchanges):
-    """A handle is always large enough to take nine bytes."""
+    """Replays a conversation with new handles, which like the old always take nine bytes."""
     handles = {}
     for request, recorded in ([bytes.fromhex(text) for text in pair] for pair in exchanges):
         for old, new in handles.items():

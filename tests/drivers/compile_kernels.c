@@ -1,6 +1,5 @@
-/* vkmill-compile-kernels SUBGROUP_SIZE has the best device's driver compile the general kernels and
- * those of common jobs, and runs none. So it also works with a driver that only pretends to have a
- * GPU. */
+/* vkmill-compile-kernels SUBGROUP_SIZE makes the best device's driver compile the general kernels
+ * and those of common jobs. It runs none, so the driver need only pretend to have a GPU. */
 #include <search.h>
 
 #include "daemon/gpu/device.h"

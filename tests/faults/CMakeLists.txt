@@ -1,13 +1,11 @@
+# A crowd of clients, and a second daemon whose calls a test can make fail.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 add_executable(vkmill-crowd crowd.c)
 target_link_libraries(vkmill-crowd PRIVATE vkmill::vkmill)
 
 add_executable(vkmilld-faulty injector.c)
-if(VKMILL_SANITIZE STREQUAL address)
-  target_sources(vkmilld-faulty PRIVATE ../support/plain_new.c)
-endif()
-# The linker wraps each function that injector.c names in this way at the start of a line.
+# The linker wraps each function that injector.c names in HOST() or DECLARE() at a line's start.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injector.c)
 file(STRINGS injector.c wrappers REGEX "^(HOST|DECLARE)\\(")
 foreach(wrapper IN LISTS wrappers)
@@ -16,7 +14,8 @@ foreach(wrapper IN LISTS wrappers)
   list(APPEND unwrapped --redefine-sym=${CMAKE_MATCH_2}=__real_${CMAKE_MATCH_2})
 endforeach()
 
-# It would wrap a static nng's own allocations too, so this daemon links a copy that bypasses that.
+# The linker would also wrap a static nng's own allocations. So this daemon links a copy of nng
+# that calls the real functions.
 if(nng_library MATCHES "\\.a$")
   list(FILTER unwrapped EXCLUDE REGEX =nng_)
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/libnng.a)

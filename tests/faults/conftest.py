@@ -1,7 +1,7 @@
 """Fixtures for a daemon whose calls can be made to fail."""
 
 import pytest
-from steering import open_faults
+from control import open_faults
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def faults(tmp_path):
 
 @pytest.fixture
 def start_faulty(start_daemon, bin_dir, faults, tmp_path):
-    """Like start_daemon, for the daemon that `faults` steers."""
+    """Like start_daemon, for the daemon that `faults` controls."""
 
     def start(*flags, env=None, **options):
         env = {"VKMILL_FAULTS": str(tmp_path / "faults"), **(env or {})}

@@ -1,7 +1,7 @@
-/* vkmill-crowd kill|gather COUNT ADDRESS...: many client processes, which take the addresses in
- * turn and check every result. With `kill`, a few run at a time, and each is killed at a random
- * moment. With `gather`, all connect; then it prints a line, and after one on its input all work.
- */
+/* vkmill-crowd kill|gather COUNT ADDRESS... starts many client processes, which take the addresses
+ * in turn and check every result. With `kill`, a few run at a time, and each is killed at a random
+ * moment. With `gather`, all connect, the program prints a line, and all start work once it has
+ * read a line. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -47,7 +47,7 @@ static void scan_ordinary(vkm_client *client, size_t length) {
     check_sums(values, length, value);
 }
 
-/* It leaves jobs in flight on a buffer that it has freed. */
+/* Scans a buffer, and then frees it with jobs still in flight on it. */
 static void scan_buffer(vkm_client *client, bool shared) {
     const size_t size = SHORT * sizeof *values;
     uint32_t value = fill(values, SHORT);
@@ -77,7 +77,7 @@ static void schedule_death(void) {
             "a timer");
 }
 
-static _Noreturn void be_victim(const char *address) {
+static _Noreturn void run_victim(const char *address) {
     vkm_client *client;
     bool dies_early = lrand48() % 4 == 0;
     if (dies_early)
@@ -96,8 +96,8 @@ static _Noreturn void be_victim(const char *address) {
     }
 }
 
-/* The end of `go` is the signal to work. */
-static _Noreturn void be_member(const char *address, int ready, int go) {
+/* Closes `ready` once it has connected, and starts work when the pipe `go` is closed. */
+static _Noreturn void run_member(const char *address, int ready, int go) {
     vkm_client *client;
     char byte = 0;
     require(vkm_connect(address, &client) == VKM_OK, "connecting");
@@ -109,7 +109,7 @@ static _Noreturn void be_member(const char *address, int ready, int go) {
     _exit(EXIT_SUCCESS);
 }
 
-static bool is_new_child(long number) {
+static bool fork_is_child(long number) {
     pid_t pid = fork();
     require(pid >= 0, "forking");
     if (pid == 0) {
@@ -132,17 +132,17 @@ int main(int argc, char **argv) {
         for (long i = 0; i < count + VICTIMS_AT_ONCE; i++) {
             if (i >= VICTIMS_AT_ONCE)
                 reap(SIGKILL);
-            if (i < count && is_new_child(i))
-                be_victim(addresses[i % (argc - 3)]);
+            if (i < count && fork_is_child(i))
+                run_victim(addresses[i % (argc - 3)]);
         }
         return EXIT_SUCCESS;
     }
     int ready[2], go[2];
     require(pipe(ready) == 0 && pipe(go) == 0, "a pipe");
     for (long i = 0; i < count; i++) {
-        if (is_new_child(i)) {
+        if (fork_is_child(i)) {
             close(go[1]);
-            be_member(addresses[i % (argc - 3)], ready[1], go[0]);
+            run_member(addresses[i % (argc - 3)], ready[1], go[0]);
         }
     }
     char byte = 0;

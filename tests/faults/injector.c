@@ -1,5 +1,7 @@
-/* Linked into vkmilld-faulty, this stands between the daemon and its allocator and driver. A test
- * steers it through the file in $VKMILL_FAULTS, which tests/faults/steering.py also describes. */
+/* The fault injector of vkmilld-faulty, which stands between the daemon and its allocator and
+ * driver. It reaches the daemon's own calls, and not those within a library. A loss or a hang is
+ * only what the daemon is told, so no real device is harmed. A test controls it through the file in
+ * $VKMILL_FAULTS, whose first words tests/faults/control.py also declares. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -26,14 +28,15 @@
 enum kind { KIND_NONE, KIND_HOST, KIND_VULKAN };
 
 static struct control {
-    /* A call of this kind fails the first `turns` times in a round that its chain of callers comes
-     * up, unless it has failed at that turn before, in this process or an earlier one. */
-    _Atomic uint32_t kind, turns, round;
-    _Atomic uint32_t stalled; /* the device seems to finish nothing */
-    _Atomic uint32_t held;    /* a function waits while its bit is set */
-    _Atomic uint32_t doomed; /* each bit fails the next call of one function as for a lost device */
-    _Atomic uint32_t injected;
-    _Atomic uint32_t guarded; /* a client's memory is mapped between pages that cannot be read */
+    /* Calls of this kind fail, once for each chain of callers in a round. The first round fails a
+     * chain's first call, the next its second, and so on up to `failures`. The counts outlast the
+     * process. */
+    _Atomic uint32_t kind, failures, round;
+    _Atomic uint32_t stalled;  /* While this is set, the device seems to finish nothing. */
+    _Atomic uint32_t blocked;  /* A function waits while its bit is set. */
+    _Atomic uint32_t lost;     /* Each bit makes one function's next call report a lost device. */
+    _Atomic uint32_t injected; /* how many calls have failed so far */
+    _Atomic uint32_t guarded;  /* If set, clients' memory is mapped between unreadable pages. */
     struct path {
         uint64_t hash;
         uint32_t round, seen, failed;
@@ -53,7 +56,7 @@ __attribute__((constructor)) static void open_control(void) {
         abort();
     control = __real_mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
-    control->stalled = control->held = 0; /* A new process has a new device. */
+    control->stalled = control->blocked = 0; /* A new process has a new device. */
 }
 
 static uint64_t hash_callers(void) {
@@ -80,7 +83,7 @@ static bool fails(enum kind kind, const char *name) {
     path->hash = hash;
     path->seen = path->round == control->round ? path->seen + 1 : 1;
     path->round = control->round;
-    bool due = path->seen == path->failed + 1 && path->seen <= control->turns;
+    bool due = path->seen == path->failed + 1 && path->seen <= control->failures;
     if (due) {
         path->failed++;
         path->seen = UINT32_MAX / 2;
@@ -92,8 +95,8 @@ static bool fails(enum kind kind, const char *name) {
     return due;
 }
 
-static bool is_doomed(uint32_t bit) {
-    return atomic_fetch_and(&control->doomed, ~bit) & bit;
+static bool reports_loss(uint32_t bit) {
+    return atomic_fetch_and(&control->lost, ~bit) & bit;
 }
 
 #define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name
@@ -197,10 +200,10 @@ void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fil
 INTERCEPT(vkCreateDevice)
 VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDevice *device) {
-    control->doomed &= ~(uint32_t)ALLOCATE;
-    while (control->held & OPEN)
+    control->lost &= ~(uint32_t)ALLOCATE;
+    while (control->blocked & OPEN)
         usleep(1000);
-    if (is_doomed(OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
+    if (reports_loss(OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
         return VK_ERROR_DEVICE_LOST;
     return __real_vkCreateDevice(adapter, info, allocator, device);
 }
@@ -208,9 +211,9 @@ VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInf
 INTERCEPT(vkAllocateMemory)
 VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                  const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
-    while (control->held & ALLOCATE)
+    while (control->blocked & ALLOCATE)
         usleep(1000);
-    if (control->doomed & ALLOCATE) /* until the device is replaced */
+    if (control->lost & ALLOCATE) /* Allocations fail until the device is replaced. */
         return VK_ERROR_DEVICE_LOST;
     return fails(KIND_VULKAN, "vkAllocateMemory")
                ? VK_ERROR_OUT_OF_DEVICE_MEMORY
@@ -220,14 +223,14 @@ VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *in
 INTERCEPT(vkQueueSubmit)
 VkResult __wrap_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info,
                               VkFence fence) {
-    if (is_doomed(SUBMIT))
+    if (reports_loss(SUBMIT))
         return VK_ERROR_DEVICE_LOST;
     return fails(KIND_VULKAN, "vkQueueSubmit") ? VK_ERROR_OUT_OF_DEVICE_MEMORY
                                                : __real_vkQueueSubmit(queue, count, info, fence);
 }
 
 static VkResult finish(const char *name, VkResult result) {
-    return is_doomed(FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
+    return reports_loss(FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
 }
 
 INTERCEPT(vkGetEventStatus)

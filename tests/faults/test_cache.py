@@ -1,4 +1,4 @@
-"""A cache directory that is full or read-only costs a warning, and nothing else."""
+"""Tests that a cache directory which is full or read-only costs only a warning."""
 
 import subprocess
 
@@ -6,7 +6,7 @@ import pytest
 from connected import Neighbour
 from wire import eventually
 
-# In a mount namespace of the daemon's own: $1 is the directory, and $2 the mount's options.
+# This script mounts a full tmpfs at $1 with the options $2, in the daemon's own namespace.
 MOUNT = 'mount -t tmpfs -o "$2" none "$1" && { cat /dev/zero >"$1/filler"; shift 2; exec "$@"; }'
 PRIVATE = ["unshare", "--map-root-user", "--mount"]
 

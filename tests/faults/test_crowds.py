@@ -1,4 +1,4 @@
-"""Clients in their thousands, and a daemon that runs short of descriptors or is killed."""
+"""Tests thousands of clients, and a daemon that runs short of descriptors or is killed."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ from observe import await_holdings, baseline, cpu_ticks, holdings, open_files, r
 from wire import MIB, PATIENCE_SECONDS, Client, assert_refused, eventually, resident, step
 
 REQ_GREETING = b"\0SP\0\0\x30\0\0"
-# ThreadSanitizer's run needs the variety, and not the numbers.
+# ThreadSanitizer's run sets this, since it needs the variety and not the numbers.
 SCALE = int(os.environ.get("VKMILL_CROWD_DIVISOR", 1))
 PIPELINE_BYTES = 3 * MIB
 LONG = 65536  # as in crowd.c
@@ -83,16 +83,16 @@ def test_a_thousand_clients_at_once(daemon, neighbour, crowd):
         serve_beside(members, neighbour)
 
 
-def plain_socket(daemon, door):
-    kind = socket.SOCK_SEQPACKET if door == "lane" else socket.SOCK_STREAM
+def plain_socket(daemon, socket_name):
+    kind = socket.SOCK_SEQPACKET if socket_name == "lane" else socket.SOCK_STREAM
     plain = socket.socket(socket.AF_UNIX, kind)
-    plain.connect(f"{daemon.dir}/{door}.sock")
+    plain.connect(f"{daemon.dir}/{socket_name}.sock")
     plain.settimeout(PATIENCE_SECONDS)
     return plain
 
 
 @pytest.mark.parametrize(
-    ("door", "sent"),
+    ("socket_name", "sent"),
     [
         ("lane", b""),
         ("rpc", b""),
@@ -103,12 +103,12 @@ def plain_socket(daemon, door):
     ],
     ids=lambda value: value if isinstance(value, str) else len(value),
 )
-def test_connect_and_close_or_half_a_message(daemon, neighbour, door, sent):
-    with plain_socket(daemon, door) as stays:
+def test_connect_and_close_or_half_a_message(daemon, neighbour, socket_name, sent):
+    with plain_socket(daemon, socket_name) as stays:
         if sent:
             stays.sendall(sent)
         for _ in range(20):
-            with plain_socket(daemon, door) as leaves:
+            with plain_socket(daemon, socket_name) as leaves:
                 leaves.sendall(sent)
         neighbour.assert_served()
         with Client(daemon.url) as newcomer:
@@ -116,11 +116,15 @@ def test_connect_and_close_or_half_a_message(daemon, neighbour, door, sent):
 
 
 def test_a_client_that_never_reads_leaves_nothing_behind(daemon, neighbour, connect):
-    with connect(daemon) as watcher, plain_socket(daemon, "rpc") as deaf, Lane(daemon.dir) as lane:
-        deaf.sendall(REQ_GREETING)
+    with (
+        connect(daemon) as watcher,
+        plain_socket(daemon, "rpc") as non_reader,
+        Lane(daemon.dir) as lane,
+    ):
+        non_reader.sendall(REQ_GREETING)
         for id in range(1, 1000):
             body = struct.pack(">I", 1 << 31 | id) + msgpack.packb(lane.message("hello", id=id))
-            deaf.sendall(struct.pack(">BQ", 1, len(body)) + body)
+            non_reader.sendall(struct.pack(">BQ", 1, len(body)) + body)
         lane.start("read", buffer=lane.alloc(4 * MIB), size=4 * MIB)
         eventually(lambda: watcher.status()["user"]["queued_bytes"] > 4 * MIB)
         neighbour.assert_served()
@@ -137,8 +141,8 @@ def test_descriptors_exhausted(start_daemon):
         few = max(map(int, os.listdir(f"/proc/{pid}/fd"))) + 8
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (few, limits[1]))
         with contextlib.ExitStack() as stack:
-            for door in ["lane", "rpc"] * 24:
-                stack.enter_context(plain_socket(daemon, door))
+            for socket_name in ["lane", "rpc"] * 24:
+                stack.enter_context(plain_socket(daemon, socket_name))
             eventually(lambda: len(open_files(pid)) == few)
             neighbour.assert_served()
             ticks = cpu_ticks(daemon)
@@ -158,7 +162,7 @@ def test_descriptors_exhausted(start_daemon):
 def test_every_waiting_client_learns_of_a_kill_within_a_second(
     start_faulty, faults, bin_dir, command
 ):
-    """They wait in libvkmill, on both doors, for a device that has stalled."""
+    """The clients wait in libvkmill, on both transports, for a device that has stalled."""
 
     def learn(address):
         words = [bin_dir / "vkmill", "--connect", address, "scan"]

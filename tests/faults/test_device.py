@@ -1,4 +1,4 @@
-"""A device that is lost or hung, as tests/faults/injector.c makes it seem."""
+"""Tests recovery from a device that is lost or hung, as injector.c makes it seem."""
 
 import fcntl
 import socket
@@ -6,9 +6,9 @@ import time
 
 import pytest
 from connected import Neighbour
+from control import ALLOCATE, FINISH, OPEN, SUBMIT
 from lane import Lane
 from observe import await_holdings, baseline
-from steering import ALLOCATE, FINISH, OPEN, SUBMIT
 from wire import (
     MIB,
     PATIENCE_SECONDS,
@@ -26,11 +26,11 @@ SCAN = [step("scan", tensor([3, 1, 4]))]
 
 
 @pytest.mark.parametrize(
-    ("connect", "doom", "flags"),
+    ("connect", "lost_at", "flags"),
     [("lane", SUBMIT, []), ("nng", FINISH, []), ("lane", FINISH, ["--no-import"])],
     indirect=["connect"],
 )
-def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, connect, doom, flags):
+def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, connect, lost_at, flags):
     daemon = start_faulty(*flags)
     with Neighbour(daemon.dir) as neighbour:
         neighbour.assert_served()
@@ -39,7 +39,7 @@ def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, conne
             for resets in 1, 2:
                 buffer = client.upload([1, 2, 3])
                 client.call("publish", buffer=client.alloc(MIB), name="column")
-                faults.doomed = doom
+                faults.lost = lost_at
                 assert_refused(client.ask("run", steps=SCAN), "device_lost", "lost")
                 client.assert_served()
                 neighbour.assert_served()
@@ -61,17 +61,17 @@ def test_jobs_behind_a_lost_one_fail_and_later_ones_wait(start_faulty, faults):
     with Neighbour(daemon.dir) as neighbour, Lane(daemon.dir) as client, Lane(daemon.dir) as other:
         client.assert_served()
         other.share(MIB)
-        faults.stalled, faults.held = 1, OPEN
+        faults.stalled, faults.blocked = 1, OPEN
         jobs = [client.start("run", steps=SCAN) for _ in range(20)]
         eventually(lambda: neighbour.status()["user"]["queued_jobs"] == len(jobs))
-        faults.doomed, faults.stalled = FINISH, 0
+        faults.lost, faults.stalled = FINISH, 0
         assert {receive(job)["status"] for job in jobs} == {"device_lost"}
 
         later = client.start("run", steps=SCAN)
         other.close()
         eventually(lambda: neighbour.status()["clients"] == 2)
         assert not neighbour.status()["device"]["ready"]
-        faults.held = 0
+        faults.blocked = 0
         assert values_of(receive(later)["steps"][0]["outputs"]["out"]) == [3, 4, 8]
         neighbour.assert_served()
         eventually(lambda: neighbour.status()["shared_memory"]["used_bytes"] == 4096)
@@ -82,7 +82,7 @@ def await_restart(daemon):
     assert daemon.process.poll() is None
 
 
-def test_a_hung_device_takes_a_new_process(start_faulty, faults, connect):
+def test_a_hung_device_causes_a_restart(start_faulty, faults, connect):
     daemon = start_faulty("--hang-timeout", 3)
     with connect(daemon) as client, Neighbour(daemon.dir) as neighbour:
         buffer = client.upload([1, 2, 3])
@@ -100,11 +100,11 @@ def test_a_hung_device_takes_a_new_process(start_faulty, faults, connect):
 
 
 @pytest.mark.parametrize("trouble", ["refused", "stuck"])
-def test_so_does_a_device_that_cannot_be_opened_again(start_faulty, faults, trouble):
+def test_a_device_that_cannot_be_reopened_causes_a_restart(start_faulty, faults, trouble):
     daemon = start_faulty("--hang-timeout", 3)
     with Lane(daemon.dir) as client:
-        faults.held = OPEN if trouble == "stuck" else 0
-        faults.doomed = SUBMIT | (OPEN if trouble == "refused" else 0)
+        faults.blocked = OPEN if trouble == "stuck" else 0
+        faults.lost = SUBMIT | (OPEN if trouble == "refused" else 0)
         assert_refused(client.ask("alloc", size=4), "device_lost")
         client.await_hangup()
     await_restart(daemon)
@@ -115,10 +115,10 @@ def test_so_does_a_device_that_cannot_be_opened_again(start_faulty, faults, trou
 def test_an_allocation_can_find_the_device_lost_or_hung(start_faulty, faults):
     daemon = start_faulty("--hang-timeout", 3)
     with Lane(daemon.dir) as client:
-        faults.doomed = ALLOCATE
+        faults.lost = ALLOCATE
         assert_refused(client.ask("alloc", size=4), "device_lost")
         client.alloc(4)
-        faults.held = ALLOCATE
+        faults.blocked = ALLOCATE
         client.start("alloc", size=8 * MIB)
         client.await_hangup()
     await_restart(daemon)

@@ -1,4 +1,8 @@
-"""Each allocation and each Vulkan call fails in turn, from the daemon's start to its end."""
+"""Makes each allocation and each Vulkan call fail in turn, from the daemon's start to its end.
+
+A call fails the first time that each chain of callers reaches it, or with VKMILL_FULL=1 each of the
+first four times. Rounds go on until one finds no new chain.
+"""
 
 import contextlib
 import os
@@ -9,10 +13,10 @@ import msgpack
 import pynng
 import pytest
 from connected import Neighbour
+from control import KIND_HOST, KIND_VULKAN
 from daemons import StartFailed
 from lane import Lane, memfd
 from observe import await_holdings, baseline
-from steering import KIND_HOST, KIND_VULKAN
 from wire import (
     MIB,
     PATIENCE_SECONDS,
@@ -35,7 +39,7 @@ CHAIN = [
     },
     step("scan", {"step": 0}),
 ]
-HONEST = {"no_memory", "device_lost", "buffer_lost"}
+EXPECTED_ERRORS = {"no_memory", "device_lost", "buffer_lost"}
 
 
 class Refused(Exception):
@@ -43,12 +47,12 @@ class Refused(Exception):
 
 
 def ask(client, command, **keys):
-    """A request that was not even read has the id 0."""
+    """Returns the reply, or raises Refused. A request that was not even read has the id 0."""
     reply = client.exchange(msgpack.packb(client.message(command, **keys)))
     if reply["status"] == "ok":
         return reply
     lost_name = reply["status"] == "not_found" and "reset" in reply["message"]
-    assert reply["status"] in {*HONEST, "stopping"} or lost_name, reply
+    assert reply["status"] in {*EXPECTED_ERRORS, "stopping"} or lost_name, reply
     raise Refused
 
 
@@ -92,7 +96,7 @@ def shared(client):
         file.write(encode(VALUES))
         client.ring(file)
         reply = client.exchange(msgpack.packb(client.message("share", size=12)), 1)
-        assert reply["status"] in {"ok", *HONEST, "stopping"}, reply
+        assert reply["status"] in {"ok", *EXPECTED_ERRORS, "stopping"}, reply
         if reply["status"] == "ok":
             x = resident(reply["buffer"], 3)
             run(client, [step("scan", x, x)])
@@ -105,7 +109,7 @@ def open_lane(daemon):
         reply = lane.greet(b"\x81\xa4lane\x01", lane.file)
         if reply["status"] == "ok":
             return lane
-        assert reply["status"] in HONEST, reply
+        assert reply["status"] in EXPECTED_ERRORS, reply
         raise Refused
     except BaseException:
         lane.close()
@@ -113,14 +117,14 @@ def open_lane(daemon):
 
 
 def open_nng(daemon):
-    """A connection that the daemon drops has no other sign."""
+    """Connects with a short timeout, which is the only sign that the daemon has dropped it."""
     client = Client(daemon.url)
     client.socket.send_timeout = 1000
     return client
 
 
 def exercise(daemon):
-    """Each piece of work ends in the right answer, an honest error, or its connection's end."""
+    """Each piece of work ends in the right answer, an expected error, or its connection's end."""
     uses = scan_inline, chain, buffers, new_buffer, reserved, shared
     work = [(open_lane, each) for each in uses]
     for connect, use in [*work, (open_nng, scan_inline)]:
@@ -143,7 +147,7 @@ def check_neighbour(neighbour, buffer, kind):
 
 
 def gives_up(daemon):
-    """Whether the driver has failed while the daemon was replacing its device."""
+    """True if the driver has failed while the daemon was replacing its device."""
     log = daemon.log()
     return log.count("resetting the device") > log.count("the device is back") and (
         "restarting" in log or re.search(r"error: (?!.*resetting)(?!kernel )", log)
@@ -173,7 +177,7 @@ def serve_until_nothing_fails(daemon, faults, kind):
 
 @pytest.mark.parametrize("kind", [KIND_HOST, KIND_VULKAN], ids=["allocations", "vulkan"])
 def test_each_call_fails_in_turn(start_faulty, faults, kind):
-    faults.turns = 4 if FULL else 1
+    faults.failures = 4 if FULL else 1
     log, injected = "", None
     while injected != faults.injected:
         injected = faults.injected
@@ -207,7 +211,7 @@ def test_each_call_fails_in_turn(start_faulty, faults, kind):
         }
 
 
-def test_every_call_that_can_fail_has_a_stand_in(bin_dir):
+def test_every_call_that_can_fail_is_wrapped(bin_dir):
     """Vulkan's header says which of the functions that the daemon loads return a VkResult."""
 
     def symbols(*words):

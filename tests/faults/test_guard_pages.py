@@ -1,10 +1,10 @@
-"""No kernel reads beside its arrays, even where lavapipe runs a load that no lane needs."""
+"""Tests that no kernel reads beside its arrays. Lavapipe runs even loads that nothing needs."""
 
 import pytest
 from lane import Lane
 from wire import encode, resident, tensor, values_of
 
-LENGTH = 1024  # of u32, which fill the one page of a shared buffer
+LENGTH = 1024  # This many u32 fill the one page of a shared buffer
 
 
 @pytest.mark.parametrize("length", [4, LENGTH])

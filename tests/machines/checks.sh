@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # checks.sh FUNCTION does what a new user would, on one of the machines of in-chroots.sh.
-# shellcheck disable=SC2317 # It takes functions that are called by a variable for dead code.
+# shellcheck disable=SC2317 # ShellCheck takes a function called by a variable for dead code.
 set -euo pipefail
 
 install_packages() {
@@ -17,7 +17,7 @@ expect() {
     return 1
 }
 
-# pip_install WHAT puts it in the environment /opt/venv.
+# pip_install REQUIREMENT installs it into the environment /opt/venv.
 pip_install() {
     install_packages python3-venv ca-certificates
     python3 -m venv /opt/venv
@@ -28,7 +28,7 @@ python_sum() {
     /opt/venv/bin/python -c 'import vkmill; print("the sum is", vkmill.sum([1, 2]))'
 }
 
-# A scan of several tiles, on a daemon that the command VKMILL starts.
+# scan_with VKMILL runs a scan of several tiles, on a daemon that this command starts.
 scan_with() {
     expect "the last is 8590524426" bash -c \
         "printf 'the last is ' && seq 131076 | $1 scan 2>/dev/null | tail -n 1"
@@ -89,8 +89,8 @@ client_of_a_mounted_daemon() {
 # The packages are those that the manual lists.
 git_url() {
     local packages
-    read -ra packages < <(sed -n '/^sudo apt install git/,/^```/p' /exchange/vkmill/docs/user/python.md |
-        tr -d '\\`\n' && echo)
+    read -ra packages < <(sed -n '/^sudo apt install git/,/^```/p' \
+        /exchange/vkmill/docs/user/python.md | tr -d '\\`\n' && echo)
     install_packages "${packages[@]:3}" mesa-vulkan-drivers
     rm -r /opt/venv
     pip_install "vkmill @ git+file://localhost/exchange/vkmill"

@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
-# in-chroots.sh [--test] [SUITE...] follows the README on a bare Debian 12 and 13, or on those of
-# these suites, each in a new chroot under build/machines. Every machine then takes the packages that
-# the first one built. --test adds `./run test`. The script needs root, and takes the last commit.
+# in-chroots.sh [--test] [SUITE...] follows the README on a bare Debian 12 and 13, or on the given
+# suites, each in a new chroot under build/machines. It needs root, and takes the last commit.
+#
+# Each system runs `./run demo`, or with --test also `./run test`, and the first builds the
+# packages. Each then runs the wheel, the archive and the .deb with only a Vulkan loader and driver,
+# the wheel with neither beside a mounted daemon, and an install from a git URL.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -20,7 +23,7 @@ fi
 suites=("$@")
 ((${#suites[@]} > 0)) || suites=(bookworm trixie)
 
-# new_machine SUITE NAME. The machine reaches the network as this one does.
+# new_machine SUITE NAME makes a bare system, with the host's network settings.
 new_machine() {
     local base=$machines/$1 file
     if [[ ! -d $base ]]; then

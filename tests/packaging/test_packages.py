@@ -1,4 +1,4 @@
-"""Each way of getting vkmill runs a job and builds the README's example, with no checkout."""
+"""Tests that each way of getting vkmill runs a job and builds the example, with no checkout."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from daemons import PLAIN_BUILD
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+# This prefix runs a command in a mount namespace where the checkout is empty.
 HIDE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 HIDE += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
 GLIBC = {"ld-linux", "libc", "libm", "libmvec", "libdl", "librt", "libpthread"}
@@ -35,7 +36,7 @@ def output(*command, cwd="/", stdin="", **variables):
 
 
 @pytest.fixture(scope="module")
-def afar():
+def without_checkout():
     """Like output(), in a mount namespace with an empty checkout, if this user can have one."""
     if subprocess.run([*HIDE, "true"]).returncode:
         return output
@@ -65,21 +66,23 @@ def prefix(request, packages, tmp_path_factory):
     return top
 
 
-def test_the_main_job_and_the_example(prefix, afar, short_path):
+def test_the_main_job_and_the_example(prefix, without_checkout, short_path):
     [library] = prefix.rglob("libvkmill.so")
     env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
     (short_path / "example.c").write_text(EXAMPLE)
     (short_path / "CMakeLists.txt").write_text(CONSUMER.format("find_package(vkmill 0.1 REQUIRED)"))
     search = {"PKG_CONFIG_LIBDIR": library.parent / "pkgconfig"}
-    flags = shlex.split(afar("pkg-config", "--cflags", "--libs", "vkmill", **search))
-    afar("cc", "-std=c99", "-pedantic", "-Wall", "-Werror", "example.c", *flags, cwd=short_path)
-    afar("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=short_path)
-    afar("cmake", "--build", "build", cwd=short_path)
+    flags = shlex.split(without_checkout("pkg-config", "--cflags", "--libs", "vkmill", **search))
+    without_checkout(
+        "cc", "-std=c99", "-pedantic", "-Wall", "-Werror", "example.c", *flags, cwd=short_path
+    )
+    without_checkout("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=short_path)
+    without_checkout("cmake", "--build", "build", cwd=short_path)
 
     with_daemon = shutil.copy(ROOT / "tests/with-daemon.sh", short_path)
     script = '"$0/bin/vkmill" scan && LD_LIBRARY_PATH=$1 ./a.out && build/example'
     command = [with_daemon, prefix / "bin", "--", "sh", "-c", script, prefix, library.parent]
-    printed = afar(*command, cwd=short_path, stdin="1 2 3 4", **env)
+    printed = without_checkout(*command, cwd=short_path, stdin="1 2 3 4", **env)
     assert printed == "1 3 6 10\n" * 3
 
 
@@ -90,6 +93,7 @@ def test_the_contents(prefix):
         "lib/systemd/system/vkmill.socket",
         "lib/sysusers.d/vkmill.conf",
         "share/systemd/user/vkmill.service",
+        "share/doc/vkmill/CONTRIBUTING.md",
         "share/doc/vkmill/docs/admin/service.md",
         "share/doc/vkmill/licenses/nng.txt",
         "share/doc/vkmill/vkmilld.conf",
@@ -172,7 +176,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.builds
-def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, short_path):
+def test_a_wheel_from_a_git_url_runs_the_manuals_examples(without_checkout, repository, short_path):
     """No other vkmill is on the PATH, so the package starts the daemon that it brings."""
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
     alone = ["--no-deps", "--no-index"]
@@ -184,7 +188,10 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, shor
     assert (site / "vkmill/py.typed").exists() and (site / "vkmill/licenses/nng.txt").exists()
     assert_needs_only_glibc(site.rglob("*"))
 
-    pages = [(ROOT / name).read_text() for name in ("README.md", "docs/user/python.md", "docs/user/dask.md")]
+    pages = [
+        (ROOT / name).read_text()
+        for name in ("README.md", "docs/user/python.md", "docs/user/dask.md")
+    ]
     examples = re.findall(r"```python\n(.*?)```", "".join(pages), re.DOTALL)
     env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
     program = "\n".join([*examples, "print(vkmill.__file__)"])
@@ -199,17 +206,17 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(afar, repository, shor
 
 
 @pytest.mark.builds
-def test_fetch_content_builds_the_client_alone(afar, daemon, repository, tmp_path):
+def test_fetch_content_builds_the_client_alone(without_checkout, daemon, repository, tmp_path):
     fetch = f"""include(FetchContent)
         FetchContent_Declare(vkmill GIT_REPOSITORY "file://{repository}" GIT_TAG main)
         FetchContent_MakeAvailable(vkmill)"""
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER.format(fetch))
     (tmp_path / "example.c").write_text(EXAMPLE)
-    afar("cmake", "-GNinja", "-Bbuild", cwd=tmp_path)
-    afar("cmake", "--build", "build", cwd=tmp_path)
+    without_checkout("cmake", "-GNinja", "-Bbuild", cwd=tmp_path)
+    without_checkout("cmake", "--build", "build", cwd=tmp_path)
     cache = (tmp_path / "build/CMakeCache.txt").read_text()
     assert not re.search("=.*(glslang|vulkan|libuv)", cache)
-    assert afar(tmp_path / "build/example", VKMILL_ADDRESS=daemon.dir) == "1 3 6 10\n"
+    assert without_checkout(tmp_path / "build/example", VKMILL_ADDRESS=daemon.dir) == "1 3 6 10\n"
 
 
 def configure(place, *options):

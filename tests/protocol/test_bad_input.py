@@ -1,4 +1,4 @@
-"""Each bad request gets a clear error, through either door, and all the clients go on."""
+"""Tests that each bad request gets a clear error on both transports, and harms no client."""
 
 import msgpack
 import pynng
@@ -31,7 +31,7 @@ def bystander(daemon):
 
 @pytest.fixture
 def client(daemon, connect, bystander):
-    """After the test, this connection, its buffer, and another's must all still work."""
+    """A client. After the test, it and the bystander must both still have their buffers."""
     with connect(daemon) as connected:
         own = connected.upload([7, 8, 9])
         yield connected
@@ -267,8 +267,11 @@ def test_foreign_handle(client, bystander):
 
 
 def start_and_arrive(client, command, **keys):
-    """nng can reorder requests. A cancel is answered once the request that it follows has come,
-    and takes no place among the others. This one names the first request, which is long over."""
+    """Starts a request and waits until it has arrived, since nng can reorder requests.
+
+    A cancel is answered once the request that it follows has arrived, and counts toward no limit.
+    This one names the first request, which ended long ago.
+    """
     started = client.start(command, **keys)
     assert not client.call("cancel", job=1, after=started.id)["cancelled"]
     return started

@@ -1,11 +1,11 @@
-"""Steps that read earlier steps' outputs, through either door."""
+"""Tests steps that read earlier steps' outputs, on both transports."""
 
 import numpy as np
 import pytest
 from arrays import array_of, assert_same_bits, described, make_step, results
 from lane import Lane
 from observe import paused
-from test_repeats import pack_wide
+from test_plan_cache import pack_wide
 from wire import MIB, assert_refused, receive, resident
 
 X = np.array([5, 0, 3, 9, 0, 3, 7, 1, 0, 4, 4, 2], np.uint32)
@@ -101,7 +101,7 @@ def test_a_bad_link_is_refused_by_its_step_before_anything_runs(client):
     assert client.download(buffer, len(X)) == [0] * len(X)
 
 
-def test_a_repeated_chain_goes_where_its_numbers_say(client):
+def test_a_repeated_chain_uses_its_new_handles_and_offsets(client):
     source, target = client.upload(range(8)), client.alloc(64)
     for turn in range(4):
         steps = [
@@ -113,7 +113,7 @@ def test_a_repeated_chain_goes_where_its_numbers_say(client):
     assert client.download(target, 4) == [0, 1, 2 + 3, 3 + 4]
 
 
-def test_sixty_steps_need_room_for_two_results(start_daemon):
+def test_sixty_steps_need_memory_for_two_results(start_daemon):
     x = np.arange(MIB // 2, dtype=np.uint32)
     with Lane(start_daemon("--max-memory", "5M").dir) as client:
         steps = [make_step("copy", {"x": after(i - 1) if i else x}) for i in range(60)]

@@ -1,4 +1,4 @@
-"""docs/user/lane.md is enough to write a client: the rings, sleeping, and shared buffers."""
+"""Tests the lane as docs/user/lane.md describes it: the rings, sleeping, and shared buffers."""
 
 import contextlib
 import random
@@ -73,8 +73,8 @@ def test_requests_take_effect_in_the_rings_order(lane):
     assert {receive(each)["status"] for each in started} == {"ok"}
 
 
-def answer_without_a_wish(lane):
-    """A round trip, after which the daemon has sent any bell that it owed before."""
+def round_trip_without_sleeping(lane):
+    """Makes a round trip, after which the daemon has sent any doorbell that it owed."""
     lane.write(lane.framed("hello"))
     while not lane.replies:
         eventually(lane.readable)
@@ -82,27 +82,27 @@ def answer_without_a_wish(lane):
     lane.replies.clear()
 
 
-def assert_no_bell(lane):
+def assert_no_doorbell(lane):
     for _ in range(2):
-        answer_without_a_wish(lane)
+        round_trip_without_sleeping(lane)
     assert not select.select([lane.socket], [], [], 0)[0]
 
 
-@pytest.mark.parametrize("wish", [WANTS_DATA, WANTS_ROOM, WANTS_DATA | WANTS_ROOM])
-def test_a_wish_gets_exactly_one_bell(daemon, lane, wish):
+@pytest.mark.parametrize("wants", [WANTS_DATA, WANTS_ROOM, WANTS_DATA | WANTS_ROOM])
+def test_a_sleeping_client_gets_exactly_one_doorbell(daemon, lane, wants):
     buffer = lane.alloc(RING_BYTES)
     for _ in range(3):
-        assert_no_bell(lane)
+        assert_no_doorbell(lane)
         requests = b"".join(lane.framed("write", buffer=buffer, data=bytes(999)) for _ in range(40))
         with paused(daemon):
             sent = lane.write_some(requests)
-            assert lane.room() == 0
-            lane.wants.swap(wish)
-        lane.hear()
+            assert lane.free_bytes() == 0
+            lane.wants.swap(wants)
+        lane.await_doorbell()
         assert lane.wants.load() == 0
         lane.write(requests[sent:])
         assert {msgpack.unpackb(lane.take())["status"] for _ in range(40)} == {"ok"}
-    assert_no_bell(lane)
+    assert_no_doorbell(lane)
 
 
 def test_an_idle_daemon_with_idle_clients_uses_no_cpu(daemon, lane):
@@ -111,18 +111,18 @@ def test_an_idle_daemon_with_idle_clients_uses_no_cpu(daemon, lane):
         time.sleep(0.5)
         return cpu_ticks(daemon) == before
 
-    with Lane(daemon.dir) as halfway, Lane(daemon.dir) as deaf, Lane(daemon.dir, greet=False):
+    with Lane(daemon.dir) as halfway, Lane(daemon.dir) as non_reader, Lane(daemon.dir, greet=False):
         halfway.write(halfway.framed("hello")[:-1])
-        deaf.start("read", buffer=deaf.alloc(MIB), size=MIB)
-        eventually(lambda: deaf.daemon_wants.load() & WANTS_ROOM)
-        deaf.start("hello")
+        non_reader.start("read", buffer=non_reader.alloc(MIB), size=MIB)
+        eventually(lambda: non_reader.daemon_wants.load() & WANTS_ROOM)
+        non_reader.start("hello")
         lane.assert_served()
         eventually(is_idle)
         assert lane.daemon_wants.load() & WANTS_DATA
         lane.assert_served()
 
 
-def test_a_pipelined_stream_needs_few_bells(lane):
+def test_a_pipelined_stream_needs_few_doorbells(lane):
     """Two bursts are in flight, so each side mostly finds the other awake or with work waiting."""
     bursts, burst = 20, 100
     buffer, memory = lane.share(4 * burst)
@@ -136,7 +136,7 @@ def test_a_pipelined_stream_needs_few_bells(lane):
         if number:
             assert {msgpack.unpackb(lane.take())["status"] for _ in steps} == {"ok"}
     assert decode(memory[: 4 * burst]) == [bursts] * burst
-    assert lane.bells_sent + lane.bells_heard < bursts * burst / 4
+    assert lane.doorbells_sent + lane.doorbells_heard < bursts * burst / 4
 
 
 @pytest.mark.parametrize("size", [0, 1, PAGE_BYTES, PAGE_BYTES + 1, 5 * MIB])
@@ -174,7 +174,7 @@ def test_descriptors_are_taken_in_order(lane):
 
 @pytest.fixture(params=["imported", "copied"])
 def sharer(request, daemon, start_daemon, neighbour):
-    """A client of each way in which a daemon takes shared memory."""
+    """A client of a daemon that imports shared memory, and then of one that copies it."""
     copied = request.param == "copied"
     with Lane((start_daemon("--no-import") if copied else daemon).dir) as connected:
         assert not (copied and connected.status()["device"]["shares_in_place"])
@@ -256,7 +256,7 @@ def test_max_shared_counts_all_clients(start_daemon):
         assert_refused(lane.offer(file, MIB // 2), "no_memory")
 
 
-def test_a_share_gets_the_room_of_a_free_just_before_it(start_daemon):
+def test_a_share_gets_the_memory_of_a_free_just_before_it(start_daemon):
     daemon = start_daemon("--max-shared", "1M")
     with Lane(daemon.dir) as lane, memfd(MIB) as file:
         buffer, _ = lane.share(MIB)

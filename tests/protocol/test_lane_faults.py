@@ -1,4 +1,4 @@
-"""A client that misuses the lane loses at most its own connection, and leaves nothing behind."""
+"""Tests that a client which misuses the lane loses only its connection, and leaks nothing."""
 
 import contextlib
 import fcntl
@@ -32,8 +32,8 @@ F_SEAL_FUTURE_WRITE = 0x10  # which Python's fcntl lacks
 
 
 @pytest.fixture
-def stranger(daemon, neighbour):
-    """Connected, and yet to greet."""
+def ungreeted(daemon, neighbour):
+    """A client that has connected and has not sent its greeting."""
     with Lane(daemon.dir, greet=False) as connected:
         yield connected
 
@@ -54,24 +54,24 @@ def stranger(daemon, neighbour):
     ],
     ids=lambda value: value[:12].hex() if isinstance(value, bytes) else value,
 )
-def test_a_bad_greeting(stranger, greeting, status):
-    assert_refused(stranger.greet(greeting, stranger.file), status)
-    stranger.await_hangup()
+def test_a_bad_greeting(ungreeted, greeting, status):
+    assert_refused(ungreeted.greet(greeting, ungreeted.file), status)
+    ungreeted.await_hangup()
 
 
-def test_a_greeting_with_no_descriptor(stranger):
-    assert_refused(stranger.greet(GREETING), "bad_argument", "descriptor")
-    stranger.await_hangup()
+def test_a_greeting_with_no_descriptor(ungreeted):
+    assert_refused(ungreeted.greet(GREETING), "bad_argument", "descriptor")
+    ungreeted.await_hangup()
 
 
-def test_no_greeting_at_all(daemon, stranger, neighbour):
+def test_no_greeting_at_all(daemon, ungreeted, neighbour):
     for _ in range(50):
         Lane(daemon.dir, greet=False).close()
         with Lane(daemon.dir, greet=False) as hasty:
             hasty.packet(GREETING, hasty.file)
     neighbour.assert_served()
-    assert stranger.greet(GREETING, stranger.file)["status"] == "ok"
-    stranger.assert_served()
+    assert ungreeted.greet(GREETING, ungreeted.file)["status"] == "ok"
+    ungreeted.assert_served()
 
 
 def reopened(size, mode):
@@ -114,10 +114,10 @@ BAD_FILES = {
 
 
 @pytest.mark.parametrize("kind", BAD_FILES)
-def test_a_bad_file_for_the_rings(stranger, kind):
+def test_a_bad_file_for_the_rings(ungreeted, kind):
     with BAD_FILES[kind](MEMORY_BYTES) as file:
-        assert_refused(stranger.greet(GREETING, file), "bad_argument")
-    stranger.await_hangup()
+        assert_refused(ungreeted.greet(GREETING, file), "bad_argument")
+    ungreeted.await_hangup()
 
 
 @pytest.mark.parametrize("kind", BAD_FILES)
@@ -173,7 +173,7 @@ def test_too_many_descriptors(lane):
 
 
 @pytest.mark.parametrize("count", [2, 200])
-def test_several_descriptors_with_one_bell(lane, count):
+def test_several_descriptors_with_one_doorbell(lane, count):
     with memfd(PAGE_BYTES) as file:
         lane.ring(*[file] * count)
     assert_refused(lane.claim(1), "bad_argument", "descriptor")
@@ -198,7 +198,7 @@ def test_an_impossible_count_of_bytes_written(lane, change):
 
 @pytest.mark.parametrize("change", [-2 * RING_BYTES, 2 * RING_BYTES, 2**63])
 def test_an_impossible_count_of_bytes_read(lane, change):
-    """The daemon need not look at that count until it wants more room than it knows of."""
+    """The daemon need not read that count until it needs more space than it knows of."""
     buffer = lane.alloc(MIB)
     lane.read.swap((lane.read.load() + change) % 2**64)
     lane.write(lane.framed("read", buffer=buffer, size=MIB))
@@ -220,7 +220,7 @@ def test_half_a_message(lane, neighbour, sent):
     assert not lane.readable()
 
 
-def test_bells_for_nothing(lane, neighbour):
+def test_doorbells_for_nothing(lane, neighbour):
     for _ in range(1000):
         lane.ring()
     neighbour.assert_served()
@@ -228,7 +228,7 @@ def test_bells_for_nothing(lane, neighbour):
 
 
 def start_jobs(lane, count):
-    """Scans of a shared buffer in place, one after another."""
+    """Starts scans of a shared buffer in place. Returns its memory and the jobs."""
     buffer, memory = lane.share(PAGE_BYTES)
     x = resident(buffer, 3)
     return memory, [lane.start("run", steps=[step("scan", x, x)]) for _ in range(count)]
@@ -253,23 +253,25 @@ def test_scribbling_on_a_shared_buffer_spoils_only_results(lane, neighbour):
 def test_scribbling_on_the_lane_while_jobs_run(daemon, neighbour, part):
     for seed in range(12):
         rng = random.Random(seed)
-        with Lane(daemon.dir) as vandal, contextlib.suppress(ConnectionError):
-            start_jobs(vandal, 30)
-            unread = REQUESTS + vandal.written.load()
-            x = resident(vandal.alloc(12), 3)
-            requests = b"".join(vandal.framed("run", steps=[step("scan", x, x)]) for _ in range(60))
+        with Lane(daemon.dir) as scribbler, contextlib.suppress(ConnectionError):
+            start_jobs(scribbler, 30)
+            unread = REQUESTS + scribbler.written.load()
+            x = resident(scribbler.alloc(12), 3)
+            requests = b"".join(
+                scribbler.framed("run", steps=[step("scan", x, x)]) for _ in range(60)
+            )
             with paused(daemon):
-                vandal.write(requests)
+                scribbler.write(requests)
                 for _ in range(20):
                     if part == "words":
                         word = 128 * rng.randrange(7)
-                        scribble(vandal.memory, word, word + 8, rng)
+                        scribble(scribbler.memory, word, word + 8, rng)
                     elif part == "requests":
-                        scribble(vandal.memory, unread, unread + len(requests), rng)
+                        scribble(scribbler.memory, unread, unread + len(requests), rng)
             for _ in range(200):
                 first = {"words": 0, "requests": REQUESTS, "replies": REPLIES}[part]
-                scribble(vandal.memory, first, MEMORY_BYTES, rng)
-            vandal.ring()
+                scribble(scribbler.memory, first, MEMORY_BYTES, rng)
+            scribbler.ring()
             neighbour.assert_served()
 
 

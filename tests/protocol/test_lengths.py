@@ -1,4 +1,4 @@
-"""Chains whose lengths depend on their data, through either door."""
+"""Tests chains whose lengths depend on their data, on both transports."""
 
 import numpy as np
 import pytest
@@ -64,7 +64,7 @@ def test_a_phase_ends_only_where_a_length_is_needed(client):
     assert sums.tolist() == [KEPT[key == KEPT].sum() for key in np.unique(KEPT)]
 
 
-def test_describe_gives_the_most_and_run_the_truth(client):
+def test_describe_gives_the_largest_length_and_run_the_true_one(client):
     steps = [compact_into(shape=[10]), copy(FOUND), make_step("reduce", {"x": FOUND})]
     for command, length in [("describe", 10), ("run", len(KEPT))]:
         outputs = [step["outputs"]["out"] for step in client.call(command, steps=steps)["steps"]]
@@ -74,7 +74,7 @@ def test_describe_gives_the_most_and_run_the_truth(client):
     assert results(client, NOTHING, copy(FOUND))["out"].shape == (0,)
 
 
-def test_a_result_takes_the_start_of_its_room(client):
+def test_a_result_takes_the_start_of_its_output(client):
     buffer = client.upload([8] * 24)
     results(client, compact_into(buffer=buffer), copy(FOUND, buffer=buffer, offset=48))
     assert client.download(buffer, 24) == 2 * [*KEPT, 8, 8, 8]
@@ -87,7 +87,7 @@ def test_gaps_that_a_short_result_leaves_are_zeroes(client):
     assert decode(client.run(COMPACT, rows)["data"]) == [*KEPT, 0, 0, 0, *KEPT]
 
 
-def test_what_cannot_hold_the_most_is_refused_before_anything_runs(client):
+def test_what_cannot_hold_the_largest_length_is_refused_before_anything_runs(client):
     buffer = client.alloc(KEPT.nbytes)
     first = copy(KEPT, buffer=buffer)
     many = described(X[:1], shape=[5 * MIB], strides=[0], data=X[:1].tobytes())
@@ -100,7 +100,7 @@ def test_what_cannot_hold_the_most_is_refused_before_anything_runs(client):
     assert client.download(buffer, len(KEPT)) == [0] * len(KEPT)
 
 
-def test_too_little_room_names_the_step_and_both_lengths(client):
+def test_too_small_an_output_names_the_step_and_both_lengths(client):
     for blamed, steps in enumerate(
         [[compact_into(shape=[8]), copy(FOUND)], [COMPACT, copy(FOUND, shape=[8])]]
     ):
@@ -137,7 +137,7 @@ def test_later_requests_follow_the_last_phase(client):
     assert (receive(write)["status"], receive(read)["data"]) == ("ok", KEPT.tobytes())
 
 
-def test_a_step_that_needs_more_scratch_for_less_gets_it_if_there_is_room(start_daemon):
+def test_a_step_that_needs_more_scratch_for_fewer_elements_gets_it_if_it_fits(start_daemon):
     """topk sorts everything once k is over half of the length, and selects before that. Its scratch
     here is too large to share a slab."""
     x = np.random.default_rng(1).integers(1, 2**16, 160_000, np.uint16)

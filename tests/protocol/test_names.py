@@ -1,4 +1,4 @@
-"""Buffers that are published under a name, through either door."""
+"""Tests buffers that are published under a name, on both transports."""
 
 import subprocess
 

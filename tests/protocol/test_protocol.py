@@ -1,4 +1,4 @@
-"""docs/user/protocol.md is enough to write a client, and holds through both doors."""
+"""Tests the protocol as docs/user/protocol.md describes it, on both transports."""
 
 import math
 import re
@@ -60,9 +60,9 @@ def test_hello(client):
     }
     assert hello["limits"].items() >= stated.items()
     assert all(f"| `{name}` |" in PAGE for name in hello["limits"])
-    core, sorting = {"scan", "sort_offset", "reduce", "softmax"}, {"sort", "topk", "histogram"}
+    folds, sorting = {"scan", "sort_offset", "reduce", "softmax"}, {"sort", "topk", "histogram"}
     selection = {"map", "gather", "compact", "runs", "searchsorted"}
-    assert set(hello["operations"]) == {*core, *sorting, *selection, "copy"}
+    assert set(hello["operations"]) == {*folds, *sorting, *selection, "copy"}
     assert hello["operations"]["sort"]["outputs"] == ["keys", "indices", "values"]
     softmax = hello["operations"]["softmax"]
     assert (softmax["inputs"], softmax["outputs"]) == (["x", "mask", "segments"], ["out"])
@@ -147,7 +147,7 @@ def test_copy(client):
     assert (out["dtype"], values_of(out)) == ("i64", [-1, 2])
 
 
-def test_strides_and_lanes(client):
+def test_strides_and_packing(client):
     transposed = tensor([1, 2, 3, 4, 5, 6], shape=[3, 2], strides=[1, 3])
     assert values_of(client.run(step("copy", transposed))) == [1, 4, 2, 5, 3, 6]
     assert values_of(client.run(step("scan", tensor([2], shape=[3], strides=[0])))) == [2, 4, 6]

@@ -1,4 +1,4 @@
-"""`reserve`: one job's memory at once, for which other requests wait."""
+"""Tests `reserve`, which claims all of one job's memory at once while other requests wait."""
 
 import contextlib
 import time
@@ -21,7 +21,7 @@ from wire import (
 
 
 @pytest.fixture(scope="module", params=["--max-memory", "--max-user-memory"])
-def tight(request):
+def small_daemon(request):
     """A daemon with 64 MiB, by the limit of its pool or by a quota."""
     running = Daemon(request.param, "64M")
     yield running
@@ -29,11 +29,11 @@ def tight(request):
 
 
 @pytest.fixture
-def clients(tight):
-    """Two connections, which leave nothing behind."""
-    with Lane(tight.dir) as watcher:
+def clients(small_daemon):
+    """Two connections, which must leave nothing behind."""
+    with Lane(small_daemon.dir) as watcher:
         before = baseline(watcher)
-        with Lane(tight.dir) as first, Lane(tight.dir) as second:
+        with Lane(small_daemon.dir) as first, Lane(small_daemon.dir) as second:
             yield first, second
         await_holdings(watcher, before)
 
@@ -42,7 +42,7 @@ def reserve(client, *sizes, **keys):
     return client.call("reserve", sizes=sizes, **keys)["buffers"]
 
 
-def scratchy(buffer):
+def step_with_scratch(buffer):
     """A step that takes 40 MiB of scratch."""
     return count_copies(resident(buffer, 1), 10 * MIB)
 
@@ -77,7 +77,7 @@ def test_a_request_waits_for_another_connections_buffers(clients, kind):
     keys = {
         "reserve": {"sizes": [10 * MIB, 30 * MIB]},
         "alloc": {"size": 40 * MIB},
-        "run": {"steps": [scratchy(waiter.upload([0]))]},
+        "run": {"steps": [step_with_scratch(waiter.upload([0]))]},
     }
     [held] = reserve(holder, 40 * MIB)
     waiting = waiter.start(kind, **keys[kind])
@@ -89,13 +89,13 @@ def test_a_request_waits_for_another_connections_buffers(clients, kind):
     assert receive(waiting)["status"] == "ok"
 
 
-def test_the_jobs_that_wait_leave_the_holder_room_for_its_data(tight, clients):
+def test_the_jobs_that_wait_leave_the_holder_memory_for_its_data(small_daemon, clients):
     """Their inline results would take all of the user's staging memory."""
     holder, _ = clients
     [held] = reserve(holder, 62 * MIB)
     with contextlib.ExitStack() as stack:
         for _ in range(66):
-            waiter = stack.enter_context(Lane(tight.dir))
+            waiter = stack.enter_context(Lane(small_daemon.dir))
             x = tensor([1], shape=[2 * MIB - 1024], strides=[0])
             waiter.start("run", steps=[step("sort", x)])
         eventually(lambda: holder.status()["queued"] == 66)
@@ -113,11 +113,11 @@ def test_a_connection_never_waits_for_its_own(clients):
 
 def test_the_job_gets_the_scratch_that_was_reserved_for_it(clients):
     holder, other = clients
-    needed = holder.call("describe", steps=[scratchy(1)])["scratch_bytes"]
+    needed = holder.call("describe", steps=[step_with_scratch(1)])["scratch_bytes"]
     assert 40 * MIB <= needed < 41 * MIB
     [x] = reserve(holder, 4, scratch_bytes=needed)
     reserve(other, 20 * MIB)
-    assert values_of(holder.run(scratchy(x))) == [10 * MIB]
+    assert values_of(holder.run(step_with_scratch(x))) == [10 * MIB]
     assert holder.status()["user"]["buffer_bytes"] < 21 * MIB
 
 

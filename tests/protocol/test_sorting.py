@@ -1,4 +1,4 @@
-"""sort, topk and histogram through both doors, against NumPy, and what each refuses."""
+"""Tests sort, topk and histogram against NumPy on both transports, and what each refuses."""
 
 import numpy as np
 import pytest

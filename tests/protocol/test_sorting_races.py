@@ -1,4 +1,4 @@
-"""A client that rewrites its shared memory under a job may get a wrong order, and nothing worse."""
+"""Tests that rewriting shared memory during a sort can spoil the order, and nothing else."""
 
 import contextlib
 import itertools
@@ -11,13 +11,13 @@ from arrays import described, make_step
 POISON = 0xDEADBEEF
 GUARD = 0xA5
 GUARD_BYTES = 4096
-# As an index it is far out of range.
+# An index made of this byte is far out of range.
 SCRIBBLE = 0x7B
 ROWS, LONG = (30, 300), (12_001,)
 # Indices as wide as the values share their kernels.
 NARROW = {"out_dtype": "u32"}
 
-# The operation, its inputs' shape, its outputs and its options.
+# Each job is an operation, its inputs' shape, its outputs and its options.
 JOBS = {
     "rows": ("sort", ROWS, ["keys", "indices", "values"], NARROW),
     "long keys": ("sort", LONG, ["keys"], {}),
@@ -57,7 +57,7 @@ class Output:
 
 @contextlib.contextmanager
 def rewriting(targets):
-    """Each target is an array and the contents that it takes in turn, a whole element at a time."""
+    """Rewrites arrays on a thread. Each target is an array and the contents to cycle through."""
     running, done = threading.Event(), threading.Event()
 
     def rewrite():
@@ -80,7 +80,7 @@ def rewriting(targets):
 
 
 def poison_the_pool(client, job):
-    """The same job takes the same scratch, and freed buffers reach the rest of the pool."""
+    """Fills the pool with POISON, by running the same job and by freeing buffers of each size."""
     operation, shape, names, options = job
     poison = np.full(shape, POISON, np.uint32)
     inputs = dict.fromkeys({"x"} | {"values"} & set(names), poison)
@@ -104,7 +104,7 @@ def test_rewritten_keys_harm_only_the_order(lane, neighbour, name, place):
     operation, shape, names, options = JOBS[name]
     random = np.random.default_rng(list(f"{name} {place}".encode()))
     own = np.sort(random.integers(1, 2**32, 1000, np.uint32))
-    # What one pass counts of these is far from what the next finds.
+    # These contents differ widely, so that one pass's counts do not fit the next pass's keys.
     contents = [random.choice(some, shape) for some in (own, own[:1], own[-3:], own, own[-1:])]
     inputs, targets = {}, []
     for each in {"x"} | {"values"} & set(names):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-# Numbers that need no account.
+# These user ids need no account.
 ALICE, BOB, STRANGER = 61001, 61002, 61003
 IS_ROOT = os.geteuid() == 0
 GROUP = 61000 if IS_ROOT else os.getegid()
@@ -13,7 +13,7 @@ GROUP = 61000 if IS_ROOT else os.getegid()
 
 @contextlib.contextmanager
 def acting_as(uid, groups):
-    """A socket's peer is whoever connected it."""
+    """Acts as another user. The daemon takes a client for the user who connected its socket."""
     gid, before = os.getegid(), os.getgroups()
     os.setgroups(groups)
     os.setegid(uid)
@@ -26,7 +26,7 @@ def acting_as(uid, groups):
         os.setgroups(before)
 
 
-class Site:
+class SharedDaemon:
     """A daemon that is open to GROUP. Its clients are closed with it."""
 
     def __init__(self, daemon, connect, stack):
@@ -50,9 +50,10 @@ class Site:
 
 
 @pytest.fixture
-def site(start_daemon, short_path, connect):
+def start_shared(start_daemon, short_path, connect):
+    """start_shared(*flags, **options) gives a SharedDaemon."""
     with contextlib.ExitStack() as stack:
-        yield lambda *flags, **options: Site(
+        yield lambda *flags, **options: SharedDaemon(
             start_daemon("--group", GROUP, *flags, dir=short_path / "run", **options),
             connect,
             stack,

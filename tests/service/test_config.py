@@ -1,4 +1,4 @@
-"""vkmilld's configuration file, and the values of its options."""
+"""Tests vkmilld's configuration file, and the values of its options."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ def limits_of(daemon):
         return client.call("hello")["limits"], client.status()
 
 
-def test_a_file_as_people_save_it_and_a_flag_above_it(start_daemon, tmp_path):
+def test_a_file_as_people_save_it_and_a_flag_that_overrides_it(start_daemon, tmp_path):
     lines = [
         "\ufeff# " + "long " * 99,
         "[VKMILLD]",

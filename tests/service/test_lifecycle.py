@@ -1,4 +1,4 @@
-"""How the daemon starts, treats its directory and cache, loses clients, and ends."""
+"""Tests how the daemon starts, treats its directory and cache, loses clients, and ends."""
 
 import os
 import shutil
@@ -90,23 +90,23 @@ def test_a_request_that_waits_for_ever_does_not_hold_up_the_end(start_daemon):
 
 
 def test_a_stop_ends_every_lane(start_daemon):
-    """Neither a client that is idle, nor one that is silent, deaf or slow, holds it up."""
+    """No client holds a stop up: idle, ungreeted, not reading, or halfway through a message."""
     daemon = start_daemon()
     with (
         Lane(daemon.dir) as idle,
-        Lane(daemon.dir, greet=False) as silent,
-        Lane(daemon.dir) as deaf,
+        Lane(daemon.dir, greet=False) as ungreeted,
+        Lane(daemon.dir) as non_reader,
         Lane(daemon.dir) as slow,
         Lane(daemon.dir) as owner,
     ):
         _, memory = idle.share(MIB)
         memory[:4] = b"kept"
         slow.write(frame(bytes(100))[:50])
-        deaf.start("read", buffer=deaf.alloc(MIB), size=MIB)
-        eventually(lambda: deaf.daemon_wants.load() & WANTS_ROOM)
+        non_reader.start("read", buffer=non_reader.alloc(MIB), size=MIB)
+        eventually(lambda: non_reader.daemon_wants.load() & WANTS_ROOM)
         owner.call("stop")
         assert_ends_cleanly(daemon)
-        for lane in idle, silent, deaf, slow, owner:
+        for lane in idle, ungreeted, non_reader, slow, owner:
             lane.await_hangup()
         assert memory[:4] == b"kept"
 
@@ -150,7 +150,7 @@ def test_a_daemon_that_cannot_be_reached_makes_way(start_daemon, short_path, rem
 
 
 def test_a_daemon_removes_only_its_own_sockets(start_daemon, short_path):
-    """The first is told to stop before it can have noticed anything."""
+    """The first daemon is told to stop before it can notice that its sockets have gone."""
     first = start_daemon(dir=short_path / "run")
     with paused(first):
         for path in first.dir.iterdir():
@@ -288,7 +288,7 @@ input()
 
 
 def test_clients_killed_in_the_middle_of_a_message(start_daemon):
-    """Each has jobs in flight. The daemon is paused, so the last message cannot all be sent."""
+    """Each client has jobs in flight. The daemon is paused, so its last message is cut short."""
     daemon = start_daemon()
     with Client(daemon.url) as watcher:
         before = baseline(watcher)

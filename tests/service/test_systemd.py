@@ -1,4 +1,4 @@
-"""The daemon's side of systemd's protocols, and its units as systemd-analyze judges them."""
+"""Tests the daemon's side of systemd's protocols, and has systemd-analyze judge its units."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What one user of a shared daemon can take from another, or learn of them."""
+"""Tests that a user of a shared daemon can neither starve another nor learn of their data."""
 
 import os
 import stat
@@ -24,8 +24,8 @@ from wire import (
 on_the_lane = pytest.mark.parametrize("connect", ["lane"], indirect=True)
 
 
-def test_users_are_kept_apart(site):
-    shared = site()
+def test_users_are_kept_apart(start_shared):
+    shared = start_shared()
     with pytest.raises((PermissionError, pynng.exceptions.PermissionDenied)):
         shared.stranger()
     modes = [stat.S_IMODE(path.stat().st_mode) for path in shared.daemon.dir.glob("*.sock")]
@@ -56,22 +56,22 @@ def test_users_are_kept_apart(site):
     alice.assert_served()
 
 
-def scratchy(mebibytes):
+def steps_with_scratch(mebibytes):
     return [count_copies(tensor([0]), mebibytes * MIB // 4)]
 
 
-def test_more_connections_buy_no_more_device_memory(site):
-    shared = site("--max-memory", "32M", "--max-client-memory", "10M")
+def test_more_connections_buy_no_more_device_memory(start_shared):
+    shared = start_shared("--max-memory", "32M", "--max-client-memory", "10M")
     first, second = shared.alice(), shared.alice()
     limits = first.call("hello")["limits"]
     assert (limits["user_memory_bytes"], limits["client_memory_bytes"]) == (16 * MIB, 10 * MIB)
     buffer = first.alloc(10 * MIB)
     assert_refused(first.ask("alloc", size=0), "no_memory", "--max-client-memory")
     assert_refused(second.ask("alloc", size=7 * MIB), "no_memory", "--max-user-memory")
-    assert_refused(second.ask("run", steps=scratchy(7)), "no_memory", "--max-user-memory")
+    assert_refused(second.ask("run", steps=steps_with_scratch(7)), "no_memory", "--max-user-memory")
 
     # Jobs that fit one at a time take turns.
-    jobs = [each.start("run", steps=scratchy(4)) for each in (second, shared.alice()) * 3]
+    jobs = [each.start("run", steps=steps_with_scratch(4)) for each in (second, shared.alice()) * 3]
     for job in jobs:
         assert values_of(receive(job)["steps"][0]["outputs"]["out"]) == [MIB]
 
@@ -88,12 +88,12 @@ def test_more_connections_buy_no_more_device_memory(site):
 
 
 @on_the_lane
-def test_more_connections_buy_no_more_pinned_memory(site):
+def test_more_connections_buy_no_more_pinned_memory(start_shared):
     def offer(client, size):
         with memfd(size) as file:
             return client.offer(file, size)
 
-    shared = site("--max-shared", "8M", "--max-client-shared", "3M")
+    shared = start_shared("--max-shared", "8M", "--max-client-shared", "3M")
     first, second = shared.alice(), shared.alice()
     buffer, _ = first.share(3 * MIB)
     assert_refused(offer(first, 4096), "no_memory", "--max-client-shared")
@@ -106,15 +106,15 @@ def test_more_connections_buy_no_more_pinned_memory(site):
 
 
 def refusal(open_client):
-    """The lane refuses the greeting, and nng the first request."""
+    """Returns why a client is refused: at its greeting on the lane, or its first nng request."""
     try:
         return str(open_client().ask("hello"))
     except AssertionError as error:
         return str(error)
 
 
-def test_connections_are_limited_for_a_user_and_in_all(site, command):
-    shared = site("--max-clients", 4)
+def test_connections_are_limited_for_a_user_and_in_all(start_shared, command):
+    shared = start_shared("--max-clients", 4)
     first = shared.alice()
     first.call("hello")
     silent = shared.alice(lambda daemon: Lane(daemon.dir, greet=False))
@@ -132,9 +132,9 @@ def test_connections_are_limited_for_a_user_and_in_all(site, command):
     assert first.status()["errors"]["busy"] == 4
 
 
-def test_queued_jobs_are_limited_for_a_connection_and_a_user(site):
+def test_queued_jobs_are_limited_for_a_connection_and_a_user(start_shared):
     """A job that follows a request which has not come stays in the queue."""
-    shared = site("--max-user-queue", 5, "--max-client-queue", 4)
+    shared = start_shared("--max-user-queue", 5, "--max-client-queue", 4)
     first, second = shared.alice(), shared.alice()
     assert first.call("hello")["limits"]["in_flight"] == 4
     held = [first.start("alloc", size=4, id=100 + i, after=99) for i in range(4)]
@@ -145,7 +145,7 @@ def test_queued_jobs_are_limited_for_a_connection_and_a_user(site):
     assert_refused(second.ask("alloc", size=4), "busy", "--max-user-queue")
     shared.bob().assert_served()
 
-    # A refusal keeps its place, or what follows it could pass what it follows.
+    # A refusal keeps its place in the order, or later requests could overtake earlier ones.
     refused = second.start("alloc", size=4, id=101, after=100)
     eventually(lambda: second.status()["queued"] == 6)
     first.ask("hello", id=99)
@@ -155,8 +155,8 @@ def test_queued_jobs_are_limited_for_a_connection_and_a_user(site):
 
 
 @on_the_lane
-def test_a_users_messages_are_limited_even_when_unfinished(site):
-    shared = site("--max-user-queue-bytes", "32M")
+def test_a_users_messages_are_limited_even_when_unfinished(start_shared):
+    shared = start_shared("--max-user-queue-bytes", "32M")
     first, second, third, asker = (shared.alice() for _ in range(4))
     buffer = asker.alloc(4 * MIB)
     for client in first, second:
@@ -172,8 +172,8 @@ def test_a_users_messages_are_limited_even_when_unfinished(site):
 
 
 @on_the_lane
-def test_repeats_and_plans_count_as_the_users_messages(site):
-    shared = site()
+def test_repeats_and_plans_count_as_the_users_messages(start_shared):
+    shared = start_shared()
     client, asker = shared.alice(), shared.alice()
     chain = [step("scan", tensor([1]))] + [step("scan", {"step": i}) for i in range(63)]
     client.start("run", steps=chain, id=100, after=99)

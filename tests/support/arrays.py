@@ -1,4 +1,4 @@
-"""NumPy's arrays as the protocol's tensors, and NumPy's answers to its sorts."""
+"""Converts between NumPy's arrays and the protocol's tensors, and gives reference sorts."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def array_of(output):
 
 
 def make_step(operation, inputs, outputs=None, **options):
-    """An input may be an array, and `outputs` a list of names, to come back inline."""
+    """Returns a step. An input may be an array, and `outputs` a list of names to get inline."""
     tensors = {
         name: inline(value) if isinstance(value, np.ndarray) else value
         for name, value in inputs.items()
@@ -33,7 +33,7 @@ def make_step(operation, inputs, outputs=None, **options):
 
 
 def results(client, *steps):
-    """The last step's inline outputs, by name."""
+    """Runs the steps, and returns the last one's inline outputs by name."""
     outputs = client.call("run", steps=steps)["steps"][-1]["outputs"]
     return {name: array_of(output) for name, output in outputs.items() if "data" in output}
 

@@ -8,7 +8,7 @@ from wire import Client, decode, encode, resident, step
 
 @pytest.fixture(params=["lane", "nng"])
 def connect(request):
-    """connect(daemon) gives a client; the test runs once for each door."""
+    """connect(daemon) gives a client; the test runs once for each transport."""
     return lambda daemon: Lane(daemon.dir) if request.param == "lane" else Client(daemon.url)
 
 
@@ -28,7 +28,7 @@ class Neighbour(Lane):
 
 @pytest.fixture(scope="module")
 def settled(daemon):
-    """The neighbour, and what the daemon holds for it alone."""
+    """The neighbour, and what the daemon holds while it has no other client."""
     with Neighbour(daemon.dir) as connected:
         connected.assert_served()
         yield connected, baseline(connected)
@@ -36,7 +36,7 @@ def settled(daemon):
 
 @pytest.fixture
 def neighbour(settled):
-    """After the test it is still served, and the daemon holds nothing for anyone else."""
+    """A Neighbour. After the test it must be served, and all else must have been released."""
     connected, before = settled
     yield connected
     connected.assert_served()

@@ -1,4 +1,4 @@
-"""A daemon for a test, from the programs that are built in $VKMILL_BUILD."""
+"""Starts and stops a daemon for a test, from the programs that are built in $VKMILL_BUILD."""
 
 import os
 import re
@@ -9,13 +9,16 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(os.environ.get("VKMILL_BUILD", Path(__file__).parents[2] / "build")).resolve()
+# Tests that ASan would slow or upset use this build, which has no sanitizer.
 PLAIN_BUILD = Path(
     os.environ.get("VKMILL_PLAIN_BUILD", Path(__file__).parents[2] / "build")
 ).resolve()
+# Only a build with ASan has this library: see plain_new.c.
+PLAIN_NEW = BUILD / "tests/lib/libplain-new.so"
 CPU_NOTICE = re.compile(r"vkmill: the daemon's device is a CPU, not a GPU.*\n")
 # Only a hang takes this long, even with sanitizers and validation on a busy machine.
 PATIENCE_SECONDS = 60
-# Passes its standard input on as systemd does a socket.
+# This prefix to a command passes its standard input on as systemd passes a socket.
 ACTIVATE = ["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null', "sh"]
 
 
@@ -41,7 +44,10 @@ class Daemon:
         self.url = f"ipc://{self.dir}/rpc.sock"
         self._log = self._home / "log"
         ready, signal = os.pipe()
-        command = [*launcher, *ACTIVATE * bool(listener), program or BUILD / "bin/vkmilld"]
+        program = Path(program or BUILD / "bin/vkmilld")
+        if PLAIN_NEW.exists() and program.is_relative_to(BUILD):
+            env = {"LD_PRELOAD": str(PLAIN_NEW), **(env or {})}
+        command = [*launcher, *ACTIVATE * bool(listener), program]
         command += ["--dir", self.dir, "--ready-fd", signal, *["--validate"] * validate]
         with open(ready, "rb", buffering=0) as pipe, self._log.open("wb") as log:
             try:
@@ -61,7 +67,7 @@ class Daemon:
                     self.discard()
 
     def log(self):
-        """What the daemon has written to standard error so far."""
+        """Returns what the daemon has written to standard error so far."""
         return self._log.read_text(errors="replace")
 
     def stop(self):
@@ -76,7 +82,7 @@ class Daemon:
         shutil.rmtree(self._home)
 
     def finish(self):
-        """A test that has waited for the process itself has judged its status too."""
+        """Stops the daemon, unless the test has already waited for it and judged its status."""
         try:
             if self.process.returncode is None:
                 self.stop()

@@ -1,4 +1,4 @@
-"""A client of the lane, from docs/user/lane.md alone, with each step open for a test to spoil."""
+"""A client of the lane, written from docs/user/lane.md. A test can corrupt each of its steps."""
 
 import contextlib
 import ctypes
@@ -42,7 +42,7 @@ class Word:
 
 
 def memfd(size, seals=fcntl.F_SEAL_SHRINK, flags=0):
-    """An open file, to be closed by the caller."""
+    """Returns an open memfd, which the caller closes."""
     fd = os.memfd_create(MEMFD_NAME, os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC | flags)
     os.ftruncate(fd, size)
     fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
@@ -67,9 +67,9 @@ class Lane(Connection):
         self.written, self.read = Word(base, u64), Word(base + 128, u64)
         self.daemon_written, self.daemon_read = Word(base + 384, u64), Word(base + 512, u64)
         self.wants, self.daemon_wants = Word(base + 256, u32), Word(base + 640, u32)
-        self.bells_sent = self.bells_heard = 0
+        self.doorbells_sent = self.doorbells_heard = 0
         self.unparsed = bytearray()
-        self.replies = []  # the id and bytes of each that nobody has taken, as they came
+        self.replies = []  # the id and bytes of each reply not yet taken, oldest first
         self.awaited = []  # ids for which send() has handed out a function
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.connect(f"{directory}/lane.sock")
@@ -86,7 +86,7 @@ class Lane(Connection):
         socket.send_fds(self.socket, [data], [file.fileno() for file in files])
 
     def greet(self, data, *files):
-        """A daemon at its limit of connections answers and hangs up without reading this."""
+        """Sends a greeting and returns the answer. A full daemon answers without reading it."""
         with contextlib.suppress(ConnectionError):
             self.packet(data, *files)
         try:
@@ -100,50 +100,50 @@ class Lane(Connection):
         return reply
 
     def ring(self, *files):
-        self.bells_sent += 1
+        """Rings the daemon's doorbell, and sends the files with it."""
+        self.doorbells_sent += 1
         self.packet(b"\0", *files)
 
-    def hear(self):
-        """Waits for a bell."""
+    def await_doorbell(self):
         packet = self.socket.recv(PAGE_BYTES)
         if not packet:
             raise ConnectionResetError("the daemon hung up")
         assert len(packet) == 1
-        self.bells_heard += 1
+        self.doorbells_heard += 1
 
     def await_hangup(self):
         try:
             while True:
-                self.hear()
+                self.await_doorbell()
         except ConnectionResetError:
             pass
 
     def wake(self, what):
-        """A daemon that has just left may have left replies too, so the next wait reports it."""
+        """Rings if the daemon sleeps for `what`. A hangup is left for the next wait to report."""
         if self.daemon_wants.load() & what and self.daemon_wants.swap(0):
             with contextlib.suppress(ConnectionError):
                 self.ring()
 
-    def room(self):
+    def free_bytes(self):
         return RING_BYTES - (self.written.load() - self.daemon_read.load())
 
     def readable(self):
         return self.daemon_written.load() - self.read.load()
 
     def sleep(self, what):
-        """Each wish that the daemon takes is owed a bell, which this takes in turn."""
+        """Sleeps for `what`. Once the daemon has cleared `wants`, its doorbell must be read."""
         self.wants.swap(what)
-        ready = self.readable() or (what & WANTS_ROOM and self.room())
+        ready = self.readable() or (what & WANTS_ROOM and self.free_bytes())
         if not ready or not self.wants.swap(0):
             try:
-                self.hear()
+                self.await_doorbell()
             except ConnectionResetError:
                 if not self.readable():
                     raise
 
     def write_some(self, data):
-        """As much as there is room for, and says how much that is."""
-        count, size = self.written.load(), min(len(data), self.room())
+        """Writes as much as fits in the ring, and returns how many bytes that is."""
+        count, size = self.written.load(), min(len(data), self.free_bytes())
         start = count % RING_BYTES
         first = min(size, RING_BYTES - start)
         self.memory[REQUESTS + start : REQUESTS + start + first] = data[:first]
@@ -179,7 +179,7 @@ class Lane(Connection):
             self.read_some()
 
     def take(self, is_wanted=lambda id: True):
-        """The bytes of the first reply whose id will do."""
+        """Waits for the first reply whose id is wanted, and returns its bytes."""
         while True:
             for index, (id, _) in enumerate(self.replies):
                 if is_wanted(id):
@@ -204,7 +204,7 @@ class Lane(Connection):
         return frame(msgpack.packb(self.message(command, **keys)), flags)
 
     def claim(self, size):
-        """The reply to a `share` of the next descriptor that waits."""
+        """Sends a `share` of the next descriptor that waits, and returns the reply."""
         return self.exchange(msgpack.packb(self.message("share", size=size)), TAKES_DESCRIPTOR)
 
     def offer(self, file, size):
@@ -212,7 +212,7 @@ class Lane(Connection):
         return self.claim(size)
 
     def share(self, size):
-        """A new shared buffer's handle and memory."""
+        """Returns a new shared buffer's handle and memory."""
         with memfd(file_size(size)) as file:
             reply = self.offer(file, size)
             assert reply["status"] == "ok", reply

@@ -1,4 +1,4 @@
-"""The service manager's end of sd_notify(3)."""
+"""A stand-in for systemd's end of sd_notify(3)."""
 
 import socket
 import time
@@ -13,7 +13,7 @@ class Manager:
         self.env = {"NOTIFY_SOCKET": str(path)}
 
     def listen(self, seconds, until=None):
-        """The assignments that come in this time, or up to the message that has `until`."""
+        """Returns the assignments that come within this time, stopping early at `until`."""
         heard, deadline = [], time.monotonic() + seconds
         while until not in heard:
             self.socket.settimeout(max(deadline - time.monotonic(), 1e-3))

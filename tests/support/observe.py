@@ -1,4 +1,4 @@
-"""What a daemon holds and does, as its status and /proc show it."""
+"""Observes what a daemon holds and does, through its status and /proc."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ def open_files(pid):
 
 
 def holdings(client):
-    """Only the kinds of descriptor that clients bring count: the driver's files come and go."""
+    """Returns what the daemon holds. The driver's own files vary, and so are not counted."""
     status = client.status()
     pid = status["pid"]
     return Holdings(
@@ -37,7 +37,7 @@ def holdings(client):
 
 
 def baseline(client):
-    """The daemon closes a memfd in the background once it has mapped it; this waits for that."""
+    """Returns the holdings, once the daemon has closed the memfds that it has mapped."""
     pid = client.status()["pid"]
     eventually(lambda: not any(MEMFD_NAME in name for name in open_files(pid)))
     return holdings(client)
@@ -51,7 +51,7 @@ def await_holdings(client, expected):
 
 
 def process_fields(daemon):
-    """Those of /proc/PID/stat, numbered from 1 as its manual does."""
+    """Returns the fields of /proc/PID/stat, numbered from 1 as in proc(5)."""
     after_name = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2]
     return dict(enumerate(after_name.split(), 3))
 
@@ -67,7 +67,7 @@ def resident_bytes(daemon):
 
 @contextlib.contextmanager
 def paused(daemon):
-    """The daemon finds all that is sent meanwhile at once."""
+    """Suspends the daemon, so that it later finds everything that was sent meanwhile at once."""
     daemon.process.send_signal(signal.SIGSTOP)
     try:
         eventually(lambda: process_fields(daemon)[3] == "T")

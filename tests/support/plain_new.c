@@ -1,5 +1,6 @@
-/* Linked into the sanitised daemon, so that C++'s `new` and `delete` go to glibc and not to ASan.
- * vkmill has no C++, but lavapipe's compiler allocates so often that ASan would double its time. */
+/* A library that sends C++'s `new` and `delete` to glibc and not to ASan. The tests preload it into
+ * the sanitised daemon. vkmill has no C++, but lavapipe's compiler allocates so often that ASan
+ * would slow it greatly. */
 #include <malloc.h>
 #include <stddef.h>
 #include <unistd.h>
@@ -9,10 +10,20 @@ void *__libc_malloc(size_t size);
 void *__libc_valloc(size_t size);
 void __libc_free(void *memory);
 int __libc_mallopt(int parameter, int value);
-void __lsan_register_root_region(const void *start, size_t size);
+/* This is NULL in a program with no sanitizer, such as a shell that starts the daemon. */
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
 
-/* What only a C++ object points to is no leak, so those are kept where LeakSanitizer will look. */
-__attribute__((constructor)) static void show_heap(void) {
+/* ASan otherwise refuses to run after another library. */
+const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}
+
+/* Memory that only a C++ object points to is no leak. So those objects are kept in glibc's main
+ * heap, which LeakSanitizer is told to scan. */
+__attribute__((constructor)) static void register_heap(void) {
+    if (!__lsan_register_root_region)
+        return;
     __libc_mallopt(M_ARENA_MAX, 1);
     __libc_mallopt(M_MMAP_MAX, 0);
     __lsan_register_root_region(sbrk(0), (size_t)1 << 36);

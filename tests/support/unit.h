@@ -1,4 +1,4 @@
-/* cmocka, after the headers that it needs, and what these tests share. */
+/* Includes cmocka, after the headers that it needs, and defines what the C unit tests share. */
 #ifndef TESTS_SUPPORT_UNIT_H
 #define TESTS_SUPPORT_UNIT_H
 
@@ -18,7 +18,7 @@
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 
-/* The same numbers on every run, below a bound of at most 2^31. */
+/* Returns a random number below a bound of at most 2^31. The sequence is the same on every run. */
 static inline uint32_t draw(uint32_t bound) {
     static unsigned short seed[3] = {1, 2, 3};
     return (uint32_t)nrand48(seed) % bound;

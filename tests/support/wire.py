@@ -1,4 +1,4 @@
-"""The protocol in stock msgpack, and a client in stock pynng, from docs/user/protocol.md alone."""
+"""Helpers for messages, and a client in stock pynng, written from docs/user/protocol.md."""
 
 import itertools
 import struct
@@ -77,7 +77,7 @@ def eventually(condition):
 
 
 class Connection:
-    """What both doors have in common. Each adds exchange(), send() and close()."""
+    """A client of either transport. A subclass adds exchange(), send() and close()."""
 
     def __init__(self):
         self.ids = itertools.count(1)
@@ -92,7 +92,7 @@ class Connection:
         return {"version": 1, "id": next(self.ids), "command": command, **keys}
 
     def ask(self, command, **keys):
-        """The reply, whatever its status."""
+        """Sends a request and returns its reply, whatever its status."""
         message = self.message(command, **keys)
         reply = self.exchange(msgpack.packb(message))
         assert (reply["version"], reply["id"]) == (1, message["id"])
@@ -104,12 +104,12 @@ class Connection:
         return reply
 
     def start(self, command, **keys):
-        """Sends a request, and gives what receive() takes its reply from."""
+        """Sends a request without waiting. Pass the result to receive() for the reply."""
         message = self.message(command, **keys)
         return Started(message["id"], self.send(msgpack.packb(message), message["id"]))
 
     def run(self, *steps):
-        """The last step's output."""
+        """Runs the steps, and returns the last one's output."""
         return self.call("run", steps=steps)["steps"][-1]["outputs"]["out"]
 
     def alloc(self, size):
@@ -131,6 +131,8 @@ class Connection:
 
 
 class Client(Connection):
+    """A client of the nng transport."""
+
     def __init__(self, url, resend_time=-1):
         super().__init__()
         self.socket = pynng.Req0(
@@ -151,7 +153,7 @@ class Client(Connection):
         return receive(self.socket)
 
     def send(self, data, id):
-        """Gives a function that waits for the reply's bytes."""
+        """Sends the bytes, and returns a function that waits for the reply's bytes."""
         context = self.socket.new_context()
         self.contexts.append(context)
         context.send(data)

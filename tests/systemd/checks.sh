@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The package and its units under a real systemd. This adds users and services, so it is only for the
-# throwaway machine of in-vm.sh.
+# checks.sh PACKAGE.deb tests the package and its units under a real systemd. It adds users and
+# services, so it is only for the throwaway machine of in-vm.sh.
 set -Eeuo pipefail
 trap 'echo "FAILED at line $LINENO"; journalctl --no-pager -n 40' ERR
 
@@ -20,7 +20,7 @@ as() {
     setpriv --reuid "$1" --regid "$1" --init-groups --reset-env "${@:2}"
 }
 
-# scans USER [VARIABLE=VALUE...]
+# scans USER [VARIABLE=VALUE...] succeeds if that user gets a right result.
 scans() {
     [[ $(echo 1 2 3 | as "$1" env "${@:2}" vkmill scan) == "1 3 6" ]]
 }
@@ -29,7 +29,7 @@ shows() {
     [[ $(systemctl show --value -p "$1" vkmill) == "$2" ]]
 }
 
-# says TEXT COMMAND... whether or not the command succeeds.
+# says TEXT COMMAND... succeeds if the command prints the text, even as it fails.
 says() {
     [[ $("${@:2}" 2>&1 || true) == *"$1"* ]]
 }
@@ -53,7 +53,7 @@ scans member VKMILL_ADDRESS=ipc:///run/vkmill/rpc.sock
 says "usermod -aG vkmill outsider" as outsider vkmill doctor
 says "Permission denied" as outsider vkmill --connect ipc:///run/vkmill/rpc.sock status
 says "only the daemon's owner" as member vkmill stop
-passed "others are kept out of both doors, and a member cannot stop it"
+passed "others are kept out of both transports, and a member cannot stop it"
 
 says "is a CPU" journalctl -u vkmill -p notice..notice
 eventually compgen -G '/var/cache/vkmill/pipelines-*' >/dev/null

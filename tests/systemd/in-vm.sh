@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# in-vm.sh PACKAGE.deb installs the package in a new Debian 12 machine under QEMU, and runs checks.sh
-# there. It needs root and an x86-64 host, and keeps the machine's files in build/vm.
+# in-vm.sh PACKAGE.deb installs the package in a new Debian 12 machine under QEMU, and runs
+# checks.sh there. It needs root and an x86-64 host, and keeps the machine's files in build/vm.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")

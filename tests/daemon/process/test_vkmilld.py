@@ -1,4 +1,4 @@
-"""vkmilld beside clients that misbehave below nng's API, and on a machine that lacks something."""
+"""Tests vkmilld with clients that misbehave below nng's API, and on deficient machines."""
 
 import fcntl
 import os
@@ -22,7 +22,7 @@ def request(id, command, **keys):
 
 
 def frame(id, command, **keys):
-    """A request as nng's IPC transport carries it."""
+    """Returns a request as nng's IPC transport carries it."""
     body = struct.pack(">I", 1 << 31 | id) + request(id, command, **keys)
     return struct.pack(">BQ", 1, len(body)) + body
 
@@ -45,18 +45,18 @@ def assert_serves(daemon):
 
 def test_a_client_that_never_reads_is_cut_off(start_daemon):
     daemon = start_daemon()
-    with connect(daemon) as deaf, pytest.raises(ConnectionError):
+    with connect(daemon) as non_reader, pytest.raises(ConnectionError):
         for id in range(1, 100_000):
-            deaf.sendall(frame(id, "hello"))
+            non_reader.sendall(frame(id, "hello"))
     assert_serves(daemon)
     assert "does not read" in daemon.log()
 
 
 def test_unread_replies_and_half_a_message_do_not_hold_up_the_end(start_daemon):
     daemon = start_daemon()
-    with connect(daemon) as deaf:
+    with connect(daemon) as non_reader:
         for id in range(1, 2000):
-            deaf.sendall(frame(id, "hello"))
+            non_reader.sendall(frame(id, "hello"))
         assert_serves(daemon)
         with connect(daemon) as quitter:
             quitter.sendall(frame(1, "hello")[:-5])
@@ -96,7 +96,7 @@ def test_a_validation_message_fails_the_exit_status(start_daemon):
     assert "the validation layer had" in daemon.log()
 
 
-def test_a_look_at_the_lock_is_not_taken_for_a_daemon(start_daemon):
+def test_a_shared_lock_is_not_taken_for_a_daemon(start_daemon):
     first = start_daemon()
     first.stop()
     with open(first.dir / "lock") as lock:

@@ -1,4 +1,8 @@
-"""A `run` that repeats a recent one but for its wide numbers is checked as fully as the first."""
+"""Tests that a request which hits the plan cache is checked as fully as the first one.
+
+A `run` hits the cache if it differs from an earlier one only in ids, deadlines, handles and offsets
+that are written as 64-bit integers.
+"""
 
 import itertools
 import random
@@ -15,6 +19,7 @@ ITSELF = object()  # stands for a request's own id
 
 
 def pack_wide(value, key=None):
+    """Packs a message, with the values of WIDE_KEYS as 64-bit integers."""
     packer = msgpack.Packer()
     if isinstance(value, dict):
         items = (packer.pack(name) + pack_wide(item, name) for name, item in value.items())
@@ -58,8 +63,8 @@ def freed(client):
     return buffer
 
 
-# Each change takes the repeater and another connection's handle. Without a status, any kind of bad
-# will do.
+# Each change is a function of the repeater and of another connection's handle. Where the status is
+# None, any of the bad_* statuses will do.
 BAD_CHANGES = {
     "id 0": (None, lambda own, foreign: {"id": 0}),
     "used id": ("duplicate", lambda own, foreign: {"id": own.first, "after": own.first - 1}),
@@ -108,8 +113,8 @@ def test_a_bad_repeat_is_refused_as_at_first(repeater, neighbour, name):
     assert repeater.client.download(repeater.buffer, 8) == [0, 1, 2, 3, 0, 1, 3, 7]
 
 
-def test_good_repeats_go_where_their_numbers_say(repeater):
-    """From any alignment, in place, and between buffers."""
+def test_good_repeats_use_their_new_handles_and_offsets(repeater):
+    """The scans start at any alignment, and run both in place and between buffers."""
     client = repeater.client
     model = {repeater.buffer: list(range(ELEMENTS)), client.upload([9] * ELEMENTS): [9] * ELEMENTS}
     rng = random.Random(1)
@@ -138,7 +143,7 @@ def test_a_repeat_on_a_buffer_that_has_since_been_freed(repeater):
 
 
 def test_a_plan_for_work_in_place_serves_no_other_request(start_daemon):
-    """In place, a gather needs scratch for its whole result, for which there is no room here."""
+    """In place, a gather needs scratch for its whole result, which does not fit here."""
     with Lane(start_daemon("--max-memory", "40M").dir) as client:
         a, b = client.alloc(16 * MIB), client.alloc(16 * MIB)
         indices = resident(client.upload([0]), 4 * MIB, strides=[0])

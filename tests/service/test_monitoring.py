@@ -1,4 +1,4 @@
-"""vkmill status, the metrics and vkmill doctor."""
+"""Tests `vkmill status`, the metrics and `vkmill doctor`."""
 
 import contextlib
 import fcntl
@@ -84,7 +84,7 @@ def test_status_and_metrics_tell_of_the_same_work(start_daemon, command):
 
 @pytest.fixture
 def doctor(command, short_path):
-    """Gives each problem with its remedies, and requires the exit status that goes with them."""
+    """Runs `vkmill doctor`, checks its exit status, and returns each problem with its remedies."""
 
     def run(*words, env=None, **options):
         env = {"XDG_RUNTIME_DIR": str(short_path), "VKMILL_ADDRESS": "", **(env or {})}

@@ -1,4 +1,4 @@
-"""Outputs whose buffers the job makes, through either door."""
+"""Tests outputs whose buffers the job itself makes, on both transports."""
 
 import pytest
 from wire import MIB, assert_refused, encode, receive, resident, step, tensor
@@ -31,7 +31,7 @@ def poison(daemon, connect, size):
             other.call("free", buffer=buffer)
 
 
-def test_a_later_job_uses_it_without_waiting_for_a_reply(client):
+def test_a_later_job_uses_a_new_buffer_without_waiting_for_a_reply(client):
     first = client.start("run", steps=[step("scan", ONES, new(7))])
     second = client.start("run", steps=[step("scan", resident(7, 3), new(8))], after=first.id)
     assert receive(second)["status"] == receive(first)["status"] == "ok"
@@ -43,7 +43,7 @@ def test_a_later_job_uses_it_without_waiting_for_a_reply(client):
 
 
 @pytest.mark.parametrize("size", [4096, 3 * MIB])
-def test_it_holds_only_the_elements_that_were_written(client, daemon, connect, size):
+def test_a_new_buffer_holds_only_the_elements_that_were_written(client, daemon, connect, size):
     mask = tensor([0, 1, *[0] * (size // 4 - 2)])
     poison(daemon, connect, size)
     compact = {"operation": "compact", "inputs": {"x": mask, "mask": mask}}
@@ -55,7 +55,7 @@ def test_it_holds_only_the_elements_that_were_written(client, daemon, connect, s
 
 
 @pytest.mark.parametrize("size", [4096, 3 * MIB])
-def test_it_ends_with_a_job_that_fails_on_the_device(client, daemon, connect, size):
+def test_a_new_buffer_ends_with_a_job_that_fails_on_the_device(client, daemon, connect, size):
     indices = tensor([3] * (size // 4))
     poison(daemon, connect, size)
     maker = client.start("run", steps=[gather(indices, new(1))])
@@ -106,7 +106,7 @@ def test_a_handle_in_use_keeps_its_buffer(client):
     assert client.call("read", buffer=1, size=4)["data"] == encode([5])
 
 
-def test_it_counts_against_the_quota(start_daemon, connect):
+def test_a_new_buffer_counts_against_the_quota(start_daemon, connect):
     with connect(start_daemon("--max-client-memory", "10M")) as client:
         six = tensor([1], shape=[6 * MIB // 4], strides=[0])
         client.run(step("copy", six, new(1)))

@@ -1,4 +1,4 @@
-"""Jobs that wait together, through either door: fusing, fairness, deadlines and cancelling."""
+"""Tests queued jobs on both transports: fusing, fairness, deadlines and cancelling."""
 
 import contextlib
 import itertools
@@ -23,7 +23,7 @@ FLOOD_JOB_NS = 30_000_000
 
 @pytest.fixture
 def client(daemon, connect, neighbour):
-    """Its end drops whatever it still has waiting."""
+    """A client whose kernel is built. Closing it drops any of its jobs that still wait."""
     with connect(daemon) as connected:
         connected.run(in_place(connected.alloc(4), initial=1))
         yield connected
@@ -53,7 +53,7 @@ class Flood:
         return self.client.call("cancel", job=job.id, after=job.id)["cancelled"]
 
     def end(self):
-        """Cancels what still waits, and says how many that is."""
+        """Cancels the jobs that still wait, and returns how many there were."""
         answers = [self.cancel(job) for job in reversed(self.jobs)][::-1]
         statuses = [receive(job)["status"] for job in self.jobs]
         assert statuses == ["cancelled" if cancelled else "ok" for cancelled in answers]
@@ -88,7 +88,7 @@ def test_only_a_connections_own_waiting_run_can_be_cancelled(daemon, connect, cl
 
 
 def test_a_job_that_waits_past_its_deadline_leaves_no_trace(client):
-    """Its answer comes while the jobs before it still wait."""
+    """The refusal comes while the jobs before it still wait."""
     buffer = client.upload([5])
     flood = Flood(client)
     late, *patient = (
@@ -132,7 +132,7 @@ def test_any_priority_in_range_runs(client, priority):
 
 
 def test_small_jobs_pass_another_clients_flood(daemon, connect, client):
-    """Even when the flood has the highest priority and they have the lowest."""
+    """They pass even when the flood has the highest priority and they have the lowest."""
     with connect(daemon) as small:
         flood = Flood(client, priority=4)
         for _ in range(5):

@@ -1,4 +1,4 @@
-"""The head of the control file of tests/faults/injector.c, which says what each word does."""
+"""Maps the first words of the injector's control file. injector.c says what each one does."""
 
 import ctypes
 import mmap
@@ -6,7 +6,7 @@ from pathlib import Path
 
 KIND_HOST, KIND_VULKAN = 1, 2
 SUBMIT, FINISH, OPEN, ALLOCATE = 1, 2, 4, 8
-WORDS = ("kind", "turns", "round", "stalled", "held", "doomed", "injected", "guarded")
+WORDS = ("kind", "failures", "round", "stalled", "blocked", "lost", "injected", "guarded")
 
 
 class Faults(ctypes.Structure):
