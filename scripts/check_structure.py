@@ -71,7 +71,7 @@ def find_objects(root: Path, build: Path) -> dict[Path, Path]:
 
 
 def find_calls(objects: dict[Path, Path]) -> Uses:
-    """Matches each undefined symbol, of a function or a variable, with the file that defines it."""
+    """Matches each function that a file uses with the file that defines it."""
     definers: dict[str, list[Path]] = defaultdict(list)
     needs = []
     for source, output in objects.items():
@@ -79,7 +79,7 @@ def find_calls(objects: dict[Path, Path]) -> Uses:
         for name, kind, *_ in map(str.split, listing.splitlines()):
             if kind == "U":
                 needs.append((source, name))
-            else:
+            elif kind == "T":
                 definers[name].append(source)
     calls: Uses = {source: {} for source in objects}
     for source, name in needs:
