@@ -1,14 +1,13 @@
-/* Built with -ffast-math, which lets the compiler use the C library's vector expf(). */
-#include "cpu_kernels.h"
+/* This file is built with -ffast-math, so that the compiler can use libm's vector expf(). */
+#include "client/load/cpu_kernels.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-#include "plan.h"
-#include "vector.h"
+#include "client/load/dataset.h"
 
-/* Sums that run side by side, to hide an addition's latency. */
-#define LANES 32
+/* This many sums run side by side, to hide an addition's latency. */
+#define PARTIAL_SUMS 32
 /* Floats are summed in blocks of this many, and the blocks in double, to keep the error small. */
 #define BLOCK UINT64_C(2048)
 
@@ -20,13 +19,13 @@ void cpu_scan(const uint32_t *restrict in, uint32_t *restrict out, uint64_t coun
 }
 
 VECTORISED static float sum_block(const float *in, uint64_t count) {
-    float lanes[LANES] = {0}, total = 0;
-    for (; count >= LANES; count -= LANES, in += LANES) {
-        for (unsigned lane = 0; lane < LANES; lane++)
-            lanes[lane] += in[lane];
+    float partial[PARTIAL_SUMS] = {0}, total = 0;
+    for (; count >= PARTIAL_SUMS; count -= PARTIAL_SUMS, in += PARTIAL_SUMS) {
+        for (unsigned k = 0; k < PARTIAL_SUMS; k++)
+            partial[k] += in[k];
     }
-    for (unsigned lane = 0; lane < LANES; lane++)
-        total += lanes[lane];
+    for (unsigned k = 0; k < PARTIAL_SUMS; k++)
+        total += partial[k];
     for (uint64_t i = 0; i < count; i++)
         total += in[i];
     return total;

@@ -1,4 +1,4 @@
-/* The operations as a C programmer would write them for speed, without intrinsics. */
+/* The CPU's operations, as a C programmer would write them for speed without intrinsics. */
 #ifndef LOAD_CPU_KERNELS_H
 #define LOAD_CPU_KERNELS_H
 
@@ -7,7 +7,7 @@
 void cpu_scan(const uint32_t *restrict in, uint32_t *restrict out, uint64_t count);
 float cpu_sum(const float *in, uint64_t count);
 void cpu_softmax(const float *restrict in, float *restrict out, uint64_t count);
-/* Of whole rows of DIGITS. */
+/* `count` must be a multiple of DIGITS. */
 void cpu_sort_offset(const uint32_t *restrict in, uint32_t *restrict out, uint64_t count);
 
 #endif

@@ -1,4 +1,4 @@
-#include "histogram.h"
+#include "client/load/histogram.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -6,7 +6,7 @@
 #define STEPS (1U << HISTOGRAM_STEP_BITS)
 
 void histogram_add(struct histogram *histogram, int64_t time, uint64_t count) {
-    /* The low bits that are dropped, to leave the leading 1 and the step. */
+    /* Dropping this many low bits leaves the leading 1 and the step within its doubling. */
     unsigned shift = 63 - HISTOGRAM_STEP_BITS - __builtin_clzll((uint64_t)time | STEPS);
     histogram->buckets[shift * STEPS + (time >> shift)] += count;
     histogram->count += count;

@@ -1,33 +1,32 @@
-/* vkmill-load: a running daemon's throughput and latency, as client processes see them. */
+/* vkmill-load measures a running daemon's throughput and latency, as client processes see them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cpu.h"
-#include "figures.h"
-#include "process.h"
-#include "progress.h"
-#include "report.h"
+#include "client/load/cpu.h"
+#include "client/load/process.h"
+#include "client/load/progress.h"
+#include "client/load/report.h"
 
 enum { EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
 
-static void print_holdings(const char *when, const struct holdings *held) {
+static void print_usage(const char *when, const struct usage *held) {
     fprintf(stderr,
             "  %s: %" PRIu64 " clients, %" PRIu64 " buffers, %" PRIu64 " bytes on the device, "
             "%" PRIu64 " shared\n",
             when, held->clients, held->buffers, held->device_bytes, held->shared_bytes);
 }
 
-/* Says what is amiss, if anything is. */
-static bool is_sound(const struct outcome *outcome) {
+/* Reports a run's wrong results, failed jobs and leaks. It returns true if there were none. */
+static bool check_outcome(const struct outcome *outcome) {
     if (outcome->errors || outcome->wrong) {
         fprintf(stderr, "vkmill-load: %" PRIu64 " wrong and %" PRIu64 " failed, such as %s\n",
                 outcome->wrong, outcome->errors, outcome->first_fault.message);
     }
     if (outcome->cleanup == CLEANUP_LEAKED) {
         fputs("vkmill-load: the daemon holds more than it did before the run\n", stderr);
-        print_holdings("before", &outcome->held_before);
-        print_holdings("after", &outcome->held_after);
+        print_usage("before", &outcome->held_before);
+        print_usage("after", &outcome->held_after);
     }
     return !outcome->errors && !outcome->wrong && outcome->cleanup != CLEANUP_LEAKED;
 }
@@ -36,41 +35,37 @@ static bool daemon_is_gone(const struct error *error) {
     return error->status == VKM_NO_DAEMON || error->status == VKM_STOPPING;
 }
 
-static bool run_all(const struct options *options, bool *sound, struct error *error) {
+static bool run_all(const struct options *options, bool *clean, struct error *error) {
     struct status daemon;
     struct report report;
     if (!status_fetch(&options->common, &daemon, error))
         return false;
-    if (!options->json)
-        report_begin(&report, options, &daemon);
+    report_begin(&report, options, &daemon);
 
     /* The CPU is timed once for each mix, before any client competes with it. */
     double cpu_seconds[MAX_LIST] = {0};
     size_t mixes = options->each_size ? options->common.mix.size_count : 1;
     for (size_t run = 0, mix = 0; run < options_run_count(options); run++) {
-        const struct plan plan = options_plan(options, run);
+        const struct config config = options_config(options, run);
         struct outcome outcome;
         fflush(stdout);
         progress_show("timing one CPU core");
-        if (run < mixes && !cpu_measure(&plan, &cpu_seconds[mix], error))
+        if (run < mixes && !cpu_measure(&config, &cpu_seconds[mix], error))
             return false;
-        bool finished = run_plan(&plan, &outcome, error);
-        progress_clear();
+        bool finished = run_load(&config, &outcome, error);
+        progress_show("");
         if (!finished) {
             /* A daemon's last failed jobs say why it has gone. */
             if (outcome.wrong || daemon_is_gone(error))
-                *sound &= is_sound(&outcome);
+                *clean &= check_outcome(&outcome);
             return false;
         }
         outcome.cpu_seconds = cpu_seconds[mix];
         mix = mix + 1 < mixes ? mix + 1 : 0;
-        if (options->json)
-            figures_print_json(&plan, &daemon, &outcome);
-        else
-            report_run(&report, &plan, &outcome);
+        report_run(&report, &config, &outcome);
         if (fflush(stdout) != 0)
             return FAIL(error, VKM_FAILED, "cannot write the report");
-        *sound &= is_sound(&outcome);
+        *clean &= check_outcome(&outcome);
     }
     return true;
 }
@@ -87,11 +82,11 @@ int main(int argc, char **argv) {
         return EXIT_SUCCESS;
     }
     process_take_signals();
-    bool sound = true, finished = run_all(&options, &sound, &error);
-    progress_clear();
+    bool clean = true, finished = run_all(&options, &clean, &error);
+    progress_show("");
     process_obey_signal();
     if (finished)
-        return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+        return clean ? EXIT_SUCCESS : EXIT_FAILURE;
     fprintf(stderr, "vkmill-load: %s\n", error.message);
-    return sound && daemon_is_gone(&error) ? EXIT_NO_DAEMON : EXIT_FAILURE;
+    return clean && daemon_is_gone(&error) ? EXIT_NO_DAEMON : EXIT_FAILURE;
 }

@@ -1,18 +1,29 @@
-#include "options.h"
+#include "client/load/options.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "proto/bounds.h"
+#include "proto/names.h"
 #include "proto/printable.h"
 
 #define MAX_CLIENTS 4096
-/* Without --depth, an open loop's client has as many outputs as fit in this, and at least two. */
+/* Without --depth, an open loop's client has as many outputs as fit in this size, or two. */
 #define OPEN_LOOP_BYTES (UINT64_C(64) << 20)
 #define GIB 0x1p30
+#define MAX_SIZE 0x1p34 /* elements, or 64 GiB an array */
+#define MIN_RATE 0.001
+#define MAX_RATE 1e9
+#define MAX_SECONDS 1e6
+
+#define REFUSE(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 
 const char options_help[] =
     "Usage: vkmill-load [OPTIONS]\n"
@@ -55,39 +66,184 @@ const char options_help[] =
     "\n"
     "Exit status: 0 done, 1 a wrong result or a failure, 2 usage, 3 no daemon answers.\n";
 
-/* Above every character, so that no short option is mistaken for one. */
+/* ---- Values. A failure's message says what the value should have been. ---- */
+
+/* Reads a decimal number with no sign. Each read_ function moves `*at` past what it has read. */
+static bool read_number(const char **at, double *number) {
+    const char *start = *at;
+    char *end;
+    *number = strtod(start, &end);
+    *at = end;
+    return (isdigit((unsigned char)*start) || *start == '.') && end > start &&
+           strspn(start, "0123456789.eE+-") >= (size_t)(end - start);
+}
+
+static bool read_whole(const char **at, double least, double most, double *number) {
+    return read_number(at, number) && *number == floor(*number) && *number >= least &&
+           *number <= most;
+}
+
+/* Multiplies the number by a suffix K, M or G, if one comes next. */
+static void read_unit(const char **at, double thousand, double *number) {
+    static const char units[] = "KMG";
+    const char *unit = **at ? strchr(units, toupper((unsigned char)**at)) : NULL;
+    if (unit) {
+        *number *= pow(thousand, (double)(unit - units + 1));
+        ++*at;
+    }
+}
+
+static bool read_size(const char **at, uint64_t *size) {
+    bool power = strncmp(*at, "2^", 2) == 0;
+    *at += power ? 2 : 0;
+    double number;
+    if (!read_whole(at, 0, MAX_SIZE, &number))
+        return false;
+    if (power)
+        number = exp2(number);
+    else
+        read_unit(at, 1024, &number);
+    if (number < 1 || number > MAX_SIZE)
+        return false;
+    *size = (uint64_t)number;
+    return true;
+}
+
+static bool read_name(const char **at, const char *const *names, int *index) {
+    size_t length = strcspn(*at, ",");
+    *index = names_find(names, *at, length);
+    *at += length;
+    return *index >= 0;
+}
+
+static bool refuse_name(const char *const *names, struct error *error) {
+    char list[128] = "";
+    for (size_t i = 0, used = 0; names[i] && used < sizeof list; i++) {
+        const char *before = i == 0 ? "" : names[i + 1] ? ", " : " or ";
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", before, names[i]);
+    }
+    return REFUSE(error, "%s", list);
+}
+
+static bool parse_name(const char *text, const char *const *names, int *index,
+                       struct error *error) {
+    return (read_name(&text, names, index) && !*text) || refuse_name(names, error);
+}
+
+static bool parse_seed(const char *text, uint64_t *seed, struct error *error) {
+    char *end;
+    errno = 0;
+    *seed = strtoull(text, &end, 10);
+    return (isdigit((unsigned char)*text) && !*end && errno == 0) ||
+           REFUSE(error, "a whole number below 2^64");
+}
+
+static bool parse_seconds(const char *text, double least, double *seconds, struct error *error) {
+    return (read_number(&text, seconds) && !*text && *seconds >= least &&
+            *seconds <= MAX_SECONDS) ||
+           REFUSE(error, "a number of seconds from %g to %.0f", least, MAX_SECONDS);
+}
+
+static bool parse_size(const char *text, uint64_t *size, struct error *error) {
+    return (read_size(&text, size) && !*text) ||
+           REFUSE(error, "a size from 1 to 2^%.0f, such as 64M", log2(MAX_SIZE));
+}
+
+static bool read_range(const char **at, struct size_range *range) {
+    if (!read_size(at, &range->low))
+        return false;
+    range->high = range->low;
+    if (**at != '-')
+        return true;
+    ++*at;
+    return read_size(at, &range->high) && range->high >= range->low;
+}
+
+/* A list's values are separated by commas. Its parser counts them first, and then checks that each
+ * ends where it should. */
+static bool count_values(const char *text, size_t *count, struct error *error) {
+    for (*count = 1; *text; text++)
+        *count += *text == ',';
+    return *count <= MAX_LIST || REFUSE(error, "at most %d values", MAX_LIST);
+}
+
+static bool read_value_end(const char **at) {
+    return !**at || *(*at)++ == ',';
+}
+
+static bool parse_counts(const char *text, unsigned most, struct numbers *counts,
+                         struct error *error) {
+    if (!count_values(text, &counts->count, error))
+        return false;
+    for (size_t i = 0; i < counts->count; i++) {
+        if (!read_whole(&text, 1, most, &counts->values[i]) || !read_value_end(&text))
+            return REFUSE(error, "whole numbers from 1 to %u", most);
+    }
+    return true;
+}
+
+static bool parse_rates(const char *text, struct numbers *rates, struct error *error) {
+    if (!count_values(text, &rates->count, error))
+        return false;
+    for (size_t i = 0; i < rates->count; i++) {
+        double *rate = &rates->values[i];
+        bool read = read_number(&text, rate);
+        read_unit(&text, 1000, rate);
+        if (!read || !read_value_end(&text) || *rate < MIN_RATE || *rate > MAX_RATE)
+            return REFUSE(error, "jobs a second from %g to %.0f", MIN_RATE, MAX_RATE);
+    }
+    return true;
+}
+
+static bool parse_ops(const char *text, struct mix *mix, struct error *error) {
+    if (!count_values(text, &mix->op_count, error))
+        return false;
+    for (size_t i = 0; i < mix->op_count; i++) {
+        int op;
+        if (!read_name(&text, op_names, &op) || !read_value_end(&text))
+            return refuse_name(op_names, error);
+        mix->ops[i] = (enum op)op;
+    }
+    return true;
+}
+
+static bool parse_sizes(const char *text, struct mix *mix, struct error *error) {
+    if (!count_values(text, &mix->size_count, error))
+        return false;
+    for (size_t i = 0; i < mix->size_count; i++) {
+        if (!read_range(&text, &mix->sizes[i]) || !read_value_end(&text)) {
+            return REFUSE(error, "sizes from 1 to 2^%.0f or rising ranges, such as 1000,4K-2^20",
+                          log2(MAX_SIZE));
+        }
+    }
+    return true;
+}
+
+/* ---- Flags ---- */
+
+/* These codes are above every character, so that no short option is mistaken for one. */
 enum { CONNECT = 256, DOOR, CLIENTS, DEPTH, RATE, OP, SIZE, MEMORY, SCENARIO, NOISE_SIZE };
-enum {
-    SECONDS = NOISE_SIZE + 1,
-    WARM_UP,
-    TIMEOUT,
-    SEED,
-    EACH_SIZE,
-    CHECK_ALL,
-    JSON,
-    HELP,
-    VERSION
-};
+enum { SECONDS = 512, WARM_UP, TIMEOUT, SEED, EACH_SIZE, CHECK_ALL, JSON, HELP, VERSION };
 
 static bool apply(struct options *options, int option, const char *value, struct error *error) {
-    struct plan *plan = &options->common;
+    struct config *config = &options->common;
     int index = 0;
     bool known = true;
     switch (option) {
     case CONNECT:
-        plan->address = value;
+        config->address = value;
         return *value || REFUSE(error, "a directory or a URL");
     case DOOR:
-        options->door_given = known = parse_name(value, door_names, &index, error);
-        plan->door = (enum door)index;
+        options->transport_given = known = parse_name(value, transport_names, &index, error);
+        config->transport = (enum transport)index;
         return known;
     case MEMORY:
         known = parse_name(value, memory_names, &index, error);
-        plan->memory = (enum memory)index;
+        config->memory = (enum memory)index;
         return known;
     case SCENARIO:
         known = parse_name(value, scenario_names, &index, error);
-        plan->scenario = (enum scenario)index;
+        config->scenario = (enum scenario)index;
         return known;
     case CLIENTS:
         return parse_counts(value, MAX_CLIENTS, &options->clients, error);
@@ -96,22 +252,22 @@ static bool apply(struct options *options, int option, const char *value, struct
     case RATE:
         return parse_rates(value, &options->rates, error);
     case OP:
-        return parse_ops(value, &plan->mix, error);
+        return parse_ops(value, &config->mix, error);
     case SIZE:
-        return parse_sizes(value, &plan->mix, error);
+        return parse_sizes(value, &config->mix, error);
     case NOISE_SIZE:
-        return parse_size(value, &plan->noise_size, error);
+        return parse_size(value, &config->noise_size, error);
     case SECONDS:
-        return parse_seconds(value, 0.001, &plan->seconds, error);
+        return parse_seconds(value, 0.001, &config->seconds, error);
     case WARM_UP:
-        return parse_seconds(value, 0, &plan->warm_up, error);
+        return parse_seconds(value, 0, &config->warm_up, error);
     case TIMEOUT:
-        return parse_seconds(value, 0.5, &plan->timeout, error);
+        return parse_seconds(value, 0.5, &config->timeout, error);
     case SEED:
-        return parse_seed(value, &plan->seed, error);
+        return parse_seed(value, &config->seed, error);
     default:
         options->each_size |= option == EACH_SIZE;
-        plan->check_all |= option == CHECK_ALL;
+        config->check_all |= option == CHECK_ALL;
         options->json |= option == JSON;
         options->help |= option == HELP;
         options->version |= option == VERSION;
@@ -149,7 +305,7 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
     while (optind < argc) {
         const char *word = argv[optind];
         int index = 0, option = getopt_long(argc, argv, "+:h", flags, &index);
-        /* A later release's option could make an abbreviation ambiguous. */
+        /* Abbreviations are refused, since a later release's option could make one ambiguous. */
         if (option >= CONNECT && strcspn(word, "=") != 2 + strlen(flags[index].name))
             option = '?';
         option = option == 'h' ? HELP : option;
@@ -166,23 +322,24 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
     return true;
 }
 
-/* The library takes the lane for a directory, and nng for a URL. */
-static bool choose_door(struct options *options, struct error *error) {
-    struct plan *plan = &options->common;
-    const char *address = plan->address ? plan->address : secure_getenv("VKMILL_ADDRESS");
+/* The library uses the lane for a directory and nng for a URL, so nng needs the socket's URL. */
+static bool choose_transport(struct options *options, struct error *error) {
+    struct config *config = &options->common;
+    const char *address = config->address ? config->address : secure_getenv("VKMILL_ADDRESS");
     if (address && strstr(address, "://")) {
-        if (options->door_given && plan->door == DOOR_LANE)
+        if (options->transport_given && config->transport == TRANSPORT_LANE)
             return REFUSE(error, "--door lane needs the daemon's directory, not a URL");
-        plan->door = DOOR_NNG;
-    } else if (plan->door == DOOR_NNG) {
+        config->transport = TRANSPORT_NNG;
+    } else if (config->transport == TRANSPORT_NNG) {
         if (!address || !*address)
             return REFUSE(error, "--door nng needs --connect with the daemon's directory or a URL");
-        plan->address = options->url;
+        config->address = options->url;
         return address_rpc_url(address, options->url, error);
     }
     return true;
 }
 
+/* For --each-size, replaces each range by its low end, the doublings of that, and its high end. */
 static bool split_ranges(struct mix *mix, struct error *error) {
     const struct mix given = *mix;
     mix->size_count = 0;
@@ -198,18 +355,18 @@ static bool split_ranges(struct mix *mix, struct error *error) {
     return true;
 }
 
-static bool check_plan(const struct plan *plan, struct error *error) {
-    if (plan->memory == MEMORY_SHARED && plan->door == DOOR_NNG)
+static bool check_config(const struct config *config, struct error *error) {
+    if (config->memory == MEMORY_SHARED && config->transport == TRANSPORT_NNG)
         return REFUSE(error, "--memory shared needs the lane: nng cannot share memory");
-    if (plan->memory == MEMORY_RESIDENT && plan->check_all)
+    if (config->memory == MEMORY_RESIDENT && config->check_all)
         return REFUSE(error, "--check-all needs results on the host, not --memory resident");
-    if (plan->scenario == SCENARIO_CONNECT && (plan->rate > 0 || plan->depth > 1))
+    if (config->scenario == SCENARIO_CONNECT && (config->rate > 0 || config->depth > 1))
         return REFUSE(error, "--scenario connect runs one job a process: no --rate or --depth");
     double machine = (double)sysconf(_SC_PHYS_PAGES) * getpagesize();
-    if (plan_host_bytes(plan) <= machine)
+    if (config_host_bytes(config) <= machine)
         return true;
     return REFUSE(error, "--size, --depth and --clients need %.1f GiB; this machine has %.1f GiB",
-                  plan_host_bytes(plan) / GIB, machine / GIB);
+                  config_host_bytes(config) / GIB, machine / GIB);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error) {
@@ -224,7 +381,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         .depths = {{0}, 1},
         .rates = {{0}, 1},
     };
-    struct plan *common = &options->common;
+    struct config *common = &options->common;
     if (!read_flags(options, argc, argv, error))
         return false;
     if (options->help || options->version)
@@ -233,11 +390,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         return REFUSE(error, "--noise-size needs --scenario noisy");
     if (!common->noise_size)
         common->noise_size = UINT64_C(1) << 28;
-    if (!choose_door(options, error) || (options->each_size && !split_ranges(&common->mix, error)))
+    if (!choose_transport(options, error) ||
+        (options->each_size && !split_ranges(&common->mix, error)))
         return false;
     for (size_t run = 0; run < options_run_count(options); run++) {
-        const struct plan plan = options_plan(options, run);
-        if (!check_plan(&plan, error))
+        const struct config config = options_config(options, run);
+        if (!check_config(&config, error))
             return false;
     }
     return true;
@@ -248,25 +406,25 @@ size_t options_run_count(const struct options *options) {
            (options->each_size ? options->common.mix.size_count : 1);
 }
 
-/* Takes the lowest digit off a run's number. */
+/* A run's number has a digit for each swept list. This removes the lowest digit and returns it. */
 static size_t take_index(size_t *run, size_t count) {
     size_t index = *run % count;
     *run /= count;
     return index;
 }
 
-struct plan options_plan(const struct options *options, size_t run) {
-    struct plan plan = options->common;
+struct config options_config(const struct options *options, size_t run) {
+    struct config config = options->common;
     if (options->each_size) {
-        plan.mix.sizes[0] = plan.mix.sizes[take_index(&run, plan.mix.size_count)];
-        plan.mix.size_count = 1;
+        config.mix.sizes[0] = config.mix.sizes[take_index(&run, config.mix.size_count)];
+        config.mix.size_count = 1;
     }
-    plan.rate = options->rates.values[take_index(&run, options->rates.count)];
-    plan.depth = (unsigned)options->depths.values[take_index(&run, options->depths.count)];
-    plan.clients = (unsigned)options->clients.values[take_index(&run, options->clients.count)];
-    if (plan.depth == 0) {
-        uint64_t fitting = OPEN_LOOP_BYTES / ELEMENT_BYTES / mix_largest_input(&plan.mix);
-        plan.depth = plan.rate > 0 ? MAX(2, MIN(fitting, PROTO_MAX_IN_FLIGHT)) : 1;
+    config.rate = options->rates.values[take_index(&run, options->rates.count)];
+    config.depth = (unsigned)options->depths.values[take_index(&run, options->depths.count)];
+    config.clients = (unsigned)options->clients.values[take_index(&run, options->clients.count)];
+    if (config.depth == 0) {
+        uint64_t fitting = OPEN_LOOP_BYTES / ELEMENT_BYTES / mix_largest_input(&config.mix);
+        config.depth = config.rate > 0 ? MAX(2, MIN(fitting, PROTO_MAX_IN_FLIGHT)) : 1;
     }
-    return plan;
+    return config;
 }

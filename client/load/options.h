@@ -1,16 +1,21 @@
-/* The command line, and the runs that it asks for. */
+/* Parses the command line into the runs that it asks for. */
 #ifndef LOAD_OPTIONS_H
 #define LOAD_OPTIONS_H
 
-#include "plan.h"
+#include "client/load/config.h"
 #include "proto/address.h"
-#include "values.h"
+#include "proto/error.h"
+
+struct numbers {
+    double values[MAX_LIST];
+    size_t count;
+};
 
 struct options {
-    struct plan common; /* without what is swept */
-    struct numbers clients, depths, rates;
-    bool door_given, each_size, json, help, version;
-    char url[ADDRESS_URL_SIZE];
+    struct config common;                  /* the settings that all runs share */
+    struct numbers clients, depths, rates; /* the settings that are swept */
+    bool transport_given, each_size, json, help, version;
+    char url[ADDRESS_URL_SIZE]; /* `common.address` may point here */
 };
 
 extern const char options_help[];
@@ -18,7 +23,8 @@ extern const char options_help[];
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 
 size_t options_run_count(const struct options *options);
-/* Sizes change fastest, then rates, depths and clients. */
-struct plan options_plan(const struct options *options, size_t run);
+/* options_config() returns one run's settings. From run to run, sizes change fastest, then rates,
+ * depths and clients. */
+struct config options_config(const struct options *options, size_t run);
 
 #endif

@@ -1,4 +1,4 @@
-#include "process.h"
+#include "client/load/process.h"
 
 #include <signal.h>
 #include <stdalign.h>
@@ -11,21 +11,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "timing.h"
+#include "client/load/timing.h"
 
-/* Ignored by default, so it does no harm to a process that adopts an orphan. */
-#define NOTICE SIGURG
+/* This signal is ignored by default, so it does no harm to a process that adopts an orphan. */
+#define WAKE_SIGNAL SIGURG
 
 static sigset_t awaited;
 static int ending_signal;
 
 void process_take_signals(void) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    /* If it is inherited as ignored, children leave no status. */
+    /* If SIGCHLD were inherited as ignored, children would leave no status. */
     signal(SIGCHLD, SIG_DFL);
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, NOTICE);
+    sigaddset(&awaited, WAKE_SIGNAL);
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
         struct sigaction action;
         if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
@@ -38,7 +38,7 @@ bool process_pause(int64_t time, struct error *error) {
     int64_t left = time - time_now();
     const struct timespec timeout = time_spec(MAX(left, 0));
     int caught = sigtimedwait(&awaited, NULL, &timeout);
-    if (caught > 0 && caught != SIGCHLD && caught != NOTICE)
+    if (caught > 0 && caught != SIGCHLD && caught != WAKE_SIGNAL)
         ending_signal = caught;
     return !ending_signal || FAIL(error, VKM_CANCELLED, "interrupted");
 }
@@ -64,7 +64,7 @@ pid_t process_fork(struct error *error) {
 }
 
 void process_notify(void) {
-    kill(getppid(), NOTICE);
+    kill(getppid(), WAKE_SIGNAL);
 }
 
 void process_kill(pid_t pid) {
@@ -99,9 +99,9 @@ static bool await(pid_t pid, double timeout, const struct error *reason, struct 
     int64_t deadline = time_now() + time_of_seconds(timeout);
     int status;
     while (waitpid(pid, &status, WNOHANG) != pid) {
-        bool patient = time_now() < deadline ||
+        bool in_time = time_now() < deadline ||
                        FAIL(error, VKM_NO_DAEMON, "no answer in %g s (see --timeout)", timeout);
-        if (!patient || !process_pause(deadline, error)) {
+        if (!in_time || !process_pause(deadline, error)) {
             process_kill(pid);
             return false;
         }
@@ -109,8 +109,8 @@ static bool await(pid_t pid, double timeout, const struct error *reason, struct 
     return process_succeeded(status, reason, error);
 }
 
-bool process_errand(errand *function, const void *argument, void *result, size_t size,
-                    double timeout, struct error *error) {
+bool process_call(child_function *function, const void *argument, void *result, size_t size,
+                  double timeout, struct error *error) {
     struct answer {
         struct error error;
         alignas(max_align_t) char result[];

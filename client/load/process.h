@@ -1,7 +1,7 @@
 /* Child processes that cannot outlive their parent.
  *
- * The first process never calls the library, since one that has started nng cannot fork a client.
- * All that needs the daemon is done by children, whom it can also give up on. */
+ * The first process never calls the library, since a process that has started nng cannot fork a
+ * client. Children do all that needs the daemon, which also lets the parent give up on them. */
 #ifndef LOAD_PROCESS_H
 #define LOAD_PROCESS_H
 
@@ -10,31 +10,31 @@
 
 #include "proto/error.h"
 
-/* From here on, the signals that end a program are noticed only by process_pause(). */
+/* process_take_signals() blocks the signals that end a program, for process_pause() to notice. */
 void process_take_signals(void);
-/* Sleeps until `time`, or until a child ends or calls process_notify(). Fails once a signal has
- * asked the program to end. */
+/* process_pause() sleeps until `time`, or until a child ends or calls process_notify(). It fails
+ * once a signal has asked the program to end. */
 bool process_pause(int64_t time, struct error *error);
-/* Ends the program by that signal, if one came. */
+/* process_obey_signal() ends the program by that signal, if one came. */
 void process_obey_signal(void);
 
-/* Like fork(), with the reason for -1 in `error`. */
+/* process_fork() returns as fork() does, and sets `error` if that is -1. */
 pid_t process_fork(struct error *error);
-/* Wakes the parent. */
+/* process_notify() wakes the parent. */
 void process_notify(void);
-/* Kills a child and waits for it. 0 is no child. */
+/* process_kill() kills a child and waits for it. It does nothing for a pid of 0. */
 void process_kill(pid_t pid);
-/* Whether a status from waitpid() is a success. If not, `error` is the child's own reason, or else
- * says how it ended. */
+/* process_succeeded() returns true if a status from waitpid() is a success. Otherwise it sets
+ * `error` to the child's own `reason`, if there is one, or to how the child ended. */
 bool process_succeeded(int status, const struct error *reason, struct error *error);
 
-/* Zeroes that later children share; NULL on failure. */
+/* process_share() maps zeroed memory that later children share. It returns NULL on failure. */
 void *process_share(size_t size, struct error *error);
 
-/* Runs a function in a child, for at most `timeout` seconds, and brings back its `size` bytes of
- * result. */
-typedef bool errand(const void *argument, void *result, struct error *error);
-bool process_errand(errand *function, const void *argument, void *result, size_t size,
-                    double timeout, struct error *error);
+/* process_call() runs a function in a child, for at most `timeout` seconds, and copies back the
+ * `size` bytes of its result. */
+typedef bool child_function(const void *argument, void *result, struct error *error);
+bool process_call(child_function *function, const void *argument, void *result, size_t size,
+                  double timeout, struct error *error);
 
 #endif

@@ -1,8 +1,14 @@
-/* One line on standard error that is written over, if that is a terminal. */
+/* A progress line on standard error, if that is a terminal. Each one overwrites the last. */
 #ifndef LOAD_PROGRESS_H
 #define LOAD_PROGRESS_H
 
-void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void progress_clear(void);
+#include <stdio.h>
+#include <unistd.h>
+
+/* progress_show() pads the line with blanks, which any terminal knows. "" clears it. */
+static inline void progress_show(const char *line) {
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\r%-64.64s\r", line);
+}
 
 #endif

@@ -16,12 +16,12 @@ static inline uint64_t random_bits(struct random *random) {
     return bits ^ bits >> 31;
 }
 
-/* 0 when `limit` is. */
+/* random_below() returns a number below `limit`, or 0 if `limit` is 0. */
 static inline uint64_t random_below(struct random *random, uint64_t limit) {
     return limit ? random_bits(random) % limit : 0;
 }
 
-/* Both ends are possible. */
+/* random_between() can return either end. */
 static inline uint64_t random_between(struct random *random, uint64_t low, uint64_t high) {
     return low + random_below(random, high - low + 1);
 }
@@ -30,7 +30,7 @@ static inline bool one_in(struct random *random, uint64_t count) {
     return random_below(random, count) == 0;
 }
 
-/* From -1 up to 1, with every bit of an f64 in use. */
+/* random_signed() returns a number from -1 up to 1, with every bit of an f64 in use. */
 static inline double random_signed(struct random *random) {
     return (double)(int64_t)random_bits(random) * 0x1p-63;
 }

@@ -1,23 +1,158 @@
-#include "report.h"
+#include "client/load/report.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "figures.h"
+#include "client/load/timing.h"
+
+/* A run's outcome in the units of the reports. A figure that has no value is NaN. */
+struct figures {
+    double jobs_per_second, gb_per_second;
+    double mean_us, p50_us, p90_us, p99_us, p999_us, max_us;
+    double cpu_jobs_per_second, cpu_us;
+    /* `speedup` says how many times faster the daemon is than the clients would be alone. A closed
+     * loop compares throughput, with a core for each client. An open loop's throughput is set by
+     * its rate, and that of the scenario "connect" by starting processes, so those compare mean
+     * latency. */
+    double speedup;
+    bool by_latency;
+    unsigned cores; /* the cores that the clients could use */
+};
+
+static double quantile_us(const struct outcome *outcome, double share) {
+    return histogram_quantile(&outcome->latencies, share) / MICROSECOND;
+}
+
+static struct figures figures_of(const struct config *config, const struct outcome *outcome) {
+    const struct histogram *latencies = &outcome->latencies;
+    struct figures figures = {
+        .jobs_per_second = (double)outcome->jobs / outcome->seconds,
+        .gb_per_second = (double)outcome->bytes / outcome->seconds / 1e9,
+        .mean_us =
+            latencies->count ? latencies->total / (double)latencies->count / MICROSECOND : NAN,
+        .p50_us = quantile_us(outcome, 0.5),
+        .p90_us = quantile_us(outcome, 0.9),
+        .p99_us = quantile_us(outcome, 0.99),
+        .p999_us = quantile_us(outcome, 0.999),
+        .max_us = latencies->count ? (double)latencies->longest / MICROSECOND : NAN,
+        .cpu_jobs_per_second = 1 / outcome->cpu_seconds,
+        .cpu_us = outcome->cpu_seconds * 1e6,
+        .cores = MIN(config->clients, usable_cores()),
+        .by_latency = config->rate > 0 || config->scenario == SCENARIO_CONNECT,
+    };
+    figures.speedup = figures.by_latency
+                          ? figures.cpu_us / figures.mean_us
+                          : figures.jobs_per_second / figures.cpu_jobs_per_second / figures.cores;
+    return figures;
+}
+
+/* These two print the mix's operations and sizes as the command line takes them. */
+static void print_ops(const struct mix *mix) {
+    for (size_t i = 0; i < mix->op_count; i++)
+        printf("%s%s", i ? "," : "", op_names[mix->ops[i]]);
+}
+
+static void print_sizes(const struct mix *mix) {
+    for (size_t i = 0; i < mix->size_count; i++) {
+        printf("%s%" PRIu64, i ? "," : "", mix->sizes[i].low);
+        if (mix->sizes[i].high > mix->sizes[i].low)
+            printf("-%" PRIu64, mix->sizes[i].high);
+    }
+}
+
+/* ---- JSON ---- */
+
+static void put_text(const char *key, const char *printable) {
+    printf(", \"%s\": \"", key);
+    for (; *printable; printable++)
+        printf("%s%c", *printable == '"' || *printable == '\\' ? "\\" : "", *printable);
+    putchar('"');
+}
+
+static void put_word(const char *key, const char *word) {
+    printf(", \"%s\": %s", key, word);
+}
+
+static void put_count(const char *key, uint64_t count) {
+    printf(", \"%s\": %" PRIu64, key, count);
+}
+
+static void put_number(const char *key, double number) {
+    if (isfinite(number))
+        printf(", \"%s\": %.11g", key, number);
+    else
+        put_word(key, "null");
+}
+
+static void put_config(const struct config *config) {
+    const struct mix *mix = &config->mix;
+    printf("{\"door\": \"%s\", \"op\": \"", transport_names[config->transport]);
+    print_ops(mix);
+    printf("\", \"sizes\": \"");
+    print_sizes(mix);
+    putchar('"');
+    bool one_size = mix->size_count == 1 && mix->sizes[0].low == mix->sizes[0].high;
+    put_number("size", one_size ? (double)mix->sizes[0].low : NAN);
+    put_text("scenario", scenario_names[config->scenario]);
+    put_text("memory", memory_names[config->memory]);
+    put_count("clients", config->clients);
+    put_count("depth", config->depth);
+    put_number("rate", config->rate > 0 ? config->rate : NAN);
+    put_count("seed", config->seed);
+}
+
+static void print_json(const struct config *config, const struct status *daemon,
+                       const struct outcome *outcome) {
+    static const char *const leaked[] = {
+        [CLEANUP_UNKNOWN] = "null", [CLEANUP_COMPLETE] = "false", [CLEANUP_LEAKED] = "true"};
+    const struct figures figures = figures_of(config, outcome);
+    put_config(config);
+    put_text("device", daemon->device);
+    put_word("device_is_cpu", daemon->device_is_cpu ? "true" : "false");
+    put_number("seconds", outcome->seconds);
+    put_count("jobs", outcome->jobs);
+    put_number("jobs_per_second", figures.jobs_per_second);
+    put_number("gb_per_second", figures.gb_per_second);
+    put_number("mean_us", figures.mean_us);
+    put_number("p50_us", figures.p50_us);
+    put_number("p90_us", figures.p90_us);
+    put_number("p99_us", figures.p99_us);
+    put_number("p999_us", figures.p999_us);
+    put_number("max_us", figures.max_us);
+    put_number("mean_batch", outcome->mean_batch);
+    put_count("errors", outcome->errors);
+    put_count("wrong", outcome->wrong);
+    put_count("unsent", outcome->unsent);
+    put_count("pipelines_built", outcome->pipelines_built);
+    put_number("cpu_jobs_per_second", figures.cpu_jobs_per_second);
+    put_number("cpu_us", figures.cpu_us);
+    put_number("speedup", figures.speedup);
+    if (config->scenario == SCENARIO_NOISY) {
+        put_count("noise_size", config->noise_size);
+        put_number("noise_jobs_per_second", outcome->noise_jobs_per_second);
+    }
+    if (config->scenario == SCENARIO_KILL) {
+        put_count("killed", outcome->killed);
+        put_word("leaked", leaked[outcome->cleanup]);
+    }
+    puts("}");
+}
+
+/* ---- Text ---- */
 
 struct number_text {
     char text[32];
 };
 
-/* At least three digits, and no exponent. */
-static struct number_text shown(double number) {
-    struct number_text shown = {"-"};
+/* Formats a number with at least three digits and no exponent. */
+static struct number_text decimal(double number) {
+    struct number_text result = {"-"};
     int decimals = number > 0 && number < 100 ? 2 - (int)floor(log10(number)) : 0;
     if (isfinite(number))
-        snprintf(shown.text, sizeof shown.text, "%.*f", MIN(decimals, 6), number);
-    return shown;
+        snprintf(result.text, sizeof result.text, "%.*f", MIN(decimals, 6), number);
+    return result;
 }
 
 static const char *plural(uint64_t count) {
@@ -30,25 +165,27 @@ static bool is_sweep(const struct report *report) {
 
 void report_begin(struct report *report, const struct options *options,
                   const struct status *daemon) {
-    *report = (struct report){.options = options};
-    const struct plan *plan = &options->common;
+    *report = (struct report){.options = options, .daemon = daemon};
+    if (options->json)
+        return;
+    const struct config *config = &options->common;
     printf("device      %s\n", daemon->device);
     if (daemon->device_is_cpu)
         puts("            This device is a CPU: the figures say nothing of a GPU.");
     printf("work        ");
-    print_ops(&plan->mix);
+    print_ops(&config->mix);
     printf(" of ");
     if (options->each_size)
         printf("each size");
     else
-        print_sizes(&plan->mix);
+        print_sizes(&config->mix);
     printf("%s in %s memory, through %s\n", options->each_size ? "" : " elements",
-           memory_names[plan->memory], plan->door == DOOR_LANE ? "the lane" : "nng");
-    if (plan->scenario == SCENARIO_NOISY)
-        printf("scenario    beside a flood of resident scans of %" PRIu64 "\n", plan->noise_size);
-    else if (plan->scenario == SCENARIO_KILL)
+           memory_names[config->memory], config->transport == TRANSPORT_LANE ? "the lane" : "nng");
+    if (config->scenario == SCENARIO_NOISY)
+        printf("scenario    beside a flood of resident scans of %" PRIu64 "\n", config->noise_size);
+    else if (config->scenario == SCENARIO_KILL)
         puts("scenario    beside clients that are killed at random");
-    else if (plan->scenario == SCENARIO_CONNECT)
+    else if (config->scenario == SCENARIO_CONNECT)
         puts("scenario    a new process connects for each job");
     if (is_sweep(report)) {
         printf("\n%s%s%s", options->each_size ? "      size " : "", "clients depth",
@@ -58,12 +195,12 @@ void report_begin(struct report *report, const struct options *options,
     }
 }
 
-/* What only some runs have to say. */
-static void print_notes(const struct plan *plan, const struct outcome *outcome, bool indented) {
+/* Prints the lines that only some runs have. */
+static void print_notes(const struct config *config, const struct outcome *outcome, bool indented) {
     const char *indent = indented ? "    " : "";
-    if (plan->scenario == SCENARIO_NOISY)
-        printf("%sneighbour   %s jobs/s\n", indent, shown(outcome->noise_jobs_per_second).text);
-    if (plan->scenario == SCENARIO_KILL) {
+    if (config->scenario == SCENARIO_NOISY)
+        printf("%sneighbour   %s jobs/s\n", indent, decimal(outcome->noise_jobs_per_second).text);
+    if (config->scenario == SCENARIO_KILL) {
         static const char *const verdicts[] = {
             [CLEANUP_UNKNOWN] = "has other users, so what it holds is not checked",
             [CLEANUP_COMPLETE] = "let go of all that they held",
@@ -92,7 +229,8 @@ static void print_verdict(const struct figures *figures) {
     }
     bool pays = figures->speedup > 1;
     printf("\nThe daemon %s at this size: it is %s times %s than ", pays ? "pays" : "does not pay",
-           shown(pays ? figures->speedup : 1 / figures->speedup).text, pays ? "faster" : "slower");
+           decimal(pays ? figures->speedup : 1 / figures->speedup).text,
+           pays ? "faster" : "slower");
     if (figures->by_latency)
         puts("a CPU core, by mean latency.");
     else if (figures->cores == 1)
@@ -101,38 +239,40 @@ static void print_verdict(const struct figures *figures) {
         printf("the clients' %u CPU cores.\n", figures->cores);
 }
 
-static void print_alone(const struct plan *plan, const struct outcome *outcome,
-                        const struct figures *figures) {
-    printf("load        %u client%s with %s%u job%s in flight%s, for %s s\n", plan->clients,
-           plural(plan->clients), plan->rate > 0 ? "up to " : "", plan->depth, plural(plan->depth),
-           plan->clients > 1 ? " each" : "", shown(outcome->seconds).text);
-    printf("\nthroughput  %s jobs/s", shown(figures->jobs_per_second).text);
-    if (plan->rate > 0)
-        printf(" of %s offered", shown(plan->rate).text);
-    printf(", %s GB/s\n", shown(figures->gb_per_second).text);
+static void print_single_run(const struct config *config, const struct outcome *outcome,
+                             const struct figures *figures) {
+    printf("load        %u client%s with %s%u job%s in flight%s, for %s s\n", config->clients,
+           plural(config->clients), config->rate > 0 ? "up to " : "", config->depth,
+           plural(config->depth), config->clients > 1 ? " each" : "",
+           decimal(outcome->seconds).text);
+    printf("\nthroughput  %s jobs/s", decimal(figures->jobs_per_second).text);
+    if (config->rate > 0)
+        printf(" of %s offered", decimal(config->rate).text);
+    printf(", %s GB/s\n", decimal(figures->gb_per_second).text);
     printf("latency     p50 %s, p90 %s, p99 %s, p99.9 %s, mean %s us\n",
-           shown(figures->p50_us).text, shown(figures->p90_us).text, shown(figures->p99_us).text,
-           shown(figures->p999_us).text, shown(figures->mean_us).text);
-    printf("mean batch  %s jobs\n", shown(outcome->mean_batch).text);
-    printf("one core    %s jobs/s, %s us a job\n", shown(figures->cpu_jobs_per_second).text,
-           shown(figures->cpu_us).text);
-    print_notes(plan, outcome, false);
+           decimal(figures->p50_us).text, decimal(figures->p90_us).text,
+           decimal(figures->p99_us).text, decimal(figures->p999_us).text,
+           decimal(figures->mean_us).text);
+    printf("mean batch  %s jobs\n", decimal(outcome->mean_batch).text);
+    printf("one core    %s jobs/s, %s us a job\n", decimal(figures->cpu_jobs_per_second).text,
+           decimal(figures->cpu_us).text);
+    print_notes(config, outcome, false);
     print_verdict(figures);
 }
 
-static void print_row(const struct report *report, const struct plan *plan,
+static void print_row(const struct report *report, const struct config *config,
                       const struct outcome *outcome, const struct figures *figures) {
     if (report->options->each_size)
-        printf("%10" PRIu64 " ", plan->mix.sizes[0].low);
-    printf("%7u %5u", plan->clients, plan->depth);
-    if (plan->rate > 0)
-        printf(" %9s", shown(plan->rate).text);
-    printf(" %9s %8s %8s %8s %8s %8s %6s %8s %8s\n", shown(figures->jobs_per_second).text,
-           shown(figures->gb_per_second).text, shown(figures->p50_us).text,
-           shown(figures->p90_us).text, shown(figures->p99_us).text, shown(figures->p999_us).text,
-           shown(outcome->mean_batch).text, shown(figures->cpu_us).text,
-           shown(figures->speedup).text);
-    print_notes(plan, outcome, true);
+        printf("%10" PRIu64 " ", config->mix.sizes[0].low);
+    printf("%7u %5u", config->clients, config->depth);
+    if (config->rate > 0)
+        printf(" %9s", decimal(config->rate).text);
+    printf(" %9s %8s %8s %8s %8s %8s %6s %8s %8s\n", decimal(figures->jobs_per_second).text,
+           decimal(figures->gb_per_second).text, decimal(figures->p50_us).text,
+           decimal(figures->p90_us).text, decimal(figures->p99_us).text,
+           decimal(figures->p999_us).text, decimal(outcome->mean_batch).text,
+           decimal(figures->cpu_us).text, decimal(figures->speedup).text);
+    print_notes(config, outcome, true);
 }
 
 static void print_paying_size(const struct report *report) {
@@ -148,19 +288,23 @@ static void print_paying_size(const struct report *report) {
         printf("The daemon pays from %" PRIu64 " elements on.\n", from);
 }
 
-void report_run(struct report *report, const struct plan *plan, const struct outcome *outcome) {
+void report_run(struct report *report, const struct config *config, const struct outcome *outcome) {
     const struct options *options = report->options;
-    const struct figures figures = figures_of(plan, outcome);
-    if (!is_sweep(report)) {
-        print_alone(plan, outcome, &figures);
+    if (options->json) {
+        print_json(config, report->daemon, outcome);
         return;
     }
-    print_row(report, plan, outcome, &figures);
+    const struct figures figures = figures_of(config, outcome);
+    if (!is_sweep(report)) {
+        print_single_run(config, outcome, &figures);
+        return;
+    }
+    print_row(report, config, outcome, &figures);
     report->runs++;
     if (figures.speedup > 1)
         report->paying_runs++;
     else
-        report->largest_loser = MAX(report->largest_loser, plan->mix.sizes[0].low);
+        report->largest_loser = MAX(report->largest_loser, config->mix.sizes[0].low);
 
     if (options->each_size && report->runs % options->common.mix.size_count == 0) {
         print_paying_size(report);

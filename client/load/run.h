@@ -1,17 +1,18 @@
-/* One run, from starting its processes to its figures. */
+/* One run, as the parent sees it: starts the workers, leads them through the stages, watches for
+ * crashes and hangs, and adds up their counters. */
 #ifndef LOAD_RUN_H
 #define LOAD_RUN_H
 
-#include "histogram.h"
-#include "status.h"
+#include "client/load/histogram.h"
+#include "client/load/status.h"
 
-/* Whether the daemon let go of all that the killed clients held. */
+/* The scenario "kill" checks that the daemon frees all that the killed clients held. */
 enum cleanup { CLEANUP_UNKNOWN, CLEANUP_COMPLETE, CLEANUP_LEAKED };
 
 struct outcome {
-    double seconds; /* from the common start to the last result, and at least the plan's */
+    double seconds; /* from the common start to the last result, and at least `seconds` */
     uint64_t jobs, bytes, unsent;
-    uint64_t errors, wrong; /* of any process, at any stage */
+    uint64_t errors, wrong; /* counted over all workers and stages */
     struct error first_fault;
     struct histogram latencies;
     double mean_batch; /* NaN if nothing was submitted */
@@ -19,12 +20,12 @@ struct outcome {
     double noise_jobs_per_second;
     uint64_t killed;
     enum cleanup cleanup;
-    struct holdings held_before, held_after;
-    double cpu_seconds; /* a job; for the caller to fill in */
+    struct usage held_before, held_after;
+    double cpu_seconds; /* the CPU's time for one job, which the caller fills in */
 };
 
-/* Fails if the run cannot be finished. Jobs that fail or are wrong are part of the outcome, even
- * then. */
-bool run_plan(const struct plan *plan, struct outcome *outcome, struct error *error);
+/* run_load() fails if the run cannot be finished. Even then, the outcome counts the jobs that
+ * failed or were wrong. */
+bool run_load(const struct config *config, struct outcome *outcome, struct error *error);
 
 #endif

@@ -1,19 +1,14 @@
-/* A client's connection and arrays.
+/* A worker's connection and arrays: sends its jobs, checks their results, and counts them.
  *
- * Functions that take a session return false when it cannot go on, with the reason in its tally's
- * `fatal`. A job that fails or is wrong is only counted. */
+ * A function that takes a session returns false when the session cannot go on, with the reason in
+ * counters->fatal. A job that fails or is wrong is only counted. */
 #ifndef LOAD_SESSION_H
 #define LOAD_SESSION_H
 
 #include <vkmill.h>
 
-#include "tally.h"
-#include "workload.h"
-
-/* Of a resident output. Few enough to add little to a small job's traffic. */
-#define SAMPLE_ELEMENTS UINT64_C(256)
-/* Resident arrays pass through the host in pieces of this many elements. */
-#define PIECE_ELEMENTS (UINT64_C(1) << 22)
+#include "client/load/counters.h"
+#include "client/load/workload.h"
 
 /* Ordinary memory has only `data`, resident only `buffer`, and shared both. */
 struct array {
@@ -21,35 +16,41 @@ struct array {
     vkm_buffer *buffer;
 };
 
-/* A place for one job in flight. The daemon orders the jobs that write one buffer, so each slot
- * has its own. */
+/* A slot holds one job in flight. The daemon runs jobs that write one buffer in order, so each slot
+ * has its own output. */
 struct slot {
     struct array output;
     union element *sample; /* the part of a resident output that its job copies out */
     uint64_t sample_first;
-    struct work work;
+    struct job_spec spec;
     vkm_job *job;
-    int64_t since; /* where its latency starts */
-    bool right;    /* its last job has ended, and passed its check */
+    int64_t since; /* the time from which the job's latency counts */
+    bool right;    /* the slot's last job has ended, and passed its check */
 };
 
+/* A session belongs to one process, and owns its client, inputs and slots. */
 struct session {
-    const struct plan *plan;
+    const struct config *config;
     struct workload *workload;
-    struct tally *tally;
+    struct counters *counters;
     vkm_client *client;
     int64_t connect_time; /* just before vkm_connect() */
     struct array inputs[OP_COUNT];
-    struct slot *slots; /* a ring of plan->depth */
+    struct slot *slots; /* a ring of config->depth slots */
     unsigned oldest, in_flight;
 };
 
 /* Close the session even if opening it fails. */
-bool session_open(struct session *session, const struct plan *plan, struct workload *workload,
-                  struct tally *tally);
+bool session_open(struct session *session, const struct config *config, struct workload *workload,
+                  struct counters *counters);
 void session_close(struct session *session);
 
-/* Whether the library's latest call, which returned `status`, lets the session go on. */
-bool session_accepts(struct session *session, vkm_status status);
+/* session_submit() sends a job, whose latency counts from `since`. A slot must be free. */
+bool session_submit(struct session *session, struct job_spec spec, int64_t since);
+/* session_collect() waits, as vkm_wait() does, for the oldest job in flight, and checks it. Of a
+ * large result it checks only parts. */
+bool session_collect(struct session *session, int timeout_ms);
+/* session_check_fully() checks the rest of each slot's last result. No job may be in flight. */
+bool session_check_fully(struct session *session);
 
 #endif

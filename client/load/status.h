@@ -1,30 +1,30 @@
-/* What the harness needs of the daemon's status. */
+/* Fetches the parts of the daemon's status that a run needs. */
 #ifndef LOAD_STATUS_H
 #define LOAD_STATUS_H
 
-#include "plan.h"
+#include "client/load/config.h"
 #include "proto/error.h"
 
-/* How often a wait for a change asks again. */
-#define ASK_EVERY (10 * MILLISECOND)
+/* A wait for the status to change fetches it this often. */
+#define STATUS_INTERVAL (10 * MILLISECOND)
 
-/* What clients hold. Whoever asks counts as one of them. */
-struct holdings {
+/* The resources that the daemon holds for clients. The process that asks counts as a client. */
+struct usage {
     uint64_t clients, buffers, device_bytes, shared_bytes;
 };
 
 struct status {
-    char device[128]; /* printable */
+    char device[128]; /* its name, made printable */
     bool device_is_cpu;
     uint64_t jobs, submissions, pipelines, pending_pipelines;
-    struct holdings held;
+    struct usage held;
 };
 
-bool status_fetch(const struct plan *plan, struct status *status, struct error *error);
+bool status_fetch(const struct config *config, struct status *status, struct error *error);
 
-/* Asks until the daemon holds no more than `most`, or `seconds` have passed. *settled says which.
- */
-bool status_settle(const struct plan *plan, struct holdings most, double seconds,
-                   struct status *status, bool *settled, struct error *error);
+/* status_wait_for_usage() polls until the daemon holds no more than `most`, or `seconds` have
+ * passed. It sets *settled in the first case. */
+bool status_wait_for_usage(const struct config *config, struct usage most, double seconds,
+                           struct status *status, bool *settled, struct error *error);
 
 #endif

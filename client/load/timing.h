@@ -1,4 +1,4 @@
-/* Times are nanoseconds of the monotonic clock, which all processes share. */
+/* Clock helpers. Times are nanoseconds of the monotonic clock, which all processes share. */
 #ifndef LOAD_TIMING_H
 #define LOAD_TIMING_H
 
@@ -9,7 +9,7 @@
 #define MICROSECOND INT64_C(1000)
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
-#define NEVER (INT64_MAX / 2) /* leaves room to add to it */
+#define NEVER (INT64_MAX / 2) /* a time that can be added to without overflow */
 
 static inline int64_t time_now(void) {
     struct timespec now;

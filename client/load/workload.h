@@ -1,19 +1,19 @@
-/* One process's tapes, and the jobs that it draws on them. */
+/* One process's datasets, and the random jobs that it draws from them. */
 #ifndef LOAD_WORKLOAD_H
 #define LOAD_WORKLOAD_H
 
-#include "tape.h"
+#include "client/load/dataset.h"
 
-struct work {
+struct job_spec {
     enum op op;
     struct window window;
 };
 
 struct workload {
     const struct mix *mix;
-    struct tape tapes[OP_COUNT]; /* of length 0 for an operation that is not in the mix */
+    struct dataset datasets[OP_COUNT]; /* an operation outside the mix has a length of 0 */
     struct random random;
-    unsigned turn; /* which start the last window had */
+    unsigned start_index; /* the number of the latest window's start */
 };
 
 /* Each `stream` of a seed has its own data and its own jobs. Free the workload even on failure. */
@@ -21,20 +21,20 @@ bool workload_init(struct workload *workload, const struct mix *mix, uint64_t se
                    struct error *error);
 void workload_free(struct workload *workload);
 
-/* A job on the next window. */
-struct work workload_make(struct workload *workload, enum op op, uint64_t size);
-/* The same, with a random size of the range. */
-struct work workload_draw_from(struct workload *workload, enum op op, struct size_range range);
-/* The same, with a random operation and size of the mix. */
-struct work workload_draw(struct workload *workload);
-/* Moves a job to the next window. */
-void workload_shift(struct workload *workload, struct work *work);
+/* Each of these returns a job on the next window. workload_make() takes its size,
+ * workload_draw_from() draws that from a range, and workload_draw() draws the operation and the
+ * size from the mix. */
+struct job_spec workload_make(struct workload *workload, enum op op, uint64_t size);
+struct job_spec workload_draw_from(struct workload *workload, enum op op, struct size_range range);
+struct job_spec workload_draw(struct workload *workload);
+/* workload_shift() moves a job to the next window. */
+void workload_shift(struct workload *workload, struct job_spec *spec);
 
-static inline uint64_t work_results(struct work work) {
-    return op_results(work.op, work.window.size);
+static inline uint64_t job_results(struct job_spec spec) {
+    return op_results(spec.op, spec.window.size);
 }
 
-/* Aligned to a page, with every page in place; NULL on failure. Release it with free(). */
+/* array_allocate() returns page-aligned memory for free(), with every page touched, or NULL. */
 union element *array_allocate(uint64_t count, struct error *error);
 
 #endif

@@ -1,9 +1,9 @@
-#include "plan.h"
+#include "client/load/config.h"
 
 #include <sched.h>
 #include <sys/param.h>
 
-const char *const door_names[] = {"lane", "nng", NULL};
+const char *const transport_names[] = {"lane", "nng", NULL};
 const char *const op_names[] = {"scan", "sum", "softmax", "sort-offset", NULL};
 const char *const memory_names[] = {"ordinary", "shared", "resident", NULL};
 const char *const scenario_names[] = {"steady", "noisy", "kill", "connect", NULL};
@@ -24,17 +24,17 @@ uint64_t mix_largest_output(const struct mix *mix) {
     return largest;
 }
 
-unsigned plan_neighbours(const struct plan *plan) {
-    return plan->scenario == SCENARIO_KILL ? VICTIMS : plan->scenario == SCENARIO_NOISY;
+unsigned config_neighbours(const struct config *config) {
+    return config->scenario == SCENARIO_KILL ? VICTIMS : config->scenario == SCENARIO_NOISY;
 }
 
-struct plan plan_for_neighbour(const struct plan *plan) {
-    struct plan own = *plan;
+struct config config_for_neighbour(const struct config *config) {
+    struct config own = *config;
     own.rate = 0;
-    own.depth = MIN(plan->depth, VICTIM_DEPTH);
-    if (plan->scenario == SCENARIO_NOISY) {
+    own.depth = MIN(config->depth, VICTIM_DEPTH);
+    if (config->scenario == SCENARIO_NOISY) {
         own.mix = (struct mix){.ops = {OP_SCAN},
-                               .sizes = {{plan->noise_size, plan->noise_size}},
+                               .sizes = {{config->noise_size, config->noise_size}},
                                .op_count = 1,
                                .size_count = 1};
         own.memory = MEMORY_RESIDENT;
@@ -45,15 +45,15 @@ struct plan plan_for_neighbour(const struct plan *plan) {
     return own;
 }
 
-double plan_host_bytes(const struct plan *plan) {
-    double input = (double)mix_largest_input(&plan->mix);
-    double output = (double)mix_largest_output(&plan->mix);
-    double inputs = input * (double)plan->mix.op_count;
+double config_host_bytes(const struct config *config) {
+    double input = (double)mix_largest_input(&config->mix);
+    double output = (double)mix_largest_output(&config->mix);
+    double inputs = input * (double)config->mix.op_count;
     /* Timing the CPU takes one set of arrays, wherever the clients keep theirs. */
-    if (plan->memory == MEMORY_RESIDENT)
+    if (config->memory == MEMORY_RESIDENT)
         return (inputs + output) * ELEMENT_BYTES;
-    unsigned processes = plan->clients + (plan->scenario == SCENARIO_KILL ? VICTIMS : 0);
-    return (inputs + output * plan->depth) * ELEMENT_BYTES * processes;
+    unsigned processes = config->clients + (config->scenario == SCENARIO_KILL ? VICTIMS : 0);
+    return (inputs + output * config->depth) * ELEMENT_BYTES * processes;
 }
 
 unsigned usable_cores(void) {
