@@ -9,19 +9,17 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from . import _numpy_dispatch
 from ._core import chains, memory
 from ._core.arrays import DeviceArray, Lazy, Resident, integers, operand
+from ._host import DTypeLike, HostArray
 from ._host.layouts import may_match
-from ._host.ndarrays import BOOL, HostArray
+from ._host.ndarrays import BOOL
 from ._ops import elementwise, reductions, scans, selection, sorting
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 Method = Callable[..., Any]
 

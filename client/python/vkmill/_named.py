@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _native
 from ._client.connection import call_client, with_owner
@@ -13,10 +13,8 @@ from ._core.arrays import DeviceArray, Resident, operand
 from ._core.memory import resident
 from ._core.requests import describe
 from ._errors import NotFoundError
+from ._host import ArrayLike
 from ._host.ndarrays import BOOL, readable, type_of_code
-
-if TYPE_CHECKING:
-    from ._host.ndarrays import ArrayLike
 
 __all__ = ["named", "published"]
 

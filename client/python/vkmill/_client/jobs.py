@@ -12,7 +12,8 @@ from typing import TypeAlias
 
 from .. import _native
 from .._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
-from .._host.ndarrays import HostArray, address_of, bytes_of
+from .._host import HostArray
+from .._host.ndarrays import address_of, bytes_of
 from .waiting import interruptibly, submit_and_wait
 
 # libvkmill copies an array of up to this size through its staging memory, without waiting.

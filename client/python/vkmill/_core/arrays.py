@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 import numpy as np
 
 from .. import _native
+from .._host import DType, DTypeLike, HostArray, Shape
 from .._host.layouts import (
     Bound,
     has_bound,
@@ -24,11 +25,8 @@ from .._host.layouts import (
     require_known,
     reshaped_strides,
 )
-from .._host.ndarrays import BOOL, INT64, UINT8, DType, HostArray, Shape, host_array
+from .._host.ndarrays import BOOL, INT64, UINT8, host_array
 from .origins import calling_line
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 __all__ = ["DeviceArray", "Lazy", "Resident"]
 

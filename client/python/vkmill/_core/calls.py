@@ -11,7 +11,8 @@ import numpy as np
 from .. import _native
 from .._client.connection import with_client, with_owner
 from .._client.jobs import run
-from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, readable, type_code
+from .._host import DType, HostArray, Shape
+from .._host.ndarrays import dense_order, native, readable, type_code
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step
 from .chains import evaluate, lazy, scalar_if_0d
 from .origins import function_of

@@ -13,8 +13,9 @@ from .._client.connection import is_live, with_client, with_owner
 from .._client.jobs import run
 from .._client.waiting import interruptibly
 from .._errors import Error
+from .._host import DType, HostArray, Shape
 from .._host.layouts import has_bound
-from .._host.ndarrays import DType, HostArray, Shape, dense_order, native, type_name
+from .._host.ndarrays import dense_order, native, type_name
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
 from .origins import function_of, name_origin
 from .outs import check_cast, check_out, memory_of, overlaps, takes_directly

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,16 +12,12 @@ from .. import _native
 from .._client.connection import call_client, with_owner
 from .._client.jobs import LARGE_BYTES
 from .._client.waiting import interruptibly, wait_for_writes
+from .._host import ArrayLike, DTypeLike, HostArray, Integer
 from .._host.containers import as_numpy
-from .._host.ndarrays import HostArray, bytes_of, native, readable, type_name
+from .._host.ndarrays import bytes_of, native, readable, type_name
 from .arrays import DeviceArray, Resident, broadcast, operand
 from .calls import call
 from .chains import evaluate, lazy
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike, Integer
 
 __all__ = ["empty", "resident"]
 

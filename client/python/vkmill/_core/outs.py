@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._host import DType, HostArray, Shape
 from .._host.containers import check_plain, name_of
 from .._host.layouts import require_known
-from .._host.ndarrays import DType, HostArray, Shape, address_of
+from .._host.ndarrays import address_of
 from .arrays import Resident
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import _native
 from .._client.jobs import LARGE_BYTES, moved_arrays
-from .._host.ndarrays import HostArray, Shape, readable, type_code, type_name
+from .._host import HostArray, Shape
+from .._host.ndarrays import readable, type_code, type_name
 from .arrays import DeviceArray, Operand, Step
 
 

@@ -6,7 +6,8 @@ import types
 
 import numpy as np
 
-from .ndarrays import HostArray, Shape, address_of
+from . import HostArray, Shape
+from .ndarrays import address_of
 
 _BYTE = np.empty(1, np.uint8)
 _ORIGIN = address_of(_BYTE)

@@ -2,29 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _native
+from . import DType, HostArray, Integer
 from .containers import as_numpy, name_of
 from .scalars import integer
-
-HostArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-DType: TypeAlias = "np.dtype[Any]"
-Shape: TypeAlias = tuple[int, ...]
-
-Integer: TypeAlias = "int | np.integer[Any]"
-
-if TYPE_CHECKING:
-    import numpy.typing
-
-    class SupportsDLPack(Protocol):
-        @property
-        def __dlpack__(self) -> Any: ...
-
-    ArrayLike: TypeAlias = numpy.typing.ArrayLike | SupportsDLPack
 
 BOOL: DType = np.dtype(np.bool_)
 INT64: DType = np.dtype(np.int64)

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.arrays import Operand, operand
-from .._host.ndarrays import BOOL, DType, Shape, axis_index, sum_type
+from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
+from .._host.ndarrays import BOOL, axis_index, sum_type
 from .._host.scalars import integer
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike, Integer
 
 Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
 

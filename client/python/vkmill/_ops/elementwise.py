@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from .._core.arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from .._core.calls import call, lazy_step
 from .._core.chains import evaluate, lazy_copy
+from .._host import ArrayLike, DType, DTypeLike, HostArray
 from .._host.containers import check_labels
 from .._host.layouts import broadcast_shapes, has_bound
-from .._host.ndarrays import BOOL, INT64, DType, HostArray, is_float, type_name
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike
+from .._host.ndarrays import BOOL, INT64, is_float, type_name
 
 __all__ = ["add", "divide", "exp", "logical_and", "logical_or", "multiply", "subtract"]
 __all__ += ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]

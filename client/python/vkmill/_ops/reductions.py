@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Operand, operand
 from .._core.calls import call, deliver
 from .._core.chains import flattened, lazy
+from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
 from .._host.layouts import derived_length
-from .._host.ndarrays import BOOL, INT64, DType, Shape, float_type, is_float, type_name
+from .._host.ndarrays import BOOL, INT64, float_type, is_float, type_name
 from .._host.scalars import flag, integer
 from .common import ON_BOOLS, Axes, chosen_axes, fold_type, merged, with_segments
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike, Integer
 
 __all__ = ["argmax", "argmin", "logsumexp", "max", "mean", "min", "prod", "sum"]
 

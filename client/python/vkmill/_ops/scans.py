@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from .._core.arrays import Operand, operand
 from .._core.calls import call, returns_array
 from .._core.chains import flattened
-from .._host.ndarrays import BOOL, DType, axis_index, type_name
+from .._host import ArrayLike, DType, DTypeLike, Integer
+from .._host.ndarrays import BOOL, axis_index, type_name
 from .._host.scalars import flag, number
 from .common import ON_BOOLS, fold_type, with_segments
 from .elementwise import cast_operand
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike, Integer
 
 __all__ = ["cumprod", "cumsum", "scan", "sort_offset"]
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._core.arrays import Lazy, Operand, as_mask, integers, operand
 from .._core.calls import call, deliver, lazy_step, returns_array
 from .._core.chains import flattened, lazy
+from .._host import ArrayLike, Integer, Shape
 from .._host.layouts import Bound, broadcast_shapes, derived_length, has_bound
-from .._host.ndarrays import INT64, Shape, axis_index
+from .._host.ndarrays import INT64, axis_index
 from .._host.scalars import bit_range, integer
 from . import reductions, scans
 from .elementwise import logical_or
-
-if TYPE_CHECKING:
-    from .._host.ndarrays import ArrayLike, Integer
 
 __all__ = ["bincount", "count_digits", "extract", "take", "take_along_axis"]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,10 @@ from .._core.arrays import as_mask, broadcast, operand
 from .._core.calls import call, deliver, lazy_step, returns_array
 from .._core.chains import lazy_if_any
 from .._core.outs import check_cast, check_out
+from .._host import ArrayLike, DTypeLike
 from .._host.ndarrays import exp_type, float_result, type_name
 from .._host.scalars import flag, real
 from .common import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-    from .._host.ndarrays import ArrayLike
 
 __all__ = ["log_softmax", "softmax"]
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._core.arrays import Operand, operand
 from .._core.calls import call, deliver, lazy_step, returns_array
 from .._core.chains import flattened
+from .._host import ArrayLike, Integer
 from .._host.layouts import Bound, may_match
 from .._host.ndarrays import INT64, axis_index
 from .._host.scalars import bit_range, flag, integer
 from .common import with_segments
-
-if TYPE_CHECKING:
-    from .._host.ndarrays import ArrayLike, Integer
 
 __all__ = ["argsort", "runs", "searchsorted", "sort", "sort_by_key", "topk"]
 

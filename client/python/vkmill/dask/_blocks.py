@@ -12,8 +12,9 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
 from .._core.arrays import DeviceArray
+from .._host import DType, Shape
 from .._host.containers import as_numpy, check_plain
-from .._host.ndarrays import DType, Shape, is_float, native, type_name
+from .._host.ndarrays import is_float, native, type_name
 from ._workers import on_daemon
 
 # Dask's functions have no types.

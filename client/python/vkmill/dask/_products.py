@@ -8,7 +8,8 @@ import numpy as np
 
 import vkmill
 
-from .._host.ndarrays import FLOAT64, INT64, HostArray, Shape
+from .._host import HostArray, Shape
+from .._host.ndarrays import FLOAT64, INT64
 from .._ops.common import merged
 
 SCALED = np.dtype([("fraction", FLOAT64), ("exponent", INT64)])

@@ -3,30 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import vkmill
 
-from .._host.ndarrays import (
-    FLOAT64,
-    INT64,
-    DType,
-    HostArray,
-    Shape,
-    float_result,
-    float_type,
-    is_float,
-    sum_type,
-)
+from .._host import DType, DTypeLike, HostArray, Shape
+from .._host.ndarrays import FLOAT64, INT64, float_result, float_type, is_float, sum_type
 from .._host.scalars import flag
 from .._ops.common import Axes, chosen_axes
 from . import _products
 from ._blocks import Array, checked, each_block, folded, totals, without_empty_chunks, working_type
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 
 def _total(block: HostArray, axis: Shape, op: str, result: DType | None) -> HostArray:

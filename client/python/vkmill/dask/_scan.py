@@ -8,21 +8,19 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from dask.base import tokenize
 
 import vkmill
 
-from .._host.ndarrays import FLOAT64, DType, HostArray, axis_index, is_float, sum_type
+from .._host import DType, DTypeLike, HostArray
+from .._host.ndarrays import FLOAT64, axis_index, is_float, sum_type
 from .._host.scalars import flag
 from . import _products
 from ._blocks import Array, checked, fan_in, from_graph, without_empty_chunks, working_type
 from ._workers import on_daemon
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 Op = Literal["sum", "prod", "min", "max"]
 _UFUNCS: dict[str, np.ufunc] = {

@@ -7,13 +7,14 @@ sum.
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import vkmill
 
-from .._host.ndarrays import FLOAT64, DType, HostArray, Shape, exp_type, float_result, float_type
+from .._host import DType, DTypeLike, HostArray, Shape
+from .._host.ndarrays import FLOAT64, exp_type, float_result, float_type
 from .._host.scalars import real
 from .._ops.common import Axes, chosen_axes
 from ._blocks import (
@@ -26,9 +27,6 @@ from ._blocks import (
     without_empty_chunks,
     working_type,
 )
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 # A temperature that is further from 1 than this factor could take a step out of f32's range.
 _F32_TEMPERATURE = 1e18

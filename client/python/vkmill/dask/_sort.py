@@ -18,7 +18,8 @@ from dask.base import tokenize
 
 import vkmill
 
-from .._host.ndarrays import HostArray, axis_index
+from .._host import HostArray
+from .._host.ndarrays import axis_index
 from .._host.scalars import flag
 from .._ops.sorting import Kind, check_method
 from ._blocks import Array, checked, from_graph, without_empty_chunks
