@@ -1,4 +1,4 @@
-/* Reading what vkm_query() gives. */
+/* Reads the facts that vkm_query() returns, which are a list of named values. */
 #ifndef CLIENT_FACTS_H
 #define CLIENT_FACTS_H
 
@@ -9,24 +9,24 @@
 
 #include "proto/printable.h"
 
-/* "" if there is no text of that name. */
+/* fact_text() returns the text of that name, or "" if there is none. */
 static inline const char *fact_text(const vkm_arg *facts, const char *name) {
     const vkm_arg *fact = vkm_arg_find(facts, name);
     return fact && fact->kind == VKM_ARG_TEXT ? fact->value.text : "";
 }
 
-/* 0 if there is no count or flag of that name. */
+/* fact_number() returns the count or flag of that name, or 0 if there is none. */
 static inline uint64_t fact_number(const vkm_arg *facts, const char *name) {
     const vkm_arg *fact = vkm_arg_find(facts, name);
     return fact && (fact->kind == VKM_ARG_UINT || fact->kind == VKM_ARG_BOOL) ? fact->value.u : 0;
 }
 
-/* False at the list's end. */
+/* fact_starts_with() tests the start of a fact's name. It returns false at the list's end. */
 static inline bool fact_starts_with(const vkm_arg *fact, const char *prefix) {
     return fact->kind != VKM_ARG_END && strncmp(fact->name, prefix, strlen(prefix)) == 0;
 }
 
-/* The daemon's text, fit for a terminal. */
+/* fact_shown() returns the daemon's text with its control characters escaped for a terminal. */
 struct shown {
     char text[1024];
 };

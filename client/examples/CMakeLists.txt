@@ -11,7 +11,7 @@ endforeach()
 
 # The cookbook's programs read and write files with the command's own code.
 if(VKMILL_CLI)
-  add_library(example-support STATIC support/device.c support/files.c support/stopwatch.c)
+  add_library(example-support STATIC support.c)
   target_link_libraries(example-support PUBLIC vkmill-files vkmill::vkmill)
   foreach(name csr group_by top_p)
     vkmill_example(${name} example-support)

@@ -8,11 +8,9 @@
 #include <stdlib.h>
 #include <vkmill.h>
 
-#include "support/device.h"
-#include "support/files.h"
-#include "support/stopwatch.h"
+#include "client/examples/support.h"
 
-/* A column of an earlier step's u32 result, which has `edges` rows of two. */
+/* Returns a view of one column of an earlier step's u32 result, which has `edges` rows of two. */
 static vkm_tensor column_of(const vkm_tensor *list, uint64_t edges, uint64_t column) {
     vkm_tensor view = vkm_view(list, 1, &edges);
     view.flags |= VKM_TENSOR_STRIDED;

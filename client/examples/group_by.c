@@ -1,4 +1,4 @@
-/* SELECT key, SUM(value) WHERE filter >= LEAST GROUP BY key ORDER BY key.
+/* Runs SELECT key, SUM(value) WHERE filter >= LEAST GROUP BY key ORDER BY key.
  *
  * KEYS, VALUES and FILTER are columns of one length. Each is @NAME, if it is published, or
  * a file, which is uploaded for this run alone. Integers are summed in 64 bits, and
@@ -7,9 +7,7 @@
 #include <stdlib.h>
 #include <vkmill.h>
 
-#include "support/device.h"
-#include "support/files.h"
-#include "support/stopwatch.h"
+#include "client/examples/support.h"
 
 /* Sets the lengths of `groups` and `sums` to the number of groups. */
 static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tensor *values,
@@ -34,7 +32,7 @@ static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tenso
     vkm_chain_reduce(chain, &sorted_keys, groups,
                      VKM_ARGS(vkm_input("segments", &starts), vkm_text("op", "min")));
     while (stopwatch_repeat()) {
-        groups->shape[0] = sums->shape[0] = keys->shape[0]; /* room, which a run cuts to length */
+        groups->shape[0] = sums->shape[0] = keys->shape[0]; /* A run shortens this capacity. */
         check(vkm_chain_run(chain, NULL));
     }
     vkm_chain_free(chain);
@@ -73,7 +71,7 @@ int main(int argc, char **argv) {
         fail("the columns differ in length: %" PRIu64 ", %" PRIu64 " and %" PRIu64 " rows", rows,
              values.shape[0], filter.shape[0]);
 
-    /* There is room for a group in every row, but only the true groups come back. */
+    /* The outputs have capacity for one group a row, but only the true groups come back. */
     vkm_dtype wide = holds_floats(&values) ? VKM_F64 : values.dtype == VKM_U64 ? VKM_U64 : VKM_I64;
     vkm_tensor groups = vkm_vector(keys.dtype, allocate(rows, vkm_dtype_size(keys.dtype)), rows);
     vkm_tensor sums = vkm_vector(wide, allocate(rows, vkm_dtype_size(wide)), rows);

@@ -1,5 +1,5 @@
-/* Uploads a column once, asks three questions of it together, and takes the answers as they come.
- * Prints "min 0, max 999, sum 499500000". */
+/* Uploads a column once, submits three reductions of it together, and takes each result as it
+ * comes. Prints "min 0, max 999, sum 499500000". */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>

@@ -9,13 +9,10 @@
 #include <stdlib.h>
 #include <vkmill.h>
 
-#include "support/device.h"
-#include "support/files.h"
-#include "support/stopwatch.h"
+#include "client/examples/support.h"
 
-/* A running sum never falls, and stays put at a token of probability 0. In f64, u * mass is below
- * mass for every u below 1. So a draw always lands in the nucleus, and on a token that is possible.
- */
+/* A running sum never falls, and is unchanged by a token of probability 0. In f64, u * mass is
+ * below mass for every u below 1. So a draw always lands on a possible token of the nucleus. */
 static void sample(vkm_client *client, const vkm_tensor *logits, const vkm_tensor *randoms,
                    double temperature, double p, vkm_tensor *tokens) {
     vkm_arg times = vkm_text("op", "mul");

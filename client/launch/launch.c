@@ -23,9 +23,9 @@
 /* A process holds this lock while it starts a daemon. */
 #define START_LOCK "start.lock"
 
-/* Long enough to stay warm between commands typed by hand. */
+/* The daemon exits after this long idle, so it stays warm between commands typed by hand. */
 #define IDLE_SECONDS "300"
-/* A driver can take many seconds to wake a GPU, and a leaving daemon first finishes its work. */
+/* A driver can take many seconds to wake a GPU, and a stopping daemon first finishes its work. */
 #define PATIENCE_SECONDS 60
 #define READY_FD 3
 #define READY_FD_TEXT "3"
@@ -44,9 +44,9 @@ const char *launch_find_daemon(char path[PATH_MAX]) {
     return access(path, X_OK) == 0 ? path : LAUNCH_DAEMON;
 }
 
-/* Adds a line, as far as there is room. Returns false, for a caller that has failed. */
-__attribute__((format(printf, 2, 3))) static bool say(struct launch *launch, const char *format,
-                                                      ...) {
+/* Appends as much of a line to launch->lines as fits. It returns false, for a caller that fails. */
+__attribute__((format(printf, 2, 3))) static bool add_line(struct launch *launch,
+                                                           const char *format, ...) {
     char line[PATH_MAX + 1024];
     char shown[sizeof line];
     va_list args;
@@ -65,7 +65,7 @@ static time_t seconds_now(void) {
     return now.tv_sec;
 }
 
-/* As execvp() would find it from here. The daemon starts in another working directory. */
+/* Finds vkmilld on PATH, as an absolute path: the daemon starts in another working directory. */
 static bool search_path(char found[PATH_MAX]) {
     for (const char *dirs = getenv("PATH"); dirs;) {
         const char *end = strchrnul(dirs, ':');
@@ -82,8 +82,8 @@ static bool search_path(char found[PATH_MAX]) {
     return false;
 }
 
-/* The daemon gets nothing of the caller's: no session, descriptor, working directory or signal
- * setting. */
+/* Starts the daemon, and returns 0 or an errno value. The daemon inherits no session, descriptor,
+ * working directory or signal setting from the caller. */
 static int spawn(const char *program, const char *dir, int device, int log, int ready, pid_t *pid) {
     char path[PATH_MAX];
     char index[16];
@@ -107,31 +107,30 @@ static int spawn(const char *program, const char *dir, int device, int log, int 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     /* Where the caller has closed its standard streams, `log` and `ready` may be among them. */
-    const int spare = MAX(READY_FD, MAX(log, ready)) + 1;
-    bool unprepared =
-        posix_spawn_file_actions_adddup2(&actions, ready, spare) ||
+    const int temporary_fd = MAX(READY_FD, MAX(log, ready)) + 1;
+    bool failed =
+        posix_spawn_file_actions_adddup2(&actions, ready, temporary_fd) ||
         posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO) ||
         posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, spare, READY_FD) ||
+        posix_spawn_file_actions_adddup2(&actions, temporary_fd, READY_FD) ||
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
         posix_spawn_file_actions_addclosefrom_np(&actions, READY_FD + 1) ||
         posix_spawn_file_actions_addchdir_np(&actions, "/");
-    int cause = unprepared
-                    ? ENOMEM
-                    : posix_spawnp(pid, program, &actions, &attributes, (char **)words, environ);
+    int cause = failed ? ENOMEM
+                       : posix_spawnp(pid, program, &actions, &attributes, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause;
 }
 
-/* Whether the daemon has begun to listen. If not, it has ended. `pid` is the process that it
- * detaches from, which ends in either case, and ends the daemon on SIGTERM. */
+/* Returns true once the daemon listens, or false once it has ended. `pid` is the process that the
+ * daemon detaches from, which ends in either case, and ends the daemon on SIGTERM. */
 static bool await_ready(int ready, pid_t pid, int *wait_status, struct launch *launch) {
     char byte = 0;
     bool is_ready = false;
     struct pollfd watched = {.fd = ready, .events = POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&watched, 1, PATIENCE_SECONDS * 1000)) <= 0) {
-        say(launch, LAUNCH_DAEMON " is not ready after %d seconds", PATIENCE_SECONDS);
+        add_line(launch, LAUNCH_DAEMON " is not ready after %d seconds", PATIENCE_SECONDS);
         kill(pid, SIGTERM);
     } else {
         is_ready = read(ready, &byte, 1) == 1;
@@ -141,16 +140,16 @@ static bool await_ready(int ready, pid_t pid, int *wait_status, struct launch *l
 }
 
 static bool explain_failed_start(FILE *log, int wait_status, struct launch *launch) {
-    say(launch, "no daemon is running, and " LAUNCH_DAEMON " could not start%s%s",
-        WIFSIGNALED(wait_status) ? ": " : "",
-        WIFSIGNALED(wait_status) ? strsignal(WTERMSIG(wait_status)) : "");
+    add_line(launch, "no daemon is running, and " LAUNCH_DAEMON " could not start%s%s",
+             WIFSIGNALED(wait_status) ? ": " : "",
+             WIFSIGNALED(wait_status) ? strsignal(WTERMSIG(wait_status)) : "");
     rewind(log);
     for (char line[1024]; fgets(line, sizeof line, log);)
-        say(launch, "%.*s", (int)strcspn(line, "\n"), line);
+        add_line(launch, "%.*s", (int)strcspn(line, "\n"), line);
     return false;
 }
 
-/* The log of the daemon before, which may tell why that one ended, is kept beside the new one. */
+/* Opens a new log, and keeps the last daemon's beside it, since that may tell why it ended. */
 static FILE *open_log(const char *dir) {
     char path[PATH_MAX + sizeof LAUNCH_LOG];
     char old[sizeof path + sizeof ".old"];
@@ -160,12 +159,12 @@ static FILE *open_log(const char *dir) {
     return fopen(path, "a+e");
 }
 
-/* Also succeeds, with nothing started, if another daemon has taken the directory meanwhile. */
+/* Starts a daemon. It also succeeds if another daemon has taken the directory meanwhile. */
 static bool start(const char *dir, int device, struct launch *launch) {
     int ready[2];
     FILE *log = open_log(dir);
     if (!log || pipe2(ready, O_CLOEXEC) != 0) {
-        say(launch, "cannot start a daemon in %s: %s", dir, strerror(errno));
+        add_line(launch, "cannot start a daemon in %s: %s", dir, strerror(errno));
         if (log)
             fclose(log);
         return false;
@@ -174,20 +173,20 @@ static bool start(const char *dir, int device, struct launch *launch) {
     int wait_status = 0;
     int cause = spawn(launch->program, dir, device, fileno(log), ready[1], &pid);
     close(ready[1]);
-    bool fine = true;
+    bool ok = true;
     if (cause)
-        fine = say(launch, "cannot run " LAUNCH_DAEMON ", which must be installed on PATH: %s",
-                   strerror(cause));
+        ok = add_line(launch, "cannot run " LAUNCH_DAEMON ", which must be installed on PATH: %s",
+                      strerror(cause));
     else if (await_ready(ready[0], pid, &wait_status, launch))
         launch->started = true;
     else if (!launch_is_occupied(dir))
-        fine = explain_failed_start(log, wait_status, launch);
+        ok = explain_failed_start(log, wait_status, launch);
     close(ready[0]);
     fclose(log);
-    return fine;
+    return ok;
 }
 
-/* A descriptor that holds the lock; -1 with EWOULDBLOCK if another process does. */
+/* Returns a descriptor that holds the lock, or -1. errno is EWOULDBLOCK if the lock is taken. */
 static int try_lock(const char *dir, const char *name, int open_flags, int kind) {
     char path[PATH_MAX + sizeof START_LOCK];
     snprintf(path, sizeof path, "%s/%s", dir, name);
@@ -200,7 +199,7 @@ static int try_lock(const char *dir, const char *name, int open_flags, int kind)
     return -1;
 }
 
-/* Closing is not enough where another thread has forked meanwhile. */
+/* Closing alone would not unlock the file if another thread had forked meanwhile. */
 static void release_lock(int fd) {
     flock(fd, LOCK_UN);
     close(fd);
@@ -232,33 +231,33 @@ static bool make_dir(int device, char dir[PATH_MAX], struct launch *launch) {
         snprintf(dir + length, PATH_MAX - length, "/device-%d", device);
         made = make_private_dir(dir, &error);
     }
-    return made || say(launch, "cannot start a daemon: %s", error.message);
+    return made || add_line(launch, "cannot start a daemon: %s", error.message);
 }
 
-/* Starts a daemon unless another process is doing so, or one is on its way up or down. */
+/* Starts a daemon unless another process is doing so, or a daemon is starting or stopping. */
 static bool start_if_vacant(const char *dir, int device, struct launch *launch) {
     int lock = try_lock(dir, START_LOCK, O_RDWR | O_CREAT, LOCK_EX);
     if (lock < 0)
         return errno == EWOULDBLOCK ||
-               say(launch, "cannot lock %s/" START_LOCK ": %s", dir, strerror(errno));
-    bool fine = launch_is_occupied(dir) || start(dir, device, launch);
+               add_line(launch, "cannot lock %s/" START_LOCK ": %s", dir, strerror(errno));
+    bool ok = launch_is_occupied(dir) || start(dir, device, launch);
     release_lock(lock);
-    return fine;
+    return ok;
 }
 
 bool launch_notice_of_cpu(vkm_client *client, struct launch *launch) {
     vkm_arg *facts = NULL;
     if (vkm_require_gpu(client) == VKM_OK || vkm_query(client, "hello", &facts) != VKM_OK)
         return false;
-    say(launch, "the daemon's device is a CPU, not a GPU, so results are right but slow: %s",
-        fact_text(facts, "device.name"));
+    add_line(launch, "the daemon's device is a CPU, not a GPU, so results are right but slow: %s",
+             fact_text(facts, "device.name"));
     vkm_facts_free(facts);
     return true;
 }
 
-static vkm_status explained(vkm_status status, struct launch *launch) {
+static vkm_status explain_status(vkm_status status, struct launch *launch) {
     if (status != VKM_OK)
-        say(launch, "%s", vkm_last_error());
+        add_line(launch, "%s", vkm_last_error());
     return status;
 }
 
@@ -267,13 +266,13 @@ static vkm_status connect_or_start(const char *address, int device, vkm_client *
                                    struct launch *launch) {
     char dir[PATH_MAX];
     vkm_status status = vkm_connect(address, client);
-    /* By the clock, since one attempt can wait long at a socket that a service manager holds. */
+    /* The limit is a time, since one attempt can wait long at a service manager's socket. */
     for (time_t end = seconds_now() + PATIENCE_SECONDS;
          (status == VKM_NO_DAEMON || status == VKM_STOPPING) && !launch->started;) {
         if (!make_dir(device, dir, launch))
             return VKM_NO_DAEMON;
         if (seconds_now() > end) {
-            say(launch, "the daemon in %s neither answers nor leaves", dir);
+            add_line(launch, "the daemon in %s neither answers nor leaves", dir);
             return VKM_NO_DAEMON;
         }
         if (!start_if_vacant(dir, device, launch))
@@ -282,11 +281,11 @@ static vkm_status connect_or_start(const char *address, int device, vkm_client *
             poll(NULL, 0, LAUNCH_POLL_MS);
         status = vkm_connect(address, client);
     }
-    return explained(status, launch);
+    return explain_status(status, launch);
 }
 
 vkm_status launch_connect(const char *address, vkm_client **client, struct launch *launch) {
-    return launch_named_daemon(address) ? explained(vkm_connect(address, client), launch)
+    return launch_named_daemon(address) ? explain_status(vkm_connect(address, client), launch)
                                         : connect_or_start(NULL, LAUNCH_ANY_DEVICE, client, launch);
 }
 

@@ -1,4 +1,4 @@
-# What the cookbook's programs are checked and timed against: the same jobs on one core.
+# The cookbook's programs are checked and timed against these, which do the same jobs on one core.
 add_custom_target(cookbook)
 foreach(name csr group_by top_p)
   add_executable(cpu-${name} cpu_${name}.c)

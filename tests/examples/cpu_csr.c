@@ -1,9 +1,9 @@
-/* client/examples/csr.c on one core, as a counting sort. It trusts its input, and needs VERTICES.
- */
+/* Does the job of client/examples/csr.c on one core, as a counting sort. It trusts its input, and
+ * needs VERTICES. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/examples/support/stopwatch.h"
+#include "client/examples/support.h"
 #include "tests/examples/huge_pages.h"
 
 /* `offsets` has a spare element at its end, so that it can serve as the cursors too. */

@@ -1,9 +1,9 @@
-/* client/examples/group_by.c on one core, with a hash table. It trusts its input, which is files:
- * keys and values that fit i64, and a filter that fits i32. The groups are put in order only after
- * the timed part. */
+/* Does the job of client/examples/group_by.c on one core, with a hash table. It trusts its input,
+ * which is files: keys and values that fit i64, and a filter that fits i32. The groups are put in
+ * order only after the timed part. */
 #include <stdlib.h>
 
-#include "client/examples/support/stopwatch.h"
+#include "client/examples/support.h"
 #include "tests/examples/huge_pages.h"
 
 enum { FIRST_BITS = 4, BLOCK_ROWS = 1024 };
@@ -13,7 +13,8 @@ struct group {
     uint64_t sum; /* unsigned, so that it may wrap */
 };
 
-/* Linear probing, at most half full. The key 0 marks a free slot, so its own group lies apart. */
+/* A hash table with linear probing, at most half full. The key 0 marks a free slot, so the group
+ * with that key is kept apart. */
 struct table {
     struct group *slots;
     unsigned bits;

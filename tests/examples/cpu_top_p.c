@@ -1,12 +1,11 @@
-/* client/examples/top_p.c on one core. It never sorts a whole row: it sums the weights in bins by
- * logit, and sorts only the bin in which the nucleus ends or a draw falls. It trusts its input,
- * whose logits are a matrix. */
+/* Does the job of client/examples/top_p.c on one core. It never sorts a whole row: it sums the
+ * weights in bins by logit, and sorts only the bin in which the nucleus ends or a draw falls. It
+ * trusts its input, whose logits are a matrix. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/examples/support/files.h"
-#include "client/examples/support/stopwatch.h"
+#include "client/examples/support.h"
 
 /* A bin spans 1/128 of a factor e in weight. The last takes all the rest. */
 enum { BINS = 4096, BINS_PER_UNIT = 128 };
@@ -25,16 +24,16 @@ struct row {
     int64_t bin_weights[BINS];
 };
 
-/* Gives the whole weight, which is at most 2^52. */
+/* Weighs and bins each token, and returns the total weight, which is at most 2^52. */
 static int64_t weigh(struct row *row, double temperature) {
-    float highest = -INFINITY, coldness = (float)(1 / temperature);
+    float highest = -INFINITY, inverse_temperature = (float)(1 / temperature);
     float scale = 0x1p52f / (float)row->width;
     for (size_t i = 0; i < row->width; i++)
         highest = row->logits[i] > highest ? row->logits[i] : highest;
     memset(row->bin_weights, 0, sizeof row->bin_weights);
     int64_t whole = 0;
     for (size_t i = 0; i < row->width; i++) {
-        float gap = (highest - row->logits[i]) * coldness, bin = gap * BINS_PER_UNIT;
+        float gap = (highest - row->logits[i]) * inverse_temperature, bin = gap * BINS_PER_UNIT;
         row->bins[i] = bin < BINS - 1 ? (uint16_t)bin : BINS - 1;
         row->weights[i] = (int64_t)(expf(-gap) * scale);
         row->bin_weights[row->bins[i]] += row->weights[i];
@@ -50,7 +49,7 @@ static int by_rank(const void *a, const void *b) {
     return first->token < second->token ? -1 : 1;
 }
 
-/* The first token whose running weight, which goes to *running, is above `level`. */
+/* Returns the first token whose running weight is above `level`, and that weight in *running. */
 static uint32_t first_above(struct row *row, int64_t level, int64_t *running) {
     size_t bin = 0, count = 0;
     for (*running = 0; *running + row->bin_weights[bin] <= level; bin++)

@@ -1,12 +1,13 @@
+/* Allocation in huge pages, which speed up the CPU baselines' random access. */
 #ifndef TESTS_EXAMPLES_HUGE_PAGES_H
 #define TESTS_EXAMPLES_HUGE_PAGES_H
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/examples/support/files.h"
+#include "client/examples/support.h"
 
-/* As allocate(), in huge pages where the system has them: random access gains much from those. */
+/* allocate_huge() works as allocate() does, and asks for huge pages where the system has them. */
 static inline void *allocate_huge(uint64_t count, size_t size) {
     char *memory = allocate(count, size);
     size_t skip = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);

@@ -1,10 +1,10 @@
-"""Judges sampled tokens against top-p sampling in f64."""
+"""Checks sampled tokens against top-p sampling in f64."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Of the whole probability. Two f32 softmaxes differ in their last bits, so a draw or a cut that
-# falls this near to the edge between two tokens may go either way.
+# Two f32 softmaxes differ in their last bits. So a draw or a cut that falls within this share of
+# the whole probability from the edge between two tokens may go either way.
 SLACK = 1e-5
 
 
@@ -15,7 +15,7 @@ def wrong_draws(
     p: float,
     tokens: NDArray[np.int64],
 ) -> int:
-    """How many tokens rounding cannot explain. Each array has a row for each sequence."""
+    """Counts the tokens that rounding cannot explain. Each array has a row for each sequence."""
     wrong = 0
     for row, draws, chosen in zip(logits.astype(np.float64), randoms, tokens, strict=True):
         order = np.argsort(-row, kind="stable")

@@ -1,4 +1,4 @@
-"""The cookbook's programs against their CPU versions, and the page against the programs.
+"""Tests the cookbook's programs against their CPU versions, and its page against the programs.
 
 The inputs keep to few types and classes of shape, since each new kernel must be compiled.
 """
@@ -22,7 +22,7 @@ BELOW_ONE = np.nextafter(1, 0)
 
 @pytest.fixture
 def shell(bin_dir, daemon, tmp_path, monkeypatch):
-    """shell(*words, status=0) runs a program, found as in the cookbook, and gives all it prints."""
+    """shell(*words, status=0) runs a program, found as in the cookbook, and returns its output."""
     monkeypatch.chdir(tmp_path)
     path = f"{bin_dir}:{bin_dir.parent / 'examples'}:{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "VKMILL_ADDRESS": str(daemon.dir)}
@@ -39,8 +39,10 @@ def shell(bin_dir, daemon, tmp_path, monkeypatch):
 
 @pytest.fixture
 def both(shell):
-    """The outputs that a program and its CPU version agree on. Arrays become files, and each None
-    stands for an output."""
+    """both(program, *arguments) checks that its CPU version agrees, and returns the outputs.
+
+    An argument that is an array becomes a file, and each None stands for an output.
+    """
 
     def run(program, *arguments):
         words = list(arguments)
@@ -109,7 +111,7 @@ def test_group_by_takes_rows_and_leaves_names_alone(shell):
 
 
 def sample(both, logits, randoms, p):
-    """The tokens for two rows, with the same random numbers."""
+    """Returns the tokens for two rows that have the same random numbers."""
     logits, randoms = np.array(logits, np.float32), np.array([randoms] * 2, np.float64)
     return both("top_p", logits, randoms, 0.7, p, None)[0]
 

@@ -1,4 +1,4 @@
-#include "client/examples/support/files.h"
+#include "client/examples/support.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,16 +7,16 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "client/cli/files/destination.h"
 #include "client/cli/files/input.h"
 #include "client/cli/files/number.h"
 #include "client/cli/files/output.h"
-#include "client/examples/support/stopwatch.h"
 #include "proto/dtype.h"
 #include "proto/printable.h"
 
-static void say(const char *text) {
+static void print_error(const char *text) {
     char shown[PATH_MAX];
     printable_copy(shown, sizeof shown, text, strlen(text));
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, shown);
@@ -28,7 +28,7 @@ void fail(const char *format, ...) {
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    say(line);
+    print_error(line);
     _Exit(1);
 }
 
@@ -50,13 +50,15 @@ bool holds_floats(const vkm_tensor *tensor) {
     return dtype_is_float(tensor->dtype);
 }
 
-/* The element that is number `index` in C order, whatever the file's order. */
+/* ---- Files and arguments ---- */
+
+/* Returns the element that is number `index` in C order, whatever the file's order. */
 static const char *element_at(const struct array *array, uint64_t index) {
     const struct layout *layout = &array->layout;
-    uint64_t place = 0;
+    uint64_t offset = 0;
     for (uint32_t axis = layout->ndim; axis-- > 0; index /= layout->shape[axis])
-        place += index % layout->shape[axis] * layout->strides[axis];
-    return (const char *)array->data + place * dtype_size(layout->dtype);
+        offset += index % layout->shape[axis] * layout->strides[axis];
+    return (const char *)array->data + offset * dtype_size(layout->dtype);
 }
 
 /* A long double holds every value of every type. */
@@ -75,7 +77,7 @@ static long double value_of(const void *element, vkm_dtype dtype) {
     return (long double)(number.bits & ~sign) - (long double)(number.bits & sign);
 }
 
-/* Whether the type, which is f32, f64 or an integer, holds the value. Floats may round it. */
+/* Stores the value as f32, f64 or an integer, and returns true if it fits. A float may round it. */
 static bool store(long double value, vkm_dtype dtype, void *element) {
     if (dtype == VKM_F32)
         *(float *)element = (float)value;
@@ -110,7 +112,7 @@ static void convert(const char *path, const struct array *array, vkm_tensor *ten
     }
 }
 
-/* The readers' advice names the command's options. */
+/* A reader's error may advise an option of the vkmill command, so this says where to give it. */
 static const char *where_options_go(const struct error *error) {
     return strstr(error->message, " --") ? " (in `vkmill copy FILE -o NEW.npy`)" : "";
 }
@@ -131,7 +133,8 @@ vkm_tensor read_file(const char *path, vkm_dtype dtype) {
     return tensor;
 }
 
-static struct output_file prepare(const char *path, const vkm_tensor *tensor, struct array *array) {
+static struct output_file prepare_output(const char *path, const vkm_tensor *tensor,
+                                         struct array *array) {
     *array =
         (struct array){.layout = {.dtype = tensor->dtype, .ndim = tensor->ndim},
                        .data = tensor->buffer ? vkm_buffer_data(tensor->buffer) : tensor->data};
@@ -154,7 +157,7 @@ static void write_all(const struct output_file *files, size_t count) {
 
 void write_file(const char *path, const vkm_tensor *tensor) {
     struct array array;
-    const struct output_file file = prepare(path, tensor, &array);
+    const struct output_file file = prepare_output(path, tensor, &array);
     write_all(&file, 1);
 }
 
@@ -163,8 +166,8 @@ void write_pair(const char *path, const vkm_tensor *tensor, const char *other_pa
     if (destinations_collide(path, other_path))
         fail("both results would go to %s", output_name(path));
     struct array arrays[2];
-    const struct output_file files[] = {prepare(path, tensor, &arrays[0]),
-                                        prepare(other_path, other, &arrays[1])};
+    const struct output_file files[] = {prepare_output(path, tensor, &arrays[0]),
+                                        prepare_output(other_path, other, &arrays[1])};
     write_all(files, 2);
 }
 
@@ -181,4 +184,59 @@ vkm_arg number_option(const char *option, const char *name, const char *text) {
                                      : vkm_uint(option, 0);
     read_number(name, text, dtype, &arg.value);
     return arg;
+}
+
+/* ---- The daemon ---- */
+
+void check(vkm_status status) {
+    if (status != VKM_OK)
+        fail("%s", vkm_last_error());
+}
+
+vkm_client *connect_to_daemon(void) {
+    vkm_client *client;
+    stopwatch_lap("read"); /* This lap covers checking what was read. */
+    check(vkm_connect(NULL, &client));
+    return client;
+}
+
+vkm_tensor share(vkm_client *client, vkm_tensor tensor) {
+    size_t bytes = element_count(&tensor) * vkm_dtype_size(tensor.dtype);
+    const void *elements = tensor.data;
+    tensor.data = NULL;
+    check(vkm_buffer_alloc_shared(client, bytes ? bytes : 1, &tensor.buffer));
+    if (elements)
+        memcpy(vkm_buffer_data(tensor.buffer), elements, bytes);
+    return tensor;
+}
+
+/* ---- The stopwatch ---- */
+
+enum { LEAST_REPEATS = 3 };
+
+static double lap_start;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+void stopwatch_lap(const char *name) {
+    double lap_end = now();
+    if (lap_start > 0 && getenv("EXAMPLE_SECONDS"))
+        fprintf(stderr, "%s %.9f\n", name, lap_end - lap_start);
+    lap_start = now();
+}
+
+bool stopwatch_repeat(void) {
+    static unsigned runs;
+    static double first_end;
+    stopwatch_lap(runs ? "run" : "setup");
+    if (runs == 1)
+        first_end = lap_start;
+    if (runs++ == 0)
+        return true;
+    const char *seconds = getenv("EXAMPLE_SECONDS");
+    return seconds && (runs <= 1 + LEAST_REPEATS || lap_start - first_end < strtod(seconds, NULL));
 }
