@@ -1,5 +1,5 @@
 # vkmill's own programs link the archive, so that each is one file that works from any place.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(vkmill-client STATIC ${sources})
 target_link_libraries(vkmill-client PUBLIC vkmill-proto PRIVATE Deps::nng Threads::Threads)
 

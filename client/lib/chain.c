@@ -1,16 +1,16 @@
-/* A list of steps that owns its arguments. Running it is vkm_run() and its kin. */
+/* The public calls on a chain, which is a list of steps that owns its arguments. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/args.h"
-#include "client/lib/client.h"
+#include "client/lib/base/handles.h"
+#include "client/lib/encoding/args.h"
 #include "proto/bounds.h"
 
 struct vkm_chain {
     vkm_client *client;
-    vkm_step steps[PROTO_MAX_STEPS]; /* each one's `args` is an allocation that holds all of it */
+    vkm_step steps[PROTO_MAX_STEPS]; /* Each step's `args` is one allocation, with its strings. */
     size_t count;
-    struct error error; /* the first in building it */
+    struct error error; /* the first error in building the chain */
 };
 
 vkm_chain *vkm_chain_create(vkm_client *client) {
@@ -75,8 +75,8 @@ void vkm_chain_add(vkm_chain *chain, const char *operation, const vkm_arg *args)
 static vkm_status check(const vkm_chain *chain) {
     struct error error;
     if (!require(chain, "chain", &error) || !client_usable(chain->client, &error))
-        return conclude(false, &error);
-    return conclude(chain->error.status == VKM_OK, &chain->error);
+        return to_status(false, &error);
+    return to_status(chain->error.status == VKM_OK, &chain->error);
 }
 
 vkm_status vkm_chain_describe(vkm_chain *chain) {

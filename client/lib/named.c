@@ -1,10 +1,9 @@
-/* Buffers that a user's clients share by name. */
+/* The public calls on named buffers, which all of a user's clients share. */
 #include <string.h>
 
 #include "client/lib/buffer.h"
-#include "client/lib/steps.h"
-#include "client/lib/tensor.h"
-#include "client/lib/transfer.h"
+#include "client/lib/connection/handle.h"
+#include "client/lib/encoding/steps.h"
 #include "proto/dtype.h"
 
 static vkm_tensor dense_in(vkm_buffer *buffer, const struct layout *layout) {
@@ -13,18 +12,25 @@ static vkm_tensor dense_in(vkm_buffer *buffer, const struct layout *layout) {
     return tensor;
 }
 
+/* Waits for a request whose status is all that matters, and frees its exchange. */
+static vkm_status finish(struct exchange *exchange, struct error *error) {
+    bool succeeded = exchange_succeeded(exchange, error);
+    exchange_free(exchange);
+    return to_status(succeeded, error);
+}
+
 static vkm_status publish(const vkm_buffer *buffer, const char *name, const struct layout *layout,
                           const vkm_arg *args) {
-    struct packet packet;
-    packet_begin(&packet, "publish", 4 + args_count(args).options);
-    packet.needs_permit = true;
-    pack_key_uint(&packet.packer, "buffer", buffer->handle);
-    pack_key_string(&packet.packer, "name", name);
-    pack_key_string(&packet.packer, "dtype", dtype_name(layout->dtype));
-    pack_key_uints(&packet.packer, "shape", layout->shape, layout->ndim);
-    args_pack_options(&packet.packer, args);
+    struct message message;
+    message_begin(&message, "publish", 4 + args_count(args).options);
+    message.checks_token = true;
+    pack_key_uint(&message.packer, "buffer", buffer->handle);
+    pack_key_string(&message.packer, "name", name);
+    pack_key_string(&message.packer, "dtype", dtype_name(layout->dtype));
+    pack_key_uints(&message.packer, "shape", layout->shape, layout->ndim);
+    args_pack_options(&message.packer, args);
     struct error error;
-    return conclude(call_ask(buffer->client, &packet, &error), &error);
+    return finish(exchange_start(buffer->client->connection, &message, &error), &error);
 }
 
 static vkm_status fill(vkm_buffer *buffer, const vkm_tensor *tensor, const struct layout *layout) {
@@ -34,32 +40,34 @@ static vkm_status fill(vkm_buffer *buffer, const vkm_tensor *tensor, const struc
     }
     const struct host_array array = {tensor->data, *layout};
     struct error error;
-    return conclude(transfer_upload(buffer->client, buffer->handle, 0, &array, &error), &error);
+    return to_status(
+        transfer_array(buffer->client->staging, TRANSFER_UPLOAD, buffer->handle, 0, &array, &error),
+        &error);
 }
 
-static bool begin_with_name(struct packet *packet, const char *command, const char *name,
-                            struct error *error) {
-    if (!require(name, "name", error))
-        return false;
-    packet_begin(packet, command, 1);
-    packet->needs_permit = true;
-    pack_key_string(&packet->packer, "name", name);
-    return true;
+/* Sends a command whose only key is a name. */
+static struct exchange *start_with_name(vkm_client *client, const char *command, const char *name,
+                                        struct error *error) {
+    if (!client_usable(client, error) || !require(name, "name", error))
+        return NULL;
+    struct message message;
+    message_begin(&message, command, 1);
+    message.checks_token = true;
+    pack_key_string(&message.packer, "name", name);
+    return exchange_start(client->connection, &message, error);
 }
 
-/* Spares an upload that the daemon would refuse for its name. */
+/* Checks that the name is available, to avoid an upload that the daemon would refuse. */
 static vkm_status check_name(vkm_client *client, const char *name, const vkm_arg *args) {
     struct error error;
-    struct packet packet;
-    struct call *call =
-        begin_with_name(&packet, "list", name, &error) ? call_start(client, &packet, &error) : NULL;
-    const msgpack_object *reply = call_reply(call, &error);
+    struct exchange *exchange = start_with_name(client, "list", name, &error);
+    const msgpack_object *reply = exchange_reply(exchange, &error);
     const msgpack_object *found = unpack_find_typed(reply, "names", MSGPACK_OBJECT_ARRAY);
     const vkm_arg *replace = vkm_arg_find(args, "replace");
     bool is_taken = found && found->via.array.size && !(replace && replace->value.u);
     bool is_free = reply && (!is_taken || error_name_exists(&error, name));
-    call_free(call);
-    return conclude(is_free, &error);
+    exchange_free(exchange);
+    return to_status(is_free, &error);
 }
 
 static vkm_status publish_copy(vkm_client *client, const char *name, const vkm_tensor *tensor,
@@ -83,8 +91,8 @@ vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *t
     if (!client_usable(client, &error) || !require(name, "name", &error) ||
         !require(tensor, "tensor", &error) || !args_check_options(args, own_keys, &error) ||
         !tensor_read_layout(tensor, &layout, &error) ||
-        !tensor_check_place(tensor, &layout, client, &error))
-        return conclude(false, &error);
+        !tensor_check_memory(tensor, &layout, client, &error))
+        return to_status(false, &error);
     if (tensor->buffer && !vkm_buffer_data(tensor->buffer) && tensor->offset == 0 && layout.dense)
         return publish(tensor->buffer, name, &layout, args);
     vkm_status status = check_name(client, name, args);
@@ -93,7 +101,7 @@ vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *t
 
 static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct layout *layout,
                         struct error *error) {
-    if (!buffer_read_handle(reply, &buffer->handle, error))
+    if (!handle_read(reply, &buffer->handle, error))
         return false;
     if (!unpack_find_uint(reply, "size", &buffer->size))
         return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply has no size");
@@ -106,28 +114,22 @@ static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct 
 vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor) {
     struct error error;
     if (!require(tensor, "tensor", &error))
-        return conclude(false, &error);
+        return to_status(false, &error);
     *tensor = (vkm_tensor){0};
-    vkm_buffer *buffer = buffer_create(client, &error);
-    struct packet packet;
-    struct call *call = NULL;
-    if (buffer && begin_with_name(&packet, "open", name, &error))
-        call = call_start(client, &packet, &error);
+    vkm_buffer *buffer = buffer_create(client, 0, &error);
+    struct exchange *exchange = buffer ? start_with_name(client, "open", name, &error) : NULL;
     struct layout layout;
-    bool opened = call && read_opened(call_reply(call, &error), buffer, &layout, &error);
-    call_free(call);
+    bool opened =
+        exchange && read_opened(exchange_reply(exchange, &error), buffer, &layout, &error);
+    exchange_free(exchange);
     if (opened)
         *tensor = dense_in(buffer, &layout);
     else
         vkm_buffer_free(buffer);
-    return conclude(opened, &error);
+    return to_status(opened, &error);
 }
 
 vkm_status vkm_remove_named(vkm_client *client, const char *name) {
     struct error error;
-    struct packet packet;
-    return conclude(client_usable(client, &error) &&
-                        begin_with_name(&packet, "remove", name, &error) &&
-                        call_ask(client, &packet, &error),
-                    &error);
+    return finish(start_with_name(client, "remove", name, &error), &error);
 }

@@ -2,9 +2,8 @@
 # "python", and takes the Python files from the source.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
-add_library(vkmill-python MODULE native/buffer.c native/client.c native/copier.c native/dlpack.c
-            native/job.c native/module.c native/native.c native/permit.c native/queue.c
-            native/request.c native/tensor.c)
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
+add_library(vkmill-python MODULE ${native_sources})
 target_link_libraries(vkmill-python PRIVATE vkmill-launch Python::Module)
 # From 3.11 the stable ABI has the buffer protocol, and one binary serves every later Python.
 if(Python_VERSION VERSION_LESS 3.11 OR (SKBUILD AND NOT SKBUILD_SABI_COMPONENT))

@@ -1,10 +1,8 @@
-#include "client/python/native/queue.h"
+#include "client/python/native/buffer.h"
 
 #include <search.h>
 
-#include "client/lib/frozen.h"
-
-/* Ranges that overlap are equal. Those in a tree never do. */
+/* Ranges that overlap compare as equal. The ranges in a tree never overlap. */
 static int compare_ranges(const void *left, const void *right) {
     const struct buffer *a = left, *b = right;
     if ((uintptr_t)a->data + a->size <= (uintptr_t)b->data)
@@ -22,9 +20,9 @@ struct buffer *buffer_holding(struct client *client, const char *data, size_t si
     return found && size <= (*found)->size - (size_t)(data - (*found)->data) ? *found : NULL;
 }
 
-/* This keeps the GIL, which guards the tree and `is_detached`. */
+/* buffer_detach() keeps the GIL, which guards the tree and `is_detached`. */
 void buffer_detach(struct buffer *buffer) {
-    if (!is_in_tree(buffer) || !frozen_detach(buffer->handle))
+    if (!is_in_tree(buffer) || !binding_detach(buffer->handle))
         return;
     tdelete(buffer, &buffer->client->shared, compare_ranges);
     buffer->is_detached = true;
@@ -53,8 +51,8 @@ static void destroy(PyObject *self) {
     if (is_in_tree(buffer))
         tdelete(buffer, &buffer->client->shared, compare_ranges);
     buffer->client->queue.resident_bytes -= buffer->data ? 0 : buffer->size;
-    queued_release(buffer->maker);
-    queued_release(buffer->writer);
+    queued_job_release(buffer->creator);
+    queued_job_release(buffer->writer);
     WITHOUT_GIL(vkm_buffer_free(buffer->handle));
     Py_DECREF(&buffer->client->base);
     object_free(self);
@@ -80,9 +78,9 @@ static PyObject *move_bytes(PyObject *self, PyObject *args, bool upload) {
     int is_result = 0;
     if (!PyArg_ParseTuple(args, upload ? "Ky*" : "Kw*p", &offset, &view, &is_result))
         return NULL;
-    vkm_status status;
-    WITHOUT_GIL(status = upload ? vkm_buffer_write(handle, offset, view.buf, view.len)
-                                : moving_read(handle, offset, view.buf, view.len, is_result));
+    vkm_status status =
+        WITHOUT_GIL(upload ? vkm_buffer_write(handle, offset, view.buf, view.len)
+                           : binding_read(handle, offset, view.buf, view.len, is_result));
     PyObject *result = none_or_raise(status);
     PyBuffer_Release(&view);
     return result;
@@ -97,14 +95,14 @@ static PyObject *read_bytes(PyObject *self, PyObject *args) {
 }
 
 static PyObject *latest_job(PyObject *self, PyObject *Py_UNUSED(args)) {
-    return PyLong_FromUnsignedLongLong(queue_latest(((struct buffer *)self)->client));
+    return PyLong_FromUnsignedLongLong(((struct buffer *)self)->client->queue.appended);
 }
 
 static PyObject *await_writers(PyObject *self, PyObject *args) {
     unsigned long long latest = 0;
     int timeout_ms = 0;
     return PyArg_ParseTuple(args, "Ki", &latest, &timeout_ms)
-               ? truth_or_null(queue_await_buffer((struct buffer *)self, latest, timeout_ms))
+               ? bool_or_null(queue_await_buffer((struct buffer *)self, latest, timeout_ms))
                : NULL;
 }
 

@@ -1,9 +1,9 @@
-#include "client/python/native/tensor.h"
+#include "client/python/native/client.h"
 
 #include <sys/param.h>
 
-#include "client/lib/frozen.h"
-#include "client/python/native/queue.h"
+#include "client/python/native/buffer.h"
+#include "client/python/native/job.h"
 
 PyObject *client_wrap(vkm_client *handle) {
     struct client *client = (struct client *)PyType_GenericAlloc(client_type, 0);
@@ -30,9 +30,8 @@ static PyObject *allocate(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "np", &size, &shared))
         return NULL;
     vkm_buffer *buffer = NULL;
-    vkm_status status;
-    WITHOUT_GIL(status = (shared ? frozen_alloc_detachable : vkm_buffer_alloc)(handle_of(self),
-                                                                               size, &buffer));
+    vkm_status status = WITHOUT_GIL(
+        (shared ? binding_alloc_detachable : vkm_buffer_alloc)(handle_of(self), size, &buffer));
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
@@ -47,7 +46,7 @@ static PyObject *declare_by(vkm_status (*declare)(vkm_client *, uint64_t, vkm_bu
 }
 
 static PyObject *declare_temporary(PyObject *self, PyObject *size) {
-    return declare_by(moving_declare, self, size);
+    return declare_by(binding_declare_temporary, self, size);
 }
 
 static PyObject *declare_result(PyObject *self, PyObject *size) {
@@ -58,7 +57,7 @@ static PyObject *grow_staging(PyObject *self, PyObject *size) {
     uint64_t bytes = PyLong_AsUnsignedLongLong(size);
     if (PyErr_Occurred())
         return NULL;
-    WITHOUT_GIL(moving_grow_staging(handle_of(self), bytes));
+    WITHOUT_GIL(binding_grow_staging(handle_of(self), bytes));
     struct client *client = (struct client *)self;
     client->staged_bytes = MAX(client->staged_bytes, bytes);
     return Py_NewRef(Py_None);
@@ -81,18 +80,18 @@ static PyObject *shares(PyObject *self, PyObject *pair) {
     return PyBool_FromLong(tensor.buffer != NULL);
 }
 
-static PyObject *value_of(const vkm_arg *fact) {
-    switch (fact->kind) {
+static PyObject *value_of(const vkm_arg *item) {
+    switch (item->kind) {
     case VKM_ARG_BOOL:
-        return PyBool_FromLong(fact->value.u != 0);
+        return PyBool_FromLong(item->value.u != 0);
     case VKM_ARG_INT:
-        return PyLong_FromLongLong(fact->value.i);
+        return PyLong_FromLongLong(item->value.i);
     case VKM_ARG_UINT:
-        return PyLong_FromUnsignedLongLong(fact->value.u);
+        return PyLong_FromUnsignedLongLong(item->value.u);
     case VKM_ARG_FLOAT:
-        return PyFloat_FromDouble(fact->value.f);
+        return PyFloat_FromDouble(item->value.f);
     case VKM_ARG_TEXT:
-        return text_of(fact->value.text);
+        return text_of(item->value.text);
     default:
         return Py_NewRef(Py_None);
     }
@@ -102,19 +101,18 @@ static PyObject *query(PyObject *self, PyObject *args) {
     const char *topic = NULL;
     if (!PyArg_ParseTuple(args, "s", &topic))
         return NULL;
-    vkm_arg *facts = NULL;
-    vkm_status status;
-    WITHOUT_GIL(status = vkm_query(handle_of(self), topic, &facts));
+    vkm_arg *items = NULL;
+    vkm_status status = WITHOUT_GIL(vkm_query(handle_of(self), topic, &items));
     if (status != VKM_OK)
         return none_or_raise(status);
     PyObject *found = PyDict_New();
-    for (const vkm_arg *fact = facts; found && fact->kind != VKM_ARG_END; fact++) {
-        PyObject *value = value_of(fact);
-        if (!value || PyDict_SetItemString(found, fact->name, value) != 0)
+    for (const vkm_arg *item = items; found && item->kind != VKM_ARG_END; item++) {
+        PyObject *value = value_of(item);
+        if (!value || PyDict_SetItemString(found, item->name, value) != 0)
             Py_CLEAR(found);
         Py_XDECREF(value);
     }
-    vkm_facts_free(facts);
+    vkm_facts_free(items);
     return found;
 }
 
@@ -128,8 +126,7 @@ static PyObject *publish(PyObject *self, PyObject *args) {
         !tensor_parse((struct client *)self, described, NULL, 0, &tensor, &view))
         return NULL;
     const vkm_arg options[] = {vkm_bool("replace", replace), vkm_end()};
-    vkm_status status;
-    WITHOUT_GIL(status = vkm_publish(handle_of(self), name, &tensor, options));
+    vkm_status status = WITHOUT_GIL(vkm_publish(handle_of(self), name, &tensor, options));
     PyObject *result = none_or_raise(status);
     PyBuffer_Release(&view);
     return result;
@@ -140,8 +137,7 @@ static PyObject *open_named(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
     vkm_tensor tensor;
-    vkm_status status;
-    WITHOUT_GIL(status = vkm_open_named(handle_of(self), name, &tensor));
+    vkm_status status = WITHOUT_GIL(vkm_open_named(handle_of(self), name, &tensor));
     if (status != VKM_OK)
         return none_or_raise(status);
     PyObject *buffer = buffer_wrap((struct client *)self, tensor.buffer);
@@ -155,9 +151,7 @@ static PyObject *remove_named(PyObject *self, PyObject *args) {
     const char *name = NULL;
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
-    vkm_status status;
-    WITHOUT_GIL(status = vkm_remove_named(handle_of(self), name));
-    return none_or_raise(status);
+    return none_or_raise(WITHOUT_GIL(vkm_remove_named(handle_of(self), name)));
 }
 
 static PyMethodDef methods[] = {

@@ -1,14 +1,12 @@
-#include "client/python/native/queue.h"
+#include "client/python/native/job.h"
 
 #include <poll.h>
 
-#include "client/lib/frozen.h"
-#include "client/lib/queueing.h"
-#include "client/python/native/tensor.h"
+#include "client/python/native/buffer.h"
 
-/* A daemon that runs answers a `cancel` at once, however busy its device is. */
-#define FROZEN_AFTER_MS 2000
-#define TICK_MS 20
+/* A working daemon answers a `cancel` at once, however busy its device is. */
+#define HUNG_AFTER_MS 2000
+#define POLL_INTERVAL_MS 20
 
 /* One thread waits for a job or abandons it. Another thread may submit it for that one. */
 struct job {
@@ -19,7 +17,7 @@ struct job {
     PyObject *shared_outputs; /* a list of the shared buffers that the job writes, or NULL */
     PyObject *origin; /* NULL unless the job is to be queued, and so gets a ticket and no handle */
     struct ticket ticket;
-    uint64_t earlier; /* queue_latest() as the job was submitted */
+    uint64_t earlier; /* the queue's `appended` when the job was submitted */
     vkm_job *handle;
     bool is_submitting;
     bool has_ended;
@@ -42,7 +40,7 @@ static bool list_shared_outputs(struct job *job) {
     return true;
 }
 
-/* Its caller could change such an array before the job has read it. */
+/* A job in shared memory is never queued: its caller could change an array before it is read. */
 static bool uses_shared_memory(const struct request *request) {
     for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
         if (vkm_buffer_data(request->tensors[i].buffer))
@@ -62,7 +60,7 @@ PyObject *job_new(PyObject *client, PyObject *args) {
     job->described = PyTuple_Pack(2, tensors, steps);
     if (job->described && request_read(&job->request, job->client, tensors, steps) &&
         list_shared_outputs(job)) {
-        if (origin != Py_None && queueing_depth(job->client->handle) &&
+        if (origin != Py_None && binding_queue_depth(job->client->handle) &&
             !uses_shared_memory(&job->request))
             job->origin = Py_NewRef(origin);
         return &job->base;
@@ -113,12 +111,12 @@ static bool is_running(const struct job *job) {
     return job->handle && !job->has_ended;
 }
 
-static void await_tick(struct job *job) {
+static void wait_briefly(struct job *job) {
     vkm_status status = VKM_PENDING;
     if (job->is_submitting)
-        WITHOUT_GIL(poll(NULL, 0, TICK_MS));
+        WITHOUT_GIL(poll(NULL, 0, POLL_INTERVAL_MS));
     else
-        WITHOUT_GIL(status = vkm_wait(job->handle, TICK_MS));
+        status = WITHOUT_GIL(vkm_wait(job->handle, POLL_INTERVAL_MS));
     job->has_ended = status != VKM_PENDING;
 }
 
@@ -133,11 +131,10 @@ static void withdraw(struct job *job) {
     if (is_running(job))
         WITHOUT_GIL(vkm_cancel(job->handle));
     while (may_still_write(job)) {
-        await_tick(job);
-        bool is_frozen = false;
-        if (may_still_write(job))
-            WITHOUT_GIL(is_frozen = frozen_daemon(job->client->handle, FROZEN_AFTER_MS));
-        for (Py_ssize_t i = 0; is_frozen && i < shared_output_count(job); i++)
+        wait_briefly(job);
+        bool hangs = may_still_write(job) &&
+                     WITHOUT_GIL(binding_daemon_hangs(job->client->handle, HUNG_AFTER_MS));
+        for (Py_ssize_t i = 0; hangs && i < shared_output_count(job); i++)
             buffer_detach(shared_output(job, i));
     }
     if (!job->is_submitting)
@@ -152,7 +149,7 @@ static PyObject *abandon(PyObject *self, PyObject *Py_UNUSED(args)) {
 static void destroy(PyObject *self) {
     struct job *job = (struct job *)self;
     withdraw(job);
-    queued_release(job->ticket.job);
+    queued_job_release(job->ticket.job);
     Py_XDECREF(job->origin);
     Py_DECREF(&job->client->base);
     object_free(self);
@@ -160,13 +157,11 @@ static void destroy(PyObject *self) {
 
 static PyObject *reserve(PyObject *self, PyObject *Py_UNUSED(args)) {
     const struct job *job = (struct job *)self;
-    vkm_status status;
-    WITHOUT_GIL(
-        status = moving_reserve(job->client->handle, job->request.steps, job->request.step_count));
-    return none_or_raise(status);
+    return none_or_raise(WITHOUT_GIL(
+        binding_reserve(job->client->handle, job->request.steps, job->request.step_count)));
 }
 
-static PyObject *queue(struct job *job) {
+static PyObject *enqueue(struct job *job) {
     job->is_submitting = true;
     bool queued = queue_submit(job->client, &job->request, job->origin, &job->ticket);
     job->is_submitting = false;
@@ -178,16 +173,15 @@ static PyObject *start(struct job *job, bool alone) {
     if (job->is_abandoned || job->is_submitting || job->handle || job->ticket.job)
         return raise_status(VKM_CANCELLED, "the job was abandoned, or submitted before");
     if (job->origin && !alone)
-        return queue(job);
+        return enqueue(job);
     vkm_client *client = job->client->handle;
     const vkm_step *steps = job->request.steps;
     const size_t count = job->request.step_count;
     vkm_job *handle = NULL;
-    vkm_status status;
-    job->earlier = queue_latest(job->client);
+    job->earlier = job->client->queue.appended;
     job->is_submitting = true;
-    WITHOUT_GIL(status = alone ? moving_submit_alone(client, steps, count, &handle)
-                               : vkm_submit(client, steps, count, NULL, &handle));
+    vkm_status status = WITHOUT_GIL(alone ? binding_submit_alone(client, steps, count, &handle)
+                                          : vkm_submit(client, steps, count, NULL, &handle));
     if (handle && job->is_abandoned)
         WITHOUT_GIL(vkm_cancel(handle));
     job->handle = handle;
@@ -212,18 +206,17 @@ static PyObject *await_end(PyObject *self, PyObject *timeout) {
     if (PyErr_Occurred())
         return NULL;
     if (job->ticket.job)
-        return truth_or_null(queue_await_ticket(job->client, &job->ticket, timeout_ms));
-    vkm_status status;
-    WITHOUT_GIL(status = vkm_wait(job->handle, timeout_ms));
+        return bool_or_null(queue_await_ticket(job->client, &job->ticket, timeout_ms));
+    vkm_status status = WITHOUT_GIL(vkm_wait(job->handle, timeout_ms));
     if (status == VKM_PENDING)
         return Py_NewRef(Py_False);
     job->has_ended = true;
     /* An operand's failure is the cause of any that this job has. */
     int operands = queue_await_operands(&job->request, job->earlier, timeout_ms);
     if (operands <= 0)
-        return truth_or_null(operands);
+        return bool_or_null(operands);
     if (status != VKM_OK)
-        vkm_wait(job->handle, 0); /* It makes the job's error the latest again. */
+        vkm_wait(job->handle, 0); /* This makes the job's error the last error again. */
     PyObject *result = NULL;
     if (status != VKM_OK)
         raise_status(status, vkm_last_error());

@@ -2,65 +2,66 @@
 
 #include <sys/param.h>
 
-#include "client/lib/queueing.h"
+#include "client/python/native/buffer.h"
 #include "proto/error.h"
 
-/* The daemon grants small arrays from slabs, so this much more is taken to fit too. */
+/* The daemon grants small arrays from slabs, so this much more memory is assumed to fit too. */
 #define GRANT_SLACK ((size_t)1 << 20)
 
-struct queued {
+/* A queued job, or its outcome. The queue, tickets, buffers and later jobs hold references. */
+struct queued_job {
     size_t references;
-    struct queued *next;
-    vkm_job *job; /* NULL once it has ended */
+    struct queued_job *next;
+    vkm_job *job; /* NULL once the job has ended */
     uint64_t id;
     uint64_t number; /* its place in the queue, which threads may fill out of the order of ids */
     PyObject *origin;
-    struct queued *cause; /* the earlier job whose failure spoils this one's results; or NULL */
+    struct queued_job *cause; /* the earlier job whose failure spoils this one's results; or NULL */
     size_t source_count;
-    struct error outcome;     /* Its message does not start as zeroes. */
-    struct queued *sources[]; /* the unfinished jobs that wrote its operands */
+    struct error outcome;         /* The message is not zeroed. */
+    struct queued_job *sources[]; /* the unfinished jobs that wrote its operands */
 };
 
-static struct queued *retain(struct queued *queued) {
+static struct queued_job *retain(struct queued_job *queued) {
     queued->references++;
     return queued;
 }
 
-static void release_sources(struct queued *queued) {
+static void release_sources(struct queued_job *queued) {
     while (queued->source_count)
-        queued_release(queued->sources[--queued->source_count]);
+        queued_job_release(queued->sources[--queued->source_count]);
 }
 
-void queued_release(struct queued *queued) {
+void queued_job_release(struct queued_job *queued) {
     if (!queued || --queued->references)
         return;
     release_sources(queued);
-    queued_release(queued->cause);
+    queued_job_release(queued->cause);
     Py_DECREF(queued->origin);
     PyMem_Free(queued);
 }
 
-static struct queued *take_oldest(struct queue_state *queue) {
-    struct queued *oldest = queue->oldest;
+static struct queued_job *take_oldest(struct queue *queue) {
+    struct queued_job *oldest = queue->oldest;
     queue->oldest = oldest->next;
     queue->count--;
     return oldest;
 }
 
-void queue_clear(struct queue_state *queue) {
+void queue_clear(struct queue *queue) {
     while (queue->oldest)
-        queued_release(take_oldest(queue));
+        queued_job_release(take_oldest(queue));
 }
 
-/* Of a job that has ended: the job whose own failure spoils its results, or NULL. */
-static struct queued *culprit_of(struct queued *queued) {
+/* Gives the job whose own failure spoils an ended job's results, or NULL. */
+static struct queued_job *root_failure(struct queued_job *queued) {
     if (queued->cause)
         return queued->cause;
     return queued->outcome.status == VKM_OK ? NULL : queued;
 }
 
-static void end_oldest(struct queue_state *queue) {
-    struct queued *queued = take_oldest(queue);
+static void end_oldest(struct queue *queue) {
+    struct queued_job *queued = take_oldest(queue);
     vkm_status status = vkm_wait(queued->job, 0);
     if (status != VKM_OK) {
         error_set(&queued->outcome, status, "%s", vkm_last_error());
@@ -69,23 +70,22 @@ static void end_oldest(struct queue_state *queue) {
     vkm_job_free(queued->job);
     queued->job = NULL;
     for (size_t i = 0; i < queued->source_count && !queued->cause; i++) {
-        struct queued *culprit = culprit_of(queued->sources[i]);
-        queued->cause = culprit ? retain(culprit) : NULL;
+        struct queued_job *failed = root_failure(queued->sources[i]);
+        queued->cause = failed ? retain(failed) : NULL;
     }
     release_sources(queued);
-    queued_release(queued);
+    queued_job_release(queued);
 }
 
 /* Jobs end in the queue's order, so each one's sources have ended before it. */
 static void end_answered(struct client *client) {
-    struct queue_state *queue = &client->queue;
-    while (queue->oldest && queueing_await(client->handle, queue->oldest->id, 0) == VKM_OK)
+    struct queue *queue = &client->queue;
+    while (queue->oldest && binding_await(client->handle, queue->oldest->id, 0) == VKM_OK)
         end_oldest(queue);
 }
 
 static int await_answer(struct client *client, uint64_t id, int timeout_ms) {
-    vkm_status status;
-    WITHOUT_GIL(status = queueing_await(client->handle, id, timeout_ms));
+    vkm_status status = WITHOUT_GIL(binding_await(client->handle, id, timeout_ms));
     if (status != VKM_OK && status != VKM_PENDING) {
         raise_status(status, vkm_last_error());
         return -1;
@@ -102,38 +102,34 @@ static int await_ends(struct client *client, uint64_t number, int timeout_ms) {
     return result;
 }
 
-static int raise_later_failure(const struct queued *culprit) {
-    raise_from("for_queued", Py_BuildValue("sNO", vkm_status_name(culprit->outcome.status),
-                                           text_of(culprit->outcome.message), culprit->origin));
+static int raise_later_failure(const struct queued_job *failed) {
+    raise_from("for_queued", Py_BuildValue("sNO", vkm_status_name(failed->outcome.status),
+                                           text_of(failed->outcome.message), failed->origin));
     return -1;
 }
 
-/* A buffer whose maker failed has no values, and raises that each time. One that a failed job was
- * to change raises once, as that job's call would have. */
+/* If the job that creates a buffer has failed, the buffer has no values, and every use raises that
+ * failure. A later writer's failure is raised once, as its own call would have raised it. */
 static int check_buffer(struct buffer *buffer) {
-    struct queued **both[] = {&buffer->maker, &buffer->writer};
+    struct queued_job **slots[] = {&buffer->creator, &buffer->writer};
     for (int i = 0; i < 2; i++) {
-        struct queued *queued = *both[i];
+        struct queued_job *queued = *slots[i];
         if (!queued || queued->job)
             continue;
-        const struct queued *culprit = culprit_of(queued);
-        if (culprit && both[i] == &buffer->maker)
-            return raise_later_failure(culprit);
-        *both[i] = NULL;
-        int result = culprit ? raise_later_failure(culprit) : 1;
-        queued_release(queued);
+        const struct queued_job *failed = root_failure(queued);
+        if (failed && slots[i] == &buffer->creator)
+            return raise_later_failure(failed);
+        *slots[i] = NULL;
+        int result = failed ? raise_later_failure(failed) : 1;
+        queued_job_release(queued);
         if (result < 0)
             return result;
     }
     return 1;
 }
 
-uint64_t queue_latest(const struct client *client) {
-    return client->queue.appended;
-}
-
 int queue_await_buffer(struct buffer *buffer, uint64_t latest, int timeout_ms) {
-    const struct queued *last = buffer->writer ? buffer->writer : buffer->maker;
+    const struct queued_job *last = buffer->writer ? buffer->writer : buffer->creator;
     if (!last)
         return 1;
     int result = await_ends(buffer->client, MIN(last->number, latest), timeout_ms);
@@ -167,7 +163,7 @@ static uint64_t mix_tensor(uint64_t hash, const vkm_tensor *tensor) {
     return hash;
 }
 
-/* A hash of all that the daemon could object to. The package sends only scalars that fit. */
+/* Hashes all that the daemon could refuse. It omits scalars, which the package has checked. */
 static uint64_t signature_of(const struct request *request) {
     uint64_t hash = 1;
     for (Py_ssize_t i = 0; i < request->step_count; i++) {
@@ -189,35 +185,35 @@ static struct accepted *accepted_slot(struct client *client, uint64_t signature)
     return &client->queue.accepted[signature % QUEUE_SIGNATURES];
 }
 
-static void add_source(struct queued *queued, struct queued *source) {
+static void add_source(struct queued_job *queued, struct queued_job *source) {
     if (source)
         queued->sources[queued->source_count++] = retain(source);
 }
 
-/* Fails if an operand's earlier job is known to have failed. */
-static struct queued *create(const struct request *request, PyObject *origin) {
+/* Makes a queued job's record. It fails if an operand's earlier job is known to have failed. */
+static struct queued_job *create(const struct request *request, PyObject *origin) {
     for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
         if (request->buffers[i] && check_buffer(request->buffers[i]) < 0)
             return NULL;
     }
-    struct queued *queued =
-        PyMem_Malloc(sizeof *queued + 3 * request->tensor_count * sizeof(struct queued *));
+    struct queued_job *queued =
+        PyMem_Malloc(sizeof *queued + 3 * request->tensor_count * sizeof(struct queued_job *));
     if (!queued)
-        return (struct queued *)PyErr_NoMemory();
-    memset(queued, 0, offsetof(struct queued, outcome.message));
+        return (struct queued_job *)PyErr_NoMemory();
+    memset(queued, 0, offsetof(struct queued_job, outcome.message));
     queued->references = 1;
     queued->origin = Py_NewRef(origin);
     for (Py_ssize_t i = 0; i < request->tensor_count; i++) {
         if (request->buffers[i]) {
-            add_source(queued, request->buffers[i]->maker);
+            add_source(queued, request->buffers[i]->creator);
             add_source(queued, request->buffers[i]->writer);
         }
     }
     return queued;
 }
 
-/* Returns whether one of them is named, which the daemon will refuse. */
-static bool become_writer_of_outputs(struct queued *queued, const struct request *request) {
+/* Records the job in its output buffers. It is true if one is named, which the daemon refuses. */
+static bool become_writer_of_outputs(struct queued_job *queued, const struct request *request) {
     bool writes_named = false;
     for (Py_ssize_t i = 0; i < request->step_count; i++) {
         for (const vkm_arg *arg = request->steps[i].args; arg->kind != VKM_ARG_END; arg++) {
@@ -226,12 +222,12 @@ static bool become_writer_of_outputs(struct queued *queued, const struct request
                                         : NULL;
             if (!buffer)
                 continue;
-            struct queued **slot =
-                arg->value.output->flags & VKM_TENSOR_NEW ? &buffer->maker : &buffer->writer;
+            struct queued_job **slot =
+                arg->value.output->flags & VKM_TENSOR_NEW ? &buffer->creator : &buffer->writer;
             /* Another thread's job may have become the writer while this one was being sent. */
             if (*slot != queued)
                 add_source(queued, *slot);
-            queued_release(*slot);
+            queued_job_release(*slot);
             *slot = retain(queued);
             writes_named |= buffer->is_named;
         }
@@ -239,14 +235,14 @@ static bool become_writer_of_outputs(struct queued *queued, const struct request
     return writes_named;
 }
 
-static void append(struct queue_state *queue, struct queued *queued) {
+static void append(struct queue *queue, struct queued_job *queued) {
     *(queue->oldest ? &queue->latest->next : &queue->oldest) = retain(queued);
     queue->latest = queued;
     queue->count++;
     queued->number = ++queue->appended;
 }
 
-/* The daemon has no reason to refuse what it has accepted before, beside as much memory. */
+/* The daemon has no reason to refuse a request that it accepted with as much memory in use. */
 static bool was_accepted(struct client *client, uint64_t signature) {
     const struct accepted *accepted = accepted_slot(client, signature);
     return accepted->signature == signature &&
@@ -256,13 +252,12 @@ static bool was_accepted(struct client *client, uint64_t signature) {
 bool queue_submit(struct client *client, const struct request *request, PyObject *origin,
                   struct ticket *ticket) {
     end_answered(client);
-    struct queued *queued = create(request, origin);
+    struct queued_job *queued = create(request, origin);
     if (!queued)
         return false;
-    struct queued_request sent;
-    vkm_status status;
-    WITHOUT_GIL(status =
-                    queueing_submit(client->handle, request->steps, request->step_count, &sent));
+    struct submitted_job sent;
+    vkm_status status =
+        WITHOUT_GIL(binding_submit(client->handle, request->steps, request->step_count, &sent));
     if (status == VKM_OK) {
         queued->job = sent.job;
         queued->id = sent.id;
@@ -270,14 +265,14 @@ bool queue_submit(struct client *client, const struct request *request, PyObject
         ticket->signature = signature_of(request);
         if (become_writer_of_outputs(queued, request) || !sent.had_all_memory ||
             !was_accepted(client, ticket->signature))
-            WITHOUT_GIL(status = queueing_fence(client->handle, sent.id, &ticket->fence));
+            status = WITHOUT_GIL(binding_fence(client->handle, sent.id, &ticket->fence));
     }
     ticket->job = queued;
     return status == VKM_OK || raise_status(status, vkm_last_error());
 }
 
-/* The call itself raises the refusal, so the job's outputs need not. */
-static int raise_refusal(struct queued *queued) {
+/* The call itself raises the refusal, so the job's outputs need not raise it later. */
+static int raise_refusal(struct queued_job *queued) {
     if (queued->cause)
         return raise_later_failure(queued->cause);
     vkm_status status = queued->outcome.status;
@@ -287,13 +282,13 @@ static int raise_refusal(struct queued *queued) {
 }
 
 static int await_acceptance(struct client *client, struct ticket *ticket, int timeout_ms) {
-    struct queued *queued = ticket->job;
+    struct queued_job *queued = ticket->job;
     int result = await_answer(client, ticket->fence, timeout_ms);
-    if (result > 0 && queueing_await(client->handle, queued->id, 0) == VKM_OK)
+    if (result > 0 && binding_await(client->handle, queued->id, 0) == VKM_OK)
         result = await_ends(client, queued->number, timeout_ms);
     if (result <= 0)
         return result;
-    if (!queued->job && culprit_of(queued))
+    if (!queued->job && root_failure(queued))
         return raise_refusal(queued);
     ticket->fence = 0;
     *accepted_slot(client, ticket->signature) =
@@ -303,7 +298,8 @@ static int await_acceptance(struct client *client, struct ticket *ticket, int ti
 
 int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms) {
     int result = ticket->fence ? await_acceptance(client, ticket, timeout_ms) : 1;
-    while (result > 0 && client->queue.count > queueing_depth(client->handle) && ticket->job->job)
+    while (result > 0 && client->queue.count > binding_queue_depth(client->handle) &&
+           ticket->job->job)
         result = await_answer(client, client->queue.oldest->id, timeout_ms);
     return result;
 }

@@ -1,33 +1,46 @@
-/* Jobs whose calls return before they end, and how their failures reach the arrays that they were
- * to write. Everything here needs the GIL. */
+/* Jobs whose Python calls return before they end, and how their failures reach the arrays that they
+ * were to write. Everything here needs the GIL. */
 #ifndef NATIVE_QUEUE_H
 #define NATIVE_QUEUE_H
 
 #include "client/python/native/request.h"
 
+#define QUEUE_SIGNATURES 1024
+
+/* One client's queued jobs. It starts as zeroes. */
+struct queue {
+    uint64_t appended;                  /* the number of jobs that have ever been queued */
+    struct queued_job *oldest, *latest; /* the ends of the list of jobs that have not ended */
+    size_t count;
+    size_t resident_bytes; /* the size of all the client's resident buffers */
+    /* Forms of request that the daemon has accepted, each with the resident bytes that it had. */
+    struct accepted {
+        uint64_t signature;
+        size_t resident_bytes;
+    } accepted[QUEUE_SIGNATURES];
+};
+
 /* What a call that has queued a job must still wait for. It starts as zeroes. */
 struct ticket {
-    struct queued *job;
+    struct queued_job *job;
     uint64_t fence; /* a request whose answer shows that the daemon has accepted the job; or 0 */
     uint64_t signature;
 };
 
-/* Submits a request whose outputs are all resident. `origin` goes with a failure that comes later.
- */
+/* queue_submit() submits a request whose outputs are all resident. A failure that comes later is
+ * raised with `origin`, which says where the call was made. */
 bool queue_submit(struct client *client, const struct request *request, PyObject *origin,
                   struct ticket *ticket);
-/* These three give 1 once there is nothing left to wait for, 0 if the time runs out first, and -1
- * with an exception. */
+/* The three waits give 1 once nothing is left to wait for, 0 at a timeout, and -1 if they raise. */
 int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms);
-/* Waits for the jobs that write the buffer, and raises their failure. It leaves out those that
- * other threads have queued since queue_latest() gave `latest`. */
+/* queue_await_buffer() waits for the jobs that write the buffer, and raises their failure. It skips
+ * those that other threads have queued since the queue's `appended` was `latest`. */
 int queue_await_buffer(struct buffer *buffer, uint64_t latest, int timeout_ms);
 int queue_await_operands(const struct request *request, uint64_t latest, int timeout_ms);
-uint64_t queue_latest(const struct client *client);
 
-/* Takes NULL. */
-void queued_release(struct queued *queued);
-/* Call it before the client closes. */
-void queue_clear(struct queue_state *queue);
+/* queued_job_release() drops one reference. NULL is allowed. */
+void queued_job_release(struct queued_job *queued);
+/* Call queue_clear() before the client closes. */
+void queue_clear(struct queue *queue);
 
 #endif

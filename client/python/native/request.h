@@ -1,10 +1,12 @@
-/* From the Python form of a request to libvkmill's. */
+/* Turning the Python form of a request and its tensors (see _native.pyi) into libvkmill's. */
 #ifndef NATIVE_REQUEST_H
 #define NATIVE_REQUEST_H
 
-#include "client/python/native/native.h"
+#include "client/python/native/common.h"
 
-/* It points into the Python objects that it was read from, so its owner keeps those. */
+struct client;
+
+/* A request points into the Python objects that it was read from, so its owner keeps those. */
 struct request {
     vkm_tensor *tensors;
     Py_buffer *views;        /* one for each tensor, to keep its memory in place */
@@ -19,5 +21,11 @@ bool request_read(struct request *request, struct client *client, PyObject *tens
                   PyObject *steps);
 /* request_free() leaves the request zeroed. */
 void request_free(struct request *request);
+
+/* tensor_parse() reads one tensor, which may be a view of one of the `count` at `earlier`. After a
+ * success the caller releases `view`, which keeps the tensor's memory in place if it has any. */
+bool tensor_parse(struct client *client, PyObject *described, const vkm_tensor *earlier,
+                  Py_ssize_t count, vkm_tensor *tensor, Py_buffer *view);
+PyObject *tuple_of_lengths(const uint64_t *lengths, uint32_t count);
 
 #endif

@@ -1,0 +1,123 @@
+#include "client/lib/connection/message.h"
+
+#include <endian.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "proto/bounds.h"
+
+bool message_grow(struct message *message, size_t size) {
+    size_t capacity = MAX(2 * message->capacity, message->size + size + MESSAGE_SPARE_BYTES);
+    bool first = message->bytes == message->first_bytes;
+    char *bytes = realloc(first ? NULL : message->bytes, capacity);
+    if (!bytes) {
+        message->out_of_memory = true;
+        return false;
+    }
+    if (first)
+        memcpy(bytes, message->first_bytes, message->size);
+    message->bytes = bytes;
+    message->capacity = capacity;
+    return true;
+}
+
+static int append_to_message(void *message, const char *bytes, size_t size) {
+    char *place = message_extend(message, size);
+    if (place && size == 1)
+        *place = *bytes;
+    else if (place && size)
+        memcpy(place, bytes, size);
+    return 0;
+}
+
+void message_begin(struct message *message, const char *command, size_t keys) {
+    memset(message, 0, offsetof(struct message, first_bytes));
+    message->bytes = message->first_bytes;
+    message->capacity = sizeof message->first_bytes;
+    message->command = command;
+    message->keys = keys;
+    msgpack_packer_init(&message->packer, message, append_to_message);
+}
+
+void message_free(struct message *message) {
+    if (message->bytes != message->first_bytes)
+        free(message->bytes);
+}
+
+static int append_to_header(void *argument, const char *bytes, size_t size) {
+    struct message_header *header = argument;
+    memcpy(header->bytes + header->size, bytes, size);
+    header->size += size;
+    return 0;
+}
+
+void message_write_header(struct message_header *header, const struct message *message, uint64_t id,
+                          uint64_t after) {
+    header->size = 0;
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, header, append_to_header);
+    msgpack_pack_map(&packer, message->keys + (after ? 4 : 3));
+    pack_key_uint(&packer, "version", PROTO_VERSION);
+    pack_key_wide(&packer, "id", id);
+    if (after)
+        pack_key_wide(&packer, "after", after);
+    pack_key_string(&packer, "command", message->command);
+}
+
+/* vkmilld starts every success with these bytes. A small job needs no more of its reply, and
+ * parsing all of that would cost as much as the rest of the job. */
+static const struct success_prefix {
+    uint8_t map; /* the header of a map of up to 15 keys; the count is in its low half */
+    char before_id[4];
+    char id[8];
+    char after_id[19];
+} success = {0x80, "\xa2id\xcf", "", "\xa7version\x01\xa6status\xa2ok"};
+_Static_assert(PROTO_VERSION == 1, "after_id holds the version");
+
+uint64_t raw_reply_success_id(const struct raw_reply *reply) {
+    const struct success_prefix *prefix = (const struct success_prefix *)reply->bytes;
+    if (reply->size < sizeof *prefix || (prefix->map & 0xf0) != success.map ||
+        memcmp(prefix->before_id, success.before_id, sizeof prefix->before_id) != 0 ||
+        memcmp(prefix->after_id, success.after_id, sizeof prefix->after_id) != 0)
+        return 0;
+    uint64_t id = 0;
+    memcpy(&id, prefix->id, sizeof id);
+    return be64toh(id);
+}
+
+uint64_t raw_reply_id(const struct raw_reply *reply) {
+    uint64_t id = raw_reply_success_id(reply);
+    if (id)
+        return id;
+    msgpack_unpacked parsed;
+    struct error unused;
+    if (unpack_message(reply->bytes, reply->size, &parsed, &unused))
+        unpack_find_uint(&parsed.data, "id", &id);
+    msgpack_unpacked_destroy(&parsed);
+    return id;
+}
+
+bool raw_reply_parse(const struct raw_reply *reply, uint64_t id, msgpack_unpacked *parsed,
+                     struct error *error) {
+    if (!unpack_message(reply->bytes, reply->size, parsed, error)) {
+        error_prefix(error, "the daemon's reply");
+        return false;
+    }
+    const msgpack_object *map = &parsed->data;
+    const msgpack_object *status = unpack_find_typed(map, "status", MSGPACK_OBJECT_STR);
+    if (!status)
+        return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply has no status");
+    vkm_status code = status_from_name(status->via.str.ptr, status->via.str.size);
+    if (code != VKM_OK) {
+        const msgpack_object *message = unpack_find_typed(map, "message", MSGPACK_OBJECT_STR);
+        msgpack_object_str text = (message ? message : status)->via.str;
+        /* From vkm_wait(), VKM_PENDING must mean that the job goes on. */
+        return FAIL(error, code == VKM_PENDING ? VKM_FAILED : code, "%.*s", (int)text.size,
+                    text.ptr);
+    }
+    uint64_t found = 0;
+    if (!unpack_find_uint(map, "id", &found) || found != id)
+        return FAIL(error, VKM_BAD_MESSAGE, "the daemon's reply is not to this request");
+    return true;
+}

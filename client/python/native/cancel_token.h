@@ -1,0 +1,12 @@
+/* The Python type Permit, which wraps a cancel token of client/lib/base/cancel_token.h. */
+#ifndef NATIVE_CANCEL_TOKEN_H
+#define NATIVE_CANCEL_TOKEN_H
+
+#include "client/python/native/common.h"
+
+extern PyType_Spec cancel_token_spec;
+
+/* cancel_token_new() is the module's function permit(). */
+PyObject *cancel_token_new(PyObject *module, PyObject *args);
+
+#endif
