@@ -17,10 +17,10 @@ vkm_status vkm_require_gpu(const vkm_client *client) {
         return to_status(false, &error);
     const char *cpu_name = connection_daemon(client->connection)->cpu_name;
     if (cpu_name[0])
-        error_set(
-            &error, VKM_DEVICE_ERROR,
-            "a GPU is required, but the daemon's device is a CPU: %s; `vkmill doctor` may tell why",
-            cpu_name);
+        error_set(&error, VKM_DEVICE_ERROR,
+                  "a GPU is required, but the daemon's device is a CPU: %s; "
+                  "`vkmill doctor` may tell why",
+                  cpu_name);
     return to_status(!cpu_name[0], &error);
 }
 

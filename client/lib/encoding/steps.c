@@ -71,13 +71,13 @@ static void pack_tensor(struct message *message, const struct operand *operand, 
         message->reply_bytes += host_size(&operand->host);
 }
 
-/* Writes a step's inputs or its outputs, but no output that stays within the job. */
-static inline void pack_operands(struct message *message, const char *key,
-                                 const struct operand *operands, size_t count, bool with_data) {
+/* Writes the map of a step's inputs or of its outputs, but no output that stays within the job. */
+static void pack_operands(struct message *message, const struct operand *operands, size_t count,
+                          bool with_data) {
     size_t listed = 0;
     for (size_t i = 0; i < count; i++)
         listed += operands[i].source || operands[i].storage != STORAGE_INTERNAL;
-    open_map(message, key, listed);
+    msgpack_pack_map(&message->packer, listed);
     for (size_t i = 0; i < count; i++) {
         if (operands[i].source)
             pack_reference(message, &operands[i]);
@@ -101,8 +101,10 @@ static void pack_steps(struct message *message, const vkm_step *steps, size_t co
             open_map(message, "options", counts.options);
             args_pack_options(packer, steps[i].args);
         }
-        pack_operands(message, "inputs", next, counts.inputs, with_data);
-        pack_operands(message, "outputs", next + counts.inputs, counts.outputs, with_data);
+        message_pack_name(message, "inputs");
+        pack_operands(message, next, counts.inputs, with_data);
+        message_pack_name(message, "outputs");
+        pack_operands(message, next + counts.inputs, counts.outputs, with_data);
         next += counts.inputs + counts.outputs;
     }
 }
