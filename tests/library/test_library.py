@@ -1,4 +1,4 @@
-"""The first examples, and what the library exports."""
+"""Tests of the first C examples, and of the symbols that the library exports."""
 
 import os
 import re
@@ -35,7 +35,8 @@ def test_the_manual_shows_the_first_example(page):
 
 def test_the_library_exports_its_header_and_no_more(bin_dir):
     library = bin_dir.parent / "lib/libvkmill.so"
-    header = (ROOT / "client/include/vkmill.h").read_text()
+    generated = bin_dir.parent / "client/lib/include/vkmill_operations.h"
+    header = (ROOT / "client/include/vkmill.h").read_text() + generated.read_text()
     declared = set(re.findall(r"^VKM_API [^(]*\b(vkm_\w+)\(", header, re.MULTILINE))
     exported = output("nm", "--dynamic", "--defined-only", "--format=just-symbols", library)
     assert set(re.findall(r"^(?!VKMILL_)\w+", exported, re.MULTILINE)) == declared
