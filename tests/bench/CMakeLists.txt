@@ -1,13 +1,12 @@
-# The part that needs only buffers, which its test replaces.
-add_library(bench-keys STATIC cases.c check_keys.c chunks.c key_data.c names.c regions.c
-            segments.c selection.c)
-target_include_directories(bench-keys PUBLIC
-                           $<TARGET_PROPERTY:vkmill,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(bench-keys PUBLIC vkmill-proto Threads::Threads m)
-vkmill_unit_test(check_keys bench-keys)
+# A case's description, inputs and checks. Their test puts plain memory in place of the buffers.
+file(GLOB case_sources CONFIGURE_DEPENDS cases/*.c)
+add_library(bench-cases STATIC ${case_sources})
+target_link_libraries(bench-cases PUBLIC vkmill-model)
+vkmill_unit_test(bench_checks bench-cases)
 
-add_executable(vkmill-bench check.c data.c main.c measure.c report.c shapes.c step.c suite.c)
-target_link_libraries(vkmill-bench PRIVATE bench-keys vkmill::vkmill)
+file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.c)
+add_executable(vkmill-bench ${runner_sources})
+target_link_libraries(vkmill-bench PRIVATE bench-cases)
 
 add_executable(vkmill-bench-echo echo.c)
 target_link_libraries(vkmill-bench-echo PRIVATE Deps::nng)

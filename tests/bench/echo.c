@@ -1,5 +1,5 @@
-/* vkmill-bench-echo: what nng alone can carry. One process answers another's requests on one
- * connection, with messages as large as a small job's, and does nothing else. */
+/* vkmill-bench-echo measures what nng alone can carry. One process answers another's requests on
+ * one connection, with messages as large as a small job's, and does nothing else. */
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>
@@ -17,10 +17,12 @@
 #define IN_FLIGHT 64
 /* A request can arrive before the context that answered the last one is receiving again. */
 #define SERVER_CONTEXTS (2 * IN_FLIGHT)
-/* 1,024 u32, and about the msgpack that libvkmill and the daemon put around them. */
+/* A message holds 1,024 u32, and about the msgpack that libvkmill and the daemon put around them.
+ */
 #define REQUEST_BYTES (4096 + 160)
 #define REPLY_BYTES (4096 + 80)
 
+/* One nng context, which takes turns at sending and receiving. */
 struct exchange {
     nng_aio *aio;
     uint64_t serial; /* leads the client's request, and must come back */
@@ -49,7 +51,8 @@ static void receive(struct exchange *exchange) {
     nng_ctx_recv(exchange->context, exchange->aio);
 }
 
-/* Gives the message that the exchange has received. After a send, it starts a receive. */
+/* Returns the message that the exchange has received. After a send, it starts a receive and
+ * returns NULL. */
 static nng_msg *advance(struct exchange *exchange) {
     if (stopping)
         return NULL;

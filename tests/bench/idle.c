@@ -1,4 +1,4 @@
-/* vkmill-bench-idle: holds idle clients of a daemon, for the benchmark to see what they cost.
+/* vkmill-bench-idle holds idle clients of a daemon, for the benchmark to see what they cost.
  *
  * It prints the device's name, kind and driver, a line each. Then for each number that it reads it
  * connects that many more clients, has each run two small jobs, and prints the bytes of device

@@ -1,5 +1,5 @@
 /* The keys that are sorted and counted. Each follows from its index alone, so a check needs no copy
- * of the input, and the CUB peer sorts the very same ones. */
+ * of the input, and the CUB baseline sorts the very same ones. nvcc compiles this header too. */
 #ifndef BENCH_KEYS_H
 #define BENCH_KEYS_H
 
@@ -22,36 +22,29 @@ enum key_kind {
 #define FEW_KEYS 16
 #define ZIPF_OCTAVES 24
 
+/* What the keys of one case have in common. */
 struct key_source {
     enum key_kind kind;
     unsigned bits;
-    bool is_signed;    /* an integer that is */
-    uint64_t infinity; /* a float's bits for it; 0 for an integer */
+    bool is_signed;    /* the keys are signed integers */
+    uint64_t infinity; /* the bits of infinity, or 0 if the keys are integers */
     uint64_t step;     /* UINT64_MAX over the number of keys */
 };
 
-ON_BOTH_SIDES uint64_t key_sign(const struct key_source *source) {
+HOST_AND_DEVICE uint64_t key_sign(const struct key_source *source) {
     return UINT64_C(1) << (source->bits - 1);
 }
 
-/* A number that orders and ties as a key does, unless the key is NaN. */
-ON_BOTH_SIDES uint64_t key_rank(const struct key_source *source, uint64_t key) {
-    uint64_t sign = key_sign(source);
-    if (source->infinity)
-        return key & sign ? sign - (key ^ sign) : sign + key;
-    return source->is_signed ? key ^ sign : key;
-}
-
-/* Rises with `word`. Floats lie between -2 and 2. */
-ON_BOTH_SIDES uint64_t key_in_order(const struct key_source *source, uint64_t word) {
+/* Returns a key that rises with `word`. Floats lie between -2 and 2. */
+HOST_AND_DEVICE uint64_t key_in_order(const struct key_source *source, uint64_t word) {
     uint64_t sign = key_sign(source), rank = word >> (64 - source->bits);
     if (source->infinity)
         return rank < sign ? sign | (sign - 1 - rank) / 2 : (rank - sign) / 2;
     return source->is_signed ? rank ^ sign : rank;
 }
 
-/* The sum of four uniform numbers. Floats lie between -4 and 4. */
-ON_BOTH_SIDES uint64_t key_on_bell(const struct key_source *source, uint64_t index) {
+/* Returns a nearly normal key, the sum of four uniform numbers. Floats lie between -4 and 4. */
+HOST_AND_DEVICE uint64_t normal_key(const struct key_source *source, uint64_t index) {
     uint64_t word = 0;
     for (uint64_t i = 0; i < 4; i++)
         word += scramble(4 * index + i) / 4;
@@ -70,8 +63,8 @@ ON_BOTH_SIDES uint64_t key_on_bell(const struct key_source *source, uint64_t ind
     return (bits >> 63 ? key_sign(source) : 0) | (bits << 1 >> (53 - fraction));
 }
 
-/* The bits of a key. Floats are finite. */
-ON_BOTH_SIDES uint64_t key_at(const struct key_source *source, uint64_t index) {
+/* Returns the bits of a key. Floats are finite. */
+HOST_AND_DEVICE uint64_t key_at(const struct key_source *source, uint64_t index) {
     uint64_t word = scramble(index);
     switch (source->kind) {
     case KEYS_UNIFORM:
@@ -96,7 +89,7 @@ ON_BOTH_SIDES uint64_t key_at(const struct key_source *source, uint64_t index) {
     case KEYS_SORTED:
         return key_in_order(source, index * source->step + (word >> 32) * (source->step >> 32));
     case KEYS_NORMAL:
-        return key_on_bell(source, index);
+        return normal_key(source, index);
     }
     uint64_t key = word >> (64 - source->bits);
     bool finite = !source->infinity || (key & source->infinity) != source->infinity;

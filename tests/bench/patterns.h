@@ -1,4 +1,5 @@
-/* Where segments end, and what a mask keeps. The CUB peer makes the very same ones. */
+/* Where segments end, and what a mask keeps. The CUB baseline makes the very same ones, so
+ * nvcc compiles this header too. */
 #ifndef BENCH_PATTERNS_H
 #define BENCH_PATTERNS_H
 
@@ -7,7 +8,7 @@
 #include "scramble.h"
 
 enum pattern_kind { PATTERN_HUGE, PATTERN_POWER_LAW, PATTERN_EVEN };
-/* An even pattern goes by its length. */
+/* An even pattern is named by the length of its segments. */
 #define PATTERN_NAMES "huge", "power-law"
 
 #define HUGE_SEGMENTS 16
@@ -18,21 +19,22 @@ enum pattern_kind { PATTERN_HUGE, PATTERN_POWER_LAW, PATTERN_EVEN };
 
 struct pattern {
     enum pattern_kind kind;
-    uint64_t length; /* of each segment of an even one */
+    uint64_t length; /* of each segment of an even pattern */
 };
 
-/* One length in n reaches n, so each octave of lengths holds about as many of the elements. */
-ON_BOTH_SIDES uint64_t power_law_length(uint64_t word, uint64_t longest) {
+/* Draws a length. One in n reaches n, so each octave of lengths holds about as many of the
+ * elements. */
+HOST_AND_DEVICE uint64_t power_law_length(uint64_t word, uint64_t longest) {
     uint64_t length = (UINT64_C(1) << 32) / ((word >> 32) + 1);
     if (word % EMPTY_ONE_IN == 0)
         return 0;
     return length < longest ? length : longest;
 }
 
-/* The end of segment `index`, which begins at `start`. The first that ends at `count` is the
- * last. */
-ON_BOTH_SIDES uint64_t segment_end(struct pattern pattern, uint64_t count, uint64_t index,
-                                   uint64_t start) {
+/* Returns the end of segment `index`, which begins at `start`. The first that ends at `count` is
+ * the last. */
+HOST_AND_DEVICE uint64_t segment_end(struct pattern pattern, uint64_t count, uint64_t index,
+                                     uint64_t start) {
     uint64_t word = scramble(SEGMENT_SEED + index), share = count / HUGE_SEGMENTS + 1;
     uint64_t end = start + pattern.length;
     if (pattern.kind == PATTERN_POWER_LAW)
@@ -42,7 +44,7 @@ ON_BOTH_SIDES uint64_t segment_end(struct pattern pattern, uint64_t count, uint6
     return end < count ? end : count;
 }
 
-ON_BOTH_SIDES bool mask_keeps(uint64_t percent, uint64_t index) {
+HOST_AND_DEVICE bool mask_keeps(uint64_t percent, uint64_t index) {
     return scramble(MASK_SEED + index) % 100 < percent;
 }
 

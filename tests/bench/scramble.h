@@ -1,17 +1,17 @@
-/* The benchmark's source of random bits, which the CUB peer's kernels use too. */
+/* The benchmark's source of random bits, which the CUB baseline's kernels use too. */
 #ifndef BENCH_SCRAMBLE_H
 #define BENCH_SCRAMBLE_H
 
 #include <stdint.h>
 
 #ifdef __CUDACC__
-#define ON_BOTH_SIDES __host__ __device__ static inline
+#define HOST_AND_DEVICE __host__ __device__ static inline
 #else
-#define ON_BOTH_SIDES static inline
+#define HOST_AND_DEVICE static inline
 #endif
 
-/* Well-mixed bits that depend on `seed` alone. */
-ON_BOTH_SIDES uint64_t scramble(uint64_t seed) {
+/* Returns well-mixed bits that depend on `seed` alone. */
+HOST_AND_DEVICE uint64_t scramble(uint64_t seed) {
     for (int round = 0; round < 3; round++) {
         seed = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15);
         seed ^= seed >> 31;

@@ -1,19 +1,12 @@
-add_executable(vkmill-conformance
-               array.c cases_edges.c cases_histogram.c cases_huge.c cases_huge_keys.c
-               cases_huge_repeats.c cases_key_options.c cases_known.c cases_linked.c cases_options.c
-               cases_order.c cases_public.c cases_requests.c cases_same_bits.c cases_segments.c
-               cases_selection.c cases_selection_options.c cases_sort.c cases_tilings.c
-               cases_together.c cases_topk.c cases_views.c
-               chain.c cover.c crowd.c data.c data_selection.c factors.c keys.c main.c number.c
-               programs.c reference.c reference_keys.c reference_map.c reference_selection.c run.c
-               runner.c segments.c spec.c spec_selection.c spec_text.c suite.c tiles.c transcript.c
-               trial.c)
-target_link_libraries(vkmill-conformance PRIVATE vkmill::vkmill vkmill-proto Threads::Threads m)
+add_subdirectory(../model ../model)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(vkmill-conformance ${sources})
+target_link_libraries(vkmill-conformance PRIVATE vkmill-model)
 
 if(NOT TARGET vkmilld)
   return()
 endif()
-
 
 set(both_forms ${CMAKE_CURRENT_SOURCE_DIR}/both-forms.sh)
 set(conformance $<TARGET_FILE:vkmill-conformance>)

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "proto/address.h"
-#include "runner.h"
+#include "tests/conformance/cases/cases.h"
+#include "tests/conformance/runner.h"
 
 enum { EXIT_USAGE = 2, MAX_REPEATS = 16, MAX_JOBS = 256, MIN_HUGE_BITS = 16, MAX_HUGE_BITS = 34 };
 
@@ -43,7 +44,7 @@ struct texts {
 
 struct options {
     uint64_t seed, jobs, huge_bits, shard, shards, sample;
-    const char *door; /* NULL for both */
+    const char *transport; /* NULL for both */
     const char *compared;
     struct texts filters, expectations;
     int full, list, require_gpu, allow_device_error, verbose;
@@ -79,7 +80,7 @@ static bool parse_value(struct options *options, int option, const char *text) {
     case 'n':
         return parse_number(text, 0, 1, UINT32_MAX, &options->sample);
     case 'd':
-        options->door = text;
+        options->transport = text;
         return strcmp(text, "lane") == 0 || strcmp(text, "nng") == 0;
     case 'c':
         options->compared = text;
@@ -175,23 +176,24 @@ static bool check_device(const struct options *options, const vkm_arg *status) {
     return true;
 }
 
-struct doors {
+struct transports {
     char dir[PATH_MAX], url[ADDRESS_URL_SIZE];
-    struct door list[MAX_DOORS];
+    struct transport list[MAX_TRANSPORTS];
     size_t count;
 };
 
-static bool find_doors(const char *only, struct doors *doors) {
-    const char *named = getenv("VKMILL_ADDRESS"), *dir = named && *named ? named : doors->dir;
-    const struct door all[] = {{"lane", dir, true}, {"nng", doors->url, false}};
+static bool find_transports(const char *only, struct transports *transports) {
+    const char *named = getenv("VKMILL_ADDRESS"), *dir = named && *named ? named : transports->dir;
+    const struct transport all[] = {{"lane", dir, true}, {"nng", transports->url, false}};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (!only || strcmp(only, all[i].name) == 0)
-            doors->list[doors->count++] = all[i];
+            transports->list[transports->count++] = all[i];
     struct error error;
-    bool found = (dir == named || address_user_dir(doors->dir, sizeof doors->dir, &error)) &&
-                 (!strstr(dir, "://") || FAIL(&error, VKM_BAD_ARGUMENT,
-                                              "VKMILL_ADDRESS must be a directory, not a URL")) &&
-                 address_rpc_url(dir, doors->url, &error);
+    bool found =
+        (dir == named || address_user_dir(transports->dir, sizeof transports->dir, &error)) &&
+        (!strstr(dir, "://") ||
+         FAIL(&error, VKM_BAD_ARGUMENT, "VKMILL_ADDRESS must be a directory, not a URL")) &&
+        address_rpc_url(dir, transports->url, &error);
     if (!found)
         fprintf(stderr, "vkmill-conformance: %s\n", error.message);
     return found;
@@ -206,20 +208,21 @@ static bool run_cases(const struct options *options, const struct test_case **ca
         cases[i] = cases[other];
         cases[other] = kept;
     }
-    struct doors doors = {0};
-    if (!find_doors(options->door, &doors))
+    struct transports transports = {0};
+    if (!find_transports(options->transport, &transports))
         return false;
     if (options->compared)
-        doors.list[doors.count++] = (struct door){"the other daemon", options->compared, true};
+        transports.list[transports.count++] =
+            (struct transport){"the other daemon", options->compared, true};
     vkm_client *client = NULL;
     vkm_arg *hello = NULL, *status = NULL;
-    bool reached = vkm_connect(doors.list[0].address, &client) == VKM_OK &&
+    bool reached = vkm_connect(transports.list[0].address, &client) == VKM_OK &&
                    vkm_query(client, "hello", &hello) == VKM_OK &&
                    vkm_query(client, "status", &status) == VKM_OK;
     if (!reached)
         fprintf(stderr, "vkmill-conformance: %s\n", vkm_last_error());
-    struct runner runner = {.doors = doors.list,
-                            .door_count = doors.count,
+    struct runner runner = {.transports = transports.list,
+                            .transport_count = transports.count,
                             .cases = cases,
                             .count = count,
                             /* The device has room for only one huge case. */
@@ -234,6 +237,34 @@ static bool run_cases(const struct options *options, const struct test_case **ca
     return passed;
 }
 
+/* The order decides each case's family, and so what a seed's sample has. Add groups at the end. */
+static void add_cases(struct suite *suite, unsigned huge_bits) {
+    if (huge_bits) {
+        add_huge_fold_cases(suite, huge_bits);
+        add_huge_key_cases(suite, huge_bits);
+        add_huge_repeat_cases(suite, huge_bits);
+        return;
+    }
+    add_known_cases(suite);
+    add_public_shader_cases(suite);
+    add_option_cases(suite);
+    add_edge_cases(suite);
+    add_same_bits_cases(suite);
+    add_view_cases(suite);
+    add_request_cases(suite);
+    add_concurrent_cases(suite);
+    add_sort_cases(suite);
+    add_topk_cases(suite);
+    add_histogram_cases(suite);
+    add_key_option_cases(suite);
+    add_order_cases(suite);
+    add_tiling_cases(suite);
+    add_segment_cases(suite);
+    add_selection_cases(suite);
+    add_selection_option_cases(suite);
+    add_chain_cases(suite);
+}
+
 int main(int argc, char **argv) {
     struct options options = {.seed = 1,
                               .jobs = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1,
@@ -244,30 +275,7 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
 
     struct suite suite = {.seed = options.seed, .full = options.full};
-    if (options.huge_bits) {
-        add_huge_cases(&suite, (unsigned)options.huge_bits);
-        add_huge_key_cases(&suite, (unsigned)options.huge_bits);
-        add_huge_repeat_cases(&suite, (unsigned)options.huge_bits);
-    } else {
-        add_known_cases(&suite);
-        add_public_shader_cases(&suite);
-        add_option_cases(&suite);
-        add_edge_cases(&suite);
-        add_same_bits_cases(&suite);
-        add_view_cases(&suite);
-        add_request_cases(&suite);
-        add_fusing_cases(&suite);
-        add_sort_cases(&suite);
-        add_topk_cases(&suite);
-        add_histogram_cases(&suite);
-        add_key_option_cases(&suite);
-        add_order_cases(&suite);
-        add_tiling_cases(&suite);
-        add_segment_cases(&suite);
-        add_selection_cases(&suite);
-        add_selection_option_cases(&suite);
-        add_linked_cases(&suite);
-    }
+    add_cases(&suite, (unsigned)options.huge_bits);
     const struct test_case **selected = allocate(suite.count, sizeof *selected);
     size_t count = 0;
     for (size_t i = 0; i < suite.count; i++)

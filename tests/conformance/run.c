@@ -1,4 +1,4 @@
-#include "run.h"
+#include "tests/conformance/run.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -12,6 +12,12 @@ bool fail(struct run *run, const char *format, ...) {
         vsnprintf(run->failure, sizeof run->failure, format, args);
     va_end(args);
     return false;
+}
+
+bool fail_with(struct run *run, const struct error *error) {
+    if (!run->failure[0])
+        run->status = error->status;
+    return fail(run, "%s", error->message);
 }
 
 bool succeeds(struct run *run, vkm_status status) {

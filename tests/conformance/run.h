@@ -5,15 +5,17 @@
 #include <stdbool.h>
 #include <vkmill.h>
 
+#include "proto/error.h"
+
 /* A way to the daemon. */
-struct door {
+struct transport {
     const char *name;
     const char *address;
     bool shares; /* it has shared buffers */
 };
 
 struct run {
-    const struct door *door;
+    const struct transport *transport;
     vkm_client *client;
     struct transcript *transcript;
     bool has_f64;
@@ -23,6 +25,8 @@ struct run {
 
 /* Records the failure and returns false. */
 bool fail(struct run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Records a failure that the model has described, and returns false. */
+bool fail_with(struct run *run, const struct error *error);
 /* Whether a call of the library succeeded; if not, the case fails with its message. */
 bool succeeds(struct run *run, vkm_status status);
 /* Whether a call ended in bad_argument, as it had to; if not, the case fails. */

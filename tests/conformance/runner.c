@@ -1,4 +1,4 @@
-#include "runner.h"
+#include "tests/conformance/runner.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "transcript.h"
+#include "tests/conformance/transcript.h"
 
 /* More failures than this say nothing new, and bury the first. */
 enum { FAILURES_SHOWN = 60 };
@@ -23,13 +23,13 @@ static double seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* `run` is left as that of the last door that the case reached. */
-static bool run_doors(const struct runner *runner, vkm_client *const *clients,
-                      const struct test_case *test, struct run *run) {
+/* `run` is left as that of the last transport that the case reached. */
+static bool run_transports(const struct runner *runner, vkm_client *const *clients,
+                           const struct test_case *test, struct run *run) {
     struct transcript transcript = {0};
     bool passed = true;
-    for (size_t i = 0; passed && i < runner->door_count; i++) {
-        *run = (struct run){.door = &runner->doors[i],
+    for (size_t i = 0; passed && i < runner->transport_count; i++) {
+        *run = (struct run){.transport = &runner->transports[i],
                             .client = clients[i],
                             .transcript = &transcript,
                             .has_f64 = vkm_arg_find(runner->hello, "device.has_f64")->value.u};
@@ -46,9 +46,9 @@ static bool run_doors(const struct runner *runner, vkm_client *const *clients,
 static bool run_case(struct progress *progress, vkm_client *const *clients,
                      const struct test_case *test) {
     const struct runner *runner = progress->runner;
-    struct run run = {.door = runner->doors};
+    struct run run = {.transport = runner->transports};
     double start = seconds();
-    bool passed = run_doors(runner, clients, test, &run);
+    bool passed = run_transports(runner, clients, test, &run);
     if (!passed && !run.has_f64 && strstr(run.failure, "needs f64 arithmetic")) {
         progress->skipped++;
         if (runner->verbose)
@@ -64,7 +64,7 @@ static bool run_case(struct progress *progress, vkm_client *const *clients,
         if (runner->verbose)
             printf("ok   %s (%.2f s)\n", test->name, seconds() - start);
     } else if (progress->failed++ < FAILURES_SHOWN || runner->verbose) {
-        printf("FAIL %s\n     %s: %s\n", test->name, run.door->name, run.failure);
+        printf("FAIL %s\n     %s: %s\n", test->name, run.transport->name, run.failure);
     }
     return run.status != VKM_NO_DAEMON;
 }
@@ -72,10 +72,10 @@ static bool run_case(struct progress *progress, vkm_client *const *clients,
 static void *work(void *argument) {
     struct progress *progress = argument;
     const struct runner *runner = progress->runner;
-    vkm_client *clients[MAX_DOORS] = {0};
+    vkm_client *clients[MAX_TRANSPORTS] = {0};
     bool alive = true;
-    for (size_t i = 0; alive && i < runner->door_count; i++)
-        alive = vkm_connect(runner->doors[i].address, &clients[i]) == VKM_OK;
+    for (size_t i = 0; alive && i < runner->transport_count; i++)
+        alive = vkm_connect(runner->transports[i].address, &clients[i]) == VKM_OK;
     if (!alive) {
         progress->failed++;
         printf("FAIL %s\n", vkm_last_error());
@@ -83,7 +83,7 @@ static void *work(void *argument) {
     for (size_t i; alive && (i = progress->next++) < runner->count;)
         alive = runner->cases[i]->alone != progress->alone ||
                 run_case(progress, clients, runner->cases[i]);
-    for (size_t i = 0; i < MAX_DOORS; i++)
+    for (size_t i = 0; i < MAX_TRANSPORTS; i++)
         vkm_close(clients[i]);
     return NULL;
 }

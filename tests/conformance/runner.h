@@ -1,14 +1,15 @@
-/* Runs cases on several threads, each with a client of its own at every door. */
+/* Runs cases on several threads, each with a client of its own at every transport. */
 #ifndef CONFORMANCE_RUNNER_H
 #define CONFORMANCE_RUNNER_H
 
-#include "suite.h"
+#include "tests/conformance/suite.h"
 
-enum { MAX_DOORS = 3 };
+enum { MAX_TRANSPORTS = 3 };
 
 struct runner {
-    const struct door *doors; /* the first is checked against the reference, the rest against it */
-    size_t door_count;
+    const struct transport
+        *transports; /* the first is checked against the reference, the rest against it */
+    size_t transport_count;
     const struct test_case *const *cases;
     size_t count;
     unsigned threads;

@@ -1,4 +1,4 @@
-#include "suite.h"
+#include "tests/conformance/suite.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,9 +40,10 @@ void suite_add(struct suite *suite, check_function *check, struct spec spec) {
     suite_add_sibling(suite, check, spec);
 }
 
-void suite_add_spare(struct suite *suite, check_function *check, struct spec spec, bool spare) {
+void suite_add_optional(struct suite *suite, check_function *check, struct spec spec,
+                        bool optional) {
     suite_add_sibling(suite, check, spec);
-    suite->cases[suite->count - 1].optional = suite->optional || spare;
+    suite->cases[suite->count - 1].optional = suite->optional || optional;
 }
 
 void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, size_t usual,

@@ -3,8 +3,8 @@
 #define CONFORMANCE_SUITE_H
 
 #include "client/load/random.h"
-#include "run.h"
-#include "spec.h"
+#include "tests/conformance/run.h"
+#include "tests/conformance/spec.h"
 
 typedef bool check_function(struct run *run, const struct spec *spec);
 
@@ -34,8 +34,10 @@ void suite_begin(struct suite *suite, const char *group);
 void suite_add(struct suite *suite, check_function *check, struct spec spec);
 void suite_add_sibling(struct suite *suite, check_function *check, struct spec spec);
 
-/* Adds a sibling that a sample may leave out if it is `spare`, whatever the rest of its family. */
-void suite_add_spare(struct suite *suite, check_function *check, struct spec spec, bool spare);
+/* Adds a sibling that a sample may leave out if it is `optional`, whatever the rest of its family.
+ */
+void suite_add_optional(struct suite *suite, check_function *check, struct spec spec,
+                        bool optional);
 
 struct kernel_group {
     const char *name;
@@ -47,35 +49,5 @@ struct kernel_group {
 void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, size_t usual,
                        size_t count);
 void suite_free(struct suite *suite);
-
-/* Runs jobs like the spec alone, and then from several clients at once. Only some have its flaw. */
-check_function check_batch;
-/* Runs the spec after another client has filled the daemon's spare memory with poison. */
-check_function check_after_poison;
-
-void add_known_cases(struct suite *suite);
-void add_public_shader_cases(struct suite *suite);
-void add_option_cases(struct suite *suite);
-void add_edge_cases(struct suite *suite);
-void add_same_bits_cases(struct suite *suite);
-void add_view_cases(struct suite *suite);
-void add_request_cases(struct suite *suite);
-void add_fusing_cases(struct suite *suite);
-void add_sort_cases(struct suite *suite);
-void add_topk_cases(struct suite *suite);
-void add_histogram_cases(struct suite *suite);
-void add_key_option_cases(struct suite *suite);
-void add_segment_cases(struct suite *suite);
-void add_selection_cases(struct suite *suite);
-void add_selection_option_cases(struct suite *suite);
-void add_linked_cases(struct suite *suite);
-void add_order_cases(struct suite *suite);
-void add_tiling_cases(struct suite *suite);
-/* Arrays of a little over 2^bits elements. */
-void add_huge_cases(struct suite *suite, unsigned bits);
-/* The same for histogram. Sort and topk take a sixteenth of that, or a quarter. */
-void add_huge_key_cases(struct suite *suite, unsigned bits);
-/* The same for selection, and a sixteenth of that in many segments. */
-void add_huge_repeat_cases(struct suite *suite, unsigned bits);
 
 #endif

@@ -1,9 +1,9 @@
-#include "transcript.h"
+#include "tests/conformance/transcript.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "number.h"
+#include "tests/model/number.h"
 
 struct entry {
     struct entry *next;

@@ -1,8 +1,9 @@
-/* The bytes that a case got through its first door, which it must get again through the second. */
+/* The bytes that a case got through its first transport, which it must get again through the
+ * second. */
 #ifndef CONFORMANCE_TRANSCRIPT_H
 #define CONFORMANCE_TRANSCRIPT_H
 
-#include "run.h"
+#include "tests/conformance/run.h"
 
 struct entry;
 

@@ -1,0 +1,38 @@
+/* The steps of the linked chains. */
+#ifndef CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
+#define CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
+
+#include <stdbool.h>
+#include <vkmill.h>
+
+enum {
+    MAX_STEPS = 6,
+    MAX_STEP_OPTIONS = 2,
+    KEY_BINS = 200,  /* every key is below this, and below the length */
+    FEWEST_KEPT = 5, /* with which no step is refused */
+};
+
+/* A template's tensors: f32 values, a u8 mask and u32 keys of one length, then each step's result.
+ */
+enum { FLOATS, MASK, KEYS, SOURCES, KEPT = SOURCES, STEP_2, STEP_3, STEP_4, STEP_5 };
+
+struct step_template {
+    const char *operation;
+    struct {
+        const char *name;
+        int tensor;
+    } inputs[3];
+    vkm_arg options[MAX_STEP_OPTIONS];
+    const char *output; /* NULL for "out" */
+};
+
+struct chain_template {
+    const char *title;
+    bool usual; /* a sample has it */
+    struct step_template steps[MAX_STEPS];
+};
+
+/* Ends with one that has no title. */
+extern const struct chain_template chain_templates[];
+
+#endif

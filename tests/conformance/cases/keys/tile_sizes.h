@@ -1,0 +1,24 @@
+/* The lengths at which sort, topk and histogram change their path or take another tile. */
+#ifndef CONFORMANCE_CASES_KEYS_TILE_SIZES_H
+#define CONFORMANCE_CASES_KEYS_TILE_SIZES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_TILE_SIZES = 16 };
+
+struct tile_sizes {
+    size_t count;
+    uint64_t sizes[MAX_TILE_SIZES];
+};
+
+bool is_gpu_tile(uint64_t tile);
+/* The most keys that a workgroup of short lines sorts, on each class of device. */
+struct tile_sizes short_sort_tile_sizes(void);
+/* Those, and the tiles of longer lines. */
+struct tile_sizes sort_tile_sizes(void);
+/* The tiles in which topk selects. */
+struct tile_sizes topk_tile_sizes(void);
+
+#endif

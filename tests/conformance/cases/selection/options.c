@@ -1,0 +1,176 @@
+/* gather, map, compact, runs and searchsorted with every type, option, shape and layout. */
+#include <math.h>
+
+#include "tests/conformance/cases/cases.h"
+#include "tests/conformance/cases/factors.h"
+#include "tests/conformance/cases/pairwise.h"
+
+/* A full run crosses those up to OUT_TYPE. */
+enum factor {
+    TYPE,
+    SECOND_TYPE,
+    CHOICE, /* map's op, or searchsorted's side */
+    OUT_TYPE,
+    FORM,
+    SHAPE_CLASS,
+    AXIS_FORM,
+    PATTERN,
+    DENSITY,
+    CAPACITY,
+    X_LAYOUT,
+    SECOND_LAYOUT,
+    OUT_LAYOUT,
+    X_STORAGE,
+    OUT_STORAGE,
+};
+
+/* How the second input's shape goes with that of the first. */
+enum form { ALIKE, VECTOR, SECOND_SPREADS, BOTH_SPREAD, FORMS };
+/* The types of map's second operand that come after the real ones. */
+enum { INTEGER_SCALAR = TYPES, FLOAT_SCALAR, MAP_OPERANDS };
+
+/* Gives some axes but `kept` the length 1. */
+static void spread(struct shape *shape, uint32_t kept, struct random *random) {
+    for (uint32_t d = 0; d < shape->ndim; d++)
+        if (d != kept && one_in(random, 2))
+            shape->dims[d] = 1;
+}
+
+static void choose_second_shape(enum form form, uint32_t axis, struct random *random,
+                                struct spec *spec) {
+    struct shape *second = &spec->op.second.shape;
+    if (form == VECTOR && second->ndim)
+        *second = SHAPE(second->dims[axis < second->ndim ? axis : second->ndim - 1]);
+    if (form >= SECOND_SPREADS)
+        spread(second, axis, random);
+    if (form == BOTH_SPREAD)
+        spread(&spec->op.shape, axis, random);
+}
+
+static bool choose_lookups(const unsigned *row, struct random *random, struct spec *spec) {
+    bool searches = spec->op.kind == SEARCHSORTED;
+    if (spec->op.shape.ndim == 0 || (searches && row[FORM] > VECTOR && spec->op.shape.ndim > 1))
+        return false;
+    if (!searches && !choose_axis(row[AXIS_FORM], spec))
+        return false;
+    uint32_t axis = (uint32_t)op_axis(&spec->op);
+    uint64_t length = spec->op.shape.dims[axis];
+    if (row[OUT_STORAGE] != IN_PLACE && (length || searches))
+        spec->op.second.shape.dims[axis] = random_between(random, length > 2, length + 20);
+    spec->op.right = searches && row[CHOICE];
+    if (searches && row[FORM] > VECTOR)
+        spec->op.second.shape = row[FORM] == BOTH_SPREAD ? SHAPE(3, 1, 50) : (struct shape){0};
+    else
+        choose_second_shape(row[FORM], axis, random, spec);
+    return true;
+}
+
+static void choose_scalar(struct random *random, struct spec *spec) {
+    const real fractions[] = {0.1, -2.5, 3, 1e-3, 0, INFINITY, NAN};
+    const real integers[] = {0, 1, 3, 100, is_signed(op_working_type(&spec->op)) ? -7 : 7};
+    const real rivals[] = {0,         3, -1, 300, highest(spec->op.dtype), lowest(spec->op.dtype),
+                           UINT64_MAX};
+    bool compares = spec->op.map >= LT && !is_float(spec->op.dtype);
+    spec->op.scalar = spec->op.float_scalar ? PICK(random, fractions)
+                      : compares            ? PICK(random, rivals)
+                                            : PICK(random, integers);
+}
+
+static bool choose_map(const unsigned *row, struct random *random, struct spec *spec) {
+    spec->op.map = row[CHOICE];
+    spec->op.float_scalar = row[SECOND_TYPE] == FLOAT_SCALAR;
+    if (spec->op.second.dtype)
+        choose_second_shape(row[FORM], VKM_MAX_DIMS, random, spec);
+    else
+        choose_scalar(random, spec);
+    return spec->op.map != EXP || row[SECOND_TYPE] == INTEGER_SCALAR;
+}
+
+static bool choose_operands(const unsigned *row, struct random *random, struct spec *spec) {
+    choose_shape(row[SHAPE_CLASS], random, spec);
+    if (spec->op.kind == RUNS) {
+        spec->op.shape = SHAPE(shape_count(&spec->op.shape));
+        return true;
+    }
+    if (row[SECOND_TYPE] < TYPES) {
+        spec->second =
+            choose_placement(row[SECOND_LAYOUT], (unsigned)random_below(random, STORAGES), random);
+        spec->op.second = (struct operand){all_types[row[SECOND_TYPE]], spec->op.shape};
+    }
+    return spec->op.kind == COMPACT ||
+           (spec->op.kind == MAP ? choose_map : choose_lookups)(row, random, spec);
+}
+
+static bool build(const unsigned *row, struct random *random, struct spec *spec) {
+    spec->op.dtype = all_types[row[TYPE]];
+    spec->op.out_dtype = row[OUT_TYPE] ? all_types[row[OUT_TYPE] - 1] : VKM_NO_DTYPE;
+    spec->pattern = row[PATTERN];
+    spec->density = row[DENSITY];
+    spec->capacity = row[CAPACITY];
+    spec->x = choose_placement(row[X_LAYOUT], row[X_STORAGE], random);
+    spec->out = choose_placement(row[OUT_LAYOUT], row[OUT_STORAGE], random);
+    spec->in_place = row[OUT_STORAGE] == IN_PLACE;
+    if (!op_integer_type_is_valid(&spec->op) || !choose_operands(row, random, spec))
+        return false;
+    return !spec->in_place || (spec_fits_in_place(spec) && spec->x.layout == spec->out.layout &&
+                               spec->capacity == MAX_CAPACITY);
+}
+
+/* Each op on operands of one type, and on those whose common type is neither's. */
+static void add_arithmetic(struct suite *suite) {
+    static const vkm_dtype pairs[][2] = {{VKM_F32, VKM_F32},  {VKM_I64, VKM_U64},
+                                         {VKM_F64, VKM_F64},  {VKM_U8, VKM_I8},
+                                         {VKM_F16, VKM_BF16}, {VKM_I32, VKM_I32}};
+    static const enum pattern patterns[] = {RANDOM, CENTRED, ENDS};
+    suite_begin(suite, "selection/map/ops");
+    for (size_t i = 0; i < COUNT(pairs) * MAPS; i++) {
+        const vkm_dtype *types = pairs[i / MAPS];
+        struct spec spec = {
+            .op.kind = MAP, .op.map = i % MAPS, .op.dtype = types[0], .op.shape = SHAPE(5000)};
+        if (spec.op.map != EXP)
+            spec.op.second = (struct operand){.dtype = types[1], .shape = spec.op.shape};
+        suite->optional = i >= MAPS && i != MAPS + GE;
+        suite->families++;
+        for (size_t p = 0; p < COUNT(patterns); p++) {
+            spec.pattern = patterns[p];
+            suite_add_sibling(suite, check_spec, spec);
+        }
+    }
+}
+
+void add_selection_option_cases(struct suite *suite) {
+    struct design common = {.levels = {[TYPE] = TYPES,
+                                       [SECOND_TYPE] = TYPES,
+                                       [OUT_TYPE] = TYPES + 1,
+                                       [SHAPE_CLASS] = SHAPE_CLASSES,
+                                       [PATTERN] = PATTERNS,
+                                       [X_LAYOUT] = LAYOUTS,
+                                       [SECOND_LAYOUT] = LAYOUTS,
+                                       [OUT_LAYOUT] = BROADCAST,
+                                       [X_STORAGE] = STORAGES,
+                                       [OUT_STORAGE] = STORAGES + 1},
+                            .crossed = OUT_TYPE,
+                            .sampled = 2,
+                            .thin = true,
+                            .build = build};
+    struct design varying = common;
+    varying.levels[DENSITY] = DENSITIES;
+    varying.levels[CAPACITY] = CAPACITIES;
+    varying.levels[OUT_LAYOUT] = PACKED4;
+    add_design(suite, "selection/compact/options", &varying, COMPACT);
+    varying.levels[SECOND_TYPE] = varying.levels[SECOND_LAYOUT] = 0;
+    varying.levels[OUT_STORAGE] = STORAGES;
+    add_design(suite, "selection/runs/options", &varying, RUNS);
+
+    common.levels[FORM] = FORMS;
+    struct design gather = common, map = common, search = common;
+    gather.levels[SECOND_TYPE] = INTEGER_TYPES;
+    gather.levels[AXIS_FORM] = AXIS_FORMS;
+    add_design(suite, "selection/gather/options", &gather, GATHER);
+    map.levels[SECOND_TYPE] = MAP_OPERANDS;
+    map.levels[CHOICE] = MAPS;
+    add_design(suite, "selection/map/options", &map, MAP);
+    search.levels[CHOICE] = 2;
+    add_design(suite, "selection/searchsorted/options", &search, SEARCHSORTED);
+    add_arithmetic(suite);
+}

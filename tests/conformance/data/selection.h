@@ -1,0 +1,11 @@
+/* The inputs of gather and the operations after it: dense, in C order, and the caller's to free. */
+#ifndef CONFORMANCE_DATA_SELECTION_H
+#define CONFORMANCE_DATA_SELECTION_H
+
+#include "client/load/random.h"
+#include "tests/conformance/spec.h"
+
+void *selection_input(const struct spec *spec, struct random *random);
+void *selection_second(const struct spec *spec, const void *x, struct random *random);
+
+#endif

@@ -1,0 +1,35 @@
+/* How map and searchsorted bring two operands of different types together. */
+#ifndef MODEL_OPS_PROMOTION_H
+#define MODEL_OPS_PROMOTION_H
+
+#include "tests/model/check.h"
+
+/* True if every value of `type` is also one of `wide`. */
+static inline bool type_holds(vkm_dtype wide, vkm_dtype type) {
+    if (!is_float(wide))
+        return !is_float(type) && lowest(wide) <= lowest(type) && highest(wide) >= highest(type);
+    return wide == type || type_size(wide) > type_size(type);
+}
+
+/* Returns the smallest type that holds both operands, or f64 if none does. */
+static inline vkm_dtype common_type(const struct op *op) {
+    static const vkm_dtype rising[] = {VKM_U8,  VKM_I8,  VKM_U16, VKM_I16,  VKM_U32, VKM_I32,
+                                       VKM_U64, VKM_I64, VKM_F16, VKM_BF16, VKM_F32};
+    vkm_dtype a = op->dtype, b = op->second.dtype;
+    if (!b)
+        return op_has_scalar(op) && op->float_scalar && !is_float(a) ? VKM_F64 : a;
+    for (size_t i = 0; i < COUNT(rising); i++)
+        if (type_holds(rising[i], a) && type_holds(rising[i], b))
+            return rising[i];
+    return VKM_F64;
+}
+
+/* Returns an operand as it is compared: exactly if both are integers, and otherwise in the working
+ * type. */
+static inline real compared_value(const struct check *check, real value) {
+    const struct op *op = check->op;
+    bool float_second = op->second.dtype ? is_float(op->second.dtype) : op->float_scalar;
+    return is_float(op->dtype) || float_second ? convert(value, VKM_F64, check->working) : value;
+}
+
+#endif
