@@ -17,8 +17,8 @@
 #define IN_FLIGHT 64
 /* A request can arrive before the context that answered the last one is receiving again. */
 #define SERVER_CONTEXTS (2 * IN_FLIGHT)
-/* A message holds 1,024 u32, and about the msgpack that libvkmill and the daemon put around them.
- */
+/* A message holds 1,024 u32, and about the msgpack that libvkmill and the daemon put
+ * around them. */
 #define REQUEST_BYTES (4096 + 160)
 #define REPLY_BYTES (4096 + 80)
 

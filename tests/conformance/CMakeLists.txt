@@ -1,3 +1,4 @@
+# vkmill-conformance, and the CTest entries that run it under different settings of the daemon.
 add_subdirectory(../model ../model)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
@@ -10,12 +11,12 @@ endif()
 
 set(both_forms ${CMAKE_CURRENT_SOURCE_DIR}/both-forms.sh)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
-# Runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1, and otherwise
-# on a sample.
+# This prefix runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1,
+# and otherwise on a sample.
 set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full && exec "$@" --sample 1000]] sh)
-# A sort in one workgroup, a long one, and topk's selection by tiles.
+# These filters pick a sort in one workgroup, a long one, and topk's selection by tiles.
 set(key_paths --filter "sort/paths/0:" --filter "sort/paths/8:" --filter "topk/paths/1:")
-# Uneven segments of each operation, and a compaction and runs of many stretches.
+# These pick uneven segments for each operation, and a compaction and runs of many stretches.
 set(segment_paths --filter "selection/compact/49:" --filter "selection/runs/49:")
 foreach(operation scan reduce softmax sort)
   list(APPEND segment_paths --filter "segments/${operation}/13:")
@@ -30,7 +31,7 @@ function(lavapipe_test name subgroup single_pass)
   set(flags --device llvmpipe --validate)
   set(in_place true)
   set(programs $<TARGET_FILE_DIR:vkmilld>)
-  # These try other kernels on the same host code, and ASan adds half to the driver's compiling.
+  # Such entries try other kernels on the same host code, and ASan would slow the compiler by half.
   if(VKMILL_PLAIN_BUILD AND (arg_TUNE OR NOT subgroup EQUAL 8))
     set(programs ${VKMILL_PLAIN_BUILD}/bin)
   endif()
@@ -103,8 +104,9 @@ lavapipe_test(look_back_racing 8 true TUNE look_back=1 ENV LP_NUM_THREADS=4
               COMMAND ${conformance} --seed 3 --sample 1000 --filter long-scan/
                       --filter sort/paths/ --allow-device-error)
 
-# With these tunings, the small shapes of cases_tilings.c take the paths of the large ones. Only the
-# groups that need NVIDIA's 32 items have them, since they double the time to compile a kernel.
+# With these tunings, the small shapes of cases/folds/tilings.c take the paths of the large ones.
+# Only the groups that need NVIDIA's 32 items have them, since they double the time to compile a
+# kernel.
 set(small_tilings ${conformance} --door lane)
 foreach(group row-rounds column-rounds further-pass logit-rounds short-columns narrow-rows
               conversions)
@@ -119,7 +121,7 @@ lavapipe_test(tilings_waiting 8 true TUNE look_back=1 ENV LP_NUM_THREADS=1
 lavapipe_test(tilings_giving_up 8 true TUNE look_back=1,spins=0 ENV LP_NUM_THREADS=4
               COMMAND ${conformance} --filter tilings/giving-up/ --allow-device-error)
 
-# Keeps the cases that need a large GPU in working order.
+# This entry keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample 4)
 
 # Only a full run has these entries. They see every driver, even if the other tests are held to

@@ -1,4 +1,5 @@
-/* vkmill-conformance: checks a running daemon against a CPU reference, through libvkmill. */
+/* vkmill-conformance checks a running daemon, through libvkmill, against the reference in
+ * tests/model. This file reads the command line, and picks the cases. */
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -18,7 +19,7 @@ static const char usage[] =
     "Checks the daemon in the directory $VKMILL_ADDRESS, or the user's, against a CPU reference.\n"
     "Each case runs through the lane, and must then give the same bits through nng.\n"
     "\n"
-    "  --door lane|nng       only through this door\n"
+    "  --door lane|nng       only through this transport\n"
     "  --compare DIR         the daemon in DIR must give the same bits too\n"
     "  --full                every combination of type and option, not only every pair\n"
     "  --huge[=BITS]         only arrays of over 2^BITS elements, or 2^(BITS-4) to sort; the\n"
@@ -132,11 +133,12 @@ static bool is_selected(const struct options *options, const struct test_case *t
     bool matches = options->filters.count == 0;
     for (size_t i = 0; i < options->filters.count; i++)
         matches = matches || strstr(test->name, options->filters.items[i]);
-    struct random lot = {options->seed << 32 ^ test->family};
-    return matches && (!test->optional || one_in(&lot, options->sample)) &&
+    struct random draw = {options->seed << 32 ^ test->family};
+    return matches && (!test->optional || one_in(&draw, options->sample)) &&
            test->family % options->shards == options->shard - 1;
 }
 
+/* A value of the daemon's status, as text. */
 struct fact_text {
     char text[256];
 };
@@ -200,7 +202,8 @@ static bool find_transports(const char *only, struct transports *transports) {
 }
 
 static bool run_cases(const struct options *options, const struct test_case **cases, size_t count) {
-    /* Mixed up, the threads ask for different pipelines at once, and unlike jobs share batches. */
+    /* The cases are shuffled, so that the threads ask for different pipelines at once, and jobs of
+     * different kinds share batches. */
     struct random random = {options->seed};
     for (size_t i = 1; i < count; i++) {
         size_t other = random_below(&random, i + 1);
@@ -225,7 +228,7 @@ static bool run_cases(const struct options *options, const struct test_case **ca
                             .transport_count = transports.count,
                             .cases = cases,
                             .count = count,
-                            /* The device has room for only one huge case. */
+                            /* The device's memory holds only one huge case. */
                             .threads = options->huge_bits ? 1 : (unsigned)options->jobs,
                             .hello = hello,
                             .allow_device_error = options->allow_device_error,

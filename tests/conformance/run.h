@@ -7,13 +7,14 @@
 
 #include "proto/error.h"
 
-/* A way to the daemon. */
+/* A way to reach a daemon: through the lane, through nng, or the other daemon of --compare. */
 struct transport {
     const char *name;
     const char *address;
-    bool shares; /* it has shared buffers */
+    bool has_shared_buffers;
 };
 
+/* One run of one case through one transport. It belongs to the case's thread. */
 struct run {
     const struct transport *transport;
     vkm_client *client;
@@ -27,11 +28,11 @@ struct run {
 bool fail(struct run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Records a failure that the model has described, and returns false. */
 bool fail_with(struct run *run, const struct error *error);
-/* Whether a call of the library succeeded; if not, the case fails with its message. */
+/* True if a call of libvkmill succeeded. Otherwise the case fails with its message. */
 bool succeeds(struct run *run, vkm_status status);
-/* Whether a call ended in bad_argument, as it had to; if not, the case fails. */
+/* True if a call ended in bad_argument. Otherwise the case fails. */
 bool is_refusal(struct run *run, vkm_status status);
-/* Whether two ranges hold the same bytes; if not, the case fails with `complaint`. */
+/* True if two ranges hold the same bytes. Otherwise the case fails with `complaint`. */
 bool same_bytes(struct run *run, const void *got, const void *want, uint64_t size,
                 const char *complaint);
 

@@ -11,9 +11,10 @@
 /* More failures than this say nothing new, and bury the first. */
 enum { FAILURES_SHOWN = 60 };
 
+/* What the threads share. */
 struct progress {
     const struct runner *runner;
-    bool alone; /* which cases are due */
+    bool alone; /* the cases that must run alone are running, and not the others */
     atomic_size_t next, passed, failed, skipped, given_up;
 };
 
@@ -23,7 +24,8 @@ static double seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* `run` is left as that of the last transport that the case reached. */
+/* Runs a case through each transport in turn. `run` is left as that of the last one that
+ * it took. */
 static bool run_transports(const struct runner *runner, vkm_client *const *clients,
                            const struct test_case *test, struct run *run) {
     struct transcript transcript = {0};
@@ -34,7 +36,7 @@ static bool run_transports(const struct runner *runner, vkm_client *const *clien
                             .transcript = &transcript,
                             .has_f64 = vkm_arg_find(runner->hello, "device.has_f64")->value.u};
         passed = test->check(run, &test->spec) &&
-                 (!transcript.due || fail(run, "fewer results than through the first door"));
+                 (!transcript.due || fail(run, "fewer results than through the first transport"));
         transcript_replay(&transcript);
     }
     transcript_free(&transcript);
@@ -42,7 +44,8 @@ static bool run_transports(const struct runner *runner, vkm_client *const *clien
     return passed;
 }
 
-/* False once the daemon has gone, which no later case would survive. */
+/* Runs a case and counts its result. Returns false once the daemon has gone, which no later case
+ * would survive. */
 static bool run_case(struct progress *progress, vkm_client *const *clients,
                      const struct test_case *test) {
     const struct runner *runner = progress->runner;

@@ -1,4 +1,4 @@
-/* Runs cases on several threads, each with a client of its own at every transport. */
+/* Runs cases on several threads, each with a client of its own on every transport. */
 #ifndef CONFORMANCE_RUNNER_H
 #define CONFORMANCE_RUNNER_H
 
@@ -6,19 +6,20 @@
 
 enum { MAX_TRANSPORTS = 3 };
 
+/* What to run, and how. The threads only read it. */
 struct runner {
-    const struct transport
-        *transports; /* the first is checked against the reference, the rest against it */
+    /* The first transport is checked against the reference, and the others against the first. */
+    const struct transport *transports;
     size_t transport_count;
     const struct test_case *const *cases;
     size_t count;
     unsigned threads;
-    const vkm_arg *hello;    /* the daemon's, which lists the device's types */
+    const vkm_arg *hello;    /* the daemon's answer to `hello`, which describes the device */
     bool allow_device_error; /* a job that the device gives up on does not fail its case */
     bool verbose;
 };
 
-/* Prints each failure and the totals. True if some case passed and none failed. */
+/* Prints each failure and the totals. Returns true if some case passed and none failed. */
 bool runner_run(const struct runner *runner);
 
 #endif

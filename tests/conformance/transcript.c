@@ -16,9 +16,10 @@ bool transcript_note(struct run *run, const void *bytes, uint64_t size) {
     if (transcript->replaying) {
         const struct entry *due = transcript->due;
         if (!due || due->size != size)
-            return fail(run, "the case takes another course than through the first door");
+            return fail(run, "the case takes another course than through the first transport");
         transcript->due = due->next;
-        return same_bytes(run, bytes, due->bytes, size, "other bits than through the first door");
+        return same_bytes(run, bytes, due->bytes, size,
+                          "other bits than through the first transport");
     }
     struct entry *entry = allocate(1, sizeof *entry + size);
     entry->size = size;

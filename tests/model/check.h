@@ -45,8 +45,9 @@ struct check {
  * converts to. */
 static inline bool is_within(real got, vkm_dtype result, vkm_dtype from, real want, real slack) {
     real rounded = convert(want, from, result);
-    if (isnan(rounded) ? isnan(got)
-                       : got == rounded && (slack != EXACT || !signbit(got) == !signbit(rounded)))
+    if (got == rounded)
+        return got != 0 || slack != EXACT || !signbit(got) == !signbit(rounded);
+    if (isnan(rounded) && isnan(got))
         return true;
     return isfinite(want) && slack > 0 && got >= convert(want - slack, from, result) &&
            got <= convert(want + slack, from, result);

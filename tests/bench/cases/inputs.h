@@ -1,6 +1,6 @@
 /* A case's inputs as the model's sources. Each element follows from its index alone, so a check
- * needs no copy of them. Keys have no period, since a block that repeats would be easier to sort.
- */
+ * needs no copy of them. Keys have no period, since a block that repeats would be easier
+ * to sort. */
 #ifndef BENCH_CASES_INPUTS_H
 #define BENCH_CASES_INPUTS_H
 

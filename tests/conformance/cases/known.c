@@ -1,4 +1,4 @@
-/* Cases with answers known by hand, most of which some GPU library has got wrong. */
+/* Cases whose answers are written out here, most of which some GPU library has got wrong. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -88,7 +88,7 @@ static void add_extremes(struct suite *suite, vkm_dtype type) {
     add(suite, argmin, SHAPE(10), VALUES(-INFINITY, NAN, -NAN), VALUES(8));
 }
 
-/* Parts of these leave the type's range, though the whole does not. */
+/* Partial products of these leave the type's range, though the whole product does not. */
 static void add_products(struct suite *suite, vkm_dtype type, real large) {
     struct spec prod = job(REDUCE, PROD, type), scan = job(SCAN, PROD, type), columns = prod;
     real small = 1 / large;
@@ -207,7 +207,7 @@ static void add_softmaxes(struct suite *suite) {
     add(suite, zeroing, SHAPE(70000), VALUES(-INFINITY, NAN), VALUES(NAN));
     zeroing.op.log = true;
     add(suite, zeroing, SHAPE(36), VALUES(-INFINITY), VALUES(0));
-    /* Temperatures whose reciprocals, or whose quotients, are out of an f32's range. */
+    /* These temperatures have reciprocals, or give quotients, that are out of an f32's range. */
     cold.op.temperature = 1e-60;
     add(suite, cold, SHAPE(3), VALUES(1, 2, 2), VALUES(0, 0.5, 0.5));
     cold.op.temperature = 0.25;

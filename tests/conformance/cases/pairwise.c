@@ -10,8 +10,10 @@ enum {
     ATTEMPTS = 2000, /* levels that fit in none of this many random rows do not go together */
 };
 
+/* In a row of fixed levels, this lets a factor take any level. */
 #define FREE UINT32_MAX
 
+/* Which levels, and which pairs of levels, a group's cases have had so far. */
 struct covering {
     struct suite *suite;
     const struct design *design;
@@ -33,6 +35,7 @@ static unsigned new_pairs(struct covering *covering, const unsigned *row, bool t
     return count;
 }
 
+/* This is new_pairs() for single levels. */
 static unsigned new_levels(struct covering *covering, const unsigned *row, bool take) {
     unsigned count = 0;
     for (unsigned f = 0; f < MAX_FACTORS; f++) {
@@ -98,6 +101,7 @@ static void cover_pair(struct covering *covering, unsigned a, unsigned b) {
                 add_row(covering, fixed, CANDIDATES);
 }
 
+/* Adds a row for every combination of the design's `crossed` first factors. */
 static void cross(struct covering *covering) {
     const struct design *design = covering->design;
     unsigned fixed[MAX_FACTORS];
@@ -123,9 +127,9 @@ static void cover_from(struct suite *suite, const char *group, const struct desi
     covering->design = design;
     covering->base = *base;
     cover_levels(covering);
-    /* The factors with most levels need most rows, in which the others' pairs can ride along. */
-    for (unsigned pairs = MAX_LEVELS * MAX_LEVELS; pairs > 0 && (suite->full || !design->thin);
-         pairs--)
+    /* The factors with most levels need most rows, which then cover many other pairs too. */
+    for (unsigned pairs = MAX_LEVELS * MAX_LEVELS;
+         pairs > 0 && (suite->full || !design->pairs_need_full); pairs--)
         for (unsigned a = 0; a < MAX_FACTORS; a++)
             for (unsigned b = a + 1; b < MAX_FACTORS; b++)
                 if (design->levels[a] * design->levels[b] == pairs)
@@ -142,10 +146,10 @@ void add_design(struct suite *suite, const char *group, const struct design *des
 
 void add_segmented_design(struct suite *suite, const char *group, const struct design *design,
                           enum op_kind operation) {
-    struct design thin = *design;
-    thin.crossed = 0;
-    thin.sampled = 1;
-    thin.thin = true;
-    cover_from(suite, group, &thin,
+    struct design smaller_design = *design;
+    smaller_design.crossed = 0;
+    smaller_design.sampled = 1;
+    smaller_design.pairs_need_full = true;
+    cover_from(suite, group, &smaller_design,
                &(struct spec){.op = {.kind = operation, .segments.dtype = VKM_I64}});
 }

@@ -1,4 +1,5 @@
-/* Chooses which combinations of a job's factors to run. */
+/* Pairwise testing: chooses which combinations of a job's factors to run. A factor is something
+ * that varies, such as the type; a level is one of its values; a row has a level of each factor. */
 #ifndef CONFORMANCE_CASES_PAIRWISE_H
 #define CONFORMANCE_CASES_PAIRWISE_H
 
@@ -9,9 +10,9 @@ enum { MAX_FACTORS = 20, MAX_LEVELS = 16 };
 struct design {
     unsigned levels[MAX_FACTORS]; /* how many values each factor has; 0 counts as 1 */
     unsigned crossed;             /* a full run has every combination of this many first factors */
-    unsigned sampled; /* if not 0, a sample need have only this many cases, not every level */
-    bool thin;        /* only a full run has the pairs; others have every level once */
-    /* Fills in a spec from a level of each factor, or says that they do not go together. */
+    unsigned sampled;     /* if not 0, a sample need have only this many cases, not every level */
+    bool pairs_need_full; /* only a full run has the pairs; others have every level once */
+    /* Fills in a spec from a row. Returns false if the row's levels do not go together. */
     bool (*build)(const unsigned *row, struct random *random, struct spec *spec);
 };
 
@@ -19,7 +20,8 @@ struct design {
  * few have every level once, and the rest are optional. */
 void add_design(struct suite *suite, const char *group, const struct design *design,
                 enum op_kind operation);
-/* A thin cover of the same design, whose `build` is given a spec that has segments. */
+/* Adds a smaller group from the same design, whose `build` is given a spec that has segments. Only
+ * a full run has its pairs, and a sample need have only one case. */
 void add_segmented_design(struct suite *suite, const char *group, const struct design *design,
                           enum op_kind operation);
 

@@ -1,9 +1,10 @@
-/* scan, reduce, softmax and sort on every way of cutting a vector, and on bad offsets. */
+/* Cases of scan, reduce, softmax and sort on every way of dividing a vector into segments, and on
+ * bad offsets. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/keys/tile_sizes.h"
 
-/* What takes pipelines of its own. A sample has the first `usual` of a list. */
+/* Each op of these tables takes pipelines of its own. A sample has the first few of each. */
 static const struct op scans[] = {
     {.dtype = VKM_F32, .segments.dtype = VKM_I64},
     {.dtype = VKM_U32, .reverse = true, .segments.dtype = VKM_U32},
@@ -37,6 +38,7 @@ static const struct op sorts[] = {
     {.dtype = VKM_U8, .second.dtype = VKM_I16, .indices = true, .segments.dtype = VKM_I32},
 };
 
+/* A vector of `length` elements in `count` segments. */
 struct split {
     uint64_t count, length;
     enum segmentation segmentation;
@@ -63,11 +65,11 @@ static const struct split splits[] = {
     {80, 50000, LONG_AND_SHORT},
     {900, 30000, LONG_AND_SHORT},
 };
-/* Their carries take two levels on a GPU, and three on a CPU. */
+/* The carries of these splits take two levels on a GPU, and three on a CPU. */
 static const struct split large_splits[] = {
     {3, 2100000, ANYWHERE}, {50000, 2100000, POWER_LAW}, {1200000, 900000, EMPTY_MIDDLE}};
-/* Elements and ends of segments in a fold's stretch on the CPU, and in a GPU's and its workgroup.
- */
+/* A segmented fold divides its work by the count of elements plus ends of segments. These are the
+ * counts in a CPU's stretch, in a GPU's stretch, and in a GPU's workgroup. */
 static const uint64_t fold_tiles[] = {256, 1024, 4096};
 
 static struct spec vary(struct suite *suite, struct spec spec, struct split split) {
@@ -95,7 +97,7 @@ static void add_split(struct suite *suite, const struct spec *kernel, struct spl
     suite_add_optional(suite, check_spec, vary(suite, *kernel, split), optional);
 }
 
-/* Segments of that length and of one either side, each alone and all mixed. */
+/* Adds segments of the length `edge` and of one either side, each alone and all mixed. */
 static void add_around(struct suite *suite, const struct spec *kernel, uint64_t edge,
                        bool optional) {
     uint64_t count = 8000 / edge + 3;
@@ -132,7 +134,7 @@ static void add_flaws(struct suite *suite, const struct spec *kernel) {
     }
 }
 
-static void add_company(struct suite *suite, const struct spec *kernel) {
+static void add_batches_and_leftovers(struct suite *suite, const struct spec *kernel) {
     struct spec spec = vary(suite, *kernel, (struct split){30, 300, NEARLY_EVEN});
     spec.op.second.shape = SHAPE(1);
     spec.flaw = DECREASING;
@@ -161,7 +163,7 @@ static void add_group(struct suite *suite, const char *group, enum op_kind opera
         if (k == 0 || suite->full)
             add_flaws(suite, &kernel);
         if (k == 0 || k >= usual)
-            add_company(suite, &kernel);
+            add_batches_and_leftovers(suite, &kernel);
     }
 }
 

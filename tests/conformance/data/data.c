@@ -21,7 +21,7 @@ struct line {
     void *elements;
     uint64_t number, first, step, length;
     vkm_dtype type, result;
-    bool wraps; /* the fold is one of integers */
+    bool wraps; /* the fold computes in integers */
 };
 
 static uint64_t index_of(const struct line *line, uint64_t position) {
@@ -39,7 +39,7 @@ static void put_bits(const struct line *line, uint64_t position, uint64_t bits) 
     store_bits(line->type, line->elements, index_of(line, position), bits);
 }
 
-/* Any position, but often an end, where kernels go wrong most. */
+/* Returns any position, but often an end, where kernels go wrong most. */
 static uint64_t some_position(const struct line *line) {
     uint64_t choice = random_below(line->random, 6);
     return choice == 0   ? 0
@@ -111,7 +111,7 @@ static void fill_factors(const struct line *line) {
         put(line, some_position(line), some_sign(line) * (whole ? 3 : i % 2 ? 1.75 : 0.625));
 }
 
-/* Spreads -1 to 1 over values that the input's type and the result's can tell apart. */
+/* Maps a fraction from -1 to 1 to values that the input's type and the result's can tell apart. */
 static real in_range(const struct line *line, real fraction) {
     bool narrow = line->type == VKM_F16 || line->result == VKM_F16;
     real high = narrow ? HALF_EXACT : is_float(line->type) ? 1e9 : INFINITY;
@@ -119,7 +119,8 @@ static real in_range(const struct line *line, real fraction) {
     return is_signed(line->type) ? fraction * high : (fraction + 1) / 2 * high;
 }
 
-static void fill_contenders(const struct line *line) {
+/* Fills a line for min, max, argmin or argmax. */
+static void fill_for_extremes(const struct line *line) {
     const struct spec *spec = line->spec;
     real better = spec->op.fold == MAX || spec->op.fold == ARGMAX ? 1 : -1;
     /* A line may lie all on the losing side of zero, where a wrong identity would win. */
@@ -133,7 +134,7 @@ static void fill_contenders(const struct line *line) {
             uint64_t sign = one_in(line->random, 2) ? sign_bit(line->type) : 0;
             put_bits(line, i, sign | (uint64_t)(rank * near_zero));
         } else if (spec->data == EXTREME) {
-            /* Neighbours at the losing end of the type, which only its lowest bits tell apart. */
+            /* These are neighbours at the losing end of the type, which differ in few bits. */
             real end = better > 0 ? lowest(line->type) : highest(line->type);
             put(line, i, end + better * floorl(rank * near_zero));
         } else {
@@ -160,7 +161,8 @@ static void fill_logits(const struct line *line) {
         put(line, some_position(line), centre + width + scale * (log((double)line->length) - 2));
 }
 
-/* Where workgroups take tiles in turns, those before the first winner's meet its equals later. */
+/* The first extreme comes near the middle, and many equal it later. Where workgroups take tiles in
+ * turns, those that started before it then find one of its equals, which must not win. */
 static void fill_late_winners(const struct line *line) {
     real better = line->spec->op.fold == ARGMAX ? 1 : -1, best = in_range(line, better * 0.9);
     uint64_t first = random_between(line->random, line->length / 4, line->length * 3 / 5);
@@ -190,7 +192,8 @@ static void fill_late_peak(const struct line *line) {
         kind == LATE_INFINITY ? INFINITY : 2 + log((double)length));
 }
 
-/* Values of every size, and ones at or just off halfway between two of a narrower float type. */
+/* Fills a copy's input with values of every size, and with ones at or just off halfway between two
+ * of a narrower float type. */
 static void fill_conversions(const struct line *line) {
     static const vkm_dtype narrower[] = {VKM_BF16, VKM_F16, VKM_F32};
     bool narrow = !is_float(line->type) && type_size(line->type) < 4;
@@ -226,7 +229,7 @@ static void add_specials(const struct line *line) {
             is_float(line->type) ? PICK(line->random, floats) : PICK(line->random, integers);
         put_bits(line, some_position(line), one_in(line->random, 2) ? bits | sign : bits);
     }
-    /* Lines that are all, or nearly all, one infinity. */
+    /* Some lines are all, or nearly all, one infinity. */
     if (is_float(line->type) && line->spec->op.kind != COPY && one_in(line->random, 4)) {
         real value =
             line->spec->op.fold == MIN || line->spec->op.fold == ARGMIN ? INFINITY : -INFINITY;
@@ -250,7 +253,7 @@ static void fill_line(const struct line *line) {
     else if (spec->op.kind == SOFTMAX || spec->op.fold == LOGSUMEXP)
         fill_logits(line);
     else if (op_is_min_or_max(&spec->op) || op_is_argmin_or_argmax(&spec->op))
-        fill_contenders(line);
+        fill_for_extremes(line);
     else if (spec->op.fold == PROD)
         fill_factors(line);
     else

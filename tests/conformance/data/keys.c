@@ -11,7 +11,7 @@ struct line_keys {
     struct random *random;
     uint64_t base;
     uint64_t distinct; /* how many values the tied patterns draw from */
-    unsigned byte;     /* the one in which keys differ */
+    unsigned byte;     /* the byte in which ONE_BYTE keys differ */
 };
 
 static uint64_t any_sign(const struct line_keys *line) {

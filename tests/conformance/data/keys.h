@@ -1,4 +1,4 @@
-/* The inputs of sort, topk and histogram. */
+/* Generates the inputs of sort, topk and histogram. */
 #ifndef CONFORMANCE_DATA_KEYS_H
 #define CONFORMANCE_DATA_KEYS_H
 

@@ -10,7 +10,7 @@ static uint64_t segment_count(const struct spec *spec) {
     return spec->op.segments.shape.dims[0] - 1;
 }
 
-/* A segment's share of the elements. */
+/* Returns a segment's share of the elements, in proportion to the others'. */
 static real weight(const struct spec *spec, uint64_t segment, struct random *random) {
     uint64_t count = segment_count(spec), twentieth = 20 * segment / count;
     double uniform = (double)random_between(random, 1, 1 << 30) / (1 << 30);
@@ -33,7 +33,7 @@ static real weight(const struct spec *spec, uint64_t segment, struct random *ran
     }
 }
 
-static uint64_t *sound_offsets(const struct spec *spec) {
+static uint64_t *valid_offsets(const struct spec *spec) {
     uint64_t count = segment_count(spec), length = spec->op.shape.dims[0];
     uint64_t *offsets = allocate(count + 1, sizeof *offsets);
     real *before = allocate(count + 1, sizeof *before);
@@ -50,8 +50,8 @@ static uint64_t *sound_offsets(const struct spec *spec) {
     return offsets;
 }
 
-/* This needs a few segments, whose first is not empty. */
-static void spoil(const struct spec *spec, uint64_t *offsets) {
+/* Gives the offsets the spec's flaw. There must be a few segments, and the first not empty. */
+static void add_flaw(const struct spec *spec, uint64_t *offsets) {
     struct random random = {spec->seed};
     uint64_t count = segment_count(spec), length = spec->op.shape.dims[0];
     const uint64_t places[] = {2, count - 1, random_between(&random, 2, count - 1)};
@@ -71,9 +71,9 @@ static void spoil(const struct spec *spec, uint64_t *offsets) {
 }
 
 void *segments_offsets(const struct spec *spec) {
-    uint64_t *offsets = sound_offsets(spec), count = segment_count(spec);
+    uint64_t *offsets = valid_offsets(spec), count = segment_count(spec);
     if (spec->flaw)
-        spoil(spec, offsets);
+        add_flaw(spec, offsets);
     void *elements = allocate(count + 1, type_size(spec->op.segments.dtype));
     for (uint64_t i = 0; i <= count; i++)
         store_bits(spec->op.segments.dtype, elements, i, offsets[i]);
@@ -83,7 +83,7 @@ void *segments_offsets(const struct spec *spec) {
 
 void *segments_input(const struct spec *spec, struct random *random) {
     size_t size = type_size(spec->op.dtype);
-    uint64_t *offsets = sound_offsets(spec);
+    uint64_t *offsets = valid_offsets(spec);
     char *elements = allocate(spec->op.shape.dims[0], size);
     struct spec vector = *spec;
     for (uint64_t i = 0; i < segment_count(spec); i++) {

@@ -1,12 +1,13 @@
-/* Jobs with segments. Each segment gets its values, and is checked, as a vector of its own. */
+/* Generates the inputs of a job with segments. Each is dense, and the caller's to free. */
 #ifndef CONFORMANCE_DATA_SEGMENTS_H
 #define CONFORMANCE_DATA_SEGMENTS_H
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
 
-/* The offsets, with the spec's flaw, and the elements. Both are the caller's to free. */
+/* Makes the offsets, with the spec's flaw. */
 void *segments_offsets(const struct spec *spec);
+/* Makes x, in which each segment gets its values as a vector of its own would. */
 void *segments_input(const struct spec *spec, struct random *random);
 
 #endif

@@ -13,6 +13,7 @@ static void *keys_like(vkm_dtype type, uint64_t count, enum pattern pattern,
     return data_input(&keys, random);
 }
 
+/* True if compact is to keep the element, or a run is to start there. */
 static bool is_marked(const struct spec *spec, uint64_t index, struct random *random) {
     /* A band is longer than a tile, and no multiple of one. */
     enum { BAND = 9001 };
@@ -58,7 +59,8 @@ void *selection_input(const struct spec *spec, struct random *random) {
     return x;
 }
 
-/* What is kept often has one bit set, which a load of another width or as a float would miss. */
+/* A true element often has only one bit set, which a load of another width or as a float would
+ * miss. */
 static void *make_mask(const struct spec *spec, struct random *random) {
     vkm_dtype type = spec->op.second.dtype;
     uint64_t count = shape_count(&spec->op.shape), sign = is_float(type) ? sign_bit(type) : 0;
@@ -96,8 +98,8 @@ static void *make_indices(const struct spec *spec, struct random *random) {
     return indices;
 }
 
-/* The element of `x` that an element of the second operand is likely to meet. */
-static uint64_t partner(const struct spec *spec, uint64_t index, struct random *random) {
+/* Returns the index in `x` that an element of the second operand is likely to meet. */
+static uint64_t likely_match(const struct spec *spec, uint64_t index, struct random *random) {
     const struct shape *own = &spec->op.second.shape;
     if (spec->op.kind == MAP)
         return index % shape_count(&spec->op.shape);
@@ -106,23 +108,24 @@ static uint64_t partner(const struct spec *spec, uint64_t index, struct random *
     return row * lines.length + random_below(random, lines.length);
 }
 
-/* Half of it is equal to an element of `x`, or as near as its type allows, or one step off. */
-static void *make_rivals(const struct spec *spec, const void *x, struct random *random) {
+/* Makes map's b or searchsorted's queries. Half of their elements equal an element of `x`, or as
+ * near as its type allows, or one step off. */
+static void *make_near_values(const struct spec *spec, const void *x, struct random *random) {
     vkm_dtype type = spec->op.second.dtype;
     uint64_t count = shape_count(&spec->op.second.shape);
-    void *rivals = keys_like(type, count, spec->pattern, random);
+    void *values = keys_like(type, count, spec->pattern, random);
     for (uint64_t i = 0; shape_count(&spec->op.shape) && i < count; i++) {
         if (one_in(random, 2))
             continue;
-        real value = load(spec->op.dtype, x, partner(spec, i, random));
-        store(type, rivals, i, convert(value, spec->op.dtype, type));
-        store_bits(type, rivals, i, load_bits(type, rivals, i) + random_below(random, 3) - 1);
+        real value = load(spec->op.dtype, x, likely_match(spec, i, random));
+        store(type, values, i, convert(value, spec->op.dtype, type));
+        store_bits(type, values, i, load_bits(type, values, i) + random_below(random, 3) - 1);
     }
-    return rivals;
+    return values;
 }
 
 void *selection_second(const struct spec *spec, const void *x, struct random *random) {
     return spec->op.kind == COMPACT  ? make_mask(spec, random)
            : spec->op.kind == GATHER ? make_indices(spec, random)
-                                     : make_rivals(spec, x, random);
+                                     : make_near_values(spec, x, random);
 }

@@ -1,4 +1,5 @@
-/* The inputs of gather and the operations after it: dense, in C order, and the caller's to free. */
+/* Generates the inputs of gather, map, compact, runs and searchsorted. Each is dense, in C order,
+ * and the caller's to free. */
 #ifndef CONFORMANCE_DATA_SELECTION_H
 #define CONFORMANCE_DATA_SELECTION_H
 

@@ -91,8 +91,10 @@ static bool is_allowed_float(const struct check *check, double a, double b, real
 static bool is_right(const struct check *check, real a, real b, real got) {
     enum map map = check->op->map;
     vkm_dtype working = check->working;
+    if (map >= LT && compares_integers(check->op))
+        return got == truth(map, a, b);
     if (map >= LT)
-        return got == truth(map, compared_value(check, a), compared_value(check, b));
+        return got == truth(map, convert(a, VKM_F64, working), convert(b, VKM_F64, working));
     if (is_float(working))
         return is_allowed_float(check, (double)convert(a, VKM_F64, working),
                                 (double)convert(b, VKM_F64, working), got);
@@ -102,14 +104,17 @@ static bool is_right(const struct check *check, real a, real b, real got) {
 
 static void check_map(struct check *check) {
     const struct op *op = check->op;
-    const struct source *inputs = check->outcome.inputs;
+    const struct source *first = &check->outcome.inputs[INPUT_X];
+    const struct source *second = &check->outcome.inputs[INPUT_SECOND];
     real scalar = is_float(op->dtype) ? convert(op->scalar, VKM_F64, op->dtype) : op->scalar;
     for (uint64_t i = check->first; i < check->first + check->count; i++) {
-        real a = source_value(&inputs[INPUT_X], broadcast_index(&op->shape, &check->shape, i));
-        real b = op->second.dtype
-                     ? source_value(&inputs[INPUT_SECOND],
-                                    broadcast_index(&op->second.shape, &check->shape, i))
-                     : scalar;
+        uint64_t a_bits = source_bits(first, broadcast_index(&op->shape, &check->shape, i));
+        uint64_t b_bits =
+            op->second.dtype
+                ? source_bits(second, broadcast_index(&op->second.shape, &check->shape, i))
+                : 0;
+        real a = decode(op->dtype, a_bits),
+             b = op->second.dtype ? decode(op->second.dtype, b_bits) : scalar;
         if (!is_right(check, a, b, output_value(check, OUT, i)))
             reject(check, OUT, i, "from %.20Lg and %.20Lg", a, b);
     }

@@ -2,7 +2,7 @@
 #ifndef MODEL_OPS_PROMOTION_H
 #define MODEL_OPS_PROMOTION_H
 
-#include "tests/model/check.h"
+#include "tests/model/op.h"
 
 /* True if every value of `type` is also one of `wide`. */
 static inline bool type_holds(vkm_dtype wide, vkm_dtype type) {
@@ -24,12 +24,10 @@ static inline vkm_dtype common_type(const struct op *op) {
     return VKM_F64;
 }
 
-/* Returns an operand as it is compared: exactly if both are integers, and otherwise in the working
- * type. */
-static inline real compared_value(const struct check *check, real value) {
-    const struct op *op = check->op;
-    bool float_second = op->second.dtype ? is_float(op->second.dtype) : op->float_scalar;
-    return is_float(op->dtype) || float_second ? convert(value, VKM_F64, check->working) : value;
+/* True if the operands are compared exactly, and not after conversion to the working type. */
+static inline bool compares_integers(const struct op *op) {
+    return !is_float(op->dtype) &&
+           !(op->second.dtype ? is_float(op->second.dtype) : op->float_scalar);
 }
 
 #endif

@@ -16,27 +16,32 @@ static struct shape result_shape(const struct op *op) {
     return shape;
 }
 
-static inline real key_at(const struct check *check, enum input input, uint64_t index) {
-    return ordered_key(compared_value(check, source_value(&check->outcome.inputs[input], index)));
+/* Returns an element as it is compared: in the type `floats`, or exactly if that is none. */
+static inline real key_at(const struct source *source, uint64_t index, vkm_dtype floats) {
+    uint64_t bits = source_bits(source, index);
+    return floats ? ordered_key(convert(decode(source->dtype, bits), VKM_F64, floats))
+                  : wrap(source->dtype, bits);
 }
 
-/* True if the query belongs after the element of x at `index`. */
-static inline bool goes_after(const struct check *check, uint64_t index, real query) {
-    real key = key_at(check, INPUT_X, index);
-    return key < query || (check->op->right && key == query);
+static inline bool goes_after(real query, real key, bool right) {
+    return right ? key <= query : key < query;
 }
 
 /* Only one place in a sorted row is after the key on its left and not after that on its right. */
 static void check_searchsorted(struct check *check) {
+    const struct op *op = check->op;
+    const struct source *x = &check->outcome.inputs[INPUT_X];
+    const struct source *queries = &check->outcome.inputs[INPUT_SECOND];
     const struct shape *shape = &check->shape;
+    vkm_dtype floats = compares_integers(op) ? VKM_NO_DTYPE : check->working;
     uint64_t length = check->lines.length;
     for (uint64_t i = check->first; i < check->first + check->count; i++) {
-        uint64_t row = check->op->shape.ndim > 1 ? i / shape->dims[shape->ndim - 1] * length : 0;
-        real query =
-            key_at(check, INPUT_SECOND, broadcast_index(&check->op->second.shape, shape, i));
+        uint64_t row = op->shape.ndim > 1 ? i / shape->dims[shape->ndim - 1] * length : 0;
         uint64_t place = output_bits(check, OUT, i);
-        if (place > length || (place > 0 && !goes_after(check, row + place - 1, query)) ||
-            (place < length && goes_after(check, row + place, query)))
+        real query = key_at(queries, broadcast_index(&op->second.shape, shape, i), floats);
+        if (place > length ||
+            (place > 0 && !goes_after(query, key_at(x, row + place - 1, floats), op->right)) ||
+            (place < length && goes_after(query, key_at(x, row + place, floats), op->right)))
             reject(check, OUT, i, "which is not the place of %.20Lg", query);
     }
 }

@@ -1,4 +1,5 @@
-/* Lengths on the edges of tiles, which are powers of two of any size, and odd and random shapes. */
+/* Cases of the folds at the edges of tiles, which may be any power of two, and on odd and random
+ * shapes. */
 #include "tests/conformance/cases/cases.h"
 
 enum {
@@ -9,10 +10,10 @@ enum {
 
 static const vkm_dtype float_types[] = {VKM_F16, VKM_BF16, VKM_F32, VKM_F64};
 static const enum op_kind operations[] = {SCAN, REDUCE, SOFTMAX};
-/* Either side of each width to which columns are padded. */
+/* These widths lie on either side of each one to which columns are padded. */
 static const uint64_t widths[] = {2, 3, 4, 5, 8, 9, 16, 17, 31, 32, 33, 64, 68};
 
-/* Chooses what takes a pipeline of its own. */
+/* Chooses the type and the options that take a pipeline of their own. */
 static struct spec choose_kernel(struct random *random, enum op_kind operation) {
     struct spec spec = {.op = {.kind = operation, .has_axis = true, .axis = 1}};
     spec.op.dtype = operation == SOFTMAX ? PICK(random, float_types) : PICK(random, all_types);
@@ -25,7 +26,7 @@ static struct spec choose_kernel(struct random *random, enum op_kind operation) 
     return spec;
 }
 
-/* Chooses what does not. */
+/* Chooses the data, the placements and the options that take no pipeline of their own. */
 static struct spec vary(struct random *random, struct spec spec, struct shape shape) {
     static const enum data data[] = {PLAIN, PLAIN, WHOLE, WHOLE, WHOLE, SPECIAL, EXTREME};
     spec.op.shape = shape;
@@ -49,7 +50,7 @@ static void add_edge(struct suite *suite, struct spec kernel, unsigned bits, uin
         int64_t length = (INT64_C(1) << bits) + offsets[i];
         if (length < 1)
             continue;
-        /* Enough short lines to fill several workgroups and part of another. */
+        /* Short lines are made numerous enough to fill several workgroups and part of another. */
         uint64_t elements = (uint64_t)length * inner;
         uint64_t outer = random_between(random, 1, elements < 40000 ? 3 + 5000 / elements : 2);
         struct shape shape = SHAPE(outer, (uint64_t)length, inner);
@@ -91,7 +92,7 @@ static void add_sort_offset_edges(struct suite *suite) {
                 add_edge(suite, kernel, bits, digits[i]);
 }
 
-/* Lines so long that the totals of their tiles fill several tiles, or several windows of a
+/* Adds lines so long that the totals of their tiles fill several tiles, or several windows of a
  * single-pass scan; and more lines than one dimension of a dispatch has workgroups. */
 static void add_deep_cases(struct suite *suite) {
     const struct shape shapes[] = {SHAPE(1, (1 << 20) + 1029, 1), SHAPE(1, (1 << 18) + 515, 2),
@@ -113,7 +114,7 @@ static void add_deep_cases(struct suite *suite) {
     }
 }
 
-/* Rows of many tiles, whose workgroups wait for each other in a single-pass scan. */
+/* Adds rows of many tiles, whose workgroups wait for each other in a single-pass scan. */
 static void add_long_scans(struct suite *suite) {
     const struct shape shapes[] = {SHAPE(1, 5000), SHAPE(7, 70001), SHAPE(1, 300004),
                                    SHAPE(2, 140000)};
@@ -126,7 +127,7 @@ static void add_long_scans(struct suite *suite) {
             struct spec kernel = choose_kernel(random, SCAN);
             kernel.op.fold = fold;
             kernel.op.dtype = all_types[t];
-            /* A sum of words, and each fold on one type of float. */
+            /* Every sample has a sum of u32, and each fold on one type of float. */
             suite->optional = t != 0 && t != INTEGER_TYPES + fold;
             for (size_t s = 0; s < COUNT(shapes); s++)
                 (s ? suite_add_sibling : suite_add)(suite, check_spec,
@@ -192,7 +193,8 @@ static void add_narrow_cases(struct suite *suite, const char *group, enum op_kin
             if (suite->full)
                 kernel.op.fold = fold;
             add_narrow_shapes(suite, kernel);
-            /* The other width of result: 32 bits from a float, and the input's from an integer. */
+            /* This is the other width of result: 32 bits from a float, and the input's from an
+             * integer. */
             kernel.op.out_dtype =
                 is_float(types[t]) || op_gives_float(&kernel.op) ? VKM_F32 : types[t];
             if (suite->full && fold == SUM)

@@ -1,11 +1,11 @@
-/* Every operation with every type, option, class of shape, layout and kind of data. */
+/* Cases of the folds and copy with every type, option, class of shape, layout and kind of data. */
 #include <math.h>
 
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/pairwise.h"
 
-/* A full run crosses those up to SHAPE_CLASS. */
+/* A full run has every combination of the factors before SHAPE_CLASS. */
 enum factor {
     TYPE,
     OUT_TYPE,
@@ -47,7 +47,8 @@ static void choose_mask(enum mask_form form, struct random *random, struct spec 
     spec->second = choose_placement(layout, (unsigned)random_below(random, STORAGES), random);
 }
 
-/* A value that tells on the result, and that no narrower type could have carried. */
+/* Returns an initial value that changes the result, and that no narrower type could
+ * have carried. */
 static real choose_initial(const struct spec *spec, struct random *random) {
     vkm_dtype working = op_working_type(&spec->op);
     if (spec->op.fold != PROD && one_in(random, 5))

@@ -3,16 +3,16 @@
 #include "tests/conformance/cases/cases.h"
 
 /* A scan along the middle of [outer, length, inner], or of one row in `segments` segments. */
-struct layout_of_sums {
+struct scan_layout {
     struct lines lines;
     uint64_t segments;
     enum segmentation segmentation;
 };
 
-/* Each tuning segmentations these into lanes, parts, tiles and levels of carries in its own way. A
+/* Each tuning divides these among invocations, parts, tiles and levels of carries in its own way. A
  * sample has the first USUAL_LAYOUTS. */
 enum { USUAL_LAYOUTS = 3 };
-static const struct layout_of_sums layouts[] = {
+static const struct scan_layout layouts[] = {
     {.lines = {2, 300007, 1}},      {.lines = {1, 20011, 5}},
     {{1, 200003, 1}, 3, ANYWHERE},  {.lines = {300, 20, 1}},
     {.lines = {500, 7, 1}},         {.lines = {100, 700, 1}},
@@ -23,7 +23,7 @@ static const struct layout_of_sums layouts[] = {
     {{1, 4500007, 1}, 2, ANYWHERE}, {{1, 2500009, 1}, 80, LONG_AND_SHORT},
 };
 
-static struct spec spec_for(struct layout_of_sums layout, struct op kernel) {
+static struct spec spec_for(struct scan_layout layout, struct op kernel) {
     struct spec spec = {.op = kernel};
     struct lines lines = layout.lines;
     spec.op.kind = SCAN;

@@ -1,5 +1,5 @@
-/* The layouts of five public shaders. The bytes are placed by each shader's own indexing, and the
- * tensors are described as docs/user/operations.md says, so the two must agree. */
+/* Cases in the layouts of five public shaders. The bytes are placed by each shader's own indexing,
+ * and the tensors are described as docs/user/operations.md says, so the two must agree. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,14 +8,14 @@
 
 enum { LANES = 4, CSTEP_BYTES = 16 /* ncnn starts each channel on such a boundary */ };
 
-/* Where element `i`, counted in C order, lies. */
+/* Returns where element `i`, counted in C order, lies. */
 typedef uint64_t index_function(const struct spec *spec, uint64_t i);
 
 static uint64_t round_up(uint64_t value, uint64_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
-/* [N, C, H, W] as [N, C/4, H, W, 4] */
+/* A buffer holds [N, C, H, W] as [N, C/4, H, W, 4]. */
 static uint64_t buffer_index(const struct spec *spec, uint64_t i) {
     const uint64_t *dims = spec->op.shape.dims;
     uint64_t plane = dims[2] * dims[3], slices = round_up(dims[1], LANES) / LANES;
@@ -23,7 +23,7 @@ static uint64_t buffer_index(const struct spec *spec, uint64_t i) {
     return ((n * slices + c / LANES) * plane + i % plane) * LANES + c % LANES;
 }
 
-/* [N, C, H, W] as [N, H, C/4, W, 4] */
+/* An image holds [N, C, H, W] as [N, H, C/4, W, 4]. */
 static uint64_t image_index(const struct spec *spec, uint64_t i) {
     const uint64_t *dims = spec->op.shape.dims;
     uint64_t plane = dims[2] * dims[3], slices = round_up(dims[1], LANES) / LANES;
@@ -36,13 +36,13 @@ static uint64_t cstep(const struct spec *spec) {
     return round_up(plane, CSTEP_BYTES / type_size(spec->op.dtype));
 }
 
-/* [c, h, w] with channels cstep apart */
+/* An ncnn blob holds [c, h, w] with its channels cstep apart. */
 static uint64_t blob_index(const struct spec *spec, uint64_t i) {
     uint64_t plane = spec->op.shape.dims[1] * spec->op.shape.dims[2];
     return i / plane * cstep(spec) + i % plane;
 }
 
-/* `span` elements, of which those that the layout leaves unused hold `filler` bytes. */
+/* Returns `span` elements, of which those that the layout leaves unused hold `filler` bytes. */
 static void *lay_out(const struct spec *spec, index_function *index, const char *values,
                      uint64_t span, int filler) {
     size_t size = type_size(spec->op.dtype);

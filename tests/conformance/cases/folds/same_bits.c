@@ -1,5 +1,5 @@
-/* The same input gives the same bits: again, elsewhere, in pieces, and among other clients' jobs.
- */
+/* The same input gives the same bits: again, elsewhere, in pieces, and among other
+ * clients' jobs. */
 #include "tests/conformance/cases/cases.h"
 
 static bool check_placements(struct run *run, const struct spec *spec) {
@@ -38,7 +38,7 @@ static bool check_placements(struct run *run, const struct spec *spec) {
 }
 
 void add_same_bits_cases(struct suite *suite) {
-    /* Floats, and only the folds whose order shows in their last bits. */
+    /* The order of a fold shows only in the last bits of floats, and only for these folds. */
     static const struct op kernels[] = {
         {.kind = SCAN},
         {.kind = REDUCE},

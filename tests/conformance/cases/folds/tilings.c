@@ -1,6 +1,6 @@
-/* Paths of scan, reduce and softmax that only some shapes take, and a sort whose waits run out.
- * The shapes suit NVIDIA's tuning. Where a path needs a large tensor, a small one takes it with the
- * tuning that CMakeLists.txt gives its group. */
+/* Cases for the paths of scan, reduce and softmax that only some shapes take, and for a sort whose
+ * waits run out. The shapes suit NVIDIA's tuning. Where a path needs a large tensor, a small one
+ * takes it with the tuning that CMakeLists.txt gives its group. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -15,8 +15,8 @@ struct tiling {
 #define REDUCTION(function, type, values)                                                          \
     { .op = {.kind = REDUCE, .fold = (function), .dtype = (type)}, .data = (values) }
 
-/* A line's workgroups take its tiles in turns. The last waits for the others where the tuning
- * allows look-back and their results are few; otherwise whichever ends last folds them. */
+/* A line's workgroups take its tiles in turns. The last workgroup waits for the others where the
+ * tuning allows look-back and their results are few; otherwise whichever ends last folds them. */
 static const struct tiling row_rounds[] = {
     {{1, 600011, 1}, {1, 8400011, 1}, REDUCTION(SUM, VKM_F32, WHOLE)},
     {{3, 200003, 1}, {3, 2800003, 1}, REDUCTION(SUM, VKM_F32, PLAIN)},
@@ -29,7 +29,7 @@ static const struct tiling row_rounds[] = {
     {{0}, {1, 8400011, 1}, REDUCTION(SUM, VKM_U64, PLAIN)},
 };
 
-/* Columns never wait. */
+/* A reduction of columns never waits for other workgroups. */
 static const struct tiling column_rounds[] = {
     {{0}, {9, 30103, 31}, REDUCTION(SUM, VKM_F32, WHOLE)},
     {{3, 12001, 13}, {9, 30103, 31}, REDUCTION(ARGMIN, VKM_F32, LATE_TIES)},
@@ -56,7 +56,8 @@ static const struct tiling logit_rounds[] = {
     {{0}, {1, 550007, 31}, REDUCTION(LOGSUMEXP, VKM_F16, LATE_PEAK)},
 };
 
-/* A thread takes several: from slabs of outer if inner is short, and otherwise along inner. */
+/* A thread takes several columns: from slabs of outer if inner is short, and otherwise
+ * along inner. */
 static const struct tiling short_columns[] = {
     {{0}, {560003, 3, 5}, {.op = {.kind = SCAN, .dtype = VKM_U32, .reverse = true}}},
     {{1003, 7, 3}, .spec = {.op = {.kind = SOFTMAX, .dtype = VKM_F32}}},
@@ -115,7 +116,8 @@ static bool check_alignments(struct run *run, const struct spec *spec) {
     return passed;
 }
 
-/* Another client's repeated element is spread out in scratch. Its rows are too short to wait. */
+/* Has another client's broadcast element copied all over scratch. That job's rows are too short to
+ * wait for other workgroups. */
 static bool poison_scratch(struct run *run, uint64_t words) {
     vkm_client *other;
     if (!succeeds(run, vkm_connect(run->transport->address, &other)))
@@ -131,7 +133,7 @@ static bool poison_scratch(struct run *run, uint64_t words) {
     return passed;
 }
 
-/* Outputs start as poison, which here must have only one source. */
+/* Zeroes the outputs, which start as poison, so that poison in them can only be from scratch. */
 static bool clear_outputs(struct run *run, struct fixture *fixture) {
     for (enum output output = OUT; output < OUTPUTS; output++) {
         struct array *array = fixture->destinations[output];
@@ -163,7 +165,7 @@ static bool lacks_poison(struct run *run, const struct fixture *fixture) {
 static bool check_giving_up(struct run *run, const struct spec *spec) {
     struct fixture fixture;
     bool passed = fixture_create(run, &fixture, spec) && clear_outputs(run, &fixture);
-    /* Each size of the pool's blocks that the sort may take. */
+    /* This poisons each size of the pool's blocks that the sort may take. */
     for (uint64_t words = 1 << 16; passed && words <= 1 << 18; words *= 2)
         passed = poison_scratch(run, words);
     if (passed) {
@@ -194,7 +196,7 @@ static void add_giving_up(struct suite *suite) {
 }
 
 struct tiling_group {
-    const char *small, *large; /* names */
+    const char *small, *large; /* the names of its two groups */
     check_function *check;
     const struct tiling *tilings;
     size_t count;

@@ -1,4 +1,4 @@
-/* Views that kernels read where they lie give the bits of their dense forms. */
+/* A strided view, which a kernel reads where it lies, gives the same bits as its dense form. */
 #include "tests/conformance/cases/cases.h"
 
 enum { SHAPES_FOR_EACH = 12, MOST_ELEMENTS = 1 << 17 };
@@ -24,7 +24,7 @@ static bool check_views(struct run *run, const struct spec *spec) {
     return passed && check_spec(run, &moved);
 }
 
-/* The first has enough long rows that a reduction of its transposed view takes two stages. */
+/* Shape number 0 has enough long rows that a reduction of its transposed view takes two stages. */
 static struct shape draw_shape(struct random *random, size_t number) {
     if (number == 0)
         return SHAPE(9, random_between(random, 5000, 9000));

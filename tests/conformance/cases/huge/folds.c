@@ -1,6 +1,6 @@
-/* Arrays of more than 2^32 elements. They are too slow to send or to fold on a CPU, so the device
- * builds each from a repeated pattern, whose results have closed forms. Windows of the output are
- * read back, and the device sums all of it. */
+/* Folds of more than 2^32 elements. The arrays are too slow to send or to fold on a CPU, so the
+ * device builds each from a repeated pattern, whose results have closed forms. Windows of the
+ * output are read back, and the device sums all of it. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -22,15 +22,16 @@ struct huge {
     struct lines lines;
     uint64_t count, out_count;
     uint64_t pattern[PERIOD]; /* from 1 to 8 */
-    real exponentials;        /* their sum over the whole input */
+    real exponentials;        /* the sum of exp() over the whole input */
     vkm_tensor x, out;
 };
 
+/* A spike is one element far above the pattern, which only a kernel that reads to the end sees. */
 static bool has_spike(const struct spec *spec) {
     return spec->op.kind == SOFTMAX || spec->op.fold == ARGMAX;
 }
 
-/* How many of 0 ... count-1 leave this remainder. */
+/* Returns how many of 0 ... count-1 leave this remainder when divided by PERIOD. */
 static uint64_t occurrences(uint64_t remainder, uint64_t count) {
     return count / PERIOD + (remainder < count % PERIOD);
 }
@@ -57,8 +58,8 @@ static real expected(const struct huge *huge, uint64_t index) {
     return convert(sum, VKM_U64, huge->out.dtype);
 }
 
-/* The sum of a sum's or a scan's results, modulo 2^64: each element times the number of results
- * that hold it, gathered by the remainder of its index. */
+/* Returns the sum of a sum's or a scan's results, modulo 2^64. That is each element times the
+ * number of results that hold it, gathered by the remainder of its index. */
 static uint64_t expected_checksum(const struct huge *huge) {
     struct lines lines = huge->lines;
     uint64_t weights[PERIOD] = {0}, sum = 0;
@@ -133,7 +134,8 @@ static bool check_window(struct run *run, const struct huge *huge, uint64_t midd
     return passed;
 }
 
-/* Around each power of two at which an index or a byte offset could wrap, and at random. */
+/* Checks windows around each power of two at which an index or a byte offset could wrap, and at
+ * random. */
 static bool check_windows(struct run *run, const struct huge *huge) {
     struct random random = {huge->spec->seed};
     int bits = ilogbl(huge->out_count);
@@ -170,7 +172,7 @@ static bool check_whole(struct run *run, const struct huge *huge) {
     return fold_output(run, huge, SUM, type, wrap(type, expected_checksum(huge)));
 }
 
-/* With segments, each row is one. */
+/* Runs the job. If it has segments, each row of the spec's shape is one of them. */
 static vkm_status run_huge(struct run *run, struct huge *huge) {
     if (!huge->spec->op.segments.dtype)
         return run_op(run, &huge->spec->op, &huge->x, &huge->out);
@@ -234,7 +236,8 @@ static void add_few_segments(struct suite *suite, unsigned bits) {
 }
 
 void add_huge_fold_cases(struct suite *suite, unsigned bits) {
-    /* A multiple of 8, for the kernels that load vectors; the odd lengths take the others. */
+    /* This is a multiple of 8, for the kernels that load vectors; the odd lengths take
+     * the others. */
     uint64_t n = (UINT64_C(1) << bits) + 70008;
     const struct op ops[] = {
         {.kind = SCAN, .dtype = VKM_U32, .shape = SHAPE(1, n)},
@@ -246,10 +249,10 @@ void add_huge_fold_cases(struct suite *suite, unsigned bits) {
         {.kind = REDUCE, .dtype = VKM_U8, .shape = SHAPE(1, n + 1)},
         {.kind = REDUCE, .fold = ARGMAX, .dtype = VKM_BF16, .shape = SHAPE(1, n)},
         {.kind = SCAN, .dtype = VKM_I8, .out_dtype = VKM_U32, .shape = SHAPE(1, n)},
-        /* A strided axis. */
+        /* These two fold a strided axis. */
         {.kind = SCAN, .dtype = VKM_U32, .shape = SHAPE(1, n / 1000 + 1, 1000)},
         {.kind = REDUCE, .dtype = VKM_U32, .shape = SHAPE(1, n / 1000 + 1, 1000)},
-        /* That many rows, and that many columns. */
+        /* These have n rows, or n columns. */
         {.kind = SCAN, .dtype = VKM_F16, .shape = SHAPE(n + 1, 2)},
         {.kind = REDUCE, .dtype = VKM_F16, .shape = SHAPE(n + 1, 2)},
         {.kind = REDUCE, .dtype = VKM_F16, .shape = SHAPE(1, 2, n + 1)},

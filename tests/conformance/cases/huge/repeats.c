@@ -98,7 +98,7 @@ static bool check_repeats(struct run *run, const struct spec *spec) {
 }
 
 static void add(struct suite *suite, struct spec spec, unsigned bits) {
-    /* Enough that what a compaction keeps also passes the power of two. */
+    /* There are so many rows that what a compaction keeps also passes the power of two. */
     uint64_t rows = (UINT64_C(1) << bits) / 64 * 65 / PERIOD + 2;
     spec.op.shape = spec.op.second.shape = SHAPE(rows * PERIOD);
     spec.op.segments.shape = SHAPE(rows * PERIOD_SEGMENTS + 1);

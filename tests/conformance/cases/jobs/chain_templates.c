@@ -12,8 +12,9 @@
 #define MAP_SCALAR(word, a, scalar) \
     {.operation = "map", .inputs = {{"a", a}}, .options = {TEXT("op", word), INT("scalar", scalar)}}
 #define KEEP(tensor) {WITH("compact", tensor, "mask", MASK)}
-/* The kept floats, and as STEP_4 the runs of the kept keys once they are sorted. */
-#define GROUPS KEEP(FLOATS), KEEP(KEYS), {ON("sort", STEP_2), .output = "keys"}, {ON("runs", STEP_3)}
+/* These steps give the kept floats as KEPT, and the runs of the sorted kept keys as STEP_4. */
+#define GROUPS \
+    KEEP(FLOATS), KEEP(KEYS), {ON("sort", STEP_2), .output = "keys"}, {ON("runs", STEP_3)}
 
 const struct chain_template chain_templates[] = {
     {"scan", true, {KEEP(FLOATS), {ON("scan", KEPT)}}},

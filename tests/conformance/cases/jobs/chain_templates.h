@@ -1,4 +1,4 @@
-/* The steps of the linked chains. */
+/* The chains that chains.c runs, as tables of steps. */
 #ifndef CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
 #define CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
 
@@ -9,11 +9,11 @@ enum {
     MAX_STEPS = 6,
     MAX_STEP_OPTIONS = 2,
     KEY_BINS = 200,  /* every key is below this, and below the length */
-    FEWEST_KEPT = 5, /* with which no step is refused */
+    FEWEST_KEPT = 5, /* no step is refused if a compaction keeps this many */
 };
 
-/* A template's tensors: f32 values, a u8 mask and u32 keys of one length, then each step's result.
- */
+/* A chain's tensors are f32 values, a u8 mask and u32 keys of one length, and then each step's
+ * result. The first step's is KEPT, since that step is nearly always a compaction. */
 enum { FLOATS, MASK, KEYS, SOURCES, KEPT = SOURCES, STEP_2, STEP_3, STEP_4, STEP_5 };
 
 struct step_template {
@@ -28,11 +28,11 @@ struct step_template {
 
 struct chain_template {
     const char *title;
-    bool usual; /* a sample has it */
+    bool usual; /* every sample has this chain */
     struct step_template steps[MAX_STEPS];
 };
 
-/* Ends with one that has no title. */
+/* The list ends with a template that has no title. */
 extern const struct chain_template chain_templates[];
 
 #endif

@@ -11,7 +11,7 @@
 
 enum { MAX_STEP_ARGS = INPUTS + MAX_STEP_OPTIONS + 2 };
 
-/* It points into itself, so it must not move. */
+/* The steps and tensors of a template. It points into itself, so it must not move. */
 struct chain {
     vkm_tensor tensors[SOURCES + MAX_STEPS];
     vkm_arg args[MAX_STEPS][MAX_STEP_ARGS];
@@ -32,15 +32,16 @@ static void add_step(struct chain *chain, const struct step_template *step) {
     *result = vkm_intermediate();
 }
 
-static void build_chain(struct chain *chain, const struct chain_template *template,
+static void build_chain(struct chain *chain, const struct chain_template *tmpl,
                         const vkm_tensor *sources) {
     *chain = (struct chain){0};
     memcpy(chain->tensors, sources, SOURCES * sizeof *sources);
-    for (size_t i = 0; i < MAX_STEPS && template->steps[i].operation; i++)
-        add_step(chain, &template->steps[i]);
+    for (size_t i = 0; i < MAX_STEPS && tmpl->steps[i].operation; i++)
+        add_step(chain, &tmpl->steps[i]);
 }
 
-/* Leaves each result in ordinary memory, for the caller to free. */
+/* Runs each step as a job of its own. Leaves each result in ordinary memory, for the caller to
+ * free. */
 static vkm_status run_one_by_one(struct run *run, struct chain *chain) {
     vkm_status status = VKM_OK;
     for (size_t i = 0; status == VKM_OK && i < chain->count; i++) {
@@ -71,7 +72,7 @@ static bool check_end(struct run *run, struct array *out, const vkm_tensor *got,
     return passed;
 }
 
-/* `want` is NULL if a step was refused. */
+/* Runs the steps as one job. `want` is their result one by one, or NULL if a step was refused. */
 static bool run_linked(struct run *run, const struct spec *spec, struct chain *chain,
                        const vkm_tensor *want) {
     struct random random = {spec->seed};
@@ -95,12 +96,12 @@ static bool run_linked(struct run *run, const struct spec *spec, struct chain *c
 }
 
 static bool check_template(struct run *run, const struct spec *spec, const vkm_tensor *sources) {
-    const struct chain_template *template = chain_templates;
-    while (strcmp(template->title, spec->title) != 0)
-        template ++;
+    const struct chain_template *tmpl = chain_templates;
+    while (strcmp(tmpl->title, spec->title) != 0)
+        tmpl++;
     struct chain alone, linked;
-    build_chain(&alone, template, sources);
-    build_chain(&linked, template, sources);
+    build_chain(&alone, tmpl, sources);
+    build_chain(&linked, tmpl, sources);
     vkm_status status = run_one_by_one(run, &alone);
     const vkm_tensor *want = status == VKM_OK ? &alone.tensors[SOURCES + alone.count - 1] : NULL;
     /* Only too few elements excuse a refusal. */
@@ -142,12 +143,11 @@ void add_chain_cases(struct suite *suite) {
                       {200, NO_ELEMENT},  {200, EVERY_ELEMENT}, {0, HALF},
                       {1200001, BANDS},   {1200001, RARE}};
     suite_begin(suite, "chains/linked");
-    for (const struct chain_template *template = chain_templates; template->title; template ++) {
+    for (const struct chain_template *tmpl = chain_templates; tmpl->title; tmpl++) {
         suite->families++;
-        suite->optional = !template->usual;
+        suite->optional = !tmpl->usual;
         for (size_t i = 0; i < COUNT(selections); i++) {
-            struct spec spec = {.op = {.kind = COMPACT, .dtype = VKM_F32},
-                                .title = template->title};
+            struct spec spec = {.op = {.kind = COMPACT, .dtype = VKM_F32}, .title = tmpl->title};
             spec = vary_keys_and_placements(&suite->random, spec, SHAPE(selections[i].length));
             spec.op.second = (struct operand){VKM_U8, spec.op.shape};
             spec.pattern = CENTRED;

@@ -1,6 +1,5 @@
-/* Among other jobs, in one submission or fused in one dispatch, each has the bits that it has
- * alone.
- */
+/* A job among others, in one submission or fused in one dispatch, gives the bits that it gives
+ * alone. */
 #include <stdlib.h>
 
 #include "tests/conformance/cases/cases.h"
@@ -17,6 +16,7 @@ enum {
 _Static_assert(CLIENT_COUNT *MAX_SEQUENCE_STEPS <= MAX_ROUND_JOBS,
                "a round holds every chain's steps");
 
+/* The same jobs twice: as each ran alone, and as they run together. */
 struct job_set {
     struct fixture alone[SMALL_JOBS], together[SMALL_JOBS];
     size_t count;
@@ -43,6 +43,7 @@ static bool run_together(struct clients *clients, void *context) {
     return passed;
 }
 
+/* Runs `count` variations of the spec alone, and then from several clients at once. */
 static bool check_concurrent(struct run *run, const struct spec *spec, size_t count,
                              void (*vary)(struct spec *job, struct random *random)) {
     struct job_set *jobs = allocate(1, sizeof *jobs);
@@ -107,7 +108,7 @@ static bool check_small(struct run *run, const struct spec *spec) {
     return check_concurrent(run, spec, SMALL_JOBS, vary_small);
 }
 
-/* Many pipelines, so that a batch has several dispatches to sort its jobs into. */
+/* Varies the pipeline too, so that a batch has several dispatches to sort its jobs into. */
 static void vary_widely(struct spec *job, struct random *random) {
     job->op.shape.dims[1] >>= random_below(random, 10);
     job->op.reverse = job->op.kind == SCAN && one_in(random, 2);
@@ -165,7 +166,8 @@ static void add_key_cases(struct suite *suite) {
     suite_add(suite, check_keys, histogram);
 }
 
-/* Where a range starts: anywhere, or on, just beside or one element into one of the last step's. */
+/* Chooses where a range starts: anywhere, or else on, just beside or one element into one of the
+ * last step's ranges. */
 static uint64_t choose_start(struct random *random, uint64_t length, const uint64_t last[2],
                              uint64_t last_length) {
     uint64_t other = last[one_in(random, 2)];

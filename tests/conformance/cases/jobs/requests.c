@@ -1,5 +1,4 @@
-/* What holds between jobs: the order of steps and of requests, and that none leaves bytes behind.
- */
+/* Steps and requests take effect in order, and no job sees the bytes that another left behind. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +31,7 @@ static struct op choose_step(const struct op *base, struct random *random) {
     return op;
 }
 
-/* Steps that read and write a few slots of one buffer at random, so that each kind of hazard
+/* Adds steps that read and write a few slots of one buffer at random, so that each kind of hazard
  * (read after write, write after read, write after write) comes up. */
 static void add_steps(struct sequence *sequence, const struct spec *base) {
     struct random random = {base->seed};
@@ -128,7 +127,8 @@ static bool check_leftovers(struct run *run, const struct spec *spec) {
 }
 
 bool check_after_poison(struct run *run, const struct spec *spec) {
-    /* As much as the counts of digits take, the keys, and all scratch memory together. */
+    /* The three sizes are those of the counts of digits, of the keys, and of all
+     * scratch together. */
     uint64_t count = shape_count(&spec->op.shape);
     return poison_pools(run, count / 16 + 1) && poison_pools(run, count) &&
            poison_pools(run, 8 * count) && check_spec(run, spec);
@@ -138,7 +138,7 @@ void add_request_cases(struct suite *suite) {
     suite_begin(suite, "chains");
     for (int i = 0; i < (suite->full ? 24 : 4); i++) {
         struct spec spec = {.op.dtype = i % 2 ? VKM_F32 : VKM_U32, .in_place = true};
-        /* The first four have each type and each shape in both kinds of buffer. */
+        /* The first four cases have each type and each shape in both kinds of buffer. */
         spec.x.memory = (i + i / 2 + i / 4) % 2 ? RESIDENT : SHARED;
         spec.op.shape = i % 4 < 2 ? SHAPE(5, 33001) : SHAPE(300, 20);
         suite_add(suite, check_sequence, spec);

@@ -1,9 +1,9 @@
-/* Histograms of few and many bins, whole and by tiles, and of values outside the bins. */
+/* Cases of histogram with few and many bins, whole and by tiles, and of values outside the bins. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/keys/tile_sizes.h"
 
-/* What takes pipelines of its own. A sample has the first few. */
+/* Each op of this table takes pipelines of its own. A sample has the first few. */
 enum { USUAL_KERNELS = 3 };
 static const struct op kernels[] = {
     {.dtype = VKM_U32}, {.dtype = VKM_I64, .out_dtype = VKM_U32},
@@ -21,7 +21,7 @@ static struct spec vary(struct suite *suite, size_t kernel, uint64_t count, uint
     return vary_keys_and_placements(&suite->random, spec, SHAPE(count));
 }
 
-/* Either side of each number of counters that a workgroup's memory might hold. */
+/* Adds bins on either side of each number of counters that a workgroup's memory might hold. */
 static void add_bins(struct suite *suite, size_t kernel) {
     static const uint64_t bins[] = {1,    2,    3,    255,  256,  257,  1024,  1025,  2048,
                                     2049, 4096, 4097, 8191, 8192, 8193, 65536, 300007};
@@ -93,28 +93,29 @@ static void add_digits(struct suite *suite, size_t kernel) {
     }
 }
 
-/* The failure must not outlast its job. */
-static bool check_stray(struct run *run, const struct spec *spec) {
-    struct spec mended = *spec;
-    mended.outlier = 0;
-    return check_spec(run, spec) && check_spec(run, &mended);
+/* A value outside the bins fails its own job, and not the next. */
+static bool check_outlier(struct run *run, const struct spec *spec) {
+    struct spec valid = *spec;
+    valid.outlier = 0;
+    return check_spec(run, spec) && check_spec(run, &valid);
 }
 
-static void add_strays(struct suite *suite, size_t kernel) {
+static void add_outliers(struct suite *suite, size_t kernel) {
     static const uint64_t bins[] = {100, 300, 10007};
     vkm_dtype type = kernels[kernel].dtype;
     for (size_t b = 0; b < COUNT(bins); b++) {
         /* Without its sign or its upper half, each of the last three would be in a bin. */
-        const real strays[] = {bins[b], highest(type), -1, lowest(type), 0x1p32L + 1};
-        for (size_t i = 0; i < COUNT(strays); i++) {
-            real stray = strays[i];
-            if (stray < lowest(type) || stray > highest(type) || (stray >= 0 && stray < bins[b]))
+        const real outliers[] = {bins[b], highest(type), -1, lowest(type), 0x1p32L + 1};
+        for (size_t i = 0; i < COUNT(outliers); i++) {
+            real outlier = outliers[i];
+            if (outlier < lowest(type) || outlier > highest(type) ||
+                (outlier >= 0 && outlier < bins[b]))
                 continue;
             struct spec spec = vary(suite, kernel, one_in(&suite->random, 2) ? 9 : 20011, bins[b]);
-            spec.outlier = stray;
+            spec.outlier = outlier;
             spec.op.tile = one_in(&suite->random, 3) ? 5000 : 0;
             spec.out.memory = random_below(&suite->random, MEMORIES);
-            suite_add_sibling(suite, check_stray, spec);
+            suite_add_sibling(suite, check_outlier, spec);
         }
     }
 }
@@ -137,7 +138,7 @@ void add_histogram_cases(struct suite *suite) {
     static const struct kernel_group groups[] = {
         {"histogram/bins", add_bins},           {"histogram/patterns", add_patterns},
         {"histogram/lengths", add_lengths},     {"histogram/tiles", add_tiles},
-        {"histogram/digits", add_digits},       {"histogram/strays", add_strays},
+        {"histogram/digits", add_digits},       {"histogram/strays", add_outliers},
         {"histogram/leftovers", add_leftovers}, {0}};
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
 }

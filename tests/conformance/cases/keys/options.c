@@ -1,9 +1,9 @@
-/* sort, topk and histogram with every type, option, output, class of shape and layout. */
+/* Cases of sort, topk and histogram with every type, option, output, class of shape and layout. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/pairwise.h"
 
-/* A full run crosses those up to OUT_TYPE. */
+/* A full run has every combination of the factors before OUT_TYPE. */
 enum factor {
     TYPE,
     ASKED,
@@ -23,7 +23,8 @@ enum factor {
     VALUES_STORAGE,
 };
 
-/* Besides the values, which are an output whenever they are an input. */
+/* The outputs that a sort asks for besides the values, which are an output whenever they are an
+ * input. */
 enum asked { ONLY_KEYS, ONLY_INDICES, BOTH, NEITHER, ASKED_FORMS };
 enum amount { NONE, ONE, SOME, THIRD, MOST, ALL, AMOUNTS };
 enum { VALUE_SIZES = 5, TILE_FORMS = 3, WIDEST_DIGIT = 14 };
@@ -133,7 +134,8 @@ void add_key_option_cases(struct suite *suite) {
     add_design(suite, "sort/options", &sort, SORT);
     add_segmented_design(suite, "segments/sort/options", &sort, SORT);
 
-    /* It shares its order of keys, its layouts and its costliest kernels with sort. */
+    /* A sample needs few cases of topk, which shares its order of keys, its layouts and its
+     * costliest kernels with sort. */
     topk.sampled = 4;
     topk.levels[ASKED] = NEITHER;
     topk.levels[AMOUNT] = AMOUNTS;

@@ -1,9 +1,10 @@
-/* Each path of sort, at the lengths where it begins and ends, with every pattern of keys. */
+/* Cases for each path of sort, at the lengths where it begins and ends, with every pattern
+ * of keys. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/keys/tile_sizes.h"
 
-/* What takes pipelines of its own. A sample has the first few. */
+/* Each op of this table takes pipelines of its own. A sample has the first few. */
 enum { PAIRS_32, INDICES_F32, KEYS_64, USUAL_KERNELS, LARGE_KERNELS = 6 };
 static const struct op kernels[] = {
     [PAIRS_32] = {.dtype = VKM_U32, .second.dtype = VKM_U32},
@@ -24,8 +25,8 @@ static const struct op kernels[] = {
     {.dtype = VKM_U8},
 };
 
-/* One for each path on any device: among other lines, in a workgroup alone, and in many tiles.
- * The first few take every path of a CPU. */
+/* There is a length for each path on any device: among other lines, in a workgroup alone, and in
+ * many tiles. The first few take every path of a CPU. */
 enum { CPU_PATHS = 3 };
 static const uint64_t path_lengths[] = {100, 400, 3000, 5000, 26001};
 
@@ -70,7 +71,7 @@ static void add_patterns(struct suite *suite, size_t kernel) {
     }
 }
 
-/* Lines that share a workgroup, of which the last is full, has one line, or lacks one. */
+/* Adds lines that share workgroups. The last workgroup is full, has one line, or lacks one. */
 static void add_short_rows(struct suite *suite, size_t kernel) {
     struct tile_sizes tiles = short_sort_tile_sizes();
     for (size_t t = 0; t < tiles.count; t++) {
@@ -90,8 +91,8 @@ static void add_short_rows(struct suite *suite, size_t kernel) {
 }
 
 static void add_long_rows(struct suite *suite, size_t kernel) {
-    /* The larger have more lines than one dimension of a dispatch has workgroups on a CPU, and
-     * more tiles than a GPU runs at once. */
+    /* The larger shapes have more lines than one dimension of a dispatch has workgroups on a CPU,
+     * and more tiles than a GPU runs at once. */
     const struct shape shapes[] = {SHAPE(37, 700), SHAPE(3, 13001), SHAPE(140003)};
     const struct shape larger[] = {SHAPE(66001, 129), SHAPE(130, 12289), SHAPE((1 << 23) + 77)};
     for (size_t i = 0; i < COUNT(shapes); i++)
@@ -115,8 +116,8 @@ static void add_bit_ranges(struct suite *suite, size_t kernel) {
     }
 }
 
-/* An odd number of passes cannot end where it began by going to and fro, and one pass has nowhere
- * to go. */
+/* Passes alternate between two arrays. So in place, an odd number of them would end in the wrong
+ * array, and a single pass would overwrite its own input. */
 static void add_in_place(struct suite *suite, size_t kernel) {
     vkm_dtype type = kernels[kernel].dtype;
     bool pairs = kernels[kernel].second.dtype;
@@ -139,7 +140,7 @@ static void add_leftovers(struct suite *suite, size_t kernel) {
     suite_add_sibling(suite, check_after_poison, vary(suite, kernel, SHAPE(2, 13001)));
 }
 
-/* Few enough for any setting of the daemon. The seed picks the kernel. */
+/* These cases are few enough to run under any setting of the daemon. The seed picks the kernel. */
 static void add_paths(struct suite *suite) {
     suite_begin(suite, "sort/paths");
     for (size_t i = 0; i < COUNT(path_lengths); i++) {
@@ -151,7 +152,7 @@ static void add_paths(struct suite *suite) {
     }
 }
 
-/* Every array outgrows a message. */
+/* Every array of this case is too large for one message. */
 static void add_pieces(struct suite *suite) {
     suite_begin(suite, "sort/pieces");
     struct spec spec = vary(suite, PAIRS_32, SHAPE(3, 700));

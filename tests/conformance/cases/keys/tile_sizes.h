@@ -13,12 +13,13 @@ struct tile_sizes {
     uint64_t sizes[MAX_TILE_SIZES];
 };
 
+/* True if the tile is larger than any that a CPU device uses. */
 bool is_gpu_tile(uint64_t tile);
-/* The most keys that a workgroup of short lines sorts, on each class of device. */
+/* Returns the most keys that a workgroup of short lines sorts, on each class of device. */
 struct tile_sizes short_sort_tile_sizes(void);
-/* Those, and the tiles of longer lines. */
+/* Returns the sizes of short_sort_tile_sizes(), and the tiles of longer lines. */
 struct tile_sizes sort_tile_sizes(void);
-/* The tiles in which topk selects. */
+/* Returns the tiles in which topk selects. */
 struct tile_sizes topk_tile_sizes(void);
 
 #endif

@@ -1,9 +1,9 @@
-/* Each path of topk: selecting tile by tile, selecting by digits, and sorting. */
+/* Cases for each path of topk: selecting tile by tile, selecting by digits, and sorting. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/keys/tile_sizes.h"
 
-/* What takes pipelines of its own. A sample has the first. */
+/* Each op of this table takes pipelines of its own. A sample has the first. */
 enum { USUAL_KERNELS = 1 };
 static const struct op kernels[] = {
     {.dtype = VKM_F32, .indices = true},
@@ -18,7 +18,7 @@ static const struct op kernels[] = {
 };
 
 enum { LONG_LINE = 20011 }; /* several tiles on any device */
-/* A k for each path of a long line, on any device. */
+/* There is a k for each path of a long line, on any device. */
 static const uint64_t path_ks[] = {50, 3000, 15000};
 
 static struct spec vary(struct suite *suite, size_t kernel, struct shape shape, uint64_t k) {
@@ -71,7 +71,7 @@ static void add_ks(struct suite *suite, size_t kernel) {
     }
 }
 
-/* Most of these have equal keys on both sides of the last one chosen. */
+/* Most of these patterns have equal keys on both sides of the last one chosen. */
 static void add_patterns(struct suite *suite, size_t kernel) {
     for (size_t i = 0; i < COUNT(path_ks); i++) {
         for (enum pattern pattern = RANDOM; pattern < PATTERNS; pattern++) {
@@ -99,7 +99,7 @@ void add_topk_cases(struct suite *suite) {
                                                  {0}};
     suite_add_kernels(suite, groups, USUAL_KERNELS, COUNT(kernels));
 
-    /* Few enough for any setting of the daemon. */
+    /* These cases are few enough to run under any setting of the daemon. */
     suite_begin(suite, "topk/paths");
     add(suite, 0, 200, path_ks[0], false);
     for (size_t i = 0; i < COUNT(path_ks); i++)

@@ -1,9 +1,9 @@
-/* gather, map, compact, runs and searchsorted at the lengths where a kernel's work divides, with
- * bad inputs, and among other jobs. */
+/* Cases of gather, map, compact, runs and searchsorted at the lengths where a kernel's work
+ * divides, with bad inputs, and among other jobs. */
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 
-/* What takes pipelines of its own. A sample has the first of each list. */
+/* Each op of these tables takes pipelines of its own. A sample has the first of each. */
 static const struct op gathers[] = {
     {.dtype = VKM_F32, .second.dtype = VKM_I64},
     {.dtype = VKM_U8, .second.dtype = VKM_I32},

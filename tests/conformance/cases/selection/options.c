@@ -1,11 +1,12 @@
-/* gather, map, compact, runs and searchsorted with every type, option, shape and layout. */
+/* Cases of gather, map, compact, runs and searchsorted with every type, option, shape
+ * and layout. */
 #include <math.h>
 
 #include "tests/conformance/cases/cases.h"
 #include "tests/conformance/cases/factors.h"
 #include "tests/conformance/cases/pairwise.h"
 
-/* A full run crosses those up to OUT_TYPE. */
+/* A full run has every combination of the factors before OUT_TYPE. */
 enum factor {
     TYPE,
     SECOND_TYPE,
@@ -25,12 +26,12 @@ enum factor {
 };
 
 /* How the second input's shape goes with that of the first. */
-enum form { ALIKE, VECTOR, SECOND_SPREADS, BOTH_SPREAD, FORMS };
-/* The types of map's second operand that come after the real ones. */
+enum form { ALIKE, VECTOR, SECOND_BROADCASTS, BOTH_BROADCAST, FORMS };
+/* For map, SECOND_TYPE has these levels after the types of a tensor. */
 enum { INTEGER_SCALAR = TYPES, FLOAT_SCALAR, MAP_OPERANDS };
 
 /* Gives some axes but `kept` the length 1. */
-static void spread(struct shape *shape, uint32_t kept, struct random *random) {
+static void broadcast_some_axes(struct shape *shape, uint32_t kept, struct random *random) {
     for (uint32_t d = 0; d < shape->ndim; d++)
         if (d != kept && one_in(random, 2))
             shape->dims[d] = 1;
@@ -41,10 +42,10 @@ static void choose_second_shape(enum form form, uint32_t axis, struct random *ra
     struct shape *second = &spec->op.second.shape;
     if (form == VECTOR && second->ndim)
         *second = SHAPE(second->dims[axis < second->ndim ? axis : second->ndim - 1]);
-    if (form >= SECOND_SPREADS)
-        spread(second, axis, random);
-    if (form == BOTH_SPREAD)
-        spread(&spec->op.shape, axis, random);
+    if (form >= SECOND_BROADCASTS)
+        broadcast_some_axes(second, axis, random);
+    if (form == BOTH_BROADCAST)
+        broadcast_some_axes(&spec->op.shape, axis, random);
 }
 
 static bool choose_lookups(const unsigned *row, struct random *random, struct spec *spec) {
@@ -59,7 +60,7 @@ static bool choose_lookups(const unsigned *row, struct random *random, struct sp
         spec->op.second.shape.dims[axis] = random_between(random, length > 2, length + 20);
     spec->op.right = searches && row[CHOICE];
     if (searches && row[FORM] > VECTOR)
-        spec->op.second.shape = row[FORM] == BOTH_SPREAD ? SHAPE(3, 1, 50) : (struct shape){0};
+        spec->op.second.shape = row[FORM] == BOTH_BROADCAST ? SHAPE(3, 1, 50) : (struct shape){0};
     else
         choose_second_shape(row[FORM], axis, random, spec);
     return true;
@@ -68,11 +69,11 @@ static bool choose_lookups(const unsigned *row, struct random *random, struct sp
 static void choose_scalar(struct random *random, struct spec *spec) {
     const real fractions[] = {0.1, -2.5, 3, 1e-3, 0, INFINITY, NAN};
     const real integers[] = {0, 1, 3, 100, is_signed(op_working_type(&spec->op)) ? -7 : 7};
-    const real rivals[] = {0,         3, -1, 300, highest(spec->op.dtype), lowest(spec->op.dtype),
-                           UINT64_MAX};
+    const real to_compare[] = {
+        0, 3, -1, 300, highest(spec->op.dtype), lowest(spec->op.dtype), UINT64_MAX};
     bool compares = spec->op.map >= LT && !is_float(spec->op.dtype);
     spec->op.scalar = spec->op.float_scalar ? PICK(random, fractions)
-                      : compares            ? PICK(random, rivals)
+                      : compares            ? PICK(random, to_compare)
                                             : PICK(random, integers);
 }
 
@@ -116,7 +117,7 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
                                spec->capacity == MAX_CAPACITY);
 }
 
-/* Each op on operands of one type, and on those whose common type is neither's. */
+/* Adds each `op` of map on operands of one type, and on those whose common type is neither's. */
 static void add_arithmetic(struct suite *suite) {
     static const vkm_dtype pairs[][2] = {{VKM_F32, VKM_F32},  {VKM_I64, VKM_U64},
                                          {VKM_F64, VKM_F64},  {VKM_U8, VKM_I8},
@@ -151,7 +152,7 @@ void add_selection_option_cases(struct suite *suite) {
                                        [OUT_STORAGE] = STORAGES + 1},
                             .crossed = OUT_TYPE,
                             .sampled = 2,
-                            .thin = true,
+                            .pairs_need_full = true,
                             .build = build};
     struct design varying = common;
     varying.levels[DENSITY] = DENSITIES;
