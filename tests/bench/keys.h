@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "scramble.h"
+#include "tests/bench/scramble.h"
 
 enum key_kind {
     KEYS_UNIFORM,

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "scramble.h"
+#include "tests/bench/scramble.h"
 
 enum pattern_kind { PATTERN_HUGE, PATTERN_POWER_LAW, PATTERN_EVEN };
 /* An even pattern is named by the length of its segments. */

@@ -58,11 +58,12 @@ static bool check_segment(const struct op *op, struct outcome outcome, uint64_t 
         vector.second.shape = vector.shape;
         outcome.inputs[INPUT_SECOND].offset += start;
     }
-    for (enum output output = OUT; output < OUTPUTS; output++)
-        if (outcome.outputs[output])
-            outcome.outputs[output] =
-                (const char *)outcome.outputs[output] +
-                (op->kind == REDUCE ? segment : start) * type_size(op_output_type(op, output));
+    uint64_t first = op->kind == REDUCE ? segment : start;
+    for (enum output output = OUT; output < OUTPUTS; output++) {
+        unsigned size = type_size(op_output_type(op, output));
+        if (size)
+            outcome.outputs[output] = (const char *)outcome.outputs[output] + first * size;
+    }
     if (op_lacks_extreme(&vector) ? check_empty_extreme(vector, outcome, error)
                                   : check_whole(&vector, &outcome, error))
         return true;
