@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/limits.h"
-#include "daemon/log.h"
+#include "daemon/base/limits.h"
+#include "daemon/base/log.h"
 
 static pid_t child;
 

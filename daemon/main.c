@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/base/log.h"
 #include "daemon/config.h"
 #include "daemon/detach.h"
 #include "daemon/gpu/clock.h"
-#include "daemon/log.h"
 #include "daemon/serve.h"
 #include "daemon/transport/nng.h"
 #include "proto/device_table.h"

@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "daemon/core/quota.h"
-#include "daemon/directory.h"
+#include "daemon/base/directory.h"
+#include "daemon/server/settings.h"
 
 #define EXIT_USAGE 2
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
+#include "daemon/base/log.h"
 
 /* An upgraded program may read what an older one wrote here, so the name and format are fixed. */
 #define VARIABLE "VKMILLD_PAST"

@@ -3,8 +3,8 @@
 #ifndef DAEMON_RESTART_H
 #define DAEMON_RESTART_H
 
+#include "daemon/device/device.h"
 #include "daemon/options.h"
-#include "daemon/server/server.h"
 
 /* What a daemon hands to its restarted self. */
 struct handover {

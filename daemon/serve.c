@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/core/pipelines.h"
-#include "daemon/directory.h"
-#include "daemon/limits.h"
-#include "daemon/log.h"
+#include "daemon/base/directory.h"
+#include "daemon/base/limits.h"
+#include "daemon/base/log.h"
+#include "daemon/device/pipelines.h"
+#include "daemon/server/stop.h"
 #include "daemon/service.h"
 #include "daemon/transport/lane.h"
 #include "daemon/transport/metrics.h"
@@ -164,15 +165,15 @@ static struct server_settings settings_for(struct daemon *daemon, const struct g
     uint64_t default_hang_ms =
         info->traits.device_class == GPU_CLASS_CPU ? CPU_HANG_MS : GPU_HANG_MS;
     return (struct server_settings){
-        .tuning = tuning_for(&info->traits),
-        .cache_dir = options->cache_dir,
+        .device.tuning = tuning_for(&info->traits),
+        .device.cache_dir = options->cache_dir,
         .nng_release = rpc_nng_release(),
         .quotas = options_quotas(options, info->memory_size, usable_memory()),
-        .past = daemon->handover->state,
-        .no_import = options->no_import,
-        .warms_up = options->warm_up,
-        .holds_clock = !options->no_clock_hold,
-        .hang_ms = options->hang_ms ? options->hang_ms : default_hang_ms,
+        .restart = daemon->handover->state,
+        .device.no_import = options->no_import,
+        .device.warms_up = options->warm_up,
+        .device.holds_clock = !options->no_clock_hold,
+        .device.hang_ms = options->hang_ms ? options->hang_ms : default_hang_ms,
         .idle_ms = options->idle_ms,
         .on_ready = on_ready,
         .on_drained = on_drained,
@@ -209,7 +210,8 @@ static int run(struct daemon *daemon) {
         return EXIT_FAILURE;
     }
     struct server_settings settings = settings_for(daemon, info);
-    if (options->tune && !tuning_override(&settings.tuning, &info->traits, options->tune, &error))
+    if (options->tune &&
+        !tuning_override(&settings.device.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
     if (!server_create(&daemon->server, &daemon->loop, daemon->gpu, &settings, &error) ||
         !open_transports(daemon, &error))
@@ -232,8 +234,8 @@ static _Noreturn void leave_device(struct daemon *daemon) {
     log_at(LOG_NOTICE, "restarting, which ends every connection");
     service_say_restarting();
     signal(SIGHUP, SIG_IGN); /* Unlike a handler, this outlasts the exec. */
-    const struct handover handover = {server_restart_state(daemon->server), daemon->directory.lock,
-                                      model_of(daemon->gpu)};
+    const struct handover handover = {device_restart_state(server_device(daemon->server)),
+                                      daemon->directory.lock, model_of(daemon->gpu)};
     restart(&handover, daemon->options, daemon->directory.passed_lane);
 }
 
@@ -245,7 +247,7 @@ static int check_validation(int status) {
 }
 
 static int finish(struct daemon *daemon, int status) {
-    if (daemon->server && server_is_abandoned(daemon->server))
+    if (daemon->server && server_device(daemon->server)->state == DEVICE_ABANDONED)
         leave_device(daemon);
     directory_remove_sockets(&daemon->directory);
     lanes_close(daemon->lanes);

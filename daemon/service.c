@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/library.h"
+#include "daemon/base/library.h"
 #include "proto/address.h"
 #include "proto/printable.h"
 
@@ -61,7 +61,7 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
 
 static void on_watchdog_due(uv_timer_t *timer) {
     static struct progress_mark mark;
-    if (server_made_progress(timer->data, &mark))
+    if (device_made_progress(server_device(timer->data), &mark))
         notify("WATCHDOG=1");
 }
 

@@ -1,6 +1,6 @@
 /* The two public functions of each operation. vkm_NAME() runs it as a request of one step, and
  * vkm_chain_NAME() appends that step to a chain. */
-#include "client/lib/args.h"
+#include "client/lib/encoding/args.h"
 #include "proto/operations.h"
 
 /* A list that is too long is cut to a length that is still too long, so args_check() refuses it. */

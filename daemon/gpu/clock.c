@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/base/library.h"
 #include "daemon/gpu/context.h"
-#include "daemon/library.h"
 
 /* A context takes about a second to make. A stopping daemon may have to wait this long for one. */
 #define CONTEXT_TIMEOUT_MS 10000

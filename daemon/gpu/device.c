@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/base/log.h"
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/context.h"
-#include "daemon/log.h"
 #include "shaders/args.h"
 
 /* In lavapipe, LLVM 15's optimiser crashes on many kernels with 64-bit values, and LLVM 19's does

@@ -1,7 +1,7 @@
 #include "daemon/gpu/loader.h"
 
-#include "daemon/library.h"
-#include "daemon/limits.h"
+#include "daemon/base/library.h"
+#include "daemon/base/limits.h"
 
 #define DEFINE(name) PFN_##name name;
 LOADER_FUNCTIONS(DEFINE)

@@ -17,7 +17,7 @@ void pool_init(struct pool *pool, uint64_t limit) {
     *pool = (struct pool){.limit = limit};
     for (int i = 0; i <= POOL_CLASSES; i++)
         TAILQ_INIT(&pool->open[i]);
-    TAILQ_INIT(&pool->spares);
+    TAILQ_INIT(&pool->spare_slabs);
 }
 
 static unsigned class_of(uint64_t size) {
@@ -50,12 +50,13 @@ static void take_slot(struct pool *pool, struct slab *slab, struct region *regio
 }
 
 static void end_spare(struct pool *pool, struct slab *slab) {
-    TAILQ_REMOVE(&pool->spares, slab, spare_link);
+    TAILQ_REMOVE(&pool->spare_slabs, slab, spare_link);
     pool->spare -= slab->size;
     pool->spare_count--;
 }
 
-/* The smallest that fits. Among equals it is the latest, so that the others can age and go back. */
+/* best_large_slab() picks the smallest slab that fits. Among equals it picks the one freed last, so
+ * that the others can age and go back to the driver. */
 static struct slab *best_large_slab(const struct pool *pool, uint64_t least, uint64_t most) {
     struct slab *best = NULL;
     for (struct slab *slab = TAILQ_LAST(&pool->open[POOL_CLASSES], slab_list);
@@ -89,11 +90,11 @@ void pool_give(struct pool *pool, struct region *region, uint64_t now) {
     *region = (struct region){0};
     if (!is_empty(slab))
         return;
-    /* Slabs in use fill up first, so that an empty one stays empty and can go back. */
+    /* Slabs in use fill up first, so that an empty one stays empty and can be evicted. */
     TAILQ_REMOVE(open, slab, open_link);
     TAILQ_INSERT_TAIL(open, slab, open_link);
     slab->spare_since = now;
-    TAILQ_INSERT_TAIL(&pool->spares, slab, spare_link);
+    TAILQ_INSERT_TAIL(&pool->spare_slabs, slab, spare_link);
     pool->spare += slab->size;
     pool->spare_count++;
 }
@@ -102,7 +103,7 @@ struct slab *pool_reserve(struct pool *pool, uint64_t size) {
     uint64_t slot_size = pool_slot_size(size), slots = 1;
     if (slot_size <= POOL_LARGEST_SLOT) {
         uint64_t wanted = MIN(MAX(slot_size * SLAB_SLOTS, SMALLEST_SLAB), LARGEST_SLAB);
-        /* Near the limit, a slab leaves most of the room to other sizes. */
+        /* Near the limit, a slab leaves most of the remaining bytes to other sizes. */
         uint64_t share = (pool->limit - pool->reserved) / POOL_CLASSES;
         slots = MAX(MIN(wanted, share) / slot_size, 1);
     }
@@ -123,7 +124,7 @@ void pool_take_first(struct pool *pool, struct slab *slab, struct region *region
 }
 
 struct slab *pool_evict(struct pool *pool, uint64_t latest) {
-    struct slab *slab = TAILQ_FIRST(&pool->spares);
+    struct slab *slab = TAILQ_FIRST(&pool->spare_slabs);
     if (!slab || slab->spare_since > latest)
         return NULL;
     end_spare(pool, slab);

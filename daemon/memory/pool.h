@@ -1,7 +1,7 @@
-/* The bookkeeping of pooled memory of one kind. It never calls the driver: its owner creates and
- * destroys the blocks, where that may take its time. */
-#ifndef GPU_POOL_H
-#define GPU_POOL_H
+/* A pool divides blocks of device or host memory into regions. It only keeps the books and never
+ * calls the driver: the allocator that owns it creates and destroys the blocks. */
+#ifndef MEMORY_POOL_H
+#define MEMORY_POOL_H
 
 #include <sys/queue.h>
 
@@ -11,7 +11,7 @@
 #define POOL_CLASSES 13
 #define POOL_LARGEST_SLOT ((uint64_t)GPU_ALIGNMENT << (POOL_CLASSES - 1))
 
-/* A block cut into equal slots. A large region has a slab of one slot to itself. */
+/* A slab is a block that is cut into equal slots. A large region has a one-slot slab to itself. */
 struct slab {
     TAILQ_ENTRY(slab) open_link, spare_link;
     struct gpu_block *block;
@@ -23,36 +23,46 @@ struct slab {
 };
 TAILQ_HEAD(slab_list, slab);
 
+/* A region is one slot of a slab. */
 struct region {
     struct slab *slab; /* NULL for no region */
     struct gpu_place place;
 };
 
+/* region_address() returns the region's address on the device, or 0 for no region. */
+static inline uint64_t region_address(const struct region *region) {
+    return region->place.block ? region->place.block->address + region->place.offset : 0;
+}
+
 struct pool {
     uint64_t limit;
-    uint64_t reserved;                       /* in slabs, from pool_reserve() to pool_forget() */
-    uint64_t used;                           /* in slots that are taken */
-    uint64_t spare;                          /* in slabs with no slot taken */
-    uint32_t spare_count;                    /* of those slabs */
-    struct slab_list open[POOL_CLASSES + 1]; /* with a free slot; the last holds the large ones */
-    struct slab_list spares;                 /* the oldest first */
+    uint64_t reserved;    /* bytes in slabs, from pool_reserve() to pool_forget() */
+    uint64_t used;        /* bytes in slots that are taken */
+    uint64_t spare;       /* bytes in slabs with no slot taken */
+    uint32_t spare_count; /* slabs with no slot taken */
+    struct slab_list open[POOL_CLASSES + 1]; /* slabs with a free slot, by class; large last */
+    struct slab_list spare_slabs;            /* the oldest first */
 };
 
 void pool_init(struct pool *pool, uint64_t limit);
-/* What a region of this size, which is at most the limit, takes of a new slab. */
+/* pool_slot_size() returns the bytes that a region of this size takes in a new slab. The size is at
+ * most the pool's limit. */
 uint64_t pool_slot_size(uint64_t size);
 
-/* False if no slab has room. Unless it `fits_closely`, a large region may take twice its size. */
+/* pool_take() returns false if no slab has a slot for the size. A large region may get a slot of
+ * twice its size, unless `fits_closely` is set. */
 bool pool_take(struct pool *pool, uint64_t size, bool fits_closely, struct region *region);
 void pool_give(struct pool *pool, struct region *region, uint64_t now);
 
-/* Growing: reserve a slab for a region of this size, give it a block of slab->size bytes, then take
- * the region from it. The limit must have room for one slot; NULL is for want of host memory. */
+/* To grow the pool, the owner reserves a slab for a region of some size, gives the slab a block of
+ * slab->size bytes, and takes the region from it. The limit must leave space for one slot.
+ * pool_reserve() returns NULL if host memory runs out. */
 struct slab *pool_reserve(struct pool *pool, uint64_t size);
 void pool_take_first(struct pool *pool, struct slab *slab, struct region *region);
 
-/* Shrinking: evict the oldest spare slab, unless it became spare after `latest`; destroy its block;
- * then forget it. A reserved slab that got no block is forgotten too. */
+/* To shrink the pool, the owner evicts the oldest spare slab, destroys its block, and forgets the
+ * slab. pool_evict() returns NULL if no slab has been spare since the time `latest`. The owner also
+ * forgets a reserved slab that got no block. */
 struct slab *pool_evict(struct pool *pool, uint64_t latest);
 void pool_forget(struct pool *pool, struct slab *slab);
 

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/spares.h"
-#include "daemon/log.h"
+#include "daemon/base/log.h"
+#include "daemon/memory/free_list.h"
+#include "daemon/server/admission.h"
+#include "daemon/server/connection.h"
 #include "daemon/transport/lane_socket.h"
 #include "proto/bounds.h"
 
@@ -69,7 +71,7 @@ struct lanes {
     unsigned cores;
     unsigned busy, spinners; /* how many lanes are busy, and how many of those may spin */
     bool unpublished;
-    struct spares free_requests;
+    struct free_list free_requests;
 };
 
 static struct lane_request *request_of(struct exchange *exchange) {
@@ -88,8 +90,8 @@ static void free_request(struct lane_request *request) {
     uncharge(request);
     if (request->reply != request->short_reply)
         free(request->reply);
-    spares_give(&request->lane->lanes->free_requests, request,
-                sizeof *request + request->exchange.size);
+    free_list_give(&request->lane->lanes->free_requests, request,
+                   sizeof *request + request->exchange.size);
 }
 
 static void watch(struct lane *lane) {
@@ -208,7 +210,7 @@ static struct lane_request *read_frame(struct lane *lane) {
         return NULL;
     }
     struct lane_request *request =
-        spares_take(&lane->lanes->free_requests, sizeof *request + frame.size);
+        free_list_take(&lane->lanes->free_requests, sizeof *request + frame.size);
     if (!request) {
         fail(lane, "no host memory for a request");
         return NULL;
@@ -412,6 +414,6 @@ void lanes_destroy(struct lanes *lanes) {
         return;
     lane_listener_destroy(lanes->listener);
     wakers_destroy(lanes->owner.wakers);
-    spares_clear(&lanes->free_requests);
+    free_list_clear(&lanes->free_requests);
     free(lanes);
 }

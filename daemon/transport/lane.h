@@ -3,8 +3,8 @@
 #ifndef TRANSPORT_LANE_H
 #define TRANSPORT_LANE_H
 
-#include "daemon/directory.h"
-#include "daemon/server/server.h"
+#include "daemon/base/directory.h"
+#include "daemon/server/loop.h"
 
 struct lanes;
 

@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/core/sharing.h"
-#include "daemon/limits.h"
-#include "daemon/log.h"
+#include "daemon/base/limits.h"
+#include "daemon/base/log.h"
+#include "daemon/memory/shared.h"
 #include "proto/address.h"
 #include "proto/reply.h"
 #include "proto/request_fields.h"
@@ -158,7 +158,7 @@ static bool check_greeting(const char *packet, size_t size, struct error *error)
 
 static bool open_rings(struct lane_socket *socket, struct error *error) {
     int descriptor = socket->descriptor_count ? lane_socket_take_descriptor(socket) : -1;
-    socket->rings->memory = sharing_map(descriptor, sizeof *socket->rings->memory, error);
+    socket->rings->memory = shared_memory_map(descriptor, sizeof *socket->rings->memory, error);
     close_in_background(socket->poll.loop, descriptor);
     if (!socket->rings->memory) {
         error_prefix(error, "the rings");

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <uv.h>
 
-#include "daemon/directory.h"
+#include "daemon/base/directory.h"
 #include "daemon/transport/wakers.h"
 #include "proto/ring.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/library.h"
+#include "daemon/base/library.h"
 
 /* Any user can connect, so these bound the descriptors and the loop's time that they can take. */
 #define MAX_CONNECTIONS 16U

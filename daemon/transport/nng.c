@@ -11,7 +11,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/log.h"
+#include "daemon/base/log.h"
+#include "daemon/server/admission.h"
+#include "daemon/server/connection.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
 

@@ -2,8 +2,8 @@
 #ifndef TRANSPORT_NNG_H
 #define TRANSPORT_NNG_H
 
-#include "daemon/directory.h"
-#include "daemon/server/server.h"
+#include "daemon/base/directory.h"
+#include "daemon/server/loop.h"
 
 struct rpc;
 

@@ -1,5 +1,4 @@
 # vkmill-conformance, and the CTest entries that run it under different settings of the daemon.
-add_subdirectory(../model ../model)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(vkmill-conformance ${sources})

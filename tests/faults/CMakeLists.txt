@@ -5,6 +5,7 @@ add_executable(vkmill-crowd crowd.c)
 target_link_libraries(vkmill-crowd PRIVATE vkmill::vkmill)
 
 add_executable(vkmilld-faulty injector.c)
+target_link_libraries(vkmilld-faulty PRIVATE vkmill-daemon-main vkmill-daemon)
 # The linker wraps each function that injector.c names in HOST() or DECLARE() at a line's start.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injector.c)
 file(STRINGS injector.c wrappers REGEX "^(HOST|DECLARE)\\(")
@@ -24,4 +25,3 @@ if(nng_library MATCHES "\\.a$")
   target_sources(vkmilld-faulty PRIVATE ${copy})
   target_link_libraries(vkmilld-faulty PRIVATE ${copy})
 endif()
-target_link_libraries(vkmilld-faulty PRIVATE vkmill-daemon Deps::Vulkan)

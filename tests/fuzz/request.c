@@ -1,15 +1,15 @@
-/* The input is a request. It is decoded, checked, planned and remembered as the daemon does it, for
- * each class of device. */
+/* This fuzz target takes its input as a request. It decodes, checks, plans and caches the request
+ * as the daemon does, for each class of device. */
 #include <endian.h>
 
-#include "daemon/core/links.h"
-#include "daemon/core/memo.h"
 #include "daemon/ops/ops.h"
+#include "daemon/program/links.h"
+#include "daemon/program/plan_cache.h"
 #include "proto/printable.h"
 #include "proto/reply.h"
 #include "proto/unpack.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/recipes.h"
+#include "tests/fuzz/programs.h"
 
 #define REPEATS 4
 #define MAX_WIDE_NUMBERS 64
@@ -18,105 +18,94 @@ static const struct gpu_traits devices[] = {{GPU_CLASS_CPU, 8, 1024, 32768, true
                                             {GPU_CLASS_NVIDIA, 32, 1024, 49152, true},
                                             {GPU_CLASS_OTHER, 16, 256, 32768, false}};
 
-struct trial {
+struct fuzz_case {
     const struct gpu_traits *device;
     struct tuning tuning;
     struct dice dice;
 };
-
-/* A recipe needs a device only for its pipelines, which nothing here asks for. */
-struct kernel_entry *pipelines_hold(struct pipelines *pipelines, const struct kernel *kernel) {
-    (void)pipelines, (void)kernel;
-    abort();
-}
-
-enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, struct error *error) {
-    (void)entry, (void)cost, (void)error;
-    abort();
-}
-
-void kernel_entry_let_go(struct kernel_entry *entry) {
-    (void)entry;
-    abort();
-}
 
 static void require_refusal(const struct error *error) {
     require_explained(error);
     REQUIRE(is_printable(error->message, strlen(error->message)));
 }
 
-/* NULL for a refusal. */
-static struct recipe *recipe_for(const struct trial *trial, const char *message, size_t size) {
-    struct recipe *recipe = calloc(1, sizeof *recipe);
+/* program_for() returns NULL if the request is refused. */
+static struct program *program_for(const struct fuzz_case *fuzz_case, const char *message,
+                                   size_t size) {
+    struct program *program = program_create();
     struct error error = {0};
-    REQUIRE(recipe);
-    recipe->references = 1;
-    if (request_decode(message, size, &recipe->request, &error)) {
-        require_sound_request(&recipe->request, message, size);
-        if (recipe_check(recipe, &trial->tuning, &error) &&
-            (recipe->request.command != COMMAND_RUN || recipe_plan(recipe, &trial->tuning, &error)))
-            return recipe;
+    REQUIRE(program);
+
+    if (request_decode(message, size, &program->request, &error)) {
+        require_valid_request(&program->request, message, size);
+        if (program_check(program, &fuzz_case->tuning, &error) &&
+            (program->request.command != COMMAND_RUN ||
+             program_plan(program, &fuzz_case->tuning, &error)))
+            return program;
     }
     require_refusal(&error);
-    recipe_release(recipe);
+    program_release(program);
     return NULL;
 }
 
-static void check_run(const struct trial *trial, const struct recipe *recipe) {
-    const struct request *request = &recipe->request;
+static void check_run(const struct fuzz_case *fuzz_case, const struct program *program) {
+    const struct request *request = &program->request;
     for (uint32_t index = 0; index < request->step_count; index++) {
         struct step *step = &request->steps[index];
         for (const struct operand *in = step->inputs; in < step->inputs + OPERATION_MAX_INPUTS;
              in++)
             REQUIRE(!operand_is_inline(in) || in->data_size >= in->layout.span);
-        require_sound_plan(&recipe->steps[index].plan, step, trial->device);
+        require_valid_plan(&program->steps[index].plan, step, fuzz_case->device);
     }
-    require_sound_scratch(recipe);
+    require_valid_scratch(program);
     struct reply_writer writer;
     reply_pack_steps(reply_writer_start(&writer, NULL), request, &(struct reply_stats){0});
-    REQUIRE(recipe->reply_bytes <= writer.size && writer.size <= PROTO_MAX_MESSAGE_BYTES);
+    REQUIRE(program->reply_bytes <= writer.size && writer.size <= PROTO_MAX_MESSAGE_BYTES);
 }
 
-static bool plan_exactly(const struct trial *trial, struct recipe *recipe, uint32_t index) {
-    struct step *step = &recipe->request.steps[index];
-    struct plan *plan = &recipe->steps[index].plan;
+static bool plan_exactly(const struct fuzz_case *fuzz_case, struct program *program,
+                         uint32_t index) {
+    struct step *step = &program->request.steps[index];
+    struct plan *plan = &program->steps[index].plan;
     const struct step bound = *step;
     struct error error = {0};
-    if (!links_resolve(&recipe->request, index, &error) ||
-        !ops_check(step, &trial->tuning, &error)) {
+    if (!links_resolve(&program->request, index, &error) ||
+        !ops_check(step, &fuzz_case->tuning, &error)) {
         require_refusal(&error);
         return false;
     }
-    require_sound_step(step);
+    require_valid_step(step);
     for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         const struct layout *now = &step->outputs[i].layout, *most = &bound.outputs[i].layout;
         REQUIRE(now->span <= most->span && now->elements <= most->elements);
         REQUIRE(!now->varying || step->operation->finds_length);
     }
     plan_free(plan);
-    REQUIRE(ops_plan(step, &trial->tuning, plan, &error));
-    require_sound_plan(plan, step, trial->device);
+    REQUIRE(ops_plan(step, &fuzz_case->tuning, plan, &error));
+    require_valid_plan(plan, step, fuzz_case->device);
     return true;
 }
 
-/* Makes up the lengths that a device would find, and takes the later steps through them. */
-static void check_phases(struct trial *trial, struct recipe *recipe) {
-    for (uint32_t index = 0; index < recipe->request.step_count; index++) {
-        struct step *step = &recipe->request.steps[index];
-        if (links_are_bounds(step) && !plan_exactly(trial, recipe, index))
+/* check_phases() invents the lengths that a device would find, and plans the later steps with them.
+ */
+static void check_phases(struct fuzz_case *fuzz_case, struct program *program) {
+    for (uint32_t index = 0; index < program->request.step_count; index++) {
+        struct step *step = &program->request.steps[index];
+        if (links_have_estimated_length(step) && !plan_exactly(fuzz_case, program, index))
             return;
         if (!step->operation->finds_length)
             continue;
         struct layout *found = &step->outputs[0].layout;
         const uint64_t most = found->shape[0];
-        const uint64_t lengths[] = {0, most > 0, below(&trial->dice, most), most};
-        found->shape[0] = lengths[below(&trial->dice, COUNT(lengths))];
+        const uint64_t lengths[] = {0, most > 0, below(&fuzz_case->dice, most), most};
+        found->shape[0] = lengths[below(&fuzz_case->dice, COUNT(lengths))];
         found->varying = 0;
         REQUIRE(layout_resolve(found, &(struct error){0}));
     }
 }
 
-/* Changes what looks like a wide number. Another's value makes handles and offsets meet. */
+/* vary() changes something that looks like a 64-bit number. Copying another number makes handles
+ * and offsets collide. */
 static void vary(struct dice *dice, char *message, size_t size) {
     char *numbers[MAX_WIDE_NUMBERS];
     size_t count = 0;
@@ -131,9 +120,9 @@ static void vary(struct dice *dice, char *message, size_t size) {
     memcpy(numbers[below(dice, count)], &values[below(dice, COUNT(values))], sizeof value);
 }
 
-static void require_same_reply(const struct recipe *recalled, const struct request *request) {
+static void require_same_reply(const struct program *cached, const struct request *request) {
     size_t size = 0;
-    const char *kept = memo_reply(recalled, &size);
+    const char *kept = plan_cache_reply(cached, &size);
     if (!kept)
         return;
     char *patched = malloc(size), *packed = malloc(size);
@@ -146,27 +135,28 @@ static void require_same_reply(const struct recipe *recalled, const struct reque
     free(packed);
 }
 
-static void check_memo(struct trial *trial, struct recipe *recipe, const char *first, size_t size) {
-    static struct memo memo;
+static void check_cache(struct fuzz_case *fuzz_case, struct program *program, const char *first,
+                        size_t size) {
+    static struct plan_cache cache;
     REQUIRE(size > sizeof(uint64_t));
-    memo_keep(&memo, recipe, first, size);
+    plan_cache_add(&cache, program, first, size);
     char *message = malloc(size);
     REQUIRE(message);
-    for (int repeat = 0; recipe->pattern && repeat < REPEATS; repeat++) {
-        vary(&trial->dice, memcpy(message, first, size), size);
-        struct recipe *recalled = memo_recall(&memo, message, size);
-        if (!recalled)
+    for (int repeat = 0; program->pattern && repeat < REPEATS; repeat++) {
+        vary(&fuzz_case->dice, memcpy(message, first, size), size);
+        struct program *cached = plan_cache_find(&cache, message, size);
+        if (!cached)
             continue;
-        struct recipe *fresh = recipe_for(trial, message, size);
+        struct program *fresh = program_for(fuzz_case, message, size);
         REQUIRE(fresh);
-        require_same_recipe(recalled, fresh);
-        require_same_reply(recalled, &fresh->request);
-        recipe_release(fresh);
-        recipe_release(recalled);
+        require_same_program(cached, fresh);
+        require_same_reply(cached, &fresh->request);
+        program_release(fresh);
+        program_release(cached);
     }
     free(message);
-    memo_clear(&memo);
-    REQUIRE(memo.bytes == 0 && !memo.latest && recipe->references == 1);
+    plan_cache_clear(&cache);
+    REQUIRE(cache.bytes == 0 && !cache.latest && program->references == 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -175,20 +165,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < size; i++)
         seed = 31 * seed + data[i];
     for (size_t i = 0; i < COUNT(devices); i++) {
-        struct trial trial = {&devices[i], tuning_for(&devices[i]), dice_from(seed + i)};
-        struct recipe *recipe = recipe_for(&trial, message, size);
-        if (!recipe)
+        struct fuzz_case fuzz_case = {&devices[i], tuning_for(&devices[i]), dice_from(seed + i)};
+        struct program *program = program_for(&fuzz_case, message, size);
+        if (!program)
             break;
-        for (uint32_t index = 0; index < recipe->request.step_count; index++)
-            require_sound_step(&recipe->request.steps[index]);
-        if (recipe->request.command == COMMAND_RUN) {
-            check_run(&trial, recipe);
-            if (recipe->varies)
-                check_phases(&trial, recipe);
+        for (uint32_t index = 0; index < program->request.step_count; index++)
+            require_valid_step(&program->request.steps[index]);
+        if (program->request.command == COMMAND_RUN) {
+            check_run(&fuzz_case, program);
+            if (program->varies)
+                check_phases(&fuzz_case, program);
             else if (i == seed % COUNT(devices))
-                check_memo(&trial, recipe, message, size);
+                check_cache(&fuzz_case, program, message, size);
         }
-        recipe_release(recipe);
+        program_release(program);
     }
     return 0;
 }

@@ -4,7 +4,9 @@
  * and the client must get the replies in order. */
 #include <sys/param.h>
 
-#include "daemon/log.h"
+#include "daemon/base/log.h"
+#include "daemon/server/admission.h"
+#include "daemon/server/connection.h"
 #include "daemon/transport/lane.h"
 #include "daemon/transport/lane_socket.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,3 @@
 foreach(name dispatch_list family prune)
-  vkmill_unit_test(${name} vkmill-core Deps::Vulkan)
+  vkmill_unit_test(${name} vkmill-daemon)
 endforeach()

@@ -1,2 +1,2 @@
-vkmill_unit_test(heap vkmill-core)
+vkmill_unit_test(heap vkmill-daemon)
 target_link_options(test_heap PRIVATE LINKER:--wrap=mallopt)

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "daemon/heap.h"
+#include "daemon/base/heap.h"
 #include "tests/support/unit.h"
 
 #define BLOCK_BYTES ((size_t)4096)

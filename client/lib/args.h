@@ -1,1 +1,0 @@
-#include "client/lib/encoding/args.h"

@@ -1,0 +1,101 @@
+/* The scheduler submits batches to the device's queue, and reports when they finish. */
+#ifndef DEVICE_SCHEDULER_H
+#define DEVICE_SCHEDULER_H
+
+#include <stdatomic.h>
+#include <uv.h>
+
+#include "daemon/device/batcher.h"
+#include "daemon/gpu/queue.h"
+
+/* Pacing is the sizes and waits that suit one kind of device. A cost is roughly bytes moved. */
+struct pacing {
+    bool has_bus;            /* The device reaches host memory more slowly than its own. */
+    uint64_t batch_cost;     /* the limit for a batch, whose jobs all end together */
+    uint64_t level_cost;     /* the cost of a barrier and the dispatch after it */
+    uint64_t timeout_cost;   /* Each such cost in flight may take one more hang timeout. */
+    uint64_t large_may_join; /* A job over batch_cost waits while more than this is in flight. */
+    uint64_t brief_cost;     /* A batch up to this cost is polled for, and raises no interrupt. */
+    /* While the device is busy, the next submission comes this long after one was made or ended. It
+     * would only wait on the device, so it waits here, where the clients just answered can join it.
+     * The best value is between half and all of the device's shortest time for a submission. */
+    uint64_t gather_ns;
+    /* The loop spins for this long after anything happened, with work in flight and without. */
+    uint64_t busy_spin_ns, idle_spin_ns;
+    /* Clients spin this long before they sleep: usually, and when there are cores to spare. */
+    uint32_t client_spin_ns, ample_client_spin_ns;
+};
+
+/* This is what became of a batch. If `error` is set, all its jobs failed and nothing else is set.
+ */
+struct batch_outcome {
+    const struct error *error;
+    const uint32_t *statuses; /* each job's status word */
+    uint64_t ended_at;
+    uint64_t submitted_at, gpu_ns; /* 0 unless the batch was timed */
+};
+
+/* The scheduler calls these on the event loop. Times are those of uv_hrtime(). */
+struct batch_listener {
+    /* on_submit() comes just before the submission, and returns true to have the batch timed. */
+    bool (*on_submit)(void *context, const struct batch *batch, uint64_t now);
+    void (*on_end)(void *context, const struct batch *batch, const struct batch_outcome *outcome);
+    void *context;
+};
+
+/* The device owns the scheduler. Only the event loop may use it, unless a comment says otherwise.
+ */
+struct scheduler {
+    const struct pacing *pacing;
+    struct batch_listener listener;
+    struct gpu_queue *queue;
+    struct batcher batcher;
+    struct batch batches[GPU_QUEUE_DEPTH]; /* by number, modulo the depth */
+    uint64_t timed_at[GPU_QUEUE_DEPTH];    /* when each was submitted, or 0 if it is not timed */
+    uint64_t submitted, retired;           /* the numbers of the latest such batches */
+    uint64_t gathering_since;
+    bool gathering; /* Only gather_ns held jobs back at the last scheduler_feed(). */
+    uint64_t cost_in_flight;
+    uint64_t dispatches, largest_batch;
+    bool lost; /* Nothing is submitted or retired until the queue has been replaced. */
+    struct error loss;
+
+    /* While the loop sleeps, the waiter thread sleeps in the driver. It wakes the loop when the
+     * oldest batch ends. */
+    uv_async_t wake;
+    bool has_waiter;
+    uv_thread_t waiter;
+    uv_sem_t to_wait_for; /* posted for each wait, and once more to quit */
+    bool waiter_is_busy;
+    atomic_bool quit, wait_failed;
+    struct error wait_error;
+    _Atomic uint64_t awaited, finished;
+};
+
+/* The scheduler must be all zeroes before scheduler_init(). */
+bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
+                    struct batch_listener listener, struct error *error);
+/* scheduler_stop_waiter() ends the waiter thread, before the loop's handles are closed. */
+void scheduler_stop_waiter(struct scheduler *scheduler);
+/* These destroy the queue and make a new one. After a loss, any thread may call them. */
+void scheduler_close_queue(struct scheduler *scheduler);
+bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct error *error);
+
+/* scheduler_lose() notes that the device is lost. Only the first cause is kept. */
+void scheduler_lose(struct scheduler *scheduler, const struct error *cause);
+/* After a loss, scheduler_fail_all() ends every job with an error, submitted or not. */
+void scheduler_fail_all(struct scheduler *scheduler);
+
+/* scheduler_poll() reports the batches that have finished, and scheduler_feed() submits waiting
+ * jobs while the queue has space. Each returns true if it did anything. */
+bool scheduler_poll(struct scheduler *scheduler);
+bool scheduler_feed(struct scheduler *scheduler);
+/* scheduler_prepare_to_sleep() arranges for the end of a batch to wake the loop. It returns false
+ * if the loop must stay awake, because a batch is about to go or the device has just been lost. */
+bool scheduler_prepare_to_sleep(struct scheduler *scheduler);
+
+static inline bool scheduler_is_busy(const struct scheduler *scheduler) {
+    return scheduler->retired < scheduler->submitted;
+}
+
+#endif

@@ -1,0 +1,336 @@
+#include "daemon/memory/buffers.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "proto/bounds.h"
+
+/* Claims stop waiting for a client's temporary buffers once it has left them unused for IDLE_MS,
+ * and for any one that is older than a few of the longest jobs. */
+#define IDLE_MS 10000
+#define AGE_IN_HANG_TIMEOUTS 4
+#define TICK_MS 1000
+
+struct handle {
+    uint64_t number;
+    struct buffer *buffer;
+    bool is_creator; /* The buffer counts in the device_bytes of this handle's table. */
+};
+
+static int by_number(const void *left, const void *right) {
+    const struct handle *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static bool add_handle(struct buffer_table *table, struct handle handle, struct error *error) {
+    if (table->count == PROTO_MAX_BUFFERS)
+        return FAIL(error, VKM_TOO_LARGE, "the connection is at its limit of %d buffers",
+                    PROTO_MAX_BUFFERS);
+    struct handle *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = handle;
+    if (!entry || !tsearch(entry, &table->tree, by_number)) {
+        free(entry);
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for a handle");
+    }
+    table->count++;
+    buffer_retain(handle.buffer);
+    return true;
+}
+
+bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buffer *buffer,
+                        struct error *error) {
+    return add_handle(table, (struct handle){handle, buffer, false}, error);
+}
+
+static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t size,
+                          struct error *error) {
+    struct buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer) {
+        error_set(error, VKM_NO_MEMORY, "no host memory for a buffer");
+        return NULL;
+    }
+    buffer->size = size;
+    if (!add_handle(table, (struct handle){handle, buffer, true}, error)) {
+        free(buffer);
+        return NULL;
+    }
+    LIST_INSERT_HEAD(&table->registry->buffers, buffer, link);
+    return buffer;
+}
+
+struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
+                                  struct mapping *mapping, struct error *error) {
+    if (table->shared_count == PROTO_MAX_SHARED_BUFFERS) {
+        error_set(error, VKM_TOO_LARGE, "the connection is at its limit of %d shared buffers",
+                  PROTO_MAX_SHARED_BUFFERS);
+        return NULL;
+    }
+    struct buffer *buffer = add(table, handle, size, error);
+    if (buffer) {
+        table->shared_count++;
+        table->shared_bytes += mapping->file_size;
+        buffer->mapping = mapping;
+        buffer->region.place.block = mapping->block;
+    }
+    return buffer;
+}
+
+static uint64_t bytes_in_pool(const struct region *region) {
+    return region->slab ? region->slab->slot_size : 0;
+}
+
+/* count() adds a resident buffer that has a holder to the totals of kept or temporary memory. With
+ * a `sign` of -1, it subtracts the buffer. */
+static void count(const struct buffer *buffer, int sign) {
+    uint64_t in_pool = sign * (bytes_in_pool(&buffer->region) + bytes_in_pool(&buffer->scratch));
+    uint64_t charged = sign * (buffer->charged + buffer->scratch_charged);
+    if (buffer->temporary) {
+        buffer->allocator->temporary += in_pool;
+        buffer->account->temporary += charged;
+        buffer->reserver->temporary_bytes += charged;
+    } else {
+        buffer->allocator->kept += in_pool;
+        buffer->account->kept += charged;
+    }
+}
+
+static void note_use(const struct buffer *buffer) {
+    if (buffer->temporary)
+        buffer->reserver->temporaries_used_ms = uv_now(buffer->allocator->trim.loop);
+}
+
+static void make_ordinary(struct buffer *buffer) {
+    count(buffer, -1);
+    buffer->temporary = false;
+    LIST_REMOVE(buffer, temporary_link);
+    count(buffer, 1);
+}
+
+static void age_temporaries(uv_timer_t *timer) {
+    struct buffer_registry *registry = timer->data;
+    struct buffer *first = LIST_FIRST(&registry->temporaries);
+    uint64_t now = uv_now(timer->loop);
+    for (struct buffer *buffer = first; buffer; buffer = LIST_NEXT(buffer, temporary_link)) {
+        if (buffer->pins)
+            buffer->reserver->temporaries_used_ms = now;
+    }
+    for (struct buffer *buffer = first, *next; buffer; buffer = next) {
+        next = LIST_NEXT(buffer, temporary_link);
+        uint64_t age_ms = (uint64_t)++buffer->age_seconds * TICK_MS;
+        if (now - buffer->reserver->temporaries_used_ms >= IDLE_MS ||
+            age_ms >= AGE_IN_HANG_TIMEOUTS * MAX(registry->hang_ms, IDLE_MS))
+            make_ordinary(buffer);
+    }
+    if (LIST_EMPTY(&registry->temporaries))
+        uv_timer_stop(timer);
+}
+
+void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
+                           struct claim *scratch) {
+    count(buffer, -1);
+    buffer->reserver = table;
+    buffer->temporary = true;
+    buffer->scratch = scratch->region;
+    buffer->scratch_charged = scratch->region.slab ? pool_slot_size(scratch->size) : 0;
+    scratch->region = (struct region){0};
+    buffer->account->held += buffer->scratch_charged;
+    table->device_bytes += buffer->scratch_charged;
+    LIST_INSERT_HEAD(&table->registry->temporaries, buffer, temporary_link);
+    count(buffer, 1);
+    note_use(buffer);
+    if (!uv_is_active((uv_handle_t *)&table->registry->ageing))
+        uv_timer_start(&table->registry->ageing, age_temporaries, TICK_MS, TICK_MS);
+}
+
+struct region buffer_take_scratch(struct buffer *buffer) {
+    const struct region scratch = buffer->scratch;
+    if (!scratch.slab)
+        return scratch;
+    count(buffer, -1);
+    buffer->account->held -= buffer->scratch_charged;
+    buffer->reserver->device_bytes -= buffer->scratch_charged;
+    buffer->scratch = (struct region){0};
+    buffer->scratch_charged = 0;
+    count(buffer, 1);
+    return scratch;
+}
+
+struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct allocator *allocator,
+                           struct claim *claim, struct error *error) {
+    struct buffer *buffer = add(table, handle, claim->size, error);
+    if (!buffer)
+        return NULL;
+    buffer->allocator = allocator;
+    buffer->region = claim->region;
+    claim->region = (struct region){0};
+    buffer->account = table->account;
+    buffer->charged = pool_slot_size(buffer->size);
+    count(buffer, 1);
+    buffer->account->held += buffer->charged;
+    table->device_bytes += buffer->charged;
+    return buffer;
+}
+
+static void *report_lost(uint64_t handle, struct error *error) {
+    error_set(error, VKM_BUFFER_LOST, "buffer %" PRIu64 " was lost when the device was reset",
+              handle);
+    return NULL;
+}
+
+static struct handle **node_of(const struct buffer_table *table, uint64_t handle) {
+    return tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+}
+
+struct buffer *buffers_peek(const struct buffer_table *table, uint64_t handle) {
+    struct handle **node = node_of(table, handle);
+    return node ? (*node)->buffer : NULL;
+}
+
+static struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
+                                  struct error *error) {
+    struct handle **node = node_of(table, handle);
+    if (node)
+        return *node;
+    if (handle >= table->registry->first_lost && handle < table->registry->first_handle)
+        return report_lost(handle, error);
+    error_set(error, VKM_BAD_HANDLE,
+              "buffer %" PRIu64 " was freed, %sor is not a handle of this connection", handle,
+              handle <= PROTO_MAX_CHOSEN_HANDLE ? "was to hold the result of a job that failed, "
+                                                : "");
+    return NULL;
+}
+
+struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
+                            uint64_t size, struct error *error) {
+    const struct handle *entry = find_handle(table, handle, error);
+    if (!entry)
+        return NULL;
+    struct buffer *buffer = entry->buffer;
+    if (buffer->lost)
+        return report_lost(handle, error);
+    if (offset > buffer->size || size > buffer->size - offset) {
+        error_set(error, VKM_BAD_ARGUMENT,
+                  "%" PRIu64 " bytes at offset %" PRIu64
+                  " reach past the end of the buffer, whose size is %" PRIu64,
+                  size, offset, buffer->size);
+        return NULL;
+    }
+    return buffer;
+}
+
+static void release_if_unused(struct buffer *buffer) {
+    if (buffer->pins || (buffer->holders && !buffer->lost))
+        return;
+    if (buffer->region.slab) {
+        buffer->account->held -= buffer->charged;
+        allocator_release(buffer->allocator, &buffer->region);
+    }
+    if (buffer->holders)
+        return;
+    mapping_destroy(buffer->mapping);
+    LIST_REMOVE(buffer, link);
+    free(buffer);
+}
+
+static void stop_keeping(struct buffer *buffer) {
+    struct region scratch = buffer_take_scratch(buffer);
+    allocator_release(buffer->allocator, &scratch);
+    if (buffer->temporary)
+        make_ordinary(buffer);
+    count(buffer, -1);
+}
+
+void registry_init(struct buffer_registry *registry, uv_loop_t *loop, uint64_t first_lost,
+                   uint64_t hang_ms) {
+    /* Handles count on from the time in microseconds, so none is ever another connection's, even of
+     * an earlier daemon, and each fits the 53 bits of a double. */
+    uv_timeval64_t now = {0};
+    uv_gettimeofday(&now);
+    registry->first_handle = registry->last_handle =
+        PROTO_MAX_CHOSEN_HANDLE + (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+    registry->first_lost = first_lost ? first_lost : registry->first_handle;
+    registry->hang_ms = hang_ms;
+    uv_timer_init(loop, &registry->ageing);
+    registry->ageing.data = registry;
+}
+
+void registry_lose_resident(struct buffer_registry *registry) {
+    for (struct buffer *buffer = LIST_FIRST(&registry->buffers), *next; buffer; buffer = next) {
+        next = LIST_NEXT(buffer, link);
+        if (buffer->mapping || buffer->lost)
+            continue;
+        buffer->lost = true;
+        if (buffer->holders) { /* Otherwise the buffer's last job releases it. */
+            stop_keeping(buffer);
+            release_if_unused(buffer);
+        }
+    }
+}
+
+void buffer_retain(struct buffer *buffer) {
+    buffer->holders++;
+}
+
+void buffer_release(struct buffer *buffer) {
+    if (--buffer->holders == 0 && !buffer->mapping && !buffer->lost)
+        stop_keeping(buffer);
+    release_if_unused(buffer);
+}
+
+static void destroy_handle(void *node) {
+    struct handle *entry = node;
+    buffer_release(entry->buffer);
+    free(entry);
+}
+
+bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *error) {
+    struct handle *entry = find_handle(table, handle, error);
+    if (!entry)
+        return false;
+    tdelete(entry, &table->tree, by_number);
+    table->count--;
+    const struct buffer *buffer = entry->buffer;
+    if (buffer->mapping) {
+        table->shared_count--;
+        table->shared_bytes -= buffer->mapping->file_size;
+    } else if (entry->is_creator && !buffer->lost) {
+        table->device_bytes -= buffer->charged;
+    }
+    destroy_handle(entry);
+    return true;
+}
+
+void buffers_remove_all(struct buffer_table *table) {
+    tdestroy(table->tree, destroy_handle);
+    *table = (struct buffer_table){.account = table->account, .registry = table->registry};
+}
+
+void buffer_pin(struct buffer *buffer) {
+    buffer->pins++;
+}
+
+void buffer_unpin(struct buffer *buffer) {
+    buffer->pins--;
+    release_if_unused(buffer);
+}
+
+struct access buffer_begin_access(struct buffer *buffer, uint64_t offset, uint64_t size,
+                                  bool writes) {
+    note_use(buffer);
+    buffer_pin(buffer);
+    buffer->writers += writes;
+    return (struct access){.address = region_address(&buffer->region) + offset,
+                           .size = size,
+                           .writes = writes,
+                           .replaces = writes,
+                           .buffer = buffer};
+}
+
+void buffer_end_access(const struct access *access) {
+    note_use(access->buffer);
+    access->buffer->writers -= access->writes;
+    buffer_unpin(access->buffer);
+}

@@ -1,0 +1,73 @@
+#include "daemon/program/encode.h"
+
+#include "daemon/program/phases.h"
+
+void encode_pipelines(const struct program *program, struct gpu_command *commands) {
+    struct kernel_entry **kernel = program->phase.kernels;
+    for (uint32_t step = program->phase.first; step < program->phase.end; step++) {
+        const struct plan *plan = &program->steps[step].plan;
+        for (uint32_t i = 0; i < plan->count; i++)
+            kernel_entry_begin_use(*kernel++, plan_dispatch_cost(plan), commands++);
+    }
+}
+
+void encode_release_pipelines(const struct program *program, uint64_t submission) {
+    for (uint32_t i = 0; i < program->phase.dispatches; i++)
+        kernel_entry_end_use(program->phase.kernels[i], submission);
+}
+
+/* find_bases() sets the address that each of a plan's bases stands for. It returns how many bytes
+ * of the step's operands lie in host memory. */
+static uint64_t find_bases(const struct program *program, const struct program_memory *memory,
+                           uint32_t index, uint64_t bases[BASE_COUNT]) {
+    struct step *step = &program->request.steps[index];
+    const struct planned_step *planned = &program->steps[index];
+    const struct location *locations = &memory->locations[index * STEP_OPERANDS];
+    uint64_t host_bytes = 0;
+    bool first_is_private = true;
+    for (int i = 0; i < STEP_OPERANDS; i++) {
+        const struct operand *operand = step_operand(step, i);
+        const struct buffer *buffer = locations[i].buffer;
+        if (operand->linked) {
+            bases[BASE_INPUT + i] =
+                memory->scratch + program_source(program, operand)->offset + operand->offset;
+        } else if (operand->given && !operand->unlisted) {
+            bases[BASE_INPUT + i] =
+                (buffer ? region_address(&buffer->region) : memory->staging) + locations[i].offset;
+            bool resident = buffer && !buffer->mapping;
+            host_bytes += resident ? 0 : operand->layout.span;
+            first_is_private &= resident || i != 0;
+        }
+    }
+    for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
+        bases[BASE_KEPT + i] = memory->scratch + planned->kept[i].offset;
+    bases[BASE_SCRATCH] = outgrew_its_scratch(planned) ? memory->extra_scratch
+                                                       : memory->scratch + planned->scratch.offset;
+    bases[BASE_SNAPSHOT] =
+        first_is_private ? bases[BASE_INPUT] : bases[BASE_SCRATCH] + planned->plan.snapshot_offset;
+    bases[BASE_LENGTH] = memory->staging + phase_length_offset(index);
+    return host_bytes;
+}
+
+uint64_t encode_dispatches(const struct program *program, const struct program_memory *memory,
+                           struct gpu_command *commands, struct gpu_job *work) {
+    uint64_t host_bytes = 0;
+    *work = (struct gpu_job){.commands = commands, .count = program->phase.dispatches};
+    for (uint32_t step = program->phase.first; step < program->phase.end; step++) {
+        const struct plan *plan = &program->steps[step].plan;
+        uint64_t bases[BASE_COUNT] = {0};
+        host_bytes += find_bases(program, memory, step, bases);
+        for (uint32_t i = 0; i < plan->count; i++) {
+            const struct dispatch *dispatch = &plan->dispatches[i];
+            struct gpu_command *command = commands++;
+            command->kind = GPU_DISPATCH;
+            command->args = &dispatch->args;
+            command->step = step;
+            work->zeroes += dispatch->args.zeroes;
+            for (int slot = 0; slot < ARG_ADDRESSES; slot++)
+                command->address[slot] =
+                    dispatch->args.address[slot] + bases[dispatch->bases[slot]];
+        }
+    }
+    return host_bytes;
+}

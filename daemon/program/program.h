@@ -1,0 +1,74 @@
+/* A program is a request in decoded, checked and planned form. It follows from the request's bytes,
+ * whatever the client's buffers hold. A request with no steps has a program too, with no plans. */
+#ifndef PROGRAM_PROGRAM_H
+#define PROGRAM_PROGRAM_H
+
+#include "daemon/device/pipelines.h"
+#include "daemon/memory/buffers.h"
+#include "daemon/ops/common/plan.h"
+#include "daemon/program/placement.h"
+#include "proto/request.h"
+
+/* A planned step has its plan, its own scratch, and the outputs that later steps read. */
+struct planned_step {
+    struct plan plan;
+    struct slot scratch, kept[OPERATION_MAX_OUTPUTS];
+};
+
+/* A step can outgrow its scratch only when it is planned again, with its true lengths. */
+static inline bool outgrew_its_scratch(const struct planned_step *step) {
+    return step->plan.scratch_size > step->scratch.size;
+}
+
+/* A phase is the steps that go to the device together. It ends before the first step that needs a
+ * length which a step of the phase finds. */
+struct phase {
+    uint32_t first, end;
+    struct kernel_entry **kernels; /* one for each dispatch, or NULL until it is asked for */
+    uint32_t dispatches;
+    uint64_t cost;
+};
+
+/* Tasks and the plan cache hold references to a program. Tasks share one unless it `varies`, and
+ * its ids, deadline, handles and offsets are then those of the latest task. */
+struct program {
+    unsigned references;
+    struct request request;
+    uint64_t reply_bytes; /* the bytes of data in the reply */
+    uint64_t footprint;   /* roughly the host memory of the steps and plans */
+    bool varies;          /* A length depends on the data, so the program changes as it runs. */
+    bool has_results;     /* The job makes a new buffer for an output. */
+    bool follows_places;  /* A plan depends on which outputs lie in host memory. */
+    bool may_fail;        /* The job may leave output bytes unwritten, by failing or varying. */
+
+    struct planned_step *steps;
+    struct phase phase;
+    uint64_t scratch_size;
+
+    struct pattern *pattern; /* The plan cache sets this, to a single allocation. */
+};
+
+/* program_source() returns the slot of the output that a linked input reads. */
+static inline struct slot *program_source(const struct program *program,
+                                          const struct operand *input) {
+    return &program->steps[input->source_step].kept[input->source_output];
+}
+
+/* program_create() returns a program with one reference, or NULL if host memory runs out. The
+ * caller decodes a request into it, checks it, notes its places, and plans it if it has steps. */
+struct program *program_create(void);
+bool program_check(struct program *program, const struct tuning *tuning, struct error *error);
+/* program_note_places() marks the outputs that lie in host memory, given the client's buffers. */
+void program_note_places(struct program *program, const struct buffer_table *buffers);
+bool program_plan(struct program *program, const struct tuning *tuning, struct error *error);
+void program_release(struct program *program);
+
+/* program_suits_places() is true if the plans suit where the outputs lie in these buffers. */
+bool program_suits_places(const struct program *program, const struct buffer_table *buffers);
+/* program_set_phase() makes steps whose plans are exact the current phase. */
+bool program_set_phase(struct program *program, uint32_t first, uint32_t end, struct error *error);
+/* program_prepare_kernels() waits until each kernel of the phase has a pipeline that can run it. */
+enum progress program_prepare_kernels(struct program *program, struct pipelines *pipelines,
+                                      struct error *error);
+
+#endif

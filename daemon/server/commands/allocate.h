@@ -1,0 +1,16 @@
+/* The commands `alloc` and `reserve`, which make zeroed resident buffers, and `free`.
+ *
+ * `reserve` claims all the device memory of one job whose large arrays pass through the device.
+ * Such a job takes several requests, to upload, to run and to download. If its arrays and its
+ * scratch were claimed apart, several jobs could fill the memory with none able to run. So one
+ * request at a time claims them together, as temporary buffers, and other claims wait for those to
+ * be freed. That cannot deadlock, because a connection that holds temporary buffers never waits for
+ * any. */
+#ifndef SERVER_COMMANDS_ALLOCATE_H
+#define SERVER_COMMANDS_ALLOCATE_H
+
+#include "daemon/server/task.h"
+
+extern const struct handler alloc_handler, reserve_handler, free_handler;
+
+#endif

@@ -1,0 +1,108 @@
+#include "daemon/server/commands/info.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "daemon/base/limits.h"
+#include "daemon/stats/status.h"
+#include "proto/dtype.h"
+#include "proto/unpack.h"
+
+static void pack_dtypes(msgpack_packer *packer, bool has_f64) {
+    size_t count = 0;
+    while (dtype_names[count])
+        count++;
+    pack_key_array(packer, "dtypes", has_f64 ? count : count - 1);
+    for (size_t i = 0; i < count; i++) {
+        if (has_f64 || i + 1 != VKM_F64)
+            pack_string(packer, dtype_names[i]);
+    }
+}
+
+static void pack_hello(msgpack_packer *packer, const struct task *task) {
+    const struct device *device = &task->client->server->device;
+    const struct quotas *quotas = &task->client->server->settings.quotas;
+    const struct named_number limits[] = {
+        {"message_bytes", PROTO_MAX_MESSAGE_BYTES},
+        {"message_depth", PROTO_MAX_NESTING},
+        {"message_values", UNPACK_MAX_VALUES},
+        {"steps", PROTO_MAX_STEPS},
+        {"dims", VKM_MAX_DIMS},
+        {"elements", PROTO_MAX_ELEMENTS},
+        {"in_flight", quotas->client_queue},
+        {"in_flight_bytes", CLIENT_MAX_BYTES},
+        {"buffers", PROTO_MAX_BUFFERS},
+        {"shared_buffers", PROTO_MAX_SHARED_BUFFERS},
+        {"reserved_buffers", PROTO_MAX_RESERVED_BUFFERS},
+        {"named_buffers", PROTO_MAX_NAMED_BUFFERS},
+        {"name_bytes", PROTO_MAX_NAME_BYTES},
+        {"client_memory_bytes", MIN(quotas->client_memory, quotas->user_memory)},
+        {"client_shared_bytes", MIN(quotas->client_shared, quotas->user_shared)},
+        {"user_memory_bytes", quotas->user_memory},
+        {"user_shared_bytes", quotas->user_shared},
+        {"user_clients", quotas->user_clients},
+        {"user_queue", quotas->user_queue},
+        {"user_queue_bytes", quotas->user_queue_bytes},
+    };
+    reply_pack_ok(packer, task->request.id, 7);
+    pack_key_string(packer, "release", VKMILL_VERSION);
+    pack_key_uints(packer, "protocol_versions", (const uint64_t[]){PROTO_VERSION}, 1);
+    status_pack_numbers(packer, "limits", limits, COUNT(limits));
+    pack_key_string(packer, "ulimits", limits_in_force().text);
+    pack_string(packer, "device");
+    status_pack_device(packer, gpu_info(device->gpu), gpu_info(device->gpu)->index, 1);
+    pack_key_bool(packer, "has_f64", device->settings.tuning.has_f64);
+    pack_dtypes(packer, device->settings.tuning.has_f64);
+    reply_pack_operations(packer);
+}
+
+const struct handler hello_handler = {.only_asks = true, .pack_reply = pack_hello};
+
+static struct user_status status_of(const struct user *user) {
+    uint64_t named_bytes = 0;
+    for (uint32_t i = 0; i < user->names.count; i++)
+        named_bytes += user->names.entries[i]->buffer->size;
+    return (struct user_status){.uid = user->uid,
+                                .clients = user->connected,
+                                .queued_jobs = user->jobs,
+                                .queued_bytes = user->message_bytes,
+                                .buffer_bytes = user->buffers.held,
+                                .scratch_bytes = user->scratch_bytes,
+                                .shared_bytes = user->shared.bytes,
+                                .named_buffers = user->names.count,
+                                .named_bytes = named_bytes};
+}
+
+static void pack_status(msgpack_packer *packer, const struct task *task) {
+    const struct server *server = task->client->server;
+    const struct user *caller = task->client->user;
+    struct user_status others[STATUS_MAX_OTHER_USERS];
+    struct status status = {.counters = &server->counters,
+                            .device = &server->device,
+                            .nng_release = server->settings.nng_release,
+                            .now_ms = uv_now(server->loop),
+                            .user = status_of(caller),
+                            .other_users = others};
+    for (const struct client *client = TAILQ_FIRST(&server->clients.all); client;
+         client = TAILQ_NEXT(client, link))
+        status.buffers += client->buffers.count;
+    /* Only the daemon's owner and root see other users. */
+    bool may_see = caller->uid == geteuid() || caller->uid == 0;
+    for (const struct user *user = LIST_FIRST(&server->clients.users);
+         may_see && user && status.other_user_count < COUNT(others); user = LIST_NEXT(user, link)) {
+        if (user != caller)
+            others[status.other_user_count++] = status_of(user);
+    }
+    status_pack(packer, task->request.id, &status);
+}
+
+const struct handler status_handler = {.only_asks = true, .pack_reply = pack_status};
+
+static enum progress perform_stop(struct task *task) {
+    if (task->client->user->uid != geteuid())
+        return PROGRESS_FAIL(&task->error, VKM_DENIED, "only the daemon's owner may stop it");
+    server_stop(task->client->server);
+    return PROGRESS_DONE;
+}
+
+const struct handler stop_handler = {.outlives_client = true, .perform = perform_stop};

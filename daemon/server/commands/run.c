@@ -1,0 +1,318 @@
+#include "daemon/server/commands/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/program/encode.h"
+#include "daemon/program/phases.h"
+#include "daemon/server/commands/results.h"
+
+/* A continuation holds what a job needs from its second phase on. */
+struct continuation {
+    struct gpu_command *commands;
+    struct claim extra;    /* scratch for the phase's steps that outgrew their own */
+    uint64_t charged;      /* the bytes that the quotas count for `extra` */
+    uint32_t largest_step; /* the step that sets the size of `extra` */
+    struct error refusal;  /* see phase_plan_next() */
+};
+
+struct run_task {
+    struct job_task job_task;
+    struct continuation *continuation;
+    bool uses_pipelines;
+    struct reply_stats stats;
+};
+
+static struct run_task *run_of(const struct job_task *task) {
+    return (struct run_task *)task;
+}
+
+static struct device *device_of(const struct job_task *task) {
+    return &task->base.client->server->device;
+}
+
+/* bind_operands() finds each operand in a buffer or places it in the staging memory. */
+static enum progress bind_operands(struct job_task *task) {
+    const struct request *request = &task->base.request;
+    struct location *location = task->locations;
+    task->device_memory.size = task->base.program->scratch_size;
+    if (task->base.program->varies)
+        task->staging.size = roundup(phase_length_offset(request->step_count), GPU_ALIGNMENT);
+    for (uint32_t step = 0; step < request->step_count; step++) {
+        for (int i = 0; i < STEP_OPERANDS; i++, location++) {
+            const struct operand *operand = step_operand(&request->steps[step], i);
+            const struct layout *layout = &operand->layout;
+            if (operand_is_inline(operand)) {
+                location->offset = task->staging.size;
+                task->staging.size += howmany(layout->span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
+            }
+            if (!location->handle)
+                continue;
+            struct access *access =
+                job_access(task, location, layout->span, i >= OPERATION_MAX_INPUTS);
+            if (!access)
+                return done_if(request_blame_operand(request, step, i, &task->base.error));
+            access->replaces = access->writes && layout->dense && !operand->room_axes;
+        }
+    }
+    return PROGRESS_DONE;
+}
+
+static enum progress take_pipelines(struct job_task *task) {
+    enum progress progress =
+        program_prepare_kernels(task->base.program, device_of(task)->pipelines, &task->base.error);
+    run_of(task)->uses_pipelines = progress == PROGRESS_DONE;
+    if (progress == PROGRESS_DONE)
+        encode_pipelines(task->base.program, task->commands);
+    return progress;
+}
+
+static void release_pipelines(struct job_task *task) {
+    if (run_of(task)->uses_pipelines)
+        encode_release_pipelines(task->base.program, device_of(task)->scheduler.retired);
+    run_of(task)->uses_pipelines = false;
+}
+
+static enum progress get_scratch(struct job_task *task) {
+    enum progress progress = job_get_device_memory(task);
+    /* The claim has a thread's flag only once the quotas have passed it to the allocator. */
+    if (progress == PROGRESS_FAILED && task->base.program->varies && task->device_memory.in_thread)
+        error_prefix(&task->base.error, "scratch for the most that compact or runs could give");
+    return progress;
+}
+
+static void fill_staging(const struct job_task *task, char *staging) {
+    const struct request *request = &task->base.request;
+    const struct location *location = task->locations;
+    if (task->base.program->varies)
+        memset(staging, 0, phase_length_offset(request->step_count));
+    for (uint32_t step = 0; step < request->step_count; step++) {
+        for (int i = 0; i < STEP_OPERANDS; i++, location++) {
+            struct operand *operand = step_operand(&request->steps[step], i);
+            if (!operand_is_inline(operand) || !operand->layout.span)
+                continue;
+            char *bytes = staging + location->offset;
+            if (i < OPERATION_MAX_INPUTS) {
+                memcpy(bytes, operand->data, operand->layout.span);
+                continue;
+            }
+            /* Kernels leave an output's gaps alone, and there the memory holds another job's bytes.
+             * Strides that leave no gap at the full capacity may leave some in a shorter result. */
+            if (!operand->layout.dense || (operand->room_axes && operand->layout.has_strides))
+                memset(bytes, 0, operand->layout.span);
+            operand->data = bytes;
+        }
+    }
+}
+
+static void copy_in(uv_work_t *work) {
+    char *staging = job_staging(work->data);
+    if (staging)
+        fill_staging(work->data, staging);
+    job_fill_bounce_buffers(work->data);
+}
+
+static enum progress start_copy(struct job_task *task) {
+    job_start_copy(task, task->staging.size, copy_in);
+    return PROGRESS_DONE;
+}
+
+static enum progress encode(struct job_task *task) {
+    const struct program *program = task->base.program;
+    const struct continuation *continuation = run_of(task)->continuation;
+    const struct program_memory memory = {
+        .locations = task->locations,
+        .staging = region_address(&task->staging.region),
+        .scratch = region_address(&task->device_memory.region),
+        .extra_scratch = continuation ? region_address(&continuation->extra.region) : 0};
+    job_set_cost(task, program->phase.cost,
+                 encode_dispatches(program, &memory, task->commands, &task->job.work));
+    if (program->has_results && !continuation)
+        results_queue(task);
+    if (!phase_is_last(program))
+        task->base.client->awaited = &task->base;
+    return PROGRESS_DONE;
+}
+
+static const job_stage first_phase[] = {
+    results_await_earlier,
+    results_allocate,
+    bind_operands,
+    take_pipelines,
+    job_await_bounce_buffers,
+    get_scratch,
+    job_get_staging,
+    start_copy,
+    job_await_copy,
+    encode,
+    NULL,
+};
+
+/* charge_extra_scratch() replaces the last phase's extra scratch with a charge for this phase's. */
+static bool charge_extra_scratch(struct job_task *task, struct continuation *continuation) {
+    const struct program *program = task->base.program;
+    struct claim *extra = &continuation->extra;
+    allocator_unclaim(job_allocator(task, GPU_MEMORY_DEVICE), extra);
+    quota_refund_device(task->base.client, &task->charge, continuation->charged);
+    continuation->charged = 0;
+    *extra = (struct claim){.holds_region = true};
+    for (uint32_t step = program->phase.first; step < program->phase.end; step++) {
+        const struct planned_step *planned = &program->steps[step];
+        if (outgrew_its_scratch(planned) && planned->plan.scratch_size > extra->size) {
+            extra->size = planned->plan.scratch_size;
+            continuation->largest_step = step;
+        }
+    }
+    if (extra->size &&
+        !quota_charge_extra(task->base.client, &task->charge, extra->size, &task->base.error))
+        return request_blame_step(&task->base.request, continuation->largest_step,
+                                  &task->base.error);
+    continuation->charged = extra->size;
+    return true;
+}
+
+static enum progress plan_next_phase(struct job_task *task) {
+    struct run_task *run = run_of(task);
+    struct program *program = task->base.program;
+    struct error *error = &task->base.error;
+    if (!run->continuation && !(run->continuation = calloc(1, sizeof *run->continuation)))
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
+    struct continuation *continuation = run->continuation;
+    if (!phase_plan_next(program, &device_of(task)->settings.tuning, &continuation->refusal,
+                         error) ||
+        !charge_extra_scratch(task, continuation))
+        return PROGRESS_FAILED;
+    free(continuation->commands);
+    task->commands = continuation->commands =
+        calloc(MAX(program->phase.dispatches, 1), sizeof *task->commands);
+    return done_if(task->commands || FAIL(error, VKM_NO_MEMORY, "no host memory for the plan"));
+}
+
+static enum progress claim_extra_scratch(struct job_task *task) {
+    struct continuation *continuation = run_of(task)->continuation;
+    enum progress progress = continuation->extra.size
+                                 ? job_claim(task, GPU_MEMORY_DEVICE, &continuation->extra)
+                                 : PROGRESS_DONE;
+    if (progress == PROGRESS_FAILED)
+        request_blame_step(&task->base.request, continuation->largest_step, &task->base.error);
+    return progress;
+}
+
+static const job_stage later_phase[] = {plan_next_phase, take_pipelines, claim_extra_scratch,
+                                        encode, NULL};
+
+static void add_stats(struct job_task *task, const struct batch *batch,
+                      const struct batch_outcome *outcome) {
+    struct reply_stats *stats = &run_of(task)->stats;
+    if (task->base.program->phase.first == 0)
+        stats->queue_ns = outcome->submitted_at - task->base.arrived_at;
+    stats->gpu_ns += outcome->gpu_ns;
+    stats->batch_jobs = MAX(stats->batch_jobs, batch->count);
+    stats->batch_clients = MAX(stats->batch_clients, batch->clients);
+}
+
+/* Each operand in a buffer has one access, in the operands' order. */
+static uint32_t accesses_before(const struct job_task *task, uint32_t step) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < step * STEP_OPERANDS; i++)
+        count += task->locations[i].buffer != NULL;
+    return count;
+}
+
+static bool on_ran(struct job_task *task, uint32_t status_word, const struct batch *batch,
+                   const struct batch_outcome *outcome) {
+    struct task *base = &task->base;
+    if (base->request.stats)
+        add_stats(task, batch, outcome);
+    uint32_t done = phase_end(base->program, status_word, job_staging(task), &base->error);
+    if (done == base->request.step_count)
+        return true;
+    task->done_accesses = accesses_before(task, done);
+    base->failed = status_word || done < base->program->phase.end;
+    if (base->failed)
+        return true;
+    release_pipelines(task);
+    task->stage = later_phase;
+    base->client->awaited = NULL;
+    TAILQ_INSERT_HEAD(&base->client->inbox, base, waiting_link);
+    client_set_active(base->client, true);
+    return false;
+}
+
+/* The program's pipelines start to build while its task waits in the inbox. */
+static bool plan_run(struct client *client, const struct exchange *exchange,
+                     struct program *program, struct error *error) {
+    struct device *device = &client->server->device;
+    if (!program_plan(program, &device->settings.tuning, error) ||
+        (device_is_ready(device) &&
+         program_prepare_kernels(program, device->pipelines, error) == PROGRESS_FAILED))
+        return false;
+    plan_cache_add(&client->user->plans, program, exchange->bytes, exchange->size);
+    return true;
+}
+
+static size_t run_array_bytes(const struct program *program) {
+    return job_array_bytes((size_t)program->request.step_count * STEP_OPERANDS,
+                           program->phase.dispatches);
+}
+
+/* The task copies the handles and offsets, which the next task of a cached program replaces. */
+static void init_run(struct task *base) {
+    struct job_task *task = job_task_of(base);
+    job_init(task, (size_t)base->request.step_count * STEP_OPERANDS, first_phase);
+    task->on_ran = on_ran;
+    struct location *location = task->locations;
+    for (uint32_t step = 0; step < base->request.step_count; step++) {
+        for (int i = 0; i < STEP_OPERANDS; i++) {
+            const struct operand *operand = step_operand(&base->request.steps[step], i);
+            *location++ = (struct location){operand->buffer, operand->offset, NULL};
+        }
+    }
+}
+
+static void release_run(struct task *base) {
+    struct job_task *task = job_task_of(base);
+    struct continuation *continuation = run_of(task)->continuation;
+    release_pipelines(task);
+    results_release(task);
+    if (continuation) {
+        allocator_unclaim(job_allocator(task, GPU_MEMORY_DEVICE), &continuation->extra);
+        free(continuation->commands);
+        free(continuation);
+    }
+    if (base->client->awaited == base)
+        base->client->awaited = NULL;
+    job_release(base);
+}
+
+static void pack_outputs(msgpack_packer *packer, const struct task *task) {
+    reply_pack_steps(packer, &task->request, &run_of(job_task_of(task))->stats);
+}
+
+const struct handler run_handler = {.size = sizeof(struct run_task),
+                                    .plan = plan_run,
+                                    .array_bytes = run_array_bytes,
+                                    .init = init_run,
+                                    .perform = job_prepare,
+                                    .proceed = job_proceed,
+                                    .release = release_run,
+                                    .pack_reply = pack_outputs,
+                                    .finish = job_finish};
+
+/* The reply to `describe` tells the client how much scratch to reserve. */
+static bool plan_description(struct client *client, const struct exchange *exchange,
+                             struct program *program, struct error *error) {
+    (void)exchange;
+    if (!program_plan(program, &client->server->device.settings.tuning, error))
+        return false;
+    program->request.size = program->scratch_size;
+    return true;
+}
+
+static void pack_description(msgpack_packer *packer, const struct task *task) {
+    reply_pack_steps(packer, &task->request, &(struct reply_stats){0});
+}
+
+const struct handler describe_handler = {
+    .only_asks = true, .plan = plan_description, .pack_reply = pack_description};

@@ -1,0 +1,2 @@
+vkmill_unit_test(batcher vkmill-daemon)
+vkmill_unit_test(cache_file vkmill-daemon)

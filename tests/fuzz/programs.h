@@ -1,0 +1,17 @@
+/* The invariants of the programs that the daemon accepts. Each function aborts if one does not
+ * hold. */
+#ifndef TESTS_FUZZ_PROGRAMS_H
+#define TESTS_FUZZ_PROGRAMS_H
+
+#include "daemon/program/program.h"
+
+void require_valid_request(const struct request *request, const char *message, size_t size);
+/* The step must have been checked. */
+void require_valid_step(struct step *step);
+void require_valid_plan(const struct plan *plan, struct step *step,
+                        const struct gpu_traits *device);
+/* These take programs that have been planned. */
+void require_valid_scratch(const struct program *program);
+void require_same_program(const struct program *cached, const struct program *fresh);
+
+#endif
