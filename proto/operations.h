@@ -21,7 +21,8 @@ enum trait {
     TRAIT_POSITIONS = 1 << 4,   /* The step reads or gives the positions of elements. */
     TRAIT_VECTOR = 1 << 5,      /* The first input must be a vector. */
     TRAIT_ELEMENTWISE = 1 << 6, /* The first input broadcasts with the second or with `scalar`. */
-    TRAIT_UNARY = 1 << 7        /* An elementwise step has no second operand. */
+    TRAIT_UNARY = 1 << 7,       /* An elementwise step has no second operand. */
+    TRAIT_CHECKS_DATA = 1 << 8  /* A kernel can refuse the data, so Python waits for the step. */
 };
 
 #include "proto/operation_list.h"

@@ -86,10 +86,10 @@ static void pack_outputs(msgpack_packer *packer, const struct step *step, bool r
         if (!is_listed(output))
             continue;
         bool has_data = ran && !output->buffer;
-        pack_key_map(packer, specs[i].name, 2 + (output->room_axes != 0) + has_data);
+        pack_key_map(packer, specs[i].name, 2 + (output->capacity_axes != 0) + has_data);
         reply_pack_type(packer, &output->layout);
-        if (output->room_axes)
-            pack_varying_axes(packer, output->room_axes);
+        if (output->capacity_axes)
+            pack_varying_axes(packer, output->capacity_axes);
         if (has_data) {
             pack_key_bin(packer, "data", output->layout.span);
             msgpack_pack_bin_body(packer, output->data, output->layout.span);

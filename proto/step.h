@@ -50,11 +50,12 @@ struct operand {
     bool linked;
     uint8_t source_step, source_output;
     /* The next five fields are for outputs. An output is `given` if the step computes it. */
-    bool is_new;        /* The job creates the output's buffer. */
-    bool in_host;       /* The output is in host memory, which affects only the choice of plan. */
-    bool kept;          /* A later step reads the output, so a dense copy stays on the device. */
-    bool unlisted;      /* The output is only kept: it has no buffer, and is not in the reply. */
-    uint32_t room_axes; /* a bit for each axis that has ever varied, whose length is a capacity */
+    bool is_new;   /* The job creates the output's buffer. */
+    bool in_host;  /* The output is in host memory, which affects only the choice of plan. */
+    bool kept;     /* A later step reads the output, so a dense copy stays on the device. */
+    bool unlisted; /* The output is only kept: it has no buffer, and is not in the reply. */
+    uint32_t
+        capacity_axes; /* a bit for each axis that has ever varied, whose length is a capacity */
 
     const char *buffer_at, *offset_at; /* where the message has these; see field_wide_at() */
 };

@@ -29,14 +29,16 @@
  * the job's later steps then do nothing. An operation may use any other value for its own fault. */
 #define FAULT_BITS 8
 #define FAULT_LOOK_BACK 1 /* A wait for another workgroup timed out. */
-#define FAULT_NO_ROOM 3   /* The output is too short. The step has still written the true length. */
+#define FAULT_OUTPUT_TOO_SHORT                                                                     \
+    3 /* The output is too short. The step has still written the true length. */
 #define FAULT_FIRST_OFFSET 5 /* These three report wrong offsets of segments. */
 #define FAULT_LAST_OFFSET 6
 #define FAULT_OFFSET_ORDER 7
 
 /* The bits of dispatch_args.flags. Those below 32 are each kernel's own. */
-#define FLAG_AFTER_RISK 32 /* An earlier dispatch of the same step may have reported a fault. */
-#define FLAG_HAS_ARRAY 64  /* Shifted left by a slot, it says that the slot holds an array. */
+#define FLAG_MAY_FOLLOW_FAULT                                                                      \
+    32                    /* An earlier dispatch of the same step may have reported a fault. */
+#define FLAG_HAS_ARRAY 64 /* Shifted left by a slot, it says that the slot holds an array. */
 
 /* The limit of dispatch_args.zeroes. State that fits needs no dispatch to clear it. */
 #define ARG_MAX_ZEROES 8192
@@ -78,7 +80,7 @@ struct dispatch_args {
     uint64_t out_strides[ARG_MAX_DIMS];
 };
 
-/* A dispatch's constants from ID_FIRST_OF_JOB on. Only a general kernel reads them. */
+/* A dispatch's constants from ID_FIRST_PLANNED on. Only a general kernel reads them. */
 struct dispatch_constants {
     uint32_t values[32];
 };
@@ -86,7 +88,7 @@ struct dispatch_constants {
 /* The push constants: the addresses of a table of dispatch_args and one of dispatch_constants.
  * gl_WorkGroupID.z picks the entry of each, and x and y together number its workgroups. */
 struct dispatch_tables {
-    uint64_t records;
+    uint64_t args;
     uint64_t constants;
 };
 

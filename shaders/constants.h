@@ -15,7 +15,7 @@
 #define ID_GENERAL_THREADS 7 /* ID_THREADS of the general form, which may be larger */
 
 /* The plan chooses the rest. A general kernel reads them from its dispatch_constants. */
-#define ID_FIRST_OF_JOB 8
+#define ID_FIRST_PLANNED 8
 
 /* These give a tile's geometry: see lib/tile.glsl. */
 #define ID_TILE_THREADS 8

@@ -118,7 +118,7 @@ static struct table *table_of(const struct frame *frame) {
 static bool reads_its_status(const struct gpu_job *job) {
     const struct gpu_command *last = job->count ? &job->commands[job->count - 1] : NULL;
     return last && last->kind == GPU_DISPATCH &&
-           (last->step != 0 || last->args->flags & FLAG_AFTER_RISK);
+           (last->step != 0 || last->args->flags & FLAG_MAY_FOLLOW_FAULT);
 }
 
 static void clear_statuses(struct frame *frame, const struct gpu_submission *submission) {
@@ -132,7 +132,7 @@ static void clear_statuses(struct frame *frame, const struct gpu_submission *sub
     }
 }
 
-#define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_OF_JOB) * sizeof(uint32_t))
+#define JOB_CONSTANT_BYTES ((ID_COUNT - ID_FIRST_PLANNED) * sizeof(uint32_t))
 _Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct dispatch_constants),
                "every constant has a place");
 
@@ -162,7 +162,7 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
         }
         table_of(frame)->args[i] = args;
         if (placed->command->constants)
-            memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_OF_JOB,
+            memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_PLANNED,
                    JOB_CONSTANT_BYTES);
     }
     memset(table_of(frame)->zeroes, 0, zeroes);

@@ -30,7 +30,7 @@ _Static_assert(sizeof(struct kernel) == sizeof(void *) + KERNEL_CONSTANTS * size
 /* Returns the general kernel that gives the same results when it is told this one's constants. */
 static inline struct kernel kernel_general(const struct kernel *kernel) {
     struct kernel general = {.shader = kernel->shader->general};
-    for (int id = 0; id < ID_FIRST_OF_JOB; id++)
+    for (int id = 0; id < ID_FIRST_PLANNED; id++)
         general.constants[id] = kernel->constants[id];
     general.constants[ID_THREADS] = kernel->constants[ID_GENERAL_THREADS];
     return general;

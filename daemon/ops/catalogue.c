@@ -6,11 +6,6 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-#define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
-FOR_EACH_OPERATION(DECLARE_CODE)
-#define LIST_CODE(name, id, input_count) [id] = &name##_code,
-const struct operation_code *const operation_codes[] = {FOR_EACH_OPERATION(LIST_CODE)};
-
 static void list_operations(const struct kernel_list *list, enum build_order order) {
     for (int id = 0; id < OPERATION_COUNT; id++) {
         if (operation_codes[id]->list_kernels && operation_codes[id]->build_order == order)

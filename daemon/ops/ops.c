@@ -8,6 +8,11 @@
 #include "daemon/ops/common/segments.h"
 #include "proto/dtype.h"
 
+#define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
+FOR_EACH_OPERATION(DECLARE_CODE)
+#define LIST_CODE(name, id, input_count) [id] = &name##_code,
+const struct operation_code *const operation_codes[] = {FOR_EACH_OPERATION(LIST_CODE)};
+
 static bool is_aligned(const struct operand *operand) {
     return (operand->offset & (dtype_size(operand->layout.dtype) - 1)) == 0;
 }
@@ -30,7 +35,7 @@ static bool check_shape(const struct operand *output, const struct layout *resul
     const struct layout *layout = &output->layout;
     bool same = layout->ndim == result->ndim, fits = true;
     for (uint32_t axis = 0; axis < result->ndim; axis++) {
-        if (!(output->room_axes >> axis & 1))
+        if (!(output->capacity_axes >> axis & 1))
             same = same && layout->shape[axis] == result->shape[axis];
         else if (!(result->varying >> axis & 1))
             fits = fits && layout->shape[axis] >= result->shape[axis];
@@ -50,10 +55,10 @@ static bool resolve_output(struct operand *output, const struct layout *result,
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "dtype is %s, but the result is %s; out_dtype asks for another type",
                     dtype_name(layout->dtype), dtype_name(result->dtype));
-    output->room_axes |= result->varying;
+    output->capacity_axes |= result->varying;
     if (output->has_shape && !check_shape(output, result, error))
         return false;
-    if (output->room_axes && layout->pack_lanes)
+    if (output->capacity_axes && layout->pack_lanes)
         return FAIL(error, VKM_BAD_ARGUMENT,
                     "it cannot be packed, since its length depends on the data");
     if (layout->has_strides && !output->has_shape && output->stride_count != result->ndim)
@@ -161,7 +166,7 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     return true;
 }
 
-bool ops_places_fit(struct step *step) {
+bool ops_locations_fit(struct step *step) {
     for (int i = 0; i < STEP_OPERANDS; i++) {
         if (step_operand(step, i)->given && !is_aligned(step_operand(step, i)))
             return false;
@@ -188,7 +193,7 @@ static void mark_risks(struct plan *plan) {
     bool risked = false;
     for (uint32_t i = 0; i < plan->count; i++) {
         struct dispatch *dispatch = &plan->dispatches[i];
-        dispatch->args.flags |= risked ? FLAG_AFTER_RISK : 0;
+        dispatch->args.flags |= risked ? FLAG_MAY_FOLLOW_FAULT : 0;
         plan->may_fail |= dispatch->checks || dispatch->kernel.constants[ID_SPINS] ||
                           dispatch->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
         risked =
@@ -233,4 +238,25 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
     }
     mark_risks(plan);
     return true;
+}
+
+void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error) {
+    if (fault == FAULT_FIRST_OFFSET)
+        error_set(error, VKM_BAD_ARGUMENT, "segments must start with 0");
+    else if (fault == FAULT_LAST_OFFSET)
+        error_set(error, VKM_BAD_ARGUMENT, "segments must end with the length of x, %" PRIu64,
+                  step_length(step));
+    else if (fault == FAULT_OFFSET_ORDER)
+        error_set(error, VKM_BAD_ARGUMENT,
+                  "segments must be ascending offsets from 0 to %" PRIu64
+                  ", but one falls or lies outside those",
+                  step_length(step));
+    else if (fault == FAULT_LOOK_BACK)
+        error_set(error, VKM_DEVICE_ERROR,
+                  "a single-pass kernel gave up waiting for an earlier workgroup; "
+                  "start vkmilld with --tune look_back=0 for this driver");
+    else if (operation_codes[step->operation->id]->explain_fault)
+        operation_codes[step->operation->id]->explain_fault(step, error);
+    else
+        error_set(error, VKM_DEVICE_ERROR, "a kernel reported an unknown fault");
 }

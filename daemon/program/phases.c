@@ -35,7 +35,7 @@ uint32_t phase_end(struct program *program, uint32_t status_word, const char *st
     if (status_word) {
         uint32_t step = (status_word >> FAULT_BITS) - 1;
         uint32_t fault = status_word & ((1U << FAULT_BITS) - 1);
-        if (fault == FAULT_NO_ROOM && request->steps[step].operation->finds_length) {
+        if (fault == FAULT_OUTPUT_TOO_SHORT && request->steps[step].operation->finds_length) {
             refuse_length(request, step, found_length(staging, step), error);
         } else {
             ops_explain_fault(&request->steps[step], fault, error);

@@ -81,7 +81,7 @@ static bool set_variables(struct program *program, const char *message) {
         *variable->value = be64toh(bytes);
     }
     for (uint32_t step = 0; step < request->step_count; step++) {
-        if (!ops_places_fit(&request->steps[step]))
+        if (!ops_locations_fit(&request->steps[step]))
             return false;
     }
     return request->id != 0 && request->after != request->id;

@@ -113,7 +113,7 @@ static bool is_in_host(const struct buffer_table *buffers, const struct operand 
     return operand_is_inline(output) || (buffer && buffer->mapping);
 }
 
-void program_note_places(struct program *program, const struct buffer_table *buffers) {
+void program_mark_host_outputs(struct program *program, const struct buffer_table *buffers) {
     const struct request *request = &program->request;
     for (struct step *step = request->steps; step < request->steps + request->step_count; step++) {
         for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
@@ -121,8 +121,9 @@ void program_note_places(struct program *program, const struct buffer_table *buf
     }
 }
 
-bool program_suits_places(const struct program *program, const struct buffer_table *buffers) {
-    for (uint32_t step = 0; program->follows_places && step < program->request.step_count; step++) {
+bool program_suits_buffers(const struct program *program, const struct buffer_table *buffers) {
+    for (uint32_t step = 0; program->depends_on_host_outputs && step < program->request.step_count;
+         step++) {
         const struct operand *outputs = program->request.steps[step].outputs;
         for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
             if (outputs[i].in_host != is_in_host(buffers, &outputs[i]))
@@ -140,7 +141,7 @@ bool program_plan(struct program *program, const struct tuning *tuning, struct e
     for (uint32_t step = 0; step < request->step_count; step++) {
         if (!ops_plan(&request->steps[step], tuning, &program->steps[step].plan, error))
             return request_blame_step(request, step, error);
-        program->follows_places |= program->steps[step].plan.follows_places;
+        program->depends_on_host_outputs |= program->steps[step].plan.depends_on_host_outputs;
         program->may_fail |= program->varies || program->steps[step].plan.may_fail;
         program->footprint +=
             sizeof *program->steps + program->steps[step].plan.count * sizeof(struct dispatch);

@@ -38,8 +38,8 @@ struct program {
     uint64_t footprint;   /* roughly the host memory of the steps and plans */
     bool varies;          /* A length depends on the data, so the program changes as it runs. */
     bool has_results;     /* The job makes a new buffer for an output. */
-    bool follows_places;  /* A plan depends on which outputs lie in host memory. */
-    bool may_fail;        /* The job may leave output bytes unwritten, by failing or varying. */
+    bool depends_on_host_outputs; /* A plan depends on which outputs lie in host memory. */
+    bool may_fail; /* The job may leave output bytes unwritten, by failing or varying. */
 
     struct planned_step *steps;
     struct phase phase;
@@ -55,16 +55,18 @@ static inline struct slot *program_source(const struct program *program,
 }
 
 /* program_create() returns a program with one reference, or NULL if host memory runs out. The
- * caller decodes a request into it, checks it, notes its places, and plans it if it has steps. */
+ * caller decodes a request into it, checks it, marks its host outputs, and plans it if it has
+ * steps. */
 struct program *program_create(void);
 bool program_check(struct program *program, const struct tuning *tuning, struct error *error);
-/* program_note_places() marks the outputs that lie in host memory, given the client's buffers. */
-void program_note_places(struct program *program, const struct buffer_table *buffers);
+/* program_mark_host_outputs() marks the outputs that lie in host memory, given the client's
+ * buffers. */
+void program_mark_host_outputs(struct program *program, const struct buffer_table *buffers);
 bool program_plan(struct program *program, const struct tuning *tuning, struct error *error);
 void program_release(struct program *program);
 
-/* program_suits_places() is true if the plans suit where the outputs lie in these buffers. */
-bool program_suits_places(const struct program *program, const struct buffer_table *buffers);
+/* program_suits_buffers() is true if the plans suit where the outputs lie in these buffers. */
+bool program_suits_buffers(const struct program *program, const struct buffer_table *buffers);
 /* program_set_phase() makes steps whose plans are exact the current phase. */
 bool program_set_phase(struct program *program, uint32_t first, uint32_t end, struct error *error);
 /* program_prepare_kernels() waits until each kernel of the phase has a pipeline that can run it. */

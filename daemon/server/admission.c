@@ -92,7 +92,7 @@ static bool accept_request(struct client *client, struct exchange *exchange,
     bool is_valid = fault->status == VKM_OK, is_cached = program->pattern;
     if (is_valid && !is_cached) {
         is_valid = program_check(program, &client->server->device.settings.tuning, fault);
-        program_note_places(program, &client->buffers);
+        program_mark_host_outputs(program, &client->buffers);
     }
     if (!connection_admits(client, exchange, program, refusal))
         return false;
@@ -122,7 +122,7 @@ static struct program *find_program(const struct client *client, const struct ex
                                     struct error *fault) {
     struct program *program =
         plan_cache_find(&client->user->plans, exchange->bytes, exchange->size);
-    if (program && !program_suits_places(program, &client->buffers)) {
+    if (program && !program_suits_buffers(program, &client->buffers)) {
         program_release(program);
         program = NULL;
     }

@@ -47,7 +47,7 @@ void clients_forget_device(struct clients *clients) {
     for (struct user *user = LIST_FIRST(&clients->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         plan_cache_clear(&user->plans);
-        names_clear(&user->names);
+        name_table_clear(&user->names);
         free_user_if_unused(user);
     }
 }

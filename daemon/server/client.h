@@ -3,7 +3,7 @@
 #define SERVER_CLIENT_H
 
 #include "daemon/device/batcher.h"
-#include "daemon/memory/names.h"
+#include "daemon/memory/name_table.h"
 #include "daemon/program/plan_cache.h"
 #include "daemon/server/exchange.h"
 #include "daemon/server/id_window.h"

@@ -74,7 +74,7 @@ STRICT_FLOATS(64);
 
 // PLAN_CONSTANT declares a value that the plan chooses, and DERIVED one computed from such values.
 #ifdef GENERAL
-#define PLAN_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_OF_JOB]
+#define PLAN_VALUE(id) constant_table.at[gl_WorkGroupID.z].values[id - ID_FIRST_PLANNED]
 #define PLAN_CONSTANT(name, id, usual) uint name = PLAN_VALUE(id)
 // The shift lets a compiler divide by the value quickly.
 #define PLAN_POWER_OF_TWO(name, id) uint name = 1u << findMSB(PLAN_VALUE(id))
@@ -184,7 +184,7 @@ void sync_subgroup() {
 
 // True if a wait in this step has timed out, which may have left parts of its scratch unwritten.
 bool follows_fault() {
-    return has_flag(FLAG_AFTER_RISK) && StatusWord(args.status).value != 0;
+    return has_flag(FLAG_MAY_FOLLOW_FAULT) && StatusWord(args.status).value != 0;
 }
 
 // True if the workgroup has no work, or the job has failed. Every main() starts with this. Only an
@@ -193,7 +193,7 @@ bool group_is_idle() {
     // `spread` is never all ones. It only fetches all parts of the arguments at once, not in turn.
     uint spread = uint(args.address[ARG_IN]) & args.tiles & uint(args.inner_padded) & args.blocks;
     uint groups = args.groups, step = args.step;
-    uint follows = PASS != PASS_LOOK_BACK ? args.flags & FLAG_AFTER_RISK : 0;
+    uint follows = PASS != PASS_LOOK_BACK ? args.flags & FLAG_MAY_FOLLOW_FAULT : 0;
     if (group_index() >= groups - uint(spread == ~0u))
         return true;
     if ((step | follows) == 0)

@@ -41,7 +41,7 @@ void require_valid_step(struct step *step) {
         if (i >= OPERATION_MAX_INPUTS)
             REQUIRE(layout->span >= layout->elements * dtype_size(layout->dtype));
     }
-    REQUIRE(ops_places_fit(step));
+    REQUIRE(ops_locations_fit(step));
 }
 
 static void require_valid_address(unsigned base, uint64_t offset, const struct plan *plan,

@@ -136,15 +136,15 @@ static void a_cached_plan_is_in_place_exactly_if_the_step_is(void **state) {
     step.outputs[0] = (struct operand){.given = true, .buffer = 2};
     struct plan plan = planned(&nvidia, &step);
     plan_free(&plan);
-    assert_true(ops_places_fit(&step));
+    assert_true(ops_locations_fit(&step));
     step.outputs[0].buffer = 1;
-    assert_false(ops_places_fit(&step));
+    assert_false(ops_locations_fit(&step));
     assert_shaders(&nvidia, step, "take_u32 convert_u32 ");
 
     plan = planned(&nvidia, &step);
     plan_free(&plan);
     step.outputs[0].buffer = 2;
-    assert_false(ops_places_fit(&step));
+    assert_false(ops_locations_fit(&step));
 }
 
 static void selection_and_sorts_take_any_two_types_without_f64(void **state) {
@@ -202,7 +202,7 @@ static void random_segments_fit_the_device_and_are_checked_first(void **state) {
         unsigned offsets = BASE_INPUT + (step.inputs[2].given ? 2 : 1), readers = 0;
         for (const struct dispatch *one = plan.dispatches; one < plan.dispatches + plan.count;
              one++) {
-            assert_int_equal((one->args.flags & FLAG_AFTER_RISK) != 0, readers);
+            assert_int_equal((one->args.flags & FLAG_MAY_FOLLOW_FAULT) != 0, readers);
             for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
                 assert_true(readers || one->bases[slot] < BASE_OUTPUT);
                 readers += one->bases[slot] == offsets;

@@ -107,7 +107,7 @@ static void assert_trusts_only_scratch(const struct plan *plan) {
         if (strstr(shader->name, "sweep") || one->kernel.constants[ID_MODE] != SELECT_TILES)
             assert_in_range(one->bases[ARG_IN], BASE_SCRATCH, BASE_SNAPSHOT);
         assert_true(one->bases[ARG_IN] < BASE_OUTPUT && one->bases[ARG_SIDE_IN] < BASE_OUTPUT);
-        assert_int_equal((one->args.flags & FLAG_AFTER_RISK) != 0, waited);
+        assert_int_equal((one->args.flags & FLAG_MAY_FOLLOW_FAULT) != 0, waited);
         waited = waited || one->kernel.constants[ID_PASS] == PASS_LOOK_BACK;
     }
 }

@@ -115,7 +115,7 @@ def test_a_job_that_another_thread_was_to_submit_is_not_submitted(default_daemon
         eventually(lambda: threads_in("job.abandon("))
         default_daemon.process.send_signal(signal.SIGCONT)
 
-    with paused(default_daemon), interrupted_when(lambda: threads_in("permit.run(")):
+    with paused(default_daemon), interrupted_when(lambda: threads_in("token.run(")):
         threading.Thread(target=resume_daemon).start()
         vkmill.cumsum(spread, out=out)
     wait_until_idle()
@@ -150,7 +150,7 @@ def test_a_frozen_daemon_loses_a_shared_array_that_it_was_to_write(default_daemo
 def test_an_upload_does_not_go_on_once_a_frozen_daemon_wakes(default_daemon):
     ones = np.ones(8 << 20, "u4")
     kept = vkmill.resident(ones)
-    with paused(default_daemon), interrupted_when(lambda: threads_in("permit.run(")):
+    with paused(default_daemon), interrupted_when(lambda: threads_in("token.run(")):
         kept[:] = ones * 2
     wait_until_idle()
     assert kept[-1] == 1

@@ -42,14 +42,14 @@ static PyObject *get_cancelled(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyMethodDef methods[] = {
     {"run", run, METH_O, NULL},
-    {"revoke", cancel, METH_NOARGS, NULL},
+    {"cancel", cancel, METH_NOARGS, NULL},
     {0},
 };
 
-static PyGetSetDef attributes[] = {{.name = "is_revoked", .get = get_cancelled}, {0}};
+static PyGetSetDef attributes[] = {{.name = "is_cancelled", .get = get_cancelled}, {0}};
 
 PyType_Spec cancel_token_spec = {
-    .name = "vkmill._native.Permit",
+    .name = "vkmill._native.CancelToken",
     .basicsize = sizeof(struct token_object),
     .flags = TYPE_FLAGS,
     .slots =

@@ -1,4 +1,4 @@
-/* The Python type Permit, which wraps a cancel token of client/lib/base/cancel_token.h. */
+/* The Python type CancelToken, which wraps a cancel token of client/lib/base/cancel_token.h. */
 #ifndef NATIVE_CANCEL_TOKEN_H
 #define NATIVE_CANCEL_TOKEN_H
 
@@ -6,7 +6,7 @@
 
 extern PyType_Spec cancel_token_spec;
 
-/* cancel_token_new() is the module's function permit(). */
+/* cancel_token_new() is the module's function cancel_token(). */
 PyObject *cancel_token_new(PyObject *module, PyObject *args);
 
 #endif

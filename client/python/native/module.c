@@ -6,6 +6,7 @@
 #include "client/python/native/job.h"
 
 #include "client/launch/launch.h"
+#include "proto/operations.h"
 
 static PyObject *connect_daemon(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *address = NULL;
@@ -88,10 +89,24 @@ static bool add_dtypes(PyObject *module) {
     return true;
 }
 
+static PyObject *unqueued_operations(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    PyObject *names = PySet_New(NULL);
+    for (int id = 0; names && id < OPERATION_COUNT; id++) {
+        if (!operations[id].finds_length && !(operations[id].traits & TRAIT_CHECKS_DATA))
+            continue;
+        PyObject *name = text_of(operations[id].name);
+        if (!name || PySet_Add(names, name) != 0)
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
 static PyMethodDef functions[] = {
     {"connect", connect_daemon, METH_VARARGS, NULL},
-    {"permit", cancel_token_new, METH_NOARGS, NULL},
+    {"cancel_token", cancel_token_new, METH_NOARGS, NULL},
     {"relabel_bfloat16", relabel_bfloat16, METH_O, NULL},
+    {"unqueued_operations", unqueued_operations, METH_NOARGS, NULL},
     {"user_directory", user_directory, METH_NOARGS, NULL},
     {0},
 };

@@ -183,7 +183,7 @@ struct array transposed_into(struct builder *builder, struct array in, struct di
     if (!reads_across_rows(in, dims) || in.dtype != out.dtype ||
         dims.extent < builder->tuning->threads)
         return in;
-    builder->plan.follows_places = true;
+    builder->plan.depends_on_host_outputs = true;
     if (out.in_host)
         return in;
     struct layout dense = layout_dense_like(in.strided, in.dtype);

@@ -38,9 +38,9 @@ struct plan {
     struct dispatch *dispatches;
     uint32_t count;
     uint64_t scratch_size, snapshot_offset;
-    uint64_t cost;       /* roughly the bytes that the kernels read and write */
-    bool follows_places; /* The plan suits only outputs whose `in_host` is the same. */
-    bool may_fail;       /* A kernel checks its data, or waits for another workgroup. */
+    uint64_t cost;                /* roughly the bytes that the kernels read and write */
+    bool depends_on_host_outputs; /* The plan suits only outputs whose `in_host` is the same. */
+    bool may_fail;                /* A kernel checks its data, or waits for another workgroup. */
 };
 
 /* Returns the mean cost of a dispatch. The plan must have at least one. */

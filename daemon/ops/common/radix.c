@@ -99,7 +99,7 @@ static void build_long_rows(struct builder *builder, const struct ordering *orde
     struct pairs buffers[2] = {0};
     bool scatters_to_host = out.keys.in_host || out.payload.in_host;
     bool copies = passes == 1 || (scatters_to_host && !builder->tuning->lockstep);
-    builder->plan.follows_places = true;
+    builder->plan.depends_on_host_outputs = true;
     for (uint32_t i = 0; i < 2; i++) {
         buffers[i].keys = build_scratch(builder, ordering->dtype, all);
         if (out.payload.base != BASE_NONE && (i == 0 || passes + copies > 2))

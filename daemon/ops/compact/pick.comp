@@ -34,6 +34,6 @@ void main() {
     if (group_index() == args.groups - 1 && thread_index() == THREADS - 1) {
         Bytes8(args.address[ARG_LENGTH_OUT]).value = before + count;
         if (before + count > capacity)
-            fail_job(FAULT_NO_ROOM);
+            fail_job(FAULT_OUTPUT_TOO_SHORT);
     }
 }

@@ -40,7 +40,7 @@ static enum progress perform_publish(struct task *task) {
         return PROGRESS_WAITING;
     struct named_buffer entry = {.buffer = buffer, .type = request->naming->type};
     memcpy(entry.name, request->naming->name, sizeof entry.name);
-    if (!names_add(&client->user->names, &entry, request->naming->replace, &task->error))
+    if (!name_table_add(&client->user->names, &entry, request->naming->replace, &task->error))
         return PROGRESS_FAILED;
     buffer->published = true;
     return PROGRESS_DONE;
@@ -51,7 +51,7 @@ const struct handler publish_handler = {.perform = perform_publish};
 static enum progress perform_open(struct task *task) {
     struct open_task *open = (struct open_task *)task;
     struct client *client = task->client;
-    open->opened = names_find(&client->user->names, task->request.naming->name, &task->error);
+    open->opened = name_table_find(&client->user->names, task->request.naming->name, &task->error);
     if (!open->opened && client->server->device.resets) {
         const struct error cause = task->error;
         error_set(&task->error, cause.status, "%s; names from before the device's reset are lost",
@@ -84,7 +84,7 @@ const struct handler open_handler = {
 
 static enum progress perform_remove(struct task *task) {
     return done_if(
-        names_remove(&task->client->user->names, task->request.naming->name, &task->error));
+        name_table_remove(&task->client->user->names, task->request.naming->name, &task->error));
 }
 
 const struct handler remove_handler = {.perform = perform_remove};
@@ -99,7 +99,7 @@ static void pack_list(msgpack_packer *packer, const struct task *task) {
     const struct name_table *names = &task->client->user->names;
     const struct naming *only = task->request.naming;
     struct error unused;
-    const struct named_buffer *found = only ? names_find(names, only->name, &unused) : NULL;
+    const struct named_buffer *found = only ? name_table_find(names, only->name, &unused) : NULL;
     reply_pack_ok(packer, task->request.id, 1);
     pack_key_array(packer, "names", only ? found != NULL : names->count);
     if (found)

@@ -53,7 +53,7 @@ static enum progress bind_operands(struct job_task *task) {
                 job_access(task, location, layout->span, i >= OPERATION_MAX_INPUTS);
             if (!access)
                 return done_if(request_blame_operand(request, step, i, &task->base.error));
-            access->replaces = access->writes && layout->dense && !operand->room_axes;
+            access->replaces = access->writes && layout->dense && !operand->capacity_axes;
         }
     }
     return PROGRESS_DONE;
@@ -99,7 +99,7 @@ static void fill_staging(const struct job_task *task, char *staging) {
             }
             /* Kernels leave an output's gaps alone, and there the memory holds another job's bytes.
              * Strides that leave no gap at the full capacity may leave some in a shorter result. */
-            if (!operand->layout.dense || (operand->room_axes && operand->layout.has_strides))
+            if (!operand->layout.dense || (operand->capacity_axes && operand->layout.has_strides))
                 memset(bytes, 0, operand->layout.span);
             operand->data = bytes;
         }

@@ -54,21 +54,21 @@ def _can_be_interrupted() -> bool:
 def interruptibly(call: Callable[[], T]) -> T:
     """Runs a blocking call in another thread, and leaves this one free for signals.
 
-    An interruption leaves the other thread behind, but first revokes its permit, so that libvkmill
+    An interruption leaves the other thread behind, but first cancels its token, so that libvkmill
     lets it change no array.
     """
     if not _can_be_interrupted() or sys.is_finalizing():
         return call()
     results: list[T] = []
     errors: list[BaseException] = []
-    permit = _native.permit()
+    token = _native.cancel_token()
 
     def run(running: threading.Lock) -> None:
         try:
-            results.append(permit.run(call))
+            results.append(token.run(call))
         except BaseException as error:
             errors.append(error)
-        if permit.is_revoked:
+        if token.is_cancelled:
             # Either list could keep a job or a buffer alive, and an error is part of a cycle.
             results.clear()
             errors.clear()
@@ -93,7 +93,7 @@ def interruptibly(call: Callable[[], T]) -> T:
             raise errors[0]
         return results[0]
     except BaseException:
-        permit.revoke()
+        token.cancel()
         raise
     finally:
         results.clear()

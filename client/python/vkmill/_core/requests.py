@@ -14,10 +14,12 @@ from .._host import HostArray, Shape
 from .._host.ndarrays import readable, type_code, type_name
 from .arrays import DeviceArray, Operand, Step
 
+_UNQUEUED = _native.unqueued_operations()
+
 
 def may_be_queued(operation: str, inputs: Container[str]) -> bool:
     """False if the call must wait: the step can refuse its data, or finds its result's length."""
-    return operation not in ("gather", "histogram", "compact", "runs") and "segments" not in inputs
+    return operation not in _UNQUEUED and "segments" not in inputs
 
 
 def is_whole_output(array: DeviceArray) -> bool:

@@ -1,4 +1,4 @@
-#include "daemon/memory/names.h"
+#include "daemon/memory/name_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,14 +30,14 @@ static void destroy(struct named_buffer *entry) {
     free(entry);
 }
 
-const struct named_buffer *names_find(const struct name_table *table, const char *name,
-                                      struct error *error) {
+const struct named_buffer *name_table_find(const struct name_table *table, const char *name,
+                                           struct error *error) {
     uint32_t place;
     return require(table, name, &place, error) ? table->entries[place] : NULL;
 }
 
-bool names_add(struct name_table *table, const struct named_buffer *entry, bool replace,
-               struct error *error) {
+bool name_table_add(struct name_table *table, const struct named_buffer *entry, bool replace,
+                    struct error *error) {
     uint32_t place;
     bool exists = search(table, entry->name, &place);
     if (exists && !replace)
@@ -58,7 +58,7 @@ bool names_add(struct name_table *table, const struct named_buffer *entry, bool 
     return true;
 }
 
-bool names_remove(struct name_table *table, const char *name, struct error *error) {
+bool name_table_remove(struct name_table *table, const char *name, struct error *error) {
     uint32_t place;
     if (!require(table, name, &place, error))
         return false;
@@ -68,7 +68,7 @@ bool names_remove(struct name_table *table, const char *name, struct error *erro
     return true;
 }
 
-void names_clear(struct name_table *table) {
+void name_table_clear(struct name_table *table) {
     while (table->count)
         destroy(table->entries[--table->count]);
 }
