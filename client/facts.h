@@ -1,6 +1,5 @@
 /* Reads the facts that vkm_query() returns, which are a list of named values. */
-#ifndef CLIENT_FACTS_H
-#define CLIENT_FACTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -36,5 +35,3 @@ static inline struct shown fact_shown(const char *text) {
     printable_copy(shown.text, sizeof shown.text, text, strlen(text));
     return shown;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* `vkmilld --detach`: going on in the background, apart from the program that started it. */
-#ifndef DAEMON_DETACH_H
-#define DAEMON_DETACH_H
+#pragma once
 
 #include "proto/error.h"
 
@@ -8,5 +7,3 @@
  * of its own, its limits are lifted, and it says on the new *ready_fd when it is ready. The parent
  * passes that on to the former *ready_fd and exits with 0, or fails if the child ends first. */
 bool detach(int *ready_fd, struct error *error);
-
-#endif

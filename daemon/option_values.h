@@ -1,6 +1,5 @@
 /* The kinds of value that vkmilld's options take. */
-#ifndef DAEMON_OPTION_VALUES_H
-#define DAEMON_OPTION_VALUES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ extern const struct value_kind value_count, value_depth, value_port;            
 extern const struct value_kind value_seconds;                    /* uint64_t, in ms */
 extern const struct value_kind value_queue_bytes, value_portion; /* struct amount */
 extern const struct value_kind value_size, value_size_or_none;   /* struct amount */
-
-#endif

@@ -1,6 +1,5 @@
 /* vkmilld's options, from its command line and its configuration file. */
-#ifndef DAEMON_OPTIONS_H
-#define DAEMON_OPTIONS_H
+#pragma once
 
 #include <limits.h>
 #include <stdint.h>
@@ -52,5 +51,3 @@ bool options_xdg_path(char path[PATH_MAX], const char *variable, const char *fal
 
 struct quotas options_quotas(const struct options *options, uint64_t device_bytes,
                              uint64_t host_bytes);
-
-#endif

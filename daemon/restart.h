@@ -1,7 +1,6 @@
 /* Restarting the daemon by exec, which makes Linux take the device away from a driver that is
  * stuck. The pid stays the same, so no supervisor is needed, and none is confused. */
-#ifndef DAEMON_RESTART_H
-#define DAEMON_RESTART_H
+#pragma once
 
 #include "daemon/device/device.h"
 #include "daemon/options.h"
@@ -19,5 +18,3 @@ struct handover restart_init(char **argv);
  * Only the standard streams, the lock and `listener`, which may be -1, stay open. */
 _Noreturn void restart(const struct handover *handover, const struct options *options,
                        int listener);
-
-#endif

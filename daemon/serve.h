@@ -1,10 +1,7 @@
 /* The daemon's life: starting, running and ending. */
-#ifndef DAEMON_SERVE_H
-#define DAEMON_SERVE_H
+#pragma once
 
 #include "daemon/restart.h"
 
 /* Runs the daemon until it stops, and returns the exit status. */
 int serve(const struct options *options, const struct handover *handover);
-
-#endif

@@ -1,6 +1,5 @@
 /* The daemon's side of systemd's protocols. Without a service manager, they do nothing. */
-#ifndef DAEMON_SERVICE_H
-#define DAEMON_SERVICE_H
+#pragma once
 
 #include "daemon/server/server.h"
 
@@ -13,5 +12,3 @@ void service_start_watchdog(uv_loop_t *loop, struct server *server);
 void service_say_ready(const char *device);
 void service_say_restarting(void);
 void service_say_stopping(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The directories and sockets at which a daemon listens. */
-#ifndef PROTO_ADDRESS_H
-#define PROTO_ADDRESS_H
+#pragma once
 
 #include <sys/un.h>
 
@@ -31,5 +30,3 @@ bool address_rpc_url(const char *dir, char url[ADDRESS_URL_SIZE], struct error *
 
 /* True if a process listens at the socket. The test does not start a socket-activated service. */
 bool address_is_listened_at(const struct sockaddr_un *lane);
-
-#endif

@@ -1,6 +1,5 @@
 /* The protocol's version and stated limits; docs/user/protocol.md explains each. */
-#ifndef PROTO_BOUNDS_H
-#define PROTO_BOUNDS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -21,5 +20,3 @@
 #define PROTO_MAX_NAME_BYTES 255
 #define PROTO_ID_WINDOW 65536
 #define PROTO_MAX_PRIORITY 4 /* The lowest priority is the negative of this. */
-
-#endif

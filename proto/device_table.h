@@ -1,6 +1,5 @@
 /* The table that `vkmilld --list-devices` and `vkmill devices` both print, on standard output. */
-#ifndef PROTO_DEVICE_TABLE_H
-#define PROTO_DEVICE_TABLE_H
+#pragma once
 
 #define DEVICE_TABLE_UNUSABLE ": not usable, "
 
@@ -9,5 +8,3 @@ void device_table_heading(void);
 /* device_table_row() prints one device. `reason` says why it is unusable, or is NULL or empty. */
 void device_table_row(unsigned index, const char *kind, const char *name, const char *driver,
                       const char *reason);
-
-#endif

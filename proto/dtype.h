@@ -1,6 +1,5 @@
 /* The names, sizes and kinds of element types, and conversions of 16-bit floats. */
-#ifndef PROTO_DTYPE_H
-#define PROTO_DTYPE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,5 +24,3 @@ uint16_t half_from_double(double value);
 double half_to_double(uint16_t bits);
 uint16_t bfloat_from_double(double value);
 double bfloat_to_double(uint16_t bits);
-
-#endif

@@ -1,7 +1,6 @@
 /* An error is a stable code and a sentence that names the cause. The caller owns its struct
  * error. */
-#ifndef PROTO_ERROR_H
-#define PROTO_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,5 +34,3 @@ void error_blame_limits(struct error *error, const char *limits);
 const char *status_name(vkm_status status);
 /* status_from_name() returns VKM_FAILED for an unknown name. */
 vkm_status status_from_name(const char *name, size_t length);
-
-#endif

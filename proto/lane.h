@@ -1,7 +1,6 @@
 /* The memory layout and limits of the lane, the shared-memory transport. docs/user/lane.md
  * describes the whole exchange. */
-#ifndef PROTO_LANE_H
-#define PROTO_LANE_H
+#pragma once
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -72,5 +71,3 @@ static inline void lane_relax(void) {
     __asm__ volatile("yield");
 #endif
 }
-
-#endif

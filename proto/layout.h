@@ -1,6 +1,5 @@
 /* A tensor's type and shape, and where each element lies. */
-#ifndef PROTO_LAYOUT_H
-#define PROTO_LAYOUT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -44,5 +43,3 @@ struct shape_text {
     char text[VKM_MAX_DIMS * 22 + 3];
 };
 struct shape_text layout_shape_text(const struct layout *layout);
-
-#endif

@@ -1,6 +1,5 @@
 /* Looks up names that arrive with a length and no terminating NUL. */
-#ifndef PROTO_NAMES_H
-#define PROTO_NAMES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,5 +19,3 @@ static inline int names_find(const char *const *names, const char *name, size_t 
     }
     return -1;
 }
-
-#endif

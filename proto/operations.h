@@ -1,8 +1,7 @@
 /* The table of operations. Each entry is the file daemon/ops/NAME/description.def, from which the
  * decoder, `hello`, the C functions and the command learn all that they know of the operation.
  * docs/dev/adding-an-operation.md walks through one. The table is constant. */
-#ifndef PROTO_OPERATIONS_H
-#define PROTO_OPERATIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -93,5 +92,3 @@ const struct operation *operation_find(const char *name, size_t length);
 /* operation_replaced_input() returns the position of the input that an output may overwrite in
  * place: the input of the same name, or else the first. */
 unsigned operation_replaced_input(const struct operation *operation, const char *output_name);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes msgpack. These functions return nothing: a writer that can fail remembers the failure, and
  * its owner checks once, when the message is complete. */
-#ifndef PROTO_PACK_H
-#define PROTO_PACK_H
+#pragma once
 
 #include <msgpack.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ void pack_key_uints(msgpack_packer *packer, const char *key, const uint64_t *val
 void pack_key_map(msgpack_packer *packer, const char *key, size_t count);
 void pack_key_array(msgpack_packer *packer, const char *key, size_t count);
 void pack_key_bin(msgpack_packer *packer, const char *key, size_t size);
-
-#endif

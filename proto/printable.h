@@ -1,6 +1,5 @@
 /* Makes untrusted bytes safe to show in a message or a log. */
-#ifndef PROTO_PRINTABLE_H
-#define PROTO_PRINTABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ struct printable_name {
     char text[80];
 };
 struct printable_name printable_name(const char *text, size_t length);
-
-#endif

@@ -1,7 +1,6 @@
 /* Encodes replies. A reply is packed twice, first to measure it and then into memory of exactly
  * that size, so that its data is copied only once. */
-#ifndef PROTO_REPLY_H
-#define PROTO_REPLY_H
+#pragma once
 
 #include "proto/pack.h"
 #include "proto/request.h"
@@ -38,5 +37,3 @@ void reply_set_id(void *reply, uint64_t id);
 void reply_pack_data(msgpack_packer *packer, const struct request *request, const void *data);
 /* reply_pack_operations() packs the key "operations" of the reply to `hello`. */
 void reply_pack_operations(msgpack_packer *packer);
-
-#endif

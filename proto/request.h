@@ -1,6 +1,5 @@
 /* Decodes a request. docs/user/protocol.md describes the message. */
-#ifndef PROTO_REQUEST_H
-#define PROTO_REQUEST_H
+#pragma once
 
 #include "proto/bounds.h"
 #include "proto/step.h"
@@ -78,5 +77,3 @@ void request_free(struct request *request);
 bool request_blame_step(const struct request *request, uint32_t step, struct error *error);
 bool request_blame_operand(const struct request *request, uint32_t step, int operand,
                            struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads and checks the values of a request's msgpack maps. Each error names the key. */
-#ifndef PROTO_REQUEST_FIELDS_H
-#define PROTO_REQUEST_FIELDS_H
+#pragma once
 
 #include "proto/request.h"
 #include "proto/unpack.h"
@@ -47,5 +46,3 @@ bool field_entries(const struct field *field, uint64_t *values, struct error *er
  * encoded as msgpack's uint 64, and otherwise NULL. The plan cache ignores those bytes when it
  * compares messages. */
 const char *field_wide_at(const struct field *field);
-
-#endif

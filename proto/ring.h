@@ -1,7 +1,6 @@
 /* One side's end of the lane's two rings, each a stream of bytes. The other side may write anything
  * to the shared memory at any time, so an end keeps its own counts and checks the other's. */
-#ifndef PROTO_RING_H
-#define PROTO_RING_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -41,5 +40,3 @@ void ring_want(struct ring_end *end, uint32_t what);
 /* ring_unwant() withdraws the request. It returns false if the doorbell has rung, or is about
  * to. */
 bool ring_unwant(struct ring_end *end);
-
-#endif

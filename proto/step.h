@@ -1,6 +1,5 @@
 /* A step: one operation of a job, with its operands and options, decoded from a request. */
-#ifndef PROTO_STEP_H
-#define PROTO_STEP_H
+#pragma once
 
 #include "proto/layout.h"
 #include "proto/operations.h"
@@ -86,5 +85,3 @@ static inline struct operand *step_operand(struct step *step, int i) {
  * and marks the earlier steps' outputs that it reads. `needs_data` is false for `describe`. */
 bool step_decode(const struct msgpack_object *map, struct step *steps, uint32_t index,
                  bool needs_data, struct error *error);
-
-#endif

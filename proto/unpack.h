@@ -1,6 +1,5 @@
 /* Parses msgpack from an untrusted peer, within fixed bounds. */
-#ifndef PROTO_UNPACK_H
-#define PROTO_UNPACK_H
+#pragma once
 
 #include <msgpack.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ bool unpack_find_uint(const msgpack_object *map, const char *key, uint64_t *valu
 
 /* True if `value`, which may be NULL, is this string. */
 bool unpack_is(const msgpack_object *value, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* A parsed command line. */
-#ifndef CLI_ARGUMENTS_H
-#define CLI_ARGUMENTS_H
+#pragma once
 
 #include <vkmill.h>
 
@@ -50,5 +49,3 @@ bool arguments_allow_scalar(const struct arguments *arguments);
 /* arguments_report() reports an error about an input, under the input's name and with its own
  * flags, and returns false. */
 bool arguments_report(const struct arguments *arguments, size_t input, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The flags that each command takes, and how the command line spells names. The parser, the help
  * and the shells' completion all read the same list. */
-#ifndef CLI_FLAGS_H
-#define CLI_FLAGS_H
+#pragma once
 
 #include "client/cli/report.h"
 #include "proto/error.h"
@@ -107,5 +106,3 @@ void flags_list(const struct operation *operation, const struct admin_command *a
 /* flag_usage() returns an option's flag with its value, such as "-k K". If the next option in the
  * list may be given instead, `between` and that option follow. */
 struct short_text flag_usage(const struct flag *flag, const char *between);
-
-#endif

@@ -1,10 +1,7 @@
 /* The command's messages on standard error, and its exit statuses. */
-#ifndef CLI_REPORT_H
-#define CLI_REPORT_H
+#pragma once
 
 enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
 
 /* report() prints "vkmill: " and one line, with any control characters escaped. */
 void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-#endif

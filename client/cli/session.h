@@ -1,6 +1,5 @@
 /* Runs a command's work over a connection, and runs it again if the daemon exits meanwhile. */
-#ifndef CLI_SESSION_H
-#define CLI_SESSION_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ enum exit_status session_outcome(vkm_status status, const char *subject);
 /* session_report() reports why the latest library call failed, and returns the exit status. Pass
  * VKM_NO_DAEMON after any failure of vkm_connect(), since the command then has no daemon. */
 enum exit_status session_report(vkm_status status);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the cookbook's programs share: files, arguments, the connection and a stopwatch. A function
  * that fails ends the program with a message. */
-#ifndef EXAMPLES_SUPPORT_H
-#define EXAMPLES_SUPPORT_H
+#pragma once
 
 #include <stdbool.h>
 #include <vkmill.h>
@@ -48,5 +47,3 @@ void stopwatch_lap(const char *name);
  * runs it at least three times more, and for that long. Each run is a lap named "run", after one
  * named "setup". */
 bool stopwatch_repeat(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds vkmilld, and starts one for the user when none runs. The command and the Python binding
  * share this; libvkmill itself starts no process. */
-#ifndef LAUNCH_LAUNCH_H
-#define LAUNCH_LAUNCH_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -47,5 +46,3 @@ bool launch_is_occupied(const char *dir);
 
 /* launch_find_daemon() returns the vkmilld beside this program, or else its bare name. */
 const char *launch_find_daemon(char path[PATH_MAX]);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a language binding needs beyond vkmill.h; Python's uses all of it. These functions are in
  * the library's archive, but are not part of the shared library's interface. */
-#ifndef LIB_BINDING_H
-#define LIB_BINDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <vkmill.h>
@@ -56,5 +55,3 @@ vkm_status binding_alloc_detachable(vkm_client *client, uint64_t size, vkm_buffe
 /* binding_detach() turns the buffer into private memory with the same address and bytes. No job may
  * name the buffer afterwards. It fails for lack of memory. */
 bool binding_detach(vkm_buffer *buffer);
-
-#endif

@@ -1,6 +1,5 @@
 /* The public calls on resident and shared buffers. These are their general forms. */
-#ifndef LIB_BUFFER_H
-#define LIB_BUFFER_H
+#pragma once
 
 #include "client/lib/base/handles.h"
 #include "client/lib/staging/transfer.h"
@@ -15,5 +14,3 @@ vkm_status buffer_allocate(vkm_client *client, uint64_t size, enum mapping_kind 
 /* buffer_transfer() checks its arguments, and copies bytes to or from the buffer. */
 vkm_status buffer_transfer(vkm_buffer *buffer, enum transfer_kind kind, uint64_t offset,
                            const void *data, uint64_t size);
-
-#endif

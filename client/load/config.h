@@ -1,6 +1,5 @@
 /* The settings of one run. */
-#ifndef LOAD_CONFIG_H
-#define LOAD_CONFIG_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -71,5 +70,3 @@ double config_host_bytes(const struct config *config);
 
 /* usable_cores() counts the cores that this process may run on. */
 unsigned usable_cores(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* The counters of one worker process, in pages of their own that it shares with the parent. The
  * parent reads the atomic fields at any time, and the rest once the worker has ended or has raised
  * `stage`. */
-#ifndef LOAD_COUNTERS_H
-#define LOAD_COUNTERS_H
+#pragma once
 
 #include <semaphore.h>
 #include <stdalign.h>
@@ -33,5 +32,3 @@ static inline void count_one(_Atomic uint64_t *counter) {
     uint64_t count = atomic_load_explicit(counter, memory_order_relaxed);
     atomic_store_explicit(counter, count + 1, memory_order_relaxed);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The CPU's operations, as a C programmer would write them for speed without intrinsics. */
-#ifndef LOAD_CPU_KERNELS_H
-#define LOAD_CPU_KERNELS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ float cpu_sum(const float *in, uint64_t count);
 void cpu_softmax(const float *restrict in, float *restrict out, uint64_t count);
 /* `count` must be a multiple of DIGITS. */
 void cpu_sort_offset(const uint32_t *restrict in, uint32_t *restrict out, uint64_t count);
-
-#endif

@@ -3,8 +3,7 @@
  * A dataset is a random head and then a random period, repeated without end. Each job reads a
  * window that starts somewhere in the head, so jobs differ with no refilling. Running totals of the
  * head and one period give any result of any window, so a check needs under a megabyte. */
-#ifndef LOAD_DATASET_H
-#define LOAD_DATASET_H
+#pragma once
 
 #include "client/load/config.h"
 #include "client/load/random.h"
@@ -56,5 +55,3 @@ void dataset_copy(const struct dataset *dataset, uint64_t first, uint64_t count,
  * `first` on. `first` must be a multiple of DIGITS. */
 bool dataset_agrees(const struct dataset *dataset, struct window window, uint64_t first,
                     uint64_t count, const union element *results);
-
-#endif

@@ -1,6 +1,5 @@
 /* A histogram of latencies, whose buckets are narrower than 1% of their values. */
-#ifndef LOAD_HISTOGRAM_H
-#define LOAD_HISTOGRAM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ void histogram_add(struct histogram *histogram, int64_t time, uint64_t count);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 /* histogram_quantile() returns the latency that `share` of all are within, or NaN if empty. */
 double histogram_quantile(const struct histogram *histogram, double share);
-
-#endif

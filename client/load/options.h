@@ -1,6 +1,5 @@
 /* Parses the command line into the runs that it asks for. */
-#ifndef LOAD_OPTIONS_H
-#define LOAD_OPTIONS_H
+#pragma once
 
 #include "client/load/config.h"
 #include "proto/address.h"
@@ -26,5 +25,3 @@ size_t options_run_count(const struct options *options);
 /* options_config() returns one run's settings. From run to run, sizes change fastest, then rates,
  * depths and clients. */
 struct config options_config(const struct options *options, size_t run);
-
-#endif

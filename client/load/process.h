@@ -2,8 +2,7 @@
  *
  * The first process never calls the library, since a process that has started nng cannot fork a
  * client. Children do all that needs the daemon, which also lets the parent give up on them. */
-#ifndef LOAD_PROCESS_H
-#define LOAD_PROCESS_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -36,5 +35,3 @@ void *process_share(size_t size, struct error *error);
 typedef bool child_function(const void *argument, void *result, struct error *error);
 bool process_call(child_function *function, const void *argument, void *result, size_t size,
                   double timeout, struct error *error);
-
-#endif

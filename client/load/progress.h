@@ -1,6 +1,5 @@
 /* A progress line on standard error, if that is a terminal. Each one overwrites the last. */
-#ifndef LOAD_PROGRESS_H
-#define LOAD_PROGRESS_H
+#pragma once
 
 #include <stdio.h>
 #include <unistd.h>
@@ -10,5 +9,3 @@ static inline void progress_show(const char *line) {
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\r%-64.64s\r", line);
 }
-
-#endif

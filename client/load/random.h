@@ -1,6 +1,5 @@
 /* Seeded random numbers that are the same on every machine: SplitMix64. */
-#ifndef LOAD_RANDOM_H
-#define LOAD_RANDOM_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,5 +35,3 @@ static inline double random_signed(struct random *random) {
 }
 
 #define PICK(random, array) ((array)[random_below(random, sizeof(array) / sizeof((array)[0]))])
-
-#endif

@@ -1,6 +1,5 @@
 /* Prints each run's figures: as a line of JSON, or as text for one run or a table for a sweep. */
-#ifndef LOAD_REPORT_H
-#define LOAD_REPORT_H
+#pragma once
 
 #include "client/load/options.h"
 #include "client/load/run.h"
@@ -16,5 +15,3 @@ struct report {
 void report_begin(struct report *report, const struct options *options,
                   const struct status *daemon);
 void report_run(struct report *report, const struct config *config, const struct outcome *outcome);
-
-#endif

@@ -1,7 +1,6 @@
 /* One run, as the parent sees it: starts the workers, leads them through the stages, watches for
  * crashes and hangs, and adds up their counters. */
-#ifndef LOAD_RUN_H
-#define LOAD_RUN_H
+#pragma once
 
 #include "client/load/histogram.h"
 #include "client/load/status.h"
@@ -27,5 +26,3 @@ struct outcome {
 /* run_load() fails if the run cannot be finished. Even then, the outcome counts the jobs that
  * failed or were wrong. */
 bool run_load(const struct config *config, struct outcome *outcome, struct error *error);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A function that takes a session returns false when the session cannot go on, with the reason in
  * counters->fatal. A job that fails or is wrong is only counted. */
-#ifndef LOAD_SESSION_H
-#define LOAD_SESSION_H
+#pragma once
 
 #include <vkmill.h>
 
@@ -52,5 +51,3 @@ bool session_submit(struct session *session, struct job_spec spec, int64_t since
 bool session_collect(struct session *session, int timeout_ms);
 /* session_check_fully() checks the rest of each slot's last result. No job may be in flight. */
 bool session_check_fully(struct session *session);
-
-#endif

@@ -1,6 +1,5 @@
 /* Fetches the parts of the daemon's status that a run needs. */
-#ifndef LOAD_STATUS_H
-#define LOAD_STATUS_H
+#pragma once
 
 #include "client/load/config.h"
 #include "proto/error.h"
@@ -26,5 +25,3 @@ bool status_fetch(const struct config *config, struct status *status, struct err
  * passed. It sets *settled in the first case. */
 bool status_wait_for_usage(const struct config *config, struct usage most, double seconds,
                            struct status *status, bool *settled, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Clock helpers. Times are nanoseconds of the monotonic clock, which all processes share. */
-#ifndef LOAD_TIMING_H
-#define LOAD_TIMING_H
+#pragma once
 
 #include <errno.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ static inline void sleep_until(int64_t time) {
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
     }
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Each function here is a whole process's work. It returns false on failure, with the reason in
  * counters->fatal. `stream` selects the process's own random data, and is unique within a run. */
-#ifndef LOAD_WORKER_H
-#define LOAD_WORKER_H
+#pragma once
 
 #include "client/load/config.h"
 #include "client/load/counters.h"
@@ -14,5 +13,3 @@ bool worker_client(const struct config *config, uint64_t stream, struct counters
 /* worker_neighbour() is the scenario's noisy neighbour or victim. It sends jobs until it is killed,
  * which a victim has the kernel do at a random moment. */
 bool worker_neighbour(const struct config *config, uint64_t stream, struct counters *counters);
-
-#endif

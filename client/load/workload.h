@@ -1,6 +1,5 @@
 /* One process's datasets, and the random jobs that it draws from them. */
-#ifndef LOAD_WORKLOAD_H
-#define LOAD_WORKLOAD_H
+#pragma once
 
 #include "client/load/dataset.h"
 
@@ -36,5 +35,3 @@ static inline uint64_t job_results(struct job_spec spec) {
 
 /* array_allocate() returns page-aligned memory for free(), with every page touched, or NULL. */
 union element *array_allocate(uint64_t count, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The directory of the daemon's sockets, and the lock that keeps other daemons out of it. */
-#ifndef BASE_DIRECTORY_H
-#define BASE_DIRECTORY_H
+#pragma once
 
 #include <limits.h>
 #include <sys/types.h>
@@ -42,5 +41,3 @@ bool directory_has_lost(const struct socket_file *file);
  * directory_release() also unlocks the directory. */
 void directory_remove_sockets(struct directory *directory);
 void directory_release(struct directory *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* Controls how much free memory the C library's heap keeps. */
-#ifndef BASE_HEAP_H
-#define BASE_HEAP_H
+#pragma once
 
 /* Gives free pages back to the system, which can take milliseconds. It leaves those at the end of
  * each thread's arena, which only free() gives back. */
@@ -12,5 +11,3 @@ void heap_keep_little(void);
 /* From here on, free() keeps large blocks and the ends of arenas, so that a large message causes
  * no page faults. */
 void heap_keep_much(void);
-
-#endif

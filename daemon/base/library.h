@@ -1,7 +1,6 @@
 /* Loads a library of the system's while the daemon runs. The daemon then needs each such library
  * only on a machine that uses it, and a package of the daemon depends on glibc alone. */
-#ifndef BASE_LIBRARY_H
-#define BASE_LIBRARY_H
+#pragma once
 
 #include "proto/error.h"
 
@@ -18,5 +17,3 @@ struct library_function {
  * name. An error names `package` as the one to install. */
 bool library_load(const char *file, const char *package, const struct library_function *functions,
                   struct error *error);
-
-#endif

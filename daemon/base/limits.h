@@ -1,6 +1,5 @@
 /* The process's resource limits, which a daemon inherits from whichever program starts it. */
-#ifndef BASE_LIMITS_H
-#define BASE_LIMITS_H
+#pragma once
 
 #include "proto/error.h"
 
@@ -18,5 +17,3 @@ struct limits_text limits_in_force(void);
 /* Each of these names a limit in the error's message, if that limit may be the cause. */
 void limits_blame_memory(struct error *error);
 void limits_blame_descriptors(struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The daemon's log, on standard error. Any thread may log. Control characters are escaped. */
-#ifndef BASE_LOG_H
-#define BASE_LOG_H
+#pragma once
 
 #include <syslog.h>
 
@@ -11,5 +10,3 @@ void log_at(int priority, const char *format, ...) __attribute__((format(printf,
 #define log_line(...) log_at(LOG_INFO, __VA_ARGS__)
 #define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
 #define log_error(...) log_at(LOG_ERR, __VA_ARGS__)
-
-#endif

@@ -1,7 +1,6 @@
 /* The result of a function that never blocks. After PROGRESS_WAITING, the caller tries again on a
  * later turn of the event loop: whatever the function waits for wakes the loop when it ends. */
-#ifndef BASE_PROGRESS_H
-#define BASE_PROGRESS_H
+#pragma once
 
 #include "proto/error.h"
 
@@ -13,5 +12,3 @@ enum progress { PROGRESS_DONE, PROGRESS_WAITING, PROGRESS_FAILED };
 static inline enum progress done_if(bool succeeded) {
     return succeeded ? PROGRESS_DONE : PROGRESS_FAILED;
 }
-
-#endif

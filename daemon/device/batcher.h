@@ -1,7 +1,6 @@
 /* The batcher chooses which waiting jobs go into the next submission, and at which levels. It
  * shares the device fairly among users first, and then among each user's clients. */
-#ifndef DEVICE_BATCHER_H
-#define DEVICE_BATCHER_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -63,5 +62,3 @@ void batcher_withdraw(struct batcher *batcher, struct job_queue *queue, struct j
  * if `takes_large` is set; no other job passes it. The first job's levels count for at most half of
  * the budget, because the other jobs can share those levels. */
 void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch);
-
-#endif

@@ -1,8 +1,7 @@
 /* The pipeline cache on disk, with a file for each compiled kernel. A damaged file could crash a
  * driver, so each file has a checksum. Any thread may call these functions, and each function logs
  * only its first failure. */
-#ifndef DEVICE_CACHE_FILE_H
-#define DEVICE_CACHE_FILE_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -27,5 +26,3 @@ struct gpu_binary cache_file_load(struct cache_dir *dir, const struct kernel *ke
 /* cache_file_store() replaces the kernel's file atomically, and creates the directory if need be.
  */
 void cache_file_store(struct cache_dir *dir, const struct kernel *kernel, struct gpu_binary binary);
-
-#endif

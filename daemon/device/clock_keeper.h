@@ -1,7 +1,6 @@
 /* The clock keeper holds the device's clock up between jobs, for as long as more jobs are likely.
  */
-#ifndef DEVICE_CLOCK_KEEPER_H
-#define DEVICE_CLOCK_KEEPER_H
+#pragma once
 
 #include <uv.h>
 
@@ -28,5 +27,3 @@ void clock_keeper_init(struct clock_keeper *keeper, uv_loop_t *loop, struct gpu 
 bool clock_keeper_update(struct clock_keeper *keeper, uint64_t jobs, bool must_yield);
 /* clock_keeper_finish() releases the hold, once the loop has ended. */
 void clock_keeper_finish(struct clock_keeper *keeper);
-
-#endif

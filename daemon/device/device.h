@@ -1,6 +1,5 @@
 /* The device: the open GPU, and everything that is lost with it. */
-#ifndef DEVICE_DEVICE_H
-#define DEVICE_DEVICE_H
+#pragma once
 
 #include "daemon/device/clock_keeper.h"
 #include "daemon/device/pipelines.h"
@@ -84,5 +83,3 @@ struct restart_state device_restart_state(const struct device *device);
 static inline bool device_is_ready(const struct device *device) {
     return device->state == DEVICE_READY;
 }
-
-#endif

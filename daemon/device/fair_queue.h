@@ -1,8 +1,7 @@
 /* Weighted fair queuing. Each flow offers its next piece of work. The turn goes to the flow that
  * would finish first if all were served at once, each at a rate in proportion to its weight. So
  * small work goes ahead of large work, until its flow has been served as much in all. */
-#ifndef DEVICE_FAIR_QUEUE_H
-#define DEVICE_FAIR_QUEUE_H
+#pragma once
 
 #include "daemon/device/priority_queue.h"
 
@@ -34,5 +33,3 @@ void fair_queue_withdraw(struct fair_queue *queue, struct flow *flow);
 struct flow *fair_queue_next(struct fair_queue *queue);
 /* fair_queue_serve() charges that flow for its offer, which it must then replace or withdraw. */
 void fair_queue_serve(struct fair_queue *queue, struct flow *flow);
-
-#endif

@@ -1,7 +1,6 @@
 /* Hazards record which bytes one client's jobs read and write in the batch that is being formed.
  * From them follows the level at which the client's next job may start. */
-#ifndef DEVICE_HAZARDS_H
-#define DEVICE_HAZARDS_H
+#pragma once
 
 #include "daemon/memory/buffers.h"
 
@@ -27,5 +26,3 @@ uint32_t hazards_level(const struct hazards *hazards, const struct access *acces
 /* hazards_add() records the accesses of a job that has ended by `end_level`. */
 void hazards_add(struct hazards *hazards, const struct access *accesses, uint32_t count,
                  uint32_t end_level);
-
-#endif

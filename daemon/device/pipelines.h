@@ -1,8 +1,7 @@
 /* This module builds and keeps the pipelines that run kernels. A job runs on general pipelines, of
  * which there is a fixed set, until its kernels have recurred and their specialised pipelines have
  * been built. Builds run on libuv's threads. */
-#ifndef DEVICE_PIPELINES_H
-#define DEVICE_PIPELINES_H
+#pragma once
 
 #include <uv.h>
 
@@ -53,5 +52,3 @@ void pipelines_trim(struct pipelines *pipelines, uint64_t signalled);
  * that a CPU device defers until it is idle are not due. */
 uint64_t pipelines_count(const struct pipelines *pipelines);
 uint64_t pipelines_pending(const struct pipelines *pipelines);
-
-#endif

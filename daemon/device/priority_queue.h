@@ -1,6 +1,5 @@
 /* A priority queue whose entries lie inside their owners, so that adding one cannot fail. */
-#ifndef DEVICE_PRIORITY_QUEUE_H
-#define DEVICE_PRIORITY_QUEUE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ struct priority_entry *priority_queue_first(struct priority_queue *queue);
 
 /* CONTAINER_OF() gives the struct whose `member` the pointer points at. */
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-
-#endif

@@ -1,6 +1,5 @@
 /* The scheduler submits batches to the device's queue, and reports when they finish. */
-#ifndef DEVICE_SCHEDULER_H
-#define DEVICE_SCHEDULER_H
+#pragma once
 
 #include <stdatomic.h>
 #include <uv.h>
@@ -97,5 +96,3 @@ bool scheduler_prepare_to_sleep(struct scheduler *scheduler);
 static inline bool scheduler_is_busy(const struct scheduler *scheduler) {
     return scheduler->retired < scheduler->submitted;
 }
-
-#endif

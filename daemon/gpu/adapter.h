@@ -1,6 +1,5 @@
 /* What a physical device offers, and whether that is enough for the kernels. For gpu/ only. */
-#ifndef GPU_ADAPTER_H
-#define GPU_ADAPTER_H
+#pragma once
 
 #include "daemon/gpu/device.h"
 #include "daemon/gpu/loader.h"
@@ -41,5 +40,3 @@ void adapter_select_features(const struct adapter *adapter, struct features *ena
 /* True if a compute pipeline can choose its subgroup size. */
 bool adapter_sets_subgroup_size(const struct adapter *adapter);
 struct gpu_traits adapter_traits(const struct adapter *adapter);
-
-#endif

@@ -1,6 +1,5 @@
 /* A block is one allocation from the driver, with a Vulkan buffer over all of it. */
-#ifndef GPU_BLOCK_H
-#define GPU_BLOCK_H
+#pragma once
 
 #include "daemon/gpu/device.h"
 
@@ -43,5 +42,3 @@ bool block_can_import_memfd(struct gpu *gpu);
 void block_record_copy(struct VkCommandBuffer_T *commands, struct gpu_place from,
                        struct gpu_place to, uint64_t size);
 void block_record_zero(struct VkCommandBuffer_T *commands, struct gpu_place to, uint64_t size);
-
-#endif

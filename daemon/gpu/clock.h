@@ -1,8 +1,7 @@
 /* Keeping an NVIDIA GPU's clock up. The driver lowers the clock to a fraction within seconds of a
  * Vulkan program's last heavy work, and takes some tenths of a second of such work to raise it. It
  * leaves the clock up while any CUDA context exists on the card, even an idle one. */
-#ifndef GPU_CLOCK_H
-#define GPU_CLOCK_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -22,5 +21,3 @@ struct clock_holder {
  * CUDA, or if the card allows only one context, which is then left to other programs. */
 bool gpu_clock_hold(const struct gpu *gpu, struct clock_holder *holder);
 void gpu_clock_release(const struct clock_holder *holder);
-
-#endif

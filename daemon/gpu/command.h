@@ -1,6 +1,5 @@
 /* What the device can be asked to do, as plain data. */
-#ifndef GPU_COMMAND_H
-#define GPU_COMMAND_H
+#pragma once
 
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/pipeline.h"
@@ -47,5 +46,3 @@ struct gpu_submission {
     bool brief;   /* true if it will probably end while the caller still polls */
     bool follows; /* true if it may depend on a submission that may not have finished */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The open device as the other modules of gpu/ see it. Nothing outside gpu/ includes this. */
-#ifndef GPU_CONTEXT_H
-#define GPU_CONTEXT_H
+#pragma once
 
 #include "daemon/gpu/adapter.h"
 
@@ -12,5 +11,3 @@ struct gpu {
     VkPipelineLayout layout; /* All pipelines have this layout. */
     uint32_t device_heap;    /* the index of the heap that holds device memory */
 };
-
-#endif

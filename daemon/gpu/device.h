@@ -1,6 +1,5 @@
 /* Finding Vulkan devices, and opening one. The caller of gpu_create() owns the `struct gpu`. */
-#ifndef GPU_DEVICE_H
-#define GPU_DEVICE_H
+#pragma once
 
 #include "daemon/gpu/kernel.h"
 #include "proto/error.h"
@@ -51,5 +50,3 @@ void gpu_destroy(struct gpu *gpu);
 
 /* Returns how many warnings and errors the validation layer has logged in this process. */
 unsigned gpu_complaints(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* A dispatch list is a batch in the order that the device runs it, with compatible dispatches fused
  * into one. It is plain data, with no Vulkan in it. */
-#ifndef GPU_DISPATCH_LIST_H
-#define GPU_DISPATCH_LIST_H
+#pragma once
 
 #include "daemon/gpu/command.h"
 
@@ -28,5 +27,3 @@ struct dispatch_list {
 };
 
 void dispatch_list_build(struct dispatch_list *list, const struct gpu_job *jobs, uint32_t count);
-
-#endif

@@ -1,7 +1,6 @@
 /* A frame holds what one submission in flight uses: the table of its kernels' arguments, its jobs'
  * status words, and its command buffers. A queue owns its frames. For gpu/ only. */
-#ifndef GPU_FRAME_H
-#define GPU_FRAME_H
+#pragma once
 
 #include "daemon/gpu/context.h"
 #include "daemon/gpu/dispatch_list.h"
@@ -24,5 +23,3 @@ VkEvent frame_event(const struct frame *frame);
 /* These two return a finished submission's status words, and its time if it was timed. */
 const uint32_t *frame_statuses(const struct frame *frame);
 uint64_t frame_nanoseconds(const struct frame *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* What plans need to know of the device and its kernels. It is plain data, with no Vulkan in it. */
-#ifndef GPU_KERNEL_H
-#define GPU_KERNEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,5 +45,3 @@ struct gpu_traits {
     uint32_t shared_bytes;       /* the most shared memory of a workgroup */
     bool has_f64;                /* true only if infinities and NaN are preserved */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* The Vulkan functions that the daemon calls, and their errors. The daemon loads them as it starts,
  * and each is a pointer that has the function's own name. For gpu/ only. */
-#ifndef GPU_LOADER_H
-#define GPU_LOADER_H
+#pragma once
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan.h>
@@ -79,5 +78,3 @@ LOADER_FUNCTIONS(LOADER_DECLARE)
 bool loader_open(struct error *error);
 /* Returns true for a success. Otherwise sets the error to "cannot ACTION" and the cause. */
 bool vulkan_check(VkResult result, const char *action, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Compiling kernels into Vulkan pipelines. */
-#ifndef GPU_PIPELINE_H
-#define GPU_PIPELINE_H
+#pragma once
 
 #include "daemon/gpu/device.h"
 
@@ -25,5 +24,3 @@ struct VkCommandBuffer_T;
 void pipeline_record_bind(struct VkCommandBuffer_T *commands, const struct gpu_pipeline *pipeline);
 /* While this count stays the same, no new pipeline has taken an old one's address. */
 unsigned pipeline_destroyed_count(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The device's queue. Submissions are numbered from 1, and finish in order. Only one thread at a
  * time may use a queue, except that any thread may call gpu_queue_wait(). */
-#ifndef GPU_QUEUE_H
-#define GPU_QUEUE_H
+#pragma once
 
 #include "daemon/gpu/command.h"
 
@@ -42,5 +41,3 @@ uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 /* Returns the last submission that a poll has found finished by the timeline. Vulkan counts the
  * pipelines of later ones as in use. */
 uint64_t gpu_queue_signalled(const struct gpu_queue *queue);
-
-#endif

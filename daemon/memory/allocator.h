@@ -1,7 +1,6 @@
 /* An allocator hands out regions of one kind of memory without blocking the event loop. It grows
  * and shrinks its pool on libuv's threads, and decides which claims wait when memory is short. */
-#ifndef MEMORY_ALLOCATOR_H
-#define MEMORY_ALLOCATOR_H
+#pragma once
 
 #include <uv.h>
 
@@ -79,5 +78,3 @@ void allocator_release(struct allocator *allocator, struct region *region);
 
 /* allocator_may_free_more() is true if work in flight or the driver may yet give memory back. */
 bool allocator_may_free_more(const struct allocator *allocator);
-
-#endif

@@ -1,7 +1,6 @@
 /* Buffers, each client's table of handles to them, and jobs' accesses to them. Only the event loop
  * may use any of these, unless a comment says otherwise. */
-#ifndef MEMORY_BUFFERS_H
-#define MEMORY_BUFFERS_H
+#pragma once
 
 #include "daemon/memory/allocator.h"
 #include "daemon/memory/shared.h"
@@ -129,5 +128,3 @@ void buffer_unpin(struct buffer *buffer);
 struct access buffer_begin_access(struct buffer *buffer, uint64_t offset, uint64_t size,
                                   bool writes);
 void buffer_end_access(const struct access *access);
-
-#endif

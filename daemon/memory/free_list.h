@@ -1,7 +1,6 @@
 /* A free list keeps freed heap blocks of one size for reuse. Beyond a few blocks, malloc() takes a
  * lock and sorts its bins, which comes to a quarter of the daemon's work on a small job. */
-#ifndef MEMORY_FREE_LIST_H
-#define MEMORY_FREE_LIST_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -43,5 +42,3 @@ static inline void free_list_clear(struct free_list *list) {
     while (list->count)
         free(list->blocks[--list->count]);
 }
-
-#endif

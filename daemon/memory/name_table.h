@@ -1,6 +1,5 @@
 /* A name table holds one user's named buffers. */
-#ifndef MEMORY_NAME_TABLE_H
-#define MEMORY_NAME_TABLE_H
+#pragma once
 
 #include "daemon/memory/buffers.h"
 #include "proto/bounds.h"
@@ -25,5 +24,3 @@ bool name_table_add(struct name_table *table, const struct named_buffer *entry, 
                     struct error *error);
 bool name_table_remove(struct name_table *table, const char *name, struct error *error);
 void name_table_clear(struct name_table *table);
-
-#endif

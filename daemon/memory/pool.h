@@ -1,7 +1,6 @@
 /* A pool divides blocks of device or host memory into regions. It only keeps the books and never
  * calls the driver: the allocator that owns it creates and destroys the blocks. */
-#ifndef MEMORY_POOL_H
-#define MEMORY_POOL_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -65,5 +64,3 @@ void pool_take_first(struct pool *pool, struct slab *slab, struct region *region
  * forgets a reserved slab that got no block. */
 struct slab *pool_evict(struct pool *pool, uint64_t latest);
 void pool_forget(struct pool *pool, struct slab *slab);
-
-#endif

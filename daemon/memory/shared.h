@@ -1,6 +1,5 @@
 /* Shared memory: the memfds that clients send, mapped into the daemon for kernels to use. */
-#ifndef MEMORY_SHARED_H
-#define MEMORY_SHARED_H
+#pragma once
 
 #include <sys/queue.h>
 #include <uv.h>
@@ -75,5 +74,3 @@ void mapping_destroy(struct mapping *mapping);
 static inline bool mapping_has_bounce_buffer(const struct mapping *mapping) {
     return mapping && mapping->block->bytes != mapping->bytes;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks and plans a step of any operation. None of these functions calls Vulkan or keeps state. */
-#ifndef OPS_OPS_H
-#define OPS_OPS_H
+#pragma once
 
 #include "daemon/ops/common/plan.h"
 #include "daemon/ops/common/tuning.h"
@@ -28,5 +27,3 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
 
 /* ops_explain_fault() sets the error for the fault that a step's kernel left in its status word. */
 void ops_explain_fault(const struct step *step, uint32_t fault, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Encoding turns the plans of a program's current phase into the GPU commands of one job, with that
  * job's pipelines and addresses. */
-#ifndef PROGRAM_ENCODE_H
-#define PROGRAM_ENCODE_H
+#pragma once
 
 #include "daemon/program/program.h"
 
@@ -22,5 +21,3 @@ void encode_release_pipelines(const struct program *program, uint64_t submission
  * how many bytes of the phase's operands lie in host memory. */
 uint64_t encode_dispatches(const struct program *program, const struct program_memory *memory,
                            struct gpu_command *commands, struct gpu_job *work);
-
-#endif

@@ -1,6 +1,5 @@
 /* Links: a step's inputs that are earlier steps' outputs. */
-#ifndef PROGRAM_LINKS_H
-#define PROGRAM_LINKS_H
+#pragma once
 
 #include "proto/request.h"
 
@@ -12,5 +11,3 @@ bool links_await_length(const struct request *request, uint32_t step);
 /* links_have_estimated_length() is true if an input had only an upper bound for its length when the
  * step was last resolved. */
 bool links_have_estimated_length(const struct step *step);
-
-#endif

@@ -1,7 +1,6 @@
 /* A program whose lengths depend on its data runs in phases. Each phase finds lengths for the next,
  * whose steps are then checked and planned as if the client had sent those lengths. */
-#ifndef PROGRAM_PHASES_H
-#define PROGRAM_PHASES_H
+#pragma once
 
 #include "daemon/program/program.h"
 
@@ -25,5 +24,3 @@ uint32_t phase_end(struct program *program, uint32_t status_word, const char *st
  * error waits in *refusal, which starts as zeroes, and the next call fails with it. */
 bool phase_plan_next(struct program *program, const struct tuning *tuning, struct error *refusal,
                      struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Scratch placement lays out a job's scratch memory, so that arrays which are never needed at the
  * same time share bytes. */
-#ifndef PROGRAM_PLACEMENT_H
-#define PROGRAM_PLACEMENT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ struct slot {
 /* placement_arrange() gives each slot an offset that is a multiple of `alignment`, and returns the
  * bytes that all the slots take. It reorders the pointers. */
 uint64_t placement_arrange(struct slot **slots, size_t count, uint64_t alignment);
-
-#endif

@@ -1,8 +1,7 @@
 /* The plan cache keeps one user's recent programs. Workers send one request over and over, with
  * other ids and offsets, and decoding, checking and planning it would be most of the daemon's work
  * on a small job. */
-#ifndef PROGRAM_PLAN_CACHE_H
-#define PROGRAM_PLAN_CACHE_H
+#pragma once
 
 #include "daemon/program/program.h"
 
@@ -35,5 +34,3 @@ void plan_cache_clear(struct plan_cache *cache);
 /* plan_cache_reply() returns the reply to any success of a cached program, but for the id. It
  * returns NULL if the reply has to be packed. */
 const char *plan_cache_reply(const struct program *program, size_t *size);
-
-#endif

@@ -1,7 +1,6 @@
 /* A program is a request in decoded, checked and planned form. It follows from the request's bytes,
  * whatever the client's buffers hold. A request with no steps has a program too, with no plans. */
-#ifndef PROGRAM_PROGRAM_H
-#define PROGRAM_PROGRAM_H
+#pragma once
 
 #include "daemon/device/pipelines.h"
 #include "daemon/memory/buffers.h"
@@ -72,5 +71,3 @@ bool program_set_phase(struct program *program, uint32_t first, uint32_t end, st
 /* program_prepare_kernels() waits until each kernel of the phase has a pipeline that can run it. */
 enum progress program_prepare_kernels(struct program *program, struct pipelines *pipelines,
                                       struct error *error);
-
-#endif

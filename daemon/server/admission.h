@@ -1,7 +1,6 @@
 /* Admission decides which of a client's requests are accepted, and in what order they join its
  * inbox. */
-#ifndef SERVER_ADMISSION_H
-#define SERVER_ADMISSION_H
+#pragma once
 
 #include "daemon/server/exchange.h"
 
@@ -10,5 +9,3 @@ struct client;
 /* A transport passes each request to client_receive(). The server ends the exchange, at once or
  * later. */
 void client_receive(struct client *client, struct exchange *exchange);
-
-#endif

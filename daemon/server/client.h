@@ -1,6 +1,5 @@
 /* Clients, and the users that they belong to. */
-#ifndef SERVER_CLIENT_H
-#define SERVER_CLIENT_H
+#pragma once
 
 #include "daemon/device/batcher.h"
 #include "daemon/memory/name_table.h"
@@ -87,5 +86,3 @@ void client_set_active(struct client *client, bool active);
 void client_refuse(struct client *client, struct exchange *exchange, uint64_t id,
                    const struct error *error);
 void client_refuse_duplicate(struct client *client, struct exchange *exchange, uint64_t id);
-
-#endif

@@ -1,7 +1,6 @@
 /* The functions with which a transport opens and closes a client's connection, on the event loop.
  */
-#ifndef SERVER_CONNECTION_H
-#define SERVER_CONNECTION_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -22,5 +21,3 @@ void client_close(struct client *client);
  * transport should end the connection. */
 bool client_hold_bytes(struct client *client, uint64_t bytes);
 void client_release_bytes(struct client *client, uint64_t bytes);
-
-#endif

@@ -1,7 +1,6 @@
 /* An exchange is one request's bytes and the way back for its reply. It is all that the server
  * knows of a transport. */
-#ifndef SERVER_EXCHANGE_H
-#define SERVER_EXCHANGE_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/queue.h>
@@ -35,5 +34,3 @@ void exchange_fail(struct exchange *exchange, uint64_t id, const struct error *e
 /* exchange_refuse() does the same for a request that has not been decoded, as on a connection that
  * client_open() refused. */
 void exchange_refuse(struct exchange *exchange, const struct error *error);
-
-#endif

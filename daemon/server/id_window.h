@@ -1,7 +1,6 @@
 /* An id window remembers which request ids a connection has used, so that each request runs once.
  */
-#ifndef SERVER_ID_WINDOW_H
-#define SERVER_ID_WINDOW_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ struct id_window {
 bool id_window_has(const struct id_window *window, uint64_t id);
 /* id_window_add() returns false if the id was used before. */
 bool id_window_add(struct id_window *window, uint64_t id);
-
-#endif

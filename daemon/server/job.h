@@ -1,8 +1,7 @@
 /* What the commands that give the device a job have in common: run, alloc, reserve, write, read and
  * transfer. Such a task is prepared in stages while it is first in its inbox. Its job then waits
  * for a batch, and the task is answered when the batch ends. */
-#ifndef SERVER_JOB_H
-#define SERVER_JOB_H
+#pragma once
 
 #include "daemon/server/quota.h"
 #include "daemon/server/task.h"
@@ -87,5 +86,3 @@ void job_withdraw(struct job_task *task);
 /* These are the server's batch_listener. */
 bool job_on_submit(void *server, const struct batch *batch, uint64_t now);
 void job_on_end(void *server, const struct batch *batch, const struct batch_outcome *outcome);
-
-#endif

@@ -1,7 +1,6 @@
 /* The server's turn of the event loop: it moves all work on, spins while more work is likely, and
  * then lets the loop sleep. */
-#ifndef SERVER_LOOP_H
-#define SERVER_LOOP_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/queue.h>
@@ -38,5 +37,3 @@ void loop_start(struct server *server);
 /* loop_advance_clients() advances every active client's inbox, and frees the closed clients that
  * have no task left. It returns true if any task moved. */
 bool loop_advance_clients(struct server *server);
-
-#endif

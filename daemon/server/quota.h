@@ -1,7 +1,6 @@
 /* Holding clients and users to their quotas. A request that could fit once its user's earlier work
  * has ended waits for that. A request that could never fit is refused. */
-#ifndef SERVER_QUOTA_H
-#define SERVER_QUOTA_H
+#pragma once
 
 #include "daemon/server/client.h"
 
@@ -36,5 +35,3 @@ void quota_refund_device(struct client *client, struct charge *charge, uint64_t 
 
 enum progress quota_charge_staging(struct client *client, struct charge *charge, uint64_t size);
 void quota_refund_staging(struct client *client, struct charge *charge);
-
-#endif

@@ -1,8 +1,7 @@
 /* The server takes clients' requests from the transports and runs them on the device. These
  * functions start it, watch it and end it, on the event loop's thread. stop.h has those that stop
  * it. */
-#ifndef SERVER_SERVER_H
-#define SERVER_SERVER_H
+#pragma once
 
 #include <stdio.h>
 
@@ -23,5 +22,3 @@ void server_write_metrics(const struct server *server, FILE *out);
 void server_close(struct server *server);
 void server_end_loop(uv_loop_t *loop);
 void server_destroy(struct server *server);
-
-#endif

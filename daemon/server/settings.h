@@ -1,6 +1,5 @@
 /* The settings with which the server starts. They do not change afterwards. */
-#ifndef SERVER_SETTINGS_H
-#define SERVER_SETTINGS_H
+#pragma once
 
 #include "daemon/device/device.h"
 
@@ -31,5 +30,3 @@ struct server_settings {
     void (*on_abandoned)(void *context);
     void *context;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The server's state, for the modules of daemon/server alone. Only the event loop may use it. */
-#ifndef SERVER_STATE_H
-#define SERVER_STATE_H
+#pragma once
 
 #include "daemon/memory/free_list.h"
 #include "daemon/server/client.h"
@@ -25,5 +24,3 @@ struct server {
     struct task_list to_attach;      /* `share` requests that wait for capacity */
     struct free_list free_tasks;
 };
-
-#endif

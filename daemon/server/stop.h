@@ -1,7 +1,6 @@
 /* Stopping the server, on request or when it has been idle. A server that is stopping takes no new
  * work, but finishes what it took and lets clients collect the results. */
-#ifndef SERVER_STOP_H
-#define SERVER_STOP_H
+#pragma once
 
 #include <uv.h>
 
@@ -37,5 +36,3 @@ bool stop_admits(const struct server *server, const struct request *request);
 /* stop_refuse_held() fails the client's held tasks, since what they wait for will not be accepted.
  */
 void stop_refuse_held(struct client *client);
-
-#endif

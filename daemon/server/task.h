@@ -1,7 +1,6 @@
 /* A task is the server's state of one request, from its arrival to its reply. What the task does in
  * between is up to the handler of its command. */
-#ifndef SERVER_TASK_H
-#define SERVER_TASK_H
+#pragma once
 
 #include "daemon/server/state.h"
 #include "proto/reply.h"
@@ -82,5 +81,3 @@ struct task *task_find(const struct client *client, uint64_t id);
 /* task_answer() ends a task that is in no queue, now or once a thread has written its reply. */
 void task_answer(struct task *task);
 void task_fail(struct task *task, const struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The counters and histograms in which the daemon measures its work. */
-#ifndef STATS_COUNTERS_H
-#define STATS_COUNTERS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -59,5 +58,3 @@ void counters_age(struct counters *counters, uint64_t now_ms);
 /* counters_recent() gives the values that have been added since the older totals. */
 void counters_recent(const struct counters *counters, enum measure measure,
                      struct histogram *recent);
-
-#endif

@@ -1,7 +1,6 @@
 /* The daemon's metrics in Prometheus's text format. Anyone on the machine can read them, so none is
  * about a single user. */
-#ifndef STATS_METRICS_H
-#define STATS_METRICS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -10,5 +9,3 @@
 
 void metrics_write(FILE *out, const struct counters *counters, const struct device *device,
                    uint64_t max_clients);
-
-#endif

@@ -1,6 +1,5 @@
 /* Packing the reply to `status`, and the parts that the reply to `hello` shares with it. */
-#ifndef STATS_STATUS_H
-#define STATS_STATUS_H
+#pragma once
 
 #include "daemon/device/device.h"
 #include "daemon/stats/counters.h"
@@ -39,5 +38,3 @@ void status_pack_device(msgpack_packer *packer, const struct gpu_info *info, uin
 /* status_pack_numbers() packs a key whose value is a map of the numbers. */
 void status_pack_numbers(msgpack_packer *packer, const char *key,
                          const struct named_number *numbers, size_t count);
-
-#endif

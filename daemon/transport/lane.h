@@ -1,7 +1,6 @@
 /* The lane: the transport that carries messages through rings in shared memory, for clients of
  * lane.sock. docs/user/lane.md describes the exchange. Only the loop's thread may use it. */
-#ifndef TRANSPORT_LANE_H
-#define TRANSPORT_LANE_H
+#pragma once
 
 #include "daemon/base/directory.h"
 #include "daemon/server/loop.h"
@@ -20,5 +19,3 @@ bool lanes_are_flushed(const struct lanes *lanes);
 void lanes_close(struct lanes *lanes);
 /* Frees the transport once the loop has ended. Accepts NULL. */
 void lanes_destroy(struct lanes *lanes);
-
-#endif

@@ -1,7 +1,6 @@
 /* The lane's sockets: the listener at lane.sock, and one for each connection. A connection's socket
  * carries the greeting, which brings the rings' memory, and then only doorbells and descriptors. */
-#ifndef TRANSPORT_LANE_SOCKET_H
-#define TRANSPORT_LANE_SOCKET_H
+#pragma once
 
 #include <sys/socket.h>
 #include <uv.h>
@@ -46,5 +45,3 @@ void lane_socket_close(struct lane_socket *socket);
 int lane_socket_take_descriptor(struct lane_socket *socket);
 /* Closes a descriptor on another thread, since a client can pick a file that is slow to close. */
 void close_in_background(uv_loop_t *loop, int descriptor);
-
-#endif

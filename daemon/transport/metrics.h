@@ -1,6 +1,5 @@
 /* An HTTP server of GET /metrics on a loopback port. It accepts no jobs, and runs on the loop. */
-#ifndef TRANSPORT_METRICS_H
-#define TRANSPORT_METRICS_H
+#pragma once
 
 #include "daemon/server/server.h"
 
@@ -11,5 +10,3 @@ bool metrics_open(struct metrics **metrics, uv_loop_t *loop, const struct server
                   uint16_t port, struct error *error);
 /* Closes the port once the loop has ended. Accepts NULL. */
 void metrics_destroy(struct metrics *metrics);
-
-#endif

@@ -1,6 +1,5 @@
 /* The transport for clients of rpc.sock: nng's REQ/REP. Only the loop's thread may use it. */
-#ifndef TRANSPORT_NNG_H
-#define TRANSPORT_NNG_H
+#pragma once
 
 #include "daemon/base/directory.h"
 #include "daemon/server/loop.h"
@@ -21,5 +20,3 @@ bool rpc_is_flushed(const struct rpc *rpc);
 void rpc_close(struct rpc *rpc);
 /* Frees the transport once the loop has ended. Accepts NULL. */
 void rpc_destroy(struct rpc *rpc);
-
-#endif

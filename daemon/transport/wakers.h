@@ -1,7 +1,6 @@
 /* Waker threads, which ring sleeping clients' doorbells. Waking a client takes several times as
  * long as all the loop's other work on a small job, so the loop would otherwise do little else. */
-#ifndef TRANSPORT_WAKERS_H
-#define TRANSPORT_WAKERS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -19,5 +18,3 @@ void wakers_destroy(struct wakers *wakers);
 void wakers_ring(struct wakers *wakers, int socket, bool among_many);
 /* Blocks until the doorbells requested so far have been sent, so that the socket can be closed. */
 void wakers_flush(struct wakers *wakers, int socket);
-
-#endif

@@ -1,7 +1,6 @@
 /* The keys that are sorted and counted. Each follows from its index alone, so a check needs no copy
  * of the input, and the CUB baseline sorts the very same ones. nvcc compiles this header too. */
-#ifndef BENCH_KEYS_H
-#define BENCH_KEYS_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -95,5 +94,3 @@ HOST_AND_DEVICE uint64_t key_at(const struct key_source *source, uint64_t index)
     bool finite = !source->infinity || (key & source->infinity) != source->infinity;
     return finite ? key : key ^ key_sign(source) / 2;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Where segments end, and what a mask keeps. The CUB baseline makes the very same ones, so
  * nvcc compiles this header too. */
-#ifndef BENCH_PATTERNS_H
-#define BENCH_PATTERNS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -47,5 +46,3 @@ HOST_AND_DEVICE uint64_t segment_end(struct pattern pattern, uint64_t count, uin
 HOST_AND_DEVICE bool mask_keeps(uint64_t percent, uint64_t index) {
     return scramble(MASK_SEED + index) % 100 < percent;
 }
-
-#endif

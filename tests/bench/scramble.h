@@ -1,6 +1,5 @@
 /* The benchmark's source of random bits, which the CUB baseline's kernels use too. */
-#ifndef BENCH_SCRAMBLE_H
-#define BENCH_SCRAMBLE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -18,5 +17,3 @@ HOST_AND_DEVICE uint64_t scramble(uint64_t seed) {
     }
     return seed;
 }
-
-#endif

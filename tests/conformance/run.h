@@ -1,6 +1,5 @@
 /* What a case runs with, and how it reports what went wrong. */
-#ifndef CONFORMANCE_RUN_H
-#define CONFORMANCE_RUN_H
+#pragma once
 
 #include <stdbool.h>
 #include <vkmill.h>
@@ -35,5 +34,3 @@ bool is_refusal(struct run *run, vkm_status status);
 /* True if two ranges hold the same bytes. Otherwise the case fails with `complaint`. */
 bool same_bytes(struct run *run, const void *got, const void *want, uint64_t size,
                 const char *complaint);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs cases on several threads, each with a client of its own on every transport. */
-#ifndef CONFORMANCE_RUNNER_H
-#define CONFORMANCE_RUNNER_H
+#pragma once
 
 #include "tests/conformance/suite.h"
 
@@ -21,5 +20,3 @@ struct runner {
 
 /* Prints each failure and the totals. Returns true if some case passed and none failed. */
 bool runner_run(const struct runner *runner);
-
-#endif

@@ -1,7 +1,6 @@
 /* One job of a conformance case, as plain data: the model's op, the data to run it on, and where
  * each tensor lies. A case's name is its spec in words. */
-#ifndef CONFORMANCE_SPEC_H
-#define CONFORMANCE_SPEC_H
+#pragma once
 
 #include <stdio.h>
 
@@ -140,5 +139,3 @@ bool spec_overwrites(const struct spec *spec, enum output output);
 bool spec_is_refused(const struct spec *spec);
 /* Prints the spec in words, as the name of a case. */
 void spec_print(const struct spec *spec, FILE *file);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Building a pipeline takes far longer than running a case. So the cases that share pipelines form
  * a family, and are called siblings. A shard or a sample takes a family or leaves it as a whole. */
-#ifndef CONFORMANCE_SUITE_H
-#define CONFORMANCE_SUITE_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/run.h"
@@ -55,5 +54,3 @@ struct kernel_group {
 void suite_add_kernels(struct suite *suite, const struct kernel_group *groups, size_t usual,
                        size_t count);
 void suite_free(struct suite *suite);
-
-#endif

@@ -1,7 +1,6 @@
 /* The bytes that a case got through its first transport, which it must get again through the
  * others. */
-#ifndef CONFORMANCE_TRANSCRIPT_H
-#define CONFORMANCE_TRANSCRIPT_H
+#pragma once
 
 #include "tests/conformance/run.h"
 
@@ -20,5 +19,3 @@ bool transcript_note(struct run *run, const void *bytes, uint64_t size);
 /* Starts matching from the first entry. */
 void transcript_replay(struct transcript *transcript);
 void transcript_free(struct transcript *transcript);
-
-#endif

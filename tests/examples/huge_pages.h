@@ -1,6 +1,5 @@
 /* Allocation in huge pages, which speed up the CPU baselines' random access. */
-#ifndef TESTS_EXAMPLES_HUGE_PAGES_H
-#define TESTS_EXAMPLES_HUGE_PAGES_H
+#pragma once
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,5 +14,3 @@ static inline void *allocate_huge(uint64_t count, size_t size) {
         madvise(memory + skip, count * size - skip, MADV_HUGEPAGE);
     return memory;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the fuzz targets share: libFuzzer's entry, checks, and ways to draw choices. */
-#ifndef TESTS_FUZZ_FUZZ_H
-#define TESTS_FUZZ_FUZZ_H
+#pragma once
 
 #include <stdint.h>
 #include <stdio.h>
@@ -71,5 +70,3 @@ static inline void require_resolved(const struct layout *layout) {
     REQUIRE(layout->span <= PROTO_MAX_SPAN_BYTES);
     REQUIRE(!layout->dense || layout->span == layout->elements * dtype_size(layout->dtype));
 }
-
-#endif

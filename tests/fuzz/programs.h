@@ -1,7 +1,6 @@
 /* The invariants of the programs that the daemon accepts. Each function aborts if one does not
  * hold. */
-#ifndef TESTS_FUZZ_PROGRAMS_H
-#define TESTS_FUZZ_PROGRAMS_H
+#pragma once
 
 #include "daemon/program/program.h"
 
@@ -13,5 +12,3 @@ void require_valid_plan(const struct plan *plan, struct step *step,
 /* These take programs that have been planned. */
 void require_valid_scratch(const struct program *program);
 void require_same_program(const struct program *cached, const struct program *fresh);
-
-#endif

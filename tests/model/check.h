@@ -1,6 +1,5 @@
 /* One comparison of a step's outputs with their right answers, and the error bounds. */
-#ifndef MODEL_CHECK_H
-#define MODEL_CHECK_H
+#pragma once
 
 #include <math.h>
 
@@ -78,5 +77,3 @@ static inline void expect_bits(struct check *check, enum output output, uint64_t
     else if (output_bits(check, output, index) != bits)
         reject(check, output, index, "want %.20Lg (0x%jx)", decode(from, bits), (uintmax_t)bits);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The names, types and shapes that follow from an op. */
-#ifndef MODEL_MODEL_H
-#define MODEL_MODEL_H
+#pragma once
 
 #include "tests/model/rules.h"
 
@@ -25,5 +24,3 @@ bool op_length_varies(const struct op *op);
 bool op_integer_type_is_valid(const struct op *op);
 /* True if the op asks for an extreme of an empty axis, which the daemon must refuse. */
 bool op_lacks_extreme(const struct op *op);
-
-#endif

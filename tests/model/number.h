@@ -2,8 +2,7 @@
  *
  * The model keeps its own facts about types, so that it shares no mistake with the product. What a
  * check calls for each element is inline, since the benchmark checks hundreds of millions. */
-#ifndef MODEL_NUMBER_H
-#define MODEL_NUMBER_H
+#pragma once
 
 #include <float.h>
 #include <stdbool.h>
@@ -163,5 +162,3 @@ static inline void store(vkm_dtype type, void *elements, uint64_t index, real va
 
 /* Returns zeroed memory, or ends the program: a test has no use for going on without it. */
 void *allocate(uint64_t count, size_t size) __attribute__((returns_nonnull));
-
-#endif

@@ -9,8 +9,7 @@
  *   large/       the same for arrays that are too large to copy to the host
  *   ops/         each operation's own rules, in the form that rules.h gives
  */
-#ifndef MODEL_OP_H
-#define MODEL_OP_H
+#pragma once
 
 #include "tests/model/shape.h"
 
@@ -121,5 +120,3 @@ static inline struct op op_on_segment(const struct op *op, uint64_t length) {
     vector.shape = SHAPE(length);
     return vector;
 }
-
-#endif

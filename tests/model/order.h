@@ -1,6 +1,5 @@
 /* The order of keys. They are compared as numbers, and not by their digits as the kernels do. */
-#ifndef MODEL_ORDER_H
-#define MODEL_ORDER_H
+#pragma once
 
 #include <math.h>
 
@@ -41,5 +40,3 @@ static inline bool rank_is_before(struct rank a, struct rank b) {
  * ranks in order, for the caller to free. */
 struct rank *sorted_ranks(const struct op *op, const struct source *x, uint64_t first,
                           uint64_t stride, uint64_t length);
-
-#endif

@@ -1,7 +1,6 @@
 /* Checks a step's result against the right answer, which is worked out one element at a time in
  * more precision than any type has. The inputs must be ones that the daemon accepts. */
-#ifndef MODEL_REFERENCE_H
-#define MODEL_REFERENCE_H
+#pragma once
 
 #include "tests/model/check.h"
 
@@ -12,5 +11,3 @@ bool reference_check(const struct op *op, const struct outcome *outcome, struct 
  * hold. The operation's rules must have `by_element`. */
 bool reference_check_window(const struct op *op, const struct outcome *outcome, uint64_t first,
                             uint64_t count, struct error *error);
-
-#endif

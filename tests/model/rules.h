@@ -2,8 +2,7 @@
  *
  * To add one, give it an `enum op_kind` and its options in op.h, write its rules in ops/, declare
  * them here, and list them in model.c. A new option also needs a line in step.c. */
-#ifndef MODEL_RULES_H
-#define MODEL_RULES_H
+#pragma once
 
 #include "tests/model/check.h"
 
@@ -29,5 +28,3 @@ struct op_rules {
 extern const struct op_rules scan_rules, reduce_rules, softmax_rules, sort_offset_rules, copy_rules,
     sort_rules, topk_rules, histogram_rules, gather_rules, map_rules, compact_rules, runs_rules,
     searchsorted_rules;
-
-#endif

@@ -1,6 +1,5 @@
 /* The shapes of dense tensors in C order, and the arithmetic of their indices. */
-#ifndef MODEL_SHAPE_H
-#define MODEL_SHAPE_H
+#pragma once
 
 #include "tests/model/number.h"
 
@@ -54,5 +53,3 @@ static inline uint64_t broadcast_index(const struct shape *own, const struct sha
     }
     return at;
 }
-
-#endif

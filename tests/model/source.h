@@ -1,6 +1,5 @@
 /* The elements of an input, as a check reads them. */
-#ifndef MODEL_SOURCE_H
-#define MODEL_SOURCE_H
+#pragma once
 
 #include "tests/model/number.h"
 
@@ -44,5 +43,3 @@ static inline uint64_t segment_holding(const struct source *offsets, uint64_t co
     }
     return low;
 }
-
-#endif

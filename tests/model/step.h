@@ -1,6 +1,5 @@
 /* An op as a step for libvkmill. */
-#ifndef MODEL_STEP_H
-#define MODEL_STEP_H
+#pragma once
 
 #include "tests/model/op.h"
 
@@ -18,5 +17,3 @@ struct op_step {
  * `enum input` and `outputs` by `enum output`; each may end after the last that the op has. */
 void op_step_init(struct op_step *step, const struct op *op, const vkm_tensor *inputs,
                   vkm_tensor *outputs);
-
-#endif

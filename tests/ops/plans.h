@@ -1,6 +1,5 @@
 /* Helpers that plan steps, draw random shapes and devices, and check what any plan must obey. */
-#ifndef TESTS_OPS_PLANS_H
-#define TESTS_OPS_PLANS_H
+#pragma once
 
 #include <search.h>
 #include <stdio.h>
@@ -136,5 +135,3 @@ static inline void assert_fits_device(const struct plan *plan, const struct gpu_
     }
     assert_in_range(zeroes, 0, ARG_MAX_ZEROES);
 }
-
-#endif

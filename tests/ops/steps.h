@@ -1,6 +1,5 @@
 /* Steps and devices for the tests of checking and planning. */
-#ifndef TESTS_OPS_STEPS_H
-#define TESTS_OPS_STEPS_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -42,5 +41,3 @@ static inline struct option_value choice(unsigned position) {
 static inline struct option_value dtype_choice(vkm_dtype dtype) {
     return choice(dtype - 1);
 }
-
-#endif

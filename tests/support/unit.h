@@ -1,6 +1,5 @@
 /* Includes cmocka, after the headers that it needs, and defines what the C unit tests share. */
-#ifndef TESTS_SUPPORT_UNIT_H
-#define TESTS_SUPPORT_UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -59,5 +58,3 @@ static inline void pack_words(msgpack_sbuffer *buffer, const char *words) {
         words += length;
     }
 }
-
-#endif

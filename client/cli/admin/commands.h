@@ -1,6 +1,5 @@
 /* The table of commands that are not operations, and the lookup of any command by its name. */
-#ifndef CLI_ADMIN_COMMANDS_H
-#define CLI_ADMIN_COMMANDS_H
+#pragma once
 
 #include "client/cli/flags.h"
 
@@ -10,5 +9,3 @@ extern const struct admin_command admin_commands[];
 /* command_find() sets either *operation or *admin to the command of that name, or returns false. */
 bool command_find(const char *word, const struct operation **operation,
                   const struct admin_command **admin);
-
-#endif

@@ -1,9 +1,6 @@
 /* `vkmill doctor`, which finds what is wrong with the daemon or the device and says what to do. */
-#ifndef CLI_ADMIN_DOCTOR_H
-#define CLI_ADMIN_DOCTOR_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
 enum exit_status doctor_run(const struct arguments *arguments);
-
-#endif

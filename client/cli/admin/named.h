@@ -1,6 +1,5 @@
 /* The commands put, get, ls and rm, which act on the daemon's named arrays. */
-#ifndef CLI_ADMIN_NAMED_H
-#define CLI_ADMIN_NAMED_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -8,5 +7,3 @@ enum exit_status named_put(const struct arguments *arguments);
 enum exit_status named_get(const struct arguments *arguments);
 enum exit_status named_list(const struct arguments *arguments);
 enum exit_status named_remove(const struct arguments *arguments);
-
-#endif

@@ -1,7 +1,6 @@
 /* Prints the daemon's status, as a table or as JSON. Every fact that the daemon sends is printed,
  * so a newer daemon's facts appear too. */
-#ifndef CLI_ADMIN_STATUS_H
-#define CLI_ADMIN_STATUS_H
+#pragma once
 
 #include <vkmill.h>
 
@@ -9,5 +8,3 @@
 
 enum exit_status status_print(const vkm_arg *facts);
 enum exit_status status_print_json(const vkm_arg *facts);
-
-#endif

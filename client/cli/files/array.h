@@ -1,6 +1,5 @@
 /* An array in memory, and the formats that its file can have. */
-#ifndef CLI_FILES_ARRAY_H
-#define CLI_FILES_ARRAY_H
+#pragma once
 
 #include "proto/layout.h"
 
@@ -36,5 +35,3 @@ const char *path_extension(const char *path);
 enum format format_of_path(const char *path);
 /* True if the path stands for standard input or output: it is NULL or "-". */
 bool path_is_standard(const char *path);
-
-#endif

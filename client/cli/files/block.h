@@ -1,6 +1,5 @@
 /* A growable array of bytes. A zeroed block is empty, and its owner frees `bytes`. */
-#ifndef CLI_FILES_BLOCK_H
-#define CLI_FILES_BLOCK_H
+#pragma once
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,5 +34,3 @@ static inline bool block_append(struct block *block, const void *bytes, size_t s
     block->size += size;
     return true;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds what an output's path leads to, which decides how the output is written. */
-#ifndef CLI_FILES_DESTINATION_H
-#define CLI_FILES_DESTINATION_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -29,5 +28,3 @@ bool destinations_collide(const char *a, const char *b);
 
 /* path_sibling() replaces the path's last part with `name`. It sets errno on failure. */
 bool path_sibling(const char *path, const char *name, char result[PATH_MAX]);
-
-#endif

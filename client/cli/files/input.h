@@ -1,6 +1,5 @@
 /* Reads an array from a .npy, raw or text file. */
-#ifndef CLI_FILES_INPUT_H
-#define CLI_FILES_INPUT_H
+#pragma once
 
 #include <sys/stat.h>
 
@@ -54,5 +53,3 @@ bool input_apply_options(const struct input *input, struct layout *layout, struc
 
 /* input_read() reads the file into a new array. The caller adds the file's name to an error. */
 bool input_read(const struct input *input, struct array *array, struct error *error);
-
-#endif

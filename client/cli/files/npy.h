@@ -1,6 +1,5 @@
 /* Reads and writes NumPy's .npy format. */
-#ifndef CLI_FILES_NPY_H
-#define CLI_FILES_NPY_H
+#pragma once
 
 #include <stdio.h>
 
@@ -16,5 +15,3 @@ bool npy_parse(char *bytes, size_t size, struct array *array, struct error *erro
 
 /* npy_write_header() writes the header of a dense array, whose type .npy must hold. */
 void npy_write_header(FILE *stream, const struct layout *layout);
-
-#endif

@@ -1,6 +1,5 @@
 /* Converts one number to and from text. */
-#ifndef CLI_FILES_NUMBER_H
-#define CLI_FILES_NUMBER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,5 +40,3 @@ bool number_loses_digits(const char *text);
  * returns the text's length. The text of a float always has FORM_FLOAT. */
 #define NUMBER_TEXT_BYTES 32
 size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes arrays to files, which are replaced only if all of them can be written. */
-#ifndef CLI_FILES_OUTPUT_H
-#define CLI_FILES_OUTPUT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -35,5 +34,3 @@ void output_write_text(FILE *stream, const struct array *array, char separator);
  * whose name the caller adds to the error. */
 bool output_write(const struct output_file *files, size_t count, size_t *culprit,
                   struct error *error);
-
-#endif

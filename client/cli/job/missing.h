@@ -1,6 +1,5 @@
 /* --skip-missing: decides where rows can be left out without misleading, and leaves them out. */
-#ifndef CLI_JOB_MISSING_H
-#define CLI_JOB_MISSING_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -11,5 +10,3 @@ const char *missing_skip_problem(const struct arguments *arguments, size_t input
 /* missing_drop() drops each row in which any array that skips missing values has one. Such arrays
  * are columns of one table. `arrays` has an entry for each input. It reports a failure. */
 bool missing_drop(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]);
-
-#endif

@@ -1,7 +1,6 @@
 /* Moves a command's arrays between files, the daemon's named arrays and the library's tensors. Each
  * function reports its own failure. */
-#ifndef CLI_JOB_OPERAND_H
-#define CLI_JOB_OPERAND_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -27,5 +26,3 @@ enum exit_status operand_outcome(const vkm_client *client, vkm_status status, co
 
 /* operand_write() writes each output that is asked for. */
 bool operand_write(const struct arguments *arguments, const struct array arrays[]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps sums and products from overflowing a type that the user did not choose. */
-#ifndef CLI_JOB_OVERFLOW_H
-#define CLI_JOB_OVERFLOW_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -21,5 +20,3 @@ bool overflow_happened(const struct array *result, const struct array *estimate)
 /* True if finite numbers from text, with no type chosen, gave an f64 result that is not finite. */
 bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
                        const struct array *result);
-
-#endif

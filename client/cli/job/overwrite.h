@@ -1,6 +1,5 @@
 /* Keeps a result from replacing data that the user cannot have meant to lose. */
-#ifndef CLI_JOB_OVERWRITE_H
-#define CLI_JOB_OVERWRITE_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -8,5 +7,3 @@
  * one column of a table that an output would replace, or it came empty from a stream and the result
  * would replace a file or a named array. */
 bool overwrite_check(const struct arguments *arguments, size_t index, const struct array *array);
-
-#endif

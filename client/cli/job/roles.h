@@ -1,7 +1,6 @@
 /* Infers each input's type and shape from its role in the operation (enum input_role), and refuses
  * text that could be meant in two ways. */
-#ifndef CLI_JOB_ROLES_H
-#define CLI_JOB_ROLES_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -20,5 +19,3 @@ bool roles_resolve_mask(struct array *mask, vkm_dtype main_dtype, struct error *
 /* roles_fit_inputs() gives a single row or column the shape that the operation needs. It refuses,
  * and reports, text whose shape or precision is ambiguous. */
 bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks that a command's flags and inputs make sense together. */
-#ifndef CLI_USAGE_CHECKS_H
-#define CLI_USAGE_CHECKS_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -8,5 +7,3 @@
  * outputs. `seen` has an entry for each flag, which is true if the flag was given. */
 bool checks_pass(struct arguments *arguments, const struct flags *flags, const bool seen[],
                  struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Describes the commands and their flags, to people and to shells. */
-#ifndef CLI_USAGE_HELP_H
-#define CLI_USAGE_HELP_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -11,5 +10,3 @@ void help_print(const struct arguments *arguments);
  * the last word could become, one a line. It prints nothing where a file's name is wanted. */
 #define COMPLETE_COMMAND "__complete"
 void help_complete(int count, char **words);
-
-#endif

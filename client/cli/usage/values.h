@@ -1,6 +1,5 @@
 /* Parses the value of one flag. */
-#ifndef CLI_USAGE_VALUES_H
-#define CLI_USAGE_VALUES_H
+#pragma once
 
 #include "client/cli/arguments.h"
 
@@ -8,5 +7,3 @@
  * caller adds the flag's name to an error. */
 bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
                  struct error *error);
-
-#endif

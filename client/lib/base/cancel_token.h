@@ -1,8 +1,7 @@
 /* A cancel token lets one thread stop the blocking calls that other threads make for it. No signal
  * ends a call of this library, so Python makes such calls in threads, and cancels them at Ctrl-C.
  * These functions are not part of the shared library's interface. */
-#ifndef LIB_BASE_CANCEL_TOKEN_H
-#define LIB_BASE_CANCEL_TOKEN_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -32,5 +31,3 @@ bool cancel_token_check(struct error *error);
  * this thread has called cancel_token_end_write(). */
 bool cancel_token_begin_write(struct error *error);
 void cancel_token_end_write(void);
-
-#endif

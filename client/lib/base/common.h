@@ -1,6 +1,5 @@
 /* What every layer uses: pointer checks, allocation, a public call's status, and deadlines. */
-#ifndef LIB_BASE_COMMON_H
-#define LIB_BASE_COMMON_H
+#pragma once
 
 #include <time.h>
 #include <vkmill.h>
@@ -40,5 +39,3 @@ static inline int64_t deadline_after(int ms) {
 static inline struct timespec timespec_of(int64_t ns) {
     return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }
-
-#endif

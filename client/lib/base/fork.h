@@ -1,6 +1,5 @@
 /* Fork safety: recognising a handle that a child has inherited, and closing descriptors in it. */
-#ifndef LIB_BASE_FORK_H
-#define LIB_BASE_FORK_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/queue.h>
@@ -28,5 +27,3 @@ void private_fd_close(struct private_fd *private);
 /* fd_above_standard() moves a new descriptor above standard error, and passes -1 on. A program that
  * has closed a standard stream would otherwise print into the descriptor. */
 int fd_above_standard(int fd);
-
-#endif

@@ -1,6 +1,5 @@
 /* The structs behind a caller's vkm_client and vkm_buffer. Several layers read them. */
-#ifndef LIB_BASE_HANDLES_H
-#define LIB_BASE_HANDLES_H
+#pragma once
 
 #include <pthread.h>
 
@@ -45,5 +44,3 @@ static inline bool client_usable(const vkm_client *client, struct error *error) 
                  "the handle belongs to the parent of this forked process, which needs a "
                  "vkm_connect() of its own"));
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Copying an array in the caller's memory to and from its flat form, which is its elements alone,
  * in C order. Only that form goes to the daemon, so an array's gaps cost nothing and are never read
  * or written. Offsets and sizes here count bytes of the flat form, in whole elements. */
-#ifndef LIB_BASE_HOST_ARRAY_H
-#define LIB_BASE_HOST_ARRAY_H
+#pragma once
 
 #include "proto/layout.h"
 
@@ -39,5 +38,3 @@ bool host_same_places(const struct host_array *a, const struct host_array *b);
  * transfers them in larger pieces. */
 void host_set_fast_copy(void *(*copy)(void *to, const void *from, size_t size));
 bool host_has_fast_copy(void);
-
-#endif

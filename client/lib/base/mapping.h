@@ -1,6 +1,5 @@
 /* Memory that the daemon can map too: a sealed memfd, and this process's mapping of it. */
-#ifndef LIB_BASE_MAPPING_H
-#define LIB_BASE_MAPPING_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ bool mapping_open(struct mapping *mapping, struct private_fd *file, uint64_t siz
  * Other threads may write to it meanwhile. */
 bool mapping_detach(struct mapping *mapping);
 void mapping_close(struct mapping *mapping);
-
-#endif

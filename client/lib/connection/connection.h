@@ -1,8 +1,7 @@
 /* A connection to the daemon, through either transport. It numbers the requests, sends them in
  * order and within the daemon's limits, matches replies to them, and lets threads wait for those.
  * In every wait here, a negative timeout is for ever. */
-#ifndef LIB_CONNECTION_CONNECTION_H
-#define LIB_CONNECTION_CONNECTION_H
+#pragma once
 
 #include <pthread.h>
 
@@ -76,5 +75,3 @@ void exchange_free(struct exchange *exchange);
 /* exchange_free_then() frees likewise. Once the request is answered, which may be at once,
  * `release(resource)` is called with the connection's lock held. */
 void exchange_free_then(struct exchange *exchange, void (*release)(void *resource), void *resource);
-
-#endif

@@ -1,6 +1,5 @@
 /* The requests that make and free the daemon's buffers, which a connection knows by handle. */
-#ifndef LIB_CONNECTION_HANDLE_H
-#define LIB_CONNECTION_HANDLE_H
+#pragma once
 
 #include "client/lib/base/mapping.h"
 #include "client/lib/connection/connection.h"
@@ -15,5 +14,3 @@ bool handle_await(struct exchange *exchange, uint64_t *handle, struct error *err
 bool handle_read(const msgpack_object *reply, uint64_t *handle, struct error *error);
 /* handle_free() asks the daemon to free the buffer, and does not wait for the answer. */
 void handle_free(struct connection *connection, uint64_t handle);
-
-#endif

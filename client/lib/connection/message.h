@@ -1,7 +1,6 @@
 /* The form of messages: the buffer in which a request is written, and the keys that every request
  * and every reply has, whatever its command. */
-#ifndef LIB_CONNECTION_MESSAGE_H
-#define LIB_CONNECTION_MESSAGE_H
+#pragma once
 
 #include <string.h>
 
@@ -80,5 +79,3 @@ uint64_t raw_reply_success_id(const struct raw_reply *reply);
  * caller destroys `parsed` in either case. */
 bool raw_reply_parse(const struct raw_reply *reply, uint64_t id, msgpack_unpacked *parsed,
                      struct error *error);
-
-#endif

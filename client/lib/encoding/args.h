@@ -1,7 +1,6 @@
 /* Lists of named arguments: checking and encoding a caller's, and making one from a reply. Only the
  * daemon says which names exist, so that an old library can reach a new daemon's operations. */
-#ifndef LIB_ENCODING_ARGS_H
-#define LIB_ENCODING_ARGS_H
+#pragma once
 
 #include "client/lib/base/common.h"
 #include "proto/pack.h"
@@ -35,5 +34,3 @@ void args_pack_options(msgpack_packer *packer, const vkm_arg *args);
 /* args_from_map() lists the bools, numbers and strings within a map under dotted names, but omits a
  * reply's own version, id and status. The list and its strings are one allocation. */
 vkm_arg *args_from_map(const msgpack_object *map, struct error *error);
-
-#endif

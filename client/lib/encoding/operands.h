@@ -1,7 +1,6 @@
 /* The operands of a request, which are the inputs and outputs of all its steps. This module checks
  * them, finds which inputs are earlier outputs, and refuses overlaps that are not allowed. */
-#ifndef LIB_ENCODING_OPERANDS_H
-#define LIB_ENCODING_OPERANDS_H
+#pragma once
 
 #include "client/lib/base/host_array.h"
 #include "client/lib/encoding/args.h"
@@ -71,5 +70,3 @@ static inline bool operand_is_returned(const struct operand *operand) {
  * job.c has the last word on `storage`. The caller frees `items`, even after a failure. */
 bool operands_collect(struct operands *operands, const vkm_client *client, const vkm_step *steps,
                       size_t count, struct error *error);
-
-#endif

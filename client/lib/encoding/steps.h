@@ -1,6 +1,5 @@
 /* Writing a list of steps into a request, and reading their results from the reply. */
-#ifndef LIB_ENCODING_STEPS_H
-#define LIB_ENCODING_STEPS_H
+#pragma once
 
 #include "client/lib/connection/connection.h"
 #include "client/lib/encoding/operands.h"
@@ -25,5 +24,3 @@ bool steps_read_description(const msgpack_object *reply, struct operands *operan
 /* steps_read_layout() reads a map's `dtype` and `shape` as a dense layout. It is false if they are
  * missing or unknown. */
 bool steps_read_layout(const msgpack_object *map, struct layout *layout);
-
-#endif

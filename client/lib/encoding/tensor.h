@@ -1,6 +1,5 @@
 /* Checking a caller's tensor, and the buffer that it may name, whatever request it is in. */
-#ifndef LIB_ENCODING_TENSOR_H
-#define LIB_ENCODING_TENSOR_H
+#pragma once
 
 #include "client/lib/base/handles.h"
 #include "proto/layout.h"
@@ -19,5 +18,3 @@ bool tensor_check_memory(const vkm_tensor *tensor, const struct layout *layout,
  * the layout has u8. */
 bool tensor_read_view(const vkm_tensor *tensor, struct layout *layout, struct error *error);
 bool tensor_check_intermediate(const vkm_tensor *tensor, struct error *error);
-
-#endif

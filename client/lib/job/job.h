@@ -1,7 +1,6 @@
 /* A job, from a caller's steps to its outputs in the caller's memory. job.c defines vkm_submit(),
  * vkm_run() and the calls that take a vkm_job, so that the struct is private. */
-#ifndef LIB_JOB_JOB_H
-#define LIB_JOB_JOB_H
+#pragma once
 
 #include "client/lib/base/handles.h"
 
@@ -11,5 +10,3 @@ vkm_job *job_begin(vkm_client *client, const vkm_step *steps, size_t count, cons
                    bool pollable, struct error *error);
 /* job_request_id() gives the id of the job's request, until vkm_wait() has seen the job end. */
 uint64_t job_request_id(const vkm_job *job);
-
-#endif

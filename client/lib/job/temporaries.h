@@ -4,8 +4,7 @@
  * connection's own are in the way. The library then waits for those itself, and asks again. If a
  * submitted job holds them, its caller may never come for the results. So the waiting thread spills
  * such buffers: it copies them to host memory and frees them. */
-#ifndef LIB_JOB_TEMPORARIES_H
-#define LIB_JOB_TEMPORARIES_H
+#pragma once
 
 #include "client/lib/encoding/operands.h"
 #include "client/lib/staging/staging.h"
@@ -59,5 +58,3 @@ void temporary_set_pin(struct temporary_set *set);
 bool temporary_set_download(const struct temporary_set *set, const struct operand *output,
                             struct error *error);
 void temporary_set_free(struct temporary_set *set);
-
-#endif

@@ -1,7 +1,6 @@
 /* The allocator of the staging area, which hands out extents of its chunks. It is next-fit: a
  * search starts at the latest extent, and so is short if extents return in about their order. */
-#ifndef LIB_STAGING_EXTENTS_H
-#define LIB_STAGING_EXTENTS_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/queue.h>
@@ -49,5 +48,3 @@ void chunk_free(struct chunk *chunk);
 /* extents_reserve() needs a size above 0. It gives NULL if there is no such gap, or no memory. */
 struct extent *extents_reserve(struct extents *extents, uint64_t size);
 void extent_release(struct extent *extent);
-
-#endif

@@ -1,7 +1,6 @@
 /* The staging area: shared buffers through which a client's ordinary memory reaches the device on
  * the lane. Staging only adds speed. Data that finds no space here goes within the messages. */
-#ifndef LIB_STAGING_STAGING_H
-#define LIB_STAGING_STAGING_H
+#pragma once
 
 #include "client/lib/connection/connection.h"
 #include "client/lib/staging/extents.h"
@@ -20,5 +19,3 @@ struct extent *staging_reserve(struct staging *staging, uint64_t size, bool wait
 /* staging_release() frees the exchange that uses the extent, and releases the extent once that
  * request is answered, since the daemon may use it until then. Either may be NULL. */
 void staging_release(struct staging *staging, struct extent *extent, struct exchange *exchange);
-
-#endif

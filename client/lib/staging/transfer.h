@@ -1,7 +1,6 @@
 /* Copying an array between the caller's memory and one of the daemon's buffers, in pieces that pass
  * through staging or within messages. The buffer holds the array's flat form. */
-#ifndef LIB_STAGING_TRANSFER_H
-#define LIB_STAGING_TRANSFER_H
+#pragma once
 
 #include "client/lib/base/host_array.h"
 #include "client/lib/staging/staging.h"
@@ -15,5 +14,3 @@ enum transfer_kind {
 /* transfer_array() blocks until the whole array has arrived. */
 bool transfer_array(struct staging *staging, enum transfer_kind kind, uint64_t handle,
                     uint64_t offset, const struct host_array *array, struct error *error);
-
-#endif

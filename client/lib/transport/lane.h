@@ -1,8 +1,7 @@
 /* The transport for a directory, called the lane: two rings in shared memory, and a socket that
  * carries the greeting, descriptors and doorbells. A doorbell is one byte that wakes the other
  * side. The lane has no thread, so replies arrive only while some caller asks for them. */
-#ifndef LIB_TRANSPORT_LANE_H
-#define LIB_TRANSPORT_LANE_H
+#pragma once
 
 #include <pthread.h>
 #include <stdint.h>
@@ -47,5 +46,3 @@ void lane_check(struct lane *lane);
  * ended, until lane_check() clears it. Call lane_read() after starting to watch. */
 void lane_watch(struct lane *lane, bool watched);
 int lane_socket(const struct lane *lane);
-
-#endif

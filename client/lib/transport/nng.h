@@ -1,6 +1,5 @@
 /* The transport for a URL: an nng REQ socket, whose own threads bring the replies. */
-#ifndef LIB_TRANSPORT_NNG_H
-#define LIB_TRANSPORT_NNG_H
+#pragma once
 
 #include "client/lib/transport/transport.h"
 
@@ -22,5 +21,3 @@ void nng_transport_close(struct nng_transport *transport);
 /* nng_transport_send() copies the parts into one request, and starts it without blocking. */
 bool nng_transport_send(struct nng_transport *transport, const struct iovec *parts, size_t count,
                         void *token, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the two transports have in common. A transport carries each request to the daemon once, and
  * brings back its reply, without reading either. Once it has ended, it stays ended. */
-#ifndef LIB_TRANSPORT_TRANSPORT_H
-#define LIB_TRANSPORT_TRANSPORT_H
+#pragma once
 
 #include <sys/uio.h>
 
@@ -27,5 +26,3 @@ static inline void raw_reply_free(const struct raw_reply *reply) {
 static inline bool fail_with_timeout(struct error *error) {
     return FAIL(error, VKM_NO_DAEMON, "the daemon did not answer in %d ms", DAEMON_TIMEOUT_MS);
 }
-
-#endif

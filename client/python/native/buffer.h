@@ -1,6 +1,5 @@
 /* The Python type Buffer, which wraps a resident or shared vkm_buffer. */
-#ifndef NATIVE_BUFFER_H
-#define NATIVE_BUFFER_H
+#pragma once
 
 #include "client/python/native/client.h"
 
@@ -25,5 +24,3 @@ PyObject *buffer_wrap(struct client *client, vkm_buffer *handle);
 struct buffer *buffer_holding(struct client *client, const char *data, size_t size);
 /* buffer_detach() makes ordinary memory of a shared buffer, if there is memory for a copy. */
 void buffer_detach(struct buffer *buffer);
-
-#endif

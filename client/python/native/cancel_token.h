@@ -1,6 +1,5 @@
 /* The Python type CancelToken, which wraps a cancel token of client/lib/base/cancel_token.h. */
-#ifndef NATIVE_CANCEL_TOKEN_H
-#define NATIVE_CANCEL_TOKEN_H
+#pragma once
 
 #include "client/python/native/common.h"
 
@@ -8,5 +7,3 @@ extern PyType_Spec cancel_token_spec;
 
 /* cancel_token_new() is the module's function cancel_token(). */
 PyObject *cancel_token_new(PyObject *module, PyObject *args);
-
-#endif

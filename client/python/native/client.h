@@ -1,6 +1,5 @@
 /* The Python type Client, which wraps a vkm_client. */
-#ifndef NATIVE_CLIENT_H
-#define NATIVE_CLIENT_H
+#pragma once
 
 #include "client/python/native/queue.h"
 
@@ -18,5 +17,3 @@ extern PyType_Spec client_spec;
 
 /* client_wrap() takes over the handle, even if it fails. */
 PyObject *client_wrap(vkm_client *handle);
-
-#endif

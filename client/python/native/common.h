@@ -1,6 +1,5 @@
 /* What all the sources of vkmill._native use. */
-#ifndef NATIVE_COMMON_H
-#define NATIVE_COMMON_H
+#pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -38,5 +37,3 @@ PyObject *bool_or_null(int result);
 PyObject *text_of(const char *utf8);
 /* object_free() is the last part of every destructor. */
 void object_free(PyObject *object);
-
-#endif

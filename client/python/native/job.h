@@ -1,6 +1,5 @@
 /* The Python type Job: one request, from its Python form until it has ended or is abandoned. */
-#ifndef NATIVE_JOB_H
-#define NATIVE_JOB_H
+#pragma once
 
 #include "client/python/native/common.h"
 
@@ -8,5 +7,3 @@ extern PyType_Spec job_spec;
 
 /* job_new() is the method Client.job(). */
 PyObject *job_new(PyObject *client, PyObject *args);
-
-#endif

@@ -1,7 +1,6 @@
 /* Jobs whose Python calls return before they end, and how their failures reach the arrays that they
  * were to write. Everything here needs the GIL. */
-#ifndef NATIVE_QUEUE_H
-#define NATIVE_QUEUE_H
+#pragma once
 
 #include "client/python/native/request.h"
 
@@ -42,5 +41,3 @@ int queue_await_operands(const struct request *request, uint64_t latest, int tim
 void queued_job_release(struct queued_job *queued);
 /* Call queue_clear() before the client closes. */
 void queue_clear(struct queue *queue);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turning the Python form of a request and its tensors (see _native.pyi) into libvkmill's. */
-#ifndef NATIVE_REQUEST_H
-#define NATIVE_REQUEST_H
+#pragma once
 
 #include "client/python/native/common.h"
 
@@ -27,5 +26,3 @@ void request_free(struct request *request);
 bool tensor_parse(struct client *client, PyObject *described, const vkm_tensor *earlier,
                   Py_ssize_t count, vkm_tensor *tensor, Py_buffer *view);
 PyObject *tuple_of_lengths(const uint64_t *lengths, uint32_t count);
-
-#endif

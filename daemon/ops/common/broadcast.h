@@ -1,6 +1,5 @@
 /* Planning for map, gather and searchsorted, whose two inputs broadcast to a dense result. */
-#ifndef OPS_BROADCAST_H
-#define OPS_BROADCAST_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
@@ -35,5 +34,3 @@ struct source source_of(struct builder *builder, const struct step *step, unsign
 struct dispatch *build_broadcast(struct builder *builder, const struct shader *shader,
                                  const struct source *first, const struct source *second,
                                  const struct layout *result, struct array out);
-
-#endif

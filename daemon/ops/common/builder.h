@@ -1,6 +1,5 @@
 /* The builder, with which an operation adds dispatches and scratch memory to its plan. */
-#ifndef OPS_BUILDER_H
-#define OPS_BUILDER_H
+#pragma once
 
 #include "daemon/ops/common/geometry.h"
 #include "daemon/ops/common/plan.h"
@@ -80,5 +79,3 @@ void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
 void build_clear(struct builder *builder, struct array first);
 
 void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array);
-
-#endif

@@ -1,7 +1,6 @@
 /* Copies between layouts and types. Most kernels take only dense tensors of certain types, so these
  * functions put a copy before or after them. They add nothing if the tensor already suits. */
-#ifndef OPS_DENSE_H
-#define OPS_DENSE_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
@@ -50,5 +49,3 @@ void deliver_target(struct builder *builder, struct array result, struct array p
 /* These two do the same for the step's first output. */
 struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype);
 void deliver_output(struct builder *builder, const struct step *step, struct array result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Planning for scans and reductions, which are both folds: their types, and their passes. */
-#ifndef OPS_FOLD_H
-#define OPS_FOLD_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 
@@ -44,5 +43,3 @@ struct dispatch *build_scan(struct builder *builder, const struct fold_types *ty
 /* Turns counts [outer, groups, digits] into each `outer`'s scatter offsets. `out` may be `in`. */
 void build_offsets(struct builder *builder, const struct fold_types *types, struct dims dims,
                    struct array in, struct array out);
-
-#endif

@@ -1,7 +1,6 @@
 /* Chooses how a kernel's threads divide a tensor. This is the host's side of
  * shaders/lib/tile.glsl. */
-#ifndef OPS_GEOMETRY_H
-#define OPS_GEOMETRY_H
+#pragma once
 
 #include "daemon/ops/common/tuning.h"
 #include "proto/dtype.h"
@@ -85,5 +84,3 @@ uint64_t geometry_runs(const struct tuning *tuning, const struct geometry *geome
                        vkm_dtype dtype, uint64_t max_rounds);
 /* Returns the shape of an array with one result for each tile. */
 struct dims geometry_partials(const struct geometry *geometry);
-
-#endif

@@ -1,6 +1,5 @@
 /* Planning for kernels that sort, select or count rows of keys. */
-#ifndef OPS_KEYS_H
-#define OPS_KEYS_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "daemon/ops/sort/args.h"
@@ -45,5 +44,3 @@ struct dispatch *build_digit_counts(struct builder *builder, const struct orderi
 /* Returns where to read `keys` once they are counted, such that a client cannot have changed them.
  * If they are the step's input, that may be `scratch`, which the counting kernel fills. */
 struct array snapshot_of(struct builder *builder, struct array keys, struct array scratch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Planning for softmax and logsumexp, which need each line's maximum and sum of exponentials. */
-#ifndef OPS_LOGITS_H
-#define OPS_LOGITS_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "daemon/ops/softmax/args.h"
@@ -34,5 +33,3 @@ struct dispatch *build_on_logits(struct builder *builder, const struct shader *m
  * an array, it writes each line's logsumexp there instead. */
 struct summary build_summary(struct builder *builder, const struct logits *logits,
                              struct array logsumexp);
-
-#endif

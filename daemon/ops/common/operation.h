@@ -1,6 +1,5 @@
 /* The interface that each operation's folder implements, and the checks that operations share. */
-#ifndef OPS_OPERATION_H
-#define OPS_OPERATION_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
@@ -71,5 +70,3 @@ double number_to_double(struct number number);
 uint64_t dtype_highest(vkm_dtype dtype);
 int64_t dtype_lowest(vkm_dtype dtype);
 bool dtype_holds(vkm_dtype dtype, struct number integral);
-
-#endif

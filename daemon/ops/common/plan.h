@@ -1,6 +1,5 @@
 /* A plan: the dispatches of one step as plain data, which is made without a device. */
-#ifndef OPS_PLAN_H
-#define OPS_PLAN_H
+#pragma once
 
 #include "daemon/gpu/kernel.h"
 #include "proto/operations.h"
@@ -49,5 +48,3 @@ static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
 }
 
 void plan_free(struct plan *plan);
-
-#endif

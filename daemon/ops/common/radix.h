@@ -1,6 +1,5 @@
 /* Plans a stable radix sort of dense rows, the least significant digit first. */
-#ifndef OPS_RADIX_H
-#define OPS_RADIX_H
+#pragma once
 
 #include "daemon/ops/common/keys.h"
 
@@ -14,5 +13,3 @@ struct tile_shape sweep_shape(const struct tuning *tuning, struct pairs in, stru
 /* Adds a sort. The result's rows have ordering->kept elements, and may replace the input. */
 void build_sort(struct builder *builder, const struct ordering *ordering, struct pairs in,
                 struct pairs out);
-
-#endif

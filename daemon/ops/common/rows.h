@@ -1,6 +1,5 @@
 /* The outputs of sort and topk, and the copies that turn their tensors into dense rows and back. */
-#ifndef OPS_ROWS_H
-#define OPS_ROWS_H
+#pragma once
 
 #include "daemon/ops/common/keys.h"
 
@@ -19,5 +18,3 @@ struct array rows_output(struct builder *builder, const struct step *step, unsig
                          vkm_dtype dtype);
 void deliver_rows(struct builder *builder, const struct step *step, unsigned output,
                   struct array rows);
-
-#endif

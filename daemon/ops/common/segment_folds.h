@@ -1,7 +1,6 @@
 /* Plans segmented scans, reductions and softmaxes, as the passes of
  * shaders/segments/carries.glsl. */
-#ifndef OPS_SEGMENT_FOLDS_H
-#define OPS_SEGMENT_FOLDS_H
+#pragma once
 
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/logits.h"
@@ -27,5 +26,3 @@ void build_segment_logsumexp(struct builder *builder, const struct step *step,
 /* Returns the tile of the pass that `mode` names, such as SEGMENT_TAILS. */
 struct tile_shape segment_fold_shape(const struct tuning *tuning, enum accumulator accumulator,
                                      uint32_t mode);
-
-#endif

@@ -1,6 +1,5 @@
 /* The start of all work on segments: checks the offsets, and cuts the work into even slices. */
-#ifndef OPS_SEGMENTS_H
-#define OPS_SEGMENTS_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
@@ -32,5 +31,3 @@ struct segments build_marked_segments(struct builder *builder, const struct step
                                       bool reverse, bool with_offsets);
 /* Binds the table and its sizes to a dispatch. */
 void dispatch_on_segments(struct dispatch *dispatch, const struct segments *segments);
-
-#endif

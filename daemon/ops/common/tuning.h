@@ -1,6 +1,5 @@
 /* The values that fit kernels to a class of device. docs/dev/kernels.md explains the terms. */
-#ifndef OPS_TUNING_H
-#define OPS_TUNING_H
+#pragma once
 
 #include "daemon/gpu/kernel.h"
 #include "proto/error.h"
@@ -75,5 +74,3 @@ bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, con
                      struct error *error);
 /* True if long scans, and each digit of long sorts, take a single pass with look-back. */
 bool tuning_single_pass(const struct tuning *tuning);
-
-#endif

@@ -1,6 +1,5 @@
 /* Describes a view, which is a strided input, to shaders/lib/view.glsl. */
-#ifndef OPS_VIEWS_H
-#define OPS_VIEWS_H
+#pragma once
 
 #include "proto/layout.h"
 #include "shaders/args.h"
@@ -18,5 +17,3 @@ uint32_t view_describe(const struct layout *layout, struct dispatch_args *args);
 uint32_t view_find_steps(struct dispatch_args *args);
 /* True if the layout is at least `count` rows of that length side by side, as in a transpose. */
 bool view_has_transposed_rows(const struct layout *layout, uint64_t length, uint64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Plans a stream compaction, for compact and runs: mark, scan the counts, then pick. */
-#ifndef OPS_COMPACT_MARKS_H
-#define OPS_COMPACT_MARKS_H
+#pragma once
 
 #include "daemon/ops/common/builder.h"
 #include "daemon/ops/compact/args.h"
@@ -18,5 +17,3 @@ struct marks build_marks(struct builder *builder, const struct step *step, unsig
 /* Writes the marked elements of `in` to the step's output, or their positions if it is NO_ARRAY. */
 void build_picks(struct builder *builder, const struct step *step, const struct marks *marks,
                  struct array in);
-
-#endif

@@ -6,11 +6,8 @@
  * request at a time claims them together, as temporary buffers, and other claims wait for those to
  * be freed. That cannot deadlock, because a connection that holds temporary buffers never waits for
  * any. */
-#ifndef SERVER_COMMANDS_ALLOCATE_H
-#define SERVER_COMMANDS_ALLOCATE_H
+#pragma once
 
 #include "daemon/server/task.h"
 
 extern const struct handler alloc_handler, reserve_handler, free_handler;
-
-#endif

@@ -1,10 +1,7 @@
 /* The commands that copy bytes: `write` into a buffer, `read` out of one, and `transfer` between
  * two. Each is a job, so that it is ordered with the client's other jobs. */
-#ifndef SERVER_COMMANDS_COPY_H
-#define SERVER_COMMANDS_COPY_H
+#pragma once
 
 #include "daemon/server/task.h"
 
 extern const struct handler copy_handler;
-
-#endif

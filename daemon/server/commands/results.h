@@ -5,8 +5,7 @@
  * rules keep those bytes from being read. No other operand of the request may name the result.
  * Later requests wait for a job that can still fail on the device, or whose lengths vary. And if
  * the job fails or is withdrawn, the result ends with it. */
-#ifndef SERVER_COMMANDS_RESULTS_H
-#define SERVER_COMMANDS_RESULTS_H
+#pragma once
 
 #include "daemon/server/job.h"
 
@@ -21,5 +20,3 @@ void results_release(struct job_task *task);
 
 /* results_are_in_use() is true if a later job relies on the results of this queued one. */
 bool results_are_in_use(const struct job_task *task);
-
-#endif

@@ -1,7 +1,6 @@
 /* The command `share`, which makes a buffer of a client's memfd. No request can name that buffer
  * before the reply, so a `share` waits for capacity and for the driver outside its inbox. */
-#ifndef SERVER_COMMANDS_SHARE_H
-#define SERVER_COMMANDS_SHARE_H
+#pragma once
 
 #include "daemon/server/task.h"
 
@@ -12,5 +11,3 @@ extern const struct handler share_handler;
 bool share_start_attaching(struct server *server);
 /* share_drop_waiting() ends a closed client's requests that have not reached the driver. */
 void share_drop_waiting(struct client *client);
-
-#endif

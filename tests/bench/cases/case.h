@@ -1,6 +1,5 @@
 /* One case to time: what its name says, the model's op for it, and where its tensors lie. */
-#ifndef BENCH_CASES_CASE_H
-#define BENCH_CASES_CASE_H
+#pragma once
 
 #include "tests/bench/keys.h"
 #include "tests/bench/patterns.h"
@@ -88,5 +87,3 @@ struct extents case_extents(const struct bench_case *c);
 /* Returns the least traffic in bytes: each tensor once, but a reduction's output only if the case
  * asks or has segments. A result whose length varies counts at its mean length. */
 uint64_t case_traffic(const struct bench_case *c);
-
-#endif

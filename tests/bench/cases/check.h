@@ -1,6 +1,5 @@
 /* Checks a case's output after it has been timed. */
-#ifndef BENCH_CASES_CHECK_H
-#define BENCH_CASES_CHECK_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/bench/cases/inputs.h"
@@ -8,5 +7,3 @@
 /* Checks windows of a periodic case's output, and all of any other's. The output must have been
  * poisoned before the job, since the poison after a short result shows where it ends. */
 bool case_check(const struct case_inputs *inputs, struct buffers buffers, struct error *error);
-
-#endif

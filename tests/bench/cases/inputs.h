@@ -1,8 +1,7 @@
 /* A case's inputs as the model's sources. Each element follows from its index alone, so a check
  * needs no copy of them. Keys have no period, since a block that repeats would be easier
  * to sort. */
-#ifndef BENCH_CASES_INPUTS_H
-#define BENCH_CASES_INPUTS_H
+#pragma once
 
 #include "tests/bench/cases/case.h"
 #include "tests/model/source.h"
@@ -23,5 +22,3 @@ void inputs_free(struct case_inputs *inputs);
 /* Returns where a run starts in the input of `runs`, and which run holds an element. */
 uint64_t inputs_run_start(const struct bench_case *c, uint64_t run);
 uint64_t inputs_run_holding(const struct bench_case *c, uint64_t index);
-
-#endif

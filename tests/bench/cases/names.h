@@ -1,6 +1,5 @@
 /* Reads and writes a case's name, which has the form OPERATION:DTYPE:SHAPE[:OPTION=VALUE]... */
-#ifndef BENCH_CASES_NAMES_H
-#define BENCH_CASES_NAMES_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/bench/cases/case.h"
@@ -14,5 +13,3 @@ extern const char *const key_kind_names[];
 bool case_parse(const char *text, struct bench_case *parsed, struct error *error);
 void case_name(const struct bench_case *c, char name[CASE_NAME_SIZE]);
 void pattern_name(struct pattern pattern, char name[PATTERN_NAME_SIZE]);
-
-#endif

@@ -1,8 +1,7 @@
 /* The input of the folds and of copy: one random block, which the device repeats, so that gigabytes
  * cost one small upload. Every element is an integer, its "level", times a unit. That makes the
  * CPU's sums exact. Indices here count from the start of the input buffer. */
-#ifndef BENCH_CASES_PERIODIC_H
-#define BENCH_CASES_PERIODIC_H
+#pragma once
 
 #include "tests/bench/cases/case.h"
 
@@ -26,5 +25,3 @@ vkm_status periodic_set_peak(vkm_buffer *input, const struct bench_case *c, bool
 vkm_status periodic_fill(vkm_client *client, vkm_buffer *input, vkm_dtype dtype);
 /* Sets every bit of the first `size` bytes, rounded up to words. That makes every float a NaN. */
 vkm_status poison_output(vkm_client *client, vkm_buffer *output, uint64_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Times cases through a daemon, by the device's timestamps, on resident data. */
-#ifndef BENCH_RUNNER_MEASURE_H
-#define BENCH_RUNNER_MEASURE_H
+#pragma once
 
 #include "tests/bench/runner/suite.h"
 
@@ -34,5 +33,3 @@ void bench_build_pipelines(struct bench *bench, const struct suite *suite);
 /* Times a case and checks it. Fails if the daemon refuses it or its output is wrong. */
 bool bench_measure(struct bench *bench, const struct bench_case *c, unsigned repeats,
                    struct timing *timing, struct error *error);
-
-#endif

@@ -1,10 +1,7 @@
 /* Random cases of scan, reduce and softmax, which look for shapes on which a kernel is slow. */
-#ifndef BENCH_RUNNER_RANDOM_CASES_H
-#define BENCH_RUNNER_RANDOM_CASES_H
+#pragma once
 
 #include "tests/bench/cases/case.h"
 
 /* Returns the case that has this number in the seed's series. */
 struct bench_case random_case(uint64_t seed, uint64_t number);
-
-#endif

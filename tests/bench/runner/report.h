@@ -1,6 +1,5 @@
 /* Prints results as they come: a table, or JSON Lines with the device on the first line. */
-#ifndef BENCH_RUNNER_REPORT_H
-#define BENCH_RUNNER_REPORT_H
+#pragma once
 
 #include "tests/bench/runner/measure.h"
 
@@ -12,5 +11,3 @@ struct report {
 vkm_status report_device(const struct report *report, vkm_client *client);
 void report_timing(struct report *report, const struct bench_case *c, const struct timing *timing);
 void report_failure(struct report *report, const struct bench_case *c, const char *message);
-
-#endif

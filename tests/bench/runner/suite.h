@@ -1,7 +1,6 @@
 /* Which cases a run takes: the standard ones, the user's or random ones, with their limits and
  * neighbours. */
-#ifndef BENCH_RUNNER_SUITE_H
-#define BENCH_RUNNER_SUITE_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/bench/cases/case.h"
@@ -27,5 +26,3 @@ struct suite {
 };
 
 bool suite_select(const struct selection *selection, struct suite *suite, struct error *error);
-
-#endif

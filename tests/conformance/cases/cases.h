@@ -1,6 +1,5 @@
 /* The groups of cases. Each add_ function is one file of this folder or of its subfolders. */
-#ifndef CONFORMANCE_CASES_CASES_H
-#define CONFORMANCE_CASES_CASES_H
+#pragma once
 
 #include "tests/conformance/fixtures/fixture.h"
 #include "tests/conformance/suite.h"
@@ -41,5 +40,3 @@ check_function check_after_poison;
 void add_huge_fold_cases(struct suite *suite, unsigned bits);
 void add_huge_key_cases(struct suite *suite, unsigned bits);
 void add_huge_repeat_cases(struct suite *suite, unsigned bits);
-
-#endif

@@ -1,6 +1,5 @@
 /* Random choices of shape, axis, placement and keys that several groups of cases share. */
-#ifndef CONFORMANCE_CASES_FACTORS_H
-#define CONFORMANCE_CASES_FACTORS_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
@@ -31,5 +30,3 @@ struct placement any_placement(struct random *random, unsigned layouts, unsigned
 
 /* Returns the spec with that shape, any pattern of keys and any direction, dense in a buffer. */
 struct spec vary_keys_and_placements(struct random *random, struct spec spec, struct shape shape);
-
-#endif

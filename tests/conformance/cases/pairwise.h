@@ -1,7 +1,6 @@
 /* Pairwise testing: chooses which combinations of a job's factors to run. A factor is something
  * that varies, such as the type; a level is one of its values; a row has a level of each factor. */
-#ifndef CONFORMANCE_CASES_PAIRWISE_H
-#define CONFORMANCE_CASES_PAIRWISE_H
+#pragma once
 
 #include "tests/conformance/suite.h"
 
@@ -24,5 +23,3 @@ void add_design(struct suite *suite, const char *group, const struct design *des
  * a full run has its pairs, and a sample need have only one case. */
 void add_segmented_design(struct suite *suite, const char *group, const struct design *design,
                           enum op_kind operation);
-
-#endif

@@ -1,7 +1,6 @@
 /* Generates inputs in which an error cannot hide. Each is dense, in C order, and the caller's to
  * free. */
-#ifndef CONFORMANCE_DATA_DATA_H
-#define CONFORMANCE_DATA_DATA_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
@@ -11,5 +10,3 @@ void *data_input(const struct spec *spec, struct random *random);
 /* These two make a softmax's mask and a sort's values. */
 void *data_mask(const struct spec *spec, struct random *random);
 void *data_values(const struct spec *spec, struct random *random);
-
-#endif

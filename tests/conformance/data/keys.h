@@ -1,11 +1,8 @@
 /* Generates the inputs of sort, topk and histogram. */
-#ifndef CONFORMANCE_DATA_KEYS_H
-#define CONFORMANCE_DATA_KEYS_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
 
 /* Fills each line of a dense input, which is not empty, in the spec's pattern. */
 void keys_fill(const struct spec *spec, struct random *random, void *elements);
-
-#endif

@@ -1,6 +1,5 @@
 /* Generates the inputs of a job with segments. Each is dense, and the caller's to free. */
-#ifndef CONFORMANCE_DATA_SEGMENTS_H
-#define CONFORMANCE_DATA_SEGMENTS_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
@@ -9,5 +8,3 @@
 void *segments_offsets(const struct spec *spec);
 /* Makes x, in which each segment gets its values as a vector of its own would. */
 void *segments_input(const struct spec *spec, struct random *random);
-
-#endif

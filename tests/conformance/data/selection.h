@@ -1,12 +1,9 @@
 /* Generates the inputs of gather, map, compact, runs and searchsorted. Each is dense, in C order,
  * and the caller's to free. */
-#ifndef CONFORMANCE_DATA_SELECTION_H
-#define CONFORMANCE_DATA_SELECTION_H
+#pragma once
 
 #include "client/load/random.h"
 #include "tests/conformance/spec.h"
 
 void *selection_input(const struct spec *spec, struct random *random);
 void *selection_second(const struct spec *spec, const void *x, struct random *random);
-
-#endif

@@ -1,7 +1,6 @@
 /* The rig runs a server on a real device, with a transport that keeps its replies and a driver that
  * a test can stall or make fail. */
-#ifndef TESTS_DAEMON_SERVER_RIG_H
-#define TESTS_DAEMON_SERVER_RIG_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -75,5 +74,3 @@ uint64_t rig_status(int client, const char *part, const char *name);
 uint64_t rig_number(const msgpack_object *map, const char *key);
 /* rig_data() returns the bytes of a reply to `read`, or of the first output of a `run`. */
 msgpack_object_bin rig_data(const msgpack_object *reply);
-
-#endif

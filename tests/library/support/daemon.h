@@ -1,6 +1,5 @@
 /* Starting a daemon for one test alone, so that the test may pause or kill it. */
-#ifndef TESTS_LIBRARY_DAEMON_H
-#define TESTS_LIBRARY_DAEMON_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -21,5 +20,3 @@ void pause_daemon(void);
 void resume_daemon(void);
 /* end_daemon() sends the signal, or none for 0, and returns the daemon's status from waitpid(). */
 int end_daemon(int signal);
-
-#endif

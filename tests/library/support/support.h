@@ -1,6 +1,5 @@
 /* What the library's tests share. */
-#ifndef TESTS_LIBRARY_SUPPORT_H
-#define TESTS_LIBRARY_SUPPORT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -68,5 +67,3 @@ int count_entries(const char *path);
 /* count_mappings() counts this process's mappings of the library's memfds that have `size` bytes,
  * or any size for 0. Unless `last` is NULL, it also gives the address of the last of them. */
 int count_mappings(size_t size, void **last);
-
-#endif

@@ -1,7 +1,6 @@
 /* Fills and reads a large tensor in a buffer, a chunk at a time and on several of the host's
  * cores. Every tensor here is dense. */
-#ifndef MODEL_LARGE_CHUNKS_H
-#define MODEL_LARGE_CHUNKS_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/model/shape.h"
@@ -32,5 +31,3 @@ bool tensor_read(const vkm_tensor *tensor, uint64_t start, uint64_t count, void 
 static inline bool succeeded(vkm_status status, struct error *error) {
     return status == VKM_OK || FAIL(error, status, "%s", vkm_last_error());
 }
-
-#endif

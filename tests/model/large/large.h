@@ -1,7 +1,6 @@
 /* Checks every element of a result that lies in buffers, in linear time and with no copy of any
  * whole array on the host. The inputs are generated sources. */
-#ifndef MODEL_LARGE_LARGE_H
-#define MODEL_LARGE_LARGE_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/model/op.h"
@@ -12,5 +11,3 @@
  * Sets `length` to the number of elements that each output should have. */
 bool large_check(const struct op *op, const struct source *inputs, const vkm_tensor *outputs,
                  uint64_t *length, struct error *error);
-
-#endif

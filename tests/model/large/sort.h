@@ -1,6 +1,5 @@
 /* Checks a sort or a topk that is too long for the reference, which would have to sort it too. */
-#ifndef MODEL_LARGE_SORT_H
-#define MODEL_LARGE_SORT_H
+#pragma once
 
 #include "proto/error.h"
 #include "tests/model/op.h"
@@ -11,5 +10,3 @@
  * indices. A sort may give indices or values, and each value must be its own index in x. */
 bool large_check_sort(const struct op *op, const struct source *inputs, const vkm_tensor *outputs,
                       struct error *error);
-
-#endif

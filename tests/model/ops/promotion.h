@@ -1,6 +1,5 @@
 /* How map and searchsorted bring two operands of different types together. */
-#ifndef MODEL_OPS_PROMOTION_H
-#define MODEL_OPS_PROMOTION_H
+#pragma once
 
 #include "tests/model/op.h"
 
@@ -29,5 +28,3 @@ static inline bool compares_integers(const struct op *op) {
     return !is_float(op->dtype) &&
            !(op->second.dtype ? is_float(op->second.dtype) : op->float_scalar);
 }
-
-#endif

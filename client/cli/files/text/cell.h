@@ -1,6 +1,5 @@
 /* Classifies the text in one cell of a table, and extracts its number. */
-#ifndef CLI_FILES_TEXT_CELL_H
-#define CLI_FILES_TEXT_CELL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -45,5 +44,3 @@ const char *cell_boolean(const char *cell);
 struct printable_name cell_excerpt(const char *cell);
 /* True if an excerpt has an escaped byte beyond ASCII, such as \xf6. */
 bool excerpt_is_not_utf8(const char *excerpt);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options for reading a text file. */
-#ifndef CLI_FILES_TEXT_OPTIONS_H
-#define CLI_FILES_TEXT_OPTIONS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -30,5 +29,3 @@ struct text_options {
 static inline bool wants_name(const struct text_options *options) {
     return options->column && number_form(options->column) != FORM_INTEGER;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Splits text into rows of cells. */
-#ifndef CLI_FILES_TEXT_ROWS_H
-#define CLI_FILES_TEXT_ROWS_H
+#pragma once
 
 #include <csv.h>
 
@@ -80,5 +79,3 @@ size_t rows_find(const struct rows *rows, const char *name, size_t *column);
 /* rows_cell() returns a cell without its quotes and surrounding spaces, or "" past the row's
  * end. */
 const char *rows_cell(const struct rows *rows, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the characters that divide a table's columns and start its numbers' fractions. */
-#ifndef CLI_FILES_TEXT_SEPARATOR_H
-#define CLI_FILES_TEXT_SEPARATOR_H
+#pragma once
 
 #include "client/cli/files/text/options.h"
 
@@ -17,5 +16,3 @@ bool separator_check(struct position data, struct dialect dialect, bool has_titl
 /* separator_find_decimal() finds the decimal mark from the numbers of a column (from 1; 0 for all),
  * so that a number such as 1,234 can be read. It returns 0 if the numbers do not show the mark. */
 char separator_find_decimal(struct position data, struct dialect dialect, size_t column);
-
-#endif

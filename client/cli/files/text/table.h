@@ -1,6 +1,5 @@
 /* Infers how a text is laid out: its titles, its header and its columns. */
-#ifndef CLI_FILES_TEXT_TABLE_H
-#define CLI_FILES_TEXT_TABLE_H
+#pragma once
 
 #include "client/cli/files/text/options.h"
 
@@ -17,5 +16,3 @@ struct table {
  * it. */
 bool table_find(struct position start, const struct text_options *options, struct table *table,
                 struct error *error);
-
-#endif

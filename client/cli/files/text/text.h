@@ -1,6 +1,5 @@
 /* Reads text as an array: a number a line, or rows of a table. */
-#ifndef CLI_FILES_TEXT_TEXT_H
-#define CLI_FILES_TEXT_TEXT_H
+#pragma once
 
 #include "client/cli/files/text/options.h"
 
@@ -8,5 +7,3 @@
  * give a matrix. It refuses ambiguous text, with an error that names the flag that resolves it. */
 bool text_parse(const char *text, const struct text_options *options, struct array *array,
                 struct error *error);
-
-#endif

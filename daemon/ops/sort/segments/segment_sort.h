@@ -1,7 +1,6 @@
 /* Plans a stable sort of each segment: tiny ones in a subgroup, short ones in a workgroup, and long
  * ones by radix passes. A plan cannot know the lengths, so it has the kernels for every kind. */
-#ifndef OPS_SEGMENT_SORT_H
-#define OPS_SEGMENT_SORT_H
+#pragma once
 
 #include "daemon/ops/common/keys.h"
 #include "daemon/ops/common/segments.h"
@@ -12,5 +11,3 @@ void build_segment_sort(struct builder *builder, const struct step *step,
                         const struct ordering *ordering, struct pairs in, struct pairs out,
                         struct array indices);
 void list_segment_sort(const struct kernel_list *list);
-
-#endif

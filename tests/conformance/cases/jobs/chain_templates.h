@@ -1,6 +1,5 @@
 /* The chains that chains.c runs, as tables of steps. */
-#ifndef CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
-#define CONFORMANCE_CASES_JOBS_CHAIN_TEMPLATES_H
+#pragma once
 
 #include <stdbool.h>
 #include <vkmill.h>
@@ -34,5 +33,3 @@ struct chain_template {
 
 /* The list ends with a template that has no title. */
 extern const struct chain_template chain_templates[];
-
-#endif

@@ -1,6 +1,5 @@
 /* The lengths at which sort, topk and histogram change their path or take another tile. */
-#ifndef CONFORMANCE_CASES_KEYS_TILE_SIZES_H
-#define CONFORMANCE_CASES_KEYS_TILE_SIZES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,5 +20,3 @@ struct tile_sizes short_sort_tile_sizes(void);
 struct tile_sizes sort_tile_sizes(void);
 /* Returns the tiles in which topk selects. */
 struct tile_sizes topk_tile_sizes(void);
-
-#endif
