@@ -27,7 +27,7 @@ bool service_open(struct error *error) {
            library_load("libsystemd.so.0", "libsystemd0", functions, error);
 }
 
-static void notify(const char *state) {
+void service_notify(const char *state) {
     if (systemd.sd_notify)
         systemd.sd_notify(false, state);
 }
@@ -62,7 +62,7 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
 static void on_watchdog_due(uv_timer_t *timer) {
     static struct progress_mark mark;
     if (device_made_progress(server_device(timer->data), &mark))
-        notify("WATCHDOG=1");
+        service_notify("WATCHDOG=1");
 }
 
 void service_start_watchdog(uv_loop_t *loop, struct server *server) {
@@ -80,13 +80,5 @@ void service_say_ready(const char *device) {
     char state[512] = "READY=1\nSTATUS=Serving on ";
     size_t used = strlen(state);
     printable_copy(state + used, sizeof state - used, device, strlen(device));
-    notify(state);
-}
-
-void service_say_restarting(void) {
-    notify("STATUS=Restarting to get the device back");
-}
-
-void service_say_stopping(void) {
-    notify("STOPPING=1\nSTATUS=Stopping");
+    service_notify(state);
 }

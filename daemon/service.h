@@ -10,5 +10,5 @@ bool service_take_listener(const char *dir, int *listener, struct error *error);
 /* Starts to notify the watchdog, whenever the device is idle or has finished some work. */
 void service_start_watchdog(uv_loop_t *loop, struct server *server);
 void service_say_ready(const char *device);
-void service_say_restarting(void);
-void service_say_stopping(void);
+/* Sends lines of the form NAME=VALUE, as sd_notify(3) describes. */
+void service_notify(const char *state);

@@ -44,39 +44,36 @@ struct frame {
     uint32_t status_reader_count;
 };
 
-static bool create_commands(struct gpu *gpu, struct frame *frame, struct error *error) {
+static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error) {
     const VkCommandPoolCreateInfo pool = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
         .queueFamilyIndex = gpu->adapter->queue_family,
     };
-    bool ok = vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
-                           "create a command pool", error);
-    const VkCommandBufferAllocateInfo commands = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = frame->pool,
-        .commandBufferCount = 1,
-    };
-    for (int i = 0; ok && i < RECORDINGS; i++)
-        ok = vulkan_check(
-            vkAllocateCommandBuffers(gpu->device, &commands, &frame->recordings[i].commands),
-            "create a command buffer", error);
-    return ok;
-}
-
-static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error) {
     const VkQueryPoolCreateInfo queries = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
         .queryCount = 2,
     };
     const VkEventCreateInfo event = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
-    if (!create_commands(gpu, frame, error) ||
+    if (!vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
+                      "create a command pool", error) ||
         !vulkan_check(vkCreateEvent(gpu->device, &event, NULL, &frame->event), "create an event",
                       error) ||
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
+    const VkCommandBufferAllocateInfo commands = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = frame->pool,
+        .commandBufferCount = 1,
+    };
+    for (int i = 0; i < RECORDINGS; i++) {
+        if (!vulkan_check(
+                vkAllocateCommandBuffers(gpu->device, &commands, &frame->recordings[i].commands),
+                "create a command buffer", error))
+            return false;
+    }
     frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
     if (!frame->table) /* Other programs may have taken all of that memory. */
         frame->table = gpu_block_create(gpu, GPU_MEMORY_HOST, sizeof(struct table), error);

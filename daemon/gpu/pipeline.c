@@ -31,8 +31,23 @@ static struct gpu_binary export_cache(struct gpu *gpu, VkPipelineCache cache) {
     return (struct gpu_binary){0};
 }
 
-static VkResult specialise(struct gpu *gpu, VkShaderModule module, const struct kernel *kernel,
-                           VkPipelineCache cache, VkPipeline *pipeline) {
+static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipelineCache cache,
+                        VkPipeline *pipeline) {
+    size_t size = 0;
+    uint32_t *words = prune_calls(kernel, &size);
+    if (!words)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    const VkShaderModuleCreateInfo code = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = size,
+        .pCode = words,
+    };
+    VkShaderModule module;
+    VkResult result = vkCreateShaderModule(gpu->device, &code, NULL, &module);
+    free(words);
+    if (result != VK_SUCCESS)
+        return result;
+
     VkSpecializationMapEntry entries[KERNEL_CONSTANTS];
     for (uint32_t id = 0; id < KERNEL_CONSTANTS; id++)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof(uint32_t), sizeof(uint32_t)};
@@ -53,26 +68,7 @@ static VkResult specialise(struct gpu *gpu, VkShaderModule module, const struct 
                   .pSpecializationInfo = &constants},
         .layout = gpu->layout,
     };
-    return vkCreateComputePipelines(gpu->device, cache, 1, &info, NULL, pipeline);
-}
-
-static VkResult compile(struct gpu *gpu, const struct kernel *kernel, VkPipelineCache cache,
-                        VkPipeline *pipeline) {
-    size_t size = 0;
-    uint32_t *words = prune_calls(kernel, &size);
-    if (!words)
-        return VK_ERROR_OUT_OF_HOST_MEMORY;
-    const VkShaderModuleCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = size,
-        .pCode = words,
-    };
-    VkShaderModule module;
-    VkResult result = vkCreateShaderModule(gpu->device, &info, NULL, &module);
-    free(words);
-    if (result != VK_SUCCESS)
-        return result;
-    result = specialise(gpu, module, kernel, cache, pipeline);
+    result = vkCreateComputePipelines(gpu->device, cache, 1, &info, NULL, pipeline);
     vkDestroyShaderModule(gpu->device, module, NULL);
     return result;
 }

@@ -160,12 +160,11 @@ static bool open_rings(struct lane_socket *socket, struct error *error) {
     int descriptor = socket->descriptor_count ? lane_socket_take_descriptor(socket) : -1;
     socket->rings->memory = shared_memory_map(descriptor, sizeof *socket->rings->memory, error);
     close_in_background(socket->poll.loop, descriptor);
-    if (!socket->rings->memory) {
+    if (socket->rings->memory)
+        ring_open_daemon(&socket->rings->end, socket->rings->memory);
+    else
         error_prefix(error, "the rings");
-        return false;
-    }
-    ring_open_daemon(&socket->rings->end, socket->rings->memory);
-    return true;
+    return socket->rings->memory != NULL;
 }
 
 /* Answers a greeting: with the refusal, or with a success if that is NULL. */

@@ -73,7 +73,8 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 
 static void on_pause_end(uv_timer_t *timer);
 
-static void serve(struct metrics *metrics) {
+static void serve(uv_timer_t *timer) {
+    struct metrics *metrics = timer->data;
     http.MHD_run(metrics->httpd);
     uv_poll_stop(&metrics->poll);
     uv_timer_start(&metrics->timer, on_pause_end, PAUSE_MS, 0);
@@ -81,11 +82,7 @@ static void serve(struct metrics *metrics) {
 
 static void on_readable(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    serve(poll->data);
-}
-
-static void on_due(uv_timer_t *timer) {
-    serve(timer->data);
+    serve(&((struct metrics *)poll->data)->timer);
 }
 
 static void on_pause_end(uv_timer_t *timer) {
@@ -93,7 +90,7 @@ static void on_pause_end(uv_timer_t *timer) {
     MHD_UNSIGNED_LONG_LONG due_ms = 0;
     uv_poll_start(&metrics->poll, UV_READABLE, on_readable);
     if (http.MHD_get_timeout(metrics->httpd, &due_ms) == MHD_YES)
-        uv_timer_start(timer, on_due, due_ms, 0);
+        uv_timer_start(timer, serve, due_ms, 0);
 }
 
 static int listen_on_loopback(uint16_t port, struct error *error) {
