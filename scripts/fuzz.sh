@@ -19,7 +19,8 @@ need clang:clang python3:python3
 build_programs
 build_with_tests "$fuzz" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Fuzz \
     "-DCMAKE_C_FLAGS_FUZZ=-O1 -gline-tables-only" -DVKMILL_FUZZ=ON -DVKMILL_SANITIZE=address \
-    "-DNNG_ROOT=${NNG_ROOT:-$(echo "$build"/nng-*)}" fuzz-{request,ring,files}
+    "-DVKMILL_PLAIN_BUILD=$build" "-DNNG_ROOT=${NNG_ROOT:-$(echo "$build"/nng-*)}" \
+    fuzz-{request,ring,files}
 
 rm -rf "$fuzz/seeds"
 python3 "$root/tests/fuzz/seeds.py" "$fuzz/seeds"
