@@ -263,9 +263,9 @@ static int finish(struct daemon *daemon, int status) {
     rpc_destroy(daemon->rpc);
     server_destroy(daemon->server);
     gpu_destroy(daemon->gpu);
-    if (!gpu_complaints())
+    if (!gpu_validation_messages())
         return status;
-    log_error("the validation layer had %u complaints", gpu_complaints());
+    log_error("the validation layer had %u complaints", gpu_validation_messages());
     return EXIT_FAILURE;
 }
 

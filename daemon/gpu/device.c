@@ -32,7 +32,7 @@ static struct instance *instance_of(struct gpu *gpu) {
 /* The count is global because the last messages come while the instance is destroyed. */
 static atomic_uint validation_messages;
 
-unsigned gpu_complaints(void) {
+unsigned gpu_validation_messages(void) {
     return validation_messages;
 }
 

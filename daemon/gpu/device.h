@@ -49,4 +49,4 @@ const struct gpu_info *gpu_info(const struct gpu *gpu);
 void gpu_destroy(struct gpu *gpu);
 
 /* Returns how many warnings and errors the validation layer has logged in this process. */
-unsigned gpu_complaints(void);
+unsigned gpu_validation_messages(void);

@@ -10,6 +10,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,7 @@ def test_status_and_metrics_tell_of_the_same_work(start_daemon, command):
         "job_latency_seconds_sum": recent["latency_ns"]["mean"] * 10 / 1e9,
     }.items():
         assert float(samples[f"vkmill_{name}"]) == pytest.approx(value, rel=1e-4)
+    assert 0 <= time.time() - int(samples["vkmill_start_time_seconds"]) < 600
 
     assert (fetch(port, path="/")[0], fetch(port, "POST")[0]) == (404, 405)
     with pytest.raises(ConnectionRefusedError):

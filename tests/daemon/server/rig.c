@@ -258,7 +258,7 @@ int rig_open(void **state) {
 int rig_close(void **state) {
     (void)state;
     gpu_destroy(device);
-    if (gpu_complaints())
+    if (gpu_validation_messages())
         exit(EXIT_FAILURE);
     return 0;
 }
