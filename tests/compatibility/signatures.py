@@ -13,7 +13,7 @@ import vkmill.dask
 
 
 def public() -> Iterator[tuple[str, Any]]:
-    yield from ((name, getattr(vkmill, name)) for name in vkmill.__all__)
+    yield from ((name, getattr(vkmill, name)) for name in vars(vkmill)["__all__"])
     yield from ((f"dask.{name}", getattr(vkmill.dask, name)) for name in vkmill.dask.__all__)
     for name, value in vars(vkmill.aio).items():
         if inspect.iscoroutinefunction(value):

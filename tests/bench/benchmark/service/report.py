@@ -51,6 +51,9 @@ def headline_row(taken: Measurements, reading: Reading, internal: bool) -> Row:
         "baseline": baseline,
         "figure / baseline": both_forms(*reading.ratios) if line.relative else "",
     }
+    ratio = reading.ratios[0]
+    if not internal and line.relative and ratio and (ratio > 1) == line.at_most:
+        row["figure / baseline"] = f"**{row['figure / baseline']}**"
     if internal:
         sign, times = "≤" if line.at_most else "≥", "x" if line.relative else ""
         row["target"] = f"{sign} {line.target:g}{times} {reading.verdict}"
@@ -133,7 +136,8 @@ def report(run: Figures, internal: bool) -> list[str]:
     readings = read_headlines(taken, run["rows"], is_representative(run))
     lead = (
         "A *small job* is a scan of 1,024 u32 from ordinary memory to ordinary memory. Ratios are "
-        "for the lane. In brackets is CUDA with a kernel that uses pinned memory in place."
+        "for the lane, and a ratio of times above 1 is a loss. In brackets is CUDA with a kernel "
+        "that uses pinned memory in place."
     )
     return [
         bullets(f"**`{name}` failed**: {e}." for name in taken.figures if (e := taken.error(name))),
