@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 /* No real file comes near this size. The limit ends the reading of an endless one. */
 #define MAX_BYTES (1 << 20)
 

@@ -14,7 +14,6 @@
 #include "proto/bounds.h"
 #include "proto/names.h"
 
-#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 #define AT(field) offsetof(struct options, field)
 
 /* Each lane takes a mapping, and Linux gives a process 65,530. */

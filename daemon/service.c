@@ -52,9 +52,8 @@ bool service_take_listener(const char *dir, int *listener, struct error *error) 
     if (count != 1 ||
         systemd.sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0 ||
         !is_bound_at(SD_LISTEN_FDS_START, lane.sun_path))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the service manager must pass one socket, ListenSequentialPacket=%s",
-                    lane.sun_path);
+        return BAD(error, "the service manager must pass one socket, ListenSequentialPacket=%s",
+                   lane.sun_path);
     *listener = SD_LISTEN_FDS_START;
     return true;
 }

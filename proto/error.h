@@ -19,6 +19,10 @@ void error_set(struct error *error, vkm_status status, const char *format, ...)
 
 /* FAIL() sets the error and is false, for `return FAIL(error, status, format, ...)`. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
+/* FAIL_NULL() is the same for a function that returns a pointer. */
+#define FAIL_NULL(...) (error_set(__VA_ARGS__), NULL)
+/* BAD() is the usual failure: something is wrong with what the caller or the user gave. */
+#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
 
 /* error_name_exists() sets VKM_EXISTS, with a message about that name, and returns false. */
 bool error_name_exists(struct error *error, const char *name);
@@ -26,6 +30,8 @@ bool error_name_exists(struct error *error, const char *name);
 /* error_prefix() puts the formatted text and ": " before the message. */
 void error_prefix(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* FAIL_IN() calls error_prefix() and is false. It passes a failure on, and says where that was. */
+#define FAIL_IN(...) (error_prefix(__VA_ARGS__), false)
 
 /* error_blame_limits() appends the resource limits that the daemon runs under, unless they are
  * "". */

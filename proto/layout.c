@@ -27,13 +27,11 @@ static bool resolve_packing(struct layout *layout, struct error *error) {
         return true;
     }
     if (layout->pack_lanes != 4 && layout->pack_lanes != 8)
-        return FAIL(error, VKM_BAD_ARGUMENT, "pack_lanes is %" PRIu64 "; it must be 4 or 8",
-                    layout->pack_lanes);
+        return BAD(error, "pack_lanes is %" PRIu64 "; it must be 4 or 8", layout->pack_lanes);
     int64_t ndim = layout->ndim;
     if (layout->pack_axis < -ndim || layout->pack_axis >= ndim)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "pack_axis %" PRId64 " is out of range for %" PRId64 " dimensions",
-                    layout->pack_axis, ndim);
+        return BAD(error, "pack_axis %" PRId64 " is out of range for %" PRId64 " dimensions",
+                   layout->pack_axis, ndim);
     if (layout->pack_axis < 0)
         layout->pack_axis += ndim;
     return true;
@@ -88,7 +86,7 @@ static bool measure_span(struct layout *layout, struct error *error) {
 
 bool layout_resolve(struct layout *layout, struct error *error) {
     if (!dtype_size(layout->dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT, "dtype %d is not a known type", (int)layout->dtype);
+        return BAD(error, "dtype %d is not a known type", (int)layout->dtype);
     if (layout->ndim > VKM_MAX_DIMS)
         return FAIL(error, VKM_TOO_LARGE, "shape has %" PRIu32 " dimensions; the limit is %d",
                     layout->ndim, VKM_MAX_DIMS);
@@ -111,10 +109,10 @@ bool layout_check_writable(const struct layout *layout, struct error *error) {
                 below += (steps_along(layout, other) - 1) * layout->strides[other];
         }
         if (layout->strides[axis] < below)
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "stride %" PRIu64 " of axis %" PRIu32
-                        " makes an output's elements overlap or interleave",
-                        layout->strides[axis], axis);
+            return BAD(error,
+                       "stride %" PRIu64 " of axis %" PRIu32
+                       " makes an output's elements overlap or interleave",
+                       layout->strides[axis], axis);
     }
     return true;
 }

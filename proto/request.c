@@ -91,7 +91,7 @@ static bool decode_steps(const struct field *field, struct request *request, str
         return false;
     const msgpack_object_array *list = &field->value->via.array;
     if (list->size == 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "steps is empty");
+        return BAD(error, "steps is empty");
     if (list->size > PROTO_MAX_STEPS)
         return FAIL(error, VKM_TOO_LARGE, "steps has %" PRIu32 " entries; the limit is %d",
                     list->size, PROTO_MAX_STEPS);
@@ -139,8 +139,8 @@ static bool decode_scheduling(const struct field *keys, struct request *request,
         !field_int(&keys[PRIORITY], &request->priority, error))
         return false;
     if (request->priority < -PROTO_MAX_PRIORITY || request->priority > PROTO_MAX_PRIORITY)
-        return FAIL(error, VKM_BAD_ARGUMENT, "priority is %" PRId64 ", but must be from -%d to %d",
-                    request->priority, PROTO_MAX_PRIORITY, PROTO_MAX_PRIORITY);
+        return BAD(error, "priority is %" PRId64 ", but must be from -%d to %d", request->priority,
+                   PROTO_MAX_PRIORITY, PROTO_MAX_PRIORITY);
     return true;
 }
 
@@ -175,7 +175,7 @@ static bool decode_sizes(const struct field *field, struct request *request, str
         return false;
     uint32_t count = field->value->via.array.size;
     if (count == 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "sizes is empty");
+        return BAD(error, "sizes is empty");
     if (count > PROTO_MAX_RESERVED_BUFFERS)
         return FAIL(error, VKM_TOO_LARGE, "sizes has %" PRIu32 " entries; the limit is %d", count,
                     PROTO_MAX_RESERVED_BUFFERS);
@@ -204,9 +204,9 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
         !field_uint(&keys[AFTER], &request->after, error))
         return false;
     if (request->id == 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "id is 0; ids start at 1");
+        return BAD(error, "id is 0; ids start at 1");
     if (request->after == request->id)
-        return FAIL(error, VKM_BAD_ARGUMENT, "after is the request's own id");
+        return BAD(error, "after is the request's own id");
     request->id_at = field_wide_at(&keys[ID]);
     request->after_at = field_wide_at(&keys[AFTER]);
     return field_bool(&keys[STATS], &request->stats, error) &&

@@ -91,8 +91,8 @@ bool field_uint(const struct field *field, uint64_t *result, struct error *error
     if (!field->value)
         return true;
     if (field->value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s must not be negative, but is %" PRId64,
-                    field->name, field->value->via.i64);
+        return BAD(error, "%s must not be negative, but is %" PRId64, field->name,
+                   field->value->via.i64);
     if (!field_has_type(field, MSGPACK_OBJECT_POSITIVE_INTEGER, error))
         return false;
     *result = field->value->via.u64;
@@ -106,8 +106,7 @@ bool field_int(const struct field *field, int64_t *result, struct error *error) 
         if (!field_has_type(field, MSGPACK_OBJECT_POSITIVE_INTEGER, error))
             return false;
         if (field->value->via.u64 > INT64_MAX)
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s %" PRIu64 " is out of range", field->name,
-                        field->value->via.u64);
+            return BAD(error, "%s %" PRIu64 " is out of range", field->name, field->value->via.u64);
     }
     *result = field->value->via.i64;
     return true;
@@ -152,9 +151,8 @@ bool field_bits(const struct field *field, struct bit_range *result, struct erro
     if (take_bit_number(&at, end, &result->low) && at < end && *at++ == ':' &&
         take_bit_number(&at, end, &result->high) && at == end && result->low < result->high)
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT,
-                "%s is \"%s\"; it must be LO:HI, with LO below HI and HI at most %d", field->name,
-                printable_name(text->ptr, text->size).text, MAX_BIT);
+    return BAD(error, "%s is \"%s\"; it must be LO:HI, with LO below HI and HI at most %d",
+               field->name, printable_name(text->ptr, text->size).text, MAX_BIT);
 }
 
 bool field_bool(const struct field *field, bool *result, struct error *error) {
@@ -190,13 +188,11 @@ bool field_text(const struct field *field, char *result, uint32_t most, struct e
         return false;
     const msgpack_object_str *text = &field->value->via.str;
     if (text->size == 0 || text->size > most)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "%s has %" PRIu32 " bytes, but must have from 1 to %" PRIu32, field->name,
-                    text->size, most);
+        return BAD(error, "%s has %" PRIu32 " bytes, but must have from 1 to %" PRIu32, field->name,
+                   text->size, most);
     if (!is_printable(text->ptr, text->size))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "%s is \"%s\", but must be UTF-8 with no control characters", field->name,
-                    printable_name(text->ptr, text->size).text);
+        return BAD(error, "%s is \"%s\", but must be UTF-8 with no control characters", field->name,
+                   printable_name(text->ptr, text->size).text);
     memcpy(result, text->ptr, text->size);
     result[text->size] = '\0';
     return true;
@@ -224,8 +220,7 @@ bool field_entries(const struct field *field, uint64_t *values, struct error *er
     for (uint32_t i = 0; i < list->size; i++) {
         if (!field_uint(&(struct field){.name = "each entry", .value = &list->ptr[i]}, &values[i],
                         error)) {
-            error_prefix(error, "%s", field->name);
-            return false;
+            return FAIL_IN(error, "%s", field->name);
         }
     }
     return true;

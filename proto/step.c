@@ -43,13 +43,12 @@ static bool decode_layout(const struct field *keys, struct operand *operand, str
     operand->has_shape = keys[SHAPE].value != NULL;
 
     if (operand->has_shape && layout->has_strides && operand->stride_count != layout->ndim)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "strides has %" PRIu32 " entries, but shape has %" PRIu32,
-                    operand->stride_count, layout->ndim);
+        return BAD(error, "strides has %" PRIu32 " entries, but shape has %" PRIu32,
+                   operand->stride_count, layout->ndim);
     if (!keys[PACK_AXIS].value != !keys[PACK_LANES].value)
         return FAIL(error, VKM_BAD_MESSAGE, "pack_axis and pack_lanes go together; one is missing");
     if (keys[PACK_LANES].value && !layout->pack_lanes)
-        return FAIL(error, VKM_BAD_ARGUMENT, "pack_lanes is 0; leave it out if no axis is packed");
+        return BAD(error, "pack_lanes is 0; leave it out if no axis is packed");
     return true;
 }
 
@@ -80,9 +79,9 @@ static bool decode_source(const struct field *keys, struct earlier earlier, stru
     if (!field_uint(&keys[STEP], &index, error))
         return false;
     if (index >= earlier.count)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "step is %" PRIu64 ", but must be an earlier step than this one, %" PRIu32,
-                    index, earlier.count);
+        return BAD(error,
+                   "step is %" PRIu64 ", but must be an earlier step than this one, %" PRIu32,
+                   index, earlier.count);
     struct step *source = &earlier.steps[index];
     const char *names[OPERATION_MAX_OUTPUTS + 1] = {0};
     for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
@@ -152,10 +151,8 @@ static bool decode_tensors(const struct field *map, const struct tensor_spec *sp
         return false;
     for (size_t i = 0; i < count; i++) {
         if (tensors[i].value &&
-            !decode_tensor(tensors[i].value, kind, earlier, &operands[i], error)) {
-            error_prefix(error, "%s %s", noun, tensors[i].name);
-            return false;
-        }
+            !decode_tensor(tensors[i].value, kind, earlier, &operands[i], error))
+            return FAIL_IN(error, "%s %s", noun, tensors[i].name);
     }
     return true;
 }

@@ -17,6 +17,5 @@ bool arguments_allow_scalar(const struct arguments *arguments) {
 
 bool arguments_report(const struct arguments *arguments, size_t input, struct error *error) {
     input_prefix_flags(arguments->operation, input, error);
-    report("%s: %s", input_name(&arguments->inputs[input]), error->message);
-    return false;
+    return FAIL_REPORTING("%s: %s", input_name(&arguments->inputs[input]), error->message);
 }

@@ -51,9 +51,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     enum exit_status status = run(&arguments);
-    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        report("standard output: cannot write: %s", strerror(errno));
-        return EXIT_FAILED;
-    }
+    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
+        return EXIT_REPORTING("standard output: cannot write: %s", strerror(errno));
     return status;
 }

@@ -19,8 +19,7 @@ enum exit_status session_report(vkm_status status) {
 enum exit_status session_outcome(vkm_status status, const char *subject) {
     if (status == VKM_OK || is_gone(status))
         return status == VKM_OK ? EXIT_DONE : EXIT_NO_DAEMON;
-    report("%s%s%s", subject ? subject : "", subject ? ": " : "", vkm_last_error());
-    return EXIT_FAILED;
+    return EXIT_REPORTING("%s%s%s", subject ? subject : "", subject ? ": " : "", vkm_last_error());
 }
 
 static enum exit_status connect_if_running(const char *address, vkm_client **client) {

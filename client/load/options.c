@@ -23,8 +23,6 @@
 #define MAX_RATE 1e9
 #define MAX_SECONDS 1e6
 
-#define REFUSE(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
-
 const char options_help[] =
     "Usage: vkmill-load [OPTIONS]\n"
     "Loads a running vkmill daemon from client processes, checks their results, and reports\n"
@@ -122,7 +120,7 @@ static bool refuse_name(const char *const *names, struct error *error) {
         const char *before = i == 0 ? "" : names[i + 1] ? ", " : " or ";
         used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", before, names[i]);
     }
-    return REFUSE(error, "%s", list);
+    return BAD(error, "%s", list);
 }
 
 static bool parse_name(const char *text, const char *const *names, int *index,
@@ -135,18 +133,18 @@ static bool parse_seed(const char *text, uint64_t *seed, struct error *error) {
     errno = 0;
     *seed = strtoull(text, &end, 10);
     return (isdigit((unsigned char)*text) && !*end && errno == 0) ||
-           REFUSE(error, "a whole number below 2^64");
+           BAD(error, "a whole number below 2^64");
 }
 
 static bool parse_seconds(const char *text, double least, double *seconds, struct error *error) {
     return (read_number(&text, seconds) && !*text && *seconds >= least &&
             *seconds <= MAX_SECONDS) ||
-           REFUSE(error, "a number of seconds from %g to %.0f", least, MAX_SECONDS);
+           BAD(error, "a number of seconds from %g to %.0f", least, MAX_SECONDS);
 }
 
 static bool parse_size(const char *text, uint64_t *size, struct error *error) {
     return (read_size(&text, size) && !*text) ||
-           REFUSE(error, "a size from 1 to 2^%.0f, such as 64M", log2(MAX_SIZE));
+           BAD(error, "a size from 1 to 2^%.0f, such as 64M", log2(MAX_SIZE));
 }
 
 static bool read_range(const char **at, struct size_range *range) {
@@ -164,7 +162,7 @@ static bool read_range(const char **at, struct size_range *range) {
 static bool count_values(const char *text, size_t *count, struct error *error) {
     for (*count = 1; *text; text++)
         *count += *text == ',';
-    return *count <= MAX_LIST || REFUSE(error, "at most %d values", MAX_LIST);
+    return *count <= MAX_LIST || BAD(error, "at most %d values", MAX_LIST);
 }
 
 static bool read_value_end(const char **at) {
@@ -177,7 +175,7 @@ static bool parse_counts(const char *text, unsigned most, struct numbers *counts
         return false;
     for (size_t i = 0; i < counts->count; i++) {
         if (!read_whole(&text, 1, most, &counts->values[i]) || !read_value_end(&text))
-            return REFUSE(error, "whole numbers from 1 to %u", most);
+            return BAD(error, "whole numbers from 1 to %u", most);
     }
     return true;
 }
@@ -190,7 +188,7 @@ static bool parse_rates(const char *text, struct numbers *rates, struct error *e
         bool read = read_number(&text, rate);
         read_unit(&text, 1000, rate);
         if (!read || !read_value_end(&text) || *rate < MIN_RATE || *rate > MAX_RATE)
-            return REFUSE(error, "jobs a second from %g to %.0f", MIN_RATE, MAX_RATE);
+            return BAD(error, "jobs a second from %g to %.0f", MIN_RATE, MAX_RATE);
     }
     return true;
 }
@@ -211,10 +209,9 @@ static bool parse_sizes(const char *text, struct mix *mix, struct error *error) 
     if (!count_values(text, &mix->size_count, error))
         return false;
     for (size_t i = 0; i < mix->size_count; i++) {
-        if (!read_range(&text, &mix->sizes[i]) || !read_value_end(&text)) {
-            return REFUSE(error, "sizes from 1 to 2^%.0f or rising ranges, such as 1000,4K-2^20",
-                          log2(MAX_SIZE));
-        }
+        if (!read_range(&text, &mix->sizes[i]) || !read_value_end(&text))
+            return BAD(error, "sizes from 1 to 2^%.0f or rising ranges, such as 1000,4K-2^20",
+                       log2(MAX_SIZE));
     }
     return true;
 }
@@ -232,7 +229,7 @@ static bool apply(struct options *options, int option, const char *value, struct
     switch (option) {
     case CONNECT:
         config->address = value;
-        return *value || REFUSE(error, "a directory or a URL");
+        return *value || BAD(error, "a directory or a URL");
     case DOOR:
         options->transport_given = known = parse_name(value, transport_names, &index, error);
         config->transport = (enum transport)index;
@@ -312,12 +309,11 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
         struct error wanted;
         if (option < CONNECT) {
             const char *fault = option == ':' ? "needs a value" : "is not an option";
-            return REFUSE(error, "%s %s", quote(word).text, fault);
+            return BAD(error, "%s %s", quote(word).text, fault);
         }
-        if (!apply(options, option, optarg, &wanted)) {
-            return REFUSE(error, "--%s needs %s, not \"%s\"", flags[index].name, wanted.message,
-                          quote(optarg).text);
-        }
+        if (!apply(options, option, optarg, &wanted))
+            return BAD(error, "--%s needs %s, not \"%s\"", flags[index].name, wanted.message,
+                       quote(optarg).text);
     }
     return true;
 }
@@ -328,11 +324,11 @@ static bool choose_transport(struct options *options, struct error *error) {
     const char *address = config->address ? config->address : secure_getenv("VKMILL_ADDRESS");
     if (address && strstr(address, "://")) {
         if (options->transport_given && config->transport == TRANSPORT_LANE)
-            return REFUSE(error, "--door lane needs the daemon's directory, not a URL");
+            return BAD(error, "--door lane needs the daemon's directory, not a URL");
         config->transport = TRANSPORT_NNG;
     } else if (config->transport == TRANSPORT_NNG) {
         if (!address || !*address)
-            return REFUSE(error, "--door nng needs --connect with the daemon's directory or a URL");
+            return BAD(error, "--door nng needs --connect with the daemon's directory or a URL");
         config->address = options->url;
         return address_rpc_url(address, options->url, error);
     }
@@ -347,7 +343,7 @@ static bool split_ranges(struct mix *mix, struct error *error) {
         const struct size_range range = given.sizes[i];
         for (uint64_t size = range.low; size < 2 * range.high; size *= 2) {
             if (mix->size_count == MAX_LIST)
-                return REFUSE(error, "--each-size takes at most %d sizes", MAX_LIST);
+                return BAD(error, "--each-size takes at most %d sizes", MAX_LIST);
             uint64_t one = MIN(size, range.high);
             mix->sizes[mix->size_count++] = (struct size_range){one, one};
         }
@@ -357,16 +353,16 @@ static bool split_ranges(struct mix *mix, struct error *error) {
 
 static bool check_config(const struct config *config, struct error *error) {
     if (config->memory == MEMORY_SHARED && config->transport == TRANSPORT_NNG)
-        return REFUSE(error, "--memory shared needs the lane: nng cannot share memory");
+        return BAD(error, "--memory shared needs the lane: nng cannot share memory");
     if (config->memory == MEMORY_RESIDENT && config->check_all)
-        return REFUSE(error, "--check-all needs results on the host, not --memory resident");
+        return BAD(error, "--check-all needs results on the host, not --memory resident");
     if (config->scenario == SCENARIO_CONNECT && (config->rate > 0 || config->depth > 1))
-        return REFUSE(error, "--scenario connect runs one job a process: no --rate or --depth");
+        return BAD(error, "--scenario connect runs one job a process: no --rate or --depth");
     double machine = (double)sysconf(_SC_PHYS_PAGES) * getpagesize();
     if (config_host_bytes(config) <= machine)
         return true;
-    return REFUSE(error, "--size, --depth and --clients need %.1f GiB; this machine has %.1f GiB",
-                  config_host_bytes(config) / GIB, machine / GIB);
+    return BAD(error, "--size, --depth and --clients need %.1f GiB; this machine has %.1f GiB",
+               config_host_bytes(config) / GIB, machine / GIB);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error) {
@@ -387,7 +383,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     if (options->help || options->version)
         return true;
     if (common->noise_size && common->scenario != SCENARIO_NOISY)
-        return REFUSE(error, "--noise-size needs --scenario noisy");
+        return BAD(error, "--noise-size needs --scenario noisy");
     if (!common->noise_size)
         common->noise_size = UINT64_C(1) << 28;
     if (!choose_transport(options, error) ||

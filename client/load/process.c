@@ -75,10 +75,9 @@ void process_kill(pid_t pid) {
 }
 
 bool process_succeeded(int status, const struct error *reason, struct error *error) {
-    if (WIFSIGNALED(status)) {
+    if (WIFSIGNALED(status))
         return FAIL(error, VKM_FAILED, "a process ended by signal %d (%s)", WTERMSIG(status),
                     strsignal(WTERMSIG(status)));
-    }
     if (WEXITSTATUS(status) == 0)
         return true;
     if (reason->status == VKM_OK)
@@ -91,8 +90,7 @@ void *process_share(size_t size, struct error *error) {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED)
         return memory;
-    error_set(error, VKM_NO_MEMORY, "cannot share %zu bytes: %s", size, strerror(errno));
-    return NULL;
+    return FAIL_NULL(error, VKM_NO_MEMORY, "cannot share %zu bytes: %s", size, strerror(errno));
 }
 
 static bool await(pid_t pid, double timeout, const struct error *reason, struct error *error) {

@@ -37,8 +37,7 @@ static bool query_status(const void *address, void *status, struct error *error)
 bool status_fetch(const struct config *config, struct status *status, struct error *error) {
     if (process_call(query_status, config->address, status, sizeof *status, config->timeout, error))
         return true;
-    error_prefix(error, "asking for the daemon's status");
-    return false;
+    return FAIL_IN(error, "asking for the daemon's status");
 }
 
 bool status_wait_for_usage(const struct config *config, struct usage most, double seconds,

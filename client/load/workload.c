@@ -55,6 +55,5 @@ union element *array_allocate(uint64_t count, struct error *error) {
     uint64_t bytes = count * ELEMENT_BYTES;
     if (posix_memalign(&array, (size_t)getpagesize(), bytes) == 0)
         return memset(array, 0, bytes);
-    error_set(error, VKM_NO_MEMORY, "no memory for an array of %" PRIu64 " bytes", bytes);
-    return NULL;
+    return FAIL_NULL(error, VKM_NO_MEMORY, "no memory for an array of %" PRIu64 " bytes", bytes);
 }

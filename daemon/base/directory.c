@@ -20,7 +20,7 @@
 
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error) {
     return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ||
-           FAIL(error, VKM_BAD_ARGUMENT, "the path is too long: %s", dir);
+           BAD(error, "the path is too long: %s", dir);
 }
 
 /* The mode does not depend on the umask. */

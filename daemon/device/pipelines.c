@@ -395,10 +395,8 @@ static unsigned background_builds(bool yields_to_jobs) {
 struct pipelines *pipelines_create(uv_loop_t *loop, struct gpu *gpu, const struct tuning *tuning,
                                    const char *cache_dir, bool warms_up, struct error *error) {
     struct pipelines *pipelines = calloc(1, sizeof *pipelines);
-    if (!pipelines) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for the pipelines");
-        return NULL;
-    }
+    if (!pipelines)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for the pipelines");
     pipelines->gpu = gpu;
     pipelines->turn = 1;
     pipelines->tuning = tuning;

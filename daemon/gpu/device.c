@@ -127,10 +127,8 @@ static void destroy_instance(struct instance *instance) {
 
 struct gpu *gpu_create(bool validate, struct error *error) {
     struct instance *instance = calloc(1, sizeof *instance);
-    if (!instance) {
-        error_set(error, VKM_NO_MEMORY, "no host memory to start Vulkan");
-        return NULL;
-    }
+    if (!instance)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory to start Vulkan");
     instance->disabled_optimiser = !getenv(OPTIMISER_VARIABLE);
     setenv(OPTIMISER_VARIABLE, "nopt", 0);
     if (loader_open(error) && create_instance(instance, validate, error) &&

@@ -85,10 +85,8 @@ static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error
 
 struct frame *frame_create(struct gpu *gpu, struct error *error) {
     struct frame *frame = calloc(1, sizeof *frame);
-    if (!frame) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for the queue");
-        return NULL;
-    }
+    if (!frame)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for the queue");
     frame->gpu = gpu;
     if (init_frame(gpu, frame, error))
         return frame;

@@ -28,10 +28,8 @@ struct gpu_queue {
 
 struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error *error) {
     struct gpu_queue *queue = calloc(1, sizeof *queue);
-    if (!queue) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for the queue");
-        return NULL;
-    }
+    if (!queue)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for the queue");
     queue->gpu = gpu;
     queue->submitted = queue->last_signal = queue->finished = queue->signalled = last;
     vkGetDeviceQueue(gpu->device, gpu->adapter->queue_family, 0, &queue->handle);

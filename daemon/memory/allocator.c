@@ -272,15 +272,12 @@ enum progress allocator_claim(struct allocator *allocator, struct claim *claim, 
         return PROGRESS_DONE;
     if (*claim->in_thread)
         return PROGRESS_WAITING;
-    if (claim->failed) {
-        error_prefix(error, "%" PRIu64 " bytes", claim->size);
-        return PROGRESS_FAILED;
-    }
+    if (claim->failed)
+        return done_if(FAIL_IN(error, "%" PRIu64 " bytes", claim->size));
     enum progress progress = attempt(allocator, claim, error);
     if (progress == PROGRESS_WAITING && !*claim->in_thread) {
-        if (claim->only_reuses)
-            return progress;
-        allocator->starved = allocator->starved ? allocator->starved : claim;
+        if (!claim->only_reuses && !allocator->starved)
+            allocator->starved = claim;
         return progress;
     }
     stop_starving(allocator, claim);

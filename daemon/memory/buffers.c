@@ -48,10 +48,8 @@ bool buffers_add_handle(struct buffer_table *table, uint64_t handle, struct buff
 static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t size,
                           struct error *error) {
     struct buffer *buffer = calloc(1, sizeof *buffer);
-    if (!buffer) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a buffer");
-        return NULL;
-    }
+    if (!buffer)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a buffer");
     buffer->size = size;
     if (!add_handle(table, (struct handle){handle, buffer, true}, error)) {
         free(buffer);
@@ -63,11 +61,10 @@ static struct buffer *add(struct buffer_table *table, uint64_t handle, uint64_t 
 
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
                                   struct mapping *mapping, struct error *error) {
-    if (table->shared_count == PROTO_MAX_SHARED_BUFFERS) {
-        error_set(error, VKM_TOO_LARGE, "the connection is at its limit of %d shared buffers",
-                  PROTO_MAX_SHARED_BUFFERS);
-        return NULL;
-    }
+    if (table->shared_count == PROTO_MAX_SHARED_BUFFERS)
+        return FAIL_NULL(error, VKM_TOO_LARGE,
+                         "the connection is at its limit of %d shared buffers",
+                         PROTO_MAX_SHARED_BUFFERS);
     struct buffer *buffer = add(table, handle, size, error);
     if (buffer) {
         table->shared_count++;
@@ -175,9 +172,8 @@ struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct a
 }
 
 static void *report_lost(uint64_t handle, struct error *error) {
-    error_set(error, VKM_BUFFER_LOST, "buffer %" PRIu64 " was lost when the device was reset",
-              handle);
-    return NULL;
+    return FAIL_NULL(error, VKM_BUFFER_LOST,
+                     "buffer %" PRIu64 " was lost when the device was reset", handle);
 }
 
 static struct handle **node_of(const struct buffer_table *table, uint64_t handle) {
@@ -196,11 +192,10 @@ static struct handle *find_handle(const struct buffer_table *table, uint64_t han
         return *node;
     if (handle >= table->registry->first_lost && handle < table->registry->first_handle)
         return report_lost(handle, error);
-    error_set(error, VKM_BAD_HANDLE,
-              "buffer %" PRIu64 " was freed, %sor is not a handle of this connection", handle,
-              handle <= PROTO_MAX_CHOSEN_HANDLE ? "was to hold the result of a job that failed, "
-                                                : "");
-    return NULL;
+    return FAIL_NULL(
+        error, VKM_BAD_HANDLE,
+        "buffer %" PRIu64 " was freed, %sor is not a handle of this connection", handle,
+        handle <= PROTO_MAX_CHOSEN_HANDLE ? "was to hold the result of a job that failed, " : "");
 }
 
 struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, uint64_t offset,
@@ -211,13 +206,11 @@ struct buffer *buffers_find(const struct buffer_table *table, uint64_t handle, u
     struct buffer *buffer = entry->buffer;
     if (buffer->lost)
         return report_lost(handle, error);
-    if (offset > buffer->size || size > buffer->size - offset) {
-        error_set(error, VKM_BAD_ARGUMENT,
-                  "%" PRIu64 " bytes at offset %" PRIu64
-                  " reach past the end of the buffer, whose size is %" PRIu64,
-                  size, offset, buffer->size);
-        return NULL;
-    }
+    if (offset > buffer->size || size > buffer->size - offset)
+        return FAIL_NULL(error, VKM_BAD_ARGUMENT,
+                         "%" PRIu64 " bytes at offset %" PRIu64
+                         " reach past the end of the buffer, whose size is %" PRIu64,
+                         size, offset, buffer->size);
     return buffer;
 }
 

@@ -35,13 +35,12 @@ static bool check_file(int descriptor, uint64_t size, struct error *error) {
     int seals = fcntl(descriptor, F_GET_SEALS);
     if (seals < 0 || fstatfs(descriptor, &system) != 0 || system.f_type != TMPFS_MAGIC ||
         fstat(descriptor, &file) != 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the descriptor is not a memfd of ordinary pages");
+        return BAD(error, "the descriptor is not a memfd of ordinary pages");
     if (!(seals & F_SEAL_SHRINK))
-        return FAIL(error, VKM_BAD_ARGUMENT, "the memfd is not sealed with F_SEAL_SHRINK");
+        return BAD(error, "the memfd is not sealed with F_SEAL_SHRINK");
     if ((uint64_t)file.st_size != size)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "the memfd's size is %" PRIu64 " bytes, but must be %" PRIu64,
-                    (uint64_t)file.st_size, size);
+        return BAD(error, "the memfd's size is %" PRIu64 " bytes, but must be %" PRIu64,
+                   (uint64_t)file.st_size, size);
     return true;
 }
 
@@ -98,10 +97,8 @@ struct mapping *mapping_create(struct shared_memory *shared, struct shared_accou
     if (!can_map(shared, size, error))
         return NULL;
     struct mapping *mapping = calloc(1, sizeof *mapping);
-    if (!mapping) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a shared buffer");
-        return NULL;
-    }
+    if (!mapping)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a shared buffer");
     mapping->shared = shared;
     mapping->file_size = lane_file_size(size);
     mapping->bytes = shared_memory_map(descriptor, mapping->file_size, error);

@@ -22,9 +22,8 @@ static bool resolve_operand(struct operand *operand, struct error *error) {
     if (!layout_resolve(layout, error))
         return false;
     if (!is_aligned(operand))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "offset %" PRIu64 " is not a multiple of the %u bytes of %s", operand->offset,
-                    dtype_size(layout->dtype), dtype_name(layout->dtype));
+        return BAD(error, "offset %" PRIu64 " is not a multiple of the %u bytes of %s",
+                   operand->offset, dtype_size(layout->dtype), dtype_name(layout->dtype));
     return true;
 }
 
@@ -41,29 +40,26 @@ static bool check_shape(const struct operand *output, const struct layout *resul
             fits = fits && layout->shape[axis] >= result->shape[axis];
     }
     if (!same)
-        return FAIL(error, VKM_BAD_ARGUMENT, "shape is %s, but the result's is %s%s",
-                    layout_shape_text(layout).text, result->varying ? "at most " : "",
-                    layout_shape_text(result).text);
-    return fits || FAIL(error, VKM_BAD_ARGUMENT, "shape has room for %s, but the result's is %s",
-                        layout_shape_text(layout).text, layout_shape_text(result).text);
+        return BAD(error, "shape is %s, but the result's is %s%s", layout_shape_text(layout).text,
+                   result->varying ? "at most " : "", layout_shape_text(result).text);
+    return fits || BAD(error, "shape has room for %s, but the result's is %s",
+                       layout_shape_text(layout).text, layout_shape_text(result).text);
 }
 
 static bool resolve_output(struct operand *output, const struct layout *result,
                            struct error *error) {
     struct layout *layout = &output->layout;
     if (layout->dtype != VKM_NO_DTYPE && layout->dtype != result->dtype)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "dtype is %s, but the result is %s; out_dtype asks for another type",
-                    dtype_name(layout->dtype), dtype_name(result->dtype));
+        return BAD(error, "dtype is %s, but the result is %s; out_dtype asks for another type",
+                   dtype_name(layout->dtype), dtype_name(result->dtype));
     output->capacity_axes |= result->varying;
     if (output->has_shape && !check_shape(output, result, error))
         return false;
     if (output->capacity_axes && layout->pack_lanes)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "it cannot be packed, since its length depends on the data");
+        return BAD(error, "it cannot be packed, since its length depends on the data");
     if (layout->has_strides && !output->has_shape && output->stride_count != result->ndim)
-        return FAIL(error, VKM_BAD_ARGUMENT, "there are %u strides, but the result's shape is %s",
-                    output->stride_count, layout_shape_text(result).text);
+        return BAD(error, "there are %u strides, but the result's shape is %s",
+                   output->stride_count, layout_shape_text(result).text);
     layout->dtype = result->dtype;
     layout->ndim = result->ndim;
     layout->varying = result->varying;
@@ -91,14 +87,12 @@ static bool check_overlaps(const struct step *step, unsigned output, struct erro
     for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct operand *in = &step->inputs[i];
         if (overlap(in, out) && (i != replaced || !is_same_place(in, out)))
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "it overlaps input %s; it may only be %s itself, element for element",
-                        operation->inputs[i].name, operation->inputs[replaced].name);
+            return BAD(error, "it overlaps input %s; it may only be %s itself, element for element",
+                       operation->inputs[i].name, operation->inputs[replaced].name);
     }
     for (unsigned i = 0; i < output; i++) {
         if (overlap(&step->outputs[i], out))
-            return FAIL(error, VKM_BAD_ARGUMENT, "it overlaps output %s",
-                        operation->outputs[i].name);
+            return BAD(error, "it overlaps output %s", operation->outputs[i].name);
     }
     return true;
 }
@@ -131,11 +125,10 @@ static bool check_required_options(const struct step *step, struct error *error)
     for (const struct option_spec *spec = step->operation->options; spec->name; spec++) {
         bool given = step->options[spec->id].given;
         if (spec->required == REQUIRED && !given)
-            return FAIL(error, VKM_BAD_ARGUMENT, "option %s is missing", spec->name);
+            return BAD(error, "option %s is missing", spec->name);
         if (spec->required == REQUIRED_OR_NEXT && given == step->options[spec[1].id].given)
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s needs %s or %s, and has %s",
-                        step->operation->name, spec->name, spec[1].name,
-                        given ? "both" : "neither");
+            return BAD(error, "%s needs %s or %s, and has %s", step->operation->name, spec->name,
+                       spec[1].name, given ? "both" : "neither");
     }
     return true;
 }
@@ -144,11 +137,9 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     const struct operation *operation = step->operation;
     for (unsigned i = 0; operation->inputs[i].name; i++) {
         if (!step->inputs[i].given && !operation->inputs[i].optional)
-            return FAIL(error, VKM_BAD_ARGUMENT, "input %s is missing", operation->inputs[i].name);
-        if (step->inputs[i].given && !resolve_operand(&step->inputs[i], error)) {
-            error_prefix(error, "input %s", operation->inputs[i].name);
-            return false;
-        }
+            return BAD(error, "input %s is missing", operation->inputs[i].name);
+        if (step->inputs[i].given && !resolve_operand(&step->inputs[i], error))
+            return FAIL_IN(error, "input %s", operation->inputs[i].name);
     }
     give_default_outputs(step);
     struct layout results[OPERATION_MAX_OUTPUTS] = {0};
@@ -157,10 +148,8 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
         return false;
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].given && (!resolve_output(&step->outputs[i], &results[i], error) ||
-                                       !check_overlaps(step, i, error))) {
-            error_prefix(error, "output %s", operation->outputs[i].name);
-            return false;
-        }
+                                       !check_overlaps(step, i, error)))
+            return FAIL_IN(error, "output %s", operation->outputs[i].name);
     }
     step->in_place = is_in_place(step);
     return true;

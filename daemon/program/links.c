@@ -13,18 +13,18 @@ static bool resolve(struct operand *input, const struct layout *source, struct e
         return true;
     }
     if (kept.varying)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "it cannot have a shape of its own, since the length of step %u's result "
-                    "depends on the data",
-                    input->source_step);
+        return BAD(error,
+                   "it cannot have a shape of its own, since the length of step %u's result "
+                   "depends on the data",
+                   input->source_step);
     input->layout.dtype = kept.dtype;
     if (!layout_resolve(&input->layout, error))
         return false;
     if (input->offset > kept.span || input->layout.span > kept.span - input->offset)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "%" PRIu64 " bytes at offset %" PRIu64
-                    " reach past the end of step %u's result, whose size is %" PRIu64,
-                    input->layout.span, input->offset, input->source_step, kept.span);
+        return BAD(error,
+                   "%" PRIu64 " bytes at offset %" PRIu64
+                   " reach past the end of step %u's result, whose size is %" PRIu64,
+                   input->layout.span, input->offset, input->source_step, kept.span);
     return true;
 }
 

@@ -21,10 +21,9 @@ static bool check_data(const struct operand *operand, struct error *error) {
     if (!operand_is_inline(operand) || operand->data_size == layout->span ||
         (layout->has_strides && operand->data_size > layout->span))
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT,
-                "data has %" PRIu64 " bytes, but shape %s of %s needs %s%" PRIu64,
-                operand->data_size, layout_shape_text(layout).text, dtype_name(layout->dtype),
-                layout->has_strides ? "with its strides at least " : "", layout->span);
+    return BAD(error, "data has %" PRIu64 " bytes, but shape %s of %s needs %s%" PRIu64,
+               operand->data_size, layout_shape_text(layout).text, dtype_name(layout->dtype),
+               layout->has_strides ? "with its strides at least " : "", layout->span);
 }
 
 static bool check_steps(struct program *program, const struct tuning *tuning, uint64_t *reply_bytes,

@@ -9,10 +9,8 @@ struct client *client_open(struct server *server, uid_t uid, struct error *error
         return NULL;
     }
     struct client *client = client_create(server, uid);
-    if (!client) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a client");
-        return NULL;
-    }
+    if (!client)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a client");
     client->user->connected++;
     server->counters.clients++;
     stop_watch_idleness(server);

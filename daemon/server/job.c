@@ -54,11 +54,9 @@ struct access *job_access(struct job_task *task, struct location *location, uint
     if (!buffer)
         return NULL;
     location->buffer = buffer;
-    if (writes && buffer->published) {
-        error_set(error, VKM_DENIED, "buffer %" PRIu64 " was published, so it is read-only",
-                  location->handle);
-        return NULL;
-    }
+    if (writes && buffer->published)
+        return FAIL_NULL(error, VKM_DENIED, "buffer %" PRIu64 " was published, so it is read-only",
+                         location->handle);
     struct access *access = &task->job.accesses[task->job.access_count++];
     *access = buffer_begin_access(buffer, location->offset, size, writes);
     if (mapping_has_bounce_buffer(buffer->mapping))

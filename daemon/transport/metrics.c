@@ -112,10 +112,8 @@ bool metrics_open(struct metrics **opened, uv_loop_t *loop, const struct server 
                   uint16_t port, struct error *error) {
 #define ENTRY(name) {#name, &http.name},
     static const struct library_function functions[] = {HTTP_FUNCTIONS(ENTRY){0}};
-    if (!library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions, error)) {
-        error_prefix(error, "--metrics-port");
-        return false;
-    }
+    if (!library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions, error))
+        return FAIL_IN(error, "--metrics-port");
     struct metrics *metrics = *opened = calloc(1, sizeof *metrics);
     if (!metrics)
         return FAIL(error, VKM_NO_MEMORY, "no host memory to serve metrics");

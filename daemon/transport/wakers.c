@@ -92,7 +92,7 @@ struct wakers *wakers_create(unsigned threads, uint64_t spin_ns, struct error *e
         wakers->count++;
     if (result == 0)
         return wakers;
-    error_set(error, VKM_FAILED, "cannot start_thread a thread: %s", uv_strerror(result));
+    error_set(error, VKM_FAILED, "cannot start a thread: %s", uv_strerror(result));
     wakers_destroy(wakers);
     return NULL;
 }

@@ -52,10 +52,8 @@ static enum exit_status get(vkm_client *client, void *context) {
     if (opened != EXIT_DONE)
         return opened;
     if (!output_check_type(output->format, array->layout.dtype, "", &error) ||
-        !array_allocate(array, &error)) {
-        report("%s: %s", output_name(output->path), error.message);
-        return EXIT_FAILED;
-    }
+        !array_allocate(array, &error))
+        return EXIT_REPORTING("%s: %s", output_name(output->path), error.message);
     return session_outcome(vkm_buffer_read(buffer, 0, array->data, array->layout.span), name);
 }
 

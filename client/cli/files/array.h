@@ -3,9 +3,6 @@
 
 #include "proto/layout.h"
 
-/* BAD() is the command's usual failure: something is wrong with what the user gave it. */
-#define BAD(error, ...) FAIL(error, VKM_BAD_ARGUMENT, __VA_ARGS__)
-
 /* An array, with what is known of the file that it came from. array_free() frees its memory. */
 struct array {
     struct layout layout; /* resolved */

@@ -89,10 +89,8 @@ static bool allocate_outputs(struct job *job) {
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct output *output = &job->arguments->outputs[i];
         struct error error;
-        if (output->name && !allocate_output(job, i, &error)) {
-            report("%s: %s", output_name(output->path), error.message);
-            return false;
-        }
+        if (output->name && !allocate_output(job, i, &error))
+            return FAIL_REPORTING("%s: %s", output_name(output->path), error.message);
     }
     return true;
 }
@@ -105,8 +103,7 @@ static bool trim_result(struct job *job) {
     layout->shape[0] = job->output_tensors[0].shape[0];
     if (layout_resolve(layout, &error))
         return true;
-    report("%s", error.message);
-    return false;
+    return FAIL_REPORTING("%s", error.message);
 }
 
 static bool mentions(const char *message, const char *word) {
@@ -177,20 +174,17 @@ static vkm_status run_estimate(struct job *job, vkm_client *client, const struct
 static enum exit_status check_overflow(struct job *job, vkm_client *client) {
     const struct array *result = &job->outputs[0];
     const char *type = dtype_name(result->layout.dtype);
-    if (overflow_left_f64(job->arguments, job->inputs, result)) {
-        report("the result overflows f64; give --out-dtype f64 to have inf or nan in its place");
-        return EXIT_FAILED;
-    }
+    if (overflow_left_f64(job->arguments, job->inputs, result))
+        return EXIT_REPORTING(
+            "the result overflows f64; give --out-dtype f64 to have inf or nan in its place");
     struct array estimate = {.layout = result->layout};
     struct error error;
     estimate.layout.dtype =
         overflow_estimate_dtype(job->arguments, job->inputs, result->layout.dtype);
     if (!estimate.layout.dtype)
         return EXIT_DONE;
-    if (!layout_resolve(&estimate.layout, &error) || !array_allocate(&estimate, &error)) {
-        report("%s", error.message);
-        return EXIT_FAILED;
-    }
+    if (!layout_resolve(&estimate.layout, &error) || !array_allocate(&estimate, &error))
+        return EXIT_REPORTING("%s", error.message);
     enum exit_status status = session_outcome(run_estimate(job, client, &estimate), NULL);
     if (status == EXIT_DONE && overflow_happened(result, &estimate)) {
         report("the result overflows %s; give --out-dtype f64 to round it, or --out-dtype %s to "

@@ -85,11 +85,11 @@ void operand_free(struct array arrays[OPERATION_MAX_INPUTS]) {
 enum exit_status operand_outcome(const vkm_client *client, vkm_status status, const char *name) {
     if (status != VKM_NOT_FOUND)
         return session_outcome(status, status == VKM_OK ? NULL : name);
-    report("no array is named '%s'%s", name,
-           *name == '@' ? "; an @ goes only before a name that stands in place of a file"
-           : client     ? ""
-                        : ": no daemon is running, and names end with their daemon");
-    return EXIT_FAILED;
+    return EXIT_REPORTING("no array is named '%s'%s", name,
+                          *name == '@'
+                              ? "; an @ goes only before a name that stands in place of a file"
+                          : client ? ""
+                                   : ": no daemon is running, and names end with their daemon");
 }
 
 enum exit_status operand_open_name(vkm_client *client, const char *name, struct array *array,
@@ -103,8 +103,7 @@ enum exit_status operand_open_name(vkm_client *client, const char *name, struct 
     *buffer = tensor.buffer;
     if (layout_resolve(&array->layout, &error))
         return EXIT_DONE;
-    report("%s: %s", name, error.message);
-    return EXIT_FAILED;
+    return EXIT_REPORTING("%s: %s", name, error.message);
 }
 
 enum exit_status operand_open(vkm_client *client, const struct input *input, struct array *array,
@@ -115,8 +114,7 @@ enum exit_status operand_open(vkm_client *client, const struct input *input, str
         report("for the file of that name, write ./%s", input->path);
     if (status != EXIT_DONE || input_apply_options(input, &array->layout, &error))
         return status;
-    report("%s: %s", input->path, error.message);
-    return EXIT_FAILED;
+    return EXIT_REPORTING("%s: %s", input->path, error.message);
 }
 
 bool operand_write(const struct arguments *arguments, const struct array arrays[]) {
@@ -130,6 +128,5 @@ bool operand_write(const struct arguments *arguments, const struct array arrays[
     struct error error;
     if (output_write(files, count, &culprit, &error))
         return true;
-    report("%s: %s", output_name(files[culprit].path), error.message);
-    return false;
+    return FAIL_REPORTING("%s: %s", output_name(files[culprit].path), error.message);
 }

@@ -58,11 +58,10 @@ static bool came_from(const struct input *input, const struct array *array, cons
 
 static bool refuse_empty(const struct arguments *arguments, size_t index, const struct array *array,
                          const char *kept) {
-    report("%s has no numbers, so %s is left as it is; if empty input is meant, give --%s%s",
-           input_name(&arguments->inputs[index]), kept,
-           input_prefix(arguments->operation, index).text,
-           array->from_text ? "format text" : "shape 0");
-    return false;
+    return FAIL_REPORTING(
+        "%s has no numbers, so %s is left as it is; if empty input is meant, give --%s%s",
+        input_name(&arguments->inputs[index]), kept, input_prefix(arguments->operation, index).text,
+        array->from_text ? "format text" : "shape 0");
 }
 
 bool overwrite_check(const struct arguments *arguments, size_t index, const struct array *array) {
@@ -78,12 +77,10 @@ bool overwrite_check(const struct arguments *arguments, size_t index, const stru
             continue;
         if (is_empty)
             return refuse_empty(arguments, index, array, output->path);
-        if (array->is_one_column && came_from(input, array, output->path, &old.status)) {
-            report(
+        if (array->is_one_column && came_from(input, array, output->path, &old.status))
+            return FAIL_REPORTING(
                 "%s: one column would replace the table that it came from; write to another file",
                 output->path);
-            return false;
-        }
     }
     return true;
 }

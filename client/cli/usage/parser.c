@@ -98,8 +98,7 @@ static bool take_flag(struct parser *parser, int code, const char *word, struct 
         parser->seen[i] = true;
         if (value_apply(flag, optarg ? optarg : "", parser->arguments, error))
             return true;
-        error_prefix(error, "--%s", flag->name.text);
-        return false;
+        return FAIL_IN(error, "--%s", flag->name.text);
     }
     return BAD(error, "unknown option '%.*s'%s", length, word,
                advice_on_unknown(parser->arguments, word));

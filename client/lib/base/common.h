@@ -8,7 +8,7 @@
 
 /* require() fails if the argument of that name is NULL. */
 static inline bool require(const void *pointer, const char *name, struct error *error) {
-    return pointer || FAIL(error, VKM_BAD_ARGUMENT, "%s is NULL", name);
+    return pointer || BAD(error, "%s is NULL", name);
 }
 
 /* allocate() is calloc(), and allocate_unset() is malloc(), but both explain a failure. Use the

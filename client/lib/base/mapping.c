@@ -16,19 +16,17 @@
 #define MAX_BYTES MIN(PROTO_MAX_SPAN_BYTES, (uint64_t)SIZE_MAX / 2)
 
 static bool check_size(uint64_t size, struct error *error) {
-    if (size > MAX_BYTES) {
+    if (size > MAX_BYTES)
         return FAIL(error, VKM_TOO_LARGE,
                     "%" PRIu64 " bytes of shared memory are past the limit of %" PRIu64, size,
                     MAX_BYTES);
-    }
     /* ftruncate() would raise SIGXFSZ. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && lane_file_size(size) > limit.rlim_cur) {
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && lane_file_size(size) > limit.rlim_cur)
         return FAIL(error, VKM_NO_MEMORY,
                     "%" PRIu64 " bytes of shared memory are past this process's limit on the size "
                     "of a file (ulimit -f)",
                     size);
-    }
     return true;
 }
 

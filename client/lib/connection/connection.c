@@ -592,7 +592,7 @@ int connection_poll_fd(struct connection *connection, struct error *error) {
 static bool open_transport(struct connection *connection, const char *address,
                            struct error *error) {
     if (address && !address[0])
-        return FAIL(error, VKM_BAD_ARGUMENT, "the address is empty; NULL means the default");
+        return BAD(error, "the address is empty; NULL means the default");
     if (!address)
         address = secure_getenv("VKMILL_ADDRESS");
     if (address && strstr(address, "://"))

@@ -13,11 +13,10 @@ struct exchange *handle_start(struct connection *connection, uint64_t size, enum
                               struct mapping *mapping, struct error *error) {
     if (kind == MAPPING_NONE)
         return ask_for_buffer(connection, size, 0, error);
-    if (!connection_is_lane(connection)) {
-        error_set(error, VKM_UNSUPPORTED,
-                  "a shared buffer needs the lane: connect to the daemon's directory, not a URL");
-        return NULL;
-    }
+    if (!connection_is_lane(connection))
+        return FAIL_NULL(
+            error, VKM_UNSUPPORTED,
+            "a shared buffer needs the lane: connect to the daemon's directory, not a URL");
     struct private_fd file = {0};
     struct exchange *exchange = mapping_open(mapping, &file, size, kind, error)
                                     ? ask_for_buffer(connection, size, file.fd, error)

@@ -100,10 +100,8 @@ uint64_t raw_reply_id(const struct raw_reply *reply) {
 
 bool raw_reply_parse(const struct raw_reply *reply, uint64_t id, msgpack_unpacked *parsed,
                      struct error *error) {
-    if (!unpack_message(reply->bytes, reply->size, parsed, error)) {
-        error_prefix(error, "the daemon's reply");
-        return false;
-    }
+    if (!unpack_message(reply->bytes, reply->size, parsed, error))
+        return FAIL_IN(error, "the daemon's reply");
     const msgpack_object *map = &parsed->data;
     const msgpack_object *status = unpack_find_typed(map, "status", MSGPACK_OBJECT_STR);
     if (!status)

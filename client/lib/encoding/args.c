@@ -21,8 +21,7 @@ static bool check_value(const vkm_arg *arg, struct error *error) {
     case VKM_ARG_OUTPUT:
         return require(arg->value.output, arg->name, error);
     default:
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s has the unknown kind %d", arg->name,
-                    (int)arg->kind);
+        return BAD(error, "%s has the unknown kind %d", arg->name, (int)arg->kind);
     }
 }
 
@@ -45,12 +44,10 @@ bool args_check(const vkm_arg *args, struct error *error) {
             return FAIL(error, VKM_TOO_LARGE, "a list has at most %d arguments", ARGS_MAX_COUNT);
         if (!require(arg->name, "an argument's name", error))
             return false;
-        if (strlen(arg->name) > ARGS_MAX_NAME) {
-            return FAIL(error, VKM_BAD_ARGUMENT, "a name has at most %d bytes, unlike %s",
-                        ARGS_MAX_NAME, arg->name);
-        }
+        if (strlen(arg->name) > ARGS_MAX_NAME)
+            return BAD(error, "a name has at most %d bytes, unlike %s", ARGS_MAX_NAME, arg->name);
         if (is_repeat(args, arg))
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s is given twice", arg->name);
+            return BAD(error, "%s is given twice", arg->name);
         if (!check_value(arg, error))
             return false;
     }
@@ -68,7 +65,7 @@ bool args_check_options(const vkm_arg *args, const char *const *own_keys, struct
     FOR_EACH_ARG(arg, args) {
         if (arg->kind == VKM_ARG_INPUT || arg->kind == VKM_ARG_OUTPUT ||
             is_among(header_keys, arg->name) || is_among(own_keys, arg->name))
-            return FAIL(error, VKM_BAD_ARGUMENT, "%s is not an option of a request", arg->name);
+            return BAD(error, "%s is not an option of a request", arg->name);
     }
     return true;
 }

@@ -37,10 +37,10 @@ static bool overlap(const struct operand *a, const struct operand *b) {
 /* An input has its source's type, so reading the same bytes as another type needs a buffer. */
 static bool reinterpret(struct operand *input, struct operand *output, struct error *error) {
     if (output->may_vary)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "input %s has another type than step %zu writes there, with a length that "
-                    "may depend on the data",
-                    input->name, output->step);
+        return BAD(error,
+                   "input %s has another type than step %zu writes there, with a length that "
+                   "may depend on the data",
+                   input->name, output->step);
     input->storage = output->storage = STORAGE_TEMPORARY;
     input->alias_of = output;
     return true;
@@ -50,10 +50,10 @@ static bool reinterpret(struct operand *input, struct operand *output, struct er
 static bool connect_in_host_memory(struct operand *input, struct operand *output,
                                    struct error *error) {
     if (!host_same_places(&output->host, &input->host))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "input %s overlaps memory that step %zu writes, but is not the same "
-                    "elements in the same bytes; use vkm_view() or a resident buffer",
-                    input->name, output->step);
+        return BAD(error,
+                   "input %s overlaps memory that step %zu writes, but is not the same "
+                   "elements in the same bytes; use vkm_view() or a resident buffer",
+                   input->name, output->step);
     if (input->layout.dtype != output->layout.dtype)
         return reinterpret(input, output, error);
     input->is_view = !input->layout.dense || !layout_same_shape(&input->layout, &output->layout);
@@ -85,8 +85,7 @@ static bool relate_input(const struct operands *operands, struct operand *input,
 static bool check_in_place(const struct operand *output, const struct operand *other,
                            const struct operation *operation, struct error *error) {
     if (other->is_output)
-        return FAIL(error, VKM_BAD_ARGUMENT, "output %s overlaps output %s", output->name,
-                    other->name);
+        return BAD(error, "output %s overlaps output %s", output->name, other->name);
     /* If this library does not know the operation, the output may replace any input. */
     const char *allowed =
         operation ? operation->inputs[operation_replaced_input(operation, output->name)].name
@@ -94,10 +93,10 @@ static bool check_in_place(const struct operand *output, const struct operand *o
     if (other->layout.dense && host_same_places(&other->host, &output->host) &&
         strcmp(other->name, allowed) == 0)
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT,
-                "output %s overlaps %s; it may only be input %s itself, with the same elements in "
-                "the same bytes",
-                output->name, other->name, allowed);
+    return BAD(error,
+               "output %s overlaps %s; it may only be input %s itself, with the same elements in "
+               "the same bytes",
+               output->name, other->name, allowed);
 }
 
 /* Lets an output share the storage of its input, or of that input's source. The job decides
@@ -115,8 +114,8 @@ static bool relate_output(const struct operands *operands, struct operand *outpu
             continue;
         if (output->storage == STORAGE_INTERNAL && other->is_output &&
             other->tensor == output->tensor)
-            return FAIL(error, VKM_BAD_ARGUMENT, "outputs %s and %s are the same intermediate",
-                        other->name, output->name);
+            return BAD(error, "outputs %s and %s are the same intermediate", other->name,
+                       output->name);
         if (!output->on_host || !overlap(other, output))
             continue;
         if (!check_in_place(output, other, operation, error))
@@ -150,10 +149,10 @@ static bool check_unread_outputs(const struct operands *operands, size_t step, c
     }
     if (!unread || (has_a_use && !changes_its_step(unread, args)))
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT,
-                "output %s: no later step reads this intermediate, and the step cannot do without "
-                "it; a result that is wanted needs data or a buffer",
-                unread->name);
+    return BAD(error,
+               "output %s: no later step reads this intermediate, and the step cannot do without "
+               "it; a result that is wanted needs data or a buffer",
+               unread->name);
 }
 
 /* ---- Collecting the operands ---- */
@@ -164,8 +163,7 @@ static bool read_memory(struct operand *operand, const vkm_client *client, struc
         return false;
     operand->is_new = operand->is_output && tensor->flags & VKM_TENSOR_NEW;
     if (operand->is_new && !tensor->buffer)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "VKM_TENSOR_NEW needs a buffer of vkm_buffer_declare()");
+        return BAD(error, "VKM_TENSOR_NEW needs a buffer of vkm_buffer_declare()");
     if (tensor->buffer) {
         operand->storage = STORAGE_BUFFER;
         operand->handle = tensor->buffer->handle;
@@ -186,13 +184,13 @@ static bool read_memory(struct operand *operand, const vkm_client *client, struc
 static bool read_view(const struct operands *operands, struct operand *operand,
                       struct error *error) {
     if (operand->is_output)
-        return FAIL(error, VKM_BAD_ARGUMENT, "a view can only be an input");
+        return BAD(error, "a view can only be an input");
     if (!tensor_read_view(operand->tensor, &operand->layout, error))
         return false;
     operand->is_view = true;
     operand->offset = operand->tensor->offset;
     return find_source(operands, operand, operand->tensor->data) ||
-           FAIL(error, VKM_BAD_ARGUMENT, "no earlier step writes the source of this view");
+           BAD(error, "no earlier step writes the source of this view");
 }
 
 static bool read_intermediate(const struct operands *operands, struct operand *operand,
@@ -201,8 +199,7 @@ static bool read_intermediate(const struct operands *operands, struct operand *o
         return false;
     operand->storage = STORAGE_INTERNAL;
     return operand->is_output || find_source(operands, operand, operand->tensor) ||
-           FAIL(error, VKM_BAD_ARGUMENT,
-                "no earlier step writes this intermediate, which is known by its address");
+           BAD(error, "no earlier step writes this intermediate, which is known by its address");
 }
 
 /* Without a client, the tensor is only to be described. */
@@ -270,7 +267,7 @@ static bool fail_in_step(size_t index, size_t count, struct error *error) {
 bool operands_collect(struct operands *operands, const vkm_client *client, const vkm_step *steps,
                       size_t count, struct error *error) {
     if (count == 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "a request needs at least one step");
+        return BAD(error, "a request needs at least one step");
     if (count > PROTO_MAX_STEPS)
         return FAIL(error, VKM_TOO_LARGE, "%zu steps are past the limit of %d", count,
                     PROTO_MAX_STEPS);

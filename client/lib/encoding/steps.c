@@ -192,9 +192,9 @@ static bool take_true_shape(struct operand *output, const struct layout *result,
                             struct error *error) {
     /* The daemon refuses such an output, but never learns how the caller's memory is laid out. */
     if (output->on_host && output->host.layout.pack_lanes)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "output %s of step %zu cannot be packed, since its length depends on the data",
-                    output->name, output->step);
+        return BAD(error,
+                   "output %s of step %zu cannot be packed, since its length depends on the data",
+                   output->name, output->step);
     output->layout = *result;
     if (output->on_host)
         host_shorten(&output->host, result->shape);

@@ -10,19 +10,18 @@ bool buffer_check_range(const vkm_buffer *buffer, uint64_t offset, uint64_t size
                         struct error *error) {
     if (offset <= buffer->size && size <= buffer->size - offset)
         return true;
-    return FAIL(error, VKM_BAD_ARGUMENT,
-                "%" PRIu64 " bytes at offset %" PRIu64 " reach past a buffer of %" PRIu64 " bytes",
-                size, offset, buffer->size);
+    return BAD(error,
+               "%" PRIu64 " bytes at offset %" PRIu64 " reach past a buffer of %" PRIu64 " bytes",
+               size, offset, buffer->size);
 }
 
 static bool check_unused_bits(const vkm_tensor *tensor, struct error *error) {
     if (tensor->flags & ~KNOWN_FLAGS)
-        return FAIL(error, VKM_BAD_ARGUMENT, "flags 0x%" PRIx32 " are unknown to this library",
-                    tensor->flags & ~KNOWN_FLAGS);
+        return BAD(error, "flags 0x%" PRIx32 " are unknown to this library",
+                   tensor->flags & ~KNOWN_FLAGS);
     for (size_t i = 0; i < sizeof tensor->reserved / sizeof *tensor->reserved; i++) {
         if (tensor->reserved[i])
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "reserved is not zero: start a tensor from zeroes");
+            return BAD(error, "reserved is not zero: start a tensor from zeroes");
     }
     return true;
 }
@@ -33,8 +32,7 @@ static bool check_strides_are_used(const vkm_tensor *tensor, const struct layout
     for (uint32_t axis = 0; axis < layout->ndim && layout->elements > 0; axis++) {
         uint64_t stride = tensor->strides[axis];
         if (stride && layout->shape[axis] > 1 && stride != layout->strides[axis])
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "strides are set, but flags lacks VKM_TENSOR_STRIDED");
+            return BAD(error, "strides are set, but flags lacks VKM_TENSOR_STRIDED");
     }
     return true;
 }
@@ -55,15 +53,14 @@ static bool read_as(vkm_dtype dtype, const vkm_tensor *tensor, struct layout *la
 
 bool tensor_read_layout(const vkm_tensor *tensor, struct layout *layout, struct error *error) {
     if (tensor->flags & (VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "an intermediate or a view exists only within a request's steps");
+        return BAD(error, "an intermediate or a view exists only within a request's steps");
     return read_as(tensor->dtype, tensor, layout, error);
 }
 
 static bool check_buffer(const vkm_tensor *tensor, const struct layout *layout,
                          const vkm_client *client, struct error *error) {
     if (tensor->data)
-        return FAIL(error, VKM_BAD_ARGUMENT, "both data and buffer are set");
+        return BAD(error, "both data and buffer are set");
     if (tensor->buffer->client != client)
         return FAIL(error, VKM_BAD_HANDLE, "the buffer belongs to another client");
     return buffer_check_range(tensor->buffer, tensor->offset, layout->span, error);
@@ -74,25 +71,24 @@ bool tensor_check_memory(const vkm_tensor *tensor, const struct layout *layout,
     if (tensor->buffer)
         return check_buffer(tensor, layout, client, error);
     if (!tensor->data && layout->elements > 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "data and buffer are both NULL");
+        return BAD(error, "data and buffer are both NULL");
     if (tensor->offset)
-        return FAIL(error, VKM_BAD_ARGUMENT, "offset is set, but there is no buffer");
+        return BAD(error, "offset is set, but there is no buffer");
     if (layout->span > UINTPTR_MAX - (uintptr_t)tensor->data)
-        return FAIL(error, VKM_BAD_ARGUMENT, "the array reaches past the end of memory");
+        return BAD(error, "the array reaches past the end of memory");
     return true;
 }
 
 bool tensor_read_view(const vkm_tensor *tensor, struct layout *layout, struct error *error) {
     if (tensor->dtype != VKM_NO_DTYPE || tensor->buffer || tensor->pack_lanes)
-        return FAIL(error, VKM_BAD_ARGUMENT, "a view has no dtype, buffer or packing of its own");
+        return BAD(error, "a view has no dtype, buffer or packing of its own");
     return read_as(VKM_U8, tensor, layout, error);
 }
 
 bool tensor_check_intermediate(const vkm_tensor *tensor, struct error *error) {
     if (tensor->data || tensor->buffer)
-        return FAIL(error, VKM_BAD_ARGUMENT, "an intermediate has no data or buffer");
+        return BAD(error, "an intermediate has no data or buffer");
     if (tensor->offset || tensor->pack_lanes || tensor->flags & VKM_TENSOR_STRIDED)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "an intermediate has no offset, strides or packing; see vkm_view()");
+        return BAD(error, "an intermediate has no offset, strides or packing; see vkm_view()");
     return check_unused_bits(tensor, error);
 }

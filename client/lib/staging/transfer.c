@@ -95,11 +95,10 @@ static bool start_piece(const struct transfer *transfer, struct piece *piece, st
 
 static const char *arrived_bytes(const struct transfer *transfer, const struct piece *piece,
                                  struct error *error) {
-    if (transfer->extent) {
+    if (transfer->extent)
         return exchange_succeeded(piece->exchange, error)
                    ? extent_data(transfer->extent) + piece->slot
                    : NULL;
-    }
     const msgpack_object *reply = exchange_reply(piece->exchange, error);
     const msgpack_object *data = unpack_find_typed(reply, "data", MSGPACK_OBJECT_BIN);
     if (data && data->via.bin.size == piece->size)

@@ -125,10 +125,8 @@ static bool connect_socket(struct private_fd *own, const char *dir, struct error
 static bool offer_rings(struct lane *lane, struct private_fd *file, const char *dir,
                         struct error *error) {
     static const uint8_t greeting[] = {0x81, 0xa4, 'l', 'a', 'n', 'e', LANE_VERSION};
-    if (!mapping_open(&lane->mapping, file, sizeof *lane->memory, MAPPING_NOT_INHERITED, error)) {
-        error_prefix(error, "cannot connect to %s", dir);
-        return false;
-    }
+    if (!mapping_open(&lane->mapping, file, sizeof *lane->memory, MAPPING_NOT_INHERITED, error))
+        return FAIL_IN(error, "cannot connect to %s", dir);
     lane->memory = (struct lane_memory *)lane->mapping.data;
     ring_open_client(&lane->ring, lane->memory);
     /* A daemon that has hung up already may have left its reason to be read. */
@@ -139,10 +137,8 @@ static bool offer_rings(struct lane *lane, struct private_fd *file, const char *
 
 struct lane *lane_open(const char *dir, struct error *error) {
     struct lane *lane = calloc(1, sizeof *lane);
-    if (!lane) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a connection");
-        return NULL;
-    }
+    if (!lane)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a connection");
     struct private_fd file = {0};
     bool opened = connect_socket(&lane->socket, dir, error) && offer_rings(lane, &file, dir, error);
     private_fd_close(&file);

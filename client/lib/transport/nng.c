@@ -209,18 +209,15 @@ static void explain_dial(int result, const char *address, struct error *error) {
 
 struct nng_transport *nng_transport_open(const char *url, reply_callback *on_reply,
                                          struct error *error) {
-    if (starter_generation && starter_generation != fork_generation) {
-        error_set(error, VKM_FORKED,
-                  "nng cannot work in a child that was forked after its parent connected to a "
-                  "URL: give the daemon's directory as the address, or fork first");
-        return NULL;
-    }
+    if (starter_generation && starter_generation != fork_generation)
+        return FAIL_NULL(
+            error, VKM_FORKED,
+            "nng cannot work in a child that was forked after its parent connected to a "
+            "URL: give the daemon's directory as the address, or fork first");
     starter_generation = fork_generation;
     struct nng_transport *transport = calloc(1, sizeof *transport);
-    if (!transport) {
-        error_set(error, VKM_NO_MEMORY, "no host memory for a connection");
-        return NULL;
-    }
+    if (!transport)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a connection");
     transport->on_reply = on_reply;
     pthread_mutex_init(&transport->lock, NULL);
     int result = dial(transport, url);

@@ -11,8 +11,8 @@ static int64_t axis_count(const struct step *step) {
 bool check_axis(const struct step *step, struct error *error) {
     int64_t axis = step->options[OPTION_AXIS].integer;
     if (axis < -axis_count(step) || axis >= axis_count(step))
-        return FAIL(error, VKM_BAD_ARGUMENT, "axis %" PRId64 " is out of range for shape %s", axis,
-                    layout_shape_text(&step->inputs[0].layout).text);
+        return BAD(error, "axis %" PRId64 " is out of range for shape %s", axis,
+                   layout_shape_text(&step->inputs[0].layout).text);
     return true;
 }
 
@@ -43,23 +43,21 @@ bool shapes_may_match(const struct layout *a, const struct layout *b, uint32_t a
 bool check_same_shape(const struct step *step, unsigned input, struct error *error) {
     const struct layout *x = &step->inputs[0].layout, *other = &step->inputs[input].layout;
     return shapes_may_match(x, other, x->ndim) ||
-           FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be x's, %s",
-                step->operation->inputs[input].name, layout_shape_text(other).text,
-                layout_shape_text(x).text);
+           BAD(error, "%s has shape %s; it must be x's, %s", step->operation->inputs[input].name,
+               layout_shape_text(other).text, layout_shape_text(x).text);
 }
 
 bool check_integers(const struct step *step, unsigned input, struct error *error) {
     vkm_dtype dtype = step->inputs[input].layout.dtype;
-    return !dtype_is_float(dtype) ||
-           FAIL(error, VKM_BAD_ARGUMENT, "%s is %s; it must be an integer type",
-                step->operation->inputs[input].name, dtype_name(dtype));
+    return !dtype_is_float(dtype) || BAD(error, "%s is %s; it must be an integer type",
+                                         step->operation->inputs[input].name, dtype_name(dtype));
 }
 
 bool check_vector(const struct step *step, unsigned input, struct error *error) {
     const struct layout *layout = &step->inputs[input].layout;
     return layout->ndim <= 1 ||
-           FAIL(error, VKM_BAD_ARGUMENT, "%s has shape %s; it must be a vector",
-                step->operation->inputs[input].name, layout_shape_text(layout).text);
+           BAD(error, "%s has shape %s; it must be a vector", step->operation->inputs[input].name,
+               layout_shape_text(layout).text);
 }
 
 vkm_dtype step_out_dtype(const struct step *step, vkm_dtype usual) {
@@ -81,10 +79,10 @@ bool check_integer_result(const struct step *step, const char *what, uint64_t la
                         : *result == VKM_U32 ? UINT32_MAX
                                              : INT64_MAX;
     if (dtype_is_float(*result) || dtype_size(*result) < 4 || largest > capacity)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "out_dtype is %s, but %s up to %" PRIu64
-                    " need a 32- or 64-bit integer type that holds them",
-                    dtype_name(*result), what, largest);
+        return BAD(error,
+                   "out_dtype is %s, but %s up to %" PRIu64
+                   " need a 32- or 64-bit integer type that holds them",
+                   dtype_name(*result), what, largest);
     return true;
 }
 
@@ -93,8 +91,7 @@ bool check_float_result(const struct step *step, const char *what, vkm_dtype *re
     vkm_dtype in = step->inputs[0].layout.dtype;
     *result = step_out_dtype(step, dtype_is_float(in) ? in : VKM_F64);
     if (!dtype_is_float(*result))
-        return FAIL(error, VKM_BAD_ARGUMENT, "out_dtype is %s, but %s needs a float type",
-                    dtype_name(*result), what);
+        return BAD(error, "out_dtype is %s, but %s needs a float type", dtype_name(*result), what);
     return true;
 }
 
@@ -112,11 +109,10 @@ bool check_bits(const struct step *step, struct error *error) {
     const struct option_value *option = &step->options[OPTION_BITS];
     vkm_dtype dtype = step->inputs[0].layout.dtype;
     if (option->given && !dtype_is_unsigned_integer(dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT, "bits needs an unsigned integer type, but x is %s",
-                    dtype_name(dtype));
+        return BAD(error, "bits needs an unsigned integer type, but x is %s", dtype_name(dtype));
     if (option->bits.high > 8 * dtype_size(dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT, "bits is %u:%u, but %s has only %u bits",
-                    option->bits.low, option->bits.high, dtype_name(dtype), 8 * dtype_size(dtype));
+        return BAD(error, "bits is %u:%u, but %s has only %u bits", option->bits.low,
+                   option->bits.high, dtype_name(dtype), 8 * dtype_size(dtype));
     return true;
 }
 

@@ -28,12 +28,12 @@ bool check_segments(const struct step *step, struct error *error) {
         return true;
     const struct layout *x = &step->inputs[0].layout, *offsets = &step->inputs[position].layout;
     if (x->ndim > 1)
-        return FAIL(error, VKM_BAD_ARGUMENT, "x has shape %s; with segments it must be a vector",
-                    layout_shape_text(x).text);
+        return BAD(error, "x has shape %s; with segments it must be a vector",
+                   layout_shape_text(x).text);
     if (!check_vector(step, position, error) || !check_integers(step, position, error))
         return false;
     if (offsets->elements == 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "segments is empty; n segments take n + 1 offsets");
+        return BAD(error, "segments is empty; n segments take n + 1 offsets");
     return x->elements + offsets->elements <= MAX_LINE_LENGTH ||
            FAIL(error, VKM_TOO_LARGE,
                 "x and segments have %" PRIu64 " elements together; the limit is %" PRIu64,

@@ -161,7 +161,7 @@ static bool set_class(struct tuning *tuning, const char *value, size_t length,
                       struct error *error) {
     int row = names_find(class_names, value, length);
     if (row < 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "class must be nvidia, other or cpu");
+        return BAD(error, "class must be nvidia, other or cpu");
     store_defaults(tuning, (enum gpu_class)row, OF_DRIVER);
     return true;
 }
@@ -173,8 +173,8 @@ static bool set_number(struct tuning *tuning, const struct setting *setting, con
     unsigned long number = strtoul(value, &end, 10);
     if (length == 0 || end != value + length || number < setting->min || number > setting->max ||
         (power_of_two && (number & (number - 1))))
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s must be a %s from %u to %u", setting->name,
-                    power_of_two ? "power of two" : "whole number", setting->min, setting->max);
+        return BAD(error, "%s must be a %s from %u to %u", setting->name,
+                   power_of_two ? "power of two" : "whole number", setting->min, setting->max);
     store(tuning, setting, (uint32_t)number);
     return true;
 }
@@ -182,7 +182,7 @@ static bool set_number(struct tuning *tuning, const struct setting *setting, con
 static bool set_one(struct tuning *tuning, const char *text, size_t length, struct error *error) {
     const char *equals = memchr(text, '=', length);
     if (!equals)
-        return FAIL(error, VKM_BAD_ARGUMENT, "\"%.*s\" is not NAME=VALUE", (int)length, text);
+        return BAD(error, "\"%.*s\" is not NAME=VALUE", (int)length, text);
     size_t name_length = (size_t)(equals - text);
     size_t value_length = length - name_length - 1;
     if (name_is("class", text, name_length))
@@ -191,7 +191,7 @@ static bool set_one(struct tuning *tuning, const char *text, size_t length, stru
         if (name_is(setting->name, text, name_length))
             return set_number(tuning, setting, equals + 1, value_length, error);
     }
-    return FAIL(error, VKM_BAD_ARGUMENT, "\"%.*s\" is not a tuning value", (int)name_length, text);
+    return BAD(error, "\"%.*s\" is not a tuning value", (int)name_length, text);
 }
 
 bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, const char *settings,

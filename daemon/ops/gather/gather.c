@@ -30,9 +30,9 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     struct layout lines = line_starts(step, x), spread = along_axis(step, indices);
     if ((x->ndim > 1 ? spread.ndim != x->ndim : spread.ndim > 1) ||
         !broadcast_shapes(&lines, &spread, result))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "indices has shape %s; it must be a vector, or match x's %s on all but axis %u",
-                    layout_shape_text(indices).text, layout_shape_text(x).text, step_axis(step));
+        return BAD(error,
+                   "indices has shape %s; it must be a vector, or match x's %s on all but axis %u",
+                   layout_shape_text(indices).text, layout_shape_text(x).text, step_axis(step));
     result->dtype = step_out_dtype(step, x->dtype);
     return true;
 }

@@ -11,8 +11,7 @@
 static bool check_positive(const struct option_value *option, const char *name,
                            struct error *error) {
     return !option->given || option->integer > 0 ||
-           FAIL(error, VKM_BAD_ARGUMENT, "%s is %" PRId64 "; it must be at least 1", name,
-                option->integer);
+           BAD(error, "%s is %" PRId64 "; it must be at least 1", name, option->integer);
 }
 
 static bool check_bins(const struct step *step, uint64_t *bins, struct error *error) {
@@ -40,8 +39,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     const struct layout *x = &step->inputs[0].layout;
     const struct option_value *tile = &step->options[OPTION_TILE];
     if (dtype_is_float(x->dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT, "histogram counts integers, but x is %s",
-                    dtype_name(x->dtype));
+        return BAD(error, "histogram counts integers, but x is %s", dtype_name(x->dtype));
     if (!check_positive(tile, "tile", error))
         return false;
     result->varying = tile->given && x->varying;

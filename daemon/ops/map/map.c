@@ -79,10 +79,9 @@ static bool check_operands(const struct step *step, struct error *error) {
     bool has_b = step->inputs[B].given, has_scalar = step->options[OPTION_SCALAR].given;
     if (op_of(step) == MAP_EXP)
         return !(has_b || has_scalar) ||
-               FAIL(error, VKM_BAD_ARGUMENT, "exp takes a alone, with no %s",
-                    has_b ? "b" : "scalar");
-    return has_b != has_scalar || FAIL(error, VKM_BAD_ARGUMENT, "%s needs b or scalar, and has %s",
-                                       map_op_names[op_of(step)], has_b ? "both" : "neither");
+               BAD(error, "exp takes a alone, with no %s", has_b ? "b" : "scalar");
+    return has_b != has_scalar || BAD(error, "%s needs b or scalar, and has %s",
+                                      map_op_names[op_of(step)], has_b ? "both" : "neither");
 }
 
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
@@ -92,14 +91,14 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     if (!check_operands(step, error))
         return false;
     if (!broadcast_shapes(a, b, result))
-        return FAIL(error, VKM_BAD_ARGUMENT, "a of shape %s and b of shape %s do not broadcast",
-                    layout_shape_text(a).text, layout_shape_text(b).text);
+        return BAD(error, "a of shape %s and b of shape %s do not broadcast",
+                   layout_shape_text(a).text, layout_shape_text(b).text);
     struct map_types types = types_of(step);
     if (scalar->given && !dtype_is_float(types.second) &&
         !dtype_holds(types.second, scalar->number))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "scalar does not fit %s; give a float scalar, or an out_dtype that holds it",
-                    dtype_name(types.second));
+        return BAD(error,
+                   "scalar does not fit %s; give a float scalar, or an out_dtype that holds it",
+                   dtype_name(types.second));
     result->dtype = types.result;
     return op_of(step) != MAP_EXP || check_native_arithmetic(tuning, "exp", types.work, error);
 }

@@ -47,9 +47,8 @@ static bool check_segmented(const struct step *step, const struct tuning *tuning
     if (!check_types(step, tuning, &result->dtype, error))
         return false;
     return !finds_index(fold_of(step)) || dtype_is_signed_integer(result->dtype) ||
-           FAIL(error, VKM_BAD_ARGUMENT,
-                "out_dtype is %s, but the index of an empty segment, -1, needs a signed type",
-                dtype_name(result->dtype));
+           BAD(error, "out_dtype is %s, but the index of an empty segment, -1, needs a signed type",
+               dtype_name(result->dtype));
 }
 
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
@@ -61,8 +60,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     if (step_segments(step))
         return check_segmented(step, tuning, result, error);
     if (dims_of(step).extent == 0 && (fold == FOLD_MIN || fold == FOLD_MAX || finds_index(fold)))
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s of an empty axis has no answer; x has shape %s",
-                    fold_names[fold], layout_shape_text(x).text);
+        return BAD(error, "%s of an empty axis has no answer; x has shape %s", fold_names[fold],
+                   layout_shape_text(x).text);
     for (uint32_t axis = 0; axis < x->ndim; axis++) {
         if (step->options[OPTION_AXIS].given && axis != step_axis(step)) {
             result->varying |= (uint32_t)axis_varies(x, axis) << result->ndim;

@@ -54,8 +54,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return false;
     uint64_t bits = 0;
     if (!initial_bits(step, &types, result->dtype, &bits))
-        return FAIL(error, VKM_BAD_ARGUMENT, "initial must be a whole number that %s can hold",
-                    dtype_name(types.initial));
+        return BAD(error, "initial must be a whole number that %s can hold",
+                   dtype_name(types.initial));
     return true;
 }
 

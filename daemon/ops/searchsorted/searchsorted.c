@@ -19,8 +19,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     struct layout rows = line_starts(step, x);
     if ((x->ndim > 1 && queries->ndim != 1 && !shapes_may_match(x, queries, x->ndim - 1)) ||
         !broadcast_shapes(&rows, queries, result))
-        return FAIL(
-            error, VKM_BAD_ARGUMENT,
+        return BAD(
+            error,
             "queries has shape %s; it must be a vector, or match x's %s on all but the last axis",
             layout_shape_text(queries).text, layout_shape_text(x).text);
     return check_line_length(step, error) &&

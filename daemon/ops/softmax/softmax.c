@@ -23,12 +23,12 @@ static bool broadcasts(const struct layout *mask, const struct layout *x) {
 
 static bool check_mask(const struct layout *mask, const struct layout *x, struct error *error) {
     if (mask->dtype != VKM_U8 && !dtype_is_float(mask->dtype))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "mask is %s; it must be a float type, to add, or u8, to keep where it is not 0",
-                    dtype_name(mask->dtype));
+        return BAD(error,
+                   "mask is %s; it must be a float type, to add, or u8, to keep where it is not 0",
+                   dtype_name(mask->dtype));
     if (!broadcasts(mask, x))
-        return FAIL(error, VKM_BAD_ARGUMENT, "mask of shape %s does not broadcast to %s",
-                    layout_shape_text(mask).text, layout_shape_text(x).text);
+        return BAD(error, "mask of shape %s does not broadcast to %s", layout_shape_text(mask).text,
+                   layout_shape_text(x).text);
     return true;
 }
 
@@ -41,8 +41,7 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
         return false;
     double temperature = temperature_of(step);
     if (!isfinite(temperature) || temperature <= 0)
-        return FAIL(error, VKM_BAD_ARGUMENT, "temperature is %g; it must be finite and above 0",
-                    temperature);
+        return BAD(error, "temperature is %g; it must be finite and above 0", temperature);
     *result = layout_dense_like(x, dtype);
     const struct layout *mask = &step->inputs[MASK].layout;
     return !step->inputs[MASK].given ||

@@ -10,13 +10,13 @@ enum { X, VALUES };
 static bool check_values(const struct step *step, struct layout *result, struct error *error) {
     const struct operand *values = &step->inputs[VALUES];
     if (values->given != step->outputs[OUTPUT_VALUES].given)
-        return FAIL(error, VKM_BAD_ARGUMENT, "%s values is missing; it goes with the %s values",
-                    values->given ? "output" : "input", values->given ? "input" : "output");
+        return BAD(error, "%s values is missing; it goes with the %s values",
+                   values->given ? "output" : "input", values->given ? "input" : "output");
     if (values->given && !check_same_shape(step, VALUES, error))
         return false;
     if (step->options[OPTION_OUT_DTYPE].given && !step->outputs[OUTPUT_KEYS].given &&
         !step->outputs[OUTPUT_INDICES].given)
-        return FAIL(error, VKM_BAD_ARGUMENT, "out_dtype needs the output keys or indices");
+        return BAD(error, "out_dtype needs the output keys or indices");
     *result = layout_dense_like(&step->inputs[X].layout, values->layout.dtype);
     return true;
 }

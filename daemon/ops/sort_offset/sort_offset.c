@@ -8,8 +8,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     (void)tuning;
     const struct layout *counts = &step->inputs[0].layout;
     if (counts->ndim != 2)
-        return FAIL(error, VKM_BAD_ARGUMENT, "counts has shape %s; it must be [groups, digits]",
-                    layout_shape_text(counts).text);
+        return BAD(error, "counts has shape %s; it must be [groups, digits]",
+                   layout_shape_text(counts).text);
     *result = layout_dense_like(counts, step_sum_dtype(step));
     return true;
 }

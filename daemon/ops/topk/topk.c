@@ -15,9 +15,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     if (!check_axis(step, error))
         return false;
     if (k->integer < 0 || (uint64_t)k->integer > step_length(step))
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "k is %" PRId64 "; it must be from 0 to the axis's length, %" PRIu64,
-                    k->integer, step_length(step));
+        return BAD(error, "k is %" PRId64 "; it must be from 0 to the axis's length, %" PRIu64,
+                   k->integer, step_length(step));
     if (!check_ordered_results(step, (uint64_t)k->integer, results, error))
         return false;
     results[OUTPUT_KEYS].varying = results[OUTPUT_INDICES].varying &= ~(1U << step_axis(step));

@@ -16,12 +16,10 @@ static enum progress bind_transfer(struct job_task *task) {
     uint64_t size = task->base.request.size;
     const struct access *from = job_access(task, &task->locations[FROM], size, false);
     const struct access *to = from ? job_access(task, &task->locations[TO], size, true) : NULL;
-    if (!to) {
-        error_prefix(&task->base.error, "%s", from ? "to" : "from");
-        return PROGRESS_FAILED;
-    }
+    if (!to)
+        return done_if(FAIL_IN(&task->base.error, "%s", from ? "to" : "from"));
     return done_if(!accesses_conflict(from, to) ||
-                   FAIL(&task->base.error, VKM_BAD_ARGUMENT, "the ranges of from and to overlap"));
+                   BAD(&task->base.error, "the ranges of from and to overlap"));
 }
 
 static enum progress bind_buffers(struct job_task *task) {

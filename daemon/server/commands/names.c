@@ -14,18 +14,15 @@ struct open_task {
 static bool can_publish(const struct request *request, const struct buffer *buffer,
                         struct error *error) {
     if (buffer->mapping)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "buffer %" PRIu64 " is shared, and only a resident one can be published",
-                    request->buffer);
+        return BAD(error, "buffer %" PRIu64 " is shared, and only a resident one can be published",
+                   request->buffer);
     if (buffer->reserver)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "buffer %" PRIu64 " was reserved for one job, so it cannot be published",
-                    request->buffer);
+        return BAD(error, "buffer %" PRIu64 " was reserved for one job, so it cannot be published",
+                   request->buffer);
     const struct layout *type = &request->naming->type;
     return type->span <= buffer->size ||
-           FAIL(error, VKM_BAD_ARGUMENT,
-                "shape %s of %s needs %" PRIu64 " bytes, but the buffer's size is %" PRIu64,
-                layout_shape_text(type).text, dtype_name(type->dtype), type->span, buffer->size);
+           BAD(error, "shape %s of %s needs %" PRIu64 " bytes, but the buffer's size is %" PRIu64,
+               layout_shape_text(type).text, dtype_name(type->dtype), type->span, buffer->size);
 }
 
 static enum progress perform_publish(struct task *task) {

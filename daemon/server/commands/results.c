@@ -17,15 +17,13 @@ static bool check_location(struct job_task *task, uint32_t index) {
     const struct location *location = &task->locations[index];
     struct error *error = &task->base.error;
     if (location->handle > PROTO_MAX_CHOSEN_HANDLE || location->offset)
-        return FAIL(error, VKM_BAD_ARGUMENT,
-                    "a new buffer takes a handle of up to 2^40, and no offset");
+        return BAD(error, "a new buffer takes a handle of up to 2^40, and no offset");
     for (uint32_t other = 0; other < task->operand_count; other++) {
         if (other != index && task->locations[other].handle == location->handle)
-            return FAIL(error, VKM_BAD_ARGUMENT,
-                        "its buffer is new, so nothing else in the request can name that");
+            return BAD(error, "its buffer is new, so nothing else in the request can name that");
     }
     return !buffers_peek(&task->base.client->buffers, location->handle) ||
-           FAIL(error, VKM_BAD_ARGUMENT, "its buffer is to be new, but the handle is in use");
+           BAD(error, "its buffer is to be new, but the handle is in use");
 }
 
 static enum progress allocate(struct job_task *task, uint32_t index) {

@@ -143,10 +143,8 @@ static bool read_row(struct reader *reader, struct error *error) {
                (!may_be_split && advise(reader, error));
     }
     for (size_t i = column ? column : 1; i <= (column ? column : table->width); i++) {
-        if (!read_cell(reader, rows_cell(rows, i - 1), error)) {
-            error_prefix(error, "line %zu, column %zu", line, i);
-            return false;
-        }
+        if (!read_cell(reader, rows_cell(rows, i - 1), error))
+            return FAIL_IN(error, "line %zu, column %zu", line, i);
     }
     reader->row_count++;
     return true;
