@@ -21,6 +21,7 @@
 #include "daemon/transport/metrics.h"
 #include "daemon/transport/nng.h"
 #include "proto/address.h"
+#include "proto/containers.h"
 #include "proto/device_table.h"
 
 /* libuv's pool has this many threads beyond those for pipelines, for allocations and copies. */
@@ -35,13 +36,12 @@
 #define CPU_HANG_MS 600000
 
 static const int watched_signals[] = {SIGTERM, SIGINT, SIGXCPU, SIGHUP};
-#define WATCHED_SIGNALS (sizeof watched_signals / sizeof *watched_signals)
 
 struct daemon {
     const struct options *options;
     const struct handover *handover;
     uv_loop_t loop;
-    uv_signal_t signals[WATCHED_SIGNALS];
+    uv_signal_t signals[COUNT(watched_signals)];
     struct directory directory;
     struct gpu *gpu;
     struct server *server;
@@ -102,7 +102,7 @@ static void on_abandoned(void *context) {
 static bool watch_signals(struct daemon *daemon, struct error *error) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A write past the limit on a file's size then only fails. */
-    for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
+    for (size_t i = 0; i < COUNT(watched_signals); i++) {
         uv_signal_t *handle = &daemon->signals[i];
         int result = uv_signal_init(&daemon->loop, handle);
         handle->data = daemon;
@@ -253,7 +253,7 @@ static int finish(struct daemon *daemon, int status) {
     directory_release(&daemon->directory);
     server_close(daemon->server);
     /* Stopping a signal's handle restores the default action, which would kill the daemon. */
-    for (size_t i = 0; i < WATCHED_SIGNALS; i++) {
+    for (size_t i = 0; i < COUNT(watched_signals); i++) {
         uv_signal_stop(&daemon->signals[i]);
         signal(watched_signals[i], SIG_IGN);
     }

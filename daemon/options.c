@@ -12,6 +12,8 @@
 #include <sys/param.h>
 
 #include "proto/bounds.h"
+#include "proto/containers.h"
+#include "proto/digits.h"
 #include "proto/names.h"
 
 #define AT(field) offsetof(struct options, field)
@@ -25,14 +27,10 @@
 #define MAX_SECONDS 1e9
 
 static bool parse_flag(const char *text, void *field) {
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *(bool *)field = i % 2;
-            return true;
-        }
-    }
-    return false;
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
+    int index = names_find_any_case(words, text);
+    *(bool *)field = index % 2 == 1;
+    return index >= 0;
 }
 
 static bool parse_text(const char *text, void *field) {
@@ -42,10 +40,8 @@ static bool parse_text(const char *text, void *field) {
 
 /* Returns what follows the digits and any spaces, or NULL. */
 static const char *parse_digits(const char *text, uint64_t *value) {
-    char *rest;
-    errno = 0;
-    *value = strtoull(text, &rest, 10);
-    return isdigit((unsigned char)*text) && errno == 0 ? rest + strspn(rest, " ") : NULL;
+    const char *rest = digits_read(text, value);
+    return rest ? rest + strspn(rest, " ") : NULL;
 }
 
 static bool parse_within(const char *text, uint64_t least, uint64_t most, uint64_t *value) {
@@ -212,16 +208,16 @@ static const struct setting {
     {"help", &value_flag, AT(help), "show this, and exit", NULL},
     {"version", &value_flag, AT(version), "show the release, and exit", NULL},
 };
-#define SETTING_COUNT (sizeof settings / sizeof *settings)
 #define COMMAND_LINE_ONLY 6 /* how many at the table's end the file may not set */
 
-_Static_assert(SETTING_COUNT <= 64, "each has a bit");
+_Static_assert(COUNT(settings) <= 64, "each has a bit");
 
 void options_print_help(void) {
     puts("Usage: vkmilld [OPTIONS]\n\n"
          "Holds one Vulkan device, and runs scans, sorts, reductions and softmaxes for any "
          "process.");
-    for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings);
+         setting++) {
         char flag[64];
         snprintf(flag, sizeof flag, "--%s %s", setting->name,
                  setting->kind->label ? setting->kind->label : "");
@@ -238,7 +234,8 @@ void options_print_help(void) {
 }
 
 static const struct setting *find_setting(const char *name, size_t length) {
-    for (const struct setting *setting = settings; setting < settings + SETTING_COUNT; setting++) {
+    for (const struct setting *setting = settings; setting < settings + COUNT(settings);
+         setting++) {
         if (name_is(setting->name, name, length))
             return setting;
     }
@@ -261,7 +258,7 @@ bool options_configure(struct options *options, uint64_t *seen, const char *name
     const struct setting *setting = find_setting(name, strlen(name));
     if (!setting)
         return BAD(error, "unknown setting \"%s\"", name);
-    if (setting >= settings + SETTING_COUNT - COMMAND_LINE_ONLY)
+    if (setting >= settings + COUNT(settings) - COMMAND_LINE_ONLY)
         return BAD(error, "%s works only on the command line", name);
     if (*seen & bit_of(setting))
         return BAD(error, "%s is set twice", name);
@@ -312,8 +309,8 @@ static bool take_flag(struct options *options, int code, const char *word, struc
 
 bool options_parse(struct options *options, int argc, char **argv, bool restarted,
                    struct error *error) {
-    struct option known[SETTING_COUNT + 1] = {0};
-    for (size_t i = 0; i < SETTING_COUNT; i++)
+    struct option known[COUNT(settings) + 1] = {0};
+    for (size_t i = 0; i < COUNT(settings); i++)
         known[i] =
             (struct option){.name = settings[i].name, .has_arg = settings[i].kind->label != NULL};
     *options = (struct options){.group = NO_GROUP, .ready_fd = -1};

@@ -63,18 +63,24 @@ static double short_to_double(uint16_t bits, int fraction_bits) {
     return bits & 0x8000 ? -magnitude : magnitude;
 }
 
-uint16_t half_from_double(double value) {
-    return short_from_double(value, HALF_FRACTION);
+/* An f32 shares the low half of `bits`, since the machine is little-endian. */
+union float_bits {
+    uint64_t bits;
+    double f64;
+    float f32;
+};
+
+uint64_t float_bits(double value, vkm_dtype dtype) {
+    if (dtype == VKM_F16 || dtype == VKM_BF16)
+        return short_from_double(value, dtype == VKM_F16 ? HALF_FRACTION : BFLOAT_FRACTION);
+    if (dtype == VKM_F32)
+        return (uint32_t)(union float_bits){.f32 = (float)value}.bits;
+    return (union float_bits){.f64 = value}.bits;
 }
 
-double half_to_double(uint16_t bits) {
-    return short_to_double(bits, HALF_FRACTION);
-}
-
-uint16_t bfloat_from_double(double value) {
-    return short_from_double(value, BFLOAT_FRACTION);
-}
-
-double bfloat_to_double(uint16_t bits) {
-    return short_to_double(bits, BFLOAT_FRACTION);
+double float_value(uint64_t bits, vkm_dtype dtype) {
+    if (dtype == VKM_F16 || dtype == VKM_BF16)
+        return short_to_double((uint16_t)bits, dtype == VKM_F16 ? HALF_FRACTION : BFLOAT_FRACTION);
+    const union float_bits number = {bits};
+    return dtype == VKM_F32 ? number.f32 : number.f64;
 }

@@ -1,4 +1,4 @@
-/* The names, sizes and kinds of element types, and conversions of 16-bit floats. */
+/* The names, sizes and kinds of element types, and the bits of floats. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,8 +19,7 @@ bool dtype_is_float(vkm_dtype dtype);
 bool dtype_is_signed_integer(vkm_dtype dtype);
 bool dtype_is_unsigned_integer(vkm_dtype dtype);
 
-/* These convert f16 (half) and bf16 (bfloat). They round to nearest, with ties to even. */
-uint16_t half_from_double(double value);
-double half_to_double(uint16_t bits);
-uint16_t bfloat_from_double(double value);
-double bfloat_to_double(uint16_t bits);
+/* float_bits() returns the bits of the float type's nearest value, with ties to even. float_value()
+ * returns the value that such bits have. */
+uint64_t float_bits(double value, vkm_dtype dtype);
+double float_value(uint64_t bits, vkm_dtype dtype);

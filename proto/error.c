@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "proto/containers.h"
 #include "proto/names.h"
 #include "proto/printable.h"
 
@@ -33,7 +34,7 @@ static const char *const status_names[] = {
     NULL,
 };
 
-_Static_assert(sizeof status_names / sizeof *status_names == STATUS_COUNT + 1, "each has a name");
+_Static_assert(COUNT(status_names) == STATUS_COUNT + 1, "each has a name");
 
 void error_set(struct error *error, vkm_status status, const char *format, ...) {
     va_list args;
@@ -45,7 +46,7 @@ void error_set(struct error *error, vkm_status status, const char *format, ...) 
 
 bool error_name_exists(struct error *error, const char *name) {
     return FAIL(error, VKM_EXISTS, "a buffer is named \"%s\" already; remove or replace it",
-                printable_name(name, strlen(name)).text);
+                printable_string(name).text);
 }
 
 void error_prefix(struct error *error, const char *format, ...) {

@@ -37,6 +37,11 @@ void error_prefix(struct error *error, const char *format, ...)
  * "". */
 void error_blame_limits(struct error *error, const char *limits);
 
+/* True if the status says that the daemon has gone or is going. */
+static inline bool status_is_gone(vkm_status status) {
+    return status == VKM_NO_DAEMON || status == VKM_STOPPING;
+}
+
 const char *status_name(vkm_status status);
 /* status_from_name() returns VKM_FAILED for an unknown name. */
 vkm_status status_from_name(const char *name, size_t length);

@@ -11,7 +11,7 @@
  * group. */
 static uint64_t steps_along(const struct layout *layout, uint32_t axis) {
     uint64_t length = layout->shape[axis];
-    if (layout->pack_lanes && layout->pack_axis == axis)
+    if (layout_packs(layout, axis))
         return (length + layout->pack_lanes - 1) / layout->pack_lanes;
     return length;
 }

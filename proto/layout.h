@@ -30,6 +30,11 @@ bool layout_resolve(struct layout *layout, struct error *error);
 
 /* The other functions need resolved layouts. */
 
+/* True if this axis is the packed one. */
+static inline bool layout_packs(const struct layout *layout, uint32_t axis) {
+    return layout->pack_lanes && layout->pack_axis == axis;
+}
+
 /* layout_check_writable() refuses an output in which two elements might share an address. */
 bool layout_check_writable(const struct layout *layout, struct error *error);
 /* True if the two layouts put the same elements in the same bytes. */

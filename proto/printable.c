@@ -60,3 +60,13 @@ struct printable_name printable_name(const char *text, size_t length) {
     printable_copy(name.text, sizeof name.text, text, length);
     return name;
 }
+
+struct printable_name printable_string(const char *text) {
+    return printable_name(text, strlen(text));
+}
+
+void printable_format(char *out, size_t size, const char *format, va_list args) {
+    char text[PRINTABLE_LINE_SIZE];
+    vsnprintf(text, size, format, args);
+    printable_copy(out, size, text, strlen(text));
+}

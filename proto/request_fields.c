@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/containers.h"
 #include "proto/names.h"
 #include "proto/printable.h"
 
@@ -219,9 +220,8 @@ bool field_entries(const struct field *field, uint64_t *values, struct error *er
     const msgpack_object_array *list = &field->value->via.array;
     for (uint32_t i = 0; i < list->size; i++) {
         if (!field_uint(&(struct field){.name = "each entry", .value = &list->ptr[i]}, &values[i],
-                        error)) {
+                        error))
             return FAIL_IN(error, "%s", field->name);
-        }
     }
     return true;
 }
@@ -243,8 +243,7 @@ bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32
 const char *field_wide_at(const struct field *field) {
     if (!field->value)
         return NULL;
-    const msgpack_object_kv *pair =
-        (const void *)((const char *)field->value - offsetof(msgpack_object_kv, val));
+    const msgpack_object_kv *pair = CONTAINER_OF(field->value, msgpack_object_kv, val);
     const char *format = pair->key.via.str.ptr + pair->key.via.str.size;
     return (uint8_t)*format == UNPACK_UINT64_FORMAT ? format + 1 : NULL;
 }

@@ -8,12 +8,10 @@
 #include "proto/printable.h"
 
 void report(const char *format, ...) {
-    char line[PATH_MAX + 1024];
-    char shown[sizeof line];
+    char shown[PRINTABLE_LINE_SIZE];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    printable_format(shown, sizeof shown, format, args);
     va_end(args);
-    printable_copy(shown, sizeof shown, line, strlen(line));
     fprintf(stderr, "vkmill: %s\n", shown);
 }

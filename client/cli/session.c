@@ -3,28 +3,25 @@
 #include <string.h>
 
 #include "client/launch/launch.h"
+#include "proto/error.h"
 
 /* An idle daemon can exit between a connection and its first reply, but rarely twice in a row. */
 #define MAX_ATTEMPTS 4
 
-static bool is_gone(vkm_status status) {
-    return status == VKM_NO_DAEMON || status == VKM_STOPPING;
-}
-
 enum exit_status session_report(vkm_status status) {
     report("%s", vkm_last_error());
-    return is_gone(status) ? EXIT_NO_DAEMON : EXIT_FAILED;
+    return status_is_gone(status) ? EXIT_NO_DAEMON : EXIT_FAILED;
 }
 
 enum exit_status session_outcome(vkm_status status, const char *subject) {
-    if (status == VKM_OK || is_gone(status))
+    if (status == VKM_OK || status_is_gone(status))
         return status == VKM_OK ? EXIT_DONE : EXIT_NO_DAEMON;
     return EXIT_REPORTING("%s%s%s", subject ? subject : "", subject ? ": " : "", vkm_last_error());
 }
 
 static enum exit_status connect_if_running(const char *address, vkm_client **client) {
     vkm_status status = vkm_connect(address, client);
-    bool is_absent = is_gone(status) && !launch_named_daemon(address);
+    bool is_absent = status_is_gone(status) && !launch_named_daemon(address);
     return status == VKM_OK || is_absent ? EXIT_DONE : session_report(VKM_NO_DAEMON);
 }
 

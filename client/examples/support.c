@@ -7,28 +7,22 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "client/cli/files/destination.h"
 #include "client/cli/files/input.h"
 #include "client/cli/files/number.h"
 #include "client/cli/files/output.h"
+#include "proto/clock.h"
 #include "proto/dtype.h"
 #include "proto/printable.h"
-
-static void print_error(const char *text) {
-    char shown[PATH_MAX];
-    printable_copy(shown, sizeof shown, text, strlen(text));
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, shown);
-}
 
 void fail(const char *format, ...) {
     char line[PATH_MAX];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    printable_format(line, sizeof line, format, args);
     va_end(args);
-    print_error(line);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
     _Exit(1);
 }
 
@@ -63,18 +57,12 @@ static const char *element_at(const struct array *array, uint64_t index) {
 
 /* A long double holds every value of every type. */
 static long double value_of(const void *element, vkm_dtype dtype) {
-    union {
-        uint64_t bits;
-        double f64;
-        float f32;
-    } number = {0};
-    memcpy(&number, element, dtype_size(dtype));
-    if (dtype == VKM_F16)
-        return half_to_double((uint16_t)number.bits);
+    uint64_t bits = 0;
+    memcpy(&bits, element, dtype_size(dtype));
     if (dtype_is_float(dtype))
-        return dtype == VKM_F32 ? number.f32 : number.f64;
+        return float_value(bits, dtype);
     uint64_t sign = dtype_is_signed_integer(dtype) ? 1ull << (8 * dtype_size(dtype) - 1) : 0;
-    return (long double)(number.bits & ~sign) - (long double)(number.bits & sign);
+    return (long double)(bits & ~sign) - (long double)(bits & sign);
 }
 
 /* Stores the value as f32, f64 or an integer, and returns true if it fits. A float may round it. */
@@ -217,9 +205,7 @@ enum { LEAST_REPEATS = 3 };
 static double lap_start;
 
 static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    return (double)now_ns() / NS_PER_SECOND;
 }
 
 void stopwatch_lap(const char *name) {

@@ -13,11 +13,11 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "client/facts.h"
 #include "proto/address.h"
+#include "proto/clock.h"
 #include "proto/printable.h"
 
 /* A process holds this lock while it starts a daemon. */
@@ -47,22 +47,14 @@ const char *launch_find_daemon(char path[PATH_MAX]) {
 /* Appends as much of a line to launch->lines as fits. It returns false, for a caller that fails. */
 __attribute__((format(printf, 2, 3))) static bool add_line(struct launch *launch,
                                                            const char *format, ...) {
-    char line[PATH_MAX + 1024];
-    char shown[sizeof line];
+    char shown[PRINTABLE_LINE_SIZE];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    printable_format(shown, sizeof shown, format, args);
     va_end(args);
-    printable_copy(shown, sizeof shown, line, strlen(line));
     size_t used = strlen(launch->lines);
     snprintf(launch->lines + used, sizeof launch->lines - used, "%s\n", shown);
     return false;
-}
-
-static time_t seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
 }
 
 /* Finds vkmilld on PATH, as an absolute path: the daemon starts in another working directory. */
@@ -267,11 +259,11 @@ static vkm_status connect_or_start(const char *address, int device, vkm_client *
     char dir[PATH_MAX];
     vkm_status status = vkm_connect(address, client);
     /* The limit is a time, since one attempt can wait long at a service manager's socket. */
-    for (time_t end = seconds_now() + PATIENCE_SECONDS;
-         (status == VKM_NO_DAEMON || status == VKM_STOPPING) && !launch->started;) {
+    for (int64_t end = now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
+         status_is_gone(status) && !launch->started;) {
         if (!make_dir(device, dir, launch))
             return VKM_NO_DAEMON;
-        if (seconds_now() > end) {
+        if (now_ns() > end) {
             add_line(launch, "the daemon in %s neither answers nor leaves", dir);
             return VKM_NO_DAEMON;
         }

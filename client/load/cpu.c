@@ -49,7 +49,7 @@ static bool prepare(struct bench *bench, const struct dataset *dataset, struct e
 
 /* Returns the time of a job of the range's mean size, whichever sizes happen to be drawn. */
 static double time_range(struct bench *bench, enum op op, struct size_range range, double seconds) {
-    int64_t start = time_now(), now;
+    int64_t start = now_ns(), now;
     uint64_t elements = 0;
     do {
         for (uint64_t next_reading = elements + ELEMENTS_PER_READING; elements < next_reading;) {
@@ -57,7 +57,7 @@ static double time_range(struct bench *bench, enum op op, struct size_range rang
             compute(bench, spec);
             elements += spec.window.size;
         }
-        now = time_now();
+        now = now_ns();
     } while (now - start < time_of_seconds(seconds));
     double mean_size = (double)(op_size(op, range.low) + op_size(op, range.high)) / 2;
     return time_in_seconds(now - start) / (double)elements * mean_size;

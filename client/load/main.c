@@ -31,10 +31,6 @@ static bool check_outcome(const struct outcome *outcome) {
     return !outcome->errors && !outcome->wrong && outcome->cleanup != CLEANUP_LEAKED;
 }
 
-static bool daemon_is_gone(const struct error *error) {
-    return error->status == VKM_NO_DAEMON || error->status == VKM_STOPPING;
-}
-
 static bool run_all(const struct options *options, bool *clean, struct error *error) {
     struct status daemon;
     struct report report;
@@ -56,7 +52,7 @@ static bool run_all(const struct options *options, bool *clean, struct error *er
         progress_show("");
         if (!finished) {
             /* A daemon's last failed jobs say why it has gone. */
-            if (outcome.wrong || daemon_is_gone(error))
+            if (outcome.wrong || status_is_gone(error->status))
                 *clean &= check_outcome(&outcome);
             return false;
         }
@@ -88,5 +84,5 @@ int main(int argc, char **argv) {
     if (finished)
         return clean ? EXIT_SUCCESS : EXIT_FAILURE;
     fprintf(stderr, "vkmill-load: %s\n", error.message);
-    return clean && daemon_is_gone(&error) ? EXIT_NO_DAEMON : EXIT_FAILURE;
+    return clean && status_is_gone(error.status) ? EXIT_NO_DAEMON : EXIT_FAILURE;
 }

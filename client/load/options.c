@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "proto/bounds.h"
+#include "proto/digits.h"
 #include "proto/names.h"
 #include "proto/printable.h"
 
@@ -129,11 +130,8 @@ static bool parse_name(const char *text, const char *const *names, int *index,
 }
 
 static bool parse_seed(const char *text, uint64_t *seed, struct error *error) {
-    char *end;
-    errno = 0;
-    *seed = strtoull(text, &end, 10);
-    return (isdigit((unsigned char)*text) && !*end && errno == 0) ||
-           BAD(error, "a whole number below 2^64");
+    const char *end = digits_read(text, seed);
+    return (end && !*end) || BAD(error, "a whole number below 2^64");
 }
 
 static bool parse_seconds(const char *text, double least, double *seconds, struct error *error) {
@@ -272,10 +270,6 @@ static bool apply(struct options *options, int option, const char *value, struct
     }
 }
 
-static struct printable_name quote(const char *word) {
-    return printable_name(word, strlen(word));
-}
-
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error) {
     static const struct option flags[] = {
         {"connect", required_argument, NULL, CONNECT},
@@ -309,11 +303,11 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
         struct error wanted;
         if (option < CONNECT) {
             const char *fault = option == ':' ? "needs a value" : "is not an option";
-            return BAD(error, "%s %s", quote(word).text, fault);
+            return BAD(error, "%s %s", printable_string(word).text, fault);
         }
         if (!apply(options, option, optarg, &wanted))
             return BAD(error, "--%s needs %s, not \"%s\"", flags[index].name, wanted.message,
-                       quote(optarg).text);
+                       printable_string(optarg).text);
     }
     return true;
 }

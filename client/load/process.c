@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "client/load/timing.h"
+#include "proto/containers.h"
 
 /* This signal is ignored by default, so it does no harm to a process that adopts an orphan. */
 #define WAKE_SIGNAL SIGURG
@@ -26,7 +27,7 @@ void process_take_signals(void) {
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     sigaddset(&awaited, WAKE_SIGNAL);
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+    for (size_t i = 0; i < COUNT(endings); i++) {
         struct sigaction action;
         if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&awaited, endings[i]);
@@ -35,8 +36,8 @@ void process_take_signals(void) {
 }
 
 bool process_pause(int64_t time, struct error *error) {
-    int64_t left = time - time_now();
-    const struct timespec timeout = time_spec(MAX(left, 0));
+    int64_t left = time - now_ns();
+    const struct timespec timeout = timespec_of(MAX(left, 0));
     int caught = sigtimedwait(&awaited, NULL, &timeout);
     if (caught > 0 && caught != SIGCHLD && caught != WAKE_SIGNAL)
         ending_signal = caught;
@@ -94,10 +95,10 @@ void *process_share(size_t size, struct error *error) {
 }
 
 static bool await(pid_t pid, double timeout, const struct error *reason, struct error *error) {
-    int64_t deadline = time_now() + time_of_seconds(timeout);
+    int64_t deadline = now_ns() + time_of_seconds(timeout);
     int status;
     while (waitpid(pid, &status, WNOHANG) != pid) {
-        bool in_time = time_now() < deadline ||
+        bool in_time = now_ns() < deadline ||
                        FAIL(error, VKM_NO_DAEMON, "no answer in %g s (see --timeout)", timeout);
         if (!in_time || !process_pause(deadline, error)) {
             process_kill(pid);

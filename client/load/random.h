@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/containers.h"
+
 struct random {
     uint64_t state;
 };
@@ -34,4 +36,4 @@ static inline double random_signed(struct random *random) {
     return (double)(int64_t)random_bits(random) * 0x1p-63;
 }
 
-#define PICK(random, array) ((array)[random_below(random, sizeof(array) / sizeof((array)[0]))])
+#define PICK(random, array) ((array)[random_below(random, COUNT(array))])

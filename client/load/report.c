@@ -22,7 +22,7 @@ struct figures {
 };
 
 static double quantile_us(const struct outcome *outcome, double share) {
-    return histogram_quantile(&outcome->latencies, share) / MICROSECOND;
+    return histogram_quantile(&outcome->latencies, share) / NS_PER_US;
 }
 
 static struct figures figures_of(const struct config *config, const struct outcome *outcome) {
@@ -30,13 +30,12 @@ static struct figures figures_of(const struct config *config, const struct outco
     struct figures figures = {
         .jobs_per_second = (double)outcome->jobs / outcome->seconds,
         .gb_per_second = (double)outcome->bytes / outcome->seconds / 1e9,
-        .mean_us =
-            latencies->count ? latencies->total / (double)latencies->count / MICROSECOND : NAN,
+        .mean_us = latencies->count ? latencies->total / (double)latencies->count / NS_PER_US : NAN,
         .p50_us = quantile_us(outcome, 0.5),
         .p90_us = quantile_us(outcome, 0.9),
         .p99_us = quantile_us(outcome, 0.99),
         .p999_us = quantile_us(outcome, 0.999),
-        .max_us = latencies->count ? (double)latencies->longest / MICROSECOND : NAN,
+        .max_us = latencies->count ? (double)latencies->longest / NS_PER_US : NAN,
         .cpu_jobs_per_second = 1 / outcome->cpu_seconds,
         .cpu_us = outcome->cpu_seconds * 1e6,
         .cores = MIN(config->clients, usable_cores()),

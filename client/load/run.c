@@ -15,9 +15,9 @@
 #include "client/load/worker.h"
 
 /* The parent wakes this often, to show progress and to look for a hang. */
-#define TICK (200 * MILLISECOND)
+#define TICK (200 * NS_PER_MS)
 /* A stage begins this long for each client after it is announced, so that all begin together. */
-#define LEAD_TIME_PER_CLIENT (100 * MICROSECOND)
+#define LEAD_TIME_PER_CLIENT (100 * NS_PER_US)
 /* The daemon gets this long to notice that earlier clients have gone. Any that stay are taken for
  * other users. */
 #define QUIET_SECONDS 0.5
@@ -52,7 +52,7 @@ static bool start_worker(struct workers *workers, unsigned index, struct error *
         _exit(!(index < config->clients ? worker_client : worker_neighbour)(config, stream,
                                                                             counters));
     workers->children[index] =
-        (struct worker){.pid = pid > 0 ? pid : 0, .last_heartbeat = time_now()};
+        (struct worker){.pid = pid > 0 ? pid : 0, .last_heartbeat = now_ns()};
     return pid > 0;
 }
 
@@ -91,7 +91,7 @@ static bool begin_stage(struct workers *workers, double seconds, struct error *e
         if (is_victim(workers, i) && !start_worker(workers, i, error))
             return false;
     }
-    workers->start = time_now() + LEAD_TIME_PER_CLIENT * (workers->count + 1);
+    workers->start = now_ns() + LEAD_TIME_PER_CLIENT * (workers->count + 1);
     workers->end = workers->start + time_of_seconds(seconds);
     for (unsigned i = 0; i < workers->config->clients; i++) {
         struct counters *counters = &workers->counters[i];
@@ -171,7 +171,7 @@ static void show_progress(const struct workers *workers, int64_t now) {
 /* Waits until the clients have ended the stage. It fails if a worker fails, crashes or hangs. */
 static bool await_stage(struct workers *workers, struct error *error) {
     for (int64_t tick = 0; reap(workers, error);) {
-        int64_t now = time_now();
+        int64_t now = now_ns();
         bool ticks = now >= tick, busy = false;
         for (unsigned i = 0; i < workers->count && (ticks || !busy); i++) {
             if (!is_awaited(workers, i))
@@ -200,11 +200,11 @@ static bool run_stage(struct workers *workers, double seconds, struct error *err
 /* The daemon builds specialised kernels in the background for jobs that recur. After the timeout,
  * the run goes on without them. */
 static bool await_pipelines(const struct config *config, struct error *error) {
-    int64_t deadline = time_now() + time_of_seconds(config->timeout);
+    int64_t deadline = now_ns() + time_of_seconds(config->timeout);
     for (struct status status; status_fetch(config, &status, error);) {
-        if (!status.pending_pipelines || time_now() >= deadline)
+        if (!status.pending_pipelines || now_ns() >= deadline)
             return true;
-        sleep_until(time_now() + STATUS_INTERVAL);
+        sleep_until(now_ns() + STATUS_INTERVAL);
     }
     return false;
 }
@@ -244,11 +244,11 @@ static bool measure(struct workers *workers, struct outcome *outcome, struct err
     if (!status_fetch(config, &before, error))
         return false;
     uint64_t noise_before = noise_jobs(workers);
-    int64_t start = time_now();
+    int64_t start = now_ns();
     if (!run_stage(workers, config->seconds, error))
         return false;
     outcome->noise_jobs_per_second =
-        (double)(noise_jobs(workers) - noise_before) / time_in_seconds(time_now() - start);
+        (double)(noise_jobs(workers) - noise_before) / time_in_seconds(now_ns() - start);
     kill_from(workers, config->clients);
     if (!status_fetch(config, &after, error))
         return false;

@@ -88,7 +88,7 @@ bool session_open(struct session *session, const struct config *config, struct w
     bool ordinary = config->memory == MEMORY_ORDINARY;
     if (ordinary && !make_arrays(session))
         return false;
-    session->connect_time = time_now();
+    session->connect_time = now_ns();
     return library_ok(session, vkm_connect(config->address, &session->client)) &&
            (ordinary || make_arrays(session));
 }
@@ -204,7 +204,7 @@ bool session_check_fully(struct session *session) {
 #define UNWRITTEN UINT32_MAX
 
 static bool count_failure(struct session *session, struct job_spec spec, vkm_status status) {
-    if (status == VKM_NO_DAEMON || status == VKM_STOPPING)
+    if (status_is_gone(status))
         return library_ok(session, status);
     count_fault(session->counters, &session->counters->errors, spec, vkm_last_error());
     return true;
@@ -281,7 +281,7 @@ bool session_collect(struct session *session, int timeout_ms) {
     vkm_status status = vkm_wait(slot->job, timeout_ms);
     if (status == VKM_PENDING)
         return true;
-    counters->last_finish = time_now();
+    counters->last_finish = now_ns();
     bool ok = status == VKM_OK || count_failure(session, slot->spec, status);
     vkm_job_free(slot->job);
     session->oldest = session->oldest + 1 < session->config->depth ? session->oldest + 1 : 0;

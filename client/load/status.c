@@ -42,15 +42,15 @@ bool status_fetch(const struct config *config, struct status *status, struct err
 
 bool status_wait_for_usage(const struct config *config, struct usage most, double seconds,
                            struct status *status, bool *settled, struct error *error) {
-    int64_t deadline = time_now() + time_of_seconds(seconds);
+    int64_t deadline = now_ns() + time_of_seconds(seconds);
     while (status_fetch(config, status, error)) {
         const struct usage *held = &status->held;
         *settled = held->clients <= most.clients && held->buffers <= most.buffers &&
                    held->device_bytes <= most.device_bytes &&
                    held->shared_bytes <= most.shared_bytes;
-        if (*settled || time_now() >= deadline)
+        if (*settled || now_ns() >= deadline)
             return true;
-        sleep_until(time_now() + STATUS_INTERVAL);
+        sleep_until(now_ns() + STATUS_INTERVAL);
         if (!process_pause(0, error))
             break;
     }

@@ -5,7 +5,7 @@
 #include "proto/error.h"
 
 /* A wait for the status to change fetches it this often. */
-#define STATUS_INTERVAL (10 * MILLISECOND)
+#define STATUS_INTERVAL (10 * NS_PER_MS)
 
 /* The resources that the daemon holds for clients. The process that asks counts as a client. */
 struct usage {

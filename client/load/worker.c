@@ -12,18 +12,19 @@
 #include "client/load/process.h"
 #include "client/load/session.h"
 #include "client/load/timing.h"
+#include "proto/containers.h"
 
 /* A sleep ends this long before an arrival, which is about how late a wake-up can be, and the
  * client spins for the rest. */
-#define WAKE_EARLY (60 * MICROSECOND)
+#define WAKE_EARLY (60 * NS_PER_US)
 /* vkm_wait() counts in milliseconds. When the next arrival is nearer than one, the client spins for
  * a job of up to this age. For an older one it sleeps, each time for a small part of that age. */
-#define SPIN_AGE (200 * MICROSECOND)
+#define SPIN_AGE (200 * NS_PER_US)
 #define SLEEPS_PER_AGE 32
 /* With nothing in flight, a client sleeps for at most this long between heartbeats. */
-#define LONGEST_SLEEP (50 * MILLISECOND)
+#define LONGEST_SLEEP (50 * NS_PER_MS)
 /* A client that is behind at the end may catch up for this long. What is left counts as unsent. */
-#define GRACE (100 * MILLISECOND)
+#define GRACE (100 * NS_PER_MS)
 /* Unsent jobs can be billions, so their latencies are recorded in this many groups. */
 #define UNSENT_GROUPS UINT64_C(4096)
 
@@ -43,7 +44,7 @@ static bool prime_size(struct session *session, uint64_t size) {
     struct counters *counters = session->counters;
     for (size_t i = 0; i < RUNS_TO_RECUR * mix->op_count; i++) {
         struct job_spec spec = workload_make(session->workload, mix->ops[i / RUNS_TO_RECUR], size);
-        if (!session_submit(session, spec, time_now()) || !drain(session) ||
+        if (!session_submit(session, spec, now_ns()) || !drain(session) ||
             !session_check_fully(session))
             return false;
         /* A job that the daemon refuses when it is alone is not worth timing. */
@@ -60,7 +61,7 @@ static bool prime_range(struct session *session, struct size_range range) {
     for (uint64_t power = 1; power <= range.high; power *= 2) {
         const uint64_t sizes[] = {power - 1,     power,         power + 1,
                                   power * 5 / 4, power * 6 / 4, power * 7 / 4};
-        for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        for (size_t i = 0; i < COUNT(sizes); i++) {
             if (sizes[i] > range.low && sizes[i] < range.high && !prime_size(session, sizes[i]))
                 return false;
         }
@@ -82,12 +83,12 @@ static bool loop_prime(struct session *session) {
 
 /* A closed loop keeps every slot busy until `end`. It sends at least one job. */
 static bool loop_closed(struct session *session, int64_t end) {
-    int64_t now = time_now();
+    int64_t now = now_ns();
     do {
         if (!session_submit(session, workload_draw(session->workload), now) ||
             (session->in_flight == session->config->depth && !session_collect(session, -1)))
             return false;
-        now = time_now();
+        now = now_ns();
     } while (now < end);
     return drain(session);
 }
@@ -111,8 +112,8 @@ static bool wait_briefly(struct session *session, int64_t now, int64_t until, bo
     int64_t spare = until - WAKE_EARLY - now, pause = MIN(spare, LONGEST_SLEEP);
     if (session->in_flight == 0) {
         count_one(&session->counters->heartbeats);
-    } else if (spare >= MILLISECOND) {
-        return session_collect(session, (int)(pause / MILLISECOND));
+    } else if (spare >= NS_PER_MS) {
+        return session_collect(session, (int)(pause / NS_PER_MS));
     } else {
         int64_t age = now - session->slots[session->oldest].since;
         pause = age < SPIN_AGE ? 0 : MIN(spare, age / SLEEPS_PER_AGE);
@@ -130,7 +131,7 @@ static void count_unsent(struct counters *counters, const struct schedule *sched
     double span = (double)(schedule->end - schedule->due);
     uint64_t unsent = 1 + (uint64_t)(span / schedule->mean_gap);
     uint64_t groups = MIN(unsent, UNSENT_GROUPS);
-    int64_t longest = time_now() - schedule->due;
+    int64_t longest = now_ns() - schedule->due;
     for (uint64_t i = 0; i < groups; i++) {
         histogram_add(&counters->latencies, longest - (int64_t)(span * (double)i / (double)groups),
                       unsent / groups + (i < unsent % groups));
@@ -146,10 +147,10 @@ static bool loop_open(struct session *session, int64_t start, int64_t end) {
         config->transport == TRANSPORT_NNG || config->clients + 2 > usable_cores();
     prctl(PR_SET_TIMERSLACK, 1UL);
     struct schedule schedule = {start, end,
-                                .mean_gap = (double)SECOND * config->clients / config->rate};
+                                .mean_gap = (double)NS_PER_SECOND * config->clients / config->rate};
     advance(&schedule, &session->workload->random);
 
-    for (int64_t now; schedule.due < end && (now = time_now()) < end + GRACE;) {
+    for (int64_t now; schedule.due < end && (now = now_ns()) < end + GRACE;) {
         unsigned in_flight = session->in_flight;
         if (in_flight > 0 && !session_collect(session, in_flight == config->depth ? -1 : 0))
             return false;
@@ -175,8 +176,8 @@ static bool loop_open(struct session *session, int64_t start, int64_t end) {
 
 /* One victim in four dies while it connects and makes its arrays, and the others at work. */
 #define EARLY_DEATHS 4
-#define LONGEST_EARLY_LIFE (3 * MILLISECOND)
-#define LONGEST_WORKING_LIFE (40 * MILLISECOND)
+#define LONGEST_EARLY_LIFE (3 * NS_PER_MS)
+#define LONGEST_WORKING_LIFE (40 * NS_PER_MS)
 
 static void reach_stage(struct counters *counters, enum stage stage) {
     counters->stage = stage;
@@ -233,7 +234,7 @@ static bool keep_connecting(const struct config *config, struct workload *worklo
         begin_stage(counters, stage);
         do {
             ok = connect_once(config, workload, counters);
-        } while (ok && time_now() < counters->end);
+        } while (ok && now_ns() < counters->end);
     }
     return ok;
 }
@@ -270,7 +271,7 @@ bool worker_client(const struct config *config, uint64_t stream, struct counters
 static bool schedule_death(struct workload *workload, int64_t longest_life, struct error *error) {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     int64_t life = (int64_t)random_between(&workload->random, 1, (uint64_t)longest_life);
-    const struct itimerspec when = {.it_value = time_spec(life)};
+    const struct itimerspec when = {.it_value = timespec_of(life)};
     timer_t timer;
     return (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
             timer_settime(timer, 0, &when, NULL) == 0) ||

@@ -10,6 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "proto/containers.h"
+
 /* Linux's default for fs.nr_open, which not even root may pass. */
 #define MAX_DESCRIPTORS (1 << 20)
 /* A driver's compiler expects stacks of this size. */
@@ -49,7 +51,7 @@ static void allow_usual_stacks(void) {
 void limits_lift(void) {
     static const int resources[] = {RLIMIT_CPU,   RLIMIT_AS,      RLIMIT_DATA,
                                     RLIMIT_FSIZE, RLIMIT_MEMLOCK, RLIMIT_NPROC};
-    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
+    for (size_t i = 0; i < COUNT(resources); i++)
         raise_to(resources[i], RLIM_INFINITY);
     raise_to(RLIMIT_NOFILE, MAX_DESCRIPTORS);
     allow_usual_stacks();

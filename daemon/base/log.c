@@ -27,12 +27,11 @@ void log_open(void) {
 }
 
 void log_at(int priority, const char *format, ...) {
-    char text[LINE_SIZE], line[LINE_SIZE];
+    char line[LINE_SIZE];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    printable_format(line, sizeof line, format, args);
     va_end(args);
-    printable_copy(line, sizeof line, text, strlen(text));
     const char *kind = priority == LOG_ERR ? "error: " : priority == LOG_WARNING ? "warning: " : "";
     if (to_journal)
         fprintf(stderr, "<%d>%s\n", priority, line);

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "daemon/base/log.h"
+#include "proto/containers.h"
 
 /* This is the host memory for all clients' inline data. Jobs past it wait. The largest takes 32
  * MiB. */
@@ -179,8 +180,7 @@ static void on_reopened(uv_work_t *work, int status) {
     struct device *device = work->data;
     if (!recovery_goes_on(device))
         return;
-    for (struct buffer *buffer = LIST_FIRST(&device->registry.buffers); buffer;
-         buffer = LIST_NEXT(buffer, link)) {
+    LIST_EACH(buffer, &device->registry.buffers, link) {
         if (buffer->mapping)
             buffer->region.place.block = buffer->mapping->block;
     }
@@ -198,8 +198,7 @@ static void start_reopening(struct device *device) {
     device->state = DEVICE_REOPENING;
     device->shared.paused = true;
     recovery->mappings = NULL;
-    for (struct buffer *buffer = LIST_FIRST(&device->registry.buffers); buffer;
-         buffer = LIST_NEXT(buffer, link)) {
+    LIST_EACH(buffer, &device->registry.buffers, link) {
         if (buffer->mapping) {
             buffer->mapping->next_to_move = recovery->mappings;
             recovery->mappings = buffer->mapping;

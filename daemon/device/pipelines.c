@@ -11,6 +11,7 @@
 #include "daemon/base/log.h"
 #include "daemon/device/cache_file.h"
 #include "daemon/ops/catalogue.h"
+#include "proto/containers.h"
 
 /* This many kernels with no pipeline and no program still have their runs counted. */
 #define MAX_UNHELD 4096
@@ -334,8 +335,7 @@ void kernel_entry_end_use(struct kernel_entry *entry, uint64_t submission) {
 
 static struct kernel_entry *least_recently_used(const struct pipelines *pipelines) {
     struct kernel_entry *least = NULL;
-    for (struct kernel_entry *entry = TAILQ_FIRST(&pipelines->lists[SPECIALISED]); entry;
-         entry = TAILQ_NEXT(entry, link)) {
+    TAILQ_EACH(entry, &pipelines->lists[SPECIALISED], link) {
         if (!entry->users && entry->asked_at != pipelines->turn &&
             (!least || entry->asked_at < least->asked_at))
             least = entry;
@@ -422,8 +422,7 @@ bool pipelines_are_idle(const struct pipelines *pipelines) {
 
 void pipelines_unload(struct pipelines *pipelines) {
     for (int state = GENERAL; state <= SPECIALISED; state++) {
-        for (struct kernel_entry *entry = TAILQ_FIRST(&pipelines->lists[state]); entry;
-             entry = TAILQ_NEXT(entry, link))
+        TAILQ_EACH(entry, &pipelines->lists[state], link)
             run_destroy(&entry->work);
     }
 }

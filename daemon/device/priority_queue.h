@@ -27,6 +27,3 @@ void priority_queue_remove(struct priority_queue *queue, struct priority_entry *
 /* priority_queue_first() returns the entry of the lowest rank, and among equals the one placed
  * first. It returns NULL if the queue is empty. */
 struct priority_entry *priority_queue_first(struct priority_queue *queue);
-
-/* CONTAINER_OF() gives the struct whose `member` the pointer points at. */
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/containers.h"
+
 /* Kernels are tuned for subgroups of this size, where the device leaves a choice. */
 #define PREFERRED_SUBGROUP_SIZE 32
 #define MAX_QUEUE_FAMILIES 16
@@ -122,7 +124,7 @@ static const char *find_missing_feature(const struct adapter *adapter) {
                  subgroup_operations,
          "it lacks subgroup votes, ballots or shuffles in compute shaders"},
     };
-    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
+    for (size_t i = 0; i < COUNT(needs); i++) {
         if (!needs[i].met)
             return needs[i].reason;
     }
@@ -145,7 +147,7 @@ void adapter_inspect(struct adapter *adapter, VkPhysicalDevice handle,
     adapter->handle = handle;
     vkGetPhysicalDeviceProperties(handle, &adapter->base.properties);
     size_t kind = properties->deviceType;
-    if (kind >= sizeof kinds / sizeof *kinds)
+    if (kind >= COUNT(kinds))
         kind = VK_PHYSICAL_DEVICE_TYPE_OTHER;
     adapter->rank = kinds[kind].rank;
     description->kind = kinds[kind].name;

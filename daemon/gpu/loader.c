@@ -2,6 +2,7 @@
 
 #include "daemon/base/library.h"
 #include "daemon/base/limits.h"
+#include "proto/containers.h"
 
 #define DEFINE(name) PFN_##name name;
 LOADER_FUNCTIONS(DEFINE)
@@ -29,7 +30,7 @@ bool vulkan_check(VkResult result, const char *action, struct error *error) {
     if (result >= VK_SUCCESS)
         return true;
     error_set(error, VKM_DEVICE_ERROR, "cannot %s: VkResult %d", action, (int)result);
-    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
+    for (size_t i = 0; i < COUNT(causes); i++) {
         if (causes[i].result == result)
             error_set(error, causes[i].status, "cannot %s: %s", action, causes[i].text);
     }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "proto/containers.h"
+
 /* Spare memory past the limit, or past this many blocks, stays just long enough for a job that
  * repeats. */
 #define EXCESS_MS 2000
@@ -37,16 +39,14 @@ static void start_shrink(struct allocator *allocator);
 
 static void destroy_blocks(uv_work_t *work) {
     struct allocator *allocator = work->data;
-    for (struct slab *slab = TAILQ_FIRST(&allocator->destroying); slab;
-         slab = TAILQ_NEXT(slab, spare_link))
+    TAILQ_EACH(slab, &allocator->destroying, spare_link)
         gpu_block_destroy(allocator->gpu, slab->block);
 }
 
 static void on_blocks_destroyed(uv_work_t *work, int status) {
     (void)status;
     struct allocator *allocator = work->data;
-    for (struct slab *slab = TAILQ_FIRST(&allocator->destroying), *next; slab; slab = next) {
-        next = TAILQ_NEXT(slab, spare_link);
+    TAILQ_EACH_SAFE(slab, &allocator->destroying, spare_link) {
         pool_forget(&allocator->pool, slab);
         allocator->pending_blocks--;
         allocator->finished_blocks++;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "proto/bounds.h"
+#include "proto/containers.h"
 
 /* Claims stop waiting for a client's temporary buffers once it has left them unused for IDLE_MS,
  * and for any one that is older than a few of the longest jobs. */
@@ -108,14 +109,13 @@ static void make_ordinary(struct buffer *buffer) {
 
 static void age_temporaries(uv_timer_t *timer) {
     struct buffer_registry *registry = timer->data;
-    struct buffer *first = LIST_FIRST(&registry->temporaries);
+
     uint64_t now = uv_now(timer->loop);
-    for (struct buffer *buffer = first; buffer; buffer = LIST_NEXT(buffer, temporary_link)) {
+    LIST_EACH(buffer, &registry->temporaries, temporary_link) {
         if (buffer->pins)
             buffer->reserver->temporaries_used_ms = now;
     }
-    for (struct buffer *buffer = first, *next; buffer; buffer = next) {
-        next = LIST_NEXT(buffer, temporary_link);
+    LIST_EACH_SAFE(buffer, &registry->temporaries, temporary_link) {
         uint64_t age_ms = (uint64_t)++buffer->age_seconds * TICK_MS;
         if (now - buffer->reserver->temporaries_used_ms >= IDLE_MS ||
             age_ms >= AGE_IN_HANG_TIMEOUTS * MAX(registry->hang_ms, IDLE_MS))
@@ -251,8 +251,7 @@ void registry_init(struct buffer_registry *registry, uv_loop_t *loop, uint64_t f
 }
 
 void registry_lose_resident(struct buffer_registry *registry) {
-    for (struct buffer *buffer = LIST_FIRST(&registry->buffers), *next; buffer; buffer = next) {
-        next = LIST_NEXT(buffer, link);
+    LIST_EACH_SAFE(buffer, &registry->buffers, link) {
         if (buffer->mapping || buffer->lost)
             continue;
         buffer->lost = true;

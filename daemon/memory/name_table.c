@@ -21,8 +21,8 @@ static bool search(const struct name_table *table, const char *name, uint32_t *p
 
 static bool require(const struct name_table *table, const char *name, uint32_t *place,
                     struct error *error) {
-    return search(table, name, place) || FAIL(error, VKM_NOT_FOUND, "no buffer is named \"%s\"",
-                                              printable_name(name, strlen(name)).text);
+    return search(table, name, place) ||
+           FAIL(error, VKM_NOT_FOUND, "no buffer is named \"%s\"", printable_string(name).text);
 }
 
 static void destroy(struct named_buffer *entry) {

@@ -3,8 +3,7 @@
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segment_folds.h"
 #include "daemon/ops/ops.h"
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#include "proto/containers.h"
 
 static void list_operations(const struct kernel_list *list, enum build_order order) {
     for (int id = 0; id < OPERATION_COUNT; id++) {

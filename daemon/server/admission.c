@@ -4,6 +4,7 @@
 
 #include "daemon/server/commands/table.h"
 #include "daemon/server/quota.h"
+#include "proto/containers.h"
 
 /* must_hold() is true if the request that this one follows has not come, or is itself held. */
 static bool must_hold(const struct client *client, const struct request *request) {
@@ -28,8 +29,7 @@ static void admit(struct client *client, struct task *task) {
 static void admit_followers(struct client *client, uint64_t id) {
     struct task *leader = TAILQ_LAST(&client->inbox, task_list);
     for (;;) {
-        for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
-            next = TAILQ_NEXT(task, waiting_link);
+        TAILQ_EACH_SAFE(task, &client->held, waiting_link) {
             if (task->request.after == id && !must_hold(client, &task->request)) {
                 TAILQ_REMOVE(&client->held, task, waiting_link);
                 admit(client, task);

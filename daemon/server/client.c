@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/server/state.h"
+#include "proto/containers.h"
 
 struct user *clients_find_user(const struct clients *clients, uid_t uid) {
     struct user *user = LIST_FIRST(&clients->users);
@@ -41,11 +42,9 @@ static void free_user_if_unused(struct user *user) {
 }
 
 void clients_forget_device(struct clients *clients) {
-    for (struct client *client = TAILQ_FIRST(&clients->all); client;
-         client = TAILQ_NEXT(client, link))
+    TAILQ_EACH(client, &clients->all, link)
         client->buffers.device_bytes = 0;
-    for (struct user *user = LIST_FIRST(&clients->users), *next; user; user = next) {
-        next = LIST_NEXT(user, link);
+    LIST_EACH_SAFE(user, &clients->users, link) {
         plan_cache_clear(&user->plans);
         name_table_clear(&user->names);
         free_user_if_unused(user);

@@ -2,6 +2,7 @@
 
 #include "daemon/server/commands/share.h"
 #include "daemon/server/job.h"
+#include "proto/containers.h"
 
 struct client *client_open(struct server *server, uid_t uid, struct error *error) {
     if (!quota_admits_client(server, uid, error)) {

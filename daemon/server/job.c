@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/containers.h"
+
 /* A GPU reaches host memory about this many times more slowly than its own. */
 #define HOST_COST_FACTOR 32
 /* Every job costs at least this much, so that empty jobs too use up their client's turn. */

@@ -6,8 +6,9 @@
 #include "daemon/server/commands/cancel.h"
 #include "daemon/server/commands/share.h"
 #include "daemon/server/inbox.h"
+#include "proto/clock.h"
+#include "proto/containers.h"
 
-#define NS_PER_MS UINT64_C(1000000)
 /* A spin pauses this often, so that libuv can see to sockets, timers, signals and its threads. */
 #define SLICE_NS 100000
 /* A timer for a deadline that is further off than this fires early, and is set again. */
@@ -16,7 +17,7 @@
 #define HEAP_TRIM_IDLE_MS 1000
 
 void server_add_poller(struct server *server, struct poller *poller) {
-    SLIST_INSERT_HEAD(&server->main_loop.pollers, poller, link);
+    LIST_INSERT_HEAD(&server->main_loop.pollers, poller, link);
 }
 
 uint32_t server_client_spin_ns(const struct server *server, bool has_ample_cores) {
@@ -36,9 +37,7 @@ static void trim_heap_if_idle(uv_timer_t *timer) {
 
 bool loop_advance_clients(struct server *server) {
     bool moved = false;
-    for (struct client *client = TAILQ_FIRST(&server->clients.active), *next; client;
-         client = next) {
-        next = TAILQ_NEXT(client, active_link);
+    TAILQ_EACH_SAFE(client, &server->clients.active, active_link) {
         moved |= inbox_advance(client);
         client_set_active(client,
                           client->closed ? client->task_count != 0 : !TAILQ_EMPTY(&client->inbox));
@@ -54,8 +53,7 @@ bool loop_advance_clients(struct server *server) {
 /* Replies go out before requests come in, and the next batch gets all the jobs that have come. */
 static bool advance_everything(struct server *server) {
     bool moved = scheduler_poll(&server->device.scheduler);
-    for (struct poller *poller = SLIST_FIRST(&server->main_loop.pollers); poller;
-         poller = SLIST_NEXT(poller, link))
+    LIST_EACH(poller, &server->main_loop.pollers, link)
         moved |= poller->poll(poller, server->now);
     moved |= loop_advance_clients(server);
     moved |= share_start_attaching(server);
@@ -101,8 +99,7 @@ static void wake_for_next_deadline(struct server *server) {
 }
 
 static bool prepare_to_sleep(struct server *server) {
-    for (struct poller *poller = SLIST_FIRST(&server->main_loop.pollers); poller;
-         poller = SLIST_NEXT(poller, link)) {
+    LIST_EACH(poller, &server->main_loop.pollers, link) {
         if (poller->prepare_to_sleep && !poller->prepare_to_sleep(poller))
             return false;
     }

@@ -15,11 +15,11 @@ struct poller {
     /* prepare_to_sleep() arranges for the next request to wake the loop. It returns false if one
      * has come already. It may be NULL. */
     bool (*prepare_to_sleep)(struct poller *poller);
-    SLIST_ENTRY(poller) link; /* for the server's use */
+    LIST_ENTRY(poller) link; /* for the server's use */
 };
 
 struct main_loop {
-    SLIST_HEAD(, poller) pollers;
+    LIST_HEAD(, poller) pollers;
     uint64_t moved_at; /* when anything last happened */
     bool is_ready;     /* on_ready() has been called. */
     uv_prepare_t turn;

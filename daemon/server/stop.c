@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/server/task.h"
+#include "proto/containers.h"
 
 /* All clients together have this long to collect their results, from the end of the last job. */
 #define COLLECTING_MS 30000
@@ -10,16 +11,13 @@
 const struct error stop_error = {VKM_STOPPING, "the daemon is shutting down"};
 
 void stop_refuse_held(struct client *client) {
-    for (struct task *task = TAILQ_FIRST(&client->held), *next; task; task = next) {
-        next = TAILQ_NEXT(task, waiting_link);
+    TAILQ_EACH_SAFE(task, &client->held, waiting_link)
         task_fail(task, &stop_error);
-    }
     TAILQ_INIT(&client->held);
 }
 
 static void refuse_all_held(struct server *server) {
-    for (struct client *client = TAILQ_FIRST(&server->clients.all); client;
-         client = TAILQ_NEXT(client, link))
+    TAILQ_EACH(client, &server->clients.all, link)
         stop_refuse_held(client);
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define NS_PER_US 1000
+#include "proto/clock.h"
 
 /* count() adds the task to the totals of its client, its user and the server. With a `sign` of -1,
  * it subtracts the task. */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "proto/clock.h"
+#include "proto/containers.h"
 #include "proto/printable.h"
-
-#define NS_PER_SECOND 1e9
 
 static void write_heading(FILE *out, const char *name, const char *type, const char *help) {
     fprintf(out, "# HELP vkmill_%s %s\n# TYPE vkmill_%s %s\n", name, help, name, type);
@@ -58,7 +58,7 @@ static void write_values(FILE *out, const struct counters *counters, const struc
          counters->totals[MEASURE_BATCH_JOBS].count},
         {"dispatches_total", "Kernel dispatches.", device->scheduler.dispatches},
     };
-    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+    for (size_t i = 0; i < COUNT(values); i++) {
         const char *name = values[i].name;
         write_heading(out, name, strstr(name, "_total") ? "counter" : "gauge", values[i].help);
         fprintf(out, "vkmill_%s %" PRIu64 "\n", name, values[i].value);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "proto/containers.h"
 #include "proto/reply.h"
 
 static void pack_entries(msgpack_packer *packer, const struct named_number *numbers, size_t count) {

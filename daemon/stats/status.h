@@ -8,8 +8,6 @@
 /* The limit keeps the reply well within the protocol's limit on values. */
 #define STATUS_MAX_OTHER_USERS 1024
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 struct named_number {
     const char *name;
     uint64_t value;

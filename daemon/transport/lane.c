@@ -12,6 +12,7 @@
 #include "daemon/server/connection.h"
 #include "daemon/transport/lane_socket.h"
 #include "proto/bounds.h"
+#include "proto/containers.h"
 
 /* A lane that has been quiet for this long is no longer polled, so idle clients cost nothing. */
 #define QUIET_NS 50000000
@@ -279,15 +280,15 @@ static bool publish(struct lanes *lanes) {
     if (!lanes->unpublished)
         return false;
     lanes->unpublished = false;
-    struct lane *first = TAILQ_FIRST(&lanes->watched);
-    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+
+    TAILQ_EACH(lane, &lanes->watched, watch_link) {
         if (lane->unpublished & LANE_WANTS_DATA)
             ring_publish_written(&lane->rings.end);
         if (lane->unpublished & LANE_WANTS_ROOM)
             ring_publish_read(&lane->rings.end);
     }
     unsigned doorbells = 0;
-    for (struct lane *lane = first; lane; lane = TAILQ_NEXT(lane, watch_link)) {
+    TAILQ_EACH(lane, &lanes->watched, watch_link) {
         if (!lane->unpublished)
             continue;
         advise_spin(lane);
@@ -312,8 +313,7 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
     struct lanes *lanes = (struct lanes *)poller;
     bool moved = publish(lanes);
     unsigned busy = 0, spinners = 0;
-    for (struct lane *lane = TAILQ_FIRST(&lanes->watched), *next; lane; lane = next) {
-        next = TAILQ_NEXT(lane, watch_link);
+    TAILQ_EACH_SAFE(lane, &lanes->watched, watch_link) {
         write_backlog(lane);
         read_requests(lane);
         lane->active_at = lane->active_at ? lane->active_at : now;
@@ -403,10 +403,8 @@ void lanes_close(struct lanes *lanes) {
     if (!lanes)
         return;
     lane_listener_close(lanes->listener);
-    for (struct lane *lane = LIST_FIRST(&lanes->all), *next; lane; lane = next) {
-        next = LIST_NEXT(lane, link);
+    LIST_EACH_SAFE(lane, &lanes->all, link)
         close_lane(lane);
-    }
 }
 
 void lanes_destroy(struct lanes *lanes) {

@@ -16,6 +16,7 @@
 #include "daemon/server/connection.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
+#include "proto/containers.h"
 
 /* This many contexts wait for a request. Only the loop replaces them, so the number also bounds
  * what nng can take in while the loop is busy. */
@@ -403,8 +404,7 @@ void rpc_close(struct rpc *rpc) {
     if (!rpc || !rpc->has_socket)
         return;
     nng_close(rpc->socket);
-    for (struct rpc_request *request = LIST_FIRST(&rpc->requests); request;
-         request = LIST_NEXT(request, link))
+    LIST_EACH(request, &rpc->requests, link)
         nng_aio_stop(request->aio);
     rpc->closed = true;
     handle_events(rpc);
@@ -415,10 +415,8 @@ void rpc_close(struct rpc *rpc) {
 void rpc_destroy(struct rpc *rpc) {
     if (!rpc)
         return;
-    for (struct rpc_request *request = LIST_FIRST(&rpc->requests), *next; request; request = next) {
-        next = LIST_NEXT(request, link);
+    LIST_EACH_SAFE(request, &rpc->requests, link)
         destroy_request(request);
-    }
     pthread_mutex_destroy(&rpc->lock);
     free(rpc);
 }

@@ -4,9 +4,9 @@
 
 #include "daemon/gpu/device.h"
 #include "daemon/gpu/pipeline.h"
+#include "proto/containers.h"
 #include "tests/ops/plans.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MAX_KERNELS 4096
 
 static uint32_t subgroup_size;

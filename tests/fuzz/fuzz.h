@@ -7,12 +7,11 @@
 #include <string.h>
 
 #include "proto/bounds.h"
+#include "proto/containers.h"
 #include "proto/dtype.h"
 #include "proto/layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-#define COUNT(list) (sizeof(list) / sizeof *(list))
 
 /* Unlike assert(), it stays in every kind of build. */
 #define REQUIRE(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))

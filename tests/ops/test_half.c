@@ -6,6 +6,22 @@
 #include "proto/dtype.h"
 #include "tests/ops/steps.h"
 
+static uint16_t half_from_double(double value) {
+    return (uint16_t)float_bits(value, VKM_F16);
+}
+
+static double half_to_double(uint16_t bits) {
+    return float_value(bits, VKM_F16);
+}
+
+static uint16_t bfloat_from_double(double value) {
+    return (uint16_t)float_bits(value, VKM_BF16);
+}
+
+static double bfloat_to_double(uint16_t bits) {
+    return float_value(bits, VKM_BF16);
+}
+
 static void known_halves(void **state) {
     (void)state;
     assert_true(half_to_double(0x3c00) == 1);

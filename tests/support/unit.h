@@ -10,10 +10,10 @@
 
 #include <cmocka.h>
 
+#include "proto/containers.h"
 #include "proto/pack.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 

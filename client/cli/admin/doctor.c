@@ -18,6 +18,7 @@
 #include "client/launch/launch.h"
 #include "proto/address.h"
 #include "proto/bounds.h"
+#include "proto/containers.h"
 #include "proto/device_table.h"
 
 /* Each of these prints one line. A problem makes the command fail, and its remedy follows it. */
@@ -31,9 +32,9 @@ __attribute__((format(printf, 2, 3))) static void say(const char *label, const c
     char line[sizeof(struct shown)];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    printable_format(line, sizeof line, format, args);
     va_end(args);
-    printf("%-8s  %s\n", label, fact_shown(line).text);
+    printf("%-8s  %s\n", label, line);
     found_problem |= strcmp(label, "problem") == 0;
 }
 
@@ -194,7 +195,7 @@ static void explain_connection(const char *address, vkm_status status) {
 
 static void check_driver_variables(void) {
     static const char *const variables[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"};
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+    for (size_t i = 0; i < COUNT(variables); i++) {
         if (getenv(variables[i]))
             say_remedy("or unset %s, which hides every driver that it does not name", variables[i]);
     }

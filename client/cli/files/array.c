@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "proto/containers.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are used as the host's numbers");
 
 const char *const format_names[] = {"npy", "raw", "text", "csv", "tsv", NULL};
@@ -34,7 +36,7 @@ enum format format_of_path(const char *path) {
     } known[] = {{".npy", FORMAT_NPY},  {".raw", FORMAT_RAW}, {".bin", FORMAT_RAW},
                  {".txt", FORMAT_TEXT}, {".csv", FORMAT_CSV}, {".tsv", FORMAT_TSV}};
     const char *extension = path ? path_extension(path) : NULL;
-    for (size_t i = 0; extension && i < sizeof known / sizeof *known; i++) {
+    for (size_t i = 0; extension && i < COUNT(known); i++) {
         if (strcasecmp(extension, known[i].extension) == 0)
             return known[i].format;
     }

@@ -12,6 +12,7 @@
 #include "client/cli/files/block.h"
 #include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
+#include "proto/containers.h"
 #include "proto/dtype.h"
 
 /* Each read has space for at least this much, which is a pipe's usual capacity. */
@@ -117,7 +118,7 @@ static bool reads_as_text(const struct block *file) {
     if (memchr(file->bytes, '\0', file->size))
         return false;
     bool is_text = false;
-    for (size_t i = 0; i < sizeof readings / sizeof *readings && !is_text; i++) {
+    for (size_t i = 0; i < COUNT(readings) && !is_text; i++) {
         struct array array = {0};
         struct error error;
         is_text = text_parse(file->bytes, &readings[i], &array, &error) && array.layout.elements;
@@ -192,7 +193,7 @@ static bool check_signature(const struct block *file, struct error *error) {
         {"PAR1\x15", "a Parquet file; save its columns as .npy or CSV"},
         {"%%MatrixMarket", "a Matrix Market file; save the matrix as .npy or CSV"},
     };
-    for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++) {
+    for (size_t i = 0; i < COUNT(foreign); i++) {
         if (strncasecmp(file->bytes, foreign[i].signature, strlen(foreign[i].signature)) == 0)
             return FAIL(error, VKM_UNSUPPORTED, "this is %s", foreign[i].message);
     }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/digits.h"
 #include "proto/dtype.h"
 
 #define MAGIC "\x93NUMPY"
@@ -60,10 +61,9 @@ static bool take_shape(const char **at, struct layout *layout) {
     if (!take(at, "("))
         return false;
     for (layout->ndim = 0; !take(at, ")"); layout->ndim++) {
-        char *end = NULL;
-        errno = 0;
-        uint64_t length = strtoull(*at, &end, 10);
-        if (!isdigit((unsigned char)**at) || errno)
+        uint64_t length;
+        const char *end = digits_read(*at, &length);
+        if (!end)
             return false;
         if (layout->ndim < VKM_MAX_DIMS)
             layout->shape[layout->ndim] = length;

@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "proto/dtype.h"
+#include "proto/names.h"
 
 /* Below this, f64 holds every integer. */
 #define EXACT_INTEGERS 0x1p53
@@ -31,17 +32,12 @@ static const char *unsigned_part(const char *text, bool *negative) {
 /* special_value() returns infinity or NaN for their spellings in C, Python, JSON, YAML, Windows' C
  * library and spreadsheets, and 0 for any other text. */
 static double special_value(const char *text) {
-    static const char *const infinities[] = {"inf", "infinity", ".inf", "1.#inf", "\xe2\x88\x9e"};
-    static const char *const nans[] = {"nan", "nan(ind)", ".nan", "1.#ind", "1.#qnan"};
-    for (size_t i = 0; i < sizeof infinities / sizeof *infinities; i++) {
-        if (strcasecmp(text, infinities[i]) == 0)
-            return INFINITY;
-    }
-    for (size_t i = 0; i < sizeof nans / sizeof *nans; i++) {
-        if (strcasecmp(text, nans[i]) == 0)
-            return NAN;
-    }
-    return 0;
+    static const char *const infinities[] = {"inf",    "infinity",     ".inf",
+                                             "1.#inf", "\xe2\x88\x9e", NULL};
+    static const char *const nans[] = {"nan", "nan(ind)", ".nan", "1.#ind", "1.#qnan", NULL};
+    if (names_find_any_case(infinities, text) >= 0)
+        return INFINITY;
+    return names_find_any_case(nans, text) >= 0 ? NAN : 0;
 }
 
 /* count_digits() is several times faster than strspn() on a few characters. */
@@ -88,34 +84,12 @@ bool number_is_nan(const char *text) {
     return !is_decimal && isnan(special_value(text));
 }
 
-static bool is_short_float(vkm_dtype dtype) {
-    return dtype == VKM_F16 || dtype == VKM_BF16;
-}
-
-static uint16_t short_bits(double value, vkm_dtype dtype) {
-    return dtype == VKM_F16 ? half_from_double(value) : bfloat_from_double(value);
-}
-
-static double short_value(uint16_t bits, vkm_dtype dtype) {
-    return dtype == VKM_F16 ? half_to_double(bits) : bfloat_to_double(bits);
-}
-
 /* nearest() returns the float type's nearest value. f32 uses strtof(), so that it rounds only
  * once. */
 static double nearest(const char *text, vkm_dtype dtype) {
     if (dtype == VKM_F32)
         return strtof(text, NULL);
-    double value = strtod(text, NULL);
-    return is_short_float(dtype) ? short_value(short_bits(value, dtype), dtype) : value;
-}
-
-static void store_float(double value, vkm_dtype dtype, void *element) {
-    if (is_short_float(dtype))
-        memcpy(element, &(uint16_t){short_bits(value, dtype)}, sizeof(uint16_t));
-    else if (dtype == VKM_F32)
-        memcpy(element, &(float){(float)value}, sizeof(float));
-    else
-        memcpy(element, &value, sizeof value);
+    return float_value(float_bits(strtod(text, NULL), dtype), dtype);
 }
 
 static enum number_status parse_integer(const char *text, enum number_form form, bool negative,
@@ -162,7 +136,8 @@ enum number_status number_parse(const char *text, vkm_dtype dtype, void *element
         if (isinf(value))
             return NUMBER_OUT_OF_RANGE;
     }
-    store_float(negative ? -value : value, dtype, element);
+    uint64_t bits = float_bits(negative ? -value : value, dtype);
+    memcpy(element, &bits, dtype_size(dtype));
     return NUMBER_FINE;
 }
 
@@ -195,8 +170,8 @@ static int format_float(double value, vkm_dtype dtype, char *text) {
     return length;
 }
 
-/* integer_bits() returns an integer element with its sign extended to 64 bits. */
-static uint64_t integer_bits(const void *element, vkm_dtype dtype) {
+/* element_bits() returns an element's bits, with a signed integer's sign extended to 64 bits. */
+static uint64_t element_bits(const void *element, vkm_dtype dtype) {
     uint64_t bits = 0;
     memcpy(&bits, element, dtype_size(dtype));
     uint64_t sign = dtype_is_signed_integer(dtype) ? UINT64_C(1) << (8 * dtype_size(dtype) - 1) : 0;
@@ -204,31 +179,20 @@ static uint64_t integer_bits(const void *element, vkm_dtype dtype) {
 }
 
 double number_value(const void *element, vkm_dtype dtype) {
-    if (!dtype_is_float(dtype)) {
-        uint64_t bits = integer_bits(element, dtype);
-        return dtype_is_signed_integer(dtype) ? (double)(int64_t)bits : (double)bits;
-    }
-    union {
-        uint16_t bits;
-        float f32;
-        double f64;
-    } value = {0};
-    memcpy(&value, element, dtype_size(dtype));
-    return is_short_float(dtype) ? short_value(value.bits, dtype)
-           : dtype == VKM_F32    ? value.f32
-                                 : value.f64;
+    uint64_t bits = element_bits(element, dtype);
+    if (dtype_is_float(dtype))
+        return float_value(bits, dtype);
+    return dtype_is_signed_integer(dtype) ? (double)(int64_t)bits : (double)bits;
 }
 
 bool number_fits(double value, vkm_dtype dtype) {
-    double element = 0;
-    store_float(value, dtype, &element);
-    return isnan(value) || number_value(&element, dtype) == value;
+    return isnan(value) || float_value(float_bits(value, dtype), dtype) == value;
 }
 
 size_t number_format(const void *element, vkm_dtype dtype, char text[NUMBER_TEXT_BYTES]) {
     if (dtype_is_float(dtype))
         return (size_t)format_float(number_value(element, dtype), dtype, text);
-    uint64_t bits = integer_bits(element, dtype);
+    uint64_t bits = element_bits(element, dtype);
     return (size_t)(dtype_is_signed_integer(dtype)
                         ? snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64, (int64_t)bits)
                         : snprintf(text, NUMBER_TEXT_BYTES, "%" PRIu64, bits));

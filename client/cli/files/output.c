@@ -10,6 +10,7 @@
 #include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/files/number.h"
+#include "proto/containers.h"
 #include "proto/dtype.h"
 
 /* The paths of the temporary files that are not yet renamed, which a fatal signal removes. */
@@ -31,7 +32,7 @@ static void remove_and_die(int signal_number) {
 static void remove_temporaries_on_signals(void) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
     struct sigaction action = {.sa_handler = remove_and_die, .sa_flags = SA_RESETHAND};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+    for (size_t i = 0; i < COUNT(fatal); i++) {
         struct sigaction old;
         if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(fatal[i], &action, NULL);

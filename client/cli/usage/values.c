@@ -8,6 +8,7 @@
 
 #include "client/cli/files/number.h"
 #include "proto/bounds.h"
+#include "proto/digits.h"
 #include "proto/names.h"
 #include "proto/request_fields.h"
 
@@ -72,10 +73,8 @@ static bool parse_list(const char *value, uint64_t list[VKM_MAX_DIMS], uint32_t 
     for (*count = 0; strcmp(at, close) != 0; ++*count) {
         if (*count == VKM_MAX_DIMS)
             return BAD(error, "'%s' has more than %d axes", value, VKM_MAX_DIMS);
-        char *end = NULL;
-        errno = 0;
-        list[*count] = strtoull(at, &end, 10);
-        if (!isdigit((unsigned char)*at) || errno)
+        const char *end = digits_read(at, &list[*count]);
+        if (!end)
             return BAD(error, "'%s' is not a list of integers from 0 up, such as 2,3", value);
         at = end + (*end == ',' || *end == 'x');
         at += strspn(at, " ");

@@ -1,9 +1,9 @@
 /* What every layer uses: pointer checks, allocation, a public call's status, and deadlines. */
 #pragma once
 
-#include <time.h>
 #include <vkmill.h>
 
+#include "proto/clock.h"
 #include "proto/error.h"
 
 /* require() fails if the argument of that name is NULL. */
@@ -21,21 +21,9 @@ void *allocate_unset(size_t size, struct error *error);
 vkm_status to_status(bool succeeded, const struct error *error);
 
 /* A deadline is in nanoseconds of the monotonic clock. */
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_SECOND INT64_C(1000000000)
 #define NEVER INT64_MAX
-
-static inline int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 /* deadline_after() gives NEVER for a negative time. */
 static inline int64_t deadline_after(int ms) {
     return ms < 0 ? NEVER : now_ns() + ms * NS_PER_MS;
-}
-
-static inline struct timespec timespec_of(int64_t ns) {
-    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "proto/containers.h"
+
 unsigned fork_generation = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,7 +22,7 @@ void fork_allow(void) {
 
 static void enter_child(void) {
     fork_generation++;
-    for (struct private_fd *each = LIST_FIRST(&descriptors); each; each = LIST_NEXT(each, entry))
+    LIST_EACH(each, &descriptors, entry)
         close(each->fd);
     LIST_INIT(&descriptors);
     fork_allow();

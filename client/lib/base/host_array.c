@@ -30,10 +30,6 @@ uint64_t host_size(const struct host_array *array) {
     return array->layout.elements * dtype_size(array->layout.dtype);
 }
 
-static bool is_packed(const struct layout *layout, uint32_t axis) {
-    return layout->pack_lanes && layout->pack_axis == axis;
-}
-
 struct layout host_drop_broadcasts(struct host_array *array) {
     struct layout *held = &array->layout;
     struct layout sent = layout_dense_like(held, held->dtype);
@@ -42,7 +38,7 @@ struct layout host_drop_broadcasts(struct host_array *array) {
     uint64_t stride = 1;
     for (uint32_t axis = held->ndim; axis-- > 0;) {
         bool broadcast =
-            held->strides[axis] == 0 && held->shape[axis] > 1 && !is_packed(held, axis);
+            held->strides[axis] == 0 && held->shape[axis] > 1 && !layout_packs(held, axis);
         if (broadcast) {
             held->shape[axis] = 1;
             sent.has_strides = true;
@@ -68,7 +64,7 @@ static uint64_t place_of(const struct layout *layout, const uint64_t *index) {
     uint64_t place = 0;
     for (uint32_t axis = 0; axis < layout->ndim; axis++) {
         uint64_t i = index[axis];
-        if (is_packed(layout, axis))
+        if (layout_packs(layout, axis))
             place += i / layout->pack_lanes * layout->strides[axis] + i % layout->pack_lanes;
         else
             place += i * layout->strides[axis];
@@ -105,7 +101,7 @@ static void walk(const struct host_array *array, uint64_t first, uint64_t count,
     const struct layout *layout = &array->layout;
     const size_t size = dtype_size(layout->dtype);
     const uint32_t last = layout->ndim - 1;
-    const size_t stride = is_packed(layout, last) ? size : layout->strides[last] * size;
+    const size_t stride = layout_packs(layout, last) ? size : layout->strides[last] * size;
 
     uint64_t index[VKM_MAX_DIMS] = {0};
     for (uint32_t axis = layout->ndim; axis-- > 0;) {
@@ -114,7 +110,7 @@ static void walk(const struct host_array *array, uint64_t first, uint64_t count,
     }
     for (uint64_t done = 0, run = 0; done < count; done += run) {
         run = MIN(count - done, layout->shape[last] - index[last]);
-        if (is_packed(layout, last))
+        if (layout_packs(layout, last))
             run = MIN(run, layout->pack_lanes - index[last] % layout->pack_lanes);
         char *place = array->data + place_of(layout, index) * size;
         if (direction == GATHER)

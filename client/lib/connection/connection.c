@@ -19,6 +19,7 @@
 #include "client/lib/transport/lane.h"
 #include "client/lib/transport/nng.h"
 #include "proto/bounds.h"
+#include "proto/containers.h"
 #include "proto/lane.h"
 #include "proto/printable.h"
 
@@ -100,10 +101,6 @@ struct connection {
     bool has_reader;
 };
 
-#define FOR_EACH_WAITER(waiter, connection)                                                        \
-    for (struct waiter * (waiter) = TAILQ_FIRST(&(connection)->waiters); (waiter);                 \
-         (waiter) = TAILQ_NEXT(waiter, entry))
-
 /* ---- Requests in flight ---- */
 
 /* Adds a request to the counts of what is in flight, or with -1 takes it out. */
@@ -170,9 +167,7 @@ static void read_lane(struct connection *connection) {
     }
     if (!lane_ended(connection->lane))
         return;
-    for (struct exchange *each = TAILQ_FIRST(&connection->in_flight.list), *next = NULL; each;
-         each = next) {
-        next = TAILQ_NEXT(each, entry);
+    TAILQ_EACH_SAFE(each, &connection->in_flight.list, entry) {
         answer(each, (struct raw_reply){0});
     }
 }
@@ -232,7 +227,7 @@ static void update_descriptor(struct connection *connection) {
 static void notify(struct connection *connection) {
     if (connection->descriptor.event)
         update_descriptor(connection);
-    FOR_EACH_WAITER(waiter, connection) {
+    TAILQ_EACH(waiter, &connection->waiters, entry) {
         if (waiter->holds(waiter->subject))
             pthread_cond_signal(&waiter->woken);
     }
@@ -274,7 +269,7 @@ static void wait_as_reader(struct connection *connection, int64_t deadline) {
 
 /* The thread that this wakes either becomes the reader, or leaves and wakes the next. */
 static void wake_next_reader(struct connection *connection) {
-    FOR_EACH_WAITER(waiter, connection) {
+    TAILQ_EACH(waiter, &connection->waiters, entry) {
         if (waiter->may_read) {
             pthread_cond_signal(&waiter->woken);
             return;
@@ -380,7 +375,7 @@ static bool send_next(struct exchange *exchange, const struct message *message,
                             {header.bytes, header.size},
                             {message->bytes, message->size},
                             {(void *)message->tail, message->tail_size}};
-    const size_t count = sizeof parts / sizeof *parts;
+    const size_t count = COUNT(parts);
     if (!(on_lane ? send_on_lane(connection, parts, count, message->file, error)
                   : nng_transport_send(connection->nng, parts, count, exchange, error)))
         return false;
@@ -395,7 +390,7 @@ static bool send_next(struct exchange *exchange, const struct message *message,
 /* Adds the daemon's resource limits to the error if the daemon has gone or is going, and is false.
  * A limit that it inherited from another program is the last cause that a user suspects. */
 static bool mention_ulimits(const struct connection *connection, struct error *error) {
-    if (error->status == VKM_NO_DAEMON || error->status == VKM_STOPPING)
+    if (status_is_gone(error->status))
         error_blame_limits(error, connection->daemon.ulimits);
     return false;
 }

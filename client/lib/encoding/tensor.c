@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "proto/containers.h"
+
 #define KNOWN_FLAGS                                                                                \
     (VKM_TENSOR_STRIDED | VKM_TENSOR_INTERMEDIATE | VKM_TENSOR_VIEW | VKM_TENSOR_NEW)
 
@@ -19,7 +21,7 @@ static bool check_unused_bits(const vkm_tensor *tensor, struct error *error) {
     if (tensor->flags & ~KNOWN_FLAGS)
         return BAD(error, "flags 0x%" PRIx32 " are unknown to this library",
                    tensor->flags & ~KNOWN_FLAGS);
-    for (size_t i = 0; i < sizeof tensor->reserved / sizeof *tensor->reserved; i++) {
+    for (size_t i = 0; i < COUNT(tensor->reserved); i++) {
         if (tensor->reserved[i])
             return BAD(error, "reserved is not zero: start a tensor from zeroes");
     }

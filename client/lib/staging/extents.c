@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "proto/containers.h"
+
 void extents_init(struct extents *extents) {
     *extents = (struct extents){0};
     TAILQ_INIT(&extents->list);
@@ -23,10 +25,8 @@ void chunk_free(struct chunk *chunk) {
 }
 
 void extents_clear(struct extents *extents) {
-    for (struct extent *start = TAILQ_FIRST(&extents->list), *next = NULL; start; start = next) {
-        next = TAILQ_NEXT(start, entry);
+    TAILQ_EACH_SAFE(start, &extents->list, entry)
         chunk_free(start->chunk);
-    }
     extents_init(extents);
 }
 

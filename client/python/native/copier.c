@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "client/lib/base/host_array.h"
+#include "proto/clock.h"
 
 #define MAX_HELPERS 3
 #define IDLE_SECONDS 1
@@ -53,9 +54,7 @@ static void copy_pieces(void) {
 static void *run_helper(void *unused) {
     pthread_mutex_lock(&work.lock);
     for (copy_pieces(); !work.closing; copy_pieces()) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec += IDLE_SECONDS;
+        const struct timespec deadline = timespec_of(now_ns() + IDLE_SECONDS * NS_PER_SECOND);
         if (pthread_cond_clockwait(&work.changed, &work.lock, CLOCK_MONOTONIC, &deadline) != 0)
             work.closing = true;
     }

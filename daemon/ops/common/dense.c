@@ -11,10 +11,6 @@ enum accumulator copy_accumulator(const struct tuning *tuning, vkm_dtype from, v
     return bits_accumulator(wider_dtype(from, to));
 }
 
-static bool is_packed(const struct layout *layout, uint32_t axis) {
-    return layout->pack_lanes && layout->pack_axis == axis;
-}
-
 /* Sorts the axes by the output's strides, smallest first, so that writes coalesce. */
 static void order_axes(const struct layout *to, uint32_t *order) {
     for (uint32_t count = 0; count < to->ndim; count++) {
@@ -37,12 +33,12 @@ static uint64_t describe_axes(const struct layout *from, const struct layout *to
         uint32_t axis = order[i];
         uint32_t next = args->ndim;
         uint64_t length = to->shape[axis];
-        bool plain = !is_packed(from, axis) && !is_packed(to, axis);
-        if (is_packed(from, axis)) {
+        bool plain = !layout_packs(from, axis) && !layout_packs(to, axis);
+        if (layout_packs(from, axis)) {
             args->in_pack_axis = next;
             args->in_pack_shift = (uint32_t)__builtin_ctzll(from->pack_lanes);
         }
-        if (is_packed(to, axis)) {
+        if (layout_packs(to, axis)) {
             args->out_pack_axis = next;
             args->out_pack_shift = (uint32_t)__builtin_ctzll(to->pack_lanes);
             args->PACKED_LENGTH = length;

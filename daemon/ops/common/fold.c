@@ -11,22 +11,6 @@ vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out) {
     return dtype_is_float(out) ? VKM_F64 : out;
 }
 
-uint64_t float_bits(double value, vkm_dtype dtype) {
-    if (dtype == VKM_F16)
-        return half_from_double(value);
-    if (dtype == VKM_BF16)
-        return bfloat_from_double(value);
-    if (dtype == VKM_F32) {
-        float single = (float)value;
-        uint32_t bits = 0;
-        memcpy(&bits, &single, sizeof bits);
-        return bits;
-    }
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static struct fold_types float_types(const struct tuning *tuning, enum fold fold, vkm_dtype in,
                                      vkm_dtype out) {
     bool wide = working_dtype(in, out) == VKM_F64;

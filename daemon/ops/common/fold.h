@@ -5,8 +5,6 @@
 
 /* Returns the type that arithmetic runs in, by the table in docs/user/operations.md. */
 vkm_dtype working_dtype(vkm_dtype in, vkm_dtype out);
-/* Returns the bits of the value of a float type that is nearest to `value`. */
-uint64_t float_bits(double value, vkm_dtype dtype);
 
 struct fold_types {
     enum fold fold; /* the kernel's fold, for which a mean is a sum */

@@ -44,7 +44,7 @@ static struct layout with_axis_last(const struct layout *layout, uint32_t axis) 
         uint32_t from = to + 1 < layout->ndim ? to + 1 : axis;
         moved.shape[to] = layout->shape[from];
         moved.strides[to] = layout->strides[from];
-        if (layout->pack_lanes && layout->pack_axis == from)
+        if (layout_packs(layout, from))
             moved.pack_axis = to;
     }
     moved.has_strides = true;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/containers.h"
 #include "proto/names.h"
 #include "shaders/lib/args.h"
 
@@ -83,7 +84,7 @@ static const struct setting settings_table[] = {
 };
 /* clang-format on */
 
-#define SETTINGS_END (settings_table + sizeof settings_table / sizeof *settings_table)
+#define SETTINGS_END (settings_table + COUNT(settings_table))
 
 static void store(struct tuning *tuning, const struct setting *setting, uint32_t value) {
     memcpy((char *)tuning + setting->offset, &value, sizeof value);

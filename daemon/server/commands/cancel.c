@@ -1,6 +1,7 @@
 #include "daemon/server/commands/cancel.h"
 
 #include "daemon/server/commands/results.h"
+#include "proto/containers.h"
 
 struct cancel_task {
     struct task base;

@@ -5,6 +5,7 @@
 
 #include "daemon/base/limits.h"
 #include "daemon/stats/status.h"
+#include "proto/containers.h"
 #include "proto/dtype.h"
 #include "proto/unpack.h"
 
@@ -83,8 +84,7 @@ static void pack_status(msgpack_packer *packer, const struct task *task) {
                             .now_ms = uv_now(server->loop),
                             .user = status_of(caller),
                             .other_users = others};
-    for (const struct client *client = TAILQ_FIRST(&server->clients.all); client;
-         client = TAILQ_NEXT(client, link))
+    TAILQ_EACH(client, &server->clients.all, link)
         status.buffers += client->buffers.count;
     /* Only the daemon's owner and root see other users. */
     bool may_see = caller->uid == geteuid() || caller->uid == 0;

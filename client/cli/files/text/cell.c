@@ -6,6 +6,8 @@
 #include <strings.h>
 
 #include "client/cli/files/number.h"
+#include "proto/containers.h"
+#include "proto/names.h"
 
 #define DIGITS "0123456789"
 
@@ -13,7 +15,7 @@
  * ASCII are two no-break spaces and the typographic apostrophe. */
 static size_t group_mark(const char *text, char decimal) {
     static const char *const marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
-    for (size_t i = 0; *text != decimal && i < sizeof marks / sizeof *marks; i++) {
+    for (size_t i = 0; *text != decimal && i < COUNT(marks); i++) {
         if (strncmp(text, marks[i], strlen(marks[i])) == 0)
             return strlen(marks[i]);
     }
@@ -60,12 +62,8 @@ const char *cell_boolean(const char *cell) {
  * accountants write for zero. */
 static bool is_missing(const char *cell) {
     static const char *const marks[] = {"",     "na",   "n/a", "n.a.", "<na>", "#n/a",
-                                        "null", "none", "\\n", "?",    "."};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-        if (strcasecmp(cell, marks[i]) == 0)
-            return strcmp(cell, "Na") != 0;
-    }
-    return false;
+                                        "null", "none", "\\n", "?",    ".",    NULL};
+    return names_find_any_case(marks, cell) >= 0 && strcmp(cell, "Na") != 0;
 }
 
 /* In UTF-8, the characters that start with 0xc2, 0xe2 or 0xef are signs, spaces, punctuation and
@@ -90,10 +88,6 @@ enum cell_kind cell_kind(const char *cell) {
     if (number_form(cell) != FORM_NONE || cell_boolean(cell) || cell_decimals(cell))
         return CELL_NUMBER;
     return is_missing(cell) ? CELL_MISSING : is_name(cell) ? CELL_WORDS : CELL_MALFORMED;
-}
-
-struct printable_name cell_excerpt(const char *cell) {
-    return printable_name(cell, strlen(cell));
 }
 
 bool excerpt_is_not_utf8(const char *excerpt) {

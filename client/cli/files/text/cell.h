@@ -40,7 +40,5 @@ const char *cell_decimals_option(unsigned decimals);
  * NULL. */
 const char *cell_boolean(const char *cell);
 
-/* cell_excerpt() returns the cell, escaped and shortened for a message. */
-struct printable_name cell_excerpt(const char *cell);
 /* True if an excerpt has an escaped byte beyond ASCII, such as \xf6. */
 bool excerpt_is_not_utf8(const char *excerpt);

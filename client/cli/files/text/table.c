@@ -197,7 +197,7 @@ static bool resolve_first_row(struct search *search, bool has_title, struct erro
 }
 
 static bool fail_name(const struct search *search, struct error *error) {
-    struct printable_name name = cell_excerpt(search->options->column);
+    struct printable_name name = printable_string(search->options->column);
     struct position header =
         search->table->header.text ? search->table->header : search->table->data;
     char names[sizeof error->message / 2];

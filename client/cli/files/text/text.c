@@ -45,7 +45,7 @@ static bool advise(const struct reader *reader, struct error *error) {
 }
 
 static bool fail_words(const struct reader *reader, const char *cell, struct error *error) {
-    struct printable_name shown = cell_excerpt(cell);
+    struct printable_name shown = printable_string(cell);
     unsigned decimals = cell_decimals(cell);
     if (reader->is_boolean)
         return BAD(error, "'%s' is not true or false, as the first value is", shown.text);
@@ -69,7 +69,7 @@ static bool fail_number(const struct reader *reader, const char *cell, enum numb
     const char *remedy = fault == NUMBER_INEXACT ? " beside floats; --dtype f64 rounds it" : "";
     if (reader->dtype == VKM_I64)
         remedy = "; give --dtype f64, or u64 if none is negative";
-    return BAD(error, "'%s' %s %s%s", cell_excerpt(cell).text, faults[fault],
+    return BAD(error, "'%s' %s %s%s", printable_string(cell).text, faults[fault],
                dtype_name(reader->dtype), reader->options->dtype ? "" : remedy);
 }
 
@@ -99,7 +99,7 @@ static bool read_cell(struct reader *reader, const char *cell, struct error *err
         reader->decimal = separator_find_decimal(table->data, table->dialect, table->column);
         if (!reader->decimal)
             return BAD(error, "the mark in '%s' could be for thousands; give --decimal '.' or ','",
-                       cell_excerpt(cell).text);
+                       printable_string(cell).text);
     }
     char plain[CELL_PLAIN_BYTES];
     const char *number = cell_number(cell, reader->decimal, plain);
