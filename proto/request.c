@@ -84,17 +84,24 @@ bool request_blame_operand(const struct request *request, uint32_t step, int ope
     return request_blame_step(request, step, error);
 }
 
+/* Checks that a field's value is a list of from 1 to `most` entries. */
+static bool check_list(const struct field *field, uint32_t most, struct error *error) {
+    if (!field_has_type(field, MSGPACK_OBJECT_ARRAY, error))
+        return false;
+    uint32_t count = field->value->via.array.size;
+    if (count == 0)
+        return BAD(error, "%s is empty", field->name);
+    return count <= most ||
+           FAIL(error, VKM_TOO_LARGE, "%s has %" PRIu32 " entries; the limit is %" PRIu32,
+                field->name, count, most);
+}
+
 static bool decode_steps(const struct field *field, struct request *request, struct error *error) {
     if (!field->value)
         return true;
-    if (!field_has_type(field, MSGPACK_OBJECT_ARRAY, error))
+    if (!check_list(field, PROTO_MAX_STEPS, error))
         return false;
     const msgpack_object_array *list = &field->value->via.array;
-    if (list->size == 0)
-        return BAD(error, "steps is empty");
-    if (list->size > PROTO_MAX_STEPS)
-        return FAIL(error, VKM_TOO_LARGE, "steps has %" PRIu32 " entries; the limit is %d",
-                    list->size, PROTO_MAX_STEPS);
     request->steps = calloc(list->size, sizeof *request->steps);
     if (!request->steps)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the steps");
@@ -171,14 +178,9 @@ static bool decode_naming(const struct field *keys, struct request *request, str
 static bool decode_sizes(const struct field *field, struct request *request, struct error *error) {
     if (!field->value)
         return true;
-    if (!field_has_type(field, MSGPACK_OBJECT_ARRAY, error))
+    if (!check_list(field, PROTO_MAX_RESERVED_BUFFERS, error))
         return false;
     uint32_t count = field->value->via.array.size;
-    if (count == 0)
-        return BAD(error, "sizes is empty");
-    if (count > PROTO_MAX_RESERVED_BUFFERS)
-        return FAIL(error, VKM_TOO_LARGE, "sizes has %" PRIu32 " entries; the limit is %d", count,
-                    PROTO_MAX_RESERVED_BUFFERS);
     request->sizes = calloc(count, sizeof *request->sizes);
     if (!request->sizes)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the sizes");
@@ -250,9 +252,5 @@ void request_free(struct request *request) {
     free(request->steps);
     free(request->naming);
     free(request->sizes);
-    request->sizes = NULL;
-    request->size_count = 0;
-    request->steps = NULL;
-    request->naming = NULL;
-    request->step_count = 0;
+    *request = (struct request){0};
 }

@@ -188,25 +188,19 @@ static void begin_stage(struct counters *counters, enum stage stage) {
     counters->jobs = counters->bytes = counters->unsent = 0;
     memset(&counters->latencies, 0, sizeof counters->latencies);
     reach_stage(counters, stage);
-    while (sem_wait(&counters->go) != 0) {
-    }
+    TEMP_FAILURE_RETRY(sem_wait(&counters->go));
     sleep_until(counters->start);
 }
 
-static bool first_job(const struct config *config, struct workload *workload, struct job_spec spec,
+/* Connects and runs the job, or in the first stage has the daemon build the mix's pipelines. */
+static bool run_alone(const struct config *config, struct workload *workload, struct job_spec spec,
                       struct counters *counters) {
     struct session session;
-    bool done = session_open(&session, config, workload, counters) &&
-                session_submit(&session, spec, session.connect_time) &&
-                (session.in_flight == 0 || session_collect(&session, -1));
-    session_close(&session);
-    return done;
-}
-
-static bool prime_alone(const struct config *config, struct workload *workload,
-                        struct counters *counters) {
-    struct session session;
-    bool done = session_open(&session, config, workload, counters) && loop_prime(&session);
+    bool done = session_open(&session, config, workload, counters);
+    if (counters->stage == STAGE_PREPARING)
+        done = done && loop_prime(&session);
+    else
+        done = done && session_submit(&session, spec, session.connect_time) && drain(&session);
     session_close(&session);
     return done;
 }
@@ -218,10 +212,8 @@ static bool connect_once(const struct config *config, struct workload *workload,
     /* A child's draws end with it, so without this all children would check the same spots. */
     random_bits(&workload->random);
     pid_t pid = process_fork(&counters->fatal);
-    if (pid == 0) {
-        _exit(!(counters->stage == STAGE_PREPARING ? prime_alone(config, workload, counters)
-                                                   : first_job(config, workload, spec, counters)));
-    }
+    if (pid == 0)
+        _exit(!run_alone(config, workload, spec, counters));
     int status;
     return pid > 0 && waitpid(pid, &status, 0) == pid &&
            process_succeeded(status, &counters->fatal, &counters->fatal);
@@ -251,8 +243,7 @@ static bool keep_sending(const struct config *config, struct workload *workload,
     /* Reading outputs back and leaving would disturb the clients that are still being timed. */
     if (ok) {
         reach_stage(counters, STAGE_DONE);
-        while (sem_wait(&counters->go) != 0) {
-        }
+        TEMP_FAILURE_RETRY(sem_wait(&counters->go));
         ok = session_check_fully(&session);
     }
     session_close(&session);

@@ -5,7 +5,7 @@
 #include "proto/containers.h"
 #include "proto/reply.h"
 
-static void pack_entries(msgpack_packer *packer, const struct named_number *numbers, size_t count) {
+void status_pack_entries(msgpack_packer *packer, const struct named_number *numbers, size_t count) {
     for (size_t i = 0; i < count; i++)
         pack_key_uint(packer, numbers[i].name, numbers[i].value);
 }
@@ -13,7 +13,7 @@ static void pack_entries(msgpack_packer *packer, const struct named_number *numb
 void status_pack_numbers(msgpack_packer *packer, const char *key,
                          const struct named_number *numbers, size_t count) {
     pack_key_map(packer, key, count);
-    pack_entries(packer, numbers, count);
+    status_pack_entries(packer, numbers, count);
 }
 
 void status_pack_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
@@ -33,7 +33,7 @@ static void pack_devices(msgpack_packer *packer, const struct device *device) {
     pack_key_bool(packer, "ready", device_is_ready(device));
     pack_key_uint(packer, "resets", device->resets);
     pack_key_uint(packer, "subgroup_size", device->settings.tuning.subgroup_size);
-    pack_key_bool(packer, "single_pass_scan", tuning_single_pass(&device->settings.tuning));
+    pack_key_bool(packer, "single_pass_scan", device->settings.tuning.look_back);
     pack_key_bool(packer, "clock_held", device->clock.is_held);
     pack_key_bool(packer, "shares_in_place", device->shared.imports);
 
@@ -45,22 +45,6 @@ static void pack_devices(msgpack_packer *packer, const struct device *device) {
         if (reason)
             pack_key_string(packer, "reason", reason);
     }
-}
-
-static void pack_user(msgpack_packer *packer, const struct user_status *user) {
-    const struct named_number numbers[] = {
-        {"uid", user->uid},
-        {"clients", user->clients},
-        {"queued_jobs", user->queued_jobs},
-        {"queued_bytes", user->queued_bytes},
-        {"buffer_bytes", user->buffer_bytes},
-        {"scratch_bytes", user->scratch_bytes},
-        {"shared_bytes", user->shared_bytes},
-        {"named_buffers", user->named_buffers},
-        {"named_bytes", user->named_bytes},
-    };
-    msgpack_pack_map(packer, COUNT(numbers));
-    pack_entries(packer, numbers, COUNT(numbers));
 }
 
 static void pack_recent(msgpack_packer *packer, const struct counters *counters, uint64_t now_ms) {
@@ -93,7 +77,7 @@ static void pack_errors(msgpack_packer *packer, const struct counters *counters)
     status_pack_numbers(packer, "errors", numbers, count);
 }
 
-void status_pack(msgpack_packer *packer, uint64_t id, const struct status *status) {
+void status_pack(msgpack_packer *packer, uint64_t id, const struct status *status, size_t more) {
     const struct counters *counters = status->counters;
     const struct device *device = status->device;
     const struct named_number process[] = {
@@ -121,19 +105,14 @@ void status_pack(msgpack_packer *packer, uint64_t id, const struct status *statu
         {"total_bytes", device->shared.limit},
         {"used_bytes", device->shared.used},
     };
-    reply_pack_ok(packer, id, 10 + COUNT(process) + COUNT(counts));
+    reply_pack_ok(packer, id, 8 + COUNT(process) + COUNT(counts) + more);
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_key_string(packer, "nng_release", status->nng_release);
-    pack_entries(packer, process, COUNT(process));
+    status_pack_entries(packer, process, COUNT(process));
     pack_devices(packer, device);
     status_pack_numbers(packer, "memory", memory, COUNT(memory));
     status_pack_numbers(packer, "shared_memory", shared, COUNT(shared));
-    pack_entries(packer, counts, COUNT(counts));
+    status_pack_entries(packer, counts, COUNT(counts));
     pack_recent(packer, counters, status->now_ms);
     pack_errors(packer, counters);
-    pack_string(packer, "user");
-    pack_user(packer, &status->user);
-    pack_key_array(packer, "other_users", status->other_user_count);
-    for (size_t i = 0; i < status->other_user_count; i++)
-        pack_user(packer, &status->other_users[i]);
 }

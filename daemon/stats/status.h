@@ -5,17 +5,9 @@
 #include "daemon/stats/counters.h"
 #include "proto/pack.h"
 
-/* The limit keeps the reply well within the protocol's limit on values. */
-#define STATUS_MAX_OTHER_USERS 1024
-
 struct named_number {
     const char *name;
     uint64_t value;
-};
-
-struct user_status {
-    uint64_t uid, clients, queued_jobs, queued_bytes;
-    uint64_t buffer_bytes, scratch_bytes, shared_bytes, named_buffers, named_bytes;
 };
 
 /* The server gathers what the reply shows into this struct. */
@@ -24,15 +16,15 @@ struct status {
     const struct device *device;
     const char *nng_release;
     uint64_t now_ms, buffers;
-    struct user_status user;
-    const struct user_status *other_users;
-    size_t other_user_count;
 };
 
-void status_pack(msgpack_packer *packer, uint64_t id, const struct status *status);
+/* status_pack() begins the reply. The caller packs `more` keys after it. */
+void status_pack(msgpack_packer *packer, uint64_t id, const struct status *status, size_t more);
 /* status_pack_device() begins the map that describes a device. The caller packs `more` keys. */
 void status_pack_device(msgpack_packer *packer, const struct gpu_info *info, uint32_t index,
                         size_t more);
 /* status_pack_numbers() packs a key whose value is a map of the numbers. */
 void status_pack_numbers(msgpack_packer *packer, const char *key,
                          const struct named_number *numbers, size_t count);
+/* status_pack_entries() packs the numbers as keys of a map that the caller has begun. */
+void status_pack_entries(msgpack_packer *packer, const struct named_number *numbers, size_t count);

@@ -192,7 +192,7 @@ static void tuning_takes_known_values_only(void **state) {
     assert_true(tuning_override(&tuning, &without_f64, "class=nvidia,across=64", &error));
     assert_int_equal(tuning.across, 64);
     assert_int_equal(tuning.max_threads, without_f64.max_threads);
-    assert_false(tuning_single_pass(&tuning));
+    assert_false(tuning.look_back);
     const char *bad[] = {"across=48", "across=", "across", "speed=2", "class=amd", "items=128"};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         assert_false(tuning_override(&tuning, &without_f64, bad[i], &error));

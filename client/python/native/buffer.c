@@ -67,10 +67,6 @@ static int export_bytes(PyObject *self, Py_buffer *view, int flags) {
     return -1;
 }
 
-static PyObject *get_client(PyObject *self, void *Py_UNUSED(closure)) {
-    return Py_NewRef(&((struct buffer *)self)->client->base);
-}
-
 static PyObject *move_bytes(PyObject *self, PyObject *args, bool upload) {
     vkm_buffer *handle = ((struct buffer *)self)->handle;
     unsigned long long offset = 0;
@@ -114,7 +110,8 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PyGetSetDef attributes[] = {{.name = "client", .get = get_client}, {0}};
+static PyMemberDef attributes[] = {
+    {"client", T_OBJECT_EX, offsetof(struct buffer, client), READONLY, NULL}, {0}};
 
 PyType_Spec buffer_spec = {
     .name = "vkmill._native.Buffer",
@@ -123,6 +120,6 @@ PyType_Spec buffer_spec = {
     .slots = (PyType_Slot[]){{Py_tp_dealloc, destroy},
                              {Py_bf_getbuffer, export_bytes},
                              {Py_tp_methods, methods},
-                             {Py_tp_getset, attributes},
+                             {Py_tp_members, attributes},
                              {0}},
 };

@@ -63,10 +63,6 @@ static PyObject *grow_staging(PyObject *self, PyObject *size) {
     return Py_NewRef(Py_None);
 }
 
-static PyObject *get_staged_bytes(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromUnsignedLongLong(((struct client *)self)->staged_bytes);
-}
-
 static PyObject *require_gpu(PyObject *self, PyObject *Py_UNUSED(args)) {
     return none_or_raise(vkm_require_gpu(handle_of(self)));
 }
@@ -169,7 +165,8 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PyGetSetDef attributes[] = {{.name = "staged_bytes", .get = get_staged_bytes}, {0}};
+static PyMemberDef attributes[] = {
+    {"staged_bytes", T_ULONGLONG, offsetof(struct client, staged_bytes), READONLY, NULL}, {0}};
 
 PyType_Spec client_spec = {
     .name = "vkmill._native.Client",
@@ -177,5 +174,5 @@ PyType_Spec client_spec = {
     .flags = TYPE_FLAGS,
     .slots =
         (PyType_Slot[]){
-            {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {Py_tp_getset, attributes}, {0}},
+            {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {Py_tp_members, attributes}, {0}},
 };

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <structmember.h>
 
 #include "client/lib/binding.h"
 

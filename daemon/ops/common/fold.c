@@ -118,8 +118,8 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
 
 static bool can_look_back(const struct tuning *tuning, const struct fold_types *types,
                           const struct geometry *geometry) {
-    if (!tuning_single_pass(tuning) || geometry->dims.inner != 1 ||
-        types->carried == DTYPE_SCALED || geometry->accumulator != types->accumulator)
+    if (!tuning->look_back || geometry->dims.inner != 1 || types->carried == DTYPE_SCALED ||
+        geometry->accumulator != types->accumulator)
         return false;
     return types->accumulator != ACC_F32 ||
            geometry_tiles(geometry) <= (uint64_t)MAX_F32_HOPS * geometry->team;

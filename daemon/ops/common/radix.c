@@ -38,8 +38,7 @@ static struct sweeps prepare_sweeps(struct builder *builder, const struct orderi
     uint64_t tiles = divide_up(ordering->length, tile_size(shape));
     struct sweeps sweeps = {
         .shape = shape,
-        .look_back =
-            tuning_single_pass(builder->tuning) && ordering->length >> SWEEP_COUNT_BITS == 0,
+        .look_back = builder->tuning->look_back && ordering->length >> SWEEP_COUNT_BITS == 0,
         .tiles = {ordering->rows, tiles, DIGITS},
     };
     sweeps.places = build_scratch(builder, VKM_U32, dims_count(sweeps.tiles));

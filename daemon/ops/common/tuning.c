@@ -206,7 +206,3 @@ bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, con
     fit_to_device(tuning, traits);
     return true;
 }
-
-bool tuning_single_pass(const struct tuning *tuning) {
-    return tuning->look_back;
-}

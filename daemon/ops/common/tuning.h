@@ -62,6 +62,7 @@ struct tuning {
     uint32_t general_runs;     /* A dispatch of more runs than this waits for that kernel. */
     uint32_t max_pipelines;    /* the most specialised pipelines to keep */
 
+    /* With `look_back`, long scans and each digit of long sorts take a single pass. */
     uint32_t no_f64;    /* 1 to run as a device without f64 does */
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* the reads after which a look-back gives up */
@@ -72,5 +73,3 @@ struct tuning tuning_for(const struct gpu_traits *traits);
 /* Applies "NAME=VALUE[,NAME=VALUE...]", the argument of `vkmilld --tune`. */
 bool tuning_override(struct tuning *tuning, const struct gpu_traits *traits, const char *settings,
                      struct error *error);
-/* True if long scans, and each digit of long sorts, take a single pass with look-back. */
-bool tuning_single_pass(const struct tuning *tuning);

@@ -103,7 +103,7 @@ static struct pass pass_for(const struct tuning *tuning, const struct fold_types
     dims.extent = geometry_runs(tuning, &geometry, dtype, max_rounds);
     bool finishes = dims.extent > 1 && dims.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
                     geometry_blocks(&geometry) * sizeof(uint32_t) <= ARG_MAX_ZEROES && !narrow_sum;
-    bool collects = finishes && tuning_single_pass(tuning) && geometry.team == geometry.threads &&
+    bool collects = finishes && tuning->look_back && geometry.team == geometry.threads &&
                     types->carried != DTYPE_SCALED &&
                     collected_bytes(types, dims) <= ARG_MAX_ZEROES;
     return (struct pass){geometry, dims, finishes, collects};

@@ -88,27 +88,6 @@ static enum progress add_ordinary_buffer(struct job_task *task) {
     return done_if(add_buffer(task, &task->device_memory));
 }
 
-static void init_alloc(struct task *base) {
-    static const job_stage stages[] = {job_get_device_memory, add_ordinary_buffer, set_cost, NULL};
-    struct job_task *task = job_task_of(base);
-    job_init(task, buffers_asked_for(&base->request), stages);
-    task->device_memory.size = base->request.size;
-    task->device_memory.is_ordinary_buffer = true;
-}
-
-static void pack_handle(msgpack_packer *packer, const struct task *task) {
-    reply_pack_ok(packer, task->request.id, 1);
-    pack_key_uint(packer, "buffer", allocation_of(job_task_of(task))->first_handle);
-}
-
-const struct handler alloc_handler = {.size = sizeof(struct allocation_task),
-                                      .array_bytes = allocation_array_bytes,
-                                      .init = init_alloc,
-                                      .perform = job_prepare,
-                                      .proceed = job_proceed,
-                                      .release = release_allocation,
-                                      .pack_reply = pack_handle};
-
 static enum progress list_claims(struct job_task *task) {
     const struct request *request = &task->base.request;
     struct allocation_task *allocation = allocation_of(task);
@@ -181,27 +160,36 @@ static enum progress add_temporary_buffers(struct job_task *task) {
     return PROGRESS_DONE;
 }
 
-static void init_reserve(struct task *base) {
-    static const job_stage stages[] = {list_claims,           charge_claims, take_turn, claim_all,
-                                       add_temporary_buffers, set_cost,      NULL};
-    job_init(job_task_of(base), buffers_asked_for(&base->request), stages);
+static void init_allocation(struct task *base) {
+    static const job_stage alloc[] = {job_get_device_memory, add_ordinary_buffer, set_cost, NULL};
+    static const job_stage reserve[] = {list_claims,           charge_claims, take_turn, claim_all,
+                                        add_temporary_buffers, set_cost,      NULL};
+    struct job_task *task = job_task_of(base);
+    bool is_alloc = base->request.command == COMMAND_ALLOC;
+    job_init(task, buffers_asked_for(&base->request), is_alloc ? alloc : reserve);
+    if (is_alloc)
+        task->device_memory =
+            (struct claim){.size = base->request.size, .is_ordinary_buffer = true};
 }
 
 static void pack_handles(msgpack_packer *packer, const struct task *task) {
     const struct allocation_task *allocation = allocation_of(job_task_of(task));
     reply_pack_ok(packer, task->request.id, 1);
-    pack_key_array(packer, "buffers", allocation->buffer_count);
+    if (task->request.command == COMMAND_ALLOC)
+        pack_string(packer, "buffer");
+    else
+        pack_key_array(packer, "buffers", allocation->buffer_count);
     for (uint32_t i = 0; i < allocation->buffer_count; i++)
         msgpack_pack_uint64(packer, allocation->first_handle + i);
 }
 
-const struct handler reserve_handler = {.size = sizeof(struct allocation_task),
-                                        .array_bytes = allocation_array_bytes,
-                                        .init = init_reserve,
-                                        .perform = job_prepare,
-                                        .proceed = job_proceed,
-                                        .release = release_allocation,
-                                        .pack_reply = pack_handles};
+const struct handler allocate_handler = {.size = sizeof(struct allocation_task),
+                                         .array_bytes = allocation_array_bytes,
+                                         .init = init_allocation,
+                                         .perform = job_prepare,
+                                         .proceed = job_proceed,
+                                         .release = release_allocation,
+                                         .pack_reply = pack_handles};
 
 /* Freeing a handle that the client chose always succeeds. Such a buffer ends with a job that fails,
  * which the client may not know of yet. */

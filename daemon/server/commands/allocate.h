@@ -10,4 +10,4 @@
 
 #include "daemon/server/task.h"
 
-extern const struct handler alloc_handler, reserve_handler, free_handler;
+extern const struct handler allocate_handler, free_handler;

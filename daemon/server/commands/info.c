@@ -9,6 +9,9 @@
 #include "proto/dtype.h"
 #include "proto/unpack.h"
 
+/* The limit keeps the reply to `status` well within the protocol's limit on values. */
+#define MAX_OTHER_USERS 1024
+
 static void pack_dtypes(msgpack_packer *packer, bool has_f64) {
     size_t count = 0;
     while (dtype_names[count])
@@ -59,41 +62,51 @@ static void pack_hello(msgpack_packer *packer, const struct task *task) {
 
 const struct handler hello_handler = {.only_asks = true, .pack_reply = pack_hello};
 
-static struct user_status status_of(const struct user *user) {
+static void pack_user(msgpack_packer *packer, const struct user *user) {
     uint64_t named_bytes = 0;
     for (uint32_t i = 0; i < user->names.count; i++)
         named_bytes += user->names.entries[i]->buffer->size;
-    return (struct user_status){.uid = user->uid,
-                                .clients = user->connected,
-                                .queued_jobs = user->jobs,
-                                .queued_bytes = user->message_bytes,
-                                .buffer_bytes = user->buffers.held,
-                                .scratch_bytes = user->scratch_bytes,
-                                .shared_bytes = user->shared.bytes,
-                                .named_buffers = user->names.count,
-                                .named_bytes = named_bytes};
+    const struct named_number numbers[] = {
+        {"uid", user->uid},
+        {"clients", user->connected},
+        {"queued_jobs", user->jobs},
+        {"queued_bytes", user->message_bytes},
+        {"buffer_bytes", user->buffers.held},
+        {"scratch_bytes", user->scratch_bytes},
+        {"shared_bytes", user->shared.bytes},
+        {"named_buffers", user->names.count},
+        {"named_bytes", named_bytes},
+    };
+    msgpack_pack_map(packer, COUNT(numbers));
+    status_pack_entries(packer, numbers, COUNT(numbers));
 }
 
 static void pack_status(msgpack_packer *packer, const struct task *task) {
     const struct server *server = task->client->server;
     const struct user *caller = task->client->user;
-    struct user_status others[STATUS_MAX_OTHER_USERS];
+
     struct status status = {.counters = &server->counters,
                             .device = &server->device,
                             .nng_release = server->settings.nng_release,
-                            .now_ms = uv_now(server->loop),
-                            .user = status_of(caller),
-                            .other_users = others};
+                            .now_ms = uv_now(server->loop)};
     TAILQ_EACH(client, &server->clients.all, link)
         status.buffers += client->buffers.count;
+    status_pack(packer, task->request.id, &status, 2);
+    pack_string(packer, "user");
+    pack_user(packer, caller);
+
     /* Only the daemon's owner and root see other users. */
     bool may_see = caller->uid == geteuid() || caller->uid == 0;
-    for (const struct user *user = LIST_FIRST(&server->clients.users);
-         may_see && user && status.other_user_count < COUNT(others); user = LIST_NEXT(user, link)) {
-        if (user != caller)
-            others[status.other_user_count++] = status_of(user);
+    size_t others = 0;
+    LIST_EACH(user, &server->clients.users, link)
+        others += may_see && user != caller && others < MAX_OTHER_USERS;
+    pack_key_array(packer, "other_users", others);
+    LIST_EACH(user, &server->clients.users, link) {
+        if (user != caller && others > 0) {
+            pack_user(packer, user);
+            others--;
+        }
     }
-    status_pack(packer, task->request.id, &status);
 }
 
 const struct handler status_handler = {.only_asks = true, .pack_reply = pack_status};

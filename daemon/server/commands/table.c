@@ -9,13 +9,13 @@
 #include "daemon/server/commands/share.h"
 
 const struct handler *const command_handlers[] = {
-    [COMMAND_RUN] = &run_handler,     [COMMAND_DESCRIBE] = &describe_handler,
-    [COMMAND_ALLOC] = &alloc_handler, [COMMAND_RESERVE] = &reserve_handler,
-    [COMMAND_SHARE] = &share_handler, [COMMAND_WRITE] = &copy_handler,
-    [COMMAND_READ] = &copy_handler,   [COMMAND_TRANSFER] = &copy_handler,
-    [COMMAND_FREE] = &free_handler,   [COMMAND_PUBLISH] = &publish_handler,
-    [COMMAND_OPEN] = &open_handler,   [COMMAND_REMOVE] = &remove_handler,
-    [COMMAND_LIST] = &list_handler,   [COMMAND_CANCEL] = &cancel_handler,
-    [COMMAND_HELLO] = &hello_handler, [COMMAND_STATUS] = &status_handler,
+    [COMMAND_RUN] = &run_handler,        [COMMAND_DESCRIBE] = &describe_handler,
+    [COMMAND_ALLOC] = &allocate_handler, [COMMAND_RESERVE] = &allocate_handler,
+    [COMMAND_SHARE] = &share_handler,    [COMMAND_WRITE] = &copy_handler,
+    [COMMAND_READ] = &copy_handler,      [COMMAND_TRANSFER] = &copy_handler,
+    [COMMAND_FREE] = &free_handler,      [COMMAND_PUBLISH] = &publish_handler,
+    [COMMAND_OPEN] = &open_handler,      [COMMAND_REMOVE] = &remove_handler,
+    [COMMAND_LIST] = &list_handler,      [COMMAND_CANCEL] = &cancel_handler,
+    [COMMAND_HELLO] = &hello_handler,    [COMMAND_STATUS] = &status_handler,
     [COMMAND_STOP] = &stop_handler,
 };
