@@ -13,8 +13,8 @@
 
 #include "proto/bounds.h"
 #include "proto/containers.h"
-#include "proto/digits.h"
 #include "proto/names.h"
+#include "proto/text.h"
 
 #define AT(field) offsetof(struct options, field)
 
@@ -40,7 +40,7 @@ static bool parse_text(const char *text, void *field) {
 
 /* Returns what follows the digits and any spaces, or NULL. */
 static const char *parse_digits(const char *text, uint64_t *value) {
-    const char *rest = digits_read(text, value);
+    const char *rest = text_read_digits(text, value);
     return rest ? rest + strspn(rest, " ") : NULL;
 }
 

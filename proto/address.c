@@ -21,8 +21,7 @@ bool address_user_dir(char *path, size_t size, struct error *error) {
 bool address_check_private(const char *dir, struct error *error) {
     struct stat info;
     if (lstat(dir, &info) != 0)
-        return FAIL(error, errno == ENOENT ? VKM_NO_DAEMON : VKM_DENIED, "%s: %s", dir,
-                    strerror(errno));
+        return FAIL(error, errno == ENOENT ? VKM_NO_DAEMON : VKM_DENIED, "%s: %m", dir);
     if (!S_ISDIR(info.st_mode))
         return FAIL(error, VKM_DENIED, "%s is a file or a link, not a directory", dir);
     if (info.st_uid != geteuid())

@@ -7,6 +7,7 @@
 #include "proto/containers.h"
 #include "proto/names.h"
 #include "proto/printable.h"
+#include "proto/text.h"
 
 static const char *const status_names[] = {
     [VKM_OK] = "ok",
@@ -60,10 +61,10 @@ void error_prefix(struct error *error, const char *format, ...) {
 }
 
 void error_blame_limits(struct error *error, const char *limits) {
-    size_t used = strlen(error->message);
+
     if (limits[0])
-        snprintf(error->message + used, sizeof error->message - used,
-                 " (the daemon was started under %s)", limits);
+        text_append(error->message, sizeof error->message, " (the daemon was started under %s)",
+                    limits);
 }
 
 const char *status_name(vkm_status status) {

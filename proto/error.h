@@ -14,6 +14,10 @@ struct error {
     char message[384];
 };
 
+/* Pass UNREAD_ERROR where the cause of a failure does not matter. It takes time to zero, so a hot
+ * path declares a variable instead. */
+#define UNREAD_ERROR (&(struct error){0})
+
 void error_set(struct error *error, vkm_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

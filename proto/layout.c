@@ -6,6 +6,7 @@
 
 #include "proto/bounds.h"
 #include "proto/dtype.h"
+#include "proto/text.h"
 
 /* steps_along() returns how many strides an axis spans. A packed axis spans one for each packed
  * group. */
@@ -148,10 +149,9 @@ struct layout layout_dense_like(const struct layout *layout, vkm_dtype dtype) {
 
 struct shape_text layout_shape_text(const struct layout *layout) {
     struct shape_text out = {"["};
-    size_t used = 1;
+
     for (uint32_t axis = 0; axis < layout->ndim; axis++)
-        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRIu64,
-                                 axis ? ", " : "", layout->shape[axis]);
-    out.text[used] = ']';
+        text_append(out.text, sizeof out.text, "%s%" PRIu64, axis ? ", " : "", layout->shape[axis]);
+    text_append(out.text, sizeof out.text, "]");
     return out;
 }

@@ -7,6 +7,7 @@
 #include "proto/containers.h"
 #include "proto/names.h"
 #include "proto/printable.h"
+#include "proto/text.h"
 
 static const char *type_text(msgpack_object_type type) {
     static const char *const texts[] = {
@@ -40,8 +41,7 @@ struct known {
 };
 
 static void known_add(struct known *known, const char *name) {
-    size_t used = strlen(known->text);
-    snprintf(known->text + used, sizeof known->text - used, "%s%s", used ? ", " : "", name);
+    text_append(known->text, sizeof known->text, "%s%s", known->text[0] ? ", " : "", name);
 }
 
 static bool unknown(const char *noun, const msgpack_object *name, const struct known *known,

@@ -8,6 +8,7 @@
 #include "client/cli/files/array.h"
 #include "proto/dtype.h"
 #include "proto/names.h"
+#include "proto/text.h"
 
 static const char *const decimal_marks[] = {".", ",", NULL};
 
@@ -87,7 +88,7 @@ static struct short_text capitals(const char *name) {
 struct short_text choices_text(const char *const *choices) {
     struct short_text result = short_text("%s", *choices);
     while (*++choices)
-        result = short_text("%s|%s", result.text, *choices);
+        text_append(result.text, sizeof result.text, "|%s", *choices);
     return result;
 }
 

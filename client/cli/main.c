@@ -52,6 +52,6 @@ int main(int argc, char **argv) {
     }
     enum exit_status status = run(&arguments);
     if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout)))
-        return EXIT_REPORTING("standard output: cannot write: %s", strerror(errno));
+        return EXIT_REPORTING("standard output: cannot write: %m");
     return status;
 }

@@ -19,6 +19,7 @@
 #include "proto/address.h"
 #include "proto/clock.h"
 #include "proto/printable.h"
+#include "proto/text.h"
 
 /* A process holds this lock while it starts a daemon. */
 #define START_LOCK "start.lock"
@@ -52,8 +53,7 @@ __attribute__((format(printf, 2, 3))) static bool add_line(struct launch *launch
     va_start(args, format);
     printable_format(shown, sizeof shown, format, args);
     va_end(args);
-    size_t used = strlen(launch->lines);
-    snprintf(launch->lines + used, sizeof launch->lines - used, "%s\n", shown);
+    text_append(launch->lines, sizeof launch->lines, "%s\n", shown);
     return false;
 }
 
@@ -156,7 +156,7 @@ static bool start(const char *dir, int device, struct launch *launch) {
     int ready[2];
     FILE *log = open_log(dir);
     if (!log || pipe2(ready, O_CLOEXEC) != 0) {
-        add_line(launch, "cannot start a daemon in %s: %s", dir, strerror(errno));
+        add_line(launch, "cannot start a daemon in %s: %m", dir);
         if (log)
             fclose(log);
         return false;
@@ -207,7 +207,7 @@ bool launch_is_occupied(const char *dir) {
 
 static bool make_private_dir(const char *dir, struct error *error) {
     if (mkdir(dir, 0700) != 0 && errno != EEXIST)
-        return FAIL(error, VKM_FAILED, "cannot create %s: %s", dir, strerror(errno));
+        return FAIL(error, VKM_FAILED, "cannot create %s: %m", dir);
     return address_check_private(dir, error);
 }
 
@@ -219,8 +219,7 @@ static bool make_dir(int device, char dir[PATH_MAX], struct launch *launch) {
     struct error error;
     bool made = launch_make_user_dir(dir, &error);
     if (made && device != LAUNCH_ANY_DEVICE) {
-        size_t length = strlen(dir);
-        snprintf(dir + length, PATH_MAX - length, "/device-%d", device);
+        text_append(dir, PATH_MAX, "/device-%d", device);
         made = make_private_dir(dir, &error);
     }
     return made || add_line(launch, "cannot start a daemon: %s", error.message);
@@ -230,8 +229,7 @@ static bool make_dir(int device, char dir[PATH_MAX], struct launch *launch) {
 static bool start_if_vacant(const char *dir, int device, struct launch *launch) {
     int lock = try_lock(dir, START_LOCK, O_RDWR | O_CREAT, LOCK_EX);
     if (lock < 0)
-        return errno == EWOULDBLOCK ||
-               add_line(launch, "cannot lock %s/" START_LOCK ": %s", dir, strerror(errno));
+        return errno == EWOULDBLOCK || add_line(launch, "cannot lock %s/" START_LOCK ": %m", dir);
     bool ok = launch_is_occupied(dir) || start(dir, device, launch);
     release_lock(lock);
     return ok;

@@ -100,11 +100,10 @@ vkm_status binding_await(vkm_client *client, uint64_t id, int timeout_ms) {
 }
 
 bool binding_daemon_hangs(vkm_client *client, int timeout_ms) {
-    struct error unused;
-    if (!client_usable(client, &unused))
+    if (!client_usable(client, UNREAD_ERROR))
         return false;
     /* The first `hello` was answered long ago, so cancelling it changes nothing. */
-    struct exchange *probe = exchange_start_cancel(client->connection, HELLO_ID, &unused);
+    struct exchange *probe = exchange_start_cancel(client->connection, HELLO_ID, UNREAD_ERROR);
     bool hangs = probe && !exchange_wait(probe, timeout_ms);
     exchange_free(probe);
     return hangs;

@@ -78,10 +78,8 @@ vkm_status vkm_query(vkm_client *client, const char *topic, vkm_arg **facts) {
     *facts = NULL;
     if (!client_usable(client, &error) || !require(topic, "topic", &error))
         return to_status(false, &error);
-    if (names_find(topics, topic, strlen(topic)) < 0) {
-        error_set(&error, VKM_BAD_ARGUMENT, "topic \"%s\" is not hello, status or list", topic);
-        return to_status(false, &error);
-    }
+    if (names_find(topics, topic, strlen(topic)) < 0)
+        return to_status(BAD(&error, "topic \"%s\" is not hello, status or list", topic), &error);
     struct exchange *exchange = exchange_start_command(client->connection, topic, &error);
     const msgpack_object *reply = exchange_reply(exchange, &error);
     if (reply)

@@ -19,10 +19,9 @@ static void print_usage(const char *when, const struct usage *held) {
 
 /* Reports a run's wrong results, failed jobs and leaks. It returns true if there were none. */
 static bool check_outcome(const struct outcome *outcome) {
-    if (outcome->errors || outcome->wrong) {
+    if (outcome->errors || outcome->wrong)
         fprintf(stderr, "vkmill-load: %" PRIu64 " wrong and %" PRIu64 " failed, such as %s\n",
                 outcome->wrong, outcome->errors, outcome->first_fault.message);
-    }
     if (outcome->cleanup == CLEANUP_LEAKED) {
         fputs("vkmill-load: the daemon holds more than it did before the run\n", stderr);
         print_usage("before", &outcome->held_before);

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "proto/bounds.h"
-#include "proto/digits.h"
 #include "proto/names.h"
 #include "proto/printable.h"
+#include "proto/text.h"
 
 #define MAX_CLIENTS 4096
 /* Without --depth, an open loop's client has as many outputs as fit in this size, or two. */
@@ -117,10 +117,12 @@ static bool read_name(const char **at, const char *const *names, int *index) {
 
 static bool refuse_name(const char *const *names, struct error *error) {
     char list[128] = "";
-    for (size_t i = 0, used = 0; names[i] && used < sizeof list; i++) {
-        const char *before = i == 0 ? "" : names[i + 1] ? ", " : " or ";
-        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", before, names[i]);
-    }
+    for (size_t i = 0; names[i]; i++)
+        text_append(list, sizeof list, "%s%s",
+                    i == 0         ? ""
+                    : names[i + 1] ? ", "
+                                   : " or ",
+                    names[i]);
     return BAD(error, "%s", list);
 }
 
@@ -130,7 +132,7 @@ static bool parse_name(const char *text, const char *const *names, int *index,
 }
 
 static bool parse_seed(const char *text, uint64_t *seed, struct error *error) {
-    const char *end = digits_read(text, seed);
+    const char *end = text_read_digits(text, seed);
     return (end && !*end) || BAD(error, "a whole number below 2^64");
 }
 

@@ -53,7 +53,7 @@ void process_obey_signal(void) {
 pid_t process_fork(struct error *error) {
     pid_t parent = getpid(), pid = fork();
     if (pid < 0)
-        error_set(error, VKM_FAILED, "cannot start a process: %s", strerror(errno));
+        error_set(error, VKM_FAILED, "cannot start a process: %m");
     if (pid != 0)
         return pid;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
@@ -91,7 +91,7 @@ void *process_share(size_t size, struct error *error) {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED)
         return memory;
-    return FAIL_NULL(error, VKM_NO_MEMORY, "cannot share %zu bytes: %s", size, strerror(errno));
+    return FAIL_NULL(error, VKM_NO_MEMORY, "cannot share %zu bytes: %m", size);
 }
 
 static bool await(pid_t pid, double timeout, const struct error *reason, struct error *error) {

@@ -207,18 +207,16 @@ static void print_notes(const struct config *config, const struct outcome *outco
         printf("%skilled      %" PRIu64 " clients; the daemon %s\n", indent, outcome->killed,
                verdicts[outcome->cleanup]);
     }
-    if (outcome->unsent) {
+    if (outcome->unsent)
         printf("%soverload    %" PRIu64 " jobs were never sent; their latencies count to the end\n",
                indent, outcome->unsent);
-    }
     if (outcome->pipelines_built) {
         printf("%scold        the daemon built %" PRIu64 " pipeline%s while it was timed\n", indent,
                outcome->pipelines_built, plural(outcome->pipelines_built));
     }
-    if (!indented || outcome->errors || outcome->wrong) {
+    if (!indented || outcome->errors || outcome->wrong)
         printf("%sresults     %" PRIu64 " right, %" PRIu64 " wrong, %" PRIu64 " failed\n", indent,
                outcome->jobs, outcome->wrong, outcome->errors);
-    }
 }
 
 static void print_verdict(const struct figures *figures) {

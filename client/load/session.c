@@ -156,10 +156,9 @@ static bool is_right(struct session *session, const struct slot *slot) {
 /* Raises the counter of failed jobs or of wrong results, and describes the first such job. */
 static void count_fault(struct counters *counters, _Atomic uint64_t *counter, struct job_spec spec,
                         const char *what) {
-    if (counters->errors + counters->wrong == 0) {
+    if (counters->errors + counters->wrong == 0)
         error_set(&counters->first_fault, VKM_FAILED, "%s of %" PRIu64 " elements: %s",
                   op_names[spec.op], spec.window.size, what);
-    }
     count_one(counter);
 }
 

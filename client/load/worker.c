@@ -266,7 +266,7 @@ static bool schedule_death(struct workload *workload, int64_t longest_life, stru
     timer_t timer;
     return (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
             timer_settime(timer, 0, &when, NULL) == 0) ||
-           FAIL(error, VKM_FAILED, "cannot set a timer: %s", strerror(errno));
+           FAIL(error, VKM_FAILED, "cannot set a timer: %m");
 }
 
 bool worker_neighbour(const struct config *config, uint64_t stream, struct counters *counters) {

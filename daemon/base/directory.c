@@ -23,8 +23,7 @@ bool directory_join(char path[PATH_MAX], const char *dir, const char *name, stru
            BAD(error, "the path is too long: %s", dir);
 }
 
-/* The mode does not depend on the umask. */
-static bool create_with_mode(const char *dir, mode_t mode, struct error *error) {
+bool directory_create(const char *dir, mode_t mode, struct error *error) {
     char path[PATH_MAX];
     if (!directory_join(path, dir, "", error))
         return false;
@@ -35,10 +34,6 @@ static bool create_with_mode(const char *dir, mode_t mode, struct error *error) 
         *slash = '/';
     }
     return true;
-}
-
-bool directory_create(const char *dir, struct error *error) {
-    return create_with_mode(dir, 0700, error);
 }
 
 /* A daemon's lock is exclusive. A shared lock is that of a command which is checking for a daemon,
@@ -104,7 +99,7 @@ bool directory_claim(struct directory *directory, bool must_be_private, struct e
     if (!address_lane(dir, &lane, error) || !directory_join(path, dir, ADDRESS_LOCK_FILE, error) ||
         !directory_join(directory->rpc.path, dir, ADDRESS_RPC_SOCKET, error) ||
         !directory_join(directory->lane.path, dir, ADDRESS_LANE_SOCKET, error) ||
-        !create_with_mode(dir, directory->group == NO_GROUP ? 0700 : 0755, error) ||
+        !directory_create(dir, directory->group == NO_GROUP ? 0700 : 0755, error) ||
         (must_be_private && !address_check_private(dir, error)))
         return false;
     if (directory->group != NO_GROUP)

@@ -9,8 +9,8 @@
 #define NO_GROUP ((gid_t)-1)
 
 bool directory_join(char path[PATH_MAX], const char *dir, const char *name, struct error *error);
-/* Creates the directory and any missing parents, closed to other users. */
-bool directory_create(const char *dir, struct error *error);
+/* Creates the directory and any missing parents, with this mode whatever the umask. */
+bool directory_create(const char *dir, mode_t mode, struct error *error);
 
 /* A socket's path, and which file the daemon has there. */
 struct socket_file {

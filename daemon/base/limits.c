@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "proto/containers.h"
+#include "proto/text.h"
 
 /* Linux's default for fs.nr_open, which not even root may pass. */
 #define MAX_DESCRIPTORS (1 << 20)
@@ -63,10 +64,10 @@ void limits_lift(void) {
 
 /* `unit` is the one in which the shell's ulimit counts. */
 static void add_if_set(struct limits_text *limits, char letter, rlim_t value, rlim_t unit) {
-    size_t used = strlen(limits->text);
+
     if (value != RLIM_INFINITY)
-        snprintf(limits->text + used, sizeof limits->text - used, "%s -%c %ju",
-                 used ? "" : "ulimit", letter, (uintmax_t)(value / unit));
+        text_append(limits->text, sizeof limits->text, "%s -%c %ju",
+                    limits->text[0] ? "" : "ulimit", letter, (uintmax_t)(value / unit));
 }
 
 static struct limits_text memory_limits(void) {

@@ -112,7 +112,8 @@ static bool store(const struct cache_dir *dir, const struct kernel *kernel,
                   struct gpu_binary binary, struct error *error) {
     char path[PATH_MAX], temporary[PATH_MAX];
     if (!make_path(path, dir, kernel, "", error) ||
-        !make_path(temporary, dir, kernel, ".XXXXXX", error) || !directory_create(dir->path, error))
+        !make_path(temporary, dir, kernel, ".XXXXXX", error) ||
+        !directory_create(dir->path, 0700, error))
         return false;
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)

@@ -90,8 +90,7 @@ bool block_can_import_memfd(struct gpu *gpu) {
     void *bytes = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return false;
-    struct error unused;
-    struct gpu_block *block = gpu_block_import(gpu, bytes, page, &unused);
+    struct gpu_block *block = gpu_block_import(gpu, bytes, page, UNREAD_ERROR);
     bool imported = block != NULL;
     gpu_block_destroy(gpu, block);
     munmap(bytes, page);

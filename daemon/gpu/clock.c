@@ -34,8 +34,7 @@ static bool load_cuda(void) {
         {"cuDeviceGetAttribute", &cuda.device_attribute},
         {"cuDevicePrimaryCtxRetain", &cuda.retain_context},
         {0}};
-    struct error unused;
-    return library_load("libcuda.so.1", "of NVIDIA's driver", functions, &unused) &&
+    return library_load("libcuda.so.1", "of NVIDIA's driver", functions, UNREAD_ERROR) &&
            cuda.init(0) == 0;
 }
 

@@ -82,8 +82,8 @@ static struct step with_choice(struct step step, enum option_id option, unsigned
 /* Lists the kernels of a step's plan. A step that the device cannot run is left out. */
 static void list_step(const struct kernel_list *list, struct step step) {
     struct plan plan = {0};
-    struct error unused;
-    if (ops_check(&step, list->tuning, &unused) && ops_plan(&step, list->tuning, &plan, &unused)) {
+    if (ops_check(&step, list->tuning, UNREAD_ERROR) &&
+        ops_plan(&step, list->tuning, &plan, UNREAD_ERROR)) {
         for (uint32_t i = 0; i < plan.count; i++)
             list->visit(list->context, &plan.dispatches[i].kernel);
     }

@@ -16,8 +16,7 @@ void exchange_fail(struct exchange *exchange, uint64_t id, const struct error *e
 
 void exchange_refuse(struct exchange *exchange, const struct error *error) {
     struct request request = {0};
-    struct error unused;
-    request_decode(exchange->bytes, exchange->size, &request, &unused);
+    request_decode(exchange->bytes, exchange->size, &request, UNREAD_ERROR);
     exchange_fail(exchange, request.id, error);
     request_free(&request);
 }

@@ -62,8 +62,7 @@ static enum exit_status run_devices(const struct arguments *arguments) {
     char path[PATH_MAX];
     const char *program = launch_find_daemon(path);
     execlp(program, program, "--list-devices", (char *)NULL);
-    report("cannot run " LAUNCH_DAEMON ", which belongs beside vkmill or on PATH: %s",
-           strerror(errno));
+    report("cannot run " LAUNCH_DAEMON ", which belongs beside vkmill or on PATH: %m");
     return EXIT_NO_DAEMON;
 }
 
@@ -76,9 +75,8 @@ static void await_exit(vkm_client *client, const char *address) {
         vkm_facts_free(facts);
     }
     char user_dir[PATH_MAX];
-    struct error error;
     const char *dir = launch_named_daemon(address);
-    if (!dir && address_user_dir(user_dir, sizeof user_dir, &error))
+    if (!dir && address_user_dir(user_dir, sizeof user_dir, UNREAD_ERROR))
         dir = user_dir;
     for (int waited = 0; dir && waited < RELEASE_MS && launch_is_occupied(dir);
          waited += LAUNCH_POLL_MS)

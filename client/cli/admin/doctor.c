@@ -63,9 +63,8 @@ static bool advise_group(const char *path) {
 
 static void explain_denial(const char *dir) {
     struct sockaddr_un lane;
-    struct error unused;
     say_problem("permission: %s", vkm_last_error());
-    if (!dir || !address_lane(dir, &lane, &unused) || !advise_group(lane.sun_path))
+    if (!dir || !address_lane(dir, &lane, UNREAD_ERROR) || !advise_group(lane.sun_path))
         say_remedy("have the daemon's owner start it with --group, naming a group of yours, in "
                    "a directory that you may enter");
 }
@@ -74,8 +73,7 @@ static void explain_denial(const char *dir) {
  * false if the directory has neither. */
 static bool explain_leftovers(const char *dir) {
     struct sockaddr_un lane;
-    struct error unused;
-    if (!address_lane(dir, &lane, &unused))
+    if (!address_lane(dir, &lane, UNREAD_ERROR))
         return false;
     bool has_socket = access(lane.sun_path, F_OK) == 0;
     if (!has_socket && !launch_is_occupied(dir))
@@ -162,12 +160,12 @@ static void explain_default(vkm_status status) {
 static void check_sockets(const char *address) {
     char path[PATH_MAX], url[ADDRESS_URL_SIZE];
     struct sockaddr_un lane;
-    struct error unused;
     const char *dir = address ? directory_of(address, path) : ADDRESS_SYSTEM_DIR;
-    if (!address && address_user_dir(path, sizeof path, &unused) &&
-        address_lane(path, &lane, &unused) && address_is_listened_at(&lane))
+    if (!address && address_user_dir(path, sizeof path, UNREAD_ERROR) &&
+        address_lane(path, &lane, UNREAD_ERROR) && address_is_listened_at(&lane))
         dir = path;
-    if (!dir || !address_rpc_url(dir, url, &unused) || access(url + strlen("ipc://"), F_OK) == 0)
+    if (!dir || !address_rpc_url(dir, url, UNREAD_ERROR) ||
+        access(url + strlen("ipc://"), F_OK) == 0)
         return;
     say_problem("daemon: no client can reach it at %s: %m", url);
     say_remedy("restart it; a container needs the whole directory mounted");

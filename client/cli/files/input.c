@@ -92,7 +92,7 @@ static bool read_all(int fd, struct block *file, struct error *error) {
         if (got > 0)
             file->size += (size_t)got;
         else if (errno != EINTR)
-            return FAIL(error, VKM_FAILED, "cannot read: %s", strerror(errno));
+            return FAIL(error, VKM_FAILED, "cannot read: %m");
     }
     return false;
 }
@@ -102,7 +102,7 @@ static bool load(const char *path, struct block *file, struct error *error) {
         return read_all(STDIN_FILENO, file, error);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return FAIL(error, VKM_FAILED, "cannot open: %s", strerror(errno));
+        return FAIL(error, VKM_FAILED, "cannot open: %m");
     bool good = read_all(fd, file, error);
     close(fd);
     return good;
@@ -120,8 +120,8 @@ static bool reads_as_text(const struct block *file) {
     bool is_text = false;
     for (size_t i = 0; i < COUNT(readings) && !is_text; i++) {
         struct array array = {0};
-        struct error error;
-        is_text = text_parse(file->bytes, &readings[i], &array, &error) && array.layout.elements;
+        is_text =
+            text_parse(file->bytes, &readings[i], &array, UNREAD_ERROR) && array.layout.elements;
         array_free(&array);
     }
     return is_text;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/digits.h"
 #include "proto/dtype.h"
+#include "proto/text.h"
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_BYTES (sizeof MAGIC - 1)
@@ -62,7 +62,7 @@ static bool take_shape(const char **at, struct layout *layout) {
         return false;
     for (layout->ndim = 0; !take(at, ")"); layout->ndim++) {
         uint64_t length;
-        const char *end = digits_read(*at, &length);
+        const char *end = text_read_digits(*at, &length);
         if (!end)
             return false;
         if (layout->ndim < VKM_MAX_DIMS)

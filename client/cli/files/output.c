@@ -42,7 +42,7 @@ static void remove_temporaries_on_signals(void) {
 }
 
 static bool fail_write(struct error *error) {
-    return FAIL(error, VKM_FAILED, "cannot write: %s", strerror(errno));
+    return FAIL(error, VKM_FAILED, "cannot write: %m");
 }
 
 void output_write_text(FILE *stream, const struct array *array, char separator) {
@@ -110,8 +110,7 @@ static bool write_temporary(const struct output_file *file, const struct destina
     int fd = mkostemp(memcpy(temporary, name, PATH_MAX), O_CLOEXEC);
     if (fd < 0) {
         temporary[0] = '\0';
-        return FAIL(error, VKM_FAILED, "cannot create a file in its directory: %s",
-                    strerror(errno));
+        return FAIL(error, VKM_FAILED, "cannot create a file in its directory: %m");
     }
     set_access(fd, old);
     /* Without the sync, a crash could leave neither the old contents nor the new. */

@@ -96,8 +96,7 @@ static bool is_row_or_column(const struct layout *layout) {
 
 static void make_vector(struct layout *layout) {
     struct layout vector = {.dtype = layout->dtype, .ndim = 1, .shape = {layout->elements}};
-    struct error error;
-    if (layout_resolve(&vector, &error))
+    if (layout_resolve(&vector, UNREAD_ERROR))
         *layout = vector;
 }
 

@@ -8,9 +8,9 @@
 
 #include "client/cli/files/number.h"
 #include "proto/bounds.h"
-#include "proto/digits.h"
 #include "proto/names.h"
 #include "proto/request_fields.h"
+#include "proto/text.h"
 
 /* parse_integer() stores a 64-bit integer; `dtype` is VKM_I64 or VKM_U64. */
 static bool parse_integer(const char *value, vkm_dtype dtype, void *result, struct error *error) {
@@ -73,7 +73,7 @@ static bool parse_list(const char *value, uint64_t list[VKM_MAX_DIMS], uint32_t 
     for (*count = 0; strcmp(at, close) != 0; ++*count) {
         if (*count == VKM_MAX_DIMS)
             return BAD(error, "'%s' has more than %d axes", value, VKM_MAX_DIMS);
-        const char *end = digits_read(at, &list[*count]);
+        const char *end = text_read_digits(at, &list[*count]);
         if (!end)
             return BAD(error, "'%s' is not a list of integers from 0 up, such as 2,3", value);
         at = end + (*end == ',' || *end == 'x');

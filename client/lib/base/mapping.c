@@ -54,9 +54,8 @@ bool mapping_open(struct mapping *mapping, struct private_fd *file, uint64_t siz
     bool mapped = private_fd_adopt(file, memfd_create("vkmill", MFD_CLOEXEC | MFD_ALLOW_SEALING)) &&
                   map(mapping, file->fd, lane_file_size(size), kind);
     fork_allow();
-    return mapped ||
-           FAIL(error, errno == ENOMEM ? VKM_NO_MEMORY : VKM_FAILED,
-                "cannot make %" PRIu64 " bytes of shared memory: %s", size, strerror(errno));
+    return mapped || FAIL(error, errno == ENOMEM ? VKM_NO_MEMORY : VKM_FAILED,
+                          "cannot make %" PRIu64 " bytes of shared memory: %m", size);
 }
 
 /* A copy-on-write mapping shows the file's bytes until a page is written. So the switch to it loses

@@ -573,7 +573,7 @@ int connection_poll_fd(struct connection *connection, struct error *error) {
     struct poll_descriptor *descriptor = &connection->descriptor;
     pthread_mutex_lock(&connection->lock);
     if (!descriptor->event && !open_descriptor(descriptor, connection->lane)) {
-        error_set(error, VKM_FAILED, "cannot make a descriptor: %s", strerror(errno));
+        error_set(error, VKM_FAILED, "cannot make a descriptor: %m");
         close_descriptor(descriptor);
     }
     int fd = connection->lane ? descriptor->epoll : descriptor->event;

@@ -264,14 +264,13 @@ void temporary_set_free(struct temporary_set *set) {
 
 /* A read takes effect after the job, so a spill need not wait for the job's own reply. */
 static bool spill(struct temporary_set *set) {
-    struct error unused;
     FOR_EACH_OPERAND(operand, set->operands) {
         if (!owns_buffer(operand) || !operand->handle)
             continue;
-        char *bytes = allocate_unset(host_size(&operand->host), &unused);
+        char *bytes = allocate_unset(host_size(&operand->host), UNREAD_ERROR);
         const struct host_array copy = host_bytes(bytes, host_size(&operand->host));
         if (!bytes || !transfer_array(set->temporaries->staging, TRANSFER_RESULT, operand->handle,
-                                      0, &copy, &unused)) {
+                                      0, &copy, UNREAD_ERROR)) {
             free(bytes);
             return false;
         }

@@ -85,12 +85,10 @@ static void make_offer(struct staging *staging, uint64_t needed) {
         MIN(MAX(staging->size, roundup(needed, FIRST_BYTES)), MAX_BYTES - staging->size);
     if (size < needed)
         return;
-    struct error unused;
-    staging->offered = allocate(1, sizeof *staging->offered, &unused);
-    if (staging->offered) {
+    staging->offered = allocate(1, sizeof *staging->offered, UNREAD_ERROR);
+    if (staging->offered)
         staging->offer = handle_start(staging->connection, size, MAPPING_NOT_INHERITED,
-                                      &staging->offered->mapping, &unused);
-    }
+                                      &staging->offered->mapping, UNREAD_ERROR);
     if (!staging->offer)
         drop_offer(staging);
 }
@@ -99,8 +97,7 @@ static void make_offer(struct staging *staging, uint64_t needed) {
 static bool finish_offer(struct staging *staging, bool wait) {
     if (!staging->offer || !exchange_wait(staging->offer, wait ? -1 : 0))
         return false;
-    struct error unused;
-    bool accepted = handle_await(staging->offer, &staging->offered->handle, &unused);
+    bool accepted = handle_await(staging->offer, &staging->offered->handle, UNREAD_ERROR);
     staging->offer = NULL;
     if (!accepted) {
         drop_offer(staging);

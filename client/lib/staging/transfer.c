@@ -103,11 +103,9 @@ static const char *arrived_bytes(const struct transfer *transfer, const struct p
     const msgpack_object *data = unpack_find_typed(reply, "data", MSGPACK_OBJECT_BIN);
     if (data && data->via.bin.size == piece->size)
         return data->via.bin.ptr;
-    if (reply) {
-        error_set(error, VKM_BAD_MESSAGE, "the daemon's reply lacks the %zu bytes asked for",
-                  piece->size);
-    }
-    return NULL;
+    return reply ? FAIL_NULL(error, VKM_BAD_MESSAGE,
+                             "the daemon's reply lacks the %zu bytes asked for", piece->size)
+                 : NULL;
 }
 
 static bool finish_piece(const struct transfer *transfer, const struct piece *piece,

@@ -111,14 +111,14 @@ static bool connect_socket(struct private_fd *own, const char *dir, struct error
     /* The timeout bounds connect(), which blocks while the daemon's backlog is full. */
     const struct timeval timeout = {.tv_sec = DAEMON_TIMEOUT_MS / 1000};
     if (!made || setsockopt(own->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0)
-        return FAIL(error, VKM_FAILED, "cannot make a socket for %s: %s", dir, strerror(errno));
+        return FAIL(error, VKM_FAILED, "cannot make a socket for %s: %m", dir);
     if (TEMP_FAILURE_RETRY(connect(own->fd, (struct sockaddr *)&address, sizeof address)) == 0)
         return true;
     if (errno == EACCES || errno == EPERM)
-        return FAIL(error, VKM_DENIED, "cannot connect to %s: %s", dir, strerror(errno));
+        return FAIL(error, VKM_DENIED, "cannot connect to %s: %m", dir);
     if (errno == EAGAIN)
         return fail_with_timeout(error);
-    return FAIL(error, VKM_NO_DAEMON, "no daemon answers at %s: %s", dir, strerror(errno));
+    return FAIL(error, VKM_NO_DAEMON, "no daemon answers at %s: %m", dir);
 }
 
 /* Maps the rings, and sends their file with the greeting: {"lane": LANE_VERSION} in msgpack. */
@@ -131,8 +131,7 @@ static bool offer_rings(struct lane *lane, struct private_fd *file, const char *
     ring_open_client(&lane->ring, lane->memory);
     /* A daemon that has hung up already may have left its reason to be read. */
     return send_packet(lane->socket.fd, greeting, sizeof greeting, file->fd) ||
-           errno_means_hang_up() ||
-           FAIL(error, VKM_FAILED, "cannot greet the daemon: %s", strerror(errno));
+           errno_means_hang_up() || FAIL(error, VKM_FAILED, "cannot greet the daemon: %m");
 }
 
 struct lane *lane_open(const char *dir, struct error *error) {
@@ -231,7 +230,7 @@ bool lane_send_file(struct lane *lane, int file, struct error *error) {
         return true;
     if (errno_means_hang_up())
         lane_end(lane, HUNG_UP);
-    return FAIL(error, VKM_FAILED, "cannot pass a descriptor to the daemon: %s", strerror(errno));
+    return FAIL(error, VKM_FAILED, "cannot pass a descriptor to the daemon: %m");
 }
 
 bool lane_write(struct lane *lane, struct iovec *parts, size_t count) {

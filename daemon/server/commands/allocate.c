@@ -79,9 +79,8 @@ static void release_allocation(struct task *base) {
         end_reservation(&allocation->job_task);
     job_release(base);
     /* The client never learns the handles of a request that failed. */
-    struct error unused;
     for (uint32_t i = 0; base->failed && i < allocation->buffer_count; i++)
-        buffers_remove(&base->client->buffers, allocation->first_handle + i, &unused);
+        buffers_remove(&base->client->buffers, allocation->first_handle + i, UNREAD_ERROR);
 }
 
 static enum progress add_ordinary_buffer(struct job_task *task) {

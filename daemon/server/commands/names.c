@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/dtype.h"
+#include "proto/text.h"
 
 struct open_task {
     struct task base;
@@ -49,11 +50,9 @@ static enum progress perform_open(struct task *task) {
     struct open_task *open = (struct open_task *)task;
     struct client *client = task->client;
     open->opened = name_table_find(&client->user->names, task->request.naming->name, &task->error);
-    if (!open->opened && client->server->device.resets) {
-        const struct error cause = task->error;
-        error_set(&task->error, cause.status, "%s; names from before the device's reset are lost",
-                  cause.message);
-    }
+    if (!open->opened && client->server->device.resets)
+        text_append(task->error.message, sizeof task->error.message,
+                    "; names from before the device's reset are lost");
     open->handle = buffers_new_handle(&client->buffers);
     return done_if(open->opened && buffers_add_handle(&client->buffers, open->handle,
                                                       open->opened->buffer, &task->error));
@@ -95,8 +94,8 @@ static void pack_named(msgpack_packer *packer, const struct named_buffer *named)
 static void pack_list(msgpack_packer *packer, const struct task *task) {
     const struct name_table *names = &task->client->user->names;
     const struct naming *only = task->request.naming;
-    struct error unused;
-    const struct named_buffer *found = only ? name_table_find(names, only->name, &unused) : NULL;
+    const struct named_buffer *found =
+        only ? name_table_find(names, only->name, UNREAD_ERROR) : NULL;
     reply_pack_ok(packer, task->request.id, 1);
     pack_key_array(packer, "names", only ? found != NULL : names->count);
     if (found)

@@ -100,9 +100,8 @@ void results_release(struct job_task *task) {
         result->size = operand_of(task, i)->layout.span;
         /* The client may have freed the handle, and chosen it again for another buffer. */
         uint64_t handle = task->locations[i].handle;
-        struct error unused;
         if (task->base.failed && buffers_peek(&client->buffers, handle) == result)
-            buffers_remove(&client->buffers, handle, &unused);
+            buffers_remove(&client->buffers, handle, UNREAD_ERROR);
         buffer_unpin(result);
     }
 }

@@ -28,27 +28,14 @@ def calling_line() -> str:
     return f"{name} at {frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-_FUNCTIONS = {
-    ("scan", "sum"): "cumsum",
-    ("scan", "prod"): "cumprod",
-    ("map", "sub"): "subtract",
-    ("map", "mul"): "multiply",
-    ("map", "div"): "divide",
-    ("map", "lt"): "less",
-    ("map", "le"): "less_equal",
-    ("map", "gt"): "greater",
-    ("map", "ge"): "greater_equal",
-    ("map", "eq"): "equal",
-    ("map", "ne"): "not_equal",
-    ("map", "and"): "logical_and",
-    ("map", "or"): "logical_or",
-}
+# This maps an operation and its `op` to the Python function. _ops/elementwise.py adds those of map.
+function_names = {("scan", "sum"): "cumsum", ("scan", "prod"): "cumprod"}
 
 
 def function_of(operation: str, options: dict[str, Any]) -> str:
     """Returns the name of the Python function that makes such a step."""
     op = options.get("op", operation)
-    return _FUNCTIONS.get((operation, op), operation if operation == "scan" else op)
+    return function_names.get((operation, op), operation if operation == "scan" else op)
 
 
 def name_origin(error: Error, origins: Sequence[str]) -> None:

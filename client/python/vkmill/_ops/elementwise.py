@@ -10,6 +10,7 @@ import numpy as np
 from .._core.arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from .._core.calls import call, lazy_step
 from .._core.chains import evaluate, lazy_copy
+from .._core.origins import function_names
 from .._host import ArrayLike, DType, DTypeLike, HostArray
 from .._host.containers import check_labels
 from .._host.layouts import broadcast_shapes, has_bound
@@ -114,6 +115,7 @@ def _binary(ufunc: np.ufunc, op: str) -> Binary:
         return _map(ufunc, op, _operands(x1, x2), out, dtype)
 
     _OPS[ufunc] = op
+    function_names["map", op] = ufunc.__name__
     function.__name__ = function.__qualname__ = ufunc.__name__
     # Tracebacks and the errors of a chain take a function's name from its code.
     function.__code__ = function.__code__.replace(co_name=ufunc.__name__)
