@@ -1,7 +1,6 @@
 #include "daemon/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
 #include <grp.h>

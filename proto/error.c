@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "proto/containers.h"
 #include "proto/names.h"
@@ -61,7 +60,6 @@ void error_prefix(struct error *error, const char *format, ...) {
 }
 
 void error_blame_limits(struct error *error, const char *limits) {
-
     if (limits[0])
         text_append(error->message, sizeof error->message, " (the daemon was started under %s)",
                     limits);

@@ -1,7 +1,6 @@
 #include "proto/layout.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "proto/bounds.h"

@@ -1,6 +1,5 @@
 /* The vkmill command. usage/ parses the command line, job/ runs an operation, admin/ runs the other
  * commands, and files/ reads and writes arrays. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

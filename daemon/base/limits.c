@@ -64,7 +64,6 @@ void limits_lift(void) {
 
 /* `unit` is the one in which the shell's ulimit counts. */
 static void add_if_set(struct limits_text *limits, char letter, rlim_t value, rlim_t unit) {
-
     if (value != RLIM_INFINITY)
         text_append(limits->text, sizeof limits->text, "%s -%c %ju",
                     limits->text[0] ? "" : "ulimit", letter, (uintmax_t)(value / unit));

@@ -9,7 +9,6 @@ enum gpu_memory {
     GPU_MEMORY_DEVICE,
     GPU_MEMORY_HOST,   /* Mapped and coherent. Kernels use it in place. */
     GPU_MEMORY_WINDOW, /* Mapped, and on the device if possible: scarce, and slow to read. */
-    GPU_MEMORY_KINDS
 };
 #define GPU_MEMORY_POOLS GPU_MEMORY_WINDOW /* The daemon pools the kinds before this one. */
 

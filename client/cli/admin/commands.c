@@ -1,6 +1,5 @@
 #include "client/cli/admin/commands.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>

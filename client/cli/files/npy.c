@@ -1,9 +1,7 @@
 #include "client/cli/files/npy.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "proto/dtype.h"

@@ -1,6 +1,5 @@
 #include "client/cli/files/output.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>

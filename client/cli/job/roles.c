@@ -198,9 +198,8 @@ bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]) 
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
         if (!given[i].path)
             continue;
-        if (!given[i].given.has_shape && !fit_input(arguments, i, x, &inputs[i], &error))
-            return arguments_report(arguments, i, &error);
-        if (!check_precision(arguments, x, &inputs[i], &error))
+        if ((!given[i].given.has_shape && !fit_input(arguments, i, x, &inputs[i], &error)) ||
+            !check_precision(arguments, x, &inputs[i], &error))
             return arguments_report(arguments, i, &error);
         bool broadcasts = arguments->traits & TRAIT_ELEMENTWISE && !given[0].given.has_shape;
         if ((broadcasts && !check_column(arguments, &inputs[i].layout, &inputs[0], &error)) ||

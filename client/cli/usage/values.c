@@ -1,9 +1,7 @@
 #include "client/cli/usage/values.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/files/number.h"

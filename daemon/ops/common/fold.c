@@ -1,6 +1,5 @@
 #include "daemon/ops/common/fold.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/ops/common/operation.h"
