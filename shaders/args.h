@@ -29,18 +29,20 @@
  * the job's later steps then do nothing. An operation may use any other value for its own fault. */
 #define FAULT_BITS 8
 #define FAULT_LOOK_BACK 1 /* A wait for another workgroup timed out. */
-#define FAULT_OUTPUT_TOO_SHORT                                                                     \
-    3 /* The output is too short. The step has still written the true length. */
+/* The output is too short. The step has still written the true length. */
+#define FAULT_OUTPUT_TOO_SHORT 3
 #define FAULT_FIRST_OFFSET 5 /* These three report wrong offsets of segments. */
 #define FAULT_LAST_OFFSET 6
 #define FAULT_OFFSET_ORDER 7
 
-/* The bits of dispatch_args.flags. Those below 32 are each kernel's own. */
-#define FLAG_MAY_FOLLOW_FAULT                                                                      \
-    32                    /* An earlier dispatch of the same step may have reported a fault. */
+/* These are flags for dispatch_args.flags. The values 1 to 16 are each kernel's own. Before a
+ * kernel gives a field a name of its own, see shaders/lib/args.h for the fields that shared code
+ * takes. */
+/* An earlier dispatch of the same step may have reported a fault. */
+#define FLAG_MAY_FOLLOW_FAULT 32
 #define FLAG_HAS_ARRAY 64 /* Shifted left by a slot, it says that the slot holds an array. */
 
-/* The limit of dispatch_args.zeroes. State that fits needs no dispatch to clear it. */
+/* The limit of dispatch_args.zeroed_bytes. State that fits needs no dispatch to clear it. */
 #define ARG_MAX_ZEROES 8192
 
 /* The addresses and sizes of one dispatch. */
@@ -50,9 +52,9 @@ struct dispatch_args {
     uint32_t step;   /* the index of the dispatch's step in its job */
     uint32_t groups; /* Workgroups numbered from here on do nothing. */
     uint32_t flags;
-    uint32_t tiles;  /* the workgroups along one line */
-    uint32_t rounds; /* the tiles that each of them takes, in a kernel that takes several */
-    uint32_t zeroes; /* the number of zeroed bytes that the host provides at address[ARG_CARRY] */
+    uint32_t tiles;        /* the workgroups along one line */
+    uint32_t rounds;       /* the tiles that each of them takes, in a kernel that takes several */
+    uint32_t zeroed_bytes; /* The host provides this many at address[ARG_CARRY]. */
 
     /* The data is [outer, extent, inner]. A line is the `extent` elements of one (outer, inner). */
     uint64_t outer;

@@ -68,7 +68,7 @@ static void charge(struct batcher *batcher, struct job_queue *queue, uint64_t co
 
 void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, struct batch *batch) {
     uint64_t number = batcher->batches + 1;
-    uint32_t commands = 0, zeroes = 0;
+    uint32_t commands = 0, zeroed_bytes = 0;
     batch->count = batch->clients = 0;
     batch->levels = 1;
     batch->cost = batch->follows = 0;
@@ -82,8 +82,8 @@ void batcher_take(struct batcher *batcher, uint64_t budget, bool takes_large, st
         uint32_t levels = MAX(batch->levels, job->work.level + job->work.count);
         uint64_t cost = job->cost + (levels - batch->levels) * batcher->level_cost;
         commands += job->work.count;
-        zeroes += job->work.zeroes;
-        if (commands > GPU_BATCH_COMMANDS || zeroes > GPU_BATCH_ZEROES ||
+        zeroed_bytes += job->work.zeroed_bytes;
+        if (commands > GPU_BATCH_COMMANDS || zeroed_bytes > GPU_BATCH_ZEROES ||
             (batch->cost + cost > budget && (batch->count || !takes_large)))
             break;
         if (batch->count == 0 && cost - job->cost > budget / 2)

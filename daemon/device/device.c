@@ -11,8 +11,8 @@
 
 /* This is the host memory for all clients' inline data. Jobs past it wait. The largest takes 32
  * MiB. */
-#define MAX_STAGING_BYTES (UINT64_C(1) << 30)
-#define SPARE_STAGING_BYTES (UINT64_C(32) << 20)
+#define MAX_INLINE_BYTES (UINT64_C(1) << 30)
+#define SPARE_INLINE_BYTES (UINT64_C(32) << 20)
 
 /* The hang timer counts ticks, not time, so that a process that was suspended does not look hung.
  */
@@ -239,7 +239,7 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
     allocator_init(&device->allocators[GPU_MEMORY_DEVICE], loop, gpu, GPU_MEMORY_DEVICE,
                    limits.memory, limits.spare_memory);
     allocator_init(&device->allocators[GPU_MEMORY_HOST], loop, gpu, GPU_MEMORY_HOST,
-                   MAX_STAGING_BYTES, SPARE_STAGING_BYTES);
+                   MAX_INLINE_BYTES, SPARE_INLINE_BYTES);
     shared_memory_init(&device->shared, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
                        limits.shared);
     registry_init(&device->registry, loop, restart.first_handle, settings->hang_ms);

@@ -51,7 +51,7 @@ struct device {
     struct device_settings settings;
     enum device_state state;
     uint64_t resets;
-    struct allocator allocators[GPU_MEMORY_POOLS]; /* device memory, and staging memory */
+    struct allocator allocators[GPU_MEMORY_POOLS]; /* device memory, and inline memory */
     struct shared_memory shared;
     struct buffer_registry registry;
     struct pipelines *pipelines;

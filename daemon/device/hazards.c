@@ -29,8 +29,8 @@ static void add_access(struct hazards *hazards, const struct access *access, uin
     for (const struct span *span = hazards->spans + first; span < hazards->spans + last; span++) {
         joined.start = MIN(joined.start, span->start);
         joined.end = MAX(joined.end, span->end);
-        joined.read_level = MAX(joined.read_level, span->read_level);
-        joined.write_level = MAX(joined.write_level, span->write_level);
+        joined.first_level_to_read = MAX(joined.first_level_to_read, span->first_level_to_read);
+        joined.first_level_to_write = MAX(joined.first_level_to_write, span->first_level_to_write);
     }
     memmove(hazards->spans + first + 1, hazards->spans + last,
             (hazards->count - last) * sizeof *hazards->spans);
@@ -44,7 +44,8 @@ uint32_t hazards_level(const struct hazards *hazards, const struct access *acces
     for (const struct access *access = accesses; access < accesses + count; access++) {
         for (uint32_t i, last = find(hazards, access, &i); i < last; i++) {
             const struct span *span = &hazards->spans[i];
-            level = MAX(level, access->writes ? span->write_level : span->read_level);
+            level =
+                MAX(level, access->writes ? span->first_level_to_write : span->first_level_to_read);
         }
     }
     return level;

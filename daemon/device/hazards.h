@@ -6,8 +6,8 @@
 
 struct span {
     uint64_t start, end;
-    uint32_t read_level;  /* the first level after the last write */
-    uint32_t write_level; /* the first level after every access */
+    uint32_t first_level_to_read;  /* the first level after the last write */
+    uint32_t first_level_to_write; /* the first level after every access */
 };
 
 /* The spans suffice for an input and an output of each job that a client may have in flight. */

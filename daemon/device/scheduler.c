@@ -2,7 +2,7 @@
 
 #define MIB (UINT64_C(1) << 20)
 
-/* On a fast GPU a full batch takes about 0.1 ms, and `large_may_join` a third of a millisecond. So
+/* On a fast GPU a full batch takes about 0.1 ms, and `large_job_gate` a third of a millisecond. So
  * a small job waits for little more than one large one, and the device pauses only between jobs
  * that are far longer than the pause. Being woken takes some tens of microseconds, which a short
  * spin saves. */
@@ -10,7 +10,7 @@ static const struct pacing gpu_pacing = {.has_bus = true,
                                          .batch_cost = 256 * MIB,
                                          .level_cost = 8 * MIB,
                                          .timeout_cost = 262144 * MIB,
-                                         .large_may_join = 1024 * MIB,
+                                         .large_job_gate = 1024 * MIB,
                                          .brief_cost = 1024 * MIB,
                                          .gather_ns = 10000,
                                          .busy_spin_ns = 2000000,
@@ -21,7 +21,7 @@ static const struct pacing gpu_pacing = {.has_bus = true,
 static const struct pacing cpu_pacing = {.batch_cost = 4 * MIB,
                                          .level_cost = MIB / 8,
                                          .timeout_cost = 256 * MIB,
-                                         .large_may_join = 16 * MIB,
+                                         .large_job_gate = 16 * MIB,
                                          .brief_cost = 4 * MIB,
                                          .busy_spin_ns = 20000,
                                          .idle_spin_ns = 20000,
@@ -88,7 +88,7 @@ bool scheduler_prepare_to_sleep(struct scheduler *scheduler) {
     if (!scheduler_is_busy(scheduler) || scheduler->waiter_is_busy || scheduler->lost)
         return true;
     uint64_t oldest = scheduler->retired + 1;
-    if (!gpu_queue_ready_wait(scheduler->queue, &oldest, &error)) {
+    if (!gpu_queue_make_waitable(scheduler->queue, &oldest, &error)) {
         scheduler_lose(scheduler, &error);
         return false;
     }
@@ -159,7 +159,7 @@ bool scheduler_feed(struct scheduler *scheduler) {
             break;
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
         batcher_take(&scheduler->batcher, pacing->batch_cost,
-                     scheduler->cost_in_flight <= pacing->large_may_join, batch);
+                     scheduler->cost_in_flight <= pacing->large_job_gate, batch);
         if (batch->count == 0)
             break;
         submit(scheduler, batch);

@@ -12,12 +12,12 @@ struct pacing {
     bool has_bus;            /* The device reaches host memory more slowly than its own. */
     uint64_t batch_cost;     /* the limit for a batch, whose jobs all end together */
     uint64_t level_cost;     /* the cost of a barrier and the dispatch after it */
-    uint64_t timeout_cost;   /* Each such cost in flight may take one more hang timeout. */
-    uint64_t large_may_join; /* A job over batch_cost waits while more than this is in flight. */
+    uint64_t timeout_cost;   /* The hang timeout is extended once for each such cost in flight. */
+    uint64_t large_job_gate; /* A job over batch_cost waits while more than this is in flight. */
     uint64_t brief_cost;     /* A batch up to this cost is polled for, and raises no interrupt. */
-    /* While the device is busy, the next submission comes this long after one was made or ended. It
-     * would only wait on the device, so it waits here, where the clients just answered can join it.
-     * The best value is between half and all of the device's shortest time for a submission. */
+    /* A busy device could not start a batch anyway, so the next submission comes this long after
+     * one was made or ended, and the clients just answered can join it. The best value is between
+     * half and all of the device's shortest time for a submission. */
     uint64_t gather_ns;
     /* The loop spins for this long after anything happened, with work in flight and without. */
     uint64_t busy_spin_ns, idle_spin_ns;
@@ -34,7 +34,8 @@ struct batch_outcome {
     uint64_t submitted_at, gpu_ns; /* 0 unless the batch was timed */
 };
 
-/* The scheduler calls these on the event loop. Times are those of uv_hrtime(). */
+/* The scheduler calls these on the event loop. The server sets them to job_on_submit() and
+ * job_on_end(). Times are those of uv_hrtime(). */
 struct batch_listener {
     /* on_submit() comes just before the submission, and returns true to have the batch timed. */
     bool (*on_submit)(void *context, const struct batch *batch, uint64_t now);

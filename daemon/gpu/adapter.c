@@ -50,7 +50,7 @@ static enum gpu_class device_class(const struct adapter *adapter) {
 }
 
 /* A family without graphics has less state to set up, and so starts each submission sooner. But on
- * NVIDIA's driver such a family sometimes never finishes one: see docs/dev/architecture.md. */
+ * NVIDIA's driver such a family sometimes never finishes one: see docs/dev/kernels.md. */
 uint32_t adapter_choose_family(enum gpu_class device_class, const VkQueueFamilyProperties *families,
                                uint32_t count) {
     bool wants_graphics = device_class == GPU_CLASS_NVIDIA;

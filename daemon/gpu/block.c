@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/base/limits.h"
 #include "daemon/gpu/context.h"
 
 #define MAPPED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
@@ -200,10 +201,11 @@ static bool init_imported(struct gpu *gpu, void *bytes, uint64_t size, struct bl
 static struct gpu_block *create_block(struct gpu *gpu, enum gpu_memory kind, void *bytes,
                                       uint64_t size, struct error *error) {
     struct block *block = calloc(1, sizeof *block);
-    if (!block)
+    if (!block) {
         error_set(error, VKM_NO_MEMORY, "no host memory for a block");
-    else if (bytes ? init_imported(gpu, bytes, size, block, error)
-                   : init_allocated(gpu, kind, size, block, error))
+        limits_blame_memory(error);
+    } else if (bytes ? init_imported(gpu, bytes, size, block, error)
+                     : init_allocated(gpu, kind, size, block, error))
         return &block->base;
     gpu_block_destroy(gpu, (struct gpu_block *)block);
     return NULL;
@@ -228,17 +230,17 @@ void gpu_block_destroy(struct gpu *gpu, struct gpu_block *base) {
     free(block);
 }
 
-void block_record_copy(VkCommandBuffer commands, struct gpu_place from, struct gpu_place to,
+void block_record_copy(VkCommandBuffer command_buffer, struct gpu_place from, struct gpu_place to,
                        uint64_t size) {
     for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES) {
         const VkBufferCopy range = {from.offset + done, to.offset + done,
                                     MIN(MAX_TRANSFER_BYTES, size - done)};
-        vkCmdCopyBuffer(commands, buffer_of(from.block), buffer_of(to.block), 1, &range);
+        vkCmdCopyBuffer(command_buffer, buffer_of(from.block), buffer_of(to.block), 1, &range);
     }
 }
 
-void block_record_zero(VkCommandBuffer commands, struct gpu_place to, uint64_t size) {
+void block_record_zero(VkCommandBuffer command_buffer, struct gpu_place to, uint64_t size) {
     for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES)
-        vkCmdFillBuffer(commands, buffer_of(to.block), to.offset + done,
+        vkCmdFillBuffer(command_buffer, buffer_of(to.block), to.offset + done,
                         MIN(MAX_TRANSFER_BYTES, size - done), 0);
 }

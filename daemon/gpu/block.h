@@ -38,6 +38,7 @@ uint64_t gpu_free_memory(const struct gpu *gpu);
 struct VkCommandBuffer_T;
 bool block_find_device_heap(struct gpu *gpu, uint32_t *heap, struct error *error);
 bool block_can_import_memfd(struct gpu *gpu);
-void block_record_copy(struct VkCommandBuffer_T *commands, struct gpu_place from,
+void block_record_copy(struct VkCommandBuffer_T *command_buffer, struct gpu_place from,
                        struct gpu_place to, uint64_t size);
-void block_record_zero(struct VkCommandBuffer_T *commands, struct gpu_place to, uint64_t size);
+void block_record_zero(struct VkCommandBuffer_T *command_buffer, struct gpu_place to,
+                       uint64_t size);

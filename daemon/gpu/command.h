@@ -35,7 +35,7 @@ struct gpu_job {
     const struct gpu_command *commands;
     uint32_t count;
     uint32_t level;
-    uint32_t zeroes; /* the sum of dispatch_args.zeroes over its commands */
+    uint32_t zeroed_bytes; /* the sum of dispatch_args.zeroed_bytes over its commands */
 };
 
 /* A batch of jobs, which go to the device together. */

@@ -13,19 +13,20 @@
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
 #define HOST VK_PIPELINE_STAGE_HOST_BIT
 
-/* What kernels read. A read across the bus takes as long as a small kernel does, so the table lies
- * in the device's mapped memory. It holds the status word of each job that reads its own, which is
- * one that goes on after a possible fault. The other jobs' status words are in host memory. */
+/* The table is what kernels read. A read across the bus takes as long as a small kernel does, so
+ * the table lies in the device's mapped memory. If a job's later dispatches must check for an
+ * earlier fault, its status word is here too. Other jobs' status words are in host memory, which
+ * the CPU reads quickly. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
     struct dispatch_args args[GPU_BATCH_COMMANDS];
     struct dispatch_constants constants[GPU_BATCH_COMMANDS];
-    char zeroes[GPU_BATCH_ZEROES];
+    char zeroed_bytes[GPU_BATCH_ZEROES];
 };
 
 /* A command buffer, and the form of the batch that it was recorded for. */
 struct recording {
-    VkCommandBuffer commands;
+    VkCommandBuffer command_buffer;
     uint64_t last_use; /* a submission's number */
     bool follows;
     unsigned destroyed_pipelines; /* pipeline_destroyed_count() when it was recorded */
@@ -63,15 +64,15 @@ static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
-    const VkCommandBufferAllocateInfo commands = {
+    const VkCommandBufferAllocateInfo command_buffer = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = frame->pool,
         .commandBufferCount = 1,
     };
     for (int i = 0; i < RECORDINGS; i++) {
-        if (!vulkan_check(
-                vkAllocateCommandBuffers(gpu->device, &commands, &frame->recordings[i].commands),
-                "create a command buffer", error))
+        if (!vulkan_check(vkAllocateCommandBuffers(gpu->device, &command_buffer,
+                                                   &frame->recordings[i].command_buffer),
+                          "create a command buffer", error))
             return false;
     }
     frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
@@ -135,7 +136,7 @@ _Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct dispatch_constants),
  * for writes in order, so each entry is put together first. */
 static void write_args(const struct frame *frame, const struct gpu_job *jobs,
                        const struct dispatch_list *list) {
-    uint32_t zeroes = 0;
+    uint32_t zeroed_bytes = 0;
     for (uint32_t i = 0; i < list->command_count; i++) {
         const struct placed_command *placed = &list->order[i];
         if (!placed->pipeline)
@@ -146,10 +147,10 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
         memcpy(args.address, placed->command->address, sizeof args.address);
         args.step = placed->command->step;
         args.status = home->address + placed->job * sizeof(uint32_t);
-        if (args.zeroes)
+        if (args.zeroed_bytes)
             args.address[ARG_CARRY] =
-                frame->table->address + offsetof(struct table, zeroes) + zeroes;
-        zeroes += args.zeroes;
+                frame->table->address + offsetof(struct table, zeroed_bytes) + zeroed_bytes;
+        zeroed_bytes += args.zeroed_bytes;
         /* No kernel gets a null address: has_array() in shaders/lib/kernel.glsl says why. */
         for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
             args.flags |= args.address[slot] ? FLAG_HAS_ARRAY << slot : 0;
@@ -160,7 +161,7 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
             memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_PLANNED,
                    JOB_CONSTANT_BYTES);
     }
-    memset(table_of(frame)->zeroes, 0, zeroes);
+    memset(table_of(frame)->zeroed_bytes, 0, zeroed_bytes);
 }
 
 static VkAccessFlags writes_of(VkPipelineStageFlags stages) {
@@ -174,77 +175,79 @@ static VkAccessFlags reads_of(VkPipelineStageFlags stages) {
            (stages & HOST ? VK_ACCESS_HOST_READ_BIT : 0);
 }
 
-static void record_barrier(VkCommandBuffer commands, VkPipelineStageFlags from,
+static void record_barrier(VkCommandBuffer command_buffer, VkPipelineStageFlags from,
                            VkPipelineStageFlags to) {
     const VkMemoryBarrier memory = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
         .srcAccessMask = writes_of(from),
         .dstAccessMask = reads_of(to) | writes_of(to),
     };
-    vkCmdPipelineBarrier(commands, from, to, 0, 1, &memory, 0, NULL, 0, NULL);
+    vkCmdPipelineBarrier(command_buffer, from, to, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
 /* Points the next dispatch at the table's entries from `first` on. */
-static void record_push_constants(const struct frame *frame, VkCommandBuffer commands,
+static void record_push_constants(const struct frame *frame, VkCommandBuffer command_buffer,
                                   uint32_t first) {
     uint64_t table = frame->table->address;
     const struct dispatch_tables tables = {
         table + offsetof(struct table, args) + first * sizeof(struct dispatch_args),
         table + offsetof(struct table, constants) + first * sizeof(struct dispatch_constants),
     };
-    vkCmdPushConstants(commands, frame->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof tables,
-                       &tables);
+    vkCmdPushConstants(command_buffer, frame->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                       sizeof tables, &tables);
 }
 
 /* Lays the workgroups out in the fewest rows of equal length, which wastes fewer than one a row. */
-static void record_dispatch(const struct frame *frame, VkCommandBuffer commands,
+static void record_dispatch(const struct frame *frame, VkCommandBuffer command_buffer,
                             const struct fused_command *fused) {
     const VkPhysicalDeviceLimits *limits = &frame->gpu->adapter->base.properties.limits;
     uint64_t groups = fused->groups, rows = howmany(groups, limits->maxComputeWorkGroupCount[0]);
-    vkCmdDispatch(commands, (uint32_t)howmany(groups, rows), (uint32_t)rows, fused->count);
+    vkCmdDispatch(command_buffer, (uint32_t)howmany(groups, rows), (uint32_t)rows, fused->count);
 }
 
-static void record_timestamp(VkCommandBuffer commands, VkQueryPool timestamps, uint32_t index) {
+static void record_timestamp(VkCommandBuffer command_buffer, VkQueryPool timestamps,
+                             uint32_t index) {
     if (timestamps)
-        vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, index);
+        vkCmdWriteTimestamp(command_buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps,
+                            index);
 }
 
-static void record_list(const struct frame *frame, VkCommandBuffer commands,
+static void record_list(const struct frame *frame, VkCommandBuffer command_buffer,
                         const struct gpu_submission *submission, const struct dispatch_list *list) {
     VkQueryPool timestamps = submission->timed ? frame->timestamps : VK_NULL_HANDLE;
     VkPipelineStageFlags stages = (list->dispatch_count ? COMPUTE : 0) |
                                   (list->dispatch_count < list->fused_count ? TRANSFER : 0);
     if (timestamps)
-        vkCmdResetQueryPool(commands, timestamps, 0, 2);
+        vkCmdResetQueryPool(command_buffer, timestamps, 0, 2);
     if (submission->follows && stages)
-        record_barrier(commands, COMPUTE | TRANSFER, stages);
+        record_barrier(command_buffer, COMPUTE | TRANSFER, stages);
     if (list->fused_count == 0)
-        record_timestamp(commands, timestamps, 0);
+        record_timestamp(command_buffer, timestamps, 0);
     for (uint32_t i = 0; i < list->fused_count; i++) {
         const struct fused_command *fused = &list->fused[i];
         const struct gpu_command *command = list->order[fused->first].command;
         /* Setting state needs no barrier, so it is done while the level before still runs. */
         if (fused->pipeline && (i == 0 || fused->pipeline != fused[-1].pipeline))
-            pipeline_record_bind(commands, fused->pipeline);
+            pipeline_record_bind(command_buffer, fused->pipeline);
         if (fused->pipeline)
-            record_push_constants(frame, commands, fused->first);
+            record_push_constants(frame, command_buffer, fused->first);
         if (i == 0)
-            record_timestamp(commands, timestamps, 0);
+            record_timestamp(command_buffer, timestamps, 0);
         else if (fused->level != fused[-1].level)
-            record_barrier(commands, stages, stages);
+            record_barrier(command_buffer, stages, stages);
         if (fused->pipeline)
-            record_dispatch(frame, commands, fused);
+            record_dispatch(frame, command_buffer, fused);
         else if (command->kind == GPU_COPY)
-            block_record_copy(commands, command->from, command->to, command->size);
+            block_record_copy(command_buffer, command->from, command->to, command->size);
         else
-            block_record_zero(commands, command->to, command->size);
+            block_record_zero(command_buffer, command->to, command->size);
     }
-    record_timestamp(commands, timestamps, 1);
+    record_timestamp(command_buffer, timestamps, 1);
     if (stages)
-        record_barrier(commands, stages, HOST);
+        record_barrier(command_buffer, stages, HOST);
 }
 
-static bool record(const struct frame *frame, VkCommandBuffer commands, bool reusable,
+static bool record(const struct frame *frame, VkCommandBuffer command_buffer, bool reusable,
                    const struct gpu_submission *submission, const struct dispatch_list *list,
                    struct error *error) {
     /* Vulkan counts a command buffer as pending until a semaphore says otherwise, even after its
@@ -254,12 +257,12 @@ static bool record(const struct frame *frame, VkCommandBuffer commands, bool reu
         .flags = reusable ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                           : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
     };
-    if (!vulkan_check(vkBeginCommandBuffer(commands, &begin), "record the job", error))
+    if (!vulkan_check(vkBeginCommandBuffer(command_buffer, &begin), "record the job", error))
         return false;
-    record_list(frame, commands, submission, list);
+    record_list(frame, command_buffer, submission, list);
     if (reusable)
-        vkCmdSetEvent(commands, frame->event, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-    return vulkan_check(vkEndCommandBuffer(commands), "record the job", error);
+        vkCmdSetEvent(command_buffer, frame->event, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    return vulkan_check(vkEndCommandBuffer(command_buffer), "record the job", error);
 }
 
 /* Returns the slot for a batch of this form. Batches that cannot be reused all take slot 0. */
@@ -300,13 +303,13 @@ VkCommandBuffer frame_prepare(struct frame *frame, const struct gpu_submission *
             recording = &frame->recordings[0];
         }
         recording->fused_count = 0;
-        wanted.commands = recording->commands;
-        if (!record(frame, wanted.commands, wanted.fused_count != 0, submission, list, error))
+        wanted.command_buffer = recording->command_buffer;
+        if (!record(frame, wanted.command_buffer, wanted.fused_count != 0, submission, list, error))
             return NULL;
         *recording = wanted;
     }
     recording->last_use = number;
-    return recording->commands;
+    return recording->command_buffer;
 }
 
 VkEvent frame_event(const struct frame *frame) {

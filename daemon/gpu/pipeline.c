@@ -16,8 +16,8 @@ unsigned pipeline_destroyed_count(void) {
     return destroyed_count;
 }
 
-void pipeline_record_bind(VkCommandBuffer commands, const struct gpu_pipeline *pipeline) {
-    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
+void pipeline_record_bind(VkCommandBuffer command_buffer, const struct gpu_pipeline *pipeline) {
+    vkCmdBindPipeline(command_buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
 }
 
 static struct gpu_binary export_cache(struct gpu *gpu, VkPipelineCache cache) {

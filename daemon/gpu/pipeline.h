@@ -21,6 +21,7 @@ void gpu_pipeline_destroy(struct gpu *gpu, struct gpu_pipeline *pipeline);
 
 /* The rest is for gpu/ only. A pointer to this struct is a VkCommandBuffer. */
 struct VkCommandBuffer_T;
-void pipeline_record_bind(struct VkCommandBuffer_T *commands, const struct gpu_pipeline *pipeline);
+void pipeline_record_bind(struct VkCommandBuffer_T *command_buffer,
+                          const struct gpu_pipeline *pipeline);
 /* While this count stays the same, no new pipeline has taken an old one's address. */
 unsigned pipeline_destroyed_count(void);

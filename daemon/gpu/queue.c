@@ -10,7 +10,7 @@
  * signals anyway, so that the driver and any layer release what they keep of earlier ones. */
 #define MAX_UNSIGNALLED 1024
 
-struct slot {
+struct in_flight {
     struct frame *frame;
     bool signals; /* true if the timeline tells of its submission's end, false if the event does */
 };
@@ -19,10 +19,10 @@ struct gpu_queue {
     struct gpu *gpu;
     VkQueue handle;
     VkSemaphore timeline; /* Its value is the number of a finished submission. */
-    uint64_t submitted, last_signal;
+    uint64_t submitted, last_signal_submitted;
     /* The last submission that a poll found finished: by either means, and by the timeline. */
     uint64_t finished, signalled;
-    struct slot slots[GPU_QUEUE_DEPTH];
+    struct in_flight slots[GPU_QUEUE_DEPTH];
     struct dispatch_list list; /* the latest submission's */
 };
 
@@ -31,7 +31,7 @@ struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error 
     if (!queue)
         return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for the queue");
     queue->gpu = gpu;
-    queue->submitted = queue->last_signal = queue->finished = queue->signalled = last;
+    queue->submitted = queue->last_signal_submitted = queue->finished = queue->signalled = last;
     vkGetDeviceQueue(gpu->device, gpu->adapter->queue_family, 0, &queue->handle);
     const VkSemaphoreTypeCreateInfo type = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -65,12 +65,12 @@ void gpu_queue_destroy(struct gpu_queue *queue) {
     free(queue);
 }
 
-static struct slot *slot_of(struct gpu_queue *queue, uint64_t number) {
+static struct in_flight *slot_of(struct gpu_queue *queue, uint64_t number) {
     return &queue->slots[number % GPU_QUEUE_DEPTH];
 }
 
 /* With NULL for the commands, this submits only the signal. */
-static bool submit(struct gpu_queue *queue, VkCommandBuffer commands, bool signals,
+static bool submit(struct gpu_queue *queue, VkCommandBuffer command_buffer, bool signals,
                    struct error *error) {
     const VkTimelineSemaphoreSubmitInfo signal = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -80,26 +80,26 @@ static bool submit(struct gpu_queue *queue, VkCommandBuffer commands, bool signa
     const VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .pNext = signals ? &signal : NULL,
-        .commandBufferCount = commands ? 1 : 0,
-        .pCommandBuffers = &commands,
+        .commandBufferCount = command_buffer ? 1 : 0,
+        .pCommandBuffers = &command_buffer,
         .signalSemaphoreCount = signals ? 1 : 0,
         .pSignalSemaphores = &queue->timeline,
     };
     if (signals)
-        queue->last_signal = queue->submitted;
+        queue->last_signal_submitted = queue->submitted;
     return vulkan_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "submit the job",
                         error);
 }
 
 static bool signal_latest(struct gpu_queue *queue, struct error *error) {
-    if (queue->last_signal == queue->submitted)
+    if (queue->last_signal_submitted == queue->submitted)
         return true;
     slot_of(queue, queue->submitted)->signals = true;
     return submit(queue, NULL, true, error);
 }
 
 /* The validation layer can follow a wait only for a value that is itself signalled. */
-bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error) {
+bool gpu_queue_make_waitable(struct gpu_queue *queue, uint64_t *number, struct error *error) {
     while (*number < queue->submitted && !slot_of(queue, *number)->signals)
         ++*number;
     return *number < queue->submitted || signal_latest(queue, error);
@@ -107,7 +107,7 @@ bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct erro
 
 bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
                       const struct gpu_submission *submission, struct error *error) {
-    struct slot *slot = slot_of(queue, number);
+    struct in_flight *slot = slot_of(queue, number);
     if (number > GPU_QUEUE_DEPTH)
         queue->finished = MAX(queue->finished, number - GPU_QUEUE_DEPTH);
     /* The submission before must signal, or a wait for it would last until this long one ends. */
@@ -116,16 +116,17 @@ bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
 
     dispatch_list_build(&queue->list, submission->jobs, submission->count);
     bool reused = false;
-    VkCommandBuffer commands = frame_prepare(slot->frame, submission, &queue->list, number,
-                                             queue->signalled, &reused, error);
-    if (!commands)
+    VkCommandBuffer command_buffer = frame_prepare(slot->frame, submission, &queue->list, number,
+                                                   queue->signalled, &reused, error);
+    if (!command_buffer)
         return false;
     queue->submitted = number;
-    slot->signals = !reused || !submission->brief || number - queue->last_signal > MAX_UNSIGNALLED;
+    slot->signals =
+        !reused || !submission->brief || number - queue->last_signal_submitted > MAX_UNSIGNALLED;
     return (slot->signals ||
             vulkan_check(vkResetEvent(queue->gpu->device, frame_event(slot->frame)),
                          "submit the job", error)) &&
-           submit(queue, commands, slot->signals, error);
+           submit(queue, command_buffer, slot->signals, error);
 }
 
 static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct error *error) {
@@ -138,7 +139,7 @@ static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct
 
 bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
     for (bool ended = true; ended && queue->finished < queue->submitted; queue->finished += ended) {
-        const struct slot *slot = slot_of(queue, queue->finished + 1);
+        const struct in_flight *slot = slot_of(queue, queue->finished + 1);
         if (slot->signals) {
             if (!read_timeline(queue, &queue->signalled, error))
                 return false;

@@ -24,9 +24,9 @@ bool gpu_queue_submit(struct gpu_queue *queue, uint64_t number,
 
 /* Sets *finished to the number of the last finished submission. */
 bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error);
-/* Raises *number, which is in flight, to a submission that gpu_queue_wait() can wait for. That one
- * ends at most a moment later. */
-bool gpu_queue_ready_wait(struct gpu_queue *queue, uint64_t *number, struct error *error);
+/* Advances *number, which is in flight, to the first submission that signals the timeline, so that
+ * gpu_queue_wait() can wait for it. If none does, it submits a signal. */
+bool gpu_queue_make_waitable(struct gpu_queue *queue, uint64_t *number, struct error *error);
 /* Sleeps until submission `number` has finished, and sets *finished to it or to a later one. */
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                     struct error *error);

@@ -175,7 +175,6 @@ static enum progress grow(struct allocator *allocator, struct claim *claim, stru
     if (!claim->slab)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a slab");
     *claim->in_thread = true;
-    claim->allocator = allocator;
     claim->error = error;
     claim->work.data = claim;
     allocator->pending_blocks++;
@@ -267,6 +266,7 @@ static void stop_starving(struct allocator *allocator, const struct claim *claim
 
 enum progress allocator_claim(struct allocator *allocator, struct claim *claim, bool *in_thread,
                               struct error *error) {
+    claim->allocator = allocator;
     claim->in_thread = in_thread;
     if (claim->region.slab)
         return PROGRESS_DONE;

@@ -48,7 +48,7 @@ struct claim {
     bool refused; /* The driver refused once, and is asked again when nothing else can help. */
     bool failed;
     struct region region;
-    struct allocator *allocator;
+    struct allocator *allocator; /* NULL until allocator_claim() has been called */
     struct slab *slab;
     bool *in_thread;
     struct error *error;

@@ -60,7 +60,7 @@ struct buffer_table {
 };
 
 /* A location says where an operand's bytes are. With a handle of 0, the offset counts from the
- * start of the job's staging memory. `buffer` is set once the handle has been looked up. */
+ * start of the job's inline memory. `buffer` is set once the handle has been looked up. */
 struct location {
     uint64_t handle, offset;
     struct buffer *buffer;

@@ -168,7 +168,7 @@ bool ops_locations_fit(struct step *step) {
     return step->in_place == is_in_place(step);
 }
 
-static bool has_results(const struct step *step) {
+static bool has_output_elements(const struct step *step) {
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].layout.elements > 0)
             return true;
@@ -218,7 +218,7 @@ static void plan_step(const struct step *step, struct builder *builder) {
 bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan *plan,
               struct error *error) {
     struct builder builder = {.tuning = tuning};
-    if (has_results(step) || step->operation->finds_length || step_segments(step))
+    if (has_output_elements(step) || step->operation->finds_length || step_segments(step))
         plan_step(step, &builder);
     *plan = builder.plan;
     if (builder.out_of_memory) {

@@ -33,7 +33,8 @@ static uint64_t find_bases(const struct program *program, const struct program_m
                 memory->scratch + program_source(program, operand)->offset + operand->offset;
         } else if (operand->given && !operand->unlisted) {
             bases[BASE_INPUT + i] =
-                (buffer ? region_address(&buffer->region) : memory->staging) + locations[i].offset;
+                (buffer ? region_address(&buffer->region) : memory->inline_memory) +
+                locations[i].offset;
             bool resident = buffer && !buffer->mapping;
             host_bytes += resident ? 0 : operand->layout.span;
             first_is_private &= resident || i != 0;
@@ -45,7 +46,7 @@ static uint64_t find_bases(const struct program *program, const struct program_m
                                                        : memory->scratch + planned->scratch.offset;
     bases[BASE_SNAPSHOT] =
         first_is_private ? bases[BASE_INPUT] : bases[BASE_SCRATCH] + planned->plan.snapshot_offset;
-    bases[BASE_LENGTH] = memory->staging + phase_length_offset(index);
+    bases[BASE_LENGTH] = memory->inline_memory + phase_length_offset(index);
     return host_bytes;
 }
 
@@ -63,7 +64,7 @@ uint64_t encode_dispatches(const struct program *program, const struct program_m
             command->kind = GPU_DISPATCH;
             command->args = &dispatch->args;
             command->step = step;
-            work->zeroes += dispatch->args.zeroes;
+            work->zeroed_bytes += dispatch->args.zeroed_bytes;
             for (int slot = 0; slot < ARG_ADDRESSES; slot++)
                 command->address[slot] =
                     dispatch->args.address[slot] + bases[dispatch->bases[slot]];

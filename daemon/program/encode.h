@@ -7,7 +7,7 @@
 /* These are the operands of one job of a program, and the device addresses of its memory. */
 struct program_memory {
     const struct location *locations; /* STEP_OPERANDS for each step */
-    uint64_t staging, scratch;
+    uint64_t inline_memory, scratch;
     uint64_t extra_scratch; /* for the steps that outgrew their own */
 };
 

@@ -6,9 +6,9 @@
 #include "daemon/ops/ops.h"
 #include "daemon/program/links.h"
 
-static uint64_t found_length(const char *staging, uint32_t step) {
+static uint64_t found_length(const char *inline_memory, uint32_t step) {
     uint64_t length;
-    memcpy(&length, staging + phase_length_offset(step), sizeof length);
+    memcpy(&length, inline_memory + phase_length_offset(step), sizeof length);
     return length;
 }
 
@@ -29,14 +29,14 @@ static bool take_length(const struct request *request, uint32_t step, uint64_t l
     return layout_resolve(layout, error);
 }
 
-uint32_t phase_end(struct program *program, uint32_t status_word, const char *staging,
+uint32_t phase_end(struct program *program, uint32_t status_word, const char *inline_memory,
                    struct error *error) {
     const struct request *request = &program->request;
     if (status_word) {
         uint32_t step = (status_word >> FAULT_BITS) - 1;
         uint32_t fault = status_word & ((1U << FAULT_BITS) - 1);
         if (fault == FAULT_OUTPUT_TOO_SHORT && request->steps[step].operation->finds_length) {
-            refuse_length(request, step, found_length(staging, step), error);
+            refuse_length(request, step, found_length(inline_memory, step), error);
         } else {
             ops_explain_fault(&request->steps[step], fault, error);
             request_blame_step(request, step, error);
@@ -46,7 +46,7 @@ uint32_t phase_end(struct program *program, uint32_t status_word, const char *st
     for (uint32_t step = program->phase.first; program->varies && step < program->phase.end;
          step++) {
         if (request->steps[step].operation->finds_length &&
-            !take_length(request, step, found_length(staging, step), error))
+            !take_length(request, step, found_length(inline_memory, step), error))
             return step;
     }
     return program->phase.end;

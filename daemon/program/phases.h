@@ -4,7 +4,7 @@
 
 #include "daemon/program/program.h"
 
-/* The staging memory of a program that varies starts with a word for the length that each step
+/* The inline memory of a program that varies starts with a word for the length that each step
  * finds. phase_length_offset() gives the offset of a step's word. */
 static inline uint64_t phase_length_offset(uint32_t step) {
     return step * sizeof(uint64_t);
@@ -17,7 +17,7 @@ static inline bool phase_is_last(const struct program *program) {
 /* phase_end() takes the lengths that the phase found, or the fault in its status word. It returns
  * how many of the program's steps have now succeeded. If that is short of the phase's end, it sets
  * the error. */
-uint32_t phase_end(struct program *program, uint32_t status_word, const char *staging,
+uint32_t phase_end(struct program *program, uint32_t status_word, const char *inline_memory,
                    struct error *error);
 /* phase_plan_next() plans the steps after the phase with their true lengths, and makes them the
  * phase. A step that is refused ends the new phase, so that the steps before it still run. Its

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A slot is one array in the scratch memory. */
-struct slot {
+struct scratch_slot {
     uint64_t size;
     uint32_t first, last; /* the steps that need it, both included */
     uint64_t offset;
@@ -14,4 +14,4 @@ struct slot {
 
 /* placement_arrange() gives each slot an offset that is a multiple of `alignment`, and returns the
  * bytes that all the slots take. It reorders the pointers. */
-uint64_t placement_arrange(struct slot **slots, size_t count, uint64_t alignment);
+uint64_t placement_arrange(struct scratch_slot **slots, size_t count, uint64_t alignment);

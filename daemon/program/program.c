@@ -41,7 +41,7 @@ static bool check_steps(struct program *program, const struct tuning *tuning, ui
             bool input = i < OPERATION_MAX_INPUTS;
             if (input && !check_data(operand, error))
                 return request_blame_operand(request, index, i, error);
-            program->has_results |= operand->is_new;
+            program->creates_buffers |= operand->is_new;
             if (!input && operand_is_inline(operand))
                 *reply_bytes += operand->layout.span;
         }
@@ -83,20 +83,20 @@ bool program_check(struct program *program, const struct tuning *tuning, struct 
 
 /* A step's own scratch lasts for that step. An output that later steps read lasts until the last of
  * them. */
-static size_t list_slots(struct program *program, struct slot **slots) {
+static size_t list_slots(struct program *program, struct scratch_slot **slots) {
     size_t count = 0;
     for (uint32_t index = 0; index < program->request.step_count; index++) {
         const struct step *step = &program->request.steps[index];
         struct planned_step *planned = &program->steps[index];
-        planned->scratch = (struct slot){planned->plan.scratch_size, index, index, 0};
+        planned->scratch = (struct scratch_slot){planned->plan.scratch_size, index, index, 0};
         if (planned->scratch.size)
             slots[count++] = &planned->scratch;
         for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
             const struct layout *layout = &step->outputs[i].layout;
             if (!step->outputs[i].kept)
                 continue;
-            planned->kept[i] =
-                (struct slot){layout->elements * dtype_size(layout->dtype), index, index, 0};
+            planned->kept[i] = (struct scratch_slot){layout->elements * dtype_size(layout->dtype),
+                                                     index, index, 0};
             slots[count++] = &planned->kept[i];
         }
         for (int i = 0; i < OPERATION_MAX_INPUTS; i++) {
@@ -145,7 +145,7 @@ bool program_plan(struct program *program, const struct tuning *tuning, struct e
         program->footprint +=
             sizeof *program->steps + program->steps[step].plan.count * sizeof(struct dispatch);
     }
-    struct slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
+    struct scratch_slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
     program->scratch_size =
         placement_arrange(slots, list_slots(program, slots), PLAN_SCRATCH_ALIGNMENT);
     uint32_t end = 1;
@@ -154,7 +154,7 @@ bool program_plan(struct program *program, const struct tuning *tuning, struct e
     return program_set_phase(program, 0, end, error);
 }
 
-static bool check_kernel_count(const struct program *program, struct error *error) {
+static bool check_dispatch_count(const struct program *program, struct error *error) {
     uint32_t count = 0;
     for (uint32_t step = 0; step < program->request.step_count; step++)
         count += program->steps[step].plan.count;
@@ -170,7 +170,7 @@ static void free_phase(struct phase *phase) {
 }
 
 bool program_set_phase(struct program *program, uint32_t first, uint32_t end, struct error *error) {
-    if (!check_kernel_count(program, error))
+    if (!check_dispatch_count(program, error))
         return false;
     struct phase *phase = &program->phase;
     free_phase(phase);

@@ -11,7 +11,7 @@
 /* A planned step has its plan, its own scratch, and the outputs that later steps read. */
 struct planned_step {
     struct plan plan;
-    struct slot scratch, kept[OPERATION_MAX_OUTPUTS];
+    struct scratch_slot scratch, kept[OPERATION_MAX_OUTPUTS];
 };
 
 /* A step can outgrow its scratch only when it is planned again, with its true lengths. */
@@ -36,7 +36,7 @@ struct program {
     uint64_t reply_bytes; /* the bytes of data in the reply */
     uint64_t footprint;   /* roughly the host memory of the steps and plans */
     bool varies;          /* A length depends on the data, so the program changes as it runs. */
-    bool has_results;     /* The job makes a new buffer for an output. */
+    bool creates_buffers; /* The job makes a new buffer for an output. */
     bool depends_on_host_outputs; /* A plan depends on which outputs lie in host memory. */
     bool may_fail; /* The job may leave output bytes unwritten, by failing or varying. */
 
@@ -44,12 +44,12 @@ struct program {
     struct phase phase;
     uint64_t scratch_size;
 
-    struct pattern *pattern; /* The plan cache sets this, to a single allocation. */
+    struct pattern *pattern; /* the message in the plan cache, or NULL if it is not cached */
 };
 
 /* program_source() returns the slot of the output that a linked input reads. */
-static inline struct slot *program_source(const struct program *program,
-                                          const struct operand *input) {
+static inline struct scratch_slot *program_source(const struct program *program,
+                                                  const struct operand *input) {
     return &program->steps[input->source_step].kept[input->source_output];
 }
 

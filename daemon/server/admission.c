@@ -89,14 +89,15 @@ static bool accept_request(struct client *client, struct exchange *exchange,
                            struct program *program, struct error *fault, struct error *refusal) {
     const struct request *request = &program->request;
     const struct handler *handler = command_handlers[request->command];
-    bool is_valid = fault->status == VKM_OK, is_cached = program->pattern;
+    bool is_valid = fault->status == VKM_OK, is_cached = program->pattern != NULL;
     if (is_valid && !is_cached) {
         is_valid = program_check(program, &client->server->device.settings.tuning, fault);
         program_mark_host_outputs(program, &client->buffers);
     }
     if (!connection_admits(client, exchange, program, refusal))
         return false;
-    /* No client can know that its user is at a quota, so this refusal too must keep the order. */
+    /* A client cannot foresee its user's quota. So a request that must be held becomes a failed
+     * task, which keeps its followers from overtaking earlier requests. */
     if (!quota_admits_request(client, request, exchange->size + program->reply_bytes, refusal)) {
         if (!must_hold(client, request) || quota_is_far_exceeded(client))
             return false;

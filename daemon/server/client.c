@@ -25,7 +25,7 @@ static struct user *find_or_add_user(struct clients *clients, uid_t uid) {
     if (!user && (user = calloc(1, sizeof *user))) {
         user->uid = uid;
         TAILQ_INIT(&user->device_waiters);
-        TAILQ_INIT(&user->staging_waiters);
+        TAILQ_INIT(&user->inline_waiters);
         LIST_INSERT_HEAD(&clients->users, user, link);
     }
     return user;

@@ -21,16 +21,16 @@ struct user {
     uid_t uid;
     unsigned clients, connected; /* `clients` includes those that are closed but have tasks. */
     struct name_table names;
-    struct plan_cache
-        plans; /* A worker pool shares it, and no other user can time what is in it. */
+    /* The user's processes share their plans, and the cache's timing tells other users nothing. */
+    struct plan_cache plans;
 
     /* These count against the user's quotas. */
     uint64_t jobs;
     uint64_t message_bytes; /* in the user's tasks, and in the transports */
     struct buffer_account buffers;
     struct shared_account shared;
-    uint64_t scratch_bytes, staging_bytes;
-    struct charge_list device_waiters, staging_waiters; /* jobs that wait under a quota */
+    uint64_t scratch_bytes, inline_bytes;
+    struct charge_list device_waiters, inline_waiters; /* jobs that wait under a quota */
 };
 
 /* A client is one connection. Once it is closed, it lasts until its tasks have ended. */

@@ -14,8 +14,8 @@ static bool advance(struct client *client, struct task *task) {
         task->failed = progress == PROGRESS_FAILED;
     }
     TAILQ_REMOVE(&client->inbox, task, waiting_link);
-    if (performs && handler->proceed)
-        handler->proceed(task);
+    if (performs && handler->enqueue)
+        handler->enqueue(task);
     else
         task_answer(task);
     return true;

@@ -122,14 +122,14 @@ struct buffer *job_add_buffer(struct job_task *task, uint64_t handle, struct cla
                        &task->base.error);
 }
 
-enum progress job_get_staging(struct job_task *task) {
-    if (!task->staging.size)
+enum progress job_get_inline_memory(struct job_task *task) {
+    if (!task->inline_memory.size)
         return PROGRESS_DONE;
-    if (!task->charge.staging_bytes &&
-        quota_charge_staging(task->base.client, &task->charge,
-                             pool_slot_size(task->staging.size)) != PROGRESS_DONE)
+    if (!task->charge.inline_bytes &&
+        quota_charge_inline_memory(task->base.client, &task->charge,
+                                   pool_slot_size(task->inline_memory.size)) != PROGRESS_DONE)
         return PROGRESS_WAITING;
-    return job_claim(task, GPU_MEMORY_HOST, &task->staging);
+    return job_claim(task, GPU_MEMORY_HOST, &task->inline_memory);
 }
 
 static bool is_bounced(const struct access *access) {
@@ -211,8 +211,9 @@ static void on_emptied(uv_work_t *work, int status) {
     task_answer(work->data);
 }
 
-/* deliver() copies back what the steps that succeeded wrote to bounce buffers, and answers. */
-static void deliver(struct job_task *task) {
+/* copy_back_and_answer() copies back what the steps that succeeded wrote to bounce buffers, and
+ * answers. */
+static void copy_back_and_answer(struct job_task *task) {
     uint64_t bytes = task->done_accesses ? task->bounce_bytes : 0;
     if (bytes >= TASK_LARGE_COPY) {
         uv_queue_work(task->base.client->server->loop, &task->base.work, empty_bounce_buffers,
@@ -224,10 +225,10 @@ static void deliver(struct job_task *task) {
     task_answer(&task->base);
 }
 
-void job_proceed(struct task *base) {
+void job_enqueue(struct task *base) {
     struct client *client = base->client;
     if (base->failed) {
-        deliver(job_task_of(base));
+        copy_back_and_answer(job_task_of(base));
         return;
     }
     if (base->state != TASK_BEGUN)
@@ -267,7 +268,7 @@ void job_on_end(void *server, const struct batch *batch, const struct batch_outc
         if (task->on_ran && !task->on_ran(task, outcome->statuses[i], batch, outcome))
             continue;
         histogram_add(&totals[MEASURE_LATENCY_NS], outcome->ended_at - task->base.arrived_at);
-        deliver(task);
+        copy_back_and_answer(task);
     }
 }
 
@@ -281,6 +282,6 @@ void job_release(struct task *base) {
 
 void job_finish(struct task *base) {
     struct job_task *task = job_task_of(base);
-    allocator_unclaim(job_allocator(task, GPU_MEMORY_HOST), &task->staging);
-    quota_refund_staging(base->client, &task->charge);
+    allocator_unclaim(job_allocator(task, GPU_MEMORY_HOST), &task->inline_memory);
+    quota_refund_inline_memory(base->client, &task->charge);
 }

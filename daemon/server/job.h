@@ -28,7 +28,7 @@ struct job_task {
     uint32_t done_accesses; /* how many accesses belong to steps that have succeeded */
     struct charge charge;
     struct claim device_memory; /* scratch, or the memory of a new buffer */
-    struct claim staging;       /* host memory for the data in the request and the reply */
+    struct claim inline_memory; /* host memory for the data in the request and the reply */
 };
 
 static inline struct job_task *job_task_of(const struct task *task) {
@@ -39,9 +39,9 @@ static inline struct allocator *job_allocator(const struct job_task *task, enum 
     return &task->base.client->server->device.allocators[kind];
 }
 
-/* job_staging() returns the job's staging memory, or NULL if it has none. */
-static inline char *job_staging(const struct job_task *task) {
-    const struct gpu_place *place = &task->staging.region.place;
+/* job_inline_memory() returns the job's inline memory, or NULL if it has none. */
+static inline char *job_inline_memory(const struct job_task *task) {
+    const struct gpu_place *place = &task->inline_memory.region.place;
     return place->block ? place->block->bytes + place->offset : NULL;
 }
 
@@ -49,18 +49,18 @@ static inline char *job_staging(const struct job_task *task) {
 size_t job_array_bytes(size_t operands, size_t commands);
 void job_init(struct job_task *task, size_t operands, const job_stage *stages);
 
-/* These serve as a handler's perform(), proceed(), release() and finish(). */
+/* These serve as a handler's perform(), enqueue(), before_reply() and after_reply(). */
 enum progress job_prepare(struct task *base);
-void job_proceed(struct task *base);
+void job_enqueue(struct task *base);
 void job_release(struct task *base);
 void job_finish(struct task *base);
 
 /* These are stages that commands share. The first two charge and claim `device_memory` and
- * `staging`, whose sizes an earlier stage has set. A job gets its staging memory last, so whoever
- * holds some is sure to give it back. A client can thus always fill and empty the temporary buffers
- * that other jobs wait for. */
+ * `inline_memory`, whose sizes an earlier stage has set. A job gets its inline memory last, so
+ * whoever holds some is sure to give it back. A client can thus always fill and empty the temporary
+ * buffers that other jobs wait for. */
 enum progress job_get_device_memory(struct job_task *task);
-enum progress job_get_staging(struct job_task *task);
+enum progress job_get_inline_memory(struct job_task *task);
 enum progress job_await_bounce_buffers(struct job_task *task);
 enum progress job_await_copy(struct job_task *task);
 
@@ -73,7 +73,7 @@ struct buffer *job_add_buffer(struct job_task *task, uint64_t handle, struct cla
  */
 struct access *job_access(struct job_task *task, struct location *location, uint64_t size,
                           bool writes);
-/* job_start_copy() runs `copy`, on a thread if it moves enough bytes. `copy` fills the staging
+/* job_start_copy() runs `copy`, on a thread if it moves enough bytes. `copy` fills the inline
  * memory with `bytes` of data, and calls job_fill_bounce_buffers(). */
 void job_start_copy(struct job_task *task, uint64_t bytes, uv_work_cb copy);
 void job_fill_bounce_buffers(const struct job_task *task);

@@ -54,7 +54,7 @@ bool loop_advance_clients(struct server *server) {
 static bool advance_everything(struct server *server) {
     bool moved = scheduler_poll(&server->device.scheduler);
     LIST_EACH(poller, &server->main_loop.pollers, link)
-        moved |= poller->poll(poller, server->now);
+        moved |= poller->poll(poller, server->now); /* Each calls client_receive(). */
     moved |= loop_advance_clients(server);
     moved |= share_start_attaching(server);
     moved |= cancel_expired(server);

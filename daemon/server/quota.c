@@ -7,8 +7,8 @@
 
 /* Several jobs of one client hold at most this fraction of the device's memory as scratch. */
 #define SCRATCH_SHARES 8
-/* One user's jobs hold at most this fraction of the staging memory. */
-#define STAGING_SHARES 2
+/* One user's jobs hold at most this fraction of the inline memory. */
+#define INLINE_SHARES 2
 /* A user at the limit on bytes may still send requests of up to this size, to ask, free and cancel.
  * A connection's own limits bound their number. */
 #define SMALL_REQUEST_BYTES 1024
@@ -149,20 +149,21 @@ bool quota_charge_extra(struct client *client, struct charge *charge, uint64_t s
     return true;
 }
 
-enum progress quota_charge_staging(struct client *client, struct charge *charge, uint64_t size) {
+enum progress quota_charge_inline_memory(struct client *client, struct charge *charge,
+                                         uint64_t size) {
     struct user *user = client->user;
-    uint64_t limit = client->server->device.allocators[GPU_MEMORY_HOST].pool.limit / STAGING_SHARES;
+    uint64_t limit = client->server->device.allocators[GPU_MEMORY_HOST].pool.limit / INLINE_SHARES;
     enum progress progress =
-        await_turn(&user->staging_waiters, charge, user->staging_bytes + size <= limit);
+        await_turn(&user->inline_waiters, charge, user->inline_bytes + size <= limit);
     if (progress == PROGRESS_DONE) {
-        charge->staging_bytes = size;
-        user->staging_bytes += size;
+        charge->inline_bytes = size;
+        user->inline_bytes += size;
     }
     return progress;
 }
 
-void quota_refund_staging(struct client *client, struct charge *charge) {
-    client->user->staging_bytes -= charge->staging_bytes;
+void quota_refund_inline_memory(struct client *client, struct charge *charge) {
+    client->user->inline_bytes -= charge->inline_bytes;
 }
 
 bool quota_admits_mapping(const struct client *client, struct error *error) {

@@ -6,7 +6,7 @@
 
 /* A charge is what one job counts for against the quotas. It starts as zeroes. */
 struct charge {
-    uint64_t device_bytes, staging_bytes;
+    uint64_t device_bytes, inline_bytes;
     struct charge_list *waiters; /* the user's list in which the job waits, or NULL */
     TAILQ_ENTRY(charge) link;
 };
@@ -33,5 +33,6 @@ void quota_charge_reserved(struct client *client, struct charge *charge, uint64_
 /* quota_refund_device() takes back that many charged bytes, and ends any wait of the job's. */
 void quota_refund_device(struct client *client, struct charge *charge, uint64_t size);
 
-enum progress quota_charge_staging(struct client *client, struct charge *charge, uint64_t size);
-void quota_refund_staging(struct client *client, struct charge *charge);
+enum progress quota_charge_inline_memory(struct client *client, struct charge *charge,
+                                         uint64_t size);
+void quota_refund_inline_memory(struct client *client, struct charge *charge);

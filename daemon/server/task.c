@@ -80,8 +80,8 @@ static void send_and_free(struct task *task) {
     else
         task->exchange->transport->drop(task->exchange);
     refuse_repeats(task);
-    if (task->handler->finish)
-        task->handler->finish(task);
+    if (task->handler->after_reply)
+        task->handler->after_reply(task);
     TAILQ_REMOVE(&task->client->tasks, task, link);
     count(task, -1);
     program_release(task->program);
@@ -127,8 +127,8 @@ void task_answer(struct task *task) {
         error_set(&task->error, task->withdrawal, "the job %s before it began",
                   task->withdrawal == VKM_EXPIRED ? "passed its deadline" : "was cancelled");
     }
-    if (task->handler->release)
-        task->handler->release(task);
+    if (task->handler->before_reply)
+        task->handler->before_reply(task);
     size_t size = 0;
     if (!task->client->closed) {
         if (task->failed)

@@ -57,18 +57,19 @@ struct handler {
     size_t (*array_bytes)(const struct program *program);
     /* init() sets up the command's part of a new task, which may have failed already. */
     void (*init)(struct task *task);
-    /* perform() is called while the task is first in its inbox, until it stops waiting. If it
-     * fails, it sets the task's error. */
+    /* perform() is called while the task is first in its inbox, until it stops waiting. It does the
+     * command's work or, for a job, prepares that. If it fails, it sets the task's error. */
     enum progress (*perform)(struct task *task);
-    /* proceed() takes over a task that was performed, with success or not, and has left the inbox.
+    /* enqueue() takes over a task that was performed, with success or not, and has left the inbox.
      * It sees to it that task_answer() is called. Without it, the task is answered at once. */
-    void (*proceed)(struct task *task);
-    /* release() gives back what the task holds, however far it got, except what the reply needs. */
-    void (*release)(struct task *task);
+    void (*enqueue)(struct task *task);
+    /* before_reply() gives back what the task holds, however far it got, except what the reply
+     * needs. */
+    void (*before_reply)(struct task *task);
     /* pack_reply() packs a successful reply. Without it, the reply says only "ok". */
     void (*pack_reply)(msgpack_packer *packer, const struct task *task);
-    /* finish() gives back what the reply needed. */
-    void (*finish)(struct task *task);
+    /* after_reply() gives back what the reply needed. */
+    void (*after_reply)(struct task *task);
 };
 
 /* task_create() returns a task that is in no queue, or NULL if host memory runs out. The task takes

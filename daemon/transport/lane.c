@@ -50,8 +50,8 @@ struct lane {
     uint32_t spin_ns;      /* the advice that its client was last given */
     uint32_t unpublished;  /* LANE_WANTS_DATA after a write, and LANE_WANTS_ROOM after a read */
     uint64_t active_at;
-    bool watched;
-    TAILQ_ENTRY(lane) watch_link;
+    bool polled;
+    TAILQ_ENTRY(lane) polled_link;
     struct lane_request *incoming;       /* a request of which only a part has come */
     STAILQ_HEAD(, lane_request) backlog; /* replies that do not yet fit in the ring */
 
@@ -68,7 +68,7 @@ struct lanes {
     struct lane_listener *listener;
     struct lane_owner owner;
     LIST_HEAD(, lane) all;
-    TAILQ_HEAD(, lane) watched; /* The loop polls these. The others' clients ring a doorbell. */
+    TAILQ_HEAD(, lane) polled; /* The loop polls these. The others' clients ring a doorbell. */
     unsigned cores;
     unsigned busy, spinners; /* how many lanes are busy, and how many of those may spin */
     bool unpublished;
@@ -95,20 +95,20 @@ static void free_request(struct lane_request *request) {
                    sizeof *request + request->exchange.size);
 }
 
-static void watch(struct lane *lane) {
+static void start_polling(struct lane *lane) {
     if (lane->wants)
         ring_unwant(&lane->rings.end);
     lane->wants = 0;
     lane->active_at = 0; /* The next poll fills in the time. */
-    if (!lane->watched)
-        TAILQ_INSERT_TAIL(&lane->lanes->watched, lane, watch_link);
-    lane->watched = true;
+    if (!lane->polled)
+        TAILQ_INSERT_TAIL(&lane->lanes->polled, lane, polled_link);
+    lane->polled = true;
 }
 
-static void unwatch(struct lane *lane) {
-    if (lane->watched)
-        TAILQ_REMOVE(&lane->lanes->watched, lane, watch_link);
-    lane->watched = false;
+static void stop_polling(struct lane *lane) {
+    if (lane->polled)
+        TAILQ_REMOVE(&lane->lanes->polled, lane, polled_link);
+    lane->polled = false;
 }
 
 static void release_lane(struct lane *lane) {
@@ -120,7 +120,7 @@ static void close_lane(struct lane *lane) {
     if (lane->fault)
         log_warning("closing a connection to the lane (uid %ju, pid %jd): %s",
                     (uintmax_t)lane->peer.uid, (intmax_t)lane->peer.pid, lane->fault);
-    unwatch(lane);
+    stop_polling(lane);
     free_request(lane->incoming);
     for (struct lane_request *request; (request = STAILQ_FIRST(&lane->backlog));
          free_request(request))
@@ -137,7 +137,7 @@ static void close_lane(struct lane *lane) {
 static void fail(struct lane *lane, const char *fault) {
     lane->fault = fault;
     if (lane->client)
-        watch(lane);
+        start_polling(lane);
 }
 
 static void charge(struct lane_request *request, size_t bytes) {
@@ -149,7 +149,7 @@ static void charge(struct lane_request *request, size_t bytes) {
 static void mark_unpublished(struct lane *lane, uint32_t what) {
     lane->unpublished |= what;
     lane->lanes->unpublished = true;
-    watch(lane);
+    start_polling(lane);
 }
 
 static void write_backlog(struct lane *lane) {
@@ -184,6 +184,7 @@ static void drop_request(struct exchange *exchange) {
     release_lane(lane);
 }
 
+/* The client sees the reply only once the next poll_lanes() has published the ring. */
 static void send_reply(struct exchange *exchange) {
     struct lane_request *request = request_of(exchange);
     struct lane *lane = request->lane;
@@ -193,7 +194,7 @@ static void send_reply(struct exchange *exchange) {
     }
     request->moved = 0;
     STAILQ_INSERT_TAIL(&lane->backlog, request, link);
-    watch(lane);
+    start_polling(lane);
     write_backlog(lane);
     if (!STAILQ_EMPTY(&lane->backlog)) /* This reply is then the backlog's last. */
         charge(request, exchange->size + request->reply_size);
@@ -205,7 +206,8 @@ static const struct transport lane_transport = {reserve_reply, send_reply, drop_
 static struct lane_request *read_frame(struct lane *lane) {
     struct lane_frame frame;
     ring_read(&lane->rings.end, &frame, sizeof frame);
-    /* A request somewhat past the limit gets an error that says so. */
+    /* A request of up to twice the limit is read, so that the server can refuse it with a proper
+     * error. A larger one ends the connection. */
     if (frame.size > 2 * PROTO_MAX_MESSAGE_BYTES || frame.flags & ~LANE_FRAME_DESCRIPTOR) {
         fail(lane, "a message has an impossible size or an unknown flag");
         return NULL;
@@ -225,7 +227,7 @@ static struct lane_request *read_frame(struct lane *lane) {
     return request;
 }
 
-static void deliver(struct lane *lane, struct lane_request *request) {
+static void pass_to_server(struct lane *lane, struct lane_request *request) {
     int descriptor = request->takes_descriptor ? lane_socket_take_descriptor(lane->socket) : -1;
     request->exchange.descriptor = &descriptor;
     lane->references++;
@@ -251,7 +253,7 @@ static void read_requests(struct lane *lane) {
         request->moved += size;
         lane->incoming = request->moved < request->exchange.size ? request : NULL;
         if (!lane->incoming)
-            deliver(lane, request);
+            pass_to_server(lane, request);
         else if (!request->charged)
             charge(request, request->exchange.size);
     }
@@ -281,14 +283,14 @@ static bool publish(struct lanes *lanes) {
         return false;
     lanes->unpublished = false;
 
-    TAILQ_EACH(lane, &lanes->watched, watch_link) {
+    TAILQ_EACH(lane, &lanes->polled, polled_link) {
         if (lane->unpublished & LANE_WANTS_DATA)
             ring_publish_written(&lane->rings.end);
         if (lane->unpublished & LANE_WANTS_ROOM)
             ring_publish_read(&lane->rings.end);
     }
     unsigned doorbells = 0;
-    TAILQ_EACH(lane, &lanes->watched, watch_link) {
+    TAILQ_EACH(lane, &lanes->polled, polled_link) {
         if (!lane->unpublished)
             continue;
         advise_spin(lane);
@@ -313,7 +315,7 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
     struct lanes *lanes = (struct lanes *)poller;
     bool moved = publish(lanes);
     unsigned busy = 0, spinners = 0;
-    TAILQ_EACH_SAFE(lane, &lanes->watched, watch_link) {
+    TAILQ_EACH_SAFE(lane, &lanes->polled, polled_link) {
         write_backlog(lane);
         read_requests(lane);
         lane->active_at = lane->active_at ? lane->active_at : now;
@@ -326,7 +328,7 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
             close_lane(lane);
             moved = true;
         } else if (now - lane->active_at > QUIET_NS && ask_for_doorbell(lane)) {
-            unwatch(lane);
+            stop_polling(lane);
         }
     }
     lanes->busy = busy;
@@ -336,9 +338,9 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
 
 static bool prepare_to_sleep(struct poller *poller) {
     struct lanes *lanes = (struct lanes *)poller;
-    struct lane *lane = TAILQ_FIRST(&lanes->watched);
+    struct lane *lane = TAILQ_FIRST(&lanes->polled);
     while (lane && ask_for_doorbell(lane))
-        lane = TAILQ_NEXT(lane, watch_link);
+        lane = TAILQ_NEXT(lane, polled_link);
     return !lane;
 }
 
@@ -349,7 +351,7 @@ static void on_socket_event(struct lane_rings *rings, enum lane_event event) {
     else if (event == LANE_TOO_MANY_DESCRIPTORS)
         fail(lane, "it sent too many descriptors");
     else
-        watch(lane);
+        start_polling(lane);
 }
 
 /* A connection counts against its user's quota from here on, whether or not it has greeted. */
@@ -381,7 +383,7 @@ bool lanes_open(struct lanes **opened, uv_loop_t *loop, struct server *server,
         return FAIL(error, VKM_NO_MEMORY, "no host memory to listen");
     lanes->server = server;
     lanes->loop = loop;
-    TAILQ_INIT(&lanes->watched);
+    TAILQ_INIT(&lanes->polled);
     lanes->cores = uv_available_parallelism();
     lanes->free_requests.size = sizeof(struct lane_request) + SHORT_REQUEST_BYTES;
     lanes->poller = (struct poller){.poll = poll_lanes, .prepare_to_sleep = prepare_to_sleep};

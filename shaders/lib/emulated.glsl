@@ -2,7 +2,6 @@
 // its bits. Every result is rounded to nearest, ties to even, and denormals are kept.
 
 #define F64_SIGN (1ul << 63)
-#define F64_INFINITY (0x7fful << 52)
 #define F64_NAN (0xffful << 51)
 // An infinity is unpacked as a number that is too large for any type.
 #define INFINITE_EXPONENT 8192

@@ -182,7 +182,8 @@ void sync_subgroup() {
         subgroupBarrier();
 }
 
-// True if a wait in this step has timed out, which may have left parts of its scratch unwritten.
+// True if an earlier dispatch of this step has reported a fault, and so may have left parts of the
+// scratch unwritten.
 bool follows_fault() {
     return has_flag(FLAG_MAY_FOLLOW_FAULT) && StatusWord(args.status).value != 0;
 }
@@ -190,15 +191,18 @@ bool follows_fault() {
 // True if the workgroup has no work, or the job has failed. Every main() starts with this. Only an
 // earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
-    // `spread` is never all ones. It only fetches all parts of the arguments at once, not in turn.
-    uint spread = uint(args.address[ARG_IN]) & args.tiles & uint(args.inner_padded) & args.blocks;
+    // `prefetch` is never all ones, and so changes nothing. It makes the compiler load these
+    // far-apart fields together, so that their latencies overlap.
+    uint prefetch =
+        uint(args.address[ARG_IN]) & args.tiles & uint(args.inner_padded) & args.blocks;
     uint groups = args.groups, step = args.step;
     uint follows = PASS != PASS_LOOK_BACK ? args.flags & FLAG_MAY_FOLLOW_FAULT : 0;
-    if (group_index() >= groups - uint(spread == ~0u))
+    if (group_index() >= groups - uint(prefetch == ~0u))
         return true;
     if ((step | follows) == 0)
         return false;
     uint status = StatusWord(args.status).value;
+    // A status of 0 wraps around, and so compares as no fault.
     return (status >> FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
 }
 

@@ -6,7 +6,7 @@
 // last bits, so add_prefix() makes a block end on the value that the next starts from.
 
 #if defined(ACC_FLOAT) && !defined(ACC_SCALED)
-#define KEEPS_ORDER
+#define MONOTONIC_SUM
 
 // The comparisons are false for NaN, which greater() and lesser() are never given.
 #ifdef ACC_EMULATED
@@ -38,7 +38,7 @@ struct span {
     acc_t before, total, after;
 };
 
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
 // These two say if adding the block's total to `before` gives less than `after`, or more.
 bool undershoots(span block) {
     return is_less(combine(OP_SUM, block.before, block.total), block.after);
@@ -65,7 +65,7 @@ acc_t add_prefix_lowered(span block, acc_t own) {
 // `before + own` only where `own` is within rounding error of `total`.
 acc_t add_prefix(uint op, span block, acc_t own) {
     acc_t value = combine(op, block.before, own);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     value = mix(value, add_prefix_raised(block, own), undershoots(block));
     value = mix(value, add_prefix_lowered(block, own), overshoots(block));
 #endif

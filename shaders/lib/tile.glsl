@@ -159,7 +159,7 @@ uint64_t tile_address(uint slot, uint type, uint line) {
 }
 
 // True for the one thread that writes a line's single result.
-bool smaxima_for(uint line) {
+bool is_line_leader(uint line) {
     return present[line] && team_rank == 0;
 }
 

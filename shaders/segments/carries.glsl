@@ -47,7 +47,7 @@ uvec4 shuffle_state(uvec4 state, uint invocation) {
 // Sklansky's scan instead, as lib/team.glsl does, which takes a tenth longer.
 uvec4 scan_step(uvec4 state, uint distance, uint first) {
     uint invocation = gl_SubgroupInvocationID;
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     if (MODE == SEGMENT_ELEMENTS || MODE == SEGMENT_CARRIES) {
         uint source = (invocation ^ distance) | distance - 1;
         uvec4 both = merged(shuffle_state(state, source), state);
@@ -89,7 +89,7 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
             uint index = first + row * SUBGROUP + invocation;
             if (index < element_count)
                 rows = merged(rows, term_of(held(row), first_element + index));
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
             // The bits decide, so that NaN has a sign. An element that does not exist is 0.
             bits_t bits = convert(held(row), IN_TYPE, ACC_TYPE), sign = top_bit(ACC_TYPE);
             positive_end = bits - 1 < sign - 1 ? index + 1 : positive_end;
@@ -102,7 +102,7 @@ void fold_rest(uint64_t elements, uint first, uvec4 before) {
     Tail tail = tail_at(ARG_TAILS, slice_index());
     if (invocation == SUBGROUP - 1)
         write_tail(tail, merged(before, own), end_count != 0);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     if (MODE == SEGMENT_TAILS) {
         positive_end = subgroup_max(positive_end);
         negative_end = subgroup_max(negative_end);
@@ -164,7 +164,7 @@ void scan_level() {
     uvec4 after = own, before = scan_tails(after, closed);
     if (exists) {
         write_tail(tail, before, closed);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
         // The segment that comes into a closed entry ends there, so it has no value to meet.
         tail.total = own.xy;
         tail.after = (own_closed ? merged(before, own) : after).xy;
@@ -183,7 +183,7 @@ uvec4 carry_into(uint slice) {
     uint level = 0, index = slice, shift = findMSB(args.CARRY_FAN_IN);
     for (uint count = args.SLICE_COUNT; index > 0; count = (count - 1 >> shift) + 1) {
         Tail tail = tail_at(ARG_TAILS, level + index);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
         span entry = span(VALUE(tail.state), JOINED(tail.total), JOINED(tail.after));
         state = STATE(add_prefix(OP_SUM, entry, VALUE(state)), 0);
 #else

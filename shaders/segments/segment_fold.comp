@@ -49,7 +49,7 @@ bits_t load_term(uint64_t elements, uint index, bool exists) {
 
 #include "shaders/segments/carries.glsl"
 
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
 bool passes(acc_t sum, acc_t limit, bool rising) {
     return mix(is_less(sum, limit), is_less(limit, sum), rising);
 }
@@ -91,7 +91,7 @@ void scan_elements() {
                       : identity_state();
     bool exclusive = has_flag(FLAG_EXCLUSIVE);
     uint64_t elements = elements_in(ARG_IN, IN_TYPE), results = elements_in(ARG_OUT, OUT_TYPE);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     // Odd invocations fetch the next slice's carry, so that it takes no wait of its own.
     uvec4 carries =
         carry_into(min(slice_index() + gl_SubgroupInvocationID % 2, args.SLICE_COUNT - 1));
@@ -108,7 +108,7 @@ void scan_elements() {
                               from_acc(VALUE(state), OUT_TYPE));
         }
     }
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     uvec4 next = shuffle_state(carries, 1);
     if (slice_index() + 1 < args.SLICE_COUNT)
         end_on(VALUE(next), VALUE(start), results, exclusive);

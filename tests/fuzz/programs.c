@@ -63,7 +63,7 @@ void require_valid_plan(const struct plan *plan, struct step *step,
                         const struct gpu_traits *device) {
     for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
         REQUIRE(plan->count || !step->outputs[i].given || !step->outputs[i].layout.elements);
-    uint64_t zeroes = 0;
+    uint64_t zeroed_bytes = 0;
     for (uint32_t index = 0; index < plan->count; index++) {
         const struct dispatch *dispatch = &plan->dispatches[index];
         const struct dispatch_args *args = &dispatch->args;
@@ -76,18 +76,18 @@ void require_valid_plan(const struct plan *plan, struct step *step,
             REQUIRE(args->groups >= (uint64_t)args->blocks * args->tiles);
         for (int i = 0; i < ARG_ADDRESSES; i++)
             require_valid_address(dispatch->bases[i], args->address[i], plan, step);
-        zeroes += args->zeroes;
+        zeroed_bytes += args->zeroed_bytes;
     }
-    REQUIRE(zeroes <= ARG_MAX_ZEROES);
+    REQUIRE(zeroed_bytes <= ARG_MAX_ZEROES);
 }
 
-static bool collide(const struct slot *a, const struct slot *b) {
+static bool collide(const struct scratch_slot *a, const struct scratch_slot *b) {
     return a->first <= b->last && b->first <= a->last && a->offset < b->offset + b->size &&
            b->offset < a->offset + a->size;
 }
 
 void require_valid_scratch(const struct program *program) {
-    const struct slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
+    const struct scratch_slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
     size_t count = 0;
     for (uint32_t index = 0; index < program->request.step_count; index++) {
         const struct planned_step *planned = &program->steps[index];
@@ -102,7 +102,7 @@ void require_valid_scratch(const struct program *program) {
             const struct operand *input = &program->request.steps[index].inputs[i];
             if (!input->linked)
                 continue;
-            const struct slot *source = program_source(program, input);
+            const struct scratch_slot *source = program_source(program, input);
             REQUIRE(source->last >= index && input->offset <= source->size &&
                     input->layout.span <= source->size - input->offset);
         }

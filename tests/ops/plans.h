@@ -120,7 +120,7 @@ static inline void assert_has_general_form(const struct kernel *kernel,
 }
 
 static inline void assert_fits_device(const struct plan *plan, const struct gpu_traits *device) {
-    uint32_t zeroes = 0;
+    uint32_t zeroed_bytes = 0;
     assert_true(plan->count > 0);
     for (const struct dispatch *one = plan->dispatches; one < plan->dispatches + plan->count;
          one++) {
@@ -131,7 +131,7 @@ static inline void assert_fits_device(const struct plan *plan, const struct gpu_
         assert_int_equal(one->kernel.constants[ID_THREADS] % device->subgroup_size, 0);
         assert_true(one->args.groups > 0);
         assert_has_general_form(&one->kernel, device);
-        zeroes += one->args.zeroes;
+        zeroed_bytes += one->args.zeroed_bytes;
     }
-    assert_in_range(zeroes, 0, ARG_MAX_ZEROES);
+    assert_in_range(zeroed_bytes, 0, ARG_MAX_ZEROES);
 }

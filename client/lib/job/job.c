@@ -9,7 +9,7 @@
 
 /* Kernels reach staging across the bus, perhaps more than once, and only after the whole array has
  * been copied there. A larger array is quicker through a temporary buffer, whose copies overlap. */
-#define MAX_LANE_ARRAY_BYTES (UINT64_C(4) << 20 << host_has_fast_copy())
+#define MAX_LANE_ARRAY_BYTES ((uint64_t)(host_has_fast_copy() ? 8 : 4) << 20)
 /* This limit on one job's arrays leaves space in staging for other jobs. */
 #define MAX_STAGED_BYTES (UINT64_C(16) << 20)
 
@@ -178,7 +178,7 @@ static bool write_output(const vkm_job *job, const msgpack_object *reply,
 }
 
 /* Writes an answered job's outputs to the caller's memory, and keeps its stats. */
-static bool deliver(vkm_job *job, struct error *error) {
+static bool write_outputs(vkm_job *job, struct error *error) {
     if (job->temporaries)
         temporary_set_pin(job->temporaries);
     const msgpack_object *reply = NULL;
@@ -219,7 +219,7 @@ vkm_status vkm_wait(vkm_job *job, int timeout_ms) {
     if (job->exchange) {
         if (!exchange_wait(job->exchange, timeout_ms))
             return to_status(false, &pending);
-        if (!deliver(job, &error))
+        if (!write_outputs(job, &error))
             job->outcome = error;
         release_resources(job);
     }

@@ -35,7 +35,7 @@ struct lane {
 
     bool blocked;  /* A write is waiting for space. */
     bool sleeping; /* A thread sleeps on the socket, so no other may take a doorbell from it. */
-    bool watched;
+    bool in_event_loop;
     int64_t next_check;
     char welcome[LANE_PACKET_BYTES];
 };
@@ -219,7 +219,7 @@ static void wake_daemon(struct lane *lane, uint32_t what) {
 /* Tells the daemon which doorbells this side wants. While a thread sleeps, they are wanted without
  * a pause: otherwise another thread could read the sleeper's reply, and nothing would wake it. */
 static void publish_wants(struct lane *lane) {
-    if (lane->sleeping || lane->watched)
+    if (lane->sleeping || lane->in_event_loop)
         ring_want(&lane->ring, LANE_WANTS_DATA | (lane->blocked ? LANE_WANTS_ROOM : 0));
     else
         ring_unwant(&lane->ring);
@@ -374,15 +374,15 @@ static void poll_socket(struct lane *lane) {
 
 void lane_check(struct lane *lane) {
     int64_t now = now_ns();
-    if (!lane->watched && now < lane->next_check)
+    if (!lane->in_event_loop && now < lane->next_check)
         return;
     lane->next_check = now + CHECK_INTERVAL_NS;
     poll_socket(lane);
 }
 
-void lane_watch(struct lane *lane, bool watched) {
-    lane->watched = watched;
-    if (watched)
+void lane_watch(struct lane *lane, bool in_event_loop) {
+    lane->in_event_loop = in_event_loop;
+    if (in_event_loop)
         poll_socket(lane);
     else
         publish_wants(lane);

@@ -42,7 +42,8 @@ void lane_wait(struct lane *lane, pthread_mutex_t *lock, int64_t deadline);
  * now and then. Call lane_read() afterwards. */
 void lane_check(struct lane *lane);
 
-/* While the lane is watched, its socket is readable whenever there is more to read or the lane has
- * ended, until lane_check() clears it. Call lane_read() after starting to watch. */
-void lane_watch(struct lane *lane, bool watched);
+/* While the caller's event loop watches the lane, its socket is readable whenever there is more to
+ * read or the lane has ended, until lane_check() clears it. Call lane_read() after starting to
+ * watch. */
+void lane_watch(struct lane *lane, bool in_event_loop);
 int lane_socket(const struct lane *lane);

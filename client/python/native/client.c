@@ -59,7 +59,7 @@ static PyObject *grow_staging(PyObject *self, PyObject *size) {
         return NULL;
     WITHOUT_GIL(binding_grow_staging(handle_of(self), bytes));
     struct client *client = (struct client *)self;
-    client->staged_bytes = MAX(client->staged_bytes, bytes);
+    client->requested_staging_bytes = MAX(client->requested_staging_bytes, bytes);
     return Py_NewRef(Py_None);
 }
 
@@ -165,8 +165,10 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PyMemberDef attributes[] = {
-    {"staged_bytes", T_ULONGLONG, offsetof(struct client, staged_bytes), READONLY, NULL}, {0}};
+static PyMemberDef attributes[] = {{"requested_staging_bytes", T_ULONGLONG,
+                                    offsetof(struct client, requested_staging_bytes), READONLY,
+                                    NULL},
+                                   {0}};
 
 PyType_Spec client_spec = {
     .name = "vkmill._native.Client",

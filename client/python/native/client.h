@@ -8,8 +8,8 @@
 struct client {
     PyObject base;
     vkm_client *handle;
-    void *shared;          /* its shared buffers, as a tsearch() tree in order of address */
-    uint64_t staged_bytes; /* the most that its staging was asked to grow for */
+    void *shared; /* its shared buffers, as a tsearch() tree in order of address */
+    uint64_t requested_staging_bytes; /* the most that its staging was asked to grow for */
     struct queue queue;
 };
 

@@ -15,8 +15,8 @@ struct job {
     PyObject *described; /* the tensors and the steps, which hold the buffers; NULL once released */
     struct request request;
     PyObject *shared_outputs; /* a list of the shared buffers that the job writes, or NULL */
-    PyObject *origin; /* NULL unless the job is to be queued, and so gets a ticket and no handle */
-    struct ticket ticket;
+    PyObject *origins; /* NULL unless the job is to be queued, and so gets a ticket and no handle */
+    struct queue_ticket ticket;
     uint64_t earlier; /* the queue's `appended` when the job was submitted */
     vkm_job *handle;
     bool is_submitting;
@@ -50,8 +50,8 @@ static bool uses_shared_memory(const struct request *request) {
 }
 
 PyObject *job_new(PyObject *client, PyObject *args) {
-    PyObject *tensors = NULL, *steps = NULL, *origin = Py_None;
-    if (!PyArg_ParseTuple(args, "O!O!|O", &PyTuple_Type, &tensors, &PyTuple_Type, &steps, &origin))
+    PyObject *tensors = NULL, *steps = NULL, *origins = Py_None;
+    if (!PyArg_ParseTuple(args, "O!O!|O", &PyTuple_Type, &tensors, &PyTuple_Type, &steps, &origins))
         return NULL;
     struct job *job = (struct job *)PyType_GenericAlloc(job_type, 0);
     if (!job)
@@ -60,9 +60,9 @@ PyObject *job_new(PyObject *client, PyObject *args) {
     job->described = PyTuple_Pack(2, tensors, steps);
     if (job->described && request_read(&job->request, job->client, tensors, steps) &&
         list_shared_outputs(job)) {
-        if (origin != Py_None && binding_queue_depth(job->client->handle) &&
+        if (origins != Py_None && binding_queue_depth(job->client->handle) &&
             !uses_shared_memory(&job->request))
-            job->origin = Py_NewRef(origin);
+            job->origins = Py_NewRef(origins);
         return &job->base;
     }
     Py_DECREF(&job->base);
@@ -86,7 +86,7 @@ static Py_ssize_t detached_output_count(const struct job *job) {
 
 /* The daemon writes to shared memory by itself. Ordinary memory is written only by vkm_wait(), and
  * a resident array is read only by later requests, which take effect after this one. */
-static bool writes_in_place(const struct job *job) {
+static bool writes_caller_memory(const struct job *job) {
     return detached_output_count(job) < shared_output_count(job);
 }
 
@@ -121,7 +121,7 @@ static void wait_briefly(struct job *job) {
 }
 
 static bool may_still_write(const struct job *job) {
-    return (job->is_submitting || is_running(job)) && writes_in_place(job);
+    return (job->is_submitting || is_running(job)) && writes_caller_memory(job);
 }
 
 /* withdraw() returns once the daemon can no longer write to the caller's arrays. It is written in C
@@ -150,7 +150,7 @@ static void destroy(PyObject *self) {
     struct job *job = (struct job *)self;
     withdraw(job);
     queued_job_release(job->ticket.job);
-    Py_XDECREF(job->origin);
+    Py_XDECREF(job->origins);
     Py_DECREF(&job->client->base);
     object_free(self);
 }
@@ -163,7 +163,7 @@ static PyObject *reserve(PyObject *self, PyObject *Py_UNUSED(args)) {
 
 static PyObject *enqueue(struct job *job) {
     job->is_submitting = true;
-    bool queued = queue_submit(job->client, &job->request, job->origin, &job->ticket);
+    bool queued = queue_submit(job->client, &job->request, job->origins, &job->ticket);
     job->is_submitting = false;
     release_arrays(job);
     return queued ? Py_NewRef(Py_None) : NULL;
@@ -172,7 +172,7 @@ static PyObject *enqueue(struct job *job) {
 static PyObject *start(struct job *job, bool alone) {
     if (job->is_abandoned || job->is_submitting || job->handle || job->ticket.job)
         return raise_status(VKM_CANCELLED, "the job was abandoned, or submitted before");
-    if (job->origin && !alone)
+    if (job->origins && !alone)
         return enqueue(job);
     vkm_client *client = job->client->handle;
     const vkm_step *steps = job->request.steps;
@@ -187,7 +187,7 @@ static PyObject *start(struct job *job, bool alone) {
     job->handle = handle;
     job->is_submitting = false;
     /* If the job writes in place, the thread that abandoned it is still waiting to release it. */
-    if (job->is_abandoned && !writes_in_place(job))
+    if (job->is_abandoned && !writes_caller_memory(job))
         release(job);
     return none_or_raise(status);
 }

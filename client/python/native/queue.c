@@ -250,7 +250,7 @@ static bool was_accepted(struct client *client, uint64_t signature) {
 }
 
 bool queue_submit(struct client *client, const struct request *request, PyObject *origin,
-                  struct ticket *ticket) {
+                  struct queue_ticket *ticket) {
     end_answered(client);
     struct queued_job *queued = create(request, origin);
     if (!queued)
@@ -281,7 +281,7 @@ static int raise_refusal(struct queued_job *queued) {
     return -1;
 }
 
-static int await_acceptance(struct client *client, struct ticket *ticket, int timeout_ms) {
+static int await_acceptance(struct client *client, struct queue_ticket *ticket, int timeout_ms) {
     struct queued_job *queued = ticket->job;
     int result = await_answer(client, ticket->fence, timeout_ms);
     if (result > 0 && binding_await(client->handle, queued->id, 0) == VKM_OK)
@@ -296,7 +296,7 @@ static int await_acceptance(struct client *client, struct ticket *ticket, int ti
     return 1;
 }
 
-int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms) {
+int queue_await_ticket(struct client *client, struct queue_ticket *ticket, int timeout_ms) {
     int result = ticket->fence ? await_acceptance(client, ticket, timeout_ms) : 1;
     while (result > 0 && client->queue.count > binding_queue_depth(client->handle) &&
            ticket->job->job)

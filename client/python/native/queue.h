@@ -20,7 +20,7 @@ struct queue {
 };
 
 /* What a call that has queued a job must still wait for. It starts as zeroes. */
-struct ticket {
+struct queue_ticket {
     struct queued_job *job;
     uint64_t fence; /* a request whose answer shows that the daemon has accepted the job; or 0 */
     uint64_t signature;
@@ -29,9 +29,9 @@ struct ticket {
 /* queue_submit() submits a request whose outputs are all resident. A failure that comes later is
  * raised with `origin`, which says where the call was made. */
 bool queue_submit(struct client *client, const struct request *request, PyObject *origin,
-                  struct ticket *ticket);
+                  struct queue_ticket *ticket);
 /* The three waits give 1 once nothing is left to wait for, 0 at a timeout, and -1 if they raise. */
-int queue_await_ticket(struct client *client, struct ticket *ticket, int timeout_ms);
+int queue_await_ticket(struct client *client, struct queue_ticket *ticket, int timeout_ms);
 /* queue_await_buffer() waits for the jobs that write the buffer, and raises their failure. It skips
  * those that other threads have queued since the queue's `appended` was `latest`. */
 int queue_await_buffer(struct buffer *buffer, uint64_t latest, int timeout_ms);

@@ -21,7 +21,8 @@ struct builder {
     const struct tuning *tuning;
     struct plan plan;
     uint32_t capacity;
-    uint32_t zeroes; /* the bytes of dispatch_args.zeroes that the plan's scans have taken */
+    uint32_t
+        zeroed_bytes; /* the bytes of dispatch_args.zeroed_bytes that the plan's scans have taken */
     bool out_of_memory;
     struct dispatch dummy; /* returned once memory has run out, so that planners need not check */
 };

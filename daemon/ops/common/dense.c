@@ -211,6 +211,6 @@ struct array dense_output(struct builder *builder, const struct step *step, vkm_
     return dense_target(builder, step_output(step, 0), &step->outputs[0].layout, dtype);
 }
 
-void deliver_output(struct builder *builder, const struct step *step, struct array result) {
+void build_output_copy(struct builder *builder, const struct step *step, struct array result) {
     deliver_target(builder, result, step_output(step, 0), &step->outputs[0].layout);
 }

@@ -48,4 +48,4 @@ void deliver_target(struct builder *builder, struct array result, struct array p
                     const struct layout *layout);
 /* These two do the same for the step's first output. */
 struct array dense_output(struct builder *builder, const struct step *step, vkm_dtype dtype);
-void deliver_output(struct builder *builder, const struct step *step, struct array result);
+void build_output_copy(struct builder *builder, const struct step *step, struct array result);

@@ -98,14 +98,14 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
         divide_up(dtype_size(types->carried), 4) * (words.extent > geometry->team ? 2 : 1);
     uint64_t bytes = dims_count(words) * sizeof(uint64_t);
     struct array state = {0};
-    uint32_t zeroes = builder->zeroes + bytes <= ARG_MAX_ZEROES ? (uint32_t)bytes : 0;
-    builder->zeroes += zeroes;
-    if (!zeroes) {
+    uint32_t zeroed_bytes = builder->zeroed_bytes + bytes <= ARG_MAX_ZEROES ? (uint32_t)bytes : 0;
+    builder->zeroed_bytes += zeroed_bytes;
+    if (!zeroed_bytes) {
         state = build_scratch(builder, VKM_U64, dims_count(words));
         build_clear(builder, state);
     }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
-    dispatch->args.zeroes = zeroes;
+    dispatch->args.zeroed_bytes = zeroed_bytes;
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
     return dispatch;

@@ -57,7 +57,7 @@ static void plan(const struct step *step, struct builder *builder) {
     dispatch->args.AXIS_STRIDE = stride;
     dispatch->checks = true;
     builder->plan.cost += result->elements * SCATTERED_READ_COST;
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 static void list_kernels(const struct kernel_list *list) {

@@ -92,7 +92,7 @@ static void plan(const struct step *step, struct builder *builder) {
     build_clear(builder, counts);
     if (step->inputs[0].layout.elements > 0)
         build_counting(builder, step, counts);
-    deliver_output(builder, step, counts);
+    build_output_copy(builder, step, counts);
 }
 
 static void list_kernels(const struct kernel_list *list) {

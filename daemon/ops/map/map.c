@@ -142,7 +142,7 @@ static void plan(const struct step *step, struct builder *builder) {
     dispatch->kernel.constants[ID_WORK_TYPE] = types.work;
     dispatch->args.SCALAR_OPERAND = types.scalar;
     dispatch->args.TRUE_BITS = dtype_is_float(types.result) ? float_bits(1, types.result) : 1;
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 static void list_kernels(const struct kernel_list *list) {

@@ -6,7 +6,7 @@ DERIVED uint RUN_WORDS = ACC_WORDS + (FINDS_INDEX ? 1u : 0u);
 
 void collect(partial total) {
     uint first = group_index() - tile;
-    if (smaxima_for(0)) {
+    if (is_line_leader(0)) {
         publish_acc(group_index() * RUN_WORDS, total.value);
         if (FINDS_INDEX)
             publish_word(group_index() * RUN_WORDS + ACC_WORDS, total.position);

@@ -24,7 +24,7 @@ Partial partial_at(uint entry) {
 shared uint arrivals;
 
 bool arrives_last() {
-    if (smaxima_for(0))
+    if (is_line_leader(0))
         memoryBarrierBuffer();
     barrier();
     if (thread_index() == 0) {
@@ -36,7 +36,7 @@ bool arrives_last() {
 }
 
 void finish(partial total) {
-    if (smaxima_for(0))
+    if (is_line_leader(0))
         partial_at(tile).words = PACKED(total.value, total.position);
     if (!arrives_last())
         return;
@@ -56,7 +56,7 @@ void finish(partial total) {
     }
     total = team_result(own);
     uint64_t position = uint64_t(total.position) * TILE;
-    if (FINDS_INDEX && smaxima_for(0))
+    if (FINDS_INDEX && is_line_leader(0))
         position += partial_at(total.position % args.tiles).words.z % TILE;
     write_result(0, 1, 0, total.value, position);
 }

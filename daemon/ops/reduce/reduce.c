@@ -116,11 +116,12 @@ static struct dispatch *build_pass(struct builder *builder, const struct fold_ty
         dispatch_in_runs(dispatch, pass->partials.extent);
     if (pass->collects) {
         dispatch->kernel.constants[ID_SPINS] = MAX(builder->tuning->spins, 1);
-        dispatch->args.zeroes = (uint32_t)collected_bytes(types, pass->partials);
+        dispatch->args.zeroed_bytes = (uint32_t)collected_bytes(types, pass->partials);
     } else if (pass->finishes) {
         dispatch_bind(dispatch, ARG_PARTIALS,
                       build_scratch(builder, DTYPE_SCALED, dims_count(pass->partials)));
-        dispatch->args.zeroes = (uint32_t)(divide_up(dispatch->args.blocks, 2) * sizeof(uint64_t));
+        dispatch->args.zeroed_bytes =
+            (uint32_t)(divide_up(dispatch->args.blocks, 2) * sizeof(uint64_t));
     }
     return dispatch;
 }
@@ -136,7 +137,7 @@ static struct dispatch *split_into_stages(struct builder *builder, const struct 
         threads);
     first->kernel.constants[ID_STAGE] = STAGE_THREADS;
     first->kernel.constants[ID_LINES] = 1;
-    first->args.zeroes = 0;
+    first->args.zeroed_bytes = 0;
     first->args.groups = (uint32_t)divide_up(threads, geometry->threads);
     dispatch_bind(first, ARG_OUT, results);
 
@@ -189,7 +190,7 @@ static void plan_logsumexp(const struct step *step, struct builder *builder) {
         build_segment_logsumexp(builder, step, &logits, out);
     else
         build_summary(builder, &logits, out);
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 /* Returns the bits that the kernel writes for the min or max of an empty segment. */
@@ -212,7 +213,7 @@ static void plan_segments(const struct step *step, const struct fold_types *type
     bool compares = types->fold == FOLD_MIN || types->fold == FOLD_MAX;
     build_segment_reduce(builder, &segments, types, fold_of(step) == FOLD_MEAN,
                          compares ? empty_bits(types, result) : 0, in, out);
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 static void plan(const struct step *step, struct builder *builder) {
@@ -233,7 +234,7 @@ static void plan(const struct step *step, struct builder *builder) {
         struct array out = dense_output(builder, step, result); /* Each integer is its own fold. */
         build_dense_copy(builder, step->outputs[0].layout.elements,
                          tiled_input(builder, step, x_dtype), out);
-        deliver_output(builder, step, out);
+        build_output_copy(builder, step, out);
         return;
     }
     struct array in = tiled_input(builder, step, types.loaded);
@@ -243,7 +244,7 @@ static void plan(const struct step *step, struct builder *builder) {
         last->kernel.constants[ID_MEAN] = true;
         last->args.MEAN_DIVISOR = dims_of(step).extent;
     }
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 const struct operation_code reduce_code = {.check = check, .plan = plan};

@@ -43,7 +43,7 @@ void write_result(uint line, uint count, uint entry, acc_t value, uint64_t posit
     uint64_t address = entry_address(ARG_OUT, OUT_TYPE, line, count, entry);
     uint64_t index_address = entry_address(ARG_INDICES_OUT, TYPE_I64, line, count, entry);
     bool has_value = !FINDS_INDEX || has_array(ARG_OUT);
-    if (!smaxima_for(line))
+    if (!is_line_leader(line))
         return;
     if (FINDS_INDEX && has_array(ARG_INDICES_IN))
         position =

@@ -14,34 +14,35 @@ uint64_t entry_of(uint kind, uint group) {
 }
 
 void publish(uint kind, acc_t value) {
-    if (smaxima_for(0))
+    if (is_line_leader(0))
         publish_acc(entry_of(kind, group_index()), value);
 }
 
-shared acc_t distant_total;
+shared acc_t earlier_windows_total;
 
 // The running total stays out of the team's fold, so it is rounded once for each window.
 span look_back(acc_t total) {
     publish(OWN_TOTAL, total);
-    uint place = tile % TEAM, window = group_index() - place;
+    uint place = tile % TEAM, window_start = group_index() - place;
     bool last = thread_index() == TEAM - 1;
     acc_t earlier = identity(OP);
     if (last ? tile >= TEAM : thread_index() < place)
-        earlier = await_acc(last ? entry_of(RUNNING_TOTAL, window - 1)
-                                 : entry_of(OWN_TOTAL, window + team_rank));
+        earlier = await_acc(last ? entry_of(RUNNING_TOTAL, window_start - 1)
+                                 : entry_of(OWN_TOTAL, window_start + team_rank));
     if (last) {
-        distant_total = earlier;
+        earlier_windows_total = earlier;
         earlier = identity(OP);
     }
     acc_t before = team_fold(OP, earlier);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     acc_t after = team_fold(OP, team_rank == place ? total : earlier);
 #else
     acc_t after = combine(OP, before, total);
 #endif
     if (PARTS == 1) // With more parts, team_fold() has had a barrier.
         barrier();
-    span whole = span(combine(OP, distant_total, before), total, combine(OP, distant_total, after));
+    span whole = span(combine(OP, earlier_windows_total, before), total,
+                      combine(OP, earlier_windows_total, after));
     if (place == TEAM - 1 && tile + 1 < args.tiles) // Only then does the entry exist.
         publish(RUNNING_TOTAL, whole.after);
     return whole;

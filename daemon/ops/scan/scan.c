@@ -87,7 +87,7 @@ static void plan(const struct step *step, struct builder *builder) {
         last->args.flags |= FLAG_INITIAL;
         last->args.INITIAL_VALUE = identity_bits(&types, result);
     }
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 const struct operation_code scan_code = {.check = check, .plan = plan};

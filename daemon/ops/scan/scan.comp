@@ -1,6 +1,8 @@
 // The prefix scan of a tile. Each thread scans its chunks, shuffles join the threads of a part, and
 // shared memory joins the parts. The tile's carry comes from an earlier dispatch or by decoupled
 // look-back, as PASS says. PASS_TOTALS only writes the value that the tile's own scan ends on.
+// The includes bring in shaders/lib's tile.glsl (tiles, parts and chunks), team.glsl (items and
+// folds across a team), terms.glsl (OP) and span.glsl.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/fold.glsl"
@@ -25,9 +27,9 @@ void prepend(uint first, acc_t earlier, bool wanted) {
     }
 }
 
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
 // Does a step of Sklansky's scan on every item of the chunk, so that all round alike and the sums
-// keep their order. Given the total of this thread's group, it returns that of the pair of groups.
+// never decrease. Given the total of this thread's group, it returns that of the pair of groups.
 acc_t join_chunks(uint first, acc_t total, const uint distance) {
     acc_t other = SHUFFLE(subgroupShuffleXor, total, distance * ACROSS);
     prepend(first, other, in_second_group(distance));
@@ -45,7 +47,7 @@ void scan_chunk(uint chunk_of_all) {
         set_item(first + i, exclusive ? end : after);
         end = after;
     }
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     part_total = end;
     EACH_DISTANCE(PART_SIZE, part_total = join_chunks(first, part_total, distance))
     prepend(first, so_far[line], !starts_line);
@@ -87,7 +89,7 @@ span carried_into(uint line) {
         widening_bases[line] = unpackUint2x32(carried ? base + Bytes8(address).value : base);
     } else if (carried) {
         whole.before = load_acc(address, CARRY_TYPE);
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
         uint64_t next = tile + 1 < args.tiles ? inner_length() * size_of(CARRY_TYPE) : 0;
         whole.after = load_acc(address + next, CARRY_TYPE);
 #endif
@@ -103,7 +105,7 @@ span carried_into(uint line) {
 
 // Turns the part's own scan of a line into its share of the line's scan.
 void join_part(uint line, span part) {
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     const bool has_neighbours = PARTS > 1 || PASS != PASS_PLAIN;
     if (has_neighbours && undershoots(part))
         SET_LINE(line, add_prefix_raised(part, own))
@@ -138,12 +140,12 @@ void scan_line(uint line) {
     join_part(line, part);
 }
 
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
 void write_total(uint line) {
     uint64_t address = tile_address(ARG_OUT, OUT_TYPE, line);
     acc_t total;
     scan_parts(OP, so_far[line], total);
-    if (smaxima_for(line))
+    if (is_line_leader(line))
         store_acc(address, OUT_TYPE, total);
 }
 #endif
@@ -154,7 +156,7 @@ void main() {
     find_tile();
     load_items();
     scan_chunks();
-#ifdef KEEPS_ORDER
+#ifdef MONOTONIC_SUM
     if (PASS == PASS_TOTALS) {
         EACH_LINE(write_total);
         return;

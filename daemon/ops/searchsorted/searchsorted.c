@@ -44,7 +44,7 @@ static void plan(const struct step *step, struct builder *builder) {
     /* The first steps of all searches meet the same keys, which stay in the cache. */
     uint64_t steps = 64 - (uint64_t)__builtin_clzll(length | 1);
     builder->plan.cost += result->elements * steps * SCATTERED_READ_COST / 4;
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 static void list_kernels(const struct kernel_list *list) {

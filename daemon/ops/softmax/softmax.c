@@ -131,7 +131,7 @@ static void plan(const struct step *step, struct builder *builder) {
         return;
     last->kernel.constants[ID_LOG] = step->options[OPTION_LOG].flag;
     last->args.flags = step->options[OPTION_MASKED_ZERO].flag ? FLAG_MASKED_ZERO : 0;
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 const struct operation_code softmax_code = {.check = check, .plan = plan};

@@ -35,7 +35,7 @@ void write_summary(uint line, summary own) {
     acc_t sum = TEAM == 1 ? own.sum : team_fold(OP_SUM, sum_from(maximum, own));
     uint64_t out_address = tile_address(ARG_OUT, OUT_TYPE, line);
     uint64_t sum_address = tile_address(ARG_SUMS_OUT, ACC_TYPE, line);
-    if (!smaxima_for(line))
+    if (!is_line_leader(line))
         return;
     acc_t result = has_flag(FLAG_LOGSUMEXP) ? logsumexp(maximum, sum) : maximum;
     store_element(out_address, OUT_TYPE, from_result(result, OUT_TYPE));

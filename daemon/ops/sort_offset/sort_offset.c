@@ -21,7 +21,7 @@ static void plan(const struct step *step, struct builder *builder) {
     struct array in = dense_input(builder, step, types.loaded);
     struct array out = dense_output(builder, step, types.stored);
     build_offsets(builder, &types, (struct dims){1, counts->shape[0], counts->shape[1]}, in, out);
-    deliver_output(builder, step, out);
+    build_output_copy(builder, step, out);
 }
 
 const struct operation_code sort_offset_code = {.check = check, .plan = plan};

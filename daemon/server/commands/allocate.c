@@ -186,8 +186,8 @@ const struct handler allocate_handler = {.size = sizeof(struct allocation_task),
                                          .array_bytes = allocation_array_bytes,
                                          .init = init_allocation,
                                          .perform = job_prepare,
-                                         .proceed = job_proceed,
-                                         .release = release_allocation,
+                                         .enqueue = job_enqueue,
+                                         .before_reply = release_allocation,
                                          .pack_reply = pack_handles};
 
 /* Freeing a handle that the client chose always succeeds. Such a buffer ends with a job that fails,

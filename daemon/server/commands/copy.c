@@ -9,7 +9,7 @@
 #define PIECE_BYTES (UINT64_C(1) << 20)
 #define NEXT_PIECE_MS 3000
 
-/* A copy has these two locations. The one that names no buffer is the staging memory. */
+/* A copy has these two locations. The one that names no buffer is the inline memory. */
 enum { FROM, TO, LOCATION_COUNT };
 
 static enum progress bind_transfer(struct job_task *task) {
@@ -27,35 +27,35 @@ static enum progress bind_buffers(struct job_task *task) {
     if (request->command == COMMAND_TRANSFER)
         return bind_transfer(task);
     bool writes = request->command == COMMAND_WRITE;
-    task->staging.size = request->size;
+    task->inline_memory.size = request->size;
     return done_if(job_access(task, &task->locations[writes ? TO : FROM], request->size, writes));
 }
 
-static uint64_t bytes_to_stage(const struct request *request) {
+static uint64_t inline_input_bytes(const struct request *request) {
     return request->command == COMMAND_WRITE ? request->size : 0;
 }
 
 static void copy_in(uv_work_t *work) {
     const struct job_task *task = work->data;
-    if (bytes_to_stage(&task->base.request))
-        memcpy(job_staging(task), task->base.request.data, task->base.request.size);
+    if (inline_input_bytes(&task->base.request))
+        memcpy(job_inline_memory(task), task->base.request.data, task->base.request.size);
     job_fill_bounce_buffers(task);
 }
 
 static enum progress start_copy(struct job_task *task) {
-    job_start_copy(task, bytes_to_stage(&task->base.request), copy_in);
+    job_start_copy(task, inline_input_bytes(&task->base.request), copy_in);
     return PROGRESS_DONE;
 }
 
 static struct gpu_place place_of(const struct job_task *task, const struct location *location) {
     struct gpu_place place =
-        (location->buffer ? location->buffer->region : task->staging.region).place;
+        (location->buffer ? location->buffer->region : task->inline_memory.region).place;
     place.offset += location->offset;
     return place;
 }
 
 static enum progress encode(struct job_task *task) {
-    uint64_t size = task->base.request.size, host_bytes = task->staging.size;
+    uint64_t size = task->base.request.size, host_bytes = task->inline_memory.size;
     task->commands[0] = (struct gpu_command){.kind = GPU_COPY,
                                              .from = place_of(task, &task->locations[FROM]),
                                              .to = place_of(task, &task->locations[TO]),
@@ -76,7 +76,7 @@ static void init_copy(struct task *base) {
     static const job_stage stages[] = {results_await_earlier,
                                        bind_buffers,
                                        job_await_bounce_buffers,
-                                       job_get_staging,
+                                       job_get_inline_memory,
                                        start_copy,
                                        job_await_copy,
                                        encode,
@@ -105,7 +105,7 @@ static void release_copy(struct task *base) {
 
 static void pack_reply(msgpack_packer *packer, const struct task *task) {
     if (task->request.command == COMMAND_READ)
-        reply_pack_data(packer, &task->request, job_staging(job_task_of(task)));
+        reply_pack_data(packer, &task->request, job_inline_memory(job_task_of(task)));
     else
         reply_pack_ok(packer, task->request.id, 0);
 }
@@ -114,7 +114,7 @@ const struct handler copy_handler = {.size = sizeof(struct job_task),
                                      .array_bytes = copy_array_bytes,
                                      .init = init_copy,
                                      .perform = job_prepare,
-                                     .proceed = job_proceed,
-                                     .release = release_copy,
+                                     .enqueue = job_enqueue,
+                                     .before_reply = release_copy,
                                      .pack_reply = pack_reply,
-                                     .finish = job_finish};
+                                     .after_reply = job_finish};

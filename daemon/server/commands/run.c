@@ -32,20 +32,20 @@ static struct device *device_of(const struct job_task *task) {
     return &task->base.client->server->device;
 }
 
-/* bind_operands() finds each operand in a buffer or places it in the staging memory. */
+/* bind_operands() finds each operand in a buffer or places it in the inline memory. */
 static enum progress bind_operands(struct job_task *task) {
     const struct request *request = &task->base.request;
     struct location *location = task->locations;
     task->device_memory.size = task->base.program->scratch_size;
     if (task->base.program->varies)
-        task->staging.size = roundup(phase_length_offset(request->step_count), GPU_ALIGNMENT);
+        task->inline_memory.size = roundup(phase_length_offset(request->step_count), GPU_ALIGNMENT);
     for (uint32_t step = 0; step < request->step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++, location++) {
             const struct operand *operand = step_operand(&request->steps[step], i);
             const struct layout *layout = &operand->layout;
             if (operand_is_inline(operand)) {
-                location->offset = task->staging.size;
-                task->staging.size += howmany(layout->span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
+                location->offset = task->inline_memory.size;
+                task->inline_memory.size += howmany(layout->span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
             }
             if (!location->handle)
                 continue;
@@ -76,23 +76,23 @@ static void release_pipelines(struct job_task *task) {
 
 static enum progress get_scratch(struct job_task *task) {
     enum progress progress = job_get_device_memory(task);
-    /* The claim has a thread's flag only once the quotas have passed it to the allocator. */
-    if (progress == PROGRESS_FAILED && task->base.program->varies && task->device_memory.in_thread)
+    /* This hint applies only if the allocator refused, and not a quota. */
+    if (progress == PROGRESS_FAILED && task->base.program->varies && task->device_memory.allocator)
         error_prefix(&task->base.error, "scratch for the most that compact or runs could give");
     return progress;
 }
 
-static void fill_staging(const struct job_task *task, char *staging) {
+static void fill_inline_memory(const struct job_task *task, char *inline_memory) {
     const struct request *request = &task->base.request;
     const struct location *location = task->locations;
     if (task->base.program->varies)
-        memset(staging, 0, phase_length_offset(request->step_count));
+        memset(inline_memory, 0, phase_length_offset(request->step_count));
     for (uint32_t step = 0; step < request->step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++, location++) {
             struct operand *operand = step_operand(&request->steps[step], i);
             if (!operand_is_inline(operand) || !operand->layout.span)
                 continue;
-            char *bytes = staging + location->offset;
+            char *bytes = inline_memory + location->offset;
             if (i < OPERATION_MAX_INPUTS) {
                 memcpy(bytes, operand->data, operand->layout.span);
                 continue;
@@ -107,14 +107,14 @@ static void fill_staging(const struct job_task *task, char *staging) {
 }
 
 static void copy_in(uv_work_t *work) {
-    char *staging = job_staging(work->data);
-    if (staging)
-        fill_staging(work->data, staging);
+    char *inline_memory = job_inline_memory(work->data);
+    if (inline_memory)
+        fill_inline_memory(work->data, inline_memory);
     job_fill_bounce_buffers(work->data);
 }
 
 static enum progress start_copy(struct job_task *task) {
-    job_start_copy(task, task->staging.size, copy_in);
+    job_start_copy(task, task->inline_memory.size, copy_in);
     return PROGRESS_DONE;
 }
 
@@ -123,12 +123,12 @@ static enum progress encode(struct job_task *task) {
     const struct continuation *continuation = run_of(task)->continuation;
     const struct program_memory memory = {
         .locations = task->locations,
-        .staging = region_address(&task->staging.region),
+        .inline_memory = region_address(&task->inline_memory.region),
         .scratch = region_address(&task->device_memory.region),
         .extra_scratch = continuation ? region_address(&continuation->extra.region) : 0};
     job_set_cost(task, program->phase.cost,
                  encode_dispatches(program, &memory, task->commands, &task->job.work));
-    if (program->has_results && !continuation)
+    if (program->creates_buffers && !continuation)
         results_queue(task);
     if (!phase_is_last(program))
         task->base.client->awaited = &task->base;
@@ -142,7 +142,7 @@ static const job_stage first_phase[] = {
     take_pipelines,
     job_await_bounce_buffers,
     get_scratch,
-    job_get_staging,
+    job_get_inline_memory,
     start_copy,
     job_await_copy,
     encode,
@@ -225,7 +225,7 @@ static bool on_ran(struct job_task *task, uint32_t status_word, const struct bat
     struct task *base = &task->base;
     if (base->request.stats)
         add_stats(task, batch, outcome);
-    uint32_t done = phase_end(base->program, status_word, job_staging(task), &base->error);
+    uint32_t done = phase_end(base->program, status_word, job_inline_memory(task), &base->error);
     if (done == base->request.step_count)
         return true;
     task->done_accesses = accesses_before(task, done);
@@ -295,10 +295,10 @@ const struct handler run_handler = {.size = sizeof(struct run_task),
                                     .array_bytes = run_array_bytes,
                                     .init = init_run,
                                     .perform = job_prepare,
-                                    .proceed = job_proceed,
-                                    .release = release_run,
+                                    .enqueue = job_enqueue,
+                                    .before_reply = release_run,
                                     .pack_reply = pack_outputs,
-                                    .finish = job_finish};
+                                    .after_reply = job_finish};
 
 /* The reply to `describe` tells the client how much scratch to reserve. */
 static bool plan_description(struct client *client, const struct exchange *exchange,

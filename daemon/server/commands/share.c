@@ -125,6 +125,6 @@ static void pack_handle(msgpack_packer *packer, const struct task *task) {
 
 const struct handler share_handler = {.size = sizeof(struct share_task),
                                       .init = map_descriptor,
-                                      .proceed = queue_share,
-                                      .release = release_share,
+                                      .enqueue = queue_share,
+                                      .before_reply = release_share,
                                       .pack_reply = pack_handle};

@@ -226,7 +226,7 @@ TEST(a_batch_stops_at_its_capacity) {
 
 TEST(a_batch_stops_at_its_room_for_zeroes) {
     for (int i = 0; i < 3; i++)
-        add(0, 1, 1)->work.zeroes = GPU_BATCH_ZEROES / 2;
+        add(0, 1, 1)->work.zeroed_bytes = GPU_BATCH_ZEROES / 2;
     assert_int_equal(take(ANY_COST)->count, 2);
     assert_int_equal(take(ANY_COST)->count, 1);
 }

@@ -73,7 +73,7 @@ TEST(a_build_holds_back_only_its_own_client) {
     rig_alloc(1, 1, 4);
     assert_false(job->ended || later->ended);
     rig.builds_stalled = false;
-    /* The rig poisons staging memory, so the gap shows that it is zeroed. */
+    /* The rig poisons inline memory, so the gap shows that it is zeroed. */
     assert_memory_equal(rig_data(rig_expect(job, "ok")).ptr, "\1\0\0\1", 4);
 }
 

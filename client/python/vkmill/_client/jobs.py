@@ -16,17 +16,17 @@ from .._host import HostArray
 from .._host.ndarrays import address_of, bytes_of
 from .waiting import interruptibly, submit_and_wait
 
-# libvkmill copies an array of up to this size through its staging memory, without waiting.
+# Python moves a larger array to the device itself. libvkmill stages arrays of up to 4 or 8 MiB.
 LARGE_BYTES = 8 << 20
 # If a job's smaller arrays total at most this, they are sure to need no device memory.
 SMALL_ARRAYS_BYTES = 8 << 20
-# Arrays that total the first size or more are quicker through staging, even if it has to grow
-# first. They never take more of it than the second size.
+# Staging is grown for a job whose arrays total over LEAST_STAGED_BYTES, up to MOST_STAGED_BYTES.
+# That is quicker than sending them inline.
 LEAST_STAGED_BYTES, MOST_STAGED_BYTES = 128 << 10, 16 << 20
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
 Steps: TypeAlias = "tuple[_native.Step, ...]"
-Calls: TypeAlias = "tuple[str, ...] | None"
+Origins: TypeAlias = "tuple[str, ...] | None"
 
 
 def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
@@ -100,14 +100,18 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
 def _grow_staging(client: _native.Client, tensors: Tensors) -> None:
     # The 256 bytes allow for alignment. Rounding up to a power of two makes growth rare.
     size = min(sum(_ordinary_bytes(client, each) + 256 for each in tensors), MOST_STAGED_BYTES)
-    if size > max(client.staged_bytes, LEAST_STAGED_BYTES):
+    if size > max(client.requested_staging_bytes, LEAST_STAGED_BYTES):
         interruptibly(lambda: client.grow_staging(1 << (size - 1).bit_length()))
 
 
 def _finish_or_repeat(
-    client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls, submit_waits: bool = False
+    client: _native.Client,
+    tensors: Tensors,
+    steps: Steps,
+    origins: Origins,
+    submit_waits: bool = False,
 ) -> _native.Job:
-    job = client.job(tensors, steps, calls)
+    job = client.job(tensors, steps, origins)
     try:
         submit_and_wait(
             job, functools.partial(interruptibly, job.submit) if submit_waits else job.submit
@@ -122,11 +126,13 @@ def _finish_or_repeat(
     return job
 
 
-def run(client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls = None) -> _native.Job:
+def run(
+    client: _native.Client, tensors: Tensors, steps: Steps, origins: Origins = None
+) -> _native.Job:
     """Runs a job, and returns once it has succeeded.
 
-    If the job's outputs are all resident, `calls` may name the Python call behind each step. run()
-    then returns once the job is queued, unless it has a large or a shared input.
+    If the job's outputs are all resident, `origins` may name the Python call behind each step.
+    run() then returns once the job is queued, unless it has a large or a shared input.
     """
     try:
         size = 0
@@ -135,9 +141,9 @@ def run(client: _native.Client, tensors: Tensors, steps: Steps, calls: Calls = N
                 size += tensor[1].nbytes
         if size > LARGE_BYTES and any(_is_large(client, tensor) for tensor in tensors):
             return _run_large(client, tensors, steps)
-        if size > LEAST_STAGED_BYTES and size >= client.staged_bytes:
+        if size > LEAST_STAGED_BYTES and size >= client.requested_staging_bytes:
             _grow_staging(client, tensors)
-        return _finish_or_repeat(client, tensors, steps, calls)
+        return _finish_or_repeat(client, tensors, steps, origins)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
         if "index" in str(error) and any(step[0] == "gather" for step in steps):

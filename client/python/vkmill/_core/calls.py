@@ -54,7 +54,7 @@ def lazy_step(
     return [Lazy((step, name), shape, native(dtype)) for name, dtype in outputs.items()]
 
 
-def deliver(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
+def finish_call(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
     """Returns the values in the form that the operands call for: lazy, resident or NumPy's."""
     if out is not None:
         return evaluate(values, [out], resident=False)
@@ -107,8 +107,8 @@ def _run_step(
         with_client(run, tuple(tensors), (step,), may_repeat=not in_place)
     else:
         is_queued = type(result) is Resident and may_be_queued(operation, inputs)
-        calls = (function_of(operation, options),) if is_queued else None
-        with_owner(client, run, client, tuple(tensors), (step,), calls)
+        origins = (function_of(operation, options),) if is_queued else None
+        with_owner(client, run, client, tuple(tensors), (step,), origins)
     return result if final or out is not None else result[()]
 
 
@@ -147,4 +147,4 @@ def call(
             step: _native.Step = (operation, options, {}, {output: 0})
             return _run_step(client, step, inputs, shape, final, dtype, out)
     (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
-    return deliver([value if final == shape else value.reshape(final)], inputs.values(), out)[0]
+    return finish_call([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

@@ -151,17 +151,17 @@ def _run_chain(
     request = Request(client, steps, outputs, new)
     # A job with no resident input is never queued, so that it can be repeated if the daemon has
     # gone.
-    calls = None
+    origins = None
     if (
         reads_resident
         and all(isinstance(x, Resident) for x in results)
         and all(may_be_queued(step.operation, step.inputs) for step in steps)
     ):
-        calls = tuple(
+        origins = tuple(
             step.origin or function_of(step.operation, step.options) for step in request.kept
         )
     try:
-        job = run(client, tuple(request.tensors), tuple(request.steps), calls)
+        job = run(client, tuple(request.tensors), tuple(request.steps), origins)
     except Error as error:
         name_origin(error, [step.origin for step in request.kept])
         raise

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Operand, operand
-from .._core.calls import call, deliver
+from .._core.calls import call, finish_call
 from .._core.chains import flattened, lazy
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
 from .._host.layouts import derived_length
@@ -26,7 +26,7 @@ def _reduce(
             raise TypeError(f"{op} cannot give bool")
         bools = operand(lazy(x).astype(BOOL))
         count = _reduce(op, bools, axis, INT64, None, keepdims, segments)
-        return deliver([count.astype(BOOL)], [x, segments], out)[0]
+        return finish_call([count.astype(BOOL)], [x, segments], out)[0]
     axes, keepdims = chosen_axes(axis, x.ndim), flag("keepdims", keepdims)
     options: dict[str, Any] = {"op": op, "out_dtype": type_name(dtype)}
     if segments is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._core.arrays import Lazy, Operand, as_mask, integers, operand
-from .._core.calls import call, deliver, lazy_step, returns_array
+from .._core.calls import call, finish_call, lazy_step, returns_array
 from .._core.chains import flattened, lazy
 from .._host import ArrayLike, Integer, Shape
 from .._host.layouts import Bound, broadcast_shapes, derived_length, has_bound
@@ -60,7 +60,7 @@ def compact(x: Operand, mask: Operand) -> Any:
     """Returns the elements of x where a mask of the same shape is not zero."""
     inputs = {"x": x, "mask": as_mask(mask)}
     kept = lazy_step("compact", {}, inputs, (Bound(x.size),), {"out": x.dtype})
-    return deliver(kept, [x, mask])[0]
+    return finish_call(kept, [x, mask])[0]
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
@@ -80,7 +80,7 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
     # The mask may be longer than x, so its true positions become indices, which take() checks.
     bools = lazy(mask)
     positions = scans.scan(logical_or(bools, True), exclusive=True)
-    return deliver([take(x, compact(operand(positions), operand(bools)))], [x, mask])[0]
+    return finish_call([take(x, compact(operand(positions), operand(bools)))], [x, mask])[0]
 
 
 @returns_array

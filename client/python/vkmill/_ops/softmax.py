@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import as_mask, broadcast, operand
-from .._core.calls import call, deliver, lazy_step, returns_array
+from .._core.calls import call, finish_call, lazy_step, returns_array
 from .._core.chains import lazy_if_any
 from .._core.outs import check_cast, check_out
 from .._host import ArrayLike, DTypeLike
@@ -43,7 +43,7 @@ def _softmax(
     order = last_order(axes, x.ndim)
     (moved,) = lazy_step("softmax", options, lines, shape, {"out": result})
     back = moved.reshape([x.shape[i] for i in order]).transpose(np.argsort(order))
-    return deliver([back], inputs.values(), out)[0]
+    return finish_call([back], inputs.values(), out)[0]
 
 
 @returns_array

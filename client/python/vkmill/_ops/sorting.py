@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core.arrays import Operand, operand
-from .._core.calls import call, deliver, lazy_step, returns_array
+from .._core.calls import call, finish_call, lazy_step, returns_array
 from .._core.chains import flattened
 from .._host import ArrayLike, Integer
 from .._host.layouts import Bound, may_match
@@ -115,7 +115,7 @@ def sort_by_key(
     inputs = {**with_segments(x, segments), "values": moved}
     outputs = {"keys": x.dtype, "values": moved.dtype}
     pair = lazy_step("sort", _options(along, descending, bits), inputs, x.shape, outputs)
-    first, second = deliver(pair, inputs.values())
+    first, second = finish_call(pair, inputs.values())
     return first, second
 
 
@@ -132,7 +132,7 @@ def topk(
     shape = (*x.shape[:axis], min(max(k, 0), int(x.shape[axis])), *x.shape[axis + 1 :])
     options = {"axis": axis, "k": k, "smallest": not flag("largest", largest)}
     pair = lazy_step("topk", options, {"x": x}, shape, {"keys": x.dtype, "indices": INT64})
-    values, indices = deliver(pair, [x])
+    values, indices = finish_call(pair, [x])
     return values, indices
 
 
@@ -158,4 +158,5 @@ def runs(a: ArrayLike) -> Any:
     [7, 7, 2, 7] gives [0, 2, 3, 4]. The result is what other functions take as `segments`.
     """
     x = operand(a)
-    return deliver(lazy_step("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64}), [x])[0]
+    offsets = lazy_step("runs", {}, {"x": x}, (Bound(x.size + 1),), {"out": INT64})
+    return finish_call(offsets, [x])[0]
