@@ -217,7 +217,7 @@ static bool parse_sizes(const char *text, struct mix *mix, struct error *error) 
 /* ---- Flags ---- */
 
 /* These codes are above every character, so that no short option is mistaken for one. */
-enum { CONNECT = 256, DOOR, CLIENTS, DEPTH, RATE, OP, SIZE, MEMORY, SCENARIO, NOISE_SIZE };
+enum { CONNECT = 256, TRANSPORT, CLIENTS, DEPTH, RATE, OP, SIZE, MEMORY, SCENARIO, NOISE_SIZE };
 enum { SECONDS = 512, WARM_UP, TIMEOUT, SEED, EACH_SIZE, CHECK_ALL, JSON, HELP, VERSION };
 
 static bool apply(struct options *options, int option, const char *value, struct error *error) {
@@ -228,7 +228,7 @@ static bool apply(struct options *options, int option, const char *value, struct
     case CONNECT:
         config->address = value;
         return *value || BAD(error, "a directory or a URL");
-    case DOOR:
+    case TRANSPORT:
         options->transport_given = known = parse_name(value, transport_names, &index, error);
         config->transport = (enum transport)index;
         return known;
@@ -273,7 +273,7 @@ static bool apply(struct options *options, int option, const char *value, struct
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error) {
     static const struct option flags[] = {
         {"connect", required_argument, NULL, CONNECT},
-        {"door", required_argument, NULL, DOOR},
+        {"door", required_argument, NULL, TRANSPORT},
         {"clients", required_argument, NULL, CLIENTS},
         {"depth", required_argument, NULL, DEPTH},
         {"rate", required_argument, NULL, RATE},

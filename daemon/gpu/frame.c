@@ -64,13 +64,13 @@ static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
-    const VkCommandBufferAllocateInfo command_buffer = {
+    const VkCommandBufferAllocateInfo allocation = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = frame->pool,
         .commandBufferCount = 1,
     };
     for (int i = 0; i < RECORDINGS; i++) {
-        if (!vulkan_check(vkAllocateCommandBuffers(gpu->device, &command_buffer,
+        if (!vulkan_check(vkAllocateCommandBuffers(gpu->device, &allocation,
                                                    &frame->recordings[i].command_buffer),
                           "create a command buffer", error))
             return false;

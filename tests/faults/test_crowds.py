@@ -52,7 +52,7 @@ def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves.
 
     Spare memory and pipelines are part of a CPU device's resident size. So the daemon keeps no
-    spare memory, and its neighbour leaves it no lull in which to build pipelines ahead. The
+    spare memory, and its neighbour leaves it no pause in which to build pipelines ahead. The
     compiler's own memory is part of that size too, so the long scan is specialised beforehand.
     """
     daemon = start_daemon("--max-spare-memory", "0", validate=False)

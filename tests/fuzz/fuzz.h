@@ -13,7 +13,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Unlike assert(), it stays in every kind of build. */
+/* Unlike assert(), REQUIRE() stays in every kind of build. */
 #define REQUIRE(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
 
 static inline _Noreturn void broken(const char *file, int line, const char *condition) {
@@ -21,13 +21,13 @@ static inline _Noreturn void broken(const char *file, int line, const char *cond
     abort();
 }
 
-/* What is left of an input. */
+/* A source is the unread part of an input. */
 struct source {
     const uint8_t *at;
     size_t left;
 };
 
-/* A little-endian number. Past the end, there are zeroes. */
+/* This reads a little-endian number. Past the end of the input, it reads zeroes. */
 static inline uint64_t take(struct source *source, unsigned bytes) {
     uint64_t value = 0;
     for (unsigned i = 0; i < bytes && source->left; i++, source->left--)
@@ -47,13 +47,13 @@ static inline uint64_t below(struct dice *dice, uint64_t bound) {
     return (uint64_t)(erand48(dice->state) * (double)bound);
 }
 
-/* Of one that started as zeroes. */
+/* The error must have started as zeroes. */
 static inline void require_explained(const struct error *error) {
     REQUIRE(error->status != VKM_OK && error->status != VKM_FAILED);
     REQUIRE(error->message[0] && memchr(error->message, '\0', sizeof error->message));
 }
 
-/* Works the count and the span out again, in arithmetic that does not wrap. */
+/* This works the layout's count and span out again, in arithmetic that does not wrap. */
 static inline void require_resolved(const struct layout *layout) {
     REQUIRE(dtype_size(layout->dtype) && layout->ndim <= VKM_MAX_DIMS);
     uint64_t lanes = layout->pack_lanes ? layout->pack_lanes : 1;

@@ -1,5 +1,5 @@
-/* Changes a request's values and keeps it msgpack. Changes to its bytes alone seldom get past the
- * decoder, and never give two tensors the same new length. */
+/* This mutator changes a request's values and keeps it valid msgpack. Changes to its bytes alone
+ * seldom get past the decoder, and never give two tensors the same new length. */
 #include "proto/operations.h"
 #include "proto/unpack.h"
 #include "tests/fuzz/fuzz.h"
@@ -32,7 +32,7 @@ static uint64_t draw_number(struct dice *dice) {
     return numbers[below(dice, COUNT(numbers))];
 }
 
-/* Another from the list that has this one, or NULL. */
+/* The result is another name from the list that has this one, or NULL. */
 static const char *draw_name(struct dice *dice, msgpack_object_str name) {
     const msgpack_object value = {MSGPACK_OBJECT_STR, {.str = name}};
     const char *const *const lists[] = {dtype_names, fold_names, map_op_names};
@@ -67,7 +67,7 @@ static void change(struct dice *dice, msgpack_object *value) {
     }
 }
 
-/* The numbers that a memo may find changed have to be wide. */
+/* The numbers that the plan cache lets vary have to be 64 bits wide. */
 static void pack(msgpack_packer *packer, const msgpack_object *value) {
     if (value->type == MSGPACK_OBJECT_ARRAY) {
         msgpack_pack_array(packer, value->via.array.size);
@@ -91,7 +91,7 @@ static void pack(msgpack_packer *packer, const msgpack_object *value) {
 static void change_some(struct dice *dice, msgpack_object *root) {
     struct values values = {.count = 0};
     list_values(&values, root);
-    /* The first few are the request itself, its version, id and command. */
+    /* The first few values are the request itself, its version, its id and its command. */
     size_t first = values.count > 8 && below(dice, 16) ? 5 : 0;
     msgpack_object *chosen = values.at[first + below(dice, values.count - first)];
     const msgpack_object old = *chosen;

@@ -9,7 +9,7 @@ Map = Mapping[str, object]
 
 
 def pack(value: object) -> bytes:
-    """As msgpack, with wide numbers, since the daemon remembers only requests with a wide id."""
+    """Packs numbers 64 bits wide, since the daemon caches only requests with such an id."""
     match value:
         case bool():
             return b"\xc3" if value else b"\xc2"
@@ -38,7 +38,7 @@ def step(operation: str, inputs: Map, outputs: str = "out", **options: object) -
 
 
 def steps_on(floats: Map, integers: Map) -> Iterator[Map]:
-    """Every operation and option, on two tensors of one shape."""
+    """Yields every operation and option, on two tensors of one shape."""
     x, keys = {"x": floats}, {"x": integers}
     yield step("scan", x, op="sum", axis=-1, exclusive=True, reverse=False, initial=1.5)
     yield step("scan", keys, op="max", axis=0, initial=7, out_dtype="u64")
@@ -114,8 +114,8 @@ def requests() -> Iterator[bytes]:
 
 
 def scripts() -> Iterator[bytes]:
-    """In the terms of ring.c. After a poll that delivers comes the core's part."""
-    poll, late_poll, doze, flush, sleep = b"\0\0", b"\0\x64", b"\1", b"\4", b"\6"
+    """Yields scripts for ring.c. The server's action follows each poll that finds a request."""
+    poll, late_poll, idle, flush, sleep = b"\0\0", b"\0\x64", b"\1", b"\4", b"\6"
     hold, receive = flush + b"\1", b"\5\xff\xff"
 
     def send(size: int, flags: int = 0) -> bytes:
@@ -125,19 +125,19 @@ def scripts() -> Iterator[bytes]:
         return flush + struct.pack("<BH", 0, size)
 
     for script in (
-        send(20, 1) + sleep + poll + reply(30) + poll + doze + receive + late_poll,
+        send(20, 1) + sleep + poll + reply(30) + poll + idle + receive + late_poll,
         send(500) + send(0) + poll + hold + hold + b"\2\1\0\1" + poll + receive,
-        send(40000) + poll + poll + flush + poll + reply(50000) + poll + doze + receive + poll,
+        send(40000) + poll + poll + flush + poll + reply(50000) + poll + idle + receive + poll,
         send(9) + poll + reply(40000) + b"\x09\0\0\x90\0" + poll,
         send(9) + b"\x0a\0\4" + b"\xff" * 8 + poll,
         b"\7\1\0\0\2\0" + poll,
         b"\x08\0\x40\0\0" + poll + reply(1) + b"\x08\1" + b"\xff" * 8 + poll,
     ):
-        yield bytes(2) + script + doze + doze
+        yield bytes(2) + script + idle + idle
 
 
 def files() -> Iterator[bytes]:
-    """Options in the terms of files.c, and then the file."""
+    """Yields inputs for files.c: its options, and then the file."""
     plain = bytes(5)
     for version, descr, order in (1, "<f4", False), (2, ">i2", True), (3, "|b1", False):
         header = repr({"descr": descr, "fortran_order": order, "shape": (2, 3)}).encode()
