@@ -1,5 +1,6 @@
 # The libFuzzer targets. Without VKMILL_FUZZ they are not built, but the linter needs their flags.
-add_executable(fuzz-request EXCLUDE_FROM_ALL request.c mutator.c programs.c)
+file(GLOB request_sources CONFIGURE_DEPENDS request/*.c)
+add_executable(fuzz-request EXCLUDE_FROM_ALL ${request_sources})
 add_executable(fuzz-ring EXCLUDE_FROM_ALL ring.c)
 add_executable(fuzz-files EXCLUDE_FROM_ALL files.c)
 foreach(target fuzz-request fuzz-ring fuzz-files)

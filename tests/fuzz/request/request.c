@@ -9,7 +9,7 @@
 #include "proto/reply.h"
 #include "proto/unpack.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/programs.h"
+#include "tests/fuzz/request/programs.h"
 
 #define REPEATS 4
 #define MAX_WIDE_NUMBERS 64

@@ -1,4 +1,4 @@
-#include "tests/fuzz/programs.h"
+#include "tests/fuzz/request/programs.h"
 
 #include "daemon/ops/ops.h"
 #include "proto/printable.h"
