@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import CPU_NOTICE
+from manual import assert_prints_as_shown, code_blocks
 
 MANUAL = (Path(__file__).parents[2] / "docs/user/command-line.md").read_text()
 OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
@@ -148,8 +149,5 @@ def test_the_helps_examples_run(vkmill, shell):
 
 
 def test_the_manuals_examples_print_what_it_shows(shell):
-    sessions = "".join(re.findall(r"```console\n(.*?)```", MANUAL, re.DOTALL))
-    examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.MULTILINE)
-    assert examples
-    for line, shown in examples:
-        assert CPU_NOTICE.sub("", shell(line).stdout) == shown, line
+    sessions = "".join(code_blocks(MANUAL, "console"))
+    assert_prints_as_shown(sessions, lambda line: CPU_NOTICE.sub("", shell(line).stdout))

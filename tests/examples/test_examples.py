@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import CPU_NOTICE
+from manual import assert_prints_as_shown, code_blocks
 from nucleus import wrong_draws
 
 ROOT = Path(__file__).parents[2]
@@ -185,7 +186,7 @@ def test_bad_input(shell, command, text, message):
 
 
 def test_the_cookbook_shows_each_chain_as_it_is():
-    excerpts = re.findall(r"```c\n(.*?)```", COOKBOOK, re.DOTALL)
+    excerpts = code_blocks(COOKBOOK, "c")
     for name, excerpt in zip(("csr", "group_by", "top_p"), excerpts, strict=True):
         source = (ROOT / f"client/examples/{name}.c").read_text()
         chain = re.search(r"vkm_chain_create.*?\n(.*?)    while", source, re.DOTALL)[1]
@@ -193,11 +194,8 @@ def test_the_cookbook_shows_each_chain_as_it_is():
 
 
 def test_the_cookbooks_commands_print_what_it_shows(shell):
-    sessions = "".join(re.findall(r"```console\n(.*?)```", COOKBOOK, re.DOTALL))
-    commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.MULTILINE)
-    assert commands
-    for command, shown in commands:
-        assert shell("sh", "-c", command) == shown, command
+    sessions = "".join(code_blocks(COOKBOOK, "console"))
+    assert_prints_as_shown(sessions, lambda line: shell("sh", "-c", line))
 
 
 def test_the_timing_script(shell, bin_dir):

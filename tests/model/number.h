@@ -9,7 +9,7 @@
 #include <string.h>
 #include <vkmill.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#include "proto/containers.h"
 
 typedef long double real;
 _Static_assert(LDBL_MANT_DIG >= 64, "a real must hold every 64-bit integer, and outdo f64");

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 from daemons import PLAIN_BUILD
+from manual import code_blocks
 
 ROOT = Path(__file__).resolve().parents[2]
-EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+EXAMPLE = code_blocks((ROOT / "README.md").read_text(), "c")[0]
 # This prefix runs a command in a mount namespace where the checkout is empty.
 HIDE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 HIDE += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
@@ -192,7 +193,7 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(without_checkout, repo
         (ROOT / name).read_text()
         for name in ("README.md", "docs/user/python.md", "docs/user/dask.md")
     ]
-    examples = re.findall(r"```python\n(.*?)```", "".join(pages), re.DOTALL)
+    examples = code_blocks("".join(pages), "python")
     env = {"VKMILL_ADDRESS": "", "XDG_RUNTIME_DIR": short_path, "XDG_CACHE_HOME": short_path}
     program = "\n".join([*examples, "print(vkmill.__file__)"])
     env |= {"PYTHONPATH": site, "PATH": site / "bin"}

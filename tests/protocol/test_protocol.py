@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pynng
 import pytest
+from manual import code_blocks
 from wire import (
     FORMATS,
     PATIENCE_SECONDS,
@@ -35,7 +36,7 @@ def client(daemon, connect):
 
 
 def test_the_pages_own_example(daemon):
-    example = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+    example = code_blocks(PAGE, "python")[0]
     program, addresses = re.subn(r'"ipc://[^"]*"', repr(daemon.url), example)
     assert addresses == 1
     printed = subprocess.check_output([sys.executable, "-c", program], timeout=PATIENCE_SECONDS)

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 from daemons import PATIENCE_SECONDS, PLAIN_BUILD
+from manual import assert_prints_as_shown, code_blocks
 
 PAGE = (Path(__file__).parents[2] / "docs/user/tutorial.md").read_text()
 
@@ -18,21 +20,15 @@ def test_the_tutorial_prints_what_it_shows(own_daemon, tmp_path):
         "PATH": f"{PLAIN_BUILD / 'bin'}:{os.environ['PATH']}",
     }
 
-    def output_of(*words):
+    def output_of(line):
         return subprocess.check_output(
-            words, cwd=tmp_path, env=environment, text=True, timeout=PATIENCE_SECONDS
+            line, shell=True, cwd=tmp_path, env=environment, text=True, timeout=PATIENCE_SECONDS
         )
 
-    def follow(session):
-        commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.MULTILINE)
-        assert commands
-        for command, shown in commands:
-            assert output_of("sh", "-c", command) == shown, command
-
-    *before, clean_up = re.findall(r"```console\n(.*?)```", PAGE, re.DOTALL)
-    follow("".join(before))
-    code = "".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
+    *before, clean_up = code_blocks(PAGE, "console")
+    assert_prints_as_shown("".join(before), output_of)
+    code = "".join(code_blocks(PAGE, "python"))
     shown = re.findall(r"^print\(.*\)\s+# (.*)", code, re.MULTILINE)
     assert len(shown) == 3
-    assert output_of(sys.executable, "-c", code).splitlines() == shown
-    follow(clean_up)
+    assert output_of(shlex.join([sys.executable, "-c", code])).splitlines() == shown
+    assert_prints_as_shown(clean_up, output_of)

@@ -144,7 +144,7 @@ static enum progress claim_all(struct job_task *task) {
     return PROGRESS_DONE;
 }
 
-/* The first buffer takes the scratch, which leaves that claim empty for the others. */
+/* The first buffer takes over the reserved scratch, so the later buffers get none. */
 static enum progress add_temporary_buffers(struct job_task *task) {
     const struct request *request = &task->base.request;
     struct claim *claims = allocation_of(task)->claims;

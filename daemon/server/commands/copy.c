@@ -90,7 +90,8 @@ static void init_copy(struct task *base) {
         (struct location){request->from, request->from_offset, NULL};
 }
 
-/* A stop waits for a temporary buffer to be freed anyway, so a download from one needs no time. */
+/* release_copy() also makes a stopping daemon wait for the next piece of a large download. A
+ * temporary buffer needs no such wait, because a stop already waits until it is freed. */
 static void release_copy(struct task *base) {
     const struct job *job = &job_task_of(base)->job;
     bool reaches_client = base->request.command == COMMAND_READ, is_temporary = false;
