@@ -162,7 +162,12 @@ def test_descriptors_exhausted(start_daemon):
 def test_every_waiting_client_learns_of_a_kill_within_a_second(
     start_faulty, faults, bin_dir, command
 ):
-    """The clients wait in libvkmill, on both transports, for a device that has stalled."""
+    """The clients wait in libvkmill, on both transports, for a device that has stalled.
+
+    The second counts from the daemon's end, not from the signal. Linux closes the sockets only once
+    the last thread has freed the process's memory. That thread may be Mesa's cache writer, which
+    runs at nice 19 and so can take seconds on a busy machine.
+    """
 
     def learn(address):
         words = [bin_dir / "vkmill", "--connect", address, "scan"]
@@ -183,10 +188,10 @@ def test_every_waiting_client_learns_of_a_kill_within_a_second(
             eventually(lambda: watcher.status()["user"]["queued_jobs"] == len(addresses))
             eventually(lambda: watcher.status()["submissions"])
         finally:
-            killed_at = time.monotonic()
             daemon.process.kill()
             daemon.process.wait()
-        assert max(each.result() for each in waiting) - killed_at < 1
+        ended_at = time.monotonic()
+        assert max(each.result() for each in waiting) - ended_at < 1
     start_faulty(dir=daemon.dir)
     for address in addresses[:2]:
         assert command("--connect", address, "scan", input="1 2 3").stdout == "1 3 6\n"

@@ -257,6 +257,7 @@ def test_a_cluster_is_right_though_a_worker_and_a_daemon_are_killed(
         daemons[1].process.kill()
         futures = client.compute(results)
         time.sleep(0.5)
+        daemons[0].process.wait()
         restarted = own_daemon(dir=daemons[0].dir)
         finish(futures)
         assert jobs_done(restarted)
