@@ -45,31 +45,34 @@ conform() {
     tests/with-daemon.sh "$build/bin" "${flags[@]}" -- "$build/bin/vkmill-conformance" "${@:2}"
 }
 
-sum_nanoseconds() {
-    tests/with-daemon.sh "$build/bin" -- "$build/bin/vkmill-bench" --json sum:f32:2^20 |
-        sed -n 's/.*"least_ns": \([0-9]*\).*/\1/p'
+# cached_kernels lists the kernels that lavapipe stores in an empty shader cache for one job.
+cached_kernels() {
+    local cache=$current/empty-cache
+    rm -rf "$cache"
+    MESA_SHADER_CACHE_DIR=$cache tests/with-daemon.sh "$build/bin" -- \
+        "$build/bin/vkmill" reduce <(echo 1 2) >/dev/null 2>&1 &&
+        find "$cache" -path '*/mesa_shader_cache/??/*' -type f | sort
 }
 
-least() {
-    printf '%s\n' "$@" | sort -n | sed -n 1p
+count_common_lines() {
+    comm -12 <(echo "$1") <(echo "$2") | grep -c .
 }
 
-# Only the speed shows whether the driver optimises, so this requires a part of the usual gain.
-# Other work on the machine can double one run's time, so each side takes the least of five runs.
+# Lavapipe hashes the optimiser's setting into the name of each kernel that it caches. So the names
+# show which setting the driver took from the daemon, and no job needs to be timed.
 optimiser_is_on() {
-    local on=() off=() with without
-    for _ in {1..5}; do
-        on+=("$(sum_nanoseconds)") off+=("$(GALLIVM_PERF=nopt sum_nanoseconds)")
-    done
-    with=$(least "${on[@]}") without=$(least "${off[@]}")
-    echo "A sum takes $with ns, and $without ns with the optimiser off."
-    ((with > 0 && 4 * with < 3 * without))
+    local default on off
+    default=$(cached_kernels)
+    on=$(count_common_lines "$default" "$(GALLIVM_PERF='' cached_kernels)")
+    off=$(count_common_lines "$default" "$(GALLIVM_PERF=nopt cached_kernels)")
+    echo "Of the daemon's kernels, $on match those built with the optimiser, and $off without."
+    ((on > 0 && off == 0))
 }
 
 need_current_tools
 need_python "$root/tests/requirements.txt"
 build_with_tests "$build" "${with_python[@]}" \
-    vkmilld{,-faulty} vkmill-{bench,conformance,compile-kernels,python}
+    vkmilld{,-faulty} vkmill-{cli,conformance,compile-kernels,python}
 cd "$root"
 export MESA_SHADER_CACHE_DIR=$current/cache XDG_CONFIG_HOME=/dev/null VKMILL_BUILD=$build
 unset VKMILL_ADDRESS VK_ICD_FILENAMES GALLIVM_PERF
