@@ -169,10 +169,7 @@ static size_t pack_reply(const struct request *request, char *bytes) {
 
 /* bytes_of() estimates the memory that a cached program holds. */
 static size_t bytes_of(const struct program *program) {
-    return sizeof *program +
-           program->request.step_count * (sizeof(struct step) + sizeof(struct planned_step)) +
-           program->phase.dispatches * sizeof(struct dispatch) + sizeof(struct pattern) +
-           MAX_MESSAGE_BYTES / 2;
+    return program->footprint + sizeof(struct pattern) + MAX_MESSAGE_BYTES / 2;
 }
 
 static void evict(struct plan_cache *cache, struct plan_cache_entry *entry) {
