@@ -50,7 +50,7 @@ cached_kernels() {
     local cache=$current/empty-cache
     rm -rf "$cache"
     MESA_SHADER_CACHE_DIR=$cache tests/with-daemon.sh "$build/bin" -- \
-        "$build/bin/vkmill" reduce <(echo 1 2) >/dev/null 2>&1 &&
+        "$build/bin/vkmill" reduce <(echo 1 2) >/dev/null &&
         find "$cache" -path '*/mesa_shader_cache/??/*' -type f | sort
 }
 
