@@ -9,8 +9,8 @@
 #include "daemon/base/log.h"
 #include "proto/containers.h"
 
-/* This is the host memory for all clients' inline data. Jobs past it wait. The largest takes 32
- * MiB. */
+/* All clients' inline data shares this much host memory, and a job waits until its data fits. One
+ * job takes at most 32 MiB. */
 #define MAX_INLINE_BYTES (UINT64_C(1) << 30)
 #define SPARE_INLINE_BYTES (UINT64_C(32) << 20)
 
@@ -24,7 +24,7 @@ struct recovery {
     struct progress_mark seen;
     uint64_t stalled_ticks;
 
-    /* The thread owns these while it runs. */
+    /* The worker thread that settles or reopens the device owns these fields while it runs. */
     uv_work_t work;
     struct mapping *mappings;
     bool failed;
@@ -127,8 +127,8 @@ void device_maintain(struct device *device) {
     watch_for_hang(device);
 }
 
-/* After a thread of the recovery has ended, recovery_goes_on() abandons the device if that failed.
- */
+/* recovery_goes_on() abandons the device if the worker thread has failed. It returns false for an
+ * abandoned device. */
 static bool recovery_goes_on(struct device *device) {
     if (device->state != DEVICE_ABANDONED && device->recovery->failed)
         abandon(device, device->recovery->error.message);

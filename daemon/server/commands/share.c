@@ -82,7 +82,7 @@ static enum progress charge(const struct server *server, struct task *task) {
     return PROGRESS_FAILED;
 }
 
-/* No request passes the first, or small buffers could starve a large one. */
+/* Requests attach in order of arrival, so that small buffers cannot starve a large one. */
 bool share_start_attaching(struct server *server) {
     bool moved = false;
     for (struct task *task; (task = TAILQ_FIRST(&server->to_attach)); moved = true) {
