@@ -33,7 +33,7 @@ LAYERS = (
     "proto",
 )
 VULKAN_LAYER = "daemon/gpu"
-SOURCE_SUFFIXES = (".c", ".py", ".comp")
+SOURCE_SUFFIXES = (".c", ".py", ".comp", ".glsl")
 # A folder should have about 16 sources at most. This leaves a little slack.
 MAX_SOURCES = 18
 

@@ -1,4 +1,4 @@
-/* The parameters of the kernels that are built on this folder. shaders/args.h explains the form. */
+/* The parameters that the shared GLSL in shaders/ reads. shaders/args.h explains the form. */
 #include "shaders/args.h"
 
 /* broadcast.glsl reads a second input beside the one at ARG_IN. */

@@ -217,4 +217,4 @@ uint64_t quotient(uint64_t a, uint64_t b) {
     return a / b;
 }
 
-#include "shaders/lib/element.glsl"
+#include "shaders/numbers/element.glsl"

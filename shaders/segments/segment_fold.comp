@@ -3,9 +3,9 @@
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/ballot.glsl"
-#include "shaders/lib/combine.glsl"
-#include "shaders/lib/span.glsl"
-#include "shaders/lib/terms.glsl"
+#include "shaders/folds/combine.glsl"
+#include "shaders/folds/span.glsl"
+#include "shaders/folds/terms.glsl"
 #include "shaders/segments/slice.glsl"
 
 PLAN_CONSTANT(MEAN, ID_MEAN, 0);

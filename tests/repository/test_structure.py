@@ -78,6 +78,7 @@ BREACHES = {
     ),
     "an unknown layer": ({"daemon/misc/a.h": ""}, ["daemon/misc is not among the layers"]),
     "a crowded folder": ({"tests/many/one_more.comp": ""}, ["tests/many has 19 sources"]),
+    "a folder crowded by GLSL": ({"tests/many/one_more.glsl": ""}, ["tests/many has 19 sources"]),
 }
 
 

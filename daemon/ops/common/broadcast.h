@@ -15,7 +15,7 @@ struct source {
 
 /* Returns the type that NumPy promotes a and b to. */
 vkm_dtype common_dtype(vkm_dtype a, vkm_dtype b);
-/* Returns the accumulator of a kernel that compares a and b through shaders/lib/compare.glsl. */
+/* Returns the accumulator with which a kernel compares a and b in shaders/numbers/compare.glsl. */
 enum accumulator comparing_accumulator(const struct tuning *tuning, vkm_dtype a, vkm_dtype b);
 
 /* Returns the layout with axes of length 1 added in front, until it has `ndim`. */

@@ -69,7 +69,7 @@ struct dispatch *build_flat(struct builder *builder, const struct shader *shader
 /* Adds a kernel of shaders/lib/stripes.glsl on `count` things, with at least one workgroup. */
 struct dispatch *build_striped(struct builder *builder, const struct shader *shader, uint64_t count,
                                struct tile_shape shape, struct array in, struct array out);
-/* Adds a kernel of shaders/lib/tile.glsl, with a workgroup for each tile of the geometry. */
+/* Adds a kernel of shaders/tiles/tile.glsl, with a workgroup for each tile of the geometry. */
 struct dispatch *build_tiled(struct builder *builder, const struct shader *modules,
                              const struct geometry *geometry, struct array in, struct array out);
 /* Adds a copy of `model`, which must not itself lie in the plan. */

@@ -1,5 +1,5 @@
 /* Chooses how a kernel's threads divide a tensor. This is the host's side of
- * shaders/lib/tile.glsl. */
+ * shaders/tiles/tile.glsl. */
 #pragma once
 
 #include "daemon/ops/common/tuning.h"

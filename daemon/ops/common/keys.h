@@ -23,7 +23,7 @@ struct ordering {
 /* Returns the unsigned integer type of the same size. */
 vkm_dtype bits_dtype(vkm_dtype dtype);
 
-/* Adds a kernel of shaders/lib/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
+/* Adds a kernel of shaders/radix/keys.glsl, with a workgroup for every `rounds` tiles of a row. */
 struct dispatch *build_on_keys(struct builder *builder, const struct shader *modules,
                                const struct ordering *ordering, struct tile_shape shape,
                                uint32_t rounds, struct pairs in, struct pairs out);

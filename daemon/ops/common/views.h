@@ -1,4 +1,4 @@
-/* Describes a view, which is a strided input, to shaders/lib/view.glsl. */
+/* Describes a view, which is a strided input, to shaders/tiles/view.glsl. */
 #pragma once
 
 #include "proto/layout.h"

@@ -2,7 +2,7 @@
 // for each one to keep. Each subgroup then sums its marks, for a scan to turn into offsets.
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
+#include "shaders/radix/keys.glsl"
 #include "daemon/ops/compact/marks.glsl"
 
 PLAN_CONSTANT(MODE, ID_MODE, MARK_NOT_ZERO);

@@ -3,7 +3,7 @@
 // last thread reports the total, and fails the job if that does not fit the output.
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
+#include "shaders/radix/keys.glsl"
 #include "shaders/lib/ballot.glsl"
 #include "daemon/ops/compact/marks.glsl"
 

@@ -1,7 +1,7 @@
 // Copies a tensor to a dense one, converting its type. Each workgroup loads and stores one tile.
 // Accumulators: u32 u64 f64 emulated
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/tile.glsl"
+#include "shaders/tiles/tile.glsl"
 
 void main() {
     if (group_is_idle())

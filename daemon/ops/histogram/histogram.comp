@@ -4,7 +4,7 @@
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/histogram/args.h"
-#include "shaders/lib/keys.glsl"
+#include "shaders/radix/keys.glsl"
 
 shared uint counters[HISTOGRAM_COUNTERS];
 

@@ -7,7 +7,7 @@
 #define store_chunks() 0
 #else
 PLAN_POWER_OF_TWO(CHUNK, ID_CHUNK);
-#include "shaders/lib/chunk.glsl"
+#include "shaders/tiles/chunk.glsl"
 
 bool has_whole_chunks() {
     return CHUNK > 1 && filled == TILE &&

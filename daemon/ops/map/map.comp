@@ -3,9 +3,9 @@
 // Accumulators: u32 u64 f64 emulated
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/map/args.h"
-#include "shaders/lib/exp.glsl"
+#include "shaders/numbers/exp.glsl"
 #include "shaders/lib/broadcast.glsl"
-#include "shaders/lib/compare.glsl"
+#include "shaders/numbers/compare.glsl"
 
 PLAN_CONSTANT(MODE, ID_MODE, MODE_ADD);
 

@@ -6,7 +6,7 @@
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/reduce/args.h"
-#include "shaders/lib/fold.glsl"
+#include "shaders/folds/fold.glsl"
 #include "daemon/ops/reduce/result.glsl"
 #include "daemon/ops/reduce/finish.glsl"
 #include "daemon/ops/reduce/stages.glsl"

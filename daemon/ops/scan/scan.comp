@@ -1,11 +1,11 @@
 // The prefix scan of a tile. Each thread scans its chunks, shuffles join the threads of a part, and
 // shared memory joins the parts. The tile's carry comes from an earlier dispatch or by decoupled
 // look-back, as PASS says. PASS_TOTALS only writes the value that the tile's own scan ends on.
-// The includes bring in shaders/lib's tile.glsl (tiles, parts and chunks), team.glsl (items and
-// folds across a team), terms.glsl (OP) and span.glsl.
+// The includes bring in shaders/tiles/tile.glsl (tiles, parts and chunks) and, from shaders/folds,
+// team.glsl (items and folds across a team), terms.glsl (OP) and span.glsl.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/fold.glsl"
+#include "shaders/folds/fold.glsl"
 
 #ifdef ACC_SCALED
 const uint CARRY_TYPE = TYPE_SCALED;

@@ -4,7 +4,7 @@
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/searchsorted/args.h"
 #include "shaders/lib/broadcast.glsl"
-#include "shaders/lib/compare.glsl"
+#include "shaders/numbers/compare.glsl"
 
 BITS_ARRAY(query_low, query_high, query_of, set_query)
 BITS_ARRAY(key_low, key_high, key_of, set_key)

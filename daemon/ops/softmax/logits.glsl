@@ -1,8 +1,8 @@
 // Loads a tile of logits and applies the mask. Items past the end of a line become -inf.
 
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
-#include "shaders/lib/exp.glsl"
+#include "shaders/tiles/tile.glsl"
+#include "shaders/folds/team.glsl"
+#include "shaders/numbers/exp.glsl"
 #include "daemon/ops/softmax/weights.glsl"
 
 void load_logits() {

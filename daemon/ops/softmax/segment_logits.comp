@@ -4,8 +4,8 @@
 // Accumulators: f32 f64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/ballot.glsl"
-#include "shaders/lib/combine.glsl"
-#include "shaders/lib/exp.glsl"
+#include "shaders/folds/combine.glsl"
+#include "shaders/numbers/exp.glsl"
 #include "daemon/ops/softmax/weights.glsl"
 #include "shaders/segments/slice.glsl"
 

@@ -1,8 +1,8 @@
 // Builds the digit histograms of a run of keys in shared memory, with atomic additions.
 
-#include "shaders/lib/keys.glsl"
+#include "shaders/radix/keys.glsl"
 #include "daemon/ops/sort/args.h"
-#include "shaders/lib/threshold.glsl"
+#include "shaders/radix/threshold.glsl"
 
 PLAN_CONSTANT(COUNTING, ID_COUNTING, COUNT_ROWS);
 PLAN_POWER_OF_TWO(PLACES, ID_PLACES);

@@ -1,8 +1,8 @@
 // Gathers each row's values from ARG_PAYLOAD_IN, by the u32 positions that a sort left at ARG_IN.
 // Accumulators: u32
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/payload.glsl"
+#include "shaders/radix/keys.glsl"
+#include "shaders/radix/payload.glsl"
 
 void main() {
     if (group_is_idle())

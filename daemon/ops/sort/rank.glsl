@@ -2,10 +2,10 @@
 // subgroup counts its digits, the workgroup scans the counts, and ballots give each key its rank
 // among the subgroup's keys with the same digit. Every thread must make the same calls.
 
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
+#include "shaders/radix/keys.glsl"
+#include "shaders/radix/digits.glsl"
 #include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
+#include "shaders/radix/payload.glsl"
 
 // For each subgroup and digit, `exchange` holds a count and then the next free rank. After that it
 // carries one word of every item to its rank. NVIDIA's driver appears to give a multiprocessor's

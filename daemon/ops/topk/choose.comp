@@ -2,8 +2,8 @@
 // digit, from the histogram at ARG_COUNTS of the keys that still tie with the threshold.
 // Accumulators: u32
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/digits.glsl"
-#include "shaders/lib/threshold.glsl"
+#include "shaders/radix/digits.glsl"
+#include "shaders/radix/threshold.glsl"
 #include "daemon/ops/topk/digit.glsl"
 
 void main() {

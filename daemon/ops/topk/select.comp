@@ -4,11 +4,11 @@
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/topk/args.h"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
+#include "shaders/radix/keys.glsl"
+#include "shaders/radix/digits.glsl"
 #include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
-#include "shaders/lib/threshold.glsl"
+#include "shaders/radix/payload.glsl"
+#include "shaders/radix/threshold.glsl"
 #include "daemon/ops/topk/digit.glsl"
 
 PLAN_CONSTANT(MODE, ID_MODE, SELECT_TILES);

@@ -1,8 +1,8 @@
 // Scans the long segments' digit counts. A workgroup scans each chunk in use, and writes its sum.
 // Accumulators: u32
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/digits.glsl"
+#include "shaders/radix/keys.glsl"
+#include "shaders/radix/digits.glsl"
 #include "daemon/ops/sort/segments/long.glsl"
 
 void main() {

@@ -5,8 +5,8 @@
 // its own by a binary search. So the time follows the longest segment. Each key is read once.
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
-#include "shaders/lib/payload.glsl"
+#include "shaders/radix/keys.glsl"
+#include "shaders/radix/payload.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
 #ifdef ACC_WIDE

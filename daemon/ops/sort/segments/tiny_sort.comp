@@ -4,9 +4,9 @@
 // as large as the longest needs. A key's rank is the number of its team's keys that come before it.
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
-#include "shaders/lib/keys.glsl"
+#include "shaders/radix/keys.glsl"
 #include "shaders/lib/ballot.glsl"
-#include "shaders/lib/payload.glsl"
+#include "shaders/radix/payload.glsl"
 #include "daemon/ops/sort/segments/table.glsl"
 
 uint own_start, own_length; // the segment that this thread looked up

@@ -132,7 +132,7 @@ uint64_t load_integer(uint64_t address, uint type) {
 }
 
 #ifdef ACC_EMULATED
-#include "shaders/lib/emulated.glsl"
+#include "shaders/numbers/emulated.glsl"
 #else
-#include "shaders/lib/convert.glsl"
+#include "shaders/numbers/convert.glsl"
 #endif

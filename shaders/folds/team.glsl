@@ -1,8 +1,8 @@
 // Folds and scans across a team, by shuffles within each part and through shared memory between
 // parts. The geometry alone decides the order. Every thread must make the same calls.
 
-#include "shaders/lib/combine.glsl"
-#include "shaders/lib/span.glsl"
+#include "shaders/folds/combine.glsl"
+#include "shaders/folds/span.glsl"
 
 // Shuffles move 32-bit words, which needs no device feature for wider types.
 #if defined(ACC_WIDE) && !defined(ACC_SCALED)

@@ -1,8 +1,8 @@
 // Loads a tile into the accumulators of a scan or a reduction, and stores it from them.
 
-#include "shaders/lib/tile.glsl"
-#include "shaders/lib/team.glsl"
-#include "shaders/lib/terms.glsl"
+#include "shaders/tiles/tile.glsl"
+#include "shaders/folds/team.glsl"
+#include "shaders/folds/terms.glsl"
 
 acc_t load_acc(uint64_t address, uint type) {
 #ifdef ACC_SCALED

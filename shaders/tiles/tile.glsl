@@ -163,4 +163,4 @@ bool is_line_leader(uint line) {
     return present[line] && team_rank == 0;
 }
 
-#include "shaders/lib/transfer.glsl"
+#include "shaders/tiles/transfer.glsl"

@@ -1,7 +1,7 @@
 // The binary operator of a fold, combine(), and its identity, for each kind of accumulator.
 
 #ifdef ACC_SCALED
-#include "shaders/lib/scaled.glsl"
+#include "shaders/numbers/scaled.glsl"
 #elif defined(ACC_EMULATED) // Only sums are emulated.
 #define identity(op) 0ul
 #define combine(op, a, b) f64_add(a, b)

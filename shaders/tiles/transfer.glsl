@@ -1,8 +1,8 @@
 // Computes the addresses of a tile's elements, for load.glsl and store.glsl. Elements move in whole
 // chunks of up to 16 bytes where those are aligned.
 
-#include "shaders/lib/chunk.glsl"
-#include "shaders/lib/view.glsl"
+#include "shaders/tiles/chunk.glsl"
+#include "shaders/tiles/view.glsl"
 
 uint64_t first_address, line_bytes, step_bytes;
 
@@ -87,5 +87,5 @@ bool holds_full_columns() {
 }
 #endif
 
-#include "shaders/lib/load.glsl"
-#include "shaders/lib/store.glsl"
+#include "shaders/tiles/load.glsl"
+#include "shaders/tiles/store.glsl"
