@@ -26,6 +26,7 @@ static const char usage[] =
     "                        default, 32, needs up to 52 GB of device memory\n"
     "  --seed N              other shapes, data and combinations; the default is 1\n"
     "  --filter TEXT         only cases with TEXT in their name; repeat it for more\n"
+    "  --skip TEXT           no case with TEXT in its name; repeat it for more\n"
     "  --shard I/N           only the Ith of N parts, from 1\n"
     "  --sample N            the cases that show each answer, option and type once, and\n"
     "                        one in N of the rest\n"
@@ -47,7 +48,7 @@ struct options {
     uint64_t seed, jobs, huge_bits, shard, shards, sample;
     const char *transport; /* NULL for both */
     const char *compared;
-    struct texts filters, expectations;
+    struct texts filters, skips, expectations;
     int full, list, require_gpu, allow_device_error, verbose;
 };
 
@@ -88,6 +89,8 @@ static bool parse_value(struct options *options, int option, const char *text) {
         return true;
     case 'f':
         return append(&options->filters, text);
+    case 'k':
+        return append(&options->skips, text);
     default:
         return strchr(text, '=') && append(&options->expectations, text);
     }
@@ -105,6 +108,7 @@ static void parse_options(int argc, char **argv, struct options *options) {
         {"compare", required_argument, NULL, 'c'},
         {"seed", required_argument, NULL, 's'},
         {"filter", required_argument, NULL, 'f'},
+        {"skip", required_argument, NULL, 'k'},
         {"shard", required_argument, NULL, 'S'},
         {"sample", required_argument, NULL, 'n'},
         {"jobs", required_argument, NULL, 'j'},
@@ -129,10 +133,16 @@ static void parse_options(int argc, char **argv, struct options *options) {
     }
 }
 
+static bool contains_any(const char *name, const struct texts *texts) {
+    for (size_t i = 0; i < texts->count; i++)
+        if (strstr(name, texts->items[i]))
+            return true;
+    return false;
+}
+
 static bool is_selected(const struct options *options, const struct test_case *test) {
-    bool matches = options->filters.count == 0;
-    for (size_t i = 0; i < options->filters.count; i++)
-        matches = matches || strstr(test->name, options->filters.items[i]);
+    bool matches = (options->filters.count == 0 || contains_any(test->name, &options->filters)) &&
+                   !contains_any(test->name, &options->skips);
     struct random draw = {options->seed << 32 ^ test->family};
     return matches && (!test->optional || one_in(&draw, options->sample)) &&
            test->family % options->shards == options->shard - 1;
