@@ -137,6 +137,15 @@ static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct
                         "finish the job", error);
 }
 
+/* Lavapipe reads a timeline's value after it drops the timeline's lock. So a value that the waiter
+ * thread has just stored can arrive with nothing to order our reads of the results after it. A
+ * second call takes that lock again, which orders them. */
+static bool acquire_results(const struct gpu_queue *queue, struct error *error) {
+    uint64_t unused;
+    return gpu_info(queue->gpu)->traits.device_class != GPU_CLASS_CPU ||
+           read_timeline(queue, &unused, error);
+}
+
 bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *error) {
     for (bool ended = true; ended && queue->finished < queue->submitted; queue->finished += ended) {
         const struct in_flight *slot = slot_of(queue, queue->finished + 1);
@@ -144,6 +153,8 @@ bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *e
             if (!read_timeline(queue, &queue->signalled, error))
                 return false;
             ended = queue->signalled > queue->finished;
+            if (ended && !acquire_results(queue, error))
+                return false;
         } else {
             VkResult result = vkGetEventStatus(queue->gpu->device, frame_event(slot->frame));
             if (!vulkan_check(result, "finish the job", error))
