@@ -252,7 +252,8 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
     device->pipelines = pipelines_create(loop, gpu, &device->settings.tuning, settings->cache_dir,
                                          settings->warms_up, error);
     if (!device->pipelines ||
-        !scheduler_init(&device->scheduler, loop, gpu, listener.batches, error))
+        !scheduler_init(&device->scheduler, loop, gpu, device->settings.tuning.timestamps,
+                        listener.batches, error))
         return false;
     uv_update_time(loop);
     clock_keeper_init(&device->clock, loop, gpu, settings->holds_clock ? ALLOCATOR_SPARE_MS : 0);

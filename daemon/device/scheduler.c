@@ -1,5 +1,7 @@
 #include "daemon/device/scheduler.h"
 
+#include <sys/param.h>
+
 #define MIB (UINT64_C(1) << 20)
 
 /* On a fast GPU a full batch takes about 0.1 ms, and `large_job_gate` a third of a millisecond. So
@@ -62,8 +64,11 @@ static void retire(struct scheduler *scheduler, uint64_t finished) {
                                         .ended_at = scheduler->gathering_since,
                                         .submitted_at =
                                             scheduler->timed_at[number % GPU_QUEUE_DEPTH]};
-        if (outcome.submitted_at)
+        if (outcome.submitted_at && scheduler->uses_timestamps)
             outcome.gpu_ns = gpu_queue_nanoseconds(scheduler->queue, number);
+        else if (outcome.submitted_at)
+            outcome.gpu_ns = outcome.ended_at - MAX(outcome.submitted_at, scheduler->last_ended_at);
+        scheduler->last_ended_at = outcome.ended_at;
         scheduler->cost_in_flight -= batch->cost;
         scheduler->listener.on_end(scheduler->listener.context, batch, &outcome);
     }
@@ -129,13 +134,14 @@ static void submit(struct scheduler *scheduler, const struct batch *batch) {
                                         .brief = batch->cost <= scheduler->pacing->brief_cost,
                                         .follows = batch->follows > scheduler->retired};
     uint64_t now = scheduler->gathering_since = uv_hrtime();
-    submission.timed = scheduler->listener.on_submit(scheduler->listener.context, batch, now);
+    bool timed = scheduler->listener.on_submit(scheduler->listener.context, batch, now);
+    submission.timed = timed && scheduler->uses_timestamps;
     for (uint32_t i = 0; i < batch->count; i++)
         jobs[i] = batch->jobs[i]->work;
     /* A timed batch waits for the batch before, or its time would include the end of that one. */
     submission.follows |= submission.timed && scheduler_is_busy(scheduler);
     uint64_t number = ++scheduler->submitted;
-    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = submission.timed ? now : 0;
+    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = timed ? now : 0;
     struct error error;
     /* Any failure counts as a loss, even a lack of memory: queued jobs rely on this batch having
      * zeroed new buffers. */
@@ -174,8 +180,9 @@ bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct e
 }
 
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    struct batch_listener listener, struct error *error) {
+                    bool uses_timestamps, struct batch_listener listener, struct error *error) {
     scheduler->listener = listener;
+    scheduler->uses_timestamps = uses_timestamps;
     scheduler->pacing =
         gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU ? &cpu_pacing : &gpu_pacing;
     scheduler->batcher.level_cost = scheduler->pacing->level_cost;

@@ -53,11 +53,13 @@ struct scheduler {
     struct batch batches[GPU_QUEUE_DEPTH]; /* by number, modulo the depth */
     uint64_t timed_at[GPU_QUEUE_DEPTH];    /* when each was submitted, or 0 if it is not timed */
     uint64_t submitted, retired;           /* the numbers of the latest such batches */
-    uint64_t gathering_since;
-    bool gathering; /* Only gather_ns held jobs back at the last scheduler_feed(). */
+    uint64_t last_ended_at;                /* when the latest batch was retired */
     uint64_t cost_in_flight;
     uint64_t dispatches, largest_batch;
-    bool lost; /* Nothing is submitted or retired until the queue has been replaced. */
+    uint64_t gathering_since;
+    bool uses_timestamps; /* The device times batches, and not the host. */
+    bool gathering;       /* Only gather_ns held jobs back at the last scheduler_feed(). */
+    bool lost;            /* Nothing is submitted or retired until the queue has been replaced. */
     struct error loss;
 
     /* While the loop sleeps, the waiter thread sleeps in the driver. It wakes the loop when the
@@ -74,7 +76,7 @@ struct scheduler {
 
 /* The scheduler must be all zeroes before scheduler_init(). */
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    struct batch_listener listener, struct error *error);
+                    bool uses_timestamps, struct batch_listener listener, struct error *error);
 /* scheduler_stop_waiter() ends the waiter thread, before the loop's handles are closed. */
 void scheduler_stop_waiter(struct scheduler *scheduler);
 /* These destroy the queue and make a new one. After a loss, any thread may call them. */

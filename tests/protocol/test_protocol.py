@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pynng
@@ -169,6 +170,16 @@ def test_a_step_sees_the_one_before(client):
     assert decode(reply["steps"][1]["outputs"]["out"]["data"]) == [1, 4, 10]
     assert reply["stats"]["batch_jobs"] >= reply["stats"]["batch_clients"] >= 1
     assert reply["stats"]["gpu_ns"] > 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--tune", "timestamps=1"]], ids=["default", "timestamps"])
+def test_a_batch_is_timed_within_its_round_trip(start_daemon, connect, flags):
+    with connect(start_daemon(*flags)) as client:
+        steps = [step("scan", tensor([1, 2, 3]))]
+        client.call("run", steps=steps)
+        start = time.monotonic_ns()
+        stats = client.call("run", steps=steps, stats=True)["stats"]
+        assert 0 < stats["gpu_ns"] < time.monotonic_ns() - start - stats["queue_ns"]
 
 
 def test_all_steps_are_checked_before_any_runs(client):

@@ -66,6 +66,10 @@ struct tuning {
     uint32_t no_f64;    /* 1 to run as a device without f64 does */
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* the reads after which a look-back gives up */
+
+    /* With 1 the device times batches, and with 0 the host's clock does. Lavapipe can free a
+     * timestamp's fence while one of its threads still uses it, so a CPU device gets 0. */
+    uint32_t timestamps;
 };
 
 /* Returns the defaults for the device's class, reduced to fit the device's limits. */

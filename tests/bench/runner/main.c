@@ -13,7 +13,7 @@ enum { EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
 
 static const char usage[] =
     "Usage: vkmill-bench [OPTIONS] [CASE...]\n"
-    "Times jobs on resident random data by the device's timestamps, and checks their output.\n"
+    "Times jobs on resident random data by their gpu_ns, and checks their output.\n"
     "Without a CASE it runs the standard cases and 200 random shapes. GB/s counts each input\n"
     "and output once, but a reduction's output only if it has segments.\n"
     "\n"

@@ -100,7 +100,7 @@ static bool take_time(vkm_job *job, uint64_t *ns, struct error *error) {
         const vkm_arg *time = vkm_arg_find(vkm_job_stats(job), "gpu_ns");
         const vkm_arg *jobs = vkm_arg_find(vkm_job_stats(job), "batch_jobs");
         if (!time || time->value.u == 0)
-            ok = FAIL(error, VKM_UNSUPPORTED, "the device gave no timestamps");
+            ok = FAIL(error, VKM_UNSUPPORTED, "the daemon gave no time for the job");
         else if (jobs && jobs->value.u > 1)
             ok = FAIL(error, VKM_BUSY, "another client's job shared the timed submission");
         else

@@ -1,4 +1,4 @@
-/* Times cases through a daemon, by the device's timestamps, on resident data. */
+/* Times cases through a daemon, by their gpu_ns, on resident data. */
 #pragma once
 
 #include "tests/bench/runner/suite.h"

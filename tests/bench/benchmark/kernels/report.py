@@ -128,7 +128,7 @@ def report(run: Figures, internal: bool) -> list[str]:
     copy, read = cases[0].gb_per_second, run["read_gb_per_second"]
     tables = Report(copy, read or copy, internal, is_representative(run))
     limits = (
-        "Times are by the device's timestamps, on resident data. GB/s counts each input and output "
+        "Times are each job's `gpu_ns`, on resident data. GB/s counts each input and output "
         f"once. The *limit* is the speed of vkmill's `{cases[0].name}`, {figure(copy)} GB/s."
     )
     if read:
