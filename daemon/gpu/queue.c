@@ -137,9 +137,9 @@ static bool read_timeline(const struct gpu_queue *queue, uint64_t *value, struct
                         "finish the job", error);
 }
 
-/* Lavapipe reads a timeline's value after it drops the timeline's lock. So a value that the waiter
- * thread has just stored can arrive with nothing to order our reads of the results after it. A
- * second call takes that lock again, which orders them. */
+/* acquire_results() makes a finished submission's writes visible to this thread. Lavapipe reads the
+ * timeline's value outside its lock, so a value that the waiter thread has just stored can arrive
+ * without synchronisation. A second read takes that lock, and so synchronises the two threads. */
 static bool acquire_results(const struct gpu_queue *queue, struct error *error) {
     uint64_t unused;
     return gpu_info(queue->gpu)->traits.device_class != GPU_CLASS_CPU ||
