@@ -20,8 +20,12 @@ def bin_dir():
 
 
 @pytest.fixture
-def start_daemon(request):
-    """start_daemon(*flags, **options) gives a Daemon that is stopped and checked later."""
+def start_daemon(request, short_path):
+    """start_daemon(*flags, **options) gives a Daemon that is stopped and checked later.
+
+    Asking for `short_path` makes that directory outlast the daemons. A daemon that finds its
+    sockets removed exits with an error.
+    """
 
     def start(*flags, **options):
         started = Daemon(*flags, **options)
