@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs every test on sanitised builds, on lavapipe, and counts the results.
+# scripts/test.sh [--slow | --full] runs tests on sanitised builds, on lavapipe, and counts the
+# results. It leaves out the tests labelled `slow`; --slow runs only those, and --full runs all.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -7,6 +8,15 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 source "$root/scripts/setup.sh"
 checked=$build/sanitized
 threaded=$build/threaded
+
+case ${1:-} in
+--full)
+    export VKMILL_FULL=1
+    for_pytest=() for_ctest=()
+    ;;
+--slow) for_pytest=(-m slow) for_ctest=(--label-regex slow) ;;
+*) for_pytest=(-m "not slow") for_ctest=(--label-exclude slow) ;;
+esac
 
 # Debian 12 has promtool only in the server's package, which would start a service if installed.
 need_promtool() {
@@ -64,19 +74,22 @@ race_tests() {
 cd "$root"
 rm -f "$checked"/{ctest,pytest,races}.xml
 status=0
-say "Running the C tests, ThreadSanitizer's and the fuzz targets, and beside them the Python tests"
-selection=()
-[[ ${VKMILL_FULL:-} == 1 ]] || selection=(-m "not builds")
-"$venv/bin/pytest" --quiet "${selection[@]}" --junit-xml "$checked/pytest.xml" \
+results=("$checked"/{ctest,pytest}.xml)
+say "Running the C tests, and beside them the Python tests"
+"$venv/bin/pytest" --quiet "${for_pytest[@]}" --junit-xml "$checked/pytest.xml" \
     >"$checked/pytest.log" 2>&1 &
 python_tests=$!
 trap 'pkill -P "$python_tests"; kill "$python_tests" 2>/dev/null; exit 130' INT TERM
 # The Python tests run one at a time and would end last, so CTest gets a lower priority.
 nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-    --output-junit "$checked/ctest.xml" || status=1
-race_tests || status=1
-scripts/fuzz.sh || status=1
+    "${for_ctest[@]}" --output-junit "$checked/ctest.xml" || status=1
+if [[ ${1:-} != --slow ]]; then
+    say "Running ThreadSanitizer's tests and the fuzz targets"
+    results+=("$checked/races.xml")
+    race_tests || status=1
+    scripts/fuzz.sh || status=1
+fi
 wait "$python_tests" || status=1
 cat "$checked/pytest.log"
-"$venv/bin/python" scripts/count_results.py "$checked"/{ctest,pytest,races}.xml || status=1
+"$venv/bin/python" scripts/count_results.py "${results[@]}" || status=1
 exit "$status"

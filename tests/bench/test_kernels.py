@@ -13,6 +13,8 @@ from benchmark.kernels.report import Report
 from benchmark.runs import Device
 from daemons import PLAIN_BUILD
 
+pytestmark = pytest.mark.slow
+
 COMPARE = Path(__file__).with_name("compare.py")
 TINY = ["--shrink=16384", "--repeats=1", "--warm-ms=1"]
 

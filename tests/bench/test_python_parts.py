@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from daemons import PLAIN_BUILD
+
+pytestmark = pytest.mark.slow
 
 COMPARE = [sys.executable, Path(__file__).with_name("compare.py")]
 

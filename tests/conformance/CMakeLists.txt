@@ -25,15 +25,19 @@ endforeach()
 # lavapipe_test(NAME SUBGROUP SINGLE_PASS [NO_IMPORT] [ENV NAME=VALUE...] [TUNE VALUES] COMMAND ...)
 # checks that lavapipe really has that subgroup size, scan path and way of sharing memory, and runs
 # with validation. It runs each case on general kernels, and then on specialised ones for the same
-# bits.
+# bits. An entry with a tuning, or with a subgroup size other than 8, gets the label `slow`.
 function(lavapipe_test name subgroup single_pass)
   cmake_parse_arguments(PARSE_ARGV 3 arg NO_IMPORT TUNE "ENV;COMMAND")
   set(flags --device llvmpipe --validate)
   set(in_place true)
   set(programs $<TARGET_FILE_DIR:vkmilld>)
+  set(labels "")
   # Such entries try other kernels on the same host code, and ASan would slow the compiler by half.
-  if(VKMILL_PLAIN_BUILD AND (arg_TUNE OR NOT subgroup EQUAL 8))
-    set(programs ${VKMILL_PLAIN_BUILD}/bin)
+  if(arg_TUNE OR NOT subgroup EQUAL 8)
+    set(labels slow)
+    if(VKMILL_PLAIN_BUILD)
+      set(programs ${VKMILL_PLAIN_BUILD}/bin)
+    endif()
   endif()
   if(arg_NO_IMPORT)
     list(APPEND flags --no-import)
@@ -47,7 +51,7 @@ function(lavapipe_test name subgroup single_pass)
   math(EXPR vector_bits "32 * ${subgroup}")
   set_property(TEST conformance.${name}
                PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${vector_bits} ${arg_ENV})
-  set_property(TEST conformance.${name} PROPERTY TIMEOUT 600)
+  set_tests_properties(conformance.${name} PROPERTIES TIMEOUT 600 LABELS "${labels}")
 endfunction()
 
 # Building pipelines takes most of the time, so only this entry runs many groups. The others run
@@ -61,7 +65,7 @@ add_test(NAME conformance.large
          COMMAND ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>
                  --device llvmpipe --validate --
                  ${conformance} --filter known/large/0: --filter "leftovers/3: reduce")
-set_tests_properties(conformance.large PROPERTIES TIMEOUT 600)
+set_tests_properties(conformance.large PROPERTIES TIMEOUT 600 LABELS slow)
 
 lavapipe_test(indices_in_place 8 false
               COMMAND ${conformance} --door lane --filter sort/indices-in-place/)

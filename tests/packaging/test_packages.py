@@ -176,7 +176,7 @@ def repository(tmp_path_factory):
     return place
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_a_wheel_from_a_git_url_runs_the_manuals_examples(without_checkout, repository, short_path):
     """No other vkmill is on the PATH, so the package starts the daemon that it brings."""
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
@@ -206,7 +206,7 @@ def test_a_wheel_from_a_git_url_runs_the_manuals_examples(without_checkout, repo
         subprocess.run([site / "bin/vkmill", "--connect", short_path / "vkmill", "stop"])
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_fetch_content_builds_the_client_alone(without_checkout, daemon, repository, tmp_path):
     fetch = f"""include(FetchContent)
         FetchContent_Declare(vkmill GIT_REPOSITORY "file://{repository}" GIT_TAG main)
@@ -225,7 +225,7 @@ def configure(place, *options):
     return subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_the_checkout_builds_without_the_daemon(daemon, tmp_path):
     result = configure(tmp_path, f"-DVKMILL_PLAIN_BUILD={PLAIN_BUILD}", "-DCMAKE_BUILD_TYPE=None")
     assert result.returncode == 0, result.stderr
