@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # scripts/test.sh [--slow | --full] runs tests on sanitised builds, on lavapipe, and counts the
-# results. It leaves out the tests labelled `slow`; --slow runs only those, and --full runs all.
+# results. It leaves out ThreadSanitizer, fuzzing and the tests labelled `slow`. With --slow it runs
+# only those, and with --full it runs everything.
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
@@ -9,7 +10,8 @@ source "$root/scripts/setup.sh"
 checked=$build/sanitized
 threaded=$build/threaded
 
-case ${1:-} in
+mode=${1:-}
+case $mode in
 --full)
     export VKMILL_FULL=1
     for_pytest=() for_ctest=()
@@ -43,7 +45,7 @@ build_programs "${with_python[@]}"
 options=(-DVKMILL_WERROR=ON "-DVKMILL_PLAIN_BUILD=$build" -DCMAKE_BUILD_TYPE=Checked
     "-DCMAKE_C_FLAGS_CHECKED=-O1 -g1")
 build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address
-build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
+[[ -z $mode ]] || build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
     vkmilld vkmilld-faulty vkmill-cli vkmill-crowd test_client_jobs
 
 # The tests use lavapipe whatever GPU the machine has. Older loaders read the second variable.
@@ -83,7 +85,7 @@ trap 'pkill -P "$python_tests"; kill "$python_tests" 2>/dev/null; exit 130' INT 
 # The Python tests run one at a time and would end last, so CTest gets a lower priority.
 nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     "${for_ctest[@]}" --output-junit "$checked/ctest.xml" || status=1
-if [[ ${1:-} != --slow ]]; then
+if [[ $mode ]]; then
     say "Running ThreadSanitizer's tests and the fuzz targets"
     results+=("$checked/races.xml")
     race_tests || status=1
