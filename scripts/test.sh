@@ -10,14 +10,13 @@ source "$root/scripts/setup.sh"
 checked=$build/sanitized
 threaded=$build/threaded
 
-mode=${1:-}
-case $mode in
+case ${1:-} in
 --full)
     export VKMILL_FULL=1
-    for_pytest=() for_ctest=()
+    with_slow=true for_pytest=() for_ctest=()
     ;;
---slow) for_pytest=(-m slow) for_ctest=(--label-regex slow) ;;
-*) for_pytest=(-m "not slow") for_ctest=(--label-exclude slow) ;;
+--slow) with_slow=true for_pytest=(-m slow) for_ctest=(--label-regex slow) ;;
+*) with_slow=false for_pytest=(-m "not slow") for_ctest=(--label-exclude slow) ;;
 esac
 
 # Debian 12 has promtool only in the server's package, which would start a service if installed.
@@ -45,8 +44,10 @@ build_programs "${with_python[@]}"
 options=(-DVKMILL_WERROR=ON "-DVKMILL_PLAIN_BUILD=$build" -DCMAKE_BUILD_TYPE=Checked
     "-DCMAKE_C_FLAGS_CHECKED=-O1 -g1")
 build_with_tests "$checked" "${options[@]}" -DVKMILL_SANITIZE=address
-[[ -z $mode ]] || build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
-    vkmilld vkmilld-faulty vkmill-cli vkmill-crowd test_client_jobs
+if $with_slow; then
+    build_with_tests "$threaded" "${options[@]}" -DVKMILL_SANITIZE=thread \
+        vkmilld vkmilld-faulty vkmill-cli vkmill-crowd test_client_jobs
+fi
 
 # The tests use lavapipe whatever GPU the machine has. Older loaders read the second variable.
 lavapipe=$(printf '%s:' /usr/share/vulkan/icd.d/lvp_icd*.json)
@@ -85,7 +86,7 @@ trap 'pkill -P "$python_tests"; kill "$python_tests" 2>/dev/null; exit 130' INT 
 # The Python tests run one at a time and would end last, so CTest gets a lower priority.
 nice -n 5 ctest --test-dir "$checked" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     "${for_ctest[@]}" --output-junit "$checked/ctest.xml" || status=1
-if [[ $mode ]]; then
+if $with_slow; then
     say "Running ThreadSanitizer's tests and the fuzz targets"
     results+=("$checked/races.xml")
     race_tests || status=1

@@ -23,8 +23,8 @@ def bin_dir():
 def start_daemon(request, short_path):
     """start_daemon(*flags, **options) gives a Daemon that is stopped and checked later.
 
-    Asking for `short_path` makes that directory outlast the daemons. A daemon that finds its
-    sockets removed exits with an error.
+    This fixture depends on `short_path`, so pytest removes that directory only after the daemons
+    have stopped. A daemon that finds its sockets removed exits with an error.
     """
 
     def start(*flags, **options):
