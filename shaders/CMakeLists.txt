@@ -3,7 +3,6 @@
 # and a general module, named like scan_u32 and general_scan_u32, so file names must be unique.
 set(ops ${PROJECT_SOURCE_DIR}/daemon/ops)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS *.comp ${ops}/*.comp)
-file(GLOB_RECURSE includes CONFIGURE_DEPENDS *.h *.glsl ${ops}/*.glsl ${ops}/*args.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shaders})
 
 set(declarations)
@@ -45,8 +44,9 @@ function(add_module name shader)
   add_custom_command(
     OUTPUT ${module}
     COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${ARGN} -I${PROJECT_SOURCE_DIR}
-            -o ${module} ${source}
-    DEPENDS ${shader} ${source} ${includes}
+            --depfile ${module}.d -o ${module} ${source}
+    DEPENDS ${source}
+    DEPFILE ${module}.d
     VERBATIM)
 endfunction()
 
