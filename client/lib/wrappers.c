@@ -48,18 +48,21 @@ static void add(vkm_chain *chain, struct parameters given, const vkm_arg *args) 
     vkm_chain_add(chain, step.operation, step.args);
 }
 
-/* INPUTS_N(type) declares N input parameters, and INPUTS_N() passes them on. */
-#define INPUTS_1(type) type a
-#define INPUTS_2(type) type a, type b
-#define INPUTS_3(type) type a, type b, type c
+/* TENSORS_N declares N inputs and the output as parameters, and INPUTS_N lists those inputs. */
+#define TENSORS_0 vkm_tensor *out
+#define TENSORS_1 const vkm_tensor *a, TENSORS_0
+#define TENSORS_2 const vkm_tensor *a, const vkm_tensor *b, TENSORS_0
+#define TENSORS_3 const vkm_tensor *a, const vkm_tensor *b, const vkm_tensor *c, TENSORS_0
+#define INPUTS_0 NULL
+#define INPUTS_1 a
+#define INPUTS_2 a, b
+#define INPUTS_3 a, b, c
 
 #define DEFINE_FUNCTIONS(name, id, count)                                                          \
-    vkm_status vkm_##name(vkm_client *client, INPUTS_##count(const vkm_tensor *), vkm_tensor *out, \
-                          const vkm_arg *args) {                                                   \
-        return run(client, (struct parameters){id, {INPUTS_##count()}, out}, args);                \
+    vkm_status vkm_##name(vkm_client *client, TENSORS_##count, const vkm_arg *args) {              \
+        return run(client, (struct parameters){id, {INPUTS_##count}, out}, args);                  \
     }                                                                                              \
-    void vkm_chain_##name(vkm_chain *chain, INPUTS_##count(const vkm_tensor *), vkm_tensor *out,   \
-                          const vkm_arg *args) {                                                   \
-        add(chain, (struct parameters){id, {INPUTS_##count()}, out}, args);                        \
+    void vkm_chain_##name(vkm_chain *chain, TENSORS_##count, const vkm_arg *args) {                \
+        add(chain, (struct parameters){id, {INPUTS_##count}, out}, args);                          \
     }
 FOR_EACH_OPERATION(DEFINE_FUNCTIONS)

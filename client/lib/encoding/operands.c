@@ -90,6 +90,8 @@ static bool check_in_place(const struct operand *output, const struct operand *o
     const char *allowed =
         operation ? operation->inputs[operation_replaced_input(operation, output->name)].name
                   : other->name;
+    if (!allowed)
+        return BAD(error, "%s has no input %s", operation->name, other->name);
     if (other->layout.dense && host_same_places(&other->host, &output->host) &&
         strcmp(other->name, allowed) == 0)
         return true;
