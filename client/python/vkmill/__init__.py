@@ -15,7 +15,7 @@ or resident array for the result, and may overlap the inputs.
 import importlib as _importlib
 import typing as _typing
 
-from . import _methods, _native
+from . import _methods, _native, _numpy_dispatch
 from ._client.connection import *
 from ._core import origins as _origins
 from ._core.arrays import *
@@ -39,6 +39,7 @@ else:
     # A type checker follows the imports above, but would take a computed list as an empty one.
     __all__ = [_name for _name in dir() if not _name.startswith("_")]
     _origins.public_names.update(__all__)
+    _numpy_dispatch.functions.update({_name: globals()[_name] for _name in __all__})
     # Pickles and tracebacks then name no private module.
     for _name in __all__:
         globals()[_name].__module__ = __name__

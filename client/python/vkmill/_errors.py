@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 __all__ = ["ArgumentError", "DeniedError", "DeviceError", "Error", "ExistsError"]
 __all__ += ["NoDaemonError", "NotFoundError", "OutOfBoundsError", "OutOfMemoryError"]
+__all__ += ["FetchWarning", "UnsupportedError"]
 
 
 class Error(Exception):
@@ -27,6 +28,12 @@ class OutOfBoundsError(ArgumentError, IndexError):
     """An index lies outside its axis."""
 
     status = "bad_argument"
+
+
+class UnsupportedError(ArgumentError, TypeError):
+    """NumPy may take this type or argument, but vkmill or its device does not."""
+
+    status = "unsupported"
 
 
 class OutOfMemoryError(Error, MemoryError):
@@ -53,11 +60,15 @@ class DeviceError(Error, RuntimeError):
     """The device failed or was lost, or it is a CPU and a GPU is required."""
 
 
+class FetchWarning(RuntimeWarning):
+    """One of NumPy's functions copied an array from the device, to run on the CPU."""
+
+
 _CLASSES: dict[str, type[Error]] = {
     "bad_argument": ArgumentError,
     "bad_handle": ArgumentError,
     "too_large": ArgumentError,
-    "unsupported": ArgumentError,
+    "unsupported": UnsupportedError,
     "no_memory": OutOfMemoryError,
     "no_daemon": NoDaemonError,
     "stopping": NoDaemonError,

@@ -106,6 +106,7 @@ class _DeviceArrayMethods(DeviceArray):
     def __invert__(self) -> Any:
         return _equal_bools(self, False)
 
+    __array_function__ = _numpy_dispatch.array_function
     __array_ufunc__ = _numpy_dispatch.array_ufunc
     __and__, __rand__, __or__, __ror__ = _and, _and, _or, _or
     __add__, __radd__ = elementwise.add, _reflected(elementwise.add)
@@ -142,7 +143,6 @@ class _ResidentMethods(Resident):
         memory.wait(self)
         return self
 
-    __array_function__ = _numpy_dispatch.array_function
     __iadd__, __isub__ = _in_place(elementwise.add), _in_place(elementwise.subtract)
     __imul__, __itruediv__ = _in_place(elementwise.multiply), _in_place(elementwise.divide)
     __iand__, __ior__ = _in_place(_and), _in_place(_or)

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
+import sys
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
-from ._core.arrays import DeviceArray, Resident
+from ._core.arrays import DeviceArray
+from ._errors import FetchWarning, UnsupportedError
 from ._ops.elementwise import for_ufunc
+
+# The package puts its public names here. Each stands in for NumPy's function of the same name.
+functions: dict[str, Any] = {}
+# These functions of NumPy go by another name here. vkmill.empty makes no array on the device.
+_RENAMED = {"amin": "min", "amax": "max", "around": "round"}
+_RENAMED |= {"empty": "zeros", "empty_like": "zeros_like"}
+
+# This filter comes last, so that any of the user's own takes precedence.
+warnings.filterwarnings("once", category=FetchWarning, append=True)
+_warned: dict[Any, Any] = {}
 
 
 def _functions(names: str) -> set[Any]:
@@ -18,9 +33,8 @@ def _functions(names: str) -> set[Any]:
 
 # NumPy's code for these uses only the array's attributes, methods and views.
 _BY_METHODS = _functions("""
-    sum prod mean min max amin amax argmin argmax argsort cumsum cumprod shape ndim size result_type
-    iscomplexobj isrealobj reshape transpose moveaxis rollaxis split array_split hsplit vsplit
-    dsplit unstack
+    shape ndim size result_type iscomplexobj isrealobj reshape transpose moveaxis rollaxis split
+    array_split hsplit vsplit dsplit unstack
 """)
 # These give a view of their first argument, and read none of its elements. The flips are left out
 # since the device cannot step backwards, and atleast_1d and its kin since libraries such as SciPy
@@ -43,7 +57,20 @@ def array_ufunc(_: DeviceArray, ufunc: np.ufunc, method: str, *inputs: Any, **op
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(x, DeviceArray) for x in written):
         return NotImplemented
+    _warn_of_fetch(f"numpy.{ufunc.__name__}.{method}".removesuffix(".__call__"))
     return _on_fetched(getattr(ufunc, method), inputs, options)
+
+
+def _warn_of_fetch(name: str, cause: str = "vkmill has no such function") -> None:
+    """Warns, at the user's own line, that NumPy's function is about to fetch an array."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):
+        frame = frame.f_back
+    text = f"{name} copies an array from the device and runs on the CPU: {cause}"
+    module = frame.f_globals.get("__name__")
+    warnings.warn_explicit(
+        text, FetchWarning, frame.f_code.co_filename, frame.f_lineno, module, _warned
+    )
 
 
 def _fetched(given: Any) -> Any:
@@ -75,21 +102,43 @@ def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: 
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _counterpart(function: Any, count: int, *keywords: str) -> Callable[..., Any]:
+    """Returns vkmill's function for a call of NumPy's with that many arguments and keywords."""
+    name = function.__name__
+    ours: Callable[..., Any] | None = functions.get(_RENAMED.get(name, name))
+    # Modules such as numpy.emath give the same names other meanings.
+    if ours is None or function not in (getattr(np, name, None), getattr(np.linalg, name, None)):
+        raise UnsupportedError("vkmill has no such function")
+    try:
+        inspect.signature(ours).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise UnsupportedError(f"vkmill.{ours.__name__}: {error}") from None
+    return ours
+
+
 def array_function(
-    _: Resident, function: Any, kinds: Collection[type], args: Any, options: dict[str, Any]
+    self: DeviceArray, function: Any, kinds: Collection[type], args: Any, options: dict[str, Any]
 ) -> Any:
     """Implements __array_function__: on the device if it can, and else on read-only copies."""
-    if not all(issubclass(kind, Resident | np.ndarray) for kind in kinds):
-        return _on_fetched(function, args, options)  # Another library, such as Dask, takes over.
+    name = f"{function.__module__}.{function.__name__}"
+    if not all(issubclass(kind, DeviceArray | np.ndarray) for kind in kinds):
+        _warn_of_fetch(name, "another library's array is among its arguments")
+        return _on_fetched(function, args, options)  # That library, such as Dask, takes over.
     if function in _BY_METHODS:
         return _numpy_implementation(function)(*args, **options)
     if function in _OVERLAP_TESTS:
         return _share_memory(function, *args, *options.values())
     first = args[0] if args else None
-    if isinstance(first, Resident) and function is np.ravel:
+    if isinstance(first, DeviceArray) and function is np.ravel:
         return first.ravel(*args[1:], **options)
-    if isinstance(first, Resident) and function in _VIEWS:
+    if isinstance(first, DeviceArray) and function in _VIEWS:
         return first._view(lambda whole: function(whole, *args[1:], **options))
-    if isinstance(first if function in _WRITE_FIRST else options.get("out"), Resident):
+    try:
+        return _counterpart(function, len(args), *options)(*args, **options)
+    except UnsupportedError as error:
+        cause = str(error)
+    if isinstance(first if function in _WRITE_FIRST else options.get("out"), DeviceArray):
         return NotImplemented
+    _warn_of_fetch(name, cause)
     return _on_fetched(_numpy_implementation(function), args, options)

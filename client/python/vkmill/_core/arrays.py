@@ -239,7 +239,7 @@ class DeviceArray:
         __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __eq__ = __ne__ = _method
         sum = prod = mean = min = max = argmin = argmax = cumsum = cumprod = argsort = _method
         __ifloordiv__ = __imod__ = __ipow__ = __imatmul__ = __ixor__ = _method
-        __ilshift__ = __irshift__ = _method
+        __ilshift__ = __irshift__ = __array_function__ = _method
 
 
 class Resident(DeviceArray):
@@ -252,7 +252,6 @@ class Resident(DeviceArray):
         # _methods.py defines these.
         def wait(self) -> Resident: ...
         def __setitem__(self, index: Any, value: Any) -> None: ...
-        def __array_function__(self, function: Any, kinds: Any, args: Any, options: Any) -> Any: ...
 
 
 class Lazy(DeviceArray):

@@ -20,6 +20,8 @@ from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, ta
 from .requests import describe, may_be_queued
 
 P = ParamSpec("P")
+# Python's own numbers have no type until NumPy's rules give them that of the other operands.
+NUMBERS = (int, float)
 
 
 class ArrayFunction(Protocol[P]):
@@ -60,8 +62,26 @@ def finish_call(values: list[Lazy], operands: Collection[Any], out: Any = None) 
         return evaluate(values, [out], resident=False)
     if any(isinstance(x, Lazy) for x in operands):
         return values
-    resident = values[0].ndim > 0 and any(isinstance(x, Resident) for x in operands)
+    resident = any(x._shape for x in values) and any(isinstance(x, Resident) for x in operands)
     return [scalar_if_0d(result) for result in evaluate(values, [None] * len(values), resident)]
+
+
+def derive(chain: Callable[..., Any], *arrays: Any, out: Any = None, any_cast: bool = False) -> Any:
+    """Runs a function that is written as a chain, and returns what its arguments call for.
+
+    `chain` gets a lazy array for each of `arrays`, but None and Python's numbers as they are. It
+    returns a lazy array, or a tuple of them. The result is lazy if one of the arrays is, and else
+    is computed in one request, on the device if one of them is resident. `out` and `any_cast` are
+    as in call().
+    """
+    value = chain(*[x if x is None or type(x) in NUMBERS else lazy(x) for x in arrays])
+    if isinstance(value, tuple):
+        return tuple(finish_call(list(value), arrays))
+    if out is not None:
+        check_out(out, value._shape)
+        if not any_cast:
+            check_cast(value.dtype, out.dtype)
+    return finish_call([value], arrays, out)[0]
 
 
 def _can_write_directly(

@@ -14,8 +14,8 @@ from .._client.jobs import run
 from .._client.waiting import interruptibly
 from .._errors import Error
 from .._host import DType, HostArray, Shape
-from .._host.layouts import has_bound
-from .._host.ndarrays import dense_order, native, type_name
+from .._host.layouts import has_bound, require_known
+from .._host.ndarrays import INT64, dense_order, is_float, native, type_name
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
 from .origins import function_of, name_origin
 from .outs import check_cast, check_out, memory_of, overlaps, takes_directly
@@ -30,6 +30,29 @@ def lazy_copy(array: Operand, dtype: DType | None = None) -> Lazy:
         dtype = array.dtype if isinstance(array, DeviceArray) else native(array.dtype)
     step = Step("copy", {"out_dtype": type_name(dtype)}, {"x": array}, array.shape)
     return Lazy((step, "out"), array.shape, dtype)
+
+
+def constant(value: Any, dtype: DType, shape: Shape = ()) -> Lazy:
+    """Returns a lazy array that is full of one number, which NumPy first converts to `dtype`.
+
+    A step that can be fused with this one reads no memory for it.
+    """
+    require_known(shape)
+    number = np.asarray(value, dtype).item()
+    options = {
+        "value": float(number) if is_float(dtype) else int(number),
+        "out_dtype": type_name(dtype),
+    }
+    if shape:
+        options["length"] = math.prod(shape)
+    return Lazy((Step("fill", options, {}, shape and (math.prod(shape),)), "out"), shape, dtype)
+
+
+def lazy_arange(length: int, dtype: DType = INT64, start: float = 0, step: float = 1) -> Lazy:
+    """Returns the lazy vector of start + i * step, which is fused as constant() is."""
+    require_known((length,))
+    options = {"length": length, "start": start, "step": step, "out_dtype": type_name(dtype)}
+    return Lazy((Step("arange", options, {}, (length,)), "out"), (length,), dtype)
 
 
 def lazy(a: Any) -> Lazy:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._errors import UnsupportedError
 
 _NESTING = (list, tuple)
 _NUMBERS = (int, float, np.generic)
@@ -110,7 +111,7 @@ def check_plain(given: Any, role: str = "") -> None:
     elif type(given) is not np.ndarray and not isinstance(given, _NUMBERS):
         lost = _lost_meaning(given)
         if lost:
-            raise TypeError(
+            raise UnsupportedError(
                 f"vkmill refuses this {name_of(given)}{role}, as it would lose its {lost}"
             )
 

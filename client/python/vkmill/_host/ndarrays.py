@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _native
+from .._errors import UnsupportedError
 from . import DType, HostArray, Integer
 from .containers import as_numpy, name_of
 from .scalars import integer
@@ -39,7 +40,7 @@ def type_name(dtype: DType) -> str:
     if name is None:
         name = "bf16" if dtype.name == "bfloat16" else _NAMES.get(native(dtype))
         if name is None:
-            raise TypeError(
+            raise UnsupportedError(
                 f"vkmill takes bool, integers, float16, bfloat16, float32 and float64, not {dtype}"
             )
         _NAMES[dtype] = name
@@ -99,7 +100,7 @@ def host_array(given: Any) -> HostArray:
     array: HostArray = given if type(given) is np.ndarray else as_numpy(given)
     if array.dtype not in _NAMES:
         if array.dtype.kind == "O" and array is not given:
-            raise TypeError(f"NumPy makes objects of this {name_of(given)}, and not numbers")
+            raise UnsupportedError(f"NumPy makes objects of this {name_of(given)}, and not numbers")
         type_name(array.dtype)
     return array
 
