@@ -15,11 +15,10 @@ import numpy as np
 
 from . import _numpy_dispatch
 from ._core import chains, memory
-from ._core.arrays import DeviceArray, Lazy, Resident, integers, operand
+from ._core.arrays import DeviceArray, Lazy, Resident, operand
 from ._host import DTypeLike, HostArray
-from ._host.layouts import may_match
 from ._host.ndarrays import BOOL
-from ._ops import elementwise, reductions, scans, selection, sorting
+from ._ops import elementwise, indexing, reductions, scans, sorting
 
 Method = Callable[..., Any]
 
@@ -75,28 +74,10 @@ _and, _or = _on_bools(elementwise.logical_and), _on_bools(elementwise.logical_or
 _equal_bools = _on_bools(elementwise.equal)
 
 
-def _is_basic(index: Any) -> bool:
-    is_number = isinstance(index, int | np.integer) and not isinstance(index, bool)
-    return is_number or index is None or index is Ellipsis or isinstance(index, slice)
-
-
 class _DeviceArrayMethods(DeviceArray):
     def astype(self, dtype: DTypeLike) -> Any:
         """Returns a new array of the same kind, with the values converted to `dtype`."""
         return elementwise.convert(self, np.dtype(dtype))
-
-    def __getitem__(self, index: Any) -> Any:
-        indices = index if isinstance(index, tuple) else (index,)
-        if all(map(_is_basic, indices)):
-            return self._slice(indices)
-        if len(indices) > 1:
-            raise IndexError("an array of indices or a mask must be the only index")
-        chosen = integers(indices[0])
-        if chosen.dtype != BOOL:
-            return selection.take(self, chosen, axis=0)
-        if not may_match(chosen.shape, self._shape):
-            raise IndexError(f"a mask needs the shape {self._shape}, and has {chosen.shape}")
-        return selection.compact(operand(self), chosen)
 
     def __neg__(self) -> Any:
         if self._dtype == BOOL:
@@ -106,6 +87,7 @@ class _DeviceArrayMethods(DeviceArray):
     def __invert__(self) -> Any:
         return _equal_bools(self, False)
 
+    __getitem__ = indexing.get_item
     __array_function__ = _numpy_dispatch.array_function
     __array_ufunc__ = _numpy_dispatch.array_ufunc
     __and__, __rand__, __or__, __ror__ = _and, _and, _or, _or
@@ -122,19 +104,6 @@ class _DeviceArrayMethods(DeviceArray):
 
 
 class _ResidentMethods(Resident):
-    def __getitem__(self, index: Any) -> Any:
-        part = DeviceArray.__getitem__(self, index)
-        indices = index if isinstance(index, tuple) else (index,)
-        # As in NumPy, one element is a scalar, but a view if the index has an ellipsis.
-        is_element = isinstance(part, Resident) and not part.ndim
-        return part.numpy()[()] if is_element and all(i is not ... for i in indices) else part
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        indices = index if isinstance(index, tuple) else (index,)
-        if not all(map(_is_basic, indices)):
-            raise IndexError("only numbers and slices can choose the elements to assign to")
-        memory.assign(self._slice(indices), value)
-
     def numpy(self) -> HostArray:
         return memory.download(self)
 
@@ -143,6 +112,7 @@ class _ResidentMethods(Resident):
         memory.wait(self)
         return self
 
+    __setitem__ = indexing.set_item
     __iadd__, __isub__ = _in_place(elementwise.add), _in_place(elementwise.subtract)
     __imul__, __itruediv__ = _in_place(elementwise.multiply), _in_place(elementwise.divide)
     __iand__, __ior__ = _in_place(_and), _in_place(_or)

@@ -57,7 +57,9 @@ class Step:
 
     def reads(self, outputs: Container[str]) -> dict[str, Operand]:
         """Returns the inputs that those outputs need: a sort reads values only to return them."""
-        return {k: x for k, x in self.inputs.items() if k != "values" or k in outputs}
+        if self.operation != "sort" or "values" in outputs:
+            return self.inputs
+        return {k: x for k, x in self.inputs.items() if k != "values"}
 
 
 class DeviceArray:
