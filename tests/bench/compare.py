@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times vkmill beside CUDA, CUB, PyTorch and NumPy, and prints a report in Markdown.
+"""Times vkmill beside CUDA, CUB, PyTorch, DuckDB and NumPy, and prints a report in Markdown.
 
 It starts daemons of its own. The exit status is 1 if one of vkmill's jobs failed or gave a wrong
 result. A missed target or a missing baseline is only reported.
@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmark import runs
 from benchmark.charts import charts
 from benchmark.daemon import find_device
+from benchmark.jobs.rows import JOBS, SIDES
 from benchmark.markdown import bullets, paragraphs
 from benchmark.parts import PARTS
 from benchmark.processes import TIMEOUT_SECONDS, Failure, run_program
@@ -26,6 +27,7 @@ from benchmark.service.measure import ROWS
 
 BUILT = runs.ROOT / "build/bin"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+EAGER_SIDES = [side for side in SIDES if side != "compiled"]
 
 
 def seconds(text: str) -> float:
@@ -63,12 +65,18 @@ def make_parser() -> argparse.ArgumentParser:
     add("--commit", metavar="ID", help="that the programs were built from (default: git's HEAD)")
     add("--seed", type=int, metavar="N", help="of the random shapes (default: 1)")
     add("--seconds", type=seconds, default=1, metavar="S", help="to time each row (default: 1)")
-    add("--python", type=Path, metavar="FILE", help="a Python with PyTorch (default: this one)")
-    add("--numpy", type=Path, metavar="FILE", help="one with SciPy and Dask (default: this one)")
+    add("--python", type=Path, metavar="FILE", help="with PyTorch and DuckDB (default: this one)")
+    add("--numpy", type=Path, metavar="FILE", help="with SciPy and Dask (default: this one)")
 
     add = parser.add_argument_group("first calls and plain Python").add_argument
     listed = f"only these of: {', '.join(GROUPS)}"
     add("--groups", type=some_of(GROUPS), metavar="GROUP,...", help=listed)
+
+    add = parser.add_argument_group("whole jobs").add_argument
+    add("--jobs", type=some_of(list(JOBS)), metavar="JOB,...", help=f"of: {', '.join(JOBS)}")
+    listed = f"of: {', '.join(EAGER_SIDES)} (default: as --peers says)"
+    add("--sides", type=some_of(EAGER_SIDES), metavar="SIDE,...", help=listed)
+    add("--compile", action="store_true", help="also time torch.compile, which is slow to start")
 
     add = parser.add_argument_group("the kernels").add_argument
     add("cases", nargs="*", metavar="CASE", help="as for vkmill-bench (default: its standard ones)")
@@ -117,12 +125,16 @@ def parse_options() -> argparse.Namespace:
     options.bin = options.bin.resolve()
     picked = {
         "plain": options.groups,
+        "jobs": options.jobs,
         "kernels": options.cases or options.filter or options.random is not None,
         "service": options.rows,
     }
     named = [part for part in PARTS if picked.get(part)]
     options.parts = [options.only] if options.only else named or list(PARTS)
     options.groups = options.groups or list(GROUPS)
+    options.jobs = options.jobs or list(JOBS)
+    of_peers = {"all": EAGER_SIDES, "torch": ["vkmill", "torch"]}.get(options.peers, ["vkmill"])
+    options.sides = (options.sides or of_peers) + ["compiled"] * options.compile
     options.rows = options.rows or list(ROWS)
     if set(named) - set(options.parts):
         parser.error(f"--only {options.only} leaves out the cases or rows that are named")

@@ -98,8 +98,8 @@ def read_runs(paths: list[Path]) -> Results:
 def tables(results: Results) -> str:
     blocks = [INTRODUCTION]
     for name, part in PARTS.items():
-        blocks.append(f"## {part.title}")
-        for run in results[name]:
+        blocks += [f"## {part.title}"] if name in results else []
+        for run in results.get(name, []):
             blocks += [f"```sh\n{run['command']}\n```", bullets(runs.notes(run))]
             blocks += part.report(run, False)
     return paragraphs(blocks) + "\n"

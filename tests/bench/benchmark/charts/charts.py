@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from ..jobs import report as jobs
+from ..jobs.rows import JOBS
 from ..kernels.cases import Case
 from ..processes import Failure
 from ..python import plain
@@ -139,6 +141,19 @@ def break_even(runs: Runs) -> str:
     return svg.line_chart("Where the GPU starts to pay", x, y, lines, level)
 
 
+def job_group(heading: str, run: Figures) -> RatioGroup:
+    """Compares jobs with PyTorch, and with the faster of DuckDB and NumPy."""
+    rows = [
+        RatioRow(
+            JOBS[name].title.replace("`", ""),
+            1e6 * jobs.seconds(run, name, "vkmill"),
+            [jobs.speed(run, name, "torch"), jobs.speed(run, name, "duckdb", "numpy")],
+        )
+        for name in run["jobs"]
+    ]
+    return RatioGroup(heading, ["PyTorch", f"{run['host']['cores']} cores"], rows)
+
+
 def whole_jobs(runs: Runs) -> str:
     def row(label: str, own_ms: float, other_ms: float) -> RatioRow:
         return RatioRow(label, own_ms * 1e3, [other_ms / own_ms])
@@ -151,7 +166,8 @@ def whole_jobs(runs: Runs) -> str:
     ]
     numpy = [row(work, ms["ordinary"], ms["numpy"]) for work, ms in python["large_ms"].items()]
     dask = [row(work, ms["vkmill"], ms["numpy"]) for work, ms in python["dask_ms"].items()]
-    groups = [
+    groups = [job_group("On data that is already loaded", runs["jobs"])] if "jobs" in runs else []
+    groups += [
         RatioGroup("The cookbook's programs", ["C on one core"], cookbook),
         RatioGroup("A NumPy array of 2^24 elements", ["NumPy on one core"], numpy),
         RatioGroup(f"{python['workers']} Dask workers", ["the same workers with NumPy"], dask),

@@ -1,0 +1,1 @@
+"""The part that times whole jobs from Python, beside PyTorch, DuckDB and NumPy."""
