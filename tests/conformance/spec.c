@@ -13,6 +13,8 @@ bool spec_is_selection(const struct spec *spec) {
 }
 
 struct placement spec_input_placement(const struct spec *spec, enum input input) {
+    if (input == INPUT_THIRD)
+        return spec->third;
     return input == INPUT_X ? spec->x : input == INPUT_SECOND ? spec->second : spec->segments;
 }
 
@@ -75,8 +77,9 @@ static void print_option(FILE *file, const vkm_arg *arg) {
 static void print_data(const struct spec *spec, FILE *file) {
     static const char *const data[] = {"plain",     "whole",     "special",   "extreme", "given",
                                        "late-ties", "late-nans", "late-peak", "stalling"};
-    static const char *const patterns[] = {"random", "rising",   "falling", "equal",   "few",
-                                           "tied",   "one-byte", "skewed",  "centred", "ends"};
+    static const char *const patterns[] = {"random",  "rising", "falling",  "equal",
+                                           "few",     "tied",   "one-byte", "skewed",
+                                           "centred", "ends",   "operands"};
     static const char *const segmentations[] = {"even",      "nearly-even",   "anywhere",
                                                 "power-law", "empty-start",   "empty-middle",
                                                 "empty-end", "long-and-short"};

@@ -32,7 +32,8 @@ enum pattern {
     SKEWED,   /* most bits are clear, so some digits are far more common than others */
     CENTRED,  /* small numbers of both signs, like logits */
     ENDS,     /* the ends of the type, and zeros, infinities, NaNs and denormals */
-    PATTERNS
+    PATTERNS,
+    OPERANDS = PATTERNS /* for map only: where its operators are hardest to get right */
 };
 
 /* How a vector is divided into segments. */
@@ -116,7 +117,7 @@ struct spec {
     enum capacity capacity;
     enum flaw flaw;
 
-    struct placement x, second, segments, out, indices_out, values_out;
+    struct placement x, second, third, segments, out, indices_out, values_out;
     bool in_place;        /* OUT lies on x, or INDICES does if the op has no OUT */
     bool indices_on_x;    /* with `in_place`, INDICES lies on x even though there is an OUT */
     bool values_in_place; /* MOVED_VALUES lies on the second input */
@@ -125,7 +126,7 @@ struct spec {
 /* Returns an element of a tensor that has `count` of them. */
 real values_at(const struct values *values, uint64_t index, uint64_t count);
 
-/* True for gather, map, compact, runs and searchsorted, which the suite calls selection. */
+/* True for gather and the operations after it, whose data has a pattern. */
 bool spec_is_selection(const struct spec *spec);
 struct placement spec_input_placement(const struct spec *spec, enum input input);
 struct placement spec_output_placement(const struct spec *spec, enum output output);

@@ -15,6 +15,9 @@ const struct op_rules *op_rules(const struct op *op) {
         [COMPACT] = &compact_rules,
         [RUNS] = &runs_rules,
         [SEARCHSORTED] = &searchsorted_rules,
+        [WHERE] = &where_rules,
+        [ARANGE] = &arange_rules,
+        [FILL] = &fill_rules,
     };
     return rules[op->kind];
 }
@@ -24,6 +27,8 @@ struct operand op_input(const struct op *op, enum input input) {
         return (struct operand){op->dtype, op->shape};
     if (input == INPUT_SEGMENTS)
         return op->segments;
+    if (input == INPUT_THIRD)
+        return op->third;
     return op->kind == SORT ? (struct operand){op->second.dtype, op->shape} : op->second;
 }
 

@@ -3,6 +3,7 @@
  * The model is the tests' own reading of docs/user/operations.md. It calls none of the product's
  * checks or planners, so that they cannot be wrong together. Start here, then read:
  *
+ *   operators.h  the operators of map
  *   model.h      the types and shapes that follow from an op
  *   step.h       an op as a step for libvkmill
  *   reference.h  whether a result is right
@@ -11,6 +12,7 @@
  */
 #pragma once
 
+#include "tests/model/operators.h"
 #include "tests/model/shape.h"
 
 enum op_kind {
@@ -27,15 +29,16 @@ enum op_kind {
     COMPACT,
     RUNS,
     SEARCHSORTED,
+    WHERE,
+    ARANGE,
+    FILL,
     OP_KINDS
 };
 
 /* The `op` option of scan and reduce. A scan takes only the first SCAN_FOLDS. */
 enum fold { SUM, PROD, MIN, MAX, MEAN, ARGMIN, ARGMAX, LOGSUMEXP, FOLDS, SCAN_FOLDS = MEAN };
-/* The `op` option of map. Those from LT on give a truth value. */
-enum map { ADD, SUB, MUL, DIV, EXP, LT, LE, GT, GE, EQ, NE, AND, OR, MAPS };
 
-enum input { INPUT_X, INPUT_SECOND, INPUT_SEGMENTS, INPUTS };
+enum input { INPUT_X, INPUT_SECOND, INPUT_SEGMENTS, INPUT_THIRD, INPUTS };
 /* OUT is the only output of most operations, and the keys of sort and topk. */
 enum output { OUT, INDICES, MOVED_VALUES, OUTPUTS };
 
@@ -53,16 +56,20 @@ struct bits {
 /* A field that is zero leaves its option out, unless its comment or a `has_` field says more. */
 struct op {
     real initial;
-    real scalar; /* map's second operand if it has no `second`, even when this is zero */
+    /* This stands for an absent b of map or where, even when it is zero. It is also fill's value
+     * and arange's start. */
+    real scalar;
+    real step; /* of arange, which always has this option */
     double temperature;
     uint64_t k; /* topk always has this option */
     uint64_t bins, tile;
 
     enum op_kind kind;
-    vkm_dtype dtype; /* of the first input, which is called x here */
-    struct shape shape;
-    /* The mask, values, indices, queries or map's b. A sort's values take the shape of x. */
+    vkm_dtype dtype;    /* of the first input, which is called x here */
+    struct shape shape; /* of x, or of the result if there is no input */
+    /* The mask, values, indices, queries, map's b or where's a. A sort's values take x's shape. */
     struct operand second;
+    struct operand third;    /* where's b */
     struct operand segments; /* the offsets */
 
     vkm_dtype out_dtype;
@@ -71,7 +78,7 @@ struct op {
     struct bits bits;
     int axis;
     bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, right;
-    bool float_scalar; /* the scalar is sent as a float, even if it is a whole number */
+    bool float_scalar; /* `scalar` and `step` are sent as floats, even if they are whole */
     bool descending;   /* a topk without this takes the smallest keys */
     bool indices;      /* a sort or topk has the output INDICES */
     bool without_keys; /* a sort or topk lacks the output OUT */
@@ -99,7 +106,9 @@ static inline bool op_gives_float(const struct op *op) {
 }
 
 static inline bool op_has_scalar(const struct op *op) {
-    return op->kind == MAP && op->map != EXP && !op->second.dtype;
+    if (op->kind == WHERE)
+        return !op->third.dtype;
+    return op->kind == MAP && !operators[op->map].unary && !op->second.dtype;
 }
 
 /* Returns the op's axis as counted from the start, or the last axis if it has none. */

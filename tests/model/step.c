@@ -6,14 +6,16 @@
 
 static const char *const fold_names[FOLDS] = {"sum",  "prod",   "min",    "max",
                                               "mean", "argmin", "argmax", "logsumexp"};
-static const char *const map_names[MAPS] = {"add", "sub", "mul", "div", "exp", "lt", "le",
-                                            "gt",  "ge",  "eq",  "ne",  "and", "or"};
 
 /* Gives a whole number as an integer, and any other as a float. */
 static vkm_arg number_arg(const char *name, real value) {
     if (value != truncl(value) || value < INT64_MIN || value > UINT64_MAX)
         return vkm_float(name, (double)value);
     return value > INT64_MAX ? vkm_uint(name, (uint64_t)value) : vkm_int(name, (int64_t)value);
+}
+
+static vkm_arg scalar_arg(const struct op *op, const char *name, real value) {
+    return op->float_scalar ? vkm_float(name, (double)value) : number_arg(name, value);
 }
 
 /* The names of conformance cases show the options in this order. */
@@ -23,10 +25,16 @@ static size_t write_options(struct op_step *step, const struct op *op) {
     if (op->fold != SUM)
         args[count++] = vkm_text("op", fold_names[op->fold]);
     if (op->kind == MAP)
-        args[count++] = vkm_text("op", map_names[op->map]);
+        args[count++] = vkm_text("op", operators[op->map].name);
     if (op_has_scalar(op))
-        args[count++] = op->float_scalar ? vkm_float("scalar", (double)op->scalar)
-                                         : number_arg("scalar", op->scalar);
+        args[count++] = scalar_arg(op, "scalar", op->scalar);
+    if (op->kind == ARANGE || op->kind == FILL) {
+        args[count++] = scalar_arg(op, op->kind == FILL ? "value" : "start", op->scalar);
+        if (op->kind == ARANGE)
+            args[count++] = scalar_arg(op, "step", op->step);
+        if (op->shape.ndim)
+            args[count++] = vkm_uint("length", op->shape.dims[0]);
+    }
     if (op->out_dtype)
         args[count++] = vkm_text("out_dtype", vkm_dtype_name(op->out_dtype));
     if (op->has_axis)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tests/conformance/data/data.h"
+#include "tests/conformance/data/operands.h"
 #include "tests/model/order.h"
 
 static void *keys_like(vkm_dtype type, uint64_t count, enum pattern pattern,
@@ -48,21 +49,9 @@ static void sort_rows(const struct spec *spec, void *keys) {
     free(row);
 }
 
-void *selection_input(const struct spec *spec, struct random *random) {
-    uint64_t count = shape_count(&spec->op.shape);
-    void *x = keys_like(spec->op.dtype, count, spec->pattern, random);
-    for (uint64_t i = 1; spec->op.kind == RUNS && i < count; i++)
-        if (!is_marked(spec, i, random))
-            store_bits(spec->op.dtype, x, i, load_bits(spec->op.dtype, x, i - 1));
-    if (spec->op.kind == SEARCHSORTED && spec->flaw != UNSORTED)
-        sort_rows(spec, x);
-    return x;
-}
-
 /* A true element often has only one bit set, which a load of another width or as a float would
  * miss. */
-static void *make_mask(const struct spec *spec, struct random *random) {
-    vkm_dtype type = spec->op.second.dtype;
+static void *make_mask(const struct spec *spec, vkm_dtype type, struct random *random) {
     uint64_t count = shape_count(&spec->op.shape), sign = is_float(type) ? sign_bit(type) : 0;
     void *mask = allocate(count, type_size(type));
     for (uint64_t i = 0; i < count; i++) {
@@ -72,6 +61,21 @@ static void *make_mask(const struct spec *spec, struct random *random) {
         store_bits(type, mask, i, bits | (random_bits(random) & sign));
     }
     return mask;
+}
+
+void *selection_input(const struct spec *spec, struct random *random) {
+    uint64_t count = shape_count(&spec->op.shape);
+    if (spec->pattern == OPERANDS)
+        return operands_first(spec, random);
+    if (spec->op.kind == WHERE)
+        return make_mask(spec, spec->op.dtype, random);
+    void *x = keys_like(spec->op.dtype, count, spec->pattern, random);
+    for (uint64_t i = 1; spec->op.kind == RUNS && i < count; i++)
+        if (!is_marked(spec, i, random))
+            store_bits(spec->op.dtype, x, i, load_bits(spec->op.dtype, x, i - 1));
+    if (spec->op.kind == SEARCHSORTED && spec->flaw != UNSORTED)
+        sort_rows(spec, x);
+    return x;
 }
 
 static uint64_t bad_index(enum flaw flaw, uint64_t length) {
@@ -125,7 +129,17 @@ static void *make_near_values(const struct spec *spec, const void *x, struct ran
 }
 
 void *selection_second(const struct spec *spec, const void *x, struct random *random) {
-    return spec->op.kind == COMPACT  ? make_mask(spec, random)
+    const struct operand *second = &spec->op.second;
+    if (spec->pattern == OPERANDS)
+        return operands_second(spec, x, random);
+    if (spec->op.kind == WHERE)
+        return keys_like(second->dtype, shape_count(&second->shape), spec->pattern, random);
+    return spec->op.kind == COMPACT  ? make_mask(spec, second->dtype, random)
            : spec->op.kind == GATHER ? make_indices(spec, random)
                                      : make_near_values(spec, x, random);
+}
+
+void *selection_third(const struct spec *spec, struct random *random) {
+    const struct operand *third = &spec->op.third;
+    return keys_like(third->dtype, shape_count(&third->shape), spec->pattern, random);
 }

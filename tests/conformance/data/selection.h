@@ -1,4 +1,4 @@
-/* Generates the inputs of gather, map, compact, runs and searchsorted. Each is dense, in C order,
+/* Generates the inputs of gather and of the operations after it. Each is dense, in C order,
  * and the caller's to free. */
 #pragma once
 
@@ -7,3 +7,4 @@
 
 void *selection_input(const struct spec *spec, struct random *random);
 void *selection_second(const struct spec *spec, const void *x, struct random *random);
+void *selection_third(const struct spec *spec, struct random *random);

@@ -6,19 +6,21 @@
 enum { DIV_ULPS = 3 };
 
 static vkm_dtype default_type(const struct op *op) {
-    if (op->map >= LT)
-        return VKM_U8;
+    enum operator_kind kind = operators[op->map].kind;
     vkm_dtype common = common_type(op);
-    return !is_float(common) && (op->map == DIV || op->map == EXP) ? VKM_F64 : common;
+    return kind == GIVES_TRUTH                         ? VKM_U8
+           : kind == NEEDS_FLOATS && !is_float(common) ? VKM_F64
+                                                       : common;
 }
 
 /* Unlike a fold's, this type may be f16 or bf16. */
 static vkm_dtype working_type(const struct op *op, vkm_dtype result) {
-    if (op->map >= LT)
+    enum operator_kind kind = operators[op->map].kind;
+    if (kind == GIVES_TRUTH)
         return common_type(op);
     vkm_dtype natural = default_type(op);
     if (is_float(natural) != is_float(result))
-        return is_float(result) ? VKM_F64 : natural;
+        return is_float(result) && kind != NEEDS_INTEGERS ? VKM_F64 : natural;
     return type_size(result) > type_size(natural) ? result : natural;
 }
 
@@ -26,33 +28,8 @@ static struct shape result_shape(const struct op *op) {
     return shape_broadcast(op->shape, op->second.shape);
 }
 
-static bool truth(enum map map, real a, real b) {
-    switch (map) {
-    case LT:
-        return a < b;
-    case LE:
-        return a <= b;
-    case GT:
-        return a > b;
-    case GE:
-        return a >= b;
-    case EQ:
-        return a == b;
-    case NE:
-        return a != b;
-    case AND:
-        return a != 0 && b != 0;
-    default:
-        return a != 0 || b != 0;
-    }
-}
-
-static real integer_result(enum map map, vkm_dtype working, uint64_t a, uint64_t b) {
-    return wrap(working, map == ADD ? a + b : map == SUB ? a - b : a * b);
-}
-
 /* Rounding this result again, to f32, gives what f32 arithmetic does. */
-static double float_result(enum map map, double a, double b) {
+static double arithmetic_result(enum map map, double a, double b) {
     return map == ADD   ? a + b
            : map == SUB ? a - b
            : map == MUL ? a * b
@@ -66,7 +43,7 @@ static double flushed(double value, bool flush, double least_normal) {
 
 /* A device may flush any of the operands and the result to zero if it is denormal. A result of f16
  * or bf16 may be converted to another type from that, or from the f32 in which it was computed. */
-static bool is_allowed_float(const struct check *check, double a, double b, real got) {
+static bool is_allowed_arithmetic(const struct check *check, double a, double b, real got) {
     enum map map = check->op->map;
     vkm_dtype type = check->working == VKM_F64 ? VKM_F64 : VKM_F32, result = check->types[OUT];
     double unit = type == VKM_F64 ? DBL_EPSILON : FLT_EPSILON;
@@ -76,7 +53,8 @@ static bool is_allowed_float(const struct check *check, double a, double b, real
                  : type == VKM_F64 ? F64_TOLERANCE
                                    : SOFTMAX_TOLERANCE;
     for (unsigned flush = 0; flush < 8; flush++) {
-        double want = float_result(map, flushed(a, flush & 1, least), flushed(b, flush & 2, least));
+        double want =
+            arithmetic_result(map, flushed(a, flush & 1, least), flushed(b, flush & 2, least));
         want = flushed(type == VKM_F32 ? (float)want : want, flush & 4, least);
         real slack = error > 0                    ? error * fabs(want) + least
                      : check->outcome.exact_zeros ? EXACT
@@ -88,17 +66,44 @@ static bool is_allowed_float(const struct check *check, double a, double b, real
     return false;
 }
 
+static bool lies_between(real got, vkm_dtype result, vkm_dtype from, real low, real high) {
+    return got >= convert(low, from, result) && got <= convert(high, from, result);
+}
+
+/* The operators after EXP keep denormals and the signs of zeros, and round to the working type. */
+static bool is_allowed_function(const struct check *check, real a, real b, real got) {
+    enum map map = check->op->map;
+    vkm_dtype working = check->working, result = check->types[OUT];
+    vkm_dtype type = working == VKM_F64 ? VKM_F64 : VKM_F32;
+    real want = operator_on_floats(map, type, a, b);
+    real rounded = convert(convert(want, type, type), type, working);
+    real slack = operator_error(map, type, a, b, want);
+    if (is_within(got, result, working, rounded, EXACT))
+        return true;
+    if (slack == 0 || (is_float(result) && !signbit(got) != !signbit(want)))
+        return false;
+    /* Rounding the ends to the nearest value moves them by up to half an ulp. */
+    slack -= ulp_of(type, want) / 2;
+    real low = convert(convert(want - slack, type, type), type, working);
+    real high = convert(convert(want + slack, type, type), type, working);
+    return lies_between(got, result, working, low, high);
+}
+
 static bool is_right(const struct check *check, real a, real b, real got) {
     enum map map = check->op->map;
     vkm_dtype working = check->working;
-    if (map >= LT && compares_integers(check->op))
-        return got == truth(map, a, b);
-    if (map >= LT)
-        return got == truth(map, convert(a, VKM_F64, working), convert(b, VKM_F64, working));
+    bool gives_truth = operators[map].kind == GIVES_TRUTH;
+    if (gives_truth ? !compares_integers(check->op) : is_float(working)) {
+        a = convert(a, VKM_F64, working);
+        b = convert(b, VKM_F64, working);
+    }
+    if (gives_truth)
+        return got == operator_truth(map, a, b);
     if (is_float(working))
-        return is_allowed_float(check, (double)convert(a, VKM_F64, working),
-                                (double)convert(b, VKM_F64, working), got);
-    real want = integer_result(map, working, to_bits(a), to_bits(b));
+        return map <= EXP ? is_allowed_arithmetic(check, (double)a, (double)b, got)
+                          : is_allowed_function(check, a, b, got);
+    real want =
+        operator_on_integers(map, working, wrap(working, to_bits(a)), wrap(working, to_bits(b)));
     return got == convert(want, working, check->types[OUT]);
 }
 
@@ -106,7 +111,7 @@ static void check_map(struct check *check) {
     const struct op *op = check->op;
     const struct source *first = &check->outcome.inputs[INPUT_X];
     const struct source *second = &check->outcome.inputs[INPUT_SECOND];
-    real scalar = is_float(op->dtype) ? convert(op->scalar, VKM_F64, op->dtype) : op->scalar;
+    real scalar = scalar_beside(op, op->dtype);
     for (uint64_t i = check->first; i < check->first + check->count; i++) {
         uint64_t a_bits = source_bits(first, broadcast_index(&op->shape, &check->shape, i));
         uint64_t b_bits =

@@ -1,4 +1,4 @@
-/* How map and searchsorted bring two operands of different types together. */
+/* How map, where and searchsorted bring two operands of different types together. */
 #pragma once
 
 #include "tests/model/op.h"
@@ -14,13 +14,19 @@ static inline bool type_holds(vkm_dtype wide, vkm_dtype type) {
 static inline vkm_dtype common_type(const struct op *op) {
     static const vkm_dtype rising[] = {VKM_U8,  VKM_I8,  VKM_U16, VKM_I16,  VKM_U32, VKM_I32,
                                        VKM_U64, VKM_I64, VKM_F16, VKM_BF16, VKM_F32};
-    vkm_dtype a = op->dtype, b = op->second.dtype;
+    vkm_dtype a = op->kind == WHERE ? op->second.dtype : op->dtype;
+    vkm_dtype b = op->kind == WHERE ? op->third.dtype : op->second.dtype;
     if (!b)
         return op_has_scalar(op) && op->float_scalar && !is_float(a) ? VKM_F64 : a;
     for (size_t i = 0; i < COUNT(rising); i++)
         if (type_holds(rising[i], a) && type_holds(rising[i], b))
             return rising[i];
     return VKM_F64;
+}
+
+/* Returns the value that the scalar has beside an operand of this type. */
+static inline real scalar_beside(const struct op *op, vkm_dtype type) {
+    return is_float(type) ? convert(op->scalar, VKM_F64, type) : op->scalar;
 }
 
 /* True if the operands are compared exactly, and not after conversion to the working type. */

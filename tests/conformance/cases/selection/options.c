@@ -71,7 +71,7 @@ static void choose_scalar(struct random *random, struct spec *spec) {
     const real integers[] = {0, 1, 3, 100, is_signed(op_working_type(&spec->op)) ? -7 : 7};
     const real to_compare[] = {
         0, 3, -1, 300, highest(spec->op.dtype), lowest(spec->op.dtype), UINT64_MAX};
-    bool compares = spec->op.map >= LT && !is_float(spec->op.dtype);
+    bool compares = operators[spec->op.map].kind == GIVES_TRUTH && !is_float(spec->op.dtype);
     spec->op.scalar = spec->op.float_scalar ? PICK(random, fractions)
                       : compares            ? PICK(random, to_compare)
                                             : PICK(random, integers);
@@ -84,7 +84,7 @@ static bool choose_map(const unsigned *row, struct random *random, struct spec *
         choose_second_shape(row[FORM], VKM_MAX_DIMS, random, spec);
     else
         choose_scalar(random, spec);
-    return spec->op.map != EXP || row[SECOND_TYPE] == INTEGER_SCALAR;
+    return !operators[spec->op.map].unary || row[SECOND_TYPE] == INTEGER_SCALAR;
 }
 
 static bool choose_operands(const unsigned *row, struct random *random, struct spec *spec) {
@@ -124,13 +124,13 @@ static void add_arithmetic(struct suite *suite) {
                                          {VKM_F16, VKM_BF16}, {VKM_I32, VKM_I32}};
     static const enum pattern patterns[] = {RANDOM, CENTRED, ENDS};
     suite_begin(suite, "selection/map/ops");
-    for (size_t i = 0; i < COUNT(pairs) * MAPS; i++) {
-        const vkm_dtype *types = pairs[i / MAPS];
+    for (size_t i = 0; i < COUNT(pairs) * XOR; i++) {
+        const vkm_dtype *types = pairs[i / XOR];
         struct spec spec = {
-            .op.kind = MAP, .op.map = i % MAPS, .op.dtype = types[0], .op.shape = SHAPE(5000)};
+            .op.kind = MAP, .op.map = i % XOR, .op.dtype = types[0], .op.shape = SHAPE(5000)};
         if (spec.op.map != EXP)
             spec.op.second = (struct operand){.dtype = types[1], .shape = spec.op.shape};
-        suite->optional = i >= MAPS && i != MAPS + GE;
+        suite->optional = i >= XOR && i != XOR + GE;
         suite->families++;
         for (size_t p = 0; p < COUNT(patterns); p++) {
             spec.pattern = patterns[p];
@@ -169,7 +169,7 @@ void add_selection_option_cases(struct suite *suite) {
     gather.levels[AXIS_FORM] = AXIS_FORMS;
     add_design(suite, "selection/gather/options", &gather, GATHER);
     map.levels[SECOND_TYPE] = MAP_OPERANDS;
-    map.levels[CHOICE] = MAPS;
+    map.levels[CHOICE] = XOR;
     add_design(suite, "selection/map/options", &map, MAP);
     search.levels[CHOICE] = 2;
     add_design(suite, "selection/searchsorted/options", &search, SEARCHSORTED);
