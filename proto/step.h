@@ -4,6 +4,7 @@
 #include "proto/layout.h"
 #include "proto/operations.h"
 
+struct expression;
 struct msgpack_object;
 
 /* A number that keeps all 64 bits of an integer, as the client sent it. */
@@ -48,6 +49,9 @@ struct operand {
      * has a shape, it is a view of those bytes from `offset`. */
     bool linked;
     uint8_t source_step, source_output;
+    /* A fused input is a linked one that is never stored. The daemon's program owns the expression
+     * that computes it. */
+    struct expression *expression;
     /* The next five fields are for outputs. An output is `given` if the step computes it. */
     bool is_new;   /* The job creates the output's buffer. */
     bool in_host;  /* The output is in host memory, which affects only the choice of plan. */
@@ -72,6 +76,22 @@ struct step {
 /* True if the operand's bytes travel in the request or the reply. */
 static inline bool operand_is_inline(const struct operand *operand) {
     return operand->given && !operand->buffer && !operand->linked && !operand->unlisted;
+}
+
+/* True if two operands start at the same byte of one buffer, or of one kept output. */
+static inline bool operands_start_together(const struct operand *a, const struct operand *b) {
+    if (a->linked && b->linked)
+        return a->source_step == b->source_step && a->source_output == b->source_output &&
+               a->offset == b->offset;
+    return a->buffer && a->buffer == b->buffer && a->offset == b->offset;
+}
+
+/* True if two resolved operands span a common byte of one buffer. */
+static inline bool operands_overlap(const struct operand *a, const struct operand *b) {
+    if (!a->buffer || a->buffer != b->buffer || !a->layout.span || !b->layout.span)
+        return false;
+    return a->offset <= b->offset ? b->offset - a->offset < a->layout.span
+                                  : a->offset - b->offset < b->layout.span;
 }
 
 #define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)

@@ -1,6 +1,8 @@
 # Compiles every .comp file here and in daemon/ops, and embeds the SPIR-V in vkmill-shaders.
 # A shader lists its variants in a line such as "// Accumulators: u32 u64". Each gives a specialised
 # and a general module, named like scan_u32 and general_scan_u32, so file names must be unique.
+# A line such as "// Fused: u64" lists the variants that can also compute their input from an
+# expression. Those are named like fused_scan_u64, and fused_no64_scan_u64 for devices without f64.
 set(ops ${PROJECT_SOURCE_DIR}/daemon/ops)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS *.comp ${ops}/*.comp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shaders})
@@ -50,20 +52,38 @@ function(add_module name shader)
     VERBATIM)
 endfunction()
 
+# add_forms(NAME SHADER DEFINE...) adds the general and the specialised module.
+macro(add_forms name shader)
+  add_module(general_${name} ${shader} ${ARGN} -DGENERAL)
+  add_module(${name} ${shader} ${ARGN})
+endmacro()
+
+# listed(RESULT SHADER LABEL) gives the words of the shader's line "// LABEL: ...".
+function(listed result shader label)
+  file(STRINGS ${shader} line REGEX "^// ${label}: ")
+  string(REGEX REPLACE "^.*: " "" line "${line}")
+  separate_arguments(words UNIX_COMMAND "${line}")
+  set(${result} ${words} PARENT_SCOPE)
+endfunction()
+
 set(modules)
 foreach(shader ${shaders})
   get_filename_component(name ${shader} NAME_WE)
-  file(STRINGS ${shader} line REGEX "^// Accumulators: ")
-  if(NOT line)
+  listed(accumulators ${shader} Accumulators)
+  listed(fused ${shader} Fused)
+  if(NOT accumulators)
     message(SEND_ERROR "${shader} needs a line such as \"// Accumulators: u32 u64\".")
   endif()
-  string(REGEX REPLACE "^.*: " "" line "${line}")
-  separate_arguments(accumulators UNIX_COMMAND "${line}")
   foreach(accumulator ${accumulators})
     string(TOUPPER -DACC_${accumulator} defines)
     string(REPLACE SCALED "SCALED;-DACC_F" defines ${defines})
-    add_module(${name}_${accumulator} ${shader} ${defines})
-    add_module(general_${name}_${accumulator} ${shader} ${defines} -DGENERAL)
+    if(accumulator IN_LIST fused AND NOT accumulator STREQUAL emulated)
+      add_forms(fused_${name}_${accumulator} ${shader} ${defines} -DFUSED -DHAS_F64=1)
+    endif()
+    if(accumulator IN_LIST fused AND NOT accumulator MATCHES "^(f|scaled)64$")
+      add_forms(fused_no64_${name}_${accumulator} ${shader} ${defines} -DFUSED)
+    endif()
+    add_forms(${name}_${accumulator} ${shader} ${defines})
   endforeach()
 endforeach()
 

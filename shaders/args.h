@@ -87,11 +87,13 @@ struct dispatch_constants {
     uint32_t values[32];
 };
 
-/* The push constants: the addresses of a table of dispatch_args and one of dispatch_constants.
- * gl_WorkGroupID.z picks the entry of each, and x and y together number its workgroups. */
+/* The push constants: the addresses of tables of dispatch_args, of dispatch_constants and of
+ * expression_args. gl_WorkGroupID.z picks the entry of each, and x and y together number its
+ * workgroups. */
 struct dispatch_tables {
     uint64_t args;
     uint64_t constants;
+    uint64_t expressions;
 };
 
 #endif

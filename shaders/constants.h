@@ -46,6 +46,8 @@
 #define ID_COPIES 32
 #define ID_MODE 33 /* which of its tasks a kernel does; its args.h has the values */
 #define ID_COUNT 34
+/* The constants from here on hold an expression's code: see expressions/args.h. */
+#define ID_CODE ID_COUNT
 
 /* Element types have the values of vkm_dtype. */
 #define TYPE_NONE 0

@@ -1,4 +1,6 @@
 # Writes the SPIR-V files of MODULES to OUTPUT as the tables that modules.h declares.
+# A module comes after its general and fused forms.
+cmake_minimum_required(VERSION 3.22)
 set(text [[
 #include "shaders/modules.h"
 #define EMBED(name, path)                                                                          \
@@ -6,21 +8,30 @@ set(text [[
     extern const uint32_t name[] __attribute__((visibility("hidden")))
 ]])
 set(kernels)
+set(names)
 foreach(module ${MODULES})
   get_filename_component(name ${module} NAME_WE)
   file(SIZE ${module} size)
   string(APPEND text "EMBED(${name}, \"${module}\");\n")
-  if(name MATCHES ^general_)
-    string(APPEND text "static const struct shader ${name}_module = "
-           "{\"${name}\", ${name}, ${size}, NULL};\n")
+  set(fields "\"${name}\", ${name}, ${size}")
+  if(NOT name MATCHES ^general_)
+    string(APPEND fields ", .general = &general_${name}_module")
+  endif()
+  foreach(form fused fused_no64)
+    if(${form}_${name} IN_LIST names)
+      string(APPEND fields ", .${form} = &${form}_${name}_module")
+    endif()
+  endforeach()
+  list(APPEND names ${name})
+  if(name MATCHES "^(general|fused)_")
+    string(APPEND text "static const struct shader ${name}_module = {.name = ${fields}};\n")
     continue()
   endif()
 
   string(REGEX MATCH "(.*)_(.*)" name ${name})
   string(TOUPPER ACC_${CMAKE_MATCH_2} accumulator)
   list(APPEND kernels ${CMAKE_MATCH_1})
-  string(APPEND rows_${CMAKE_MATCH_1}
-         "[${accumulator}] = {\"${name}\", ${name}, ${size}, &general_${name}_module},\n")
+  string(APPEND rows_${CMAKE_MATCH_1} "[${accumulator}] = {.name = ${fields}},\n")
 endforeach()
 list(REMOVE_DUPLICATES kernels)
 foreach(kernel ${kernels})

@@ -3,7 +3,7 @@
 
 #include "daemon/gpu/block.h"
 #include "daemon/gpu/pipeline.h"
-#include "shaders/args.h"
+#include "shaders/expressions/args.h"
 
 /* The capacity of one submission. */
 #define GPU_BATCH_JOBS 1024
@@ -21,6 +21,8 @@ struct gpu_command {
                 *args; /* complete but for the next two and the status word */
             uint64_t address[ARG_ADDRESSES];
             uint32_t step;
+            const struct expression_args *expression; /* complete but for its addresses, or NULL */
+            uint64_t sources[MAX_SOURCES];
         };
         struct {
             struct gpu_place from, to;

@@ -21,6 +21,7 @@ struct table {
     uint32_t statuses[GPU_BATCH_JOBS];
     struct dispatch_args args[GPU_BATCH_COMMANDS];
     struct dispatch_constants constants[GPU_BATCH_COMMANDS];
+    struct expression_args expressions[GPU_BATCH_COMMANDS];
     char zeroed_bytes[GPU_BATCH_ZEROES];
 };
 
@@ -132,6 +133,14 @@ static void clear_statuses(struct frame *frame, const struct gpu_submission *sub
 _Static_assert(JOB_CONSTANT_BYTES <= sizeof(struct dispatch_constants),
                "every constant has a place");
 
+static void write_expression(struct expression_args *entry, const struct gpu_command *command) {
+    const size_t first = sizeof entry->address;
+    uint32_t axes = FIELD(command->expression->code[CODE_HEADER], HEADER_AXES);
+    memcpy(entry->address, command->sources, first);
+    memcpy((char *)entry + first, (const char *)command->expression + first,
+           offsetof(struct expression_args, axes) + axes * sizeof *entry->axes - first);
+}
+
 /* Writes entry i of the table for command i of the order. The device's mapped memory is quick only
  * for writes in order, so each entry is put together first. */
 static void write_args(const struct frame *frame, const struct gpu_job *jobs,
@@ -160,6 +169,8 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
         if (placed->command->constants)
             memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_PLANNED,
                    JOB_CONSTANT_BYTES);
+        if (placed->command->expression)
+            write_expression(&table_of(frame)->expressions[i], placed->command);
     }
     memset(table_of(frame)->zeroed_bytes, 0, zeroed_bytes);
 }
@@ -192,6 +203,7 @@ static void record_push_constants(const struct frame *frame, VkCommandBuffer com
     const struct dispatch_tables tables = {
         table + offsetof(struct table, args) + first * sizeof(struct dispatch_args),
         table + offsetof(struct table, constants) + first * sizeof(struct dispatch_constants),
+        table + offsetof(struct table, expressions) + first * sizeof(struct expression_args),
     };
     vkCmdPushConstants(command_buffer, frame->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                        sizeof tables, &tables);

@@ -7,7 +7,7 @@
 
 #include "shaders/constants.h"
 
-#define KERNEL_CONSTANTS 34
+#define KERNEL_CONSTANTS 64
 
 /* A SPIR-V module that the build embedded. */
 struct shader {
@@ -15,6 +15,9 @@ struct shader {
     const uint32_t *words;
     size_t size;                  /* in bytes */
     const struct shader *general; /* the form that serves any job, or NULL if this is that form */
+    /* These forms compute their input from an expression, on devices with and without f64. They are
+     * NULL if the shader has no such form. */
+    const struct shader *fused, *fused_no64;
 };
 
 /* A pipeline's identity, with no padding, so it can be hashed and compared as bytes.

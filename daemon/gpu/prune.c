@@ -28,6 +28,8 @@ enum opcode {
     U_GREATER_THAN = 172,
     U_LESS_THAN = 176,
     U_LESS_THAN_EQUAL = 178,
+    SHIFT_RIGHT_LOGICAL = 194,
+    BITWISE_AND = 199,
     LABEL = 248,
     BRANCH = 249,
     BRANCH_CONDITIONAL = 250,
@@ -80,6 +82,10 @@ static struct fact evaluate_binary(uint32_t opcode, uint32_t a, uint32_t b) {
         return known(a < b);
     case U_LESS_THAN_EQUAL:
         return known(a <= b);
+    case SHIFT_RIGHT_LOGICAL:
+        return b < 32 ? known(a >> b) : (struct fact){0};
+    case BITWISE_AND:
+        return known(a & b);
     default:
         return (struct fact){0};
     }

@@ -45,6 +45,7 @@ static void list_segment_folds(const struct kernel_list *list) {
 /* Lists the kernels that common/ dispatches, with each operation's own at the place it asks for. */
 static void list_general(const struct kernel_list *list) {
     const struct tuning *tuning = list->tuning;
+    list_kernel(list, evaluate_modules, tuning->flat_tile);
     list_operations(list, BUILD_FIRST);
     list_folds(list, false, tuning->threads);
     list_kernel(list, clear_modules, flat_shape(tuning));
@@ -119,8 +120,9 @@ static void list_specialised(const struct kernel_list *list) {
 }
 
 void catalogue_list(const struct tuning *tuning, catalogue_visitor *visit, void *context) {
-    const struct kernel_list list = {tuning, visit, context};
+    const struct kernel_list list = {tuning, visit, context, false};
     list_general(&list);
+    list_general(&(struct kernel_list){tuning, visit, context, true});
     if (!tuning->lockstep)
         list_specialised(&list);
 }

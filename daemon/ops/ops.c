@@ -6,6 +6,7 @@
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segments.h"
+#include "daemon/ops/expressions/code.h"
 #include "proto/dtype.h"
 
 #define DECLARE_CODE(name, id, input_count) extern const struct operation_code name##_code;
@@ -69,13 +70,6 @@ static bool resolve_output(struct operand *output, const struct layout *result,
     return resolve_operand(output, error) && layout_check_writable(layout, error);
 }
 
-static bool overlap(const struct operand *a, const struct operand *b) {
-    if (!a->buffer || a->buffer != b->buffer || !a->layout.span || !b->layout.span)
-        return false;
-    return a->offset <= b->offset ? b->offset - a->offset < a->layout.span
-                                  : a->offset - b->offset < b->layout.span;
-}
-
 static bool is_same_place(const struct operand *a, const struct operand *b) {
     return a->offset == b->offset && layout_same_places(&a->layout, &b->layout);
 }
@@ -86,12 +80,12 @@ static bool check_overlaps(const struct step *step, unsigned output, struct erro
     unsigned replaced = operation_replaced_input(operation, operation->outputs[output].name);
     for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct operand *in = &step->inputs[i];
-        if (overlap(in, out) && (i != replaced || !is_same_place(in, out)))
+        if (operands_overlap(in, out) && (i != replaced || !is_same_place(in, out)))
             return BAD(error, "it overlaps input %s; it may only be %s itself, element for element",
                        operation->inputs[i].name, operation->inputs[replaced].name);
     }
     for (unsigned i = 0; i < output; i++) {
-        if (overlap(&step->outputs[i], out))
+        if (operands_overlap(&step->outputs[i], out))
             return BAD(error, "it overlaps output %s", operation->outputs[i].name);
     }
     return true;
@@ -100,7 +94,7 @@ static bool check_overlaps(const struct step *step, unsigned output, struct erro
 static bool is_in_place(const struct step *step) {
     for (unsigned output = 0; output < OPERATION_MAX_OUTPUTS; output++) {
         for (unsigned i = 0; step->outputs[output].buffer && i < OPERATION_MAX_INPUTS; i++) {
-            if (overlap(&step->inputs[i], &step->outputs[output]))
+            if (operands_overlap(&step->inputs[i], &step->outputs[output]))
                 return true;
         }
     }
@@ -190,6 +184,22 @@ static void mark_risks(struct plan *plan) {
     }
 }
 
+/* lavapipe silently ends an invocation's loops after 65,535 turns in all, which a general kernel
+ * can reach as it interprets an expression. The rest of a kernel takes under half of them. */
+static bool outlasts_lavapipe(const struct plan *plan) {
+    for (const struct dispatch *one = plan->dispatches; one < plan->dispatches + plan->count;
+         one++) {
+        const uint32_t *constants = one->kernel.constants;
+        uint64_t items = constants[ID_TEAM]
+                             ? constants[ID_LINES] * constants[ID_CHUNKS] * constants[ID_CHUNK]
+                             : constants[ID_ITEMS];
+        const struct planned_expression *expression = plan_expression(plan, one);
+        if (expression && MAX(one->args.rounds, 1) * items * code_general_turns(expression) > 32768)
+            return true;
+    }
+    return false;
+}
+
 /* A kept output is written densely to where it is kept, and then copied to the client's tensor if
  * there is one. An operation that finds its length must write both itself. */
 static void plan_step(const struct step *step, struct builder *builder) {
@@ -226,6 +236,7 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
     mark_risks(plan);
+    plan->needs_specialised = tuning->lockstep && outlasts_lavapipe(plan);
     return true;
 }
 

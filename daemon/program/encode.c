@@ -16,6 +16,19 @@ void encode_release_pipelines(const struct program *program, uint64_t submission
         kernel_entry_end_use(program->phase.kernels[i], submission);
 }
 
+/* operand_address() returns the address of operand i of a step, or 0 if it has no memory. */
+static uint64_t operand_address(const struct program *program, const struct program_memory *memory,
+                                uint32_t step, int i) {
+    const struct operand *operand = step_operand(&program->request.steps[step], i);
+    const struct location *location = &memory->locations[step * STEP_OPERANDS + i];
+    if (operand->linked)
+        return memory->scratch + program_source(program, operand)->offset + operand->offset;
+    if (!operand->given || operand->unlisted)
+        return 0;
+    return (location->buffer ? region_address(&location->buffer->region) : memory->inline_memory) +
+           location->offset;
+}
+
 /* find_bases() sets the address that each of a plan's bases stands for. It returns how many bytes
  * of the step's operands lie in host memory. */
 static uint64_t find_bases(const struct program *program, const struct program_memory *memory,
@@ -28,13 +41,8 @@ static uint64_t find_bases(const struct program *program, const struct program_m
     for (int i = 0; i < STEP_OPERANDS; i++) {
         const struct operand *operand = step_operand(step, i);
         const struct buffer *buffer = locations[i].buffer;
-        if (operand->linked) {
-            bases[BASE_INPUT + i] =
-                memory->scratch + program_source(program, operand)->offset + operand->offset;
-        } else if (operand->given && !operand->unlisted) {
-            bases[BASE_INPUT + i] =
-                (buffer ? region_address(&buffer->region) : memory->inline_memory) +
-                locations[i].offset;
+        bases[BASE_INPUT + i] = operand_address(program, memory, index, i);
+        if (operand->given && !operand->linked && !operand->unlisted) {
             bool resident = buffer && !buffer->mapping;
             host_bytes += resident ? 0 : operand->layout.span;
             first_is_private &= resident || i != 0;
@@ -48,6 +56,19 @@ static uint64_t find_bases(const struct program *program, const struct program_m
         first_is_private ? bases[BASE_INPUT] : bases[BASE_SCRATCH] + planned->plan.snapshot_offset;
     bases[BASE_LENGTH] = memory->inline_memory + phase_length_offset(index);
     return host_bytes;
+}
+
+static void encode_expression(const struct program *program, const struct program_memory *memory,
+                              const struct planned_expression *expression, const uint64_t *bases,
+                              struct gpu_command *command) {
+    command->expression = expression ? &expression->args : NULL;
+    for (int i = 0; expression && i < MAX_SOURCES; i++) {
+        uint8_t step = expression->steps[i], base = expression->bases[i];
+        command->sources[i] = expression->args.address[i] +
+                              (step == OWN_STEP || base == BASE_NONE
+                                   ? bases[base]
+                                   : operand_address(program, memory, step, base - BASE_INPUT));
+    }
 }
 
 uint64_t encode_dispatches(const struct program *program, const struct program_memory *memory,
@@ -68,6 +89,7 @@ uint64_t encode_dispatches(const struct program *program, const struct program_m
             for (int slot = 0; slot < ARG_ADDRESSES; slot++)
                 command->address[slot] =
                     dispatch->args.address[slot] + bases[dispatch->bases[slot]];
+            encode_expression(program, memory, plan_expression(plan, dispatch), bases, command);
         }
     }
     return host_bytes;

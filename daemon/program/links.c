@@ -48,7 +48,7 @@ bool links_await_length(const struct request *request, uint32_t step) {
 
 bool links_have_estimated_length(const struct step *step) {
     for (int i = 0; i < OPERATION_MAX_INPUTS; i++) {
-        if (step->inputs[i].layout.varying)
+        if (step->inputs[i].layout.varying || step->inputs[i].expression)
             return true;
     }
     return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/ops/ops.h"
+#include "daemon/program/fusion.h"
 #include "daemon/program/links.h"
 
 static uint64_t found_length(const char *inline_memory, uint32_t step) {
@@ -72,7 +73,8 @@ static bool plan_exactly(struct program *program, uint32_t index, const struct t
     if (!links_resolve(&program->request, index, error))
         return false;
     return (ops_check(step, tuning, error) && stayed_within(step, &bound, error) &&
-            ops_plan(step, tuning, plan, error)) ||
+            fusion_renew(&program->request, index, tuning, error) &&
+            (program->steps[index].is_fused || ops_plan(step, tuning, plan, error))) ||
            request_blame_step(&program->request, index, error);
 }
 

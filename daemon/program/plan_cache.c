@@ -26,10 +26,17 @@ struct variable {
     bool is_handle;
 };
 
+/* For each operand, these have a bit for each earlier one that starts at the same byte, and for
+ * each that it overlaps. */
+struct aliasing {
+    uint32_t together[STEP_OPERANDS * MAX_STEPS], overlaps[STEP_OPERANDS * MAX_STEPS];
+};
+
 /* A pattern is a cached program's message, with the variables that another message may change. */
 struct pattern {
     size_t size, reply_size;
     unsigned variable_count;
+    struct aliasing aliasing;                 /* only if the program depends on it */
     struct variable variables[MAX_VARIABLES]; /* by position */
     char bytes[];                             /* the message, then the reply */
 };
@@ -66,6 +73,27 @@ static bool matches(const struct pattern *pattern, const char *message, size_t s
     return memcmp(pattern->bytes + start, message + start, size - start) == 0;
 }
 
+static struct aliasing aliasing_of(const struct request *request) {
+    const struct operand *seen[STEP_OPERANDS * MAX_STEPS];
+    struct aliasing aliasing = {0};
+    uint32_t count = 0;
+    for (uint32_t step = 0; step < request->step_count; step++) {
+        for (int i = 0; i < STEP_OPERANDS; i++) {
+            const struct operand *operand = step_operand(&request->steps[step], i);
+            if (!operand->buffer)
+                continue;
+            for (uint32_t earlier = 0; earlier < count; earlier++) {
+                aliasing.together[count] |=
+                    (uint32_t)operands_start_together(seen[earlier], operand) << earlier;
+                aliasing.overlaps[count] |= (uint32_t)operands_overlap(seen[earlier], operand)
+                                            << earlier;
+            }
+            seen[count++] = operand;
+        }
+    }
+    return aliasing;
+}
+
 /* set_variables() copies the message's numbers into the program, and returns true if they pass
  * every check that they bear on. Numbers that fail do no harm: tasks have their own copies, and the
  * next message replaces every one. */
@@ -84,6 +112,11 @@ static bool set_variables(struct program *program, const char *message) {
         if (!ops_locations_fit(&request->steps[step]))
             return false;
     }
+    if (program->depends_on_aliasing) {
+        const struct aliasing aliasing = aliasing_of(request);
+        if (memcmp(&aliasing, &pattern->aliasing, sizeof aliasing) != 0)
+            return false;
+    }
     return request->id != 0 && request->after != request->id;
 }
 
@@ -93,7 +126,7 @@ static void put_first(struct plan_cache_entry *set, int old_way, struct plan_cac
     set[0] = entry;
 }
 
-/* One pattern may have two programs: one that works in place, and one that does not. */
+/* One pattern may have several programs, which differ in how their operands share memory. */
 static bool serves(struct program *program, const char *message, size_t size) {
     return program && matches(program->pattern, message, size) && set_variables(program, message);
 }
@@ -198,6 +231,8 @@ void plan_cache_add(struct plan_cache *cache, struct program *program, const cha
         return;
     pattern->size = size;
     pattern->variable_count = 0;
+    if (program->depends_on_aliasing)
+        pattern->aliasing = aliasing_of(request);
     memcpy(pattern->bytes, message, size);
     pattern->reply_size = pack_reply(request, pattern->bytes + size);
     find_variables(pattern, request, message);

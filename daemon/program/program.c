@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/ops/expressions/expression.h"
 #include "daemon/ops/ops.h"
+#include "daemon/program/fusion.h"
 #include "daemon/program/links.h"
 #include "proto/bounds.h"
 #include "proto/dtype.h"
@@ -81,6 +83,17 @@ bool program_check(struct program *program, const struct tuning *tuning, struct 
     return true;
 }
 
+/* keep_until() makes the kept outputs that an input reads last until the given step. */
+static void keep_until(struct program *program, const struct operand *input, uint32_t step) {
+    if (input->linked)
+        program_source(program, input)->last = step;
+    for (uint32_t i = 0; input->expression && i < input->expression->source_count; i++) {
+        const struct operand *source = input->expression->sources[i].operand;
+        if (source && source->linked)
+            program_source(program, source)->last = step;
+    }
+}
+
 /* A step's own scratch lasts for that step. An output that later steps read lasts until the last of
  * them. */
 static size_t list_slots(struct program *program, struct scratch_slot **slots) {
@@ -93,16 +106,14 @@ static size_t list_slots(struct program *program, struct scratch_slot **slots) {
             slots[count++] = &planned->scratch;
         for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
             const struct layout *layout = &step->outputs[i].layout;
-            if (!step->outputs[i].kept)
+            if (!step->outputs[i].kept || planned->is_fused)
                 continue;
             planned->kept[i] = (struct scratch_slot){layout->elements * dtype_size(layout->dtype),
                                                      index, index, 0};
             slots[count++] = &planned->kept[i];
         }
-        for (int i = 0; i < OPERATION_MAX_INPUTS; i++) {
-            if (step->inputs[i].linked)
-                program_source(program, &step->inputs[i])->last = index;
-        }
+        for (int i = 0; i < OPERATION_MAX_INPUTS; i++)
+            keep_until(program, &step->inputs[i], index);
     }
     return count;
 }
@@ -137,13 +148,21 @@ bool program_plan(struct program *program, const struct tuning *tuning, struct e
     program->steps = calloc(request->step_count, sizeof *program->steps);
     if (!program->steps)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
+    struct fusion fusion;
+    if (!fusion_join(request, tuning, &fusion))
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
+    program->depends_on_aliasing = fusion.depends_on_aliasing;
+    program->footprint += fusion.footprint;
     for (uint32_t step = 0; step < request->step_count; step++) {
-        if (!ops_plan(&request->steps[step], tuning, &program->steps[step].plan, error))
+        program->steps[step].is_fused = fusion.fused_steps >> step & 1;
+        if (!program->steps[step].is_fused &&
+            !ops_plan(&request->steps[step], tuning, &program->steps[step].plan, error))
             return request_blame_step(request, step, error);
         program->depends_on_host_outputs |= program->steps[step].plan.depends_on_host_outputs;
         program->may_fail |= program->varies || program->steps[step].plan.may_fail;
         program->footprint +=
-            sizeof *program->steps + program->steps[step].plan.count * sizeof(struct dispatch);
+            sizeof *program->steps + program->steps[step].plan.count * sizeof(struct dispatch) +
+            program->steps[step].plan.expression_count * sizeof(struct planned_expression);
     }
     struct scratch_slot *slots[PROTO_MAX_STEPS * (1 + OPERATION_MAX_OUTPUTS)];
     program->scratch_size =
@@ -193,7 +212,9 @@ enum progress program_prepare_kernels(struct program *program, struct pipelines 
         for (uint32_t i = 0; i < plan->count; i++, entry++) {
             if (!*entry && !(*entry = pipelines_acquire(pipelines, &plan->dispatches[i].kernel)))
                 return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a pipeline");
-            enum progress one = kernel_entry_prepare(*entry, plan_dispatch_cost(plan), error);
+            /* The costliest jobs wait for their specialised kernels. */
+            uint64_t cost = plan->needs_specialised ? UINT64_MAX / 2 : plan_dispatch_cost(plan);
+            enum progress one = kernel_entry_prepare(*entry, cost, error);
             if (one == PROGRESS_FAILED)
                 return one;
             if (one == PROGRESS_WAITING)
@@ -215,6 +236,8 @@ void program_release(struct program *program) {
         return;
     for (uint32_t i = 0; program->steps && i < program->request.step_count; i++)
         plan_free(&program->steps[i].plan);
+    if (program->steps)
+        fusion_free(&program->request);
     request_free(&program->request);
     free(program->steps);
     free_phase(&program->phase);

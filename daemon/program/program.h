@@ -12,6 +12,7 @@
 struct planned_step {
     struct plan plan;
     struct scratch_slot scratch, kept[OPERATION_MAX_OUTPUTS];
+    bool is_fused; /* Later steps compute its result as they need it, so its plan is empty. */
 };
 
 /* A step can outgrow its scratch only when it is planned again, with its true lengths. */
@@ -38,6 +39,7 @@ struct program {
     bool varies;          /* A length depends on the data, so the program changes as it runs. */
     bool creates_buffers; /* The job makes a new buffer for an output. */
     bool depends_on_host_outputs; /* A plan depends on which outputs lie in host memory. */
+    bool depends_on_aliasing;     /* Fusion has looked at which operands share memory. */
     bool may_fail; /* The job may leave output bytes unwritten, by failing or varying. */
 
     struct planned_step *steps;

@@ -3,6 +3,9 @@
 #include "shaders/tiles/tile.glsl"
 #include "shaders/folds/team.glsl"
 #include "shaders/folds/terms.glsl"
+#ifdef FUSED
+#include "shaders/tiles/compute.glsl"
+#endif
 
 acc_t load_acc(uint64_t address, uint type) {
 #ifdef ACC_SCALED
@@ -36,7 +39,7 @@ bits_t neutral_element() {
 
 // Loads the tile as accumulators. A scaled element is too wide for set_raw(), and so bypasses it.
 void load_items() {
-#ifdef ACC_SCALED
+#if defined(ACC_SCALED) && !defined(FUSED)
     if (IN_TYPE == TYPE_SCALED) {
         locate_tile(ARG_IN, IN_TYPE, dense_strides());
         UNROLLED(line, LINES) UNROLLED(item, LINE_ITEMS) {
@@ -47,7 +50,11 @@ void load_items() {
         return;
     }
 #endif
+#ifdef FUSED
+    compute_tile(neutral_element());
+#else
     load_tile(ARG_IN, IN_TYPE, neutral_element());
+#endif
 #ifndef ACC_FLOAT
     // This converts floats for an integer sum or product. Inside the loop below, even unused, this
     // much code costs a u32 scan two thirds of its speed on NVIDIA's driver.

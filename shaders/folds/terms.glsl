@@ -43,17 +43,17 @@ bits_t from_acc(acc_t value, uint type) {
 
 acc_t to_acc(bits_t bits, uint type) {
     if (OP != OP_MAX)
-        return widen_integer(bits, type);
+        return acc_t(widen_integer(bits, type));
     bits_t direction = SEEKS_MIN ? all_bits(type) : bits_t(0);
     if (!is_float(type))
-        return bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0));
+        return acc_t(bits ^ direction ^ (is_signed(type) ? top_bit(type) : bits_t(0)));
     if (FINDS_INDEX && bits == top_bit(type)) // -0 and +0 are equals
         bits = 0;
     bits_t key = bits ^ direction ^ (bits >= top_bit(type) ? all_bits(type) : top_bit(type));
-    return (bits & ~top_bit(type)) > infinity_bits(type) ? all_bits(type) : key;
+    return acc_t((bits & ~top_bit(type)) > infinity_bits(type) ? all_bits(type) : key);
 }
 
-bits_t from_acc(acc_t key, uint type) {
+bits_t from_acc(bits_t key, uint type) {
     if (OP != OP_MAX)
         return size_of(type) < 4 ? key & all_bits(type) : key;
     bits_t direction = SEEKS_MIN ? all_bits(type) : bits_t(0);

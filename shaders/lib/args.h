@@ -17,7 +17,7 @@
 #define DIGIT_BITS 8 /* A radix pass orders keys by one digit, which has DIGITS values. */
 #define DIGITS 256
 
-/* compare.glsl compares in this type, and map also computes in it. */
+/* compare.glsl compares in this type. */
 #define ID_WORK_TYPE ID_PAYLOAD_TYPE
 
 /* Scans take these, with or without segments. */

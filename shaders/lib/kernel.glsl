@@ -7,6 +7,9 @@
 // The build also compiles each with GENERAL defined. A general kernel reads the plan's types and
 // geometry at run time, and so serves every job. It must give the same bits as the specialised one,
 // so float arithmetic that a compiler could contract is `precise`.
+//
+// With FUSED defined, a kernel computes its input from an expression: see shaders/expressions. That
+// may have any types, so the module has 64-bit elements, and HAS_F64 if its device has f64.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -59,7 +62,7 @@ STRICT_FLOATS(32);
 #define acc_t uvec3
 #endif
 
-#ifdef ACC_WIDE
+#if defined(ACC_WIDE) || defined(FUSED)
 #define bits_t uint64_t
 #else
 #define bits_t uint
@@ -67,9 +70,13 @@ STRICT_FLOATS(32);
 
 #ifdef ACC_F64
 #define real_t double
-STRICT_FLOATS(64);
+#define HAS_F64 1
 #else
 #define real_t float
+#endif
+
+#ifdef HAS_F64
+STRICT_FLOATS(64);
 #endif
 
 // PLAN_CONSTANT declares a value that the plan chooses, and DERIVED one computed from such values.
@@ -134,6 +141,9 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
 layout(push_constant) uniform Tables {
     ArgsTable args_table;
     Constants constant_table;
+#ifdef FUSED
+    uint64_t expression_table;
+#endif
 };
 
 #define args args_table.at[gl_WorkGroupID.z]

@@ -131,8 +131,4 @@ uint64_t load_integer(uint64_t address, uint type) {
     return widen_word(uint(widen_integer(load_element(address, type), type)), type);
 }
 
-#ifdef ACC_EMULATED
-#include "shaders/numbers/emulated.glsl"
-#else
 #include "shaders/numbers/convert.glsl"
-#endif

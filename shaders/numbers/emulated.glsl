@@ -61,7 +61,7 @@ uint64_t pack_integer(unpacked number, const uint type) {
     return (number.negative ? 0 - magnitude : magnitude) & all_bits(type);
 }
 
-uint64_t convert(uint64_t bits, const uint from, const uint to) {
+uint64_t emulated_convert(uint64_t bits, const uint from, const uint to) {
     if (from == to)
         return bits;
     unpacked number = unpack(bits, from);

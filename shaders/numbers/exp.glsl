@@ -2,9 +2,8 @@
 
 PLAN_CONSTANT(ROUGH_EXP, ID_ROUGH_EXP, 0);
 
-#ifdef ACC_F64
-
-double exponential(double x) {
+#ifdef HAS_F64
+double double_exponential(double x) {
     if (ROUGH_EXP != 0)
         return exp(float(x));
     // x = k ln 2 + r. The first part of ln 2 has 32 bits, so its product with k is exact.
@@ -20,6 +19,11 @@ double exponential(double x) {
     precise double result = series * packDouble2x32(uvec2(0, uint(int(k) + 1023) << 20));
     return x < -708.0lf ? 0.0lf : x > 709.0lf ? INFINITE : result;
 }
+#endif
+
+#ifdef ACC_F64
+
+#define exponential double_exponential
 
 // x must be finite and at least 1. Each Newton step doubles the digits of f32's logarithm.
 double logarithm(double x) {

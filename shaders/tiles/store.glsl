@@ -6,7 +6,7 @@ uvec2 widening_bases[LINE_SLOTS];
 uint64_t bits_to_store(uint i, uint type) {
 #ifndef ACC_WIDE
     if (size_of(type) == 8)
-        return packUint2x32(widening_bases[i / LINE_ITEMS]) + widen_word(raw_of(i), IN_TYPE);
+        return packUint2x32(widening_bases[i / LINE_ITEMS]) + widen_word(uint(raw_of(i)), IN_TYPE);
 #endif
     return raw_of(i);
 }

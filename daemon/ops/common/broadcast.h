@@ -1,4 +1,4 @@
-/* Planning for map, gather and searchsorted, whose two inputs broadcast to a dense result. */
+/* Broadcasting, and planning for gather and searchsorted, whose two inputs broadcast. */
 #pragma once
 
 #include "daemon/ops/common/builder.h"

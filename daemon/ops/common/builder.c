@@ -1,8 +1,11 @@
 #include "daemon/ops/common/builder.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "daemon/ops/common/views.h"
+#include "daemon/ops/expressions/code.h"
 
 _Static_assert(TYPE_U32 == VKM_U32 && TYPE_I32 == VKM_I32 && TYPE_U64 == VKM_U64 &&
                    TYPE_I64 == VKM_I64 && TYPE_F16 == VKM_F16 && TYPE_F32 == VKM_F32 &&
@@ -17,6 +20,7 @@ _Static_assert(ID_COUNT <= KERNEL_CONSTANTS, "a kernel holds every constant");
 
 void plan_free(struct plan *plan) {
     free(plan->dispatches);
+    free(plan->expressions);
     *plan = (struct plan){0};
 }
 
@@ -62,13 +66,20 @@ static struct kernel kernel_of(const struct tuning *tuning, const struct shader 
                             [ID_COUNT_SLOTS] = tuning->count_slots}};
 }
 
+static const struct shader *fused_form(const struct tuning *tuning, const struct shader *shader) {
+    return tuning->has_f64 ? shader->fused : shader->fused_no64;
+}
+
 void list_module(const struct kernel_list *list, const struct shader *modules,
                  enum accumulator accumulator, struct tile_shape shape) {
     bool needs_f64 = accumulator == ACC_F64 || accumulator == ACC_SCALED64;
     bool usable = list->tuning->has_f64 ? accumulator != ACC_EMULATED : !needs_f64;
-    if (!usable || !modules[accumulator].words)
+    const struct shader *shader = &modules[accumulator];
+    if (list->is_fused)
+        shader = fused_form(list->tuning, shader);
+    if (!usable || !shader || !shader->words)
         return;
-    const struct kernel kernel = kernel_of(list->tuning, modules[accumulator].general, shape);
+    const struct kernel kernel = kernel_of(list->tuning, shader->general, shape);
     list->visit(list->context, &kernel);
 }
 
@@ -84,6 +95,29 @@ void list_radix_kernel(const struct kernel_list *list, const struct shader *modu
     list_kernel(list, modules, list->tuning->wide_tile);
 }
 
+/* Gives a dispatch the expression that computes its first input. */
+static void bind_expression(struct builder *builder, struct dispatch *dispatch, struct array in) {
+    struct plan *plan = &builder->plan;
+    struct planned_expression *planned =
+        reallocarray(plan->expressions, plan->expression_count + 1, sizeof *planned);
+    if (!planned) {
+        builder->out_of_memory = true;
+        return;
+    }
+    plan->expressions = planned;
+    planned += plan->expression_count;
+    dispatch->expression = (uint8_t)++plan->expression_count;
+    if (in.expression->result.dtype == in.dtype) {
+        code_write(in.expression, planned);
+    } else {
+        struct expression converted = *in.expression;
+        converted.result = expression_convert(&converted, converted.result, in.dtype);
+        code_write(&converted, planned);
+    }
+    memcpy(dispatch->kernel.constants + ID_CODE, planned->args.code, sizeof planned->args.code);
+    plan->cost += in.expression->layout.elements * code_element_cost(planned);
+}
+
 static struct dispatch *add(struct builder *builder, const struct shader *shader,
                             struct tile_shape shape, uint64_t elements, struct array in,
                             struct array out) {
@@ -94,7 +128,14 @@ static struct dispatch *add(struct builder *builder, const struct shader *shader
     constants[ID_OUT_TYPE] = out.dtype;
     dispatch_bind(dispatch, ARG_IN, in);
     dispatch_bind(dispatch, ARG_OUT, out);
-    builder->plan.cost += elements * (element_size(in.dtype) + element_size(out.dtype));
+    builder->plan.cost += elements * element_size(out.dtype);
+    if (!in.expression) {
+        builder->plan.cost += elements * element_size(in.dtype);
+    } else if (in.expression->layout.elements) {
+        const struct shader *fused = fused_form(builder->tuning, shader);
+        dispatch->kernel.shader = fused ? fused : shader;
+        bind_expression(builder, dispatch, in);
+    }
     return dispatch;
 }
 
@@ -118,6 +159,21 @@ struct dispatch *build_duplicate(struct builder *builder, const struct dispatch 
     struct dispatch *dispatch = next_dispatch(builder);
     *dispatch = *model;
     return dispatch;
+}
+
+void build_evaluation(struct builder *builder, const struct expression *expression,
+                      struct array out) {
+    struct tile_shape shape = builder->tuning->flat_tile;
+    struct dispatch *dispatch = build_striped(
+        builder, &evaluate_modules[f64_accumulator(builder->tuning)], expression->layout.elements,
+        shape, (struct array){.dtype = out.dtype, .expression = expression}, out);
+    /* A chunk of the widest array fills a thread's widest access. */
+    uint32_t widest = dtype_size(out.dtype);
+    for (uint32_t i = 0; i < expression->source_count; i++) {
+        if (expression->sources[i].dtype)
+            widest = MAX(widest, dtype_size(expression->sources[i].dtype));
+    }
+    dispatch->kernel.constants[ID_CHUNK] = MIN(16 / widest, shape.items);
 }
 
 void build_clear(struct builder *builder, struct array first) {

@@ -3,6 +3,7 @@
 
 #include "daemon/ops/common/geometry.h"
 #include "daemon/ops/common/plan.h"
+#include "daemon/ops/expressions/expression.h"
 #include "shaders/lib/args.h"
 
 /* Elements of one type, at an offset from one of the plan's bases. */
@@ -12,6 +13,9 @@ struct array {
     vkm_dtype dtype;
     bool in_host;                 /* It is an output that kernels reach across the bus. */
     const struct layout *strided; /* NULL if it is dense. Only build_tiled() takes any other. */
+    /* If this is set, the array has no memory, and is the expression's result converted to `dtype`.
+     * Only a shader with a fused form takes such an array, as its first input. */
+    const struct expression *expression;
 };
 
 #define NO_ARRAY ((struct array){0})
@@ -47,6 +51,7 @@ struct kernel_list {
     const struct tuning *tuning;
     void (*visit)(void *context, const struct kernel *kernel);
     void *context;
+    bool is_fused; /* The functions below list the fused form of each shader that has one. */
 };
 
 /* Lists the general kernel of one module with the given tile, unless the device cannot use it. */
@@ -74,6 +79,9 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
                              const struct geometry *geometry, struct array in, struct array out);
 /* Adds a copy of `model`, which must not itself lie in the plan. */
 struct dispatch *build_duplicate(struct builder *builder, const struct dispatch *model);
+/* Adds a kernel that writes an expression's result, converted to the type of `out`. */
+void build_evaluation(struct builder *builder, const struct expression *expression,
+                      struct array out);
 /* Makes `runs` workgroups of a tiled kernel share each line's tiles, in rounds. */
 void dispatch_in_runs(struct dispatch *dispatch, uint64_t runs);
 /* Zeroes the scratch from the start of `first` to the end of all that has been reserved. */

@@ -56,6 +56,10 @@ static uint64_t describe_axes(const struct layout *from, const struct layout *to
 
 void build_dense_copy(struct builder *builder, uint64_t elements, struct array from,
                       struct array to) {
+    if (from.expression) {
+        build_evaluation(builder, from.expression, to);
+        return;
+    }
     struct geometry geometry = geometry_for(
         builder->tuning, (struct dims){1, elements, 1}, wider_dtype(from.dtype, to.dtype),
         copy_accumulator(builder->tuning, from.dtype, to.dtype), TILING_COPY);
@@ -107,7 +111,7 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
     enum accumulator accumulator = copy_accumulator(builder->tuning, from.dtype, to.dtype);
     if (to_layout->elements == 0)
         return;
-    if (from_layout->dense && to_layout->dense) {
+    if ((from_layout->dense || from.expression) && to_layout->dense) {
         build_dense_copy(builder, to_layout->elements, from, to);
         return;
     }
@@ -128,8 +132,11 @@ void build_copy(struct builder *builder, struct array from, const struct layout 
 }
 
 struct array step_input(const struct step *step, unsigned index) {
-    return (struct array){.base = (enum plan_base)(BASE_INPUT + index),
-                          .dtype = step->inputs[index].layout.dtype};
+    const struct operand *input = &step->inputs[index];
+    return (struct array){.base =
+                              input->expression ? BASE_NONE : (enum plan_base)(BASE_INPUT + index),
+                          .dtype = input->layout.dtype,
+                          .expression = input->expression};
 }
 
 struct array step_output(const struct step *step, unsigned index) {
@@ -142,6 +149,8 @@ struct array step_output(const struct step *step, unsigned index) {
 
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
                         vkm_dtype dtype) {
+    if (place.expression)
+        return (struct array){.dtype = dtype, .expression = place.expression};
     if (layout->dense && layout->dtype == dtype)
         return place;
     return dense_copy(builder, place, layout, dtype);
@@ -161,7 +170,8 @@ struct array dense_input(struct builder *builder, const struct step *step, vkm_d
 
 struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     const struct layout *layout = &step->inputs[0].layout;
-    if (layout->dense || layout->dtype != dtype || !view_is_readable(layout))
+    if (layout->dense || step->inputs[0].expression || layout->dtype != dtype ||
+        !view_is_readable(layout))
         return dense_input(builder, step, dtype);
     struct array in_place = step_input(step, 0);
     in_place.strided = layout;

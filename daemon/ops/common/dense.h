@@ -19,7 +19,8 @@ void build_dense_copy(struct builder *builder, uint64_t elements, struct array f
 struct array step_input(const struct step *step, unsigned index);
 struct array step_output(const struct step *step, unsigned index);
 
-/* Returns the tensor at `place` as a dense array of `dtype`, which is a copy if need be. */
+/* Returns the tensor at `place` as a dense array of `dtype`, which is a copy if need be. A
+ * fused input stays an expression. */
 struct array dense_form(struct builder *builder, struct array place, const struct layout *layout,
                         vkm_dtype dtype);
 /* Returns such an array in new scratch, even if the tensor already suits. */

@@ -1,6 +1,7 @@
 #include "daemon/ops/common/operation.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 /* A tensor with no dimensions counts as a vector. */
@@ -133,4 +134,22 @@ int64_t dtype_lowest(vkm_dtype dtype) {
 bool dtype_holds(vkm_dtype dtype, struct number integral) {
     return integral.kind == NUMBER_NEGATIVE ? integral.i >= dtype_lowest(dtype)
                                             : integral.u <= dtype_highest(dtype);
+}
+
+uint64_t number_bits(struct number number, vkm_dtype dtype) {
+    if (dtype_is_float(dtype))
+        return float_bits(number_to_double(number), dtype);
+    number_make_integer(&number);
+    return number.u & all_bits(dtype);
+}
+
+bool number_make_integer(struct number *number) {
+    double value = number->f;
+    if (number->kind != NUMBER_FLOAT)
+        return true;
+    if (value != trunc(value) || value < -0x1p63 || value >= 0x1p64)
+        return false;
+    *number = value < 0 ? (struct number){NUMBER_NEGATIVE, .i = (int64_t)value}
+                        : (struct number){NUMBER_UNSIGNED, .u = (uint64_t)value};
+    return true;
 }

@@ -4,6 +4,8 @@
 #include "daemon/ops/common/builder.h"
 #include "proto/step.h"
 
+struct expressing;
+
 /* How soon the daemon builds an operation's own kernels, relative to the shared ones. */
 enum build_order { BUILD_USUAL, BUILD_FIRST, BUILD_EARLY, BUILD_LAST };
 
@@ -17,7 +19,13 @@ struct operation_code {
      * step has a length to find or offsets to check. */
     void (*plan)(const struct step *step, struct builder *builder);
 
-    /* The rest are optional. list_kernels() calls list_kernel() for each of the operation's own
+    /* The rest are optional. An elementwise operation adds its step's work to an expression, and
+     * returns the value that is then converted to the result's type: see expressions/. */
+    struct value (*express)(const struct expressing *expressing);
+    /* True if the step's kernels can compute this input from an expression, with no need to store
+     * it. The answer must not depend on a length. */
+    bool (*fuses)(const struct step *step, unsigned input);
+    /* list_kernels() calls list_kernel() for each of the operation's own
      * kernels, so that the daemon builds them before a job needs them. */
     void (*list_kernels)(const struct kernel_list *list);
     enum build_order build_order;
@@ -66,6 +74,10 @@ bool check_native_arithmetic(const struct tuning *tuning, const char *what, vkm_
 bool check_bits(const struct step *step, struct error *error);
 
 double number_to_double(struct number number);
+/* Returns the bits of a number in a type. An integer type takes only whole numbers, which wrap. */
+uint64_t number_bits(struct number number, vkm_dtype dtype);
+/* Turns a float that is a whole number of 64 bits into an integer, or returns false. */
+bool number_make_integer(struct number *number);
 /* These three take an integer type. */
 uint64_t dtype_highest(vkm_dtype dtype);
 int64_t dtype_lowest(vkm_dtype dtype);

@@ -3,7 +3,7 @@
 
 #include "daemon/gpu/kernel.h"
 #include "proto/operations.h"
-#include "shaders/args.h"
+#include "shaders/expressions/args.h"
 
 #define PLAN_SCRATCH_ALIGNMENT 256
 
@@ -21,13 +21,24 @@ enum plan_base {
     BASE_COUNT = BASE_KEPT + OPERATION_MAX_OUTPUTS
 };
 
+/* In place of a step's index, this means the step that is being planned. */
+#define OWN_STEP UINT8_MAX
+
+/* The expression of a fused kernel. To run it, add the device address of bases[i] of step steps[i]
+ * to args.address[i]. Only the inputs of another step are ever named. */
+struct planned_expression {
+    struct expression_args args;
+    uint8_t steps[MAX_SOURCES], bases[MAX_SOURCES];
+};
+
 /* One kernel launch. To run it, add the device address of bases[i] to args.address[i], set
  * args.status and args.step, and launch at least args.groups workgroups, which is never 0. */
 struct dispatch {
     struct kernel kernel;
     struct dispatch_args args;
     uint8_t bases[ARG_ADDRESSES];
-    bool checks; /* The kernel checks data that the later dispatches rely on. */
+    bool checks;        /* The kernel checks data that the later dispatches rely on. */
+    uint8_t expression; /* 1 plus its index among the plan's expressions, or 0 if it has none */
 };
 
 /* A plan owns its dispatches, each of which needs a barrier after the one before. Together they
@@ -35,12 +46,19 @@ struct dispatch {
  * written. Their zeroes come to at most ARG_MAX_ZEROES. */
 struct plan {
     struct dispatch *dispatches;
-    uint32_t count;
+    struct planned_expression *expressions;
+    uint32_t count, expression_count;
     uint64_t scratch_size, snapshot_offset;
     uint64_t cost;                /* roughly the bytes that the kernels read and write */
     bool depends_on_host_outputs; /* The plan suits only outputs whose `in_host` is the same. */
     bool may_fail;                /* A kernel checks its data, or waits for another workgroup. */
+    bool needs_specialised;       /* A general kernel cannot run it on this device. */
 };
+
+static inline const struct planned_expression *plan_expression(const struct plan *plan,
+                                                               const struct dispatch *dispatch) {
+    return dispatch->expression ? &plan->expressions[dispatch->expression - 1] : NULL;
+}
 
 /* Returns the mean cost of a dispatch. The plan must have at least one. */
 static inline uint64_t plan_dispatch_cost(const struct plan *plan) {

@@ -25,5 +25,14 @@ static void list_kernels(const struct kernel_list *list) {
     list_kernel(list, pick_modules, list->tuning->pick_tile);
 }
 
-const struct operation_code compact_code = {
-    .check = check, .plan = plan, .list_kernels = list_kernels, .build_order = BUILD_EARLY};
+static bool fuses(const struct step *step, unsigned input) {
+    (void)step;
+    (void)input;
+    return true;
+}
+
+const struct operation_code compact_code = {.check = check,
+                                            .plan = plan,
+                                            .fuses = fuses,
+                                            .list_kernels = list_kernels,
+                                            .build_order = BUILD_EARLY};

@@ -1,6 +1,7 @@
 // The first kernel of a stream compaction. Each thread tests its items of a tile and writes a bit
 // for each one to keep. Each subgroup then sums its marks, for a scan to turn into offsets.
 // Accumulators: u32 u64
+// Fused: u64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/radix/keys.glsl"
 #include "daemon/ops/compact/marks.glsl"
@@ -36,8 +37,13 @@ void main() {
     if (group_is_idle())
         return;
     uint held = uint(min(args.INPUT_LENGTH - tile_first(), uint64_t(TILE)));
+#ifdef FUSED
+    compute_keys(~0u);
+    uint marks = mark_not_zero();
+#else
     load_keys(tile_first(), held);
     uint marks = MODE == MARK_RUNS ? mark_runs(held) : mark_not_zero();
+#endif
     uint own = (max(int(tile_filled() - item_position(0)), 0) + SUBGROUP - 1) / SUBGROUP;
     marks &= own >= 32 ? ~0u : (1u << own) - 1;
     own_marks().value = marks;

@@ -4,6 +4,11 @@
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/keys.h"
 
+/* Only the 64-bit modules have a fused form. */
+static enum accumulator accumulator_for(struct array in, vkm_dtype dtype) {
+    return in.expression ? ACC_U64 : bits_accumulator(dtype);
+}
+
 static void bind_marks(struct dispatch *dispatch, const struct marks *marks) {
     dispatch->kernel.constants[ID_COUNT_TYPE] = marks->counts.dtype;
     dispatch_bind(dispatch, ARG_MARKS, marks->words);
@@ -14,10 +19,10 @@ struct marks build_marks(struct builder *builder, const struct step *step, unsig
                          uint32_t mode) {
     const struct layout *layout = &step->inputs[input].layout;
     struct array in = dense_form(builder, step_input(step, input), layout, layout->dtype);
-    in.dtype = dtype_is_float(in.dtype) ? in.dtype : bits_dtype(in.dtype);
+    in.dtype = dtype_is_float(in.dtype) || in.expression ? in.dtype : bits_dtype(in.dtype);
     struct tile_shape shape = builder->tuning->pick_tile;
     struct marks marks = {.places = layout->elements + (mode == MARK_RUNS)};
-    struct dispatch *dispatch = build_striped(builder, &mark_modules[bits_accumulator(in.dtype)],
+    struct dispatch *dispatch = build_striped(builder, &mark_modules[accumulator_for(in, in.dtype)],
                                               marks.places, shape, in, NO_ARRAY);
     uint64_t threads = (uint64_t)dispatch->args.groups * shape.threads;
     uint64_t subgroups = threads / builder->tuning->subgroup_size;
@@ -35,12 +40,12 @@ struct marks build_marks(struct builder *builder, const struct step *step, unsig
 void build_picks(struct builder *builder, const struct step *step, const struct marks *marks,
                  struct array in) {
     const struct operand *output = &step->outputs[0];
-    in.dtype = bits_dtype(in.dtype);
+    in.dtype = in.expression ? in.dtype : bits_dtype(in.dtype);
     for (int kept = output->unlisted; kept <= output->kept; kept++) {
         struct array out = {.base = kept ? BASE_KEPT : BASE_OUTPUT,
                             .dtype = bits_dtype(output->layout.dtype)};
         struct dispatch *dispatch =
-            build_striped(builder, &pick_modules[bits_accumulator(out.dtype)], marks->places,
+            build_striped(builder, &pick_modules[accumulator_for(in, out.dtype)], marks->places,
                           builder->tuning->pick_tile, in, out);
         bind_marks(dispatch, marks);
         dispatch_bind(dispatch, ARG_LENGTH_OUT, (struct array){.base = BASE_LENGTH});

@@ -2,6 +2,7 @@
 // positions. Each subgroup starts at its scanned count, and a ballot ranks each marked item. The
 // last thread reports the total, and fails the job if that does not fit the output.
 // Accumulators: u32 u64
+// Fused: u64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/radix/keys.glsl"
 #include "shaders/lib/ballot.glsl"
@@ -12,12 +13,16 @@ void main() {
         return;
     uint marks = own_marks().value;
     uint64_t before = load_integer(count_address(), COUNT_TYPE), capacity = args.OUTPUT_CAPACITY;
+#ifdef FUSED
+    compute_keys(marks);
+#else
     uint64_t from = items_from(ARG_IN, IN_TYPE, tile_first());
     UNROLLED(item, ITEMS) {
         set_key(item, bits_t(tile_first() + item_position(item)));
         if (IN_TYPE != TYPE_NONE && (marks & 1u << item) != 0)
             set_key(item, load_element(item_at(from, IN_TYPE, item), IN_TYPE));
     }
+#endif
 
     uint64_t step_bytes = args.OUTPUT_STRIDE * size_of(OUT_TYPE);
     uint64_t to = args.address[ARG_OUT] + before * step_bytes;

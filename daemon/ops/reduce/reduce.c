@@ -247,4 +247,9 @@ static void plan(const struct step *step, struct builder *builder) {
     build_output_copy(builder, step, out);
 }
 
-const struct operation_code reduce_code = {.check = check, .plan = plan};
+static bool fuses(const struct step *step, unsigned input) {
+    (void)input;
+    return !step_segments(step) && fold_of(step) != FOLD_LOGSUMEXP;
+}
+
+const struct operation_code reduce_code = {.check = check, .plan = plan, .fuses = fuses};

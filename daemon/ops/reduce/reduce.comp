@@ -4,6 +4,7 @@
 //
 // argmin and argmax also write the winner's index, which later passes look up in ARG_INDICES_IN.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
+// Fused: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/reduce/args.h"
 #include "shaders/folds/fold.glsl"
@@ -33,10 +34,10 @@ DERIVED uint SUMS = OP != OP_SUM ? 1u : LINE_ITEMS < MAX_SUMS ? LINE_ITEMS : MAX
 // Returns the greatest key of a thread's floats. Keys are monotone in the bits on each side of
 // zero, so it belongs to an extreme of the bits. Finding those is cheaper than making every key.
 acc_t greatest_float_key(uint line) {
-    uint spare = 32 - 8 * size_of(IN_TYPE), first = raw_of(line * LINE_ITEMS) << spare;
+    uint spare = 32 - 8 * size_of(IN_TYPE), first = uint(raw_of(line * LINE_ITEMS)) << spare;
     uint highest = first, highest_signed = first, lowest = first;
     UNROLLED(item, LINE_ITEMS) {
-        uint bits = raw_of(line * LINE_ITEMS + item) << spare;
+        uint bits = uint(raw_of(line * LINE_ITEMS + item)) << spare;
         highest = max(highest, bits);
         highest_signed = max(int(highest_signed), int(bits));
         lowest = SEEKS_MIN ? min(lowest, bits) : min(int(lowest), int(bits));

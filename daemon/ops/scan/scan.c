@@ -1,21 +1,8 @@
 /* scan: the running sum, product, minimum or maximum along an axis or within each segment. */
-#include <math.h>
-
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/fold.h"
 #include "daemon/ops/common/operation.h"
 #include "daemon/ops/common/segment_folds.h"
-
-static bool make_integer(struct number *number) {
-    double value = number->f;
-    if (number->kind != NUMBER_FLOAT)
-        return true;
-    if (value != trunc(value) || value < -0x1p63 || value >= 0x1p64)
-        return false;
-    *number = value < 0 ? (struct number){NUMBER_NEGATIVE, .i = (int64_t)value}
-                        : (struct number){NUMBER_UNSIGNED, .u = (uint64_t)value};
-    return true;
-}
 
 static bool compares(const struct fold_types *types) {
     return types->fold == FOLD_MIN || types->fold == FOLD_MAX;
@@ -29,7 +16,7 @@ static bool initial_bits(const struct step *step, const struct fold_types *types
         *bits = float_bits(number_to_double(initial), types->initial);
         return true;
     }
-    if (!make_integer(&initial))
+    if (!number_make_integer(&initial))
         return false;
     *bits = initial.u & all_bits(types->initial);
     /* A sum or product wraps, so it may also start from any value of the result's type. */
@@ -90,4 +77,9 @@ static void plan(const struct step *step, struct builder *builder) {
     build_output_copy(builder, step, out);
 }
 
-const struct operation_code scan_code = {.check = check, .plan = plan};
+static bool fuses(const struct step *step, unsigned input) {
+    (void)input;
+    return !step_segments(step);
+}
+
+const struct operation_code scan_code = {.check = check, .plan = plan, .fuses = fuses};

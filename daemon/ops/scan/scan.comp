@@ -4,6 +4,7 @@
 // The includes bring in shaders/tiles/tile.glsl (tiles, parts and chunks) and, from shaders/folds,
 // team.glsl (items and folds across a team), terms.glsl (OP) and span.glsl.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
+// Fused: u32 u64 f32 f64 emulated scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/folds/fold.glsl"
 

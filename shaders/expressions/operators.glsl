@@ -1,0 +1,149 @@
+// What each operator of an expression does. A value is the bits of its type, with zeroes above.
+//
+// Every kernel that evaluates an expression runs this same code, and rounds each result to its
+// type. So an expression gives the same bits however it is cut into kernels.
+
+// These start the statement that computes an operator, or a range of operators within one word of
+// CODE_OPERATORS.
+#define IF_OPERATORS(first, last) if (USES(first, last)) if (operator - first <= last - first)
+#define IF_OPERATOR(name) IF_OPERATORS(name, name)
+
+// Converts exactly as daemon/ops/copy does, which takes the wide form only for f64.
+uint64_t converted(uint64_t bits, const uint from, const uint to) {
+    if (from != TYPE_F64 && to != TYPE_F64)
+        return single_convert(bits, from, to);
+#ifdef HAS_F64
+    return double_convert(bits, from, to);
+#else
+    return emulated_convert(bits, from, to);
+#endif
+}
+
+// Compares by the bits, since a device may flush denormals as it compares floats. Floats have the
+// same type, and integers may have any two.
+bool comparison(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
+    bool is_unordered = false, a_is_negative = false, b_is_negative = false;
+    if (is_float(a_type)) {
+        a = float_order(a, a_type);
+        b = float_order(b, a_type);
+        is_unordered = max(a, b) == all_bits(a_type);
+    } else {
+        a_is_negative = is_signed(a_type) && a >= top_bit(a_type);
+        b_is_negative = is_signed(b_type) && b >= top_bit(b_type);
+        a = widen_integer(a, a_type);
+        b = widen_integer(b, b_type);
+    }
+    bool is_less = a_is_negative != b_is_negative ? a_is_negative : a < b;
+    bool is_equal = a_is_negative == b_is_negative && a == b;
+    const uint holds = is_unordered ? 1u << OPERATOR_NE
+                       : is_equal   ? 1u << OPERATOR_LE | 1u << OPERATOR_GE | 1u << OPERATOR_EQ
+                       : is_less    ? 1u << OPERATOR_LT | 1u << OPERATOR_LE | 1u << OPERATOR_NE
+                                    : 1u << OPERATOR_GT | 1u << OPERATOR_GE | 1u << OPERATOR_NE;
+    return (holds >> operator & 1u) != 0;
+}
+
+#define ARITHMETIC(operator, a, b)                                                                 \
+    (operator == OPERATOR_ADD ? a + b : operator == OPERATOR_SUB ? a - b : a * b)
+
+// Adds, subtracts or multiplies.
+uint64_t arithmetic(const uint operator, uint64_t a, uint64_t b, const uint type) {
+    if (!is_float(type))
+        return ARITHMETIC(operator, a, b) & all_bits(type);
+    if (type != TYPE_F64) {
+        float x = single_to_real(a, type), y = single_to_real(b, type);
+        precise float result = ARITHMETIC(operator, x, y);
+        return single_from_result(result, type);
+    }
+#ifdef HAS_F64
+    double x = uint64BitsToDouble(a), y = uint64BitsToDouble(b);
+    precise double result = ARITHMETIC(operator, x, y);
+    return double_from_result(result, TYPE_F64);
+#else
+    if (operator == OPERATOR_MUL)
+        return f64_multiply(a, b);
+    return f64_add(a, operator == OPERATOR_SUB ? b ^ F64_SIGN : b);
+#endif
+}
+
+// Vulkan lets f32 division and exp be a few ulp out, so those run in f64 if the device has it.
+#ifdef HAS_F64
+#include "shaders/numbers/exp.glsl"
+
+// Most f32 operands need far less work than real_arithmetic() does for the same accuracy.
+
+// Returns exp(x), which must be a normal f32. x = k ln 2 + r, and the series of r is good to 4e-13.
+uint ordinary_exp(float x) {
+    precise float shifted = fma(x, 1.44269504, 12582912.0); // Its low bits are k.
+    uint k = floatBitsToUint(shifted) - floatBitsToUint(12582912.0);
+    precise double wide_k =
+        packDouble2x32(uvec2(k ^ 0x80000000u, 0x43300000u)) - 4503601774854144.0lf;
+    precise double r = fma(wide_k, -0.693147180559945309lf, double(x));
+    precise double series = 1.0lf / 3628800.0lf;
+    series =
+        fma(fma(fma(series, r, 1.0lf / 362880.0lf), r, 1.0lf / 40320.0lf), r, 1.0lf / 5040.0lf);
+    series = fma(fma(fma(series, r, 1.0lf / 720.0lf), r, 1.0lf / 120.0lf), r, 1.0lf / 24.0lf);
+    series = fma(fma(fma(fma(series, r, 1.0lf / 6.0lf), r, 0.5lf), r, 1.0lf), r, 1.0lf);
+    return floatBitsToUint(float(series)) + (k << 23);
+}
+
+// True from 2^-50 to 2^50, where no step of moderate_quotient() leaves the range of normal numbers.
+bool is_moderate(uint bits) {
+    return (bits >> 23 & 0xffu) - (127 - 50) < 100;
+}
+
+// Markstein's steps round a quotient correctly, given a reciprocal that is good to 1 ulp and an
+// fma() that is fused. Vulkan promises neither, and NVIDIA's devices have both.
+uint moderate_quotient(uint a_bits, uint b_bits) {
+    float a = abs(uintBitsToFloat(a_bits)), b = abs(uintBitsToFloat(b_bits));
+    precise float rough = 1 / b;
+    precise float reciprocal = fma(rough, fma(-b, rough, 1), rough), quotient = a * reciprocal;
+    precise float refined = fma(fma(-b, quotient, a), reciprocal, quotient);
+    return floatBitsToUint(refined) | (a_bits ^ b_bits) & 0x80000000u;
+}
+
+uint64_t division(uint64_t a, uint64_t b, const uint type) {
+    if (type == TYPE_F32 && NVIDIA != 0 && is_moderate(uint(b)) &&
+        (is_moderate(uint(a)) || is_zero(a, TYPE_F32)))
+        return moderate_quotient(uint(a), uint(b));
+    precise double result = double_to_real(a, type) / double_to_real(b, type);
+    return double_from_result(result, type);
+}
+
+uint64_t power_of_e(uint64_t a, const uint type) {
+    if (type == TYPE_F32 && abs(uintBitsToFloat(uint(a))) < 87)
+        return ordinary_exp(uintBitsToFloat(uint(a)));
+    // double_exponential() stops short of both ends of the range.
+    double x = double_to_real(a, type);
+    bool is_extreme = abs(x) > 700;
+    double part = double_exponential(is_extreme ? x / 2 : x);
+    precise double result = is_extreme ? part * part : part;
+    return double_from_result(result, type);
+}
+#else
+uint64_t division(uint64_t a, uint64_t b, const uint type) {
+    if (type == TYPE_F64)
+        return f64_divide(a, b);
+    precise float result = single_to_real(a, type) / single_to_real(b, type);
+    return single_from_result(result, type);
+}
+
+uint64_t power_of_e(uint64_t a, const uint type) {
+    precise float result = exp(single_to_real(a, type));
+    return single_from_result(result, type);
+}
+#endif
+
+// Applies an operator. Unless it gives a truth value or converts, both operands and the result have
+// the type `a_type`.
+uint64_t apply(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
+    uint64_t result = 0;
+    IF_OPERATOR(OPERATOR_CONVERT) result = converted(a, a_type, b_type);
+    IF_OPERATORS(OPERATOR_ADD, OPERATOR_MUL) result = arithmetic(operator, a, b, a_type);
+    IF_OPERATOR(OPERATOR_DIV) result = division(a, b, a_type);
+    IF_OPERATOR(OPERATOR_EXP) result = power_of_e(a, a_type);
+    IF_OPERATORS(OPERATOR_LT, OPERATOR_NE)
+        result = uint(comparison(operator, a, a_type, b, b_type));
+    IF_OPERATOR(OPERATOR_AND) result = uint(!is_zero(a, a_type) && !is_zero(b, b_type));
+    IF_OPERATOR(OPERATOR_OR) result = uint(!is_zero(a, a_type) || !is_zero(b, b_type));
+    return result;
+}
