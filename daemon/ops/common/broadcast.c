@@ -1,5 +1,6 @@
 #include "daemon/ops/common/broadcast.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "daemon/ops/common/dense.h"
@@ -78,6 +79,23 @@ struct layout line_starts(const struct step *step, const struct layout *x) {
     return lines;
 }
 
+struct layout indices_along_axis(const struct step *step, const struct layout *indices) {
+    uint32_t ndim = step->inputs[0].layout.ndim, axis = step_axis(step);
+    if (indices->ndim != 1 || ndim <= 1)
+        return *indices;
+    struct layout spread = with_dimensions(&(struct layout){0}, ndim);
+    spread.shape[axis] = indices->shape[0];
+    spread.strides[axis] = indices->strides[0];
+    spread.varying = indices->varying << axis;
+    return spread;
+}
+
+void explain_index_outside_axis(const struct step *step, struct error *error) {
+    error_set(error, VKM_BAD_ARGUMENT,
+              "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
+              step_axis(step), step_length(step));
+}
+
 struct source source_of(struct builder *builder, const struct step *step, unsigned input,
                         bool separate) {
     const struct layout *layout = &step->inputs[input].layout;
@@ -87,7 +105,7 @@ struct source source_of(struct builder *builder, const struct step *step, unsign
                            layout_dense_like(layout, layout->dtype)};
 }
 
-static uint64_t stride_along(const struct layout *layout, uint32_t axis) {
+uint64_t stride_along(const struct layout *layout, uint32_t axis) {
     return layout->shape[axis] == 1 ? 0 : layout->strides[axis];
 }
 

@@ -25,6 +25,12 @@ bool broadcast_shapes(const struct layout *a, const struct layout *b, struct lay
 
 /* Returns the layout of the first element of each of x's lines along the step's axis. */
 struct layout line_starts(const struct step *step, const struct layout *x);
+/* Returns the indices' layout with as many axes as x. A vector of indices lies along the axis. */
+struct layout indices_along_axis(const struct step *step, const struct layout *indices);
+/* Sets the error for an index that is out of range on the step's axis. */
+void explain_index_outside_axis(const struct step *step, struct error *error);
+/* Returns an axis's stride, or 0 if the axis has one element and so may broadcast. */
+uint64_t stride_along(const struct layout *layout, uint32_t axis);
 
 /* Returns an input, copied to scratch if it is packed, or if it is to be `separate` from an output
  * that replaces it. */

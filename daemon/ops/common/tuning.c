@@ -82,6 +82,7 @@ static const struct setting settings_table[] = {
     TILE(tail_tile,    128, 16,   256, 8,    64, 2),
     TILE(end_tile,     128, 4,    256, 4,    64, 2),
     TILE(window_tile,  512, 4,    256, 8,    128, 4),
+    TILE(scatter_tile, 512, 8,    256, 4,    64, 2),
 };
 /* clang-format on */
 
@@ -148,6 +149,7 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     fit_striped_tile(&tuning->tail_tile, traits);
     fit_striped_tile(&tuning->end_tile, traits);
     fit_striped_tile(&tuning->window_tile, traits);
+    fit_striped_tile(&tuning->scatter_tile, traits);
     if (traits->device_class == GPU_CLASS_CPU)
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
 }

@@ -55,6 +55,7 @@ struct tuning {
     struct tile_shape tail_tile;    /* likewise, for the tails of those scans */
     struct tile_shape end_tile;     /* likewise, for segmented reductions */
     struct tile_shape window_tile;  /* for sorting segments of up to half its size */
+    struct tile_shape scatter_tile; /* for scatter, whose cache grows with the threads */
 
     /* A dispatch counts as one run of its kernel, and one more for each run_bytes that it moves. */
     uint32_t run_bytes;

@@ -1,6 +1,4 @@
 /* gather: takes elements of x by their indices along an axis. */
-#include <inttypes.h>
-
 #include "daemon/ops/common/broadcast.h"
 #include "daemon/ops/common/dense.h"
 #include "daemon/ops/common/keys.h"
@@ -9,25 +7,13 @@
 
 enum { X, INDICES };
 
-/* Returns the indices' layout with as many axes as x. A vector of indices lies along the axis. */
-static struct layout along_axis(const struct step *step, const struct layout *indices) {
-    uint32_t ndim = step->inputs[X].layout.ndim, axis = step_axis(step);
-    if (indices->ndim != 1 || ndim <= 1)
-        return *indices;
-    struct layout spread = with_dimensions(&(struct layout){0}, ndim);
-    spread.shape[axis] = indices->shape[0];
-    spread.strides[axis] = indices->strides[0];
-    spread.varying = indices->varying << axis;
-    return spread;
-}
-
 static bool check(const struct step *step, const struct tuning *tuning, struct layout *result,
                   struct error *error) {
     (void)tuning;
     const struct layout *x = &step->inputs[X].layout, *indices = &step->inputs[INDICES].layout;
     if (!check_axis(step, error) || !check_integers(step, INDICES, error))
         return false;
-    struct layout lines = line_starts(step, x), spread = along_axis(step, indices);
+    struct layout lines = line_starts(step, x), spread = indices_along_axis(step, indices);
     if ((x->ndim > 1 ? spread.ndim != x->ndim : spread.ndim > 1) ||
         !broadcast_shapes(&lines, &spread, result))
         return BAD(error,
@@ -43,7 +29,7 @@ static void plan(const struct step *step, struct builder *builder) {
                   indices = source_of(builder, step, INDICES, false);
     uint64_t stride = x.layout.strides[step_axis(step)];
     x.layout = line_starts(step, &x.layout);
-    indices.layout = along_axis(step, &indices.layout);
+    indices.layout = indices_along_axis(step, &indices.layout);
     /* In place, x has to outlast the kernel, and to be left alone if an index is wrong. */
     struct array out = step->in_place ? build_scratch(builder, result->dtype, result->elements)
                                       : dense_output(builder, step, result->dtype);
@@ -64,14 +50,8 @@ static void list_kernels(const struct kernel_list *list) {
     list_kernel(list, take_modules, list->tuning->flat_tile);
 }
 
-static void explain_fault(const struct step *step, struct error *error) {
-    error_set(error, VKM_BAD_ARGUMENT,
-              "indices holds an index outside axis %" PRIu32 " of x, whose length is %" PRIu64,
-              step_axis(step), step_length(step));
-}
-
 const struct operation_code gather_code = {.check = check,
                                            .plan = plan,
                                            .list_kernels = list_kernels,
                                            .build_order = BUILD_EARLY,
-                                           .explain_fault = explain_fault};
+                                           .explain_fault = explain_index_outside_axis};
