@@ -12,9 +12,11 @@
 /* One user's cached programs hold at most this much. */
 #define MAX_BYTES ((size_t)16 << 20)
 /* A longer request is not cached, because its kernels take far longer than decoding it. */
-#define MAX_MESSAGE_BYTES 1024
-#define MAX_STEPS 4
-#define MAX_VARIABLES (3 + 2 * STEP_OPERANDS * MAX_STEPS)
+#define MAX_MESSAGE_BYTES 4096
+#define MAX_BUFFER_OPERANDS 32
+#define MAX_VARIABLES (3 + 2 * MAX_BUFFER_OPERANDS)
+/* A step takes roughly this much of a message and its reply. */
+#define STEP_MESSAGE_BYTES ((size_t)512)
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -29,7 +31,7 @@ struct variable {
 /* For each operand, these have a bit for each earlier one that starts at the same byte, and for
  * each that it overlaps. */
 struct aliasing {
-    uint32_t together[STEP_OPERANDS * MAX_STEPS], overlaps[STEP_OPERANDS * MAX_STEPS];
+    uint32_t together[MAX_BUFFER_OPERANDS], overlaps[MAX_BUFFER_OPERANDS];
 };
 
 /* A pattern is a cached program's message, with the variables that another message may change. */
@@ -74,7 +76,7 @@ static bool matches(const struct pattern *pattern, const char *message, size_t s
 }
 
 static struct aliasing aliasing_of(const struct request *request) {
-    const struct operand *seen[STEP_OPERANDS * MAX_STEPS];
+    const struct operand *seen[MAX_BUFFER_OPERANDS];
     struct aliasing aliasing = {0};
     uint32_t count = 0;
     for (uint32_t step = 0; step < request->step_count; step++) {
@@ -155,15 +157,18 @@ struct program *plan_cache_find(struct plan_cache *cache, const char *message, s
 
 /* Inline data belongs to its one message, and an id in a short format cannot be a variable. */
 static bool can_recur(const struct request *request, size_t size) {
-    if (size > MAX_MESSAGE_BYTES || request->step_count > MAX_STEPS || !request->id_at)
+    if (size > MAX_MESSAGE_BYTES || !request->id_at)
         return false;
+    uint32_t in_buffers = 0;
     for (uint32_t step = 0; step < request->step_count; step++) {
         for (int i = 0; i < STEP_OPERANDS; i++) {
-            if (operand_is_inline(step_operand(&request->steps[step], i)))
+            const struct operand *operand = step_operand(&request->steps[step], i);
+            if (operand_is_inline(operand))
                 return false;
+            in_buffers += operand->buffer != 0;
         }
     }
-    return true;
+    return in_buffers <= MAX_BUFFER_OPERANDS;
 }
 
 static void add_variable(struct pattern *pattern, const char *message, const char *at,
@@ -202,7 +207,8 @@ static size_t pack_reply(const struct request *request, char *bytes) {
 
 /* bytes_of() estimates the memory that a cached program holds. */
 static size_t bytes_of(const struct program *program) {
-    return program->footprint + sizeof(struct pattern) + MAX_MESSAGE_BYTES / 2;
+    return program->footprint + sizeof(struct pattern) +
+           program->request.step_count * STEP_MESSAGE_BYTES;
 }
 
 static void evict(struct plan_cache *cache, struct plan_cache_entry *entry) {
