@@ -18,7 +18,7 @@
 /* Past this many recurring kernels that await their builds, the oldest has to recur again. */
 #define MAX_WANTED 256
 /* The rest of PIPELINES_MAX_BUILDS stay free for builds that a job waits for. */
-#define MAX_BACKGROUND_BUILDS 8
+#define MAX_BACKGROUND_BUILDS 12
 /* A CPU device builds ahead once it has had no job for this long. */
 #define IDLE_MS 2000
 
@@ -59,6 +59,7 @@ struct pipelines {
     TAILQ_HEAD(entry_list, kernel_entry) lists[STATE_COUNT];
     uint32_t counts[STATE_COUNT];
     unsigned background_builds;
+    unsigned users; /* the sum of the entries' users */
     bool yields_to_jobs, paused;
     uint64_t turn;    /* the number of calls of pipelines_trim() */
     uint64_t used_ms; /* when a job last began or ended, or a build for one ended */
@@ -244,7 +245,8 @@ static void on_idle(uv_timer_t *timer) {
 /* may_build_ahead() is true if it is time to build ahead. Otherwise it sets a timer to ask again.
  */
 static bool may_build_ahead(struct pipelines *pipelines) {
-    uint64_t quiet_ms = uv_now(pipelines->idle_timer.loop) - pipelines->used_ms;
+    uint64_t quiet_ms =
+        pipelines->users ? 0 : uv_now(pipelines->idle_timer.loop) - pipelines->used_ms;
     if (!pipelines->yields_to_jobs || quiet_ms >= IDLE_MS)
         return true;
     uv_timer_start(&pipelines->idle_timer, on_idle, IDLE_MS - quiet_ms, 0);
@@ -322,6 +324,7 @@ void kernel_entry_begin_use(struct kernel_entry *entry, uint64_t cost,
     command->pipeline = (is_specialised ? entry : entry->general)->pipeline;
     command->constants = is_specialised ? NULL : entry->kernel.constants;
     entry->users++;
+    entry->owner->users++;
     entry->owner->used_ms = uv_now(entry->owner->idle_timer.loop);
     if (!is_specialised)
         count_run(entry, cost);
@@ -329,6 +332,7 @@ void kernel_entry_begin_use(struct kernel_entry *entry, uint64_t cost,
 
 void kernel_entry_end_use(struct kernel_entry *entry, uint64_t submission) {
     entry->users--;
+    entry->owner->users--;
     entry->last_submission = submission;
     entry->owner->used_ms = uv_now(entry->owner->idle_timer.loop);
 }

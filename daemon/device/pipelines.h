@@ -11,7 +11,7 @@
 
 /* At most this many builds run at once. The thread pool needs more threads than this, or builds
  * would hold up allocations and copies. */
-#define PIPELINES_MAX_BUILDS 12
+#define PIPELINES_MAX_BUILDS 16
 
 struct pipelines;
 /* A kernel entry holds one kernel's pipeline, if it has one, and how much the kernel has run. */

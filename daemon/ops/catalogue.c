@@ -42,11 +42,12 @@ static void list_segment_folds(const struct kernel_list *list) {
     }
 }
 
-/* Lists the kernels that common/ dispatches, with each operation's own at the place it asks for. */
-static void list_general(const struct kernel_list *list) {
+/* The next three list the kernels that common/ dispatches, with each operation's own at the place
+ * it asks for. */
+
+static void list_commonest(const struct kernel_list *list) {
     const struct tuning *tuning = list->tuning;
     list_kernel(list, evaluate_modules, tuning->flat_tile);
-    list_operations(list, BUILD_FIRST);
     list_folds(list, false, tuning->threads);
     list_kernel(list, clear_modules, flat_shape(tuning));
     list_kernel(list, rows_modules, tuning->short_tile);
@@ -56,12 +57,18 @@ static void list_general(const struct kernel_list *list) {
     list_kernel(list, relayout_modules, flat_shape(tuning));
     list_kernel(list, transpose_modules, tuning->flat_tile);
     list_operations(list, BUILD_EARLY);
-    list_folds(list, false, tuning->max_threads);
+}
+
+static void list_usual(const struct kernel_list *list) {
+    list_folds(list, false, list->tuning->max_threads);
     list_radix_kernel(list, rows_modules);
     list_radix_kernel(list, count_modules);
     list_operations(list, BUILD_USUAL);
-    list_folds(list, true, tuning->threads);
-    list_folds(list, true, tuning->max_threads);
+}
+
+static void list_rarest(const struct kernel_list *list) {
+    list_folds(list, true, list->tuning->threads);
+    list_folds(list, true, list->tuning->max_threads);
     list_segment_folds(list);
     list_operations(list, BUILD_LAST);
 }
@@ -120,9 +127,14 @@ static void list_specialised(const struct kernel_list *list) {
 }
 
 void catalogue_list(const struct tuning *tuning, catalogue_visitor *visit, void *context) {
-    const struct kernel_list list = {tuning, visit, context, false};
-    list_general(&list);
-    list_general(&(struct kernel_list){tuning, visit, context, true});
+    const struct kernel_list plain = {tuning, visit, context, false};
+    const struct kernel_list fused = {tuning, visit, context, true};
+    list_commonest(&plain);
+    list_usual(&plain);
+    list_commonest(&fused);
+    list_usual(&fused);
+    list_rarest(&plain);
     if (!tuning->lockstep)
-        list_specialised(&list);
+        list_specialised(&plain);
+    list_rarest(&fused);
 }

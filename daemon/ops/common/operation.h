@@ -7,7 +7,7 @@
 struct expressing;
 
 /* How soon the daemon builds an operation's own kernels, relative to the shared ones. */
-enum build_order { BUILD_USUAL, BUILD_FIRST, BUILD_EARLY, BUILD_LAST };
+enum build_order { BUILD_USUAL, BUILD_EARLY, BUILD_LAST };
 
 /* The code of one operation. Its folder defines one of these, named <operation>_code. */
 struct operation_code {
