@@ -19,27 +19,46 @@ uint64_t converted(uint64_t bits, const uint from, const uint to) {
 #endif
 }
 
-// Compares by the bits, since a device may flush denormals as it compares floats. Floats have the
-// same type, and integers may have any two.
-bool comparison(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
-    bool is_unordered = false, a_is_negative = false, b_is_negative = false;
-    if (is_float(a_type)) {
-        a = float_order(a, a_type);
-        b = float_order(b, a_type);
-        is_unordered = max(a, b) == all_bits(a_type);
-    } else {
-        a_is_negative = is_signed(a_type) && a >= top_bit(a_type);
-        b_is_negative = is_signed(b_type) && b >= top_bit(b_type);
-        a = widen_integer(a, a_type);
-        b = widen_integer(b, b_type);
+// How one value stands to another. If one is NaN, they are unordered and the rest means nothing.
+struct relation {
+    bool is_less, is_equal, is_unordered;
+};
+
+// These two compare floats by their bits, since a device may flush denormals as it compares them.
+// 32-bit arithmetic is much the quicker where it will do.
+#define COMPARE_FLOATS(name, signed_t)                                                             \
+    relation name(signed_t a, signed_t b, const uint type) {                                       \
+        const signed_t mask = signed_t(top_bit(type) - 1);                                         \
+        signed_t x = a & mask, y = b & mask;                                                       \
+        bool is_unordered = max(x, y) > signed_t(infinity_bits(type));                             \
+        x = x != a ? -x : x;                                                                       \
+        y = y != b ? -y : y;                                                                       \
+        return relation(x < y, x == y, is_unordered);                                              \
     }
-    bool is_less = a_is_negative != b_is_negative ? a_is_negative : a < b;
-    bool is_equal = a_is_negative == b_is_negative && a == b;
-    const uint holds = is_unordered ? 1u << OPERATOR_NE
-                       : is_equal   ? 1u << OPERATOR_LE | 1u << OPERATOR_GE | 1u << OPERATOR_EQ
-                       : is_less    ? 1u << OPERATOR_LT | 1u << OPERATOR_LE | 1u << OPERATOR_NE
-                                    : 1u << OPERATOR_GT | 1u << OPERATOR_GE | 1u << OPERATOR_NE;
-    return (holds >> operator & 1u) != 0;
+COMPARE_FLOATS(compare_narrow_floats, int)
+COMPARE_FLOATS(compare_wide_floats, int64_t)
+
+relation compare_integers(uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
+    a = widen_integer(a, a_type);
+    b = widen_integer(b, b_type);
+    if (a_type == b_type && size_of(a_type) < 8)
+        return relation(is_signed(a_type) ? int(a) < int(b) : uint(a) < uint(b),
+                        uint(a) == uint(b), false);
+    bool a_is_negative = is_signed(a_type) && int64_t(a) < 0;
+    bool is_alike = a_is_negative == (is_signed(b_type) && int64_t(b) < 0);
+    return relation(is_alike ? a < b : a_is_negative, is_alike && a == b, false);
+}
+
+// Floats have the same type, and integers may have any two.
+bool comparison(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
+    relation found = !is_float(a_type)    ? compare_integers(a, a_type, b, b_type)
+                     : a_type == TYPE_F64 ? compare_wide_floats(int64_t(a), int64_t(b), a_type)
+                                          : compare_narrow_floats(int(a), int(b), a_type);
+    if (operator == OPERATOR_EQ || operator == OPERATOR_NE)
+        return (found.is_equal && !found.is_unordered) == (operator == OPERATOR_EQ);
+    bool wants_less = operator == OPERATOR_LT || operator == OPERATOR_LE;
+    bool wants_equal = operator == OPERATOR_LE || operator == OPERATOR_GE;
+    return !found.is_unordered && (found.is_equal ? wants_equal : found.is_less == wants_less);
 }
 
 #define ARITHMETIC(operator, a, b)                                                                 \
