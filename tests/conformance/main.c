@@ -276,6 +276,9 @@ static void add_cases(struct suite *suite, unsigned huge_bits) {
     add_selection_cases(suite);
     add_selection_option_cases(suite);
     add_chain_cases(suite);
+    add_operator_cases(suite);
+    add_elementwise_option_cases(suite);
+    add_fusion_cases(suite);
 }
 
 int main(int argc, char **argv) {

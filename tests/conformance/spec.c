@@ -43,7 +43,7 @@ bool spec_overwrites(const struct spec *spec, enum output output) {
 bool spec_is_refused(const struct spec *spec) {
     if (spec->flaw)
         return spec->flaw != UNSORTED;
-    return spec->outlier != 0 || op_lacks_extreme(&spec->op);
+    return spec->outlier != 0 || op_lacks_extreme(&spec->op) || op_lacks_integers(&spec->op);
 }
 
 /* ---- A spec in words ---- */

@@ -135,8 +135,8 @@ struct placement spec_output_placement(const struct spec *spec, enum output outp
 bool spec_fits_in_place(const struct spec *spec);
 /* True if the output lies on an input. */
 bool spec_overwrites(const struct spec *spec, enum output output);
-/* True if the daemon must refuse the job: for a flaw, for the extreme of an empty axis, or for a
- * value outside the bins. */
+/* True if the daemon must refuse the job: for a flaw, for the extreme of an empty axis, for a
+ * value outside the bins, or for a bit operation on floats. */
 bool spec_is_refused(const struct spec *spec);
 /* Prints the spec in words, as the name of a case. */
 void spec_print(const struct spec *spec, FILE *file);

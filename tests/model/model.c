@@ -83,3 +83,8 @@ bool op_lacks_extreme(const struct op *op) {
     return op->kind == REDUCE && !op->segments.dtype && op_lines(op).length == 0 &&
            (op_is_min_or_max(op) || op_is_argmin_or_argmax(op));
 }
+
+bool op_lacks_integers(const struct op *op) {
+    return op->kind == MAP && operators[op->map].kind == NEEDS_INTEGERS &&
+           is_float(map_rules.default_type(op));
+}

@@ -24,3 +24,5 @@ bool op_length_varies(const struct op *op);
 bool op_integer_type_is_valid(const struct op *op);
 /* True if the op asks for an extreme of an empty axis, which the daemon must refuse. */
 bool op_lacks_extreme(const struct op *op);
+/* True if the op is a bit operation whose common type is a float, which the daemon must refuse. */
+bool op_lacks_integers(const struct op *op);

@@ -26,6 +26,11 @@ void add_key_option_cases(struct suite *suite);
 void add_selection_cases(struct suite *suite);
 void add_selection_option_cases(struct suite *suite);
 
+/* elementwise/ has the operators of map, where, arange and fill, and chains of them. */
+void add_operator_cases(struct suite *suite);
+void add_elementwise_option_cases(struct suite *suite);
+void add_fusion_cases(struct suite *suite);
+
 /* jobs/ has what must hold between steps, jobs and clients. */
 void add_request_cases(struct suite *suite);
 void add_concurrent_cases(struct suite *suite);

@@ -33,6 +33,14 @@ void choose_shape(unsigned class, struct random *random, struct spec *spec) {
     }
 }
 
+struct shape choose_broadcast(struct shape shape, struct random *random) {
+    struct shape smaller_shape = {0};
+    uint32_t first = one_in(random, 2) ? 0 : (uint32_t)random_between(random, 0, shape.ndim);
+    for (uint32_t d = first; d < shape.ndim; d++)
+        smaller_shape.dims[smaller_shape.ndim++] = one_in(random, 2) ? 1 : shape.dims[d];
+    return smaller_shape;
+}
+
 bool choose_axis(enum axis_form form, struct spec *spec) {
     int ndim = spec->op.shape.ndim ? (int)spec->op.shape.ndim : 1;
     spec->op.has_axis = form != LEFT_OUT && spec->op.kind != COPY;

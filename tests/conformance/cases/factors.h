@@ -17,6 +17,8 @@ extern const uint64_t shape_classes[NO_DIMS][3][2];
 
 /* Sets the op's shape, and its axis as counted from the start. */
 void choose_shape(unsigned class, struct random *random, struct spec *spec);
+/* Returns a shape that broadcasts to this one. */
+struct shape choose_broadcast(struct shape shape, struct random *random);
 /* Puts the op's axis in that form. Returns false if it cannot be given so. */
 bool choose_axis(enum axis_form form, struct spec *spec);
 struct placement choose_placement(unsigned layout, unsigned storage, struct random *random);

@@ -4,7 +4,7 @@
 
 #include "tests/conformance/suite.h"
 
-enum { MAX_FACTORS = 20, MAX_LEVELS = 16 };
+enum { MAX_FACTORS = 20, MAX_LEVELS = MAPS };
 
 struct design {
     unsigned levels[MAX_FACTORS]; /* how many values each factor has; 0 counts as 1 */

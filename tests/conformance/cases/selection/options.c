@@ -84,7 +84,8 @@ static bool choose_map(const unsigned *row, struct random *random, struct spec *
         choose_second_shape(row[FORM], VKM_MAX_DIMS, random, spec);
     else
         choose_scalar(random, spec);
-    return !operators[spec->op.map].unary || row[SECOND_TYPE] == INTEGER_SCALAR;
+    return !op_lacks_integers(&spec->op) &&
+           (!operators[spec->op.map].unary || row[SECOND_TYPE] == INTEGER_SCALAR);
 }
 
 static bool choose_operands(const unsigned *row, struct random *random, struct spec *spec) {
@@ -117,28 +118,6 @@ static bool build(const unsigned *row, struct random *random, struct spec *spec)
                                spec->capacity == MAX_CAPACITY);
 }
 
-/* Adds each `op` of map on operands of one type, and on those whose common type is neither's. */
-static void add_arithmetic(struct suite *suite) {
-    static const vkm_dtype pairs[][2] = {{VKM_F32, VKM_F32},  {VKM_I64, VKM_U64},
-                                         {VKM_F64, VKM_F64},  {VKM_U8, VKM_I8},
-                                         {VKM_F16, VKM_BF16}, {VKM_I32, VKM_I32}};
-    static const enum pattern patterns[] = {RANDOM, CENTRED, ENDS};
-    suite_begin(suite, "selection/map/ops");
-    for (size_t i = 0; i < COUNT(pairs) * XOR; i++) {
-        const vkm_dtype *types = pairs[i / XOR];
-        struct spec spec = {
-            .op.kind = MAP, .op.map = i % XOR, .op.dtype = types[0], .op.shape = SHAPE(5000)};
-        if (spec.op.map != EXP)
-            spec.op.second = (struct operand){.dtype = types[1], .shape = spec.op.shape};
-        suite->optional = i >= XOR && i != XOR + GE;
-        suite->families++;
-        for (size_t p = 0; p < COUNT(patterns); p++) {
-            spec.pattern = patterns[p];
-            suite_add_sibling(suite, check_spec, spec);
-        }
-    }
-}
-
 void add_selection_option_cases(struct suite *suite) {
     struct design common = {.levels = {[TYPE] = TYPES,
                                        [SECOND_TYPE] = TYPES,
@@ -169,9 +148,8 @@ void add_selection_option_cases(struct suite *suite) {
     gather.levels[AXIS_FORM] = AXIS_FORMS;
     add_design(suite, "selection/gather/options", &gather, GATHER);
     map.levels[SECOND_TYPE] = MAP_OPERANDS;
-    map.levels[CHOICE] = XOR;
+    map.levels[CHOICE] = MAPS;
     add_design(suite, "selection/map/options", &map, MAP);
     search.levels[CHOICE] = 2;
     add_design(suite, "selection/searchsorted/options", &search, SEARCHSORTED);
-    add_arithmetic(suite);
 }
