@@ -66,6 +66,36 @@
 #define OPERATOR_NE 13
 #define OPERATOR_AND 14
 #define OPERATOR_OR 15
+#define OPERATOR_XOR 16
+#define OPERATOR_MIN 17
+#define OPERATOR_MAX 18
+#define OPERATOR_BITAND 19
+#define OPERATOR_BITOR 20
+#define OPERATOR_BITXOR 21
+#define OPERATOR_SHL 22
+#define OPERATOR_SHR 23
+#define OPERATOR_NOT 24
+#define OPERATOR_BITNOT 25
+#define OPERATOR_NEG 26
+#define OPERATOR_ABS 27
+#define OPERATOR_SIGN 28
+#define OPERATOR_ISNAN 29
+#define OPERATOR_ISINF 30
+#define OPERATOR_ISFINITE 31
+#define OPERATOR_FLOOR 32
+#define OPERATOR_CEIL 33
+#define OPERATOR_TRUNC 34
+#define OPERATOR_RINT 35
+#define OPERATOR_SQRT 36
+#define OPERATOR_POW 37
+#define OPERATOR_FLOORDIV 38
+#define OPERATOR_MOD 39
+#define OPERATOR_LOG 40
+#define OPERATOR_LOG2 41
+#define OPERATOR_LOG10 42
+#define OPERATOR_LOG1P 43
+#define OPERATOR_EXPM1 44
+#define OPERATOR_TANH 45
 
 /* A position in the result is divided by each axis's extent in turn, the fastest first. A source's
  * element lies at the sum of each dividend times its step, in wrapping arithmetic. */

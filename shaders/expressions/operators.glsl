@@ -8,6 +8,13 @@
 #define IF_OPERATORS(first, last) if (USES(first, last)) if (operator - first <= last - first)
 #define IF_OPERATOR(name) IF_OPERATORS(name, name)
 
+#include "shaders/expressions/integers.glsl"
+#include "shaders/expressions/floats.glsl"
+#include "shaders/expressions/singles.glsl"
+#ifdef HAS_F64
+#include "shaders/expressions/doubles.glsl"
+#endif
+
 // Converts exactly as daemon/ops/copy does, which takes the wide form only for f64.
 uint64_t converted(uint64_t bits, const uint from, const uint to) {
     if (from != TYPE_F64 && to != TYPE_F64)
@@ -152,6 +159,45 @@ uint64_t power_of_e(uint64_t a, const uint type) {
 }
 #endif
 
+// Applies an operator of functions.glsl, or its form for integers. A float is an f32 or an f64.
+uint64_t function_of(const uint operator, uint64_t a, uint64_t b, const uint type) {
+    uint64_t result = 0;
+    if (type == TYPE_F32) {
+        result = f32_apply(operator, uint(a), uint(b));
+#ifdef HAS_F64
+    } else if (type == TYPE_F64) {
+        result = f64_apply(operator, a, b);
+#endif
+    } else {
+        IF_OPERATOR(OPERATOR_POW) result = integer_pow(a, b, type);
+        IF_OPERATORS(OPERATOR_FLOORDIV, OPERATOR_MOD)
+            result = integer_divmod(operator == OPERATOR_MOD, a, b, type);
+    }
+    return result;
+}
+
+// Applies neg, abs or sign.
+uint64_t sign_operation(const uint operator, uint64_t a, const uint type) {
+    if (operator == OPERATOR_SIGN)
+        return is_float(type) ? float_sign(a, type) : integer_sign(a, type);
+    if (is_float(type))
+        return operator == OPERATOR_NEG ? a ^ top_bit(type) : float_magnitude(a, type);
+    return integer_negate_if(operator == OPERATOR_NEG || integer_is_negative(a, type), a, type);
+}
+
+// Applies floor, ceil, trunc or rint.
+uint64_t rounding(const uint operator, uint64_t a, const uint type) {
+    bool away = operator == (a >= top_bit(type) ? OPERATOR_FLOOR : OPERATOR_CEIL);
+    return is_float(type) ? float_round(away, operator == OPERATOR_RINT, a, type) : a;
+}
+
+// Applies isnan, isinf or isfinite.
+bool is_of_class(const uint operator, uint64_t a, const uint type) {
+    bool is_finite = !is_float(type) || float_magnitude(a, type) < infinity_bits(type);
+    return operator == (is_finite ? OPERATOR_ISFINITE
+                                  : float_is_nan(a, type) ? OPERATOR_ISNAN : OPERATOR_ISINF);
+}
+
 // Applies an operator. Unless it gives a truth value or converts, both operands and the result have
 // the type `a_type`.
 uint64_t apply(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
@@ -164,5 +210,21 @@ uint64_t apply(const uint operator, uint64_t a, const uint a_type, uint64_t b, c
         result = uint(comparison(operator, a, a_type, b, b_type));
     IF_OPERATOR(OPERATOR_AND) result = uint(!is_zero(a, a_type) && !is_zero(b, b_type));
     IF_OPERATOR(OPERATOR_OR) result = uint(!is_zero(a, a_type) || !is_zero(b, b_type));
+    IF_OPERATOR(OPERATOR_XOR) result = uint(is_zero(a, a_type) != is_zero(b, b_type));
+    IF_OPERATORS(OPERATOR_MIN, OPERATOR_MAX)
+        result = is_float(a_type) ? float_min_or_max(operator == OPERATOR_MAX, a, b, a_type)
+                                  : integer_min_or_max(operator == OPERATOR_MAX, a, b, a_type);
+    IF_OPERATOR(OPERATOR_BITAND) result = a & b;
+    IF_OPERATOR(OPERATOR_BITOR) result = a | b;
+    IF_OPERATOR(OPERATOR_BITXOR) result = a ^ b;
+    IF_OPERATORS(OPERATOR_SHL, OPERATOR_SHR)
+        result = integer_shift(operator == OPERATOR_SHL, a, b, a_type);
+    IF_OPERATOR(OPERATOR_NOT) result = uint(is_zero(a, a_type));
+    IF_OPERATOR(OPERATOR_BITNOT) result = a ^ all_bits(a_type);
+    IF_OPERATORS(OPERATOR_NEG, OPERATOR_SIGN) result = sign_operation(operator, a, a_type);
+    IF_OPERATOR(OPERATOR_SQRT) result = float_sqrt(a, a_type);
+    IF_OPERATORS(OPERATOR_POW, OPERATOR_TANH) result = function_of(operator, a, b, a_type);
+    IF_OPERATORS(OPERATOR_FLOOR, OPERATOR_RINT) result = rounding(operator, a, a_type);
+    IF_OPERATORS(OPERATOR_ISNAN, OPERATOR_ISFINITE) result = uint(is_of_class(operator, a, a_type));
     return result;
 }

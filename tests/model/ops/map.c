@@ -21,7 +21,9 @@ static vkm_dtype working_type(const struct op *op, vkm_dtype result) {
     vkm_dtype natural = default_type(op);
     if (is_float(natural) != is_float(result))
         return is_float(result) && kind != NEEDS_INTEGERS ? VKM_F64 : natural;
-    return type_size(result) > type_size(natural) ? result : natural;
+    if (type_size(result) <= type_size(natural))
+        return natural;
+    return op->map > MUL && is_signed(natural) && !is_signed(result) ? VKM_I64 : result;
 }
 
 static struct shape result_shape(const struct op *op) {
