@@ -23,7 +23,12 @@ from ._core.chains import *
 from ._core.memory import *
 from ._errors import *
 from ._named import *
+from ._ops.creation import *
 from ._ops.elementwise import *
+from ._ops.linalg import *
+from ._ops.moments import *
+from ._ops.nans import *
+from ._ops.piecewise import *
 from ._ops.reductions import *
 from ._ops.scans import *
 from ._ops.selection import *

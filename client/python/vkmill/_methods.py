@@ -6,7 +6,6 @@ That module declares these methods for type checkers, and install() adds them to
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -15,12 +14,55 @@ import numpy as np
 
 from . import _numpy_dispatch
 from ._core import chains, memory
-from ._core.arrays import DeviceArray, Lazy, Resident, operand
+from ._core.arrays import DeviceArray, Lazy, Resident
+from ._core.outs import check_cast, check_out
+from ._errors import UnsupportedError
 from ._host import DTypeLike, HostArray
-from ._host.ndarrays import BOOL
-from ._ops import elementwise, indexing, reductions, scans, sorting
+from ._ops import (
+    casts,
+    elementwise,
+    indexing,
+    linalg,
+    moments,
+    piecewise,
+    reductions,
+    scans,
+    sorting,
+)
 
 Method = Callable[..., Any]
+
+
+def _matmul(first: Any, second: Any, out: Resident | None = None) -> Any:
+    """Implements @ and @=, which leave the product of two large matrices to NumPy."""
+    try:
+        return linalg.matmul(first, second, out)
+    except UnsupportedError:
+        product = np.matmul(first, second)
+    if out is None:
+        return product
+    check_out(out, product.shape)
+    check_cast(product.dtype, out.dtype)
+    memory.assign(out, product)
+    return out
+
+
+# Each of these operators also has a reflected form, and one that works in place.
+_OPERATORS: dict[str, Method] = {
+    "add": elementwise.add,
+    "sub": elementwise.subtract,
+    "mul": elementwise.multiply,
+    "truediv": elementwise.divide,
+    "floordiv": elementwise.floor_divide,
+    "mod": elementwise.remainder,
+    "pow": elementwise.power,
+    "and": elementwise.bitwise_and,
+    "or": elementwise.bitwise_or,
+    "xor": elementwise.bitwise_xor,
+    "lshift": elementwise.left_shift,
+    "rshift": elementwise.right_shift,
+    "matmul": _matmul,
+}
 
 
 def _reflected(function: Method) -> Method:
@@ -28,17 +70,7 @@ def _reflected(function: Method) -> Method:
 
 
 def _in_place(function: Method) -> Method:
-    return lambda self, other: function(self, other, out=self)
-
-
-def _in_place_on_host(apply: Method) -> Method:
-    """Makes an in-place operator that fetches the array, and assigns the result to it."""
-
-    def method(self: Resident, other: Any) -> Resident:
-        self[...] = apply(self.numpy(), other)
-        return self
-
-    return method
+    return lambda self, other: function(self, other, self)
 
 
 def _rebinding(apply: Method) -> Method:
@@ -58,49 +90,25 @@ def _rebinding(apply: Method) -> Method:
     return method
 
 
-def _on_bools(function: Method) -> Method:
-    """Makes a bitwise operator from a logical function, which is the same only for bools."""
-
-    def method(self: DeviceArray, other: Any, out: Any = None) -> Any:
-        other = operand(other)
-        if self._dtype != BOOL or other.dtype != BOOL:
-            raise TypeError("on the device, &, | and ~ take only arrays of bool")
-        return function(self, other, out)
-
-    return method
-
-
-_and, _or = _on_bools(elementwise.logical_and), _on_bools(elementwise.logical_or)
-_equal_bools = _on_bools(elementwise.equal)
-
-
 class _DeviceArrayMethods(DeviceArray):
     def astype(self, dtype: DTypeLike) -> Any:
         """Returns a new array of the same kind, with the values converted to `dtype`."""
-        return elementwise.convert(self, np.dtype(dtype))
-
-    def __neg__(self) -> Any:
-        if self._dtype == BOOL:
-            raise TypeError("an array of bool has no negative: use ~")
-        return elementwise.multiply(self, np.array(-1).astype(self._dtype))
-
-    def __invert__(self) -> Any:
-        return _equal_bools(self, False)
+        return casts.convert(self, np.dtype(dtype))
 
     __getitem__ = indexing.get_item
     __array_function__ = _numpy_dispatch.array_function
     __array_ufunc__ = _numpy_dispatch.array_ufunc
-    __and__, __rand__, __or__, __ror__ = _and, _and, _or, _or
-    __add__, __radd__ = elementwise.add, _reflected(elementwise.add)
-    __sub__, __rsub__ = elementwise.subtract, _reflected(elementwise.subtract)
-    __mul__, __rmul__ = elementwise.multiply, _reflected(elementwise.multiply)
-    __truediv__, __rtruediv__ = elementwise.divide, _reflected(elementwise.divide)
+    __neg__, __pos__ = elementwise.negative, elementwise.positive
+    __abs__, __invert__ = elementwise.absolute, elementwise.invert
+    __divmod__, __rdivmod__ = elementwise.divmod, _reflected(elementwise.divmod)
     __lt__, __le__ = elementwise.less, elementwise.less_equal
     __gt__, __ge__ = elementwise.greater, elementwise.greater_equal
     __eq__, __ne__ = elementwise.equal, elementwise.not_equal
     sum, prod, mean = reductions.sum, reductions.prod, reductions.mean
     min, max, argmin, argmax = reductions.min, reductions.max, reductions.argmin, reductions.argmax
     cumsum, cumprod, argsort = scans.cumsum, scans.cumprod, sorting.argsort
+    all, any, var, std = reductions.all, reductions.any, moments.var, moments.std
+    clip, round, dot = piecewise.clip, piecewise.round, linalg.dot
 
 
 class _ResidentMethods(Resident):
@@ -113,15 +121,6 @@ class _ResidentMethods(Resident):
         return self
 
     __setitem__ = indexing.set_item
-    __iadd__, __isub__ = _in_place(elementwise.add), _in_place(elementwise.subtract)
-    __imul__, __itruediv__ = _in_place(elementwise.multiply), _in_place(elementwise.divide)
-    __iand__, __ior__ = _in_place(_and), _in_place(_or)
-    # Without these, Python could bind the name to a new array, and leave the old one as it was.
-    __ifloordiv__ = _in_place_on_host(operator.ifloordiv)
-    __imod__, __ipow__ = _in_place_on_host(operator.imod), _in_place_on_host(operator.ipow)
-    __imatmul__, __ixor__ = _in_place_on_host(operator.imatmul), _in_place_on_host(operator.ixor)
-    __ilshift__ = _in_place_on_host(operator.ilshift)
-    __irshift__ = _in_place_on_host(operator.irshift)
 
 
 class _LazyMethods(Lazy):
@@ -132,17 +131,14 @@ class _LazyMethods(Lazy):
     def numpy(self) -> HostArray:
         return np.asarray(self.compute())
 
-    __iadd__, __isub__ = _rebinding(operator.add), _rebinding(operator.sub)
-    __imul__, __itruediv__ = _rebinding(operator.mul), _rebinding(operator.truediv)
-    __iand__, __ior__ = _rebinding(operator.and_), _rebinding(operator.or_)
-    __ifloordiv__, __imod__ = _rebinding(operator.floordiv), _rebinding(operator.mod)
-    __ipow__, __imatmul__ = _rebinding(operator.pow), _rebinding(operator.matmul)
-    __ixor__, __ilshift__ = _rebinding(operator.xor), _rebinding(operator.lshift)
-    __irshift__ = _rebinding(operator.rshift)
-
 
 def install() -> None:
-    """Copies the methods of each class above to its base class."""
+    """Copies the methods of each class above to its base class, and adds the operators."""
+    for name, function in _OPERATORS.items():
+        setattr(DeviceArray, f"__{name}__", function)
+        setattr(DeviceArray, f"__r{name}__", _reflected(function))
+        setattr(Resident, f"__i{name}__", _in_place(function))
+        setattr(Lazy, f"__i{name}__", _rebinding(function))
     for methods in _DeviceArrayMethods, _ResidentMethods, _LazyMethods:
         (base,) = methods.__bases__
         for name, method in vars(methods).items():

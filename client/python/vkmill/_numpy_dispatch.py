@@ -13,13 +13,17 @@ import numpy as np
 
 from ._core.arrays import DeviceArray
 from ._errors import FetchWarning, UnsupportedError
-from ._ops.elementwise import for_ufunc
+from ._ops import nans, reductions, scans
 
 # The package puts its public names here. Each stands in for NumPy's function of the same name.
 functions: dict[str, Any] = {}
 # These functions of NumPy go by another name here. vkmill.empty makes no array on the device.
 _RENAMED = {"amin": "min", "amax": "max", "around": "round"}
 _RENAMED |= {"empty": "zeros", "empty_like": "zeros_like"}
+# NumPy dispatches these by their argument `like`, which it then leaves out.
+_MAKERS = ("arange", "empty", "full", "ones", "zeros")
+_OWN_KINDS = (DeviceArray, np.ndarray)
+_NO_FUNCTION = "vkmill has no such function"
 
 # This filter comes last, so that any of the user's own takes precedence.
 warnings.filterwarnings("once", category=FetchWarning, append=True)
@@ -48,20 +52,78 @@ _OVERLAP_TESTS = _functions("shares_memory may_share_memory")
 _WRITE_FIRST = _functions("copyto put place putmask put_along_axis fill_diagonal")
 
 
+# These stand in for the method `reduce` of each ufunc.
+_REDUCTIONS: dict[np.ufunc, Callable[..., Any]] = {
+    np.add: reductions.sum,
+    np.multiply: reductions.prod,
+    np.minimum: reductions.min,
+    np.maximum: reductions.max,
+    np.fmin: nans.nanmin,
+    np.fmax: nans.nanmax,
+    np.logical_and: reductions.all,
+    np.logical_or: reductions.any,
+}
+# These are the options of scan() for the method `accumulate`.
+_SCANS: dict[np.ufunc, dict[str, Any]] = {
+    np.add: {"op": "sum"},
+    np.multiply: {"op": "prod"},
+    np.minimum: {"op": "min"},
+    np.maximum: {"op": "max"},
+    np.logical_and: {"op": "min", "dtype": bool},
+    np.logical_or: {"op": "max", "dtype": bool},
+}
+
+
+def _counterpart(function: Any) -> Any:
+    """Returns vkmill's function that stands in for one of NumPy's functions or ufuncs."""
+    name = function.__name__
+    ours = functions.get(_RENAMED.get(name, name))
+    # Modules such as numpy.emath give the same names other meanings.
+    if ours is None or (function is not vars(np).get(name) and function is not np.linalg.norm):
+        raise UnsupportedError(_NO_FUNCTION)
+    return ours
+
+
+@functools.lru_cache(maxsize=1024)
+def _taking(ours: Callable[..., Any], count: int, *keywords: str) -> Callable[..., Any]:
+    """Returns the function, once it is known to take that many arguments and those keywords."""
+    try:
+        inspect.signature(ours).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise UnsupportedError(f"vkmill.{ours.__name__}: {error}") from None
+    return ours
+
+
+def _ufunc_on_device(ufunc: np.ufunc, method: str, inputs: Any, given: dict[str, Any]) -> Any:
+    options = {name: x for name, x in given.items() if x is not None or name == "axis"}
+    if "out" in options and ufunc.nout == 1:
+        (options["out"],) = options["out"]
+    if method == "__call__":
+        ours = _counterpart(ufunc)
+    elif method == "reduce" and ufunc in _REDUCTIONS:
+        ours, options = _REDUCTIONS[ufunc], {"axis": 0, **options}
+    elif method == "accumulate" and ufunc in _SCANS and options.get("axis", 0) is not None:
+        ours, options = scans.scan, {"axis": 0, **_SCANS[ufunc], **options}
+    else:
+        raise UnsupportedError(_NO_FUNCTION)
+    return _taking(ours, len(inputs), *options)(*inputs, **options)
+
+
 def array_ufunc(_: DeviceArray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """Implements __array_ufunc__. A ufunc that vkmill lacks fetches arrays, and writes to none."""
-    if method == "__call__" and options.keys() <= {"out", "dtype"}:
-        result = for_ufunc(ufunc, inputs, options.get("out"), options.get("dtype"))
-        if result is not NotImplemented:
-            return result
+    try:
+        return _ufunc_on_device(ufunc, method, inputs, options)
+    except UnsupportedError as error:
+        cause = str(error)
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(x, DeviceArray) for x in written):
         return NotImplemented
-    _warn_of_fetch(f"numpy.{ufunc.__name__}.{method}".removesuffix(".__call__"))
-    return _on_fetched(getattr(ufunc, method), inputs, options)
+    library = "numpy." if vars(np).get(ufunc.__name__) is ufunc else ""
+    name = f"{library}{ufunc.__name__}.{method}".removesuffix(".__call__")
+    return _on_fetched(getattr(ufunc, method), inputs, options, name, cause)
 
 
-def _warn_of_fetch(name: str, cause: str = "vkmill has no such function") -> None:
+def _warn_of_fetch(name: str, cause: str) -> None:
     """Warns, at the user's own line, that NumPy's function is about to fetch an array."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):
@@ -73,19 +135,27 @@ def _warn_of_fetch(name: str, cause: str = "vkmill has no such function") -> Non
     )
 
 
-def _fetched(given: Any) -> Any:
+def _fetched(given: Any, copies: dict[int, Any], name: str, cause: str) -> Any:
+    """Replaces the arrays on the device in an argument. `copies` has those fetched so far."""
     if type(given) in (list, tuple):
-        return type(given)(map(_fetched, given))
+        return type(given)(_fetched(each, copies, name, cause) for each in given)
     if not isinstance(given, DeviceArray):
         return given
-    values = given.numpy()
-    # A write to this copy, or to a view of it, would never reach the device.
-    values.flags.writeable = False
-    return values
+    if not copies:
+        _warn_of_fetch(name, cause)
+    if id(given) not in copies:
+        copies[id(given)] = given.numpy()
+        # A write to this copy, or to a view of it, would never reach the device.
+        copies[id(given)].flags.writeable = False
+    return copies[id(given)]
 
 
-def _on_fetched(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
-    return function(*map(_fetched, args), **{k: _fetched(x) for k, x in options.items()})
+def _on_fetched(
+    function: Callable[..., Any], args: Any, options: dict[str, Any], name: str, cause: str
+) -> Any:
+    """Calls the function on read-only copies. `name` and `cause` are for the warning."""
+    args, values = _fetched([args, list(options.values())], {}, name, cause)
+    return function(*args, **dict(zip(options, values, strict=True)))
 
 
 def _numpy_implementation(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -102,19 +172,11 @@ def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: 
     )
 
 
-@functools.lru_cache(maxsize=1024)
-def _counterpart(function: Any, count: int, *keywords: str) -> Callable[..., Any]:
-    """Returns vkmill's function for a call of NumPy's with that many arguments and keywords."""
-    name = function.__name__
-    ours: Callable[..., Any] | None = functions.get(_RENAMED.get(name, name))
-    # Modules such as numpy.emath give the same names other meanings.
-    if ours is None or function not in (getattr(np, name, None), getattr(np.linalg, name, None)):
-        raise UnsupportedError("vkmill has no such function")
-    try:
-        inspect.signature(ours).bind(*range(count), **dict.fromkeys(keywords))
-    except TypeError as error:
-        raise UnsupportedError(f"vkmill.{ours.__name__}: {error}") from None
-    return ours
+def _function_on_device(like: DeviceArray, function: Any, args: Any, given: dict[str, Any]) -> Any:
+    options = {name: x for name, x in given.items() if name != "device" or x is not None}
+    if function.__name__ in _MAKERS:
+        options["like"] = like
+    return _taking(_counterpart(function), len(args), *options)(*args, **options)
 
 
 def array_function(
@@ -122,9 +184,9 @@ def array_function(
 ) -> Any:
     """Implements __array_function__: on the device if it can, and else on read-only copies."""
     name = f"{function.__module__}.{function.__name__}"
-    if not all(issubclass(kind, DeviceArray | np.ndarray) for kind in kinds):
-        _warn_of_fetch(name, "another library's array is among its arguments")
-        return _on_fetched(function, args, options)  # That library, such as Dask, takes over.
+    if not all(issubclass(kind, _OWN_KINDS) for kind in kinds):
+        # The other library, such as Dask, takes over.
+        return _on_fetched(function, args, options, name, "it was given another library's array")
     if function in _BY_METHODS:
         return _numpy_implementation(function)(*args, **options)
     if function in _OVERLAP_TESTS:
@@ -135,10 +197,9 @@ def array_function(
     if isinstance(first, DeviceArray) and function in _VIEWS:
         return first._view(lambda whole: function(whole, *args[1:], **options))
     try:
-        return _counterpart(function, len(args), *options)(*args, **options)
+        return _function_on_device(self, function, args, options)
     except UnsupportedError as error:
         cause = str(error)
     if isinstance(first if function in _WRITE_FIRST else options.get("out"), DeviceArray):
         return NotImplemented
-    _warn_of_fetch(name, cause)
-    return _on_fetched(_numpy_implementation(function), args, options)
+    return _on_fetched(_numpy_implementation(function), args, options, name, cause)

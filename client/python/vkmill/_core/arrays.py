@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+import sys
 import weakref
 from collections.abc import Callable, Container, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
@@ -25,7 +26,7 @@ from .._host.layouts import (
     require_known,
     reshaped_strides,
 )
-from .._host.ndarrays import BOOL, INT64, UINT8, host_array
+from .._host.ndarrays import BOOL, INT64, UINT8, host_array, native
 from .origins import calling_line
 
 __all__ = ["DeviceArray", "Lazy", "Resident"]
@@ -40,13 +41,15 @@ _serial = itertools.count()
 class Step:
     """One operation of a chain. Its `serial` is above those of the steps that it reads."""
 
-    __slots__ = ("inputs", "operation", "options", "origin", "serial", "shape")
+    __slots__ = ("failure", "inputs", "operation", "options", "origin", "serial", "shape")
 
     def __init__(
         self, operation: str, options: dict[str, Any], inputs: dict[str, Operand], shape: Shape
     ) -> None:
         self.operation, self.options, self.inputs, self.shape = operation, options, inputs, shape
         self.serial = next(_serial)
+        # This may hold the class and the text of the exception for data that the step refuses.
+        self.failure: tuple[type[Exception], str] | None = None
         # The origin names the Python call that made the step, for errors. A step with no lazy input
         # needs none: it only copies, or runs within that call.
         self.origin = ""
@@ -197,6 +200,19 @@ class DeviceArray:
             raise ValueError("an array on the device cannot become a NumPy array without a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        """Exports a copy in host memory, since no other library can address the daemon's."""
+        if copy is False:
+            raise BufferError("an array on the device cannot be exported without a copy")
+        return np.asarray(self, native(self._dtype)).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return np.empty(0).__dlpack_device__()
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        # Only Arrow calls this, so it has been imported.
+        return sys.modules["pyarrow"].array(np.asarray(self, native(self._dtype)), type)
+
     def tolist(self) -> Any:
         """Returns the values as nested Python lists."""
         return self.numpy().tolist()
@@ -236,12 +252,15 @@ class DeviceArray:
         def __getitem__(self, index: Any) -> Any: ...
         def _method(self, *args: Any, **kwargs: Any) -> Any: ...
 
-        __array_ufunc__ = __neg__ = __invert__ = __and__ = __rand__ = __or__ = __ror__ = _method
-        __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __le__ = __gt__ = __ge__ = _method
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __eq__ = __ne__ = _method
+        __array_function__ = __array_ufunc__ = __neg__ = __pos__ = __abs__ = __invert__ = _method
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _method
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __divmod__ = _method
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _method
+        __pow__ = __matmul__ = __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = _method
+        __rpow__ = __rmatmul__ = __rand__ = __ror__ = __rxor__ = __rlshift__ = _method
+        __rrshift__ = __rdivmod__ = _method
         sum = prod = mean = min = max = argmin = argmax = cumsum = cumprod = argsort = _method
-        __ifloordiv__ = __imod__ = __ipow__ = __imatmul__ = __ixor__ = _method
-        __ilshift__ = __irshift__ = __array_function__ = _method
+        all = any = var = std = clip = round = dot = _method
 
 
 class Resident(DeviceArray):
@@ -249,6 +268,13 @@ class Resident(DeviceArray):
 
     __slots__ = ()
     _source: _native.Buffer
+
+    def __iter__(self) -> Iterator[Any]:
+        """Gives views of the rows, or a vector's elements, which it fetches all at once."""
+        return self.numpy().flat if self.ndim == 1 else super().__iter__()
+
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(list(self))
 
     if TYPE_CHECKING:
         # _methods.py defines these.
@@ -261,8 +287,18 @@ class Lazy(DeviceArray):
 
     __slots__ = ("_views",)
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(
+        self,
+        source: _native.Buffer | tuple[Step, str],
+        shape: Shape,
+        dtype: DType,
+        strides: Shape | None = None,
+        offset: int = 0,
+        read_only: bool = False,
+    ) -> None:
+        # A call of the base's method would double the time of this one, which every step pays.
+        self._source, self._shape, self._dtype = source, shape, dtype
+        self._strides, self._offset, self._read_only = strides, offset, read_only
         # Once there is a view, this array and all its views share this record of one another.
         self._views: weakref.WeakValueDictionary[int, Lazy] | None = None
 

@@ -57,13 +57,19 @@ def lazy_step(
 
 
 def finish_call(values: list[Lazy], operands: Collection[Any], out: Any = None) -> list[Any]:
-    """Returns the values in the form that the operands call for: lazy, resident or NumPy's."""
-    if out is not None:
-        return evaluate(values, [out], resident=False)
-    if any(isinstance(x, Lazy) for x in operands):
-        return values
-    resident = any(x._shape for x in values) and any(isinstance(x, Resident) for x in operands)
-    return [scalar_if_0d(result) for result in evaluate(values, [None] * len(values), resident)]
+    """Returns the values in the form that the operands call for: lazy, resident or NumPy's.
+
+    `out` is an array for the only value, or a tuple with an array or None for each.
+    """
+    outs = out if type(out) is tuple else (out,) * len(values)
+    has_out = out is not None and any(each is not None for each in outs)
+    resident = False
+    for x in operands:
+        if isinstance(x, Lazy) and not has_out:
+            return values
+        resident |= type(x) is Resident
+    results = evaluate(values, outs, resident and any(value._shape for value in values))
+    return [scalar_if_0d(x) if each is None else x for x, each in zip(results, outs, strict=True)]
 
 
 def derive(chain: Callable[..., Any], *arrays: Any, out: Any = None, any_cast: bool = False) -> Any:

@@ -15,9 +15,9 @@ from .._client.waiting import interruptibly
 from .._errors import Error
 from .._host import DType, HostArray, Shape
 from .._host.layouts import has_bound, require_known
-from .._host.ndarrays import INT64, dense_order, is_float, native, type_name
+from .._host.ndarrays import INT64, dense_order, host_array, is_float, is_scalar, native, type_name
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
-from .origins import function_of, name_origin
+from .origins import explain_failure, function_of
 from .outs import check_cast, check_out, memory_of, overlaps, takes_directly
 from .requests import Request, is_whole_output, may_be_queued
 
@@ -62,9 +62,11 @@ def lazy(a: Any) -> Lazy:
     device. `a` is read each time that the chain is computed, and not by this call. It crosses the
     bus once, however many steps use it.
     """
-    array = operand(a)
-    if isinstance(array, DeviceArray):
-        return Lazy(array._source, array.shape, array.dtype, array._strides, array._offset)
+    if isinstance(a, DeviceArray):
+        return Lazy(a._source, a._shape, a._dtype, a._strides, a._offset)
+    if is_scalar(a):
+        return constant(a, a.dtype)
+    array = host_array(a)
     order = dense_order(array)
     if order is None:
         return lazy_copy(array)
@@ -186,7 +188,7 @@ def _run_chain(
     try:
         job = run(client, tuple(request.tensors), tuple(request.steps), origins)
     except Error as error:
-        name_origin(error, [step.origin for step in request.kept])
+        explain_failure(error, request.kept)
         raise
     for i, (value, (step, name)) in enumerate(zip(finals, outputs, strict=True)):
         if has_bound(value._shape):
@@ -197,11 +199,16 @@ def _run_chain(
     return results
 
 
-def evaluate(values: Sequence[Lazy], outs: Sequence[Any], resident: bool) -> list[Any]:
-    """Computes each value into its out, or else into a new array, which is resident if asked."""
+def evaluate(
+    values: Sequence[Lazy], outs: Sequence[Any], resident: bool, beside: Sequence[Resident] = ()
+) -> list[Any]:
+    """Computes each value into its out, or else into a new array, which is resident if asked.
+
+    The job goes to the daemon that has the resident inputs, the outs and the arrays in `beside`.
+    """
     _, read = _trace(values)
     work = (*_prepare(values, outs, read), outs, resident)
-    read += [out._source for out in outs if isinstance(out, Resident)]
+    read += [out._source for out in (*outs, *beside) if isinstance(out, Resident)]
     # If the arrays belong to several connections, one that has ended gives the clearest error.
     clients = [each.client for each in read if isinstance(each, _native.Buffer)]
     owner = min(clients, key=is_live, default=None)

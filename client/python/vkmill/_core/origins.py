@@ -6,9 +6,12 @@ import re
 import sys
 from collections.abc import Sequence
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import ArgumentError, Error
+
+if TYPE_CHECKING:
+    from .arrays import Step
 
 # These are the functions and methods that an origin may name. The package adds its `__all__`.
 public_names = {"astype", "copy", "reshape", "ravel"}
@@ -29,7 +32,7 @@ def calling_line() -> str:
 
 
 # This maps an operation and its `op` to the Python function. _ops/elementwise.py adds those of map.
-function_names = {("scan", "sum"): "cumsum", ("scan", "prod"): "cumprod"}
+function_names = {("scan", "sum"): "cumsum", ("scan", "prod"): "cumprod", ("fill", "fill"): "full"}
 
 
 def function_of(operation: str, options: dict[str, Any]) -> str:
@@ -38,15 +41,22 @@ def function_of(operation: str, options: dict[str, Any]) -> str:
     return function_names.get((operation, op), operation if operation == "scan" else op)
 
 
-def name_origin(error: Error, origins: Sequence[str]) -> None:
-    """Replaces the number of the failed step, in the error's text, by the step's Python call."""
+def explain_failure(error: Error, steps: Sequence[Step]) -> None:
+    """Replaces the number of the failed step, in the error's text, by the step's Python call.
+
+    If the step refused its data and has an exception of its own for that, this raises it.
+    """
     message = str(error)
     if error._is_of_earlier_call:
         return
     if numbered := re.match(r"step (\d+): ", message):
-        origin, message = origins[int(numbered[1])], message[numbered.end() :]
-    elif len(origins) == 1 and isinstance(error, ArgumentError):
-        origin = origins[0]
+        step, message = steps[int(numbered[1])], message[numbered.end() :]
+    elif len(steps) == 1 and isinstance(error, ArgumentError):
+        step = steps[0]
     else:
         return
-    error.args = (f"{origin}: {message}" if origin else message,)
+    prefix = step.origin and f"{step.origin}: "
+    if step.failure and isinstance(error, ArgumentError):
+        kind, cause = step.failure
+        raise kind(prefix + cause) from None
+    error.args = (prefix + message,)

@@ -17,6 +17,7 @@ BOOL: DType = np.dtype(np.bool_)
 INT64: DType = np.dtype(np.int64)
 UINT8: DType = np.dtype(np.uint8)
 UINT64: DType = np.dtype(np.uint64)
+FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
 
 _NAMES: dict[DType, str] = {
@@ -67,6 +68,11 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biu"
 
 
+def is_scalar(given: Any) -> bool:
+    """True for one of NumPy's scalars that is a bool or a real number. bfloat16's kind is V."""
+    return isinstance(given, np.generic) and given.dtype.kind in "biufV"
+
+
 def float_type(dtype: DType) -> DType:
     return dtype if is_float(dtype) else FLOAT64
 
@@ -79,7 +85,7 @@ def exp_type(dtype: DType) -> DType:
 def float_result(op: str, asked: Any, default: DType) -> DType:
     result: DType = default if asked is None else np.dtype(asked)
     if not is_float(result):
-        raise TypeError(f"{op} needs a float type for its result, not {result}")
+        raise UnsupportedError(f"{op} needs a float type for its result, not {result}")
     return result
 
 

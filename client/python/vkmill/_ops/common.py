@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.arrays import Operand, operand
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
-from .._host.ndarrays import BOOL, axis_index, sum_type
+from .._host.ndarrays import BOOL, FLOAT32, FLOAT64, axis_index, is_float, sum_type
 from .._host.scalars import integer
 
 Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
@@ -23,6 +23,12 @@ def chosen_axes(axis: Axes, ndim: int) -> Shape:
     if isinstance(axis, tuple):
         return tuple(sorted(normalize_axis_tuple([integer("axis", each) for each in axis], ndim)))
     return (axis_index(axis, ndim or 1),)[:ndim]
+
+
+def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+    if len(axes) == len(shape):
+        return (1,) * len(shape) if keepdims else ()
+    return tuple([1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes])
 
 
 def are_adjacent(axes: Shape) -> bool:
@@ -65,6 +71,11 @@ def fold_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
     if dtype is None and hasattr(out, "dtype"):
         return np.promote_types(x.dtype, out.dtype)
     return sum_type(x.dtype, dtype)
+
+
+def working_float(*dtypes: DType) -> DType:
+    """Returns float64 if a type is that or is no float, and otherwise float32."""
+    return FLOAT32 if all(is_float(each) and each.itemsize <= 4 for each in dtypes) else FLOAT64
 
 
 # The sum of bools is their maximum, and the product their minimum.

@@ -6,27 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Operand, operand
+from .._core.arrays import Lazy, Operand, operand
 from .._core.calls import call, finish_call
-from .._core.chains import flattened, lazy
+from .._core.chains import constant, lazy, lazy_arange
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
-from .._host.layouts import derived_length
-from .._host.ndarrays import BOOL, INT64, float_type, is_float, type_name
-from .._host.scalars import flag, integer
-from .common import ON_BOOLS, Axes, chosen_axes, fold_type, merged, with_segments
+from .._host.layouts import broadcast_shapes, derived_length, has_bound, may_match
+from .._host.ndarrays import BOOL, INT64, float_result, float_type, is_float, native, type_name
+from .._host.scalars import flag, integer, number
+from . import elementwise
+from .casts import cast
+from .common import (
+    ON_BOOLS,
+    Axes,
+    chosen_axes,
+    fold_type,
+    merged,
+    reduced_shape,
+    with_segments,
+    working_float,
+)
+from .ufuncs import choose, lazy_map, mask_of
 
-__all__ = ["argmax", "argmin", "logsumexp", "max", "mean", "min", "prod", "sum"]
+__all__ = ["all", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "sum"]
+
+# This maps a reduction to the op of map that folds in one more value.
+_STEPS = {"sum": "add", "prod": "mul", "min": "min", "max": "max"}
 
 
-def _reduce(
-    op: str, x: Operand, axis: Axes, dtype: DType, out: Any, keepdims: bool, segments: Any
+def reduce(
+    op: str, x: Operand, axis: Axes, dtype: DType, out: Any, keepdims: bool, segments: Any = None
 ) -> Any:
-    if dtype == BOOL and op not in ("min", "max"):
-        if op not in ON_BOOLS:
-            raise TypeError(f"{op} cannot give bool")
-        bools = operand(lazy(x).astype(BOOL))
-        count = _reduce(op, bools, axis, INT64, None, keepdims, segments)
-        return finish_call([count.astype(BOOL)], [x, segments], out)[0]
+    """Runs or defers the operation of that name, along any axes, and for bools too."""
+    if dtype == BOOL and op in ON_BOOLS:
+        count = reduce(op, operand(cast(x, BOOL)), axis, INT64, None, keepdims, segments)
+        return finish_call([cast(count, BOOL)], [x, segments], out)[0]
     axes, keepdims = chosen_axes(axis, x.ndim), flag("keepdims", keepdims)
     options: dict[str, Any] = {"op": op, "out_dtype": type_name(dtype)}
     if segments is not None:
@@ -35,23 +48,84 @@ def _reduce(
             raise ValueError("with segments, axis cannot be ()")
         if dtype == BOOL:
             # For an empty segment, min would give its identity, which is neither 0 nor 1.
-            return _reduce(
-                "sum" if op == "max" else "prod", x, axis, dtype, out, keepdims, segments
-            )
+            return reduce("sum" if op == "max" else "prod", x, axis, dtype, out, keepdims, segments)
         offsets = inputs["segments"].size
         shape: Shape = (derived_length(offsets, offsets - 1),)
         if shape[0] < 0:
             raise ValueError("segments needs at least the offset 0")
         return call("reduce", options, inputs, shape, dtype, out, any_cast=True)
-    final = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes)
-    if len(axes) == x.ndim:
-        shape = ()
+    shape = final = reduced_shape(x.shape, axes, keepdims)
+    if len(axes) not in (1, x.ndim):
+        x, options["axis"] = merged(x, axes), 1
+        shape = x.shape[::2]
     else:
-        if len(axes) != 1:
-            x, axes = merged(x, axes), (1,)
-        options["axis"] = axes[0]
-        shape = x.shape[: axes[0]] + x.shape[axes[0] + 1 :]
+        if len(axes) != x.ndim:
+            options["axis"] = axes[0]
+        if keepdims:
+            options["keepdims"] = True
     return call("reduce", options, {"x": x}, shape, dtype, out, final_shape=final, any_cast=True)
+
+
+def kept_by(where: Any, x: Operand) -> Any:
+    """Returns the bools of a reduction's `where` as a lazy array, or None if it keeps all of x."""
+    mask = mask_of(where)
+    if mask is None:
+        return None
+    if mask.shape != x.shape and not may_match(broadcast_shapes(mask.shape, x.shape), x.shape):
+        raise ValueError(f"where has the shape {mask.shape}, and the array only {x.shape}")
+    return lazy(mask)
+
+
+def ones_in(x: Any, mask: Any = None) -> Lazy:
+    """Returns bools of x's shape, which are true where the mask is, or everywhere without one."""
+    shape = operand(x).shape
+    mask = constant(True, BOOL) if mask is None else mask
+    if has_bound(shape):
+        return choose(lazy(x), mask, mask)
+    return mask if operand(mask).shape == shape else choose(constant(1, BOOL, shape), mask, False)
+
+
+def _extreme_or(op: str, x: Operand, axis: Axes, keepdims: bool, start: Any, segments: Any) -> Any:
+    """Returns the lazy min or max. An empty axis gives `start`, or the scan's identity."""
+    axes = chosen_axes(axis, x.ndim)
+    final = reduced_shape(x.shape, axes, flag("keepdims", keepdims))
+    if segments is None and not x.size:
+        return constant(start, start.dtype, final)
+    if segments is None and x.ndim == len(axes) == 1 and has_bound(x.shape):
+        # The vector may turn out to be empty, which only a segment is allowed to be.
+        whole = lazy_arange(2) * sum(ones_in(x))
+        return reduce(op, x, None, x.dtype, None, False, whole).reshape(final)
+    return reduce(op, x, axis, x.dtype, None, keepdims, segments)
+
+
+def _fold(
+    op: str,
+    x: Operand,
+    axis: Axes,
+    dtype: DType,
+    out: Any,
+    keepdims: bool,
+    initial: Any,
+    where: Any,
+    segments: Any,
+) -> Any:
+    """Reduces the elements that `where` keeps, and folds `initial` into each result."""
+    if initial is None and where is True:
+        return reduce(op, x, axis, dtype, out, keepdims, segments)
+    dtype, mask, is_extreme = native(dtype), kept_by(where, x), op in ("min", "max")
+    start = None if initial is None else np.asarray(number("initial", initial), dtype)[()]
+    if is_extreme and start is None and mask is not None:
+        raise ValueError(f"{op} has no identity, so it needs initial with where")
+    neutral = start if is_extreme else native(x.dtype).type(op == "prod")
+    terms = operand(lazy(x) if mask is None else choose(mask, x, neutral))
+    if is_extreme and start is not None:
+        value = _extreme_or(op, terms, axis, keepdims, start, segments)
+    else:
+        value = reduce(op, terms, axis, dtype, None, keepdims, segments)
+    if start is not None:
+        step = _STEPS[ON_BOOLS.get(op, op) if dtype == BOOL else op]
+        value = lazy_map(step, [value, start], dtype)
+    return finish_call([value], [x, where, segments], out)[0]
 
 
 def sum(
@@ -60,6 +134,8 @@ def sum(
     dtype: DTypeLike | None = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
     *,
     segments: ArrayLike | None = None,
 ) -> Any:
@@ -69,7 +145,7 @@ def sum(
     each part starts, and then the vector's length.
     """
     x = operand(a)
-    return _reduce("sum", x, axis, fold_type(x, dtype, out), out, keepdims, segments)
+    return _fold("sum", x, axis, fold_type(x, dtype, out), out, keepdims, initial, where, segments)
 
 
 def prod(
@@ -78,12 +154,14 @@ def prod(
     dtype: DTypeLike | None = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
     *,
     segments: ArrayLike | None = None,
 ) -> Any:
     """Returns the product, as numpy.prod does. The arguments are those of sum."""
     x = operand(a)
-    return _reduce("prod", x, axis, fold_type(x, dtype, out), out, keepdims, segments)
+    return _fold("prod", x, axis, fold_type(x, dtype, out), out, keepdims, initial, where, segments)
 
 
 def mean(
@@ -93,16 +171,20 @@ def mean(
     out: Any = None,
     keepdims: bool = False,
     *,
+    where: Any = True,
     segments: ArrayLike | None = None,
 ) -> Any:
     """Returns the mean, as numpy.mean does. `dtype` must be a float type. See sum for the rest."""
     x = operand(a)
-    result = (
-        float_type(fold_type(x, None, out) if is_float(x.dtype) else x.dtype)
-        if dtype is None
-        else np.dtype(dtype)
-    )
-    return _reduce("mean", x, axis, result, out, keepdims, segments)
+    usual = float_type(fold_type(x, None, out) if is_float(x.dtype) else x.dtype)
+    result, mask = float_result("mean", dtype, usual), kept_by(where, x)
+    if mask is None:
+        return reduce("mean", x, axis, result, out, keepdims, segments)
+    work = working_float(x.dtype, result)
+    total = sum(x, axis, work, None, keepdims, where=mask, segments=segments)
+    count = sum(ones_in(x, mask), axis, keepdims=keepdims, segments=segments)
+    value = cast(elementwise.divide(total, count, dtype=work), native(result))
+    return finish_call([value], [x, where, segments], out)[0]
 
 
 def min(
@@ -110,12 +192,14 @@ def min(
     axis: Axes = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
     *,
     segments: ArrayLike | None = None,
 ) -> Any:
     """Returns the least element, as numpy.min does. See sum for `segments`."""
     x = operand(a)
-    return _reduce("min", x, axis, x.dtype, out, keepdims, segments)
+    return _fold("min", x, axis, x.dtype, out, keepdims, initial, where, segments)
 
 
 def max(
@@ -123,12 +207,33 @@ def max(
     axis: Axes = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
     *,
     segments: ArrayLike | None = None,
 ) -> Any:
     """Returns the greatest element, as numpy.max does. See sum for `segments`."""
     x = operand(a)
-    return _reduce("max", x, axis, x.dtype, out, keepdims, segments)
+    return _fold("max", x, axis, x.dtype, out, keepdims, initial, where, segments)
+
+
+def any(
+    a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+) -> Any:
+    """Tells whether some element is not zero, as numpy.any does."""
+    return sum(a, axis, BOOL, out, keepdims, where=where)
+
+
+def all(
+    a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+) -> Any:
+    """Tells whether no element is zero, as numpy.all does."""
+    return prod(a, axis, BOOL, out, keepdims, where=where)
+
+
+def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    """Counts the elements that are not zero, as numpy.count_nonzero does."""
+    return finish_call([sum(cast(a, BOOL), axis, keepdims=keepdims)], [a])[0]
 
 
 def _one_axis(axis: Integer | None) -> int | None:
@@ -147,7 +252,7 @@ def argmin(
 
     With `segments` (see sum), an index counts from its segment's start, and is -1 for an empty one.
     """
-    return _reduce("argmin", operand(a), _one_axis(axis), INT64, out, keepdims, segments)
+    return reduce("argmin", operand(a), _one_axis(axis), INT64, out, keepdims, segments)
 
 
 def argmax(
@@ -159,23 +264,4 @@ def argmax(
     segments: ArrayLike | None = None,
 ) -> Any:
     """Returns the index of the first greatest element, as numpy.argmax does. See also argmin."""
-    return _reduce("argmax", operand(a), _one_axis(axis), INT64, out, keepdims, segments)
-
-
-def logsumexp(
-    a: ArrayLike,
-    axis: Axes = None,
-    *,
-    keepdims: bool = False,
-    dtype: DTypeLike | None = None,
-    out: Any = None,
-    segments: ArrayLike | None = None,
-) -> Any:
-    """Returns log(sum(exp(a))) without overflow, as scipy.special.logsumexp does.
-
-    It takes no weights. `dtype` must be a float type. See sum for `segments`.
-    """
-    x = operand(a)
-    x = x if x.ndim else flattened(x)
-    result = float_type(x.dtype) if dtype is None else np.dtype(dtype)
-    return _reduce("logsumexp", x, axis, result, out, keepdims, segments)
+    return reduce("argmax", operand(a), _one_axis(axis), INT64, out, keepdims, segments)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from .._core.arrays import Operand, operand
-from .._core.calls import call, returns_array
+from .._core.calls import call, finish_call, returns_array
 from .._core.chains import flattened
 from .._host import ArrayLike, DType, DTypeLike, Integer
 from .._host.ndarrays import BOOL, axis_index, type_name
 from .._host.scalars import flag, number
+from .casts import cast
 from .common import ON_BOOLS, fold_type, with_segments
-from .elementwise import cast_operand
 
 __all__ = ["cumprod", "cumsum", "scan", "sort_offset"]
 
@@ -25,7 +25,9 @@ def _scan(
         options["axis"] = axis_index(axis, x.ndim)
     options["out_dtype"] = type_name(dtype)
     if dtype == BOOL:
-        x = x if x.dtype == BOOL else cast_operand(x, BOOL, segments)
+        if x.dtype != BOOL:
+            value = _scan(operand(cast(x, BOOL)), options, axis, dtype, None, segments)
+            return finish_call([value], [x, segments], out)[0]
         options["op"] = ON_BOOLS.get(options["op"], options["op"])
         options["initial"] = int(bool(options.get("initial", options["op"] == "min")))
     return call("scan", options, with_segments(x, segments), x.shape, dtype, out, any_cast=True)

@@ -1,4 +1,4 @@
-"""Softmax and its logarithm."""
+"""Softmax, its logarithm, and the logarithm of its denominator."""
 
 from __future__ import annotations
 
@@ -6,16 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import as_mask, broadcast, operand
-from .._core.calls import call, finish_call, lazy_step, returns_array
-from .._core.chains import lazy_if_any
+from .._core.arrays import Lazy, as_mask, broadcast, operand
+from .._core.calls import NUMBERS, call, derive, finish_call, lazy_step, returns_array
+from .._core.chains import flattened, lazy_if_any
 from .._core.outs import check_cast, check_out
+from .._errors import UnsupportedError
 from .._host import ArrayLike, DTypeLike
-from .._host.ndarrays import exp_type, float_result, type_name
+from .._host.ndarrays import exp_type, float_result, float_type, native, type_name
 from .._host.scalars import flag, real
-from .common import Axes, are_adjacent, chosen_axes, last_order, merged, with_segments
+from . import elementwise, reductions
+from .casts import cast
+from .common import (
+    Axes,
+    are_adjacent,
+    chosen_axes,
+    last_order,
+    merged,
+    with_segments,
+    working_float,
+)
+from .ufuncs import choose
 
-__all__ = ["log_softmax", "softmax"]
+__all__ = ["log_softmax", "logsumexp", "softmax"]
 
 
 def _softmax(
@@ -85,3 +97,63 @@ def log_softmax(
     temperature, masked_zero = real("temperature", temperature), flag("masked_zero", masked_zero)
     options = {"temperature": temperature, "masked_zero": masked_zero, "log": True}
     return _softmax(x, axis, dtype, out, mask, segments, options)
+
+
+def _weighted_logsumexp(
+    x: Lazy, weights: Any, axis: Axes, keepdims: bool, dtype: Any, return_sign: bool
+) -> Any:
+    usual = np.result_type(x.dtype, weights if type(weights) in NUMBERS else weights.dtype)
+    result = native(float_result("logsumexp", dtype, float_type(usual)))
+    x = cast(x, working_float(usual, result))
+
+    # A weight of 0 removes its term, even an infinite one. Each pass has its own steps, so that
+    # they can be fused into it.
+    def exponents() -> Any:
+        kept = choose(weights != 0, x, -np.inf)
+        return kept if kept.ndim else kept.reshape(1)
+
+    top = reductions.max(exponents(), axis, keepdims=True, initial=-np.inf)
+    shift = choose(elementwise.isfinite(top), top, 0)
+    terms = elementwise.multiply(elementwise.exp(exponents() - shift), weights, dtype=x.dtype)
+    total = reductions.sum(terms, axis, keepdims=keepdims)
+    if not keepdims:
+        shift = reductions.sum(shift, axis)
+    value = cast(elementwise.log(abs(total) if return_sign else total) + shift, result)
+    return (value, cast(elementwise.sign(total), result)) if return_sign else value
+
+
+def logsumexp(
+    a: ArrayLike,
+    axis: Axes = None,
+    b: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+    return_sign: bool = False,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    segments: ArrayLike | None = None,
+) -> Any:
+    """Returns log(sum(b * exp(a))) without overflow, as scipy.special.logsumexp does.
+
+    With `return_sign`, it returns the logarithm of the sum's magnitude, and the sum's sign. `dtype`
+    must be a float type. See sum for `segments`.
+    """
+    keepdims, return_sign = flag("keepdims", keepdims), flag("return_sign", return_sign)
+    if b is None and not return_sign:
+        x = operand(a)
+        x, result = (
+            x if x.ndim else flattened(x),
+            float_result("logsumexp", dtype, float_type(x.dtype)),
+        )
+        return reductions.reduce("logsumexp", x, axis, result, out, keepdims, segments)
+    if segments is not None:
+        raise UnsupportedError("logsumexp takes no segments with b or return_sign")
+    if return_sign and out is not None:
+        raise UnsupportedError("logsumexp takes no out with return_sign")
+    return derive(
+        lambda x, weights: _weighted_logsumexp(x, weights, axis, keepdims, dtype, return_sign),
+        operand(a),
+        1 if b is None else b,
+        out=out,
+        any_cast=True,
+    )

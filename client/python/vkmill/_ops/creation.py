@@ -1,0 +1,156 @@
+"""Arrays that are made on the device: ranges, and arrays that are full of one value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._core.arrays import DeviceArray, Lazy, Resident, broadcast, operand
+from .._core.calls import NUMBERS
+from .._core.chains import constant, evaluate, lazy, lazy_arange
+from .._errors import UnsupportedError
+from .._host import ArrayLike, DTypeLike, Integer
+from .._host.layouts import has_bound
+from .._host.ndarrays import BOOL, FLOAT32, INT64, is_float, type_name
+from .._host.scalars import number
+from .casts import cast
+from .ufuncs import argument, choose
+
+__all__ = ["arange", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
+
+Lengths: TypeAlias = "Integer | Sequence[Integer]"
+
+
+def _placed(value: Lazy, *likes: Any) -> Any:
+    """Leaves the value lazy if one of `likes` is, and else computes it on their device."""
+    if any(isinstance(each, Lazy) for each in likes):
+        return value
+    return evaluate([value], [None], True, [x for x in likes if isinstance(x, Resident)])[0]
+
+
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = None,
+    dtype: DTypeLike | None = None,
+    *,
+    like: DeviceArray | None = None,
+) -> Any:
+    """Returns a resident vector of evenly spaced values, as numpy.arange does.
+
+    The result is lazy if `like` is a lazy array.
+    """
+    if stop is None:
+        start, stop = None, start
+    if stop is None:
+        raise TypeError("arange needs the argument stop")
+    given = {
+        "start": 0 if start is None else start,
+        "stop": stop,
+        "step": 1 if step is None else step,
+    }
+    kinds = [operand(each).dtype for each in given.values()]
+    result = np.result_type(INT64, *kinds) if dtype is None else np.dtype(dtype)
+    type_name(result)
+    if result == BOOL or any(kind.kind in "mM" for kind in (result, *kinds)):
+        raise UnsupportedError(f"arange gives integers and floats, not {result}")
+    first, last, stride = (number(name, each) for name, each in given.items())
+    if not stride:
+        raise ZeroDivisionError("the step of arange cannot be 0")
+    count = (last - first) / stride
+    if not math.isfinite(count):
+        raise ValueError(f"arange from {first} to {last} by {stride} has no finite length")
+    length = max(math.ceil(count), 0)
+    # As in NumPy, the spacing is the difference of the first two values in the result's type.
+    head = np.array([first, first + stride][:length], result)
+    head = head.astype(FLOAT32) if is_float(result) and result.itemsize < 4 else head
+    origin = head[0].item() if length else 0
+    spacing = np.diff(head)[0].item() if length > 1 else 0
+    return _placed(lazy_arange(length, result, origin, spacing), like)
+
+
+def full(
+    shape: Lengths,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    like: DeviceArray | None = None,
+) -> Any:
+    """Returns a resident array that is full of one value, as numpy.full does.
+
+    The result is lazy if `like` is a lazy array. It is in C order, whatever `order` says.
+    """
+    if order not in ("C", "F", "A", "K", None):
+        raise ValueError(f"order must be 'C', 'F', 'A' or 'K', not {order!r}")
+    lengths, value = np.broadcast_shapes(shape), argument(fill_value)
+    result = operand(value).dtype if dtype is None else np.dtype(dtype)
+    if type(value) in NUMBERS or isinstance(value, np.generic):
+        return _placed(constant(value, result, lengths), like)
+    return _placed(lazy(broadcast(cast(value, result), lengths)), like, value)
+
+
+def zeros(
+    shape: Lengths,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    like: DeviceArray | None = None,
+) -> Any:
+    """Returns a resident array of zeros, as numpy.zeros does. See full for `order` and `like`."""
+    return full(shape, 0, np.dtype(float if dtype is None else dtype), order, like=like)
+
+
+def ones(
+    shape: Lengths,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    like: DeviceArray | None = None,
+) -> Any:
+    """Returns a resident array of ones, as numpy.ones does. See full for `order` and `like`."""
+    return full(shape, 1, np.dtype(float if dtype is None else dtype), order, like=like)
+
+
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Lengths | None = None,
+) -> Any:
+    """Returns full() with the shape and type of `a`, which is lazy if `a` is, and else resident."""
+    x = operand(a)
+    result = x.dtype if dtype is None else np.dtype(dtype)
+    like = x if isinstance(x, DeviceArray) else None
+    if shape is None and has_bound(x.shape):
+        # Only a step that reads x can have a length that depends on the data.
+        value = full(operand(fill_value).shape, fill_value, result, order, like=like)
+        return choose(x, value, value)
+    return full(x.shape if shape is None else shape, fill_value, result, order, like=like)
+
+
+def zeros_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Lengths | None = None,
+) -> Any:
+    """Returns full_like(a, 0), as numpy.zeros_like does."""
+    return full_like(a, 0, dtype, order, subok, shape)
+
+
+def ones_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Lengths | None = None,
+) -> Any:
+    """Returns full_like(a, 1), as numpy.ones_like does."""
+    return full_like(a, 1, dtype, order, subok, shape)
