@@ -126,6 +126,8 @@ class _ResidentMethods(Resident):
 class _LazyMethods(Lazy):
     def compute(self, *, out: HostArray | Resident | None = None) -> Any:
         """Runs the chain that leads to this array as one request, and returns its values."""
+        if out is None:
+            return chains.scalar_if_0d(chains.evaluate((self,), (None,), False)[0])
         return chains.compute(self, out=(out,))[0]
 
     def numpy(self) -> HostArray:

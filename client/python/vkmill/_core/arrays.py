@@ -58,7 +58,7 @@ class Step:
                 self.origin = calling_line()
                 break
 
-    def reads(self, outputs: Container[str]) -> dict[str, Operand]:
+    def reads(self, outputs: Container[Any]) -> dict[str, Operand]:
         """Returns the inputs that those outputs need: a sort reads values only to return them."""
         if self.operation != "sort" or "values" in outputs:
             return self.inputs
@@ -91,7 +91,9 @@ class DeviceArray:
     @property
     def shape(self) -> Shape:
         """The lengths of the axes. It raises ValueError while one depends on the data."""
-        require_known(self._shape)
+        for length in self._shape:
+            if type(length) is Bound:
+                require_known(self._shape)
         return self._shape
 
     @property
@@ -271,7 +273,8 @@ class Resident(DeviceArray):
 
     def __iter__(self) -> Iterator[Any]:
         """Gives views of the rows, or a vector's elements, which it fetches all at once."""
-        return self.numpy().flat if self.ndim == 1 else super().__iter__()
+        elements: Iterator[Any] = iter(self.numpy()) if self.ndim == 1 else super().__iter__()
+        return elements
 
     def __reversed__(self) -> Iterator[Any]:
         return reversed(list(self))

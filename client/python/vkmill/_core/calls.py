@@ -15,7 +15,7 @@ from .._host import DType, HostArray, Shape
 from .._host.ndarrays import dense_order, native, readable, type_code
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step
 from .chains import evaluate, lazy, scalar_if_0d
-from .origins import function_of
+from .origins import calling_line, current_call, function_of
 from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
 from .requests import describe, may_be_queued
 
@@ -48,11 +48,10 @@ def lazy_step(
     outputs: dict[str, DType],
 ) -> list[Lazy]:
     """Adds a step to a chain, and returns its outputs, which all have the shape `shape`."""
-    read = {
-        name: lazy(x) if isinstance(x, np.ndarray) and dense_order(x) else x
-        for name, x in inputs.items()
-    }
-    step = Step(operation, options, read, shape)
+    for name, x in inputs.items():
+        if isinstance(x, np.ndarray) and dense_order(x):
+            inputs = {**inputs, name: lazy(x)}
+    step = Step(operation, options, inputs, shape)
     return [Lazy((step, name), shape, native(dtype)) for name, dtype in outputs.items()]
 
 
@@ -80,7 +79,11 @@ def derive(chain: Callable[..., Any], *arrays: Any, out: Any = None, any_cast: b
     is computed in one request, on the device if one of them is resident. `out` and `any_cast` are
     as in call().
     """
-    value = chain(*[x if x is None or type(x) in NUMBERS else lazy(x) for x in arrays])
+    token = current_call.set(calling_line())
+    try:
+        value = chain(*[x if x is None or type(x) in NUMBERS else lazy(x) for x in arrays])
+    finally:
+        current_call.reset(token)
     if isinstance(value, tuple):
         return tuple(finish_call(list(value), arrays))
     if out is not None:
@@ -172,5 +175,7 @@ def call(
         if out is None or _can_write_directly(out, shape, dtype, inputs.values(), client):
             step: _native.Step = (operation, options, {}, {output: 0})
             return _run_step(client, step, inputs, shape, final, dtype, out)
+    if out is None and type(x) is Lazy and len(inputs) == 1 and final == shape:
+        return Lazy((Step(operation, options, inputs, shape), output), shape, dtype)
     (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
     return finish_call([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

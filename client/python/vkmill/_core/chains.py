@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -86,20 +86,24 @@ def flattened(array: Operand, *others: Any) -> Operand:
     return (array if is_dense else lazy_if_any(array, *others)).reshape(-1)
 
 
-def _trace(arrays: Iterable[Operand]) -> tuple[list[Step], list[HostArray | _native.Buffer]]:
+def _trace(arrays: Sequence[Operand]) -> tuple[list[Step], list[HostArray], list[_native.Buffer]]:
     """Returns the steps that the arrays need, in order, and the memory that those steps read."""
     seen: set[tuple[Step, str]] = set()
-    read: list[HostArray | _native.Buffer] = []
+    steps: dict[int, Step] = {}
+    host: list[HostArray] = []
+    buffers: list[_native.Buffer] = []
     pending = list(arrays)
-    while pending:
-        array = pending.pop()
-        source = array._source if isinstance(array, DeviceArray) else array
-        if not isinstance(source, tuple):
-            read.append(source)
+    for array in pending:
+        if isinstance(array, np.ndarray):
+            host.append(array)
+        elif not isinstance(source := array._source, tuple):
+            buffers.append(source)
         elif source not in seen:
             seen.add(source)
-            pending += source[0].reads(source[1:]).values()
-    return sorted({step for step, _ in seen}, key=lambda step: step.serial), read
+            step = source[0]
+            steps[step.serial] = step
+            pending += step.reads(source).values()
+    return [steps[serial] for serial in sorted(steps)], host, buffers
 
 
 def _shortened(buffer: HostArray | Resident, shape: Shape) -> HostArray | Resident:
@@ -119,83 +123,90 @@ def _declared(client: _native.Client, shape: Shape, dtype: DType) -> Resident:
 
 
 def _prepare(
-    values: Sequence[Lazy], outs: Sequence[Any], read: list[HostArray | _native.Buffer]
+    values: Sequence[Lazy], outs: Sequence[Any]
 ) -> tuple[list[Lazy], list[HostArray | Resident | None]]:
     """Makes each value the whole of an output of its own, and finds its destination.
 
     The destination is the value's out if the step can write there directly, and otherwise None. An
     out that overlaps an input or another out is written after all the steps, in its turn.
     """
-    finals: list[Lazy] = []
+    finals: dict[Any, Lazy] = {}
     destinations: list[HostArray | Resident | None] = []
-    for i, (value, out) in enumerate(zip(values, outs, strict=True)):
+    for i, value in enumerate(values):
+        out, is_direct = outs[i], False
         if out is not None:
             check_out(out, value._shape)
-        if isinstance(out, Resident) and native(out.dtype) != native(value.dtype):
-            value = value.astype(out.dtype)
-        if not is_whole_output(value) or any(value._source == each._source for each in finals):
+            if isinstance(out, Resident):
+                is_direct = out._strides is None
+                if native(out.dtype) != native(value.dtype):
+                    value = value.astype(out.dtype)
+            else:
+                is_direct = takes_directly(out, native(value.dtype))
+        if value._source in finals or not is_whole_output(value):
             value = lazy_copy(value)
-        finals.append(value)
-        if isinstance(out, Resident):
-            is_direct = out._strides is None
-        else:
-            is_direct = out is not None and takes_directly(out, native(value.dtype))
+        finals[value._source] = value
         if is_direct:
+            _, host, buffers = _trace(values)
             written = [memory_of(x) for j, x in enumerate(outs) if j != i and x is not None]
-            is_direct = not overlaps(out, read + written)
+            is_direct = not overlaps(out, [*host, *buffers, *written])
         destinations.append(out if is_direct else None)
-    return finals, destinations
+    prepared = list(finals.values())
+    for i, out in enumerate(outs):
+        if type(out) is Resident and destinations[i] is None:
+            # This out is written last of all, by a step of its own.
+            prepared[i], destinations[i] = lazy_copy(prepared[i]), out
+    return prepared, destinations
+
+
+def _origins(steps: list[Step]) -> tuple[str, ...] | None:
+    """Names the Python call behind each step, or returns None if one of them cannot be queued."""
+    names = []
+    for step in steps:
+        if not may_be_queued(step.operation, step.inputs):
+            return None
+        names.append(step.origin or function_of(step.operation, step.options))
+    return tuple(names)
 
 
 def _run_chain(
     client: _native.Client,
+    steps: list[Step],
+    host: list[HostArray],
     finals: list[Lazy],
     destinations: list[HostArray | Resident | None],
     outs: Sequence[Any],
     resident: bool,
-    reads_resident: bool,
+    may_queue: bool,
 ) -> list[HostArray | Resident]:
+    request = Request(steps, host)
     results: list[HostArray | Resident] = []
-    outputs: dict[tuple[Step, str], Operand] = {}
-    new: set[Any] = set()
-    for value, destination, out in zip(finals, destinations, outs, strict=True):
-        if destination is None and isinstance(out, Resident):
-            # This out is written last of all, by a step of its own.
-            destination, value = out, lazy_copy(value)
-        elif destination is None and resident and out is None:
-            destination = _declared(client, tuple(map(int, value._shape)), value.dtype)
-            new.add(value._source)
-        elif destination is None:
-            destination = np.empty(value._shape, native(value.dtype))
-        assert isinstance(value._source, tuple)
-        results.append(destination)
-        outputs[value._source] = destination
-    steps, _ = _trace(
-        Lazy(source, (), destination.dtype) for source, destination in outputs.items()
-    )
-    request = Request(client, steps, outputs, new)
-    # A job with no resident input is never queued, so that it can be repeated if the daemon has
-    # gone.
-    origins = None
-    if (
-        reads_resident
-        and all(isinstance(x, Resident) for x in results)
-        and all(may_be_queued(step.operation, step.inputs) for step in steps)
-    ):
-        origins = tuple(
-            step.origin or function_of(step.operation, step.options) for step in request.kept
-        )
+    for i, value in enumerate(finals):
+        result, is_new = destinations[i], resident and outs[i] is None
+        if is_new:
+            result = _declared(client, tuple(map(int, value._shape)), value._dtype)
+        elif result is None:
+            result = np.empty(value._shape, native(value._dtype))
+        request.add_result(value, result, is_new)
+        results.append(result)
+        may_queue &= type(result) is Resident
+    tensors, described = request.finish(client)
     try:
-        job = run(client, tuple(request.tensors), tuple(request.steps), origins)
+        job = run(client, tensors, described, _origins(request.kept) if may_queue else None)
     except Error as error:
         explain_failure(error, request.kept)
         raise
-    for i, (value, (step, name)) in enumerate(zip(finals, outputs, strict=True)):
+    for i, value in enumerate(finals):
         if has_bound(value._shape):
+            assert isinstance(value._source, tuple)
+            step, name = value._source
             true_shape = job.shape(request.kept.index(step), name)[: value.ndim]
             results[i] = _shortened(results[i], true_shape)
-        if outs[i] is None and results[i].dtype != value.dtype:
-            results[i] = results[i].astype(value.dtype)  # This changes the byte order.
+        if outs[i] is None:
+            if results[i].dtype != value._dtype:
+                results[i] = results[i].astype(value._dtype)  # This changes the byte order.
+        elif results[i] is not outs[i]:
+            np.copyto(outs[i], results[i], casting="unsafe")
+            results[i] = outs[i]
     return results
 
 
@@ -206,22 +217,23 @@ def evaluate(
 
     The job goes to the daemon that has the resident inputs, the outs and the arrays in `beside`.
     """
-    _, read = _trace(values)
-    work = (*_prepare(values, outs, read), outs, resident)
-    read += [out._source for out in (*outs, *beside) if isinstance(out, Resident)]
-    # If the arrays belong to several connections, one that has ended gives the clearest error.
-    clients = [each.client for each in read if isinstance(each, _native.Buffer)]
-    owner = min(clients, key=is_live, default=None)
-    if owner is None:
-        results = with_client(_run_chain, *work, False)
+    finals, destinations = _prepare(values, outs)
+    steps, host, buffers = _trace(finals)
+    clients = {buffer.client for buffer in buffers}
+    for each in *outs, *beside:
+        if type(each) is Resident:
+            clients.add(each._source.client)
+    work = steps, host, finals, destinations, outs, resident
+    if not clients:
+        # Such a job is never queued, so that it can be repeated if the daemon has gone.
+        return with_client(_run_chain, *work, False)
+    if len(clients) == 1:
+        owner = clients.pop()
     else:
-        if len(set(clients)) > 1:
-            with_owner(owner, interruptibly, lambda: owner.query("hello"))
-        results = with_owner(owner, _run_chain, owner, *work, True)
-    for result, out in zip(results, outs, strict=True):
-        if out is not None and result is not out:
-            np.copyto(out, result, casting="unsafe")
-    return [result if out is None else out for result, out in zip(results, outs, strict=True)]
+        # Of several connections, one that has ended gives the clearest error.
+        owner = min(clients, key=is_live)
+        with_owner(owner, interruptibly, lambda: owner.query("hello"))
+    return with_owner(owner, _run_chain, owner, *work, True)
 
 
 def scalar_if_0d(result: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Sequence
+from contextvars import ContextVar
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +16,14 @@ if TYPE_CHECKING:
 
 # These are the functions and methods that an origin may name. The package adds its `__all__`.
 public_names = {"astype", "copy", "reshape", "ravel"}
+# A function that makes many steps keeps its origin here meanwhile, since finding one is slow.
+current_call: ContextVar[str] = ContextVar("vkmill.current_call", default="")
 
 
 def calling_line() -> str:
     """Names the public function that is making a step, and the user's line that called it."""
+    if known := current_call.get():
+        return known
     name = "compute"
     frame: FrameType | None = sys._getframe(2)
     while frame and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):

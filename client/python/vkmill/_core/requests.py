@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._client.jobs import LARGE_BYTES, moved_arrays
+from .._client.jobs import LARGE_BYTES, Steps, Tensors, moved_arrays
 from .._host import HostArray, Shape
 from .._host.ndarrays import readable, type_code, type_name
-from .arrays import DeviceArray, Operand, Step
+from .arrays import DeviceArray, Lazy, Operand, Step
 
 _UNQUEUED = _native.unqueued_operations()
 
@@ -27,13 +27,14 @@ def is_whole_output(array: DeviceArray) -> bool:
     source = array._source
     if not isinstance(source, tuple) or array._strides is not None:
         return False
-    return math.prod(array._shape) == math.prod(source[0].shape)
+    return array._shape == source[0].shape or math.prod(array._shape) == math.prod(source[0].shape)
 
 
 def describe(array: Operand, shape: Shape | None = None) -> tuple[Any, ...]:
     """Returns the tensor of a NumPy or resident array. A dense one may take a new `shape`."""
     if not isinstance(array, DeviceArray):
-        return type_code(array.dtype), array if shape is None else array.reshape(shape)
+        is_shaped = shape is None or shape == array.shape
+        return type_code(array.dtype), array if is_shaped else array.reshape(shape)
     dtype, shape = array._dtype, array._shape if shape is None else shape
     return type_code(dtype), array._source, shape, array._strides, array._offset * dtype.itemsize
 
@@ -49,8 +50,6 @@ def _redundant_copies(
     Such an array either gets a device buffer anyway, or is read just once and as a whole. The
     result maps each of those steps to its array.
     """
-    if all(x.nbytes <= LARGE_BYTES for x in arrays.values()):
-        return {}
     inputs = [x for step in steps for x in step.inputs.values()]
     moved = moved_arrays(
         client, [*(describe(arrays[id(x)]) for x in inputs if id(x) in arrays), *outputs]
@@ -70,58 +69,71 @@ def _redundant_copies(
 
 
 class Request:
-    """A chain's tensors and steps for libvkmill. `kept` has the Step behind each of `steps`."""
+    """A chain's tensors and steps for libvkmill. `kept` has the Step behind each of those steps."""
 
-    def __init__(
-        self,
-        client: _native.Client,
-        steps: list[Step],
-        destinations: dict[tuple[Step, str], Operand],
-        new: Container[tuple[Step, str]],
-    ) -> None:
-        """`destinations` has an array for each result, and any other output is an intermediate.
-
-        The job creates the buffers of the destinations that are in `new`.
-        """
-        self.tensors: list[_native.Tensor] = []
-        self.outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
-        for (step, name), destination in destinations.items():
-            tensor = describe(destination, step.shape)
-            self.outputs[step][name] = self._add((*tensor, True) if (step, name) in new else tensor)
+    def __init__(self, steps: list[Step], host: list[HostArray]) -> None:
+        """`host` has the NumPy arrays that the steps read."""
+        self.kept = steps
+        self._tensors: list[_native.Tensor] = []
+        self._outputs: dict[Step, dict[str, int]] = {step: {} for step in steps}
         # A chain's NumPy arrays are first read here, whatever their layout and type.
         self._arrays: dict[int, HostArray] = {}
-        for step in steps:
-            for x in step.inputs.values():
-                if isinstance(x, np.ndarray) and id(x) not in self._arrays:
-                    self._arrays[id(x)] = readable(x)
-        redundant = _redundant_copies(client, steps, self._arrays, self.tensors)
-        skipped = {step: x for step, x in redundant.items() if not self.outputs[step]}
+        self._has_large_array = False
+        for x in host:
+            if id(x) not in self._arrays:
+                self._arrays[id(x)] = readable(x)
+                self._has_large_array |= x.nbytes > LARGE_BYTES
+
+    def add_result(self, value: Lazy, destination: Operand, is_new: bool) -> None:
+        """Sends an output to an array, whose buffer the job creates if it is new.
+
+        Any output that is sent nowhere is an intermediate.
+        """
+        assert isinstance(value._source, tuple)
+        step, name = value._source
+        tensor = describe(destination, step.shape)
+        self._outputs[step][name] = len(self._tensors)
+        self._tensors.append((*tensor, True) if is_new else tensor)
+
+    def _skip_redundant_copies(self, client: _native.Client) -> None:
+        redundant = _redundant_copies(client, self.kept, self._arrays, self._tensors)
+        skipped = {step: x for step, x in redundant.items() if not self._outputs[step]}
         for step, array in skipped.items():
-            self.outputs[step]["out"] = self._add(describe(array))
-        self.kept = [step for step in steps if step not in skipped]
-        self.steps: list[_native.Step] = []
+            self._outputs[step]["out"] = len(self._tensors)
+            self._tensors.append(describe(array))
+        self.kept = [step for step in self.kept if step not in skipped]
+
+    def finish(self, client: _native.Client) -> tuple[Tensors, Steps]:
+        """Adds the inputs and the intermediates, and returns all the tensors and steps."""
+        if self._has_large_array:
+            self._skip_redundant_copies(client)
+        steps: list[_native.Step] = []
         # This runs backwards, since only a step's readers tell which of its outputs are needed.
         for step in reversed(self.kept):
-            outputs = self.outputs[step]
-            inputs = {name: self._read(x) for name, x in step.reads(outputs).items()}
-            self.steps.append((step.operation, step.options, inputs, outputs))
-        self.steps.reverse()
-
-    def _add(self, tensor: _native.Tensor) -> int:
-        self.tensors.append(tensor)
-        return len(self.tensors) - 1
+            outputs, inputs = self._outputs[step], {}
+            for name, x in step.reads(outputs).items():
+                inputs[name] = self._read(x)
+            steps.append((step.operation, step.options, inputs, outputs))
+        steps.reverse()
+        return tuple(self._tensors), tuple(steps)
 
     def _read(self, array: Operand) -> int:
         """Returns the index of an input's tensor, which it adds if need be."""
-        if not isinstance(array, DeviceArray):
-            return self._add(describe(self._arrays[id(array)]))
-        if not isinstance(array._source, tuple):
-            return self._add(describe(array))
-        step, name = array._source
-        outputs = self.outputs[step]
-        if name not in outputs:
-            outputs[name] = self._add(None)
-        if array.shape == step.shape and is_whole_output(array):
-            return outputs[name]
-        code = type_code(array.dtype)
-        return self._add((code, outputs[name], array.shape, array._strides, array._byte_offset))
+        tensors = self._tensors
+        if isinstance(array, np.ndarray):
+            tensors.append(describe(self._arrays[id(array)]))
+            return len(tensors) - 1
+        source: Any = array._source
+        if type(source) is tuple:
+            step, name = source
+            outputs = self._outputs[step]
+            if name not in outputs:
+                outputs[name] = len(tensors)
+                tensors.append(None)
+            source = outputs[name]
+            if array._strides is None and array._shape == step.shape:
+                return int(source)
+        dtype = array._dtype
+        offset = array._offset * dtype.itemsize
+        tensors.append((type_code(dtype), source, array._shape, array._strides, offset))
+        return len(tensors) - 1

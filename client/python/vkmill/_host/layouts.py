@@ -49,8 +49,14 @@ def may_match(first: Shape, second: Shape) -> bool:
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """Broadcasts shapes as NumPy does. A Bound may turn out to be 1, or the other length."""
     if not has_bound(sum(shapes, ())):
-        distinct = set(shapes) - {()}
-        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*shapes)
+        # Most often, each shape is the end of the longest, and NumPy would take far longer.
+        longest: Shape = ()
+        for shape in shapes:
+            if len(shape) > len(longest):
+                shape, longest = longest, shape
+            if shape and shape != longest[-len(shape) :]:
+                return np.broadcast_shapes(*shapes)
+        return longest
     known = (tuple(1 if isinstance(n, Bound) else n for n in shape) for shape in shapes)
     result = list(np.broadcast_shapes(*known))
     for shape in shapes:

@@ -12,7 +12,7 @@ from .._core.origins import function_names
 from .._host import ArrayLike, DTypeLike
 from .._host.containers import check_labels
 from .._host.ndarrays import is_float
-from .ufuncs import Rule, choose, lazy_map, rules, run_ufunc
+from .ufuncs import Rule, choose, lazy_map, quick_step, rules, run_ufunc
 
 __all__ = ["add", "divide", "divmod", "floor_divide", "mod", "multiply", "remainder", "subtract"]
 __all__ += ["abs", "absolute", "fabs", "negative", "positive", "reciprocal", "sign", "true_divide"]
@@ -82,7 +82,11 @@ def _binary(ufunc: np.ufunc, rule: Rule) -> Binary:
         dtype: DTypeLike | None = None,
         where: Any = True,
     ) -> Any:
-        if not isinstance(x1, _UNLABELLED) and not isinstance(x2, _UNLABELLED):
+        if type(x1) is Lazy and out is None and dtype is None and where is True:
+            value = quick_step(ufunc, x1, x2)
+            if value is not None:
+                return value
+        elif not isinstance(x1, _UNLABELLED) and not isinstance(x2, _UNLABELLED):
             check_labels(x1, x2)
         return run_ufunc(ufunc, (x1, x2), out, dtype, where)
 

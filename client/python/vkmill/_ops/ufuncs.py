@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.arrays import DeviceArray, Lazy, Operand, Resident, as_mask, broadcast, operand
+from .._core.arrays import DeviceArray, Lazy, Operand, Resident, Step, as_mask, broadcast, operand
 from .._core.calls import NUMBERS, call, finish_call, lazy_step
 from .._core.chains import lazy
 from .._core.outs import check_cast, check_out
@@ -151,6 +151,35 @@ def finish_elementwise(values: list[Lazy], given: Sequence[Any], out: Any, where
                 value = choose(mask, cast(value, each.dtype), each)
         values[i] = value
     return finish_call(values, [*given, mask], outs)
+
+
+def quick_step(ufunc: np.ufunc, a: Lazy, b: Any) -> Lazy | None:
+    """Does what run_ufunc() does for the commonest steps of a chain, in a third of the time.
+
+    Those have a lazy array and another on the device, or a number. For others it returns None.
+    """
+    kind: Any = type(b)
+    shape = a._shape
+    is_array = kind is Lazy or kind is Resident
+    if not is_array and kind not in NUMBERS:
+        return None
+    rule, types, result, _ = _loop_of(ufunc, None, a._dtype, b._dtype if is_array else kind)
+    if not isinstance(rule, str):
+        return None
+    options: dict[str, Any] = {"op": rule, "out_dtype": type_name(result)}
+    inputs = {"a": operand(a)}
+    if is_array:
+        inputs["b"] = operand(b)
+        if b._shape is not shape:
+            shape = broadcast_shapes(shape, b._shape)
+    elif types[1] != a._dtype or types[1] == BOOL:
+        return None
+    else:
+        try:
+            options["scalar"] = float(b) if is_float(a._dtype) else int(a._dtype.type(b))
+        except OverflowError:
+            return None
+    return Lazy((Step("map", options, inputs, shape), "out"), shape, result)
 
 
 def run_ufunc(ufunc: np.ufunc, given: Sequence[Any], out: Any, dtype: Any, where: Any) -> Any:
