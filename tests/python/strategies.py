@@ -1,10 +1,15 @@
 """Hypothesis strategies for arrays of every type and layout, and a comparison with NumPy."""
 
+import os
+import random
+
 import numpy as np
+import pytest
 import vkmill
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+FULL = os.environ.get("VKMILL_FULL") == "1"
 INTEGERS = [np.dtype(name) for name in ("i4", "u1", "i1", "u2", "i2", "u4", "u8", "i8")]
 FLOATS = [np.dtype(name) for name in ("f4", "f2", "f8")]
 TYPES = [*FLOATS, *INTEGERS, np.dtype(bool)]
@@ -25,6 +30,7 @@ LAYOUTS = {
     "lazy": vkmill.lazy,
     "lazy, backwards": lambda x: vkmill.lazy(LAYOUTS["backwards"](x)),
 }
+PLACES = [np.asarray, vkmill.resident, vkmill.lazy]
 layouts = st.sampled_from(list(LAYOUTS)).map(LAYOUTS.get)
 
 
@@ -70,6 +76,26 @@ def arrays(draw, types=TYPES, shape=None, small=False, specials=True):
     )
 
 
+def seeded(shape, dtype, seed=0, specials=True):
+    """Returns small floats with some special values, or integers of which half are small."""
+    generator, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "f":
+        x, others = generator.integers(-40, 41, shape) / 16, generator.choice(SPECIALS, shape)
+        return np.where(specials & (generator.random(shape) < 0.15), others, x).astype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(generator.random(shape) < 0.6)
+    limits = np.iinfo(dtype)
+    x = generator.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    few = np.asarray(generator.integers(max(limits.min, -3), 4, shape), dtype)
+    return np.where(generator.random(shape) < 0.5, x, few)
+
+
+def some(cases, count, seed, most=1000):
+    """Returns `count` of the cases, or in a full run up to `most`. The seed may be any value."""
+    cases = list(cases)
+    return random.Random(repr(seed)).sample(cases, min(most if FULL else count, len(cases)))
+
+
 def one_axis(x):
     return st.sampled_from([*range(-x.ndim, x.ndim), None])
 
@@ -91,3 +117,25 @@ def assert_same(found, expected, scale=1.0):
         np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance * scale)
     else:
         np.testing.assert_array_equal(found, expected)
+
+
+def assert_like_numpy(name, place, *args, theirs=None, **options):
+    """Calls vkmill's function on placed arrays, and expects NumPy's results or NumPy's error."""
+
+    def ours():
+        placed = [place(x) if isinstance(x, np.ndarray) else x for x in args]
+        named = {k: place(x) if isinstance(x, np.ndarray) else x for k, x in options.items()}
+        results = getattr(vkmill, name)(*placed, **named)
+        return results if isinstance(results, tuple) else (results,)
+
+    try:
+        expected = (theirs or getattr(np, name))(*args, **options)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = next(each for each in type(error).__mro__ if each.__module__ == "builtins")
+        with pytest.raises(kind):
+            list(map(np.asarray, ours()))
+        return
+    for pair in zip(ours(), expected if isinstance(expected, tuple) else [expected], strict=True):
+        kind = type(place([0]))
+        assert isinstance(pair[0], kind if np.ndim(pair[1]) or kind is vkmill.Lazy else np.generic)
+        assert_same(*pair)

@@ -68,7 +68,7 @@ def test_large_arrays_have_the_same_bits_in_any_layout():
 def test_out_is_filled_and_returned(make):
     out = make()
     assert vkmill.cumsum(X, 1, "f4", out) is out
-    assert np.array_equal(out, np.cumsum(X, 1))
+    assert np.array_equal(np.asarray(out), np.cumsum(X, 1))
 
 
 @pytest.mark.parametrize("place", [np.array, shared, vkmill.resident])

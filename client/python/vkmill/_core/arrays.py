@@ -273,11 +273,10 @@ class Resident(DeviceArray):
 
     def __iter__(self) -> Iterator[Any]:
         """Gives views of the rows, or a vector's elements, which it fetches all at once."""
-        elements: Iterator[Any] = iter(self.numpy()) if self.ndim == 1 else super().__iter__()
-        return elements
+        return iter(self.numpy()) if self.ndim == 1 else super().__iter__()
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(list(self))
+        yield from reversed(list(self))
 
     if TYPE_CHECKING:
         # _methods.py defines these.

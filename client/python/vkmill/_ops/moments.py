@@ -55,30 +55,21 @@ def spread(
     result = native(float_result("std" if root else "var", dtype, float_type(x.dtype)))
     work, skips_nan = working_float(x.dtype, result), skips_nan and is_float(x.dtype)
 
-    # Each pass over x has steps of its own, so that they are fused into it and store nothing.
-    def kept() -> Any:
-        if not skips_nan:
-            return mask
-        return elementwise.equal(x, x) if mask is None else elementwise.equal(x, x) & mask
+    if skips_nan:
+        mask = elementwise.equal(x, x) if mask is None else elementwise.equal(x, x) & mask
+    count = _count(x, mask, axis, True)
 
     def total(terms: Any, keepdims: bool) -> Any:
-        mask = kept()
-        return reductions.sum(
-            terms, axis, work, None, keepdims, where=True if mask is None else mask
-        )
+        return reductions.sum(terms, axis, work, None, keepdims, None, mask is None or mask)
 
-    def deviations(centre: Any) -> Any:
-        return elementwise.subtract(x, centre, dtype=work)
+    def centred(terms: Any) -> Any:
+        return terms - elementwise.divide(total(terms, True), count, dtype=work)
 
-    count = _count(x, kept(), axis, True)
-    if centre is None:
-        # Far from zero, the first mean's rounding error can outweigh the spread. The deviations
-        # from that mean are exact there, and their own mean is its error.
-        rough = elementwise.divide(total(x, True), count, dtype=work)
-        error = elementwise.divide(total(deviations(rough), True), count, dtype=work)
-        squares = total(elementwise.square(deviations(rough) - error), keepdims)
-    else:
-        squares = total(elementwise.square(deviations(centre)), keepdims)
+    # Far from zero, the mean's rounding error can outweigh the spread. The deviations from that
+    # mean are exact there, so centring them again removes the error.
+    terms = cast(x, work)
+    deviations = centred(centred(terms)) if centre is None else cast(terms - centre, work)
+    squares = total(deviations * deviations, keepdims)
     if isinstance(count, Lazy) and not keepdims:
         count = reductions.sum(count, axis)
     # With too few elements, NumPy divides by 0, but its nan functions give NaN.

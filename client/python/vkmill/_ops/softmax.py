@@ -105,16 +105,12 @@ def _weighted_logsumexp(
     usual = np.result_type(x.dtype, weights if type(weights) in NUMBERS else weights.dtype)
     result = native(float_result("logsumexp", dtype, float_type(usual)))
     x = cast(x, working_float(usual, result))
-
-    # A weight of 0 removes its term, even an infinite one. Each pass has its own steps, so that
-    # they can be fused into it.
-    def exponents() -> Any:
-        kept = choose(weights != 0, x, -np.inf)
-        return kept if kept.ndim else kept.reshape(1)
-
-    top = reductions.max(exponents(), axis, keepdims=True, initial=-np.inf)
+    # A weight of 0 removes its term, even an infinite one.
+    exponents = choose(weights != 0, x, -np.inf)
+    exponents = exponents if exponents.ndim else exponents.reshape(1)
+    top = reductions.max(exponents, axis, keepdims=True, initial=-np.inf)
     shift = choose(elementwise.isfinite(top), top, 0)
-    terms = elementwise.multiply(elementwise.exp(exponents() - shift), weights, dtype=x.dtype)
+    terms = elementwise.multiply(elementwise.exp(exponents - shift), weights, dtype=x.dtype)
     total = reductions.sum(terms, axis, keepdims=keepdims)
     if not keepdims:
         shift = reductions.sum(shift, axis)
