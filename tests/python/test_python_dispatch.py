@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import warnings
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -133,6 +134,14 @@ def test_a_conversion_fetches_once_and_never_warns(place):
     assert np.from_dlpack(x.astype(">i2")).tolist() == values.tolist()
     with pytest.raises(BufferError, match="copy"):
         x.__dlpack__(copy=False)
+
+
+def test_bfloat16_leaves_through_dlpack():
+    class OnlyDLPack:
+        __dlpack__ = vkmill.resident(X.astype(ml_dtypes.bfloat16)).__dlpack__
+
+    found = vkmill.positive(OnlyDLPack())
+    assert (found.dtype, found.tolist()) == (ml_dtypes.bfloat16, X.tolist())
 
 
 def test_a_derived_function_is_one_request():

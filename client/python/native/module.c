@@ -76,6 +76,15 @@ static PyObject *relabel_bfloat16(PyObject *Py_UNUSED(module), PyObject *capsule
     return PyBool_FromLong(is_bfloat16);
 }
 
+/* NumPy cannot export bfloat16 either, so it exports the bytes as uint16 and this relabels them. */
+static PyObject *label_as_bfloat16(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    struct dlpack_tensor *tensor = dlpack_tensor_in(capsule);
+    if (!tensor || tensor->type_bits != 16)
+        return PyErr_Format(PyExc_BufferError, "the capsule holds no 16-bit DLPack tensor");
+    tensor->type_code = DLPACK_BFLOAT;
+    return Py_NewRef(capsule);
+}
+
 static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
     *type = (PyTypeObject *)PyType_FromSpec(spec);
     return *type && PyModule_AddType(module, *type) == 0;
@@ -105,6 +114,7 @@ static PyObject *unqueued_operations(PyObject *Py_UNUSED(module), PyObject *Py_U
 static PyMethodDef functions[] = {
     {"connect", connect_daemon, METH_VARARGS, NULL},
     {"cancel_token", cancel_token_new, METH_NOARGS, NULL},
+    {"label_as_bfloat16", label_as_bfloat16, METH_O, NULL},
     {"relabel_bfloat16", relabel_bfloat16, METH_O, NULL},
     {"unqueued_operations", unqueued_operations, METH_NOARGS, NULL},
     {"user_directory", user_directory, METH_NOARGS, NULL},

@@ -206,7 +206,10 @@ class DeviceArray:
         """Exports a copy in host memory, since no other library can address the daemon's."""
         if copy is False:
             raise BufferError("an array on the device cannot be exported without a copy")
-        return np.asarray(self, native(self._dtype)).__dlpack__(**options)
+        values = np.asarray(self, native(self._dtype))
+        if values.dtype.name == "bfloat16":
+            return _native.label_as_bfloat16(values.view(np.uint16).__dlpack__(**options))
+        return values.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return np.empty(0).__dlpack_device__()
