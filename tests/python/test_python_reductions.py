@@ -176,7 +176,7 @@ def test_products(left, right):
 
     for dtype, place, other in cases(left, ["f4", None], count=2):
         x, y = seeded(left, dtype, specials=False), seeded(right, other or dtype, 1, specials=False)
-        x, y = (each if other is None else small(each.shape, each.dtype) for each in (x, y))
+        x = small(left, dtype) if other and x.dtype.kind in "iu" else x
         assert_like_numpy("matmul", place, x, y)
         if x.ndim < 2 or y.ndim < 3:
             assert_like_numpy("dot", place, x, y)
