@@ -1,6 +1,7 @@
 // Adds args.rounds tiles of values to the histogram at ARG_OUT, which has a row of bins for every
 // args.extent values. If the bins that a workgroup can meet fit shared memory, it counts there and
-// adds its totals at the end. Otherwise every value takes an atomic addition in device memory.
+// adds its totals at the end. Otherwise shared memory counts the bins that the workgroup meets
+// first, which include most frequent ones, and other values take an atomic in device memory.
 // Accumulators: u32 u64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/histogram/args.h"
@@ -16,6 +17,21 @@ void add_to_count(uint64_t entry, uint count) {
         atomicAdd(Bytes4(address + 4).value, 1);
 }
 
+// When the bins do not fit, each of the first TAGS counters is a tag for one of the other counters.
+// A tag is one more than the bin that is counted there, or 0 until a bin claims it.
+const uint TAGS = HISTOGRAM_COUNTERS / 2;
+
+// Counts a value in shared memory, or returns false if another bin has the counter.
+bool count_by_tag(uint bin) {
+    uint entry = (bin * 0x9e3779b9u >> 16) * TAGS >> 16, tag = counters[entry];
+    if (tag == 0)
+        tag = atomicCompSwap(counters[entry], 0, bin + 1);
+    if (tag != 0 && tag != bin + 1)
+        return false;
+    atomicAdd(counters[TAGS + entry], 1);
+    return true;
+}
+
 void main() {
     if (group_is_idle())
         return;
@@ -28,7 +44,9 @@ void main() {
     uint rows = 1 + (filled - first_row_end + row_length - 1) / row_length;
     // `used` is the number of shared counters in use, or 0 if the workgroup meets too many bins.
     uint used = rows * bins <= HISTOGRAM_COUNTERS ? rows * uint(bins) : 0;
-    for (uint counter = thread_index(); counter < used; counter += THREADS)
+    bool tagged = used == 0 && rows * bins < ~0u;
+    uint cleared = tagged ? HISTOGRAM_COUNTERS : used;
+    for (uint counter = thread_index(); counter < cleared; counter += THREADS)
         counters[counter] = 0;
     barrier();
 
@@ -51,7 +69,7 @@ void main() {
                 row = 1 + (position - first_row_end) / row_length;
             if (used != 0)
                 atomicAdd(counters[row * uint(bins) + uint(bin)], 1);
-            else
+            else if (!tagged || !count_by_tag(row * uint(bins) + uint(bin)))
                 add_to_count((first_row + row) * bins + bin, 1);
         }
     }
@@ -61,5 +79,9 @@ void main() {
     for (uint counter = thread_index(); counter < used; counter += THREADS) {
         if (counters[counter] != 0)
             add_to_count(first_row * bins + counter, counters[counter]);
+    }
+    for (uint entry = thread_index(); tagged && entry < TAGS; entry += THREADS) {
+        if (counters[entry] != 0)
+            add_to_count(first_row * bins + counters[entry] - 1, counters[TAGS + entry]);
     }
 }
