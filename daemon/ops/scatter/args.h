@@ -7,7 +7,6 @@
 #define SCALAR_VALUE scalar    /* the bits of every value, if ID_HAS_VALUES is 0 */
 #define ID_HAS_VALUES ID_LOG   /* The values are an array. */
 #define ID_MANY_LINES ID_SLABS /* The indices run along more than one line of x. */
-#define ID_INDEX_TYPE ID_IN_TYPE
 #define ID_VALUE_TYPE ID_SECOND_TYPE
 #define FAULT_OUTSIDE_AXIS 4 /* An index is out of range. */
 
@@ -35,6 +34,7 @@
 #define ID_ENTRIES ID_CHUNKS
 #define ID_TAGGED ID_ADJACENT /* There are more slots than entries, so each entry has a tag. */
 
-/* settle.comp reads x at ARG_IN. ID_INDEX_TYPE is the type of the targets, if there are any. */
+/* settle.comp reads x at ARG_IN. ID_TARGET_TYPE is the type of the targets, if there are any. */
+#define ID_TARGET_TYPE ID_IN_TYPE
 #define ARG_COUNTS_OUT ARG_SIDE_OUT
 #define ARG_TARGETS ARG_EXTRA /* each slot's place in x, unless every element has a slot */

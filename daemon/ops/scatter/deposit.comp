@@ -66,14 +66,18 @@ uint word_of(uint update, uint64_t value, uint first_word) {
     return size_of(TERM_TYPE) == 8 ? rank.y : rank.x;
 }
 
-// Most words raise nothing, and a load is quicker than an atomic.
+// Most words raise nothing, and a load is quicker than an atomic. Maxima only rise, so a stale load
+// costs an atomic at worst.
 void raise_in_table(uint slot, uint word) {
     uint64_t address = maximum_address(slot, uint(MODE == DEPOSIT_SECOND_WORDS));
     if (word > ChangingWord(address).value)
         atomicMax(ChangingWord(address).value, word);
 }
 
-void raise(uint slot, uint word) {
+// `known` is a word that the slot's maximum has already reached.
+void raise(uint slot, uint word, uint known) {
+    if (word <= known)
+        return;
     uint cell;
     if (find_cell(slot, cell)) {
         if (word > cache[cell])
@@ -216,8 +220,9 @@ void load_updates(uint first, uint last) {
         indices[item] = unpackUint2x32(load_index(offsets));
         set_value(item, load_value(offsets));
     }
-    bool needs_first_word =
-        MODE == DEPOSIT_SECOND_WORDS || MODE == DEPOSIT_SUMS && LIMBS != 0 && is_float(TERM_TYPE);
+    // Loaded here, all items' first maxima are on their way at once.
+    bool needs_first_word = MODE == DEPOSIT_SUMS ? LIMBS != 0 && is_float(TERM_TYPE)
+                                                 : MODE == DEPOSIT_SECOND_WORDS || TAGGED != 0;
     UNROLLED(item, ITEMS) {
         uint update = first + item_position(item);
         uint64_t target;
@@ -230,14 +235,13 @@ void load_updates(uint first, uint last) {
     }
 }
 
-uint tile_start;
-
-void deposit(uint item) {
+void deposit(uint first, uint item) {
     uint64_t value = convert(value_of(item), VALUE_TYPE, TERM_TYPE);
     if (MODE == DEPOSIT_SUMS)
         add(slots[item], value, first_words[item]);
     else
-        raise(slots[item], word_of(tile_start + item_position(item), value, first_words[item]));
+        raise(slots[item], word_of(first + item_position(item), value, first_words[item]),
+              MODE == DEPOSIT_FIRST_WORDS ? first_words[item] : 0);
 }
 
 void main() {
@@ -253,9 +257,9 @@ void main() {
     uint first_tile = group_index() * rounds, end_tile = min(first_tile + rounds, tiles);
     for (uint tile = first_tile; tile < end_tile; tile++) {
         // First words go from the last tile back, so that few assignments raise a maximum.
-        tile_start = (MODE == DEPOSIT_FIRST_WORDS ? tiles - 1 - tile : tile) * TILE;
-        load_updates(tile_start, last);
-        UNROLLED(item, ITEMS) deposit(item);
+        uint first = (MODE == DEPOSIT_FIRST_WORDS ? tiles - 1 - tile : tile) * TILE;
+        load_updates(first, last);
+        UNROLLED(item, ITEMS) deposit(first, item);
     }
     if (subgroupAny(outside) && subgroupElect())
         fail_job(FAULT_OUTSIDE_AXIS);

@@ -194,7 +194,7 @@ void build_settling(struct builder *builder, const struct updates *updates,
         build_flat(builder, &settle_modules[ACC_U64], tables->slots, x, out);
     describe_updates(dispatch, updates);
     describe_tables(dispatch, updates, tables);
-    dispatch->kernel.constants[ID_INDEX_TYPE] = tables->targets.dtype;
+    dispatch->kernel.constants[ID_TARGET_TYPE] = tables->targets.dtype;
     dispatch_bind(dispatch, ARG_TARGETS, tables->targets);
     dispatch_bind(dispatch, ARG_COUNTS_OUT, counts);
 }

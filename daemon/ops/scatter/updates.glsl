@@ -48,7 +48,8 @@ uint64_t load_value(u64vec2 offsets) {
 // Finds the update's target, which is its place in x in C order. Returns false if the index is out
 // of range.
 bool find_target(uint update, uint64_t index, out uint64_t target) {
-    index += is_signed(IN_TYPE) && int64_t(index) < 0 ? axis_length : 0;
+    // The sign comes from the high word, since lavapipe 22 can misjudge a widened index's.
+    index += is_signed(IN_TYPE) && int(index >> 32) < 0 ? axis_length : 0;
     target = index;
     if (MANY_LINES != 0) {
         uint above = update / inner_count;
