@@ -279,6 +279,7 @@ static void add_cases(struct suite *suite, unsigned huge_bits) {
     add_operator_cases(suite);
     add_elementwise_option_cases(suite);
     add_fusion_cases(suite);
+    add_scatter_cases(suite);
 }
 
 int main(int argc, char **argv) {

@@ -18,6 +18,7 @@ const struct op_rules *op_rules(const struct op *op) {
         [WHERE] = &where_rules,
         [ARANGE] = &arange_rules,
         [FILL] = &fill_rules,
+        [SCATTER] = &scatter_rules,
     };
     return rules[op->kind];
 }
@@ -50,6 +51,8 @@ vkm_dtype op_result_type(const struct op *op) {
 }
 
 vkm_dtype op_output_type(const struct op *op, enum output output) {
+    if (output == COUNTS && op->counts)
+        return VKM_I64;
     if (output == MOVED_VALUES)
         return op->kind == SORT ? op->second.dtype : VKM_NO_DTYPE;
     if (output == INDICES ? !op->indices : op->without_keys)

@@ -32,15 +32,18 @@ enum op_kind {
     WHERE,
     ARANGE,
     FILL,
+    SCATTER,
     OP_KINDS
 };
 
 /* The `op` option of scan and reduce. A scan takes only the first SCAN_FOLDS. */
 enum fold { SUM, PROD, MIN, MAX, MEAN, ARGMIN, ARGMAX, LOGSUMEXP, FOLDS, SCAN_FOLDS = MEAN };
+/* The `op` option of scatter. */
+enum scatter { ASSIGN, ACCUMULATE, KEEP_LEAST, KEEP_GREATEST, SCATTERS };
 
 enum input { INPUT_X, INPUT_SECOND, INPUT_SEGMENTS, INPUT_THIRD, INPUTS };
-/* OUT is the only output of most operations, and the keys of sort and topk. */
-enum output { OUT, INDICES, MOVED_VALUES, OUTPUTS };
+/* OUT is the only output of most operations, and the keys of sort and topk. COUNTS is scatter's. */
+enum output { OUT, INDICES, MOVED_VALUES, OUTPUTS, COUNTS = INDICES };
 
 /* An input's type and shape. An input that the op lacks has VKM_NO_DTYPE. */
 struct operand {
@@ -56,8 +59,8 @@ struct bits {
 /* A field that is zero leaves its option out, unless its comment or a `has_` field says more. */
 struct op {
     real initial;
-    /* This stands for an absent b of map or where, even when it is zero. It is also fill's value
-     * and arange's start. */
+    /* This stands for an absent b of map or where, or absent values of scatter, even when it is
+     * zero. It is also fill's value and arange's start. */
     real scalar;
     real step; /* of arange, which always has this option */
     double temperature;
@@ -69,12 +72,13 @@ struct op {
     struct shape shape; /* of x, or of the result if there is no input */
     /* The mask, values, indices, queries, map's b or where's a. A sort's values take x's shape. */
     struct operand second;
-    struct operand third;    /* where's b */
+    struct operand third;    /* where's b, or scatter's values */
     struct operand segments; /* the offsets */
 
     vkm_dtype out_dtype;
     enum fold fold;
     enum map map;
+    enum scatter scatter;
     struct bits bits;
     int axis;
     bool has_axis, has_initial, exclusive, reverse, keepdims, log, masked_zero, right;
@@ -82,6 +86,7 @@ struct op {
     bool descending;   /* a topk without this takes the smallest keys */
     bool indices;      /* a sort or topk has the output INDICES */
     bool without_keys; /* a sort or topk lacks the output OUT */
+    bool counts;       /* a scatter has the output COUNTS */
 };
 
 static inline bool op_sorts(const struct op *op) {
@@ -106,7 +111,7 @@ static inline bool op_gives_float(const struct op *op) {
 }
 
 static inline bool op_has_scalar(const struct op *op) {
-    if (op->kind == WHERE)
+    if (op->kind == WHERE || op->kind == SCATTER)
         return !op->third.dtype;
     return op->kind == MAP && !operators[op->map].unary && !op->second.dtype;
 }

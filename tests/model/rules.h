@@ -27,4 +27,4 @@ struct op_rules {
 
 extern const struct op_rules scan_rules, reduce_rules, softmax_rules, sort_offset_rules, copy_rules,
     sort_rules, topk_rules, histogram_rules, gather_rules, map_rules, compact_rules, runs_rules,
-    searchsorted_rules, where_rules, arange_rules, fill_rules;
+    searchsorted_rules, where_rules, arange_rules, fill_rules, scatter_rules;

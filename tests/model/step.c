@@ -6,6 +6,7 @@
 
 static const char *const fold_names[FOLDS] = {"sum",  "prod",   "min",    "max",
                                               "mean", "argmin", "argmax", "logsumexp"};
+static const char *const scatter_names[SCATTERS] = {"assign", "add", "min", "max"};
 
 /* Gives a whole number as an integer, and any other as a float. */
 static vkm_arg number_arg(const char *name, real value) {
@@ -26,6 +27,8 @@ static size_t write_options(struct op_step *step, const struct op *op) {
         args[count++] = vkm_text("op", fold_names[op->fold]);
     if (op->kind == MAP)
         args[count++] = vkm_text("op", operators[op->map].name);
+    if (op->scatter != ASSIGN)
+        args[count++] = vkm_text("op", scatter_names[op->scatter]);
     if (op_has_scalar(op))
         args[count++] = scalar_arg(op, "scalar", op->scalar);
     if (op->kind == ARANGE || op->kind == FILL) {

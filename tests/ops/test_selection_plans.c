@@ -213,6 +213,87 @@ static void random_segments_fit_the_device_and_are_checked_first(void **state) {
     }
 }
 
+static struct step scatter_of(enum scatter_op op, struct operand x, struct operand indices,
+                              struct operand values) {
+    struct step step = pair_of(OPERATION_SCATTER, x, indices);
+    step.inputs[2] = values;
+    step.options[OPTION_OP] = choice(op);
+    return step;
+}
+
+static void scatter_names_its_wrong_arguments(void **state) {
+    (void)state;
+    const struct operand row = tensor(VKM_U8, SHAPE(6)), matrix = tensor(VKM_I32, SHAPE(2, 3));
+    const struct operand one_row = tensor(VKM_I32, SHAPE(1, 3)), none = {0};
+    const struct {
+        struct operand x, indices, values;
+        const char *words;
+    } cases[] = {
+        {row, tensor(VKM_F32, SHAPE(6)), row, "indices is f32"},
+        {row, matrix, matrix, "indices has shape [2, 3]"},
+        {one_row, matrix, matrix, "broadcast to x's [1, 3]"},
+        {matrix, row, one_row, "it must broadcast to [2, 6]"},
+        {row, tensor(VKM_U8, SHAPE(1)), row, "it must broadcast to [1]"},
+        {row, row, tensor(VKM_U8, SHAPE(1, 6)), "values has shape [1, 6]"},
+        {row, row, none, "neither"},
+        {tensor(VKM_U8, SHAPE(2, 0)), row, row, "whose length is 0"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_refusal(&nvidia,
+                       scatter_of(SCATTER_ADD, cases[i].x, cases[i].indices, cases[i].values),
+                       VKM_BAD_ARGUMENT, cases[i].words);
+
+    struct step step = scatter_of(SCATTER_ASSIGN, row, row, row);
+    step.options[OPTION_SCALAR] = (struct option_value){.given = true, .number.u = 256};
+    assert_refusal(&nvidia, step, VKM_BAD_ARGUMENT, "both");
+    step.inputs[2] = none;
+    assert_refusal(&nvidia, step, VKM_BAD_ARGUMENT, "does not fit u8");
+    step.options[OPTION_OUT_DTYPE] = dtype_choice(VKM_I16);
+    assert_result(step, VKM_I16, "[6]", 0);
+    step.inputs[0] = tensor(VKM_U8, SHAPE(1000000000, 1));
+    assert_refusal(&nvidia, step, VKM_TOO_LARGE, "4000000000");
+
+    const struct operand some = at_most(VKM_I32, 9);
+    assert_result(scatter_of(SCATTER_MIN, matrix, some, row), VKM_I32, "[2, 3]", 0);
+    assert_result(scatter_of(SCATTER_MIN, some, row, some), VKM_I32, "[9]", 1);
+}
+
+static struct step random_scatter(void) {
+    uint64_t shape[3], count;
+    draw_shape(shape, 3, 20);
+    shape[1] <<= below(16);
+    draw_shape(&count, 1, 11);
+    struct operand x = tensor((vkm_dtype)(1 + below(VKM_BF16)), 3, shape);
+    struct step step = scatter_of((enum scatter_op)below(4), x, tensor(VKM_I64, SHAPE(count)),
+                                  tensor((vkm_dtype)(1 + below(VKM_BF16)), SHAPE(count, 1)));
+    step.options[OPTION_AXIS] = integer(1);
+    step.inputs[0].buffer = 1;
+    step.outputs[0] = (struct operand){.given = true, .buffer = 1};
+    return step;
+}
+
+/* In place, neither scratch nor time may grow with the part of x that no index names. */
+static void scatters_follow_their_indices_and_check_them_first(void **state) {
+    (void)state;
+    for (unsigned round = 0; round < 3000; round++) {
+        const struct gpu_traits device = draw_device();
+        struct step step = random_scatter();
+        struct plan plan = planned(&device, &step);
+        assert_fits_device(&plan, &device);
+        const uint64_t *shape = step.inputs[0].layout.shape;
+        uint64_t updates = shape[0] * step.inputs[1].layout.elements * shape[2];
+        assert_in_range(plan.scratch_size, 1, 128 * updates + (1 << 20));
+        assert_in_range(plan.cost, 1, 1024 * updates + (1 << 20));
+        const struct dispatch *last = &plan.dispatches[plan.count - 1];
+        assert_true(last->args.flags & FLAG_MAY_FOLLOW_FAULT);
+        for (const struct dispatch *one = plan.dispatches; one < last; one++) {
+            for (int slot = 0; slot < ARG_ADDRESSES; slot++)
+                assert_true(one->bases[slot] < BASE_OUTPUT);
+        }
+        plan_free(&plan);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(types_mix_as_in_numpy),
@@ -223,6 +304,8 @@ int main(void) {
         cmocka_unit_test(a_cached_plan_is_in_place_exactly_if_the_step_is),
         cmocka_unit_test(selection_and_sorts_take_any_two_types_without_f64),
         cmocka_unit_test(random_segments_fit_the_device_and_are_checked_first),
+        cmocka_unit_test(scatter_names_its_wrong_arguments),
+        cmocka_unit_test(scatters_follow_their_indices_and_check_them_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

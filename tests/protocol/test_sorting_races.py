@@ -1,4 +1,4 @@
-"""Tests that rewriting shared memory during a sort can spoil the order, and nothing else."""
+"""Tests that rewriting shared memory during a sort or a scatter can spoil only its result."""
 
 import contextlib
 import itertools
@@ -142,3 +142,27 @@ def test_rewritten_keys_harm_only_the_order(lane, neighbour, name, place):
             assert not np.delete(result, own >> 24, 1).any()
         else:
             assert np.isin(result, own).all()
+
+
+@pytest.mark.parametrize("length", [3, 1000, 20_000])
+def test_rewritten_indices_keep_a_scatter_within_its_output(lane, neighbour, length):
+    """The lengths are those of a cached x, an uncached one, and one that sorts its indices."""
+    valid = np.random.default_rng(length).integers(0, length, (2, 3000), np.uint32)
+    buffer, memory = lane.share(valid[0].nbytes)
+    shared = np.ndarray(valid[0].shape, np.uint32, memory)
+    inputs = {
+        "x": np.zeros(length, np.uint32),
+        "indices": described(valid[0], buffer=buffer),
+        "values": np.full(3000, 7, np.uint32),
+    }
+    poison_the_pool(neighbour, JOBS["long keys"])
+    for contents in (list(valid), [*valid, valid[0] + length, ~valid[0]]):
+        out = Output(lane, {"dtype": "u32", "shape": [length]}, shared=False)
+        with rewriting([(shared, contents)]):
+            reply = lane.ask("run", steps=[make_step("scatter", inputs, {"out": out.tensor})])
+        if reply["status"] == "ok":
+            assert out.result().max() == 7
+            assert np.isin(out.result(), [0, 7]).all()
+        else:
+            assert (len(contents), reply["status"]) == (4, "bad_argument")
+            assert (out.result() == out.filled_with(GUARD)).all()

@@ -22,9 +22,10 @@ void add_topk_cases(struct suite *suite);
 void add_histogram_cases(struct suite *suite);
 void add_key_option_cases(struct suite *suite);
 
-/* selection/ has gather, map, compact, runs and searchsorted. */
+/* selection/ has gather, scatter, map, compact, runs and searchsorted. */
 void add_selection_cases(struct suite *suite);
 void add_selection_option_cases(struct suite *suite);
+void add_scatter_cases(struct suite *suite);
 
 /* elementwise/ has the operators of map, where, arange and fill, and chains of them. */
 void add_operator_cases(struct suite *suite);

@@ -85,10 +85,9 @@ static uint64_t bad_index(enum flaw flaw, uint64_t length) {
                                : UINT64_MAX;
 }
 
-static void *make_indices(const struct spec *spec, struct random *random) {
+void *selection_indices(const struct spec *spec, struct random *random) {
     vkm_dtype type = spec->op.second.dtype;
-    uint64_t count = shape_count(&spec->op.second.shape),
-             length = spec->op.shape.dims[op_axis(&spec->op)];
+    uint64_t count = shape_count(&spec->op.second.shape), length = op_lines(&spec->op).length;
     real least = fmaxl(lowest(type), -(real)length), most = fminl(highest(type), (real)length - 1);
     void *indices = allocate(count, type_size(type));
     for (uint64_t i = 0; i < count; i++) {
@@ -135,7 +134,7 @@ void *selection_second(const struct spec *spec, const void *x, struct random *ra
     if (spec->op.kind == WHERE)
         return keys_like(second->dtype, shape_count(&second->shape), spec->pattern, random);
     return spec->op.kind == COMPACT  ? make_mask(spec, second->dtype, random)
-           : spec->op.kind == GATHER ? make_indices(spec, random)
+           : spec->op.kind == GATHER ? selection_indices(spec, random)
                                      : make_near_values(spec, x, random);
 }
 

@@ -7,4 +7,6 @@
 
 void *selection_input(const struct spec *spec, struct random *random);
 void *selection_second(const struct spec *spec, const void *x, struct random *random);
+/* Makes gather's or scatter's indices, with the spec's flaw. */
+void *selection_indices(const struct spec *spec, struct random *random);
 void *selection_third(const struct spec *spec, struct random *random);

@@ -1,16 +1,6 @@
 /* The rules of gather. */
+#include "tests/model/ops/indices.h"
 #include "tests/model/rules.h"
-
-/* Returns the shape of the indices with as many dimensions as x. A vector lies along the axis. */
-static struct shape indices_shape(const struct op *op) {
-    struct shape shape = op->second.shape;
-    if (shape.ndim == op->shape.ndim)
-        return shape;
-    shape.ndim = op->shape.ndim;
-    for (int d = 0; d < (int)shape.ndim; d++)
-        shape.dims[d] = d == op_axis(op) ? op->second.shape.dims[0] : 1;
-    return shape;
-}
 
 /* Returns a shape that has one element for each line of x. */
 static struct shape lines_shape(const struct op *op) {
@@ -29,10 +19,8 @@ static void check_gather(struct check *check) {
     struct shape of_indices = indices_shape(check->op), of_lines = lines_shape(check->op);
     struct lines lines = check->lines;
     for (uint64_t i = check->first; i < check->first + check->count; i++) {
-        uint64_t position = source_bits(indices, broadcast_index(&of_indices, &check->shape, i));
-        real index = wrap(indices->dtype, position);
-        if (index < 0)
-            position = (uint64_t)(index + lines.length);
+        uint64_t position =
+            position_of(indices, broadcast_index(&of_indices, &check->shape, i), lines.length);
         uint64_t first = line_start(lines, broadcast_index(&of_lines, &check->shape, i));
         expect_bits(check, OUT, i, x->dtype, source_bits(x, first + position * lines.inner));
     }
