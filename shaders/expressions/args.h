@@ -16,9 +16,8 @@
 /* The words of the code. A specialised kernel has them as its constants from ID_CODE on. */
 #define CODE_HEADER 0
 #define CODE_SOURCES 1      /* two words, with a byte for each source */
-#define CODE_OPERATORS 3    /* two words, with a bit for each operator that the code uses */
-#define CODE_INSTRUCTIONS 5 /* a word for each instruction */
-#define CODE_WORDS 30
+#define CODE_INSTRUCTIONS 3 /* a word for each instruction */
+#define CODE_WORDS 28
 
 /* Each field of a word is named by its lowest bit, and has FIELD_BITS bits. A type has 4. */
 #define FIELD_BITS 5
@@ -49,7 +48,7 @@
 #define INSTRUCTION_B_TYPE 19 /* for OPERATOR_CONVERT, the result's type */
 #define INSTRUCTION_OPERATOR 23
 
-/* operators.glsl defines what each operator does. */
+/* operators.glsl defines what each operator does. Those that share a routine are neighbours. */
 #define OPERATOR_SCALAR 0
 #define OPERATOR_CONVERT 1
 #define OPERATOR_SELECT 2
@@ -67,15 +66,15 @@
 #define OPERATOR_AND 14
 #define OPERATOR_OR 15
 #define OPERATOR_XOR 16
-#define OPERATOR_MIN 17
-#define OPERATOR_MAX 18
-#define OPERATOR_BITAND 19
-#define OPERATOR_BITOR 20
-#define OPERATOR_BITXOR 21
-#define OPERATOR_SHL 22
-#define OPERATOR_SHR 23
-#define OPERATOR_NOT 24
-#define OPERATOR_BITNOT 25
+#define OPERATOR_NOT 17
+#define OPERATOR_MIN 18
+#define OPERATOR_MAX 19
+#define OPERATOR_BITAND 20
+#define OPERATOR_BITOR 21
+#define OPERATOR_BITXOR 22
+#define OPERATOR_BITNOT 23
+#define OPERATOR_SHL 24
+#define OPERATOR_SHR 25
 #define OPERATOR_NEG 26
 #define OPERATOR_ABS 27
 #define OPERATOR_SIGN 28

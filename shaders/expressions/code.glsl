@@ -11,28 +11,17 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly b
 
 #ifdef GENERAL
 #define CODE_WORD(name, index) uint name = expression.code[index]
-#define USES(first, last) true
-#define EACH_INSTRUCTION(function)                                                                 \
-    UNROLLED(index, LENGTH) function(index, expression.code[CODE_INSTRUCTIONS + index])
 #define EACH_SOURCE(function) UNROLLED(source, SOURCES) function(source)
 #else
 #define CODE_WORD(name, index) layout(constant_id = ID_CODE + index) const uint name = 0
-CODE_WORD(LOW_OPERATORS, CODE_OPERATORS);
-CODE_WORD(HIGH_OPERATORS, CODE_OPERATORS + 1);
-// The daemon removes the calls under a false USES() before the driver inlines them.
-#define USES(first, last)                                                                          \
-    (((first < 32 ? LOW_OPERATORS : HIGH_OPERATORS) >> first % 32 & (2u << last - first) - 1) != 0)
 
-#define FOUR_TIMES(macro, function, a, b, c, d)                                                    \
-    macro(function, a) macro(function, b) macro(function, c) macro(function, d)
-#define FOR_INSTRUCTIONS(macro, function)                                                          \
-    FOUR_TIMES(macro, function, 0, 1, 2, 3) FOUR_TIMES(macro, function, 4, 5, 6, 7)                \
-    FOUR_TIMES(macro, function, 8, 9, 10, 11) FOUR_TIMES(macro, function, 12, 13, 14, 15)          \
-    FOUR_TIMES(macro, function, 16, 17, 18, 19) FOUR_TIMES(macro, function, 20, 21, 22, 23)
-#define DECLARE_INSTRUCTION(function, index) CODE_WORD(WORD_##index, CODE_INSTRUCTIONS + index);
-#define CALL_INSTRUCTION(function, index) if (index < LENGTH) function(index, WORD_##index);
-FOR_INSTRUCTIONS(DECLARE_INSTRUCTION, none)
-#define EACH_INSTRUCTION(function) FOR_INSTRUCTIONS(CALL_INSTRUCTION, function)
+#define FOUR_TIMES(macro, a, b, c, d) macro(a) macro(b) macro(c) macro(d)
+#define FOR_INSTRUCTIONS(macro)                                                                    \
+    FOUR_TIMES(macro, 0, 1, 2, 3) FOUR_TIMES(macro, 4, 5, 6, 7) FOUR_TIMES(macro, 8, 9, 10, 11)    \
+    FOUR_TIMES(macro, 12, 13, 14, 15) FOUR_TIMES(macro, 16, 17, 18, 19)                            \
+    FOUR_TIMES(macro, 20, 21, 22, 23)
+#define DECLARE_INSTRUCTION(index) CODE_WORD(WORD_##index, CODE_INSTRUCTIONS + index);
+FOR_INSTRUCTIONS(DECLARE_INSTRUCTION)
 #define EACH_SOURCE(function)                                                                      \
     CALL_FOUR(function, 0, SOURCES);                                                               \
     CALL_IF(function, 4, SOURCES);                                                                 \

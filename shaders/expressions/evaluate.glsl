@@ -38,29 +38,64 @@ void set_slot(uint slot, uint i, uint64_t bits) {
 
 #include "shaders/expressions/sources.glsl"
 
-void execute(const uint index, const uint word) {
-    const uint operator = word >> INSTRUCTION_OPERATOR;
-    const uint a_type = TYPE_FIELD(word, INSTRUCTION_A_TYPE);
-    const uint b_type = TYPE_FIELD(word, INSTRUCTION_B_TYPE);
-    if (operator == OPERATOR_SCALAR) {
-        uint64_t scalar = expression.scalars[FIELD(word, INSTRUCTION_A)] & all_bits(a_type);
-        EACH_IN_BATCH(i) set_slot(SOURCES + index, i, scalar);
-        return;
-    }
-    EACH_IN_BATCH(i) {
-        uint64_t a = slot_value(FIELD(word, INSTRUCTION_A), i);
-        uint64_t b = slot_value(FIELD(word, INSTRUCTION_B), i), result;
-        if (operator == OPERATOR_SELECT)
-            result = is_zero(a, a_type) ? slot_value(FIELD(word, INSTRUCTION_C), i) : b;
-        else
-            result = apply(operator, a, a_type, b, b_type);
+// These give the rows of ROUTINES their operands, from an instruction's `word`, for item `i`.
+#define OPERANDS                                                                                   \
+    const uint operator = word >> INSTRUCTION_OPERATOR;                                            \
+    const uint a_type = TYPE_FIELD(word, INSTRUCTION_A_TYPE);                                      \
+    const uint b_type = TYPE_FIELD(word, INSTRUCTION_B_TYPE);                                      \
+    const uint a_field = FIELD(word, INSTRUCTION_A);                                               \
+    uint64_t a = slot_value(operator == OPERATOR_SCALAR ? 0 : a_field, i);                         \
+    uint64_t b = slot_value(FIELD(word, INSTRUCTION_B), i)
+#define third_operand() slot_value(FIELD(word, INSTRUCTION_C), i)
+#define scalar_operand() expression.scalars[min(a_field, MAX_SCALARS - 1)]
+
+#define IF_ROUTINE(first, last, form) if (key - (first + form) <= last - first)
+
+#ifdef GENERAL
+#define TRY_ROUTINE(unused, name, first, last, form, value)                                        \
+    IF_ROUTINE(OPERATOR_##first, OPERATOR_##last, form) result = uint64_t(value);
+
+void execute() {
+    UNROLLED(index, LENGTH) {
+        const uint word = expression.code[CODE_INSTRUCTIONS + index], i = 0;
+        OPERANDS;
+        const uint key = KEY(operator, a_type);
+        uint64_t result = 0;
+        ROUTINES(TRY_ROUTINE, 0)
         set_slot(SOURCES + index, i, result);
     }
 }
+#else
+// Each instruction has a function, whose constants choose one routine. The daemon removes the other
+// calls before the driver inlines them, so the time to build grows only with the code that runs.
+#define DEFINE_ROUTINE(unused, name, first, last, form, value)                                     \
+    void run_##name(const uint index, const uint word) {                                           \
+        EACH_IN_BATCH(i) {                                                                         \
+            OPERANDS;                                                                              \
+            set_slot(SOURCES + index, i, uint64_t(value));                                         \
+        }                                                                                          \
+    }
+#define TRY_ROUTINE(index, name, first, last, form, value)                                         \
+    IF_ROUTINE(OPERATOR_##first, OPERATOR_##last, form) run_##name(index, word);
+#define DEFINE_INSTRUCTION(index)                                                                  \
+    void execute_##index() {                                                                       \
+        const uint word = WORD_##index, operator = word >> INSTRUCTION_OPERATOR;                   \
+        const uint key = KEY(operator, TYPE_FIELD(word, INSTRUCTION_A_TYPE));                      \
+        ROUTINES(TRY_ROUTINE, index)                                                               \
+    }
+#define CALL_INSTRUCTION(index) if (index < LENGTH) execute_##index();
+
+ROUTINES(DEFINE_ROUTINE, 0)
+FOR_INSTRUCTIONS(DEFINE_INSTRUCTION)
+
+void execute() {
+    FOR_INSTRUCTIONS(CALL_INSTRUCTION)
+}
+#endif
 
 void compute_batch(const uint batch) {
     read_sources(batch * BATCH);
-    EACH_INSTRUCTION(execute);
+    execute();
     EACH_IN_BATCH(i) {
         if (batch * BATCH + i < ITEMS)
             set_computed(batch * BATCH + i, slot_value(FIELD(HEADER, HEADER_RESULT), i));

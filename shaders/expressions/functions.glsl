@@ -54,10 +54,13 @@ WORD NAMED(scale)(REAL x, int n) {
     return field > 0 ? normal : BITS(steps) - ONE;
 }
 
-// Returns the logarithm of x, or of 1 + x, to the base 2, 10 or else e.
+// Applies log, log2, log10 or log1p.
 //
 // With the operand as (1 + f) * 2^k and s = f / (2 + f), ln(1 + f) = 2 atanh(s), and 2s = f - sf.
-WORD NAMED(log)(REAL x, bool plus_one, uint base) {
+WORD NAMED(log)(const uint operator, WORD x_bits) {
+    const bool plus_one = operator == OPERATOR_LOG1P;
+    const uint base = operator == OPERATOR_LOG2 ? 2 : operator == OPERATOR_LOG10 ? 10 : 0;
+    REAL x = FROM_BITS(x_bits);
     precise REAL operand = plus_one ? x + 1 : x;
     int k;
     precise REAL f = NAMED(split)(operand, REAL(0.70703125), k) - 1;
@@ -88,7 +91,8 @@ REAL NAMED(reduce_exp)(REAL high, REAL low, out REAL tail, out int n) {
 }
 
 // Returns exp(x) - 1, or tanh(x), which is e / (e + 2) for e = exp(2x) - 1.
-WORD NAMED(expm1_or_tanh)(REAL x, bool is_tanh) {
+WORD NAMED(expm1_or_tanh)(bool is_tanh, WORD x_bits) {
+    REAL x = FROM_BITS(x_bits);
     // The results no longer change beyond these limits.
     const REAL flat_from = REAL(FRACTION), overflow = REAL(EMAX + 1) * REAL(0.6934);
     precise REAL operand = is_tanh ? min(2 * abs(x), flat_from) : clamp(x, -flat_from, overflow);
@@ -125,7 +129,8 @@ REAL NAMED(long_log)(REAL x, out REAL low) {
 }
 
 // Returns x^y, with the special cases of C's pow().
-WORD NAMED(pow)(REAL x, REAL y) {
+WORD NAMED(pow)(WORD x_bits, WORD y_bits) {
+    REAL x = FROM_BITS(x_bits), y = FROM_BITS(y_bits);
     // Beyond these limits, every power but that of 1 overflows or underflows.
     const REAL y_limit = POWER_OF_TWO(FRACTION + 12), limit = REAL(EMAX + FRACTION);
     REAL log_low, log_high = NAMED(long_log)(x, log_low), tail;
@@ -179,7 +184,8 @@ REAL NAMED(rounded_quotient)(REAL a, REAL b, REAL inverse) {
 
 // Returns x % y or x // y, with the bits that NumPy gives. It subtracts the exact remainder from x,
 // divides by y, and takes the nearest whole number. Both are first scaled so that |y| is near 1.
-WORD NAMED(divmod)(bool wants_remainder, REAL x, REAL y) {
+WORD NAMED(divmod)(bool wants_remainder, WORD x_bits, WORD y_bits) {
+    REAL x = FROM_BITS(x_bits), y = FROM_BITS(y_bits);
     int x_exponent, y_exponent;
     REAL a = NAMED(split)(x, REAL(1), x_exponent), b = NAMED(split)(y, REAL(1), y_exponent);
     REAL inverse = NAMED(reciprocal)(b);
@@ -211,21 +217,6 @@ WORD NAMED(divmod)(bool wants_remainder, REAL x, REAL y) {
         size = INFINITY_BITS;
     }
     return undefined ? NAN_BITS : size | (negative ? SIGN : WORD(0));
-}
-
-// Applies one of the operators that this file defines.
-WORD NAMED(apply)(const uint operator, WORD a, WORD b) {
-    REAL x = FROM_BITS(a), y = FROM_BITS(b);
-    const uint base = operator == OPERATOR_LOG2 ? 2 : operator == OPERATOR_LOG10 ? 10 : 0;
-    WORD result = 0;
-    IF_OPERATOR(OPERATOR_POW) result = NAMED(pow)(x, y);
-    IF_OPERATORS(OPERATOR_FLOORDIV, OPERATOR_MOD)
-        result = NAMED(divmod)(operator == OPERATOR_MOD, x, y);
-    IF_OPERATORS(OPERATOR_LOG, OPERATOR_LOG1P)
-        result = NAMED(log)(x, operator == OPERATOR_LOG1P, base);
-    IF_OPERATORS(OPERATOR_EXPM1, OPERATOR_TANH)
-        result = NAMED(expm1_or_tanh)(x, operator == OPERATOR_TANH);
-    return result;
 }
 
 #undef NAMED

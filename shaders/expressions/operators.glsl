@@ -3,11 +3,6 @@
 // Every kernel that evaluates an expression runs this same code, and rounds each result to its
 // type. So an expression gives the same bits however it is cut into kernels.
 
-// These start the statement that computes an operator, or a range of operators within one word of
-// CODE_OPERATORS.
-#define IF_OPERATORS(first, last) if (USES(first, last)) if (operator - first <= last - first)
-#define IF_OPERATOR(name) IF_OPERATORS(name, name)
-
 #include "shaders/expressions/integers.glsl"
 #include "shaders/expressions/floats.glsl"
 #include "shaders/expressions/singles.glsl"
@@ -159,21 +154,18 @@ uint64_t power_of_e(uint64_t a, const uint type) {
 }
 #endif
 
-// Applies an operator of functions.glsl, or its form for integers. A float is an f32 or an f64.
-uint64_t function_of(const uint operator, uint64_t a, uint64_t b, const uint type) {
-    uint64_t result = 0;
-    if (type == TYPE_F32) {
-        result = f32_apply(operator, uint(a), uint(b));
-#ifdef HAS_F64
-    } else if (type == TYPE_F64) {
-        result = f64_apply(operator, a, b);
-#endif
-    } else {
-        IF_OPERATOR(OPERATOR_POW) result = integer_pow(a, b, type);
-        IF_OPERATORS(OPERATOR_FLOORDIV, OPERATOR_MOD)
-            result = integer_divmod(operator == OPERATOR_MOD, a, b, type);
-    }
-    return result;
+// Applies and, or, xor or not.
+bool logic(const uint operator, bool a, bool b) {
+    return operator == OPERATOR_AND  ? a && b
+           : operator == OPERATOR_OR ? a || b
+                                     : a != (b || operator == OPERATOR_NOT);
+}
+
+// Applies bitand, bitor, bitxor or bitnot.
+uint64_t bitwise(const uint operator, uint64_t a, uint64_t b, const uint type) {
+    return operator == OPERATOR_BITAND  ? a & b
+           : operator == OPERATOR_BITOR ? a | b
+                                        : a ^ (operator == OPERATOR_BITNOT ? all_bits(type) : b);
 }
 
 // Applies neg, abs or sign.
@@ -198,33 +190,51 @@ bool is_of_class(const uint operator, uint64_t a, const uint type) {
                                   : float_is_nan(a, type) ? OPERATOR_ISNAN : OPERATOR_ISINF);
 }
 
-// Applies an operator. Unless it gives a truth value or converts, both operands and the result have
-// the type `a_type`.
-uint64_t apply(const uint operator, uint64_t a, const uint a_type, uint64_t b, const uint b_type) {
-    uint64_t result = 0;
-    IF_OPERATOR(OPERATOR_CONVERT) result = converted(a, a_type, b_type);
-    IF_OPERATORS(OPERATOR_ADD, OPERATOR_MUL) result = arithmetic(operator, a, b, a_type);
-    IF_OPERATOR(OPERATOR_DIV) result = division(a, b, a_type);
-    IF_OPERATOR(OPERATOR_EXP) result = power_of_e(a, a_type);
-    IF_OPERATORS(OPERATOR_LT, OPERATOR_NE)
-        result = uint(comparison(operator, a, a_type, b, b_type));
-    IF_OPERATOR(OPERATOR_AND) result = uint(!is_zero(a, a_type) && !is_zero(b, b_type));
-    IF_OPERATOR(OPERATOR_OR) result = uint(!is_zero(a, a_type) || !is_zero(b, b_type));
-    IF_OPERATOR(OPERATOR_XOR) result = uint(is_zero(a, a_type) != is_zero(b, b_type));
-    IF_OPERATORS(OPERATOR_MIN, OPERATOR_MAX)
-        result = is_float(a_type) ? float_min_or_max(operator == OPERATOR_MAX, a, b, a_type)
-                                  : integer_min_or_max(operator == OPERATOR_MAX, a, b, a_type);
-    IF_OPERATOR(OPERATOR_BITAND) result = a & b;
-    IF_OPERATOR(OPERATOR_BITOR) result = a | b;
-    IF_OPERATOR(OPERATOR_BITXOR) result = a ^ b;
-    IF_OPERATORS(OPERATOR_SHL, OPERATOR_SHR)
-        result = integer_shift(operator == OPERATOR_SHL, a, b, a_type);
-    IF_OPERATOR(OPERATOR_NOT) result = uint(is_zero(a, a_type));
-    IF_OPERATOR(OPERATOR_BITNOT) result = a ^ all_bits(a_type);
-    IF_OPERATORS(OPERATOR_NEG, OPERATOR_SIGN) result = sign_operation(operator, a, a_type);
-    IF_OPERATOR(OPERATOR_SQRT) result = float_sqrt(a, a_type);
-    IF_OPERATORS(OPERATOR_POW, OPERATOR_TANH) result = function_of(operator, a, b, a_type);
-    IF_OPERATORS(OPERATOR_FLOOR, OPERATOR_RINT) result = rounding(operator, a, a_type);
-    IF_OPERATORS(OPERATOR_ISNAN, OPERATOR_ISFINITE) result = uint(is_of_class(operator, a, a_type));
-    return result;
-}
+// An instruction's key chooses its routine. It is the operator, plus one of these if the operator
+// is in functions.glsl and works on floats.
+#define F32_FORM 16
+#define F64_FORM 32
+#define KEY(operator, type)                                                                        \
+    (operator + uint(OPERATOR_POW <= operator) *                                                   \
+                    (uint(type == TYPE_F32) * F32_FORM + uint(type == TYPE_F64) * F64_FORM))
+
+// These are the routines of functions.glsl for one float type.
+#define FUNCTION_ROUTINES(ROW, n, prefix, form, word_t)                                            \
+    ROW(n, prefix##pow, POW, POW, form, prefix##pow(word_t(a), word_t(b)))                         \
+    ROW(n, prefix##divmod, FLOORDIV, MOD, form,                                                    \
+        prefix##divmod(operator == OPERATOR_MOD, word_t(a), word_t(b)))                            \
+    ROW(n, prefix##log, LOG, LOG1P, form, prefix##log(operator, word_t(a)))                        \
+    ROW(n, prefix##expm1, EXPM1, TANH, form,                                                       \
+        prefix##expm1_or_tanh(operator == OPERATOR_TANH, word_t(a)))
+#ifdef HAS_F64
+#define F64_ROUTINES(ROW, n) FUNCTION_ROUTINES(ROW, n, f64_, F64_FORM, uint64_t)
+#else
+#define F64_ROUTINES(ROW, n)
+#endif
+
+// This table has a row for each routine: its name, its first and last operator, its form, and its
+// result. `n` is passed on to the macro ROW. Unless an operator gives a truth value, converts or
+// selects, both operands and the result have the type `a_type`.
+#define ROUTINES(ROW, n)                                                                           \
+    ROW(n, scalar, SCALAR, SCALAR, 0, scalar_operand() & all_bits(a_type))                         \
+    ROW(n, conversion, CONVERT, CONVERT, 0, converted(a, a_type, b_type))                          \
+    ROW(n, selection, SELECT, SELECT, 0, is_zero(a, a_type) ? third_operand() : b)                 \
+    ROW(n, arithmetic, ADD, MUL, 0, arithmetic(operator, a, b, a_type))                            \
+    ROW(n, division, DIV, DIV, 0, division(a, b, a_type))                                          \
+    ROW(n, power_of_e, EXP, EXP, 0, power_of_e(a, a_type))                                         \
+    ROW(n, comparison, LT, NE, 0, comparison(operator, a, a_type, b, b_type))                      \
+    ROW(n, logic, AND, NOT, 0, logic(operator, !is_zero(a, a_type), !is_zero(b, b_type)))          \
+    ROW(n, min_or_max, MIN, MAX, 0,                                                                \
+        is_float(a_type) ? float_min_or_max(operator == OPERATOR_MAX, a, b, a_type)                \
+                         : integer_min_or_max(operator == OPERATOR_MAX, a, b, a_type))             \
+    ROW(n, bitwise, BITAND, BITNOT, 0, bitwise(operator, a, b, a_type))                            \
+    ROW(n, shift, SHL, SHR, 0, integer_shift(operator == OPERATOR_SHL, a, b, a_type))              \
+    ROW(n, signs, NEG, SIGN, 0, sign_operation(operator, a, a_type))                               \
+    ROW(n, classes, ISNAN, ISFINITE, 0, is_of_class(operator, a, a_type))                          \
+    ROW(n, rounding, FLOOR, RINT, 0, rounding(operator, a, a_type))                                \
+    ROW(n, root, SQRT, SQRT, 0, float_sqrt(a, a_type))                                             \
+    ROW(n, integer_pow, POW, POW, 0, integer_pow(a, b, a_type))                                    \
+    ROW(n, integer_divmod, FLOORDIV, MOD, 0,                                                       \
+        integer_divmod(operator == OPERATOR_MOD, a, b, a_type))                                    \
+    FUNCTION_ROUTINES(ROW, n, f32_, F32_FORM, uint)                                                \
+    F64_ROUTINES(ROW, n)

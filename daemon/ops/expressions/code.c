@@ -79,7 +79,6 @@ static void write_instructions(const struct expression *expression, struct expre
             a_type = one->result;
             args->scalars[a = scalars++] = one->scalar;
         }
-        args->code[CODE_OPERATORS + one->op / 32] |= UINT32_C(1) << one->op % 32;
         args->code[CODE_INSTRUCTIONS + i] = one->op << INSTRUCTION_OPERATOR | a << INSTRUCTION_A |
                                             slot_of(expression, operands[1]) << INSTRUCTION_B |
                                             slot_of(expression, operands[2]) << INSTRUCTION_C |
