@@ -191,7 +191,7 @@ def test_a_read_only_view_follows_its_array():
         (lambda x: assign(np, 1, np.fliplr(x)), ValueError, "read-only"),
         (lambda x: assign(np, 1, x.T.reshape(4, copy=False)), ValueError, "needs a copy"),
         (lambda x: assign(np, np.ones((2, 2)), x[0]), ValueError, "dimensions"),
-        (lambda x: np.copyto(x, 1), TypeError, "copyto"),
+        (lambda x: np.fill_diagonal(x, 1), TypeError, "fill_diagonal"),
         (lambda x: np.outer([1, 2], [3, 4], out=x), TypeError, "outer"),
         (lambda x: assign(np, 1, np.atleast_1d(x)), ValueError, "read-only"),
         (lambda x: operator.ifloordiv(np.diagonal(x), 2), ValueError, "read-only"),

@@ -27,6 +27,8 @@ from ._ops.creation import *
 from ._ops.elementwise import *
 from ._ops.linalg import *
 from ._ops.moments import *
+from ._ops.moving.joining import *
+from ._ops.moving.scattering import *
 from ._ops.nans import *
 from ._ops.piecewise import *
 from ._ops.reductions import *
@@ -34,6 +36,9 @@ from ._ops.scans import *
 from ._ops.selection import *
 from ._ops.softmax import *
 from ._ops.sorting import *
+from ._ops.summaries.grouping import *
+from ._ops.summaries.histograms import *
+from ._ops.summaries.quantiles import *
 
 __version__ = _native.version
 _methods.install()

@@ -17,18 +17,19 @@ from ._core import chains, memory
 from ._core.arrays import DeviceArray, Lazy, Resident
 from ._core.outs import check_cast, check_out
 from ._errors import UnsupportedError
-from ._host import DTypeLike, HostArray
+from ._host import ArrayLike, DTypeLike, HostArray, Integer
 from ._ops import (
     casts,
     elementwise,
-    indexing,
     linalg,
     moments,
     piecewise,
     reductions,
     scans,
+    selection,
     sorting,
 )
+from ._ops.moving import indexing, scattering
 
 Method = Callable[..., Any]
 
@@ -95,6 +96,10 @@ class _DeviceArrayMethods(DeviceArray):
         """Returns a new array of the same kind, with the values converted to `dtype`."""
         return casts.convert(self, np.dtype(dtype))
 
+    def compress(self, condition: ArrayLike, axis: Integer | None = None, out: Any = None) -> Any:
+        """Returns the slices for which the condition is true, as vkmill.compress does."""
+        return selection.compress(condition, self, axis, out)
+
     __getitem__ = indexing.get_item
     __array_function__ = _numpy_dispatch.array_function
     __array_ufunc__ = _numpy_dispatch.array_ufunc
@@ -109,6 +114,7 @@ class _DeviceArrayMethods(DeviceArray):
     cumsum, cumprod, argsort = scans.cumsum, scans.cumprod, sorting.argsort
     all, any, var, std = reductions.all, reductions.any, moments.var, moments.std
     clip, round, dot = piecewise.clip, piecewise.round, linalg.dot
+    take, nonzero, searchsorted = selection.take, selection.nonzero, sorting.searchsorted
 
 
 class _ResidentMethods(Resident):
@@ -121,6 +127,7 @@ class _ResidentMethods(Resident):
         return self
 
     __setitem__ = indexing.set_item
+    put, sort = scattering.put, sorting.sort_in_place
 
 
 class _LazyMethods(Lazy):

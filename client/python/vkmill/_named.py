@@ -12,15 +12,18 @@ from ._client.waiting import interruptibly
 from ._core.arrays import DeviceArray, Resident, operand
 from ._core.memory import resident
 from ._core.requests import describe
-from ._errors import NotFoundError
+from ._errors import NotFoundError, UnsupportedError
 from ._host import ArrayLike
-from ._host.ndarrays import BOOL, readable, type_of_code
+from ._host.ndarrays import BOOL, is_time, readable, type_of_code
 
 __all__ = ["named", "published"]
 
 
 def _publish(name: str, a: Any, replace: bool) -> None:
     array = operand(a)
+    if is_time(array.dtype):
+        # The array would come back as int64, without its unit.
+        raise UnsupportedError(f"a named array cannot be of {array.dtype}: name its astype(int64)")
     if array.dtype == BOOL:
         # The array would come back as uint8, which indexes by position and is no mask.
         raise TypeError(

@@ -14,6 +14,7 @@ import numpy as np
 from ._core.arrays import DeviceArray
 from ._errors import FetchWarning, UnsupportedError
 from ._ops import nans, reductions, scans
+from ._ops.moving import indexing
 
 # The package puts its public names here. Each stands in for NumPy's function of the same name.
 functions: dict[str, Any] = {}
@@ -100,6 +101,8 @@ def _ufunc_on_device(ufunc: np.ufunc, method: str, inputs: Any, given: dict[str,
         (options["out"],) = options["out"]
     if method == "__call__":
         ours = _counterpart(ufunc)
+    elif method == "at":
+        return indexing.at(ufunc, *inputs)
     elif method == "reduce" and ufunc in _REDUCTIONS:
         ours, options = _REDUCTIONS[ufunc], {"axis": 0, **options}
     elif method == "accumulate" and ufunc in _SCANS and options.get("axis", 0) is not None:
@@ -115,12 +118,15 @@ def array_ufunc(_: DeviceArray, ufunc: np.ufunc, method: str, *inputs: Any, **op
         return _ufunc_on_device(ufunc, method, inputs, options)
     except UnsupportedError as error:
         cause = str(error)
-    written = inputs[:1] if method == "at" else options.get("out", ())
-    if any(isinstance(x, DeviceArray) for x in written):
-        return NotImplemented
     library = "numpy." if vars(np).get(ufunc.__name__) is ufunc else ""
     name = f"{library}{ufunc.__name__}.{method}".removesuffix(".__call__")
+    _check_not_written(inputs[:1] if method == "at" else options.get("out", ()), name, cause)
     return _on_fetched(getattr(ufunc, method), inputs, options, name, cause)
+
+
+def _check_not_written(targets: Collection[Any], name: str, cause: str) -> None:
+    if any(isinstance(x, DeviceArray) for x in targets):
+        raise UnsupportedError(f"{name} cannot write to an array on the device: {cause}")
 
 
 def _warn_of_fetch(name: str, cause: str) -> None:
@@ -200,6 +206,5 @@ def array_function(
         return _function_on_device(self, function, args, options)
     except UnsupportedError as error:
         cause = str(error)
-    if isinstance(first if function in _WRITE_FIRST else options.get("out"), DeviceArray):
-        return NotImplemented
+    _check_not_written([first if function in _WRITE_FIRST else options.get("out")], name, cause)
     return _on_fetched(_numpy_implementation(function), args, options, name, cause)

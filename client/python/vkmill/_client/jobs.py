@@ -146,6 +146,6 @@ def run(
         return _finish_or_repeat(client, tensors, steps, origins)
     except ArgumentError as error:
         # The protocol has one status for all of a step's faults.
-        if "index" in str(error) and any(step[0] == "gather" for step in steps):
+        if "index" in str(error) and any(step[0] in ("gather", "scatter") for step in steps):
             raise OutOfBoundsError(*error.args) from None
         raise

@@ -266,6 +266,7 @@ class DeviceArray:
         __rrshift__ = __rdivmod__ = _method
         sum = prod = mean = min = max = argmin = argmax = cumsum = cumprod = argsort = _method
         all = any = var = std = clip = round = dot = _method
+        compress = nonzero = searchsorted = take = _method
 
 
 class Resident(DeviceArray):
@@ -285,6 +286,8 @@ class Resident(DeviceArray):
         # _methods.py defines these.
         def wait(self) -> Resident: ...
         def __setitem__(self, index: Any, value: Any) -> None: ...
+
+        put = sort = DeviceArray._method
 
 
 class Lazy(DeviceArray):
@@ -348,6 +351,17 @@ def operand(given: Any) -> Operand:
 def as_mask(array: Operand) -> Operand:
     """Views a NumPy array of bools as bytes, which spares readable() a look at each of them."""
     return array.view(UINT8) if isinstance(array, np.ndarray) and array.dtype == BOOL else array
+
+
+def viewed_as(array: Operand, dtype: DType) -> Any:
+    """Returns the same bits as another type of the same size.
+
+    A lazy array must keep its type on the device, as one of times does when viewed as int64.
+    """
+    if isinstance(array, np.ndarray):
+        return array.view(dtype if array.dtype.isnative else dtype.newbyteorder())
+    layout = array._strides, array._offset, array._read_only
+    return type(array)(array._source, array._shape, dtype, *layout)
 
 
 def integers(given: Any) -> Operand:

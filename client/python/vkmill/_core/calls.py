@@ -18,6 +18,7 @@ from .chains import evaluate, lazy, scalar_if_0d
 from .origins import calling_line, current_call, function_of
 from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
 from .requests import describe, may_be_queued
+from .times import only_moves, steps_on_times
 
 P = ParamSpec("P")
 # Python's own numbers have no type until NumPy's rules give them that of the other operands.
@@ -49,6 +50,8 @@ def lazy_step(
 ) -> list[Lazy]:
     """Adds a step to a chain, and returns its outputs, which all have the shape `shape`."""
     for name, x in inputs.items():
+        if x.dtype.kind in "mM":
+            return steps_on_times(lazy_step, operation, options, inputs, shape, outputs)
         if isinstance(x, np.ndarray) and dense_order(x):
             inputs = {**inputs, name: lazy(x)}
     step = Step(operation, options, inputs, shape)
@@ -167,6 +170,8 @@ def call(
     # Most calls are one step on arrays that need no preparing, and skip the cost of a chain.
     client = None
     for x in inputs.values():
+        if x.dtype.kind in "mM" and not only_moves(operation, options, inputs):
+            break
         if type(x) is Resident and client in (None, x._source.client):
             client = x._source.client
         elif not isinstance(x, np.ndarray) or (x.ndim > 1 and dense_order(x)):
@@ -175,7 +180,8 @@ def call(
         if out is None or _can_write_directly(out, shape, dtype, inputs.values(), client):
             step: _native.Step = (operation, options, {}, {output: 0})
             return _run_step(client, step, inputs, shape, final, dtype, out)
-    if out is None and type(x) is Lazy and len(inputs) == 1 and final == shape:
+    is_plain = type(x) is Lazy and x._dtype.kind not in "mM"
+    if is_plain and out is None and len(inputs) == 1 and final == shape:
         return Lazy((Step(operation, options, inputs, shape), output), shape, dtype)
     (value,) = lazy_step(operation, options, inputs, shape, {output: dtype})
     return finish_call([value if final == shape else value.reshape(final)], inputs.values(), out)[0]

@@ -15,7 +15,15 @@ from .._client.waiting import interruptibly
 from .._errors import Error
 from .._host import DType, HostArray, Shape
 from .._host.layouts import has_bound, require_known
-from .._host.ndarrays import INT64, dense_order, host_array, is_float, is_scalar, native, type_name
+from .._host.ndarrays import (
+    INT64,
+    dense_order,
+    host_array,
+    is_scalar,
+    native,
+    option_value,
+    type_name,
+)
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step, operand
 from .origins import explain_failure, function_of
 from .outs import check_cast, check_out, memory_of, overlaps, takes_directly
@@ -38,11 +46,7 @@ def constant(value: Any, dtype: DType, shape: Shape = ()) -> Lazy:
     A step that can be fused with this one reads no memory for it.
     """
     require_known(shape)
-    number = np.asarray(value, dtype).item()
-    options = {
-        "value": float(number) if is_float(dtype) else int(number),
-        "out_dtype": type_name(dtype),
-    }
+    options = {"value": option_value(np.asarray(value, dtype)), "out_dtype": type_name(dtype)}
     if shape:
         options["length"] = math.prod(shape)
     return Lazy((Step("fill", options, {}, shape and (math.prod(shape),)), "out"), shape, dtype)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +13,12 @@ from .. import _native
 from .._client.connection import call_client, with_owner
 from .._client.jobs import LARGE_BYTES
 from .._client.waiting import interruptibly, wait_for_writes
-from .._host import ArrayLike, DTypeLike, HostArray, Integer
+from .._host import ArrayLike, DType, DTypeLike, HostArray, Integer, Shape
 from .._host.containers import as_numpy
+from .._host.layouts import has_bound
 from .._host.ndarrays import bytes_of, native, readable, type_name
-from .arrays import DeviceArray, Resident, broadcast, operand
-from .calls import call
+from .arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
+from .calls import call, finish_call
 from .chains import evaluate, lazy
 
 __all__ = ["empty", "resident"]
@@ -62,6 +64,46 @@ def resident(a: ArrayLike) -> Resident:
     return call_client(_upload, readable(array))
 
 
+def allocate(shape: Shape, dtype: DType, neighbours: Collection[Operand]) -> Resident:
+    """Returns a resident array to be filled, on the daemon of the resident `neighbours`, if any."""
+    type_name(dtype)
+    size = max(math.prod(shape) * dtype.itemsize, 1)
+    for each in neighbours:
+        if isinstance(each, Resident):
+            client = each._source.client
+            buffer = with_owner(
+                client, interruptibly, functools.partial(client.allocate, size, False)
+            )
+            return Resident(buffer, shape, dtype)
+    return Resident(call_client(_native.Client.allocate, size, False), shape, dtype)
+
+
+def computed(*values: Lazy, beside: Collection[Any] = ()) -> list[Resident]:
+    """Computes lazy arrays into device memory, on the daemon of any resident array in `beside`."""
+    return evaluate(values, [None] * len(values), True, [x for x in beside if type(x) is Resident])
+
+
+def on_device(array: Operand, *others: Any) -> Resident:
+    """Returns the array as a resident one, for several requests that also read the others."""
+    if isinstance(array, Resident):
+        return array
+    is_placed = any(type(x) is Resident for x in others)
+    return computed(lazy(array), beside=others)[0] if is_placed else resident(array)
+
+
+def with_known_shape(array: Operand) -> Operand:
+    """Returns the array. A lazy one whose length depends on the data is computed first."""
+    is_unknown = isinstance(array, Lazy) and has_bound(array._shape)
+    return lazy(resident(array)) if is_unknown else array
+
+
+def finish_now(values: list[Lazy], operands: Collection[Any]) -> list[Any]:
+    """Works as finish_call() does, but computes lazy results too, so that their shape is known."""
+    if any(isinstance(x, Lazy) for x in operands):
+        return [lazy(each) for each in computed(*values)]
+    return finish_call(values, operands)
+
+
 def wait(array: Resident) -> None:
     with_owner(array._source.client, wait_for_writes, array._source)
 
@@ -80,16 +122,25 @@ def download(array: Resident) -> HostArray:
     return result.astype(array.dtype, copy=False)
 
 
-def assign(target: Resident, value: Any) -> None:
-    """Writes a value to all of a resident array or view, with NumPy's broadcasting."""
-    if target._read_only:
-        raise ValueError("this view of a resident array is read-only")
-    given = value if isinstance(value, DeviceArray) else as_numpy(value, native(target.dtype))
+def assigned_value(value: Any, dtype: DType, ndim: int) -> Operand:
+    """Returns a value that is assigned to `ndim` axes of that type. NumPy converts its own."""
+    given = value if isinstance(value, DeviceArray) else as_numpy(value, native(dtype))
     # As in NumPy, the value may have more axes than the target, if they lead and have length 1.
-    extra = given.ndim - target.ndim
+    extra = given.ndim - ndim
     if extra > 0 and given.shape[:extra] == (1,) * extra:
         given = given.reshape(given.shape[extra:])
-    source = broadcast(operand(given), target.shape)
+    return operand(given)
+
+
+def check_writable(target: Resident) -> None:
+    if target._read_only:
+        raise ValueError("this view of a resident array is read-only")
+
+
+def assign(target: Resident, value: Any) -> None:
+    """Writes a value to all of a resident array or view, with NumPy's broadcasting."""
+    check_writable(target)
+    source = broadcast(assigned_value(value, target.dtype, target.ndim), target.shape)
     if (
         isinstance(source, np.ndarray)
         and source.nbytes > LARGE_BYTES

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import types
 
 import numpy as np
@@ -67,6 +68,15 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
             elif isinstance(length, Bound) and so_far == 1:
                 result[axis] = length
     return tuple(result)
+
+
+def with_lengths(shape: Shape, axis: int, lengths: Shape, count: int = 1) -> Shape:
+    """Returns the shape with `lengths` in the place of `count` axes, from `axis` on."""
+    return shape[:axis] + lengths + shape[axis + count :]
+
+
+def dense_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def layout_proxy(shape: Shape, strides: Shape | None, offset: int, read_only: bool) -> HostArray:

@@ -39,10 +39,12 @@ def type_name(dtype: DType) -> str:
     """Returns the protocol's name for a type, or raises TypeError if vkmill lacks the type."""
     name = _NAMES.get(dtype)
     if name is None:
-        name = "bf16" if dtype.name == "bfloat16" else _NAMES.get(native(dtype))
+        stored = INT64 if is_time(dtype) else native(dtype)
+        name = "bf16" if dtype.name == "bfloat16" else _NAMES.get(stored)
         if name is None:
             raise UnsupportedError(
-                f"vkmill takes bool, integers, float16, bfloat16, float32 and float64, not {dtype}"
+                "vkmill takes bool, integers, float16, bfloat16, float32, float64, datetime64 and "
+                f"timedelta64, not {dtype}"
             )
         _NAMES[dtype] = name
     return name
@@ -65,12 +67,25 @@ def type_of_code(code: int) -> DType:
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.kind not in "biu"
+    return dtype.kind not in "biumM"
+
+
+def is_time(dtype: DType) -> bool:
+    """True for datetime64 and timedelta64."""
+    return dtype.kind in "mM"
 
 
 def is_scalar(given: Any) -> bool:
-    """True for one of NumPy's scalars that is a bool or a real number. bfloat16's kind is V."""
-    return isinstance(given, np.generic) and given.dtype.kind in "biufV"
+    """True for one of NumPy's scalars that is a bool, a real number or a time."""
+    # The kind of bfloat16 is V.
+    return isinstance(given, np.generic) and given.dtype.kind in "biufVmM"
+
+
+def option_value(number: HostArray | np.generic) -> int | float:
+    """Returns one element as the number that a step's option takes."""
+    if is_time(number.dtype):
+        return int(number.astype(INT64))
+    return float(number.item()) if is_float(number.dtype) else int(number.item())
 
 
 def float_type(dtype: DType) -> DType:
@@ -95,6 +110,11 @@ def sum_type(dtype: DType, asked: Any = None) -> DType:
         result: DType = np.dtype(asked)
         return result
     return dtype if is_float(dtype) else UINT64 if dtype.kind == "u" else INT64
+
+
+def index_type(greatest: int) -> DType:
+    """Returns a type for indices that users do not see: int32 if it is enough, to save memory."""
+    return np.dtype(np.int32) if greatest < 1 << 31 else INT64
 
 
 def axis_index(axis: Integer, ndim: int) -> int:

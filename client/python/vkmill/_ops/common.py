@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.arrays import Operand, operand
+from .._core.arrays import DeviceArray, Operand, operand
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
+from .._host.containers import as_numpy
 from .._host.ndarrays import BOOL, FLOAT32, FLOAT64, axis_index, is_float, sum_type
 from .._host.scalars import integer
 
@@ -52,6 +53,13 @@ def merged(x: Operand, axes: Shape) -> Operand:
     else:
         start = axes[0] if axes else x.ndim
     return x.reshape(math.prod(x.shape[:start]), length, math.prod(x.shape[start + len(axes) :]))
+
+
+def each_array(arrays: Any) -> list[Operand]:
+    """Returns the arrays of a sequence. An array on the device gives views, and is not fetched."""
+    if isinstance(arrays, DeviceArray):
+        return [operand(arrays[i, ...]) for i in range(len(arrays))]
+    return [operand(each) for each in (as_numpy(arrays) if hasattr(arrays, "ndim") else arrays)]
 
 
 def with_segments(x: Operand, segments: ArrayLike | None) -> dict[str, Operand]:

@@ -11,7 +11,7 @@ from .._core.chains import lazy
 from .._core.origins import function_names
 from .._host import ArrayLike, DTypeLike
 from .._host.containers import check_labels
-from .._host.ndarrays import is_float
+from .._host.ndarrays import is_float, is_time
 from .ufuncs import Rule, choose, lazy_map, quick_step, rules, run_ufunc
 
 __all__ = ["add", "divide", "divmod", "floor_divide", "mod", "multiply", "remainder", "subtract"]
@@ -19,7 +19,8 @@ __all__ += ["abs", "absolute", "fabs", "negative", "positive", "reciprocal", "si
 __all__ += ["exp", "expm1", "log", "log1p", "log2", "log10", "power", "sqrt", "square", "tanh"]
 __all__ += ["ceil", "floor", "fmax", "fmin", "maximum", "minimum", "rint", "trunc"]
 __all__ += ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]
-__all__ += ["isfinite", "isinf", "isnan", "logical_and", "logical_not", "logical_or", "logical_xor"]
+__all__ += ["isfinite", "isinf", "isnan", "isnat"]
+__all__ += ["logical_and", "logical_not", "logical_or", "logical_xor"]
 __all__ += ["bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift"]
 
 _UNLABELLED = (np.ndarray, DeviceArray, int, float, np.generic)
@@ -115,7 +116,9 @@ def _ignoring_nan(op: str) -> Rule:
     def rule(x: Lazy, other: Any) -> Any:
         y = lazy(other)
         extreme = lazy_map(op, [x, y], x.dtype)
-        return choose(isnan(y), x, choose(isnan(x), y, extreme)) if is_float(x.dtype) else extreme
+        if not is_float(x.dtype) and not is_time(x.dtype):
+            return extreme
+        return choose(not_equal(y, y), x, choose(not_equal(x, x), y, extreme))
 
     return rule
 
@@ -161,6 +164,7 @@ greater_equal = _binary(np.greater_equal, "ge")
 equal = _binary(np.equal, "eq")
 not_equal = _binary(np.not_equal, "ne")
 isnan = _unary(np.isnan, "isnan")
+isnat = _unary(np.isnat, lambda x: not_equal(x, x))
 isinf = _unary(np.isinf, "isinf")
 isfinite = _unary(np.isfinite, "isfinite")
 

@@ -10,8 +10,9 @@ import numpy as np
 from .._core.arrays import Lazy, operand
 from .._core.calls import finish_call, returns_array
 from .._core.chains import lazy
+from .._core.times import refusal
 from .._host import ArrayLike, DTypeLike, Integer
-from .._host.ndarrays import is_float
+from .._host.ndarrays import is_float, is_time
 from . import elementwise, reductions, scans
 from .checks import refusing
 from .common import Axes, fold_type
@@ -142,6 +143,8 @@ def _extreme(
     where: Any,
 ) -> Any:
     """Returns the lazy min or max. `far` is the infinity that neither would choose."""
+    if is_time(x.dtype):
+        raise refusal(f"nan{fold.__name__}", x.dtype)
     is_nan = initial is not None and initial != initial
     value = fold(_replaced(x, far), axis, None, keepdims, far if is_nan else initial, where)
     if not is_float(x.dtype) or (initial is not None and not is_nan):

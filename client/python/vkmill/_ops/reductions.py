@@ -9,9 +9,19 @@ import numpy as np
 from .._core.arrays import Lazy, Operand, operand
 from .._core.calls import call, finish_call
 from .._core.chains import constant, lazy, lazy_arange
+from .._core.times import refusal
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
 from .._host.layouts import broadcast_shapes, derived_length, has_bound, may_match
-from .._host.ndarrays import BOOL, INT64, float_result, float_type, is_float, native, type_name
+from .._host.ndarrays import (
+    BOOL,
+    INT64,
+    float_result,
+    float_type,
+    is_float,
+    is_time,
+    native,
+    type_name,
+)
 from .._host.scalars import flag, integer, number
 from . import elementwise
 from .casts import cast
@@ -113,9 +123,13 @@ def _fold(
     if initial is None and where is True:
         return reduce(op, x, axis, dtype, out, keepdims, segments)
     dtype, mask, is_extreme = native(dtype), kept_by(where, x), op in ("min", "max")
-    start = None if initial is None else np.asarray(number("initial", initial), dtype)[()]
+    if initial is not None and not is_time(dtype):
+        initial = number("initial", initial)
+    start = None if initial is None else np.asarray(initial, dtype)[()]
     if is_extreme and start is None and mask is not None:
         raise ValueError(f"{op} has no identity, so it needs initial with where")
+    if is_time(x.dtype) and not is_extreme:
+        raise refusal(op, x.dtype)
     neutral = start if is_extreme else native(x.dtype).type(op == "prod")
     terms = operand(lazy(x) if mask is None else choose(mask, x, neutral))
     if is_extreme and start is not None:

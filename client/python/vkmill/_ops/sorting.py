@@ -6,18 +6,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._core.arrays import Operand, operand
-from .._core.calls import call, finish_call, lazy_step, returns_array
-from .._core.chains import flattened
+from .._core.arrays import Lazy, Operand, Resident, integers, operand
+from .._core.calls import call, derive, finish_call, lazy_step, returns_array
+from .._core.chains import constant, flattened, lazy
+from .._core.memory import computed
 from .._host import ArrayLike, Integer
 from .._host.layouts import Bound, may_match
 from .._host.ndarrays import INT64, axis_index
 from .._host.scalars import bit_range, flag, integer
-from .common import with_segments
+from .common import each_array, with_segments
+from .selection import take_along_axis
 
-__all__ = ["argsort", "runs", "searchsorted", "sort", "sort_by_key", "topk"]
+__all__ = ["argsort", "lexsort", "runs", "searchsorted", "sort", "sort_by_key", "topk"]
 
 Kind = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
+# lexsort puts at most this many keys in one request, whose steps are limited.
+_KEYS_IN_A_CHAIN = 12
 
 
 def check_method(kind: Any, stable: Any, order: Any = None) -> None:
@@ -71,6 +75,19 @@ def sort(
     return call("sort", options, with_segments(x, segments), x.shape, x.dtype, out, "keys")
 
 
+def sort_in_place(
+    a: Resident,
+    axis: Integer = -1,
+    kind: Kind = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+) -> None:
+    """Sorts the array in place, as numpy.ndarray.sort does. The arguments are those of sort."""
+    sort(a, integer("axis", axis), kind, order, stable=stable, descending=descending, out=a)
+
+
 @returns_array
 def argsort(
     a: ArrayLike,
@@ -119,6 +136,27 @@ def sort_by_key(
     return first, second
 
 
+def lexsort(keys: Any, axis: Integer = -1) -> Any:
+    """Returns the indices that sort by several keys, as numpy.lexsort does.
+
+    The last key is the primary one. With over 12 keys, lazy ones are computed at once.
+    """
+    columns = each_array(keys)
+    if not columns:
+        raise TypeError("lexsort needs at least one key")
+    if not all(may_match(each.shape, columns[0].shape) for each in columns):
+        raise ValueError("all keys must have the same shape")
+    if not columns[0].ndim:
+        return finish_call([constant(0, INT64)], columns)[0]
+    # Each sort is stable, and so keeps the order of the earlier keys among its equals.
+    order: Lazy = argsort(lazy(columns[0]), integer("axis", axis))
+    for count, column in enumerate(columns[1:], 1):
+        if count % _KEYS_IN_A_CHAIN == 0:
+            order = lazy(computed(order)[0])
+        order = sort_by_key(take_along_axis(lazy(column), order, axis), order, axis)[1]
+    return finish_call([order], columns)[0]
+
+
 def topk(
     a: ArrayLike, k: Integer, axis: Integer | None = -1, *, largest: bool = True
 ) -> tuple[Any, Any]:
@@ -137,15 +175,32 @@ def topk(
 
 
 def searchsorted(
-    a: ArrayLike, v: ArrayLike, side: Literal["left", "right"] = "left", *, out: Any = None
+    a: ArrayLike,
+    v: ArrayLike,
+    side: Literal["left", "right"] = "left",
+    sorter: ArrayLike | None = None,
+    *,
+    out: Any = None,
 ) -> Any:
     """Returns where each of `v` would go in the sorted `a`, as numpy.searchsorted does.
 
     If `a` has several rows, each is searched for its own row of `v`, or for all of a vector `v`.
+    `sorter` has the indices that sort `a`, if it is not sorted.
     """
     if not isinstance(side, str) or side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     x, queries = operand(a), operand(v)
+    if sorter is not None:
+        order = integers(sorter)
+        if order.dtype.kind not in "iu":
+            raise TypeError(f"sorter must hold integers, not {order.dtype}")
+        if not may_match(order.shape, x.shape):
+            raise ValueError(f"a has the shape {x.shape}, and the sorter {order.shape}")
+
+        def search(keys: Lazy, wanted: Lazy, indices: Lazy) -> Any:
+            return searchsorted(take_along_axis(keys, indices), wanted, side)
+
+        return derive(search, x, queries, order, out=out)
     shape = x.shape[:-1] + queries.shape if queries.ndim == 1 else queries.shape
     inputs = {"x": x, "queries": queries}
     return call("searchsorted", {"right": side == "right"}, inputs, shape, INT64, out)

@@ -14,7 +14,7 @@ from .._core.chains import lazy
 from .._core.outs import check_cast, check_out
 from .._host import DType, Shape
 from .._host.layouts import broadcast_shapes, has_bound
-from .._host.ndarrays import BOOL, FLOAT64, INT64, is_float, is_scalar, type_name
+from .._host.ndarrays import BOOL, FLOAT64, INT64, is_float, is_scalar, is_time, type_name
 from .casts import cast
 
 # A rule is an `op` of map, or a function that builds a chain. That function gets lazy arrays of the
@@ -76,6 +76,8 @@ def _loop_of(ufunc: np.ufunc, dtype: DType | None, *kinds: Any) -> tuple[Rule, A
 def _as_option(number: Any, other: Operand, op: str) -> int | float | None:
     """Returns the scalar as the option of that name, or None if that would change the types."""
     own, others = number.dtype, other.dtype
+    if is_time(own) or is_time(others):
+        return None
     if is_float(own):
         is_alike = own == others or (own == FLOAT64 and not is_float(others))
         return float(number) if is_alike else None
@@ -125,7 +127,7 @@ def choose(condition: Any, chosen: Any, other: Any) -> Lazy:
     mask = _array(np.bool_(mask) if type(mask) in NUMBERS else as_mask(mask))
     options: dict[str, Any] = {"out_dtype": type_name(result)}
     inputs = {"condition": mask, "a": _array(a)}
-    if isinstance(b, np.generic) and a.dtype == result:
+    if isinstance(b, np.generic) and a.dtype == result and not is_time(result):
         options["scalar"] = float(b) if is_float(result) else int(b)
     else:
         inputs["b"] = _array(b)
@@ -164,7 +166,7 @@ def quick_step(ufunc: np.ufunc, a: Lazy, b: Any) -> Lazy | None:
     if not is_array and kind not in NUMBERS:
         return None
     rule, types, result, _ = _loop_of(ufunc, None, a._dtype, b._dtype if is_array else kind)
-    if not isinstance(rule, str):
+    if not isinstance(rule, str) or types[0].kind in "mM" or types[-1].kind in "mM":
         return None
     options: dict[str, Any] = {"op": rule, "out_dtype": type_name(result)}
     inputs = {"a": operand(a)}

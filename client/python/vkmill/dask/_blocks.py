@@ -14,7 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 from .._core.arrays import DeviceArray
 from .._host import DType, Shape
 from .._host.containers import as_numpy, check_plain
-from .._host.ndarrays import is_float, native, type_name
+from .._host.ndarrays import is_float, is_time, native, type_name
 from ._workers import on_daemon
 
 # Dask's functions have no types.
@@ -32,6 +32,8 @@ def checked(a: Any) -> Array:
     array = dask_array.asarray(as_numpy(a) if needs_numpy else a)
     array = array.astype(native(array.dtype))
     type_name(array.dtype)
+    if is_time(array.dtype):
+        raise TypeError(f"vkmill.dask takes numbers, not {array.dtype}")
     if any(math.isnan(length) for length in array.shape):
         raise ValueError("the sizes of the chunks are unknown: call compute_chunk_sizes() first")
     return array

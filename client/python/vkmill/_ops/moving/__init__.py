@@ -1,0 +1,1 @@
+"""Indexing, assignment and joining: functions that put elements in other places."""

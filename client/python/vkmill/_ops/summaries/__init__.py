@@ -1,0 +1,1 @@
+"""Histograms, quantiles and groups: functions that say how values are distributed."""
