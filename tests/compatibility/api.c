@@ -172,3 +172,17 @@ vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job
 /* Since VKMILL_0.2 */
 vkm_status vkm_require_gpu(const vkm_client *client);
 vkm_status vkm_buffer_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+
+/* Since VKMILL_0.3 */
+vkm_status vkm_where(vkm_client *client, const vkm_tensor *condition, const vkm_tensor *a,
+                     const vkm_tensor *b, vkm_tensor *out, const vkm_arg *args);
+vkm_status vkm_arange(vkm_client *client, vkm_tensor *out, const vkm_arg *args);
+vkm_status vkm_fill(vkm_client *client, vkm_tensor *out, const vkm_arg *args);
+vkm_status vkm_scatter(vkm_client *client, const vkm_tensor *x, const vkm_tensor *indices,
+                       const vkm_tensor *values, vkm_tensor *out, const vkm_arg *args);
+void vkm_chain_where(vkm_chain *chain, const vkm_tensor *condition, const vkm_tensor *a,
+                     const vkm_tensor *b, vkm_tensor *out, const vkm_arg *args);
+void vkm_chain_arange(vkm_chain *chain, vkm_tensor *out, const vkm_arg *args);
+void vkm_chain_fill(vkm_chain *chain, vkm_tensor *out, const vkm_arg *args);
+void vkm_chain_scatter(vkm_chain *chain, const vkm_tensor *x, const vkm_tensor *indices,
+                       const vkm_tensor *values, vkm_tensor *out, const vkm_arg *args);

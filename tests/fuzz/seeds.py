@@ -58,6 +58,14 @@ def steps_on(floats: Map, integers: Map) -> Iterator[Map]:
     yield step("compact", {**x, "mask": integers})
     yield step("runs", keys, out_dtype="u32")
     yield step("searchsorted", {**x, "queries": floats}, right=True)
+    yield step("map", {"a": integers, "b": integers}, op="floordiv")
+    yield step("map", {"a": floats}, op="log1p")
+    yield step("where", {"condition": integers, "a": floats, "b": integers})
+    yield step("where", {"condition": floats, "a": integers}, scalar=-1, out_dtype="f32")
+    yield step("arange", {}, length=5000, start=-3, step=0.5, out_dtype="f32")
+    yield step("fill", {}, value=7, length=5000, out_dtype="u16")
+    yield step("scatter", {**x, "indices": integers, "values": floats}, "out counts", op="add")
+    yield step("scatter", {**keys, "indices": integers}, op="assign", axis=0, scalar=1)
 
 
 def chains() -> Iterator[list[Map]]:
@@ -76,6 +84,11 @@ def chains() -> Iterator[list[Map]]:
     yield [step("softmax", cut, log=False)]
     yield [step("sort", {**cut, "values": integers}, "keys indices values")]
     yield [step("runs", {"x": integers}), step("reduce", {**cut, "segments": {"step": 0}})]
+    constant = {"step": 0, "shape": [5000], "strides": [0]}
+    fused = [step("fill", {}, "", value=2), step("map", {"a": floats, "b": constant}, "", op="mul")]
+    yield [*fused, step("reduce", {"x": {"step": 1}})]
+    yield [*fused, step("scan", {"x": {"step": 1}})]
+    yield [*fused, step("compact", {"x": {"step": 1}, "mask": {"step": 1}})]
     view = {"step": 0, "shape": [20, 30], "strides": [1, 20], "offset": 8}
     yield [step("scan", {"x": integers}), step("sort_offset", {"counts": view}, out_dtype="u64")]
     yield [{**step("sort", {"x": integers}), "outputs": {"keys": integers}}]
@@ -153,6 +166,7 @@ def files() -> Iterator[bytes]:
     yield bytes([16, 0, 0, 0]) + b'cost\xef\xbb\xbfSales 2024\n\nname;cost;n\n"a\n""b";1.250;2,5\n'
     yield bytes([64, 4, 0, 0, 2, 1, 2, 0, 1]) + b'item,2020\npen,"1.234,5"\nink,NA\n'
     yield bytes([64, 3, 0, 0, 0, 0, 0, 2, 4]) + "a\tb\r\n#1\t2\r\n3\t\r\n".encode("utf-16")
+    yield bytes([128, 4, 0, 0, 1]) + b'shop,n\n"a, ""b",1\n007,2\nNA,3\n=1,4\n,5\n007,6\n'
     for text in (
         '"a" "b"\n"1" 1.5 NA\n',
         "% konect\n0,1,2\n1,5,3\n",

@@ -1,4 +1,4 @@
-vkmill_unit_test(ring vkmill-proto Threads::Threads)
+add_subdirectory(shared_memory)
 vkmill_unit_test(unpack vkmill-proto)
 if(VKMILL_DAEMON)
   vkmill_unit_test(request vkmill-ops)

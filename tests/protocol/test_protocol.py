@@ -64,7 +64,10 @@ def test_hello(client):
     assert all(f"| `{name}` |" in PAGE for name in hello["limits"])
     folds, sorting = {"scan", "sort_offset", "reduce", "softmax"}, {"sort", "topk", "histogram"}
     selection = {"map", "gather", "compact", "runs", "searchsorted"}
-    assert set(hello["operations"]) == {*folds, *sorting, *selection, "copy"}
+    selection |= {"where", "scatter"}
+    assert set(hello["operations"]) == {*folds, *sorting, *selection, "arange", "fill", "copy"}
+    assert all(f"`{name}`" in PAGE for name in hello["operations"])
+    assert hello["operations"]["arange"]["inputs"] == []
     assert hello["operations"]["sort"]["outputs"] == ["keys", "indices", "values"]
     softmax = hello["operations"]["softmax"]
     assert (softmax["inputs"], softmax["outputs"]) == (["x", "mask", "segments"], ["out"])

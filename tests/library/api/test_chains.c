@@ -30,6 +30,27 @@ static void selection_has_blocking_and_chained_calls(void **state) {
     assert_numbers(out.data, 31, 11, 21);
 }
 
+static void steps_may_have_no_input_or_three(void **state) {
+    vkm_tensor out = NUMBERS(0, 0, 0), indices = NUMBERS(2, 0, 2), values = NUMBERS(1, 10, 100);
+    const vkm_arg as_u32 = vkm_text("out_dtype", "u32"), three = vkm_int("length", 3);
+    assert_ok(vkm_fill(*state, &out, VKM_ARGS(vkm_int("value", 7), three, as_u32)));
+    assert_ok(vkm_scatter(*state, &out, &indices, &values, &out, ADD));
+    assert_numbers(out.data, 17, 7, 108);
+    assert_ok(vkm_arange(*state, &out, VKM_ARGS(vkm_int("start", 4), three, as_u32)));
+    assert_numbers(out.data, 4, 5, 6);
+    assert_fails(vkm_arange(*state, NULL, VKM_ARGS(three)), VKM_BAD_ARGUMENT, "out is NULL");
+    assert_fails(vkm_arange(*state, &out, VKM_ARGS(three, vkm_input("x", &out))), VKM_BAD_ARGUMENT,
+                 "arange has no input x");
+
+    vkm_tensor range = vkm_intermediate(), nine = vkm_intermediate();
+    vkm_chain *chain = vkm_chain_create(*state);
+    vkm_chain_arange(chain, &range, VKM_ARGS(three, as_u32));
+    vkm_chain_fill(chain, &nine, VKM_ARGS(vkm_int("value", 9), as_u32));
+    vkm_chain_where(chain, &indices, &range, &nine, &out, NULL);
+    assert_ok(run_once(chain));
+    assert_numbers(out.data, 0, 9, 2);
+}
+
 static void a_chain_copies_its_lists_and_reads_its_tensors_anew(void **state) {
     vkm_tensor x = NUMBERS(1, 1, 1), out = NUMBERS(0, 0, 0), t = vkm_intermediate();
     char texts[][8] = {"scan", "op", "sum"};
@@ -188,6 +209,7 @@ static void an_output_in_memory_is_read_in_any_shape_or_type(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         client_test(selection_has_blocking_and_chained_calls),
+        client_test(steps_may_have_no_input_or_three),
         client_test(a_chain_copies_its_lists_and_reads_its_tensors_anew),
         client_test(the_first_error_stays_with_the_chain),
         client_test(a_chain_may_be_freed_after_its_client),

@@ -335,7 +335,7 @@ def test_clients_killed_with_jobs_in_flight(daemon, neighbour):
     for rounds in 0, 1, 5, 20:
         with subprocess.Popen(
             [sys.executable, "-c", VICTIM, daemon.dir],
-            cwd=Path(__file__).parents[1] / "support",
+            cwd=Path(__file__).parents[2] / "support",
             stdout=subprocess.PIPE,
         ) as victim:
             try:

@@ -1,0 +1,1 @@
+vkmill_unit_test(ring vkmill-proto Threads::Threads)
