@@ -7,7 +7,7 @@
 file(GLOB descriptions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/daemon/ops/*/description.def)
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/daemon/ops/*/description.h)
-set(shared_macros ${PROJECT_SOURCE_DIR}/proto/operations.c)
+set(shared_macros ${PROJECT_SOURCE_DIR}/proto/description.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${descriptions} ${shared_macros})
 
 # first_arguments(RESULT MACRO TEXT) lists the names that TEXT passes to MACRO, as in MACRO("name".

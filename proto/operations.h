@@ -21,7 +21,10 @@ enum trait {
     TRAIT_VECTOR = 1 << 5,      /* The first input must be a vector. */
     TRAIT_ELEMENTWISE = 1 << 6, /* The first input broadcasts with the second or with `scalar`. */
     TRAIT_UNARY = 1 << 7,       /* An elementwise step has no second operand. */
-    TRAIT_CHECKS_DATA = 1 << 8  /* A kernel can refuse the data, so Python waits for the step. */
+    TRAIT_CHECKS_DATA = 1 << 8, /* A kernel can refuse the data, so Python waits for the step. */
+    TRAIT_RAISES = 1 << 9,      /* The result is a power, which can overflow or be a fraction. */
+    TRAIT_SHIFTS = 1 << 10,     /* The step shifts left, which can overflow. */
+    TRAIT_STORES = 1 << 11      /* The step converts its last input to the type of its first. */
 };
 
 #include "proto/operation_list.h"
@@ -45,22 +48,25 @@ struct option_spec {
     const char *const *choices;    /* ends with NULL */
     const unsigned *choice_traits; /* NULL, or one for each choice; the first is the default */
     const char *help;
+    /* A chain command parses the text of an option that has a `form`, such as "LO:HI", itself. */
+    const char *form;
 };
 
-/* What an input is to the first input. The command infers a file's type and shape from the role. */
+/* What an input is to the main input. The command infers a file's type and shape from the role. */
 enum input_role {
-    ROLE_MAIN,      /* the first input itself */
+    ROLE_MAIN,      /* the main input itself, which is usually the first */
     ROLE_OPERAND,   /* numbers of the same kind, to combine with it */
     ROLE_QUERIES,   /* numbers of the same kind, each of which is looked up in its rows */
     ROLE_OFFSETS,   /* a vector of integers that divides it into segments */
     ROLE_INDICES,   /* positions in it */
     ROLE_MASK,      /* broadcasts to it; integers keep where they are not zero, and floats add */
     ROLE_CONDITION, /* a truth value for each of its elements */
-    ROLE_PAYLOAD    /* a value of any type for each of its elements */
+    ROLE_PAYLOAD,   /* a value of any type for each of its elements */
+    ROLE_KEYS       /* a number or a word for each of its elements, to group them by */
 };
 
 /* One input or output of an operation. The command has the flag --indices for an output named
- * "indices", and --NAME-out for an output that shares its name with a named input. */
+ * "indices", and --NAME-out for any other output but the first. */
 struct tensor_spec {
     const char *name;
     bool optional;

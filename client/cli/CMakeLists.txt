@@ -6,7 +6,7 @@ file(GLOB_RECURSE file_sources CONFIGURE_DEPENDS files/*.c)
 add_library(vkmill-files STATIC ${file_sources})
 target_link_libraries(vkmill-files PUBLIC vkmill-proto PRIVATE Deps::libcsv)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c admin/*.c job/*.c usage/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c admin/*.c chains/*.c job/*.c usage/*.c)
 add_executable(vkmill-cli ${sources})
 set_target_properties(vkmill-cli PROPERTIES OUTPUT_NAME vkmill)
 target_link_libraries(vkmill-cli PRIVATE vkmill-files vkmill-launch Deps::json-c)

@@ -9,8 +9,8 @@
 /* Where one output goes, and in what form. */
 struct output {
     const char *name;   /* among the operation's outputs; NULL if the output is not asked for */
-    const char *path;   /* NULL or "-" for standard output */
-    enum format format; /* never FORMAT_UNKNOWN once the output is checked */
+    const char *path;   /* NULL or "-" for standard output; "@NAME" for a named array */
+    enum format format; /* Once it is checked, only a named array has FORMAT_UNKNOWN. */
     struct layout_options layout;
 };
 
@@ -19,6 +19,7 @@ struct arguments {
     /* One of these two is set, unless `help` or `version` is. */
     const struct operation *operation;
     const struct admin_command *admin;
+    const struct chain_command *chain; /* NULL, or the command that `operation` describes */
     bool help;
     bool version;
     bool json;
@@ -37,14 +38,19 @@ struct arguments {
     int64_t priority;
     uint64_t deadline_us; /* 0 for none */
 
-    /* The first output is the result. Each other one has the name of the input at its index. */
-    struct output outputs[OPERATION_MAX_INPUTS];
+    /* These are in the order of the description too, except that --indices renames the first. */
+    struct output outputs[OPERATION_MAX_OUTPUTS];
 };
 
 /* arguments_option() returns one of the operation's options, or NULL if it was not given. */
 const vkm_arg *arguments_option(const struct arguments *arguments, enum option_id id);
-/* True if the operation has the option `scalar`, a number that replaces its second input. */
-bool arguments_allow_scalar(const struct arguments *arguments);
+/* arguments_out_dtype() returns --out-dtype, or VKM_NO_DTYPE. */
+vkm_dtype arguments_out_dtype(const struct arguments *arguments);
+/* arguments_scalar_input() returns the position of the input that the option `scalar` can replace,
+ * which is the last. It returns 0 if the operation has no such option. */
+size_t arguments_scalar_input(const struct arguments *arguments);
+/* True if the first output, which must have been checked, is written as text. */
+bool arguments_write_text(const struct arguments *arguments);
 
 /* arguments_report() reports an error about an input, under the input's name and with its own
  * flags, and returns false. */

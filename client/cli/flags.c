@@ -19,6 +19,7 @@ static const struct {
     const char *help;
 } fixed[FLAG_COUNT] = {
     [FLAG_INDICES] = {"indices", "", "write where each key was, in place of the keys"},
+    [FLAG_BY] = {"by", "NAME|N", "the column of keys, which may be numbers or words"},
     [FLAG_FORMAT] = {"format", "FORMAT", "the file's format (default: by its extension)"},
     [FLAG_DTYPE] = {"dtype", "TYPE", "the type of raw data, or to read text as"},
     [FLAG_SHAPE] = {"shape", "N,N...", "the lengths of the axes"},
@@ -38,7 +39,7 @@ static const struct {
     [FLAG_PACK_AXIS] = {"pack-axis", "N", "raw: the axis that is packed in lanes"},
     [FLAG_PACK_LANES] = {"pack-lanes", "N", "raw: 4 or 8 lanes"},
     [FLAG_OUTPUT] = {"output", "FILE",
-                     ".npy, .csv, .tsv, .txt, .raw or .bin (default: print text)"},
+                     ".npy, .csv, .tsv, .txt, .raw, .bin or @NAME (default: print text)"},
     [FLAG_OUT_FORMAT] = {"out-format", "FORMAT", "the file's format (default: by its extension)"},
     [FLAG_OUT_STRIDES] = {"out-strides", "N,N...", "raw: each axis's step, in elements"},
     [FLAG_OUT_PACK_AXIS] = {"out-pack-axis", "N", "raw: the axis to pack in lanes"},
@@ -127,14 +128,6 @@ struct short_text flag_usage(const struct flag *flag, const char *between) {
                       has_alternative ? flag_usage(flag + 1, between).text : "");
 }
 
-static const struct tensor_spec *output_named(const struct operation *operation, const char *name) {
-    for (const struct tensor_spec *output = operation->outputs; output->name; output++) {
-        if (strcmp(output->name, name) == 0)
-            return output;
-    }
-    return NULL;
-}
-
 static void add_fixed(struct flags *flags, enum flag_id first, enum flag_id last, size_t input,
                       const char *prefix) {
     for (enum flag_id id = first; id <= last; id++)
@@ -155,37 +148,47 @@ static void add_option(struct flags *flags, const struct option_spec *option) {
                                          [OPTION_TYPE_BITS] = "LO:HI",
                                          [OPTION_TYPE_CHOICE] = "NAME"};
     bool is_letter = !option->name[1], takes_value = option->type != OPTION_TYPE_FLAG;
-    flags->list[flags->count++] = (struct flag){
-        .name = dashed(option->name),
-        .id = FLAG_OPTION,
-        .value = capitals(is_letter && takes_value ? option->name : values[option->type]),
-        .help = option->help,
-        .choices = option->choices,
-        .letter = (char)(is_letter ? *option->name : 0),
-        .option = option};
+    flags->list[flags->count++] =
+        (struct flag){.name = dashed(option->name),
+                      .id = FLAG_OPTION,
+                      .value = capitals(option->form               ? option->form
+                                        : is_letter && takes_value ? option->name
+                                                                   : values[option->type]),
+                      .help = option->help,
+                      .choices = option->choices,
+                      .letter = (char)(is_letter ? *option->name : 0),
+                      .option = option};
 }
 
 static void add_file(struct flags *flags, enum flag_id id, const struct tensor_spec *spec,
-                     size_t input) {
+                     size_t input, size_t output) {
     struct short_text name =
         short_text("%s%s", dashed(spec->name).text, id == FLAG_OUTPUT_PATH ? "-out" : "");
-    flags->list[flags->count++] = (struct flag){
-        .name = name, .id = id, .value = {"FILE"}, .help = spec->help, .input = input};
+    flags->list[flags->count++] = (struct flag){.name = name,
+                                                .id = id,
+                                                .value = {"FILE"},
+                                                .help = spec->help,
+                                                .input = input,
+                                                .output = output};
 }
 
 static void add_operation(struct flags *flags, const struct operation *operation) {
-    const struct tensor_spec *inputs = operation->inputs;
+    const struct tensor_spec *inputs = operation->inputs, *outputs = operation->outputs;
     for (const struct option_spec *option = operation->options; option->name; option++)
         add_option(flags, option);
-    if (output_named(operation, fixed[FLAG_INDICES].name))
-        add_fixed(flags, FLAG_INDICES, FLAG_INDICES, 0, "");
     for (size_t i = 0; inputs[i].name; i++) {
         if (inputs[i].positional)
             continue;
-        add_file(flags, FLAG_INPUT_PATH, &inputs[i], i);
-        const struct tensor_spec *output = output_named(operation, inputs[i].name);
-        if (output)
-            add_file(flags, FLAG_OUTPUT_PATH, output, i);
+        if (inputs[i].role == ROLE_KEYS)
+            add_fixed(flags, FLAG_BY, FLAG_BY, i, "");
+        add_file(flags, FLAG_INPUT_PATH, &inputs[i], i, 0);
+    }
+    for (size_t i = 1; outputs[i].name; i++) {
+        if (strcmp(outputs[i].name, fixed[FLAG_INDICES].name) == 0)
+            add_fixed(flags, FLAG_INDICES, FLAG_INDICES, 0, "");
+        else
+            add_file(flags, FLAG_OUTPUT_PATH, &outputs[i],
+                     operation_replaced_input(operation, outputs[i].name), i);
     }
     for (size_t i = 0; inputs[i].name; i++)
         add_fixed(flags, FLAG_FORMAT, FLAG_PACK_LANES, i, input_prefix(operation, i).text);

@@ -7,8 +7,29 @@
 #include "proto/operations.h"
 
 struct arguments;
+struct job;
 
-/* A command that is not an operation. admin/commands.c has the table of them. */
+/* A command that runs several operations. It has its flags, help and inputs from its description,
+ * as an operation's command does. chains/chains.c has the table of them. */
+struct chain_command {
+    struct operation description;
+    /* check() is NULL, or refuses mistakes of usage before the inputs are checked. */
+    bool (*check)(struct arguments *arguments, struct error *error);
+    /* plan() runs any earlier requests, and leaves the last one's steps and results in the job. It
+     * is part of a session_work function. */
+    enum exit_status (*plan)(struct job *job);
+    /* advise() is NULL, or returns a hint for when the daemon refuses the data, or NULL. */
+    const char *(*advise)(const struct job *job);
+};
+
+/* The options that only chain commands have. */
+#define OPTION_COUNTS ((enum option_id)(OPTION_COUNT + 0))
+#define OPTION_DDOF ((enum option_id)(OPTION_COUNT + 1))
+#define OPTION_EDGES ((enum option_id)(OPTION_COUNT + 2))
+#define OPTION_Q ((enum option_id)(OPTION_COUNT + 3))
+#define OPTION_RANGE ((enum option_id)(OPTION_COUNT + 4))
+
+/* A command that computes no array. admin/commands.c has the table of them. */
 struct admin_command {
     const char *name;
     const char *help;
@@ -24,8 +45,9 @@ struct admin_command {
 enum flag_id {
     FLAG_OPTION,      /* an option of the operation */
     FLAG_INDICES,     /* writes the output "indices" instead of the first output */
+    FLAG_BY,          /* the column of an input of keys */
     FLAG_INPUT_PATH,  /* a named input of the operation */
-    FLAG_OUTPUT_PATH, /* the output that shares a named input's name */
+    FLAG_OUTPUT_PATH, /* an output other than the first */
 
     FLAG_FORMAT,
     FLAG_DTYPE,
@@ -88,6 +110,7 @@ struct flag {
     char letter;                      /* of the flag's short form, or 0 */
     const struct option_spec *option; /* NULL unless `id` is FLAG_OPTION */
     size_t input;                     /* the position of the input that the flag describes */
+    size_t output;                    /* likewise, of the output */
 };
 
 #define MAX_FLAGS (OPERATION_MAX_OPTIONS + OPERATION_MAX_INPUTS * FLAG_COUNT)

@@ -1,5 +1,5 @@
-/* The vkmill command. usage/ parses the command line, job/ runs an operation, admin/ runs the other
- * commands, and files/ reads and writes arrays. */
+/* The vkmill command. usage/ parses the command line, job/ runs an operation or a command of
+ * chains/, admin/ runs the other commands, and files/ reads and writes arrays. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

@@ -128,3 +128,50 @@ def test_a_named_arrays_sum_wraps_only_if_its_type_is_given(vkmill):
     vkmill("put", "x", stdin=f"{2**62}\n{2**62}\n")
     assert "overflows i64" in vkmill.refusal("reduce", "@x")
     assert vkmill("reduce", "@x", "--dtype", "i64") == f"{-(2**63)}\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "listed", "expected"),
+    [
+        ("scan @x", "i64\t4\t32", "3 3 6 7"),
+        ("reduce @x", "i64\t[]\t8", "7"),
+        ("sort --indices @x --shape 2,2", "i64\t2,2\t32", "1 0 1 0"),
+        ("compact @x @x", "i64\t3\t24", "3 3 1"),
+        ("compact @x zeros.txt", "i64\t0\t0", ""),
+        ("unique @x", "i64\t3\t24", "0 1 3"),
+        ("group-by --keys @x @x", "i64\t3\t24", "0 1 6"),
+        ("quantile -q 0.5 @x", "f64\t[]\t8", "2.0"),
+        ("histogram --bins 2 --range 0:4 @x", "i64\t2\t16", "2 2"),
+        ("arange --length 2", "i64\t2\t16", "0 1"),
+        ("get x", "i64\t4\t32", "3 0 3 1"),
+    ],
+)
+def test_a_result_replaces_a_named_array_even_if_it_is_the_input(vkmill, words, listed, expected):
+    Path("zeros.txt").write_text("0 0 0 0")
+    vkmill("put", "x", stdin="3\n0\n3\n1\n")
+    assert vkmill(*words.split(), "-o", "@x") == ""
+    assert vkmill("ls") == f"x\t{listed}\n"
+    assert vkmill("get", "x").split() == expected.split()
+
+
+def test_each_output_may_be_a_name_or_a_file(vkmill):
+    Path("ids.txt").write_text("7 8 9")
+    assert vkmill("sort", "--values", "ids.txt", "--values-out", "@ids", stdin="3 1 2") == "1 2 3\n"
+    vkmill("group-by", "--keys", "@ids", "ids.txt", "-o", "@sums", "--keys-out", "@ids")
+    assert (vkmill("get", "ids"), vkmill("get", "sums")) == ("7\n8\n9\n", "9\n7\n8\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "stdin", "cause"),
+    [
+        ("gather @x -", "5", "an index outside"),
+        ("reduce", f"{2**63 - 1} 1", "overflows"),
+        ("sort", "", "so @x is left as it is"),
+        ("unique --keys-out absent/keys.txt", "1", "absent/keys.txt"),
+    ],
+    ids=["bad index", "overflow", "empty pipe", "other output"],
+)
+def test_a_failure_leaves_the_named_array_as_it_was(vkmill, words, stdin, cause):
+    vkmill("put", "x", stdin="4\n2\n")
+    assert cause in vkmill.refusal(*words.split(), "-o", "@x", stdin=stdin)
+    assert vkmill("get", "x") == "4\n2\n"

@@ -11,7 +11,8 @@ from manual import assert_prints_as_shown, code_blocks
 
 MANUAL = (Path(__file__).parents[2] / "docs/user/command-line.md").read_text()
 OPERATIONS = ["scan", "sort-offset", "reduce", "softmax", "copy", "sort", "histogram", "topk"]
-OPERATIONS += ["gather", "map", "compact", "runs", "searchsorted"]
+OPERATIONS += ["gather", "map", "compact", "runs", "searchsorted", "where", "arange", "fill"]
+OPERATIONS += ["scatter", "group-by", "unique", "quantile"]
 NAME_COMMANDS = ["put", "get", "ls", "rm"]
 
 
@@ -76,7 +77,7 @@ NAME_COMMANDS = ["put", "get", "ls", "rm"]
         ("gather", "only one input can come from standard input, not both VALUES and INDICES"),
         ("gather a b c", "'c' is one input too many"),
         ("gather a i.raw --dtype f32", "i.raw: raw data needs --indices-dtype"),
-        ("compact --column a --mask-column b", "only one input can come from standard input"),
+        ("compact --column a", "or a column for each"),
         ("compact - /dev/stdin", "only one input can come from standard input"),
         ("scan --segments -", "not both INPUT and --segments"),
         ("scan --segments-dtype u32", "--segments-dtype needs --segments"),
@@ -90,7 +91,34 @@ NAME_COMMANDS = ["put", "get", "ls", "rm"]
         ("scan @x --column 1", "--column is for a file, and @x is a named array"),
         ("scan @x --format raw", "--format is for a file"),
         ("scan --segments @s --segments-skip-lines 1", "--segments-skip-lines is for a file"),
-        ("scan -o @x", "write ./@x"),
+        ("scan -o @", "@ needs a name of 1 to 255 bytes"),
+        ("scan -o @x --out-format npy", "--out-format is for a file"),
+        ("scan -o @x --out-strides 2", "must be raw"),
+        ("sort --values v.txt --values-out @x -o @x", "both go to @x"),
+        ("where c a", "where needs B or --scalar"),
+        ("where c a b --scalar 1", "not both"),
+        ("arange", "arange needs --length N"),
+        ("arange --length 3 x.txt", "one input too many"),
+        ("fill --value 1 --dtype f32", "unknown option '--dtype'"),
+        ("scatter x i", "scatter needs VALUES or --scalar"),
+        ("scatter x i v --skip-missing", "change the positions"),
+        ("group-by --column a", "needs --by COLUMN or --keys FILE"),
+        ("group-by --by a --keys-column b", "the column is given twice"),
+        ("group-by --by @k @v", "give the keys as --keys"),
+        ("group-by --by a t --op mean,", "'' is not one of count|sum"),
+        ("group-by --by a t --op min,min", "min is given twice"),
+        ("group-by --by a t --op min,max -o x.npy", "only text can hold"),
+        ("group-by --by a t --op var --out-dtype i64", "needs a float --out-dtype"),
+        ("group-by --by a t --ddof 1", "for --op var or std"),
+        ("group-by --keys k v --skip-missing", "wrong rows"),
+        ("quantile", "quantile needs -q Q,Q..."),
+        ("quantile -q 0.5,99", "'99' is not a number from 0 to 1"),
+        ("quantile -q nan", "not a number from 0 to 1"),
+        ("quantile -q 1 --out-dtype i64", "must be a float"),
+        ("histogram --bins 2 --range 5", "is not LO:HI"),
+        ("histogram --bins 2 --range 5:1", "LO at most HI"),
+        ("histogram --bits 0:2 --range 0:1", "no range and no edges"),
+        ("histogram --bins 2 --edges -o @x", "give --edges-out"),
         ("put", "put needs a NAME"),
         ("put @x a", "without its @"),
         ("put x a b", "'b' is one word too many"),
@@ -140,6 +168,8 @@ def test_the_helps_examples_run(vkmill, shell):
         np.save(name, np.eye(3, dtype=np.float32))
     np.arange(5, dtype="<u4").tofile("sizes.bin")
     Path("sales.csv").write_text("item,price,count,paid\npen,2,3,True\n")
+    for name in ("shops.npy", "cents.npy", "sold.npy"):
+        np.save(name, [2, 0, 2])
     Path("offsets.txt").write_text("0\n2\n5\n")
     Path("keep.txt").write_text("1 0 1\n")
     for command in OPERATIONS + NAME_COMMANDS:

@@ -18,7 +18,8 @@ enum {
     HAS_SKIP = 8,
     BY_NAME = 16,
     IMPLIED = 32,
-    HAS_NOTATION = 64
+    HAS_NOTATION = 64,
+    ALLOWS_WORDS = 128
 };
 
 /* take_number() returns a number that is mostly small, and otherwise near a power of two. */
@@ -63,6 +64,7 @@ static struct input take_options(struct source *source, char name[NAME_BYTES + 1
     vkm_dtype *dtype = flags & IMPLIED ? &input.implied_dtype : &input.given.layout.dtype;
     *dtype = (vkm_dtype)(take(source, 1) % (VKM_BF16 + 1));
     input.text.dialect.separator = separators[take(source, 1) % sizeof separators];
+    input.text.allow_words = flags & ALLOWS_WORDS;
     input.text.has_skip_lines = flags & HAS_SKIP;
     input.text.skip_lines = flags & HAS_SKIP ? take_number(source) : 0;
     for (int i = 0; flags & BY_NAME && i < NAME_BYTES; i++)
@@ -151,6 +153,33 @@ static void write_and_read(const struct array *array, enum format format) {
     free(bytes);
 }
 
+/* Words are coded in byte order, and each is written as one row. */
+static void require_coded_words(const struct array *array) {
+    const uint32_t *codes = array->data;
+    REQUIRE(array->layout.dtype == VKM_U32);
+    for (uint64_t i = 1; i < array->layout.elements; i++) {
+        int order = strcmp(array->words[codes[i - 1]], array->words[codes[i]]);
+        REQUIRE((order < 0) == (codes[i - 1] < codes[i]) && !order == (codes[i - 1] == codes[i]));
+    }
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    REQUIRE(stream);
+    const struct array vector = {.layout = {.ndim = 1, .elements = array->layout.elements},
+                                 .data = array->data,
+                                 .words = array->words};
+    output_write_text(stream, &vector, ',');
+    REQUIRE(fclose(stream) == 0);
+    struct rows rows;
+    uint64_t count = 0;
+    rows_open(&rows, (struct position){text, 1}, (struct dialect){.separator = ','});
+    for (; rows_next_data(&rows); count++)
+        REQUIRE(rows.count == 1);
+    REQUIRE(!rows.failed && count == array->layout.elements);
+    rows_close(&rows);
+    free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct source file = {data, size};
     char name[NAME_BYTES + 1] = "";
@@ -167,7 +196,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         REQUIRE(layout->dense && layout->elements <= file.left);
     else
         REQUIRE((size_t)((char *)array.data - (char *)array.block) + layout->span <= file.left);
-    if (layout->dense)
+    if (array.words)
+        require_coded_words(&array);
+    else if (layout->dense)
         write_and_read(&array, npy_holds(layout->dtype) && size % 2 ? FORMAT_NPY : FORMAT_TEXT);
     array_free(&array);
     return 0;

@@ -8,6 +8,7 @@
 #include "client/cli/admin/doctor.h"
 #include "client/cli/admin/named.h"
 #include "client/cli/admin/status.h"
+#include "client/cli/chains/chains.h"
 #include "client/cli/session.h"
 #include "client/facts.h"
 #include "client/launch/launch.h"
@@ -137,9 +138,9 @@ const struct admin_command admin_commands[] = {
 
 bool command_find(const char *word, const struct operation **operation,
                   const struct admin_command **admin) {
-    for (size_t i = 0; i < OPERATION_COUNT; i++) {
-        if (strcmp(dashed(operations[i].name).text, word) == 0)
-            *operation = &operations[i];
+    for (size_t i = 0; computing_command(i); i++) {
+        if (strcmp(dashed(computing_command(i)->name).text, word) == 0)
+            *operation = computing_command(i);
     }
     for (const struct admin_command *each = admin_commands; each->name; each++) {
         if (strcmp(each->name, word) == 0)

@@ -25,8 +25,7 @@ static enum exit_status put(vkm_client *client, void *context) {
     if (opened != EXIT_DONE)
         return opened;
     vkm_tensor tensor = operand_tensor(&work->array, buffer);
-    vkm_status status = vkm_publish(client, name, &tensor, VKM_ARGS(vkm_bool("replace", 1)));
-    return session_outcome(status, name);
+    return session_outcome(operand_publish(client, name, &tensor), name);
 }
 
 enum exit_status named_put(const struct arguments *arguments) {
@@ -51,6 +50,11 @@ static enum exit_status get(vkm_client *client, void *context) {
     enum exit_status opened = operand_open_name(client, name, array, &buffer);
     if (opened != EXIT_DONE)
         return opened;
+    const char *new_name = path_array_name(output->path);
+    if (new_name) {
+        vkm_tensor tensor = operand_tensor(array, buffer);
+        return session_outcome(operand_publish(client, new_name, &tensor), new_name);
+    }
     if (!output_check_type(output->format, array->layout.dtype, "", &error) ||
         !array_allocate(array, &error))
         return EXIT_REPORTING("%s: %s", output_name(output->path), error.message);
@@ -60,7 +64,8 @@ static enum exit_status get(vkm_client *client, void *context) {
 enum exit_status named_get(const struct arguments *arguments) {
     struct work work = {.arguments = arguments};
     enum exit_status status = session_run(arguments->address, false, get, &work);
-    if (status == EXIT_DONE && !operand_write(arguments, &work.array))
+    const struct array *arrays[OPERATION_MAX_OUTPUTS] = {work.array.data ? &work.array : NULL};
+    if (status == EXIT_DONE && !operand_write(arguments, arrays))
         status = EXIT_FAILED;
     array_free(&work.array);
     return status;

@@ -23,6 +23,10 @@ void array_free(struct array *array) {
     *array = (struct array){0};
 }
 
+const char *path_array_name(const char *path) {
+    return path && *path == '@' ? path + 1 : NULL;
+}
+
 const char *path_extension(const char *path) {
     const char *name = basename(path);
     const char *dot = strrchr(name, '.');

@@ -16,6 +16,11 @@ struct array {
     /* With --skip-missing, this has a byte for each element, which is 1 where the text had no
      * value. */
     char *missing;
+    /* If this is not NULL, the elements are u32 codes, each of which stands for words[code]. The
+     * words lie in the `block` of the array that was read. */
+    const char *const *words;
+    /* Text that is written has this vector of the same length to the right, unless it is NULL. */
+    const struct array *next_column;
 };
 
 /* array_allocate() allocates zeroed data for an array whose layout is set. */
@@ -26,6 +31,12 @@ void array_free(struct array *array);
 enum format { FORMAT_UNKNOWN, FORMAT_NPY, FORMAT_RAW, FORMAT_TEXT, FORMAT_CSV, FORMAT_TSV };
 extern const char *const format_names[];
 
+static inline bool format_is_text(enum format format) {
+    return format >= FORMAT_TEXT;
+}
+
+/* path_array_name() returns the name after an @, or NULL if the path is NULL or a file's. */
+const char *path_array_name(const char *path);
 /* path_extension() returns the extension with its dot, or NULL. */
 const char *path_extension(const char *path);
 /* format_of_path() returns the format that the extension stands for, in either letter case. */

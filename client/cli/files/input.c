@@ -35,7 +35,7 @@ const char *input_name(const struct input *input) {
 }
 
 const char *input_array_name(const struct input *input) {
-    return input->path && *input->path == '@' ? input->path + 1 : NULL;
+    return path_array_name(input->path);
 }
 
 vkm_dtype input_dtype(const struct input *input) {
@@ -263,10 +263,22 @@ static bool parse(const struct input *input, struct block *file, struct array *a
     return good;
 }
 
+/* load_shared() copies the stream's bytes, with their NUL, and reads them first if no one has. */
+static bool load_shared(const char *path, struct block *stream, struct block *file,
+                        struct error *error) {
+    if ((!stream->bytes && !load(path, stream, error)) ||
+        !block_append(file, stream->bytes, stream->size + 1, error))
+        return false;
+    file->size--;
+    return true;
+}
+
 bool input_read(const struct input *input, struct array *array, struct error *error) {
     struct block file = {0};
     *array = (struct array){0};
-    bool good = load(input->path, &file, error) && parse(input, &file, array, error);
+    bool good = (input->shared_stream ? load_shared(input->path, input->shared_stream, &file, error)
+                                      : load(input->path, &file, error)) &&
+                parse(input, &file, array, error);
     free(file.bytes);
     if (!good)
         array_free(array);

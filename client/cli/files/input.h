@@ -27,6 +27,9 @@ struct input {
     struct layout_options given;
     const char *encoding;     /* of text, by iconv's name; NULL for UTF-8 */
     struct text_options text; /* input_read() ignores its dtype and is_csv. */
+    /* Inputs that read columns of one stream, such as a pipe, point this at one block. It starts
+     * empty, and input_read() keeps the stream's bytes there. It is NULL for any other input. */
+    struct block *shared_stream;
 };
 
 /* input_name() returns the path, or "standard input". */

@@ -9,6 +9,7 @@
 #include "client/cli/files/destination.h"
 #include "client/cli/files/npy.h"
 #include "client/cli/files/number.h"
+#include "client/cli/files/text/words.h"
 #include "proto/containers.h"
 #include "proto/dtype.h"
 
@@ -44,16 +45,33 @@ static bool fail_write(struct error *error) {
     return FAIL(error, VKM_FAILED, "cannot write: %m");
 }
 
+/* write_cell() writes an element, and then the character `end`. */
+static void write_cell(FILE *stream, const struct array *array, uint64_t index, char separator,
+                       char end, bool is_terminal) {
+    if (array->words) {
+        uint32_t code = ((const uint32_t *)array->data)[index];
+        words_write(stream, array->words[code], separator, is_terminal);
+        putc_unlocked(end, stream);
+        return;
+    }
+    vkm_dtype dtype = array->layout.dtype;
+    char text[NUMBER_TEXT_BYTES];
+    size_t length =
+        number_format((const char *)array->data + index * dtype_size(dtype), dtype, text);
+    text[length] = end;
+    fwrite_unlocked(text, 1, length + 1, stream);
+}
+
 void output_write_text(FILE *stream, const struct array *array, char separator) {
     const struct layout *layout = &array->layout;
     uint64_t width = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
-    const char *element = array->data;
-    for (uint64_t i = 1; i <= layout->elements && !ferror_unlocked(stream); i++) {
-        char text[NUMBER_TEXT_BYTES];
-        size_t length = number_format(element, layout->dtype, text);
-        text[length] = (char)(i % width ? separator : '\n');
-        fwrite_unlocked(text, 1, length + 1, stream);
-        element += dtype_size(layout->dtype);
+    bool is_terminal = array->words && isatty(fileno(stream));
+    for (uint64_t i = 0; i < layout->elements && !ferror_unlocked(stream); i++) {
+        for (const struct array *column = array; column; column = column->next_column) {
+            bool ends_line = !column->next_column && (i + 1) % width == 0;
+            write_cell(stream, column, i, separator, (char)(ends_line ? '\n' : separator),
+                       is_terminal);
+        }
     }
 }
 

@@ -27,7 +27,8 @@ bool output_check_type(enum format format, vkm_dtype dtype, const char *remedy,
                        struct error *error);
 
 /* output_write_text() writes a dense array: a vector as one number a line, and any other shape as
- * one row a line. It stops at an error, which ferror() then shows. */
+ * one row a line. A vector's `next_column` goes beside it. It stops at an error, which ferror()
+ * then shows. */
 void output_write_text(FILE *stream, const struct array *array, char separator);
 
 /* output_write() writes all the files. On failure, *culprit is the index of the file that failed,

@@ -17,7 +17,7 @@ const char *missing_skip_problem(const struct arguments *arguments, size_t input
     for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
         if (inputs[i].path && operation->inputs[i].role == ROLE_OFFSETS)
             return "move values into other segments";
-        if (inputs[i].path && !inputs_share_file(&inputs[0], &inputs[i]))
+        if (inputs[0].path && inputs[i].path && !inputs_share_file(&inputs[0], &inputs[i]))
             return "pair values with the wrong rows of the other input; put both columns in one "
                    "table";
     }

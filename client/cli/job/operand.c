@@ -11,7 +11,7 @@
 #include "client/cli/session.h"
 #include "proto/dtype.h"
 
-_Static_assert(OPERATION_MAX_INPUTS <= OUTPUT_MAX_FILES, "each input may have an output file");
+_Static_assert(OPERATION_MAX_OUTPUTS <= OUTPUT_MAX_FILES, "each output may be a file");
 
 vkm_tensor operand_tensor(const struct array *array, vkm_buffer *buffer) {
     const struct layout *layout = &array->layout;
@@ -39,19 +39,31 @@ static void advise_on_other(const struct arguments *arguments, size_t index, con
     bool follows_main = role_follows_dtype(arguments->operation->inputs[index].role) &&
                         input->implied_dtype && !input->given.layout.dtype;
     if (follows_main && strstr(message, dtype_name(input->implied_dtype)))
-        report("this file follows --dtype; --%sdtype picks another type",
+        report("this file follows --%sdtype; --%sdtype picks another type",
+               input_prefix(arguments->operation, roles_main_input(arguments->operation)).text,
                input_prefix(arguments->operation, index).text);
-    else if (arguments_allow_scalar(arguments) && number_form(input->path) != FORM_NONE)
+    else if (arguments_scalar_input(arguments) == index && number_form(input->path) != FORM_NONE)
         report("for a number, give --scalar %s", input->path);
 }
 
-static bool read_file(const struct arguments *arguments, size_t index, struct array *array,
-                      struct error *error) {
-    const struct input *input = &arguments->inputs[index];
+/* True if another input reads a column of the same stream. The checks allow one such stream. */
+static bool shares_stream(const struct arguments *arguments, size_t index) {
+    const struct input *inputs = arguments->inputs;
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        if (i != index && inputs[i].path && inputs_share_stream(&inputs[i], &inputs[index]))
+            return true;
+    }
+    return false;
+}
+
+static bool read_file(const struct arguments *arguments, size_t index, struct block *stream,
+                      struct array *array, struct error *error) {
+    struct input input = arguments->inputs[index];
+    input.shared_stream = shares_stream(arguments, index) ? stream : NULL;
     enum input_role role = index ? arguments->operation->inputs[index].role : ROLE_MAIN;
-    if (path_is_standard(input->path) && isatty(STDIN_FILENO))
+    if (path_is_standard(input.path) && !stream->bytes && isatty(STDIN_FILENO))
         report("reading numbers from the terminal; end them with Ctrl-D");
-    if (!input_read(input, array, error))
+    if (!input_read(&input, array, error))
         return false;
     if (array->is_boolean && (role == ROLE_INDICES || role == ROLE_OFFSETS))
         return BAD(error, "true and false are not positions; compact selects by a mask");
@@ -59,13 +71,14 @@ static bool read_file(const struct arguments *arguments, size_t index, struct ar
            roles_resolve_mask(array, input_dtype(&arguments->inputs[0]), error);
 }
 
-bool operand_read(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]) {
+static bool read_files(const struct arguments *arguments, struct block *stream,
+                       struct array arrays[]) {
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         const struct input *input = &arguments->inputs[i];
         struct error error;
         if (!input->path || input_array_name(input))
             continue;
-        if (!read_file(arguments, i, &arrays[i], &error)) {
+        if (!read_file(arguments, i, stream, &arrays[i], &error)) {
             arguments_report(arguments, i, &error);
             if (i)
                 advise_on_other(arguments, i, error.message);
@@ -74,7 +87,14 @@ bool operand_read(const struct arguments *arguments, struct array arrays[OPERATI
         if (!overwrite_check(arguments, i, &arrays[i]))
             return false;
     }
-    return missing_drop(arguments, arrays);
+    return true;
+}
+
+bool operand_read(const struct arguments *arguments, struct array arrays[OPERATION_MAX_INPUTS]) {
+    struct block stream = {0};
+    bool good = read_files(arguments, &stream, arrays);
+    free(stream.bytes);
+    return good && missing_drop(arguments, arrays);
 }
 
 void operand_free(struct array arrays[OPERATION_MAX_INPUTS]) {
@@ -117,13 +137,18 @@ enum exit_status operand_open(vkm_client *client, const struct input *input, str
     return EXIT_REPORTING("%s: %s", input->path, error.message);
 }
 
-bool operand_write(const struct arguments *arguments, const struct array arrays[]) {
-    struct output_file files[OPERATION_MAX_INPUTS] = {0};
+vkm_status operand_publish(vkm_client *client, const char *name, const vkm_tensor *tensor) {
+    return vkm_publish(client, name, tensor, VKM_ARGS(vkm_bool("replace", 1)));
+}
+
+bool operand_write(const struct arguments *arguments,
+                   const struct array *const arrays[OPERATION_MAX_OUTPUTS]) {
+    struct output_file files[OPERATION_MAX_OUTPUTS] = {0};
     size_t count = 0, culprit = 0;
-    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+    for (size_t i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         const struct output *output = &arguments->outputs[i];
-        if (output->name)
-            files[count++] = (struct output_file){output->path, output->format, &arrays[i]};
+        if (arrays[i])
+            files[count++] = (struct output_file){output->path, output->format, arrays[i]};
     }
     struct error error;
     if (output_write(files, count, &culprit, &error))

@@ -24,5 +24,10 @@ enum exit_status operand_open(vkm_client *client, const struct input *input, str
                               vkm_buffer **buffer);
 enum exit_status operand_outcome(const vkm_client *client, vkm_status status, const char *name);
 
-/* operand_write() writes each output that is asked for. */
-bool operand_write(const struct arguments *arguments, const struct array arrays[]);
+/* operand_publish() gives a tensor a name, in place of any array that has it. It reports nothing.
+ */
+vkm_status operand_publish(vkm_client *client, const char *name, const vkm_tensor *tensor);
+
+/* operand_write() writes each array that is not NULL to the file of the output at its index. */
+bool operand_write(const struct arguments *arguments,
+                   const struct array *const arrays[OPERATION_MAX_OUTPUTS]);

@@ -1,6 +1,8 @@
 #include "client/cli/job/overflow.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "client/cli/files/number.h"
 #include "proto/dtype.h"
@@ -8,35 +10,58 @@
 /* An integer that wraps is off by a multiple of 2^64. A float's error is far below half of that. */
 #define HALF_A_WRAP 0x1p63
 
-static bool is_elementwise(const struct arguments *arguments) {
-    return arguments->traits & TRAIT_ELEMENTWISE;
+#define ARITHMETIC_TRAITS                                                                          \
+    (TRAIT_ADDS | TRAIT_SUBTRACTS | TRAIT_MULTIPLIES | TRAIT_RAISES | TRAIT_SHIFTS)
+
+static bool has_trait(const struct arguments *arguments, unsigned traits) {
+    return arguments->traits & traits;
 }
 
-static bool multiplies(const struct arguments *arguments) {
-    return arguments->traits & TRAIT_MULTIPLIES;
-}
-
-/* True if the step adds, subtracts or multiplies, and the user did not choose the result's type. */
+/* True if the step can overflow, and the user did not choose the result's type. */
 static bool is_arithmetic(const struct arguments *arguments) {
-    return arguments->traits & (TRAIT_ADDS | TRAIT_SUBTRACTS | TRAIT_MULTIPLIES) &&
-           !arguments_option(arguments, OPTION_OUT_DTYPE);
+    return has_trait(arguments, ARITHMETIC_TRAITS) && !arguments_out_dtype(arguments);
 }
 
-/* operand_count() returns the number of inputs whose values go into the result. */
-static size_t operand_count(const struct arguments *arguments) {
-    return is_elementwise(arguments) && arguments->inputs[1].path ? 2 : 1;
+/* True if the input is given, and its values go into the result. */
+static bool is_operand(const struct arguments *arguments, size_t input) {
+    enum input_role role = arguments->operation->inputs[input].role;
+    return arguments->inputs[input].path && (role == ROLE_MAIN || role == ROLE_OPERAND);
 }
 
-vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct array inputs[]) {
+/* second_operand() returns the array that --scalar could replace, or NULL if there is none. */
+static const struct array *second_operand(const struct arguments *arguments,
+                                          const struct array inputs[]) {
+    size_t input = arguments_scalar_input(arguments);
+    return input && arguments->inputs[input].path ? &inputs[input] : NULL;
+}
+
+/* ---- Choosing the result's type ---- */
+
+/* Text has no type to keep, so what is stored among its numbers can widen them. */
+static vkm_dtype stored_dtype(const struct arguments *arguments, const struct array inputs[]) {
+    const struct array *values = second_operand(arguments, inputs);
     const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
-    if (!is_arithmetic(arguments) || (scalar && scalar->kind == VKM_ARG_FLOAT))
+    if (!inputs[0].dtype_inferred)
+        return VKM_NO_DTYPE;
+    if (dtype_is_float(inputs[0].layout.dtype) ||
+        (values ? dtype_is_float(values->layout.dtype) : scalar->kind == VKM_ARG_FLOAT))
+        return VKM_F64;
+    return VKM_I64;
+}
+
+static vkm_dtype wide_dtype(const struct arguments *arguments, const struct array inputs[]) {
+    const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
+    if (!is_arithmetic(arguments) || !is_operand(arguments, 0) ||
+        (scalar && scalar->kind == VKM_ARG_FLOAT))
         return VKM_NO_DTYPE;
     /* As in NumPy, an elementwise step keeps a narrow type, except the u8 of true and false. */
-    bool widens = !is_elementwise(arguments);
-    bool is_signed = arguments->traits & TRAIT_SUBTRACTS ||
+    bool widens = !has_trait(arguments, TRAIT_ELEMENTWISE);
+    bool is_signed = has_trait(arguments, TRAIT_SUBTRACTS) ||
                      (scalar && scalar->kind == VKM_ARG_INT && scalar->value.i < 0);
-    for (size_t i = 0; i < operand_count(arguments); i++) {
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
         vkm_dtype dtype = inputs[i].layout.dtype;
+        if (!is_operand(arguments, i))
+            continue;
         if (dtype_is_float(dtype) || dtype_size(dtype) == 8)
             return VKM_NO_DTYPE;
         is_signed |= dtype_is_signed_integer(dtype);
@@ -45,11 +70,54 @@ vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct ar
     return !widens ? VKM_NO_DTYPE : is_signed ? VKM_I64 : VKM_U64;
 }
 
-/* A named array may have been text, so only --dtype shows that its type was chosen. */
-static bool is_chosen(const struct input *input, const struct array *array) {
-    return input_array_name(input) ? input->given.layout.dtype != VKM_NO_DTYPE
-                                   : !array->dtype_inferred;
+vkm_dtype overflow_result_dtype(const struct arguments *arguments, const struct array inputs[]) {
+    if (arguments_out_dtype(arguments))
+        return arguments_out_dtype(arguments);
+    return has_trait(arguments, TRAIT_STORES) ? stored_dtype(arguments, inputs)
+                                              : wide_dtype(arguments, inputs);
 }
+
+/* True if the integer type holds the element exactly. */
+static bool holds(vkm_dtype integer_dtype, const void *element, vkm_dtype dtype) {
+    double value = number_value(element, dtype);
+    bool is_signed = dtype_is_signed_integer(integer_dtype);
+    double limit = ldexp(1, 8 * (int)dtype_size(integer_dtype) - is_signed);
+    return dtype == integer_dtype ||
+           (value == floor(value) && value < limit && value >= (is_signed ? -limit : 0));
+}
+
+/* Integers with a type of their own wrap, as in NumPy, since the user chose both types. */
+static bool holds_all(vkm_dtype integer_dtype, const struct array *values) {
+    vkm_dtype dtype = values->layout.dtype;
+    if (!values->dtype_inferred)
+        return !dtype_is_float(dtype);
+    for (uint64_t at = 0; at < values->layout.span; at += dtype_size(dtype)) {
+        if (!holds(integer_dtype, (const char *)values->data + at, dtype))
+            return false;
+    }
+    return true;
+}
+
+bool overflow_check_stored(const struct arguments *arguments, const struct array inputs[]) {
+    vkm_dtype dtype = inputs[0].layout.dtype;
+    if (!has_trait(arguments, TRAIT_STORES) || dtype_is_float(dtype) ||
+        overflow_result_dtype(arguments, inputs))
+        return true;
+    const struct array *values = second_operand(arguments, inputs);
+    const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
+    if (values ? holds_all(dtype, values)
+               : holds(dtype, &scalar->value,
+                       scalar->kind == VKM_ARG_FLOAT ? VKM_F64
+                       : scalar->kind == VKM_ARG_INT ? VKM_I64
+                                                     : VKM_U64))
+        return true;
+    return FAIL_REPORTING(
+        "%s holds %s, which could change the values; give --out-dtype f64 to keep "
+        "them, or --out-dtype %s to cut them",
+        input_name(&arguments->inputs[0]), dtype_name(dtype), dtype_name(dtype));
+}
+
+/* ---- Bounding the result ---- */
 
 /* largest_magnitude() counts NaN as infinite. A named array has no data here, so its type's limit
  * is used. */
@@ -66,63 +134,154 @@ static double largest_magnitude(const struct array *array) {
 }
 
 /* magnitude() returns the absolute value of an option, or `otherwise` if it was not given. */
-static double magnitude(const vkm_arg *arg, double otherwise) {
+static double magnitude(const struct arguments *arguments, enum option_id id, double otherwise) {
+    const vkm_arg *arg = arguments_option(arguments, id);
     return !arg                         ? otherwise
            : arg->kind == VKM_ARG_FLOAT ? fabs(arg->value.f)
            : arg->kind == VKM_ARG_INT   ? fabs((double)arg->value.i)
                                         : (double)arg->value.u;
 }
 
-/* bound() returns a magnitude that no result exceeds. If it is low, no second job is needed. */
+/* bound() returns a magnitude that no result exceeds. If it is low, nothing needs counting. */
 static double bound(const struct arguments *arguments, const struct array inputs[]) {
+    if (!is_operand(arguments, 0))
+        return magnitude(arguments, OPTION_START, 0) +
+               magnitude(arguments, OPTION_STEP, 1) * magnitude(arguments, OPTION_LENGTH, 0);
     double a = largest_magnitude(&inputs[0]), count = (double)inputs[0].layout.elements;
-    const vkm_arg *initial = arguments_option(arguments, OPTION_INITIAL);
-    if (!is_elementwise(arguments))
-        return multiplies(arguments) ? pow(a, count) * magnitude(initial, 1)
-                                     : a * count + magnitude(initial, 0);
-    double b = arguments->inputs[1].path ? largest_magnitude(&inputs[1])
-                                         : magnitude(arguments_option(arguments, OPTION_SCALAR), 0);
-    return multiplies(arguments) ? a * b : a + b;
+    bool multiplies = has_trait(arguments, TRAIT_MULTIPLIES);
+    if (!arguments_scalar_input(arguments))
+        return multiplies ? pow(a, count) * magnitude(arguments, OPTION_INITIAL, 1)
+                          : a * count + magnitude(arguments, OPTION_INITIAL, 0);
+    const struct array *second = second_operand(arguments, inputs);
+    double b = second ? largest_magnitude(second) : magnitude(arguments, OPTION_SCALAR, 0);
+    if (has_trait(arguments, TRAIT_STORES))
+        return a + b * (double)inputs[1].layout.elements;
+    /* A small base to a negative power is large, so a power has no simple bound. */
+    return has_trait(arguments, TRAIT_RAISES)   ? INFINITY
+           : has_trait(arguments, TRAIT_SHIFTS) ? a * exp2(b)
+           : multiplies                         ? a * b
+                                                : a + b;
 }
 
-vkm_dtype overflow_estimate_dtype(const struct arguments *arguments, const struct array inputs[],
-                                  vkm_dtype result) {
-    if (!is_arithmetic(arguments) || dtype_is_float(result))
-        return VKM_NO_DTYPE;
-    for (size_t i = 0; i < operand_count(arguments); i++) {
-        if (inputs[i].layout.dtype == result && is_chosen(&arguments->inputs[i], &inputs[i]))
-            return VKM_NO_DTYPE;
-    }
-    if (bound(arguments, inputs) < HALF_A_WRAP / 2)
-        return VKM_NO_DTYPE;
-    /* Every device can multiply f32, and a product that fits 64 bits has few factors that round. */
-    return multiplies(arguments) && !is_elementwise(arguments) ? VKM_F32 : VKM_F64;
-}
-
-bool overflow_happened(const struct array *result, const struct array *estimate) {
-    vkm_dtype exact = result->layout.dtype, rough = estimate->layout.dtype;
-    for (uint64_t i = 0; i < result->layout.span / dtype_size(exact); i++) {
-        double given = number_value((const char *)result->data + i * dtype_size(exact), exact);
-        double estimated =
-            number_value((const char *)estimate->data + i * dtype_size(rough), rough);
-        if (fabs(given - estimated) > HALF_A_WRAP)
+/* True if the user gave the result's type to an operand. A named array may have been text, so only
+ * --dtype shows that its type was chosen. */
+static bool is_chosen(const struct arguments *arguments, const struct array inputs[],
+                      vkm_dtype result) {
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        const struct input *input = &arguments->inputs[i];
+        if (is_operand(arguments, i) && inputs[i].layout.dtype == result &&
+            (input_array_name(input) ? input->given.layout.dtype != VKM_NO_DTYPE
+                                     : !inputs[i].dtype_inferred))
             return true;
     }
     return false;
 }
 
-bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
-                       const struct array *result) {
-    size_t count = operand_count(arguments);
-    bool is_untyped = inputs[0].dtype_inferred && inputs[count - 1].dtype_inferred;
-    if (!is_untyped || !is_arithmetic(arguments) || result->layout.dtype != VKM_F64 ||
-        isfinite(largest_magnitude(result)))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!isfinite(largest_magnitude(&inputs[i])))
+/* True if all the numbers are finite, and come from text with no chosen type or from options. */
+static bool is_finite_text(const struct arguments *arguments, const struct array inputs[]) {
+    for (size_t i = 0; i < OPERATION_MAX_OPTIONS; i++) {
+        const vkm_arg *option = &arguments->options[i];
+        if (option->kind == VKM_ARG_FLOAT && !isfinite(option->value.f))
             return false;
     }
-    return isfinite(magnitude(
-        arguments_option(arguments, is_elementwise(arguments) ? OPTION_SCALAR : OPTION_INITIAL),
-        0));
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        if (is_operand(arguments, i) &&
+            (!inputs[i].dtype_inferred || !isfinite(largest_magnitude(&inputs[i]))))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Counting on the device ---- */
+
+static void count_true(struct steps *steps, const vkm_tensor *truths, uint64_t *count) {
+    *steps_add(steps, "reduce", VKM_U64, VKM_ARGS(vkm_input("x", truths))) =
+        (vkm_tensor){.dtype = VKM_U64, .data = count};
+}
+
+static const vkm_tensor *fill_f32(struct steps *steps, vkm_arg value) {
+    value.name = "value";
+    return steps_add(steps, "fill", VKM_F32, VKM_ARGS(value));
+}
+
+/* operand_f32() returns the step's input of that name as f32, or its scalar if it has none. */
+static const vkm_tensor *operand_f32(struct steps *steps, const vkm_step *step, const char *name) {
+    const vkm_arg *input = vkm_arg_find(step->args, name);
+    return input ? steps_copy(steps, input->value.input, VKM_F32)
+                 : fill_f32(steps, *vkm_arg_find(step->args, "scalar"));
+}
+
+/* estimate() computes the step again in floats. Not every device has long products and powers in
+ * f64, so those use f32, in which a result that fits 64 bits has few factors that round. */
+static const vkm_tensor *estimate(struct steps *steps, const vkm_step *step) {
+    const struct arguments *arguments = steps->arguments;
+    if (has_trait(arguments, TRAIT_RAISES | TRAIT_SHIFTS)) {
+        const vkm_tensor *a = operand_f32(steps, step, "a"), *b = operand_f32(steps, step, "b");
+        if (has_trait(arguments, TRAIT_RAISES))
+            return steps_map(steps, "pow", a, b);
+        return steps_map(steps, "mul", a,
+                         steps_map(steps, "pow", fill_f32(steps, vkm_int("", 2)), b));
+    }
+    bool is_product =
+        has_trait(arguments, TRAIT_MULTIPLIES) && !has_trait(arguments, TRAIT_ELEMENTWISE);
+    vkm_arg args[STEP_MAX_ARGS + 1], *next = args;
+    for (const vkm_arg *arg = step->args; arg->kind != VKM_ARG_END; arg++) {
+        if (is_product && strcmp(arg->name, "x") == 0)
+            *next++ = vkm_input("x", operand_f32(steps, step, "x"));
+        else if (arg->kind != VKM_ARG_OUTPUT)
+            *next++ = *arg;
+    }
+    *next = vkm_end();
+    return steps_add(steps, step->operation, is_product ? VKM_F32 : VKM_F64, args);
+}
+
+static void watch_integers(struct steps *steps, const struct array inputs[], const vkm_step *step,
+                           const vkm_tensor *result, struct overflow_counts *counts) {
+    const struct arguments *arguments = steps->arguments;
+    if (has_trait(arguments, TRAIT_RAISES))
+        count_true(
+            steps,
+            steps_map_scalar(steps, "lt", operand_f32(steps, step, "b"), vkm_int("scalar", 0)),
+            &counts->negative_powers);
+    if (dtype_size(result->dtype) < 8 || is_chosen(arguments, inputs, result->dtype) ||
+        bound(arguments, inputs) < HALF_A_WRAP / 2)
+        return;
+    const vkm_tensor *error = steps_map(steps, "sub", result, estimate(steps, step));
+    count_true(steps,
+               steps_map_scalar(steps, "gt", steps_map(steps, "abs", error, NULL),
+                                vkm_float("scalar", HALF_A_WRAP)),
+               &counts->overflows);
+}
+
+void overflow_watch(struct steps *steps, const struct array inputs[], const vkm_step *step,
+                    const vkm_tensor *result, struct overflow_counts *counts) {
+    const struct arguments *arguments = steps->arguments;
+    if (!is_arithmetic(arguments))
+        return;
+    if (!dtype_is_float(result->dtype)) {
+        watch_integers(steps, inputs, step, result, counts);
+    } else if (result->dtype == VKM_F64 && is_finite_text(arguments, inputs) &&
+               !(bound(arguments, inputs) < DBL_MAX / 2)) {
+        /* A power is NaN for a negative base, which is no overflow. */
+        count_true(steps,
+                   has_trait(arguments, TRAIT_RAISES)
+                       ? steps_map(steps, "isinf", result, NULL)
+                       : steps_map(steps, "not", steps_map(steps, "isfinite", result, NULL), NULL),
+                   &counts->overflows);
+    }
+}
+
+bool overflow_check(const struct overflow_counts *counts, vkm_dtype dtype) {
+    const char *type = dtype_name(dtype);
+    if (counts->negative_powers)
+        return FAIL_REPORTING("an integer to a negative power is a fraction; give --out-dtype f64 "
+                              "to keep it, or --out-dtype %s to cut it",
+                              type);
+    if (counts->overflows && dtype == VKM_F64)
+        return FAIL_REPORTING(
+            "the result overflows f64; give --out-dtype f64 to have inf or nan in its place");
+    return !counts->overflows ||
+           FAIL_REPORTING("the result overflows %s; give --out-dtype f64 to round it, or "
+                          "--out-dtype %s to let it wrap",
+                          type, type);
 }

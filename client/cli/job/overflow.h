@@ -1,22 +1,28 @@
-/* Keeps sums and products from overflowing a type that the user did not choose. */
+/* Keeps results from overflowing, or losing fractions in, a type that the user did not choose. */
 #pragma once
 
-#include "client/cli/arguments.h"
+#include "client/cli/job/steps.h"
 
 /* `inputs` has an array for each input. That of a named array has a layout and no data. */
 
-/* overflow_wide_dtype() returns the 64-bit type for a sum or product of narrower integers, or
- * VKM_NO_DTYPE if the operation's own choice, or the user's, stands. */
-vkm_dtype overflow_wide_dtype(const struct arguments *arguments, const struct array inputs[]);
+/* overflow_result_dtype() returns --out-dtype, or else a type that suits the numbers better than
+ * the operation's own choice, such as a 64-bit one for a sum. Otherwise it returns VKM_NO_DTYPE. */
+vkm_dtype overflow_result_dtype(const struct arguments *arguments, const struct array inputs[]);
 
-/* overflow_estimate_dtype() returns VKM_NO_DTYPE if a result of that type is allowed to wrap, or
- * cannot have. Otherwise it returns a float type, in which the caller runs the job again. */
-vkm_dtype overflow_estimate_dtype(const struct arguments *arguments, const struct array inputs[],
-                                  vkm_dtype result);
+/* overflow_check_stored() refuses, and reports, values that a step with TRAIT_STORES would cut to
+ * fit its first input's type. */
+bool overflow_check_stored(const struct arguments *arguments, const struct array inputs[]);
 
-/* True if any element of the result has wrapped, by the estimate, which has the same layout. */
-bool overflow_happened(const struct array *result, const struct array *estimate);
+/* What the device has counted in one result. */
+struct overflow_counts {
+    uint64_t overflows;
+    uint64_t negative_powers; /* of integers */
+};
 
-/* True if finite numbers from text, with no type chosen, gave an f64 result that is not finite. */
-bool overflow_left_f64(const struct arguments *arguments, const struct array inputs[],
-                       const struct array *result);
+/* overflow_watch() appends steps that fill in the zeroed `counts`, if the numbers could overflow.
+ * `step` lists the inputs and options of the described step that gives `result`. */
+void overflow_watch(struct steps *steps, const struct array inputs[], const vkm_step *step,
+                    const vkm_tensor *result, struct overflow_counts *counts);
+
+/* overflow_check() refuses, and reports, a result of that type if anything was counted in it. */
+bool overflow_check(const struct overflow_counts *counts, vkm_dtype dtype);

@@ -69,10 +69,13 @@ bool overwrite_check(const struct arguments *arguments, size_t index, const stru
     bool is_empty = is_empty_by_accident(input, array);
     if (!arguments->operation)
         return !is_empty || refuse_empty(arguments, index, array, "the name");
-    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+    for (size_t i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         const struct output *output = &arguments->outputs[i];
         struct destination old;
-        if (!output->name || !destination_find(output->path, &old) ||
+        bool is_named = path_array_name(output->path);
+        if (is_named && is_empty)
+            return refuse_empty(arguments, index, array, output->path);
+        if (!output->name || is_named || !destination_find(output->path, &old) ||
             old.kind != DESTINATION_FILE || !old.exists || !old.status.st_size)
             continue;
         if (is_empty)

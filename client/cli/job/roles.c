@@ -30,21 +30,31 @@ static void share_table_position(const struct input *first, struct input *other)
     }
 }
 
+size_t roles_main_input(const struct operation *operation) {
+    for (size_t i = 0; operation->inputs[i].name; i++) {
+        if (operation->inputs[i].role == ROLE_MAIN)
+            return i;
+    }
+    return 0;
+}
+
 void roles_imply(struct arguments *arguments) {
     const struct operation *operation = arguments->operation;
     struct input *inputs = arguments->inputs;
-    for (size_t i = 1; operation->inputs[i].name; i++) {
-        struct input *other = &inputs[i];
+    for (size_t i = 0; operation->inputs[i].name; i++) {
+        struct input *input = &inputs[i];
         enum input_role role = operation->inputs[i].role;
-        if (!other->path && other->text.column)
-            other->path = inputs->path;
-        if (other->path && inputs_share_file(inputs, other))
-            share_table_position(inputs, other);
+        if (!input->path && input->text.column)
+            input->path = inputs->path;
+        if (input->path && inputs_share_file(inputs, input))
+            share_table_position(inputs, input);
         if (role_follows_dtype(role))
-            other->implied_dtype = inputs->given.layout.dtype;
-        if ((role == ROLE_OFFSETS || role == ROLE_INDICES) && input_format(other) != FORMAT_RAW)
-            other->implied_dtype = VKM_I64;
-        other->text.refuse_missing = !role_follows_dtype(role) && role != ROLE_PAYLOAD;
+            input->implied_dtype = inputs[roles_main_input(operation)].given.layout.dtype;
+        if ((role == ROLE_OFFSETS || role == ROLE_INDICES) && input_format(input) != FORMAT_RAW)
+            input->implied_dtype = VKM_I64;
+        input->text.refuse_missing = role == ROLE_OFFSETS || role == ROLE_INDICES ||
+                                     role == ROLE_MASK || role == ROLE_CONDITION;
+        input->text.allow_words = role == ROLE_KEYS;
     }
     for (size_t a = 0; a < OPERATION_MAX_INPUTS; a++) {
         for (size_t b = 0; b < OPERATION_MAX_INPUTS; b++) {
@@ -177,11 +187,12 @@ static bool fit_input(const struct arguments *arguments, size_t input, const str
     struct layout *layout = &array->layout;
     if (role == ROLE_INDICES && !check_row_of_indices(arguments, input, x, array, error))
         return false;
-    if ((role == ROLE_INDICES || role_follows_dtype(role)) &&
-        !check_column(arguments, x, array, error))
+    bool broadcasts = role_follows_dtype(role) || arguments->traits & TRAIT_ELEMENTWISE;
+    if ((role == ROLE_INDICES || broadcasts) && !check_column(arguments, x, array, error))
         return false;
-    if (is_row_or_column(layout) &&
-        (array->from_text || role == ROLE_OFFSETS || (!role_follows_dtype(role) && x->ndim == 1)))
+    if (role == ROLE_KEYS || (broadcasts && !array->from_text))
+        return true;
+    if (is_row_or_column(layout) && (array->from_text || role == ROLE_OFFSETS || x->ndim == 1))
         make_vector(layout);
     if ((role == ROLE_CONDITION || role == ROLE_PAYLOAD) && is_row_or_column(x) && layout->dense &&
         (layout->ndim == 1 || is_row_or_column(layout)) && layout->elements == x->elements)
@@ -191,20 +202,21 @@ static bool fit_input(const struct arguments *arguments, size_t input, const str
 
 bool roles_fit_inputs(const struct arguments *arguments, struct array inputs[]) {
     const struct input *given = arguments->inputs;
-    struct layout *x = &inputs[0].layout;
+    size_t main = roles_main_input(arguments->operation);
+    struct layout *x = &inputs[main].layout;
     struct error error;
-    if (!given[0].given.has_shape && is_row_or_column(x) && needs_vector(arguments, inputs))
+    if (!given[main].given.has_shape && is_row_or_column(x) && needs_vector(arguments, inputs))
         make_vector(x);
-    for (size_t i = 1; i < OPERATION_MAX_INPUTS; i++) {
-        if (!given[i].path)
+    for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
+        if (i == main || !given[i].path)
             continue;
         if ((!given[i].given.has_shape && !fit_input(arguments, i, x, &inputs[i], &error)) ||
             !check_precision(arguments, x, &inputs[i], &error))
             return arguments_report(arguments, i, &error);
-        bool broadcasts = arguments->traits & TRAIT_ELEMENTWISE && !given[0].given.has_shape;
-        if ((broadcasts && !check_column(arguments, &inputs[i].layout, &inputs[0], &error)) ||
-            !check_precision(arguments, &inputs[i].layout, &inputs[0], &error))
-            return arguments_report(arguments, 0, &error);
+        bool broadcasts = arguments->traits & TRAIT_ELEMENTWISE && !given[main].given.has_shape;
+        if ((broadcasts && !check_column(arguments, &inputs[i].layout, &inputs[main], &error)) ||
+            !check_precision(arguments, &inputs[i].layout, &inputs[main], &error))
+            return arguments_report(arguments, main, &error);
     }
     return true;
 }

@@ -4,10 +4,13 @@
 
 #include "client/cli/arguments.h"
 
-/* True if an input of this role is read as the first input's --dtype, unless it has its own. */
+/* True if an input of this role is read as the main input's --dtype, unless it has its own. */
 static inline bool role_follows_dtype(enum input_role role) {
     return role == ROLE_OPERAND || role == ROLE_QUERIES;
 }
+
+/* roles_main_input() returns the position of the input with ROLE_MAIN, or 0 if there is none. */
+size_t roles_main_input(const struct operation *operation);
 
 /* roles_imply() gives the other inputs what the first input's file and flags imply for them. */
 void roles_imply(struct arguments *arguments);

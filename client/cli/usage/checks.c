@@ -72,7 +72,8 @@ static bool check_flag(const struct arguments *arguments, const struct flag *fla
     if (seen && flag->input && !input->path)
         return BAD(error, "--%s needs %s", name,
                    input_label(arguments->operation, flag->input).text);
-    if (flag->id == FLAG_OUTPUT_PATH && !seen && input->path)
+    if (flag->id == FLAG_OUTPUT_PATH && !seen && input->path &&
+        arguments->operation->inputs[flag->input].role == ROLE_PAYLOAD)
         return BAD(error, "%s needs --%s", input_label(arguments->operation, flag->input).text,
                    name);
     bool is_for_files = flag->id >= FLAG_FORMAT && flag->id <= FLAG_PACK_LANES &&
@@ -82,13 +83,16 @@ static bool check_flag(const struct arguments *arguments, const struct flag *fla
                input->path);
 }
 
+/* Inputs can share a stream only as columns of one table. */
 static bool check_streams(const struct arguments *arguments, struct error *error) {
     const struct input *inputs = arguments->inputs;
     for (size_t b = 1; b < OPERATION_MAX_INPUTS; b++) {
         for (size_t a = 0; a < b; a++) {
-            if (inputs[a].path && inputs[b].path && inputs_share_stream(&inputs[a], &inputs[b]))
+            if (inputs[a].path && inputs[b].path && inputs_share_stream(&inputs[a], &inputs[b]) &&
+                !(inputs[a].text.column && inputs[b].text.column))
                 return BAD(error,
-                           "only one input can come from %s, not both %s and %s; name a file",
+                           "only one input can come from %s, not both %s and %s; name a file, or a "
+                           "column for each",
                            input_name(&inputs[a]), input_label(arguments->operation, a).text,
                            input_label(arguments->operation, b).text);
         }
@@ -100,7 +104,7 @@ static bool check_inputs(struct arguments *arguments, const struct flags *flags,
                          struct error *error) {
     const struct operation *operation = arguments->operation;
     struct input *inputs = arguments->inputs;
-    if (!inputs[0].path)
+    if (!inputs[0].path && (!operation || operation->inputs[0].name))
         inputs[0].path = "-";
     if (operation)
         roles_imply(arguments);
@@ -108,6 +112,9 @@ static bool check_inputs(struct arguments *arguments, const struct flags *flags,
         if (!inputs[i].path && !operation->inputs[i].optional)
             inputs[i].path = "-";
     }
+    const struct chain_command *chain = arguments->chain;
+    if (chain && chain->check && !chain->check(arguments, error))
+        return false;
     for (size_t i = 0; i < flags->count; i++) {
         if (!check_flag(arguments, &flags->list[i], seen[i], error))
             return false;
@@ -119,21 +126,30 @@ static bool check_inputs(struct arguments *arguments, const struct flags *flags,
     return check_streams(arguments, error);
 }
 
-/* An operation that allows --scalar needs either that or its second input, unless it is unary. */
+/* An operation that allows --scalar needs either that or its last input, unless it is unary. */
 static bool check_second_operand(const struct arguments *arguments, struct error *error) {
     const vkm_arg *op = arguments_option(arguments, OPTION_OP);
-    const struct short_text label = input_label(arguments->operation, 1),
+    size_t last = arguments_scalar_input(arguments);
+    const struct short_text label = input_label(arguments->operation, last),
                             subject = op ? short_text("--op %s", op->value.text)
                                          : dashed(arguments->operation->name);
-    int given =
-        (arguments->inputs[1].path != NULL) + (arguments_option(arguments, OPTION_SCALAR) != NULL);
+    int given = (arguments->inputs[last].path != NULL) +
+                (arguments_option(arguments, OPTION_SCALAR) != NULL);
     if (arguments->traits & TRAIT_UNARY)
         return !given || BAD(error, "%s takes neither %s nor --scalar", subject.text, label.text);
     return given == 1 || BAD(error, "%s needs %s or --scalar%s", subject.text, label.text,
                              given ? ", and not both" : "");
 }
 
+static bool outputs_collide(const char *a, const char *b) {
+    if (path_array_name(a) || path_array_name(b))
+        return a && b && strcmp(a, b) == 0;
+    return destinations_collide(a, b);
+}
+
 static bool resolve_format(struct output *output) {
+    if (path_array_name(output->path))
+        return true;
     if (!output->format)
         output->format = output_format(output->path);
     return output->format != FORMAT_UNKNOWN;
@@ -144,14 +160,16 @@ static bool check_outputs(struct arguments *arguments, const char *default_name,
     struct output *result = &arguments->outputs[0];
     if (!result->name)
         result->name = default_name;
+    if (result->format && path_array_name(result->path))
+        return BAD(error, "--out-format is for a file, and %s is a named array", result->path);
     if (!resolve_format(result))
         return BAD(error, "the output's format is unknown: %s, or give --out-format",
                    OUTPUT_NAME_ADVICE);
-    for (struct output *other = result + 1; other < result + OPERATION_MAX_INPUTS; other++) {
+    for (struct output *other = result + 1; other < result + OPERATION_MAX_OUTPUTS; other++) {
         if (other->name && !resolve_format(other))
             return BAD(error, "the format of --%s-out is unknown: %s", dashed(other->name).text,
                        OUTPUT_NAME_ADVICE);
-        if (other->name && destinations_collide(result->path, other->path))
+        if (other->name && outputs_collide(result->path, other->path))
             return BAD(error, "the %s and the %s would both go to %s", result->name, other->name,
                        output_name(other->path));
     }
@@ -184,7 +202,7 @@ bool checks_pass(struct arguments *arguments, const struct flags *flags, const b
     if (!operation)
         return BAD(error, "no command is given");
     return check_options(arguments, flags, seen, error) &&
+           check_outputs(arguments, operation->outputs[0].name, error) &&
            check_inputs(arguments, flags, seen, error) &&
-           (!arguments_allow_scalar(arguments) || check_second_operand(arguments, error)) &&
-           check_outputs(arguments, operation->outputs[0].name, error);
+           (!arguments_scalar_input(arguments) || check_second_operand(arguments, error));
 }

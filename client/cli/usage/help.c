@@ -4,13 +4,27 @@
 #include <string.h>
 
 #include "client/cli/admin/commands.h"
+#include "client/cli/chains/chains.h"
 #include "client/cli/job/roles.h"
 #include "proto/dtype.h"
 
 #define NAME_COLUMNS 24
+#define CHOICE_COLUMNS 64
 
 static void print_entry(const char *name, const char *help) {
     printf("  %-*s  %s\n", NAME_COLUMNS, name, help);
+}
+
+/* print_choices() breaks a long list after a bar. */
+static void print_choices(const char *const *choices) {
+    const struct short_text all = choices_text(choices);
+    for (const char *line = all.text; *line;) {
+        size_t length = strlen(line);
+        if (length > CHOICE_COLUMNS)
+            length = (size_t)((const char *)memrchr(line, '|', CHOICE_COLUMNS) - line) + 1;
+        print_entry("", short_text("%.*s", (int)length, line).text);
+        line += length;
+    }
 }
 
 static void print_flag(const struct flag *flag) {
@@ -18,7 +32,7 @@ static void print_flag(const struct flag *flag) {
     print_entry(short_text("%s--%s %s", letter.text, flag->name.text, flag->value.text).text,
                 flag->help);
     if (flag->choices)
-        print_entry("", choices_text(flag->choices).text);
+        print_choices(flag->choices);
 }
 
 static void print_flags(const struct flags *flags, const char *title, enum flag_id first,
@@ -41,9 +55,9 @@ static void print_examples(const char *const *examples) {
 /* The program's help has the first example of each command. */
 static void print_first_examples(void) {
     puts("\nExamples:");
-    for (size_t i = 0; i < OPERATION_COUNT; i++) {
-        if (operations[i].examples)
-            printf("  %s\n", operations[i].examples[0]);
+    for (size_t i = 0; computing_command(i); i++) {
+        if (computing_command(i)->examples)
+            printf("  %s\n", computing_command(i)->examples[0]);
     }
     for (const struct admin_command *admin = admin_commands; admin->name; admin++) {
         if (admin->examples)
@@ -76,7 +90,8 @@ static void print_other_inputs(const struct operation *operation) {
         printf("  For %s, the same start with --%s, as in --%sdtype.\n",
                input_label(operation, i).text, prefix.text, prefix.text);
         if (role_follows_dtype(operation->inputs[i].role))
-            puts("  Without that, its text or raw data follows --dtype.");
+            printf("  Without that, its text or raw data follows --%sdtype.\n",
+                   input_prefix(operation, roles_main_input(operation)).text);
     }
     if (operation->inputs[1].name)
         printf("  An input that is given a column and no file is read from the file of %s.\n",
@@ -98,9 +113,11 @@ static void print_operation(const struct operation *operation, const struct flag
     }
     puts(" [-o OUTPUT]");
     print_summary(operation->help);
-    print_positionals(operation);
+    if (inputs->name)
+        print_positionals(operation);
     print_flags(flags, "Options", FLAG_OPTION, FLAG_OUTPUT_PATH);
-    print_flags(flags, "Reading the first input", FLAG_FORMAT, FLAG_PACK_LANES);
+    if (inputs->name)
+        print_flags(flags, "Reading the first input", FLAG_FORMAT, FLAG_PACK_LANES);
     print_other_inputs(operation);
     print_flags(flags, "Output", FLAG_OUTPUT, FLAG_OUT_PACK_LANES);
     print_flags(flags, "On a busy daemon", FLAG_PRIORITY, FLAG_REQUIRE_GPU);
@@ -130,15 +147,16 @@ static void print_program(const struct flags *flags) {
          "and no daemon running, an operation starts one, which leaves when it is idle\n"
          "and holds no named array.\n\n"
          "Commands ('vkmill COMMAND --help' has the options of each):");
-    for (size_t i = 0; i < OPERATION_COUNT; i++)
-        printf("  %-12s  %s\n", dashed(operations[i].name).text, operations[i].help);
+    for (size_t i = 0; computing_command(i); i++)
+        printf("  %-12s  %s\n", dashed(computing_command(i)->name).text,
+               computing_command(i)->help);
     for (const struct admin_command *admin = admin_commands; admin->name; admin++)
         printf("  %-12s  %s\n", admin->name, admin->help);
     print_flags(flags, "Options", FLAG_CONNECT, FLAG_VERSION);
     printf(
         "\nFiles are .npy, raw (with --dtype and --shape) or text: a number a line, or rows\n"
         "with commas, semicolons, tabs or spaces. - or no name is standard input or output.\n"
-        "An input written as @NAME is an array that 'vkmill put' has left on the device.\n"
+        "An input written as @NAME is an array on the device, from 'vkmill put' or -o @NAME.\n"
         "Types: %s.\nText is i64 if all of it is integers, else f64; an empty cell or NA is NaN.\n"
         "Sums and products of integers are 64-bit, unless --out-dtype picks a type to wrap in.\n",
         choices_text(dtype_names).text);
@@ -193,8 +211,8 @@ void help_complete(int count, char **words) {
         for (size_t i = 0; i < flags.count; i++)
             offer(typed, "--", flags.list[i].name.text);
     } else if (!operation && !admin) {
-        for (size_t i = 0; i < OPERATION_COUNT; i++)
-            offer(typed, "", dashed(operations[i].name).text);
+        for (size_t i = 0; computing_command(i); i++)
+            offer(typed, "", dashed(computing_command(i)->name).text);
         for (admin = admin_commands; admin->name; admin++)
             offer(typed, "", admin->name);
     }

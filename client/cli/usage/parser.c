@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/cli/admin/commands.h"
+#include "client/cli/chains/chains.h"
 #include "client/cli/files/number.h"
 #include "client/cli/usage/checks.h"
 #include "client/cli/usage/values.h"
@@ -41,6 +42,7 @@ static void load_flags(struct parser *parser) {
 static bool take_command(struct parser *parser, const char *word, struct error *error) {
     struct arguments *arguments = parser->arguments;
     bool found = command_find(word, &arguments->operation, &arguments->admin);
+    arguments->chain = arguments->operation ? chain_command_find(arguments->operation->name) : NULL;
     arguments->help |= strcmp(word, "help") == 0;
     load_flags(parser);
     return found || strcmp(word, "help") == 0 || BAD(error, "unknown command '%s'", word);
@@ -76,7 +78,7 @@ static bool take_word(struct parser *parser, char *word, struct error *error) {
 static const char *advice_on_unknown(const struct arguments *arguments, const char *word) {
     if (!arguments->operation)
         return arguments->admin ? "" : "; a command's options go after it";
-    bool is_operand = arguments_allow_scalar(arguments) && number_form(word) != FORM_NONE;
+    bool is_operand = arguments_scalar_input(arguments) && number_form(word) != FORM_NONE;
     return is_operand ? "; a number goes after --scalar" : "";
 }
 

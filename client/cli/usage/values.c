@@ -7,6 +7,7 @@
 #include "client/cli/files/number.h"
 #include "proto/bounds.h"
 #include "proto/names.h"
+#include "proto/printable.h"
 #include "proto/request_fields.h"
 #include "proto/text.h"
 
@@ -46,6 +47,10 @@ static bool check_bits(const char *value, struct error *error) {
 
 static bool parse_option(const struct option_spec *option, const char *value, vkm_arg *arg,
                          struct error *error) {
+    if (option->form) {
+        *arg = vkm_text(option->name, value);
+        return true;
+    }
     switch (option->type) {
     case OPTION_TYPE_FLAG:
         *arg = vkm_bool(option->name, 1);
@@ -103,6 +108,8 @@ static bool parse_text_option(enum flag_id id, const char *value, struct input *
     enum header header = id == FLAG_HEADER ? HEADER_PRESENT : HEADER_ABSENT;
     switch (id) {
     case FLAG_COLUMN:
+        if (text->column)
+            return BAD(error, "the column is given twice");
         text->column = value;
         return *value || BAD(error, "the name is empty");
     case FLAG_SEPARATOR:
@@ -167,22 +174,30 @@ static bool parse_deadline(const char *value, uint64_t *microseconds, struct err
     return true;
 }
 
+/* A bad name is refused here, so that it costs no job and leaves every other output as it was. */
 static bool check_output_path(const char *path, struct error *error) {
-    if (*path == '@')
-        return BAD(error,
-                   "an @NAME is only an input; to keep a result, pipe it as --out-format npy "
-                   "to put, and for a file, write ./%s",
-                   path);
-    return *path || BAD(error, "the name is empty");
+    const char *name = path_array_name(path);
+    if (!name)
+        return *path || BAD(error, "the name is empty");
+    size_t length = strlen(name);
+    return (length && length <= PROTO_MAX_NAME_BYTES && is_printable(name, length) &&
+            *name != '@') ||
+           BAD(error,
+               "@ needs a name of 1 to %d bytes of UTF-8, with no control character and no second "
+               "@ first; for a file, write ./%s",
+               PROTO_MAX_NAME_BYTES, path);
 }
 
 bool value_apply(const struct flag *flag, const char *value, struct arguments *arguments,
                  struct error *error) {
     struct input *input = &arguments->inputs[flag->input];
-    struct output *output = &arguments->outputs[flag->input];
-    int choice = flag->choices ? names_find(flag->choices, value, strlen(value)) : 0;
+    struct output *output = &arguments->outputs[flag->output];
+    bool is_one_choice = flag->choices && !(flag->option && flag->option->form);
+    int choice = is_one_choice ? names_find(flag->choices, value, strlen(value)) : 0;
     if (choice < 0)
         return BAD(error, "'%s' is not one of %s", value, choices_text(flag->choices).text);
+    if (flag->id == FLAG_BY)
+        return parse_text_option(FLAG_COLUMN, value, input, error);
     if (flag->id >= FLAG_COLUMN && flag->id <= FLAG_SKIP_MISSING)
         return parse_text_option(flag->id, value, input, error);
     switch (flag->id) {
@@ -209,7 +224,7 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
     case FLAG_PACK_LANES:
         return parse_layout(flag->id, value, &input->given, error);
     case FLAG_OUTPUT_PATH:
-        output->name = arguments->operation->inputs[flag->input].name;
+        output->name = arguments->operation->outputs[flag->output].name;
         /* fall through */
     case FLAG_OUTPUT:
         output->path = value;

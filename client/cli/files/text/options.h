@@ -23,6 +23,7 @@ struct text_options {
     bool skip_missing;   /* The reader marks missing values, for the caller to drop. */
     bool can_skip;       /* The command allows --skip-missing, so an error may suggest it. */
     bool refuse_missing; /* NaN would mean something else, as in a mask. */
+    bool allow_words;    /* A column that is not all numbers is read as words, as keys may be. */
 };
 
 /* True if --column is a name, and cannot be a column's number. */

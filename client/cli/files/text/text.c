@@ -1,11 +1,13 @@
 #include "client/cli/files/text/text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "client/cli/files/text/cell.h"
 #include "client/cli/files/text/separator.h"
 #include "client/cli/files/text/table.h"
+#include "client/cli/files/text/words.h"
 #include "proto/dtype.h"
 
 /* The state of one text_parse(). */
@@ -18,6 +20,8 @@ struct reader {
     vkm_dtype dtype, next_dtype; /* The rows are read again if a value needs another type. */
     bool has_value;
     bool is_boolean; /* The first value is true or false, so all must be. */
+    bool reads_words;
+    struct words words;
     struct block values, missing;
     uint64_t row_count;
 };
@@ -89,10 +93,35 @@ static bool store(struct reader *reader, const char *cell, const char *number,
            block_append(&reader->values, &element, dtype_size(dtype), error);
 }
 
+static bool may_read_words(const struct reader *reader) {
+    const struct table *table = &reader->table;
+    return reader->options->allow_words && !reader->options->dtype &&
+           (table->column || table->width == 1);
+}
+
+/* True if the cell would not be written back as it is, like the postal code 02134 or True. */
+static bool is_better_as_word(const char *cell) {
+    return (*cell == '0' && isdigit((unsigned char)cell[1])) || cell_boolean(cell);
+}
+
+/* Among words, NA could be Namibia, so it is missing only to --skip-missing. */
+static bool read_word(struct reader *reader, const char *cell, struct error *error) {
+    if (reader->options->skip_missing) {
+        bool is_missing = number_is_nan(cell) || cell_kind(cell) == CELL_MISSING;
+        if (!block_append(&reader->missing, &is_missing, 1, error))
+            return false;
+    }
+    return words_add(&reader->words, cell, &reader->values, error);
+}
+
 /* read_cell() reads one value. The caller adds the cell's line and column to an error. */
 static bool read_cell(struct reader *reader, const char *cell, struct error *error) {
     const struct text_options *options = reader->options;
     const struct table *table = &reader->table;
+    if (reader->reads_words)
+        return read_word(reader, cell, error);
+    if (may_read_words(reader) && is_better_as_word(cell))
+        return BAD(error, "the column holds words");
     /* The search for the decimal mark may read every row, so it waits until a number has one. */
     if (!reader->knows_decimal && strpbrk(cell, ".,") && cell_decimals(cell)) {
         reader->knows_decimal = true;
@@ -129,7 +158,9 @@ static bool read_row(struct reader *reader, struct error *error) {
      * Between blanks, a label is never the mark alone. */
     if (rows->is_comment) {
         bool is_sure = table->dialect.comment || table->dialect.separator == SEPARATOR_BLANKS;
-        bool has_cell = column > 1 && cell_is_value(rows_cell(rows, column - 1));
+        bool has_cell = reader->reads_words
+                            ? table->width > 1
+                            : column > 1 && cell_is_value(rows_cell(rows, column - 1));
         return is_sure || cells != table->width || !has_cell ||
                BAD(error, "line %zu: '%s' could be a comment or data; give --comment '%c' or none",
                    line, position_excerpt(rows->start).text, *strpbrk(rows->start.text, "#%"));
@@ -165,6 +196,24 @@ static bool read_rows(struct reader *reader, struct error *error) {
     return good && !reader->rows.failed;
 }
 
+/* read_words() reads the rows again, as words. In a list of words nothing tells a header or a title
+ * from the rest, so the list begins at `start` unless the user has said that it has a header. */
+static bool read_words(struct reader *reader, struct position start, const char *const **words,
+                       struct error *error) {
+    const struct text_options *options = reader->options;
+    if (reader->table.width == 1 && !wants_name(options) && options->header != HEADER_PRESENT) {
+        reader->table.data = start;
+        reader->table.header.text = NULL;
+    }
+    reader->reads_words = true;
+    reader->is_boolean = false;
+    reader->next_dtype = VKM_U32;
+    bool good =
+        read_rows(reader, error) && words_finish(&reader->words, &reader->values, words, error);
+    words_free(&reader->words);
+    return good;
+}
+
 bool text_parse(const char *text, const struct text_options *options, struct array *array,
                 struct error *error) {
     struct position start = {strncmp(text, "\ufeff", 3) == 0 ? text + 3 : text, 1};
@@ -184,7 +233,10 @@ bool text_parse(const char *text, const struct text_options *options, struct arr
                           !options->dialect.separator && !strchr(table->data.text, '"'));
     reader.knows_decimal = options->decimal || is_unenclosed;
     reader.decimal = (char)(reader.knows_decimal ? options->decimal : '.');
-    bool good = block_reserve(&reader.values, 0, error) && read_rows(&reader, error);
+    const char *const *words = NULL;
+    bool good = block_reserve(&reader.values, 0, error) &&
+                (read_rows(&reader, error) ||
+                 (may_read_words(&reader) && read_words(&reader, start, &words, error)));
     bool is_matrix = !table->column && table->width > 1;
     *array = (struct array){
         .layout = {.dtype = reader.dtype,
@@ -197,6 +249,7 @@ bool text_parse(const char *text, const struct text_options *options, struct arr
         .dtype_inferred = !options->dtype,
         .is_one_column = table->column && table->width > 1,
         .missing = reader.missing.bytes,
+        .words = words,
     };
     if (good && layout_resolve(&array->layout, error))
         return true;

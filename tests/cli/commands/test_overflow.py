@@ -43,12 +43,28 @@ def test_narrow_integers_give_the_type_that_numpy_gives(vkmill, words, dtype, ex
         ("sort-offset", f"{TOP} 5", f"0 {TOP}\n", f"{TOP} 5 5"),
         ("map --op sub --scalar 2", lines(1 - TOP), lines(-TOP - 1), lines(-TOP)),
         ("map --op mul --scalar 7", lines(TOP // 7), lines(TOP), lines(TOP // 7 + 1)),
+        ("map --op neg", lines(-TOP), lines(TOP), lines(-TOP - 1)),
+        ("map --op abs", lines(-TOP), lines(TOP), lines(-TOP - 1)),
+        ("map --op pow --scalar 63", lines(-2, 0), lines(-TOP - 1, 0), lines(2)),
+        ("map --op pow --scalar 2", lines(3037000499), lines(3037000499**2), lines(3037000500)),
+        ("map --op pow --scalar 2.5", lines(-1.0, 4), lines("nan", 32.0), lines(1e200)),
+        ("map --op shl --scalar 62", lines(1, -2), lines(2**62, -TOP - 1), lines(2)),
+        ("map --op shl --scalar 200", lines(0), lines(0), lines(1)),
     ],
     ids=lambda value: value[:24],
 )
 def test_only_a_true_overflow_is_refused(vkmill, words, fits, result, overflows):
     assert vkmill(*words.split(), stdin=fits) == result
     assert "--out-dtype f64" in vkmill.refusal(*words.split(), stdin=overflows)
+
+
+def test_arange_and_scatter_do_not_wrap(vkmill, tmp_path):
+    assert vkmill("arange", "--start", TOP - 1, "--length", 2) == lines(TOP - 1, TOP)
+    assert "overflows i64" in vkmill.refusal("arange", "--start", TOP - 1, "--length", 3)
+    (tmp_path / "at.txt").write_text("0 1 0")
+    words = ("scatter", "--op", "add", "-", "at.txt", "--scalar", 1)
+    assert vkmill(*words, stdin=lines(TOP - 2, TOP - 1)) == lines(TOP, TOP)
+    assert "overflows i64" in vkmill.refusal(*words, stdin=lines(TOP - 1, 0))
 
 
 def test_arithmetic_on_truth_values_does_not_wrap(vkmill):

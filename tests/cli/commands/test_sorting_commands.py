@@ -110,7 +110,7 @@ def test_bits_of_text_point_to_dtype(vkmill, pairs):
     [
         ("topk -k 3", "1\n2\n", "k is 3"),
         ("histogram --bins 2 --dtype u64", "1\n2\n", "bins"),
-        ("histogram --bins 2", "0.5\n", "f64"),
+        ("histogram --bins 2 --tile 1", "0.5\n", "f64"),
         ("sort --values ids.txt --values-out out.txt", "1\n2\n", "shape"),
         ("sort --values ids.txt --values-dtype bf16 --values-out out.npy", "1", "no type for bf16"),
     ],
