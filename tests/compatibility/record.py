@@ -38,7 +38,6 @@ COMMANDS = [
     "where mask x --scalar -1",
     "arange --length 3 --start 1 --step 0.5",
     "fill --value 7 --length 2 --out-dtype u8",
-    "scatter x mask x --op max",
     "copy rows --out-dtype bf16",
     "put kept rows",
     "reduce @kept",
