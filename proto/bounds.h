@@ -18,5 +18,6 @@
 #define PROTO_MAX_SHARED_BUFFERS 4096
 #define PROTO_MAX_NAMED_BUFFERS 2048 /* Each takes up to 17 values in the reply to `list`. */
 #define PROTO_MAX_NAME_BYTES 255
+#define PROTO_MAX_LOGICAL_TYPE_BYTES 31
 #define PROTO_ID_WINDOW 65536
 #define PROTO_MAX_PRIORITY 4 /* The lowest priority is the negative of this. */

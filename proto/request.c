@@ -32,18 +32,22 @@ enum {
     SIZES,
     SCRATCH,
     CONTINUES,
+    LOGICAL_TYPE,
+    STAMP,
     KEY_COUNT
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "version",  "id",          "command", "after",  "steps",         "stats",
-    "priority", "deadline_us", "buffer",  "offset", "from",          "from_offset",
-    "to",       "to_offset",   "size",    "data",   "job",           "name",
-    "dtype",    "shape",       "replace", "sizes",  "scratch_bytes", "continues"};
+    "version",      "id",          "command", "after",  "steps",         "stats",
+    "priority",     "deadline_us", "buffer",  "offset", "from",          "from_offset",
+    "to",           "to_offset",   "size",    "data",   "job",           "name",
+    "dtype",        "shape",       "replace", "sizes",  "scratch_bytes", "continues",
+    "logical_type", "stamp"};
 
-static const char *const command_names[] = {
-    "run",     "describe", "alloc",  "reserve", "share",  "write", "read",   "transfer", "free",
-    "publish", "open",     "remove", "list",    "cancel", "hello", "status", "stop",     NULL};
+static const char *const command_names[] = {"run",    "describe", "alloc",    "reserve", "share",
+                                            "write",  "read",     "transfer", "free",    "publish",
+                                            "open",   "remove",   "list",     "lock",    "unlock",
+                                            "cancel", "hello",    "status",   "stop",    NULL};
 
 #define KEY(key) (1U << (key))
 
@@ -61,10 +65,13 @@ static const struct {
     [COMMAND_TRANSFER] = {KEY(FROM) | KEY(TO) | KEY(SIZE),
                           KEY(FROM_OFFSET) | KEY(TO_OFFSET) | KEY(CONTINUES)},
     [COMMAND_FREE] = {KEY(BUFFER), 0},
-    [COMMAND_PUBLISH] = {KEY(BUFFER) | KEY(NAME), KEY(DTYPE) | KEY(SHAPE) | KEY(REPLACE)},
-    [COMMAND_OPEN] = {KEY(NAME), 0},
+    [COMMAND_PUBLISH] = {KEY(BUFFER) | KEY(NAME),
+                         KEY(DTYPE) | KEY(SHAPE) | KEY(LOGICAL_TYPE) | KEY(REPLACE)},
+    [COMMAND_OPEN] = {0, KEY(NAME) | KEY(STAMP)},
     [COMMAND_REMOVE] = {KEY(NAME), 0},
     [COMMAND_LIST] = {0, KEY(NAME)},
+    [COMMAND_LOCK] = {KEY(NAME), 0},
+    [COMMAND_UNLOCK] = {KEY(NAME), 0},
     [COMMAND_CANCEL] = {KEY(JOB), 0},
 };
 
@@ -165,13 +172,17 @@ static bool decode_type(const struct field *keys, struct layout *type, struct er
 }
 
 static bool decode_naming(const struct field *keys, struct request *request, struct error *error) {
+    if (request->command == COMMAND_OPEN && !keys[NAME].value == !keys[STAMP].value)
+        return FAIL(error, VKM_BAD_MESSAGE, "open takes either a name or a stamp");
     if (!keys[NAME].value)
-        return true;
+        return field_uint(&keys[STAMP], &request->stamp, error);
     struct naming *naming = request->naming = calloc(1, sizeof *naming);
     if (!naming)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the name");
     return field_text(&keys[NAME], naming->name, PROTO_MAX_NAME_BYTES, error) &&
            decode_type(keys, &naming->type, error) &&
+           field_text(&keys[LOGICAL_TYPE], naming->logical_type, PROTO_MAX_LOGICAL_TYPE_BYTES,
+                      error) &&
            field_bool(&keys[REPLACE], &naming->replace, error);
 }
 

@@ -18,6 +18,8 @@ enum command {
     COMMAND_OPEN,
     COMMAND_REMOVE,
     COMMAND_LIST,
+    COMMAND_LOCK,
+    COMMAND_UNLOCK,
     COMMAND_CANCEL,
     COMMAND_HELLO,
     COMMAND_STATUS,
@@ -28,6 +30,7 @@ enum command {
 struct naming {
     char name[PROTO_MAX_NAME_BYTES + 1];
     struct layout type; /* the dtype and shape, resolved; all zeroes if there are none */
+    char logical_type[PROTO_MAX_LOGICAL_TYPE_BYTES + 1]; /* "" if there is none */
     bool replace;
 };
 
@@ -54,6 +57,7 @@ struct request {
     uint32_t size_count;
     uint64_t job;
     struct naming *naming;
+    uint64_t stamp; /* what an `open` that has no name looks for */
 
     const char *id_at, *after_at,
         *deadline_at; /* where the message has these; see field_wide_at() */

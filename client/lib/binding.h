@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <vkmill.h>
 
+#include "proto/bounds.h"
+
 /* ---- Moving a job's large arrays in the binding, so that Ctrl-C can end that ---- */
 
 /* binding_grow_staging() waits until staging has space for `size` bytes, if it can grow so far. */
@@ -45,6 +47,25 @@ vkm_status binding_fence(vkm_client *client, uint64_t id, uint64_t *fence);
 /* binding_await() gives VKM_OK once request `id` is answered, and until then VKM_PENDING. Several
  * threads may wait for one request, and another may free its job meanwhile. */
 vkm_status binding_await(vkm_client *client, uint64_t id, int timeout_ms);
+
+/* ---- Named buffers in a pool of workers ---- */
+
+/* What the daemon knows of a named buffer beyond its tensor. */
+struct publication {
+    uint64_t stamp;
+    char logical_type[PROTO_MAX_LOGICAL_TYPE_BYTES + 1]; /* "" if the publisher gave none */
+};
+
+/* binding_open_named() is vkm_open_named(), and also fills `publication`. */
+vkm_status binding_open_named(vkm_client *client, const char *name, vkm_tensor *tensor,
+                              struct publication *publication);
+/* binding_open_stamped() opens the buffer of that stamp, whatever has become of its name. */
+vkm_status binding_open_stamped(vkm_client *client, uint64_t stamp, vkm_buffer **buffer);
+/* binding_lock() locks a name until binding_unlock() or the connection's end. It gives VKM_EXISTS
+ * if any of the user's clients, this one included, has the lock. */
+vkm_status binding_lock(vkm_client *client, const char *name);
+/* binding_unlock() does not wait for the daemon's answer. In a forked child it does nothing. */
+void binding_unlock(vkm_client *client, const char *name);
 
 /* ---- Taking a shared buffer away from a daemon that has stopped responding ---- */
 

@@ -1,6 +1,7 @@
-/* The public calls on named buffers, which all of a user's clients share. */
+/* The calls on named buffers, which all of a user's clients share. */
 #include <string.h>
 
+#include "client/lib/binding.h"
 #include "client/lib/buffer.h"
 #include "client/lib/connection/handle.h"
 #include "client/lib/encoding/steps.h"
@@ -111,25 +112,80 @@ static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct 
                 "the buffer has a type or shape that this library does not know");
 }
 
-vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor) {
+static void read_publication(const msgpack_object *reply, struct publication *publication) {
+    *publication = (struct publication){0};
+    unpack_find_uint(reply, "stamp", &publication->stamp);
+    const msgpack_object *type = unpack_find_typed(reply, "logical_type", MSGPACK_OBJECT_STR);
+    if (type && type->via.str.size < sizeof publication->logical_type)
+        memcpy(publication->logical_type, type->via.str.ptr, type->via.str.size);
+}
+
+/* Waits for an `open` that is to fill `buffer`, and frees its exchange. A failure frees the buffer.
+ */
+static vkm_status finish_open(struct exchange *exchange, vkm_buffer *buffer, vkm_tensor *tensor,
+                              struct publication *publication, struct error *error) {
+    const msgpack_object *reply = exchange_reply(exchange, error);
+    struct layout layout;
+    bool opened = exchange && read_opened(reply, buffer, &layout, error);
+    if (opened) {
+        *tensor = dense_in(buffer, &layout);
+        read_publication(reply, publication);
+    }
+    exchange_free(exchange);
+    if (!opened)
+        vkm_buffer_free(buffer);
+    return to_status(opened, error);
+}
+
+vkm_status binding_open_named(vkm_client *client, const char *name, vkm_tensor *tensor,
+                              struct publication *publication) {
     struct error error;
     if (!require(tensor, "tensor", &error))
         return to_status(false, &error);
     *tensor = (vkm_tensor){0};
     vkm_buffer *buffer = buffer_create(client, 0, &error);
     struct exchange *exchange = buffer ? start_with_name(client, "open", name, &error) : NULL;
-    struct layout layout;
-    bool opened =
-        exchange && read_opened(exchange_reply(exchange, &error), buffer, &layout, &error);
-    exchange_free(exchange);
-    if (opened)
-        *tensor = dense_in(buffer, &layout);
-    else
-        vkm_buffer_free(buffer);
-    return to_status(opened, &error);
+    return finish_open(exchange, buffer, tensor, publication, &error);
+}
+
+vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor) {
+    return binding_open_named(client, name, tensor, &(struct publication){0});
+}
+
+vkm_status binding_open_stamped(vkm_client *client, uint64_t stamp, vkm_buffer **buffer) {
+    struct error error;
+    vkm_buffer *created = buffer_create(client, 0, &error);
+    struct exchange *exchange = NULL;
+    if (created) {
+        struct message message;
+        message_begin(&message, "open", 1);
+        pack_key_uint(&message.packer, "stamp", stamp);
+        exchange = exchange_start(client->connection, &message, &error);
+    }
+    vkm_tensor tensor = {0};
+    vkm_status status = finish_open(exchange, created, &tensor, &(struct publication){0}, &error);
+    *buffer = tensor.buffer;
+    return status;
 }
 
 vkm_status vkm_remove_named(vkm_client *client, const char *name) {
     struct error error;
     return finish(start_with_name(client, "remove", name, &error), &error);
+}
+
+vkm_status binding_lock(vkm_client *client, const char *name) {
+    struct error error;
+    return finish(start_with_name(client, "lock", name, &error), &error);
+}
+
+/* This ignores the thread's cancel token, since an interrupted call must release its lock too. If
+ * the request cannot be sent, the connection's end releases the lock. */
+void binding_unlock(vkm_client *client, const char *name) {
+    if (client_is_inherited(client))
+        return;
+    struct message message;
+    message_begin(&message, "unlock", 1);
+    pack_key_string(&message.packer, "name", name);
+    struct error unused;
+    exchange_free(exchange_start(client->connection, &message, &unused));
 }

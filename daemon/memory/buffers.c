@@ -228,7 +228,41 @@ static void release_if_unused(struct buffer *buffer) {
     free(buffer);
 }
 
+static int by_stamp(const void *left, const void *right) {
+    const struct buffer *a = left, *b = right;
+    return (a->stamp > b->stamp) - (a->stamp < b->stamp);
+}
+
+/* A stamp is random, so that it means nothing to another daemon, even on another machine. Like a
+ * handle, it fits the 53 bits of a double. */
+bool buffer_stamp(struct buffer *buffer, struct error *error) {
+    while (!buffer->stamp) {
+        uint64_t bits = 0;
+        int failure = uv_random(NULL, NULL, &bits, sizeof bits, 0, NULL);
+        if (failure)
+            return FAIL(error, VKM_NO_MEMORY, "no random number for a stamp: %s",
+                        uv_strerror(failure));
+        buffer->stamp = bits >> 11 | 1;
+        struct buffer **node = tsearch(buffer, &buffer->account->stamped, by_stamp);
+        if (!node || *node != buffer)
+            buffer->stamp = 0;
+        if (!node)
+            return FAIL(error, VKM_NO_MEMORY, "no host memory for a stamp");
+    }
+    return true;
+}
+
+struct buffer *buffer_find_stamped(const struct buffer_account *account, uint64_t stamp,
+                                   struct error *error) {
+    struct buffer **node = tfind(&(struct buffer){.stamp = stamp}, &account->stamped, by_stamp);
+    if (node && (*node)->published)
+        return *node;
+    return FAIL_NULL(error, VKM_NOT_FOUND, "no buffer has the stamp %" PRIu64, stamp);
+}
+
 static void stop_keeping(struct buffer *buffer) {
+    if (buffer->stamp)
+        tdelete(buffer, &buffer->account->stamped, by_stamp);
     struct region scratch = buffer_take_scratch(buffer);
     allocator_release(buffer->allocator, &scratch);
     if (buffer->temporary)

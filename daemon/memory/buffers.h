@@ -5,11 +5,13 @@
 #include "daemon/memory/allocator.h"
 #include "daemon/memory/shared.h"
 
-/* A buffer account counts the bytes of device memory in one user's buffers. */
+/* A buffer account counts the bytes of device memory in one user's buffers, and finds those of
+ * them that have a stamp. */
 struct buffer_account {
     uint64_t kept;      /* in ordinary buffers that have a handle or a name */
     uint64_t temporary; /* in temporary buffers that have a handle */
     uint64_t held;      /* in both of those, and in buffers that only jobs still use */
+    void *stamped;      /* tsearch() orders the buffers that have a stamp and a holder by stamp. */
 };
 
 /* A buffer is resident, in a region of device memory, or shared, in a client's mapping. It lasts
@@ -18,6 +20,7 @@ struct buffer {
     LIST_ENTRY(buffer) link;
     uint64_t size;
     uint64_t charged;  /* the bytes that a resident buffer counts for against the quotas */
+    uint64_t stamp;    /* a random number by which a published buffer can be opened, or 0 */
     unsigned holders;  /* handles and names */
     unsigned pins;     /* Jobs pin the buffer, and each access is a pin too. */
     unsigned writers;  /* accesses that write */
@@ -117,6 +120,12 @@ void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
 /* buffer_take_scratch() takes away the buffer's scratch. The result has no slab if there is none.
  */
 struct region buffer_take_scratch(struct buffer *buffer);
+
+/* buffer_stamp() gives a stamp to a resident buffer that has a holder, unless it has one. */
+bool buffer_stamp(struct buffer *buffer, struct error *error);
+/* buffer_find_stamped() returns the user's published buffer of that stamp, if it has a holder. */
+struct buffer *buffer_find_stamped(const struct buffer_account *account, uint64_t stamp,
+                                   struct error *error);
 
 /* These add and remove a holder. Only a buffer that has a holder may gain another. */
 void buffer_retain(struct buffer *buffer);

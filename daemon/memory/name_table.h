@@ -9,6 +9,7 @@ struct named_buffer {
     struct buffer *buffer;
     struct layout type; /* The dtype is VKM_NO_DTYPE if the publisher gave none. */
     char name[PROTO_MAX_NAME_BYTES + 1];
+    char logical_type[PROTO_MAX_LOGICAL_TYPE_BYTES + 1]; /* Only clients interpret this. */
 };
 
 /* A user owns the table, which starts as zeroes and may outlast the user's connections. */

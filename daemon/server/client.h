@@ -21,6 +21,8 @@ struct user {
     uid_t uid;
     unsigned clients, connected; /* `clients` includes those that are closed but have tasks. */
     struct name_table names;
+    LIST_HEAD(, lock) locks; /* the names that the user's clients have locked */
+    uint32_t lock_count;
     /* The user's processes share their plans, and the cache's timing tells other users nothing. */
     struct plan_cache plans;
 

@@ -1,5 +1,6 @@
 #include "daemon/server/connection.h"
 
+#include "daemon/server/commands/locks.h"
 #include "daemon/server/commands/share.h"
 #include "daemon/server/job.h"
 #include "proto/containers.h"
@@ -26,6 +27,7 @@ void client_close(struct client *client) {
     for (struct job *job; (job = TAILQ_LAST(&client->ready.jobs, job_list));)
         job_withdraw(CONTAINER_OF(job, struct job_task, job));
     buffers_remove_all(&client->buffers);
+    locks_release_all(client);
     client_release_bytes(client, client->transport_bytes);
     client->user->connected--;
     client->server->counters.clients--;

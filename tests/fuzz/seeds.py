@@ -123,6 +123,9 @@ def requests() -> Iterator[bytes]:
     yield request("cancel", job=4)
     yield from (request(command, size=64) for command in ("alloc", "share"))
     yield from (request(command, name="table") for command in ("open", "remove", "list"))
+    yield from (request(command, name="table") for command in ("lock", "unlock"))
+    yield request("publish", buffer=1, name="mask", logical_type="bool")
+    yield request("open", stamp=5)
     yield from (request(command) for command in ("list", "hello", "status", "stop"))
 
 

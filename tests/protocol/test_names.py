@@ -71,6 +71,55 @@ def test_names_are_text_and_are_listed_in_order(client):
         assert_refused(client.ask(command, name="a"), "not_found", '"a"')
 
 
+def test_each_name_keeps_its_own_logical_type(client):
+    buffer = publish(client, "mask", [1], logical_type="bool")
+    client.call("publish", buffer=buffer, name="bytes")
+    mask, plain = (client.call("open", name=name) for name in ("mask", "bytes"))
+    assert (mask["logical_type"], mask["stamp"]) == ("bool", plain["stamp"])
+    assert "logical_type" not in plain
+
+
+def test_a_stamp_opens_its_buffer_until_nothing_holds_that(daemon, connect, client):
+    own = publish(client, "a", [1, 2])
+    first = client.call("open", name="a")
+    client.call("free", buffer=first["buffer"])
+    publish(client, "a", [3, 4], replace=True)
+    assert client.call("open", name="a")["stamp"] != first["stamp"]
+    with connect(daemon) as worker:
+        buffer = worker.call("open", stamp=first["stamp"])["buffer"]
+        client.call("free", buffer=own)
+        assert worker.download(buffer, 2) == [1, 2]
+        assert_refused(worker.ask("write", buffer=buffer, data=encode([9])), "denied")
+        worker.call("free", buffer=buffer)
+    for stamp in first["stamp"], 0:
+        assert_refused(client.ask("open", stamp=stamp), "not_found", "stamp")
+    for keys in {}, {"name": "a", "stamp": 1}:
+        assert_refused(client.ask("open", **keys), "bad_message", "name or a stamp")
+
+
+def test_a_lock_has_one_holder_and_ends_with_its_connection(daemon, connect, client):
+    with connect(daemon) as holder:
+        for name in "ab":
+            holder.call("lock", name=name)
+        for other in holder, client:
+            assert_refused(other.ask("lock", name="a"), "exists", '"a" is locked')
+        assert_refused(client.ask("unlock", name="a"), "not_found", '"a"')
+        holder.call("unlock", name="a")
+        client.call("lock", name="a")
+    eventually(lambda: client.ask("lock", name="b")["status"] == "ok")
+    assert_refused(client.ask("lock", name="a"), "exists")
+    assert names(client) == []
+
+
+def test_a_users_locks_are_limited(lane):
+    most = lane.call("hello")["limits"]["named_buffers"]
+    for name in range(most):
+        lane.call("lock", name=f"lock {name}")
+    assert_refused(lane.ask("lock", name="more"), "too_large", f"{most} locks")
+    for name in range(most):
+        lane.call("unlock", name=f"lock {name}")
+
+
 def test_no_handle_can_write_to_a_published_buffer(client):
     own, other = publish(client, "fixed", [1, 2]), client.alloc(8)
     opened = client.call("open", name="fixed")["buffer"]
@@ -98,6 +147,7 @@ def test_a_refused_publish_changes_nothing(client):
         ({"name": "a\0"}, "bad_argument", "control"),
         ({"name": b"a"}, "bad_message", "string"),
         ({"buffer": buffer + 1000}, "bad_handle", "handle"),
+        ({"logical_type": "x" * 32}, "bad_argument", "from 1 to 31"),
         ({"dtype": "u32"}, "bad_message", "together"),
         ({"dtype": "u32", "shape": [3]}, "bad_argument", "needs 12 bytes"),
         ({"dtype": "u8", "shape": [2**32, 2**32]}, "too_large", "elements"),

@@ -81,7 +81,6 @@ def test_a_resident_array_can_be_assigned_to():
         (lambda x: len(vkmill.lazy(x)[x > 3]), ValueError, "depends on the data"),
         (lambda x: vkmill.lazy(x)[x > 3].size, ValueError, "depends on the data"),
         (lambda x: x[[3]], IndexError, "index"),
-        (lambda x: vkmill.named.update(mask=x > 3), TypeError, "bool"),
         (lambda x: vkmill.compute([x, x]), TypeError, "argument of its own"),
         (lambda x: np.sqrt(x, out=x), TypeError, "sqrt"),
     ],

@@ -34,6 +34,10 @@ def test_users_are_kept_apart(start_shared):
     alice, bob = shared.alice(), shared.bob()
     secret = alice.upload([0x5EC2E7] * 1024)
     alice.call("publish", buffer=secret, name="payroll")
+    stamp = alice.call("open", name="payroll")["stamp"]
+    assert_refused(bob.ask("open", stamp=stamp), "not_found")
+    for user in alice, bob:
+        user.call("lock", name="payroll")
     assert bob.call("list")["names"] == []
     assert_refused(bob.ask("open", name="payroll"), "not_found")
     assert_refused(bob.ask("remove", name="payroll"), "not_found")

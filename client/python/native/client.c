@@ -4,6 +4,7 @@
 
 #include "client/python/native/buffer.h"
 #include "client/python/native/job.h"
+#include "client/python/native/lock.h"
 
 PyObject *client_wrap(vkm_client *handle) {
     struct client *client = (struct client *)PyType_GenericAlloc(client_type, 0);
@@ -115,17 +116,27 @@ static PyObject *query(PyObject *self, PyObject *args) {
 static PyObject *publish(PyObject *self, PyObject *args) {
     const char *name = NULL;
     PyObject *described = NULL;
+    const char *logical_type = NULL;
     int replace = 0;
     vkm_tensor tensor;
     Py_buffer view;
-    if (!PyArg_ParseTuple(args, "sOp", &name, &described, &replace) ||
+    if (!PyArg_ParseTuple(args, "sOzp", &name, &described, &logical_type, &replace) ||
         !tensor_parse((struct client *)self, described, NULL, 0, &tensor, &view))
         return NULL;
-    const vkm_arg options[] = {vkm_bool("replace", replace), vkm_end()};
+    const vkm_arg options[] = {vkm_bool("replace", replace),
+                               logical_type ? vkm_text("logical_type", logical_type) : vkm_end(),
+                               vkm_end()};
     vkm_status status = WITHOUT_GIL(vkm_publish(handle_of(self), name, &tensor, options));
     PyObject *result = none_or_raise(status);
     PyBuffer_Release(&view);
     return result;
+}
+
+static PyObject *wrap_named(PyObject *self, vkm_buffer *handle) {
+    PyObject *buffer = buffer_wrap((struct client *)self, handle);
+    if (buffer)
+        ((struct buffer *)buffer)->is_named = true;
+    return buffer;
 }
 
 static PyObject *open_named(PyObject *self, PyObject *args) {
@@ -133,14 +144,22 @@ static PyObject *open_named(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
     vkm_tensor tensor;
-    vkm_status status = WITHOUT_GIL(vkm_open_named(handle_of(self), name, &tensor));
+    struct publication found;
+    vkm_status status = WITHOUT_GIL(binding_open_named(handle_of(self), name, &tensor, &found));
     if (status != VKM_OK)
         return none_or_raise(status);
-    PyObject *buffer = buffer_wrap((struct client *)self, tensor.buffer);
-    if (buffer)
-        ((struct buffer *)buffer)->is_named = true;
-    return Py_BuildValue("NiN", buffer, (int)tensor.dtype,
+    return Py_BuildValue("NKiNN", wrap_named(self, tensor.buffer), (unsigned long long)found.stamp,
+                         (int)tensor.dtype, text_of(found.logical_type),
                          tuple_of_lengths(tensor.shape, tensor.ndim));
+}
+
+static PyObject *open_stamped(PyObject *self, PyObject *args) {
+    unsigned long long stamp = 0;
+    if (!PyArg_ParseTuple(args, "K", &stamp))
+        return NULL;
+    vkm_buffer *buffer = NULL;
+    vkm_status status = WITHOUT_GIL(binding_open_stamped(handle_of(self), stamp, &buffer));
+    return status == VKM_OK ? wrap_named(self, buffer) : none_or_raise(status);
 }
 
 static PyObject *remove_named(PyObject *self, PyObject *args) {
@@ -161,6 +180,8 @@ static PyMethodDef methods[] = {
     {"query", query, METH_VARARGS, NULL},
     {"publish", publish, METH_VARARGS, NULL},
     {"open", open_named, METH_VARARGS, NULL},
+    {"open_stamped", open_stamped, METH_VARARGS, NULL},
+    {"lock", lock_new, METH_VARARGS, NULL},
     {"remove", remove_named, METH_VARARGS, NULL},
     {0},
 };

@@ -9,7 +9,7 @@
 struct open_task {
     struct task base;
     uint64_t handle;
-    const struct named_buffer *opened; /* The reply is packed before the names can change. */
+    struct named_buffer opened; /* A buffer that is opened by its stamp has no name or type. */
 };
 
 static bool can_publish(const struct request *request, const struct buffer *buffer,
@@ -38,7 +38,9 @@ static enum progress perform_publish(struct task *task) {
         return PROGRESS_WAITING;
     struct named_buffer entry = {.buffer = buffer, .type = request->naming->type};
     memcpy(entry.name, request->naming->name, sizeof entry.name);
-    if (!name_table_add(&client->user->names, &entry, request->naming->replace, &task->error))
+    memcpy(entry.logical_type, request->naming->logical_type, sizeof entry.logical_type);
+    if (!buffer_stamp(buffer, &task->error) ||
+        !name_table_add(&client->user->names, &entry, request->naming->replace, &task->error))
         return PROGRESS_FAILED;
     buffer->published = true;
     return PROGRESS_DONE;
@@ -46,16 +48,26 @@ static enum progress perform_publish(struct task *task) {
 
 const struct handler publish_handler = {.perform = perform_publish};
 
+/* find_to_open() returns an entry with no buffer if it fails. */
+static struct named_buffer find_to_open(const struct user *user, const struct request *request,
+                                        struct error *error) {
+    if (!request->naming)
+        return (struct named_buffer){
+            .buffer = buffer_find_stamped(&user->buffers, request->stamp, error)};
+    const struct named_buffer *found = name_table_find(&user->names, request->naming->name, error);
+    return found ? *found : (struct named_buffer){0};
+}
+
 static enum progress perform_open(struct task *task) {
     struct open_task *open = (struct open_task *)task;
     struct client *client = task->client;
-    open->opened = name_table_find(&client->user->names, task->request.naming->name, &task->error);
-    if (!open->opened && client->server->device.resets)
+    open->opened = find_to_open(client->user, &task->request, &task->error);
+    if (!open->opened.buffer && client->server->device.resets)
         text_append(task->error.message, sizeof task->error.message,
                     "; names from before the device's reset are lost");
     open->handle = buffers_new_handle(&client->buffers);
-    return done_if(open->opened && buffers_add_handle(&client->buffers, open->handle,
-                                                      open->opened->buffer, &task->error));
+    return done_if(open->opened.buffer && buffers_add_handle(&client->buffers, open->handle,
+                                                             open->opened.buffer, &task->error));
 }
 
 static size_t count_contents(const struct named_buffer *named) {
@@ -70,9 +82,14 @@ static void pack_contents(msgpack_packer *packer, const struct named_buffer *nam
 
 static void pack_opened(msgpack_packer *packer, const struct task *task) {
     const struct open_task *open = (const struct open_task *)task;
-    reply_pack_ok(packer, task->request.id, 1 + count_contents(open->opened));
+    const struct named_buffer *opened = &open->opened;
+    bool has_logical_type = opened->logical_type[0] != '\0';
+    reply_pack_ok(packer, task->request.id, 2 + has_logical_type + count_contents(opened));
     pack_key_uint(packer, "buffer", open->handle);
-    pack_contents(packer, open->opened);
+    pack_key_uint(packer, "stamp", opened->buffer->stamp);
+    pack_contents(packer, opened);
+    if (has_logical_type)
+        pack_key_string(packer, "logical_type", opened->logical_type);
 }
 
 const struct handler open_handler = {

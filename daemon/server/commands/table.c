@@ -4,6 +4,7 @@
 #include "daemon/server/commands/cancel.h"
 #include "daemon/server/commands/copy.h"
 #include "daemon/server/commands/info.h"
+#include "daemon/server/commands/locks.h"
 #include "daemon/server/commands/names.h"
 #include "daemon/server/commands/run.h"
 #include "daemon/server/commands/share.h"
@@ -17,5 +18,6 @@ const struct handler *const command_handlers[] = {
     [COMMAND_OPEN] = &open_handler,      [COMMAND_REMOVE] = &remove_handler,
     [COMMAND_LIST] = &list_handler,      [COMMAND_CANCEL] = &cancel_handler,
     [COMMAND_HELLO] = &hello_handler,    [COMMAND_STATUS] = &status_handler,
+    [COMMAND_LOCK] = &lock_handler,      [COMMAND_UNLOCK] = &unlock_handler,
     [COMMAND_STOP] = &stop_handler,
 };

@@ -54,7 +54,17 @@ def using(
     if device is not None and operator.index(device) < 0:
         raise ValueError(f"the index of a device cannot be {device}")
     path = None if address is None else os.fsencode(address)
-    token = _target.set((path, _ANY_DEVICE if device is None else device))
+    with targeting((path, _ANY_DEVICE if device is None else device)):
+        yield
+
+
+def current_target() -> Target:
+    return _target.get()
+
+
+@contextlib.contextmanager
+def targeting(target: Target) -> Iterator[None]:
+    token = _target.set(target)
     try:
         yield
     finally:
@@ -136,7 +146,7 @@ def with_owner(client: _native.Client, work: Callable[..., T], *arguments: Any) 
         raise for_status(
             error.status,
             "a resident array belongs to the process that made it, which has forked: "
-            "put it in vkmill.named there, and look it up here",
+            "put it in vkmill.named there, and use the named array",
         ) from None
 
 

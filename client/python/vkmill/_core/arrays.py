@@ -11,11 +11,12 @@ import operator
 import sys
 import weakref
 from collections.abc import Callable, Container, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from .. import _native
+from .._client.published import DeviceMemory, Published
 from .._host import DType, DTypeLike, HostArray, Shape
 from .._host.layouts import (
     Bound,
@@ -72,7 +73,7 @@ class DeviceArray:
 
     def __init__(
         self,
-        source: _native.Buffer | tuple[Step, str],
+        source: DeviceMemory | tuple[Step, str],
         shape: Shape,
         dtype: DType,
         strides: Shape | None = None,
@@ -244,10 +245,14 @@ class DeviceArray:
         limit = "at most " if has_bound(self._shape) else ""
         return f"<vkmill.{type(self).__name__} of {self._dtype}, shape {limit}{self._shape}>"
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "an array on the device cannot be pickled: send numpy() of it, or use vkmill.named"
-        )
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(self._source, Published):
+            raise TypeError(
+                "an array on the device can be pickled only if it is from vkmill.named: "
+                "name it, or send numpy() of it"
+            )
+        layout = self._strides, self._offset, self._read_only
+        return type(self), (self._source, self._shape, self._dtype, *layout)
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -273,7 +278,7 @@ class Resident(DeviceArray):
     """An array in device memory, from vkmill.resident(). It is freed with its last view."""
 
     __slots__ = ()
-    _source: _native.Buffer
+    _source: DeviceMemory
 
     def __iter__(self) -> Iterator[Any]:
         """Gives views of the rows, or a vector's elements, which it fetches all at once."""
@@ -297,7 +302,7 @@ class Lazy(DeviceArray):
 
     def __init__(
         self,
-        source: _native.Buffer | tuple[Step, str],
+        source: DeviceMemory | tuple[Step, str],
         shape: Shape,
         dtype: DType,
         strides: Shape | None = None,

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _native
 from .._client.connection import is_live, with_client, with_owner
 from .._client.jobs import run
+from .._client.published import DeviceMemory
 from .._client.waiting import interruptibly
 from .._errors import Error
 from .._host import DType, HostArray, Shape
@@ -90,12 +91,12 @@ def flattened(array: Operand, *others: Any) -> Operand:
     return (array if is_dense else lazy_if_any(array, *others)).reshape(-1)
 
 
-def _trace(arrays: Sequence[Operand]) -> tuple[list[Step], list[HostArray], list[_native.Buffer]]:
+def _trace(arrays: Sequence[Operand]) -> tuple[list[Step], list[HostArray], list[DeviceMemory]]:
     """Returns the steps that the arrays need, in order, and the memory that those steps read."""
     seen: set[tuple[Step, str]] = set()
     steps: dict[int, Step] = {}
     host: list[HostArray] = []
-    buffers: list[_native.Buffer] = []
+    buffers: list[DeviceMemory] = []
     pending = list(arrays)
     for array in pending:
         if isinstance(array, np.ndarray):

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _native
 from .._client.connection import call_client, with_owner
 from .._client.jobs import LARGE_BYTES
+from .._client.published import buffer_of
 from .._client.waiting import interruptibly, wait_for_writes
 from .._host import ArrayLike, DType, DTypeLike, HostArray, Integer, Shape
 from .._host.containers import as_numpy
@@ -105,7 +106,7 @@ def finish_now(values: list[Lazy], operands: Collection[Any]) -> list[Any]:
 
 
 def wait(array: Resident) -> None:
-    with_owner(array._source.client, wait_for_writes, array._source)
+    with_owner(array._source.client, wait_for_writes, buffer_of(array._source))
 
 
 def download(array: Resident) -> HostArray:
@@ -115,7 +116,7 @@ def download(array: Resident) -> HostArray:
         call("copy", {}, {"x": array}, array.shape, result.dtype, result)
     else:
         wait(array)
-        buffer, start = array._source, array._byte_offset
+        buffer, start = buffer_of(array._source), array._byte_offset
         with_owner(
             buffer.client, interruptibly, lambda: buffer.read(start, bytes_of(result), False)
         )
@@ -148,7 +149,8 @@ def assign(target: Resident, value: Any) -> None:
         and target._strides is None
     ):
         wait(target)
-        buffer, start, data = target._source, target._byte_offset, bytes_of(readable(source))
+        buffer, start = buffer_of(target._source), target._byte_offset
+        data = bytes_of(readable(source))
         with_owner(buffer.client, interruptibly, lambda: buffer.write(start, data))
     else:
         evaluate([lazy(source)], [target], resident=False)

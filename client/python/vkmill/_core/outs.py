@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
+from .._client.published import DeviceMemory
 from .._host import DType, HostArray, Shape
 from .._host.containers import check_plain, name_of
 from .._host.layouts import require_known
@@ -38,17 +38,17 @@ def takes_directly(out: HostArray, dtype: DType) -> bool:
     return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
 
 
-def memory_of(array: HostArray | Resident) -> HostArray | _native.Buffer:
+def memory_of(array: HostArray | Resident) -> HostArray | DeviceMemory:
     return array._source if isinstance(array, Resident) else array
 
 
-def overlaps(out: HostArray | Resident, others: Iterable[HostArray | _native.Buffer]) -> bool:
+def overlaps(out: HostArray | Resident, others: Iterable[HostArray | DeviceMemory]) -> bool:
     if isinstance(out, Resident):
         return any(memory is out._source for memory in others)
     return any(isinstance(each, np.ndarray) and np.may_share_memory(each, out) for each in others)
 
 
-def _dense_start(array: HostArray | Resident) -> tuple[_native.Buffer | None, int] | None:
+def _dense_start(array: HostArray | Resident) -> tuple[DeviceMemory | None, int] | None:
     if isinstance(array, Resident):
         return None if array._strides else (array._source, array._offset)
     return (None, address_of(array)) if array.flags.c_contiguous else None

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _native
 from .._client.jobs import LARGE_BYTES, Steps, Tensors, moved_arrays
+from .._client.published import Published
 from .._host import HostArray, Shape
 from .._host.ndarrays import readable, type_code, type_name
 from .arrays import DeviceArray, Lazy, Operand, Step
@@ -36,7 +37,8 @@ def describe(array: Operand, shape: Shape | None = None) -> tuple[Any, ...]:
         is_shaped = shape is None or shape == array.shape
         return type_code(array.dtype), array if is_shaped else array.reshape(shape)
     dtype, shape = array._dtype, array._shape if shape is None else shape
-    return type_code(dtype), array._source, shape, array._strides, array._offset * dtype.itemsize
+    source = array._source.buffer if type(array._source) is Published else array._source
+    return type_code(dtype), source, shape, array._strides, array._offset * dtype.itemsize
 
 
 def _redundant_copies(
@@ -133,6 +135,8 @@ class Request:
             source = outputs[name]
             if array._strides is None and array._shape == step.shape:
                 return int(source)
+        elif type(source) is Published:
+            source = source.buffer
         dtype = array._dtype
         offset = array._offset * dtype.itemsize
         tensors.append((type_code(dtype), source, array._shape, array._strides, offset))

@@ -1,0 +1,10 @@
+/* The commands `lock` and `unlock`, by which a user's clients agree on who builds a named buffer.
+ */
+#pragma once
+
+#include "daemon/server/task.h"
+
+extern const struct handler lock_handler, unlock_handler;
+
+/* locks_release_all() releases the locks of a client that is closing. */
+void locks_release_all(struct client *client);
