@@ -284,10 +284,11 @@ static void scatters_follow_their_indices_and_check_them_first(void **state) {
         uint64_t updates = shape[0] * step.inputs[1].layout.elements * shape[2];
         assert_in_range(plan.scratch_size, 1, 128 * updates + (1 << 20));
         assert_in_range(plan.cost, 1, 1024 * updates + (1 << 20));
-        const struct dispatch *last = &plan.dispatches[plan.count - 1];
-        assert_true(last->args.flags & FLAG_MAY_FOLLOW_FAULT);
-        for (const struct dispatch *one = plan.dispatches; one < last; one++) {
-            for (int slot = 0; slot < ARG_ADDRESSES; slot++)
+        for (uint32_t i = 0; i < plan.count; i++) {
+            const struct dispatch *one = &plan.dispatches[i];
+            bool is_last = i + 1 == plan.count;
+            assert_true(!is_last || one->args.flags & FLAG_MAY_FOLLOW_FAULT);
+            for (int slot = 0; !is_last && slot < ARG_ADDRESSES; slot++)
                 assert_true(one->bases[slot] < BASE_OUTPUT);
         }
         plan_free(&plan);

@@ -2,13 +2,6 @@
 #include "tests/model/ops/indices.h"
 #include "tests/model/rules.h"
 
-/* Returns a shape that has one element for each line of x. */
-static struct shape lines_shape(const struct op *op) {
-    struct shape shape = op->shape;
-    shape.dims[op_axis(op)] = 1;
-    return shape;
-}
-
 static struct shape result_shape(const struct op *op) {
     return shape_broadcast(lines_shape(op), indices_shape(op));
 }

@@ -16,6 +16,13 @@ static inline struct shape indices_shape(const struct op *op) {
     return shape;
 }
 
+/* Returns a shape that has one element for each line of x. */
+static inline struct shape lines_shape(const struct op *op) {
+    struct shape shape = op->shape;
+    shape.dims[op_axis(op)] = 1;
+    return shape;
+}
+
 /* Returns the position that one of the indices names in a line of this length. */
 static inline uint64_t position_of(const struct source *indices, uint64_t which, uint64_t length) {
     real index = wrap(indices->dtype, source_bits(indices, which));

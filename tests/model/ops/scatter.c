@@ -53,13 +53,11 @@ static void update_all(const struct check *check, struct element *elements) {
     const struct op *op = check->op;
     const struct source *indices = &check->outcome.inputs[INPUT_SECOND];
     const struct source *values = &check->outcome.inputs[INPUT_THIRD];
-    struct shape of_indices = indices_shape(op), whole = op->shape;
+    struct shape of_indices = op->shape.ndim ? indices_shape(op) : op->second.shape;
+    struct shape whole =
+        op->shape.ndim > 1 ? shape_broadcast(lines_shape(op), of_indices) : of_indices;
     struct lines lines = check->lines;
-    uint64_t per_line = whole.ndim ? of_indices.dims[op_axis(op)] : shape_count(&op->second.shape);
-    if (whole.ndim)
-        whole.dims[op_axis(op)] = per_line;
-    else
-        whole = of_indices = SHAPE(per_line);
+    uint64_t per_line = shape_lines(&whole, op->shape.ndim > 1 ? op_axis(op) : ALL_AXES).length;
     for (uint64_t i = 0; i < shape_count(&whole); i++) {
         uint64_t position =
             position_of(indices, broadcast_index(&of_indices, &whole, i), lines.length);
