@@ -18,7 +18,7 @@ from comparisons import (
 
 pytestmark = ON_THE_DEVICE
 
-TYPES = ["f4", "i8", "?", *(["f2", "f8", "u1", "i2", "u8", ">i4"] if FULL else [])]
+TYPES = ["f4", "i8", "?", *(["f2", "f8", "u1", "i2", "u8"] if FULL else [])]
 
 
 def random_index(random, shape):

@@ -78,6 +78,7 @@ def test_median_of_extreme_values():
 def test_each_method_of_quantile(method):
     # The rows have from 0 to 10 numbers.
     x = np.where(np.tri(11, 10, -1), sample(1, (11, 10), "f8", spread=99), np.nan)
+    x[-1, :2] = np.inf, -np.inf
     q = np.linspace(0, 1, 21)
     for function in np.quantile, np.nanquantile:
         found = function(vkmill.resident(x), q, 1, method=method)

@@ -47,7 +47,7 @@ _CHOOSING: dict[str, Formula] = {
 _INTERPOLATING: dict[str, Formula] = {
     "linear": lambda n, q: (n - 1) * q,
     "midpoint": lambda n, q: (np.floor((n - 1) * q) + np.ceil((n - 1) * q)) / 2,
-    "averaged_inverted_cdf": lambda n, q: (np.ceil(n * q) + np.floor(n * q) - 1) / 2,
+    "averaged_inverted_cdf": lambda n, q: n * q - 1,
     "interpolated_inverted_cdf": _plotting_position(0, 1),
     "hazen": _plotting_position(1 / 2, 1 / 2),
     "weibull": _plotting_position(0, 0),
@@ -119,9 +119,11 @@ def _median(lines: Lazy, n: Any) -> Lazy:
     return mean_of_middle(_element(lines, n, (n - 1) // 2), _element(lines, n, n // 2), n % 2)
 
 
-def _interpolated(lines: Lazy, n: Any, position: Any, dtype: DType) -> Lazy:
+def _interpolated(lines: Lazy, n: Any, position: Any, method: str, dtype: DType) -> Lazy:
     index = np.floor(position)
     weight, index = position - index, _converted(index, INT64)
+    if method == "averaged_inverted_cdf":
+        weight = np.where(weight == 0, 0.5, 1.0)
     low, high = _element(lines, n, index), _element(lines, n, index + 1)
     if not is_float(lines.dtype):
         # The difference of two integers may not fit their type.
@@ -151,7 +153,7 @@ def _quantile(
         count = cast(n, row.dtype) if isinstance(n, Lazy) else n
         if method in _CHOOSING:
             return _element(lines, n, _CHOOSING[method](count, row))
-        return _interpolated(lines, n, _INTERPOLATING[method](count, row), dtype)
+        return _interpolated(lines, n, _INTERPOLATING[method](count, row), method, dtype)
 
     skips_nan = model.__name__.startswith("nan")
     return _of_sorted_lines(read, fractions.shape, x, axis, out, keeps, skips_nan)
