@@ -326,3 +326,11 @@ def test_results_of_lazy_arrays_stay_lazy():
     x[:], indices[:] = [[3, 0], [1, 2], [4, 5]], [1, 0]
     expected = x[x[:, 0] > 2], x[indices, indices], np.vstack([x, x]), np.flatnonzero(x)
     assert_equal(vkmill.compute(*results), (*expected, np.median(x, 0)))
+
+
+def test_ordinary_operands_follow_a_resident_array_to_its_daemon(own_daemon):
+    with vkmill.using(str(own_daemon().dir)):
+        m = vkmill.resident(np.arange(4).reshape(2, 2))
+    m[[False, True]] = [7, 8]
+    assert np.concatenate([[[5, 5]], m[[False, True]]]).tolist() == [[5, 5], [7, 8]]
+    assert vkmill.group_by([3, 3], m[1], "max")[1].tolist() == [8]

@@ -55,6 +55,7 @@ def test_two_units_are_reconciled(kind):
 def test_times_compare_with_months_and_spans_with_integers():
     x = sample(1, 30, "M8[D]", specials=True, spread=70)
     compare(lambda v, a: v.greater_equal(a, np.datetime64("1970-02")), x)
+    compare(lambda v, a: v.clip(a, np.datetime64("1970"), np.datetime64(99, "h")), x)
     compare(lambda v, a: v.greater(a, 0), x.view("m8[D]"))
     compare(lambda v, a: v.max(a, initial=np.datetime64(9, "W"), where=a == a), x)
 

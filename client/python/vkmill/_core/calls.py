@@ -15,7 +15,7 @@ from .._host import DType, HostArray, Shape
 from .._host.ndarrays import dense_order, native, readable, type_code
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step
 from .chains import evaluate, lazy, scalar_if_0d
-from .origins import calling_line, current_call, function_of
+from .origins import as_one_call, function_of
 from .outs import check_cast, check_out, memory_of, overlaps, replaces_first, takes_directly
 from .requests import describe, may_be_queued
 from .times import only_moves, steps_on_times
@@ -82,11 +82,7 @@ def derive(chain: Callable[..., Any], *arrays: Any, out: Any = None, any_cast: b
     is computed in one request, on the device if one of them is resident. `out` and `any_cast` are
     as in call().
     """
-    token = current_call.set(calling_line())
-    try:
-        value = chain(*[x if x is None or type(x) in NUMBERS else lazy(x) for x in arrays])
-    finally:
-        current_call.reset(token)
+    value = as_one_call(chain, *[x if x is None or type(x) in NUMBERS else lazy(x) for x in arrays])
     if isinstance(value, tuple):
         return tuple(finish_call(list(value), arrays))
     if out is not None:

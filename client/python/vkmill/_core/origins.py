@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._errors import ArgumentError, Error
 
 if TYPE_CHECKING:
     from .arrays import Step
+
+T = TypeVar("T")
 
 # These are the functions and methods that an origin may name. The package adds its `__all__`.
 public_names = {"astype", "copy", "reshape", "ravel"}
@@ -34,6 +36,15 @@ def calling_line() -> str:
     if not frame or frame.f_globals.get("__name__") == "vkmill.aio":
         return name
     return f"{name} at {frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def as_one_call(build: Callable[..., T], *arguments: Any) -> T:
+    """Returns build(*arguments), and finds the origin only once for all the steps that it makes."""
+    token = current_call.set(calling_line())
+    try:
+        return build(*arguments)
+    finally:
+        current_call.reset(token)
 
 
 # This maps an operation and its `op` to the Python function. _ops/elementwise.py adds those of map.

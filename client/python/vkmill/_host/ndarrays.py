@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,12 @@ def sum_type(dtype: DType, asked: Any = None) -> DType:
         result: DType = np.dtype(asked)
         return result
     return dtype if is_float(dtype) else UINT64 if dtype.kind == "u" else INT64
+
+
+@functools.cache
+def unsigned_type(dtype: DType) -> DType:
+    """Returns the unsigned integer type of the same size."""
+    return np.dtype(f"u{dtype.itemsize}")
 
 
 def index_type(greatest: int) -> DType:

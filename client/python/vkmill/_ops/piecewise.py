@@ -11,7 +11,7 @@ from .._core.calls import NUMBERS, derive, finish_call
 from .._core.chains import lazy
 from .._host import ArrayLike, DTypeLike, Integer
 from .._host.containers import check_labels
-from .._host.ndarrays import FLOAT64, is_float, native
+from .._host.ndarrays import FLOAT64, is_float, is_time, native
 from .._host.scalars import integer
 from . import selection
 from .casts import cast
@@ -65,7 +65,7 @@ def clip(
     result = np.result_type(x.dtype, *kinds) if dtype is None else np.dtype(dtype)
     value = lazy(x) if bounds else cast(x, result)
     for limit, bound in bounds.items():
-        value = limit(value, bound, dtype=result)
+        value = limit(value, bound, dtype=None if is_time(result) else result)
     return finish_elementwise([value], [x, low, high], out, where)[0]
 
 

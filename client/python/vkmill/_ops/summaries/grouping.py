@@ -13,6 +13,7 @@ from ..._core.arrays import Lazy, Operand, Resident, operand, viewed_as
 from ..._core.calls import lazy_step
 from ..._core.chains import compute, constant, lazy, lazy_arange
 from ..._core.memory import computed, finish_now, on_device, with_known_shape
+from ..._core.origins import as_one_call
 from ..._core.times import NAT, refusal
 from ..._host import ArrayLike, DType, Integer
 from ..._host.layouts import Bound
@@ -21,7 +22,6 @@ from ..._host.ndarrays import (
     FLOAT32,
     FLOAT64,
     INT64,
-    UINT8,
     axis_index,
     float_type,
     index_type,
@@ -30,13 +30,14 @@ from ..._host.ndarrays import (
     native,
     sum_type,
     type_name,
+    unsigned_type,
 )
 from ..._host.scalars import flag
 from .. import elementwise, reductions
 from ..casts import cast
 from ..moving.joining import concatenate
 from ..moving.scattering import scatter
-from ..selection import compact, take, true_positions
+from ..selection import take, true_positions
 from ..sorting import lexsort, searchsorted, sort, sort_by_key
 from .histograms import greatest_if_none_negative, tally
 from .quantiles import mean_of_middle, or_nan
@@ -96,9 +97,10 @@ class _Table:
     def __init__(self, keys: Resident, low: int, high: int) -> None:
         self.dtype, self.low, self.length = native(keys.dtype), low, high - low + 1
         # An unsigned type holds the difference of any two keys.
-        unsigned = np.dtype(f"u{keys.dtype.itemsize}")
+        unsigned = unsigned_type(keys.dtype)
         rows = lazy(viewed_as(keys, unsigned))
         self.rows: Lazy = rows - np.array(low).astype(unsigned)[()] if low else rows
+        self.found = (Bound(self.length),)
         self._counts: Lazy | None = None
 
     @property
@@ -131,7 +133,8 @@ class _Table:
         return sums
 
     def occurring(self, result: Lazy) -> Lazy:
-        return lazy(compact(result, self.counts))
+        inputs: dict[str, Operand] = {"x": result, "mask": self.counts}
+        return lazy_step("compact", {}, inputs, self.found, {"out": result.dtype})[0]
 
 
 def _limits(dtype: DType) -> tuple[Any, Any]:
@@ -143,22 +146,18 @@ def _limits(dtype: DType) -> tuple[Any, Any]:
     return (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-def _as_integers(keys: Resident) -> Resident:
-    stored = INT64 if is_time(keys.dtype) else UINT8 if keys.dtype == BOOL else keys.dtype
-    result: Resident = viewed_as(keys, stored)
-    return result
-
-
 def _table_for(keys: Resident) -> _Table | None:
     """Returns a table for the keys, or None unless they are integers in a modest range."""
     if is_float(keys.dtype) or not keys.size:
         return None
-    numbers = _as_integers(keys)
-    high = greatest_if_none_negative(numbers)
+    high = greatest_if_none_negative(keys)
+    if high is not None and high < _TINY_TABLE:
+        return _Table(keys, 0, high)
+    numbers = cast(keys, INT64) if is_time(keys.dtype) else lazy(keys)
     if high is None:
-        low, high = map(int, compute(lazy(numbers).min(), lazy(numbers).max()))
+        low, high = map(int, compute(numbers.min(), numbers.max()))
     else:
-        low = 0 if high < _TINY_TABLE else int(numbers.min())
+        low = int(numbers.min())
     if high - low >= max(_SMALL_TABLE, keys.size // 2) or low == NAT:
         return None
     # Subtracting the minimum takes a pass over the keys, so it must at least halve the table.
@@ -168,9 +167,12 @@ def _table_for(keys: Resident) -> _Table | None:
 def _aggregates(groups: _Runs | _Table, values: Any, ops: Sequence[str]) -> list[Lazy]:
     """Returns the keys and a result for each op. Results share the steps that they can."""
 
-    @functools.cache
+    totals: dict[DType, Lazy] = {}
+
     def total(dtype: DType) -> Lazy:
-        return groups.reduce("sum", values, dtype)
+        if dtype not in totals:
+            totals[dtype] = groups.reduce("sum", values, dtype)
+        return totals[dtype]
 
     def aggregate(op: str) -> Any:
         if op == "count":
@@ -191,7 +193,7 @@ def _aggregates(groups: _Runs | _Table, values: Any, ops: Sequence[str]) -> list
             # Deviations from each group's own mean stay accurate however far that is from zero.
             deviations = values - take(total(FLOAT64) / groups.counts, groups.group_of_each_row())
             found = groups.reduce("sum", deviations * deviations, FLOAT64) / groups.counts
-        return cast(found, result)
+        return found if found.dtype == result else cast(found, result)
 
     # The count comes last, since a sum may give it at no cost.
     found = {op: aggregate(op) for op in (*_OPS[1:], "count") if op in ops}
@@ -238,7 +240,7 @@ def group_by(
         ordered, *moved = (sort(lazy(x)),) if column is None else sort_by_key(x, column)
         ordered, offsets, *moved = computed(ordered, _offsets_of_runs(ordered), *moved)
         groups, column = _Runs(ordered, offsets), lazy(moved[0]) if moved else None
-    return tuple(finish_now(_aggregates(groups, column, ops), given))
+    return tuple(finish_now(as_one_call(_aggregates, groups, column, ops), given))
 
 
 def _sorted_items(x: Lazy, needs_order: bool, equal_nan: bool) -> tuple[_Runs, list[Resident]]:

@@ -26,9 +26,9 @@ from ..._host.ndarrays import (
     is_time,
     native,
     type_name,
+    unsigned_type,
 )
 from ..._host.scalars import bit_range, flag, integer
-from .. import reductions
 from ..casts import cast
 from ..moving.scattering import scatter
 from ..selection import as_vector
@@ -44,10 +44,10 @@ _EXACT_IN_FLOAT64 = 1 << 53
 
 def greatest_if_none_negative(x: Resident) -> int | None:
     """Returns the greatest of some integers, or None if one is negative, from a single pass."""
-    size = x.dtype.itemsize
+    unsigned = unsigned_type(x.dtype)
     # Read as unsigned, the negative numbers lie above all the others.
-    top = int(reductions.max(viewed_as(x, np.dtype(f"u{size}"))))
-    return None if x.dtype.kind == "i" and top >> (8 * size - 1) else top
+    top = int(call("reduce", {"op": "max"}, {"x": viewed_as(x, unsigned)}, (), unsigned))
+    return None if x.dtype.kind in "imM" and top >> (8 * unsigned.itemsize - 1) else top
 
 
 def tally(bins: Operand, length: int, weights: Any = None, dtype: DType = FLOAT64) -> Any:
