@@ -90,6 +90,12 @@ def test_assignment(kind):
     compare_change(change, times(1, 12, f"{kind}[D]"), np.array([3, -4, 3, 5]), hours)
 
 
+def test_a_named_array_keeps_its_unit():
+    x = times(1, 9, "M8[10m]")
+    with vkmill.published("times", x) as found:
+        assert_equal(np.sort(found), np.sort(x))
+
+
 def test_the_functions_that_numpy_lacks():
     x, other = times(1, 30, "M8[ns]"), times(2, 30, "m8[s]")
     order = np.argsort(x, stable=True)
@@ -149,7 +155,6 @@ def test_every_function_gives_numpys_result_or_an_error(kind):
         lambda x: vkmill.take([1], x),
         lambda x: vkmill.scatter(x, [0], x[:1], "add"),
         lambda x: vkmill.group_by([1, 2], x, "sum"),
-        lambda x: operator.setitem(vkmill.named, "spans", x),
     ],
 )
 def test_arithmetic_is_refused(call):
