@@ -98,6 +98,7 @@ struct groups {
     vkm_tensor *values;  /* in the keys' order; NULL if there are none */
     vkm_tensor *offsets; /* where each group starts, and then the number of rows */
     const vkm_tensor *starts, *ends;
+    vkm_dtype value_dtype;
 };
 
 static const vkm_tensor *offsets_from(const struct groups *groups, uint64_t first) {
@@ -118,8 +119,8 @@ static enum exit_status find_groups(struct groups *groups, const vkm_tensor *key
     groups->offsets =
         steps_add(steps, "runs", VKM_NO_DTYPE, VKM_ARGS(vkm_input("x", groups->keys)));
     enum exit_status status = steps_describe(steps);
-    vkm_tensor *const kept[] = {groups->keys, groups->offsets, groups->values, NULL};
-    for (size_t i = 0; status == EXIT_DONE && kept[i]; i++)
+    vkm_tensor *const kept[] = {groups->keys, groups->offsets, groups->values};
+    for (size_t i = 0; status == EXIT_DONE && i < (values ? 3 : 2); i++)
         status = steps_keep(steps, kept[i]);
     if (status == EXIT_DONE)
         status = steps_run(steps);
@@ -183,7 +184,7 @@ static vkm_tensor *median(const struct groups *groups) {
     const vkm_tensor *twice = steps_map(steps, "add", groups->starts, groups->ends);
     const vkm_tensor *lower = half_of_middle(steps, sorted, minus_one(steps, twice));
     vkm_tensor *medians = steps_map(steps, "add", lower, half_of_middle(steps, sorted, twice));
-    if (!dtype_is_float(groups->values->dtype))
+    if (!dtype_is_float(groups->value_dtype))
         return medians;
     /* A NaN sorts last in its group. */
     return steps_spread_nan(
@@ -209,8 +210,8 @@ static vkm_tensor *describe_groups(struct job *job, const struct groups *groups,
     vkm_tensor *result = statistic == STATISTIC_MEDIAN ? median(groups) : variance(groups);
     if (statistic == STATISTIC_STD)
         result = steps_map(steps, "sqrt", result, NULL);
-    if (!dtype && dtype_is_float(groups->values->dtype))
-        dtype = groups->values->dtype;
+    if (!dtype && dtype_is_float(groups->value_dtype))
+        dtype = groups->value_dtype;
     return convert(steps, result, VKM_F64, dtype);
 }
 
@@ -265,7 +266,7 @@ static enum exit_status plan_group_by(struct job *job) {
                                   ? "; if the first key is a header, give --keys-header"
                                   : "");
     struct statistics statistics;
-    struct groups groups = {.steps = &job->steps};
+    struct groups groups = {.steps = &job->steps, .value_dtype = values->layout.dtype};
     parse_statistics(job->arguments, &statistics, UNREAD_ERROR);
     enum exit_status status = find_groups(&groups, flat_input(job, KEYS_INPUT),
                                           has_values ? flat_input(job, VALUES_INPUT) : NULL);

@@ -267,9 +267,10 @@ static bool parse(const struct input *input, struct block *file, struct array *a
 static bool load_shared(const char *path, struct block *stream, struct block *file,
                         struct error *error) {
     if ((!stream->bytes && !load(path, stream, error)) ||
-        !block_append(file, stream->bytes, stream->size + 1, error))
+        !block_reserve(file, stream->size + 1, error))
         return false;
-    file->size--;
+    memcpy(file->bytes, stream->bytes, stream->size + 1);
+    file->size = stream->size;
     return true;
 }
 

@@ -72,7 +72,7 @@ static bool check_flag(const struct arguments *arguments, const struct flag *fla
     if (seen && flag->input && !input->path)
         return BAD(error, "--%s needs %s", name,
                    input_label(arguments->operation, flag->input).text);
-    if (flag->id == FLAG_OUTPUT_PATH && !seen && input->path &&
+    if (arguments->operation && flag->id == FLAG_OUTPUT_PATH && !seen && input->path &&
         arguments->operation->inputs[flag->input].role == ROLE_PAYLOAD)
         return BAD(error, "%s needs --%s", input_label(arguments->operation, flag->input).text,
                    name);

@@ -192,7 +192,7 @@ bool value_apply(const struct flag *flag, const char *value, struct arguments *a
                  struct error *error) {
     struct input *input = &arguments->inputs[flag->input];
     struct output *output = &arguments->outputs[flag->output];
-    bool is_one_choice = flag->choices && !(flag->option && flag->option->form);
+    bool is_one_choice = flag->choices && !(flag->id == FLAG_OPTION && flag->option->form);
     int choice = is_one_choice ? names_find(flag->choices, value, strlen(value)) : 0;
     if (choice < 0)
         return BAD(error, "'%s' is not one of %s", value, choices_text(flag->choices).text);

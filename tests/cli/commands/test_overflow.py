@@ -58,6 +58,13 @@ def test_only_a_true_overflow_is_refused(vkmill, words, fits, result, overflows)
     assert "--out-dtype f64" in vkmill.refusal(*words.split(), stdin=overflows)
 
 
+def test_a_result_with_gaps_is_judged_too(vkmill):
+    words = ("scan", "--out-strides", 2, "-o", "out.raw")
+    vkmill(*words, stdin=lines(TOP, -1))
+    assert np.fromfile("out.raw", np.int64).tolist() == [TOP, 0, TOP - 1]
+    assert "overflows i64" in vkmill.refusal(*words, stdin=lines(TOP, 1))
+
+
 def test_arange_and_scatter_do_not_wrap(vkmill, tmp_path):
     assert vkmill("arange", "--start", TOP - 1, "--length", 2) == lines(TOP - 1, TOP)
     assert "overflows i64" in vkmill.refusal("arange", "--start", TOP - 1, "--length", 3)

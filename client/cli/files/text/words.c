@@ -49,16 +49,17 @@ bool words_finish(struct words *words, struct block *codes, const char *const **
                   struct error *error) {
     struct word **entries = (struct word **)words->entries.bytes;
     size_t count = count_words(words), table_start = roundup(codes->size, sizeof(char *));
+    if (!count)
+        return true;
     size_t size = table_start + count * sizeof(char *);
     for (size_t i = 0; i < count; i++)
         size += strlen(entries[i]->text) + 1;
     if (!block_reserve(codes, size - codes->size, error))
         return false;
-    uint32_t *ranks = calloc(count + 1, sizeof *ranks);
+    uint32_t *ranks = calloc(count, sizeof *ranks);
     if (!ranks)
         return FAIL(error, VKM_NO_MEMORY, "no memory for %zu keys", count);
-    if (count)
-        qsort((void *)entries, count, sizeof(void *), compare_pointers);
+    qsort((void *)entries, count, sizeof(void *), compare_pointers);
 
     const char **sorted = (const char **)(codes->bytes + table_start);
     char *text = (char *)(sorted + count);
@@ -67,9 +68,11 @@ bool words_finish(struct words *words, struct block *codes, const char *const **
         sorted[i] = text;
         text = stpcpy(text, entries[i]->text) + 1;
     }
-    uint32_t *values = (uint32_t *)codes->bytes;
-    for (size_t i = 0; i < codes->size / sizeof *values; i++)
-        values[i] = ranks[values[i]];
+    for (size_t at = 0; at < codes->size; at += sizeof *ranks) {
+        uint32_t code = 0;
+        memcpy(&code, codes->bytes + at, sizeof code);
+        memcpy(codes->bytes + at, &ranks[code], sizeof code);
+    }
     free(ranks);
     *table = sorted;
     return true;
