@@ -10,15 +10,6 @@
 
 #include "client/examples/support.h"
 
-/* Returns a view of one column of an earlier step's u32 result, which has `edges` rows of two. */
-static vkm_tensor column_of(const vkm_tensor *list, uint64_t edges, uint64_t column) {
-    vkm_tensor view = vkm_view(list, 1, &edges);
-    view.flags |= VKM_TENSOR_STRIDED;
-    view.strides[0] = 2;
-    view.offset = edges ? column * sizeof(uint32_t) : 0;
-    return view;
-}
-
 static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *offsets,
                       vkm_tensor *columns) {
     uint64_t edges = list->shape[0], vertices = offsets->shape[0] - 1;
@@ -29,12 +20,10 @@ static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *of
     char bits[16];
     snprintf(bits, sizeof bits, "0:%d", width);
 
-    vkm_tensor one = vkm_vector(VKM_U32, &(uint32_t){1}, 1);
+    vkm_arg u32 = vkm_text("out_dtype", "u32");
     vkm_tensor local = vkm_intermediate(), rows = vkm_intermediate(),
-               neighbours = vkm_intermediate(), unit = vkm_intermediate(), ids = vkm_intermediate();
-    vkm_tensor ones = vkm_view(&unit, 1, offsets->shape);
-    ones.flags |= VKM_TENSOR_STRIDED; /* with a stride of 0 */
-    vkm_tensor sources = column_of(&local, edges, 0), targets = column_of(&local, edges, 1);
+               neighbours = vkm_intermediate(), ids = vkm_intermediate();
+    vkm_tensor sources = column_of(&local, edges, 2, 0), targets = column_of(&local, edges, 2, 1);
 
     vkm_chain *chain = vkm_chain_create(client);
     /* A sort passes over its data several times, so copies do the crossing of the bus. */
@@ -43,11 +32,9 @@ static void build_csr(vkm_client *client, const vkm_tensor *list, vkm_tensor *of
                    VKM_ARGS(vkm_text("bits", bits), vkm_input("values", &targets),
                             vkm_output("values", &neighbours)));
     vkm_chain_copy(chain, &neighbours, columns, NULL);
-    /* 0, 1, 2, ... from a single 1 that is broadcast on the device. */
-    vkm_chain_copy(chain, &one, &unit, NULL);
-    vkm_chain_scan(chain, &ones, &ids, VKM_ARGS(vkm_bool("exclusive", 1)));
     /* Row v starts where v would go among the sorted sources, whether it has edges or not. */
-    vkm_chain_searchsorted(chain, &rows, &ids, offsets, VKM_ARGS(vkm_text("out_dtype", "u32")));
+    vkm_chain_arange(chain, &ids, VKM_ARGS(vkm_uint("length", vertices + 1), u32));
+    vkm_chain_searchsorted(chain, &rows, &ids, offsets, VKM_ARGS(u32));
     while (stopwatch_repeat())
         check(vkm_chain_run(chain, NULL));
     vkm_chain_free(chain);

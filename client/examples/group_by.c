@@ -3,7 +3,6 @@
  * KEYS, VALUES and FILTER are columns of one length. Each is @NAME, if it is published, or
  * a file, which is uploaded for this run alone. Integers are summed in 64 bits, and
  * floats as f64. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <vkmill.h>
 
@@ -38,44 +37,19 @@ static void group_by(vkm_client *client, const vkm_tensor *keys, const vkm_tenso
     vkm_chain_free(chain);
 }
 
-static vkm_tensor open_column(vkm_client *client, const char *argument) {
-    vkm_tensor column;
-    if (argument[0] == '@') {
-        check(vkm_open_named(client, argument + 1, &column));
-    } else {
-        column = read_file(argument, VKM_NO_DTYPE);
-        uint64_t bytes = element_count(&column) * vkm_dtype_size(column.dtype);
-        check(vkm_buffer_alloc(client, bytes, &column.buffer));
-        check(vkm_buffer_write(column.buffer, 0, column.data, bytes));
-        stopwatch_lap("upload");
-        free(column.data);
-        column.data = NULL;
-    }
-    if (column.ndim > 2 || (column.ndim == 2 && column.shape[0] != 1 && column.shape[1] != 1))
-        fail("%s is not one column; `vkmill put --column` publishes one of a table", argument);
-    column.shape[0] = element_count(&column);
-    column.ndim = 1;
-    return column;
-}
-
 int main(int argc, char **argv) {
     if (argc != 7)
         fail("usage: group_by KEYS VALUES FILTER LEAST GROUPS SUMS");
     vkm_arg least = number_option("scalar", "LEAST", argv[4]);
     vkm_client *client = connect_to_daemon();
-    vkm_tensor keys = open_column(client, argv[1]);
-    vkm_tensor values = open_column(client, argv[2]);
-    vkm_tensor filter = open_column(client, argv[3]);
-    uint64_t rows = keys.shape[0];
-    if (values.shape[0] != rows || filter.shape[0] != rows)
-        fail("the columns differ in length: %" PRIu64 ", %" PRIu64 " and %" PRIu64 " rows", rows,
-             values.shape[0], filter.shape[0]);
+    const struct table table = open_table(client, argv[1], argv[2], argv[3]);
 
     /* The outputs have capacity for one group a row, but only the true groups come back. */
-    vkm_dtype wide = holds_floats(&values) ? VKM_F64 : values.dtype == VKM_U64 ? VKM_U64 : VKM_I64;
-    vkm_tensor groups = vkm_vector(keys.dtype, allocate(rows, vkm_dtype_size(keys.dtype)), rows);
-    vkm_tensor sums = vkm_vector(wide, allocate(rows, vkm_dtype_size(wide)), rows);
-    group_by(client, &keys, &values, &filter, least, &groups, &sums);
+    uint64_t rows = table.keys.shape[0];
+    vkm_dtype key_type = table.keys.dtype;
+    vkm_tensor groups = vkm_vector(key_type, allocate(rows, vkm_dtype_size(key_type)), rows);
+    vkm_tensor sums = allocate_sums(&table.values, rows);
+    group_by(client, &table.keys, &table.values, &table.filter, least, &groups, &sums);
     write_pair(argv[5], &groups, argv[6], &sums);
     vkm_close(client);
     free(groups.data);

@@ -40,8 +40,19 @@ uint64_t element_count(const vkm_tensor *tensor) {
     return count;
 }
 
-bool holds_floats(const vkm_tensor *tensor) {
-    return dtype_is_float(tensor->dtype);
+vkm_tensor allocate_sums(const vkm_tensor *values, uint64_t length) {
+    vkm_dtype wide = dtype_is_float(values->dtype) ? VKM_F64
+                     : values->dtype == VKM_U64    ? VKM_U64
+                                                   : VKM_I64;
+    return vkm_vector(wide, allocate(length, vkm_dtype_size(wide)), length);
+}
+
+vkm_tensor column_of(const vkm_tensor *matrix, uint64_t rows, uint64_t width, uint64_t column) {
+    vkm_tensor view = vkm_view(matrix, 1, &rows);
+    view.flags |= VKM_TENSOR_STRIDED;
+    view.strides[0] = width;
+    view.offset = rows ? column * sizeof(uint32_t) : 0;
+    return view;
 }
 
 /* ---- Files and arguments ---- */
@@ -186,6 +197,38 @@ vkm_client *connect_to_daemon(void) {
     stopwatch_lap("read"); /* This lap covers checking what was read. */
     check(vkm_connect(NULL, &client));
     return client;
+}
+
+static vkm_tensor open_column(vkm_client *client, const char *argument) {
+    vkm_tensor column;
+    if (argument[0] == '@') {
+        check(vkm_open_named(client, argument + 1, &column));
+    } else {
+        column = read_file(argument, VKM_NO_DTYPE);
+        uint64_t bytes = element_count(&column) * vkm_dtype_size(column.dtype);
+        check(vkm_buffer_alloc(client, bytes, &column.buffer));
+        check(vkm_buffer_write(column.buffer, 0, column.data, bytes));
+        free(column.data);
+        column.data = NULL;
+    }
+    if (column.ndim > 2 || (column.ndim == 2 && column.shape[0] != 1 && column.shape[1] != 1))
+        fail("%s is not one column; `vkmill put --column` publishes one of a table", argument);
+    column.shape[0] = element_count(&column);
+    column.ndim = 1;
+    return column;
+}
+
+struct table open_table(vkm_client *client, const char *keys, const char *values,
+                        const char *filter) {
+    struct table table;
+    table.keys = open_column(client, keys);
+    table.values = open_column(client, values);
+    table.filter = open_column(client, filter);
+    uint64_t rows = table.keys.shape[0];
+    if (table.values.shape[0] != rows || table.filter.shape[0] != rows)
+        fail("the columns differ in length: %" PRIu64 ", %" PRIu64 " and %" PRIu64 " rows", rows,
+             table.values.shape[0], table.filter.shape[0]);
+    return table;
 }
 
 vkm_tensor share(vkm_client *client, vkm_tensor tensor) {

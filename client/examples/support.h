@@ -13,7 +13,13 @@ void check(vkm_status status);
 void *allocate(uint64_t count, size_t size);
 
 uint64_t element_count(const vkm_tensor *tensor);
-bool holds_floats(const vkm_tensor *tensor);
+
+/* allocate_sums() returns a vector for sums of the values: of 64-bit integers, or else of f64. The
+ * caller frees its `data`. */
+vkm_tensor allocate_sums(const vkm_tensor *values, uint64_t length);
+
+/* column_of() views one column of an earlier step's result, a matrix of 4-byte elements. */
+vkm_tensor column_of(const vkm_tensor *matrix, uint64_t rows, uint64_t width, uint64_t column);
 
 /* read_file() reads .npy or text, as the vkmill command does, into a dense tensor whose `data` the
  * caller frees. It converts the numbers to `dtype`, unless that is VKM_NO_DTYPE, and fails if one
@@ -34,6 +40,16 @@ vkm_arg number_option(const char *option, const char *name, const char *text);
 
 /* connect_to_daemon() connects to the default address. */
 vkm_client *connect_to_daemon(void);
+
+/* A table has three columns of one length in resident buffers, which last until the client closes.
+ */
+struct table {
+    vkm_tensor keys, values, filter;
+};
+
+/* open_table() opens each column that is given as @NAME, and uploads each that is a file. */
+struct table open_table(vkm_client *client, const char *keys, const char *values,
+                        const char *filter);
 
 /* share() returns the same dense tensor in a new shared buffer, which lasts until the client
  * closes. It copies the elements there, unless `data` is NULL. */

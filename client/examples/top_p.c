@@ -18,8 +18,12 @@ static void sample(vkm_client *client, const vkm_tensor *logits, const vkm_tenso
     vkm_arg times = vkm_text("op", "mul");
     vkm_tensor local = vkm_intermediate(), ranked = vkm_intermediate(), order = vkm_intermediate(),
                chances = vkm_intermediate(), running = vkm_intermediate(),
-               whole = vkm_intermediate(), goal = vkm_intermediate(), last = vkm_intermediate(),
-               mass = vkm_intermediate(), draws = vkm_intermediate(), ranks = vkm_intermediate();
+               goal = vkm_intermediate(), last = vkm_intermediate(), mass = vkm_intermediate(),
+               draws = vkm_intermediate(), ranks = vkm_intermediate();
+    /* A row's whole probability is its last running sum. */
+    uint64_t width = logits->shape[1];
+    vkm_tensor whole = column_of(&running, logits->shape[0], width, width - 1);
+    whole.shape[whole.ndim++] = 1;
 
     vkm_chain *chain = vkm_chain_create(client);
     vkm_chain_copy(chain, logits, &local, NULL);
@@ -28,8 +32,6 @@ static void sample(vkm_client *client, const vkm_tensor *logits, const vkm_tenso
     vkm_chain_softmax(chain, &ranked, &chances, VKM_ARGS(vkm_float("temperature", temperature)));
     vkm_chain_scan(chain, &chances, &running, NULL);
     /* Where the nucleus ends, and what it weighs. */
-    vkm_chain_reduce(chain, &running, &whole,
-                     VKM_ARGS(vkm_text("op", "max"), vkm_int("axis", 1), vkm_bool("keepdims", 1)));
     vkm_chain_map(chain, &whole, NULL, &goal, VKM_ARGS(times, vkm_float("scalar", p)));
     vkm_chain_searchsorted(chain, &running, &goal, &last, NULL);
     vkm_chain_gather(chain, &running, &last, &mass, NULL);

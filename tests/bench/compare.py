@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmark import runs
 from benchmark.charts import charts
 from benchmark.daemon import find_device
-from benchmark.jobs.rows import JOBS, SIDES
+from benchmark.jobs.rows import EXAMPLES, JOBS, OWN_SIDES, SIDES
 from benchmark.markdown import bullets, paragraphs
 from benchmark.parts import PARTS
 from benchmark.processes import TIMEOUT_SECONDS, Failure, run_program
@@ -72,8 +72,9 @@ def make_parser() -> argparse.ArgumentParser:
     listed = f"only these of: {', '.join(GROUPS)}"
     add("--groups", type=some_of(GROUPS), metavar="GROUP,...", help=listed)
 
-    add = parser.add_argument_group("whole jobs").add_argument
-    add("--jobs", type=some_of(list(JOBS)), metavar="JOB,...", help=f"of: {', '.join(JOBS)}")
+    add = parser.add_argument_group("whole jobs, and the cookbook's").add_argument
+    jobs = [*JOBS, *EXAMPLES]
+    add("--jobs", type=some_of(jobs), metavar="JOB,...", help=f"only these of: {', '.join(jobs)}")
     listed = f"of: {', '.join(EAGER_SIDES)} (default: as --peers says)"
     add("--sides", type=some_of(EAGER_SIDES), metavar="SIDE,...", help=listed)
     add("--compile", action="store_true", help="also time torch.compile, which is slow to start")
@@ -125,15 +126,15 @@ def parse_options() -> argparse.Namespace:
     options.bin = options.bin.resolve()
     picked = {
         "plain": options.groups,
-        "jobs": options.jobs,
+        "jobs": JOBS.keys() & (options.jobs or ()),
+        "examples": EXAMPLES.keys() & (options.jobs or ()),
         "kernels": options.cases or options.filter or options.random is not None,
         "service": options.rows,
     }
     named = [part for part in PARTS if picked.get(part)]
     options.parts = [options.only] if options.only else named or list(PARTS)
     options.groups = options.groups or list(GROUPS)
-    options.jobs = options.jobs or list(JOBS)
-    of_peers = {"all": EAGER_SIDES, "torch": ["vkmill", "torch"]}.get(options.peers, ["vkmill"])
+    of_peers = {"all": EAGER_SIDES, "torch": [*OWN_SIDES, "torch"]}.get(options.peers, [*OWN_SIDES])
     options.sides = (options.sides or of_peers) + ["compiled"] * options.compile
     options.rows = options.rows or list(ROWS)
     if set(named) - set(options.parts):

@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from benchmark import runs
 from benchmark.jobs import report
-from benchmark.jobs.rows import JOBS
-from benchmark.jobs.sides import Side
+from benchmark.jobs.cookbook import RECIPES
+from benchmark.jobs.rows import ROWS
 from benchmark.jobs.workloads import WORKLOADS
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", [name for name, row in ROWS.items() if "numpy" in row.sides])
 def test_a_check_accepts_numpys_result_and_refuses_one_with_a_wrong_element(name):
-    job = WORKLOADS[name](16384)
-    result = np.array(job.numpy(Side(on_gpu=False))[0]())
-    job.check(result)
-    result.flat[-1] += 1
+    job = (WORKLOADS | RECIPES)[name](16384)
+    result = job.numpy(None)[0]()
+    arrays = [np.array(x) for x in (result if isinstance(result, tuple) else [result])]
+    job.check(*arrays)
+    arrays[-1].flat[0] -= 1
     with pytest.raises(AssertionError):
-        job.check(result)
+        job.check(*arrays)
 
 
 def test_each_job_is_judged_against_its_own_baseline():

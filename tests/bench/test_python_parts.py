@@ -1,4 +1,4 @@
-"""Tests the benchmark's parts `plain`, `python` and `examples`. No test depends on a speed."""
+"""Tests the benchmark's parts that run Python. No test depends on a speed."""
 
 import subprocess
 import sys
@@ -39,6 +39,11 @@ def test_the_python_package_is_measured(bin_dir, tmp_path):
     assert report.count("| sort of u32 |") == 2
 
 
+def test_whole_jobs_are_measured(bin_dir, tmp_path):
+    report = report_with_package(bin_dir, tmp_path, "--only=jobs", "--sides=vkmill,numpy")
+    assert "Targets: 0 met, 0 missed, 7 not judged." in report and "NumPy µs" in report
+
+
 def test_the_cookbooks_programs_are_measured(bin_dir, tmp_path):
-    report = report_with_package(bin_dir, tmp_path, "--only=examples")
-    assert report.count("| set-up and first run |") == report.count("not judged") == 3
+    report = report_with_package(bin_dir, tmp_path, "--only=examples", "--peers=none")
+    assert (report.count("| Python |"), report.count("| C |")) == (5, 4)

@@ -1,4 +1,4 @@
-"""Tests the cookbook's programs against their CPU versions, and its page against the programs.
+"""Tests the cookbook's programs against NumPy, and its page against the programs.
 
 The inputs keep to few types and classes of shape, since each new kernel must be compiled.
 """
@@ -6,7 +6,6 @@ The inputs keep to few types and classes of shape, since each new kernel must be
 import os
 import re
 import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
@@ -39,8 +38,8 @@ def shell(bin_dir, daemon, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def both(shell):
-    """both(program, *arguments) checks that its CPU version agrees, and returns the outputs.
+def example(shell):
+    """example(program, *arguments) runs one of the programs, and returns its outputs.
 
     An argument that is an array becomes a file, and each None stands for an output.
     """
@@ -52,23 +51,16 @@ def both(shell):
                 words[i] = f"{i}.npy"
             if isinstance(argument, np.ndarray):
                 np.save(words[i], argument)
-        answers = []
-        for name in (program, f"cpu_{program}"):
-            shell(name, *words)
-            outputs = [Path(f"{i}.npy") for i, each in enumerate(arguments) if each is None]
-            answers.append([np.load(output).tolist() for output in outputs])
-            for output in outputs:
-                output.unlink()
-        assert answers[0] == answers[1]
-        return answers[0]
+        shell(program, *words)
+        return [np.load(f"{i}.npy").tolist() for i, each in enumerate(arguments) if each is None]
 
     return run
 
 
-def test_csr_keeps_the_lists_order_and_empty_rows(both):
+def test_csr_keeps_the_lists_order_and_empty_rows(example):
     edges = np.random.default_rng(1).integers(5, 900, size=(3000, 2))
     edges[::3, 0] = 77
-    offsets, columns = both("csr", np.asfortranarray(edges), None, None, 1000)
+    offsets, columns = example("csr", np.asfortranarray(edges), None, None, 1000)
     assert offsets == [0, *np.cumsum(np.bincount(edges[:, 0], minlength=1000))]
     assert columns == edges[np.argsort(edges[:, 0], kind="stable"), 1].tolist()
 
@@ -83,25 +75,33 @@ def test_csr_keeps_the_lists_order_and_empty_rows(both):
         ("", 0, [[0], []]),
     ],
 )
-def test_csr_reads_text(both, text, vertices, answer):
+def test_csr_reads_text(example, text, vertices, answer):
     Path("edges").write_bytes(text.encode())
-    assert both("csr", "edges", None, None, vertices) == answer
+    assert example("csr", "edges", None, None, vertices) == answer
 
 
 @pytest.mark.parametrize(
     ("rows", "groups", "least", "found"),
     [(3000, 40, 50, 40), (3000, 3000, 0, 3000), (3000, 40, 100, 0), (0, 1, 0, 0)],
 )
-def test_group_by(both, rows, groups, least, found):
+def test_group_by(example, rows, groups, least, found):
     random = np.random.default_rng(2)
     ends = [0, -(2**63), 2**63 - 1]
     keys = np.append(ends, random.integers(-(2**63), 2**63, size=groups))[:groups]
     keys = random.permutation(np.resize(keys, rows))
     values = random.integers(-(2**55), 2**55, size=rows)
     marks = random.integers(100, size=rows)
-    got_keys, sums = both("group_by", keys, values, marks, least, None, None)
-    assert len(got_keys) == found
+    got_keys, sums = example("group_by", keys, values, marks, least, None, None)
+    assert len(got_keys) == found and got_keys == np.unique(keys[marks >= least]).tolist()
     assert sums == [values[(keys == key) & (marks >= least)].sum() for key in got_keys]
+
+
+@pytest.mark.parametrize(("rows", "count", "least"), [(3000, 41, 50), (3000, 40, 100), (0, 2, 0)])
+def test_totals(example, rows, count, least):
+    random = np.random.default_rng(2)
+    keys, values, marks = (random.integers(limit, size=rows) for limit in (40, 2**55, 100))
+    [sums] = example("totals", keys, values, marks, least, count, None)
+    assert sums == [values[(keys == key) & (marks >= least)].sum() for key in range(count)]
 
 
 def test_group_by_takes_rows_and_leaves_names_alone(shell):
@@ -111,10 +111,10 @@ def test_group_by_takes_rows_and_leaves_names_alone(shell):
     assert shell("sh", "-c", "vkmill get keys && vkmill rm keys") == "5\n"
 
 
-def sample(both, logits, randoms, p):
+def sample(example, logits, randoms, p):
     """Returns the tokens for two rows that have the same random numbers."""
     logits, randoms = np.array(logits, np.float32), np.array([randoms] * 2, np.float64)
-    return both("top_p", logits, randoms, 0.7, p, None)[0]
+    return example("top_p", logits, randoms, 0.7, p, None)[0]
 
 
 @pytest.mark.parametrize(
@@ -126,16 +126,16 @@ def sample(both, logits, randoms, p):
         (5e-324, [[1, 1, 1, 1], [2, 2, 2, 2]]),
     ],
 )
-def test_top_p_at_the_edges_of_ties_and_of_impossible_tokens(both, p, tokens):
+def test_top_p_at_the_edges_of_ties_and_of_impossible_tokens(example, p, tokens):
     logits = [[-np.inf, 0, -np.inf, -0.0, 0, 0], [-np.inf, -200, 1e30, -np.inf, 0, -3e38]]
-    assert sample(both, logits, [0, 0.25, 0.5, BELOW_ONE], p) == tokens
+    assert sample(example, logits, [0, 0.25, 0.5, BELOW_ONE], p) == tokens
 
 
-def test_top_p_draws_from_the_whole_nucleus_and_no_more(both):
+def test_top_p_draws_from_the_whole_nucleus_and_no_more(example):
     logits = np.random.default_rng(3).integers(-8, 8, size=(2, 300)).astype(np.float32) / 4
     logits[:, ::7] = -np.inf
     randoms = np.append(np.arange(0, 1, 1 / 499), BELOW_ONE)
-    tokens = np.array(sample(both, logits, randoms, 0.8))
+    tokens = np.array(sample(example, logits, randoms, 0.8))
     assert not wrong_draws(logits, np.array([randoms] * 2), 0.7, 0.8, tokens)
     assert wrong_draws(logits, np.array([randoms] * 2), 0.7, 0.78, tokens)
     for row, chosen in zip(logits, tokens, strict=True):
@@ -144,8 +144,8 @@ def test_top_p_draws_from_the_whole_nucleus_and_no_more(both):
         assert set(chosen) == set(order[: np.searchsorted(running, 0.8 * running[-1]) + 1])
 
 
-def test_top_p_of_no_rows(both):
-    assert both("top_p", np.zeros((0, 6), np.float32), np.zeros((0, 4)), 1, 1, None) == [[]]
+def test_top_p_of_no_rows(example):
+    assert example("top_p", np.zeros((0, 6), np.float32), np.zeros((0, 4)), 1, 1, None) == [[]]
 
 
 @pytest.mark.parametrize(
@@ -167,6 +167,8 @@ def test_top_p_of_no_rows(both):
         ("group_by in @absent in 0 out out", "1\n", "absent"),
         ("group_by in in in 0 out out", "1 2\n3 4\n", "in is not one column"),
         ("group_by in in in low out out", "1\n", "LEAST is 'low'"),
+        ("totals in in in 0 2 out", "1\n2\n", "index"),
+        ("totals in in in 0 -1 out", "1\n", "COUNT is '-1'"),
         ("top_p in half 1 0 out", "1 2\n", "P is 0, outside (0, 1]"),
         ("top_p in half 1 1.5 out", "1 2\n", "P is 1.5, outside (0, 1]"),
         ("top_p in half 1 nan out", "1 2\n", "P is nan, outside (0, 1]"),
@@ -187,7 +189,7 @@ def test_bad_input(shell, command, text, message):
 
 def test_the_cookbook_shows_each_chain_as_it_is():
     excerpts = code_blocks(COOKBOOK, "c")
-    for name, excerpt in zip(("csr", "group_by", "top_p"), excerpts, strict=True):
+    for name, excerpt in zip(("totals", "csr", "top_p"), excerpts, strict=True):
         source = (ROOT / f"client/examples/{name}.c").read_text()
         chain = re.search(r"vkm_chain_create.*?\n(.*?)    while", source, re.DOTALL)[1]
         assert excerpt == textwrap.dedent(chain)
@@ -196,12 +198,3 @@ def test_the_cookbook_shows_each_chain_as_it_is():
 def test_the_cookbooks_commands_print_what_it_shows(shell):
     sessions = "".join(code_blocks(COOKBOOK, "console"))
     assert_prints_as_shown(sessions, lambda line: shell("sh", "-c", line))
-
-
-def test_the_timing_script(shell, bin_dir):
-    script = Path(__file__).with_name("time_examples.py")
-    options = ["--build", bin_dir.parent, "--shrink", 30_000, "--seconds", 0, "--pause", 0]
-    report = shell(sys.executable, script, *options)
-    assert len(re.findall(r"(?:\| [\d.,]+ ){3}\|", report)) == 9
-    assert report.count("The answers agree.") == 3
-    assert "vkmill-examples-" not in shell("vkmill", "ls")

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from . import examples
 from .jobs import measure as jobs
 from .jobs import report as jobs_report
+from .jobs.rows import EXAMPLES, JOBS
 from .kernels import measure as kernels
 from .kernels import report as kernels_report
 from .python import package, plain
@@ -31,9 +32,9 @@ class Part(NamedTuple):
 
 PARTS = {
     "plain": Part("First calls and plain Python", plain.measure, plain.report),
-    "jobs": Part("Whole jobs", jobs.measure, jobs_report.report),
+    "jobs": Part("Whole jobs", partial(jobs.measure, JOBS), jobs_report.report),
     "kernels": Part("The kernels", kernels.measure, kernels_report.report),
     "service": Part("The service", service.measure, service_report.report),
     "python": Part("Python beside NumPy", package.measure, package.report),
-    "examples": Part("The cookbook", examples.measure, examples.report),
+    "examples": Part("The cookbook", partial(jobs.measure, EXAMPLES), jobs_report.report_examples),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..jobs import report as jobs
-from ..jobs.rows import JOBS
+from ..jobs.rows import OWN_SIDES, ROWS
 from ..kernels.cases import Case
 from ..processes import Failure
 from ..python import plain
@@ -37,11 +37,6 @@ CASE_OPTIONS = {
     "keys": "{} keys",
     "keep": "keeping {}%",
     "segments": "{} segments",
-}
-EXAMPLES = {
-    "csr": "edges to a CSR graph",
-    "group_by": "resident group-by",
-    "top_p": "top-p sampling",
 }
 
 
@@ -145,11 +140,13 @@ def job_group(heading: str, run: Figures) -> RatioGroup:
     """Compares jobs with PyTorch, and with the faster of DuckDB and NumPy."""
     rows = [
         RatioRow(
-            JOBS[name].title.replace("`", ""),
-            1e6 * jobs.seconds(run, name, "vkmill"),
-            [jobs.speed(run, name, "torch"), jobs.speed(run, name, "duckdb", "numpy")],
+            "the same, from C" if own == "c" else ROWS[name].title.replace("`", ""),
+            1e6 * jobs.seconds(run, name, own),
+            [jobs.speed(run, name, *sides, own=own) for sides in (["torch"], ["duckdb", "numpy"])],
         )
-        for name in run["jobs"]
+        for name, measured in run["jobs"].items()
+        for own in OWN_SIDES
+        if own in measured
     ]
     return RatioGroup(heading, ["PyTorch", f"{run['host']['cores']} cores"], rows)
 
@@ -158,21 +155,16 @@ def whole_jobs(runs: Runs) -> str:
     def row(label: str, own_ms: float, other_ms: float) -> RatioRow:
         return RatioRow(label, own_ms * 1e3, [other_ms / own_ms])
 
-    programs, python = runs["examples"]["programs"], runs["python"]
-    cookbook = [
-        row(f"{EXAMPLES[name]}, {timed}", *program["ms"][timed])
-        for name, program in programs.items()
-        for timed in ("warm", "set-up and first run")
-    ]
+    python = runs["python"]
     numpy = [row(work, ms["ordinary"], ms["numpy"]) for work, ms in python["large_ms"].items()]
     dask = [row(work, ms["vkmill"], ms["numpy"]) for work, ms in python["dask_ms"].items()]
-    groups = [job_group("On data that is already loaded", runs["jobs"])] if "jobs" in runs else []
+    headings = {"jobs": "On data that is already loaded", "examples": "The cookbook's jobs"}
+    groups = [job_group(heading, runs[part]) for part, heading in headings.items() if part in runs]
     groups += [
-        RatioGroup("The cookbook's programs", ["C on one core"], cookbook),
-        RatioGroup("A NumPy array of 2^24 elements", ["NumPy on one core"], numpy),
+        RatioGroup("A NumPy array of 2^24, transfers included", ["NumPy on one core"], numpy),
         RatioGroup(f"{python['workers']} Dask workers", ["the same workers with NumPy"], dask),
     ]
-    return svg.ratio_chart("Whole jobs, transfers included", groups)
+    return svg.ratio_chart("Whole jobs", groups)
 
 
 CHARTS: dict[str, Callable[[Runs], str]] = {

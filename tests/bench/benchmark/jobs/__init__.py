@@ -1,1 +1,1 @@
-"""The part that times whole jobs from Python, beside PyTorch, DuckDB and NumPy."""
+"""The parts `jobs` and `examples`, which time whole jobs beside PyTorch, DuckDB and NumPy."""

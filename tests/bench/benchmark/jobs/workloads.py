@@ -7,14 +7,24 @@ from typing import Any
 import numpy as np
 
 from ..python.timing import require_close
-from .sides import DuckDB, Side, Torch, Vkmill, generate, on_all_cores, sum_in_pieces
+from .sides import (
+    DuckDB,
+    Program,
+    Programs,
+    Side,
+    Torch,
+    Vkmill,
+    generate,
+    on_all_cores,
+    sum_in_pieces,
+)
 
 ELEMENTS, ROWS, MILLION = 1 << 26, 10**8, 10**6
 DIMENSIONS, NEAREST = 384, 10
 F32_TOLERANCE, F64_TOLERANCE = 1e-5, 1e-9
 
-# These are the natural ways to write a job on one side. Each returns an array or a tuple of them.
-Forms = list[Callable[[], Any]]
+# These are the natural ways to write a job on one side. A function returns an array or a tuple.
+Forms = list[Callable[[], Any] | Program]
 
 
 @cache
@@ -41,6 +51,9 @@ class Job:
 
     def vkmill(self, side: Vkmill) -> Forms:
         raise NotImplementedError
+
+    def c(self, side: Programs) -> Forms:
+        return []
 
     def torch(self, side: Torch) -> Forms:
         return []
@@ -172,35 +185,38 @@ class Groups(Job):
 class Nearest(Job):
     """Finds the rows with the greatest dot products. The query and the answer are NumPy arrays."""
 
-    def __init__(self, shrink: int) -> None:
+    def __init__(self, shrink: int, seed: int = 5) -> None:
         rows = max(MILLION // shrink, 2 * NEAREST)
         self.inputs = (floats(rows * DIMENSIONS, "f4", 4).reshape(rows, DIMENSIONS),)
-        self.query = np.random.default_rng(5).standard_normal(DIMENSIONS, "f4")
+        self.query = np.random.default_rng(seed).standard_normal(DIMENSIONS, "f4")
         # A query that sums to 0 gives the best rows large scores, whose relative errors are small.
         self.query -= self.query.mean()
         self.scores = np.concatenate(
             on_all_cores(lambda rows: np.einsum("ij,j", rows, self.query), *self.inputs)
         )
+        self.best = np.sort(np.partition(self.scores, -NEAREST)[-NEAREST:])[::-1]
 
     def check(self, *result: Any) -> None:
         assert len(set(result[0])) == NEAREST, "the rows are too few, or one is repeated"
-        require_close(self.scores[result[0]], np.sort(self.scores)[::-1][:NEAREST], F32_TOLERANCE)
+        require_close(self.scores[result[0]], self.best, F32_TOLERANCE)
 
     def vkmill(self, side: Vkmill) -> Forms:
         matrix = side.put(self.inputs[0])
         return [lambda: side.get(side.library.topk(matrix @ self.query, NEAREST)[1])]
 
+    def on_torch(self, side: Torch, matrix: Any) -> Any:
+        return side.get((matrix @ side.put(self.query)).topk(NEAREST).indices)
+
     def torch(self, side: Torch) -> Forms:
-        matrix = side.put(self.inputs[0])
-        return [lambda: side.get((matrix @ side.put(self.query)).topk(NEAREST).indices)]
+        return [partial(self.on_torch, side, side.put(self.inputs[0]))]
+
+    def on_numpy(self) -> Any:
+        scores = self.inputs[0] @ self.query
+        best = np.argpartition(scores, -NEAREST)[-NEAREST:]
+        return best[np.argsort(-scores[best])]
 
     def numpy(self, side: Side) -> Forms:
-        def search() -> Any:
-            scores = self.inputs[0] @ self.query
-            best = np.argpartition(scores, -NEAREST)[-NEAREST:]
-            return best[np.argsort(-scores[best])]
-
-        return [search]
+        return [self.on_numpy]
 
 
 class Bincount(Job):

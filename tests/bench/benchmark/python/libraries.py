@@ -14,6 +14,17 @@ import numpy as np
 PARALLEL_ELEMENTS = 1 << 19
 
 
+def sample_sort(threads: ThreadPoolExecutor, cores: int, x: Any) -> Any:
+    """A sample sort: each thread sorts a part, and then gathers and sorts a range of keys."""
+    parts = list(threads.map(np.sort, np.array_split(x, cores)))
+    splitters = parts[0][np.arange(1, cores) * len(parts[0]) // cores]
+    ranges = list(zip(*(np.split(p, p.searchsorted(splitters)) for p in parts), strict=True))
+    result = np.empty_like(x)
+    outs = np.split(result, np.cumsum([sum(map(len, pieces)) for pieces in ranges])[:-1])
+    list(threads.map(lambda p, out: np.concatenate(p, out=out).sort(), ranges, outs))
+    return result
+
+
 class Vkmill:
     """The vkmill package."""
 
@@ -101,14 +112,7 @@ class Cores(Torch):
         return self.put(function(x.numpy()))
 
     def sort(self, x: Any) -> Any:
-        """A sample sort: each thread sorts a part, and then gathers and sorts a range of keys."""
-        parts = list(self.threads.map(np.sort, np.array_split(x, self.cores)))
-        splitters = parts[0][np.arange(1, self.cores) * len(parts[0]) // self.cores]
-        ranges = list(zip(*(np.split(p, p.searchsorted(splitters)) for p in parts), strict=True))
-        result = np.empty_like(x)
-        outs = np.split(result, np.cumsum([sum(map(len, pieces)) for pieces in ranges])[:-1])
-        list(self.threads.map(lambda p, out: np.concatenate(p, out=out).sort(), ranges, outs))
-        return result
+        return sample_sort(self.threads, self.cores, x)
 
     def cumsum(self, x: Any) -> Any:
         """A scan in two passes: each thread sums a part, and then scans it."""
