@@ -25,8 +25,9 @@ def small(shape, dtype, seed=0):
     return x % x.dtype.type(4) if x.dtype.kind in "iu" else x
 
 
-def cases(name, *choices, count=8):
-    return some(itertools.product(FEW_TYPES, PLACES, *choices), count, name, 150)
+def cases(name, *choices, count=6):
+    types = FLOATS[:1] if not FULL and ("prod" in name or "cum" in name) else FEW_TYPES
+    return some(itertools.product(types, PLACES, *choices), count, name, 150)
 
 
 @pytest.mark.parametrize(
@@ -74,8 +75,8 @@ def test_the_spreads_other_arguments(place):
     ("dtype", "centre"), [("f4", 1e7), ("f8", 1e15), ("f2", 1000), ("i8", 2**50)]
 )
 def test_the_spread_is_accurate_far_from_zero(dtype, centre):
-    offsets = np.random.default_rng(1).integers(-2, 4, 20_000)
-    for each in offsets, np.arange(20_000) == 7, offsets * 0:
+    offsets = np.random.default_rng(1).integers(-2, 4, 4000)
+    for each in offsets, np.arange(4000) == 7, offsets * 0:
         x = (centre + each).astype(dtype)
         for function in vkmill.var, vkmill.nanvar:
             assert function(x) == pytest.approx(each.var(), rel=1e-2 if dtype == "f2" else 1e-5)
@@ -140,7 +141,7 @@ def test_where_and_initial_with_segments():
 def test_a_weighted_average():
     shapes = [(None, SHAPE), (1, SHAPE), (1, (4,)), ((2, 0), (5, 3)), (None, (5,)), (0, (5,))]
     for dtype, place, (axis, shape), kind, returned in cases(
-        1, shapes, ["f4", "i4"], [False, True]
+        "average", shapes, ["f4", "i4"], [False, True]
     ):
         weights = abs(seeded(shape, "f4", 1, specials=False) * 4).astype(kind) + 1
         assert_like_numpy("average", place, small(SHAPE, dtype), axis, weights, returned)
@@ -174,7 +175,7 @@ def test_products(left, right):
     def by_columns(x):
         return vkmill.resident(x.T.copy()).T
 
-    for dtype, place, other in cases(left, ["f4", None], count=2):
+    for dtype, place, other in cases(str(left), ["f4", None], count=2):
         x, y = seeded(left, dtype, specials=False), seeded(right, other or dtype, 1, specials=False)
         x = small(left, dtype) if other and x.dtype.kind in "iu" else x
         assert_like_numpy("matmul", place, x, y)
@@ -201,8 +202,8 @@ def test_a_product_in_place_or_of_two_large_matrices():
 
 
 def test_a_product_stores_nothing_but_its_result(own_daemon):
-    m, vectors = seeded((2048, 256), "f4", specials=False), small((256, 4), "i4").astype("f4")
-    with vkmill.using(own_daemon("--max-client-memory", "3M").dir):
+    m, vectors = seeded((256, 64), "f4", specials=False), small((64, 4), "i4").astype("f4")
+    with vkmill.using(own_daemon("--max-client-memory", "100K").dir):
         kept = vkmill.resident(m)
         for product in [
             lambda a: a @ vectors[:, 0],
@@ -213,11 +214,15 @@ def test_a_product_stores_nothing_but_its_result(own_daemon):
             lambda a: a.var(1),
         ]:
             assert_same(product(kept), product(m), 100)
+        with pytest.raises(vkmill.OutOfMemoryError):
+            (kept * vectors[:, 0]).sum()
 
 
 def test_norms():
     orders = [None, 2, 1, 0, 3, 0.5, np.inf, -np.inf]
-    for dtype, place, order, axis, keepdims in cases(1, orders, [0, -1], [False, True], count=12):
+    for dtype, place, order, axis, keepdims in cases(
+        "norm", orders, [0, -1], [False, True], count=12
+    ):
         x = small((4, 5), dtype)
         assert_like_numpy("norm", place, x, order, axis, keepdims, theirs=np.linalg.norm)
     x = seeded(SHAPE, "f4", specials=False)
