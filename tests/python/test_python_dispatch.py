@@ -36,6 +36,7 @@ def test_numpys_functions_stay_on_the_device(place):
         lambda a: np.around(a / 7, 2),
         lambda a: np.std(a, axis=1, ddof=1),
         lambda a: np.nanmean(a, 0),
+        lambda a: np.sum(a, 0, keepdims=inspect.signature(np.sum).parameters["keepdims"].default),
         lambda a: np.sum(a, 1, where=a > 1),
         lambda a: np.sum(X, 1, where=a > 1),
         lambda a: np.where(X > 1, a, 0),
@@ -86,6 +87,7 @@ def test_a_function_takes_its_positional_arguments_in_numpys_order():
         (lambda a: np.add(a, 1j), "numpy.add copies.*complex128"),
         (lambda a: np.add(a, 1, casting="unsafe"), "numpy.add copies.*casting"),
         (lambda a: np.sum(a, dtype=complex), "numpy.sum copies.*complex128"),
+        (lambda a: np.ones_like(a, complex), "numpy.ones_like copies.*complex128"),
         (lambda a: np.linalg.norm(a, "nuc"), "numpy.linalg.norm copies.*Frobenius"),
     ],
 )

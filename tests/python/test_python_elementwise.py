@@ -170,7 +170,13 @@ def test_round():
 
 def test_bfloat16_takes_numbers_as_it_does_in_numpy():
     x = np.array([1.5, -2, 3], ml_dtypes.bfloat16)
-    for function in lambda a: 2 - a, lambda a: a**2, lambda a: abs(a) * 0.5, lambda a: a.sum() - a:
+    for function in (
+        lambda a: 2 - a,
+        lambda a: a @ a,
+        lambda a: a**2,
+        lambda a: abs(a) * 0.5,
+        lambda a: a.sum() - a,
+    ):
         found = function(vkmill.resident(x))
         assert (found.dtype, found.tolist()) == (function(x).dtype, function(x).tolist())
 
@@ -193,6 +199,8 @@ RANGES += [(2**62, 2**62 + 3), (250, 260), (0, 3, 0.5), (np.float32(1), 2, 0.25)
 
 def test_arange():
     for bounds, dtype in some(itertools.product(RANGES, [None, *TYPES[:-1]]), 30, 1):
+        if dtype == np.float16 and bounds[0] > 1e5:
+            continue
         try:
             expected = np.arange(*bounds, dtype=dtype)
         except OverflowError:

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.special
 import vkmill
 from strategies import FLOATS, FULL, PLACES, TYPES, assert_like_numpy, assert_same, seeded, some
@@ -196,9 +197,11 @@ def test_a_product_in_place_or_of_two_large_matrices():
     square, row = vkmill.resident(x), vkmill.resident(x[:2])
     row @= square
     assert_same(row, x[:2] @ x)
-    with pytest.warns(vkmill.FetchWarning, match="matmul.*64 vectors"):
+    with pytest.warns(vkmill.FetchWarning, match="@ copies.*64 vectors"):
         square @= square
     assert_same(square, x @ x)
+    with pytest.warns(vkmill.FetchWarning):
+        assert_same(row @ scipy.sparse.csr_array(x), x[:2] @ x @ x)
 
 
 def test_a_product_stores_nothing_but_its_result(own_daemon):

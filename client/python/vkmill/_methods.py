@@ -6,6 +6,7 @@ That module declares these methods for type checkers, and install() adds them to
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -35,11 +36,12 @@ Method = Callable[..., Any]
 
 
 def _matmul(first: Any, second: Any, out: Resident | None = None) -> Any:
-    """Implements @ and @=, which leave the product of two large matrices to NumPy."""
+    """Implements @ and @=, which leave two large matrices, or a sparse one, to the CPU."""
     try:
         return linalg.matmul(first, second, out)
-    except UnsupportedError:
-        product = np.matmul(first, second)
+    except UnsupportedError as error:
+        cause = str(error)
+    product = _numpy_dispatch.on_fetched(operator.matmul, (first, second), {}, "@", cause)
     if out is None:
         return product
     check_out(out, product.shape)

@@ -23,6 +23,8 @@ _RENAMED = {"amin": "min", "amax": "max", "around": "round"}
 _RENAMED |= {"empty": "zeros", "empty_like": "zeros_like"}
 # NumPy dispatches these by their argument `like`, which it then leaves out.
 _MAKERS = ("arange", "empty", "full", "ones", "zeros")
+# A keyword with such a value means nothing. Wrappers pass on NumPy's mark for "not given".
+_NO_VALUE, _UNSET = getattr(np, "_NoValue", object()), {"device": None}
 _OWN_KINDS = (DeviceArray, np.ndarray)
 _NO_FUNCTION = "vkmill has no such function"
 
@@ -80,7 +82,7 @@ def _counterpart(function: Any) -> Any:
     name = function.__name__
     ours = functions.get(_RENAMED.get(name, name))
     # Modules such as numpy.emath give the same names other meanings.
-    if ours is None or (function is not vars(np).get(name) and function is not np.linalg.norm):
+    if ours is None or function not in (vars(np).get(name), vars(np.linalg).get(name)):
         raise UnsupportedError(_NO_FUNCTION)
     return ours
 
@@ -121,7 +123,7 @@ def array_ufunc(_: DeviceArray, ufunc: np.ufunc, method: str, *inputs: Any, **op
     library = "numpy." if vars(np).get(ufunc.__name__) is ufunc else ""
     name = f"{library}{ufunc.__name__}.{method}".removesuffix(".__call__")
     _check_not_written(inputs[:1] if method == "at" else options.get("out", ()), name, cause)
-    return _on_fetched(getattr(ufunc, method), inputs, options, name, cause)
+    return on_fetched(getattr(ufunc, method), inputs, options, name, cause)
 
 
 def _check_not_written(targets: Collection[Any], name: str, cause: str) -> None:
@@ -156,7 +158,7 @@ def _fetched(given: Any, copies: dict[int, Any], name: str, cause: str) -> Any:
     return copies[id(given)]
 
 
-def _on_fetched(
+def on_fetched(
     function: Callable[..., Any], args: Any, options: dict[str, Any], name: str, cause: str
 ) -> Any:
     """Calls the function on read-only copies. `name` and `cause` are for the warning."""
@@ -179,7 +181,7 @@ def _share_memory(function: Callable[..., Any], first: Any, second: Any, *rest: 
 
 
 def _function_on_device(like: DeviceArray, function: Any, args: Any, given: dict[str, Any]) -> Any:
-    options = {name: x for name, x in given.items() if name != "device" or x is not None}
+    options = {name: x for name, x in given.items() if x is not _UNSET.get(name, _NO_VALUE)}
     if function.__name__ in _MAKERS:
         options["like"] = like
     return _taking(_counterpart(function), len(args), *options)(*args, **options)
@@ -192,7 +194,7 @@ def array_function(
     name = f"{function.__module__}.{function.__name__}"
     if not all(issubclass(kind, _OWN_KINDS) for kind in kinds):
         # The other library, such as Dask, takes over.
-        return _on_fetched(function, args, options, name, "it was given another library's array")
+        return on_fetched(function, args, options, name, "it was given another library's array")
     if function in _BY_METHODS:
         return _numpy_implementation(function)(*args, **options)
     if function in _OVERLAP_TESTS:
@@ -207,4 +209,4 @@ def array_function(
     except UnsupportedError as error:
         cause = str(error)
     _check_not_written([first if function in _WRITE_FIRST else options.get("out")], name, cause)
-    return _on_fetched(_numpy_implementation(function), args, options, name, cause)
+    return on_fetched(_numpy_implementation(function), args, options, name, cause)

@@ -47,7 +47,7 @@ def constant(value: Any, dtype: DType, shape: Shape = ()) -> Lazy:
     A step that can be fused with this one reads no memory for it.
     """
     require_known(shape)
-    options = {"value": option_value(np.asarray(value, dtype)), "out_dtype": type_name(dtype)}
+    options = {"out_dtype": type_name(dtype), "value": option_value(np.asarray(value, dtype))}
     if shape:
         options["length"] = math.prod(shape)
     return Lazy((Step("fill", options, {}, shape and (math.prod(shape),)), "out"), shape, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ __all__ = ["dot", "matmul", "norm"]
 
 # With more vectors than this, a BLAS that reuses each operand from its cache is the right tool.
 MOST_VECTORS = 64
+
+
+@functools.cache
+def _result_type(first: DType, second: DType) -> DType:
+    return np.matmul.resolve_dtypes((first, second, None))[-1]
 
 
 def _sum_of_products(x: Any, y: Any, axis: int, result: DType) -> Any:
@@ -63,7 +69,7 @@ def _product(x: Lazy, y: Lazy, dtype: DTypeLike | None) -> Any:
         raise ValueError("matmul takes no scalar: use multiply")
     if not may_match((x._shape[-1],), (y._shape[-2 if y.ndim > 1 else 0],)):
         raise ValueError(f"the shapes {x._shape} and {y._shape} do not suit a matrix product")
-    result = np.result_type(x.dtype, y.dtype) if dtype is None else np.dtype(dtype)
+    result = _result_type(x.dtype, y.dtype) if dtype is None else np.dtype(dtype)
     if x.ndim == y.ndim == 1:
         return _sum_of_products(x, y, 0, result)
     if y.ndim == 1:

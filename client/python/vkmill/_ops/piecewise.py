@@ -9,6 +9,7 @@ import numpy as np
 from .._core.arrays import Lazy, operand
 from .._core.calls import NUMBERS, derive, finish_call
 from .._core.chains import lazy
+from .._errors import UnsupportedError
 from .._host import ArrayLike, DTypeLike, Integer
 from .._host.containers import check_labels
 from .._host.ndarrays import FLOAT64, is_float, is_time, native
@@ -29,7 +30,7 @@ def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None 
     if x is None and y is None:
         return selection.nonzero(condition)
     if x is None or y is None:
-        raise ValueError("where takes both of x and y, or neither")
+        raise UnsupportedError("where takes both of x and y, or neither")
     for pair in (condition, x), (condition, y), (x, y):
         check_labels(*pair)
     return finish_call([choose(condition, x, y)], [condition, x, y])[0]

@@ -122,6 +122,7 @@ def _fold(
     """Reduces the elements that `where` keeps, and folds `initial` into each result."""
     if initial is None and where is True:
         return reduce(op, x, axis, dtype, out, keepdims, segments)
+    type_name(dtype)
     dtype, mask, is_extreme = native(dtype), kept_by(where, x), op in ("min", "max")
     if initial is not None and not is_time(dtype):
         initial = number("initial", initial)
