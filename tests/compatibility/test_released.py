@@ -36,14 +36,15 @@ def test_the_exported_symbols(bin_dir):
 
 
 def test_the_python_names():
-    """A later release may add parameters, after these or as keywords."""
+    """A later release may add parameters, and may also take a keyword by its position."""
     env = {**os.environ, "PYTHONPATH": str(PLAIN_BUILD / "python")}
     printed = subprocess.check_output([sys.executable, HERE / "signatures.py"], env=env, text=True)
     offered = {line.split()[0]: line.split()[1:] for line in printed.splitlines()}
     for name, *parameters in map(str.split, (HERE / "python.txt").read_text().splitlines()):
         positional = [each for each in parameters if each[0] != "*"]
         assert offered[name][: len(positional)] == positional, name
-        assert set(parameters) <= set(offered[name]), name
+        keywords = {each.lstrip("*") for each in offered[name]}
+        assert {each.lstrip("*") for each in parameters} <= keywords, name
 
 
 def test_the_flags(command):

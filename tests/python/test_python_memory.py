@@ -82,7 +82,7 @@ def test_a_resident_array_can_be_assigned_to():
         (lambda x: vkmill.lazy(x)[x > 3].size, ValueError, "depends on the data"),
         (lambda x: x[[3]], IndexError, "index"),
         (lambda x: vkmill.compute([x, x]), TypeError, "argument of its own"),
-        (lambda x: np.sqrt(x, out=x), TypeError, "sqrt"),
+        (lambda x: np.sin(x, out=x), TypeError, "sin"),
     ],
 )
 def test_an_unsupported_use_of_a_device_array_names_its_cause(use, kind, cause):
