@@ -44,7 +44,9 @@ vkm_tensor allocate_sums(const vkm_tensor *values, uint64_t length) {
     vkm_dtype wide = dtype_is_float(values->dtype) ? VKM_F64
                      : values->dtype == VKM_U64    ? VKM_U64
                                                    : VKM_I64;
-    return vkm_vector(wide, allocate(length, vkm_dtype_size(wide)), length);
+    vkm_tensor sums = vkm_vector(wide, NULL, length);
+    sums.data = allocate(length, vkm_dtype_size(wide));
+    return sums;
 }
 
 vkm_tensor column_of(const vkm_tensor *matrix, uint64_t rows, uint64_t width, uint64_t column) {

@@ -22,7 +22,9 @@ PyObject *lock_new(PyObject *client, PyObject *args) {
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
     struct lock *lock = PyMem_Calloc(1, sizeof *lock);
-    PyObject *capsule = lock ? PyCapsule_New(lock, NULL, destroy) : PyErr_NoMemory();
+    if (!lock)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(lock, NULL, destroy);
     if (!capsule) {
         PyMem_Free(lock);
         return NULL;

@@ -1,5 +1,4 @@
-/* The commands `lock` and `unlock`, by which a user's clients agree on who builds a named buffer.
- */
+/* The commands `lock` and `unlock`, by which a user's clients choose who builds a buffer. */
 #pragma once
 
 #include "daemon/server/task.h"

@@ -15,7 +15,7 @@ from manual import code_blocks
 from nucleus import wrong_draws
 
 pytestmark = pytest.mark.usefixtures("default_daemon")
-COOKBOOK = (Path(__file__).parents[2] / "docs/user/cookbook.md").read_text()
+COOKBOOK = (Path(__file__).parents[3] / "docs/user/cookbook.md").read_text()
 
 
 def test_csr():
