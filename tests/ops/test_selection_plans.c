@@ -105,6 +105,10 @@ static void wrong_arguments_are_named(void **state) {
     struct step exponential = step_of(OPERATION_MAP, matrix);
     exponential.options[OPTION_OP] = choice(MAP_EXP);
     assert_refusal(&without_f64, exponential, VKM_UNSUPPORTED, "convert the input to f32");
+    assert_refusal(&nvidia, map_of(MAP_SHL, tensor(VKM_I32, SHAPE(6)), x), VKM_BAD_ARGUMENT,
+                   "b is a float");
+    assert_refusal(&nvidia, map_of(MAP_BITOR, matrix, tensor(VKM_U64, SHAPE(3))), VKM_BAD_ARGUMENT,
+                   "both i32 and u64");
     assert_refusal(&nvidia, pair_of(OPERATION_GATHER, x, matrix), VKM_BAD_ARGUMENT, "[2, 3]");
     assert_refusal(&nvidia, pair_of(OPERATION_COMPACT, x, matrix), VKM_BAD_ARGUMENT, "mask has");
     assert_refusal(&nvidia, step_of(OPERATION_RUNS, matrix), VKM_BAD_ARGUMENT, "a vector");

@@ -165,32 +165,61 @@ static void choose_scalar(struct maker *maker, struct op *op) {
     op->scalar = random_between(&maker->random, 1, 7) * (op->float_scalar ? 0.3L : 1);
 }
 
-/* Most operators lose much of their operand, so half of the steps are plain arithmetic. */
-static struct chain_value *add_map(struct maker *maker, struct operand a) {
+/* Applies one of the first `choices` operators. */
+static struct chain_value *add_map(struct maker *maker, struct operand a, enum map choices) {
     struct op *op = begin_step(maker, MAP, a);
-    op->map = random_below(&maker->random, sometimes(maker, 2) ? DIV : MAPS);
+    size_t old_values = maker->chain->value_count;
+    op->map = random_below(&maker->random, choices);
     if (!operators[op->map].unary && sometimes(maker, 4))
         choose_scalar(maker, op);
     else if (!operators[op->map].unary)
         op->second = read_other(maker, INPUT_SECOND, a.shape);
-    if (op_lacks_integers(op))
-        op->map = operators[op->map].unary ? NEG : SUB;
+    /* Subtracting an earlier value would often cancel what the chain has computed. */
+    bool may_cancel = op->map == SUB && op->second.dtype && maker->chain->value_count == old_values;
+    if (may_cancel || op_lacks_integers(op))
+        op->map = operators[op->map].unary ? NEG : ADD;
     if (sometimes(maker, 6))
         op->out_dtype = sometimes(maker, 2) ? any_type(maker) : maker->usual_type;
     return end_step(maker, NULL);
 }
 
+/* One NaN or infinity would hide every other element from a fold, and later steps spread it. */
+static void keep_finite(struct maker *maker) {
+    begin_step(maker, MAP, read_whole(maker, INPUT_X, maker->latest))->map = ISFINITE;
+    struct chain_value *finite = end_step(maker, NULL);
+    struct op *op = begin_step(maker, WHERE, read_whole(maker, INPUT_X, finite));
+    op->second = read_whole(maker, INPUT_SECOND, maker->latest);
+    op->scalar = 1;
+    maker->latest = end_step(maker, NULL);
+}
+
+/* Most operators lose much of their operand, and a few in a row would leave a constant. So the
+ * chain goes on from the result joined with the operand. */
+static void add_any_operator(struct maker *maker) {
+    struct chain_value *operand = maker->latest;
+    maker->latest = add_map(maker, read_whole(maker, INPUT_X, operand), MAPS);
+    enum map map = maker->chain->steps[maker->chain->step_count - 1].op.map;
+    if (is_float(maker->latest->operand.dtype) &&
+        (maker->recipe->steps > 10 || sometimes(maker, 3)))
+        keep_finite(maker);
+    struct op *op = begin_step(maker, MAP, read_whole(maker, INPUT_X, maker->latest));
+    op->map = map == NEG || map == BITNOT ? SUB : ADD;
+    op->second = read_whole(maker, INPUT_SECOND, operand);
+    maker->latest = end_step(maker, NULL);
+}
+
 static struct chain_value *add_where(struct maker *maker) {
-    struct op *op = begin_step(maker, MAP, read_latest(maker, INPUT_X));
+    struct op *op =
+        begin_step(maker, MAP, read_other(maker, INPUT_X, maker->latest->operand.shape));
     op->map = GT;
     op->scalar = 1;
     struct chain_value *condition = end_step(maker, NULL);
     op = begin_step(maker, WHERE, read_whole(maker, INPUT_X, condition));
-    op->second = read_other(maker, INPUT_SECOND, op->shape);
-    if (sometimes(maker, 3))
+    op->second = read_whole(maker, INPUT_SECOND, maker->latest);
+    if (same_shape(&op->shape, &op->second.shape) && sometimes(maker, 2))
         choose_scalar(maker, op);
     else
-        op->third = read_other(maker, INPUT_THIRD, op->shape);
+        op->third = read_other(maker, INPUT_THIRD, op->second.shape);
     return end_step(maker, NULL);
 }
 
@@ -240,21 +269,16 @@ static void add_random_step(struct maker *maker) {
         add_generator(maker);
         return;
     case 3: /* This starts a branch, which a later step joins. */
-        add_map(maker, read_other(maker, INPUT_X, maker->latest->operand.shape));
+        add_map(maker, read_other(maker, INPUT_X, maker->latest->operand.shape), MAPS);
+        return;
+    case 4:
+    case 5:
+    case 6:
+        add_any_operator(maker);
         return;
     default:
-        maker->latest = add_map(maker, read_latest(maker, INPUT_X));
+        maker->latest = add_map(maker, read_latest(maker, INPUT_X), DIV);
     }
-}
-
-/* One NaN or infinity would hide every other element from a fold. */
-static void keep_finite(struct maker *maker) {
-    begin_step(maker, MAP, read_whole(maker, INPUT_X, maker->latest))->map = ISFINITE;
-    struct chain_value *finite = end_step(maker, NULL);
-    struct op *op = begin_step(maker, WHERE, read_whole(maker, INPUT_X, finite));
-    op->second = read_whole(maker, INPUT_SECOND, maker->latest);
-    op->scalar = 1;
-    maker->latest = end_step(maker, NULL);
 }
 
 static void add_fold(struct maker *maker, enum op_kind kind) {
@@ -272,12 +296,14 @@ static void add_fold(struct maker *maker, enum op_kind kind) {
     end_step(maker, NULL);
 }
 
-/* Keeps the elements of the latest result, or of the first input, where that result is above 1. */
+/* Keeps the elements of the latest result, or of the first input, where that result is the greater
+ * of it and a new input. */
 static void add_compact(struct maker *maker) {
     struct chain_value *values = maker->latest, *first = maker->chain->values;
     struct op *op = begin_step(maker, MAP, read_whole(maker, INPUT_X, values));
     op->map = GT;
-    op->scalar = 1;
+    op->second =
+        read_whole(maker, INPUT_SECOND, add_input(maker, values->operand, (struct placement){0}));
     struct chain_value *mask = end_step(maker, NULL);
     if (same_shape(&first->operand.shape, &mask->operand.shape) && sometimes(maker, 3))
         values = first;
@@ -310,7 +336,7 @@ bool random_chain_create(struct run *run, struct random_chain *chain, const stru
     if (recipe->ending == COMPACT)
         add_compact(&maker);
     else if (recipe->ending == MAP)
-        add_map(&maker, read_latest(&maker, INPUT_X));
+        add_map(&maker, read_latest(&maker, INPUT_X), DIV);
     else
         add_fold(&maker, recipe->ending);
     place_outputs(&maker);
