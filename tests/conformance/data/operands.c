@@ -43,7 +43,7 @@ static uint64_t any_float(vkm_dtype type, struct random *random) {
                            1 + fraction / 2,
                            rintl(40 * fraction) / 2,
                            ldexpl(1, (int)(fraction * overflow_exponent(type))),
-                           powl(10, digits / 2),
+                           powl(10, digits >> 1),
                            0.7 * fraction * overflow_exponent(type)};
     if (one_in(random, 5))
         return random_bits(random);
