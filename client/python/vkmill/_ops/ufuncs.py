@@ -113,17 +113,18 @@ def lazy_map(op: str, operands: Sequence[Any], result: DType) -> Lazy:
     return lazy_step("map", options, inputs, shape, {"out": result})[0]
 
 
+def _choice_of(x: Any, result: DType) -> Any:
+    """Gives a number the result's type, as numpy.where does even if it does not fit."""
+    if type(x) in NUMBERS or (isinstance(x, np.generic) and x.dtype != result):
+        return np.where(True, x, np.zeros((), result))[()]
+    return x
+
+
 def choose(condition: Any, chosen: Any, other: Any) -> Lazy:
     """Returns a lazy array with the values of numpy.where(condition, chosen, other)."""
     mask, *pair = argument(condition), argument(chosen), argument(other)
     result = np.result_type(*(x if type(x) in NUMBERS else x.dtype for x in pair))
-    # numpy.where has its own way with a number that does not fit the type.
-    a, b = (
-        np.where(True, x, np.zeros((), result))[()]
-        if type(x) in NUMBERS or isinstance(x, np.generic)
-        else x
-        for x in pair
-    )
+    a, b = _choice_of(pair[0], result), _choice_of(pair[1], result)
     mask = _array(np.bool_(mask) if type(mask) in NUMBERS else as_mask(mask))
     options: dict[str, Any] = {"out_dtype": type_name(result)}
     inputs = {"condition": mask, "a": _array(a)}
