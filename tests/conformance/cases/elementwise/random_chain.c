@@ -285,7 +285,8 @@ static void add_fold(struct maker *maker, enum op_kind kind) {
     if (is_float(maker->latest->operand.dtype) && !sometimes(maker, 4))
         keep_finite(maker);
     struct op *op = begin_step(maker, kind, read_latest(maker, INPUT_X));
-    if (sometimes(maker, 2))
+    /* Some folds refuse an empty axis. */
+    if (sometimes(maker, 2) && shape_count(&op->shape))
         op->fold = random_below(&maker->random, kind == SCAN ? SCAN_FOLDS : FOLDS);
     op->has_axis = op->shape.ndim > 0 && !sometimes(maker, 4);
     op->axis = (int)random_below(&maker->random, op->shape.ndim);
