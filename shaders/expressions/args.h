@@ -113,6 +113,7 @@ struct expression_axis {
 struct expression_args {
     uint64_t address[MAX_SOURCES];
     uint64_t scalars[MAX_SCALARS];
+    uint64_t all_ones; /* a value that no compiler knows: see evaluate.glsl */
     uint32_t code[CODE_WORDS];
     EXPRESSION_AXIS axes[ARG_MAX_DIMS]; /* The host writes only those that are in use. */
 };

@@ -68,11 +68,15 @@ void execute() {
 #else
 // Each instruction has a function, whose constants choose one routine. The daemon removes the other
 // calls before the driver inlines them, so the time to build grows only with the code that runs.
+//
+// Each result passes through a mask that changes nothing. The compiler cannot know that, and so
+// cannot merge one instruction's last step with the next one's first, which can change the bits.
+uint64_t all_ones = expression.all_ones;
 #define DEFINE_ROUTINE(unused, name, first, last, form, value)                                     \
     void run_##name(const uint index, const uint word) {                                           \
         EACH_IN_BATCH(i) {                                                                         \
             OPERANDS;                                                                              \
-            set_slot(SOURCES + index, i, uint64_t(value));                                         \
+            set_slot(SOURCES + index, i, uint64_t(value) & all_ones);                              \
         }                                                                                          \
     }
 #define TRY_ROUTINE(index, name, first, last, form, value)                                         \

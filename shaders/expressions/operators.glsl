@@ -90,7 +90,7 @@ uint64_t arithmetic(const uint operator, uint64_t a, uint64_t b, const uint type
 #ifdef HAS_F64
 #include "shaders/numbers/exp.glsl"
 
-// Most f32 operands need far less work than real_arithmetic() does for the same accuracy.
+// Most f32 operands need far less work than f64 arithmetic for the same accuracy.
 
 // Returns exp(x), which must be a normal f32. x = k ln 2 + r, and the series of r is good to 4e-13.
 uint ordinary_exp(float x) {

@@ -103,6 +103,7 @@ void code_write(const struct expression *expression, struct planned_expression *
         planned->bases[i] = (uint8_t)source->base;
     }
     write_instructions(expression, args);
+    args->all_ones = UINT64_MAX;
     args->code[CODE_HEADER] = expression->source_count << HEADER_SOURCES |
                               expression->length << HEADER_LENGTH |
                               slot_of(expression, expression->result) << HEADER_RESULT |
