@@ -184,22 +184,6 @@ static void mark_risks(struct plan *plan) {
     }
 }
 
-/* lavapipe silently ends an invocation's loops after 65,535 turns in all, which a general kernel
- * can reach as it interprets an expression. The rest of a kernel takes under half of them. */
-static bool outlasts_lavapipe(const struct plan *plan) {
-    for (const struct dispatch *one = plan->dispatches; one < plan->dispatches + plan->count;
-         one++) {
-        const uint32_t *constants = one->kernel.constants;
-        uint64_t items = constants[ID_TEAM]
-                             ? constants[ID_LINES] * constants[ID_CHUNKS] * constants[ID_CHUNK]
-                             : constants[ID_ITEMS];
-        const struct planned_expression *expression = plan_expression(plan, one);
-        if (expression && MAX(one->args.rounds, 1) * items * code_general_turns(expression) > 32768)
-            return true;
-    }
-    return false;
-}
-
 /* A kept output is written densely to where it is kept, and then copied to the client's tensor if
  * there is one. An operation that finds its length must write both itself. */
 static void plan_step(const struct step *step, struct builder *builder) {
@@ -236,7 +220,8 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
     mark_risks(plan);
-    plan->needs_specialised = tuning->lockstep && outlasts_lavapipe(plan);
+    for (uint32_t i = 0; tuning->lockstep && i < plan->count; i++)
+        plan->interpreting_cost += code_cost_on_lavapipe(plan, &plan->dispatches[i]);
     return true;
 }
 

@@ -212,9 +212,7 @@ enum progress program_prepare_kernels(struct program *program, struct pipelines 
         for (uint32_t i = 0; i < plan->count; i++, entry++) {
             if (!*entry && !(*entry = pipelines_acquire(pipelines, &plan->dispatches[i].kernel)))
                 return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for a pipeline");
-            /* The costliest jobs wait for their specialised kernels. */
-            uint64_t cost = plan->needs_specialised ? UINT64_MAX / 2 : plan_dispatch_cost(plan);
-            enum progress one = kernel_entry_prepare(*entry, cost, error);
+            enum progress one = kernel_entry_prepare(*entry, plan_dispatch_cost(plan), error);
             if (one == PROGRESS_FAILED)
                 return one;
             if (one == PROGRESS_WAITING)

@@ -28,6 +28,7 @@ enum plan_base {
  * to args.address[i]. Only the inputs of another step are ever named. */
 struct planned_expression {
     struct expression_args args;
+    uint64_t elements;
     uint8_t steps[MAX_SOURCES], bases[MAX_SOURCES];
 };
 
@@ -52,7 +53,8 @@ struct plan {
     uint64_t cost;                /* roughly the bytes that the kernels read and write */
     bool depends_on_host_outputs; /* The plan suits only outputs whose `in_host` is the same. */
     bool may_fail;                /* A kernel checks its data, or waits for another workgroup. */
-    bool needs_specialised;       /* A general kernel cannot run it on this device. */
+    /* On a CPU, a general kernel takes this much more cost to interpret the expressions. */
+    uint64_t interpreting_cost;
 };
 
 static inline const struct planned_expression *plan_expression(const struct plan *plan,
@@ -60,9 +62,9 @@ static inline const struct planned_expression *plan_expression(const struct plan
     return dispatch->expression ? &plan->expressions[dispatch->expression - 1] : NULL;
 }
 
-/* Returns the mean cost of a dispatch. The plan must have at least one. */
+/* Returns the cost by which a dispatch earns its specialised kernel. The plan must have one. */
 static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
-    return plan->count == 1 ? plan->cost : plan->cost / plan->count;
+    return (plan->count == 1 ? plan->cost : plan->cost / plan->count) + plan->interpreting_cost;
 }
 
 void plan_free(struct plan *plan);

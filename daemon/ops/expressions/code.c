@@ -8,9 +8,13 @@
 _Static_assert(ID_CODE + CODE_WORDS <= KERNEL_CONSTANTS, "a kernel's constants hold the code");
 _Static_assert(MAX_SOURCES + MAX_INSTRUCTIONS < 1 << FIELD_BITS, "a field holds any slot");
 
-/* A general kernel on lavapipe takes one turn of each loop in the operators that it does not use.
- */
+/* lavapipe runs both sides of each branch, so its general kernel runs every operator for every
+ * instruction, with one turn of each loop. It silently ends an invocation's loops after 65,535
+ * turns in all, and the rest of a kernel takes under half of those. */
+#define COST_PER_INSTRUCTION 64
 #define TURNS_PER_INSTRUCTION 8
+#define MAX_TURNS 32768
+#define PROHIBITIVE_COST (UINT64_C(1) << 60)
 
 static uint64_t source_size(const struct expression_source *source) {
     return source->dtype ? dtype_size(source->dtype) : 1;
@@ -59,7 +63,7 @@ static uint32_t spacing_of(const struct expression_axis *axes, uint32_t count, u
         steps |= axes[axis].steps[source];
     if (stride != size)
         return stride ? SPACING_ANY : SPACING_ZERO;
-    *misfits |= steps / size;
+    *misfits |= steps >> __builtin_ctzll(size);
     return steps ? SPACING_ONE : SPACING_DENSE;
 }
 
@@ -102,6 +106,7 @@ void code_write(const struct expression *expression, struct planned_expression *
         planned->steps[i] = (uint8_t)source->step;
         planned->bases[i] = (uint8_t)source->base;
     }
+    planned->elements = expression->layout.elements;
     write_instructions(expression, args);
     args->all_ones = UINT64_MAX;
     args->code[CODE_HEADER] = expression->source_count << HEADER_SOURCES |
@@ -121,8 +126,19 @@ uint64_t code_element_cost(const struct planned_expression *planned) {
     return bytes;
 }
 
-uint64_t code_general_turns(const struct planned_expression *planned) {
-    uint32_t header = planned->args.code[CODE_HEADER];
-    return (FIELD(header, HEADER_SOURCES) + 1) * (FIELD(header, HEADER_AXES) + 2) +
-           (FIELD(header, HEADER_LENGTH) + 1) * TURNS_PER_INSTRUCTION;
+uint64_t code_cost_on_lavapipe(const struct plan *plan, const struct dispatch *dispatch) {
+    const struct planned_expression *planned = plan_expression(plan, dispatch);
+    if (!planned)
+        return 0;
+    const uint32_t *constants = dispatch->kernel.constants,
+                   header = planned->args.code[CODE_HEADER];
+    uint64_t length = FIELD(header, HEADER_LENGTH);
+    uint64_t turns = (FIELD(header, HEADER_SOURCES) + 1) * (FIELD(header, HEADER_AXES) + 2) +
+                     (length + 1) * TURNS_PER_INSTRUCTION;
+    uint64_t items = constants[ID_TEAM]
+                         ? constants[ID_LINES] * constants[ID_CHUNKS] * constants[ID_CHUNK]
+                         : constants[ID_ITEMS];
+    if (MAX(dispatch->args.rounds, 1) * items * turns > MAX_TURNS)
+        return PROHIBITIVE_COST;
+    return planned->elements * length * COST_PER_INSTRUCTION;
 }

@@ -8,6 +8,6 @@ void code_write(const struct expression *expression, struct planned_expression *
 
 /* Returns roughly the bytes that an element's sources take. */
 uint64_t code_element_cost(const struct planned_expression *planned);
-/* Returns the most turns that a general kernel's loops take for one element, leaving out the
- * repeats of an operator with a loop. */
-uint64_t code_general_turns(const struct planned_expression *planned);
+/* Returns what it costs a general kernel on lavapipe to interpret a dispatch's expression, if it
+ * has one. A job of high enough cost waits for its specialised kernel. */
+uint64_t code_cost_on_lavapipe(const struct plan *plan, const struct dispatch *dispatch);
