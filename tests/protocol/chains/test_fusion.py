@@ -75,6 +75,19 @@ def test_a_chain_gives_the_bytes_of_its_steps_run_apart(client, name):
     assert_same_bits(results(client, *CHAINS[name])["out"], array_of(apart[-1]))
 
 
+def test_a_fold_reads_nothing_past_a_short_strided_source(start_daemon, connect):
+    """A specialised kernel reads runs of elements. A run here would end far outside the buffer."""
+    stride = 64 * MIB
+    with connect(start_daemon("--tune", "general_runs=0")) as client:
+        buffer = client.alloc(stride + 1)
+        client.call("write", buffer=buffer, data=b"\x03")
+        client.call("write", buffer=buffer, offset=stride, data=b"\x05")
+        sums = mapped("add", resident(buffer, 2, dtype="u8", strides=[stride]), scalar=1)
+        for fold, expected in ("reduce", 6), ("scan", [4, 6]):
+            last = make_step(fold, {"x": after(0)}, op="max")
+            assert results(client, sums, last)["out"].tolist() == expected
+
+
 @pytest.mark.parametrize("reader", ["map", "scan"])
 def test_a_cached_plan_stays_right_when_its_input_and_output_come_to_overlap(client, reader):
     """A fused reader would overwrite elements that the first step has yet to read."""
