@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "daemon/ops/common/dense.h"
-#include "daemon/ops/common/operation.h"
+#include "daemon/ops/expressions/elementwise.h"
 #include "daemon/ops/scatter/tables.h"
 
 enum { X, INDICES, VALUES };
@@ -55,9 +55,8 @@ static bool check_indices(const struct step *step, struct error *error) {
 static bool check_values(const struct step *step, vkm_dtype result, struct error *error) {
     const struct operand *values = &step->inputs[VALUES];
     const struct option_value *scalar = &step->options[OPTION_SCALAR];
-    if (values->given == scalar->given)
-        return BAD(error, "scatter needs values or scalar, and has %s",
-                   values->given ? "both" : "neither");
+    if (!check_operand_or_scalar(step, VALUES, "scatter", error))
+        return false;
     if (scalar->given)
         return dtype_is_float(result) || scalar->number.kind == NUMBER_FLOAT ||
                dtype_holds(result, scalar->number) ||
@@ -86,8 +85,7 @@ static void place_scalar(const struct step *step, struct updates *updates) {
     if (scalar.kind == NUMBER_FLOAT && !dtype_is_float(dtype))
         dtype = VKM_F64;
     updates->values.array.dtype = dtype;
-    updates->scalar = dtype_is_float(dtype) ? float_bits(number_to_double(scalar), dtype)
-                                            : scalar.u & all_bits(dtype);
+    updates->scalar = number_bits(scalar, dtype);
 }
 
 static struct updates updates_of(struct builder *builder, const struct step *step) {
