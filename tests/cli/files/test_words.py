@@ -38,6 +38,10 @@ def test_any_word_comes_back_as_it_was(vkmill, name, separator):
         ("", "2024-03-01\n2023-12-31\n", "2023-12-31,1 2024-03-01,1"),
         ("", f"{2**70}\n{2**70 + 1}\n", f"{2**70},1 {2**70 + 1},1"),
         ("", "bob\nann\n12\n", "12,1 ann,1 bob,1"),
+        ("", "zip\n02134\n10001\n", "02134,1 10001,1"),
+        ("", "paid\nTrue\nTrue\n", "True,2"),
+        ("", "10\n9\u00a0\n9\n", "9,2 10,1"),
+        ("--column shop", "shop\u00a0,n\nann\u00a0,1\n\u200bann,2\nTotal,3\n", "Total,1 ann,2"),
         ("--header", "name\nann\nann\n", "ann,2"),
         ("--column name", "name\nann\n Ann \nann\n", "Ann,1 ann,2"),
         ("--column town", "town;zone\nOslo;north\nRome;south\n", "Oslo,1 Rome,1"),
@@ -45,6 +49,25 @@ def test_any_word_comes_back_as_it_was(vkmill, name, separator):
 )
 def test_a_column_is_words_unless_all_of_it_is_plain_numbers(vkmill, words, text, expected):
     assert vkmill(*COUNT, *words.split(), stdin=text).split() == expected.split()
+
+
+def test_keys_that_differ_only_by_a_no_break_space_are_refused(vkmill):
+    table = "town,n\nNew\u00a0York,1\nOslo,2\n"
+    assert vkmill("unique", "--column", "town", stdin=table) == "New\u00a0York\nOslo\n"
+    assert "'New York' also occurs with a no-break space" in vkmill.refusal(
+        "unique", "--column", "town", stdin=table + "New York,3\n"
+    )
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_the_second_header_of_joined_files_is_no_key(vkmill, mark):
+    table = f"{mark}shop,cents\r\n7,1\r\n" * 2
+    count = ("group-by", "--op", "count", "--out-format", "csv", "--by")
+    remedy = "--keys-skip-lines 1 --keys-no-header"
+    message = vkmill.refusal(*count, "shop", stdin=table)
+    assert f"line 3 repeats the header; if it is data, give {remedy}" in message
+    as_data = vkmill(*count, 1, *remedy.split(), stdin=table)
+    assert as_data.split() == ["7,2", "shop,1"]
 
 
 def test_words_in_another_encoding_are_written_as_utf8(vkmill):

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "client/cli/files/text/cell.h"
+#include "proto/containers.h"
 
 /* Beyond this many bytes, a sample ends after a few rows. */
 enum { SAMPLE_BYTES = 1 << 20, LONG_ROWS = 16 };
@@ -31,20 +32,37 @@ void rows_close(struct rows *rows) {
     free(rows->offsets.bytes);
 }
 
+/* padding_size() returns the size of the padding character at one end of a cell, or 0. Text from a
+ * web page, or from files that were joined, has spaces and invisible marks beyond ASCII. */
+static size_t padding_size(const char *cell, size_t size, bool at_end) {
+    static const char *const marks[] = {"\u00a0", "\u2007", "\u2009", "\u200b", "\u200e",
+                                        "\u200f", "\u202f", "\u3000", "\ufeff"};
+    const char *edge = !size ? "" : at_end ? cell + size - 1 : cell;
+    for (size_t i = 0; !isascii(*edge) && i < COUNT(marks); i++) {
+        size_t length = strlen(marks[i]);
+        if (length <= size && memcmp(cell + (at_end ? size - length : 0), marks[i], length) == 0)
+            return length;
+    }
+    return *edge == ' ';
+}
+
 /* libcsv calls on_cell() for each cell. `field` is NULL for one that is empty and has no quotes. */
 static void on_cell(void *field, size_t size, void *context) {
     struct rows *rows = context;
-    if (rows->failed || (!field && rows->dialect.separator == SEPARATOR_BLANKS))
-        return;
     const char *cell = field ? field : "";
-    for (; size && *cell == ' '; size--)
-        cell++;
-    while (size && cell[size - 1] == ' ')
-        size--;
+    bool starts_in_ascii = !size || isascii(*cell);
+    for (size_t padding; (padding = padding_size(cell, size, false)); size -= padding)
+        cell += padding;
+    for (size_t padding; (padding = padding_size(cell, size, true));)
+        size -= padding;
+    /* libcsv gives no field for plain spaces alone, and other padding counts as they do. */
+    bool has_field = field && (size || starts_in_ascii);
+    if (rows->failed || (!has_field && rows->dialect.separator == SEPARATOR_BLANKS))
+        return;
     rows->failed = !block_append(&rows->offsets, &rows->text.size, sizeof(size_t), &rows->error) ||
                    !block_append(&rows->text, cell, size, &rows->error) ||
                    !block_append(&rows->text, "", 1, &rows->error);
-    rows->has_field = field != NULL;
+    rows->has_field = has_field;
     rows->count++;
     if (size)
         rows->used = rows->count;

@@ -149,6 +149,18 @@ static bool read_cell(struct reader *reader, const char *cell, struct error *err
                can_skip ? "; --skip-missing leaves out such rows" : "");
 }
 
+static const char *skip_byte_order_mark(const char *text) {
+    return strncmp(text, "\ufeff", 3) == 0 ? text + 3 : text;
+}
+
+/* Files that were joined have their header more than once, and words would let that pass. */
+static bool repeats_header(const struct reader *reader) {
+    const char *header = reader->table.header.text;
+    const char *line = skip_byte_order_mark(reader->rows.start.text);
+    size_t length = strcspn(line, "\r\n");
+    return header && strncmp(line, header, length) == 0 && strchr("\r\n", header[length]);
+}
+
 static bool read_row(struct reader *reader, struct error *error) {
     const struct rows *rows = &reader->rows;
     const struct table *table = &reader->table;
@@ -173,6 +185,11 @@ static bool read_row(struct reader *reader, struct error *error) {
                    may_be_split ? "; if the commas are within numbers, give --decimal" : "") ||
                (!may_be_split && advise(reader, error));
     }
+    if (reader->reads_words && repeats_header(reader))
+        return BAD(error,
+                   "line %zu repeats the header; if it is data, give --skip-lines %zu --no-header "
+                   "and the column's number",
+                   line, table->header.line);
     for (size_t i = column ? column : 1; i <= (column ? column : table->width); i++) {
         if (!read_cell(reader, rows_cell(rows, i - 1), error))
             return FAIL_IN(error, "line %zu, column %zu", line, i);
@@ -196,12 +213,23 @@ static bool read_rows(struct reader *reader, struct error *error) {
     return good && !reader->rows.failed;
 }
 
-/* read_words() reads the rows again, as words. In a list of words nothing tells a header or a title
+/* True if a list has more below its header than numbers, which 02134 and True are. */
+static bool has_text_below_header(struct reader *reader) {
+    bool has_text = false;
+    rows_open(&reader->rows, reader->table.data, reader->table.dialect);
+    while (!has_text && rows_next_data(&reader->rows))
+        has_text = !cell_is_value(rows_cell(&reader->rows, 0));
+    rows_close(&reader->rows);
+    return has_text;
+}
+
+/* read_words() reads the rows again, as words. In a list of text nothing tells a header or a title
  * from the rest, so the list begins at `start` unless the user has said that it has a header. */
 static bool read_words(struct reader *reader, struct position start, const char *const **words,
                        struct error *error) {
     const struct text_options *options = reader->options;
-    if (reader->table.width == 1 && !wants_name(options) && options->header != HEADER_PRESENT) {
+    if (reader->table.width == 1 && !wants_name(options) && options->header != HEADER_PRESENT &&
+        has_text_below_header(reader)) {
         reader->table.data = start;
         reader->table.header.text = NULL;
     }
@@ -216,7 +244,7 @@ static bool read_words(struct reader *reader, struct position start, const char 
 
 bool text_parse(const char *text, const struct text_options *options, struct array *array,
                 struct error *error) {
-    struct position start = {strncmp(text, "\ufeff", 3) == 0 ? text + 3 : text, 1};
+    struct position start = {skip_byte_order_mark(text), 1};
     while (start.line <= options->skip_lines && *start.text)
         position_skip_line(&start);
     if (start.line <= options->skip_lines)

@@ -45,6 +45,25 @@ bool words_add(struct words *words, const char *word, struct block *codes, struc
     return entry && block_append(codes, &entry->code, sizeof entry->code, error);
 }
 
+/* check_twin() refuses a word that would be another if its no-break spaces were plain ones. Those
+ * two look alike, and may or may not be meant as one key. */
+static bool check_twin(const struct words *words, const char *word, struct error *error) {
+    static const char space[] = "\u00a0";
+    if (!strstr(word, space))
+        return true;
+    char *plain = malloc(strlen(word) + 1), *end = plain;
+    if (!plain)
+        return FAIL(error, VKM_NO_MEMORY, "no memory for another key");
+    for (const char *found; (found = strstr(word, space)); word = found + strlen(space))
+        end = stpcpy(mempcpy(end, word, (size_t)(found - word)), " ");
+    memcpy(end, word, strlen(word) + 1);
+    bool good = !tfind(&(struct word){.text = plain}, &words->tree, compare_entries) ||
+                BAD(error, "the key '%s' also occurs with a no-break space; write it one way",
+                    printable_string(plain).text);
+    free(plain);
+    return good;
+}
+
 bool words_finish(struct words *words, struct block *codes, const char *const **table,
                   struct error *error) {
     struct word **entries = (struct word **)words->entries.bytes;
@@ -52,8 +71,11 @@ bool words_finish(struct words *words, struct block *codes, const char *const **
     if (!count)
         return true;
     size_t size = table_start + count * sizeof(char *);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (!check_twin(words, entries[i]->text, error))
+            return false;
         size += strlen(entries[i]->text) + 1;
+    }
     if (!block_reserve(codes, size - codes->size, error))
         return false;
     uint32_t *ranks = calloc(count, sizeof *ranks);
