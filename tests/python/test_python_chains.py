@@ -139,7 +139,7 @@ def test_a_chain_has_at_most_64_steps():
     chain = vkmill.lazy(X)
     for _ in range(2000):
         chain = chain + 1
-    with pytest.raises(ValueError, match="64"):
+    with pytest.raises(ValueError, match=r"limit of 64.*vkmill\.resident"):
         chain.compute()
 
 

@@ -100,6 +100,11 @@ def test_a_function_that_fetches_warns_at_the_users_line(place, function, text):
         function(place(X))
 
 
+def test_code_that_has_no_module_is_warned_too():
+    with pytest.warns(vkmill.FetchWarning, match="numpy.sin"):
+        exec("np.sin(x)", {"np": np, "x": vkmill.resident(X)})
+
+
 def test_each_function_warns_once_by_default(python):
     done = python(
         """

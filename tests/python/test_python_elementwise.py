@@ -199,8 +199,6 @@ RANGES += [(2**62, 2**62 + 3), (250, 260), (0, 3, 0.5), (np.float32(1), 2, 0.25)
 
 def test_arange():
     for bounds, dtype in some(itertools.product(RANGES, [None, *TYPES[:-1]]), 30, 1):
-        if dtype == np.float16 and bounds[0] > 1e5:
-            continue
         try:
             expected = np.arange(*bounds, dtype=dtype)
         except OverflowError:
@@ -210,6 +208,9 @@ def test_arange():
             found = vkmill.arange(*bounds, dtype=dtype)
             assert type(found) is vkmill.Resident
             assert_same(found, expected)
+    for bounds in (7e4, 70003), (65000, 69000, 1000):
+        with np.errstate(all="ignore"):
+            assert_same(vkmill.arange(*bounds, dtype="f2"), np.arange(*bounds, dtype="f2"))
     for bounds, kind in ((1, 2, 0), ZeroDivisionError), ((np.inf,), ValueError), ((), TypeError):
         with pytest.raises(kind, match="arange"):
             vkmill.arange(*bounds)

@@ -73,7 +73,7 @@ def test_a_resident_array_can_be_assigned_to():
 @pytest.mark.parametrize(
     ("use", "kind", "cause"),
     [
-        (lambda x: x[::-1], ValueError, "backwards"),
+        (lambda x: x.__setitem__(slice(None, None, -1), 0), ValueError, "backwards"),
         (lambda x: x[3], IndexError, "out of bounds"),
         (lambda x: x.reshape(7), ValueError, "reshape"),
         (bool, ValueError, "ambiguous"),

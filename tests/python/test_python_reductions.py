@@ -132,6 +132,15 @@ def test_a_length_that_depends_on_the_data():
         assert_same(function(vkmill.lazy(x)[x > 0]), function(x[x > 0]))
 
 
+@pytest.mark.parametrize("least", [1, 99])
+def test_initial_with_rows_whose_number_depends_on_the_data(least):
+    x = np.arange(6, dtype="f4").reshape(3, 2)
+    kept = x[:, 0] > least
+    for function, axis in itertools.product([np.min, np.nanmax], [None, 0, 1]):
+        found = function(vkmill.lazy(x)[kept], axis, initial=3)
+        assert_same(found, function(x[kept], axis, initial=3))
+
+
 def test_where_and_initial_with_segments():
     x, options = np.array([3, 1, 2, 5, 4], "i4"), {"segments": [0, 3, 3, 5]}
     assert vkmill.sum(x, where=x > 1, initial=10, **options).tolist() == [15, 10, 19]

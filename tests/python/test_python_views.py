@@ -189,6 +189,7 @@ def test_a_read_only_view_follows_its_array():
     [
         (lambda x: assign(np, 1, np.einsum("ii->i", x)), ValueError, "read-only"),
         (lambda x: assign(np, 1, np.fliplr(x)), ValueError, "read-only"),
+        (lambda x: assign(np, 1, x[::-1][0]), ValueError, "read-only"),
         (lambda x: assign(np, 1, x.T.reshape(4, copy=False)), ValueError, "needs a copy"),
         (lambda x: assign(np, np.ones((2, 2)), x[0]), ValueError, "dimensions"),
         (lambda x: np.fill_diagonal(x, 1), TypeError, "fill_diagonal"),
@@ -216,6 +217,18 @@ def test_a_write_that_would_be_lost_is_refused(write, kind, cause):
 def test_a_function_with_no_resident_view_gives_numpys_array(read):
     x = np.arange(6).reshape(2, 3)
     assert_same(read(vkmill.resident(x)), read(x), 0)
+
+
+def test_the_methods_that_copy_and_those_that_do_not():
+    x, expected = vkmill.resident(np.arange(6)), np.arange(6)
+    for array in x, expected:
+        array.flatten().fill(9)
+        array.reshape(1, 2, 3).squeeze().swapaxes(0, 1)[1].fill(7)
+        array.astype(int, copy=False)[0] = array.itemsize
+        array.astype(float, copy=False)[2] = 9
+    assert_same(x, expected, 0)
+    with pytest.raises(ValueError, match="one value"):
+        x.fill(expected)
 
 
 def test_numpys_other_functions_give_arrays_of_their_own():

@@ -80,9 +80,9 @@ def _rebinding(apply: Method) -> Method:
     """Makes an in-place operator by which a lazy array comes to stand for apply()'s result."""
 
     def method(self: Lazy, other: Any) -> Lazy:
-        if self._views is not None and len(self._views) > 1:
+        if self._read_only or (self._views is not None and len(self._views) > 1):
             raise TypeError(
-                "a lazy array that is a view, or has one, cannot change in place: "
+                "a lazy array that is read-only, is a view or has one cannot change in place: "
                 "write a = a + b for a += b"
             )
         result = chains.lazy(apply(self, other))
@@ -94,8 +94,13 @@ def _rebinding(apply: Method) -> Method:
 
 
 class _DeviceArrayMethods(DeviceArray):
-    def astype(self, dtype: DTypeLike) -> Any:
-        """Returns a new array of the same kind, with the values converted to `dtype`."""
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Any:
+        """Returns an array of the same kind, with the values converted to `dtype`.
+
+        It is a new array, unless `copy` is false and the type is already right.
+        """
+        if not copy and np.dtype(dtype) == self._dtype:
+            return self
         return casts.convert(self, np.dtype(dtype))
 
     def compress(self, condition: ArrayLike, axis: Integer | None = None, out: Any = None) -> Any:
@@ -127,6 +132,12 @@ class _ResidentMethods(Resident):
         """Returns the array once the calls that write it have ended, or raises their failure."""
         memory.wait(self)
         return self
+
+    def fill(self, value: Any) -> None:
+        """Sets every element to one value."""
+        if np.ndim(value):
+            raise ValueError("fill takes one value, not an array")
+        memory.assign(self, value)
 
     __setitem__ = indexing.set_item
     put, sort = scattering.put, sorting.sort_in_place

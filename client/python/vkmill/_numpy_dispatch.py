@@ -44,8 +44,8 @@ _BY_METHODS = _functions("""
     array_split hsplit vsplit dsplit unstack
 """)
 # These give a view of their first argument, and read none of its elements. The flips are left out
-# since the device cannot step backwards, and atleast_1d and its kin since libraries such as SciPy
-# call them to get a NumPy array.
+# since no view can step backwards, and atleast_1d and its kin since libraries such as SciPy call
+# them to get a NumPy array.
 _VIEWS = _functions("squeeze expand_dims swapaxes matrix_transpose broadcast_to diagonal") | {
     np.linalg.matrix_transpose,
     np.linalg.diagonal,
@@ -137,7 +137,8 @@ def _warn_of_fetch(name: str, cause: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):
         frame = frame.f_back
     text = f"{name} copies an array from the device and runs on the CPU: {cause}"
-    module = frame.f_globals.get("__name__")
+    # Code that is run by exec() may have no module, and Python drops a warning from None.
+    module = frame.f_globals.get("__name__", "<string>")
     warnings.warn_explicit(
         text, FetchWarning, frame.f_code.co_filename, frame.f_lineno, module, _warned
     )

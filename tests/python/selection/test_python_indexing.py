@@ -334,3 +334,30 @@ def test_ordinary_operands_follow_a_resident_array_to_its_daemon(own_daemon):
     m[[False, True]] = [7, 8]
     assert np.concatenate([[[5, 5]], m[[False, True]]]).tolist() == [[5, 5], [7, 8]]
     assert vkmill.group_by([3, 3], m[1], "max")[1].tolist() == [8]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [np.s_[::-1], np.s_[1, 3:0:-2], np.s_[::-1, None, ::-1], np.s_[[2, 0], ::-1], np.s_[0:2:-1]],
+)
+def test_a_slice_that_steps_backwards(index):
+    x = sample(1, (3, 5))
+    for place in vkmill.resident, with_gaps, vkmill.lazy:
+        found = place(x)[index]
+        assert type(found) is type(place(x))
+        assert_equal(found, x[index])
+
+
+def test_a_backward_slice_cannot_change_in_place():
+    for place in vkmill.resident, vkmill.lazy:
+        with pytest.raises((TypeError, ValueError), match="read-only"):
+            operator.iadd(place([1, 2])[::-1], 1)
+
+
+def test_an_index_array_for_each_of_eight_axes():
+    x = np.arange(256, dtype="f4").reshape((2,) * 8)
+    index = tuple(sample(axis, 5, "i8", spread=2) for axis in range(8))
+    assert_equal(vkmill.resident(x)[index], x[index])
+    compare_change(lambda a: operator.setitem(a, index, -1), x, places=[vkmill.resident])
+    with pytest.raises(IndexError):
+        vkmill.resident(x)[([2], *index[1:])]

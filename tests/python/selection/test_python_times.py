@@ -27,6 +27,7 @@ def times(seed, shape, dtype):
     [
         lambda v, a: (v.sort(a, 0), v.argsort(a, stable=True)),
         lambda v, a: (v.min(a, 0), v.max(a, 0), v.argmin(a, 0), v.argmax(a, 0), v.max(a)),
+        lambda v, a: (v.nanmin(a, 0), v.nanmax(a, 0), v.nanmax(a[a != a])),
         lambda v, a: v.unique(a, True, True, True),
         lambda v, a: v.unique_all(a),
         lambda v, a: v.lexsort(a),

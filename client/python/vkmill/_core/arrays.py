@@ -110,6 +110,10 @@ class DeviceArray:
         return math.prod(self.shape)
 
     @property
+    def itemsize(self) -> int:
+        return self._dtype.itemsize
+
+    @property
     def nbytes(self) -> int:
         return self.size * self._dtype.itemsize
 
@@ -162,6 +166,19 @@ class DeviceArray:
         else:
             ordered = self.T if self._is_fortran(order) else self
         return (ordered.copy() if ordered._strides else ordered).reshape(-1)
+
+    def flatten(self: A, order: str | None = "C") -> A:
+        """Returns a copy of the array as a vector."""
+        vector = self.ravel(order)
+        return vector.copy() if vector._source is self._source else vector
+
+    def squeeze(self: A, axis: Any = None) -> A:
+        """Returns a view without the axes of length 1, or without those of them in `axis`."""
+        return self._view(lambda whole: whole.squeeze(axis))
+
+    def swapaxes(self: A, axis1: int, axis2: int, /) -> A:
+        """Returns a view in which the two axes have changed places."""
+        return self._view(lambda whole: whole.swapaxes(axis1, axis2))
 
     def transpose(self: A, *axes: Any) -> A:
         """Returns a view with the axes in the given order, or by default reversed."""
@@ -258,7 +275,7 @@ class DeviceArray:
 
     if TYPE_CHECKING:
         # _methods.py defines these.
-        def astype(self: A, dtype: DTypeLike) -> A: ...
+        def astype(self: A, dtype: DTypeLike, *, copy: bool = True) -> A: ...
         def __getitem__(self, index: Any) -> Any: ...
         def _method(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -292,7 +309,7 @@ class Resident(DeviceArray):
         def wait(self) -> Resident: ...
         def __setitem__(self, index: Any, value: Any) -> None: ...
 
-        put = sort = DeviceArray._method
+        fill = put = sort = DeviceArray._method
 
 
 class Lazy(DeviceArray):

@@ -38,6 +38,12 @@ def calling_line() -> str:
     return f"{name} at {frame.f_code.co_filename}:{frame.f_lineno}"
 
 
+def rename(function: Any, name: str) -> None:
+    """Names a function, also in its code, from which tracebacks and origins take the name."""
+    function.__name__ = function.__qualname__ = name
+    function.__code__ = function.__code__.replace(co_name=name)
+
+
 def as_one_call(build: Callable[..., T], *arguments: Any) -> T:
     """Returns build(*arguments), and finds the origin only once for all the steps that it makes."""
     token = current_call.set(calling_line())
@@ -67,6 +73,9 @@ def explain_failure(error: Error, steps: Sequence[Step]) -> None:
         return
     if numbered := re.match(r"step (\d+): ", message):
         step, message = steps[int(numbered[1])], message[numbered.end() :]
+    elif "steps are past the limit" in message:
+        error.args = (f"{message}: compute part of the chain first, with vkmill.resident()",)
+        return
     elif len(steps) == 1 and isinstance(error, ArgumentError):
         step = steps[0]
     else:

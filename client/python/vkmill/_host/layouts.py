@@ -95,7 +95,7 @@ def layout_of(view: HostArray) -> tuple[Shape | None, int]:
         return None, 0
     strides = tuple(s if n > 1 else 0 for s, n in zip(view.strides, view.shape, strict=True))
     if min(strides, default=0) < 0:
-        raise ValueError("an array on the device cannot be stepped through backwards")
+        raise ValueError("a slice that steps backwards through an array on the device is read-only")
     return None if view.flags.c_contiguous else strides, address_of(view) - _ORIGIN
 
 

@@ -76,6 +76,11 @@ def is_time(dtype: DType) -> bool:
     return dtype.kind in "mM"
 
 
+def has_nan(dtype: DType) -> bool:
+    """True if the type has a value that is unequal to itself: NaN or NaT."""
+    return is_float(dtype) or is_time(dtype)
+
+
 def is_scalar(given: Any) -> bool:
     """True for one of NumPy's scalars that is a bool, a real number or a time."""
     # The kind of bfloat16 is V.

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.arrays import DeviceArray, Operand, operand
+from .._core.times import NAT
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
 from .._host.containers import as_numpy
-from .._host.ndarrays import BOOL, FLOAT32, FLOAT64, axis_index, is_float, sum_type
+from .._host.ndarrays import BOOL, FLOAT32, FLOAT64, axis_index, is_float, is_time, native, sum_type
 from .._host.scalars import integer
 
 Axes: TypeAlias = "Integer | tuple[Integer, ...] | None"
@@ -84,6 +85,18 @@ def fold_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
 def working_float(*dtypes: DType) -> DType:
     """Returns float64 if a type is that or is no float, and otherwise float32."""
     return FLOAT32 if all(is_float(each) and each.itemsize <= 4 for each in dtypes) else FLOAT64
+
+
+def identity_of(op: str, dtype: DType) -> Any:
+    """Returns the scalar that changes no "min" or "max": the type's greatest or least value."""
+    limits: tuple[Any, Any]
+    if is_float(dtype):
+        limits = -math.inf, math.inf
+    elif is_time(dtype):
+        limits = NAT + 1, -(NAT + 1)
+    else:
+        limits = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.asarray(limits[op == "min"], native(dtype))[()]
 
 
 # The sum of bools is their maximum, and the product their minimum.

@@ -65,11 +65,16 @@ def arange(
         raise ValueError(f"arange from {first} to {last} by {stride} has no finite length")
     length = max(math.ceil(count), 0)
     # As in NumPy, the spacing is the difference of the first two values in the result's type.
-    head = np.array([first, first + stride][:length], result)
-    head = head.astype(FLOAT32) if is_float(result) and result.itemsize < 4 else head
-    origin = head[0].item() if length else 0
-    spacing = np.diff(head)[0].item() if length > 1 else 0
-    return _placed(lazy_arange(length, result, origin, spacing), like)
+    with np.errstate(over="ignore", invalid="ignore"):
+        head = np.array([first, first + stride][:length], result)
+        wide = head.astype(FLOAT32) if is_float(result) and result.itemsize < 4 else head
+        spacing = np.diff(wide)[0].item() if length > 1 else 0
+    values = lazy_arange(length, result, wide[0].item() if length else 0, spacing)
+    if not math.isfinite(spacing):
+        # The formula may then give NaN for the first two values, which NumPy sets directly.
+        for i, each in enumerate(head):
+            values = choose(lazy_arange(length) == i, each, values)
+    return _placed(values, like)
 
 
 def full(

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.arrays import DeviceArray, Lazy
 from .._core.chains import lazy
-from .._core.origins import function_names
+from .._core.origins import function_names, rename
 from .._host import ArrayLike, DTypeLike
 from .._host.containers import check_labels
-from .._host.ndarrays import is_float, is_time
+from .._host.ndarrays import has_nan, is_float
 from .ufuncs import Rule, choose, lazy_map, quick_step, rules, run_ufunc
 
 __all__ = ["add", "divide", "divmod", "floor_divide", "mod", "multiply", "remainder", "subtract"]
@@ -57,9 +57,7 @@ def _register(function: Any, ufunc: np.ufunc, rule: Rule) -> None:
     name, rules[ufunc] = ufunc.__name__, rule
     if isinstance(rule, str):
         function_names["map", rule] = name
-    function.__name__ = function.__qualname__ = name
-    # Tracebacks and the errors of a chain take a function's name from its code.
-    function.__code__ = function.__code__.replace(co_name=name)
+    rename(function, name)
     function.__doc__ = f"Works element by element with broadcasting, as numpy.{name} does."
 
 
@@ -116,7 +114,7 @@ def _ignoring_nan(op: str) -> Rule:
     def rule(x: Lazy, other: Any) -> Any:
         y = lazy(other)
         extreme = lazy_map(op, [x, y], x.dtype)
-        if not is_float(x.dtype) and not is_time(x.dtype):
+        if not has_nan(x.dtype):
             return extreme
         return choose(not_equal(y, y), x, choose(not_equal(x, x), y, extreme))
 

@@ -37,7 +37,7 @@ def _sum_of_products(x: Any, y: Any, axis: int, result: DType) -> Any:
 
 
 def _swapped(matrices: Lazy) -> Lazy:
-    return matrices._view(lambda whole: whole.swapaxes(-1, -2))
+    return matrices.swapaxes(-1, -2)
 
 
 def _has_dense_rows(matrices: Lazy) -> bool:

@@ -51,12 +51,10 @@ def spread(
         raise ValueError("ddof and correction cannot both be given")
     lost = real("ddof", ddof) if correction is None else real("correction", correction)
     given = operand(a)
-    x, mask = lazy(given), reductions.kept_by(where, given)
+    x = lazy(given)
+    mask = reductions.kept_by(reductions.without_nans(x, where) if skips_nan else where, given)
     result = native(float_result("std" if root else "var", dtype, float_type(x.dtype)))
     work, skips_nan = working_float(x.dtype, result), skips_nan and is_float(x.dtype)
-
-    if skips_nan:
-        mask = elementwise.equal(x, x) if mask is None else elementwise.equal(x, x) & mask
     count = _count(x, mask, axis, True)
 
     def total(terms: Any, keepdims: bool) -> Any:

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Lazy, operand
+from .._core.arrays import Lazy
 from .._core.calls import finish_call, returns_array
 from .._core.chains import lazy
-from .._core.times import refusal
 from .._host import ArrayLike, DTypeLike, Integer
-from .._host.ndarrays import is_float, is_time
+from .._host.ndarrays import has_nan, is_float, is_time
 from . import elementwise, reductions, scans
 from .checks import refusing
-from .common import Axes, fold_type
+from .common import Axes, fold_type, identity_of
 from .moments import spread
 from .ufuncs import choose
 
@@ -23,17 +22,9 @@ __all__ = ["nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanme
 __all__ += ["nanprod", "nanstd", "nansum", "nanvar"]
 
 
-def _replaced(x: Lazy, value: float) -> Lazy:
-    """Returns x with a value in place of each NaN."""
-    return choose(elementwise.equal(x, x), x, value) if is_float(x.dtype) else x
-
-
-def _numbers(x: Lazy, where: Any = True) -> Any:
-    """Returns `where` for a reduction of x, less the elements that are NaN."""
-    if not is_float(x.dtype):
-        return where
-    mask = reductions.kept_by(where, operand(x))
-    return elementwise.equal(x, x) if mask is None else elementwise.equal(x, x) & mask
+def _replaced(x: Lazy, value: Any) -> Lazy:
+    """Returns x with a value in place of each NaN or NaT."""
+    return choose(elementwise.equal(x, x), x, value) if has_nan(x.dtype) else x
 
 
 def nansum(
@@ -95,7 +86,7 @@ def nanmean(
 ) -> Any:
     """Returns the mean of the elements that are not NaN, as numpy.nanmean does."""
     x = lazy(a)
-    value = reductions.mean(x, axis, dtype, None, keepdims, where=_numbers(x, where))
+    value = reductions.mean(x, axis, dtype, None, keepdims, where=reductions.without_nans(x, where))
     return finish_call([value], [a, where], out)[0]
 
 
@@ -133,23 +124,17 @@ def nanstd(
     )
 
 
-def _extreme(
-    fold: Callable[..., Any],
-    far: float,
-    x: Lazy,
-    axis: Axes,
-    keepdims: bool,
-    initial: Any,
-    where: Any,
-) -> Any:
-    """Returns the lazy min or max. `far` is the infinity that neither would choose."""
-    if is_time(x.dtype):
-        raise refusal(f"nan{fold.__name__}", x.dtype)
-    is_nan = initial is not None and initial != initial
+def _extreme(op: str, x: Lazy, axis: Axes, keepdims: bool, initial: Any, where: Any) -> Any:
+    """Returns the lazy min or max of the elements that are not NaN or NaT."""
+    fold = reductions.min if op == "min" else reductions.max
+    if not has_nan(x.dtype):
+        return fold(x, axis, None, keepdims, initial, where)
+    far, is_nan = identity_of(op, x.dtype), initial is not None and initial != initial
     value = fold(_replaced(x, far), axis, None, keepdims, far if is_nan else initial, where)
-    if not is_float(x.dtype) or (initial is not None and not is_nan):
+    if initial is not None and not is_nan:
         return value
-    return choose(reductions.any(_numbers(x, where), axis, keepdims=keepdims), value, np.nan)
+    has_numbers = reductions.any(reductions.without_nans(x, where), axis, keepdims=keepdims)
+    return choose(has_numbers, value, np.array("NaT", x.dtype)[()] if is_time(x.dtype) else np.nan)
 
 
 def nanmin(
@@ -161,7 +146,7 @@ def nanmin(
     where: Any = True,
 ) -> Any:
     """Returns the least element that is not NaN, or NaN if none is, as numpy.nanmin does."""
-    value = _extreme(reductions.min, np.inf, lazy(a), axis, keepdims, initial, where)
+    value = _extreme("min", lazy(a), axis, keepdims, initial, where)
     return finish_call([value], [a, where], out)[0]
 
 
@@ -174,14 +159,14 @@ def nanmax(
     where: Any = True,
 ) -> Any:
     """Returns the greatest element that is not NaN, or NaN if none is, as numpy.nanmax does."""
-    value = _extreme(reductions.max, -np.inf, lazy(a), axis, keepdims, initial, where)
+    value = _extreme("max", lazy(a), axis, keepdims, initial, where)
     return finish_call([value], [a, where], out)[0]
 
 
 def _position(find: Callable[..., Any], far: float, x: Lazy, axis: Any, keepdims: bool) -> Any:
-    value = find(_replaced(x, far), axis, keepdims=keepdims)
     if not is_float(x.dtype):
-        return value
+        return find(x, axis, keepdims=keepdims)
+    value = find(_replaced(x, far), axis, keepdims=keepdims)
     is_all_nan = reductions.all(elementwise.isnan(x), axis)
     return refusing(value, is_all_nan, ValueError, "a slice of the array is all NaN")
 

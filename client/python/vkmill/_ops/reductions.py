@@ -9,6 +9,7 @@ import numpy as np
 from .._core.arrays import Lazy, Operand, operand
 from .._core.calls import call, finish_call
 from .._core.chains import constant, lazy, lazy_arange
+from .._core.memory import with_known_shape
 from .._core.times import refusal
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
 from .._host.layouts import broadcast_shapes, derived_length, has_bound, may_match
@@ -17,6 +18,7 @@ from .._host.ndarrays import (
     INT64,
     float_result,
     float_type,
+    has_nan,
     is_float,
     is_time,
     native,
@@ -86,6 +88,14 @@ def kept_by(where: Any, x: Operand) -> Any:
     return lazy(mask)
 
 
+def without_nans(x: Lazy, where: Any = True) -> Any:
+    """Returns `where` for a reduction of x, less the elements that are NaN or NaT."""
+    if not has_nan(x.dtype):
+        return where
+    mask = kept_by(where, operand(x))
+    return elementwise.equal(x, x) if mask is None else elementwise.equal(x, x) & mask
+
+
 def ones_in(x: Any, mask: Any = None) -> Lazy:
     """Returns bools of x's shape, which are true where the mask is, or everywhere without one."""
     shape = operand(x).shape
@@ -98,6 +108,8 @@ def ones_in(x: Any, mask: Any = None) -> Lazy:
 def _extreme_or(op: str, x: Operand, axis: Axes, keepdims: bool, start: Any, segments: Any) -> Any:
     """Returns the lazy min or max. An empty axis gives `start`, or the scan's identity."""
     axes = chosen_axes(axis, x.ndim)
+    if x.ndim > 1 and (not x.size or has_bound(tuple(x.shape[i] for i in axes))):
+        x = operand(with_known_shape(x))
     final = reduced_shape(x.shape, axes, flag("keepdims", keepdims))
     if segments is None and not x.size:
         return constant(start, start.dtype, final)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from ..._core import memory
 from ..._core.arrays import DeviceArray, Operand, Resident, broadcast, integers, operand
 from ..._core.calls import NUMBERS, finish_call
-from ..._core.chains import lazy
+from ..._core.chains import lazy, lazy_arange
 from ..._core.times import refusal
 from ..._errors import OutOfBoundsError, UnsupportedError
 from ..._host import Shape
@@ -29,6 +29,8 @@ from ..ufuncs import choose
 from .scattering import Op, assign_where, changing, check_broadcast, reshaped, scatter_in_place
 
 _ALL = slice(None)
+# Each index array takes up to 11 of the steps that a request may have.
+_INDICES_IN_A_CHAIN = 5
 _AT: dict[np.ufunc, Op] = {np.add: "add", np.subtract: "add", np.minimum: "min", np.maximum: "max"}
 
 
@@ -64,8 +66,26 @@ def _axes_used(index: Any) -> int:
     return 1 if _is_basic(index) or index.dtype != BOOL else int(index.ndim)
 
 
-def _select(array: DeviceArray, indices: tuple[Any, ...]) -> _Selection:
-    """Interprets an index that has at least one array or mask."""
+def _read_slice(array: DeviceArray, cuts: tuple[Any, ...]) -> Any:
+    """Returns the view that numbers and slices make, or a read-only copy if one steps backwards."""
+    if not any(type(cut) is slice and cut.step is not None and cut.step < 0 for cut in cuts):
+        return array._slice(cuts)
+    part = array._layout_proxy()[cuts]
+    axes = tuple(i for i, step in enumerate(part.strides) if step < 0 and part.shape[i] > 1)
+    value = lazy(array._view(lambda _: np.flip(part, axes)))
+    for axis in axes:
+        length = part.shape[axis]
+        value = take(value, lazy_arange(length, start=length - 1, step=-1), axis)
+    result = finish_call([value], [array])[0]
+    # A write to the copy would never reach the array, as one to NumPy's view does.
+    result._read_only = True
+    return result
+
+
+def _select(
+    array: DeviceArray, indices: tuple[Any, ...], sliced: Callable[..., Any] = DeviceArray._slice
+) -> _Selection:
+    """Interprets an index that has at least one array or mask. `sliced` applies the rest of it."""
     items = [index if _is_basic(index) else _index_array(index) for index in indices]
     spare = array.ndim - sum(map(_axes_used, items))
     if spare < 0:
@@ -85,7 +105,7 @@ def _select(array: DeviceArray, indices: tuple[Any, ...]) -> _Selection:
         axes += range(first, first + len(added))
         arrays.append(item if _axes_used(item) else item.reshape(1))
         cuts += added
-    view = array if all(cut == _ALL for cut in cuts) else array._slice(tuple(cuts))
+    view = array if all(cut == _ALL for cut in cuts) else sliced(array, tuple(cuts))
     # NumPy counts numbers among the index arrays, and puts those first unless they are adjacent.
     places = [i for i, item in enumerate(items) if _is_number(item) or not _is_basic(item)]
     axis = axes[0] if places[-1] - places[0] < len(places) else 0
@@ -121,7 +141,9 @@ def _offsets(indices: list[Operand], lengths: Shape, strides: Shape, outside: in
     """Returns the sum of each index times its stride, or `outside` where an index is not valid."""
     total: Any = None
     valid: Any = None
-    for each, length, stride in zip(indices, lengths, strides, strict=True):
+    for count, (each, length, stride) in enumerate(zip(indices, lengths, strides, strict=True)):
+        if count == _INDICES_IN_A_CHAIN:
+            total, valid = map(lazy, memory.computed(total, valid))
         index = cast(each, INT64)
         index = choose(index < 0, index + length, index)
         fits, term = (index >= 0) & (index < length), index if stride == 1 else index * stride
@@ -184,8 +206,8 @@ def get_item(array: DeviceArray, index: Any) -> Any:
     """Implements array[index]."""
     indices = index if isinstance(index, tuple) else (index,)
     if not all(map(_is_basic, indices)):
-        return _gather(*_select(array, indices))
-    part = array._slice(indices)
+        return _gather(*_select(array, indices, _read_slice))
+    part = _read_slice(array, indices)
     # As in NumPy, one element is a scalar, but a view if the index has an ellipsis.
     is_element = isinstance(part, Resident) and not part.ndim
     return part.numpy()[()] if is_element and all(i is not ... for i in indices) else part

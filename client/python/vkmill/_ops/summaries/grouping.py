@@ -24,6 +24,7 @@ from ..._host.ndarrays import (
     INT64,
     axis_index,
     float_type,
+    has_nan,
     index_type,
     is_float,
     is_time,
@@ -35,6 +36,7 @@ from ..._host.ndarrays import (
 from ..._host.scalars import flag
 from .. import elementwise, reductions
 from ..casts import cast
+from ..common import identity_of
 from ..moving.joining import concatenate
 from ..moving.scattering import scatter
 from ..selection import take, true_positions
@@ -119,7 +121,7 @@ class _Table:
     def reduce(self, op: str, values: Lazy, dtype: DType) -> Lazy:
         shape = (self.length,)
         if op != "sum":
-            table = constant(_limits(dtype)[op == "min"], dtype, shape)
+            table = constant(identity_of(op, dtype), dtype, shape)
             return lazy(scatter(table, self.rows, values, "min" if op == "min" else "max"))
         inputs: dict[str, Operand] = {
             "x": constant(0, dtype, shape),
@@ -135,15 +137,6 @@ class _Table:
     def occurring(self, result: Lazy) -> Lazy:
         inputs: dict[str, Operand] = {"x": result, "mask": self.counts}
         return lazy_step("compact", {}, inputs, self.found, {"out": result.dtype})[0]
-
-
-def _limits(dtype: DType) -> tuple[Any, Any]:
-    """Returns the least and the greatest value of a type, apart from NaN and NaT."""
-    if is_float(dtype):
-        return -math.inf, math.inf
-    if is_time(dtype):
-        return NAT + 1, -(NAT + 1)
-    return (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 def _table_for(keys: Resident) -> _Table | None:
@@ -254,7 +247,7 @@ def _sorted_items(x: Lazy, needs_order: bool, equal_nan: bool) -> tuple[_Runs, l
         ordered, order = lazy_step("sort", {}, {"x": x}, x.shape, outputs)
     else:
         ordered, order = sort(x), None
-    has_unequal_nans = not equal_nan and (is_float(x.dtype) or is_time(x.dtype))
+    has_unequal_nans = not equal_nan and has_nan(x.dtype)
     if not len(x):
         offsets = constant(0, INT64, (1,))
     elif x.ndim == 2 or has_unequal_nans:

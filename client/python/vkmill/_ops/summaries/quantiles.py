@@ -12,10 +12,11 @@ from ..._core.arrays import Lazy, operand
 from ..._core.calls import NUMBERS, derive
 from ..._core.chains import constant
 from ..._core.memory import with_known_shape
+from ..._core.origins import rename
 from ..._core.times import refusal
 from ..._host import ArrayLike, DType, HostArray, Shape
 from ..._host.containers import as_numpy
-from ..._host.ndarrays import INT64, float_type, is_float, is_time, native
+from ..._host.ndarrays import INT64, float_type, has_nan, is_float, is_time, native
 from ..._host.scalars import flag
 from ..casts import cast
 from ..common import Axes, chosen_axes, last_order, reduced_shape, working_float
@@ -79,7 +80,7 @@ def mean_of_middle(low: Lazy, high: Lazy, is_odd: Any) -> Lazy:
 
 def or_nan(result: Lazy, last: Lazy) -> Lazy:
     """Returns the result, but NaN or NaT for a sorted line that ends in one."""
-    if not is_float(last.dtype) and not is_time(last.dtype):
+    if not has_nan(last.dtype):
         return result
     return choose(last != last, last, result)
 
@@ -105,7 +106,7 @@ def _of_sorted_lines(
         if not length:
             raise IndexError("an empty axis has no quantiles")
         lines = sort(x.transpose(last_order(axes, x.ndim)).reshape(math.prod(final), length))
-        if skips_nan and (is_float(x.dtype) or is_time(x.dtype)):
+        if skips_nan and has_nan(x.dtype):
             result = read(lines, (lines == lines).sum(-1, keepdims=True))
         else:
             result = or_nan(read(lines, length), lines[:, -1:])
@@ -213,9 +214,7 @@ def _like(model: Callable[..., Any]) -> Quantile:
     ) -> Any:
         return _quantile(model, a, q, axis, out, method, keepdims)
 
-    function.__name__ = function.__qualname__ = model.__name__
-    # Tracebacks and the errors of a chain take a function's name from its code.
-    function.__code__ = function.__code__.replace(co_name=model.__name__)
+    rename(function, model.__name__)
     function.__doc__ = f"Works as numpy.{model.__name__} does, with no weights. See also median."
     return function
 
