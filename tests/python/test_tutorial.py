@@ -29,6 +29,6 @@ def test_the_tutorial_prints_what_it_shows(own_daemon, tmp_path):
     assert_prints_as_shown("".join(before), output_of)
     code = "".join(code_blocks(PAGE, "python"))
     shown = re.findall(r"^print\(.*\)\s+# (.*)", code, re.MULTILINE)
-    assert len(shown) == 3
+    assert len(shown) == 4
     assert output_of(shlex.join([sys.executable, "-c", code])).splitlines() == shown
     assert_prints_as_shown(clean_up, output_of)
