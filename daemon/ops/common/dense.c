@@ -170,9 +170,6 @@ struct array dense_input(struct builder *builder, const struct step *step, vkm_d
 
 struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype) {
     const struct layout *layout = &step->inputs[0].layout;
-    /* A fused kernel's idle threads read the first run of positions, so a whole one must exist. */
-    if (step->inputs[0].expression && layout->elements < MAX_BATCH)
-        return dense_copy(builder, step_input(step, 0), layout, dtype);
     if (layout->dense || step->inputs[0].expression || layout->dtype != dtype ||
         !view_is_readable(layout))
         return dense_input(builder, step, dtype);

@@ -28,8 +28,7 @@ struct array dense_copy(struct builder *builder, struct array place, const struc
                         vkm_dtype dtype);
 /* Returns dense_form() of the step's first input. */
 struct array dense_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
-/* Does the same for a tiled kernel. It leaves a strided input in place if the kernel can read it
- * there, and stores a fused one that is too short for the kernel. */
+/* Does the same, but leaves a strided input in place if a tiled kernel can read it there. */
 struct array tiled_input(struct builder *builder, const struct step *step, vkm_dtype dtype);
 /* This many neighbouring rows of a transposed input share a sector of memory. */
 #define SECTOR_ROWS 8

@@ -96,7 +96,10 @@ void code_write(const struct expression *expression, struct planned_expression *
     memset(planned, 0, sizeof *planned);
     uint32_t axes = merge_axes(expression, args->axes);
     find_steps(args->axes, axes, expression->source_count);
-    uint64_t misfits = MAX_BATCH | (axes > 1 ? args->axes[0].extent : 0);
+    /* A run stays within the fastest axis. With only one axis, a kernel sees to that itself, except
+     * that its idle threads read the first run. */
+    uint64_t extent = args->axes[0].extent;
+    uint64_t misfits = MAX_BATCH | (axes > 1 || extent < MAX_BATCH ? extent : 0);
     for (uint32_t i = 0; i < expression->source_count; i++) {
         const struct expression_source *source = &expression->sources[i];
         uint32_t spacing = spacing_of(args->axes, axes, i, source_size(source), &misfits);
