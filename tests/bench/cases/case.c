@@ -116,7 +116,7 @@ static vkm_tensor place(const struct bench_case *c, struct operand operand, vkm_
 static struct case_tensors lay_out(const struct bench_case *c, struct buffers buffers,
                                    struct extents *ends) {
     struct op op = case_op(c);
-    struct case_tensors tensors;
+    struct case_tensors tensors = {0};
     *ends = (struct extents){0};
     for (enum input input = INPUT_X; input < INPUT_SEGMENTS; input++)
         tensors.inputs[input] = place(c, op_input(&op, input), buffers.input, &ends->input);
