@@ -17,8 +17,12 @@
 #define SLOTS (MAX_SOURCES + MAX_INSTRUCTIONS)
 #define EACH_IN_BATCH(i) const uint i = 0;
 #else
-const uint BATCH = ITEMS < MAX_BATCH ? ITEMS : MAX_BATCH;
-const uint LONGEST_RUN = FIELD(HEADER, HEADER_RUN);
+// A thread of the largest workgroups has too few registers for a whole batch of many sources.
+const uint LONGEST_BATCH =
+    THREADS <= 512 || SOURCES <= 2 ? uint(MAX_BATCH) : SOURCES <= 4 ? 4u : 2u;
+const uint BATCH = ITEMS < LONGEST_BATCH ? ITEMS : LONGEST_BATCH;
+const uint LONGEST_RUN = FIELD(HEADER, HEADER_RUN) < LONGEST_BATCH ? FIELD(HEADER, HEADER_RUN)
+                                                                   : LONGEST_BATCH;
 // A run is the adjacent items that are read together.
 const uint RUN = ADJACENT_ITEMS < LONGEST_RUN ? ADJACENT_ITEMS : LONGEST_RUN;
 const uint SLOTS = SOURCES + LENGTH;
@@ -116,6 +120,6 @@ void compute_items(bool has_whole_runs) {
             compute_batch(item);
     }
 #else
-    CALL_EIGHT(compute_batch, 0, (ITEMS + BATCH - 1) / BATCH);
+    CALL_EACH(compute_batch, (ITEMS + BATCH - 1) / BATCH);
 #endif
 }
