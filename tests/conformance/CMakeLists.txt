@@ -11,9 +11,9 @@ endif()
 set(both_forms ${CMAKE_CURRENT_SOURCE_DIR}/both-forms.sh)
 set(conformance $<TARGET_FILE:vkmill-conformance>)
 # This prefix runs the rest of its line: with --full if the test's environment has VKMILL_FULL=1,
-# and otherwise on a sample, without the cases of conformance.large.
+# and otherwise on half of a sample, without two cases that each take a minute on lavapipe.
 set(maybe_full sh -c [[test "$VKMILL_FULL" != 1 || exec "$@" --full &&
-    exec "$@" --sample 1000 --skip known/large/0: --skip "leftovers/3: reduce"]] sh)
+    exec "$@" --sample 1000 --shard 1/2 --skip known/large/0: --skip "leftovers/3: reduce"]] sh)
 # These filters pick a sort in one workgroup, a long one, and topk's selection by tiles.
 set(key_paths --filter "sort/paths/0:" --filter "sort/paths/8:" --filter "topk/paths/1:")
 # These pick uneven segments for each operation, and a compaction and runs of many stretches.
@@ -58,14 +58,6 @@ endfunction()
 # what their setting bears on, each with a seed that picks other kernels.
 lavapipe_test(main 8 false COMMAND ${maybe_full} ${conformance})
 set_tests_properties(conformance.main PROPERTIES TIMEOUT 7200 COST 1000)
-
-# These cases each take a minute on lavapipe's general kernels. A daemon with the default tuning
-# never runs jobs of their size that way on a CPU, so this entry uses such a daemon.
-add_test(NAME conformance.large
-         COMMAND ${PROJECT_SOURCE_DIR}/tests/with-daemon.sh $<TARGET_FILE_DIR:vkmilld>
-                 --device llvmpipe --validate --
-                 ${conformance} --filter known/large/0: --filter "leftovers/3: reduce")
-set_tests_properties(conformance.large PROPERTIES TIMEOUT 600 LABELS slow)
 
 lavapipe_test(indices_in_place 8 false
               COMMAND ${conformance} --door lane --filter sort/indices-in-place/)

@@ -99,7 +99,8 @@ def test_numpys_operators_take_device_arrays():
     assert_same(same_mask, (X > 10) & (X < 20))
     assert isinstance(np.multiply(X, vkmill.lazy(x)), vkmill.Lazy)
     assert_same(np.sqrt(x), np.sqrt(X))
-    assert np.array_equal(np.add(x, 1j), X + 1j)
+    with pytest.warns(vkmill.FetchWarning):
+        assert np.array_equal(np.add(x, 1j), X + 1j)
     assert x[[]].shape == (0, 4, 5)
 
 

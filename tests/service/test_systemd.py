@@ -6,13 +6,15 @@ import socket
 import subprocess
 
 import pytest
-from daemons import BUILD, StartFailed
+from daemons import BUILD, PLAIN_BUILD, StartFailed
 from lane import GREETING, Lane
 from wire import PATIENCE_SECONDS, step, tensor
 
 
 def test_ready_means_warm_and_a_stop_is_announced(start_daemon, manager):
-    daemon = start_daemon("--warm-up", env=manager.env, validate=False)
+    # A sanitizer would double the time that the driver takes to build every kernel.
+    program = PLAIN_BUILD / "bin/vkmilld"
+    daemon = start_daemon("--warm-up", env=manager.env, program=program, validate=False)
     heard = manager.expect("READY=1")
     assert any(line.startswith("STATUS=Serving on ") for line in heard)
     with Lane(daemon.dir) as client:
