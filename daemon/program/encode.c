@@ -17,8 +17,8 @@ void encode_release_pipelines(const struct program *program, uint64_t submission
 }
 
 /* operand_address() returns the address of operand i of a step, or 0 if it has no memory. */
-static uint64_t operand_address(const struct program *program, const struct program_memory *memory,
-                                uint32_t step, int i) {
+static inline uint64_t operand_address(const struct program *program,
+                                       const struct program_memory *memory, uint32_t step, int i) {
     const struct operand *operand = step_operand(&program->request.steps[step], i);
     const struct location *location = &memory->locations[step * STEP_OPERANDS + i];
     if (operand->linked)
