@@ -73,6 +73,17 @@ static bool expands(const struct expression *expression) {
     return read < expression->layout.elements;
 }
 
+/* A scan's thread holds its whole tile, and on a GPU has too few registers left for sources that
+ * take more than this for each element. Storing the result is then several times quicker. */
+#define MAX_SCANNED_BYTES 16
+
+static bool overloads_scan(const struct step *reader, const struct expression *expression) {
+    uint32_t bytes = 0;
+    for (uint32_t i = 0; i < expression->source_count; i++)
+        bytes += expression->sources[i].dtype ? dtype_size(expression->sources[i].dtype) : 0;
+    return reader->operation->id == OPERATION_SCAN && bytes > MAX_SCANNED_BYTES;
+}
+
 /* A copy that converts nothing is how a client brings an array to the device once, and a copy has
  * the quickest kernel for a transpose. So those are stored, and so is a result that the reader
  * would compute several times over, or out of order. */
@@ -80,12 +91,13 @@ static bool is_worth_fusing(const struct request *request, const struct step *re
                             const struct operand *input, const struct expression *expression) {
     const struct step *source = &request->steps[input->source_step];
     const struct operand *copied = &source->inputs[0];
-    if (source->operation->id == OPERATION_COPY && !copied->expression)
-        if (copied->layout.dtype == input->layout.dtype || !is_read_in_order(&copied->layout))
-            return expands(expression);
     const struct operand *walked = code_of(reader)->express ? &reader->outputs[0] : input;
-    return expands(expression) || (walked->layout.elements <= expression->layout.elements &&
-                                   is_read_in_order(&input->layout));
+    bool is_plain_copy =
+        source->operation->id == OPERATION_COPY && !copied->expression &&
+        (copied->layout.dtype == input->layout.dtype || !is_read_in_order(&copied->layout));
+    return expands(expression) ||
+           (!is_plain_copy && walked->layout.elements <= expression->layout.elements &&
+            is_read_in_order(&input->layout) && !overloads_scan(reader, expression));
 }
 
 /* True if an elementwise step's thread would overwrite only the source's element that it read. */

@@ -127,6 +127,16 @@ TEST(a_long_run_is_cut_where_an_expression_is_full) {
     assert_fused(&nvidia, "FFFF.FFF.");
 }
 
+TEST(a_scan_takes_only_an_expression_of_few_sources) {
+    for (uint64_t count = 4; count <= 5; count++) {
+        struct operand value = floats(1, SHAPE(5000));
+        for (uint64_t handle = 2; handle <= count; handle++)
+            value = add(map(MAP_ADD, value, floats(handle, SHAPE(5000))));
+        deliver(step_of(OPERATION_SCAN, value), 10);
+        assert_fused(&nvidia, count == 4 ? "FFF." : "FFF..");
+    }
+}
+
 TEST(a_step_is_not_moved_past_a_write_to_its_input) {
     struct operand a = floats(1, SHAPE(64, 64)), b = floats(2, SHAPE(64, 64));
     struct operand sum = add(map(MAP_ADD, a, b));
@@ -191,6 +201,7 @@ int main(void) {
         cmocka_unit_test(a_result_that_one_reader_needs_stored_is_computed_once),
         cmocka_unit_test(a_plain_copy_is_stored_and_a_conversion_is_not),
         cmocka_unit_test(a_long_run_is_cut_where_an_expression_is_full),
+        cmocka_unit_test(a_scan_takes_only_an_expression_of_few_sources),
         cmocka_unit_test(a_step_is_not_moved_past_a_write_to_its_input),
         cmocka_unit_test(a_view_of_an_expression_reads_what_the_stored_result_would_hold),
     };
