@@ -2,7 +2,8 @@
 """Draws the charts and tables of docs/user/speed/ from the results.json there.
 
 Each FILE is the output of `./run bench --json FILE`. The files' runs first replace all that
-results.json holds of the same parts. If a part has several runs, the charts use the first.
+results.json holds of the same parts. If a part has several runs, the charts use the first, except
+that each group of the part `plain` comes from the first run that has it.
 """
 
 import argparse
@@ -108,6 +109,11 @@ def tables(results: Results) -> str:
 def generate(results: Results) -> dict[str, str]:
     """Returns the text of every file of the folder, by the file's name."""
     first = {part: part_runs[0] for part, part_runs in results.items()}
+    groups: dict[str, Figures] = {}
+    for run in results["plain"]:
+        for side, measured in run["seconds"].items():
+            groups[side] = measured | groups.get(side, {})
+    first["plain"] = first["plain"] | {"seconds": groups}
     files = {RESULTS: to_json(results) + "\n", "tables.md": tables(results)}
     return files | {name: draw(first) for name, draw in CHARTS.items()}
 
