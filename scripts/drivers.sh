@@ -90,10 +90,8 @@ check "arrays at the edges of mappings, and devices without f64" \
 
 # With RADV_FORCE_FAMILY, RADV offers a GPU of that family, which compiles but runs nothing.
 VK_DRIVER_FILES=$(echo /usr/share/vulkan/icd.d/radeon_icd*.json)
-for subgroup in 32 64; do
-    RADV_FORCE_FAMILY=navi21 check "RADV with subgroups of $subgroup" \
-        "$build/bin/vkmill-compile-kernels" "$subgroup"
-done
+RADV_FORCE_FAMILY=navi21 check "RADV with subgroups of 32 and 64" \
+    xargs -n 1 -P 2 "$build/bin/vkmill-compile-kernels" <<<"32 64"
 
 if ((${#failed[@]} > 0)); then
     printf '== Failed: %s\n' "${failed[@]}" >&2

@@ -46,6 +46,7 @@ def service_run(figures, rows=()):
     return run | {"figures": figures, "rows": rows}
 
 
+@pytest.mark.slow
 def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):
     command = [*COMPARE, "--bin", bin_dir, "--rows=single,nng,connect,scan,noisy,idle"]
     command += ["--seconds=0.1", "--shrink=65536", "--cuda", tmp_path / "absent"]

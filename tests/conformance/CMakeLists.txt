@@ -127,6 +127,7 @@ lavapipe_test(tilings_giving_up 8 true TUNE look_back=1,spins=0 ENV LP_NUM_THREA
 
 # This entry keeps the cases that need a large GPU in working order.
 lavapipe_test(huge_scaled_down 8 false COMMAND ${conformance} --huge=17 --sample 4)
+set_tests_properties(conformance.huge_scaled_down PROPERTIES LABELS slow)
 
 # Only a full run has these entries. They see every driver, even if the other tests are held to
 # one, and go without validation, whose layer a GPU machine may lack.

@@ -48,6 +48,7 @@ def specialise_long_scans(neighbour):
         neighbour.assert_served()
 
 
+@pytest.mark.slow
 def test_two_thousand_clients_killed_at_random_moments(start_daemon, crowd):
     """Memory is compared over the last three quarters, once the allocators have their reserves.
 

@@ -204,6 +204,7 @@ def jobs_done(daemon):
         return vkmill.status()["jobs"]
 
 
+@pytest.mark.slow
 def test_a_cluster_is_right_though_a_worker_and_a_daemon_are_killed(
     own_daemon, short_path, monkeypatch
 ):

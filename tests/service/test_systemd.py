@@ -11,6 +11,7 @@ from lane import GREETING, Lane
 from wire import PATIENCE_SECONDS, step, tensor
 
 
+@pytest.mark.slow
 def test_ready_means_warm_and_a_stop_is_announced(start_daemon, manager):
     # A sanitizer would double the time that the driver takes to build every kernel.
     program = PLAIN_BUILD / "bin/vkmilld"
