@@ -59,8 +59,14 @@ static void require_valid_address(unsigned base, uint64_t offset, const struct p
     }
 }
 
-void require_valid_plan(const struct plan *plan, struct step *step,
+void require_valid_plan(const struct program *program, uint32_t step_index,
                         const struct gpu_traits *device) {
+    const struct plan *plan = &program->steps[step_index].plan;
+    struct step *step = &program->request.steps[step_index];
+    if (program->steps[step_index].is_fused) {
+        REQUIRE(step->outputs[0].unlisted && !plan->count);
+        return;
+    }
     for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
         REQUIRE(plan->count || !step->outputs[i].given || !step->outputs[i].layout.elements);
     uint64_t zeroed_bytes = 0;
@@ -79,6 +85,40 @@ void require_valid_plan(const struct plan *plan, struct step *step,
         zeroed_bytes += args->zeroed_bytes;
     }
     REQUIRE(zeroed_bytes <= ARG_MAX_ZEROES);
+}
+
+/* Returns the offset just past the farthest element that a kernel reads of a source. */
+static uint64_t source_end(const struct expression_args *args, uint32_t source) {
+    vkm_dtype dtype = (vkm_dtype)TYPE_FIELD(args->code[CODE_SOURCES + source / 4], source % 4 * 8);
+    uint64_t end = args->address[source] + dtype_size(dtype), whole_axis = 0;
+    for (uint32_t axis = 0; axis < FIELD(args->code[CODE_HEADER], HEADER_AXES); axis++) {
+        uint64_t stride = args->axes[axis].steps[source] + whole_axis;
+        REQUIRE(stride <= PROTO_MAX_SPAN_BYTES);
+        end += stride * (args->axes[axis].extent - 1);
+        whole_axis = stride * args->axes[axis].extent;
+    }
+    return end;
+}
+
+void require_valid_sources(const struct program *program, uint32_t index) {
+    const struct plan *plan = &program->steps[index].plan;
+    for (const struct planned_expression *one = plan->expressions;
+         one && one < plan->expressions + plan->expression_count; one++) {
+        for (uint32_t i = 0; i < FIELD(one->args.code[CODE_HEADER], HEADER_SOURCES); i++) {
+            if (one->bases[i] == BASE_SCRATCH)
+                REQUIRE(one->steps[i] == OWN_STEP &&
+                        source_end(&one->args, i) <= plan->scratch_size);
+            if (one->bases[i] < BASE_INPUT)
+                continue;
+            uint32_t step = one->steps[i] == OWN_STEP ? index : one->steps[i];
+            REQUIRE(step <= index && one->bases[i] < BASE_OUTPUT);
+            const struct operand *input =
+                &program->request.steps[step].inputs[one->bases[i] - BASE_INPUT];
+            REQUIRE(input->given && !input->expression);
+            REQUIRE(source_end(&one->args, i) <= input->layout.span);
+            REQUIRE(!input->linked || program_source(program, input)->last >= index);
+        }
+    }
 }
 
 static bool collide(const struct scratch_slot *a, const struct scratch_slot *b) {
@@ -100,7 +140,7 @@ void require_valid_scratch(const struct program *program) {
         }
         for (int i = 0; i < OPERATION_MAX_INPUTS; i++) {
             const struct operand *input = &program->request.steps[index].inputs[i];
-            if (!input->linked)
+            if (!input->linked || input->expression)
                 continue;
             const struct scratch_slot *source = program_source(program, input);
             REQUIRE(source->last >= index && input->offset <= source->size &&
@@ -123,6 +163,13 @@ static void require_same_plan(const struct plan *a, const struct plan *b) {
         REQUIRE(x->kernel.shader == y->kernel.shader);
         REQUIRE(memcmp(x->kernel.constants, y->kernel.constants, sizeof x->kernel.constants) == 0);
         REQUIRE(memcmp(&x->args, &y->args, sizeof x->args) == 0);
+        REQUIRE(memcmp(x->bases, y->bases, sizeof x->bases) == 0);
+    }
+    REQUIRE(a->expression_count == b->expression_count);
+    for (uint32_t i = 0; i < a->expression_count; i++) {
+        const struct planned_expression *x = &a->expressions[i], *y = &b->expressions[i];
+        REQUIRE(memcmp(&x->args, &y->args, sizeof x->args) == 0);
+        REQUIRE(memcmp(x->steps, y->steps, sizeof x->steps) == 0);
         REQUIRE(memcmp(x->bases, y->bases, sizeof x->bases) == 0);
     }
 }

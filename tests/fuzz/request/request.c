@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include "daemon/ops/ops.h"
+#include "daemon/program/fusion.h"
 #include "daemon/program/links.h"
 #include "daemon/program/plan_cache.h"
 #include "proto/printable.h"
@@ -55,7 +56,9 @@ static void check_run(const struct fuzz_case *fuzz_case, const struct program *p
         for (const struct operand *in = step->inputs; in < step->inputs + OPERATION_MAX_INPUTS;
              in++)
             REQUIRE(!operand_is_inline(in) || in->data_size >= in->layout.span);
-        require_valid_plan(&program->steps[index].plan, step, fuzz_case->device);
+        require_valid_plan(program, index, fuzz_case->device);
+        if (!program->varies)
+            require_valid_sources(program, index);
     }
     require_valid_scratch(program);
     struct reply_writer writer;
@@ -81,8 +84,10 @@ static bool plan_exactly(const struct fuzz_case *fuzz_case, struct program *prog
         REQUIRE(!now->varying || step->operation->finds_length);
     }
     plan_free(plan);
-    REQUIRE(ops_plan(step, &fuzz_case->tuning, plan, &error));
-    require_valid_plan(plan, step, fuzz_case->device);
+    REQUIRE(fusion_renew(&program->request, index, &fuzz_case->tuning, &error));
+    REQUIRE(program->steps[index].is_fused || ops_plan(step, &fuzz_case->tuning, plan, &error));
+    require_valid_plan(program, index, fuzz_case->device);
+    require_valid_sources(program, index);
     return true;
 }
 
