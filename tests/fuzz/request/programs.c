@@ -1,6 +1,7 @@
 #include "tests/fuzz/request/programs.h"
 
 #include "daemon/ops/ops.h"
+#include "daemon/ops/reduce/args.h"
 #include "proto/printable.h"
 #include "shaders/constants.h"
 #include "tests/fuzz/fuzz.h"
@@ -78,7 +79,9 @@ void require_valid_plan(const struct program *program, uint32_t step_index,
         REQUIRE(shader->words && (device->has_f64 || !strstr(shader->name, "f64")));
         REQUIRE(threads && threads <= device->max_threads && threads % device->subgroup_size == 0);
         REQUIRE(args->groups > 0);
-        if (dispatch->kernel.constants[ID_TEAM])
+        /* The first stage of a reduction has a thread for each piece, and no tiles. */
+        if (dispatch->kernel.constants[ID_TEAM] &&
+            dispatch->kernel.constants[ID_STAGE] != STAGE_THREADS)
             REQUIRE(args->groups >= (uint64_t)args->blocks * args->tiles);
         for (int i = 0; i < ARG_ADDRESSES; i++)
             require_valid_address(dispatch->bases[i], args->address[i], plan, step);
