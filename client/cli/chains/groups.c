@@ -168,12 +168,27 @@ static const vkm_tensor *minus_one(struct steps *steps, const vkm_tensor *positi
     return steps_map_scalar(steps, "sub", positions, vkm_int("scalar", 1));
 }
 
-/* half_of_middle() gives half of the element at each of `twice` / 2, rounded down. */
-static const vkm_tensor *half_of_middle(struct steps *steps, const vkm_tensor *sorted,
-                                        const vkm_tensor *twice) {
+/* middle() gives the element at each of `twice` / 2, rounded down. */
+static const vkm_tensor *middle(struct steps *steps, const vkm_tensor *sorted,
+                                const vkm_tensor *twice) {
     const vkm_tensor *middles = steps_map_scalar(steps, "shr", twice, vkm_int("scalar", 1));
-    return steps_map_scalar(steps, "mul", steps_gather(steps, sorted, middles, VKM_F64),
-                            vkm_float("scalar", 0.5));
+    return steps_gather(steps, sorted, middles, VKM_F64);
+}
+
+static const vkm_tensor *half(struct steps *steps, const vkm_tensor *x) {
+    return steps_map_scalar(steps, "mul", x, vkm_float("scalar", 0.5));
+}
+
+/* midpoint() halves the sum, since half of a denormal is rounded. It adds the halves only where the
+ * sum overflows. */
+static vkm_tensor *midpoint(struct steps *steps, const vkm_tensor *a, const vkm_tensor *b) {
+    const vkm_tensor *sum = steps_map(steps, "add", a, b);
+    const vkm_tensor *is_finite = steps_map(steps, "isfinite", sum, NULL);
+    const vkm_tensor *halved = half(steps, sum), *half_a = half(steps, a);
+    const vkm_tensor *halves = steps_map(steps, "add", half_a, half(steps, b));
+    return steps_add(steps, "where", VKM_NO_DTYPE,
+                     VKM_ARGS(vkm_input("condition", is_finite), vkm_input("a", halved),
+                              vkm_input("b", halves)));
 }
 
 static vkm_tensor *median(const struct groups *groups) {
@@ -182,8 +197,8 @@ static vkm_tensor *median(const struct groups *groups) {
         steps_add(steps, "sort", VKM_NO_DTYPE,
                   VKM_ARGS(vkm_input("x", groups->values), vkm_input("segments", groups->offsets)));
     const vkm_tensor *twice = steps_map(steps, "add", groups->starts, groups->ends);
-    const vkm_tensor *lower = half_of_middle(steps, sorted, minus_one(steps, twice));
-    vkm_tensor *medians = steps_map(steps, "add", lower, half_of_middle(steps, sorted, twice));
+    const vkm_tensor *lower = middle(steps, sorted, minus_one(steps, twice));
+    vkm_tensor *medians = midpoint(steps, lower, middle(steps, sorted, twice));
     if (!dtype_is_float(groups->value_dtype))
         return medians;
     /* A NaN sorts last in its group. */

@@ -58,6 +58,15 @@ def test_variance_is_accurate_far_from_zero(vkmill):
     np.testing.assert_allclose(np.load("var.npy"), [*expected, np.nan], rtol=1e-9)
 
 
+def test_a_median_keeps_the_least_and_greatest_floats(vkmill):
+    least, greatest = 5e-324, np.finfo("f8").max
+    np.save("keys.npy", [0, 1, 1, 2, 2])
+    np.save("values.npy", [least, least, 5 * least, greatest, greatest])
+    words = "group-by --keys keys.npy --op median values.npy -o medians.npy"
+    vkmill(*words.split())
+    assert np.load("medians.npy").tolist() == [least, 3 * least, greatest]
+
+
 def test_integer_sums_are_exact_or_refused(vkmill):
     assert vkmill(*BY_SHOP, stdin=f"shop,cents\n1,{TOP - 1}\n2,{TOP}\n1,1\n") == (
         f"1 {TOP}\n2 {TOP}\n"
