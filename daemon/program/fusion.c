@@ -21,10 +21,10 @@ static uint64_t find_candidates(const struct request *request) {
     for (uint32_t index = 0; index < request->step_count; index++) {
         const struct step *step = &request->steps[index];
         const struct operation_code *code = code_of(step);
-        if (code->express && step->outputs[0].unlisted && elementwise_fuses(step, 0))
+        if (code->express && step->outputs[0].unlisted && elementwise_fuses(step))
             candidates |= bit(index);
         for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
-            if (step->inputs[i].linked && !(code->fuses && code->fuses(step, i)))
+            if (step->inputs[i].linked && !(code->fuses && code->fuses(step)))
                 candidates &= ~bit(step->inputs[i].source_step);
         }
     }
@@ -78,10 +78,8 @@ static bool expands(const struct expression *expression) {
 #define MAX_SCANNED_BYTES 16
 
 static bool overloads_scan(const struct step *reader, const struct expression *expression) {
-    uint32_t bytes = 0;
-    for (uint32_t i = 0; i < expression->source_count; i++)
-        bytes += expression->sources[i].dtype ? dtype_size(expression->sources[i].dtype) : 0;
-    return reader->operation->id == OPERATION_SCAN && bytes > MAX_SCANNED_BYTES;
+    return reader->operation->id == OPERATION_SCAN &&
+           expression_source_bytes(expression) > MAX_SCANNED_BYTES;
 }
 
 /* A copy that converts nothing is how a client brings an array to the device once, and a copy has

@@ -14,10 +14,6 @@ comparable comparable_of(bits_t bits, const uint type) {
     return comparable(is_signed(type) && bits >= top_bit(type), widen_integer(bits, type));
 }
 
-bool is_not_a_number(comparable element) {
-    return is_float(WORK_TYPE) && element.order == all_bits(WORK_TYPE);
-}
-
 // True if a sorts before b. NaN comes last.
 bool precedes(comparable a, comparable b) {
     return a.negative != b.negative ? a.negative : a.order < b.order;

@@ -115,7 +115,7 @@ static void bind_expression(struct builder *builder, struct dispatch *dispatch, 
         code_write(&converted, planned);
     }
     memcpy(dispatch->kernel.constants + ID_CODE, planned->args.code, sizeof planned->args.code);
-    plan->cost += in.expression->layout.elements * code_element_cost(planned);
+    plan->cost += in.expression->layout.elements * expression_source_bytes(in.expression);
 }
 
 static struct dispatch *add(struct builder *builder, const struct shader *shader,

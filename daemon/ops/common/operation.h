@@ -22,9 +22,9 @@ struct operation_code {
     /* The rest are optional. An elementwise operation adds its step's work to an expression, and
      * returns the value that is then converted to the result's type: see expressions/. */
     struct value (*express)(const struct expressing *expressing);
-    /* True if the step's kernels can compute this input from an expression, with no need to store
-     * it. The answer must not depend on a length. */
-    bool (*fuses)(const struct step *step, unsigned input);
+    /* True if the step's kernels can compute its inputs from expressions, with no need to store
+     * them. The answer must not depend on a length. */
+    bool (*fuses)(const struct step *step);
     /* list_kernels() calls list_kernel() for each of the operation's own
      * kernels, so that the daemon builds them before a job needs them. */
     void (*list_kernels)(const struct kernel_list *list);

@@ -53,7 +53,7 @@ struct plan {
     uint64_t cost;                /* roughly the bytes that the kernels read and write */
     bool depends_on_host_outputs; /* The plan suits only outputs whose `in_host` is the same. */
     bool may_fail;                /* A kernel checks its data, or waits for another workgroup. */
-    /* On a CPU, a general kernel takes this much more cost to interpret the expressions. */
+    /* This is the extra cost of interpreting the plan's expressions on a CPU device. */
     uint64_t interpreting_cost;
 };
 
@@ -62,7 +62,8 @@ static inline const struct planned_expression *plan_expression(const struct plan
     return dispatch->expression ? &plan->expressions[dispatch->expression - 1] : NULL;
 }
 
-/* Returns the cost by which a dispatch earns its specialised kernel. The plan must have one. */
+/* Returns the mean cost of a dispatch, plus the cost of interpreting. That decides when its kernel
+ * is specialised. The plan must have at least one dispatch. */
 static inline uint64_t plan_dispatch_cost(const struct plan *plan) {
     return (plan->count == 1 ? plan->cost : plan->cost / plan->count) + plan->interpreting_cost;
 }

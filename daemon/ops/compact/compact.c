@@ -25,9 +25,8 @@ static void list_kernels(const struct kernel_list *list) {
     list_kernel(list, pick_modules, list->tuning->pick_tile);
 }
 
-static bool fuses(const struct step *step, unsigned input) {
+static bool fuses(const struct step *step) {
     (void)step;
-    (void)input;
     return true;
 }
 

@@ -119,16 +119,6 @@ void code_write(const struct expression *expression, struct planned_expression *
                               (uint32_t)(expression->layout.elements > UINT32_MAX) << HEADER_LONG;
 }
 
-uint64_t code_element_cost(const struct planned_expression *planned) {
-    const uint32_t *code = planned->args.code;
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; i < FIELD(code[CODE_HEADER], HEADER_SOURCES); i++) {
-        vkm_dtype dtype = (vkm_dtype)TYPE_FIELD(code[CODE_SOURCES + i / 4], i % 4 * 8);
-        bytes += dtype ? dtype_size(dtype) : 0;
-    }
-    return bytes;
-}
-
 uint64_t code_cost_on_lavapipe(const struct plan *plan, const struct dispatch *dispatch) {
     const struct planned_expression *planned = plan_expression(plan, dispatch);
     if (!planned)

@@ -47,8 +47,7 @@ void elementwise_plan(const struct step *step, struct builder *builder) {
     build_output_copy(builder, step, out);
 }
 
-bool elementwise_fuses(const struct step *step, unsigned input) {
-    (void)input;
+bool elementwise_fuses(const struct step *step) {
     for (unsigned i = 0; i < OPERATION_MAX_INPUTS; i++) {
         if (step->inputs[i].layout.pack_lanes)
             return false;

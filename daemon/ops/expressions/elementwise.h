@@ -20,7 +20,7 @@ void elementwise_express(const struct step *step, const struct tuning *tuning,
 /* elementwise_plan() is the `plan` function of an elementwise operation. */
 void elementwise_plan(const struct step *step, struct builder *builder);
 /* elementwise_fuses() is its `fuses` function. */
-bool elementwise_fuses(const struct step *step, unsigned input);
+bool elementwise_fuses(const struct step *step);
 
 /* An operation whose last input may be the option `scalar` instead calls these. The first refuses a
  * step that has both or neither. The second returns the type of that operand, where a scalar takes

@@ -120,6 +120,13 @@ struct value expression_select(struct expression *expression, struct value condi
         (struct instruction){.op = OPERATOR_SELECT, {condition, a, b}, .result = a.dtype});
 }
 
+uint32_t expression_source_bytes(const struct expression *expression) {
+    uint32_t bytes = 0;
+    for (uint32_t i = 0; i < expression->source_count; i++)
+        bytes += expression->sources[i].dtype ? dtype_size(expression->sources[i].dtype) : 0;
+    return bytes;
+}
+
 /* A source's axes, the fastest first. Axes that continue one another are merged. */
 struct digits {
     uint32_t count;

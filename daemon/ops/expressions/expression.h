@@ -60,6 +60,9 @@ struct value expression_apply(struct expression *expression, uint32_t op, struct
 struct value expression_select(struct expression *expression, struct value condition,
                                struct value a, struct value b);
 
+/* expression_source_bytes() returns the bytes that one element reads from all the sources. */
+uint32_t expression_source_bytes(const struct expression *expression);
+
 /* expression_view() changes an expression into a view of its result, from `offset` bytes on. It
  * returns false, and spoils the expression, if no strides can describe a source in that view. */
 bool expression_view(struct expression *expression, const struct layout *view, uint64_t offset);

@@ -8,7 +8,7 @@ enum { A, B };
 /* How an operator's types follow from its operands'. */
 enum typing {
     ARITHMETIC, /* It works in the common type. */
-    REAL,       /* So does this, but it takes integers to f64. */
+    REAL,       /* It works in the common type, or in f64 for integers. */
     BITWISE,    /* It takes only integers, and never works in a float type. */
     COMPARISON, /* It gives a truth value. Integers are compared as they are. */
     LOGIC       /* It gives a truth value, and looks at each operand in its own type. */

@@ -247,8 +247,7 @@ static void plan(const struct step *step, struct builder *builder) {
     build_output_copy(builder, step, out);
 }
 
-static bool fuses(const struct step *step, unsigned input) {
-    (void)input;
+static bool fuses(const struct step *step) {
     return !step_segments(step) && fold_of(step) != FOLD_LOGSUMEXP;
 }
 

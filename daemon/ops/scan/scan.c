@@ -12,13 +12,11 @@ static bool compares(const struct fold_types *types) {
 static bool initial_bits(const struct step *step, const struct fold_types *types, vkm_dtype out,
                          uint64_t *bits) {
     struct number initial = step->options[OPTION_INITIAL].number;
-    if (dtype_is_float(types->initial)) {
-        *bits = float_bits(number_to_double(initial), types->initial);
+    *bits = number_bits(initial, types->initial);
+    if (dtype_is_float(types->initial))
         return true;
-    }
     if (!number_make_integer(&initial))
         return false;
-    *bits = initial.u & all_bits(types->initial);
     /* A sum or product wraps, so it may also start from any value of the result's type. */
     return dtype_holds(types->initial, initial) || (!compares(types) && dtype_holds(out, initial));
 }
@@ -77,8 +75,7 @@ static void plan(const struct step *step, struct builder *builder) {
     build_output_copy(builder, step, out);
 }
 
-static bool fuses(const struct step *step, unsigned input) {
-    (void)input;
+static bool fuses(const struct step *step) {
     return !step_segments(step);
 }
 

@@ -45,9 +45,9 @@ bool words_add(struct words *words, const char *word, struct block *codes, struc
     return entry && block_append(codes, &entry->code, sizeof entry->code, error);
 }
 
-/* check_twin() refuses a word that would be another if its no-break spaces were plain ones. Those
- * two look alike, and may or may not be meant as one key. */
-static bool check_twin(const struct words *words, const char *word, struct error *error) {
+/* check_lookalike() refuses a word that would be another if its no-break spaces were plain ones.
+ * Those two look alike, and may or may not be meant as one key. */
+static bool check_lookalike(const struct words *words, const char *word, struct error *error) {
     static const char space[] = "\u00a0";
     if (!strstr(word, space))
         return true;
@@ -72,7 +72,7 @@ bool words_finish(struct words *words, struct block *codes, const char *const **
         return true;
     size_t size = table_start + count * sizeof(char *);
     for (size_t i = 0; i < count; i++) {
-        if (!check_twin(words, entries[i]->text, error))
+        if (!check_lookalike(words, entries[i]->text, error))
             return false;
         size += strlen(entries[i]->text) + 1;
     }
