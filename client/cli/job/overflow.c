@@ -35,6 +35,20 @@ static const struct array *second_operand(const struct arguments *arguments,
     return input && arguments->inputs[input].path ? &inputs[input] : NULL;
 }
 
+/* largest_magnitude() counts NaN as infinite. A named array has no data here, so its type's limit
+ * is used. */
+static double largest_magnitude(const struct array *array) {
+    unsigned size = dtype_size(array->layout.dtype);
+    if (!array->data)
+        return ldexp(1, 8 * (int)size);
+    double largest = 0;
+    for (uint64_t at = 0; at < array->layout.span; at += size) {
+        double value = number_value((const char *)array->data + at, array->layout.dtype);
+        largest = isnan(value) ? INFINITY : fabs(value) > largest ? fabs(value) : largest;
+    }
+    return largest;
+}
+
 /* ---- Choosing the result's type ---- */
 
 /* Text has no type to keep, so what is stored among its numbers can widen them. */
@@ -101,9 +115,14 @@ static bool holds_all(vkm_dtype integer_dtype, const struct array *values) {
 bool overflow_check_stored(const struct arguments *arguments, const struct array inputs[]) {
     vkm_dtype dtype = inputs[0].layout.dtype;
     if (!has_trait(arguments, TRAIT_STORES) || dtype_is_float(dtype) ||
-        overflow_result_dtype(arguments, inputs))
+        arguments_out_dtype(arguments))
         return true;
     const struct array *values = second_operand(arguments, inputs);
+    if (inputs[0].dtype_inferred)
+        return !values || values->layout.dtype != VKM_U64 || largest_magnitude(values) < 0x1p63 ||
+               FAIL_REPORTING("%s is read as i64, which could change the u64 values; give "
+                              "--out-dtype u64, i64 or f64",
+                              input_name(&arguments->inputs[0]));
     const vkm_arg *scalar = arguments_option(arguments, OPTION_SCALAR);
     if (values ? holds_all(dtype, values)
                : holds(dtype, &scalar->value,
@@ -118,20 +137,6 @@ bool overflow_check_stored(const struct arguments *arguments, const struct array
 }
 
 /* ---- Bounding the result ---- */
-
-/* largest_magnitude() counts NaN as infinite. A named array has no data here, so its type's limit
- * is used. */
-static double largest_magnitude(const struct array *array) {
-    unsigned size = dtype_size(array->layout.dtype);
-    if (!array->data)
-        return ldexp(1, 8 * (int)size);
-    double largest = 0;
-    for (uint64_t at = 0; at < array->layout.span; at += size) {
-        double value = number_value((const char *)array->data + at, array->layout.dtype);
-        largest = isnan(value) ? INFINITY : fabs(value) > largest ? fabs(value) : largest;
-    }
-    return largest;
-}
 
 /* magnitude() returns the absolute value of an option, or `otherwise` if it was not given. */
 static double magnitude(const struct arguments *arguments, enum option_id id, double otherwise) {

@@ -74,6 +74,17 @@ def test_arange_and_scatter_do_not_wrap(vkmill, tmp_path):
     assert "overflows i64" in vkmill.refusal(*words, stdin=lines(TOP - 1, 0))
 
 
+@pytest.mark.parametrize("op", ["assign", "max"])
+def test_text_does_not_wrap_the_u64_values_that_are_scattered_into_it(vkmill, op):
+    np.save("at.npy", [1])
+    words = ("scatter", "--op", op, "-", "at.npy", "values.npy")
+    np.save("values.npy", np.uint64([2**62]))
+    assert vkmill(*words, stdin=lines(-1, 0)) == lines(-1, 2**62)
+    np.save("values.npy", np.uint64([TOP + 6]))
+    assert "--out-dtype u64" in vkmill.refusal(*words, stdin=lines(0, 0))
+    assert vkmill(*words, "--out-dtype", "u64", stdin=lines(0, 0)) == lines(0, TOP + 6)
+
+
 def test_arithmetic_on_truth_values_does_not_wrap(vkmill):
     truths = lines("true", "false")
     assert vkmill("map", "--op", "sub", "--scalar", 1, stdin=truths) == lines(0, -1)
