@@ -24,7 +24,9 @@ enum trait {
     TRAIT_CHECKS_DATA = 1 << 8, /* A kernel can refuse the data, so Python waits for the step. */
     TRAIT_RAISES = 1 << 9,      /* The result is a power, which can overflow or be a fraction. */
     TRAIT_SHIFTS = 1 << 10,     /* The step shifts left, which can overflow. */
-    TRAIT_STORES = 1 << 11      /* The step converts its last input to the type of its first. */
+    TRAIT_STORES = 1 << 11,     /* The step converts its last input to the type of its first. */
+    TRAIT_DIVIDES = 1 << 12,    /* The step gives 0 where an integer divisor is 0. */
+    TRAIT_QUOTIENT = 1 << 13    /* The result is a whole quotient, which can overflow. */
 };
 
 #include "proto/operation_list.h"

@@ -11,7 +11,7 @@
 #define HALF_A_WRAP 0x1p63
 
 #define ARITHMETIC_TRAITS                                                                          \
-    (TRAIT_ADDS | TRAIT_SUBTRACTS | TRAIT_MULTIPLIES | TRAIT_RAISES | TRAIT_SHIFTS)
+    (TRAIT_ADDS | TRAIT_SUBTRACTS | TRAIT_MULTIPLIES | TRAIT_RAISES | TRAIT_SHIFTS | TRAIT_QUOTIENT)
 
 static bool has_trait(const struct arguments *arguments, unsigned traits) {
     return arguments->traits & traits;
@@ -220,10 +220,10 @@ static const vkm_tensor *operand_f32(struct steps *steps, const vkm_step *step, 
  * f64, so those use f32, in which a result that fits 64 bits has few factors that round. */
 static const vkm_tensor *estimate(struct steps *steps, const vkm_step *step) {
     const struct arguments *arguments = steps->arguments;
-    if (has_trait(arguments, TRAIT_RAISES | TRAIT_SHIFTS)) {
+    if (has_trait(arguments, TRAIT_RAISES | TRAIT_SHIFTS | TRAIT_QUOTIENT)) {
         const vkm_tensor *a = operand_f32(steps, step, "a"), *b = operand_f32(steps, step, "b");
-        if (has_trait(arguments, TRAIT_RAISES))
-            return steps_map(steps, "pow", a, b);
+        if (!has_trait(arguments, TRAIT_SHIFTS))
+            return steps_map(steps, has_trait(arguments, TRAIT_RAISES) ? "pow" : "div", a, b);
         return steps_map(steps, "mul", a,
                          steps_map(steps, "pow", fill_f32(steps, vkm_int("", 2)), b));
     }
@@ -240,16 +240,22 @@ static const vkm_tensor *estimate(struct steps *steps, const vkm_step *step) {
     return steps_add(steps, step->operation, is_product ? VKM_F32 : VKM_F64, args);
 }
 
+/* count_b() counts the step's right operands for which a comparison with 0 is true. */
+static void count_b(struct steps *steps, const vkm_step *step, const char *comparison,
+                    uint64_t *count) {
+    const vkm_tensor *b = operand_f32(steps, step, "b");
+    count_true(steps, steps_map_scalar(steps, comparison, b, vkm_int("scalar", 0)), count);
+}
+
 static void watch_integers(struct steps *steps, const struct array inputs[], const vkm_step *step,
                            const vkm_tensor *result, struct overflow_counts *counts) {
     const struct arguments *arguments = steps->arguments;
     if (has_trait(arguments, TRAIT_RAISES))
-        count_true(
-            steps,
-            steps_map_scalar(steps, "lt", operand_f32(steps, step, "b"), vkm_int("scalar", 0)),
-            &counts->negative_powers);
-    if (dtype_size(result->dtype) < 8 || is_chosen(arguments, inputs, result->dtype) ||
-        bound(arguments, inputs) < HALF_A_WRAP / 2)
+        count_b(steps, step, "lt", &counts->negative_powers);
+    if (has_trait(arguments, TRAIT_DIVIDES))
+        count_b(steps, step, "eq", &counts->zero_divisors);
+    if (!is_arithmetic(arguments) || dtype_size(result->dtype) < 8 ||
+        is_chosen(arguments, inputs, result->dtype) || bound(arguments, inputs) < HALF_A_WRAP / 2)
         return;
     const vkm_tensor *error = steps_map(steps, "sub", result, estimate(steps, step));
     count_true(steps,
@@ -261,11 +267,12 @@ static void watch_integers(struct steps *steps, const struct array inputs[], con
 void overflow_watch(struct steps *steps, const struct array inputs[], const vkm_step *step,
                     const vkm_tensor *result, struct overflow_counts *counts) {
     const struct arguments *arguments = steps->arguments;
-    if (!is_arithmetic(arguments))
+    if (arguments_out_dtype(arguments))
         return;
     if (!dtype_is_float(result->dtype)) {
         watch_integers(steps, inputs, step, result, counts);
-    } else if (result->dtype == VKM_F64 && is_finite_text(arguments, inputs) &&
+    } else if (result->dtype == VKM_F64 && is_arithmetic(arguments) &&
+               !has_trait(arguments, TRAIT_DIVIDES) && is_finite_text(arguments, inputs) &&
                !(bound(arguments, inputs) < DBL_MAX / 2)) {
         /* A power is NaN for a negative base, which is no overflow. */
         count_true(steps,
@@ -281,6 +288,10 @@ bool overflow_check(const struct overflow_counts *counts, vkm_dtype dtype) {
     if (counts->negative_powers)
         return FAIL_REPORTING("an integer to a negative power is a fraction; give --out-dtype f64 "
                               "to keep it, or --out-dtype %s to cut it",
+                              type);
+    if (counts->zero_divisors)
+        return FAIL_REPORTING("an integer is divided by 0; give --out-dtype f64 to have inf or nan "
+                              "there, or --out-dtype %s to have 0",
                               type);
     if (counts->overflows && dtype == VKM_F64)
         return FAIL_REPORTING(

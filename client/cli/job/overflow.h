@@ -16,7 +16,7 @@ bool overflow_check_stored(const struct arguments *arguments, const struct array
 /* What the device has counted in one result. */
 struct overflow_counts {
     uint64_t overflows;
-    uint64_t negative_powers; /* of integers */
+    uint64_t negative_powers, zero_divisors; /* of integers */
 };
 
 /* overflow_watch() appends steps that fill in the zeroed `counts`, if the numbers could overflow.

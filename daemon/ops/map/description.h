@@ -64,6 +64,8 @@ static const unsigned map_op_traits[sizeof map_op_names / sizeof *map_op_names] 
     [MAP_NOT] = TRAIT_UNARY,
     [MAP_BITNOT] = TRAIT_UNARY,
     [MAP_POW] = TRAIT_RAISES,
+    [MAP_FLOORDIV] = TRAIT_DIVIDES | TRAIT_QUOTIENT,
+    [MAP_MOD] = TRAIT_DIVIDES,
     [MAP_SHL] = TRAIT_SHIFTS,
     [MAP_NEG] = TRAIT_UNARY | TRAIT_SUBTRACTS,
     [MAP_ABS] = TRAIT_UNARY | TRAIT_ADDS,

@@ -43,6 +43,7 @@ def test_narrow_integers_give_the_type_that_numpy_gives(vkmill, words, dtype, ex
         ("sort-offset", f"{TOP} 5", f"0 {TOP}\n", f"{TOP} 5 5"),
         ("map --op sub --scalar 2", lines(1 - TOP), lines(-TOP - 1), lines(-TOP)),
         ("map --op mul --scalar 7", lines(TOP // 7), lines(TOP), lines(TOP // 7 + 1)),
+        ("map --op floordiv --scalar -1", lines(-TOP), lines(TOP), lines(-TOP - 1)),
         ("map --op neg", lines(-TOP), lines(TOP), lines(-TOP - 1)),
         ("map --op abs", lines(-TOP), lines(TOP), lines(-TOP - 1)),
         ("map --op pow --scalar 63", lines(-2, 0), lines(-TOP - 1, 0), lines(2)),
@@ -83,6 +84,16 @@ def test_text_does_not_wrap_the_u64_values_that_are_scattered_into_it(vkmill, op
     np.save("values.npy", np.uint64([TOP + 6]))
     assert "--out-dtype u64" in vkmill.refusal(*words, stdin=lines(0, 0))
     assert vkmill(*words, "--out-dtype", "u64", stdin=lines(0, 0)) == lines(0, TOP + 6)
+
+
+@pytest.mark.parametrize(("op", "exact", "real"), [("floordiv", 3, "inf"), ("mod", 1, "nan")])
+def test_an_integer_divided_by_zero_is_refused(vkmill, op, exact, real):
+    np.save("b.npy", [2, 0])
+    words, sevens = ("map", "--op", op, "-", "b.npy"), lines(7, 7)
+    assert "divided by 0" in vkmill.refusal(*words, stdin=sevens)
+    assert "divided by 0" in vkmill.refusal(*words[:3], "--scalar", 0, stdin=sevens)
+    assert vkmill(*words, "--out-dtype", "i64", stdin=sevens) == lines(exact, 0)
+    assert vkmill(*words, stdin=lines(7.0, 7.0)) == lines(float(exact), real)
 
 
 def test_arithmetic_on_truth_values_does_not_wrap(vkmill):
