@@ -186,9 +186,7 @@ static vkm_tensor *midpoint(struct steps *steps, const vkm_tensor *a, const vkm_
     const vkm_tensor *is_finite = steps_map(steps, "isfinite", sum, NULL);
     const vkm_tensor *halved = half(steps, sum), *half_a = half(steps, a);
     const vkm_tensor *halves = steps_map(steps, "add", half_a, half(steps, b));
-    return steps_add(steps, "where", VKM_NO_DTYPE,
-                     VKM_ARGS(vkm_input("condition", is_finite), vkm_input("a", halved),
-                              vkm_input("b", halves)));
+    return steps_where(steps, is_finite, halved, halves);
 }
 
 static vkm_tensor *median(const struct groups *groups) {

@@ -82,18 +82,32 @@ static const vkm_tensor *pick(struct steps *steps, const vkm_tensor *sorted, con
                         VKM_F64);
 }
 
+/* weigh() gives a * (1 - part) + b * part, in which an infinite b counts only if it has a part. */
+static const vkm_tensor *weigh(struct steps *steps, const vkm_tensor *a, const vkm_tensor *b,
+                               const vkm_tensor *part) {
+    const vkm_tensor *less_one = steps_map_scalar(steps, "sub", part, vkm_int("scalar", 1));
+    const vkm_tensor *of_b = steps_map(steps, "mul", b, part);
+    const vkm_tensor *sum = steps_map(steps, "sub", of_b, steps_map(steps, "mul", a, less_one));
+    return steps_where(steps, part, sum, a);
+}
+
+/* interpolate() has NumPy's formula, which fails where the gap between neighbours is not finite. */
 static const vkm_tensor *interpolate(struct steps *steps, const vkm_tensor *sorted,
-                                     const struct places *places, bool may_have_nan) {
+                                     const struct places *places, bool is_float) {
     static const int64_t last = -1;
     vkm_tensor *parts = steps_tensor(steps, vkm_vector(VKM_F64, places->parts, places->count));
     for (; parts->ndim < sorted->ndim; parts->ndim++)
         parts->shape[parts->ndim] = 1;
     const vkm_tensor *nearer = pick(steps, sorted, places->nearer, places->count);
-    const vkm_tensor *gaps =
-        steps_map(steps, "sub", pick(steps, sorted, places->further, places->count), nearer);
+    const vkm_tensor *further = pick(steps, sorted, places->further, places->count);
+    const vkm_tensor *gaps = steps_map(steps, "sub", further, nearer);
     const vkm_tensor *result =
         steps_map(steps, "add", nearer, steps_map(steps, "mul", gaps, parts));
-    return may_have_nan ? steps_spread_nan(steps, pick(steps, sorted, &last, 1), result) : result;
+    if (!is_float)
+        return result;
+    const vkm_tensor *weighed = weigh(steps, nearer, further, parts);
+    result = steps_where(steps, steps_map(steps, "isfinite", gaps, NULL), result, weighed);
+    return steps_spread_nan(steps, pick(steps, sorted, &last, 1), result);
 }
 
 static enum exit_status plan(struct job *job) {

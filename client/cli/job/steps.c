@@ -59,6 +59,13 @@ vkm_tensor *steps_map_scalar(struct steps *steps, const char *op, const vkm_tens
                      VKM_ARGS(vkm_text("op", op), vkm_input("a", a), scalar));
 }
 
+vkm_tensor *steps_where(struct steps *steps, const vkm_tensor *condition, const vkm_tensor *a,
+                        const vkm_tensor *b) {
+    return steps_add(
+        steps, "where", VKM_NO_DTYPE,
+        VKM_ARGS(vkm_input("condition", condition), vkm_input("a", a), vkm_input("b", b)));
+}
+
 vkm_tensor *steps_gather(struct steps *steps, const vkm_tensor *x, const vkm_tensor *indices,
                          vkm_dtype out_dtype) {
     return steps_add(
@@ -67,10 +74,7 @@ vkm_tensor *steps_gather(struct steps *steps, const vkm_tensor *x, const vkm_ten
 }
 
 vkm_tensor *steps_spread_nan(struct steps *steps, const vkm_tensor *source, const vkm_tensor *x) {
-    const vkm_tensor *is_nan = steps_map(steps, "isnan", source, NULL);
-    return steps_add(
-        steps, "where", VKM_NO_DTYPE,
-        VKM_ARGS(vkm_input("condition", is_nan), vkm_input("a", source), vkm_input("b", x)));
+    return steps_where(steps, steps_map(steps, "isnan", source, NULL), source, x);
 }
 
 const vkm_tensor *steps_flatten(struct steps *steps, const vkm_tensor *input,

@@ -40,6 +40,8 @@ vkm_tensor *steps_map(struct steps *steps, const char *op, const vkm_tensor *a,
                       const vkm_tensor *b);
 vkm_tensor *steps_map_scalar(struct steps *steps, const char *op, const vkm_tensor *a,
                              vkm_arg scalar);
+vkm_tensor *steps_where(struct steps *steps, const vkm_tensor *condition, const vkm_tensor *a,
+                        const vkm_tensor *b);
 /* steps_gather() picks along the first axis. */
 vkm_tensor *steps_gather(struct steps *steps, const vkm_tensor *x, const vkm_tensor *indices,
                          vkm_dtype out_dtype);

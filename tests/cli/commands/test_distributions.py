@@ -43,6 +43,19 @@ def test_a_nan_spoils_the_quantiles_of_its_own_row(vkmill):
     assert vkmill("quantile", "-q", 0.5, "--skip-missing", stdin="1\nNA\n4\n") == "2.5\n"
 
 
+@pytest.mark.parametrize(
+    ("numbers", "expected"),
+    [
+        ("1 2 inf", "1.0 1.5 2.0 inf inf"),
+        ("-inf -inf 3", "-inf -inf -inf -inf 3.0"),
+        ("-inf inf", "-inf nan nan nan inf"),
+        ("-1e308 1e308", "-1e+308 -5e+307 0.0 5e+307 1e+308"),
+    ],
+)
+def test_quantiles_are_right_beside_an_infinite_gap(vkmill, numbers, expected):
+    assert vkmill("quantile", "-q", "0,0.25,0.5,0.75,1", stdin=numbers).split() == expected.split()
+
+
 def test_a_quantile_needs_numbers_and_an_axis_that_exists(vkmill):
     assert "no numbers" in vkmill.refusal("quantile", "-q", 0.5)
     assert "[2], which has no axis -2" in vkmill.refusal(
