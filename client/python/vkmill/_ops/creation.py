@@ -57,10 +57,15 @@ def arange(
     type_name(result)
     if result == BOOL or any(kind.kind in "mM" for kind in (result, *kinds)):
         raise UnsupportedError(f"arange gives integers and floats, not {result}")
-    first, last, stride = (number(name, each) for name, each in given.items())
+    bounds: list[Any] = [number(name, each) for name, each in given.items()]
+    if any(is_float(kind) and kind.itemsize < 8 for kind in kinds):
+        # NumPy finds the length in the arguments' own types, where 1 / float32(0.01) is just 100.
+        bounds = [x if type(x) in NUMBERS else np.asarray(x)[()] for x in given.values()]
+    first, last, stride = bounds
     if not stride:
         raise ZeroDivisionError("the step of arange cannot be 0")
-    count = (last - first) / stride
+    with np.errstate(all="ignore"):
+        count = (last - first) / stride
     if not math.isfinite(count):
         raise ValueError(f"arange from {first} to {last} by {stride} has no finite length")
     length = max(math.ceil(count), 0)
