@@ -210,6 +210,7 @@ def test_arange():
             assert_same(found, expected)
     for bounds in (0, 1, np.float32(0.01)), (np.float16(0.1), 1, 0.1):
         assert vkmill.arange(*bounds).tolist() == np.arange(*bounds).tolist()
+    assert [vkmill.arange(2, 3, step).tolist() for step in (np.inf, -np.inf)] == [[2], []]
     for bounds in (7e4, 70003), (65000, 69000, 1000):
         with np.errstate(all="ignore"):
             assert_same(vkmill.arange(*bounds, dtype="f2"), np.arange(*bounds, dtype="f2"))

@@ -68,7 +68,8 @@ def arange(
         count = (last - first) / stride
     if not math.isfinite(count):
         raise ValueError(f"arange from {first} to {last} by {stride} has no finite length")
-    length = max(math.ceil(count), 0)
+    # A step that is huge or infinite rounds the count to 0, but the start is still in the range.
+    length = max(math.ceil(count), int(first < last if stride > 0 else first > last))
     # As in NumPy, the spacing is the difference of the first two values in the result's type.
     with np.errstate(over="ignore", invalid="ignore"):
         head = np.array([first, first + stride][:length], result)
