@@ -240,6 +240,12 @@ def test_an_array_is_made_like_its_prototype(place):
         assert_same(found, make(x))
 
 
+def test_a_fill_value_keeps_its_unit_of_time():
+    day = np.datetime64("2020-01-02")
+    assert_same(vkmill.full(2, day, "M8"), [day, day])
+    assert_same(vkmill.full(2, day, "M8[s]"), np.full(2, day, "M8[s]"))
+
+
 def test_a_new_array_is_resident_and_has_memory_of_its_own():
     for x in (
         vkmill.zeros((2, 2), int),

@@ -14,7 +14,7 @@ from .._core.chains import constant, evaluate, lazy, lazy_arange
 from .._errors import UnsupportedError
 from .._host import ArrayLike, DTypeLike, Integer
 from .._host.layouts import has_bound
-from .._host.ndarrays import BOOL, FLOAT32, INT64, is_float, type_name
+from .._host.ndarrays import BOOL, FLOAT32, INT64, is_float, is_time, type_name
 from .._host.scalars import number
 from .casts import cast
 from .ufuncs import argument, choose
@@ -55,7 +55,7 @@ def arange(
     kinds = [operand(each).dtype for each in given.values()]
     result = np.result_type(INT64, *kinds) if dtype is None else np.dtype(dtype)
     type_name(result)
-    if result == BOOL or any(kind.kind in "mM" for kind in (result, *kinds)):
+    if result == BOOL or any(is_time(kind) for kind in (result, *kinds)):
         raise UnsupportedError(f"arange gives integers and floats, not {result}")
     bounds: list[Any] = [number(name, each) for name, each in given.items()]
     if any(is_float(kind) and kind.itemsize < 8 for kind in kinds):
@@ -99,7 +99,8 @@ def full(
         raise ValueError(f"order must be 'C', 'F', 'A' or 'K', not {order!r}")
     lengths, value = np.broadcast_shapes(shape), argument(fill_value)
     result = operand(value).dtype if dtype is None else np.dtype(dtype)
-    if type(value) in NUMBERS or isinstance(value, np.generic):
+    # cast() gives a time's unit to a type that has none.
+    if type(value) in NUMBERS or (isinstance(value, np.generic) and not is_time(value.dtype)):
         return _placed(constant(value, result, lengths), like)
     return _placed(lazy(broadcast(cast(value, result), lengths)), like, value)
 
