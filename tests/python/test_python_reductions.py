@@ -141,6 +141,11 @@ def test_initial_with_rows_whose_number_depends_on_the_data(least):
         assert_same(found, function(x[kept], axis, initial=3))
 
 
+def test_float16_is_rounded_after_initial_is_folded_in():
+    assert_same(vkmill.sum(np.array([2048, 1], "f2"), initial=-2048), np.float16(1))
+    assert_same(vkmill.prod(np.array([256, 256], "f2"), initial=0.5), np.float16(32768))
+
+
 def test_where_and_initial_with_segments():
     x, options = np.array([3, 1, 2, 5, 4], "i4"), {"segments": [0, 3, 3, 5]}
     assert vkmill.sum(x, where=x > 1, initial=10, **options).tolist() == [15, 10, 19]

@@ -148,7 +148,9 @@ def _fold(
     if is_extreme and start is not None:
         value = _extreme_or(op, terms, axis, keepdims, start, segments)
     else:
-        value = reduce(op, terms, axis, dtype, None, keepdims, segments)
+        # A 16-bit float is rounded only once `initial` has been folded in.
+        work = working_float(dtype) if is_float(dtype) and start is not None else dtype
+        value = reduce(op, terms, axis, work, None, keepdims, segments)
     if start is not None:
         step = _STEPS[ON_BOOLS.get(op, op) if dtype == BOOL else op]
         value = lazy_map(step, [value, start], dtype)
