@@ -146,6 +146,21 @@ def test_float16_is_rounded_after_initial_is_folded_in():
     assert_same(vkmill.prod(np.array([256, 256], "f2"), initial=0.5), np.float16(32768))
 
 
+@pytest.mark.parametrize(
+    ("name", "x", "options"),
+    [
+        ("ptp", np.array([-100, 100], "i1"), {}),
+        ("nanmean", np.array([3e38, np.nan, 3e38], "f4"), {}),
+        ("std", np.array([2**63, -(2**63)] * 4, "f4"), {}),
+        ("max", np.array([1, 2], "i1"), {"initial": 2.5}),
+        ("nanmax", np.array([1, 2], "i1"), {"initial": 2.5}),
+    ],
+)
+def test_a_wider_out_widens_the_work(name, x, options):
+    found, expected = (getattr(v, name)(x, out=np.zeros(()), **options) for v in (vkmill, np))
+    assert_same(found[()], expected)
+
+
 def test_where_and_initial_with_segments():
     x, options = np.array([3, 1, 2, 5, 4], "i4"), {"segments": [0, 3, 3, 5]}
     assert vkmill.sum(x, where=x > 1, initial=10, **options).tolist() == [15, 10, 19]

@@ -75,11 +75,14 @@ def with_segments(x: Operand, segments: ArrayLike | None) -> dict[str, Operand]:
     return {"x": x, "segments": offsets}
 
 
+def widened(dtype: DType, out: Any) -> DType:
+    """Returns the type in which NumPy would reduce values of `dtype` into `out`, if it is given."""
+    return np.promote_types(dtype, out.dtype) if hasattr(out, "dtype") else dtype
+
+
 def fold_type(x: Operand, dtype: DTypeLike | None, out: Any) -> DType:
     """Returns the type in which NumPy would sum or multiply x, given `dtype` and `out`."""
-    if dtype is None and hasattr(out, "dtype"):
-        return np.promote_types(x.dtype, out.dtype)
-    return sum_type(x.dtype, dtype)
+    return sum_type(x.dtype, dtype) if out is None or dtype is not None else widened(x.dtype, out)
 
 
 def working_float(*dtypes: DType) -> DType:

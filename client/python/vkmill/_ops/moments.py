@@ -18,7 +18,7 @@ from .._host.scalars import flag, real
 from . import elementwise, reductions
 from .casts import cast
 from .checks import refusing
-from .common import Axes, chosen_axes, working_float
+from .common import Axes, chosen_axes, widened, working_float
 from .ufuncs import choose
 
 __all__ = ["average", "ptp", "std", "var"]
@@ -53,7 +53,8 @@ def spread(
     given = operand(a)
     x = lazy(given)
     mask = reductions.kept_by(reductions.without_nans(x, where) if skips_nan else where, given)
-    result = native(float_result("std" if root else "var", dtype, float_type(x.dtype)))
+    usual = widened(float_type(x.dtype), out)
+    result = native(float_result("std" if root else "var", dtype, usual))
     work, skips_nan = working_float(x.dtype, result), skips_nan and is_float(x.dtype)
     count = _count(x, mask, axis, True)
 
@@ -117,7 +118,8 @@ def ptp(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False
     """Returns the greatest element minus the least, as numpy.ptp does."""
 
     def chain(x: Lazy) -> Any:
-        return reductions.max(x, axis, None, keepdims) - reductions.min(x, axis, None, keepdims)
+        top = cast(reductions.max(x, axis, None, keepdims), widened(x.dtype, out))
+        return top - reductions.min(x, axis, None, keepdims)
 
     return derive(chain, operand(a), out=out)
 

@@ -11,10 +11,11 @@ from .._core.arrays import Lazy
 from .._core.calls import finish_call, returns_array
 from .._core.chains import lazy
 from .._host import ArrayLike, DTypeLike, Integer
-from .._host.ndarrays import has_nan, is_float, is_time
+from .._host.ndarrays import float_type, has_nan, is_float, is_time
 from . import elementwise, reductions, scans
+from .casts import cast
 from .checks import refusing
-from .common import Axes, fold_type, identity_of
+from .common import Axes, fold_type, identity_of, widened
 from .moments import spread
 from .ufuncs import choose
 
@@ -86,6 +87,7 @@ def nanmean(
 ) -> Any:
     """Returns the mean of the elements that are not NaN, as numpy.nanmean does."""
     x = lazy(a)
+    dtype = widened(float_type(x.dtype), out) if dtype is None else dtype
     value = reductions.mean(x, axis, dtype, None, keepdims, where=reductions.without_nans(x, where))
     return finish_call([value], [a, where], out)[0]
 
@@ -124,9 +126,12 @@ def nanstd(
     )
 
 
-def _extreme(op: str, x: Lazy, axis: Axes, keepdims: bool, initial: Any, where: Any) -> Any:
-    """Returns the lazy min or max of the elements that are not NaN or NaT."""
+def _extreme(
+    op: str, x: Lazy, axis: Axes, out: Any, keepdims: bool, initial: Any, where: Any
+) -> Any:
+    """Returns the lazy min or max of the elements that are not NaN or NaT, to go in `out`."""
     fold = reductions.min if op == "min" else reductions.max
+    x = x if initial is None else cast(x, widened(x.dtype, out))
     if not has_nan(x.dtype):
         return fold(x, axis, None, keepdims, initial, where)
     far, is_nan = identity_of(op, x.dtype), initial is not None and initial != initial
@@ -146,7 +151,7 @@ def nanmin(
     where: Any = True,
 ) -> Any:
     """Returns the least element that is not NaN, or NaN if none is, as numpy.nanmin does."""
-    value = _extreme("min", lazy(a), axis, keepdims, initial, where)
+    value = _extreme("min", lazy(a), axis, out, keepdims, initial, where)
     return finish_call([value], [a, where], out)[0]
 
 
@@ -159,7 +164,7 @@ def nanmax(
     where: Any = True,
 ) -> Any:
     """Returns the greatest element that is not NaN, or NaN if none is, as numpy.nanmax does."""
-    value = _extreme("max", lazy(a), axis, keepdims, initial, where)
+    value = _extreme("max", lazy(a), axis, out, keepdims, initial, where)
     return finish_call([value], [a, where], out)[0]
 
 

@@ -34,6 +34,7 @@ from .common import (
     fold_type,
     merged,
     reduced_shape,
+    widened,
     with_segments,
     working_float,
 )
@@ -135,7 +136,8 @@ def _fold(
     if initial is None and where is True:
         return reduce(op, x, axis, dtype, out, keepdims, segments)
     type_name(dtype)
-    dtype, mask, is_extreme = native(dtype), kept_by(where, x), op in ("min", "max")
+    mask, is_extreme = kept_by(where, x), op in ("min", "max")
+    dtype = native(widened(dtype, out) if is_extreme else dtype)
     if initial is not None and not is_time(dtype):
         initial = number("initial", initial)
     start = None if initial is None else np.asarray(initial, dtype)[()]
@@ -146,7 +148,7 @@ def _fold(
     neutral = start if is_extreme else native(x.dtype).type(op == "prod")
     terms = operand(lazy(x) if mask is None else choose(mask, x, neutral))
     if is_extreme and start is not None:
-        value = _extreme_or(op, terms, axis, keepdims, start, segments)
+        value = _extreme_or(op, operand(cast(terms, dtype)), axis, keepdims, start, segments)
     else:
         # A 16-bit float is rounded only once `initial` has been folded in.
         work = working_float(dtype) if is_float(dtype) and start is not None else dtype
@@ -205,7 +207,7 @@ def mean(
 ) -> Any:
     """Returns the mean, as numpy.mean does. `dtype` must be a float type. See sum for the rest."""
     x = operand(a)
-    usual = float_type(fold_type(x, None, out) if is_float(x.dtype) else x.dtype)
+    usual = widened(float_type(x.dtype), out)
     result, mask = float_result("mean", dtype, usual), kept_by(where, x)
     if mask is None:
         return reduce("mean", x, axis, result, out, keepdims, segments)
