@@ -64,6 +64,7 @@ def test_the_spreads_other_arguments(place):
         {"correction": 1.5},
         {"ddof": 5, "axis": 0},
         {"axis": 1, "mean": x.mean(1, keepdims=True)},
+        {"mean": x.mean(dtype="f8")},
         {"ddof": 1, "correction": 1},
     ]:
         assert_like_numpy("std", place, x, **options)

@@ -54,6 +54,9 @@ def spread(
     x = lazy(given)
     mask = reductions.kept_by(reductions.without_nans(x, where) if skips_nan else where, given)
     usual = widened(float_type(x.dtype), out)
+    if centre is not None and not skips_nan:
+        # A wider mean widens NumPy's var, but not its nanvar.
+        usual = (constant(0, usual) - centre).dtype
     result = native(float_result("std" if root else "var", dtype, usual))
     work, skips_nan = working_float(x.dtype, result), skips_nan and is_float(x.dtype)
     count = _count(x, mask, axis, True)
