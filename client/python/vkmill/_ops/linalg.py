@@ -13,7 +13,7 @@ from .._core.chains import lazy_copy
 from .._errors import UnsupportedError
 from .._host import ArrayLike, DType, DTypeLike
 from .._host.layouts import may_match
-from .._host.ndarrays import FLOAT32, float_type, is_float, native
+from .._host.ndarrays import float_type, is_float, native
 from .._host.scalars import real
 from . import elementwise, reductions
 from .casts import cast
@@ -31,7 +31,7 @@ def _result_type(first: DType, second: DType) -> DType:
 
 
 def _sum_of_products(x: Any, y: Any, axis: int, result: DType) -> Any:
-    work = FLOAT32 if is_float(result) and result.itemsize < 4 else result
+    work = working_float(result) if is_float(result) else result
     terms = elementwise.multiply(x, y, dtype=None if x.dtype == y.dtype == work else work)
     return reductions.reduce("sum", operand(terms), axis, result, None, False)
 

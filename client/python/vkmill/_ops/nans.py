@@ -179,7 +179,7 @@ def _position(find: Callable[..., Any], far: float, x: Lazy, axis: Any, keepdims
 def nanargmin(
     a: ArrayLike, axis: Integer | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Any:
-    """Returns the index of nanmin, as numpy.nanargmin does. Only NaN raises ValueError."""
+    """Returns the index of nanmin, as numpy.nanargmin does. An all-NaN slice is an error."""
     value = _position(reductions.argmin, np.inf, lazy(a), axis, keepdims)
     return finish_call([value], [a], out)[0]
 
@@ -187,6 +187,6 @@ def nanargmin(
 def nanargmax(
     a: ArrayLike, axis: Integer | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Any:
-    """Returns the index of nanmax, as numpy.nanargmax does. Only NaN raises ValueError."""
+    """Returns the index of nanmax, as numpy.nanargmax does. An all-NaN slice is an error."""
     value = _position(reductions.argmax, -np.inf, lazy(a), axis, keepdims)
     return finish_call([value], [a], out)[0]

@@ -137,10 +137,8 @@ def logsumexp(
     keepdims, return_sign = flag("keepdims", keepdims), flag("return_sign", return_sign)
     if b is None and not return_sign:
         x = operand(a)
-        x, result = (
-            x if x.ndim else flattened(x),
-            float_result("logsumexp", dtype, float_type(x.dtype)),
-        )
+        x = x if x.ndim else flattened(x)
+        result = float_result("logsumexp", dtype, float_type(x.dtype))
         return reductions.reduce("logsumexp", x, axis, result, out, keepdims, segments)
     if segments is not None:
         raise UnsupportedError("logsumexp takes no segments with b or return_sign")
