@@ -152,6 +152,7 @@ def test_float16_is_rounded_after_initial_is_folded_in():
     [
         ("ptp", np.array([-100, 100], "i1"), {}),
         ("nanmean", np.array([3e38, np.nan, 3e38], "f4"), {}),
+        ("median", np.array([3e38, 3e38], "f4"), {}),
         ("std", np.array([2**63, -(2**63)] * 4, "f4"), {}),
         ("max", np.array([1, 2], "i1"), {"initial": 2.5}),
         ("nanmax", np.array([1, 2], "i1"), {"initial": 2.5}),

@@ -19,7 +19,7 @@ from ..._host.containers import as_numpy
 from ..._host.ndarrays import INT64, float_type, has_nan, is_float, is_time, native
 from ..._host.scalars import flag
 from ..casts import cast
-from ..common import Axes, chosen_axes, last_order, reduced_shape, working_float
+from ..common import Axes, chosen_axes, last_order, reduced_shape, widened, working_float
 from ..selection import take_along_axis
 from ..sorting import sort
 from ..ufuncs import choose
@@ -106,6 +106,8 @@ def _of_sorted_lines(
         if not length:
             raise IndexError("an empty axis has no quantiles")
         lines = sort(x.transpose(last_order(axes, x.ndim)).reshape(math.prod(final), length))
+        if read is _median and is_float(x.dtype) and out is not None:
+            lines = cast(lines, widened(x.dtype, out))
         if skips_nan and has_nan(x.dtype):
             result = read(lines, (lines == lines).sum(-1, keepdims=True))
         else:
