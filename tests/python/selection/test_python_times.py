@@ -91,6 +91,12 @@ def test_assignment(kind):
     compare_change(change, times(1, 12, f"{kind}[D]"), np.array([3, -4, 3, 5]), hours)
 
 
+@pytest.mark.parametrize("value", [3, "NaT"])
+def test_scatter_orders_a_scalar(value):
+    x, scalar = np.array([1, 5], "M8[D]"), np.datetime64(value, "D")
+    assert_equal(vkmill.scatter(x, [0, 1], scalar, "max"), np.maximum(x, scalar))
+
+
 def test_a_named_array_keeps_its_unit():
     x = times(1, 9, "M8[10m]")
     with vkmill.published("times", x) as found:

@@ -16,7 +16,7 @@ from ..._core.outs import check_out
 from ..._host import ArrayLike, DType, Integer, Shape
 from ..._host.containers import name_of
 from ..._host.layouts import has_bound, with_lengths
-from ..._host.ndarrays import BOOL, INT64, axis_index, native, option_value
+from ..._host.ndarrays import BOOL, INT64, axis_index, is_time, native, option_value
 from ..casts import cast
 from ..selection import Mode, brought_in_range, take
 from ..ufuncs import choose, mask_of
@@ -66,7 +66,7 @@ def scatter(
     check_broadcast(given.shape, picked)
     options: dict[str, Any] = {"op": "max" if op == "add" and x.dtype == BOOL else op, "axis": axis}
     inputs = {"x": x, "indices": chosen}
-    if type(values) in NUMBERS or isinstance(values, np.generic):
+    if (type(values) in NUMBERS or isinstance(values, np.generic)) and not is_time(x.dtype):
         # A kernel reads an option with its arguments, but must read a NumPy array across the bus.
         options["scalar"] = option_value(np.asarray(given))
     elif x.dtype == BOOL and given.dtype != BOOL:
