@@ -97,6 +97,13 @@ def test_scatter_orders_a_scalar(value):
     assert_equal(vkmill.scatter(x, [0, 1], scalar, "max"), np.maximum(x, scalar))
 
 
+def test_an_array_with_no_unit_refuses_times_that_have_one():
+    target, seconds = vkmill.resident(np.zeros(2, "m8")), np.array([1, 2], "m8[s]")
+    for index, place in itertools.product([..., [0, 1]], [np.array, vkmill.resident]):
+        with pytest.raises(ValueError, match="no unit"):
+            target[index] = place(seconds)
+
+
 def test_a_named_array_keeps_its_unit():
     x = times(1, 9, "M8[10m]")
     with vkmill.published("times", x) as found:

@@ -17,7 +17,7 @@ from .._client.waiting import interruptibly, wait_for_writes
 from .._host import ArrayLike, DType, DTypeLike, HostArray, Integer, Shape
 from .._host.containers import as_numpy
 from .._host.layouts import has_bound
-from .._host.ndarrays import bytes_of, native, readable, type_name
+from .._host.ndarrays import bytes_of, is_time, native, readable, type_name
 from .arrays import DeviceArray, Lazy, Operand, Resident, broadcast, operand
 from .calls import call, finish_call
 from .chains import evaluate, lazy
@@ -123,9 +123,15 @@ def download(array: Resident) -> HostArray:
     return result.astype(array.dtype, copy=False)
 
 
+def _has_unit(dtype: DType) -> bool:
+    return is_time(dtype) and np.datetime_data(dtype)[0] != "generic"
+
+
 def assigned_value(value: Any, dtype: DType, ndim: int) -> Operand:
     """Returns a value that is assigned to `ndim` axes of that type. NumPy converts its own."""
     given = value if isinstance(value, DeviceArray) else as_numpy(value, native(dtype))
+    if is_time(dtype) and _has_unit(given.dtype) and not _has_unit(dtype):
+        raise ValueError(f"an array of {dtype} has no unit, and so cannot hold {given.dtype}")
     # As in NumPy, the value may have more axes than the target, if they lead and have length 1.
     extra = given.ndim - ndim
     if extra > 0 and given.shape[:extra] == (1,) * extra:
