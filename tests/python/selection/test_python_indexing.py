@@ -328,6 +328,13 @@ def test_results_of_lazy_arrays_stay_lazy():
     assert_equal(vkmill.compute(*results), (*expected, np.median(x, 0)))
 
 
+def test_a_lazy_scatter_converts_its_values_when_it_is_computed():
+    values = np.zeros(2, "f8")
+    result = vkmill.scatter(vkmill.lazy(np.zeros(3, "f4")), [2, 0], values)
+    values[:] = 1, 2
+    assert result.tolist() == [2, 0, 1]
+
+
 def test_ordinary_operands_follow_a_resident_array_to_its_daemon(own_daemon):
     with vkmill.using(str(own_daemon().dir)):
         m = vkmill.resident(np.arange(4).reshape(2, 2))

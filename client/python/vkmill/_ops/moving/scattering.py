@@ -32,6 +32,10 @@ def check_broadcast(values: Shape, wanted: Shape) -> None:
         raise ValueError(f"values of the shape {values} do not broadcast to the shape {wanted}")
 
 
+def _is_array(given: Any) -> bool:
+    return hasattr(given, "__array__") and not isinstance(given, np.generic)
+
+
 @returns_array
 def scatter(
     a: ArrayLike,
@@ -62,6 +66,9 @@ def scatter(
     if chosen.ndim not in (1, x.ndim):
         raise ValueError(f"the array has {x.ndim} dimensions, and the indices {chosen.ndim}")
     picked = with_lengths(x.shape, axis, (chosen.shape[axis if chosen.ndim > 1 else 0],))
+    if (isinstance(x, Lazy) or isinstance(chosen, Lazy)) and _is_array(values):
+        # NumPy would convert the values now, and a chain reads its inputs when it is computed.
+        values = lazy(values)
     given = assigned_value(values, x.dtype, x.ndim)
     check_broadcast(given.shape, picked)
     options: dict[str, Any] = {"op": "max" if op == "add" and x.dtype == BOOL else op, "axis": axis}
