@@ -145,6 +145,20 @@ def test_a_bad_index_changes_nothing(place, change):
     assert_equal(target, x)
 
 
+def test_a_mask_whose_length_depends_on_the_data_must_fit_its_axis():
+    x, first = sample(1, (3, 2)), np.array([False, True, True])
+    m, target = vkmill.lazy(x), vkmill.resident(x)
+    mask = vkmill.lazy([True, False, True])[first]
+    if FULL:
+        assert_equal(m[first][mask], x[2:])
+    for wrong in [m[mask], *([m[first][[True]]] if FULL else [])]:
+        with pytest.raises(IndexError, match="mask"):
+            wrong.compute()
+    with pytest.raises(IndexError, match="mask"):
+        target[mask[mask]] = 9
+    assert_equal(target, x)
+
+
 def test_a_bad_index_changes_nothing_in_a_numpy_array():
     for x in np.zeros(4, "f4"), vkmill.empty(4, "f4"):
         with pytest.raises(IndexError):

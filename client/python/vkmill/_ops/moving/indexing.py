@@ -20,10 +20,18 @@ from ..._core.chains import lazy, lazy_arange
 from ..._core.times import refusal
 from ..._errors import OutOfBoundsError, UnsupportedError
 from ..._host import Shape
-from ..._host.layouts import broadcast_shapes, dense_strides, may_match, with_lengths
+from ..._host.layouts import (
+    Bound,
+    broadcast_shapes,
+    dense_strides,
+    has_bound,
+    may_match,
+    with_lengths,
+)
 from ..._host.ndarrays import BOOL, INT64, is_float, is_time, native
 from .. import piecewise
 from ..casts import cast
+from ..checks import refusing
 from ..selection import compact, coordinates, take, true_positions
 from ..ufuncs import choose
 from .scattering import Op, assign_where, changing, check_broadcast, reshaped, scatter_in_place
@@ -31,6 +39,7 @@ from .scattering import Op, assign_where, changing, check_broadcast, reshaped, s
 _ALL = slice(None)
 # Each index array takes up to 11 of the steps that a request may have.
 _INDICES_IN_A_CHAIN = 5
+_WRONG_MASK = "a mask has another length than the axis that it indexes"
 _AT: dict[np.ufunc, Op] = {np.add: "add", np.subtract: "add", np.minimum: "min", np.maximum: "max"}
 
 
@@ -120,13 +129,38 @@ def _select(
     return _Selection(view, axis, arrays)
 
 
+def _select_to_change(array: Resident, indices: tuple[Any, ...]) -> _Selection:
+    """Works as _select() does, but first computes any index whose length depends on the data."""
+    return _select(array, tuple(map(memory.with_known_shape, indices)))
+
+
+def _length(array: Operand, axis: int) -> Any:
+    """Returns an axis's length. One that depends on the data is lazy, and given for each line."""
+    length = array.shape[axis]
+    return choose(array, 1, 1).sum(axis) if type(length) is Bound else length
+
+
+def _with_lengths_checked(view: Operand, axis: int, arrays: list[Operand]) -> list[Operand]:
+    """Makes each mask raise when it is computed, if its shape turns out not to be the view's."""
+    result: list[Operand] = []
+    for each in arrays:
+        if each.dtype == BOOL:
+            each = mask = each if each.ndim == 1 else memory.with_known_shape(each)
+            for i, (m, n) in enumerate(zip(mask.shape, view.shape[axis:], strict=False)):
+                if m is not n and has_bound((m, n)):
+                    differs = _length(mask, i) != _length(view, axis + i)
+                    each = operand(refusing(lazy(each), differs, IndexError, _WRONG_MASK))
+        result.append(each)
+        axis += _axes_used(each)
+    return result
+
+
 def _index_for_each_axis(arrays: list[Operand], *others: Any) -> list[Operand]:
     """Replaces each mask by the indices of its true elements."""
     result: list[Operand] = []
     for each in arrays:
         if each.dtype == BOOL:
-            mask = each if each.ndim == 1 else memory.with_known_shape(each)
-            result += coordinates(true_positions(mask, *others), mask.shape)
+            result += coordinates(true_positions(each, *others), each.shape)
         else:
             result.append(each)
     try:
@@ -187,7 +221,9 @@ def _gather(view: DeviceArray, axis: int, arrays: list[Operand]) -> Any:
         return take(view, first, axis)
     if len(arrays) == 1 and first.ndim == view.ndim:
         return compact(operand(view), first)
-    indices = _index_for_each_axis(arrays, view, *arrays)
+    indices = _index_for_each_axis(
+        _with_lengths_checked(operand(view), axis, arrays), view, *arrays
+    )
     if len(indices) == 1:
         return take(view, indices[0], axis)
     whole = lazy(memory.with_known_shape(view))
@@ -229,7 +265,7 @@ def _scatter_lines(lines: Resident, axis: int, positions: Operand, value: Any, o
 
 
 def _scatter(view: Resident, axis: int, arrays: list[Operand], value: Any, op: Op) -> None:
-    indices = _index_for_each_axis([memory.with_known_shape(each) for each in arrays], view)
+    indices = _index_for_each_axis(arrays, view)
     with _naming_lengths(view.shape[axis : axis + len(indices)]):
         if len(indices) == view.ndim and view._strides:
             vector, positions = _span(view, indices)
@@ -247,12 +283,12 @@ def set_item(array: Resident, index: Any, value: Any) -> None:
         memory.assign(array._slice(indices), value)
         return
     memory.check_writable(array)
-    view, axis, arrays = _select(array, indices)
+    view, axis, arrays = _select_to_change(array, indices)
     if len(arrays) == 1 and arrays[0].dtype == BOOL:
         value = memory.with_known_shape(memory.assigned_value(value, view.dtype, view.ndim))
         if value.size == 1:
             # One value needs no positions, so the call need not wait to learn their number.
-            mask = memory.with_known_shape(arrays[0])
+            mask = arrays[0]
             trailing = (1,) * (view.ndim - axis - mask.ndim)
             assign_where(view, mask.reshape(mask.shape + trailing), value.reshape(()))
             return
@@ -288,4 +324,4 @@ def at(ufunc: np.ufunc, a: Any, index: Any, b: Any = None) -> None:
     if all(map(_is_basic, indices)):
         indices = (True, *indices)
     with changing(a, *indices, b) as target:
-        _scatter(*_select(target, indices), _operand_of_at(ufunc, target, b), _AT[ufunc])
+        _scatter(*_select_to_change(target, indices), _operand_of_at(ufunc, target, b), _AT[ufunc])
