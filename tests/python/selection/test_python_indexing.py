@@ -219,6 +219,12 @@ def test_scatter(op, ufunc, dtype):
     assert_equal(vkmill.scatter(x.T, indices[0], 1, op, 0), quietly(reference, x, indices[0], 1).T)
 
 
+def test_a_failure_to_write_back_names_the_users_line():
+    with vkmill.published("fixed", np.ones((2, 2))) as m, pytest.raises(PermissionError) as raised:
+        np.put(m.T, 0, 5)
+    assert f"put at {__file__}" in str(raised.value)
+
+
 def test_scatter_into_the_flattened_array():
     assert vkmill.scatter([[1, 2], [3, 4]], [3, 3], [5, 6], "add", None).tolist() == [
         [1, 2],

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# The user's line lies outside these. The package's context managers run under contextlib.
+_INNER_MODULES = ("vkmill._", "numpy.", "contextlib")
 # These are the functions and methods that an origin may name. The package adds its `__all__`.
 public_names = {"astype", "copy", "reshape", "ravel"}
 # A function that makes many steps keeps its origin here meanwhile, since finding one is slow.
@@ -28,7 +30,7 @@ def calling_line() -> str:
         return known
     name = "compute"
     frame: FrameType | None = sys._getframe(2)
-    while frame and frame.f_globals.get("__name__", "").startswith(("vkmill._", "numpy.")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_INNER_MODULES):
         if frame.f_code.co_name in public_names:
             name = frame.f_code.co_name
         frame = frame.f_back
