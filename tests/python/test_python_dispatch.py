@@ -50,6 +50,7 @@ def test_numpys_functions_stay_on_the_device(place):
         lambda a: np.logical_and.reduce(a),
         lambda a: np.multiply.accumulate(a, 1),
         lambda a: np.minimum.accumulate(a),
+        lambda a: np.minimum.accumulate(a.astype("i2") * 50, 1, dtype="i1"),
         lambda a: np.logical_or.accumulate(a > 8, axis=1),
         lambda a: np.squeeze(a.any(0, keepdims=True)),
     ]:

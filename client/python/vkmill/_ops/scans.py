@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+import numpy as np
+
 from .._core.arrays import Operand, operand
 from .._core.calls import call, finish_call, returns_array
 from .._core.chains import flattened
@@ -16,6 +18,10 @@ from .common import ON_BOOLS, fold_type, with_segments
 __all__ = ["cumprod", "cumsum", "scan", "sort_offset"]
 
 
+def _may_wrap(source: DType, target: DType) -> bool:
+    return source.kind in "iu" and target.kind in "iu" and not np.can_cast(source, target)
+
+
 def _scan(
     x: Operand, options: dict[str, Any], axis: Integer | None, dtype: DType, out: Any, segments: Any
 ) -> Any:
@@ -24,10 +30,12 @@ def _scan(
     if axis is not None:
         options["axis"] = axis_index(axis, x.ndim)
     options["out_dtype"] = type_name(dtype)
+    # The daemon compares before it converts, and a conversion that wraps changes the order.
+    reorders = options["op"] in ("min", "max") and _may_wrap(x.dtype, dtype)
+    if reorders or (dtype == BOOL and x.dtype != BOOL):
+        value = _scan(operand(cast(x, dtype)), options, axis, dtype, None, segments)
+        return finish_call([value], [x, segments], out)[0]
     if dtype == BOOL:
-        if x.dtype != BOOL:
-            value = _scan(operand(cast(x, BOOL)), options, axis, dtype, None, segments)
-            return finish_call([value], [x, segments], out)[0]
         options["op"] = ON_BOOLS.get(options["op"], options["op"])
         options["initial"] = int(bool(options.get("initial", options["op"] == "min")))
     return call("scan", options, with_segments(x, segments), x.shape, dtype, out, any_cast=True)
