@@ -219,6 +219,14 @@ def test_a_function_with_no_resident_view_gives_numpys_array(read):
     assert_same(read(vkmill.resident(x)), read(x), 0)
 
 
+@pytest.mark.parametrize("scalar", [np.int64(300), np.float64("nan")])
+def test_a_scalar_that_numpy_would_not_assign_is_refused(scalar):
+    x = vkmill.resident(np.ones(2, "i1"))
+    with pytest.raises((OverflowError, ValueError)):
+        x[0] = scalar
+    assert x.tolist() == [1, 1]
+
+
 def test_the_methods_that_copy_and_those_that_do_not():
     x, expected = vkmill.resident(np.arange(6)), np.arange(6)
     for array in x, expected:

@@ -147,6 +147,9 @@ def check_writable(target: Resident) -> None:
 def assign(target: Resident, value: Any) -> None:
     """Writes a value to all of a resident array or view, with NumPy's broadcasting."""
     check_writable(target)
+    if isinstance(value, np.number) and target.dtype.kind in "iu":
+        # NumPy's assignment refuses some scalars that its conversion would wrap.
+        np.empty((), target.dtype)[()] = value
     source = broadcast(assigned_value(value, target.dtype, target.ndim), target.shape)
     if (
         isinstance(source, np.ndarray)
