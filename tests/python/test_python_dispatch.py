@@ -173,3 +173,8 @@ def test_the_functions_can_be_awaited():
         return await vkmill.aio.std(await vkmill.aio.sqrt(await vkmill.aio.arange(9.0)))
 
     assert asyncio.run(work()) == pytest.approx(np.sqrt(np.arange(9)).std())
+
+
+def test_a_logical_accumulation_into_integers_is_left_to_numpy_to_refuse():
+    with pytest.warns(vkmill.FetchWarning), pytest.raises(TypeError):
+        np.logical_or.accumulate(vkmill.resident(X), dtype=int)

@@ -109,6 +109,8 @@ def _ufunc_on_device(ufunc: np.ufunc, method: str, inputs: Any, given: dict[str,
         ours, options = _REDUCTIONS[ufunc], {"axis": 0, **options}
     elif method == "accumulate" and ufunc in _SCANS and options.get("axis", 0) is not None:
         ours, options = scans.scan, {"axis": 0, **_SCANS[ufunc], **options}
+        if "dtype" in _SCANS[ufunc] and np.dtype(options["dtype"]) != np.bool_:
+            raise UnsupportedError("a logical ufunc gives only bools on the device")
     else:
         raise UnsupportedError(_NO_FUNCTION)
     return _taking(ours, len(inputs), *options)(*inputs, **options)
