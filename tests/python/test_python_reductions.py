@@ -122,6 +122,7 @@ def test_a_length_that_depends_on_the_data():
         lambda a: a.std(ddof=1),
         lambda a: a.mean(where=a > 1),
         lambda a: a.max(initial=-1),
+        lambda a: a[a > 9].prod(initial=3),
         lambda a: a[a > 9].min(initial=3, keepdims=True),
         lambda a: a[a > 9].all(),
         lambda a: np.nanvar(a),
@@ -145,6 +146,22 @@ def test_initial_with_rows_whose_number_depends_on_the_data(least):
 def test_float16_is_rounded_after_initial_is_folded_in():
     assert_same(vkmill.sum(np.array([2048, 1], "f2"), initial=-2048), np.float16(1))
     assert_same(vkmill.prod(np.array([256, 256], "f2"), initial=0.5), np.float16(32768))
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("dtype", "exponent"), [("f4", 100), ("f8", 1000)])
+def test_a_product_with_initial_overflows_only_in_its_result(place, dtype, exponent):
+    huge, tiny = 2.0**exponent, 2.0**-exponent
+    for factor, initial, expected in (huge, tiny, huge), (tiny, huge, tiny), (huge, 0, 0):
+        x = np.full((2, 3), factor, dtype)
+        assert_same(vkmill.prod(place(x), 0, initial=initial), np.full(3, expected, dtype))
+        found = vkmill.prod(place(x[0, :2]), initial=initial, segments=[0, 0, 2, 2])
+        assert_same(found, np.array([initial, expected, initial], dtype))
+
+
+def test_a_product_with_initial_refuses_offsets_out_of_order():
+    with pytest.raises(ValueError, match="offsets"):
+        vkmill.prod(np.ones(5), initial=2, segments=[0, 3, 2, 5])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from .._core.chains import constant, lazy, lazy_arange
 from .._core.memory import with_known_shape
 from .._core.times import refusal
 from .._host import ArrayLike, DType, DTypeLike, Integer, Shape
-from .._host.layouts import broadcast_shapes, derived_length, has_bound, may_match
+from .._host.layouts import broadcast_shapes, derived_length, has_bound, may_match, with_lengths
 from .._host.ndarrays import (
     BOOL,
     INT64,
@@ -38,6 +38,10 @@ from .common import (
     with_segments,
     working_float,
 )
+from .moving.joining import concatenate
+from .moving.scattering import scatter
+from .scans import cumsum
+from .sorting import searchsorted
 from .ufuncs import choose, lazy_map, mask_of
 
 __all__ = ["all", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "sum"]
@@ -121,6 +125,27 @@ def _extreme_or(op: str, x: Operand, axis: Axes, keepdims: bool, start: Any, seg
     return reduce(op, x, axis, x.dtype, None, keepdims, segments)
 
 
+def _product_from(start: Any, x: Operand, axis: Axes, keepdims: bool, segments: Any) -> Any:
+    """Returns the lazy product of floats, with `start` put before the factors of each result.
+
+    The kernel's partial products cannot overflow, but a result that is multiplied afterwards can.
+    """
+    x = operand(lazy(with_known_shape(x)))
+    if segments is None:
+        axes = chosen_axes(axis, x.ndim)
+        rows = merged(x, axes)
+        first = constant(start, x.dtype, with_lengths(rows.shape, 1, (1,)))
+        final = reduced_shape(x.shape, axes, flag("keepdims", keepdims))
+        return prod(concatenate([first, rows], 1), 1).reshape(final)
+    # This sum also refuses offsets that are out of order.
+    ends = cumsum(sum(ones_in(x), axis, segments=with_known_shape(operand(segments))))
+    positions = lazy_arange(x.size)
+    places = positions + 1 + searchsorted(ends, positions, "right")
+    factors = scatter(constant(start, x.dtype, (x.size + ends.size,)), places, x)
+    offsets = concatenate([constant(0, INT64, (1,)), ends + lazy_arange(ends.size, start=1)])
+    return prod(factors, segments=offsets)
+
+
 def _fold(
     op: str,
     x: Operand,
@@ -147,13 +172,17 @@ def _fold(
         raise refusal(op, x.dtype)
     neutral = start if is_extreme else native(x.dtype).type(op == "prod")
     terms = operand(lazy(x) if mask is None else choose(mask, x, neutral))
-    if is_extreme and start is not None:
-        value = _extreme_or(op, operand(cast(terms, dtype)), axis, keepdims, start, segments)
+    if start is None:
+        value = reduce(op, terms, axis, dtype, None, keepdims, segments)
+    elif op == "prod" and is_float(dtype):
+        value = _product_from(start, operand(cast(terms, dtype)), axis, keepdims, segments)
     else:
-        # A 16-bit float is rounded only once `initial` has been folded in.
-        work = working_float(dtype) if is_float(dtype) and start is not None else dtype
-        value = reduce(op, terms, axis, work, None, keepdims, segments)
-    if start is not None:
+        if is_extreme:
+            value = _extreme_or(op, operand(cast(terms, dtype)), axis, keepdims, start, segments)
+        else:
+            # A 16-bit float is rounded only once `initial` has been folded in.
+            work = working_float(dtype) if is_float(dtype) else dtype
+            value = reduce(op, terms, axis, work, None, keepdims, segments)
         step = _STEPS[ON_BOOLS.get(op, op) if dtype == BOOL else op]
         value = lazy_map(step, [value, start], dtype)
     return finish_call([value], [x, where, segments], out)[0]
