@@ -225,6 +225,7 @@ def test_the_default_op_of_group_by():
         (lambda x: np.quantile(x[:0], 0.5), IndexError, "empty"),
         (lambda x: np.histogram(x / 0), ValueError, "not finite"),
         (lambda x: np.histogram(x, [2, 1]), ValueError, "increase"),
+        (lambda x: np.histogram(x, [0, np.nan, 4]), ValueError, "NaN"),
         (lambda x: np.histogram(x, weights=[1]), ValueError, "weights"),
         (lambda x: np.bincount(x), ValueError, "negative"),
         (lambda x: np.bincount(x, x, 9), ValueError, "negative"),

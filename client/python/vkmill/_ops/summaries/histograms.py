@@ -122,7 +122,11 @@ def _edges(x: Lazy, bins: Any, limits: Any) -> HostArray:
     extremes: Any = []
     if limits is None and not np.ndim(bins) and x.size:
         extremes = compute(x.min(), x.max())
-    return np.histogram_bin_edges(np.array(extremes, native(x.dtype)), bins, limits)
+    edges = np.histogram_bin_edges(np.array(extremes, native(x.dtype)), bins, limits)
+    # NumPy lets NaN through its check of the order, and then gives counts that may be negative.
+    if is_float(edges.dtype) and np.isnan(edges).any():
+        raise ValueError("the edges of the bins must increase, and one is NaN")
+    return edges
 
 
 def _bins_from_one(x: Lazy, edges: HostArray) -> Lazy:
