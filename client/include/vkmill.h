@@ -234,7 +234,8 @@ VKM_API void vkm_buffer_free(vkm_buffer *buffer);
  * earlier jobs. The whole buffer is then permanently read-only, and writing to it returns
  * VKM_DENIED. It may be published under more names. The caller still frees the buffer, which does
  * not remove the names. Any other tensor is copied to a new resident buffer, if the name is
- * available, and the caller may reuse its memory on return. */
+ * available, and the caller may reuse its memory on return. A tensor from vkm_open_named() keeps
+ * its logical type, such as Python's bool, unless its dtype is changed. */
 VKM_API vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *tensor,
                                const vkm_arg *args);
 /* vkm_open_named() overwrites *tensor with the published tensor, or with u8 [size] if that has no

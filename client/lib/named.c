@@ -20,15 +20,26 @@ static vkm_status finish(struct exchange *exchange, struct error *error) {
     return to_status(succeeded, error);
 }
 
-static vkm_status publish(const vkm_buffer *buffer, const char *name, const struct layout *layout,
+/* True if the tensor was opened by name, and its new name must keep the old one's logical type. */
+static bool keeps_logical_type(const vkm_tensor *tensor, const vkm_arg *args) {
+    const vkm_buffer *buffer = tensor->buffer;
+    return buffer && buffer->logical_type[0] && tensor->dtype == buffer->named_dtype &&
+           !vkm_arg_find(args, "logical_type");
+}
+
+/* Gives a name to `buffer`, which is the tensor's own or holds a copy of the tensor. */
+static vkm_status publish(const vkm_buffer *buffer, const char *name, const vkm_tensor *tensor,
                           const vkm_arg *args) {
+    bool has_logical_type = keeps_logical_type(tensor, args);
     struct message message;
-    message_begin(&message, "publish", 4 + args_count(args).options);
+    message_begin(&message, "publish", 4 + has_logical_type + args_count(args).options);
     message.checks_token = true;
     pack_key_uint(&message.packer, "buffer", buffer->handle);
     pack_key_string(&message.packer, "name", name);
-    pack_key_string(&message.packer, "dtype", dtype_name(layout->dtype));
-    pack_key_uints(&message.packer, "shape", layout->shape, layout->ndim);
+    pack_key_string(&message.packer, "dtype", dtype_name(tensor->dtype));
+    pack_key_uints(&message.packer, "shape", tensor->shape, tensor->ndim);
+    if (has_logical_type)
+        pack_key_string(&message.packer, "logical_type", tensor->buffer->logical_type);
     args_pack_options(&message.packer, args);
     struct error error;
     return finish(exchange_start(buffer->client->connection, &message, &error), &error);
@@ -79,7 +90,7 @@ static vkm_status publish_copy(vkm_client *client, const char *name, const vkm_t
     if (status == VKM_OK)
         status = fill(copy, tensor, layout);
     if (status == VKM_OK)
-        status = publish(copy, name, layout, args);
+        status = publish(copy, name, tensor, args);
     vkm_buffer_free(copy);
     return status;
 }
@@ -95,7 +106,7 @@ vkm_status vkm_publish(vkm_client *client, const char *name, const vkm_tensor *t
         !tensor_check_memory(tensor, &layout, client, &error))
         return to_status(false, &error);
     if (tensor->buffer && !vkm_buffer_data(tensor->buffer) && tensor->offset == 0 && layout.dense)
-        return publish(tensor->buffer, name, &layout, args);
+        return publish(tensor->buffer, name, tensor, args);
     vkm_status status = check_name(client, name, args);
     return status == VKM_OK ? publish_copy(client, name, tensor, &layout, args) : status;
 }
@@ -130,6 +141,8 @@ static vkm_status finish_open(struct exchange *exchange, vkm_buffer *buffer, vkm
     if (opened) {
         *tensor = dense_in(buffer, &layout);
         read_publication(reply, publication);
+        buffer->named_dtype = layout.dtype;
+        memcpy(buffer->logical_type, publication->logical_type, sizeof buffer->logical_type);
     }
     exchange_free(exchange);
     if (!opened)

@@ -5,6 +5,7 @@
 
 #include "client/lib/base/common.h"
 #include "client/lib/base/mapping.h"
+#include "proto/bounds.h"
 
 /* A client owns its parts, its buffers and its jobs. Any threads may share it. */
 struct vkm_client {
@@ -27,6 +28,9 @@ struct vkm_buffer {
     uint64_t size;
     bool is_temporary;      /* binding_reserve() gave the buffer its memory. */
     struct mapping mapping; /* closed unless the buffer is shared */
+    /* A buffer opened by name has that name's types. The logical type is "" if there is none. */
+    vkm_dtype named_dtype;
+    char logical_type[PROTO_MAX_LOGICAL_TYPE_BYTES + 1];
     LIST_ENTRY(vkm_buffer) entry;
 };
 

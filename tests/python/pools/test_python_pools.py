@@ -163,6 +163,16 @@ def test_bools_are_bools_to_another_process_and_bytes_to_the_command(python):
     assert subprocess.check_output(command, text=True).split() == ["1", "0"]
 
 
+@pytest.mark.parametrize("words", ["put copy @first", "get first -o @copy"])
+@pytest.mark.parametrize("dtype", ["?", "M8[ms]"])
+def test_the_command_copies_an_array_with_its_type(words, dtype):
+    x = np.array([1, 0, 1]).astype(dtype)
+    vkmill.named["first"] = x
+    subprocess.check_call([PLAIN_BUILD / "bin/vkmill", *words.split()])
+    found = vkmill.named.pop("copy").numpy()
+    assert (found.dtype, found.tolist()) == (x.dtype, x.tolist())
+
+
 def test_one_of_many_threads_builds():
     built = []
 
