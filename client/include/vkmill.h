@@ -219,6 +219,10 @@ VKM_API vkm_status vkm_buffer_write(vkm_buffer *buffer, uint64_t offset, const v
                                     uint64_t size);
 VKM_API vkm_status vkm_buffer_read(vkm_buffer *buffer, uint64_t offset, void *data, uint64_t size);
 VKM_API uint64_t vkm_buffer_size(const vkm_buffer *buffer);
+/* vkm_buffer_logical_type() says what the elements of a buffer from vkm_open_named() stand for,
+ * such as "bool" or "datetime64[ns]" from Python. It returns "" if they are plain numbers. The text
+ * is valid until the buffer is freed. */
+VKM_API const char *vkm_buffer_logical_type(const vkm_buffer *buffer);
 /* vkm_buffer_free() frees a buffer. Jobs that were already submitted on it still finish. Like
  * vkm_submit(), it blocks while the daemon's limit of requests is in flight. NULL is allowed. */
 VKM_API void vkm_buffer_free(vkm_buffer *buffer);

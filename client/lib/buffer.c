@@ -81,6 +81,10 @@ uint64_t vkm_buffer_size(const vkm_buffer *buffer) {
     return buffer ? buffer->size : 0;
 }
 
+const char *vkm_buffer_logical_type(const vkm_buffer *buffer) {
+    return buffer ? buffer->logical_type : "";
+}
+
 vkm_status buffer_transfer(vkm_buffer *buffer, enum transfer_kind kind, uint64_t offset,
                            const void *data, uint64_t size) {
     struct error error;

@@ -11,6 +11,20 @@
 #include "client/cli/session.h"
 #include "proto/dtype.h"
 
+/* Times are stored as integers, with NaT as the least, so their sort or mean as numbers is wrong.
+ * check_numbers() refuses such a named array, unless its --dtype asks for the stored numbers. */
+static bool check_numbers(const struct job *job, size_t index, const vkm_buffer *buffer) {
+    const char *type = vkm_buffer_logical_type(buffer);
+    if (!*type || strcmp(type, "bool") == 0 || job->arguments->inputs[index].given.layout.dtype)
+        return true;
+    struct error error;
+    error_set(&error, VKM_BAD_ARGUMENT,
+              "it holds %s, and the command computes only on numbers; --dtype %s takes the numbers "
+              "that are stored",
+              type, dtype_name(job->inputs[index].layout.dtype));
+    return arguments_report(job->arguments, index, &error);
+}
+
 static enum exit_status bind_inputs(struct job *job, vkm_client *client) {
     vkm_buffer *buffers[OPERATION_MAX_INPUTS] = {0};
     for (size_t i = 0; i < OPERATION_MAX_INPUTS; i++) {
@@ -20,6 +34,8 @@ static enum exit_status bind_inputs(struct job *job, vkm_client *client) {
                                       : EXIT_DONE;
         if (status != EXIT_DONE)
             return status;
+        if (!check_numbers(job, i, buffers[i]))
+            return EXIT_FAILED;
     }
     if (!roles_fit_inputs(job->arguments, job->inputs) ||
         !overflow_check_stored(job->arguments, job->inputs))

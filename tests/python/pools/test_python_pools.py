@@ -173,6 +173,25 @@ def test_the_command_copies_an_array_with_its_type(words, dtype):
     assert (found.dtype, found.tolist()) == (x.dtype, x.tolist())
 
 
+@pytest.mark.parametrize(
+    ("words", "flag", "numbers"),
+    [
+        ("sort @times", "--dtype", [-(2**63), 1, 3]),
+        ("unique @times", "--dtype", [-(2**63), 1, 3]),
+        ("searchsorted @edges @times", "--queries-dtype", [0, 1, 2]),
+    ],
+)
+def test_the_command_computes_on_times_only_when_asked_for_numbers(words, flag, numbers):
+    vkmill.named["times"] = np.array(["NaT", 1, 3], object).astype("M8[ms]")
+    vkmill.named["edges"] = np.array([0, 2])
+    command = [PLAIN_BUILD / "bin/vkmill", *words.split()]
+    refused = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "@times: it holds datetime64[ms]" in refused.stderr
+    assert f"; {flag} i64 takes" in refused.stderr
+    assert list(map(int, subprocess.check_output([*command, flag, "i64"]).split())) == numbers
+
+
 def test_one_of_many_threads_builds():
     built = []
 
