@@ -172,6 +172,7 @@ vkm_status vkm_chain_submit(vkm_chain *chain, const vkm_arg *args, vkm_job **job
 /* Since VKMILL_0.2 */
 vkm_status vkm_require_gpu(const vkm_client *client);
 vkm_status vkm_buffer_declare(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+const char *vkm_buffer_logical_type(const vkm_buffer *buffer);
 vkm_status vkm_where(vkm_client *client, const vkm_tensor *condition, const vkm_tensor *a,
                      const vkm_tensor *b, vkm_tensor *out, const vkm_arg *args);
 vkm_status vkm_arange(vkm_client *client, vkm_tensor *out, const vkm_arg *args);
