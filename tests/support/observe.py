@@ -3,7 +3,7 @@
 import contextlib
 import os
 import signal
-from collections import namedtuple
+from collections import Counter, namedtuple
 from pathlib import Path
 
 from lane import MEMFD_NAME
@@ -29,8 +29,10 @@ def holdings(client):
         status["buffers"],
         status["memory"]["used_bytes"],
         status["shared_memory"]["used_bytes"],
-        sum(
-            name.startswith(("socket:", "pipe:")) or MEMFD_NAME in name for name in open_files(pid)
+        Counter(
+            name
+            for name in open_files(pid)
+            if name.startswith(("socket:", "pipe:")) or MEMFD_NAME in name
         ),
         Path(f"/proc/{pid}/maps").read_text().count(MEMFD_NAME),
     )
@@ -44,8 +46,15 @@ def baseline(client):
 
 
 def await_holdings(client, expected):
+    """Waits until the daemon holds what is expected, and has no other descriptor. Some of those may
+    be gone, because the daemon closes an earlier client's socket in the background."""
+
+    def is_settled():
+        held = holdings(client)
+        return held == expected._replace(descriptors=expected.descriptors & held.descriptors)
+
     try:
-        eventually(lambda: holdings(client) == expected)
+        eventually(is_settled)
     except AssertionError:
         raise AssertionError(f"the daemon holds {holdings(client)}, not {expected}") from None
 
