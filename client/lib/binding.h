@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <vkmill.h>
 
-#include "proto/bounds.h"
-
 /* ---- Moving a job's large arrays in the binding, so that Ctrl-C can end that ---- */
 
 /* binding_grow_staging() waits until staging has space for `size` bytes, if it can grow so far. */
@@ -50,15 +48,9 @@ vkm_status binding_await(vkm_client *client, uint64_t id, int timeout_ms);
 
 /* ---- Named buffers in a pool of workers ---- */
 
-/* What the daemon knows of a named buffer beyond its tensor. */
-struct publication {
-    uint64_t stamp;
-    char logical_type[PROTO_MAX_LOGICAL_TYPE_BYTES + 1]; /* "" if the publisher gave none */
-};
-
-/* binding_open_named() is vkm_open_named(), and also fills `publication`. */
+/* binding_open_named() is vkm_open_named(), and also gives the buffer's stamp. */
 vkm_status binding_open_named(vkm_client *client, const char *name, vkm_tensor *tensor,
-                              struct publication *publication);
+                              uint64_t *stamp);
 /* binding_open_stamped() opens the buffer of that stamp, whatever has become of its name. */
 vkm_status binding_open_stamped(vkm_client *client, uint64_t stamp, vkm_buffer **buffer);
 /* binding_lock() locks a name until binding_unlock() or the connection's end. It gives VKM_EXISTS

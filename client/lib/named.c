@@ -123,26 +123,25 @@ static bool read_opened(const msgpack_object *reply, vkm_buffer *buffer, struct 
                 "the buffer has a type or shape that this library does not know");
 }
 
-static void read_publication(const msgpack_object *reply, struct publication *publication) {
-    *publication = (struct publication){0};
-    unpack_find_uint(reply, "stamp", &publication->stamp);
+static void read_logical_type(const msgpack_object *reply, vkm_buffer *buffer) {
     const msgpack_object *type = unpack_find_typed(reply, "logical_type", MSGPACK_OBJECT_STR);
-    if (type && type->via.str.size < sizeof publication->logical_type)
-        memcpy(publication->logical_type, type->via.str.ptr, type->via.str.size);
+    if (type && type->via.str.size < sizeof buffer->logical_type)
+        memcpy(buffer->logical_type, type->via.str.ptr, type->via.str.size);
 }
 
 /* Waits for an `open` that is to fill `buffer`, and frees its exchange. A failure frees the buffer.
  */
 static vkm_status finish_open(struct exchange *exchange, vkm_buffer *buffer, vkm_tensor *tensor,
-                              struct publication *publication, struct error *error) {
+                              uint64_t *stamp, struct error *error) {
     const msgpack_object *reply = exchange_reply(exchange, error);
     struct layout layout;
     bool opened = exchange && read_opened(reply, buffer, &layout, error);
     if (opened) {
         *tensor = dense_in(buffer, &layout);
-        read_publication(reply, publication);
         buffer->named_dtype = layout.dtype;
-        memcpy(buffer->logical_type, publication->logical_type, sizeof buffer->logical_type);
+        read_logical_type(reply, buffer);
+        *stamp = 0;
+        unpack_find_uint(reply, "stamp", stamp);
     }
     exchange_free(exchange);
     if (!opened)
@@ -151,18 +150,18 @@ static vkm_status finish_open(struct exchange *exchange, vkm_buffer *buffer, vkm
 }
 
 vkm_status binding_open_named(vkm_client *client, const char *name, vkm_tensor *tensor,
-                              struct publication *publication) {
+                              uint64_t *stamp) {
     struct error error;
     if (!require(tensor, "tensor", &error))
         return to_status(false, &error);
     *tensor = (vkm_tensor){0};
     vkm_buffer *buffer = buffer_create(client, 0, &error);
     struct exchange *exchange = buffer ? start_with_name(client, "open", name, &error) : NULL;
-    return finish_open(exchange, buffer, tensor, publication, &error);
+    return finish_open(exchange, buffer, tensor, stamp, &error);
 }
 
 vkm_status vkm_open_named(vkm_client *client, const char *name, vkm_tensor *tensor) {
-    return binding_open_named(client, name, tensor, &(struct publication){0});
+    return binding_open_named(client, name, tensor, &(uint64_t){0});
 }
 
 vkm_status binding_open_stamped(vkm_client *client, uint64_t stamp, vkm_buffer **buffer) {
@@ -176,7 +175,7 @@ vkm_status binding_open_stamped(vkm_client *client, uint64_t stamp, vkm_buffer *
         exchange = exchange_start(client->connection, &message, &error);
     }
     vkm_tensor tensor = {0};
-    vkm_status status = finish_open(exchange, created, &tensor, &(struct publication){0}, &error);
+    vkm_status status = finish_open(exchange, created, &tensor, &(uint64_t){0}, &error);
     *buffer = tensor.buffer;
     return status;
 }

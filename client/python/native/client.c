@@ -144,12 +144,14 @@ static PyObject *open_named(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
     vkm_tensor tensor;
-    struct publication found;
-    vkm_status status = WITHOUT_GIL(binding_open_named(handle_of(self), name, &tensor, &found));
+    uint64_t stamp = 0;
+    vkm_status status = WITHOUT_GIL(binding_open_named(handle_of(self), name, &tensor, &stamp));
     if (status != VKM_OK)
         return none_or_raise(status);
-    return Py_BuildValue("NKiNN", wrap_named(self, tensor.buffer), (unsigned long long)found.stamp,
-                         (int)tensor.dtype, text_of(found.logical_type),
+    /* The text is copied first, because wrap_named() frees the buffer if it fails. */
+    PyObject *logical_type = text_of(vkm_buffer_logical_type(tensor.buffer));
+    return Py_BuildValue("NKiNN", wrap_named(self, tensor.buffer), (unsigned long long)stamp,
+                         (int)tensor.dtype, logical_type,
                          tuple_of_lengths(tensor.shape, tensor.ndim));
 }
 

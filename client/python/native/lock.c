@@ -1,6 +1,7 @@
 #include "client/python/native/lock.h"
 
 #include "client/python/native/client.h"
+#include "proto/bounds.h"
 
 /* A capsule holds this. */
 struct lock {
