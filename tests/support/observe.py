@@ -46,8 +46,8 @@ def baseline(client):
 
 
 def await_holdings(client, expected):
-    """Waits until the daemon holds what is expected, and has no other descriptor. Some of those may
-    be gone, because the daemon closes an earlier client's socket in the background."""
+    """Waits until the daemon holds what is expected, and no other descriptor. An expected one
+    may be gone, because the daemon closes an earlier client's socket in the background."""
 
     def is_settled():
         held = holdings(client)
