@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 const char *const transport_names[] = {"lane", "nng", NULL};
-const char *const op_names[] = {"scan", "sum", "softmax", "sort-offset", NULL};
+const char *const op_names[] = {"scan", "sum", "softmax", "sort-offset", "sort", NULL};
 const char *const memory_names[] = {"ordinary", "shared", "resident", NULL};
 const char *const scenario_names[] = {"steady", "noisy", "kill", "connect", NULL};
 
@@ -33,27 +33,35 @@ struct config config_for_neighbour(const struct config *config) {
     own.rate = 0;
     own.depth = MIN(config->depth, VICTIM_DEPTH);
     if (config->scenario == SCENARIO_NOISY) {
-        own.mix = (struct mix){.ops = {OP_SCAN},
-                               .sizes = {{config->noise_size, config->noise_size}},
-                               .op_count = 1,
-                               .size_count = 1};
-        own.memory = MEMORY_RESIDENT;
+        const struct noise noise = config->noise;
+        own.mix = (struct mix){
+            .ops = {noise.op}, .sizes = {{noise.size, noise.size}}, .op_count = 1, .size_count = 1};
+        own.memory = noise.memory;
         own.depth = NOISE_DEPTH;
-        own.one_output = true;
+        own.one_output = noise.memory != MEMORY_ORDINARY;
         own.check_all = false;
     }
     return own;
 }
 
-double config_host_bytes(const struct config *config) {
-    double input = (double)mix_largest_input(&config->mix);
-    double output = (double)mix_largest_output(&config->mix);
-    double inputs = input * (double)config->mix.op_count;
-    /* Timing the CPU takes one set of arrays, wherever the clients keep theirs. */
+static double array_bytes(const struct mix *mix, unsigned outputs) {
+    return ((double)mix_largest_input(mix) * (double)mix->op_count +
+            (double)mix_largest_output(mix) * outputs) *
+           ELEMENT_BYTES;
+}
+
+static double process_bytes(const struct config *config) {
     if (config->memory == MEMORY_RESIDENT)
-        return (inputs + output) * ELEMENT_BYTES;
-    unsigned processes = config->clients + (config->scenario == SCENARIO_KILL ? VICTIMS : 0);
-    return (inputs + output * config->depth) * ELEMENT_BYTES * processes;
+        return 0;
+    return array_bytes(&config->mix, config->one_output ? 1 : config->depth);
+}
+
+double config_host_bytes(const struct config *config) {
+    const struct config neighbour = config_for_neighbour(config);
+    double workers = process_bytes(config) * config->clients +
+                     process_bytes(&neighbour) * config_neighbours(config);
+    /* Timing the CPU takes one set of arrays, wherever the clients keep theirs. */
+    return MAX(workers, array_bytes(&config->mix, 1));
 }
 
 unsigned usable_cores(void) {

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum transport { TRANSPORT_LANE, TRANSPORT_NNG };
-enum op { OP_SCAN, OP_SUM, OP_SOFTMAX, OP_SORT_OFFSET, OP_COUNT };
+enum op { OP_SCAN, OP_SUM, OP_SOFTMAX, OP_SORT_OFFSET, OP_SORT, OP_COUNT };
 enum memory { MEMORY_ORDINARY, MEMORY_SHARED, MEMORY_RESIDENT };
 enum scenario { SCENARIO_STEADY, SCENARIO_NOISY, SCENARIO_KILL, SCENARIO_CONNECT };
 
@@ -33,6 +33,13 @@ struct mix {
     size_t op_count, size_count;
 };
 
+/* The jobs with which the noisy neighbour floods the daemon. */
+struct noise {
+    enum op op;
+    enum memory memory;
+    uint64_t size;
+};
+
 struct config {
     const char *address; /* NULL for the library's default */
     enum transport transport;
@@ -42,7 +49,8 @@ struct config {
     unsigned clients, depth;
     double rate; /* jobs a second from all clients together, or 0 for a closed loop */
     double seconds, warm_up, timeout;
-    uint64_t seed, noise_size;
+    uint64_t seed;
+    struct noise noise;
     bool check_all;
     bool one_output; /* a client's jobs all write one buffer, so only their samples are checked */
 };

@@ -18,6 +18,7 @@
 struct bench {
     struct workload workload;
     union element *inputs[OP_COUNT], *output;
+    union element *scratch; /* only a sort has one */
 };
 
 static void compute(const struct bench *bench, struct job_spec spec) {
@@ -29,6 +30,8 @@ static void compute(const struct bench *bench, struct job_spec spec) {
         out->f = cpu_sum(&in->f, spec.window.size);
     else if (spec.op == OP_SOFTMAX)
         cpu_softmax(&in->f, &out->f, spec.window.size);
+    else if (spec.op == OP_SORT)
+        cpu_sort(&in->u, &out->u, &bench->scratch->u, spec.window.size);
     else
         cpu_sort_offset(&in->u, &out->u, spec.window.size);
 }
@@ -39,6 +42,11 @@ static bool prepare(struct bench *bench, const struct dataset *dataset, struct e
     bench->inputs[dataset->op] = array_allocate(dataset->length, error);
     if (!bench->inputs[dataset->op])
         return false;
+    if (dataset->op == OP_SORT) {
+        bench->scratch = array_allocate(dataset->length, error);
+        if (!bench->scratch)
+            return false;
+    }
     dataset_copy(dataset, 0, dataset->length, bench->inputs[dataset->op]);
     struct job_spec spec =
         workload_make(&bench->workload, dataset->op, dataset->length - DATASET_HEAD);
@@ -89,6 +97,7 @@ static bool measure(const void *argument, void *seconds_per_job, struct error *e
     for (int op = 0; op < OP_COUNT; op++)
         free(bench.inputs[op]);
     free(bench.output);
+    free(bench.scratch);
     workload_free(&bench.workload);
     return ready;
 }

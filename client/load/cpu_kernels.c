@@ -80,3 +80,22 @@ VECTORISED static void sort_offset(const uint32_t *restrict in, uint32_t *restri
 void cpu_sort_offset(const uint32_t *restrict in, uint32_t *restrict out, uint64_t count) {
     sort_offset(in, out, count);
 }
+
+/* This radix sort takes a byte at a time, from the lowest. */
+void cpu_sort(const uint32_t *in, uint32_t *out, uint32_t *scratch, uint64_t count) {
+    uint64_t next[sizeof *in][UINT8_MAX + 1] = {0};
+    for (uint64_t i = 0; i < count; i++) {
+        for (unsigned byte = 0; byte < sizeof *in; byte++)
+            next[byte][(uint8_t)(in[i] >> 8 * byte)]++;
+    }
+    for (unsigned byte = 0; byte < sizeof *in; byte++) {
+        for (uint64_t digit = 0, total = 0; digit <= UINT8_MAX; digit++) {
+            total += next[byte][digit];
+            next[byte][digit] = total - next[byte][digit];
+        }
+        uint32_t *to = byte % 2 ? out : scratch;
+        for (uint64_t i = 0; i < count; i++)
+            to[next[byte][(uint8_t)(in[i] >> 8 * byte)]++] = in[i];
+        in = to;
+    }
+}

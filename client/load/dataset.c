@@ -30,6 +30,26 @@ static void fill_integers(struct dataset *dataset, uint64_t count, struct random
     }
 }
 
+/* No two keys have one hash, and sums of hashes rarely agree where sums of the keys do. */
+static uint32_t hash(uint32_t key) {
+    key = (key ^ key >> 15) * 0x9e3779b1;
+    return key ^ key >> 13;
+}
+
+static int compare_keys(const void *left, const void *right) {
+    const struct key *a = left, *b = right;
+    return (a->value > b->value) - (a->value < b->value);
+}
+
+static void fill_keys(struct dataset *dataset, uint64_t count, struct random *random) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t value = dataset->values[i].u = (uint32_t)random_bits(random);
+        dataset->table[i + 1].u = dataset->table[i].u + hash(value);
+        dataset->sorted[i] = (struct key){value, i};
+    }
+    qsort(dataset->sorted, count, sizeof *dataset->sorted, compare_keys);
+}
+
 /* A sum's terms are positive, so that losing some shows. The head weighs as much as all the rest:
  * otherwise the long windows' sums would be within the tolerance of each other. */
 static void fill_terms(struct dataset *dataset, uint64_t count, struct random *random) {
@@ -57,12 +77,15 @@ bool dataset_init(struct dataset *dataset, enum op op, uint64_t largest_size, st
     dataset->values = calloc(count, sizeof *dataset->values);
     dataset->table = calloc(count + DIGITS, sizeof *dataset->table);
     dataset->totals = calloc(count + 1, sizeof *dataset->totals);
-    if (!dataset->values || !dataset->table || !dataset->totals)
+    dataset->sorted = calloc(count, sizeof *dataset->sorted);
+    if (!dataset->values || !dataset->table || !dataset->totals || !dataset->sorted)
         return FAIL(error, VKM_NO_MEMORY, "no memory for the inputs");
     if (op == OP_SUM)
         fill_terms(dataset, count, random);
     else if (op == OP_SOFTMAX)
         fill_logits(dataset, count, random);
+    else if (op == OP_SORT)
+        fill_keys(dataset, count, random);
     else
         fill_integers(dataset, count, random);
     return true;
@@ -72,6 +95,7 @@ void dataset_free(struct dataset *dataset) {
     free(dataset->values);
     free(dataset->table);
     free(dataset->totals);
+    free(dataset->sorted);
 }
 
 void dataset_copy(const struct dataset *dataset, uint64_t first, uint64_t count,
@@ -127,6 +151,38 @@ VECTORISED static bool all_scaled_by(const union element *results, const union e
     return !wrong;
 }
 
+VECTORISED static bool ascends_with_hashes(const union element *results, uint64_t count,
+                                           uint32_t total) {
+    uint32_t falls = 0;
+    total -= hash(results[0].u);
+    for (uint64_t i = 1; i < count; i++) {
+        falls |= results[i].u < results[i - 1].u;
+        total -= hash(results[i].u);
+    }
+    return !falls && !total;
+}
+
+/* A whole sort is right if it ascends and has its input's hashes. A part of one takes longer: the
+ * stored keys are visited in order, and each is counted as often as the window holds it. */
+static bool sort_agrees(const struct dataset *dataset, struct window window, uint64_t first,
+                        uint64_t count, const union element *results) {
+    uint64_t end = window.start + window.size;
+    if (count == window.size)
+        return ascends_with_hashes(results, count,
+                                   integer_total(dataset, end, 0) -
+                                       integer_total(dataset, window.start, 0));
+    uint64_t repeats = repeats_before(end), stop = stored_index(end), rank = 0, done = 0;
+    for (const struct key *key = dataset->sorted; done < count; key++) {
+        rank += repeats * (key->index >= DATASET_HEAD) + (key->index < stop) -
+                (key->index < window.start);
+        for (; done < count && first + done < rank; done++) {
+            if (results[done].u != key->value)
+                return false;
+        }
+    }
+    return true;
+}
+
 /* Checks results whose inputs, from `index` on, are contiguous in the stored values. */
 static bool run_agrees(const struct dataset *dataset, struct window window, uint64_t index,
                        uint64_t count, const union element *results) {
@@ -154,6 +210,8 @@ bool dataset_agrees(const struct dataset *dataset, struct window window, uint64_
         double expected = float_total(dataset, window);
         return fabs(results->f - expected) <= expected * SUM_TOLERANCE;
     }
+    if (dataset->op == OP_SORT)
+        return sort_agrees(dataset, window, first, count, results);
     for (uint64_t done = 0, run = 0; done < count; done += run) {
         uint64_t index = window.start + first + done;
         run = MIN(count - done, STORED - stored_index(index));

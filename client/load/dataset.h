@@ -29,15 +29,22 @@ union element {
     float f;
 };
 
-/* A dataset owns its three arrays, which cover only the head and one period. */
+/* A value, and its place in a dataset's `values`. */
+struct key {
+    uint32_t value, index;
+};
+
+/* A dataset owns its arrays, which cover only the head and one period. */
 struct dataset {
     enum op op;
     uint64_t length; /* in elements, enough for every window */
     union element *values;
     /* For integers, `table` holds the total of the earlier values: of all, or for sort-offset of
-     * those in the same column. For softmax, it holds each value's exponential. */
+     * those in the same column. For sort it totals their hashes. For softmax, it holds each value's
+     * exponential. */
     union element *table;
-    double *totals; /* for floats, the total of the earlier values or of their exponentials */
+    double *totals;     /* for floats, the total of the earlier values or of their exponentials */
+    struct key *sorted; /* for sort, the values in ascending order */
 };
 
 struct window {

@@ -35,15 +35,17 @@ const char options_help[] =
     "                       that it may (default: up to 256)\n"
     "  --rate N,...         an open loop: jobs a second from all clients, at random times;\n"
     "                       K and M count in 1000s\n"
-    "  --op NAME,...        scan, sum, softmax or sort-offset (default: scan)\n"
+    "  --op NAME,...        scan, sum, softmax, sort-offset or sort (default: scan)\n"
     "  --size N,...         elements of a job, or a range A-B; K, M and G count in 1024s, and\n"
     "                       2^N is a power (default: 1024)\n"
     "  --each-size          run each size alone, and a range in doublings\n"
     "  --memory KIND        where the arrays are: ordinary, shared or resident (default: "
     "ordinary)\n"
-    "  --scenario NAME      steady (the default); noisy: beside a flood of large scans;\n"
+    "  --scenario NAME      steady (the default); noisy: beside a flood of large jobs;\n"
     "                       kill: beside clients that are killed; connect: a process for each job\n"
-    "  --noise-size N       elements of the noisy neighbour's scans (default: 2^28)\n"
+    "  --noise-op NAME      the operation of the noisy neighbour's jobs (default: scan)\n"
+    "  --noise-size N       their elements (default: 2^28)\n"
+    "  --noise-memory KIND  where their arrays are (default: resident)\n"
     "  --seconds S          how long each run is timed (default: 3)\n"
     "  --warm-up S          how long it runs before that (default: 0.5)\n"
     "  --timeout S          give up when a client has no answer for this long (default: 30)\n"
@@ -59,6 +61,7 @@ const char options_help[] =
     "Examples:\n"
     "  vkmill-load --clients 1,4,12 --depth 1,32\n"
     "  vkmill-load --clients 4 --rate 10K,100K --op scan,softmax --size 100-4K\n"
+    "  vkmill-load --scenario noisy --noise-memory shared --op sort --size 1000 --rate 500\n"
     "  vkmill-load --memory shared --size 1K-16M --each-size --seconds 1\n"
     "\n"
     "Exit status: 0 done, 1 a wrong result or a failure, 2 usage, 3 no daemon answers.\n";
@@ -217,13 +220,15 @@ static bool parse_sizes(const char *text, struct mix *mix, struct error *error) 
 /* ---- Flags ---- */
 
 /* These codes are above every character, so that no short option is mistaken for one. */
-enum { CONNECT = 256, TRANSPORT, CLIENTS, DEPTH, RATE, OP, SIZE, MEMORY, SCENARIO, NOISE_SIZE };
+enum { CONNECT = 256, TRANSPORT, CLIENTS, DEPTH, RATE, OP, SIZE, MEMORY, SCENARIO };
+enum { NOISE_OP = 384, NOISE_SIZE, NOISE_MEMORY };
 enum { SECONDS = 512, WARM_UP, TIMEOUT, SEED, EACH_SIZE, CHECK_ALL, JSON, HELP, VERSION };
 
 static bool apply(struct options *options, int option, const char *value, struct error *error) {
     struct config *config = &options->common;
     int index = 0;
     bool known = true;
+    options->noise_given |= option >= NOISE_OP && option <= NOISE_MEMORY;
     switch (option) {
     case CONNECT:
         config->address = value;
@@ -251,7 +256,15 @@ static bool apply(struct options *options, int option, const char *value, struct
     case SIZE:
         return parse_sizes(value, &config->mix, error);
     case NOISE_SIZE:
-        return parse_size(value, &config->noise_size, error);
+        return parse_size(value, &config->noise.size, error);
+    case NOISE_OP:
+        known = parse_name(value, op_names, &index, error);
+        config->noise.op = (enum op)index;
+        return known;
+    case NOISE_MEMORY:
+        known = parse_name(value, memory_names, &index, error);
+        config->noise.memory = (enum memory)index;
+        return known;
     case SECONDS:
         return parse_seconds(value, 0.001, &config->seconds, error);
     case WARM_UP:
@@ -281,7 +294,9 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
         {"size", required_argument, NULL, SIZE},
         {"memory", required_argument, NULL, MEMORY},
         {"scenario", required_argument, NULL, SCENARIO},
+        {"noise-op", required_argument, NULL, NOISE_OP},
         {"noise-size", required_argument, NULL, NOISE_SIZE},
+        {"noise-memory", required_argument, NULL, NOISE_MEMORY},
         {"seconds", required_argument, NULL, SECONDS},
         {"warm-up", required_argument, NULL, WARM_UP},
         {"timeout", required_argument, NULL, TIMEOUT},
@@ -348,6 +363,8 @@ static bool split_ranges(struct mix *mix, struct error *error) {
 static bool check_config(const struct config *config, struct error *error) {
     if (config->memory == MEMORY_SHARED && config->transport == TRANSPORT_NNG)
         return BAD(error, "--memory shared needs the lane: nng cannot share memory");
+    if (config->noise.memory == MEMORY_SHARED && config->transport == TRANSPORT_NNG)
+        return BAD(error, "--noise-memory shared needs the lane: nng cannot share memory");
     if (config->memory == MEMORY_RESIDENT && config->check_all)
         return BAD(error, "--check-all needs results on the host, not --memory resident");
     if (config->scenario == SCENARIO_CONNECT && (config->rate > 0 || config->depth > 1))
@@ -355,7 +372,8 @@ static bool check_config(const struct config *config, struct error *error) {
     double machine = (double)sysconf(_SC_PHYS_PAGES) * getpagesize();
     if (config_host_bytes(config) <= machine)
         return true;
-    return BAD(error, "--size, --depth and --clients need %.1f GiB; this machine has %.1f GiB",
+    return BAD(error, "%s--size, --depth and --clients need %.1f GiB; this machine has %.1f GiB",
+               config->scenario == SCENARIO_NOISY ? "--noise-size, " : "",
                config_host_bytes(config) / GIB, machine / GIB);
 }
 
@@ -366,7 +384,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                    .seconds = 3,
                    .warm_up = 0.5,
                    .timeout = 30,
-                   .seed = 1},
+                   .seed = 1,
+                   .noise = {OP_SCAN, MEMORY_RESIDENT, UINT64_C(1) << 28}},
         .clients = {{1}, 1},
         .depths = {{0}, 1},
         .rates = {{0}, 1},
@@ -376,10 +395,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         return false;
     if (options->help || options->version)
         return true;
-    if (common->noise_size && common->scenario != SCENARIO_NOISY)
-        return BAD(error, "--noise-size needs --scenario noisy");
-    if (!common->noise_size)
-        common->noise_size = UINT64_C(1) << 28;
+    if (options->noise_given && common->scenario != SCENARIO_NOISY)
+        return BAD(error, "--noise-op, --noise-size and --noise-memory need --scenario noisy");
     if (!choose_transport(options, error) ||
         (options->each_size && !split_ranges(&common->mix, error)))
         return false;

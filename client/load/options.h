@@ -13,7 +13,7 @@ struct numbers {
 struct options {
     struct config common;                  /* the settings that all runs share */
     struct numbers clients, depths, rates; /* the settings that are swept */
-    bool transport_given, each_size, json, help, version;
+    bool transport_given, noise_given, each_size, json, help, version;
     char url[ADDRESS_URL_SIZE]; /* `common.address` may point here */
 };
 

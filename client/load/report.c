@@ -47,6 +47,12 @@ static struct figures figures_of(const struct config *config, const struct outco
     return figures;
 }
 
+static double noise_gb_per_second(const struct config *config, const struct outcome *outcome) {
+    uint64_t size = op_size(config->noise.op, config->noise.size);
+    uint64_t bytes = (size + op_results(config->noise.op, size)) * ELEMENT_BYTES;
+    return outcome->noise_jobs_per_second * (double)bytes / 1e9;
+}
+
 /* These two print the mix's operations and sizes as the command line takes them. */
 static void print_ops(const struct mix *mix) {
     for (size_t i = 0; i < mix->op_count; i++)
@@ -121,6 +127,8 @@ static void print_json(const struct config *config, const struct status *daemon,
     put_number("p999_us", figures.p999_us);
     put_number("max_us", figures.max_us);
     put_number("mean_batch", outcome->mean_batch);
+    put_number("polled_share", outcome->polled_share);
+    put_number("fallbacks", outcome->fallbacks);
     put_count("errors", outcome->errors);
     put_count("wrong", outcome->wrong);
     put_count("unsent", outcome->unsent);
@@ -129,8 +137,11 @@ static void print_json(const struct config *config, const struct status *daemon,
     put_number("cpu_us", figures.cpu_us);
     put_number("speedup", figures.speedup);
     if (config->scenario == SCENARIO_NOISY) {
-        put_count("noise_size", config->noise_size);
+        put_text("noise_op", op_names[config->noise.op]);
+        put_count("noise_size", config->noise.size);
+        put_text("noise_memory", memory_names[config->noise.memory]);
         put_number("noise_jobs_per_second", outcome->noise_jobs_per_second);
+        put_number("noise_gb_per_second", noise_gb_per_second(config, outcome));
     }
     if (config->scenario == SCENARIO_KILL) {
         put_count("killed", outcome->killed);
@@ -181,7 +192,8 @@ void report_begin(struct report *report, const struct options *options,
     printf("%s in %s memory, through %s\n", options->each_size ? "" : " elements",
            memory_names[config->memory], config->transport == TRANSPORT_LANE ? "the lane" : "nng");
     if (config->scenario == SCENARIO_NOISY)
-        printf("scenario    beside a flood of resident scans of %" PRIu64 "\n", config->noise_size);
+        printf("scenario    beside a flood: %s of %" PRIu64 " elements in %s memory\n",
+               op_names[config->noise.op], config->noise.size, memory_names[config->noise.memory]);
     else if (config->scenario == SCENARIO_KILL)
         puts("scenario    beside clients that are killed at random");
     else if (config->scenario == SCENARIO_CONNECT)
@@ -198,7 +210,12 @@ void report_begin(struct report *report, const struct options *options,
 static void print_notes(const struct config *config, const struct outcome *outcome, bool indented) {
     const char *indent = indented ? "    " : "";
     if (config->scenario == SCENARIO_NOISY)
-        printf("%sneighbour   %s jobs/s\n", indent, decimal(outcome->noise_jobs_per_second).text);
+        printf("%sneighbour   %s jobs/s, %s GB/s\n", indent,
+               decimal(outcome->noise_jobs_per_second).text,
+               decimal(noise_gb_per_second(config, outcome)).text);
+    if (outcome->polled_share > 0 || outcome->fallbacks > 0)
+        printf("%spolling     served %.1f%% of the jobs; %.0f fell back to a batch\n", indent,
+               100 * outcome->polled_share, outcome->fallbacks);
     if (config->scenario == SCENARIO_KILL) {
         static const char *const verdicts[] = {
             [CLEANUP_UNKNOWN] = "has other users, so what it holds is not checked",

@@ -116,7 +116,7 @@ static bool worker_ended(struct workers *workers, unsigned index, int status, st
         error_prefix(error, "a victim");
     else
         error_prefix(error, "the noisy neighbour, with --noise-size %" PRIu64,
-                     workers->config->noise_size);
+                     workers->config->noise.size);
     return false;
 }
 
@@ -209,9 +209,11 @@ static bool await_pipelines(const struct config *config, struct error *error) {
     return false;
 }
 
-static uint64_t noise_jobs(const struct workers *workers) {
-    const struct config *config = workers->config;
-    return config->scenario == SCENARIO_NOISY ? workers->counters[config->clients].jobs : 0;
+static uint64_t neighbours_jobs(const struct workers *workers) {
+    uint64_t jobs = 0;
+    for (unsigned i = workers->config->clients; i < workers->count; i++)
+        jobs += workers->counters[i].jobs;
+    return jobs;
 }
 
 static void add_figures(const struct workers *workers, struct outcome *outcome) {
@@ -237,26 +239,35 @@ static void add_faults(const struct workers *workers, struct outcome *outcome) {
     }
 }
 
+static void add_daemon_figures(const struct status *before, const struct status *after,
+                               uint64_t own_jobs, struct outcome *outcome) {
+    double jobs = (double)(after->jobs - before->jobs);
+    double polled = (double)(after->polled_jobs - before->polled_jobs);
+    uint64_t submissions = after->submissions - before->submissions;
+    outcome->mean_batch = submissions ? jobs / (double)submissions : NAN;
+    outcome->polled_share =
+        after->has_polling && own_jobs ? fmin(polled / (double)own_jobs, 1) : NAN;
+    outcome->fallbacks = after->has_polling ? (double)(after->fallbacks - before->fallbacks) : NAN;
+    outcome->pipelines_built = after->pipelines - before->pipelines;
+}
+
 /* No client has a job in flight at either end of this stage, so every counted job is timed too. */
 static bool measure(struct workers *workers, struct outcome *outcome, struct error *error) {
     const struct config *config = workers->config;
     struct status before, after;
     if (!status_fetch(config, &before, error))
         return false;
-    uint64_t noise_before = noise_jobs(workers);
+    uint64_t neighbours_before = neighbours_jobs(workers);
     int64_t start = now_ns();
     if (!run_stage(workers, config->seconds, error))
         return false;
-    outcome->noise_jobs_per_second =
-        (double)(noise_jobs(workers) - noise_before) / time_in_seconds(now_ns() - start);
+    uint64_t neighbours = neighbours_jobs(workers) - neighbours_before;
+    outcome->noise_jobs_per_second = (double)neighbours / time_in_seconds(now_ns() - start);
     kill_from(workers, config->clients);
     if (!status_fetch(config, &after, error))
         return false;
     add_figures(workers, outcome);
-    uint64_t submissions = after.submissions - before.submissions;
-    outcome->mean_batch =
-        submissions ? (double)(after.jobs - before.jobs) / (double)submissions : NAN;
-    outcome->pipelines_built = after.pipelines - before.pipelines;
+    add_daemon_figures(&before, &after, outcome->jobs + neighbours, outcome);
     outcome->killed = workers->killed;
     return true;
 }

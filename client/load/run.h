@@ -15,6 +15,9 @@ struct outcome {
     struct error first_fault;
     struct histogram latencies;
     double mean_batch; /* NaN if nothing was submitted */
+    /* The share of the run's jobs that the polling kernel served, and the number of jobs that
+     * fell back from that kernel to a batch. Both are NaN if the daemon does not report them. */
+    double polled_share, fallbacks;
     uint64_t pipelines_built;
     double noise_jobs_per_second;
     uint64_t killed;

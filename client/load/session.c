@@ -69,7 +69,7 @@ static bool make_arrays(struct session *session) {
             slot->output = session->slots[0].output;
         else if (!make_array(session, &slot->output, mix_largest_output(&config->mix)))
             return false;
-        if (config->memory == MEMORY_RESIDENT) {
+        if (config->memory == MEMORY_RESIDENT || config->one_output) {
             slot->sample = array_allocate(SAMPLE_ELEMENTS, &session->counters->fatal);
             if (!slot->sample)
                 return false;
@@ -221,17 +221,16 @@ static void set_tensor(vkm_tensor *tensor, enum op op, const struct array *array
 }
 
 static vkm_status send_job(struct session *session, struct slot *slot) {
-    static const char *const operations[] = {"scan", "reduce", "softmax", "sort_offset"};
+    static const char *const operations[] = {"scan", "reduce", "softmax", "sort_offset", "sort"};
     static vkm_tensor x, out, from, to; /* static, so that their unused fields are zeroed once */
-    static const vkm_arg args[] = {
+    static vkm_arg args[] = {
         {"x", VKM_ARG_INPUT, {.input = &x}}, {"out", VKM_ARG_OUTPUT, {.output = &out}}, {0}};
-    static const vkm_arg count_args[] = {
-        {"counts", VKM_ARG_INPUT, {.input = &x}}, {"out", VKM_ARG_OUTPUT, {.output = &out}}, {0}};
     static const vkm_arg copy_args[] = {
         {"x", VKM_ARG_INPUT, {.input = &from}}, {"out", VKM_ARG_OUTPUT, {.output = &to}}, {0}};
     const enum op op = slot->spec.op;
-    const vkm_step steps[] = {{operations[op], op == OP_SORT_OFFSET ? count_args : args},
-                              {"copy", copy_args}};
+    args[0].name = op == OP_SORT_OFFSET ? "counts" : "x";
+    args[1].name = op == OP_SORT ? "keys" : "out";
+    const vkm_step steps[] = {{operations[op], args}, {"copy", copy_args}};
     const struct array sample = {.data = slot->sample};
     uint64_t results = job_results(slot->spec);
     bool copies = slot->sample && results > SAMPLE_ELEMENTS;

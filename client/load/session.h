@@ -19,7 +19,7 @@ struct array {
  * has its own output. */
 struct slot {
     struct array output;
-    union element *sample; /* the part of a resident output that its job copies out */
+    union element *sample; /* the part of the output that its job copies out, if it does */
     uint64_t sample_first;
     struct job_spec spec;
     vkm_job *job;

@@ -16,6 +16,8 @@ struct status {
     char device[128]; /* its name, made printable */
     bool device_is_cpu;
     uint64_t jobs, submissions, pipelines, pending_pipelines;
+    bool has_polling; /* the daemon reports on a polling kernel, so it has the next two counts */
+    uint64_t polled_jobs, fallbacks;
     struct usage held;
 };
 

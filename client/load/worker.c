@@ -281,7 +281,7 @@ bool worker_neighbour(const struct config *config, uint64_t stream, struct count
     if (ok && victim)
         ok = schedule_death(&workload, LONGEST_WORKING_LIFE, &counters->fatal);
     /* The noisy neighbour has its pipelines, and is under way, before the clients warm up. */
-    if (ok && !victim)
+    for (int i = 0; ok && !victim && i < RUNS_TO_RECUR; i++)
         ok = loop_closed(&session, 0);
     if (ok) {
         reach_stage(counters, STAGE_DONE);

@@ -84,7 +84,7 @@ def test_a_closed_loops_figures_agree_with_each_other(runs, transport):
     [("lane", "ordinary"), ("lane", "shared"), ("lane", "resident"), ("nng", "resident")],
 )
 def test_a_mix(runs, transport, memory):
-    mix = ["--op", "scan,sum,softmax,sort-offset", "--size", f"1020-1K,{LARGE}"]
+    mix = ["--op", "scan,sum,softmax,sort-offset,sort", "--size", f"1020-1K,{LARGE}"]
     [run] = runs("--door", transport, "--memory", memory, "--clients", 2, "--depth", 4, *mix)
     assert (run["memory"], run["sizes"], run["size"]) == (memory, f"1020-1024,{LARGE}", None)
 
@@ -144,10 +144,21 @@ def test_the_address_comes_from_the_environment(start, daemon):
         assert json.loads(finish(process)[1])["door"] == transport
 
 
-def test_a_noisy_neighbour(runs):
-    [run] = runs("--scenario", "noisy", "--noise-size", LARGE, "--seconds", 0.5)
-    assert (run["scenario"], run["noise_size"]) == ("noisy", LARGE)
-    assert run["noise_jobs_per_second"] > 0
+@pytest.mark.parametrize(
+    ("flags", "op", "memory"),
+    [
+        ([], "scan", "resident"),
+        (["--noise-memory", "shared"], "scan", "shared"),
+        (["--noise-memory", "ordinary"], "scan", "ordinary"),
+        (["--noise-op", "sort"], "sort", "resident"),
+    ],
+)
+def test_a_noisy_neighbour(runs, flags, op, memory):
+    noise = ["--scenario", "noisy", "--noise-size", LARGE, "--seconds", 0.2, *flags]
+    run = eventually(lambda: (run := runs(*noise)[0])["noise_jobs_per_second"] > 0 and run)
+    assert (run["noise_op"], run["noise_size"], run["noise_memory"]) == (op, LARGE, memory)
+    speed = run["noise_jobs_per_second"] * 8 * LARGE / 1e9
+    assert run["noise_gb_per_second"] == pytest.approx(speed)
     assert run["gb_per_second"] == pytest.approx(run["jobs_per_second"] * 8192 / 1e9)
 
 
@@ -218,7 +229,8 @@ def proxy(daemon, corrupt):
 
 
 def output_of(reply):
-    return reply["steps"][-1]["outputs"]["out"]
+    [output] = reply["steps"][-1]["outputs"].values()
+    return output
 
 
 def flip(byte, bit, run):
@@ -256,6 +268,9 @@ def corrupted_run(start, daemon, corrupt, *flags):
     [
         (["--op", "scan"], flip(2000, 0, run=3)),
         (["--op", "sort-offset"], flip(-4, 0, run=3)),
+        (["--op", "sort"], flip(2000, 0, run=3)),
+        (["--op", "sort", "--size", LARGE], flip(-4, 0, run=3)),
+        (["--op", "sort"], repeat_the_second()),
         (["--op", "sum"], flip(1, 2, run=3)),
         (["--op", "softmax"], flip(-3, 2, run=3)),
         (["--memory", "resident"], flip(500, 0, run=3)),
@@ -422,9 +437,11 @@ def test_an_address_that_nng_refuses_is_no_daemon(start):
         ("--seconds 0", "--seconds"),
         ("--warm-up 1e99", "--warm-up"),
         ("--seed -1", "--seed"),
-        ("--op scan,sort", "sort-offset"),
+        ("--op scan,topk", "sort-offset"),
         ("--memory gpu", "resident"),
         ("--noise-size 1M", "--scenario noisy"),
+        ("--noise-op sort", "--scenario noisy"),
+        ("--scenario noisy --noise-memory shared --door nng", "--noise-memory shared"),
         ("--scenario connect --depth 2", "--depth"),
         ("--memory resident --check-all", "--check-all"),
         ("--door nng --memory shared", "--memory shared"),
