@@ -10,6 +10,8 @@
 #define EXCESS_MS 2000
 #define MAX_SPARE_BLOCKS 512
 #define TRIM_PERIOD_MS 250
+/* With nothing to trim, the timer only follows the device's free memory, and wakes less often. */
+#define WATCH_PERIOD_MS 2000
 /* Other programs may soon need the device's memory once less than this part of it is free. */
 #define SCARCE_DIVISOR 8
 /* This much spare host memory stays for good, so that a small job allocates nothing. */
@@ -110,8 +112,11 @@ static void on_queried(uv_work_t *work, int status) {
         shrink(allocator, time_before(allocator, TRIM_PERIOD_MS), 0);
 }
 
-static bool needs_trimming(const struct allocator *allocator) {
-    return allocator->pool.spare > warm_bytes(allocator) || allocator->is_watched;
+/* trim_period() returns 0 if the timer is not needed. */
+static uint64_t trim_period(const struct allocator *allocator) {
+    if (allocator->pool.spare > warm_bytes(allocator))
+        return TRIM_PERIOD_MS;
+    return allocator->is_watched ? WATCH_PERIOD_MS : 0;
 }
 
 static void on_trim(uv_timer_t *timer) {
@@ -122,18 +127,22 @@ static void on_trim(uv_timer_t *timer) {
     shrink(allocator, time_before(allocator, EXCESS_MS),
            MAX(allocator->spare_limit, warm_bytes(allocator)));
     shrink(allocator, time_before(allocator, ALLOCATOR_SPARE_MS), warm_bytes(allocator));
-    if (allocator->kind == GPU_MEMORY_DEVICE && needs_trimming(allocator) &&
-        !allocator->is_querying) {
+    uint64_t period = trim_period(allocator);
+    if (allocator->kind == GPU_MEMORY_DEVICE && period && !allocator->is_querying) {
         allocator->is_querying = true;
         uv_queue_work(timer->loop, &allocator->query, query, on_queried);
     }
-    if (!needs_trimming(allocator))
+    if (period)
+        uv_timer_start(timer, on_trim, period, period);
+    else
         uv_timer_stop(timer);
 }
 
 static void start_trimming(struct allocator *allocator) {
-    if (needs_trimming(allocator) && !uv_is_active((uv_handle_t *)&allocator->trim))
-        uv_timer_start(&allocator->trim, on_trim, TRIM_PERIOD_MS, TRIM_PERIOD_MS);
+    uv_timer_t *timer = &allocator->trim;
+    uint64_t period = trim_period(allocator);
+    if (period && (!uv_is_active((uv_handle_t *)timer) || period < uv_timer_get_repeat(timer)))
+        uv_timer_start(timer, on_trim, period, period);
 }
 
 void allocator_watch(struct allocator *allocator, bool is_watched) {
