@@ -244,7 +244,7 @@ static void add_daemon_figures(const struct status *before, const struct status 
     double jobs = (double)(after->jobs - before->jobs);
     double polled = (double)(after->polled_jobs - before->polled_jobs);
     uint64_t submissions = after->submissions - before->submissions;
-    outcome->mean_batch = submissions ? jobs / (double)submissions : NAN;
+    outcome->mean_batch = submissions ? (jobs - polled) / (double)submissions : NAN;
     outcome->polled_share =
         after->has_polling && own_jobs ? fmin(polled / (double)own_jobs, 1) : NAN;
     outcome->fallbacks = after->has_polling ? (double)(after->fallbacks - before->fallbacks) : NAN;

@@ -166,9 +166,10 @@ def test_a_noisy_neighbour(runs, flags, op, memory):
 def test_killed_clients_leave_nothing(runs, flags):
     def some_die_at_random():
         [run] = runs("--scenario", "kill", "--depth", 4, "--seconds", 0.3, *flags)
-        assert run["leaked"] is False
-        # The two that are alive at the end are killed too.
-        return run["killed"] > 2
+        assert not run["leaked"]
+        # There is no verdict while an earlier test's flood drains. The two victims that are alive
+        # at the end are killed too.
+        return run["leaked"] is False and run["killed"] > 2
 
     eventually(some_die_at_random)
 
