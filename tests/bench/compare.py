@@ -24,6 +24,7 @@ from benchmark.processes import TIMEOUT_SECONDS, Failure, run_program
 from benchmark.python.plain import GROUPS
 from benchmark.runs import Figures
 from benchmark.service.measure import ROWS
+from benchmark.service.measurements import TRANSPORTS
 
 BUILT = runs.ROOT / "build/bin"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -91,6 +92,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("the service").add_argument
     listed = f"only these of: {', '.join(ROWS)}"
     add("--rows", type=some_of(ROWS), metavar="ROW,...", help=listed)
+    listed = f"only these of: {', '.join(TRANSPORTS)}"
+    add("--transports", type=some_of(TRANSPORTS), metavar="NAME,...", help=listed)
     add("--warm-up", type=seconds, metavar="S", help="untimed, before every run (default: varies)")
     add("--cuda", type=Path, metavar="FILE", help="cuda_baseline.cu, built (default: by nvcc)")
     add("--plot", type=Path, metavar="FILE", help="write the curve row's latencies as SVG")
@@ -129,7 +132,7 @@ def parse_options() -> argparse.Namespace:
         "jobs": JOBS.keys() & (options.jobs or ()),
         "examples": EXAMPLES.keys() & (options.jobs or ()),
         "kernels": options.cases or options.filter or options.random is not None,
-        "service": options.rows,
+        "service": options.rows or options.transports,
     }
     named = [part for part in PARTS if picked.get(part)]
     options.parts = [options.only] if options.only else named or list(PARTS)
@@ -137,6 +140,7 @@ def parse_options() -> argparse.Namespace:
     of_peers = {"all": EAGER_SIDES, "torch": [*OWN_SIDES, "torch"]}.get(options.peers, [*OWN_SIDES])
     options.sides = (options.sides or of_peers) + ["compiled"] * options.compile
     options.rows = options.rows or list(ROWS)
+    options.transports = options.transports or list(TRANSPORTS)
     if set(named) - set(options.parts):
         parser.error(f"--only {options.only} leaves out the cases or rows that are named")
     if options.plot and not ("service" in options.parts and "curve" in options.rows):

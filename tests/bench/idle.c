@@ -1,8 +1,9 @@
 /* vkmill-bench-idle holds idle clients of a daemon, for the benchmark to see what they cost.
  *
  * It prints the device's name, kind and driver, a line each. Then for each number that it reads it
- * connects that many more clients, has each run two small jobs, and prints the bytes of device
- * memory that the daemon uses and that it has reserved, a line each. */
+ * connects that many more clients, and has each run two small jobs. Its first client then runs a
+ * burst of them, which starts the polling kernel. It prints the bytes of device memory that the
+ * daemon uses and that it has reserved, a line each. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 
 #define MAX_CLIENTS 256
 #define JOBS_EACH 2
+#define BURST_JOBS 500
 #define ELEMENTS 1024
 
 static vkm_client *clients[MAX_CLIENTS];
@@ -38,8 +40,8 @@ static vkm_client *add_client(const char *address) {
     return clients[client_count++];
 }
 
-static void run_jobs(vkm_client *client) {
-    for (uint32_t step = 1; step <= JOBS_EACH; step++) {
+static void run_jobs(vkm_client *client, uint32_t count) {
+    for (uint32_t step = 1; step <= count; step++) {
         uint32_t numbers[ELEMENTS], sums[ELEMENTS] = {0};
         for (size_t i = 0; i < ELEMENTS; i++)
             numbers[i] = step;
@@ -78,7 +80,8 @@ int main(int argc, char **argv) {
     print_status((const char *[]){"device.name", "device.kind", "device.driver", NULL});
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         for (unsigned long more = strtoul(line, NULL, 10); more; more--)
-            run_jobs(add_client(argv[1]));
+            run_jobs(add_client(argv[1]), JOBS_EACH);
+        run_jobs(clients[0], BURST_JOBS);
         print_status((const char *[]){"memory.used_bytes", "memory.reserved_bytes", NULL});
     }
     close_clients();

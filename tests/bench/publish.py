@@ -33,6 +33,9 @@ SERVICE_KEYS = {
     *("seconds", "asked_seconds", "unsent", "device_bytes", "input_gb_per_second"),
     *("to_device_gb_per_second", "each_way_gb_per_second", "cpu_percent", "loop_cpu_percent"),
     *("bytes_per_client", "device_bytes_per_client", "gpu_growth_bytes", "clients"),
+    *("max_us", "polled_share", "noise_jobs_per_second", "kernels_per_second"),
+    *("daemon_jobs_per_second", "child_cpu_percent", "bare_cpu_percent", "gpu_percent"),
+    "submissions",
 }
 INTRODUCTION = """\
 # Speed: the full tables
@@ -115,7 +118,7 @@ def generate(results: Results) -> dict[str, str]:
             groups[side] = measured | groups.get(side, {})
     first["plain"] = first["plain"] | {"seconds": groups}
     files = {RESULTS: to_json(results) + "\n", "tables.md": tables(results)}
-    return files | {name: draw(first) for name, draw in CHARTS.items()}
+    return files | {name: chart for name, draw in CHARTS.items() if (chart := draw(first))}
 
 
 def main() -> None:

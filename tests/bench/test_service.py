@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,9 +17,9 @@ from benchmark.charts import charts
 from benchmark.gpu_monitor import GpuMonitor
 from benchmark.markdown import paragraphs
 from benchmark.runs import Device, new_run
-from benchmark.service import cuda_side, report
+from benchmark.service import cuda_side, report, threads
 from benchmark.service.headlines import read_headlines
-from benchmark.service.measurements import Measurements
+from benchmark.service.measurements import FLOODS, Measurements, beside_name
 
 COMPARE = [sys.executable, Path(__file__).with_name("compare.py")]
 
@@ -39,6 +40,14 @@ for form in copy mapped; do
         $form $5 $shared
 done
 """
+WORK = """
+echo '{"device": "Card"}'
+rate=100
+while read -r kind; do
+    echo "{\\"kernels_per_second\\": $rate}"
+    [ "$kind" = long ] || rate=$((rate - 20))
+done
+"""
 
 
 def service_run(figures, rows=()):
@@ -49,12 +58,13 @@ def service_run(figures, rows=()):
 @pytest.mark.slow
 def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):
     command = [*COMPARE, "--bin", bin_dir, "--rows=single,nng,connect,scan,noisy,idle"]
+    command[-1] += ",noisy-shared,noisy-sort,unpolled"
     command += ["--seconds=0.1", "--shrink=65536", "--cuda", tmp_path / "absent"]
     command += [f"--daemon-flags=--cache-dir {tmp_path}", "--json", tmp_path / "figures.json"]
     compare = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert compare.returncode == 0, compare.stderr
     assert "**CUDA is missing**" in compare.stdout
-    assert "Targets: 0 met, 0 missed, 8 not judged." in compare.stdout
+    assert "Targets: 0 met, 0 missed, 11 not judged." in compare.stdout
     run = json.loads((tmp_path / "figures.json").read_text())["service"]
     assert run["command"].startswith("./run bench --only service ")
     assert "--rows=single,nng," in run["command"] and "--cuda" not in run["command"]
@@ -67,7 +77,13 @@ def test_the_service_is_measured_without_cuda(bin_dir, tmp_path):
     for transport in ("lane", "nng"):
         assert figures[f"single/{transport}"]["door"] == transport
         assert figures[f"noisy/{transport}"]["scenario"] == "noisy"
-        assert figures[f"idle/{transport}"]["clients"] == 4
+        idle = figures[f"idle/{transport}"]
+        assert (idle["clients"], idle["submissions"]) == (4, 0)
+        assert idle["bare_cpu_percent"] is not None
+    for row, flood in FLOODS.items():
+        for name, op in ((f"{row}/lane", "scan"), (f"unpolled/lane/{row}", "sort")):
+            wanted = {"op": op, "noise_op": flood.op, "noise_memory": flood.memory}
+            assert figures[name].items() >= wanted.items()
 
 
 @pytest.mark.parametrize(
@@ -143,31 +159,65 @@ def test_a_signal_quits_mps(time_pool):
         signal.signal(signal.SIGUSR1, before)
 
 
+def test_a_cuda_program_is_timed_beside_each_state_of_the_daemon(bin_dir, short_path):
+    options = argparse.Namespace(rows=["beside"], peers="all", seconds=1, warm_up=0.01, bin=bin_dir)
+    options.cuda, options.daemon_flags = short_path / "baseline", f"--cache-dir {short_path}"
+    options.cuda.write_text(f"#!/bin/sh\n{WORK}")
+    options.cuda.chmod(0o700)
+    run = service_run({}, ["beside"])
+    with ExitStack() as stack:
+        cuda_side.measure(options, short_path, run, GpuMonitor(stack))
+    taken = Measurements(run["figures"])
+    assert list(taken.figures)[-1] == beside_name("short", "batches")
+    assert [taken.cuda_speed("long", state) for state in ("alone", "busy", "idle")] == [1, 0.8, 0.6]
+    assert taken.get(beside_name("short", "busy"), "daemon_jobs_per_second") is not None
+    assert "| long kernels | small jobs | 80.0 | 0.80 |" in paragraphs(report.report(run, False))
+    assert "80 (80%)" in charts.beside({"service": run})
+
+
+def test_a_threads_time_is_counted_once():
+    processes, start = {os.getpid(): "test"}, time.thread_time()
+    before = threads.read_threads(processes)
+    while time.thread_time() < start + 0.05:
+        pass
+    time.sleep(0.001)
+    after = threads.read_threads(processes)
+    [own] = [each for each in threads.activity(before, after, 1) if each["thread"] == "main"]
+    assert own["cpu_percent"] == pytest.approx(100 * (time.thread_time() - start), abs=2)
+    assert own["wakes_per_second"] >= 1
+    assert threads.activity(after, after, 1) == []
+
+
 def test_each_target_is_judged_in_its_own_direction():
     run = service_run(
         {
-            "single/lane": {"p50_us": 28},
+            "single/lane": {"p50_us": 8.5},
             "single/nng": {"p50_us": 100},
             "single/cuda-copy": {"p50_us": 20},
             "single/cuda-mapped": {"p50_us": 10},
-            "pool/lane": {"jobs_per_second": 69},
-            "pool/mps-copy": {"jobs_per_second": 100},
+            "pool/lane": {"jobs_per_second": 129},
+            "pool/mps-copy": {"jobs_per_second": 50},
+            "pool/mps-mapped": {"jobs_per_second": 100},
             "deep/lane": {"jobs_per_second": 900},
+            "deep/mps-copy": {"jobs_per_second": 1},
             "nng/lane": {"jobs_per_second": 1},
             "nng/nng": {"jobs_per_second": 70},
             "nng/echo": {"jobs_per_second": 100},
             "connect/lane": {"p50_us": 3001},
             "idle/lane": {"device_bytes_per_client": 0},
             "noisy/lane": {"p99_us": 1, "error": "wrong"},
+            "noisy-shared/lane": {"p99_us": 1000},
+            "noisy-sort/lane": {"p99_us": 1001},
         },
-        rows=["single", "pool", "deep", "nng", "connect", "noisy"],
+        rows=["single", "pool", "deep", "nng", "connect", *FLOODS],
     )
     lines = read_headlines(Measurements(run["figures"]), run["rows"], judged=True)
     verdicts = ["met", "**MISSED**", "not judged", "met", "**MISSED**", "met", "**FAILED**"]
+    verdicts += ["met", "**MISSED**"]
     assert [line.verdict for line in lines] == verdicts
     text = paragraphs(report.report(run, internal=True))
-    assert "| 28.0 | 100 | CUDA 20.0 (10.0) | 1.40 (2.80) | ≤ 1.4x met | 1x |" in text
-    assert "Targets: 3 met, 3 missed, 1 not judged." in text
+    assert "| 8.50 | 100 | CUDA 10.0 | 0.85 | ≤ 0.85x met | 0.5x |" in text
+    assert "Targets: 4 met, 4 missed, 1 not judged." in text
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Starts the benchmark's own daemons, and connects idle clients to them."""
 
 import argparse
+import json
 import os
 import shlex
 import subprocess
@@ -9,11 +10,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .processes import CHILD_ERRORS, Environment, Failure, Process, read_line, running
-from .runs import Device
+from .processes import (
+    CHILD_ERRORS,
+    TIMEOUT_SECONDS,
+    Environment,
+    Failure,
+    Process,
+    read_line,
+    run_program,
+    running,
+)
+from .runs import Device, Figures
 
 # With --no-clock-hold, NVIDIA's driver lowers the GPU's clock after about 4 s of light load.
 CLOCK_FALL_SECONDS = 5
+# A new daemon holds the clock up within this time.
+CLOCK_HOLD_SECONDS = 1.5
 # Filling a large array leaves the GPU idle for seconds, and its clock needs this long to rise.
 CLOCK_RISE_SECONDS = 0.75
 
@@ -36,6 +48,16 @@ def private_daemon(
         yield process
     if process.returncode:
         print(f"compare.py: vkmilld ended with status {process.returncode}", file=sys.stderr)
+
+
+def daemon_status(options: argparse.Namespace, directory: Path) -> Figures:
+    command = [options.bin / "vkmill", "status", "--json", "--connect", directory]
+    return dict(json.loads(run_program(command, TIMEOUT_SECONDS).checked().output))
+
+
+def polling_count(status: Figures, key: str) -> int:
+    """Reads one of the polling kernel's counts. It is 0 for a daemon that reports none."""
+    return int(status.get("polling", {}).get(key, 0))
 
 
 class IdleClients:

@@ -8,7 +8,16 @@ from ..kernels.cases import Case
 from ..processes import Failure
 from ..python import plain
 from ..runs import Figures, ratio
-from ..service.measurements import CLOSED_LOOPS, SIDE_TITLES, SWEEPS, TRANSPORTS, Measurements
+from ..service.measurements import (
+    BESIDE_STATES,
+    CLOSED_LOOPS,
+    CUDA_KERNELS,
+    SIDE_TITLES,
+    SWEEPS,
+    TRANSPORTS,
+    Measurements,
+    beside_name,
+)
 from . import svg
 from .svg import BLUE, GREEN, INK, ORANGE, PURPLE, Axis, Bar, Line, RatioGroup, RatioRow
 
@@ -95,6 +104,23 @@ def small_jobs(runs: Runs) -> str:
     return svg.bar_chart("Small jobs: a scan of 1,024 u32", subtitle, groups)
 
 
+def beside(runs: Runs) -> str:
+    """Draws what a CUDA program loses beside the daemon, or nothing if the run lacks that row."""
+    taken = Measurements(runs["service"]["figures"])
+    groups = {
+        f"A program of {kernels}, beside": [
+            Bar(title, rate, ORANGE if speed < 1 - svg.TIE else INK, f"{speed:.0%}")
+            for state, title in BESIDE_STATES.items()
+            if (rate := taken.get(beside_name(kind, state), "kernels_per_second"))
+            and (speed := taken.cuda_speed(kind, state))
+        ]
+        for kind, kernels in CUDA_KERNELS.items()
+    }
+    subtitle = "Kernels a second (and share of its speed alone). Orange is a loss."
+    chart = svg.bar_chart("A CUDA program beside the daemon", subtitle, groups)
+    return chart if any(groups.values()) else ""
+
+
 def latency(runs: Runs) -> str:
     """Draws latency against load. It leaves out overloaded rates, which have no steady latency."""
     taken = Measurements(runs["service"]["figures"])
@@ -171,6 +197,7 @@ CHARTS: dict[str, Callable[[Runs], str]] = {
     "python.svg": plain_python,
     "kernels.svg": kernels,
     "small-jobs.svg": small_jobs,
+    "beside.svg": beside,
     "latency.svg": latency,
     "break-even.svg": break_even,
     "whole-jobs.svg": whole_jobs,

@@ -11,6 +11,10 @@
 //       memory that it then holds. An untimed process keeps the device open meanwhile.
 //   cuda_baseline pcie REPEATS
 //       Measures the GB/s of copying 1 GiB of pinned memory to the device, and both ways at once.
+//   cuda_baseline work WARM_UP SECONDS
+//       Measures a program's kernels a second, once for each line that it reads. It waits for each
+//       kernel. The line "long" asks for kernels that fill the GPU for some milliseconds, and
+//       "short" for the small scan in place.
 //
 // Exit status: 0 done, 1 a failure or a wrong result, 2 usage.
 #include <algorithm>
@@ -23,6 +27,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <cub/block/block_scan.cuh>
+#include <iostream>
 #include <numeric>
 #include <random>
 #include <stdexcept>
@@ -42,6 +47,8 @@ constexpr int MAX_PROCESSES = 64, MAX_DEPTH = 256;
 constexpr int BUCKETS_PER_E = 128, BUCKETS = 25 * BUCKETS_PER_E;
 // A process is stuck if it takes this much longer than it was asked to measure for.
 constexpr unsigned TIMEOUT_SECONDS = 60;
+// `work` waits for its lines for at most this long in all.
+constexpr double WORK_SECONDS = 3600;
 
 #define CHECK(call)                                                                                \
     do {                                                                                           \
@@ -249,6 +256,98 @@ void time_jobs(Worker self, const std::vector<Phase> &phases) {
     }
 }
 
+// ---- A program beside the daemon ----
+
+// An Affine is the function x * factor + term, on wrapping integers.
+struct Affine {
+    uint32_t factor, term;
+
+    Affine repeated(uint64_t times) const {
+        Affine all = {1, 0};
+        for (uint64_t i = 0; i < times; i++)
+            all = {all.factor * factor, all.term * factor + term};
+        return all;
+    }
+};
+
+__global__ void __launch_bounds__(THREADS) repeat(uint32_t *values, Affine step, int times) {
+    uint32_t *value = values + blockIdx.x * THREADS + threadIdx.x, x = *value;
+    for (int i = 0; i < times; i++)
+        x = x * step.factor + step.term;
+    *value = x;
+}
+
+// LongKernels has a value for each thread that the GPU can hold. Every kernel changes all of them.
+class LongKernels {
+  public:
+    LongKernels() {
+        cudaDeviceProp device;
+        CHECK(cudaGetDeviceProperties(&device, 0));
+        blocks = device.multiProcessorCount * (device.maxThreadsPerMultiProcessor / THREADS);
+        values.resize(size_t(blocks) * THREADS);
+        std::iota(values.begin(), values.end(), 0U);
+        CHECK(cudaMalloc(&resident, bytes()));
+        CHECK(cudaMemcpy(resident, values.data(), bytes(), cudaMemcpyHostToDevice));
+    }
+
+    void run() {
+        repeat<<<blocks, THREADS>>>(resident, step, STEPS);
+        CHECK(cudaGetLastError());
+        CHECK(cudaDeviceSynchronize());
+        runs++;
+    }
+
+    void check() {
+        CHECK(cudaMemcpy(values.data(), resident, bytes(), cudaMemcpyDeviceToHost));
+        Affine all = step.repeated(STEPS).repeated(runs);
+        for (uint32_t i = 0; i < values.size(); i++)
+            if (values[i] != i * all.factor + all.term)
+                throw std::runtime_error("wrong result");
+    }
+
+  private:
+    static constexpr int STEPS = (1 << 18) + 1;
+    const Affine step = {1664525, 1013904223};
+    size_t bytes() const {
+        return values.size() * sizeof(uint32_t);
+    }
+
+    int blocks = 0;
+    uint64_t runs = 0;
+    std::vector<uint32_t> values;
+    uint32_t *resident = nullptr;
+};
+
+// rate_of calls `run` at least once and for at least `seconds`, and returns its calls a second.
+template <class Run> double rate_of(Run run, double seconds) {
+    double begin = now(), calls = 0, elapsed;
+    do {
+        run();
+        calls++;
+    } while ((elapsed = now() - begin) < seconds);
+    return calls / elapsed;
+}
+
+void time_work(double warm_up, double seconds) {
+    LongKernels long_kernels;
+    Slot slot(1);
+    print_device();
+    for (std::string kind; std::getline(std::cin, kind);) {
+        if (kind != "long" && kind != "short")
+            throw std::runtime_error("a line is neither long nor short");
+        auto run = [&, is_long = kind == "long"] {
+            if (is_long)
+                return long_kernels.run();
+            slot.submit(true);
+            slot.finish();
+        };
+        rate_of(run, warm_up);
+        double rate = rate_of(run, seconds);
+        long_kernels.check();
+        std::printf("{\"kernels_per_second\": %.2f}\n", rate);
+    }
+}
+
 // ---- A new process ----
 
 // The processes start CUDA one at a time and keep their contexts, so each one's memory is the fall
@@ -342,8 +441,12 @@ int main(int argc, char **argv) {
         int repeats = int(number(argv[2], 1, 100));
         return run_workers(1, repeats, [&](Worker) { time_pcie(repeats); });
     }
+    if (command == "work" && argc == 4) {
+        double warm_up = number(argv[2], 0, 3600), seconds = number(argv[3], 0.001, 3600);
+        return run_workers(1, WORK_SECONDS, [&](Worker) { time_work(warm_up, seconds); });
+    }
     std::fputs("Usage: cuda_baseline jobs PROCESSES WARM_UP SECONDS DEPTH... | start REPEATS | "
-               "pcie REPEATS\n",
+               "pcie REPEATS | work WARM_UP SECONDS\n",
                stderr);
     return 2;
 }

@@ -17,11 +17,12 @@ from ..processes import (
     run_program,
 )
 from ..runs import Figures, on_gpu
+from . import beside
 from .measurements import CLOSED_LOOPS, Measurements
 from .mps import private_mps
 
 SOURCE = Path(__file__).with_name("cuda_baseline.cu")
-ROWS = {"single", "pool", "deep", "connect", "sum", "scan"}
+ROWS = {"single", "pool", "deep", "connect", "sum", "scan", "beside"}
 START_REPEATS = 3
 PCIE_REPEATS = 5
 # CUDA keeps its clock up, so its jobs are at their steady speed at once.
@@ -74,6 +75,11 @@ class CudaSide:
             self.taken.take("pcie/cuda", partial(self.run_once, "pcie", PCIE_REPEATS))
         if "single" in rows:
             self.jobs("cuda", ["single"])
+        if "beside" in rows:
+            with self.taken.failing("beside/cuda"):
+                beside.measure(
+                    self.options, self.taken, scratch / "run", self.program, WARM_UP_SECONDS
+                )
         if pooled:
             self.jobs("cuda", pooled)
             # MPS goes last, so that a server that is slow to leave disturbs nothing.

@@ -1,4 +1,4 @@
-"""Measures the part `service`: vkmill's side, and then the baselines, with no daemon running."""
+"""Measures the part `service`: vkmill's side, and then the baselines, with its daemon gone."""
 
 import argparse
 from contextlib import ExitStack
@@ -9,12 +9,12 @@ from ..gpu_monitor import GpuMonitor
 from ..processes import TIMEOUT_SECONDS, run_program
 from ..runs import Figures, on_gpu
 from . import cuda_side, idle
-from .measurements import TRANSPORTS, Measurements
+from .measurements import FLOODS, TRANSPORTS, Measurements
 from .vkmill_side import WARM_UP_SHARE, VkmillSide
 
 ROWS = (
-    *("single", "pool", "deep", "nng", "connect", "sum", "scan", "noisy", "idle"),
-    *("crowd", "mix", "curve", "sizes"),
+    *("single", "pool", "deep", "nng", "connect", "sum", "scan", *FLOODS, "unpolled"),
+    *("idle", "beside", "crowd", "mix", "curve", "sizes"),
 )
 
 
@@ -33,10 +33,10 @@ def measure(options: argparse.Namespace, scratch: Path, run: Figures) -> list[st
             VkmillSide(options, taken, monitor, directory, on_gpu(run), daemon).measure()
         # The idle clients also show what device memory a connection takes.
         if "idle" in options.rows or "connect" in options.rows:
-            for transport in TRANSPORTS:
+            for transport in options.transports:
                 measure_idle = partial(idle.measure, options, directory, transport, monitor)
                 taken.take(f"idle/{transport}", measure_idle)
-        if "nng" in options.rows:
+        if "nng" in options.rows and "nng" in options.transports:
             taken.take("nng/echo", partial(time_echo, options, scratch))
         cuda_side.measure(options, scratch, run, monitor)
     own = (name for name in taken.figures if name.split("/")[1] in TRANSPORTS)

@@ -6,11 +6,22 @@ one of vkmill's transports or a baseline.
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..processes import CHILD_ERRORS
 from ..runs import Figures
+
+
+class Flood(NamedTuple):
+    """The large jobs that a noisy neighbour sends."""
+
+    title: str
+    op: str
+    memory: str
+
 
 TRANSPORTS = ("lane", "nng")
 # Each closed loop of small jobs has a number of processes, and of jobs in flight in each.
@@ -18,6 +29,22 @@ CLOSED_LOOPS = {"single": (1, 1), "pool": (12, 1), "deep": (12, 32), "nng": (1, 
 CROWDS = {"crowd/{}/1": (64, 1), "crowd/{}/32": (64, 32)}
 MIX, MIX_SIZES = (12, 32), "1-4096"
 CURVE_CLIENTS, NOISY_CLIENTS = 12, 4
+# Each of these rows times small jobs beside a flood.
+FLOODS = {
+    "noisy": Flood("resident 1 GiB scans", "scan", "resident"),
+    "noisy-shared": Flood("1 GiB scans in shared buffers", "scan", "shared"),
+    "noisy-sort": Flood("resident sorts of 2^28", "sort", "resident"),
+}
+# Beside each flood, the row `unpolled` sends sorts, which the polling kernel does not serve.
+UNPOLLED_KEYS, UNPOLLED_RATE = 1000, 1000
+# The row `beside` times CUDA programs of these kinds of kernel, in each of these states.
+CUDA_KERNELS = {"long": "long kernels", "short": "short kernels"}
+BESIDE_STATES = {
+    "alone": "no daemon",
+    "idle": "an idle daemon",
+    "busy": "small jobs",
+    "batches": "the same, polling=0",
+}
 # The row `sizes` sweeps each of these operations in each kind of memory.
 SWEEPS = [(op, memory) for op in ("scan", "sum", "softmax") for memory in ("ordinary", "shared")]
 SIDE_TITLES = {
@@ -35,8 +62,14 @@ OVERRUN = 1.02
 MAIN_FIGURES = (
     *("jobs_per_second", "p50_us", "p99_us", "mean_batch", "cpu_us", "device_bytes"),
     *("to_device_gb_per_second", "each_way_gb_per_second", "cpu_percent", "loop_cpu_percent"),
-    *("bytes_per_client", "device_bytes_per_client", "gpu_growth_bytes", "error"),
+    *("bytes_per_client", "device_bytes_per_client", "gpu_growth_bytes", "gpu_percent"),
+    *("bare_cpu_percent", "child_cpu_percent", "polled_share", "fallbacks"),
+    *("noise_jobs_per_second", "kernels_per_second", "daemon_jobs_per_second", "error"),
 )
+
+
+def beside_name(kind: str, state: str) -> str:
+    return f"beside/lane/{kind}-{state}"
 
 
 @dataclass
@@ -62,6 +95,15 @@ class Measurements:
             figures = {"error": str(error)}
         self.add(name, {**figures, "wall_seconds": time.monotonic() - start})
 
+    @contextmanager
+    def failing(self, *names: str) -> Iterator[None]:
+        """Makes a failure of the block the error of these measurements, so it stops no other."""
+        try:
+            yield
+        except CHILD_ERRORS as error:
+            for name in names:
+                self.add(name, {"error": str(error)})
+
     def error(self, name: str) -> str:
         return str(self.figures.get(name, {}).get("error", ""))
 
@@ -85,6 +127,13 @@ class Measurements:
         return bool(
             seconds and asked and seconds <= OVERRUN * asked and not self.get(name, "unsent")
         )
+
+    def cuda_speed(self, kind: str, state: str) -> float | None:
+        """Returns a CUDA program's speed as a ratio to its speed with no daemon."""
+        rate, alone = (
+            self.get(beside_name(kind, s), "kernels_per_second") for s in (state, "alone")
+        )
+        return rate / alone if rate is not None and alone else None
 
     def speedups(self, op: str, memory: str) -> dict[int, float]:
         """Maps each size of a sweep to vkmill's speed as a ratio to one CPU core's."""

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from ..daemon import CLOCK_FALL_SECONDS, CLOCK_RISE_SECONDS, private_daemon
+from ..daemon import CLOCK_HOLD_SECONDS, CLOCK_RISE_SECONDS, private_daemon
 from ..gpu_monitor import GpuMonitor
 from ..processes import TIMEOUT_SECONDS, Process, run_program
 from ..runs import Figures
@@ -16,11 +16,13 @@ from .measurements import (
     CLOSED_LOOPS,
     CROWDS,
     CURVE_CLIENTS,
+    FLOODS,
     MIX,
     MIX_SIZES,
     NOISY_CLIENTS,
     SWEEPS,
-    TRANSPORTS,
+    UNPOLLED_KEYS,
+    UNPOLLED_RATE,
     Measurements,
 )
 
@@ -60,7 +62,7 @@ class VkmillSide:
         options = self.options
         if not self._daemon:
             self._daemon = self.stack.enter_context(private_daemon(options, self.directory))
-            settling = CLOCK_FALL_SECONDS
+            settling = max(settling, CLOCK_HOLD_SECONDS)
         seconds = options.seconds * share
         warm_up = options.warm_up or max(settling if self.gpu else 0, WARM_UP_SHARE * seconds)
         timeout = GPU_TIMEOUT_SECONDS if self.gpu else TIMEOUT_SECONDS
@@ -78,9 +80,9 @@ class VkmillSide:
         return figures | {"warm_up": warm_up, "asked_seconds": seconds}
 
     def run(self, name: str, *flags: str, share: float = 1, settling: float = 0) -> None:
-        """Takes a measurement if its row was asked for. On a GPU it warms up for `settling`."""
+        """Takes a measurement if it was asked for. On a GPU it warms up for `settling`."""
         row, transport = name.split("/")[:2]
-        if row in self.options.rows:
+        if row in self.options.rows and transport in self.options.transports:
             self.taken.take(name, partial(self._load, transport, [*flags], share, settling))
 
     def curve(self, transport: str) -> None:
@@ -105,9 +107,7 @@ class VkmillSide:
                 self.run(f"{series}/{size}", *flags, share=SIZE_SHARE)
 
     def small_jobs(self, transport: str) -> None:
-        self.run(
-            f"single/{transport}", *loop_flags(*CLOSED_LOOPS["single"]), settling=CLOCK_FALL_SECONDS
-        )
+        self.run(f"single/{transport}", *loop_flags(*CLOSED_LOOPS["single"]))
         self.run(f"connect/{transport}", "--scenario=connect", share=EXTRA_SHARE)
         self.curve(transport)
         for row in ("nng", "pool", "deep"):
@@ -118,6 +118,17 @@ class VkmillSide:
             **extras,
         }.items():
             self.run(name, *flags, share=EXTRA_SHARE, settling=GROWTH_SECONDS)
+
+    def floods(self, size: int) -> None:
+        sorts = ["--op=sort", f"--size={UNPOLLED_KEYS}"]
+        sorts.append(f"--rate={max(UNPOLLED_RATE // self.options.shrink, 100)}")
+        for row, flood in FLOODS.items():
+            noise = ["--scenario=noisy", f"--noise-op={flood.op}", f"--noise-size={size}"]
+            noise += [f"--noise-memory={flood.memory}", f"--clients={NOISY_CLIENTS}"]
+            self.run(f"{row}/lane", *noise, settling=CLOCK_RISE_SECONDS)
+            if row == "noisy":
+                self.run(f"{row}/nng", *noise, settling=CLOCK_RISE_SECONDS)
+            self.run(f"unpolled/lane/{row}", *noise, *sorts, settling=CLOCK_RISE_SECONDS)
 
     def measure(self) -> None:
         """Goes from light loads to heavy, since the GPU's clock rises quickly and falls slowly."""
@@ -131,6 +142,4 @@ class VkmillSide:
             # The median job's speed leaves out the client's checking between jobs.
             if us := self.taken.get(f"{op}/lane", "p50_us"):
                 self.taken.figures[f"{op}/lane"]["input_gb_per_second"] = 4 * size / us / 1e3
-        noise = ["--scenario=noisy", f"--noise-size={size}", f"--clients={NOISY_CLIENTS}"]
-        for transport in TRANSPORTS:
-            self.run(f"noisy/{transport}", *noise, settling=CLOCK_RISE_SECONDS)
+        self.floods(size)
