@@ -111,14 +111,14 @@ uint64_t gpu_free_memory(const struct gpu *gpu) {
     return budget.heapBudget[heap] - MIN(budget.heapUsage[heap], budget.heapBudget[heap]);
 }
 
-bool block_find_device_heap(struct gpu *gpu, uint32_t *heap, struct error *error) {
+bool block_find_heap(struct gpu *gpu, enum gpu_memory kind, uint32_t *heap, struct error *error) {
     /* All buffers of one usage allow the same types. */
     VkBuffer probe;
     VkMemoryRequirements needs;
     if (!create_buffer(gpu, GPU_ALIGNMENT, false, &probe, &needs, error))
         return false;
     vkDestroyBuffer(gpu->device, probe, NULL);
-    uint32_t type = memory_type(gpu, GPU_MEMORY_DEVICE, needs.memoryTypeBits);
+    uint32_t type = memory_type(gpu, kind, needs.memoryTypeBits);
     *heap = gpu->adapter->memory.memoryTypes[type].heapIndex;
     return true;
 }
@@ -230,17 +230,31 @@ void gpu_block_destroy(struct gpu *gpu, struct gpu_block *base) {
     free(block);
 }
 
+/* piece_at() finds the place `done` bytes on in its allocation, and cuts *size to end in that. */
+static struct gpu_place piece_at(struct gpu_place place, uint64_t done, uint64_t *size) {
+    const struct gpu_block *block = place.block;
+    uint64_t offset = place.offset + done;
+    if (!block->parts)
+        return (struct gpu_place){block, offset};
+    *size = MIN(*size, block->part_size - offset % block->part_size);
+    return (struct gpu_place){block->parts[offset / block->part_size], offset % block->part_size};
+}
+
 void block_record_copy(VkCommandBuffer command_buffer, struct gpu_place from, struct gpu_place to,
                        uint64_t size) {
-    for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES) {
-        const VkBufferCopy range = {from.offset + done, to.offset + done,
-                                    MIN(MAX_TRANSFER_BYTES, size - done)};
-        vkCmdCopyBuffer(command_buffer, buffer_of(from.block), buffer_of(to.block), 1, &range);
+    for (uint64_t done = 0, piece = 0; done < size; done += piece) {
+        piece = MIN(MAX_TRANSFER_BYTES, size - done);
+        const struct gpu_place source = piece_at(from, done, &piece);
+        const struct gpu_place target = piece_at(to, done, &piece);
+        vkCmdCopyBuffer(command_buffer, buffer_of(source.block), buffer_of(target.block), 1,
+                        &(VkBufferCopy){source.offset, target.offset, piece});
     }
 }
 
 void block_record_zero(VkCommandBuffer command_buffer, struct gpu_place to, uint64_t size) {
-    for (uint64_t done = 0; done < size; done += MAX_TRANSFER_BYTES)
-        vkCmdFillBuffer(command_buffer, buffer_of(to.block), to.offset + done,
-                        MIN(MAX_TRANSFER_BYTES, size - done), 0);
+    for (uint64_t done = 0, piece = 0; done < size; done += piece) {
+        piece = MIN(MAX_TRANSFER_BYTES, size - done);
+        const struct gpu_place target = piece_at(to, done, &piece);
+        vkCmdFillBuffer(command_buffer, buffer_of(target.block), target.offset, piece, 0);
+    }
 }

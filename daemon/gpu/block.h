@@ -8,6 +8,7 @@
 enum gpu_memory {
     GPU_MEMORY_DEVICE,
     GPU_MEMORY_HOST,   /* Mapped and coherent. Kernels use it in place. */
+    GPU_MEMORY_SPILL,  /* Host memory in place of the device's. host_block.h makes its blocks. */
     GPU_MEMORY_WINDOW, /* Mapped, and on the device if possible: scarce, and slow to read. */
 };
 #define GPU_MEMORY_POOLS GPU_MEMORY_WINDOW /* The daemon pools the kinds before this one. */
@@ -15,6 +16,9 @@ enum gpu_memory {
 struct gpu_block {
     uint64_t address; /* the device address, a multiple of GPU_ALIGNMENT */
     char *bytes;      /* the host address, or NULL for GPU_MEMORY_DEVICE */
+    /* If there are parts, the block has no allocation of its own, and joins those end to end. */
+    struct gpu_block *const *parts;
+    uint64_t part_size;
 };
 
 /* A byte within a block. */
@@ -36,7 +40,7 @@ uint64_t gpu_free_memory(const struct gpu *gpu);
 
 /* The rest is for gpu/ only. A pointer to this struct is a VkCommandBuffer. */
 struct VkCommandBuffer_T;
-bool block_find_device_heap(struct gpu *gpu, uint32_t *heap, struct error *error);
+bool block_find_heap(struct gpu *gpu, enum gpu_memory kind, uint32_t *heap, struct error *error);
 bool block_can_import_memfd(struct gpu *gpu);
 void block_record_copy(struct VkCommandBuffer_T *command_buffer, struct gpu_place from,
                        struct gpu_place to, uint64_t size);

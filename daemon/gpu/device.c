@@ -229,16 +229,20 @@ static bool reload_with_optimiser(struct instance *instance, const char *wanted,
 static bool describe_memory(struct gpu *gpu, struct error *error) {
     const struct adapter *adapter = gpu->adapter;
     struct gpu_info *info = &gpu->info;
-    if (!block_find_device_heap(gpu, &gpu->device_heap, error))
+    uint32_t host_heap = 0;
+    if (!block_find_heap(gpu, GPU_MEMORY_DEVICE, &gpu->device_heap, error) ||
+        !block_find_heap(gpu, GPU_MEMORY_HOST, &host_heap, error))
         return false;
     info->imports = block_can_import_memfd(gpu);
     info->memory_size = adapter->memory.memoryHeaps[gpu->device_heap].size;
     info->most_blocks = adapter->base.properties.limits.maxMemoryAllocationCount;
     /* GPU drivers grant far more than their stated largest allocation, or refuse cleanly. A CPU
      * driver takes anything that malloc() gives, and then addresses it with 32 bits. */
-    info->largest_block = MIN(info->memory_size, adapter->maintenance4.maxBufferSize);
+    uint64_t largest = adapter->maintenance4.maxBufferSize;
     if (info->traits.device_class == GPU_CLASS_CPU)
-        info->largest_block = MIN(info->largest_block, adapter->v11.maxMemoryAllocationSize);
+        largest = MIN(largest, adapter->v11.maxMemoryAllocationSize);
+    info->largest_block = MIN(largest, info->memory_size);
+    info->largest_host_block = MIN(largest, adapter->memory.memoryHeaps[host_heap].size);
     return true;
 }
 

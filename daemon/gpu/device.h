@@ -29,8 +29,9 @@ struct gpu_info {
     uint32_t index;
     struct gpu_traits traits;
     struct gpu_identity identity;
-    uint64_t memory_size;   /* the size of the heap that holds device memory */
-    uint64_t largest_block; /* the largest size that is worth asking the driver for */
+    uint64_t memory_size;        /* the size of the heap that holds device memory */
+    uint64_t largest_block;      /* the largest size that is worth asking the driver for */
+    uint64_t largest_host_block; /* the same for host memory */
     uint32_t most_blocks;
     bool imports; /* true if kernels can use a mapped memfd in place */
 };
