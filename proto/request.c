@@ -34,15 +34,17 @@ enum {
     CONTINUES,
     LOGICAL_TYPE,
     STAMP,
+    NEW_BYTES,
+    FETCHED_BYTES,
     KEY_COUNT
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "version",      "id",          "command", "after",  "steps",         "stats",
-    "priority",     "deadline_us", "buffer",  "offset", "from",          "from_offset",
-    "to",           "to_offset",   "size",    "data",   "job",           "name",
-    "dtype",        "shape",       "replace", "sizes",  "scratch_bytes", "continues",
-    "logical_type", "stamp"};
+    "version",      "id",          "command",   "after",        "steps",         "stats",
+    "priority",     "deadline_us", "buffer",    "offset",       "from",          "from_offset",
+    "to",           "to_offset",   "size",      "data",         "job",           "name",
+    "dtype",        "shape",       "replace",   "sizes",        "scratch_bytes", "continues",
+    "logical_type", "stamp",       "new_bytes", "fetched_bytes"};
 
 static const char *const command_names[] = {"run",    "describe", "alloc",    "reserve", "share",
                                             "write",  "read",     "transfer", "free",    "publish",
@@ -58,7 +60,7 @@ static const struct {
     [COMMAND_RUN] = {KEY(STEPS), KEY(STATS) | KEY(PRIORITY) | KEY(DEADLINE)},
     [COMMAND_DESCRIBE] = {KEY(STEPS), 0},
     [COMMAND_ALLOC] = {KEY(SIZE), 0},
-    [COMMAND_RESERVE] = {KEY(SIZES), KEY(SCRATCH)},
+    [COMMAND_RESERVE] = {KEY(SIZES), KEY(SCRATCH) | KEY(NEW_BYTES) | KEY(FETCHED_BYTES)},
     [COMMAND_SHARE] = {KEY(SIZE), 0},
     [COMMAND_WRITE] = {KEY(BUFFER) | KEY(DATA), KEY(OFFSET) | KEY(CONTINUES)},
     [COMMAND_READ] = {KEY(BUFFER) | KEY(SIZE), KEY(OFFSET) | KEY(CONTINUES)},
@@ -233,6 +235,8 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
            field_uint(&keys[OFFSET], &request->offset, error) &&
            field_uint(&keys[SIZE], &request->size, error) &&
            field_uint(&keys[SCRATCH], &request->size, error) &&
+           field_uint(&keys[NEW_BYTES], &request->new_bytes, error) &&
+           field_uint(&keys[FETCHED_BYTES], &request->fetched_bytes, error) &&
            decode_sizes(&keys[SIZES], request, error) &&
            field_bool(&keys[CONTINUES], &request->continues, error) &&
            field_bytes(&keys[DATA], &request->data, &request->size, error) &&

@@ -55,6 +55,7 @@ struct request {
     bool continues; /* True if this moves a later part of data that the client has begun to move. */
     uint64_t *sizes; /* the sizes of the buffers to reserve */
     uint32_t size_count;
+    uint64_t new_bytes, fetched_bytes; /* what the results of a `reserve`'s job will take */
     uint64_t job;
     struct naming *naming;
     uint64_t stamp; /* what an `open` that has no name looks for */
