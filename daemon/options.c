@@ -183,6 +183,9 @@ static const struct setting {
     {"max-shared", &value_size, AT(shared), "pinned memory in all (default: 50% of the RAM)", NULL},
     {"max-user-shared", &value_size, AT(user_shared), "pinned memory of one user", NULL},
     {"max-client-shared", &value_size, AT(client_shared), "pinned memory of one connection", NULL},
+    {"max-spill", &value_size_or_none, AT(spill),
+     "RAM for jobs too large for the device (default: 75%)", NULL},
+    {"max-user-spill", &value_size_or_none, AT(user_spill), "such RAM for one user", NULL},
     {"max-clients", &value_count, AT(clients.count), "connections in all (default: 8192)", NULL},
     {"max-user-clients", &value_portion, AT(user_clients), "connections of one user", NULL},
     {"max-user-queue", &value_count, AT(user_queue), "jobs of one user (default: 65536)", NULL},
@@ -347,6 +350,7 @@ struct quotas options_quotas(const struct options *options, uint64_t device_byte
     uint64_t user_percent = options->group == NO_GROUP ? 100 : 50;
     uint64_t memory = resolve_within(options->memory, device_bytes, 100);
     uint64_t shared = resolve(options->shared, host_bytes, 50);
+    uint64_t spill = resolve_within(options->spill, host_bytes, 75);
     uint64_t clients = resolve(options->clients, DEFAULT_CLIENTS, 100);
     return (struct quotas){
         .memory = memory,
@@ -356,6 +360,8 @@ struct quotas options_quotas(const struct options *options, uint64_t device_byte
         .shared = shared,
         .user_shared = resolve_within(options->user_shared, shared, user_percent),
         .client_shared = resolve_within(options->client_shared, shared, 100),
+        .spill = spill,
+        .user_spill = resolve_within(options->user_spill, spill, user_percent),
         .clients = clients,
         .user_clients = resolve_within(options->user_clients, clients, user_percent),
         .user_queue = options->user_queue ? options->user_queue : DEFAULT_USER_QUEUE,

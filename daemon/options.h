@@ -23,6 +23,7 @@ struct options {
     uint64_t metrics_port;
     struct amount memory, user_memory, client_memory, spare_memory;
     struct amount shared, user_shared, client_shared;
+    struct amount spill, user_spill;
     struct amount clients, user_clients, user_queue_bytes;
     uint64_t user_queue, client_queue;
     uint64_t idle_ms, hang_ms;

@@ -242,6 +242,10 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
                    MAX_INLINE_BYTES, SPARE_INLINE_BYTES);
     shared_memory_init(&device->shared, loop, gpu, gpu_info(gpu)->imports && !settings->no_import,
                        limits.shared);
+    allocator_init(&device->allocators[GPU_MEMORY_SPILL], loop, gpu, GPU_MEMORY_SPILL, limits.spill,
+                   SPARE_INLINE_BYTES);
+    spill_memory_init(&device->spill, &device->allocators[GPU_MEMORY_SPILL], device->shared.imports,
+                      limits.user_spill);
     registry_init(&device->registry, loop, restart.first_handle, settings->hang_ms);
     struct recovery *recovery = device->recovery = calloc(1, sizeof *recovery);
     if (!recovery)

@@ -23,9 +23,10 @@ struct restart_state {
     uint64_t first_handle; /* 0 if there was no such daemon */
 };
 
-/* These are the most bytes of device memory, of spare device memory, and of shared memory. */
+/* These are the most bytes of device memory, of spare device memory, of shared memory, and of
+ * spill memory in all and for one user. */
 struct device_limits {
-    uint64_t memory, spare_memory, shared;
+    uint64_t memory, spare_memory, shared, spill, user_spill;
 };
 
 /* The device calls these on the event loop, with `batches.context`. */
@@ -51,7 +52,8 @@ struct device {
     struct device_settings settings;
     enum device_state state;
     uint64_t resets;
-    struct allocator allocators[GPU_MEMORY_POOLS]; /* device memory, and inline memory */
+    struct allocator allocators[GPU_MEMORY_POOLS]; /* device, inline and spill memory */
+    struct spill_memory spill;
     struct shared_memory shared;
     struct buffer_registry registry;
     struct pipelines *pipelines;

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "proto/containers.h"
+#include "daemon/memory/host_block.h"
+#include "proto/bounds.h"
 
 /* Spare memory past the limit, or past this many blocks, stays just long enough for a job that
  * repeats. */
@@ -20,6 +21,10 @@
  * work in flight drains and the waiting claim either fits or never will. */
 #define MAX_OVERTAKES 64
 
+uint64_t claim_bytes(const struct claim *claim) {
+    return pool_slot_size(MIN(claim->size, PROTO_MAX_SPAN_BYTES));
+}
+
 void allocator_init(struct allocator *allocator, uv_loop_t *loop, struct gpu *gpu,
                     enum gpu_memory kind, uint64_t limit, uint64_t spare_limit) {
     *allocator = (struct allocator){.gpu = gpu, .kind = kind, .spare_limit = spare_limit};
@@ -32,7 +37,7 @@ void allocator_init(struct allocator *allocator, uv_loop_t *loop, struct gpu *gp
 
 void allocator_finish(struct allocator *allocator) {
     for (struct slab *slab; (slab = pool_evict(&allocator->pool, UINT64_MAX));) {
-        gpu_block_destroy(allocator->gpu, slab->block);
+        host_block_destroy(allocator->gpu, slab->block);
         pool_forget(&allocator->pool, slab);
     }
 }
@@ -42,7 +47,7 @@ static void start_shrink(struct allocator *allocator);
 static void destroy_blocks(uv_work_t *work) {
     struct allocator *allocator = work->data;
     TAILQ_EACH(slab, &allocator->destroying, spare_link)
-        gpu_block_destroy(allocator->gpu, slab->block);
+        host_block_destroy(allocator->gpu, slab->block);
 }
 
 static void on_blocks_destroyed(uv_work_t *work, int status) {
@@ -150,17 +155,22 @@ void allocator_watch(struct allocator *allocator, bool is_watched) {
     start_trimming(allocator);
 }
 
-void allocator_release(struct allocator *allocator, struct region *region) {
+void allocator_release(struct region *region) {
     if (!region->slab)
         return;
+    struct allocator *allocator = region_allocator(region);
     pool_give(&allocator->pool, region, uv_now(allocator->trim.loop));
     start_trimming(allocator);
 }
 
 static void create_block(uv_work_t *work) {
     struct claim *claim = work->data;
-    claim->slab->block = gpu_block_create(claim->allocator->gpu, claim->allocator->kind,
-                                          claim->slab->size, claim->error);
+    const struct allocator *allocator = claim->allocator;
+    struct slab *slab = claim->slab;
+    slab->block = claim->spills
+                      ? host_block_create(allocator->gpu, allocator->imports, slab->size,
+                                          claim->headroom, claim->error)
+                      : gpu_block_create(allocator->gpu, allocator->kind, slab->size, claim->error);
 }
 
 static void on_block_created(uv_work_t *work, int status) {
@@ -193,6 +203,11 @@ static enum progress grow(struct allocator *allocator, struct claim *claim, stru
 
 static enum progress report_full(const struct allocator *allocator, const struct claim *claim,
                                  struct error *error) {
+    if (claim->spills)
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                             "the daemon holds %" PRIu64 " of the %" PRIu64
+                             " that its --max-spill allows; raise it, or split the arrays",
+                             allocator->pool.reserved, allocator->pool.limit);
     if (claim->holds_region)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY,
                              "the device's memory has no room for %" PRIu64
@@ -234,6 +249,15 @@ static bool is_worth_waiting(const struct allocator *allocator, const struct cla
            (!claim->blocks_temporaries && allocator->temporary > claim->held_by_request);
 }
 
+static enum pool_fit fit_for(const struct pool *pool, const struct claim *claim) {
+    if (claim->spills)
+        return POOL_FIT_EXACT; /* Spill memory is promised by the byte. */
+    /* With little memory left, a loose fit could take what the next claim needs. */
+    return claim->is_ordinary_buffer || pool->used + 2 * claim->size > pool->limit / 2
+               ? POOL_FIT_CLOSE
+               : POOL_FIT_LOOSE;
+}
+
 /* If attempt() waits and has started no thread, the claim is waiting for memory to be freed. */
 static enum progress attempt(struct allocator *allocator, struct claim *claim,
                              struct error *error) {
@@ -243,16 +267,14 @@ static enum progress attempt(struct allocator *allocator, struct claim *claim,
                                                                         : claim->held_by_request);
     if (claim->size > pool->limit - unavailable)
         return report_full(allocator, claim, error);
-    if (claim->size > largest || pool_slot_size(claim->size) > largest)
+    if (!claim->spills && claim_bytes(claim) > largest)
         return PROGRESS_FAIL(error, VKM_NO_MEMORY,
                              "the device's memory has no room for %" PRIu64
                              " bytes in one piece: its limit is %" PRIu64,
                              claim->size, largest);
     if (must_yield(allocator, claim))
         return PROGRESS_WAITING;
-    /* With little memory left, a loose fit could take what the next claim needs. */
-    bool fits_closely = claim->is_ordinary_buffer || pool->used + 2 * claim->size > pool->limit / 2;
-    if (pool_take(pool, claim->size, fits_closely, &claim->region))
+    if (pool_take(pool, claim->size, fit_for(pool, claim), &claim->region))
         return PROGRESS_DONE;
     if (claim->only_reuses)
         return PROGRESS_WAITING;
@@ -282,7 +304,7 @@ enum progress allocator_claim(struct allocator *allocator, struct claim *claim, 
     if (*claim->in_thread)
         return PROGRESS_WAITING;
     if (claim->failed)
-        return done_if(FAIL_IN(error, "%" PRIu64 " bytes", claim->size));
+        return done_if(!claim->spills && FAIL_IN(error, "%" PRIu64 " bytes", claim->size));
     enum progress progress = attempt(allocator, claim, error);
     if (progress == PROGRESS_WAITING && !*claim->in_thread) {
         if (!claim->only_reuses && !allocator->starved)
@@ -295,7 +317,8 @@ enum progress allocator_claim(struct allocator *allocator, struct claim *claim, 
     return progress;
 }
 
-void allocator_unclaim(struct allocator *allocator, struct claim *claim) {
-    stop_starving(allocator, claim);
-    allocator_release(allocator, &claim->region);
+void allocator_unclaim(struct claim *claim) {
+    if (claim->allocator)
+        stop_starving(claim->allocator, claim);
+    allocator_release(&claim->region);
 }

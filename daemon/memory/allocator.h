@@ -6,6 +6,7 @@
 
 #include "daemon/base/progress.h"
 #include "daemon/memory/pool.h"
+#include "proto/containers.h"
 
 /* Spare memory stays this long, so that a job after a pause allocates nothing. */
 #define ALLOCATOR_SPARE_MS 600000
@@ -14,6 +15,7 @@
 struct allocator {
     struct gpu *gpu;
     enum gpu_memory kind;
+    bool imports; /* Spill memory is mapped by the daemon, and imported by the driver. */
     struct pool pool;
     /* These are the bytes in ordinary buffers, and in temporary buffers, which clients will soon
      * free. Work in flight will give back the rest of pool.used. */
@@ -44,6 +46,8 @@ struct claim {
     bool blocks_temporaries;  /* The client cannot free its temporary buffers meanwhile. */
     bool only_reuses;         /* The claim waits for the client's jobs rather than grow the pool. */
     bool is_ordinary_buffer, is_temporary_buffer;
+    bool spills;       /* The claim is for spill memory, and belongs to a `struct spill`. */
+    uint64_t headroom; /* host memory that must stay available beside new spill memory */
 
     bool refused; /* The driver refused once, and is asked again when nothing else can help. */
     bool failed;
@@ -54,6 +58,18 @@ struct claim {
     struct error *error;
     uv_work_t work;
 };
+
+/* claim_bytes() returns what a claim counts for against the limits. Such sizes add up safely. */
+uint64_t claim_bytes(const struct claim *claim);
+
+/* region_allocator() returns the allocator of a region that has a slab. */
+static inline struct allocator *region_allocator(const struct region *region) {
+    return CONTAINER_OF(region->slab->pool, struct allocator, pool);
+}
+
+static inline bool region_is_spilled(const struct region *region) {
+    return region->slab && region_allocator(region)->kind == GPU_MEMORY_SPILL;
+}
 
 /* Up to `spare_limit` released bytes stay in the pool for ALLOCATOR_SPARE_MS. */
 void allocator_init(struct allocator *allocator, uv_loop_t *loop, struct gpu *gpu,
@@ -73,8 +89,8 @@ bool allocator_drain(struct allocator *allocator);
 enum progress allocator_claim(struct allocator *allocator, struct claim *claim, bool *in_thread,
                               struct error *error);
 /* allocator_unclaim() ends a claim, and releases its region if it has one. */
-void allocator_unclaim(struct allocator *allocator, struct claim *claim);
-void allocator_release(struct allocator *allocator, struct region *region);
+void allocator_unclaim(struct claim *claim);
+void allocator_release(struct region *region);
 
 /* allocator_may_free_more() is true if work in flight or the driver may yet give memory back. */
 bool allocator_may_free_more(const struct allocator *allocator);

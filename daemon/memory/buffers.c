@@ -76,28 +76,43 @@ struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, u
     return buffer;
 }
 
-static uint64_t bytes_in_pool(const struct region *region) {
-    return region->slab ? region->slab->slot_size : 0;
+/* charge_for() returns what a granted claim counts for against the quotas on device memory. */
+static uint64_t charge_for(const struct claim *claim) {
+    return claim->region.slab && !claim->spills ? claim_bytes(claim) : 0;
+}
+
+static void count_region(const struct buffer *buffer, const struct region *region, int sign) {
+    if (!region->slab)
+        return;
+    uint64_t bytes = sign * region->slab->slot_size;
+    uint64_t spilled = region_is_spilled(region) ? bytes : 0;
+    if (buffer->temporary) {
+        region_allocator(region)->temporary += bytes;
+        buffer->reserver->temporary_bytes += spilled;
+    } else {
+        region_allocator(region)->kept += bytes;
+        buffer->account->spill.kept += spilled;
+    }
 }
 
 /* count() adds a resident buffer that has a holder to the totals of kept or temporary memory. With
  * a `sign` of -1, it subtracts the buffer. */
 static void count(const struct buffer *buffer, int sign) {
-    uint64_t in_pool = sign * (bytes_in_pool(&buffer->region) + bytes_in_pool(&buffer->scratch));
+    count_region(buffer, &buffer->region, sign);
+    count_region(buffer, &buffer->scratch, sign);
     uint64_t charged = sign * (buffer->charged + buffer->scratch_charged);
     if (buffer->temporary) {
-        buffer->allocator->temporary += in_pool;
         buffer->account->temporary += charged;
         buffer->reserver->temporary_bytes += charged;
+        buffer->reserver->temporary_device_bytes += charged;
     } else {
-        buffer->allocator->kept += in_pool;
         buffer->account->kept += charged;
     }
 }
 
 static void note_use(const struct buffer *buffer) {
     if (buffer->temporary)
-        buffer->reserver->temporaries_used_ms = uv_now(buffer->allocator->trim.loop);
+        buffer->reserver->temporaries_used_ms = uv_now(buffer->reserver->registry->ageing.loop);
 }
 
 static void make_ordinary(struct buffer *buffer) {
@@ -131,7 +146,7 @@ void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
     buffer->reserver = table;
     buffer->temporary = true;
     buffer->scratch = scratch->region;
-    buffer->scratch_charged = scratch->region.slab ? pool_slot_size(scratch->size) : 0;
+    buffer->scratch_charged = charge_for(scratch);
     scratch->region = (struct region){0};
     buffer->account->held += buffer->scratch_charged;
     table->device_bytes += buffer->scratch_charged;
@@ -155,16 +170,15 @@ struct region buffer_take_scratch(struct buffer *buffer) {
     return scratch;
 }
 
-struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct allocator *allocator,
-                           struct claim *claim, struct error *error) {
+struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct claim *claim,
+                           struct error *error) {
     struct buffer *buffer = add(table, handle, claim->size, error);
     if (!buffer)
         return NULL;
-    buffer->allocator = allocator;
+    buffer->charged = charge_for(claim);
     buffer->region = claim->region;
     claim->region = (struct region){0};
     buffer->account = table->account;
-    buffer->charged = pool_slot_size(buffer->size);
     count(buffer, 1);
     buffer->account->held += buffer->charged;
     table->device_bytes += buffer->charged;
@@ -219,7 +233,7 @@ static void release_if_unused(struct buffer *buffer) {
         return;
     if (buffer->region.slab) {
         buffer->account->held -= buffer->charged;
-        allocator_release(buffer->allocator, &buffer->region);
+        allocator_release(&buffer->region);
     }
     if (buffer->holders)
         return;
@@ -264,7 +278,7 @@ static void stop_keeping(struct buffer *buffer) {
     if (buffer->stamp)
         tdelete(buffer, &buffer->account->stamped, by_stamp);
     struct region scratch = buffer_take_scratch(buffer);
-    allocator_release(buffer->allocator, &scratch);
+    allocator_release(&scratch);
     if (buffer->temporary)
         make_ordinary(buffer);
     count(buffer, -1);

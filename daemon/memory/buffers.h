@@ -2,8 +2,8 @@
  * may use any of these, unless a comment says otherwise. */
 #pragma once
 
-#include "daemon/memory/allocator.h"
 #include "daemon/memory/shared.h"
+#include "daemon/memory/spill.h"
 
 /* A buffer account counts the bytes of device memory in one user's buffers, and finds those of
  * them that have a stamp. */
@@ -12,14 +12,16 @@ struct buffer_account {
     uint64_t temporary; /* in temporary buffers that have a handle */
     uint64_t held;      /* in both of those, and in buffers that only jobs still use */
     void *stamped;      /* tsearch() orders the buffers that have a stamp and a holder by stamp. */
+    struct spill_account spill;
 };
 
-/* A buffer is resident, in a region of device memory, or shared, in a client's mapping. It lasts
- * while it has a holder or a pin. */
+/* A buffer is resident, in a region of device memory, or shared, in a client's mapping. One that
+ * `reserve` made may be in spill memory instead, and is otherwise like a resident one. A buffer
+ * lasts while it has a holder or a pin. */
 struct buffer {
     LIST_ENTRY(buffer) link;
     uint64_t size;
-    uint64_t charged;  /* the bytes that a resident buffer counts for against the quotas */
+    uint64_t charged;  /* the bytes of device memory that it counts for against the quotas */
     uint64_t stamp;    /* a random number by which a published buffer can be opened, or 0 */
     unsigned holders;  /* handles and names */
     unsigned pins;     /* Jobs pin the buffer, and each access is a pin too. */
@@ -28,7 +30,6 @@ struct buffer {
     bool lost;         /* The contents ended with a lost device. */
     bool is_unwritten; /* The job that is to fill this new buffer may still fail. */
     struct buffer_account *account;
-    struct allocator *allocator;
     struct region region;    /* A shared buffer has only the region's `place`. */
     struct mapping *mapping; /* NULL if the buffer is resident */
 
@@ -40,6 +41,10 @@ struct buffer {
     unsigned age_seconds;
     LIST_ENTRY(buffer) temporary_link;
 };
+
+static inline bool buffer_is_on_host(const struct buffer *buffer) {
+    return buffer->mapping || region_is_spilled(&buffer->region);
+}
 
 /* The device owns the registry, which lists all clients' buffers and numbers their handles. */
 struct buffer_registry {
@@ -56,7 +61,8 @@ struct buffer_table {
     void *tree; /* tsearch() orders the handles by number. */
     uint64_t count, shared_count;
     uint64_t device_bytes, shared_bytes; /* in buffers that the client made and has not freed */
-    uint64_t temporary_bytes;            /* the part of device_bytes in temporary buffers */
+    uint64_t temporary_bytes;            /* in temporary buffers, spilled or not */
+    uint64_t temporary_device_bytes;     /* the part of those that is in device_bytes too */
     uint64_t temporaries_used_ms;        /* when a job last began or ended on one of those */
     struct buffer_account *account;
     struct buffer_registry *registry;
@@ -95,8 +101,8 @@ static inline uint64_t buffers_new_handle(struct buffer_table *table) {
 }
 
 /* buffers_add() makes a resident buffer. On success the buffer takes over the claim's region. */
-struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct allocator *allocator,
-                           struct claim *claim, struct error *error);
+struct buffer *buffers_add(struct buffer_table *table, uint64_t handle, struct claim *claim,
+                           struct error *error);
 /* buffers_add_shared() makes a shared buffer. On success it takes over the attached mapping. */
 struct buffer *buffers_add_shared(struct buffer_table *table, uint64_t handle, uint64_t size,
                                   struct mapping *mapping, struct error *error);

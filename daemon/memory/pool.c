@@ -46,7 +46,7 @@ static void take_slot(struct pool *pool, struct slab *slab, struct region *regio
     if (!slab->free_count)
         TAILQ_REMOVE(open_list(pool, slab), slab, open_link);
     pool->used += slab->slot_size;
-    *region = (struct region){slab, {slab->block, slot * slab->slot_size}};
+    *region = (struct region){.slab = slab, .place = {slab->block, slot * slab->slot_size}};
 }
 
 static void end_spare(struct pool *pool, struct slab *slab) {
@@ -67,9 +67,10 @@ static struct slab *best_large_slab(const struct pool *pool, uint64_t least, uin
     return best;
 }
 
-bool pool_take(struct pool *pool, uint64_t size, bool fits_closely, struct region *region) {
+bool pool_take(struct pool *pool, uint64_t size, enum pool_fit fit, struct region *region) {
     uint64_t least = pool_slot_size(size);
-    uint64_t most = least + least / (fits_closely ? CLOSE_WASTE_DIVISOR : 1);
+    uint64_t waste = least / (fit == POOL_FIT_CLOSE ? CLOSE_WASTE_DIVISOR : 1);
+    uint64_t most = fit == POOL_FIT_EXACT ? least : least + waste;
     struct slab *slab = size > POOL_LARGEST_SLOT ? best_large_slab(pool, least, most)
                                                  : TAILQ_FIRST(&pool->open[class_of(size)]);
     if (!slab)
@@ -87,6 +88,8 @@ void pool_give(struct pool *pool, struct region *region, uint64_t now) {
         TAILQ_INSERT_HEAD(open, slab, open_link);
     slab->free_slots[slab->free_count++] = (uint16_t)(region->place.offset / slab->slot_size);
     pool->used -= slab->slot_size;
+    if (region->tally)
+        *region->tally -= slab->slot_size;
     *region = (struct region){0};
     if (!is_empty(slab))
         return;
@@ -110,6 +113,7 @@ struct slab *pool_reserve(struct pool *pool, uint64_t size) {
     struct slab *slab = calloc(1, sizeof *slab + slots * sizeof *slab->free_slots);
     if (!slab)
         return NULL;
+    slab->pool = pool;
     slab->size = slots * slot_size;
     slab->slot_size = slot_size;
     while (slots--)

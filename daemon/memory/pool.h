@@ -13,6 +13,7 @@
 /* A slab is a block that is cut into equal slots. A large region has a one-slot slab to itself. */
 struct slab {
     TAILQ_ENTRY(slab) open_link, spare_link;
+    struct pool *pool;
     struct gpu_block *block;
     uint64_t size;
     uint64_t slot_size;
@@ -26,7 +27,13 @@ TAILQ_HEAD(slab_list, slab);
 struct region {
     struct slab *slab; /* NULL for no region */
     struct gpu_place place;
+    uint64_t *tally; /* a count that includes the slot's bytes until they are given back, or NULL */
 };
+
+static inline void region_add_to_tally(struct region *region, uint64_t *tally) {
+    region->tally = tally;
+    *tally += region->slab->slot_size;
+}
 
 /* region_address() returns the region's address on the device, or 0 for no region. */
 static inline uint64_t region_address(const struct region *region) {
@@ -48,9 +55,11 @@ void pool_init(struct pool *pool, uint64_t limit);
  * most the pool's limit. */
 uint64_t pool_slot_size(uint64_t size);
 
-/* pool_take() returns false if no slab has a slot for the size. A large region may get a slot of
- * twice its size, unless `fits_closely` is set. */
-bool pool_take(struct pool *pool, uint64_t size, bool fits_closely, struct region *region);
+/* A large region may get a slot of twice its size, of an eighth more, or of just its size. */
+enum pool_fit { POOL_FIT_LOOSE, POOL_FIT_CLOSE, POOL_FIT_EXACT };
+
+/* pool_take() returns false if no slab has a slot for the size. */
+bool pool_take(struct pool *pool, uint64_t size, enum pool_fit fit, struct region *region);
 void pool_give(struct pool *pool, struct region *region, uint64_t now);
 
 /* To grow the pool, the owner reserves a slab for a region of some size, gives the slab a block of

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "daemon/base/limits.h"
+#include "daemon/memory/host_block.h"
 #include "proto/lane.h"
 
 /* Linux gives a process 65,530 mappings by default. Freed buffers may hold as many mappings again
@@ -80,7 +81,7 @@ uint32_t shared_memory_max_mappings(const struct shared_memory *shared) {
 }
 
 static bool can_map(const struct shared_memory *shared, uint64_t size, struct error *error) {
-    uint64_t largest = gpu_info(shared->gpu)->largest_block;
+    uint64_t largest = host_block_largest(shared->gpu, shared->imports);
     if (size > largest || whole_pages(size) > largest)
         return FAIL(error, VKM_NO_MEMORY,
                     "the device cannot use %" PRIu64 " bytes in one piece: its limit is %" PRIu64,
@@ -134,14 +135,14 @@ bool mapping_attach(struct mapping *mapping, struct error *error) {
     struct gpu *gpu = mapping->shared->gpu;
     if (mapping->shared->imports)
         mapping->block =
-            gpu_block_import(gpu, mapping->bytes, whole_pages(mapping->file_size), error);
-    if (!mapping->block)
+            host_block_import(gpu, mapping->bytes, whole_pages(mapping->file_size), error);
+    if (!mapping->block && mapping->file_size <= host_block_largest(gpu, false))
         mapping->block = gpu_block_create(gpu, GPU_MEMORY_HOST, mapping->file_size, error);
     return mapping->block != NULL;
 }
 
 void mapping_detach(struct mapping *mapping) {
-    gpu_block_destroy(mapping->shared->gpu, mapping->block);
+    host_block_destroy(mapping->shared->gpu, mapping->block);
     mapping->block = NULL;
 }
 

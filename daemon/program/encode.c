@@ -44,7 +44,7 @@ static uint64_t find_bases(const struct program *program, const struct program_m
         bases[BASE_INPUT + i] = operand_address(program, memory, index, i);
         if (operand->given && !operand->linked && !operand->unlisted) {
             bool resident = buffer && !buffer->mapping;
-            host_bytes += resident ? 0 : operand->layout.span;
+            host_bytes += buffer && !buffer_is_on_host(buffer) ? 0 : operand->layout.span;
             first_is_private &= resident || i != 0;
         }
     }

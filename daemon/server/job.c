@@ -118,8 +118,7 @@ enum progress job_get_device_memory(struct job_task *task) {
 struct buffer *job_add_buffer(struct job_task *task, uint64_t handle, struct claim *claim) {
     struct client *client = task->base.client;
     quota_refund_device(client, &task->charge, task->charge.device_bytes);
-    return buffers_add(&client->buffers, handle, job_allocator(task, GPU_MEMORY_DEVICE), claim,
-                       &task->base.error);
+    return buffers_add(&client->buffers, handle, claim, &task->base.error);
 }
 
 enum progress job_get_inline_memory(struct job_task *task) {
@@ -277,11 +276,11 @@ void job_release(struct task *base) {
     while (task->job.access_count)
         buffer_end_access(&task->job.accesses[--task->job.access_count]);
     quota_refund_device(base->client, &task->charge, task->charge.device_bytes);
-    allocator_unclaim(job_allocator(task, GPU_MEMORY_DEVICE), &task->device_memory);
+    allocator_unclaim(&task->device_memory);
 }
 
 void job_finish(struct task *base) {
     struct job_task *task = job_task_of(base);
-    allocator_unclaim(job_allocator(task, GPU_MEMORY_HOST), &task->inline_memory);
+    allocator_unclaim(&task->inline_memory);
     quota_refund_inline_memory(base->client, &task->charge);
 }

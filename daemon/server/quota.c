@@ -87,6 +87,20 @@ static uint64_t effective(const struct quotas *quotas, uint64_t limit) {
     return limit < quotas->memory ? limit : UINT64_MAX;
 }
 
+static uint64_t left_of(uint64_t limit, uint64_t held) {
+    return limit - MIN(held, limit);
+}
+
+uint64_t quota_device_capacity(const struct client *client) {
+    const struct quotas *quotas = quotas_of(client);
+    uint64_t own = client->buffers.device_bytes - client->buffers.temporary_device_bytes;
+    uint64_t of_client = left_of(quotas->client_memory, own);
+    uint64_t of_user = left_of(quotas->user_memory, client->user->buffers.kept);
+    uint64_t of_all =
+        left_of(quotas->memory, client->server->device.allocators[GPU_MEMORY_DEVICE].kept);
+    return MIN(MIN(of_client, of_user), of_all);
+}
+
 void quota_charge_reserved(struct client *client, struct charge *charge, uint64_t size) {
     stop_waiting(charge);
     charge->device_bytes += size;

@@ -21,6 +21,9 @@ bool quota_admits_shared(const struct client *client, uint64_t size, struct erro
  * requests are then refused at once, out of order. */
 bool quota_is_far_exceeded(const struct client *client);
 
+/* quota_device_capacity() returns the device memory that a job of the client could have once all
+ * other jobs had ended, if no other program held any. */
+uint64_t quota_device_capacity(const struct client *client);
 /* quota_charge_device() waits until the client and its user may have `size` more bytes of device
  * memory, and charges those. `is_scratch` is false if the bytes are for buffers. */
 enum progress quota_charge_device(struct client *client, struct charge *charge, uint64_t size,

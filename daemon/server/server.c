@@ -30,7 +30,8 @@ bool server_create(struct server **result, uv_loop_t *loop, struct gpu *gpu,
     TAILQ_INIT(&server->clients.active);
     TAILQ_INIT(&server->to_attach);
     const struct quotas *quotas = &settings->quotas;
-    const struct device_limits limits = {quotas->memory, quotas->spare_memory, quotas->shared};
+    const struct device_limits limits = {quotas->memory, quotas->spare_memory, quotas->shared,
+                                         quotas->spill, quotas->user_spill};
     const struct device_listener listener = {
         {job_on_submit, job_on_end, server}, on_device_lost, on_device_abandoned};
     if (!device_init(&server->device, loop, gpu, &settings->device, limits, settings->restart,

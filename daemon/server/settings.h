@@ -8,6 +8,7 @@
 struct quotas {
     uint64_t memory, user_memory, client_memory, spare_memory; /* bytes of device memory */
     uint64_t shared, user_shared, client_shared;
+    uint64_t spill, user_spill;
     uint64_t clients, user_clients;
     uint64_t user_queue, client_queue;
     uint64_t user_queue_bytes;

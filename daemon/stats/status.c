@@ -105,13 +105,21 @@ void status_pack(msgpack_packer *packer, uint64_t id, const struct status *statu
         {"total_bytes", device->shared.limit},
         {"used_bytes", device->shared.used},
     };
-    reply_pack_ok(packer, id, 8 + COUNT(process) + COUNT(counts) + more);
+    const struct pool *spill_pool = &device->spill.allocator->pool;
+    const struct named_number spill[] = {
+        {"total_bytes", spill_pool->limit},
+        {"reserved_bytes", spill_pool->reserved},
+        {"used_bytes", spill_pool->used},
+        {"spilled_bytes", device->spill.spilled_bytes},
+    };
+    reply_pack_ok(packer, id, 9 + COUNT(process) + COUNT(counts) + more);
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_key_string(packer, "nng_release", status->nng_release);
     status_pack_entries(packer, process, COUNT(process));
     pack_devices(packer, device);
     status_pack_numbers(packer, "memory", memory, COUNT(memory));
     status_pack_numbers(packer, "shared_memory", shared, COUNT(shared));
+    status_pack_numbers(packer, "spill_memory", spill, COUNT(spill));
     status_pack_entries(packer, counts, COUNT(counts));
     pack_recent(packer, counters, status->now_ms);
     pack_errors(packer, counters);

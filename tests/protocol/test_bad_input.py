@@ -300,7 +300,7 @@ def test_in_flight_bytes_limit(client):
 
 
 def test_full_device(start_daemon):
-    daemon = start_daemon("--max-memory", "128M")
+    daemon = start_daemon("--max-memory", "128M", "--max-spill", "1G")
     with Client(daemon.url) as client, Client(daemon.url) as other:
         assert client.status()["memory"]["total_bytes"] == 128 * MIB
         assert_refused(client.ask("alloc", size=129 * MIB), "no_memory")

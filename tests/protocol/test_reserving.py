@@ -22,9 +22,12 @@ from wire import (
 
 @pytest.fixture(scope="module", params=["--max-memory", "--max-user-memory"])
 def small_daemon(request):
-    """A daemon with 64 MiB, by the limit of its pool or by a quota."""
-    running = Daemon(request.param, "64M")
+    """A daemon with 64 MiB, by the limit of its pool or by a quota. Requests that fit in turn
+    must wait for each other, and not spill."""
+    running = Daemon(request.param, "64M", "--max-spill", "48M")
     yield running
+    with Lane(running.dir) as client:
+        assert client.status()["spill_memory"]["spilled_bytes"] == 0
     running.finish()
 
 
@@ -64,7 +67,7 @@ def test_the_buffers_are_zeroed_and_apart(daemon, connect, neighbour):
         ({"sizes": [1] * 1025}, "too_large"),
         ({"sizes": [2**64 - 1, 2]}, "no_memory"),
         ({"sizes": [4], "scratch_bytes": 2**64 - 1}, "no_memory"),
-        ({"sizes": [40 * MIB, 30 * MIB]}, "no_memory"),
+        ({"sizes": [60 * MIB, 50 * MIB]}, "no_memory"),
     ],
 )
 def test_refusals(clients, keys, status):
@@ -130,7 +133,7 @@ def test_a_quota_counts_the_size_asked_for_and_not_a_larger_spare_block(start_da
 
 def test_nothing_waits_long_for_a_client_that_has_stalled(start_daemon):
     """Both daemons wait at once. The first is needed again, and the second is told to stop."""
-    needed, stopped = start_daemon("--max-memory", "64M"), start_daemon()
+    needed, stopped = start_daemon("--max-memory", "64M", "--max-spill", "0"), start_daemon()
     with Lane(needed.dir) as stalled, Lane(needed.dir) as waiter, Lane(stopped.dir) as idle:
         [held] = reserve(stalled, 40 * MIB)
         reserve(idle, MIB)

@@ -254,7 +254,7 @@ def test_a_product_in_place_or_of_two_large_matrices():
 
 def test_a_product_stores_nothing_but_its_result(own_daemon):
     m, vectors = seeded((256, 64), "f4", specials=False), small((64, 4), "i4").astype("f4")
-    with vkmill.using(own_daemon("--max-client-memory", "100K").dir):
+    with vkmill.using(own_daemon("--max-client-memory", "100K", "--max-spill", "0").dir):
         kept = vkmill.resident(m)
         for product in [
             lambda a: a @ vectors[:, 0],

@@ -65,7 +65,7 @@ def steps_with_scratch(mebibytes):
 
 
 def test_more_connections_buy_no_more_device_memory(start_shared):
-    shared = start_shared("--max-memory", "32M", "--max-client-memory", "10M")
+    shared = start_shared("--max-memory", "32M", "--max-client-memory", "10M", "--max-spill", "0")
     first, second = shared.alice(), shared.alice()
     limits = first.call("hello")["limits"]
     assert (limits["user_memory_bytes"], limits["client_memory_bytes"]) == (16 * MIB, 10 * MIB)
@@ -89,6 +89,23 @@ def test_more_connections_buy_no_more_device_memory(start_shared):
     user = second.status()["user"]
     assert (user["buffer_bytes"], user["scratch_bytes"]) == (10 * MIB, 0)
     shared.bob().alloc(10 * MIB)
+
+
+def test_more_connections_buy_no_more_spill_memory(start_shared):
+    shared = start_shared("--max-memory", "4M", "--max-spill", "16M")
+    first, second = shared.alice(), shared.alice()
+    assert first.call("hello")["limits"]["user_spill_bytes"] == 8 * MIB
+    assert_refused(first.ask("reserve", sizes=[9 * MIB]), "no_memory", "--max-user-spill")
+    assert_refused(first.ask("run", steps=steps_with_scratch(9)), "no_memory", "--max-user-spill")
+
+    # One user's wait holds up no other user.
+    [held] = first.call("reserve", sizes=[5 * MIB])["buffers"]
+    waiting = second.start("reserve", sizes=[5 * MIB])
+    eventually(lambda: first.status()["queued"] == 1)
+    shared.bob().call("reserve", sizes=[8 * MIB])
+    assert first.status()["user"]["spill_bytes"] == 5 * MIB
+    first.call("free", buffer=held)
+    assert receive(waiting)["status"] == "ok"
 
 
 @on_the_lane

@@ -27,7 +27,7 @@ def holdings(client):
     return Holdings(
         status["clients"],
         status["buffers"],
-        status["memory"]["used_bytes"],
+        status["memory"]["used_bytes"] + status["spill_memory"]["used_bytes"],
         status["shared_memory"]["used_bytes"],
         Counter(
             name

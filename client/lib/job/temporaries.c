@@ -84,17 +84,23 @@ static bool read_handles(const msgpack_object *reply, size_t count, struct opera
 
 static bool ask_daemon(struct temporaries *temporaries, struct operands *operands,
                        uint64_t scratch_bytes, struct error *error) {
-    uint64_t sizes[OPERANDS_MAX_COUNT];
+    uint64_t sizes[OPERANDS_MAX_COUNT], new_bytes = 0, fetched_bytes = 0;
     size_t count = 0;
     FOR_EACH_OPERAND(operand, operands) {
-        if (needs_buffer(operands, operand))
-            sizes[count++] =
-                operand->on_host ? host_size(&operand->host) : operand->tensor->buffer->size;
+        new_bytes += operand->is_new ? operand->layout.span : 0;
+        if (!needs_buffer(operands, operand))
+            continue;
+        sizes[count] = operand->on_host ? host_size(&operand->host) : operand->tensor->buffer->size;
+        /* An output that replaces no input may go to memory that has no pages yet. */
+        fetched_bytes += operand->is_output ? sizes[count] : 0;
+        count++;
     }
     struct message message;
-    message_begin(&message, "reserve", 2);
+    message_begin(&message, "reserve", 4);
     pack_key_uints(&message.packer, "sizes", sizes, count);
     pack_key_uint(&message.packer, "scratch_bytes", scratch_bytes);
+    pack_key_uint(&message.packer, "new_bytes", new_bytes);
+    pack_key_uint(&message.packer, "fetched_bytes", fetched_bytes);
     struct exchange *exchange = exchange_start(temporaries->connection, &message, error);
     const msgpack_object *reply = exchange_reply(exchange, error);
     bool reserved = reply && read_handles(reply, count, operands, error);

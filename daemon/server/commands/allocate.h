@@ -5,7 +5,10 @@
  * scratch were claimed apart, several jobs could fill the memory with none able to run. So one
  * request at a time claims them together, as temporary buffers, and other claims wait for those to
  * be freed. That cannot deadlock, because a connection that holds temporary buffers never waits for
- * any. */
+ * any.
+ *
+ * What would not fit on the device even if it were idle goes in spill memory. A `reserve` gets that
+ * first, so that it holds no device memory while it waits for another job's spill memory. */
 #pragma once
 
 #include "daemon/server/task.h"

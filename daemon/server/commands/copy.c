@@ -62,7 +62,7 @@ static enum progress encode(struct job_task *task) {
                                              .size = size};
     task->job.work.count = size != 0;
     for (uint32_t i = 0; i < task->job.access_count; i++)
-        host_bytes += task->job.accesses[i].buffer->mapping ? size : 0;
+        host_bytes += buffer_is_on_host(task->job.accesses[i].buffer) ? size : 0;
     job_set_cost(task, size, host_bytes);
     return PROGRESS_DONE;
 }

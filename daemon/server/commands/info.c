@@ -44,6 +44,7 @@ static void pack_hello(msgpack_packer *packer, const struct task *task) {
         {"client_shared_bytes", MIN(quotas->client_shared, quotas->user_shared)},
         {"user_memory_bytes", quotas->user_memory},
         {"user_shared_bytes", quotas->user_shared},
+        {"user_spill_bytes", spill_is_allowed(&device->spill) ? quotas->user_spill : 0},
         {"user_clients", quotas->user_clients},
         {"user_queue", quotas->user_queue},
         {"user_queue_bytes", quotas->user_queue_bytes},
@@ -74,6 +75,7 @@ static void pack_user(msgpack_packer *packer, const struct user *user) {
         {"buffer_bytes", user->buffers.held},
         {"scratch_bytes", user->scratch_bytes},
         {"shared_bytes", user->shared.bytes},
+        {"spill_bytes", user->buffers.spill.held},
         {"named_buffers", user->names.count},
         {"named_bytes", named_bytes},
     };

@@ -7,12 +7,12 @@
 #include "daemon/program/encode.h"
 #include "daemon/program/phases.h"
 #include "daemon/server/commands/results.h"
+#include "daemon/server/commands/scratch.h"
 
 /* A continuation holds what a job needs from its second phase on. */
 struct continuation {
     struct gpu_command *commands;
     struct claim extra;    /* scratch for the phase's steps that outgrew their own */
-    uint64_t charged;      /* the bytes that the quotas count for `extra` */
     uint32_t largest_step; /* the step that sets the size of `extra` */
     struct error refusal;  /* see phase_plan_next() */
 };
@@ -20,6 +20,7 @@ struct continuation {
 struct run_task {
     struct job_task job_task;
     struct continuation *continuation;
+    struct scratch_search search;
     bool uses_pipelines;
     struct reply_stats stats;
 };
@@ -75,9 +76,10 @@ static void release_pipelines(struct job_task *task) {
 }
 
 static enum progress get_scratch(struct job_task *task) {
-    enum progress progress = job_get_device_memory(task);
+    enum progress progress = scratch_claim(task, &run_of(task)->search);
     /* This hint applies only if the allocator refused, and not a quota. */
-    if (progress == PROGRESS_FAILED && task->base.program->varies && task->device_memory.allocator)
+    if (progress == PROGRESS_FAILED && task->base.program->varies &&
+        (task->device_memory.allocator || task->device_memory.spills))
         error_prefix(&task->base.error, "scratch for the most that compact or runs could give");
     return progress;
 }
@@ -126,8 +128,12 @@ static enum progress encode(struct job_task *task) {
         .inline_memory = region_address(&task->inline_memory.region),
         .scratch = region_address(&task->device_memory.region),
         .extra_scratch = continuation ? region_address(&continuation->extra.region) : 0};
-    job_set_cost(task, program->phase.cost,
-                 encode_dispatches(program, &memory, task->commands, &task->job.work));
+    uint64_t host_bytes = encode_dispatches(program, &memory, task->commands, &task->job.work);
+    /* A plan does not say which of its bytes are in scratch, so all count as in host memory. */
+    if (region_is_spilled(&task->device_memory.region) ||
+        (continuation && continuation->extra.spills))
+        host_bytes = MAX(host_bytes, program->phase.cost);
+    job_set_cost(task, program->phase.cost, host_bytes);
     if (program->creates_buffers && !continuation)
         results_queue(task);
     if (!phase_is_last(program))
@@ -149,13 +155,11 @@ static const job_stage first_phase[] = {
     NULL,
 };
 
-/* charge_extra_scratch() replaces the last phase's extra scratch with a charge for this phase's. */
-static bool charge_extra_scratch(struct job_task *task, struct continuation *continuation) {
+/* size_extra_scratch() replaces the last phase's extra scratch with a claim for this phase's. */
+static void size_extra_scratch(struct job_task *task, struct continuation *continuation) {
     const struct program *program = task->base.program;
     struct claim *extra = &continuation->extra;
-    allocator_unclaim(job_allocator(task, GPU_MEMORY_DEVICE), extra);
-    quota_refund_device(task->base.client, &task->charge, continuation->charged);
-    continuation->charged = 0;
+    scratch_release_extra(task, &run_of(task)->search, extra);
     *extra = (struct claim){.holds_region = true};
     for (uint32_t step = program->phase.first; step < program->phase.end; step++) {
         const struct planned_step *planned = &program->steps[step];
@@ -164,12 +168,6 @@ static bool charge_extra_scratch(struct job_task *task, struct continuation *con
             continuation->largest_step = step;
         }
     }
-    if (extra->size &&
-        !quota_charge_extra(task->base.client, &task->charge, extra->size, &task->base.error))
-        return request_blame_step(&task->base.request, continuation->largest_step,
-                                  &task->base.error);
-    continuation->charged = extra->size;
-    return true;
 }
 
 static enum progress plan_next_phase(struct job_task *task) {
@@ -179,10 +177,9 @@ static enum progress plan_next_phase(struct job_task *task) {
     if (!run->continuation && !(run->continuation = calloc(1, sizeof *run->continuation)))
         return PROGRESS_FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
     struct continuation *continuation = run->continuation;
-    if (!phase_plan_next(program, &device_of(task)->settings.tuning, &continuation->refusal,
-                         error) ||
-        !charge_extra_scratch(task, continuation))
+    if (!phase_plan_next(program, &device_of(task)->settings.tuning, &continuation->refusal, error))
         return PROGRESS_FAILED;
+    size_extra_scratch(task, continuation);
     free(continuation->commands);
     task->commands = continuation->commands =
         calloc(MAX(program->phase.dispatches, 1), sizeof *task->commands);
@@ -191,9 +188,7 @@ static enum progress plan_next_phase(struct job_task *task) {
 
 static enum progress claim_extra_scratch(struct job_task *task) {
     struct continuation *continuation = run_of(task)->continuation;
-    enum progress progress = continuation->extra.size
-                                 ? job_claim(task, GPU_MEMORY_DEVICE, &continuation->extra)
-                                 : PROGRESS_DONE;
+    enum progress progress = scratch_claim_extra(task, &run_of(task)->search, &continuation->extra);
     if (progress == PROGRESS_FAILED)
         request_blame_step(&task->base.request, continuation->largest_step, &task->base.error);
     return progress;
@@ -276,8 +271,9 @@ static void release_run(struct task *base) {
     struct continuation *continuation = run_of(task)->continuation;
     release_pipelines(task);
     results_release(task);
+    scratch_end_search(task, &run_of(task)->search);
     if (continuation) {
-        allocator_unclaim(job_allocator(task, GPU_MEMORY_DEVICE), &continuation->extra);
+        allocator_unclaim(&continuation->extra);
         free(continuation->commands);
         free(continuation);
     }

@@ -5,7 +5,7 @@
 /* The pool never looks into a block, so its slabs need none here. */
 static struct region obtain(struct pool *pool, uint64_t size) {
     struct region region;
-    if (!pool_take(pool, size, true, &region))
+    if (!pool_take(pool, size, POOL_FIT_CLOSE, &region))
         pool_take_first(pool, pool_reserve(pool, size), &region);
     assert_true(region.slab->slot_size >= size);
     assert_int_equal(region.place.offset % GPU_ALIGNMENT, 0);
@@ -50,9 +50,9 @@ TEST(a_large_slab_is_reused_for_a_near_size) {
     struct region region = obtain(&pool, 100 * MIB);
     const struct slab *slab = region.slab;
     pool_give(&pool, &region, 0);
-    assert_false(pool_take(&pool, 100 * MIB + 1, true, &region));
-    assert_false(pool_take(&pool, 50 * MIB, true, &region));
-    assert_true(pool_take(&pool, 95 * MIB, true, &region));
+    assert_false(pool_take(&pool, 100 * MIB + 1, POOL_FIT_CLOSE, &region));
+    assert_false(pool_take(&pool, 50 * MIB, POOL_FIT_CLOSE, &region));
+    assert_true(pool_take(&pool, 95 * MIB, POOL_FIT_CLOSE, &region));
     assert_ptr_equal(region.slab, slab);
     assert_int_equal(pool.spare, 0);
     pool_give(&pool, &region, 0);
@@ -69,7 +69,7 @@ TEST(spare_slabs_are_evicted_by_age) {
     assert_null(pool_evict(&pool, 9));
     assert_ptr_equal(pool_evict(&pool, 15), slab);
     assert_null(pool_evict(&pool, 15));
-    assert_false(pool_take(&pool, 2 * MIB, true, &old));
+    assert_false(pool_take(&pool, 2 * MIB, POOL_FIT_CLOSE, &old));
     pool_forget(&pool, slab);
     assert_empties(&pool);
 }

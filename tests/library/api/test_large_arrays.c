@@ -109,7 +109,7 @@ static void a_refused_request_uploads_nothing(void **state) {
                  "axis");
     assert_fails(vkm_scan(*state, &huge, &huge, NULL), VKM_NO_MEMORY, "");
 
-    /* The input fits on the device, and then the output does not. */
+    /* The input fits on the device, and then the output fits neither there nor in spill memory. */
     vkm_tensor x = vkm_vector(VKM_U32, memory, 40 * MIB);
     vkm_tensor out = vkm_vector(VKM_U32, memory + size / 2, 40 * MIB);
     assert_fails(vkm_scan(*state, &x, &out, NULL), VKM_NO_MEMORY, "");
@@ -119,7 +119,7 @@ static void a_refused_request_uploads_nothing(void **state) {
     assert_serves(*state);
 }
 
-/* The keys fit on the device, and no second copy of them does. */
+/* The keys fit on the device, and no second copy of them does, there or in spill memory. */
 static void a_sort_without_memory_for_its_scratch_is_refused(void **state) {
     uint32_t first[] = {3, 1, 2};
     vkm_tensor x = resident_vector(*state, 36 * MIB);

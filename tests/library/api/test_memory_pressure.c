@@ -41,6 +41,7 @@ static void a_blocking_call_frees_memory_for_its_scratch(void **state) {
     assert_ok(vkm_wait(job, -1));
     assert_int_equal(values[1], second);
     vkm_job_free(job);
+    assert_int_equal(status_number(*state, "spill_memory.spilled_bytes"), 0);
     vkm_buffer_free(zeroes.buffer);
     free(values);
 }

@@ -115,7 +115,7 @@ def test_a_repeated_chain_uses_its_new_handles_and_offsets(client):
 
 def test_sixty_steps_need_memory_for_two_results(start_daemon):
     x = np.arange(MIB // 2, dtype=np.uint32)
-    with Lane(start_daemon("--max-memory", "5M").dir) as client:
+    with Lane(start_daemon("--max-memory", "5M", "--max-spill", "0").dir) as client:
         steps = [make_step("copy", {"x": after(i - 1) if i else x}) for i in range(60)]
         assert_same_bits(results(client, *steps)["out"], x)
         assert client.status()["memory"]["used_bytes"] == 0

@@ -27,7 +27,7 @@ def test_a_broadcast_product_is_summed_without_being_stored(start_daemon, connec
     left = RNG.integers(0, 9, (256, 1, 128)).astype(np.float32)
     right = RNG.integers(0, 9, (256, 128)).astype(np.float32)
     product, total = mapped("mul", left, right), make_step("reduce", {"x": after(0)}, axis=-1)
-    with connect(start_daemon("--max-memory", "24M")) as client:
+    with connect(start_daemon("--max-memory", "24M", "--max-spill", "0")) as client:
         shapes = mapped("mul", described(left), described(right))
         assert client.call("describe", steps=[shapes, total])["scratch_bytes"] < MIB // 16
         assert_same_bits(results(client, product, total)["out"], left[:, 0] @ right.T)

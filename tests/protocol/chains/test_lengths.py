@@ -142,7 +142,7 @@ def test_a_step_that_needs_more_scratch_for_fewer_elements_gets_it_if_it_fits(st
     here is too large to share a slab."""
     x = np.random.default_rng(1).integers(1, 2**16, 160_000, np.uint16)
     fewer = np.r_[x[:-1], np.uint16(0)]
-    with Lane(start_daemon("--max-memory", "8M").dir) as client:
+    with Lane(start_daemon("--max-memory", "8M", "--max-spill", "0").dir) as client:
 
         def top(keys, *between):
             topk = make_step("topk", {"x": FOUND}, ["keys", "indices"], k=80_000)
@@ -164,3 +164,20 @@ def test_a_step_that_needs_more_scratch_for_fewer_elements_gets_it_if_it_fits(st
         reader = make_step("gather", {"x": FOUND, "indices": np.int64([0])})
         assert_refused(top(fewer, reader), "no_memory", "step 2", "more bytes")
         assert client.status()["memory"]["used_bytes"] == size
+
+
+@pytest.mark.parametrize("limit", ["--max-memory", "--max-client-memory"])
+def test_scratch_that_a_shorter_length_outgrows_may_spill(start_daemon, limit):
+    """The limit leaves the job just the scratch that it needs at the full length."""
+    x = np.random.default_rng(1).integers(1, 2**16, 160_000, np.uint16)
+    x[-1] = 0
+    topk = make_step("topk", {"x": FOUND}, ["keys", "indices"], k=80_000)
+    steps = [make_step("compact", {"x": x, "mask": x}), topk]
+    with Lane(start_daemon().dir) as client:
+        needed = client.call("describe", steps=steps)["scratch_bytes"]
+    with Lane(start_daemon(limit, needed + MIB // 16).dir) as client:
+        keys = array_of(client.call("run", steps=steps)["steps"][1]["outputs"]["keys"])
+        assert_same_bits(keys, np.sort(x)[::-1][:80_000])
+        status = client.status()
+        assert status["spill_memory"]["spilled_bytes"] > 0
+        assert status["user"]["spill_bytes"] == status["user"]["scratch_bytes"] == 0

@@ -144,7 +144,7 @@ def test_a_repeat_on_a_buffer_that_has_since_been_freed(repeater):
 
 def test_a_plan_for_work_in_place_serves_no_other_request(start_daemon):
     """In place, a gather needs scratch for its whole result, which does not fit here."""
-    with Lane(start_daemon("--max-memory", "40M").dir) as client:
+    with Lane(start_daemon("--max-memory", "40M", "--max-spill", "0").dir) as client:
         a, b = client.alloc(16 * MIB), client.alloc(16 * MIB)
         indices = resident(client.upload([0]), 4 * MIB, strides=[0])
 

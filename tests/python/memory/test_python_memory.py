@@ -14,7 +14,7 @@ X = np.arange(60, dtype="f4").reshape(3, 4, 5)
 
 def test_a_shared_array_is_used_in_place(own_daemon):
     # A copy of it would not fit.
-    with vkmill.using(own_daemon("--max-memory=8M").dir):
+    with vkmill.using(own_daemon("--max-memory=8M", "--max-spill=0").dir):
         x = vkmill.empty((2, 1 << 22), "f4")
         assert type(x) is np.ndarray
         x[1] = 1

@@ -1,4 +1,4 @@
-"""Tests that calls which each fit in device memory succeed together, and survive a stop."""
+"""Tests that calls which each fit in device memory succeed there together, and survive a stop."""
 
 import multiprocessing
 import time
@@ -16,6 +16,8 @@ MIB = 1 << 20
 def small_daemon():
     running = Daemon("--max-memory", "32M", program=PLAIN_BUILD / "bin/vkmilld", validate=False)
     yield running
+    with vkmill.using(running.dir):
+        assert vkmill.status()["spill_memory.spilled_bytes"] == 0
     running.finish()
 
 
