@@ -17,6 +17,10 @@
 #define PROTO_MAX_RESERVED_BUFFERS 1024             /* in one `reserve` request */
 #define PROTO_MAX_SHARED_BUFFERS 4096
 #define PROTO_MAX_NAMED_BUFFERS 2048 /* Each takes up to 17 values in the reply to `list`. */
+#define PROTO_MAX_PROGRAMS 8192      /* prepared programs of one connection */
+#define PROTO_MAX_PROGRAM_BYTES 4096 /* of a prepared program's steps, as msgpack */
+#define PROTO_MAX_PROGRAM_OPERANDS 64
+#define PROTO_MAX_USER_PROGRAM_BYTES (UINT64_C(16) << 20)
 #define PROTO_MAX_NAME_BYTES 255
 #define PROTO_MAX_LOGICAL_TYPE_BYTES 31
 #define PROTO_ID_WINDOW 65536

@@ -1,6 +1,5 @@
 #include "proto/reply.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "proto/bounds.h"
@@ -26,13 +25,6 @@ static void pack_head(msgpack_packer *packer, uint64_t id, vkm_status status, si
     pack_key_wide(packer, "id", id);
     pack_key_uint(packer, "version", PROTO_VERSION);
     pack_key_string(packer, "status", status_name(status));
-}
-
-void reply_set_id(void *reply, uint64_t id) {
-    /* The id follows the map's header, the key's header, the key, and the number's format byte. */
-    const size_t position = 1 + 1 + strlen("id") + 1;
-    uint64_t bytes = htobe64(id);
-    memcpy((char *)reply + position, &bytes, sizeof bytes);
 }
 
 void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more) {

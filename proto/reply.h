@@ -31,8 +31,6 @@ void reply_pack_type(msgpack_packer *packer, const struct layout *layout);
  * output's bytes from its `data`. */
 void reply_pack_steps(msgpack_packer *packer, const struct request *request,
                       const struct reply_stats *stats);
-/* reply_set_id() overwrites the id in a packed reply, so that it can answer another request. */
-void reply_set_id(void *reply, uint64_t id);
 /* reply_pack_data() packs the reply to `read`. */
 void reply_pack_data(msgpack_packer *packer, const struct request *request, const void *data);
 /* reply_pack_operations() packs the key "operations" of the reply to `hello`. */

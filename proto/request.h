@@ -6,6 +6,7 @@
 
 enum command {
     COMMAND_RUN,
+    COMMAND_PREPARE,
     COMMAND_DESCRIBE,
     COMMAND_ALLOC,
     COMMAND_RESERVE,
@@ -34,8 +35,9 @@ struct naming {
     bool replace;
 };
 
-/* A decoded request. Fields for which its command has no key are zero. It owns `steps`, `sizes` and
- * `naming`, which request_free() frees, and its other pointers point into the message. */
+/* A decoded request. Fields for which its command has no key are zero. It owns `steps`, `sizes`,
+ * `naming` and `source`, which request_free() frees, and its other pointers point into the message.
+ */
 struct request {
     uint64_t id;
     uint64_t after;
@@ -43,6 +45,7 @@ struct request {
 
     struct step *steps;
     uint32_t step_count;
+    bool is_prepared; /* This `run` came in the binary form, which has no steps of its own. */
     bool stats;
     bool has_deadline;
     uint64_t deadline_us;
@@ -60,8 +63,10 @@ struct request {
     struct naming *naming;
     uint64_t stamp; /* what an `open` that has no name looks for */
 
-    const char *id_at, *after_at,
-        *deadline_at; /* where the message has these; see field_wide_at() */
+    /* A prepared run has its operands in `data`. A `prepare` has its steps in `source` too, as
+     * `size` bytes of msgpack in the shortest encoding. */
+    uint32_t program, operand_count;
+    char *source;
 };
 
 /* True if the request runs on the device. */
@@ -71,10 +76,18 @@ static inline bool request_is_job(const struct request *request) {
            command == COMMAND_WRITE || command == COMMAND_READ || command == COMMAND_TRANSFER;
 }
 
+/* request_operand() returns an operand by its index among those of all the steps. */
+static inline struct operand *request_operand(const struct request *request, uint32_t index) {
+    return step_operand(&request->steps[index / STEP_OPERANDS], (int)(index % STEP_OPERANDS));
+}
+
 /* request_decode() checks the message's form and decodes it. ops_check() checks what a step's
  * values mean together. Even on failure it sets `id` and `after` if it can, and request_free() is
  * needed. */
 bool request_decode(const void *message, size_t size, struct request *request, struct error *error);
+/* request_expand() gives a prepared run the steps of its program's source, with the run's handles
+ * and offsets in them. The request is then as if it had come in msgpack. */
+bool request_expand(struct request *request, const char *source, size_t size, struct error *error);
 void request_free(struct request *request);
 
 /* request_blame_step() prefixes the error with the step's number, if there are several steps.

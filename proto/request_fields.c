@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "proto/containers.h"
 #include "proto/names.h"
 #include "proto/printable.h"
 #include "proto/text.h"
@@ -237,12 +236,4 @@ bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32
                     field->name, list->size, VKM_MAX_DIMS);
     *count = list->size;
     return field_entries(field, values, error);
-}
-
-const char *field_wide_at(const struct field *field) {
-    if (!field->value)
-        return NULL;
-    const msgpack_object_kv *pair = CONTAINER_OF(field->value, msgpack_object_kv, val);
-    const char *format = pair->key.via.str.ptr + pair->key.via.str.size;
-    return (uint8_t)*format == UNPACK_UINT64_FORMAT ? format + 1 : NULL;
 }

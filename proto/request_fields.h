@@ -41,8 +41,3 @@ bool field_axes(const struct field *field, uint64_t values[VKM_MAX_DIMS], uint32
 /* field_entries() reads the numbers of a field that is known to be a list. `values` must hold them
  * all. */
 bool field_entries(const struct field *field, uint64_t *values, struct error *error);
-
-/* field_wide_at() returns the address in the message of a matched field's eight bytes, if it is
- * encoded as msgpack's uint 64, and otherwise NULL. The plan cache ignores those bytes when it
- * compares messages. */
-const char *field_wide_at(const struct field *field);

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
+#include "proto/bounds.h"
 #include "proto/dtype.h"
 #include "proto/request_fields.h"
 
-/* An input of `describe` needs no data or buffer. */
-enum tensor_kind { TENSOR_INPUT, TENSOR_DESCRIBED_INPUT, TENSOR_OUTPUT };
+enum tensor_kind { TENSOR_INPUT, TENSOR_OUTPUT };
 
 enum {
     DTYPE,
@@ -17,16 +17,18 @@ enum {
     DATA,
     BUFFER,
     OFFSET,
+    OPERAND,
     NEW,
     STEP,
     OUTPUT,
     TENSOR_KEYS
 };
 
-/* The steps before the one that is being decoded. */
+/* The steps before the one that is being decoded, and the form that all have. */
 struct earlier {
     struct step *steps;
     uint32_t count;
+    enum step_form form;
 };
 
 static bool decode_layout(const struct field *keys, struct operand *operand, struct error *error) {
@@ -52,22 +54,35 @@ static bool decode_layout(const struct field *keys, struct operand *operand, str
     return true;
 }
 
-static bool decode_place(const struct field *keys, enum tensor_kind kind, struct operand *operand,
+static bool decode_position(const struct field *field, struct operand *operand,
+                            struct error *error) {
+    uint64_t position = 0;
+    if (!field->value || !field_uint(field, &position, error))
+        return !field->value;
+    if (position >= PROTO_MAX_PROGRAM_OPERANDS)
+        return FAIL(error, VKM_TOO_LARGE, "operand is %" PRIu64 ", but must be below %d", position,
+                    PROTO_MAX_PROGRAM_OPERANDS);
+    operand->position = (uint8_t)position;
+    operand->buffer = position + 1;
+    return true;
+}
+
+static bool decode_place(const struct field *keys, bool needs_data, struct operand *operand,
                          struct error *error) {
+    const struct field *place = &keys[keys[OPERAND].name ? OPERAND : BUFFER];
     if (keys[DATA].value && keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "a tensor has data or buffer, not both");
-    if (kind == TENSOR_INPUT && !keys[DATA].value && !keys[BUFFER].value)
+    if (needs_data && !keys[DATA].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "key \"data\" or \"buffer\" is missing");
     if (keys[OFFSET].value && !keys[BUFFER].value)
         return FAIL(error, VKM_BAD_MESSAGE, "offset needs key \"buffer\", which is missing");
     if (!field_bool(&keys[NEW], &operand->is_new, error))
         return false;
-    if (operand->is_new && (!keys[BUFFER].value || keys[STRIDES].value || keys[PACK_LANES].value))
-        return FAIL(error, VKM_BAD_MESSAGE,
-                    "new needs key \"buffer\", and takes no strides or packing");
-    operand->buffer_at = field_wide_at(&keys[BUFFER]);
-    operand->offset_at = field_wide_at(&keys[OFFSET]);
-    return field_bytes(&keys[DATA], &operand->data, &operand->data_size, error) &&
+    if (operand->is_new && (!place->value || keys[STRIDES].value || keys[PACK_LANES].value))
+        return FAIL(error, VKM_BAD_MESSAGE, "new needs key \"%s\", and takes no strides or packing",
+                    place->name);
+    return decode_position(&keys[OPERAND], operand, error) &&
+           field_bytes(&keys[DATA], &operand->data, &operand->data_size, error) &&
            field_handle(&keys[BUFFER], &operand->buffer, error) &&
            field_uint(&keys[OFFSET], &operand->offset, error);
 }
@@ -117,7 +132,7 @@ static bool decode_link(const msgpack_object *map, struct earlier earlier, struc
 
 static bool decode_tensor(const msgpack_object *map, enum tensor_kind kind, struct earlier earlier,
                           struct operand *operand, struct error *error) {
-    bool input = kind != TENSOR_OUTPUT;
+    bool input = kind == TENSOR_INPUT, is_prepared = earlier.form == STEP_TO_PREPARE;
     if (input && (unpack_find(map, "step") || unpack_find(map, "output")))
         return decode_link(map, earlier, operand, error);
     struct field keys[TENSOR_KEYS] = {
@@ -126,15 +141,17 @@ static bool decode_tensor(const msgpack_object *map, enum tensor_kind kind, stru
         [STRIDES] = {.name = "strides"},
         [PACK_AXIS] = {.name = "pack_axis"},
         [PACK_LANES] = {.name = "pack_lanes"},
-        [DATA] = {.name = input ? "data" : NULL},
-        [BUFFER] = {.name = "buffer"},
-        [OFFSET] = {.name = "offset"},
+        [DATA] = {.name = input && !is_prepared ? "data" : NULL},
+        [BUFFER] = {.name = is_prepared ? NULL : "buffer"},
+        [OFFSET] = {.name = is_prepared ? NULL : "offset"},
+        [OPERAND] = {.name = is_prepared ? "operand" : NULL, .required = input},
         [NEW] = {.name = input ? NULL : "new"},
     };
     operand->given = true;
     return fields_match(&(struct field){.name = "a tensor", .value = map}, FIELD_KEY, keys,
                         TENSOR_KEYS, error) &&
-           decode_layout(keys, operand, error) && decode_place(keys, kind, operand, error);
+           decode_layout(keys, operand, error) &&
+           decode_place(keys, input && earlier.form == STEP_TO_RUN, operand, error);
 }
 
 static bool decode_tensors(const struct field *map, const struct tensor_spec *specs,
@@ -190,7 +207,7 @@ static bool decode_options(const struct field *map, struct step *step, struct er
     return true;
 }
 
-bool step_decode(const msgpack_object *map, struct step *steps, uint32_t index, bool needs_data,
+bool step_decode(const msgpack_object *map, struct step *steps, uint32_t index, enum step_form form,
                  struct error *error) {
     enum { OPERATION, INPUTS, OUTPUTS, OPTIONS, STEP_KEYS };
     struct field keys[STEP_KEYS] = {
@@ -204,12 +221,11 @@ bool step_decode(const msgpack_object *map, struct step *steps, uint32_t index, 
                       error) ||
         !field_choice(&keys[OPERATION], operation_names, &chosen, error))
         return false;
-    const struct earlier earlier = {steps, index};
+    const struct earlier earlier = {steps, index, form};
     struct step *step = &steps[index];
     step->operation = &operations[chosen];
-    return decode_tensors(&keys[INPUTS], step->operation->inputs,
-                          needs_data ? TENSOR_INPUT : TENSOR_DESCRIBED_INPUT, earlier, step->inputs,
-                          error) &&
+    return decode_tensors(&keys[INPUTS], step->operation->inputs, TENSOR_INPUT, earlier,
+                          step->inputs, error) &&
            decode_tensors(&keys[OUTPUTS], step->operation->outputs, TENSOR_OUTPUT, earlier,
                           step->outputs, error) &&
            decode_options(&keys[OPTIONS], step, error);

@@ -42,6 +42,7 @@ struct operand {
     struct layout layout;
     uint64_t buffer; /* a handle; 0 when the data travels in the messages */
     uint64_t offset;
+    uint8_t position; /* in a prepared program, where a run lists the handle and the offset */
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
 
@@ -59,8 +60,6 @@ struct operand {
     bool unlisted; /* The output is only kept: it has no buffer, and is not in the reply. */
     uint32_t
         capacity_axes; /* a bit for each axis that has ever varied, whose length is a capacity */
-
-    const char *buffer_at, *offset_at; /* where the message has these; see field_wide_at() */
 };
 
 /* A step belongs to its request. Its inputs and outputs are in the order of the operation's
@@ -86,12 +85,14 @@ static inline bool operands_start_together(const struct operand *a, const struct
     return a->buffer && a->buffer == b->buffer && a->offset == b->offset;
 }
 
+static inline bool ranges_overlap(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size) {
+    return a_size && b_size && (a <= b ? b - a < a_size : a - b < b_size);
+}
+
 /* True if two resolved operands span a common byte of one buffer. */
 static inline bool operands_overlap(const struct operand *a, const struct operand *b) {
-    if (!a->buffer || a->buffer != b->buffer || !a->layout.span || !b->layout.span)
-        return false;
-    return a->offset <= b->offset ? b->offset - a->offset < a->layout.span
-                                  : a->offset - b->offset < b->layout.span;
+    return a->buffer && a->buffer == b->buffer &&
+           ranges_overlap(a->offset, a->layout.span, b->offset, b->layout.span);
 }
 
 #define STEP_OPERANDS (OPERATION_MAX_INPUTS + OPERATION_MAX_OUTPUTS)
@@ -101,7 +102,15 @@ static inline struct operand *step_operand(struct step *step, int i) {
     return i < OPERATION_MAX_INPUTS ? &step->inputs[i] : &step->outputs[i - OPERATION_MAX_INPUTS];
 }
 
+/* How the tensors of a request's steps say where they are. */
+enum step_form {
+    STEP_TO_RUN,      /* with data, or a buffer and an offset */
+    STEP_TO_DESCRIBE, /* likewise, or not at all */
+    /* with a position in each run's operands. Until then, each position has a handle of its own. */
+    STEP_TO_PREPARE
+};
+
 /* step_decode() decodes one entry of a request's `steps` into steps[index], which must be zeroed,
- * and marks the earlier steps' outputs that it reads. `needs_data` is false for `describe`. */
+ * and marks the earlier steps' outputs that it reads. */
 bool step_decode(const struct msgpack_object *map, struct step *steps, uint32_t index,
-                 bool needs_data, struct error *error);
+                 enum step_form form, struct error *error);

@@ -10,9 +10,6 @@
  * many. The longest valid request holds about a sixth of them. */
 #define UNPACK_MAX_VALUES 65536
 
-/* The format byte that precedes the eight bytes of a uint 64. */
-#define UNPACK_UINT64_FORMAT 0xcf
-
 /* unpack_message() parses exactly one value, within PROTO_MAX_NESTING and UNPACK_MAX_VALUES, into
  * `parsed->data`. Strings and binaries point into `bytes`, unaligned. Release `parsed` with
  * msgpack_unpacked_destroy(), after a failure too. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/lib/buffer.h"
+#include "client/lib/connection/programs.h"
 #include "client/lib/encoding/steps.h"
 #include "client/lib/job/job.h"
 #include "client/lib/job/temporaries.h"
@@ -39,7 +40,8 @@ vkm_status vkm_connect(const char *address, vkm_client **client) {
     made->generation = fork_generation;
     pthread_mutex_init(&made->lock, NULL);
     made->connection = connection_open(address, &error);
-    made->staging = made->connection ? staging_create(made->connection, &error) : NULL;
+    made->programs = made->connection ? programs_create(made->connection, &error) : NULL;
+    made->staging = made->programs ? staging_create(made->connection, &error) : NULL;
     made->temporaries = made->staging ? temporaries_create(made->staging, &error) : NULL;
     vkm_status status = to_status(made->temporaries != NULL, &error);
     if (status == VKM_OK && user_requires_gpu())
@@ -62,6 +64,7 @@ void vkm_close(vkm_client *client) {
             buffer_forget(LIST_FIRST(&client->buffers));
         temporaries_free(client->temporaries);
         staging_free(client->staging);
+        programs_free(client->programs);
         connection_close(client->connection);
     }
     pthread_mutex_destroy(&client->lock);

@@ -149,19 +149,6 @@ bool ops_check(struct step *step, const struct tuning *tuning, struct error *err
     return true;
 }
 
-bool ops_locations_fit(struct step *step) {
-    for (int i = 0; i < STEP_OPERANDS; i++) {
-        if (step_operand(step, i)->given && !is_aligned(step_operand(step, i)))
-            return false;
-    }
-    struct error unused;
-    for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
-        if (step->outputs[i].given && !check_overlaps(step, i, &unused))
-            return false;
-    }
-    return step->in_place == is_in_place(step);
-}
-
 static bool has_output_elements(const struct step *step) {
     for (unsigned i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
         if (step->outputs[i].layout.elements > 0)

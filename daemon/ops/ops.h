@@ -15,10 +15,6 @@
  * itself. */
 bool ops_check(struct step *step, const struct tuning *tuning, struct error *error);
 
-/* True if a checked step would still pass after its operands' buffers and offsets have changed. A
- * plan does not depend on those, except on whether the step is in place. */
-bool ops_locations_fit(struct step *step);
-
 /* ops_plan() plans a checked step. A step with nothing to write has no dispatch. It fails only for
  * lack of memory, and then leaves nothing to free. If an input's length varies, the plan is only an
  * estimate of the scratch that the step will need. */

@@ -1,265 +1,253 @@
 #include "daemon/program/plan_cache.h"
 
-#include <endian.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "daemon/ops/ops.h"
-#include "proto/reply.h"
-#include "proto/unpack.h"
+#include "proto/containers.h"
+#include "proto/prepared.h"
 
-/* One user's cached programs hold at most this much. */
-#define MAX_BYTES ((size_t)16 << 20)
-/* A longer request is not cached, because its kernels take far longer than decoding it. */
-#define MAX_MESSAGE_BYTES 4096
-#define MAX_BUFFER_OPERANDS 32
-#define MAX_VARIABLES (3 + 2 * MAX_BUFFER_OPERANDS)
-/* A step takes roughly this much of a message and its reply. */
-#define STEP_MESSAGE_BYTES ((size_t)512)
+/* One user's plans hold at most this much, which is enough for a table full of single steps. */
+#define MAX_PLAN_BYTES (UINT64_C(48) << 20)
+/* A source has this many plans at most. They differ in where the operands lie. */
+#define MAX_PLANS 4
+#define FIRST_CAPACITY 16
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
-/* A variable is a 64-bit number in the message that may differ each time. `value` points at its
- * place in the program. */
-struct variable {
-    uint64_t *value;
-    uint32_t position;
-    bool is_handle;
+/* Clients that prepare the same steps share one of these. */
+struct prepared_program {
+    struct program *plans[MAX_PLANS]; /* the latest first, and then NULL */
+    uint32_t operand_count;
+    bool was_used; /* A run has found a plan here since eviction last came by. */
+    unsigned references;
+    TAILQ_ENTRY(prepared_program) link;
+    struct byte_set_entry entry;
+    char source[];
 };
 
-/* For each operand, these have a bit for each earlier one that starts at the same byte, and for
- * each that it overlaps. */
-struct aliasing {
-    uint32_t together[MAX_BUFFER_OPERANDS], overlaps[MAX_BUFFER_OPERANDS];
-};
-
-/* A pattern is a cached program's message, with the variables that another message may change. */
-struct pattern {
-    size_t size, reply_size;
-    unsigned variable_count;
-    struct aliasing aliasing;                 /* only if the program depends on it */
-    struct variable variables[MAX_VARIABLES]; /* by position */
-    char bytes[];                             /* the message, then the reply */
-};
-
-/* hash_of() leaves out whatever looks like a 64-bit number, without decoding the message. A wrong
- * guess costs only a miss. */
-static uint64_t hash_of(const char *message, size_t size) {
-    char bytes[MAX_MESSAGE_BYTES + 2 * sizeof(uint64_t)];
-    memset(mempcpy(bytes, message, size), 0, sizeof(uint64_t));
-    for (const char *at = message, *end = message + size;
-         at < end && (at = memchr(at, UNPACK_UINT64_FORMAT, (size_t)(end - at)));
-         at += MIN(1 + sizeof(uint64_t), (size_t)(end - at)))
-        memset(bytes + (at - message) + 1, 0, sizeof(uint64_t));
-    uint64_t hash = size;
-    for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, bytes + i, sizeof word);
-        hash = (hash ^ word) * GOLDEN_RATIO;
-        hash ^= hash >> 32;
-    }
-    return hash;
+void plan_cache_init(struct plan_cache *cache) {
+    *cache = (struct plan_cache){0};
+    TAILQ_INIT(&cache->planned);
 }
 
-static bool matches(const struct pattern *pattern, const char *message, size_t size) {
-    if (pattern->size != size)
+static void drop_plan(struct plan_cache *cache, struct program **plan) {
+    if (!*plan)
+        return;
+    cache->plan_bytes -= (*plan)->footprint;
+    program_release(*plan);
+    *plan = NULL;
+}
+
+static void drop_plans(struct plan_cache *cache, struct prepared_program *prepared) {
+    if (prepared->plans[0])
+        TAILQ_REMOVE(&cache->planned, prepared, link);
+    for (int i = 0; i < MAX_PLANS; i++)
+        drop_plan(cache, &prepared->plans[i]);
+}
+
+void plan_cache_drop_plans(struct plan_cache *cache) {
+    TAILQ_EACH_SAFE(prepared, &cache->planned, link)
+        drop_plans(cache, prepared);
+}
+
+/* ---- Sources and their numbers ---- */
+
+/* bytes_for() returns what a source of that size counts for against its user's limit. */
+static uint64_t bytes_for(uint64_t size) {
+    return sizeof(struct prepared_program) + size;
+}
+
+static void release(struct plan_cache *cache, struct prepared_program *prepared) {
+    if (!prepared || --prepared->references)
+        return;
+    drop_plans(cache, prepared);
+    cache->source_bytes -= bytes_for(prepared->entry.size);
+    byte_set_remove(&cache->sources, &prepared->entry);
+    free(prepared);
+}
+
+static struct prepared_program *add_source(struct plan_cache *cache, const struct request *prepare,
+                                           struct error *error) {
+    const uint32_t size = (uint32_t)prepare->size;
+    if (cache->source_bytes + bytes_for(size) > PROTO_MAX_USER_PROGRAM_BYTES)
+        return FAIL_NULL(error, VKM_NO_MEMORY,
+                         "this user's prepared programs would pass the limit, user_program_bytes, "
+                         "of %" PRIu64,
+                         PROTO_MAX_USER_PROGRAM_BYTES);
+    struct prepared_program *prepared = malloc(bytes_for(size));
+    if (prepared) {
+        *prepared = (struct prepared_program){.operand_count = prepare->operand_count};
+        memcpy(prepared->source, prepare->source, size);
+    }
+    if (!prepared || !byte_set_add(&cache->sources, &prepared->entry, prepared->source, size)) {
+        free(prepared);
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for a prepared program");
+    }
+    cache->source_bytes += bytes_for(size);
+    return prepared;
+}
+
+static bool make_place(struct program_table *table, uint32_t number, struct error *error) {
+    if (number < table->capacity)
+        return true;
+    const uint32_t capacity = MIN(MAX(2 * number, FIRST_CAPACITY), PROTO_MAX_PROGRAMS);
+    struct prepared_program **programs =
+        realloc(table->programs, capacity * sizeof(struct prepared_program *));
+    if (!programs)
+        return FAIL(error, VKM_NO_MEMORY, "no host memory for a prepared program");
+    table->programs = programs;
+    while (table->capacity < capacity)
+        programs[table->capacity++] = NULL;
+    return true;
+}
+
+/* The number's old program goes first, so that a user at the limit can still replace one. */
+bool program_table_set(struct program_table *table, const struct request *prepare,
+                       struct error *error) {
+    struct plan_cache *cache = table->cache;
+    if (!make_place(table, prepare->program, error))
         return false;
-    size_t start = 0;
-    for (unsigned i = 0; i < pattern->variable_count; i++) {
-        size_t end = pattern->variables[i].position;
-        if (memcmp(pattern->bytes + start, message + start, end - start) != 0)
-            return false;
-        start = end + sizeof(uint64_t);
-    }
-    return memcmp(pattern->bytes + start, message + start, size - start) == 0;
+    struct prepared_program **place = &table->programs[prepare->program];
+    release(cache, *place);
+    struct byte_set_entry *known =
+        byte_set_find(&cache->sources, prepare->source, (uint32_t)prepare->size);
+    *place = known ? CONTAINER_OF(known, struct prepared_program, entry)
+                   : add_source(cache, prepare, error);
+    if (*place)
+        (*place)->references++;
+    return *place != NULL;
 }
 
-static struct aliasing aliasing_of(const struct request *request) {
-    const struct operand *seen[MAX_BUFFER_OPERANDS];
+void program_table_clear(struct program_table *table) {
+    for (uint32_t number = 0; number < table->capacity; number++)
+        release(table->cache, table->programs[number]);
+    free(table->programs);
+    *table = (struct program_table){.cache = table->cache};
+}
+
+static struct prepared_program *program_of(const struct program_table *table,
+                                           const struct request *run) {
+    return run->program < table->capacity ? table->programs[run->program] : NULL;
+}
+
+bool program_table_expand(const struct program_table *table, struct request *run,
+                          struct error *error) {
+    const struct prepared_program *prepared = program_of(table, run);
+    if (!prepared)
+        return FAIL(error, VKM_NOT_FOUND, "this connection has not prepared a program %" PRIu32,
+                    run->program);
+    if (run->operand_count != prepared->operand_count)
+        return FAIL(error, VKM_BAD_MESSAGE,
+                    "program %" PRIu32 " takes %" PRIu32 " operands, but the run has %" PRIu32,
+                    run->program, prepared->operand_count, run->operand_count);
+    return request_expand(run, prepared->source, prepared->entry.size, error);
+}
+
+/* ---- Plans ----
+ *
+ * Checks and plans depend on a run's handles and offsets in four ways only: a handle is not 0, an
+ * offset is aligned, certain pairs of operands start together or overlap, and certain outputs lie
+ * in host memory. A plan serves every run that agrees in these with the run that it was made for.
+ */
+
+/* aliasing_of() compares one operand of a run with the earlier ones that `rivals` has bits for. */
+static inline struct aliasing aliasing_of(const struct program *program, const void *operands,
+                                          const struct buffer_use *use) {
+    const struct prepared_operand own = prepared_operand_at(operands, use->position);
     struct aliasing aliasing = {0};
-    uint32_t count = 0;
-    for (uint32_t step = 0; step < request->step_count; step++) {
-        for (int i = 0; i < STEP_OPERANDS; i++) {
-            const struct operand *operand = step_operand(&request->steps[step], i);
-            if (!operand->buffer)
-                continue;
-            for (uint32_t earlier = 0; earlier < count; earlier++) {
-                aliasing.together[count] |=
-                    (uint32_t)operands_start_together(seen[earlier], operand) << earlier;
-                aliasing.overlaps[count] |= (uint32_t)operands_overlap(seen[earlier], operand)
-                                            << earlier;
-            }
-            seen[count++] = operand;
-        }
+    for (uint64_t rivals = use->rivals; rivals; rivals &= rivals - 1) {
+        const struct buffer_use *rival = &program->uses[__builtin_ctzll(rivals)];
+        const struct prepared_operand other = prepared_operand_at(operands, rival->position);
+        if (other.buffer != own.buffer)
+            continue;
+        if (other.offset == own.offset)
+            aliasing.together |= rivals & -rivals;
+        if (ranges_overlap(own.offset, use->span, other.offset, rival->span))
+            aliasing.overlaps |= rivals & -rivals;
     }
     return aliasing;
 }
 
-/* set_variables() copies the message's numbers into the program, and returns true if they pass
- * every check that they bear on. Numbers that fail do no harm: tasks have their own copies, and the
- * next message replaces every one. */
-static bool set_variables(struct program *program, const char *message) {
-    const struct pattern *pattern = program->pattern;
-    const struct request *request = &program->request;
-    for (const struct variable *variable = pattern->variables;
-         variable < pattern->variables + pattern->variable_count; variable++) {
-        uint64_t bytes;
-        memcpy(&bytes, message + variable->position, sizeof bytes);
-        if (variable->is_handle && bytes == 0)
-            return false;
-        *variable->value = be64toh(bytes);
-    }
-    for (uint32_t step = 0; step < request->step_count; step++) {
-        if (!ops_locations_fit(&request->steps[step]))
+static bool serves(const struct program *program, const void *operands,
+                   const struct buffer_table *buffers) {
+    for (const struct buffer_use *use = program->uses; use < program->uses + program->use_count;
+         use++) {
+        const struct prepared_operand place = prepared_operand_at(operands, use->position);
+        const struct aliasing aliasing = aliasing_of(program, operands, use);
+        if (!place.buffer || place.offset & (use->element_size - 1U) ||
+            aliasing.together != use->aliasing.together ||
+            aliasing.overlaps != use->aliasing.overlaps ||
+            (use->writes && program->depends_on_host_outputs &&
+             use->in_host != handle_is_shared(buffers, place.buffer)))
             return false;
     }
-    if (program->depends_on_aliasing) {
-        const struct aliasing aliasing = aliasing_of(request);
-        if (memcmp(&aliasing, &pattern->aliasing, sizeof aliasing) != 0)
-            return false;
-    }
-    return request->id != 0 && request->after != request->id;
+    return true;
 }
 
-static void put_first(struct plan_cache_entry *set, int old_way, struct plan_cache_entry entry) {
-    for (int way = old_way; way > 0; way--)
-        set[way] = set[way - 1];
-    set[0] = entry;
+static void put_first(struct prepared_program *prepared, int old_place, struct program *plan) {
+    for (int i = old_place; i > 0; i--)
+        prepared->plans[i] = prepared->plans[i - 1];
+    prepared->plans[0] = plan;
 }
 
-/* One pattern may have several programs, which differ in how their operands share memory. */
-static bool serves(struct program *program, const char *message, size_t size) {
-    return program && matches(program->pattern, message, size) && set_variables(program, message);
-}
-
-static struct program *find(struct plan_cache *cache, const char *message, size_t size) {
-    if (serves(cache->latest, message, size))
-        return cache->latest;
-    uint64_t hash = hash_of(message, size);
-    struct plan_cache_entry *set = cache->sets[hash % PLAN_CACHE_SETS];
-    for (int way = 0; way < PLAN_CACHE_WAYS; way++) {
-        const struct plan_cache_entry entry = set[way];
-        if (entry.hash == hash && serves(entry.program, message, size)) {
-            put_first(set, way, entry);
-            return cache->latest = entry.program;
+struct program *program_table_find_plan(const struct program_table *table,
+                                        const struct request *run,
+                                        const struct buffer_table *buffers) {
+    struct prepared_program *prepared = program_of(table, run);
+    if (!prepared || run->operand_count != prepared->operand_count)
+        return NULL;
+    for (int i = 0; i < MAX_PLANS && prepared->plans[i]; i++) {
+        struct program *plan = prepared->plans[i];
+        if (serves(plan, run->data, buffers)) {
+            put_first(prepared, i, plan);
+            prepared->was_used = true;
+            plan->references++;
+            return plan;
         }
     }
     return NULL;
 }
 
-struct program *plan_cache_find(struct plan_cache *cache, const char *message, size_t size) {
-    struct program *program = size <= MAX_MESSAGE_BYTES ? find(cache, message, size) : NULL;
-    if (program)
-        program->references++;
-    return program;
-}
-
-/* Inline data belongs to its one message, and an id in a short format cannot be a variable. */
-static bool can_recur(const struct request *request, size_t size) {
-    if (size > MAX_MESSAGE_BYTES || !request->id_at)
-        return false;
-    uint32_t in_buffers = 0;
-    for (uint32_t step = 0; step < request->step_count; step++) {
-        for (int i = 0; i < STEP_OPERANDS; i++) {
-            const struct operand *operand = step_operand(&request->steps[step], i);
-            if (operand_is_inline(operand))
-                return false;
-            in_buffers += operand->buffer != 0;
+/* Checking compares each output with the other operands of its step. Fusion compares any two. */
+static void note_aliasing(struct program *program) {
+    for (uint32_t i = 0; i < program->use_count; i++) {
+        struct buffer_use *use = &program->uses[i];
+        for (uint32_t earlier = 0; earlier < i; earlier++) {
+            bool same_step =
+                program->uses[earlier].index / STEP_OPERANDS == use->index / STEP_OPERANDS;
+            if (program->depends_on_aliasing || (use->writes && same_step))
+                use->rivals |= UINT64_C(1) << earlier;
         }
-    }
-    return in_buffers <= MAX_BUFFER_OPERANDS;
-}
-
-static void add_variable(struct pattern *pattern, const char *message, const char *at,
-                         uint64_t *value, bool is_handle) {
-    if (!at)
-        return;
-    struct variable variable = {value, (uint32_t)(at - message), is_handle};
-    unsigned place = pattern->variable_count++;
-    for (; place > 0 && pattern->variables[place - 1].position > variable.position; place--)
-        pattern->variables[place] = pattern->variables[place - 1];
-    pattern->variables[place] = variable;
-}
-
-static void find_variables(struct pattern *pattern, struct request *request, const char *message) {
-    add_variable(pattern, message, request->id_at, &request->id, false);
-    add_variable(pattern, message, request->after_at, &request->after, false);
-    add_variable(pattern, message, request->deadline_at, &request->deadline_us, false);
-    for (uint32_t step = 0; step < request->step_count; step++) {
-        for (int i = 0; i < STEP_OPERANDS; i++) {
-            struct operand *operand = step_operand(&request->steps[step], i);
-            add_variable(pattern, message, operand->buffer_at, &operand->buffer, true);
-            add_variable(pattern, message, operand->offset_at, &operand->offset, false);
-        }
+        use->aliasing = aliasing_of(program, program->request.data, use);
     }
 }
 
-/* With NULL for `bytes`, pack_reply() only measures. A reply with stats differs each time, so none
- * is kept. */
-static size_t pack_reply(const struct request *request, char *bytes) {
-    struct reply_writer writer;
-    msgpack_packer *packer = reply_writer_start(&writer, bytes);
-    if (!request->stats)
-        reply_pack_steps(packer, request, NULL);
-    return writer.size;
+/* Eviction spares a program once if it has been used, which approximates "least recently used". */
+static void make_room(struct plan_cache *cache, uint64_t bytes) {
+    for (struct prepared_program *oldest;
+         cache->plan_bytes + bytes > MAX_PLAN_BYTES && (oldest = TAILQ_FIRST(&cache->planned));) {
+        if (oldest->was_used) {
+            TAILQ_REMOVE(&cache->planned, oldest, link);
+            TAILQ_INSERT_TAIL(&cache->planned, oldest, link);
+        } else {
+            drop_plans(cache, oldest);
+        }
+        oldest->was_used = false;
+    }
 }
 
-/* bytes_of() estimates the memory that a cached program holds. */
-static size_t bytes_of(const struct program *program) {
-    return program->footprint + sizeof(struct pattern) +
-           program->request.step_count * STEP_MESSAGE_BYTES;
-}
-
-static void evict(struct plan_cache *cache, struct plan_cache_entry *entry) {
-    if (!entry->program)
+/* A program that varies changes as it runs, and an inline output points into its one job. */
+void program_table_keep_plan(const struct program_table *table, struct program *program) {
+    struct plan_cache *cache = table->cache;
+    struct prepared_program *prepared = program_of(table, &program->request);
+    if (program->varies || program->has_inline_operands ||
+        program->use_count > PROTO_MAX_PROGRAM_OPERANDS)
         return;
-    if (cache->latest == entry->program)
-        cache->latest = NULL;
-    cache->bytes -= bytes_of(entry->program);
-    program_release(entry->program);
-    entry->program = NULL;
-}
-
-void plan_cache_add(struct plan_cache *cache, struct program *program, const char *message,
-                    size_t size) {
-    struct request *request = &program->request;
-    if (program->varies || !can_recur(request, size))
-        return;
-    uint64_t hash = hash_of(message, size);
-    struct plan_cache_entry *set = cache->sets[hash % PLAN_CACHE_SETS];
-    evict(cache, &set[PLAN_CACHE_WAYS - 1]);
-    for (; cache->bytes + bytes_of(program) > MAX_BYTES; cache->hand++)
-        evict(cache, &cache->sets[cache->hand / PLAN_CACHE_WAYS % PLAN_CACHE_SETS]
-                                 [cache->hand % PLAN_CACHE_WAYS]);
-    struct pattern *pattern = malloc(sizeof *pattern + size + pack_reply(request, NULL));
-    if (!pattern)
-        return;
-    pattern->size = size;
-    pattern->variable_count = 0;
-    if (program->depends_on_aliasing)
-        pattern->aliasing = aliasing_of(request);
-    memcpy(pattern->bytes, message, size);
-    pattern->reply_size = pack_reply(request, pattern->bytes + size);
-    find_variables(pattern, request, message);
-    program->pattern = pattern;
+    note_aliasing(program);
+    drop_plan(cache, &prepared->plans[MAX_PLANS - 1]);
+    make_room(cache, program->footprint);
+    if (!prepared->plans[0])
+        TAILQ_INSERT_TAIL(&cache->planned, prepared, link);
+    put_first(prepared, MAX_PLANS - 1, program);
     program->references++;
-    cache->bytes += bytes_of(program);
-    cache->latest = program;
-    put_first(set, PLAN_CACHE_WAYS - 1, (struct plan_cache_entry){hash, program});
-}
-
-void plan_cache_clear(struct plan_cache *cache) {
-    for (int set = 0; cache->bytes && set < PLAN_CACHE_SETS; set++) {
-        for (int way = 0; way < PLAN_CACHE_WAYS; way++)
-            evict(cache, &cache->sets[set][way]);
-    }
-}
-
-const char *plan_cache_reply(const struct program *program, size_t *size) {
-    const struct pattern *pattern = program->pattern;
-    if (!pattern || !pattern->reply_size)
-        return NULL;
-    *size = pattern->reply_size;
-    return pattern->bytes + pattern->size;
+    cache->plan_bytes += program->footprint;
 }

@@ -1,36 +1,45 @@
-/* The plan cache keeps one user's recent programs. Workers send one request over and over, with
- * other ids and offsets, and decoding, checking and planning it would be most of the daemon's work
- * on a small job. */
+/* The plan cache holds the programs that one user's clients have prepared. It keeps each one's
+ * source, which is its encoded steps, for as long as a client has a number for it. It keeps the
+ * plans made from a source only while they fit: without one, a run is planned from the source as an
+ * ordinary request is. So no run can tell what the cache has dropped. */
 #pragma once
 
 #include "daemon/program/program.h"
+#include "proto/byte_set.h"
 
-/* The cache has enough entries for a few operations on every length up to some thousands. */
-#define PLAN_CACHE_SETS 2048
-#define PLAN_CACHE_WAYS 4
-
-struct plan_cache_entry {
-    uint64_t hash;
-    struct program *program;
-};
-
-/* A user owns the cache, which is set-associative and starts as zeroes. */
+/* A user owns the cache, which starts with plan_cache_init(). It is empty once every table is. */
 struct plan_cache {
-    struct program *latest; /* the program that was last found or added, or NULL */
-    size_t bytes;
-    unsigned hand; /* the next entry to evict when the bytes are over the limit */
-    struct plan_cache_entry sets[PLAN_CACHE_SETS]
-                                [PLAN_CACHE_WAYS]; /* Each set has its latest entry first. */
+    struct byte_set sources;
+    TAILQ_HEAD(, prepared_program) planned; /* those that have a plan, the next to lose it first */
+    uint64_t source_bytes, plan_bytes;
 };
 
-/* plan_cache_find() returns a new reference to a planned program that is exactly what decoding this
- * message would give, or NULL. It never finds a message that would be refused. */
-struct program *plan_cache_find(struct plan_cache *cache, const char *message, size_t size);
-/* plan_cache_add() keeps a planned program, if its message can recur and host memory allows. */
-void plan_cache_add(struct plan_cache *cache, struct program *program, const char *message,
-                    size_t size);
-void plan_cache_clear(struct plan_cache *cache);
+/* A client owns a table, which gives its prepared programs by number. It starts as zeroes but for
+ * `cache`. */
+struct program_table {
+    struct plan_cache *cache;
+    struct prepared_program **programs;
+    uint32_t capacity;
+};
 
-/* plan_cache_reply() returns the reply to any success of a cached program, but for the id. It
- * returns NULL if the reply has to be packed. */
-const char *plan_cache_reply(const struct program *program, size_t *size);
+void plan_cache_init(struct plan_cache *cache);
+/* plan_cache_drop_plans() drops every plan, and so the cache's hold on the device's pipelines. */
+void plan_cache_drop_plans(struct plan_cache *cache);
+
+/* program_table_set() gives the source of a checked `prepare` its number. */
+bool program_table_set(struct program_table *table, const struct request *prepare,
+                       struct error *error);
+void program_table_clear(struct program_table *table);
+
+/* program_table_find_plan() returns a new reference to a planned program that is exactly what
+ * planning this prepared run would give, but for the handles and offsets in its steps. It returns
+ * NULL if there is none, as always for a run that checking would refuse. */
+struct program *program_table_find_plan(const struct program_table *table,
+                                        const struct request *run,
+                                        const struct buffer_table *buffers);
+/* program_table_expand() gives a prepared run its steps, so that it can be checked and planned. */
+bool program_table_expand(const struct program_table *table, struct request *run,
+                          struct error *error);
+/* program_table_keep_plan() keeps the planned program of a run that has just been expanded, if
+ * other runs can share it. */
+void program_table_keep_plan(const struct program_table *table, struct program *program);

@@ -68,7 +68,8 @@ bool program_check(struct program *program, const struct tuning *tuning, struct 
                      : request->command == COMMAND_LIST && !request->naming ? LONGEST_LIST_BYTES
                                                                             : 0;
     program->footprint = sizeof *program + request->step_count * sizeof *request->steps +
-                         request->size_count * sizeof(struct claim);
+                         request->size_count * sizeof(struct claim) +
+                         (request->source ? request->size : 0);
     if (!check_steps(program, tuning, &bytes, error))
         return false;
     /* Only data can fill a message: the rest of the longest reply is a few KiB. */
@@ -118,35 +119,44 @@ static size_t list_slots(struct program *program, struct scratch_slot **slots) {
     return count;
 }
 
-static bool is_in_host(const struct buffer_table *buffers, const struct operand *output) {
-    const struct buffer *buffer = buffers_peek(buffers, output->buffer);
-    return operand_is_inline(output) || (buffer && buffer->mapping);
-}
-
 void program_mark_host_outputs(struct program *program, const struct buffer_table *buffers) {
     const struct request *request = &program->request;
     for (struct step *step = request->steps; step < request->steps + request->step_count; step++) {
-        for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
-            step->outputs[i].in_host = is_in_host(buffers, &step->outputs[i]);
+        for (struct operand *out = step->outputs; out < step->outputs + OPERATION_MAX_OUTPUTS;
+             out++)
+            out->in_host =
+                out->buffer ? handle_is_shared(buffers, out->buffer) : operand_is_inline(out);
     }
 }
 
-bool program_suits_buffers(const struct program *program, const struct buffer_table *buffers) {
-    for (uint32_t step = 0; program->depends_on_host_outputs && step < program->request.step_count;
-         step++) {
-        const struct operand *outputs = program->request.steps[step].outputs;
-        for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++) {
-            if (outputs[i].in_host != is_in_host(buffers, &outputs[i]))
-                return false;
-        }
+static bool list_uses(struct program *program) {
+    const struct request *request = &program->request;
+    size_t count = 0;
+    for (uint32_t i = 0; i < request->step_count * STEP_OPERANDS; i++)
+        count += request_operand(request, i)->buffer != 0;
+    program->uses = malloc(MAX(count, 1) * sizeof *program->uses);
+    program->footprint += count * sizeof *program->uses;
+    for (uint32_t i = 0; program->uses && i < request->step_count * STEP_OPERANDS; i++) {
+        const struct operand *operand = request_operand(request, i);
+        const bool writes = i % STEP_OPERANDS >= OPERATION_MAX_INPUTS;
+        program->has_inline_operands |= operand_is_inline(operand);
+        if (operand->buffer)
+            program->uses[program->use_count++] = (struct buffer_use){
+                .span = operand->layout.span,
+                .index = (uint16_t)i,
+                .position = operand->position,
+                .element_size = (uint8_t)dtype_size(operand->layout.dtype),
+                .writes = writes,
+                .replaces = writes && operand->layout.dense && !operand->capacity_axes,
+                .in_host = operand->in_host};
     }
-    return true;
+    return program->uses != NULL;
 }
 
 bool program_plan(struct program *program, const struct tuning *tuning, struct error *error) {
     const struct request *request = &program->request;
     program->steps = calloc(request->step_count, sizeof *program->steps);
-    if (!program->steps)
+    if (!program->steps || !list_uses(program))
         return FAIL(error, VKM_NO_MEMORY, "no host memory for the plan");
     struct fusion fusion;
     if (!fusion_join(request, tuning, &fusion))
@@ -239,6 +249,6 @@ void program_release(struct program *program) {
     request_free(&program->request);
     free(program->steps);
     free_phase(&program->phase);
-    free(program->pattern);
+    free(program->uses);
     free(program);
 }

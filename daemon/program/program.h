@@ -29,25 +29,51 @@ struct phase {
     uint64_t cost;
 };
 
-/* Tasks and the plan cache hold references to a program. Tasks share one unless it `varies`, and
- * its ids, deadline, handles and offsets are then those of the latest task. */
+/* These have a bit for each earlier use that starts at the same byte as one use, and for each that
+ * overlaps it. */
+struct aliasing {
+    uint64_t together, overlaps;
+};
+
+/* A use is an operand that lies in a buffer. It repeats what every job needs of the operand, in far
+ * fewer cache lines. */
+struct buffer_use {
+    uint64_t span;
+    uint16_t index; /* see request_operand() */
+    uint8_t position, element_size;
+    bool writes, replaces, in_host;
+    /* The plan cache sets these two. `rivals` has a bit for each earlier use whose aliasing with
+     * this one could change a check or a plan. */
+    uint64_t rivals;
+    struct aliasing aliasing;
+};
+
+/* Tasks and the plan cache hold references to a program. The runs of a prepared program share one,
+ * whose request is then that of the first run: each task has its own ids, handles and offsets. */
 struct program {
     unsigned references;
-    struct request request;
-    uint64_t reply_bytes; /* the bytes of data in the reply */
-    uint64_t footprint;   /* roughly the host memory of the steps and plans */
     bool varies;          /* A length depends on the data, so the program changes as it runs. */
     bool creates_buffers; /* The job makes a new buffer for an output. */
+    bool has_inline_operands;
     bool depends_on_host_outputs; /* A plan depends on which outputs lie in host memory. */
     bool depends_on_aliasing;     /* Fusion has looked at which operands share memory. */
     bool may_fail; /* The job may leave output bytes unwritten, by failing or varying. */
+    uint32_t use_count;
+    uint64_t reply_bytes; /* the bytes of data in the reply */
+    uint64_t footprint;   /* roughly the host memory of the steps and plans */
 
+    struct buffer_use *uses; /* in the operands' order */
     struct planned_step *steps;
     struct phase phase;
     uint64_t scratch_size;
-
-    struct pattern *pattern; /* the message in the plan cache, or NULL if it is not cached */
+    struct request request;
 };
+
+/* handle_is_shared() is true if the handle is that of a buffer in host memory. */
+static inline bool handle_is_shared(const struct buffer_table *buffers, uint64_t handle) {
+    const struct buffer *buffer = buffers_peek(buffers, handle);
+    return buffer && buffer->mapping;
+}
 
 /* program_source() returns the slot of the output that a linked input reads. */
 static inline struct scratch_slot *program_source(const struct program *program,
@@ -66,8 +92,6 @@ void program_mark_host_outputs(struct program *program, const struct buffer_tabl
 bool program_plan(struct program *program, const struct tuning *tuning, struct error *error);
 void program_release(struct program *program);
 
-/* program_suits_buffers() is true if the plans suit where the outputs lie in these buffers. */
-bool program_suits_buffers(const struct program *program, const struct buffer_table *buffers);
 /* program_set_phase() makes steps whose plans are exact the current phase. */
 bool program_set_phase(struct program *program, uint32_t first, uint32_t end, struct error *error);
 /* program_prepare_kernels() waits until each kernel of the phase has a pipeline that can run it. */

@@ -63,14 +63,17 @@ static void receive_repeat(struct client *client, struct exchange *exchange, uin
 }
 
 static bool connection_admits(const struct client *client, const struct exchange *exchange,
-                              const struct program *program, struct error *error) {
-    if (!stop_admits(client->server, &program->request)) {
+                              const struct request *request, const struct program *program,
+                              struct error *error) {
+    if (!stop_admits(client->server, request)) {
         *error = stop_error;
         return false;
     }
-    bool cancels = program->request.command == COMMAND_CANCEL;
+    uint32_t alike = command_handlers[request->command]->overtakes
+                         ? client->overtaking_count
+                         : client->task_count - client->overtaking_count;
     uint64_t limit = client->server->settings.quotas.client_queue;
-    if ((cancels ? client->cancel_count : client->task_count - client->cancel_count) == limit)
+    if (alike == limit)
         return FAIL(error, VKM_BUSY,
                     "the connection is at its limit, in_flight, of %" PRIu64 " requests", limit);
     if (client->task_bytes + exchange->unread_bytes + exchange->size + program->reply_bytes >
@@ -84,17 +87,18 @@ static bool connection_admits(const struct client *client, const struct exchange
 
 /* accept_request() makes the request's task, or returns false and sets *refusal. A request with a
  * fault still gets a task, which has failed, so that the requests after it keep their places. The
- * fault's status is VKM_OK if decoding found none. */
+ * fault's status is VKM_OK if decoding found none. The request is the program's own, unless the
+ * program came from the plan cache. */
 static bool accept_request(struct client *client, struct exchange *exchange,
-                           struct program *program, struct error *fault, struct error *refusal) {
-    const struct request *request = &program->request;
+                           const struct request *request, struct program *program,
+                           struct error *fault, struct error *refusal) {
     const struct handler *handler = command_handlers[request->command];
-    bool is_valid = fault->status == VKM_OK, is_cached = program->pattern != NULL;
+    bool is_valid = fault->status == VKM_OK, is_cached = request != &program->request;
     if (is_valid && !is_cached) {
         is_valid = program_check(program, &client->server->device.settings.tuning, fault);
         program_mark_host_outputs(program, &client->buffers);
     }
-    if (!connection_admits(client, exchange, program, refusal))
+    if (!connection_admits(client, exchange, request, program, refusal))
         return false;
     /* A client cannot foresee its user's quota. So a request that must be held becomes a failed
      * task, which keeps its followers from overtaking earlier requests. */
@@ -105,48 +109,61 @@ static bool accept_request(struct client *client, struct exchange *exchange,
         is_valid = false;
     }
     if (is_valid && !is_cached && handler->plan)
-        is_valid = handler->plan(client, exchange, program, fault);
-    struct task *task = task_create(client, exchange, program, handler, is_valid ? NULL : fault);
+        is_valid = handler->plan(client, program, fault);
+    struct task *task =
+        task_create(client, exchange, request, program, handler, is_valid ? NULL : fault);
     if (!task)
         return FAIL(refusal, VKM_NO_MEMORY, "no host memory for the request");
     if (must_hold(client, request))
         TAILQ_INSERT_TAIL(&client->held, task, waiting_link);
     else
         admit(client, task);
-    admit_followers(client, request->id);
+    if (!TAILQ_EMPTY(&client->held))
+        admit_followers(client, request->id);
     return true;
 }
 
-/* find_program() takes the request's program from the plan cache, or else decodes a new one. It
- * returns NULL only if host memory runs out, and reports any other failure in *fault. */
-static struct program *find_program(const struct client *client, const struct exchange *exchange,
-                                    struct error *fault) {
-    struct program *program =
-        plan_cache_find(&client->user->plans, exchange->bytes, exchange->size);
-    if (program && !program_suits_buffers(program, &client->buffers)) {
-        program_release(program);
-        program = NULL;
+/* create_program() makes a program that takes over the request. It returns NULL only if host memory
+ * runs out, and reports any other failure in *fault. */
+static struct program *create_program(const struct client *client, struct request *request,
+                                      struct error *fault) {
+    struct program *program = program_create();
+    if (!program) {
+        request_free(request);
+        return NULL;
     }
-    if (program || ((program = program_create()) &&
-                    request_decode(exchange->bytes, exchange->size, &program->request, fault)))
-        fault->status = VKM_OK;
+    program->request = *request;
+    if (request->is_prepared && fault->status == VKM_OK)
+        program_table_expand(&client->programs, &program->request, fault);
     return program;
 }
 
 void client_receive(struct client *client, struct exchange *exchange) {
     static const struct error no_memory = {VKM_NO_MEMORY, "no host memory to read the request"};
     struct error fault, refusal;
-    struct program *program = find_program(client, exchange, &fault);
-    if (!program) {
-        client_refuse(client, exchange, 0, &no_memory);
-        return;
+    struct request decoded, *request = &decoded;
+    struct program *program = NULL;
+    if (request_decode(exchange->bytes, exchange->size, request, &fault)) {
+        fault.status = VKM_OK;
+        if (request->is_prepared)
+            program = program_table_find_plan(&client->programs, request, &client->buffers);
     }
-    uint64_t id = program->request.id;
+    const uint64_t id = request->id;
+    if (!program) {
+        program = create_program(client, request, &fault);
+        if (!program) {
+            client_refuse(client, exchange, id, &no_memory);
+            if (id && id_window_add(&client->ids, id))
+                admit_followers(client, id);
+            return;
+        }
+        request = &program->request;
+    }
     if (id == 0) {
         client_refuse(client, exchange, id, &fault);
     } else if (!id_window_add(&client->ids, id)) {
         receive_repeat(client, exchange, id);
-    } else if (accept_request(client, exchange, program, &fault, &refusal)) {
+    } else if (accept_request(client, exchange, request, program, &fault, &refusal)) {
         return;
     } else {
         client_refuse(client, exchange, id, &refusal);

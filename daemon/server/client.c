@@ -24,6 +24,7 @@ static struct user *find_or_add_user(struct clients *clients, uid_t uid) {
     struct user *user = clients_find_user(clients, uid);
     if (!user && (user = calloc(1, sizeof *user))) {
         user->uid = uid;
+        plan_cache_init(&user->plans);
         TAILQ_INIT(&user->device_waiters);
         TAILQ_INIT(&user->inline_waiters);
         LIST_INSERT_HEAD(&clients->users, user, link);
@@ -32,10 +33,7 @@ static struct user *find_or_add_user(struct clients *clients, uid_t uid) {
 }
 
 static void free_user_if_unused(struct user *user) {
-    if (user->clients)
-        return;
-    plan_cache_clear(&user->plans);
-    if (user->names.count)
+    if (user->clients || user->names.count)
         return;
     LIST_REMOVE(user, link);
     free(user);
@@ -45,7 +43,7 @@ void clients_forget_device(struct clients *clients) {
     TAILQ_EACH(client, &clients->all, link)
         client->buffers.device_bytes = 0;
     LIST_EACH_SAFE(user, &clients->users, link) {
-        plan_cache_clear(&user->plans);
+        plan_cache_drop_plans(&user->plans);
         name_table_clear(&user->names);
         free_user_if_unused(user);
     }
@@ -61,6 +59,7 @@ struct client *client_create(struct server *server, uid_t uid) {
     user->clients++;
     client->server = server;
     client->user = user;
+    client->programs.cache = &user->plans;
     client->buffers.account = &user->buffers;
     client->buffers.registry = &server->device.registry;
     TAILQ_INIT(&client->held);

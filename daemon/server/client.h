@@ -44,6 +44,7 @@ struct client {
     bool closed;
     bool attaching; /* One of the client's `share` requests is in `to_attach`, or with a thread. */
     struct buffer_table buffers;
+    struct program_table programs;
 
     struct task_list tasks; /* every task, from its arrival until it is answered */
     /* A task passes through `held` and `inbox`. A job then waits in `ready`, and a `share` in
@@ -55,7 +56,7 @@ struct client {
     struct task *awaited;    /* The inbox stands still while this job has a phase to come. */
 
     uint32_t task_count, repeat_count;
-    uint32_t cancel_count;      /* `cancel` requests among the tasks have a limit of their own. */
+    uint32_t overtaking_count;  /* Tasks that overtake have a limit of their own. */
     uint32_t unwritten_results; /* new buffers whose jobs may still fail */
     uint64_t task_bytes, repeat_bytes, transport_bytes;
     uint64_t scratch_bytes; /* device memory that the client's jobs hold or are about to get */
@@ -75,7 +76,7 @@ struct clients {
 struct user *clients_find_user(const struct clients *clients, uid_t uid);
 bool clients_hold_names(const struct clients *clients);
 /* clients_forget_device() ends all that clients had on the device: their named buffers, their
- * cached programs, and the count of their resident bytes. */
+ * cached plans, and the count of their resident bytes. */
 void clients_forget_device(struct clients *clients);
 
 /* client_create() returns NULL if host memory runs out. */

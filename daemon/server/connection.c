@@ -27,6 +27,7 @@ void client_close(struct client *client) {
     for (struct job *job; (job = TAILQ_LAST(&client->ready.jobs, job_list));)
         job_withdraw(CONTAINER_OF(job, struct job_task, job));
     buffers_remove_all(&client->buffers);
+    program_table_clear(&client->programs);
     locks_release_all(client);
     client_release_bytes(client, client->transport_bytes);
     client->user->connected--;

@@ -22,7 +22,7 @@ static bool advance(struct client *client, struct task *task) {
 }
 
 static struct task *first_overtaking(const struct client *client) {
-    struct task *task = client->cancel_count ? TAILQ_FIRST(&client->inbox) : NULL;
+    struct task *task = client->overtaking_count ? TAILQ_FIRST(&client->inbox) : NULL;
     while (task && !task->handler->overtakes)
         task = TAILQ_NEXT(task, waiting_link);
     return task;

@@ -4,13 +4,14 @@
 #include <sys/param.h>
 
 #include "proto/clock.h"
+#include "proto/prepared.h"
 
 /* count() adds the task to the totals of its client, its user and the server. With a `sign` of -1,
  * it subtracts the task. */
 static void count(const struct task *task, int sign) {
     struct client *client = task->client;
     client->task_count += sign;
-    client->cancel_count += task->handler->overtakes ? sign : 0;
+    client->overtaking_count += task->handler->overtakes ? sign : 0;
     client->task_bytes += sign * task->client_bytes;
     client->user->message_bytes += sign * task->user_bytes;
     client->user->jobs += request_is_job(&task->request) ? sign : 0;
@@ -18,7 +19,8 @@ static void count(const struct task *task, int sign) {
     client->server->run_count += task->request.command == COMMAND_RUN ? sign : 0;
 }
 
-struct task *task_create(struct client *client, struct exchange *exchange, struct program *program,
+struct task *task_create(struct client *client, struct exchange *exchange,
+                         const struct request *request, struct program *program,
                          const struct handler *handler, const struct error *fault) {
     struct server *server = client->server;
     size_t struct_size = MAX(handler->size, sizeof(struct task));
@@ -32,7 +34,9 @@ struct task *task_create(struct client *client, struct exchange *exchange, struc
     task->client = client;
     task->exchange = exchange;
     task->program = program;
-    task->request = program->request;
+    task->request = *request;
+    task->request.steps = program->request.steps;
+    task->request.step_count = program->request.step_count;
     task->size = size;
     task->client_bytes = exchange->size + program->reply_bytes;
     task->user_bytes = task->client_bytes + size + program->footprint;
@@ -88,16 +92,15 @@ static void send_and_free(struct task *task) {
     free_list_give(&task->client->server->free_tasks, task, task->size);
 }
 
+/* True if the task is a prepared run whose client knows all that a success could tell it. */
+static bool has_plain_success(const struct task *task) {
+    return task->request.is_prepared && !task->failed && !task->request.stats &&
+           !task->program->varies && !task->program->has_inline_operands;
+}
+
 /* pack_reply() writes into task->reply and returns the size. While that is NULL, it only measures.
  */
 static size_t pack_reply(const struct task *task) {
-    size_t size;
-    const char *cached = task->failed ? NULL : plan_cache_reply(task->program, &size);
-    if (cached) {
-        if (task->reply)
-            reply_set_id(memcpy(task->reply, cached, size), task->request.id);
-        return size;
-    }
     struct reply_writer writer;
     msgpack_packer *packer = reply_writer_start(&writer, task->reply);
     if (task->failed)
@@ -129,6 +132,14 @@ void task_answer(struct task *task) {
     }
     if (task->handler->before_reply)
         task->handler->before_reply(task);
+    if (!task->client->closed && has_plain_success(task)) {
+        const struct prepared_success success = {PREPARED_MARK, task->request.id};
+        task->reply = task->exchange->transport->reserve(task->exchange, sizeof success);
+        if (task->reply)
+            memcpy(task->reply, &success, sizeof success);
+        send_and_free(task);
+        return;
+    }
     size_t size = 0;
     if (!task->client->closed) {
         if (task->failed)

@@ -30,7 +30,7 @@ struct task {
     struct exchange *exchange;
     STAILQ_HEAD(, exchange) repeats; /* requests with the same id, to be refused after the reply */
     struct program *program;
-    struct request request; /* a copy, since the next task of a cached program changes its ids */
+    struct request request; /* the task's own, but with the program's steps */
     size_t size;            /* the whole allocation */
     uint64_t client_bytes;  /* The client is charged for the request and the reply's data. */
     uint64_t user_bytes;    /* The user is also charged for the task and the program. */
@@ -51,8 +51,7 @@ struct handler {
     bool outlives_client; /* The request is performed even if its client has gone. */
 
     /* plan() completes a checked program that did not come from the plan cache. */
-    bool (*plan)(struct client *client, const struct exchange *exchange, struct program *program,
-                 struct error *error);
+    bool (*plan)(struct client *client, struct program *program, struct error *error);
     /* array_bytes() returns how many bytes the task needs after its struct. */
     size_t (*array_bytes)(const struct program *program);
     /* init() sets up the command's part of a new task, which may have failed already. */
@@ -74,7 +73,8 @@ struct handler {
 
 /* task_create() returns a task that is in no queue, or NULL if host memory runs out. The task takes
  * over the caller's reference to the program. With a `fault`, the task starts as failed. */
-struct task *task_create(struct client *client, struct exchange *exchange, struct program *program,
+struct task *task_create(struct client *client, struct exchange *exchange,
+                         const struct request *request, struct program *program,
                          const struct handler *handler, const struct error *fault);
 /* task_find() returns NULL if the request of that id has not come, or has been answered. */
 struct task *task_find(const struct client *client, uint64_t id);

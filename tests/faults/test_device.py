@@ -14,6 +14,8 @@ from wire import (
     PATIENCE_SECONDS,
     Client,
     assert_refused,
+    decode,
+    encode,
     eventually,
     receive,
     resident,
@@ -54,6 +56,22 @@ def test_a_lost_device_is_replaced_under_its_clients(start_faulty, faults, conne
                 assert (status["device"]["resets"], status["pid"]) == (resets, daemon.process.pid)
                 assert status["user"]["buffer_bytes"] == status["memory"]["used_bytes"] == 0
         await_holdings(neighbour, before)
+
+
+def test_prepared_programs_outlast_a_lost_device(start_faulty, faults):
+    with Lane(start_faulty().dir) as client:
+        (shared, memory), on_device = client.share(12), client.upload([1, 2, 3])
+        memory[:12] = encode([1, 2, 3])
+
+        def scan(buffer):
+            return client.repeat([step("scan", resident(buffer, 3), {"buffer": buffer})])
+
+        assert scan(shared)["status"] == scan(on_device)["status"] == "ok"
+        faults.lost = SUBMIT
+        assert_refused(scan(on_device), "device_lost")
+        assert scan(shared)["status"] == "ok"
+        assert_refused(scan(on_device), "buffer_lost", str(on_device))
+        assert decode(memory[:12]) == [1, 4, 10]
 
 
 def test_jobs_behind_a_lost_one_fail_and_later_ones_wait(start_faulty, faults):

@@ -1,5 +1,6 @@
 """Writes the fuzz targets' first inputs, to a directory for each under the one given."""
 
+import itertools
 import struct
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ Map = Mapping[str, object]
 
 
 def pack(value: object) -> bytes:
-    """Packs numbers 64 bits wide, since the daemon caches only requests with such an id."""
+    """Packs numbers 64 bits wide, so that changing one byte can make any of them large."""
     match value:
         case bool():
             return b"\xc3" if value else b"\xc2"
@@ -104,12 +105,26 @@ def chains() -> Iterator[list[Map]]:
     yield [step("scan", {"x": {"dtype": "u8", "shape": [4], "data": b"1234"}}, "")]
 
 
+def to_prepare(value: object, positions: Iterator[int]) -> object:
+    """Gives each tensor in a buffer the next position among a prepared run's operands."""
+    if isinstance(value, list):
+        return [to_prepare(item, positions) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "buffer" not in value:
+        return {key: to_prepare(item, positions) for key, item in value.items()}
+    rest = {key: item for key, item in value.items() if key not in ("buffer", "offset")}
+    return {**rest, "operand": next(positions)}
+
+
 def requests() -> Iterator[bytes]:
     def request(command: str, **keys: object) -> bytes:
         return pack({"version": 1, "id": 1 << 40, "command": command, **keys})
 
     for steps in chains():
         yield request("run", steps=steps)
+        yield request("prepare", program=3, steps=to_prepare(steps, itertools.count()))
+    yield struct.pack("<BBhI5Q", 0xC1, 3, -1, 0, 2, 1, 1000, 1, 0)
     scan = [step("scan", {"x": tensor("i8", 100)})]
     yield request("run", steps=scan, after=4, stats=True, priority=-1, deadline_us=1000)
     yield request("describe", steps=[step("copy", {"x": {"dtype": "f64", "shape": []}}, "")])

@@ -28,6 +28,7 @@ if(TARGET vkmilld)
   client_test(api/test_layouts.c LAUNCHER ${with_daemon} --)
   client_test(api/test_chains.c LAUNCHER ${with_daemon} --)
   client_test(api/test_lengths.c LAUNCHER ${with_daemon} --)
+  client_test(api/test_repeats.c LAUNCHER ${with_daemon} --)
   client_test(api/test_names.c LAUNCHER ${with_daemon} --)
   client_test(api/test_sorting.c LAUNCHER ${with_daemon} --)
   client_test(api/test_large_arrays.c LAUNCHER ${with_daemon} --max-memory 256M

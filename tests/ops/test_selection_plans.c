@@ -132,23 +132,13 @@ static void offsets_are_checked_even_with_nothing_to_write(void **state) {
                                                 : "clear_u32 offsets_u32 ");
 }
 
-static void a_cached_plan_is_in_place_exactly_if_the_step_is(void **state) {
+static void a_gather_in_place_goes_through_scratch(void **state) {
     (void)state;
     struct step step =
         pair_of(OPERATION_GATHER, tensor(VKM_U32, SHAPE(8)), tensor(VKM_U8, SHAPE(8)));
     step.inputs[0].buffer = 1;
-    step.outputs[0] = (struct operand){.given = true, .buffer = 2};
-    struct plan plan = planned(&nvidia, &step);
-    plan_free(&plan);
-    assert_true(ops_locations_fit(&step));
-    step.outputs[0].buffer = 1;
-    assert_false(ops_locations_fit(&step));
+    step.outputs[0] = (struct operand){.given = true, .buffer = 1};
     assert_shaders(&nvidia, step, "take_u32 convert_u32 ");
-
-    plan = planned(&nvidia, &step);
-    plan_free(&plan);
-    step.outputs[0].buffer = 2;
-    assert_false(ops_locations_fit(&step));
 }
 
 static void selection_and_sorts_take_any_two_types_without_f64(void **state) {
@@ -306,7 +296,7 @@ int main(void) {
         cmocka_unit_test(an_output_s_shape_is_a_capacity_where_the_length_varies),
         cmocka_unit_test(wrong_arguments_are_named),
         cmocka_unit_test(offsets_are_checked_even_with_nothing_to_write),
-        cmocka_unit_test(a_cached_plan_is_in_place_exactly_if_the_step_is),
+        cmocka_unit_test(a_gather_in_place_goes_through_scratch),
         cmocka_unit_test(selection_and_sorts_take_any_two_types_without_f64),
         cmocka_unit_test(random_segments_fit_the_device_and_are_checked_first),
         cmocka_unit_test(scatter_names_its_wrong_arguments),

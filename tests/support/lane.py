@@ -9,7 +9,7 @@ import socket
 import struct
 
 import msgpack
-from wire import PATIENCE_SECONDS, Connection
+from wire import PATIENCE_SECONDS, Connection, unpack_reply
 
 MEMORY_BYTES = 69632
 RING_BYTES = 32768
@@ -170,7 +170,7 @@ class Lane(Connection):
                 break
             data = bytes(self.unparsed[HEADER.size : HEADER.size + length])
             del self.unparsed[: HEADER.size + length]
-            self.replies.append((msgpack.unpackb(data)["id"], data))
+            self.replies.append((unpack_reply(data)["id"], data))
 
     def write(self, data):
         rest = memoryview(data)
@@ -189,7 +189,7 @@ class Lane(Connection):
 
     def exchange(self, data, flags=0):
         self.write(frame(data, flags))
-        return msgpack.unpackb(self.take(lambda id: id not in self.awaited))
+        return unpack_reply(self.take(lambda id: id not in self.awaited))
 
     def send(self, data, id):
         def recv():

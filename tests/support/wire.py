@@ -20,6 +20,9 @@ FORMATS = {
     "f64": "d",
     "u8": "B",
 }
+PREPARED_MARK = 0xC1
+PREPARED_RUN = struct.Struct("<BBhIQQQ")
+PLAIN_SUCCESS = struct.Struct("<QQ")
 Started = namedtuple("Started", ["id", "recv"])
 
 
@@ -58,8 +61,41 @@ def values_of(output):
     return decode(output["data"], output["dtype"])
 
 
+def unpack_reply(data):
+    """Gives a prepared run's plain success as a map too, which has only `id` and `status`."""
+    if data[0] != PREPARED_MARK:
+        return msgpack.unpackb(data)
+    mark, id = PLAIN_SUCCESS.unpack(data)
+    assert mark == PREPARED_MARK
+    return {"id": id, "status": "ok"}
+
+
 def receive(channel):
-    return msgpack.unpackb(channel.recv())
+    return unpack_reply(channel.recv())
+
+
+def split_operands(steps):
+    """Turns the steps of a `run` into those of a `prepare`, and their handles and offsets."""
+    operands = []
+
+    def listed(tensor):
+        if "buffer" not in tensor:
+            return tensor
+        rest = dict(tensor)
+        operands.append((rest.pop("buffer"), rest.pop("offset", 0)))
+        return rest | {"operand": len(operands) - 1}
+
+    def converted(step):
+        sides = [side for side in ("inputs", "outputs") if side in step]
+        return step | {side: {k: listed(v) for k, v in step[side].items()} for side in sides}
+
+    return [converted(step) for step in steps], operands
+
+
+def prepared_run(id, program, operands, after=0, stats=False, priority=0, deadline_us=None):
+    flags = stats | 2 * (deadline_us is not None)
+    header = PREPARED_RUN.pack(PREPARED_MARK, flags, priority, program, id, after, deadline_us or 0)
+    return header + b"".join(struct.pack("<QQ", *operand) for operand in operands)
 
 
 def assert_refused(reply, status, *words):
@@ -81,6 +117,7 @@ class Connection:
 
     def __init__(self):
         self.ids = itertools.count(1)
+        self.programs = {}
 
     def __enter__(self):
         return self
@@ -111,6 +148,19 @@ class Connection:
     def run(self, *steps):
         """Runs the steps, and returns the last one's output."""
         return self.call("run", steps=steps)["steps"][-1]["outputs"]["out"]
+
+    def packed_repeat(self, steps, id=None, **keys):
+        """Prepares the steps of a `run` unless it has before, and packs a prepared run of them."""
+        source, operands = split_operands(steps)
+        if repr(source) not in self.programs:
+            self.call("prepare", program=len(self.programs), steps=source)
+            self.programs[repr(source)] = len(self.programs)
+        id = next(self.ids) if id is None else id
+        return prepared_run(id, self.programs[repr(source)], operands, **keys)
+
+    def repeat(self, steps, **keys):
+        """Is like ask("run"), but in the prepared form."""
+        return self.exchange(self.packed_repeat(steps, **keys))
 
     def alloc(self, size):
         return self.call("alloc", size=size)["buffer"]

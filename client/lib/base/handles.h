@@ -12,6 +12,7 @@ struct vkm_client {
     /* These are fixed once the client is connected. */
     unsigned generation; /* see fork_generation */
     struct connection *connection;
+    struct programs *programs;
     struct staging *staging;
     struct temporaries *temporaries;
 

@@ -33,10 +33,12 @@ struct exchange {
     struct connection *connection;
     uint64_t id;
     uint64_t bytes; /* its share of MAX_BYTES_IN_FLIGHT */
-    bool is_cancel;
+    bool overtakes;
     bool has_file;
     bool collected; /* The owner has seen that the request is answered. */
     msgpack_unpacked parsed;
+    answer_callback *on_answer;
+    void *context;
 
     /* The connection's lock guards the rest. */
     TAILQ_ENTRY(exchange) entry;
@@ -82,14 +84,15 @@ struct connection {
     struct daemon_info daemon;
 
     pthread_mutex_t lock; /* guards the lane and the rest */
-    /* A sender first queues for capacity, so that small requests cannot starve a large one. Cancels
-     * queue apart, so as not to wait behind their jobs. Then each queues for the transport. */
-    struct ticket_queue request_queue, cancel_queue, transport_queue;
+    /* A sender first queues for capacity, so that small requests cannot starve a large one.
+     * Requests that overtake queue apart, so as not to wait behind jobs. Then each queues for the
+     * transport. */
+    struct ticket_queue request_queue, overtaking_queue, transport_queue;
     uint64_t last_id;
     uint64_t last_ordered_id; /* the request that the next one through nng comes `after` */
     struct {
         TAILQ_HEAD(, exchange) list; /* oldest first */
-        uint64_t requests, cancels, files, bytes;
+        uint64_t requests, overtaking, files, bytes;
     } in_flight;
     struct {
         uint64_t awaited;     /* requests with no answer yet */
@@ -106,8 +109,8 @@ struct connection {
 /* Adds a request to the counts of what is in flight, or with -1 takes it out. */
 static inline void count_in_flight(const struct exchange *exchange, int64_t sign) {
     struct connection *connection = exchange->connection;
-    connection->in_flight.requests += sign * !exchange->is_cancel;
-    connection->in_flight.cancels += sign * exchange->is_cancel;
+    connection->in_flight.requests += sign * !exchange->overtakes;
+    connection->in_flight.overtaking += sign * exchange->overtakes;
     connection->in_flight.files += sign * exchange->has_file;
     connection->in_flight.bytes += sign * exchange->bytes;
     connection->pollable.awaited += sign * exchange->pollable;
@@ -131,6 +134,8 @@ static void answer(struct exchange *exchange, struct raw_reply reply) {
     connection->pollable.answers += exchange->pollable;
     exchange->reply = reply;
     exchange->answered = true;
+    if (exchange->on_answer)
+        exchange->on_answer(exchange->context, raw_reply_success_id(&reply) == exchange->id);
     if (exchange->abandoned)
         destroy(exchange);
 }
@@ -332,8 +337,8 @@ static void wait_for_turn(struct connection *connection, struct ticket_queue *qu
 static bool fits_in_flight(const void *subject) {
     const struct exchange *exchange = subject;
     const struct connection *connection = exchange->connection;
-    if (exchange->is_cancel)
-        return connection->in_flight.cancels < connection->daemon.max_in_flight;
+    if (exchange->overtakes)
+        return connection->in_flight.overtaking < connection->daemon.max_in_flight;
     return connection->in_flight.requests < connection->daemon.max_in_flight &&
            connection->in_flight.bytes + exchange->bytes <= MAX_BYTES_IN_FLIGHT &&
            connection->in_flight.files + exchange->has_file <= LANE_MAX_DESCRIPTORS;
@@ -359,20 +364,18 @@ static bool send_on_lane(struct connection *connection, struct iovec *parts, siz
 }
 
 /* nng keeps no order, so each request there names the one that it comes `after`, and waits for it.
- * An id is therefore used up only if its request is sent. A cancel comes after its own job, and
- * nothing comes after a cancel. */
+ * An id is therefore used up only if its request is sent. Nothing comes after a request that
+ * overtakes. */
 static bool send_next(struct exchange *exchange, const struct message *message,
                       struct error *error) {
     struct connection *connection = exchange->connection;
     const bool on_lane = connection->lane;
     exchange->id = connection->last_id + 1;
-    uint64_t after = exchange->is_cancel ? message->cancels : connection->last_ordered_id;
+    uint64_t after = exchange->overtakes ? message->after : connection->last_ordered_id;
     struct message_header header;
-    message_write_header(&header, message, exchange->id, on_lane ? 0 : after);
-    struct lane_frame frame = {(uint32_t)(header.size + message->size + message->tail_size),
-                               message->file ? LANE_FRAME_DESCRIPTOR : 0};
-    struct iovec parts[] = {{&frame, on_lane ? sizeof frame : 0},
-                            {header.bytes, header.size},
+    size_t size = message_write_header(&header, message, exchange->id, on_lane ? 0 : after);
+    struct iovec parts[] = {on_lane ? (struct iovec){&header, sizeof header.frame + size}
+                                    : (struct iovec){header.bytes, size},
                             {message->bytes, message->size},
                             {(void *)message->tail, message->tail_size}};
     const size_t count = COUNT(parts);
@@ -380,7 +383,7 @@ static bool send_next(struct exchange *exchange, const struct message *message,
                   : nng_transport_send(connection->nng, parts, count, exchange, error)))
         return false;
     connection->last_id = exchange->id;
-    if (!exchange->is_cancel)
+    if (!exchange->overtakes)
         connection->last_ordered_id = exchange->id;
     TAILQ_INSERT_TAIL(&connection->in_flight.list, exchange, entry);
     count_in_flight(exchange, 1);
@@ -399,7 +402,7 @@ static bool send_in_turn(struct exchange *exchange, const struct message *messag
                          struct error *error) {
     struct connection *connection = exchange->connection;
     struct ticket_queue *capacity_queue =
-        exchange->is_cancel ? &connection->cancel_queue : &connection->request_queue;
+        exchange->overtakes ? &connection->overtaking_queue : &connection->request_queue;
     pthread_mutex_lock(&connection->lock);
     /* The token is checked under the lock, so that a request that passes is queued ahead of the
      * next request of the thread that cancels the token. */
@@ -445,10 +448,12 @@ struct exchange *exchange_start(struct connection *connection, struct message *m
     if (exchange) {
         *exchange = (struct exchange){
             .connection = connection,
-            .bytes = message->cancels ? 0 : size_with_header(message) + message->reply_bytes,
-            .is_cancel = message->cancels != 0,
+            .bytes = message->overtakes ? 0 : size_with_header(message) + message->reply_bytes,
+            .overtakes = message->overtakes,
             .has_file = message->file != 0,
-            .pollable = message->pollable};
+            .pollable = message->pollable,
+            .on_answer = message->on_answer,
+            .context = message->context};
     }
     if (exchange && !send_in_turn(exchange, message, error)) {
         free(exchange);
@@ -470,7 +475,8 @@ struct exchange *exchange_start_cancel(struct connection *connection, uint64_t i
     struct message message;
     message_begin(&message, "cancel", 1);
     pack_key_uint(&message.packer, "job", id);
-    message.cancels = id;
+    message.overtakes = true;
+    message.after = id;
     return exchange_start(connection, &message, error);
 }
 
@@ -502,7 +508,7 @@ const msgpack_object *exchange_reply(struct exchange *exchange, struct error *er
     if (!exchange)
         return NULL;
     exchange_wait(exchange, -1);
-    if (!exchange->reply.allocation) {
+    if (!exchange->reply.allocation && !exchange->reply.size) {
         const struct lane *lane = exchange->connection->lane;
         error_set(error, VKM_NO_DAEMON, "the connection ended before the daemon answered%s%s",
                   lane ? ": " : "", lane ? lane_ended(lane) : "");
@@ -517,6 +523,11 @@ bool exchange_succeeded(struct exchange *exchange, struct error *error) {
     return exchange && exchange_wait(exchange, -1) &&
            (raw_reply_success_id(&exchange->reply) == exchange->id ||
             exchange_reply(exchange, error));
+}
+
+bool exchange_is_plain_success(const struct exchange *exchange) {
+    return raw_reply_is_plain(&exchange->reply) &&
+           raw_reply_success_id(&exchange->reply) == exchange->id;
 }
 
 bool exchange_cancel(struct exchange *exchange, struct error *error) {
@@ -624,6 +635,8 @@ static bool read_hello(const msgpack_object *reply, struct daemon_info *info, st
         return FAIL(error, VKM_BAD_MESSAGE, "the daemon's hello has no usable limits");
     info->max_message_bytes = MIN(message_bytes, PROTO_MAX_MESSAGE_BYTES);
     info->max_in_flight = MIN(in_flight, PROTO_MAX_IN_FLIGHT);
+    unpack_find_uint(limits, "programs", &info->max_programs);
+    info->max_programs = MIN(info->max_programs, PROTO_MAX_PROGRAMS);
     unpack_find_uint(limits, "user_queue", &info->user_queue);
     unpack_find_uint(limits, "user_queue_bytes", &info->user_queue_bytes);
 

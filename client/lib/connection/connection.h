@@ -17,6 +17,7 @@ struct exchange;
 struct daemon_info {
     uint64_t max_message_bytes;
     uint64_t max_in_flight;
+    uint64_t max_programs;
     uint64_t user_queue, user_queue_bytes; /* limits that all of the user's connections share */
     char cpu_name[128];                    /* the device's name if it is a CPU, or else "" */
     char ulimits[128];                     /* the daemon's resource limits, as text */
@@ -67,6 +68,9 @@ bool exchange_wait(struct exchange *exchange, int timeout_ms);
 const msgpack_object *exchange_reply(struct exchange *exchange, struct error *error);
 /* exchange_succeeded() is a quicker exchange_reply(), for when only the status matters. */
 bool exchange_succeeded(struct exchange *exchange, struct error *error);
+/* After exchange_wait() has succeeded, exchange_is_plain_success() is true if the reply is the
+ * short form that has no keys, and that only exchange_succeeded() accepts. */
+bool exchange_is_plain_success(const struct exchange *exchange);
 /* exchange_cancel() asks the daemon to withdraw an unanswered request, and does not wait. */
 bool exchange_cancel(struct exchange *exchange, struct error *error);
 

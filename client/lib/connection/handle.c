@@ -39,7 +39,7 @@ bool handle_await(struct exchange *exchange, uint64_t *handle, struct error *err
 void handle_free(struct connection *connection, uint64_t handle) {
     struct message message;
     message_begin(&message, "free", 1);
-    pack_key_wide(&message.packer, "buffer", handle);
+    pack_key_uint(&message.packer, "buffer", handle);
     /* If the request cannot be sent, the connection's end frees the buffer. */
     struct error unused;
     exchange_free(exchange_start(connection, &message, &unused));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "client/lib/connection/put.h"
 #include "proto/bounds.h"
 
 bool message_grow(struct message *message, size_t size) {
@@ -40,33 +41,41 @@ void message_begin(struct message *message, const char *command, size_t keys) {
     msgpack_packer_init(&message->packer, message, append_to_message);
 }
 
+void message_begin_run(struct message *message) {
+    message_begin(message, NULL, 0);
+    message->run.mark = PREPARED_MARK;
+}
+
 void message_free(struct message *message) {
     if (message->bytes != message->first_bytes)
         free(message->bytes);
 }
 
-static int append_to_header(void *argument, const char *bytes, size_t size) {
-    struct message_header *header = argument;
-    memcpy(header->bytes + header->size, bytes, size);
-    header->size += size;
-    return 0;
-}
-
-void message_write_header(struct message_header *header, const struct message *message, uint64_t id,
-                          uint64_t after) {
-    header->size = 0;
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, header, append_to_header);
-    msgpack_pack_map(&packer, message->keys + (after ? 4 : 3));
-    pack_key_uint(&packer, "version", PROTO_VERSION);
-    pack_key_wide(&packer, "id", id);
+static char *put_header(char *at, const struct message *message, uint64_t id, uint64_t after) {
+    if (!message->command) {
+        struct prepared_run run = message->run;
+        run.id = id;
+        run.after = after;
+        return mempcpy(at, &run, sizeof run);
+    }
+    at = put_map(at, message->keys + (after ? 4 : 3));
+    at = put_uint(put_key(at, "version"), PROTO_VERSION);
+    at = put_uint(put_key(at, "id"), id);
     if (after)
-        pack_key_wide(&packer, "after", after);
-    pack_key_string(&packer, "command", message->command);
+        at = put_uint(put_key(at, "after"), after);
+    return put_name(put_key(at, "command"), message->command);
 }
 
-/* vkmilld starts every success with these bytes. A small job needs no more of its reply, and
- * parsing all of that would cost as much as the rest of the job. */
+size_t message_write_header(struct message_header *header, const struct message *message,
+                            uint64_t id, uint64_t after) {
+    const size_t size = (size_t)(put_header(header->bytes, message, id, after) - header->bytes);
+    header->frame = (struct lane_frame){(uint32_t)(size + message->size + message->tail_size),
+                                        message->file ? LANE_FRAME_DESCRIPTOR : 0};
+    return size;
+}
+
+/* vkmilld starts every success in msgpack with these bytes. A small job needs no more of its reply,
+ * and parsing all of that would cost as much as the rest of the job. */
 static const struct success_prefix {
     uint8_t map; /* the header of a map of up to 15 keys; the count is in its low half */
     char before_id[4];
@@ -76,7 +85,12 @@ static const struct success_prefix {
 _Static_assert(PROTO_VERSION == 1, "after_id holds the version");
 
 uint64_t raw_reply_success_id(const struct raw_reply *reply) {
-    const struct success_prefix *prefix = (const struct success_prefix *)reply->bytes;
+    if (raw_reply_is_plain(reply)) {
+        struct prepared_success plain;
+        memcpy(&plain, raw_reply_bytes(reply), sizeof plain);
+        return plain.id;
+    }
+    const struct success_prefix *prefix = (const struct success_prefix *)raw_reply_bytes(reply);
     if (reply->size < sizeof *prefix || (prefix->map & 0xf0) != success.map ||
         memcmp(prefix->before_id, success.before_id, sizeof prefix->before_id) != 0 ||
         memcmp(prefix->after_id, success.after_id, sizeof prefix->after_id) != 0)
@@ -92,7 +106,7 @@ uint64_t raw_reply_id(const struct raw_reply *reply) {
         return id;
     msgpack_unpacked parsed;
     struct error unused;
-    if (unpack_message(reply->bytes, reply->size, &parsed, &unused))
+    if (unpack_message(raw_reply_bytes(reply), reply->size, &parsed, &unused))
         unpack_find_uint(&parsed.data, "id", &id);
     msgpack_unpacked_destroy(&parsed);
     return id;
@@ -100,7 +114,7 @@ uint64_t raw_reply_id(const struct raw_reply *reply) {
 
 bool raw_reply_parse(const struct raw_reply *reply, uint64_t id, msgpack_unpacked *parsed,
                      struct error *error) {
-    if (!unpack_message(reply->bytes, reply->size, parsed, error))
+    if (!unpack_message(raw_reply_bytes(reply), reply->size, parsed, error))
         return FAIL_IN(error, "the daemon's reply");
     const msgpack_object *map = &parsed->data;
     const msgpack_object *status = unpack_find_typed(map, "status", MSGPACK_OBJECT_STR);

@@ -91,19 +91,8 @@ bool args_has_input(const vkm_arg *args, const char *name) {
     return false;
 }
 
-/* A deadline differs from job to job. It is written at full width, so that the daemon's plan cache
- * still recognises the request. */
-static bool is_deadline(const vkm_arg *arg) {
-    return (arg->kind == VKM_ARG_UINT || (arg->kind == VKM_ARG_INT && arg->value.i >= 0)) &&
-           strcmp(arg->name, "deadline_us") == 0;
-}
-
 void args_pack_options(msgpack_packer *packer, const vkm_arg *args) {
     FOR_EACH_ARG(arg, args) {
-        if (is_deadline(arg)) {
-            pack_key_wide(packer, arg->name, arg->value.u);
-            continue;
-        }
         switch (arg->kind) {
         case VKM_ARG_BOOL:
             pack_key_bool(packer, arg->name, arg->value.u != 0);

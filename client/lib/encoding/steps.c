@@ -1,8 +1,63 @@
 #include "client/lib/encoding/steps.h"
 
+#include "client/lib/connection/programs.h"
+#include "client/lib/connection/put.h"
 #include "proto/dtype.h"
 
 /* ---- The request ---- */
+
+/* A tensor's name and map take less than this, but for its data. So do a step's own keys. */
+#define MAX_TENSOR_BYTES (160 + (2 * VKM_MAX_DIMS + 3) * PUT_MAX_NUMBER_BYTES)
+
+/* A writer puts steps into a message. With `listed`, it writes them for `prepare`, and lists each
+ * tensor's handle and offset there. */
+struct writer {
+    struct message *message;
+    bool with_data;
+    struct prepared_operand *listed;
+    size_t listed_count;
+};
+
+static char *put_reference(char *at, const struct operand *input) {
+    const struct layout *layout = &input->layout;
+    at = put_map(at, input->is_view ? 4 + layout->has_strides : 2);
+    at = put_uint(put_key(at, "step"), input->source->step);
+    at = put_name(put_key(at, "output"), input->source->name);
+    if (!input->is_view)
+        return at;
+    at = put_uints(put_key(at, "shape"), layout->shape, layout->ndim);
+    at = put_uint(put_key(at, "offset"), input->offset);
+    return layout->has_strides ? put_uints(put_key(at, "strides"), layout->strides, layout->ndim)
+                               : at;
+}
+
+/* The caller adds the key `data` if the tensor is to have it. */
+static char *put_tensor(char *at, struct writer *writer, const struct operand *operand,
+                        bool has_data) {
+    const struct layout *layout = &operand->layout;
+    if (layout->dtype == VKM_NO_DTYPE)
+        return put_map(at, 0);
+    const size_t place_keys = writer->listed ? 1 : operand->handle ? 2 : has_data;
+    at = put_map(at, 2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + place_keys +
+                         operand->is_new);
+    at = put_name(put_key(at, "dtype"), dtype_name(layout->dtype));
+    at = put_uints(put_key(at, "shape"), layout->shape, layout->ndim);
+    if (layout->has_strides)
+        at = put_uints(put_key(at, "strides"), layout->strides, layout->ndim);
+    if (layout->pack_lanes) {
+        at = put_uint(put_key(at, "pack_axis"), (uint64_t)layout->pack_axis);
+        at = put_uint(put_key(at, "pack_lanes"), layout->pack_lanes);
+    }
+    if (writer->listed) {
+        at = put_uint(put_key(at, "operand"), writer->listed_count);
+        writer->listed[writer->listed_count++] =
+            (struct prepared_operand){operand->handle, operand->offset};
+    } else if (operand->handle) {
+        at = put_uint(put_key(at, "buffer"), operand->handle);
+        at = put_uint(put_key(at, "offset"), operand->offset);
+    }
+    return operand->is_new ? put_true(put_key(at, "new")) : at;
+}
 
 static void pack_data(struct message *message, const struct host_array *array) {
     size_t size = host_size(array);
@@ -12,113 +67,141 @@ static void pack_data(struct message *message, const struct host_array *array) {
         host_gather(array, 0, place, size);
 }
 
-static inline void open_map(struct message *message, const char *name, size_t count) {
-    message_pack_name(message, name);
-    msgpack_pack_map(&message->packer, count);
-}
-
-/* pack_wide() is a quicker pack_key_wide(), for a constant name. */
-static inline void pack_wide(struct message *message, const char *name, uint64_t value) {
-    message_pack_name(message, name);
-    msgpack_pack_fix_uint64(&message->packer, value);
-}
-
-static void pack_reference(struct message *message, const struct operand *input) {
-    msgpack_packer *packer = &message->packer;
-    const struct layout *layout = &input->layout;
-    open_map(message, input->name, input->is_view ? 4 + layout->has_strides : 2);
-    pack_key_uint(packer, "step", input->source->step);
-    pack_key_string(packer, "output", input->source->name);
-    if (!input->is_view)
+static void pack_operand(struct writer *writer, const struct operand *operand) {
+    struct message *message = writer->message;
+    const bool is_inline = writer->with_data && operand->storage == STORAGE_INLINE;
+    char *at = message_reserve(message, MAX_TENSOR_BYTES);
+    if (!at)
         return;
-    pack_key_uints(packer, "shape", layout->shape, layout->ndim);
-    pack_key_uint(packer, "offset", input->offset);
-    if (layout->has_strides)
-        pack_key_uints(packer, "strides", layout->strides, layout->ndim);
-}
-
-static void pack_tensor(struct message *message, const struct operand *operand, bool with_data) {
-    msgpack_packer *packer = &message->packer;
-    const struct layout *layout = &operand->layout;
-    if (layout->dtype == VKM_NO_DTYPE) {
-        open_map(message, operand->name, 0);
-        return;
-    }
-    bool is_inline = with_data && operand->storage == STORAGE_INLINE;
-    bool in_buffer = operand->handle != 0;
-    bool has_data = is_inline && !operand->is_output;
-    open_map(message, operand->name,
-             2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + has_data +
-                 (in_buffer ? 2 : 0) + operand->is_new);
-    message_pack_name(message, "dtype");
-    message_pack_name(message, dtype_name(layout->dtype));
-    pack_key_uints(packer, "shape", layout->shape, layout->ndim);
-    if (layout->has_strides)
-        pack_key_uints(packer, "strides", layout->strides, layout->ndim);
-    if (layout->pack_lanes) {
-        pack_key_int(packer, "pack_axis", layout->pack_axis);
-        pack_key_uint(packer, "pack_lanes", layout->pack_lanes);
-    }
-    if (in_buffer) {
-        pack_wide(message, "buffer", operand->handle);
-        pack_wide(message, "offset", operand->offset);
-    }
-    if (operand->is_new)
-        pack_key_bool(packer, "new", true);
-    if (has_data)
-        pack_data(message, &operand->host);
-    else if (is_inline)
+    at = put_name(at, operand->name);
+    message_commit(message, operand->source ? put_reference(at, operand)
+                                            : put_tensor(at, writer, operand,
+                                                         is_inline && !operand->is_output));
+    if (is_inline && operand->is_output)
         message->reply_bytes += host_size(&operand->host);
+    else if (is_inline)
+        pack_data(message, &operand->host);
 }
 
-/* Writes the map of a step's inputs or of its outputs, but no output that stays within the job. */
-static void pack_operands(struct message *message, const struct operand *operands, size_t count,
-                          bool with_data) {
-    size_t listed = 0;
+/* The request leaves out an output that stays within the job. */
+static bool is_sent(const struct operand *operand) {
+    return operand->source || operand->storage != STORAGE_INTERNAL;
+}
+
+/* Writes the key and the map of a step's inputs or of its outputs. */
+static inline void pack_operands(struct writer *writer, const char *key,
+                                 const struct operand *operands, size_t count) {
+    size_t sent = 0;
     for (size_t i = 0; i < count; i++)
-        listed += operands[i].source || operands[i].storage != STORAGE_INTERNAL;
-    msgpack_pack_map(&message->packer, listed);
+        sent += is_sent(&operands[i]);
+    char *at = message_reserve(writer->message, MAX_TENSOR_BYTES);
+    if (at)
+        message_commit(writer->message, put_map(put_key(at, key), sent));
     for (size_t i = 0; i < count; i++) {
-        if (operands[i].source)
-            pack_reference(message, &operands[i]);
-        else if (operands[i].storage != STORAGE_INTERNAL)
-            pack_tensor(message, &operands[i], with_data);
+        if (is_sent(&operands[i]))
+            pack_operand(writer, &operands[i]);
     }
 }
 
-static void pack_steps(struct message *message, const vkm_step *steps, size_t count,
-                       const struct operands *operands, bool with_data) {
-    msgpack_packer *packer = &message->packer;
+/* Writes the start of a step's map: its operation and its options. */
+static void pack_operation(struct message *message, const vkm_step *step, size_t options) {
+    char *at = message_reserve(message, MAX_TENSOR_BYTES);
+    if (!at)
+        return;
+    at = put_key(put_map(at, options ? 4 : 3), "operation");
+    const bool is_short = strlen(step->operation) <= ARGS_MAX_NAME;
+    message_commit(message, is_short ? put_name(at, step->operation) : at);
+    if (!is_short)
+        pack_string(&message->packer, step->operation);
+    if (options) {
+        pack_key_map(&message->packer, "options", options);
+        args_pack_options(&message->packer, step->args);
+    }
+}
+
+/* Writes the list that is the value of the key `steps`. */
+static void pack_steps(struct writer *writer, const vkm_step *steps, size_t count,
+                       const struct operands *operands) {
     const struct operand *next = operands->items;
-    message_pack_name(message, "steps");
-    msgpack_pack_array(packer, count);
+    char *at = message_reserve(writer->message, PUT_MAX_NUMBER_BYTES);
+    if (at)
+        message_commit(writer->message, put_list(at, count));
     for (size_t i = 0; i < count; i++) {
         struct arg_counts counts = args_count(steps[i].args);
-        msgpack_pack_map(packer, counts.options ? 4 : 3);
-        message_pack_name(message, "operation");
-        pack_string(packer, steps[i].operation);
-        if (counts.options) {
-            open_map(message, "options", counts.options);
-            args_pack_options(packer, steps[i].args);
-        }
-        message_pack_name(message, "inputs");
-        pack_operands(message, next, counts.inputs, with_data);
-        message_pack_name(message, "outputs");
-        pack_operands(message, next + counts.inputs, counts.outputs, with_data);
+        pack_operation(writer->message, &steps[i], counts.options);
+        pack_operands(writer, "inputs", next, counts.inputs);
+        pack_operands(writer, "outputs", next + counts.inputs, counts.outputs);
         next += counts.inputs + counts.outputs;
     }
 }
 
-struct exchange *steps_start_run(struct connection *connection, const vkm_step *steps, size_t count,
+/* Puts one option of a request into a prepared run's header. It is false for any that the header
+ * cannot hold, which the daemon has to judge in an ordinary request. */
+static bool set_option(struct prepared_run *run, const vkm_arg *option) {
+    const bool is_natural =
+        option->kind == VKM_ARG_UINT || (option->kind == VKM_ARG_INT && option->value.i >= 0);
+    if (option->kind == VKM_ARG_BOOL && strcmp(option->name, "stats") == 0) {
+        run->flags |= option->value.u ? PREPARED_STATS : 0;
+        return true;
+    }
+    if (is_natural && strcmp(option->name, "deadline_us") == 0) {
+        run->flags |= PREPARED_DEADLINE;
+        run->deadline_us = option->value.u;
+        return true;
+    }
+    run->priority = (int16_t)option->value.i;
+    return (is_natural || option->kind == VKM_ARG_INT) && strcmp(option->name, "priority") == 0 &&
+           run->priority == option->value.i && (run->priority >= 0) == is_natural;
+}
+
+/* True if every tensor is in a buffer, or is an earlier step's output, and they are few enough. */
+static bool can_be_prepared(const struct operands *operands) {
+    size_t listed = 0;
+    FOR_EACH_OPERAND(operand, operands) {
+        if (operand->storage == STORAGE_INLINE)
+            return false;
+        listed += operand->storage != STORAGE_INTERNAL;
+    }
+    return listed <= PROTO_MAX_PROGRAM_OPERANDS;
+}
+
+static bool start_prepared(struct programs *programs, const vkm_step *steps, size_t count,
+                           const struct operands *operands, const vkm_arg *options, bool pollable,
+                           struct exchange **exchange, struct error *error) {
+    struct message run, source;
+    message_begin_run(&run);
+    run.checks_token = true;
+    run.pollable = pollable;
+    FOR_EACH_ARG(option, options) {
+        if (!set_option(&run.run, option))
+            return false;
+    }
+    struct prepared_operand listed[PROTO_MAX_PROGRAM_OPERANDS];
+    struct writer writer = {.message = &source, .listed = listed};
+    message_begin(&source, "prepare", 0);
+    pack_steps(&writer, steps, count, operands);
+    run.tail = listed;
+    run.tail_size = writer.listed_count * sizeof *listed;
+    bool is_prepared = programs_start_run(programs, &source, &run, exchange, error);
+    message_free(&source);
+    return is_prepared;
+}
+
+struct exchange *steps_start_run(const vkm_client *client, const vkm_step *steps, size_t count,
                                  const struct operands *operands, const vkm_arg *options,
                                  bool pollable, struct error *error) {
+    struct exchange *exchange = NULL;
+    if (can_be_prepared(operands) && start_prepared(client->programs, steps, count, operands,
+                                                    options, pollable, &exchange, error))
+        return exchange;
     struct message message;
     message_begin(&message, "run", 1 + args_count(options).options);
     message.checks_token = true;
     message.pollable = pollable;
     args_pack_options(&message.packer, options);
-    pack_steps(&message, steps, count, operands, true);
-    return exchange_start(connection, &message, error);
+    pack_string(&message.packer, "steps");
+    pack_steps(&(struct writer){.message = &message, .with_data = true}, steps, count, operands);
+    return exchange_start(client->connection, &message, error);
 }
 
 struct exchange *steps_start_describe(struct connection *connection, const vkm_step *steps,
@@ -126,7 +209,8 @@ struct exchange *steps_start_describe(struct connection *connection, const vkm_s
                                       struct error *error) {
     struct message message;
     message_begin(&message, "describe", 1);
-    pack_steps(&message, steps, count, operands, false);
+    pack_string(&message.packer, "steps");
+    pack_steps(&(struct writer){.message = &message}, steps, count, operands);
     return exchange_start(connection, &message, error);
 }
 

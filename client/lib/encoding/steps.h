@@ -4,8 +4,9 @@
 #include "client/lib/connection/connection.h"
 #include "client/lib/encoding/operands.h"
 
-/* steps_start_run() sends `run`, with the request's own options, which must have been checked. */
-struct exchange *steps_start_run(struct connection *connection, const vkm_step *steps, size_t count,
+/* steps_start_run() sends `run`, with the request's own options, which must have been checked. It
+ * sends only the operands if the client has prepared those steps. */
+struct exchange *steps_start_run(const vkm_client *client, const vkm_step *steps, size_t count,
                                  const struct operands *operands, const vkm_arg *options,
                                  bool pollable, struct error *error);
 /* steps_start_describe() sends `describe`, which carries no data. */

@@ -116,8 +116,7 @@ static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_a
         if (input->storage == STORAGE_STAGING && !input->is_output && !input->alias_of)
             host_gather(&input->host, 0, staged_bytes(job, input), host_size(&input->host));
     }
-    job->exchange =
-        steps_start_run(client->connection, steps, count, operands, args, pollable, error);
+    job->exchange = steps_start_run(client, steps, count, operands, args, pollable, error);
     /* The thread of a blocking call is sure to come for its results, so they need no spilling. */
     if (job->exchange && job->temporaries)
         temporary_set_submitted(job->temporaries, pollable);
@@ -157,7 +156,8 @@ uint64_t job_request_id(const vkm_job *job) {
 /* Checks the whole reply. It leaves `reply` NULL if that holds no data, stats or true lengths: the
  * daemon has then said all that matters by accepting the outputs' types and shapes. */
 static bool read_reply(vkm_job *job, const msgpack_object **reply, struct error *error) {
-    if (!job->operands.any_in_reply && !job->operands.any_may_vary && !job->wants_stats)
+    const bool may_say_more = job->operands.any_may_vary || job->wants_stats;
+    if (!job->operands.any_in_reply && (!may_say_more || exchange_is_plain_success(job->exchange)))
         return exchange_succeeded(job->exchange, error);
     *reply = exchange_reply(job->exchange, error);
     return *reply && steps_read_results(*reply, &job->operands, error);

@@ -28,8 +28,7 @@ struct lane {
     struct ring_end ring;
     const char *ended;
 
-    char *reply; /* the reply that is arriving, or NULL */
-    size_t reply_size;
+    struct raw_reply reply; /* the reply that is arriving, or zeroes */
     size_t reply_filled;
     uint64_t read_published;
 
@@ -186,7 +185,7 @@ void lane_close(struct lane *lane) {
         return;
     private_fd_close(&lane->socket);
     mapping_close(&lane->mapping);
-    free(lane->reply);
+    raw_reply_free(&lane->reply);
     free(lane);
 }
 
@@ -265,25 +264,31 @@ static bool begin_reply(struct lane *lane) {
         lane->ring.corrupt = true;
         return false;
     }
-    lane->reply = malloc(frame.size);
-    lane->reply_size = frame.size;
-    lane->reply_filled = 0;
-    if (!lane->reply) {
-        lane_end(lane, "there is no host memory for a reply");
-        lane->ring.corrupt = true; /* The stream has lost its place. */
+    if (frame.size > sizeof lane->reply.short_bytes) {
+        lane->reply.bytes = lane->reply.allocation = malloc(frame.size);
+        lane->reply.release = free;
+        if (!lane->reply.allocation) {
+            lane_end(lane, "there is no host memory for a reply");
+            lane->ring.corrupt = true; /* The stream has lost its place. */
+            return false;
+        }
     }
-    return lane->reply != NULL;
+    lane->reply.size = frame.size;
+    lane->reply_filled = 0;
+    return true;
 }
 
 bool lane_read(struct lane *lane, struct raw_reply *reply) {
-    if (lane->reply || begin_reply(lane)) {
+    struct raw_reply *arriving = &lane->reply;
+    if (arriving->size || begin_reply(lane)) {
+        char *bytes = arriving->allocation ? arriving->allocation : arriving->short_bytes;
         size_t readable = ring_readable(&lane->ring);
-        size_t size = MIN(readable, lane->reply_size - lane->reply_filled);
-        ring_read(&lane->ring, lane->reply + lane->reply_filled, size);
+        size_t size = MIN(readable, arriving->size - lane->reply_filled);
+        ring_read(&lane->ring, bytes + lane->reply_filled, size);
         lane->reply_filled += size;
-        if (lane->reply_filled == lane->reply_size) {
-            *reply = (struct raw_reply){lane->reply, lane->reply_size, lane->reply, free};
-            lane->reply = NULL;
+        if (lane->reply_filled == arriving->size) {
+            *reply = *arriving;
+            *arriving = (struct raw_reply){0};
             return true;
         }
     }
@@ -351,7 +356,7 @@ static void sleep_on_socket(struct lane *lane, const struct snapshot *seen, pthr
 void lane_wait(struct lane *lane, pthread_mutex_t *lock, int64_t deadline) {
     /* The first bytes of a frame's header stay in the ring until the rest come. */
     size_t unread = ring_readable(&lane->ring);
-    if (unread >= (lane->reply ? 1 : sizeof(struct lane_frame)) || lane->ring.corrupt)
+    if (unread >= (lane->reply.size ? 1 : sizeof(struct lane_frame)) || lane->ring.corrupt)
         return;
     const struct snapshot seen = {.daemon = &lane->memory->daemon,
                                   .written = lane->ring.read + unread,

@@ -81,8 +81,10 @@ static void on_progress(void *argument) {
     }
     nng_msg *message = nng_aio_get_msg(slot->aio);
     if (succeeded && !was_sending) {
-        reply =
-            (struct raw_reply){nng_msg_body(message), nng_msg_len(message), message, free_message};
+        reply = (struct raw_reply){.bytes = nng_msg_body(message),
+                                   .size = nng_msg_len(message),
+                                   .allocation = message,
+                                   .release = free_message};
     } else {
         if (!succeeded && was_sending)
             nng_msg_free(message);

@@ -40,6 +40,10 @@ static void pack_hello(msgpack_packer *packer, const struct task *task) {
         {"reserved_buffers", PROTO_MAX_RESERVED_BUFFERS},
         {"named_buffers", PROTO_MAX_NAMED_BUFFERS},
         {"name_bytes", PROTO_MAX_NAME_BYTES},
+        {"programs", PROTO_MAX_PROGRAMS},
+        {"program_bytes", PROTO_MAX_PROGRAM_BYTES},
+        {"program_operands", PROTO_MAX_PROGRAM_OPERANDS},
+        {"user_program_bytes", PROTO_MAX_USER_PROGRAM_BYTES},
         {"client_memory_bytes", MIN(quotas->client_memory, quotas->user_memory)},
         {"client_shared_bytes", MIN(quotas->client_shared, quotas->user_shared)},
         {"user_memory_bytes", quotas->user_memory},
@@ -78,6 +82,8 @@ static void pack_user(msgpack_packer *packer, const struct user *user) {
         {"spill_bytes", user->buffers.spill.held},
         {"named_buffers", user->names.count},
         {"named_bytes", named_bytes},
+        {"program_bytes", user->plans.source_bytes},
+        {"plan_bytes", user->plans.plan_bytes},
     };
     msgpack_pack_map(packer, COUNT(numbers));
     status_pack_entries(packer, numbers, COUNT(numbers));

@@ -4,8 +4,7 @@
 #define OWN_PINS 2
 
 static const struct operand *operand_of(const struct job_task *task, uint32_t index) {
-    return step_operand(&task->base.request.steps[index / STEP_OPERANDS],
-                        (int)(index % STEP_OPERANDS));
+    return request_operand(&task->base.request, index);
 }
 
 /* result_at() returns the operand's buffer if the job has made that, and otherwise NULL. */

@@ -8,6 +8,7 @@
 #include "daemon/program/phases.h"
 #include "daemon/server/commands/results.h"
 #include "daemon/server/commands/scratch.h"
+#include "proto/prepared.h"
 
 /* A continuation holds what a job needs from its second phase on. */
 struct continuation {
@@ -33,29 +34,34 @@ static struct device *device_of(const struct job_task *task) {
     return &task->base.client->server->device;
 }
 
+static void place_inline_operands(struct job_task *task) {
+    for (uint32_t i = 0; i < task->operand_count; i++) {
+        const struct operand *operand = request_operand(&task->base.request, i);
+        if (operand_is_inline(operand)) {
+            task->locations[i].offset = task->inline_memory.size;
+            task->inline_memory.size +=
+                howmany(operand->layout.span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
+        }
+    }
+}
+
 /* bind_operands() finds each operand in a buffer or places it in the inline memory. */
 static enum progress bind_operands(struct job_task *task) {
     const struct request *request = &task->base.request;
-    struct location *location = task->locations;
-    task->device_memory.size = task->base.program->scratch_size;
-    if (task->base.program->varies)
+    const struct program *program = task->base.program;
+    task->device_memory.size = program->scratch_size;
+    if (program->varies)
         task->inline_memory.size = roundup(phase_length_offset(request->step_count), GPU_ALIGNMENT);
-    for (uint32_t step = 0; step < request->step_count; step++) {
-        for (int i = 0; i < STEP_OPERANDS; i++, location++) {
-            const struct operand *operand = step_operand(&request->steps[step], i);
-            const struct layout *layout = &operand->layout;
-            if (operand_is_inline(operand)) {
-                location->offset = task->inline_memory.size;
-                task->inline_memory.size += howmany(layout->span, GPU_ALIGNMENT) * GPU_ALIGNMENT;
-            }
-            if (!location->handle)
-                continue;
-            struct access *access =
-                job_access(task, location, layout->span, i >= OPERATION_MAX_INPUTS);
-            if (!access)
-                return done_if(request_blame_operand(request, step, i, &task->base.error));
-            access->replaces = access->writes && layout->dense && !operand->capacity_axes;
-        }
+    if (program->has_inline_operands)
+        place_inline_operands(task);
+    for (const struct buffer_use *use = program->uses; use < program->uses + program->use_count;
+         use++) {
+        struct access *access =
+            job_access(task, &task->locations[use->index], use->span, use->writes);
+        if (!access)
+            return done_if(request_blame_operand(request, use->index / STEP_OPERANDS,
+                                                 use->index % STEP_OPERANDS, &task->base.error));
+        access->replaces = use->replaces;
     }
     return PROGRESS_DONE;
 }
@@ -236,14 +242,14 @@ static bool on_ran(struct job_task *task, uint32_t status_word, const struct bat
 }
 
 /* The program's pipelines start to build while its task waits in the inbox. */
-static bool plan_run(struct client *client, const struct exchange *exchange,
-                     struct program *program, struct error *error) {
+static bool plan_run(struct client *client, struct program *program, struct error *error) {
     struct device *device = &client->server->device;
     if (!program_plan(program, &device->settings.tuning, error) ||
         (device_is_ready(device) &&
          program_prepare_kernels(program, device->pipelines, error) == PROGRESS_FAILED))
         return false;
-    plan_cache_add(&client->user->plans, program, exchange->bytes, exchange->size);
+    if (program->request.is_prepared)
+        program_table_keep_plan(&client->programs, program);
     return true;
 }
 
@@ -252,18 +258,24 @@ static size_t run_array_bytes(const struct program *program) {
                            program->phase.dispatches);
 }
 
-/* The task copies the handles and offsets, which the next task of a cached program replaces. */
+/* A prepared run lists its handles and offsets itself, since its program may be another run's. */
+static struct location location_of(const struct request *request, const struct buffer_use *use) {
+    if (request->is_prepared) {
+        const struct prepared_operand listed = prepared_operand_at(request->data, use->position);
+        return (struct location){listed.buffer, listed.offset, NULL};
+    }
+    const struct operand *operand = request_operand(request, use->index);
+    return (struct location){operand->buffer, operand->offset, NULL};
+}
+
 static void init_run(struct task *base) {
     struct job_task *task = job_task_of(base);
+    const struct program *program = base->program;
     job_init(task, (size_t)base->request.step_count * STEP_OPERANDS, first_phase);
     task->on_ran = on_ran;
-    struct location *location = task->locations;
-    for (uint32_t step = 0; step < base->request.step_count; step++) {
-        for (int i = 0; i < STEP_OPERANDS; i++) {
-            const struct operand *operand = step_operand(&base->request.steps[step], i);
-            *location++ = (struct location){operand->buffer, operand->offset, NULL};
-        }
-    }
+    memset(task->locations, 0, task->operand_count * sizeof *task->locations);
+    for (uint32_t i = 0; i < program->use_count; i++)
+        task->locations[program->uses[i].index] = location_of(&base->request, &program->uses[i]);
 }
 
 static void release_run(struct task *base) {
@@ -297,9 +309,7 @@ const struct handler run_handler = {.size = sizeof(struct run_task),
                                     .after_reply = job_finish};
 
 /* The reply to `describe` tells the client how much scratch to reserve. */
-static bool plan_description(struct client *client, const struct exchange *exchange,
-                             struct program *program, struct error *error) {
-    (void)exchange;
+static bool plan_description(struct client *client, struct program *program, struct error *error) {
     if (!program_plan(program, &client->server->device.settings.tuning, error))
         return false;
     program->request.size = program->scratch_size;

@@ -6,6 +6,7 @@
 #include "daemon/server/commands/info.h"
 #include "daemon/server/commands/locks.h"
 #include "daemon/server/commands/names.h"
+#include "daemon/server/commands/prepare.h"
 #include "daemon/server/commands/run.h"
 #include "daemon/server/commands/share.h"
 
@@ -19,5 +20,5 @@ const struct handler *const command_handlers[] = {
     [COMMAND_LIST] = &list_handler,      [COMMAND_CANCEL] = &cancel_handler,
     [COMMAND_HELLO] = &hello_handler,    [COMMAND_STATUS] = &status_handler,
     [COMMAND_LOCK] = &lock_handler,      [COMMAND_UNLOCK] = &unlock_handler,
-    [COMMAND_STOP] = &stop_handler,
+    [COMMAND_STOP] = &stop_handler,      [COMMAND_PREPARE] = &prepare_handler,
 };

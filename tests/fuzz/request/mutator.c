@@ -67,27 +67,6 @@ static void change(struct dice *dice, msgpack_object *value) {
     }
 }
 
-/* The numbers that the plan cache lets vary have to be 64 bits wide. */
-static void pack(msgpack_packer *packer, const msgpack_object *value) {
-    if (value->type == MSGPACK_OBJECT_ARRAY) {
-        msgpack_pack_array(packer, value->via.array.size);
-        for (uint32_t i = 0; i < value->via.array.size; i++)
-            pack(packer, &value->via.array.ptr[i]);
-    } else if (value->type == MSGPACK_OBJECT_MAP) {
-        msgpack_pack_map(packer, value->via.map.size);
-        for (uint32_t i = 0; i < value->via.map.size; i++) {
-            const msgpack_object_kv *pair = &value->via.map.ptr[i];
-            msgpack_pack_object(packer, pair->key);
-            if (pair->val.type == MSGPACK_OBJECT_POSITIVE_INTEGER)
-                msgpack_pack_fix_uint64(packer, pair->val.via.u64);
-            else
-                pack(packer, &pair->val);
-        }
-    } else {
-        msgpack_pack_object(packer, *value);
-    }
-}
-
 static void change_some(struct dice *dice, msgpack_object *root) {
     struct values values = {.count = 0};
     list_values(&values, root);
@@ -111,7 +90,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     msgpack_sbuffer out = {0};
     if (below(&dice, 8) && unpack_message(data, size, &parsed, &(struct error){0})) {
         change_some(&dice, &parsed.data);
-        pack(&(msgpack_packer){&out, msgpack_sbuffer_write}, &parsed.data);
+        msgpack_pack_object(&(msgpack_packer){&out, msgpack_sbuffer_write}, parsed.data);
     }
     if (out.size && out.size <= max_size)
         memcpy(data, out.data, size = out.size);

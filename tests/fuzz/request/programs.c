@@ -42,7 +42,6 @@ void require_valid_step(struct step *step) {
         if (i >= OPERATION_MAX_INPUTS)
             REQUIRE(layout->span >= layout->elements * dtype_size(layout->dtype));
     }
-    REQUIRE(ops_locations_fit(step));
 }
 
 static void require_valid_address(unsigned base, uint64_t offset, const struct plan *plan,
@@ -179,21 +178,17 @@ static void require_same_plan(const struct plan *a, const struct plan *b) {
 
 void require_same_program(const struct program *cached, const struct program *fresh) {
     const struct request *a = &cached->request, *b = &fresh->request;
-    REQUIRE(a->id == b->id && a->after == b->after && a->command == b->command);
-    REQUIRE(a->deadline_us == b->deadline_us && a->has_deadline == b->has_deadline);
-    REQUIRE(a->priority == b->priority && a->stats == b->stats && a->step_count == b->step_count);
+    REQUIRE(a->step_count == b->step_count && cached->scratch_size == fresh->scratch_size);
     for (uint32_t index = 0; index < a->step_count; index++) {
         struct step *old = &a->steps[index], *new = &b->steps[index];
         REQUIRE(old->operation == new->operation);
         for (int i = 0; i < STEP_OPERANDS; i++) {
             const struct operand *x = step_operand(old, i), *y = step_operand(new, i);
-            REQUIRE(x->given == y->given && x->buffer == y->buffer && x->offset == y->offset);
+            REQUIRE(x->given == y->given && x->position == y->position);
             REQUIRE(x->layout.dtype == y->layout.dtype && x->layout.span == y->layout.span);
             REQUIRE(layout_same_places(&x->layout, &y->layout));
         }
-        /* The plan of a step in place also serves one that is not. */
-        REQUIRE(old->in_place >= new->in_place);
-        if (old->in_place == new->in_place)
-            require_same_plan(&cached->steps[index].plan, &fresh->steps[index].plan);
+        REQUIRE(old->in_place == new->in_place);
+        require_same_plan(&cached->steps[index].plan, &fresh->steps[index].plan);
     }
 }

@@ -1,19 +1,16 @@
-/* This fuzz target takes its input as a request. It decodes, checks, plans and caches the request
- * as the daemon does, for each class of device. */
-#include <endian.h>
-
+/* This fuzz target takes its input as a request. It decodes, checks and plans the request as the
+ * daemon does, for each class of device. After a `prepare`, it makes up runs of that program. */
 #include "daemon/ops/ops.h"
 #include "daemon/program/fusion.h"
 #include "daemon/program/links.h"
 #include "daemon/program/plan_cache.h"
+#include "proto/prepared.h"
 #include "proto/printable.h"
 #include "proto/reply.h"
-#include "proto/unpack.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/request/programs.h"
 
-#define REPEATS 4
-#define MAX_WIDE_NUMBERS 64
+#define REPEATS 8
 
 static const struct gpu_traits devices[] = {{GPU_CLASS_CPU, 8, 1024, 32768, true},
                                             {GPU_CLASS_NVIDIA, 32, 1024, 49152, true},
@@ -31,13 +28,15 @@ static void require_refusal(const struct error *error) {
 }
 
 /* program_for() returns NULL if the request is refused. */
-static struct program *program_for(const struct fuzz_case *fuzz_case, const char *message,
+static struct program *program_for(const struct fuzz_case *fuzz_case,
+                                   const struct program_table *table, const char *message,
                                    size_t size) {
     struct program *program = program_create();
     struct error error = {0};
     REQUIRE(program);
 
-    if (request_decode(message, size, &program->request, &error)) {
+    if (request_decode(message, size, &program->request, &error) &&
+        (!program->request.is_prepared || program_table_expand(table, &program->request, &error))) {
         require_valid_request(&program->request, message, size);
         if (program_check(program, &fuzz_case->tuning, &error) &&
             (program->request.command != COMMAND_RUN ||
@@ -109,59 +108,53 @@ static void check_phases(struct fuzz_case *fuzz_case, struct program *program) {
     }
 }
 
-/* vary() changes something that looks like a 64-bit number. Copying another number makes handles
- * and offsets collide. */
-static void vary(struct dice *dice, char *message, size_t size) {
-    char *numbers[MAX_WIDE_NUMBERS];
-    size_t count = 0;
-    for (char *at = message, *end = message + size - sizeof(uint64_t);
-         count < MAX_WIDE_NUMBERS && (at = memchr(at, UNPACK_UINT64_FORMAT, (size_t)(end - at)));)
-        numbers[count++] = ++at;
-    if (!count)
-        return;
-    uint64_t value;
-    memcpy(&value, numbers[below(dice, count)], sizeof value);
-    const uint64_t values[] = {0, value, value, htobe64(be64toh(value) + (1U << below(dice, 16)))};
-    memcpy(numbers[below(dice, count)], &values[below(dice, COUNT(values))], sizeof value);
+struct run_message {
+    struct prepared_run run;
+    struct prepared_operand operands[PROTO_MAX_PROGRAM_OPERANDS];
+};
+
+/* vary() moves one operand. Taking another's place makes operands start together or overlap. */
+static void vary(struct dice *dice, struct prepared_operand *operands, uint32_t count) {
+    struct prepared_operand *moved = &operands[below(dice, count)];
+    *moved = operands[below(dice, count)];
+    const uint64_t shifts[] = {0, 0, UINT64_C(1) << below(dice, 18),
+                               -(UINT64_C(1) << below(dice, 18))};
+    moved->offset += shifts[below(dice, COUNT(shifts))];
+    moved->buffer -= below(dice, 4) == 0;
 }
 
-static void require_same_reply(const struct program *cached, const struct request *request) {
-    size_t size = 0;
-    const char *kept = plan_cache_reply(cached, &size);
-    if (!kept)
-        return;
-    char *patched = malloc(size), *packed = malloc(size);
-    REQUIRE(patched && packed);
-    reply_set_id(memcpy(patched, kept, size), request->id);
-    struct reply_writer writer;
-    reply_pack_steps(reply_writer_start(&writer, packed), request, NULL);
-    REQUIRE(writer.size == size && memcmp(patched, packed, size) == 0);
-    free(patched);
-    free(packed);
-}
-
-static void check_cache(struct fuzz_case *fuzz_case, struct program *program, const char *first,
-                        size_t size) {
-    static struct plan_cache cache;
-    REQUIRE(size > sizeof(uint64_t));
-    plan_cache_add(&cache, program, first, size);
-    char *message = malloc(size);
-    REQUIRE(message);
-    for (int repeat = 0; program->pattern && repeat < REPEATS; repeat++) {
-        vary(&fuzz_case->dice, memcpy(message, first, size), size);
-        struct program *cached = plan_cache_find(&cache, message, size);
-        if (!cached)
-            continue;
-        struct program *fresh = program_for(fuzz_case, message, size);
-        REQUIRE(fresh);
-        require_same_program(cached, fresh);
-        require_same_reply(cached, &fresh->request);
-        program_release(fresh);
-        program_release(cached);
+/* Any plan that the cache gives a run must be the one that the run would have got by itself. */
+static void check_prepared(struct fuzz_case *fuzz_case, const struct request *prepare) {
+    struct plan_cache cache;
+    plan_cache_init(&cache);
+    struct program_table table = {.cache = &cache};
+    REQUIRE(program_table_set(&table, prepare, UNREAD_ERROR));
+    struct run_message message = {{.mark = PREPARED_MARK, .program = prepare->program, .id = 1},
+                                  {{0}}};
+    const uint32_t count = prepare->operand_count;
+    const size_t size = sizeof message.run + count * sizeof *message.operands;
+    for (int repeat = 0; repeat < REPEATS; repeat++) {
+        for (uint32_t i = 0; repeat % 2 == 0 && i < count; i++)
+            message.operands[i] = (struct prepared_operand){i + 1, 0};
+        if (repeat > 0 && count)
+            vary(&fuzz_case->dice, message.operands, count);
+        struct request run;
+        REQUIRE(request_decode(&message, size, &run, UNREAD_ERROR));
+        struct program *cached = program_table_find_plan(&table, &run, &(struct buffer_table){0});
+        struct program *fresh = program_for(fuzz_case, &table, (const char *)&message, size);
+        if (cached) {
+            REQUIRE(fresh);
+            require_same_program(cached, fresh);
+            program_release(cached);
+        } else if (fresh) {
+            check_run(fuzz_case, fresh);
+            program_table_keep_plan(&table, fresh);
+        }
+        if (fresh)
+            program_release(fresh);
     }
-    free(message);
-    plan_cache_clear(&cache);
-    REQUIRE(cache.bytes == 0 && !cache.latest && program->references == 1);
+    program_table_clear(&table);
+    REQUIRE(cache.source_bytes == 0 && cache.plan_bytes == 0 && TAILQ_EMPTY(&cache.planned));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -171,7 +164,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         seed = 31 * seed + data[i];
     for (size_t i = 0; i < COUNT(devices); i++) {
         struct fuzz_case fuzz_case = {&devices[i], tuning_for(&devices[i]), dice_from(seed + i)};
-        struct program *program = program_for(&fuzz_case, message, size);
+        struct program *program =
+            program_for(&fuzz_case, &(struct program_table){0}, message, size);
         if (!program)
             break;
         for (uint32_t index = 0; index < program->request.step_count; index++)
@@ -180,8 +174,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             check_run(&fuzz_case, program);
             if (program->varies)
                 check_phases(&fuzz_case, program);
-            else if (i == seed % COUNT(devices))
-                check_cache(&fuzz_case, program, message, size);
+        } else if (program->request.command == COMMAND_PREPARE && i == seed % COUNT(devices)) {
+            check_prepared(&fuzz_case, &program->request);
         }
         program_release(program);
     }

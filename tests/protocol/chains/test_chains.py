@@ -5,7 +5,6 @@ import pytest
 from arrays import array_of, assert_same_bits, described, make_step, results
 from lane import Lane
 from observe import paused
-from test_plan_cache import pack_wide
 from wire import MIB, assert_refused, receive, resident
 
 X = np.array([5, 0, 3, 9, 0, 3, 7, 1, 0, 4, 4, 2], np.uint32)
@@ -108,8 +107,8 @@ def test_a_repeated_chain_uses_its_new_handles_and_offsets(client):
             make_step("scan", {"x": resident(source, 3, offset=4 * turn)}),
             copy(after(0, shape=[1], offset=4 * (turn // 2)), buffer=target, offset=4 * turn),
         ]
-        reply = client.exchange(pack_wide(client.message("run", steps=steps)))
-        assert reply["steps"][0] == {"outputs": {}}, reply
+        reply = client.repeat(steps)
+        assert reply["status"] == "ok", reply
     assert client.download(target, 4) == [0, 1, 2 + 3, 3 + 4]
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from arrays import array_of, assert_same_bits, described, make_step, results
 from test_chains import after
-from test_plan_cache import pack_wide
 from wire import MIB, resident
 
 RNG = np.random.default_rng(21)
@@ -106,7 +105,7 @@ def test_a_cached_plan_stays_right_when_its_input_and_output_come_to_overlap(cli
             mapped("mul", resident(buffer, length, offset=0), scalar=3),
             last | {"outputs": {"out": {"buffer": target, "offset": 4 * first}}},
         ]
-        reply = client.exchange(pack_wide(client.message("run", steps=steps)))
+        reply = client.repeat(steps)
         assert reply["status"] == "ok", reply
         tripled = 3 * start[:length]
         expected = tripled + 1 if reader == "map" else tripled.cumsum(dtype=np.uint32)
