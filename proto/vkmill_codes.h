@@ -40,8 +40,8 @@ typedef enum vkm_status {
     VKM_PENDING = 13,     /* a wait ran out; the job goes on */
     VKM_FORKED = 14,      /* the call cannot work in this forked child */
     VKM_FAILED = 15,      /* any other failure, or a code newer than this library */
-    VKM_EXPIRED = 16,     /* the job's deadline passed before it began: nothing ran */
-    VKM_CANCELLED = 17,   /* the job was cancelled before it began: nothing ran */
+    VKM_EXPIRED = 16,     /* the job's deadline passed: it changed nothing */
+    VKM_CANCELLED = 17,   /* the job was cancelled: it changed nothing */
     VKM_NOT_FOUND = 18,   /* no buffer of this user has the name */
     VKM_EXISTS = 19,      /* a buffer of this user has the name already */
     VKM_DEVICE_LOST = 20, /* the device was lost or hung under the job; a new job can succeed */

@@ -45,7 +45,7 @@ static const struct {
     [FLAG_OUT_PACK_AXIS] = {"out-pack-axis", "N", "raw: the axis to pack in lanes"},
     [FLAG_OUT_PACK_LANES] = {"out-pack-lanes", "N", "raw: 4 or 8 lanes; 0 unpacks a packed input"},
     [FLAG_PRIORITY] = {"priority", "N", "-4 to 4: each step doubles its share among your own jobs"},
-    [FLAG_DEADLINE] = {"deadline", "SECONDS", "fail if the job waits longer than this to begin"},
+    [FLAG_DEADLINE] = {"deadline", "SECONDS", "fail if the job has not begun its output by then"},
     [FLAG_REQUIRE_GPU] = {"require-gpu", "", "fail if the daemon's device is a CPU"},
     [FLAG_JSON] = {"json", "", "print it as one JSON object"},
     [FLAG_CONNECT] = {"connect", "ADDRESS",

@@ -284,8 +284,8 @@ VKM_API vkm_status vkm_describe(vkm_client *client, const vkm_step *steps, size_
  *   vkm_bool("stats", 1)         asks for vkm_job_stats();
  *   vkm_int("priority", n)       is from -4 to 4, and each level doubles the job's share of the
  *                                device against the same user's other clients;
- *   vkm_uint("deadline_us", n)   ends the job with VKM_EXPIRED if it waits longer than that to
- *                                begin, not counting the time for which this call blocks.
+ *   vkm_uint("deadline_us", n)   stops the job as vkm_cancel() would, but with VKM_EXPIRED, that
+ *                                long after this call has sent it.
  *
  * A step sees what an earlier step wrote. If an input in the caller's memory overlaps earlier
  * outputs, it must be the same elements in the same bytes as the latest of them; any other overlap
@@ -307,9 +307,10 @@ VKM_API vkm_status vkm_submit(vkm_client *client, const vkm_step *steps, size_t 
  * the timeout, and if the fetch fails they may be partly written. A job that is refused, fails,
  * expires or is cancelled writes nothing to the caller's memory. */
 VKM_API vkm_status vkm_wait(vkm_job *job, int timeout_ms);
-/* vkm_cancel() withdraws a job that has not begun, which then ends with VKM_CANCELLED. A job that
- * has begun or ended is left alone, which is no error: vkm_wait() tells what happened. The call
- * waits neither for the daemon's answer nor for the limit of requests in flight. */
+/* vkm_cancel() stops a job that has not begun, or a long one that has written none of its outputs.
+ * The job then ends with VKM_CANCELLED. Any other job is left alone, which is no error: vkm_wait()
+ * tells what happened. The call waits neither for the daemon's answer nor for the limit of requests
+ * in flight. */
 VKM_API vkm_status vkm_cancel(vkm_job *job);
 /* vkm_job_stats() returns what the daemon measured of a job that succeeded, such as its "queue_ns",
  * and the "gpu_ns" and "batch_jobs" of its whole batch. It returns NULL if the job did not ask for

@@ -55,16 +55,8 @@ static bool has_moved(const struct device *device, struct progress_mark *mark) {
     return moved && device_is_ready(device);
 }
 
-/* A huge job may take this many ticks before the timeout starts. */
-static uint64_t grace_ticks(const struct device *device) {
-    const struct scheduler *scheduler = &device->scheduler;
-    return device_is_ready(device)
-               ? scheduler->cost_in_flight / scheduler->pacing->timeout_cost * TICKS_TO_HANG
-               : 0;
-}
-
 bool device_made_progress(const struct device *device, struct progress_mark *mark) {
-    return has_moved(device, mark) || device->recovery->stalled_ticks < grace_ticks(device);
+    return has_moved(device, mark);
 }
 
 static void lose_contents(struct device *device) {
@@ -96,7 +88,7 @@ static void on_hang_tick(uv_timer_t *timer) {
     if (has_moved(device, &recovery->seen) || device->state == DEVICE_ABANDONED) {
         recovery->stalled_ticks = 0;
         uv_timer_stop(timer);
-    } else if (++recovery->stalled_ticks >= TICKS_TO_HANG + grace_ticks(device)) {
+    } else if (++recovery->stalled_ticks >= TICKS_TO_HANG) {
         struct error cause;
         error_set(&cause, VKM_DEVICE_LOST, "the device %s for %g seconds",
                   device_is_ready(device) ? "hung: it finished nothing" : "has not come back",
@@ -255,9 +247,8 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
     recovery->hang_timer.data = recovery->work.data = device;
     device->pipelines = pipelines_create(loop, gpu, &device->settings.tuning, settings->cache_dir,
                                          settings->warms_up, error);
-    if (!device->pipelines ||
-        !scheduler_init(&device->scheduler, loop, gpu, device->settings.tuning.timestamps,
-                        listener.batches, error))
+    if (!device->pipelines || !scheduler_init(&device->scheduler, loop, gpu,
+                                              &device->settings.tuning, listener.batches, error))
         return false;
     uv_update_time(loop);
     clock_keeper_init(&device->clock, loop, gpu, settings->holds_clock ? ALLOCATOR_SPARE_MS : 0);

@@ -77,8 +77,8 @@ void device_maintain(struct device *device);
 /* device_recover() takes a lost device's replacement a step further, and returns true if it could.
  */
 bool device_recover(struct device *device);
-/* device_made_progress() is true if the device is idle, has finished something since the call that
- * set *mark, or has work so large that it need not have. */
+/* device_made_progress() is true if the device is idle, or has finished something since the call
+ * that set *mark. */
 bool device_made_progress(const struct device *device, struct progress_mark *mark);
 struct restart_state device_restart_state(const struct device *device);
 

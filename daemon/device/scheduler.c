@@ -2,33 +2,11 @@
 
 #include <sys/param.h>
 
-#define MIB (UINT64_C(1) << 20)
-
-/* On a fast GPU a full batch takes about 0.1 ms, and `large_job_gate` a third of a millisecond. So
- * a small job waits for little more than one large one, and the device pauses only between jobs
- * that are far longer than the pause. Being woken takes some tens of microseconds, which a short
- * spin saves. */
-static const struct pacing gpu_pacing = {.has_bus = true,
-                                         .batch_cost = 256 * MIB,
-                                         .level_cost = 8 * MIB,
-                                         .timeout_cost = 262144 * MIB,
-                                         .large_job_gate = 1024 * MIB,
-                                         .brief_cost = 1024 * MIB,
-                                         .gather_ns = 10000,
-                                         .busy_spin_ns = 2000000,
-                                         .idle_spin_ns = 200000,
-                                         .client_spin_ns = 100000,
-                                         .ample_client_spin_ns = 2000000};
-/* A CPU device needs the cores itself. */
-static const struct pacing cpu_pacing = {.batch_cost = 4 * MIB,
-                                         .level_cost = MIB / 8,
-                                         .timeout_cost = 256 * MIB,
-                                         .large_job_gate = 16 * MIB,
-                                         .brief_cost = 4 * MIB,
-                                         .busy_spin_ns = 20000,
-                                         .idle_spin_ns = 20000,
-                                         .client_spin_ns = 10000,
-                                         .ample_client_spin_ns = 10000};
+/* Timestamps take a few microseconds, so of the batches of whole jobs only one in this many gets
+ * them for the batcher's sake. */
+#define SAMPLING 8
+/* A slice is at least this many times as long as slices are delayed. */
+#define DELAYS_PER_SLICE 2
 
 static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];
@@ -45,32 +23,93 @@ void scheduler_lose(struct scheduler *scheduler, const struct error *cause) {
 void scheduler_fail_all(struct scheduler *scheduler) {
     const struct batch_listener *listener = &scheduler->listener;
     const struct batch_outcome failure = {.error = &scheduler->loss};
-    while (scheduler_is_busy(scheduler))
-        listener->on_end(listener->context, batch_of(scheduler, ++scheduler->retired), &failure);
-    scheduler->cost_in_flight = 0;
-    while (scheduler->batcher.waiting) {
-        struct batch *batch = batch_of(scheduler, scheduler->retired = ++scheduler->submitted);
-        batcher_take(&scheduler->batcher, scheduler->pacing->batch_cost, true, batch);
-        listener->on_end(listener->context, batch, &failure);
+    while (scheduler_is_busy(scheduler)) {
+        const struct batch *batch = batch_of(scheduler, ++scheduler->retired);
+        if (!batch->is_slice || batcher_end_slice(&scheduler->batcher, batch->jobs[0]))
+            listener->on_end(listener->context, batch, &failure);
+    }
+    for (struct batch batch = {.count = 1}; (batch.jobs[0] = batcher_next(&scheduler->batcher));) {
+        batcher_withdraw(&scheduler->batcher, batch.jobs[0]);
+        listener->on_end(listener->context, &batch, &failure);
     }
 }
 
+static struct gpu_place state_place(const struct scheduler *scheduler, const struct job *job) {
+    return (struct gpu_place){scheduler->slots, (job->slot - 1U) * sizeof(struct lasting_state)};
+}
+
+static struct lasting_state *state_of(const struct scheduler *scheduler, const struct job *job) {
+    return (struct lasting_state *)(scheduler->slots->bytes + state_place(scheduler, job).offset);
+}
+
+static uint64_t predicted_ns(const struct scheduler *scheduler, const struct batch *batch) {
+    return batch->ns + batch->levels * scheduler->pacing->level_ns;
+}
+
+/* predicted_until() returns the time for the batches in flight up to the given one. */
+static uint64_t predicted_until(struct scheduler *scheduler, uint64_t last) {
+    uint64_t ns = 0;
+    for (uint64_t number = scheduler->retired + 1; number <= last; number++)
+        ns += predicted_ns(scheduler, batch_of(scheduler, number));
+    return ns;
+}
+
+/* oldest_began_at() returns when the oldest batch in flight began, as far as the host can tell. */
+static uint64_t oldest_began_at(const struct scheduler *scheduler) {
+    return MAX(scheduler->timings[(scheduler->retired + 1) % GPU_QUEUE_DEPTH].submitted_at,
+               scheduler->last_ended_at);
+}
+
+/* While another program uses the GPU, each submission waits for that program's turn to end. The
+ * mean of such delays rises slowly, so that a pause of the host's does not count for much. */
+static void note_delay(struct scheduler *scheduler, uint64_t ns) {
+    const struct pacing *pacing = scheduler->pacing;
+    uint64_t mean = scheduler->delay_ns;
+    uint64_t most = MIN(MAX(2 * mean, pacing->in_company.slice_ns), 2 * pacing->alone.slice_ns);
+    scheduler->delay_ns = (7 * mean + MIN(ns, most)) / 8;
+}
+
+/* report() tells the listener of a batch that has ended, unless its job has further slices. */
+static void report(struct scheduler *scheduler, uint64_t number, uint64_t host_ns) {
+    const struct batch *batch = batch_of(scheduler, number);
+    const struct timing *timing = &scheduler->timings[number % GPU_QUEUE_DEPTH];
+    struct job *first = batch->jobs[0];
+    uint64_t ns = scheduler->uses_timestamps && (timing->for_listener || timing->for_batcher)
+                      ? gpu_queue_nanoseconds(scheduler->queue, number)
+                      : host_ns;
+    struct batch_outcome outcome = {.statuses = gpu_queue_statuses(scheduler->queue, number),
+                                    .ended_at = scheduler->last_ended_at,
+                                    .submitted_at = timing->for_listener ? timing->submitted_at : 0,
+                                    .gpu_ns = timing->for_listener ? ns : 0};
+    uint32_t status = first->slot ? state_of(scheduler, first)->status : outcome.statuses[0];
+    if (timing->for_batcher && !status) { /* After a fault, kernels return at once. */
+        batcher_learn(&scheduler->batcher, batch, ns);
+        note_delay(scheduler, host_ns - MIN(ns, host_ns));
+    }
+    if (batch->is_slice) {
+        outcome.statuses = &status;
+        outcome.gpu_ns = first->gpu_ns += outcome.gpu_ns;
+        outcome.submitted_at = first->submitted_at =
+            first->submitted_at ? first->submitted_at : outcome.submitted_at;
+        if (!batcher_end_slice(&scheduler->batcher, first))
+            return;
+    }
+    scheduler->listener.on_end(scheduler->listener.context, batch, &outcome);
+}
+
+/* Batches that are found finished together share their time as they were predicted to. */
 static void retire(struct scheduler *scheduler, uint64_t finished) {
-    while (scheduler->retired < finished && scheduler_is_busy(scheduler)) {
+    finished = MIN(finished, scheduler->submitted);
+    if (finished <= scheduler->retired)
+        return;
+    uint64_t now = uv_hrtime();
+    double pace =
+        (double)(now - oldest_began_at(scheduler)) / (double)predicted_until(scheduler, finished);
+    scheduler->gathering_since = scheduler->last_ended_at = now;
+    while (scheduler->retired < finished) {
         uint64_t number = ++scheduler->retired;
-        scheduler->gathering_since = uv_hrtime();
-        const struct batch *batch = batch_of(scheduler, number);
-        struct batch_outcome outcome = {.statuses = gpu_queue_statuses(scheduler->queue, number),
-                                        .ended_at = scheduler->gathering_since,
-                                        .submitted_at =
-                                            scheduler->timed_at[number % GPU_QUEUE_DEPTH]};
-        if (outcome.submitted_at && scheduler->uses_timestamps)
-            outcome.gpu_ns = gpu_queue_nanoseconds(scheduler->queue, number);
-        else if (outcome.submitted_at)
-            outcome.gpu_ns = outcome.ended_at - MAX(outcome.submitted_at, scheduler->last_ended_at);
-        scheduler->last_ended_at = outcome.ended_at;
-        scheduler->cost_in_flight -= batch->cost;
-        scheduler->listener.on_end(scheduler->listener.context, batch, &outcome);
+        report(scheduler, number,
+               (uint64_t)(pace * (double)predicted_ns(scheduler, batch_of(scheduler, number))));
     }
 }
 
@@ -127,65 +166,95 @@ static void wait_for_submissions(void *context) {
     }
 }
 
-static void submit(struct scheduler *scheduler, const struct batch *batch) {
+/* slice_of() returns the work of a batch whose job has several slices. */
+static struct gpu_job slice_of(struct scheduler *scheduler, const struct batch *batch) {
+    const struct job *job = batch->jobs[0];
+    if (!batch_resumes(batch))
+        state_of(scheduler, job)->status = 0;
+    return slice_work(&job->work, &batch->slice, state_place(scheduler, job),
+                      scheduler->slice_commands);
+}
+
+static void submit(struct scheduler *scheduler, const struct batch *batch, uint64_t now) {
     struct gpu_job jobs[GPU_BATCH_JOBS];
     struct gpu_submission submission = {.jobs = jobs,
                                         .count = batch->count,
-                                        .brief = batch->cost <= scheduler->pacing->brief_cost,
+                                        .brief = predicted_ns(scheduler, batch) <=
+                                                 scheduler->pacing->brief_ns,
                                         .follows = batch->follows > scheduler->retired};
-    uint64_t now = scheduler->gathering_since = uv_hrtime();
-    bool timed = scheduler->listener.on_submit(scheduler->listener.context, batch, now);
-    submission.timed = timed && scheduler->uses_timestamps;
+    scheduler->gathering_since = now;
+    struct timing timing = {
+        .submitted_at = now,
+        .for_listener = scheduler->listener.on_submit(scheduler->listener.context, batch, now)};
+    timing.for_batcher = batcher_can_learn(&scheduler->batcher, batch) &&
+                         (!scheduler->uses_timestamps || timing.for_listener ||
+                          batch->jobs[0]->slot || scheduler->measurable_batches++ % SAMPLING == 0);
+    submission.timed = scheduler->uses_timestamps && (timing.for_listener || timing.for_batcher);
     for (uint32_t i = 0; i < batch->count; i++)
-        jobs[i] = batch->jobs[i]->work;
+        jobs[i] = batch->jobs[i]->slot ? slice_of(scheduler, batch) : batch->jobs[i]->work;
     /* A timed batch waits for the batch before, or its time would include the end of that one. */
     submission.follows |= submission.timed && scheduler_is_busy(scheduler);
     uint64_t number = ++scheduler->submitted;
-    scheduler->timed_at[number % GPU_QUEUE_DEPTH] = timed ? now : 0;
+    scheduler->timings[number % GPU_QUEUE_DEPTH] = timing;
     struct error error;
     /* Any failure counts as a loss, even a lack of memory: queued jobs rely on this batch having
      * zeroed new buffers. */
     if (!gpu_queue_submit(scheduler->queue, number, &submission, &error))
         scheduler_lose(scheduler, &error);
-    scheduler->cost_in_flight += batch->cost;
     scheduler->dispatches += gpu_queue_dispatches(scheduler->queue);
     if (batch->count > scheduler->largest_batch)
         scheduler->largest_batch = batch->count;
 }
 
+static struct backlog backlog_at(struct scheduler *scheduler, uint64_t now) {
+    struct backlog backlog = {.ns = predicted_until(scheduler, scheduler->submitted),
+                              .least_slice_ns = DELAYS_PER_SLICE * scheduler->delay_ns};
+    backlog.ns -= MIN(backlog.ns, now - oldest_began_at(scheduler));
+    for (uint64_t number = scheduler->retired + 1; number <= scheduler->submitted; number++)
+        backlog.slices += batch_of(scheduler, number)->is_slice;
+    return backlog;
+}
+
 bool scheduler_feed(struct scheduler *scheduler) {
-    const struct pacing *pacing = scheduler->pacing;
     bool fed = false;
     scheduler->gathering = false;
     while (scheduler->batcher.waiting && !scheduler->lost &&
            scheduler->submitted - scheduler->retired < GPU_QUEUE_DEPTH) {
+        uint64_t now = uv_hrtime();
         scheduler->gathering = scheduler_is_busy(scheduler) &&
-                               uv_hrtime() - scheduler->gathering_since < pacing->gather_ns;
+                               now - scheduler->gathering_since < scheduler->pacing->gather_ns;
         if (scheduler->gathering)
             break;
         struct batch *batch = batch_of(scheduler, scheduler->submitted + 1);
-        batcher_take(&scheduler->batcher, pacing->batch_cost,
-                     scheduler->cost_in_flight <= pacing->large_job_gate, batch);
+        batcher_take(&scheduler->batcher, now, backlog_at(scheduler, now), batch);
         if (batch->count == 0)
             break;
-        submit(scheduler, batch);
+        submit(scheduler, batch, now);
         fed = true;
     }
     return fed;
 }
 
+/* Kernels read the status word, so the slots lie in the device's mapped memory if that has room. */
 bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct error *error) {
+    const uint64_t size = BATCHER_SLOTS * sizeof(struct lasting_state);
+    scheduler->gpu = gpu;
     scheduler->queue = gpu_queue_create(gpu, scheduler->submitted, error);
-    return scheduler->queue != NULL;
+    if (!scheduler->queue)
+        return false;
+    scheduler->slots = gpu_block_create(gpu, GPU_MEMORY_WINDOW, size, error);
+    if (!scheduler->slots)
+        scheduler->slots = gpu_block_create(gpu, GPU_MEMORY_HOST, size, error);
+    return scheduler->slots != NULL;
 }
 
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    bool uses_timestamps, struct batch_listener listener, struct error *error) {
+                    const struct tuning *tuning, struct batch_listener listener,
+                    struct error *error) {
     scheduler->listener = listener;
-    scheduler->uses_timestamps = uses_timestamps;
-    scheduler->pacing =
-        gpu_info(gpu)->traits.device_class == GPU_CLASS_CPU ? &cpu_pacing : &gpu_pacing;
-    scheduler->batcher.level_cost = scheduler->pacing->level_cost;
+    scheduler->uses_timestamps = tuning->timestamps;
+    scheduler->pacing = pacing_for(gpu_info(gpu)->traits.device_class);
+    batcher_init(&scheduler->batcher, scheduler->pacing, tuning->count_groups);
     if (!scheduler_open_queue(scheduler, gpu, error))
         return false;
     int result = uv_async_init(loop, &scheduler->wake, on_wake);
@@ -213,5 +282,7 @@ void scheduler_stop_waiter(struct scheduler *scheduler) {
 
 void scheduler_close_queue(struct scheduler *scheduler) {
     gpu_queue_destroy(scheduler->queue);
+    gpu_block_destroy(scheduler->gpu, scheduler->slots);
     scheduler->queue = NULL;
+    scheduler->slots = NULL;
 }

@@ -6,27 +6,10 @@
 
 #include "daemon/device/batcher.h"
 #include "daemon/gpu/queue.h"
-
-/* Pacing is the sizes and waits that suit one kind of device. A cost is roughly bytes moved. */
-struct pacing {
-    bool has_bus;            /* The device reaches host memory more slowly than its own. */
-    uint64_t batch_cost;     /* the limit for a batch, whose jobs all end together */
-    uint64_t level_cost;     /* the cost of a barrier and the dispatch after it */
-    uint64_t timeout_cost;   /* The hang timeout is extended once for each such cost in flight. */
-    uint64_t large_job_gate; /* A job over batch_cost waits while more than this is in flight. */
-    uint64_t brief_cost;     /* A batch up to this cost is polled for, and raises no interrupt. */
-    /* A busy device could not start a batch anyway, so the next submission comes this long after
-     * one was made or ended, and the clients just answered can join it. The best value is between
-     * half and all of the device's shortest time for a submission. */
-    uint64_t gather_ns;
-    /* The loop spins for this long after anything happened, with work in flight and without. */
-    uint64_t busy_spin_ns, idle_spin_ns;
-    /* Clients spin this long before they sleep: usually, and when there are cores to spare. */
-    uint32_t client_spin_ns, ample_client_spin_ns;
-};
+#include "daemon/ops/common/tuning.h"
 
 /* This is what became of a batch. If `error` is set, all its jobs failed and nothing else is set.
- */
+ * For a job of several slices, it covers them all. */
 struct batch_outcome {
     const struct error *error;
     const uint32_t *statuses; /* each job's status word */
@@ -39,8 +22,15 @@ struct batch_outcome {
 struct batch_listener {
     /* on_submit() comes just before the submission, and returns true to have the batch timed. */
     bool (*on_submit)(void *context, const struct batch *batch, uint64_t now);
+    /* on_end() comes once for each job. Of a job's slices, only the last to end is reported. */
     void (*on_end)(void *context, const struct batch *batch, const struct batch_outcome *outcome);
     void *context;
+};
+
+/* This says when a batch was submitted, and who wants to know how long it takes. */
+struct timing {
+    uint64_t submitted_at;
+    bool for_listener, for_batcher;
 };
 
 /* The device owns the scheduler. Only the event loop may use it, unless a comment says otherwise.
@@ -48,13 +38,17 @@ struct batch_listener {
 struct scheduler {
     const struct pacing *pacing;
     struct batch_listener listener;
+    struct gpu *gpu;
     struct gpu_queue *queue;
     struct batcher batcher;
-    struct batch batches[GPU_QUEUE_DEPTH]; /* by number, modulo the depth */
-    uint64_t timed_at[GPU_QUEUE_DEPTH];    /* when each was submitted, or 0 if it is not timed */
-    uint64_t submitted, retired;           /* the numbers of the latest such batches */
-    uint64_t last_ended_at;                /* when the latest batch was retired */
-    uint64_t cost_in_flight;
+    struct batch batches[GPU_QUEUE_DEPTH];  /* by number, modulo the depth */
+    struct timing timings[GPU_QUEUE_DEPTH]; /* likewise */
+    uint64_t submitted, retired;            /* the numbers of the latest such batches */
+    uint64_t last_ended_at;                 /* when the latest batch was retired */
+    struct gpu_block *slots; /* a struct lasting_state for each of the batcher's slots */
+    struct gpu_command slice_commands[SLICE_COMMANDS + 1];
+    uint64_t delay_ns; /* how much longer slices have lately taken than they ran */
+    uint32_t measurable_batches;
     uint64_t dispatches, largest_batch;
     uint64_t gathering_since;
     bool uses_timestamps; /* The device times batches, and not the host. */
@@ -76,7 +70,8 @@ struct scheduler {
 
 /* The scheduler must be all zeroes before scheduler_init(). */
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
-                    bool uses_timestamps, struct batch_listener listener, struct error *error);
+                    const struct tuning *tuning, struct batch_listener listener,
+                    struct error *error);
 /* scheduler_stop_waiter() ends the waiter thread, before the loop's handles are closed. */
 void scheduler_stop_waiter(struct scheduler *scheduler);
 /* These destroy the queue and make a new one. After a loss, any thread may call them. */

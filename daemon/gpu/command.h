@@ -13,12 +13,16 @@
 /* One dispatch, copy or fill. */
 struct gpu_command {
     enum { GPU_DISPATCH, GPU_COPY, GPU_ZERO } kind;
+    /* These three serve to predict the command's time. */
+    uint32_t kernel_hash;       /* only for a dispatch */
+    uint64_t bytes, host_bytes; /* roughly what the command moves, and what crosses the bus */
     union {
         struct {
             const struct gpu_pipeline *pipeline;
             const uint32_t *constants; /* the kernel's if the pipeline is general, or else NULL */
             const struct dispatch_args
                 *args; /* complete but for the next two and the status word */
+            /* If the arguments ask for zeroed bytes, and ARG_CARRY is 0, the queue has them. */
             uint64_t address[ARG_ADDRESSES];
             uint32_t step;
             const struct expression_args *expression; /* complete but for its addresses, or NULL */
@@ -38,7 +42,21 @@ struct gpu_job {
     uint32_t count;
     uint32_t level;
     uint32_t zeroed_bytes; /* the sum of dispatch_args.zeroed_bytes over its commands */
+
+    /* Only a slice of a longer job has these. A first or last command that is a dispatch runs from
+     * the workgroup `first_group`, or up to `end_group` unless that is 0. Each is a multiple of
+     * gpu_group_grain(). */
+    uint32_t first_group, end_group;
+    uint64_t status; /* the address of the status word, in place of one that the queue provides */
 };
+
+/* Every device takes this many workgroups along each axis of a dispatch. */
+#define GPU_AXIS_GROUPS 65535
+
+/* gpu_group_grain() returns the length of a row, if a dispatch has as many rows as it can. */
+static inline uint32_t gpu_group_grain(uint32_t groups) {
+    return (groups - 1) / GPU_AXIS_GROUPS + 1;
+}
 
 /* A batch of jobs, which go to the device together. */
 struct gpu_submission {

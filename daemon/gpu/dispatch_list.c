@@ -23,6 +23,7 @@ static int compare(const void *left, const void *right) {
 static void order_commands(struct dispatch_list *list, const struct gpu_job *jobs, uint32_t count) {
     struct placed_command *placed = list->order;
     bool sorted = true;
+    list->has_cuts = false;
     for (uint32_t job = 0; job < count; job++) {
         for (uint32_t i = 0; i < jobs[job].count; i++, placed++) {
             const struct gpu_command *command = &jobs[job].commands[i];
@@ -30,6 +31,9 @@ static void order_commands(struct dispatch_list *list, const struct gpu_job *job
             if (command->kind == GPU_DISPATCH) {
                 placed->pipeline = command->pipeline;
                 placed->groups = command->args->groups;
+                placed->is_cut = (jobs[job].first_group && i == 0) ||
+                                 (jobs[job].end_group && i == jobs[job].count - 1);
+                list->has_cuts |= placed->is_cut;
             }
             sorted = sorted && (placed == list->order || compare(placed - 1, placed) <= 0);
         }
@@ -42,7 +46,7 @@ static void order_commands(struct dispatch_list *list, const struct gpu_job *job
 static bool can_fuse(const struct placed_command *first, const struct placed_command *later) {
     uint64_t most = MIN(MAX(UINT64_C(2) * first->groups, FEW_GROUPS), MAX_FUSED_GROUPS);
     return first->pipeline && later->pipeline == first->pipeline && later->level == first->level &&
-           later->groups <= most;
+           later->groups <= most && !first->is_cut && !later->is_cut;
 }
 
 void dispatch_list_build(struct dispatch_list *list, const struct gpu_job *jobs, uint32_t count) {

@@ -9,6 +9,7 @@ struct placed_command {
     const struct gpu_command *command;
     const struct gpu_pipeline *pipeline; /* NULL for a copy or a fill */
     uint32_t job, level, groups;
+    bool is_cut; /* Only a range of the dispatch's workgroups runs. */
 };
 
 /* One Vulkan dispatch, copy or fill. It has no padding, so that two can be compared as bytes. */
@@ -22,6 +23,7 @@ struct fused_command {
 struct dispatch_list {
     uint32_t command_count, fused_count;
     uint32_t dispatch_count; /* how many of the fused commands are dispatches */
+    bool has_cuts;
     struct placed_command order[GPU_BATCH_COMMANDS];
     struct fused_command fused[GPU_BATCH_COMMANDS];
 };

@@ -150,13 +150,13 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
         const struct placed_command *placed = &list->order[i];
         if (!placed->pipeline)
             continue;
-        const struct gpu_block *home =
-            reads_its_status(&jobs[placed->job]) ? frame->table : frame->statuses;
+        const struct gpu_job *job = &jobs[placed->job];
+        const struct gpu_block *home = reads_its_status(job) ? frame->table : frame->statuses;
         struct dispatch_args args = *placed->command->args;
         memcpy(args.address, placed->command->address, sizeof args.address);
         args.step = placed->command->step;
-        args.status = home->address + placed->job * sizeof(uint32_t);
-        if (args.zeroed_bytes)
+        args.status = job->status ? job->status : home->address + placed->job * sizeof(uint32_t);
+        if (args.zeroed_bytes && !args.address[ARG_CARRY])
             args.address[ARG_CARRY] =
                 frame->table->address + offsetof(struct table, zeroed_bytes) + zeroed_bytes;
         zeroed_bytes += args.zeroed_bytes;
@@ -217,6 +217,20 @@ static void record_dispatch(const struct frame *frame, VkCommandBuffer command_b
     vkCmdDispatch(command_buffer, (uint32_t)howmany(groups, rows), (uint32_t)rows, fused->count);
 }
 
+/* Runs a range of a dispatch's workgroups, under the numbers that they have in the whole. */
+static void record_range(const struct frame *frame, VkCommandBuffer command_buffer,
+                         const struct gpu_job *job, const struct placed_command *placed) {
+    const VkPhysicalDeviceLimits *limits = &frame->gpu->adapter->base.properties.limits;
+    bool ends_early = job->end_group && placed->command == &job->commands[job->count - 1];
+    uint32_t first = placed->command == job->commands ? job->first_group : 0;
+    uint32_t end = ends_early ? job->end_group : placed->groups;
+    uint32_t row = gpu_group_grain(placed->groups);
+    if (end <= limits->maxComputeWorkGroupCount[0])
+        vkCmdDispatchBase(command_buffer, first, 0, 0, end - first, 1, 1);
+    else
+        vkCmdDispatchBase(command_buffer, 0, first / row, 0, row, (end - first - 1) / row + 1, 1);
+}
+
 static void record_timestamp(VkCommandBuffer command_buffer, VkQueryPool timestamps,
                              uint32_t index) {
     if (timestamps)
@@ -237,7 +251,8 @@ static void record_list(const struct frame *frame, VkCommandBuffer command_buffe
         record_timestamp(command_buffer, timestamps, 0);
     for (uint32_t i = 0; i < list->fused_count; i++) {
         const struct fused_command *fused = &list->fused[i];
-        const struct gpu_command *command = list->order[fused->first].command;
+        const struct placed_command *placed = &list->order[fused->first];
+        const struct gpu_command *command = placed->command;
         /* Setting state needs no barrier, so it is done while the level before still runs. */
         if (fused->pipeline && (i == 0 || fused->pipeline != fused[-1].pipeline))
             pipeline_record_bind(command_buffer, fused->pipeline);
@@ -247,7 +262,9 @@ static void record_list(const struct frame *frame, VkCommandBuffer command_buffe
             record_timestamp(command_buffer, timestamps, 0);
         else if (fused->level != fused[-1].level)
             record_barrier(command_buffer, stages, stages);
-        if (fused->pipeline)
+        if (placed->is_cut)
+            record_range(frame, command_buffer, &submission->jobs[placed->job], placed);
+        else if (fused->pipeline)
             record_dispatch(frame, command_buffer, fused);
         else if (command->kind == GPU_COPY)
             block_record_copy(command_buffer, command->from, command->to, command->size);
@@ -294,11 +311,12 @@ VkCommandBuffer frame_prepare(struct frame *frame, const struct gpu_submission *
     clear_statuses(frame, submission);
     write_args(frame, submission->jobs, list);
 
-    /* Only dispatches are reused: a copy or a fill names buffers, which may soon be destroyed. */
+    /* Only whole dispatches are reused: a copy or a fill names buffers, which may soon be
+     * destroyed. */
     struct recording wanted = {.follows = submission->follows,
                                .destroyed_pipelines = pipeline_destroyed_count()};
     if (list->fused_count <= MAX_REUSED_COMMANDS && list->dispatch_count == list->fused_count &&
-        !submission->timed)
+        !submission->timed && !list->has_cuts)
         wanted.fused_count = list->fused_count;
     size_t size = wanted.fused_count * sizeof *wanted.fused;
     memcpy(wanted.fused, list->fused, size);

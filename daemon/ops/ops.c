@@ -171,6 +171,14 @@ static void mark_risks(struct plan *plan) {
     }
 }
 
+static uint32_t hash_kernel(const struct kernel *kernel) {
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (uintptr_t)kernel->shader;
+    for (int id = 0; id < ID_COUNT; id++)
+        hash = (hash + kernel->constants[id]) * golden;
+    return (uint32_t)(hash >> 32);
+}
+
 /* A kept output is written densely to where it is kept, and then copied to the client's tensor if
  * there is one. An operation that finds its length must write both itself. */
 static void plan_step(const struct step *step, struct builder *builder) {
@@ -201,14 +209,18 @@ bool ops_plan(const struct step *step, const struct tuning *tuning, struct plan 
     struct builder builder = {.tuning = tuning};
     if (has_output_elements(step) || step->operation->finds_length || step_segments(step))
         plan_step(step, &builder);
+    build_settle_cost(&builder);
     *plan = builder.plan;
     if (builder.out_of_memory) {
         plan_free(plan);
         return FAIL(error, VKM_NO_MEMORY, "the daemon has no memory left to plan the job");
     }
     mark_risks(plan);
-    for (uint32_t i = 0; tuning->lockstep && i < plan->count; i++)
-        plan->interpreting_cost += code_cost_on_lavapipe(plan, &plan->dispatches[i]);
+    for (uint32_t i = 0; i < plan->count; i++) {
+        plan->dispatches[i].kernel_hash = hash_kernel(&plan->dispatches[i].kernel);
+        if (tuning->lockstep)
+            plan->interpreting_cost += code_cost_on_lavapipe(plan, &plan->dispatches[i]);
+    }
     return true;
 }
 

@@ -29,25 +29,28 @@ static inline uint64_t operand_address(const struct program *program,
            location->offset;
 }
 
-/* find_bases() sets the address that each of a plan's bases stands for. It returns how many bytes
- * of the step's operands lie in host memory. */
+/* host_span() returns how many bytes of operand i of a step lie in host memory. */
+static inline uint64_t host_span(const struct program *program, const struct program_memory *memory,
+                                 uint32_t step, int i) {
+    const struct operand *operand = step_operand(&program->request.steps[step], i);
+    const struct buffer *buffer = memory->locations[step * STEP_OPERANDS + i].buffer;
+    bool has_memory = operand->given && !operand->linked && !operand->unlisted;
+    return has_memory && (!buffer || buffer_is_on_host(buffer)) ? operand->layout.span : 0;
+}
+
+/* find_bases() sets the address that each of a plan's bases stands for, and its bytes in host
+ * memory. It returns the sum of those. */
 static uint64_t find_bases(const struct program *program, const struct program_memory *memory,
-                           uint32_t index, uint64_t bases[BASE_COUNT]) {
-    struct step *step = &program->request.steps[index];
+                           uint32_t index, uint64_t bases[BASE_COUNT],
+                           uint64_t host_spans[BASE_COUNT]) {
     const struct planned_step *planned = &program->steps[index];
-    const struct location *locations = &memory->locations[index * STEP_OPERANDS];
     uint64_t host_bytes = 0;
-    bool first_is_private = true;
     for (int i = 0; i < STEP_OPERANDS; i++) {
-        const struct operand *operand = step_operand(step, i);
-        const struct buffer *buffer = locations[i].buffer;
         bases[BASE_INPUT + i] = operand_address(program, memory, index, i);
-        if (operand->given && !operand->linked && !operand->unlisted) {
-            bool resident = buffer && !buffer->mapping;
-            host_bytes += buffer && !buffer_is_on_host(buffer) ? 0 : operand->layout.span;
-            first_is_private &= resident || i != 0;
-        }
+        host_bytes += host_spans[BASE_INPUT + i] = host_span(program, memory, index, i);
     }
+    const struct buffer *first = memory->locations[index * STEP_OPERANDS].buffer;
+    bool first_is_private = first ? !first->mapping : !host_spans[BASE_INPUT];
     for (int i = 0; i < OPERATION_MAX_OUTPUTS; i++)
         bases[BASE_KEPT + i] = memory->scratch + planned->kept[i].offset;
     bases[BASE_SCRATCH] = outgrew_its_scratch(planned) ? memory->extra_scratch
@@ -60,14 +63,16 @@ static uint64_t find_bases(const struct program *program, const struct program_m
 
 static void encode_expression(const struct program *program, const struct program_memory *memory,
                               const struct planned_expression *expression, const uint64_t *bases,
-                              struct gpu_command *command) {
+                              const uint64_t *host_spans, struct gpu_command *command) {
     command->expression = expression ? &expression->args : NULL;
     for (int i = 0; expression && i < MAX_SOURCES; i++) {
         uint8_t step = expression->steps[i], base = expression->bases[i];
-        command->sources[i] = expression->args.address[i] +
-                              (step == OWN_STEP || base == BASE_NONE
-                                   ? bases[base]
-                                   : operand_address(program, memory, step, base - BASE_INPUT));
+        bool is_own = step == OWN_STEP || base == BASE_NONE;
+        command->sources[i] =
+            expression->args.address[i] +
+            (is_own ? bases[base] : operand_address(program, memory, step, base - BASE_INPUT));
+        command->host_bytes +=
+            is_own ? host_spans[base] : host_span(program, memory, step, base - BASE_INPUT);
     }
 }
 
@@ -77,8 +82,8 @@ uint64_t encode_dispatches(const struct program *program, const struct program_m
     *work = (struct gpu_job){.commands = commands, .count = program->phase.dispatches};
     for (uint32_t step = program->phase.first; step < program->phase.end; step++) {
         const struct plan *plan = &program->steps[step].plan;
-        uint64_t bases[BASE_COUNT] = {0};
-        host_bytes += find_bases(program, memory, step, bases);
+        uint64_t bases[BASE_COUNT] = {0}, host_spans[BASE_COUNT] = {0};
+        host_bytes += find_bases(program, memory, step, bases, host_spans);
         for (uint32_t i = 0; i < plan->count; i++) {
             const struct dispatch *dispatch = &plan->dispatches[i];
             struct gpu_command *command = commands++;
@@ -86,10 +91,16 @@ uint64_t encode_dispatches(const struct program *program, const struct program_m
             command->args = &dispatch->args;
             command->step = step;
             work->zeroed_bytes += dispatch->args.zeroed_bytes;
-            for (int slot = 0; slot < ARG_ADDRESSES; slot++)
+            command->kernel_hash = dispatch->kernel_hash;
+            command->bytes = dispatch->cost;
+            command->host_bytes = 0;
+            for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
                 command->address[slot] =
                     dispatch->args.address[slot] + bases[dispatch->bases[slot]];
-            encode_expression(program, memory, plan_expression(plan, dispatch), bases, command);
+                command->host_bytes += host_spans[dispatch->bases[slot]];
+            }
+            encode_expression(program, memory, plan_expression(plan, dispatch), bases, host_spans,
+                              command);
         }
     }
     return host_bytes;

@@ -1,9 +1,9 @@
 #include "daemon/server/connection.h"
 
+#include "daemon/server/commands/cancel.h"
 #include "daemon/server/commands/locks.h"
 #include "daemon/server/commands/share.h"
-#include "daemon/server/job.h"
-#include "proto/containers.h"
+#include "daemon/server/quota.h"
 
 struct client *client_open(struct server *server, uid_t uid, struct error *error) {
     if (!quota_admits_client(server, uid, error)) {
@@ -24,8 +24,7 @@ void client_close(struct client *client) {
     client->closed = true;
     stop_refuse_held(client);
     share_drop_waiting(client);
-    for (struct job *job; (job = TAILQ_LAST(&client->ready.jobs, job_list));)
-        job_withdraw(CONTAINER_OF(job, struct job_task, job));
+    cancel_all(client);
     buffers_remove_all(&client->buffers);
     program_table_clear(&client->programs);
     locks_release_all(client);

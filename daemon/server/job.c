@@ -6,8 +6,6 @@
 
 #include "proto/containers.h"
 
-/* A GPU reaches host memory about this many times more slowly than its own. */
-#define HOST_COST_FACTOR 32
 /* Every job costs at least this much, so that empty jobs too use up their client's turn. */
 #define LEAST_COST (UINT64_C(16) << 10)
 #define AMPLE_IN_FLIGHT_BYTES (UINT64_C(256) << 20)
@@ -193,8 +191,8 @@ enum progress job_await_copy(struct job_task *task) {
 }
 
 void job_set_cost(struct job_task *task, uint64_t bytes, uint64_t host_bytes) {
-    bool has_bus = task->base.client->server->device.scheduler.pacing->has_bus;
-    task->job.cost = LEAST_COST + bytes + (has_bus ? host_bytes * HOST_COST_FACTOR : 0);
+    const struct pacing *pacing = task->base.client->server->device.scheduler.pacing;
+    task->job.cost = LEAST_COST + bytes + host_bytes * pacing->host_cost;
 }
 
 static void empty_bounce_buffers(uv_work_t *work) {
@@ -236,9 +234,9 @@ void job_enqueue(struct task *base) {
 }
 
 void job_withdraw(struct job_task *task) {
-    struct client *client = task->base.client;
-    batcher_withdraw(&client->server->device.scheduler.batcher, &client->ready, &task->job);
-    task_answer(&task->base);
+    if (task->job.is_waiting &&
+        batcher_withdraw(&task->base.client->server->device.scheduler.batcher, &task->job))
+        task_answer(&task->base);
 }
 
 bool job_on_submit(void *server, const struct batch *batch, uint64_t now) {
@@ -251,7 +249,7 @@ bool job_on_submit(void *server, const struct batch *batch, uint64_t now) {
         task->state = TASK_BEGUN;
         wants_timing |= task->request.stats;
     }
-    histogram_add(&totals[MEASURE_BATCH_JOBS], batch->count);
+    histogram_add(&totals[MEASURE_BATCH_JOBS], batch_resumes(batch) ? 0 : batch->count);
     return wants_timing;
 }
 
@@ -261,6 +259,10 @@ void job_on_end(void *server, const struct batch *batch, const struct batch_outc
         struct job_task *task = CONTAINER_OF(batch->jobs[i], struct job_task, job);
         if (outcome->error) {
             task_fail(&task->base, outcome->error);
+            continue;
+        }
+        if (task->base.withdrawal) {
+            task_answer(&task->base);
             continue;
         }
         task->done_accesses = task->job.access_count;

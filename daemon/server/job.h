@@ -80,7 +80,8 @@ void job_fill_bounce_buffers(const struct job_task *task);
 /* job_set_cost() sets the cost of a job that moves `bytes`, with `host_bytes` in host memory. */
 void job_set_cost(struct job_task *task, uint64_t bytes, uint64_t host_bytes);
 
-/* job_withdraw() takes a job that waits for a batch out of its queue, and answers its task. */
+/* job_withdraw() submits no more of a job whose task has its `withdrawal` set. The task is answered
+ * at once, or when what has been submitted ends. */
 void job_withdraw(struct job_task *task);
 
 /* These are the server's batch_listener. */

@@ -127,7 +127,7 @@ void task_answer(struct task *task) {
     priority_queue_remove(&server->deadlines, &task->deadline);
     if (task->withdrawal) {
         task->failed = true;
-        error_set(&task->error, task->withdrawal, "the job %s before it began",
+        error_set(&task->error, task->withdrawal, "the job %s",
                   task->withdrawal == VKM_EXPIRED ? "passed its deadline" : "was cancelled");
     }
     if (task->handler->before_reply)

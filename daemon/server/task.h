@@ -12,7 +12,7 @@ enum task_state {
     TASK_HELD,     /* The task waits for a request that it must follow. */
     TASK_IN_INBOX, /* The task waits for its turn, or is being performed. */
     TASK_READY,    /* The task's job waits for a batch. */
-    TASK_BEGUN,    /* The task can no longer be withdrawn. */
+    TASK_BEGUN,    /* The task has had an effect, or some of its job has been submitted. */
 };
 
 /* This is the part that every command's task has. A command that needs more declares a struct that
@@ -24,7 +24,7 @@ struct task {
     TAILQ_ENTRY(task) link;         /* in the client's `tasks` */
     TAILQ_ENTRY(task) waiting_link; /* in the one list where the task waits */
     enum task_state state;
-    vkm_status withdrawal; /* VKM_CANCELLED or VKM_EXPIRED, if the task is not to run */
+    vkm_status withdrawal; /* VKM_CANCELLED or VKM_EXPIRED, if the task is to go no further */
     bool failed;           /* The reply is `error`. */
     bool in_thread;        /* A thread is using the task, which must stay first in its inbox. */
     struct exchange *exchange;

@@ -159,20 +159,6 @@ def test_a_restart_keeps_the_lock_and_the_settings(start_faulty, faults, tmp_pat
     assert not status["device"]["shares_in_place"]
 
 
-def test_a_huge_job_is_given_longer(start_faulty, faults, manager):
-    daemon = start_faulty("--hang-timeout", 2, env={**manager.env, "WATCHDOG_USEC": "400000"})
-    with Lane(daemon.dir) as client:
-        if client.status()["device"]["kind"] != "cpu":
-            pytest.skip("on a GPU, so large a job takes hundreds of GiB")
-        faults.stalled = 1
-        job = client.start("alloc", size=800 * MIB)
-        time.sleep(3)
-        manager.drain()
-        manager.expect("WATCHDOG=1")
-        faults.stalled = 0
-        assert receive(job)["status"] == "ok"
-
-
 def test_a_hang_does_not_hold_up_a_stop(start_faulty, faults):
     daemon = start_faulty("--hang-timeout", 3)
     with Lane(daemon.dir) as client, Lane(daemon.dir) as owner:

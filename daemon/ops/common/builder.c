@@ -37,6 +37,16 @@ void dispatch_bind(struct dispatch *dispatch, unsigned slot, struct array array)
     dispatch->args.address[slot] = array.offset;
 }
 
+void build_settle_cost(struct builder *builder) {
+    const struct plan *plan = &builder->plan;
+    if (!plan->count)
+        return;
+    struct dispatch *last = &plan->dispatches[plan->count - 1];
+    uint64_t threads = (uint64_t)last->args.groups * last->kernel.constants[ID_THREADS];
+    last->cost = MAX(plan->cost - builder->settled_cost, threads * sizeof(uint32_t));
+    builder->settled_cost = plan->cost;
+}
+
 static struct dispatch *next_dispatch(struct builder *builder) {
     struct plan *plan = &builder->plan;
     if (plan->count == builder->capacity) {
@@ -49,6 +59,7 @@ static struct dispatch *next_dispatch(struct builder *builder) {
         plan->dispatches = grown;
         builder->capacity = capacity;
     }
+    build_settle_cost(builder);
     return &plan->dispatches[plan->count++];
 }
 

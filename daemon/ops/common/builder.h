@@ -27,9 +27,13 @@ struct builder {
     uint32_t capacity;
     uint32_t
         zeroed_bytes; /* the bytes of dispatch_args.zeroed_bytes that the plan's scans have taken */
+    uint64_t settled_cost; /* the part of the plan's cost that its dispatches have been given */
     bool out_of_memory;
     struct dispatch dummy; /* returned once memory has run out, so that planners need not check */
 };
+
+/* Gives the last dispatch whatever has been added to the plan's cost since that dispatch was. */
+void build_settle_cost(struct builder *builder);
 
 /* Returns the accumulator of a kernel that works in f64. */
 static inline enum accumulator f64_accumulator(const struct tuning *tuning) {

@@ -40,6 +40,8 @@ struct dispatch {
     uint8_t bases[ARG_ADDRESSES];
     bool checks;        /* The kernel checks data that the later dispatches rely on. */
     uint8_t expression; /* 1 plus its index among the plan's expressions, or 0 if it has none */
+    uint32_t kernel_hash;
+    uint64_t cost; /* the dispatch's part of the plan's cost, and never 0 */
 };
 
 /* A plan owns its dispatches, each of which needs a barrier after the one before. Together they

@@ -42,6 +42,7 @@ static struct buffer *add_buffer(struct job_task *task, struct claim *claim) {
     if (buffer->size)
         task->commands[task->job.work.count++] =
             (struct gpu_command){.kind = GPU_ZERO,
+                                 .bytes = buffer->size,
                                  .to = buffer->region.place,
                                  .size = roundup(buffer->size, GPU_ALIGNMENT)};
     return buffer;

@@ -56,13 +56,15 @@ static struct gpu_place place_of(const struct job_task *task, const struct locat
 
 static enum progress encode(struct job_task *task) {
     uint64_t size = task->base.request.size, host_bytes = task->inline_memory.size;
+    for (uint32_t i = 0; i < task->job.access_count; i++)
+        host_bytes += buffer_is_on_host(task->job.accesses[i].buffer) ? size : 0;
     task->commands[0] = (struct gpu_command){.kind = GPU_COPY,
+                                             .bytes = size,
+                                             .host_bytes = host_bytes,
                                              .from = place_of(task, &task->locations[FROM]),
                                              .to = place_of(task, &task->locations[TO]),
                                              .size = size};
     task->job.work.count = size != 0;
-    for (uint32_t i = 0; i < task->job.access_count; i++)
-        host_bytes += buffer_is_on_host(task->job.accesses[i].buffer) ? size : 0;
     job_set_cost(task, size, host_bytes);
     return PROGRESS_DONE;
 }

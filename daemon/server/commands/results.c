@@ -68,14 +68,19 @@ enum progress results_await_earlier(struct job_task *task) {
     return PROGRESS_DONE;
 }
 
-void results_queue(struct job_task *task) {
-    for (uint32_t i = 0; task->base.program->may_fail && i < task->operand_count; i++) {
+void results_withhold(struct job_task *task) {
+    for (uint32_t i = 0; i < task->operand_count; i++) {
         struct buffer *result = result_at(task, i);
-        if (result) {
+        if (result && !result->is_unwritten) {
             result->is_unwritten = true;
             task->base.client->unwritten_results++;
         }
     }
+}
+
+void results_queue(struct job_task *task) {
+    if (task->base.program->may_fail)
+        results_withhold(task);
 }
 
 bool results_are_in_use(const struct job_task *task) {

@@ -18,5 +18,7 @@ enum progress results_allocate(struct job_task *task);
 void results_queue(struct job_task *task);
 void results_release(struct job_task *task);
 
+/* results_withhold() makes later requests wait, as for a job that can fail. */
+void results_withhold(struct job_task *task);
 /* results_are_in_use() is true if a later job relies on the results of this queued one. */
 bool results_are_in_use(const struct job_task *task);

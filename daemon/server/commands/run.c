@@ -137,8 +137,11 @@ static enum progress encode(struct job_task *task) {
     uint64_t host_bytes = encode_dispatches(program, &memory, task->commands, &task->job.work);
     /* A plan does not say which of its bytes are in scratch, so all count as in host memory. */
     if (region_is_spilled(&task->device_memory.region) ||
-        (continuation && continuation->extra.spills))
+        (continuation && continuation->extra.spills)) {
         host_bytes = MAX(host_bytes, program->phase.cost);
+        for (uint32_t i = 0; i < task->job.work.count; i++)
+            task->commands[i].host_bytes = task->commands[i].bytes;
+    }
     job_set_cost(task, program->phase.cost, host_bytes);
     if (program->creates_buffers && !continuation)
         results_queue(task);

@@ -8,10 +8,13 @@
 #define OTHER_USERS (QUEUES - 1) /* the queue of a second user */
 
 static struct {
+    struct pacing pacing;
     struct batcher batcher;
     struct user_queue users[2];
     struct job_queue queues[QUEUES];
     struct job jobs[JOBS];
+    struct gpu_command commands[2 * JOBS];
+    size_t command_count;
     struct access accesses[JOBS][2];
     int owners[JOBS];
     size_t count;
@@ -21,6 +24,9 @@ static struct {
 static int reset(void **state) {
     (void)state;
     memset(&world, 0, sizeof world);
+    /* Jobs take no time here, so none is cut. */
+    world.pacing = (struct pacing){.batch_cost = ANY_COST, .alone = {1, 1}, .in_company = {1, 1}};
+    batcher_init(&world.batcher, &world.pacing, 1);
     for (int i = 0; i < QUEUES; i++)
         job_queue_init(&world.queues[i], &world.users[i == OTHER_USERS]);
     return 0;
@@ -29,7 +35,11 @@ static int reset(void **state) {
 static struct job *add_at(int priority, int client, uint32_t commands, uint64_t cost) {
     struct job *job = &world.jobs[world.count];
     world.owners[world.count] = client;
-    *job = (struct job){.work.count = commands,
+    struct gpu_command *first = &world.commands[world.command_count];
+    for (uint32_t i = 0; i < commands; i++)
+        world.commands[world.command_count++] =
+            (struct gpu_command){.kind = GPU_ZERO, .bytes = i ? 0 : cost, .size = 4};
+    *job = (struct job){.work = {first, commands},
                         .cost = cost,
                         .priority = priority,
                         .accesses = world.accesses[world.count++]};
@@ -53,7 +63,8 @@ static struct job *touch(struct job *job, uint64_t address, uint64_t size, bool 
 }
 
 static const struct batch *take(uint64_t budget) {
-    batcher_take(&world.batcher, budget, true, &world.batch);
+    world.pacing.batch_cost = budget;
+    batcher_take(&world.batcher, 0, (struct backlog){0}, &world.batch);
     return &world.batch;
 }
 
@@ -61,7 +72,7 @@ static const struct batch *take(uint64_t budget) {
 static void serve(uint64_t total, uint64_t served[QUEUES]) {
     memset(served, 0, QUEUES * sizeof *served);
     for (uint64_t sum = 0; sum < total; sum += world.batch.cost) {
-        assert_int_equal(take(0)->count, 1);
+        assert_int_equal(take(1)->count, 1);
         served[world.owners[world.batch.jobs[0] - world.jobs]] += world.batch.cost;
     }
 }
@@ -122,6 +133,7 @@ TEST(no_job_starts_early_however_ranges_overlap_or_however_many_they_are) {
 }
 
 TEST(small_jobs_pass_floods_and_never_share_a_batch_with_them) {
+    world.pacing.batch_cost = 10;
     for (int client = 0; client < 12; client++)
         flood(client, 0, 10, 100000);
     for (int round = 0; round < 30; round++) {
@@ -135,11 +147,12 @@ TEST(small_jobs_pass_floods_and_never_share_a_batch_with_them) {
 }
 
 TEST(a_large_job_keeps_its_turn_until_there_is_room) {
+    world.pacing.batch_cost = 10;
     flood(0, 0, 1000, 1);
     const struct job *large = add(1, 1, 100);
     size_t passed = 0;
     do {
-        batcher_take(&world.batcher, 10, false, &world.batch);
+        batcher_take(&world.batcher, 0, (struct backlog){.slices = 1, .ns = 1}, &world.batch);
         passed += world.batch.count;
     } while (world.batch.count);
     assert_in_range(passed, 99, 100);
@@ -181,7 +194,7 @@ TEST(more_clients_buy_no_larger_share) {
 }
 
 TEST(levels_cost_the_job_that_adds_them_and_no_other) {
-    world.batcher.level_cost = 100;
+    world.pacing.level_cost = 100;
     for (int i = 0; i < 50; i++)
         add(1, 3, 1);
     assert_int_equal(take(1000)->count, 50);
@@ -201,7 +214,7 @@ TEST(levels_cost_the_job_that_adds_them_and_no_other) {
 }
 
 TEST(long_chains_on_little_data_share_their_levels) {
-    world.batcher.level_cost = 100;
+    world.pacing.level_cost = 100;
     for (int client = 0; client < 8; client++)
         add(client, 40, 100);
     assert_int_equal(take(1000)->count, 5);
@@ -234,9 +247,9 @@ TEST(a_batch_stops_at_its_room_for_zeroes) {
 TEST(withdrawn_jobs_do_not_run) {
     struct job *first = add(0, 1, 1), *stays = add(0, 1, 1), *last = add(0, 1, 1);
     struct job *only = add(OTHER_USERS, 1, 1);
-    batcher_withdraw(&world.batcher, &world.queues[0], last);
-    batcher_withdraw(&world.batcher, &world.queues[0], first);
-    batcher_withdraw(&world.batcher, &world.queues[OTHER_USERS], only);
+    batcher_withdraw(&world.batcher, last);
+    batcher_withdraw(&world.batcher, first);
+    batcher_withdraw(&world.batcher, only);
     assert_int_equal(take(10)->count, 1);
     assert_ptr_equal(world.batch.jobs[0], stays);
 }

@@ -9,7 +9,7 @@ foreach(function gpu_block_create gpu_block_destroy gpu_clock_hold gpu_clock_rel
                  gpu_queue_wait heap_keep_little heap_keep_much)
   target_link_options(server-rig INTERFACE LINKER:--wrap=${function})
 endforeach()
-foreach(name faults names order pacing phases pipelines sharing spare spill withdraw)
+foreach(name faults names order pacing phases pipelines sharing slices spare spill withdraw)
   vkmill_unit_test(server_${name} server-rig)
 endforeach()
 target_link_options(test_server_spill PRIVATE LINKER:--wrap=host_memory_available)
