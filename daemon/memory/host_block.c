@@ -121,10 +121,13 @@ struct gpu_block *host_block_create(struct gpu *gpu, bool imports, uint64_t size
     size = roundup(size, (uint64_t)sysconf(_SC_PAGESIZE));
     if (!is_available(size + headroom, error))
         return NULL;
-    if (imports)
-        return create_imported(gpu, size, headroom, error);
+    struct gpu_block *block = imports ? create_imported(gpu, size, headroom, error) : NULL;
+    /* A driver that refuses the import may still allocate the memory itself. */
+    if (block || (imports &&
+                  (size > host_block_largest(gpu, false) || !is_available(size + headroom, error))))
+        return block;
     /* A GPU's driver takes the pages at once, but a CPU's leaves that to their first use. */
-    struct gpu_block *block = gpu_block_create(gpu, GPU_MEMORY_HOST, size, error);
+    block = gpu_block_create(gpu, GPU_MEMORY_HOST, size, error);
     if (!block || gpu_info(gpu)->traits.device_class != GPU_CLASS_CPU ||
         commit(block->bytes, size, headroom, error))
         return block;
