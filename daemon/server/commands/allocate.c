@@ -130,6 +130,13 @@ static void divide(struct job_task *task, uint64_t capacity) {
 static enum progress list_claims(struct job_task *task) {
     const struct request *request = &task->base.request;
     struct allocation_task *allocation = allocation_of(task);
+    uint64_t capacity = quota_device_capacity(task->base.client);
+    if (request->new_bytes > capacity)
+        return PROGRESS_FAIL(&task->base.error, VKM_NO_MEMORY,
+                             "the device's memory has no room for %" PRIu64
+                             " bytes of resident results: other buffers and the daemon's limits "
+                             "leave %" PRIu64 "; results in host memory may be larger",
+                             request->new_bytes, capacity);
     uint32_t first = request->size != 0;
     allocation->claims = calloc(first + request->size_count, sizeof *allocation->claims);
     if (!allocation->claims)
@@ -138,8 +145,7 @@ static enum progress list_claims(struct job_task *task) {
     allocation->claim_count = first + request->size_count;
     for (uint32_t i = 0; i < allocation->claim_count; i++)
         allocation->claims[i].size = i < first ? request->size : request->sizes[i - first];
-    uint64_t capacity = quota_device_capacity(task->base.client);
-    divide(task, capacity - MIN(request->new_bytes, capacity));
+    divide(task, capacity - request->new_bytes);
     uint64_t limit = job_allocator(task, GPU_MEMORY_DEVICE)->pool.limit;
     if (allocation->total <= limit)
         return PROGRESS_DONE;
