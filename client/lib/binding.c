@@ -18,11 +18,14 @@ void binding_grow_staging(vkm_client *client, uint64_t size) {
         staging_release(client->staging, staging_reserve(client->staging, size, true), NULL);
 }
 
-vkm_status binding_declare_temporary(vkm_client *client, uint64_t size, vkm_buffer **buffer) {
+vkm_status binding_declare_temporary(vkm_client *client, uint64_t size, bool needs_pages,
+                                     vkm_buffer **buffer) {
     struct error error;
     *buffer = buffer_create(client, size, &error);
-    if (*buffer)
+    if (*buffer) {
         (*buffer)->handle = temporaries_placeholder(*buffer);
+        (*buffer)->needs_pages = needs_pages;
+    }
     return to_status(*buffer != NULL, &error);
 }
 

@@ -10,8 +10,10 @@
 /* binding_grow_staging() waits until staging has space for `size` bytes, if it can grow so far. */
 void binding_grow_staging(vkm_client *client, uint64_t size);
 /* binding_declare_temporary() makes a buffer that gets its memory from binding_reserve(), which
- * must come before any job names the buffer. */
-vkm_status binding_declare_temporary(vkm_client *client, uint64_t size, vkm_buffer **buffer);
+ * must come before any job names the buffer. `needs_pages` says that a result will be read from
+ * it into memory that the host has yet to supply. */
+vkm_status binding_declare_temporary(vkm_client *client, uint64_t size, bool needs_pages,
+                                     vkm_buffer **buffer);
 /* binding_reserve() checks the steps, and reserves their temporary buffers and their scratch all at
  * once. It waits while other jobs' temporary buffers are in the way. So free these as soon as the
  * job's results are read, and until then make no other call that needs device memory. */

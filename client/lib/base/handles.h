@@ -27,7 +27,8 @@ struct vkm_buffer {
     vkm_client *client;
     uint64_t handle;
     uint64_t size;
-    bool is_temporary;      /* binding_reserve() gave the buffer its memory. */
+    bool is_temporary; /* binding_reserve() gave the buffer its memory. */
+    bool needs_pages;  /* A temporary buffer will be read into memory that may have no pages yet. */
     struct mapping mapping; /* closed unless the buffer is shared */
     /* A buffer opened by name has that name's types. The logical type is "" if there is none. */
     vkm_dtype named_dtype;

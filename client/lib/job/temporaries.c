@@ -5,6 +5,8 @@
 #include "client/lib/connection/handle.h"
 #include "client/lib/encoding/steps.h"
 #include "client/lib/staging/transfer.h"
+#include "proto/names.h"
+#include "proto/operations.h"
 
 struct temporaries {
     struct connection *connection;
@@ -82,25 +84,37 @@ static bool read_handles(const msgpack_object *reply, size_t count, struct opera
     return true;
 }
 
+/* fetched_bytes() returns the host memory that the job's results may yet take in this process. An
+ * output that the caller put in place of an input has its pages already. */
+static uint64_t fetched_bytes(const struct operands *operands) {
+    uint64_t bytes = 0;
+    FOR_EACH_OPERAND(operand, operands) {
+        if (operand->storage == STORAGE_TEMPORARY && operand->is_output &&
+            !(operand->alias_of && operand->alias_of->is_overwritten))
+            bytes += host_size(&operand->host);
+        else if (operand->storage == STORAGE_BUFFER && needs_buffer(operands, operand) &&
+                 operand->tensor->buffer->needs_pages)
+            bytes += operand->tensor->buffer->size;
+    }
+    return bytes;
+}
+
 static bool ask_daemon(struct temporaries *temporaries, struct operands *operands,
                        uint64_t scratch_bytes, struct error *error) {
-    uint64_t sizes[OPERANDS_MAX_COUNT], new_bytes = 0, fetched_bytes = 0;
+    uint64_t sizes[OPERANDS_MAX_COUNT], new_bytes = 0;
     size_t count = 0;
     FOR_EACH_OPERAND(operand, operands) {
         new_bytes += operand->is_new ? operand->layout.span : 0;
-        if (!needs_buffer(operands, operand))
-            continue;
-        sizes[count] = operand->on_host ? host_size(&operand->host) : operand->tensor->buffer->size;
-        /* An output that replaces no input may go to memory that has no pages yet. */
-        fetched_bytes += operand->is_output ? sizes[count] : 0;
-        count++;
+        if (needs_buffer(operands, operand))
+            sizes[count++] =
+                operand->on_host ? host_size(&operand->host) : operand->tensor->buffer->size;
     }
     struct message message;
     message_begin(&message, "reserve", 4);
     pack_key_uints(&message.packer, "sizes", sizes, count);
     pack_key_uint(&message.packer, "scratch_bytes", scratch_bytes);
     pack_key_uint(&message.packer, "new_bytes", new_bytes);
-    pack_key_uint(&message.packer, "fetched_bytes", fetched_bytes);
+    pack_key_uint(&message.packer, "fetched_bytes", fetched_bytes(operands));
     struct exchange *exchange = exchange_start(temporaries->connection, &message, error);
     const msgpack_object *reply = exchange_reply(exchange, error);
     bool reserved = reply && read_handles(reply, count, operands, error);
@@ -179,9 +193,31 @@ static void release_buffer(struct temporary_set *set, struct operand *owner) {
     owner->handle = 0;
 }
 
+static bool owns_plain_buffer(const struct operand *operand) {
+    return owns_buffer(operand) && operand->layout.dense && !operand->layout.pack_lanes;
+}
+
+/* A temporary buffer is the job's own copy of an input. So a lone step may write its result over
+ * that, which halves its memory. These operations need no more scratch or time in place. */
+static void reuse_input_buffer(const vkm_step *step, struct operands *operands) {
+    static const char *const names[] = {"scan", "softmax", "map", NULL};
+    if (names_find(names, step->operation, strlen(step->operation)) < 0)
+        return;
+    const struct operation *operation = operation_find(step->operation, strlen(step->operation));
+    struct operand *out = &operands->items[operands->count - 1];
+    FOR_EACH_OPERAND(x, operands) {
+        if (!x->is_output && strcmp(x->name, operation->inputs[0].name) == 0 &&
+            owns_plain_buffer(x) && owns_plain_buffer(out) &&
+            x->layout.dtype == out->layout.dtype && layout_same_shape(&x->layout, &out->layout))
+            out->alias_of = x;
+    }
+}
+
 struct temporary_set *temporary_set_create(struct temporaries *temporaries, const vkm_step *steps,
                                            size_t count, struct operands *operands,
                                            struct error *error) {
+    if (count == 1)
+        reuse_input_buffer(steps, operands);
     bool may_wait = true;
     FOR_EACH_OPERAND(operand, operands) {
         if (operand->storage == STORAGE_TEMPORARY)

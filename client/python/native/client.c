@@ -36,22 +36,23 @@ static PyObject *allocate(PyObject *self, PyObject *args) {
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
-static PyObject *declare_by(vkm_status (*declare)(vkm_client *, uint64_t, vkm_buffer **),
-                            PyObject *self, PyObject *size) {
+static PyObject *declare_result(PyObject *self, PyObject *size) {
     uint64_t bytes = PyLong_AsUnsignedLongLong(size);
     if (PyErr_Occurred())
         return NULL;
     vkm_buffer *buffer = NULL;
-    vkm_status status = declare(handle_of(self), bytes, &buffer);
+    vkm_status status = vkm_buffer_declare(handle_of(self), bytes, &buffer);
     return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
-static PyObject *declare_temporary(PyObject *self, PyObject *size) {
-    return declare_by(binding_declare_temporary, self, size);
-}
-
-static PyObject *declare_result(PyObject *self, PyObject *size) {
-    return declare_by(vkm_buffer_declare, self, size);
+static PyObject *declare_temporary(PyObject *self, PyObject *args) {
+    Py_ssize_t size = 0;
+    int needs_pages = 0;
+    if (!PyArg_ParseTuple(args, "np", &size, &needs_pages))
+        return NULL;
+    vkm_buffer *buffer = NULL;
+    vkm_status status = binding_declare_temporary(handle_of(self), size, needs_pages, &buffer);
+    return status == VKM_OK ? buffer_wrap((struct client *)self, buffer) : none_or_raise(status);
 }
 
 static PyObject *grow_staging(PyObject *self, PyObject *size) {
@@ -173,7 +174,7 @@ static PyObject *remove_named(PyObject *self, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"job", job_new, METH_VARARGS, NULL},
-    {"declare_temporary", declare_temporary, METH_O, NULL},
+    {"declare_temporary", declare_temporary, METH_VARARGS, NULL},
     {"declare_result", declare_result, METH_O, NULL},
     {"grow_staging", grow_staging, METH_O, NULL},
     {"require_gpu", require_gpu, METH_NOARGS, NULL},

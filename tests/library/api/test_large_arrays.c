@@ -111,10 +111,11 @@ static void a_refused_request_uploads_nothing(void **state) {
 
     /* The input fits on the device, and then the output fits neither there nor in spill memory. */
     vkm_tensor x = vkm_vector(VKM_U32, memory, 40 * MIB);
-    vkm_tensor out = vkm_vector(VKM_U32, memory + size / 2, 40 * MIB);
-    assert_fails(vkm_scan(*state, &x, &out, NULL), VKM_NO_MEMORY, "");
+    vkm_tensor out = vkm_vector(VKM_U64, memory + size / 2, 40 * MIB);
+    const vkm_arg *widens = VKM_ARGS(vkm_text("out_dtype", "u64"));
+    assert_fails(vkm_scan(*state, &x, &out, widens), VKM_NO_MEMORY, "--max-spill");
     out.shape[0]--;
-    assert_fails(vkm_scan(*state, &x, &out, NULL), VKM_BAD_ARGUMENT, "shape");
+    assert_fails(vkm_scan(*state, &x, &out, widens), VKM_BAD_ARGUMENT, "shape");
     assert_int_equal(munmap(memory, size), 0);
     assert_serves(*state);
 }

@@ -38,7 +38,9 @@ static void arrays_in_ordinary_memory(void **state) {
     float *values = varied_floats(), *results = malloc(BYTES), total = 0;
     vkm_tensor x = vkm_vector(VKM_F32, values, LENGTH), out = vkm_vector(VKM_F32, results, LENGTH);
     vkm_tensor sum = {.dtype = VKM_F32, .data = &total};
+    uint64_t before = spilled(*state);
     compare(*state, &STEP("scan", &x, &out), results, BYTES);
+    assert_true(spilled(*state) - before < BYTES + MIB); /* The result replaced the input's copy. */
     compare(*state, &STEP("reduce", &x, &sum), &total, sizeof total);
     free(results);
     free(values);

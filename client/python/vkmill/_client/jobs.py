@@ -8,12 +8,12 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .. import _native
 from .._errors import ArgumentError, OutOfBoundsError, OutOfMemoryError
 from .._host import HostArray
-from .._host.ndarrays import address_of, bytes_of
+from .._host.ndarrays import address_of, bytes_of, is_in_file
 from .waiting import interruptibly, submit_and_wait
 
 # Python moves a larger array to the device itself. libvkmill stages arrays of up to 4 or 8 MiB.
@@ -23,6 +23,8 @@ SMALL_ARRAYS_BYTES = 8 << 20
 # Staging is grown for a job whose arrays total over LEAST_STAGED_BYTES, up to MOST_STAGED_BYTES.
 # That is quicker than sending them inline.
 LEAST_STAGED_BYTES, MOST_STAGED_BYTES = 128 << 10, 16 << 20
+# These operations need no more scratch or time if their result replaces their first input.
+_FIRST_INPUTS = {"scan": "x", "softmax": "x", "map": "a"}
 
 Tensors: TypeAlias = "tuple[_native.Tensor, ...]"
 Steps: TypeAlias = "tuple[_native.Step, ...]"
@@ -34,6 +36,10 @@ def _ordinary_bytes(client: _native.Client, tensor: _native.Tensor) -> int:
     if tensor is None or len(tensor) > 2 or client.shares(tensor):
         return 0
     return int(tensor[1].nbytes)
+
+
+def _is_view(tensor: _native.Tensor) -> bool:
+    return tensor is not None and isinstance(tensor[1], int)
 
 
 def _is_large(client: _native.Client, tensor: _native.Tensor) -> bool:
@@ -55,6 +61,27 @@ def moved_arrays(client: _native.Client, tensors: Sequence[_native.Tensor]) -> d
     return large if all(array.flags.c_contiguous for array in large.values()) else {}
 
 
+def _reuse_input_buffer(
+    tensors: Tensors, step: _native.Step, extents: dict[int, tuple[int, int]]
+) -> None:
+    """Lets a lone step write over the copy of its input, which halves its memory."""
+    operation, _, inputs, outputs = step
+    x, out = inputs.get(_FIRST_INPUTS.get(operation, ""), -1), outputs.get("out", -1)
+    if x not in extents or out not in extents:
+        return
+    first: Any = tensors[x]
+    result: Any = tensors[out]
+    is_alike = first[0] == result[0] and first[1].shape == result[1].shape
+    # Another input may be the same array, or a view of it.
+    is_alone = all(
+        name == _FIRST_INPUTS[operation]
+        or (extents.get(i) != extents[x] and not _is_view(tensors[i]))
+        for name, i in inputs.items()
+    )
+    if is_alike and is_alone:
+        extents[out] = extents[x]
+
+
 def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _native.Job:
     moved = moved_arrays(client, tensors)
     if not moved:
@@ -63,8 +90,15 @@ def _run_large(client: _native.Client, tensors: Tensors, steps: Steps) -> _nativ
     # Buffers are keyed by address and size, so that an array that is passed twice has only one.
     extents = {i: (address_of(array), array.nbytes) for i, array in moved.items()}
     inputs = {extents[i]: array for i, array in moved.items() if i not in written}
+    new_results = [i for i in moved.keys() & written.keys() if extents[i] not in inputs]
+    if len(steps) == 1:
+        _reuse_input_buffer(tensors, steps[0], extents)
+    need_pages = {extents[i] for i in new_results if not is_in_file(moved[i])}
     # Other jobs wait for these buffers, so nothing may keep them for long, not even a traceback.
-    buffers = {extent: client.declare_temporary(extent[1]) for extent in extents.values()}
+    buffers = {
+        extent: client.declare_temporary(extent[1], extent in need_pages)
+        for extent in extents.values()
+    }
     sent = list(tensors)
     for i, tensor in enumerate(tensors):
         if tensor and i in moved:

@@ -12,7 +12,7 @@ from .. import _native
 from .._client.connection import with_client, with_owner
 from .._client.jobs import run
 from .._host import DType, HostArray, Shape
-from .._host.ndarrays import dense_order, native, readable, type_code
+from .._host.ndarrays import dense_order, is_in_file, native, readable, type_code
 from .arrays import DeviceArray, Lazy, Operand, Resident, Step
 from .chains import evaluate, lazy, scalar_if_0d
 from .origins import as_one_call, function_of
@@ -131,7 +131,8 @@ def _run_step(
         indices[name] = len(tensors)
         tensors.append(describe(x) if type(x) is Resident else (type_code(x.dtype), readable(x)))
     if client is None:
-        in_place = out is not None and overlaps(out, inputs.values())
+        # An input may be another mapping of the file that holds `out`.
+        in_place = out is not None and (overlaps(out, inputs.values()) or is_in_file(out))
         with_client(run, tuple(tensors), (step,), may_repeat=not in_place)
     else:
         is_queued = type(result) is Resident and may_be_queued(operation, inputs)

@@ -20,6 +20,7 @@ from .._host.ndarrays import (
     INT64,
     dense_order,
     host_array,
+    is_in_file,
     is_scalar,
     native,
     option_value,
@@ -230,8 +231,10 @@ def evaluate(
             clients.add(each._source.client)
     work = steps, host, finals, destinations, outs, resident
     if not clients:
-        # Such a job is never queued, so that it can be repeated if the daemon has gone.
-        return with_client(_run_chain, *work, False)
+        # Such a job is never queued, so that it can be repeated if the daemon has gone. It is not
+        # repeated once it may have written to a file, which an input may map too.
+        to_file = any(isinstance(x, np.ndarray) and is_in_file(x) for x in destinations)
+        return with_client(_run_chain, *work, False, may_repeat=not to_file)
     if len(clients) == 1:
         owner = clients.pop()
     else:

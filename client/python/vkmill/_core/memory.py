@@ -14,6 +14,7 @@ from .._client.connection import call_client, with_owner
 from .._client.jobs import LARGE_BYTES
 from .._client.published import buffer_of
 from .._client.waiting import interruptibly, wait_for_writes
+from .._errors import OutOfMemoryError
 from .._host import ArrayLike, DType, DTypeLike, HostArray, Integer, Shape
 from .._host.containers import as_numpy
 from .._host.layouts import has_bound
@@ -94,8 +95,14 @@ def on_device(array: Operand, *others: Any) -> Resident:
 
 def with_known_shape(array: Operand) -> Operand:
     """Returns the array. A lazy one whose length depends on the data is computed first."""
-    is_unknown = isinstance(array, Lazy) and has_bound(array._shape)
-    return lazy(resident(array)) if is_unknown else array
+    if not (isinstance(array, Lazy) and has_bound(array._shape)):
+        return array
+    try:
+        return lazy(resident(array))
+    except OutOfMemoryError as error:
+        if error._is_of_earlier_call:
+            raise
+    return lazy(evaluate([array], [None], resident=False)[0])
 
 
 def finish_now(values: list[Lazy], operands: Collection[Any]) -> list[Any]:

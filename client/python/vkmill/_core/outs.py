@@ -34,8 +34,8 @@ def check_cast(dtype: DType, to: DType) -> None:
 
 def takes_directly(out: HostArray, dtype: DType) -> bool:
     """True if `out` is laid out as a dense result of `dtype`, which has native byte order."""
-    flags = out.flags
-    return type(out) is np.ndarray and out.dtype == dtype and flags.c_contiguous and flags.aligned
+    flags, is_plain = out.flags, type(out) in (np.ndarray, np.memmap)
+    return is_plain and out.dtype == dtype and flags.c_contiguous and flags.aligned
 
 
 def memory_of(array: HostArray | Resident) -> HostArray | DeviceMemory:

@@ -174,6 +174,14 @@ def address_of(array: HostArray) -> int:
     return address
 
 
+def is_in_file(array: HostArray) -> bool:
+    """True for a memmap that writes to its file, and for a view of one."""
+    owner: Any = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, np.memmap) and owner.mode in ("r+", "w+")
+
+
 def bytes_of(dense: HostArray) -> HostArray:
     return dense.reshape(-1).view(np.uint8)
 
