@@ -43,6 +43,7 @@ static struct buffer *add_buffer(struct job_task *task, struct claim *claim) {
         task->commands[task->job.work.count++] =
             (struct gpu_command){.kind = GPU_ZERO,
                                  .bytes = buffer->size,
+                                 .host_bytes = buffer_is_on_host(buffer) ? buffer->size : 0,
                                  .to = buffer->region.place,
                                  .size = roundup(buffer->size, GPU_ALIGNMENT)};
     return buffer;
@@ -53,7 +54,7 @@ static enum progress set_cost(struct job_task *task) {
     for (uint32_t i = 0; i < task->job.work.count; i++) {
         const struct gpu_command *command = &task->commands[i];
         bytes += command->size;
-        host_bytes += command->to.block->bytes ? command->size : 0;
+        host_bytes += command->host_bytes;
     }
     job_set_cost(task, bytes, host_bytes);
     return PROGRESS_DONE;
