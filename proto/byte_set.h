@@ -1,5 +1,5 @@
 /* A hash set of byte strings, whose entries lie inside their owners. The library and the daemon
- * both use one to find a program by its encoded steps. */
+ * both use one to find a program by bytes that describe it. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "client/lib/buffer.h"
-#include "client/lib/connection/programs.h"
 #include "client/lib/encoding/steps.h"
 #include "client/lib/job/job.h"
+#include "client/lib/job/programs.h"
 #include "client/lib/job/temporaries.h"
 #include "proto/names.h"
 

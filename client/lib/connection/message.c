@@ -56,7 +56,7 @@ static char *put_header(char *at, const struct message *message, uint64_t id, ui
         struct prepared_run run = message->run;
         run.id = id;
         run.after = after;
-        return mempcpy(at, &run, sizeof run);
+        return (char *)memcpy(at, &run, sizeof run) + sizeof run;
     }
     at = put_map(at, message->keys + (after ? 4 : 3));
     at = put_uint(put_key(at, "version"), PROTO_VERSION);

@@ -47,7 +47,7 @@ struct message {
 
 /* After message_begin(), the caller writes `keys` keys and their values with the packer. */
 void message_begin(struct message *message, const char *command, size_t keys);
-/* message_begin_run() begins a prepared run, whose operands the caller gives as the tail. */
+/* message_begin_run() begins a prepared run, to which the caller appends the operands. */
 void message_begin_run(struct message *message);
 void message_free(struct message *message);
 bool message_grow(struct message *message, size_t size);

@@ -1,6 +1,6 @@
-/* Writes msgpack to memory that is known to have space, without msgpack-c's callbacks. Every job
- * encodes its steps, and these functions write a constant key in one or two instructions. Each
- * returns the end of what it wrote. */
+/* Writes msgpack to memory that is known to have space, without msgpack-c's callbacks. Constant
+ * keys are most of a request, and these functions write one in a few instructions. Each returns the
+ * end of what it wrote. */
 #pragma once
 
 #include <endian.h>
@@ -46,10 +46,12 @@ static inline char *put_list(char *at, size_t count) {
     return count < 16 ? put_byte(at, 0x90 | (unsigned)count) : put_wide(at, 0xdc, count, 2);
 }
 
-/* put_key() and put_name() write a string of up to 31 bytes. put_key() is for a constant. */
+/* put_key() and put_name() write a string of up to 31 bytes. put_key() is for a constant, and
+ * also overwrites the byte after it. */
 static inline char *put_key(char *at, const char *key) {
     const size_t length = strlen(key);
-    return mempcpy(put_byte(at, 0xa0 | (unsigned)length), key, length);
+    memcpy(at + 1, key, length + 1);
+    return put_byte(at, 0xa0 | (unsigned)length) + length;
 }
 
 static inline char *put_name(char *at, const char *name) {

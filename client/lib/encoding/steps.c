@@ -1,6 +1,5 @@
 #include "client/lib/encoding/steps.h"
 
-#include "client/lib/connection/programs.h"
 #include "client/lib/connection/put.h"
 #include "proto/dtype.h"
 
@@ -9,13 +8,13 @@
 /* A tensor's name and map take less than this, but for its data. So do a step's own keys. */
 #define MAX_TENSOR_BYTES (160 + (2 * VKM_MAX_DIMS + 3) * PUT_MAX_NUMBER_BYTES)
 
-/* A writer puts steps into a message. With `listed`, it writes them for `prepare`, and lists each
- * tensor's handle and offset there. */
+/* A writer puts steps into a message. For `prepare`, it numbers the tensors in place of giving
+ * their handles and offsets. */
 struct writer {
     struct message *message;
     bool with_data;
-    struct prepared_operand *listed;
-    size_t listed_count;
+    bool prepares;
+    size_t positions;
 };
 
 static char *put_reference(char *at, const struct operand *input) {
@@ -37,7 +36,7 @@ static char *put_tensor(char *at, struct writer *writer, const struct operand *o
     const struct layout *layout = &operand->layout;
     if (layout->dtype == VKM_NO_DTYPE)
         return put_map(at, 0);
-    const size_t place_keys = writer->listed ? 1 : operand->handle ? 2 : has_data;
+    const size_t place_keys = writer->prepares ? 1 : operand->handle ? 2 : has_data;
     at = put_map(at, 2 + layout->has_strides + (layout->pack_lanes ? 2 : 0) + place_keys +
                          operand->is_new);
     at = put_name(put_key(at, "dtype"), dtype_name(layout->dtype));
@@ -48,10 +47,8 @@ static char *put_tensor(char *at, struct writer *writer, const struct operand *o
         at = put_uint(put_key(at, "pack_axis"), (uint64_t)layout->pack_axis);
         at = put_uint(put_key(at, "pack_lanes"), layout->pack_lanes);
     }
-    if (writer->listed) {
-        at = put_uint(put_key(at, "operand"), writer->listed_count);
-        writer->listed[writer->listed_count++] =
-            (struct prepared_operand){operand->handle, operand->offset};
+    if (writer->prepares) {
+        at = put_uint(put_key(at, "operand"), writer->positions++);
     } else if (operand->handle) {
         at = put_uint(put_key(at, "buffer"), operand->handle);
         at = put_uint(put_key(at, "offset"), operand->offset);
@@ -154,46 +151,44 @@ static bool set_option(struct prepared_run *run, const vkm_arg *option) {
            run->priority == option->value.i && (run->priority >= 0) == is_natural;
 }
 
-/* True if every tensor is in a buffer, or is an earlier step's output, and they are few enough. */
-static bool can_be_prepared(const struct operands *operands) {
-    size_t listed = 0;
-    FOR_EACH_OPERAND(operand, operands) {
-        if (operand->storage == STORAGE_INLINE)
-            return false;
-        listed += operand->storage != STORAGE_INTERNAL;
-    }
-    return listed <= PROTO_MAX_PROGRAM_OPERANDS;
-}
-
-static bool start_prepared(struct programs *programs, const vkm_step *steps, size_t count,
-                           const struct operands *operands, const vkm_arg *options, bool pollable,
-                           struct exchange **exchange, struct error *error) {
-    struct message run, source;
-    message_begin_run(&run);
-    run.checks_token = true;
-    run.pollable = pollable;
+bool steps_begin_prepared_run(struct message *message, const vkm_arg *options, bool pollable) {
+    message_begin_run(message);
+    message->checks_token = true;
+    message->pollable = pollable;
     FOR_EACH_ARG(option, options) {
-        if (!set_option(&run.run, option))
+        if (!set_option(&message->run, option))
             return false;
     }
-    struct prepared_operand listed[PROTO_MAX_PROGRAM_OPERANDS];
-    struct writer writer = {.message = &source, .listed = listed};
-    message_begin(&source, "prepare", 0);
-    pack_steps(&writer, steps, count, operands);
-    run.tail = listed;
-    run.tail_size = writer.listed_count * sizeof *listed;
-    bool is_prepared = programs_start_run(programs, &source, &run, exchange, error);
-    message_free(&source);
-    return is_prepared;
+    return true;
 }
 
-struct exchange *steps_start_run(const vkm_client *client, const vkm_step *steps, size_t count,
+void steps_list_operands(struct message *message, const struct operands *operands) {
+    FOR_EACH_OPERAND(operand, operands) {
+        const struct prepared_operand listed = {operand->handle, operand->offset};
+        void *place =
+            operand->storage == STORAGE_INTERNAL ? NULL : message_extend(message, sizeof listed);
+        if (place)
+            memcpy(place, &listed, sizeof listed);
+    }
+}
+
+bool steps_begin_prepare(struct message *message, uint32_t number, const vkm_step *steps,
+                         size_t count, const struct operands *operands) {
+    message_begin(message, "prepare", 2);
+    message->overtakes = true;
+    pack_key_uint(&message->packer, "program", number);
+    pack_string(&message->packer, "steps");
+    const size_t start = message->size;
+    pack_steps(&(struct writer){.message = message, .prepares = true}, steps, count, operands);
+    if (message->size - start <= PROTO_MAX_PROGRAM_BYTES)
+        return true;
+    message_free(message);
+    return false;
+}
+
+struct exchange *steps_start_run(struct connection *connection, const vkm_step *steps, size_t count,
                                  const struct operands *operands, const vkm_arg *options,
                                  bool pollable, struct error *error) {
-    struct exchange *exchange = NULL;
-    if (can_be_prepared(operands) && start_prepared(client->programs, steps, count, operands,
-                                                    options, pollable, &exchange, error))
-        return exchange;
     struct message message;
     message_begin(&message, "run", 1 + args_count(options).options);
     message.checks_token = true;
@@ -201,7 +196,7 @@ struct exchange *steps_start_run(const vkm_client *client, const vkm_step *steps
     args_pack_options(&message.packer, options);
     pack_string(&message.packer, "steps");
     pack_steps(&(struct writer){.message = &message, .with_data = true}, steps, count, operands);
-    return exchange_start(client->connection, &message, error);
+    return exchange_start(connection, &message, error);
 }
 
 struct exchange *steps_start_describe(struct connection *connection, const vkm_step *steps,

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "client/lib/encoding/steps.h"
+#include "client/lib/job/programs.h"
 #include "client/lib/job/temporaries.h"
 
 /* Kernels reach staging across the bus, perhaps more than once, and only after the whole array has
@@ -97,29 +98,72 @@ static char *staged_bytes(const vkm_job *job, const struct operand *operand) {
     return job->staged->chunk->mapping.data + operand->offset;
 }
 
-static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_arg *args,
-                  bool pollable, struct error *error) {
-    static const char *const own_keys[] = {"steps", NULL};
+static void fill_staging(const vkm_job *job) {
+    FOR_EACH_OPERAND(input, &job->operands) {
+        if (input->storage == STORAGE_STAGING && !input->is_output && !input->alias_of)
+            host_gather(&input->host, 0, staged_bytes(job, input), host_size(&input->host));
+    }
+}
+
+/* Gives the job its staging and the operands of a prepared program. Otherwise it releases the
+ * program, and leaves the job as it was. */
+static bool take_program(vkm_job *job, struct program *program, const struct signature *signature) {
+    struct staging *staging = job->client->staging;
+    const uint64_t size = program_staged_bytes(program);
+    job->staged = staging_reserve(staging, size, false);
+    if ((job->staged || !size) &&
+        program_copy_operands(program, signature, job->staged, &job->operands))
+        return true;
+    staging_release(staging, job->staged, NULL);
+    job->staged = NULL;
+    program_release(program);
+    return false;
+}
+
+/* Checks the steps, and sends them in full. With a signature, it has them prepared too. */
+static bool start_in_full(vkm_job *job, const vkm_step *steps, size_t count, const vkm_arg *args,
+                          bool pollable, const struct signature *signature, struct error *error) {
     const vkm_client *client = job->client;
     struct operands *operands = &job->operands;
-    if (!args_check_options(args, own_keys, error) ||
-        !operands_collect(operands, client, steps, count, error))
+    if (!operands_collect(operands, client, steps, count, error))
         return false;
-    job->wants_stats = vkm_arg_find(args, "stats") != NULL;
     job->staged = choose_storage(operands, client);
     if (operands->any_temporary) {
         job->temporaries = temporary_set_create(client->temporaries, steps, count, operands, error);
         if (!job->temporaries)
             return false;
     }
-    FOR_EACH_OPERAND(input, operands) {
-        if (input->storage == STORAGE_STAGING && !input->is_output && !input->alias_of)
-            host_gather(&input->host, 0, staged_bytes(job, input), host_size(&input->host));
-    }
-    job->exchange = steps_start_run(client, steps, count, operands, args, pollable, error);
+    fill_staging(job);
+    job->exchange =
+        steps_start_run(client->connection, steps, count, operands, args, pollable, error);
+    if (!job->exchange)
+        return false;
     /* The thread of a blocking call is sure to come for its results, so they need no spilling. */
-    if (job->exchange && job->temporaries)
+    if (job->temporaries)
         temporary_set_submitted(job->temporaries, pollable);
+    else if (signature)
+        programs_prepare(client->programs, signature, steps, count, operands, job->staged);
+    return true;
+}
+
+static bool start(vkm_job *job, const vkm_step *steps, size_t count, const vkm_arg *args,
+                  bool pollable, struct error *error) {
+    static const char *const own_keys[] = {"steps", NULL};
+    const vkm_client *client = job->client;
+    if (args && !args_check_options(args, own_keys, error))
+        return false;
+    job->wants_stats = vkm_arg_find(args, "stats") != NULL;
+    struct message run;
+    struct signature signature;
+    struct program *program = NULL;
+    bool recurs = false;
+    if (steps_begin_prepared_run(&run, args, pollable) &&
+        signature_write(&signature, client, connection_is_lane(client->connection), steps, count))
+        program = programs_find(client->programs, &signature, &recurs);
+    if (!program || !take_program(job, program, &signature))
+        return start_in_full(job, steps, count, args, pollable, recurs ? &signature : NULL, error);
+    fill_staging(job);
+    job->exchange = program_start_run(program, &run, &job->operands, error);
     return job->exchange != NULL;
 }
 
@@ -130,10 +174,11 @@ vkm_job *job_begin(vkm_client *client, const vkm_step *steps, size_t count, cons
         return NULL;
     memset(job, 0, offsetof(vkm_job, outcome.message));
     job->client = client;
+    const bool is_started = start(job, steps, count, args, pollable, error);
     pthread_mutex_lock(&client->lock);
     LIST_INSERT_HEAD(&client->jobs, job, entry);
     pthread_mutex_unlock(&client->lock);
-    if (start(job, steps, count, args, pollable, error))
+    if (is_started)
         return job;
     vkm_job_free(job);
     return NULL;

@@ -67,6 +67,66 @@ static void a_bad_job_is_refused_every_time(void **state) {
     vkm_buffer_free(x.buffer);
 }
 
+/* Each of these differs from a prepared job in one thing that the checks read. */
+static void a_repeat_is_checked_like_any_job(void **state) {
+    vkm_client *client = *state, *other = new_client();
+    uint32_t memory[8] = {1, 2, 3};
+    vkm_tensor on_host = vkm_vector(VKM_U32, memory, 3), apart = vkm_vector(VKM_U32, memory + 4, 3);
+    vkm_tensor resident = resident_vector(client, 3), foreign = resident_vector(other, 3);
+    for (int run = 0; run < RUNS; run++) {
+        assert_ok(vkm_scan(client, &on_host, &apart, NULL));
+        assert_ok(vkm_scan(client, &on_host, &resident, NULL));
+    }
+    vkm_tensor bad[] = {apart, apart, apart, apart, apart, apart, resident, resident, foreign};
+    bad[0].data = memory + 2;
+    bad[1].data = NULL;
+    bad[2].offset = 4;
+    bad[3].strides[0] = 2;
+    bad[4].reserved[3] = 1;
+    bad[5].flags = VKM_TENSOR_NEW;
+    bad[6].offset = 4;
+    bad[7].data = memory + 4;
+    const char *const words[] = {"overlaps", "NULL",   "offset", "STRIDED",       "reserved",
+                                 "declare",  "past a", "both",   "another client"};
+    for (size_t i = 0; i < LENGTH_OF(bad); i++)
+        assert_fails(vkm_scan(client, &on_host, &bad[i], NULL),
+                     bad[i].buffer == foreign.buffer ? VKM_BAD_HANDLE : VKM_BAD_ARGUMENT, words[i]);
+    assert_numbers(memory, 1, 2, 3, 0, 1, 3, 6, 0);
+    vkm_buffer_free(resident.buffer);
+    vkm_close(other);
+}
+
+/* The last step reads the first one's result, the second's, or an array that neither writes. */
+static void a_repeated_chain_keeps_its_own_links(void **state) {
+    for (uint32_t run = 0; run < 4 * RUNS; run++) {
+        uint32_t memory[][3] = {{run, 1, 2}, {0}, {7, 7, 7}, {0}};
+        vkm_tensor x = vkm_vector(VKM_U32, memory[0], 3), out = vkm_vector(VKM_U32, memory[3], 3);
+        vkm_tensor first = vkm_vector(VKM_U32, memory[1], 3), second = vkm_intermediate();
+        vkm_tensor same = vkm_vector(VKM_U32, memory[1 + run % 2], 3);
+        vkm_tensor view = vkm_view(run % 2 ? &first : &second, 1, (uint64_t[]){3});
+        const vkm_step steps[] = {STEP("scan", &x, &first), STEP("scan", &first, &second),
+                                  STEP("scan", &second, &out),
+                                  STEP("scan", run % 4 < 2 ? &same : &view, &out)};
+        assert_ok(vkm_run(*state, steps, LENGTH_OF(steps), NULL));
+        const uint32_t totals[] = {3 * run + 4, 21, 6 * run + 5, 3 * run + 4};
+        assert_int_equal(memory[3][2], totals[run % 4]);
+    }
+}
+
+static void a_repeat_follows_strides_in_new_memory(void **state) {
+    uint32_t memory[2 * RUNS + 6];
+    for (uint32_t run = 0; run < 2 * RUNS; run++) {
+        uint32_t sums[3];
+        for (uint32_t i = 0; i < LENGTH_OF(memory); i++)
+            memory[i] = i;
+        vkm_tensor x = vkm_vector(VKM_U32, memory + run, 3), out = vkm_vector(VKM_U32, sums, 3);
+        x.flags = VKM_TENSOR_STRIDED;
+        x.strides[0] = run % 2 ? 2 : 0;
+        assert_ok(vkm_scan(*state, &x, &out, NULL));
+        assert_int_equal(sums[2], 3 * run + 3 * x.strides[0]);
+    }
+}
+
 static void a_repeat_finds_its_own_length(void **state) {
     for (uint32_t run = 0; run < RUNS; run++) {
         uint32_t kept[3] = {0};
@@ -132,6 +192,9 @@ int main(void) {
         client_test(a_repeat_sees_whatever_has_changed),
         client_test(a_repeat_takes_the_options_of_a_job),
         client_test(a_bad_job_is_refused_every_time),
+        client_test(a_repeat_is_checked_like_any_job),
+        client_test(a_repeated_chain_keeps_its_own_links),
+        client_test(a_repeat_follows_strides_in_new_memory),
         client_test(a_repeat_finds_its_own_length),
     };
     const struct CMUnitTest long_tests[] = {
