@@ -13,6 +13,9 @@ _Static_assert(2 * PROTO_MAX_PRIORITY == FAIR_MAX_WEIGHT_LOG, "each priority has
 #define MEASURABLE_LEVELS 8
 /* Jobs of which this many fit a batch are not worth predicting, and only their cost limits it. */
 #define TINY_JOBS 64
+/* Choosing the next client takes longer than the rest of batching a job. So a client's turn goes on
+ * while its jobs come to no more than this fraction of a batch. */
+#define TURNS_PER_BATCH 32
 
 void batcher_init(struct batcher *batcher, const struct pacing *pacing, uint32_t full_groups) {
     batcher->pacing = pacing;
@@ -96,12 +99,16 @@ void batcher_add(struct batcher *batcher, struct job_queue *queue, struct job *j
         renew_offers(batcher, queue);
 }
 
+static void unqueue(struct batcher *batcher, struct job *job) {
+    TAILQ_REMOVE(&job->queue->jobs, job, link);
+    job->is_waiting = false;
+    batcher->waiting--;
+}
+
 bool batcher_withdraw(struct batcher *batcher, struct job *job) {
     struct job_queue *queue = job->queue;
     bool was_first = job == TAILQ_FIRST(&queue->jobs);
-    TAILQ_REMOVE(&queue->jobs, job, link);
-    job->is_waiting = false;
-    batcher->waiting--;
+    unqueue(batcher, job);
     if (was_first && queue->is_parked)
         set_parked(batcher, queue, false);
     else if (was_first)
@@ -218,43 +225,78 @@ static bool take_slice(struct batcher *batcher, struct job *job, uint64_t now,
     return true;
 }
 
+/* A filling is what a batch of whole jobs has used so far, beside what the batch itself counts. */
+struct filling {
+    uint64_t number, budget;
+    uint32_t commands, zeroed_bytes;
+};
+
+/* take_whole() adds a job that is not large to the batch. It returns false if the job does not fit.
+ */
+static inline bool take_whole(struct batcher *batcher, struct job *job, uint64_t ns,
+                              struct filling *filling, struct batch *batch) {
+    const struct pacing *pacing = batcher->pacing;
+    struct hazards *hazards = &job->queue->hazards;
+    job->work.level = hazards_level(hazards, job->accesses, job->access_count);
+    uint32_t end = job->work.level + job->work.count;
+    uint64_t cost = job->cost + (MAX(batch->levels, end) - batch->levels) * pacing->level_cost;
+    filling->commands += job->work.count;
+    filling->zeroed_bytes += job->work.zeroed_bytes;
+    if (batch->count &&
+        (batch->count == GPU_BATCH_JOBS || filling->commands > GPU_BATCH_COMMANDS ||
+         filling->zeroed_bytes > GPU_BATCH_ZEROES || batch->cost + cost > filling->budget ||
+         batch->ns + ns > pacing->alone.slice_ns))
+        return false;
+    if (batch->count == 0 && cost - job->cost > filling->budget / 2)
+        filling->budget += cost - job->cost - filling->budget / 2;
+    unqueue(batcher, job);
+    hazards_add(hazards, job->accesses, job->access_count, end);
+    place(batch, filling->number, job, end);
+    batch->cost += cost;
+    batch->ns += ns;
+    return true;
+}
+
+/* take_turn() takes the first job of a queue, and the small ones of the same priority after it. It
+ * returns false if the batch is full. */
+static bool take_turn(struct batcher *batcher, struct job *job, uint64_t ns, uint64_t now,
+                      struct filling *filling, struct batch *batch) {
+    const struct pacing *pacing = batcher->pacing;
+    struct job_queue *queue = job->queue;
+    const uint64_t start = batch->cost;
+    const int priority = job->priority;
+    if (queue->batch != filling->number)
+        hazards_clear(&queue->hazards);
+    bool fits;
+    while ((fits = take_whole(batcher, job, ns, filling, batch)) &&
+           (job = TAILQ_FIRST(&queue->jobs)) && job->priority == priority &&
+           batch->cost - start + job->cost <= pacing->batch_cost / TURNS_PER_BATCH) {
+        ns = predict(batcher, job);
+        if (is_large(pacing, job, ns))
+            break;
+    }
+    if (batch->cost != start) {
+        charge(batcher, queue, batch->cost - start);
+        renew_offers(batcher, queue);
+        note_visit(batcher, queue, now);
+    }
+    return fits;
+}
+
 void batcher_take(struct batcher *batcher, uint64_t now, struct backlog backlog,
                   struct batch *batch) {
     const struct pacing *pacing = batcher->pacing;
-    uint64_t number = batcher->batches + 1, budget = pacing->batch_cost;
-    uint32_t commands = 0, zeroed_bytes = 0;
+    struct filling filling = {.number = batcher->batches + 1, .budget = pacing->batch_cost};
     batch->count = batch->clients = 0;
     batch->levels = 1;
     batch->cost = batch->ns = batch->follows = 0;
     batch->is_slice = false;
-    for (struct job *job; batch->count < GPU_BATCH_JOBS && (job = batcher_next(batcher));) {
+    for (struct job *job; (job = batcher_next(batcher));) {
         uint64_t ns = predict(batcher, job);
-        if (is_large(pacing, job, ns)) {
-            if (batch->count || take_slice(batcher, job, now, backlog, batch))
-                break;
-            continue;
-        }
-        struct job_queue *queue = job->queue;
-        if (queue->batch != number)
-            queue->hazards.count = 0;
-        job->work.level = hazards_level(&queue->hazards, job->accesses, job->access_count);
-        uint32_t end = job->work.level + job->work.count;
-        uint64_t cost = job->cost + (MAX(batch->levels, end) - batch->levels) * pacing->level_cost;
-        commands += job->work.count;
-        zeroed_bytes += job->work.zeroed_bytes;
-        if (batch->count &&
-            (commands > GPU_BATCH_COMMANDS || zeroed_bytes > GPU_BATCH_ZEROES ||
-             batch->cost + cost > budget || batch->ns + ns > pacing->alone.slice_ns))
+        if (is_large(pacing, job, ns)
+                ? batch->count || take_slice(batcher, job, now, backlog, batch)
+                : !take_turn(batcher, job, ns, now, &filling, batch))
             break;
-        if (batch->count == 0 && cost - job->cost > budget / 2)
-            budget += cost - job->cost - budget / 2;
-        charge(batcher, queue, cost);
-        batcher_withdraw(batcher, job);
-        hazards_add(&queue->hazards, job->accesses, job->access_count, end);
-        note_visit(batcher, queue, now);
-        place(batch, number, job, end);
-        batch->cost += cost;
-        batch->ns += ns;
     }
     batcher->batches += batch->count != 0;
 }

@@ -3,6 +3,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* True if the access lies in the gap after the latest one, as the next extent of staging does. */
+static inline bool follows_latest(const struct hazards *hazards, const struct access *access) {
+    const uint32_t next = hazards->after_latest;
+    return (next == 0 || hazards->spans[next - 1].end <= access->address) &&
+           (next == hazards->count || access->address + access->size <= hazards->spans[next].start);
+}
+
 /* The access overlaps the spans from *first up to, but not including, the result of find(). */
 static uint32_t find(const struct hazards *hazards, const struct access *access, uint32_t *first) {
     /* This binary search has no branch on the data, which would be mispredicted half the time. */
@@ -18,8 +25,10 @@ static uint32_t find(const struct hazards *hazards, const struct access *access,
     return low;
 }
 
-static void add_access(struct hazards *hazards, const struct access *access, uint32_t end_level) {
-    uint32_t first, last = find(hazards, access, &first);
+static inline void add_access(struct hazards *hazards, const struct access *access,
+                              uint32_t end_level) {
+    uint32_t first = hazards->after_latest;
+    uint32_t last = follows_latest(hazards, access) ? first : find(hazards, access, &first);
     if (first == last && hazards->count == HAZARD_SPANS) {
         first = MIN(first, HAZARD_SPANS - 1);
         last = first + 1;
@@ -32,16 +41,20 @@ static void add_access(struct hazards *hazards, const struct access *access, uin
         joined.first_level_to_read = MAX(joined.first_level_to_read, span->first_level_to_read);
         joined.first_level_to_write = MAX(joined.first_level_to_write, span->first_level_to_write);
     }
-    memmove(hazards->spans + first + 1, hazards->spans + last,
-            (hazards->count - last) * sizeof *hazards->spans);
+    if (last < hazards->count)
+        memmove(hazards->spans + first + 1, hazards->spans + last,
+                (hazards->count - last) * sizeof *hazards->spans);
     hazards->spans[first] = joined;
     hazards->count = hazards->count + 1 - (last - first);
+    hazards->after_latest = first + 1;
 }
 
 uint32_t hazards_level(const struct hazards *hazards, const struct access *accesses,
                        uint32_t count) {
     uint32_t level = 0;
     for (const struct access *access = accesses; access < accesses + count; access++) {
+        if (follows_latest(hazards, access))
+            continue;
         for (uint32_t i, last = find(hazards, access, &i); i < last; i++) {
             const struct span *span = &hazards->spans[i];
             level =

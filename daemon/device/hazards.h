@@ -14,11 +14,16 @@ struct span {
 #define HAZARD_SPANS 512
 
 /* The spans are disjoint and sorted. Spans that overlap, or are too many, are joined: that may make
- * a job wait needlessly, but never lets one start early. Setting `count` to 0 empties the set. */
+ * a job wait needlessly, but never lets one start early. */
 struct hazards {
     uint32_t count;
+    uint32_t after_latest; /* the index after the span that was last added to */
     struct span spans[HAZARD_SPANS];
 };
+
+static inline void hazards_clear(struct hazards *hazards) {
+    hazards->count = hazards->after_latest = 0;
+}
 
 /* hazards_level() returns the first level at which a job with these accesses may start. */
 uint32_t hazards_level(const struct hazards *hazards, const struct access *accesses,

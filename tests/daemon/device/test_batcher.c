@@ -226,6 +226,21 @@ TEST(long_chains_on_little_data_share_their_levels) {
     assert_int_equal(take(1000)->count, 1);
 }
 
+TEST(a_turn_takes_small_jobs_together_and_pays_for_them_all) {
+    flood(0, 0, 1500, 1);
+    flood(1, 0, 500, 30);
+    assert_in_range(take(640)->cost, 611, 640);
+    for (size_t i = 0; i < 20; i++)
+        assert_ptr_equal(world.batch.jobs[i], &world.jobs[i]);
+    assert_ptr_equal(world.batch.jobs[40], &world.jobs[1500]);
+    uint64_t served[2] = {0};
+    for (int round = 0; round < 3; round++) {
+        for (uint32_t i = 0, count = take(640)->count; i < count; i++)
+            served[world.owners[world.batch.jobs[i] - world.jobs]] += world.batch.jobs[i]->cost;
+    }
+    assert_in_range(served[0], served[1] - 60, served[1] + 60);
+}
+
 TEST(a_batch_stops_at_its_capacity) {
     flood(0, 0, GPU_BATCH_JOBS + 1, 1);
     const struct job *longest = add(0, GPU_BATCH_COMMANDS, 1);
@@ -268,6 +283,7 @@ int main(void) {
         FRESH(more_clients_buy_no_larger_share),
         FRESH(levels_cost_the_job_that_adds_them_and_no_other),
         FRESH(long_chains_on_little_data_share_their_levels),
+        FRESH(a_turn_takes_small_jobs_together_and_pays_for_them_all),
         FRESH(a_batch_stops_at_its_capacity),
         FRESH(a_batch_stops_at_its_room_for_zeroes),
         FRESH(withdrawn_jobs_do_not_run),
