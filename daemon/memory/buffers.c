@@ -37,6 +37,7 @@ static bool add_handle(struct buffer_table *table, struct handle handle, struct 
         return FAIL(error, VKM_NO_MEMORY, "no host memory for a handle");
     }
     table->count++;
+    table->recent[handle.number % RECENT_HANDLES] = entry;
     buffer_retain(handle.buffer);
     return true;
 }
@@ -190,20 +191,24 @@ static void *report_lost(uint64_t handle, struct error *error) {
                      "buffer %" PRIu64 " was lost when the device was reset", handle);
 }
 
-static struct handle **node_of(const struct buffer_table *table, uint64_t handle) {
-    return tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+static inline struct handle *entry_of(const struct buffer_table *table, uint64_t handle) {
+    struct handle *recent = table->recent[handle % RECENT_HANDLES];
+    if (recent && recent->number == handle)
+        return recent;
+    struct handle **node = tfind(&(struct handle){.number = handle}, &table->tree, by_number);
+    return node ? *node : NULL;
 }
 
 struct buffer *buffers_peek(const struct buffer_table *table, uint64_t handle) {
-    struct handle **node = node_of(table, handle);
-    return node ? (*node)->buffer : NULL;
+    const struct handle *entry = entry_of(table, handle);
+    return entry ? entry->buffer : NULL;
 }
 
-static struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
-                                  struct error *error) {
-    struct handle **node = node_of(table, handle);
-    if (node)
-        return *node;
+static inline struct handle *find_handle(const struct buffer_table *table, uint64_t handle,
+                                         struct error *error) {
+    struct handle *entry = entry_of(table, handle);
+    if (entry)
+        return entry;
     if (handle >= table->registry->first_lost && handle < table->registry->first_handle)
         return report_lost(handle, error);
     return FAIL_NULL(
@@ -331,6 +336,8 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
     if (!entry)
         return false;
     tdelete(entry, &table->tree, by_number);
+    if (table->recent[handle % RECENT_HANDLES] == entry)
+        table->recent[handle % RECENT_HANDLES] = NULL;
     table->count--;
     const struct buffer *buffer = entry->buffer;
     if (buffer->mapping) {

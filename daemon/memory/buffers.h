@@ -55,10 +55,14 @@ struct buffer_registry {
     uv_timer_t ageing;
 };
 
+#define RECENT_HANDLES 64
+
 /* A client owns a table of handles. The table starts as zeroes but for `account` and `registry`,
  * which must outlast its buffers. */
 struct buffer_table {
     void *tree; /* tsearch() orders the handles by number. */
+    /* The latest handle with each remainder is here too, which spares most jobs the search. */
+    struct handle *recent[RECENT_HANDLES];
     uint64_t count, shared_count;
     uint64_t device_bytes, shared_bytes; /* in buffers that the client made and has not freed */
     uint64_t temporary_bytes;            /* in temporary buffers, spilled or not */
