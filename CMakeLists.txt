@@ -31,6 +31,20 @@ function(vkmill_installed target)
   set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
                         INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
+# vkmill_optimise_at_link(TARGET...) lets the linker inline the many short calls that make up a small
+# job. The objects keep their ordinary code as well, for the tests that wrap functions at link time.
+function(vkmill_optimise_at_link)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # glibc copies or zeroes a struct in less time than GCC's string instructions take to start.
+    set(string_options -mmemcpy-strategy=libcall:-1:noalign -mmemset-strategy=libcall:-1:noalign)
+  endif()
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE MATCHES "^Rel")
+    foreach(target IN LISTS ARGN)
+      target_compile_options(${target} PRIVATE -O3 -flto=auto -ffat-lto-objects)
+      target_link_options(${target} PRIVATE -O3 -flto=auto ${string_options})
+    endforeach()
+  endif()
+endfunction()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 

@@ -18,12 +18,4 @@ add_executable(vkmilld)
 target_link_libraries(vkmilld PRIVATE vkmill-daemon-main)
 vkmill_installed(vkmilld)
 install(TARGETS vkmilld RUNTIME)
-
-# One thread bounds the rate of small jobs, and link-time optimisation inlines its many short calls.
-# The objects keep their ordinary code as well, for the tests that wrap functions at link time.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE MATCHES "^Rel")
-  foreach(target vkmill-ops vkmill-daemon)
-    target_compile_options(${target} PRIVATE -flto -ffat-lto-objects)
-  endforeach()
-  target_link_options(vkmilld PRIVATE -flto=auto)
-endif()
+vkmill_optimise_at_link(vkmill-daemon vkmilld)

@@ -19,7 +19,7 @@ struct error {
 #define UNREAD_ERROR (&(struct error){0})
 
 void error_set(struct error *error, vkm_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    __attribute__((cold, format(printf, 3, 4)));
 
 /* FAIL() sets the error and is false, for `return FAIL(error, status, format, ...)`. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
@@ -33,7 +33,7 @@ bool error_name_exists(struct error *error, const char *name);
 
 /* error_prefix() puts the formatted text and ": " before the message. */
 void error_prefix(struct error *error, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((cold, format(printf, 2, 3)));
 /* FAIL_IN() calls error_prefix() and is false. It passes a failure on, and says where that was. */
 #define FAIL_IN(...) (error_prefix(__VA_ARGS__), false)
 

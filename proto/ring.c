@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The next cache lines were last in the other side's cache, so they are prefetched. */
-#define CACHE_LINE 64
-#define LINES_AHEAD 4
+/* A ring's next cache lines were last in the other side's cache, so they are prefetched. */
+#define CACHE_LINE UINT64_C(64)
+#define LINES_AHEAD 16
 
 void ring_open_client(struct ring_end *end, struct lane_memory *memory) {
     *end = (struct ring_end){.mine = &memory->client,
@@ -30,21 +30,26 @@ static bool check_counts(struct ring_end *end, uint64_t written, uint64_t read) 
 }
 
 size_t ring_readable(struct ring_end *end) {
+    const uint64_t known = end->read_limit;
+    ring_expect(end->incoming, known);
     uint64_t written = atomic_load_explicit(&end->theirs->written, memory_order_acquire);
     end->read_limit = check_counts(end, written, end->read) ? written : end->read;
+    for (uint64_t at = known + 2 * CACHE_LINE;
+         at < MIN(end->read_limit, known + LINES_AHEAD * CACHE_LINE); at += CACHE_LINE)
+        __builtin_prefetch(end->incoming + at % LANE_RING_BYTES);
     return end->read_limit - end->read;
 }
 
-void ring_read(struct ring_end *end, void *to, size_t size) {
+void ring_expect(const char *ring, uint64_t count) {
+    __builtin_prefetch(ring + count % LANE_RING_BYTES);
+    __builtin_prefetch(ring + (count + CACHE_LINE) % LANE_RING_BYTES);
+}
+
+void ring_read_pieces(struct ring_end *end, void *to, size_t size) {
     size_t start = end->read % LANE_RING_BYTES, first = MIN(size, LANE_RING_BYTES - start);
     memcpy(to, end->incoming + start, first);
-    if (first < size)
-        memcpy((char *)to + first, end->incoming, size - first);
+    memcpy((char *)to + first, end->incoming, size - first);
     end->read += size;
-    for (uint64_t ahead = CACHE_LINE; ahead <= LINES_AHEAD * CACHE_LINE; ahead += CACHE_LINE) {
-        if (end->read + ahead < end->read_limit)
-            __builtin_prefetch(end->incoming + (end->read + ahead) % LANE_RING_BYTES);
-    }
 }
 
 /* Reading the other side's count misses the cache, so it is read only if the known space is too
@@ -58,7 +63,7 @@ static size_t space_for(struct ring_end *end, size_t size) {
     return MIN(size, end->write_limit - end->written);
 }
 
-size_t ring_write(struct ring_end *end, const void *from, size_t size) {
+size_t ring_write_pieces(struct ring_end *end, const void *from, size_t size) {
     size = space_for(end, size);
     size_t start = end->written % LANE_RING_BYTES, first = MIN(size, LANE_RING_BYTES - start);
     if (first)
@@ -66,8 +71,6 @@ size_t ring_write(struct ring_end *end, const void *from, size_t size) {
     if (first < size)
         memcpy(end->outgoing, (const char *)from + first, size - first);
     end->written += size;
-    for (uint64_t ahead = CACHE_LINE; ahead <= LINES_AHEAD * CACHE_LINE; ahead += CACHE_LINE)
-        __builtin_prefetch(end->outgoing + (end->written + ahead) % LANE_RING_BYTES, 1);
     return size;
 }
 

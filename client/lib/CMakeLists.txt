@@ -8,6 +8,7 @@ add_library(vkmill::vkmill ALIAS vkmill)
 set_target_properties(vkmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(vkmill PRIVATE vkmill-proto Deps::nng Threads::Threads)
 vkmill_installed(vkmill)
+vkmill_optimise_at_link(vkmill-client vkmill)
 # nng's threads outlive every client and run this library's code, so dlclose() must not unmap it.
 target_link_options(vkmill PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/vkmill.map)

@@ -45,7 +45,8 @@ static uint64_t find_bases(const struct program *program, const struct program_m
                            uint64_t host_spans[BASE_COUNT]) {
     const struct planned_step *planned = &program->steps[index];
     uint64_t host_bytes = 0;
-    for (int i = 0; i < STEP_OPERANDS; i++) {
+    for (unsigned given = planned->given; given; given &= given - 1) {
+        const int i = __builtin_ctz(given);
         bases[BASE_INPUT + i] = operand_address(program, memory, index, i);
         host_bytes += host_spans[BASE_INPUT + i] = host_span(program, memory, index, i);
     }

@@ -139,6 +139,7 @@ static bool list_uses(struct program *program) {
     for (uint32_t i = 0; program->uses && i < request->step_count * STEP_OPERANDS; i++) {
         const struct operand *operand = request_operand(request, i);
         const bool writes = i % STEP_OPERANDS >= OPERATION_MAX_INPUTS;
+        program->steps[i / STEP_OPERANDS].given |= operand->given << i % STEP_OPERANDS;
         program->has_inline_operands |= operand_is_inline(operand);
         if (operand->buffer)
             program->uses[program->use_count++] = (struct buffer_use){

@@ -12,6 +12,7 @@
 struct planned_step {
     struct plan plan;
     struct scratch_slot scratch, kept[OPERATION_MAX_OUTPUTS];
+    uint8_t given; /* a bit for each operand that the step has */
     bool is_fused; /* Later steps compute its result as they need it, so its plan is empty. */
 };
 

@@ -8,7 +8,7 @@
 
 /* count() adds the task to the totals of its client, its user and the server. With a `sign` of -1,
  * it subtracts the task. */
-static void count(const struct task *task, int sign) {
+static inline void count(const struct task *task, int sign) {
     struct client *client = task->client;
     client->task_count += sign;
     client->overtaking_count += task->handler->overtakes ? sign : 0;

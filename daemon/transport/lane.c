@@ -85,7 +85,7 @@ static void uncharge(struct lane_request *request) {
     request->charged = 0;
 }
 
-static void free_request(struct lane_request *request) {
+static inline void free_request(struct lane_request *request) {
     if (!request)
         return;
     uncharge(request);
@@ -173,7 +173,7 @@ static void *reserve_reply(struct exchange *exchange, size_t size) {
     request->reply = request->reply_size <= SHORT_REPLY_BYTES ? request->short_reply
                                                               : malloc(request->reply_size);
     if (request->reply)
-        return mempcpy(request->reply, &frame, sizeof frame);
+        return (char *)memcpy(request->reply, &frame, sizeof frame) + sizeof frame;
     fail(request->lane, "no host memory for a reply");
     return NULL;
 }
@@ -192,12 +192,16 @@ static void send_reply(struct exchange *exchange) {
         drop_request(exchange);
         return;
     }
-    request->moved = 0;
-    STAILQ_INSERT_TAIL(&lane->backlog, request, link);
-    start_polling(lane);
-    write_backlog(lane);
-    if (!STAILQ_EMPTY(&lane->backlog)) /* This reply is then the backlog's last. */
+    request->moved = STAILQ_EMPTY(&lane->backlog)
+                         ? ring_write(&lane->rings.end, request->reply, request->reply_size)
+                         : 0;
+    mark_unpublished(lane, request->moved ? LANE_WANTS_DATA : 0);
+    if (request->moved == request->reply_size) {
+        free_request(request);
+    } else {
+        STAILQ_INSERT_TAIL(&lane->backlog, request, link);
         charge(request, exchange->size + request->reply_size);
+    }
     release_lane(lane);
 }
 

@@ -19,6 +19,10 @@
 /* One spin takes about as long as reading the clock, which delays noticing a reply. */
 #define SPINS_PER_CLOCK 16
 
+/* The daemon is told of free space in steps of this size, since each telling takes a fence. It
+ * still has most of the ring to write in, and finds the ring full only if there is more to read. */
+#define READ_BYTES_TO_PUBLISH (LANE_RING_BYTES / 16)
+
 #define HUNG_UP "the daemon hung up, and its resident buffers are lost"
 
 struct lane {
@@ -257,7 +261,7 @@ bool lane_has_space(struct lane *lane) {
 
 static bool begin_reply(struct lane *lane) {
     struct lane_frame frame;
-    if (ring_readable(&lane->ring) < sizeof frame)
+    if (ring_readable_of(&lane->ring, sizeof frame) < sizeof frame)
         return false;
     ring_read(&lane->ring, &frame, sizeof frame);
     if (frame.flags || frame.size == 0 || frame.size > 2 * PROTO_MAX_MESSAGE_BYTES) {
@@ -282,8 +286,7 @@ bool lane_read(struct lane *lane, struct raw_reply *reply) {
     struct raw_reply *arriving = &lane->reply;
     if (arriving->size || begin_reply(lane)) {
         char *bytes = arriving->allocation ? arriving->allocation : arriving->short_bytes;
-        size_t readable = ring_readable(&lane->ring);
-        size_t size = MIN(readable, arriving->size - lane->reply_filled);
+        size_t size = ring_readable_of(&lane->ring, arriving->size - lane->reply_filled);
         ring_read(&lane->ring, bytes + lane->reply_filled, size);
         lane->reply_filled += size;
         if (lane->reply_filled == arriving->size) {
@@ -293,7 +296,7 @@ bool lane_read(struct lane *lane, struct raw_reply *reply) {
         }
     }
     end_if_corrupt(lane);
-    if (lane->read_published != lane->ring.read) {
+    if (lane->ring.read - lane->read_published >= READ_BYTES_TO_PUBLISH) {
         lane->read_published = lane->ring.read;
         ring_publish_read(&lane->ring);
         wake_daemon(lane, LANE_WANTS_ROOM);
@@ -326,6 +329,7 @@ static bool spin(const struct lane_memory *memory, const struct snapshot *seen, 
     for (int64_t end = MIN(deadline, now + MIN(advice, LANE_MAX_SPIN_NS)); now < end;
          now = now_ns()) {
         for (int i = 0; i < SPINS_PER_CLOCK; i++) {
+            ring_expect(memory->replies, seen->written);
             if (has_progressed(seen))
                 return true;
             lane_relax();

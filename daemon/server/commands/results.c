@@ -45,7 +45,7 @@ static enum progress allocate(struct job_task *task, uint32_t index) {
 }
 
 enum progress results_allocate(struct job_task *task) {
-    for (uint32_t i = 0; task->base.program->creates_buffers && i < task->operand_count; i++) {
+    for (uint32_t i = 0; i < task->operand_count; i++) {
         if (!operand_of(task, i)->is_new || task->locations[i].buffer)
             continue;
         enum progress progress = allocate(task, i);
@@ -95,7 +95,7 @@ bool results_are_in_use(const struct job_task *task) {
 void results_release(struct job_task *task) {
     struct client *client = task->base.client;
     client->result_bytes -= task->result_bytes;
-    for (uint32_t i = 0; task->base.program->creates_buffers && i < task->operand_count; i++) {
+    for (uint32_t i = 0; i < task->operand_count; i++) {
         struct buffer *result = result_at(task, i);
         if (!result)
             continue;

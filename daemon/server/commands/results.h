@@ -13,7 +13,8 @@
  * them is a result that its job may yet leave unwritten. */
 enum progress results_await_earlier(struct job_task *task);
 
-/* A `run` calls these as its second stage, as its job is first queued, and as it ends. */
+/* A `run` that creates buffers calls these before it finds its operands, as its job is first
+ * queued, and as it ends. */
 enum progress results_allocate(struct job_task *task);
 void results_queue(struct job_task *task);
 void results_release(struct job_task *task);

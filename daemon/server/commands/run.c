@@ -150,18 +150,29 @@ static enum progress encode(struct job_task *task) {
     return PROGRESS_DONE;
 }
 
+/* The stages of the results may be repeated, and bind_operands() never waits. */
+static enum progress find_operands(struct job_task *task) {
+    enum progress progress = results_await_earlier(task);
+    if (progress == PROGRESS_DONE && task->base.program->creates_buffers)
+        progress = results_allocate(task);
+    return progress == PROGRESS_DONE ? bind_operands(task) : progress;
+}
+
+/* Most small jobs need no memory of their own, and so have no use for the stages after this one. */
+static enum progress encode_if_ready(struct job_task *task) {
+    static const job_stage last[] = {encode_if_ready, NULL};
+    if (task->device_memory.size || task->inline_memory.size || task->bounce_bytes)
+        return PROGRESS_DONE;
+    task->stage = last;
+    return encode(task);
+}
+
 static const job_stage first_phase[] = {
-    results_await_earlier,
-    results_allocate,
-    bind_operands,
-    take_pipelines,
-    job_await_bounce_buffers,
-    get_scratch,
-    job_get_inline_memory,
-    start_copy,
-    job_await_copy,
-    encode,
-    NULL,
+    find_operands,   take_pipelines,
+    encode_if_ready, job_await_bounce_buffers,
+    get_scratch,     job_get_inline_memory,
+    start_copy,      job_await_copy,
+    encode,          NULL,
 };
 
 /* size_extra_scratch() replaces the last phase's extra scratch with a claim for this phase's. */
@@ -285,7 +296,8 @@ static void release_run(struct task *base) {
     struct job_task *task = job_task_of(base);
     struct continuation *continuation = run_of(task)->continuation;
     release_pipelines(task);
-    results_release(task);
+    if (base->program->creates_buffers)
+        results_release(task);
     scratch_end_search(task, &run_of(task)->search);
     if (continuation) {
         allocator_unclaim(&continuation->extra);
