@@ -214,6 +214,7 @@ static int run(struct daemon *daemon) {
         return EXIT_FAILURE;
     }
     struct server_settings settings = settings_for(daemon, info);
+    settings.device.tuning.polling &= info->suits_polling && !options->no_polling;
     if (options->tune &&
         !tuning_override(&settings.device.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
@@ -252,6 +253,8 @@ static int finish(struct daemon *daemon, int status) {
     /* A new daemon may start while this one gives the device back. */
     directory_release(&daemon->directory);
     server_close(daemon->server);
+    if (daemon->server && server_device(daemon->server)->is_stalled)
+        _exit(status);
     /* Stopping a signal's handle restores the default action, which would kill the daemon. */
     for (size_t i = 0; i < COUNT(watched_signals); i++) {
         uv_signal_stop(&daemon->signals[i]);

@@ -169,6 +169,8 @@ static const struct setting {
     {"warm-up", &value_flag, AT(warm_up), "be ready only once the kernels are compiled", NULL},
     {"no-clock-hold", &value_flag, AT(no_clock_hold), "let an NVIDIA GPU's clock fall between jobs",
      NULL},
+    {"no-polling", &value_flag, AT(no_polling), "keep no kernel on the GPU to wait for small jobs",
+     NULL},
     {"metrics-port", &value_port, AT(metrics_port), "serve Prometheus metrics on 127.0.0.1", NULL},
     {"hang-timeout", &value_seconds, AT(hang_ms),
      "reset a device stuck this long (default: 30; CPU: 600)", NULL},

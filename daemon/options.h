@@ -27,7 +27,7 @@ struct options {
     struct amount clients, user_clients, user_queue_bytes;
     uint64_t user_queue, client_queue;
     uint64_t idle_ms, hang_ms;
-    bool warm_up, no_clock_hold, no_import, validate;
+    bool warm_up, no_clock_hold, no_polling, no_import, validate;
 
     uint64_t given; /* a bit for each option on the command line */
     char default_cache_dir[PATH_MAX];

@@ -3,6 +3,7 @@
 # and a general module, named like scan_u32 and general_scan_u32, so file names must be unique.
 # A line such as "// Fused: u64" lists the variants that can also compute their input from an
 # expression. Those are named like fused_scan_u64, and fused_no64_scan_u64 for devices without f64.
+# A line such as "// Polled: f32" lists those that also have a polled form, like polled_scan_f32.
 set(ops ${PROJECT_SOURCE_DIR}/daemon/ops)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS *.comp ${ops}/*.comp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shaders})
@@ -41,8 +42,11 @@ function(add_module name shader)
   # This wrapper has the two lines that GLSL needs before any #include.
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${shader})
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.comp)
-  file(CONFIGURE OUTPUT ${source} CONTENT
-       "#version 460\n#extension GL_GOOGLE_include_directive : require\n#include \"${path}\"\n")
+  set(text "#version 460\n#extension GL_GOOGLE_include_directive : require\n#include \"${path}\"\n")
+  if(-DPOLLED IN_LIST ARGN)
+    string(APPEND text "#include \"shaders/polling/serve.glsl\"\n")
+  endif()
+  file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
   add_custom_command(
     OUTPUT ${module}
     COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 ${ARGN} -I${PROJECT_SOURCE_DIR}
@@ -71,6 +75,7 @@ foreach(shader ${shaders})
   get_filename_component(name ${shader} NAME_WE)
   listed(accumulators ${shader} Accumulators)
   listed(fused ${shader} Fused)
+  listed(polled ${shader} Polled)
   if(NOT accumulators)
     message(SEND_ERROR "${shader} needs a line such as \"// Accumulators: u32 u64\".")
   endif()
@@ -83,7 +88,11 @@ foreach(shader ${shaders})
     if(accumulator IN_LIST fused AND NOT accumulator MATCHES "^(f|scaled)64$")
       add_forms(fused_no64_${name}_${accumulator} ${shader} ${defines} -DFUSED)
     endif()
-    add_forms(${name}_${accumulator} ${shader} ${defines})
+    add_module(general_${name}_${accumulator} ${shader} ${defines} -DGENERAL)
+    if(accumulator IN_LIST polled)
+      add_module(polled_${name}_${accumulator} ${shader} ${defines} -DPOLLED)
+    endif()
+    add_module(${name}_${accumulator} ${shader} ${defines})
   endforeach()
 endforeach()
 

@@ -1,5 +1,5 @@
 # Writes the SPIR-V files of MODULES to OUTPUT as the tables that modules.h declares.
-# A module comes after its general and fused forms.
+# A module comes after its general, fused and polled forms.
 cmake_minimum_required(VERSION 3.22)
 set(text [[
 #include "shaders/modules.h"
@@ -15,15 +15,16 @@ foreach(module ${MODULES})
   string(APPEND text "EMBED(${name}, \"${module}\");\n")
   set(fields "\"${name}\", ${name}, ${size}")
   if(NOT name MATCHES ^general_)
-    string(APPEND fields ", .general = &general_${name}_module")
+    string(REGEX REPLACE ^polled_ "" submitted ${name})
+    string(APPEND fields ", .general = &general_${submitted}_module")
   endif()
-  foreach(form fused fused_no64)
+  foreach(form fused fused_no64 polled)
     if(${form}_${name} IN_LIST names)
       string(APPEND fields ", .${form} = &${form}_${name}_module")
     endif()
   endforeach()
   list(APPEND names ${name})
-  if(name MATCHES "^(general|fused)_")
+  if(name MATCHES "^(general|fused|polled)_")
     string(APPEND text "static const struct shader ${name}_module = {.name = ${fields}};\n")
     continue()
   endif()

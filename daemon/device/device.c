@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "daemon/base/log.h"
+#include "proto/clock.h"
 #include "proto/containers.h"
 
 /* All clients' inline data shares this much host memory, and a job waits until its data fits. One
@@ -17,6 +18,8 @@
 /* The hang timer counts ticks, not time, so that a process that was suspended does not look hung.
  */
 #define TICKS_TO_HANG 8
+/* A stopping daemon waits this long for each polling kernel to end. */
+#define POLLING_END_NS (2 * NS_PER_SECOND)
 
 struct recovery {
     struct device_listener listener;
@@ -27,14 +30,19 @@ struct recovery {
     /* The worker thread that settles or reopens the device owns these fields while it runs. */
     uv_work_t work;
     struct mapping *mappings;
+    struct polling *polling; /* the lost device's, and then the new one's */
     bool failed;
     struct error error;
 };
 
+static bool has_stuck_job(const struct device *device) {
+    return device->polling && polling_is_stuck(device->polling);
+}
+
 /* Pipeline builds and imports do not count here: their time depends on the CPU and on the client.
  */
 static bool has_pending_work(const struct device *device) {
-    return scheduler_is_busy(&device->scheduler) ||
+    return scheduler_is_busy(&device->scheduler) || has_stuck_job(device) ||
            device->allocators[GPU_MEMORY_DEVICE].pending_blocks ||
            device->allocators[GPU_MEMORY_HOST].pending_blocks;
 }
@@ -52,7 +60,7 @@ static bool has_moved(const struct device *device, struct progress_mark *mark) {
     bool moved =
         !has_pending_work(device) || mark->submissions != before.submissions ||
         (!scheduler_is_busy(&device->scheduler) && mark->allocations != before.allocations);
-    return moved && device_is_ready(device);
+    return moved && device_is_ready(device) && !has_stuck_job(device);
 }
 
 bool device_made_progress(const struct device *device, struct progress_mark *mark) {
@@ -62,6 +70,10 @@ bool device_made_progress(const struct device *device, struct progress_mark *mar
 static void lose_contents(struct device *device) {
     const struct device_listener *listener = &device->recovery->listener;
     device->resets++;
+    if (device->polling)
+        polling_stop(device->polling);
+    device->recovery->polling = device->polling;
+    device->polling = NULL;
     registry_lose_resident(&device->registry);
     listener->on_lost(listener->batches.context);
     pipelines_pause(device->pipelines);
@@ -113,10 +125,41 @@ void device_maintain(struct device *device) {
     bool is_ready = device_is_ready(device);
     if (is_ready)
         pipelines_trim(device->pipelines, gpu_queue_signalled(device->scheduler.queue));
-    bool may_hold_clock = clock_keeper_update(&device->clock, device->scheduler.submitted,
-                                              allocator->is_scarce || !is_ready);
+    bool may_hold_clock = clock_keeper_update(
+        &device->clock, device->scheduler.submitted + device->polling_counts.jobs,
+        allocator->is_scarce || !is_ready);
     allocator_watch(allocator, may_hold_clock && is_ready);
     watch_for_hang(device);
+}
+
+/* The daemon serves every job without polling, so a failure here is only logged. */
+static struct polling *create_polling(struct device *device) {
+    if (!device->settings.tuning.polling)
+        return NULL;
+    struct error error;
+    struct polling *polling =
+        polling_create(device->gpu, device->pipelines, &device->settings.tuning,
+                       device->recovery->listener.polling, &device->polling_counts, &error);
+    if (!polling)
+        log_warning("small jobs will be submitted, since there is no polling kernel: %s",
+                    error.message);
+    return polling;
+}
+
+bool device_advance_polling(struct device *device, uint64_t now) {
+    struct error error;
+    bool moved = false;
+    if (device->polling && !device->scheduler.lost &&
+        !polling_advance(device->polling, scheduler_is_busy(&device->scheduler), now, &moved,
+                         &error))
+        scheduler_lose(&device->scheduler, &error);
+    return moved;
+}
+
+const char *device_polling_state(const struct device *device) {
+    if (device->polling)
+        return polling_state(device->polling);
+    return device->settings.tuning.polling && device_is_ready(device) ? "failed" : "off";
 }
 
 /* recovery_goes_on() abandons the device if the worker thread has failed. It returns false for an
@@ -129,7 +172,10 @@ static bool recovery_goes_on(struct device *device) {
 
 static void settle(uv_work_t *work) {
     struct device *device = work->data;
-    device->recovery->failed = !gpu_queue_settle(device->scheduler.queue, &device->recovery->error);
+    struct recovery *recovery = device->recovery;
+    error_set(&recovery->error, VKM_DEVICE_LOST, "cannot wait for the polling kernel");
+    recovery->failed = (recovery->polling && !polling_settle(recovery->polling, UINT64_MAX)) ||
+                       !gpu_queue_settle(device->scheduler.queue, &recovery->error);
 }
 
 static void on_settled(uv_work_t *work, int status) {
@@ -159,12 +205,14 @@ static void reopen(uv_work_t *work) {
     for (struct mapping *mapping = recovery->mappings; mapping; mapping = mapping->next_to_move)
         mapping_detach(mapping);
     scheduler_close_queue(&device->scheduler);
+    polling_destroy(recovery->polling);
     pipelines_unload(device->pipelines);
     recovery->failed = !gpu_reopen(device->gpu, &recovery->error) ||
                        !scheduler_open_queue(&device->scheduler, device->gpu, &recovery->error);
     for (struct mapping *mapping = recovery->mappings; mapping && !recovery->failed;
          mapping = mapping->next_to_move)
         recovery->failed = !mapping_attach(mapping, &recovery->error);
+    recovery->polling = recovery->failed ? NULL : create_polling(device);
 }
 
 static void on_reopened(uv_work_t *work, int status) {
@@ -178,6 +226,7 @@ static void on_reopened(uv_work_t *work, int status) {
     }
     shared_memory_resume(&device->shared);
     pipelines_resume(device->pipelines);
+    device->polling = device->recovery->polling;
     device->scheduler.lost = false;
     device->state = DEVICE_READY;
     device->recovery->stalled_ticks = 0;
@@ -250,6 +299,7 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
     if (!device->pipelines || !scheduler_init(&device->scheduler, loop, gpu,
                                               &device->settings.tuning, listener.batches, error))
         return false;
+    device->polling = create_polling(device);
     uv_update_time(loop);
     clock_keeper_init(&device->clock, loop, gpu, settings->holds_clock ? ALLOCATOR_SPARE_MS : 0);
     return true;
@@ -257,10 +307,15 @@ bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
 
 void device_close(struct device *device) {
     scheduler_stop_waiter(&device->scheduler);
+    if (device->polling) {
+        polling_stop(device->polling);
+        device->is_stalled = !polling_settle(device->polling, POLLING_END_NS);
+    }
 }
 
 void device_finish(struct device *device) {
     scheduler_close_queue(&device->scheduler);
+    polling_destroy(device->polling);
     clock_keeper_finish(&device->clock);
     pipelines_destroy(device->pipelines);
     for (int kind = 0; kind < GPU_MEMORY_POOLS; kind++)

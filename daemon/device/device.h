@@ -3,6 +3,7 @@
 
 #include "daemon/device/clock_keeper.h"
 #include "daemon/device/pipelines.h"
+#include "daemon/device/polling/polling.h"
 #include "daemon/device/scheduler.h"
 
 /* A progress mark records what the device had finished at some time. It starts as zeroes. */
@@ -32,6 +33,7 @@ struct device_limits {
 /* The device calls these on the event loop, with `batches.context`. */
 struct device_listener {
     struct batch_listener batches;
+    struct polling_listener polling;
     /* Resident buffers have been lost. The listener must release every name and cached program. */
     void (*on_lost)(void *context);
     /* The device is past recovery, and every job has failed. This is called at most once. */
@@ -59,11 +61,15 @@ struct device {
     struct pipelines *pipelines;
     struct clock_keeper clock;
     struct scheduler scheduler;
+    struct polling *polling; /* NULL if it is off, or could not be set up */
+    struct polling_counts polling_counts;
+    bool is_stalled; /* A polling kernel has not ended, so closing the device could block for good.
+                      */
     struct recovery *recovery;
 };
 
 /* The device must be all zeroes before device_init(). Even if that fails, the owner calls
- * device_close(), ends the loop, and calls device_finish(). */
+ * device_close(), ends the loop, and calls device_finish() unless the device `is_stalled`. */
 bool device_init(struct device *device, uv_loop_t *loop, struct gpu *gpu,
                  const struct device_settings *settings, struct device_limits limits,
                  struct restart_state restart, struct device_listener listener,
@@ -74,6 +80,10 @@ void device_finish(struct device *device);
 /* The loop calls device_maintain() on each turn. It trims the pipelines, keeps the clock up and
  * watches for a hang. */
 void device_maintain(struct device *device);
+/* device_advance_polling() is polling_advance(). It returns true if any job was handed back. */
+bool device_advance_polling(struct device *device, uint64_t now);
+/* device_polling_state() returns the name of the polling's state, for the status. */
+const char *device_polling_state(const struct device *device);
 /* device_recover() takes a lost device's replacement a step further, and returns true if it could.
  */
 bool device_recover(struct device *device);
@@ -81,6 +91,10 @@ bool device_recover(struct device *device);
  * that set *mark. */
 bool device_made_progress(const struct device *device, struct progress_mark *mark);
 struct restart_state device_restart_state(const struct device *device);
+
+static inline bool device_is_polling(const struct device *device) {
+    return device->polling && polling_is_running(device->polling);
+}
 
 static inline bool device_is_ready(const struct device *device) {
     return device->state == DEVICE_READY;

@@ -305,17 +305,28 @@ enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, st
 }
 
 /* A kernel whose build has failed stays on its general pipeline. */
-static void count_run(struct kernel_entry *entry, uint64_t cost) {
+static void want(struct kernel_entry *entry) {
     struct pipelines *pipelines = entry->owner;
-    entry->runs += runs_of(pipelines->tuning, cost);
-    if (entry->runs < pipelines->tuning->specialise_after || entry->state == WITH_THREAD ||
-        entry->state == NEEDED || entry->failure)
+    if (entry->state == WITH_THREAD || entry->state == NEEDED || entry->failure)
         return;
     entry->is_for_jobs = true;
     move(entry, WANTED);
     if (pipelines->counts[WANTED] > MAX_WANTED)
         make_absent(TAILQ_LAST(&pipelines->lists[WANTED], entry_list));
     start_builds(pipelines);
+}
+
+static void count_run(struct kernel_entry *entry, uint64_t cost) {
+    entry->runs += runs_of(entry->owner->tuning, cost);
+    if (entry->runs >= entry->owner->tuning->specialise_after)
+        want(entry);
+}
+
+bool kernel_entry_specialise(struct kernel_entry *entry) {
+    entry->asked_at = entry->owner->turn;
+    if (!is_built(entry))
+        want(entry);
+    return is_built(entry);
 }
 
 void kernel_entry_begin_use(struct kernel_entry *entry, uint64_t cost,

@@ -39,6 +39,9 @@ void kernel_entry_release(struct kernel_entry *entry);
 /* kernel_entry_prepare() waits until some pipeline can run the kernel for a dispatch of that cost.
  * It reports a failed build once, and the next call builds again. */
 enum progress kernel_entry_prepare(struct kernel_entry *entry, uint64_t cost, struct error *error);
+/* kernel_entry_specialise() is true if the entry has its specialised pipeline, and so is prepared.
+ * Otherwise it has that built in the background. */
+bool kernel_entry_specialise(struct kernel_entry *entry);
 /* kernel_entry_begin_use() gives the command the best pipeline of an entry that has just been
  * prepared. The pipeline lasts until kernel_entry_end_use(), which takes the number of the latest
  * submission. */

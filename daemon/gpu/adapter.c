@@ -10,6 +10,9 @@
 /* Kernels are tuned for subgroups of this size, where the device leaves a choice. */
 #define PREFERRED_SUBGROUP_SIZE 32
 #define MAX_QUEUE_FAMILIES 16
+/* The top ten bits of NVIDIA's driverVersion are the 580 of 580.178.04. */
+#define NVIDIA_RELEASE_SHIFT 22
+#define POLLING_RELEASE 580
 
 static void chain_features(struct features *features) {
     *features = (struct features){
@@ -65,6 +68,15 @@ uint32_t adapter_choose_family(enum gpu_class device_class, const VkQueueFamilyP
     return first_usable;
 }
 
+/* Two queues of NVIDIA's graphics family take turns, so side queues need the other family. A stall
+ * there is harmless: see daemon/device/polling/polling.h. */
+static uint32_t choose_side_family(const struct adapter *adapter,
+                                   const VkQueueFamilyProperties *families, uint32_t count) {
+    uint32_t family = adapter_choose_family(GPU_CLASS_OTHER, families, count);
+    return family < count && families[family].queueCount >= GPU_SIDE_QUEUES ? family
+                                                                            : adapter->queue_family;
+}
+
 static void query_properties(struct adapter *adapter) {
     adapter->base.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2;
     adapter->base.pNext = &adapter->v11;
@@ -94,6 +106,7 @@ static void query_properties(struct adapter *adapter) {
     uint32_t count = MAX_QUEUE_FAMILIES;
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     adapter->queue_family = adapter_choose_family(device_class(adapter), families, count);
+    adapter->side_family = choose_side_family(adapter, families, count);
     if (adapter->queue_family < count)
         adapter->timestamp_bits = families[adapter->queue_family].timestampValidBits;
 }
@@ -182,6 +195,11 @@ void adapter_select_features(const struct adapter *adapter, struct features *ena
 bool adapter_sets_subgroup_size(const struct adapter *adapter) {
     return adapter->features.subgroups.subgroupSizeControl &&
            (adapter->subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
+bool adapter_was_measured_polling(const struct adapter *adapter) {
+    return device_class(adapter) == GPU_CLASS_NVIDIA &&
+           adapter->base.properties.driverVersion >> NVIDIA_RELEASE_SHIFT == POLLING_RELEASE;
 }
 
 struct gpu_traits adapter_traits(const struct adapter *adapter) {

@@ -25,6 +25,7 @@ struct adapter {
     bool has_budget; /* true with VK_EXT_memory_budget */
     struct features features;
     uint32_t queue_family;
+    uint32_t side_family;    /* the side queues' family, or queue_family if there are none */
     uint32_t timestamp_bits; /* 0 if no queue family is usable */
     unsigned rank;           /* The daemon prefers the device of the highest rank. */
 };
@@ -39,4 +40,6 @@ uint32_t adapter_choose_family(enum gpu_class device_class, const VkQueueFamilyP
 void adapter_select_features(const struct adapter *adapter, struct features *enabled);
 /* True if a compute pipeline can choose its subgroup size. */
 bool adapter_sets_subgroup_size(const struct adapter *adapter);
+/* True if the polling kernel has been measured on the device's driver. */
+bool adapter_was_measured_polling(const struct adapter *adapter);
 struct gpu_traits adapter_traits(const struct adapter *adapter);

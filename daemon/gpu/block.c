@@ -32,11 +32,16 @@ static bool create_buffer(struct gpu *gpu, uint64_t size, bool imported, VkBuffe
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
         .handleTypes = HOST_POINTER,
     };
+    const uint32_t families[] = {gpu->adapter->queue_family, gpu->adapter->side_family};
     const VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = imported ? &external : NULL,
         .size = size,
         .usage = USAGE,
+        .sharingMode =
+            gpu->info.has_side_queues ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = 2,
+        .pQueueFamilyIndices = families,
     };
     VkBuffer created;
     if (!vulkan_check(vkCreateBuffer(gpu->device, &info, NULL, &created), "create a buffer", error))

@@ -35,6 +35,20 @@ struct gpu_command {
     };
 };
 
+/* Returns a dispatch's complete arguments, given the address of its job's status word. No kernel
+ * gets a null address, so `readable` fills the empty slots: see has_array() in kernel.glsl. */
+static inline struct dispatch_args command_args(const struct gpu_command *command, uint64_t status,
+                                                uint64_t readable) {
+    struct dispatch_args args = *command->args;
+    args.step = command->step;
+    args.status = status;
+    for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
+        args.flags |= command->address[slot] ? FLAG_HAS_ARRAY << slot : 0;
+        args.address[slot] = command->address[slot] ? command->address[slot] : readable;
+    }
+    return args;
+}
+
 /* A job's commands. Command i runs at level + i. The commands of one level run together, whatever
  * their jobs, and see all that lower levels and earlier submissions wrote. */
 struct gpu_job {

@@ -177,18 +177,22 @@ static bool create_device(struct gpu *gpu, struct error *error) {
         extensions[extension_count++] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
     struct features features;
     adapter_select_features(adapter, &features);
-    const float priority = 1;
-    const VkDeviceQueueCreateInfo queue = {
-        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-        .queueFamilyIndex = adapter->queue_family,
-        .queueCount = 1,
-        .pQueuePriorities = &priority,
+    const float priorities[GPU_SIDE_QUEUES] = {1, 1};
+    const VkDeviceQueueCreateInfo queues[] = {
+        {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+         .queueFamilyIndex = adapter->queue_family,
+         .queueCount = 1,
+         .pQueuePriorities = priorities},
+        {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+         .queueFamilyIndex = adapter->side_family,
+         .queueCount = GPU_SIDE_QUEUES,
+         .pQueuePriorities = priorities},
     };
     const VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &features.base,
-        .queueCreateInfoCount = 1,
-        .pQueueCreateInfos = &queue,
+        .queueCreateInfoCount = gpu->info.has_side_queues ? 2 : 1,
+        .pQueueCreateInfos = queues,
         .enabledExtensionCount = extension_count,
         .ppEnabledExtensionNames = extensions,
     };
@@ -258,6 +262,8 @@ bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
     identity->driver_version = properties->driverVersion;
     memcpy(identity->cache_uuid, properties->pipelineCacheUUID, sizeof identity->cache_uuid);
     gpu->info.traits = adapter_traits(gpu->adapter);
+    gpu->info.has_side_queues = gpu->adapter->side_family != gpu->adapter->queue_family;
+    gpu->info.suits_polling = adapter_was_measured_polling(gpu->adapter);
     return create_device(gpu, error) && describe_memory(gpu, error);
 }
 

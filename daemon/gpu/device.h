@@ -5,6 +5,8 @@
 #include "proto/error.h"
 
 #define GPU_MAX_DEVICES 64
+/* One polling kernel starts on a second queue before the last leaves the first. */
+#define GPU_SIDE_QUEUES 2
 
 /* One device, as --list-devices shows it. */
 struct gpu_description {
@@ -33,7 +35,9 @@ struct gpu_info {
     uint64_t largest_block;      /* the largest size that is worth asking the driver for */
     uint64_t largest_host_block; /* the same for host memory */
     uint32_t most_blocks;
-    bool imports; /* true if kernels can use a mapped memfd in place */
+    bool imports;         /* true if kernels can use a mapped memfd in place */
+    bool has_side_queues; /* true if the side queues are not the main one */
+    bool suits_polling;   /* true if the polling kernel has been measured on this driver */
 };
 
 struct gpu;

@@ -152,19 +152,15 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
             continue;
         const struct gpu_job *job = &jobs[placed->job];
         const struct gpu_block *home = reads_its_status(job) ? frame->table : frame->statuses;
-        struct dispatch_args args = *placed->command->args;
-        memcpy(args.address, placed->command->address, sizeof args.address);
-        args.step = placed->command->step;
-        args.status = job->status ? job->status : home->address + placed->job * sizeof(uint32_t);
-        if (args.zeroed_bytes && !args.address[ARG_CARRY])
-            args.address[ARG_CARRY] =
-                frame->table->address + offsetof(struct table, zeroed_bytes) + zeroed_bytes;
-        zeroed_bytes += args.zeroed_bytes;
-        /* No kernel gets a null address: has_array() in shaders/lib/kernel.glsl says why. */
-        for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
-            args.flags |= args.address[slot] ? FLAG_HAS_ARRAY << slot : 0;
-            args.address[slot] = args.address[slot] ? args.address[slot] : frame->table->address;
+        uint64_t table = frame->table->address;
+        struct dispatch_args args = command_args(
+            placed->command,
+            job->status ? job->status : home->address + placed->job * sizeof(uint32_t), table);
+        if (args.zeroed_bytes && !placed->command->address[ARG_CARRY]) {
+            args.address[ARG_CARRY] = table + offsetof(struct table, zeroed_bytes) + zeroed_bytes;
+            args.flags |= FLAG_HAS_ARRAY << ARG_CARRY;
         }
+        zeroed_bytes += args.zeroed_bytes;
         table_of(frame)->args[i] = args;
         if (placed->command->constants)
             memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_PLANNED,

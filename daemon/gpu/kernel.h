@@ -18,6 +18,7 @@ struct shader {
     /* These forms compute their input from an expression, on devices with and without f64. They are
      * NULL if the shader has no such form. */
     const struct shader *fused, *fused_no64;
+    const struct shader *polled; /* the form that stays on the device for small jobs, or NULL */
 };
 
 /* A pipeline's identity, with no padding, so it can be hashed and compared as bytes.

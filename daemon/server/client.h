@@ -53,10 +53,11 @@ struct client {
     struct task_list inbox;  /* Only the first task is performed, so tasks take effect in order. */
     struct task_list shares; /* `share` requests behind the one that is attaching */
     struct job_queue ready;  /* prepared jobs that wait for a batch */
-    struct task *awaited;    /* The inbox stands still while this job has a phase to come. */
+    struct task *awaited;    /* The inbox stands still while this job is polled or has phases. */
 
     uint32_t task_count, repeat_count;
     uint32_t overtaking_count;  /* Tasks that overtake have a limit of their own. */
+    uint32_t deep_jobs;         /* how many more jobs are to be batched, even if they are small */
     uint32_t unwritten_results; /* new buffers whose jobs may still fail */
     uint64_t task_bytes, repeat_bytes, transport_bytes;
     uint64_t scratch_bytes; /* device memory that the client's jobs hold or are about to get */

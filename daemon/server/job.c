@@ -253,8 +253,13 @@ bool job_on_submit(void *server, const struct batch *batch, uint64_t now) {
     return wants_timing;
 }
 
+void job_end(struct server *server, struct job_task *task, uint64_t now) {
+    histogram_add(&server->counters.totals[MEASURE_LATENCY_NS],
+                  now - MIN(task->base.arrived_at, now));
+    copy_back_and_answer(task);
+}
+
 void job_on_end(void *server, const struct batch *batch, const struct batch_outcome *outcome) {
-    struct histogram *totals = ((struct server *)server)->counters.totals;
     for (uint32_t i = 0; i < batch->count; i++) {
         struct job_task *task = CONTAINER_OF(batch->jobs[i], struct job_task, job);
         if (outcome->error) {
@@ -266,10 +271,8 @@ void job_on_end(void *server, const struct batch *batch, const struct batch_outc
             continue;
         }
         task->done_accesses = task->job.access_count;
-        if (task->on_ran && !task->on_ran(task, outcome->statuses[i], batch, outcome))
-            continue;
-        histogram_add(&totals[MEASURE_LATENCY_NS], outcome->ended_at - task->base.arrived_at);
-        copy_back_and_answer(task);
+        if (!task->on_ran || task->on_ran(task, outcome->statuses[i], batch, outcome))
+            job_end(server, task, outcome->ended_at);
     }
 }
 

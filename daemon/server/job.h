@@ -84,6 +84,9 @@ void job_set_cost(struct job_task *task, uint64_t bytes, uint64_t host_bytes);
  * at once, or when what has been submitted ends. */
 void job_withdraw(struct job_task *task);
 
+/* job_end() answers a job that has run, once its `done_accesses` is set. */
+void job_end(struct server *server, struct job_task *task, uint64_t now);
+
 /* These are the server's batch_listener. */
 bool job_on_submit(void *server, const struct batch *batch, uint64_t now);
 void job_on_end(void *server, const struct batch *batch, const struct batch_outcome *outcome);

@@ -53,6 +53,7 @@ bool loop_advance_clients(struct server *server) {
 /* Replies go out before requests come in, and the next batch gets all the jobs that have come. */
 static bool advance_everything(struct server *server) {
     bool moved = scheduler_poll(&server->device.scheduler);
+    moved |= device_advance_polling(&server->device, server->now);
     LIST_EACH(poller, &server->main_loop.pollers, link)
         moved |= poller->poll(poller, server->now); /* Each calls client_receive(). */
     moved |= loop_advance_clients(server);
@@ -75,7 +76,7 @@ static bool spin(struct server *server) {
         now = uv_hrtime();
         if (moved)
             server->main_loop.moved_at = now;
-        else if (now - server->main_loop.moved_at > limit_ns)
+        else if (now - server->main_loop.moved_at > limit_ns && !device_is_polling(&server->device))
             return false;
     }
     return true;

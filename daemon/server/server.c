@@ -4,6 +4,7 @@
 
 #include "daemon/server/commands/run.h"
 #include "daemon/server/job.h"
+#include "daemon/server/polled.h"
 #include "daemon/stats/metrics.h"
 
 static void on_device_lost(void *context) {
@@ -32,8 +33,10 @@ bool server_create(struct server **result, uv_loop_t *loop, struct gpu *gpu,
     const struct quotas *quotas = &settings->quotas;
     const struct device_limits limits = {quotas->memory, quotas->spare_memory, quotas->shared,
                                          quotas->spill, quotas->user_spill};
-    const struct device_listener listener = {
-        {job_on_submit, job_on_end, server}, on_device_lost, on_device_abandoned};
+    const struct device_listener listener = {{job_on_submit, job_on_end, server},
+                                             {polled_on_return, server},
+                                             on_device_lost,
+                                             on_device_abandoned};
     if (!device_init(&server->device, loop, gpu, &settings->device, limits, settings->restart,
                      listener, error))
         return false;

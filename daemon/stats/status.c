@@ -77,6 +77,15 @@ static void pack_errors(msgpack_packer *packer, const struct counters *counters)
     status_pack_numbers(packer, "errors", numbers, count);
 }
 
+static void pack_polling(msgpack_packer *packer, const struct device *device) {
+    const struct polling_counts *counts = &device->polling_counts;
+    const struct named_number numbers[] = {
+        {"jobs", counts->jobs}, {"fallbacks", counts->fallbacks}, {"launches", counts->launches}};
+    pack_key_map(packer, "polling", 1 + COUNT(numbers));
+    pack_key_string(packer, "state", device_polling_state(device));
+    status_pack_entries(packer, numbers, COUNT(numbers));
+}
+
 void status_pack(msgpack_packer *packer, uint64_t id, const struct status *status, size_t more) {
     const struct counters *counters = status->counters;
     const struct device *device = status->device;
@@ -90,7 +99,7 @@ void status_pack(msgpack_packer *packer, uint64_t id, const struct status *statu
         {"queued", counters->tasks - 1}, /* all but this request */
         {"pipelines", pipelines_count(device->pipelines)},
         {"pending_pipelines", pipelines_pending(device->pipelines)},
-        {"jobs", counters->totals[MEASURE_BATCH_JOBS].sum},
+        {"jobs", counters->totals[MEASURE_BATCH_JOBS].sum + device->polling_counts.jobs},
         {"submissions", counters->totals[MEASURE_BATCH_JOBS].count},
         {"dispatches", device->scheduler.dispatches},
         {"largest_batch", device->scheduler.largest_batch},
@@ -112,7 +121,7 @@ void status_pack(msgpack_packer *packer, uint64_t id, const struct status *statu
         {"used_bytes", spill_pool->used},
         {"spilled_bytes", device->spill.spilled_bytes},
     };
-    reply_pack_ok(packer, id, 9 + COUNT(process) + COUNT(counts) + more);
+    reply_pack_ok(packer, id, 10 + COUNT(process) + COUNT(counts) + more);
     pack_key_string(packer, "release", VKMILL_VERSION);
     pack_key_string(packer, "nng_release", status->nng_release);
     status_pack_entries(packer, process, COUNT(process));
@@ -121,6 +130,7 @@ void status_pack(msgpack_packer *packer, uint64_t id, const struct status *statu
     status_pack_numbers(packer, "shared_memory", shared, COUNT(shared));
     status_pack_numbers(packer, "spill_memory", spill, COUNT(spill));
     status_pack_entries(packer, counts, COUNT(counts));
+    pack_polling(packer, device);
     pack_recent(packer, counters, status->now_ms);
     pack_errors(packer, counters);
 }

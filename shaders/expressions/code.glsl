@@ -3,11 +3,15 @@
 
 #include "shaders/expressions/args.h"
 
+#ifdef POLLED
+expression_args expression; // serve.glsl sets this for each job.
+#else
 layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly buffer Expressions {
     expression_args at[];
 };
 
 #define expression Expressions(expression_table).at[gl_WorkGroupID.z]
+#endif
 
 #ifdef GENERAL
 #define CODE_WORD(name, index) uint name = expression.code[index]

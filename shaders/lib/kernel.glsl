@@ -10,6 +10,9 @@
 //
 // With FUSED defined, a kernel computes its input from an expression: see shaders/expressions. That
 // may have any types, so the module has 64-bit elements, and HAS_F64 if its device has f64.
+//
+// With POLLED defined, a specialised kernel stays on the device and runs one small job after
+// another: see shaders/polling/serve.glsl.
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -18,6 +21,10 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_EXT_spirv_intrinsics : require
+#ifdef POLLED
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#endif
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
@@ -138,6 +145,21 @@ layout(buffer_reference, scalar, buffer_reference_align = 8) restrict readonly b
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer StatusWord {
     uint value;
 };
+
+#ifdef POLLED
+#include "shaders/polling/args.h"
+#define main run_group
+// An array may have changed since an earlier job read the same address.
+#define ARRAY_BUFFER coherent buffer
+layout(push_constant) uniform Addresses {
+    polling_addresses polling;
+};
+#define READABLE_ADDRESS polling.launch
+// serve.glsl sets these for each job. One workgroup takes all of the job's groups in turn.
+dispatch_args args;
+uint polled_group;
+#else
+#define ARRAY_BUFFER buffer
 layout(push_constant) uniform Tables {
     ArgsTable args_table;
     Constants constant_table;
@@ -145,8 +167,9 @@ layout(push_constant) uniform Tables {
     uint64_t expression_table;
 #endif
 };
-
+#define READABLE_ADDRESS uint64_t(args_table)
 #define args args_table.at[gl_WorkGroupID.z]
+#endif
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_SUBGROUP) const uint SUBGROUP = 1;
@@ -157,7 +180,11 @@ PLAN_CONSTANT(OUT_TYPE, ID_OUT_TYPE, TYPE_U32);
 PLAN_CONSTANT(PASS, ID_PASS, PASS_PLAIN);
 
 uint group_index() {
+#ifdef POLLED
+    return polled_group;
+#else
     return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+#endif
 }
 
 // Returns the thread's index in its workgroup. Unlike gl_LocalInvocationIndex, it is sure to be
@@ -180,7 +207,7 @@ bool has_array(uint slot) {
 // Replaces an address that may lie outside its array by a readable one, for the same reason. The
 // load must then be unconditional: under the same condition, a compiler drops this choice.
 uint64_t address_if(bool valid, uint64_t address) {
-    return valid ? address : uint64_t(args_table) & ~15ul;
+    return valid ? address : READABLE_ADDRESS & ~15ul;
 }
 
 // Orders the memory accesses of a subgroup's invocations. lavapipe 25 and 26 treat
@@ -201,6 +228,9 @@ bool follows_fault() {
 // True if the workgroup has no work, or the job has failed. Every main() starts with this. Only an
 // earlier dispatch's fault counts, so the answer cannot change under a running workgroup.
 bool group_is_idle() {
+#ifdef POLLED
+    return false;
+#else
     // `prefetch` is never all ones, and so changes nothing. It makes the compiler load these
     // far-apart fields together, so that their latencies overlap.
     uint prefetch =
@@ -214,6 +244,7 @@ bool group_is_idle() {
     uint status = StatusWord(args.status).value;
     // A status of 0 wraps around, and so compares as no fault.
     return (status >> FAULT_BITS) - 1 < step || (follows != 0 && status != 0);
+#endif
 }
 
 void fail_job(uint fault) {

@@ -1,11 +1,15 @@
 // Properties, loads, stores and conversions of the element types. In a specialised kernel `type` is
 // a constant, so each function shrinks to the few instructions of one case.
 
-layout(buffer_reference, scalar, buffer_reference_align = 1) buffer Bytes1 { uint8_t value; };
-layout(buffer_reference, scalar, buffer_reference_align = 2) buffer Bytes2 { uint16_t value; };
-layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Bytes4 { uint value; };
-layout(buffer_reference, scalar, buffer_reference_align = 8) buffer Bytes8 { uint64_t value; };
-layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+#define ELEMENT_POINTER(name, type, packing, alignment)                                            \
+    layout(buffer_reference, packing, buffer_reference_align = alignment) ARRAY_BUFFER name {      \
+        type value;                                                                                \
+    }
+ELEMENT_POINTER(Bytes1, uint8_t, scalar, 1);
+ELEMENT_POINTER(Bytes2, uint16_t, scalar, 2);
+ELEMENT_POINTER(Bytes4, uint, scalar, 4);
+ELEMENT_POINTER(Bytes8, uint64_t, scalar, 8);
+ELEMENT_POINTER(Bytes16, uvec4, std430, 16);
 
 #define INFINITE real_t(uintBitsToFloat(0x7f800000u))
 #define NOT_A_NUMBER real_t(uintBitsToFloat(0x7fc00000u))

@@ -69,6 +69,11 @@ static const struct setting settings_table[] = {
     SETTING(general_runs,     UINT32_MAX, UINT32_MAX, 1024,      0,  UINT32_MAX, OF_DRIVER),
     SETTING(run_bytes,        1 << 25,    1 << 25,    1 << 14,   1,  UINT32_MAX, OF_DRIVER),
     SETTING(max_pipelines,    224,        224,        64,        1,  1 << 16,    OF_DRIVER),
+    SETTING(polling,          1,          0,          0,         0,  1,          OF_DRIVER),
+    SETTING(linger_us,        1000,       1000,       20000,     1,  1000000,    OF_DRIVER),
+    SETTING(patience,         1 << 14,    1 << 14,    CPU_SPINS, 1,  1 << 20,    OF_DRIVER),
+    SETTING(lifetime,         1 << 20,    1 << 20,    CPU_SPINS, 1,  1 << 22,    OF_DRIVER),
+    SETTING(couriers,         3,          3,          1,         0,  8,          OF_DRIVER),
     /* Each class has a pair: threads, items. */
     TILE(short_tile,   256, 16,   256, 8,    64, 4),
     TILE(key_tile,     256, 22,   256, 16,   64, 8),
@@ -150,8 +155,10 @@ static void fit_to_device(struct tuning *tuning, const struct gpu_traits *traits
     fit_striped_tile(&tuning->end_tile, traits);
     fit_striped_tile(&tuning->window_tile, traits);
     fit_striped_tile(&tuning->scatter_tile, traits);
-    if (traits->device_class == GPU_CLASS_CPU)
+    if (traits->device_class == GPU_CLASS_CPU) {
         tuning->spins = MIN(tuning->spins, CPU_SPINS);
+        tuning->lifetime = MIN(tuning->lifetime, CPU_SPINS);
+    }
 }
 
 struct tuning tuning_for(const struct gpu_traits *traits) {

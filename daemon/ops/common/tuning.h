@@ -71,6 +71,13 @@ struct tuning {
     /* With 1 the device times batches, and with 0 the host's clock does. Lavapipe can free a
      * timestamp's fence while one of its threads still uses it, so a CPU device gets 0. */
     uint32_t timestamps;
+
+    /* These are for the polling kernel: see daemon/device/polling/polling.h. */
+    uint32_t polling;   /* 1 to use it, if it passes its probe */
+    uint32_t linger_us; /* It stays this long after a job. Its other times are multiples of this. */
+    uint32_t patience;  /* the turns after which a workgroup leaves if the daemon is silent */
+    uint32_t lifetime;  /* the turns after which it leaves in any case */
+    uint32_t couriers;  /* the most threads that copy its jobs */
 };
 
 /* Returns the defaults for the device's class, reduced to fit the device's limits. */

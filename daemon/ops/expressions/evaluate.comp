@@ -1,5 +1,6 @@
 // Writes an expression's result to a dense array. The threads take turns, CHUNK elements at a time.
 // Accumulators: f64 emulated
+// Polled: f64
 #define FUSED
 #include "shaders/lib/kernel.glsl"
 #include "shaders/lib/stripes.glsl"

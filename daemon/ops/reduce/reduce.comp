@@ -5,6 +5,7 @@
 // argmin and argmax also write the winner's index, which later passes look up in ARG_INDICES_IN.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 // Fused: u32 u64 f32 f64 emulated scaled32 scaled64
+// Polled: u32 u64 f32 f64 scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/reduce/args.h"
 #include "shaders/folds/fold.glsl"

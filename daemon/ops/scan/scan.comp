@@ -5,6 +5,7 @@
 // team.glsl (items and folds across a team), terms.glsl (OP) and span.glsl.
 // Accumulators: u32 u64 f32 f64 emulated scaled32 scaled64
 // Fused: u32 u64 f32 f64 emulated scaled32 scaled64
+// Polled: u32 u64 f32 f64 scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
 #include "shaders/folds/fold.glsl"
 

@@ -1,6 +1,7 @@
 // Writes the softmax of a tile. If a line fits the tile, its team finds the maximum and the sum of
 // weights in registers. For longer lines (PASS_CARRIED), summarise.comp has already found them.
 // Accumulators: f32 f64
+// Polled: f32 f64
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/softmax/logits.glsl"

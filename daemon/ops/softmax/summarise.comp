@@ -2,6 +2,7 @@
 // PASS_ROUNDS, a line's workgroups take its tiles in turns. With PASS_CARRIED, the input is an
 // earlier pass's maxima and sums. With FLAG_LOGSUMEXP, it writes the logsumexp instead.
 // Accumulators: f32 f64
+// Polled: f32 f64
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
 #include "daemon/ops/softmax/logits.glsl"

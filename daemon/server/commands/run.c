@@ -8,6 +8,7 @@
 #include "daemon/program/phases.h"
 #include "daemon/server/commands/results.h"
 #include "daemon/server/commands/scratch.h"
+#include "daemon/server/polled.h"
 #include "proto/prepared.h"
 
 /* A continuation holds what a job needs from its second phase on. */
@@ -318,7 +319,7 @@ const struct handler run_handler = {.size = sizeof(struct run_task),
                                     .array_bytes = run_array_bytes,
                                     .init = init_run,
                                     .perform = job_prepare,
-                                    .enqueue = job_enqueue,
+                                    .enqueue = polled_enqueue,
                                     .before_reply = release_run,
                                     .pack_reply = pack_outputs,
                                     .after_reply = job_finish};

@@ -1,0 +1,121 @@
+#include "daemon/gpu/side_queue.h"
+
+#include <stdlib.h>
+
+#include "daemon/gpu/context.h"
+
+_Static_assert(sizeof(struct polling_addresses) <= sizeof(struct dispatch_tables),
+               "the pipelines' layout has space for the addresses");
+
+struct gpu_side_queue {
+    struct gpu *gpu;
+    VkQueue handle;
+    VkCommandPool pool;
+    VkCommandBuffer command_buffer;
+    VkSemaphore timeline; /* Its value is the number of submissions that have ended. */
+    uint64_t submitted;
+};
+
+static bool create_command_buffer(struct gpu_side_queue *queue, struct error *error) {
+    const struct gpu *gpu = queue->gpu;
+    const VkCommandPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+        .queueFamilyIndex = gpu->adapter->side_family,
+    };
+    if (!vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &queue->pool),
+                      "create a command pool", error))
+        return false;
+    const VkCommandBufferAllocateInfo allocation = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = queue->pool,
+        .commandBufferCount = 1,
+    };
+    return vulkan_check(vkAllocateCommandBuffers(gpu->device, &allocation, &queue->command_buffer),
+                        "create a command buffer", error);
+}
+
+struct gpu_side_queue *gpu_side_queue_create(struct gpu *gpu, uint32_t index, struct error *error) {
+    struct gpu_side_queue *queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return FAIL_NULL(error, VKM_NO_MEMORY, "no host memory for the queue");
+    queue->gpu = gpu;
+    vkGetDeviceQueue(gpu->device, gpu->adapter->side_family, gpu->info.has_side_queues ? index : 0,
+                     &queue->handle);
+    const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                        .pNext = &type};
+    if (vulkan_check(vkCreateSemaphore(gpu->device, &info, NULL, &queue->timeline),
+                     "create a semaphore", error) &&
+        create_command_buffer(queue, error))
+        return queue;
+    gpu_side_queue_destroy(queue);
+    return NULL;
+}
+
+void gpu_side_queue_destroy(struct gpu_side_queue *queue) {
+    if (!queue)
+        return;
+    vkDestroyCommandPool(queue->gpu->device, queue->pool, NULL);
+    vkDestroySemaphore(queue->gpu->device, queue->timeline, NULL);
+    free(queue);
+}
+
+static bool record(const struct gpu_side_queue *queue, const struct gpu_side_dispatch *dispatches,
+                   uint32_t count, struct error *error) {
+    const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    VkCommandBuffer command_buffer = queue->command_buffer;
+    if (!vulkan_check(vkBeginCommandBuffer(command_buffer, &begin), "record the launch", error))
+        return false;
+    for (const struct gpu_side_dispatch *each = dispatches; each < dispatches + count; each++) {
+        pipeline_record_bind(command_buffer, each->pipeline);
+        vkCmdPushConstants(command_buffer, queue->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           sizeof each->addresses, &each->addresses);
+        vkCmdDispatch(command_buffer, each->groups, 1, 1);
+    }
+    const VkMemoryBarrier to_host = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                     .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                                     .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
+    vkCmdPipelineBarrier(command_buffer, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                         VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
+    return vulkan_check(vkEndCommandBuffer(command_buffer), "record the launch", error);
+}
+
+bool gpu_side_queue_submit(struct gpu_side_queue *queue, const struct gpu_side_dispatch *dispatches,
+                           uint32_t count, struct error *error) {
+    const uint64_t number = queue->submitted + 1;
+    const VkTimelineSemaphoreSubmitInfo signal = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &number,
+    };
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = &signal,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &queue->command_buffer,
+        .signalSemaphoreCount = 1,
+        .pSignalSemaphores = &queue->timeline,
+    };
+    if (!record(queue, dispatches, count, error) ||
+        !vulkan_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE),
+                      "launch the polling kernel", error))
+        return false;
+    queue->submitted = number;
+    return true;
+}
+
+bool gpu_side_queue_wait(struct gpu_side_queue *queue, uint64_t timeout_ns, bool *ended,
+                         struct error *error) {
+    const VkSemaphoreWaitInfo wait = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+        .semaphoreCount = 1,
+        .pSemaphores = &queue->timeline,
+        .pValues = &queue->submitted,
+    };
+    VkResult result = vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
+    *ended = result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST;
+    return vulkan_check(result, "finish the polling kernel", error);
+}
