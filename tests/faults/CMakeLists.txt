@@ -4,12 +4,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_executable(vkmill-crowd crowd.c)
 target_link_libraries(vkmill-crowd PRIVATE vkmill::vkmill)
 
-add_executable(vkmilld-faulty injector.c)
+add_executable(vkmilld-faulty injector.c polling_faults.c)
 target_link_libraries(vkmilld-faulty PRIVATE vkmill-daemon-main vkmill-daemon)
-# The linker wraps each function that injector.c names in HOST() or DECLARE() at a line's start.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injector.c)
+# The linker wraps each function that those files name in HOST() or DECLARE() at a line's start.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injector.c polling_faults.c)
 file(STRINGS injector.c wrappers REGEX "^(HOST|DECLARE)\\(")
-foreach(wrapper IN LISTS wrappers)
+file(STRINGS polling_faults.c polling_wrappers REGEX "^DECLARE\\(")
+foreach(wrapper IN LISTS wrappers polling_wrappers)
   string(REGEX MATCH "^(HOST\\([^,]+, |DECLARE\\()([A-Za-z0-9_]+)" _ "${wrapper}")
   target_link_options(vkmilld-faulty PRIVATE LINKER:--wrap=${CMAKE_MATCH_2})
   list(APPEND unwrapped --redefine-sym=${CMAKE_MATCH_2}=__real_${CMAKE_MATCH_2})

@@ -20,6 +20,8 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
+#include "tests/faults/injector.h"
+
 #define MAX_PATHS 8192
 #define GUARD_BYTES (1 << 20)
 #define MAX_FRAMES 24
@@ -37,6 +39,7 @@ static struct control {
     _Atomic uint32_t lost;     /* Each bit makes one function's next call report a lost device. */
     _Atomic uint32_t injected; /* how many calls have failed so far */
     _Atomic uint32_t guarded;  /* If set, clients' memory is mapped between unreadable pages. */
+    struct polling_faults polling;
     struct path {
         uint64_t hash;
         uint32_t round, seen, failed;
@@ -57,6 +60,10 @@ __attribute__((constructor)) static void open_control(void) {
     control = __real_mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     control->stalled = control->blocked = 0; /* A new process has a new device. */
+}
+
+struct polling_faults *polling_faults(void) {
+    return &control->polling;
 }
 
 static uint64_t hash_callers(void) {
@@ -99,7 +106,6 @@ static bool reports_loss(uint32_t bit) {
     return atomic_fetch_and(&control->lost, ~bit) & bit;
 }
 
-#define DECLARE(name) __typeof__(name) __real_##name, __wrap_##name
 #define WRAP(kind, type, name, failure, parameters, arguments)                                     \
     type __wrap_##name parameters {                                                                \
         return fails(kind, #name) ? (failure) : __real_##name arguments;                           \
@@ -252,6 +258,8 @@ VkResult __wrap_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline
 INTERCEPT(vkWaitSemaphores)
 VkResult __wrap_vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t ns) {
     VkResult result = __real_vkWaitSemaphores(device, info, ns);
+    if (control->stalled && ns != UINT64_MAX)
+        return VK_TIMEOUT;
     while (control->stalled)
         usleep(1000);
     return finish("vkWaitSemaphores", result);
