@@ -24,6 +24,7 @@ static void order_commands(struct dispatch_list *list, const struct gpu_job *job
     struct placed_command *placed = list->order;
     bool sorted = true;
     list->has_cuts = false;
+    list->resumed_count = 0;
     for (uint32_t job = 0; job < count; job++) {
         for (uint32_t i = 0; i < jobs[job].count; i++, placed++) {
             const struct gpu_command *command = &jobs[job].commands[i];
@@ -31,8 +32,9 @@ static void order_commands(struct dispatch_list *list, const struct gpu_job *job
             if (command->kind == GPU_DISPATCH) {
                 placed->pipeline = command->pipeline;
                 placed->groups = command->args->groups;
-                placed->is_cut = (jobs[job].first_group && i == 0) ||
-                                 (jobs[job].end_group && i == jobs[job].count - 1);
+                bool resumes = jobs[job].first_group && i == 0;
+                placed->is_cut = resumes || (jobs[job].end_group && i == jobs[job].count - 1);
+                list->resumed_count += resumes;
                 list->has_cuts |= placed->is_cut;
             }
             sorted = sorted && (placed == list->order || compare(placed - 1, placed) <= 0);

@@ -24,6 +24,7 @@ struct dispatch_list {
     uint32_t command_count, fused_count;
     uint32_t dispatch_count; /* how many of the fused commands are dispatches */
     bool has_cuts;
+    uint32_t resumed_count; /* how many of the dispatches began in an earlier submission */
     struct placed_command order[GPU_BATCH_COMMANDS];
     struct fused_command fused[GPU_BATCH_COMMANDS];
 };

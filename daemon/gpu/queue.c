@@ -188,7 +188,7 @@ const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t numbe
 }
 
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue) {
-    return queue->list.dispatch_count;
+    return queue->list.dispatch_count - queue->list.resumed_count;
 }
 
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number) {

@@ -35,7 +35,7 @@ bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished
 const uint32_t *gpu_queue_statuses(const struct gpu_queue *queue, uint64_t number);
 uint64_t gpu_queue_nanoseconds(const struct gpu_queue *queue, uint64_t number);
 
-/* Returns how many dispatches the latest submission took after fusing. */
+/* Returns how many dispatches the latest submission began, after fusing. */
 uint64_t gpu_queue_dispatches(const struct gpu_queue *queue);
 
 /* Returns the last submission that a poll has found finished by the timeline. Vulkan counts the

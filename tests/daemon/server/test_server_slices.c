@@ -98,6 +98,7 @@ TEST(each_of_very_many_workgroups_runs_once) {
     uint64_t x = rig_alloc(0, ++last_id, MANY);
     cut_finely();
     scheduler()->batcher.full_groups = 17001;
+    uint64_t dispatches = scheduler()->dispatches;
     rig_expect(
         SEND(2,
              RUN "{4 operation map options {2 op add scalar 1 inputs {1 a {3 dtype u8 shape [1 %d"
@@ -106,6 +107,7 @@ TEST(each_of_very_many_workgroups_runs_once) {
         "ok");
     const char *bytes =
         rig_data(rig_expect(SEND(3, "command read buffer %" PRIu64 " size %d", x, MANY), "ok")).ptr;
+    assert_int_equal(scheduler()->dispatches - dispatches, 1);
     assert_int_equal(bytes[0], 1);
     assert_int_equal(memcmp(bytes, bytes + 1, MANY - 1), 0);
     rig.clients[0]->next_piece_due_ms = 0; /* A stop need not wait for more such reads. */
