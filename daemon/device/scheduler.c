@@ -65,7 +65,7 @@ static uint64_t oldest_began_at(const struct scheduler *scheduler) {
 static void note_delay(struct scheduler *scheduler, uint64_t ns) {
     const struct pacing *pacing = scheduler->pacing;
     uint64_t mean = scheduler->delay_ns;
-    uint64_t most = MIN(MAX(2 * mean, pacing->in_company.slice_ns), 2 * pacing->alone.slice_ns);
+    uint64_t most = MIN(MAX(2 * mean, pacing->in_company.slice_ns), pacing->alone.slice_ns);
     scheduler->delay_ns = (7 * mean + MIN(ns, most)) / 8;
 }
 

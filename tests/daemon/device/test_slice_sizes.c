@@ -88,7 +88,7 @@ TEST(a_job_of_little_cost_is_cut_once_its_kernel_has_proved_slow) {
     run(1);
     assert_false(world.batch.is_slice);
     for (int i = 0; i < 3; i++)
-        add(0, 1, 9 * MIB, 1 << 16);
+        add(0, 1, 16 * MIB, 1 << 16);
     run(1);
     assert_true(world.batch.is_slice);
     assert_settles_at(1, world.pacing->alone.slice_ns);
