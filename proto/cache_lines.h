@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#define CACHE_LINE 64
+#define CACHE_LINE ((size_t)64)
 
 /* lines_fetch() starts to bring the bytes to this core, to be read. */
 static inline void lines_fetch(const char *bytes, size_t size) {

@@ -3,8 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/cache_lines.h"
+
 /* A ring's next cache lines were last in the other side's cache, so they are prefetched. */
-#define CACHE_LINE UINT64_C(64)
 #define LINES_AHEAD 16
 
 void ring_open_client(struct ring_end *end, struct lane_memory *memory) {

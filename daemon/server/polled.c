@@ -84,7 +84,7 @@ static bool pack(const struct job_task *task, const struct dispatch *dispatch,
             parcel->inputs[parcel->input_count++] =
                 (struct parcel_input){host_bytes(task, location), size};
             locations[i] = (struct location){.offset = offset};
-            offset += roundup(size, VECTOR_BYTES);
+            offset += roundup(size, CACHE_LINE);
         }
     }
     return true;

@@ -23,7 +23,6 @@
 #extension GL_EXT_spirv_intrinsics : require
 #ifdef POLLED
 #extension GL_KHR_memory_scope_semantics : require
-#extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require

@@ -29,7 +29,7 @@
 /* The checksum is the universal hash NH: each word has a key added, and neighbours are multiplied.
  * The products' low and high words are summed apart. The keys are random and secret, so no client
  * can choose data that would pass for another job's. They lie this far past the launch_args: first
- * those of a seal, and then those of the data. */
+ * those of the data, and then those of a seal. */
 #define LAUNCH_KEYS 256
 
 /* A seal is one vector: a sequence number, a tag, and two words of checksum. The checksum covers

@@ -14,8 +14,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) volatile buffer Ve
     uvec4 at[];
 };
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Keys {
+    uvec4 for_data[MAX_JOB_BYTES / VECTOR_BYTES];
     uvec4 for_seal;
-    uvec4 for_data[];
 };
 layout(buffer_reference, scalar, buffer_reference_align = 16) coherent buffer Launch {
     launch_args fields;
@@ -57,7 +57,8 @@ uvec4 seal(uint sequence, uint tag, uvec2 sum) {
 // the outbox. The whole workgroup calls this, and meets a barrier before it does so again.
 uvec2 sum_vectors(uint64_t address, uint count, const bool sends) {
     uvec2 sum = uvec2(0);
-    for (uint first = 0; UNIFORM(first < count); first += LOADS * THREADS) {
+    uint first = 0;
+    do {
         uvec4 words[LOADS], keys[LOADS];
         UNROLLED(i, LOADS) {
             uint index = first + i * THREADS + thread_index();
@@ -73,8 +74,9 @@ uvec2 sum_vectors(uint64_t address, uint count, const bool sends) {
                 Vectors(outbox + OUTBOX_RESULT).at[index] = words[i];
             sum += checksum_term(words[i], keys[i]);
         }
-    }
-    sum = subgroupAdd(sum);
+        first += LOADS * THREADS;
+    } while (UNIFORM(first < count));
+    EACH_DISTANCE(SUBGROUP, sum += subgroupShuffleXor(sum, distance))
     if (gl_SubgroupInvocationID == 0)
         subgroup_sums[gl_SubgroupID] = sum;
     barrier();

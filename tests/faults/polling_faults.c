@@ -110,8 +110,7 @@ bool __wrap_mailbox_collect(const struct mailbox *mailbox) {
     alignas(VECTOR_BYTES) char seen[OUTBOX_BYTES];
     char *result = seen + OUTBOX_RESULT;
     size_t size = mailbox->parcel.output_size / VECTOR_BYTES * VECTOR_BYTES;
-    memcpy(seen, mailbox->outbox,
-           OUTBOX_RESULT + roundup(mailbox->parcel.output_size, VECTOR_BYTES));
+    memcpy(seen, mailbox->outbox, OUTBOX_RESULT + roundup(mailbox->parcel.output_size, CACHE_LINE));
     size_t torn = last_change(strike->old_result, result, size);
     if (strike->fault & (TORN_RESULT | SLOW_RESULT) && torn < size)
         memcpy(result + torn, strike->old_result + torn, VECTOR_BYTES);

@@ -7,12 +7,15 @@
 #include "client/lib/encoding/steps.h"
 #include "client/lib/job/programs.h"
 #include "client/lib/job/temporaries.h"
+#include "proto/cache_lines.h"
 
 /* Kernels reach staging across the bus, perhaps more than once, and only after the whole array has
  * been copied there. A larger array is quicker through a temporary buffer, whose copies overlap. */
 #define MAX_LANE_ARRAY_BYTES ((uint64_t)(host_has_fast_copy() ? 8 : 4) << 20)
 /* This limit on one job's arrays leaves space in staging for other jobs. */
 #define MAX_STAGED_BYTES (UINT64_C(16) << 20)
+/* The daemon may copy the inputs of a job up to this size itself, for its polling kernel. */
+#define MAX_POLLED_BYTES (UINT64_C(64) << 10)
 
 struct vkm_job {
     vkm_client *client;
@@ -22,6 +25,7 @@ struct vkm_job {
     struct extent *staged;
     struct temporary_set *temporaries;
     bool wants_stats;
+    bool may_be_polled; /* The job is small, and was the client's only one. */
     vkm_arg *stats;
     LIST_ENTRY(vkm_job) entry;
     struct error outcome; /* This comes last, since its message is not zeroed. */
@@ -105,6 +109,14 @@ static void fill_staging(const vkm_job *job) {
     }
 }
 
+/* Another core reads a polled job's inputs, and this one writes the next job's in their place. */
+static void hint_inputs(const vkm_job *job, void (*hint)(const char *bytes, size_t size)) {
+    FOR_EACH_OPERAND(input, &job->operands) {
+        if (input->storage == STORAGE_STAGING && !input->is_output)
+            hint(staged_bytes(job, input), host_size(&input->host));
+    }
+}
+
 /* Gives the job its staging and the operands of a prepared program. Otherwise it releases the
  * program, and leaves the job as it was. */
 static bool take_program(vkm_job *job, struct program *program, const struct signature *signature) {
@@ -176,8 +188,12 @@ vkm_job *job_begin(vkm_client *client, const vkm_step *steps, size_t count, cons
     job->client = client;
     const bool is_started = start(job, steps, count, args, pollable, error);
     pthread_mutex_lock(&client->lock);
+    job->may_be_polled = is_started && LIST_EMPTY(&client->jobs) && job->staged &&
+                         job->staged->size <= MAX_POLLED_BYTES;
     LIST_INSERT_HEAD(&client->jobs, job, entry);
     pthread_mutex_unlock(&client->lock);
+    if (job->may_be_polled)
+        hint_inputs(job, lines_demote);
     if (is_started)
         return job;
     vkm_job_free(job);
@@ -235,6 +251,8 @@ static bool write_outputs(vkm_job *job, struct error *error) {
             !write_output(job, reply, operand, error))
             return false;
     }
+    if (job->may_be_polled)
+        hint_inputs(job, lines_claim);
     const msgpack_object *stats = unpack_find_typed(reply, "stats", MSGPACK_OBJECT_MAP);
     if (stats)
         job->stats = args_from_map(stats, error);

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/cache_lines.h"
-
 /* The processor fetches the rest of a longer input by itself. */
 #define MOST_FETCHED_BYTES 1024
 
@@ -30,7 +28,7 @@ void mailbox_reset(struct mailbox *mailbox, uint32_t launch_number) {
 }
 
 static uint32_t result_bytes(const struct parcel *parcel) {
-    return roundup(parcel->output_size, VECTOR_BYTES);
+    return roundup(parcel->output_size, CACHE_LINE);
 }
 
 static void append_arguments(const struct mailbox *mailbox, struct checksum *checksum) {

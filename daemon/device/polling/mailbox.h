@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "daemon/device/polling/checksum.h"
 #include "daemon/gpu/command.h"
@@ -12,7 +13,7 @@
 
 /* A parcel is a job of one dispatch, with its operands in host memory. The command has addresses in
  * the mailbox for those: the inputs follow each other from parcel_inputs_offset() on, each padded
- * to whole vectors, and the output is at MAILBOX_OUTPUT. */
+ * to whole cache lines, and the output is at MAILBOX_OUTPUT. */
 struct parcel {
     char *output; /* NULL if the output is resident */
     uint32_t output_size, input_count;
@@ -59,9 +60,8 @@ struct mailbox {
 };
 
 static inline uint32_t parcel_inputs_offset(bool has_expression) {
-    const size_t expression_bytes =
-        (sizeof(struct expression_args) + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES;
-    return MAILBOX_JOB + JOB_EXPRESSION + (has_expression ? expression_bytes : 0);
+    return MAILBOX_JOB + JOB_EXPRESSION +
+           (has_expression ? roundup(sizeof(struct expression_args), CACHE_LINE) : 0);
 }
 
 /* mailbox_reset() readies the mailbox for a launch that is about to be submitted. */

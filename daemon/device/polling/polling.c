@@ -201,6 +201,8 @@ static void hand_back(struct polling *polling, uint32_t index, bool is_served, u
     struct mailbox *mailbox = polling->busy[index];
     void *owner = mailbox->owner;
     polling->busy[index] = polling->busy[--polling->busy_count];
+    /* A courier may have read the parcel, and the next job will soon write it. */
+    lines_claim((const char *)&mailbox->sequence, sizeof mailbox->parcel);
     mailbox->owner = NULL;
     mailbox->kernel->busy--;
     mailbox->launch->busy--;
@@ -307,6 +309,8 @@ bool polling_advance(struct polling *polling, bool has_submissions, uint64_t now
         polling->must_yield = has_submissions;
         polling->next_tick = 0;
     }
+    for (uint32_t i = 0; i < polling->busy_count; i++)
+        __builtin_prefetch(&polling->busy[i]->delivery);
     for (uint32_t i = polling->busy_count; i-- > 0;) {
         enum outcome outcome = outcome_of(polling, polling->busy[i], now);
         if (outcome == UNKNOWN)
