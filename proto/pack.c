@@ -18,11 +18,6 @@ void pack_key_uint(msgpack_packer *packer, const char *key, uint64_t value) {
     msgpack_pack_uint64(packer, value);
 }
 
-void pack_key_wide(msgpack_packer *packer, const char *key, uint64_t value) {
-    pack_string(packer, key);
-    msgpack_pack_fix_uint64(packer, value);
-}
-
 void pack_key_int(msgpack_packer *packer, const char *key, int64_t value) {
     pack_string(packer, key);
     msgpack_pack_int64(packer, value);

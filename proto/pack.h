@@ -11,8 +11,6 @@ void pack_string(msgpack_packer *packer, const char *text);
 /* Each of these writes a map's key and its value. */
 void pack_key_string(msgpack_packer *packer, const char *key, const char *text);
 void pack_key_uint(msgpack_packer *packer, const char *key, uint64_t value);
-/* pack_key_wide() always takes nine bytes for the number, which then has a fixed place. */
-void pack_key_wide(msgpack_packer *packer, const char *key, uint64_t value);
 void pack_key_int(msgpack_packer *packer, const char *key, int64_t value);
 void pack_key_bool(msgpack_packer *packer, const char *key, bool value);
 /* pack_key_uints() writes a list of numbers, such as a shape. */

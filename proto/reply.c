@@ -1,5 +1,6 @@
 #include "proto/reply.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "proto/bounds.h"
@@ -20,22 +21,22 @@ msgpack_packer *reply_writer_start(struct reply_writer *writer, void *bytes) {
     return &writer->packer;
 }
 
-static void pack_head(msgpack_packer *packer, uint64_t id, vkm_status status, size_t more) {
-    msgpack_pack_map(packer, 3 + more);
-    pack_key_wide(packer, "id", id);
-    pack_key_uint(packer, "version", PROTO_VERSION);
-    pack_key_string(packer, "status", status_name(status));
-}
-
 void reply_pack_ok(msgpack_packer *packer, uint64_t id, size_t more) {
-    pack_head(packer, id, VKM_OK, more);
+    struct success_head head = SUCCESS_HEAD;
+    const uint64_t wide_id = htobe64(id);
+    memcpy(head.id, &wide_id, sizeof head.id);
+    msgpack_pack_map(packer, 3 + more);
+    packer->callback(packer->data, (const char *)&head, sizeof head);
 }
 
 void reply_pack_error(msgpack_packer *packer, uint64_t id, const struct error *error) {
     /* A long message may have been cut within a character. */
     char message[sizeof error->message];
     printable_copy(message, sizeof message, error->message, strlen(error->message));
-    pack_head(packer, id, error->status, 1);
+    msgpack_pack_map(packer, 4);
+    pack_key_uint(packer, "id", id);
+    pack_key_uint(packer, "version", PROTO_VERSION);
+    pack_key_string(packer, "status", status_name(error->status));
     pack_key_string(packer, "message", message);
 }
 

@@ -5,6 +5,16 @@
 #include "proto/pack.h"
 #include "proto/request.h"
 
+/* After its map's header, every success in msgpack goes on with these bytes: the keys `id`,
+ * `version` and `status`. So the library can recognise one without parsing it. */
+struct success_head {
+    char before_id[4];
+    char id[8]; /* big-endian */
+    char after_id[19];
+};
+#define SUCCESS_HEAD ((struct success_head){"\xa2id\xcf", "", "\xa7version\x01\xa6status\xa2ok"})
+_Static_assert(PROTO_VERSION == 1, "after_id holds the version");
+
 struct reply_writer {
     msgpack_packer packer;
     char *bytes;

@@ -269,11 +269,14 @@ static bool decode_map(const msgpack_object *map, struct request *request, struc
     required |= command_keys[request->command].required;
     unsigned known = required | KEY(AFTER) | command_keys[request->command].optional;
     struct field keys[KEY_COUNT] = {0};
-    for (int key = 0; key < KEY_COUNT; key++) {
-        keys[key].name = known & KEY(key) ? key_names[key] : NULL;
+    size_t count = 0;
+    for (; known; known &= known - 1) {
+        const int key = __builtin_ctz(known);
+        keys[key].name = key_names[key];
         keys[key].required = required & KEY(key);
+        count = (size_t)key + 1;
     }
-    if (!fields_match(&whole, FIELD_KEY, keys, KEY_COUNT, error) ||
+    if (!fields_match(&whole, FIELD_KEY, keys, count, error) ||
         !field_uint(&keys[ID], &request->id, error) ||
         !field_uint(&keys[AFTER], &request->after, error) || !check_ids(request, error))
         return false;

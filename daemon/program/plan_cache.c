@@ -189,6 +189,19 @@ static void put_first(struct prepared_program *prepared, int old_place, struct p
     prepared->plans[0] = plan;
 }
 
+/* With thousands of programs in use, a plan is seldom in the processor's cache. Its job is encoded
+ * only after all the requests that came with it have been admitted, which leaves time to fetch it.
+ */
+static void prefetch_for_encoding(const struct program *program) {
+    const struct planned_step *first = program->steps;
+    __builtin_prefetch(program->phase.kernels);
+    __builtin_prefetch(&first->given);
+    if (first->plan.count) {
+        __builtin_prefetch(&first->plan.dispatches->args);
+        __builtin_prefetch(first->plan.dispatches->bases);
+    }
+}
+
 struct program *program_table_find_plan(const struct program_table *table,
                                         const struct request *run,
                                         const struct buffer_table *buffers) {
@@ -197,7 +210,9 @@ struct program *program_table_find_plan(const struct program_table *table,
         return NULL;
     for (int i = 0; i < MAX_PLANS && prepared->plans[i]; i++) {
         struct program *plan = prepared->plans[i];
+        __builtin_prefetch(plan->steps);
         if (serves(plan, run->data, buffers)) {
+            prefetch_for_encoding(plan);
             put_first(prepared, i, plan);
             prepared->was_used = true;
             plan->references++;

@@ -234,9 +234,9 @@ enum progress program_prepare_kernels(struct program *program, struct pipelines 
 }
 
 struct program *program_create(void) {
-    struct program *program = calloc(1, sizeof *program);
+    struct program *program = malloc(sizeof *program); /* calloc() skips the thread's cache. */
     if (program)
-        program->references = 1;
+        *program = (struct program){.references = 1};
     return program;
 }
 

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "client/lib/connection/put.h"
-#include "proto/bounds.h"
+#include "proto/reply.h"
 
 bool message_grow(struct message *message, size_t size) {
     size_t capacity = MAX(2 * message->capacity, message->size + size + MESSAGE_SPARE_BYTES);
@@ -74,30 +74,22 @@ size_t message_write_header(struct message_header *header, const struct message 
     return size;
 }
 
-/* vkmilld starts every success in msgpack with these bytes. A small job needs no more of its reply,
- * and parsing all of that would cost as much as the rest of the job. */
-static const struct success_prefix {
-    uint8_t map; /* the header of a map of up to 15 keys; the count is in its low half */
-    char before_id[4];
-    char id[8];
-    char after_id[19];
-} success = {0x80, "\xa2id\xcf", "", "\xa7version\x01\xa6status\xa2ok"};
-_Static_assert(PROTO_VERSION == 1, "after_id holds the version");
-
 uint64_t raw_reply_success_id(const struct raw_reply *reply) {
     if (raw_reply_is_plain(reply)) {
         struct prepared_success plain;
         memcpy(&plain, raw_reply_bytes(reply), sizeof plain);
         return plain.id;
     }
-    const struct success_prefix *prefix = (const struct success_prefix *)raw_reply_bytes(reply);
-    if (reply->size < sizeof *prefix || (prefix->map & 0xf0) != success.map ||
-        memcmp(prefix->before_id, success.before_id, sizeof prefix->before_id) != 0 ||
-        memcmp(prefix->after_id, success.after_id, sizeof prefix->after_id) != 0)
+    const char *bytes = raw_reply_bytes(reply);
+    struct success_head head, expected = SUCCESS_HEAD;
+    /* The first byte is the header of a map of up to 15 keys, with the count in its low half. */
+    if (reply->size < 1 + sizeof head || (*bytes & 0xf0) != 0x80)
         return 0;
+    memcpy(&head, bytes + 1, sizeof head);
+    memcpy(expected.id, head.id, sizeof head.id);
     uint64_t id = 0;
-    memcpy(&id, prefix->id, sizeof id);
-    return be64toh(id);
+    memcpy(&id, head.id, sizeof id);
+    return memcmp(&head, &expected, sizeof head) == 0 ? be64toh(id) : 0;
 }
 
 uint64_t raw_reply_id(const struct raw_reply *reply) {

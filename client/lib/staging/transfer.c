@@ -49,8 +49,8 @@ static void begin_piece(struct message *message, const struct transfer *transfer
 static void pack_inline(struct message *message, const struct transfer *transfer,
                         const struct piece *piece) {
     begin_piece(message, transfer, transfer->upload ? "write" : "read", 3);
-    pack_key_wide(&message->packer, "buffer", transfer->handle);
-    pack_key_wide(&message->packer, "offset", transfer->offset + piece->start);
+    pack_key_uint(&message->packer, "buffer", transfer->handle);
+    pack_key_uint(&message->packer, "offset", transfer->offset + piece->start);
     if (!transfer->upload) {
         pack_key_uint(&message->packer, "size", piece->size);
         message->reply_bytes = piece->size;
