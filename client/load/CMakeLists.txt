@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(vkmill-load ${sources})
 target_link_libraries(vkmill-load PRIVATE vkmill-client Threads::Threads)
 vkmill_installed(vkmill-load)
+vkmill_optimise_at_link(vkmill-load)
 install(TARGETS vkmill-load RUNTIME COMPONENT load)
 
 # Checking results must cost little, and the CPU must be a fair baseline, in any kind of build.

@@ -17,6 +17,7 @@ set_target_properties(vkmill-python PROPERTIES OUTPUT_NAME _native PREFIX "" SUF
                       LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_options(vkmill-python PRIVATE LINKER:--exclude-libs,ALL)
 vkmill_installed(vkmill-python)
+vkmill_optimise_at_link(vkmill-python)
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/vkmill vkmill/*)
