@@ -88,12 +88,13 @@ struct dispatch_constants {
 };
 
 /* The push constants: the addresses of tables of dispatch_args, of dispatch_constants and of
- * expression_args. gl_WorkGroupID.z picks the entry of each, and x and y together number its
- * workgroups. */
+ * expression_args. gl_WorkGroupID.z picks the entry of each, and x numbers its workgroups
+ * from `first_group` on. */
 struct dispatch_tables {
     uint64_t args;
     uint64_t constants;
     uint64_t expressions;
+    uint64_t first_group;
 };
 
 #endif

@@ -37,7 +37,7 @@ static uint64_t shortest_range(const struct pacing *pacing, uint32_t full_groups
 }
 
 static uint64_t grain_of(const struct gpu_command *command) {
-    return command->kind == GPU_DISPATCH ? gpu_group_grain(command->args->groups) : BYTES_GRAIN;
+    return command->kind == GPU_DISPATCH ? 1 : BYTES_GRAIN;
 }
 
 static bool rest_fits(const struct estimator *estimator, const struct pacing *pacing,

@@ -58,19 +58,10 @@ struct gpu_job {
     uint32_t zeroed_bytes; /* the sum of dispatch_args.zeroed_bytes over its commands */
 
     /* Only a slice of a longer job has these. A first or last command that is a dispatch runs from
-     * the workgroup `first_group`, or up to `end_group` unless that is 0. Each is a multiple of
-     * gpu_group_grain(). */
+     * the workgroup `first_group`, or up to `end_group` unless that is 0. */
     uint32_t first_group, end_group;
     uint64_t status; /* the address of the status word, in place of one that the queue provides */
 };
-
-/* Every device takes this many workgroups along each axis of a dispatch. */
-#define GPU_AXIS_GROUPS 65535
-
-/* gpu_group_grain() returns the length of a row, if a dispatch has as many rows as it can. */
-static inline uint32_t gpu_group_grain(uint32_t groups) {
-    return (groups - 1) / GPU_AXIS_GROUPS + 1;
-}
 
 /* A batch of jobs, which go to the device together. */
 struct gpu_submission {

@@ -192,39 +192,44 @@ static void record_barrier(VkCommandBuffer command_buffer, VkPipelineStageFlags 
     vkCmdPipelineBarrier(command_buffer, from, to, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
+/* A dispatch runs the workgroups from `first` up to `end`. */
+struct group_range {
+    uint32_t first, end;
+};
+
+static struct group_range range_of(const struct gpu_submission *submission,
+                                   const struct placed_command *placed,
+                                   const struct fused_command *fused) {
+    const struct gpu_job *job = &submission->jobs[placed->job];
+    bool ends_early = job->end_group && placed->command == &job->commands[job->count - 1];
+    return (struct group_range){placed->command == job->commands ? job->first_group : 0,
+                                ends_early ? job->end_group : fused->groups};
+}
+
 /* Points the next dispatch at the table's entries from `first` on. */
 static void record_push_constants(const struct frame *frame, VkCommandBuffer command_buffer,
-                                  uint32_t first) {
+                                  uint32_t first, uint32_t first_group) {
     uint64_t table = frame->table->address;
     const struct dispatch_tables tables = {
         table + offsetof(struct table, args) + first * sizeof(struct dispatch_args),
         table + offsetof(struct table, constants) + first * sizeof(struct dispatch_constants),
         table + offsetof(struct table, expressions) + first * sizeof(struct expression_args),
+        first_group,
     };
     vkCmdPushConstants(command_buffer, frame->gpu->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                        sizeof tables, &tables);
 }
 
-/* Lays the workgroups out in the fewest rows of equal length, which wastes fewer than one a row. */
+/* The push constants must be those of the range's start. A range past the device's limit goes in
+ * parts, which run together. */
 static void record_dispatch(const struct frame *frame, VkCommandBuffer command_buffer,
-                            const struct fused_command *fused) {
-    const VkPhysicalDeviceLimits *limits = &frame->gpu->adapter->base.properties.limits;
-    uint64_t groups = fused->groups, rows = howmany(groups, limits->maxComputeWorkGroupCount[0]);
-    vkCmdDispatch(command_buffer, (uint32_t)howmany(groups, rows), (uint32_t)rows, fused->count);
-}
-
-/* Runs a range of a dispatch's workgroups, under the numbers that they have in the whole. */
-static void record_range(const struct frame *frame, VkCommandBuffer command_buffer,
-                         const struct gpu_job *job, const struct placed_command *placed) {
-    const VkPhysicalDeviceLimits *limits = &frame->gpu->adapter->base.properties.limits;
-    bool ends_early = job->end_group && placed->command == &job->commands[job->count - 1];
-    uint32_t first = placed->command == job->commands ? job->first_group : 0;
-    uint32_t end = ends_early ? job->end_group : placed->groups;
-    uint32_t row = gpu_group_grain(placed->groups);
-    if (end <= limits->maxComputeWorkGroupCount[0])
-        vkCmdDispatchBase(command_buffer, first, 0, 0, end - first, 1, 1);
-    else
-        vkCmdDispatchBase(command_buffer, 0, first / row, 0, row, (end - first - 1) / row + 1, 1);
+                            const struct fused_command *fused, struct group_range range) {
+    uint32_t limit = frame->gpu->adapter->base.properties.limits.maxComputeWorkGroupCount[0];
+    for (; range.end - range.first > limit; range.first += limit) {
+        vkCmdDispatch(command_buffer, limit, 1, fused->count);
+        record_push_constants(frame, command_buffer, fused->first, range.first + limit);
+    }
+    vkCmdDispatch(command_buffer, range.end - range.first, 1, fused->count);
 }
 
 static void record_timestamp(VkCommandBuffer command_buffer, VkQueryPool timestamps,
@@ -249,19 +254,18 @@ static void record_list(const struct frame *frame, VkCommandBuffer command_buffe
         const struct fused_command *fused = &list->fused[i];
         const struct placed_command *placed = &list->order[fused->first];
         const struct gpu_command *command = placed->command;
+        const struct group_range range = range_of(submission, placed, fused);
         /* Setting state needs no barrier, so it is done while the level before still runs. */
         if (fused->pipeline && (i == 0 || fused->pipeline != fused[-1].pipeline))
             pipeline_record_bind(command_buffer, fused->pipeline);
         if (fused->pipeline)
-            record_push_constants(frame, command_buffer, fused->first);
+            record_push_constants(frame, command_buffer, fused->first, range.first);
         if (i == 0)
             record_timestamp(command_buffer, timestamps, 0);
         else if (fused->level != fused[-1].level)
             record_barrier(command_buffer, stages, stages);
-        if (placed->is_cut)
-            record_range(frame, command_buffer, &submission->jobs[placed->job], placed);
-        else if (fused->pipeline)
-            record_dispatch(frame, command_buffer, fused);
+        if (fused->pipeline)
+            record_dispatch(frame, command_buffer, fused, range);
         else if (command->kind == GPU_COPY)
             block_record_copy(command_buffer, command->from, command->to, command->size);
         else

@@ -17,7 +17,6 @@
     X(vkCmdBindPipeline)                                                                           \
     X(vkCmdCopyBuffer)                                                                             \
     X(vkCmdDispatch)                                                                               \
-    X(vkCmdDispatchBase)                                                                           \
     X(vkCmdFillBuffer)                                                                             \
     X(vkCmdPipelineBarrier)                                                                        \
     X(vkCmdPushConstants)                                                                          \

@@ -162,9 +162,8 @@ uint polled_group;
 layout(push_constant) uniform Tables {
     ArgsTable args_table;
     Constants constant_table;
-#ifdef FUSED
     uint64_t expression_table;
-#endif
+    uint first_group;
 };
 #define READABLE_ADDRESS uint64_t(args_table)
 #define args args_table.at[gl_WorkGroupID.z]
@@ -182,7 +181,7 @@ uint group_index() {
 #ifdef POLLED
     return polled_group;
 #else
-    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    return first_group + gl_WorkGroupID.x;
 #endif
 }
 
