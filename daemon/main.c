@@ -214,10 +214,11 @@ static int run(struct daemon *daemon) {
         return EXIT_FAILURE;
     }
     struct server_settings settings = settings_for(daemon, info);
-    settings.device.tuning.polling &= info->suits_polling && !options->no_polling;
+    settings.device.tuning.polling &= info->suits_polling;
     if (options->tune &&
         !tuning_override(&settings.device.tuning, &info->traits, options->tune, &error))
         return failure(EXIT_USAGE, &error);
+    settings.device.tuning.polling &= !options->no_polling;
     if (!server_create(&daemon->server, &daemon->loop, daemon->gpu, &settings, &error) ||
         !open_transports(daemon, &error))
         return failure(EXIT_FAILURE, &error);

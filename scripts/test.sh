@@ -67,8 +67,8 @@ unset VKMILL_ADDRESS GALLIVM_PERF
 race_tests() {
     local fixed=(setarch --addr-no-randomize) result=0
     VKMILL_BUILD=$threaded VKMILL_CROWD_DIVISOR=10 "${fixed[@]}" "$venv/bin/pytest" --quiet \
-        --junit-xml "$checked/races.xml" -k "killed_at_random or at_once or lost" \
-        tests/faults/test_{crowds,device}.py || result=1
+        --junit-xml "$checked/races.xml" -k "killed_at_random or at_once or lost or together" \
+        tests/faults/test_{crowds,device,polling_faults}.py || result=1
     "${fixed[@]}" tests/with-daemon.sh "$threaded/bin" -- "$threaded/tests/bin/test_client_jobs" \
         >"$checked/jobs.log" 2>&1 || { cat "$checked/jobs.log" && result=1; }
     return "$result"

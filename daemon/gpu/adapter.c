@@ -96,6 +96,12 @@ static void query_properties(struct adapter *adapter) {
         adapter->host_memory.pNext = adapter->base.pNext;
         adapter->base.pNext = &adapter->host_memory;
     }
+    if (has_extension(adapter, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+        adapter->multiprocessors.sType =
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV;
+        adapter->multiprocessors.pNext = adapter->base.pNext;
+        adapter->base.pNext = &adapter->multiprocessors;
+    }
     vkGetPhysicalDeviceProperties2(adapter->handle, &adapter->base);
 
     chain_features(&adapter->features);

@@ -20,7 +20,8 @@ struct adapter {
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroups;
     VkPhysicalDeviceMaintenance4Properties maintenance4;
-    VkPhysicalDeviceExternalMemoryHostPropertiesEXT host_memory; /* zeroes without the extension */
+    VkPhysicalDeviceExternalMemoryHostPropertiesEXT host_memory;  /* zeroes without the extension */
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV multiprocessors; /* likewise */
     VkPhysicalDeviceMemoryProperties memory;
     bool has_budget; /* true with VK_EXT_memory_budget */
     struct features features;

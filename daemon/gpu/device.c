@@ -263,6 +263,7 @@ bool gpu_open(struct gpu *gpu, const char *wanted, struct error *error) {
     memcpy(identity->cache_uuid, properties->pipelineCacheUUID, sizeof identity->cache_uuid);
     gpu->info.traits = adapter_traits(gpu->adapter);
     gpu->info.has_side_queues = gpu->adapter->side_family != gpu->adapter->queue_family;
+    gpu->info.multiprocessors = gpu->adapter->multiprocessors.shaderSMCount;
     gpu->info.suits_polling = adapter_was_measured_polling(gpu->adapter);
     return create_device(gpu, error) && describe_memory(gpu, error);
 }

@@ -35,9 +35,10 @@ struct gpu_info {
     uint64_t largest_block;      /* the largest size that is worth asking the driver for */
     uint64_t largest_host_block; /* the same for host memory */
     uint32_t most_blocks;
-    bool imports;         /* true if kernels can use a mapped memfd in place */
-    bool has_side_queues; /* true if the side queues are not the main one */
-    bool suits_polling;   /* true if the polling kernel has been measured on this driver */
+    uint32_t multiprocessors; /* 0 if the driver does not tell */
+    bool imports;             /* true if kernels can use a mapped memfd in place */
+    bool has_side_queues;     /* true if the side queues are not the main one */
+    bool suits_polling;       /* true if the polling kernel has been measured on this driver */
 };
 
 struct gpu;

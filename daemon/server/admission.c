@@ -32,6 +32,8 @@ static void admit_followers(struct client *client, uint64_t id) {
         TAILQ_EACH_SAFE(task, &client->held, waiting_link) {
             if (task->request.after == id && !must_hold(client, &task->request)) {
                 TAILQ_REMOVE(&client->held, task, waiting_link);
+                TAILQ_REMOVE(&client->tasks, task, link);
+                TAILQ_INSERT_TAIL(&client->tasks, task, link);
                 admit(client, task);
             }
         }

@@ -46,7 +46,9 @@ struct client {
     struct buffer_table buffers;
     struct program_table programs;
 
-    struct task_list tasks; /* every task, from its arrival until it is answered */
+    /* This has every task until it is answered. Those that are not held are in their order of
+     * effect. */
+    struct task_list tasks;
     /* A task passes through `held` and `inbox`. A job then waits in `ready`, and a `share` in
      * `shares`. */
     struct task_list held;   /* tasks that wait for a request which they must follow */

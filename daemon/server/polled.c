@@ -30,7 +30,11 @@ static const struct dispatch *only_dispatch(const struct program *program) {
                : NULL;
 }
 
-/* The stats of a job are those of its batch, and a job past its deadline must not begin. */
+static bool has_expired(const struct task *task) {
+    return task->request.has_deadline && task->deadline.rank <= uv_hrtime();
+}
+
+/* The stats of a job are those of its batch. */
 static bool may_be_polled(struct task *task) {
     struct client *client = task->client;
     if (client->task_count > MAX_SHALLOW_TASKS)
@@ -40,7 +44,7 @@ static bool may_be_polled(struct task *task) {
         return false;
     }
     return !task->failed && task == TAILQ_FIRST(&client->tasks) && !task->request.stats &&
-           (!task->request.has_deadline || task->deadline.rank > uv_hrtime());
+           !has_expired(task);
 }
 
 /* host_bytes() returns where an operand that is not resident lies in the daemon's memory. */
@@ -125,6 +129,10 @@ void polled_enqueue(struct task *base) {
 void polled_on_return(void *server, void *owner, bool is_served, uint64_t now) {
     struct job_task *task = owner;
     task->base.client->awaited = NULL;
+    if (!is_served && !task->base.withdrawal) /* The job has still not begun. */
+        task->base.withdrawal = has_expired(&task->base)    ? VKM_EXPIRED
+                                : task->base.client->closed ? VKM_CANCELLED
+                                                            : VKM_OK;
     if (task->base.withdrawal) {
         task_answer(&task->base);
     } else if (is_served) {

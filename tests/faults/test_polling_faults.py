@@ -9,7 +9,7 @@ import pytest
 from connected import Neighbour
 from lane import Lane
 from observe import await_holdings, baseline, paused
-from polling import POLLING, await_probe, polling, repeat_until
+from polling import POLLING, await_probe, await_rest, polling, repeat_until
 from wire import assert_refused, decode, encode, eventually, receive, resident, step
 
 LENGTH = 64
@@ -142,6 +142,20 @@ def test_a_late_job_in_place_waits_for_its_workgroups_word(scanner, faults):
     assert scanner.client.download(scanner.buffer, LENGTH) == scanner.kept
 
 
+def test_a_job_that_comes_back_past_its_deadline_expires(scanner, faults):
+    client = scanner.client
+    scan = step("scan", scanner.input(scanner.shared), {"buffer": scanner.shared})
+
+    def comes_back():
+        repeat_until(client, scanner.in_shared_memory, jobs=1)
+        faults.polling, before = control.SILENT, faults.polling_injected
+        reply = client.ask("run", steps=[scan], deadline_us=50_000)
+        faults.polling = 0
+        return faults.polling_injected > before and reply
+
+    assert_refused(eventually(comes_back), "expired")
+
+
 def test_a_client_may_go_and_the_daemon_pause_while_a_job_is_out(scanner, faults):
     await_job_in_silence(scanner, faults)
     scanner.client.close()
@@ -157,9 +171,16 @@ def test_a_stalled_side_queue_holds_up_neither_jobs_nor_the_exit(scanner, faults
     client = scanner.client
     await_probe(client)
     faults.polling = stall
-    eventually(lambda: [scanner.in_shared_memory() for _ in range(16)] and faults.polling_injected)
-    for _ in range(50):
-        scanner.in_shared_memory()
+
+    def has_stalled():
+        for _ in range(16):
+            scanner.in_shared_memory()
+        await_rest(client)
+        return polling(client)["state"] == "stalled"
+
+    eventually(has_stalled)
+    scanner.in_place()
+    assert "a polling kernel has not ended" in scanner.daemon.log()
     assert client.status()["device"]["resets"] == 0
     scanner.daemon.stop()
 

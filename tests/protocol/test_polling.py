@@ -4,10 +4,12 @@ A job that asks for its stats is always submitted, and so gives the bits to comp
 VKMILL_FULL=1, as on a GPU, every operation runs in every type.
 """
 
+import itertools
 import os
 import time
 from functools import partial
 
+import msgpack
 import numpy as np
 import pytest
 from arrays import array_of, assert_same_bits, described, make_step
@@ -15,7 +17,7 @@ from daemons import Daemon
 from lane import Lane
 from observe import cpu_ticks
 from polling import POLLING, await_probe, polling, repeat_until
-from wire import eventually, receive, step, tensor
+from wire import eventually, receive, resident, step, tensor, unpack_reply, values_of
 
 FULL = os.environ.get("VKMILL_FULL") == "1"
 FLOATS = ("f4", "f8", "f2")
@@ -158,6 +160,33 @@ def test_a_job_past_its_deadline_is_not_polled(daemon):
             assert receive(late)["status"] == "expired"
 
         repeat_until(client, expire, jobs=8)
+
+
+def test_a_job_that_arrives_before_its_predecessor_still_follows_it(daemon):
+    """The first job makes a buffer, which holds other bytes until that job has run."""
+    with Lane(daemon.dir) as client:
+        numbers = itertools.count(1)
+
+        def send_out_of_order():
+            for _ in range(12):
+                client.assert_served()
+            number = next(numbers)
+            made = step("scan", tensor([number, 1, 1]), {"buffer": number, "new": True})
+            first = client.message("run", steps=[made])
+            second = client.message(
+                "run", after=first["id"], steps=[step("scan", resident(number, 3))]
+            )
+            replies = [client.send(msgpack.packb(each), each["id"]) for each in (second, first)]
+            out = unpack_reply(replies[0]())["steps"][0]["outputs"]["out"]
+            assert unpack_reply(replies[1]())["status"] == "ok"
+            assert values_of(out) == [number, 2 * number + 1, 3 * number + 3]
+
+        repeat_until(client, send_out_of_order, calls=4, jobs=40)
+
+
+def test_it_can_be_turned_off(start_daemon):
+    with Lane(start_daemon(*POLLING, "--no-polling", validate=False).dir) as client:
+        assert polling(client)["state"] == "off"
 
 
 def test_it_is_off_on_a_driver_where_it_was_not_measured(start_daemon):

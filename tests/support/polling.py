@@ -15,6 +15,10 @@ def await_probe(client):
     eventually(lambda: polling(client)["state"] == "idle")
 
 
+def await_rest(client):
+    eventually(lambda: polling(client)["state"] != "running")
+
+
 def repeat_until(client, job, calls=16, **counts):
     """Calls job(), `calls` times in a row, until each named count has grown by that much."""
     before, deadline = polling(client), time.monotonic() + PATIENCE_SECONDS

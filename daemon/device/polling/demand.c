@@ -5,7 +5,6 @@
 /* A polled pipeline is built after this many jobs, so that new shapes cause no needless builds. */
 #define RECURRING_ASKS 32
 #define MOST_FOR_ONE_KERNEL 16
-#define MOST_IF_SERIAL 2
 
 static void forget(struct demand *demand, uint32_t index) {
     if (demand->submitted[index])
@@ -63,17 +62,15 @@ bool demand_insist(struct polled_kernel *kernel) {
 /* A kernel whose workgroups were all busy when a job came gets twice as many. */
 static uint32_t wanted_by(const struct demand *demand, struct polled_kernel *kernel, uint64_t now) {
     if (!is_recent(demand, kernel, now) || kernel->asks < RECURRING_ASKS ||
+        (demand->is_serial && kernel != &demand->kernels[demand->latest]) ||
         !kernel_entry_specialise(kernel->polled))
         return 0;
     uint32_t wanted = kernel->peak > kernel->granted ? 2 * kernel->granted : kernel->peak;
-    uint32_t most = !demand->is_serial                           ? MOST_FOR_ONE_KERNEL
-                    : kernel == &demand->kernels[demand->latest] ? MOST_IF_SERIAL
-                                                                 : 0;
-    return MIN(MAX(wanted, 1), most);
+    return MIN(MAX(wanted, 1), MOST_FOR_ONE_KERNEL);
 }
 
 bool demand_share(struct demand *demand, uint64_t now, uint32_t workgroups[DEMAND_KERNELS]) {
-    uint32_t wanted[DEMAND_KERNELS], left = LAUNCH_WORKGROUPS;
+    uint32_t wanted[DEMAND_KERNELS], left = demand->capacity;
     for (uint32_t i = 0; i < DEMAND_KERNELS; i++) {
         wanted[i] = wanted_by(demand, &demand->kernels[i], now);
         workgroups[i] = 0;

@@ -5,7 +5,6 @@
 #include "daemon/device/pipelines.h"
 
 #define DEMAND_KERNELS 32
-/* A launch has at most this many workgroups, which leaves most of a large GPU to other jobs. */
 #define LAUNCH_WORKGROUPS 32
 
 struct polled_kernel {
@@ -16,12 +15,13 @@ struct polled_kernel {
     uint32_t launches;   /* how many launches still refer to it */
 };
 
-/* The demand starts as zeroes but for its first three fields. */
+/* The demand starts as zeroes but for its first four fields. */
 struct demand {
     struct pipelines *pipelines;
     uint64_t memory_ns; /* A kernel that no job asks for in this time is forgotten. */
     bool is_serial; /* The device runs one dispatch at a time, so only the latest kernel is wanted.
                      */
+    uint32_t capacity; /* a launch's most workgroups, up to LAUNCH_WORKGROUPS */
     uint32_t count, latest;
     struct kernel_entry *submitted[DEMAND_KERNELS]; /* the entries by which jobs know the kernels */
     struct polled_kernel kernels[DEMAND_KERNELS];

@@ -109,6 +109,7 @@ void launch_dismiss(struct launch *launch) {
     if (launch->state != LAUNCH_OPEN && launch->state != LAUNCH_CLOSING)
         return;
     launch->state = LAUNCH_LEAVING;
+    launch->dismissed_at = uv_hrtime();
     set_heartbeat(launch, 0);
 }
 

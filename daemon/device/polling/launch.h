@@ -16,7 +16,8 @@ enum launch_state {
 
 struct launch {
     enum launch_state state;
-    uint64_t started_at;
+    uint64_t started_at, dismissed_at;
+    bool is_stalled;
     uint32_t count;         /* the mailboxes in use */
     uint32_t awaited, left; /* how many of their workgroups have yet to arrive, and have left */
     uint32_t busy;          /* the mailboxes that hold a job */

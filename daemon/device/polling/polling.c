@@ -21,6 +21,11 @@
 /* Launches are looked after this many times within the lingering time. */
 #define TICKS 16
 #define PROBE_ATTEMPTS 4
+/* Some kernels need a whole multiprocessor, so two launches together leave half of them free. */
+#define MULTIPROCESSORS_PER_WORKGROUP 4
+#define LEAST_WORKGROUPS 2
+/* A launch has stalled if it has not ended this long after it was dismissed. */
+#define STALL_NS NS_PER_SECOND
 /* There is a courier for each this many cores, but for the loop's own. */
 #define CORES_PER_THREAD 4
 /* A job counts for about as many turns as it takes. On lavapipe, those are its loops' iterations.
@@ -252,6 +257,13 @@ static void close_if_done(struct polling *polling, struct launch *launch, uint64
         launch_dismiss(launch);
 }
 
+static void watch_for_stall(struct launch *launch, uint64_t now) {
+    bool is_stalled = launch->state == LAUNCH_LEAVING && now > launch->dismissed_at + STALL_NS;
+    if (is_stalled && !launch->is_stalled)
+        log_warning("a polling kernel has not ended; its queue is out of use until it does");
+    launch->is_stalled = is_stalled;
+}
+
 static struct launch *spare_launch(struct polling *polling) {
     EACH_LAUNCH(launch, polling) {
         if (launch->state == LAUNCH_ENDED && !launch->busy)
@@ -293,6 +305,7 @@ static bool tick(struct polling *polling, uint64_t now, struct error *error) {
         if (launch->state != LAUNCH_ENDED && !launch_update(launch, error))
             return false;
         close_if_done(polling, launch, now);
+        watch_for_stall(launch, now);
     }
     doubt_overdue_jobs(polling, now);
     bool goes_on = launch_if_needed(polling, now, error);
@@ -339,6 +352,11 @@ bool polling_is_stuck(const struct polling *polling) {
 }
 
 const char *polling_state(const struct polling *polling) {
+    bool is_stalled = true;
+    EACH_LAUNCH(launch, polling)
+        is_stalled &= launch->is_stalled;
+    if (is_stalled)
+        return "stalled";
     if (polling->state == SERVING)
         return polling_is_running(polling) ? "running" : "idle";
     return polling->state == FAILED ? "failed" : "probing";
@@ -361,6 +379,9 @@ struct polling *polling_create(struct gpu *gpu, struct pipelines *pipelines,
     polling->newest = polling->launches;
     polling->demand.pipelines = pipelines;
     polling->demand.memory_ns = TERM * polling->linger_ns;
+    polling->demand.capacity =
+        MIN(MAX(gpu_info(gpu)->multiprocessors / MULTIPROCESSORS_PER_WORKGROUP, LEAST_WORKGROUPS),
+            LAUNCH_WORKGROUPS);
     polling->demand.is_serial = tuning->lockstep;
     uint32_t threads = MAX(uv_available_parallelism() / CORES_PER_THREAD, 1 + tuning->lockstep);
     bool is_ready =

@@ -3,7 +3,8 @@
  *
  * Vulkan does not promise that this works, so each job can come back unserved, with no effect. A
  * job goes only to a workgroup that has said that it runs, and needs only that workgroup's word to
- * end. So a submission that never starts, or never ends, holds up no job. */
+ * end. So a submission that never starts, or never ends, holds up no job. A workgroup that freezes
+ * within a job is a hung device. */
 #pragma once
 
 #include "daemon/device/pipelines.h"

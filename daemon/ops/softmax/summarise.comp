@@ -45,7 +45,7 @@ void write_summary(uint line, summary own) {
 }
 
 // With PASS_ROUNDS, this summarises the thread's items of the tiles before the current one.
-summary earlier_tiles = summary(-INFINITE, 0);
+summary earlier_tiles;
 
 void summarise_line(uint line) {
     write_summary(line, with_items(earlier_tiles, line));
@@ -55,6 +55,7 @@ void main() {
     if (group_is_idle())
         return;
     find_tile();
+    earlier_tiles = summary(-INFINITE, 0);
     for (uint64_t next = tile_start;; enter_tile(next)) {
         load_logits();
         next += uint64_t(args.tiles) * TILE;
