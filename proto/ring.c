@@ -6,7 +6,7 @@
 #include "proto/cache_lines.h"
 
 /* A ring's next cache lines were last in the other side's cache, so they are prefetched. */
-#define LINES_AHEAD 16
+#define LINES_AHEAD 40
 
 void ring_open_client(struct ring_end *end, struct lane_memory *memory) {
     *end = (struct ring_end){.mine = &memory->client,

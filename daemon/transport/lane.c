@@ -244,9 +244,10 @@ static size_t least_worth_reading(const struct lane *lane) {
     return lane->incoming ? 1 : sizeof(struct lane_frame);
 }
 
-/* No request is read while replies wait, which bounds what a client that never reads can hold. */
+/* This reads the requests that ring_readable() last found. No request is read while replies wait,
+ * which bounds what a client that never reads can hold. */
 static void read_requests(struct lane *lane) {
-    uint64_t start = lane->rings.end.read, end = start + ring_readable(&lane->rings.end);
+    uint64_t start = lane->rings.end.read, end = lane->rings.end.read_limit;
     while (STAILQ_EMPTY(&lane->backlog) && !lane->fault &&
            end - lane->rings.end.read >= least_worth_reading(lane)) {
         struct lane_request *request = lane->incoming ? lane->incoming : read_frame(lane);
@@ -319,6 +320,9 @@ static bool poll_lanes(struct poller *poller, uint64_t now) {
     struct lanes *lanes = (struct lanes *)poller;
     bool moved = publish(lanes);
     unsigned busy = 0, spinners = 0;
+    /* Every lane's new bytes are on their way to this core before the first are needed. */
+    TAILQ_EACH(lane, &lanes->polled, polled_link)
+        ring_readable(&lane->rings.end);
     TAILQ_EACH_SAFE(lane, &lanes->polled, polled_link) {
         write_backlog(lane);
         read_requests(lane);
