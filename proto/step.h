@@ -38,11 +38,11 @@ struct option_value {
 struct operand {
     bool given;
     bool has_shape;        /* An output may omit its shape, and its dtype (VKM_NO_DTYPE). */
+    uint8_t position;      /* in a prepared program, where a run lists the handle and the offset */
     uint32_t stride_count; /* checked against the result if an output has strides but no shape */
     struct layout layout;
     uint64_t buffer; /* a handle; 0 when the data travels in the messages */
     uint64_t offset;
-    uint8_t position; /* in a prepared program, where a run lists the handle and the offset */
     const void *data; /* an input's inline bytes: inside the message, and unaligned */
     uint64_t data_size;
 

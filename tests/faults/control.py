@@ -6,8 +6,10 @@ from pathlib import Path
 
 KIND_HOST, KIND_VULKAN = 1, 2
 SUBMIT, FINISH, OPEN, ALLOCATE = 1, 2, 4, 8
-WORDS = ("kind", "failures", "round", "stalled", "blocked", "lost", "injected", "guarded")
-WORDS += ("polling", "polling_injected")
+WORDS = (
+    *("kind", "failures", "round", "stalled", "blocked", "lost", "injected", "guarded"),
+    *("polling", "polling_injected"),
+)
 # These are the bits of `polling`, from injector.h.
 STALE_JOB, TORN_JOB, SLOW_JOB, LOST_DOORBELL, TORN_RESULT, SLOW_RESULT, LOST_RECEIPT = (
     1 << bit for bit in range(7)

@@ -39,7 +39,8 @@ _Static_assert(MOST_JOBS <= COURIER_JOBS, "one courier can have every job");
 enum state { PROBING, SERVING, FAILED };
 
 struct polling {
-    enum state state;
+    struct launch launches[GPU_SIDE_QUEUES];
+    struct checksum_keys keys;
     const struct tuning *tuning;
     struct polling_listener listener;
     struct polling_counts *counts;
@@ -58,11 +59,10 @@ struct polling {
     struct couriers *couriers;
 
     struct demand demand;
-    struct launch launches[GPU_SIDE_QUEUES];
     struct probe probe;
     struct kernel_entry *probe_entry;
     uint32_t probe_attempts;
-    struct checksum_keys keys;
+    enum state state;
 };
 
 #define EACH_LAUNCH(launch, polling)                                                               \
