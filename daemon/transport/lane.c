@@ -18,6 +18,8 @@
 #define QUIET_NS 50000000
 /* A client that was active within this time counts as busy, and so as wanting a core. */
 #define BUSY_NS 1000000
+/* A deep queue is read in parts, so that its first jobs start and are answered meanwhile. */
+#define REQUESTS_PER_TURN 16
 /* One waker thread wakes about as many clients as this many cores can run. */
 #define CORES_PER_WAKER 8
 #define MAX_WAKERS 4
@@ -248,8 +250,9 @@ static size_t least_worth_reading(const struct lane *lane) {
  * which bounds what a client that never reads can hold. */
 static void read_requests(struct lane *lane) {
     uint64_t start = lane->rings.end.read, end = lane->rings.end.read_limit;
-    while (STAILQ_EMPTY(&lane->backlog) && !lane->fault &&
-           end - lane->rings.end.read >= least_worth_reading(lane)) {
+    for (unsigned left = REQUESTS_PER_TURN; left && STAILQ_EMPTY(&lane->backlog) && !lane->fault &&
+                                            end - lane->rings.end.read >= least_worth_reading(lane);
+         left--) {
         struct lane_request *request = lane->incoming ? lane->incoming : read_frame(lane);
         if (!request)
             return;
