@@ -91,7 +91,7 @@ static bool make_place(struct program_table *table, uint32_t number, struct erro
         return true;
     const uint32_t capacity = MIN(MAX(2 * number, FIRST_CAPACITY), PROTO_MAX_PROGRAMS);
     struct prepared_program **programs =
-        realloc(table->programs, capacity * sizeof(struct prepared_program *));
+        reallocarray(table->programs, capacity, sizeof(struct prepared_program *));
     if (!programs)
         return FAIL(error, VKM_NO_MEMORY, "no host memory for a prepared program");
     table->programs = programs;

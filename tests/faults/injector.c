@@ -149,6 +149,7 @@ void *__wrap_dlsym(void *library, const char *name) {
 /* clang-format off */
 HOST(void *, malloc, NULL, (size_t s), (s))
 HOST(void *, calloc, NULL, (size_t n, size_t s), (n, s))
+HOST(void *, aligned_alloc, NULL, (size_t a, size_t s), (a, s))
 HOST(void *, reallocarray, NULL, (void *p, size_t n, size_t s), (p, n, s))
 HOST(void *, tsearch, NULL, (const void *k, void **t, __compar_fn_t c), (k, t, c))
 HOST(FILE *, open_memstream, NULL, (char **t, size_t *s), (t, s))

@@ -24,7 +24,9 @@ from wire import (
     count_copies,
     decode,
     encode,
+    prepared_run,
     resident,
+    split_operands,
     step,
     tensor,
     values_of,
@@ -91,6 +93,18 @@ def reserved(client):
     assert values_of(run(client, [count_copies(resident(x, 1), 3)])) == [3]
 
 
+def prepared(client):
+    buffer = ask(client, "alloc", size=12)["buffer"]
+    steps, operands = split_operands([step("scan", resident(buffer, 3), {"buffer": buffer})])
+    ask(client, "prepare", program=0, steps=steps)
+    for _ in range(2):
+        ask(client, "write", buffer=buffer, data=encode(VALUES))
+        reply = client.exchange(prepared_run(next(client.ids), 0, operands))
+        assert reply["status"] in {"ok", *EXPECTED_ERRORS, "stopping"}, reply
+        if reply["status"] == "ok":
+            assert decode(ask(client, "read", buffer=buffer, size=12)["data"]) == SUMS
+
+
 def shared(client):
     with memfd(4096) as file:
         file.write(encode(VALUES))
@@ -125,7 +139,7 @@ def open_nng(daemon):
 
 def exercise(daemon):
     """Each piece of work ends in the right answer, an expected error, or its connection's end."""
-    uses = scan_inline, chain, buffers, new_buffer, reserved, shared
+    uses = scan_inline, chain, buffers, new_buffer, reserved, prepared, shared
     work = [(open_lane, each) for each in uses]
     for connect, use in [*work, (open_nng, scan_inline)]:
         ends = (Refused, ConnectionError, FileNotFoundError, pynng.NNGException)
