@@ -102,6 +102,9 @@ static bool fails(enum kind kind, const char *name) {
     return due;
 }
 
+/* Several threads ask whether work has finished, and a lost device gives them all one answer. */
+static _Atomic bool stays_lost;
+
 static bool reports_loss(uint32_t bit) {
     return atomic_fetch_and(&control->lost, ~bit) & bit;
 }
@@ -208,6 +211,7 @@ INTERCEPT(vkCreateDevice)
 VkResult __wrap_vkCreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDevice *device) {
     control->lost &= ~(uint32_t)ALLOCATE;
+    stays_lost = false;
     while (control->blocked & OPEN)
         usleep(1000);
     if (reports_loss(OPEN) || fails(KIND_VULKAN, "vkCreateDevice"))
@@ -237,7 +241,11 @@ VkResult __wrap_vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo 
 }
 
 static VkResult finish(const char *name, VkResult result) {
-    return reports_loss(FINISH) || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
+    if (control->lost & FINISH) {
+        stays_lost = true;
+        control->lost &= ~(uint32_t)FINISH;
+    }
+    return stays_lost || fails(KIND_VULKAN, name) ? VK_ERROR_DEVICE_LOST : result;
 }
 
 INTERCEPT(vkGetEventStatus)
