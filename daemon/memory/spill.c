@@ -81,6 +81,10 @@ static enum progress await_promise(struct spill_memory *memory, struct spill *sp
         return PROGRESS_FAILED;
     if (!spill->cannot_wait && !has_turn(memory, spill))
         return PROGRESS_WAITING;
+    if (spill->gives_way && !has_turn(memory, spill))
+        return PROGRESS_FAIL(error, VKM_NO_MEMORY,
+                             "other jobs are waiting for spill memory, and this connection holds "
+                             "reserved buffers; free those first");
     TAILQ_REMOVE(&memory->waiters, spill, link);
     spill->state = SPILL_PROMISED;
     set_promised(memory, spill, spill->size);

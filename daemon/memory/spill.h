@@ -32,6 +32,7 @@ struct spill {
     uint32_t count;
     uint64_t headroom; /* host memory that the job's client will need for the results */
     bool cannot_wait;  /* Other jobs may be waiting for what the client holds. */
+    bool gives_way;    /* With `cannot_wait`, the spill fails rather than pass one that waits. */
 
     enum { SPILL_NEW, SPILL_QUEUED, SPILL_PROMISED } state;
     bool waits_for_all; /* The host had too little beside other jobs, so this one goes alone. */

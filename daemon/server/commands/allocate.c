@@ -124,7 +124,8 @@ static void divide(struct job_task *task, uint64_t capacity) {
                        .claims = allocation->claims,
                        .count = allocation->claim_count,
                        .headroom = MIN(task->base.request.fetched_bytes, PROTO_MAX_SPAN_BYTES),
-                       .cannot_wait = client->buffers.temporary_bytes != 0};
+                       .cannot_wait = client->buffers.temporary_bytes != 0,
+                       .gives_way = client->buffers.temporary_bytes != 0};
     allocation->wait = FOR_SPILL_MEMORY;
 }
 

@@ -117,6 +117,16 @@ TEST(a_wait_for_spill_memory_holds_up_only_later_spills) {
     expect_used(0, 30 * MIB);
 }
 
+TEST(a_client_whose_reservations_overlap_cannot_starve_a_waiting_spill) {
+    uint64_t held = first_buffer(reserve(0, 20 * MIB));
+    free_buffer(0, first_buffer(reserve(0, 20 * MIB)));
+    struct rig_request *waits = reserve(1, 50 * MIB);
+    expect_waiting(waits);
+    expect_refusal(reserve(0, 20 * MIB), "free those first");
+    free_buffer(0, held);
+    first_buffer(waits);
+}
+
 TEST(a_job_that_the_host_can_hold_only_alone_waits_for_the_others) {
     uint64_t held = first_buffer(reserve(0, 20 * MIB));
     host_bytes = 30 * MIB;
@@ -202,6 +212,7 @@ int main(void) {
         SPILL_TEST(the_device_keeps_room_for_new_buffers),
         SPILL_TEST(what_the_driver_refuses_spills_but_a_resident_buffer_fails),
         SPILL_TEST(a_wait_for_spill_memory_holds_up_only_later_spills),
+        SPILL_TEST(a_client_whose_reservations_overlap_cannot_starve_a_waiting_spill),
         SPILL_TEST(a_job_that_the_host_can_hold_only_alone_waits_for_the_others),
         SPILL_TEST(the_host_must_have_room_for_the_results_too),
         SPILL_TEST(reused_spill_memory_is_zeroed_and_then_given_back),
