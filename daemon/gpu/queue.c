@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/gpu/frame.h"
+#include "daemon/gpu/timeline.h"
 
 /* Signalling a semaphore raises an interrupt, which can cost a core more time than a small job
  * takes. So a brief submission of a reused command buffer only sets an event. After this many, one
@@ -33,15 +34,7 @@ struct gpu_queue *gpu_queue_create(struct gpu *gpu, uint64_t last, struct error 
     queue->gpu = gpu;
     queue->submitted = queue->last_signal_submitted = queue->finished = queue->signalled = last;
     vkGetDeviceQueue(gpu->device, gpu->adapter->queue_family, 0, &queue->handle);
-    const VkSemaphoreTypeCreateInfo type = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-        .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE,
-        .initialValue = last,
-    };
-    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-                                        .pNext = &type};
-    bool ok = vulkan_check(vkCreateSemaphore(gpu->device, &info, NULL, &queue->timeline),
-                           "create a semaphore", error);
+    bool ok = timeline_create(gpu, last, &queue->timeline, error);
     for (int i = 0; ok && i < GPU_QUEUE_DEPTH; i++)
         ok = (queue->slots[i].frame = frame_create(gpu, error)) != NULL;
     if (ok)
@@ -72,23 +65,12 @@ static struct in_flight *slot_of(struct gpu_queue *queue, uint64_t number) {
 /* With NULL for the commands, this submits only the signal. */
 static bool submit(struct gpu_queue *queue, VkCommandBuffer command_buffer, bool signals,
                    struct error *error) {
-    const VkTimelineSemaphoreSubmitInfo signal = {
-        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .signalSemaphoreValueCount = 1,
-        .pSignalSemaphoreValues = &queue->submitted,
-    };
-    const VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext = signals ? &signal : NULL,
-        .commandBufferCount = command_buffer ? 1 : 0,
-        .pCommandBuffers = &command_buffer,
-        .signalSemaphoreCount = signals ? 1 : 0,
-        .pSignalSemaphores = &queue->timeline,
-    };
     if (signals)
         queue->last_signal_submitted = queue->submitted;
-    return vulkan_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "submit the job",
-                        error);
+    return vulkan_check(timeline_submit(queue->handle, command_buffer,
+                                        signals ? queue->timeline : VK_NULL_HANDLE,
+                                        queue->submitted),
+                        "submit the job", error);
 }
 
 static bool signal_latest(struct gpu_queue *queue, struct error *error) {
@@ -168,14 +150,8 @@ bool gpu_queue_poll(struct gpu_queue *queue, uint64_t *finished, struct error *e
 
 bool gpu_queue_wait(struct gpu_queue *queue, uint64_t number, uint64_t *finished,
                     struct error *error) {
-    const VkSemaphoreWaitInfo wait = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-        .semaphoreCount = 1,
-        .pSemaphores = &queue->timeline,
-        .pValues = &number,
-    };
-    return vulkan_check(vkWaitSemaphores(queue->gpu->device, &wait, UINT64_MAX), "finish the job",
-                        error) &&
+    return vulkan_check(timeline_wait(queue->gpu, queue->timeline, number, UINT64_MAX),
+                        "finish the job", error) &&
            read_timeline(queue, finished, error);
 }
 

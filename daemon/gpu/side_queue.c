@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/gpu/context.h"
+#include "daemon/gpu/timeline.h"
 
 _Static_assert(sizeof(struct polling_addresses) <= sizeof(struct dispatch_tables),
                "the pipelines' layout has space for the addresses");
@@ -42,13 +42,7 @@ struct gpu_side_queue *gpu_side_queue_create(struct gpu *gpu, uint32_t index, st
     queue->gpu = gpu;
     vkGetDeviceQueue(gpu->device, gpu->adapter->side_family, gpu->info.has_side_queues ? index : 0,
                      &queue->handle);
-    const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-                                        .pNext = &type};
-    if (vulkan_check(vkCreateSemaphore(gpu->device, &info, NULL, &queue->timeline),
-                     "create a semaphore", error) &&
-        create_command_buffer(queue, error))
+    if (timeline_create(gpu, 0, &queue->timeline, error) && create_command_buffer(queue, error))
         return queue;
     gpu_side_queue_destroy(queue);
     return NULL;
@@ -86,22 +80,10 @@ static bool record(const struct gpu_side_queue *queue, const struct gpu_side_dis
 bool gpu_side_queue_submit(struct gpu_side_queue *queue, const struct gpu_side_dispatch *dispatches,
                            uint32_t count, struct error *error) {
     const uint64_t number = queue->submitted + 1;
-    const VkTimelineSemaphoreSubmitInfo signal = {
-        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .signalSemaphoreValueCount = 1,
-        .pSignalSemaphoreValues = &number,
-    };
-    const VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext = &signal,
-        .commandBufferCount = 1,
-        .pCommandBuffers = &queue->command_buffer,
-        .signalSemaphoreCount = 1,
-        .pSignalSemaphores = &queue->timeline,
-    };
     if (!record(queue, dispatches, count, error) ||
-        !vulkan_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE),
-                      "launch the polling kernel", error))
+        !vulkan_check(
+            timeline_submit(queue->handle, queue->command_buffer, queue->timeline, number),
+            "launch the polling kernel", error))
         return false;
     queue->submitted = number;
     return true;
@@ -109,13 +91,7 @@ bool gpu_side_queue_submit(struct gpu_side_queue *queue, const struct gpu_side_d
 
 bool gpu_side_queue_wait(struct gpu_side_queue *queue, uint64_t timeout_ns, bool *ended,
                          struct error *error) {
-    const VkSemaphoreWaitInfo wait = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-        .semaphoreCount = 1,
-        .pSemaphores = &queue->timeline,
-        .pValues = &queue->submitted,
-    };
-    VkResult result = vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
+    VkResult result = timeline_wait(queue->gpu, queue->timeline, queue->submitted, timeout_ns);
     *ended = result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST;
     return vulkan_check(result, "finish the polling kernel", error);
 }
