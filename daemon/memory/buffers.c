@@ -8,11 +8,12 @@
 #include "proto/bounds.h"
 #include "proto/containers.h"
 
-/* Claims stop waiting for a client's temporary buffers once it has left them unused for IDLE_MS,
- * and for any one that is older than a few of the longest jobs. */
-#define IDLE_MS 10000
-#define AGE_IN_HANG_TIMEOUTS 4
+/* Claims stop waiting for a client's temporary buffers once it has left them unused for IDLE_TICKS,
+ * and for any one that has outlived a few hang timeouts and a slow copy of its reservation. */
 #define TICK_MS 1000
+#define IDLE_TICKS 10
+#define LIFE_IN_HANG_TIMEOUTS 4
+#define SLOW_BYTES_PER_TICK 100000000
 
 struct handle {
     uint64_t number;
@@ -113,7 +114,7 @@ static void count(const struct buffer *buffer, int sign) {
 
 static void note_use(const struct buffer *buffer) {
     if (buffer->temporary)
-        buffer->reserver->temporaries_used_ms = uv_now(buffer->reserver->registry->ageing.loop);
+        buffer->reserver->used_tick = buffer->reserver->registry->ticks;
 }
 
 static void make_ordinary(struct buffer *buffer) {
@@ -123,27 +124,32 @@ static void make_ordinary(struct buffer *buffer) {
     count(buffer, 1);
 }
 
+/* One job can take any time, and its client cannot free the buffers before it ends. So a tick that
+ * a client spends only in waiting for a job does not age them. */
 static void age_temporaries(uv_timer_t *timer) {
     struct buffer_registry *registry = timer->data;
-
-    uint64_t now = uv_now(timer->loop);
+    const uint64_t tick = registry->ticks++;
     LIST_EACH(buffer, &registry->temporaries, temporary_link) {
         if (buffer->pins)
-            buffer->reserver->temporaries_used_ms = now;
+            buffer->reserver->pinned_tick = tick;
     }
     LIST_EACH_SAFE(buffer, &registry->temporaries, temporary_link) {
-        uint64_t age_ms = (uint64_t)++buffer->age_seconds * TICK_MS;
-        if (now - buffer->reserver->temporaries_used_ms >= IDLE_MS ||
-            age_ms >= AGE_IN_HANG_TIMEOUTS * MAX(registry->hang_ms, IDLE_MS))
+        const struct buffer_table *table = buffer->reserver;
+        if (table->pinned_tick == tick && table->used_tick != tick)
+            continue;
+        if (tick - table->used_tick >= IDLE_TICKS || --buffer->ticks_left == 0)
             make_ordinary(buffer);
     }
     if (LIST_EMPTY(&registry->temporaries))
         uv_timer_stop(timer);
 }
 
-void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
-                           struct claim *scratch) {
+void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table, struct claim *scratch,
+                           uint64_t reserved_bytes) {
     count(buffer, -1);
+    buffer->ticks_left =
+        LIFE_IN_HANG_TIMEOUTS * MAX(table->registry->hang_ms / TICK_MS, IDLE_TICKS) +
+        reserved_bytes / SLOW_BYTES_PER_TICK;
     buffer->reserver = table;
     buffer->temporary = true;
     buffer->scratch = scratch->region;
@@ -366,7 +372,6 @@ void buffer_unpin(struct buffer *buffer) {
 
 struct access buffer_begin_access(struct buffer *buffer, uint64_t offset, uint64_t size,
                                   bool writes) {
-    note_use(buffer);
     buffer_pin(buffer);
     buffer->writers += writes;
     return (struct access){.address = region_address(&buffer->region) + offset,

@@ -37,8 +37,8 @@ struct buffer {
     struct buffer_table *reserver; /* the one table with a handle to the buffer */
     struct region scratch;         /* The first job that uses the buffer takes this scratch. */
     uint64_t scratch_charged;
-    bool temporary; /* The buffer should soon be freed, so claims wait for it. */
-    unsigned age_seconds;
+    bool temporary;      /* The buffer should soon be freed, so claims wait for it. */
+    uint64_t ticks_left; /* until the buffer becomes an ordinary one, even if it is in use */
     LIST_ENTRY(buffer) temporary_link;
 };
 
@@ -53,6 +53,7 @@ struct buffer_registry {
     uint64_t first_lost; /* Handles from this one up to first_handle ended with a restart. */
     uint64_t hang_ms;
     uv_timer_t ageing;
+    uint64_t ticks; /* of that timer */
 };
 
 #define RECENT_HANDLES 64
@@ -67,7 +68,9 @@ struct buffer_table {
     uint64_t device_bytes, shared_bytes; /* in buffers that the client made and has not freed */
     uint64_t temporary_bytes;            /* in temporary buffers, spilled or not */
     uint64_t temporary_device_bytes;     /* the part of those that is in device_bytes too */
-    uint64_t temporaries_used_ms;        /* when a job last began or ended on one of those */
+    /* These are the registry's latest ticks in which a job on a temporary buffer ended, and at
+     * whose end one was still to end. */
+    uint64_t used_tick, pinned_tick;
     struct buffer_account *account;
     struct buffer_registry *registry;
 };
@@ -93,7 +96,7 @@ static inline bool accesses_conflict(const struct access *a, const struct access
 }
 
 /* `first_lost` is the first handle of the daemon that this process replaces, or 0. `hang_ms` is the
- * longest that a job should take. */
+ * longest that a submission should take. */
 void registry_init(struct buffer_registry *registry, uv_loop_t *loop, uint64_t first_lost,
                    uint64_t hang_ms);
 /* registry_lose_resident() marks every resident buffer as lost. Each gives back its memory once no
@@ -124,9 +127,10 @@ bool buffers_remove(struct buffer_table *table, uint64_t handle, struct error *e
 void buffers_remove_all(struct buffer_table *table);
 
 /* buffer_make_temporary() marks a buffer that was just added as temporary, and gives it the region
- * of `scratch`, if that has one. The buffer becomes an ordinary one if it is idle or old. */
-void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table,
-                           struct claim *scratch);
+ * of `scratch`, if that has one. The buffer becomes an ordinary one if it is idle or old.
+ * `reserved_bytes` is the size of all the buffers that were reserved with it. */
+void buffer_make_temporary(struct buffer *buffer, struct buffer_table *table, struct claim *scratch,
+                           uint64_t reserved_bytes);
 /* buffer_take_scratch() takes away the buffer's scratch. The result has no slab if there is none.
  */
 struct region buffer_take_scratch(struct buffer *buffer);

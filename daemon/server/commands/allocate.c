@@ -235,11 +235,14 @@ static enum progress add_temporary_buffers(struct job_task *task) {
     const struct request *request = &task->base.request;
     struct claim *claims = allocation_of(task)->claims;
     struct claim none = {0}, *scratch = request->size ? claims++ : &none;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < request->size_count; i++)
+        bytes += claims[i].size;
     for (uint32_t i = 0; i < request->size_count; i++) {
         struct buffer *buffer = add_buffer(task, &claims[i]);
         if (!buffer)
             return PROGRESS_FAILED;
-        buffer_make_temporary(buffer, &task->base.client->buffers, scratch);
+        buffer_make_temporary(buffer, &task->base.client->buffers, scratch, bytes);
     }
     end_reservation(task);
     return PROGRESS_DONE;

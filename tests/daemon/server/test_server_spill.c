@@ -127,6 +127,52 @@ TEST(a_client_whose_reservations_overlap_cannot_starve_a_waiting_spill) {
     first_buffer(waits);
 }
 
+/* This lets about as many ticks of the buffers' age pass as seconds would. */
+static void pass_seconds(uint64_t seconds) {
+    struct buffer_registry *registry = &rig.server->device.registry;
+    uint64_t end = registry->ticks + seconds, repeat = uv_timer_get_repeat(&registry->ageing);
+    uv_timer_set_repeat(&registry->ageing, 1);
+    uv_timer_again(&registry->ageing);
+    while (registry->ticks < end && uv_is_active((uv_handle_t *)&registry->ageing))
+        uv_run(rig.server->loop, UV_RUN_ONCE);
+    uv_timer_set_repeat(&registry->ageing, repeat);
+    uv_timer_again(&registry->ageing);
+}
+
+static struct rig_request *send_write(int client, uint64_t buffer) {
+    return rig_send(client, ++last_id, 3, "command write data #4 buffer %" PRIu64, buffer);
+}
+
+TEST(a_spill_waits_for_one_job_of_any_length) {
+    rig.server->device.registry.hang_ms = 1;
+    uint64_t held = first_buffer(reserve(0, 20 * MIB)), next = first_buffer(reserve(0, 20 * MIB));
+    struct rig_request *waits = reserve(1, 50 * MIB);
+    rig.stalled = true;
+    struct rig_request *lasts = send_write(0, held);
+    pass_seconds(100);
+    assert_false(waits->ended);
+    rig.stalled = false;
+    rig_expect(lasts, "ok");
+    pass_seconds(5);
+    expect_waiting(waits);
+    free_buffer(0, held);
+    free_buffer(0, next);
+    first_buffer(waits);
+}
+
+TEST(a_spill_does_not_wait_for_an_endless_series_of_jobs) {
+    rig.server->device.registry.hang_ms = 1;
+    uint64_t held = first_buffer(reserve(0, 40 * MIB)), began = rig.server->device.registry.ticks;
+    struct rig_request *waits = reserve(1, 40 * MIB);
+    for (int job = 0; job < 50 && !waits->ended; job++) {
+        rig_expect(send_write(0, held), "ok");
+        pass_seconds(1);
+    }
+    assert_true(waits->ended);
+    assert_true(rig.server->device.registry.ticks - began >= 40);
+    expect_refusal(waits, "--max-spill");
+}
+
 TEST(a_job_that_the_host_can_hold_only_alone_waits_for_the_others) {
     uint64_t held = first_buffer(reserve(0, 20 * MIB));
     host_bytes = 30 * MIB;
@@ -213,6 +259,8 @@ int main(void) {
         SPILL_TEST(what_the_driver_refuses_spills_but_a_resident_buffer_fails),
         SPILL_TEST(a_wait_for_spill_memory_holds_up_only_later_spills),
         SPILL_TEST(a_client_whose_reservations_overlap_cannot_starve_a_waiting_spill),
+        SPILL_TEST(a_spill_waits_for_one_job_of_any_length),
+        SPILL_TEST(a_spill_does_not_wait_for_an_endless_series_of_jobs),
         SPILL_TEST(a_job_that_the_host_can_hold_only_alone_waits_for_the_others),
         SPILL_TEST(the_host_must_have_room_for_the_results_too),
         SPILL_TEST(reused_spill_memory_is_zeroed_and_then_given_back),
