@@ -7,6 +7,8 @@
 #define SAMPLING 8
 /* A slice is at least this many times as long as slices are delayed. */
 #define DELAYS_PER_SLICE 2
+/* A multiprocessor is busy with this many workgroups that reduce or count. */
+#define GROUPS_PER_MULTIPROCESSOR 4
 
 static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];
@@ -248,13 +250,19 @@ bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct e
     return scheduler->slots != NULL;
 }
 
+/* The tuning suits the largest device of its class, which a small one would take long to match. */
+static uint32_t groups_that_fill(const struct gpu *gpu, const struct tuning *tuning) {
+    uint32_t groups = GROUPS_PER_MULTIPROCESSOR * gpu_info(gpu)->multiprocessors;
+    return groups ? MIN(groups, tuning->count_groups) : tuning->count_groups;
+}
+
 bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gpu,
                     const struct tuning *tuning, struct batch_listener listener,
                     struct error *error) {
     scheduler->listener = listener;
     scheduler->uses_timestamps = tuning->timestamps;
     scheduler->pacing = pacing_for(gpu_info(gpu)->traits.device_class);
-    batcher_init(&scheduler->batcher, scheduler->pacing, tuning->count_groups);
+    batcher_init(&scheduler->batcher, scheduler->pacing, groups_that_fill(gpu, tuning));
     if (!scheduler_open_queue(scheduler, gpu, error))
         return false;
     int result = uv_async_init(loop, &scheduler->wake, on_wake);

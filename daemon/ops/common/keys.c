@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-/* This keeps a thread far below the 65,535 loop iterations that lavapipe allows it. */
-#define MAX_ROUNDS 64
 /* More copies of a digit's counter take longer to add up than they save. */
 #define MAX_COPIES 8
 
@@ -51,7 +49,7 @@ struct dispatch *build_on_keys(struct builder *builder, const struct shader *mod
 
 uint32_t counting_rounds(const struct tuning *tuning, uint64_t elements) {
     uint64_t round = tuning->count_groups * tile_size(tuning->count_tile);
-    return (uint32_t)MIN(divide_up(elements, round), MAX_ROUNDS);
+    return (uint32_t)MIN(divide_up(elements, round), tuning->max_rounds);
 }
 
 void dispatch_counting(struct dispatch *dispatch, const struct tuning *tuning, uint32_t counting,
