@@ -42,6 +42,7 @@ static inline struct dispatch_args command_args(const struct gpu_command *comman
     struct dispatch_args args = *command->args;
     args.step = command->step;
     args.status = status;
+    args.flags |= command->host_bytes > command->bytes / 2 ? FLAG_CROSSES_BUS : 0;
     for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
         args.flags |= command->address[slot] ? FLAG_HAS_ARRAY << slot : 0;
         args.address[slot] = command->address[slot] ? command->address[slot] : readable;

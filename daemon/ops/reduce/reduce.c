@@ -73,8 +73,8 @@ static bool check(const struct step *step, const struct tuning *tuning, struct l
     return check_types(step, tuning, &result->dtype, error);
 }
 
-/* Each round, and each partial result that a thread folds to finish, adds a rounding. This limit and
- * that of the tuning's max_rounds keep an f32 sum within its error bound. */
+/* Each round, and each partial result that a thread folds to finish, adds a rounding. This limit
+ * and that of the tuning's max_rounds keep an f32 sum within its error bound. */
 #define MAX_FINISH_ITEMS 32
 
 /* One dispatch of a reduction, which shortens each line to a few partial results. */
@@ -98,7 +98,8 @@ static struct pass pass_for(const struct tuning *tuning, const struct fold_types
     bool narrow_sum = accumulator != types->accumulator;
     struct geometry geometry = geometry_for(tuning, dims, dtype, accumulator, TILING_ROUNDS);
     uint64_t tile = geometry_tile_length(&geometry);
-    uint64_t max_rounds = MIN(tuning->max_rounds, narrow_sum ? NARROW_SUM_ELEMENTS / tile : UINT64_MAX);
+    uint64_t max_rounds =
+        MIN(tuning->max_rounds, narrow_sum ? NARROW_SUM_ELEMENTS / tile : UINT64_MAX);
     dims.extent = geometry_runs(tuning, &geometry, dtype, max_rounds);
     bool finishes = dims.extent > 1 && dims.extent <= (uint64_t)geometry.team * MAX_FINISH_ITEMS &&
                     geometry_blocks(&geometry) * sizeof(uint32_t) <= ARG_MAX_ZEROES && !narrow_sum;

@@ -155,6 +155,10 @@ void write_total(uint line) {
 void main() {
     if (group_is_idle())
         return;
+#ifndef ACC_SCALED
+    if (PASS == PASS_LOOK_BACK)
+        await_turn_to_load();
+#endif
     find_tile();
     load_items();
     scan_chunks();
