@@ -7,8 +7,9 @@
 #define SAMPLING 8
 /* A slice is at least this many times as long as slices are delayed. */
 #define DELAYS_PER_SLICE 2
-/* A multiprocessor is busy with this many workgroups that reduce or count. */
+/* A GPU's multiprocessor, or a CPU's core, is busy with this many workgroups that reduce or count. */
 #define GROUPS_PER_MULTIPROCESSOR 4
+#define GROUPS_PER_CORE 2
 
 static struct batch *batch_of(struct scheduler *scheduler, uint64_t number) {
     return &scheduler->batches[number % GPU_QUEUE_DEPTH];
@@ -252,7 +253,10 @@ bool scheduler_open_queue(struct scheduler *scheduler, struct gpu *gpu, struct e
 
 /* The tuning suits the largest device of its class, which a small one would take long to match. */
 static uint32_t groups_that_fill(const struct gpu *gpu, const struct tuning *tuning) {
-    uint32_t groups = GROUPS_PER_MULTIPROCESSOR * gpu_info(gpu)->multiprocessors;
+    const struct gpu_info *info = gpu_info(gpu);
+    uint32_t groups = info->traits.device_class == GPU_CLASS_CPU
+                          ? GROUPS_PER_CORE * uv_available_parallelism()
+                          : GROUPS_PER_MULTIPROCESSOR * info->multiprocessors;
     return groups ? MIN(groups, tuning->count_groups) : tuning->count_groups;
 }
 

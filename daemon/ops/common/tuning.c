@@ -63,7 +63,7 @@ static const struct setting settings_table[] = {
     SETTING(large_elements,   1 << 23,    1 << 21,    1 << 18,   1,  1 << 30,    POWER_OF_TWO),
     SETTING(fold_threads,     1 << 17,    1 << 18,    1 << 12,   1,  1 << 30,    POWER_OF_TWO),
     SETTING(narrow_factor,    8,          4,          1,         1,  64,         POWER_OF_TWO),
-    SETTING(max_rounds,       64,         16,         16,        1,  64,         POWER_OF_TWO),
+    SETTING(max_rounds,       64,         16,         64,        1,  64,         POWER_OF_TWO),
     SETTING(count_slots,      16,         16,         8,         8,  32,         POWER_OF_TWO),
     SETTING(count_groups,     512,        256,        16,        1,  1 << 20,    0),
     SETTING(window,           4,          4,          2,         1,  32,         0),

@@ -37,7 +37,7 @@ struct tuning {
     uint32_t fold_threads;   /* Past this many, a reduction's threads take several tiles. */
     uint32_t narrow_factor;  /* multiplies fold_threads for elements of 8 or 16 bits */
     /* A workgroup that reduces or counts takes at most this many tiles. No slice is shorter than
-     * the workgroups that fill the device, so a slow device needs few. */
+     * the workgroups that fill the device, so a GPU of unknown size gets few. */
     uint32_t max_rounds;
 
     /* These are for the kernels that order keys. Only count_slots must be a power of two. */
