@@ -35,6 +35,8 @@ GROWTH_MIB = 32
 CASES = ["sort/paths/", "topk/paths/", "histogram/bins/", "selection/", "segments/", "chains/"]
 # Clients that are killed share few forms, or the daemon would do little but compile for them.
 VICTIMS_FORM_SEEDS = 4
+# A round aims to be this much ahead of its time limit.
+MARGIN = 1.1
 COUNTS = struct.Struct("3Q")
 
 
@@ -131,6 +133,7 @@ class Soak:
         self.chance = random.Random(options.seed)
         self.first = self.latest = self.status()
         self.cases: subprocess.Popen[bytes] | None = None
+        self.is_hurrying = False
         self.clients = [
             Client(role, options.bin / "vkmill-soak-client", scratch / str(number))
             for number, role in enumerate(roles(options))
@@ -184,11 +187,20 @@ class Soak:
         assert client.process
         if client.process.poll() is not None:
             raise Failure(f"a client ended with status {client.process.returncode}: {client.role}")
-        if client.role.life and time.monotonic() > client.death:
+        if client.role.life and time.monotonic() > client.death and not self.is_hurrying:
             client.process.kill()
             if client.process.wait(PATIENCE_SECONDS) == -signal.SIGKILL:
                 self.kills += 1
                 client.start(self.chance, self.chance.randrange(VICTIMS_FORM_SEEDS))
+
+    def hurry(self, is_hurrying: bool) -> None:
+        """Freezes or thaws all clients but the lasting deep ones, which are quicker alone."""
+        if is_hurrying == self.is_hurrying:
+            return
+        self.is_hurrying = is_hurrying
+        for client in self.clients:
+            if client.process and (client.role.kind != "deep" or client.role.life):
+                client.process.send_signal(signal.SIGSTOP if is_hurrying else signal.SIGCONT)
 
     def start_cases(self) -> None:
         filters = [word for case in CASES for word in ("--filter", case)]
@@ -205,6 +217,8 @@ class Soak:
         reported = self.elapsed()
         while self.right() < jobs and self.elapsed() < seconds:
             time.sleep(TICK_SECONDS)
+            is_behind = self.right() < MARGIN * jobs * self.elapsed() / seconds
+            self.hurry(is_behind and self.elapsed() % 1 >= 0.5)
             for client in self.clients:
                 self.tend(client)
             if self.cases and self.cases.poll():
@@ -212,6 +226,7 @@ class Soak:
             if self.elapsed() > reported + REPORT_SECONDS:
                 reported = self.elapsed()
                 self.report("busy")
+        self.hurry(False)
         for process in self.processes():
             process.terminate()
         deadline = time.monotonic() + self.options.patience
@@ -259,9 +274,9 @@ def main() -> None:
     add = parser.add_argument
     add("bin", type=Path, help="the folder of the programs")
     add("--jobs", type=float, default=1e9, metavar="N", help="to check (default: 1e9)")
-    add("--limit", type=float, default=560, metavar="S", help="for the whole soak (default: 560)")
-    add("--deep", type=int, default=5, metavar="N", help="clients with deep queues (default: 5)")
-    add("--shallow", type=int, default=4, metavar="N", help="with 1 to 3 in flight (default: 4)")
+    add("--limit", type=float, default=2400, metavar="S", help="in all (default: 2400)")
+    add("--deep", type=int, default=8, metavar="N", help="clients with deep queues (default: 8)")
+    add("--shallow", type=int, default=2, metavar="N", help="with 1 to 3 in flight (default: 2)")
     add("--large", type=int, default=26, metavar="N", help="jobs reach 2^N elements (default: 26)")
     add("--patience", type=float, default=PATIENCE_SECONDS, metavar="S", help="for a client to end")
     add("--no-cases", dest="cases", action="store_false", help="run no conformance cases")
