@@ -137,7 +137,8 @@ static enum progress list_claims(struct job_task *task) {
         return PROGRESS_FAIL(&task->base.error, VKM_NO_MEMORY,
                              "the device's memory has no room for %" PRIu64
                              " bytes of resident results: other buffers and the daemon's limits "
-                             "leave %" PRIu64 "; results in host memory may be larger",
+                             "leave %" PRIu64
+                             "; free some buffers, raise the limits, or split the arrays",
                              request->new_bytes, capacity);
     uint32_t first = request->size != 0;
     allocation->claims = calloc(first + request->size_count, sizeof *allocation->claims);
