@@ -47,8 +47,8 @@ static bool may_be_polled(struct task *task) {
            !has_expired(task);
 }
 
-/* host_bytes() returns where an operand that is not resident lies in the daemon's memory. */
-static char *host_bytes(const struct job_task *task, const struct location *location) {
+/* mapped_bytes() returns where an operand that is not resident lies in the daemon's memory. */
+static char *mapped_bytes(const struct job_task *task, const struct location *location) {
     if (!location->buffer)
         return job_inline_memory(task) + location->offset;
     const struct gpu_place *place = &location->buffer->region.place;
@@ -79,14 +79,14 @@ static bool pack(const struct job_task *task, const struct dispatch *dispatch,
         } else if (is_output) {
             if (size > MAX_RESULT_BYTES)
                 return false;
-            parcel->output = host_bytes(task, location);
+            parcel->output = mapped_bytes(task, location);
             parcel->output_size = (uint32_t)size;
             locations[i] = (struct location){.offset = MAILBOX_OUTPUT};
         } else {
             if (size > MAILBOX_OUTPUT - offset || parcel->input_count == MAX_SOURCES)
                 return false;
             parcel->inputs[parcel->input_count++] =
-                (struct parcel_input){host_bytes(task, location), size};
+                (struct parcel_input){mapped_bytes(task, location), size};
             locations[i] = (struct location){.offset = offset};
             offset += roundup(size, CACHE_LINE);
         }
