@@ -40,7 +40,7 @@
  * takes. */
 /* An earlier dispatch of the same step may have reported a fault. */
 #define FLAG_MAY_FOLLOW_FAULT 32
-#define FLAG_HAS_ARRAY 64 /* Shifted left by a slot, it says that the slot holds an array. */
+#define FLAG_HAS_ARRAY 64     /* Shifted left by a slot, it says that the slot holds an array. */
 #define FLAG_CROSSES_BUS 4096 /* Most of what the dispatch moves is in host memory. */
 
 /* The limit of dispatch_args.zeroed_bytes. State that fits needs no dispatch to clear it. */
