@@ -7,8 +7,7 @@
 #define SAMPLING 8
 /* A slice is at least this many times as long as slices are delayed. */
 #define DELAYS_PER_SLICE 2
-/* A GPU's multiprocessor, or a CPU's core, is busy with this many workgroups that reduce or count.
- */
+/* This many workgroups that reduce or count keep a multiprocessor or a CPU's core busy. */
 #define GROUPS_PER_MULTIPROCESSOR 4
 #define GROUPS_PER_CORE 2
 

@@ -24,6 +24,4 @@
 #define INITIAL_VALUE scalar /* its bits, if FLAG_INITIAL is set */
 #define FLAG_EXCLUSIVE 1
 #define FLAG_INITIAL 2
-#define LOADING_TILES                                                                              \
-    sweep /* With look-back, at most this many tiles load over the bus at once.                    \
-           */
+#define LOADING_TILES sweep /* With look-back, at most this many load over the bus at once. */
