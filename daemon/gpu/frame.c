@@ -4,14 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/gpu/command_buffer.h"
+
 /* Recording takes a tenth of a small job's time. Kernels read their arguments from the table, so a
  * short batch of dispatches can reuse the command buffer of an earlier one of the same form. */
 #define RECORDINGS 32
 #define MAX_REUSED_COMMANDS 4
-
-#define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
-#define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
-#define HOST VK_PIPELINE_STAGE_HOST_BIT
 
 /* The table is what kernels read. A read across the bus takes as long as a small kernel does, so
  * the table lies in the device's mapped memory. If a job's later dispatches must check for an
@@ -47,33 +45,20 @@ struct frame {
 };
 
 static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error) {
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-        .queueFamilyIndex = gpu->adapter->queue_family,
-    };
     const VkQueryPoolCreateInfo queries = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
         .queryCount = 2,
     };
     const VkEventCreateInfo event = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
-    if (!vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
-                      "create a command pool", error) ||
+    if (!command_pool_create(gpu, gpu->adapter->queue_family, &frame->pool, error) ||
         !vulkan_check(vkCreateEvent(gpu->device, &event, NULL, &frame->event), "create an event",
                       error) ||
         !vulkan_check(vkCreateQueryPool(gpu->device, &queries, NULL, &frame->timestamps),
                       "create timestamps", error))
         return false;
-    const VkCommandBufferAllocateInfo allocation = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = frame->pool,
-        .commandBufferCount = 1,
-    };
     for (int i = 0; i < RECORDINGS; i++) {
-        if (!vulkan_check(vkAllocateCommandBuffers(gpu->device, &allocation,
-                                                   &frame->recordings[i].command_buffer),
-                          "create a command buffer", error))
+        if (!command_buffer_create(gpu, frame->pool, &frame->recordings[i].command_buffer, error))
             return false;
     }
     frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
@@ -169,27 +154,6 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
             write_expression(&table_of(frame)->expressions[i], placed->command);
     }
     memset(table_of(frame)->zeroed_bytes, 0, zeroed_bytes);
-}
-
-static VkAccessFlags writes_of(VkPipelineStageFlags stages) {
-    return (stages & COMPUTE ? VK_ACCESS_SHADER_WRITE_BIT : 0) |
-           (stages & TRANSFER ? VK_ACCESS_TRANSFER_WRITE_BIT : 0);
-}
-
-static VkAccessFlags reads_of(VkPipelineStageFlags stages) {
-    return (stages & COMPUTE ? VK_ACCESS_SHADER_READ_BIT : 0) |
-           (stages & TRANSFER ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
-           (stages & HOST ? VK_ACCESS_HOST_READ_BIT : 0);
-}
-
-static void record_barrier(VkCommandBuffer command_buffer, VkPipelineStageFlags from,
-                           VkPipelineStageFlags to) {
-    const VkMemoryBarrier memory = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-        .srcAccessMask = writes_of(from),
-        .dstAccessMask = reads_of(to) | writes_of(to),
-    };
-    vkCmdPipelineBarrier(command_buffer, from, to, 0, 1, &memory, 0, NULL, 0, NULL);
 }
 
 /* A dispatch runs the workgroups from `first` up to `end`. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/gpu/command_buffer.h"
 #include "daemon/gpu/timeline.h"
 
 _Static_assert(sizeof(struct polling_addresses) <= sizeof(struct dispatch_tables),
@@ -16,25 +17,6 @@ struct gpu_side_queue {
     uint64_t submitted;
 };
 
-static bool create_command_buffer(struct gpu_side_queue *queue, struct error *error) {
-    const struct gpu *gpu = queue->gpu;
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-        .queueFamilyIndex = gpu->adapter->side_family,
-    };
-    if (!vulkan_check(vkCreateCommandPool(gpu->device, &pool, NULL, &queue->pool),
-                      "create a command pool", error))
-        return false;
-    const VkCommandBufferAllocateInfo allocation = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = queue->pool,
-        .commandBufferCount = 1,
-    };
-    return vulkan_check(vkAllocateCommandBuffers(gpu->device, &allocation, &queue->command_buffer),
-                        "create a command buffer", error);
-}
-
 struct gpu_side_queue *gpu_side_queue_create(struct gpu *gpu, uint32_t index, struct error *error) {
     struct gpu_side_queue *queue = calloc(1, sizeof *queue);
     if (!queue)
@@ -42,7 +24,9 @@ struct gpu_side_queue *gpu_side_queue_create(struct gpu *gpu, uint32_t index, st
     queue->gpu = gpu;
     vkGetDeviceQueue(gpu->device, gpu->adapter->side_family, gpu->info.has_side_queues ? index : 0,
                      &queue->handle);
-    if (timeline_create(gpu, 0, &queue->timeline, error) && create_command_buffer(queue, error))
+    if (timeline_create(gpu, 0, &queue->timeline, error) &&
+        command_pool_create(gpu, gpu->adapter->side_family, &queue->pool, error) &&
+        command_buffer_create(gpu, queue->pool, &queue->command_buffer, error))
         return queue;
     gpu_side_queue_destroy(queue);
     return NULL;
@@ -69,11 +53,7 @@ static bool record(const struct gpu_side_queue *queue, const struct gpu_side_dis
                            sizeof each->addresses, &each->addresses);
         vkCmdDispatch(command_buffer, each->groups, 1, 1);
     }
-    const VkMemoryBarrier to_host = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                     .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
-                                     .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
-    vkCmdPipelineBarrier(command_buffer, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                         VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
+    record_barrier(command_buffer, COMPUTE, HOST);
     return vulkan_check(vkEndCommandBuffer(command_buffer), "record the launch", error);
 }
 
