@@ -293,10 +293,12 @@ void batcher_take(struct batcher *batcher, uint64_t now, struct backlog backlog,
     batch->is_slice = false;
     for (struct job *job; (job = batcher_next(batcher));) {
         uint64_t ns = predict(batcher, job);
-        if (is_large(pacing, job, ns)
-                ? batch->count || take_slice(batcher, job, now, backlog, batch)
-                : !take_turn(batcher, job, ns, now, &filling, batch))
+        if (is_large(pacing, job, ns)) {
+            if (batch->count || take_slice(batcher, job, now, backlog, batch))
+                break;
+        } else if (!take_turn(batcher, job, ns, now, &filling, batch)) {
             break;
+        }
     }
     batcher->batches += batch->count != 0;
 }
