@@ -199,8 +199,7 @@ TEST(reused_spill_memory_is_zeroed_and_then_given_back) {
         uint64_t buffer = first_buffer(reserve(round, 40 * MIB));
         struct rig_request *read =
             rig_send(round, ++last_id, 3, "command read size 4 buffer %" PRIu64, buffer);
-        rig_expect(rig_send(round, ++last_id, 3, "command write data #4 buffer %" PRIu64, buffer),
-                   "ok");
+        rig_expect(send_write(round, buffer), "ok");
         assert_memory_equal(rig_data(rig_expect(read, "ok")).ptr, "\0\0\0\0", 4);
         free_buffer(round, buffer);
     }
