@@ -15,8 +15,8 @@ static inline void lines_fetch(const char *bytes, size_t size) {
 /* lines_claim() starts to take the bytes from other cores, to be written. */
 static inline void lines_claim(const char *bytes, size_t size) {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE) {
-#ifdef __x86_64__ /* The builtin gives a plain prefetch, unless the whole build assumes this one.  \
-                   */
+#ifdef __x86_64__
+        /* The builtin gives a plain prefetch, unless the whole build assumes this instruction. */
         __asm__("prefetchw %0" : : "m"(bytes[offset]));
 #else
         __builtin_prefetch(bytes + offset, 1);

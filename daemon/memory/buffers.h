@@ -68,9 +68,8 @@ struct buffer_table {
     uint64_t device_bytes, shared_bytes; /* in buffers that the client made and has not freed */
     uint64_t temporary_bytes;            /* in temporary buffers, spilled or not */
     uint64_t temporary_device_bytes;     /* the part of those that is in device_bytes too */
-    /* These are the registry's latest ticks in which a job on a temporary buffer ended, and at
-     * whose end one was still to end. */
-    uint64_t used_tick, pinned_tick;
+    uint64_t used_tick;   /* the latest tick in which a job on a temporary buffer ended */
+    uint64_t pinned_tick; /* the latest tick that found a job using one */
     struct buffer_account *account;
     struct buffer_registry *registry;
 };

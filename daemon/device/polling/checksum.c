@@ -36,11 +36,11 @@ DEFINE_ADD(add_by_16, 16)
 __attribute__((target("avx2"))) DEFINE_ADD(add_by_32, 32)
 __attribute__((target("avx512f,avx512dq"))) DEFINE_ADD(add_by_64, 64)
 #endif
-    /* clang-format on */
 
-    /* add() takes whole cache lines. The widest accesses save a twentieth of a small job's time. */
-    static void add(const struct checksum_keys *keys, struct checksum *checksum, char *to,
-                    const char *from, size_t size) {
+/* add() takes whole cache lines. The widest accesses save a twentieth of a small job's time. */
+static void add(const struct checksum_keys *keys, struct checksum *checksum, char *to,
+                const char *from, size_t size) {
+    /* clang-format on */
     __typeof__(add_by_16) *widest = add_by_16;
 #ifdef __x86_64__
     widest = __builtin_cpu_supports("avx512dq") ? add_by_64

@@ -77,11 +77,12 @@ struct tuning {
     uint32_t timestamps;
 
     /* These are for the polling kernel: see daemon/device/polling/polling.h. */
-    uint32_t polling;   /* 1 to use it, if it passes its probe */
-    uint32_t linger_us; /* It stays this long after a job. Its other times are multiples of this. */
-    uint32_t patience;  /* the turns after which a workgroup leaves if the daemon is silent */
-    uint32_t lifetime;  /* the turns after which it leaves in any case */
-    uint32_t couriers;  /* the most threads that copy its jobs */
+    uint32_t polling; /* 1 to use the kernel, if it passes its probe */
+    /* The kernel stays this long after a job. Polling's other times are multiples of this. */
+    uint32_t linger_us;
+    uint32_t patience; /* the turns after which a workgroup leaves if the daemon is silent */
+    uint32_t lifetime; /* the turns after which it leaves in any case */
+    uint32_t couriers; /* the most threads that copy its jobs */
 };
 
 /* Returns the defaults for the device's class, reduced to fit the device's limits. */
