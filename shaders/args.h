@@ -40,8 +40,7 @@
  * takes. */
 /* An earlier dispatch of the same step may have reported a fault. */
 #define FLAG_MAY_FOLLOW_FAULT 32
-#define FLAG_HAS_ARRAY 64     /* Shifted left by a slot, it says that the slot holds an array. */
-#define FLAG_CROSSES_BUS 4096 /* Most of what the dispatch moves is in host memory. */
+#define FLAG_HAS_ARRAY 64 /* Shifted left by a slot, it says that the slot holds an array. */
 
 /* The limit of dispatch_args.zeroed_bytes. State that fits needs no dispatch to clear it. */
 #define ARG_MAX_ZEROES 8192
@@ -56,6 +55,9 @@ struct dispatch_args {
     uint32_t tiles;        /* the workgroups along one line */
     uint32_t rounds;       /* the tiles that each of them takes, in a kernel that takes several */
     uint32_t zeroed_bytes; /* The host provides this many at address[ARG_CARRY]. */
+    /* Unless it is 0, only this many workgroups load at once: see shaders/lib/stagger.glsl. They
+     * count themselves in the next field, which starts as 0 in each submission. */
+    uint32_t loading_groups, loaded_groups;
 
     /* The data is [outer, extent, inner]. A line is the `extent` elements of one (outer, inner). */
     uint64_t outer;

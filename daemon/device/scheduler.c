@@ -182,6 +182,7 @@ static void submit(struct scheduler *scheduler, const struct batch *batch, uint6
     struct gpu_job jobs[GPU_BATCH_JOBS];
     struct gpu_submission submission = {.jobs = jobs,
                                         .count = batch->count,
+                                        .bus_bytes = scheduler->bus_bytes,
                                         .brief = predicted_ns(scheduler, batch) <=
                                                  scheduler->pacing->brief_ns,
                                         .follows = batch->follows > scheduler->retired};
@@ -265,6 +266,7 @@ bool scheduler_init(struct scheduler *scheduler, uv_loop_t *loop, struct gpu *gp
                     struct error *error) {
     scheduler->listener = listener;
     scheduler->uses_timestamps = tuning->timestamps;
+    scheduler->bus_bytes = tuning->bus_bytes;
     scheduler->pacing = pacing_for(gpu_info(gpu)->traits.device_class);
     batcher_init(&scheduler->batcher, scheduler->pacing, groups_that_fill(gpu, tuning));
     if (!scheduler_open_queue(scheduler, gpu, error))

@@ -49,6 +49,7 @@ struct scheduler {
     struct gpu_command slice_commands[SLICE_COMMANDS + 1];
     uint64_t delay_ns; /* how much longer slices have lately taken than they ran */
     uint32_t measurable_batches;
+    uint32_t bus_bytes; /* as in the tuning */
     uint64_t dispatches, largest_batch;
     uint64_t gathering_since;
     bool uses_timestamps; /* The device times batches, and not the host. */

@@ -9,6 +9,8 @@
 #define GPU_BATCH_JOBS 1024
 #define GPU_BATCH_COMMANDS 4096
 #define GPU_BATCH_ZEROES (128 * ARG_MAX_ZEROES)
+/* Fewer workgroups than this cannot keep the bus busy, however much each loads. */
+#define LEAST_LOADING_GROUPS 4
 
 /* One dispatch, copy or fill. */
 struct gpu_command {
@@ -42,12 +44,21 @@ static inline struct dispatch_args command_args(const struct gpu_command *comman
     struct dispatch_args args = *command->args;
     args.step = command->step;
     args.status = status;
-    args.flags |= command->host_bytes > command->bytes / 2 ? FLAG_CROSSES_BUS : 0;
     for (int slot = 0; slot < ARG_ADDRESSES; slot++) {
         args.flags |= command->address[slot] ? FLAG_HAS_ARRAY << slot : 0;
         args.address[slot] = command->address[slot] ? command->address[slot] : readable;
     }
     return args;
+}
+
+/* Returns how many of a dispatch's workgroups move `bus_bytes` together, or 0 if they need no such
+ * limit. The host's bytes include the gaps of a strided array, which never cross the bus. */
+static inline uint32_t command_loading_groups(const struct gpu_command *command,
+                                              uint64_t bus_bytes) {
+    if (!bus_bytes || command->bytes <= bus_bytes || command->host_bytes <= command->bytes / 2)
+        return 0;
+    uint64_t groups = bus_bytes * command->args->groups / command->bytes;
+    return groups < LEAST_LOADING_GROUPS ? LEAST_LOADING_GROUPS : (uint32_t)groups;
 }
 
 /* A job's commands. Command i runs at level + i. The commands of one level run together, whatever
@@ -68,6 +79,7 @@ struct gpu_job {
 struct gpu_submission {
     const struct gpu_job *jobs;
     uint32_t count;
+    uint32_t bus_bytes; /* for command_loading_groups() */
     bool timed;
     bool brief;   /* true if it will probably end while the caller still polls */
     bool follows; /* true if it may depend on a submission that may not have finished */

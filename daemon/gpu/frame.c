@@ -39,6 +39,7 @@ struct frame {
     VkEvent event;
     VkQueryPool timestamps; /* one before the batch and one after it */
     struct gpu_block *table, *statuses;
+    bool table_is_on_host; /* Workgroups then cannot afford to wait on a counter in it. */
     struct recording recordings[RECORDINGS]; /* a hash table: see recording_for() */
     uint32_t status_readers[GPU_BATCH_JOBS]; /* the jobs whose status words are in the table */
     uint32_t status_reader_count;
@@ -62,6 +63,7 @@ static bool init_frame(struct gpu *gpu, struct frame *frame, struct error *error
             return false;
     }
     frame->table = gpu_block_create(gpu, GPU_MEMORY_WINDOW, sizeof(struct table), error);
+    frame->table_is_on_host = !frame->table;
     if (!frame->table) /* Other programs may have taken all of that memory. */
         frame->table = gpu_block_create(gpu, GPU_MEMORY_HOST, sizeof(struct table), error);
     if (frame->table)
@@ -128,14 +130,15 @@ static void write_expression(struct expression_args *entry, const struct gpu_com
 
 /* Writes entry i of the table for command i of the order. The device's mapped memory is quick only
  * for writes in order, so each entry is put together first. */
-static void write_args(const struct frame *frame, const struct gpu_job *jobs,
+static void write_args(const struct frame *frame, const struct gpu_submission *submission,
                        const struct dispatch_list *list) {
+    const uint32_t bus_bytes = frame->table_is_on_host ? 0 : submission->bus_bytes;
     uint32_t zeroed_bytes = 0;
     for (uint32_t i = 0; i < list->command_count; i++) {
         const struct placed_command *placed = &list->order[i];
         if (!placed->pipeline)
             continue;
-        const struct gpu_job *job = &jobs[placed->job];
+        const struct gpu_job *job = &submission->jobs[placed->job];
         const struct gpu_block *home = reads_its_status(job) ? frame->table : frame->statuses;
         uint64_t table = frame->table->address;
         struct dispatch_args args = command_args(
@@ -146,6 +149,7 @@ static void write_args(const struct frame *frame, const struct gpu_job *jobs,
             args.flags |= FLAG_HAS_ARRAY << ARG_CARRY;
         }
         zeroed_bytes += args.zeroed_bytes;
+        args.loading_groups = command_loading_groups(placed->command, bus_bytes);
         table_of(frame)->args[i] = args;
         if (placed->command->constants)
             memcpy(&table_of(frame)->constants[i], placed->command->constants + ID_FIRST_PLANNED,
@@ -273,7 +277,7 @@ VkCommandBuffer frame_prepare(struct frame *frame, const struct gpu_submission *
                               const struct dispatch_list *list, uint64_t number, uint64_t signalled,
                               bool *reused, struct error *error) {
     clear_statuses(frame, submission);
-    write_args(frame, submission->jobs, list);
+    write_args(frame, submission, list);
 
     /* Only whole dispatches are reused: a copy or a fill names buffers, which may soon be
      * destroyed. */

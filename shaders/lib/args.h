@@ -24,4 +24,3 @@
 #define INITIAL_VALUE scalar /* its bits, if FLAG_INITIAL is set */
 #define FLAG_EXCLUSIVE 1
 #define FLAG_INITIAL 2
-#define LOADING_TILES sweep /* With look-back, at most this many load over the bus at once. */

@@ -106,8 +106,6 @@ static struct dispatch *build_look_back(struct builder *builder, const struct fo
     }
     struct dispatch *dispatch = build_tile_scans(builder, types, geometry, in, state, out);
     dispatch->args.zeroed_bytes = zeroed_bytes;
-    dispatch->args.LOADING_TILES = (uint32_t)divide_up(
-        builder->tuning->bus_bytes, geometry_tile_length(geometry) * element_size(in.dtype));
     dispatch->kernel.constants[ID_PASS] = PASS_LOOK_BACK;
     dispatch->kernel.constants[ID_SPINS] = builder->tuning->spins;
     return dispatch;

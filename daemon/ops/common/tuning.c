@@ -59,7 +59,7 @@ static const struct setting settings_table[] = {
     SETTING(look_back,        1,          0,          0,         0,  1, POWER_OF_TWO | OF_DRIVER),
     SETTING(timestamps,       1,          1,          0,         0,  1, POWER_OF_TWO | OF_DRIVER),
     SETTING(spins,            1 << 22,    1 << 20,    CPU_SPINS, 0,  1 << 24,    POWER_OF_TWO),
-    SETTING(bus_bytes,        1 << 20,    1 << 20,    1 << 14,   1,  1 << 30,    POWER_OF_TWO),
+    SETTING(bus_bytes,        3 << 18,    0,          0,         0,  1 << 30,    OF_DRIVER),
     SETTING(large_elements,   1 << 23,    1 << 21,    1 << 18,   1,  1 << 30,    POWER_OF_TWO),
     SETTING(fold_threads,     1 << 17,    1 << 18,    1 << 12,   1,  1 << 30,    POWER_OF_TWO),
     SETTING(narrow_factor,    8,          4,          1,         1,  64,         POWER_OF_TWO),

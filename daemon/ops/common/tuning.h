@@ -70,7 +70,9 @@ struct tuning {
     uint32_t no_f64;    /* 1 to run as a device without f64 does */
     uint32_t look_back; /* 1 where the driver runs workgroups in order, to their end */
     uint32_t spins;     /* the reads after which a look-back gives up */
-    uint32_t bus_bytes; /* A scan that looks back loads this much host memory at once. */
+    /* Workgroups that load from host memory at once move this much in all, or any amount if it is
+     * 0. It suits only a driver that starts them in order. */
+    uint32_t bus_bytes;
 
     /* With 1 the device times batches, and with 0 the host's clock does. Lavapipe can free a
      * timestamp's fence while one of its threads still uses it, so a CPU device gets 0. */

@@ -3,6 +3,7 @@
 // Polled: f64
 #define FUSED
 #include "shaders/lib/kernel.glsl"
+#include "shaders/lib/stagger.glsl"
 #include "shaders/lib/stripes.glsl"
 
 #ifdef GENERAL
@@ -42,13 +43,7 @@ void store_chunks(uint64_t to) {
 }
 #endif
 
-void main() {
-    if (group_is_idle())
-        return;
-    filled = tile_filled();
-    uint64_t to = array_from(ARG_OUT, OUT_TYPE, tile_first());
-    open_expression();
-    compute_items(filled % CHUNK == 0);
+void store_results(uint64_t to) {
 #ifndef GENERAL
     if (CHUNK > 1 && filled == TILE && uint(to) % (CHUNK * size_of(OUT_TYPE)) == 0) {
         store_chunks(to);
@@ -59,4 +54,16 @@ void main() {
         if (wants_item(item))
             store_element(element_at(to, OUT_TYPE, place_in_tile(item)), OUT_TYPE, result_of(item));
     }
+}
+
+void main() {
+    if (group_is_idle())
+        return;
+    await_turn_to_load();
+    filled = tile_filled();
+    uint64_t to = array_from(ARG_OUT, OUT_TYPE, tile_first());
+    open_expression();
+    compute_items(filled % CHUNK == 0);
+    store_results(to);
+    end_turn_to_load();
 }

@@ -18,16 +18,6 @@ void publish(uint kind, acc_t value) {
         publish_acc(entry_of(kind, group_index()), value);
 }
 
-// Tiles that load together share the bus, and so all store together too: its two directions take
-// turns. If only a few load at once, the first ones store while the later ones load.
-void await_turn_to_load() {
-    if (!has_flag(FLAG_CROSSES_BUS) || group_index() < args.LOADING_TILES)
-        return;
-    if (thread_index() == 0)
-        await_word(entry_of(OWN_TOTAL, group_index() - args.LOADING_TILES));
-    barrier();
-}
-
 shared acc_t earlier_windows_total;
 
 // The running total stays out of the team's fold, so it is rounded once for each window.

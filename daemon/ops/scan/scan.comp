@@ -7,6 +7,7 @@
 // Fused: u32 u64 f32 f64 emulated scaled32 scaled64
 // Polled: u32 u64 f32 f64 scaled32 scaled64
 #include "shaders/lib/kernel.glsl"
+#include "shaders/lib/stagger.glsl"
 #include "shaders/folds/fold.glsl"
 
 #ifdef ACC_SCALED
@@ -155,13 +156,11 @@ void write_total(uint line) {
 void main() {
     if (group_is_idle())
         return;
-#ifndef ACC_SCALED
-    if (PASS == PASS_LOOK_BACK)
-        await_turn_to_load();
-#endif
     find_tile();
+    await_turn_to_load();
     load_items();
     scan_chunks();
+    end_turn_to_load();
 #ifdef MONOTONIC_SUM
     if (PASS == PASS_TOTALS) {
         EACH_LINE(write_total);

@@ -4,6 +4,7 @@
 // Polled: f32 f64
 #define ANY_ROUNDING
 #include "shaders/lib/kernel.glsl"
+#include "shaders/lib/stagger.glsl"
 #include "daemon/ops/softmax/logits.glsl"
 
 PLAN_CONSTANT(LOG, ID_LOG, 0);
@@ -63,6 +64,7 @@ void main() {
     if (group_is_idle())
         return;
     find_tile();
+    await_turn_to_load();
     if (PASS == PASS_CARRIED) {
         line_maximum = carried(ARG_MAXIMA);
         line_sum = carried(ARG_SUMS_IN);
@@ -71,4 +73,5 @@ void main() {
     EACH_LINE(normalise_line);
     round_results();
     store_tile();
+    end_turn_to_load();
 }

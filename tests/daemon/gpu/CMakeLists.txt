@@ -1,3 +1,3 @@
-foreach(name dispatch_list family prune)
+foreach(name command dispatch_list family prune)
   vkmill_unit_test(${name} vkmill-daemon)
 endforeach()
