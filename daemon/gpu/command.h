@@ -27,6 +27,7 @@ struct gpu_command {
             /* If the arguments ask for zeroed bytes, and ARG_CARRY is 0, the queue has them. */
             uint64_t address[ARG_ADDRESSES];
             uint32_t step;
+            bool waits_for_bus; /* It writes to host memory, and computes little. */
             const struct expression_args *expression; /* complete but for its addresses, or NULL */
             uint64_t sources[MAX_SOURCES];
         };
@@ -51,11 +52,13 @@ static inline struct dispatch_args command_args(const struct gpu_command *comman
     return args;
 }
 
-/* Returns how many of a dispatch's workgroups move `bus_bytes` together, or 0 if they need no such
- * limit. The host's bytes include the gaps of a strided array, which never cross the bus. */
+/* Returns how many of a dispatch's workgroups move `bus_bytes` together, or 0 if they get no such
+ * limit. So few could not keep up with costly arithmetic, or with a general kernel. The host's
+ * bytes include the gaps of a strided array, which never cross the bus. */
 static inline uint32_t command_loading_groups(const struct gpu_command *command,
                                               uint64_t bus_bytes) {
-    if (!bus_bytes || command->bytes <= bus_bytes || command->host_bytes <= command->bytes / 2)
+    if (!bus_bytes || !command->waits_for_bus || command->constants ||
+        command->bytes <= bus_bytes || command->host_bytes <= command->bytes / 2)
         return 0;
     uint64_t groups = bus_bytes * command->args->groups / command->bytes;
     return groups < LEAST_LOADING_GROUPS ? LEAST_LOADING_GROUPS : (uint32_t)groups;

@@ -11,9 +11,9 @@
 #define RECORDINGS 32
 #define MAX_REUSED_COMMANDS 4
 
-/* The table is what kernels read. A read across the bus takes as long as a small kernel does, so
- * the table lies in the device's mapped memory. If a job's later dispatches must check for an
- * earlier fault, its status word is here too. Other jobs' status words are in host memory, which
+/* The table holds the kernels' arguments. A read across the bus takes as long as a small kernel
+ * does, so the table lies in the device's mapped memory. If a job's later dispatches must check for
+ * an earlier fault, its status word is here too. Other jobs' status words are in host memory, which
  * the CPU reads quickly. */
 struct table {
     uint32_t statuses[GPU_BATCH_JOBS];

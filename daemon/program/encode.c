@@ -91,6 +91,7 @@ uint64_t encode_dispatches(const struct program *program, const struct program_m
             command->kind = GPU_DISPATCH;
             command->args = &dispatch->args;
             command->step = step;
+            command->waits_for_bus = !dispatch->is_costly && host_spans[dispatch->bases[ARG_OUT]];
             work->zeroed_bytes += dispatch->args.zeroed_bytes;
             command->kernel_hash = dispatch->kernel_hash;
             command->bytes = dispatch->cost;

@@ -6,6 +6,8 @@
 // A workgroup goes ahead anyway after this many reads.
 #define STAGGER_SPINS 65536
 
+// This is the table of `args` again. No kernel may read loaded_groups through `args`, which the
+// compiler takes to be constant.
 layout(buffer_reference, scalar, buffer_reference_align = 8) volatile buffer WritableArgs {
     dispatch_args at[];
 };
@@ -21,7 +23,8 @@ bool is_staggered() {
     return LOCKSTEP == 0 && args.loading_groups != 0;
 }
 
-// All threads call this just before they load. Short tiles are slower if other work waits for it.
+// All threads call this after find_tile(), just before they load. The count starts again in each
+// slice, and so does gl_WorkGroupID, unlike group_index().
 void await_turn_to_load() {
     if (!is_staggered() || gl_WorkGroupID.x < args.loading_groups)
         return;

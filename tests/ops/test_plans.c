@@ -152,6 +152,28 @@ static void random_views_fit_the_device(void **state) {
     }
 }
 
+static bool is_costly(enum operation_id id, vkm_dtype dtype, int op) {
+    struct step step = step_of(id, tensor(dtype, SHAPE(4096, 1000)));
+    if (op >= 0)
+        step.options[OPTION_OP] = choice((uint32_t)op);
+    struct plan plan = planned(&nvidia, &step);
+    const bool result = plan.dispatches[plan.count - 1].is_costly;
+    plan_free(&plan);
+    return result;
+}
+
+static void only_slow_arithmetic_makes_a_dispatch_costly(void **state) {
+    (void)state;
+    assert_false(is_costly(OPERATION_SCAN, VKM_F64, -1));
+    assert_true(is_costly(OPERATION_SCAN, VKM_F32, FOLD_PROD));
+    assert_false(is_costly(OPERATION_SOFTMAX, VKM_F32, -1));
+    assert_true(is_costly(OPERATION_SOFTMAX, VKM_F64, -1));
+    assert_false(is_costly(OPERATION_MAP, VKM_F64, MAP_NEG));
+    assert_false(is_costly(OPERATION_MAP, VKM_F16, MAP_EXP));
+    assert_true(is_costly(OPERATION_MAP, VKM_F64, MAP_EXP));
+    assert_true(is_costly(OPERATION_MAP, VKM_F32, MAP_LOG));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scans_look_back_only_where_the_driver_allows),
@@ -162,6 +184,7 @@ int main(void) {
         cmocka_unit_test(nothing_to_write_means_no_dispatch),
         cmocka_unit_test(random_plans_cover_their_tensors_and_fit_the_device),
         cmocka_unit_test(random_views_fit_the_device),
+        cmocka_unit_test(only_slow_arithmetic_makes_a_dispatch_costly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

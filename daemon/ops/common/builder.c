@@ -118,6 +118,7 @@ static void bind_expression(struct builder *builder, struct dispatch *dispatch, 
     plan->expressions = planned;
     planned += plan->expression_count;
     dispatch->expression = (uint8_t)++plan->expression_count;
+    dispatch->is_costly = expression_is_costly(in.expression);
     if (in.expression->result.dtype == in.dtype) {
         code_write(in.expression, planned);
     } else {
@@ -201,6 +202,9 @@ struct dispatch *build_tiled(struct builder *builder, const struct shader *modul
                                geometry_max_items(builder->tuning, geometry->accumulator)};
     struct dispatch *dispatch =
         add(builder, &modules[geometry->accumulator], shape, elements, in, out);
+    dispatch->is_costly |= geometry->accumulator == ACC_SCALED32 ||
+                           geometry->accumulator == ACC_SCALED64 ||
+                           geometry->accumulator == ACC_EMULATED;
 
     uint32_t *constants = dispatch->kernel.constants;
     constants[ID_TILE_THREADS] = geometry->threads;

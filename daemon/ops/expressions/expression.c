@@ -127,6 +127,23 @@ uint32_t expression_source_bytes(const struct expression *expression) {
     return bytes;
 }
 
+/* A GPU has instructions that divide, and find roots and exponentials, but only for f32. The
+ * operators from OPERATOR_POW on are long routines for every type. */
+static bool is_slow(const struct instruction *instruction) {
+    const uint32_t op = instruction->op;
+    if (op == OPERATOR_DIV || op == OPERATOR_EXP || op == OPERATOR_SQRT)
+        return dtype_size(instruction->result) > sizeof(float);
+    return op >= OPERATOR_POW;
+}
+
+bool expression_is_costly(const struct expression *expression) {
+    enum { LONGEST_CHEAP = 4 };
+    bool is_costly = expression->length > LONGEST_CHEAP;
+    for (uint32_t i = 0; i < expression->length; i++)
+        is_costly |= is_slow(&expression->instructions[i]);
+    return is_costly;
+}
+
 /* A source's axes, the fastest first. Axes that continue one another are merged. */
 struct digits {
     uint32_t count;

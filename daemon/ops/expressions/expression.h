@@ -63,6 +63,9 @@ struct value expression_select(struct expression *expression, struct value condi
 /* expression_source_bytes() returns the bytes that one element reads from all the sources. */
 uint32_t expression_source_bytes(const struct expression *expression);
 
+/* expression_is_costly() returns true if the expression is long or has a slow operator. */
+bool expression_is_costly(const struct expression *expression);
+
 /* expression_view() changes an expression into a view of its result, from `offset` bytes on. It
  * returns false, and spoils the expression, if no strides can describe a source in that view. */
 bool expression_view(struct expression *expression, const struct layout *view, uint64_t offset);

@@ -108,6 +108,7 @@ static struct dispatch *build_lines(struct builder *builder, const struct logits
     struct summary summary = whole ? (struct summary){0} : build_summary(builder, logits, NO_ARRAY);
     struct dispatch *last = build_on_logits(builder, softmax_modules, logits, &geometry, out);
     last->kernel.constants[ID_PASS] = whole ? PASS_PLAIN : PASS_CARRIED;
+    last->is_costly |= geometry.accumulator == ACC_F64;
     dispatch_bind(last, ARG_MAXIMA, summary.maxima);
     dispatch_bind(last, ARG_SUMS_IN, summary.sums);
     return last;

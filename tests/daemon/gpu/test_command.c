@@ -6,7 +6,7 @@ static uint32_t loading_groups(uint32_t groups, uint64_t bytes, uint64_t host_by
                                uint64_t bus_bytes) {
     const struct dispatch_args args = {.groups = groups};
     const struct gpu_command command = {
-        .kind = GPU_DISPATCH, .bytes = bytes, .host_bytes = host_bytes, .args = &args};
+        .bytes = bytes, .host_bytes = host_bytes, .args = &args, .waits_for_bus = true};
     return command_loading_groups(&command, bus_bytes);
 }
 
@@ -30,6 +30,17 @@ TEST(a_dispatch_that_is_small_or_half_resident_has_no_limit) {
     assert_int_equal(loading_groups(1024, 32 * MIB, 0, MIB), 0);
 }
 
+TEST(a_kernel_that_is_general_or_does_not_wait_for_the_bus_has_no_limit) {
+    const struct dispatch_args args = {.groups = 1024};
+    const uint32_t constants[1] = {0};
+    struct gpu_command command = {.bytes = 32 * MIB, .host_bytes = 32 * MIB, .args = &args};
+    assert_int_equal(command_loading_groups(&command, MIB), 0);
+    command.waits_for_bus = true;
+    assert_int_equal(command_loading_groups(&command, MIB), 32);
+    command.constants = constants;
+    assert_int_equal(command_loading_groups(&command, MIB), 0);
+}
+
 TEST(a_setting_of_zero_lifts_the_limit) {
     assert_int_equal(loading_groups(1024, 32 * MIB, 32 * MIB, 0), 0);
 }
@@ -40,6 +51,7 @@ int main(void) {
         cmocka_unit_test(the_gaps_of_a_strided_array_do_not_count),
         cmocka_unit_test(several_workgroups_load_at_once_however_large_they_are),
         cmocka_unit_test(a_dispatch_that_is_small_or_half_resident_has_no_limit),
+        cmocka_unit_test(a_kernel_that_is_general_or_does_not_wait_for_the_bus_has_no_limit),
         cmocka_unit_test(a_setting_of_zero_lifts_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
