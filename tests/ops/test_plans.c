@@ -157,7 +157,9 @@ static bool is_costly(enum operation_id id, vkm_dtype dtype, int op) {
     if (op >= 0)
         step.options[OPTION_OP] = choice((uint32_t)op);
     struct plan plan = planned(&nvidia, &step);
-    const bool result = plan.dispatches[plan.count - 1].is_costly;
+    bool result = false;
+    for (uint32_t i = 0; i < plan.count; i++)
+        result |= plan.dispatches[i].is_costly;
     plan_free(&plan);
     return result;
 }
