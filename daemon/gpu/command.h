@@ -27,7 +27,7 @@ struct gpu_command {
             /* If the arguments ask for zeroed bytes, and ARG_CARRY is 0, the queue has them. */
             uint64_t address[ARG_ADDRESSES];
             uint32_t step;
-            bool waits_for_bus; /* It writes to host memory, and computes little. */
+            bool waits_for_bus; /* The kernel writes to host memory, and computes little. */
             const struct expression_args *expression; /* complete but for its addresses, or NULL */
             uint64_t sources[MAX_SOURCES];
         };
@@ -53,8 +53,8 @@ static inline struct dispatch_args command_args(const struct gpu_command *comman
 }
 
 /* Returns how many of a dispatch's workgroups move `bus_bytes` together, or 0 if they get no such
- * limit. So few could not keep up with costly arithmetic, or with a general kernel. The host's
- * bytes include the gaps of a strided array, which never cross the bus. */
+ * limit. A limit would slow a general kernel, or one with costly arithmetic. `host_bytes` includes
+ * the gaps of a strided array, which never cross the bus, so the result follows `bytes`. */
 static inline uint32_t command_loading_groups(const struct gpu_command *command,
                                               uint64_t bus_bytes) {
     if (!bus_bytes || !command->waits_for_bus || command->constants ||

@@ -48,7 +48,8 @@
 #define INSTRUCTION_B_TYPE 19 /* for OPERATOR_CONVERT, the result's type */
 #define INSTRUCTION_OPERATOR 23
 
-/* operators.glsl defines what each operator does. Those that share a routine are neighbours. */
+/* operators.glsl defines what each operator does. Those that share a routine are neighbours.
+ * The slowest come last, from OPERATOR_POW on: see expression_is_costly(). */
 #define OPERATOR_SCALAR 0
 #define OPERATOR_CONVERT 1
 #define OPERATOR_SELECT 2

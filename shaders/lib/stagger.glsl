@@ -23,8 +23,8 @@ bool is_staggered() {
     return LOCKSTEP == 0 && args.loading_groups != 0;
 }
 
-// All threads call this after find_tile(), just before they load. The count starts again in each
-// slice, and so does gl_WorkGroupID, unlike group_index().
+// All threads call this before they load. In a tiled kernel it is quicker after find_tile() than
+// before. The count starts again in each slice, and so does gl_WorkGroupID, unlike group_index().
 void await_turn_to_load() {
     if (!is_staggered() || gl_WorkGroupID.x < args.loading_groups)
         return;
@@ -36,7 +36,7 @@ void await_turn_to_load() {
     barrier();
 }
 
-// They call this after something that needs what they loaded, or the loads may still be under way.
+// All threads call this once they have used what they loaded, so that the loads have finished.
 void end_turn_to_load() {
     if (is_staggered() && thread_index() == 0)
         atomicAdd(loaded_so_far, 1);

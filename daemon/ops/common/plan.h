@@ -39,7 +39,7 @@ struct dispatch {
     struct dispatch_args args;
     uint8_t bases[ARG_ADDRESSES];
     bool checks;        /* The kernel checks data that the later dispatches rely on. */
-    bool is_costly;     /* Its arithmetic may take longer than the bus does to move its data. */
+    bool is_costly;     /* The kernel may compute for longer than the bus moves its data. */
     uint8_t expression; /* 1 plus its index among the plan's expressions, or 0 if it has none */
     uint32_t kernel_hash;
     uint64_t cost; /* the dispatch's part of the plan's cost, and never 0 */
